@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.22)
+project(convoy VERSION 0.1.0 LANGUAGES C CXX)
+
+option(CONVOY_TESTS "Build the unit tests, if GoogleTest is installed" ON)
+option(CONVOY_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # Relative paths let checkouts and build folders share one cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${CCACHE_PROGRAM}")
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(libcore)
+add_subdirectory(tools)
+add_subdirectory(man)
+
+if(CONVOY_TESTS AND GTest_FOUND)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

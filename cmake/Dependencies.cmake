@@ -1,0 +1,42 @@
+find_package(Threads REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(BZip2 REQUIRED)
+find_package(LibLZMA REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(TIFF REQUIRED)
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(GTest)
+
+# Recent protobuf needs its own CMake package, which brings Abseil; Debian 12 has only CMake's module.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
+
+# Makes the target vendor::NAME from a header and a library. These libraries have no CMake package on some systems,
+# or one that asks for more than we use (Debian's oneDNN wants the OpenCL headers).
+function(convoy_find_library name header)
+  find_path(${name}_INCLUDE_DIR ${header})
+  find_library(${name}_LIBRARY ${name})
+  if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
+    message(FATAL_ERROR "Cannot find ${header} and lib${name}. On Debian, run scripts/setup.")
+  endif()
+  add_library(vendor::${name} UNKNOWN IMPORTED)
+  set_target_properties(vendor::${name} PROPERTIES IMPORTED_LOCATION "${${name}_LIBRARY}"
+                                                   INTERFACE_INCLUDE_DIRECTORIES "${${name}_INCLUDE_DIR}")
+endfunction()
+
+convoy_find_library(dnnl oneapi/dnnl/dnnl.hpp)
+convoy_find_library(hwy hwy/highway.h)
+convoy_find_library(webp webp/decode.h)
+convoy_find_library(xxhash xxhash.h)
+convoy_find_library(zstd zstd.h)

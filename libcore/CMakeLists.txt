@@ -1,0 +1,72 @@
+# In layers: a library may use only those above it.
+
+convoy_library(base
+  PRIVATE vendor::xxhash)
+target_link_libraries(convoy_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+target_compile_definitions(convoy_base PRIVATE CONVOY_VERSION="${PROJECT_VERSION}")
+
+convoy_proto(shard)
+convoy_library(data
+  USES base
+  PRIVATE convoy_shard_proto vendor::zstd JPEG::JPEG PNG::PNG vendor::webp)
+
+convoy_library(ingest
+  USES data
+  PRIVATE ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA vendor::zstd LibArchive::LibArchive FastFloat::fast_float HDF5::HDF5
+          TIFF::TIFF)
+
+convoy_proto(graph)
+convoy_library(graph
+  USES base
+  PRIVATE convoy_graph_proto)
+
+convoy_library(model
+  USES data graph)
+
+convoy_library(device
+  USES graph
+  PRIVATE vendor::dnnl vendor::hwy OpenMP::OpenMP_CXX)
+target_compile_definitions(convoy_device PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3)
+# Highway includes each of these again for every instruction set, so they cannot share a unit.
+file(GLOB vector_sources device/cpu/vector_*.cpp)
+set_source_files_properties(${vector_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+convoy_library(plan
+  USES graph)
+
+convoy_library(comm
+  USES base
+  PRIVATE MPI::MPI_C)
+target_compile_definitions(convoy_comm PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+
+convoy_library(run
+  USES model device plan comm)
+
+convoy_library(sync
+  USES comm)
+
+convoy_library(train
+  USES run sync)
+
+convoy_library(merge
+  USES model)
+
+convoy_library(bench
+  USES comm)
+
+convoy_library(report
+  USES model)
+
+convoy_library(cli
+  SOURCES arguments.cpp command.cpp config_file.cpp option.cpp run_tool.cpp
+  USES base
+  PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)
+
+# Apart from the rest of cli, so that only the tools that run on several ranks link MPI.
+convoy_library(cli_collective FOLDER cli
+  SOURCES run_collective_tool.cpp
+  USES cli comm)
+
+convoy_library(launcher FOLDER cli
+  SOURCES launcher.cpp
+  USES base)

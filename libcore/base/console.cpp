@@ -1,0 +1,82 @@
+#include "base/console.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <mutex>
+
+#include "base/text.h"
+
+namespace convoy {
+namespace {
+
+struct Console {
+  std::mutex mutex;
+  std::string tool = "convoy";
+  Verbosity verbosity = Verbosity::Silent;
+  bool status_shown = false;
+
+  /// The caller holds the mutex.
+  void replace_status(std::string_view text) {
+    const std::string output = fmt::format("{}{}", status_shown ? "\r\033[K" : "", text);
+    std::fwrite(output.data(), 1, output.size(), stderr);
+    status_shown = !text.empty() && !text.ends_with('\n');
+  }
+};
+
+Console& console() {
+  static Console instance;
+  return instance;
+}
+
+void say(Verbosity needed, std::string_view label, std::string_view message) {
+  const std::scoped_lock lock(console().mutex);
+  if (console().verbosity < needed) return;
+  console().replace_status(fmt::format("{}: {}{}\n", console().tool, label, printable(message)));
+}
+
+/// mpirun gives its ranks a pipe for stderr, and copies that to its own: so look at where its own goes.
+bool launcher_has_terminal() {
+  const std::filesystem::path parent = fmt::format("/proc/{}", getppid());
+  std::string name;
+  std::ifstream(parent / "comm") >> name;
+  if (name != "mpirun" && name != "mpiexec" && name != "orterun" && name != "prterun") return false;
+  std::error_code unreadable;
+  const std::string target = std::filesystem::read_symlink(parent / "fd/2", unreadable).string();
+  return target.starts_with("/dev/pts/") || target.starts_with("/dev/tty");
+}
+
+}  // namespace
+
+void configure_console(std::string tool, Verbosity verbosity) {
+  const std::scoped_lock lock(console().mutex);
+  console().tool = std::move(tool);
+  console().verbosity = verbosity;
+}
+
+void note(std::string_view message) { say(Verbosity::Normal, "", message); }
+
+void warn(std::string_view message) { say(Verbosity::Quiet, "warning: ", message); }
+
+void print_error(const Error& error) {
+  const std::scoped_lock lock(console().mutex);
+  std::string text = fmt::format("{}: {}\n", console().tool, printable(error.what()));
+  if (!error.hint().empty()) text += fmt::format("  hint: {}\n", printable(error.hint()));
+  console().replace_status(text);
+}
+
+bool console_is_live() {
+  const char* terminal = std::getenv("TERM");
+  if (terminal != nullptr && std::string_view(terminal) == "dumb") return false;
+  return isatty(STDERR_FILENO) != 0 || launcher_has_terminal();
+}
+
+void show_status(std::string_view line) {
+  const std::scoped_lock lock(console().mutex);
+  if (console().verbosity == Verbosity::Normal) console().replace_status(line);
+}
+
+}  // namespace convoy

@@ -1,0 +1,37 @@
+#include "base/csv.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <iterator>
+
+#include "base/text.h"
+
+namespace convoy {
+namespace {
+
+bool would_run_as_formula(std::string_view text) {
+  if (text.starts_with('\t') || text.starts_with('\r')) return true;
+  const std::string_view visible = trim(text);
+  return visible.find_first_of("=+-@") == 0 && !parse_number(visible);
+}
+
+}  // namespace
+
+void append_csv_text(std::string& line, std::string_view text) {
+  // Other separators are quoted too, since a spreadsheet in another locale would start a new cell there.
+  const bool needs_quotes = text.find_first_of(",;\t\"\r\n") != std::string_view::npos || trim(text) != text;
+  if (needs_quotes) line += '"';
+  if (would_run_as_formula(text)) line += '\'';
+  for (const char letter : text) {
+    if (letter == '"') line += '"';
+    line += letter;
+  }
+  if (needs_quotes) line += '"';
+}
+
+void append_csv_number(std::string& line, float value) {
+  if (!std::isnan(value)) fmt::format_to(std::back_inserter(line), "{}", value);
+}
+
+}  // namespace convoy

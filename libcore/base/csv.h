@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Writing one field of CSV. The caller adds the commas.
+
+namespace convoy {
+
+/// Quotes as needed. Text that a spreadsheet would run as a formula gets a ' before it; a plain number does not.
+void append_csv_text(std::string& line, std::string_view text);
+
+/// The shortest digits that read back as `value`. NaN is an empty field.
+void append_csv_number(std::string& line, float value);
+
+}  // namespace convoy

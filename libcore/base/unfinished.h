@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace convoy {
+
+/// A file or an empty folder that is removed unless keep() is called: on destruction, and when a signal ends a process
+/// that has called remove_unfinished_on_signals().
+class Unfinished {
+ public:
+  explicit Unfinished(std::filesystem::path path);
+  ~Unfinished();
+  Unfinished(const Unfinished&) = delete;
+  Unfinished& operator=(const Unfinished&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+  void keep();
+
+ private:
+  std::filesystem::path path_;
+  size_t slot_;
+  bool kept_ = false;
+};
+
+/// Makes folders, with their parents. Those that were not there before, and are still empty, go again on destruction.
+class NewFolders {
+ public:
+  NewFolders() = default;
+  ~NewFolders();
+  NewFolders(const NewFolders&) = delete;
+  NewFolders& operator=(const NewFolders&) = delete;
+
+  void make(const std::filesystem::path& folder);
+
+ private:
+  std::vector<std::unique_ptr<Unfinished>> made_;
+};
+
+/// While one lives, a signal that would end the process waits. For a series of renames that must not stop half-way.
+class Uninterrupted {
+ public:
+  Uninterrupted();
+  ~Uninterrupted();
+  Uninterrupted(const Uninterrupted&) = delete;
+  Uninterrupted& operator=(const Uninterrupted&) = delete;
+};
+
+/// For main(): the signals that people and schedulers send still end the process, but first remove what is unfinished.
+void remove_unfinished_on_signals();
+
+}  // namespace convoy

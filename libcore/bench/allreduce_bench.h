@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/outcome.h"
+#include "comm/communicator.h"
+
+namespace convoy {
+
+struct AllreduceBenchOptions {
+  int64_t min_bytes = 8;
+  std::optional<int64_t> max_bytes;
+  std::optional<int64_t> step_bytes;
+  std::optional<int64_t> step_factor;
+  int64_t iterations = 20;
+  int64_t warmup_iterations = 5;
+  int64_t checks = 1;
+
+  /// Sizes double unless a step is given. A factor of 1 means steps of step() bytes.
+  int64_t factor() const { return step_factor.value_or(step_bytes ? 1 : 2); }
+  int64_t step() const { return step_bytes.value_or(1 << 20); }
+};
+
+/// Sizes in bytes, each a whole number of floats. Throws a usage Error if there are none, or too many.
+std::vector<int64_t> sweep_sizes(const AllreduceBenchOptions& options);
+
+/// One size, in place or out of place.
+struct AllreduceTiming {
+  double seconds = 0;            ///< for one call, averaged over calls and ranks
+  std::optional<int64_t> wrong;  ///< values, over all ranks; nothing if they were not checked
+};
+
+struct AllreduceRow {
+  int64_t bytes = 0;
+  AllreduceTiming out_of_place;
+  AllreduceTiming in_place;
+};
+
+/// Collective. Times and checks every size.
+std::vector<AllreduceRow> time_allreduce(const AllreduceBenchOptions& options, Communicator& ranks);
+
+/// The work of `allreduce-bench`. Collective. A wrong sum sets the outcome's failure.
+Outcome bench_allreduce(const AllreduceBenchOptions& options, Communicator& ranks);
+
+}  // namespace convoy

@@ -1,0 +1,105 @@
+#include "cli/arguments.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/version.h"
+
+namespace convoy::cli {
+namespace {
+
+constexpr size_t kHelpColumn = 28;
+
+/// Shows an option's placeholder alone, without CLI11's marks for types and counts.
+class PlainFormatter final : public CLI::Formatter {
+ public:
+  PlainFormatter() { column_width(kHelpColumn); }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_positional() || option->get_items_expected_max() == 0 ? "" : ' ' + option->get_type_name();
+  }
+};
+
+std::string help_of(const Option& option) {
+  if (option.is_required) return option.help + (option.is_positional() ? "" : " (required)");
+  std::optional<std::string> fallback = option.to_toml();
+  if (!fallback || option.arity == Option::Arity::Flag) return option.help;
+  std::erase(*fallback, '"');
+  return fmt::format("{} (default: {})", option.help, *fallback);
+}
+
+CLI::Option* declare(CLI::App& app, const Option& option) {
+  const std::string help = help_of(option);
+  if (option.arity == Option::Arity::Flag) return app.add_flag(option.names, help)->group(option.group);
+  CLI::Option* declared = app.add_option(option.names, CLI::callback_t(), help);
+  declared->type_name(option.placeholder + (option.arity == Option::Arity::Several ? "..." : ""));
+  declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  if (option.arity == Option::Arity::Several) declared->expected(1, -1)->allow_extra_args();
+  // CLI11 then leaves it a value when an option that takes several comes first.
+  return option.is_positional() ? declared->required() : declared->group(option.group);
+}
+
+Error unexpected_argument(const std::string& argument, const HelpText& help, const std::deque<Option>& options) {
+  const std::string see_help = fmt::format("`convoy {} --help` lists the options", help.name);
+  if (!argument.starts_with('-') || argument.size() == 1)
+    return usage_error(fmt::format("unexpected argument {}", in_quotes(argument)), see_help);
+  const std::string flag = argument.substr(0, argument.find('='));
+  std::vector<std::string> flags;
+  for (const Option& option : options) flags.push_back(option.flag());
+  const std::optional<std::string> meant = closest_word(flag, flags);
+  return usage_error(fmt::format("unknown option {}", printable(flag)),
+                     meant ? fmt::format("did you mean {}?", *meant) : see_help);
+}
+
+// CLI11 would split a path such as "[a,b]" as a list, so it gets a last character that no real argument can have.
+std::string disguise(const std::string& argument) { return argument.ends_with(']') ? argument + '\0' : argument; }
+
+std::string undisguise(std::string argument) {
+  std::erase(argument, '\0');
+  return argument;
+}
+
+}  // namespace
+
+Arguments split_arguments(const HelpText& help, const std::deque<Option>& options, int argc, const char* const* argv) {
+  CLI::App app(help.summary + '\n', "convoy " + help.name);
+  app.formatter(std::make_shared<PlainFormatter>());
+  app.footer(fmt::format("Examples:\n{}\n\nMore in `man convoy-{}`.", help.examples, help.name));
+  app.allow_extras();
+  app.set_help_flag();
+  std::vector<CLI::Option*> declared;
+  for (const Option& option : options) declared.push_back(declare(app, option));
+  app.set_help_flag("-h,--help", "Print this help")->group(options.back().group);
+  app.set_version_flag("--version", std::string(version()), "Print the version")->group(options.back().group);
+
+  std::vector<std::string> last_first;
+  for (int i = argc - 1; i > 0; --i) last_first.push_back(disguise(argv[i]));
+  std::optional<std::string> complaint;
+  try {
+    app.parse(last_first);
+  } catch (const CLI::CallForHelp&) {
+    return {app.help()};
+  } catch (const CLI::CallForVersion&) {
+    return {fmt::format("convoy {} {}\n", help.name, version())};
+  } catch (const CLI::ParseError& error) {
+    complaint = error.what();
+  }
+  // An unknown option is the likelier cause of any other complaint.
+  for (const std::string& extra : app.remaining()) {
+    if (extra != "--") throw unexpected_argument(undisguise(extra), help, options);
+  }
+  if (complaint) throw usage_error(*complaint, fmt::format("`convoy {} --help` has examples", help.name));
+
+  Arguments arguments;
+  for (size_t i = 0; i < options.size(); ++i) {
+    for (const std::string& value : declared[i]->results()) {
+      arguments.values[options[i].flag()].push_back(undisguise(value));
+    }
+  }
+  return arguments;
+}
+
+}  // namespace convoy::cli

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/outcome.h"
+#include "cli/option.h"
+
+namespace convoy::cli {
+
+/// A tool's command line: options bound to typed variables, and the flags that every tool has. The variables must
+/// outlive it, and their values when they are bound are the defaults that the help shows.
+class Command {
+ public:
+  Command(std::string name, std::string summary, std::string examples);
+  Command(const Command&) = delete;
+  Command& operator=(const Command&) = delete;
+
+  /// Starts a heading in the help.
+  void group(std::string heading) { group_ = std::move(heading); }
+
+  Option& flag(std::string names, bool& variable, std::string help);
+
+  /// `variable` is a Value, an optional one, or a vector of them.
+  template <typename Variable, typename Value>
+  Option& option(const std::string& names, Variable& variable, const Syntax<Value>& syntax, const std::string& help) {
+    constexpr bool kIsList = std::is_same_v<Variable, std::vector<Value>>;
+    return add({.names = names,
+                .placeholder = syntax.placeholder,
+                .help = help,
+                .arity = kIsList ? Option::Arity::Repeated : Option::Arity::One,
+                .assign = [&variable, syntax](const std::string& text) { put(variable, syntax.parse(text)); },
+                .to_toml = [&variable, syntax] { return toml_of(variable, syntax); }});
+  }
+
+  /// Sends the results to stderr if `output` turns out to be stdout.
+  void writes_data_to(const Path& output) { data_output_ = &output; }
+
+  const std::string& name() const { return name_; }
+  bool quiet() const { return quiet_; }
+
+  /// Splits the command line. Returns the text to print if it asks for the help or the version. Throws a usage Error.
+  std::optional<std::string> parse(int argc, const char* const* argv);
+
+  /// After parse(): the text of --config, or an empty one.
+  std::string read_config() const;
+
+  /// After parse(): sets the variables from the command line and then `config`. Throws a usage Error.
+  void assign(const std::string& config);
+
+  /// A config file with the variables' present values.
+  std::string config_text() const;
+
+  /// Prints the results in the form that was asked for. Throws Error if they cannot be written.
+  void print(const Outcome& outcome) const;
+
+ private:
+  template <typename Value>
+  static void put(std::vector<Value>& variable, Value value) {
+    variable.push_back(std::move(value));
+  }
+  template <typename Variable, typename Value>
+  static void put(Variable& variable, Value value) {
+    variable = std::move(value);
+  }
+
+  template <typename Value>
+  static std::optional<std::string> toml_of(const Value& variable, const Syntax<Value>& syntax) {
+    if constexpr (requires { variable.empty(); }) {
+      if (variable.empty()) return std::nullopt;
+    }
+    return syntax.to_toml(variable);
+  }
+  template <typename Value>
+  static std::optional<std::string> toml_of(const std::optional<Value>& variable, const Syntax<Value>& syntax) {
+    return variable ? toml_of(*variable, syntax) : std::nullopt;
+  }
+  template <typename Value>
+  static std::optional<std::string> toml_of(const std::vector<Value>& variable, const Syntax<Value>& syntax) {
+    std::string items;
+    for (const Value& value : variable) items += (items.empty() ? "[" : ", ") + syntax.to_toml(value);
+    return items.empty() ? std::nullopt : std::optional(items + ']');
+  }
+
+  /// An option's values, and where they came from.
+  struct Given {
+    std::vector<std::string> values;
+    std::string place;  ///< empty for the command line
+  };
+
+  Option& add(Option option);
+  void add_common_options();
+  void merge_config(const std::string& config);
+  void assign_one(const Option& option) const;
+
+  std::string name_;
+  std::string summary_;
+  std::string examples_;
+  std::string group_ = "Options";
+  std::deque<Option> options_;
+  std::map<std::string, Given> given_;  // by flag
+  const Path* data_output_ = nullptr;
+  bool json_ = false;
+  bool quiet_ = false;
+  Path config_path_;
+};
+
+}  // namespace convoy::cli

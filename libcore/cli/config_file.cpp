@@ -1,0 +1,73 @@
+#include "cli/config_file.h"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace convoy::cli {
+namespace {
+
+// The parser recurses once for each part of a dotted key, without a limit of its own.
+constexpr int64_t kMostDotsInKey = 256;
+
+std::string as_typed(const toml::node& node, const ConfigEntry& entry) {
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
+  if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
+  if (const auto* truth = node.as_boolean()) return truth->get() ? "true" : "false";
+  throw usage_error(fmt::format("{}: {} is not a string, a number, true, false or a list of those", entry.place,
+                                in_quotes(entry.key)),
+                    "write each option as `name = value`, with no [sections]");
+}
+
+void check_key_depth(const std::string& text, const std::string& name) {
+  int64_t line = 1;
+  int64_t dots = 0;  // since the last thing that ends a key or a value
+  for (const char letter : text) {
+    if (letter == '\n') ++line;
+    if (letter == '\n' || letter == ',') dots = 0;
+    if (letter == '.' && ++dots > kMostDotsInKey)
+      throw usage_error(fmt::format("{}, line {}: it nests too deeply", name, line));
+  }
+}
+
+}  // namespace
+
+std::vector<ConfigEntry> parse_config(const std::string& text, const std::string& name) {
+  check_key_depth(text, name);
+  toml::table table;
+  try {
+    table = toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    throw usage_error(fmt::format("{}, line {}, column {}: {}", name, error.source().begin.line,
+                                  error.source().begin.column, error.description()),
+                      "write each option as `name = value`, with text in quotes");
+  }
+  std::multimap<size_t, ConfigEntry> by_line;
+  for (const auto& [key, node] : table) {
+    ConfigEntry entry{.key = std::string(key.str()),
+                      .place = fmt::format("{}, line {}", name, key.source().begin.line)};
+    std::ranges::replace(entry.key, '_', '-');
+    if (const auto* list = node.as_array()) {
+      for (const toml::node& item : *list) entry.values.push_back(as_typed(item, entry));
+    } else {
+      entry.values.push_back(as_typed(node, entry));
+    }
+    if (entry.key != kConfigVersionKey) {
+      by_line.emplace(key.source().begin.line, entry);
+    } else if (entry.values != std::vector{std::to_string(kConfigVersion)}) {
+      throw usage_error(fmt::format("{}: this convoy reads config format {}", entry.place, kConfigVersion),
+                        "use a newer convoy");
+    }
+  }
+  std::vector<ConfigEntry> entries;
+  for (const auto& [line, entry] : by_line) entries.push_back(entry);
+  return entries;
+}
+
+}  // namespace convoy::cli

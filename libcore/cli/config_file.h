@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace convoy::cli {
+
+constexpr int kConfigVersion = 1;
+constexpr const char* kConfigVersionKey = "format-version";
+
+struct ConfigEntry {
+  std::string key;                  ///< with dashes, even if it was written with underscores
+  std::vector<std::string> values;  ///< as they would be typed on a command line
+  std::string place;                ///< "FILE, line N"
+};
+
+/// The top-level keys of a TOML file, in the order of their lines. Throws a usage Error that names the line.
+std::vector<ConfigEntry> parse_config(const std::string& text, const std::string& name);
+
+}  // namespace convoy::cli

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "base/names.h"
+
+namespace convoy::cli {
+
+/// How the values of one type are typed on a command line, and written in a config file.
+template <typename Value>
+struct Syntax {
+  std::string placeholder;  ///< in the help: "N", "FILE", "sgd|adam"
+  /// Throws a usage Error whose message follows the option and the text: "is not a whole number".
+  std::function<Value(const std::string&)> parse;
+  std::function<std::string(const Value&)> to_toml;
+};
+
+Syntax<int64_t> whole_number(int64_t least, int64_t most = std::numeric_limits<int64_t>::max());
+Syntax<int> small_number(int least, int most);
+Syntax<uint64_t> seed();
+Syntax<double> non_negative_number();
+
+/// With an optional K, M or G for powers of 1024.
+Syntax<int64_t> byte_count(int64_t least);
+
+Syntax<std::string> text(std::string placeholder);
+
+/// A config file gets the absolute path, so that it works from any folder.
+Syntax<Path> path(std::string placeholder);
+
+/// One of `names`, with any settings after a colon, or else a path.
+Syntax<std::string> name_or_path(std::string placeholder, const std::vector<std::string>& names);
+
+/// The index of one of `words`.
+Syntax<size_t> word_index(std::vector<std::string> words);
+
+template <typename Enum, size_t Count>
+Syntax<Enum> choice(const EnumNames<Enum, Count>& names) {
+  const Syntax<size_t> index = word_index(names.all());
+  return {index.placeholder, [index](const std::string& word) { return static_cast<Enum>(index.parse(word)); },
+          [index](Enum value) { return index.to_toml(static_cast<size_t>(value)); }};
+}
+
+/// One option of a tool, bound to a variable.
+struct Option {
+  enum class Arity : uint8_t {
+    Flag,      ///< it is assigned "true" or "false"
+    One,       ///< the last one given counts
+    Repeated,  ///< one value each time that it is given
+    Several,   ///< any number of values after it
+  };
+
+  std::string names;  ///< "-o,--output", or a word in capitals for an argument that has no flag
+  std::string placeholder;
+  std::string help;
+  Arity arity = Arity::One;
+  std::function<void(const std::string&)> assign;
+  std::function<std::optional<std::string>()> to_toml;  ///< the variable's present value, if it has one
+
+  bool is_required = false;
+  bool is_recorded = true;
+  std::string rival;
+  std::string group;
+
+  bool is_positional() const { return !names.starts_with('-'); }
+
+  /// "--output"
+  std::string flag() const { return names.substr(names.rfind(',') + 1); }
+
+  /// Its name in a config file, where underscores count as dashes.
+  std::string key() const {
+    std::string key = flag().substr(2);
+    std::ranges::replace(key, '_', '-');
+    return key;
+  }
+
+  Option& required() { return set(is_required, true); }
+  Option& several() { return set(arity, Arity::Several); }
+
+  /// Leaves it out of the config file that repeats a run, because it does not shape the result.
+  Option& unrecorded() { return set(is_recorded, false); }
+
+  /// The two may not both be given. One on the command line overrides the other in a config file. Say it of both.
+  Option& excludes(std::string flag) { return set(rival, std::move(flag)); }
+
+ private:
+  template <typename Field>
+  Option& set(Field& field, Field value) {
+    field = std::move(value);
+    return *this;
+  }
+};
+
+}  // namespace convoy::cli

@@ -1,0 +1,59 @@
+#include "cli/run_collective_tool.h"
+
+#include <fmt/core.h>
+
+#include "base/console.h"
+#include "base/machine.h"
+#include "base/unfinished.h"
+#include "comm/collectives.h"
+#include "comm/together.h"
+#include "comm/world.h"
+
+namespace convoy::cli {
+namespace {
+
+void run_on_ranks(Command& command, int argc, const char* const* argv, FunctionRef<Outcome(Communicator&)> work,
+                  Communicator& ranks) {
+  if (!ranks.is_root()) configure_console(command.name(), Verbosity::Silent);
+  if (const auto answer = together(ranks, [&] { return command.parse(argc, argv); })) {
+    on_root(ranks, [&] { command.print({*answer}); });
+    return;
+  }
+  std::string config;
+  on_root(ranks, [&] { config = command.read_config(); });
+  broadcast_all(ranks, config);
+  together(ranks, [&] { command.assign(config); });
+  if (command.quiet() && ranks.is_root()) configure_console(command.name(), Verbosity::Quiet);
+
+  const Outcome outcome = work(ranks);
+  on_root(ranks, [&] {
+    command.print(outcome);
+    if (outcome.failure) throw Error(*outcome.failure);
+  });
+}
+
+}  // namespace
+
+int run_collective_tool(Command& command, int argc, const char* const* argv, FunctionRef<Outcome(Communicator&)> work) {
+  configure_console(command.name(), Verbosity::Normal);
+  remove_unfinished_on_signals();
+  std::unique_ptr<Communicator> ranks;
+  try {
+    // Before parsing, so that even a mistyped option is reported once.
+    ranks = join_world();
+    run_on_ranks(command, argc, argv, work, *ranks);
+    return kExitDone;
+  } catch (const SharedError& error) {
+    if (ranks->is_root()) print_error(error);
+    ranks->barrier();  // the first rank to exit with a failure gets the others killed
+    return exit_status(error);
+  } catch (...) {
+    const Error error = as_error(std::current_exception());
+    const bool alone = !ranks || ranks->size() == 1;
+    print_error(alone ? error : error.at(fmt::format("rank {} on {}", ranks->rank(), host_name())));
+    if (!alone) ranks->abort(exit_status(error));
+    return exit_status(error);
+  }
+}
+
+}  // namespace convoy::cli

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "comm/communicator.h"
+
+// Collectives on values whose length differs between ranks. They are for control, and not tuned for speed.
+
+namespace convoy {
+
+/// Gives every rank rank 0's vector or string.
+template <typename Container>
+void broadcast_all(Communicator& ranks, Container& values) {
+  uint64_t size = values.size();
+  ranks.broadcast(std::as_writable_bytes(std::span(&size, 1)));
+  values.resize(size);
+  ranks.broadcast(std::as_writable_bytes(std::span(values)));
+}
+
+/// Appends the other ranks' elements to rank 0's vector or string, in the order of the ranks.
+template <typename Container>
+void append_on_root(Communicator& ranks, Container& values) {
+  uint64_t size = values.size();
+  if (!ranks.is_root()) {
+    ranks.send(bytes_of_value(size), 0);
+    ranks.send(std::as_bytes(std::span(values)), 0);
+    return;
+  }
+  for (int rank = 1; rank < ranks.size(); ++rank) {
+    ranks.receive(std::as_writable_bytes(std::span(&size, 1)), rank);
+    values.resize(values.size() + size);
+    ranks.receive(std::as_writable_bytes(std::span(values).last(size)), rank);
+  }
+}
+
+/// Adds the other ranks' elements to rank 0's with +=, in the order of the ranks. All have the same number.
+template <typename Value>
+void add_on_root(Communicator& ranks, std::vector<Value>& values) {
+  constexpr size_t kPieceValues = size_t{1} << 16;
+  std::vector<Value> received;
+  for (size_t first = 0; first < values.size(); first += kPieceValues) {
+    const std::span<Value> piece = std::span(values).subspan(first, std::min(kPieceValues, values.size() - first));
+    if (!ranks.is_root()) ranks.send(std::as_bytes(piece), 0);
+    for (int rank = 1; ranks.is_root() && rank < ranks.size(); ++rank) {
+      received.resize(piece.size());
+      ranks.receive(std::as_writable_bytes(std::span(received)), rank);
+      for (size_t i = 0; i < piece.size(); ++i) piece[i] += received[i];
+    }
+  }
+}
+
+/// Every rank's value, on every rank. The value must be trivially copyable.
+template <typename Value>
+std::vector<Value> all_values(Communicator& ranks, const Value& value) {
+  std::vector<Value> values{value};
+  append_on_root(ranks, values);
+  broadcast_all(ranks, values);
+  return values;
+}
+
+/// Every rank's text, on every rank.
+std::vector<std::string> all_texts(Communicator& ranks, const std::string& text);
+
+/// Gives every rank rank 0's texts.
+void broadcast_texts(Communicator& ranks, std::vector<std::string>& texts);
+
+}  // namespace convoy

@@ -1,0 +1,45 @@
+#include "comm/placement.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/machine.h"
+#include "comm/collectives.h"
+
+namespace convoy {
+
+Placement place_rank(const std::vector<RankPlace>& places, int rank, std::optional<double> quota,
+                     std::optional<int> threads) {
+  const RankPlace& here = places.at(rank);
+  std::set<std::string> hosts;
+  std::map<int, int> users_of_cpu;
+  int ranks_on_host = 0;
+  for (const RankPlace& place : places) {
+    hosts.insert(place.host);
+    if (place.host != here.host) continue;
+    ++ranks_on_host;
+    for (const int cpu : place.cpus) ++users_of_cpu[cpu];
+  }
+  double share = 0;
+  for (const int cpu : here.cpus) share += 1.0 / users_of_cpu[cpu];
+  if (quota) share = std::min(share, *quota / ranks_on_host);
+
+  const auto cores = static_cast<int>(share + 1e-6);  // three thirds must make one
+  const int chosen = threads.value_or(std::max(cores, 1));
+  return {chosen, chosen <= cores, ranks_on_host, static_cast<int>(hosts.size())};
+}
+
+Placement find_placement(Communicator& ranks, std::optional<int> threads) {
+  const std::vector<int> cpus = allowed_cpus();
+  const std::vector<std::string> hosts = all_texts(ranks, host_name());
+  const std::vector<std::string> masks = all_texts(ranks, std::string(text_of(std::as_bytes(std::span(cpus)))));
+  std::vector<RankPlace> places;
+  for (size_t rank = 0; rank < hosts.size(); ++rank) {
+    places.push_back({hosts[rank], std::vector<int>(masks[rank].size() / sizeof(int))});
+    std::memcpy(places.back().cpus.data(), masks[rank].data(), masks[rank].size());
+  }
+  return place_rank(places, ranks.rank(), cpu_quota(), threads);
+}
+
+}  // namespace convoy

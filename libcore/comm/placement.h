@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "comm/communicator.h"
+
+namespace convoy {
+
+/// Where one rank runs.
+struct RankPlace {
+  std::string host;
+  std::vector<int> cpus;  ///< that it may use
+};
+
+/// What this rank may use of its host.
+struct Placement {
+  int threads = 1;
+  bool has_own_cores = true;  ///< for all its threads, so that they may spin
+  int ranks_on_host = 1;
+  int hosts = 1;
+};
+
+/// Divides each processor evenly among the ranks of its host that may use it. `threads` overrules the count, and
+/// `quota` is the processors' worth of time that the host's ranks have between them.
+Placement place_rank(const std::vector<RankPlace>& places, int rank, std::optional<double> quota,
+                     std::optional<int> threads);
+
+/// Collective. The above, for this job.
+Placement find_placement(Communicator& ranks, std::optional<int> threads);
+
+}  // namespace convoy

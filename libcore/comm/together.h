@@ -1,0 +1,50 @@
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <string>
+#include <type_traits>
+
+#include "base/error.h"
+#include "base/function_ref.h"
+#include "comm/communicator.h"
+
+// Failing as one job: no rank is left waiting for another, and the message is printed once.
+
+namespace convoy {
+
+/// An Error that all ranks throw at the same point. Rank 0 prints it, and all end in good order. Any other exception
+/// that escapes on one of several ranks aborts the job.
+class SharedError : public Error {
+ public:
+  explicit SharedError(const Error& error) : Error(error) {}
+};
+
+/// Collective. If `failure` is set on any rank, throws the lowest such rank's as a SharedError on all.
+void share_failure(Communicator& ranks, const std::exception_ptr& failure);
+
+/// Collective. Runs `work`, which must call no collective, and returns its result unless it threw on some rank.
+template <typename Work>
+auto together(Communicator& ranks, const Work& work) {
+  if constexpr (std::is_void_v<decltype(work())>) {
+    std::exception_ptr failure;
+    try {
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    share_failure(ranks, failure);
+  } else {
+    std::optional<decltype(work())> result;
+    together(ranks, [&] { result.emplace(work()); });
+    return std::move(*result);
+  }
+}
+
+/// Collective. As together(), for work that only rank 0 does.
+void on_root(Communicator& ranks, FunctionRef<void()> work);
+
+/// Collective. Throws a SharedError that names the ranks whose `value` is not rank 0's: "`what` differ: ...".
+void require_agreement(Communicator& ranks, const std::string& value, const std::string& what, const std::string& hint);
+
+}  // namespace convoy

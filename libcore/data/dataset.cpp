@@ -1,0 +1,130 @@
+#include "data/dataset.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/console.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "data/schema_merge.h"
+
+namespace convoy {
+namespace {
+
+Error no_shards_error(const Path& folder) {
+  std::vector<std::string> splits;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.is_directory() && !shards_in(entry.path()).empty()) splits.push_back(entry.path().string());
+  }
+  std::ranges::sort(splits);
+  return Error(fmt::format("{} holds no shards", folder.string()),
+               splits.empty() ? "turn your files into a data set with `convoy shard`"
+                              : "name one of the data sets inside it: " + list_text(splits));
+}
+
+/// The shards that one command wrote for one split.
+struct ShardSet {
+  ShardIdentity identity;
+  std::map<int64_t, ShardReader> by_index;
+  bool from_folder = false;
+};
+
+void add_to_sets(std::vector<ShardSet>& sets, ShardReader reader, bool from_folder) {
+  const ShardIdentity identity = reader.trailer().identity;
+  auto set = std::ranges::find_if(sets, [&](const ShardSet& other) {
+    return other.identity.origin == identity.origin && other.identity.split == identity.split;
+  });
+  if (set == sets.end()) set = sets.insert(set, {identity});
+  set->from_folder |= from_folder;
+  if (const auto twin = set->by_index.find(identity.index); twin != set->by_index.end()) {
+    throw Error(fmt::format("{} and {} are the same shard", twin->second.name(), reader.name()),
+                "give each shard once");
+  }
+  set->by_index.emplace(identity.index, std::move(reader));
+}
+
+void check_complete(const ShardSet& set) {
+  if (std::ssize(set.by_index) >= set.identity.count) return;
+  int64_t missing = 1;
+  while (set.by_index.contains(missing)) ++missing;
+  const std::string message =
+      fmt::format("shard {} of {} is missing beside {} ({} missing in all)", missing, set.identity.count,
+                  set.by_index.begin()->second.name(), set.identity.count - std::ssize(set.by_index));
+  if (set.from_folder) throw Error(message, "restore it, or name the shard files themselves to use only those");
+  warn(message);
+}
+
+}  // namespace
+
+Dataset::Dataset(const std::vector<Path>& paths, std::vector<std::optional<File>> copies) {
+  ensure(!paths.empty(), "a data set has a path");
+  std::vector<ShardSet> sets;
+  std::vector<std::string> names;
+  copies.resize(paths.size());
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const Path& path = paths[i];
+    names.push_back(input_name(path));
+    if (copies[i] || is_stream(path)) {
+      add_to_sets(sets, ShardReader(copies[i] ? std::move(*copies[i]) : File::open_seekable(path)), false);
+    } else if (std::filesystem::is_directory(path)) {
+      const std::vector<Path> files = shards_in(path);
+      if (files.empty()) throw no_shards_error(path);
+      for (const Path& file : files) add_to_sets(sets, ShardReader(file), true);
+    } else {
+      add_to_sets(sets, ShardReader(path), false);
+    }
+  }
+  name_ = list_text(names);
+  for (ShardSet& set : sets) {
+    check_complete(set);
+    for (auto& [index, reader] : set.by_index) shards_.push_back({std::move(reader)});
+  }
+  join_schemas();
+  index_blocks();
+  if (samples_ == 0) throw Error(fmt::format("{} holds no samples", name_));
+}
+
+void Dataset::join_schemas() {
+  std::vector<const ShardReader*> readers;
+  for (const Member& shard : shards_) readers.push_back(&shard.reader);
+  schema_ = merge_schemas(readers);
+  std::map<uint64_t, int64_t> first_source_of_origin;
+  int64_t rows = 0;
+  for (Member& shard : shards_) {
+    const auto [origin, is_new] = first_source_of_origin.emplace(shard.reader.trailer().identity.origin, rows);
+    shard.renumbering = renumbering_for(shard.reader.schema(), schema_);
+    shard.renumbering.first_source = origin->second;
+    if (!is_new) continue;
+    for (const Source& source : shard.reader.schema().sources) {
+      schema_.sources.push_back(source);
+      rows += source.rows;
+    }
+  }
+}
+
+void Dataset::index_blocks() {
+  statistics_ = Statistics::empty(schema_);
+  for (Member& shard : shards_) {
+    const ShardTrailer& trailer = shard.reader.trailer();
+    shard.first_block = std::ssize(blocks_);
+    blocks_.insert(blocks_.end(), trailer.blocks.begin(), trailer.blocks.end());
+    for (const BlockEntry& block : trailer.blocks) samples_ += block.samples;
+    file_bytes_ += shard.reader.file_bytes();
+    fingerprint_ = hash_bytes(bytes_of_value(trailer.content_hash), fingerprint_);
+    statistics_.merge(renumber(trailer.statistics, shard.renumbering, schema_));
+  }
+  if (schema_.kind == InputKind::Image) statistics_.inputs.resize(schema_.channels());
+}
+
+Block Dataset::read_block(int64_t index) const {
+  const Member& shard = *std::prev(std::ranges::upper_bound(shards_, index, std::less(), &Member::first_block));
+  Block block = shard.reader.read_block(index - shard.first_block);
+  block.renumber(shard.renumbering);
+  return block;
+}
+
+}  // namespace convoy

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/shard_reader.h"
+
+namespace convoy {
+
+/// Any number of shards, seen as one list of blocks with one schema. Classes and categories are matched by name.
+class Dataset {
+ public:
+  /// Each path is a folder of shards, a shard, or "-". Throws Error if a folder lacks one of its shards, if a shard is
+  /// given twice, or if schemas differ.
+  /// `copies[i]`, where it is set, is read in place of `paths[i]`: a pipe that has been drained already.
+  explicit Dataset(const std::vector<Path>& paths, std::vector<std::optional<File>> copies = {});
+
+  /// The paths, as messages give them.
+  const std::string& name() const { return name_; }
+  const Schema& schema() const { return schema_; }
+  const Statistics& statistics() const { return statistics_; }
+  int64_t samples() const { return samples_; }
+  int64_t shard_count() const { return std::ssize(shards_); }
+  int64_t file_bytes() const { return file_bytes_; }
+  const std::vector<BlockEntry>& blocks() const { return blocks_; }
+
+  /// The same for copies of the same shards, wherever they lie.
+  uint64_t fingerprint() const { return fingerprint_; }
+
+  /// Thread-safe.
+  Block read_block(int64_t index) const;
+
+ private:
+  struct Member {
+    ShardReader reader;
+    int64_t first_block = 0;
+    Renumbering renumbering;
+  };
+
+  void join_schemas();
+  void index_blocks();
+
+  std::string name_;
+  std::vector<Member> shards_;
+  Schema schema_;
+  Statistics statistics_;
+  std::vector<BlockEntry> blocks_;
+  int64_t samples_ = 0;
+  int64_t file_bytes_ = 0;
+  uint64_t fingerprint_ = 0;
+};
+
+}  // namespace convoy

@@ -1,0 +1,38 @@
+#include "data/image/framing.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace convoy {
+namespace {
+
+/// Halves go to the even number, as in Python.
+int64_t round_to_even(double value) { return static_cast<int64_t>(std::nearbyint(value)); }
+
+/// The least size of the same proportions that covers `least`.
+ImageSize covering_size(ImageSize size, ImageSize least) {
+  if (least.height == least.width) return with_shorter_side(size, least.height);
+  const auto height = static_cast<double>(size.height);
+  const auto width = static_cast<double>(size.width);
+  const double ratio = std::min(height / static_cast<double>(least.height), width / static_cast<double>(least.width));
+  return {round_to_even(height / ratio), round_to_even(width / ratio)};
+}
+
+}  // namespace
+
+ImageSize with_shorter_side(ImageSize size, int64_t side) {
+  if (size.height <= size.width) return {side, side * size.width / size.height};
+  return {side * size.height / size.width, side};
+}
+
+Framing centre_framing(ImageSize size, ImageSize wanted, double crop_share) {
+  const auto uncropped = [&](int64_t side) {
+    constexpr double kLongest = 1e9;  // keeps products of sides in range, whatever a model file says
+    return static_cast<int64_t>(std::min(static_cast<double>(side) / crop_share, kLongest));
+  };
+  const ImageSize resized = covering_size(size, {uncropped(wanted.height), uncropped(wanted.width)});
+  return {resized, wanted, round_to_even(static_cast<double>(resized.height - wanted.height) / 2),
+          round_to_even(static_cast<double>(resized.width - wanted.width) / 2)};
+}
+
+}  // namespace convoy

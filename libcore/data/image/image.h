@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+namespace convoy {
+
+/// Above the 200 megapixels of the largest phone cameras.
+constexpr int64_t kMaxImagePixels = 250'000'000;
+constexpr int64_t kMaxImageSide = 1'000'000;
+
+/// A 16-bit value is this many times its value on the scale from 0 to 255.
+constexpr float kDeepScale = 257;
+
+struct ImageSize {
+  int64_t height = 0;
+  int64_t width = 0;
+
+  int64_t pixels() const { return height * width; }
+  bool operator==(const ImageSize&) const = default;
+};
+
+/// Throws Error unless an image of this size has pixels, and is within the limits above.
+void check_image_size(ImageSize size);
+
+/// "the `format` image is damaged or cut short: `reason`"
+Error damaged_image(std::string_view format, std::string_view reason);
+
+/// The value of EXIF's and TIFF's tag: how stored pixels become upright. Values outside 2 to 8 change nothing.
+struct Orientation {
+  int tag = 1;
+
+  // The stored image is flipped first, and then transposed.
+  bool flips_rows() const { return tag == 3 || tag == 4 || tag == 6 || tag == 7; }
+  bool flips_columns() const { return tag == 2 || tag == 3 || tag == 7 || tag == 8; }
+  bool transposes() const { return tag >= 5 && tag <= 8; }
+
+  ImageSize turn(ImageSize size) const { return transposes() ? ImageSize{size.width, size.height} : size; }
+};
+
+/// That of an EXIF block, with or without its "Exif" prefix. A block that cannot be read changes nothing.
+Orientation exif_orientation(ByteView exif);
+
+/// A share of the memory that all threads together may use for decoding, so that it does not grow with their number.
+/// Taking one waits until there is room or no other share is held. So a thread must hold only one at a time.
+struct ReturnDecodingShare {
+  void operator()(const int64_t* bytes) const;
+};
+using DecodingShare = std::unique_ptr<const int64_t, ReturnDecodingShare>;
+DecodingShare take_decoding_share(int64_t bytes);
+
+/// Grey or RGB pixels in their stored orientation, with the channel varying fastest.
+struct Image {
+  ImageSize size;
+  int64_t channels = 3;
+  bool is_deep = false;  ///< values are uint16_t, and otherwise uint8_t
+  bool is_lossy = false;
+  Orientation orientation;
+
+  /// The size in the file. Each side is `reduction` times that of `size`, but for the rounding up of the latter.
+  ImageSize full_size;
+  int64_t reduction = 1;
+
+  DecodingShare share;
+  std::unique_ptr<uint8_t[]> bytes;
+
+  int64_t row_bytes() const { return size.width * channels * (is_deep ? 2 : 1); }
+  uint8_t* row(int64_t index) const { return bytes.get() + index * row_bytes(); }
+  ImageSize upright_size() const { return orientation.turn(full_size); }
+
+  /// Leaves the pixels unwritten, so a size that a file merely claims takes no real memory.
+  void allocate() { bytes.reset(new uint8_t[size.height * row_bytes()]); }
+
+  /// For decoders: checks the size, takes a share that includes the decoder's `working_bytes`, and allocates.
+  void allocate_to_decode(int64_t working_bytes = 0);
+};
+
+}  // namespace convoy

@@ -1,0 +1,128 @@
+#include <png.h>
+
+#include <array>
+#include <csetjmp>
+#include <cstdio>
+
+#include "data/image/codecs.h"
+
+namespace convoy {
+namespace {
+
+/// Higher levels take several times as long, for a few percent.
+constexpr int kPngCompressionLevel = 3;
+
+/// Owns libpng's state, and turns its failures into an Error.
+class PngCodec {
+ public:
+  enum class Mode : uint8_t { Read, Write };
+
+  explicit PngCodec(Mode mode) : mode_(mode) {
+    const auto create = mode == Mode::Read ? png_create_read_struct : png_create_write_struct;
+    png = create(PNG_LIBPNG_VER_STRING, this, fail, [](png_structp, png_const_charp) {});
+    info = png_create_info_struct(png);
+    if (info != nullptr) return;
+    destroy();
+    throw std::bad_alloc();
+  }
+  ~PngCodec() { destroy(); }
+  PngCodec(const PngCodec&) = delete;
+  PngCodec& operator=(const PngCodec&) = delete;
+
+  /// A failure jumps out of `calls`, which must therefore hold nothing that has a destructor.
+  void run(FunctionRef<void()> calls) {
+    if (setjmp(png_jmpbuf(png)) != 0) throw damaged_image("PNG", message_.data());
+    calls();
+  }
+
+  png_structp png = nullptr;
+  png_infop info = nullptr;
+
+ private:
+  static void fail(png_structp state, png_const_charp message) {
+    auto& kept = static_cast<PngCodec*>(png_get_error_ptr(state))->message_;
+    std::snprintf(kept.data(), kept.size(), "%s", message);
+    png_longjmp(state, 1);
+  }
+
+  void destroy() {
+    if (mode_ == Mode::Read) {
+      png_destroy_read_struct(&png, &info, nullptr);
+    } else {
+      png_destroy_write_struct(&png, &info);
+    }
+  }
+
+  Mode mode_;
+  std::array<char, 200> message_{};
+};
+
+void read_png_bytes(png_structp png, png_bytep destination, size_t count) {
+  ByteView& rest = *static_cast<ByteView*>(png_get_io_ptr(png));
+  if (count > rest.size()) png_error(png, "the file ends early");
+  std::memcpy(destination, rest.data(), count);
+  rest = rest.subspan(count);
+}
+
+void write_png_bytes(png_structp png, png_bytep source, size_t count) {
+  append(*static_cast<Bytes*>(png_get_io_ptr(png)), std::as_bytes(std::span(source, count)));
+}
+
+Orientation png_orientation(ByteView file) {
+  for (size_t at = 8; at + 12 <= file.size();) {
+    const size_t length = png_get_uint_32(reinterpret_cast<png_const_bytep>(file.data() + at));
+    if (length > file.size() - at - 12) break;
+    if (text_of(file.subspan(at + 4, 4)) == "eXIf") return exif_orientation(file.subspan(at + 8, length));
+    at += length + 12;
+  }
+  return {};
+}
+
+}  // namespace
+
+Image decode_png(ByteView file) {
+  Image image{.orientation = png_orientation(file)};
+  PngCodec codec(PngCodec::Mode::Read);
+  png_structp png = codec.png;
+  codec.run([&] {
+    png_set_read_fn(png, &file, read_png_bytes);
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);             // ours have a better message
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);  // skips text and profiles unread
+    png_read_info(png, codec.info);
+  });
+  image.size = {png_get_image_height(png, codec.info), png_get_image_width(png, codec.info)};
+  image.channels = (png_get_color_type(png, codec.info) & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1;
+  image.is_deep = png_get_bit_depth(png, codec.info) == 16;
+  image.allocate_to_decode();
+  codec.run([&] {
+    png_set_expand(png);
+    png_set_strip_alpha(png);
+    png_set_swap(png);
+    const int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, codec.info);
+    ensure(static_cast<int64_t>(png_get_rowbytes(png, codec.info)) == image.row_bytes(), "libpng gives grey or RGB");
+    for (int pass = 0; pass < passes; ++pass) {
+      for (int64_t y = 0; y < image.size.height; ++y) png_read_row(png, image.row(y), nullptr);
+    }
+    png_read_end(png, nullptr);
+  });
+  return image;
+}
+
+void append_png(const Image& image, Bytes& output) {
+  PngCodec codec(PngCodec::Mode::Write);
+  png_structp png = codec.png;
+  codec.run([&] {
+    png_set_write_fn(png, &output, write_png_bytes, [](png_structp) {});
+    png_set_IHDR(png, codec.info, image.size.width, image.size.height, image.is_deep ? 16 : 8,
+                 image.channels == 1 ? PNG_COLOR_TYPE_GRAY : PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
+                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_set_compression_level(png, kPngCompressionLevel);
+    png_write_info(png, codec.info);
+    png_set_swap(png);
+    for (int64_t y = 0; y < image.size.height; ++y) png_write_row(png, image.row(y));
+    png_write_end(png, nullptr);
+  });
+}
+
+}  // namespace convoy

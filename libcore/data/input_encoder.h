@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+
+#include "base/error.h"
+#include "data/preprocessing.h"
+
+namespace convoy {
+
+/// Turns the stored inputs of one data set into a network's. Thread-safe.
+class InputEncoder {
+ public:
+  virtual ~InputEncoder() = default;
+
+  /// Writes the floats of the preprocessing's network_shape(), with the channel varying fastest.
+  virtual void encode(ByteView input, float* values) const = 0;
+};
+
+/// Applies a Scaling to values whose channel varies fastest.
+class Scaler {
+ public:
+  explicit Scaler(const Scaling& scaling);
+
+  void apply(std::span<float> values) const;
+
+ private:
+  Scaling repeated_;  // so that the loop is long even for one channel
+};
+
+// One for each kind of data. Each throws Error if the data does not fit the model, and warns of what it must ignore.
+
+std::unique_ptr<InputEncoder> make_array_encoder(const Preprocessing& preprocessing, const Dataset& data);
+std::unique_ptr<InputEncoder> make_table_encoder(const Preprocessing& preprocessing, const Dataset& data);
+std::unique_ptr<InputEncoder> make_sparse_encoder(const Preprocessing& preprocessing, const Dataset& data);
+
+/// "DATA has samples of shape ..., but the model takes ...".
+Error input_mismatch(const Preprocessing& preprocessing, const Dataset& data);
+
+}  // namespace convoy

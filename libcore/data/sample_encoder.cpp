@@ -1,0 +1,69 @@
+#include "data/sample_encoder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "data/image/image_encoder.h"
+
+namespace convoy {
+namespace {
+
+std::unique_ptr<InputEncoder> make_input_encoder(const Preprocessing& preprocessing, const Dataset& data) {
+  const auto either_is = [&](InputKind kind) { return preprocessing.input.kind == kind || data.schema().kind == kind; };
+  if (either_is(InputKind::Sparse)) return make_sparse_encoder(preprocessing, data);
+  if (either_is(InputKind::Table)) return make_table_encoder(preprocessing, data);
+  if (needs_image_encoder(preprocessing, data.schema())) return make_image_encoder(preprocessing, data);
+  return make_array_encoder(preprocessing, data);
+}
+
+std::vector<int32_t> match_targets(const Targets& model, const Dataset& data) {
+  const Targets& found = data.schema().targets;
+  if (found.kind == TargetKind::None) return {};
+  if (found.kind != model.kind || (found.kind == TargetKind::Numbers && found.outputs() != model.outputs())) {
+    throw Error(fmt::format("{} has {}, but the model has {}", data.name(), found.describe(), model.describe()),
+                "shard it as the training data was sharded");
+  }
+  std::vector<int32_t> indices = match_names(found.names, model.names);
+  for (size_t i = 0; i < indices.size(); ++i) {
+    const bool is_class = found.kind == TargetKind::Class;
+    if (indices[i] >= 0 || (is_class && data.statistics().class_counts[i] == 0)) continue;
+    throw Error(fmt::format("{} has the {} {}, which the model does not know", data.name(),
+                            is_class ? "class" : "target", in_quotes(found.names[i])),
+                fmt::format("the model has: {}", list_text(model.names)));
+  }
+  return indices;
+}
+
+}  // namespace
+
+SampleEncoder::SampleEncoder(const Preprocessing& preprocessing, const Dataset& data)
+    : inputs_(make_input_encoder(preprocessing, data)),
+      is_costly_(needs_image_encoder(preprocessing, data.schema())),
+      kind_(data.schema().targets.kind),
+      input_values_(element_count(preprocessing.network_shape())),
+      target_values_(preprocessing.targets.values()),
+      numbers_(preprocessing.numbers),
+      target_index_(match_targets(preprocessing.targets, data)) {}
+
+void SampleEncoder::encode_target(const Sample& sample, float* plain, float* scaled) const {
+  if (kind_ == TargetKind::None) {
+    std::fill_n(plain, target_values_, 0.0F);
+    std::fill_n(scaled, target_values_, 0.0F);
+    return;
+  }
+  if (kind_ == TargetKind::Class) {
+    const int32_t label = target_index_[sample.label()];
+    if (label < 0) throw Error("a shard holds a class that its trailer does not count", "make the data set again");
+    *plain = *scaled = static_cast<float>(label);
+    return;
+  }
+  for (int64_t i = 0; i < target_values_; ++i) {
+    const int32_t at = target_index_[i];
+    plain[at] = load<float>(sample.target.data() + 4 * i);
+    scaled[at] = (plain[at] - numbers_.mean[at]) / numbers_.deviation[at];
+  }
+}
+
+}  // namespace convoy

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include "device/kernel.h"
+
+namespace convoy::cpu {
+
+std::unique_ptr<Kernel> make_kernel(const Dense& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Conv& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const MaxPool& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const AvgPool& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Activation& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Dropout& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Flatten& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec);
+
+}  // namespace convoy::cpu

@@ -1,0 +1,31 @@
+// Highway includes this once for each instruction set, so it has a guard that toggles instead of #pragma once.
+#if defined(CONVOY_DEVICE_CPU_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef CONVOY_DEVICE_CPU_LANES_INL_H
+#undef CONVOY_DEVICE_CPU_LANES_INL_H
+#else
+#define CONVOY_DEVICE_CPU_LANES_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+HWY_BEFORE_NAMESPACE();
+namespace convoy::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// Calls `body(tag, index)` over [begin, end): on whole vectors, and then on single lanes.
+template <typename Body>
+HWY_INLINE void for_lanes(int64_t begin, int64_t end, const Body& body) {
+  const hn::ScalableTag<float> whole;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(whole));
+  int64_t i = begin;
+  for (; i + lanes <= end; i += lanes) body(whole, i);
+  for (; i < end; ++i) body(hn::CappedTag<float, 1>(), i);
+}
+
+}  // namespace convoy::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

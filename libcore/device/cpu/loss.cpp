@@ -1,0 +1,71 @@
+#include <algorithm>
+#include <cmath>
+
+#include "device/cpu/kernels.h"
+#include "device/host_device.h"
+
+namespace convoy::cpu {
+namespace {
+
+// Each returns one sample's loss and, unless `gradient` is null, writes its gradient times `scale`.
+
+float cross_entropy(std::span<const float> scores, size_t label, float scale, float* gradient) {
+  const float largest = *std::ranges::max_element(scores);
+  double total = 0;
+  for (size_t i = 0; i < scores.size(); ++i) {
+    const float odds = std::exp(scores[i] - largest);
+    total += odds;
+    if (gradient != nullptr) gradient[i] = odds;
+  }
+  if (gradient != nullptr) {
+    const auto share = static_cast<float>(scale / total);
+    for (size_t i = 0; i < scores.size(); ++i) gradient[i] *= share;
+    gradient[label] -= scale;
+  }
+  return static_cast<float>(std::log(total)) + (largest - scores[label]);
+}
+
+/// What one output's error costs, and the slope of that cost.
+struct Penalty {
+  float cost;
+  float slope;
+};
+
+Penalty penalty_of(LossKind kind, float error) {
+  if (kind == LossKind::Mse) return {error * error, 2 * error};
+  const float size = std::abs(error);
+  if (kind == LossKind::Mae) return {size, error == 0 ? 0 : std::copysign(1.0F, error)};
+  return {size < 1 ? error * error / 2 : size - 0.5F, std::clamp(error, -1.0F, 1.0F)};
+}
+
+float mean_penalty(LossKind kind, std::span<const float> outputs, const float* targets, float scale, float* gradient) {
+  const auto count = static_cast<float>(outputs.size());
+  double total = 0;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const Penalty penalty = penalty_of(kind, outputs[i] - targets[i]);
+    total += penalty.cost;
+    if (gradient != nullptr) gradient[i] = penalty.slope * (scale / count);
+  }
+  return static_cast<float>(total / count);
+}
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec) {
+  const bool backward = spec.pass == Pass::BackwardData;
+  return kernel_from([op, backward, width = spec.input[0],
+                      target_values = op.target_values(spec.input)](const KernelArgs& args) {
+    for (int64_t sample = 0; sample < args.samples; ++sample) {
+      const std::span<const float> outputs(args[Role::Input] + sample * width, width);
+      const float* targets = args[Role::Target] + sample * target_values;
+      float* gradient = backward ? args[Role::InputGradient] + sample * width : nullptr;
+      const float weight = op.weight_of(targets);
+      const float scale = weight * args.loss_scale;
+      const float loss = op.is_for_classes() ? cross_entropy(outputs, static_cast<size_t>(*targets), scale, gradient)
+                                             : mean_penalty(op.kind, outputs, targets, scale, gradient);
+      if (!backward) args[Role::Output][sample] = weight * loss;
+    }
+  });
+}
+
+}  // namespace convoy::cpu

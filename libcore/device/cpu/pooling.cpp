@@ -1,0 +1,66 @@
+#include "device/cpu/kernels.h"
+#include "device/cpu/threads.h"
+#include "device/cpu/vector_loops.h"
+#include "device/host_device.h"
+
+namespace convoy::cpu {
+namespace {
+
+void max_pool_gradient(const PoolShapes& shapes, const float* output_gradient, const int32_t* record,
+                       float* input_gradient) {
+  const int64_t channels = shapes.input[0];
+  const int64_t outputs = element_count(shapes.output);
+  std::fill_n(input_gradient, element_count(shapes.input), 0.0F);
+  for (int64_t pixel = 0; pixel < outputs; pixel += channels) {
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      input_gradient[record[pixel + channel] * channels + channel] += output_gradient[pixel + channel];
+    }
+  }
+}
+
+/// Forward, threads share out the output's rows. Backward they share out samples, because windows may overlap.
+template <typename Forward, typename Backward>
+std::unique_ptr<Kernel> pooling_kernel(const Window& window, const KernelSpec& spec, Forward forward,
+                                       Backward backward) {
+  const PoolShapes shapes{window, spec.input, spec.output()};
+  const int64_t inputs = element_count(shapes.input);
+  const int64_t outputs = element_count(shapes.output);
+  if (spec.pass != Pass::BackwardData) {
+    return kernel_from([=](const KernelArgs& args) {
+      share_out({0, args.samples * shapes.output[1]}, inputs / shapes.output[1],
+                [&](Range rows) { forward(shapes, rows, args); });
+    });
+  }
+  return kernel_from([=](const KernelArgs& args) {
+    share_out({0, args.samples}, inputs, [&](Range samples) {
+      for (int64_t i = samples.begin; i < samples.end; ++i)
+        backward(shapes, args, i * outputs, args[Role::InputGradient] + i * inputs);
+    });
+  });
+}
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_kernel(const MaxPool& op, const KernelSpec& spec) {
+  return pooling_kernel(
+      op.window, spec,
+      [](const PoolShapes& shapes, Range rows, const KernelArgs& args) {
+        max_pool(shapes, rows, args[Role::Input], args[Role::Output], args.record());
+      },
+      [](const PoolShapes& shapes, const KernelArgs& args, int64_t out, float* input_gradient) {
+        max_pool_gradient(shapes, args[Role::OutputGradient] + out, args.record() + out, input_gradient);
+      });
+}
+
+std::unique_ptr<Kernel> make_kernel(const AvgPool& op, const KernelSpec& spec) {
+  return pooling_kernel(
+      op.window, spec,
+      [](const PoolShapes& shapes, Range rows, const KernelArgs& args) {
+        avg_pool(shapes, rows, args[Role::Input], args[Role::Output]);
+      },
+      [](const PoolShapes& shapes, const KernelArgs& args, int64_t out, float* input_gradient) {
+        avg_pool_gradient(shapes, args[Role::OutputGradient] + out, input_gradient);
+      });
+}
+
+}  // namespace convoy::cpu

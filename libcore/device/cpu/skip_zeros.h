@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "device/kernel.h"
+
+// A convolution's backward passes for an output gradient that is mostly zeros, as it is before a max-pool. They are
+// right for any gradient, and take time in proportion to the values that are not zero.
+
+namespace convoy::cpu {
+
+/// Whether these kernels beat oneDNN's for the calling worker.
+bool skipping_zeros_pays(const Conv& op, const KernelSpec& spec);
+
+std::unique_ptr<Kernel> make_zero_skipping_kernel(const Conv& op, const KernelSpec& spec);
+
+}  // namespace convoy::cpu

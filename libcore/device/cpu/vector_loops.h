@@ -1,0 +1,73 @@
+#pragma once
+
+#include <span>
+
+#include "base/random.h"
+#include "device/optimizer.h"
+#include "graph/op.h"
+
+// Single-threaded loops, each built for several instruction sets and chosen at run time.
+
+namespace convoy::cpu {
+
+// vector_elementwise.cpp. A destination may be the same array as a source.
+
+void activate(ActivationKind kind, const float* input, float* output, int64_t count);
+
+/// `kept` holds the op's slope_source().
+void activation_gradient(ActivationKind kind, const float* kept, const float* output_gradient, float* input_gradient,
+                         int64_t count);
+
+/// One sample, forward or backward.
+void drop_out(const Dropout& op, RandomKey key, const float* source, float* destination, int64_t count);
+
+/// Sets `total` to the sum of the rows, or adds that to it.
+void sum_rows(const float* rows, int64_t row_count, int64_t width, bool accumulate, float* total);
+
+// vector_pooling.cpp
+
+struct PoolShapes {
+  Window window;
+  Shape input;
+  Shape output;
+};
+
+/// `rows` counts output rows through the whole batch. `record` may be null.
+void max_pool(const PoolShapes& shapes, Range rows, const float* input, float* output, int32_t* record);
+void avg_pool(const PoolShapes& shapes, Range rows, const float* input, float* output);
+
+/// One sample.
+void avg_pool_gradient(const PoolShapes& shapes, const float* output_gradient, float* input_gradient);
+
+// vector_sparse.cpp
+
+/// In floats. Runs are read and written in whole vectors, so there must be this much room after each.
+constexpr int64_t kWidestVector = 16;
+
+/// The run of floats at `offset` in some source, times `weight`.
+struct Term {
+  int32_t offset;
+  float weight;
+};
+
+struct TermList {
+  Term* begin = nullptr;
+  Term* end = nullptr;
+  int64_t destination = 0;  ///< the offset of the run that they are added to
+};
+
+/// Makes a list in `terms` of each row's values that are not zero. Their offsets are their columns times `stride`.
+void list_by_row(const float* matrix, int64_t columns, int64_t stride, Term* terms, std::span<TermList> lists);
+
+/// The same for each column, with an offset for each row.
+void list_by_column(const float* matrix, std::span<const int32_t> offsets, Term* terms, std::span<TermList> lists);
+
+/// Adds each list's terms, which are runs of `length` floats, to its destination.
+void add_weighted_runs(std::span<const TermList> lists, const float* source, int64_t length, float* destinations);
+
+// vector_optimizer.cpp, for Device::reduce and Device::update.
+
+double reduce_gradients(float* total, std::span<const float* const> others, Range slice);
+void update_weights(const UpdateRule& rule, const UpdateArrays& arrays, Range slice);
+
+}  // namespace convoy::cpu

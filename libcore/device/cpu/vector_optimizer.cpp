@@ -1,0 +1,117 @@
+#include <algorithm>
+
+#include "device/cpu/vector_loops.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "device/cpu/vector_optimizer.cpp"
+#include <hwy/foreach_target.h>  // must come before the other Highway headers
+
+#include "device/cpu/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace convoy::cpu::HWY_NAMESPACE {
+namespace {
+
+// Small enough to stay in the first cache while every worker's gradient is added to it.
+constexpr int64_t kReducedAtOnce = 2048;
+
+HWY_INLINE float sum_of_squares(const float* values, int64_t begin, int64_t end) {
+  const hn::ScalableTag<float> tag;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
+  auto even = hn::Zero(tag);
+  auto odd = hn::Zero(tag);
+  int64_t i = begin;
+  for (; i + 2 * lanes <= end; i += 2 * lanes) {
+    const auto first = hn::LoadU(tag, values + i);
+    const auto second = hn::LoadU(tag, values + i + lanes);
+    even = hn::MulAdd(first, first, even);
+    odd = hn::MulAdd(second, second, odd);
+  }
+  float sum = hn::GetLane(hn::SumOfLanes(tag, even + odd));
+  for (; i < end; ++i) sum += values[i] * values[i];
+  return sum;
+}
+
+void update_by_sgd(const UpdateRule& rule, UpdateArrays arrays, Range slice) {
+  const auto rate = static_cast<float>(rule.rate);
+  const auto momentum = static_cast<float>(rule.momentum);
+  const auto weight_decay = static_cast<float>(rule.weight_decay);
+  const auto scale = static_cast<float>(rule.gradient_scale);
+  const bool has_velocity = rule.needs_velocity();
+  for_lanes(slice.begin, slice.end, [=](auto tag, int64_t i) HWY_ATTR {
+    const auto weight = hn::LoadU(tag, arrays.weights + i);
+    const auto scaled = hn::Set(tag, scale) * hn::LoadU(tag, arrays.gradient + i);
+    auto direction = hn::MulAdd(hn::Set(tag, weight_decay), weight, scaled);
+    if (has_velocity) {
+      direction = hn::MulAdd(hn::Set(tag, momentum), hn::LoadU(tag, arrays.velocity + i), direction);
+      hn::StoreU(direction, tag, arrays.velocity + i);
+    }
+    hn::StoreU(hn::NegMulAdd(hn::Set(tag, rate), direction, weight), tag, arrays.weights + i);
+  });
+}
+
+void update_by_adam(const UpdateRule& rule, UpdateArrays arrays, Range slice) {
+  const bool decoupled = rule.kind == OptimizerKind::AdamW;
+  const auto shrink = static_cast<float>(decoupled ? 1 - rule.rate * rule.weight_decay : 1);
+  const auto weight_decay = static_cast<float>(decoupled ? 0 : rule.weight_decay);
+  const auto scale = static_cast<float>(rule.gradient_scale);
+  const auto velocity_share = static_cast<float>(1 - rule.momentum);
+  const auto variance_share = static_cast<float>(1 - UpdateRule::kBeta2);
+  // Both corrections are moved out of the loop.
+  const double root_correction = std::sqrt(rule.variance_correction());
+  const auto rate = static_cast<float>(rule.rate * root_correction / rule.velocity_correction());
+  const auto epsilon = static_cast<float>(UpdateRule::kEpsilon * root_correction);
+  for_lanes(slice.begin, slice.end, [=](auto tag, int64_t i) HWY_ATTR {
+    const auto weight = hn::LoadU(tag, arrays.weights + i);
+    const auto scaled = hn::Set(tag, scale) * hn::LoadU(tag, arrays.gradient + i);
+    const auto gradient = hn::MulAdd(hn::Set(tag, weight_decay), weight, scaled);
+    auto velocity = hn::LoadU(tag, arrays.velocity + i);
+    auto variance = hn::LoadU(tag, arrays.variance + i);
+    velocity = hn::MulAdd(hn::Set(tag, velocity_share), gradient - velocity, velocity);
+    variance = hn::MulAdd(hn::Set(tag, variance_share), hn::MulSub(gradient, gradient, variance), variance);
+    hn::StoreU(velocity, tag, arrays.velocity + i);
+    hn::StoreU(variance, tag, arrays.variance + i);
+    const auto direction = velocity / (hn::Sqrt(variance) + hn::Set(tag, epsilon));
+    hn::StoreU(hn::NegMulAdd(hn::Set(tag, rate), direction, weight * hn::Set(tag, shrink)), tag, arrays.weights + i);
+  });
+}
+
+}  // namespace
+
+double reduce_gradients(float* total, std::span<const float* const> others, Range slice) {
+  double squares = 0;
+  for (int64_t begin = slice.begin; begin < slice.end; begin += kReducedAtOnce) {
+    const int64_t end = std::min(begin + kReducedAtOnce, slice.end);
+    for (const float* other : others) {
+      for_lanes(begin, end, [=](auto tag, int64_t i) HWY_ATTR {
+        hn::StoreU(hn::LoadU(tag, total + i) + hn::LoadU(tag, other + i), tag, total + i);
+      });
+    }
+    squares += sum_of_squares(total, begin, end);
+  }
+  return squares;
+}
+
+void update_weights(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) {
+  return rule.kind == OptimizerKind::Sgd ? update_by_sgd(rule, arrays, slice) : update_by_adam(rule, arrays, slice);
+}
+
+}  // namespace convoy::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace convoy::cpu {
+
+HWY_EXPORT(reduce_gradients);
+HWY_EXPORT(update_weights);
+
+double reduce_gradients(float* total, std::span<const float* const> others, Range slice) {
+  return HWY_DYNAMIC_DISPATCH(reduce_gradients)(total, others, slice);
+}
+
+void update_weights(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) {
+  HWY_DYNAMIC_DISPATCH(update_weights)(rule, arrays, slice);
+}
+
+}  // namespace convoy::cpu
+#endif

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "device/device.h"
+
+namespace convoy {
+
+/// The memory of a device that computes in the process's own.
+class HostDevice : public Device {
+ public:
+  DeviceBuffer allocate(int64_t bytes) const final {
+    constexpr std::align_val_t kAlignment{kDeviceAlignment};
+    auto* memory = static_cast<std::byte*>(operator new(bytes, kAlignment));
+    std::memset(memory, 0, bytes);
+    return {memory, [](std::byte* allocated) { operator delete (allocated, std::align_val_t{kDeviceAlignment}); }};
+  }
+
+  void clear(std::span<float> values) const final { std::ranges::fill(values, 0.0F); }
+  void upload(std::span<const float> source, float* destination) const final { std::ranges::copy(source, destination); }
+  void download(const float* source, std::span<float> destination) const final {
+    std::copy_n(source, destination.size(), destination.begin());
+  }
+};
+
+/// A kernel that needs no memory of its own, from a function of its arguments.
+template <typename Function>
+std::unique_ptr<Kernel> kernel_from(Function function) {
+  class FunctionKernel final : public Kernel {
+   public:
+    explicit FunctionKernel(Function body) : body_(std::move(body)) {}
+    void run(const KernelArgs& args) override { body_(args); }
+
+   private:
+    Function body_;
+  };
+  return std::make_unique<FunctionKernel>(std::move(function));
+}
+
+}  // namespace convoy

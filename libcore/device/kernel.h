@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "base/random.h"
+#include "graph/op.h"
+
+namespace convoy {
+
+/// One pass of one op, with everything that is known before the first step.
+struct KernelSpec {
+  Op op;
+  Pass pass = Pass::Inference;
+  Shape input;                         ///< of one sample
+  std::vector<int64_t> sample_counts;  ///< every count that it will be run with
+  bool sparse_gradient = false;        ///< a hint for a backward pass: most of the output gradient will be zeros
+
+  Shape output() const { return output_shape(op, input); }
+};
+
+/// What changes from one call of a kernel to the next. Pointers are to the device's memory.
+struct KernelArgs {
+  std::array<void*, kRoleCount> operands{};  ///< null for the roles that the op's signature does not name
+  std::byte* scratch = nullptr;
+  const std::byte* packed = nullptr;
+
+  int64_t samples = 0;
+  int64_t first_position = 0;  ///< of the first sample, in its epoch
+  RandomKey key;               ///< of the seed, the epoch and the layer
+  float loss_scale = 1;
+  bool accumulate = false;  ///< add to parameter gradients, instead of replacing them
+
+  float* operator[](Role role) const { return static_cast<float*>(operands[static_cast<size_t>(role)]); }
+  int32_t* record() const { return static_cast<int32_t*>(operands[static_cast<size_t>(Role::Record)]); }
+};
+
+/// Belongs to one worker, which makes it and runs it on its own thread.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  /// Memory that run() may use as it likes, and that holds nothing between calls.
+  virtual int64_t scratch_bytes() const { return 0; }
+
+  /// A kernel that wants its weight in another layout keeps a packed copy. All workers share one, which is made again
+  /// whenever the weights change.
+  virtual int64_t packed_bytes() const { return 0; }
+  virtual void pack(const float* /*weight*/, std::byte* /*packed*/) {}
+
+  virtual void run(const KernelArgs& args) = 0;
+};
+
+}  // namespace convoy

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "graph/ops/window.h"
+#include "graph/signature.h"
+
+// The ops that multiply by a weight and add a bias.
+
+namespace convoy {
+
+/// torch.nn.Linear
+struct Dense {
+  int64_t outputs = 0;  ///< 0 until it has been taken from the data
+  bool bias = true;
+
+  std::string describe() const;
+  Shape output_shape(const Shape& input) const;
+  std::vector<ParameterSpec> parameters(const Shape& input) const;
+  int64_t multiply_adds(const Shape& input) const;
+  Signature signature(Pass pass) const;
+};
+
+/// torch.nn.Conv2d
+struct Conv {
+  int64_t channels = 0;
+  Window window;
+  bool bias = true;
+
+  std::string describe() const;
+  Shape output_shape(const Shape& input) const;
+  std::vector<ParameterSpec> parameters(const Shape& input) const;
+  int64_t multiply_adds(const Shape& input) const;
+  Signature signature(Pass pass) const;
+};
+
+}  // namespace convoy

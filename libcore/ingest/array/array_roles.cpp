@@ -1,0 +1,146 @@
+#include "ingest/array/array_roles.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/console.h"
+#include "base/text.h"
+#include "ingest/target_files.h"
+
+namespace convoy {
+namespace {
+
+/// As the bundle spells it, if it has such an array.
+std::string bundled_name(const ArrayBundle& bundle, std::string_view name) {
+  const BundledArray* array = name.empty() ? nullptr : bundle.find(name);
+  return array != nullptr ? array->name : std::string(name);
+}
+
+/// The arrays that numbers of these names came from, or none unless the bundle has them all.
+std::vector<std::string> arrays_of_numbers(const ArrayBundle& bundle, const std::vector<std::string>& numbers) {
+  std::vector<std::string> arrays;
+  for (const std::string& number : numbers) {
+    const BundledArray* array = bundle.find(number);
+    if (array == nullptr) array = bundle.find(number.substr(0, number.rfind('.')));
+    if (array == nullptr) return {};
+    if (arrays.empty() || arrays.back() != array->name) arrays.push_back(array->name);
+  }
+  return arrays;
+}
+
+void take_roles_from_like(const ArrayBundle& bundle, const ShardOptions& options, ArrayRoles& roles) {
+  const Schema& like = *options.like;
+  if (roles.id.empty() && bundle.find(like.id_name) != nullptr) roles.id = like.id_name;
+  if (!roles.label.empty() || !roles.regress.empty() || !options.label_files.empty() ||
+      !options.regress_files.empty()) {
+    return;
+  }
+  if (like.targets.kind == TargetKind::Class && bundle.find(like.label_name) != nullptr) roles.label = like.label_name;
+  if (like.targets.kind == TargetKind::Numbers) roles.regress = arrays_of_numbers(bundle, like.targets.names);
+}
+
+std::string only_array_of_samples(const ArrayBundle& bundle, const ShardOptions& options,
+                                  const std::vector<std::string>& taken) {
+  std::optional<int64_t> samples;
+  for (const std::string& name : taken) {
+    const Shape shape = bundle.open(name, {}).shape();
+    if (!samples && !shape.empty()) samples = shape[0];
+  }
+  std::vector<const BundledArray*> left;
+  for (const BundledArray& array : bundle.arrays()) {
+    const bool may_be_samples = array.problem || (array.header.text_length == 0 && !array.header.shape.empty());
+    if (may_be_samples && std::ranges::count(taken, array.name) == 0) left.push_back(&array);
+  }
+  // A list of numbers beside a larger array is a label or a weight.
+  const auto is_list = [](const BundledArray* array) { return !array->problem && array->header.shape.size() == 1; };
+  if (!std::ranges::all_of(left, is_list)) std::erase_if(left, is_list);
+  if (left.size() == 1) return left[0]->name;  // if it does not fit, reading it will say why
+
+  std::erase_if(left, [&](const BundledArray* array) {
+    return array->problem || !could_hold_samples(array->header.shape, options, samples);
+  });
+  if (left.size() == 1) return left[0]->name;
+  if (left.empty()) {
+    throw Error(fmt::format("{} has no array that could be the samples; it has {}", bundle.name(), bundle.listing()),
+                "samples are numbers with a row for each label; name an array with --array to see why it does not fit");
+  }
+  throw usage_error(
+      fmt::format("{} has several arrays that could be the samples; it has {}", bundle.name(), bundle.listing()),
+      fmt::format("say which, as in --array {}", printable(left[0]->name)));
+}
+
+/// The values that a companion has for each sample.
+int64_t companion_width(const ArrayReader& array, const ArrayBundle& bundle, const ArrayRoles& roles,
+                        const ArrayGeometry& geometry) {
+  if (!geometry.has_sample_axis && array.shape().size() <= 1) {
+    const int64_t values = element_count(array.shape());
+    if (values == 1 || (values > 1 && values <= kMaxTargets && array.header().text_length == 0)) return values;
+  }
+  if (array.shape().empty() || array.shape()[0] != geometry.samples) {
+    throw Error(fmt::format("{} has the shape {}, but {} has {}", array.name(), shape_text(array.shape()),
+                            in_quotes(roles.samples), count_text(geometry.samples, "sample")),
+                fmt::format("name arrays that belong together; it has {}", bundle.listing()));
+  }
+  return target_width(array);
+}
+
+}  // namespace
+
+ArrayRoles assign_array_roles(const ArrayBundle& bundle, const ShardOptions& options) {
+  ArrayRoles roles{.samples = bundled_name(bundle, options.array),
+                   .label = bundled_name(bundle, options.label),
+                   .id = bundled_name(bundle, options.id),
+                   .group = bundled_name(bundle, options.group)};
+  for (const std::string& list : options.regress) {
+    for (const std::string_view name :
+         bundle.find(list) != nullptr ? std::vector<std::string_view>{list} : split(list, ',')) {
+      roles.regress.push_back(bundled_name(bundle, trim(name)));
+      if (std::ranges::count(roles.regress, roles.regress.back()) > 1) {
+        throw usage_error(fmt::format("--regress names {} twice", in_quotes(name)), "name each array once");
+      }
+    }
+  }
+  if (options.like) take_roles_from_like(bundle, options, roles);
+  if (!roles.samples.empty()) return roles;
+
+  std::vector<std::string> taken = roles.regress;
+  for (const std::string& name : {roles.label, roles.id, roles.group}) {
+    if (!name.empty()) taken.push_back(name);
+  }
+  roles.samples = only_array_of_samples(bundle, options, taken);
+  if (bundle.arrays().size() > taken.size() + 1) {
+    note(fmt::format("{}: the samples are {}, of {}", bundle.name(), in_quotes(roles.samples), bundle.listing()));
+  }
+  return roles;
+}
+
+CompanionArrays::CompanionArrays(const ArrayBundle& bundle, const ArrayRoles& roles, const ArrayGeometry& geometry,
+                                 const Path& scratch) {
+  for (const auto& [name, rows] : {std::pair(roles.label, &labels_), {roles.id, &ids_}, {roles.group, &groups_}}) {
+    if (name.empty()) continue;
+    ArrayReader array = bundle.open(name, scratch);
+    const int64_t width = companion_width(array, bundle, roles, geometry);
+    if (rows == &labels_ && width > 1) {
+      note(fmt::format("{}: reading its {} columns as one-hot classes", array.name(), width));
+    }
+    rows->emplace(std::move(array), width);
+  }
+  for (const std::string& name : roles.regress) {
+    ArrayReader array = bundle.open(name, scratch);
+    const int64_t width = companion_width(array, bundle, roles, geometry);
+    for (int64_t i = 1; i <= width; ++i) number_names_.push_back(width == 1 ? name : fmt::format("{}.{}", name, i));
+    numbers_.emplace_back(std::move(array), width, true);
+  }
+}
+
+void CompanionArrays::advance(NameIndex& classes, FirstFault& faults) {
+  target_.clear();
+  if (labels_)
+    faults.attempt([&] { append_value(target_, add_class(classes, labels_->next_class(), labels_->name())); });
+  for (NumberRows& rows : numbers_) faults.attempt([&] { append(target_, rows.next()); });
+  if (ids_) faults.attempt([&] { id_ = ids_->next_id(); });
+  if (groups_) faults.attempt([&] { group_ = groups_->next_id(); });
+}
+
+}  // namespace convoy

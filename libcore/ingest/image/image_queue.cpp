@@ -1,0 +1,95 @@
+#include "ingest/image/image_queue.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "ingest/image/image_sample.h"
+
+namespace convoy {
+namespace {
+
+constexpr int64_t kQueuedImageBytes = int64_t{48} << 20;
+constexpr int64_t kQueuedImagesPerThread = 64;
+
+Bytes read_image_file(const Path& path) {
+  if (std::filesystem::is_other(path)) throw Error("it is not a regular file");
+  const File file = File::open(path);
+  if (file.size() > kMaxImageFileBytes)
+    throw Error(fmt::format("it has {}, and the limit is 512 MiB", bytes_text(file.size())), "scale it down");
+  return file.read_at(0, file.size());
+}
+
+}  // namespace
+
+ImageQueue::ImageQueue(const Inputs& inputs, SampleSink& sink) : sink_(sink), team_(inputs.threads(), false) {
+  const ShardOptions& options = inputs.options();
+  schema_.kind = InputKind::Image;
+  schema_.dtype = DType::U8;
+  schema_.resize = options.resize.value_or(options.like ? options.like->resize : 0);
+}
+
+void ImageQueue::expect(const std::string& name, TargetKind kind, const std::vector<std::string>& numbers) {
+  if (!first_input_) {
+    first_input_ = name;
+    schema_.targets = {kind, numbers};
+    sink_.start(kind);
+  } else if (schema_.targets != Targets{kind, numbers}) {
+    throw Error(fmt::format("the images of {} are not labelled as those of {} are", name, *first_input_),
+                "shard them apart");
+  }
+}
+
+void ImageQueue::add(ListedImage image, Bytes content) {
+  std::error_code absent;
+  const auto file_bytes = image.file.empty() ? content.size() : std::filesystem::file_size(image.file, absent);
+  queued_bytes_ += absent ? 0 : static_cast<int64_t>(file_bytes);
+  jobs_.push_back({std::move(image), std::move(content)});
+  const int64_t jobs = std::ssize(jobs_);
+  if (queued_bytes_ >= kQueuedImageBytes || jobs >= kQueuedImagesPerThread * team_.size()) flush();
+}
+
+void ImageQueue::convert(Job& job) const {
+  if (job.image.problem) return;
+  try {
+    if (!job.image.file.empty()) job.bytes = read_image_file(job.image.file);
+    ImageSample sample = make_image_sample(job.bytes, schema_.resize);
+    job.bytes = std::move(sample.input);
+    job.shape = {sample.channels, sample.height, sample.width};
+  } catch (const Error& error) {
+    job.image.problem = error;
+  }
+}
+
+void ImageQueue::deliver(const Job& job) {
+  const ListedImage& image = job.image;
+  if (image.problem) return sink_.reject(image.place.empty() ? *image.problem : image.problem->at(image.place));
+  Shape& shape = schema_.shape;
+  if (shape.empty()) shape = job.shape;
+  if (shape[1] != job.shape[1] || shape[2] != job.shape[2]) shape[1] = shape[2] = 0;
+  shape[0] = std::max(shape[0], job.shape[0]);
+
+  const bool has_class = schema_.targets.kind == TargetKind::Class;
+  const int32_t label = has_class ? classes_.add(image.label) : 0;
+  sink_.add({.source = image.source,
+             .id = image.id,
+             .target = has_class ? bytes_of_value(label) : std::as_bytes(std::span(image.numbers)),
+             .input = job.bytes},
+            image.group);
+}
+
+void ImageQueue::flush() {
+  team_.for_each(std::ssize(jobs_), [&](int64_t i) { convert(jobs_[i]); });
+  for (const Job& job : jobs_) deliver(job);
+  jobs_.clear();
+  queued_bytes_ = 0;
+}
+
+Schema ImageQueue::finish() {
+  flush();
+  if (schema_.targets.kind == TargetKind::Class) schema_.targets.names = classes_.names();
+  return schema_;
+}
+
+}  // namespace convoy

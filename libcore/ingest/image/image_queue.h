@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "base/team.h"
+#include "ingest/image/listed_image.h"
+#include "ingest/inputs.h"
+#include "ingest/name_index.h"
+#include "ingest/sample_sink.h"
+
+namespace convoy {
+
+/// Turns listed images into samples on all cores, and gives them to the sink in the order that they came.
+class ImageQueue {
+ public:
+  ImageQueue(const Inputs& inputs, SampleSink& sink);
+
+  /// Announces what the images of the input `name` have to predict. Throws Error if an earlier input's differed.
+  void expect(const std::string& name, TargetKind kind, const std::vector<std::string>& numbers = {});
+
+  /// `content` is the image's bytes, unless it has a file.
+  void add(ListedImage image, Bytes content = {});
+
+  /// The schema of all that was added, without its sources.
+  Schema finish();
+
+ private:
+  struct Job {
+    ListedImage image;
+    Bytes bytes;  ///< the file, and then the sample's input
+    Shape shape;
+  };
+
+  void convert(Job& job) const;
+  void deliver(const Job& job);
+  void flush();
+
+  SampleSink& sink_;
+  Team team_;
+  Schema schema_;
+  std::optional<std::string> first_input_;
+  NameIndex classes_;
+  std::vector<Job> jobs_;
+  int64_t queued_bytes_ = 0;
+};
+
+}  // namespace convoy

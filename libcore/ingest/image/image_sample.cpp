@@ -1,0 +1,128 @@
+#include "ingest/image/image_sample.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "data/image/codecs.h"
+#include "data/image/resample.h"
+#include "data/schema.h"
+#include "ingest/image/decoders.h"
+
+namespace convoy {
+namespace {
+
+/// Sums that run side by side, so that the loop vectorises. Each lane meets only one channel.
+template <typename Value, typename Sum>
+struct PixelLanes {
+  static constexpr int64_t kLanes = 48;
+  static constexpr int64_t kMostValues = kLanes << 16;  // before a Sum could overflow
+
+  std::array<Sum, kLanes> sums{};
+  std::array<Sum, kLanes> squares{};
+  std::array<Value, kLanes> lows{};
+  std::array<Value, kLanes> highs{};
+
+  PixelLanes(const Value* __restrict values, int64_t count) {
+    lows.fill(std::numeric_limits<Value>::max());
+    const auto add = [&](int64_t lane, Value value) {
+      sums[lane] += value;
+      squares[lane] += Sum{value} * value;
+      lows[lane] = std::min(lows[lane], value);
+      highs[lane] = std::max(highs[lane], value);
+    };
+    int64_t first = 0;
+    for (; first + kLanes <= count; first += kLanes) {
+      for (int64_t lane = 0; lane < kLanes; ++lane) add(lane, values[first + lane]);
+    }
+    for (int64_t lane = 0; lane < count % kLanes; ++lane) add(lane, values[first + lane]);
+  }
+};
+
+template <typename Value, typename Sum>
+ImageSummary summarise_pixels(const Image& image, double scale) {
+  using Lanes = PixelLanes<Value, Sum>;
+  struct Totals {
+    uint64_t sum = 0;
+    uint64_t squares = 0;
+    Value low = std::numeric_limits<Value>::max();
+    Value high = 0;
+  };
+  std::array<Totals, 3> totals{};
+  const auto* values = reinterpret_cast<const Value*>(image.row(0));
+  const int64_t count = image.size.pixels() * image.channels;
+  for (int64_t first = 0; first < count; first += Lanes::kMostValues) {
+    const Lanes lanes(values + first, std::min(Lanes::kMostValues, count - first));
+    for (int64_t lane = 0; lane < Lanes::kLanes; ++lane) {
+      Totals& total = totals[lane % image.channels];
+      total = {total.sum + lanes.sums[lane], total.squares + lanes.squares[lane], std::min(total.low, lanes.lows[lane]),
+               std::max(total.high, lanes.highs[lane])};
+    }
+  }
+
+  const ImageSize size = image.upright_size();
+  const auto pixels = static_cast<double>(size.pixels());
+  ImageSummary summary{static_cast<uint32_t>(size.height), static_cast<uint32_t>(size.width)};
+  for (int64_t c = 0; c < 3; ++c) {
+    const Totals& total = totals[c % image.channels];
+    const double mean = static_cast<double>(total.sum) / pixels;
+    const double variance = std::max(0.0, static_cast<double>(total.squares) / pixels - mean * mean);
+    summary.channels[c] = {static_cast<float>(mean / scale), static_cast<float>(variance / (scale * scale)),
+                           static_cast<float>(total.low / scale), static_cast<float>(total.high / scale)};
+  }
+  return summary;
+}
+
+/// A sample whose input is only the summary.
+ImageSample start_image_sample(const Image& image) {
+  const ImageSize size = image.upright_size();
+  ImageSample sample{.channels = image.channels, .height = size.height, .width = size.width};
+  append_value(sample.input, image.is_deep ? summarise_pixels<uint16_t, uint64_t>(image, kDeepScale)
+                                           : summarise_pixels<uint8_t, uint32_t>(image, 1));
+  return sample;
+}
+
+Image decode_any_image(ByteView file, ResizedSize resized) {
+  if (stored_image_format(text_of(file))) return decode_image(file, resized);
+  if (starts_like_tiff(text_of(file))) return decode_tiff(file);
+  if (starts_like_bmp(text_of(file))) return decode_bmp(file);
+  if (file.empty()) throw Error("the file is empty", "replace the file or remove it");
+  throw Error("the file is not a JPEG, PNG, WebP, TIFF or BMP image", "convert it to one of those, or remove it");
+}
+
+}  // namespace
+
+bool starts_like_image(std::string_view start) {
+  return stored_image_format(start) || starts_like_tiff(start) || starts_like_bmp(start);
+}
+
+ImageSample make_image_sample(ByteView file, int64_t resize) {
+  const auto resized = [&](ImageSize size) {
+    if (resize == 0) return size;
+    try {
+      check_image_size({resize, resize});
+      check_image_size(with_shorter_side(size, resize));
+    } catch (const Error& error) {
+      throw Error(std::string("after --resize, ") + error.what(), "give a smaller --resize");
+    }
+    return with_shorter_side(size, resize);
+  };
+  Image image = decode_any_image(file, resized);
+  const ImageSize size = resized(image.upright_size());
+  const bool is_resized = size != image.upright_size();
+  const bool keeps_file = !is_resized && stored_image_format(text_of(file));
+  if (is_resized || (!keeps_file && image.orientation.tag != 1)) image = resize_image(image, size);
+
+  ImageSample sample = start_image_sample(image);
+  if (keeps_file) {
+    sample.input.resize(sizeof(ImageSummary) + file.size());
+    std::ranges::copy(file, sample.input.begin() + sizeof(ImageSummary));
+  } else if (is_resized && image.is_lossy && std::max(size.height, size.width) <= kMaxJpegSide) {
+    append_jpeg(image, sample.input);
+  } else {
+    append_png(image, sample.input);
+  }
+  return sample;
+}
+
+}  // namespace convoy

@@ -1,0 +1,110 @@
+#include "ingest/image/image_sources.h"
+
+#include <fmt/core.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/encoding.h"
+#include "base/text.h"
+#include "ingest/image/image_sample.h"
+
+namespace convoy {
+namespace {
+
+constexpr size_t kSniffedStartBytes = 512;
+
+void refuse_table_options(const Inputs& inputs, size_t input) {
+  const ShardOptions& options = inputs.options();
+  if (options.id.empty() && options.group.empty()) return;
+  throw usage_error(
+      fmt::format("{} names a column, and {} has none", options.id.empty() ? "--group" : "--id", inputs.name(input)),
+      "list the images in a CSV file, with a column for it");
+}
+
+int64_t queue_single_image(InputStream stream, int64_t source, ImageQueue& queue, const ShardOptions& options) {
+  if (!options.label.empty() || !options.regress.empty()) {
+    throw usage_error(fmt::format("{} is an image, and holds no targets", stream.name()),
+                      "put images in class folders, or list them in a CSV file");
+  }
+  queue.expect(stream.name(), TargetKind::None);
+  ListedImage image{.source = source, .id = to_utf8(stream.name()), .place = stream.name()};
+  Bytes content;
+  if (stream.read_exactly(content, kMaxImageFileBytes + 1))
+    image.problem = Error("it is over the limit of 512 MiB", "scale it down");
+  content.resize(image.problem ? 0 : stream.position());
+  content.shrink_to_fit();
+  queue.add(std::move(image), std::move(content));
+  return 1;
+}
+
+int64_t queue_input(Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue, InputForm& form) {
+  if (std::filesystem::is_directory(inputs.path(input))) {
+    refuse_table_options(inputs, input);
+    return queue_tree(*open_folder_tree(inputs.path(input)), inputs, input, first_source, queue);
+  }
+  const std::string start(inputs.peek(input, kSniffedStartBytes));
+  const bool is_archive = starts_like_tar(start) || starts_like_zip(start);
+  if (!is_archive && !starts_like_image(start) && !has_image_extension(inputs.name(input))) {
+    return queue_image_table(inputs, input, first_source, queue, form);
+  }
+  refuse_table_options(inputs, input);
+  if (is_archive)
+    return queue_tree(*open_archive_tree(inputs.open_seekable(input)), inputs, input, first_source, queue);
+  return queue_single_image(inputs.open(input), first_source, queue, inputs.options());
+}
+
+}  // namespace
+
+Schema read_image_samples(Inputs& inputs, SampleSink& sink) {
+  if (!inputs.options().label_files.empty() || !inputs.options().regress_files.empty()) {
+    throw usage_error("images have no order that a file of targets could follow",
+                      "put them in class folders, or list their paths and targets in one CSV file");
+  }
+  ImageQueue queue(inputs, sink);
+  InputForm form;
+  std::vector<Source> sources;
+  int64_t total = 0;
+  for (size_t input = 0; input < inputs.size(); ++input) {
+    sources.push_back({inputs.name(input), queue_input(inputs, input, total, queue, form)});
+    total += sources.back().rows;
+  }
+  Schema schema = queue.finish();
+  schema.sources = std::move(sources);
+  schema.label_name = form.label_name;
+  schema.id_name = form.id_name;
+  return schema;
+}
+
+bool has_image_extension(std::string_view name) {
+  const std::string extension(name.substr(std::min(name.rfind('.'), name.size())));
+  // Those that convoy cannot decode are here too, so that they are reported and not passed over.
+  for (const char* known : {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".heic",
+                            ".avif", ".ppm", ".pgm"}) {
+    if (strcasecmp(extension.c_str(), known) == 0) return true;
+  }
+  return false;
+}
+
+void take_target(ListedImage& image, TargetKind kind, std::string_view text, const CellSyntax& syntax,
+                 const std::string& what) {
+  text = trim(text);
+  const double number = syntax.number(text);
+  if (syntax.is_missing(text)) {
+    image.problem = Error(fmt::format("{} is missing or empty", what), "give every image a target");
+  } else if (kind == TargetKind::Class && number > std::floor(number)) {
+    image.problem =
+        Error(fmt::format("{} is {}, which is not a whole number, so it is no class", what, in_quotes(text)),
+              "to predict a number, use --regress");
+  } else if (kind == TargetKind::Class) {
+    image.label = syntax.name(text);
+  } else if (!std::isnan(number)) {
+    image.numbers.push_back(static_cast<float>(number));
+  } else {
+    image.problem =
+        Error(fmt::format("{} is {}, which is not a number", what, in_quotes(text)), "to predict a class, use --label");
+  }
+}
+
+}  // namespace convoy

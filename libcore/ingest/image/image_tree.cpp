@@ -1,0 +1,196 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "base/console.h"
+#include "base/encoding.h"
+#include "base/text.h"
+#include "ingest/image/image_sample.h"
+#include "ingest/image/image_sources.h"
+
+namespace convoy {
+namespace {
+
+constexpr int64_t kSniffedImageBytes = 64;
+constexpr int64_t kMaxPairedLabelBytes = 4096;
+
+/// WebDataset's key: the path up to the first dot in the file's name.
+std::string_view pair_key(std::string_view path) { return path.substr(0, path.find('.', path.rfind('/') + 1)); }
+
+/// What a first visit finds.
+struct TreeSurvey {
+  std::vector<std::string> images;                                                ///< in the order of the visit
+  std::vector<bool> is_image;                                                     ///< for each file visited
+  std::map<std::string, std::map<std::string, std::string>, std::less<>> labels;  ///< by extension, then by key
+  int64_t hidden = 0;
+  int64_t others = 0;
+};
+
+bool holds_image(FileTree::Entry& entry) {
+  if (has_image_extension(entry.path())) return true;
+  try {
+    return starts_like_image(text_of(entry.read(kSniffedImageBytes)));
+  } catch (const Error&) {
+    return false;  // nothing suggests that it was meant to be read
+  }
+}
+
+TreeSurvey survey_tree(FileTree& tree, const std::string& name, const std::vector<std::string>& label_extensions) {
+  TreeSurvey survey;
+  survey.hidden = tree.visit([&](FileTree::Entry& entry) {
+    const std::string& path = entry.path();
+    const auto extension =
+        std::ranges::find_if(label_extensions, [&](const std::string& each) { return path.ends_with('.' + each); });
+    const bool is_label = extension != label_extensions.end();
+    survey.is_image.push_back(!is_label && holds_image(entry));
+    if (survey.is_image.back()) {
+      survey.images.push_back(path);
+    } else if (!is_label) {
+      ++survey.others;
+    } else {
+      try {
+        survey.labels[*extension][std::string(pair_key(path))] = to_utf8(text_of(entry.read(kMaxPairedLabelBytes)));
+      } catch (const Error& error) {
+        throw error.at(fmt::format("{}, {}", name, path));
+      }
+    }
+  });
+  return survey;
+}
+
+/// The length of the folders that an archive wraps around its contents. Of a path two or more deep, the last folder is
+/// left as a class.
+size_t wrapper_length(const std::vector<std::string>& paths) {
+  const auto [first, last] = std::ranges::minmax_element(paths);
+  const auto common = std::string_view(first->begin(), std::ranges::mismatch(*first, *last).in1);
+  const size_t length = common.rfind('/') + 1;
+  const bool one_folder =
+      std::ranges::all_of(paths, [&](const std::string& path) { return path.find('/', length) == std::string::npos; });
+  const size_t outer = length > 1 ? common.rfind('/', length - 2) : std::string_view::npos;
+  return one_folder && outer != std::string_view::npos ? outer + 1 : length;
+}
+
+std::string_view class_folder(std::string_view path) {
+  const size_t slash = path.find('/');
+  return slash == std::string_view::npos ? std::string_view() : path.substr(0, slash);
+}
+
+/// Returns whether there are class folders. Throws Error if they are plainly splits, with the classes a level down.
+bool check_class_folders(const std::vector<std::string>& paths, const std::string& name) {
+  std::set<std::string> folders;
+  bool nested = false;
+  for (const std::string& path : paths) {
+    if (!class_folder(path).empty()) folders.emplace(class_folder(path));
+    nested |= std::ranges::count(path, '/') > 1;
+  }
+  const std::set<std::string> splits{"test", "testing", "train", "training", "val", "valid", "validation"};
+  if (nested && std::ranges::includes(splits, folders)) {
+    throw Error(fmt::format("the folders in {} are {}, which look like splits and not like classes", name,
+                            list_text({folders.begin(), folders.end()})),
+                "shard each of them by itself, after unpacking if this is an archive");
+  }
+  return !folders.empty();
+}
+
+/// Where the targets of a tree's images come from.
+struct TreeTargets {
+  TargetKind kind = TargetKind::None;
+  std::vector<std::string> extensions;  ///< of the files beside each image; none for class folders
+
+  void apply(ListedImage& image, const TreeSurvey& survey, const std::string& path,
+             std::string_view below_wrapper) const {
+    if (extensions.empty() && kind == TargetKind::Class) {
+      image.label = class_folder(below_wrapper);
+      if (image.label.empty())
+        image.problem = Error("it lies beside the class folders, so it has no class", "move it into one");
+    }
+    for (const std::string& extension : extensions) {
+      const std::string key(pair_key(path));
+      const auto& labels = survey.labels.at(extension);
+      take_target(image, kind, labels.contains(key) ? labels.at(key) : "", CellSyntax(),
+                  fmt::format("its file {}.{}", key, extension));
+    }
+  }
+};
+
+TreeTargets wanted_targets(const ShardOptions& options) {
+  if (options.regress.empty()) return {TargetKind::Class, {options.label.empty() ? "cls" : options.label}};
+  TreeTargets targets{TargetKind::Numbers};
+  for (const std::string& list : options.regress) {
+    for (const std::string_view extension : split(list, ',')) targets.extensions.emplace_back(trim(extension));
+  }
+  return targets;
+}
+
+TreeTargets settle_targets(TreeTargets wanted, const TreeSurvey& survey, const std::vector<std::string>& paths,
+                           const ShardOptions& options, const std::string& name) {
+  for (const std::string& extension : wanted.extensions) {
+    if (survey.labels.contains(extension)) continue;
+    if (options.label.empty() && options.regress.empty())
+      return {check_class_folders(paths, name) ? TargetKind::Class : TargetKind::None};
+    throw usage_error(
+        fmt::format("{} has no .{} files beside its images", name, extension),
+        "class folders need no option; for other targets, list the images and their targets in a CSV file");
+  }
+  return wanted;
+}
+
+}  // namespace
+
+int64_t queue_tree(FileTree& tree, const Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue) {
+  const std::string name = inputs.name(input);
+  const bool is_folder = std::filesystem::is_directory(inputs.path(input));
+  const TreeTargets wanted = wanted_targets(inputs.options());
+  const TreeSurvey survey = survey_tree(tree, name, wanted.extensions);
+  if (survey.hidden + survey.others > 0) {
+    note(fmt::format("{}: ignored {} hidden or system files and folders, and {} besides the images", name,
+                     count_text(survey.hidden), count_text(survey.others, "other file")));
+  }
+  if (survey.images.empty())
+    throw Error(fmt::format("{} holds no images", name),
+                "convoy reads JPEG, PNG, WebP, TIFF and BMP; name tables and arrays one by one, or pipe one in: unzip "
+                "-p FILE.zip | convoy shard -");
+
+  std::vector<std::string> paths = survey.images;
+  const size_t wrapper = is_folder ? 0 : wrapper_length(paths);
+  for (std::string& path : paths) path.erase(0, wrapper);
+  const TreeTargets targets = settle_targets(wanted, survey, paths, inputs.options(), name);
+  queue.expect(name, targets.kind,
+               targets.kind == TargetKind::Numbers ? targets.extensions : std::vector<std::string>());
+
+  // Sources are numbered by path, so that an archive gives the samples of the folder that it was made from.
+  std::vector<int64_t> by_path(paths.size());
+  std::iota(by_path.begin(), by_path.end(), 0);
+  std::ranges::stable_sort(by_path, std::less(), [&](int64_t i) { return std::string_view(paths[i]); });
+  std::vector<int64_t> sources(paths.size());
+  for (int64_t rank = 0; rank < std::ssize(by_path); ++rank) sources[by_path[rank]] = first_source + rank;
+
+  size_t visited = 0;
+  size_t next = 0;
+  tree.visit([&](FileTree::Entry& entry) {
+    const bool known = visited < survey.is_image.size();
+    if (known && !survey.is_image[visited++]) return;
+    if (!known || entry.path() != survey.images[next])
+      throw Error(fmt::format("{} changed while it was being read", name), "run this again");
+    const std::string& path = paths[next];
+    ListedImage image{.source = sources[next++],
+                      .id = inputs.size() > 1 ? (Path(name) / path).string() : path,
+                      .place = is_folder ? entry.file().string() : fmt::format("{}, {}", name, entry.path()),
+                      .file = entry.file()};
+    targets.apply(image, survey, entry.path(), path);
+    Bytes content;
+    try {
+      if (!is_folder) content = entry.read(kMaxImageFileBytes + 1);
+      if (std::ssize(content) > kMaxImageFileBytes) throw Error("it is over the limit of 512 MiB", "scale it down");
+    } catch (const Error& error) {
+      image.problem = error;
+    }
+    queue.add(std::move(image), std::move(content));
+  });
+  return std::ssize(paths);
+}
+
+}  // namespace convoy

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/file.h"
+
+namespace convoy {
+
+/// An image that was found, with what is known of it before it is read.
+struct ListedImage {
+  int64_t source = 0;
+  std::string id;
+  std::string place;  ///< as messages give it; empty if `problem` names it already
+  Path file;          ///< empty if its bytes come from an archive
+  std::string label;
+  std::vector<float> numbers;
+  std::string group;
+  std::optional<Error> problem;  ///< why it cannot be a sample
+};
+
+/// No image file may be larger.
+constexpr int64_t kMaxImageFileBytes = int64_t{512} << 20;
+
+}  // namespace convoy

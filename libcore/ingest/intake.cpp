@@ -1,0 +1,98 @@
+#include "ingest/intake.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/console.h"
+#include "base/text.h"
+#include "ingest/readers.h"
+
+namespace convoy {
+namespace {
+
+constexpr int64_t kSamplesPerTick = 64;
+constexpr int64_t kMostListedSkips = 1000;
+
+}  // namespace
+
+Intake::Intake(Inputs& inputs)
+    : options_(inputs.options()),
+      samples_(options_.no_shuffle ? std::nullopt : std::optional(RandomKey(options_.seed).with("shard")),
+               inputs.scratch()) {
+  progress_.emplace("reading", 0);
+  schema_ = read_samples(detect_format(inputs), inputs, *this);
+  progress_.reset();
+  if (samples_.samples() == 0) {
+    throw Error(fmt::format("{} holds no {}samples", inputs.name(0), skipped_ > 0 ? "readable " : ""),
+                "check that it is the file you meant");
+  }
+  if (skipped_ > 0)
+    warn(
+        fmt::format("skipped {} of {}", count_text(skipped_, "bad sample"), count_text(skipped_ + samples_.samples())));
+  // The same samples give the same bytes, whatever their file was called.
+  if (schema_.sources.size() == 1) schema_.sources[0].name.clear();
+  if (has_classes_) sort_classes();
+  if (schema_.kind == InputKind::Table || schema_.kind == InputKind::Image) schema_.missing = options_.missing_lists();
+  try {
+    schema_.check();
+  } catch (const Error& error) {
+    throw error.at(inputs.name(0));
+  }
+}
+
+void Intake::add(const Sample& sample, std::string_view group) {
+  const int32_t label = has_classes_ ? sample.label() : 0;
+  if (label >= std::ssize(class_counts_)) class_counts_.resize(label + 1);
+  ++class_counts_[label];
+  Sample grouped = sample;
+  if (!options_.group.empty()) {
+    grouped.group = groups_.add(group);
+    ++group_counts_[{grouped.group, label}];
+  }
+  samples_.add(grouped);
+  if (samples_.samples() % kSamplesPerTick == 0) progress_->advance(kSamplesPerTick);
+}
+
+void Intake::reject(const Error& problem) {
+  if (!options_.skip_bad) {
+    throw Error(problem.what(),
+                problem.hint() + (problem.hint().empty() ? "" : "; or ") + "pass --skip-bad to leave out such samples");
+  }
+  if (++skipped_ <= kMostListedSkips) warn(fmt::format("skipped {}", problem.what()));
+  if (skipped_ == kMostListedSkips) warn("further bad samples are only counted");
+}
+
+/// A class that only skipped samples had is dropped.
+void Intake::sort_classes() {
+  const std::vector<std::string> as_seen = std::exchange(schema_.targets.names, {});
+  const std::vector<int64_t> seen = std::exchange(class_counts_, {});
+  for (size_t i = 0; i < seen.size(); ++i) {
+    if (seen[i] > 0) schema_.targets.names.push_back(as_seen.at(i));
+  }
+  sort_class_names(schema_.targets.names);
+  sorted_label_ = match_names(as_seen, schema_.targets.names);
+  class_counts_.resize(schema_.targets.names.size());
+  for (size_t i = 0; i < seen.size(); ++i) {
+    if (seen[i] > 0) class_counts_[sorted_label_[i]] = seen[i];
+  }
+}
+
+std::vector<GroupShare> Intake::group_shares() const {
+  std::vector<GroupShare> shares;
+  for (const auto& [key, samples] : group_counts_) shares.push_back({key.first, sorted_label_[key.second], samples});
+  return shares;
+}
+
+void Intake::drain(FunctionRef<void(const Sample&, int32_t)> take) {
+  Progress progress("writing", samples_.samples());
+  int64_t taken = 0;
+  samples_.drain([&](Sample sample) {
+    const int32_t label = sorted_label_[has_classes_ ? sample.label() : 0];
+    if (has_classes_) sample.target = bytes_of_value(label);
+    take(sample, label);
+    if (++taken % kSamplesPerTick == 0) progress.advance(kSamplesPerTick);
+  });
+}
+
+}  // namespace convoy

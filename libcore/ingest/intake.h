@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "base/progress.h"
+#include "ingest/inputs.h"
+#include "ingest/name_index.h"
+#include "ingest/sample_sink.h"
+#include "ingest/shuffler.h"
+#include "ingest/splits.h"
+
+namespace convoy {
+
+/// Everything that `shard` has read, waiting to be written. Its classes are in their sorted order.
+class Intake final : private SampleSink {
+ public:
+  /// Reads all the inputs. Throws Error if they hold no sample.
+  explicit Intake(Inputs& inputs);
+
+  const Schema& schema() const { return schema_; }
+  const Shuffler& samples() const { return samples_; }
+  int64_t skipped() const { return skipped_; }
+
+  /// Without classes, one count of all the samples.
+  const std::vector<int64_t>& class_counts() const { return class_counts_; }
+
+  /// Empty without --group.
+  std::vector<GroupShare> group_shares() const;
+
+  /// Call once. Gives each sample with its class, or 0 if there are none.
+  void drain(FunctionRef<void(const Sample&, int32_t)> take);
+
+ private:
+  void start(TargetKind kind) override { has_classes_ = kind == TargetKind::Class; }
+  void add(const Sample& sample, std::string_view group) override;
+  void reject(const Error& problem) override;
+  void sort_classes();
+
+  const ShardOptions& options_;
+  Shuffler samples_;
+  Schema schema_;
+  std::optional<Progress> progress_;
+  bool has_classes_ = false;
+  int64_t skipped_ = 0;
+  std::vector<int32_t> sorted_label_{0};  // from the reader's class numbers to the schema's
+  std::vector<int64_t> class_counts_;
+  NameIndex groups_;
+  std::map<std::pair<uint32_t, int32_t>, int64_t> group_counts_;
+};
+
+}  // namespace convoy

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace convoy {
+
+/// One line of a LIBSVM file: "label qid:7 index:value ... # comment". Every part may be absent.
+struct LibsvmLine {
+  struct Entry {
+    uint32_t index;
+    float value;
+  };
+
+  std::optional<double> label;
+  std::vector<Entry> entries;  ///< by rising index
+
+  /// Returns false for a blank line or a comment. Throws BadSample, which does not name the place.
+  bool parse(std::string_view line);
+};
+
+}  // namespace convoy

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/folder_lock.h"
+#include "base/unfinished.h"
+#include "ingest/splits.h"
+
+namespace convoy {
+
+/// The folder that `shard` writes, or the stream that stands for it. If the work fails, it is left as it was found.
+class OutputFolder {
+ public:
+  /// Makes and locks the folder. Throws Error if it already holds a data set and `force` is not set.
+  OutputFolder(Path folder, const std::vector<Split>& splits, bool force);
+
+  bool is_stream() const { return !lock_; }
+
+  /// Where temporary files go: beside the output, whose disk must be large enough anyway.
+  Path scratch() const { return is_stream() ? Path() : folder_; }
+
+  Path folder_of(const Split& split) const { return split.name.empty() ? folder_ : folder_ / split.name; }
+  Path shard_path(const Split& split, int64_t index, int64_t count) const;
+
+  /// Deletes the shards of the data set that was there before, except those that `written` has just replaced.
+  void remove_earlier(const std::vector<Path>& written) const;
+
+ private:
+  void find_earlier(const std::vector<Split>& splits);
+
+  Path folder_;
+  NewFolders folders_;
+  std::optional<FolderLock> lock_;
+  std::vector<Path> earlier_;
+};
+
+}  // namespace convoy

@@ -1,0 +1,190 @@
+#include "ingest/shard.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "base/console.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "ingest/dataset_writer.h"
+#include "ingest/dealer.h"
+#include "ingest/intake.h"
+#include "ingest/output_folder.h"
+
+namespace convoy {
+namespace {
+
+constexpr int64_t kDefaultShardBytes = int64_t{256} << 20;
+
+/// Replaces each "@FILE" with the paths that FILE lists, one to a line.
+std::vector<Path> expand_lists(const std::vector<Path>& paths) {
+  std::vector<Path> expanded;
+  for (const Path& path : paths) {
+    if (!path.native().starts_with('@')) {
+      expanded.push_back(path);
+      continue;
+    }
+    const Path list = path.native().substr(1);
+    std::string text = read_text_file(list);
+    std::ranges::replace(text, '\r', '\n');
+    const size_t before = expanded.size();
+    for (const std::string_view line : split(text, '\n')) {
+      if (!trim(line).empty()) expanded.emplace_back(trim(line));
+    }
+    if (expanded.size() == before)
+      throw Error(fmt::format("{} lists no files", input_name(list)), "put one path on each line");
+  }
+  return expanded;
+}
+
+void check_shard_options(const ShardOptions& options) {
+  std::vector<std::string> targets;
+  for (const auto& [flag, is_absent] : {std::pair("--label", options.label.empty()),
+                                        {"--regress", options.regress.empty()},
+                                        {"--label-file", options.label_files.empty()},
+                                        {"--regress-file", options.regress_files.empty()}}) {
+    if (!is_absent) targets.emplace_back(flag);
+  }
+  if (targets.size() > 1)
+    throw usage_error(fmt::format("{} and {} cannot go together", targets[0], targets[1]), "give one of them");
+  int64_t stdin_uses = 0;
+  for (const auto* paths : {&options.inputs, &options.label_files, &options.regress_files}) {
+    stdin_uses += std::ranges::count_if(*paths, is_standard_stream);
+  }
+  if (stdin_uses > 1) throw usage_error("standard input can be only one of the files");
+  if (is_stream(options.output) && (!options.split.empty() || options.shards.value_or(1) > 1)) {
+    throw usage_error("a pipe carries one shard, so --split and --shards need a folder", "give -o a folder");
+  }
+}
+
+void check_against_like(const Schema& schema, const Schema& like) {
+  if (schema.is_image() != like.is_image() || (schema.kind == InputKind::Sparse) != (like.kind == InputKind::Sparse)) {
+    throw Error(fmt::format("the inputs hold {}, but --like has {}", schema.describe(), like.describe()),
+                "give --like a data set or a model of the same kind, or say what the inputs are with --format");
+  }
+  if (schema.targets.kind != TargetKind::Class || like.targets.kind != TargetKind::Class) return;
+  const std::vector<int32_t> known = match_names(schema.targets.names, like.targets.names);
+  std::vector<std::string> unknown;
+  for (size_t i = 0; i < known.size(); ++i) {
+    if (known[i] < 0) unknown.push_back(schema.targets.names[i]);
+  }
+  if (!unknown.empty())
+    warn(fmt::format("--like has none of these classes, so a model of it will refuse them: {}", list_text(unknown)));
+}
+
+/// Where each sample is to go.
+struct Allotment {
+  std::vector<std::vector<int64_t>> class_counts;  ///< these three are per split
+  std::vector<int64_t> samples;
+  std::vector<int64_t> shards;
+  std::vector<ShardTarget> targets;
+  std::vector<uint32_t> split_of_group;  ///< empty without groups
+};
+
+Allotment allot(const ShardOptions& options, const std::vector<Split>& splits, const Intake& intake,
+                const OutputFolder& output) {
+  const std::string recipe =
+      fmt::format("{} {} {} {}", options.split, options.shards.value_or(0), options.seed, options.no_shuffle);
+  const uint64_t origin =
+      hash_bytes(bytes_of(recipe), hash_bytes(encode_header(intake.schema()), intake.samples().content_hash()));
+  const int64_t sample_bytes = intake.samples().bytes() / intake.samples().samples();
+
+  Allotment allotment{.class_counts = allot_samples(splits, intake.class_counts())};
+  if (!options.group.empty()) {
+    GroupAllotment groups =
+        allot_groups(splits, intake.class_counts(), intake.group_shares(), RandomKey(options.seed).with("groups"));
+    allotment = {.class_counts = std::move(groups.class_counts), .split_of_group = std::move(groups.split_of_group)};
+  }
+  for (size_t i = 0; i < splits.size(); ++i) {
+    const int64_t samples = std::reduce(allotment.class_counts[i].begin(), allotment.class_counts[i].end());
+    if (samples == 0) {
+      throw Error(fmt::format("the split {} would get none of the {}", in_quotes(splits[i].name),
+                              count_text(intake.samples().samples(), "sample")),
+                  options.group.empty() ? "give it a larger fraction"
+                                        : "give it a larger fraction, or use a --group with more values");
+    }
+    const int64_t wanted = options.shards.value_or(ceil_div(samples * sample_bytes, kDefaultShardBytes));
+    const int64_t shards = output.is_stream() ? 1 : std::min({wanted, samples, kMaxShards});
+    allotment.samples.push_back(samples);
+    allotment.shards.push_back(shards);
+    for (int64_t index = 1; index <= shards; ++index) {
+      allotment.targets.push_back(
+          {output.shard_path(splits[i], index, shards), {index, shards, origin, splits[i].name}});
+    }
+  }
+  return allotment;
+}
+
+/// Returns the size of each shard.
+std::vector<int64_t> write_shards(Intake& intake, const Allotment& allotment, const Inputs& inputs,
+                                  const OutputFolder& output) {
+  DatasetWriter writer(intake.schema(), allotment.targets, inputs.threads());
+  Dealer dealer(allotment.class_counts, allotment.shards, inputs.options().no_shuffle);
+  intake.drain([&](const Sample& sample, int32_t label) {
+    const bool grouped = !allotment.split_of_group.empty();
+    writer.add(grouped ? dealer.deal(label, allotment.split_of_group[sample.group]) : dealer.deal(label), sample);
+  });
+  std::vector<int64_t> sizes = writer.finish();
+
+  std::vector<Path> paths;
+  for (const ShardTarget& target : allotment.targets) paths.push_back(target.path);
+  const Uninterrupted whole_or_nothing;
+  writer.commit();
+  output.remove_earlier(paths);
+  return sizes;
+}
+
+Outcome describe_shards(const Intake& intake, const std::vector<Split>& splits, const Allotment& allotment,
+                        const std::vector<int64_t>& sizes, const OutputFolder& output) {
+  const Schema& schema = intake.schema();
+  std::string text;
+  Json written = Json::array();
+  auto size = sizes.begin();
+  for (size_t i = 0; i < splits.size(); ++i) {
+    const int64_t bytes = std::reduce(size, size + allotment.shards[i]);
+    size += allotment.shards[i];
+    const std::string path = output.folder_of(splits[i]).string();
+    text += fmt::format("{}: {} ({}) in {}, {}\n", output_name(path), count_text(allotment.samples[i], "sample"),
+                        schema.describe(), count_text(allotment.shards[i], "shard"), bytes_text(bytes));
+    written.push_back(
+        {{"path", path}, {"samples", allotment.samples[i]}, {"shards", allotment.shards[i]}, {"bytes", bytes}});
+  }
+  return {text, json_text({{"samples", std::reduce(allotment.samples.begin(), allotment.samples.end())},
+                           {"skipped", intake.skipped()},
+                           {"shards", sizes.size()},
+                           {"shape", schema.has_mixed_sizes() ? Json::array({schema.channels(), nullptr, nullptr})
+                                                              : Json(schema.shape)},
+                           {"dtype", dtype_name(schema.dtype)},
+                           {"datasets", written}})};
+}
+
+}  // namespace
+
+Outcome shard_files(ShardOptions options) {
+  for (auto* paths : {&options.inputs, &options.label_files, &options.regress_files}) *paths = expand_lists(*paths);
+  check_shard_options(options);
+  const std::vector<Split> splits = parse_splits(options.split);
+  const OutputFolder output(options.output, splits, options.force);
+  options.no_shuffle |= output.is_stream();
+
+  Inputs inputs(options, output.scratch());
+  Intake intake(inputs);
+  if (options.like) check_against_like(intake.schema(), *options.like);
+  if (intake.schema().targets.kind == TargetKind::None) {
+    note(fmt::format("there are no labels, so this data set is for prediction only; to train, {}",
+                     intake.schema().kind == InputKind::Image
+                         ? "name the folder that holds the class folders, or a CSV of paths and labels"
+                         : "add --label, --regress, --label-file or --regress-file"));
+  }
+  const Allotment allotment = allot(options, splits, intake, output);
+  const std::vector<int64_t> sizes = write_shards(intake, allotment, inputs, output);
+  return describe_shards(intake, splits, allotment, sizes, output);
+}
+
+}  // namespace convoy

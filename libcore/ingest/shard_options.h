@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "base/names.h"
+#include "data/schema.h"
+
+namespace convoy {
+
+/// The axes of an array of images: n samples, c channels, h rows, w columns. Without n, a file is one sample.
+enum class Layout : uint8_t { Nhw, Nchw, Nhwc, Hw, Chw, Hwc };
+constexpr EnumNames<Layout, 6> kLayoutNames{{"nhw", "nchw", "nhwc", "hw", "chw", "hwc"}};
+
+/// Tsv is Csv with a tab for its delimiter. Images are folders, archives, image files, or a table that lists them.
+enum class Format : uint8_t { Csv, Tsv, Libsvm, Npy, Npz, Idx, Hdf5, Cifar, Images };
+constexpr EnumNames<Format, 9> kFormatNames{{"csv", "tsv", "libsvm", "npy", "npz", "idx", "hdf5", "cifar", "images"}};
+
+constexpr int64_t kMaxShards = 1024;
+
+/// Each NAME is that of a column or an array, or else a column's number. Lists have commas between their items, and an
+/// option that takes one may be repeated.
+struct ShardOptions {
+  std::vector<Path> inputs;
+  std::optional<Format> format;
+  bool skip_bad = false;
+
+  std::string label;
+  std::vector<std::string> regress;
+  std::vector<Path> label_files;
+  std::vector<Path> regress_files;
+  std::string id;
+  std::string group;
+
+  /// That of --like. It has no sources.
+  std::optional<Schema> like;
+
+  // Tables
+  std::string delimiter;
+  std::string decimal;
+  bool header = false;
+  bool no_header = false;
+  std::vector<std::string> missing;
+  std::vector<std::string> drop;
+  std::vector<std::string> categorical;
+  std::vector<std::string> numeric;
+
+  // Arrays
+  std::string array;
+  std::optional<Layout> layout;
+
+  // Images
+  std::optional<int64_t> resize;
+
+  std::optional<int> threads;
+  Path output;
+  std::string split;  ///< "train=0.8,val=0.2", or empty
+  std::optional<int64_t> shards;
+  uint64_t seed = 0;
+  bool no_shuffle = false;
+  bool force = false;
+
+  /// Those of --missing, or else those of --like.
+  const std::vector<std::string>& missing_lists() const { return missing.empty() && like ? like->missing : missing; }
+};
+
+}  // namespace convoy

@@ -1,0 +1,168 @@
+#include "ingest/shuffler.h"
+
+#include <algorithm>
+#include <queue>
+
+#include "base/hash.h"
+
+namespace convoy {
+namespace {
+
+constexpr size_t kSpillBufferBytes = size_t{1} << 20;
+constexpr int64_t kLeastRunBufferBytes = 4096;
+
+/// A record is this, then the target, the id and the input.
+struct RecordHead {
+  int64_t source;
+  uint32_t target_bytes;
+  uint32_t id_bytes;
+  uint32_t input_bytes;
+  uint32_t group;
+
+  size_t record_bytes() const { return sizeof(RecordHead) + target_bytes + id_bytes + input_bytes; }
+};
+
+Sample sample_in(const std::byte* record) {
+  const auto head = load<RecordHead>(record);
+  const ByteView rest(record + sizeof(RecordHead), head.record_bytes() - sizeof(RecordHead));
+  return {.source = head.source,
+          .id = text_of(rest.subspan(head.target_bytes, head.id_bytes)),
+          .target = rest.first(head.target_bytes),
+          .input = rest.last(head.input_bytes),
+          .group = head.group};
+}
+
+uint64_t sort_key(const std::optional<RandomKey>& key, int64_t source) {
+  return key ? key->bits(static_cast<uint64_t>(source)) : static_cast<uint64_t>(source);
+}
+
+/// Walks the records of one run through a buffer of fixed size.
+class RunCursor {
+ public:
+  RunCursor(const File& file, Range run, int64_t buffer_bytes) : file_(file), left_(run), buffer_bytes_(buffer_bytes) {}
+
+  bool done() const { return left_.empty(); }
+  RecordHead head() { return load<RecordHead>(fetch(sizeof(RecordHead))); }
+
+  /// A record too large for the buffer is read into `overflow`, which all the cursors share.
+  Sample take(Bytes& overflow) {
+    const auto size = static_cast<int64_t>(head().record_bytes());
+    const std::byte* record = nullptr;
+    if (size <= buffer_bytes_) {
+      record = fetch(size);
+    } else {
+      overflow.resize(size);
+      file_.read_at(left_.begin, overflow);
+      record = overflow.data();
+    }
+    left_.begin += size;
+    return sample_in(record);
+  }
+
+ private:
+  const std::byte* fetch(int64_t size) {
+    if (left_.begin + size > buffer_start_ + std::ssize(buffer_)) {
+      buffer_start_ = left_.begin;
+      buffer_.resize(std::min(buffer_bytes_, left_.size()));
+      file_.read_at(buffer_start_, buffer_);
+    }
+    return buffer_.data() + (left_.begin - buffer_start_);
+  }
+
+  const File& file_;
+  Range left_;
+  int64_t buffer_bytes_;
+  int64_t buffer_start_ = 0;
+  Bytes buffer_;
+};
+
+}  // namespace
+
+Shuffler::Shuffler(std::optional<RandomKey> key, Path scratch, int64_t memory_bytes)
+    : key_(key), scratch_(std::move(scratch)), memory_bytes_(memory_bytes) {
+  held_.reserve(memory_bytes);  // pages cost nothing until they are touched, and growing would hold two copies
+}
+
+void Shuffler::add(const Sample& sample) {
+  const RecordHead head{sample.source, static_cast<uint32_t>(sample.target.size()),
+                        static_cast<uint32_t>(sample.id.size()), static_cast<uint32_t>(sample.input.size()),
+                        sample.group};
+  const size_t needed = held_.size() + head.record_bytes() + entries_.size() * sizeof(Entry);
+  if (needed > static_cast<size_t>(memory_bytes_) && !entries_.empty()) spill();
+
+  const size_t offset = held_.size();
+  entries_.push_back({sort_key(key_, sample.source), offset});
+  for (const ByteView part : {bytes_of_value(head), sample.target, bytes_of(sample.id), sample.input})
+    append(held_, part);
+  content_hash_ = hash_bytes(ByteView(held_).subspan(offset), content_hash_);
+  ++samples_;
+  bytes_ += static_cast<int64_t>(head.record_bytes());
+}
+
+void Shuffler::sort_held() { std::ranges::sort(entries_, std::less(), &Entry::key); }
+
+/// Sorted entries point all over memory, and waiting for each small record would take longer than writing it.
+/// Unless it is inlined first, GCC takes it for a function without effect and drops the calls.
+[[gnu::always_inline]] inline void Shuffler::prefetch_after(const Entry& entry) const {
+  constexpr ptrdiff_t kAhead = 12;
+  if (&entries_.back() - &entry < kAhead) return;
+  for (const size_t skip : {0, 64, 128})
+    __builtin_prefetch(&held_[std::min((&entry)[kAhead].offset + skip, held_.size() - 1)]);
+}
+
+void Shuffler::spill() {
+  if (!spilled_) spilled_ = File::temporary(scratch_);
+  sort_held();
+  Bytes buffer;
+  for (const Entry& entry : entries_) {
+    prefetch_after(entry);
+    append(buffer, ByteView(held_).subspan(entry.offset, load<RecordHead>(&held_[entry.offset]).record_bytes()));
+    if (buffer.size() < kSpillBufferBytes) continue;
+    spilled_->write(buffer);
+    buffer.clear();
+  }
+  spilled_->write(buffer);
+  const int64_t start = runs_.empty() ? 0 : runs_.back().end;
+  runs_.push_back({start, start + std::ssize(held_)});
+  held_.clear();
+  entries_.clear();
+}
+
+void Shuffler::drain(FunctionRef<void(const Sample&)> sink) {
+  if (!spilled_) {
+    sort_held();
+    for (const Entry& entry : entries_) {
+      prefetch_after(entry);
+      sink(sample_in(&held_[entry.offset]));
+    }
+    return;
+  }
+  spill();
+  held_ = Bytes();
+  entries_ = std::vector<Entry>();
+  merge_runs(*spilled_, sink);
+}
+
+void Shuffler::merge_runs(const File& file, FunctionRef<void(const Sample&)> sink) const {
+  const int64_t buffer_bytes =
+      std::clamp<int64_t>(memory_bytes_ / std::ssize(runs_), kLeastRunBufferBytes, kSpillBufferBytes);
+  using Candidate = std::pair<uint64_t, size_t>;
+  std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> candidates;
+  std::vector<RunCursor> cursors;
+  const auto offer = [&](size_t run) {
+    if (!cursors[run].done()) candidates.emplace(sort_key(key_, cursors[run].head().source), run);
+  };
+  for (const Range& run : runs_) {
+    cursors.emplace_back(file, run, buffer_bytes);
+    offer(cursors.size() - 1);
+  }
+  Bytes overflow;
+  while (!candidates.empty()) {
+    const size_t run = candidates.top().second;
+    candidates.pop();
+    sink(cursors[run].take(overflow));
+    offer(run);
+  }
+}
+
+}  // namespace convoy

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/file.h"
+#include "base/function_ref.h"
+#include "base/random.h"
+#include "data/schema.h"
+
+namespace convoy {
+
+/// Holds any number of samples in bounded memory, and gives them back in a random order: an external merge sort on a
+/// random key. The order depends on the key and the source numbers alone.
+class Shuffler {
+ public:
+  /// Without `key` the order is that of the source numbers. What passes `memory_bytes` goes to a file in `scratch`.
+  Shuffler(std::optional<RandomKey> key, Path scratch, int64_t memory_bytes = int64_t{96} << 20);
+
+  void add(const Sample& sample);
+
+  int64_t samples() const { return samples_; }
+  int64_t bytes() const { return bytes_; }
+
+  /// Of every sample, in the order added.
+  uint64_t content_hash() const { return content_hash_; }
+
+  /// Call once, after the last add().
+  void drain(FunctionRef<void(const Sample&)> sink);
+
+ private:
+  struct Entry {
+    uint64_t key;
+    size_t offset;
+  };
+
+  void sort_held();
+  void prefetch_after(const Entry& entry) const;
+  void spill();
+  void merge_runs(const File& file, FunctionRef<void(const Sample&)> sink) const;
+
+  std::optional<RandomKey> key_;
+  Path scratch_;
+  int64_t memory_bytes_;
+  int64_t samples_ = 0;
+  int64_t bytes_ = 0;
+  uint64_t content_hash_ = 0;
+
+  Bytes held_;
+  std::vector<Entry> entries_;
+  std::optional<File> spilled_;
+  std::vector<Range> runs_;  // each is sorted
+};
+
+}  // namespace convoy

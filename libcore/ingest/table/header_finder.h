@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ingest/shard_options.h"
+#include "ingest/table/cell_syntax.h"
+#include "ingest/table/dialect.h"
+
+namespace convoy {
+
+/// Where a table begins among the first rows of its file.
+struct TableStart {
+  size_t row = 0;  ///< the header, or else the first row of data; those before it are titles and comments
+  bool has_header = false;
+  std::vector<std::string> columns;  ///< distinct and not empty: a column without a name has its number
+  bool has_unnamed_index = false;    ///< the header leaves the first column unnamed, as pandas and R do
+};
+
+/// `head` has a row that is no comment. Throws Error, naming `file`, if the first row could be names or data.
+TableStart find_table_start(const HeadRows& head, const CellSyntax& syntax, const ShardOptions& options,
+                            const std::string& file);
+
+}  // namespace convoy

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace convoy {
+
+constexpr size_t kMaxTableColumns = 250'000;
+constexpr size_t kMaxTableRowBytes = size_t{16} << 20;
+
+using Cells = std::vector<std::string_view>;
+
+enum class QuoteFault : uint8_t {
+  None,
+  Stray,     ///< a quote ran over a line break, and closed in the middle of a field
+  Unclosed,  ///< the text ended inside quotes
+};
+
+/// Splits text into rows of cells as RFC 4180 does. Lines may also end in LF or CR alone, a quote is special only at
+/// the start of a field, and cells lose their padding. A space as the delimiter stands for any run of spaces and tabs.
+class RowScanner {
+ public:
+  /// `text` must outlive the cells, and so must the scanner.
+  RowScanner(std::string_view text, char delimiter)
+      : begin_(text.data()), at_(begin_), end_(begin_ + text.size()), delimiter_(delimiter) {}
+
+  /// The next row that has a value, cut short just past kMaxTableColumns. Returns false at the end.
+  bool next(Cells& cells);
+
+  /// Of the last row: the line breaks before it, where it starts, and what is wrong with its quotes.
+  int64_t row_line() const { return row_line_; }
+  size_t row_offset() const { return row_offset_; }
+  QuoteFault fault() const { return fault_; }
+
+  /// The line breaks and the bytes that have been passed.
+  int64_t lines() const { return lines_; }
+  size_t offset() const { return at_ - begin_; }
+
+ private:
+  bool scan_row(Cells& cells);
+  void skip_padding();
+  void skip_to_field_end();
+  std::string_view scan_quoted();
+
+  const char* begin_;
+  const char* at_;
+  const char* end_;
+  char delimiter_;
+  int64_t lines_ = 0;
+  int64_t row_line_ = 0;
+  size_t row_offset_ = 0;
+  QuoteFault fault_ = QuoteFault::None;
+  std::deque<std::string> unescaped_;
+};
+
+/// The size of the rows that are surely complete in `text`, which starts with a row. Much faster than scanning them.
+size_t whole_rows_size(std::string_view text, char delimiter);
+
+}  // namespace convoy

@@ -1,0 +1,225 @@
+#include "ingest/table/table_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+
+namespace convoy {
+namespace {
+
+bool follows_like_table(const ShardOptions& options) { return options.like && options.like->kind == InputKind::Table; }
+
+/// The columns that held the targets of `like`. Those from a file are numbered too, and are no columns.
+std::vector<std::string> like_target_columns(const Schema& like) {
+  if (like.targets.kind != TargetKind::Numbers) {
+    return like.label_name.empty() ? std::vector<std::string>() : std::vector{like.label_name};
+  }
+  const auto is_target = [&](const Column& column) { return std::ranges::count(like.targets.names, column.name) > 0; };
+  return std::ranges::any_of(like.columns, is_target) ? std::vector<std::string>() : like.targets.names;
+}
+
+/// The names of a file's columns. One without a header may lack the targets of --like, or all but its features.
+std::vector<std::string> names_under_like(const TableFile& file, const ShardOptions& options) {
+  if (file.has_header() || !follows_like_table(options)) return file.columns();
+  const Schema& like = *options.like;
+  std::vector<std::string> names;
+  for (const Column& column : like.columns) names.push_back(column.name);
+  if (names.size() == file.columns().size()) return names;
+
+  const std::vector<std::string> targets = like_target_columns(like);
+  names.insert(names.end(), targets.begin(), targets.end());
+  names.push_back(like.id_name);
+  int64_t highest = 0;
+  for (const std::string& name : names) highest = std::max(highest, parse_integer(name).value_or(0));
+  if (highest != std::ssize(file.columns()) + std::ssize(targets)) return file.columns();
+  names.clear();
+  for (int64_t number = 1; number <= highest; ++number) {
+    if (std::ranges::count(targets, std::to_string(number)) == 0) names.push_back(std::to_string(number));
+  }
+  return names.size() == file.columns().size() ? names : file.columns();
+}
+
+/// For each of `wanted`, its index in `names` or -1. An exact match comes before a loose one.
+std::vector<int32_t> match_column_names(std::vector<std::string> wanted, std::vector<std::string> names) {
+  std::vector<int32_t> places = match_names(wanted, names);
+  for (std::string& name : wanted) name = loose_column_name(name);
+  for (std::string& name : names) name = loose_column_name(name);
+  const std::string taken(1, ' ');  // no loose name has a space
+  for (const int32_t place : places) {
+    if (place >= 0) names[place] = taken;
+  }
+  const std::vector<int32_t> loose = match_names(wanted, names);
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (places[i] >= 0 || loose[i] < 0 || names[loose[i]] == taken) continue;
+    places[i] = loose[i];
+    names[loose[i]] = taken;
+  }
+  return places;
+}
+
+class TablePlanner {
+ public:
+  TablePlanner(const TableFile& file, const ShardOptions& options) : file_(file), options_(options) {
+    plan_.columns = names_under_like(file, options);
+    plan_.follows_like = follows_like_table(options);
+  }
+
+  TablePlan plan() {
+    for (const size_t column : find_all(options_.drop, "--drop")) claim(column, "--drop");
+    std::vector<Field> targets = plan_targets();
+    if (!options_.id.empty()) {
+      plan_.id = set_aside(file_.column(options_.id, "--id"), "--id");
+    } else if (plan_.follows_like && !options_.like->id_name.empty()) {
+      if (const auto column = find_optional(options_.like->id_name)) plan_.id = set_aside(*column, "--id");
+    }
+    if (!options_.group.empty()) plan_.group = set_aside(file_.column(options_.group, "--group"), "--group");
+    for (const size_t column : find_all(options_.numeric, "--numeric")) force(column, "--numeric", "--regress");
+    for (const size_t column : find_all(options_.categorical, "--categorical")) {
+      force(column, "--categorical", "--label");
+      if (role_of(column) == "--label") targets[0].is_confirmed = true;
+    }
+    plan_.follows_like ? add_like_features() : add_features();
+    plan_.fields.insert(plan_.fields.end(), targets.begin(), targets.end());
+    std::vector<std::string> names;
+    for (const Field& field : plan_.fields) names.push_back(field.name);
+    plan_.field_of_column = match_column_names(plan_.columns, names);
+    return plan_;
+  }
+
+ private:
+  std::vector<size_t> find_all(const std::vector<std::string>& lists, std::string_view option) const {
+    std::vector<size_t> columns;
+    for (const std::string& list : lists) {
+      const bool is_one_name = std::ranges::count(file_.columns(), list) > 0;
+      for (const std::string_view name : is_one_name ? std::vector<std::string_view>{list} : split(list, ',')) {
+        const size_t column = file_.column(trim(name), option);
+        if (std::ranges::count(columns, column) == 0) columns.push_back(column);
+      }
+    }
+    return columns;
+  }
+
+  /// A column that --like names, unless the file lacks it or the user has dropped it.
+  std::optional<size_t> find_optional(const std::string& name) const {
+    const int32_t place = match_column_names({name}, plan_.columns)[0];
+    if (place < 0 || role_of(place) == "--drop") return std::nullopt;
+    const auto is_it = [&](const Column& column) { return column.name == plan_.columns[place]; };
+    return std::ranges::any_of(options_.like->columns, is_it) ? std::nullopt : std::optional<size_t>(place);
+  }
+
+  std::string_view role_of(size_t column) const { return roles_.contains(column) ? roles_.at(column) : ""; }
+
+  void claim(size_t column, std::string_view option) {
+    if (roles_.emplace(column, option).second) return;
+    throw usage_error(fmt::format("the column {} is given to both {} and {}", in_quotes(plan_.columns[column]),
+                                  role_of(column), option),
+                      "give it one role");
+  }
+
+  /// An id or a group may be a target too, or dropped.
+  std::string set_aside(size_t column, std::string_view option) {
+    roles_.emplace(column, option);
+    return plan_.columns[column];
+  }
+
+  void force(size_t column, std::string_view option, std::string_view implied_by) {
+    if (role_of(column) != implied_by) claim(column, option);
+  }
+
+  std::vector<Field> plan_targets() {
+    std::vector<size_t> columns = find_all(options_.regress, "--regress");
+    std::vector<std::string> names;
+    bool is_class = !options_.label.empty();
+    if (is_class) columns = {file_.column(options_.label, "--label")};
+    if (columns.empty() && plan_.follows_like && options_.label_files.empty() && options_.regress_files.empty()) {
+      is_class = options_.like->targets.kind != TargetKind::Numbers;
+      names = like_target_columns(*options_.like);
+      for (const std::string& name : names) {
+        if (const auto column = find_optional(name)) columns.push_back(*column);
+      }
+      if (!columns.empty() && columns.size() < names.size()) {
+        throw Error(fmt::format("{} has only some of the targets {}", file_.name(), list_text(names)),
+                    "add the others, or --drop those that it has");
+      }
+    }
+    std::vector<Field> targets;
+    for (const size_t column : columns) {
+      claim(column, is_class ? "--label" : "--regress");
+      targets.push_back({names.empty() ? plan_.columns[column] : names[targets.size()],
+                         is_class ? FieldType::Label : FieldType::Target});
+      plan_.target_kind = is_class ? TargetKind::Class : TargetKind::Numbers;
+    }
+    return targets;
+  }
+
+  void add_features() {
+    for (size_t column = 0; column < plan_.columns.size(); ++column) {
+      const std::string& name = plan_.columns[column];
+      const std::string_view role = role_of(column);
+      if (role.empty()) plan_.fields.push_back({name, FieldType::Unknown, column == 0 && file_.has_unnamed_index()});
+      if (role == "--numeric") plan_.fields.push_back({name, FieldType::Number});
+      if (role == "--categorical") plan_.fields.push_back({name, FieldType::Category});
+    }
+  }
+
+  void add_like_features() {
+    std::map<std::string_view, std::string_view> roles;
+    for (const auto& [column, role] : roles_) roles[plan_.columns[column]] = role;
+    for (const Column& column : options_.like->columns) {
+      plan_.fields.push_back({column.name, column.is_categorical() ? FieldType::Category : FieldType::Number});
+      const auto role = roles.find(column.name);
+      if (role == roles.end() || role->second == (column.is_categorical() ? "--categorical" : "--numeric")) continue;
+      if (role->second == "--id" || role->second == "--group") continue;
+      throw usage_error(fmt::format("{} names {}, but --like has it as a feature of {}", role->second,
+                                    in_quotes(column.name), column.is_categorical() ? "categories" : "numbers"),
+                        "leave out one of the two options");
+    }
+  }
+
+  const TableFile& file_;
+  const ShardOptions& options_;
+  TablePlan plan_;
+  std::map<size_t, std::string_view> roles_;  // the option that has each column
+};
+
+Error absent_column_error(const std::string& name, const TableFile& file, bool follows_like) {
+  const std::optional<std::string> closest = closest_word(name, file.columns());
+  std::string hint = fmt::format("add it; the file has {}", list_text(file.columns()));
+  if (closest) hint = fmt::format("if {} is that column, rename it", in_quotes(*closest));
+  if (!file.has_header()) hint = "it seems to have no header: add one, or pass --header if it has one";
+  return Error(fmt::format("{} lacks the column {}, which {} has", file.name(), in_quotes(name),
+                           follows_like ? "--like or the first input" : "the first input"),
+               hint);
+}
+
+}  // namespace
+
+TablePlan plan_table(const TableFile& first, const ShardOptions& options) {
+  return TablePlanner(first, options).plan();
+}
+
+TableBinding bind_table(const TablePlan& plan, const TableFile& file, const ShardOptions& options) {
+  const bool is_continuation = !file.has_header() && file.columns().size() == plan.columns.size();
+  const std::vector<std::string> names = is_continuation ? plan.columns : names_under_like(file, options);
+  const auto place_all = [&](const std::vector<std::string>& wanted) {
+    const std::vector<int32_t> places = match_column_names(wanted, names);
+    const auto absent = std::ranges::find(places, -1);
+    if (absent != places.end()) throw absent_column_error(wanted[absent - places.begin()], file, plan.follows_like);
+    return std::vector<size_t>(places.begin(), places.end());
+  };
+  std::vector<std::string> wanted;
+  for (const Field& field : plan.fields) wanted.push_back(field.name);
+  TableBinding binding{.fields = place_all(wanted)};
+  if (!plan.id.empty()) binding.id = place_all({plan.id})[0];
+  if (!plan.group.empty()) binding.group = place_all({plan.group})[0];
+  const std::vector<int32_t> known = match_column_names(names, plan.columns);
+  for (size_t i = 0; i < names.size() && !plan.follows_like; ++i) {
+    if (known[i] < 0) binding.extra.push_back(names[i]);
+  }
+  return binding;
+}
+
+}  // namespace convoy

@@ -1,0 +1,99 @@
+#include "ingest/target_files.h"
+
+#include <fmt/core.h>
+
+#include "base/console.h"
+#include "base/text.h"
+
+namespace convoy {
+
+TargetFiles::TargetFiles(const ShardOptions& options, Path scratch)
+    : paths_(options.label_files.empty() ? options.regress_files : options.label_files),
+      scratch_(std::move(scratch)),
+      kind_(options.label_files.empty() ? TargetKind::Numbers : TargetKind::Class),
+      inputs_(options.inputs.size()) {
+  if (paths_.size() > 1 && paths_.size() != inputs_) {
+    throw usage_error(
+        fmt::format("{} is given {} times, for {}", kind_ == TargetKind::Class ? "--label-file" : "--regress-file",
+                    paths_.size(), count_text(std::ssize(options.inputs), "input")),
+        "give one for each input, in order, or one for them all");
+  }
+  if (paths_.empty()) kind_ = TargetKind::None;
+}
+
+void TargetFiles::start_input(const std::string& name, int64_t samples) {
+  if (paths_.empty()) return;
+  const bool own_file = paths_.size() == inputs_;
+  if (own_file || inputs_started_ == 0) open(paths_[inputs_started_], own_file ? std::optional(samples) : std::nullopt);
+  ++inputs_started_;
+  promised_ += samples;
+  const bool is_last = own_file || inputs_started_ == inputs_;
+  if (promised_ == available_ || (promised_ < available_ && !is_last)) return;
+  throw Error(
+      fmt::format(
+          "{} has {}, but {} {}", name_, count_text(available_, kind_ == TargetKind::Class ? "label" : "target row"),
+          own_file ? name + " has" : fmt::format("the inputs up to {} have", name), count_text(promised_, "sample")),
+      text_ && available_ > promised_ ? "check that these files belong together, and delete any title or header lines"
+                                      : "check that these files belong together");
+}
+
+void TargetFiles::open(const Path& path, std::optional<int64_t> samples) {
+  text_.reset();
+  labels_.reset();
+  rows_.reset();
+  promised_ = 0;
+  InputStream stream = InputStream::open(path);
+  name_ = stream.name();
+  int64_t width = 0;
+  if (std::optional<ArrayHeader> header = read_array_header(stream)) {
+    width = open_array(ArrayReader(std::move(*header), std::move(stream), scratch_));
+  } else {
+    text_ = std::make_unique<TextTargets>(std::move(stream), kind_, samples, scratch_);
+    available_ = text_->rows();
+    width = text_->width();
+  }
+  if (kind_ == TargetKind::Class) {
+    if (width > 1) note(fmt::format("{}: reading its {} columns as one-hot classes", name_, width));
+  } else if (numbers_.empty()) {
+    if (text_) numbers_ = text_->names();
+    for (int64_t i = std::ssize(numbers_) + 1; i <= width; ++i)
+      numbers_.push_back(width == 1 ? "target" : std::to_string(i));
+  } else if (text_ && !text_->names().empty() && text_->names() != numbers_) {
+    throw Error(fmt::format("{} has the targets {}, but {} has {}", name_, list_text(text_->names()),
+                            input_name(paths_[0]), list_text(numbers_)),
+                "give every file the same header");
+  } else if (std::ssize(numbers_) != width) {
+    throw Error(fmt::format("{} has {} for each sample, but {} has {}", name_, count_text(width, "number"),
+                            input_name(paths_[0]), numbers_.size()),
+                "give every sample the same targets");
+  }
+}
+
+/// Returns the values in a row.
+int64_t TargetFiles::open_array(ArrayReader array) {
+  const int64_t width = target_width(array);
+  available_ = array.shape()[0];
+  if (kind_ == TargetKind::Class) {
+    labels_ = std::make_unique<NameRows>(std::move(array), width);
+  } else {
+    if (array.header().dtype == DType::F64) note(narrowing_note(array));
+    rows_ = std::make_unique<NumberRows>(std::move(array), width, true);
+  }
+  return width;
+}
+
+ByteView TargetFiles::next() {
+  if (paths_.empty()) return {};
+  if (kind_ == TargetKind::Numbers) return text_ ? text_->next_numbers() : rows_->next();
+  label_ = add_class(classes_, text_ ? text_->next_class() : labels_->next_class(), name_);
+  return bytes_of_value(label_);
+}
+
+int32_t add_class(NameIndex& classes, std::string_view name, const std::string& file) {
+  const int32_t label = classes.add(name);
+  if (label < kMaxTargets) return label;
+  throw Error(fmt::format("{} has over {} classes, which is the limit", file, count_text(kMaxTargets)),
+              "to predict a number, use --regress or --regress-file");
+}
+
+}  // namespace convoy

@@ -1,0 +1,30 @@
+#include "model/like.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/output_file.h"
+#include "model/model_file.h"
+#include "model/run_files.h"
+
+namespace convoy {
+
+Schema read_like(const Path& path) {
+  if (is_stream(path)) throw usage_error("--like takes a data set, a model or a run, and not a pipe");
+  const bool is_model =
+      std::filesystem::is_directory(path) ? is_run_folder(path) : starts_like_safetensors(File::open(path));
+  if (!is_model) {
+    Schema schema = Dataset({path}).schema();
+    schema.sources.clear();
+    return schema;
+  }
+  const SafetensorsFile file(model_at(path));
+  const std::optional<ModelInfo> info = read_model_info(file);
+  if (!info)
+    throw Error(fmt::format("{} does not describe its inputs, because convoy did not write it", file.name()),
+                "give --like a data set");
+  const InputForm& input = info->preprocessing.input;
+  return {input, input.kind == InputKind::Image ? DType::U8 : DType::F32, info->preprocessing.targets};
+}
+
+}  // namespace convoy

@@ -1,0 +1,104 @@
+#include "model/model.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/graph_text.h"
+#include "model/preprocessing_json.h"
+
+namespace convoy {
+namespace {
+
+constexpr const char* kModelVersion = "1";
+constexpr const char* kVersionKey = "convoy.format_version";
+constexpr const char* kGraphKey = "convoy.graph";
+constexpr const char* kInputsKey = "convoy.preprocessing";
+constexpr const char* kOutputsKey = "convoy.outputs";
+constexpr const char* kProvenanceKey = "convoy.provenance";
+
+Provenance read_provenance(const ParsedJson& object) {
+  const bool has_score = object.contains("score") && !object.at("score").is_null();
+  return {.convoy = object.at("convoy"),
+          .initial_weights = object.at("initial_weights"),
+          .data = object.at("data"),
+          .sample_order = object.at("sample_order"),
+          .seed = object.at("seed"),
+          .step = object.at("step"),
+          .epoch = object.at("epoch"),
+          .merged = object.at("merged"),
+          .monitor = object.value("monitor", ""),
+          .score = has_score ? std::optional(object.at("score").get<double>()) : std::nullopt};
+}
+
+ModelInfo read_info(const Metadata& metadata) {
+  const auto value = [&](const char* key) {
+    if (!metadata.contains(key)) throw Error(fmt::format("it lacks {}", key));
+    return metadata.at(key);
+  };
+  ModelInfo info{.graph = parse_graph(value(kGraphKey)),
+                 .provenance = read_provenance(parse_json(value(kProvenanceKey)))};
+  const std::vector<Shape> shapes = infer_shapes(info.graph);
+
+  const ParsedJson outputs = parse_json(value(kOutputsKey));
+  info.loss.kind = known_choice(outputs.at("loss"), "loss", kLossNames);
+  const bool classes = info.loss.is_for_classes();
+  Preprocessing& preprocessing = info.preprocessing;
+  preprocessing.targets = {classes ? TargetKind::Class : TargetKind::Numbers,
+                           outputs.at(classes ? "classes" : "targets")};
+  if (shapes.back() != Shape{preprocessing.targets.outputs()})
+    throw Error("its classes or targets do not fit the network");
+
+  read_preprocessing(parse_json(value(kInputsKey)), shapes.front(), preprocessing);
+  return info;
+}
+
+}  // namespace
+
+Json provenance_json(const Provenance& provenance) {
+  Json object{{"convoy", provenance.convoy}, {"initial_weights", provenance.initial_weights},
+              {"data", provenance.data},     {"sample_order", provenance.sample_order},
+              {"seed", provenance.seed},     {"step", provenance.step},
+              {"epoch", provenance.epoch},   {"merged", provenance.merged}};
+  if (!provenance.monitor.empty()) {
+    object["monitor"] = provenance.monitor;
+    object["score"] = provenance.score ? Json(*provenance.score) : Json();
+  }
+  return object;
+}
+
+Metadata to_metadata(const ModelInfo& info) {
+  const Json outputs{{"loss", info.loss.describe()},
+                     {info.loss.is_for_classes() ? "classes" : "targets", info.preprocessing.targets.names}};
+  return {{"format", "pt"},
+          {kVersionKey, kModelVersion},
+          {kGraphKey, graph_text(info.graph)},
+          {kInputsKey, json_text(preprocessing_json(info.preprocessing))},
+          {kOutputsKey, json_text(outputs)},
+          {kProvenanceKey, json_text(provenance_json(info.provenance))}};
+}
+
+std::optional<ModelInfo> from_metadata(const Metadata& metadata) {
+  const auto version = metadata.find(kVersionKey);
+  if (version == metadata.end()) return std::nullopt;
+  if (version->second != kModelVersion) {
+    throw Error(fmt::format("it has model format {}, and this convoy reads format {}", in_quotes(version->second),
+                            kModelVersion),
+                "use a newer convoy");
+  }
+  const auto damaged = [](const char* reason) {
+    return Error(fmt::format("its metadata is damaged or from a newer convoy: {}", reason),
+                 "copy it again, or use the convoy that wrote it");
+  };
+  try {
+    return read_info(metadata);
+  } catch (const Error& error) {
+    throw damaged(error.what());
+  } catch (const Json::exception& error) {
+    throw damaged(error.what());
+  }
+}
+
+}  // namespace convoy

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "data/dataset.h"
+#include "model/image_input.h"
+#include "model/model.h"
+
+namespace convoy {
+
+/// The options that choose a model.
+struct ModelRecipe {
+  std::string network;  ///< a preset, a .txtpb file, or a convoy model
+  std::optional<Path> weights;
+  std::optional<Normalize> normalize;
+  ImageOptions images;
+  std::optional<LossKind> loss;
+  uint64_t seed = 0;
+};
+
+enum class HeadMismatch : uint8_t {
+  Refuse,
+  MakeAnew,  ///< draw new weights for a last layer that was trained for other targets
+};
+
+/// The model that `recipe` describes, fitted to labelled `data`. Weights that no file gives are drawn from the seed.
+Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch head_mismatch);
+
+}  // namespace convoy

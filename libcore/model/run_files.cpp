@@ -1,0 +1,64 @@
+#include "model/run_files.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/console.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "data/shard_reader.h"
+
+namespace convoy {
+namespace {
+
+std::optional<int64_t> epoch_of_file(const std::string& name) {
+  const size_t dash = name.find('-');
+  const size_t dot = name.find('.');
+  if (dash == std::string::npos || dot == std::string::npos || dot < dash) return std::nullopt;
+  const std::optional<int64_t> epoch = parse_integer(std::string_view(name).substr(dash + 1, dot - dash - 1));
+  return epoch && name == epoch_file_name(*epoch) ? epoch : std::nullopt;
+}
+
+}  // namespace
+
+std::string epoch_file_name(int64_t epoch) { return fmt::format("epoch-{:04}.safetensors", epoch); }
+
+bool is_run_file_name(const std::string& name) {
+  return name == kConfigFile || name == kMetricsFile || name == kFinalModelFile || name == kBestModelFile ||
+         epoch_of_file(name);
+}
+
+bool is_run_folder(const Path& folder) {
+  return shards_in(folder).empty() && std::filesystem::exists(folder / kConfigFile);
+}
+
+std::vector<Path> epoch_files_in(const Path& run) {
+  std::map<int64_t, Path> by_epoch;
+  for (const auto& entry : std::filesystem::directory_iterator(run)) {
+    if (const std::optional<int64_t> epoch = epoch_of_file(entry.path().filename().string()))
+      by_epoch[*epoch] = entry.path();
+  }
+  std::vector<Path> files;
+  files.reserve(by_epoch.size());
+  for (const auto& [epoch, path] : by_epoch) files.push_back(path);
+  return files;
+}
+
+Path model_at(const Path& path) {
+  if (is_standard_stream(path) || !std::filesystem::is_directory(path)) return path;
+  for (const auto& [name, which] : {std::pair(kBestModelFile, "best"), std::pair(kFinalModelFile, "final")}) {
+    if (!std::filesystem::exists(path / name)) continue;
+    note(fmt::format("using the run's {} model, {}", which, (path / name).string()));
+    if (!std::filesystem::exists(path / kFinalModelFile))
+      warn(fmt::format("the run in {} has not finished", path.string()));
+    return path / name;
+  }
+  const std::vector<Path> epochs = epoch_files_in(path);
+  throw Error(fmt::format("{} holds neither {} nor {}", path.string(), kBestModelFile, kFinalModelFile),
+              epochs.empty()
+                  ? "give a model file, or the folder that `train -o` wrote"
+                  : fmt::format("the run has not finished; its latest checkpoint is {}", epochs.back().string()));
+}
+
+}  // namespace convoy

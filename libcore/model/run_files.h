@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+
+// The names in a run folder, for the tool that writes one and those that read one.
+
+namespace convoy {
+
+constexpr const char* kConfigFile = "config.toml";
+constexpr const char* kMetricsFile = "metrics.jsonl";
+constexpr const char* kFinalModelFile = "model.safetensors";
+constexpr const char* kBestModelFile = "best.safetensors";
+
+/// "epoch-0001.safetensors"
+std::string epoch_file_name(int64_t epoch);
+
+/// Whether `train` writes a file of this name.
+bool is_run_file_name(const std::string& name);
+
+/// Whether a folder holds a run, and no data set.
+bool is_run_folder(const Path& folder);
+
+/// Oldest first.
+std::vector<Path> epoch_files_in(const Path& run);
+
+/// `path` itself, or for a run folder its best model, else its final one. The choice is said.
+Path model_at(const Path& path);
+
+}  // namespace convoy

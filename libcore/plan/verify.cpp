@@ -1,0 +1,87 @@
+#include "plan/verify.h"
+
+#include <fmt/core.h>
+
+#include <set>
+#include <stdexcept>
+
+namespace convoy {
+namespace {
+
+class Verifier {
+ public:
+  explicit Verifier(const Plan& plan) : plan_(plan) {}
+
+  void verify() {
+    write(plan_.inputs);
+    write(plan_.targets);
+    Segment last;
+    for (const Segment& segment : plan_.segments) {
+      if (segment.calls.begin != last.calls.end || segment.bucket.begin != last.bucket.end)
+        throw std::logic_error("the plan's segments have a gap");
+      for (int64_t i = segment.calls.begin; i < segment.calls.end; ++i) check_call(plan_.calls.at(i));
+      check_bucket(segment.bucket);
+      last = segment;
+    }
+    if (last.calls.end != std::ssize(plan_.calls) || last.bucket.end != plan_.gradient_values) {
+      throw std::logic_error("the plan's segments stop short");
+    }
+    for (const TensorId id : {plan_.outputs, plan_.losses}) require(whole_.contains(id), id, "is gone at the end");
+  }
+
+ private:
+  void require(bool holds, TensorId id, const char* fault) const {
+    if (!holds) throw std::logic_error(fmt::format("in the plan, \"{}\" {}", plan_.tensors[id].name, fault));
+  }
+
+  bool share_memory(TensorId one, TensorId other) const {
+    return plan_.tensors[one].space == plan_.tensors[other].space &&
+           plan_.tensors[one].place.overlaps(plan_.tensors[other].place);
+  }
+
+  void write(TensorId id) {
+    std::erase_if(whole_, [&](TensorId other) { return share_memory(id, other); });
+    whole_.insert(id);
+  }
+
+  void check_size(const Call& call, const Operand& operand) const {
+    const PlanTensor& tensor = plan_.tensors.at(operand.tensor);
+    require(tensor.place.size() == value_count(call.op, call.input, operand.role), operand.tensor,
+            "has the wrong size");
+    require(tensor.space != Space::Arena || tensor.place.end <= plan_.arena_values, operand.tensor,
+            "lies outside the arena");
+  }
+
+  void check_call(const Call& call) {
+    for (const Operand& read : call.reads) {
+      check_size(call, read);
+      require(is_parameter(read.role) || whole_.contains(read.tensor), read.tensor, "is read when it holds nothing");
+      for (const Operand& written : call.writes) {
+        const bool allowed = call.in_place && &read == call.reads.data() && &written == call.writes.data() &&
+                             plan_.tensors[read.tensor].place == plan_.tensors[written.tensor].place;
+        require(allowed || !share_memory(read.tensor, written.tensor), read.tensor, "is overwritten while it is read");
+      }
+    }
+    for (const Operand& written : call.writes) {
+      check_size(call, written);
+      write(written.tensor);
+    }
+  }
+
+  void check_bucket(Range bucket) const {
+    for (TensorId id = 0; id < plan_.tensors.size(); ++id) {
+      const PlanTensor& tensor = plan_.tensors[id];
+      if (tensor.space == Space::Gradients && tensor.place.overlaps(bucket))
+        require(whole_.contains(id), id, "is exchanged before it is written");
+    }
+  }
+
+  const Plan& plan_;
+  std::set<TensorId> whole_;  // the tensors whose values are in memory
+};
+
+}  // namespace
+
+void verify(const Plan& plan) { Verifier(plan).verify(); }
+
+}  // namespace convoy

@@ -1,0 +1,66 @@
+#include "plan/work_split.h"
+
+#include <algorithm>
+#include <set>
+
+namespace convoy {
+namespace {
+
+// A micro-batch's activations should stay in the cache, but every micro-batch also reads all the weights.
+constexpr int64_t kCachedArenaBytes = int64_t{8} << 20;
+constexpr int64_t kLeastUsefulMicroBatch = 8;
+constexpr int64_t kLargestMicroBatch = 256;
+constexpr int64_t kLargestArenaBytes = int64_t{512} << 20;
+
+// Each worker has a gradient of its own, to be stored and summed. Past these, threads cooperate inside ops instead.
+constexpr int64_t kLeastSamplesPerWorker = 4;
+constexpr int64_t kWorkersAlwaysAllowed = 4;
+constexpr int64_t kAllGradientsBytes = int64_t{1} << 30;
+
+int64_t preferred_micro_batch(const Plan& plan) {
+  const int64_t sample_bytes = 4 * plan.arena_values;
+  const int64_t cached = std::clamp(kCachedArenaBytes / sample_bytes, kLeastUsefulMicroBatch, kLargestMicroBatch);
+  return std::clamp<int64_t>(kLargestArenaBytes / sample_bytes, 1, cached);
+}
+
+}  // namespace
+
+std::vector<int64_t> WorkSplit::sample_counts(const std::vector<int64_t>& shares) const {
+  std::set<int64_t> counts;
+  for (const int64_t share : shares) {
+    // Sizes differ by at most one at each level, so the first and the last are all there are.
+    for (const int64_t round : {int64_t{0}, rounds - 1}) {
+      for (const int worker : {0, workers - 1})
+        counts.insert(micro_batch_of(round_of({0, share}, round), worker).size());
+    }
+  }
+  counts.erase(0);
+  return {counts.begin(), counts.end()};
+}
+
+WorkSplit choose_workers(int threads, int64_t share, int64_t gradient_values) {
+  share = std::max<int64_t>(share, 1);
+  const int64_t by_samples = std::max(share / kLeastSamplesPerWorker, std::min(share, kWorkersAlwaysAllowed));
+  const int64_t by_memory = std::max<int64_t>(1, kAllGradientsBytes / (4 * gradient_values + 1));
+  const auto most_workers = static_cast<int>(std::min({int64_t{threads}, by_samples, by_memory}));
+
+  // Of the larger counts, take the one that leaves the fewest threads idle.
+  WorkSplit best{.workers = 0};
+  for (int workers = most_workers; 2 * workers >= most_workers && workers > 0; --workers) {
+    if (threads / workers * workers > best.workers * best.threads_per_worker) best = {workers, threads / workers};
+  }
+  return best;
+}
+
+WorkSplit cut_rounds(const Plan& plan, WorkSplit workers, int64_t share, std::optional<int64_t> micro_batch) {
+  const int64_t per_worker = ceil_div(std::max<int64_t>(share, 1), workers.workers);
+  workers.rounds = ceil_div(per_worker, std::min(per_worker, micro_batch.value_or(preferred_micro_batch(plan))));
+  workers.micro_batch = ceil_div(per_worker, workers.rounds);
+  return workers;
+}
+
+int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split) {
+  return 4 * (element_count({split.largest_round(), plan.arena_values}) + split.workers * plan.gradient_values);
+}
+
+}  // namespace convoy

@@ -1,0 +1,211 @@
+#include "report/dataset_export.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/csv.h"
+#include "base/error.h"
+#include "base/output_file.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "data/image/stored_image.h"
+
+namespace convoy {
+namespace {
+
+constexpr size_t kExportBufferBytes = size_t{1} << 18;
+constexpr int64_t kSheetSide = 8;  // in images
+constexpr int64_t kTileSide = 112;
+constexpr int64_t kTileGap = 2;
+
+/// Sets `values` to a sample's input as floats with the channel varying fastest, and returns its shape.
+Shape decode_input(const Schema& schema, ByteView input, std::vector<float>& values) {
+  if (schema.kind == InputKind::Image) return decode_stored_image(input, schema.channels(), values);
+  values.assign(element_count(schema.shape), 0);
+  if (schema.kind != InputKind::Sparse) decode_values(schema.dtype, input.data(), values);
+  const SparseRow row{input};
+  for (int64_t entry = 0; schema.kind == InputKind::Sparse && entry < row.size(); ++entry) {
+    const int64_t column = row.index(entry) - schema.first_index;
+    if (column < 0 || column >= schema.channels())
+      throw Error("a shard holds an index beyond its width", "make the data set again");
+    values[column] = row.value(entry);
+  }
+  return schema.shape;
+}
+
+std::string csv_header(const Schema& schema, bool has_ids) {
+  std::vector<std::string> names;
+  if (has_ids) names.push_back(schema.id_name.empty() ? "id" : schema.id_name);
+  for (int64_t i = 0; i < schema.channels(); ++i) {
+    names.push_back(schema.kind == InputKind::Table ? schema.columns[i].name : std::to_string(i + schema.first_index));
+  }
+  if (schema.targets.kind == TargetKind::Class)
+    names.push_back(schema.label_name.empty() ? "label" : schema.label_name);
+  if (schema.targets.kind == TargetKind::Numbers)
+    names.insert(names.end(), schema.targets.names.begin(), schema.targets.names.end());
+  std::string line;
+  for (const std::string& name : names) {
+    append_csv_text(line, name);
+    line += ',';
+  }
+  line.back() = '\n';
+  return line;
+}
+
+void append_csv_row(std::string& text, const Schema& schema, const Sample& sample, const std::vector<float>& values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (schema.kind == InputKind::Table && schema.columns[i].is_categorical() && !std::isnan(values[i])) {
+      append_csv_text(text, schema.columns[i].categories[static_cast<size_t>(values[i])]);
+    } else {
+      append_csv_number(text, values[i]);
+    }
+    text += ',';
+  }
+  for (int64_t i = 0; i < schema.targets.values(); ++i) {
+    if (schema.targets.kind == TargetKind::Class) {
+      append_csv_text(text, schema.targets.names[sample.label()]);
+    } else {
+      append_csv_number(text, load<float>(&sample.target[4 * i]));
+    }
+    text += ',';
+  }
+  text.pop_back();
+  text += text.empty() || text.back() == '\n' ? "\"\"\n" : "\n";  // a blank line would be no row
+}
+
+std::string npy_header(DType dtype, const Shape& shape) {
+  const std::string_view name = dtype_name(dtype);
+  const char letter = dtype == DType::Bool ? 'b' : name[0];
+  std::string text = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({},), }}",
+                                 size_of(dtype) == 1 ? '|' : '<', letter, size_of(dtype), fmt::join(shape, ", "));
+  constexpr int64_t kPrefixBytes = 10;
+  text.resize(round_up(kPrefixBytes + std::ssize(text) + 1, 64) - kPrefixBytes, ' ');
+  text.back() = '\n';
+  return fmt::format("\x93NUMPY\x01{}{}{}", '\0', text_of(bytes_of_value(static_cast<uint16_t>(text.size()))), text);
+}
+
+void append_planes(Bytes& bytes, ByteView pixels, int64_t channels, int64_t value_bytes) {
+  if (channels == 1) return append(bytes, pixels);
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    for (int64_t at = channel * value_bytes; at < std::ssize(pixels); at += channels * value_bytes)
+      append(bytes, pixels.subspan(at, value_bytes));
+  }
+}
+
+/// Bytes and photos are shown as they are. Other arrays are stretched over their range.
+void stretch_to_bytes(std::vector<float>& values, const Dataset& data) {
+  if (data.schema().dtype == DType::U8) return;
+  Moments all;
+  for (const Moments& channel : data.statistics().inputs) all.merge(channel);
+  for (float& value : values)
+    value = all.max > all.min ? static_cast<float>(255 * (value - all.min) / (all.max - all.min)) : 0;
+}
+
+/// Draws the whole image, as large as fits, in the tile whose top left pixel is `corner`. With other than three
+/// channels, the first is shown in grey.
+void draw_tile(const std::vector<float>& values, const Shape& shape, uint8_t* corner, int64_t sheet_width) {
+  const int64_t longer = std::max(shape[1], shape[2]);
+  const Shape tile{shape[0], std::max<int64_t>(1, shape[1] * kTileSide / longer),
+                   std::max<int64_t>(1, shape[2] * kTileSide / longer)};
+  std::vector<float> pixels(element_count(tile));
+  fit_image(values, shape, tile, 1, pixels);
+  for (int64_t pixel = 0; pixel < tile[1] * tile[2]; ++pixel) {
+    for (int64_t colour = 0; colour < 3; ++colour) {
+      const float value = pixels[pixel * tile[0] + (tile[0] == 3 ? colour : 0)];
+      corner[3 * (pixel / tile[2] * sheet_width + pixel % tile[2]) + colour] =
+          static_cast<uint8_t>(std::lround(std::clamp(value, 0.0F, 255.0F)));
+    }
+  }
+}
+
+}  // namespace
+
+void print_csv(const Dataset& data) {
+  const Schema& schema = data.schema();
+  if (schema.is_image())
+    throw usage_error(fmt::format("{} holds images, which have no CSV form", data.name()), "use --npy or --png");
+  OutputFile output("-");
+  std::string text;
+  std::vector<float> values;
+  bool has_ids = false;
+  for (int64_t index = 0; index < std::ssize(data.blocks()); ++index) {
+    const Block block = data.read_block(index);
+    if (index == 0) {
+      has_ids = !schema.id_name.empty() || !block[0].id.empty();
+      text = csv_header(schema, has_ids);
+    }
+    for (int64_t i = 0; i < block.size(); ++i) {
+      if (has_ids) {
+        append_csv_text(text, block[i].id);
+        text += ',';
+      }
+      decode_input(schema, block[i].input, values);
+      append_csv_row(text, schema, block[i], values);
+      if (text.size() >= kExportBufferBytes) output.write(bytes_of(std::exchange(text, {})));
+    }
+  }
+  output.write(bytes_of(text));
+}
+
+std::string write_npy(const Dataset& data, const Path& path) {
+  const Schema& schema = data.schema();
+  if (schema.has_mixed_sizes()) {
+    throw Error(fmt::format("the images of {} have mixed sizes, so they make no array", data.name()),
+                "look at them with --png, or shard each size by itself");
+  }
+  const bool as_stored = schema.kind == InputKind::Array && schema.dtype != DType::BF16;
+  const DType dtype = as_stored ? schema.dtype : DType::F32;
+  Shape shape = schema.shape;
+  shape.insert(shape.begin(), data.samples());
+
+  OutputFile output(path);
+  Bytes bytes;
+  append(bytes, bytes_of(npy_header(dtype, shape)));
+  std::vector<float> values;
+  Progress progress("writing", data.samples());
+  for (int64_t index = 0; index < std::ssize(data.blocks()); ++index) {
+    const Block block = data.read_block(index);
+    for (int64_t i = 0; i < block.size(); ++i) {
+      if (!as_stored && decode_input(schema, block[i].input, values) != schema.shape)
+        throw Error("a shard holds an image of another size than its header's", "make the data set again");
+      append_planes(bytes, as_stored ? block[i].input : std::as_bytes(std::span(values)),
+                    schema.is_image() ? schema.channels() : 1, size_of(dtype));
+      if (bytes.size() >= kExportBufferBytes) output.write(std::exchange(bytes, {}));
+    }
+    progress.advance(block.size());
+  }
+  output.write(bytes);
+  output.commit();
+  return fmt::format("wrote {} {} to {}\n", dtype_name(dtype), shape_text(shape), output_name(path));
+}
+
+std::string write_sheet(const Dataset& data, const Path& path) {
+  const Schema& schema = data.schema();
+  if (!schema.is_image())
+    throw usage_error(fmt::format("{} holds rows, not images", data.name()), "use --csv or --npy");
+  const int64_t count = std::min(data.samples(), kSheetSide * kSheetSide);
+  const int64_t pitch = kTileSide + kTileGap;
+  const Shape sheet{3, ceil_div(count, kSheetSide) * pitch + kTileGap, std::min(count, kSheetSide) * pitch + kTileGap};
+  std::vector<uint8_t> pixels(element_count(sheet), 128);
+  std::vector<std::vector<std::string>> labels(ceil_div(count, kSheetSide));
+  std::vector<float> values;
+  for (int64_t index = 0, drawn = 0; drawn < count; ++index) {
+    const Block block = data.read_block(index);
+    for (int64_t i = 0; i < block.size() && drawn < count; ++i, ++drawn) {
+      const Shape shape = decode_input(schema, block[i].input, values);
+      stretch_to_bytes(values, data);
+      const int64_t corner = (drawn / kSheetSide * pitch + kTileGap) * sheet[2] + drawn % kSheetSide * pitch + kTileGap;
+      draw_tile(values, shape, &pixels[3 * corner], sheet[2]);
+      if (schema.targets.kind == TargetKind::Class)
+        labels[drawn / kSheetSide].push_back(schema.targets.names[block[i].label()]);
+    }
+  }
+  write_whole_file(path, encode_png(pixels, sheet));
+  const std::string legend = labels[0].empty() ? "\n" : ", of these classes:\n" + table_text(labels, "l");
+  return fmt::format("drew the first {} in {}{}", count_text(count, "image"), output_name(path), legend);
+}
+
+}  // namespace convoy

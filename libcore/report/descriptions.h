@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/outcome.h"
+#include "data/dataset.h"
+#include "model/safetensors.h"
+
+namespace convoy {
+
+/// With `verify`, reads every block first.
+Outcome describe_dataset(const Dataset& data, bool verify);
+
+/// A convoy model, or any other safetensors file.
+Outcome describe_model(const SafetensorsFile& file);
+
+Outcome describe_run(const Path& run, bool verify);
+
+}  // namespace convoy

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "device/device.h"
+#include "plan/plan.h"
+
+namespace convoy {
+
+/// How a process does its arithmetic. None of this changes a result beyond rounding.
+struct ComputeOptions {
+  DeviceKind device = DeviceKind::Auto;
+  std::optional<int> threads;
+  std::optional<int64_t> micro_batch;
+  std::vector<Optimization> disabled;
+};
+
+}  // namespace convoy

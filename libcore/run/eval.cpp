@@ -1,0 +1,113 @@
+#include "run/eval.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/console.h"
+#include "base/output_file.h"
+#include "comm/together.h"
+#include "model/model_file.h"
+#include "model/model_recipe.h"
+#include "model/run_files.h"
+#include "run/evaluator.h"
+#include "run/metrics_report.h"
+#include "run/shared_inputs.h"
+
+namespace convoy {
+namespace {
+
+void check_eval_options(const EvalOptions& options) {
+  if (std::ranges::count_if(options.data, is_standard_stream) + (is_standard_stream(options.model) ? 1 : 0) > 1) {
+    throw usage_error("standard input can be the model or one data set, not more");
+  }
+  if (options.normalize && !options.network) {
+    throw usage_error("--normalize goes with --model, for weights that convoy did not write",
+                      "a convoy model brings its own scaling");
+  }
+  if (options.images.any() && !options.network) {
+    throw usage_error("--image-size and --crop-pct go with --model, for weights that convoy did not write",
+                      "a convoy model brings its own size and crop");
+  }
+}
+
+void check_predictions_path(const EvalOptions& options) {
+  // Unlike a model, CSV may go to a terminal.
+  if (options.predictions.empty() || is_stream(options.predictions)) return;
+  std::vector<Path> inputs = options.data;
+  inputs.push_back(options.model);
+  for (const Path& input : inputs) {
+    std::error_code absent;
+    if (std::filesystem::is_directory(input) || !std::filesystem::equivalent(input, options.predictions, absent))
+      continue;
+    throw usage_error(fmt::format("--predictions would replace {}, which is an input", input.string()),
+                      "choose another name");
+  }
+  check_output(options.predictions, options.force);
+}
+
+void check_unlabelled_use(const EvalOptions& options, const Dataset& data) {
+  if (data.schema().targets.kind != TargetKind::None) return;
+  if (options.predictions.empty()) {
+    throw Error(fmt::format("{} has no labels, so there is nothing to score", data.name()),
+                "add --predictions FILE (or -) to get the model's answers, or shard it again with its labels");
+  }
+  if (options.network) {
+    throw Error(fmt::format("{} has no labels, and --model takes the classes or targets from the data", data.name()),
+                "make a convoy model of the weights first, on data with labels: `convoy train --init FILE --lr 0 "
+                "--steps 1`");
+  }
+}
+
+Model model_to_evaluate(const EvalOptions& options, const Dataset& data) {
+  if (!options.network) return read_model(SafetensorsFile(model_at(options.model)));
+  Model model = build_model(
+      {.network = *options.network, .weights = options.model, .normalize = options.normalize, .images = options.images},
+      data, HeadMismatch::Refuse);
+  if (options.normalize == Normalize::Auto &&
+      model.info.preprocessing.inputs == fit_preprocessing(data, Normalize::Auto).inputs) {
+    note(fmt::format("--normalize auto takes its means and deviations from {}", data.name()));
+  }
+  return model;
+}
+
+}  // namespace
+
+Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
+  together(ranks, [&] { check_eval_options(options); });
+  on_root(ranks, [&] { check_predictions_path(options); });
+  const Dataset data = open_dataset_everywhere(ranks, options.data);
+  together(ranks, [&] { check_unlabelled_use(options, data); });
+  Model model;
+  on_root(ranks, [&] { model = model_to_evaluate(options, data); });
+  broadcast_model(ranks, model);
+  const Placement placement = find_placement(ranks, options.compute.threads);
+  const std::unique_ptr<Device> device = make_device(options.compute.device);
+
+  const Targets& targets = model.info.preprocessing.targets;
+  std::optional<PredictionsFile> predictions;
+  if (!options.predictions.empty()) predictions.emplace(data.schema(), targets, ranks.size());
+  std::optional<Workshop> workshop;
+  std::optional<Evaluator> evaluator;
+  together(ranks, [&] {
+    const WorkSplit workers = choose_workers(placement.threads, data.samples(), 0);
+    EvaluationPlan plan(model.info, data, ranks, workers, options.compute);
+    check_memory(
+        plan.memory_bytes() + 8 * std::ssize(model.weights) + (predictions ? PredictionsFile::kMemoryBytes : 0),
+        placement);
+    workshop.emplace(*device, workers, placement.has_own_cores, model.weights);
+    evaluator.emplace(*workshop, std::move(plan));
+  });
+
+  std::optional<Metrics> metrics;
+  {
+    Progress progress("evaluating", data.samples());  // its bar must be gone before rows reach the same terminal
+    metrics = evaluator->evaluate(ranks, &progress, predictions ? &*predictions : nullptr);
+  }
+  if (predictions) on_root(ranks, [&] { predictions->write(options.predictions); });
+  if (!metrics) return {};
+  return {metrics_text(*metrics, targets), json_text(metrics_json(*metrics, targets))};
+}
+
+}  // namespace convoy

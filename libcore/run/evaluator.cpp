@@ -1,0 +1,100 @@
+#include "run/evaluator.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "comm/collectives.h"
+#include "comm/together.h"
+
+namespace convoy {
+
+EvaluationPlan::EvaluationPlan(const ModelInfo& model, const Dataset& dataset, const Communicator& ranks,
+                               const WorkSplit& workers, const ComputeOptions& options)
+    : data(dataset),
+      preprocessing(model.preprocessing),
+      encoder(preprocessing, data),
+      plan(make_plan(model.graph, model.loss, {.disabled = options.disabled})),
+      split(workers) {
+  split.micro_batch = cut_rounds(plan, WorkSplit(), data.samples(), options.micro_batch).micro_batch;
+  positions = Range{0, data.samples()}.part(ranks.rank(), ranks.size(), split.micro_batch);
+  split.rounds = std::max<int64_t>(1, ceil_div(positions.size(), split.largest_round()));
+}
+
+Range EvaluationPlan::round_of(int64_t round) const {
+  const int64_t first = positions.begin + round * split.largest_round();
+  return {first, std::min(positions.end, first + split.largest_round())};
+}
+
+int64_t EvaluationPlan::memory_bytes() const {
+  const int64_t padded_round = 4 * split.largest_round() * (encoder.input_values() + encoder.target_values());
+  return worker_memory_bytes(plan, split) + Loader::memory_bytes(data, encoder, split.largest_round()) + padded_round +
+         (has_labels() ? scorer_memory_bytes(preprocessing.targets, data.samples()) : 0);
+}
+
+Evaluator::Evaluator(Workshop& workshop, EvaluationPlan plan)
+    : plan_(std::move(plan)),
+      executor_(workshop, plan_.plan, plan_.split, {plan_.split.rounds * plan_.split.largest_round()}),
+      loader_(plan_.data, plan_.encoder, plan_.split.largest_round()) {}
+
+void Evaluator::run_network(const Batch& batch) {
+  const int64_t full_size = plan_.split.largest_round();
+  const bool is_short = batch.positions.size() < full_size;
+  if (is_short) {
+    // The loader's arrays have room for a full round, and what is left in them from earlier ones does no harm.
+    padded_.positions = {batch.positions.begin, batch.positions.begin + full_size};
+    padded_.inputs = batch.inputs;
+    padded_.targets = batch.targets;
+  }
+  for (const Segment& segment : executor_.plan().segments) executor_.run(segment, is_short ? padded_ : batch, {});
+}
+
+double Evaluator::take_answers(const Batch& batch, Scorer* scorer, PredictionsFile* predictions) {
+  if (batch.positions.empty()) return 0;
+  run_network(batch);
+  const int64_t outputs = plan_.preprocessing.targets.outputs();
+  const int64_t values = plan_.encoder.target_values();
+  double loss_sum = 0;
+  for (int64_t i = 0; i < batch.positions.size(); ++i) {
+    answer_.assign(executor_.outputs().subspan(i * outputs, outputs), plan_.preprocessing);
+    if (scorer != nullptr) scorer->add(answer_, std::span(batch.plain_targets).subspan(i * values, values));
+    if (predictions != nullptr) predictions->add(batch, i, answer_);
+    loss_sum += executor_.losses()[i];
+  }
+  return loss_sum;
+}
+
+std::optional<Metrics> Evaluator::evaluate(Communicator& ranks, Progress* progress, PredictionsFile* predictions) {
+  const int64_t rounds = plan_.split.rounds;
+  std::unique_ptr<Scorer> scorer;
+  together(ranks, [&] {
+    if (plan_.has_labels()) scorer = make_scorer(plan_.preprocessing.targets, plan_.data.samples());
+    executor_.pack_weights();
+    loader_.start(SampleOrder(plan_.data.blocks()), rounds, [this](int64_t round) { return plan_.round_of(round); });
+  });
+
+  double loss_sum = 0;
+  int64_t done = 0;
+  do {
+    together(ranks, [&] {
+      for (; done < rounds && (predictions == nullptr || !predictions->is_full()); ++done) {
+        const Batch& batch = loader_.next();
+        loss_sum += take_answers(batch, scorer.get(), predictions);
+        if (progress != nullptr) progress->advance(ranks.size() * batch.positions.size());
+      }
+    });
+    if (predictions != nullptr) predictions->gather(ranks);
+  } while (std::ranges::max(all_values(ranks, rounds - done)) > 0);
+
+  const std::vector<double> loss_sums = all_values(ranks, loss_sum);
+  if (scorer) scorer->gather(ranks);
+  std::optional<Metrics> metrics;
+  on_root(ranks, [&] {
+    metrics = Metrics{.samples = plan_.data.samples()};
+    if (!scorer) return;
+    metrics->loss = std::accumulate(loss_sums.begin(), loss_sums.end(), 0.0) / static_cast<double>(metrics->samples);
+    scorer->finish(*metrics);
+  });
+  return metrics;
+}
+
+}  // namespace convoy

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "base/progress.h"
+#include "comm/communicator.h"
+#include "model/model.h"
+#include "run/compute_options.h"
+#include "run/executor.h"
+#include "run/metrics.h"
+#include "run/predictions_file.h"
+#include "run/scorer.h"
+
+namespace convoy {
+
+/// What one rank does in an evaluation. Making it allocates little, so that it can be checked first.
+///
+/// The rounding of a sample's outputs depends on the size of its micro-batch and on its place there. So the data is cut
+/// into the same micro-batches on any number of ranks and workers, and the last one is padded.
+struct EvaluationPlan {
+  /// Throws Error if `data` does not fit the model. `workers` has the workers and their threads.
+  EvaluationPlan(const ModelInfo& model, const Dataset& data, const Communicator& ranks, const WorkSplit& workers,
+                 const ComputeOptions& options);
+
+  bool has_labels() const { return data.schema().targets.kind != TargetKind::None; }
+  Range round_of(int64_t round) const;
+  int64_t memory_bytes() const;
+
+  const Dataset& data;
+  Preprocessing preprocessing;
+  SampleEncoder encoder;
+  Plan plan;
+  WorkSplit split;
+  Range positions;  ///< each rank takes one stretch of the stored order, so it reads only those blocks
+};
+
+/// Scores the workshop's weights on a data set, as often as it is asked to.
+class Evaluator {
+ public:
+  Evaluator(Workshop& workshop, EvaluationPlan plan);
+
+  /// Collective, and fails on all ranks together. Every sample counts once, and rank 0 alone gets the metrics.
+  /// `predictions` gets a row for each sample, gathered; it is null on all ranks or on none.
+  std::optional<Metrics> evaluate(Communicator& ranks, Progress* progress, PredictionsFile* predictions = nullptr);
+
+ private:
+  void run_network(const Batch& batch);
+
+  /// Returns the sum of the batch's losses. `scorer` and `predictions` may be null.
+  double take_answers(const Batch& batch, Scorer* scorer, PredictionsFile* predictions);
+
+  EvaluationPlan plan_;
+  Executor executor_;
+  Loader loader_;
+  Batch padded_;
+  Answer answer_;
+};
+
+}  // namespace convoy

@@ -1,0 +1,61 @@
+#include "run/executor.h"
+
+namespace convoy {
+
+Workshop::Workshop(const Device& chosen_device, const WorkSplit& split, bool spin,
+                   std::span<const float> initial_weights)
+    : device(chosen_device), team(split.workers, spin), weights(device.allocate(4 * std::ssize(initial_weights))) {
+  team.run([&](int) { device.enter_worker(split.threads_per_worker); });
+  device.upload(initial_weights, weights.floats());
+}
+
+Executor::Executor(Workshop& workshop, Plan plan, const WorkSplit& split, const std::vector<int64_t>& shares,
+                   int64_t spare_gradient_values)
+    : workshop_(workshop),
+      plan_(std::move(plan)),
+      split_(split),
+      workers_(split.workers),
+      output_values_(plan_.gradient_values > 0 ? 0 : plan_.tensors[plan_.outputs].place.size()),
+      losses_(split.largest_round()),
+      outputs_(split.largest_round() * output_values_) {
+  std::vector<int64_t> counts = split.sample_counts(shares);
+  if (counts.empty()) counts = {1};  // a rank with no samples still takes part
+  // Each is made on its own thread, whose memory it should lie near.
+  workshop.team.run([&](int worker) {
+    workers_[worker] =
+        std::make_unique<Worker>(workshop.device, plan_, workshop.weights.floats(), counts, spare_gradient_values);
+  });
+  for (size_t call = 0; call < plan_.calls.size(); ++call) {
+    if (workers_[0]->packed_bytes(call) == 0) continue;
+    packed_.emplace_back(call, workshop.device.allocate(workers_[0]->packed_bytes(call)));
+    for (const auto& worker : workers_) worker->use_packed(call, packed_.back().second.bytes());
+  }
+  pack_weights();
+}
+
+void Executor::pack_weights() {
+  if (packed_.empty()) return;
+  workshop_.team.run([&](int worker) {
+    for (size_t i = worker; i < packed_.size(); i += workers_.size()) workers_[worker]->pack(packed_[i].first);
+  });
+}
+
+void Executor::run(const Segment& segment, const Batch& round, const StepContext& context) {
+  samples_ = round.positions.size();
+  workshop_.team.run([&](int index) {
+    const Range positions = split_.micro_batch_of(round.positions, index);
+    if (positions.empty()) return;
+    Worker& worker = *workers_[index];
+    const int64_t first = positions.begin - round.positions.begin;
+    if (segment.calls.begin == 0) {
+      worker.load(positions, &round.inputs[first * plan_.tensors[plan_.inputs].place.size()],
+                  &round.targets[first * plan_.tensors[plan_.targets].place.size()]);
+    }
+    worker.run(segment.calls, context);
+    if (segment.calls.end < std::ssize(plan_.calls)) return;
+    worker.read(plan_.losses, &losses_[first]);
+    if (output_values_ > 0) worker.read(plan_.outputs, &outputs_[first * output_values_]);
+  });
+}
+
+}  // namespace convoy

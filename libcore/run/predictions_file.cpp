@@ -1,0 +1,76 @@
+#include "run/predictions_file.h"
+
+#include "base/csv.h"
+#include "base/output_file.h"
+#include "comm/collectives.h"
+#include "comm/together.h"
+
+namespace convoy {
+namespace {
+
+constexpr int64_t kGatheredRowBytes = int64_t{8} << 20;
+
+void add_text_field(std::string& line, std::string_view text) {
+  line += ',';
+  append_csv_text(line, text);
+}
+
+void add_number_fields(std::string& line, std::span<const float> values) {
+  for (const float value : values) {
+    line += ',';
+    append_csv_number(line, value);
+  }
+}
+
+}  // namespace
+
+PredictionsFile::PredictionsFile(const Schema& schema, const Targets& targets, int ranks)
+    : schema_(schema), targets_(targets), most_waiting_bytes_(ceil_div(kGatheredRowBytes, ranks)) {}
+
+std::string PredictionsFile::header() const {
+  std::string line = "id";
+  const auto add_for_each_name = [&](const std::string& prefix) {
+    for (const std::string& name : targets_.names) add_text_field(line, prefix + name);
+  };
+  if (targets_.kind == TargetKind::Class) {
+    line += has_labels() ? ",label,prediction" : ",prediction";
+    add_for_each_name("p_");
+  } else if (targets_.outputs() == 1) {
+    line += has_labels() ? ",target,prediction" : ",prediction";
+  } else {
+    if (has_labels()) add_for_each_name("target_");
+    add_for_each_name("prediction_");
+  }
+  return line + '\n';
+}
+
+void PredictionsFile::add(const Batch& batch, int64_t index, const Answer& answer) {
+  const int64_t source = batch.sources[index];
+  const auto target = std::span(batch.plain_targets).subspan(index * targets_.values(), targets_.values());
+  line_.clear();
+  append_csv_text(line_, batch.ids[index].empty() ? schema_.row_name(source) : batch.ids[index]);
+  if (targets_.kind == TargetKind::Class) {
+    if (has_labels()) add_text_field(line_, targets_.names[static_cast<size_t>(target[0])]);
+    add_text_field(line_, targets_.names[answer.best_class]);
+  } else if (has_labels()) {
+    add_number_fields(line_, target);
+  }
+  add_number_fields(line_, answer.values);
+  line_ += '\n';
+  append_keyed_line(rows_, source, line_);
+}
+
+void PredictionsFile::gather(Communicator& ranks) {
+  append_on_root(ranks, rows_);
+  on_root(ranks, [&] { sorter_.add(rows_); });
+  rows_.clear();
+}
+
+void PredictionsFile::write(const Path& path) {
+  OutputFile file(path);
+  file.write(bytes_of(header()));
+  sorter_.drain([&](ByteView lines) { file.write(lines); });
+  file.commit();
+}
+
+}  // namespace convoy

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "comm/communicator.h"
+
+namespace convoy {
+
+/// The most probabilities that are kept: those of 50,000 samples of 1,000 classes.
+constexpr int64_t kMostExactProbabilities = 50'000'000;
+
+/// Collects the ROC curve of each class against the rest, in bounded memory. Up to `most_exact` probabilities are kept,
+/// which makes the areas exact. More are counted in fine histograms, where those in one bin count as ties.
+class RocCurves {
+ public:
+  /// `samples` is the count over all ranks.
+  RocCurves(int64_t classes, int64_t samples, int64_t most_exact = kMostExactProbabilities);
+
+  /// On rank 0, which needs the most.
+  static int64_t memory_bytes(int64_t classes, int64_t samples);
+
+  void add(std::span<const float> probabilities, size_t label);
+
+  /// Collective. Adds the other ranks' samples to rank 0's.
+  void gather(Communicator& ranks);
+
+  /// By class; unset for one that has all the samples or none. Two classes share one curve, the second's.
+  std::vector<std::optional<double>> areas();
+
+ private:
+  int64_t bin_of(float probability) const;
+
+  int64_t classes_;
+  int64_t curves_;
+  int64_t bins_ = 0;                         // of each curve; 0 if the probabilities are kept
+  double even_odds_;                         // the log-odds of a model that knows nothing
+  std::vector<std::vector<uint32_t>> kept_;  // by curve: a probability's bits, then 1 if the sample is of the class
+  std::vector<int64_t> counts_;              // [curve][bin][whether the sample is of the class]
+};
+
+}  // namespace convoy

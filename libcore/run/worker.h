@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "device/device.h"
+#include "plan/plan.h"
+
+namespace convoy {
+
+/// What the kernels need to know of the step that a micro-batch belongs to.
+struct StepContext {
+  RandomKey key;  ///< of the seed and the epoch
+  float loss_scale = 1;
+  bool accumulate = false;
+};
+
+/// Runs a plan on one micro-batch at a time, with kernels, activations and gradients of its own. Make it and use it on
+/// one thread. After construction it allocates nothing.
+class Worker {
+ public:
+  /// `device`, `plan` and `weights` must outlive it. `spare_gradient_values` follow the plan's gradient.
+  Worker(const Device& device, const Plan& plan, float* weights, const std::vector<int64_t>& sample_counts,
+         int64_t spare_gradient_values);
+
+  int64_t packed_bytes(size_t call) const { return steps_[call].kernel->packed_bytes(); }
+
+  /// Tells a call where the process keeps its packed weights.
+  void use_packed(size_t call, std::byte* packed) { steps_[call].args.packed = steps_[call].packed = packed; }
+  void pack(size_t call);
+
+  /// Copies a micro-batch in. `positions` are its places in the epoch.
+  void load(Range positions, const float* inputs, const float* targets);
+
+  void run(Range calls, const StepContext& context);
+
+  /// Copies out the micro-batch's part of the plan's outputs or losses.
+  void read(TensorId tensor, float* destination) const;
+
+  float* gradient() const { return gradient_.floats(); }
+
+ private:
+  struct Step {
+    std::unique_ptr<Kernel> kernel;
+    KernelArgs args;
+    std::byte* packed = nullptr;
+    uint64_t layer_key = 0;
+  };
+
+  float* address(TensorId tensor) const;
+  size_t values_of(TensorId tensor) const { return positions_.size() * plan_.tensors[tensor].place.size(); }
+
+  const Device& device_;
+  const Plan& plan_;
+  float* weights_;
+  int64_t capacity_;
+  std::vector<Step> steps_;
+  DeviceBuffer arena_;
+  DeviceBuffer gradient_;
+  Range positions_;
+};
+
+}  // namespace convoy

@@ -1,0 +1,31 @@
+#include "sync/sync_strategy.h"
+
+namespace convoy {
+namespace {
+
+class AllreduceSync final : public SyncStrategy {
+ public:
+  explicit AllreduceSync(Communicator& ranks) : channel_(ranks.duplicate()) {}
+
+  bool exchanges_gradients() const override { return channel_->size() > 1; }
+
+  void exchange(std::span<float> bucket) override {
+    channel_->allreduce_sum(bucket, bucket);
+    bytes_summed_ += static_cast<int64_t>(bucket.size_bytes());
+  }
+
+  /// MPI does not say what it sent. This is the least that any allreduce can send.
+  int64_t bytes_sent() const override { return bytes_summed_ * 2 / channel_->size() * (channel_->size() - 1); }
+
+ private:
+  std::unique_ptr<Communicator> channel_;
+  int64_t bytes_summed_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<SyncStrategy> make_allreduce_sync(Communicator& ranks) {
+  return std::make_unique<AllreduceSync>(ranks);
+}
+
+}  // namespace convoy

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "comm/communicator.h"
+
+namespace convoy {
+
+/// What the replicas of a model exchange, and when. How the bytes move is the Communicator's business.
+class SyncStrategy {
+ public:
+  virtual ~SyncStrategy() = default;
+
+  /// Whether exchange() does anything. If not, the gradient need not be cut into buckets.
+  virtual bool exchanges_gradients() const = 0;
+
+  /// Collective. Called for each bucket in turn, once it holds the sum over this rank's samples. Leaves there what the
+  /// optimiser is to use.
+  virtual void exchange(std::span<float> bucket) = 0;
+
+  /// By this rank, so far.
+  virtual int64_t bytes_sent() const = 0;
+};
+
+/// Collective. Sums every gradient over all ranks, on a channel of its own, so the result is that of one rank.
+std::unique_ptr<SyncStrategy> make_allreduce_sync(Communicator& ranks);
+
+}  // namespace convoy

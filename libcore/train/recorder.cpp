@@ -1,0 +1,46 @@
+#include "train/recorder.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/console.h"
+#include "base/text.h"
+#include "data/sample_order.h"
+#include "model/run_files.h"
+#include "run/metrics_report.h"
+
+namespace convoy {
+namespace {
+
+constexpr int kMetricsVersion = 1;
+
+}  // namespace
+
+void Recorder::record(const Milestone& milestone, Model& model) {
+  const int64_t epoch = timetable_.epoch_of(milestone.steps - 1) + 1;
+  Provenance& provenance = model.info.provenance;
+  provenance.sample_order = kSampleOrderVersion;
+  provenance.step = milestone.steps;
+  provenance.epoch = epoch;
+  provenance.score = milestone.score;
+
+  const std::optional<Metrics>& validation = milestone.validation;
+  if (milestone.is_best) folder_.save(kBestModelFile, model.info, model.weights);
+  if (milestone.steps % timetable_.steps_per_epoch() == 0) folder_.save_epoch(model.info, model.weights);
+  if (milestone.is_last) folder_.save(kFinalModelFile, model.info, model.weights);
+
+  const double seconds = run_time_.seconds();
+  folder_.log(json_text({{"step", milestone.steps},
+                         {"epoch", epoch},
+                         {"seconds", seconds},
+                         {"lr", milestone.rate},
+                         {"loss", milestone.loss},
+                         {"val", validation ? scores_json(*validation, model.info.preprocessing.targets) : Json()},
+                         {"format_version", kMetricsVersion}}));
+  note(fmt::format("epoch {}/{}, step {}, {}: loss {:#.4g}{}", epoch, timetable_.epochs(), count_text(milestone.steps),
+                   seconds_text(seconds), milestone.loss,
+                   validation ? "; validation " + metrics_summary(*validation, monitor_) : ""));
+}
+
+}  // namespace convoy

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/stopwatch.h"
+#include "model/model.h"
+#include "run/metrics.h"
+#include "train/run_folder.h"
+#include "train/timetable.h"
+
+namespace convoy {
+
+/// A point at which a run stops to take stock: the end of an epoch, a validation, or the end of the run.
+struct Milestone {
+  int64_t steps = 0;                  ///< done so far
+  double rate = 0;                    ///< of the last step
+  double loss = 0;                    ///< the mean since the last milestone
+  std::optional<Metrics> validation;  ///< on rank 0 only
+  std::optional<double> score;        ///< the monitored one, if it was validated and is defined
+  bool is_best = false;
+  bool is_last = false;  ///< the run ends here, as planned or for want of improvement
+};
+
+/// Writes a run's milestones to its folder and its console, on rank 0.
+class Recorder {
+ public:
+  Recorder(RunFolder& folder, const Timetable& timetable, Score monitor, const Stopwatch& run_time)
+      : folder_(folder), timetable_(timetable), monitor_(monitor), run_time_(run_time) {}
+
+  /// Saves `model` under each name that it has earned, and then logs the milestone.
+  void record(const Milestone& milestone, Model& model);
+
+ private:
+  RunFolder& folder_;
+  const Timetable& timetable_;
+  Score monitor_;
+  const Stopwatch& run_time_;
+};
+
+}  // namespace convoy

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <exception>
+#include <vector>
+
+#include "run/executor.h"
+#include "sync/sync_strategy.h"
+
+namespace convoy {
+
+/// The same on every rank, but for `failure`.
+struct StepResult {
+  double loss_sum = 0;    ///< over the global batch, with the class weights
+  double weight_sum = 0;  ///< of its samples' class weights; without any, its size
+  double gradient_squares = 0;
+  bool some_rank_failed = false;
+  std::exception_ptr failure;  ///< why this rank could not read its samples
+};
+
+/// One rank's copy of a model in training: the workers' gradients, and the optimiser's state.
+class Replica {
+ public:
+  /// `workshop` and `sync` must outlive it. `plan` ends in `loss`. `shares` are the sizes that this rank's part of a
+  /// batch can have.
+  Replica(Workshop& workshop, Plan plan, Loss loss, const WorkSplit& split, const std::vector<int64_t>& shares,
+          const UpdateRule& rule, SyncStrategy& sync);
+
+  /// The optimiser's arrays, in floats per parameter.
+  static int64_t state_arrays(const UpdateRule& rule) {
+    return (rule.needs_velocity() ? 1 : 0) + (rule.needs_variance() ? 1 : 0);
+  }
+
+  /// Collective. Pass one: takes this rank's rounds from `loader`, and leaves the gradient of the global batch's sum
+  /// of losses, divided by its `batch_size`.
+  StepResult compute_gradient(Loader& loader, int64_t batch_size, RandomKey key);
+
+  /// Pass two: applies that gradient.
+  void update(const UpdateRule& rule);
+
+ private:
+  /// Adds this slice of the first `workers` workers' gradients up in worker 0's. Returns the sum of its squares.
+  double sum_workers(Range slice, int workers);
+  void tally_round(const Batch& batch, StepResult& result) const;
+  void finish_bucket(Range bucket, int workers, StepResult& result);
+
+  Workshop& workshop_;
+  SyncStrategy& sync_;
+  Loss loss_;
+  Executor executor_;
+  int64_t size_;
+  DeviceBuffer velocity_;
+  DeviceBuffer variance_;
+  std::vector<const float*> other_gradients_;
+  std::vector<double> squares_;  // by worker
+};
+
+}  // namespace convoy

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "base/outcome.h"
+#include "comm/communicator.h"
+#include "train/train_options.h"
+
+namespace convoy {
+
+/// The work of `train`. Collective; rank 0 gets the outcome. `options` have been completed, and `config` is the text
+/// of a config file that repeats them.
+Outcome train_model(const TrainOptions& options, const std::string& config, Communicator& ranks);
+
+}  // namespace convoy

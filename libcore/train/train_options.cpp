@@ -1,0 +1,54 @@
+#include "train/train_options.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "graph/presets.h"
+#include "model/run_files.h"
+#include "train/schedule.h"
+#include "train/timetable.h"
+
+namespace convoy {
+namespace {
+
+void check_start_survives(const ModelRecipe& model, const Path& run) {
+  const bool is_preset = std::ranges::count(preset_names(), split(model.network, ':')[0]) > 0;
+  for (const Path& start : {is_preset ? Path() : Path(model.network), model.weights.value_or("")}) {
+    std::error_code absent;
+    const Path folder = is_run_file_name(start.filename().string()) ? start.parent_path() / "." : start;
+    if (!std::filesystem::equivalent(folder, run, absent)) continue;
+    throw usage_error(fmt::format("the run would replace {}, which it starts from", start.string()),
+                      "choose another folder with -o");
+  }
+}
+
+}  // namespace
+
+void complete_options(TrainOptions& options) {
+  if (!options.steps) options.epochs = options.epochs.value_or(10);
+  options.rate = options.rate.value_or(options.optimizer == OptimizerKind::Sgd ? 0.01 : 1e-3);
+  options.weight_decay = options.weight_decay.value_or(options.optimizer == OptimizerKind::AdamW ? 0.01 : 0);
+
+  if (!options.output && !options.dry_run)
+    throw usage_error("--output is required", "name a folder for the run: -o RUN");
+  if (options.output && is_stream(*options.output))
+    throw usage_error("a run is a folder, so it cannot go to a pipe", "name a folder: -o RUN");
+  if (options.val.empty() && (options.monitor || options.patience)) {
+    throw usage_error(fmt::format("{} needs --val", options.monitor ? "--monitor" : "--patience"),
+                      "name data to validate on; `convoy shard --split train=0.8,val=0.2` sets some aside");
+  }
+  if (options.momentum >= 1) throw usage_error("--momentum must be below 1");
+  std::vector<Path> inputs{options.model.network, options.model.weights.value_or("")};
+  for (const auto* paths : {&options.data, &options.val}) inputs.insert(inputs.end(), paths->begin(), paths->end());
+  if (std::ranges::count_if(inputs, is_standard_stream) > 1)
+    throw usage_error("standard input can be only one of the inputs");
+  if (options.output && !options.dry_run) check_start_survives(options.model, *options.output);
+  parse_schedule(options.schedule);
+  parse_interval(options.val_every, "--val-every");
+}
+
+}  // namespace convoy

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "device/optimizer.h"
+#include "model/model_recipe.h"
+#include "run/compute_options.h"
+#include "run/metrics.h"
+
+namespace convoy {
+
+struct TrainOptions {
+  std::vector<Path> data;
+  std::vector<Path> val;
+  std::string val_every = "1epochs";
+  std::optional<Score> monitor;
+  std::optional<int64_t> patience;
+  ModelRecipe model;
+  std::optional<std::string> class_weights;
+  std::optional<Path> output;
+
+  std::optional<int64_t> epochs;
+  std::optional<int64_t> steps;
+  int64_t batch_size = 64;
+  bool no_shuffle = false;
+
+  OptimizerKind optimizer = OptimizerKind::Adam;
+  std::optional<double> rate;
+  double momentum = 0.9;
+  std::optional<double> weight_decay;
+  std::string schedule = "cosine";
+
+  ComputeOptions compute;
+  int64_t keep = 5;
+  bool dry_run = false;
+  bool force = false;
+};
+
+/// Fills in the defaults that depend on other options, and checks what can be checked without reading a file.
+/// Throws a usage Error.
+void complete_options(TrainOptions& options);
+
+}  // namespace convoy

@@ -1,0 +1,137 @@
+#include "train/trainer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/console.h"
+#include "base/hash.h"
+#include "comm/together.h"
+
+namespace convoy {
+namespace {
+
+constexpr const char* kDivergedHint = "lower --lr, or check --normalize and the range of the data";
+
+}  // namespace
+
+Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, SyncStrategy& sync, bool spin,
+                 bool shuffle)
+    : plan_(plan),
+      model_(model),
+      shuffle_(shuffle),
+      workshop_(device, plan.split, spin, model.weights),
+      replica_(workshop_, plan.plan, plan.loss, plan.split, plan.shares(), plan.rule, sync),
+      loader_(plan.data, plan.encoder, plan.split.largest_round()),
+      best_(higher_is_better(plan.monitor)) {
+  if (plan.validation) evaluator_.emplace(workshop_, *plan.validation);
+  if (plan.schedule.kind == Schedule::Kind::Plateau) plateau_.emplace(plan.rule.rate, higher_is_better(plan.monitor));
+}
+
+TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder) {
+  const Timetable& timetable = plan_.timetable;
+  Progress progress("", timetable.samples());
+  TrainingResult result;
+  double loss_sum = 0;
+  double weight_sum = 0;
+  for (int64_t step = 0; !result.last.is_last; ++step) {
+    const Stopwatch step_time;
+    if (step % timetable.steps_per_epoch() == 0) {
+      start_epoch(timetable.epoch_of(step));
+      progress.set_label(fmt::format("epoch {}/{}", timetable.epoch_of(step) + 1, timetable.epochs()));
+    }
+    const StepResult sums = take_step(step, ranks);
+    loss_sum += sums.loss_sum;
+    weight_sum += sums.weight_sum;
+    progress.advance(timetable.batch_of(step).size());
+    result.step_seconds += step_time.seconds();
+
+    const int64_t done = step + 1;
+    const bool validate = evaluator_ && (done % plan_.val_every == 0 || done == timetable.steps());
+    if (!validate && done != timetable.steps_of(timetable.epoch_of(step)).end) continue;
+    result.last = {.steps = done,
+                   .rate = rule_at(step).rate,
+                   .loss = weight_sum > 0 ? loss_sum / weight_sum : 0,
+                   .is_last = done == timetable.steps()};
+    take_stock(result.last, validate, ranks, recorder);
+    loss_sum = 0;
+    weight_sum = 0;
+  }
+  result.best_score = best_.value();
+  result.best_steps = best_.steps();
+  return result;
+}
+
+void Trainer::start_epoch(int64_t epoch) {
+  const Range steps = plan_.timetable.steps_of(epoch);
+  const int64_t rounds = plan_.split.rounds;
+  const std::vector<BlockEntry>& blocks = plan_.data.blocks();
+  loader_.start(shuffle_ ? SampleOrder(blocks, model_.info.provenance.seed, epoch) : SampleOrder(blocks),
+                steps.size() * rounds, [this, steps, rounds](int64_t number) {
+                  return plan_.split.round_of(plan_.share_of(steps.begin + number / rounds), number % rounds);
+                });
+}
+
+UpdateRule Trainer::rule_at(int64_t step) const {
+  UpdateRule rule = plan_.rule_at(step);
+  if (plateau_) rule.rate = plateau_->rate();
+  return rule;
+}
+
+StepResult Trainer::take_step(int64_t step, Communicator& ranks) {
+  const RandomKey key = RandomKey(model_.info.provenance.seed).with("layers").with(plan_.timetable.epoch_of(step));
+  const int64_t batch_size = plan_.timetable.batch_of(step).size();
+  StepResult result = replica_.compute_gradient(loader_, batch_size, key);
+  if (result.some_rank_failed) share_failure(ranks, result.failure);
+  // Every rank has the same sums, so all stop here or none does.
+  if (!std::isfinite(result.loss_sum) || !std::isfinite(result.gradient_squares)) {
+    throw SharedError(Error(fmt::format("the {} is not finite at {}",
+                                        std::isfinite(result.loss_sum) ? "gradient" : "loss", step_text(step)),
+                            kDivergedHint));
+  }
+  UpdateRule rule = rule_at(step);
+  // A weighted mean divides by the sum of the weights, which no rank knew while it made its gradient.
+  if (result.weight_sum > 0) rule.gradient_scale = static_cast<double>(batch_size) / result.weight_sum;
+  replica_.update(rule);
+  return result;
+}
+
+void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder) {
+  const std::string when = step_text(milestone.steps - 1);
+  workshop_.device.download(workshop_.weights.floats(), model_.weights);
+  require_agreement(ranks, hash_text(hash_weights(model_.weights)), fmt::format("after {}, the ranks' weights", when),
+                    "run every rank with the same build of convoy, on the same type of processor");
+  if (!std::ranges::all_of(model_.weights, [](float weight) { return std::isfinite(weight); })) {
+    throw SharedError(Error(fmt::format("the weights are not finite after {}", when), kDivergedHint));
+  }
+  try {
+    if (validate) milestone.validation = evaluator_->evaluate(ranks, nullptr);
+  } catch (const SharedError& error) {
+    throw SharedError(error.at("validating after " + when));
+  }
+  if (validate) judge(milestone, ranks);
+  on_root(ranks, [&] { recorder->record(milestone, model_); });
+  if (plateau_ && !milestone.is_last && (validate || !evaluator_))
+    follow_plateau(validate ? milestone.score : milestone.loss);
+}
+
+void Trainer::judge(Milestone& milestone, Communicator& ranks) {
+  double score = milestone.validation ? value_of(plan_.monitor, *milestone.validation).value_or(NAN) : NAN;
+  ranks.broadcast(std::as_writable_bytes(std::span(&score, 1)));
+  if (std::isfinite(score)) milestone.score = score;
+  milestone.is_best = best_.observe(milestone.score, milestone.steps);
+  if (plan_.patience && best_.scores_since() >= *plan_.patience) milestone.is_last = true;
+}
+
+void Trainer::follow_plateau(std::optional<double> score) {
+  if (!plateau_->observe(score)) return;
+  note(fmt::format("the {} {} has levelled off, so the rate drops to {:g}", evaluator_ ? "validation" : "training",
+                   kScoreNames.name(plan_.monitor), plateau_->rate()));
+}
+
+std::string Trainer::step_text(int64_t step) const {
+  return fmt::format("step {} (epoch {})", step + 1, plan_.timetable.epoch_of(step) + 1);
+}
+
+}  // namespace convoy

@@ -1,0 +1,123 @@
+#include "train/training_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "train/class_weights.h"
+#include "train/replica.h"
+
+namespace convoy {
+namespace {
+
+// 4 MB: large enough that a message's latency does not count.
+constexpr int64_t kBucketValues = int64_t{1} << 20;
+
+PlanOptions training_plan_options(const TrainOptions& options, bool in_buckets) {
+  PlanOptions plan_options{.training = true, .disabled = options.compute.disabled};
+  if (in_buckets) plan_options.bucket_values = kBucketValues;
+  return plan_options;
+}
+
+Loss training_loss(const TrainOptions& options, const ModelInfo& model, const Dataset& data) {
+  Loss loss = model.loss;
+  if (options.class_weights)
+    loss.class_weights = choose_class_weights(*options.class_weights, model.preprocessing.targets, data);
+  return loss;
+}
+
+void check_validation(const Dataset& val, Score monitor, const Targets& targets) {
+  if (val.schema().targets.kind == TargetKind::None) {
+    throw Error(fmt::format("{} has no labels, so it cannot serve as --val", val.name()),
+                "shard it again with its labels; `convoy eval --predictions` takes data without them");
+  }
+  const std::vector<Score> scores = scores_for(targets.kind);
+  if (std::ranges::count(scores, monitor) > 0) return;
+  std::vector<std::string> keys(scores.size());
+  std::ranges::transform(scores, keys.begin(), [](Score score) { return kScoreNames.name(score); });
+  throw usage_error(
+      fmt::format("--monitor {} does not fit data with {}", kScoreNames.name(monitor), targets.describe()),
+      "use one of: " + list_text(keys));
+}
+
+int64_t flops_of(const Plan& plan) {
+  int64_t flops = 0;
+  for (const Call& call : plan.calls) flops += 2 * multiply_adds(call.op, call.input);
+  return flops;
+}
+
+}  // namespace
+
+TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, const Dataset& dataset,
+                           const Dataset* val, const Communicator& ranks, const Placement& placement, bool in_buckets)
+    : data(dataset),
+      encoder(model.preprocessing, data),
+      rank(ranks.rank()),
+      rank_count(ranks.size()),
+      timetable(data.samples(), options.batch_size,
+                options.steps ? Interval{*options.steps, false} : Interval{options.epochs.value(), true}),
+      schedule(parse_schedule(options.schedule)),
+      rule{options.optimizer, options.rate.value(), options.momentum, options.weight_decay.value()},
+      val_every(timetable.steps_in(parse_interval(options.val_every, "--val-every"))),
+      monitor(options.monitor.value_or(Score::Loss)),
+      patience(options.patience),
+      loss(training_loss(options, model, data)),
+      plan(make_plan(model.graph, loss, training_plan_options(options, in_buckets))) {
+  const int64_t share = share_of(0).size();
+  split = cut_rounds(plan, choose_workers(placement.threads, share, plan.gradient_values), share,
+                     options.compute.micro_batch);
+  if (val == nullptr) return;
+  check_validation(*val, monitor, model.preprocessing.targets);
+  validation.emplace(model, *val, ranks, split, options.compute);
+}
+
+UpdateRule TrainingPlan::rule_at(int64_t step) const {
+  UpdateRule now = rule;
+  now.rate *= schedule.factor(step, timetable);
+  now.step = step + 1;
+  return now;
+}
+
+int64_t TrainingPlan::memory_bytes() const {
+  const int64_t flat_arrays = 2 + Replica::state_arrays(rule);  // the weights, and their copy for saving
+  return 4 * flat_arrays * plan.gradient_values + worker_memory_bytes(plan, split) +
+         Loader::memory_bytes(data, encoder, split.largest_round()) + (validation ? validation->memory_bytes() : 0);
+}
+
+Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, const Device& device) {
+  const Timetable& timetable = plan.timetable;
+  const WorkSplit& split = plan.split;
+  const int64_t batch_size = timetable.batch_of(0).size();
+  const int64_t parameters = ParameterLayout(model.graph).count;
+  const std::string summary = table_text(
+      {{"steps", fmt::format("{}, of {} each, over {}", count_text(timetable.steps()), count_text(batch_size, "sample"),
+                             count_text(timetable.epochs(), "epoch"))},
+       {"FLOPs", fmt::format("{} a sample in training, {} a step", count_text(flops_of(plan.plan)),
+                             count_text(flops_of(plan.plan) * batch_size))},
+       {"ranks", fmt::format("{}, on {}", plan.rank_count, device.describe())},
+       {"each rank", fmt::format("{} of {}, in micro-batches of {}", count_text(split.workers, "worker"),
+                                 count_text(split.threads_per_worker, "thread"), split.micro_batch)},
+       {"memory", fmt::format("{} a rank, of which the workers' activations and gradients are {}",
+                              bytes_text(plan.memory_bytes()), bytes_text(worker_memory_bytes(plan.plan, split)))}},
+      "l");
+
+  Json layers = Json::array();
+  const std::vector<Shape> shapes = infer_shapes(model.graph);
+  for (const Layer& layer : model.graph.layers)
+    layers.push_back({{"name", layer.name}, {"op", describe(layer.op)}, {"shape", shapes[layers.size() + 1]}});
+  return {layer_table(model.graph) + '\n' + summary, json_text({{"layers", layers},
+                                                                {"parameters", parameters},
+                                                                {"forward_flops", forward_flops(model.graph)},
+                                                                {"training_flops", flops_of(plan.plan)},
+                                                                {"memory_bytes", plan.memory_bytes()},
+                                                                {"steps", timetable.steps()},
+                                                                {"ranks", plan.rank_count},
+                                                                {"threads", split.workers * split.threads_per_worker},
+                                                                {"workers", split.workers},
+                                                                {"micro_batch", split.micro_batch}})};
+}
+
+}  // namespace convoy

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include "base/outcome.h"
+#include "comm/placement.h"
+#include "run/evaluator.h"
+#include "train/schedule.h"
+#include "train/train_options.h"
+
+namespace convoy {
+
+/// Everything that one rank decides before the first step. Making it allocates little and calls no collective.
+struct TrainingPlan {
+  /// `options` have been completed. The data sets must outlive the plan, and `val` may be null.
+  TrainingPlan(const TrainOptions& options, const ModelInfo& model, const Dataset& data, const Dataset* val,
+               const Communicator& ranks, const Placement& placement, bool in_buckets);
+
+  /// This rank's positions in a step's batch.
+  Range share_of(int64_t step) const { return timetable.batch_of(step).part(rank, rank_count); }
+
+  /// The sizes that those can have.
+  std::vector<int64_t> shares() const { return {share_of(0).size(), share_of(timetable.steps_per_epoch() - 1).size()}; }
+
+  UpdateRule rule_at(int64_t step) const;
+
+  /// All that this rank will allocate, but for the kernels' scratch memory and packed weights.
+  int64_t memory_bytes() const;
+
+  const Dataset& data;
+  SampleEncoder encoder;
+  int rank;
+  int rank_count;
+  Timetable timetable;
+  Schedule schedule;
+  UpdateRule rule;
+  int64_t val_every;  ///< in steps
+  Score monitor;
+  std::optional<int64_t> patience;
+  Loss loss;  ///< the model's, with the class weights
+  Plan plan;
+  WorkSplit split;
+  std::optional<EvaluationPlan> validation;
+};
+
+/// What --dry-run prints.
+Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, const Device& device);
+
+}  // namespace convoy

@@ -1,0 +1,119 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154  # `run` sets status, output and stderr
+# What every test file loads. Each test starts in a folder of its own, with a copy of setup_suite.bash's files.
+
+bats_require_minimum_version 1.7.0
+
+# The one shard of a small data set.
+export SHARD=part-0001-of-0001.shard
+
+setup() {
+  cp -r "$BATS_SUITE_TMPDIR/files" "$BATS_TEST_TMPDIR/work"
+  cd "$BATS_TEST_TMPDIR/work" || return
+}
+
+teardown() {
+  if [[ -n ${job:-} ]]; then stop_job KILL; fi
+}
+
+# mpi RANKS COMMAND...: a hang fails.
+mpi() {
+  timeout --kill-after 5 60 mpirun --oversubscribe -np "$@"
+}
+
+# check COMMAND ARGUMENT...: see check.py.
+check() {
+  "$CONVOY_PYTHON" "$REPO/tests/cli/check.py" "$@"
+}
+
+# exits STATUS COMMAND...: leaves the streams in $output and $stderr. Bats shows them if the test fails.
+exits() {
+  run --separate-stderr "${@:2}"
+  printf '$ %s\nstatus: %s\nstdout: %s\nstderr: %s\n' "${*:2}" "$status" "$output" "$stderr"
+  [[ $status -eq $1 ]]
+}
+
+succeeds() {
+  exits 0 "$@"
+}
+
+# says REGEX: exactly one line of the last command's stderr matches.
+says() {
+  [[ $(grep -cE -- "$1" <<<"$stderr") -eq 1 ]]
+}
+
+says_nothing() {
+  [[ -z $stderr ]]
+}
+
+# fails STATUS REGEX COMMAND...: nothing on stdout, and one message that matches, with at most one hint.
+fails() {
+  exits "$1" "${@:3}"
+  [[ -z $output ]]
+  says "^[a-z-]+: .*$2"
+  [[ $(grep -c '^  hint: ' <<<"$stderr") -le 1 ]]
+}
+
+# refuses STATUS REGEX COMMAND...: fails, and no file or folder is made, changed or removed.
+refuses() {
+  local before
+  before=$(snapshot)
+  fails "$@"
+  diff <(echo "$before") <(snapshot)
+}
+
+snapshot() {
+  find . -type f -exec cksum {} + -o -print | sort
+}
+
+# holds FILTER: the last command printed one JSON value, of which the filter is true.
+holds() {
+  jq -e --slurp "length == 1 and (.[0] | $1)" <<<"$output" >/dev/null
+}
+
+# logged RUN FILTER: the filter is true of the list of lines in the run's metrics.jsonl.
+logged() {
+  cat "$1/metrics.jsonl"
+  jq -e --slurp "$2" "$1/metrics.jsonl" >/dev/null
+}
+
+# describes PATH FILTER: the filter is true of what inspect says.
+describes() {
+  succeeds convoy inspect "$1" --json
+  holds "$2"
+}
+
+# lists FOLDER NAME...: the folder holds exactly these, counting hidden files.
+lists() {
+  diff <(find "$1" -mindepth 1 -maxdepth 1 -printf '%f\n' | sort) <(printf '%s\n' "${@:2}" | sort)
+}
+
+# differ FILE FILE: both exist, and their bytes differ.
+differ() {
+  exits 1 cmp "$1" "$2"
+}
+
+# damage FILE OFFSET: overwrites four bytes. A negative offset counts from the end.
+damage() {
+  local offset=$2
+  if ((offset < 0)); then offset=$(($(stat -c %s "$1") + offset)); fi
+  printf 'XXXX' | dd of="$1" bs=1 seek="$offset" conv=notrunc status=none
+}
+
+# start_job FILE COMMAND...: starts the command in the background, and waits until it has made FILE.
+start_job() {
+  "${@:2}" >/dev/null 2>&1 3>&- &
+  job=$!
+  for _ in {1..600}; do
+    if [[ -e $1 ]]; then return; fi
+    sleep 0.05
+  done
+  return 1
+}
+
+# stop_job SIGNAL
+stop_job() {
+  kill -s "$1" "$job" || true
+  wait "$job" 2>/dev/null || true
+  job=
+}

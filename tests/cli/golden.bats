@@ -1,0 +1,31 @@
+#!/usr/bin/env bats
+# Files that earlier releases wrote; see tests/golden/README.md.
+
+load fixtures
+
+@test "a shard and a model of format 1 open and give the recorded score" {
+  cd "$REPO/tests/golden/v1"
+  succeeds convoy inspect data.shard --verify --json
+  holds '.samples == 24 and .shape == [2, 6, 6] and .classes == {column: 8, diagonal: 8, row: 8}'
+  holds ".fingerprint == $(convoy inspect model.safetensors --json | jq .provenance.data)"
+
+  for device in reference cpu; do
+    succeeds convoy eval model.safetensors --data data.shard --device "$device" --json
+    holds "[., $(cat score.json)] | .[0].confusion == .[1].confusion and (.[0].loss - .[1].loss | fabs) < 1e-5"
+  done
+}
+
+@test "initial weights, sample order 1 and dropout still give the recorded model" {
+  golden=$REPO/tests/golden/v1
+  succeeds convoy train --config "$golden/train.toml" --data "$golden/data.shard" --model "$golden/net.txtpb" -o out
+  check close out/model.safetensors "$golden/model.safetensors"
+}
+
+@test "tables, images and sparse rows of format 1 give the recorded predictions" {
+  golden=$REPO/tests/golden/v1
+  for kind in table images sparse; do
+    succeeds convoy eval "$golden/$kind.safetensors" --data "$golden/$kind.shard" --predictions "$kind.csv"
+    diff <(cut -d, -f1-3 "$kind.csv") <(cut -d, -f1-3 "$golden/$kind.csv")
+    paste -d, "$kind.csv" "$golden/$kind.csv" | awk -F, 'NR > 1 && ($4 - $9) ^ 2 > 1e-10 { exit 1 }'
+  done
+}

@@ -1,0 +1,28 @@
+"""Running convoy's tools from a test, in a folder of the test's own."""
+
+import json
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+
+
+class ToolTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def convoy(self, *arguments, ranks=1):
+        launcher = ["mpirun", "-np", str(ranks), "--oversubscribe"] if ranks > 1 else []
+        command = [*launcher, "convoy", *map(str, arguments), "--json", "--quiet"]
+        result = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=600)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        return json.loads(result.stdout)
+
+    def shard(self, name, inputs, targets):
+        """Keeps the order, so that PyTorch can take the same batches."""
+        np.save(self.folder / "inputs.npy", inputs)
+        np.save(self.folder / "targets.npy", targets)
+        option = "--regress-file" if np.asarray(targets).dtype.kind == "f" else "--label-file"
+        self.convoy("shard", "inputs.npy", option, "targets.npy", "--no-shuffle", "-o", name, "--force")

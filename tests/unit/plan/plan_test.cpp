@@ -1,0 +1,193 @@
+#include "plan/plan.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "plan/verify.h"
+#include "support/errors.h"
+#include "support/random_graph.h"
+
+namespace convoy {
+namespace {
+
+Graph pooled_network(ActivationKind kind = ActivationKind::Relu) {
+  return {{1, 8, 8},
+          {{"conv", Conv{4, {.kernel = {3, 3}}}},
+           {"act", Activation{.kind = kind}},
+           {"pool", MaxPool{.window = {.kernel = {2, 2}, .stride = {2, 2}}}},
+           {"flat", Flatten{}},
+           {"drop", Dropout{}},
+           {"fc", Dense{3}}}};
+}
+
+std::string layers_in_pass(const Plan& plan, Pass pass) {
+  std::string names;
+  for (const Call& call : plan.calls) names += call.pass == pass ? call.layer + " " : "";
+  return names;
+}
+
+TEST(Plan, RandomGraphsVerifyWithEachOptimizationOnAndOff) {
+  std::vector<std::vector<Optimization>> choices{{}};
+  for (const std::string& name : kOptimizationNames.all()) {
+    for (size_t i = choices.size(); i-- > 0;) {
+      choices.push_back(choices[i]);
+      choices.back().push_back(kOptimizationNames.find(name).value());
+    }
+  }
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    const Loss loss{.kind = seed % 2 == 0 ? LossKind::CrossEntropy : LossKind::Mse};
+    for (const bool training : {false, true}) {
+      for (const std::vector<Optimization>& disabled : choices) {
+        const Plan plan = make_plan(random_graph(seed, 3), loss, {.training = training, .disabled = disabled});
+        ASSERT_NO_THROW(verify(plan)) << seed;
+        for (const PlanTensor& tensor : plan.tensors) ASSERT_EQ(tensor.place.begin % kParameterAlignment, 0) << seed;
+      }
+    }
+  }
+}
+
+TEST(Plan, BucketsTileTheGradientAndCloseOnceFull) {
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    const Graph graph = random_graph(seed, 3);
+    for (const int64_t bucket_values : {1, 100, 400}) {
+      const Plan plan = make_plan(graph, {}, {.training = true, .bucket_values = bucket_values});
+      int64_t end = 0;
+      for (const Segment& segment : plan.segments) {
+        ASSERT_EQ(segment.bucket.begin, end) << seed;
+        ASSERT_GE(segment.bucket.size(), &segment == &plan.segments.back() ? 1 : bucket_values) << seed;
+        end = segment.bucket.end;
+      }
+      ASSERT_EQ(end, ParameterLayout(graph).size) << seed;
+    }
+  }
+}
+
+TEST(Plan, InferenceHasNoDropoutAndNoGradient) {
+  const Plan plan = make_plan(pooled_network(), {}, {});
+  EXPECT_EQ(layers_in_pass(plan, Pass::Inference), "conv pool act flat fc loss ");
+  EXPECT_EQ(plan.calls.size(), 6);
+  EXPECT_EQ(plan.gradient_values, 0);
+}
+
+TEST(Plan, TheBackwardPassEndsAtTheFirstWeights) {
+  const Graph graph{{1, 2, 2}, {{"flat", Flatten{}}, {"a", Dense{4}}, {"act", Activation{}}, {"b", Dense{3}}}};
+  const Plan plan = make_plan(graph, {}, {.training = true});
+  EXPECT_EQ(layers_in_pass(plan, Pass::BackwardData), "loss b act ");
+  EXPECT_EQ(layers_in_pass(plan, Pass::BackwardWeights), "b a ");
+}
+
+TEST(Plan, PoolingMovesOnlyPastMonotonicActivationsAndOnlyIfAllowed) {
+  const auto order = [](ActivationKind kind, const std::vector<Optimization>& disabled) {
+    return layers_in_pass(make_plan(pooled_network(kind), {}, {.training = true, .disabled = disabled}), Pass::Forward);
+  };
+  EXPECT_EQ(order(ActivationKind::Tanh, {}), "conv pool act flat drop fc loss ");
+  EXPECT_EQ(order(ActivationKind::Gelu, {}), "conv act pool flat drop fc loss ");
+  EXPECT_EQ(order(ActivationKind::Tanh, {Optimization::PoolFirst}), "conv act pool flat drop fc loss ");
+}
+
+TEST(Plan, OnlyGradientsThatAMaxPoolThinnedOutAreMarkedSparse) {
+  const auto marked = [](ActivationKind kind, const std::vector<Optimization>& disabled) {
+    std::string names;
+    for (const Call& call : make_plan(pooled_network(kind), {}, {.training = true, .disabled = disabled}).calls)
+      names += call.sparse_gradient ? call.layer + " " : "";
+    return names;
+  };
+  EXPECT_EQ(marked(ActivationKind::Relu, {}), "conv ");
+  EXPECT_EQ(marked(ActivationKind::Gelu, {}), "act conv ");
+  EXPECT_EQ(marked(ActivationKind::Relu, {Optimization::SkipZeros}), "");
+}
+
+TEST(Plan, ReuseMakesInferenceMemoryIndependentOfDepth) {
+  const auto arena_of = [](int depth, const std::vector<Optimization>& disabled) {
+    Graph graph{{64}};
+    for (int i = 0; i < depth; ++i) graph.layers.push_back({std::to_string(i), Dense{64}});
+    return make_plan(graph, {}, {.disabled = disabled}).arena_values;
+  };
+  EXPECT_EQ(arena_of(30, {}), arena_of(3, {}));
+  EXPECT_GT(arena_of(30, {Optimization::MemoryReuse}), 30 * 64);
+}
+
+TEST(Plan, ALayerMayBeCalledLoss) {
+  const Plan plan = make_plan({{4}, {{"loss", Dense{3}}}}, {}, {.training = true});
+  EXPECT_EQ(layers_in_pass(plan, Pass::BackwardWeights), "loss ");
+}
+
+/// A sound plan, in which no tensors share memory, for each test to break.
+class BrokenPlan : public testing::Test {
+ protected:
+  Range& place_of(const std::string& name) {
+    return plan.tensors.at(std::ranges::find(plan.tensors, name, &PlanTensor::name) - plan.tensors.begin()).place;
+  }
+
+  void move_onto(const std::string& moved, const std::string& target, int64_t shift = 0) {
+    const int64_t begin = place_of(target).begin + shift;
+    place_of(moved) = {begin, begin + place_of(moved).size()};
+  }
+
+  std::string complaint() const {
+    try {
+      verify(plan);
+    } catch (const std::logic_error& error) {
+      return error.what();
+    }
+    return "none";
+  }
+
+  Plan plan =
+      make_plan(pooled_network(), {}, {.training = true, .bucket_values = 1, .disabled = {Optimization::MemoryReuse}});
+};
+
+TEST_F(BrokenPlan, WrongSizeIsCaught) {
+  --place_of("conv output").end;
+  EXPECT_TRUE(mentions(complaint(), "\"conv output\" has the wrong size"));
+}
+
+TEST_F(BrokenPlan, TensorPastTheArenaIsCaught) {
+  plan.arena_values -= kParameterAlignment;
+  EXPECT_TRUE(mentions(complaint(), "lies outside the arena"));
+}
+
+TEST_F(BrokenPlan, ReadBeforeWriteIsCaught) {
+  std::swap(plan.calls[0], plan.calls[1]);
+  EXPECT_TRUE(mentions(complaint(), "\"conv output\" is read when it holds nothing"));
+}
+
+TEST_F(BrokenPlan, SpaceTakenBeforeTheLastReaderIsCaught) {
+  move_onto("flat output", "conv input");
+  EXPECT_TRUE(mentions(complaint(), "\"conv input\" is read when it holds nothing"));
+}
+
+TEST_F(BrokenPlan, InPlaceWhereTheOpForbidsItIsCaught) {
+  move_onto("flat output", "act output");
+  EXPECT_TRUE(mentions(complaint(), "\"act output\" is overwritten while it is read"));
+}
+
+TEST_F(BrokenPlan, InPlaceMustBeExact) {
+  move_onto("drop output", "flat output");
+  EXPECT_EQ(complaint(), "none");
+  move_onto("drop output", "flat output", 1);
+  EXPECT_TRUE(mentions(complaint(), "is overwritten while it is read"));
+}
+
+TEST_F(BrokenPlan, LostResultIsCaught) {
+  move_onto("conv output gradient", "fc output");
+  plan.arena_values += 1000;
+  EXPECT_TRUE(mentions(complaint(), "\"fc output\" is gone at the end"));
+}
+
+TEST_F(BrokenPlan, EarlyExchangeIsCaught) {
+  ASSERT_EQ(plan.segments.size(), 2);
+  plan.segments[0].bucket.end = plan.segments[1].bucket.begin += kParameterAlignment;
+  EXPECT_TRUE(mentions(complaint(), "\"conv bias gradient\" is exchanged before it is written"));
+}
+
+TEST_F(BrokenPlan, MissingCallsAreCaught) {
+  ++plan.segments[1].calls.begin;
+  EXPECT_TRUE(mentions(complaint(), "have a gap"));
+  plan.segments.pop_back();
+  EXPECT_TRUE(mentions(complaint(), "stop short"));
+}
+
+}  // namespace
+}  // namespace convoy

@@ -1,0 +1,193 @@
+// Whole runs, with ranks as threads.
+
+#include "train/train.h"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "model/model_file.h"
+#include "model/run_files.h"
+#include "support/datasets.h"
+#include "support/errors.h"
+#include "support/ranks.h"
+#include "support/temp_folder.h"
+
+namespace convoy {
+namespace {
+
+constexpr const char* kConvWithDropout = R"(
+  layer { conv { channels: 5 kernel: 3 padding: 1 } } layer { elu {} } layer { max_pool { kernel: 2 } }
+  layer { dropout { rate: 0.2 } } layer { flatten {} }
+  layer { dense { outputs: 13 } } layer { tanh {} } layer { dropout {} } layer { dense {} }
+)";
+
+/// How a run is spread out, none of which may change its result.
+struct Cluster {
+  int ranks = 1;
+  int threads = 1;
+  std::optional<int64_t> micro_batch;
+};
+
+struct Trained {
+  std::vector<float> weights;
+  nlohmann::json report;
+};
+
+double largest_difference(const std::vector<float>& one, const std::vector<float>& other) {
+  double largest = 0;
+  for (size_t i = 0; i < one.size(); ++i) largest = std::max(largest, std::abs(double{one[i]} - other.at(i)));
+  return largest;
+}
+
+/// Twenty SGD steps over 101 samples in batches of 17, unless a test says otherwise.
+class Training : public testing::Test {
+ protected:
+  Training() {
+    options.data = {write_data("train", class_schema({2, 6, 5}, 3), 101)};
+    options.model.network = put_file(folder / "model.txtpb", kConvWithDropout);
+    options.steps = 20;
+    options.batch_size = 17;
+    options.optimizer = OptimizerKind::Sgd;
+    options.rate = 0.05;
+    options.keep = 0;
+  }
+
+  Path write_data(const std::string& name, const Schema& schema, int64_t samples) const {
+    return write_dataset(folder / name, schema, random_samples(schema, samples, samples));
+  }
+
+  /// The options for a run in a new folder.
+  TrainOptions options_for(const Cluster& cluster) {
+    TrainOptions completed = options;
+    completed.output = last_run = folder / fmt::format("run-{}", ++runs);
+    completed.compute.threads = cluster.threads;
+    completed.compute.micro_batch = cluster.micro_batch;
+    complete_options(completed);
+    return completed;
+  }
+
+  Trained train(const Cluster& cluster) {
+    const TrainOptions completed = options_for(cluster);
+    Outcome outcome;
+    on_ranks(cluster.ranks, [&](Communicator& ranks) {
+      const Outcome own = train_model(completed, "# a test\n", ranks);
+      if (ranks.is_root()) outcome = own;
+    });
+    return {read_model(SafetensorsFile(last_run / kFinalModelFile)).weights, nlohmann::json::parse(outcome.json)};
+  }
+
+  std::string failure_on(const Cluster& cluster) {
+    const TrainOptions completed = options_for(cluster);
+    return shared_error_of(cluster.ranks, [&](Communicator& ranks) { train_model(completed, "# a test\n", ranks); })
+        .what();
+  }
+
+  void expect_result_of_one_worker(const std::vector<Cluster>& clusters) {
+    const Trained alone = train({});
+    for (const Cluster& cluster : clusters) {
+      SCOPED_TRACE(fmt::format("{} ranks of {} threads, micro-batch {}", cluster.ranks, cluster.threads,
+                               cluster.micro_batch.value_or(0)));
+      const Trained spread = train(cluster);
+      EXPECT_LT(largest_difference(spread.weights, alone.weights), 1e-5);
+      EXPECT_NEAR(spread.report["loss"], alone.report["loss"], 1e-5);
+      if (options.val.empty()) continue;
+      EXPECT_EQ(spread.report["val"]["samples"], alone.report["val"]["samples"]);
+      EXPECT_EQ(spread.report["val"]["confusion"], alone.report["val"]["confusion"]);
+      EXPECT_NEAR(spread.report["val"]["loss"], alone.report["val"]["loss"], 1e-5);
+    }
+  }
+
+  TempFolder folder;
+  TrainOptions options;
+  int runs = 0;
+  Path last_run;
+};
+
+TEST_F(Training, RanksThreadsAndMicroBatchesAgree) {
+  options.val = {write_data("val", class_schema({2, 6, 5}, 3), 23)};
+  expect_result_of_one_worker({{2}, {3}, {5}, {1, 2}, {1, 3, 2}, {1, 8}, {1, 1, 1}, {2, 3, 1}, {3, 2, 4}, {5, 2, 1}});
+}
+
+TEST_F(Training, RanksWithNoSamplesChangeNothing) {
+  options.data = {write_data("few", class_schema({2, 6, 5}, 3), 7)};
+  options.val = {write_data("val", class_schema({2, 6, 5}, 3), 2)};
+  options.batch_size = 3;
+  expect_result_of_one_worker({{5}, {2, 2}, {1, 3}, {1, 1, 1}});
+}
+
+TEST_F(Training, AGradientInSeveralBucketsAgrees) {
+  // The middle layer fills a bucket. The last batch leaves a rank and some workers idle.
+  options.model.network = "mlp:1031,1031:tanh";
+  options.data = {write_data("rows", number_schema({7}, 2), 13)};
+  options.batch_size = 11;
+  options.rate = 0.003;
+  expect_result_of_one_worker({{2}, {3, 2, 1}});
+}
+
+TEST_F(Training, CpuAgreesWithTheReference) {
+  const Trained on_cpu = train({2, 2});
+  options.compute.device = DeviceKind::Reference;
+  EXPECT_LT(largest_difference(on_cpu.weights, train({}).weights), 1e-5);
+}
+
+TEST_F(Training, ARerunGivesTheSameBitsAndAnotherSeedDoesNot) {
+  const Trained first = train({3, 2});
+  EXPECT_EQ(train({3, 2}).weights, first.weights);
+  options.model.seed = 1;
+  EXPECT_GT(largest_difference(train({3, 2}).weights, first.weights), 0.01);
+}
+
+TEST_F(Training, EveryOptimizerLearnsALine) {
+  const Schema schema = number_schema({2}, 1);
+  std::vector<TestSample> samples = random_samples(schema, 101);
+  for (TestSample& sample : samples) sample.target = {3 * sample.input[0] - sample.input[1] + 10};
+  options.data = options.val = {write_dataset(folder / "line", schema, samples)};
+  options.model.network = "linear";
+  options.steps = 200;
+  options.val_every = "200steps";
+  for (const OptimizerKind kind : {OptimizerKind::Sgd, OptimizerKind::Adam, OptimizerKind::AdamW}) {
+    options.optimizer = kind;
+    EXPECT_LT(train({2}).report["val"]["rmse"], 0.02) << kOptimizerNames.name(kind);
+  }
+}
+
+TEST_F(Training, ALossThatIsNotFiniteStopsEveryRankAndNamesTheStep) {
+  // Only the rank that takes this sample, in the third batch, overflows.
+  const Schema schema = number_schema({2}, 1);
+  std::vector<TestSample> samples = random_samples(schema, 101);
+  samples[50].target = {1e30};
+  options.data = {write_dataset(folder / "outlier", schema, samples)};
+  options.model = {.network = "linear", .normalize = Normalize::None};
+  options.no_shuffle = true;
+  for (const int ranks : {1, 3}) {
+    EXPECT_EQ(failure_on({ranks}), "the loss is not finite at step 3 (epoch 1)");
+    EXPECT_FALSE(std::filesystem::exists(last_run));
+  }
+}
+
+TEST_F(Training, ACorruptBlockStopsEveryRank) {
+  const Path shard = options.data[0] / "1.shard";
+  const Path sound = write_data("sound", class_schema({2, 6, 5}, 3), 101);
+  std::string bytes = content_of(shard);
+  bytes.at(bytes.rfind(kBlockTag) + 40) ^= 1;
+  put_file(shard, bytes);
+  // In stored order and in one batch, only the last rank reads the last block.
+  options.no_shuffle = true;
+  options.batch_size = 101;
+  for (const Cluster& cluster : {Cluster{1}, Cluster{3}, Cluster{3, 2, 4}}) {
+    const std::string message = failure_on(cluster);
+    EXPECT_TRUE(mentions(message, "1.shard is damaged"));
+    EXPECT_EQ(message.starts_with("rank 2 on "), cluster.ranks == 3) << message;
+    EXPECT_FALSE(std::filesystem::exists(last_run));
+  }
+  options.val = std::exchange(options.data, {sound});
+  // Validation deals out whole micro-batches, so they must be small for the last rank to get any.
+  EXPECT_TRUE(mentions(failure_on({3, 1, 4}), "validating after step 1 (epoch 1): rank 2"));
+}
+
+}  // namespace
+}  // namespace convoy

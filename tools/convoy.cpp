@@ -1,0 +1,3 @@
+#include "cli/launcher.h"
+
+int main(int argc, char** argv) { return convoy::cli::launch_tool(argc, argv, CONVOY_TOOLS_FROM_BIN); }

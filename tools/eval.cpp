@@ -1,0 +1,31 @@
+#include "run/eval.h"
+
+#include "cli/compute_flags.h"
+#include "cli/image_flags.h"
+#include "cli/run_collective_tool.h"
+#include "graph/presets.h"
+
+int main(int argc, char** argv) {
+  using namespace convoy;
+  using namespace convoy::cli;
+
+  EvalOptions options;
+  Command command("eval", "Score a model on a data set or write its predictions, on one process or under mpirun.",
+                  "  convoy eval run --data data/test\n"
+                  "  convoy eval run --data data/new --predictions new.csv\n"
+                  "  convoy merge-weights run --last 2 -o - | convoy eval - --data data/test --json");
+  command.option("MODEL", options.model, path("MODEL"), "A model file, a run folder, or - for stdin").required();
+  command.option("--data", options.data, path("DATASET"), "Data to score; without labels, to predict")
+      .several()
+      .required();
+  command.option("--predictions", options.predictions, path("FILE"),
+                 "Write each sample's prediction as CSV; - is stdout");
+  command.flag("--force", options.force, "Replace that file if it exists");
+  command.writes_data_to(options.predictions);
+  command.group("Weights that convoy did not write");
+  command.option("--model", options.network, name_or_path("NETWORK", preset_names()), "Their network, as for train");
+  command.option("--normalize", options.normalize, choice(kNormalizeNames), "The scaling that they were trained with");
+  add_image_options(command, options.images);
+  add_compute_options(command, options.compute);
+  return run_collective_tool(command, argc, argv, [&](Communicator& ranks) { return evaluate_model(options, ranks); });
+}

@@ -1,0 +1,29 @@
+#include "report/inspect.h"
+
+#include "cli/run_tool.h"
+
+int main(int argc, char** argv) {
+  using namespace convoy;
+  using namespace convoy::cli;
+
+  InspectOptions options;
+  Command command("inspect", "Say what a data set, a model or a run holds.",
+                  "  convoy inspect data/train --verify\n"
+                  "  convoy inspect data/train --csv | head\n"
+                  "  convoy inspect run/model.safetensors --json");
+  command.option("PATH", options.paths, path("PATH"), "A data set, a safetensors file, a run folder, or - for stdin")
+      .several()
+      .required();
+  command.flag("--verify", options.verify, "Check every checksum");
+  command.group("A data set's samples, in their stored order");
+  command.flag("--csv", options.csv, "Print the rows");
+  command.option("--npy", options.npy, path("FILE"), "Write the inputs, decoded; images as NCHW");
+  command.option("--png", options.png, path("FILE"), "Draw a sheet of the first 64 images");
+  command.flag("--force", options.force, "Replace those files if they exist");
+  Path on_stdout;
+  command.writes_data_to(on_stdout);
+  return run_tool(command, argc, argv, [&] {
+    on_stdout = options.csv || is_standard_stream(options.png) ? "-" : options.npy;
+    return inspect(options);
+  });
+}

@@ -1,0 +1,63 @@
+#include "train/train.h"
+
+#include "cli/compute_flags.h"
+#include "cli/image_flags.h"
+#include "cli/run_collective_tool.h"
+#include "comm/together.h"
+#include "graph/presets.h"
+
+int main(int argc, char** argv) {
+  using namespace convoy;
+  using namespace convoy::cli;
+
+  TrainOptions options;
+  Syntax<Score> score_key = choice(kScoreNames);
+  score_key.placeholder = "KEY";
+  Command command("train", "Train a network, on one process or on any number under mpirun.",
+                  "  convoy train --data data/train --model mlp:64,64 -o run\n"
+                  "  mpirun -np 2 convoy train --data data/train --val data/val --model cnn --epochs 3 -o run\n"
+                  "  convoy train --config run/config.toml --lr 3e-4 -o run2");
+  command.option("--data", options.data, path("DATASET"), "Data to train on").several().required();
+  command.option("--val", options.val, path("DATASET"), "Data to validate on").several();
+  command.option("--val-every", options.val_every, text("INTERVAL"), "As in 2epochs or 500steps");
+  command.option("--monitor", options.monitor, score_key,
+                 "The key of eval that defines the best model (default: loss)");
+  command.option("--patience", options.patience, whole_number(1), "Stop after N validations without improvement");
+  command.option("-o,--output", options.output, path("RUN"), "Folder to write (required, except with --dry-run)")
+      .unrecorded();
+  command.option("--keep", options.keep, whole_number(0), "Epoch files to keep");
+  command.flag("--force", options.force, "Replace a run that is there").unrecorded();
+  command.flag("--dry-run", options.dry_run, "Print layers, memory and FLOPs, and do not train").unrecorded();
+
+  command.group("Model");
+  command
+      .option("--model", options.model.network, name_or_path("MODEL", preset_names()),
+              "linear, mlp:WIDTHS:ACTIVATION, cnn, a .txtpb file or a model file")
+      .required();
+  command.option("--init", options.model.weights, path("FILE"), "Start from the weights in a safetensors file");
+  command.option("--normalize", options.model.normalize, choice(kNormalizeNames),
+                 "Scaling of the data (default: auto, or that of --init)");
+  add_image_options(command, options.model.images);
+  command.option("--loss", options.model.loss, choice(kLossNames), "What to minimise (default: follows from the data)");
+  command.option("--class-weights", options.class_weights, text("WEIGHTS"), "balanced, or as in cat=2,dog=0.5");
+
+  command.group("Training");
+  command.option("--epochs", options.epochs, whole_number(1), "Passes over the data (default: 10)").excludes("--steps");
+  command.option("--steps", options.steps, whole_number(1), "Updates, in place of --epochs").excludes("--epochs");
+  command.option("--batch-size", options.batch_size, whole_number(1), "Samples in a step, over all ranks");
+  command.option("--optimizer", options.optimizer, choice(kOptimizerNames), "With PyTorch's formulas");
+  command.option("--lr", options.rate, non_negative_number(), "Learning rate (default: 0.001; for sgd 0.01)");
+  command.option("--momentum", options.momentum, non_negative_number(), "Momentum of sgd, beta 1 of adam");
+  command.option("--weight-decay", options.weight_decay, non_negative_number(),
+                 "Weight decay (default: 0; for adamw 0.01)");
+  command.option("--schedule", options.schedule, text("SCHEDULE"),
+                 "cosine, linear, constant, plateau or step:30,60:0.1");
+  command.option("--seed", options.model.seed, seed(), "Seed of the weights, the order and dropout");
+  command.flag("--no-shuffle", options.no_shuffle, "Take the samples in their stored order");
+  add_compute_options(command, options.compute);
+
+  return run_collective_tool(command, argc, argv, [&](Communicator& ranks) {
+    together(ranks, [&] { complete_options(options); });
+    return train_model(options, command.config_text(), ranks);
+  });
+}
