@@ -10,15 +10,16 @@
 
 namespace convoy {
 
-/// One pass of one op, with everything that is known before the first step.
+/// One pass of one op, with everything that is known before the first step. A window has the form Plane.
 struct KernelSpec {
   Op op;
   Pass pass = Pass::Inference;
   Shape input;                         ///< of one sample
   std::vector<int64_t> sample_counts;  ///< every count that it will be run with
   bool sparse_gradient = false;        ///< a hint for a backward pass: most of the output gradient will be zeros
+  Shape other;                         ///< of a join's second input
 
-  Shape output() const { return output_shape(op, input); }
+  Shape output() const { return output_shape(op, input, other); }
 };
 
 /// What changes from one call of a kernel to the next. Pointers are to the device's memory.

@@ -2,36 +2,139 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/error.h"
 #include "base/text.h"
 
 namespace convoy {
+namespace {
 
-std::vector<Shape> infer_shapes(const Graph& graph) {
+void check_sample_shape(const Shape& shape, const char* whose) {
+  if (!shape.empty() && shape.size() <= kMaxAxes && element_count(shape) > 0) return;
+  throw Error(fmt::format("its {} has the shape {}, and a sample needs from 1 to {} axes, none of them empty", whose,
+                          shape_text(shape), kMaxAxes));
+}
+
+/// Follows a graph layer by layer.
+class Wirer {
+ public:
+  explicit Wirer(const Shape& input_shape) : shapes_{input_shape} {}
+
+  Wiring add(const Layer& layer) {
+    Wiring wiring{.sources = sources_of(layer)};
+    if (!wiring.sources.empty()) wiring.input = shapes_[wiring.sources[0]];
+    wiring.output = wiring.sources.size() < 2 ? output_shape(layer.op, wiring.input) : wiring.input;
+    for (size_t i = 1; i < wiring.sources.size(); ++i) {
+      wiring.output = output_shape(layer.op, wiring.output, shapes_[wiring.sources[i]]);
+      element_count(wiring.output);
+    }
+    check_sample_shape(wiring.output, "output");
+    multiply_adds(layer.op, wiring.input);
+
+    if (!values_.emplace(layer.name, shapes_.size()).second)
+      throw Error("an earlier layer has the same name", "rename one of them");
+    claim_tensor_names(layer, wiring.input);
+    shapes_.push_back(wiring.output);
+    return wiring;
+  }
+
+ private:
+  std::vector<ValueId> sources_of(const Layer& layer) {
+    links_ += std::ssize(layer.inputs);
+    if (links_ > kMaxLinks) throw Error(fmt::format("the layers have over {} inputs in all", count_text(kMaxLinks)));
+    std::vector<ValueId> sources;
+    for (const std::string& name : layer.inputs) {
+      const auto value = values_.find(name);
+      if (value == values_.end() && name != kInputName) {
+        throw Error(fmt::format("it reads {}, which is not the name of an earlier layer", in_quotes(name)),
+                    fmt::format("list layers before their readers; the network's input is called \"{}\"", kInputName));
+      }
+      sources.push_back(value == values_.end() ? 0 : value->second);
+    }
+    const size_t needed = input_count(layer.op);
+    if (needed == 1 && sources.empty()) return {shapes_.size() - 1};
+    if (needed > 1 ? sources.size() >= needed : sources.size() == needed) return sources;
+    throw Error(fmt::format("it takes {}{}, and is given {}", count_text(static_cast<int64_t>(needed), "input"),
+                            needed > 1 ? " or more" : "", sources.size()),
+                R"(name the layers that it reads, as in `input: ["conv1", "conv2"]`)");
+  }
+
+  void claim_tensor_names(const Layer& layer, const Shape& input) {
+    std::vector<std::string> names;
+    for (const ParameterSpec& spec : parameters_of(layer.op, input)) names.push_back(layer.tensor_name(spec.role));
+    if (std::holds_alternative<BatchNorm>(layer.op)) names.push_back(batch_counter_name(layer.name));
+    for (const std::string& name : names) {
+      if (!tensors_.insert(name).second) throw Error(fmt::format("the tensor name {} is taken", in_quotes(name)));
+    }
+  }
+
+  std::vector<Shape> shapes_;
+  std::map<std::string, ValueId> values_;
+  std::set<std::string> tensors_{"__metadata__"};  // which safetensors reserves
+  int64_t links_ = 0;
+};
+
+void check_all_are_read(const Graph& graph, const std::vector<Wiring>& wirings) {
+  std::vector<bool> is_read(wirings.size());
+  for (const Wiring& wiring : wirings) {
+    for (const ValueId source : wiring.sources) is_read[source] = true;
+  }
+  const auto unread = static_cast<ValueId>(std::find(is_read.begin(), is_read.end(), false) - is_read.begin());
+  if (unread == is_read.size()) return;
+  throw Error(unread == 0 ? "no layer reads its input"
+                          : fmt::format("no layer reads layer {}", in_quotes(graph.layers[unread - 1].name)),
+              "name it in a later layer's `input`, or remove it");
+}
+
+}  // namespace
+
+std::string Layer::tensor_name(Role role) const {
+  const auto own = tensor_names.find(role);
+  return own == tensor_names.end() ? fmt::format("{}.{}", name, kRoleNames.name(role)) : own->second;
+}
+
+std::string batch_counter_name(const std::string& layer) { return layer + ".num_batches_tracked"; }
+
+std::vector<Wiring> wire(const Graph& graph) {
   if (graph.layers.empty() || std::ssize(graph.layers) > kMaxLayers) {
     throw Error(fmt::format("it has {}, and a model needs from 1 to {}", count_text(std::ssize(graph.layers), "layer"),
                             count_text(kMaxLayers)),
                 "write each as in `layer { dense { outputs: 64 } }`; see convoy-models(7)");
   }
-  if ((graph.input_shape.size() != 1 && graph.input_shape.size() != 3) || element_count(graph.input_shape) == 0) {
-    throw Error(fmt::format("its input shape {} is neither a row nor an image", shape_text(graph.input_shape)));
-  }
-  std::vector<Shape> shapes{graph.input_shape};
-  std::set<std::string> names;
+  check_sample_shape(graph.input_shape, "input");
+  Wirer wirer(graph.input_shape);
+  std::vector<Wiring> wirings;
   for (const Layer& layer : graph.layers) {
     try {
-      if (!names.insert(layer.name).second) throw Error("an earlier layer has the same name", "rename one of them");
-      const Shape output = output_shape(layer.op, shapes.back());
-      element_count(output);
-      multiply_adds(layer.op, shapes.back());
-      shapes.push_back(output);
+      wirings.push_back(wirer.add(layer));
     } catch (const Error& error) {
       throw error.at(fmt::format("layer {} ({})", in_quotes(layer.name), describe(layer.op)));
     }
   }
+  check_all_are_read(graph, wirings);
+  return wirings;
+}
+
+std::vector<Shape> infer_shapes(const Graph& graph) {
+  std::vector<Shape> shapes{graph.input_shape};
+  for (Wiring& wiring : wire(graph)) shapes.push_back(std::move(wiring.output));
   return shapes;
+}
+
+std::optional<size_t> head_of(const Graph& graph) {
+  for (size_t i = graph.layers.size(); i-- > 0;) {
+    const Op& op = graph.layers[i].op;
+    if (std::holds_alternative<Dense>(op) || std::holds_alternative<Conv>(op)) return i;
+  }
+  return std::nullopt;
+}
+
+int64_t& head_width(Graph& graph) {
+  Op& head = graph.layers[head_of(graph).value()].op;
+  auto* dense = std::get_if<Dense>(&head);
+  return dense != nullptr ? dense->outputs : std::get<Conv>(head).channels;
 }
 
 Graph fit_graph(Graph graph, const Shape& input_shape, int64_t outputs) {
@@ -41,43 +144,13 @@ Graph fit_graph(Graph graph, const Shape& input_shape, int64_t outputs) {
                 "use data of that shape, or another model");
   }
   graph.input_shape = input_shape;
-  for (size_t i = graph.layers.size(); i-- > 0;) {
-    auto* head = std::get_if<Dense>(&graph.layers[i].op);
-    if (head == nullptr) continue;
-    if (head->outputs == 0) head->outputs = outputs;
-    break;
-  }
+  if (head_of(graph) && head_width(graph) == 0) head_width(graph) = outputs;
   const Shape output = infer_shapes(graph).back();
   if (output != Shape{outputs}) {
     throw Error(fmt::format("its output has the shape {}, but the data needs [{}]", shape_text(output), outputs),
                 "end it with `layer { dense {} }`, which takes its width from the data");
   }
   return graph;
-}
-
-std::string layer_table(const Graph& graph) {
-  const std::vector<Shape> shapes = infer_shapes(graph);
-  std::vector<std::vector<std::string>> rows{{"layer", "op", "output", "parameters", "FLOPs"},
-                                             {"", "input", shape_text(shapes[0])}};
-  const auto cell = [](int64_t count) { return count > 0 ? count_text(count) : ""; };
-  int64_t total = 0;
-  for (size_t i = 0; i < graph.layers.size(); ++i) {
-    const Layer& layer = graph.layers[i];
-    int64_t parameters = 0;
-    for (const ParameterSpec& spec : parameters_of(layer.op, shapes[i])) parameters += element_count(spec.shape);
-    total += parameters;
-    rows.push_back({layer.name, describe(layer.op), shape_text(shapes[i + 1]), cell(parameters),
-                    cell(2 * multiply_adds(layer.op, shapes[i]))});
-  }
-  rows.push_back({"total", "", "", cell(total), cell(forward_flops(graph))});
-  return table_text(rows, "lllr");
-}
-
-int64_t forward_flops(const Graph& graph) {
-  const std::vector<Shape> shapes = infer_shapes(graph);
-  int64_t flops = 0;
-  for (size_t i = 0; i < graph.layers.size(); ++i) flops += 2 * multiply_adds(graph.layers[i].op, shapes[i]);
-  return flops;
 }
 
 }  // namespace convoy

@@ -7,15 +7,14 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "graph.pb.h"
+#include "graph/op_message.h"
 
 namespace convoy {
 namespace {
 
 namespace pb = google::protobuf;
-using Numbers = pb::RepeatedField<int64_t>;
 
 constexpr int kGraphVersion = 1;
-constexpr const char* kGraphHint = "convoy-models(7) lists the layers and their settings";
 
 class FirstError final : public pb::io::ErrorCollector {
  public:
@@ -26,70 +25,21 @@ class FirstError final : public pb::io::ErrorCollector {
   std::string text;
 };
 
-Window::Pair read_pair(const Numbers& numbers, const char* field, std::optional<Window::Pair> fallback) {
-  if (numbers.empty() && fallback) return *fallback;
-  if (numbers.empty() || numbers.size() > 2)
-    throw Error(fmt::format("its {} must be one number, or [height, width]", field), kGraphHint);
-  return {numbers[0], numbers[numbers.size() - 1]};
+void check_name(const std::string& name) {
+  if (name.empty() || printable(name) != name) throw Error("its names must be printable UTF-8");
 }
 
-template <typename Message>
-Window read_window(const Message& message, bool stride_is_kernel) {
-  Window window{.kernel = read_pair(message.kernel(), "kernel", std::nullopt)};
-  window.stride = read_pair(message.stride(), "stride", stride_is_kernel ? window.kernel : window.stride);
-  window.padding = read_pair(message.padding(), "padding", window.padding);
-  return window;
+Layer read_layer(const graph::Layer& message, const std::string& name) {
+  check_name(name);
+  Layer layer{name, read_op(message), {message.input().begin(), message.input().end()}};
+  for (const auto& [key, tensor] : message.tensor_name()) {
+    const std::optional<Role> role = kRoleNames.find(key);
+    if (!role || !is_parameter(*role)) throw Error(fmt::format("it has no tensor {}", in_quotes(key)), kGraphHint);
+    check_name(tensor);
+    layer.tensor_names[*role] = tensor;
+  }
+  return layer;
 }
-
-Op read_op(const graph::Layer& layer) {
-  switch (layer.op_case()) {
-    case graph::Layer::kDense:
-      if (layer.dense().has_outputs() && layer.dense().outputs() < 1) throw Error("it needs 1 or more outputs");
-      return Dense{layer.dense().outputs(), !layer.dense().has_bias() || layer.dense().bias()};
-    case graph::Layer::kConv:
-      return Conv{layer.conv().channels(), read_window(layer.conv(), false),
-                  !layer.conv().has_bias() || layer.conv().bias()};
-    case graph::Layer::kMaxPool: return MaxPool{.window = read_window(layer.max_pool(), true)};
-    case graph::Layer::kAvgPool: return AvgPool{.window = read_window(layer.avg_pool(), true)};
-    case graph::Layer::kFlatten: return Flatten{};
-    case graph::Layer::kDropout:
-      return layer.dropout().has_rate() ? Dropout{.rate = layer.dropout().rate()} : Dropout{};
-    case graph::Layer::OP_NOT_SET: throw Error("it has no op", kGraphHint);
-    default:  // an activation's field has the activation's name
-      return Activation{
-          .kind =
-              kActivationNames.find(graph::Layer::descriptor()->FindFieldByNumber(layer.op_case())->name()).value()};
-  }
-}
-
-template <typename Message>
-void write_window(const Window& window, Message& message) {
-  message.mutable_kernel()->Add(window.kernel.begin(), window.kernel.end());
-  message.mutable_stride()->Add(window.stride.begin(), window.stride.end());
-  message.mutable_padding()->Add(window.padding.begin(), window.padding.end());
-}
-
-struct OpWriter {
-  graph::Layer& layer;
-
-  void operator()(const Dense& op) const {
-    layer.mutable_dense()->set_bias(op.bias);
-    if (op.outputs > 0) layer.mutable_dense()->set_outputs(op.outputs);
-  }
-  void operator()(const Conv& op) const {
-    layer.mutable_conv()->set_channels(op.channels);
-    layer.mutable_conv()->set_bias(op.bias);
-    write_window(op.window, *layer.mutable_conv());
-  }
-  void operator()(const MaxPool& op) const { write_window(op.window, *layer.mutable_max_pool()); }
-  void operator()(const AvgPool& op) const { write_window(op.window, *layer.mutable_avg_pool()); }
-  void operator()(const Flatten& /*op*/) const { layer.mutable_flatten(); }
-  void operator()(const Dropout& op) const { layer.mutable_dropout()->set_rate(op.rate); }
-  void operator()(const Activation& op) const {
-    graph::Layer::GetReflection()->MutableMessage(&layer, graph::Layer::descriptor()->FindFieldByName(op.describe()));
-  }
-  void operator()(const Loss& /*op*/) const { ensure(false, "a loss is not a layer"); }
-};
 
 }  // namespace
 
@@ -111,8 +61,7 @@ Graph parse_graph(const std::string& text) {
   for (const graph::Layer& layer : message.layer()) {
     const std::string name = layer.name().empty() ? std::to_string(graph.layers.size()) : layer.name();
     try {
-      if (printable(name) != name) throw Error("its name must be printable UTF-8");
-      graph.layers.push_back({name, read_op(layer)});
+      graph.layers.push_back(read_layer(layer, name));
     } catch (const Error& mistake) {
       throw mistake.at("layer " + in_quotes(name));
     }
@@ -127,7 +76,9 @@ std::string graph_text(const Graph& graph) {
   for (const Layer& layer : graph.layers) {
     graph::Layer& written = *message.add_layer();
     written.set_name(layer.name);
-    std::visit(OpWriter{written}, layer.op);
+    for (const std::string& input : layer.inputs) written.add_input(input);
+    write_op(layer.op, written);
+    for (const auto& [role, name] : layer.tensor_names) (*written.mutable_tensor_name())[kRoleNames.name(role)] = name;
   }
   pb::TextFormat::Printer printer;
   printer.SetSingleLineMode(true);

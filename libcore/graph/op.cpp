@@ -1,13 +1,41 @@
 #include "graph/op.h"
 
+#include <algorithm>
+
 namespace convoy {
+namespace {
+
+template <typename Rules>
+constexpr bool kIsJoin = std::is_base_of_v<Join, Rules>;
+
+}  // namespace
 
 std::string describe(const Op& op) {
   return std::visit([](const auto& rules) { return rules.describe(); }, op);
 }
 
-Shape output_shape(const Op& op, const Shape& input) {
-  return std::visit([&](const auto& rules) { return rules.output_shape(input); }, op);
+size_t input_count(const Op& op) {
+  if (std::holds_alternative<Constant>(op)) return 0;
+  return std::visit([]<typename Rules>(const Rules&) { return kIsJoin<Rules> ? 2 : 1; }, op);
+}
+
+Window* window_of(Op& op) {
+  if (auto* conv = std::get_if<Conv>(&op)) return &conv->window;
+  if (auto* pool = std::get_if<MaxPool>(&op)) return &pool->window;
+  if (auto* pool = std::get_if<AvgPool>(&op)) return &pool->window;
+  return nullptr;
+}
+
+Shape output_shape(const Op& op, const Shape& input, const Shape& other) {
+  return std::visit(
+      [&]<typename Rules>(const Rules& rules) {
+        if constexpr (kIsJoin<Rules>) {
+          return rules.output_shape(input, other);
+        } else {
+          return rules.output_shape(input);
+        }
+      },
+      op);
 }
 
 std::vector<ParameterSpec> parameters_of(const Op& op, const Shape& input) {
@@ -18,20 +46,39 @@ int64_t multiply_adds(const Op& op, const Shape& input) {
   return std::visit([&](const auto& rules) { return rules.multiply_adds(input); }, op);
 }
 
+std::vector<Pass> training_passes(const Op& op, const Shape& input) {
+  using enum Pass;
+  if (const auto* norm = std::get_if<BatchNorm>(&op)) {
+    if (norm->frozen) return {Forward, BackwardData};
+    return {Sums, Forward, BackwardSums, BackwardWeights, BackwardData};
+  }
+  std::vector<Pass> passes{Forward};
+  if (std::ranges::any_of(parameters_of(op, input), &ParameterSpec::trained)) passes.push_back(BackwardWeights);
+  if (input_count(op) > 0) passes.push_back(BackwardData);
+  if (input_count(op) > 1) passes.push_back(BackwardOther);
+  return passes;
+}
+
 Signature signature_of(const Op& op, Pass pass) {
   return std::visit([&](const auto& rules) { return rules.signature(pass); }, op);
 }
 
-int64_t value_count(const Op& op, const Shape& input, Role role) {
+int64_t value_count(const Op& op, const Shape& input, Role role, const Shape& other) {
   switch (role) {
     case Role::Input:
     case Role::InputGradient: return element_count(input);
+    case Role::Other:
+    case Role::OtherGradient: return element_count(other);
+    case Role::Statistics:
+    case Role::GradientStatistics: return 2 * input[0];
+    case Role::RunningMean:
+    case Role::RunningVariance: return input[0];
     case Role::Target: return std::get<Loss>(op).target_values(input);
     case Role::Weight:
     case Role::WeightGradient: return element_count(parameters_of(op, input).at(0).shape);
     case Role::Bias:
     case Role::BiasGradient: return element_count(parameters_of(op, input).at(1).shape);
-    default: return element_count(output_shape(op, input));
+    default: return element_count(output_shape(op, input, other));
   }
 }
 

@@ -1,31 +1,43 @@
 #include "graph/parameters.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "base/hash.h"
 #include "base/random.h"
 
 namespace convoy {
 
+namespace {
+
+double draw_value(const ParameterSpec& spec, RandomKey key, uint64_t index) {
+  if (spec.draw == Draw::Constant) return spec.scale;
+  if (spec.draw == Draw::Uniform) return (2 * key.uniform(index) - 1) * spec.scale;
+  const double radius = std::sqrt(-2 * std::log1p(-key.uniform(2 * index)));  // Box and Muller's method
+  return radius * std::cos(2 * std::numbers::pi * key.uniform(2 * index + 1)) * spec.scale;
+}
+
+}  // namespace
+
 ParameterLayout::ParameterLayout(const Graph& graph) {
-  const std::vector<Shape> shapes = infer_shapes(graph);
+  const std::vector<Wiring> wirings = wire(graph);
   for (size_t i = 0; i < graph.layers.size(); ++i) {
-    for (const ParameterSpec& spec : parameters_of(graph.layers[i].op, shapes[i]))
-      parameters.push_back({graph.layers[i].name, spec});
+    const Layer& layer = graph.layers[i];
+    for (const ParameterSpec& spec : parameters_of(layer.op, wirings[i].input))
+      parameters.push_back({layer.name, spec, {}, layer.tensor_name(spec.role)});
   }
   for (size_t i = parameters.size(); i-- > 0;) {
     const int64_t values = element_count(parameters[i].spec.shape);
     parameters[i].place = {size, size + values};
     size = element_count({size + round_up(values, kParameterAlignment)});
-    count += values;
+    if (parameters[i].spec.trained) count += values;
   }
 }
 
 void initialise(const Parameter& parameter, uint64_t seed, std::span<float> flat) {
   const RandomKey key = RandomKey(seed).with("weights").with(parameter.name());
-  const double bound = 1 / std::sqrt(static_cast<double>(parameter.spec.fan_in));
   const std::span<float> values = parameter.in(flat);
-  for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>((2 * key.uniform(i) - 1) * bound);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(draw_value(parameter.spec, key, i));
 }
 
 uint64_t hash_weights(std::span<const float> flat) { return hash_bytes(std::as_bytes(flat)); }

@@ -15,9 +15,9 @@ struct Parameter {
   std::string layer;
   ParameterSpec spec;
   Range place;  ///< in the flat array
+  std::string tensor_name;
 
-  /// PyTorch's name, such as "fc.weight".
-  std::string name() const { return layer + "." + kRoleNames.name(spec.role); }
+  const std::string& name() const { return tensor_name; }
 
   template <typename Value>
   std::span<Value> in(std::span<Value> flat) const {
@@ -25,17 +25,17 @@ struct Parameter {
   }
 };
 
-/// Where each parameter lies in the flat arrays of weights, gradients and optimiser state. The last layer comes first,
-/// as the backward pass completes them, so that a bucket is a slice. It is the same on every machine.
+/// Where each of a model's tensors lies in the flat array of weights, running statistics included. The last layer comes
+/// first, as the backward pass completes them. It is the same on every machine.
 struct ParameterLayout {
   explicit ParameterLayout(const Graph& graph);
 
   std::vector<Parameter> parameters;  ///< first layer first
-  int64_t size = 0;                   ///< of a flat array
-  int64_t count = 0;                  ///< without the gaps
+  int64_t size = 0;                   ///< of the flat array
+  int64_t count = 0;                  ///< of the values that are trained
 };
 
-/// Draws the parameter as PyTorch does by default, uniformly within 1/sqrt(fan-in), from the seed and its name alone.
+/// Draws the parameter from the seed and its name alone.
 void initialise(const Parameter& parameter, uint64_t seed, std::span<float> flat);
 
 uint64_t hash_weights(std::span<const float> flat);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "graph/resnet.h"
 
 namespace convoy {
 namespace {
@@ -19,7 +20,7 @@ Graph perceptron(const std::vector<int64_t>& widths, ActivationKind activation, 
   std::vector<Op> ops;
   for (const int64_t width : widths) {
     ops.emplace_back(Dense{.outputs = width});
-    ops.emplace_back(Activation{.kind = activation});
+    ops.emplace_back(Activation::usual(activation));
   }
   ops.emplace_back(Dense{});
   Graph graph = sequential(ops);
@@ -32,10 +33,11 @@ Graph mlp_preset(const std::string& text, const Shape& input_shape) {
   const std::vector<std::string_view> fields = split(text, ':');
   if (fields.size() == 1) return perceptron({256, 256, 256}, ActivationKind::Elu, input_shape);
 
+  std::vector<std::string> activations = kActivationNames.all();
+  activations.resize(static_cast<size_t>(ActivationKind::Clip));  // the rest do nothing without settings
   const auto mistake = [&](const std::string& problem) {
-    return usage_error(
-        fmt::format("--model {}: {}", printable(text), problem),
-        fmt::format("write it as mlp:256,128:relu; the activations are {}", list_text(kActivationNames.all())));
+    return usage_error(fmt::format("--model {}: {}", printable(text), problem),
+                       fmt::format("write it as mlp:256,128:relu; the activations are {}", list_text(activations)));
   };
   if (fields.size() > 3) throw mistake("it has too many parts");
   std::vector<int64_t> widths;
@@ -45,7 +47,8 @@ Graph mlp_preset(const std::string& text, const Shape& input_shape) {
   }
   const std::optional<ActivationKind> activation =
       fields.size() == 3 ? kActivationNames.find(fields[2]) : ActivationKind::Relu;
-  if (!activation) throw mistake(fmt::format("{} is not an activation", in_quotes(fields[2])));
+  if (!activation || *activation >= ActivationKind::Clip)
+    throw mistake(fmt::format("{} is not an activation", in_quotes(fields[2])));
   return perceptron(widths, *activation, input_shape);
 }
 
@@ -56,15 +59,29 @@ Graph cnn_preset() {
   return sequential({Conv{32, same}, relu, halve, Conv{64, same}, relu, halve, Flatten{}, Dense{128}, relu, Dense{}});
 }
 
+Graph lartpc_preset() {
+  const Activation elu{.kind = ActivationKind::Elu};
+  std::vector<Op> ops;
+  for (const auto& [channels, side] : {std::pair{10, 5}, {64, 5}, {128, 4}, {256, 4}}) {
+    const Window::Pair square{side, side};
+    ops.insert(ops.end(), {Conv{channels, {square}}, elu, MaxPool{.window = {square, square}}});
+  }
+  ops.insert(ops.end(), {Flatten{}, Dense{32}, elu, Dense{}});
+  return sequential(ops);
+}
+
 }  // namespace
 
-std::vector<std::string> preset_names() { return {"linear", "mlp", "cnn"}; }
+std::vector<std::string> preset_names() {
+  return {"linear", "mlp", "cnn", "lartpc", "resnet20", "resnet18", "resnet34", "resnet50"};
+}
 
 std::optional<Graph> preset_graph(const std::string& text, const Shape& input_shape) {
   if (text == "linear") return perceptron({}, ActivationKind::Relu, input_shape);
   if (text == "mlp" || text.starts_with("mlp:")) return mlp_preset(text, input_shape);
   if (text == "cnn") return cnn_preset();
-  return std::nullopt;
+  if (text == "lartpc") return lartpc_preset();
+  return resnet_graph(text);
 }
 
 }  // namespace convoy

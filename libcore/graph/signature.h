@@ -10,50 +10,88 @@
 
 namespace convoy {
 
-/// What a tensor is to an op. A batch of images is laid out [sample, row, column, channel]; weights as in PyTorch.
+/// The most axes that a sample has anywhere in a network.
+constexpr size_t kMaxAxes = 5;
+
+/// What a tensor is to an op. Weights are laid out as in PyTorch. Everything else is laid out sample by sample, with
+/// the first axis of the sample's shape innermost: a batch of images is [sample, row, column, channel].
 enum class Role : uint8_t {
   Input,
+  Other,  ///< the second input of an op that joins two
   Output,
-  Record,  ///< int32, shaped like the output: what the forward pass notes down for the backward pass
+  Record,      ///< int32, shaped like the output: what the forward pass notes down for the backward pass
+  Statistics,  ///< see BatchNorm
   Target,
   Weight,
   Bias,
+  RunningMean,
+  RunningVariance,
   InputGradient,
+  OtherGradient,
   OutputGradient,
+  GradientStatistics,
   WeightGradient,
   BiasGradient,
 };
-constexpr size_t kRoleCount = 10;
-constexpr EnumNames<Role, kRoleCount> kRoleNames{{"input", "output", "record", "target", "weight", "bias",
-                                                  "input gradient", "output gradient", "weight gradient",
-                                                  "bias gradient"}};
+constexpr size_t kRoleCount = 16;
+constexpr EnumNames<Role, kRoleCount> kRoleNames{{"input", "other input", "output", "record", "statistics", "target",
+                                                  "weight", "bias", "running_mean", "running_var", "input gradient",
+                                                  "other input gradient", "output gradient", "gradient statistics",
+                                                  "weight gradient", "bias gradient"}};
 
 enum class Pass : uint8_t {
   Inference,
+  Sums,     ///< batch norm's, before Forward
   Forward,  ///< in training
-  BackwardData,
+  BackwardSums,
   BackwardWeights,
+  BackwardData,
+  BackwardOther,
 };
-constexpr EnumNames<Pass, 4> kPassNames{{"inference", "forward", "backward data", "backward weights"}};
+constexpr EnumNames<Pass, 7> kPassNames{
+    {"inference", "sums", "forward", "backward sums", "backward weights", "backward data", "backward other"}};
 
 /// What one pass of an op reads and writes. These are the gradient rules: they say which tensors must be kept for the
 /// backward pass, and every device's kernels follow them.
 struct Signature {
   std::vector<Role> reads;
   std::vector<Role> writes;
-  bool in_place = false;  ///< the first write may share memory with the first read
+  bool in_place = false;  ///< the first write may share memory with the first read, if they have the same size
 };
 
+/// How a parameter's first values are drawn.
+enum class Draw : uint8_t {
+  Uniform,   ///< within `scale` of zero
+  Normal,    ///< with a deviation of `scale`
+  Constant,  ///< all are `scale`
+};
+
+/// A tensor that a model file holds for an op.
 struct ParameterSpec {
-  Role role;  ///< Weight or Bias
+  Role role;
   Shape shape;
-  int64_t fan_in;
+  Draw draw = Draw::Constant;
+  double scale = 0;
+  bool trained = true;  ///< by the optimiser
 };
 
-/// The rules of an op that has no parameters and little arithmetic.
-struct Weightless {
-  static std::vector<ParameterSpec> parameters(const Shape& /*input*/) { return {}; }
+/// The rule of an op with little arithmetic.
+struct Light {
   static int64_t multiply_adds(const Shape& /*input*/) { return 0; }
 };
+
+/// The rules of a light op that has no parameters.
+struct Weightless : Light {
+  static std::vector<ParameterSpec> parameters(const Shape& /*input*/) { return {}; }
+};
+
+/// The signature of an op whose input gradient follows from its output gradient alone.
+inline Signature linear_map_signature(Pass pass, bool in_place = false) {
+  if (pass == Pass::BackwardData) return {{Role::OutputGradient}, {Role::InputGradient}, in_place};
+  return {{Role::Input}, {Role::Output}, in_place};
+}
+
+/// The values of a sample for each of its channels, which are its first axis.
+inline int64_t pixel_count(const Shape& sample) { return element_count(sample) / sample[0]; }
 
 }  // namespace convoy

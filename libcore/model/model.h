@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,6 +32,7 @@ struct ModelInfo {
   Preprocessing preprocessing;
   Loss loss;
   Provenance provenance;
+  std::map<std::string, int64_t> batches_tracked;  ///< by batch norm, 0 if absent; stored as tensors, not as metadata
 };
 
 struct Model {

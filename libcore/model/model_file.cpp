@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <set>
 
 #include "base/error.h"
@@ -44,7 +45,29 @@ Model read_model(const SafetensorsFile& file) {
   for (const Parameter& parameter : layout.parameters) check_shape(file, parameter);
   Model model{std::move(*info), std::vector<float>(layout.size)};
   for (const Parameter& parameter : layout.parameters) read_parameter(file, parameter, model.weights);
+  model.info.batches_tracked = read_batches_tracked(file, layout);
   return model;
+}
+
+std::vector<std::string> batch_norms_of(const ParameterLayout& layout) {
+  std::vector<std::string> layers;
+  for (const Parameter& parameter : layout.parameters) {
+    if (parameter.spec.role == Role::RunningMean) layers.push_back(parameter.layer);
+  }
+  return layers;
+}
+
+std::map<std::string, int64_t> read_batches_tracked(const SafetensorsFile& file, const ParameterLayout& layout) {
+  std::map<std::string, int64_t> counts;
+  for (const std::string& layer : batch_norms_of(layout)) {
+    const TensorInfo* counter = file.find(batch_counter_name(layer));
+    // No result depends on it, so one that was saved as another type is not worth an error.
+    if (counter == nullptr || counter->dtype != DType::I64 || element_count(counter->shape) != 1) continue;
+    int64_t count = 0;
+    std::memcpy(&count, file.read(counter->name).data(), sizeof(count));
+    counts[layer] = std::clamp<int64_t>(count, 0, kMaxElements);
+  }
+  return counts;
 }
 
 void check_tensor_names(const SafetensorsFile& file, const ParameterLayout& layout) {
@@ -54,6 +77,7 @@ void check_tensor_names(const SafetensorsFile& file, const ParameterLayout& layo
     needed.insert(parameter.name());
     if (file.find(parameter.name()) == nullptr) missing.push_back(parameter.name());
   }
+  for (const std::string& layer : batch_norms_of(layout)) needed.insert(batch_counter_name(layer));
   std::vector<std::string> unused;
   for (const TensorInfo& tensor : file.tensors()) {
     if (!needed.contains(tensor.name)) unused.push_back(tensor.name);
@@ -82,6 +106,9 @@ void write_model(const Path& path, const ModelInfo& info, std::span<const float>
   for (const Parameter& parameter : layout.parameters) {
     tensors.push_back({{parameter.name(), DType::F32, parameter.spec.shape}, std::as_bytes(parameter.in(weights))});
   }
+  std::map<std::string, int64_t> counts = info.batches_tracked;
+  for (const std::string& layer : batch_norms_of(layout))
+    tensors.push_back({{batch_counter_name(layer), DType::I64, {}}, bytes_of_value(counts[layer])});
   write_safetensors(path, std::move(tensors), to_metadata(info));
 }
 

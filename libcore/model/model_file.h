@@ -13,6 +13,12 @@ std::optional<ModelInfo> read_model_info(const SafetensorsFile& file);
 /// Throws Error unless the file is a whole convoy model.
 Model read_model(const SafetensorsFile& file);
 
+/// The names of the layout's batch norms. A file may hold a counter for each, besides the layout's tensors.
+std::vector<std::string> batch_norms_of(const ParameterLayout& layout);
+
+/// The counters that the file has, by batch norm.
+std::map<std::string, int64_t> read_batches_tracked(const SafetensorsFile& file, const ParameterLayout& layout);
+
 /// Throws Error, listing them, if the file lacks any of the layout's tensors or has others.
 void check_tensor_names(const SafetensorsFile& file, const ParameterLayout& layout);
 

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "graph/graph_text.h"
+#include "graph/summary.h"
 #include "model/model_file.h"
 #include "model/preprocessing_json.h"
 #include "model/run_files.h"

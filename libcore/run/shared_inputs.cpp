@@ -60,7 +60,9 @@ void broadcast_model(Communicator& ranks, Model& model) {
   broadcast_texts(ranks, texts);
   Metadata metadata;
   for (size_t i = 0; i < texts.size(); i += 2) metadata[texts[i]] = texts[i + 1];
-  model.info = together(ranks, [&] { return from_metadata(metadata).value(); });
+  together(ranks, [&] {
+    if (!ranks.is_root()) model.info = from_metadata(metadata).value();
+  });
   broadcast_all(ranks, model.weights);
 }
 

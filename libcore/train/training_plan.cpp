@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "graph/summary.h"
 #include "train/class_weights.h"
 #include "train/replica.h"
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <stdexcept>
 
 #include "device/kernel.h"
 
@@ -14,5 +15,10 @@ std::unique_ptr<Kernel> make_kernel(const Activation& op, const KernelSpec& spec
 std::unique_ptr<Kernel> make_kernel(const Dropout& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Flatten& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec);
+
+template <typename Rules>
+std::unique_ptr<Kernel> make_kernel(const Rules& op, const KernelSpec& /*spec*/) {
+  throw std::logic_error("no kernel for " + op.describe());
+}
 
 }  // namespace convoy::cpu

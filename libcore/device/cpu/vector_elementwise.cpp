@@ -86,7 +86,7 @@ HWY_INLINE void with_kind(ActivationKind kind, const Body& body) {
     case Elu: return body(std::integral_constant<ActivationKind, Elu>());
     case Tanh: return body(std::integral_constant<ActivationKind, Tanh>());
     case Sigmoid: return body(std::integral_constant<ActivationKind, Sigmoid>());
-    case Gelu: return body(std::integral_constant<ActivationKind, Gelu>());
+    default: return body(std::integral_constant<ActivationKind, Gelu>());
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stdexcept>
+
 #include "device/kernel.h"
 
 // Each runs any pass of its op.
@@ -14,6 +16,11 @@ void run(const Activation& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Dropout& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Flatten& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Loss& op, const KernelSpec& spec, const KernelArgs& args);
+
+template <typename Rules>
+void run(const Rules& op, const KernelSpec& /*spec*/, const KernelArgs& /*args*/) {
+  throw std::logic_error("no kernel for " + op.describe());
+}
 
 /// Calls `visit(sample, output pixel, input pixel, tap)` for every pair of pixels that a window joins. Pixels are
 /// numbered row by row within their sample, and so are the window's taps.

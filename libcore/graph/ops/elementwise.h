@@ -1,22 +1,50 @@
 #pragma once
 
+#include <limits>
+
 #include "graph/signature.h"
 
 namespace convoy {
 
-/// ELU has alpha 1, and GELU is the exact one.
-enum class ActivationKind : uint8_t { Relu, Elu, Tanh, Sigmoid, Gelu };
-constexpr EnumNames<ActivationKind, 5> kActivationNames{{"relu", "elu", "tanh", "sigmoid", "gelu"}};
+/// PyTorch's functions of these names. Gelu is the exact one. Scale, Clip and HardSigmoid are one function, a ramp:
+/// slope * x + offset, clamped to [low, high], whose gradient is zero where its output is at a bound.
+enum class ActivationKind : uint8_t {
+  Relu,
+  Elu,
+  Tanh,
+  Sigmoid,
+  Gelu,
+  GeluTanh,
+  Silu,
+  LeakyRelu,
+  HardSwish,
+  HardSigmoid,
+  Clip,
+  Scale,
+};
+constexpr EnumNames<ActivationKind, 12> kActivationNames{{"relu", "elu", "tanh", "sigmoid", "gelu", "gelu_tanh", "silu",
+                                                          "leaky_relu", "hard_swish", "hard_sigmoid", "clip", "scale"}};
 
 struct Activation : Weightless {
   ActivationKind kind = ActivationKind::Relu;
+  float slope = 1;  ///< of a ramp; of LeakyRelu below zero; Elu's alpha
+  float offset = 0;
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
 
-  /// Whether it never falls. The slope of such a function follows from its output, so its input need not be kept.
-  bool is_monotonic() const { return kind != ActivationKind::Gelu; }
-  Role slope_source() const { return is_monotonic() ? Role::Output : Role::Input; }
+  /// With PyTorch's default settings.
+  static Activation usual(ActivationKind kind);
 
-  std::string describe() const { return kActivationNames.name(kind); }
-  static Shape output_shape(const Shape& input) { return input; }
+  bool is_ramp() const { return kind >= ActivationKind::HardSigmoid; }
+
+  /// Whether it never falls.
+  bool is_monotonic() const { return slope_source() == Role::Output && slope >= 0; }
+
+  /// What its slope follows from. Where the output will do, the input need not be kept.
+  Role slope_source() const;
+
+  std::string describe() const;
+  Shape output_shape(const Shape& input) const;
   Signature signature(Pass pass) const;
 };
 
@@ -30,7 +58,7 @@ struct Dropout : Weightless {
 
   std::string describe() const;
   Shape output_shape(const Shape& input) const;
-  static Signature signature(Pass pass);
+  static Signature signature(Pass pass) { return linear_map_signature(pass, true); }
 };
 
 }  // namespace convoy

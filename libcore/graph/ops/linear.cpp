@@ -2,15 +2,19 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/error.h"
 
 namespace convoy {
 namespace {
 
+/// They start as PyTorch's do by default.
 std::vector<ParameterSpec> weight_and_bias(const Shape& weight, bool bias) {
   const int64_t fan_in = element_count(weight) / weight[0];
-  std::vector<ParameterSpec> parameters{{Role::Weight, weight, fan_in}};
-  if (bias) parameters.push_back({Role::Bias, {weight[0]}, fan_in});
+  const double bound = 1 / std::sqrt(static_cast<double>(fan_in));
+  std::vector<ParameterSpec> parameters{{Role::Weight, weight, Draw::Uniform, bound}};
+  if (bias) parameters.push_back({Role::Bias, {weight[0]}, Draw::Uniform, bound});
   return parameters;
 }
 
@@ -47,19 +51,30 @@ int64_t Dense::multiply_adds(const Shape& input) const { return element_count({o
 
 Signature Dense::signature(Pass pass) const { return linear_signature(pass, bias); }
 
-std::string Conv::describe() const { return fmt::format("conv {}{}", window.describe(), bias ? "" : ", no bias"); }
+std::string Conv::describe() const {
+  return fmt::format("conv {}{}{}", window.describe(), groups == 1 ? "" : fmt::format(", {} groups", groups),
+                     bias ? "" : ", no bias");
+}
 
 Shape Conv::output_shape(const Shape& input) const {
   if (channels < 1) throw Error("it needs 1 or more channels");
-  return window.slide_over(input, channels);
+  ensure(window.form != WindowForm::Whole && !window.ceil_mode, "a convolution's window is not that of a pool");
+  Shape output = window.slide_over(input, channels);
+  if (groups >= 1 && channels % groups == 0 && input[0] % groups == 0) return output;
+  throw Error(fmt::format("its groups must divide both its {} channels and its input's {}", channels, input[0]));
 }
 
 std::vector<ParameterSpec> Conv::parameters(const Shape& input) const {
-  return weight_and_bias({channels, input[0], window.kernel[0], window.kernel[1]}, bias);
+  Shape weight{channels, input[0] / groups, window.kernel[0], window.kernel[1]};
+  if (window.form == WindowForm::Line) weight.erase(weight.begin() + 2);
+  std::vector<ParameterSpec> parameters = weight_and_bias(weight, bias);
+  if (he_init)
+    parameters[0] = {Role::Weight, weight, Draw::Normal, std::sqrt(2 / static_cast<double>(channels * window.area()))};
+  return parameters;
 }
 
 int64_t Conv::multiply_adds(const Shape& input) const {
-  return element_count({element_count(output_shape(input)), input[0], window.area()});
+  return element_count({element_count(output_shape(input)), input[0] / groups, window.area()});
 }
 
 Signature Conv::signature(Pass pass) const { return linear_signature(pass, bias); }

@@ -19,11 +19,13 @@ struct Dense {
   Signature signature(Pass pass) const;
 };
 
-/// torch.nn.Conv2d
+/// torch.nn.Conv2d and 1d
 struct Conv {
   int64_t channels = 0;
   Window window;
   bool bias = true;
+  int64_t groups = 1;
+  bool he_init = false;  ///< the weight starts normal, with a variance of 2 / fan-out
 
   std::string describe() const;
   Shape output_shape(const Shape& input) const;

@@ -12,6 +12,7 @@ constexpr EnumNames<LossKind, 4> kLossNames{{"cross-entropy", "mse", "mae", "hub
 struct Loss : Weightless {
   LossKind kind = LossKind::CrossEntropy;  ///< Huber's loss has a delta of 1
   std::vector<float> class_weights;        ///< a factor on the loss of each class's samples; empty for none
+  float smoothing = 0;                     ///< the share of a class's target that is spread over all the classes
 
   bool is_for_classes() const { return kind == LossKind::CrossEntropy; }
 

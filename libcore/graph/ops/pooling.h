@@ -14,13 +14,14 @@ struct MaxPool : Weightless {
   static Signature signature(Pass pass);
 };
 
-/// torch.nn.AvgPool2d. Padding counts as zeros.
+/// torch.nn.AvgPool2d
 struct AvgPool : Weightless {
   Window window;
+  bool count_padding = true;  ///< as zeros. What hangs over the padding in ceil mode never counts.
 
-  std::string describe() const { return "avg_pool " + window.describe(); }
+  std::string describe() const;
   Shape output_shape(const Shape& input) const;
-  static Signature signature(Pass pass);
+  static Signature signature(Pass pass) { return linear_map_signature(pass); }
 };
 
 }  // namespace convoy

@@ -2,17 +2,49 @@
 
 #include "graph/signature.h"
 
+// The ops that only move values. Like PyTorch's, they go by a sample's shape and not by its layout in memory.
+
 namespace convoy {
 
 /// torch.nn.Flatten. The row is in PyTorch's order, channel by channel, so that the next layer's weights are too.
 struct Flatten : Weightless {
-  static std::string describe() { return "flatten"; }
-  static Shape output_shape(const Shape& input) { return {element_count(input)}; }
+  bool channels_last = false;  ///< pixel by pixel instead, as in Keras
 
-  static Signature signature(Pass pass) {
-    if (pass == Pass::BackwardData) return {{Role::OutputGradient}, {Role::InputGradient}};
-    return {{Role::Input}, {Role::Output}};
-  }
+  std::string describe() const { return channels_last ? "flatten, channels last" : "flatten"; }
+  static Shape output_shape(const Shape& input) { return {element_count(input)}; }
+  static Signature signature(Pass pass) { return linear_map_signature(pass); }
+};
+
+struct Reshape : Weightless {
+  Shape shape;  ///< one size may be -1, for what is left
+
+  static std::string describe() { return "reshape"; }
+  Shape output_shape(const Shape& input) const;
+  static Signature signature(Pass pass) { return linear_map_signature(pass); }
+};
+
+/// torch.permute: axis i of the output is axis `axes[i]` of the input.
+struct Transpose : Weightless {
+  std::vector<int64_t> axes;
+
+  std::string describe() const { return "transpose " + shape_text(axes); }
+  Shape output_shape(const Shape& input) const;
+  static Signature signature(Pass pass) { return linear_map_signature(pass); }
+};
+
+enum class PadMode : uint8_t { Constant, Reflect, Replicate, Circular };
+constexpr EnumNames<PadMode, 4> kPadModeNames{{"constant", "reflect", "replicate", "circular"}};
+
+/// torch.nn.functional.pad, with an amount for every axis. In the constant mode a negative amount cuts values off.
+struct Pad : Weightless {
+  std::vector<int64_t> before;
+  std::vector<int64_t> after;
+  PadMode mode = PadMode::Constant;
+  float value = 0;
+
+  std::string describe() const;
+  Shape output_shape(const Shape& input) const;
+  static Signature signature(Pass pass) { return linear_map_signature(pass); }
 };
 
 }  // namespace convoy

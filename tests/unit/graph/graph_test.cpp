@@ -7,6 +7,7 @@
 
 #include "graph/parameters.h"
 #include "graph/presets.h"
+#include "graph/summary.h"
 #include "support/errors.h"
 
 namespace convoy {

@@ -1,0 +1,122 @@
+#include "base/error.h"
+#include "graph.pb.h"
+#include "graph/op_message.h"
+
+namespace convoy {
+namespace {
+
+void write_list(const std::vector<int64_t>& numbers, google::protobuf::RepeatedField<int64_t>* field) {
+  field->Add(numbers.begin(), numbers.end());
+}
+
+template <typename Message>
+void write_window(const Window& window, Message& message) {
+  const auto write = [&](const Window::Pair& pair, auto* field) {
+    field->Add(pair.begin() + (window.form == WindowForm::Line ? 1 : 0), pair.end());
+  };
+  write(window.kernel, message.mutable_kernel());
+  write(window.stride, message.mutable_stride());
+  write(window.padding, message.mutable_padding());
+  if (window.dilation != Window().dilation) write(window.dilation, message.mutable_dilation());
+  if (window.padding_after() != window.padding) write(window.padding_after(), message.mutable_end_padding());
+}
+
+void write_pool(const Window& window, graph::Pool& message) {
+  write_window(window, message);
+  message.set_ceil_mode(window.ceil_mode);
+}
+
+template <typename Message>
+void write_sample_norm(const SampleNorm& norm, Message& message) {
+  message.set_epsilon(norm.epsilon);
+  message.set_affine(norm.affine);
+}
+
+struct OpWriter {
+  graph::Layer& layer;
+
+  void operator()(const Dense& op) const {
+    layer.mutable_dense()->set_bias(op.bias);
+    if (op.outputs > 0) layer.mutable_dense()->set_outputs(op.outputs);
+  }
+
+  void operator()(const Conv& op) const {
+    graph::Conv& message = op.window.form == WindowForm::Line ? *layer.mutable_conv1d() : *layer.mutable_conv();
+    message.set_channels(op.channels);
+    message.set_bias(op.bias);
+    message.set_he_init(op.he_init);
+    if (op.groups != 1) message.set_groups(op.groups);
+    write_window(op.window, message);
+  }
+
+  void operator()(const MaxPool& op) const {
+    if (op.window.form == WindowForm::Whole) return choose("global_max_pool");
+    write_pool(op.window, op.window.form == WindowForm::Line ? *layer.mutable_max_pool1d() : *layer.mutable_max_pool());
+  }
+
+  void operator()(const AvgPool& op) const {
+    if (op.window.form == WindowForm::Whole) return choose("global_avg_pool");
+    graph::Pool& message = op.window.form == WindowForm::Line ? *layer.mutable_avg_pool1d() : *layer.mutable_avg_pool();
+    write_pool(op.window, message);
+    if (!op.count_padding) message.set_count_padding(false);
+  }
+
+  void operator()(const Activation& op) const {
+    choose(kActivationNames.name(op.kind));
+    if (layer.has_elu() && op.slope != 1) layer.mutable_elu()->set_alpha(op.slope);
+    if (layer.has_leaky_relu()) layer.mutable_leaky_relu()->set_slope(op.slope);
+    if (layer.has_clip()) {
+      layer.mutable_clip()->set_min(op.low);
+      layer.mutable_clip()->set_max(op.high);
+    } else if (op.is_ramp()) {
+      graph::Line& line = layer.has_scale() ? *layer.mutable_scale() : *layer.mutable_hard_sigmoid();
+      line.set_slope(op.slope);
+      line.set_offset(op.offset);
+    }
+  }
+
+  void operator()(const Pad& op) const {
+    graph::Pad& message = *layer.mutable_pad();
+    write_list(op.before, message.mutable_before());
+    write_list(op.after, message.mutable_after());
+    message.set_mode(kPadModeNames.name(op.mode));
+    message.set_value(op.value);
+  }
+
+  void operator()(const Constant& op) const {
+    write_list(op.shape, layer.mutable_constant()->mutable_shape());
+    layer.mutable_constant()->set_value(op.value);
+    layer.mutable_constant()->set_trained(op.trained);
+  }
+
+  void operator()(const BatchNorm& op) const {
+    layer.mutable_batch_norm()->set_epsilon(op.epsilon);
+    layer.mutable_batch_norm()->set_momentum(op.momentum);
+  }
+
+  void operator()(const GroupNorm& op) const {
+    write_sample_norm(op, *layer.mutable_group_norm());
+    layer.mutable_group_norm()->set_groups(op.groups);
+  }
+
+  void operator()(const LayerNorm& op) const { write_sample_norm(op, *layer.mutable_layer_norm()); }
+  void operator()(const Dropout& op) const { layer.mutable_dropout()->set_rate(op.rate); }
+  void operator()(const Flatten& op) const { layer.mutable_flatten()->set_channels_last(op.channels_last); }
+  void operator()(const Reshape& op) const { write_list(op.shape, layer.mutable_reshape()->mutable_shape()); }
+  void operator()(const Transpose& op) const { write_list(op.axes, layer.mutable_transpose()->mutable_axes()); }
+  void operator()(const Concat& op) const { layer.mutable_concat()->set_axis(op.axis); }
+  void operator()(const Add& /*op*/) const { layer.mutable_add(); }
+  void operator()(const Multiply& /*op*/) const { layer.mutable_multiply(); }
+  void operator()(const Softmax& /*op*/) const { layer.mutable_softmax(); }
+  void operator()(const Loss& /*op*/) const { ensure(false, "a loss is not a layer"); }
+
+  void choose(const std::string& field) const {
+    graph::Layer::GetReflection()->MutableMessage(&layer, graph::Layer::descriptor()->FindFieldByName(field));
+  }
+};
+
+}  // namespace
+
+void write_op(const Op& op, graph::Layer& layer) { std::visit(OpWriter{layer}, op); }
+
+}  // namespace convoy
