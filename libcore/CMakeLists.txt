@@ -20,8 +20,10 @@ convoy_library(graph
   USES base
   PRIVATE convoy_graph_proto)
 
+convoy_proto(onnx)
 convoy_library(model
-  USES data graph)
+  USES data graph
+  PRIVATE convoy_onnx_proto)
 
 convoy_library(device
   USES graph
