@@ -24,7 +24,7 @@ int main(int argc, char** argv) {
   command.writes_data_to(options.predictions);
   command.group("Weights that convoy did not write");
   command.option("--model", options.network, name_or_path("NETWORK", preset_names()), "Their network, as for train");
-  command.option("--normalize", options.normalize, choice(kNormalizeNames), "The scaling that they were trained with");
+  add_scaling_options(command, options.scaling, "The scaling that they were trained with");
   add_image_options(command, options.images);
   add_compute_options(command, options.compute);
   return run_collective_tool(command, argc, argv, [&](Communicator& ranks) { return evaluate_model(options, ranks); });

@@ -35,8 +35,8 @@ int main(int argc, char** argv) {
               "linear, mlp:WIDTHS:ACTIVATION, cnn, a .txtpb file or a model file")
       .required();
   command.option("--init", options.model.weights, path("FILE"), "Start from the weights in a safetensors file");
-  command.option("--normalize", options.model.normalize, choice(kNormalizeNames),
-                 "Scaling of the data (default: auto, or that of --init)");
+  command.flag("--init-partial", options.model.is_partial, "Take the tensors that match, and draw the others");
+  add_scaling_options(command, options.model.scaling, "Scaling of the data (default: auto, or that of --init)");
   add_image_options(command, options.model.images);
   command.option("--loss", options.model.loss, choice(kLossNames), "What to minimise (default: follows from the data)");
   command.option("--class-weights", options.class_weights, text("WEIGHTS"), "balanced, or as in cat=2,dog=0.5");
@@ -52,7 +52,11 @@ int main(int argc, char** argv) {
                  "Weight decay (default: 0; for adamw 0.01)");
   command.option("--schedule", options.schedule, text("SCHEDULE"),
                  "cosine, linear, constant, plateau or step:30,60:0.1");
-  command.option("--seed", options.model.seed, seed(), "Seed of the weights, the order and dropout");
+  command.option("--warmup", options.warmup, text("INTERVAL"),
+                 "Raise the rate linearly first, as in 5epochs or 500steps");
+  command.option("--clip-norm", options.clip_norm, non_negative_number(), "Largest norm of a step's gradient");
+  command.option("--augment", options.augment, text("LIST"), "Any of hflip,vflip,crop:PAD,resized-crop[:MIN]");
+  command.option("--seed", options.model.seed, seed(), "Seed of the weights, the order, augmentation and dropout");
   command.flag("--no-shuffle", options.no_shuffle, "Take the samples in their stored order");
   add_compute_options(command, options.compute);
 

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/text.h"
 #include "cli/command.h"
 #include "model/image_input.h"
+#include "model/input_scaling.h"
 
 namespace convoy::cli {
 
@@ -34,6 +37,34 @@ inline Syntax<double> crop_share() {
 inline void add_image_options(Command& command, ImageOptions& options) {
   command.option("--image-size", options.size, image_size(), "Size that the network takes (default: the data's)");
   command.option("--crop-pct", options.crop_share, crop_share(), "Share of a resized image that is kept (default: 1)");
+}
+
+/// An option whose numbers may be typed as a model card has them: with commas, spaces or brackets.
+inline void add_numbers_option(Command& command, const std::string& flag, std::vector<double>& numbers, bool positive,
+                               const std::string& help) {
+  const auto parse = [positive](const std::string& value) {
+    constexpr double kLargest = 1e30;  // still a float in a 16-bit array's units
+    const std::optional<double> number = parse_number(value);
+    if (!number) throw usage_error("is not a list of numbers", "write it as 0.5, or as 0.485,0.456,0.406");
+    if (positive && *number < 1 / kLargest) throw usage_error("must be above 0", "the least is 1e-30");
+    if (std::abs(*number) > kLargest) throw usage_error("is too large", "the most is 1e30");
+    return *number;
+  };
+  Option& option =
+      command.option(flag, numbers, Syntax<double>{"X", parse, non_negative_number().to_toml}, help).several();
+  option.assign = [add = option.assign](std::string value) {
+    value.erase(0, value.find_first_not_of("[("));
+    value.erase(value.find_last_not_of("]),") + 1);
+    for (const std::string_view number : split(value, ',')) add(std::string(trim(number)));
+  };
+}
+
+/// The options of `train` and `eval` that scale a network's inputs.
+inline void add_scaling_options(Command& command, ScalingOptions& options, const std::string& normalize_help) {
+  command.option("--normalize", options.normalize, choice(kNormalizeChoices), normalize_help);
+  add_numbers_option(command, "--mean", options.mean, /*positive=*/false,
+                     "Mean of each channel, for pixels from 0 to 1");
+  add_numbers_option(command, "--std", options.deviation, /*positive=*/true, "Deviation of each channel, likewise");
 }
 
 }  // namespace convoy::cli

@@ -14,7 +14,7 @@ class ArrayEncoder final : public InputEncoder {
   ArrayEncoder(const Scaling& scaling, const Schema& schema)
       : scaler_(scaling), dtype_(schema.dtype), count_(element_count(schema.shape)) {}
 
-  void encode(ByteView input, float* values) const override {
+  void encode(ByteView input, RandomKey /*draws*/, float* values) const override {
     decode_values(dtype_, input.data(), std::span(values, count_));
     scaler_.apply({values, count_});
   }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "data/preprocessing.h"
 
 namespace convoy {
@@ -12,8 +13,9 @@ class InputEncoder {
  public:
   virtual ~InputEncoder() = default;
 
-  /// Writes the floats of the preprocessing's network_shape(), with the channel varying fastest.
-  virtual void encode(ByteView input, float* values) const = 0;
+  /// Writes the floats of the preprocessing's network_shape(), with the channel varying fastest. `draws` decides the
+  /// augmentation, if there is any.
+  virtual void encode(ByteView input, RandomKey draws, float* values) const = 0;
 };
 
 /// Applies a Scaling to values whose channel varies fastest.

@@ -52,8 +52,9 @@ int64_t Loader::memory_bytes(const Dataset& data, const SampleEncoder& encoder, 
          std::min(block_bytes, kWindowBytes);
 }
 
-void Loader::start(SampleOrder order, int64_t batches, Positions positions) {
+void Loader::start(SampleOrder order, int64_t batches, Positions positions, RandomKey draws) {
   stop();
+  draws_ = draws;
   produced_ = released_ = taken_ = 0;
   batches_ = batches;
   stopping_ = false;
@@ -143,8 +144,10 @@ void Loader::encode_waiting(Batch& batch, int64_t end) {
   const int64_t count = std::ssize(waiting_);
   const auto encode = [&](int64_t index) {
     const Sample& sample = waiting_[index];
+    const int64_t place = end - count + index;
     try {
-      encoder_.encode_input(sample, batch.inputs.data() + (end - count + index) * encoder_.input_values());
+      encoder_.encode_input(sample, batch.inputs.data() + place * encoder_.input_values(),
+                            draws_.with(batch.positions.begin + place));
     } catch (const Error& error) {
       const std::string id = sample.id.empty() ? data_.schema().row_name(sample.source) : in_quotes(sample.id);
       throw error.at(fmt::format("{}, sample {}", data_.name(), id));

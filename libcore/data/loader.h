@@ -41,8 +41,9 @@ class Loader {
   /// The most that such a loader holds, in batches and in blocks.
   static int64_t memory_bytes(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch);
 
-  /// Starts a pass of `batches` batches, and drops what is left of the last one.
-  void start(SampleOrder order, int64_t batches, Positions positions);
+  /// Starts a pass of `batches` batches, and drops what is left of the last one. A sample is augmented as
+  /// `draws` and its position decide.
+  void start(SampleOrder order, int64_t batches, Positions positions, RandomKey draws = {});
 
   /// The next batch, which is valid until the next call. Throws the Error that kept it from being read.
   const Batch& next();
@@ -57,6 +58,7 @@ class Loader {
 
   const Dataset& data_;
   SampleEncoder encoder_;
+  RandomKey draws_;
   std::vector<Batch> ring_;
   std::unordered_map<int64_t, Block> window_blocks_;
   int64_t window_ = 0;

@@ -8,8 +8,10 @@
 
 namespace convoy {
 
-enum class Normalize : uint8_t { Auto, None, Unit };
-constexpr EnumNames<Normalize, 3> kNormalizeNames{{"auto", "none", "unit"}};
+enum class Normalize : uint8_t { Auto, None, Unit, Imagenet, Custom };
+constexpr EnumNames<Normalize, 5> kNormalizeNames{{"auto", "none", "unit", "imagenet", "custom"}};
+/// Those of --normalize. Custom comes from --mean and --std.
+constexpr EnumNames<Normalize, 4> kNormalizeChoices{{"auto", "none", "unit", "imagenet"}};
 
 /// A value x of channel c becomes (x - mean[c]) / deviation[c].
 struct Scaling {
@@ -45,7 +47,8 @@ struct Preprocessing {
   bool operator==(const Preprocessing&) const = default;
 };
 
-/// For images of mixed sizes, the caller must then set the size in `input.shape`.
+/// For images of mixed sizes, the caller must then set the size in `input.shape`. For Imagenet and Custom, it
+/// must set `inputs`.
 Preprocessing fit_preprocessing(const Dataset& data, Normalize normalize);
 
 }  // namespace convoy

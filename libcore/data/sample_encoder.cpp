@@ -4,17 +4,40 @@
 
 #include <algorithm>
 
+#include "base/console.h"
 #include "base/text.h"
 #include "data/image/image_encoder.h"
 
 namespace convoy {
 namespace {
 
-std::unique_ptr<InputEncoder> make_input_encoder(const Preprocessing& preprocessing, const Dataset& data) {
+/// Arrays often hold images from 0 to 1, and files never do. Stated numbers may be in other units than the data.
+void warn_of_other_pixel_scale(const Preprocessing& preprocessing, const Dataset& data) {
+  constexpr double kSuspectRatio = 30;
+  const bool is_stated = preprocessing.normalize == Normalize::Imagenet || preprocessing.normalize == Normalize::Custom;
+  const bool is_other_kind =
+      preprocessing.normalize == Normalize::Auto && preprocessing.input.kind != data.schema().kind;
+  if (!preprocessing.input.is_image() || !data.schema().is_image() || !(is_stated || is_other_kind)) return;
+  const double found = data.statistics().inputs.front().deviation();
+  const double trained = preprocessing.inputs.deviation.front();
+  if (found == 0 || (found < kSuspectRatio * trained && trained < kSuspectRatio * found)) return;
+  warn(fmt::format("the pixels of {} vary by {:.3g}, and the model's by {:.3g}; {}", data.name(), found, trained,
+                   is_stated ? "see the units of --mean and --std in convoy-images(7)"
+                             : "image files run from 0 to 255, so give arrays that scale"));
+}
+
+std::unique_ptr<InputEncoder> make_input_encoder(const Preprocessing& preprocessing, const Dataset& data,
+                                                 const Augmentation& augmentation) {
+  if (augmentation.any() && !data.schema().is_image()) {
+    throw usage_error(fmt::format("--augment is for images, but {} has {}", data.name(), data.schema().describe()),
+                      "leave it out");
+  }
+  warn_of_other_pixel_scale(preprocessing, data);
   const auto either_is = [&](InputKind kind) { return preprocessing.input.kind == kind || data.schema().kind == kind; };
   if (either_is(InputKind::Sparse)) return make_sparse_encoder(preprocessing, data);
   if (either_is(InputKind::Table)) return make_table_encoder(preprocessing, data);
-  if (needs_image_encoder(preprocessing, data.schema())) return make_image_encoder(preprocessing, data);
+  if (augmentation.any() || needs_image_encoder(preprocessing, data.schema()))
+    return make_image_encoder(preprocessing, data, augmentation);
   return make_array_encoder(preprocessing, data);
 }
 
@@ -38,9 +61,9 @@ std::vector<int32_t> match_targets(const Targets& model, const Dataset& data) {
 
 }  // namespace
 
-SampleEncoder::SampleEncoder(const Preprocessing& preprocessing, const Dataset& data)
-    : inputs_(make_input_encoder(preprocessing, data)),
-      is_costly_(needs_image_encoder(preprocessing, data.schema())),
+SampleEncoder::SampleEncoder(const Preprocessing& preprocessing, const Dataset& data, const Augmentation& augmentation)
+    : inputs_(make_input_encoder(preprocessing, data, augmentation)),
+      is_costly_(augmentation.least_crop_area || needs_image_encoder(preprocessing, data.schema())),
       kind_(data.schema().targets.kind),
       input_values_(element_count(preprocessing.network_shape())),
       target_values_(preprocessing.targets.values()),

@@ -19,7 +19,7 @@ class SparseEncoder final : public InputEncoder {
     return index >= first_index_ && index - first_index_ < std::ssize(deviations_);
   }
 
-  void encode(ByteView input, float* values) const override {
+  void encode(ByteView input, RandomKey /*draws*/, float* values) const override {
     std::fill_n(values, deviations_.size(), 0.0F);
     const SparseRow row{input};
     for (int64_t entry = 0; entry < row.size(); ++entry) {

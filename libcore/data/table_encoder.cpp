@@ -36,7 +36,7 @@ class TableEncoder final : public InputEncoder {
  public:
   TableEncoder(std::vector<ColumnRule> rules, DType dtype) : rules_(std::move(rules)), dtype_(dtype) {}
 
-  void encode(ByteView input, float* values) const override {
+  void encode(ByteView input, RandomKey /*draws*/, float* values) const override {
     for (const ColumnRule& rule : rules_) {
       const float value = read(input, rule.source);
       const bool missing = std::isnan(value);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/console.h"
 #include "data/image/image_encoder.h"
 
 namespace convoy {
@@ -17,18 +18,15 @@ void spread_over_channels(std::vector<float>& values, int64_t channels) {
   values.assign(channels, static_cast<float>(total / static_cast<double>(values.size())));
 }
 
-void inherit_image_input(Preprocessing& fitted, const Preprocessing& earlier) {
-  const int64_t channels = earlier.input.channels();
-  if (!can_match_channels(fitted.input.channels(), channels)) return;
-  fitted.input.shape = earlier.input.shape;
-  fitted.crop_share = earlier.crop_share;
+void set_channels(Preprocessing& fitted, int64_t channels) {
+  fitted.input.shape[0] = channels;
   spread_over_channels(fitted.inputs.mean, channels);
   spread_over_channels(fitted.inputs.deviation, channels);
 }
 
 }  // namespace
 
-void choose_image_input(Preprocessing& fitted, const ImageOptions& options, const Preprocessing* earlier,
+void choose_image_input(Preprocessing& fitted, const ImageOptions& options, const ImageNeeds& needs,
                         const Dataset& data) {
   InputForm& input = fitted.input;
   if (!input.is_image()) {
@@ -37,13 +35,18 @@ void choose_image_input(Preprocessing& fitted, const ImageOptions& options, cons
                                   data.name(), data.schema().describe()),
                       "leave it out");
   }
-  const bool inherits = earlier != nullptr && earlier->input.is_image();
-  const bool earlier_resizes = inherits && (earlier->input.kind == InputKind::Image || earlier->resizes_arrays);
-  fitted.resizes_arrays = input.kind == InputKind::Array && (options.any() || earlier_resizes);
-  if (inherits && (input.kind == InputKind::Image || fitted.resizes_arrays)) inherit_image_input(fitted, *earlier);
+  const bool repeats_grey = input.channels() == 1 && needs.channels == 3;
+  const bool resizes = input.kind == InputKind::Image || options.any() || needs.resizes;
+  fitted.resizes_arrays = input.kind == InputKind::Array && (resizes || repeats_grey);
+  if (repeats_grey)
+    note(fmt::format("{} has grey images, so their channel is repeated as red, green and blue", data.name()));
+  // Three channels of an array need not be colours, so they are not made grey unless it is treated as a picture.
+  if (repeats_grey || (resizes && can_match_channels(input.channels(), needs.channels)))
+    set_channels(fitted, needs.channels);
 
-  if (options.size) input.shape = {input.channels(), options.size->height, options.size->width};
-  fitted.crop_share = options.crop_share.value_or(fitted.crop_share);
+  if (const std::optional<ImageSize> size = options.size ? options.size : needs.size; size && resizes)
+    input.shape = {input.channels(), size->height, size->width};
+  fitted.crop_share = options.crop_share.value_or(needs.crop_share);
   if (!input.has_mixed_sizes()) return;
   constexpr int64_t kUsualSide = 224;
   throw usage_error(fmt::format("{} has images of mixed sizes, and a network takes one size", data.name()),

@@ -5,6 +5,7 @@
 
 #include "data/dataset.h"
 #include "model/image_input.h"
+#include "model/input_scaling.h"
 #include "model/model.h"
 
 namespace convoy {
@@ -13,7 +14,8 @@ namespace convoy {
 struct ModelRecipe {
   std::string network;  ///< a preset, a .txtpb file, or a convoy model
   std::optional<Path> weights;
-  std::optional<Normalize> normalize;
+  bool is_partial = false;  ///< whether the weights may match only some of the network's
+  ScalingOptions scaling;
   ImageOptions images;
   std::optional<LossKind> loss;
   uint64_t seed = 0;

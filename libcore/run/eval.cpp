@@ -22,8 +22,9 @@ void check_eval_options(const EvalOptions& options) {
   if (std::ranges::count_if(options.data, is_standard_stream) + (is_standard_stream(options.model) ? 1 : 0) > 1) {
     throw usage_error("standard input can be the model or one data set, not more");
   }
-  if (options.normalize && !options.network) {
-    throw usage_error("--normalize goes with --model, for weights that convoy did not write",
+  if (options.scaling.any() && !options.network) {
+    throw usage_error(fmt::format("{} with --model, for weights that convoy did not write",
+                                  options.scaling.normalize ? "--normalize goes" : "--mean and --std go"),
                       "a convoy model brings its own scaling");
   }
   if (options.images.any() && !options.network) {
@@ -63,9 +64,9 @@ void check_unlabelled_use(const EvalOptions& options, const Dataset& data) {
 Model model_to_evaluate(const EvalOptions& options, const Dataset& data) {
   if (!options.network) return read_model(SafetensorsFile(model_at(options.model)));
   Model model = build_model(
-      {.network = *options.network, .weights = options.model, .normalize = options.normalize, .images = options.images},
+      {.network = *options.network, .weights = options.model, .scaling = options.scaling, .images = options.images},
       data, HeadMismatch::Refuse);
-  if (options.normalize == Normalize::Auto &&
+  if (options.scaling.normalize == Normalize::Auto &&
       model.info.preprocessing.inputs == fit_preprocessing(data, Normalize::Auto).inputs) {
     note(fmt::format("--normalize auto takes its means and deviations from {}", data.name()));
   }

@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/outcome.h"
 #include "comm/communicator.h"
-#include "data/preprocessing.h"
 #include "model/image_input.h"
+#include "model/input_scaling.h"
 #include "run/compute_options.h"
 
 namespace convoy {
@@ -19,7 +19,7 @@ struct EvalOptions {
   Path predictions;  ///< empty for none
   bool force = false;
   std::optional<std::string> network;  ///< these three describe plain weights
-  std::optional<Normalize> normalize;
+  ScalingOptions scaling;
   ImageOptions images;
   ComputeOptions compute;
 };

@@ -9,12 +9,12 @@
 
 namespace convoy {
 
-Interval parse_interval(const std::string& text, const std::string& option) {
+Interval parse_interval(const std::string& text, const std::string& option, int64_t least) {
   const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const std::string_view unit = trim(std::string_view(text).substr(digits));
-  const int64_t count = parse_integer(std::string_view(text).substr(0, digits)).value_or(0);
+  const int64_t count = parse_integer(std::string_view(text).substr(0, digits)).value_or(-1);
   const bool in_epochs = unit.empty() || unit == "epoch" || unit == "epochs";
-  if (count < 1 || !(in_epochs || unit == "step" || unit == "steps")) {
+  if (count < least || !(in_epochs || unit == "step" || unit == "steps")) {
     throw usage_error(fmt::format("{} {} is not a number of epochs or steps", option, in_quotes(text)),
                       "write it as 2epochs or 500steps");
   }

@@ -14,7 +14,7 @@ struct Interval {
 };
 
 /// Parses "5epochs" or "500steps"; a bare number is epochs. Throws a usage Error that names `option`.
-Interval parse_interval(const std::string& text, const std::string& option);
+Interval parse_interval(const std::string& text, const std::string& option, int64_t least = 1);
 
 /// Which samples each step takes. It knows nothing of ranks. Steps and epochs count from 0 here.
 class Timetable {

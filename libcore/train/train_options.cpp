@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/output_file.h"
 #include "base/text.h"
+#include "data/image/augmentation.h"
 #include "graph/presets.h"
 #include "model/run_files.h"
 #include "train/schedule.h"
@@ -47,7 +48,8 @@ void complete_options(TrainOptions& options) {
   if (std::ranges::count_if(inputs, is_standard_stream) > 1)
     throw usage_error("standard input can be only one of the inputs");
   if (options.output && !options.dry_run) check_start_survives(options.model, *options.output);
-  parse_schedule(options.schedule);
+  parse_schedule(options.schedule, options.warmup);
+  if (options.augment) parse_augmentation(*options.augment);
   parse_interval(options.val_every, "--val-every");
 }
 

@@ -25,12 +25,15 @@ struct TrainOptions {
   std::optional<int64_t> steps;
   int64_t batch_size = 64;
   bool no_shuffle = false;
+  std::optional<std::string> augment;
 
   OptimizerKind optimizer = OptimizerKind::Adam;
   std::optional<double> rate;
   double momentum = 0.9;
   std::optional<double> weight_decay;
   std::string schedule = "cosine";
+  std::optional<std::string> warmup;
+  std::optional<double> clip_norm;
 
   ComputeOptions compute;
   int64_t keep = 5;

@@ -14,6 +14,9 @@ namespace {
 
 constexpr const char* kDivergedHint = "lower --lr, or check --normalize and the range of the data";
 
+/// That of PyTorch's clip_grad_norm_. A `limit` of 0 is none.
+double clipping_factor(double norm, double limit) { return limit > 0 ? std::min(1.0, limit / (norm + 1e-6)) : 1; }
+
 }  // namespace
 
 Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, SyncStrategy& sync, bool spin,
@@ -67,15 +70,17 @@ void Trainer::start_epoch(int64_t epoch) {
   const Range steps = plan_.timetable.steps_of(epoch);
   const int64_t rounds = plan_.split.rounds;
   const std::vector<BlockEntry>& blocks = plan_.data.blocks();
-  loader_.start(shuffle_ ? SampleOrder(blocks, model_.info.provenance.seed, epoch) : SampleOrder(blocks),
-                steps.size() * rounds, [this, steps, rounds](int64_t number) {
-                  return plan_.split.round_of(plan_.share_of(steps.begin + number / rounds), number % rounds);
-                });
+  const uint64_t seed = model_.info.provenance.seed;
+  const auto positions = [this, steps, rounds](int64_t number) {
+    return plan_.split.round_of(plan_.share_of(steps.begin + number / rounds), number % rounds);
+  };
+  loader_.start(shuffle_ ? SampleOrder(blocks, seed, epoch) : SampleOrder(blocks), steps.size() * rounds, positions,
+                RandomKey(seed).with("augment").with(epoch));
 }
 
 UpdateRule Trainer::rule_at(int64_t step) const {
   UpdateRule rule = plan_.rule_at(step);
-  if (plateau_) rule.rate = plateau_->rate();
+  if (plateau_) rule.rate = plateau_->rate() * plan_.schedule.factor(step, plan_.timetable);
   return rule;
 }
 
@@ -92,7 +97,8 @@ StepResult Trainer::take_step(int64_t step, Communicator& ranks) {
   }
   UpdateRule rule = rule_at(step);
   // A weighted mean divides by the sum of the weights, which no rank knew while it made its gradient.
-  if (result.weight_sum > 0) rule.gradient_scale = static_cast<double>(batch_size) / result.weight_sum;
+  rule.gradient_scale = result.weight_sum > 0 ? static_cast<double>(batch_size) / result.weight_sum : 0;
+  rule.gradient_scale *= clipping_factor(rule.gradient_scale * std::sqrt(result.gradient_squares), plan_.clip_norm);
   replica_.update(rule);
   return result;
 }
@@ -112,7 +118,8 @@ void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& rank
   }
   if (validate) judge(milestone, ranks);
   on_root(ranks, [&] { recorder->record(milestone, model_); });
-  if (plateau_ && !milestone.is_last && (validate || !evaluator_))
+  const bool is_warm = !plan_.schedule.is_warming_up(milestone.steps, plan_.timetable);
+  if (plateau_ && is_warm && !milestone.is_last && (validate || !evaluator_))
     follow_plateau(validate ? milestone.score : milestone.loss);
 }
 

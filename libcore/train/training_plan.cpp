@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/console.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "graph/summary.h"
@@ -55,18 +56,22 @@ int64_t flops_of(const Plan& plan) {
 TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, const Dataset& dataset,
                            const Dataset* val, const Communicator& ranks, const Placement& placement, bool in_buckets)
     : data(dataset),
-      encoder(model.preprocessing, data),
+      encoder(model.preprocessing, data, parse_augmentation(options.augment.value_or("none"))),
       rank(ranks.rank()),
       rank_count(ranks.size()),
       timetable(data.samples(), options.batch_size,
                 options.steps ? Interval{*options.steps, false} : Interval{options.epochs.value(), true}),
-      schedule(parse_schedule(options.schedule)),
+      schedule(parse_schedule(options.schedule, options.warmup)),
       rule{options.optimizer, options.rate.value(), options.momentum, options.weight_decay.value()},
+      clip_norm(options.clip_norm.value_or(0)),
       val_every(timetable.steps_in(parse_interval(options.val_every, "--val-every"))),
       monitor(options.monitor.value_or(Score::Loss)),
       patience(options.patience),
       loss(training_loss(options, model, data)),
       plan(make_plan(model.graph, loss, training_plan_options(options, in_buckets))) {
+  if (schedule.is_warming_up(timetable.steps(), timetable))
+    warn(fmt::format("--warmup outlasts the run's {}, so the rate never reaches --lr",
+                     count_text(timetable.steps(), "step")));
   const int64_t share = share_of(0).size();
   split = cut_rounds(plan, choose_workers(placement.threads, share, plan.gradient_values), share,
                      options.compute.micro_batch);

@@ -34,6 +34,7 @@ struct TrainingPlan {
   Timetable timetable;
   Schedule schedule;
   UpdateRule rule;
+  double clip_norm;   ///< 0 for no clipping
   int64_t val_every;  ///< in steps
   Score monitor;
   std::optional<int64_t> patience;

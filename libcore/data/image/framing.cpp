@@ -20,6 +20,12 @@ ImageSize covering_size(ImageSize size, ImageSize least) {
 
 }  // namespace
 
+ImageSize Framing::whole_resized(ImageSize image) const {
+  if (!region) return resized;
+  return {ceil_div(image.height * resized.height, region->rows.size()),
+          ceil_div(image.width * resized.width, region->columns.size())};
+}
+
 ImageSize with_shorter_side(ImageSize size, int64_t side) {
   if (size.height <= size.width) return {side, side * size.width / size.height};
   return {side * size.height / size.width, side};

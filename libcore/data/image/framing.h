@@ -1,17 +1,30 @@
 #pragma once
 
+#include <optional>
+
+#include "base/shape.h"
 #include "data/image/image.h"
 
 namespace convoy {
 
-/// An upright image is resized to `resized`, and then `size` pixels are taken from `top` and `left` on.
+struct Region {
+  Range rows;
+  Range columns;
+};
+
+/// An upright image, or a `region` cut from it, is resized to `resized`, and then `size` pixels are taken from `top`
+/// and `left` on.
 struct Framing {
   ImageSize resized;
   ImageSize size;
   int64_t top = 0;
   int64_t left = 0;
+  std::optional<Region> region;
 
   static Framing whole(ImageSize resized) { return {resized, resized}; }
+
+  /// The size that all of an `image` would have at the scale of its region, rounded up.
+  ImageSize whole_resized(ImageSize image) const;
 };
 
 /// The size that torchvision's Resize(side) gives.

@@ -2,73 +2,77 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/console.h"
 #include "data/image/codecs.h"
 #include "data/image/resample.h"
-#include "data/image/stored_image.h"
 
 namespace convoy {
 namespace {
 
-class ImageFileEncoder final : public InputEncoder {
+/// Frames an image for the network, augments it, and then scales it.
+class ImageEncoder final : public InputEncoder {
  public:
-  explicit ImageFileEncoder(const Preprocessing& preprocessing)
+  ImageEncoder(const Preprocessing& preprocessing, const Schema& schema, const Augmentation& augmentation)
       : scaler_(preprocessing.inputs),
+        augmentation_(augmentation),
         channels_(preprocessing.input.channels()),
         size_{preprocessing.input.shape[1], preprocessing.input.shape[2]},
-        crop_share_(preprocessing.crop_share) {}
-
-  void encode(ByteView input, float* values) const override {
-    const auto framing = [&](ImageSize size) { return centre_framing(size, size_, crop_share_); };
-    const Image image =
-        decode_image(input.subspan(sizeof(ImageSummary)), [&](ImageSize size) { return framing(size).resized; });
-    resample(image, framing(image.upright_size()), channels_, values);
-    scaler_.apply(std::span(values, channels_ * size_.pixels()));
-  }
-
- private:
-  Scaler scaler_;
-  int64_t channels_;
-  ImageSize size_;
-  double crop_share_;
-};
-
-class ResizingArrayEncoder final : public InputEncoder {
- public:
-  ResizingArrayEncoder(const Preprocessing& preprocessing, const Schema& schema)
-      : scaler_(preprocessing.inputs),
+        crop_share_(preprocessing.crop_share),
+        is_file_(schema.kind == InputKind::Image),
+        resamples_(augmentation.least_crop_area || needs_image_encoder(preprocessing, schema)),
         dtype_(schema.dtype),
-        from_(schema.shape),
-        to_(preprocessing.input.shape),
-        crop_share_(preprocessing.crop_share) {}
+        stored_shape_(schema.shape) {}
 
-  void encode(ByteView input, float* values) const override {
-    std::vector<float> pixels(element_count(from_));
-    decode_values(dtype_, input.data(), std::span(pixels));
-    const std::span<float> result(values, element_count(to_));
-    fit_image(pixels, from_, to_, crop_share_, result);
+  void encode(ByteView input, RandomKey draws, float* values) const override {
+    const std::span<float> result(values, channels_ * size_.pixels());
+    if (is_file_) {
+      frame_file(input, draws, values);
+    } else if (resamples_) {
+      frame_array(input, draws, values);
+    } else {
+      decode_values(dtype_, input.data(), result);
+    }
+    augmentation_.shift_and_flip(draws, size_, channels_, values);
     scaler_.apply(result);
   }
 
  private:
+  Framing framing(ImageSize size, RandomKey draws) const {
+    return augmentation_.least_crop_area ? augmentation_.resized_crop(draws, size, size_)
+                                         : centre_framing(size, size_, crop_share_);
+  }
+
+  void frame_file(ByteView input, RandomKey draws, float* values) const {
+    const Image image = decode_image(input.subspan(sizeof(ImageSummary)),
+                                     [&](ImageSize size) { return framing(size, draws).whole_resized(size); });
+    resample(image, framing(image.upright_size(), draws), channels_, values);
+  }
+
+  void frame_array(ByteView input, RandomKey draws, float* values) const {
+    std::vector<float> pixels(element_count(stored_shape_));
+    decode_values(dtype_, input.data(), std::span(pixels));
+    const ImageSize size{stored_shape_[1], stored_shape_[2]};
+    resample(pixels, size, framing(size, draws), channels_, values);
+  }
+
   Scaler scaler_;
-  DType dtype_;
-  Shape from_;
-  Shape to_;
+  Augmentation augmentation_;
+  int64_t channels_;
+  ImageSize size_;
   double crop_share_;
+  bool is_file_;
+  bool resamples_;
+  DType dtype_;
+  Shape stored_shape_;
 };
 
-/// Arrays often hold images from 0 to 1, and files never do.
-void warn_of_other_pixel_scale(const Preprocessing& preprocessing, const Dataset& data) {
-  constexpr double kSuspectRatio = 30;
-  if (preprocessing.input.kind == data.schema().kind || preprocessing.normalize != Normalize::Auto) return;
-  const double found = data.statistics().inputs.front().deviation();
-  const double trained = preprocessing.inputs.deviation.front();
-  if (found == 0 || (found < kSuspectRatio * trained && trained < kSuspectRatio * found)) return;
-  warn(
-      fmt::format("the pixels of {} vary by {:.3g}, and the model's by {:.3g}; image files run from 0 to 255, so give "
-                  "arrays that scale",
-                  data.name(), found, trained));
+void check_padding(const Augmentation& augmentation, const Shape& shape) {
+  if (augmentation.padding < std::min(shape[1], shape[2])) return;
+  throw usage_error(
+      fmt::format("--augment crop:{} could move a {}x{} image out of sight", augmentation.padding, shape[1], shape[2]),
+      "the number is the padding, as in crop:4; --image-size sets the size");
 }
 
 }  // namespace
@@ -79,17 +83,18 @@ bool needs_image_encoder(const Preprocessing& preprocessing, const InputForm& da
   return preprocessing.input.kind == InputKind::Image || preprocessing.resizes_arrays;
 }
 
-std::unique_ptr<InputEncoder> make_image_encoder(const Preprocessing& preprocessing, const Dataset& data) {
+std::unique_ptr<InputEncoder> make_image_encoder(const Preprocessing& preprocessing, const Dataset& data,
+                                                 const Augmentation& augmentation) {
   const InputForm& model = preprocessing.input;
   const Schema& schema = data.schema();
-  if (!model.is_image() || !schema.is_image() || !can_match_channels(schema.channels(), model.channels()))
-    throw input_mismatch(preprocessing, data);
+  const bool fits = needs_image_encoder(preprocessing, schema) ? can_match_channels(schema.channels(), model.channels())
+                                                               : schema.shape == model.shape;
+  if (!model.is_image() || !schema.is_image() || !fits) throw input_mismatch(preprocessing, data);
   ensure(!model.has_mixed_sizes(), "a model takes images of one size");
   if (schema.channels() > model.channels())
     note(fmt::format("{} has colour images, which are made grey for the model", data.name()));
-  warn_of_other_pixel_scale(preprocessing, data);
-  if (schema.kind == InputKind::Image) return std::make_unique<ImageFileEncoder>(preprocessing);
-  return std::make_unique<ResizingArrayEncoder>(preprocessing, schema);
+  check_padding(augmentation, model.shape);
+  return std::make_unique<ImageEncoder>(preprocessing, schema, augmentation);
 }
 
 }  // namespace convoy

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/image/augmentation.h"
 #include "data/input_encoder.h"
 
 namespace convoy {
@@ -10,7 +11,8 @@ bool needs_image_encoder(const Preprocessing& preprocessing, const InputForm& da
 /// Whether images of `from` channels can be given `to`: they are the same, or grey and RGB.
 constexpr bool can_match_channels(int64_t from, int64_t to) { return from == to || from * to == 3; }
 
-/// For image files, and for arrays of images. Throws Error if the data does not fit the model.
-std::unique_ptr<InputEncoder> make_image_encoder(const Preprocessing& preprocessing, const Dataset& data);
+/// For image files, and for arrays of images. Throws Error if the data or the augmentation does not fit the model.
+std::unique_ptr<InputEncoder> make_image_encoder(const Preprocessing& preprocessing, const Dataset& data,
+                                                 const Augmentation& augmentation);
 
 }  // namespace convoy

@@ -28,16 +28,19 @@ struct AxisFilter {
   std::vector<float> weights;  // `stride` for each, padded with zeros
   int64_t stride = 0;
 
-  /// `stored` pixels, which cover `extent`, are resized to `resized`, of which `taken` are wanted.
-  AxisFilter(int64_t stored, double extent, int64_t resized, Range taken) {
-    const double scale = extent / static_cast<double>(resized);
+  /// The pixels of `region`, which are stored at 1 / `reduction` of their size, are resized to `resized`, of which
+  /// `taken` are wanted.
+  AxisFilter(Range region, int64_t reduction, int64_t resized, Range taken) {
+    const auto reduced = [&](int64_t pixels) { return static_cast<double>(pixels) / static_cast<double>(reduction); };
+    const Range stored{region.begin / reduction, ceil_div(region.end, reduction)};
+    const double scale = reduced(region.size()) / static_cast<double>(resized);
     const double stretch = std::max(scale, 1.0);
     const double reach = scale == 1 ? 0.5 : 2 * stretch;
     stride = round_up(static_cast<int64_t>(2 * reach) + 2, kQuadLanes);
     weights.resize(stride * taken.size());
     for (int64_t i = 0; i < taken.size(); ++i) {
-      const double centre = (static_cast<double>(taken.begin + i) + 0.5) * scale;
-      const auto edge = [&](double at) { return std::clamp<int64_t>(std::llround(at), 0, stored); };
+      const double centre = reduced(region.begin) + (static_cast<double>(taken.begin + i) + 0.5) * scale;
+      const auto edge = [&](double at) { return std::clamp<int64_t>(std::llround(at), stored.begin, stored.end); };
       const Range range = sources.emplace_back(Range{edge(centre - reach), edge(centre + reach)});
       const std::span<float> taps(weights.data() + i * stride, range.size());
       double total = 0;
@@ -66,6 +69,7 @@ struct SourceLayout {
 
 /// A framing in the source's orientation, and where each of its pixels goes in the upright result.
 struct StoredFraming {
+  Region region;
   ImageSize resized;
   Range rows;
   Range columns;
@@ -73,8 +77,9 @@ struct StoredFraming {
   int64_t row_step = 0;
   int64_t column_step = 1;
 
-  StoredFraming(const Framing& framing, Orientation orientation)
-      : resized(orientation.turn(framing.resized)),
+  StoredFraming(const Framing& framing, ImageSize full_size, Orientation orientation)
+      : region{{0, full_size.height}, {0, full_size.width}},
+        resized(orientation.turn(framing.resized)),
         rows{framing.top, framing.top + framing.size.height},
         columns{framing.left, framing.left + framing.size.width},
         row_step(framing.size.width) {
@@ -84,10 +89,17 @@ struct StoredFraming {
     }
     if (orientation.flips_rows()) flip(rows, resized.height, row_step);
     if (orientation.flips_columns()) flip(columns, resized.width, column_step);
+    if (!framing.region) return;
+    region = *framing.region;
+    if (orientation.transposes()) std::swap(region.rows, region.columns);
+    if (orientation.flips_rows()) region.rows = mirrored(region.rows, full_size.height);
+    if (orientation.flips_columns()) region.columns = mirrored(region.columns, full_size.width);
   }
 
+  static Range mirrored(Range range, int64_t length) { return {length - range.end, length - range.begin}; }
+
   void flip(Range& range, int64_t length, int64_t& step) {
-    range = {length - range.end, length - range.begin};
+    range = mirrored(range, length);
     origin += (range.size() - 1) * step;
     step = -step;
   }
@@ -155,13 +167,12 @@ void put_row(const float* values, int64_t pixels, int64_t channels, int64_t step
 template <typename Value, typename Result>
 void resample_values(const Value* values, const SourceLayout& source, const Framing& framing, int64_t channels,
                      Result* result) {
-  const StoredFraming stored(framing, source.orientation);
-  const auto extent = [&](int64_t side) { return static_cast<double>(side) / static_cast<double>(source.reduction); };
-  const AxisFilter down(source.size.height, extent(source.full_size.height), stored.resized.height, stored.rows);
-  const AxisFilter across(source.size.width, extent(source.full_size.width), stored.resized.width, stored.columns);
+  const StoredFraming stored(framing, source.full_size, source.orientation);
+  const AxisFilter down(stored.region.rows, source.reduction, stored.resized.height, stored.rows);
+  const AxisFilter across(stored.region.columns, source.reduction, stored.resized.width, stored.columns);
   const int64_t row_values = source.size.width * source.channels;
   const Range used{across.sources.front().begin * source.channels, across.sources.back().end * source.channels};
-  const bool keeps_columns = source.reduction == 1 && stored.resized.width == source.size.width;
+  const bool keeps_columns = source.reduction == 1 && stored.resized.width == stored.region.columns.size();
 
   const int64_t width = stored.columns.size();
   std::vector<float> blended(row_values + kQuadLanes);

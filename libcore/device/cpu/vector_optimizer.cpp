@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "device/cpu/vector_loops.h"
 
@@ -29,6 +30,13 @@ HWY_INLINE float sum_of_squares(const float* values, int64_t begin, int64_t end)
   }
   float sum = hn::GetLane(hn::SumOfLanes(tag, even + odd));
   for (; i < end; ++i) sum += values[i] * values[i];
+  return sum;
+}
+
+/// For values above 1e17 or so, whose squares overflow a float.
+HWY_NOINLINE double wide_sum_of_squares(const float* values, int64_t begin, int64_t end) {
+  double sum = 0;
+  for (int64_t i = begin; i < end; ++i) sum += double{values[i]} * values[i];
   return sum;
 }
 
@@ -87,7 +95,8 @@ double reduce_gradients(float* total, std::span<const float* const> others, Rang
         hn::StoreU(hn::LoadU(tag, total + i) + hn::LoadU(tag, other + i), tag, total + i);
       });
     }
-    squares += sum_of_squares(total, begin, end);
+    const float sum = sum_of_squares(total, begin, end);
+    squares += std::isinf(sum) ? wide_sum_of_squares(total, begin, end) : sum;
   }
   return squares;
 }

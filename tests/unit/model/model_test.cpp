@@ -149,7 +149,7 @@ TEST_F(Models, AConvoyFileBringsItsScalingAndClassesToASubsetOfThem) {
 TEST_F(Models, PlainWeightsNeedAnExplicitScaling) {
   ModelRecipe recipe{.network = kSmallNetwork, .weights = save_with({})};
   EXPECT_TRUE(fails_with("--normalize", [&] { build(recipe, animals); }));
-  recipe.normalize = Normalize::None;
+  recipe.scaling.normalize = Normalize::None;
   EXPECT_EQ(build(recipe, animals).weights, base.weights);
 }
 

@@ -161,7 +161,7 @@ TEST_F(Training, ALossThatIsNotFiniteStopsEveryRankAndNamesTheStep) {
   std::vector<TestSample> samples = random_samples(schema, 101);
   samples[50].target = {1e30};
   options.data = {write_dataset(folder / "outlier", schema, samples)};
-  options.model = {.network = "linear", .normalize = Normalize::None};
+  options.model = {.network = "linear", .scaling = {Normalize::None}};
   options.no_shuffle = true;
   for (const int ranks : {1, 3}) {
     EXPECT_EQ(failure_on({ranks}), "the loss is not finite at step 3 (epoch 1)");

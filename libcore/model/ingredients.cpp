@@ -1,0 +1,62 @@
+#include "model/ingredients.h"
+
+#include <fmt/core.h>
+#include <strings.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/graph_text.h"
+#include "graph/presets.h"
+#include "model/model_file.h"
+#include "model/run_files.h"
+
+namespace convoy {
+namespace {
+
+bool is_graph_file(const Path& path) {
+  const auto has = [&](const char* extension) { return strcasecmp(path.extension().c_str(), extension) == 0; };
+  return has(".txtpb") || has(".pbtxt") || has(".textproto") || has(".txt");
+}
+
+Graph read_graph_file(const Path& path) {
+  const std::string text = read_text_file(path);
+  try {
+    return parse_graph(text);
+  } catch (const Error& error) {
+    throw error.at(path.string());
+  }
+}
+
+void check_network_exists(const std::string& network) {
+  const bool looks_like_path = network.find_first_of("./") != std::string::npos || is_standard_stream(network);
+  if (looks_like_path || std::filesystem::exists(network)) return;
+  const std::optional<std::string> meant = closest_word(split(network, ':')[0], preset_names());
+  throw usage_error(fmt::format("--model {} is neither a preset nor a file", in_quotes(network)),
+                    meant ? fmt::format("did you mean {}?", *meant) : "the presets are " + list_text(preset_names()));
+}
+
+void take_weights(SafetensorsFile file, Ingredients& found) {
+  found.earlier = read_model_info(file);
+  found.weights = weights_in(std::move(file), found.graph);
+}
+
+}  // namespace
+
+Ingredients gather_ingredients(const std::string& network, const std::optional<Path>& weights,
+                               const Shape& data_shape) {
+  Ingredients found;
+  if (std::optional<Graph> preset = preset_graph(network, data_shape)) {
+    found.graph = std::move(*preset);
+  } else if (is_graph_file(network)) {
+    found.graph = read_graph_file(network);
+  } else {
+    check_network_exists(network);
+    SafetensorsFile file(model_at(network));
+    found.graph = read_model(file).info.graph;
+    take_weights(std::move(file), found);
+  }
+  if (weights) take_weights(SafetensorsFile(model_at(*weights)), found);
+  return found;
+}
+
+}  // namespace convoy

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "model/model.h"
+#include "model/weight_source.h"
+
+namespace convoy {
+
+/// The files and presets that a recipe names, opened.
+struct Ingredients {
+  Graph graph;                            ///< still to be fitted; it has an input shape if its file gave one
+  std::unique_ptr<WeightSource> weights;  ///< null if all are to be drawn
+  std::optional<ModelInfo> earlier;       ///< if convoy wrote the weights
+};
+
+/// Opens the values of --model and --init, for samples of `data_shape`. Weights from the latter come first.
+Ingredients gather_ingredients(const std::string& network, const std::optional<Path>& weights, const Shape& data_shape);
+
+}  // namespace convoy

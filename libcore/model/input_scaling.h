@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "data/preprocessing.h"
+
+namespace convoy {
+
+/// --normalize, --mean and --std.
+struct ScalingOptions {
+  std::optional<Normalize> normalize;
+  std::vector<double> mean;  ///< one for all channels, or one for each; in the units of a model card
+  std::vector<double> deviation;
+
+  bool has_numbers() const { return !mean.empty() || !deviation.empty(); }
+  bool any() const { return normalize || has_numbers(); }
+
+  /// Whether they are for red, green and blue.
+  bool is_for_colour() const {
+    return has_numbers() ? mean.size() == 3 || deviation.size() == 3 : normalize == Normalize::Imagenet;
+  }
+};
+
+/// The scaling of `data`'s stored values that the options' numbers mean, or else ImageNet's, for a network that takes
+/// `input`. Throws a usage Error if they do not fit.
+Scaling stated_scaling(const ScalingOptions& options, const InputForm& input, const Dataset& data);
+
+}  // namespace convoy

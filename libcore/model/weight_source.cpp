@@ -1,0 +1,66 @@
+#include "model/weight_source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/console.h"
+#include "base/text.h"
+
+namespace convoy {
+namespace {
+
+/// What DistributedDataParallel and torch.compile have put before every name, in any order.
+std::string wrapper_prefix(const std::vector<TensorInfo>& tensors, const Graph& graph) {
+  std::string prefix;
+  const auto take = [&](const char* wrapper) {
+    const std::string longer = prefix + wrapper;
+    const auto has_it = [&](const std::string& name) { return name.starts_with(longer); };
+    const auto owns_it = [&](const Layer& layer) { return (layer.name + '.').starts_with(wrapper); };
+    if (!std::ranges::all_of(tensors, has_it, &TensorInfo::name) || std::ranges::any_of(graph.layers, owns_it))
+      return false;
+    prefix = longer;
+    return true;
+  };
+  constexpr int kMostWrappers = 4;
+  for (int depth = 0; depth < kMostWrappers && !tensors.empty(); ++depth) {
+    if (!take("module.") && !take("_orig_mod.")) break;
+  }
+  return prefix;
+}
+
+class FileWeights final : public WeightSource {
+ public:
+  FileWeights(SafetensorsFile file, std::string prefix)
+      : file_(std::move(file)), prefix_(std::move(prefix)), tensors_(file_.tensors()) {
+    for (TensorInfo& tensor : tensors_) tensor.name.erase(0, prefix_.size());
+  }
+
+  const std::string& name() const override { return file_.name(); }
+  const std::vector<TensorInfo>& tensors() const override { return tensors_; }
+
+  void read(const TensorInfo& tensor, std::span<float> values) const override {
+    decode_values(tensor.dtype, file_.read(prefix_ + tensor.name).data(), values);
+  }
+
+ private:
+  SafetensorsFile file_;
+  std::string prefix_;
+  std::vector<TensorInfo> tensors_;
+};
+
+}  // namespace
+
+const TensorInfo* WeightSource::find(const std::string& tensor_name) const {
+  const auto found = std::ranges::find(tensors(), tensor_name, &TensorInfo::name);
+  return found == tensors().end() ? nullptr : &*found;
+}
+
+std::unique_ptr<WeightSource> weights_in(SafetensorsFile file, const Graph& graph) {
+  std::string prefix = wrapper_prefix(file.tensors(), graph);
+  if (!prefix.empty())
+    note(fmt::format("the names in {} are matched without their prefix {}", file.name(), in_quotes(prefix)));
+  return std::make_unique<FileWeights>(std::move(file), std::move(prefix));
+}
+
+}  // namespace convoy
