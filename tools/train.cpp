@@ -40,6 +40,8 @@ int main(int argc, char** argv) {
   add_image_options(command, options.model.images);
   command.option("--loss", options.model.loss, choice(kLossNames), "What to minimise (default: follows from the data)");
   command.option("--class-weights", options.class_weights, text("WEIGHTS"), "balanced, or as in cat=2,dog=0.5");
+  command.option("--label-smoothing", options.label_smoothing, non_negative_number(),
+                 "Share of a label that is spread over all classes");
 
   command.group("Training");
   command.option("--epochs", options.epochs, whole_number(1), "Passes over the data (default: 10)").excludes("--steps");

@@ -43,6 +43,7 @@ void complete_options(TrainOptions& options) {
                       "name data to validate on; `convoy shard --split train=0.8,val=0.2` sets some aside");
   }
   if (options.momentum >= 1) throw usage_error("--momentum must be below 1");
+  if (options.label_smoothing > 1) throw usage_error("--label-smoothing must be from 0 to 1", "write 10% as 0.1");
   std::vector<Path> inputs{options.model.network, options.model.weights.value_or("")};
   for (const auto* paths : {&options.data, &options.val}) inputs.insert(inputs.end(), paths->begin(), paths->end());
   if (std::ranges::count_if(inputs, is_standard_stream) > 1)

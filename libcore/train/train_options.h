@@ -19,6 +19,7 @@ struct TrainOptions {
   std::optional<int64_t> patience;
   ModelRecipe model;
   std::optional<std::string> class_weights;
+  std::optional<double> label_smoothing;
   std::optional<Path> output;
 
   std::optional<int64_t> epochs;

@@ -28,6 +28,12 @@ Loss training_loss(const TrainOptions& options, const ModelInfo& model, const Da
   Loss loss = model.loss;
   if (options.class_weights)
     loss.class_weights = choose_class_weights(*options.class_weights, model.preprocessing.targets, data);
+  loss.smoothing = static_cast<float>(options.label_smoothing.value_or(0));
+  if (loss.smoothing > 0 && !loss.is_for_classes()) {
+    throw usage_error(
+        fmt::format("--label-smoothing is for classes, but {} has {}", data.name(), data.schema().targets.describe()),
+        "leave it out");
+  }
   return loss;
 }
 

@@ -38,7 +38,7 @@ struct TrainingPlan {
   int64_t val_every;  ///< in steps
   Score monitor;
   std::optional<int64_t> patience;
-  Loss loss;  ///< the model's, with the class weights
+  Loss loss;  ///< the model's, with the class weights and smoothing
   Plan plan;
   WorkSplit split;
   std::optional<EvaluationPlan> validation;

@@ -25,6 +25,31 @@ float cross_entropy(std::span<const float> scores, size_t label, float scale, fl
   return static_cast<float>(std::log(total)) + (largest - scores[label]);
 }
 
+/// Against targets of `(1 - smoothing) * weight` for the label, plus `smoothing * weight / classes` for every class,
+/// each with its own weight. So unlike the others, it applies the class weights itself.
+float smoothed_cross_entropy(const Loss& op, std::span<const float> scores, size_t label, float scale,
+                             float* gradient) {
+  const double spread = op.smoothing / static_cast<double>(scores.size());
+  const auto target = [&](size_t i) {
+    return (op.class_weights.empty() ? 1 : op.class_weights[i]) * (i == label ? spread + 1 - op.smoothing : spread);
+  };
+  const float largest = *std::ranges::max_element(scores);
+  double total = 0;
+  double mass = 0;
+  double shortfall = 0;
+  for (size_t i = 0; i < scores.size(); ++i) {
+    const float odds = std::exp(scores[i] - largest);
+    total += odds;
+    mass += target(i);
+    shortfall += target(i) * (largest - scores[i]);
+    if (gradient != nullptr) gradient[i] = odds;
+  }
+  const double share = mass / total;
+  for (size_t i = 0; i < scores.size() && gradient != nullptr; ++i)
+    gradient[i] = static_cast<float>(scale * (share * gradient[i] - target(i)));
+  return static_cast<float>(mass * std::log(total) + shortfall);
+}
+
 /// What one output's error costs, and the slope of that cost.
 struct Penalty {
   float cost;
@@ -49,23 +74,28 @@ float mean_penalty(LossKind kind, std::span<const float> outputs, const float* t
   return static_cast<float>(total / count);
 }
 
+float sample_loss(const Loss& op, std::span<const float> outputs, const float* targets, float scale, float* gradient) {
+  if (!op.is_for_classes()) return mean_penalty(op.kind, outputs, targets, scale, gradient);
+  const auto label = static_cast<size_t>(*targets);
+  if (op.smoothing > 0) return smoothed_cross_entropy(op, outputs, label, scale, gradient);
+  const float weight = op.weight_of(targets);
+  return weight * cross_entropy(outputs, label, weight * scale, gradient);
+}
+
 }  // namespace
 
 std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec) {
   const bool backward = spec.pass == Pass::BackwardData;
-  return kernel_from([op, backward, width = spec.input[0],
-                      target_values = op.target_values(spec.input)](const KernelArgs& args) {
-    for (int64_t sample = 0; sample < args.samples; ++sample) {
-      const std::span<const float> outputs(args[Role::Input] + sample * width, width);
-      const float* targets = args[Role::Target] + sample * target_values;
-      float* gradient = backward ? args[Role::InputGradient] + sample * width : nullptr;
-      const float weight = op.weight_of(targets);
-      const float scale = weight * args.loss_scale;
-      const float loss = op.is_for_classes() ? cross_entropy(outputs, static_cast<size_t>(*targets), scale, gradient)
-                                             : mean_penalty(op.kind, outputs, targets, scale, gradient);
-      if (!backward) args[Role::Output][sample] = weight * loss;
-    }
-  });
+  return kernel_from(
+      [op, backward, width = spec.input[0], target_values = op.target_values(spec.input)](const KernelArgs& args) {
+        for (int64_t sample = 0; sample < args.samples; ++sample) {
+          const std::span<const float> outputs(args[Role::Input] + sample * width, width);
+          const float* targets = args[Role::Target] + sample * target_values;
+          float* gradient = backward ? args[Role::InputGradient] + sample * width : nullptr;
+          const float loss = sample_loss(op, outputs, targets, args.loss_scale, gradient);
+          if (!backward) args[Role::Output][sample] = loss;
+        }
+      });
 }
 
 }  // namespace convoy::cpu

@@ -9,12 +9,21 @@ namespace {
 
 // Each returns one sample's loss, and sets its gradient.
 
-double cross_entropy(std::span<const float> scores, size_t label, std::vector<double>& gradient) {
+double cross_entropy(const Loss& op, std::span<const float> scores, size_t label, std::vector<double>& gradient) {
   const double largest = *std::ranges::max_element(scores);
   double total = 0;
   for (const float score : scores) total += std::exp(score - largest);
-  for (size_t i = 0; i < scores.size(); ++i) gradient[i] = std::exp(scores[i] - largest) / total - (i == label ? 1 : 0);
-  return std::log(total) + largest - scores[label];
+  double loss = 0;
+  double mass = 0;
+  for (size_t i = 0; i < scores.size(); ++i) {
+    const double share = op.smoothing / static_cast<double>(scores.size()) + (i == label ? 1.0 - op.smoothing : 0);
+    const double target = share * (op.class_weights.empty() ? 1 : op.class_weights[i]);
+    if (target > 0) loss += target * (std::log(total) + largest - scores[i]);
+    mass += target;
+    gradient[i] = -target;
+  }
+  for (size_t i = 0; i < scores.size(); ++i) gradient[i] += mass * std::exp(scores[i] - largest) / total;
+  return loss;
 }
 
 double mean_error(LossKind kind, std::span<const float> outputs, const float* targets, std::vector<double>& gradient) {
@@ -44,14 +53,13 @@ void run(const Loss& op, const KernelSpec& spec, const KernelArgs& args) {
   for (int64_t sample = 0; sample < args.samples; ++sample) {
     const std::span<const float> outputs(args[Role::Input] + sample * width, width);
     const float* targets = args[Role::Target] + sample * op.target_values(spec.input);
-    const double loss = op.is_for_classes() ? cross_entropy(outputs, static_cast<size_t>(*targets), gradient)
+    const double loss = op.is_for_classes() ? cross_entropy(op, outputs, static_cast<size_t>(*targets), gradient)
                                             : mean_error(op.kind, outputs, targets, gradient);
-    const double weight = op.weight_of(targets);
     if (spec.pass == Pass::BackwardData) {
-      for (double& value : gradient) value *= weight * args.loss_scale;
+      for (double& value : gradient) value *= args.loss_scale;
       store_sums(gradient, args[Role::InputGradient] + sample * width);
     } else {
-      args[Role::Output][sample] = static_cast<float>(weight * loss);
+      args[Role::Output][sample] = static_cast<float>(loss);
     }
   }
 }
