@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/vector_clones.h"
 
 namespace convoy {
 namespace {
@@ -29,6 +30,9 @@ constexpr std::array<DTypeFacts, 13> kDTypes{{{"bool", 1},
                                               {"float32", 4},
                                               {"float64", 8}}};
 
+/// All ones or all zeros. Choosing by a mask keeps branches out of a loop, so that it vectorises.
+constexpr int32_t mask_if(bool condition) { return -static_cast<int32_t>(condition); }
+
 /// A 16-bit IEEE-style float with `Fraction` bits after the point.
 template <int Fraction>
 struct ShortFloat {
@@ -39,29 +43,30 @@ struct ShortFloat {
   uint16_t bits;
 
   static ShortFloat nearest(double value) {
-    const int sign = std::signbit(value) ? 0x8000 : 0;
-    if (std::isnan(value)) return {static_cast<uint16_t>(sign | kInfinity | 1 << (Fraction - 1))};
-    if (std::isinf(value)) return {static_cast<uint16_t>(sign | kInfinity)};
-    const int exponent = std::max(std::ilogb(value), 1 - kBias);
-    const auto significand = static_cast<int>(std::nearbyint(std::ldexp(std::abs(value), Fraction - exponent)));
+    const auto high = static_cast<int32_t>(std::bit_cast<uint64_t>(value) >> 32);
+    const int32_t exponent = std::min(std::max((high >> 20 & 0x7ff) - 1023, 1 - kBias), kBias + 1);
+    // Adding a number whose last place is the result's makes the processor round, and leaves the significand there.
+    const auto rounder = std::bit_cast<double>(static_cast<uint64_t>(exponent + 1023 + 52 - Fraction) << 52);
+    const auto significand = static_cast<int32_t>(std::bit_cast<uint64_t>(std::abs(value) + rounder));
     // The significand's leading one, or a carry from rounding, moves into the exponent field.
-    return {static_cast<uint16_t>(sign | std::min(((exponent + kBias - 1) << Fraction) + significand, kInfinity))};
+    const int32_t too_large = mask_if(exponent > kBias);
+    const int32_t finite = ((exponent + kBias - 1) << Fraction) + (significand & ~too_large);
+    const int32_t special = kInfinity | (mask_if(std::isnan(value)) & 1 << (Fraction - 1));
+    return {static_cast<uint16_t>((high >> 16 & 0x8000) | (finite & ~too_large) | (special & too_large))};
   }
 
   explicit operator float() const {
-    const int exponent = (bits & 0x7fff) >> Fraction;
-    const int fraction = bits & ((1 << Fraction) - 1);
-    float magnitude = 0;
-    if (exponent == 0) {
-      magnitude = std::ldexp(static_cast<float>(fraction), 1 - kBias - Fraction);
-    } else {
-      const int widened = exponent == kTopExponent ? 255 : exponent - kBias + 127;
-      magnitude = std::bit_cast<float>(widened << 23 | fraction << (23 - Fraction));
-    }
-    return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+    if constexpr (kBias == 127) return std::bit_cast<float>(static_cast<uint32_t>(bits) << 16);
+    constexpr int32_t kRebias = (127 - kBias) << 23;
+    const int32_t rest = bits & 0x7fff;
+    const int32_t subnormal = mask_if(rest < 1 << Fraction);
+    // A subnormal is read with a leading one, which is then taken away.
+    const int32_t leading_one = subnormal & (kRebias + (1 << 23));
+    const int32_t widened =
+        (rest << (23 - Fraction)) + kRebias + (mask_if(rest >= kInfinity) & kRebias) + (subnormal & 1 << 23);
+    const float magnitude = std::bit_cast<float>(widened) - std::bit_cast<float>(leading_one);
+    return std::bit_cast<float>(std::bit_cast<uint32_t>(magnitude) | (bits & 0x8000U) << 16);
   }
-
-  explicit operator double() const { return static_cast<float>(*this); }
 };
 
 using Float16 = ShortFloat<10>;
@@ -70,6 +75,11 @@ using BFloat16 = ShortFloat<7>;
 template <typename Stored, typename Value>
 void widen(const std::byte* source, std::span<Value> values) {
   for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<Value>(load<Stored>(source + i * sizeof(Stored)));
+}
+
+template <typename Short, typename Value>
+void widen_short(const std::byte* source, std::span<Value> values) {
+  for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(Short{load<uint16_t>(source + 2 * i)});
 }
 
 template <typename Value>
@@ -84,8 +94,8 @@ void decode_as(DType dtype, const std::byte* source, std::span<Value> values) {
     case DType::I32: return widen<int32_t>(source, values);
     case DType::U64: return widen<uint64_t>(source, values);
     case DType::I64: return widen<int64_t>(source, values);
-    case DType::F16: return widen<Float16>(source, values);
-    case DType::BF16: return widen<BFloat16>(source, values);
+    case DType::F16: return widen_short<Float16>(source, values);
+    case DType::BF16: return widen_short<BFloat16>(source, values);
     case DType::F32: return widen<float>(source, values);
     case DType::F64: return widen<double>(source, values);
   }
@@ -94,6 +104,15 @@ void decode_as(DType dtype, const std::byte* source, std::span<Value> values) {
 template <typename Round>
 void narrow(std::span<const double> values, std::byte* destination, Round round) {
   for (size_t i = 0; i < values.size(); ++i) store(destination + i * sizeof(decltype(round(0.0))), round(values[i]));
+}
+
+CONVOY_VECTOR_CLONES void encode_as(std::span<const double> values, DType dtype, std::byte* destination) {
+  switch (dtype) {
+    case DType::F16: return narrow(values, destination, [](double value) { return Float16::nearest(value).bits; });
+    case DType::BF16: return narrow(values, destination, [](double value) { return BFloat16::nearest(value).bits; });
+    case DType::F32: return narrow(values, destination, [](double value) { return static_cast<float>(value); });
+    default: return narrow(values, destination, [](double value) { return value; });
+  }
 }
 
 }  // namespace
@@ -111,18 +130,17 @@ std::optional<DType> dtype_named(std::string_view name) {
   return std::nullopt;
 }
 
-void decode_values(DType dtype, const std::byte* source, std::span<float> values) { decode_as(dtype, source, values); }
+CONVOY_VECTOR_CLONES void decode_values(DType dtype, const std::byte* source, std::span<float> values) {
+  decode_as(dtype, source, values);
+}
 
-void decode_values(DType dtype, const std::byte* source, std::span<double> values) { decode_as(dtype, source, values); }
+CONVOY_VECTOR_CLONES void decode_values(DType dtype, const std::byte* source, std::span<double> values) {
+  decode_as(dtype, source, values);
+}
 
 void encode_values(std::span<const double> values, DType dtype, std::byte* destination) {
   ensure(is_floating(dtype), "only floating-point values are encoded");
-  switch (dtype) {
-    case DType::F16: return narrow(values, destination, Float16::nearest);
-    case DType::BF16: return narrow(values, destination, BFloat16::nearest);
-    case DType::F32: return narrow(values, destination, [](double value) { return static_cast<float>(value); });
-    default: return narrow(values, destination, [](double value) { return value; });
-  }
+  encode_as(values, dtype, destination);
 }
 
 }  // namespace convoy

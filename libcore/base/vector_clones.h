@@ -1,0 +1,9 @@
+#pragma once
+
+// Marks a function whose plain loops the compiler vectorises. It is built for each instruction set, with all that it
+// calls, and one is chosen at run time. None of them has FMA, so that all give the same bits.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define CONVOY_VECTOR_CLONES __attribute__((target_clones("avx2", "default"), flatten))
+#else
+#define CONVOY_VECTOR_CLONES
+#endif
