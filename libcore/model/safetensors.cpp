@@ -8,27 +8,28 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/json.h"
-#include "base/names.h"
-#include "base/output_file.h"
 #include "base/text.h"
+#include "model/safetensors_format.h"
 
 namespace convoy {
 namespace {
 
-constexpr int64_t kMaxHeaderBytes = 100'000'000;
-constexpr int64_t kLengthBytes = 8;
-constexpr int64_t kHashPieceBytes = int64_t{1} << 20;
-constexpr const char* kMetadataKey = "__metadata__";
-constexpr const char* kChecksumKey = "convoy.checksum";
+using namespace safetensors;
+
+constexpr int64_t kMaxHeaderValues = 4'000'000;
+constexpr size_t kMaxDimensions = 64;
+constexpr int64_t kHashPieceBytes = int64_t{1} << 18;
 constexpr const char* kCopyAgain = "copy or save it again";
 
-// No other writer puts a space before the colon. So a file that another program has saved again, keeping our metadata,
-// no longer starts like this and is not held to a checksum that is out of date.
-constexpr std::string_view kSeal = R"({"__metadata__":{"convoy.checksum" :")";
-constexpr size_t kChecksumDigits = 16;
-
-constexpr EnumNames<DType, 13> kSafetensorsTypes{
-    {"BOOL", "U8", "I8", "U16", "I16", "U32", "I32", "U64", "I64", "F16", "BF16", "F32", "F64"}};
+constexpr std::array<RareType, 9> kRareTypes{{{"F4", "float4_e2m1fn", 4},
+                                              {"F6_E2M3", "float6_e2m3fn", 6},
+                                              {"F6_E3M2", "float6_e3m2fn", 6},
+                                              {"F8_E4M3", "float8_e4m3fn", 8},
+                                              {"F8_E4M3FNUZ", "float8_e4m3fnuz", 8},
+                                              {"F8_E5M2", "float8_e5m2", 8},
+                                              {"F8_E5M2FNUZ", "float8_e5m2fnuz", 8},
+                                              {"F8_E8M0", "float8_e8m0fnu", 8},
+                                              {"C64", "complex64", 64}}};
 
 struct Entry {
   TensorInfo info;
@@ -45,14 +46,22 @@ std::vector<int64_t> read_counts(const ParsedJson& entry, const char* key) {
   return entry[key].get<std::vector<int64_t>>();
 }
 
+TensorInfo tensor_of_type(const std::string& name, const std::string& code) {
+  if (const std::optional<DType> dtype = kTypeCodes.find(code)) return {name, *dtype};
+  for (const RareType& type : kRareTypes) {
+    if (type.code == code) return {name, DType::U8, {}, &type};
+  }
+  throw Error(fmt::format("its type {} is not one that convoy knows", in_quotes(code)), "save it as float32");
+}
+
 Entry read_entry(const std::string& name, const ParsedJson& entry) {
   try {
     if (!entry.contains("dtype") || !entry["dtype"].is_string()) throw Error("it has no valid dtype");
-    const auto type = entry["dtype"].get<std::string>();
-    const std::optional<DType> dtype = kSafetensorsTypes.find(type);
-    if (!dtype)
-      throw Error(fmt::format("its type {} is not one that convoy reads", in_quotes(type)), "save it as float32");
-    const TensorInfo info{name, *dtype, read_counts(entry, "shape")};
+    TensorInfo info = tensor_of_type(name, entry["dtype"].get<std::string>());
+    info.shape = read_counts(entry, "shape");
+    if (info.shape.size() > kMaxDimensions)
+      throw Error(fmt::format("it has {} dimensions, and the limit is {}", info.shape.size(), kMaxDimensions));
+    if (element_count(info.shape) * info.element_bits() % 8 != 0) throw Error("it does not end on a whole byte");
     const std::vector<int64_t> offsets = read_counts(entry, "data_offsets");
     if (offsets.size() != 2 || offsets[1] - offsets[0] != info.bytes())
       throw Error("its data_offsets do not match its shape");
@@ -72,17 +81,66 @@ Metadata read_metadata(const ParsedJson& object) {
   return metadata;
 }
 
+int64_t count_keys(const ParsedJson& value) {
+  if (!value.is_structured()) return 0;
+  int64_t keys = value.is_object() ? std::ssize(value) : 0;
+  for (const ParsedJson& member : value) keys += count_keys(member);
+  return keys;
+}
+
+/// A parsed value takes many times the room of its text, so they are counted first. So are the keys, because the
+/// parser would keep one of two that are equal.
+ParsedJson parse_header_json(std::string_view text) {
+  int64_t values = 0;
+  int64_t keys = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (letter == '\\') ++i;
+    if (letter == '"') in_string = !in_string;
+    if (letter == 0) throw Error(fmt::format("its JSON is invalid at byte {}", i + 1));
+    if (in_string) continue;
+    if (letter == ':') ++keys;
+    if ((letter == ',' || letter == '[' || letter == '{') && ++values > kMaxHeaderValues) {
+      throw Error(fmt::format("its header is over the limit of {}", count_text(kMaxHeaderValues, "value")),
+                  "save the tensors in several files");
+    }
+  }
+  ParsedJson object = parse_json(text);
+  if (count_keys(object) != keys) throw Error("its header gives one name twice");
+  return object;
+}
+
+/// Training scripts often nest the weights, and safetensors refuses tensors that share memory or are not contiguous.
+std::string conversion_line(const std::string& name) {
+  const Path source = name == input_name("-") ? "model.pt" : name;
+  Path target = Path(source).replace_extension(".safetensors");
+  if (target == source) target.replace_extension(".converted.safetensors");
+  return fmt::format(
+      R"(import torch, safetensors.torch as st; c = torch.load({}, map_location="cpu", weights_only=True); )"
+      R"(c = c.get("state_dict") or c.get("model_state_dict") or c.get("model") or c; )"
+      R"(st.save_file({{k: v.detach().contiguous().clone() for k, v in c.items()}}, {}))",
+      json_text(source.string()), json_text(target.string()));
+}
+
 Error not_safetensors(const File& file) {
-  const Bytes start = file.read_at(0, std::min<int64_t>(file.size(), 16));
+  const Bytes bytes = file.read_at(0, std::min<int64_t>(file.size(), 24));
+  const std::string_view start = text_of(bytes);
   if (start.empty())
     return Error(fmt::format("{} is empty", file.name()), "see whether the command that wrote it failed");
-  if (text_of(start).starts_with("PK\x03\x04") || text_of(start).starts_with("\x80\x02")) {
-    return Error(
-        fmt::format("{} is not a safetensors file; it looks like a pickled PyTorch checkpoint", file.name()),
-        "convert it: import torch, safetensors.torch as st; st.save_file(torch.load(\"IN.pt\"), \"OUT.safetensors\")");
+  // A zip archive, or a bare pickle of protocol 2 to 5.
+  for (const char* magic : {"PK\3\4", "\x80\2", "\x80\3", "\x80\4", "\x80\5"}) {
+    if (!start.starts_with(magic)) continue;
+    return Error(fmt::format("{} is not a safetensors file; it looks like a pickled PyTorch checkpoint", file.name()),
+                 "convert it in Python: " + conversion_line(file.name()));
   }
-  return Error(fmt::format("{} is not a safetensors file: it starts with {}", file.name(), in_quotes(text_of(start))),
-               "give a model, such as RUN/model.safetensors");
+  if (start.starts_with("version https://git-lfs")) {
+    return Error(fmt::format("{} is only a Git LFS pointer to the weights", file.name()),
+                 "fetch them with `git lfs pull`");
+  }
+  return Error(
+      fmt::format("{} is not a safetensors file: it starts with {}", file.name(), in_quotes(start.substr(0, 16))),
+      "give a model, such as RUN/model.safetensors");
 }
 
 }  // namespace
@@ -113,7 +171,7 @@ std::string SafetensorsFile::read_header() const {
 
 void SafetensorsFile::parse_header(const std::string& header) {
   std::vector<Entry> entries;
-  const ParsedJson object = parse_json(header);
+  const ParsedJson object = parse_header_json(header);
   for (const auto& [key, value] : object.items()) {
     if (key == kMetadataKey) {
       metadata_ = read_metadata(value);
@@ -121,8 +179,8 @@ void SafetensorsFile::parse_header(const std::string& header) {
       entries.push_back(read_entry(key, value));
     }
   }
-  std::ranges::sort(entries, std::less(),
-                    [](const Entry& entry) { return std::pair(entry.data.begin, entry.data.end); });
+  std::ranges::stable_sort(entries, std::less(),
+                           [](const Entry& entry) { return std::pair(entry.data.begin, entry.data.end); });
 
   const int64_t data_start = kLengthBytes + std::ssize(header);
   int64_t end = 0;
@@ -133,7 +191,8 @@ void SafetensorsFile::parse_header(const std::string& header) {
     if (data_start + end > file_.size()) {
       throw Error(fmt::format("it is cut short inside tensor {}", in_quotes(entry.info.name)), kCopyAgain);
     }
-    places_[entry.info.name] = {tensors_.size(), data_start + entry.data.begin};
+    indices_[entry.info.name] = tensors_.size();
+    starts_.push_back(data_start + entry.data.begin);
     tensors_.push_back(entry.info);
   }
   if (data_start + end != file_.size()) throw Error("more bytes follow its last tensor");
@@ -142,9 +201,12 @@ void SafetensorsFile::parse_header(const std::string& header) {
 void SafetensorsFile::verify_checksum(const std::string& header) const {
   Hasher hasher;
   const int64_t size = file_.size();
+  Bytes buffer(std::min(kHashPieceBytes, size));
   for (int64_t offset = kLengthBytes + std::ssize(kSeal) + int64_t{kChecksumDigits}; offset < size;
        offset += kHashPieceBytes) {
-    hasher.add(file_.read_at(offset, std::min(kHashPieceBytes, size - offset)));
+    const std::span<std::byte> piece = std::span(buffer).first(std::min(kHashPieceBytes, size - offset));
+    file_.read_at(offset, piece);
+    hasher.add(piece);
   }
   if (header.substr(kSeal.size(), kChecksumDigits) != hash_text(hasher.hash())) {
     throw Error(fmt::format("{} is damaged: its checksum is wrong", name()),
@@ -153,50 +215,22 @@ void SafetensorsFile::verify_checksum(const std::string& header) const {
 }
 
 const TensorInfo* SafetensorsFile::find(const std::string& name) const {
-  const auto place = places_.find(name);
-  return place == places_.end() ? nullptr : &tensors_[place->second.index];
+  const auto index = indices_.find(name);
+  return index == indices_.end() ? nullptr : &tensors_[index->second];
 }
 
 Bytes SafetensorsFile::read(const std::string& name) const {
-  const Place& place = places_.at(name);
-  return file_.read_at(place.offset, tensors_[place.index].bytes());
+  const size_t index = indices_.at(name);
+  return file_.read_at(starts_[index], tensors_[index].bytes());
+}
+
+void SafetensorsFile::read(const TensorInfo& tensor, int64_t offset, std::span<std::byte> bytes) const {
+  ensure(offset >= 0 && offset + std::ssize(bytes) <= tensor.bytes(), "a read stays inside its tensor");
+  file_.read_at(starts_.at(&tensor - tensors_.data()) + offset, bytes);
 }
 
 bool starts_like_safetensors(const File& file) {
   return file.size() > kLengthBytes && text_of(file.read_at(kLengthBytes, 1)) == "{";
-}
-
-void write_safetensors(const Path& path, std::vector<TensorData> tensors, const Metadata& metadata) {
-  // Widest first, so that every tensor is aligned without gaps.
-  std::ranges::stable_sort(tensors, std::greater(),
-                           [](const TensorData& tensor) { return size_of(tensor.info.dtype); });
-  std::string sealed = "\"";  // the header after the checksum's digits
-  for (const auto& [key, value] : metadata) sealed += fmt::format(",{}:{}", json_text(key), json_text(value));
-  sealed += '}';
-  int64_t offset = 0;
-  for (const auto& [info, bytes] : tensors) {
-    ensure(std::ssize(bytes) == info.bytes(), "a tensor's data matches its shape");
-    const Json entry{{"dtype", kSafetensorsTypes.name(info.dtype)},
-                     {"shape", info.shape},
-                     {"data_offsets", {offset, offset + info.bytes()}}};
-    sealed += fmt::format(",{}:{}", json_text(info.name), json_text(entry));
-    offset += info.bytes();
-  }
-  sealed += '}';
-  const auto length = round_up(static_cast<int64_t>(kSeal.size() + kChecksumDigits + sealed.size()), 8);
-  if (length > kMaxHeaderBytes)
-    throw Error(fmt::format("the header of {} would pass the format's limit of 100 MB", path.string()));
-  sealed.resize(length - kSeal.size() - kChecksumDigits, ' ');
-
-  Hasher hasher;
-  hasher.add(bytes_of(sealed));
-  for (const TensorData& tensor : tensors) hasher.add(tensor.bytes);
-
-  OutputFile file(path);
-  file.write(bytes_of_value(length));
-  file.write(bytes_of(fmt::format("{}{}{}", kSeal, hash_text(hasher.hash()), sealed)));
-  for (const TensorData& tensor : tensors) file.write(tensor.bytes);
-  file.commit();
 }
 
 }  // namespace convoy

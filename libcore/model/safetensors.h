@@ -1,23 +1,37 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "base/dtype.h"
 #include "base/file.h"
+#include "base/function_ref.h"
 #include "base/shape.h"
 
 namespace convoy {
 
 using Metadata = std::map<std::string, std::string>;
 
+/// A type of the format that convoy does not compute with: a float of 8 bits or fewer, or a complex number.
+struct RareType {
+  std::string_view code;  ///< in the header
+  std::string_view name;
+  int64_t bits;
+
+  bool is_complex() const { return code == "C64"; }
+};
+
 struct TensorInfo {
   std::string name;
   DType dtype = DType::F32;
   Shape shape;
+  const RareType* rare_type = nullptr;  ///< if set, `dtype` is U8 and stands for plain bytes
 
-  int64_t bytes() const { return element_count(shape) * size_of(dtype); }
+  std::string_view type_name() const { return rare_type != nullptr ? rare_type->name : dtype_name(dtype); }
+  int64_t element_bits() const { return rare_type != nullptr ? rare_type->bits : 8 * size_of(dtype); }
+  int64_t bytes() const { return element_count(shape) * element_bits() / 8; }
 };
 
 /// Any safetensors file. Opening checks the header against the file's size and, if convoy wrote it, its checksum.
@@ -38,20 +52,19 @@ class SafetensorsFile {
 
   Bytes read(const std::string& name) const;
 
+  /// Fills `bytes` from `offset` bytes into one of this file's own tensors(). Thread-safe.
+  void read(const TensorInfo& tensor, int64_t offset, std::span<std::byte> bytes) const;
+
  private:
   std::string read_header() const;
   void parse_header(const std::string& header);
   void verify_checksum(const std::string& header) const;
 
-  struct Place {
-    size_t index;
-    int64_t offset;
-  };
-
   File file_;
   Metadata metadata_;
   std::vector<TensorInfo> tensors_;
-  std::map<std::string, Place> places_;
+  std::vector<int64_t> starts_;  // of the tensors, in the file
+  std::map<std::string, size_t> indices_;
 };
 
 bool starts_like_safetensors(const File& file);
@@ -63,5 +76,27 @@ struct TensorData {
 
 /// Writes the file whole or not at all, with a checksum. "-" is stdout.
 void write_safetensors(const Path& path, std::vector<TensorData> tensors, const Metadata& metadata);
+
+using ByteSink = FunctionRef<void(ByteView)>;
+
+/// Tensors whose data need never be in memory at once.
+struct TensorStream {
+  std::vector<TensorInfo> tensors;  ///< in the order of is_stored_before()
+  Metadata metadata;
+
+  /// Hands the sink all the tensors' data, in order, in pieces of any size. It gives the same bytes at every call.
+  std::function<void(ByteSink)> produce;
+};
+
+/// Widest first, so that every tensor is aligned without gaps.
+inline bool is_stored_before(const TensorInfo& one, const TensorInfo& other) {
+  return one.element_bits() > other.element_bits();
+}
+
+/// As above. The checksum comes before the data, so the data is produced twice, and nothing is written if that fails.
+void write_safetensors(const Path& path, const TensorStream& stream);
+
+/// The stream as a file with no name in TMPDIR, and no checksum. Messages call it `name`.
+SafetensorsFile temporary_safetensors(const TensorStream& stream, const std::string& name);
 
 }  // namespace convoy

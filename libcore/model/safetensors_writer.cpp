@@ -1,0 +1,97 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "model/safetensors.h"
+#include "model/safetensors_format.h"
+
+namespace convoy {
+namespace {
+
+using namespace safetensors;
+
+constexpr size_t kSealedFrom = kSeal.size() + kChecksumDigits;
+
+/// The header after the checksum's digits, padded.
+std::string sealed_header(const TensorStream& stream, const std::string& file) {
+  ensure(std::ranges::is_sorted(stream.tensors, is_stored_before), "the widest tensors come first");
+  std::string text = "\"";
+  for (const auto& [key, value] : stream.metadata) text += fmt::format(",{}:{}", json_text(key), json_text(value));
+  text += '}';
+  std::set<std::string> keys{json_text(kMetadataKey)};
+  int64_t offset = 0;
+  for (const TensorInfo& tensor : stream.tensors) {
+    const auto [key, is_new] = keys.insert(json_text(tensor.name));
+    if (!is_new)
+      throw Error(fmt::format("the name {} is taken in {}", in_quotes(tensor.name), file), "rename the tensor");
+    const std::string code =
+        tensor.rare_type != nullptr ? std::string(tensor.rare_type->code) : kTypeCodes.name(tensor.dtype);
+    const Json entry{{"dtype", code}, {"shape", tensor.shape}, {"data_offsets", {offset, offset + tensor.bytes()}}};
+    text += fmt::format(",{}:{}", *key, json_text(entry));
+    offset += tensor.bytes();
+  }
+  text += '}';
+  const auto length = round_up(static_cast<int64_t>(kSealedFrom + text.size()), 8);
+  if (length > kMaxHeaderBytes)
+    throw Error(fmt::format("the header of {} would pass the format's limit of 100 MB", file));
+  text.resize(length - kSealedFrom, ' ');
+  return text;
+}
+
+std::string with_length(const std::string& header) {
+  return std::string(text_of(bytes_of_value(uint64_t{header.size()}))) + header;
+}
+
+void produce_all(const TensorStream& stream, ByteSink sink) {
+  int64_t missing = 0;
+  for (const TensorInfo& tensor : stream.tensors) missing += tensor.bytes();
+  stream.produce([&](ByteView bytes) {
+    missing -= std::ssize(bytes);
+    sink(bytes);
+  });
+  ensure(missing == 0, "the tensors' data matches their shapes");
+}
+
+}  // namespace
+
+void write_safetensors(const Path& path, const TensorStream& stream) {
+  const std::string sealed = sealed_header(stream, output_name(path));
+  Hasher hasher;
+  hasher.add(bytes_of(sealed));
+  produce_all(stream, [&](ByteView bytes) { hasher.add(bytes); });
+
+  OutputFile file(path);
+  file.write(bytes_of(with_length(fmt::format("{}{}{}", kSeal, hash_text(hasher.hash()), sealed))));
+  produce_all(stream, [&](ByteView bytes) { file.write(bytes); });
+  file.commit();
+}
+
+void write_safetensors(const Path& path, std::vector<TensorData> tensors, const Metadata& metadata) {
+  std::ranges::stable_sort(tensors, is_stored_before, &TensorData::info);
+  TensorStream stream{.metadata = metadata, .produce = [&](ByteSink sink) {
+                        for (const TensorData& tensor : tensors) sink(tensor.bytes);
+                      }};
+  for (const auto& [info, bytes] : tensors) {
+    ensure(std::ssize(bytes) == info.bytes(), "a tensor's data matches its shape");
+    stream.tensors.push_back(info);
+  }
+  write_safetensors(path, stream);
+}
+
+SafetensorsFile temporary_safetensors(const TensorStream& stream, const std::string& name) {
+  File file = File::temporary();
+  const std::string no_seal = fmt::format(R"({{"{}":{{"{}":")", kMetadataKey, kChecksumKey);
+  file.write(bytes_of(with_length(fmt::format("{:<{}}{}", no_seal, kSealedFrom, sealed_header(stream, name)))));
+  produce_all(stream, [&](ByteView bytes) { file.write(bytes); });
+  file.rename_in_messages(name);
+  return SafetensorsFile(std::move(file));
+}
+
+}  // namespace convoy
