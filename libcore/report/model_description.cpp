@@ -18,7 +18,7 @@ namespace {
 Json tensors_json(const SafetensorsFile& file) {
   Json tensors = Json::array();
   for (const TensorInfo& tensor : file.tensors())
-    tensors.push_back({{"name", tensor.name}, {"dtype", dtype_name(tensor.dtype)}, {"shape", tensor.shape}});
+    tensors.push_back({{"name", tensor.name}, {"dtype", tensor.type_name()}, {"shape", tensor.shape}});
   return tensors;
 }
 
@@ -26,7 +26,7 @@ Outcome describe_plain_weights(const SafetensorsFile& file) {
   std::vector<std::vector<std::string>> rows{{"tensor", "type", "shape"}};
   int64_t values = 0;
   for (const TensorInfo& tensor : file.tensors()) {
-    rows.push_back({tensor.name, std::string(dtype_name(tensor.dtype)), shape_text(tensor.shape)});
+    rows.push_back({tensor.name, std::string(tensor.type_name()), shape_text(tensor.shape)});
     values += element_count(tensor.shape);
   }
   return {fmt::format("{} holds {} and no network, because convoy did not write it\n\n{}", printable(file.name()),
