@@ -51,7 +51,7 @@ convoy_library(train
   USES run sync)
 
 convoy_library(merge
-  USES model)
+  USES run)
 
 convoy_library(bench
   USES comm)

@@ -19,6 +19,8 @@ convoy_tool(shard "${CONVOY_TOOLS_DIR}" ingest model cli)
 convoy_tool(train "${CONVOY_TOOLS_DIR}" train cli_collective)
 convoy_tool(eval "${CONVOY_TOOLS_DIR}" run cli_collective)
 convoy_tool(merge-weights "${CONVOY_TOOLS_DIR}" merge cli)
+# It scores models in one process, so it must start on a host that has no MPI.
+target_link_options(merge_weights_tool PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--as-needed>)
 convoy_tool(allreduce-bench "${CONVOY_TOOLS_DIR}" bench cli_collective)
 convoy_tool(inspect "${CONVOY_TOOLS_DIR}" report cli)
 convoy_tool(convoy "${CMAKE_INSTALL_BINDIR}" launcher)

@@ -1,21 +1,73 @@
 #include "merge/merge_weights.h"
 
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/compute_flags.h"
 #include "cli/run_tool.h"
+
+namespace convoy::cli {
+namespace {
+
+Syntax<std::vector<double>> ratio_list() {
+  const auto parse = [](const std::string& value) {
+    std::vector<double> ratios;
+    for (const std::string_view item : split(value, ',')) {
+      const std::optional<double> ratio = parse_number(trim(item));
+      if (!ratio) throw usage_error("is not a list of numbers", "write it as 2,1,1");
+      ratios.push_back(*ratio);
+    }
+    return ratios;
+  };
+  return {"R,R,...", parse,
+          [](const std::vector<double>& ratios) { return fmt::format("\"{}\"", fmt::join(ratios, ",")); }};
+}
+
+Syntax<DType> float_type() {
+  static constexpr std::array kTypes{DType::F32, DType::BF16, DType::F16};
+  const Syntax<size_t> index = word_index({"f32", "bf16", "f16"});
+  return {index.placeholder, [index](const std::string& word) { return kTypes.at(index.parse(word)); },
+          [index](DType dtype) { return index.to_toml(std::ranges::find(kTypes, dtype) - kTypes.begin()); }};
+}
+
+template <typename Value>
+Syntax<Value> shown_as(const char* placeholder, Syntax<Value> syntax) {
+  syntax.placeholder = placeholder;
+  return syntax;
+}
+
+}  // namespace
+}  // namespace convoy::cli
 
 int main(int argc, char** argv) {
   using namespace convoy;
   using namespace convoy::cli;
 
   MergeOptions options;
-  Command command("merge-weights", "Average checkpoints of one network into one.",
-                  "  convoy merge-weights run --last 3 -o final.safetensors\n"
-                  "  convoy merge-weights a.safetensors b.safetensors -o - | convoy eval - --data data/val");
-  command.option("INPUT", options.inputs, path("FILE"), "Checkpoints, oldest first, or a run folder with --last")
+  Command command(
+      "merge-weights", "Average checkpoints of one network into one.",
+      "  convoy merge-weights run --last 3 -o final.safetensors\n"
+      "  convoy merge-weights trial-*/best.safetensors --greedy data/val -o soup.safetensors\n"
+      "  convoy merge-weights a.safetensors b.safetensors --ratios 3,1 -o - | convoy eval - --data data/val");
+  command
+      .option("INPUT", options.inputs, path("FILE"), "Checkpoints, oldest first, or a run folder with --last or --best")
       .several()
       .required();
   command.option("-o,--output", options.output, path("FILE"), "Model to write, or - for stdout").required();
-  command.option("--last", options.last, whole_number(1), "Take the run's last N epoch files");
+  command.option("--last", options.last, whole_number(1), "Take the run's last N epoch files").excludes("--best");
+  command.option("--best", options.best, whole_number(1), "Take the run's N checkpoints with the best monitored score")
+      .excludes("--last");
+  command.option("--dtype", options.dtype, float_type(), "Type of the output's floats (default: the inputs')");
   command.flag("--force", options.force, "Replace the output if it exists");
   command.writes_data_to(options.output);
+  command.group("How much each input counts (default: all alike)");
+  command.option("--ratios", options.ratios, ratio_list(), "In these ratios, such as 2,1,1");
+  command.option("--ema", options.ema, shown_as("DECAY", non_negative_number()), "As in an exponential moving average");
+  command.option("--greedy", options.greedy, path("DATASET"), "Keep an input only if it improves the score there")
+      .several();
+  command.option("--monitor", options.monitor, shown_as("KEY", choice(kScoreNames)),
+                 "That score, by its key in eval (default: the run's, or loss)");
+  add_compute_options(command, options.compute);
   return run_tool(command, argc, argv, [&] { return merge_weights(options); });
 }

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
+
 #include "base/console.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -14,22 +17,98 @@ namespace {
 constexpr const char* kSameNetworkHint =
     "merge only checkpoints of one network, trained on data that was prepared alike";
 
-void check_has_tensors(const SafetensorsFile& file, const SafetensorsFile& other) {
-  for (const TensorInfo& expected : other.tensors()) {
-    const TensorInfo* found = file.find(expected.name);
-    const std::string tensor = "tensor " + in_quotes(expected.name);
-    if (found == nullptr)
-      throw Error(fmt::format("{} is in {} but not in {}", tensor, other.name(), file.name()), kSameNetworkHint);
-    if (found->shape != expected.shape) {
-      throw Error(fmt::format("{} is {} in {} but {} in {}", tensor, shape_text(found->shape), file.name(),
-                              shape_text(expected.shape), other.name()),
-                  kSameNetworkHint);
+/// DataParallel and its kin wrap a whole network, and torch.compile any part of one.
+std::string bare_name(const std::string& name) {
+  std::vector<std::string_view> parts = split(name, '.');
+  const std::string_view last = parts.back();
+  parts.pop_back();
+  std::string bare;
+  for (const std::string_view part : parts) {
+    if (part != "_orig_mod" && (part != "module" || !bare.empty())) bare.append(part).push_back('.');
+  }
+  return bare.append(last);
+}
+
+bool have_same_names(const std::vector<SafetensorsFile>& files) {
+  const std::vector<TensorInfo>& expected = files.back().tensors();
+  return std::ranges::all_of(files, [&](const SafetensorsFile& file) {
+    return file.tensors().size() == expected.size() &&
+           std::ranges::all_of(expected, [&](const TensorInfo& tensor) { return file.find(tensor.name) != nullptr; });
+  });
+}
+
+/// A file's tensors, by the names under which they match.
+struct TensorIndex {
+  TensorIndex(const SafetensorsFile& indexed, bool strip) : file(indexed), strips(strip) {
+    for (const TensorInfo& tensor : file.tensors()) {
+      const auto [place, is_new] = by_key.emplace(key_of(tensor), &tensor);
+      if (is_new) continue;
+      throw Error(fmt::format("the inputs' tensors have different names, and without prefixes {} and {} in {} are one",
+                              in_quotes(place->second->name), in_quotes(tensor.name), file.name()),
+                  "save all the inputs with the same names");
     }
-    if (found->dtype != expected.dtype) {
-      throw Error(fmt::format("{} is {} in {} but {} in {}", tensor, dtype_name(found->dtype), file.name(),
-                              dtype_name(expected.dtype), other.name()),
-                  "save all the inputs with the same types");
+  }
+
+  std::string key_of(const TensorInfo& tensor) const { return strips ? bare_name(tensor.name) : tensor.name; }
+
+  const TensorInfo& counterpart(const TensorInfo& tensor, const SafetensorsFile& owner) const {
+    const auto found = by_key.find(key_of(tensor));
+    if (found != by_key.end()) return *found->second;
+    throw Error(fmt::format("tensor {} is in {} but not in {}", in_quotes(tensor.name), owner.name(), file.name()),
+                kSameNetworkHint);
+  }
+
+  const SafetensorsFile& file;
+  bool strips;
+  std::map<std::string, const TensorInfo*> by_key;
+};
+
+void check_alike(const TensorInfo& tensor, const SafetensorsFile& file, const TensorInfo& expected,
+                 const SafetensorsFile& other, bool converts) {
+  const auto differs = [&](std::string_view found, std::string_view wanted, const char* hint) {
+    return Error(fmt::format("tensor {} is {} in {} but {} in {}", in_quotes(tensor.name), found, file.name(), wanted,
+                             other.name()),
+                 hint);
+  };
+  if (tensor.shape != expected.shape)
+    throw differs(shape_text(tensor.shape), shape_text(expected.shape), kSameNetworkHint);
+  const bool floats = is_floating(tensor.dtype) && is_floating(expected.dtype);
+  if (tensor.type_name() == expected.type_name() || (floats && converts)) return;
+  throw differs(tensor.type_name(), expected.type_name(),
+                floats ? "choose the output's type with --dtype" : "save all the inputs with the same types");
+}
+
+std::vector<MatchedTensor> match_tensors(const std::vector<SafetensorsFile>& files, std::optional<DType> dtype) {
+  const bool strip = !have_same_names(files);
+  const TensorIndex last(files.back(), strip);
+  std::vector<MatchedTensor> tensors;
+  for (const TensorInfo& tensor : last.file.tensors()) {
+    TensorInfo& merged = tensors.emplace_back(MatchedTensor{tensor}).merged;
+    if (dtype && is_floating(tensor.dtype)) merged.dtype = *dtype;
+  }
+  for (const SafetensorsFile& file : files) {
+    const TensorIndex index(file, strip);
+    for (const TensorInfo& tensor : file.tensors())
+      check_alike(last.counterpart(tensor, file), last.file, tensor, file, dtype.has_value());
+    for (MatchedTensor& tensor : tensors) {
+      const TensorInfo& source = index.counterpart(tensor.merged, last.file);
+      tensor.sources.push_back(&source);
     }
+  }
+  for (auto& [merged, sources] : tensors)
+    merged.name = std::ranges::min(sources, std::less(), [](const TensorInfo* one) { return one->name.size(); })->name;
+  std::ranges::stable_sort(tensors, is_stored_before, &MatchedTensor::merged);
+  return tensors;
+}
+
+void note_prefixes(const std::vector<SafetensorsFile>& files, const std::vector<MatchedTensor>& tensors) {
+  for (size_t i = 0; i < files.size(); ++i) {
+    const auto is_renamed = [&](const MatchedTensor& tensor) { return tensor.sources[i]->name != tensor.merged.name; };
+    const auto example = std::ranges::find_if(tensors, is_renamed);
+    if (example == tensors.end()) continue;
+    note(fmt::format("matched {} of {} without a wrapper's prefix, such as {} as {}",
+                     count_text(std::ranges::count_if(tensors, is_renamed), "tensor"), files[i].name(),
+                     in_quotes(example->sources[i]->name), in_quotes(example->merged.name)));
   }
 }
 
@@ -42,33 +121,32 @@ const char* difference(const ModelInfo& one, const ModelInfo& other) {
   return nullptr;
 }
 
-}  // namespace
-
-void check_mergeable(const std::vector<SafetensorsFile>& files) {
-  for (const SafetensorsFile& file : files) {
-    check_has_tensors(file, files.front());
-    check_has_tensors(files.front(), file);
-  }
-  std::optional<ModelInfo> first;
-  std::string first_name;
+void check_models(const std::vector<SafetensorsFile>& files, const std::vector<std::optional<ModelInfo>>& models) {
+  const size_t first =
+      std::ranges::find_if(models, [](const auto& model) { return model.has_value(); }) - models.begin();
   std::string stranger;
-  for (const SafetensorsFile& file : files) {
-    const std::optional<ModelInfo> info = read_model_info(file);
-    if (!info) continue;
-    if (!first) {
-      first = info;
-      first_name = file.name();
-    }
-    if (const char* what = difference(*first, *info))
-      throw Error(fmt::format("{} and {} have different {}", file.name(), first_name, what), kSameNetworkHint);
-    if (info->provenance.initial_weights != first->provenance.initial_weights) stranger = file.name();
+  for (size_t i = first + 1; i < files.size(); ++i) {
+    if (!models[i]) continue;
+    if (const char* what = difference(*models[first], *models[i]))
+      throw Error(fmt::format("{} and {} have different {}", files[i].name(), files[first].name(), what),
+                  kSameNetworkHint);
+    if (models[i]->provenance.initial_weights != models[first]->provenance.initial_weights) stranger = files[i].name();
   }
   if (!stranger.empty()) {
     warn(
         fmt::format("{} and {} began from different weights, so their mean is unlikely to be a good model; start them "
                     "with one --seed or --init",
-                    stranger, first_name));
+                    stranger, files[first].name()));
   }
+}
+
+}  // namespace
+
+MatchedFiles::MatchedFiles(std::vector<SafetensorsFile> opened, std::optional<DType> dtype)
+    : files(std::move(opened)), tensors(match_tensors(files, dtype)) {
+  for (const SafetensorsFile& file : files) models.push_back(read_model_info(file));
+  check_models(files, models);
+  note_prefixes(files, tensors);
 }
 
 }  // namespace convoy

@@ -1,13 +1,28 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "model/safetensors.h"
+#include "model/model.h"
 
 namespace convoy {
 
-/// Throws Error unless the files have the same tensors and, where convoy wrote them, the same network, targets and
-/// preprocessing. Warns if they began from different weights.
-void check_mergeable(const std::vector<SafetensorsFile>& files);
+/// One tensor of the output, and where each input has it.
+struct MatchedTensor {
+  TensorInfo merged;
+  std::vector<const TensorInfo*> sources;
+};
+
+/// Files that can be averaged.
+struct MatchedFiles {
+  /// Throws Error unless the files have the same tensors and, where convoy wrote them, the same network, targets and
+  /// preprocessing. Warns if they began from different weights. Floats become `dtype`, and without it must be of one
+  /// type. Names match without the prefixes that PyTorch's wrappers add, and that is said.
+  MatchedFiles(std::vector<SafetensorsFile> opened, std::optional<DType> dtype);
+
+  std::vector<SafetensorsFile> files;
+  std::vector<std::optional<ModelInfo>> models;  ///< of each file
+  std::vector<MatchedTensor> tensors;            ///< in the output's order
+};
 
 }  // namespace convoy

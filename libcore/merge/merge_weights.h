@@ -3,20 +3,33 @@
 #include <optional>
 #include <vector>
 
+#include "base/dtype.h"
 #include "base/file.h"
 #include "base/outcome.h"
+#include "run/compute_options.h"
+#include "run/metrics.h"
 
 namespace convoy {
 
 struct MergeOptions {
   std::vector<Path> inputs;  ///< oldest first, or one run folder
   std::optional<int64_t> last;
+  std::optional<int64_t> best;
+
+  // At most one of these three says how much each input counts. Otherwise all count alike.
+  std::vector<double> ratios;
+  std::optional<double> ema;
+  std::vector<Path> greedy;
+
+  std::optional<Score> monitor;  ///< what `greedy` goes by
+  std::optional<DType> dtype;
+  ComputeOptions compute;
   Path output;
   bool force = false;
 };
 
-/// The work of `merge-weights`: the mean of each floating-point tensor, summed in double. Other tensors, and the
-/// metadata, are the last input's.
+/// The work of `merge-weights`: the weighted mean of each floating-point tensor, summed in double. Other tensors, and
+/// the metadata, are the last input's.
 Outcome merge_weights(const MergeOptions& options);
 
 }  // namespace convoy

@@ -1,0 +1,196 @@
+#include "merge/blend.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/console.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "merge/arithmetic.h"
+
+namespace convoy {
+namespace {
+
+constexpr int64_t kPieceValues = int64_t{1} << 15;  // with their sums, they stay in a core's second cache
+constexpr int64_t kBatchBytes = int64_t{8} << 20;
+constexpr size_t kMostBatchPieces = 4096;
+
+using PieceBytes = std::array<std::byte, kPieceValues * sizeof(double)>;
+
+/// What a tensor's data is a run of: the halves of a complex number are averaged apart, and what is copied is bytes.
+DType value_type(const TensorInfo& tensor) {
+  if (tensor.rare_type != nullptr && tensor.rare_type->is_complex()) return DType::F32;
+  return is_floating(tensor.dtype) ? tensor.dtype : DType::U8;
+}
+
+int64_t value_count(const TensorInfo& tensor) { return tensor.bytes() / size_of(value_type(tensor)); }
+
+}  // namespace
+
+Blend::Blend(const MatchedFiles& inputs, const std::vector<double>& ratios, Team& team) : inputs_(inputs), team_(team) {
+  // Scaled by a power of two, which changes no digit, until they add up to less than 1. Then no sum can overflow.
+  const int exponent = std::ilogb(std::ranges::max(ratios)) + std::ilogb(static_cast<double>(ratios.size())) + 2;
+  for (size_t file = 0; file < ratios.size(); ++file) {
+    const double weight = std::ldexp(ratios[file], -exponent);
+    if (weight > 0) parts_.push_back({file, weight});
+    total_weight_ += weight;
+  }
+}
+
+std::vector<std::string> Blend::names() const {
+  std::vector<std::string> names;
+  for (const Part& part : parts_) names.push_back(inputs_.files[part.file].name());
+  return names;
+}
+
+std::vector<double> Blend::shares() const {
+  std::vector<double> shares;
+  for (const Part& part : parts_) shares.push_back(part.weight / total_weight_);
+  return shares;
+}
+
+/// That of the last part which convoy wrote, or of any such input, or else of the last part.
+Metadata Blend::metadata() const {
+  std::optional<ModelInfo> info;
+  for (size_t i = parts_.size(); !info && i-- > 0;) info = inputs_.models[parts_[i].file];
+  for (size_t i = inputs_.models.size(); !info && i-- > 0;) info = inputs_.models[i];
+  if (!info) return inputs_.files[parts_.back().file].metadata();
+  info->provenance.convoy = version();
+  info->provenance.merged = std::ssize(parts_);
+  info->provenance.score.reset();
+  return to_metadata(*info);
+}
+
+TensorStream Blend::stream() const {
+  TensorStream stream{.metadata = metadata(), .produce = [this](ByteSink sink) { produce(sink); }};
+  for (const MatchedTensor& tensor : inputs_.tensors) stream.tensors.push_back(tensor.merged);
+  return stream;
+}
+
+void Blend::produce(ByteSink sink) const {
+  std::vector<Piece> pieces;
+  int64_t size = 0;
+  Bytes batch;
+  Bytes finished;
+  // One member hands on the last batch while the others start on this one.
+  const auto advance = [&] {
+    batch.resize(size);
+    team_.for_each(std::ssize(pieces) + 1, [&](int64_t item) {
+      if (item == 0) return sink(finished);
+      compute(pieces[item - 1], batch.data() + pieces[item - 1].offset);
+    });
+    std::swap(batch, finished);
+    pieces.clear();
+    size = 0;
+  };
+  for (const MatchedTensor& tensor : inputs_.tensors) {
+    const int64_t count = value_count(tensor.merged);
+    for (int64_t first = 0; first < count; first += kPieceValues) {
+      pieces.push_back({&tensor, {first, std::min(count, first + kPieceValues)}, size});
+      size += pieces.back().values.size() * size_of(value_type(tensor.merged));
+      if (size >= kBatchBytes || pieces.size() == kMostBatchPieces) advance();
+    }
+  }
+  advance();
+  sink(finished);
+}
+
+void Blend::read(const Part& part, const MatchedTensor& tensor, Range values, std::byte* destination) const {
+  const TensorInfo& source = *tensor.sources[part.file];
+  const int64_t width = size_of(value_type(source));
+  inputs_.files[part.file].read(source, values.begin * width, std::span(destination, values.size() * width));
+}
+
+void Blend::compute(const Piece& piece, std::byte* destination) const {
+  const MatchedTensor& tensor = *piece.tensor;
+  const DType dtype = value_type(tensor.merged);
+  if (!is_floating(dtype)) return read(parts_.back(), tensor, piece.values, destination);
+
+  const ExactArithmetic exact;
+  alignas(64) PieceBytes stored;
+  alignas(64) std::array<double, kPieceValues> room;
+  const std::span<double> sums = std::span(room).first(piece.values.size());
+  std::ranges::fill(sums, -0.0);  // the zero that leaves either sign alone
+  for (const Part& part : parts_) {
+    read(part, tensor, piece.values, stored.data());
+    add_weighted(value_type(*tensor.sources[part.file]), stored.data(), part.weight, sums);
+  }
+  if (!divide_within(sums, total_weight_, overflow_limit(dtype))) check_extremes(piece, sums);
+  encode_values(sums, dtype, destination);
+}
+
+/// An infinity that an input holds is let through, because masks have them.
+void Blend::check_extremes(const Piece& piece, std::span<const double> means) const {
+  const MatchedTensor& tensor = *piece.tensor;
+  const std::string name = in_quotes(tensor.merged.name);
+  Bytes stored(means.size() * sizeof(double));
+  std::vector<double> values(means.size());
+  std::vector<double> infinities(means.size());
+  for (const Part& part : parts_) {
+    const std::string& file = inputs_.files[part.file].name();
+    read(part, tensor, piece.values, stored.data());
+    decode_values(value_type(*tensor.sources[part.file]), stored.data(), values);
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (std::isfinite(values[i])) continue;
+      if (std::isnan(values[i]))
+        throw Error(fmt::format("tensor {} in {} holds NaN", name, file),
+                    "leave that input out: its training has diverged");
+      if (infinities[i] == -values[i]) {
+        throw Error(fmt::format("tensor {} has infinities of both signs in {} and an earlier input", name, file),
+                    "leave out the inputs whose training has diverged");
+      }
+      infinities[i] = values[i];
+    }
+  }
+  const DType dtype = value_type(tensor.merged);
+  const double limit = overflow_limit(dtype);
+  for (size_t i = 0; i < means.size(); ++i) {
+    if (std::abs(means[i]) < limit || infinities[i] != 0) continue;
+    throw Error(fmt::format("tensor {} would hold {:g}, which is too large for {}", name, means[i], dtype_name(dtype)),
+                dtype == DType::F16 ? "use --dtype bf16 or f32" : "keep the inputs' own type");
+  }
+}
+
+const Blend::Part* Blend::first_to_differ(const MatchedTensor& tensor) const {
+  const int64_t size = tensor.merged.bytes();
+  Bytes kept;
+  Bytes other;
+  for (int64_t first = 0; first < size; first += sizeof(PieceBytes)) {
+    const Range bytes{first, std::min<int64_t>(size, first + sizeof(PieceBytes))};
+    kept.resize(bytes.size());
+    other.resize(bytes.size());
+    read(parts_.back(), tensor, bytes, kept.data());
+    for (const Part& part : std::span(parts_).first(parts_.size() - 1)) {
+      read(part, tensor, bytes, other.data());
+      if (text_of(other) != text_of(kept)) return &part;
+    }
+  }
+  return nullptr;
+}
+
+void Blend::check_copied_tensors() const {
+  const std::string& last = inputs_.files[parts_.back().file].name();
+  std::vector<std::string> differing;
+  for (const MatchedTensor& tensor : inputs_.tensors) {
+    const TensorInfo& info = tensor.merged;
+    const bool is_counter = info.rare_type == nullptr && element_count(info.shape) == 1;
+    const Part* part = is_counter || is_floating(value_type(info)) ? nullptr : first_to_differ(tensor);
+    if (part == nullptr) continue;
+    if (info.rare_type != nullptr) {
+      throw Error(fmt::format("tensor {} differs between {} and {}, and {} cannot be averaged: such values mean little "
+                              "without their scales",
+                              in_quotes(info.name), inputs_.files[part->file].name(), last, info.type_name()),
+                  "merge the checkpoints from before they were quantised, and quantise the result");
+    }
+    differing.push_back(in_quotes(info.name));
+  }
+  if (differing.empty()) return;
+  warn(fmt::format("integers are not averaged, so these tensors, which differ between the inputs, are those of {}: {}",
+                   last, list_text(differing)));
+}
+
+}  // namespace convoy

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/team.h"
+#include "merge/compatibility.h"
+
+namespace convoy {
+
+/// A weighted mean of files. It is computed in small pieces whenever it is read, and is the same on any number of
+/// threads.
+class Blend {
+ public:
+  /// `inputs` and `team` must outlive it. There is a ratio for each file, and a file whose ratio is 0 takes no part.
+  Blend(const MatchedFiles& inputs, const std::vector<double>& ratios, Team& team);
+
+  /// The files that take part, oldest first, and the share of each.
+  std::vector<std::string> names() const;
+  std::vector<double> shares() const;
+
+  /// This must outlive the result. Producing it throws Error at a NaN, or a mean that is too large for its type.
+  TensorStream stream() const;
+
+  /// Integers and floats of 8 bits or fewer are not averaged. Throws Error if such floats differ between the files, and
+  /// warns if integers other than counters do.
+  void check_copied_tensors() const;
+
+ private:
+  struct Part {
+    size_t file;
+    double weight;
+  };
+
+  /// A run of a tensor's values, or of its bytes if it is copied.
+  struct Piece {
+    const MatchedTensor* tensor;
+    Range values;
+    int64_t offset;  ///< in its batch
+  };
+
+  Metadata metadata() const;
+  void produce(ByteSink sink) const;
+  void compute(const Piece& piece, std::byte* destination) const;
+  void read(const Part& part, const MatchedTensor& tensor, Range values, std::byte* destination) const;
+  void check_extremes(const Piece& piece, std::span<const double> means) const;
+  const Part* first_to_differ(const MatchedTensor& tensor) const;
+
+  const MatchedFiles& inputs_;
+  Team& team_;
+  std::vector<Part> parts_;
+  double total_weight_ = 0;
+};
+
+}  // namespace convoy

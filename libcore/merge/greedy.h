@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/function_ref.h"
+
+namespace convoy {
+
+/// What became of one input of a greedy soup. A score is unset where it is undefined.
+struct SoupTrial {
+  size_t input = 0;
+  std::optional<double> alone;
+  std::optional<double> in_soup;  ///< with those that were kept before it
+  bool kept = false;
+};
+
+struct Soup {
+  std::vector<SoupTrial> trials;  ///< best input first
+  std::vector<double> ratios;     ///< 1 for each input that was kept, and 0 for the others
+  std::optional<double> score;
+};
+
+/// The score of the inputs' mean in these ratios.
+using SoupScorer = FunctionRef<std::optional<double>(const std::vector<double>&)>;
+
+/// The greedy soup of Wortsman et al. (2022). Starts from the best of `count` inputs, tries the others from best to
+/// worst, and keeps each that makes the score better. Takes 2 * count - 1 scores.
+Soup make_greedy_soup(size_t count, bool higher_is_better, SoupScorer score);
+
+}  // namespace convoy

@@ -1,0 +1,51 @@
+#include "merge/judge.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "comm/threads/thread_communicator.h"
+#include "graph/parameters.h"
+#include "run/shared_inputs.h"
+
+namespace convoy {
+namespace {
+
+void check_score_exists(Score monitor, const Targets& targets) {
+  const std::vector<Score> scores = scores_for(targets.kind);
+  if (std::ranges::count(scores, monitor) > 0) return;
+  std::vector<std::string> names;
+  for (const Score score : scores) names.push_back(kScoreNames.name(score));
+  throw usage_error(
+      fmt::format("--monitor {} does not fit a model with {}", kScoreNames.name(monitor), targets.describe()),
+      "choose one of: " + list_text(names));
+}
+
+}  // namespace
+
+Judge::Judge(const ModelInfo& network, const std::vector<Path>& data, Score monitor, const ComputeOptions& options)
+    : data_(data), monitor_(monitor), ranks_(make_solo_communicator()), device_(make_device(options.device)) {
+  check_score_exists(monitor, network.preprocessing.targets);
+  if (data_.schema().targets.kind == TargetKind::None) {
+    throw Error(fmt::format("{} has no labels, so --greedy has nothing to score", data_.name()),
+                "shard it again with its labels");
+  }
+  const Placement placement = find_placement(*ranks_, options.threads);
+  const WorkSplit workers = choose_workers(placement.threads, data_.samples(), 0);
+  EvaluationPlan plan(network, data_, *ranks_, workers, options);
+  const int64_t weights = ParameterLayout(network.graph).size;
+  check_memory(plan.memory_bytes() + 8 * weights, placement);
+  workshop_.emplace(*device_, workers, placement.has_own_cores, std::vector<float>(weights));
+  evaluator_.emplace(*workshop_, std::move(plan));
+}
+
+std::optional<double> Judge::score(const Model& model, Progress& progress) {
+  device_->upload(model.weights, workshop_->weights.floats());
+  const std::optional<double> value = value_of(monitor_, evaluator_->evaluate(*ranks_, &progress).value());
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+}  // namespace convoy

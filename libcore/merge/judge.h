@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "run/evaluator.h"
+
+namespace convoy {
+
+/// Scores one set of weights after another, in this process alone, as `eval` would.
+class Judge {
+ public:
+  /// Throws Error if the data has no labels, does not fit the network, or has no such score as `monitor`.
+  Judge(const ModelInfo& network, const std::vector<Path>& data, Score monitor, const ComputeOptions& options);
+
+  const Dataset& data() const { return data_; }
+
+  /// `model` has the network that was given. Unset if the score is undefined or not finite.
+  std::optional<double> score(const Model& model, Progress& progress);
+
+ private:
+  Dataset data_;
+  Score monitor_;
+  std::unique_ptr<Communicator> ranks_;
+  std::unique_ptr<Device> device_;
+  std::optional<Workshop> workshop_;
+  std::optional<Evaluator> evaluator_;
+};
+
+}  // namespace convoy
