@@ -26,18 +26,20 @@ class HostDevice : public Device {
   }
 };
 
-/// A kernel that needs no memory of its own, from a function of its arguments.
+/// A kernel that keeps nothing between calls, from a function of its arguments.
 template <typename Function>
-std::unique_ptr<Kernel> kernel_from(Function function) {
+std::unique_ptr<Kernel> kernel_from(Function function, int64_t scratch_bytes = 0) {
   class FunctionKernel final : public Kernel {
    public:
-    explicit FunctionKernel(Function body) : body_(std::move(body)) {}
+    FunctionKernel(Function body, int64_t scratch) : body_(std::move(body)), scratch_bytes_(scratch) {}
+    int64_t scratch_bytes() const override { return scratch_bytes_; }
     void run(const KernelArgs& args) override { body_(args); }
 
    private:
     Function body_;
+    int64_t scratch_bytes_;
   };
-  return std::make_unique<FunctionKernel>(std::move(function));
+  return std::make_unique<FunctionKernel>(std::move(function), scratch_bytes);
 }
 
 }  // namespace convoy

@@ -14,6 +14,10 @@ std::unique_ptr<Kernel> make_kernel(const AvgPool& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Activation& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Dropout& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Flatten& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Add& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Multiply& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Concat& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const BatchNorm& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec);
 
 template <typename Rules>

@@ -1,3 +1,4 @@
+#include "device/cpu/channel_loops.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/threads.h"
 #include "device/cpu/vector_loops.h"
@@ -20,12 +21,10 @@ void max_pool_gradient(const PoolShapes& shapes, const float* output_gradient, c
 
 /// Forward, threads share out the output's rows. Backward they share out samples, because windows may overlap.
 template <typename Forward, typename Backward>
-std::unique_ptr<Kernel> pooling_kernel(const Window& window, const KernelSpec& spec, Forward forward,
-                                       Backward backward) {
-  const PoolShapes shapes{window, spec.input, spec.output()};
+std::unique_ptr<Kernel> pooling_kernel(const PoolShapes& shapes, Pass pass, Forward forward, Backward backward) {
   const int64_t inputs = element_count(shapes.input);
   const int64_t outputs = element_count(shapes.output);
-  if (spec.pass != Pass::BackwardData) {
+  if (pass != Pass::BackwardData) {
     return kernel_from([=](const KernelArgs& args) {
       share_out({0, args.samples * shapes.output[1]}, inputs / shapes.output[1],
                 [&](Range rows) { forward(shapes, rows, args); });
@@ -39,11 +38,34 @@ std::unique_ptr<Kernel> pooling_kernel(const Window& window, const KernelSpec& s
   });
 }
 
+bool is_whole_image(const Window& window, const KernelSpec& spec) {
+  return window.kernel == Window::Pair{spec.input[1], spec.input[2]} && window.padding == Window::Pair{0, 0} &&
+         window.dilation == Window::Pair{1, 1} && pixel_count(spec.output()) == 1;
+}
+
+std::unique_ptr<Kernel> whole_average_kernel(const KernelSpec& spec) {
+  const ChannelLoops loops(spec.input, spec);
+  const int64_t channels = spec.input[0];
+  const double share = 1 / static_cast<double>(pixel_count(spec.input));
+  if (spec.pass == Pass::BackwardData) {
+    return loops.kernel([=](const KernelArgs& args) {
+      loops.map(args, nullptr, nullptr, args[Role::InputGradient], [&](int64_t sample, const ColumnMap& map) {
+        scale_values(args[Role::OutputGradient] + sample * channels, share, channels, map.shift);
+      });
+    });
+  }
+  return loops.kernel([=](const KernelArgs& args) {
+    loops.sum(args, {args[Role::Input]}, {args[Role::Input]}, [&](int64_t sample, const ChannelSums& totals) {
+      scale_values(totals.sums, share, channels, args[Role::Output] + sample * channels);
+    });
+  });
+}
+
 }  // namespace
 
 std::unique_ptr<Kernel> make_kernel(const MaxPool& op, const KernelSpec& spec) {
   return pooling_kernel(
-      op.window, spec,
+      {op.window, spec.input, spec.output()}, spec.pass,
       [](const PoolShapes& shapes, Range rows, const KernelArgs& args) {
         max_pool(shapes, rows, args[Role::Input], args[Role::Output], args.record());
       },
@@ -53,8 +75,9 @@ std::unique_ptr<Kernel> make_kernel(const MaxPool& op, const KernelSpec& spec) {
 }
 
 std::unique_ptr<Kernel> make_kernel(const AvgPool& op, const KernelSpec& spec) {
+  if (is_whole_image(op.window, spec)) return whole_average_kernel(spec);
   return pooling_kernel(
-      op.window, spec,
+      {op.window, spec.input, spec.output(), op.count_padding}, spec.pass,
       [](const PoolShapes& shapes, Range rows, const KernelArgs& args) {
         avg_pool(shapes, rows, args[Role::Input], args[Role::Output]);
       },

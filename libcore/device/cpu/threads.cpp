@@ -28,6 +28,10 @@ void prepare_threads(int threads) {
   flush_denormals();
 }
 
+int64_t thread_count() { return omp_get_max_threads(); }
+
+int64_t thread_index() { return omp_get_thread_num(); }
+
 void share_out(Range items, int64_t cost, FunctionRef<void(Range)> work) {
   if (omp_get_max_threads() == 1 || items.size() * cost < kLeastSharedValues) return work(items);
 #pragma omp parallel default(none) shared(items, work)

@@ -127,6 +127,15 @@ void sum_rows(const float* rows, int64_t row_count, int64_t width, bool accumula
   });
 }
 
+void combine(bool multiply, const float* one, int64_t one_step, const float* other, int64_t other_step, float* result,
+             int64_t count) {
+  for_lanes(0, count, [=](auto tag, int64_t i) HWY_ATTR {
+    const auto left = one_step == 0 ? hn::Set(tag, *one) : hn::LoadU(tag, one + i);
+    const auto right = other_step == 0 ? hn::Set(tag, *other) : hn::LoadU(tag, other + i);
+    hn::StoreU(multiply ? left * right : left + right, tag, result + i);
+  });
+}
+
 }  // namespace convoy::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -137,6 +146,7 @@ HWY_EXPORT(activate);
 HWY_EXPORT(activation_gradient);
 HWY_EXPORT(drop_out);
 HWY_EXPORT(sum_rows);
+HWY_EXPORT(combine);
 
 void activate(ActivationKind kind, const float* input, float* output, int64_t count) {
   HWY_DYNAMIC_DISPATCH(activate)(kind, input, output, count);
@@ -153,6 +163,11 @@ void drop_out(const Dropout& op, RandomKey key, const float* source, float* dest
 
 void sum_rows(const float* rows, int64_t row_count, int64_t width, bool accumulate, float* total) {
   HWY_DYNAMIC_DISPATCH(sum_rows)(rows, row_count, width, accumulate, total);
+}
+
+void combine(bool multiply, const float* one, int64_t one_step, const float* other, int64_t other_step, float* result,
+             int64_t count) {
+  HWY_DYNAMIC_DISPATCH(combine)(multiply, one, one_step, other, other_step, result, count);
 }
 
 }  // namespace convoy::cpu

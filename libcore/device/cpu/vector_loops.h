@@ -24,12 +24,47 @@ void drop_out(const Dropout& op, RandomKey key, const float* source, float* dest
 /// Sets `total` to the sum of the rows, or adds that to it.
 void sum_rows(const float* rows, int64_t row_count, int64_t width, bool accumulate, float* total);
 
+/// Sets `result` to `one * other`, or to `one + other`. An operand whose step is 0, not 1, is one value for all.
+void combine(bool multiply, const float* one, int64_t one_step, const float* other, int64_t other_step, float* result,
+             int64_t count);
+
+// vector_channels.cpp. These take `count` values as lines of `width` columns, the last of which may be short. A
+// destination may be the same array as a source.
+
+/// Lines that are summed in floats, before their sums are added up in doubles.
+constexpr int64_t kStripLines = 16;
+
+/// Values, less a centre for each column.
+struct Centred {
+  const float* values;
+  const float* centres;
+};
+
+/// Adds each column's sum of `one` to `sums`, and its sum of `one * other` to `products`.
+void sum_columns(Centred one, Centred other, int64_t count, int64_t width, double* sums, double* products);
+
+/// (x - centre) * scale + shift + (y - y_centre) * gain, with those five for each column.
+struct ColumnMap {
+  float* centre;
+  float* scale;
+  float* shift;
+  float* y_centre;
+  float* gain;
+};
+
+/// The term of `y` is left out if that is null, and then so is that of `x` if it is.
+void map_columns(const ColumnMap& map, const float* x, const float* y, int64_t count, int64_t width, float* result);
+
+/// numerator / sqrt(variance + epsilon)
+void divide_by_deviations(const float* numerators, const float* variances, float epsilon, int64_t count, float* result);
+
 // vector_pooling.cpp
 
 struct PoolShapes {
   Window window;
   Shape input;
   Shape output;
+  bool count_padding = true;  ///< in an average
 };
 
 /// `rows` counts output rows through the whole batch. `record` may be null.

@@ -17,21 +17,33 @@ namespace {
 struct Patch {
   Range rows;
   Range columns;
+  Window::Pair step;
   int64_t width;
+  float share = 0;  ///< of each pixel in an average
 
   int64_t first() const { return rows.begin * width + columns.begin; }
 
   template <typename Visit>
   HWY_INLINE void for_each_pixel(const Visit& visit) const {
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      for (int64_t column = columns.begin; column < columns.end; ++column) visit(row * width + column);
+    for (int64_t row = rows.begin; row < rows.end; row += step[0]) {
+      for (int64_t column = columns.begin; column < columns.end; column += step[1]) visit(row * width + column);
     }
   }
 };
 
+/// The rows (axis 0) or columns that count in the average at output `place`.
+int64_t counted_taps(const PoolShapes& shapes, size_t axis, int64_t place) {
+  const Window& window = shapes.window;
+  const int64_t size = shapes.input[axis + 1];
+  const int64_t room = size + window.padding_after()[axis] - window.start(axis, place);
+  const int64_t span =
+      shapes.count_padding ? std::min(room, window.reach(axis)) : window.covered(axis, place, size).size();
+  return window.dilation[axis] == 1 ? span : ceil_div(span, window.dilation[axis]);
+}
+
 /// Calls `body(tag, patch, input offset, output offset)` for each vector of channels of each output pixel in `rows`.
 /// The input offset is that of those channels in the sample's first pixel.
-template <typename Body>
+template <bool Averages, typename Body>
 HWY_INLINE void for_each_patch(const PoolShapes& shapes, Range rows, const Body& body) {
   const Window window = shapes.window;
   const int64_t channels = shapes.input[0];
@@ -42,8 +54,10 @@ HWY_INLINE void for_each_patch(const PoolShapes& shapes, Range rows, const Body&
   for (int64_t row = rows.begin; row < rows.end; ++row) {
     const int64_t image = row / output_height * height * width * channels;
     const Range covered_rows = window.covered(0, row % output_height, height);
+    const int64_t counted_rows = Averages ? counted_taps(shapes, 0, row % output_height) : 0;
     for (int64_t column = 0; column < output_width; ++column) {
-      const Patch patch{covered_rows, window.covered(1, column, width), width};
+      Patch patch{covered_rows, window.covered(1, column, width), window.dilation, width};
+      if (Averages) patch.share = 1 / static_cast<float>(counted_rows * counted_taps(shapes, 1, column));
       const int64_t out = (row * output_width + column) * channels;
       for_lanes(0, channels,
                 [&](auto tag, int64_t channel) HWY_ATTR { body(tag, patch, image + channel, out + channel); });
@@ -55,7 +69,7 @@ HWY_INLINE void for_each_patch(const PoolShapes& shapes, Range rows, const Body&
 
 void max_pool(const PoolShapes& shapes, Range rows, const float* input, float* output, int32_t* record) {
   const int64_t channels = shapes.input[0];
-  for_each_patch(shapes, rows, [=](auto tag, const Patch& patch, int64_t in, int64_t out) HWY_ATTR {
+  for_each_patch<false>(shapes, rows, [=](auto tag, const Patch& patch, int64_t in, int64_t out) HWY_ATTR {
     const hn::RebindToSigned<decltype(tag)> integers;
     auto best = hn::Set(tag, -HUGE_VALF);
     auto winner = hn::Set(integers, static_cast<int32_t>(patch.first()));
@@ -72,25 +86,24 @@ void max_pool(const PoolShapes& shapes, Range rows, const float* input, float* o
 
 void avg_pool(const PoolShapes& shapes, Range rows, const float* input, float* output) {
   const int64_t channels = shapes.input[0];
-  const float share = 1 / static_cast<float>(shapes.window.area());
-  for_each_patch(shapes, rows, [=](auto tag, const Patch& patch, int64_t in, int64_t out) HWY_ATTR {
+  for_each_patch<true>(shapes, rows, [=](auto tag, const Patch& patch, int64_t in, int64_t out) HWY_ATTR {
     auto sum = hn::Zero(tag);
     patch.for_each_pixel([&](int64_t pixel) HWY_ATTR { sum += hn::LoadU(tag, input + in + pixel * channels); });
-    hn::StoreU(sum * hn::Set(tag, share), tag, output + out);
+    hn::StoreU(sum * hn::Set(tag, patch.share), tag, output + out);
   });
 }
 
 void avg_pool_gradient(const PoolShapes& shapes, const float* output_gradient, float* input_gradient) {
   const int64_t channels = shapes.input[0];
-  const float share = 1 / static_cast<float>(shapes.window.area());
   std::fill_n(input_gradient, element_count(shapes.input), 0.0F);
-  for_each_patch(shapes, {0, shapes.output[1]}, [=](auto tag, const Patch& patch, int64_t in, int64_t out) HWY_ATTR {
-    const auto gradient = hn::LoadU(tag, output_gradient + out) * hn::Set(tag, share);
-    patch.for_each_pixel([&](int64_t pixel) HWY_ATTR {
-      float* cell = input_gradient + in + pixel * channels;
-      hn::StoreU(hn::LoadU(tag, cell) + gradient, tag, cell);
-    });
-  });
+  for_each_patch<true>(shapes, {0, shapes.output[1]},
+                       [=](auto tag, const Patch& patch, int64_t in, int64_t out) HWY_ATTR {
+                         const auto gradient = hn::LoadU(tag, output_gradient + out) * hn::Set(tag, patch.share);
+                         patch.for_each_pixel([&](int64_t pixel) HWY_ATTR {
+                           float* cell = input_gradient + in + pixel * channels;
+                           hn::StoreU(hn::LoadU(tag, cell) + gradient, tag, cell);
+                         });
+                       });
 }
 
 }  // namespace convoy::cpu::HWY_NAMESPACE

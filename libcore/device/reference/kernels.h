@@ -15,11 +15,24 @@ void run(const AvgPool& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Activation& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Dropout& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Flatten& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Add& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Multiply& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Concat& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Constant& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const BatchNorm& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const LayerNorm& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const GroupNorm& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Softmax& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Loss& op, const KernelSpec& spec, const KernelArgs& args);
 
 template <typename Rules>
 void run(const Rules& op, const KernelSpec& /*spec*/, const KernelArgs& /*args*/) {
   throw std::logic_error("no kernel for " + op.describe());
+}
+
+/// The input's row (axis 0) or column under a tap of the window at an output's row or column.
+inline int64_t tap_position(const Window& window, size_t axis, int64_t place, int64_t tap) {
+  return place * window.stride[axis] - window.padding[axis] + tap * window.dilation[axis];
 }
 
 /// Calls `visit(sample, output pixel, input pixel, tap)` for every pair of pixels that a window joins. Pixels are
@@ -29,8 +42,8 @@ void for_each_tap(const Window& window, const Shape& input, const Shape& output,
   for (int64_t sample = 0; sample < samples; ++sample) {
     for (int64_t out = 0; out < output[1] * output[2]; ++out) {
       for (int64_t tap = 0; tap < window.area(); ++tap) {
-        const int64_t row = out / output[2] * window.stride[0] - window.padding[0] + tap / window.kernel[1];
-        const int64_t column = out % output[2] * window.stride[1] - window.padding[1] + tap % window.kernel[1];
+        const int64_t row = tap_position(window, 0, out / output[2], tap / window.kernel[1]);
+        const int64_t column = tap_position(window, 1, out % output[2], tap % window.kernel[1]);
         if (row >= 0 && row < input[1] && column >= 0 && column < input[2])
           visit(sample, out, row * input[2] + column, tap);
       }
@@ -41,6 +54,32 @@ void for_each_tap(const Window& window, const Shape& input, const Shape& output,
 /// Where a value lies in a batch of images of this shape.
 inline int64_t at(const Shape& shape, int64_t sample, int64_t pixel, int64_t channel) {
   return (sample * shape[1] * shape[2] + pixel) * shape[0] + channel;
+}
+
+/// A position along each axis of a sample.
+using Index = std::vector<int64_t>;
+
+/// Where a value lies in a batch of samples of any shape.
+inline int64_t at(const Shape& shape, int64_t sample, const Index& index) {
+  int64_t pixel = sample;
+  for (size_t axis = 1; axis < shape.size(); ++axis) pixel = pixel * shape[axis] + index[axis];
+  return pixel * shape[0] + index[0];
+}
+
+/// The index of a sample's value number `flat`, counted in PyTorch's order.
+inline Index index_of(const Shape& shape, int64_t flat) {
+  Index index(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; flat /= shape[axis]) index[axis] = flat % shape[axis];
+  return index;
+}
+
+/// Calls `visit(sample, index, its number in PyTorch's order)` for every value of a batch.
+template <typename Visit>
+void for_each_index(const Shape& shape, int64_t samples, Visit visit) {
+  for (int64_t flat = 0, count = element_count(shape); flat < count; ++flat) {
+    const Index index = index_of(shape, flat);
+    for (int64_t sample = 0; sample < samples; ++sample) visit(sample, index, flat);
+  }
 }
 
 /// Rounds sums to their destination, adding what is there if asked to.

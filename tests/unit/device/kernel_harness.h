@@ -34,8 +34,9 @@ inline bool same_bits(std::span<const float> one, std::span<const float> other) 
   return one.size() == other.size() && (one.empty() || std::memcmp(one.data(), other.data(), one.size_bytes()) == 0);
 }
 
-inline int64_t tensor_size(const Op& op, const Shape& input, Role role, int64_t samples) {
-  return value_count(op, input, role) * (is_parameter(role) || is_parameter_gradient(role) ? 1 : samples);
+inline int64_t tensor_size(const KernelSpec& spec, Role role, int64_t samples) {
+  return value_count(spec.op, spec.input, role, spec.other) *
+         (is_parameter(role) || is_parameter_gradient(role) ? 1 : samples);
 }
 
 /// Values in a device's memory, between two guards.
@@ -105,7 +106,7 @@ class KernelHarness {
     for (const Role role : signature_.reads)
       buffers.try_emplace(role, device_, given.at(role), is_reused(role, settings));
     for (const Role role : signature_.writes) {
-      const Floats blank(tensor_size(spec_.op, spec_.input, role, settings.samples), kNan);
+      const Floats blank(tensor_size(spec_, role, settings.samples), kNan);
       const bool adds = settings.accumulate && is_parameter_gradient(role);
       buffers.try_emplace(home_of(role), device_, adds ? given.at(role) : blank, true);
     }
@@ -152,9 +153,9 @@ class KernelHarness {
 };
 
 inline Tensors run_on_reference(const Op& op, const Shape& input, Pass pass, const Tensors& given,
-                                const CallSettings& settings = {}) {
+                                const CallSettings& settings = {}, const Shape& other = {}) {
   const std::unique_ptr<Device> device = make_device(DeviceKind::Reference);
-  return KernelHarness(*device, {op, pass, input, {settings.samples}}).run(given, settings);
+  return KernelHarness(*device, {op, pass, input, {settings.samples}, false, other}).run(given, settings);
 }
 
 /// Calls `check(device)` on each instruction set, in a worker of one thread and in one of three.

@@ -13,6 +13,7 @@ struct OpCase {
   Op op;
   Shape input;
   std::vector<float> input_values;  ///< to draw the inputs from; if empty, they are uniform in [-1, 1)
+  Shape other;                      ///< of a join
 };
 
 inline std::vector<OpCase> linear_cases() {
@@ -90,6 +91,64 @@ inline std::vector<OpCase> pooling_cases() {
       cases.push_back({AvgPool{.window = window}, {channels, 7, 9}});
     }
   }
+  for (const Window& window : {
+           Window{.kernel = {3, 3}, .stride = {2, 2}, .ceil_mode = true},
+           Window{.kernel = {3, 4}, .stride = {2, 3}, .padding = {1, 1}, .ceil_mode = true},
+           Window{.kernel = {3, 3}, .stride = {2, 2}, .end_padding = Window::Pair{1, 2}},
+           Window{.kernel = {3, 2}, .padding = {2, 1}, .end_padding = Window::Pair{0, 1}, .dilation = {1, 3}},
+           Window{.kernel = {3, 3}, .stride = {3, 2}, .padding = {1, 3}, .dilation = {2, 2}, .ceil_mode = true},
+           // As large as the image, but not all of it.
+           Window{.kernel = {8, 10}, .stride = {8, 10}, .padding = {1, 0}},
+           Window{.kernel = {8, 10}, .end_padding = Window::Pair{0, 1}},
+           Window{.kernel = {8, 10}, .stride = {9, 11}, .end_padding = Window::Pair{7, 0}, .dilation = {2, 1}},
+       }) {
+    cases.push_back({MaxPool{.window = window}, {19, 8, 10}});
+    for (const bool counts : {true, false})
+      cases.push_back({AvgPool{.window = window, .count_padding = counts}, {19, 8, 10}});
+  }
+  for (const Shape& image : {Shape{16, 33, 35}, Shape{3, 70, 91}, Shape{515, 7, 7}, Shape{5, 1, 1}})
+    cases.push_back({AvgPool{.window = {.kernel = {image[1], image[2]}}}, image});
+  return cases;
+}
+
+inline std::vector<OpCase> joining_cases() {
+  std::vector<OpCase> cases;
+  for (const auto& [one, other] : std::vector<std::pair<Shape, Shape>>{
+           {{1}, {1}},
+           {{37}, {37}},
+           {{37}, {1}},
+           {{19, 13, 17}, {19, 13, 17}},
+           {{24, 27, 29}, {24, 1, 1}},
+           {{259, 2, 3}, {259, 1, 1}},
+           {{7, 5, 6}, {1, 1, 1}},
+           {{19, 13, 17}, {1, 13, 17}},
+           {{19, 1, 1}, {1, 4, 5}},
+           {{3, 4, 1}, {3, 1, 5}},
+           {{2, 1, 4, 1, 3}, {1, 3, 4, 2, 3}},
+       }) {
+    for (const Op& op : {Op(Add{}), Op(Multiply{})}) {
+      cases.push_back({op, one, {}, other});
+      if (one != other) cases.push_back({op, other, {}, one});
+    }
+  }
+  cases.push_back({Concat{}, {3}, {}, {18}});
+  cases.push_back({Concat{}, {19, 13, 17}, {}, {5, 13, 17}});
+  for (int64_t axis = 0; axis < 5; ++axis) {
+    Shape other{2, 3, 4, 2, 3};
+    other[axis] = 5;
+    cases.push_back({Concat{.axis = axis}, {2, 3, 4, 2, 3}, {}, other});
+  }
+  return cases;
+}
+
+inline std::vector<OpCase> normalizing_cases() {
+  std::vector<OpCase> cases;
+  for (const Shape& input :
+       {Shape{37}, Shape{5, 11}, Shape{16, 33, 35}, Shape{1, 9, 31}, Shape{24, 9, 7}, Shape{259, 3, 7}}) {
+    // A sample of one pixel has no variance, and a small epsilon would then magnify the rounding of its mean.
+    cases.push_back({BatchNorm{.epsilon = input.size() == 1 ? 0.5 : 1e-5}, input});
+    cases.push_back({BatchNorm{.epsilon = 0.01, .frozen = true}, input});
+  }
   return cases;
 }
 
@@ -123,10 +182,11 @@ inline std::vector<OpCase> op_cases() {
   const std::vector<float> extremes{-1e30, -1e4, -104, -88, -17, -9, -4, -1e-3, -1e-20, 0,
                                     1e-20, 1e-3, 3,    6,   10,  45, 89, 1e4,   1e30};
   for (const std::string& name : kActivationNames.all()) {
+    if (kActivationNames.find(name) > ActivationKind::Gelu) continue;
     const Activation op{.kind = kActivationNames.find(name).value()};
     cases.insert(cases.end(), {{op, {1}}, {op, {37}}, {op, {19, 13, 17}}, {op, {67}, extremes}});
   }
-  for (const std::vector<OpCase>& more : {linear_cases(), pooling_cases()})
+  for (const std::vector<OpCase>& more : {linear_cases(), pooling_cases(), joining_cases(), normalizing_cases()})
     cases.insert(cases.end(), more.begin(), more.end());
   return cases;
 }

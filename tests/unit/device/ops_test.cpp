@@ -12,27 +12,39 @@
 namespace convoy {
 namespace {
 
-bool has_parameters(const OpCase& test) { return !parameters_of(test.op, test.input).empty(); }
+KernelSpec spec_of(const OpCase& test, Pass pass, const std::vector<int64_t>& counts = {}) {
+  return {test.op, pass, test.input, counts, false, test.other};
+}
+
+Tensors reference_answer(const OpCase& test, Pass pass, const Tensors& given, const CallSettings& settings) {
+  return run_on_reference(test.op, test.input, pass, given, settings, test.other);
+}
+
+bool has_long_sums(const OpCase& test, Pass pass) {
+  if (std::holds_alternative<LayerNorm>(test.op) || std::holds_alternative<GroupNorm>(test.op)) return true;
+  if (pass == Pass::BackwardData && input_count(test.op) == 2) return test.input != spec_of(test, pass).output();
+  if (pass == Pass::BackwardOther) return test.other != spec_of(test, pass).output();
+  return !parameters_of(test.op, test.input).empty() && pass != Pass::Sums;
+}
 
 std::vector<Pass> passes_of(const OpCase& test) {
-  std::vector<Pass> passes{Pass::Forward, Pass::BackwardData};
+  std::vector<Pass> passes = training_passes(test.op, test.input);
   if (!std::holds_alternative<Dropout>(test.op)) passes.push_back(Pass::Inference);
-  if (has_parameters(test)) passes.push_back(Pass::BackwardWeights);
   return passes;
 }
 
 /// Seeded values for all that the passes read and do not make themselves, and for gradients to accumulate to.
 Tensors draw_tensors(const OpCase& test, int64_t samples) {
-  std::vector<Role> roles = signature_of(test.op, Pass::Forward).reads;
-  roles.push_back(Role::OutputGradient);
-  if (has_parameters(test)) {
-    for (const Role role : signature_of(test.op, Pass::BackwardWeights).writes) roles.push_back(role);
-  }
+  std::vector<Role> roles{Role::OutputGradient};
+  std::ranges::copy(signature_of(test.op, Pass::Inference).reads, std::back_inserter(roles));
+  if (std::ranges::count(passes_of(test), Pass::BackwardWeights) > 0)
+    std::ranges::copy(signature_of(test.op, Pass::BackwardWeights).writes, std::back_inserter(roles));
   Tensors tensors;
   for (const Role role : roles) {
-    tensors[role] =
-        random_floats(tensor_size(test.op, test.input, role, samples), RandomKey(samples).with(kRoleNames.name(role)));
+    tensors[role] = random_floats(tensor_size(spec_of(test, Pass::Forward), role, samples),
+                                  RandomKey(samples).with(kRoleNames.name(role)));
   }
+  for (float& value : tensors[Role::RunningVariance]) value = std::abs(value);
   const auto choose = [](float value, int64_t choices) {
     return std::min(static_cast<int64_t>((value + 1.0) / 2 * static_cast<double>(choices)), choices - 1);
   };
@@ -45,9 +57,20 @@ Tensors draw_tensors(const OpCase& test, int64_t samples) {
   return tensors;
 }
 
-/// Adds what the forward pass leaves for the backward pass.
-void add_forward_results(const OpCase& test, Tensors& tensors, int64_t samples) {
-  tensors.merge(run_on_reference(test.op, test.input, Pass::Forward, tensors, {samples}));
+/// Adds what the training passes before `last` leave for it. To a batch norm, each sample is then a group of its own.
+void add_earlier_results(const OpCase& test, Pass last, Tensors& tensors, int64_t samples) {
+  const bool needs_output = signature_of(test.op, last).reads.back() == Role::Output;
+  const bool needs_record = signature_of(test.op, last).reads.back() == Role::Record;
+  for (const Pass pass : training_passes(test.op, test.input)) {
+    const bool is_needed =
+        pass == Pass::Sums || pass == Pass::BackwardSums || (pass == Pass::Forward && (needs_output || needs_record));
+    if (pass < last && is_needed) tensors.merge(reference_answer(test, pass, tensors, {samples}));
+  }
+}
+
+Tensors answer_in_training(const OpCase& test, Pass pass, Tensors tensors, int64_t samples) {
+  add_earlier_results(test, pass, tensors, samples);
+  return reference_answer(test, pass, tensors, {samples});
 }
 
 struct MeasuredSlope {
@@ -63,7 +86,7 @@ MeasuredSlope measure_slope(const OpCase& test, Tensors tensors, Role role, size
   const float step = std::max(1.0F, std::abs(centre)) / 1024;
   const auto output_at = [&](float moved) {
     value = moved;
-    return run_on_reference(test.op, test.input, Pass::Forward, tensors, {samples}).at(Role::Output);
+    return answer_in_training(test, Pass::Forward, tensors, samples).at(Role::Output);
   };
   const Floats above = output_at(centre + step);
   const Floats below = output_at(centre - step);
@@ -112,21 +135,23 @@ void thin_out(Floats& gradient, int64_t samples) {
 
 std::vector<Trial> trials_of(const OpCase& test, const KernelSpec& spec) {
   const Pass pass = spec.pass;
+  const Signature signature = signature_of(test.op, pass);
+  const bool may_work_in_place =
+      signature.in_place && tensor_size(spec, signature.reads[0], 1) == tensor_size(spec, signature.writes[0], 1);
   std::vector<Trial> trials;
   for (const int64_t samples : spec.sample_counts) {
     Tensors given = draw_tensors(test, samples);
     // Sparsity is only a hint, so one trial belies it.
     if (spec.sparse_gradient && samples > 1) thin_out(given.at(Role::OutputGradient), samples);
-    if (pass == Pass::BackwardData && !has_parameters(test)) add_forward_results(test, given, samples);
+    add_earlier_results(test, pass, given, samples);
     // Every pass is told to accumulate after a step's first round, and only parameter gradients may.
     for (const bool accumulate : {false, true}) {
       Trial trial{{samples, accumulate}, given};
       const bool is_new = !accumulate || pass == Pass::BackwardWeights;
-      trial.expected =
-          is_new ? run_on_reference(test.op, test.input, pass, given, trial.settings) : trials.back().expected;
+      trial.expected = is_new ? reference_answer(test, pass, given, trial.settings) : trials.back().expected;
       trials.push_back(trial);
       trial.settings.in_place = true;
-      if (signature_of(test.op, pass).in_place) trials.push_back(trial);
+      if (may_work_in_place) trials.push_back(trial);
     }
   }
   return trials;
@@ -143,7 +168,8 @@ void expect_answers(const Device& device, const OpCase& test, const KernelSpec& 
       if (role == Role::Record) {
         EXPECT_TRUE(same_bits(found, expected.at(role))) << "the records differ";
       } else {
-        EXPECT_TRUE(matches(found, expected.at(role), has_parameters(test))) << "in the " << kRoleNames.name(role);
+        EXPECT_TRUE(matches(found, expected.at(role), has_long_sums(test, spec.pass)))
+            << "in the " << kRoleNames.name(role);
       }
     }
     if (testing::Test::HasFailure()) return;
@@ -161,7 +187,7 @@ class EveryOp : public testing::TestWithParam<size_t> {
     const OpCase& test = cases()[info.param];
     std::string name;
     for (const char letter : fmt::format("{} {} to {} case {}", describe(test.op), shape_text(test.input),
-                                         shape_text(output_shape(test.op, test.input)), info.param)) {
+                                         shape_text(output_shape(test.op, test.input, test.other)), info.param)) {
       if (std::isalnum(letter) != 0) name += letter;
       if (letter == ' ' || letter == '_') name += '_';
     }
@@ -178,13 +204,16 @@ TEST_P(EveryOp, ReferenceGradientsMatchFiniteDifferences) {
   for (float& value : tensors[Role::Input]) value = test.input_values.empty() ? std::round(value * 64) / 64 : value;
   for (float& value : tensors[Role::OutputGradient])
     value = std::holds_alternative<Loss>(test.op) ? CallSettings{}.loss_scale : 1 + value / 2;
-  add_forward_results(test, tensors, kSamples);
+  tensors.merge(answer_in_training(test, Pass::Forward, tensors, kSamples));
 
-  Tensors gradients = run_on_reference(test.op, test.input, Pass::BackwardData, tensors, {kSamples});
-  if (has_parameters(test))
-    gradients.merge(run_on_reference(test.op, test.input, Pass::BackwardWeights, tensors, {kSamples}));
-  const std::map<Role, Role> variable_of{
-      {Role::InputGradient, Role::Input}, {Role::WeightGradient, Role::Weight}, {Role::BiasGradient, Role::Bias}};
+  Tensors gradients;
+  for (const Pass pass : training_passes(test.op, test.input)) {
+    if (pass >= Pass::BackwardWeights) gradients.merge(answer_in_training(test, pass, tensors, kSamples));
+  }
+  const std::map<Role, Role> variable_of{{Role::InputGradient, Role::Input},
+                                         {Role::OtherGradient, Role::Other},
+                                         {Role::WeightGradient, Role::Weight},
+                                         {Role::BiasGradient, Role::Bias}};
   for (const auto& [role, gradient] : gradients) {
     const Permutation order(std::ssize(gradient), RandomKey(GetParam()));
     const int64_t wanted = std::min(kProbes, std::ssize(gradient));
@@ -205,9 +234,9 @@ TEST_P(EveryOp, CpuMatchesTheReference) {
   const std::vector<int64_t> counts = test.input.size() == 1 ? std::vector<int64_t>{1, 2, 7, 33} : Shape{1, 2, 5};
   std::vector<std::pair<KernelSpec, std::vector<Trial>>> kernels;
   for (const Pass pass : passes_of(test)) {
-    KernelSpec spec{test.op, pass, test.input, counts};
+    KernelSpec spec = spec_of(test, pass, counts);
     kernels.emplace_back(spec, trials_of(test, spec));
-    spec.sparse_gradient = signature_of(test.op, pass).reads[0] == Role::OutputGradient;
+    spec.sparse_gradient = std::holds_alternative<Conv>(test.op) && pass >= Pass::BackwardWeights;
     if (spec.sparse_gradient) kernels.emplace_back(spec, trials_of(test, spec));
   }
   on_every_cpu([&](const Device& device) {
@@ -221,12 +250,15 @@ TEST_P(EveryOp, CpuMatchesTheReference) {
 TEST_P(EveryOp, CpuPassesNanOnWhereTheReferenceDoes) {
   const OpCase& test = cases()[GetParam()];
   Tensors given = draw_tensors(test, 1);
-  Floats& input = given.at(Role::Input);
+  Floats& input = given.at(signature_of(test.op, Pass::Forward).reads[0]);
   for (size_t i = 0; i < input.size(); i += 23) input[i] = kNan;
-  const Floats expected = run_on_reference(test.op, test.input, Pass::Forward, given).at(Role::Output);
+  const Floats expected = answer_in_training(test, Pass::Forward, given, 1).at(Role::Output);
   on_every_cpu([&](const Device& device) {
-    const Floats found =
-        KernelHarness(device, {test.op, Pass::Forward, test.input, {1}}).run(given, {}).at(Role::Output);
+    Tensors tensors = given;
+    for (const Pass pass : training_passes(test.op, test.input)) {
+      if (pass <= Pass::Forward) tensors.merge(KernelHarness(device, spec_of(test, pass, {1})).run(tensors, {}));
+    }
+    const Floats& found = tensors.at(Role::Output);
     for (size_t i = 0; i < found.size(); ++i) ASSERT_TRUE(std::isnan(found[i]) || !std::isnan(expected[i])) << i;
   });
 }
