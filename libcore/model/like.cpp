@@ -23,7 +23,10 @@ Schema read_like(const Path& path) {
   if (!info)
     throw Error(fmt::format("{} does not describe its inputs, because convoy did not write it", file.name()),
                 "give --like a data set");
-  const InputForm& input = info->preprocessing.input;
+  InputForm input = info->preprocessing.input;
+  // Such a model takes images of any size.
+  if (input.is_image() && (input.kind == InputKind::Image || info->preprocessing.resizes_arrays))
+    input.shape = {input.channels(), 0, 0};
   return {input, input.kind == InputKind::Image ? DType::U8 : DType::F32, info->preprocessing.targets};
 }
 

@@ -24,6 +24,12 @@ bool is_shape_like(const Shape& shape, const Schema& like) {
   return like.has_mixed_sizes() ? shape.size() == 3 && shape[0] == like.channels() : shape == like.shape;
 }
 
+/// Grey images serve in place of colour ones, but are no reason to choose a layout.
+bool serves_like(const Shape& shape, const Schema& like) {
+  const bool is_grey_for_colour = like.has_mixed_sizes() && like.channels() == 3 && shape.size() == 3 && shape[0] == 1;
+  return is_grey_for_colour || is_shape_like(shape, like);
+}
+
 /// What the shape alone allows.
 std::vector<ArrayGeometry> usual_geometries(const Shape& shape) {
   if (shape.empty() || shape.size() > 4) return {};
@@ -73,13 +79,13 @@ ArrayGeometry geometry_of(const std::string& name, const Shape& shape, const Sha
 
 bool could_hold_samples(const Shape& shape, const ShardOptions& options, std::optional<int64_t> samples) {
   return std::ranges::any_of(possible_geometries(shape, options), [&](const ArrayGeometry& geometry) {
-    return (!options.like || is_shape_like(geometry.shape, *options.like)) &&
+    return (!options.like || serves_like(geometry.shape, *options.like)) &&
            (!samples || !geometry.has_sample_axis || geometry.samples == *samples);
   });
 }
 
 void check_shape_is_like(const std::string& name, const Shape& sample_shape, const ShardOptions& options) {
-  if (!options.like || is_shape_like(sample_shape, *options.like)) return;
+  if (!options.like || serves_like(sample_shape, *options.like)) return;
   throw Error(fmt::format("{} has samples of shape {}, but those of --like have {}", name, shape_text(sample_shape),
                           shape_text(options.like->shape)),
               "check that these belong together, or reshape the array");
