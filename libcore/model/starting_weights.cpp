@@ -48,9 +48,8 @@ void check_same_targets(const Ingredients& found, const Targets& targets) {
               "use data with the classes or targets that the model was trained on");
 }
 
-/// Tensors of another shape count as taken unless `is_partial`, and are refused when they are read.
 TensorMatches match_tensors(const WeightSource& source, const ParameterLayout& layout,
-                            const std::optional<std::string>& new_head, bool is_partial) {
+                            const std::optional<std::string>& new_head) {
   std::map<std::string, const TensorInfo*> left;
   for (const TensorInfo& tensor : source.tensors()) left.emplace(tensor.name, &tensor);
   TensorMatches matches;
@@ -59,7 +58,7 @@ TensorMatches match_tensors(const WeightSource& source, const ParameterLayout& l
     if (entry.empty()) matches.missing.push_back(parameter.name());
     if (entry.empty() || parameter.layer == new_head) continue;
     const TensorInfo* tensor = entry.mapped();
-    if (is_partial && tensor->shape != parameter.spec.shape) {
+    if (tensor->shape != parameter.spec.shape) {
       matches.reshaped.push_back(
           fmt::format("{} ({}, not {})", tensor->name, shape_text(tensor->shape), shape_text(parameter.spec.shape)));
     } else {
@@ -98,11 +97,10 @@ void list_unmatched_tensors(const WeightSource& source, const TensorMatches& mat
 
 void take_tensor(const WeightSource& source, const TensorInfo& tensor, const Parameter& parameter,
                  std::span<float> flat) {
-  if (tensor.shape != parameter.spec.shape || !is_floating(tensor.dtype)) {
-    throw Error(fmt::format("tensor {} is {} {} in {}, but the model needs floats of shape {}", in_quotes(tensor.name),
-                            dtype_name(tensor.dtype), shape_text(tensor.shape), source.name(),
-                            shape_text(parameter.spec.shape)),
-                "use weights of the same network, for data of the same shape");
+  if (!is_floating(tensor.dtype)) {
+    throw Error(fmt::format("tensor {} is {} in {}, but the model needs floats", in_quotes(tensor.name),
+                            dtype_name(tensor.dtype), source.name()),
+                "use weights that are not quantised");
   }
   source.read(tensor, parameter.in(flat));
   if (std::ranges::all_of(parameter.in(flat), [](float value) { return std::isfinite(value); })) return;
@@ -131,12 +129,12 @@ void fill_starting_weights(Model& model, const ParameterLayout& layout, const In
   const Targets& targets = info.preprocessing.targets;
   const bool may_draw = head_mismatch == HeadMismatch::MakeAnew;
   const std::optional<std::string> new_head = may_draw ? outdated_head(found, info, layout) : std::nullopt;
-  const TensorMatches matches = match_tensors(source, layout, new_head, is_partial);
+  if (!may_draw) check_same_targets(found, targets);
+  const TensorMatches matches = match_tensors(source, layout, new_head);
   if (is_partial && matches.taken.empty())
     throw unmatched_tensors(source, matches, "has no tensor that the model can take", false);
   if (!is_partial && !matches.is_exact())
     throw unmatched_tensors(source, matches, "does not match the model", may_draw && !matches.taken.empty());
-  if (!may_draw) check_same_targets(found, targets);
 
   for (const Parameter& parameter : layout.parameters) {
     if (const auto match = matches.taken.find(parameter.name()); match != matches.taken.end()) {

@@ -77,7 +77,7 @@ load fixtures
   refuses 1 'holds weights but no network' convoy eval "$weights" --data val
   refuses 2 'does not say how its inputs were scaled' convoy eval "$weights" --model linear --data val
   refuses 2 '--normalize goes with --model' convoy eval run --normalize none --data val
-  refuses 1 '"0.weight" is float32 \[2, 6\].* needs .*\[7, 6\]' \
+  refuses 1 'another shape for 0.weight \(\[2, 6\], not \[7, 6\]\)' \
     convoy eval plain-numbers.safetensors --model linear --normalize none --data val
 }
 
