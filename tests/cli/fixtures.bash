@@ -26,6 +26,11 @@ check() {
   "$CONVOY_PYTHON" "$REPO/tests/cli/check.py" "$@"
 }
 
+# tuning COMMAND ARGUMENT...: see tuning.py.
+tuning() {
+  "$CONVOY_PYTHON" "$REPO/tests/cli/tuning.py" "$@"
+}
+
 # exits STATUS COMMAND...: leaves the streams in $output and $stderr. Bats shows them if the test fails.
 exits() {
   run --separate-stderr "${@:2}"

@@ -171,6 +171,8 @@ inline std::vector<OpCase> op_cases() {
       {Loss{.kind = LossKind::CrossEntropy}, {37}},
       {Loss{.kind = LossKind::CrossEntropy}, {10}, {-200, -90, -1, 0, 30, 89, 200}},
       {Loss{.kind = LossKind::CrossEntropy, .class_weights = {0.25, 0, 1, 0.5}}, {4}},
+      {Loss{.kind = LossKind::CrossEntropy, .smoothing = 0.1}, {37}},
+      {Loss{.kind = LossKind::CrossEntropy, .class_weights = {0.25, 0, 1, 0.5}, .smoothing = 0.3}, {4}},
       {Loss{.kind = LossKind::Mse}, {1}},
       {Loss{.kind = LossKind::Mse}, {19}},
       {Loss{.kind = LossKind::Mae}, {1}},

@@ -79,6 +79,18 @@ TEST(Schedule, StepsDownAfterWholeEpochs) {
   EXPECT_DOUBLE_EQ(rate_factor("step:2", 6), 0.1);
 }
 
+TEST(Schedule, AWarmupOfAnyLengthRisesAndNeverPassesTheFullRate) {
+  const Timetable timetable(5, 2, {12, false});
+  for (int64_t length = 0; length <= 14; ++length) {
+    const Schedule schedule = parse_schedule("cosine", std::to_string(length) + "steps");
+    for (int64_t step = 0; step < timetable.steps(); ++step) {
+      const double factor = schedule.factor(step, timetable);
+      EXPECT_TRUE(factor > 0 && factor <= 1) << length << ", " << step;
+      EXPECT_EQ(factor == 1, step == length - 1 || step == length) << length << ", " << step;
+    }
+  }
+}
+
 TEST(Schedule, MistakesAreRefused) {
   for (const char* text :
        {"", "cos", "step", "step:", "step:0", "step:1,,2", "step:1:0", "step:1:nan", "step:1:inf", "step:1:0.1:2"})
