@@ -1,0 +1,94 @@
+#include "model/onnx_export/export_onnx.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/output_file.h"
+#include "base/text.h"
+#include "model/model_file.h"
+#include "model/onnx_export/encoding.h"
+#include "model/onnx_export/interface.h"
+#include "model/onnx_export/network.h"
+#include "model/run_files.h"
+
+namespace convoy {
+namespace onnx_export {
+namespace {
+
+void check_export_target(const Path& model, const ExportOptions& options) {
+  std::error_code absent;
+  if (!is_standard_stream(model) && !is_stream(options.output) &&
+      std::filesystem::equivalent(model, options.output, absent)) {
+    throw usage_error(fmt::format("-o would replace {}, which is the model to export", model.string()),
+                      "choose another name, such as model.onnx");
+  }
+  check_output(options.output, options.force);
+}
+
+/// Refuses what cannot be exported before it reads any weights.
+Model read_exportable_model(const SafetensorsFile& file) {
+  const std::optional<ModelInfo> info = read_model_info(file);
+  if (!info) {
+    throw Error(fmt::format("{} holds weights but no network, because convoy did not write it", file.name()),
+                "make a convoy model of them first: `convoy train --model NETWORK --init FILE --lr 0 --steps 1`");
+  }
+  try {
+    check_file_size(ParameterLayout(info->graph).size * size_of(DType::F32));
+  } catch (const Error& error) {
+    throw error.at(file.name());
+  }
+  return read_model(file);
+}
+
+Program program_of(Model model) {
+  const Preprocessing& preprocessing = model.info.preprocessing;
+  Builder out(input_port(preprocessing.input), output_ports(preprocessing.targets));
+  const Weights weights = add_weights(out, model);
+  model.weights = std::vector<float>();  // or there would be three copies once the file is serialised
+  out.set_scope("preprocessing");
+  const Value outputs = add_network(out, model.info.graph, weights, encode_input(out, preprocessing));
+  out.set_scope("outputs");
+  const Values results = preprocessing.targets.kind == TargetKind::Class
+                             ? Values{outputs, out.apply("Softmax", {outputs}, {{"axis", 1}})}
+                             : Values{decode_numbers(out, preprocessing.numbers, outputs)};
+  Program program = std::move(out).finish(results);
+  program.metadata = metadata_of(model.info);
+  return program;
+}
+
+std::string file_content(Model model, const std::string& name) {
+  try {
+    return serialize(program_of(std::move(model)));
+  } catch (const Error& error) {
+    throw error.at(name);
+  }
+}
+
+}  // namespace
+}  // namespace onnx_export
+
+Outcome export_onnx(const ExportOptions& options) {
+  const Path source = model_at(options.model);
+  onnx_export::check_export_target(source, options);
+  const SafetensorsFile file(source);
+  Model model = onnx_export::read_exportable_model(file);
+  const Shape input_shape = model.info.preprocessing.input.shape;
+  std::vector<std::string> outputs;
+  for (const onnx_export::Port& port : onnx_export::output_ports(model.info.preprocessing.targets))
+    outputs.push_back(port.name);
+
+  const std::string content = onnx_export::file_content(std::move(model), file.name());
+  write_whole_file(options.output, bytes_of(content));
+
+  return {fmt::format("wrote {} of ONNX to {}: input [batch, {}] gives {}\n", bytes_text(std::ssize(content)),
+                      output_name(options.output), fmt::join(input_shape, ", "), fmt::join(outputs, " and ")),
+          json_text({{"model", source.string()},
+                     {"output", options.output.string()},
+                     {"bytes", content.size()},
+                     {"opset", onnx_export::kOpset},
+                     {"input_shape", input_shape},
+                     {"outputs", outputs}})};
+}
+
+}  // namespace convoy

@@ -1,0 +1,173 @@
+"""Networks that together use every op and setting, for samples of SHAPE. Each is a list of layers without a head."""
+
+import random
+
+SHAPE = (4, 7, 9)
+
+LINE = "reshape { shape: [4, -1] }"
+ROW = "flatten {}"
+FIVE_AXES = "reshape { shape: [4, 1, 7, 3, 3] }"
+WIDEN = "scale { slope: 3 }"  # so that an activation sees all its pieces
+
+ACTIVATIONS = [
+    *(f"{name} {{}}" for name in ("relu", "elu", "tanh", "sigmoid", "gelu", "gelu_tanh", "silu", "leaky_relu")),
+    *(f"{name} {{}}" for name in ("hard_swish", "hard_sigmoid", "clip", "scale", "dropout")),
+    "elu { alpha: 0.3 }",
+    "leaky_relu { slope: 0.4 }",
+    "hard_sigmoid { slope: 0.2 offset: 0.4 }",
+    "hard_sigmoid { slope: -0.5 }",
+    "clip { min: -1 }",
+    "clip { max: 0.5 }",
+    "clip { min: 0 max: 6 }",
+    "scale { slope: -2 offset: 1.5 }",
+    "scale { offset: 1.5 }",
+    "dropout { rate: 0.3 }",
+]
+
+NORMS = [
+    "batch_norm {}",
+    "batch_norm { epsilon: 0.3 momentum: 0.7 }",
+    "layer_norm {}",
+    "layer_norm { epsilon: 0.3 affine: false }",
+    "group_norm { groups: 2 }",
+    "group_norm { groups: 4 epsilon: 0.3 }",
+    "group_norm { groups: 1 affine: false }",
+    "softmax {}",
+]
+
+LINEAR = [
+    [ROW, "dense { outputs: 5 }"],
+    [ROW, "dense { outputs: 5 bias: false }"],
+    ["conv { channels: 6 kernel: 3 padding: 1 he_init: true }"],
+    ["conv { channels: 6 kernel: [2, 3] stride: [2, 1] dilation: [1, 2] bias: false }"],
+    ["conv { channels: 6 kernel: 2 padding: [0, 3] end_padding: [1, 0] groups: 2 }"],
+    ["conv { channels: 8 kernel: 3 groups: 4 }"],
+    [LINE, "conv1d { channels: 6 kernel: 3 stride: 2 dilation: 2 padding: 1 end_padding: 3 groups: 2 }"],
+]
+
+POOLS = [
+    *([before, f"global_{kind}_pool {{}}"] for before in (WIDEN, LINE, FIVE_AXES) for kind in ("max", "avg")),
+    *(
+        [f"{kind}_pool {{ {settings} }}"]
+        for kind in ("max", "avg")
+        for settings in (
+            "kernel: 2",
+            "kernel: 3 stride: 2 padding: 1",
+            "kernel: 2 ceil_mode: true",
+            "kernel: 2 padding: 1 ceil_mode: true",  # a last place would start after the input
+            "kernel: [3, 4] stride: 3 padding: 1 ceil_mode: true",  # and here it hangs over the padding
+            "kernel: [2, 3] stride: 1 dilation: 2 end_padding: [1, 0]",
+            "kernel: 2 stride: 3 dilation: 4 padding: 3 ceil_mode: true",  # the padding is wider than the kernel
+        )
+    ),
+    ["avg_pool { kernel: 3 stride: 2 padding: 1 ceil_mode: true count_padding: false }"],
+    ["avg_pool { kernel: 3 stride: 2 dilation: 2 padding: 2 count_padding: false }"],
+    [LINE, "max_pool1d { kernel: 4 stride: 3 padding: 1 dilation: 2 ceil_mode: true }"],
+    [LINE, "avg_pool1d { kernel: 4 padding: 1 ceil_mode: true }"],
+]
+
+ZEROS_AROUND = "pad { before: [0, 1, 1] }"
+MOVES = [
+    *([before, "flatten { channels_last: true }"] for before in (WIDEN, LINE, ROW, FIVE_AXES)),
+    ["reshape { shape: [6, -1, 3] }", "conv { channels: 2 kernel: 2 }"],
+    *([f"transpose {{ axes: {axes} }}"] for axes in ([0, 1, 2], [2, 0, 1], [1, 0, 2])),
+    [FIVE_AXES, "transpose { axes: [3, 0, 4, 2, 1] }"],
+    ["pad { before: [1, -2, 3] after: [-1, 2, -4] value: 1.5 }"],
+    *(
+        [*before, f'pad {{ {amounts} mode: "{mode}" }}']
+        for mode in ("constant", "reflect", "replicate", "circular")
+        for before, amounts in (
+            ([], "before: [0, 1, 2]"),
+            ([], "before: [2, 0, 8] after: [3, 6, 0]"),
+            ([], "before: [1, 0, 0]"),
+            ([], "before: [0, 0, 0]"),
+            ([ROW], "before: 5 after: 2"),
+        )
+    ),
+    ['pad { before: [4, 17, 0] after: [9, 7, 20] mode: "circular" }'],
+    ['pad { before: [5, 9, 0] after: [0, 8, 11] mode: "replicate" }'],
+    # Runtimes fold such padding into the window that follows.
+    [ZEROS_AROUND, "conv { channels: 2 kernel: 3 }"],
+    [ZEROS_AROUND, "max_pool { kernel: 2 }"],
+    [ZEROS_AROUND, "dropout {}", "max_pool { kernel: 3 }"],
+    [ZEROS_AROUND, "avg_pool { kernel: 3 }"],
+    [ZEROS_AROUND, "avg_pool { kernel: 3 padding: 1 count_padding: false }"],
+    [ZEROS_AROUND, "avg_pool { kernel: 2 ceil_mode: true }"],
+]
+
+SOURCES = [
+    'name: "a" input: "input" conv { channels: 4 kernel: 1 }',
+    'name: "b" input: "input" global_avg_pool {}',
+]
+CONSTANTS = [
+    'name: "c" constant { shape: [4, 1, 9] value: 0.5 trained: true }',
+    'name: "d" constant { shape: [1, 7, 9] value: 2 }',
+]
+JOINS = [
+    *(
+        layers
+        for join in ("add {}", "multiply {}")
+        for layers in (
+            [*SOURCES, f'input: ["b", "a", "input", "a"] {join}'],
+            [*CONSTANTS, f'input: ["c", "d", "input"] {join}'],
+            [*CONSTANTS, f'input: ["c", "d"] {join}', 'name: "e" softmax {}', f'input: ["input", "e"] {join}'],
+        )
+    ),
+    *([SOURCES[0], f'input: ["a", "input", "a"] concat {{ axis: {axis} }}'] for axis in range(3)),
+    [CONSTANTS[0], 'input: ["c", "input"] concat { axis: 1 }'],
+    [CONSTANTS[1], 'name: "e" input: ["d", "d"] concat {}', 'input: ["input", "e", "d"] concat {}'],
+    [CONSTANTS[0], "conv { channels: 4 kernel: 1 }", 'name: "e" tanh {}', 'input: ["input", "e"] concat { axis: 1 }'],
+    ['name: "r" flatten {}', 'name: "c" constant { shape: 252 trained: true }', 'input: ["r", "c"] add {}'],
+]
+
+NAMES = [
+    [
+        'name: "input" conv { channels: 4 kernel: 1 } tensor_name { key: "weight" value: "input" }'
+        ' tensor_name { key: "bias" value: "input_2" }',
+        'name: "prediction" batch_norm {} tensor_name { key: "running_mean" value: "prediction" }'
+        ' tensor_name { key: "bias" value: "preprocessing/mean" } tensor_name { key: "weight" value: "é/Tanh" }',
+        'name: "é" tanh {}',
+        'name: "outputs" scale { slope: 2 }',
+        'name: "preprocessing" gelu {}',
+    ]
+]
+
+NETWORKS = {
+    "activations": [[WIDEN, activation] for activation in ACTIVATIONS],
+    "norms": [[before, norm] for before in (WIDEN, LINE, ROW, FIVE_AXES) for norm in NORMS],
+    "linear": LINEAR,
+    "pools": POOLS,
+    "moves": MOVES,
+    "joins": JOINS,
+    "names": NAMES,
+}
+
+
+def random_window(draw: random.Random) -> list[str]:
+    """A pool or a convolution, which may not fit."""
+    axes = draw.choice((1, 2, 2))
+    settings = " ".join(
+        f"{name}: {[draw.choice(choices) for _ in range(axes)]}"
+        for name, choices in (
+            ("kernel", (1, 2, 3, 4)),
+            ("stride", (1, 2, 3, 4)),
+            ("dilation", (1, 1, 1, 2, 3)),
+            ("padding", (0, 0, 1, 1, 2)),
+            ("end_padding", (0, 0, 1, 1, 3)),
+        )
+    )
+    ceil = f"ceil_mode: {draw.random() < 0.5}"
+    op, more = draw.choice(
+        (
+            ("conv", "channels: 2"),
+            ("max_pool", ceil),
+            ("avg_pool", f"{ceil} count_padding: true"),
+            ("avg_pool", f"{ceil} count_padding: false"),
+        )
+    )
+    return [f"{op} {{ {settings} {more} }}"] if axes == 2 else [LINE, f"{op}1d {{ {settings} {more} }}"]
+
+
+def network_text(layers: list[str]) -> str:
+    """With a dense head, whose outputs depend on every value of the last layer."""
+    return "".join(f"layer {{ {layer} }}\n" for layer in [*layers, ROW, "dense {}"])

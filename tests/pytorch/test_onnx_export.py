@@ -1,0 +1,256 @@
+"""ONNX Runtime, given an exported model and raw values, answers as `eval --predictions` does."""
+
+import contextlib
+import io
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import torch
+from PIL import Image
+from safetensors.numpy import load_file
+from torchvision.transforms import functional
+
+from export_networks import NETWORKS, SHAPE, network_text, random_window
+from tools import ToolTest
+
+REPO = Path(__file__).parents[2]
+
+# Of a probability, or of a number as a share of its target's largest prediction.
+TOLERANCE = 1e-5
+
+LEVELS = onnxruntime.GraphOptimizationLevel
+
+
+def sessions(path):
+    """With the runtime's rewriting of the graph, and without."""
+    for level in (LEVELS.ORT_ENABLE_ALL, LEVELS.ORT_DISABLE_ALL):
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = level
+        options.intra_op_num_threads = 1
+        yield onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def table_rows(path, columns):
+    table = pd.read_csv(path, dtype=str)
+    rows = np.full((len(table), len(columns)), np.nan, np.float32)
+    for i, column in enumerate(columns):
+        known = column["categories"]
+        for row, cell in table[column["name"]].dropna().items():
+            rows[row, i] = float(cell) if known is None else known.index(cell) if cell in known else -1
+    return rows
+
+
+class ExportTest(ToolTest):
+    def setUp(self):
+        super().setUp()
+        self.random = np.random.default_rng(0)
+        self.largest_difference = 0
+
+    def tearDown(self):
+        print(f"largest difference {self.largest_difference:.1e} ", end="", file=sys.stderr)
+
+    def export(self, model, *options, steps=3):
+        """Trains on `data`, checks the exported file, and returns its metadata."""
+        self.convoy("train", "--data", "data", "--model", model, "--steps", steps, *options, "-o", "run", "--force")
+        self.convoy("export-onnx", "run", "-o", "model.onnx", "--force")
+        exported = onnx.load(self.folder / "model.onnx")
+        onnx.checker.check_model(exported, full_check=True)
+        graph = onnx.shape_inference.infer_shapes(exported, strict_mode=True, data_prop=True).graph
+        self.assertEqual(len(graph.value_info) + len(graph.output), len(graph.node))
+        return {entry.key: json.loads(entry.value) for entry in exported.metadata_props}
+
+    def compare(self, inputs, data="data"):
+        """`inputs` are the samples of `data` in source order."""
+        self.convoy("eval", "run", "--data", data, "--predictions", "answers.csv", "--force")
+        answers = pd.read_csv(self.folder / "answers.csv", dtype=str)
+        for session in sessions(self.folder / "model.onnx"):
+            metadata = session.get_modelmeta().custom_metadata_map
+            if "classes" in metadata:
+                output, names = "probabilities", [f"p_{name}" for name in json.loads(metadata["classes"])]
+            else:
+                output, names = "prediction", [f"prediction_{name}" for name in json.loads(metadata["targets"])]
+            expected = answers[names if len(names) > 1 else [output]].to_numpy(float)
+            scale = 1 if output == "probabilities" else np.abs(expected).max(0)
+            self.assertGreater(
+                (expected.std(0) / scale).max(), 20 * TOLERANCE, "the answers hardly depend on the input"
+            )
+            for batch in (slice(None), slice(1)):
+                feed = {"input": inputs[batch].astype(np.float32)}
+                (found,) = session.run([output], feed)
+                self.assertEqual(found.shape, expected[batch].shape)
+                difference = (np.abs(found - expected[batch]) / scale).max()
+                self.assertLess(difference, TOLERANCE)
+                self.largest_difference = max(self.largest_difference, difference)
+                if output == "probabilities":
+                    logits = torch.tensor(session.run(["logits"], feed)[0])
+                    np.testing.assert_allclose(logits.softmax(1), found, rtol=0, atol=1e-6)
+
+    def shard_images(self, *shape):
+        labels = np.arange(48) % 3
+        images = self.random.integers(0, 100, (48, *shape)) + 50 * labels[:, None, None, None]
+        images[:, 0] //= 2
+        self.shard("data", images.astype(np.uint8), labels)
+        return images
+
+    def test_cnn(self):
+        images = self.shard_images(1, 12, 10)
+        for normalize in ("auto", "unit"):
+            self.export("cnn", "--normalize", normalize)
+            self.compare(images)
+
+    def test_grey_arrays_for_a_colour_network(self):
+        images = self.shard_images(1, 8, 8)
+        for scaling in (["--normalize", "imagenet"], ["--mean", "0.2,0.3,0.4", "--std", "0.3,0.2,0.1"]):
+            self.assertEqual(self.export("cnn", *scaling)["image"]["input_size"], [3, 8, 8])
+            self.compare(images.repeat(3, 1))
+
+    def test_resnet20_and_its_tensors(self):
+        images = self.shard_images(3, 16, 16)
+        self.export("resnet20", "--batch-size", 16, steps=6)
+        self.compare(images)
+        exported = {tensor.name: tensor for tensor in onnx.load(self.folder / "model.onnx").graph.initializer}
+        for name, values in load_file(self.folder / "run/model.safetensors").items():
+            if not name.endswith("num_batches_tracked"):
+                np.testing.assert_array_equal(onnx.numpy_helper.to_array(exported[name]), values, strict=True)
+
+    def write_photos(self, mode):
+        paths = [self.folder / mode / ("cat", "dog", "owl")[i // 4] / f"{i:02}.png" for i in range(12)]
+        for i, path in enumerate(paths):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            coarse = self.random.integers(40, 140, (4, 4, 3), np.uint8) + np.uint8(6 * i)
+            Image.fromarray(coarse).resize(self.random.integers(20, 60, 2).tolist()).convert(mode).save(path)
+        self.convoy("shard", mode, "-o", "data", "--force")
+        return paths
+
+    def test_photos_framed_as_the_metadata_says(self):
+        for mode, normalize in (("RGB", "auto"), ("L", "auto"), ("RGB", "imagenet"), ("L", "imagenet")):
+            with self.subTest(mode=mode, normalize=normalize):
+                paths = self.write_photos(mode)
+                metadata = self.export("cnn", "--image-size", 14, "--crop-pct", 0.875, "--normalize", normalize)
+                self.assertEqual(metadata["classes"], ["cat", "dog", "owl"])
+                recipe = metadata["image"]
+                channels, side, _ = recipe["input_size"]
+                interpolation = functional.InterpolationMode(recipe["interpolation"])
+
+                def framed(band, side=side, share=recipe["crop_pct"], interpolation=interpolation):
+                    # As floats, because convoy does not round the pixels that it resizes.
+                    resized = functional.resize(band.convert("F"), int(side / share), interpolation)
+                    return np.asarray(functional.center_crop(resized, side))
+
+                photos = [Image.open(path).convert("RGB" if channels == 3 else "L") for path in paths]
+                self.compare(np.array([[framed(band) for band in photo.split()] for photo in photos]))
+
+    def write_table(self, name, count, colours, gaps):
+        table = pd.DataFrame(
+            {
+                "colour": self.random.choice(colours, count),
+                "mass": self.random.normal(4000, 800, count).round(1),
+                "age": self.random.uniform(1, 80, count).round(2),
+                "port": self.random.choice(["S", "C, 2", "Ærø"], count),
+                "depth": self.random.normal(size=count).round(3),
+            }
+        )
+        table["price"] = 250_000 + 40 * table.mass + 900 * table.age
+        table["delay"] = table.depth / 1000 + (table.port == "S") / 500
+        table["kind"] = np.where(table.depth > 0, "deep", np.where(table.colour == "red", "red", "other"))
+        for column in gaps:
+            table.loc[self.random.random(count) < 0.2, column] = None
+        table.to_csv(self.folder / name, index=False)
+
+    def compare_tables(self, *roles, gaps=("colour", "age")):
+        """The new rows have a category that training did not see, and gaps in every column."""
+        self.write_table("old.csv", 200, ["red", "green", "blue"], gaps)
+        self.write_table("new.csv", 100, ["red", "amber", "blue"], ["colour", "mass", "age", "port", "depth"])
+        self.convoy("shard", "old.csv", *roles, "-o", "data", "--force")
+        metadata = self.export("mlp:16", "--lr", 0.01, steps=20)
+        names = [column["name"] for column in metadata["columns"]]
+        self.assertEqual(names, self.convoy("inspect", "run/model.safetensors")["columns"])
+        self.convoy("shard", "new.csv", "--like", "run", "-o", "new", "--force")
+        self.compare(table_rows(self.folder / "old.csv", metadata["columns"]))
+        self.compare(table_rows(self.folder / "new.csv", metadata["columns"]), "new")
+        return metadata
+
+    def test_tables_with_categories_and_gaps(self):
+        for gaps in (("colour", "age"), ()):
+            for dropped in ("price,delay", "price,delay,colour,port", "price,delay,mass,age,depth"):
+                with self.subTest(gaps=gaps, dropped=dropped):
+                    self.compare_tables("--label", "kind", "--drop", dropped, gaps=gaps)
+
+    def test_regression(self):
+        for targets in ("price,delay", "price"):
+            self.assertEqual(self.compare_tables("--regress", targets, "--drop", "kind")["targets"], targets.split(","))
+
+    def test_the_example_in_the_manual(self):
+        self.compare_tables("--label", "kind", "--drop", "price,delay")
+        page = (REPO / "man/convoy-export-onnx.1.md").read_text()
+        example = textwrap.dedent(re.search(r"in ONNX Runtime:\n(.*?)\n\S", page, re.DOTALL)[1])
+        names = {}
+        with contextlib.chdir(self.folder), contextlib.redirect_stdout(io.StringIO()):
+            exec(example, names)
+        expected = pd.read_csv(self.folder / "answers.csv").filter(regex="^p_")
+        np.testing.assert_allclose(names["probabilities"], expected, rtol=0, atol=TOLERANCE)
+
+    def test_real_tables(self):
+        if "CONVOY_TEST_DATA" not in os.environ:
+            self.skipTest("CONVOY_TEST_DATA is not set")
+        for name, label in (("titanic", "Survived"), ("penguins", "species")):
+            path = Path(os.environ["CONVOY_TEST_DATA"], "tabular", f"{name}.csv").resolve()
+            self.convoy("shard", path, "--label", label, "-o", "data", "--force")
+            self.compare(table_rows(path, self.export("mlp:32,32", steps=200)["columns"]))
+
+    def test_sparse_rows(self):
+        rows = (self.random.normal(size=(60, 30)) * np.arange(1, 31) * (self.random.random((60, 30)) < 0.2)).round(3)
+        for first in (0, 1):
+            entries = [[f"{i + first}:{value}" for i, value in enumerate(row) if value] for row in rows]
+            lines = [" ".join([str(i % 3), *row]) for i, row in enumerate(entries)]
+            (self.folder / "rows.svm").write_text("\n".join(lines) + "\n")
+            self.convoy("shard", "rows.svm", "-o", "data", "--force")
+            self.assertEqual(self.export("mlp:8")["first_index"], first)
+            self.compare(rows)
+
+    def test_a_last_layer_that_leaves_no_node(self):
+        rows = self.random.normal(size=(20, 5)).astype(np.float32)
+        (self.folder / "net.txtpb").write_text("layer { dense {} } layer { dropout {} }")
+        for targets in (np.arange(20) % 3, rows[:, :2]):
+            self.shard("data", rows, targets)
+            self.export("net.txtpb", "--normalize", "none")
+            self.compare(rows)
+
+    def compare_networks(self, networks):
+        samples = self.random.normal(1, 2, (6, *SHAPE)).astype(np.float32)
+        self.shard("data", samples, self.random.normal(size=(6, 8)))
+        for layers in networks:
+            with self.subTest(layers):
+                (self.folder / "net.txtpb").write_text(network_text(layers))
+                # At this rate the norms' weights and the constants leave the values that they start with.
+                self.export("net.txtpb", "--lr", 0.03)
+                self.compare(samples)
+
+    def test_every_op_and_setting(self):
+        networks = [layers for family in NETWORKS.values() for layers in family]
+        fields = set(re.findall(r"(\w+) = \d+;", (REPO / "formats/graph.proto").read_text()))
+        used = set(re.findall(r"\w+", "".join(map(network_text, networks))))
+        self.assertEqual(fields - used, {"format_version", "input_shape"})
+        self.compare_networks(networks)
+
+    def test_random_windows(self):
+        def fits(layers):
+            (self.folder / "net.txtpb").write_text(network_text(layers))
+            command = ["convoy", "train", "--data", "data", "--model", "net.txtpb", "--dry-run"]
+            return subprocess.run(command, cwd=self.folder, capture_output=True).returncode == 0
+
+        self.shard("data", np.zeros((2, *SHAPE), np.float32), np.arange(2))
+        draw = random.Random(0)
+        networks = [layers for layers in (random_window(draw) for _ in range(150)) if fits(layers)]
+        self.assertGreater(len(networks), 60)
+        self.compare_networks(networks)
