@@ -36,6 +36,7 @@ int main(int argc, char** argv) {
       .required();
   command.option("--init", options.model.weights, path("FILE"), "Start from the weights in a safetensors file");
   command.flag("--init-partial", options.model.is_partial, "Take the tensors that match, and draw the others");
+  command.option("--freeze", options.freeze, text("GLOB"), "Tensors not to train; '!fc.*' is all but").several();
   add_scaling_options(command, options.model.scaling, "Scaling of the data (default: auto, or that of --init)");
   add_image_options(command, options.model.images);
   command.option("--loss", options.model.loss, choice(kLossNames), "What to minimise (default: follows from the data)");
@@ -47,6 +48,7 @@ int main(int argc, char** argv) {
   command.option("--epochs", options.epochs, whole_number(1), "Passes over the data (default: 10)").excludes("--steps");
   command.option("--steps", options.steps, whole_number(1), "Updates, in place of --epochs").excludes("--epochs");
   command.option("--batch-size", options.batch_size, whole_number(1), "Samples in a step, over all ranks");
+  command.option("--bn-group", options.norm_group, whole_number(2), "Samples that batch norm takes statistics of");
   command.option("--optimizer", options.optimizer, choice(kOptimizerNames), "With PyTorch's formulas");
   command.option("--lr", options.rate, non_negative_number(), "Learning rate (default: 0.001; for sgd 0.01)");
   command.option("--momentum", options.momentum, non_negative_number(), "Momentum of sgd, beta 1 of adam");

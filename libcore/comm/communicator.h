@@ -23,6 +23,9 @@ class Communicator {
   /// The two may be the same array.
   virtual void allreduce_sum(std::span<const float> values, std::span<float> sums) = 0;
 
+  /// The same for doubles, in place.
+  virtual void allreduce_sum(std::span<double> values) = 0;
+
   /// Collective. Copies rank 0's bytes to the others.
   virtual void broadcast(std::span<std::byte> bytes) = 0;
 

@@ -39,7 +39,9 @@ Placement find_placement(Communicator& ranks, std::optional<int> threads) {
     places.push_back({hosts[rank], std::vector<int>(masks[rank].size() / sizeof(int))});
     std::memcpy(places.back().cpus.data(), masks[rank].data(), masks[rank].size());
   }
-  return place_rank(places, ranks.rank(), cpu_quota(), threads);
+  Placement placement = place_rank(places, ranks.rank(), cpu_quota(), threads);
+  placement.fewest_threads = std::ranges::min(all_values(ranks, placement.threads));
+  return placement;
 }
 
 }  // namespace convoy

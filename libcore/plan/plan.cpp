@@ -11,17 +11,6 @@ namespace {
 
 constexpr int64_t kLeastUsefulThinning = 4;
 
-/// max(f(x)) is f(max(x)) when f never falls.
-void pool_before_activations(Graph& graph) {
-  for (size_t i = 0; i + 1 < graph.layers.size(); ++i) {
-    const auto* activation = std::get_if<Activation>(&graph.layers[i].op);
-    if (activation != nullptr && activation->is_monotonic() &&
-        std::holds_alternative<MaxPool>(graph.layers[i + 1].op)) {
-      std::swap(graph.layers[i], graph.layers[i + 1]);
-    }
-  }
-}
-
 /// A max-pool passes each of its gradients back to one input, and an element-wise op keeps the zeros between them.
 void mark_sparse_gradients(Plan& plan) {
   std::vector<bool> is_sparse(plan.tensors.size());
@@ -30,40 +19,44 @@ void mark_sparse_gradients(Plan& plan) {
     call.sparse_gradient = is_sparse[call.reads[0].tensor];
     const auto* pool = std::get_if<MaxPool>(&call.op);
     const bool thins_out = pool != nullptr && pool->window.stride[0] * pool->window.stride[1] >= kLeastUsefulThinning;
-    is_sparse[call.writes[0].tensor] = thins_out || (call.in_place && call.sparse_gradient);
+    const bool keeps_zeros = std::holds_alternative<Activation>(call.op) || std::holds_alternative<Dropout>(call.op);
+    is_sparse[call.writes[0].tensor] = thins_out || (keeps_zeros && call.sparse_gradient);
   }
 }
 
 void cut_segments(Plan& plan, int64_t bucket_values) {
-  Segment segment;
+  Range calls;
+  Range bucket;
   for (const Call& call : plan.calls) {
-    ++segment.calls.end;
+    ++calls.end;
     for (const Operand& write : call.writes) {
-      if (!is_parameter_gradient(write.role)) continue;
-      segment.bucket.end =
-          std::max(segment.bucket.end, round_up(plan.tensors[write.tensor].place.end, kParameterAlignment));
+      const PlanTensor& tensor = plan.tensors[write.tensor];
+      if (tensor.space == Space::Gradients)
+        bucket.end = std::max(bucket.end, round_up(tensor.place.end, kParameterAlignment));
     }
-    if (segment.bucket.size() < bucket_values && &call != &plan.calls.back()) continue;
-    plan.segments.push_back(segment);
-    segment = {{segment.calls.end, segment.calls.end}, {segment.bucket.end, segment.bucket.end}};
+    const bool is_last = &call == &plan.calls.back();
+    const bool closes_bucket = is_last || bucket.size() >= bucket_values;
+    const std::optional<Pooling> pooling = is_last ? std::nullopt : plan.calls[calls.end].awaits;
+    if (!closes_bucket && !pooling) continue;
+    plan.segments.push_back({calls, {bucket.begin, closes_bucket ? bucket.end : bucket.begin}, pooling});
+    calls.begin = calls.end;
+    bucket.begin = plan.segments.back().bucket.end;
   }
 }
 
 }  // namespace
 
-Plan make_plan(const Graph& graph, const Loss& loss, const PlanOptions& options) {
-  const auto enabled = [&](Optimization optimization) {
-    return std::ranges::count(options.disabled, optimization) == 0;
-  };
-  Graph rewritten = graph;
-  if (!options.training)
-    std::erase_if(rewritten.layers, [](const Layer& layer) { return std::holds_alternative<Dropout>(layer.op); });
-  if (enabled(Optimization::PoolFirst)) pool_before_activations(rewritten);
+int64_t Plan::widest_statistics() const {
+  return norms.empty() ? 0 : 2 * std::ranges::max(norms, {}, &NormLayer::channels).channels;
+}
 
-  Plan plan = lower(rewritten, loss, options.training);
-  if (enabled(Optimization::SkipZeros)) mark_sparse_gradients(plan);
+bool PlanOptions::allows(Optimization optimization) const { return std::ranges::count(disabled, optimization) == 0; }
+
+Plan make_plan(const Graph& graph, const Loss& loss, const PlanOptions& options) {
+  Plan plan = lower(graph, loss, options);
+  if (options.allows(Optimization::SkipZeros)) mark_sparse_gradients(plan);
   cut_segments(plan, options.bucket_values);
-  place_tensors(plan, enabled(Optimization::MemoryReuse));
+  place_tensors(plan, options.allows(Optimization::MemoryReuse));
   verify(plan);
   return plan;
 }

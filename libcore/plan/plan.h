@@ -1,6 +1,8 @@
 #pragma once
 
 #include <limits>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,7 @@ enum class Space : uint8_t {
   Arena,  ///< a worker's own block; offsets and sizes there are per sample, to be multiplied by the micro-batch
   Weights,
   Gradients,  ///< a worker's own flat array
+  Discarded,  ///< for the gradient of a frozen tensor, where a kernel writes it with that of a trained one
 };
 
 using TensorId = size_t;
@@ -27,21 +30,47 @@ struct Operand {
   TensorId tensor;
 };
 
+/// A batch norm that takes statistics of the batch.
+struct NormLayer {
+  std::string layer;
+  int64_t channels = 0;
+  int64_t pixels = 0;
+  double momentum = 0;
+  int64_t running_mean = 0;  ///< these two are offsets in the weights
+  int64_t running_variance = 0;
+};
+
+/// The replacement, in place, of each sample's statistics by those of its group.
+struct Pooling {
+  size_t norm = 0;  ///< among the plan's
+  TensorId tensor = 0;
+  bool is_gradient = false;
+};
+
 struct Call {
   std::string layer;
   Op op;
   Pass pass = Pass::Inference;
   Shape input;
+  Shape other;
   std::vector<Operand> reads;
   std::vector<Operand> writes;
   bool in_place = false;         ///< the first write may share memory with the first read
   bool sparse_gradient = false;  ///< most of the output gradient will be zeros
+  std::optional<Pooling> awaits;
 };
 
 /// The calls between two points at which workers exchange something.
 struct Segment {
   Range calls;
-  Range bucket;  ///< the slice of the flat gradient that is complete after them
+  Range bucket;  ///< the slice of the flat gradient that is to be exchanged after them; it may be empty
+  std::optional<Pooling> pooling;  ///< that must follow them
+};
+
+/// A stretch of the flat gradient, which leaves out what is not trained, and where its weights begin.
+struct TrainedSlice {
+  Range gradient;
+  int64_t first_weight = 0;
 };
 
 /// One micro-batch's work, as plain data: a fixed list of kernel calls over one block of memory.
@@ -49,13 +78,19 @@ struct Plan {
   std::vector<PlanTensor> tensors;
   std::vector<Call> calls;
   std::vector<Segment> segments;
+  std::vector<NormLayer> norms;
+  std::vector<TrainedSlice> trained;
   int64_t arena_values = 0;     ///< per sample
   int64_t gradient_values = 0;  ///< 0 for inference
+  int64_t discarded_values = 0;
 
   TensorId inputs = 0;  ///< these two are filled before the first call
   TensorId targets = 0;
   TensorId outputs = 0;  ///< these two are still whole after the last
   TensorId losses = 0;
+
+  /// The most values of a sample that are pooled at once.
+  int64_t widest_statistics() const;
 };
 
 /// What the planner does beyond the obvious. Each can be turned off, to trace a wrong result to it.
@@ -70,6 +105,10 @@ struct PlanOptions {
   bool training = false;
   int64_t bucket_values = std::numeric_limits<int64_t>::max();  ///< a bucket closes once it has this many
   std::vector<Optimization> disabled;
+  std::set<std::string> frozen;  ///< the tensors that are not to be trained
+  bool measures_norms = false;   ///< batch norms take the batch's statistics, even without training
+
+  bool allows(Optimization optimization) const;
 };
 
 /// Rewrites, differentiates, places and verifies. `graph` has been fitted.

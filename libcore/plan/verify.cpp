@@ -21,6 +21,7 @@ class Verifier {
         throw std::logic_error("the plan's segments have a gap");
       for (int64_t i = segment.calls.begin; i < segment.calls.end; ++i) check_call(plan_.calls.at(i));
       check_bucket(segment.bucket);
+      if (segment.pooling) pooled_.insert(segment.pooling->tensor);
       last = segment;
     }
     if (last.calls.end != std::ssize(plan_.calls) || last.bucket.end != plan_.gradient_values) {
@@ -46,7 +47,7 @@ class Verifier {
 
   void check_size(const Call& call, const Operand& operand) const {
     const PlanTensor& tensor = plan_.tensors.at(operand.tensor);
-    require(tensor.place.size() == value_count(call.op, call.input, operand.role), operand.tensor,
+    require(tensor.place.size() == value_count(call.op, call.input, operand.role, call.other), operand.tensor,
             "has the wrong size");
     require(tensor.space != Space::Arena || tensor.place.end <= plan_.arena_values, operand.tensor,
             "lies outside the arena");
@@ -56,6 +57,10 @@ class Verifier {
     for (const Operand& read : call.reads) {
       check_size(call, read);
       require(is_parameter(read.role) || whole_.contains(read.tensor), read.tensor, "is read when it holds nothing");
+      if (read.role == Role::Statistics || read.role == Role::GradientStatistics) {
+        const bool wants_own = call.pass == Pass::BackwardWeights;
+        require(pooled_.contains(read.tensor) != wants_own, read.tensor, "is read on the wrong side of its pooling");
+      }
       for (const Operand& written : call.writes) {
         const bool allowed = call.in_place && &read == call.reads.data() && &written == call.writes.data() &&
                              plan_.tensors[read.tensor].place == plan_.tensors[written.tensor].place;
@@ -64,7 +69,7 @@ class Verifier {
     }
     for (const Operand& written : call.writes) {
       check_size(call, written);
-      write(written.tensor);
+      if (plan_.tensors[written.tensor].space != Space::Discarded) write(written.tensor);
     }
   }
 
@@ -78,6 +83,7 @@ class Verifier {
 
   const Plan& plan_;
   std::set<TensorId> whole_;  // the tensors whose values are in memory
+  std::set<TensorId> pooled_;
 };
 
 }  // namespace

@@ -17,22 +17,15 @@ constexpr int64_t kLeastSamplesPerWorker = 4;
 constexpr int64_t kWorkersAlwaysAllowed = 4;
 constexpr int64_t kAllGradientsBytes = int64_t{1} << 30;
 
-int64_t preferred_micro_batch(const Plan& plan) {
-  const int64_t sample_bytes = 4 * plan.arena_values;
-  const int64_t cached = std::clamp(kCachedArenaBytes / sample_bytes, kLeastUsefulMicroBatch, kLargestMicroBatch);
-  return std::clamp<int64_t>(kLargestArenaBytes / sample_bytes, 1, cached);
-}
-
 }  // namespace
 
 std::vector<int64_t> WorkSplit::sample_counts(const std::vector<int64_t>& shares) const {
   std::set<int64_t> counts;
   for (const int64_t share : shares) {
-    // Sizes differ by at most one at each level, so the first and the last are all there are.
-    for (const int64_t round : {int64_t{0}, rounds - 1}) {
-      for (const int worker : {0, workers - 1})
-        counts.insert(micro_batch_of(round_of({0, share}, round), worker).size());
-    }
+    if (share == 0) continue;
+    // Sizes differ by at most one, so the first and the last are all there are.
+    counts.insert(micro_batch_of({0, share}, 0, 0).size());
+    counts.insert(micro_batch_of({0, share}, workers - 1, lanes_for(share) - 1).size());
   }
   counts.erase(0);
   return {counts.begin(), counts.end()};
@@ -52,15 +45,22 @@ WorkSplit choose_workers(int threads, int64_t share, int64_t gradient_values) {
   return best;
 }
 
-WorkSplit cut_rounds(const Plan& plan, WorkSplit workers, int64_t share, std::optional<int64_t> micro_batch) {
+int64_t preferred_micro_batch(const Plan& plan) {
+  const int64_t sample_bytes = 4 * plan.arena_values;
+  const int64_t cached = std::clamp(kCachedArenaBytes / sample_bytes, kLeastUsefulMicroBatch, kLargestMicroBatch);
+  return std::clamp<int64_t>(kLargestArenaBytes / sample_bytes, 1, cached);
+}
+
+WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int64_t> most) {
   const int64_t per_worker = ceil_div(std::max<int64_t>(share, 1), workers.workers);
-  workers.rounds = ceil_div(per_worker, std::min(per_worker, micro_batch.value_or(preferred_micro_batch(plan))));
-  workers.micro_batch = ceil_div(per_worker, workers.rounds);
+  workers.lanes = ceil_div(per_worker, std::min(per_worker, most.value_or(per_worker)));
+  workers.micro_batch = ceil_div(per_worker, workers.lanes);
   return workers;
 }
 
 int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split) {
-  return 4 * (element_count({split.largest_round(), plan.arena_values}) + split.workers * plan.gradient_values);
+  return 4 * (element_count({split.largest_round(), plan.arena_values}) +
+              split.workers * (plan.gradient_values + plan.discarded_values));
 }
 
 }  // namespace convoy

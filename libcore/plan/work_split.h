@@ -7,30 +7,36 @@
 
 namespace convoy {
 
-/// How one process divides its share of a batch. The share is taken in rounds, and in each round every worker runs the
-/// plan on one micro-batch.
+/// How one process divides its share of a round: into micro-batches, which are all live at once.
 struct WorkSplit {
   int workers = 1;
   int threads_per_worker = 1;
-  int64_t micro_batch = 1;  ///< the most samples that a worker takes at once
-  int64_t rounds = 1;
+  int64_t micro_batch = 1;  ///< the most samples that a kernel takes at once
+  int64_t lanes = 1;        ///< the most micro-batches that a worker has
 
-  int64_t largest_round() const { return workers * micro_batch; }
+  int64_t largest_round() const { return workers * lanes * micro_batch; }
 
-  /// Earlier rounds and lower workers never get fewer samples than later ones.
-  Range round_of(Range share, int64_t round) const { return share.part(round, rounds); }
-  Range micro_batch_of(Range round, int worker) const { return round.part(worker, workers); }
+  /// The lanes that a share needs.
+  int64_t lanes_for(int64_t share) const { return ceil_div(share, workers * micro_batch); }
+
+  /// Lower lanes, and then lower workers, never get fewer samples than higher ones.
+  Range micro_batch_of(Range share, int worker, int64_t lane) const {
+    return share.part(lane * workers + worker, lanes_for(share.size()) * workers);
+  }
 
   /// Every size of micro-batch, but 0, that shares of these sizes give.
   std::vector<int64_t> sample_counts(const std::vector<int64_t>& shares) const;
 };
 
-/// The workers and their threads, for a process with `threads` threads that takes `share` samples at a time and has a
-/// gradient of `gradient_values`.
+/// The workers and their threads, for a process with `threads` threads that takes `share` samples of each batch and
+/// has a gradient of `gradient_values`.
 WorkSplit choose_workers(int threads, int64_t share, int64_t gradient_values);
 
-/// Adds to `workers` the rounds for a share, and the micro-batch: at most `micro_batch`, or what suits the plan.
-WorkSplit cut_rounds(const Plan& plan, WorkSplit workers, int64_t share, std::optional<int64_t> micro_batch);
+/// The samples that suit the plan and the cache.
+int64_t preferred_micro_batch(const Plan& plan);
+
+/// Adds to `workers` the micro-batch, of at most `most`, and the lanes for a round's share of up to `share` samples.
+WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int64_t> most);
 
 /// The activations and gradients of all the workers.
 int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split);

@@ -15,9 +15,11 @@ EvaluationPlan::EvaluationPlan(const ModelInfo& model, const Dataset& dataset, c
       encoder(preprocessing, data),
       plan(make_plan(model.graph, model.loss, {.disabled = options.disabled})),
       split(workers) {
-  split.micro_batch = cut_rounds(plan, WorkSplit(), data.samples(), options.micro_batch).micro_batch;
+  split.micro_batch =
+      cut_micro_batches({}, data.samples(), options.micro_batch.value_or(preferred_micro_batch(plan))).micro_batch;
+  split.lanes = 1;
   positions = Range{0, data.samples()}.part(ranks.rank(), ranks.size(), split.micro_batch);
-  split.rounds = std::max<int64_t>(1, ceil_div(positions.size(), split.largest_round()));
+  rounds = std::max<int64_t>(1, ceil_div(positions.size(), split.largest_round()));
 }
 
 Range EvaluationPlan::round_of(int64_t round) const {
@@ -33,7 +35,7 @@ int64_t EvaluationPlan::memory_bytes() const {
 
 Evaluator::Evaluator(Workshop& workshop, EvaluationPlan plan)
     : plan_(std::move(plan)),
-      executor_(workshop, plan_.plan, plan_.split, {plan_.split.rounds * plan_.split.largest_round()}),
+      executor_(workshop, plan_.plan, plan_.split, {plan_.split.largest_round()}),
       loader_(plan_.data, plan_.encoder, plan_.split.largest_round()) {}
 
 void Evaluator::run_network(const Batch& batch) {
@@ -64,7 +66,7 @@ double Evaluator::take_answers(const Batch& batch, Scorer* scorer, PredictionsFi
 }
 
 std::optional<Metrics> Evaluator::evaluate(Communicator& ranks, Progress* progress, PredictionsFile* predictions) {
-  const int64_t rounds = plan_.split.rounds;
+  const int64_t rounds = plan_.rounds;
   std::unique_ptr<Scorer> scorer;
   together(ranks, [&] {
     if (plan_.has_labels()) scorer = make_scorer(plan_.preprocessing.targets, plan_.data.samples());

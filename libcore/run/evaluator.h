@@ -30,6 +30,7 @@ struct EvaluationPlan {
   Plan plan;
   WorkSplit split;
   Range positions;  ///< each rank takes one stretch of the stored order, so it reads only those blocks
+  int64_t rounds = 1;
 };
 
 /// Scores the workshop's weights on a data set, as often as it is asked to.

@@ -1,5 +1,7 @@
 #include "run/executor.h"
 
+#include <algorithm>
+
 namespace convoy {
 
 Workshop::Workshop(const Device& chosen_device, const WorkSplit& split, bool spin,
@@ -16,14 +18,16 @@ Executor::Executor(Workshop& workshop, Plan plan, const WorkSplit& split, const 
       split_(split),
       workers_(split.workers),
       output_values_(plan_.gradient_values > 0 ? 0 : plan_.tensors[plan_.outputs].place.size()),
+      statistics_(split.largest_round() * plan_.widest_statistics()),
+      new_statistics_(statistics_),
       losses_(split.largest_round()),
       outputs_(split.largest_round() * output_values_) {
   std::vector<int64_t> counts = split.sample_counts(shares);
   if (counts.empty()) counts = {1};  // a rank with no samples still takes part
   // Each is made on its own thread, whose memory it should lie near.
   workshop.team.run([&](int worker) {
-    workers_[worker] =
-        std::make_unique<Worker>(workshop.device, plan_, workshop.weights.floats(), counts, spare_gradient_values);
+    workers_[worker] = std::make_unique<Worker>(workshop.device, plan_, workshop.weights.floats(), counts, split.lanes,
+                                                spare_gradient_values);
   });
   for (size_t call = 0; call < plan_.calls.size(); ++call) {
     if (workers_[0]->packed_bytes(call) == 0) continue;
@@ -41,21 +45,38 @@ void Executor::pack_weights() {
 }
 
 void Executor::run(const Segment& segment, const Batch& round, const StepContext& context) {
-  samples_ = round.positions.size();
+  if (segment.calls.begin == 0) {
+    samples_ = round.positions.size();
+    busy_before_round_ = context.accumulate ? busy_workers_ : 0;
+    busy_workers_ = static_cast<int>(std::clamp<int64_t>(samples_, busy_before_round_, split_.workers));
+  }
   workshop_.team.run([&](int index) {
-    const Range positions = split_.micro_batch_of(round.positions, index);
-    if (positions.empty()) return;
-    Worker& worker = *workers_[index];
-    const int64_t first = positions.begin - round.positions.begin;
-    if (segment.calls.begin == 0) {
-      worker.load(positions, &round.inputs[first * plan_.tensors[plan_.inputs].place.size()],
-                  &round.targets[first * plan_.tensors[plan_.targets].place.size()]);
+    StepContext own = context;
+    for (int64_t lane = 0; lane < split_.lanes_for(samples_); ++lane) {
+      const Range positions = split_.micro_batch_of(round.positions, index, lane);
+      if (positions.empty()) return;
+      own.accumulate = lane > 0 || index < busy_before_round_;
+      workers_[index]->select(lane, positions);
+      run_micro_batch(*workers_[index], segment, round, positions.begin - round.positions.begin, own);
     }
-    worker.run(segment.calls, context);
-    if (segment.calls.end < std::ssize(plan_.calls)) return;
-    worker.read(plan_.losses, &losses_[first]);
-    if (output_values_ > 0) worker.read(plan_.outputs, &outputs_[first * output_values_]);
   });
+  pooled_ = segment.pooling ? std::optional(segment.pooling->tensor) : std::nullopt;
+  std::swap(statistics_, new_statistics_);
+}
+
+void Executor::run_micro_batch(Worker& worker, const Segment& segment, const Batch& round, int64_t first,
+                               const StepContext& context) {
+  if (segment.calls.begin == 0) {
+    worker.write(plan_.inputs, &round.inputs[first * values_of(plan_.inputs)]);
+    worker.write(plan_.targets, &round.targets[first * values_of(plan_.targets)]);
+  }
+  if (pooled_) worker.write(*pooled_, &statistics_[first * values_of(*pooled_)]);
+  worker.run(segment.calls, context);
+  if (segment.pooling)
+    worker.read(segment.pooling->tensor, &new_statistics_[first * values_of(segment.pooling->tensor)]);
+  if (segment.calls.end < std::ssize(plan_.calls)) return;
+  worker.read(plan_.losses, &losses_[first]);
+  if (output_values_ > 0) worker.read(plan_.outputs, &outputs_[first * output_values_]);
 }
 
 }  // namespace convoy

@@ -22,7 +22,7 @@ struct Workshop {
 /// Runs one plan on all the workers of a process, a round at a time.
 class Executor {
  public:
-  /// `workshop` must outlive it. `shares` are the sizes of share that will be cut into rounds by `split`.
+  /// `workshop` must outlive it. `shares` are the sizes that this process's share of a round can have.
   Executor(Workshop& workshop, Plan plan, const WorkSplit& split, const std::vector<int64_t>& shares,
            int64_t spare_gradient_values = 0);
   Executor(const Executor&) = delete;
@@ -34,8 +34,13 @@ class Executor {
   /// Call whenever the weights have changed.
   void pack_weights();
 
-  /// Runs a segment on a round. A round's segments are run in order, and after the last, losses() is the round's.
+  /// Runs a segment on a share of a round. A round's segments are run in order, and after the last, losses() is the
+  /// round's. `context.accumulate` is false in the first round of a step.
   void run(const Segment& segment, const Batch& round, const StepContext& context);
+
+  /// After a segment that ends in a pooling, each sample's statistics. The next segment takes them back as they are
+  /// then.
+  std::span<float> statistics() { return std::span(statistics_).first(samples_ * values_of(pooled_.value())); }
 
   std::span<const float> losses() const { return std::span(losses_).first(samples_); }
 
@@ -44,7 +49,14 @@ class Executor {
 
   float* gradient(int worker) const { return workers_[worker]->gradient(); }
 
+  /// How many of the workers, from the first, have had samples in this step. The others' gradients are stale.
+  int busy_workers() const { return busy_workers_; }
+
  private:
+  int64_t values_of(TensorId tensor) const { return plan_.tensors[tensor].place.size(); }
+  void run_micro_batch(Worker& worker, const Segment& segment, const Batch& round, int64_t first,
+                       const StepContext& context);
+
   Workshop& workshop_;
   Plan plan_;
   WorkSplit split_;
@@ -52,6 +64,11 @@ class Executor {
   std::vector<std::pair<size_t, DeviceBuffer>> packed_;  // by call
   int64_t output_values_;
   int64_t samples_ = 0;
+  int busy_workers_ = 0;
+  int busy_before_round_ = 0;
+  std::optional<TensorId> pooled_;  // whose values are in statistics_
+  std::vector<float> statistics_;
+  std::vector<float> new_statistics_;  // one worker fills these while another still reads the last
   std::vector<float> losses_;
   std::vector<float> outputs_;
 };

@@ -5,46 +5,49 @@
 namespace convoy {
 
 Worker::Worker(const Device& device, const Plan& plan, float* weights, const std::vector<int64_t>& sample_counts,
-               int64_t spare_gradient_values)
+               int64_t lanes, int64_t spare_gradient_values)
     : device_(device), plan_(plan), weights_(weights), capacity_(*std::ranges::max_element(sample_counts)) {
   int64_t scratch_bytes = 0;
   for (const Call& call : plan.calls) {
-    steps_.push_back(
-        {.kernel = device.make_kernel({call.op, call.pass, call.input, sample_counts, call.sparse_gradient}),
-         .layer_key = RandomKey().with(call.layer).bits(0)});
+    steps_.push_back({.kernel = device.make_kernel(
+                          {call.op, call.pass, call.input, sample_counts, call.sparse_gradient, call.other}),
+                      .layer_key = RandomKey().with(call.layer).bits(0)});
     scratch_bytes = std::max(scratch_bytes, steps_.back().kernel->scratch_bytes());
   }
-  const int64_t tensor_bytes = 4 * capacity_ * plan.arena_values;
+  const int64_t tensor_bytes = 4 * lanes * capacity_ * plan.arena_values;
   arena_ = device.allocate(tensor_bytes + scratch_bytes);
   gradient_ = device.allocate(4 * (plan.gradient_values + spare_gradient_values));
-
-  for (size_t i = 0; i < steps_.size(); ++i) {
-    KernelArgs& args = steps_[i].args;
-    args.scratch = arena_.bytes() + tensor_bytes;
-    for (const auto* operands : {&plan.calls[i].reads, &plan.calls[i].writes}) {
-      for (const Operand& operand : *operands)
-        args.operands[static_cast<size_t>(operand.role)] = address(operand.tensor);
-    }
-  }
+  discarded_ = device.allocate(4 * plan.discarded_values);
+  for (Step& step : steps_) step.args.scratch = arena_.bytes() + tensor_bytes;
 }
 
 float* Worker::address(TensorId tensor) const {
   const PlanTensor& placed = plan_.tensors[tensor];
-  if (placed.space == Space::Arena) return arena_.floats() + placed.place.begin * capacity_;
-  return (placed.space == Space::Weights ? weights_ : gradient()) + placed.place.begin;
+  switch (placed.space) {
+    case Space::Arena: return arena_.floats() + (lane_ * plan_.arena_values + placed.place.begin) * capacity_;
+    case Space::Weights: return weights_ + placed.place.begin;
+    case Space::Gradients: return gradient() + placed.place.begin;
+    default: return discarded_.floats();
+  }
 }
 
-void Worker::pack(size_t call) { steps_[call].kernel->pack(steps_[call].args[Role::Weight], steps_[call].packed); }
+void Worker::pack(size_t call) {
+  const auto weight = std::ranges::find(plan_.calls[call].reads, Role::Weight, &Operand::role);
+  steps_[call].kernel->pack(address(weight->tensor), steps_[call].packed);
+}
 
-void Worker::load(Range positions, const float* inputs, const float* targets) {
+void Worker::select(int64_t lane, Range positions) {
+  lane_ = lane;
   positions_ = positions;
-  device_.upload({inputs, values_of(plan_.inputs)}, address(plan_.inputs));
-  device_.upload({targets, values_of(plan_.targets)}, address(plan_.targets));
 }
 
 void Worker::run(Range calls, const StepContext& context) {
   for (int64_t i = calls.begin; i < calls.end; ++i) {
     Step& step = steps_[i];
+    for (const auto* operands : {&plan_.calls[i].reads, &plan_.calls[i].writes}) {
+      for (const Operand& operand : *operands)
+        step.args.operands[static_cast<size_t>(operand.role)] = address(operand.tensor);
+    }
     step.args.samples = positions_.size();
     step.args.first_position = positions_.begin;
     step.args.key = context.key.with(step.layer_key);
@@ -52,6 +55,10 @@ void Worker::run(Range calls, const StepContext& context) {
     step.args.accumulate = context.accumulate;
     step.kernel->run(step.args);
   }
+}
+
+void Worker::write(TensorId tensor, const float* source) {
+  device_.upload({source, values_of(tensor)}, address(tensor));
 }
 
 void Worker::read(TensorId tensor, float* destination) const {

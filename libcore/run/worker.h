@@ -16,13 +16,13 @@ struct StepContext {
   bool accumulate = false;
 };
 
-/// Runs a plan on one micro-batch at a time, with kernels, activations and gradients of its own. Make it and use it on
-/// one thread. After construction it allocates nothing.
+/// Runs a plan with kernels, activations and gradients of its own. Each of its lanes holds a micro-batch. Make it and
+/// use it on one thread. After construction it allocates nothing.
 class Worker {
  public:
   /// `device`, `plan` and `weights` must outlive it. `spare_gradient_values` follow the plan's gradient.
   Worker(const Device& device, const Plan& plan, float* weights, const std::vector<int64_t>& sample_counts,
-         int64_t spare_gradient_values);
+         int64_t lanes, int64_t spare_gradient_values);
 
   int64_t packed_bytes(size_t call) const { return steps_[call].kernel->packed_bytes(); }
 
@@ -30,12 +30,13 @@ class Worker {
   void use_packed(size_t call, std::byte* packed) { steps_[call].args.packed = steps_[call].packed = packed; }
   void pack(size_t call);
 
-  /// Copies a micro-batch in. `positions` are its places in the epoch.
-  void load(Range positions, const float* inputs, const float* targets);
+  /// Turns to the micro-batch in this lane, for the calls below. `positions` are its places in the epoch.
+  void select(int64_t lane, Range positions);
 
   void run(Range calls, const StepContext& context);
 
-  /// Copies out the micro-batch's part of the plan's outputs or losses.
+  /// Copy the micro-batch's values of a tensor in the arena.
+  void write(TensorId tensor, const float* source);
   void read(TensorId tensor, float* destination) const;
 
   float* gradient() const { return gradient_.floats(); }
@@ -55,9 +56,11 @@ class Worker {
   const Plan& plan_;
   float* weights_;
   int64_t capacity_;
+  int64_t lane_ = 0;
   std::vector<Step> steps_;
   DeviceBuffer arena_;
   DeviceBuffer gradient_;
+  DeviceBuffer discarded_;
   Range positions_;
 };
 

@@ -20,11 +20,14 @@ class SyncStrategy {
   /// optimiser is to use.
   virtual void exchange(std::span<float> bucket) = 0;
 
+  /// Collective. Sums batch norm's statistics over the ranks, in place.
+  virtual void sum_statistics(std::span<double> statistics) = 0;
+
   /// By this rank, so far.
   virtual int64_t bytes_sent() const = 0;
 };
 
-/// Collective. Sums every gradient over all ranks, on a channel of its own, so the result is that of one rank.
+/// Collective. Sums every gradient over all ranks, on channels of its own, so the result is that of one rank.
 std::unique_ptr<SyncStrategy> make_allreduce_sync(Communicator& ranks);
 
 }  // namespace convoy

@@ -12,12 +12,14 @@ enum Tally : uint8_t { kTallyLoss, kTallyWeight, kTallyFailures, kTallySize };
 
 }  // namespace
 
-Replica::Replica(Workshop& workshop, Plan plan, Loss loss, const WorkSplit& split, const std::vector<int64_t>& shares,
-                 const UpdateRule& rule, SyncStrategy& sync)
+Replica::Replica(Workshop& workshop, Plan plan, Loss loss, const BatchSplit& rounds, const WorkSplit& split,
+                 const std::vector<int64_t>& shares, const UpdateRule& rule, SyncStrategy& sync)
     : workshop_(workshop),
       sync_(sync),
       loss_(std::move(loss)),
+      rounds_(rounds.rounds),
       executor_(workshop, std::move(plan), split, shares, kTallySize),
+      norms_(executor_.plan(), rounds, [&sync](std::span<double> sums) { sync.sum_statistics(sums); }),
       size_(executor_.plan().gradient_values),
       squares_(split.workers) {
   if (rule.needs_velocity()) velocity_ = workshop.device.allocate(4 * size_);
@@ -25,26 +27,28 @@ Replica::Replica(Workshop& workshop, Plan plan, Loss loss, const WorkSplit& spli
   for (int worker = 1; worker < split.workers; ++worker) other_gradients_.push_back(executor_.gradient(worker));
 }
 
-StepResult Replica::compute_gradient(Loader& loader, int64_t batch_size, RandomKey key) {
-  const WorkSplit& split = executor_.split();
+StepResult Replica::compute_gradient(Loader& loader, Range batch, RandomKey key) {
+  const std::vector<Segment>& segments = executor_.plan().segments;
+  const Batch nothing;
   StepResult result;
-  int64_t busy_workers = 0;
-  for (int64_t round = 0; round < split.rounds; ++round) {
-    const Batch* batch = nullptr;
+  for (int64_t round = 0; round < rounds_; ++round) {
+    const Batch* share = &nothing;
     try {
-      if (!result.failure) batch = &loader.next();
+      if (!result.failure) share = &loader.next();
     } catch (...) {
       result.failure = std::current_exception();  // the other ranks are still owed this step's exchanges
     }
-    if (batch != nullptr) busy_workers = std::clamp<int64_t>(batch->positions.size(), busy_workers, split.workers);
-    const StepContext context{key, 1 / static_cast<float>(batch_size), round > 0};
-    for (const Segment& segment : executor_.plan().segments) {
-      if (batch != nullptr) executor_.run(segment, *batch, context);
-      if (batch != nullptr && segment.bucket.end == size_) tally_round(*batch, result);
-      if (round + 1 == split.rounds) finish_bucket(segment.bucket, static_cast<int>(busy_workers), result);
+    norms_.start_round(batch, round);
+    for (const Segment& segment : segments) {
+      const bool is_last = &segment == &segments.back();
+      executor_.run(segment, *share, {key, 1 / static_cast<float>(batch.size()), round > 0});
+      if (segment.pooling) norms_.pool(*segment.pooling, share->positions, executor_.statistics());
+      if (is_last) tally_round(*share, result);
+      if (round + 1 == rounds_ && (is_last || !segment.bucket.empty())) finish_bucket(segment.bucket, is_last, result);
     }
   }
-  if (loss_.class_weights.empty()) result.weight_sum = static_cast<double>(batch_size);
+  if (!norms_.measured().empty()) sync_.sum_statistics(norms_.measured());
+  if (loss_.class_weights.empty()) result.weight_sum = static_cast<double>(batch.size());
   return result;
 }
 
@@ -54,7 +58,8 @@ void Replica::tally_round(const Batch& batch, StepResult& result) const {
   for (int64_t i = 0; i < batch.positions.size(); ++i) result.weight_sum += loss_.weight_of(&batch.targets[i]);
 }
 
-void Replica::finish_bucket(Range bucket, int workers, StepResult& result) {
+void Replica::finish_bucket(Range bucket, bool is_last, StepResult& result) {
+  const int workers = executor_.busy_workers();
   result.some_rank_failed = result.failure != nullptr;
   if (!sync_.exchanges_gradients()) {
     result.gradient_squares += sum_workers(bucket, workers);
@@ -64,7 +69,7 @@ void Replica::finish_bucket(Range bucket, int workers, StepResult& result) {
   float* gradient = executor_.gradient(0);
   if (workers == 0) device.clear({gradient + bucket.begin, gradient + bucket.end});
   if (workers > 1) sum_workers(bucket, workers);
-  if (bucket.end < size_) {
+  if (!is_last) {
     sync_.exchange({gradient + bucket.begin, gradient + bucket.end});
   } else {
     std::array<float, kTallySize> tally{};
@@ -92,11 +97,22 @@ double Replica::sum_workers(Range slice, int workers) {
 }
 
 void Replica::update(const UpdateRule& rule) {
-  const UpdateArrays arrays{workshop_.weights.floats(), executor_.gradient(0), velocity_.floats(), variance_.floats()};
+  const auto from = [](const DeviceBuffer& array, int64_t first) {
+    return array.floats() == nullptr ? nullptr : array.floats() + first;
+  };
   Team& team = workshop_.team;
   team.run([&](int worker) {
-    workshop_.device.update(rule, arrays, Range{0, size_}.part(worker, team.size(), kParameterAlignment));
+    const Range own = Range{0, size_}.part(worker, team.size(), kParameterAlignment);
+    for (const auto& [gradient, first_weight] : executor_.plan().trained) {
+      if (!gradient.overlaps(own)) continue;
+      const int64_t first = gradient.begin;
+      const UpdateArrays arrays{from(workshop_.weights, first_weight), executor_.gradient(0) + first,
+                                from(velocity_, first), from(variance_, first)};
+      workshop_.device.update(rule, arrays,
+                              {std::max(own.begin, first) - first, std::min(own.end, gradient.end) - first});
+    }
   });
+  norms_.update_running(workshop_.device, workshop_.weights.floats());
   executor_.pack_weights();
 }
 

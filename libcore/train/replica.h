@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "run/executor.h"
+#include "run/norm_pool.h"
 #include "sync/sync_strategy.h"
 
 namespace convoy {
@@ -21,9 +22,9 @@ struct StepResult {
 class Replica {
  public:
   /// `workshop` and `sync` must outlive it. `plan` ends in `loss`. `shares` are the sizes that this rank's part of a
-  /// batch can have.
-  Replica(Workshop& workshop, Plan plan, Loss loss, const WorkSplit& split, const std::vector<int64_t>& shares,
-          const UpdateRule& rule, SyncStrategy& sync);
+  /// round can have.
+  Replica(Workshop& workshop, Plan plan, Loss loss, const BatchSplit& rounds, const WorkSplit& split,
+          const std::vector<int64_t>& shares, const UpdateRule& rule, SyncStrategy& sync);
 
   /// The optimiser's arrays, in floats per parameter.
   static int64_t state_arrays(const UpdateRule& rule) {
@@ -31,22 +32,24 @@ class Replica {
   }
 
   /// Collective. Pass one: takes this rank's rounds from `loader`, and leaves the gradient of the global batch's sum
-  /// of losses, divided by its `batch_size`.
-  StepResult compute_gradient(Loader& loader, int64_t batch_size, RandomKey key);
+  /// of losses, divided by its size.
+  StepResult compute_gradient(Loader& loader, Range batch, RandomKey key);
 
-  /// Pass two: applies that gradient.
+  /// Pass two: applies that gradient, and updates the running statistics.
   void update(const UpdateRule& rule);
 
  private:
   /// Adds this slice of the first `workers` workers' gradients up in worker 0's. Returns the sum of its squares.
   double sum_workers(Range slice, int workers);
   void tally_round(const Batch& batch, StepResult& result) const;
-  void finish_bucket(Range bucket, int workers, StepResult& result);
+  void finish_bucket(Range bucket, bool is_last, StepResult& result);
 
   Workshop& workshop_;
   SyncStrategy& sync_;
   Loss loss_;
+  int64_t rounds_;
   Executor executor_;
+  NormPool norms_;
   int64_t size_;
   DeviceBuffer velocity_;
   DeviceBuffer variance_;

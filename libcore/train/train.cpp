@@ -33,7 +33,10 @@ void note_few_steps(const TrainOptions& options, const Timetable& timetable) {
 
 void announce(const TrainingPlan& plan, const Model& model, const Device& device, const Placement& placement) {
   const Timetable& timetable = plan.timetable;
-  note(fmt::format("{} on {} of {} ({})", count_text(ParameterLayout(model.info.graph).count, "parameter"),
+  const int64_t parameters = ParameterLayout(model.info.graph).count;
+  const int64_t frozen = parameters - plan.trained_parameters();
+  note(fmt::format("{}{} on {} of {} ({})", count_text(parameters, "parameter"),
+                   frozen > 0 ? fmt::format(", {} of them frozen,", count_text(frozen)) : "",
                    count_text(plan.data.samples(), "sample"), plan.data.name(), plan.data.schema().describe()));
   note(fmt::format("{} of {} on {}: {} of {} each, {}", count_text(timetable.steps(), "step"),
                    count_text(timetable.batch_of(0).size(), "sample"), count_text(placement.hosts, "host"),

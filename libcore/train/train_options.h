@@ -6,6 +6,7 @@
 
 #include "device/optimizer.h"
 #include "model/model_recipe.h"
+#include "plan/batch_split.h"
 #include "run/compute_options.h"
 #include "run/metrics.h"
 
@@ -20,11 +21,13 @@ struct TrainOptions {
   ModelRecipe model;
   std::optional<std::string> class_weights;
   std::optional<double> label_smoothing;
+  std::vector<std::string> freeze;
   std::optional<Path> output;
 
   std::optional<int64_t> epochs;
   std::optional<int64_t> steps;
   int64_t batch_size = 64;
+  int64_t norm_group = kDefaultNormGroup;
   bool no_shuffle = false;
   std::optional<std::string> augment;
 

@@ -25,7 +25,7 @@ Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, S
       model_(model),
       shuffle_(shuffle),
       workshop_(device, plan.split, spin, model.weights),
-      replica_(workshop_, plan.plan, plan.loss, plan.split, plan.shares(), plan.rule, sync),
+      replica_(workshop_, plan.plan, plan.loss, plan.rounds, plan.split, plan.shares(), plan.rule, sync),
       loader_(plan.data, plan.encoder, plan.split.largest_round()),
       best_(higher_is_better(plan.monitor)) {
   if (plan.validation) evaluator_.emplace(workshop_, *plan.validation);
@@ -68,11 +68,11 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder) {
 
 void Trainer::start_epoch(int64_t epoch) {
   const Range steps = plan_.timetable.steps_of(epoch);
-  const int64_t rounds = plan_.split.rounds;
+  const int64_t rounds = plan_.rounds.rounds;
   const std::vector<BlockEntry>& blocks = plan_.data.blocks();
   const uint64_t seed = model_.info.provenance.seed;
   const auto positions = [this, steps, rounds](int64_t number) {
-    return plan_.split.round_of(plan_.share_of(steps.begin + number / rounds), number % rounds);
+    return plan_.share_of(steps.begin + number / rounds, number % rounds);
   };
   loader_.start(shuffle_ ? SampleOrder(blocks, seed, epoch) : SampleOrder(blocks), steps.size() * rounds, positions,
                 RandomKey(seed).with("augment").with(epoch));
@@ -87,7 +87,7 @@ UpdateRule Trainer::rule_at(int64_t step) const {
 StepResult Trainer::take_step(int64_t step, Communicator& ranks) {
   const RandomKey key = RandomKey(model_.info.provenance.seed).with("layers").with(plan_.timetable.epoch_of(step));
   const int64_t batch_size = plan_.timetable.batch_of(step).size();
-  StepResult result = replica_.compute_gradient(loader_, batch_size, key);
+  StepResult result = replica_.compute_gradient(loader_, plan_.timetable.batch_of(step), key);
   if (result.some_rank_failed) share_failure(ranks, result.failure);
   // Every rank has the same sums, so all stop here or none does.
   if (!std::isfinite(result.loss_sum) || !std::isfinite(result.gradient_squares)) {
@@ -100,6 +100,7 @@ StepResult Trainer::take_step(int64_t step, Communicator& ranks) {
   rule.gradient_scale = result.weight_sum > 0 ? static_cast<double>(batch_size) / result.weight_sum : 0;
   rule.gradient_scale *= clipping_factor(rule.gradient_scale * std::sqrt(result.gradient_squares), plan_.clip_norm);
   replica_.update(rule);
+  for (const NormLayer& norm : plan_.plan.norms) ++model_.info.batches_tracked[norm.layer];
   return result;
 }
 

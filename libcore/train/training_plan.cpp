@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "graph/summary.h"
 #include "train/class_weights.h"
+#include "train/frozen_tensors.h"
 #include "train/replica.h"
 
 namespace convoy {
@@ -18,8 +19,10 @@ namespace {
 // 4 MB: large enough that a message's latency does not count.
 constexpr int64_t kBucketValues = int64_t{1} << 20;
 
-PlanOptions training_plan_options(const TrainOptions& options, bool in_buckets) {
-  PlanOptions plan_options{.training = true, .disabled = options.compute.disabled};
+PlanOptions training_plan_options(const TrainOptions& options, const Graph& graph, bool in_buckets) {
+  PlanOptions plan_options{.training = true,
+                           .disabled = options.compute.disabled,
+                           .frozen = choose_frozen(options.freeze, ParameterLayout(graph))};
   if (in_buckets) plan_options.bucket_values = kBucketValues;
   return plan_options;
 }
@@ -51,6 +54,15 @@ void check_validation(const Dataset& val, Score monitor, const Targets& targets)
       "use one of: " + list_text(keys));
 }
 
+void check_norms(const Plan& plan, int64_t batch_size) {
+  for (const NormLayer& norm : plan.norms) {
+    if (batch_size * norm.pixels > 1) continue;
+    throw usage_error(
+        fmt::format("batch norm {} would have one value of each channel to take statistics of", in_quotes(norm.layer)),
+        "use a --batch-size of 2 or more, or --freeze it");
+  }
+}
+
 int64_t flops_of(const Plan& plan) {
   int64_t flops = 0;
   for (const Call& call : plan.calls) flops += 2 * multiply_adds(call.op, call.input);
@@ -74,16 +86,28 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
       monitor(options.monitor.value_or(Score::Loss)),
       patience(options.patience),
       loss(training_loss(options, model, data)),
-      plan(make_plan(model.graph, loss, training_plan_options(options, in_buckets))) {
+      plan(make_plan(model.graph, loss, training_plan_options(options, model.graph, in_buckets))),
+      weight_values(ParameterLayout(model.graph).size) {
   if (schedule.is_warming_up(timetable.steps(), timetable))
     warn(fmt::format("--warmup outlasts the run's {}, so the rate never reaches --lr",
                      count_text(timetable.steps(), "step")));
-  const int64_t share = share_of(0).size();
-  split = cut_rounds(plan, choose_workers(placement.threads, share, plan.gradient_values), share,
-                     options.compute.micro_batch);
+  const int64_t batch_size = timetable.batch_of(0).size();
+  check_norms(plan, batch_size);
+  const auto workers_of = [&](int threads) {
+    return choose_workers(threads, ceil_div(batch_size, rank_count), plan.gradient_values);
+  };
+  const std::optional<int64_t> micro_batch = options.compute.micro_batch;
+  rounds = split_batch(
+      plan, {batch_size, rank_count, workers_of(placement.fewest_threads).workers, micro_batch, options.norm_group});
+  split = cut_micro_batches(workers_of(placement.threads), shares().back(), micro_batch);
   if (val == nullptr) return;
   check_validation(*val, monitor, model.preprocessing.targets);
   validation.emplace(model, *val, ranks, split, options.compute);
+}
+
+std::vector<int64_t> TrainingPlan::shares() const {
+  return rounds.share_sizes({timetable.batch_of(0).size(), timetable.batch_of(timetable.steps_per_epoch() - 1).size()},
+                            rank);
 }
 
 UpdateRule TrainingPlan::rule_at(int64_t step) const {
@@ -93,10 +117,17 @@ UpdateRule TrainingPlan::rule_at(int64_t step) const {
   return now;
 }
 
+int64_t TrainingPlan::trained_parameters() const {
+  int64_t count = 0;
+  for (const PlanTensor& tensor : plan.tensors) count += tensor.space == Space::Gradients ? tensor.place.size() : 0;
+  return count;
+}
+
 int64_t TrainingPlan::memory_bytes() const {
-  const int64_t flat_arrays = 2 + Replica::state_arrays(rule);  // the weights, and their copy for saving
-  return 4 * flat_arrays * plan.gradient_values + worker_memory_bytes(plan, split) +
-         Loader::memory_bytes(data, encoder, split.largest_round()) + (validation ? validation->memory_bytes() : 0);
+  // The weights have a copy for saving.
+  return 4 * (2 * weight_values + Replica::state_arrays(rule) * plan.gradient_values) +
+         worker_memory_bytes(plan, split) + Loader::memory_bytes(data, encoder, split.largest_round()) +
+         (validation ? validation->memory_bytes() : 0);
 }
 
 Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, const Device& device) {
@@ -110,8 +141,9 @@ Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, cons
        {"FLOPs", fmt::format("{} a sample in training, {} a step", count_text(flops_of(plan.plan)),
                              count_text(flops_of(plan.plan) * batch_size))},
        {"ranks", fmt::format("{}, on {}", plan.rank_count, device.describe())},
-       {"each rank", fmt::format("{} of {}, in micro-batches of {}", count_text(split.workers, "worker"),
-                                 count_text(split.threads_per_worker, "thread"), split.micro_batch)},
+       {"each rank", fmt::format("{} of {}, in micro-batches of {}, {} at a time", count_text(split.workers, "worker"),
+                                 count_text(split.threads_per_worker, "thread"), split.micro_batch,
+                                 count_text(plan.shares().back(), "sample"))},
        {"memory", fmt::format("{} a rank, of which the workers' activations and gradients are {}",
                               bytes_text(plan.memory_bytes()), bytes_text(worker_memory_bytes(plan.plan, split)))}},
       "l");
@@ -122,6 +154,7 @@ Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, cons
     layers.push_back({{"name", layer.name}, {"op", describe(layer.op)}, {"shape", shapes[layers.size() + 1]}});
   return {layer_table(model.graph) + '\n' + summary, json_text({{"layers", layers},
                                                                 {"parameters", parameters},
+                                                                {"trained_parameters", plan.trained_parameters()},
                                                                 {"forward_flops", forward_flops(model.graph)},
                                                                 {"training_flops", flops_of(plan.plan)},
                                                                 {"memory_bytes", plan.memory_bytes()},

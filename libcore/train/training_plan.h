@@ -4,6 +4,7 @@
 
 #include "base/outcome.h"
 #include "comm/placement.h"
+#include "plan/batch_split.h"
 #include "run/evaluator.h"
 #include "train/schedule.h"
 #include "train/train_options.h"
@@ -16,13 +17,16 @@ struct TrainingPlan {
   TrainingPlan(const TrainOptions& options, const ModelInfo& model, const Dataset& data, const Dataset* val,
                const Communicator& ranks, const Placement& placement, bool in_buckets);
 
-  /// This rank's positions in a step's batch.
-  Range share_of(int64_t step) const { return timetable.batch_of(step).part(rank, rank_count); }
+  /// This rank's positions in a round of a step's batch.
+  Range share_of(int64_t step, int64_t round) const { return rounds.share_of(timetable.batch_of(step), round, rank); }
 
-  /// The sizes that those can have.
-  std::vector<int64_t> shares() const { return {share_of(0).size(), share_of(timetable.steps_per_epoch() - 1).size()}; }
+  /// The sizes that those can have, the largest last.
+  std::vector<int64_t> shares() const;
 
   UpdateRule rule_at(int64_t step) const;
+
+  /// Those that are not frozen.
+  int64_t trained_parameters() const;
 
   /// All that this rank will allocate, but for the kernels' scratch memory and packed weights.
   int64_t memory_bytes() const;
@@ -40,6 +44,8 @@ struct TrainingPlan {
   std::optional<int64_t> patience;
   Loss loss;  ///< the model's, with the class weights and smoothing
   Plan plan;
+  int64_t weight_values;
+  BatchSplit rounds;
   WorkSplit split;
   std::optional<EvaluationPlan> validation;
 };

@@ -57,6 +57,12 @@ class MpiCommunicator final : public Communicator {
     });
   }
 
+  void allreduce_sum(std::span<double> values) override {
+    in_pieces(values.size(), "sum", [&](size_t offset, int count) {
+      return MPI_Allreduce(MPI_IN_PLACE, &values[offset], count, MPI_DOUBLE, MPI_SUM, handle_);
+    });
+  }
+
   void broadcast(std::span<std::byte> bytes) override {
     in_pieces(bytes.size(), "broadcast",
               [&](size_t offset, int count) { return MPI_Bcast(&bytes[offset], count, MPI_BYTE, 0, handle_); });

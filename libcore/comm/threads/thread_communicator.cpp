@@ -57,14 +57,10 @@ class ThreadCommunicator final : public Communicator {
 
   void allreduce_sum(std::span<const float> values, std::span<float> sums) override {
     if (values.data() != sums.data()) std::ranges::copy(values, sums.begin());
-    if (!is_root()) office_->post({collective_channel(), rank_, 0}, std::as_bytes(values));
-    for (int from = 1; from < size_ && is_root(); ++from) {
-      std::vector<float> theirs(sums.size());
-      office_->collect({collective_channel(), from, 0}, std::as_writable_bytes(std::span(theirs)));
-      std::ranges::transform(sums, theirs, sums.begin(), std::plus());
-    }
-    broadcast(std::as_writable_bytes(sums));
+    sum_in_place(sums);
   }
+
+  void allreduce_sum(std::span<double> values) override { sum_in_place(values); }
 
   void broadcast(std::span<std::byte> bytes) override {
     if (!is_root()) return office_->collect({collective_channel(), 0, rank_}, bytes);
@@ -82,6 +78,17 @@ class ThreadCommunicator final : public Communicator {
   [[noreturn]] void abort(int status) override { std::_Exit(status); }
 
  private:
+  template <typename Value>
+  void sum_in_place(std::span<Value> sums) {
+    if (!is_root()) office_->post({collective_channel(), rank_, 0}, std::as_bytes(sums));
+    for (int from = 1; from < size_ && is_root(); ++from) {
+      std::vector<Value> theirs(sums.size());
+      office_->collect({collective_channel(), from, 0}, std::as_writable_bytes(std::span(theirs)));
+      std::ranges::transform(sums, theirs, sums.begin(), std::plus());
+    }
+    broadcast(std::as_writable_bytes(sums));
+  }
+
   std::string collective_channel() const { return channel_ + '*'; }
 
   std::shared_ptr<PostOffice> office_;

@@ -42,6 +42,7 @@ class FaultyLink final : public Communicator {
     if (faulty_ && sums.size() == 16) sums.back() += 1;
   }
 
+  void allreduce_sum(std::span<double> values) override { real_.allreduce_sum(values); }
   int rank() const override { return real_.rank(); }
   int size() const override { return real_.size(); }
   void broadcast(std::span<std::byte> bytes) override { real_.broadcast(bytes); }

@@ -49,12 +49,12 @@ TEST(Shapes, MistakesNameTheLayerAndWhatIsWrong) {
   EXPECT_TRUE(
       mentions(mistake_in(Conv{4, {.kernel = {3, 6}}}, {1, 5, 5}), "3x6 kernel is larger than its input, [1, 5, 5]"));
   EXPECT_TRUE(
-      mentions(mistake_in(AvgPool{.window = {.kernel = {3, 3}, .padding = {0, 2}}}, {1, 5, 5}), "at most half"));
+      mentions(mistake_in(AvgPool{.window = {.kernel = {3, 3}, .padding = {0, 3}}}, {1, 5, 5}), "nothing but padding"));
   for (const double rate : {-0.1, 1.0, std::nan("")})
     EXPECT_TRUE(mentions(mistake_in(Dropout{.rate = rate}, {5}), "its rate must be"));
   for (const Window& window : {Window{.kernel = {0, 1}}, Window{.stride = {1, 0}}, Window{.padding = {-1, 0}},
                                Window{.padding = {0, INT64_MAX}}})
-    EXPECT_TRUE(mentions(mistake_in(Conv{4, window}, {1, 5, 5}), "kernel and stride must be"));
+    EXPECT_TRUE(mentions(mistake_in(Conv{4, window}, {1, 5, 5}), "kernel, stride and dilation must be"));
 }
 
 TEST(Shapes, SizesThatWouldOverflowAreRefused) {
@@ -65,8 +65,8 @@ TEST(Shapes, SizesThatWouldOverflowAreRefused) {
 TEST(Shapes, AGraphNeedsAnInputLayersAndDistinctNames) {
   EXPECT_TRUE(fails_with("0 layers", [] { infer_shapes({{5}, {}}); }));
   EXPECT_TRUE(fails_with("same name", [] { infer_shapes({{5}, {{"a", Dense{2}}, {"a", Dense{2}}}}); }));
-  for (const Shape& input : {Shape{}, Shape{0}, Shape{5, 5}})
-    EXPECT_TRUE(mentions(mistake_in(Flatten{}, input), "neither a row nor an image"));
+  for (const Shape& input : {Shape{}, Shape{0}, Shape(6, 2)})
+    EXPECT_TRUE(mentions(mistake_in(Flatten{}, input), "from 1 to 5 axes"));
 }
 
 TEST(FitGraph, OnlyTheLastDenseLayerTakesItsWidthFromTheData) {

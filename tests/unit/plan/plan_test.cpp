@@ -55,10 +55,12 @@ TEST(Plan, BucketsTileTheGradientAndCloseOnceFull) {
       int64_t end = 0;
       for (const Segment& segment : plan.segments) {
         ASSERT_EQ(segment.bucket.begin, end) << seed;
+        if (segment.pooling && segment.bucket.empty()) continue;
         ASSERT_GE(segment.bucket.size(), &segment == &plan.segments.back() ? 1 : bucket_values) << seed;
         end = segment.bucket.end;
       }
-      ASSERT_EQ(end, ParameterLayout(graph).size) << seed;
+      ASSERT_GE(end, ParameterLayout(graph).count) << seed;
+      ASSERT_EQ(end, plan.gradient_values) << seed;
     }
   }
 }
@@ -75,6 +77,48 @@ TEST(Plan, TheBackwardPassEndsAtTheFirstWeights) {
   const Plan plan = make_plan(graph, {}, {.training = true});
   EXPECT_EQ(layers_in_pass(plan, Pass::BackwardData), "loss b act ");
   EXPECT_EQ(layers_in_pass(plan, Pass::BackwardWeights), "b a ");
+}
+
+Graph residual_network() {
+  return {{4}, {{"a", Dense{4}}, {"norm", BatchNorm{}}, {"b", Dense{4}}, {"sum", Add{}, {"b", "a"}}, {"c", Dense{3}}}};
+}
+
+TEST(Plan, FrozenLayersCostNoBackwardPass) {
+  const Plan head =
+      make_plan(residual_network(), {},
+                {.training = true, .frozen = {"a.weight", "a.bias", "norm.weight", "norm.bias", "b.weight", "b.bias"}});
+  EXPECT_EQ(layers_in_pass(head, Pass::BackwardData), "loss ");
+  EXPECT_EQ(layers_in_pass(head, Pass::BackwardWeights), "c ");
+  EXPECT_EQ(head.gradient_values, 2 * kParameterAlignment);
+  EXPECT_TRUE(head.norms.empty());
+
+  const Plan middle =
+      make_plan(residual_network(), {}, {.training = true, .frozen = {"norm.weight", "norm.bias", "b.weight"}});
+  EXPECT_EQ(layers_in_pass(middle, Pass::BackwardData), "loss c b norm ");
+  EXPECT_EQ(layers_in_pass(middle, Pass::BackwardWeights), "c b a ");
+  EXPECT_EQ(layers_in_pass(middle, Pass::BackwardSums), "");
+  EXPECT_EQ(middle.discarded_values, 16);
+}
+
+TEST(Plan, ABatchNormEndsASegmentEachWayAndTheVerifierInsists) {
+  Plan plan = make_plan(residual_network(), {}, {.training = true});
+  ASSERT_EQ(plan.segments.size(), 3);
+  EXPECT_FALSE(plan.segments[0].pooling.value().is_gradient);
+  EXPECT_TRUE(plan.segments[1].pooling.value().is_gradient);
+  plan.segments[1].pooling.reset();
+  EXPECT_THROW(verify(plan), std::logic_error);
+  EXPECT_EQ(make_plan(residual_network(), {}, {}).segments.size(), 1);
+}
+
+TEST(Plan, ConcatenationsShareTheirBeginnings) {
+  Graph graph{{2}};
+  std::vector<std::string> features{kInputName};
+  for (int i = 0; i < 20; ++i) {
+    features.push_back(std::to_string(i));
+    graph.layers.push_back({features.back(), Dense{2}});
+    graph.layers.push_back({features.back() + " joined", Concat{}, features});
+  }
+  EXPECT_EQ(make_plan(graph, {}, {}).calls.size(), 2 * 20 + 1);
 }
 
 TEST(Plan, PoolingMovesOnlyPastMonotonicActivationsAndOnlyIfAllowed) {
@@ -154,8 +198,8 @@ TEST_F(BrokenPlan, ReadBeforeWriteIsCaught) {
 }
 
 TEST_F(BrokenPlan, SpaceTakenBeforeTheLastReaderIsCaught) {
-  move_onto("flat output", "conv input");
-  EXPECT_TRUE(mentions(complaint(), "\"conv input\" is read when it holds nothing"));
+  move_onto("flat output", "input");
+  EXPECT_TRUE(mentions(complaint(), "\"input\" is read when it holds nothing"));
 }
 
 TEST_F(BrokenPlan, InPlaceWhereTheOpForbidsItIsCaught) {

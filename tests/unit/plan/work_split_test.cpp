@@ -12,14 +12,13 @@ namespace {
 void expect_sound_cut(const WorkSplit& split, Range share) {
   const std::vector<int64_t> counts = split.sample_counts({share.size()});
   int64_t next = share.begin;
-  std::vector<int64_t> first_round;
-  for (int64_t round = 0; round < split.rounds; ++round) {
-    int64_t previous = split.micro_batch;
+  int64_t previous = split.micro_batch;
+  ASSERT_LE(split.lanes_for(share.size()), split.lanes);
+  for (int64_t lane = 0; lane < split.lanes_for(share.size()); ++lane) {
     for (int worker = 0; worker < split.workers; ++worker) {
-      const Range taken = split.micro_batch_of(split.round_of(share, round), worker);
-      if (round == 0) first_round.push_back(taken.size());
-      // The first round replaces a worker's gradient, and only the lower workers' gradients are summed.
-      ASSERT_LE(taken.size(), std::min(previous, first_round[worker]));
+      const Range taken = split.micro_batch_of(share, worker, lane);
+      // Only the lower workers' gradients are summed.
+      ASSERT_LE(taken.size(), previous);
       previous = taken.size();
       if (taken.empty()) continue;
       ASSERT_EQ(taken.begin, next);
@@ -31,12 +30,11 @@ void expect_sound_cut(const WorkSplit& split, Range share) {
 }
 
 TEST(WorkSplit, EverySampleIsTakenOnceInAMicroBatchOfAKnownSize) {
-  const Plan plan{.arena_values = 100'000};
   for (const int threads : {1, 2, 3, 7, 16}) {
     for (const int64_t share : {0, 1, 2, 5, 16, 31, 64, 101}) {
       for (const std::optional<int64_t> limit : std::vector<std::optional<int64_t>>{std::nullopt, 1, 3, 8, 1000}) {
         SCOPED_TRACE(fmt::format("{} threads, share {}, limit {}", threads, share, limit.value_or(0)));
-        const WorkSplit split = cut_rounds(plan, choose_workers(threads, share, 1000), share, limit);
+        const WorkSplit split = cut_micro_batches(choose_workers(threads, share, 1000), share, limit);
         ASSERT_LE(split.micro_batch, std::min(limit.value_or(INT64_MAX), std::max<int64_t>(share, 1)));
         for (int64_t size = 0; size <= share; ++size) ASSERT_NO_FATAL_FAILURE(expect_sound_cut(split, {13, 13 + size}));
       }
@@ -45,7 +43,7 @@ TEST(WorkSplit, EverySampleIsTakenOnceInAMicroBatchOfAKnownSize) {
 }
 
 TEST(WorkSplit, SampleCountsCoverAllSharesAndLeaveOutZero) {
-  const WorkSplit split{.workers = 2, .micro_batch = 4, .rounds = 2};
+  const WorkSplit split{.workers = 2, .micro_batch = 4, .lanes = 2};
   EXPECT_EQ(split.sample_counts({15, 1, 0}), (std::vector<int64_t>{1, 3, 4}));
 }
 
@@ -64,7 +62,7 @@ TEST(WorkSplit, AHugeModelHasOneGradientAndHugeSamplesGoSingly) {
   const WorkSplit workers = choose_workers(16, 256, 1'000'000'000);
   EXPECT_EQ(workers.workers, 1);
   EXPECT_EQ(workers.threads_per_worker, 16);
-  EXPECT_EQ(cut_rounds({.arena_values = 1'000'000'000}, workers, 256, std::nullopt).micro_batch, 1);
+  EXPECT_EQ(preferred_micro_batch({.arena_values = 1'000'000'000}), 1);
 }
 
 }  // namespace

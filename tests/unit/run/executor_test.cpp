@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "graph/presets.h"
+#include "run/norm_pool.h"
 #include "support/random_graph.h"
 
 namespace convoy {
@@ -14,6 +15,7 @@ namespace {
 
 constexpr int64_t kOutputs = 3;
 constexpr Range kShare{20, 31};
+constexpr int64_t kGroup = 4;
 
 /// A network with random weights and samples.
 struct Problem {
@@ -28,6 +30,11 @@ struct Problem {
     for (const Parameter& parameter : layout.parameters) initialise(parameter, seed, weights);
     // Twice the usual size, so that the first layers' gradients do not fade away.
     for (float& weight : weights) weight *= 2;
+    for (const Parameter& parameter : layout.parameters) {
+      if (seed % 3 == 0 && parameter.layer != layout.parameters.back().layer &&
+          key.with(parameter.name()).bits(0) % 3 > 0)
+        frozen.insert(parameter.name());
+    }
   }
 
   Batch batch(Range positions) const {
@@ -46,31 +53,44 @@ struct Problem {
   ParameterLayout layout;
   std::vector<float> weights;
   RandomKey key;
+  std::set<std::string> frozen;
 };
 
 struct Answers {
   std::vector<float> losses;
   std::vector<float> outputs;
-  std::vector<float> gradient;  ///< of the mean loss
+  std::vector<float> gradient;  ///< of the mean loss, laid out like the weights
 
   double mean_loss() const { return std::accumulate(losses.begin(), losses.end(), 0.0) / kShare.size(); }
 };
 
-Answers solve(const Problem& problem, DeviceKind kind, const PlanOptions& options,
-              const WorkSplit& split = {.micro_batch = kShare.size()}) {
+Answers solve(const Problem& problem, DeviceKind kind, PlanOptions options, int workers = 1,
+              int64_t micro_batch = kShare.size()) {
+  options.frozen = problem.frozen;
+  const Plan plan = make_plan(problem.graph, problem.loss, options);
+  const BatchSplit rounds = split_batch(plan, {kShare.size(), 1, workers, micro_batch, kGroup});
+  const std::vector<int64_t> shares = rounds.share_sizes({kShare.size()}, 0);
+  const WorkSplit split = cut_micro_batches({workers}, shares.back(), micro_batch);
   const std::unique_ptr<Device> device = make_device(kind);
   Workshop workshop(*device, split, false, problem.weights);
-  Executor executor(workshop, make_plan(problem.graph, problem.loss, options), split, {kShare.size()});
-  Answers answers{.gradient = std::vector<float>(executor.plan().gradient_values)};
-  for (int64_t round = 0; round < split.rounds; ++round) {
-    const Batch batch = problem.batch(split.round_of(kShare, round));
-    for (const Segment& segment : executor.plan().segments)
+  Executor executor(workshop, plan, split, shares);
+  NormPool norms(plan, rounds, nullptr);
+  Answers answers{.gradient = std::vector<float>(problem.weights.size())};
+  for (int64_t round = 0; round < rounds.rounds; ++round) {
+    const Batch batch = problem.batch(rounds.round_of(kShare, round));
+    norms.start_round(kShare, round);
+    for (const Segment& segment : plan.segments) {
       executor.run(segment, batch, {problem.key, 1.0F / static_cast<float>(kShare.size()), round > 0});
+      if (segment.pooling) norms.pool(*segment.pooling, batch.positions, executor.statistics());
+    }
     answers.losses.insert(answers.losses.end(), executor.losses().begin(), executor.losses().end());
     answers.outputs.insert(answers.outputs.end(), executor.outputs().begin(), executor.outputs().end());
   }
-  for (int worker = 0; worker < split.workers; ++worker) {
-    for (size_t i = 0; i < answers.gradient.size(); ++i) answers.gradient[i] += executor.gradient(worker)[i];
+  for (int worker = 0; worker < executor.busy_workers(); ++worker) {
+    for (const auto& [slice, first_weight] : plan.trained) {
+      for (int64_t i = 0; i < slice.size(); ++i)
+        answers.gradient[first_weight + i] += executor.gradient(worker)[slice.begin + i];
+    }
   }
   return answers;
 }
@@ -95,6 +115,7 @@ TEST(Executor, AWholeNetworksGradientMatchesFiniteDifferences) {
     Problem problem(seed);
     const Answers answers = solve(problem, DeviceKind::Reference, {.training = true});
     for (const Parameter& parameter : problem.layout.parameters) {
+      if (!parameter.spec.trained || problem.frozen.contains(parameter.name())) continue;
       for (uint64_t probe = 0; probe < 3; ++probe) {
         const int64_t index = parameter.place.begin + problem.key.bits(probe) % parameter.place.size();
         const float centre = problem.weights[index];
@@ -147,12 +168,11 @@ TEST(Executor, CnnOnTheCpuMatchesTheReferenceWithAnyOptimizationOff) {
 }
 
 TEST(Executor, CpuWorkersInRoundsAndBucketsMatchOneReferenceWorker) {
-  const WorkSplit split{.workers = 3, .micro_batch = 2, .rounds = 2};
   for (uint64_t seed = 0; seed < 100; ++seed) {
     SCOPED_TRACE(seed);
     const Problem problem(seed);
     for (const bool training : {false, true}) {
-      expect_same_answers(solve(problem, DeviceKind::Cpu, {.training = training, .bucket_values = 1}, split),
+      expect_same_answers(solve(problem, DeviceKind::Cpu, {.training = training, .bucket_values = 1}, 3, 1 + seed % 2),
                           solve(problem, DeviceKind::Reference, {.training = training}), 1e-5);
     }
   }

@@ -25,6 +25,14 @@ constexpr const char* kConvWithDropout = R"(
   layer { dense { outputs: 13 } } layer { tanh {} } layer { dropout {} } layer { dense {} }
 )";
 
+constexpr const char* kResidualWithNorms = R"(
+  layer { conv { channels: 5 kernel: 3 padding: 1 bias: false } } layer { name: "bn1" batch_norm {} }
+  layer { name: "stem" silu {} } layer { conv { channels: 5 kernel: 3 padding: 1 bias: false } }
+  layer { name: "bn2" batch_norm { momentum: 0.3 } } layer { input: ["bn2", "stem"] add {} } layer { flatten {} }
+  layer { dense { outputs: 7 } } layer { name: "bn3" batch_norm { epsilon: 0.1 } } layer { tanh {} }
+  layer { name: "fc" dense {} }
+)";
+
 /// How a run is spread out, none of which may change its result.
 struct Cluster {
   int ranks = 1;
@@ -110,6 +118,45 @@ class Training : public testing::Test {
 TEST_F(Training, RanksThreadsAndMicroBatchesAgree) {
   options.val = {write_data("val", class_schema({2, 6, 5}, 3), 23)};
   expect_result_of_one_worker({{2}, {3}, {5}, {1, 2}, {1, 3, 2}, {1, 8}, {1, 1, 1}, {2, 3, 1}, {3, 2, 4}, {5, 2, 1}});
+}
+
+TEST_F(Training, BatchNormAgreesHoweverItsGroupsAreSpread) {
+  options.model.network = put_file(folder / "residual.txtpb", kResidualWithNorms);
+  options.val = {write_data("val", class_schema({2, 6, 5}, 3), 23)};
+  options.rate = 0.01;
+  // One group; a last sample that joins one; a short last one; and fewer samples in a group than there are ranks.
+  for (const int64_t group : {32, 8, 6, 4}) {
+    SCOPED_TRACE(group);
+    options.norm_group = group;
+    expect_result_of_one_worker({{2}, {3, 2}, {5}, {1, 3, 2}, {2, 1, 1}});
+  }
+}
+
+TEST_F(Training, BatchNormSurvivesALastBatchOfOne) {
+  options.model.network = put_file(folder / "residual.txtpb", kResidualWithNorms);
+  options.batch_size = 20;
+  options.rate = 0.01;
+  expect_result_of_one_worker({{3}});
+  options.batch_size = 1;
+  EXPECT_TRUE(mentions(failure_on({2}), "\"bn3\""));
+}
+
+TEST_F(Training, FrozenTensorsAndTheirStatisticsKeepTheirBits) {
+  options.model.network = put_file(folder / "residual.txtpb", kResidualWithNorms);
+  train({});
+  const Model start = read_model(SafetensorsFile(last_run / kFinalModelFile));
+  options.model.weights = last_run / kFinalModelFile;
+  options.weight_decay = 0.1;
+  options.freeze = {"bn*", "7.weight", "!bn3"};
+  expect_result_of_one_worker({{2, 2}});
+  const Model end = read_model(SafetensorsFile(last_run / kFinalModelFile));
+  for (const Parameter& parameter : ParameterLayout(end.info.graph).parameters) {
+    const bool is_frozen = parameter.layer == "bn1" || parameter.layer == "bn2" || parameter.name() == "7.weight";
+    EXPECT_EQ(std::ranges::equal(parameter.in(std::span(start.weights)), parameter.in(std::span(end.weights))),
+              is_frozen)
+        << parameter.name();
+  }
+  EXPECT_EQ(end.info.batches_tracked, (std::map<std::string, int64_t>{{"bn1", 20}, {"bn2", 20}, {"bn3", 40}}));
 }
 
 TEST_F(Training, RanksWithNoSamplesChangeNothing) {

@@ -1,0 +1,54 @@
+#include "run/recompute_statistics.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/machine.h"
+#include "base/progress.h"
+#include "run/executor.h"
+#include "run/norm_pool.h"
+#include "run/shared_inputs.h"
+
+namespace convoy {
+
+void recompute_statistics(Model& model, const Dataset& data, const ComputeOptions& options) {
+  const Plan plan =
+      make_plan(model.info.graph, model.info.loss, {.disabled = options.disabled, .measures_norms = true});
+  if (plan.norms.empty()) return;
+  if (data.samples() < 2) throw Error(fmt::format("{} has too few samples for statistics", data.name()));
+
+  const Range all{0, data.samples()};
+  const WorkSplit workers = choose_workers(options.threads.value_or(usable_cores()), all.size(), 0);
+  const BatchSplit rounds = split_batch(plan, {all.size(), 1, workers.workers, options.micro_batch});
+  const std::vector<int64_t> shares = rounds.share_sizes({all.size()}, 0);
+  const WorkSplit split = cut_micro_batches(workers, shares.back(), options.micro_batch);
+  check_memory(worker_memory_bytes(plan, split) + 8 * std::ssize(model.weights), {});
+
+  const std::unique_ptr<Device> device = make_device(options.device);
+  Workshop workshop(*device, split, false, model.weights);
+  Executor executor(workshop, plan, split, shares);
+  NormPool pool(plan, rounds, nullptr);
+  Loader loader(data, SampleEncoder(model.info.preprocessing, data), split.largest_round());
+  loader.start(SampleOrder(data.blocks(), 0, 0), rounds.rounds,
+               [=](int64_t round) { return rounds.round_of(all, round); });
+  Progress progress("measuring batch norms", all.size());
+  for (int64_t round = 0; round < rounds.rounds; ++round) {
+    const Batch& batch = loader.next();
+    pool.start_round(all, round);
+    for (const Segment& segment : plan.segments) {
+      executor.run(segment, batch, {});
+      if (segment.pooling) pool.pool(*segment.pooling, batch.positions, executor.statistics());
+    }
+    progress.advance(batch.positions.size());
+  }
+  pool.update_running(*device, workshop.weights.floats(), true);
+  device->download(workshop.weights.floats(), model.weights);
+  if (!std::ranges::all_of(model.weights, [](float weight) { return std::isfinite(weight); }))
+    throw Error(fmt::format("the statistics on {} are not finite", data.name()), "use data like the training data");
+  for (const NormLayer& norm : plan.norms) model.info.batches_tracked[norm.layer] = NormGroups{all}.count();
+}
+
+}  // namespace convoy

@@ -1,0 +1,83 @@
+#include "plan/batch_split.h"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+namespace convoy {
+namespace {
+
+Plan plan_of(int64_t arena_values, bool has_norms) {
+  return {.norms = std::vector<NormLayer>(has_norms ? 1 : 0), .arena_values = arena_values};
+}
+
+std::vector<int64_t> group_sizes(int64_t samples, int64_t size) {
+  const NormGroups groups{{100, 100 + samples}, size};
+  std::vector<int64_t> sizes(groups.count());
+  for (int64_t group = 0; group < groups.count(); ++group) sizes[group] = groups.positions({group, group + 1}).size();
+  return sizes;
+}
+
+TEST(NormGroups, ALastSampleJoinsTheGroupBeforeIt) {
+  EXPECT_EQ(group_sizes(8, 4), (std::vector<int64_t>{4, 4}));
+  EXPECT_EQ(group_sizes(9, 4), (std::vector<int64_t>{4, 5}));
+  EXPECT_EQ(group_sizes(10, 4), (std::vector<int64_t>{4, 4, 2}));
+  EXPECT_EQ(group_sizes(1, 4), (std::vector<int64_t>{1}));
+  EXPECT_EQ((NormGroups{{100, 109}, 4}.touched_by({103, 109})), (Range{0, 2}));
+}
+
+/// Checks one batch, which may be smaller than the one that `split` was made for, as an epoch's last is.
+void expect_sound_rounds(const BatchSplit& split, Range batch, int64_t group) {
+  int64_t next = batch.begin;
+  for (int64_t round = 0; round < split.rounds; ++round) {
+    for (int rank = 0; rank < split.ranks; ++rank) {
+      const Range share = split.share_of(batch, round, rank);
+      if (share.empty()) continue;
+      ASSERT_EQ(share.begin, next);
+      ASSERT_EQ(std::ranges::count(split.share_sizes({batch.size()}, rank), share.size()), 1);
+      next = share.end;
+    }
+    const NormGroups groups{batch, group};
+    const Range all = split.round_of(batch, round);
+    ASSERT_TRUE(split.norm_group == 0 || all.empty() || groups.positions(groups.touched_by(all)) == all);
+  }
+  ASSERT_EQ(next, batch.end);
+}
+
+TEST(BatchSplit, EverySampleIsTakenOnceAndNoGroupStraddlesRounds) {
+  for (const Plan& plan : {plan_of(100'000, false), plan_of(100'000, true), plan_of(400'000'000, true)}) {
+    for (const int ranks : {1, 2, 3, 7}) {
+      for (const int64_t batch_size : {1, 2, 5, 32, 33, 101}) {
+        for (const int64_t group : {2, 5, 32}) {
+          SCOPED_TRACE(fmt::format("{} ranks, batch {}, group {}", ranks, batch_size, group));
+          const BatchSplit split = split_batch(plan, {batch_size, ranks, 2, 3, group});
+          for (int64_t size = 1; size <= batch_size; ++size)
+            ASSERT_NO_FATAL_FAILURE(expect_sound_rounds(split, {13, 13 + size}, group));
+        }
+      }
+    }
+  }
+}
+
+TEST(BatchSplit, MemoryDoesNotGrowWithTheBatch) {
+  for (const bool has_norms : {false, true}) {
+    const auto largest_share = [&](int64_t batch_size) {
+      return split_batch(plan_of(1'000'000, has_norms), {batch_size, 2}).share_sizes({batch_size}, 0).back();
+    };
+    EXPECT_EQ(largest_share(int64_t{1} << 20), largest_share(64));
+  }
+}
+
+TEST(BatchSplit, RanksShareAGroupOnlyIfThereAreTooFewOrItIsHuge) {
+  const auto spans = [](int64_t arena_values, int64_t batch_size, int64_t round) {
+    return split_batch(plan_of(arena_values, true), {batch_size, 2}).spans_ranks({0, batch_size}, round);
+  };
+  EXPECT_FALSE(spans(1'000'000, 96, 0));
+  EXPECT_TRUE(spans(1'000'000, 96, 1));
+  EXPECT_TRUE(spans(1'000'000, 32, 0));
+  EXPECT_TRUE(spans(100'000'000, 64, 0));
+}
+
+}  // namespace
+}  // namespace convoy
