@@ -39,9 +39,7 @@ inline void add_image_options(Command& command, ImageOptions& options) {
   command.option("--crop-pct", options.crop_share, crop_share(), "Share of a resized image that is kept (default: 1)");
 }
 
-/// An option whose numbers may be typed as a model card has them: with commas, spaces or brackets.
-inline void add_numbers_option(Command& command, const std::string& flag, std::vector<double>& numbers, bool positive,
-                               const std::string& help) {
+inline Syntax<double> scaling_number(bool positive) {
   const auto parse = [positive](const std::string& value) {
     constexpr double kLargest = 1e30;  // still a float in a 16-bit array's units
     const std::optional<double> number = parse_number(value);
@@ -50,8 +48,12 @@ inline void add_numbers_option(Command& command, const std::string& flag, std::v
     if (std::abs(*number) > kLargest) throw usage_error("is too large", "the most is 1e30");
     return *number;
   };
-  Option& option =
-      command.option(flag, numbers, Syntax<double>{"X", parse, non_negative_number().to_toml}, help).several();
+  return {"X", parse, non_negative_number().to_toml};
+}
+
+/// Lets a list of numbers be typed as a model card has it: with commas, spaces or brackets.
+inline void take_as_typed(Option& option) {
+  option.several();
   option.assign = [add = option.assign](std::string value) {
     value.erase(0, value.find_first_not_of("[("));
     value.erase(value.find_last_not_of("]),") + 1);
@@ -62,9 +64,10 @@ inline void add_numbers_option(Command& command, const std::string& flag, std::v
 /// The options of `train` and `eval` that scale a network's inputs.
 inline void add_scaling_options(Command& command, ScalingOptions& options, const std::string& normalize_help) {
   command.option("--normalize", options.normalize, choice(kNormalizeChoices), normalize_help);
-  add_numbers_option(command, "--mean", options.mean, /*positive=*/false,
-                     "Mean of each channel, for pixels from 0 to 1");
-  add_numbers_option(command, "--std", options.deviation, /*positive=*/true, "Deviation of each channel, likewise");
+  take_as_typed(command.option("--mean", options.mean, scaling_number(/*positive=*/false),
+                               "Mean of each channel, for pixels from 0 to 1"));
+  take_as_typed(command.option("--std", options.deviation, scaling_number(/*positive=*/true),
+                               "Deviation of each channel, likewise"));
 }
 
 }  // namespace convoy::cli
