@@ -59,6 +59,10 @@ int main(int argc, char** argv) {
   command.option("--best", options.best, whole_number(1), "Take the run's N checkpoints with the best monitored score")
       .excludes("--last");
   command.option("--dtype", options.dtype, float_type(), "Type of the output's floats (default: the inputs')");
+  command
+      .option("--recompute-bn", options.recompute_bn, path("DATASET"),
+              "Measure batch norms' statistics anew on this data")
+      .several();
   command.flag("--force", options.force, "Replace the output if it exists");
   command.writes_data_to(options.output);
   command.group("How much each input counts (default: all alike)");

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "merge/arithmetic.h"
+#include "model/model_file.h"
 
 namespace convoy {
 namespace {
@@ -28,6 +29,14 @@ DType value_type(const TensorInfo& tensor) {
 }
 
 int64_t value_count(const TensorInfo& tensor) { return tensor.bytes() / size_of(value_type(tensor)); }
+
+void check_fits(const TensorInfo& tensor, double value) {
+  const DType dtype = value_type(tensor);
+  if (std::abs(value) < overflow_limit(dtype)) return;
+  throw Error(fmt::format("tensor {} would hold {:g}, which is too large for {}", in_quotes(tensor.name), value,
+                          dtype_name(dtype)),
+              dtype == DType::F16 ? "use --dtype bf16 or f32" : "keep the inputs' own type");
+}
 
 }  // namespace
 
@@ -57,7 +66,7 @@ std::vector<double> Blend::shares() const {
 Metadata Blend::metadata() const {
   std::optional<ModelInfo> info;
   for (size_t i = parts_.size(); !info && i-- > 0;) info = inputs_.models[parts_[i].file];
-  for (size_t i = inputs_.models.size(); !info && i-- > 0;) info = inputs_.models[i];
+  if (!info && inputs_.network() != nullptr) info = *inputs_.network();
   if (!info) return inputs_.files[parts_.back().file].metadata();
   info->provenance.convoy = version();
   info->provenance.merged = std::ssize(parts_);
@@ -69,6 +78,32 @@ TensorStream Blend::stream() const {
   TensorStream stream{.metadata = metadata(), .produce = [this](ByteSink sink) { produce(sink); }};
   for (const MatchedTensor& tensor : inputs_.tensors) stream.tensors.push_back(tensor.merged);
   return stream;
+}
+
+Model Blend::model() const {
+  const std::string name = (parts_.size() > 1 ? "the mean of " : "") + list_text(names());
+  return read_model(temporary_safetensors(stream(), name));
+}
+
+const MatchedTensor* Blend::find(const std::string& name) const {
+  const auto found =
+      std::ranges::find_if(inputs_.tensors, [&](const MatchedTensor& one) { return one.merged.name == name; });
+  return found == inputs_.tensors.end() ? nullptr : &*found;
+}
+
+void Blend::replace_floats(const std::string& name, std::span<const float> values) {
+  const MatchedTensor* tensor = find(name);
+  ensure(tensor != nullptr && element_count(tensor->merged.shape) == std::ssize(values),
+         "a replacement fits its tensor");
+  for (const float value : values) check_fits(tensor->merged, value);
+  Bytes& bytes = replacements_[tensor] = Bytes(tensor->merged.bytes());
+  encode_values(std::vector<double>(values.begin(), values.end()), tensor->merged.dtype, bytes.data());
+}
+
+void Blend::replace_counter(const std::string& name, int64_t count) {
+  const MatchedTensor* tensor = find(name);
+  if (tensor == nullptr || tensor->merged.dtype != DType::I64 || element_count(tensor->merged.shape) != 1) return;
+  store((replacements_[tensor] = Bytes(sizeof(count))).data(), count);
 }
 
 void Blend::produce(ByteSink sink) const {
@@ -108,6 +143,11 @@ void Blend::read(const Part& part, const MatchedTensor& tensor, Range values, st
 void Blend::compute(const Piece& piece, std::byte* destination) const {
   const MatchedTensor& tensor = *piece.tensor;
   const DType dtype = value_type(tensor.merged);
+  if (const auto replacement = replacements_.find(&tensor); replacement != replacements_.end()) {
+    std::copy_n(replacement->second.data() + piece.values.begin * size_of(dtype), piece.values.size() * size_of(dtype),
+                destination);
+    return;
+  }
   if (!is_floating(dtype)) return read(parts_.back(), tensor, piece.values, destination);
 
   const ExactArithmetic exact;
@@ -146,12 +186,8 @@ void Blend::check_extremes(const Piece& piece, std::span<const double> means) co
       infinities[i] = values[i];
     }
   }
-  const DType dtype = value_type(tensor.merged);
-  const double limit = overflow_limit(dtype);
   for (size_t i = 0; i < means.size(); ++i) {
-    if (std::abs(means[i]) < limit || infinities[i] != 0) continue;
-    throw Error(fmt::format("tensor {} would hold {:g}, which is too large for {}", name, means[i], dtype_name(dtype)),
-                dtype == DType::F16 ? "use --dtype bf16 or f32" : "keep the inputs' own type");
+    if (infinities[i] == 0) check_fits(tensor.merged, means[i]);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,15 @@ class Blend {
   /// This must outlive the result. Producing it throws Error at a NaN, or a mean that is too large for its type.
   TensorStream stream() const;
 
+  /// Just as it would be read from the written file. One of the inputs must have a network.
+  Model model() const;
+
+  /// Puts these in place of a tensor's mean. Throws Error if one is too large for its type.
+  void replace_floats(const std::string& name, std::span<const float> values);
+
+  /// Does nothing unless the inputs have such a tensor, of one int64.
+  void replace_counter(const std::string& name, int64_t count);
+
   /// Integers and floats of 8 bits or fewer are not averaged. Throws Error if such floats differ between the files, and
   /// warns if integers other than counters do.
   void check_copied_tensors() const;
@@ -39,6 +49,7 @@ class Blend {
     int64_t offset;  ///< in its batch
   };
 
+  const MatchedTensor* find(const std::string& name) const;
   Metadata metadata() const;
   void produce(ByteSink sink) const;
   void compute(const Piece& piece, std::byte* destination) const;
@@ -50,6 +61,7 @@ class Blend {
   Team& team_;
   std::vector<Part> parts_;
   double total_weight_ = 0;
+  std::map<const MatchedTensor*, Bytes> replacements_;
 };
 
 }  // namespace convoy

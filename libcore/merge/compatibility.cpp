@@ -149,4 +149,11 @@ MatchedFiles::MatchedFiles(std::vector<SafetensorsFile> opened, std::optional<DT
   note_prefixes(files, tensors);
 }
 
+const ModelInfo* MatchedFiles::network() const {
+  for (size_t i = models.size(); i-- > 0;) {
+    if (models[i]) return &*models[i];
+  }
+  return nullptr;
+}
+
 }  // namespace convoy

@@ -20,6 +20,9 @@ struct MatchedFiles {
   /// type. Names match without the prefixes that PyTorch's wrappers add, and that is said.
   MatchedFiles(std::vector<SafetensorsFile> opened, std::optional<DType> dtype);
 
+  /// That of the last file which convoy wrote, or null.
+  const ModelInfo* network() const;
+
   std::vector<SafetensorsFile> files;
   std::vector<std::optional<ModelInfo>> models;  ///< of each file
   std::vector<MatchedTensor> tensors;            ///< in the output's order

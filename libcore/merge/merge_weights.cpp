@@ -14,7 +14,7 @@
 #include "merge/greedy.h"
 #include "merge/inputs.h"
 #include "merge/judge.h"
-#include "model/model_file.h"
+#include "merge/statistics.h"
 
 namespace convoy {
 namespace {
@@ -28,7 +28,7 @@ void check_merge_options(const MergeOptions& options) {
   if (options.monitor && options.greedy.empty())
     throw usage_error("--monitor goes with --greedy", "--best goes by the score that the run monitored");
   const auto pipes = [](const std::vector<Path>& paths) { return std::ranges::count_if(paths, is_standard_stream); };
-  if (pipes(options.inputs) + pipes(options.greedy) > 1)
+  if (pipes(options.inputs) + pipes(options.greedy) + pipes(options.recompute_bn) > 1)
     throw usage_error("standard input can be only one of the inputs");
 }
 
@@ -42,11 +42,8 @@ std::vector<SafetensorsFile> open_all(const std::vector<Path>& paths, Team& team
   return files;
 }
 
-/// That of the last input which convoy wrote.
 const ModelInfo& network_for(const char* flag, const MatchedFiles& inputs) {
-  for (size_t i = inputs.models.size(); i-- > 0;) {
-    if (inputs.models[i]) return *inputs.models[i];
-  }
+  if (inputs.network() != nullptr) return *inputs.network();
   throw Error(
       fmt::format("{} runs the network, and the inputs hold only weights, because convoy did not write them", flag),
       fmt::format("make a convoy model of one: `convoy train --model NETWORK --init {} --normalize SCALING --data "
@@ -54,11 +51,25 @@ const ModelInfo& network_for(const char* flag, const MatchedFiles& inputs) {
                   inputs.files.back().name()));
 }
 
-Model model_of(const Blend& blend) {
-  const std::vector<std::string> names = blend.names();
-  return read_model(
-      temporary_safetensors(blend.stream(), names.size() == 1 ? names[0] : "the mean of " + list_text(names)));
+/// The data of --recompute-bn, if there is something to recompute.
+std::optional<Dataset> open_statistics_data(const MergeOptions& options, const MatchedFiles& inputs) {
+  if (options.recompute_bn.empty()) return std::nullopt;
+  network_for("--recompute-bn", inputs);
+  Dataset data(options.recompute_bn);
+  if (has_running_statistics(inputs)) return data;
+  warn("the network has no batch norm, so --recompute-bn changes nothing");
+  return std::nullopt;
 }
+
+void offer_recomputing(const MatchedFiles& inputs) {
+  if (!has_running_statistics(inputs)) return;
+  note(fmt::format(
+      "the batch norms' running statistics were averaged; if the result scores badly, measure them anew with {}",
+      inputs.network() != nullptr ? "--recompute-bn TRAINING_DATA"
+                                  : "PyTorch's update_bn, or for convoy models with --recompute-bn"));
+}
+
+using Blender = FunctionRef<Blend(const std::vector<double>&)>;
 
 /// What --greedy chose, and what the results say of it.
 struct GreedyChoice {
@@ -84,14 +95,14 @@ GreedyChoice describe_soup(const Soup& soup, Score monitor, const MatchedFiles& 
           {{"monitor", key}, {"score", json(soup.score)}, {"trials", trials}}};
 }
 
-GreedyChoice choose_greedily(const MergeOptions& options, const MatchedFiles& inputs, Team& team) {
+GreedyChoice choose_greedily(const MergeOptions& options, const MatchedFiles& inputs, Blender blend_in) {
   const ModelInfo& network = network_for("--greedy", inputs);
   const Score monitor = options.monitor.value_or(kScoreNames.find(network.provenance.monitor).value_or(Score::Loss));
   Judge judge(network, options.greedy, monitor, options.compute);
   Progress progress("scoring", (2 * std::ssize(inputs.files) - 1) * judge.data().samples());
   const Soup soup = make_greedy_soup(
       inputs.files.size(), higher_is_better(monitor),
-      [&](const std::vector<double>& ratios) { return judge.score(model_of(Blend(inputs, ratios, team)), progress); });
+      [&](const std::vector<double>& ratios) { return judge.score(blend_in(ratios).model(), progress); });
   if (!soup.score) {
     throw Error(fmt::format("{} is undefined on {}, so --greedy cannot rank the inputs", kScoreNames.name(monitor),
                             judge.data().name()),
@@ -118,18 +129,30 @@ Outcome merge_weights(const MergeOptions& options) {
   Team team(std::min(options.compute.threads.value_or(usable_cores()), kMostMergeThreads), false);
   const MatchedFiles inputs(open_all(paths, team), options.dtype);
 
+  const std::optional<Dataset> statistics_data = open_statistics_data(options, inputs);
+  const auto blend_in = [&](const std::vector<double>& chosen) {
+    Blend blend(inputs, chosen, team);
+    if (statistics_data) remeasure_statistics(blend, *statistics_data, options.compute);
+    return blend;
+  };
+
   std::optional<GreedyChoice> greedy;
-  if (!options.greedy.empty()) greedy = choose_greedily(options, inputs, team);
-  const Blend blend(inputs, greedy ? greedy->ratios : ratios, team);
+  if (!options.greedy.empty()) greedy = choose_greedily(options, inputs, blend_in);
+  const Blend blend = blend_in(greedy ? greedy->ratios : ratios);
   blend.check_copied_tensors();
   write_safetensors(options.output, blend.stream());
+  if (!statistics_data && blend.names().size() > 1) offer_recomputing(inputs);
 
   Json results{{"inputs", blend.names()},
                {"shares", blend.shares()},
                {"output", options.output.string()},
-               {"tensors", inputs.tensors.size()}};
+               {"tensors", inputs.tensors.size()},
+               {"recomputed_bn", statistics_data.has_value()}};
   if (greedy) results["greedy"] = greedy->json;
-  return {fmt::format("{}wrote {} to {}\n", greedy ? greedy->text : "", mean_text(blend), output_name(options.output)),
+  const std::string statistics =
+      statistics_data ? fmt::format(", with batch norms measured on {},", printable(statistics_data->name())) : "";
+  return {fmt::format("{}wrote {}{} to {}\n", greedy ? greedy->text : "", mean_text(blend), statistics,
+                      output_name(options.output)),
           json_text(results)};
 }
 

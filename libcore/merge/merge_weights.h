@@ -22,6 +22,7 @@ struct MergeOptions {
   std::vector<Path> greedy;
 
   std::optional<Score> monitor;  ///< what `greedy` goes by
+  std::vector<Path> recompute_bn;
   std::optional<DType> dtype;
   ComputeOptions compute;
   Path output;

@@ -12,7 +12,7 @@ write_weights() {
   succeeds convoy merge-weights run --last 2 -o merged.safetensors --json
   says_nothing
   holds '. == {inputs: ["run/epoch-0002.safetensors", "run/epoch-0003.safetensors"], output: "merged.safetensors",
-    shares: [0.5, 0.5], tensors: 2}'
+    shares: [0.5, 0.5], tensors: 2, recomputed_bn: false}'
   check mean merged.safetensors run/epoch-000{2,3}.safetensors
   describes merged.safetensors '.kind == "model" and .provenance.merged == 2 and .provenance.step == 18'
   succeeds convoy eval merged.safetensors --data val
@@ -77,6 +77,37 @@ write_weights() {
   refuses 1 'hold only weights' convoy merge-weights mixed-{1,2}.safetensors --greedy val -o soup
   refuses 1 'has no labels' convoy merge-weights run --last 2 --greedy unlabelled -o soup
   refuses 2 '--monitor r2 does not fit' convoy merge-weights run --last 2 --greedy val --monitor r2 -o soup
+}
+
+@test "running statistics are averaged, and --recompute-bn measures them anew and changes nothing else" {
+  echo 'layer { name: "bn" batch_norm {} } layer { name: "fc" dense {} }' >norm.txtpb
+  convoy train --data rows --model norm.txtpb --normalize none --epochs 2 -o norm
+  succeeds convoy merge-weights norm --last 2 -o averaged
+  says 'were averaged.*--recompute-bn'
+  check mean averaged norm/epoch-*
+  "$CONVOY_PYTHON" -c 'import numpy as np; np.save("group.npy", np.load("x.npy")[:32])'
+  convoy shard group.npy -o group
+  succeeds convoy merge-weights norm --last 2 --recompute-bn group -o measured --json
+  says_nothing
+  holds .recomputed_bn
+  PYTHONPATH=$REPO/tests/cli "$CONVOY_PYTHON" -c '
+from tensors import *
+averaged, measured, x = read_tensors(Path("averaged")), read_tensors(Path("measured")), np.load("group.npy")
+np.testing.assert_allclose(measured.pop("bn.running_mean"), x.mean(0), atol=1e-5)
+np.testing.assert_allclose(measured.pop("bn.running_var"), x.var(0, ddof=1), rtol=1e-5)
+assert measured.pop("bn.num_batches_tracked") == 1 and len(measured) == 4
+np.testing.assert_equal(measured, {name: averaged[name] for name in measured})'
+
+  succeeds convoy merge-weights norm --last 2 --recompute-bn rows --greedy val --dtype bf16 -o soup --json
+  results=$output
+  succeeds convoy eval soup --data val --json
+  holds ".loss == ($results).greedy.score"
+}
+
+@test "--recompute-bn needs a network, and says so if that has no batch norm" {
+  refuses 1 '--recompute-bn runs the network' convoy merge-weights mixed-1.safetensors --recompute-bn rows -o merged
+  succeeds convoy merge-weights run --last 2 --recompute-bn rows -o merged
+  says 'warning: the network has no batch norm'
 }
 
 @test "--dtype converts floats alone, and is needed for inputs of several types" {

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections import OrderedDict
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -15,6 +16,24 @@ QUANTISED = [
     torch.float8_e4m3fn, torch.float8_e4m3fnuz, torch.float8_e5m2, torch.float8_e5m2fnuz, torch.float8_e8m0fnu,
     torch.float4_e2m1fn_x2,
 ]  # fmt: skip
+
+TWO_NORMS = """
+layer { name: "a" conv { channels: 6 kernel: 3 } }
+layer { name: "b" batch_norm {} }
+layer { relu {} }
+layer { flatten {} }
+layer { name: "c" dense { outputs: 5 } }
+layer { name: "d" batch_norm {} }
+layer { name: "e" dense {} }
+"""
+
+
+def two_norms():
+    layers = OrderedDict(
+        a=nn.Conv2d(3, 6, 3), b=nn.BatchNorm2d(6), relu=nn.ReLU(), flatten=nn.Flatten(), c=nn.Linear(6 * 6 * 6, 5),
+        d=nn.BatchNorm1d(5), e=nn.Linear(5, 2),
+    )  # fmt: skip
+    return nn.Sequential(layers)
 
 
 class MergingTest(ToolTest):
@@ -45,6 +64,20 @@ class MergingTest(ToolTest):
             average.update_parameters(network)
         merged = self.merge([network.state_dict() for network in networks], "--ema", 0.7)
         torch.testing.assert_close(merged, average.module.state_dict(), rtol=0, atol=1e-15)
+
+    def test_recomputed_statistics_are_those_of_update_bn(self):
+        (self.folder / "net.txtpb").write_text(TWO_NORMS)
+        inputs = 1 + 2 * torch.randn(32, 3, 8, 8)  # one group, so that the order of the samples does not matter
+        self.shard("data", inputs.numpy(), torch.arange(32).numpy() % 2)
+        self.convoy("train", "--data", "data", "--model", "net.txtpb", "--normalize", "none", "--lr", 0.05, "-o", "run")
+        network = two_norms()
+        average = swa_utils.AveragedModel(network)
+        for path in sorted(self.folder.glob("run/epoch-*"))[-3:]:
+            network.load_state_dict(load_file(path))
+            average.update_parameters(network)
+        swa_utils.update_bn([inputs], average)
+        self.convoy("merge-weights", "run", "--last", 3, "--recompute-bn", "data", "-o", "merged.safetensors")
+        torch.testing.assert_close(load_file(self.folder / "merged.safetensors"), average.module.state_dict())
 
     def test_conversions_round_as_pytorch_does(self):
         values = torch.randn(200_000) * 10 ** torch.empty(200_000).uniform_(-9, 3.5)
