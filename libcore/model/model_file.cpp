@@ -16,10 +16,9 @@ namespace {
 void check_shape(const SafetensorsFile& file, const Parameter& parameter) {
   const TensorInfo& tensor = *file.find(parameter.name());
   if (tensor.shape == parameter.spec.shape && is_floating(tensor.dtype)) return;
-  throw Error(
-      fmt::format("tensor {} is {} {} in {}, but the model needs floats of shape {}", in_quotes(tensor.name),
-                  dtype_name(tensor.dtype), shape_text(tensor.shape), file.name(), shape_text(parameter.spec.shape)),
-      "use weights of the same network, for data of the same shape");
+  throw Error(fmt::format("tensor {} is {} {} in {}, but the model needs floats of shape {}", in_quotes(tensor.name),
+                          tensor.type_name(), shape_text(tensor.shape), file.name(), shape_text(parameter.spec.shape)),
+              "use weights of the same network, for data of the same shape");
 }
 
 }  // namespace

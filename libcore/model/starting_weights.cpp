@@ -99,7 +99,7 @@ void take_tensor(const WeightSource& source, const TensorInfo& tensor, const Par
                  std::span<float> flat) {
   if (!is_floating(tensor.dtype)) {
     throw Error(fmt::format("tensor {} is {} in {}, but the model needs floats", in_quotes(tensor.name),
-                            dtype_name(tensor.dtype), source.name()),
+                            tensor.type_name(), source.name()),
                 "use weights that are not quantised");
   }
   source.read(tensor, parameter.in(flat));
