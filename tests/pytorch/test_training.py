@@ -1,24 +1,19 @@
 """From the same weights and batches, convoy's steps are PyTorch's."""
 
-import gzip
 import json
 import sys
-import unittest
 from collections import OrderedDict
-from pathlib import Path
 
-import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.optim import lr_scheduler
 
 import workloads
-from tools import ToolTest
+from tools import ToolTest, fashion_mnist
 
 STEPS = 20
 TOLERANCE = 1e-4
-FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 EVERY_OP = """
 layer { name: "a" conv { channels: 12 kernel: [3, 5] stride: [1, 2] padding: [1, 2] } }
@@ -93,13 +88,9 @@ class TrainingTest(ToolTest):
                 self.difference_by_sgd(workloads.mlp(), "mlp:256,256,256:elu", data, ranks=ranks), TOLERANCE
             )
 
-    @unittest.skipUnless(FASHION.exists(), "Debian's dataset-fashion-mnist is not installed")
     def test_cnn_by_sgd(self):
-        def read(name, offset):
-            return np.frombuffer(gzip.decompress((FASHION / name).read_bytes()), np.uint8, offset=offset)
-
-        images = torch.tensor(read("t10k-images-idx3-ubyte.gz", 16)).reshape(-1, 1, 28, 28) / 255
-        labels = torch.tensor(read("t10k-labels-idx1-ubyte.gz", 8)).long()
+        images, labels = map(torch.tensor, fashion_mnist("t10k"))
+        images, labels = images[:, None] / 255, labels.long()
         for ranks in (1, 2):
             self.assertLess(self.difference_by_sgd(workloads.cnn(), "cnn", (images, labels), ranks=ranks), TOLERANCE)
 

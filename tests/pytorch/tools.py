@@ -1,5 +1,6 @@
 """Running convoy's tools from a test, in a folder of the test's own."""
 
+import gzip
 import json
 import subprocess
 import tempfile
@@ -7,6 +8,19 @@ import unittest
 from pathlib import Path
 
 import numpy as np
+
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+
+
+def fashion_mnist(split):
+    """The images and labels of "train" or "t10k"."""
+    if not FASHION.exists():
+        raise unittest.SkipTest("Debian's dataset-fashion-mnist is not installed")
+
+    def read(name, offset):
+        return np.frombuffer(gzip.decompress((FASHION / f"{split}-{name}-ubyte.gz").read_bytes()), np.uint8, -1, offset)
+
+    return read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8)
 
 
 class ToolTest(unittest.TestCase):
