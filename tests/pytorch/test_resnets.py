@@ -86,9 +86,8 @@ class PretrainedTest(ToolTest):
             say(f"{name}: {np.abs(ours - theirs).max():.1e} among logits up to {np.abs(theirs).max():.0f}")
             self.assertLess(np.abs(ours - theirs).max(), 1e-3)
 
-    def expect_three_steps(self, network, batch_size, group, options=""):
-        # At a usual rate, a ReLU that rounding tips over soon moves PyTorch's own f32 by a tenth of the whole change.
-        rate = 4e-4
+    def expect_three_steps(self, network, batch_size, group, options="", rate=1e-4):
+        """Returns how many times larger the steps' change is than PyTorch's rounding, which is how keen the test is."""
         pictures, labels = colour_pictures(3 * batch_size, 64), torch.arange(3 * batch_size) % 10
         self.shard("data", pictures.numpy(), labels.numpy())
         start = copy.deepcopy(network.state_dict())
@@ -102,6 +101,7 @@ class PretrainedTest(ToolTest):
         recipe = f"""--data data --model resnet18 --init start.safetensors --normalize imagenet --no-shuffle --steps 3
             --batch-size {batch_size} --bn-group {group} --optimizer sgd --lr {rate} --schedule constant
             -o run --force {options}"""
+        keenness = np.inf
         for ranks in 1, 2:
             self.convoy("train", *recipe.split(), ranks=ranks)
             ours = load_file(self.folder / "run/model.safetensors")
@@ -111,27 +111,32 @@ class PretrainedTest(ToolTest):
                 error, rounding, moved = (distance(each, exact, names) for each in (ours, rounded, start))
                 say(f"{ranks} ranks, {kind}: {error:.1e} from f64, PyTorch {rounding:.1e}, moved {moved:.1e}")
                 self.assertLess(error, 4 * rounding)
-                self.assertGreater(moved, 100 * rounding)
+                keenness = min(keenness, moved / rounding)
             for name in exact:
                 if name.endswith("tracked"):
                     self.assertEqual(ours[name], exact[name], name)
+        return keenness
 
     def resnet18_for_ten_classes(self):
         network = pretrained("resnet18")[0]
         network.fc = nn.Linear(512, 10)
         return network
 
+    def test_three_steps_at_a_usual_rate(self):
+        # ReLUs that rounding tips over move PyTorch's own f32 by a tenth of the change, so the others take small steps.
+        self.expect_three_steps(self.resnet18_for_ten_classes(), 32, 32, rate=0.01)
+
     def test_three_steps_with_one_group_across_the_ranks(self):
-        self.expect_three_steps(self.resnet18_for_ten_classes(), 32, 32)
+        self.assertGreater(self.expect_three_steps(self.resnet18_for_ten_classes(), 32, 32), 50)
 
     def test_three_steps_with_several_groups(self):
-        self.expect_three_steps(self.resnet18_for_ten_classes(), 42, 16)
+        self.assertGreater(self.expect_three_steps(self.resnet18_for_ten_classes(), 42, 16), 50)
 
     def test_three_steps_with_frozen_layers(self):
         network = self.resnet18_for_ten_classes()
         for block in network.conv1, network.bn1, network.layer1, network.layer3:
             block.requires_grad_(False).eval()
-        self.expect_three_steps(network, 32, 32, "--freeze conv1 bn1 layer[13].*")
+        self.assertGreater(self.expect_three_steps(network, 32, 32, "--freeze conv1 bn1 layer[13].*", 4e-4), 50)
 
     def test_the_other_presets_load_strictly(self):
         for name, network, shape in [

@@ -92,7 +92,7 @@ TEST_F(Models, MetadataThatIsDamagedOrNewerSaysWhy) {
   const std::vector<std::array<std::string, 3>> cases{
       {"convoy.format_version", "2", "use a newer convoy"},
       {"convoy.graph", "layer {", "damaged"},
-      {"convoy.graph", "layer { dense { outputs: 3 } }", "input shape"},
+      {"convoy.graph", "layer { dense { outputs: 3 } }", "its input has the shape []"},
       {"convoy.provenance", "[]", "damaged"},
       {"convoy.outputs", R"({"loss":"hinge"})", "\"hinge\""},
       {"convoy.outputs", R"({"loss":"cross-entropy","classes":["a"]})", "do not fit"},
