@@ -8,6 +8,7 @@
 
 #include "base/console.h"
 #include "base/error.h"
+#include "device/cpu/depthwise.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/skip_zeros.h"
 #include "device/cpu/vector_loops.h"
@@ -73,20 +74,22 @@ dnnl::primitive_desc describe_pass(const Conv& op, Pass pass, const ConvTensors&
   const auto& [input, weight, bias, output] = tensors;
   const dnnl::memory::dims stride(op.window.stride.begin(), op.window.stride.end());
   const dnnl::memory::dims padding(op.window.padding.begin(), op.window.padding.end());
+  const dnnl::memory::dims after{op.window.padding_after()[0], op.window.padding_after()[1]};
+  const dnnl::memory::dims gaps{op.window.dilation[0] - 1, op.window.dilation[1] - 1};
   const auto direct = dnnl::algorithm::convolution_direct;
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
 
   const auto kind = pass == Pass::Inference ? dnnl::prop_kind::forward_inference : dnnl::prop_kind::forward_training;
   dnnl::convolution_forward::primitive_desc forward(
-      {kind, direct, input, weight, bias, output, stride, padding, padding}, attributes, host_engine());
+      {kind, direct, input, weight, bias, output, stride, gaps, padding, after}, attributes, host_engine());
   if (pass == Pass::BackwardData) {
-    return dnnl::convolution_backward_data::primitive_desc({direct, input, weight, output, stride, padding, padding},
-                                                           attributes, host_engine(), forward);
+    return dnnl::convolution_backward_data::primitive_desc(
+        {direct, input, weight, output, stride, gaps, padding, after}, attributes, host_engine(), forward);
   }
   if (pass == Pass::BackwardWeights) {
     return dnnl::convolution_backward_weights::primitive_desc(
-        {direct, input, weight, bias, output, stride, padding, padding}, attributes, host_engine(), forward);
+        {direct, input, weight, bias, output, stride, gaps, padding, after}, attributes, host_engine(), forward);
   }
   return forward;
 }
@@ -103,14 +106,18 @@ void warn_if_unoptimised(const dnnl::primitive_desc& description, const KernelSp
 class ConvKernel final : public Kernel {
  public:
   ConvKernel(const Conv& op, const KernelSpec& spec) : op_(op), pass_(spec.pass), stream_(host_engine()) {
-    const Shape weight_shape = op.parameters(spec.input)[0].shape;
+    Shape weight_shape = op.parameters(spec.input)[0].shape;
+    if (op.groups > 1) {
+      weight_shape[0] /= op.groups;
+      weight_shape.insert(weight_shape.begin(), op.groups);
+    }
     // The largest count chooses the weights' layout, and the others share it.
     std::vector<int64_t> counts = spec.sample_counts;
     std::ranges::sort(counts, std::greater());
     weight_ = floats(weight_shape, Format::any);
     for (const int64_t samples : counts) add_primitive(spec, samples);
 
-    const Desc plain = floats(weight_shape, Format::oihw);
+    const Desc plain = floats(weight_shape, op.groups > 1 ? Format::goihw : Format::oihw);
     if (pass_ == Pass::BackwardWeights) {
       reorders_.push_back(make_reorder(weight_, plain, false));
       reorders_.push_back(make_reorder(weight_, plain, true));
@@ -199,6 +206,7 @@ class ConvKernel final : public Kernel {
 
 std::unique_ptr<Kernel> make_kernel(const Conv& op, const KernelSpec& spec) {
   if (skipping_zeros_pays(op, spec)) return make_zero_skipping_kernel(op, spec);
+  if (own_depthwise_pays(op, spec)) return make_depthwise_kernel(op, spec);
   try {
     return std::make_unique<ConvKernel>(op, spec);
   } catch (const dnnl::error& error) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <stdexcept>
 
 #include "device/kernel.h"
 
@@ -14,15 +13,17 @@ std::unique_ptr<Kernel> make_kernel(const AvgPool& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Activation& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Dropout& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Flatten& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Reshape& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Transpose& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Pad& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Add& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Multiply& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Concat& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Constant& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const BatchNorm& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const LayerNorm& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const GroupNorm& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Softmax& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec);
-
-template <typename Rules>
-std::unique_ptr<Kernel> make_kernel(const Rules& op, const KernelSpec& /*spec*/) {
-  throw std::logic_error("no kernel for " + op.describe());
-}
 
 }  // namespace convoy::cpu

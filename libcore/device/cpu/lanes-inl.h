@@ -8,6 +8,7 @@
 
 #include <hwy/highway.h>
 
+#include <array>
 #include <cstdint>
 
 HWY_BEFORE_NAMESPACE();
@@ -23,6 +24,14 @@ HWY_INLINE void for_lanes(int64_t begin, int64_t end, const Body& body) {
   int64_t i = begin;
   for (; i + lanes <= end; i += lanes) body(whole, i);
   for (; i < end; ++i) body(hn::CappedTag<float, 1>(), i);
+}
+
+/// The compiler vectorises the conversion.
+template <typename Tag, typename Vector>
+HWY_INLINE void add_to_doubles(Tag tag, Vector vector, double* totals) {
+  std::array<float, hn::MaxLanes(Tag())> lanes;
+  hn::StoreU(vector, tag, lanes.data());
+  for (size_t lane = 0; lane < hn::Lanes(tag); ++lane) totals[lane] += lanes[lane];
 }
 
 }  // namespace convoy::cpu::HWY_NAMESPACE

@@ -7,7 +7,7 @@
 namespace convoy::cpu {
 namespace {
 
-void max_pool_gradient(const PoolShapes& shapes, const float* output_gradient, const int32_t* record,
+void max_pool_gradient(const WindowShapes& shapes, const float* output_gradient, const int32_t* record,
                        float* input_gradient) {
   const int64_t channels = shapes.input[0];
   const int64_t outputs = element_count(shapes.output);
@@ -21,7 +21,7 @@ void max_pool_gradient(const PoolShapes& shapes, const float* output_gradient, c
 
 /// Forward, threads share out the output's rows. Backward they share out samples, because windows may overlap.
 template <typename Forward, typename Backward>
-std::unique_ptr<Kernel> pooling_kernel(const PoolShapes& shapes, Pass pass, Forward forward, Backward backward) {
+std::unique_ptr<Kernel> pooling_kernel(const WindowShapes& shapes, Pass pass, Forward forward, Backward backward) {
   const int64_t inputs = element_count(shapes.input);
   const int64_t outputs = element_count(shapes.output);
   if (pass != Pass::BackwardData) {
@@ -66,10 +66,10 @@ std::unique_ptr<Kernel> whole_average_kernel(const KernelSpec& spec) {
 std::unique_ptr<Kernel> make_kernel(const MaxPool& op, const KernelSpec& spec) {
   return pooling_kernel(
       {op.window, spec.input, spec.output()}, spec.pass,
-      [](const PoolShapes& shapes, Range rows, const KernelArgs& args) {
+      [](const WindowShapes& shapes, Range rows, const KernelArgs& args) {
         max_pool(shapes, rows, args[Role::Input], args[Role::Output], args.record());
       },
-      [](const PoolShapes& shapes, const KernelArgs& args, int64_t out, float* input_gradient) {
+      [](const WindowShapes& shapes, const KernelArgs& args, int64_t out, float* input_gradient) {
         max_pool_gradient(shapes, args[Role::OutputGradient] + out, args.record() + out, input_gradient);
       });
 }
@@ -78,10 +78,10 @@ std::unique_ptr<Kernel> make_kernel(const AvgPool& op, const KernelSpec& spec) {
   if (is_whole_image(op.window, spec)) return whole_average_kernel(spec);
   return pooling_kernel(
       {op.window, spec.input, spec.output(), op.count_padding}, spec.pass,
-      [](const PoolShapes& shapes, Range rows, const KernelArgs& args) {
+      [](const WindowShapes& shapes, Range rows, const KernelArgs& args) {
         avg_pool(shapes, rows, args[Role::Input], args[Role::Output]);
       },
-      [](const PoolShapes& shapes, const KernelArgs& args, int64_t out, float* input_gradient) {
+      [](const WindowShapes& shapes, const KernelArgs& args, int64_t out, float* input_gradient) {
         avg_pool_gradient(shapes, args[Role::OutputGradient] + out, input_gradient);
       });
 }

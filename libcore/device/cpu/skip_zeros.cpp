@@ -23,10 +23,11 @@ struct Geometry {
       : window(op.window),
         input(input_shape),
         output(op.output_shape(input)),
-        line((input[2] + 2 * window.padding[1]) * input[0]),
+        line((input[2] + window.padding[1] + window.padding_after()[1]) * input[0]),
         run(window.kernel[1] * input[0]),
         padded_run(round_up(run, kWidestVector)),
-        image_values(round_up((input[1] + 2 * window.padding[0]) * line + kWidestVector, kWidestVector)),
+        image_values(
+            round_up((input[1] + window.padding[0] + window.padding_after()[0]) * line + kWidestVector, kWidestVector)),
         weight_values(window.kernel[0] * op.channels * padded_run),
         pixels(output[1] * output[2]) {}
 
@@ -176,6 +177,7 @@ class WeightGradientKernel final : public ZeroSkippingKernel {
 }  // namespace
 
 bool skipping_zeros_pays(const Conv& op, const KernelSpec& spec) {
+  if (op.groups != 1 || op.window.dilation != Window::Pair{1, 1}) return false;
   const Geometry geometry(op, spec.input);
   const bool backward = spec.pass == Pass::BackwardData || spec.pass == Pass::BackwardWeights;
   return backward && spec.sparse_gradient && omp_get_max_threads() == 1 && geometry.run >= kShortestUsefulRow &&

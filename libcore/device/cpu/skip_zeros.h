@@ -9,7 +9,7 @@
 
 namespace convoy::cpu {
 
-/// Whether these kernels beat oneDNN's for the calling worker.
+/// Whether these kernels can run the convolution, and beat oneDNN's for the calling worker.
 bool skipping_zeros_pays(const Conv& op, const KernelSpec& spec);
 
 std::unique_ptr<Kernel> make_zero_skipping_kernel(const Conv& op, const KernelSpec& spec);

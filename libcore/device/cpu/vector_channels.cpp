@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include "device/cpu/vector_loops.h"
 
@@ -12,14 +11,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 namespace {
-
-/// The compiler vectorises the conversion.
-template <typename Tag, typename Vector>
-HWY_INLINE void add_to_doubles(Tag tag, Vector vector, double* totals) {
-  std::array<float, hn::MaxLanes(Tag())> lanes;
-  hn::StoreU(vector, tag, lanes.data());
-  for (size_t lane = 0; lane < hn::Lanes(tag); ++lane) totals[lane] += lanes[lane];
-}
 
 /// Sums the first `columns` of the lines that start at the offsets in `strip`.
 HWY_INLINE void sum_strip(Centred one, Centred other, Range strip, int64_t width, int64_t columns, double* sums,

@@ -10,13 +10,23 @@
 
 namespace convoy::cpu {
 
-// vector_elementwise.cpp. A destination may be the same array as a source.
+/// A window, with the images that it reads and writes.
+struct WindowShapes {
+  Window window;
+  Shape input;
+  Shape output;
+  bool count_padding = true;  ///< in an average
+};
 
-void activate(ActivationKind kind, const float* input, float* output, int64_t count);
+// vector_activation.cpp. A destination may be the same array as a source.
+
+void activate(const Activation& op, const float* input, float* output, int64_t count);
 
 /// `kept` holds the op's slope_source().
-void activation_gradient(ActivationKind kind, const float* kept, const float* output_gradient, float* input_gradient,
+void activation_gradient(const Activation& op, const float* kept, const float* output_gradient, float* input_gradient,
                          int64_t count);
+
+// vector_elementwise.cpp. The same holds here.
 
 /// One sample, forward or backward.
 void drop_out(const Dropout& op, RandomKey key, const float* source, float* destination, int64_t count);
@@ -58,21 +68,45 @@ void map_columns(const ColumnMap& map, const float* x, const float* y, int64_t c
 /// numerator / sqrt(variance + epsilon)
 void divide_by_deviations(const float* numerators, const float* variances, float epsilon, int64_t count, float* result);
 
-// vector_pooling.cpp
+// vector_rows.cpp. These take `rows` rows of `width` values.
 
-struct PoolShapes {
-  Window window;
-  Shape input;
-  Shape output;
-  bool count_padding = true;  ///< in an average
+struct RowNorm {
+  int64_t width;
+  float epsilon;
+  const float* weight;
 };
 
+void layer_norm(const RowNorm& norm, const float* bias, int64_t rows, const float* input, float* output);
+void layer_norm_gradient(const RowNorm& norm, int64_t rows, const float* input, const float* output_gradient,
+                         float* input_gradient);
+
+/// Adds to the weight's gradient in `sums`, and to the bias's after it.
+void layer_norm_weight_gradient(const RowNorm& norm, int64_t rows, const float* input, const float* output_gradient,
+                                double* sums);
+
+void softmax_rows(int64_t rows, int64_t width, const float* input, float* output);
+void softmax_gradient(int64_t rows, int64_t width, const float* output, const float* output_gradient,
+                      float* input_gradient);
+
+// vector_depthwise.cpp, for convolutions of each channel by itself. Weights are [tap][channel], and `rows` counts
+// through the whole batch.
+
+/// Adds what these rows of the output give to the weight's gradient in `sums`.
+void depthwise_weight_gradient(const WindowShapes& shapes, Range rows, const float* input, const float* output_gradient,
+                               float* sums);
+
+/// Writes these rows of the input's gradient.
+void depthwise_input_gradient(const WindowShapes& shapes, Range rows, const float* weight, const float* output_gradient,
+                              float* input_gradient);
+
+// vector_pooling.cpp
+
 /// `rows` counts output rows through the whole batch. `record` may be null.
-void max_pool(const PoolShapes& shapes, Range rows, const float* input, float* output, int32_t* record);
-void avg_pool(const PoolShapes& shapes, Range rows, const float* input, float* output);
+void max_pool(const WindowShapes& shapes, Range rows, const float* input, float* output, int32_t* record);
+void avg_pool(const WindowShapes& shapes, Range rows, const float* input, float* output);
 
 /// One sample.
-void avg_pool_gradient(const PoolShapes& shapes, const float* output_gradient, float* input_gradient);
+void avg_pool_gradient(const WindowShapes& shapes, const float* output_gradient, float* input_gradient);
 
 // vector_sparse.cpp
 

@@ -32,7 +32,7 @@ struct Patch {
 };
 
 /// The rows (axis 0) or columns that count in the average at output `place`.
-int64_t counted_taps(const PoolShapes& shapes, size_t axis, int64_t place) {
+int64_t counted_taps(const WindowShapes& shapes, size_t axis, int64_t place) {
   const Window& window = shapes.window;
   const int64_t size = shapes.input[axis + 1];
   const int64_t room = size + window.padding_after()[axis] - window.start(axis, place);
@@ -44,7 +44,7 @@ int64_t counted_taps(const PoolShapes& shapes, size_t axis, int64_t place) {
 /// Calls `body(tag, patch, input offset, output offset)` for each vector of channels of each output pixel in `rows`.
 /// The input offset is that of those channels in the sample's first pixel.
 template <bool Averages, typename Body>
-HWY_INLINE void for_each_patch(const PoolShapes& shapes, Range rows, const Body& body) {
+HWY_INLINE void for_each_patch(const WindowShapes& shapes, Range rows, const Body& body) {
   const Window window = shapes.window;
   const int64_t channels = shapes.input[0];
   const int64_t height = shapes.input[1];
@@ -67,7 +67,7 @@ HWY_INLINE void for_each_patch(const PoolShapes& shapes, Range rows, const Body&
 
 }  // namespace
 
-void max_pool(const PoolShapes& shapes, Range rows, const float* input, float* output, int32_t* record) {
+void max_pool(const WindowShapes& shapes, Range rows, const float* input, float* output, int32_t* record) {
   const int64_t channels = shapes.input[0];
   for_each_patch<false>(shapes, rows, [=](auto tag, const Patch& patch, int64_t in, int64_t out) HWY_ATTR {
     const hn::RebindToSigned<decltype(tag)> integers;
@@ -84,7 +84,7 @@ void max_pool(const PoolShapes& shapes, Range rows, const float* input, float* o
   });
 }
 
-void avg_pool(const PoolShapes& shapes, Range rows, const float* input, float* output) {
+void avg_pool(const WindowShapes& shapes, Range rows, const float* input, float* output) {
   const int64_t channels = shapes.input[0];
   for_each_patch<true>(shapes, rows, [=](auto tag, const Patch& patch, int64_t in, int64_t out) HWY_ATTR {
     auto sum = hn::Zero(tag);
@@ -93,7 +93,7 @@ void avg_pool(const PoolShapes& shapes, Range rows, const float* input, float* o
   });
 }
 
-void avg_pool_gradient(const PoolShapes& shapes, const float* output_gradient, float* input_gradient) {
+void avg_pool_gradient(const WindowShapes& shapes, const float* output_gradient, float* input_gradient) {
   const int64_t channels = shapes.input[0];
   std::fill_n(input_gradient, element_count(shapes.input), 0.0F);
   for_each_patch<true>(shapes, {0, shapes.output[1]},
@@ -116,15 +116,15 @@ HWY_EXPORT(max_pool);
 HWY_EXPORT(avg_pool);
 HWY_EXPORT(avg_pool_gradient);
 
-void max_pool(const PoolShapes& shapes, Range rows, const float* input, float* output, int32_t* record) {
+void max_pool(const WindowShapes& shapes, Range rows, const float* input, float* output, int32_t* record) {
   HWY_DYNAMIC_DISPATCH(max_pool)(shapes, rows, input, output, record);
 }
 
-void avg_pool(const PoolShapes& shapes, Range rows, const float* input, float* output) {
+void avg_pool(const WindowShapes& shapes, Range rows, const float* input, float* output) {
   HWY_DYNAMIC_DISPATCH(avg_pool)(shapes, rows, input, output);
 }
 
-void avg_pool_gradient(const PoolShapes& shapes, const float* output_gradient, float* input_gradient) {
+void avg_pool_gradient(const WindowShapes& shapes, const float* output_gradient, float* input_gradient) {
   HWY_DYNAMIC_DISPATCH(avg_pool_gradient)(shapes, output_gradient, input_gradient);
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <stdexcept>
-
 #include "device/kernel.h"
 
 // Each runs any pass of its op.
@@ -15,6 +13,9 @@ void run(const AvgPool& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Activation& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Dropout& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Flatten& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Reshape& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Transpose& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Pad& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Add& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Multiply& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Concat& op, const KernelSpec& spec, const KernelArgs& args);
@@ -24,11 +25,6 @@ void run(const LayerNorm& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const GroupNorm& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Softmax& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Loss& op, const KernelSpec& spec, const KernelArgs& args);
-
-template <typename Rules>
-void run(const Rules& op, const KernelSpec& /*spec*/, const KernelArgs& /*args*/) {
-  throw std::logic_error("no kernel for " + op.describe());
-}
 
 /// The input's row (axis 0) or column under a tap of the window at an output's row or column.
 inline int64_t tap_position(const Window& window, size_t axis, int64_t place, int64_t tap) {

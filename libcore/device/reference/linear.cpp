@@ -7,11 +7,13 @@ namespace {
 template <typename Visit>
 void for_each_product(const Conv& op, const Shape& input, int64_t samples, Visit visit) {
   const Shape output = op.output_shape(input);
+  const int64_t group_inputs = input[0] / op.groups;
+  const int64_t group_outputs = output[0] / op.groups;
   for_each_tap(op.window, input, output, samples, [&](int64_t sample, int64_t out, int64_t in, int64_t tap) {
     for (int64_t to = 0; to < output[0]; ++to) {
-      for (int64_t from = 0; from < input[0]; ++from) {
-        visit(at(input, sample, in, from), (to * input[0] + from) * op.window.area() + tap,
-              at(output, sample, out, to));
+      const int64_t first = at(input, sample, in, to / group_outputs * group_inputs);
+      for (int64_t from = 0; from < group_inputs; ++from) {
+        visit(first + from, (to * group_inputs + from) * op.window.area() + tap, at(output, sample, out, to));
       }
     }
   });
@@ -30,7 +32,7 @@ void convolve(const Conv& op, const Shape& input, Pass pass, const KernelArgs& a
                      [&](int64_t i, int64_t w, int64_t o) { sums[i] += double{weight[w]} * dy[o]; });
     store_sums(sums, args[Role::InputGradient]);
   } else if (pass == Pass::BackwardWeights) {
-    sums.resize(op.channels * input[0] * op.window.area());
+    sums.resize(op.channels * (input[0] / op.groups) * op.window.area());
     for_each_product(op, input, args.samples,
                      [&](int64_t i, int64_t w, int64_t o) { sums[w] += double{x[i]} * dy[o]; });
     store_sums(sums, args[Role::WeightGradient], args.accumulate);

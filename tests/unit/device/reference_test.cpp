@@ -48,14 +48,88 @@ TEST(Reference, FlattenGoesChannelByChannel) {
   EXPECT_EQ(forward_of(Flatten{}, {2, 1, 3}, {{Role::Input, {1, 10, 2, 20, 3, 30}}}), (Floats{1, 2, 3, 10, 20, 30}));
 }
 
+TEST(Reference, FlattenMayGoPixelByPixel) {
+  const Floats image{1, 10, 2, 20, 3, 30};
+  EXPECT_EQ(forward_of(Flatten{.channels_last = true}, {2, 1, 3}, {{Role::Input, image}}), image);
+}
+
+TEST(Reference, ReshapeAndTransposeGoByShapeAndNotByMemory) {
+  const Tensors given{{Role::Input, {1, 4, 2, 5, 3, 6}}};  // [[1, 2, 3], [4, 5, 6]]
+  EXPECT_EQ(forward_of(Reshape{.shape = {3, 2}}, {2, 3}, given), (Floats{1, 3, 5, 2, 4, 6}));
+  EXPECT_EQ(forward_of(Transpose{.axes = {1, 0}}, {2, 3}, given), (Floats{1, 2, 3, 4, 5, 6}));
+  EXPECT_EQ(forward_of(Transpose{.axes = {2, 0, 1}}, {2, 1, 3}, given), (Floats{1, 2, 3, 4, 5, 6}));
+}
+
+TEST(Reference, PadHasFourModesAndMayCut) {
+  const auto padded = [](PadMode mode, int64_t before) {
+    return forward_of(Pad{.before = {before}, .after = {1}, .mode = mode, .value = 9}, {3}, {{Role::Input, {1, 2, 3}}});
+  };
+  EXPECT_EQ(padded(PadMode::Constant, 2), (Floats{9, 9, 1, 2, 3, 9}));
+  EXPECT_EQ(padded(PadMode::Constant, -1), (Floats{2, 3, 9}));
+  EXPECT_EQ(padded(PadMode::Reflect, 2), (Floats{3, 2, 1, 2, 3, 2}));
+  EXPECT_EQ(padded(PadMode::Replicate, 2), (Floats{1, 1, 1, 2, 3, 3}));
+  EXPECT_EQ(padded(PadMode::Circular, 4), (Floats{3, 1, 2, 3, 1, 2, 3, 1}));
+}
+
+TEST(Reference, JoinsRepeatAndConcatenateByShape) {
+  const auto joined = [](const Op& op, const Shape& other) {
+    const Tensors given{{Role::Input, {1, 2, 3, 4}}, {Role::Other, {10, 20}}};  // [[1, 3], [2, 4]]
+    return run_on_reference(op, {2, 2}, Pass::Forward, given, {}, other).at(Role::Output);
+  };
+  EXPECT_EQ(joined(Add{}, {2, 1}), (Floats{11, 22, 13, 24}));
+  EXPECT_EQ(joined(Multiply{}, {1, 2}), (Floats{10, 20, 60, 80}));
+  EXPECT_EQ(joined(Concat{}, {1, 2}), (Floats{1, 2, 10, 3, 4, 20}));
+  EXPECT_EQ(joined(Concat{.axis = 1}, {2, 1}), (Floats{1, 2, 3, 4, 10, 20}));
+}
+
+TEST(Reference, AConstantIsStoredInPyTorchOrder) {
+  EXPECT_EQ(forward_of(Constant{.shape = {2, 2}}, {}, {{Role::Weight, {1, 2, 3, 4}}}, {2}),
+            (Floats{1, 3, 2, 4, 1, 3, 2, 4}));
+}
+
+TEST(Reference, BatchNormTakesMeansThenVariancesAndAppliesThoseItIsGiven) {
+  Tensors given{{Role::Input, {1, 10, 3, 30}}, {Role::Weight, {2, 1}}, {Role::Bias, {0, 5}}};
+  const BatchNorm op{.epsilon = 1};
+  EXPECT_EQ(run_on_reference(op, {2, 2}, Pass::Sums, given).at(Role::Statistics), (Floats{2, 20, 1, 100}));
+  given[Role::Statistics] = {1, 10, 3, 99};
+  EXPECT_EQ(forward_of(op, {2, 2}, given), (Floats{0, 5, 2, 7}));
+}
+
+TEST(Reference, LayerNormTakesAPixelAndGroupNormNeighbouringChannels) {
+  const SampleNorm plain{.epsilon = 1e-30, .affine = false};
+  const Tensors given{{Role::Input, {1, 3, 20, 10}}};
+  EXPECT_EQ(forward_of(LayerNorm{plain}, {2, 2}, given), (Floats{-1, 1, 1, -1}));
+  EXPECT_EQ(forward_of(GroupNorm{plain, 2}, {2, 2}, given), (Floats{-1, -1, 1, 1}));
+  EXPECT_EQ(forward_of(GroupNorm{plain, 2}, {4}, given), (Floats{-1, 1, 1, -1}));
+}
+
+TEST(Reference, ConvGroupsReadTheirOwnChannelsAndDilationLeavesGaps) {
+  const Conv op{2, {.kernel = {1, 2}, .end_padding = Window::Pair{0, 1}, .dilation = {1, 2}}, false, 2};
+  const Tensors given{{Role::Input, {1, 4, 2, 5, 3, 6}}, {Role::Weight, {10, 1, 1000, 100}}};
+  EXPECT_EQ(forward_of(op, {2, 1, 3}, given), (Floats{13, 4600, 20, 5000}));
+}
+
+TEST(Reference, AvgPoolNeverCountsWhatHangsOverThePadding) {
+  AvgPool op{.window = {.kernel = {1, 3}, .stride = {1, 2}, .padding = {0, 1}, .ceil_mode = true}};
+  const Tensors given{{Role::Input, {3, 6, 9, 12}}};
+  EXPECT_EQ(forward_of(op, {1, 1, 4}, given), (Floats{3, 9, 6}));
+  op.count_padding = false;
+  EXPECT_EQ(forward_of(op, {1, 1, 4}, given), (Floats{4.5, 9, 12}));
+}
+
 TEST(Reference, ActivationsHaveTheirKnownValues) {
   const std::map<ActivationKind, Floats> answers{{ActivationKind::Relu, {0, 2}},
                                                  {ActivationKind::Elu, {-0.63212056, 2}},
                                                  {ActivationKind::Tanh, {-0.76159416, 0.96402758}},
                                                  {ActivationKind::Sigmoid, {0.26894142, 0.88079708}},
-                                                 {ActivationKind::Gelu, {-0.15865525, 1.95449974}}};
+                                                 {ActivationKind::Gelu, {-0.15865525, 1.95449974}},
+                                                 {ActivationKind::GeluTanh, {-0.15880801, 1.95459769}},
+                                                 {ActivationKind::Silu, {-0.26894142, 1.76159416}},
+                                                 {ActivationKind::LeakyRelu, {-0.01, 2}},
+                                                 {ActivationKind::HardSwish, {-0.33333333, 1.66666667}},
+                                                 {ActivationKind::HardSigmoid, {0.33333333, 0.83333333}}};
   for (const auto& [kind, expected] : answers) {
-    const Floats found = forward_of(Activation{.kind = kind}, {2}, {{Role::Input, {-1, 2}}});
+    const Floats found = forward_of(Activation::usual(kind), {2}, {{Role::Input, {-1, 2}}});
     for (size_t i = 0; i < 2; ++i) EXPECT_FLOAT_EQ(found[i], expected[i]) << kActivationNames.name(kind);
   }
 }

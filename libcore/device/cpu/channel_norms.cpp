@@ -1,0 +1,165 @@
+// The norms whose statistics are over all the pixels of a channel.
+
+#include <numeric>
+
+#include "device/cpu/channel_loops.h"
+#include "device/cpu/kernels.h"
+
+namespace convoy::cpu {
+namespace {
+
+struct BatchNormPasses {
+  BatchNormPasses(const KernelSpec& spec, double op_epsilon)
+      : loops(spec.input, spec),
+        channels(spec.input[0]),
+        pixels(static_cast<double>(pixel_count(spec.input))),
+        epsilon(static_cast<float>(op_epsilon)) {}
+
+  void forward(const KernelArgs& args, bool running) const {
+    loops.map(args, args[Role::Input], nullptr, args[Role::Output], [&](int64_t sample, const ColumnMap& map) {
+      std::copy_n(running ? args[Role::RunningMean] : means(args, sample), channels, map.centre);
+      divide_by_deviations(args[Role::Weight], running ? args[Role::RunningVariance] : variances(args, sample), epsilon,
+                           channels, map.scale);
+      std::copy_n(args[Role::Bias], channels, map.shift);
+    });
+  }
+
+  void backward_sums(const KernelArgs& args) const {
+    const Deviations input{args[Role::Input], args[Role::Statistics]};
+    loops.sum(args, {args[Role::OutputGradient]}, input, [&](int64_t sample, const ChannelSums& totals) {
+      float* gradients = args[Role::GradientStatistics] + sample * 2 * channels;
+      float* products = gradients + channels;
+      scale_values(totals.sums, 1 / pixels, channels, gradients);
+      scale_values(totals.products, 1 / pixels, channels, products);
+      divide_by_deviations(products, variances(args, sample), epsilon, channels, products);
+    });
+  }
+
+  void backward_weights(const KernelArgs& args) const {
+    auto* sums = reinterpret_cast<float*>(args.scratch);
+    sum_rows(args[Role::GradientStatistics], args.samples, 2 * channels, false, sums);
+    scale_values(sums, pixels, 2 * channels, sums);
+    sum_rows(sums, 1, channels, args.accumulate, args[Role::BiasGradient]);
+    sum_rows(sums + channels, 1, channels, args.accumulate, args[Role::WeightGradient]);
+  }
+
+  /// weight / deviation * (gradient - its mean - normalised input * the mean of their product)
+  void backward_data(const KernelArgs& args) const {
+    const auto prepare = [&](int64_t sample, const ColumnMap& map) {
+      const float* gradients = args[Role::GradientStatistics] + sample * 2 * channels;
+      std::copy_n(means(args, sample), channels, map.centre);
+      divide_by_deviations(args[Role::Weight], variances(args, sample), epsilon, channels, map.gain);
+      divide_by_deviations(gradients + channels, variances(args, sample), epsilon, channels, map.scale);
+      for (int64_t channel = 0; channel < channels; ++channel) map.scale[channel] *= -map.gain[channel];
+      std::copy_n(gradients, channels, map.y_centre);
+    };
+    loops.map(args, args[Role::Input], args[Role::OutputGradient], args[Role::InputGradient], prepare);
+  }
+
+  void frozen_backward_data(const KernelArgs& args) const {
+    loops.map(args, args[Role::OutputGradient], nullptr, args[Role::InputGradient],
+              [&](int64_t /*sample*/, const ColumnMap& map) {
+                divide_by_deviations(args[Role::Weight], args[Role::RunningVariance], epsilon, channels, map.scale);
+              });
+  }
+
+  const float* means(const KernelArgs& args, int64_t sample) const {
+    return args[Role::Statistics] + sample * 2 * channels;
+  }
+  const float* variances(const KernelArgs& args, int64_t sample) const { return means(args, sample) + channels; }
+
+  ChannelLoops loops;
+  int64_t channels;
+  double pixels;
+  float epsilon;
+};
+
+/// Runs batch norm's passes on statistics in its scratch, which it pools over each group's channels.
+class GroupNormKernel final : public Kernel {
+ public:
+  GroupNormKernel(const GroupNorm& op, const KernelSpec& spec)
+      : passes_(spec, op.epsilon),
+        pass_(spec.pass),
+        channels_(spec.input[0]),
+        group_(channels_ / op.groups),
+        statistics_values_(2 * channels_ * std::ranges::max(spec.sample_counts)),
+        ones_(op.affine ? 0 : channels_, 1),
+        zeros_(ones_.size()) {}
+
+  int64_t scratch_bytes() const override { return passes_.loops.scratch_bytes() + 8 * statistics_values_; }
+
+  void run(const KernelArgs& given) override {
+    KernelArgs args = given;
+    const auto bind = [&](Role role, float* values) { args.operands[static_cast<size_t>(role)] = values; };
+    bind(Role::Statistics, reinterpret_cast<float*>(args.scratch + passes_.loops.scratch_bytes()));
+    bind(Role::GradientStatistics, args[Role::Statistics] + statistics_values_);
+    if (!ones_.empty()) {
+      bind(Role::Weight, ones_.data());
+      bind(Role::Bias, zeros_.data());
+    }
+
+    passes_.loops.measure(args, args[Role::Input], args[Role::Statistics]);
+    for (int64_t sample = 0; sample < args.samples; ++sample) pool(args[Role::Statistics] + sample * 2 * channels_);
+    if (pass_ == Pass::Forward || pass_ == Pass::Inference) return passes_.forward(args, false);
+    passes_.backward_sums(args);
+    if (pass_ == Pass::BackwardWeights) return passes_.backward_weights(args);
+    passes_.loops.map(args, args[Role::Input], args[Role::OutputGradient], args[Role::InputGradient],
+                      [&](int64_t sample, const ColumnMap& map) { prepare_gradient(args, sample, map); });
+  }
+
+ private:
+  void pool(float* statistics) const {
+    const auto count = static_cast<double>(group_);
+    for (float* means = statistics; means < statistics + channels_; means += group_) {
+      const double mean = std::accumulate(means, means + group_, 0.0) / count;
+      double variance = 0;
+      for (int64_t i = 0; i < group_; ++i) variance += means[channels_ + i] + (means[i] - mean) * (means[i] - mean);
+      std::fill_n(means, group_, static_cast<float>(mean));
+      std::fill_n(means + channels_, group_, static_cast<float>(variance / count));
+    }
+  }
+
+  void prepare_gradient(const KernelArgs& args, int64_t sample, const ColumnMap& map) const {
+    const float* gradients = args[Role::GradientStatistics] + sample * 2 * channels_;
+    const float* variances = passes_.variances(args, sample);
+    std::copy_n(passes_.means(args, sample), channels_, map.centre);
+    divide_by_deviations(args[Role::Weight], variances, passes_.epsilon, channels_, map.gain);
+    for (int64_t first = 0; first < channels_; first += group_) {
+      const auto weighted_mean = [&](const float* values) {
+        return std::inner_product(values + first, values + first + group_, map.gain + first, 0.0) /
+               static_cast<double>(group_);
+      };
+      std::fill_n(map.shift + first, group_, static_cast<float>(-weighted_mean(gradients)));
+      std::fill_n(map.scale + first, group_, static_cast<float>(-weighted_mean(gradients + channels_)));
+    }
+    divide_by_deviations(map.scale, variances, passes_.epsilon, channels_, map.scale);
+  }
+
+  BatchNormPasses passes_;
+  Pass pass_;
+  int64_t channels_;
+  int64_t group_;  // its channels
+  int64_t statistics_values_;
+  std::vector<float> ones_, zeros_;  // stand in for a missing weight and bias
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_kernel(const BatchNorm& op, const KernelSpec& spec) {
+  const BatchNormPasses passes(spec, op.epsilon);
+  return passes.loops.kernel([passes, pass = spec.pass, frozen = op.frozen](const KernelArgs& args) {
+    switch (pass) {
+      case Pass::Sums: return passes.loops.measure(args, args[Role::Input], args[Role::Statistics]);
+      case Pass::BackwardSums: return passes.backward_sums(args);
+      case Pass::BackwardWeights: return passes.backward_weights(args);
+      case Pass::BackwardData: return frozen ? passes.frozen_backward_data(args) : passes.backward_data(args);
+      default: return passes.forward(args, frozen || pass == Pass::Inference);
+    }
+  });
+}
+
+std::unique_ptr<Kernel> make_kernel(const GroupNorm& op, const KernelSpec& spec) {
+  return std::make_unique<GroupNormKernel>(op, spec);
+}
+
+}  // namespace convoy::cpu

@@ -1,0 +1,74 @@
+// The ops that scale the channels of each pixel by statistics of those.
+
+#include <algorithm>
+
+#include "device/cpu/kernels.h"
+#include "device/cpu/threads.h"
+#include "device/cpu/vector_loops.h"
+#include "device/host_device.h"
+
+namespace convoy::cpu {
+namespace {
+
+/// Each thread sums over its own pixels.
+std::unique_ptr<Kernel> layer_norm_weight_kernel(const RowNorm& norm, int64_t pixels) {
+  const int64_t threads = thread_count();
+  const int64_t stride = round_up(2 * norm.width, kWidestVector);
+  const auto run = [=](const KernelArgs& args) {
+    auto* sums = reinterpret_cast<double*>(args.scratch);
+    std::fill_n(sums, threads * stride, 0.0);
+    share_out({0, args.samples * pixels}, norm.width, [&](Range rows) {
+      const int64_t at = rows.begin * norm.width;
+      layer_norm_weight_gradient(norm, rows.size(), args[Role::Input] + at, args[Role::OutputGradient] + at,
+                                 sums + thread_index() * stride);
+    });
+    for (int64_t i = 0; i < 2 * norm.width; ++i) {
+      float& gradient = i < norm.width ? args[Role::WeightGradient][i] : args[Role::BiasGradient][i - norm.width];
+      double total = args.accumulate ? gradient : 0;
+      for (int64_t thread = 0; thread < threads; ++thread) total += sums[thread * stride + i];
+      gradient = static_cast<float>(total);
+    }
+  };
+  return kernel_from(run, 8 * threads * stride);
+}
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_kernel(const LayerNorm& op, const KernelSpec& spec) {
+  const int64_t width = spec.input[0];
+  const int64_t pixels = pixel_count(spec.input);
+  const auto epsilon = static_cast<float>(op.epsilon);
+  if (spec.pass == Pass::BackwardWeights) return layer_norm_weight_kernel({width, epsilon, nullptr}, pixels);
+  const std::vector<float> ones(op.affine ? 0 : width, 1);
+  const std::vector<float> zeros(ones.size());
+  return kernel_from([=, pass = spec.pass](const KernelArgs& args) {
+    const RowNorm norm{width, epsilon, op.affine ? args[Role::Weight] : ones.data()};
+    share_out({0, args.samples * pixels}, width, [&](Range rows) {
+      const int64_t at = rows.begin * width;
+      if (pass == Pass::BackwardData) {
+        layer_norm_gradient(norm, rows.size(), args[Role::Input] + at, args[Role::OutputGradient] + at,
+                            args[Role::InputGradient] + at);
+      } else {
+        layer_norm(norm, op.affine ? args[Role::Bias] : zeros.data(), rows.size(), args[Role::Input] + at,
+                   args[Role::Output] + at);
+      }
+    });
+  });
+}
+
+std::unique_ptr<Kernel> make_kernel(const Softmax& /*op*/, const KernelSpec& spec) {
+  const int64_t width = spec.input[0];
+  return kernel_from([width, pixels = pixel_count(spec.input), pass = spec.pass](const KernelArgs& args) {
+    share_out({0, args.samples * pixels}, width, [&](Range rows) {
+      const int64_t at = rows.begin * width;
+      if (pass == Pass::BackwardData) {
+        softmax_gradient(rows.size(), width, args[Role::Output] + at, args[Role::OutputGradient] + at,
+                         args[Role::InputGradient] + at);
+      } else {
+        softmax_rows(rows.size(), width, args[Role::Input] + at, args[Role::Output] + at);
+      }
+    });
+  });
+}
+
+}  // namespace convoy::cpu
