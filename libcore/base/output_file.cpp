@@ -56,6 +56,15 @@ File OutputFile::start() {
   return {descriptor, name};
 }
 
+void OutputFile::overwrite(int64_t offset, ByteView bytes) {
+  if (lseek(file_.descriptor(), offset, SEEK_SET) < 0) throw system_error("write", file_.name());
+  file_.write(bytes);
+  if (lseek(file_.descriptor(), 0, SEEK_END) < 0) throw system_error("write", file_.name());
+}
+
+// Only a hint: finish() reports any failure.
+void OutputFile::start_sync() { sync_file_range(file_.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE); }
+
 void OutputFile::finish() {
   if (file_.descriptor() >= 0) file_.sync_and_close();
 }

@@ -17,6 +17,12 @@ class OutputFile {
 
   void write(ByteView bytes) { file_.write(bytes); }
 
+  /// Replaces bytes that have been written. Not for a target that is_stream().
+  void overwrite(int64_t offset, ByteView bytes);
+
+  /// Starts what has been written on its way to the disk, so that finish() has less to wait for.
+  void start_sync();
+
   /// Brings the data to the disk. Finish every file of a set before committing any, so that a full disk commits none.
   void finish();
 

@@ -93,7 +93,7 @@ inline bool is_stored_before(const TensorInfo& one, const TensorInfo& other) {
   return one.element_bits() > other.element_bits();
 }
 
-/// As above. The checksum comes before the data, so the data is produced twice, and nothing is written if that fails.
+/// As above. For a pipe the data is produced twice, first for the checksum, so that a failure writes nothing.
 void write_safetensors(const Path& path, const TensorStream& stream);
 
 /// The stream as a file with no name in TMPDIR, and no checksum. Messages call it `name`.

@@ -18,6 +18,7 @@ namespace {
 using namespace safetensors;
 
 constexpr size_t kSealedFrom = kSeal.size() + kChecksumDigits;
+constexpr size_t kLeastSyncedBytes = size_t{1} << 20;
 
 /// The header after the checksum's digits, padded.
 std::string sealed_header(const TensorStream& stream, const std::string& file) {
@@ -65,11 +66,18 @@ void write_safetensors(const Path& path, const TensorStream& stream) {
   const std::string sealed = sealed_header(stream, output_name(path));
   Hasher hasher;
   hasher.add(bytes_of(sealed));
-  produce_all(stream, [&](ByteView bytes) { hasher.add(bytes); });
+  // A pipe cannot go back to the checksum, so it must be known first.
+  const bool hash_first = is_stream(path);
+  if (hash_first) produce_all(stream, [&](ByteView bytes) { hasher.add(bytes); });
 
   OutputFile file(path);
   file.write(bytes_of(with_length(fmt::format("{}{}{}", kSeal, hash_text(hasher.hash()), sealed))));
-  produce_all(stream, [&](ByteView bytes) { file.write(bytes); });
+  produce_all(stream, [&](ByteView bytes) {
+    if (!hash_first) hasher.add(bytes);
+    file.write(bytes);
+    if (bytes.size() >= kLeastSyncedBytes) file.start_sync();
+  });
+  if (!hash_first) file.overwrite(kLengthBytes + std::ssize(kSeal), bytes_of(hash_text(hasher.hash())));
   file.commit();
 }
 
