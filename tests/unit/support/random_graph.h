@@ -20,7 +20,8 @@ class RandomGraphBuilder {
       const int64_t choice = draw(0, 15);
       if (choice < 3) add(activation());
       if (choice == 3) add(Dropout{.rate = 0.25});
-      if (choice == 4 || choice == 5) add(BatchNorm{.epsilon = 0.01});
+      // What a norm gets here may be all but constant, and a small epsilon would then blow its rounding up.
+      if (choice == 4 || choice == 5) add(BatchNorm{.epsilon = 0.1});
       if (choice == 6) add(draw(0, 1) == 0 ? Op(LayerNorm{{.epsilon = 0.1}}) : Op(Softmax{}));
       if (choice >= 7 && choice < 10) add_join();
       if (choice >= 10) add(shape().size() == 1 ? Op(Dense{draw(2, 20), draw(0, 3) > 0}) : image_op());
