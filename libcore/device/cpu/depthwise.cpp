@@ -66,8 +66,11 @@ std::unique_ptr<Kernel> depthwise_weight_kernel(const WindowShapes& shapes, bool
 
 bool own_depthwise_pays(const Conv& op, const KernelSpec& spec) {
   if (op.groups == 1 || op.groups != op.channels || op.groups != spec.input[0]) return false;
-  return spec.pass == Pass::BackwardWeights ||
-         (spec.pass == Pass::BackwardData && op.window.dilation != Window::Pair{1, 1});
+  const Window& window = op.window;
+  const bool dilated = window.dilation != Window::Pair{1, 1};
+  const bool usual = window.kernel == Window::Pair{3, 3} && std::ranges::max(window.stride) <= 2 &&
+                     std::max(std::ranges::max(window.padding), std::ranges::max(window.padding_after())) <= 1;
+  return spec.pass == Pass::BackwardWeights ? dilated || !usual : dilated && spec.pass == Pass::BackwardData;
 }
 
 std::unique_ptr<Kernel> make_depthwise_kernel(const Conv& op, const KernelSpec& spec) {

@@ -4,7 +4,7 @@
 
 #include "device/kernel.h"
 
-// The backward passes of a convolution of each channel by itself, where oneDNN has only kernels that are about ten
+// The backward passes of a convolution of each channel by itself, where oneDNN has only kernels that are 5 to 20
 // times slower: for the weights of a window larger than 3x3, and for anything with dilation.
 
 namespace convoy::cpu {

@@ -8,7 +8,6 @@
 
 #include <hwy/highway.h>
 
-#include <array>
 #include <cstdint>
 
 HWY_BEFORE_NAMESPACE();
@@ -26,12 +25,20 @@ HWY_INLINE void for_lanes(int64_t begin, int64_t end, const Body& body) {
   for (; i < end; ++i) body(hn::CappedTag<float, 1>(), i);
 }
 
-/// The compiler vectorises the conversion.
+/// Adds each lane to its own total.
 template <typename Tag, typename Vector>
-HWY_INLINE void add_to_doubles(Tag tag, Vector vector, double* totals) {
-  std::array<float, hn::MaxLanes(Tag())> lanes;
-  hn::StoreU(vector, tag, lanes.data());
-  for (size_t lane = 0; lane < hn::Lanes(tag); ++lane) totals[lane] += lanes[lane];
+HWY_INLINE void add_to_doubles(Tag /*tag*/, Vector vector, double* totals) {
+  if constexpr (hn::MaxLanes(Tag()) == 1) {
+    *totals += hn::GetLane(vector);
+  } else {
+#if HWY_TARGET != HWY_SCALAR
+    const hn::Repartition<double, Tag> doubles;
+    const hn::Half<Tag> half;
+    double* upper = totals + hn::Lanes(doubles);
+    hn::StoreU(hn::LoadU(doubles, totals) + hn::PromoteTo(doubles, hn::LowerHalf(half, vector)), doubles, totals);
+    hn::StoreU(hn::LoadU(doubles, upper) + hn::PromoteTo(doubles, hn::UpperHalf(half, vector)), doubles, upper);
+#endif
+  }
 }
 
 }  // namespace convoy::cpu::HWY_NAMESPACE

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "device/cpu/vector_loops.h"
 

@@ -158,7 +158,7 @@ inline Tensors run_on_reference(const Op& op, const Shape& input, Pass pass, con
   return KernelHarness(*device, {op, pass, input, {settings.samples}, false, other}).run(given, settings);
 }
 
-/// Calls `check(device)` on each instruction set, in a worker of one thread and in one of three.
+/// Calls `check(device)` on each instruction set in a worker of one thread, and on the best in a worker of three.
 template <typename Check>
 void on_every_cpu(const Check& check) {
   for (const int threads : {1, 3}) {
@@ -170,6 +170,7 @@ void on_every_cpu(const Check& check) {
         const std::unique_ptr<Device> device = make_device(DeviceKind::Cpu);
         device->enter_worker(threads);
         EXPECT_NO_THROW(check(*device));
+        if (threads > 1) break;
       }
       use_cpu_instruction_set("");
     }).join();

@@ -107,9 +107,12 @@ MeasuredSlope measure_slope(const OpCase& test, Tensors tensors, Role role, size
 /// The largest error is a share of the value plus a floor. Long sums cancel, so their floor is the largest value.
 testing::AssertionResult matches(const Floats& found, const Floats& expected, bool long_sums) {
   const double tolerance = long_sums ? 1e-5 : 1e-6;
-  const float floor = long_sums ? std::max(std::ranges::max(expected), -std::ranges::min(expected)) : 1;
   const float* found_values = found.data();
   const float* expected_values = expected.data();
+  float floor = long_sums ? 0 : 1;
+  for (size_t i = 0, size = long_sums ? expected.size() : 0; i < size; ++i) {
+    if (std::abs(expected_values[i]) > floor) floor = std::abs(expected_values[i]);
+  }
   for (size_t i = 0, size = expected.size(); i < size; ++i) {
     const float one = found_values[i];
     const float other = expected_values[i];

@@ -82,6 +82,12 @@ inline std::vector<OpCase> grouped_and_dilated_cases() {
     cases.push_back({Conv{32, window, false, 32}, {32, 6, 7}});
     cases.push_back({Conv{15, window, true, 5}, {5, 6, 7}});
   }
+  for (const int64_t side : {1, 2, 3}) {
+    for (const int64_t stride : {1, 2}) {
+      const Window window{.kernel = {3, 3}, .stride = {stride, stride}, .padding = {1, 1}};
+      cases.push_back({Conv{24, window, true, 24}, {24, side, side}});
+    }
+  }
   cases.push_back({Conv{24, {.kernel = {7, 7}, .padding = {3, 3}}, true, 24}, {24, 9, 11}});
   cases.push_back({Conv{16, {.kernel = {2, 13}, .padding = {3, 6}}, true, 16}, {16, 2, 3}});
   cases.push_back({Conv{32, {.kernel = {3, 3}, .padding = {1, 1}}, false, 8}, {32, 5, 5}});
