@@ -86,7 +86,8 @@ class LayerTranslator {
 Weights add_weights(Builder& out, const Model& model) {
   std::vector<Parameter> parameters = ParameterLayout(model.info.graph).parameters;
   // Those that must give way go last, so that their new names displace no others.
-  std::ranges::stable_partition(parameters, [&](const Parameter& one) { return !out.is_taken(one.name()); });
+  std::stable_partition(parameters.begin(), parameters.end(),
+                        [&](const Parameter& one) { return !out.is_taken(one.name()); });
   Weights weights;
   for (const Parameter& parameter : parameters) {
     const std::string& name = parameter.name();
