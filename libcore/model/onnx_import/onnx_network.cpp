@@ -1,0 +1,136 @@
+#include "model/onnx_import/onnx_network.h"
+
+#include <fmt/format.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "model/onnx_import/conversion.h"
+#include "model/onnx_import/naming.h"
+#include "model/onnx_import/simplify.h"
+
+namespace convoy {
+namespace onnx_import {
+namespace {
+
+/// Nothing in a file says where an image's channels are. This goes by the first op that cares, or else by the sizes.
+bool takes_channels_last(const Document& document) {
+  const Shape& shape = document.input_shape;
+  if (shape.size() != 4) return false;
+  const std::set<std::string_view> neutral{"Add", "Sub", "Mul", "Div", "Cast", "Clip", "Identity", "Pad", "Dropout"};
+  const std::set<std::string_view> first{"Conv", "MaxPool", "AveragePool", "BatchNormalization",
+                                         "InstanceNormalization"};
+  std::set<std::string_view> images{document.input};
+  for (const Node& node : document.nodes) {
+    if (std::ranges::none_of(node.inputs, [&](const std::string& name) { return images.contains(name); })) continue;
+    if (first.contains(node.op)) return false;
+    if (neutral.contains(node.op)) images.insert(node.outputs[0]);
+    const auto perm = node.attributes.find("perm");
+    const Array* axes = perm == node.attributes.end() ? nullptr : std::get_if<Array>(&perm->second);
+    if (axes != nullptr && axes->size() == 4 && axes->at(1) == 3 && axes->at(2) == 1) return true;
+  }
+  const auto could_be_channels = [](int64_t size) { return size >= 1 && size <= 4; };
+  return could_be_channels(shape[3]) && !could_be_channels(shape[1]);
+}
+
+/// The layer before a last softmax or sigmoid over the whole output, as a row; or `output` if there is none.
+ValueId logits_of(Draft& draft, ValueId output, OnnxNetwork& network) {
+  ValueId last = output;
+  while (last != 0 && (draft[last].as<Flatten>() != nullptr || draft[last].as<Reshape>() != nullptr))
+    last = draft[last].sources[0];
+  DraftLayer& layer = draft[last];
+  const auto* activation = layer.as<Activation>();
+  const bool is_sigmoid = activation != nullptr && activation->kind == ActivationKind::Sigmoid;
+  const bool is_log = layer.stub && layer.stub->kind == Stub::Kind::LogSoftmax;
+  if ((!is_sigmoid && !is_log && layer.as<Softmax>() == nullptr) || pixel_count(layer.output) != 1) return output;
+
+  network.notices.push_back(
+      fmt::format("its last {} is dropped, as the loss takes logits{}",
+                  is_sigmoid ? "Sigmoid"
+                  : is_log   ? "LogSoftmax"
+                             : "Softmax",
+                  is_sigmoid && layer.output[0] > 1 ? "; the probabilities will be those of a softmax" : ""));
+  return draft.reshape(layer.sources[0], {layer.output[0]});
+}
+
+OnnxNetwork convert_document(const Document& document, const Shape& sample, bool channels_last, bool classifier) {
+  // A lone axis is that of one sample's values.
+  const bool has_batch = document.input_shape.size() > 1;
+  const int64_t batch = !has_batch ? 1 : document.input_shape[0] == 0 ? kAnyBatch : document.input_shape[0];
+  Flow input = Flow::plain(0, with_rank(sample, document.input_shape.size()));
+  if (channels_last) input = transposed(input, {0, 2, 3, 1});
+  if (sample.size() > kMaxAxes) throw Error(fmt::format("a sample of its input has over {} axes", kMaxAxes));
+  checked_count(sample);
+
+  Conversion conversion(document, sample, input, batch);
+  Draft& draft = conversion.draft();
+  OnnxNetwork network;
+  std::optional<ValueId> result = conversion.output();
+  if (result && classifier) result = logits_of(draft, *result, network);
+  conversion.report(result);
+  if (result.value() == 0) result = draft.add(Flatten{}, {0});
+  absorb_constants(draft, *result);
+  name_and_copy(draft, *result, conversion.budget(), network);
+  wire(network.graph);
+  if (document.output_count > 1) {
+    network.notices.push_back(fmt::format("of its {} outputs only the first, {}, is used", document.output_count,
+                                          in_quotes(document.output)));
+  }
+  return network;
+}
+
+}  // namespace
+}  // namespace onnx_import
+
+bool is_onnx_path(const Path& path) { return strcasecmp(path.extension().c_str(), ".onnx") == 0; }
+
+std::vector<std::string> importable_onnx_ops() { return onnx_import::known_ops(); }
+
+std::string open_shape_text(const Shape& shape) {
+  std::vector<std::string> sizes;
+  for (const int64_t size : shape) sizes.push_back(size == 0 ? "?" : std::to_string(size));
+  return fmt::format("[{}]", fmt::join(sizes, ", "));
+}
+
+OnnxFile::OnnxFile(const Path& path) : name_(input_name(path)) {
+  const File file = File::open_seekable(path);
+  try {
+    const Path folder = std::filesystem::absolute(path).parent_path();
+    document_ = std::make_shared<const onnx_import::Document>(onnx_import::read_document(file, folder));
+  } catch (const Error& error) {
+    throw error.at(name_);
+  }
+  sample_shape_ = document_->input_shape;
+  if (sample_shape_.size() > 1) sample_shape_.erase(sample_shape_.begin());
+  has_channels_last_ = onnx_import::takes_channels_last(*document_);
+  if (has_channels_last_) std::rotate(sample_shape_.begin(), sample_shape_.end() - 1, sample_shape_.end());
+}
+
+const std::string& OnnxFile::producer() const { return document_->producer; }
+int64_t OnnxFile::opset() const { return document_->opset; }
+
+std::vector<std::string> OnnxFile::classes() const try {
+  if (!is_from_convoy() || document_->classes.empty()) return {};
+  const ParsedJson names = parse_json(document_->classes);
+  if (!names.is_array() ||
+      !std::all_of(names.begin(), names.end(), [](const ParsedJson& name) { return name.is_string(); }))
+    throw Error("it is not a list of names");
+  auto classes = names.get<std::vector<std::string>>();
+  if (std::set(classes.begin(), classes.end()).size() != classes.size()) throw Error("it has a name twice");
+  return classes;
+} catch (const Error& error) {
+  throw error.at(name_ + ": the metadata \"classes\"");
+}
+
+OnnxNetwork OnnxFile::convert(const Shape& sample, bool classifier) const try {
+  ensure(sample.size() == sample_shape_.size() && std::ranges::min(sample) > 0, "a sample has the input's axes");
+  return onnx_import::convert_document(*document_, sample, has_channels_last_, classifier);
+} catch (const Error& error) {
+  throw error.at(name_);
+}
+
+}  // namespace convoy
