@@ -14,7 +14,8 @@ int main(int argc, char** argv) {
                   "  convoy eval run --data data/test\n"
                   "  convoy eval run --data data/new --predictions new.csv\n"
                   "  convoy merge-weights run --last 2 -o - | convoy eval - --data data/test --json");
-  command.option("MODEL", options.model, path("MODEL"), "A model file, a run folder, or - for stdin").required();
+  command.option("MODEL", options.model, path("MODEL"), "A model file, an .onnx file, a run folder, or - for stdin")
+      .required();
   command.option("--data", options.data, path("DATASET"), "Data to score; without labels, to predict")
       .several()
       .required();

@@ -11,7 +11,9 @@ int main(int argc, char** argv) {
                   "  convoy inspect data/train --verify\n"
                   "  convoy inspect data/train --csv | head\n"
                   "  convoy inspect run/model.safetensors --json");
-  command.option("PATH", options.paths, path("PATH"), "A data set, a safetensors file, a run folder, or - for stdin")
+  command
+      .option("PATH", options.paths, path("PATH"),
+              "A data set, a safetensors or .onnx file, a run folder, or - for stdin")
       .several()
       .required();
   command.flag("--verify", options.verify, "Check every checksum");

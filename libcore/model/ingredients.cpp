@@ -49,11 +49,17 @@ Ingredients gather_ingredients(const std::string& network, const std::optional<P
     found.graph = std::move(*preset);
   } else if (is_graph_file(network)) {
     found.graph = read_graph_file(network);
+  } else if (is_onnx_path(network)) {
+    found.onnx.emplace(network);
   } else {
     check_network_exists(network);
     SafetensorsFile file(model_at(network));
     found.graph = read_model(file).info.graph;
     take_weights(std::move(file), found);
+  }
+  if (weights && is_onnx_path(*weights)) {
+    throw usage_error(fmt::format("{} is an ONNX model, which brings its own network", weights->string()),
+                      "give it to train as --model, and to eval without --model");
   }
   if (weights) take_weights(SafetensorsFile(model_at(*weights)), found);
   return found;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "model/model.h"
+#include "model/onnx_import/onnx_network.h"
 #include "model/weight_source.h"
 
 namespace convoy {
@@ -14,6 +15,7 @@ struct Ingredients {
   Graph graph;                            ///< still to be fitted; it has an input shape if its file gave one
   std::unique_ptr<WeightSource> weights;  ///< null if all are to be drawn
   std::optional<ModelInfo> earlier;       ///< if convoy wrote the weights
+  std::optional<OnnxFile> onnx;  ///< gives the graph, and the weights if there are no others, once it is fitted
 };
 
 /// Opens the values of --model and --init, for samples of `data_shape`. Weights from the latter come first.

@@ -8,6 +8,7 @@
 #include "base/machine.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "model/onnx_import/onnx_fitting.h"
 #include "model/preprocessing_choice.h"
 #include "model/starting_weights.h"
 
@@ -32,16 +33,27 @@ Loss choose_loss(const ModelRecipe& recipe, const Dataset& data) {
   return loss;
 }
 
+void take_onnx(Ingredients& found, const ModelRecipe& recipe, Preprocessing& preprocessing,
+               HeadMismatch head_mismatch) {
+  // Other weights have a head of their own, which is checked as they are read.
+  FittedOnnx fitted = fit_onnx(*found.onnx, preprocessing, recipe.images.size.has_value(),
+                               found.weights ? HeadMismatch::MakeAnew : head_mismatch);
+  found.onnx.reset();
+  found.graph = std::move(fitted.graph);
+  if (!found.weights) found.weights = std::move(fitted.weights);
+}
+
 }  // namespace
 
 Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch head_mismatch) {
   Model model;
   ModelInfo& info = model.info;
   info.loss = choose_loss(recipe, data);
-  const Ingredients found = gather_ingredients(recipe.network, recipe.weights, data.schema().shape);
-  if (recipe.is_partial && !found.weights)
+  Ingredients found = gather_ingredients(recipe.network, recipe.weights, data.schema().shape);
+  if (recipe.is_partial && !found.weights && !found.onnx)
     throw usage_error("--init-partial needs --init", "name the weights to start from");
   info.preprocessing = choose_preprocessing(recipe, found, data);
+  if (found.onnx) take_onnx(found, recipe, info.preprocessing, head_mismatch);
   try {
     info.graph = fit_graph(found.graph, info.preprocessing.network_shape(), info.preprocessing.targets.outputs());
   } catch (const Error& error) {

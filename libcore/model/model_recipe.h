@@ -12,7 +12,7 @@ namespace convoy {
 
 /// The options that choose a model.
 struct ModelRecipe {
-  std::string network;  ///< a preset, a .txtpb file, or a convoy model
+  std::string network;  ///< a preset, a .txtpb or .onnx file, or a convoy model
   std::optional<Path> weights;
   bool is_partial = false;  ///< whether the weights may match only some of the network's
   ScalingOptions scaling;

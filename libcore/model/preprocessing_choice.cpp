@@ -22,15 +22,18 @@ int64_t channels_of_first_convolution(const Ingredients& found) {
 
 ImageNeeds image_needs(const ModelRecipe& recipe, const Ingredients& found) {
   ImageNeeds needs;
-  Shape shape = found.graph.input_shape;
+  Shape shape = found.onnx ? found.onnx->sample_shape() : found.graph.input_shape;
+  // Keras takes a grey image as [height, width].
+  if (found.onnx && shape.size() == 2) shape.insert(shape.begin(), 1);
   if (found.earlier && found.earlier->preprocessing.input.is_image()) {
     const Preprocessing& earlier = found.earlier->preprocessing;
     if (shape.empty()) shape = earlier.input.shape;
     needs.crop_share = earlier.crop_share;
     needs.resizes = earlier.input.kind == InputKind::Image || earlier.resizes_arrays;
   }
-  if (shape.size() == 3) needs.size = {shape[1], shape[2]};
-  needs.channels = needs.size ? shape[0] : channels_of_first_convolution(found);
+  // An ONNX model may leave any of its sizes open, as 0.
+  if (shape.size() == 3 && shape[1] > 0 && shape[2] > 0) needs.size = {shape[1], shape[2]};
+  needs.channels = shape.size() == 3 ? shape[0] : channels_of_first_convolution(found);
   if (needs.channels == 0 && recipe.scaling.is_for_colour()) needs.channels = 3;
   return needs;
 }
@@ -72,13 +75,15 @@ void inherit_preprocessing(Preprocessing& fitted, const Ingredients& found, bool
 
 Preprocessing choose_preprocessing(const ModelRecipe& recipe, const Ingredients& found, const Dataset& data) {
   const ScalingOptions& scaling = recipe.scaling;
-  if (found.weights && !found.earlier && !scaling.any()) {
+  const bool scales_itself = found.onnx && found.onnx->is_from_convoy();
+  if ((found.weights || found.onnx) && !found.earlier && !scales_itself && !scaling.any()) {
     throw usage_error(
         fmt::format("{} does not say how its inputs were scaled, because convoy did not write it",
-                    found.weights->name()),
+                    found.weights ? found.weights->name() : found.onnx->name()),
         fmt::format("add --normalize with one of: {}; or --mean and --std", list_text(kNormalizeChoices.all())));
   }
-  const Normalize inherited = found.earlier ? found.earlier->preprocessing.normalize : Normalize::Auto;
+  const Normalize usual = scales_itself ? Normalize::None : Normalize::Auto;
+  const Normalize inherited = found.earlier ? found.earlier->preprocessing.normalize : usual;
   Preprocessing fitted =
       fit_preprocessing(data, scaling.normalize.value_or(scaling.has_numbers() ? Normalize::Custom : inherited));
   if (scaling.has_numbers()) fitted.normalize = Normalize::Custom;

@@ -53,10 +53,12 @@ TensorMatches match_tensors(const WeightSource& source, const ParameterLayout& l
   std::map<std::string, const TensorInfo*> left;
   for (const TensorInfo& tensor : source.tensors()) left.emplace(tensor.name, &tensor);
   TensorMatches matches;
+  bool is_new = false;  // as is what follows a new head, such as a batch norm of its outputs
   for (const Parameter& parameter : layout.parameters) {
+    is_new = is_new || parameter.layer == new_head;
     const auto entry = left.extract(parameter.name());
     if (entry.empty()) matches.missing.push_back(parameter.name());
-    if (entry.empty() || parameter.layer == new_head) continue;
+    if (entry.empty() || is_new) continue;
     const TensorInfo* tensor = entry.mapped();
     if (tensor->shape != parameter.spec.shape) {
       matches.reshaped.push_back(

@@ -12,6 +12,9 @@ Outcome describe_dataset(const Dataset& data, bool verify);
 /// A convoy model, or any other safetensors file.
 Outcome describe_model(const SafetensorsFile& file);
 
+/// As the layers that it is imported to.
+Outcome describe_onnx(const Path& path);
+
 Outcome describe_run(const Path& run, bool verify);
 
 }  // namespace convoy

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/output_file.h"
+#include "model/onnx_import/onnx_network.h"
 #include "model/run_files.h"
 #include "report/dataset_export.h"
 #include "report/descriptions.h"
@@ -38,6 +39,10 @@ Outcome inspect(const InspectOptions& options) {
   const Path& path = options.paths.front();
   std::vector<std::optional<File>> opened;
   if (options.paths.size() == 1 && (is_standard_stream(path) || !std::filesystem::is_directory(path))) {
+    if (is_onnx_path(path)) {
+      refuse_exports(options);
+      return describe_onnx(path);
+    }
     File file = File::open_seekable(path);
     if (starts_like_safetensors(file) || path.extension() == ".safetensors") {
       refuse_exports(options);

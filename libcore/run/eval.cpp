@@ -10,6 +10,7 @@
 #include "comm/together.h"
 #include "model/model_file.h"
 #include "model/model_recipe.h"
+#include "model/onnx_import/onnx_network.h"
 #include "model/run_files.h"
 #include "run/evaluator.h"
 #include "run/metrics_report.h"
@@ -18,16 +19,19 @@
 namespace convoy {
 namespace {
 
+/// Whether the model takes its preprocessing from the options, and its classes or targets from the data.
+bool is_foreign(const EvalOptions& options) { return options.network || is_onnx_path(options.model); }
+
 void check_eval_options(const EvalOptions& options) {
   if (std::ranges::count_if(options.data, is_standard_stream) + (is_standard_stream(options.model) ? 1 : 0) > 1) {
     throw usage_error("standard input can be the model or one data set, not more");
   }
-  if (options.scaling.any() && !options.network) {
+  if (options.scaling.any() && !is_foreign(options)) {
     throw usage_error(fmt::format("{} with --model, for weights that convoy did not write",
                                   options.scaling.normalize ? "--normalize goes" : "--mean and --std go"),
                       "a convoy model brings its own scaling");
   }
-  if (options.images.any() && !options.network) {
+  if (options.images.any() && !is_foreign(options)) {
     throw usage_error("--image-size and --crop-pct go with --model, for weights that convoy did not write",
                       "a convoy model brings its own size and crop");
   }
@@ -54,6 +58,11 @@ void check_unlabelled_use(const EvalOptions& options, const Dataset& data) {
     throw Error(fmt::format("{} has no labels, so there is nothing to score", data.name()),
                 "add --predictions FILE (or -) to get the model's answers, or shard it again with its labels");
   }
+  if (is_onnx_path(options.model)) {
+    throw Error(
+        fmt::format("{} has no labels, and an ONNX model takes the classes or targets from the data", data.name()),
+        "make a convoy model of it first, on data with labels: `convoy train --model FILE --lr 0 --steps 1`");
+  }
   if (options.network) {
     throw Error(fmt::format("{} has no labels, and --model takes the classes or targets from the data", data.name()),
                 "make a convoy model of the weights first, on data with labels: `convoy train --init FILE --lr 0 "
@@ -62,10 +71,12 @@ void check_unlabelled_use(const EvalOptions& options, const Dataset& data) {
 }
 
 Model model_to_evaluate(const EvalOptions& options, const Dataset& data) {
-  if (!options.network) return read_model(SafetensorsFile(model_at(options.model)));
-  Model model = build_model(
-      {.network = *options.network, .weights = options.model, .scaling = options.scaling, .images = options.images},
-      data, HeadMismatch::Refuse);
+  if (!is_foreign(options)) return read_model(SafetensorsFile(model_at(options.model)));
+  Model model = build_model({.network = options.network.value_or(options.model.string()),
+                             .weights = options.network ? std::optional(options.model) : std::nullopt,
+                             .scaling = options.scaling,
+                             .images = options.images},
+                            data, HeadMismatch::Refuse);
   if (options.scaling.normalize == Normalize::Auto &&
       model.info.preprocessing.inputs == fit_preprocessing(data, Normalize::Auto).inputs) {
     note(fmt::format("--normalize auto takes its means and deviations from {}", data.name()));

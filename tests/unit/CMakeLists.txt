@@ -13,3 +13,6 @@ foreach(folder base data ingest graph model device plan comm run train merge ben
   add_test(NAME ${folder} COMMAND ${folder}_test)
   set_tests_properties(${folder} PROPERTIES TIMEOUT 300)
 endforeach()
+
+# The tests of ONNX import write their own models, and run them.
+target_link_libraries(run_test PRIVATE convoy_onnx_proto)

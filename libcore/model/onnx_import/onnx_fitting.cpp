@@ -1,0 +1,137 @@
+#include "model/onnx_import/onnx_fitting.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/console.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/parameters.h"
+
+namespace convoy {
+namespace {
+
+class OnnxWeights final : public WeightSource {
+ public:
+  OnnxWeights(std::string name, OnnxNetwork network) : name_(std::move(name)), values_(std::move(network.tensors)) {
+    const ParameterLayout layout(network.graph);
+    for (const Parameter& parameter : layout.parameters)
+      tensors_.push_back({parameter.name(), DType::F32, parameter.spec.shape});
+  }
+
+  const std::string& name() const override { return name_; }
+  const std::vector<TensorInfo>& tensors() const override { return tensors_; }
+
+  void read(const TensorInfo& tensor, std::span<float> values) const override {
+    std::ranges::copy(values_.at(tensor.name), values.begin());
+  }
+
+ private:
+  std::string name_;
+  std::map<std::string, std::vector<float>> values_;
+  std::vector<TensorInfo> tensors_;
+};
+
+/// Adds a layer with no tensors, under a name that no other has.
+Layer& insert_layer(Graph& graph, size_t place, std::string name, const Op& op) {
+  while (std::ranges::count(graph.layers, name, &Layer::name) > 0) name += '_';
+  return *graph.layers.insert(graph.layers.begin() + static_cast<int64_t>(place), Layer{std::move(name), op});
+}
+
+void put_first(Graph& graph, const char* name, const Op& op, const Shape& input_shape) {
+  const std::string first = insert_layer(graph, 0, name, op).name;
+  for (Layer& layer : graph.layers) std::ranges::replace(layer.inputs, std::string(kInputName), first);
+  graph.input_shape = input_shape;
+}
+
+Shape without_ones(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+Shape sample_for(const OnnxFile& file, const Shape& data, bool takes_image_size) {
+  Shape sample = file.sample_shape();
+  if (takes_image_size && sample.size() == 3 && data.size() == 3) sample = {sample[0], 0, 0};
+  // An array of [channels, length] is stored as an image of one channel.
+  const bool lines_up = data.size() == sample.size() || (data.size() == sample.size() + 1 && data[0] == 1);
+  for (size_t axis = 0; axis < sample.size() && lines_up; ++axis) {
+    if (sample[axis] == 0) sample[axis] = data[axis + data.size() - sample.size()];
+  }
+  if (std::ranges::count(sample, 0) == 1) {
+    const auto open = std::ranges::find(sample, 0);
+    *open = 1;
+    *open = element_count(data) / element_count(sample);
+  }
+  // A picture with its sides or channels swapped has as many values, and would be scrambled.
+  const bool are_other_images = sample.size() == 3 && without_ones(sample).size() > 1 &&
+                                without_ones(data).size() > 1 && without_ones(sample) != without_ones(data);
+  if (element_count(sample) == element_count(data) && !are_other_images) return sample;
+  throw Error(fmt::format("{} takes samples of shape {}, but the data has {}", file.name(),
+                          open_shape_text(file.sample_shape()), shape_text(data)),
+              data.size() == 3 && sample.size() == 3 ? "add --image-size to resize arrays, or use data of that shape"
+                                                     : "use data of that shape, or another model");
+}
+
+void take_class_order(const OnnxFile& file, Targets& targets, HeadMismatch head_mismatch) {
+  const std::vector<std::string> classes = file.classes();
+  if (classes.empty() || targets.kind != TargetKind::Class) return;
+  if (std::ranges::count(match_names(targets.names, classes), -1) == 0) {
+    targets.names = classes;
+  } else if (head_mismatch == HeadMismatch::Refuse) {
+    throw Error(fmt::format("{} was trained to predict {}, but the data has {}", file.name(), list_text(classes),
+                            list_text(targets.names)),
+                "use data with the classes that the model was trained on");
+  }
+}
+
+void fit_outputs(const OnnxFile& file, Graph& graph, const Targets& targets, HeadMismatch head_mismatch) {
+  const int64_t outputs = infer_shapes(graph).back()[0];
+  if (outputs == targets.outputs()) return;
+  if (outputs == 1 && targets.kind == TargetKind::Class && targets.outputs() == 2) {
+    // The softmax of [0, z] is [1 - sigmoid(z), sigmoid(z)], so the loss is binary cross-entropy.
+    insert_layer(graph, graph.layers.size(), "two_classes", Pad{.before = {1}, .after = {0}});
+    note(fmt::format("{} has one output, which is taken as the log-odds of the second class, {}", file.name(),
+                     in_quotes(targets.names[1])));
+    return;
+  }
+  const std::string misfit =
+      fmt::format("{} has {}, but the data has {}", file.name(), count_text(outputs, "output"), targets.describe());
+  if (head_mismatch == HeadMismatch::Refuse)
+    throw Error(misfit, "use data with all of the model's classes or targets; `convoy train` can give it a new head");
+  if (!head_of(graph) || head_width(graph) != outputs)
+    throw Error(misfit, "end the network with a dense layer or a convolution whose outputs are the model's");
+  head_width(graph) = targets.outputs();
+}
+
+}  // namespace
+
+OnnxNetwork convert_for_input(const OnnxFile& file, const Shape& data_shape, bool takes_image_size, bool classifier) {
+  const Shape sample = sample_for(file, data_shape, takes_image_size);
+  OnnxNetwork network = file.convert(sample, classifier);
+  if (sample == data_shape) return network;
+
+  Graph& graph = network.graph;
+  // A row holds the values in the file's own order.
+  if (file.has_channels_last() && sample[0] > 1 && without_ones(data_shape).size() == 1)
+    put_first(graph, "channels_first", Transpose{.axes = {2, 0, 1}}, {sample[1], sample[2], sample[0]});
+  network.notices.push_back(
+      fmt::format("the data's samples, {}, are reshaped to {}", shape_text(data_shape), shape_text(graph.input_shape)));
+  put_first(graph, "reshape_input", Reshape{.shape = graph.input_shape}, data_shape);
+  return network;
+}
+
+FittedOnnx fit_onnx(const OnnxFile& file, Preprocessing& preprocessing, bool takes_image_size,
+                    HeadMismatch head_mismatch) {
+  Targets& targets = preprocessing.targets;
+  take_class_order(file, targets, head_mismatch);
+  OnnxNetwork network =
+      convert_for_input(file, preprocessing.network_shape(), takes_image_size, targets.kind == TargetKind::Class);
+  for (const std::string& notice : network.notices) note(fmt::format("{}: {}", file.name(), notice));
+  FittedOnnx fitted{network.graph};
+  fit_outputs(file, fitted.graph, targets, head_mismatch);
+  fitted.weights = std::make_unique<OnnxWeights>(file.name(), std::move(network));
+  return fitted;
+}
+
+}  // namespace convoy

@@ -1,0 +1,125 @@
+#!/usr/bin/env bats
+# ONNX models in train, eval and inspect. The ops are tested in tests/unit/run, and real exports in tests/pytorch.
+
+load fixtures
+
+# models COMMAND ARGUMENT...: see onnx_models.py.
+models() {
+  "$CONVOY_PYTHON" "$REPO/tests/cli/onnx_models.py" "$@"
+}
+
+# with_classes COUNT: makes the models, and the data set `data`.
+with_classes() {
+  [[ -e flat.onnx ]] || models make
+  convoy shard pixels.npy --label-file "$1.npy" --layout nchw --force -q -o data >/dev/null
+}
+
+# predicts MODEL: as NumPy does.
+predicts() {
+  succeeds convoy eval "$1.onnx" --normalize unit --data data --predictions found.csv --force
+  models probabilities found.csv "$1-logits.npy"
+}
+
+# gives_listed MODEL TOLERANCE NORMALIZE [INPUT]: a model in CONVOY_TEST_DATA gives its known outputs, and can be trained.
+gives_listed() {
+  [[ -n ${CONVOY_TEST_DATA:-} ]] || skip "CONVOY_TEST_DATA is not set"
+  local model=$CONVOY_TEST_DATA/onnx/$1
+  models probe "$CONVOY_TEST_DATA/onnx/${4:-$1}"
+  convoy shard probe.npy --regress-file listed.npy --force -q -o probe >/dev/null
+  succeeds convoy eval "$model" --normalize none --data probe --predictions found.csv --force
+  models numbers found.csv listed.npy "$2"
+
+  convoy shard lessons.npy --label-file digits.npy --force -q -o lessons >/dev/null
+  succeeds convoy train --model "$model" --normalize "$3" --data lessons --steps 150 --lr 0.005 --force -q -o learnt
+  succeeds convoy eval learnt --data lessons --json
+  holds '.accuracy >= 0.9'
+}
+
+@test "eval takes an ONNX model, reshapes images for it and drops its last softmax" {
+  with_classes 3
+  predicts flat
+  says 'flat.onnx: its last LogSoftmax is dropped'
+  says 'samples, \[3, 4, 4\], are reshaped to \[48\]'
+  succeeds mpi 2 convoy eval flat.onnx --normalize unit --data data --predictions found.csv --force
+  models probabilities found.csv flat-logits.npy
+}
+
+@test "a 1-D model takes an array of channels by length" {
+  models make
+  convoy shard signals.npy --label-file 3.npy -q -o data >/dev/null
+  predicts line
+}
+
+@test "a last sigmoid unit serves two classes, and an NHWC input takes our images" {
+  with_classes 2
+  predicts binary
+  says 'one output, which is taken as the log-odds of the second class, "1"'
+  succeeds convoy train --model binary.onnx --normalize unit --data data --steps 2 -o tuned
+  describes tuned/model.safetensors '[.tensors[] | [.name, .shape]] | sort == [["out/bias:0", [1]], ["out/kernel:0", [1, 48]]]'
+}
+
+@test "train makes a head of another size anew, even a convolution, and eval refuses it" {
+  with_classes 4
+  refuses 1 'squeeze.onnx has 3 outputs, but the data has 4 classes' convoy eval squeeze.onnx --normalize unit --data data
+  succeeds convoy train --model squeeze.onnx --normalize unit --data data --freeze '!top.*' --steps 2 -o tuned
+  says 'the head of squeeze.onnx, layer "top", .* made anew for 4 classes'
+  succeeds models unchanged squeeze.onnx tuned/model.safetensors
+  [[ $output == 'bn.bias bn.running_mean bn.running_var bn.weight stem.weight' ]]
+  describes tuned/model.safetensors 'any(.tensors[]; .name == "bn.num_batches_tracked")'
+
+  with_classes 2
+  succeeds convoy train --model squeeze.onnx --init tuned --data data --steps 1 -o again
+}
+
+@test "image files get the model's size, unless it is left open or --image-size gives another" {
+  models make
+  convoy shard photos -q -o data >/dev/null
+  succeeds convoy train --model squeeze.onnx --normalize imagenet --data data --steps 1 -o own
+  describes own/model.safetensors '.input_shape == [3, 4, 4]'
+  succeeds convoy train --model squeeze.onnx --normalize unit --image-size 6 --data data --steps 1 -o larger
+  describes larger/model.safetensors '.input_shape == [3, 6, 6]'
+  refuses 2 'images of mixed sizes' convoy eval open.onnx --normalize unit --data data
+  succeeds convoy eval open.onnx --normalize unit --image-size 5x7 --data data
+}
+
+@test "a model from export-onnx brings its scaling and its classes" {
+  convoy export-onnx run -q -o run.onnx >/dev/null
+  local loss
+  loss=$(convoy eval run --data val --json -q | jq .loss)
+  succeeds convoy eval run.onnx --data val --json
+  holds "(.loss - $loss | fabs) < 1e-5"
+}
+
+@test "inspect describes an ONNX model" {
+  models make
+  describes binary.onnx '.kind == "onnx" and .input_shape == [3, 4, 4] and .channels_last and .parameters == 49'
+  describes open.onnx '.input_shape == [3, null, null] and .outputs == 3 and .opset == 13'
+  succeeds convoy inspect squeeze.onnx
+  [[ $output == *stem*'conv 3x3'*bn*batch_norm* ]]
+}
+
+@test "a model that cannot be used gets one error, and nothing is written" {
+  with_classes 3
+  head -c 300 flat.onnx >cut.onnx
+  local train=(convoy train --data data --normalize unit -o tuned)
+  refuses 1 'odd.onnx: .*Hardmax \(1 node, "y"\); Softplus \(2 nodes, such as "a"\)' "${train[@]}" --model odd.onnx
+  refuses 1 'cut.onnx: it is cut short' "${train[@]}" --model cut.onnx
+  refuses 1 'absent.onnx' "${train[@]}" --model absent.onnx
+  refuses 2 'flat.onnx is an ONNX model' "${train[@]}" --model linear --init flat.onnx
+  refuses 2 'flat.onnx does not say how its inputs were scaled' convoy eval flat.onnx --data data
+  refuses 1 'flat.onnx takes samples of shape \[48\], but the data has \[6\]' convoy eval flat.onnx --normalize none --data rows
+}
+
+@test "mnist-8, from CNTK, gives its stored outputs and can be trained" {
+  for case in 0 1 2; do gives_listed mnist-8/mnist-8.onnx 0.005 none "mnist-8/test_data_set_$case/input_0.pb"; done
+}
+
+@test "the exports of keras2onnx and tf2onnx give their listed outputs and can be trained" {
+  gives_listed keras/cnn_max_mninst2.onnx 0.0001 unit
+  gives_listed keras/traffic-classifier64.onnx 0.0001 none
+}
+
+@test "the exports of PyTorch 1.7 give their listed outputs and can be trained" {
+  gives_listed pytorch/pytorch.onnx 0.0001 unit
+  gives_listed pytorch/mnist.simplified.onnx 0.0001 unit
+}

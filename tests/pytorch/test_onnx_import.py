@@ -1,0 +1,231 @@
+"""Networks as PyTorch's two exporters write them, against ONNX Runtime and against PyTorch's own training."""
+
+import warnings
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import torch
+import torchvision
+from onnx import helper, numpy_helper
+from safetensors.torch import load_file
+from torch import nn
+from torch.nn import functional as F
+
+from tools import ToolTest
+
+CLASSES = 4
+
+
+class Medley(nn.Module):
+    """What exporters write in several nodes, or with arithmetic on shapes."""
+
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Conv2d(3, 12, 3, padding=1, padding_mode="reflect")
+        self.group_norm = nn.GroupNorm(3, 12)
+        self.layer_norm = nn.LayerNorm(12)
+        self.mix = nn.Linear(12, 12)
+        self.gain = nn.Parameter(torch.rand(12))
+        self.line = nn.Conv1d(12, 6, 3, dilation=2, groups=2)
+        self.prelu = nn.PReLU(6)
+        self.fc = nn.Linear(6, CLASSES)
+
+    def forward(self, x):
+        x = F.gelu(self.group_norm(F.hardswish(self.stem(x))))
+        mixed = F.gelu(self.mix(self.layer_norm(x.permute(0, 2, 3, 1))), approximate="tanh")
+        left, right = (x + (self.gain * mixed).permute(0, 3, 1, 2)).chunk(2, 1)
+        x = torch.cat([F.relu6(left), F.silu(right)], 1)
+        n, c, h, w = x.shape
+        x = x.view(n, 2, c // 2, h, w).transpose(1, 2).reshape(n, c, h, w)
+        x = x * F.hardsigmoid(x.mean((2, 3), keepdim=True)) * x.amax(1, keepdim=True).sigmoid()
+        x = F.max_pool2d(F.avg_pool2d(x, 3, 1, 1), 3, 2, ceil_mode=True)
+        x = self.prelu(self.line(x.flatten(2)))
+        return self.fc((x.softmax(2) * x).sum(2).view(x.size(0), -1))
+
+
+def random_layout_model(random):
+    """Transposes, reshapes and ops along random axes, which try the views that the importer keeps."""
+    nodes, constants = [], []
+    shape = [int(size) for size in random.choice([1, 2, 3, 5, 6], random.integers(1, 5))]
+    source = helper.make_tensor_value_info("0", onnx.TensorProto.FLOAT, ["n", *shape])
+
+    def add(op, *operands, **attributes):
+        names = [str(len(nodes))]
+        for operand in operands:
+            names.append(operand if isinstance(operand, str) else f"constant{len(constants)}")
+            if not isinstance(operand, str):
+                constants.append(numpy_helper.from_array(np.asarray(operand), names[-1]))
+        nodes.append(helper.make_node(op, names, [str(len(nodes) + 1)], **attributes))
+
+    def weights(*sizes):
+        return random.normal(size=sizes).astype("float32")
+
+    for _ in range(8):
+        axis, before = int(random.integers(len(shape))), str(len(nodes))
+        match random.integers(11):
+            case 0 | 1 | 2:
+                order = random.permutation(len(shape))
+                add("Transpose", perm=[0, *map(int, order + 1)])
+                shape = [shape[place] for place in order]
+            case 3:
+                shape = [
+                    int(size) for size in random.permutation([*shape[:axis][:2], np.prod(shape[min(axis, 2) :]), 1])
+                ]
+                add("Reshape", [0, *shape])
+            case 4:
+                add("Softmax", axis=axis + 1)
+                add("Add", before)
+            case 5:
+                add("ReduceMean", axes=[axis + 1])
+                add("Mul", before)
+            case 6:
+                add("Concat", before, axis=axis + 1)
+                add("Slice", [1], [shape[axis] + 2], [axis + 1])
+                shape[axis] = min(shape[axis] + 1, 2 * shape[axis] - 1)
+            case 7:
+                add("MatMul", weights(shape[-1], width := int(random.integers(1, 4))))
+                shape[-1] = width
+            case 8:
+                add("Add", weights(*(size if random.integers(2) else 1 for size in shape[axis:])))
+            case 9:
+                add("LayerNormalization", weights(*shape[axis:]), weights(*shape[axis:]), axis=axis + 1, epsilon=0.1)
+            case _:
+                add("BatchNormalization", *(1 + weights(shape[0]) ** 2 for _ in range(4)))
+    add("Flatten")
+    add("MatMul", weights(int(np.prod(shape)), CLASSES))
+    result = helper.make_tensor_value_info(str(len(nodes)), onnx.TensorProto.FLOAT, None)
+    graph = helper.make_graph(nodes, "random", [source], [result], constants)
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+
+
+class OnnxImportTest(ToolTest):
+    def setUp(self):
+        super().setUp()
+        torch.manual_seed(0)
+        torch.set_num_threads(1)
+        self.enterContext(warnings.catch_warnings(action="ignore"))
+        self.path = self.folder / "net.onnx"
+
+    def export(self, network, inputs, **options):
+        torch.onnx.export(network, (inputs,), self.path, input_names=["x"], verbose=False, **options)
+
+    def assert_matches_onnx_runtime(self, inputs, batch):
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        session = onnxruntime.InferenceSession(self.path, options)
+        name = session.get_inputs()[0].name
+        expected = np.concatenate(
+            [session.run(None, {name: part})[0] for part in np.split(inputs, len(inputs) // batch)]
+        )
+        self.shard("rows", inputs.reshape(len(inputs), -1), expected)
+        self.convoy("eval", self.path, "--normalize", "none", "--data", "rows", "--predictions", "found.csv", "--force")
+        found = pd.read_csv(self.folder / "found.csv").filter(like="prediction_").to_numpy()
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4 * np.abs(expected).max())
+        return expected
+
+    def check_torchvision(self, name, side=64):
+        network = torchvision.models.get_model(name, num_classes=CLASSES)
+        inputs = torch.randn(CLASSES, 3, side, side) + torch.randn(CLASSES, 3, 1, 1)
+        for module in network.modules():
+            if isinstance(module, nn.Conv2d | nn.Linear):
+                nn.init.kaiming_normal_(module.weight)
+            if isinstance(module, nn.BatchNorm2d):
+                nn.init.uniform_(module.weight, 0.5, 1)
+                module.momentum = 1.0
+            if getattr(module, "bias", None) is not None:
+                nn.init.uniform_(module.bias, 0, 0.5)
+        if any(isinstance(module, nn.BatchNorm2d) for module in network.modules()):
+            # This gives running statistics that fit the weights.
+            network(torch.cat([inputs, torch.randn(12, 3, side, side)]))
+        self.shard("images", inputs.numpy(), np.arange(CLASSES))
+        data = ("--normalize", "none", "--data", "images")
+        for dynamo in (False, True):
+            with self.subTest(dynamo=dynamo):
+                self.export(network.eval(), inputs[:1], dynamo=dynamo)
+                expected = self.assert_matches_onnx_runtime(inputs.numpy(), batch=1)
+                self.assertGreater(expected.std(0).max(), 0.01 * np.abs(expected).max(), "the outputs hardly vary")
+                before = self.convoy("eval", self.path, *data)["loss"]
+                steps = ("--optimizer", "sgd", "--lr", 1e-3, "--clip-norm", 1, "--steps", 4, "--batch-size", CLASSES)
+                self.convoy("train", "--model", self.path, *data, *steps, "--keep", 0, "-o", "run", "--force")
+                self.assertLess(self.convoy("eval", "run", "--data", "images")["loss"], before)
+
+    def test_vgg11(self):
+        self.check_torchvision("vgg11", side=224)  # PyTorch cannot export its adaptive pool for smaller images
+
+    def test_resnet18(self):
+        self.check_torchvision("resnet18")
+
+    def test_mobilenet_v2(self):
+        self.check_torchvision("mobilenet_v2")
+
+    def test_mobilenet_v3(self):
+        self.check_torchvision("mobilenet_v3_small")
+
+    def test_efficientnet_b0(self):
+        self.check_torchvision("efficientnet_b0")
+
+    def test_densenet121(self):
+        self.check_torchvision("densenet121")
+
+    def test_squeezenet(self):
+        self.check_torchvision("squeezenet1_1")
+
+    def test_composite_ops_become_single_layers_in_every_opset(self):
+        network, inputs = Medley().eval(), torch.randn(6, 3, 8, 8)
+        for norm in (network.group_norm, network.layer_norm):
+            nn.init.normal_(norm.weight)
+            nn.init.normal_(norm.bias)
+        exports = [{"dynamo": False, "opset_version": opset} for opset in (9, 13, 17)]
+        exports += [{"dynamo": False, "opset_version": 11, "dynamic_axes": {"x": {0: "n"}}}]
+        exports += [{"dynamo": False, "opset_version": 20, "do_constant_folding": False}]
+        exports += [
+            {"dynamo": True, "dynamic_shapes": ({0: "n"},)},
+            {"dynamo": True, "opset_version": 23},
+        ]
+        for options in exports:
+            with self.subTest(**options):
+                self.export(network, inputs[:2], **options)
+                self.assert_matches_onnx_runtime(inputs.numpy(), batch=2)
+                description = self.convoy("inspect", self.path)
+                for layer in ("hard_swish", "gelu", "gelu_tanh", "silu", "layer_norm", "group_norm"):
+                    self.assertIn(f" {layer} {{", description["graph"])
+                self.assertEqual(description["parameters"], sum(each.numel() for each in network.parameters()))
+
+    def test_an_export_for_training_trains_as_in_pytorch(self):
+        network = torchvision.models.ResNet(torchvision.models.resnet.BasicBlock, [1, 1, 1, 1], num_classes=CLASSES)
+        inputs, labels = torch.randn(8, 3, 64, 64), torch.arange(8) % CLASSES
+        start = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+        self.export(network, inputs, dynamo=False, training=torch.onnx.TrainingMode.TRAINING, do_constant_folding=False)
+        # Tracing has updated the running statistics, and the file has them as they then were.
+        stored = {
+            tensor.name: torch.tensor(numpy_helper.to_array(tensor))
+            for tensor in onnx.load(self.path).graph.initializer
+        }
+        network.load_state_dict(start | stored)
+        F.cross_entropy(network(inputs), labels).backward()
+        torch.optim.SGD(network.parameters(), lr=0.01).step()
+
+        self.shard("images", inputs.numpy(), labels.numpy())
+        step = ("--optimizer", "sgd", "--lr", 0.01, "--schedule", "constant", "--steps", 1, "--batch-size", 8)
+        self.convoy("train", "--model", self.path, "--normalize", "none", "--data", "images", *step, "-o", "run")
+        torch.testing.assert_close(
+            load_file(self.folder / "run/model.safetensors"), dict(network.state_dict()), rtol=0, atol=1e-4
+        )
+
+    def test_dropout_survives_an_export_for_training(self):
+        network = nn.Sequential(nn.Linear(5, 6), nn.Dropout(0.3), nn.Linear(6, CLASSES))
+        for options in ({"dynamo": False, "training": torch.onnx.TrainingMode.TRAINING}, {"dynamo": True}):
+            self.export(network.train(), torch.randn(2, 5), **options)
+            self.assertRegex(self.convoy("inspect", self.path)["graph"], r"dropout \{\s*rate: 0.3\s")
+
+    def test_random_layouts_match_onnx_runtime(self):
+        for seed in range(150):
+            with self.subTest(seed=seed):
+                random = np.random.default_rng(seed)
+                model = random_layout_model(random)
+                onnx.save(model, self.path)
+                sample = [size.dim_value for size in model.graph.input[0].type.tensor_type.shape.dim[1:]]
+                self.assert_matches_onnx_runtime(random.normal(size=(3, *sample)).astype("float32"), batch=3)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "model/onnx_import/onnx_fitting.h"
+#include "onnx.pb.h"
+#include "run/executor.h"
+#include "support/temp_folder.h"
+
+namespace convoy {
+
+inline OnnxFile open_onnx(const TempFolder& folder, std::string_view content) {
+  std::filesystem::remove(folder / "net.onnx");  // ext4 would flush a file that is overwritten
+  return OnnxFile(put_file(folder / "net.onnx", content));
+}
+
+inline OnnxFile open_onnx(const TempFolder& folder, const onnx::Model& model) {
+  return open_onnx(folder, model.SerializeAsString());
+}
+
+/// The outputs on the cpu device, for samples whose values are rows in the order that the file has them in.
+inline std::vector<float> run_onnx(const OnnxFile& file, const std::vector<float>& inputs, int64_t samples,
+                                   bool classifier = false) {
+  const OnnxNetwork network = convert_for_input(file, {std::ssize(inputs) / samples}, false, classifier);
+  const ParameterLayout layout(network.graph);
+  std::vector<float> weights(layout.size);
+  for (const Parameter& parameter : layout.parameters)
+    std::ranges::copy(network.tensors.at(parameter.name()), weights.begin() + parameter.place.begin);
+
+  const WorkSplit split{.micro_batch = samples};
+  const std::unique_ptr<Device> device = make_device(DeviceKind::Cpu);
+  Workshop workshop(*device, split, false, weights);
+  Executor executor(workshop, make_plan(network.graph, {}, {}), split, {samples});
+  const Batch batch{{0, samples}, inputs, std::vector<float>(samples)};
+  for (const Segment& segment : executor.plan().segments) executor.run(segment, batch, {});
+  return {executor.outputs().begin(), executor.outputs().end()};
+}
+
+}  // namespace convoy
