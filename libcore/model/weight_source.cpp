@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/console.h"
 #include "base/text.h"
@@ -31,8 +32,10 @@ std::string wrapper_prefix(const std::vector<TensorInfo>& tensors, const Graph& 
 
 class FileWeights final : public WeightSource {
  public:
+  explicit FileWeights(const SafetensorsFile& file) : file_(file), tensors_(file.tensors()) {}
+
   FileWeights(SafetensorsFile file, std::string prefix)
-      : file_(std::move(file)), prefix_(std::move(prefix)), tensors_(file_.tensors()) {
+      : owned_(std::move(file)), file_(*owned_), prefix_(std::move(prefix)), tensors_(file_.tensors()) {
     for (TensorInfo& tensor : tensors_) tensor.name.erase(0, prefix_.size());
   }
 
@@ -43,8 +46,14 @@ class FileWeights final : public WeightSource {
     decode_values(tensor.dtype, file_.read(prefix_ + tensor.name).data(), values);
   }
 
+  int64_t read_count(const TensorInfo& tensor) const override {
+    if (tensor.dtype != DType::I64 || element_count(tensor.shape) != 1) return 0;
+    return std::clamp<int64_t>(load<int64_t>(file_.read(prefix_ + tensor.name).data()), 0, kMaxElements);
+  }
+
  private:
-  SafetensorsFile file_;
+  std::optional<SafetensorsFile> owned_;
+  const SafetensorsFile& file_;
   std::string prefix_;
   std::vector<TensorInfo> tensors_;
 };
@@ -55,6 +64,8 @@ const TensorInfo* WeightSource::find(const std::string& tensor_name) const {
   const auto found = std::ranges::find(tensors(), tensor_name, &TensorInfo::name);
   return found == tensors().end() ? nullptr : &*found;
 }
+
+std::unique_ptr<WeightSource> weights_in(const SafetensorsFile& file) { return std::make_unique<FileWeights>(file); }
 
 std::unique_ptr<WeightSource> weights_in(SafetensorsFile file, const Graph& graph) {
   std::string prefix = wrapper_prefix(file.tensors(), graph);

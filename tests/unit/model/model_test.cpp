@@ -111,7 +111,7 @@ TEST_F(Models, WeightsMustFitTheirGraphAndBeFinite) {
   };
   EXPECT_TRUE(fails_with("no use for 2.weight, 2.bias", [&] { read_as("linear"); }));
   EXPECT_TRUE(fails_with("lacks 4.weight, 4.bias", [&] { read_as("mlp:5,3"); }));
-  EXPECT_TRUE(fails_with("\"0.weight\" is float32 [5, 4]", [&] { read_as("mlp:6"); }));
+  EXPECT_TRUE(fails_with("0.weight ([5, 4], not [6, 4])", [&] { read_as("mlp:6"); }));
   base.weights[0] = NAN;
   EXPECT_TRUE(fails_with("not finite", [&] { read_as(kSmallNetwork); }));
 }
