@@ -29,3 +29,9 @@ load fixtures
     paste -d, "$kind.csv" "$golden/$kind.csv" | awk -F, 'NR > 1 && ($4 - $9) ^ 2 > 1e-10 { exit 1 }'
   done
 }
+
+@test "a model of format 1 with branches and norms gives the recorded score" {
+  cd "$REPO/tests/golden/v1"
+  succeeds convoy eval branches.safetensors --data data.shard --json
+  holds "[., $(cat branches-score.json)] | .[0].confusion == .[1].confusion and (.[0].loss - .[1].loss | fabs) < 1e-5"
+}

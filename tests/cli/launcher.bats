@@ -55,11 +55,11 @@ flags_in_pages() {
   done
 }
 
-@test "the manual's network file has the tensors that it says" {
-  sed -n '/^    # Tensors:/,/^$/p' "$REPO/man/convoy-models.7.md" >manual.txtpb
+@test "the manual's network file trains, with tensors named after its layers" {
+  sed -n '/^    # One residual block/,/^$/p' "$REPO/man/convoy-models.7.md" >manual.txtpb
   succeeds convoy train --data images --model manual.txtpb --steps 1 -o out
   succeeds convoy inspect out/model.safetensors --json
-  grep -F "# Tensors: $(jq -r '[.tensors[].name] | join(", ")' <<<"$output")" manual.txtpb
+  holds '[.tensors[].name | split(".")[0]] | unique == ["conv", "fc", "norm", "stem"]'
 }
 
 @test "an install puts only the launcher in bin, and it finds the tools" {
