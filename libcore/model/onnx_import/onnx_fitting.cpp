@@ -50,6 +50,14 @@ Shape without_ones(Shape shape) {
   return shape;
 }
 
+/// An image of another size, or anything with its axes swapped, can have as many values as the model takes.
+bool would_scramble(const Shape& data, const Shape& sample) {
+  const Shape given = without_ones(data);
+  const Shape needed = without_ones(sample);
+  if (given == needed || given.size() < 2 || needed.size() < 2) return false;
+  return sample.size() == 3 || std::ranges::is_permutation(given, needed);
+}
+
 Shape sample_for(const OnnxFile& file, const Shape& data, bool takes_image_size) {
   Shape sample = file.sample_shape();
   if (takes_image_size && sample.size() == 3 && data.size() == 3) sample = {sample[0], 0, 0};
@@ -63,10 +71,7 @@ Shape sample_for(const OnnxFile& file, const Shape& data, bool takes_image_size)
     *open = 1;
     *open = element_count(data) / element_count(sample);
   }
-  // A picture with its sides or channels swapped has as many values, and would be scrambled.
-  const bool are_other_images = sample.size() == 3 && without_ones(sample).size() > 1 &&
-                                without_ones(data).size() > 1 && without_ones(sample) != without_ones(data);
-  if (element_count(sample) == element_count(data) && !are_other_images) return sample;
+  if (element_count(sample) == element_count(data) && !would_scramble(data, sample)) return sample;
   throw Error(fmt::format("{} takes samples of shape {}, but the data has {}", file.name(),
                           open_shape_text(file.sample_shape()), shape_text(data)),
               data.size() == 3 && sample.size() == 3 ? "add --image-size to resize arrays, or use data of that shape"

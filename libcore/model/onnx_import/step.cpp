@@ -97,10 +97,9 @@ const Array& Step::constant(size_t input) const {
 const Array& Step::weights(size_t input) const {
   const Array& array = constant(input);
   if (array.size() == 0) throw Error("a tensor is empty");
-  if (array.origin.empty()) {
-    budget().spend(array.size());
-    for (int64_t i = 0; i < array.size() && array.stored_as == DType::F64; ++i) plain_number(array, i);
-  }
+  budget().spend(array.size());  // for the time that rules take to look through it
+  const bool was_computed = array.origin.empty() && array.stored_as == DType::F64;
+  for (int64_t i = 0; was_computed && i < array.size(); ++i) plain_number(array, i);
   return array;
 }
 

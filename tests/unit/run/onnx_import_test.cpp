@@ -141,6 +141,18 @@ TEST(OnnxImport, ABakedBatchSizeDoesNotBind) {
   EXPECT_EQ(run_onnx(net.open(), values, 3), values);
 }
 
+TEST(OnnxImport, DataIsReshapedUnlessThatWouldScrambleIt) {
+  const auto first_layer = [](const Shape& input, const Shape& data) {
+    Builder net(input);
+    return convert_for_input(net.node("y Relu x").open(), data, false, false).graph.layers[0].name;
+  };
+  EXPECT_EQ(first_layer({1, 3, 8, 6}, {3, 8, 6}), "relu_1");
+  EXPECT_EQ(first_layer({1, 3, 8, 6}, {144}), "reshape_input");
+  EXPECT_EQ(first_layer({1, 2, 0}, {1, 2, 9}), "reshape_input");
+  EXPECT_TRUE(fails_with("takes samples of shape [3, 8, 6]", [&] { first_layer({1, 3, 8, 6}, {3, 4, 12}); }));
+  EXPECT_TRUE(fails_with("takes samples of shape [2, 9]", [&] { first_layer({1, 2, 9}, {1, 9, 2}); }));
+}
+
 TEST(OnnxImport, WhatMixesSamplesIsRefused) {
   for (const int64_t batch : {0, 4}) {
     for (const char* line : {"y Reshape x halves", "y Reshape x pairs", "y Transpose x", "y ReduceMean x",
