@@ -61,7 +61,8 @@ void check_unlabelled_use(const EvalOptions& options, const Dataset& data) {
   if (is_onnx_path(options.model)) {
     throw Error(
         fmt::format("{} has no labels, and an ONNX model takes the classes or targets from the data", data.name()),
-        "make a convoy model of it first, on data with labels: `convoy train --model FILE --lr 0 --steps 1`");
+        "make a convoy model of it first, on data with labels: `convoy train --model FILE --lr 0 --steps 1`, with "
+        "--freeze for any batch norms");
   }
   if (options.network) {
     throw Error(fmt::format("{} has no labels, and --model takes the classes or targets from the data", data.name()),

@@ -73,6 +73,13 @@ void give_image(const Step& step, ValueId value) {
   step.give(Flow::plain(value, with_rank(sample, sample.size() + 1)));
 }
 
+/// An exporter may compute zeros for a convolution that has none.
+bool has_bias(const Step& step) {
+  if (!step.has_input(2)) return false;
+  const Array& bias = step.weights(2);
+  return !bias.origin.empty() || !bias.is_uniform() || bias.at(0) != 0;
+}
+
 void convert_conv(const Step& step) {
   const Array& weight = step.weights(1);
   const Shape kernel = sizes_along(weight.shape, axes_between(2, weight.shape.size()));
@@ -80,7 +87,7 @@ void convert_conv(const Step& step) {
   const ValueId input = image_layer(step, kernel.size());
   const Conv conv{.channels = weight.shape[0],
                   .window = read_window(step, kernel, step.draft()[input].output),
-                  .bias = step.has_input(2),
+                  .bias = has_bias(step),
                   .groups = step.integer("group", 1)};
   std::map<Role, Array> tensors{{Role::Weight, weight}};
   if (conv.bias) tensors.emplace(Role::Bias, step.weights(2));
