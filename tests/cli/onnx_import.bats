@@ -20,7 +20,7 @@ predicts() {
   models probabilities found.csv "$1-logits.npy"
 }
 
-# gives_listed MODEL TOLERANCE NORMALIZE [INPUT]: a model in CONVOY_TEST_DATA gives its known outputs, and can be trained.
+# gives_listed MODEL TOLERANCE NORMALIZE [INPUT]: a model in CONVOY_TEST_DATA gives its known outputs, and learns.
 gives_listed() {
   [[ -n ${CONVOY_TEST_DATA:-} ]] || skip "CONVOY_TEST_DATA is not set"
   local model=$CONVOY_TEST_DATA/onnx/$1
@@ -55,12 +55,14 @@ gives_listed() {
   predicts binary
   says 'one output, which is taken as the log-odds of the second class, "1"'
   succeeds convoy train --model binary.onnx --normalize unit --data data --steps 2 -o tuned
-  describes tuned/model.safetensors '[.tensors[] | [.name, .shape]] | sort == [["out/bias:0", [1]], ["out/kernel:0", [1, 48]]]'
+  describes tuned/model.safetensors \
+    '[.tensors[] | [.name, .shape]] | sort == [["out/bias:0", [1]], ["out/kernel:0", [1, 48]]]'
 }
 
 @test "train makes a head of another size anew, even a convolution, and eval refuses it" {
   with_classes 4
-  refuses 1 'squeeze.onnx has 3 outputs, but the data has 4 classes' convoy eval squeeze.onnx --normalize unit --data data
+  refuses 1 'squeeze.onnx has 3 outputs, but the data has 4 classes' \
+    convoy eval squeeze.onnx --normalize unit --data data
   succeeds convoy train --model squeeze.onnx --normalize unit --data data --freeze '!top.*' --steps 2 -o tuned
   says 'the head of squeeze.onnx, layer "top", .* made anew for 4 classes'
   succeeds models unchanged squeeze.onnx tuned/model.safetensors
@@ -107,7 +109,8 @@ gives_listed() {
   refuses 1 'absent.onnx' "${train[@]}" --model absent.onnx
   refuses 2 'flat.onnx is an ONNX model' "${train[@]}" --model linear --init flat.onnx
   refuses 2 'flat.onnx does not say how its inputs were scaled' convoy eval flat.onnx --data data
-  refuses 1 'flat.onnx takes samples of shape \[48\], but the data has \[6\]' convoy eval flat.onnx --normalize none --data rows
+  refuses 1 'flat.onnx takes samples of shape \[48\], but the data has \[6\]' \
+    convoy eval flat.onnx --normalize none --data rows
 }
 
 @test "mnist-8, from CNTK, gives its stored outputs and can be trained" {
