@@ -95,6 +95,7 @@ StepResult Trainer::take_step(int64_t step, Communicator& ranks) {
                                         std::isfinite(result.loss_sum) ? "gradient" : "loss", step_text(step)),
                             kDivergedHint));
   }
+  if (plan_.rule.rate == 0) return result;  // batch norms keep their statistics too
   UpdateRule rule = rule_at(step);
   // A weighted mean divides by the sum of the weights, which no rank knew while it made its gradient.
   rule.gradient_scale = result.weight_sum > 0 ? static_cast<double>(batch_size) / result.weight_sum : 0;

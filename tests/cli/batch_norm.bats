@@ -34,6 +34,19 @@ END
   cmp again/model.safetensors alone-11/model.safetensors
 }
 
+@test "--lr 0 makes a model of plain weights as they are, with their statistics, as eval advises" {
+  make_network
+  succeeds convoy train "${RECIPE[@]}" -o first
+  tuning plain first/model.safetensors plain.safetensors
+  succeeds convoy shard images.npy -o new
+  refuses 1 "has no labels" convoy eval plain.safetensors --model residual.txtpb --normalize auto --data new --predictions -
+  says "hint: .*train --model NETWORK --init FILE --lr 0 --steps 1"
+  succeeds mpi 2 convoy train --data images --model residual.txtpb --init plain.safetensors --normalize auto \
+    --optimizer adamw --lr 0 --steps 1 -o second
+  tuning plain second/model.safetensors again.safetensors
+  cmp plain.safetensors again.safetensors
+}
+
 @test "a larger batch needs no more memory" {
   succeeds convoy train --data images --model resnet20 --batch-size 32 --threads 1 --dry-run --json
   small=$(jq .memory_bytes <<<"$output")
