@@ -9,7 +9,7 @@
 
 namespace convoy {
 
-/// The same on every rank, but for `failure`.
+/// The same on every rank, but for `failure` and the rounding of `gradient_squares`.
 struct StepResult {
   double loss_sum = 0;    ///< over the global batch, with the class weights
   double weight_sum = 0;  ///< of its samples' class weights; without any, its size

@@ -96,6 +96,8 @@ StepResult Trainer::take_step(int64_t step, Communicator& ranks) {
                             kDivergedHint));
   }
   if (plan_.rule.rate == 0) return result;  // batch norms keep their statistics too
+  // The norm's last digits depend on a rank's workers and processor, and the weights must not.
+  if (plan_.clip_norm > 0) ranks.broadcast(std::as_writable_bytes(std::span(&result.gradient_squares, 1)));
   UpdateRule rule = rule_at(step);
   // A weighted mean divides by the sum of the weights, which no rank knew while it made its gradient.
   rule.gradient_scale = result.weight_sum > 0 ? static_cast<double>(batch_size) / result.weight_sum : 0;

@@ -34,6 +34,14 @@ END
   cmp again/model.safetensors alone-11/model.safetensors
 }
 
+@test "ranks with different numbers of threads keep the same weights, even when they clip" {
+  make_network
+  train=(convoy train "${RECIPE[@]}" --bn-group 5 --clip-norm 0.01 --lr 1)
+  succeeds "${train[@]}" --threads 1 -o alone
+  succeeds mpi 1 "${train[@]}" --threads 1 -o mixed : -np 2 "${train[@]}" --threads 3 -o mixed
+  check close mixed/model.safetensors alone/model.safetensors
+}
+
 @test "--lr 0 makes a model of plain weights as they are, with their statistics, as eval advises" {
   make_network
   succeeds convoy train "${RECIPE[@]}" -o first
