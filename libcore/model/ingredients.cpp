@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <strings.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "graph/graph_text.h"
@@ -35,12 +37,22 @@ void check_network_exists(const std::string& network) {
                     meant ? fmt::format("did you mean {}?", *meant) : "the presets are " + list_text(preset_names()));
 }
 
+/// Like a preset's, its head then takes its width from the data.
+Graph with_open_head(Graph graph) {
+  if (head_of(graph) && Shape{head_width(graph)} == infer_shapes(graph).back()) head_width(graph) = 0;
+  return graph;
+}
+
 void take_weights(SafetensorsFile file, Ingredients& found) {
   found.earlier = read_model_info(file);
   found.weights = weights_in(std::move(file), found.graph);
 }
 
 }  // namespace
+
+bool brings_weights(const std::string& network) {
+  return std::ranges::count(preset_names(), split(network, ':')[0]) == 0 && !is_graph_file(network);
+}
 
 Ingredients gather_ingredients(const std::string& network, const std::optional<Path>& weights,
                                const Shape& data_shape) {
@@ -54,7 +66,7 @@ Ingredients gather_ingredients(const std::string& network, const std::optional<P
   } else {
     check_network_exists(network);
     SafetensorsFile file(model_at(network));
-    found.graph = read_model(file).info.graph;
+    found.graph = with_open_head(read_model(file).info.graph);
     take_weights(std::move(file), found);
   }
   if (weights && is_onnx_path(*weights)) {

@@ -18,6 +18,9 @@ struct Ingredients {
   std::optional<OnnxFile> onnx;  ///< gives the graph, and the weights if there are no others, once it is fitted
 };
 
+/// Whether a value of --model is a file with weights, and not a preset or a network file.
+bool brings_weights(const std::string& network);
+
 /// Opens the values of --model and --init, for samples of `data_shape`. Weights from the latter come first.
 Ingredients gather_ingredients(const std::string& network, const std::optional<Path>& weights, const Shape& data_shape);
 

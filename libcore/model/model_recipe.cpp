@@ -53,6 +53,8 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
   if (recipe.is_partial && !found.weights && !found.onnx)
     throw usage_error("--init-partial needs --init", "name the weights to start from");
   info.preprocessing = choose_preprocessing(recipe, found, data);
+  // A model file's input shape is only that of its last training.
+  if (recipe.images.size && brings_weights(recipe.network)) found.graph.input_shape.clear();
   if (found.onnx) take_onnx(found, recipe, info.preprocessing, head_mismatch);
   try {
     info.graph = fit_graph(found.graph, info.preprocessing.network_shape(), info.preprocessing.targets.outputs());

@@ -6,9 +6,8 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
-#include "base/text.h"
 #include "data/image/augmentation.h"
-#include "graph/presets.h"
+#include "model/ingredients.h"
 #include "model/run_files.h"
 #include "train/schedule.h"
 #include "train/timetable.h"
@@ -17,8 +16,7 @@ namespace convoy {
 namespace {
 
 void check_start_survives(const ModelRecipe& model, const Path& run) {
-  const bool is_preset = std::ranges::count(preset_names(), split(model.network, ':')[0]) > 0;
-  for (const Path& start : {is_preset ? Path() : Path(model.network), model.weights.value_or("")}) {
+  for (const Path& start : {brings_weights(model.network) ? Path(model.network) : Path(), model.weights.value_or("")}) {
     std::error_code absent;
     const Path folder = is_run_file_name(start.filename().string()) ? start.parent_path() / "." : start;
     if (!std::filesystem::equivalent(folder, run, absent)) continue;

@@ -82,6 +82,20 @@ scores_as() {
   refuses 2 '--mean and --std go with --model' convoy eval run --data val --mean 0 --std 1
 }
 
+@test "a model given as --model takes other targets and another image size, as with --init" {
+  succeeds convoy train --data rows --model mlp:4 --steps 1 -o first
+  succeeds convoy train --data numbers --model first "${STILL[@]}" -o second
+  says 'layer "2".* made anew'
+  tuning shared {first,second}/model.safetensors 0.weight 0.bias
+  echo 'layer { conv { channels: 2 kernel: 3 } } layer { global_avg_pool {} } layer { flatten {} } layer { dense {} }' >net.txtpb
+  succeeds convoy train --data images --model net.txtpb --steps 1 -o small
+  succeeds convoy train --data images --model small --image-size 12 "${STILL[@]}" -o large
+  describes large/model.safetensors '.input_shape == [1, 12, 12]'
+  tuning shared {small,large}/model.safetensors {0,3}.{weight,bias}
+  succeeds convoy train --data images --model cnn --steps 1 -o fixed
+  refuses 1 'another shape for 7.weight' convoy train --data images --model fixed --image-size 12 -o out
+}
+
 @test "--init-partial takes what matches, draws the rest and lists it" {
   succeeds convoy train --data rows --model mlp:8,9,10 --seed 1 "${STILL[@]}" -o deep
   succeeds convoy train --data rows --model mlp:8,5 "${STILL[@]}" -o fresh
