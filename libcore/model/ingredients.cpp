@@ -34,7 +34,8 @@ void check_network_exists(const std::string& network) {
   if (looks_like_path || std::filesystem::exists(network)) return;
   const std::optional<std::string> meant = closest_word(split(network, ':')[0], preset_names());
   throw usage_error(fmt::format("--model {} is neither a preset nor a file", in_quotes(network)),
-                    meant ? fmt::format("did you mean {}?", *meant) : "the presets are " + list_text(preset_names()));
+                    fmt::format("{} presets are {}", meant ? fmt::format("did you mean {}? The", *meant) : "the",
+                                list_text(preset_names())));
 }
 
 /// Like a preset's, its head then takes its width from the data.

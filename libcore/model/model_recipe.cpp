@@ -61,6 +61,8 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
   } catch (const Error& error) {
     throw error.at(fmt::format("the model {} does not fit {}", recipe.network, data.name()));
   }
+  if (info.loss.is_for_classes() && std::holds_alternative<Softmax>(info.graph.layers.back().op))
+    warn(fmt::format("{} ends with a softmax, and the loss applies one more; remove that layer", recipe.network));
 
   const ParameterLayout layout(info.graph);
   if (layout.count == 0)

@@ -35,7 +35,7 @@ std::set<std::string> choose_frozen(const std::vector<std::string>& patterns, co
     const auto matches = [&](const std::string& tensor) { return names_tensor(pattern, tensor); };
     if (std::ranges::none_of(tensors, matches)) {
       throw usage_error(fmt::format("--freeze {} matches no tensor that is trained", in_quotes(pattern)),
-                        "quote the pattern, so that the shell leaves it alone; the tensors are " + list_text(tensors));
+                        "put each pattern in quotes of its own; the tensors are " + list_text(tensors));
     }
     std::set<std::string>& chosen = is_exception(pattern) ? excepted : frozen;
     std::ranges::copy_if(tensors, std::inserter(chosen, chosen.end()), matches);

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
+#include "model/ingredients.h"
 #include "model/run_files.h"
 #include "run/metrics_report.h"
 #include "run/shared_inputs.h"
@@ -22,8 +23,10 @@ namespace {
 // At the default rate, a small network on a small table needs about this many.
 constexpr int64_t kFewestUsefulSteps = 500;
 
-void note_few_steps(const TrainOptions& options, const Timetable& timetable) {
-  if (timetable.steps() >= kFewestUsefulSteps || options.model.weights) return;
+void advise_on_fresh_weights(const TrainOptions& options, const Timetable& timetable) {
+  if (options.model.weights || brings_weights(options.model.network)) return;
+  if (!options.freeze.empty()) warn("without --init, the tensors that --freeze keeps are random");
+  if (timetable.steps() >= kFewestUsefulSteps) return;
   const std::string more = options.steps
                                ? fmt::format("--steps {}", kFewestUsefulSteps)
                                : fmt::format("--epochs {}", ceil_div(kFewestUsefulSteps, timetable.steps_per_epoch()));
@@ -123,7 +126,7 @@ Outcome train_model(const TrainOptions& options, const std::string& config, Comm
     trainer.emplace(plan, model, *device, *sync, placement.has_own_cores, !options.no_shuffle);
   });
   announce(plan, model, *device, placement);
-  note_few_steps(options, plan.timetable);
+  advise_on_fresh_weights(options, plan.timetable);
   const TrainingResult result = trainer->train(ranks, recorder ? &*recorder : nullptr);
   if (val && !result.best_score) {
     warn(fmt::format("{} is undefined on {}, so no model is the best; choose another --monitor",
