@@ -59,8 +59,20 @@ WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int6
 }
 
 int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split) {
-  return 4 * (element_count({split.largest_round(), plan.arena_values}) +
-              split.workers * (plan.gradient_values + plan.discarded_values));
+  // Convolutions read packed copies of their weights, and make a weight's gradient in scratch first.
+  int64_t packed = 0;
+  int64_t scratch = 0;
+  for (const Call& call : plan.calls) {
+    if (!std::holds_alternative<Conv>(call.op)) continue;
+    const int64_t weights = value_count(call.op, call.input, Role::Weight, call.other);
+    if (call.pass == Pass::BackwardWeights) {
+      scratch = std::max(scratch, weights);
+    } else {
+      packed += weights;
+    }
+  }
+  return 4 * (element_count({split.largest_round(), plan.arena_values}) + packed +
+              split.workers * (plan.gradient_values + plan.discarded_values + scratch));
 }
 
 }  // namespace convoy

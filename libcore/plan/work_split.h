@@ -38,7 +38,7 @@ int64_t preferred_micro_batch(const Plan& plan);
 /// Adds to `workers` the micro-batch, of at most `most`, and the lanes for a round's share of up to `share` samples.
 WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int64_t> most);
 
-/// The activations and gradients of all the workers.
+/// The activations and gradients of all the workers, and an estimate of what their kernels keep.
 int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split);
 
 }  // namespace convoy

@@ -70,7 +70,8 @@ void check_memory(int64_t bytes, const Placement& placement) {
   if (bytes <= memory_limit() / placement.ranks_on_host) return;
   throw Error(fmt::format("this needs {} for each rank, and {} has {} for {}", bytes_text(bytes), host_name(),
                           bytes_text(memory_limit()), count_text(placement.ranks_on_host, "rank")),
-              "lower --micro-batch, --bn-group or --threads, run fewer ranks on a host, or ask for more memory");
+              "lower --threads, --micro-batch or, to train batch norms, --bn-group; run fewer ranks on a host; or ask "
+              "for more memory");
 }
 
 }  // namespace convoy

@@ -144,8 +144,8 @@ Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, cons
        {"each rank", fmt::format("{} of {}, in micro-batches of {}, {} at a time", count_text(split.workers, "worker"),
                                  count_text(split.threads_per_worker, "thread"), split.micro_batch,
                                  count_text(plan.shares().back(), "sample"))},
-       {"memory", fmt::format("{} a rank, of which the workers' activations and gradients are {}",
-                              bytes_text(plan.memory_bytes()), bytes_text(worker_memory_bytes(plan.plan, split)))}},
+       {"memory", fmt::format("{} a rank, of which the workers take {}", bytes_text(plan.memory_bytes()),
+                              bytes_text(worker_memory_bytes(plan.plan, split)))}},
       "l");
 
   Json layers = Json::array();

@@ -28,7 +28,7 @@ struct TrainingPlan {
   /// Those that are not frozen.
   int64_t trained_parameters() const;
 
-  /// All that this rank will allocate, but for the kernels' scratch memory and packed weights.
+  /// What this rank will allocate, without the program itself.
   int64_t memory_bytes() const;
 
   const Dataset& data;

@@ -62,6 +62,14 @@ END
   holds ".memory_bytes == $small"
 }
 
+@test "the memory that --dry-run gives is most of what a ResNet takes" {
+  train=(convoy train --data images --val images --model resnet18 --threads 1 --steps 1 --json)
+  succeeds "${train[@]}" --dry-run
+  planned=$(jq '.memory_bytes / 1048576' <<<"$output")
+  succeeds "${train[@]}" -o out
+  holds "$planned > 0.75 * .peak_rss_mb"
+}
+
 @test "frozen layers cost no backward pass and no traffic, and a config file repeats the choice" {
   make_network
   succeeds convoy train "${RECIPE[@]}" --freeze '!fc.*' --dry-run --json
