@@ -32,7 +32,7 @@ int main(int argc, char** argv) {
   command.group("Model");
   command
       .option("--model", options.model.network, name_or_path("MODEL", preset_names()),
-              "linear, mlp:WIDTHS:ACTIVATION, cnn, a .txtpb or .onnx file, or a model file")
+              "A preset such as mlp:64,64, cnn or resnet18; a .txtpb, .onnx or model file")
       .required();
   command.option("--init", options.model.weights, path("FILE"), "Start from the weights in a safetensors file");
   command.flag("--init-partial", options.model.is_partial, "Take the tensors that match, and draw the others");
