@@ -10,6 +10,7 @@
 #include "graph/graph_text.h"
 #include "graph/presets.h"
 #include "model/model_file.h"
+#include "model/onnx_import/onnx_fitting.h"
 #include "model/run_files.h"
 
 namespace convoy {
@@ -47,6 +48,18 @@ Graph with_open_head(Graph graph) {
 void take_weights(SafetensorsFile file, Ingredients& found) {
   found.earlier = read_model_info(file);
   found.weights = weights_in(std::move(file), found.graph);
+  found.is_export = false;
+}
+
+void take_onnx_file(OnnxFile file, Ingredients& found) {
+  found.earlier = file.origin();
+  if (!found.earlier) {
+    found.onnx = std::move(file);
+    return;
+  }
+  found.graph = with_open_head(found.earlier->graph);
+  found.weights = weights_in(file, file.original_network());
+  found.is_export = true;
 }
 
 }  // namespace
@@ -63,7 +76,7 @@ Ingredients gather_ingredients(const std::string& network, const std::optional<P
   } else if (is_graph_file(network)) {
     found.graph = read_graph_file(network);
   } else if (is_onnx_path(network)) {
-    found.onnx.emplace(network);
+    take_onnx_file(OnnxFile(network), found);
   } else {
     check_network_exists(network);
     SafetensorsFile file(model_at(network));

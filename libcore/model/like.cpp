@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/output_file.h"
 #include "model/model_file.h"
+#include "model/onnx_import/onnx_network.h"
 #include "model/run_files.h"
 
 namespace convoy {
@@ -13,15 +14,15 @@ Schema read_like(const Path& path) {
   if (is_stream(path)) throw usage_error("--like takes a data set, a model or a run, and not a pipe");
   const bool is_model =
       std::filesystem::is_directory(path) ? is_run_folder(path) : starts_like_safetensors(File::open(path));
-  if (!is_model) {
+  if (!is_model && !is_onnx_path(path)) {
     Schema schema = Dataset({path}).schema();
     schema.sources.clear();
     return schema;
   }
-  const SafetensorsFile file(model_at(path));
-  const std::optional<ModelInfo> info = read_model_info(file);
+  const Path model = model_at(path);
+  const std::optional<ModelInfo> info = is_model ? read_model_info(SafetensorsFile(model)) : OnnxFile(model).origin();
   if (!info)
-    throw Error(fmt::format("{} does not describe its inputs, because convoy did not write it", file.name()),
+    throw Error(fmt::format("{} does not describe its inputs, because convoy did not write it", model.string()),
                 "give --like a data set");
   InputForm input = info->preprocessing.input;
   // Such a model takes images of any size.

@@ -43,13 +43,24 @@ void take_onnx(Ingredients& found, const ModelRecipe& recipe, Preprocessing& pre
   if (!found.weights) found.weights = std::move(fitted.weights);
 }
 
+Model exported_model(const ModelRecipe& recipe, const Ingredients& found) {
+  if (recipe.scaling.any() || recipe.images.any()) {
+    throw usage_error(fmt::format("{} is from export-onnx, and brings its own scaling, size and crop", recipe.network),
+                      "leave out --normalize, --mean, --std, --image-size and --crop-pct");
+  }
+  Model model{found.earlier.value()};
+  fill_starting_weights(model, ParameterLayout(model.info.graph), found, HeadMismatch::Refuse, false);
+  return model;
+}
+
 }  // namespace
 
 Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch head_mismatch) {
+  Ingredients found = gather_ingredients(recipe.network, recipe.weights, data.schema().shape);
+  if (found.is_export && head_mismatch == HeadMismatch::Refuse) return exported_model(recipe, found);
   Model model;
   ModelInfo& info = model.info;
   info.loss = choose_loss(recipe, data);
-  Ingredients found = gather_ingredients(recipe.network, recipe.weights, data.schema().shape);
   if (recipe.is_partial && !found.weights && !found.onnx)
     throw usage_error("--init-partial needs --init", "name the weights to start from");
   info.preprocessing = choose_preprocessing(recipe, found, data);

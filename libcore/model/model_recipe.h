@@ -26,7 +26,8 @@ enum class HeadMismatch : uint8_t {
   MakeAnew,  ///< draw new weights for a last layer that was trained for other targets
 };
 
-/// The model that `recipe` describes, fitted to labelled `data`. Weights that no file gives are drawn from the seed.
+/// The model that `recipe` describes, fitted to `data`. Weights that no file gives are drawn from the seed. An ONNX
+/// file whose head may not be made anew needs no labels, and one from export-onnx is then taken just as it is.
 Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch head_mismatch);
 
 }  // namespace convoy

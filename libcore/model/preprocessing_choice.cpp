@@ -75,15 +75,13 @@ void inherit_preprocessing(Preprocessing& fitted, const Ingredients& found, bool
 
 Preprocessing choose_preprocessing(const ModelRecipe& recipe, const Ingredients& found, const Dataset& data) {
   const ScalingOptions& scaling = recipe.scaling;
-  const bool scales_itself = found.onnx && found.onnx->is_from_convoy();
-  if ((found.weights || found.onnx) && !found.earlier && !scales_itself && !scaling.any()) {
+  if ((found.weights || found.onnx) && !found.earlier && !scaling.any()) {
     throw usage_error(
         fmt::format("{} does not say how its inputs were scaled, because convoy did not write it",
                     found.weights ? found.weights->name() : found.onnx->name()),
         fmt::format("add --normalize with one of: {}; or --mean and --std", list_text(kNormalizeChoices.all())));
   }
-  const Normalize usual = scales_itself ? Normalize::None : Normalize::Auto;
-  const Normalize inherited = found.earlier ? found.earlier->preprocessing.normalize : usual;
+  const Normalize inherited = found.earlier ? found.earlier->preprocessing.normalize : Normalize::Auto;
   Preprocessing fitted =
       fit_preprocessing(data, scaling.normalize.value_or(scaling.has_numbers() ? Normalize::Custom : inherited));
   if (scaling.has_numbers()) fitted.normalize = Normalize::Custom;

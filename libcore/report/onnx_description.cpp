@@ -23,7 +23,7 @@ Outcome describe_onnx(const Path& path) {
   std::ranges::replace(sample, 0, kUsualSide);
   if (sample != file.sample_shape())
     note(fmt::format("{} leaves sizes open, so its layers are shown for {}", file.name(), shape_text(sample)));
-  const OnnxNetwork network = file.convert(sample, true);
+  const OnnxNetwork network = file.origin() ? file.original_network() : file.convert(sample, true);
   for (const std::string& notice : network.notices) note(fmt::format("{}: {}", file.name(), notice));
 
   Json input_shape = Json::array();

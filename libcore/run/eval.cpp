@@ -58,12 +58,10 @@ void check_unlabelled_use(const EvalOptions& options, const Dataset& data) {
     throw Error(fmt::format("{} has no labels, so there is nothing to score", data.name()),
                 "add --predictions FILE (or -) to get the model's answers, or shard it again with its labels");
   }
-  if (!is_foreign(options)) return;
-  throw Error(fmt::format("{} has no labels, and {} takes the classes or targets from the data", data.name(),
-                          options.network ? "--model" : "an ONNX model"),
-              fmt::format("make a convoy model first, on data with labels and with the same scaling and size: `convoy "
-                          "train --model {} --lr 0 --steps 1`",
-                          options.network ? "NETWORK --init FILE" : "FILE"));
+  if (!options.network) return;
+  throw Error(fmt::format("{} has no labels, and --model takes the classes or targets from the data", data.name()),
+              "make a convoy model first, on data with labels and with the same scaling and size: `convoy train "
+              "--model NETWORK --init FILE --lr 0 --steps 1`");
 }
 
 Model model_to_evaluate(const EvalOptions& options, const Dataset& data) {

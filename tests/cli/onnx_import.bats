@@ -20,6 +20,14 @@ predicts() {
   models probabilities found.csv "$1-logits.npy"
 }
 
+# comes_back RUN DATASET: the run's model gives the same answers and scores once it is exported, as back.onnx.
+comes_back() {
+  convoy export-onnx "$1" -q -o back.onnx --force >/dev/null
+  convoy eval "$1" --data "$2" --predictions before.csv --force --json -q >before.json
+  convoy eval back.onnx --data "$2" --predictions after.csv --force --json -q | cmp before.json -
+  cmp before.csv after.csv
+}
+
 # gives_listed MODEL TOLERANCE NORMALIZE [INPUT]: a model in CONVOY_TEST_DATA gives its known outputs, and learns.
 gives_listed() {
   [[ -n ${CONVOY_TEST_DATA:-} ]] || skip "CONVOY_TEST_DATA is not set"
@@ -84,12 +92,42 @@ gives_listed() {
   succeeds convoy eval open.onnx --normalize unit --image-size 5x7 --data data
 }
 
-@test "a model from export-onnx brings its scaling and its classes" {
+@test "a file from export-onnx is its model again, with its classes, its crop and its layout" {
+  comes_back run val
+  comes_back run unlabelled
+  refuses 2 'back.onnx is from export-onnx' convoy eval back.onnx --normalize none --data val
+  convoy train --data numbers --model linear --loss mae --steps 1 -q -o scaled >/dev/null
+  comes_back scaled numbers
+
+  models make
+  convoy shard photos -q -o data >/dev/null
+  echo 'layer { transpose { axes: [2, 0, 1] } } layer { flatten {} } layer { dropout {} }
+    layer { dense {} tensor_name { key: "bias" value: "logits" } } layer { softmax {} }' >net.txtpb
+  convoy train --data data --model net.txtpb --image-size 6x5 --crop-pct 0.7 --steps 1 -q -o cropped >/dev/null
+  comes_back cropped data
+  describes back.onnx '.input_shape == [3, 6, 5] and (.channels_last | not) and (.graph | contains("dropout"))'
+}
+
+@test "a table's model from export-onnx takes new rows by their columns' names, and trains on" {
+  printf '%s\n' size,kind,y 1.5,a,no ,b,yes 4.5,c,no 2.5,a,yes >old.csv
+  printf '%s\n' kind,size c,2.5 new,1.5 a, >new.csv
+  convoy shard old.csv --label y --categorical kind -q -o old >/dev/null
+  convoy train --data old --model mlp:4 --steps 2 -q -o table >/dev/null
+  comes_back table old
+  convoy shard new.csv --like back.onnx -q -o new >/dev/null
+  comes_back table new
+  convoy train --data old --model table --steps 2 -q -o first >/dev/null
+  convoy train --data old --model back.onnx --steps 2 -q -o second >/dev/null
+  cmp first/model.safetensors second/model.safetensors
+}
+
+@test "a file from export-onnx that has been changed is read by its nodes, like any other" {
   convoy export-onnx run -q -o run.onnx >/dev/null
-  local loss
-  loss=$(convoy eval run --data val --json -q | jq .loss)
-  succeeds convoy eval run.onnx --data val --json
-  holds "(.loss - $loss | fabs) < 1e-5"
+  LC_ALL=C sed 's/\x22\x03Div/\x22\x03Mul/' run.onnx >changed.onnx
+  refuses 2 'changed.onnx does not say how its inputs were scaled' convoy eval changed.onnx --data val
+  says 'warning: changed.onnx has changed since export-onnx wrote it'
+  succeeds convoy eval changed.onnx --normalize none --data val --json
+  holds ".loss != $(convoy eval run --data val --json -q | jq .loss)"
 }
 
 @test "inspect describes an ONNX model" {

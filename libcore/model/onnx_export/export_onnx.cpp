@@ -41,6 +41,17 @@ Model read_exportable_model(const SafetensorsFile& file) {
   return read_model(file);
 }
 
+/// With its tensors' names as the file has them.
+Metadata origin_of(const Model& model, const Weights& weights) {
+  ModelInfo info = model.info;
+  for (Layer& layer : info.graph.layers) {
+    for (auto& [role, name] : layer.tensor_names) {
+      if (weights.contains(name)) name = weights.at(name);
+    }
+  }
+  return to_metadata(info);
+}
+
 Program program_of(Model model) {
   const Preprocessing& preprocessing = model.info.preprocessing;
   Builder out(input_port(preprocessing.input), output_ports(preprocessing.targets));
@@ -54,6 +65,7 @@ Program program_of(Model model) {
                              : Values{decode_numbers(out, preprocessing.numbers, outputs)};
   Program program = std::move(out).finish(results);
   program.metadata = metadata_of(model.info);
+  program.origin = origin_of(model, weights);
   return program;
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "model/onnx_origin.h"
 #include "onnx.pb.h"
 
 namespace convoy::onnx_export {
@@ -98,6 +99,8 @@ std::string serialize(Program program) {
   for (Initializer& initializer : program.initializers)
     write_initializer(std::move(initializer), *graph.add_initializer());
 
+  check_file_size(static_cast<int64_t>(model.ByteSizeLong()));  // or its graph could not be hashed
+  record_origin(program.origin, model);
   check_file_size(static_cast<int64_t>(model.ByteSizeLong()));
   return model.SerializeAsString();
 }

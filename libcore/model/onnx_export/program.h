@@ -56,6 +56,7 @@ struct Program {
   std::vector<Node> nodes;
   std::vector<Initializer> initializers;
   Metadata metadata;
+  Metadata origin;  ///< the metadata of the convoy model
 };
 
 /// Throws Error if a file of so many bytes would pass protobuf's limit.

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "model/onnx_import/external_data.h"
 #include "model/onnx_import/framing.h"
+#include "model/onnx_origin.h"
 #include "onnx.pb.h"
 
 namespace convoy::onnx_import {
@@ -170,9 +171,7 @@ Document read_document(const File& file, const Path& folder) {
   Document document;
   onnx::Model model = parse_model(file, document.budget);
   document.producer = trim(fmt::format("{} {}", model.producer_name(), model.producer_version()));
-  for (const onnx::KeyValue& entry : model.metadata_props()) {
-    if (entry.key() == "classes") document.classes = entry.value();
-  }
+  document.origin = recorded_origin(model);
   for (const onnx::Opset& opset : model.opset_import()) {
     if (is_standard(opset.domain())) document.opset = opset.version();
   }

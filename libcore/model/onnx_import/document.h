@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "model/onnx_import/array.h"
+#include "model/safetensors.h"
 
 namespace convoy::onnx_import {
 
@@ -24,7 +25,7 @@ struct Node {
 /// An ONNX file as plain data, with one input and the nodes that lead to its first output.
 struct Document {
   std::string producer;
-  std::string classes;  ///< from the metadata
+  Metadata origin;  ///< see onnx_origin.h
   int64_t opset = 0;
   std::string input;
   Shape input_shape;  ///< with the batch; 0 for a size that is left open

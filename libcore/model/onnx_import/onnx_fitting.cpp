@@ -78,18 +78,6 @@ Shape sample_for(const OnnxFile& file, const Shape& data, bool takes_image_size)
                                                      : "use data of that shape, or another model");
 }
 
-void take_class_order(const OnnxFile& file, Targets& targets, HeadMismatch head_mismatch) {
-  const std::vector<std::string> classes = file.classes();
-  if (classes.empty() || targets.kind != TargetKind::Class) return;
-  if (std::ranges::count(match_names(targets.names, classes), -1) == 0) {
-    targets.names = classes;
-  } else if (head_mismatch == HeadMismatch::Refuse) {
-    throw Error(fmt::format("{} was trained to predict {}, but the data has {}", file.name(), list_text(classes),
-                            list_text(targets.names)),
-                "use data with the classes that the model was trained on");
-  }
-}
-
 void fit_outputs(const OnnxFile& file, Graph& graph, const Targets& targets, HeadMismatch head_mismatch) {
   const int64_t outputs = infer_shapes(graph).back()[0];
   if (outputs == targets.outputs()) return;
@@ -126,16 +114,19 @@ OnnxNetwork convert_for_input(const OnnxFile& file, const Shape& data_shape, boo
   return network;
 }
 
+std::unique_ptr<WeightSource> weights_in(const OnnxFile& file, OnnxNetwork network) {
+  return std::make_unique<OnnxWeights>(file.name(), std::move(network));
+}
+
 FittedOnnx fit_onnx(const OnnxFile& file, Preprocessing& preprocessing, bool takes_image_size,
                     HeadMismatch head_mismatch) {
-  Targets& targets = preprocessing.targets;
-  take_class_order(file, targets, head_mismatch);
+  const Targets& targets = preprocessing.targets;
   OnnxNetwork network =
       convert_for_input(file, preprocessing.network_shape(), takes_image_size, targets.kind == TargetKind::Class);
   for (const std::string& notice : network.notices) note(fmt::format("{}: {}", file.name(), notice));
   FittedOnnx fitted{network.graph};
   fit_outputs(file, fitted.graph, targets, head_mismatch);
-  fitted.weights = std::make_unique<OnnxWeights>(file.name(), std::move(network));
+  fitted.weights = weights_in(file, std::move(network));
   return fitted;
 }
 

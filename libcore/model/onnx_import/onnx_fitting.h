@@ -13,13 +13,14 @@ namespace convoy {
 /// `takes_image_size`. Data with as many values in another shape is reshaped first. Throws Error if it does not fit.
 OnnxNetwork convert_for_input(const OnnxFile& file, const Shape& data_shape, bool takes_image_size, bool classifier);
 
+std::unique_ptr<WeightSource> weights_in(const OnnxFile& file, OnnxNetwork network);
+
 struct FittedOnnx {
   Graph graph;
   std::unique_ptr<WeightSource> weights;  ///< the file's, with its own head even if `graph` has another
 };
 
-/// Converts the file for this data, and says what was chosen. If the file names its classes, and the data's are among
-/// them, they become the targets of `preprocessing`.
+/// Converts the file for this data, and says what was chosen.
 FittedOnnx fit_onnx(const OnnxFile& file, Preprocessing& preprocessing, bool takes_image_size,
                     HeadMismatch head_mismatch);
 

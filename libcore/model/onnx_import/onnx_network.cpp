@@ -4,11 +4,11 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/json.h"
+#include "base/console.h"
 #include "base/text.h"
+#include "graph/parameters.h"
 #include "model/onnx_import/conversion.h"
 #include "model/onnx_import/naming.h"
 #include "model/onnx_import/simplify.h"
@@ -101,29 +101,37 @@ OnnxFile::OnnxFile(const Path& path) : name_(input_name(path)) {
   try {
     const Path folder = std::filesystem::absolute(path).parent_path();
     document_ = std::make_shared<const onnx_import::Document>(onnx_import::read_document(file, folder));
+    origin_ = from_metadata(document_->origin);
   } catch (const Error& error) {
     throw error.at(name_);
   }
+  if (!origin_ && producer().starts_with("convoy ")) {
+    warn(fmt::format("{} has changed since export-onnx wrote it, so it is read as a file that convoy did not write",
+                     name_));
+  }
   sample_shape_ = document_->input_shape;
   if (sample_shape_.size() > 1) sample_shape_.erase(sample_shape_.begin());
-  has_channels_last_ = onnx_import::takes_channels_last(*document_);
+  has_channels_last_ = !origin_ && onnx_import::takes_channels_last(*document_);
   if (has_channels_last_) std::rotate(sample_shape_.begin(), sample_shape_.end() - 1, sample_shape_.end());
 }
 
 const std::string& OnnxFile::producer() const { return document_->producer; }
 int64_t OnnxFile::opset() const { return document_->opset; }
 
-std::vector<std::string> OnnxFile::classes() const try {
-  if (!is_from_convoy() || document_->classes.empty()) return {};
-  const ParsedJson names = parse_json(document_->classes);
-  if (!names.is_array() ||
-      !std::all_of(names.begin(), names.end(), [](const ParsedJson& name) { return name.is_string(); }))
-    throw Error("it is not a list of names");
-  auto classes = names.get<std::vector<std::string>>();
-  if (std::set(classes.begin(), classes.end()).size() != classes.size()) throw Error("it has a name twice");
-  return classes;
+OnnxNetwork OnnxFile::original_network() const try {
+  OnnxNetwork network{origin_.value().graph};
+  const ParameterLayout layout(network.graph);
+  for (const Parameter& parameter : layout.parameters) {
+    const auto stored = document_->initializers.find(parameter.name());
+    const auto* array =
+        stored == document_->initializers.end() ? nullptr : std::get_if<onnx_import::Array>(&stored->second);
+    if (array == nullptr || array->shape != parameter.spec.shape)
+      throw Error(fmt::format("it lacks the tensor {} of its metadata's network", in_quotes(parameter.name())));
+    network.tensors[parameter.name()] = array->floats();
+  }
+  return network;
 } catch (const Error& error) {
-  throw error.at(name_ + ": the metadata \"classes\"");
+  throw error.at(name_);
 }
 
 OnnxNetwork OnnxFile::convert(const Shape& sample, bool classifier) const try {

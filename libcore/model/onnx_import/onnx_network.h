@@ -2,11 +2,12 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/file.h"
-#include "graph/graph.h"
+#include "model/model.h"
 
 namespace convoy {
 
@@ -39,11 +40,11 @@ class OnnxFile {
   const std::string& producer() const;
   int64_t opset() const;
 
-  /// Whether export-onnx wrote it, so that it scales its own inputs.
-  bool is_from_convoy() const { return producer().starts_with("convoy "); }
+  /// The model that export-onnx made it from, unless it has been changed since.
+  const std::optional<ModelInfo>& origin() const { return origin_; }
 
-  /// The names of its outputs, if it is a classifier from convoy.
-  std::vector<std::string> classes() const;
+  /// That model's own layers, with the file's tensors.
+  OnnxNetwork original_network() const;
 
   /// The shape of a sample, with 0 for a size that the file leaves open. An image has its channels first.
   const Shape& sample_shape() const { return sample_shape_; }
@@ -58,6 +59,7 @@ class OnnxFile {
  private:
   std::string name_;
   std::shared_ptr<const onnx_import::Document> document_;
+  std::optional<ModelInfo> origin_;
   Shape sample_shape_;
   bool has_channels_last_ = false;
 };
