@@ -15,12 +15,7 @@
 namespace convoy {
 namespace {
 
-Loss choose_loss(const ModelRecipe& recipe, const Dataset& data) {
-  const Targets& targets = data.schema().targets;
-  if (targets.kind == TargetKind::None) {
-    throw Error(fmt::format("{} has no labels, so it is for prediction only", data.name()),
-                "shard it again with --label, --regress, --label-file or --regress-file");
-  }
+Loss choose_loss(const ModelRecipe& recipe, const Targets& targets, const Dataset& data) {
   const bool is_classes = targets.kind == TargetKind::Class;
   if (is_classes && targets.outputs() == 1)
     warn(fmt::format("{} has only one class, so there is nothing to learn", data.name()));
@@ -57,16 +52,21 @@ Model exported_model(const ModelRecipe& recipe, const Ingredients& found) {
 
 Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch head_mismatch) {
   Ingredients found = gather_ingredients(recipe.network, recipe.weights, data.schema().shape);
-  if (found.is_export && head_mismatch == HeadMismatch::Refuse) return exported_model(recipe, found);
+  const bool keeps_head = head_mismatch == HeadMismatch::Refuse;
+  if (found.is_export && keeps_head) return exported_model(recipe, found);
+  if (data.schema().targets.kind == TargetKind::None && !(found.onnx && keeps_head)) {
+    throw Error(fmt::format("{} has no labels, so it is for prediction only", data.name()),
+                "shard it again with --label, --regress, --label-file or --regress-file");
+  }
   Model model;
   ModelInfo& info = model.info;
-  info.loss = choose_loss(recipe, data);
   if (recipe.is_partial && !found.weights && !found.onnx)
     throw usage_error("--init-partial needs --init", "name the weights to start from");
   info.preprocessing = choose_preprocessing(recipe, found, data);
   // A model file's input shape is only that of its last training.
   if (recipe.images.size && brings_weights(recipe.network)) found.graph.input_shape.clear();
   if (found.onnx) take_onnx(found, recipe, info.preprocessing, head_mismatch);
+  info.loss = choose_loss(recipe, info.preprocessing.targets, data);
   try {
     info.graph = fit_graph(found.graph, info.preprocessing.network_shape(), info.preprocessing.targets.outputs());
   } catch (const Error& error) {

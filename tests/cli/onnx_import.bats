@@ -67,6 +67,17 @@ gives_listed() {
     '[.tensors[] | [.name, .shape]] | sort == [["out/bias:0", [1]], ["out/kernel:0", [1, 48]]]'
 }
 
+@test "without labels, several outputs are classes named by their numbers, and one is a number" {
+  models make
+  convoy shard pixels.npy --layout nchw -q -o data >/dev/null
+  predicts flat
+  says 'the outputs of flat.onnx are taken as the classes 0 to 2'
+  [[ $(head -1 found.csv) == id,prediction,p_0,p_1,p_2 ]]
+  succeeds convoy eval binary.onnx --normalize unit --data data --predictions found.csv --force
+  models numbers found.csv binary-output.npy 1e-5
+  refuses 1 'data has no labels' convoy train --model flat.onnx --normalize unit --data data -o tuned
+}
+
 @test "train makes a head of another size anew, even a convolution, and eval refuses it" {
   with_classes 4
   refuses 1 'squeeze.onnx has 3 outputs, but the data has 4 classes' \

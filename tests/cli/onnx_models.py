@@ -56,6 +56,7 @@ def make() -> None:
     write_model("binary", ["n", 4, 4, 3], keras, [*lines, "z Add b out/bias:0", "y Sigmoid z"])
     odds = x.reshape(24, -1) @ keras["out/kernel:0"] + keras["out/bias:0"]
     np.save("binary-logits.npy", np.hstack([np.zeros_like(odds), odds]))
+    np.save("binary-output.npy", 1 / (1 + np.exp(-odds)))
 
     line = {"conv.weight": draw(3, 3, 1)}
     write_model("line", [2, 3, 16], line, ["a Conv x conv.weight", ("y ReduceMax a", {"axes": [2], "keepdims": 0})])
@@ -100,7 +101,7 @@ def check_probabilities(predictions: str, logits: str) -> None:
 
 
 def check_numbers(predictions: str, expected: str, tolerance: str) -> None:
-    np.testing.assert_allclose(columns(predictions, "prediction_"), np.load(expected), rtol=0, atol=float(tolerance))
+    np.testing.assert_allclose(columns(predictions, "prediction"), np.load(expected), rtol=0, atol=float(tolerance))
 
 
 def print_unchanged(model: str, trained: str) -> None:

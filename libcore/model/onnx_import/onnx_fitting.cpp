@@ -78,6 +78,22 @@ Shape sample_for(const OnnxFile& file, const Shape& data, bool takes_image_size)
                                                      : "use data of that shape, or another model");
 }
 
+void name_outputs(const OnnxFile& file, int64_t outputs, Preprocessing& preprocessing) {
+  if (outputs == 1) {
+    preprocessing.targets = {TargetKind::Numbers, {"output"}};
+    preprocessing.numbers = {{0}, {1}};
+    return;
+  }
+  if (outputs > kMaxTargets) {
+    throw Error(fmt::format("{} has {}, and a model may have {}", file.name(), count_text(outputs, "output"),
+                            count_text(kMaxTargets)));
+  }
+  preprocessing.targets.kind = TargetKind::Class;
+  for (int64_t output = 0; output < outputs; ++output) preprocessing.targets.names.push_back(std::to_string(output));
+  note(fmt::format("the data has no labels, so the outputs of {} are taken as the classes 0 to {}", file.name(),
+                   outputs - 1));
+}
+
 void fit_outputs(const OnnxFile& file, Graph& graph, const Targets& targets, HeadMismatch head_mismatch) {
   const int64_t outputs = infer_shapes(graph).back()[0];
   if (outputs == targets.outputs()) return;
@@ -121,8 +137,15 @@ std::unique_ptr<WeightSource> weights_in(const OnnxFile& file, OnnxNetwork netwo
 FittedOnnx fit_onnx(const OnnxFile& file, Preprocessing& preprocessing, bool takes_image_size,
                     HeadMismatch head_mismatch) {
   const Targets& targets = preprocessing.targets;
-  OnnxNetwork network =
-      convert_for_input(file, preprocessing.network_shape(), takes_image_size, targets.kind == TargetKind::Class);
+  const auto convert = [&] {
+    return convert_for_input(file, preprocessing.network_shape(), takes_image_size,
+                             targets.kind != TargetKind::Numbers);
+  };
+  OnnxNetwork network = convert();
+  if (targets.kind == TargetKind::None) {
+    name_outputs(file, infer_shapes(network.graph).back()[0], preprocessing);
+    if (targets.kind == TargetKind::Numbers) network = convert();  // which keeps a last sigmoid
+  }
   for (const std::string& notice : network.notices) note(fmt::format("{}: {}", file.name(), notice));
   FittedOnnx fitted{network.graph};
   fit_outputs(file, fitted.graph, targets, head_mismatch);

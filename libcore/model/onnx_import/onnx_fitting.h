@@ -20,7 +20,8 @@ struct FittedOnnx {
   std::unique_ptr<WeightSource> weights;  ///< the file's, with its own head even if `graph` has another
 };
 
-/// Converts the file for this data, and says what was chosen.
+/// Converts the file for this data, and says what was chosen. If `preprocessing` has no targets, it gets the file's
+/// outputs: several as classes that are named by their numbers, or one as a number.
 FittedOnnx fit_onnx(const OnnxFile& file, Preprocessing& preprocessing, bool takes_image_size,
                     HeadMismatch head_mismatch);
 
