@@ -116,14 +116,18 @@ void fit_outputs(const OnnxFile& file, Graph& graph, const Targets& targets, Hea
 }  // namespace
 
 OnnxNetwork convert_for_input(const OnnxFile& file, const Shape& data_shape, bool takes_image_size, bool classifier) {
-  const Shape sample = sample_for(file, data_shape, takes_image_size);
+  // Such data, like a row, holds the values in the file's own order. So a wrong guess of NHWC does no harm.
+  const Shape& own = file.sample_shape();
+  const bool has_files_shape =
+      file.has_channels_last() && data_shape != own && data_shape == Shape{own[1], own[2], own[0]};
+  const Shape sample = has_files_shape ? own : sample_for(file, data_shape, takes_image_size);
   OnnxNetwork network = file.convert(sample, classifier);
   if (sample == data_shape) return network;
 
   Graph& graph = network.graph;
-  // A row holds the values in the file's own order.
-  if (file.has_channels_last() && sample[0] > 1 && without_ones(data_shape).size() == 1)
+  if (has_files_shape || (file.has_channels_last() && sample[0] > 1 && without_ones(data_shape).size() == 1))
     put_first(graph, "channels_first", Transpose{.axes = {2, 0, 1}}, {sample[1], sample[2], sample[0]});
+  if (has_files_shape) return network;
   network.notices.push_back(
       fmt::format("the data's samples, {}, are reshaped to {}", shape_text(data_shape), shape_text(graph.input_shape)));
   put_first(graph, "reshape_input", Reshape{.shape = graph.input_shape}, data_shape);

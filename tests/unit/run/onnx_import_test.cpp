@@ -153,6 +153,16 @@ TEST(OnnxImport, DataIsReshapedUnlessThatWouldScrambleIt) {
   EXPECT_TRUE(fails_with("takes samples of shape [2, 9]", [&] { first_layer({1, 2, 9}, {1, 9, 2}); }));
 }
 
+TEST(OnnxImport, DataOfTheFilesOwnShapeGoesInAsItIsThoughTheInputSeemsChannelsLast) {
+  for (const Shape& data : {Shape{1, 8, 8}, Shape{2, 5, 7}}) {
+    Builder net({0, data[0], data[1], data[2]});
+    net.node("a Transpose x", {setting("perm", {0, 3, 1, 2})}).node("y Relu a");
+    const Graph graph = convert_for_input(net.open(), data, false, false).graph;
+    EXPECT_EQ(graph.input_shape, data);
+    EXPECT_EQ(std::get<Transpose>(graph.layers[0].op).axes, (Shape{2, 0, 1}));
+  }
+}
+
 TEST(OnnxImport, WhatMixesSamplesIsRefused) {
   for (const int64_t batch : {0, 4}) {
     for (const char* line : {"y Reshape x halves", "y Reshape x pairs", "y Transpose x", "y ReduceMean x",
