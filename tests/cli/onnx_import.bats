@@ -160,6 +160,10 @@ gives_listed() {
   refuses 2 'flat.onnx does not say how its inputs were scaled' convoy eval flat.onnx --data data
   refuses 1 'flat.onnx takes samples of shape \[48\], but the data has \[6\]' \
     convoy eval flat.onnx --normalize none --data rows
+  printf '%s\n' size,kind,y 1.5,a,no ,b,yes 4.5,a,no >table.csv
+  convoy shard table.csv --label y --categorical kind -q -o table >/dev/null
+  refuses 1 "flat.onnx takes 48 values, but the data's 2 columns make 4: one for each category" \
+    convoy eval flat.onnx --normalize none --data table
 }
 
 @test "mnist-8, from CNTK, gives its stored outputs and can be trained" {

@@ -78,6 +78,18 @@ Shape sample_for(const OnnxFile& file, const Shape& data, bool takes_image_size)
                                                      : "use data of that shape, or another model");
 }
 
+/// Or the error would give a width that the user's table does not have.
+void check_table_width(const OnnxFile& file, const Preprocessing& preprocessing) {
+  const int64_t columns = preprocessing.input.channels();
+  const int64_t width = preprocessing.network_shape()[0];
+  const int64_t taken = element_count(file.sample_shape());
+  if (width == columns || taken == width || taken == 0) return;
+  throw Error(fmt::format("{} takes {}, but the data's {} make {}: one for each category, and one more for a column "
+                          "with missing values",
+                          file.name(), count_text(taken, "value"), count_text(columns, "column"), count_text(width)),
+              "fill the gaps and turn the categories into numbers, as was done to train the model");
+}
+
 void name_outputs(const OnnxFile& file, int64_t outputs, Preprocessing& preprocessing) {
   if (outputs == 1) {
     preprocessing.targets = {TargetKind::Numbers, {"output"}};
@@ -140,6 +152,7 @@ std::unique_ptr<WeightSource> weights_in(const OnnxFile& file, OnnxNetwork netwo
 
 FittedOnnx fit_onnx(const OnnxFile& file, Preprocessing& preprocessing, bool takes_image_size,
                     HeadMismatch head_mismatch) {
+  check_table_width(file, preprocessing);
   const Targets& targets = preprocessing.targets;
   const auto convert = [&] {
     return convert_for_input(file, preprocessing.network_shape(), takes_image_size,
