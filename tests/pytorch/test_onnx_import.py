@@ -40,6 +40,7 @@ class Medley(nn.Module):
         n, c, h, w = x.shape
         x = x.view(n, 2, c // 2, h, w).transpose(1, 2).reshape(n, c, h, w)
         x = x * F.hardsigmoid(x.mean((2, 3), keepdim=True)) * x.amax(1, keepdim=True).sigmoid()
+        x = x * x.mean((2, 3), keepdim=True).tanh().expand_as(x)
         x = F.max_pool2d(F.avg_pool2d(x, 3, 1, 1), 3, 2, ceil_mode=True)
         x = self.prelu(self.line(x.flatten(2)))
         return self.fc((x.softmax(2) * x).sum(2).view(x.size(0), -1))
@@ -82,8 +83,8 @@ def random_layout_model(random):
                 add("Mul", before)
             case 6:
                 add("Concat", before, axis=axis + 1)
-                add("Slice", [1], [shape[axis] + 2], [axis + 1])
-                shape[axis] = min(shape[axis] + 1, 2 * shape[axis] - 1)
+                add("Slice", [1], [shape[axis] + 2], [axis + 1], [stride := int(random.integers(1, 4))])
+                shape[axis] = len(range(2 * shape[axis])[1 : shape[axis] + 2 : stride])
             case 7:
                 add("MatMul", weights(shape[-1], width := int(random.integers(1, 4))))
                 shape[-1] = width

@@ -32,7 +32,7 @@ constexpr std::array kKnownReasons{
     "a root, a power or a quotient of the data",
     "other than in a GELU",
     "other than at the end of a classifier",
-    "a step other than 1",
+    "a negative step",
     "several indices into the data",
     "a dropout's mask",
     "a pool's indices",

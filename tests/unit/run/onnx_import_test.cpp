@@ -247,6 +247,21 @@ TEST(OnnxImport, KerasViewsOfAnImageCostNoLayers) {
   EXPECT_EQ(net.layers(), "group_norm 2; conv 1x1; flatten, channels last");
 }
 
+TEST(OnnxImport, AnExpandRepeatsTheDataAndCostsNothingWhereBroadcastingWillDo) {
+  Builder net({0, 2, 2});
+  net.node("mean GlobalAveragePool x").node("sizes Shape x").node("gate Expand mean sizes");
+  EXPECT_EQ(run_onnx(net.open(), {1, 3, 5, 7}, 1), (std::vector<float>{2, 2, 6, 6}));
+  EXPECT_EQ(run_onnx(net.node("y Mul x gate").open(), {1, 3, 5, 7}, 1), (std::vector<float>{2, 6, 30, 42}));
+  EXPECT_TRUE(net.imported().tensors.empty());
+}
+
+TEST(OnnxImport, ASliceOfTheDataMayHaveAStep) {
+  Builder net({0, 2, 5});
+  net.list("starts", {1}).list("ends", {99}).list("axes", {2}).list("steps", {3});
+  net.node("y Slice x starts ends axes steps");
+  EXPECT_EQ(run_onnx(net.open(), {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, 1), (std::vector<float>{1, 4, 6, 9}));
+}
+
 TEST(OnnxImport, ABiasIsNotFoldedIntoALayerThatAnotherReads) {
   Builder net({0, 1});
   net.floats("w", {1, 2}, {1, 2}).floats("b", {2}, {10, 20}).node("a MatMul x w").node("c Add a b").node("y Mul c a");

@@ -33,6 +33,10 @@ bool is_setting(const Step& step, const Op& join, const Flow& flow, const Array&
 }
 
 Value operand(const Step& step, size_t input) {
+  // As in x * gate.expand_as(x), where broadcasting does the same for nothing.
+  const std::optional<Step> repeat = step.input_count() == 2 ? step.maker(input, "Expand") : std::nullopt;
+  if (repeat && !repeat->is_constant(0) && !step.maker(1 - input, "Expand") && step.shape(0) == step.shape(1))
+    return repeat->flow(0);
   Value value = step.is_constant(input) ? Value(step.weights(input)) : Value(step.flow(input));
   if (input == 0 || !step.has("axis")) return value;
   // Before opset 7, an attribute says where the second input's axes lie among the first's.

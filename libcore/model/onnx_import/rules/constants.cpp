@@ -1,4 +1,4 @@
-// The ops that make constants, or that are supported only on them: mostly the arithmetic of shapes.
+// The ops that make constants, or that mostly serve the arithmetic of shapes.
 
 #include <algorithm>
 #include <cmath>
@@ -49,7 +49,21 @@ void fill_shape(const Step& step) {
   step.give(expanded(value.reshaped({}), shape_for_one_sample(step, 0), step.budget()));
 }
 
+/// Adding zeros repeats the data.
+void expand_data(const Step& step) {
+  const Flow& input = step.flow(0);
+  Shape shape = step.sizes(1);
+  if (!shape.empty() && shape.size() == input.rank() && shape[0] == step.batch()) shape[0] = 1;
+  if (std::ranges::any_of(shape, follows_batch)) step.require_single_sample();
+  shape = broadcast(input.shape, shape);
+  if (shape == input.shape) return step.give(input);
+  const Shape own = with_rank(input.shape, shape.size());
+  for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] /= own[axis];
+  step.give(joined(step, Add{}, input, expanded(array_of({}, {0}, false), shape, step.budget())));
+}
+
 void expand(const Step& step) {
+  if (!step.is_constant(0)) return expand_data(step);
   const Array& array = step.constant(0);
   step.give(expanded(array, broadcast(array.shape, shape_for_one_sample(step, 1)), step.budget()));
 }

@@ -54,7 +54,19 @@ struct Cut {
   int64_t stride = 1;
 };
 
-Value cut_out(const Step& step, const std::vector<Cut>& cuts) {
+/// The first of every `stride` places along an axis whose size is a multiple of that.
+Flow thinned(const Step& step, const Flow& flow, int64_t axis, int64_t stride) {
+  Shape result = flow.shape;
+  result[axis] /= stride;
+  Shape runs = result;
+  runs.insert(runs.begin() + axis + 1, stride);
+  Pad pad{.before = Shape(runs.size()), .after = Shape(runs.size())};
+  pad.after[axis + 1] = 1 - stride;
+  return reshaped(step.draft(), padded(step, reshaped(step.draft(), flow, runs), pad), result);
+}
+
+Value cut_out(const Step& step, std::vector<Cut> cuts) {
+  for (Cut& cut : cuts) cut.stride = cut.count > 1 ? cut.stride : 1;
   const Shape& input = step.shape(0);
   if (step.is_constant(0)) {
     Shape shape = input;
@@ -62,18 +74,22 @@ Value cut_out(const Step& step, const std::vector<Cut>& cuts) {
     int64_t first = 0;
     for (const Cut& cut : cuts) {
       first += cut.first * strides[cut.axis];
-      strides[cut.axis] *= cut.count > 1 ? cut.stride : 1;
+      strides[cut.axis] *= cut.stride;
       shape[cut.axis] = cut.count;
     }
     return strided(step.constant(0), shape, strides, first, step.budget());
   }
   Pad pad{.before = Shape(input.size()), .after = Shape(input.size())};
   for (const Cut& cut : cuts) {
-    if (cut.stride != 1) throw Error("a step other than 1");
+    if (cut.stride < 0) throw Error("a negative step");
     pad.before[cut.axis] = -cut.first;
-    pad.after[cut.axis] = cut.first + cut.count - input[cut.axis];
+    pad.after[cut.axis] = cut.first + cut.count * cut.stride - input[cut.axis];
   }
-  return padded(step, step.flow(0), pad);
+  Flow flow = padded(step, step.flow(0), pad);
+  for (const Cut& cut : cuts) {
+    if (cut.stride > 1) flow = thinned(step, flow, cut.axis, cut.stride);
+  }
+  return flow;
 }
 
 /// Python's rules for start:end:stride.
