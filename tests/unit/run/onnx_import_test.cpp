@@ -235,6 +235,16 @@ TEST(OnnxImport, SpeltOutLayerNormsBecomeOneLayer) {
   }
 }
 
+TEST(OnnxImport, ALayerNormWithoutWeightsGetsNone) {
+  const auto tensors = [](const std::string& scale, float value) {
+    Builder net({0, 2}, 17);
+    return net.floats(scale, {2}, {value}).node("y LayerNormalization x " + scale).imported().tensors.size();
+  };
+  EXPECT_EQ(tensors("val_2", 1), 0);
+  EXPECT_EQ(tensors("val_2", 2), 1);
+  EXPECT_EQ(tensors("norm.weight", 1), 1);
+}
+
 TEST(OnnxImport, KerasViewsOfAnImageCostNoLayers) {
   Builder net({0, 5, 7, 4});
   net.list("groups", {-1, 5, 7, 2, 2}).list("rows", {-1, 4}).list("image", {-1, 5, 7, 3}).floats("epsilon", {});

@@ -51,9 +51,10 @@ bool splits_channels(const Draft& draft, const Flow& flow, int64_t axis) {
   return flow.shape[axis] == 1 || (*first == axis && draft[flow.value].output[0] % flow.shape[axis] == 0);
 }
 
+bool is_all(const Array& array, double value) { return array.is_uniform() && array.at(0) == value; }
+
 /// Whether the weights are only the ones and zeros that the op cannot do without.
 bool has_idle_weights(const Step& step) {
-  const auto is_all = [](const Array& array, double value) { return array.is_uniform() && array.at(0) == value; };
   return is_all(step.weights(1), 1) && is_all(step.weights(2), 0) &&
          (step.maker(0, "Reshape") || !step.weights(1).name.ends_with("weight"));
 }
@@ -91,8 +92,16 @@ void convert_group_norm(const Step& step) {
 void convert_layer_norm(const Step& step) {
   const Flow& input = step.flow(0);
   const Axes axes = axes_between(Step::axis(step.integer("axis", -1), input.rank()), input.rank());
-  Flow result = joined(step, Multiply{}, layer_normed(step, input, axes, epsilon_of(step)), step.weights(1));
-  if (step.has_input(2)) result = joined(step, Add{}, result, step.weights(2));
+  // For a norm without weights, PyTorch's exporters make up ones and zeros, which must not be trained.
+  const auto is_filler = [&](size_t place, double value) {
+    const Array& array = step.weights(place);
+    return (array.name.empty() || array.name.starts_with("val_")) && is_all(array, value);
+  };
+  Flow result = layer_normed(step, input, axes, epsilon_of(step));
+  if (!is_filler(1, 1) || (step.has_input(2) && !is_filler(2, 0))) {
+    result = joined(step, Multiply{}, result, step.weights(1));
+    if (step.has_input(2)) result = joined(step, Add{}, result, step.weights(2));
+  }
   step.give(result);
   for (const size_t output : {1, 2}) step.give(Unusable{"it reads a norm's statistics"}, output);
 }
