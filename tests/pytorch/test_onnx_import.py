@@ -1,5 +1,6 @@
 """Networks as PyTorch's two exporters write them, against ONNX Runtime and against PyTorch's own training."""
 
+import sys
 import warnings
 
 import numpy as np
@@ -108,6 +109,11 @@ class OnnxImportTest(ToolTest):
         torch.set_num_threads(1)
         self.enterContext(warnings.catch_warnings(action="ignore"))
         self.path = self.folder / "net.onnx"
+        self.largest_difference = 0
+
+    def tearDown(self):
+        if self.largest_difference:
+            print(f"largest difference {self.largest_difference:.1e} ", end="", file=sys.stderr)
 
     def export(self, network, inputs, **options):
         torch.onnx.export(network, (inputs,), self.path, input_names=["x"], verbose=False, **options)
@@ -124,7 +130,9 @@ class OnnxImportTest(ToolTest):
         self.shard("rows", inputs.reshape(len(inputs), -1), expected)
         self.convoy("eval", self.path, "--normalize", "none", "--data", "rows", "--predictions", "found.csv", "--force")
         found = pd.read_csv(self.folder / "found.csv").filter(like="prediction_").to_numpy()
-        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4 * np.abs(expected).max())
+        scale = np.abs(expected).max()
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4 * scale)
+        self.largest_difference = max(self.largest_difference, np.abs(found - expected).max() / scale)
         return expected
 
     def check_torchvision(self, name, side=64):
@@ -185,6 +193,7 @@ class OnnxImportTest(ToolTest):
         exports += [
             {"dynamo": True, "dynamic_shapes": ({0: "n"},)},
             {"dynamo": True, "opset_version": 23},
+            {"dynamo": True, "optimize": False},
         ]
         for options in exports:
             with self.subTest(**options):
@@ -194,6 +203,18 @@ class OnnxImportTest(ToolTest):
                 for layer in ("hard_swish", "gelu", "gelu_tanh", "silu", "layer_norm", "group_norm"):
                     self.assertIn(f" {layer} {{", description["graph"])
                 self.assertEqual(description["parameters"], sum(each.numel() for each in network.parameters()))
+
+    def test_the_manuals_export_keeps_every_tensor_and_gives_pytorchs_outputs(self):
+        network = torchvision.models.ResNet(torchvision.models.resnet.BasicBlock, [1, 1, 1, 1], num_classes=CLASSES)
+        inputs = torch.randn(4, 3, 32, 32)
+        network(inputs)  # or all the running statistics would be alike
+        self.export(network.eval(), inputs[:1], optimize=False)
+        found = self.assert_matches_onnx_runtime(inputs.numpy(), batch=1)
+        np.testing.assert_allclose(found, network(inputs).detach(), rtol=0, atol=1e-4)
+        self.assertEqual(
+            {tensor["name"] for tensor in self.convoy("inspect", self.path)["tensors"]},
+            {name for name in network.state_dict() if not name.endswith("num_batches_tracked")},
+        )
 
     def test_an_export_for_training_trains_as_in_pytorch(self):
         network = torchvision.models.ResNet(torchvision.models.resnet.BasicBlock, [1, 1, 1, 1], num_classes=CLASSES)

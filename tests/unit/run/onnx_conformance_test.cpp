@@ -33,6 +33,8 @@ constexpr std::array kKnownReasons{
     "other than in a GELU",
     "other than at the end of a classifier",
     "a negative step",
+    "a sequence",
+    "a SplitToSequence that is given sizes",
     "several indices into the data",
     "a dropout's mask",
     "a pool's indices",

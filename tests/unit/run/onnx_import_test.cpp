@@ -272,6 +272,19 @@ TEST(OnnxImport, ASliceOfTheDataMayHaveAStep) {
   EXPECT_EQ(run_onnx(net.open(), {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, 1), (std::vector<float>{1, 4, 6, 9}));
 }
 
+TEST(OnnxImport, APartOfASequenceIsASlice) {
+  const auto part = [](const char* sizes, int64_t position) {
+    Builder net({0, 5});
+    net.list("each", {1, 4}).tensor("all", {}, onnx::Tensor::INT64).add_int64_data(2);
+    net.list("position", {position}).node(fmt::format("parts SplitToSequence x {}", sizes), {setting("axis", 1)});
+    return run_onnx(net.node("y SequenceAt parts position").open(), {1, 2, 3, 4, 5}, 1);
+  };
+  EXPECT_EQ(part("all", 1), (std::vector<float>{3, 4}));
+  EXPECT_EQ(part("all", -1), (std::vector<float>{5}));
+  EXPECT_EQ(part("each", 1), (std::vector<float>{2, 3, 4, 5}));
+  EXPECT_TRUE(fails_with("SequenceAt", [&] { part("all", 3); }));
+}
+
 TEST(OnnxImport, ABiasIsNotFoldedIntoALayerThatAnotherReads) {
   Builder net({0, 1});
   net.floats("w", {1, 2}, {1, 2}).floats("b", {2}, {10, 20}).node("a MatMul x w").node("c Add a b").node("y Mul c a");

@@ -129,6 +129,13 @@ int64_t working_axis(const Step& step, int64_t usual) {
   return axis;
 }
 
+void check_parts(const Shape& counts, int64_t size) {
+  if (counts.empty() || std::ranges::min(counts) < 0 || std::ranges::max(counts) > size ||
+      std::accumulate(counts.begin(), counts.end(), int64_t{0}) != size) {
+    throw Error("its parts do not add up to its input");
+  }
+}
+
 void convert_split(const Step& step) {
   const int64_t axis = working_axis(step, 0);
   const int64_t size = step.shape(0)[axis];
@@ -136,12 +143,28 @@ void convert_split(const Step& step) {
   Shape counts(parts, ceil_div(size, parts));
   counts.back() = size - (parts - 1) * counts[0];
   counts = step.list("split", 1).value_or(counts);
-  if (std::ssize(counts) != parts || std::ranges::min(counts) < 0 || std::ranges::max(counts) > size ||
-      std::accumulate(counts.begin(), counts.end(), int64_t{0}) != size) {
-    throw Error("its parts do not add up to its input");
-  }
+  if (std::ssize(counts) != parts) throw Error("it does not have a size for each part");
+  check_parts(counts, size);
   for (int64_t part = 0, first = 0; part < parts; first += counts[part++])
     step.give(cut_out(step, {{axis, first, counts[part]}}), part);
+}
+
+/// Unoptimised, PyTorch's split is a SplitToSequence, and this op for each part.
+void convert_sequence_at(const Step& step) {
+  const std::optional<Step> split = step.maker(0, "SplitToSequence");
+  if (!split || !split->has_input(1)) throw Error("other than on a SplitToSequence that is given sizes");
+  const int64_t axis = working_axis(*split, 0);
+  const int64_t size = split->shape(0)[axis];
+  const Shape counts = split->list("split", 1).value_or(Shape());
+  const Axes position = step.list("position", 1).value_or(Axes());
+  if (position.size() != 1) throw Error("its position is not one number");
+  if (split->shape(1).empty() && counts[0] > 0) {
+    const int64_t first = counts[0] * Step::axis(position[0], ceil_div(size, counts[0]));
+    return step.give(cut_out(*split, {{axis, first, std::min(counts[0], size - first)}}));
+  }
+  check_parts(counts, size);
+  const auto part = counts.begin() + Step::axis(position[0], counts.size());
+  step.give(cut_out(*split, {{axis, std::accumulate(counts.begin(), part, int64_t{0}), *part}}));
 }
 
 /// Along `axis`, of parts that fit each other. The result has the shape `shape`.
@@ -223,6 +246,8 @@ std::vector<Rule> slicing_rules() {
       {"Pad", "mode pads value", convert_pad},
       {"Slice", "axes starts ends", convert_slice},
       {"Split", "axis split num_outputs", convert_split},
+      {"SplitToSequence", "axis keepdims", [](const Step& step) { step.give(Unusable{"it reads a sequence"}); }},
+      {"SequenceAt", "", convert_sequence_at},
       {"Gather", "axis", convert_gather},
       {"Concat", "axis", convert_concat},
   };
