@@ -33,7 +33,6 @@ constexpr std::array kKnownReasons{
     "other than in a GELU",
     "other than at the end of a classifier",
     "a negative step",
-    "a sequence",
     "a SplitToSequence that is given sizes",
     "several indices into the data",
     "a dropout's mask",
@@ -208,10 +207,11 @@ void check_as_constant(const TempFolder& folder, const Case& test, int output) {
   expect_close(run_onnx(open_onnx(folder, model), std::vector<float>(expected.size()), 1), expected);
 }
 
-/// The message if it is refused.
-std::optional<std::string> refusal_of(const Case& test, void (*check)(const TempFolder&, const Case&, int)) try {
+/// The message if one of its first `outputs` outputs is refused.
+std::optional<std::string> refusal_of(const Case& test, int outputs,
+                                      void (*check)(const TempFolder&, const Case&, int)) try {
   const TempFolder folder;
-  for (int output = 0; output < test.model.graph().output_size(); ++output) check(folder, test, output);
+  for (int output = 0; output < outputs; ++output) check(folder, test, output);
   return std::nullopt;
 } catch (const Error& error) {
   return error.what();
@@ -228,12 +228,16 @@ TEST(OnnxConformance, EachCaseOfTheClaimedOpsMatchesOrIsRefusedForAKnownReason) 
       continue;
     }
     const bool has_input = test.model.graph().input_size() > 0;
-    const auto refusal = has_input ? refusal_of(test, check_as_layers) : "is not computed from the input's values";
-    const bool folds = !refusal_of(test, check_as_constant);
+    const int outputs = test.model.graph().output_size();
+    const auto refusal =
+        has_input ? refusal_of(test, outputs, check_as_layers) : "is not computed from the input's values";
+    const bool folds = !refusal_of(test, outputs, check_as_constant);
     const auto* reason = std::ranges::find_if(
         kKnownReasons, [&](const char* known) { return refusal && refusal->find(known) != std::string::npos; });
     if (!refusal || folds) {
       ++counts[refusal ? "match as constants only" : "match as layers"];
+    } else if (outputs > 1 && has_input && !refusal_of(test, 1, check_as_layers)) {
+      ++counts["match as layers in the first output only"];
     } else if (reason != kKnownReasons.end()) {
       ++counts[fmt::format("refused: {}", *reason)];
     }
