@@ -64,6 +64,11 @@ class Wirer {
   void claim_tensor_names(const Layer& layer, const Shape& input) {
     std::vector<std::string> names;
     for (const ParameterSpec& spec : parameters_of(layer.op, input)) names.push_back(layer.tensor_name(spec.role));
+    for (const auto& [role, name] : layer.tensor_names) {
+      if (std::ranges::count(names, name) == 0)
+        throw Error(fmt::format("it has no {} to call {}", kRoleNames.name(role), in_quotes(name)),
+                    "remove that tensor_name");
+    }
     if (std::holds_alternative<BatchNorm>(layer.op)) names.push_back(batch_counter_name(layer.name));
     for (const std::string& name : names) {
       if (!tensors_.insert(name).second) throw Error(fmt::format("the tensor name {} is taken", in_quotes(name)));

@@ -49,6 +49,7 @@ TEST(Branches, TensorsMayBeRenamedButNotClash) {
   EXPECT_EQ(layout.parameters[2].name(), "0.running_mean");
   EXPECT_EQ(layout.parameters[3].name(), "v:0");
   EXPECT_EQ(layout.count, 8);
+  EXPECT_TRUE(mentions(refusal_of("layer { relu {} tensor_name { key: 'bias' value: 'b' } }"), "it has no bias"));
   for (const std::string taken : {"0.bias", "0.num_batches_tracked", "__metadata__"}) {
     EXPECT_TRUE(mentions(refusal_of("layer { batch_norm {} tensor_name { key: 'weight' value: '" + taken + "' } }"),
                          "is taken"));
