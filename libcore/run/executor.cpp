@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace convoy {
+namespace {
+
+bool has_frozen_weight(const Plan& plan, const Call& call) {
+  const Range weight = plan.tensors[std::ranges::find(call.reads, Role::Weight, &Operand::role)->tensor].place;
+  return !plan.trained.empty() && std::ranges::none_of(plan.trained, [&](const TrainedSlice& slice) {
+    return weight.overlaps({slice.first_weight, slice.first_weight + slice.gradient.size()});
+  });
+}
+
+}  // namespace
 
 Workshop::Workshop(const Device& chosen_device, const WorkSplit& split, bool spin,
                    std::span<const float> initial_weights)
@@ -34,13 +44,15 @@ Executor::Executor(Workshop& workshop, Plan plan, const WorkSplit& split, const 
     packed_.emplace_back(call, workshop.device.allocate(workers_[0]->packed_bytes(call)));
     for (const auto& worker : workers_) worker->use_packed(call, packed_.back().second.bytes());
   }
+  for (const auto& [call, memory] : packed_) repacked_.push_back(call);
   pack_weights();
+  std::erase_if(repacked_, [&](size_t call) { return has_frozen_weight(plan_, plan_.calls[call]); });
 }
 
 void Executor::pack_weights() {
-  if (packed_.empty()) return;
+  if (repacked_.empty()) return;
   workshop_.team.run([&](int worker) {
-    for (size_t i = worker; i < packed_.size(); i += workers_.size()) workers_[worker]->pack(packed_[i].first);
+    for (size_t i = worker; i < repacked_.size(); i += workers_.size()) workers_[worker]->pack(repacked_[i]);
   });
 }
 

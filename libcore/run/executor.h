@@ -62,6 +62,7 @@ class Executor {
   WorkSplit split_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<std::pair<size_t, DeviceBuffer>> packed_;  // by call
+  std::vector<size_t> repacked_;  // those calls, but for the ones whose weights training leaves alone
   int64_t output_values_;
   int64_t samples_ = 0;
   int busy_workers_ = 0;
