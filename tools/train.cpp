@@ -5,6 +5,7 @@
 #include "cli/run_collective_tool.h"
 #include "comm/together.h"
 #include "graph/presets.h"
+#include "train/stopping.h"
 
 int main(int argc, char** argv) {
   using namespace convoy;
@@ -26,7 +27,13 @@ int main(int argc, char** argv) {
   command.option("-o,--output", options.output, path("RUN"), "Folder to write (required, except with --dry-run)")
       .unrecorded();
   command.option("--keep", options.keep, whole_number(0), "Epoch files to keep");
-  command.flag("--force", options.force, "Replace a run that is there").unrecorded();
+  command.flag("--force", options.force, "Replace a run that is there").unrecorded().excludes("--resume");
+  command.flag("--resume", options.resume, "Go on from the run's checkpoint, if it has one")
+      .unrecorded()
+      .excludes("--force");
+  command.option("--time-limit", options.time_limit, text("DURATION"), "Save and exit 75 in time, as in 2h or HH:MM:SS")
+      .unrecorded();
+  command.option("--checkpoint-every", options.checkpoint_every, text("DURATION"), "Time between checkpoints");
   command.flag("--dry-run", options.dry_run, "Print layers, memory and FLOPs, and do not train").unrecorded();
 
   command.group("Model");
@@ -64,8 +71,13 @@ int main(int argc, char** argv) {
   command.flag("--no-shuffle", options.no_shuffle, "Take the samples in their stored order");
   add_compute_options(command, options.compute);
 
-  return run_collective_tool(command, argc, argv, [&](Communicator& ranks) {
+  bool is_stopped = false;
+  const int status = run_collective_tool(command, argc, argv, [&](Communicator& ranks) -> Outcome {
+    stop_on_signals();
     together(ranks, [&] { complete_options(options); });
-    return train_model(options, command.config_text(), ranks);
+    TrainOutcome outcome = train_model(options, command.config_text(), ranks);
+    is_stopped = outcome.is_stopped;
+    return outcome;
   });
+  return status == kExitDone && is_stopped ? kExitStopped : status;
 }

@@ -12,6 +12,10 @@
 namespace convoy {
 namespace {
 
+constexpr const char* kCheckpointVersion = "1";
+constexpr const char* kCheckpointVersionKey = "convoy.resume_version";
+constexpr const char* kCheckpointStepKey = "convoy.resume_step";
+
 std::optional<int64_t> epoch_of_file(const std::string& name) {
   const size_t dash = name.find('-');
   const size_t dot = name.find('.');
@@ -22,11 +26,27 @@ std::optional<int64_t> epoch_of_file(const std::string& name) {
 
 }  // namespace
 
+Metadata checkpoint_metadata(int64_t step) {
+  return {{kCheckpointVersionKey, kCheckpointVersion}, {kCheckpointStepKey, std::to_string(step)}};
+}
+
+int64_t checkpoint_step(const SafetensorsFile& file) {
+  Metadata metadata = file.metadata();
+  const std::string& version = metadata[kCheckpointVersionKey];
+  const int64_t step = parse_integer(metadata[kCheckpointStepKey]).value_or(0);
+  if (version == kCheckpointVersion && step > 0) return step;
+  if (version.empty() || version == kCheckpointVersion)
+    throw Error(fmt::format("{} is not a checkpoint of convoy's", file.name()), "move it out of the run's folder");
+  throw Error(fmt::format("{} has checkpoint format {}, and this convoy reads format {}", file.name(),
+                          in_quotes(version), kCheckpointVersion),
+              "use a newer convoy");
+}
+
 std::string epoch_file_name(int64_t epoch) { return fmt::format("epoch-{:04}.safetensors", epoch); }
 
 bool is_run_file_name(const std::string& name) {
   return name == kConfigFile || name == kMetricsFile || name == kFinalModelFile || name == kBestModelFile ||
-         epoch_of_file(name);
+         name == kCheckpointFile || epoch_of_file(name);
 }
 
 bool is_run_folder(const Path& folder) {
@@ -58,7 +78,8 @@ Path model_at(const Path& path) {
   throw Error(fmt::format("{} holds neither {} nor {}", path.string(), kBestModelFile, kFinalModelFile),
               epochs.empty()
                   ? "give a model file, or the folder that `train -o` wrote"
-                  : fmt::format("the run has not finished; its latest checkpoint is {}", epochs.back().string()));
+                  : fmt::format("the run has not finished; `train --resume` goes on, and its latest model is {}",
+                                epochs.back().string()));
 }
 
 }  // namespace convoy

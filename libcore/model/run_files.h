@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "model/safetensors.h"
 
 // The names in a run folder, for the tool that writes one and those that read one.
 
@@ -14,6 +15,13 @@ constexpr const char* kConfigFile = "config.toml";
 constexpr const char* kMetricsFile = "metrics.jsonl";
 constexpr const char* kFinalModelFile = "model.safetensors";
 constexpr const char* kBestModelFile = "best.safetensors";
+constexpr const char* kCheckpointFile = "resume.safetensors";
+
+/// What marks a file as the checkpoint after this many steps.
+Metadata checkpoint_metadata(int64_t step);
+
+/// Throws Error unless the file is a checkpoint in a format that we read.
+int64_t checkpoint_step(const SafetensorsFile& file);
 
 /// "epoch-0001.safetensors"
 std::string epoch_file_name(int64_t epoch);

@@ -90,9 +90,13 @@ Outcome describe_run(const Path& run, bool verify) {
     rows.push_back({path.filename().string(), count_text(provenance.step), count_text(provenance.epoch)});
     step = std::max(step, provenance.step);
   }
+  if (std::filesystem::exists(run / kCheckpointFile)) {
+    step = checkpoint_step(SafetensorsFile(run / kCheckpointFile));
+    rows.push_back({kCheckpointFile, count_text(step)});
+  }
   const bool finished = std::filesystem::exists(run / kFinalModelFile);
   const std::string state =
-      models.empty()
+      rows.size() == 1
           ? "has no checkpoint yet\n"
           : fmt::format("{} step {}\n\n{}", finished ? "finished at" : "has not finished; its latest checkpoint is of",
                         count_text(step), table_text(rows, "lr"));

@@ -13,30 +13,25 @@ constexpr double kLeastRateChange = 1e-8;
 }  // namespace
 
 bool BestScore::observe(std::optional<double> score, int64_t steps) {
-  if (!score || (value_ && sign_ * *score <= sign_ * *value_)) {
-    ++scores_since_;
+  if (!score || (state_.value && sign_ * *score <= sign_ * *state_.value)) {
+    ++state_.scores_since;
     return false;
   }
-  value_ = score;
-  steps_ = steps;
-  scores_since_ = 0;
+  state_ = {score, steps, 0};
   return true;
 }
 
-Plateau::Plateau(double rate, bool higher_is_better)
-    : rate_(rate), higher_is_better_(higher_is_better), best_(higher_is_better ? -HUGE_VAL : HUGE_VAL) {}
-
 bool Plateau::observe(std::optional<double> score) {
+  const double best = state_.best.value_or(higher_is_better_ ? -HUGE_VAL : HUGE_VAL);
   if (score &&
-      (higher_is_better_ ? *score > best_ * (1 + kPlateauThreshold) : *score < best_ * (1 - kPlateauThreshold))) {
-    best_ = *score;
-    bad_scores_ = 0;
+      (higher_is_better_ ? *score > best * (1 + kPlateauThreshold) : *score < best * (1 - kPlateauThreshold))) {
+    state_ = {state_.rate, score, 0};
     return false;
   }
-  if (++bad_scores_ <= kPlateauPatience) return false;
-  bad_scores_ = 0;
-  if (rate_ - rate_ * kPlateauFactor <= kLeastRateChange) return false;
-  rate_ *= kPlateauFactor;
+  if (++state_.bad_scores <= kPlateauPatience) return false;
+  state_.bad_scores = 0;
+  if (state_.rate - state_.rate * kPlateauFactor <= kLeastRateChange) return false;
+  state_.rate *= kPlateauFactor;
   return true;
 }
 

@@ -17,6 +17,11 @@ constexpr int kMetricsVersion = 1;
 
 }  // namespace
 
+void Recorder::commit(const RunState& state, const Model& model, const Plan& plan, const OptimizerState& optimizer,
+                      const std::optional<Outcome>& results) {
+  folder_.commit({state, start_.identity, start_.planned_steps, 0, seconds(), results}, model, plan, optimizer);
+}
+
 void Recorder::record(const Milestone& milestone, Model& model) {
   const int64_t epoch = timetable_.epoch_of(milestone.steps - 1) + 1;
   Provenance& provenance = model.info.provenance;
@@ -30,16 +35,16 @@ void Recorder::record(const Milestone& milestone, Model& model) {
   if (milestone.steps % timetable_.steps_per_epoch() == 0) folder_.save_epoch(model.info, model.weights);
   if (milestone.is_last) folder_.save(kFinalModelFile, model.info, model.weights);
 
-  const double seconds = run_time_.seconds();
+  const double elapsed = seconds();
   folder_.log(json_text({{"step", milestone.steps},
                          {"epoch", epoch},
-                         {"seconds", seconds},
+                         {"seconds", elapsed},
                          {"lr", milestone.rate},
                          {"loss", milestone.loss},
                          {"val", validation ? scores_json(*validation, model.info.preprocessing.targets) : Json()},
                          {"format_version", kMetricsVersion}}));
   note(fmt::format("epoch {}/{}, step {}, {}: loss {:#.4g}{}", epoch, timetable_.epochs(), count_text(milestone.steps),
-                   seconds_text(seconds), milestone.loss,
+                   seconds_text(elapsed), milestone.loss,
                    validation ? "; validation " + metrics_summary(*validation, monitor_) : ""));
 }
 

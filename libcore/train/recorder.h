@@ -25,8 +25,17 @@ struct Milestone {
 /// Writes a run's milestones to its folder and its console, on rank 0.
 class Recorder {
  public:
-  Recorder(RunFolder& folder, const Timetable& timetable, Score monitor, const Stopwatch& run_time)
-      : folder_(folder), timetable_(timetable), monitor_(monitor), run_time_(run_time) {}
+  /// `start` is what the job began with, and `job_time` the time since.
+  Recorder(RunFolder& folder, const Timetable& timetable, Score monitor, CheckpointInfo start,
+           const Stopwatch& job_time)
+      : folder_(folder), timetable_(timetable), monitor_(monitor), start_(std::move(start)), job_time_(job_time) {}
+
+  /// Of the whole run, with its earlier jobs.
+  double seconds() const { return start_.seconds + job_time_.seconds(); }
+
+  /// Saves the checkpoint. `results` are those of a run that has finished.
+  void commit(const RunState& state, const Model& model, const Plan& plan, const OptimizerState& optimizer,
+              const std::optional<Outcome>& results);
 
   /// Saves `model` under each name that it has earned, and then logs the milestone.
   void record(const Milestone& milestone, Model& model);
@@ -35,7 +44,8 @@ class Recorder {
   RunFolder& folder_;
   const Timetable& timetable_;
   Score monitor_;
-  const Stopwatch& run_time_;
+  CheckpointInfo start_;
+  const Stopwatch& job_time_;
 };
 
 }  // namespace convoy

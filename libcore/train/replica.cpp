@@ -8,7 +8,7 @@ namespace convoy {
 namespace {
 
 /// What the ranks must agree on at each step. It follows the gradient, so that it travels with the last bucket.
-enum Tally : uint8_t { kTallyLoss, kTallyWeight, kTallyFailures, kTallySize };
+enum Tally : uint8_t { kTallyLoss, kTallyWeight, kTallyFailures, kTallySaves, kTallyStops, kTallySize };
 
 }  // namespace
 
@@ -27,10 +27,10 @@ Replica::Replica(Workshop& workshop, Plan plan, Loss loss, const BatchSplit& rou
   for (int worker = 1; worker < split.workers; ++worker) other_gradients_.push_back(executor_.gradient(worker));
 }
 
-StepResult Replica::compute_gradient(Loader& loader, Range batch, RandomKey key) {
+StepResult Replica::compute_gradient(Loader& loader, Range batch, RandomKey key, Requests requests) {
   const std::vector<Segment>& segments = executor_.plan().segments;
   const Batch nothing;
-  StepResult result;
+  StepResult result{.requests = requests};
   for (int64_t round = 0; round < rounds_; ++round) {
     const Batch* share = &nothing;
     try {
@@ -76,12 +76,15 @@ void Replica::finish_bucket(Range bucket, bool is_last, StepResult& result) {
     tally[kTallyLoss] = static_cast<float>(result.loss_sum);
     tally[kTallyWeight] = static_cast<float>(result.weight_sum);
     tally[kTallyFailures] = result.failure ? 1 : 0;
+    tally[kTallySaves] = result.requests.save ? 1 : 0;
+    tally[kTallyStops] = result.requests.stop ? 1 : 0;
     device.upload(tally, gradient + size_);
     sync_.exchange({gradient + bucket.begin, gradient + size_ + kTallySize});
     device.download(gradient + size_, tally);
     result.loss_sum = tally[kTallyLoss];
     result.weight_sum = tally[kTallyWeight];
     result.some_rank_failed = tally[kTallyFailures] > 0;
+    result.requests = {tally[kTallySaves] > 0, tally[kTallyStops] > 0};
   }
   result.gradient_squares += sum_workers(bucket, 1);
 }
@@ -94,6 +97,20 @@ double Replica::sum_workers(Range slice, int workers) {
         workshop_.device.reduce(executor_.gradient(0), others, slice.part(worker, team.size(), kParameterAlignment));
   });
   return std::reduce(squares_.begin(), squares_.end());
+}
+
+OptimizerState Replica::optimizer_state() const {
+  const auto copy_of = [&](const DeviceBuffer& array) {
+    std::vector<float> values(array.floats() == nullptr ? 0 : size_);
+    workshop_.device.download(array.floats(), values);
+    return values;
+  };
+  return {copy_of(velocity_), copy_of(variance_)};
+}
+
+void Replica::restore(const OptimizerState& state) {
+  workshop_.device.upload(state.velocity, velocity_.floats());
+  workshop_.device.upload(state.variance, variance_.floats());
 }
 
 void Replica::update(const UpdateRule& rule) {

@@ -6,6 +6,8 @@
 #include "run/executor.h"
 #include "run/norm_pool.h"
 #include "sync/sync_strategy.h"
+#include "train/checkpoint.h"
+#include "train/stopping.h"
 
 namespace convoy {
 
@@ -14,6 +16,7 @@ struct StepResult {
   double loss_sum = 0;    ///< over the global batch, with the class weights
   double weight_sum = 0;  ///< of its samples' class weights; without any, its size
   double gradient_squares = 0;
+  Requests requests;  ///< of any rank
   bool some_rank_failed = false;
   std::exception_ptr failure;  ///< why this rank could not read its samples
 };
@@ -33,10 +36,13 @@ class Replica {
 
   /// Collective. Pass one: takes this rank's rounds from `loader`, and leaves the gradient of the global batch's sum
   /// of losses, divided by its size.
-  StepResult compute_gradient(Loader& loader, Range batch, RandomKey key);
+  StepResult compute_gradient(Loader& loader, Range batch, RandomKey key, Requests requests);
 
   /// Pass two: applies that gradient, and updates the running statistics.
   void update(const UpdateRule& rule);
+
+  OptimizerState optimizer_state() const;
+  void restore(const OptimizerState& state);
 
  private:
   /// Adds this slice of the first `workers` workers' gradients up in worker 0's. Returns the sum of its squares.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -13,7 +14,7 @@
 
 namespace convoy {
 
-RunFolder::RunFolder(Path folder, std::string config, int64_t keep, bool force)
+RunFolder::RunFolder(Path folder, std::string config, int64_t keep, EarlierRun earlier_run)
     : folder_(std::move(folder)), config_(std::move(config)), keep_(keep) {
   folders_.make(folder_);
   lock_.emplace(folder_);
@@ -27,9 +28,17 @@ RunFolder::RunFolder(Path folder, std::string config, int64_t keep, bool force)
     throw Error(fmt::format("{} is in the way, and no run of convoy's is there to replace", file.string()),
                 "move it, or choose another folder with -o");
   }
-  if (is_run && !force) {
+  if (is_run && earlier_run == EarlierRun::Refuse) {
     throw Error(fmt::format("{} already holds a run", folder_.string()),
-                "pass --force to replace it, or choose another folder with -o");
+                "pass --resume to go on with it or --force to replace it, or choose another folder with -o");
+  }
+  resumes_ = earlier_run == EarlierRun::Resume && std::filesystem::exists(folder_ / kCheckpointFile);
+  // Without a checkpoint the run starts again. That may cost a job that was killed early its models, but no other run.
+  const auto has_models = [](const Path& file) { return file.extension() == ".safetensors"; };
+  if (earlier_run == EarlierRun::Resume && !resumes_ && std::ranges::any_of(earlier, has_models) &&
+      read_text_file(config_path) != config_) {
+    throw Error(fmt::format("{} holds a run with other options, and no {}", folder_.string(), kCheckpointFile),
+                "pass --force in place of --resume to replace it, or choose another folder with -o");
   }
   if (is_run) return;
   early_config_.emplace(config_path);
@@ -57,6 +66,35 @@ void RunFolder::claim(const std::string& saved) {
   for (const Path& file : files_of_runs()) {
     if (file.filename() != kConfigFile && file.filename() != saved) std::filesystem::remove(file);
   }
+  open_metrics();
+}
+
+std::optional<Path> RunFolder::checkpoint() const {
+  return resumes_ ? std::optional(folder_ / kCheckpointFile) : std::nullopt;
+}
+
+void RunFolder::reopen(int64_t metrics_bytes) {
+  if (early_config_) early_config_->keep();
+  write_whole_file(folder_ / kConfigFile, bytes_of(config_));
+  for (const Path& file : files_of_runs()) {
+    // The final model says that a run has finished.
+    if (file.filename() == kFinalModelFile || target_of_leftover(file.filename().string()))
+      std::filesystem::remove(file);
+  }
+  open_metrics();
+  if (metrics_->size() > metrics_bytes && ftruncate(metrics_->descriptor(), metrics_bytes) != 0)
+    throw system_error("shorten", folder_ / kMetricsFile);
+}
+
+void RunFolder::commit(CheckpointInfo info, const Model& model, const Plan& plan, const OptimizerState& optimizer) {
+  if (metrics_ && fsync(metrics_->descriptor()) != 0) throw system_error("write", folder_ / kMetricsFile);
+  info.metrics_bytes = (metrics_ ? metrics_->size() : 0) + std::ssize(unlogged_);
+  write_checkpoint(folder_ / kCheckpointFile, info, model, plan, optimizer);
+  claim(kCheckpointFile);
+  log_waiting_lines();
+}
+
+void RunFolder::open_metrics() {
   const Path path = folder_ / kMetricsFile;
   const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   if (descriptor < 0) throw system_error("write", path);
@@ -66,7 +104,10 @@ void RunFolder::claim(const std::string& saved) {
 void RunFolder::log(const std::string& line) {
   unlogged_ += line + '\n';
   if (early_config_) claim("");
-  if (!metrics_) return;
+  if (metrics_) log_waiting_lines();
+}
+
+void RunFolder::log_waiting_lines() {
   const int64_t whole_lines = metrics_->size();
   try {
     metrics_->write(bytes_of(std::exchange(unlogged_, {})));

@@ -6,16 +6,28 @@
 
 #include "base/folder_lock.h"
 #include "base/unfinished.h"
-#include "model/model.h"
+#include "train/checkpoint.h"
 
 namespace convoy {
+
+/// What to do with a run that a folder holds already.
+enum class EarlierRun : uint8_t { Refuse, Replace, Resume };
 
 /// The folder that a run writes, on rank 0. A run that fails before its first result leaves the folder as it found it,
 /// and an earlier run is replaced only once a new model is on the disk.
 class RunFolder {
  public:
-  /// Makes and locks the folder. Throws Error if it holds a run and `force` is not set. It keeps `keep` epoch files.
-  RunFolder(Path folder, std::string config, int64_t keep, bool force);
+  /// Makes and locks the folder. Throws Error if it holds a run that is refused. It keeps `keep` epoch files.
+  RunFolder(Path folder, std::string config, int64_t keep, EarlierRun earlier);
+
+  /// The file to resume from, if that is wanted and there is one.
+  std::optional<Path> checkpoint() const;
+
+  /// Goes on with the run from its checkpoint, at which the metrics had this length.
+  void reopen(int64_t metrics_bytes);
+
+  /// Saves the checkpoint, with the length of the metrics, which reach the disk first.
+  void commit(CheckpointInfo info, const Model& model, const Plan& plan, const OptimizerState& optimizer);
 
   /// Adds one line to the metrics.
   void log(const std::string& line);
@@ -30,10 +42,13 @@ class RunFolder {
 
   /// Puts this run in the place of any earlier one, whose files go, but for `saved`, which is ours already.
   void claim(const std::string& saved);
+  void open_metrics();
+  void log_waiting_lines();
 
   Path folder_;
   std::string config_;
   int64_t keep_;
+  bool resumes_ = false;
   NewFolders folders_;
   std::optional<FolderLock> lock_;
   std::optional<Unfinished> early_config_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/console.h"
 #include "base/hash.h"
@@ -15,6 +16,7 @@
 #include "model/run_files.h"
 #include "run/metrics_report.h"
 #include "run/shared_inputs.h"
+#include "train/resumption.h"
 #include "train/trainer.h"
 
 namespace convoy {
@@ -59,8 +61,8 @@ Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, 
                         const JobTotals& job) {
   const Milestone& last = result.last;
   const int64_t samples = plan.timetable.samples_in(last.steps);
-  const bool stopped_early = last.steps < plan.timetable.steps();
-  const double rate = static_cast<double>(samples) / result.step_seconds;
+  const bool stopped_early = last.is_last && last.steps < plan.timetable.steps();
+  const double rate = static_cast<double>(samples) / result.state.step_seconds;
   const std::string hash = hash_text(hash_weights(model.weights));
   std::vector<std::vector<std::string>> rows{{"trained", fmt::format("{} in {}, at {}", count_text(last.steps, "step"),
                                                                      seconds_text(job.seconds), rate_text(rate))},
@@ -71,12 +73,17 @@ Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, 
                                                  count_text(plan.patience.value(), "validation"))});
   }
   Json best;
-  if (result.best_score) {
+  if (const BestScore::State& top = result.state.best; top.value) {
     rows.push_back({"best", fmt::format("{} ({} at step {})", (folder / kBestModelFile).string(),
-                                        score_text(plan.monitor, result.best_score), count_text(result.best_steps))});
-    best = {{"monitor", kScoreNames.name(plan.monitor)}, {"score", *result.best_score}, {"step", result.best_steps}};
+                                        score_text(plan.monitor, top.value), count_text(top.steps))});
+    best = {{"monitor", kScoreNames.name(plan.monitor)}, {"score", *top.value}, {"step", top.steps}};
   }
-  rows.push_back({"model", fmt::format("{} (weights {})", (folder / kFinalModelFile).string(), hash)});
+  if (!last.is_last)
+    rows.push_back({"stopped", fmt::format("with {} to go; --resume goes on",
+                                           count_text(plan.timetable.steps() - last.steps, "step"))});
+  rows.push_back(
+      {last.is_last ? "model" : "checkpoint",
+       fmt::format("{} (weights {})", (folder / (last.is_last ? kFinalModelFile : kCheckpointFile)).string(), hash)});
   return {
       table_text(rows, "l"),
       json_text({{"steps", last.steps},
@@ -87,6 +94,7 @@ Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, 
                  {"val", last.validation ? metrics_json(*last.validation, model.info.preprocessing.targets) : Json()},
                  {"best", best},
                  {"stopped_early", stopped_early},
+                 {"finished", last.is_last},
                  {"seconds", job.seconds},
                  {"samples_per_second", rate},
                  {"bytes_sent", job.bytes_sent},
@@ -94,10 +102,15 @@ Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, 
                  {"weights_hash", hash}})};
 }
 
+EarlierRun fate_of_earlier_run(const TrainOptions& options) {
+  if (options.resume) return EarlierRun::Resume;
+  return options.force ? EarlierRun::Replace : EarlierRun::Refuse;
+}
+
 }  // namespace
 
-Outcome train_model(const TrainOptions& options, const std::string& config, Communicator& ranks) {
-  const Stopwatch run_time;
+TrainOutcome train_model(const TrainOptions& options, const std::string& config, Communicator& ranks) {
+  const Stopwatch job_time;
   const Dataset data = open_dataset_everywhere(ranks, options.data);
   std::optional<Dataset> val;
   if (!options.val.empty()) val = open_dataset_everywhere(ranks, options.val);
@@ -113,29 +126,43 @@ Outcome train_model(const TrainOptions& options, const std::string& config, Comm
     return TrainingPlan(options, model.info, data, val ? &*val : nullptr, ranks, placement,
                         sync->exchanges_gradients());
   });
-  if (options.dry_run) return describe_training(plan, model.info, *device);
+  if (options.dry_run) return {describe_training(plan, model.info, *device)};
 
   std::optional<RunFolder> folder;
-  std::optional<Recorder> recorder;
-  std::optional<Trainer> trainer;
   together(ranks, [&] {
     check_memory(plan.memory_bytes(), placement);
-    if (ranks.is_root())
-      recorder.emplace(folder.emplace(options.output.value(), config, options.keep, options.force), plan.timetable,
-                       plan.monitor, run_time);
+    if (ranks.is_root()) folder.emplace(options.output.value(), config, options.keep, fate_of_earlier_run(options));
+  });
+  Start start = find_start(options, plan, folder ? &*folder : nullptr, model, ranks);
+  if (start.is_finished) return {start.info.results.value_or(Outcome())};
+
+  std::optional<Recorder> recorder;
+  std::optional<Trainer> trainer;
+  const bool resumes = start.info.state.steps > 0;
+  together(ranks, [&] {
     trainer.emplace(plan, model, *device, *sync, placement.has_own_cores, !options.no_shuffle);
+    if (resumes) trainer->restore(start.info.state, std::exchange(start.optimizer, {}));
+  });
+  on_root(ranks, [&] {
+    if (resumes) folder->reopen(start.info.metrics_bytes);
+    recorder.emplace(*folder, plan.timetable, plan.monitor, start.info, job_time);
   });
   announce(plan, model, *device, placement);
-  advise_on_fresh_weights(options, plan.timetable);
-  const TrainingResult result = trainer->train(ranks, recorder ? &*recorder : nullptr);
-  if (val && !result.best_score) {
+  if (!resumes) advise_on_fresh_weights(options, plan.timetable);
+  Recorder* const own_recorder = recorder ? &*recorder : nullptr;
+  const TrainingResult result = trainer->train(ranks, own_recorder, job_time);
+  const bool has_finished = result.last.is_last;
+  if (val && has_finished && !result.state.best.value) {
     warn(fmt::format("{} is undefined on {}, so no model is the best; choose another --monitor",
                      kScoreNames.name(plan.monitor), val->name()));
   }
 
   const JobTotals job{ranks.size(), placement.threads, std::ranges::max(all_values(ranks, sync->bytes_sent())),
-                      std::ranges::max(all_values(ranks, peak_resident_bytes())), run_time.seconds()};
-  return describe_result(result, plan, model, options.output.value(), job);
+                      std::ranges::max(all_values(ranks, peak_resident_bytes())),
+                      start.info.seconds + job_time.seconds()};
+  const Outcome outcome = describe_result(result, plan, model, options.output.value(), job);
+  trainer->commit(ranks, own_recorder, has_finished ? std::optional(outcome) : std::nullopt);
+  return {outcome, !has_finished};
 }
 
 }  // namespace convoy

@@ -8,8 +8,12 @@
 
 namespace convoy {
 
+struct TrainOutcome : Outcome {
+  bool is_stopped = false;  ///< on every rank: the run has a checkpoint, and more to do
+};
+
 /// The work of `train`. Collective; rank 0 gets the outcome. `options` have been completed, and `config` is the text
 /// of a config file that repeats them.
-Outcome train_model(const TrainOptions& options, const std::string& config, Communicator& ranks);
+TrainOutcome train_model(const TrainOptions& options, const std::string& config, Communicator& ranks);
 
 }  // namespace convoy

@@ -10,6 +10,7 @@
 #include "model/ingredients.h"
 #include "model/run_files.h"
 #include "train/schedule.h"
+#include "train/stopping.h"
 #include "train/timetable.h"
 
 namespace convoy {
@@ -50,6 +51,8 @@ void complete_options(TrainOptions& options) {
   parse_schedule(options.schedule, options.warmup);
   if (options.augment) parse_augmentation(*options.augment);
   parse_interval(options.val_every, "--val-every");
+  parse_duration(options.checkpoint_every, "--checkpoint-every");
+  if (options.time_limit) parse_duration(*options.time_limit, "--time-limit");
 }
 
 }  // namespace convoy

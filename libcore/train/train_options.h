@@ -41,6 +41,9 @@ struct TrainOptions {
 
   ComputeOptions compute;
   int64_t keep = 5;
+  std::string checkpoint_every = "10m";
+  std::optional<std::string> time_limit;
+  bool resume = false;
   bool dry_run = false;
   bool force = false;
 };

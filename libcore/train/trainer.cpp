@@ -27,47 +27,85 @@ Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, S
       workshop_(device, plan.split, spin, model.weights),
       replica_(workshop_, plan.plan, plan.loss, plan.rounds, plan.split, plan.shares(), plan.rule, sync),
       loader_(plan.data, plan.encoder, plan.split.largest_round()),
-      best_(higher_is_better(plan.monitor)) {
+      best_(higher_is_better(plan.monitor)),
+      plateau_(plan.rule.rate, higher_is_better(plan.monitor)) {
   if (plan.validation) evaluator_.emplace(workshop_, *plan.validation);
-  if (plan.schedule.kind == Schedule::Kind::Plateau) plateau_.emplace(plan.rule.rate, higher_is_better(plan.monitor));
 }
 
-TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder) {
+void Trainer::restore(const RunState& state, const OptimizerState& optimizer) {
+  state_ = state;
+  best_.state() = state.best;
+  plateau_.state() = state.plateau;
+  replica_.restore(optimizer);
+}
+
+TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Stopwatch& job_time) {
   const Timetable& timetable = plan_.timetable;
-  Progress progress("", timetable.samples());
-  TrainingResult result;
-  double loss_sum = 0;
-  double weight_sum = 0;
-  for (int64_t step = 0; !result.last.is_last; ++step) {
+  const int64_t first = state_.steps;
+  Progress progress("", timetable.samples() - timetable.samples_in(first));
+  Pacer pacer = plan_.pacer;
+  Milestone last;
+  for (int64_t step = first; !last.is_last; ++step) {
     const Stopwatch step_time;
-    if (step % timetable.steps_per_epoch() == 0) {
-      start_epoch(timetable.epoch_of(step));
+    if (step == first || step % timetable.steps_per_epoch() == 0) {
+      start_epoch(step);
       progress.set_label(fmt::format("epoch {}/{}", timetable.epoch_of(step) + 1, timetable.epochs()));
     }
-    const StepResult sums = take_step(step, ranks);
-    loss_sum += sums.loss_sum;
-    weight_sum += sums.weight_sum;
+    const int milestones = (is_milestone(step + 1) ? 1 : 0) + (is_milestone(step + 2) ? 1 : 0);
+    const StepResult sums = take_step(step, pacer.requests(job_time.seconds(), milestones), ranks);
+    state_.steps = step + 1;
+    state_.loss_sum += sums.loss_sum;
+    state_.weight_sum += sums.weight_sum;
+    state_.step_seconds += step_time.seconds();
+    pacer.took_step(step_time.seconds());
     progress.advance(timetable.batch_of(step).size());
-    result.step_seconds += step_time.seconds();
 
-    const int64_t done = step + 1;
-    const bool validate = evaluator_ && (done % plan_.val_every == 0 || done == timetable.steps());
-    if (!validate && done != timetable.steps_of(timetable.epoch_of(step)).end) continue;
-    result.last = {.steps = done,
-                   .rate = rule_at(step).rate,
-                   .loss = weight_sum > 0 ? loss_sum / weight_sum : 0,
-                   .is_last = done == timetable.steps()};
-    take_stock(result.last, validate, ranks, recorder);
-    loss_sum = 0;
-    weight_sum = 0;
+    last = milestone_now();
+    if (is_milestone(state_.steps)) {
+      const Stopwatch milestone_time;
+      take_stock(last, validates_after(state_.steps), ranks, recorder);
+      state_.loss_sum = state_.weight_sum = 0;
+      pacer.took_milestone(milestone_time.seconds(), validates_after(state_.steps));
+    }
+    if (sums.requests.stop) break;
+    // The first save is early, so that a folder with models has a checkpoint, and the pacer knows what one costs.
+    if (!last.is_last && (sums.requests.save || (is_milestone(state_.steps) && !pacer.has_saved()))) {
+      const Stopwatch save_time;
+      commit(ranks, recorder);
+      pacer.took_save(save_time.seconds(), job_time.seconds());
+    }
   }
-  result.best_score = best_.value();
-  result.best_steps = best_.steps();
-  return result;
+  if (!last.is_last) fetch_weights(ranks);
+  state_.best = best_.state();
+  return {last, state_};
 }
 
-void Trainer::start_epoch(int64_t epoch) {
-  const Range steps = plan_.timetable.steps_of(epoch);
+void Trainer::commit(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results) {
+  fetch_weights(ranks);
+  state_.best = best_.state();
+  state_.plateau = plateau_.state();
+  on_root(ranks, [&] { recorder->commit(state_, model_, plan_.plan, replica_.optimizer_state(), results); });
+}
+
+bool Trainer::validates_after(int64_t steps) const {
+  return evaluator_ && (steps % plan_.val_every == 0 || steps == plan_.timetable.steps());
+}
+
+bool Trainer::is_milestone(int64_t steps) const {
+  return validates_after(steps) || steps % plan_.timetable.steps_per_epoch() == 0 || steps == plan_.timetable.steps();
+}
+
+Milestone Trainer::milestone_now() const {
+  return {.steps = state_.steps,
+          .rate = rule_at(state_.steps - 1).rate,
+          .loss = state_.weight_sum > 0 ? state_.loss_sum / state_.weight_sum : 0,
+          .is_last = state_.steps == plan_.timetable.steps()};
+}
+
+/// From `step` on.
+void Trainer::start_epoch(int64_t step) {
+  const int64_t epoch = plan_.timetable.epoch_of(step);
+  const Range steps{step, plan_.timetable.steps_of(epoch).end};
   const int64_t rounds = plan_.rounds.rounds;
   const std::vector<BlockEntry>& blocks = plan_.data.blocks();
   const uint64_t seed = model_.info.provenance.seed;
@@ -80,14 +118,15 @@ void Trainer::start_epoch(int64_t epoch) {
 
 UpdateRule Trainer::rule_at(int64_t step) const {
   UpdateRule rule = plan_.rule_at(step);
-  if (plateau_) rule.rate = plateau_->rate() * plan_.schedule.factor(step, plan_.timetable);
+  if (plan_.schedule.kind == Schedule::Kind::Plateau)
+    rule.rate = plateau_.rate() * plan_.schedule.factor(step, plan_.timetable);
   return rule;
 }
 
-StepResult Trainer::take_step(int64_t step, Communicator& ranks) {
+StepResult Trainer::take_step(int64_t step, Requests requests, Communicator& ranks) {
   const RandomKey key = RandomKey(model_.info.provenance.seed).with("layers").with(plan_.timetable.epoch_of(step));
   const int64_t batch_size = plan_.timetable.batch_of(step).size();
-  StepResult result = replica_.compute_gradient(loader_, plan_.timetable.batch_of(step), key);
+  StepResult result = replica_.compute_gradient(loader_, plan_.timetable.batch_of(step), key, requests);
   if (result.some_rank_failed) share_failure(ranks, result.failure);
   // Every rank has the same sums, so all stop here or none does.
   if (!std::isfinite(result.loss_sum) || !std::isfinite(result.gradient_squares)) {
@@ -107,23 +146,27 @@ StepResult Trainer::take_step(int64_t step, Communicator& ranks) {
   return result;
 }
 
-void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder) {
-  const std::string when = step_text(milestone.steps - 1);
+void Trainer::fetch_weights(Communicator& ranks) {
+  const std::string when = step_text(state_.steps - 1);
   workshop_.device.download(workshop_.weights.floats(), model_.weights);
   require_agreement(ranks, hash_text(hash_weights(model_.weights)), fmt::format("after {}, the ranks' weights", when),
                     "run every rank with the same build of convoy, on the same type of processor");
   if (!std::ranges::all_of(model_.weights, [](float weight) { return std::isfinite(weight); })) {
     throw SharedError(Error(fmt::format("the weights are not finite after {}", when), kDivergedHint));
   }
+}
+
+void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder) {
+  fetch_weights(ranks);
   try {
     if (validate) milestone.validation = evaluator_->evaluate(ranks, nullptr);
   } catch (const SharedError& error) {
-    throw SharedError(error.at("validating after " + when));
+    throw SharedError(error.at(fmt::format("validating after {}", step_text(milestone.steps - 1))));
   }
   if (validate) judge(milestone, ranks);
   on_root(ranks, [&] { recorder->record(milestone, model_); });
   const bool is_warm = !plan_.schedule.is_warming_up(milestone.steps, plan_.timetable);
-  if (plateau_ && is_warm && !milestone.is_last && (validate || !evaluator_))
+  if (plan_.schedule.kind == Schedule::Kind::Plateau && is_warm && !milestone.is_last && (validate || !evaluator_))
     follow_plateau(validate ? milestone.score : milestone.loss);
 }
 
@@ -136,9 +179,9 @@ void Trainer::judge(Milestone& milestone, Communicator& ranks) {
 }
 
 void Trainer::follow_plateau(std::optional<double> score) {
-  if (!plateau_->observe(score)) return;
+  if (!plateau_.observe(score)) return;
   note(fmt::format("the {} {} has levelled off, so the rate drops to {:g}", evaluator_ ? "validation" : "training",
-                   kScoreNames.name(plan_.monitor), plateau_->rate()));
+                   kScoreNames.name(plan_.monitor), plateau_.rate()));
 }
 
 std::string Trainer::step_text(int64_t step) const {

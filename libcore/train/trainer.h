@@ -10,10 +10,8 @@
 namespace convoy {
 
 struct TrainingResult {
-  Milestone last;
-  std::optional<double> best_score;
-  int64_t best_steps = 0;   ///< done when that was reached
-  double step_seconds = 0;  ///< with loading data, without validating and saving
+  Milestone last;  ///< for a run that was stopped, its steps and its loss since the last milestone
+  RunState state;
 };
 
 /// The training loop of one rank, with all its memory.
@@ -22,13 +20,24 @@ class Trainer {
   /// Calls no collective. Everything that is passed by reference must outlive it, and `model` receives the weights.
   Trainer(const TrainingPlan& plan, Model& model, const Device& device, SyncStrategy& sync, bool spin, bool shuffle);
 
-  /// Collective, and fails on all ranks together. `recorder` is null on every rank but 0.
-  TrainingResult train(Communicator& ranks, Recorder* recorder);
+  /// Goes on from a checkpoint, whose weights the model had when this was made.
+  void restore(const RunState& state, const OptimizerState& optimizer);
+
+  /// Trains to the end, or until a rank asks to stop. `job_time` is what the time limit applies to.
+  /// This and commit() are collective, and fail on all ranks together. `recorder` is null on every rank but 0.
+  TrainingResult train(Communicator& ranks, Recorder* recorder, const Stopwatch& job_time);
+
+  /// Saves the checkpoint. `results` are those of a run that has finished.
+  void commit(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results = std::nullopt);
 
  private:
-  void start_epoch(int64_t epoch);
+  bool validates_after(int64_t steps) const;
+  bool is_milestone(int64_t steps) const;
+  Milestone milestone_now() const;
+  void start_epoch(int64_t step);
+  void fetch_weights(Communicator& ranks);
   UpdateRule rule_at(int64_t step) const;
-  StepResult take_step(int64_t step, Communicator& ranks);
+  StepResult take_step(int64_t step, Requests requests, Communicator& ranks);
   void take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder);
   void judge(Milestone& milestone, Communicator& ranks);
   void follow_plateau(std::optional<double> score);
@@ -41,8 +50,9 @@ class Trainer {
   Replica replica_;
   Loader loader_;
   std::optional<Evaluator> evaluator_;
+  RunState state_;  // but for what the two below keep
   BestScore best_;
-  std::optional<Plateau> plateau_;
+  Plateau plateau_;
 };
 
 }  // namespace convoy

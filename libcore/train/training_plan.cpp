@@ -63,6 +63,16 @@ void check_norms(const Plan& plan, int64_t batch_size) {
   }
 }
 
+Pacer make_pacer(const TrainOptions& options, int64_t saved_values, const Dataset* val) {
+  constexpr double kSlowDiskBytesPerSecond = 100e6;
+  constexpr double kSlowSyncSeconds = 0.05;
+  const double save = kSlowSyncSeconds + 4 * static_cast<double>(saved_values) / kSlowDiskBytesPerSecond;
+  // Validating a sample takes no longer than training on it.
+  const int64_t validation_steps = val == nullptr ? 0 : ceil_div(val->samples(), options.batch_size);
+  return {options.time_limit ? std::optional(parse_duration(*options.time_limit, "--time-limit")) : std::nullopt,
+          parse_duration(options.checkpoint_every, "--checkpoint-every"), save, static_cast<double>(validation_steps)};
+}
+
 int64_t flops_of(const Plan& plan) {
   int64_t flops = 0;
   for (const Call& call : plan.calls) flops += 2 * multiply_adds(call.op, call.input);
@@ -87,7 +97,8 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
       patience(options.patience),
       loss(training_loss(options, model, data)),
       plan(make_plan(model.graph, loss, training_plan_options(options, model.graph, in_buckets))),
-      weight_values(ParameterLayout(model.graph).size) {
+      weight_values(ParameterLayout(model.graph).size),
+      pacer(make_pacer(options, weight_values + Replica::state_arrays(rule) * plan.gradient_values, val)) {
   if (schedule.is_warming_up(timetable.steps(), timetable))
     warn(fmt::format("--warmup outlasts the run's {}, so the rate never reaches --lr",
                      count_text(timetable.steps(), "step")));
@@ -124,8 +135,8 @@ int64_t TrainingPlan::trained_parameters() const {
 }
 
 int64_t TrainingPlan::memory_bytes() const {
-  // The weights have a copy for saving.
-  return 4 * (2 * weight_values + Replica::state_arrays(rule) * plan.gradient_values) +
+  // The weights and the optimiser's state have a copy for saving.
+  return 4 * (2 * weight_values + 2 * Replica::state_arrays(rule) * plan.gradient_values) +
          worker_memory_bytes(plan, split) + Loader::memory_bytes(data, encoder, split.largest_round()) +
          (validation ? validation->memory_bytes() : 0);
 }

@@ -7,6 +7,7 @@
 #include "plan/batch_split.h"
 #include "run/evaluator.h"
 #include "train/schedule.h"
+#include "train/stopping.h"
 #include "train/train_options.h"
 
 namespace convoy {
@@ -47,6 +48,7 @@ struct TrainingPlan {
   int64_t weight_values;
   BatchSplit rounds;
   WorkSplit split;
+  Pacer pacer;  ///< as a job begins
   std::optional<EvaluationPlan> validation;
 };
 

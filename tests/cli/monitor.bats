@@ -57,7 +57,7 @@ load fixtures
   succeeds convoy train --data constant --val constant --model linear --monitor r2 --keep 0 -o out --json
   says 'r2 is undefined'
   holds '.best == null'
-  lists out config.toml metrics.jsonl model.safetensors
+  lists out config.toml metrics.jsonl resume.safetensors model.safetensors
 }
 
 @test "--monitor and --patience need --val, and a key that fits" {

@@ -4,7 +4,7 @@
 load fixtures
 
 @test "a run holds its options, log and models" {
-  lists run config.toml metrics.jsonl {model,best,epoch-000{1,2,3}}.safetensors
+  lists run config.toml metrics.jsonl resume.safetensors {model,best,epoch-000{1,2,3}}.safetensors
   cmp run/{model,epoch-0003}.safetensors
   logged run 'map([.step, .epoch]) == [[6, 1], [12, 2], [18, 3]]
     and all(keys == ["epoch", "format_version", "loss", "lr", "seconds", "step", "val"] and .val.samples == 150)'
@@ -13,11 +13,11 @@ load fixtures
 @test "--keep limits the epoch files, and only whole epochs have one" {
   train=(convoy train --data rows --model linear --steps 15)
   "${train[@]}" -o five
-  lists five config.toml metrics.jsonl {model,epoch-000{3..7}}.safetensors
+  lists five config.toml metrics.jsonl resume.safetensors {model,epoch-000{3..7}}.safetensors
   "${train[@]}" --keep 1 -o one
-  lists one config.toml metrics.jsonl {model,epoch-0007}.safetensors
+  lists one config.toml metrics.jsonl resume.safetensors {model,epoch-0007}.safetensors
   "${train[@]}" --keep 0 -o none
-  lists none config.toml metrics.jsonl model.safetensors
+  lists none config.toml metrics.jsonl resume.safetensors model.safetensors
 }
 
 @test "--val-every counts epochs or steps, and the last step is always validated" {
@@ -38,7 +38,7 @@ load fixtures
   touch run/{notes.txt,merged.safetensors,epoch-0001.safetensors.bak}
   refuses 1 'run already holds a run' convoy train --data rows --model linear -o run
   succeeds convoy train --data rows --model linear --epochs 1 --force -o run
-  lists run config.toml metrics.jsonl {model,epoch-0001,merged}.safetensors notes.txt epoch-0001.safetensors.bak
+  lists run config.toml metrics.jsonl resume.safetensors {model,epoch-0001,merged}.safetensors notes.txt epoch-0001.safetensors.bak
   logged run 'length == 1'
 }
 
@@ -59,13 +59,13 @@ load fixtures
   stop_job KILL
   succeeds convoy inspect out --verify
   succeeds convoy train --data rows --model linear --epochs 1 --force -o out
-  lists out config.toml metrics.jsonl {model,epoch-0001}.safetensors
+  lists out config.toml metrics.jsonl resume.safetensors {model,epoch-0001}.safetensors
 }
 
 @test "a run that diverges names the step and keeps its last good checkpoint" {
   fails 1 'not finite at step 4 \(epoch 2\)' \
     convoy train --data numbers --model linear --optimizer sgd --schedule step:1:1e30 -o out
-  lists out config.toml metrics.jsonl epoch-0001.safetensors
+  lists out config.toml metrics.jsonl resume.safetensors epoch-0001.safetensors
   succeeds convoy eval out/epoch-0001.safetensors --data numbers
   refuses 1 'holds neither' convoy eval out --data numbers
   says 'hint: .*out/epoch-0001.safetensors'

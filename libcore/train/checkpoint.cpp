@@ -1,0 +1,127 @@
+#include "train/checkpoint.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "model/run_files.h"
+
+namespace convoy {
+namespace {
+
+constexpr const char* kStateKey = "convoy.resume";
+
+/// Calls `visit(name, shape, values)` for each of the file's tensors.
+template <typename AnyModel, typename AnyState, typename Visit>
+void for_each_saved_tensor(AnyModel& model, const Plan& plan, AnyState& optimizer, const Visit& visit) {
+  for (const Parameter& parameter : ParameterLayout(model.info.graph).parameters) {
+    const auto visit_in = [&](const char* kind, auto& array, int64_t first) {
+      if (array.empty()) return;
+      visit(fmt::format("{}/{}", kind, parameter.name()), parameter.spec.shape,
+            std::span(array).subspan(first, parameter.place.size()));
+    };
+    visit_in("model", model.weights, parameter.place.begin);
+    for (const auto& [gradient, first_weight] : plan.trained) {
+      const int64_t offset = parameter.place.begin - first_weight;
+      if (offset < 0 || offset >= gradient.size()) continue;
+      visit_in("velocity", optimizer.velocity, gradient.begin + offset);
+      visit_in("variance", optimizer.variance, gradient.begin + offset);
+    }
+  }
+}
+
+Json number_or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
+
+std::optional<double> optional_number(const ParsedJson& value) {
+  return value.is_null() ? std::nullopt : std::optional(value.get<double>());
+}
+
+Error damaged_checkpoint(const SafetensorsFile& file, const std::string& reason) {
+  return Error(fmt::format("{} is damaged: {}", file.name(), reason),
+               "start a new run from one of this one's models, with --init");
+}
+
+/// Calls `read` on the file's state.
+template <typename Read>
+auto from_saved_state(const SafetensorsFile& file, const Read& read) {
+  try {
+    return read(parse_json(file.metadata().contains(kStateKey) ? file.metadata().at(kStateKey) : "{}"));
+  } catch (const Json::exception& error) {
+    throw damaged_checkpoint(file, error.what());
+  } catch (const Error& error) {
+    throw damaged_checkpoint(file, error.what());
+  }
+}
+
+}  // namespace
+
+void write_checkpoint(const Path& path, const CheckpointInfo& info, const Model& model, const Plan& plan,
+                      const OptimizerState& optimizer) {
+  const RunState& state = info.state;
+  const Json saved{
+      {"planned_steps", info.planned_steps},
+      {"loss_sum", state.loss_sum},
+      {"weight_sum", state.weight_sum},
+      {"best",
+       {{"score", number_or_null(state.best.value)}, {"step", state.best.steps}, {"since", state.best.scores_since}}},
+      {"plateau",
+       {{"rate", state.plateau.rate},
+        {"score", number_or_null(state.plateau.best)},
+        {"since", state.plateau.bad_scores}}},
+      {"seconds", info.seconds},
+      {"step_seconds", state.step_seconds},
+      {"metrics_bytes", info.metrics_bytes},
+      {"initial_weights", model.info.provenance.initial_weights},
+      {"batches_tracked", model.info.batches_tracked},
+      {"identity", info.identity},
+      {"results", info.results ? Json{{"text", info.results->text}, {"json", info.results->json}} : Json()}};
+  Metadata metadata = checkpoint_metadata(state.steps);
+  metadata[kStateKey] = json_text(saved);
+  std::vector<TensorData> tensors;
+  for_each_saved_tensor(model, plan, optimizer,
+                        [&](std::string name, const Shape& shape, std::span<const float> values) {
+                          tensors.push_back({{std::move(name), DType::F32, shape}, std::as_bytes(values)});
+                        });
+  write_safetensors(path, std::move(tensors), metadata);
+}
+
+CheckpointInfo read_checkpoint_info(const SafetensorsFile& file) {
+  const int64_t steps = checkpoint_step(file);
+  return from_saved_state(file, [&](const ParsedJson& saved) {
+    const ParsedJson& best = saved.at("best");
+    const ParsedJson& plateau = saved.at("plateau");
+    CheckpointInfo info{{steps,
+                         saved.at("loss_sum"),
+                         saved.at("weight_sum"),
+                         saved.at("step_seconds"),
+                         {optional_number(best.at("score")), best.at("step"), best.at("since")},
+                         {plateau.at("rate"), optional_number(plateau.at("score")), plateau.at("since")}},
+                        saved.at("identity"),
+                        saved.at("planned_steps"),
+                        saved.at("metrics_bytes"),
+                        saved.at("seconds")};
+    if (const ParsedJson& results = saved.at("results"); !results.is_null())
+      info.results = Outcome{results.at("text"), results.at("json")};
+    if (info.metrics_bytes < 0 || steps >= info.planned_steps + (info.results ? 1 : 0))
+      throw Error("its counts do not fit each other");
+    return info;
+  });
+}
+
+void read_checkpoint_tensors(const SafetensorsFile& file, Model& model, const Plan& plan, OptimizerState& optimizer) {
+  from_saved_state(file, [&](const ParsedJson& saved) {
+    saved.at("initial_weights").get_to(model.info.provenance.initial_weights);
+    saved.at("batches_tracked").get_to(model.info.batches_tracked);
+  });
+  for_each_saved_tensor(
+      model, plan, optimizer, [&](const std::string& name, const Shape& shape, std::span<float> values) {
+        const TensorInfo* tensor = file.find(name);
+        if (tensor == nullptr || tensor->shape != shape || tensor->dtype != DType::F32)
+          throw damaged_checkpoint(
+              file, fmt::format("it lacks the float32 tensor {} {}", in_quotes(name), shape_text(shape)));
+        file.read(*tensor, 0, std::as_writable_bytes(values));
+      });
+}
+
+}  // namespace convoy

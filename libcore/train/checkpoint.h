@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/outcome.h"
+#include "model/model.h"
+#include "plan/plan.h"
+#include "train/monitor.h"
+
+// resume.safetensors, as formats/model.md describes it.
+
+namespace convoy {
+
+/// How far a run has come. Every rank has it.
+struct RunState {
+  int64_t steps = 0;
+  double loss_sum = 0;  ///< these two since the last milestone
+  double weight_sum = 0;
+  double step_seconds = 0;  ///< with loading data, without validating and saving
+  BestScore::State best;
+  Plateau::State plateau;
+};
+
+/// Laid out like the plan's gradient. An array that the optimiser does not need is empty.
+struct OptimizerState {
+  std::vector<float> velocity;
+  std::vector<float> variance;
+};
+
+/// All that shapes a run's result but its length, by the name that a user knows it by.
+using RunIdentity = std::map<std::string, std::string>;
+
+/// What a checkpoint holds besides tensors.
+struct CheckpointInfo {
+  RunState state;
+  RunIdentity identity;
+  int64_t planned_steps = 0;
+  int64_t metrics_bytes = 0;
+  double seconds = 0;              ///< of all the run's jobs so far
+  std::optional<Outcome> results;  ///< once it has finished
+};
+
+/// Writes the file whole or not at all.
+void write_checkpoint(const Path& path, const CheckpointInfo& info, const Model& model, const Plan& plan,
+                      const OptimizerState& optimizer);
+
+/// These throw Error if the file is damaged or from a newer format.
+CheckpointInfo read_checkpoint_info(const SafetensorsFile& file);
+
+/// `model` and the arrays of `optimizer` have their sizes, and are those of a run with the same identity.
+void read_checkpoint_tensors(const SafetensorsFile& file, Model& model, const Plan& plan, OptimizerState& optimizer);
+
+}  // namespace convoy

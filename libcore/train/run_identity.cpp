@@ -1,0 +1,84 @@
+#include "train/run_identity.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "data/sample_order.h"
+#include "graph/graph_text.h"
+#include "model/ingredients.h"
+#include "model/preprocessing_json.h"
+#include "train/frozen_tensors.h"
+
+namespace convoy {
+namespace {
+
+constexpr std::string_view kDigestMark = "hash ";
+
+std::string digest_of(const std::string& text) {
+  return fmt::format("{}{}", kDigestMark, hash_text(hash_bytes(bytes_of(text))));
+}
+
+std::string data_identity(const Dataset& data) {
+  return fmt::format("{} with the fingerprint {}", count_text(data.samples(), "sample"), hash_text(data.fingerprint()));
+}
+
+}  // namespace
+
+RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const ModelInfo& model) {
+  const bool has_start = options.model.weights || brings_weights(options.model.network);
+  const std::set<std::string> frozen = choose_frozen(options.freeze, ParameterLayout(model.graph));
+  RunIdentity identity{
+      {"--data", data_identity(plan.data)},
+      {"--val", plan.validation ? data_identity(plan.validation->data) : "none"},
+      {"--model", digest_of(graph_text(model.graph))},
+      {"--init", has_start ? digest_of(model.provenance.initial_weights) : "none"},
+      {"the scaling or size of the inputs", digest_of(json_text(preprocessing_json(model.preprocessing)))},
+      {"--freeze", digest_of(fmt::format("{}", fmt::join(frozen, "\n")))},
+      {"--class-weights", digest_of(fmt::format("{}", fmt::join(plan.loss.class_weights, ",")))},
+      {"--loss", plan.loss.describe()},
+      {"--optimizer", kOptimizerNames.name(options.optimizer)},
+      {"--schedule", options.schedule},
+      {"--warmup", options.warmup.value_or("0")},
+      {"--augment", options.augment.value_or("none")},
+      {"--monitor", kScoreNames.name(plan.monitor)}};
+  const auto add = [&](const char* name, auto value) { identity[name] = fmt::format("{}", value); };
+  add("--batch-size", plan.timetable.batch_of(0).size());
+  add("--bn-group", options.norm_group);
+  add("--lr", plan.rule.rate);
+  add("--momentum", plan.rule.momentum);
+  add("--weight-decay", plan.rule.weight_decay);
+  add("--clip-norm", plan.clip_norm);
+  add("--label-smoothing", plan.loss.smoothing);
+  add("--seed", options.model.seed);
+  add("--no-shuffle", options.no_shuffle);
+  add("--patience", plan.patience.value_or(0));
+  add("--val-every, in steps,", plan.validation ? plan.val_every : 0);
+  add("the version of the sample order", kSampleOrderVersion);
+  return identity;
+}
+
+void check_continues(const CheckpointInfo& saved, const RunIdentity& identity, int64_t steps, const Path& folder) {
+  std::vector<std::string> changes;
+  for (const auto& [name, was] : saved.identity) {
+    const auto now = identity.find(name);
+    if (now != identity.end() && now->second == was) continue;
+    const bool is_opaque =
+        now == identity.end() || was.starts_with(kDigestMark) || now->second.starts_with(kDigestMark);
+    changes.push_back(is_opaque ? fmt::format("{} differs", name)
+                                : fmt::format("{} was {} and is {}", name, was, now->second));
+  }
+  if (steps < saved.planned_steps) {
+    changes.push_back(fmt::format("it had {}, and --epochs or --steps now gives {}",
+                                  count_text(saved.planned_steps, "step"), count_text(steps)));
+  }
+  if (changes.empty()) return;
+  throw usage_error(fmt::format("--resume cannot go on with the run in {}: {}", folder.string(),
+                                printable(fmt::format("{}", fmt::join(changes, "; ")))),
+                    "give its options again, as --config with its config.toml does; or start another run from its "
+                    "model, with --init");
+}
+
+}  // namespace convoy

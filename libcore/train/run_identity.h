@@ -1,0 +1,14 @@
+#pragma once
+
+#include "train/checkpoint.h"
+#include "train/training_plan.h"
+
+namespace convoy {
+
+/// `model` is as the run starts with it.
+RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const ModelInfo& model);
+
+/// Throws a usage Error, naming what differs, unless a run of this identity and length goes on with the saved one.
+void check_continues(const CheckpointInfo& saved, const RunIdentity& identity, int64_t steps, const Path& folder);
+
+}  // namespace convoy

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+// When a run saves a checkpoint, and when it stops before its end.
+
+namespace convoy {
+
+/// The exit status of a run that has stopped early, with a checkpoint to resume from.
+constexpr int kExitStopped = 75;
+
+/// Parses "90s", "10m", "2h" or "HH:MM:SS" to seconds. Throws a usage Error that names `option`.
+double parse_duration(const std::string& text, const std::string& option);
+
+/// For main(): SIGUSR1 and SIGUSR2 now ask the run to stop. So do SIGTERM and a first SIGINT, once it has begun to
+/// train.
+void stop_on_signals();
+
+/// What a rank asks of all of them, for after the step that it is about to take.
+struct Requests {
+  bool save = false;
+  bool stop = false;
+};
+
+/// Times a rank's steps, milestones and saves, so that it asks to stop while there is still time for all that takes.
+class Pacer {
+ public:
+  /// The guesses serve until a save and a validation have been timed. The latter is in steps.
+  Pacer(std::optional<double> time_limit, double save_every, double save_guess, double validation_guess)
+      : time_limit_(time_limit), save_every_(save_every), save_(save_guess), validation_guess_(validation_guess) {}
+
+  /// `now` is in seconds since the job began. `milestones` are those after this step and the next.
+  Requests requests(double now, int milestones) const;
+
+  void took_step(double seconds);
+  void took_milestone(double seconds, bool validated);
+  void took_save(double seconds, double now);
+
+  bool has_saved() const { return saved_at_.has_value(); }
+
+ private:
+  std::optional<double> time_limit_;
+  double save_every_;
+  double save_;
+  double validation_guess_;
+  double step_ = 0;
+  double milestone_ = 0;
+  std::optional<double> saved_at_;
+};
+
+}  // namespace convoy

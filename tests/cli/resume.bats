@@ -1,0 +1,130 @@
+#!/usr/bin/env bats
+# Stopping a run, killing it, and going on with it.
+# shellcheck disable=SC2154  # `run` sets status and output
+
+load fixtures
+
+# With everything that has state: Adam, batch norm, dropout, augmentation, a frozen tensor, a plateau and a best model.
+RECIPE=(--data images --val images --model net.txtpb --batch-size 23 --augment "hflip,crop:1" --freeze fc.bias
+  --schedule plateau --val-every 2steps --monitor accuracy --threads 1)
+
+make_network() {
+  cat >net.txtpb <<'END'
+layer { conv { channels: 4 kernel: 3 bias: false } } layer { batch_norm {} } layer { tanh {} }
+layer { flatten {} } layer { dropout {} } layer { name: "fc" dense {} }
+END
+}
+
+# same_runs RUN RUN: the same files, and the same bytes in all but those that hold times.
+same_runs() {
+  diff --exclude resume.safetensors --exclude metrics.jsonl "$1" "$2"
+  diff <(jq -c 'del(.seconds)' "$1/metrics.jsonl") <(jq -c 'del(.seconds)' "$2/metrics.jsonl")
+}
+
+ends_with() {
+  local ended=0
+  wait "$job" || ended=$?
+  job=
+  [[ $ended -eq $1 ]]
+}
+
+# A limit that has passed already lets a job take one step.
+one_step() {
+  exits 75 "$@" --resume --time-limit 0.001s --json
+}
+
+@test "a run that is stopped after every step ends as the unbroken one" {
+  make_network
+  succeeds convoy train "${RECIPE[@]}" --lr 0.05 --steps 70 -o whole
+  logged whole '.[-1].lr < 0.05'
+  for step in {1..69}; do
+    one_step convoy train "${RECIPE[@]}" --lr 0.05 --steps 70 -o broken
+    holds ".steps == $step and .finished == false"
+  done
+  describes broken '.step == 69 and .finished == false'
+  succeeds convoy train "${RECIPE[@]}" --lr 0.05 --steps 70 --resume --time-limit 0.001s -o broken
+  same_runs whole broken
+}
+
+@test "a run resumes on any number of ranks" {
+  make_network
+  succeeds convoy train "${RECIPE[@]}" --optimizer sgd --steps 9 -o whole
+  for ranks in 3 1 2; do
+    one_step mpi "$ranks" convoy train "${RECIPE[@]}" --optimizer sgd --steps 9 -o broken
+  done
+  succeeds mpi 5 convoy train --config broken/config.toml --resume -o broken
+  says 'resuming the run in broken after step 3'
+  check close broken/model.safetensors whole/model.safetensors
+}
+
+@test "SIGKILL at random moments, saves included, loses nothing" {
+  make_network
+  train=(convoy train "${RECIPE[@]}" --steps 600 --checkpoint-every 0.001s --resume -q)
+  succeeds "${train[@]}" -o whole
+  RANDOM=1
+  for _ in {1..25}; do
+    run timeout --signal KILL "0.$(printf %03d $((20 + RANDOM % 130)))" "${train[@]}" -o broken
+    [[ $status -eq 137 || $status -eq 0 ]]
+  done
+  succeeds "${train[@]}" -o broken
+  same_runs whole broken
+}
+
+@test "a signal stops a run with a checkpoint and status 75, through mpirun too" {
+  train=(convoy train --data rows --model linear --batch-size 2 --epochs 1000000 --threads 1)
+  # Without job control a background job ignores SIGINT.
+  set -m
+  for signal in USR1 USR2 TERM INT; do
+    start_job "$signal/resume.safetensors" "${train[@]}" -o "$signal"
+    kill -s "$signal" "$job"
+    ends_with 75
+    describes "$signal" '.finished == false'
+  done
+  set +m
+  start_job ranks/resume.safetensors mpirun --oversubscribe -np 2 "${train[@]}" -o ranks
+  kill -s USR1 "$job"
+  ends_with 75
+  one_step "${train[@]}" -o ranks
+}
+
+@test "a finished run prints its results again, and more steps extend it" {
+  train=(convoy train --data rows --model linear --schedule constant --resume --json)
+  succeeds "${train[@]}" --epochs 2 -o out
+  results=$output
+  before=$(snapshot)
+  succeeds mpi 2 "${train[@]}" --epochs 2 -o out
+  [[ $output == "$results" && $(snapshot) == "$before" ]]
+  succeeds "${train[@]}" --epochs 4 -o out
+  says 'extended from 4 to 8 steps'
+  succeeds "${train[@]}" --epochs 4 -o whole
+  same_runs whole out
+}
+
+@test "other data or options are named, and the run is left alone" {
+  train=(convoy train --config run/config.toml --resume -o run)
+  refuses 2 '--lr was 0.05 and is 0.1' "${train[@]}" --lr 0.1
+  refuses 2 '--data was [0-9]+ samples with the fingerprint' "${train[@]}" --data val
+  refuses 2 '--model differs' "${train[@]}" --model mlp:4
+  refuses 2 'scaling or size of the inputs differs' "${train[@]}" --normalize none
+  refuses 2 'it had 18 steps' "${train[@]}" --epochs 2
+  refuses 2 '--force' "${train[@]}" --force
+  refuses 2 '"5" is not a duration' "${train[@]}" --time-limit 5
+  mv rows moved
+  succeeds "${train[@]}" --data moved --threads 1 --keep 1 --time-limit 01:00:00
+}
+
+@test "a checkpoint that is damaged or gone costs the run none of its files" {
+  damage run/resume.safetensors -8
+  refuses 1 'run/resume.safetensors' convoy train --config run/config.toml --resume -o run
+  rm run/resume.safetensors
+  refuses 1 'other options, and no resume.safetensors' convoy train --data rows --model mlp:4 --resume -o run
+}
+
+@test "a save that fails leaves the last checkpoint whole" {
+  train=(convoy train --data rows --model mlp:64 --steps 9 --batch-size 5 -q -o out)
+  one_step "${train[@]}"
+  cp out/resume.safetensors before
+  fails 1 'cannot write.*resume.safetensors' bash -c 'ulimit -f 4 && "$@" --resume --time-limit 0.001s' - "${train[@]}"
+  cmp before out/resume.safetensors
+  succeeds "${train[@]}" --resume
+}
