@@ -7,10 +7,52 @@
 #include "graph/presets.h"
 #include "train/stopping.h"
 
-int main(int argc, char** argv) {
-  using namespace convoy;
-  using namespace convoy::cli;
+using namespace convoy;
+using namespace convoy::cli;
 
+namespace {
+
+void add_model_options(Command& command, TrainOptions& options) {
+  command.group("Model");
+  command
+      .option("--model", options.model.network, name_or_path("MODEL", preset_names()),
+              "A preset such as mlp:64,64, cnn or resnet18; a .txtpb, .onnx or model file")
+      .required();
+  command.option("--init", options.model.weights, path("FILE"), "Start from the weights in a safetensors file");
+  command.flag("--init-partial", options.model.is_partial, "Take the tensors that match, and draw the others");
+  command.option("--freeze", options.freeze, text("GLOB"), "Tensors not to train; '!fc.*' is all but").several();
+  add_scaling_options(command, options.model.scaling, "Scaling of the data (default: auto, or that of --init)");
+  add_image_options(command, options.model.images);
+  command.option("--loss", options.model.loss, choice(kLossNames), "What to minimise (default: follows from the data)");
+  command.option("--class-weights", options.class_weights, text("WEIGHTS"), "balanced, or as in cat=2,dog=0.5");
+  command.option("--label-smoothing", options.label_smoothing, non_negative_number(),
+                 "Share of a label that is spread over all classes");
+}
+
+void add_training_options(Command& command, TrainOptions& options) {
+  command.group("Training");
+  command.option("--epochs", options.epochs, whole_number(1), "Passes over the data (default: 10)").excludes("--steps");
+  command.option("--steps", options.steps, whole_number(1), "Updates, in place of --epochs").excludes("--epochs");
+  command.option("--batch-size", options.batch_size, whole_number(1), "Samples in a step, over all ranks");
+  command.option("--bn-group", options.norm_group, whole_number(2), "Samples that batch norm takes statistics of");
+  command.option("--optimizer", options.optimizer, choice(kOptimizerNames), "With PyTorch's formulas");
+  command.option("--lr", options.rate, non_negative_number(), "Learning rate (default: 0.001; for sgd 0.01)");
+  command.option("--momentum", options.momentum, non_negative_number(), "Momentum of sgd, beta 1 of adam");
+  command.option("--weight-decay", options.weight_decay, non_negative_number(),
+                 "Weight decay (default: 0; for adamw 0.01)");
+  command.option("--schedule", options.schedule, text("SCHEDULE"),
+                 "cosine, linear, constant, plateau or step:30,60:0.1");
+  command.option("--warmup", options.warmup, text("INTERVAL"),
+                 "Raise the rate linearly first, as in 5epochs or 500steps");
+  command.option("--clip-norm", options.clip_norm, non_negative_number(), "Largest norm of a step's gradient");
+  command.option("--augment", options.augment, text("LIST"), "Any of hflip,vflip,crop:PAD,resized-crop[:MIN]");
+  command.option("--seed", options.model.seed, seed(), "Seed of the weights, the order, augmentation and dropout");
+  command.flag("--no-shuffle", options.no_shuffle, "Take the samples in their stored order");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
   TrainOptions options;
   Syntax<Score> score_key = choice(kScoreNames);
   score_key.placeholder = "KEY";
@@ -36,48 +78,17 @@ int main(int argc, char** argv) {
   command.option("--checkpoint-every", options.checkpoint_every, text("DURATION"), "Time between checkpoints");
   command.flag("--dry-run", options.dry_run, "Print layers, memory and FLOPs, and do not train").unrecorded();
 
-  command.group("Model");
-  command
-      .option("--model", options.model.network, name_or_path("MODEL", preset_names()),
-              "A preset such as mlp:64,64, cnn or resnet18; a .txtpb, .onnx or model file")
-      .required();
-  command.option("--init", options.model.weights, path("FILE"), "Start from the weights in a safetensors file");
-  command.flag("--init-partial", options.model.is_partial, "Take the tensors that match, and draw the others");
-  command.option("--freeze", options.freeze, text("GLOB"), "Tensors not to train; '!fc.*' is all but").several();
-  add_scaling_options(command, options.model.scaling, "Scaling of the data (default: auto, or that of --init)");
-  add_image_options(command, options.model.images);
-  command.option("--loss", options.model.loss, choice(kLossNames), "What to minimise (default: follows from the data)");
-  command.option("--class-weights", options.class_weights, text("WEIGHTS"), "balanced, or as in cat=2,dog=0.5");
-  command.option("--label-smoothing", options.label_smoothing, non_negative_number(),
-                 "Share of a label that is spread over all classes");
-
-  command.group("Training");
-  command.option("--epochs", options.epochs, whole_number(1), "Passes over the data (default: 10)").excludes("--steps");
-  command.option("--steps", options.steps, whole_number(1), "Updates, in place of --epochs").excludes("--epochs");
-  command.option("--batch-size", options.batch_size, whole_number(1), "Samples in a step, over all ranks");
-  command.option("--bn-group", options.norm_group, whole_number(2), "Samples that batch norm takes statistics of");
-  command.option("--optimizer", options.optimizer, choice(kOptimizerNames), "With PyTorch's formulas");
-  command.option("--lr", options.rate, non_negative_number(), "Learning rate (default: 0.001; for sgd 0.01)");
-  command.option("--momentum", options.momentum, non_negative_number(), "Momentum of sgd, beta 1 of adam");
-  command.option("--weight-decay", options.weight_decay, non_negative_number(),
-                 "Weight decay (default: 0; for adamw 0.01)");
-  command.option("--schedule", options.schedule, text("SCHEDULE"),
-                 "cosine, linear, constant, plateau or step:30,60:0.1");
-  command.option("--warmup", options.warmup, text("INTERVAL"),
-                 "Raise the rate linearly first, as in 5epochs or 500steps");
-  command.option("--clip-norm", options.clip_norm, non_negative_number(), "Largest norm of a step's gradient");
-  command.option("--augment", options.augment, text("LIST"), "Any of hflip,vflip,crop:PAD,resized-crop[:MIN]");
-  command.option("--seed", options.model.seed, seed(), "Seed of the weights, the order, augmentation and dropout");
-  command.flag("--no-shuffle", options.no_shuffle, "Take the samples in their stored order");
+  add_model_options(command, options);
+  add_training_options(command, options);
   add_compute_options(command, options.compute);
 
   bool is_stopped = false;
-  const int status = run_collective_tool(command, argc, argv, [&](Communicator& ranks) -> Outcome {
+  const int status = run_collective_tool(command, argc, argv, [&](Communicator& ranks) {
     stop_on_signals();
     together(ranks, [&] { complete_options(options); });
-    TrainOutcome outcome = train_model(options, command.config_text(), ranks);
-    is_stopped = outcome.is_stopped;
-    return outcome;
+    const TrainOutcome end = train_model(options, command.config_text(), ranks);
+    is_stopped = end.is_stopped;
+    return end.results;
   });
   return status == kExitDone && is_stopped ? kExitStopped : status;
 }

@@ -5,6 +5,7 @@
 #include "base/console.h"
 #include "base/machine.h"
 #include "base/unfinished.h"
+#include "base/version.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
 #include "comm/world.h"
@@ -15,6 +16,7 @@ namespace {
 void run_on_ranks(Command& command, int argc, const char* const* argv, FunctionRef<Outcome(Communicator&)> work,
                   Communicator& ranks) {
   if (!ranks.is_root()) configure_console(command.name(), Verbosity::Silent);
+  require_agreement(ranks, std::string(version()), "the versions of convoy", "install the same one on every host");
   if (const auto answer = together(ranks, [&] { return command.parse(argc, argv); })) {
     on_root(ranks, [&] { command.print({*answer}); });
     return;

@@ -43,8 +43,11 @@ void announce(const TrainingPlan& plan, const Model& model, const Device& device
   note(fmt::format("{}{} on {} of {} ({})", count_text(parameters, "parameter"),
                    frozen > 0 ? fmt::format(", {} of them frozen,", count_text(frozen)) : "",
                    count_text(plan.data.samples(), "sample"), plan.data.name(), plan.data.schema().describe()));
-  note(fmt::format("{} of {} on {}: {} of {} each, {}", count_text(timetable.steps(), "step"),
-                   count_text(timetable.batch_of(0).size(), "sample"), count_text(placement.hosts, "host"),
+  const int64_t batch_size = timetable.batch_of(0).size();
+  const std::string share =
+      plan.rank_count > 1 ? fmt::format(", up to {} for each rank,", ceil_div(batch_size, plan.rank_count)) : "";
+  note(fmt::format("{} of {}{} on {}: {} of {} each, {}", count_text(timetable.steps(), "step"),
+                   count_text(batch_size, "sample"), share, count_text(placement.hosts, "host"),
                    count_text(plan.rank_count, "rank"), count_text(placement.threads, "thread"), device.describe()));
 }
 
@@ -102,6 +105,13 @@ Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, 
                  {"weights_hash", hash}})};
 }
 
+/// Collective.
+void require_same_options(const RunIdentity& values, Communicator& ranks) {
+  for (const auto& [name, value] : values)
+    require_agreement(ranks, value, fmt::format("the ranks' values of {}", name),
+                      "give every rank the same command line");
+}
+
 EarlierRun fate_of_earlier_run(const TrainOptions& options) {
   if (options.resume) return EarlierRun::Resume;
   return options.force ? EarlierRun::Replace : EarlierRun::Refuse;
@@ -111,6 +121,11 @@ EarlierRun fate_of_earlier_run(const TrainOptions& options) {
 
 TrainOutcome train_model(const TrainOptions& options, const std::string& config, Communicator& ranks) {
   const Stopwatch job_time;
+  // First those that decide which collectives follow.
+  require_same_options({{"--data", count_text(std::ssize(options.data), "path")},
+                        {"--val", count_text(std::ssize(options.val), "path")},
+                        {"--dry-run", options.dry_run ? "true" : "false"}},
+                       ranks);
   const Dataset data = open_dataset_everywhere(ranks, options.data);
   std::optional<Dataset> val;
   if (!options.val.empty()) val = open_dataset_everywhere(ranks, options.val);
@@ -126,6 +141,11 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
     return TrainingPlan(options, model.info, data, val ? &*val : nullptr, ranks, placement,
                         sync->exchanges_gradients());
   });
+  RunIdentity shared = together(ranks, [&] { return identify_run(options, plan, model.info); });
+  shared.erase("--init");  // which only rank 0 reads
+  shared["--epochs or --steps"] = count_text(plan.timetable.steps(), "step");
+  shared["--micro-batch"] = count_text(plan.rounds.rounds, "round") + " a step";
+  require_same_options(shared, ranks);
   if (options.dry_run) return {describe_training(plan, model.info, *device)};
 
   std::optional<RunFolder> folder;

@@ -8,7 +8,8 @@
 
 namespace convoy {
 
-struct TrainOutcome : Outcome {
+struct TrainOutcome {
+  Outcome results;
   bool is_stopped = false;  ///< on every rank: the run has a checkpoint, and more to do
 };
 

@@ -97,3 +97,10 @@ load fixtures
   succeeds env SLURM_NTASKS=4 SLURM_PROCID=0 convoy train --data rows --model linear --steps 1 -o out --json
   holds '.ranks == 1'
 }
+
+@test "ranks with different options are named, and write nothing" {
+  train=(convoy train --data rows --model linear -o out)
+  refuses 1 "values of --lr differ: rank 0 .* has 0.001, rank 1 .* has 0.1" mpi 1 "${train[@]}" : -np 1 "${train[@]}" --lr 0.1
+  refuses 1 'values of --epochs or --steps differ' mpi 1 "${train[@]}" : -np 1 "${train[@]}" --steps 3
+  refuses 1 'values of --val differ' mpi 1 "${train[@]}" : -np 1 "${train[@]}" --val val
+}

@@ -82,7 +82,7 @@ class Training : public testing::Test {
     const TrainOptions completed = options_for(cluster);
     Outcome outcome;
     on_ranks(cluster.ranks, [&](Communicator& ranks) {
-      const Outcome own = train_model(completed, "# a test\n", ranks);
+      const Outcome own = train_model(completed, "# a test\n", ranks).results;
       if (ranks.is_root()) outcome = own;
     });
     return {read_model(SafetensorsFile(last_run / kFinalModelFile)).weights, nlohmann::json::parse(outcome.json)};
