@@ -30,7 +30,7 @@ Placement place_rank(const std::vector<RankPlace>& places, int rank, std::option
   return {chosen, chosen <= cores, ranks_on_host, static_cast<int>(hosts.size())};
 }
 
-Placement find_placement(Communicator& ranks, std::optional<int> threads) {
+std::vector<RankPlace> all_places(Communicator& ranks) {
   const std::vector<int> cpus = allowed_cpus();
   const std::vector<std::string> hosts = all_texts(ranks, host_name());
   const std::vector<std::string> masks = all_texts(ranks, std::string(text_of(std::as_bytes(std::span(cpus)))));
@@ -39,7 +39,11 @@ Placement find_placement(Communicator& ranks, std::optional<int> threads) {
     places.push_back({hosts[rank], std::vector<int>(masks[rank].size() / sizeof(int))});
     std::memcpy(places.back().cpus.data(), masks[rank].data(), masks[rank].size());
   }
-  Placement placement = place_rank(places, ranks.rank(), cpu_quota(), threads);
+  return places;
+}
+
+Placement find_placement(Communicator& ranks, std::optional<int> threads) {
+  Placement placement = place_rank(all_places(ranks), ranks.rank(), cpu_quota(), threads);
   placement.fewest_threads = std::ranges::min(all_values(ranks, placement.threads));
   return placement;
 }

@@ -14,6 +14,9 @@ struct RankPlace {
   std::vector<int> cpus;  ///< that it may use
 };
 
+/// Collective. Every rank's place, on every rank.
+std::vector<RankPlace> all_places(Communicator& ranks);
+
 /// What this rank may use of its host.
 struct Placement {
   int threads = 1;

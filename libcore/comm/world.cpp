@@ -1,43 +1,36 @@
 #include "comm/world.h"
 
-#include <fmt/core.h>
-
+#include <chrono>
 #include <cstdlib>
+#include <thread>
 
-#include "base/error.h"
-#include "base/text.h"
+#include "comm/launch.h"
 #include "comm/mpi/mpi_communicator.h"
 #include "comm/threads/thread_communicator.h"
 
 namespace convoy {
 namespace {
 
-struct Launch {
-  const char* variable;
-  int64_t ranks;
-};
-
-/// The innermost launcher comes first: mpirun inside a Slurm step sets both. A batch script's own shell has
-/// SLURM_NTASKS and SLURM_PROCID though nothing was launched, so only a step's count is believed.
-std::optional<Launch> find_launch() {
-  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const char* value = std::getenv(variable)) return Launch{variable, parse_integer(value).value_or(1)};
-  }
-  return std::nullopt;
+/// The processes cannot reach each other, so the launcher's numbering decides which one speaks. The others give it
+/// time to, since a launcher may kill them all when the first one fails.
+[[noreturn]] void refuse_launch(const Launch& launch, int seen) {
+  if (launch.rank == 0) throw wrong_launcher(launch, seen, mpi_library_name());
+  std::this_thread::sleep_for(std::chrono::seconds(3));
+  std::_Exit(EXIT_FAILURE);
 }
 
 }  // namespace
 
 std::unique_ptr<Communicator> join_world() {
-  const std::optional<Launch> launch = find_launch();
+  const std::optional<Launch> launch = find_launch(process_environment);
   // Starting MPI takes a noticeable pause.
-  if (launch ? launch->ranks <= 1 : std::getenv("PMIX_RANK") == nullptr) return make_solo_communicator();
+  if (launch ? launch->ranks <= 1 : !process_environment("PMIX_RANK")) return make_solo_communicator();
+  // Open MPI would end the process while starting, with a page of its own advice from every rank.
+  if (launch && launch->is_bare_srun && mpi_library_name().starts_with("Open MPI")) refuse_launch(*launch, 1);
   std::unique_ptr<Communicator> world = start_mpi();
-  if (launch && world->size() != launch->ranks) {
-    throw Error(
-        fmt::format("the launcher started {} ranks ({}), but MPI sees {}, so each would work alone", launch->ranks,
-                    launch->variable, world->size()),
-        fmt::format("use the mpirun of {}, which convoy was built with, or `srun --mpi=pmix`", mpi_library_name()));
+  if (const int seen = world->size(); launch && seen != launch->ranks) {
+    world.reset();
+    refuse_launch(*launch, seen);
   }
   return world;
 }

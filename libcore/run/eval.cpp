@@ -8,6 +8,7 @@
 #include "base/console.h"
 #include "base/output_file.h"
 #include "comm/together.h"
+#include "comm/waste.h"
 #include "model/model_file.h"
 #include "model/model_recipe.h"
 #include "model/onnx_import/onnx_network.h"
@@ -89,6 +90,7 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   on_root(ranks, [&] { model = model_to_evaluate(options, data); });
   broadcast_model(ranks, model);
   const Placement placement = find_placement(ranks, options.compute.threads);
+  warn_of_waste(ranks, options.compute.threads, "eval");
   const std::unique_ptr<Device> device = make_device(options.compute.device);
 
   const Targets& targets = model.info.preprocessing.targets;

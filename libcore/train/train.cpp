@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
+#include "comm/waste.h"
 #include "model/ingredients.h"
 #include "model/run_files.h"
 #include "run/metrics_report.h"
@@ -135,6 +136,7 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
   if (val) model.info.provenance.monitor = kScoreNames.name(options.monitor.value_or(Score::Loss));
 
   const Placement placement = find_placement(ranks, options.compute.threads);
+  warn_of_waste(ranks, options.compute.threads, "train");
   const std::unique_ptr<Device> device = make_device(options.compute.device);
   const std::unique_ptr<SyncStrategy> sync = make_allreduce_sync(ranks);
   const TrainingPlan plan = together(ranks, [&] {
