@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "graph/graph_text.h"
+#include "model/preprocessing_json.h"
 #include "model/run_files.h"
 
 namespace convoy {
@@ -75,6 +77,9 @@ void write_checkpoint(const Path& path, const CheckpointInfo& info, const Model&
       {"initial_weights", model.info.provenance.initial_weights},
       {"batches_tracked", model.info.batches_tracked},
       {"identity", info.identity},
+      {"convoy", model.info.provenance.convoy},
+      {"graph", graph_text(model.info.graph)},
+      {"preprocessing", preprocessing_json(model.info.preprocessing)},
       {"results", info.results ? Json{{"text", info.results->text}, {"json", info.results->json}} : Json()}};
   Metadata metadata = checkpoint_metadata(state.steps);
   metadata[kStateKey] = json_text(saved);

@@ -30,7 +30,7 @@ struct OptimizerState {
   std::vector<float> variance;
 };
 
-/// All that shapes a run's result but its length, by the name that a user knows it by.
+/// All that shapes a run's result but its length, by its option or another name that never changes.
 using RunIdentity = std::map<std::string, std::string>;
 
 /// What a checkpoint holds besides tensors.

@@ -33,7 +33,7 @@ void Recorder::record(const Milestone& milestone, Model& model) {
   const std::optional<Metrics>& validation = milestone.validation;
   if (milestone.is_best) folder_.save(kBestModelFile, model.info, model.weights);
   if (milestone.steps % timetable_.steps_per_epoch() == 0) folder_.save_epoch(model.info, model.weights);
-  if (milestone.is_last) folder_.save(kFinalModelFile, model.info, model.weights);
+  if (milestone.is_last) folder_.save_final(model.info, model.weights);
 
   const double elapsed = seconds();
   folder_.log(json_text({{"step", milestone.steps},

@@ -33,6 +33,8 @@ class Recorder {
   /// Of the whole run, with its earlier jobs.
   double seconds() const { return start_.seconds + job_time_.seconds(); }
 
+  bool has_final_model() const { return folder_.has_final_model(); }
+
   /// Saves the checkpoint. `results` are those of a run that has finished.
   void commit(const RunState& state, const Model& model, const Plan& plan, const OptimizerState& optimizer,
               const std::optional<Outcome>& results);

@@ -42,7 +42,7 @@ Start find_start(const TrainOptions& options, const TrainingPlan& plan, const Ru
                  Communicator& ranks) {
   Start start;
   on_root(ranks, [&] {
-    const RunIdentity identity = identify_run(options, plan, model.info);
+    const RunIdentity identity = identify_run(options, plan, model);
     if (const std::optional<Path> checkpoint = folder->checkpoint())
       start = read_start(*checkpoint, identity, plan, model);
     start.info.identity = identity;

@@ -13,6 +13,14 @@
 #include "model/run_files.h"
 
 namespace convoy {
+namespace {
+
+bool is_file_of_run(const std::string& name) {
+  const std::optional<std::string> target = target_of_leftover(name);
+  return target ? is_file_of_run(*target) : is_run_file_name(name);
+}
+
+}  // namespace
 
 RunFolder::RunFolder(Path folder, std::string config, int64_t keep, EarlierRun earlier_run)
     : folder_(std::move(folder)), config_(std::move(config)), keep_(keep) {
@@ -33,23 +41,27 @@ RunFolder::RunFolder(Path folder, std::string config, int64_t keep, EarlierRun e
                 "pass --resume to go on with it or --force to replace it, or choose another folder with -o");
   }
   resumes_ = earlier_run == EarlierRun::Resume && std::filesystem::exists(folder_ / kCheckpointFile);
-  // Without a checkpoint the run starts again. That may cost a job that was killed early its models, but no other run.
-  const auto has_models = [](const Path& file) { return file.extension() == ".safetensors"; };
-  if (earlier_run == EarlierRun::Resume && !resumes_ && std::ranges::any_of(earlier, has_models) &&
-      read_text_file(config_path) != config_) {
-    throw Error(fmt::format("{} holds a run with other options, and no {}", folder_.string(), kCheckpointFile),
-                "pass --force in place of --resume to replace it, or choose another folder with -o");
-  }
+  if (earlier_run == EarlierRun::Resume && !resumes_ && is_run) check_restart(earlier);
   if (is_run) return;
   early_config_.emplace(config_path);
   write_whole_file(config_path, bytes_of(config_));
 }
 
+void RunFolder::check_restart(const std::vector<Path>& earlier) const {
+  if (std::ranges::none_of(earlier, [](const Path& file) { return file.extension() == ".safetensors"; })) return;
+  const Path metrics = folder_ / kMetricsFile;
+  const bool is_same = read_text_file(folder_ / kConfigFile) == config_;
+  const bool is_young = !std::filesystem::exists(metrics) || std::ranges::count(read_text_file(metrics), '\n') <= 1;
+  if (is_same && is_young) return;
+  throw Error(fmt::format("{} holds a run with {}, and no {}", folder_.string(), is_same ? "models" : "other options",
+                          kCheckpointFile),
+              "pass --force in place of --resume to replace it, or choose another folder with -o");
+}
+
 std::vector<Path> RunFolder::files_of_runs() const {
   std::vector<Path> files;
   for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
-    const std::string name = entry.path().filename().string();
-    if (is_run_file_name(target_of_leftover(name).value_or(name))) files.push_back(entry.path());
+    if (is_file_of_run(entry.path().filename().string())) files.push_back(entry.path());
   }
   std::ranges::sort(files);
   return files;
@@ -58,16 +70,35 @@ std::vector<Path> RunFolder::files_of_runs() const {
 void RunFolder::claim(const std::string& saved) {
   if (metrics_) return;
   const Uninterrupted whole_or_nothing;
+  // The checkpoint vouches for the other files, so it goes first.
+  if (saved != kCheckpointFile) std::filesystem::remove(folder_ / kCheckpointFile);
+  for (const Path& file : files_of_runs()) {
+    if (file.filename() != kConfigFile && file.filename() != saved) std::filesystem::remove(file);
+  }
   if (early_config_) {
     early_config_->keep();
   } else {
     write_whole_file(folder_ / kConfigFile, bytes_of(config_));
   }
-  for (const Path& file : files_of_runs()) {
-    if (file.filename() != kConfigFile && file.filename() != saved) std::filesystem::remove(file);
-  }
   open_metrics();
 }
+
+void RunFolder::put(const std::string& name, FunctionRef<void(const Path&)> write) {
+  if (metrics_ || early_config_) {
+    write(folder_ / name);
+    claim(name);
+    return;
+  }
+  // Under a leftover's name, so that the next job clears it away if this one is killed.
+  const std::string waiting = fmt::format(".{}.unfinished-first", name);
+  write(folder_ / waiting);
+  const Uninterrupted whole_or_nothing;
+  claim(waiting);
+  log_waiting_lines();
+  std::filesystem::rename(folder_ / waiting, folder_ / name);
+}
+
+bool RunFolder::has_final_model() const { return std::filesystem::exists(folder_ / kFinalModelFile); }
 
 std::optional<Path> RunFolder::checkpoint() const {
   return resumes_ ? std::optional(folder_ / kCheckpointFile) : std::nullopt;
@@ -77,9 +108,7 @@ void RunFolder::reopen(int64_t metrics_bytes) {
   if (early_config_) early_config_->keep();
   write_whole_file(folder_ / kConfigFile, bytes_of(config_));
   for (const Path& file : files_of_runs()) {
-    // The final model says that a run has finished.
-    if (file.filename() == kFinalModelFile || target_of_leftover(file.filename().string()))
-      std::filesystem::remove(file);
+    if (target_of_leftover(file.filename().string())) std::filesystem::remove(file);
   }
   open_metrics();
   if (metrics_->size() > metrics_bytes && ftruncate(metrics_->descriptor(), metrics_bytes) != 0)
@@ -89,9 +118,8 @@ void RunFolder::reopen(int64_t metrics_bytes) {
 void RunFolder::commit(CheckpointInfo info, const Model& model, const Plan& plan, const OptimizerState& optimizer) {
   if (metrics_ && fsync(metrics_->descriptor()) != 0) throw system_error("write", folder_ / kMetricsFile);
   info.metrics_bytes = (metrics_ ? metrics_->size() : 0) + std::ssize(unlogged_);
-  write_checkpoint(folder_ / kCheckpointFile, info, model, plan, optimizer);
-  claim(kCheckpointFile);
-  log_waiting_lines();
+  put(kCheckpointFile, [&](const Path& path) { write_checkpoint(path, info, model, plan, optimizer); });
+  if (!info.results) std::filesystem::remove(folder_ / kFinalModelFile);
 }
 
 void RunFolder::open_metrics() {
@@ -119,15 +147,27 @@ void RunFolder::log_waiting_lines() {
 }
 
 void RunFolder::save(const std::string& name, const ModelInfo& info, std::span<const float> weights) {
-  write_model(folder_ / name, info, weights);
-  claim(name);
+  put(name, [&](const Path& path) { write_model(path, info, weights); });
 }
 
 void RunFolder::save_epoch(const ModelInfo& info, std::span<const float> weights) {
   if (keep_ == 0) return;
-  save(epoch_file_name(info.provenance.epoch), info, weights);
+  const std::string name = epoch_file_name(info.provenance.epoch);
+  save(name, info, weights);
+  // Files of later epochs, from a job that was killed, do not count.
   const std::vector<Path> files = epoch_files_in(folder_);
-  for (int64_t i = 0; i < std::ssize(files) - keep_; ++i) std::filesystem::remove(files[i]);
+  const int64_t count = std::ranges::find(files, folder_ / name) - files.begin() + 1;
+  for (int64_t i = 0; i < count - keep_; ++i) std::filesystem::remove(files[i]);
+}
+
+void RunFolder::save_final(const ModelInfo& info, std::span<const float> weights) {
+  save(kFinalModelFile, info, weights);
+  for (const Path& file : epoch_files_in(folder_)) {
+    // Of two such names, the longer has the larger number.
+    const std::string name = file.filename().string();
+    const std::string last = epoch_file_name(info.provenance.epoch);
+    if (std::pair(name.size(), name) > std::pair(last.size(), last)) std::filesystem::remove(file);
+  }
 }
 
 }  // namespace convoy

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/folder_lock.h"
+#include "base/function_ref.h"
 #include "base/unfinished.h"
 #include "train/checkpoint.h"
 
@@ -26,7 +27,10 @@ class RunFolder {
   /// Goes on with the run from its checkpoint, at which the metrics had this length.
   void reopen(int64_t metrics_bytes);
 
-  /// Saves the checkpoint, with the length of the metrics, which reach the disk first.
+  bool has_final_model() const;
+
+  /// Saves the checkpoint, with the length of the metrics, which reach the disk first. Unless it is that of a finished
+  /// run, any final model then goes.
   void commit(CheckpointInfo info, const Model& model, const Plan& plan, const OptimizerState& optimizer);
 
   /// Adds one line to the metrics.
@@ -37,7 +41,16 @@ class RunFolder {
   /// Saves the file of the epoch in the model's provenance, and then deletes the oldest ones.
   void save_epoch(const ModelInfo& info, std::span<const float> weights);
 
+  /// Also deletes the files of later epochs, which a job that was killed may have left.
+  void save_final(const ModelInfo& info, std::span<const float> weights);
+
  private:
+  /// Throws Error unless starting again costs no more than the first milestone of this same run.
+  void check_restart(const std::vector<Path>& earlier) const;
+
+  /// Has `write` make the file `name`, which never stands among the files of an earlier run.
+  void put(const std::string& name, FunctionRef<void(const Path&)> write);
+
   std::vector<Path> files_of_runs() const;
 
   /// Puts this run in the place of any earlier one, whose files go, but for `saved`, which is ours already.

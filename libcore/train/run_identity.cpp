@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "data/image/augmentation.h"
 #include "data/sample_order.h"
 #include "graph/graph_text.h"
 #include "model/ingredients.h"
@@ -25,25 +27,53 @@ std::string data_identity(const Dataset& data) {
   return fmt::format("{} with the fingerprint {}", count_text(data.samples(), "sample"), hash_text(data.fingerprint()));
 }
 
+// These two give the same text for all spellings of an option.
+
+std::string schedule_identity(const std::string& text) {
+  Schedule schedule = parse_schedule(text);
+  if (schedule.kind != Schedule::Kind::Step) return text;
+  std::ranges::sort(schedule.milestones);
+  return fmt::format("step:{}:{}", fmt::join(schedule.milestones, ","), schedule.decay);
+}
+
+std::string augmentation_identity(const std::string& text) {
+  const Augmentation augmentation = parse_augmentation(text);
+  std::vector<std::string> parts;
+  if (augmentation.flips_columns) parts.emplace_back("hflip");
+  if (augmentation.flips_rows) parts.emplace_back("vflip");
+  if (augmentation.padding > 0) parts.push_back(fmt::format("crop:{}", augmentation.padding));
+  if (augmentation.least_crop_area) parts.push_back(fmt::format("resized-crop:{}", *augmentation.least_crop_area));
+  return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, ","));
+}
+
+/// What a message calls the entries that no one option sets.
+std::string name_in_messages(const std::string& key) {
+  if (key == "initial_weights") return "what --init or --model gives as weights";
+  if (key == "preprocessing") return "the scaling or size of the inputs";
+  if (key == "sample_order") return "the version of the sample order";
+  return key;
+}
+
 }  // namespace
 
-RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const ModelInfo& model) {
+RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const Model& start) {
+  const ModelInfo& model = start.info;
   const bool has_start = options.model.weights || brings_weights(options.model.network);
   const std::set<std::string> frozen = choose_frozen(options.freeze, ParameterLayout(model.graph));
-  RunIdentity identity{
-      {"--data", data_identity(plan.data)},
-      {"--val", plan.validation ? data_identity(plan.validation->data) : "none"},
-      {"--model", digest_of(graph_text(model.graph))},
-      {"--init", has_start ? digest_of(model.provenance.initial_weights) : "none"},
-      {"the scaling or size of the inputs", digest_of(json_text(preprocessing_json(model.preprocessing)))},
-      {"--freeze", digest_of(fmt::format("{}", fmt::join(frozen, "\n")))},
-      {"--class-weights", digest_of(fmt::format("{}", fmt::join(plan.loss.class_weights, ",")))},
-      {"--loss", plan.loss.describe()},
-      {"--optimizer", kOptimizerNames.name(options.optimizer)},
-      {"--schedule", options.schedule},
-      {"--warmup", options.warmup.value_or("0")},
-      {"--augment", options.augment.value_or("none")},
-      {"--monitor", kScoreNames.name(plan.monitor)}};
+  RunIdentity identity{{"--data", data_identity(plan.data)},
+                       {"--val", plan.validation ? data_identity(plan.validation->data) : "none"},
+                       {"--model", digest_of(graph_text(model.graph))},
+                       // Not the provenance's initial weights, which all models of one family have in common.
+                       {"initial_weights", has_start ? digest_of(hash_text(hash_weights(start.weights))) : "none"},
+                       {"preprocessing", digest_of(json_text(preprocessing_json(model.preprocessing)))},
+                       {"--freeze", digest_of(fmt::format("{}", fmt::join(frozen, "\n")))},
+                       {"--class-weights", digest_of(fmt::format("{}", fmt::join(plan.loss.class_weights, ",")))},
+                       {"--loss", plan.loss.describe()},
+                       {"--optimizer", kOptimizerNames.name(options.optimizer)},
+                       {"--schedule", schedule_identity(options.schedule)},
+                       {"--warmup", fmt::format("{}steps", plan.timetable.steps_in(plan.schedule.warmup))},
+                       {"--augment", augmentation_identity(options.augment.value_or("none"))},
+                       {"--monitor", kScoreNames.name(plan.monitor)}};
   const auto add = [&](const char* name, auto value) { identity[name] = fmt::format("{}", value); };
   add("--batch-size", plan.timetable.batch_of(0).size());
   add("--bn-group", options.norm_group);
@@ -55,16 +85,17 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
   add("--seed", options.model.seed);
   add("--no-shuffle", options.no_shuffle);
   add("--patience", plan.patience.value_or(0));
-  add("--val-every, in steps,", plan.validation ? plan.val_every : 0);
-  add("the version of the sample order", kSampleOrderVersion);
+  add("--val-every", plan.validation ? fmt::format("{}steps", plan.val_every) : "none");
+  add("sample_order", kSampleOrderVersion);
   return identity;
 }
 
 void check_continues(const CheckpointInfo& saved, const RunIdentity& identity, int64_t steps, const Path& folder) {
   std::vector<std::string> changes;
-  for (const auto& [name, was] : saved.identity) {
-    const auto now = identity.find(name);
+  for (const auto& [key, was] : saved.identity) {
+    const auto now = identity.find(key);
     if (now != identity.end() && now->second == was) continue;
+    const std::string name = name_in_messages(key);
     const bool is_opaque =
         now == identity.end() || was.starts_with(kDigestMark) || now->second.starts_with(kDigestMark);
     changes.push_back(is_opaque ? fmt::format("{} differs", name)

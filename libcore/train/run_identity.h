@@ -5,8 +5,8 @@
 
 namespace convoy {
 
-/// `model` is as the run starts with it.
-RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const ModelInfo& model);
+/// `start` is the model as the run's first step finds it.
+RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const Model& start);
 
 /// Throws a usage Error, naming what differs, unless a run of this identity and length goes on with the saved one.
 void check_continues(const CheckpointInfo& saved, const RunIdentity& identity, int64_t steps, const Path& folder);

@@ -14,13 +14,20 @@ constexpr int kExitStopped = 75;
 double parse_duration(const std::string& text, const std::string& option);
 
 /// For main(): SIGUSR1 and SIGUSR2 now ask the run to stop. So do SIGTERM and a first SIGINT, once it has begun to
-/// train.
+/// train. The time that the process took to get here now counts against a time limit.
 void stop_on_signals();
 
 /// What a rank asks of all of them, for after the step that it is about to take.
 struct Requests {
   bool save = false;
   bool stop = false;
+};
+
+/// The work between now and a chance to stop.
+struct Stretch {
+  int steps = 0;
+  int milestones = 0;
+  int validations = 0;
 };
 
 /// Times a rank's steps, milestones and saves, so that it asks to stop while there is still time for all that takes.
@@ -30,8 +37,8 @@ class Pacer {
   Pacer(std::optional<double> time_limit, double save_every, double save_guess, double validation_guess)
       : time_limit_(time_limit), save_every_(save_every), save_(save_guess), validation_guess_(validation_guess) {}
 
-  /// `now` is in seconds since the job began. `milestones` are those after this step and the next.
-  Requests requests(double now, int milestones) const;
+  /// `now` is in seconds since the job began, and `ahead` leads to the chance to stop after this one.
+  Requests requests(double now, Stretch ahead) const;
 
   void took_step(double seconds);
   void took_milestone(double seconds, bool validated);
@@ -45,7 +52,8 @@ class Pacer {
   double save_;
   double validation_guess_;
   double step_ = 0;
-  double milestone_ = 0;
+  double validation_ = 0;  // with its milestone
+  double milestone_ = 0;   // without a validation
   std::optional<double> saved_at_;
 };
 

@@ -143,8 +143,8 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
     return TrainingPlan(options, model.info, data, val ? &*val : nullptr, ranks, placement,
                         sync->exchanges_gradients());
   });
-  RunIdentity shared = together(ranks, [&] { return identify_run(options, plan, model.info); });
-  shared.erase("--init");  // which only rank 0 reads
+  RunIdentity shared = together(ranks, [&] { return identify_run(options, plan, model); });
+  shared.erase("initial_weights");  // which only rank 0 reads
   shared["--epochs or --steps"] = count_text(plan.timetable.steps(), "step");
   shared["--micro-batch"] = count_text(plan.rounds.rounds, "round") + " a step";
   require_same_options(shared, ranks);

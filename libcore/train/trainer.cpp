@@ -7,6 +7,7 @@
 
 #include "base/console.h"
 #include "base/hash.h"
+#include "comm/collectives.h"
 #include "comm/together.h"
 
 namespace convoy {
@@ -16,6 +17,10 @@ constexpr const char* kDivergedHint = "lower --lr, or check --normalize and the 
 
 /// That of PyTorch's clip_grad_norm_. A `limit` of 0 is none.
 double clipping_factor(double norm, double limit) { return limit > 0 ? std::min(1.0, limit / (norm + 1e-6)) : 1; }
+
+bool any_rank(Communicator& ranks, bool says_so) {
+  return std::ranges::max(all_values<int>(ranks, says_so ? 1 : 0)) > 0;
+}
 
 }  // namespace
 
@@ -44,15 +49,22 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
   const int64_t first = state_.steps;
   Progress progress("", timetable.samples() - timetable.samples_in(first));
   Pacer pacer = plan_.pacer;
+  on_root(ranks, [&] {
+    // The checkpoint of a run that is extended must cease to say that it has finished, before its final model goes.
+    if (first > 0 && recorder->has_final_model())
+      recorder->commit(state_, model_, plan_.plan, replica_.optimizer_state(), std::nullopt);
+  });
   Milestone last;
-  for (int64_t step = first; !last.is_last; ++step) {
+  for (int64_t step = first;; ++step) {
     const Stopwatch step_time;
     if (step == first || step % timetable.steps_per_epoch() == 0) {
       start_epoch(step);
       progress.set_label(fmt::format("epoch {}/{}", timetable.epoch_of(step) + 1, timetable.epochs()));
     }
-    const int milestones = (is_milestone(step + 1) ? 1 : 0) + (is_milestone(step + 2) ? 1 : 0);
-    const StepResult sums = take_step(step, pacer.requests(job_time.seconds(), milestones), ranks);
+    // A request travels with the step, so it has to look two steps ahead. Where the pacer is about to learn something,
+    // the ranks confer once more after the step.
+    const bool confers = step == first || is_milestone(step + 1);
+    const StepResult sums = take_step(step, pacer.requests(job_time.seconds(), next_steps(confers ? 1 : 2)), ranks);
     state_.steps = step + 1;
     state_.loss_sum += sums.loss_sum;
     state_.weight_sum += sums.weight_sum;
@@ -67,9 +79,10 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
       state_.loss_sum = state_.weight_sum = 0;
       pacer.took_milestone(milestone_time.seconds(), validates_after(state_.steps));
     }
-    if (sums.requests.stop) break;
+    if (sums.requests.stop || last.is_last) break;
+    if (confers && any_rank(ranks, pacer.requests(job_time.seconds(), next_steps(1)).stop)) break;
     // The first save is early, so that a folder with models has a checkpoint, and the pacer knows what one costs.
-    if (!last.is_last && (sums.requests.save || (is_milestone(state_.steps) && !pacer.has_saved()))) {
+    if (sums.requests.save || (is_milestone(state_.steps) && !pacer.has_saved())) {
       const Stopwatch save_time;
       commit(ranks, recorder);
       pacer.took_save(save_time.seconds(), job_time.seconds());
@@ -93,6 +106,15 @@ bool Trainer::validates_after(int64_t steps) const {
 
 bool Trainer::is_milestone(int64_t steps) const {
   return validates_after(steps) || steps % plan_.timetable.steps_per_epoch() == 0 || steps == plan_.timetable.steps();
+}
+
+Stretch Trainer::next_steps(int count) const {
+  Stretch stretch{count};
+  for (int64_t steps = state_.steps + 1; steps <= state_.steps + count; ++steps) {
+    stretch.milestones += is_milestone(steps) ? 1 : 0;
+    stretch.validations += validates_after(steps) ? 1 : 0;
+  }
+  return stretch;
 }
 
 Milestone Trainer::milestone_now() const {
@@ -166,8 +188,8 @@ void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& rank
   if (validate) judge(milestone, ranks);
   on_root(ranks, [&] { recorder->record(milestone, model_); });
   const bool is_warm = !plan_.schedule.is_warming_up(milestone.steps, plan_.timetable);
-  if (plan_.schedule.kind == Schedule::Kind::Plateau && is_warm && !milestone.is_last && (validate || !evaluator_))
-    follow_plateau(validate ? milestone.score : milestone.loss);
+  if (plan_.schedule.kind == Schedule::Kind::Plateau && is_warm && (validate || !evaluator_))
+    follow_plateau(validate ? milestone.score : milestone.loss, milestone.is_last);
 }
 
 void Trainer::judge(Milestone& milestone, Communicator& ranks) {
@@ -178,8 +200,9 @@ void Trainer::judge(Milestone& milestone, Communicator& ranks) {
   if (plan_.patience && best_.scores_since() >= *plan_.patience) milestone.is_last = true;
 }
 
-void Trainer::follow_plateau(std::optional<double> score) {
-  if (!plateau_.observe(score)) return;
+void Trainer::follow_plateau(std::optional<double> score, bool is_last) {
+  // The last score counts too, since the run may be extended.
+  if (!plateau_.observe(score) || is_last) return;
   note(fmt::format("the {} {} has levelled off, so the rate drops to {:g}", evaluator_ ? "validation" : "training",
                    kScoreNames.name(plan_.monitor), plateau_.rate()));
 }

@@ -33,6 +33,7 @@ class Trainer {
  private:
   bool validates_after(int64_t steps) const;
   bool is_milestone(int64_t steps) const;
+  Stretch next_steps(int count) const;
   Milestone milestone_now() const;
   void start_epoch(int64_t step);
   void fetch_weights(Communicator& ranks);
@@ -40,7 +41,7 @@ class Trainer {
   StepResult take_step(int64_t step, Requests requests, Communicator& ranks);
   void take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder);
   void judge(Milestone& milestone, Communicator& ranks);
-  void follow_plateau(std::optional<double> score);
+  void follow_plateau(std::optional<double> score, bool is_last);
   std::string step_text(int64_t step) const;
 
   const TrainingPlan& plan_;

@@ -128,3 +128,87 @@ one_step() {
   cmp before out/resume.safetensors
   succeeds "${train[@]}" --resume
 }
+
+@test "another spelling of an option is no change" {
+  train=(convoy train --data images --model linear --batch-size 23 --steps 9 -o out)
+  one_step "${train[@]}" --schedule step:2,1 --augment hflip,crop:1 --warmup 1
+  one_step "${train[@]}" --schedule step:1,2:0.10 --augment crop:1,hflip --warmup 1epochs
+  refuses 2 ': --augment was hflip,crop:1 and is hflip$' \
+    "${train[@]}" --schedule step:1,2 --augment hflip --warmup 1 --resume
+}
+
+@test "another model of the same run is another start" {
+  for flags in "--model linear --init" --model; do
+    read -ra train <<<"convoy train --data rows --steps 9 -o out $flags"
+    one_step "${train[@]}" run/epoch-0001.safetensors
+    refuses 2 'gives as weights differs' "${train[@]}" run/epoch-0002.safetensors --resume
+    one_step "${train[@]}" run/epoch-0001.safetensors
+    rm -r out
+  done
+}
+
+@test "a run whose checkpoint was deleted is not trained anew" {
+  rm run/resume.safetensors
+  refuses 1 'with models, and no resume.safetensors' convoy train --config run/config.toml --resume -o run
+}
+
+@test "an extended run's plateau has counted the score at its former end" {
+  train=(convoy train --data rows --val val --model linear --schedule plateau --monitor accuracy --lr 1e-6 --resume)
+  succeeds "${train[@]}" --epochs 20 -o whole
+  logged whole '.[-1].lr < 1e-6'
+  succeeds "${train[@]}" --epochs 5 -o out
+  succeeds "${train[@]}" --epochs 20 -o out
+  same_runs whole out
+}
+
+@test "epoch files that a killed job left do not displace those of the job that resumes" {
+  train=(convoy train --data rows --model linear --batch-size 1000 --epochs 3 --keep 1 -o out)
+  one_step "${train[@]}"
+  cp out/epoch-000{1,9}.safetensors
+  one_step "${train[@]}"
+  [[ -e out/epoch-0002.safetensors ]]
+  succeeds "${train[@]}" --resume
+  lists out config.toml metrics.jsonl resume.safetensors {model,epoch-0003}.safetensors
+}
+
+# killed_at CALL NUMBER COMMAND...: kills the command as it begins that system call of its kind. Fails if it ends first.
+killed_at() {
+  exits 137 strace -o /dev/null -e "inject=/^$1:signal=KILL:when=$2" "${@:3}"
+}
+
+need_strace() {
+  strace -o /dev/null true || skip "strace is missing, or may not trace here"
+}
+
+@test "a kill while --force replaces a run never leaves a mixture that resumes" {
+  need_strace
+  train=(convoy train --data rows --model linear --steps 9 --keep 0 -q)
+  succeeds "${train[@]}" -o whole
+  for call in rename unlink; do
+    for ((number = 1; ; ++number)); do
+      rm -rf out && cp -r run out
+      killed_at "$call" "$number" "${train[@]}" --time-limit 0.001s --force -o out || break
+      run "${train[@]}" --resume -o out
+      if ((status == 0)); then same_runs whole out; else [[ $output == *"cannot go on"* || $output == *--force* ]]; fi
+    done
+    ((number > 2))
+  done
+}
+
+@test "a kill while a run is extended never leaves it finished without its model" {
+  need_strace
+  train=(convoy train --config run/config.toml --resume -q -o out)
+  for ((number = 1; ; ++number)); do
+    rm -rf out && cp -r run out
+    killed_at rename "$number" "${train[@]}" --epochs 4 || break
+    run "${train[@]}"
+    if ((status == 0)); then
+      diff --exclude '.*' --exclude config.toml run out
+    else
+      [[ $output == *"it had 24 steps"* ]]
+    fi
+    succeeds "${train[@]}" --epochs 4
+    describes out '.step == 24 and .finished'
+  done
+  ((number > 3))
+}
