@@ -35,3 +35,14 @@ load fixtures
   succeeds convoy eval branches.safetensors --data data.shard --json
   holds "[., $(cat branches-score.json)] | .[0].confusion == .[1].confusion and (.[0].loss - .[1].loss | fabs) < 1e-5"
 }
+
+@test "a checkpoint of format 1 resumes to the recorded model" {
+  golden=$REPO/tests/golden/v1
+  mkdir out
+  cp "$golden/resume.safetensors" out
+  echo 'format-version = 1' >out/config.toml
+  succeeds convoy train --config "$golden/train.toml" --data "$golden/data.shard" --model "$golden/net.txtpb" \
+    --resume -o out
+  says 'resuming the run in out after step 3'
+  check close out/model.safetensors "$golden/model.safetensors"
+}
