@@ -4,6 +4,7 @@
 #include "cli/image_flags.h"
 #include "cli/run_collective_tool.h"
 #include "comm/together.h"
+#include "comm/watchdog.h"
 #include "graph/presets.h"
 #include "train/stopping.h"
 
@@ -76,16 +77,21 @@ int main(int argc, char** argv) {
   command.option("--time-limit", options.time_limit, text("DURATION"), "Save and exit 75 in time, as in 2h or HH:MM:SS")
       .unrecorded();
   command.option("--checkpoint-every", options.checkpoint_every, text("DURATION"), "Time between checkpoints");
+  command.option("--timeout", options.timeout, text("DURATION"), "End the job if a rank is silent or stalled this long")
+      .unrecorded();
   command.flag("--dry-run", options.dry_run, "Print layers, memory and FLOPs, and do not train").unrecorded();
 
   add_model_options(command, options);
   add_training_options(command, options);
   add_compute_options(command, options.compute);
 
+  StartupAlarm alarm(early_timeout(argc, argv));
   bool is_stopped = false;
   const int status = run_collective_tool(command, argc, argv, [&](Communicator& ranks) {
     stop_on_signals();
     together(ranks, [&] { complete_options(options); });
+    const Watchdog watchdog(ranks, parse_duration(options.timeout, "--timeout"));
+    alarm.call_off();
     const TrainOutcome end = train_model(options, command.config_text(), ranks);
     is_stopped = end.is_stopped;
     return end.results;

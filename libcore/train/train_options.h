@@ -43,6 +43,7 @@ struct TrainOptions {
   int64_t keep = 5;
   std::string checkpoint_every = "10m";
   std::optional<std::string> time_limit;
+  std::string timeout = "5m";
   bool resume = false;
   bool dry_run = false;
   bool force = false;
@@ -51,5 +52,8 @@ struct TrainOptions {
 /// Fills in the defaults that depend on other options, and checks what can be checked without reading a file.
 /// Throws a usage Error.
 void complete_options(TrainOptions& options);
+
+/// --timeout in seconds, for use before the command line is parsed: the default, unless it has a valid one.
+double early_timeout(int argc, const char* const* argv);
 
 }  // namespace convoy

@@ -7,6 +7,7 @@
 
 #include "base/console.h"
 #include "base/hash.h"
+#include "comm/activity.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
 
@@ -57,6 +58,7 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
   Milestone last;
   for (int64_t step = first;; ++step) {
     const Stopwatch step_time;
+    enter_stage(Stage::Training, step + 1);
     if (step == first || step % timetable.steps_per_epoch() == 0) {
       start_epoch(step);
       progress.set_label(fmt::format("epoch {}/{}", timetable.epoch_of(step) + 1, timetable.epochs()));
@@ -94,6 +96,7 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
 }
 
 void Trainer::commit(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results) {
+  enter_stage(Stage::Saving, state_.steps);
   fetch_weights(ranks);
   state_.best = best_.state();
   state_.plateau = plateau_.state();
@@ -180,12 +183,14 @@ void Trainer::fetch_weights(Communicator& ranks) {
 
 void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder) {
   fetch_weights(ranks);
+  if (validate) enter_stage(Stage::Validating, milestone.steps);
   try {
     if (validate) milestone.validation = evaluator_->evaluate(ranks, nullptr);
   } catch (const SharedError& error) {
     throw SharedError(error.at(fmt::format("validating after {}", step_text(milestone.steps - 1))));
   }
   if (validate) judge(milestone, ranks);
+  enter_stage(Stage::Saving, milestone.steps);
   on_root(ranks, [&] { recorder->record(milestone, model_); });
   const bool is_warm = !plan_.schedule.is_warming_up(milestone.steps, plan_.timetable);
   if (plan_.schedule.kind == Schedule::Kind::Plateau && is_warm && (validate || !evaluator_))

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "comm/activity.h"
 
 namespace convoy {
 namespace {
@@ -28,6 +29,7 @@ void check_mpi(int code, const char* action) {
 template <typename Call>
 void in_pieces(size_t total, const char* action, Call call) {
   for (size_t offset = 0; offset < total; offset += kLargestMpiCount) {
+    const Exchanging exchanging;
     check_mpi(call(offset, static_cast<int>(std::min(kLargestMpiCount, total - offset))), action);
   }
 }
@@ -68,7 +70,10 @@ class MpiCommunicator final : public Communicator {
               [&](size_t offset, int count) { return MPI_Bcast(&bytes[offset], count, MPI_BYTE, 0, handle_); });
   }
 
-  void barrier() override { check_mpi(MPI_Barrier(handle_), "wait for the other ranks"); }
+  void barrier() override {
+    const Exchanging exchanging;
+    check_mpi(MPI_Barrier(handle_), "wait for the other ranks");
+  }
 
   void send(ByteView bytes, int to) override {
     in_pieces(bytes.size(), "send",
@@ -82,6 +87,7 @@ class MpiCommunicator final : public Communicator {
   }
 
   std::unique_ptr<Communicator> duplicate() override {
+    const Exchanging exchanging;
     MPI_Comm copy = MPI_COMM_NULL;
     check_mpi(MPI_Comm_dup(handle_, &copy), "open a channel");
     return std::make_unique<MpiCommunicator>(copy);
@@ -102,7 +108,9 @@ class MpiCommunicator final : public Communicator {
 
 std::unique_ptr<Communicator> start_mpi() {
   int provided = 0;
-  check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided), "start");
+  // For the watchdog. Tools without one ask for the same, so that allreduce-bench measures what train gets.
+  check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "start");
+  enter_stage(Stage::FirstExchange);
   return std::make_unique<MpiCommunicator>(MPI_COMM_WORLD);
 }
 
