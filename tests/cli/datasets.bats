@@ -25,6 +25,8 @@ load fixtures
   describes plain-numbers.safetensors '.kind == "weights" and .parameters == 14'
   describes run '. == {kind: "run", step: 18, finished: true}'
   rm run/{model,best,epoch-0003}.safetensors
+  describes run '. == {kind: "run", step: 18, finished: false}'
+  rm run/resume.safetensors
   describes run '. == {kind: "run", step: 12, finished: false}'
 }
 
