@@ -38,11 +38,10 @@ Start read_start(const Path& checkpoint, const RunIdentity& identity, const Trai
 
 }  // namespace
 
-Start find_start(const TrainOptions& options, const TrainingPlan& plan, const RunFolder* folder, Model& model,
+Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const RunFolder* folder, Model& model,
                  Communicator& ranks) {
   Start start;
   on_root(ranks, [&] {
-    const RunIdentity identity = identify_run(options, plan, model);
     if (const std::optional<Path> checkpoint = folder->checkpoint())
       start = read_start(*checkpoint, identity, plan, model);
     start.info.identity = identity;

@@ -15,7 +15,7 @@ struct Start {
 
 /// Collective, and fails on all ranks together. With --resume and a checkpoint in `folder`, which is null but on rank
 /// 0, gives every rank its weights and state. Otherwise the start is that of a new run.
-Start find_start(const TrainOptions& options, const TrainingPlan& plan, const RunFolder* folder, Model& model,
+Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const RunFolder* folder, Model& model,
                  Communicator& ranks);
 
 }  // namespace convoy

@@ -143,7 +143,8 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
     return TrainingPlan(options, model.info, data, val ? &*val : nullptr, ranks, placement,
                         sync->exchanges_gradients());
   });
-  RunIdentity shared = together(ranks, [&] { return identify_run(options, plan, model); });
+  const RunIdentity identity = together(ranks, [&] { return identify_run(options, plan, model); });
+  RunIdentity shared = identity;
   shared.erase("initial_weights");  // which only rank 0 reads
   shared["--epochs or --steps"] = count_text(plan.timetable.steps(), "step");
   shared["--micro-batch"] = count_text(plan.rounds.rounds, "round") + " a step";
@@ -155,7 +156,7 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
     check_memory(plan.memory_bytes(), placement);
     if (ranks.is_root()) folder.emplace(options.output.value(), config, options.keep, fate_of_earlier_run(options));
   });
-  Start start = find_start(options, plan, folder ? &*folder : nullptr, model, ranks);
+  Start start = find_start(identity, plan, folder ? &*folder : nullptr, model, ranks);
   if (start.is_finished) return {start.info.results.value_or(Outcome())};
 
   std::optional<Recorder> recorder;
