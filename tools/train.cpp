@@ -49,6 +49,7 @@ void add_training_options(Command& command, TrainOptions& options) {
   command.option("--augment", options.augment, text("LIST"), "Any of hflip,vflip,crop:PAD,resized-crop[:MIN]");
   command.option("--seed", options.model.seed, seed(), "Seed of the weights, the order, augmentation and dropout");
   command.flag("--no-shuffle", options.no_shuffle, "Take the samples in their stored order");
+  command.flag("--reproducible", options.reproducible, "Give identical bits on any number of ranks and threads");
 }
 
 }  // namespace

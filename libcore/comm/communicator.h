@@ -36,6 +36,9 @@ class Communicator {
   virtual void send(ByteView bytes, int to) = 0;
   virtual void receive(std::span<std::byte> bytes, int from) = 0;
 
+  /// Both at once, so that ranks in a ring do not wait on each other for ever. An empty message is not sent.
+  virtual void send_and_receive(ByteView sent, int to, std::span<std::byte> received, int from) = 0;
+
   /// Collective. A communicator over the same ranks whose messages never meet this one's. It may not outlive this one.
   virtual std::unique_ptr<Communicator> duplicate() = 0;
 

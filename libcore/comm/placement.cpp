@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "base/machine.h"
 #include "comm/collectives.h"
@@ -12,11 +11,11 @@ namespace convoy {
 Placement place_rank(const std::vector<RankPlace>& places, int rank, std::optional<double> quota,
                      std::optional<int> threads) {
   const RankPlace& here = places.at(rank);
-  std::set<std::string> hosts;
+  std::vector<std::string> hosts;
   std::map<int, int> users_of_cpu;
   int ranks_on_host = 0;
   for (const RankPlace& place : places) {
-    hosts.insert(place.host);
+    if (std::ranges::count(hosts, place.host) == 0) hosts.push_back(place.host);
     if (place.host != here.host) continue;
     ++ranks_on_host;
     for (const int cpu : place.cpus) ++users_of_cpu[cpu];
@@ -27,7 +26,7 @@ Placement place_rank(const std::vector<RankPlace>& places, int rank, std::option
 
   const auto cores = static_cast<int>(share + 1e-6);  // three thirds must make one
   const int chosen = threads.value_or(std::max(cores, 1));
-  return {chosen, chosen <= cores, ranks_on_host, static_cast<int>(hosts.size())};
+  return {chosen, chosen <= cores, ranks_on_host, hosts};
 }
 
 std::vector<RankPlace> all_places(Communicator& ranks) {

@@ -22,8 +22,8 @@ struct Placement {
   int threads = 1;
   bool has_own_cores = true;  ///< for all its threads, so that they may spin
   int ranks_on_host = 1;
-  int hosts = 1;
-  int fewest_threads = 1;  ///< of any rank; only find_placement() knows
+  std::vector<std::string> hosts;  ///< in the order of their first ranks
+  int fewest_threads = 1;          ///< of any rank; only find_placement() knows
 };
 
 /// Divides each processor evenly among the ranks of its host that may use it. `threads` overrules the count, and

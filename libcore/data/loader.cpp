@@ -113,6 +113,7 @@ void Loader::produce(const SampleOrder& order, int64_t batches, const Positions&
 void Loader::fill(Batch& batch, const SampleOrder& order) {
   waiting_.clear();
   spent_blocks_.clear();
+  batch.ledger = {};
   int64_t spent_bytes = 0;
   for (int64_t i = 0; i < batch.positions.size(); ++i) {
     const SampleAddress address = order[batch.positions.begin + i];
@@ -127,6 +128,7 @@ void Loader::fill(Batch& batch, const SampleOrder& order) {
       block = window_blocks_.emplace(address.block, data_.read_block(address.block)).first;
 
     const Sample sample = block->second[address.index];
+    batch.ledger.add(address);
     batch.sources[i] = sample.source;
     batch.ids[i] = sample.id;
     const int64_t target = i * encoder_.target_values();

@@ -11,7 +11,7 @@
 #include "base/team.h"
 #include "data/dataset.h"
 #include "data/sample_encoder.h"
-#include "data/sample_order.h"
+#include "data/sample_ledger.h"
 
 namespace convoy {
 
@@ -23,6 +23,7 @@ struct Batch {
   std::vector<float> plain_targets;  ///< as stored
   std::vector<int64_t> sources;
   std::vector<std::string> ids;  ///< each empty if the sample's row is its name
+  SampleLedger ledger;
 };
 
 /// Reads and preprocesses batches on a thread of its own, ahead of their use, in a bounded amount of memory.

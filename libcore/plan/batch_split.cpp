@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/sum_tree.h"
+
 namespace convoy {
 namespace {
 
@@ -22,7 +24,23 @@ Range NormGroups::touched_by(Range positions) const {
   return {group_of(positions.begin), group_of(positions.end - 1) + 1};
 }
 
+Range BatchSplit::leaves_of(Range batch, int rank) const {
+  const Leaves all = leaves(batch);
+  return Range{0, all.count()}.part(rank, ranks, shares_groups ? 1 : all.per_group());
+}
+
+Range BatchSplit::leaves_in(Range batch, int64_t round, int rank) const {
+  const Range own = leaves_of(batch, rank);
+  const auto start = [&](int64_t number) { return std::min(own.begin + number * leaves_per_round, own.end); };
+  return {start(round), start(round + 1)};
+}
+
+Range BatchSplit::share_of(Range batch, int64_t round, int rank) const {
+  return leaf > 0 ? leaves(batch).positions(leaves_in(batch, round, rank)) : round_of(batch, round).part(rank, ranks);
+}
+
 Range BatchSplit::round_of(Range batch, int64_t round) const {
+  if (shares_groups) return batch;
   if (norm_group == 0) return batch.part(round, rounds);
   return NormGroups{batch, norm_group}.positions({round * groups_per_round, (round + 1) * groups_per_round});
 }
@@ -47,6 +65,15 @@ std::vector<int64_t> BatchSplit::share_sizes(const std::vector<int64_t>& batch_s
   return {sizes.begin(), sizes.end()};
 }
 
+int64_t BatchSplit::live_gradients(Range batch, int rank) const {
+  int64_t most = 1;
+  for (int64_t round = 0; round < rounds; ++round) {
+    const Range fresh = leaves_in(batch, round, rank);
+    most = std::max(most, fresh.size() + std::ssize(tree_nodes({leaves_of(batch, rank).begin, fresh.begin})));
+  }
+  return most;
+}
+
 BatchSplit split_batch(const Plan& plan, const SplitRequest& request) {
   const int64_t micro_batch = std::min(request.micro_batch.value_or(preferred_micro_batch(plan)), request.batch_size);
   const int64_t share = request.workers * micro_batch;
@@ -57,6 +84,21 @@ BatchSplit split_batch(const Plan& plan, const SplitRequest& request) {
   const int64_t per_round = affordable >= groups.size ? request.ranks * std::max<int64_t>(1, share / groups.size)
                                                       : std::max<int64_t>(1, request.ranks * affordable / groups.size);
   return {request.ranks, ceil_div(groups.count(), per_round), groups.size, per_round};
+}
+
+BatchSplit split_into_leaves(const Plan& plan, const SplitRequest& request) {
+  const Range batch{0, request.batch_size};
+  BatchSplit split{.ranks = request.ranks,
+                   .norm_group = plan.norms.empty() ? 0 : std::clamp<int64_t>(batch.size(), 2, request.norm_group),
+                   .leaf = std::min(request.micro_batch.value_or(preferred_leaf(plan, batch.size())), batch.size())};
+  const Leaves leaves = split.leaves(batch);
+  const int64_t groups = ceil_div(leaves.count(), leaves.per_group());
+  // Whole groups spare the ranks two exchanges in every batch norm, but not at the price of many idle ranks.
+  split.shares_groups = leaves.per_group() > 1 && groups < 2 * int64_t{request.ranks} && groups % request.ranks != 0;
+  const int64_t most = split.leaves_of(batch, 0).size();
+  split.leaves_per_round = split.shares_groups ? most : std::min(most, round_up(request.workers, leaves.per_group()));
+  split.rounds = ceil_div(most, split.leaves_per_round);
+  return split;
 }
 
 }  // namespace convoy

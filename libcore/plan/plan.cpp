@@ -50,6 +50,12 @@ int64_t Plan::widest_statistics() const {
   return norms.empty() ? 0 : 2 * std::ranges::max(norms, {}, &NormLayer::channels).channels;
 }
 
+int64_t Plan::flops() const {
+  int64_t flops = 0;
+  for (const Call& call : calls) flops += 2 * multiply_adds(call.op, call.input);
+  return flops;
+}
+
 bool PlanOptions::allows(Optimization optimization) const { return std::ranges::count(disabled, optimization) == 0; }
 
 Plan make_plan(const Graph& graph, const Loss& loss, const PlanOptions& options) {

@@ -91,6 +91,9 @@ struct Plan {
 
   /// The most values of a sample that are pooled at once.
   int64_t widest_statistics() const;
+
+  /// Of one sample, in the convolutions and dense layers.
+  int64_t flops() const;
 };
 
 /// What the planner does beyond the obvious. Each can be turned off, to trace a wrong result to it.

@@ -45,10 +45,13 @@ WorkSplit choose_workers(int threads, int64_t share, int64_t gradient_values) {
   return best;
 }
 
+int64_t largest_micro_batch(const Plan& plan) {
+  return std::clamp<int64_t>(kLargestArenaBytes / (4 * plan.arena_values), 1, kLargestMicroBatch);
+}
+
 int64_t preferred_micro_batch(const Plan& plan) {
-  const int64_t sample_bytes = 4 * plan.arena_values;
-  const int64_t cached = std::clamp(kCachedArenaBytes / sample_bytes, kLeastUsefulMicroBatch, kLargestMicroBatch);
-  return std::clamp<int64_t>(kLargestArenaBytes / sample_bytes, 1, cached);
+  return std::min(std::max(kCachedArenaBytes / (4 * plan.arena_values), kLeastUsefulMicroBatch),
+                  largest_micro_batch(plan));
 }
 
 WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int64_t> most) {
@@ -58,7 +61,7 @@ WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int6
   return workers;
 }
 
-int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split) {
+int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split, int64_t gradients) {
   // Convolutions read packed copies of their weights, and make a weight's gradient in scratch first.
   int64_t packed = 0;
   int64_t scratch = 0;
@@ -71,8 +74,8 @@ int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split) {
       packed += weights;
     }
   }
-  return 4 * (element_count({split.largest_round(), plan.arena_values}) + packed +
-              split.workers * (plan.gradient_values + plan.discarded_values + scratch));
+  return 4 * (element_count({split.largest_round(), plan.arena_values}) + packed + gradients * plan.gradient_values +
+              split.workers * (plan.discarded_values + scratch));
 }
 
 }  // namespace convoy

@@ -32,13 +32,16 @@ struct WorkSplit {
 /// has a gradient of `gradient_values`.
 WorkSplit choose_workers(int threads, int64_t share, int64_t gradient_values);
 
+/// The samples whose activations one worker can afford.
+int64_t largest_micro_batch(const Plan& plan);
+
 /// The samples that suit the plan and the cache.
 int64_t preferred_micro_batch(const Plan& plan);
 
 /// Adds to `workers` the micro-batch, of at most `most`, and the lanes for a round's share of up to `share` samples.
 WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int64_t> most);
 
-/// The activations and gradients of all the workers, and an estimate of what their kernels keep.
-int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split);
+/// The activations of all the workers, `gradients` gradients, and an estimate of what the kernels keep.
+int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split, int64_t gradients = 0);
 
 }  // namespace convoy

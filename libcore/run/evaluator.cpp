@@ -1,7 +1,6 @@
 #include "run/evaluator.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "comm/collectives.h"
 #include "comm/together.h"
@@ -35,7 +34,7 @@ int64_t EvaluationPlan::memory_bytes() const {
 
 Evaluator::Evaluator(Workshop& workshop, EvaluationPlan plan)
     : plan_(std::move(plan)),
-      executor_(workshop, plan_.plan, plan_.split, {plan_.split.largest_round()}),
+      executor_(workshop, plan_.plan, plan_.split, {plan_.split.micro_batch}),
       loader_(plan_.data, plan_.encoder, plan_.split.largest_round()) {}
 
 void Evaluator::run_network(const Batch& batch) {
@@ -47,22 +46,24 @@ void Evaluator::run_network(const Batch& batch) {
     padded_.inputs = batch.inputs;
     padded_.targets = batch.targets;
   }
-  for (const Segment& segment : executor_.plan().segments) executor_.run(segment, is_short ? padded_ : batch, {});
+  executor_.start_round(is_short ? padded_ : batch);
+  for (const Segment& segment : executor_.plan().segments) executor_.run(segment, {});
 }
 
-double Evaluator::take_answers(const Batch& batch, Scorer* scorer, PredictionsFile* predictions) {
-  if (batch.positions.empty()) return 0;
+void Evaluator::take_answers(const Batch& batch, SampleSums<double>& losses, Scorer* scorer,
+                             PredictionsFile* predictions) {
+  if (batch.positions.empty()) return;
   run_network(batch);
   const int64_t outputs = plan_.preprocessing.targets.outputs();
   const int64_t values = plan_.encoder.target_values();
-  double loss_sum = 0;
   for (int64_t i = 0; i < batch.positions.size(); ++i) {
+    const int64_t position = batch.positions.begin + i;
     answer_.assign(executor_.outputs().subspan(i * outputs, outputs), plan_.preprocessing);
-    if (scorer != nullptr) scorer->add(answer_, std::span(batch.plain_targets).subspan(i * values, values));
+    if (scorer != nullptr) scorer->add(position, answer_, std::span(batch.plain_targets).subspan(i * values, values));
     if (predictions != nullptr) predictions->add(batch, i, answer_);
-    loss_sum += executor_.losses()[i];
+    const double loss = executor_.losses()[i];
+    losses.add(position, {&loss, 1});
   }
-  return loss_sum;
 }
 
 std::optional<Metrics> Evaluator::evaluate(Communicator& ranks, Progress* progress, PredictionsFile* predictions) {
@@ -74,26 +75,26 @@ std::optional<Metrics> Evaluator::evaluate(Communicator& ranks, Progress* progre
     loader_.start(SampleOrder(plan_.data.blocks()), rounds, [this](int64_t round) { return plan_.round_of(round); });
   });
 
-  double loss_sum = 0;
+  SampleSums<double> losses(1);
   int64_t done = 0;
   do {
     together(ranks, [&] {
       for (; done < rounds && (predictions == nullptr || !predictions->is_full()); ++done) {
         const Batch& batch = loader_.next();
-        loss_sum += take_answers(batch, scorer.get(), predictions);
+        take_answers(batch, losses, scorer.get(), predictions);
         if (progress != nullptr) progress->advance(ranks.size() * batch.positions.size());
       }
     });
     if (predictions != nullptr) predictions->gather(ranks);
   } while (std::ranges::max(all_values(ranks, rounds - done)) > 0);
 
-  const std::vector<double> loss_sums = all_values(ranks, loss_sum);
+  losses.gather(ranks);
   if (scorer) scorer->gather(ranks);
   std::optional<Metrics> metrics;
   on_root(ranks, [&] {
     metrics = Metrics{.samples = plan_.data.samples()};
     if (!scorer) return;
-    metrics->loss = std::accumulate(loss_sums.begin(), loss_sums.end(), 0.0) / static_cast<double>(metrics->samples);
+    metrics->loss = losses.totals()[0] / static_cast<double>(metrics->samples);
     scorer->finish(*metrics);
   });
   return metrics;

@@ -7,6 +7,7 @@
 #include "run/executor.h"
 #include "run/metrics.h"
 #include "run/predictions_file.h"
+#include "run/sample_sums.h"
 #include "run/scorer.h"
 
 namespace convoy {
@@ -45,8 +46,8 @@ class Evaluator {
  private:
   void run_network(const Batch& batch);
 
-  /// Returns the sum of the batch's losses. `scorer` and `predictions` may be null.
-  double take_answers(const Batch& batch, Scorer* scorer, PredictionsFile* predictions);
+  ///  `scorer` and `predictions` may be null.
+  void take_answers(const Batch& batch, SampleSums<double>& losses, Scorer* scorer, PredictionsFile* predictions);
 
   EvaluationPlan plan_;
   Executor executor_;

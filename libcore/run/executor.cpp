@@ -21,8 +21,13 @@ Workshop::Workshop(const Device& chosen_device, const WorkSplit& split, bool spi
   device.upload(initial_weights, weights.floats());
 }
 
-Executor::Executor(Workshop& workshop, Plan plan, const WorkSplit& split, const std::vector<int64_t>& shares,
-                   int64_t spare_gradient_values)
+void spread_evenly(const WorkSplit& split, Range positions, std::vector<MicroBatch>& micro_batches) {
+  micro_batches.clear();
+  for (int64_t i = 0; i < std::min(positions.size(), split.lanes_for(positions.size()) * split.workers); ++i)
+    micro_batches.push_back({split.micro_batch_of(positions, static_cast<int>(i % split.workers), i / split.workers)});
+}
+
+Executor::Executor(Workshop& workshop, Plan plan, const WorkSplit& split, std::vector<int64_t> sample_counts)
     : workshop_(workshop),
       plan_(std::move(plan)),
       split_(split),
@@ -32,12 +37,11 @@ Executor::Executor(Workshop& workshop, Plan plan, const WorkSplit& split, const 
       new_statistics_(statistics_),
       losses_(split.largest_round()),
       outputs_(split.largest_round() * output_values_) {
-  std::vector<int64_t> counts = split.sample_counts(shares);
-  if (counts.empty()) counts = {1};  // a rank with no samples still takes part
+  if (sample_counts.empty()) sample_counts = {1};  // a rank with no samples still takes part
   // Each is made on its own thread, whose memory it should lie near.
   workshop.team.run([&](int worker) {
-    workers_[worker] = std::make_unique<Worker>(workshop.device, plan_, workshop.weights.floats(), counts, split.lanes,
-                                                spare_gradient_values);
+    workers_[worker] =
+        std::make_unique<Worker>(workshop.device, plan_, workshop.weights.floats(), sample_counts, split.lanes);
   });
   for (size_t call = 0; call < plan_.calls.size(); ++call) {
     if (workers_[0]->packed_bytes(call) == 0) continue;
@@ -56,31 +60,32 @@ void Executor::pack_weights() {
   });
 }
 
-void Executor::run(const Segment& segment, const Batch& round, const StepContext& context) {
-  if (segment.calls.begin == 0) {
-    samples_ = round.positions.size();
-    busy_before_round_ = context.accumulate ? busy_workers_ : 0;
-    busy_workers_ = static_cast<int>(std::clamp<int64_t>(samples_, busy_before_round_, split_.workers));
-  }
+void Executor::start_round(const Batch& share, std::span<const MicroBatch> micro_batches) {
+  share_ = &share;
+  samples_ = share.positions.size();
+  micro_batches_ = micro_batches;
+}
+
+void Executor::start_round(const Batch& share) {
+  spread_evenly(split_, share.positions, even_micro_batches_);
+  start_round(share, even_micro_batches_);
+}
+
+void Executor::run(const Segment& segment, const StepContext& context) {
   workshop_.team.run([&](int index) {
-    StepContext own = context;
-    for (int64_t lane = 0; lane < split_.lanes_for(samples_); ++lane) {
-      const Range positions = split_.micro_batch_of(round.positions, index, lane);
-      if (positions.empty()) return;
-      own.accumulate = lane > 0 || index < busy_before_round_;
-      workers_[index]->select(lane, positions);
-      run_micro_batch(*workers_[index], segment, round, positions.begin - round.positions.begin, own);
+    for (int64_t i = index; i < std::ssize(micro_batches_); i += split_.workers) {
+      workers_[index]->select(i / split_.workers, micro_batches_[i]);
+      run_micro_batch(*workers_[index], segment, micro_batches_[i].positions.begin - share_->positions.begin, context);
     }
   });
   pooled_ = segment.pooling ? std::optional(segment.pooling->tensor) : std::nullopt;
   std::swap(statistics_, new_statistics_);
 }
 
-void Executor::run_micro_batch(Worker& worker, const Segment& segment, const Batch& round, int64_t first,
-                               const StepContext& context) {
+void Executor::run_micro_batch(Worker& worker, const Segment& segment, int64_t first, const StepContext& context) {
   if (segment.calls.begin == 0) {
-    worker.write(plan_.inputs, &round.inputs[first * values_of(plan_.inputs)]);
-    worker.write(plan_.targets, &round.targets[first * values_of(plan_.targets)]);
+    worker.write(plan_.inputs, &share_->inputs[first * values_of(plan_.inputs)]);
+    worker.write(plan_.targets, &share_->targets[first * values_of(plan_.targets)]);
   }
   if (pooled_) worker.write(*pooled_, &statistics_[first * values_of(*pooled_)]);
   worker.run(segment.calls, context);

@@ -19,12 +19,14 @@ struct Workshop {
   DeviceBuffer weights;
 };
 
+/// Cuts a share of a round into the split's micro-batches, which it leaves without gradients.
+void spread_evenly(const WorkSplit& split, Range positions, std::vector<MicroBatch>& micro_batches);
+
 /// Runs one plan on all the workers of a process, a round at a time.
 class Executor {
  public:
-  /// `workshop` must outlive it. `shares` are the sizes that this process's share of a round can have.
-  Executor(Workshop& workshop, Plan plan, const WorkSplit& split, const std::vector<int64_t>& shares,
-           int64_t spare_gradient_values = 0);
+  /// `workshop` must outlive it. `sample_counts` are the sizes that a micro-batch can have.
+  Executor(Workshop& workshop, Plan plan, const WorkSplit& split, std::vector<int64_t> sample_counts);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
@@ -34,9 +36,14 @@ class Executor {
   /// Call whenever the weights have changed.
   void pack_weights();
 
-  /// Runs a segment on a share of a round. A round's segments are run in order, and after the last, losses() is the
-  /// round's. `context.accumulate` is false in the first round of a step.
-  void run(const Segment& segment, const Batch& round, const StepContext& context);
+  /// Turns to a share of a round, whose micro-batches are dealt to the workers in turn. Both must last as long as it.
+  void start_round(const Batch& share, std::span<const MicroBatch> micro_batches);
+
+  /// The same for a plan that does not train, with the samples spread evenly.
+  void start_round(const Batch& share);
+
+  /// A round's segments are run in order, and after the last, losses() is the round's.
+  void run(const Segment& segment, const StepContext& context);
 
   /// After a segment that ends in a pooling, each sample's statistics. The next segment takes them back as they are
   /// then.
@@ -47,15 +54,9 @@ class Executor {
   /// Empty for a training plan.
   std::span<const float> outputs() const { return std::span(outputs_).first(samples_ * output_values_); }
 
-  float* gradient(int worker) const { return workers_[worker]->gradient(); }
-
-  /// How many of the workers, from the first, have had samples in this step. The others' gradients are stale.
-  int busy_workers() const { return busy_workers_; }
-
  private:
   int64_t values_of(TensorId tensor) const { return plan_.tensors[tensor].place.size(); }
-  void run_micro_batch(Worker& worker, const Segment& segment, const Batch& round, int64_t first,
-                       const StepContext& context);
+  void run_micro_batch(Worker& worker, const Segment& segment, int64_t first, const StepContext& context);
 
   Workshop& workshop_;
   Plan plan_;
@@ -65,8 +66,9 @@ class Executor {
   std::vector<size_t> repacked_;  // those calls, but for the ones whose weights training leaves alone
   int64_t output_values_;
   int64_t samples_ = 0;
-  int busy_workers_ = 0;
-  int busy_before_round_ = 0;
+  const Batch* share_ = nullptr;
+  std::span<const MicroBatch> micro_batches_;
+  std::vector<MicroBatch> even_micro_batches_;
   std::optional<TensorId> pooled_;  // whose values are in statistics_
   std::vector<float> statistics_;
   std::vector<float> new_statistics_;  // one worker fills these while another still reads the last

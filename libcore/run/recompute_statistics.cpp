@@ -29,7 +29,7 @@ void recompute_statistics(Model& model, const Dataset& data, const ComputeOption
 
   const std::unique_ptr<Device> device = make_device(options.device);
   Workshop workshop(*device, split, false, model.weights);
-  Executor executor(workshop, plan, split, shares);
+  Executor executor(workshop, plan, split, split.sample_counts(shares));
   NormPool pool(plan, rounds, nullptr);
   Loader loader(data, SampleEncoder(model.info.preprocessing, data), split.largest_round());
   loader.start(SampleOrder(data.blocks(), 0, 0), rounds.rounds,
@@ -37,10 +37,11 @@ void recompute_statistics(Model& model, const Dataset& data, const ComputeOption
   Progress progress("measuring batch norms", all.size());
   for (int64_t round = 0; round < rounds.rounds; ++round) {
     const Batch& batch = loader.next();
-    pool.start_round(all, round);
+    pool.start_round(all, round, batch.positions);
+    executor.start_round(batch);
     for (const Segment& segment : plan.segments) {
-      executor.run(segment, batch, {});
-      if (segment.pooling) pool.pool(*segment.pooling, batch.positions, executor.statistics());
+      executor.run(segment, {});
+      if (segment.pooling) pool.pool(*segment.pooling, executor.statistics());
     }
     progress.advance(batch.positions.size());
   }

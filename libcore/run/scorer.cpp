@@ -5,6 +5,7 @@
 #include "comm/collectives.h"
 #include "data/statistics.h"
 #include "run/roc_curves.h"
+#include "run/sample_sums.h"
 
 namespace convoy {
 namespace {
@@ -58,7 +59,7 @@ class ClassScorer final : public Scorer {
   ClassScorer(int64_t classes, int64_t samples)
       : counts_(classes), confusion_(confusion_cells(classes)), curves_(classes, samples) {}
 
-  void add(const Answer& answer, std::span<const float> target) override {
+  void add(int64_t /*position*/, const Answer& answer, std::span<const float> target) override {
     const auto label = static_cast<size_t>(target[0]);
     ++counts_[label].present;
     ++counts_[answer.best_class].predicted;
@@ -116,21 +117,22 @@ struct ErrorSums {
 
 class NumberScorer final : public Scorer {
  public:
-  explicit NumberScorer(int64_t targets) : sums_(targets) {}
+  explicit NumberScorer(int64_t targets) : sums_(targets), row_(targets) {}
 
-  void add(const Answer& answer, std::span<const float> target) override {
-    for (size_t i = 0; i < sums_.size(); ++i) {
+  void add(int64_t position, const Answer& answer, std::span<const float> target) override {
+    for (size_t i = 0; i < row_.size(); ++i) {
       const double truth = target[i];
       const double error = answer.values[i] - truth;
-      sums_[i] += {error * error, std::abs(error), {.count = 1, .mean = truth, .min = truth, .max = truth}};
+      row_[i] = {error * error, std::abs(error), {.count = 1, .mean = truth, .min = truth, .max = truth}};
     }
+    sums_.add(position, row_);
   }
 
-  void gather(Communicator& ranks) override { add_on_root(ranks, sums_); }
+  void gather(Communicator& ranks) override { sums_.gather(ranks); }
 
   void finish(Metrics& metrics) override {
     NumberMetrics& found = metrics.numbers.emplace();
-    for (const ErrorSums& sums : sums_) {
+    for (const ErrorSums& sums : sums_.totals()) {
       const auto count = static_cast<double>(sums.truth.count);
       TargetScores scores{sums.squared / count, std::sqrt(sums.squared / count), sums.absolute / count};
       if (sums.truth.deviation() > 0) scores.r2 = 1 - sums.squared / sums.truth.squares;
@@ -143,7 +145,8 @@ class NumberScorer final : public Scorer {
   }
 
  private:
-  std::vector<ErrorSums> sums_;
+  SampleSums<ErrorSums> sums_;
+  std::vector<ErrorSums> row_;
 };
 
 }  // namespace
@@ -155,7 +158,8 @@ std::unique_ptr<Scorer> make_scorer(const Targets& targets, int64_t samples) {
 
 int64_t scorer_memory_bytes(const Targets& targets, int64_t samples) {
   const int64_t outputs = targets.outputs();
-  if (targets.kind != TargetKind::Class) return outputs * int64_t{sizeof(ErrorSums)};
+  if (targets.kind != TargetKind::Class)
+    return 2 * outputs * int64_t{sizeof(ErrorSums)} * (1 + std::ilogb(static_cast<double>(samples + 1)));
   return outputs * int64_t{sizeof(ClassCounts)} + 16 * confusion_cells(outputs) +
          RocCurves::memory_bytes(outputs, samples);
 }

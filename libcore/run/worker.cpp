@@ -5,7 +5,7 @@
 namespace convoy {
 
 Worker::Worker(const Device& device, const Plan& plan, float* weights, const std::vector<int64_t>& sample_counts,
-               int64_t lanes, int64_t spare_gradient_values)
+               int64_t lanes)
     : device_(device), plan_(plan), weights_(weights), capacity_(*std::ranges::max_element(sample_counts)) {
   int64_t scratch_bytes = 0;
   for (const Call& call : plan.calls) {
@@ -16,7 +16,6 @@ Worker::Worker(const Device& device, const Plan& plan, float* weights, const std
   }
   const int64_t tensor_bytes = 4 * lanes * capacity_ * plan.arena_values;
   arena_ = device.allocate(tensor_bytes + scratch_bytes);
-  gradient_ = device.allocate(4 * (plan.gradient_values + spare_gradient_values));
   discarded_ = device.allocate(4 * plan.discarded_values);
   for (Step& step : steps_) step.args.scratch = arena_.bytes() + tensor_bytes;
 }
@@ -26,7 +25,7 @@ float* Worker::address(TensorId tensor) const {
   switch (placed.space) {
     case Space::Arena: return arena_.floats() + (lane_ * plan_.arena_values + placed.place.begin) * capacity_;
     case Space::Weights: return weights_ + placed.place.begin;
-    case Space::Gradients: return gradient() + placed.place.begin;
+    case Space::Gradients: return micro_batch_.gradient + placed.place.begin;
     default: return discarded_.floats();
   }
 }
@@ -36,9 +35,9 @@ void Worker::pack(size_t call) {
   steps_[call].kernel->pack(address(weight->tensor), steps_[call].packed);
 }
 
-void Worker::select(int64_t lane, Range positions) {
+void Worker::select(int64_t lane, const MicroBatch& micro_batch) {
   lane_ = lane;
-  positions_ = positions;
+  micro_batch_ = micro_batch;
 }
 
 void Worker::run(Range calls, const StepContext& context) {
@@ -48,11 +47,11 @@ void Worker::run(Range calls, const StepContext& context) {
       for (const Operand& operand : *operands)
         step.args.operands[static_cast<size_t>(operand.role)] = address(operand.tensor);
     }
-    step.args.samples = positions_.size();
-    step.args.first_position = positions_.begin;
+    step.args.samples = micro_batch_.positions.size();
+    step.args.first_position = micro_batch_.positions.begin;
     step.args.key = context.key.with(step.layer_key);
     step.args.loss_scale = context.loss_scale;
-    step.args.accumulate = context.accumulate;
+    step.args.accumulate = micro_batch_.accumulate;
     step.kernel->run(step.args);
   }
 }

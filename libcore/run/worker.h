@@ -13,16 +13,22 @@ namespace convoy {
 struct StepContext {
   RandomKey key;  ///< of the seed and the epoch
   float loss_scale = 1;
-  bool accumulate = false;
 };
 
-/// Runs a plan with kernels, activations and gradients of its own. Each of its lanes holds a micro-batch. Make it and
+/// The samples that a worker's kernels take at once.
+struct MicroBatch {
+  Range positions;            ///< in the epoch
+  float* gradient = nullptr;  ///< a flat array in the device's memory, for a plan that trains
+  bool accumulate = false;    ///< add to what is there
+};
+
+/// Runs a plan with kernels and activations of its own. Each of its lanes holds a micro-batch. Make it and
 /// use it on one thread. After construction it allocates nothing.
 class Worker {
  public:
-  /// `device`, `plan` and `weights` must outlive it. `spare_gradient_values` follow the plan's gradient.
+  /// `device`, `plan` and `weights` must outlive it.
   Worker(const Device& device, const Plan& plan, float* weights, const std::vector<int64_t>& sample_counts,
-         int64_t lanes, int64_t spare_gradient_values);
+         int64_t lanes);
 
   int64_t packed_bytes(size_t call) const { return steps_[call].kernel->packed_bytes(); }
 
@@ -30,16 +36,14 @@ class Worker {
   void use_packed(size_t call, std::byte* packed) { steps_[call].args.packed = steps_[call].packed = packed; }
   void pack(size_t call);
 
-  /// Turns to the micro-batch in this lane, for the calls below. `positions` are its places in the epoch.
-  void select(int64_t lane, Range positions);
+  /// Turns to the micro-batch in this lane, for the calls below.
+  void select(int64_t lane, const MicroBatch& micro_batch);
 
   void run(Range calls, const StepContext& context);
 
   /// Copy the micro-batch's values of a tensor in the arena.
   void write(TensorId tensor, const float* source);
   void read(TensorId tensor, float* destination) const;
-
-  float* gradient() const { return gradient_.floats(); }
 
  private:
   struct Step {
@@ -50,7 +54,7 @@ class Worker {
   };
 
   float* address(TensorId tensor) const;
-  size_t values_of(TensorId tensor) const { return positions_.size() * plan_.tensors[tensor].place.size(); }
+  size_t values_of(TensorId tensor) const { return micro_batch_.positions.size() * plan_.tensors[tensor].place.size(); }
 
   const Device& device_;
   const Plan& plan_;
@@ -59,9 +63,9 @@ class Worker {
   int64_t lane_ = 0;
   std::vector<Step> steps_;
   DeviceBuffer arena_;
-  DeviceBuffer gradient_;
+
   DeviceBuffer discarded_;
-  Range positions_;
+  MicroBatch micro_batch_;
 };
 
 }  // namespace convoy

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "base/shape.h"
 #include "comm/communicator.h"
 
 namespace convoy {
@@ -19,6 +20,10 @@ class SyncStrategy {
   /// Collective. Called for each bucket in turn, once it holds the sum over this rank's samples. Leaves there what the
   /// optimiser is to use.
   virtual void exchange(std::span<float> bucket) = 0;
+
+  /// Collective. In place of that, for a reproducible run. See TreeAllreduce::sum().
+  virtual void exchange_in_order(std::span<const Range> terms, std::span<float* const> nodes,
+                                 std::span<float> total) = 0;
 
   /// Collective. Sums batch norm's statistics over the ranks, in place.
   virtual void sum_statistics(std::span<double> statistics) = 0;

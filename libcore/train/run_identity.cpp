@@ -84,6 +84,11 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
   add("--label-smoothing", plan.loss.smoothing);
   add("--seed", options.model.seed);
   add("--no-shuffle", options.no_shuffle);
+  add("--reproducible", options.reproducible);
+  if (options.reproducible) {
+    const std::optional<int64_t> micro_batch = options.compute.micro_batch;
+    add("--micro-batch", micro_batch ? std::to_string(*micro_batch) : "planned");
+  }
   add("--patience", plan.patience.value_or(0));
   add("--val-every", plan.validation ? fmt::format("{}steps", plan.val_every) : "none");
   add("sample_order", kSampleOrderVersion);
@@ -92,9 +97,11 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
 
 void check_continues(const CheckpointInfo& saved, const RunIdentity& identity, int64_t steps, const Path& folder) {
   std::vector<std::string> changes;
-  for (const auto& [key, was] : saved.identity) {
+  RunIdentity earlier = saved.identity;
+  earlier.try_emplace("--reproducible", "false");  // which the oldest checkpoints lack
+  for (const auto& [key, was] : earlier) {
     const auto now = identity.find(key);
-    if (now != identity.end() && now->second == was) continue;
+    if (now == identity.end() ? key == "--micro-batch" : now->second == was) continue;
     const std::string name = name_in_messages(key);
     const bool is_opaque =
         now == identity.end() || was.starts_with(kDigestMark) || now->second.starts_with(kDigestMark);

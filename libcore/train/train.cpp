@@ -37,6 +37,11 @@ void advise_on_fresh_weights(const TrainOptions& options, const Timetable& timet
                    count_text(timetable.steps(), "step"), more));
 }
 
+/// As in "2 hosts (node1, node2)".
+std::string hosts_text(const std::vector<std::string>& hosts) {
+  return fmt::format("{} ({})", count_text(std::ssize(hosts), "host"), list_text(hosts));
+}
+
 void announce(const TrainingPlan& plan, const Model& model, const Device& device, const Placement& placement) {
   const Timetable& timetable = plan.timetable;
   const int64_t parameters = ParameterLayout(model.info.graph).count;
@@ -48,8 +53,15 @@ void announce(const TrainingPlan& plan, const Model& model, const Device& device
   const std::string share =
       plan.rank_count > 1 ? fmt::format(", up to {} for each rank,", ceil_div(batch_size, plan.rank_count)) : "";
   note(fmt::format("{} of {}{} on {}: {} of {} each, {}", count_text(timetable.steps(), "step"),
-                   count_text(batch_size, "sample"), share, count_text(placement.hosts, "host"),
+                   count_text(batch_size, "sample"), share, hosts_text(placement.hosts),
                    count_text(plan.rank_count, "rank"), count_text(placement.threads, "thread"), device.describe()));
+  if (!plan.is_reproducible()) return;
+  const int64_t leaves = plan.rounds.leaves({0, batch_size}).count();
+  if (leaves >= int64_t{plan.rank_count} * placement.threads) return;
+  warn(
+      fmt::format("with --reproducible a step has work for only {}; a larger --batch-size or a --micro-batch below {} "
+                  "would use more, and give other bits",
+                  count_text(leaves, "thread"), plan.rounds.leaf));
 }
 
 /// What only the whole job knows.
@@ -147,7 +159,7 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
   RunIdentity shared = identity;
   shared.erase("initial_weights");  // which only rank 0 reads
   shared["--epochs or --steps"] = count_text(plan.timetable.steps(), "step");
-  shared["--micro-batch"] = count_text(plan.rounds.rounds, "round") + " a step";
+  shared.try_emplace("--micro-batch", count_text(plan.rounds.rounds, "round") + " a step");
   require_same_options(shared, ranks);
   if (options.dry_run) return {describe_training(plan, model.info, *device)};
 

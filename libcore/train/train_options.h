@@ -29,6 +29,7 @@ struct TrainOptions {
   int64_t batch_size = 64;
   int64_t norm_group = kDefaultNormGroup;
   bool no_shuffle = false;
+  bool reproducible = false;
   std::optional<std::string> augment;
 
   OptimizerKind optimizer = OptimizerKind::Adam;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/console.h"
 #include "base/hash.h"
@@ -31,8 +32,9 @@ Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, S
       model_(model),
       shuffle_(shuffle),
       workshop_(device, plan.split, spin, model.weights),
-      replica_(workshop_, plan.plan, plan.loss, plan.rounds, plan.split, plan.shares(), plan.rule, sync),
+      replica_(workshop_, plan, sync),
       loader_(plan.data, plan.encoder, plan.split.largest_round()),
+      accounts_(plan.data.blocks(), plan.rank, plan.rank_count),
       best_(higher_is_better(plan.monitor)),
       plateau_(plan.rule.rate, higher_is_better(plan.monitor)) {
   if (plan.validation) evaluator_.emplace(workshop_, *plan.validation);
@@ -68,6 +70,7 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
     const bool confers = step == first || is_milestone(step + 1);
     const StepResult sums = take_step(step, pacer.requests(job_time.seconds(), next_steps(confers ? 1 : 2)), ranks);
     state_.steps = step + 1;
+    accounts_.enter(sums.samples);
     state_.loss_sum += sums.loss_sum;
     state_.weight_sum += sums.weight_sum;
     state_.step_seconds += step_time.seconds();
@@ -137,8 +140,9 @@ void Trainer::start_epoch(int64_t step) {
   const auto positions = [this, steps, rounds](int64_t number) {
     return plan_.share_of(steps.begin + number / rounds, number % rounds);
   };
-  loader_.start(shuffle_ ? SampleOrder(blocks, seed, epoch) : SampleOrder(blocks), steps.size() * rounds, positions,
-                RandomKey(seed).with("augment").with(epoch));
+  const SampleOrder order = shuffle_ ? SampleOrder(blocks, seed, epoch) : SampleOrder(blocks);
+  accounts_.start_epoch(order, plan_.timetable.batch_of(step).begin);
+  loader_.start(order, steps.size() * rounds, positions, RandomKey(seed).with("augment").with(epoch));
 }
 
 UpdateRule Trainer::rule_at(int64_t step) const {
@@ -172,6 +176,8 @@ StepResult Trainer::take_step(int64_t step, Requests requests, Communicator& ran
 }
 
 void Trainer::fetch_weights(Communicator& ranks) {
+  if (std::exchange(fetched_after_, state_.steps) == state_.steps) return;
+  accounts_.audit(ranks, plan_.timetable.epoch_of(state_.steps - 1), plan_.timetable.batch_of(state_.steps - 1).end);
   const std::string when = step_text(state_.steps - 1);
   workshop_.device.download(workshop_.weights.floats(), model_.weights);
   require_agreement(ranks, hash_text(hash_weights(model_.weights)), fmt::format("after {}, the ranks' weights", when),

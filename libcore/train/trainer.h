@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "train/epoch_accounts.h"
 #include "train/monitor.h"
 #include "train/recorder.h"
 #include "train/replica.h"
@@ -36,6 +37,7 @@ class Trainer {
   Stretch next_steps(int count) const;
   Milestone milestone_now() const;
   void start_epoch(int64_t step);
+  /// Collective. Brings the weights to the model, and checks that the ranks have been one job.
   void fetch_weights(Communicator& ranks);
   UpdateRule rule_at(int64_t step) const;
   StepResult take_step(int64_t step, Requests requests, Communicator& ranks);
@@ -50,8 +52,10 @@ class Trainer {
   Workshop workshop_;
   Replica replica_;
   Loader loader_;
+  EpochAccounts accounts_;
   std::optional<Evaluator> evaluator_;
-  RunState state_;  // but for what the two below keep
+  int64_t fetched_after_ = -1;  // steps
+  RunState state_;              // but for what the two below keep
   BestScore best_;
   Plateau plateau_;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/console.h"
 #include "base/json.h"
@@ -23,7 +24,7 @@ PlanOptions training_plan_options(const TrainOptions& options, const Graph& grap
   PlanOptions plan_options{.training = true,
                            .disabled = options.compute.disabled,
                            .frozen = choose_frozen(options.freeze, ParameterLayout(graph))};
-  if (in_buckets) plan_options.bucket_values = kBucketValues;
+  if (in_buckets && !options.reproducible) plan_options.bucket_values = kBucketValues;
   return plan_options;
 }
 
@@ -73,10 +74,27 @@ Pacer make_pacer(const TrainOptions& options, int64_t saved_values, const Datase
           parse_duration(options.checkpoint_every, "--checkpoint-every"), save, static_cast<double>(validation_steps)};
 }
 
-int64_t flops_of(const Plan& plan) {
-  int64_t flops = 0;
-  for (const Call& call : plan.calls) flops += 2 * multiply_adds(call.op, call.input);
-  return flops;
+/// Of an epoch's first and last batch.
+std::vector<int64_t> batch_sizes_of(const Timetable& timetable) {
+  return {timetable.batch_of(0).size(), timetable.batch_of(timetable.steps_per_epoch() - 1).size()};
+}
+
+void share_freely(TrainingPlan& plan, SplitRequest request, const Placement& placement) {
+  const auto workers_of = [&](int threads) {
+    return choose_workers(threads, ceil_div(request.batch_size, request.ranks), plan.plan.gradient_values);
+  };
+  request.workers = workers_of(placement.fewest_threads).workers;
+  plan.rounds = split_batch(plan.plan, request);
+  const int64_t largest_share = plan.rounds.share_sizes(batch_sizes_of(plan.timetable), plan.rank).back();
+  plan.split = cut_micro_batches(workers_of(placement.threads), largest_share, request.micro_batch);
+}
+
+void share_by_leaves(TrainingPlan& plan, SplitRequest request, const Placement& placement) {
+  request.workers = placement.fewest_threads;
+  plan.rounds = split_into_leaves(plan.plan, request);
+  const int64_t workers = std::min<int64_t>(placement.threads, plan.rounds.leaves_per_round);
+  plan.split = {static_cast<int>(workers), 1, plan.sample_counts().back(),
+                ceil_div(plan.rounds.leaves_per_round, workers)};
 }
 
 }  // namespace
@@ -104,21 +122,31 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
                      count_text(timetable.steps(), "step")));
   const int64_t batch_size = timetable.batch_of(0).size();
   check_norms(plan, batch_size);
-  const auto workers_of = [&](int threads) {
-    return choose_workers(threads, ceil_div(batch_size, rank_count), plan.gradient_values);
-  };
-  const std::optional<int64_t> micro_batch = options.compute.micro_batch;
-  rounds = split_batch(
-      plan, {batch_size, rank_count, workers_of(placement.fewest_threads).workers, micro_batch, options.norm_group});
-  split = cut_micro_batches(workers_of(placement.threads), shares().back(), micro_batch);
+  const SplitRequest request{batch_size, rank_count, 1, options.compute.micro_batch, options.norm_group};
+  if (options.reproducible) {
+    share_by_leaves(*this, request, placement);
+  } else {
+    share_freely(*this, request, placement);
+  }
   if (val == nullptr) return;
   check_validation(*val, monitor, model.preprocessing.targets);
   validation.emplace(model, *val, ranks, split, options.compute);
 }
 
-std::vector<int64_t> TrainingPlan::shares() const {
-  return rounds.share_sizes({timetable.batch_of(0).size(), timetable.batch_of(timetable.steps_per_epoch() - 1).size()},
-                            rank);
+std::vector<int64_t> TrainingPlan::sample_counts() const {
+  if (!is_reproducible()) return split.sample_counts(rounds.share_sizes(batch_sizes_of(timetable), rank));
+  // Those of all ranks, since they decide how a kernel works.
+  std::set<int64_t> counts;
+  for (const int64_t batch_size : batch_sizes_of(timetable)) {
+    for (const int64_t count : rounds.leaves({0, batch_size}).sizes()) counts.insert(count);
+  }
+  return {counts.begin(), counts.end()};
+}
+
+int64_t TrainingPlan::gradients() const {
+  if (!is_reproducible()) return split.workers;
+  const std::vector<int64_t> sizes = batch_sizes_of(timetable);
+  return std::max(rounds.live_gradients({0, sizes[0]}, rank), rounds.live_gradients({0, sizes[1]}, rank));
 }
 
 UpdateRule TrainingPlan::rule_at(int64_t step) const {
@@ -137,7 +165,7 @@ int64_t TrainingPlan::trained_parameters() const {
 int64_t TrainingPlan::memory_bytes() const {
   // The weights and the optimiser's state have a copy for saving.
   return 4 * (2 * weight_values + 2 * Replica::state_arrays(rule) * plan.gradient_values) +
-         worker_memory_bytes(plan, split) + Loader::memory_bytes(data, encoder, split.largest_round()) +
+         worker_memory_bytes(plan, split, gradients()) + Loader::memory_bytes(data, encoder, split.largest_round()) +
          (validation ? validation->memory_bytes() : 0);
 }
 
@@ -149,14 +177,14 @@ Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, cons
   const std::string summary = table_text(
       {{"steps", fmt::format("{}, of {} each, over {}", count_text(timetable.steps()), count_text(batch_size, "sample"),
                              count_text(timetable.epochs(), "epoch"))},
-       {"FLOPs", fmt::format("{} a sample in training, {} a step", count_text(flops_of(plan.plan)),
-                             count_text(flops_of(plan.plan) * batch_size))},
+       {"FLOPs", fmt::format("{} a sample in training, {} a step", count_text(plan.plan.flops()),
+                             count_text(plan.plan.flops() * batch_size))},
        {"ranks", fmt::format("{}, on {}", plan.rank_count, device.describe())},
        {"each rank", fmt::format("{} of {}, in micro-batches of {}, {} at a time", count_text(split.workers, "worker"),
                                  count_text(split.threads_per_worker, "thread"), split.micro_batch,
-                                 count_text(plan.shares().back(), "sample"))},
+                                 count_text(plan.share_of(0, 0).size(), "sample"))},
        {"memory", fmt::format("{} a rank, of which the workers take {}", bytes_text(plan.memory_bytes()),
-                              bytes_text(worker_memory_bytes(plan.plan, split)))}},
+                              bytes_text(worker_memory_bytes(plan.plan, split, plan.gradients())))}},
       "l");
 
   Json layers = Json::array();
@@ -167,7 +195,7 @@ Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, cons
                                                                 {"parameters", parameters},
                                                                 {"trained_parameters", plan.trained_parameters()},
                                                                 {"forward_flops", forward_flops(model.graph)},
-                                                                {"training_flops", flops_of(plan.plan)},
+                                                                {"training_flops", plan.plan.flops()},
                                                                 {"memory_bytes", plan.memory_bytes()},
                                                                 {"steps", timetable.steps()},
                                                                 {"ranks", plan.rank_count},

@@ -21,8 +21,13 @@ struct TrainingPlan {
   /// This rank's positions in a round of a step's batch.
   Range share_of(int64_t step, int64_t round) const { return rounds.share_of(timetable.batch_of(step), round, rank); }
 
-  /// The sizes that those can have, the largest last.
-  std::vector<int64_t> shares() const;
+  bool is_reproducible() const { return rounds.leaf > 0; }
+
+  /// The sizes that a micro-batch can have.
+  std::vector<int64_t> sample_counts() const;
+
+  /// How many this rank keeps.
+  int64_t gradients() const;
 
   UpdateRule rule_at(int64_t step) const;
 

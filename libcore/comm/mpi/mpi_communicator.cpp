@@ -86,6 +86,20 @@ class MpiCommunicator final : public Communicator {
     });
   }
 
+  void send_and_receive(ByteView sent, int to, std::span<std::byte> received, int from) override {
+    in_pieces(std::max(sent.size(), received.size()), "exchange", [&](size_t offset, int most) {
+      const auto piece_of = [&](auto bytes) {
+        bytes = bytes.subspan(std::min(offset, bytes.size()));
+        return bytes.first(std::min<size_t>(most, bytes.size()));
+      };
+      const ByteView out = piece_of(sent);
+      const std::span<std::byte> in = piece_of(received);
+      return MPI_Sendrecv(out.data(), static_cast<int>(out.size()), MPI_BYTE, out.empty() ? MPI_PROC_NULL : to, 0,
+                          in.data(), static_cast<int>(in.size()), MPI_BYTE, in.empty() ? MPI_PROC_NULL : from, 0,
+                          handle_, MPI_STATUS_IGNORE);
+    });
+  }
+
   std::unique_ptr<Communicator> duplicate() override {
     const Exchanging exchanging;
     MPI_Comm copy = MPI_COMM_NULL;

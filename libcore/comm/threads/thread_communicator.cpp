@@ -71,6 +71,11 @@ class ThreadCommunicator final : public Communicator {
   void send(ByteView bytes, int to) override { office_->post({channel_, rank_, to}, bytes); }
   void receive(std::span<std::byte> bytes, int from) override { office_->collect({channel_, from, rank_}, bytes); }
 
+  void send_and_receive(ByteView sent, int to, std::span<std::byte> received, int from) override {
+    if (!sent.empty()) send(sent, to);
+    if (!received.empty()) receive(received, from);
+  }
+
   std::unique_ptr<Communicator> duplicate() override {
     return std::make_unique<ThreadCommunicator>(office_, channel_ + '/' + std::to_string(duplicates_++), rank_, size_);
   }

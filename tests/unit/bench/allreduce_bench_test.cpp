@@ -49,6 +49,9 @@ class FaultyLink final : public Communicator {
   void barrier() override { real_.barrier(); }
   void send(ByteView bytes, int to) override { real_.send(bytes, to); }
   void receive(std::span<std::byte> bytes, int from) override { real_.receive(bytes, from); }
+  void send_and_receive(ByteView sent, int to, std::span<std::byte> received, int from) override {
+    real_.send_and_receive(sent, to, received, from);
+  }
   std::unique_ptr<Communicator> duplicate() override { return real_.duplicate(); }
   [[noreturn]] void abort(int status) override { std::_Exit(status); }
 

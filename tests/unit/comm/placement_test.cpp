@@ -20,7 +20,7 @@ TEST(Placement, OtherHostsAndOtherCoresDoNotCount) {
   const Placement last = place_rank(places, 2, {}, {});
   EXPECT_EQ(last.threads, 3);
   EXPECT_EQ(last.ranks_on_host, 2);
-  EXPECT_EQ(last.hosts, 2);
+  EXPECT_EQ(last.hosts.size(), 2);
 }
 
 TEST(Placement, CrowdedRanksHaveOneThreadThatMayNotSpin) {
@@ -47,7 +47,7 @@ TEST(Placement, ThreadRanksFindEachOtherOnOneHost) {
   on_ranks(3, [](Communicator& ranks) {
     const Placement placement = find_placement(ranks, {});
     EXPECT_EQ(placement.ranks_on_host, 3);
-    EXPECT_EQ(placement.hosts, 1);
+    EXPECT_EQ(placement.hosts.size(), 1);
   });
 }
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "base/random.h"
+
 namespace convoy {
 namespace {
 
@@ -43,6 +45,43 @@ void expect_sound_rounds(const BatchSplit& split, Range batch, int64_t group) {
     ASSERT_TRUE(split.norm_group == 0 || all.empty() || groups.positions(groups.touched_by(all)) == all);
   }
   ASSERT_EQ(next, batch.end);
+}
+
+/// Checks that the ranks take each leaf once and in order, and that no leaf straddles groups.
+void expect_sound_leaves(const BatchSplit& split, Range batch) {
+  const Leaves leaves = split.leaves(batch);
+  const NormGroups groups{batch, split.norm_group};
+  int64_t next = batch.begin;
+  for (int rank = 0; rank < split.ranks; ++rank) {
+    for (int64_t round = 0; round < split.rounds; ++round) {
+      const Range own = split.leaves_in(batch, round, rank);
+      for (int64_t leaf = own.begin; leaf < own.end; ++leaf) {
+        const Range positions = leaves.positions({leaf, leaf + 1});
+        ASSERT_EQ(positions.begin, next);
+        ASSERT_EQ(std::ranges::count(leaves.sizes(), positions.size()), 1);
+        ASSERT_EQ(leaves.touched_by(positions), (Range{leaf, leaf + 1}));
+        ASSERT_TRUE(split.norm_group == 0 || groups.touched_by(positions).size() == 1);
+        next = positions.end;
+      }
+      ASSERT_TRUE(split.norm_group == 0 || split.shares_groups || !split.spans_ranks(batch, round));
+    }
+  }
+  ASSERT_EQ(next, batch.end);
+}
+
+TEST(BatchSplit, LeavesTileAnyBatch) {
+  const RandomKey draws(1);
+  for (uint64_t trial = 0; trial < 2000; ++trial) {
+    const auto up_to = [&, key = draws.with(trial)](std::string_view name, int most) {
+      return 1 + static_cast<int>(key.with(name).bits(0) % most);
+    };
+    const SplitRequest request{up_to("batch", 90), up_to("ranks", 9), up_to("workers", 5), up_to("leaf", 12),
+                               1 + up_to("group", 33)};
+    SCOPED_TRACE(trial);
+    const BatchSplit split = split_into_leaves(plan_of(1000, trial % 4 > 0), request);
+    expect_sound_leaves(split, {100, 100 + request.batch_size});
+    expect_sound_leaves(split, {100, 100 + up_to("last", static_cast<int>(request.batch_size))});
+  }
 }
 
 TEST(BatchSplit, EverySampleIsTakenOnceAndNoGroupStraddlesRounds) {

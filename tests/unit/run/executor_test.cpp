@@ -73,23 +73,34 @@ Answers solve(const Problem& problem, DeviceKind kind, PlanOptions options, int 
   const WorkSplit split = cut_micro_batches({workers}, shares.back(), micro_batch);
   const std::unique_ptr<Device> device = make_device(kind);
   Workshop workshop(*device, split, false, problem.weights);
-  Executor executor(workshop, plan, split, shares);
+  Executor executor(workshop, plan, split, split.sample_counts(shares));
   NormPool norms(plan, rounds, nullptr);
   Answers answers{.gradient = std::vector<float>(problem.weights.size())};
+  std::vector<DeviceBuffer> gradients(workers);
+  std::vector<MicroBatch> micro_batches;
   for (int64_t round = 0; round < rounds.rounds; ++round) {
     const Batch batch = problem.batch(rounds.round_of(kShare, round));
-    norms.start_round(kShare, round);
+    norms.start_round(kShare, round, batch.positions);
+    spread_evenly(split, batch.positions, micro_batches);
+    for (size_t i = 0; i < micro_batches.size(); ++i) {
+      DeviceBuffer& gradient = gradients[i % workers];
+      micro_batches[i].accumulate = gradient.floats() != nullptr;
+      if (!micro_batches[i].accumulate) gradient = device->allocate(4 * plan.gradient_values);
+      micro_batches[i].gradient = gradient.floats();
+    }
+    executor.start_round(batch, micro_batches);
     for (const Segment& segment : plan.segments) {
-      executor.run(segment, batch, {problem.key, 1.0F / static_cast<float>(kShare.size()), round > 0});
-      if (segment.pooling) norms.pool(*segment.pooling, batch.positions, executor.statistics());
+      executor.run(segment, {problem.key, 1.0F / static_cast<float>(kShare.size())});
+      if (segment.pooling) norms.pool(*segment.pooling, executor.statistics());
     }
     answers.losses.insert(answers.losses.end(), executor.losses().begin(), executor.losses().end());
     answers.outputs.insert(answers.outputs.end(), executor.outputs().begin(), executor.outputs().end());
   }
-  for (int worker = 0; worker < executor.busy_workers(); ++worker) {
+  for (const DeviceBuffer& gradient : gradients) {
+    if (gradient.floats() == nullptr) continue;
     for (const auto& [slice, first_weight] : plan.trained) {
       for (int64_t i = 0; i < slice.size(); ++i)
-        answers.gradient[first_weight + i] += executor.gradient(worker)[slice.begin + i];
+        answers.gradient[first_weight + i] += gradient.floats()[slice.begin + i];
     }
   }
   return answers;

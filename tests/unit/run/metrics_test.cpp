@@ -23,7 +23,7 @@ Metrics scores_of(const Floats& outputs, const Floats& targets, const Preprocess
   Answer answer;
   for (int64_t i = 0; i < std::ssize(outputs) / width; ++i) {
     answer.assign(std::span(outputs).subspan(i * width, width), preprocessing);
-    scorer->add(answer, std::span(targets).subspan(i * values, values));
+    scorer->add(i, answer, std::span(targets).subspan(i * values, values));
   }
   Metrics metrics;
   scorer->finish(metrics);

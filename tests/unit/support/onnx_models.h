@@ -31,9 +31,10 @@ inline std::vector<float> run_onnx(const OnnxFile& file, const std::vector<float
   const WorkSplit split{.micro_batch = samples};
   const std::unique_ptr<Device> device = make_device(DeviceKind::Cpu);
   Workshop workshop(*device, split, false, weights);
-  Executor executor(workshop, make_plan(network.graph, {}, {}), split, {samples});
+  Executor executor(workshop, make_plan(network.graph, {}, {}), split, split.sample_counts({samples}));
   const Batch batch{{0, samples}, inputs, std::vector<float>(samples)};
-  for (const Segment& segment : executor.plan().segments) executor.run(segment, batch, {});
+  executor.start_round(batch);
+  for (const Segment& segment : executor.plan().segments) executor.run(segment, {});
   return {executor.outputs().begin(), executor.outputs().end()};
 }
 

@@ -109,6 +109,21 @@ class Training : public testing::Test {
     }
   }
 
+  /// Also that the flag changes no more than the rounding.
+  void expect_bits_of_one_worker(std::optional<int64_t> micro_batch) {
+    options.reproducible = false;
+    const Trained ordinary = train({});
+    options.reproducible = true;
+    const Trained alone = train({1, 1, micro_batch});
+    EXPECT_LT(largest_difference(alone.weights, ordinary.weights), 1e-5);
+    EXPECT_NEAR(alone.report["loss"], ordinary.report["loss"], 1e-5);
+    for (const auto& [ranks, threads] : {std::pair{1, 2}, {1, 5}, {2, 1}, {3, 2}, {4, 1}, {7, 1}}) {
+      SCOPED_TRACE(fmt::format("{} ranks of {} threads, micro-batch {}", ranks, threads, micro_batch.value_or(0)));
+      const Trained spread = train({ranks, threads, micro_batch});
+      for (const char* key : {"weights_hash", "loss", "val"}) EXPECT_EQ(spread.report[key], alone.report[key]);
+    }
+  }
+
   TempFolder folder;
   TrainOptions options;
   int runs = 0;
@@ -130,6 +145,38 @@ TEST_F(Training, BatchNormAgreesHoweverItsGroupsAreSpread) {
     options.norm_group = group;
     expect_result_of_one_worker({{2}, {3, 2}, {5}, {1, 3, 2}, {2, 1, 1}});
   }
+}
+
+TEST_F(Training, ReproducibleRunsHaveTheSameBitsWithDropoutClippingAndClassWeights) {
+  options.val = {write_data("val", class_schema({2, 6, 5}, 3), 23)};
+  options.clip_norm = 0.5;
+  options.class_weights = "balanced";
+  options.augment = "hflip,crop:1";
+  for (const std::optional<int64_t> micro_batch : {std::optional<int64_t>(), {1}, {3}})
+    expect_bits_of_one_worker(micro_batch);
+}
+
+TEST_F(Training, ReproducibleRunsHaveTheSameBitsHoweverGroupsAreSpread) {
+  options.model.network = put_file(folder / "residual.txtpb", kResidualWithNorms);
+  options.rate = 0.01;
+  options.steps = 8;
+  for (const auto& [group, micro_batch] : {std::pair{32, 4}, {8, 3}, {7, 2}, {4, 1}, {4, 8}}) {
+    SCOPED_TRACE(group);
+    options.norm_group = group;
+    expect_bits_of_one_worker(micro_batch);
+  }
+  options.batch_size = 20;  // which leaves a last batch of one
+  expect_bits_of_one_worker(2);
+}
+
+TEST_F(Training, ReproducibleRunsHaveTheSameBitsWithALargeGradientAndScoresOfNumbers) {
+  options.model.network = "mlp:521,521:tanh";
+  options.data = {write_data("rows", number_schema({7}, 2), 13)};
+  options.val = {write_data("val", number_schema({7}, 2), 29)};
+  options.batch_size = 11;
+  options.steps = 4;
+  options.rate = 0.003;
+  expect_bits_of_one_worker(2);
 }
 
 TEST_F(Training, BatchNormSurvivesALastBatchOfOne) {
@@ -231,6 +278,8 @@ TEST_F(Training, ACorruptBlockStopsEveryRank) {
     EXPECT_EQ(message.starts_with("rank 2 on "), cluster.ranks == 3) << message;
     EXPECT_FALSE(std::filesystem::exists(last_run));
   }
+  options.reproducible = true;
+  EXPECT_TRUE(mentions(failure_on({3, 2, 4}), "1.shard is damaged"));
   options.val = std::exchange(options.data, {sound});
   // Validation deals out whole micro-batches, so they must be small for the last rank to get any.
   EXPECT_TRUE(mentions(failure_on({3, 1, 4}), "validating after step 1 (epoch 1): rank 2"));

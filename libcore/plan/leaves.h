@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "plan/plan.h"
+
+namespace convoy {
+
+/// The micro-batches of a reproducible run, which depend on the global batch and on nothing about the job. Their
+/// gradients are the terms of a SumTree. None straddles two of batch norm's groups.
+struct Leaves {
+  Range batch;
+  int64_t size = 1;        ///< the largest, but that the last sample of a batch may join the last leaf, as in a group
+  int64_t norm_group = 0;  ///< 0 if there are no groups
+
+  int64_t per_group() const { return norm_group == 0 ? 1 : ceil_div(norm_group, size); }
+  int64_t count() const;
+
+  /// The positions in a range of leaves, which may run past the last.
+  Range positions(Range leaves) const;
+
+  /// The leaves that these positions touch.
+  Range touched_by(Range positions) const;
+
+  /// Every size that a leaf has.
+  std::vector<int64_t> sizes() const;
+};
+
+/// Small, so that there is work for many workers, but not so small that adding up gradients costs much.
+int64_t preferred_leaf(const Plan& plan, int64_t batch_size);
+
+}  // namespace convoy

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <span>
+
+#include "run/executor.h"
+#include "run/norm_pool.h"
+#include "sync/sync_strategy.h"
+#include "train/stopping.h"
+
+namespace convoy {
+
+/// The same on every rank, but for the last two, and for the rounding of `gradient_squares` where there are no leaves.
+struct StepResult {
+  double loss_sum = 0;    ///< over the global batch, with the class weights
+  double weight_sum = 0;  ///< of its samples' class weights; without any, its size
+  double gradient_squares = 0;
+  Requests requests;  ///< of any rank
+  bool some_rank_failed = false;
+  std::exception_ptr failure;  ///< why this rank could not read its samples
+  SampleLedger samples;        ///< that this rank used
+};
+
+/// Owns the gradients that micro-batches write. Adds them up over workers and ranks, and with them the losses, the
+/// requests and what the batch norms measured.
+class GradientSum {
+ public:
+  /// All must outlive the sum.
+  struct Parts {
+    Workshop& workshop;
+    const Plan& plan;
+    const Loss& loss;
+    const BatchSplit& rounds;
+    const WorkSplit& split;
+    NormPool& norms;
+    SyncStrategy& sync;
+  };
+
+  virtual ~GradientSum() = default;
+
+  /// The micro-batches for `positions`, which are this rank's in the round, or empty if it could not read them.
+  virtual std::span<const MicroBatch> start_round(Range batch, int64_t round, Range positions) = 0;
+
+  /// Collective. In the last round, for each bucket but the last, once it is complete.
+  virtual void finish_bucket(Range bucket, StepResult& result) = 0;
+
+  virtual void finish_round(const Batch& share, std::span<const float> losses, StepResult& result) = 0;
+
+  /// Collective. Turns this rank's `result` into the job's, and returns the gradient, valid until the next step.
+  virtual const float* finish_step(Range last_bucket, StepResult& result) = 0;
+};
+
+/// Each worker adds its micro-batches to one gradient, and the ranks add theirs in whatever order is fastest.
+std::unique_ptr<GradientSum> make_worker_sum(const GradientSum::Parts& parts);
+
+/// Each leaf has a gradient of its own, and they are added as a SumTree. `parts.rounds` must have leaves.
+std::unique_ptr<GradientSum> make_leaf_sum(const GradientSum::Parts& parts, int rank, int64_t gradients);
+
+}  // namespace convoy

@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "train/gradient_sum.h"
+
+namespace convoy {
+namespace {
+
+/// What the ranks must agree on at each step. It follows the gradient, so that it travels with the last bucket.
+enum Tally : uint8_t { kTallyLoss, kTallyWeight, kTallyFailures, kTallySaves, kTallyStops, kTallySize };
+
+class WorkerSum final : public GradientSum {
+ public:
+  explicit WorkerSum(const Parts& parts)
+      : parts_(parts), gradients_(parts.split.workers), squares_(parts.split.workers) {
+    // Each is made on its own thread, whose memory it should lie near.
+    parts.workshop.team.run([&](int worker) {
+      gradients_[worker] = parts.workshop.device.allocate(4 * (parts.plan.gradient_values + kTallySize));
+    });
+    for (size_t worker = 1; worker < gradients_.size(); ++worker) others_.push_back(gradients_[worker].floats());
+  }
+
+  std::span<const MicroBatch> start_round(Range /*batch*/, int64_t round, Range positions) override {
+    if (round == 0) busy_workers_ = 0;
+    spread_evenly(parts_.split, positions, micro_batches_);
+    for (size_t i = 0; i < micro_batches_.size(); ++i) {
+      const size_t worker = i % gradients_.size();
+      micro_batches_[i].gradient = gradients_[worker].floats();
+      micro_batches_[i].accumulate = worker < busy_workers_;
+      busy_workers_ = std::max(busy_workers_, worker + 1);
+    }
+    return micro_batches_;
+  }
+
+  void finish_bucket(Range bucket, StepResult& result) override { sum(bucket, bucket.end, result); }
+
+  void finish_round(const Batch& share, std::span<const float> losses, StepResult& result) override {
+    result.loss_sum = std::accumulate(losses.begin(), losses.end(), result.loss_sum);
+    if (parts_.loss.class_weights.empty()) return;
+    for (int64_t i = 0; i < share.positions.size(); ++i) result.weight_sum += parts_.loss.weight_of(&share.targets[i]);
+  }
+
+  const float* finish_step(Range last_bucket, StepResult& result) override {
+    result.some_rank_failed = result.failure != nullptr;
+    if (parts_.sync.exchanges_gradients()) {
+      sum_with_tally(last_bucket, result);
+    } else {
+      finish_bucket(last_bucket, result);
+    }
+    if (!parts_.norms.measured().empty()) parts_.sync.sum_statistics(parts_.norms.measured());
+    return total();
+  }
+
+ private:
+  float* total() const { return gradients_[0].floats(); }
+
+  void sum_with_tally(Range bucket, StepResult& result) {
+    std::array<float, kTallySize> tally{};
+    tally[kTallyLoss] = static_cast<float>(result.loss_sum);
+    tally[kTallyWeight] = static_cast<float>(result.weight_sum);
+    tally[kTallyFailures] = result.failure ? 1 : 0;
+    tally[kTallySaves] = result.requests.save ? 1 : 0;
+    tally[kTallyStops] = result.requests.stop ? 1 : 0;
+    const int64_t size = parts_.plan.gradient_values;
+    parts_.workshop.device.upload(tally, total() + size);
+    sum(bucket, size + kTallySize, result);
+    parts_.workshop.device.download(total() + size, tally);
+    result.loss_sum = tally[kTallyLoss];
+    result.weight_sum = tally[kTallyWeight];
+    result.some_rank_failed = tally[kTallyFailures] > 0;
+    result.requests = {tally[kTallySaves] > 0, tally[kTallyStops] > 0};
+  }
+
+  /// The ranks exchange what lies between the bucket's start and `end`.
+  void sum(Range bucket, int64_t end, StepResult& result) {
+    if (!parts_.sync.exchanges_gradients()) {
+      result.gradient_squares += sum_workers(bucket, busy_workers_);
+      return;
+    }
+    if (busy_workers_ == 0) parts_.workshop.device.clear({total() + bucket.begin, total() + bucket.end});
+    if (busy_workers_ > 1) sum_workers(bucket, busy_workers_);
+    parts_.sync.exchange({total() + bucket.begin, total() + end});
+    result.gradient_squares += sum_workers(bucket, 1);
+  }
+
+  /// Adds this slice of the first `workers` workers' gradients up in worker 0's. Returns the sum of its squares.
+  double sum_workers(Range slice, size_t workers) {
+    const std::span<const float* const> others = std::span(others_).first(std::max<size_t>(workers, 1) - 1);
+    Team& team = parts_.workshop.team;
+    team.run([&](int worker) {
+      squares_[worker] =
+          parts_.workshop.device.reduce(total(), others, slice.part(worker, team.size(), kParameterAlignment));
+    });
+    return std::reduce(squares_.begin(), squares_.end());
+  }
+
+  Parts parts_;
+  std::vector<DeviceBuffer> gradients_;  // by worker
+  std::vector<const float*> others_;     // than the first
+  std::vector<double> squares_;          // by worker
+  std::vector<MicroBatch> micro_batches_;
+  size_t busy_workers_ = 0;  // from the first, that have had samples in this step; the others' gradients are stale
+};
+
+}  // namespace
+
+std::unique_ptr<GradientSum> make_worker_sum(const GradientSum::Parts& parts) {
+  return std::make_unique<WorkerSum>(parts);
+}
+
+}  // namespace convoy
