@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/output_file.h"
 #include "model/model_file.h"
 #include "model/run_files.h"
@@ -20,10 +21,20 @@ bool is_file_of_run(const std::string& name) {
   return target ? is_file_of_run(*target) : is_run_file_name(name);
 }
 
+std::string identity_line(const RunIdentity& identity) {
+  std::string text;
+  for (const auto& [name, value] : identity) text += fmt::format("{}={}\n", name, value);
+  return fmt::format("# run {}\n", hash_text(hash_bytes(bytes_of(text))));
+}
+
 }  // namespace
 
-RunFolder::RunFolder(Path folder, std::string config, int64_t keep, EarlierRun earlier_run)
-    : folder_(std::move(folder)), config_(std::move(config)), keep_(keep) {
+RunFolder::RunFolder(Path folder, const std::string& config, const RunIdentity& identity, int64_t keep,
+                     EarlierRun earlier_run)
+    : folder_(std::move(folder)),
+      identity_line_(identity_line(identity)),
+      config_(config + identity_line_),
+      keep_(keep) {
   folders_.make(folder_);
   lock_.emplace(folder_);
   const std::vector<Path> earlier = files_of_runs();
@@ -42,6 +53,10 @@ RunFolder::RunFolder(Path folder, std::string config, int64_t keep, EarlierRun e
   }
   resumes_ = earlier_run == EarlierRun::Resume && std::filesystem::exists(folder_ / kCheckpointFile);
   if (earlier_run == EarlierRun::Resume && !resumes_ && is_run) check_restart(earlier);
+  // Before anything is written, so that jobs which are killed again and again do not fill the disk.
+  for (const Path& file : earlier) {
+    if (target_of_leftover(file.filename().string())) std::filesystem::remove(file);
+  }
   if (is_run) return;
   early_config_.emplace(config_path);
   write_whole_file(config_path, bytes_of(config_));
@@ -50,7 +65,9 @@ RunFolder::RunFolder(Path folder, std::string config, int64_t keep, EarlierRun e
 void RunFolder::check_restart(const std::vector<Path>& earlier) const {
   if (std::ranges::none_of(earlier, [](const Path& file) { return file.extension() == ".safetensors"; })) return;
   const Path metrics = folder_ / kMetricsFile;
-  const bool is_same = read_text_file(folder_ / kConfigFile) == config_;
+  const std::string config = read_text_file(folder_ / kConfigFile);
+  // Older releases wrote no identity.
+  const bool is_same = config.ends_with(identity_line_) || config + identity_line_ == config_;
   const bool is_young = !std::filesystem::exists(metrics) || std::ranges::count(read_text_file(metrics), '\n') <= 1;
   if (is_same && is_young) return;
   throw Error(fmt::format("{} holds a run with {}, and no {}", folder_.string(), is_same ? "models" : "other options",
@@ -107,9 +124,6 @@ std::optional<Path> RunFolder::checkpoint() const {
 void RunFolder::reopen(int64_t metrics_bytes) {
   if (early_config_) early_config_->keep();
   write_whole_file(folder_ / kConfigFile, bytes_of(config_));
-  for (const Path& file : files_of_runs()) {
-    if (target_of_leftover(file.filename().string())) std::filesystem::remove(file);
-  }
   open_metrics();
   if (metrics_->size() > metrics_bytes && ftruncate(metrics_->descriptor(), metrics_bytes) != 0)
     throw system_error("shorten", folder_ / kMetricsFile);

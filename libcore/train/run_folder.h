@@ -19,7 +19,7 @@ enum class EarlierRun : uint8_t { Refuse, Replace, Resume };
 class RunFolder {
  public:
   /// Makes and locks the folder. Throws Error if it holds a run that is refused. It keeps `keep` epoch files.
-  RunFolder(Path folder, std::string config, int64_t keep, EarlierRun earlier);
+  RunFolder(Path folder, const std::string& config, const RunIdentity& identity, int64_t keep, EarlierRun earlier);
 
   /// The file to resume from, if that is wanted and there is one.
   std::optional<Path> checkpoint() const;
@@ -59,6 +59,7 @@ class RunFolder {
   void log_waiting_lines();
 
   Path folder_;
+  std::string identity_line_;  // ends the config file, and tells which run a folder without a checkpoint holds
   std::string config_;
   int64_t keep_;
   bool resumes_ = false;

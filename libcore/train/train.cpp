@@ -166,7 +166,8 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
   std::optional<RunFolder> folder;
   together(ranks, [&] {
     check_memory(plan.memory_bytes(), placement);
-    if (ranks.is_root()) folder.emplace(options.output.value(), config, options.keep, fate_of_earlier_run(options));
+    if (ranks.is_root())
+      folder.emplace(options.output.value(), config, identity, options.keep, fate_of_earlier_run(options));
   });
   Start start = find_start(identity, plan, folder ? &*folder : nullptr, model, ranks);
   if (start.is_finished) return {start.info.results.value_or(Outcome())};

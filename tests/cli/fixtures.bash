@@ -93,6 +93,12 @@ lists() {
   diff <(find "$1" -mindepth 1 -maxdepth 1 -printf '%f\n' | sort) <(printf '%s\n' "${@:2}" | sort)
 }
 
+# same_runs RUN RUN: the same files, and the same bytes in all but those that hold times.
+same_runs() {
+  diff --exclude resume.safetensors --exclude metrics.jsonl "$1" "$2"
+  diff <(jq -c 'del(.seconds)' "$1/metrics.jsonl") <(jq -c 'del(.seconds)' "$2/metrics.jsonl")
+}
+
 # differ FILE FILE: both exist, and their bytes differ.
 differ() {
   exits 1 cmp "$1" "$2"
@@ -103,6 +109,10 @@ damage() {
   local offset=$2
   if ((offset < 0)); then offset=$(($(stat -c %s "$1") + offset)); fi
   printf 'XXXX' | dd of="$1" bs=1 seek="$offset" conv=notrunc status=none
+}
+
+need_strace() {
+  strace -o /dev/null true || skip "strace is missing, or may not trace here"
 }
 
 # start_job FILE COMMAND...: starts the command in the background, and waits until it has made FILE.

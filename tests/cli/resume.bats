@@ -15,12 +15,6 @@ layer { flatten {} } layer { dropout {} } layer { name: "fc" dense {} }
 END
 }
 
-# same_runs RUN RUN: the same files, and the same bytes in all but those that hold times.
-same_runs() {
-  diff --exclude resume.safetensors --exclude metrics.jsonl "$1" "$2"
-  diff <(jq -c 'del(.seconds)' "$1/metrics.jsonl") <(jq -c 'del(.seconds)' "$2/metrics.jsonl")
-}
-
 ends_with() {
   local ended=0
   wait "$job" || ended=$?
@@ -176,10 +170,6 @@ killed_at() {
   exits 137 strace -o /dev/null -e "inject=/^$1:signal=KILL:when=$2" "${@:3}"
 }
 
-need_strace() {
-  strace -o /dev/null true || skip "strace is missing, or may not trace here"
-}
-
 @test "a kill while --force replaces a run never leaves a mixture that resumes" {
   need_strace
   train=(convoy train --data rows --model linear --steps 9 --keep 0 -q)
@@ -211,4 +201,35 @@ need_strace() {
     describes out '.step == 24 and .finished'
   done
   ((number > 3))
+}
+
+@test "a kill at any point of the first saves is resumed with other threads and paths, and leaves no litter" {
+  need_strace
+  cp -r rows moved
+  train=(convoy train --val val --model linear --resume -q -o out)
+  for epochs in 1 2; do
+    for ((number = 1; ; ++number)); do
+      rm -rf out
+      killed_at fsync "$number" "${train[@]}" --epochs "$epochs" --data rows --threads 1 || break
+      succeeds "${train[@]}" --epochs "$epochs" --data moved --threads 2 --keep 1 --checkpoint-every 1h
+      logged out "map(.epoch) == [range(1; $epochs + 1)]"
+      [[ -e out/model.safetensors && -z $(find out -name '.*') ]]
+    done
+    ((number > 8))
+  done
+}
+
+@test "a first model without a checkpoint is not given up for another run" {
+  one_step convoy train --data rows --model linear --batch-size 1000 -o out
+  rm out/resume.safetensors
+  refuses 1 'other options, and no resume.safetensors' \
+    convoy train --data val --model linear --batch-size 1000 --resume -o out
+}
+
+@test "jobs that are all killed in their first save do not pile up files" {
+  need_strace
+  train=(convoy train --data rows --model linear --resume -q -o out)
+  killed_at fsync 3 "${train[@]}"
+  for _ in {1..3}; do killed_at fsync 1 "${train[@]}"; done
+  [[ $(find out -name '*.unfinished-*' | wc -l) -eq 1 ]]
 }
