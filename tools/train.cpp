@@ -86,13 +86,12 @@ int main(int argc, char** argv) {
   add_training_options(command, options);
   add_compute_options(command, options.compute);
 
-  StartupAlarm alarm(early_timeout(argc, argv));
+  Alarm alarm(early_timeout(peek_at_option("timeout", argc, argv)));
   bool is_stopped = false;
   const int status = run_collective_tool(command, argc, argv, [&](Communicator& ranks) {
     stop_on_signals();
     together(ranks, [&] { complete_options(options); });
-    const Watchdog watchdog(ranks, parse_duration(options.timeout, "--timeout"));
-    alarm.call_off();
+    const Watchdog watchdog(ranks, parse_duration(options.timeout, "--timeout"), alarm);
     const TrainOutcome end = train_model(options, command.config_text(), ranks);
     is_stopped = end.is_stopped;
     return end.results;

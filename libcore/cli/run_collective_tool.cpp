@@ -6,6 +6,7 @@
 #include "base/machine.h"
 #include "base/unfinished.h"
 #include "base/version.h"
+#include "cli/config_file.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
 #include "comm/world.h"
@@ -34,7 +35,34 @@ void run_on_ranks(Command& command, int argc, const char* const* argv, FunctionR
   });
 }
 
+std::optional<std::string> value_on_command_line(const std::string& key, int argc, const char* const* argv) {
+  const std::string flag = fmt::format("--{}", key);
+  std::optional<std::string> value;
+  for (int i = 1; i < argc; ++i) {
+    const std::string_view argument = argv[i];
+    if (argument == flag && i + 1 < argc) value = argv[i + 1];
+    if (argument.starts_with(flag + '=')) value = argument.substr(flag.size() + 1);
+  }
+  return value;
+}
+
 }  // namespace
+
+std::optional<std::string> peek_at_option(const std::string& key, int argc, const char* const* argv) {
+  if (std::optional<std::string> value = value_on_command_line(key, argc, argv)) return value;
+  const std::optional<std::string> config = value_on_command_line("config", argc, argv);
+  std::error_code absent;
+  // A pipe can be read only once.
+  if (!config || is_standard_stream(*config) || !std::filesystem::is_regular_file(*config, absent)) return std::nullopt;
+  try {
+    for (const ConfigEntry& entry : parse_config(read_text_file(*config), *config)) {
+      if (entry.key == key && entry.values.size() == 1) return entry.values[0];
+    }
+  } catch (...) {
+    // The parser reports it, once for all ranks.
+  }
+  return std::nullopt;
+}
 
 int run_collective_tool(Command& command, int argc, const char* const* argv, FunctionRef<Outcome(Communicator&)> work) {
   configure_console(command.name(), Verbosity::Normal);

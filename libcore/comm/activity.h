@@ -2,11 +2,13 @@
 
 #include <cstdint>
 
-// What this process's main thread is doing, for the watchdog's thread to read. Each call is an atomic or two.
+#include "base/stopwatch.h"
+
+// What this process's main thread is doing, for the watchdog's thread to read. Each call takes nanoseconds.
 
 namespace convoy {
 
-enum class Stage : uint8_t { StartingMpi, FirstExchange, Preparing, Training, Validating, Saving };
+enum class Stage : uint8_t { StartingMpi, FirstExchange, Preparing, Training, Validating, Saving, ShuttingDown };
 
 struct Activity {
   int64_t step = 0;       ///< from 1
@@ -16,7 +18,18 @@ struct Activity {
   bool is_waiting() const { return crossings % 2 != 0; }
 };
 
+/// Totals over the training steps that this rank has finished, without validating and saving.
+struct Effort {
+  int64_t steps = 0;
+  int64_t samples = 0;     ///< this rank's
+  double own_seconds = 0;  ///< outside exchanges
+  double seconds = 0;
+};
+
 void enter_stage(Stage stage, int64_t step = 0);
+
+/// Ends the step that enter_stage() began, in which this rank had `samples`.
+void finish_step(int64_t samples);
 
 /// While one lives, this rank is waiting for others. They do not nest.
 class Exchanging {
@@ -25,8 +38,12 @@ class Exchanging {
   ~Exchanging();
   Exchanging(const Exchanging&) = delete;
   Exchanging& operator=(const Exchanging&) = delete;
+
+ private:
+  Stopwatch time_;
 };
 
 Activity current_activity();
+Effort current_effort();
 
 }  // namespace convoy

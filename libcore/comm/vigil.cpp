@@ -10,10 +10,13 @@
 namespace convoy {
 namespace {
 
-constexpr double kBeatsInTimeout = 20;
-constexpr double kLongestInterval = 5;
+constexpr double kBeatsInTimeout = 50;
+constexpr double kLongestInterval = 2;
 constexpr double kBeatsBetweenDeputies = 3;
-constexpr int64_t kLastDeputyTurn = 8;
+constexpr int64_t kLastDeputyTurn = 3;
+// Rank 0 gives up this long before the timeout: the deputies' turns, and time to hear a beat and to end the job.
+constexpr double kBeatsInHand = kLastDeputyTurn * kBeatsBetweenDeputies + 4;
+constexpr const char* kResumeHint = "--resume goes on from the last checkpoint";
 constexpr const char* kInterfaceHint =
     "check the network and firewalls, and name an interface that all hosts share, as in "
     "mpirun --mca btl_tcp_if_include eth0 --mca oob_tcp_if_include eth0";
@@ -26,6 +29,7 @@ std::string activity_text(const Activity& activity) {
     case Stage::Training: return fmt::format("training at step {}", activity.step);
     case Stage::Validating: return fmt::format("validating after step {}", activity.step);
     case Stage::Saving: return fmt::format("saving after step {}", activity.step);
+    case Stage::ShuttingDown: return "shutting down";
   }
   return {};
 }
@@ -35,9 +39,8 @@ std::string activity_text(const Activity& activity) {
 Vigil::Vigil(std::vector<std::string> hosts, int rank, double timeout)
     : hosts_(std::move(hosts)),
       rank_(rank),
-      timeout_(timeout),
       interval_(std::min(kLongestInterval, timeout / kBeatsInTimeout)),
-      patience_(timeout) {
+      patience_(timeout - kBeatsInHand * interval_) {
   std::set<std::string> seen{hosts_[0]};
   for (int other = 1; other < std::ssize(hosts_); ++other) {
     if (seen.insert(hosts_[other]).second || other == 1) deputies_.push_back(other);
@@ -75,7 +78,7 @@ std::optional<Error> Vigil::verdict() const {
   bool is_deadlock = true;
   for (int rank = 0; rank < std::ssize(watched_); ++rank) {
     const Watched& watched = watched_[rank];
-    const bool is_idle = watched.idle_time() >= timeout_;
+    const bool is_idle = watched.idle_time() >= patience_;
     if (now_ - watched.heard_at >= patience_) silent.push_back(rank);
     if (is_idle && !watched.last.activity.is_waiting()) stalled.push_back(rank);
     is_deadlock = is_deadlock && is_idle;
@@ -83,15 +86,24 @@ std::optional<Error> Vigil::verdict() const {
   if (!silent.empty()) return silence(silent);
   if (rank_ != 0) return std::nullopt;
   if (!stalled.empty()) {
-    return Error(fmt::format("{} has made no progress for {}, {}", name(stalled), seconds_text(timeout_),
+    return Error(fmt::format("{} has made no progress for {}, {}", name(stalled), seconds_text(patience_),
                              activity_text(watched_[stalled[0]].last.activity)),
-                 "check that host's file systems, or raise --timeout; --resume goes on from the last checkpoint");
+                 fmt::format("check that host's file systems, or raise --timeout; {}", kResumeHint));
   }
   if (!is_deadlock) return std::nullopt;
-  return Error(fmt::format("all ranks have waited for each other for {}, {}", seconds_text(timeout_),
+  return Error(fmt::format("all ranks have waited for each other for {}, {}", seconds_text(patience_),
                            activity_text(watched_[0].last.activity)),
                kInterfaceHint);
 }
+
+std::vector<Effort> Vigil::efforts() const {
+  std::vector<Effort> efforts;
+  efforts.reserve(watched_.size());
+  for (const Watched& watched : watched_) efforts.push_back(watched.last.effort);
+  return efforts;
+}
+
+bool Vigil::spans_hosts() const { return std::ranges::count(hosts_, hosts_[0]) < std::ssize(hosts_); }
 
 std::string Vigil::name(const std::vector<int>& culprits) const {
   std::string first = fmt::format("rank {} on {}", culprits[0], hosts_[culprits[0]]);
@@ -99,16 +111,36 @@ std::string Vigil::name(const std::vector<int>& culprits) const {
   return fmt::format("{}, like {},", first, count_text(std::ssize(culprits) - 1, "other rank"));
 }
 
-Error Vigil::silence(const std::vector<int>& culprits) const {
-  return Error(fmt::format("{} has been silent for {}; it was last {}", name(culprits), seconds_text(timeout_),
-                           activity_text(watched_[culprits[0]].last.activity)),
-               "it is dead, frozen or cut off: check that host; --resume goes on from the last checkpoint");
+/// If several hosts fall silent together, and no other is heard, the fault is more likely this one's.
+bool Vigil::is_cut_off(const std::vector<int>& silent) const {
+  if (rank_ != 0 || hosts_[silent[0]] == hosts_[0]) return false;
+  std::set<std::string> lost;
+  for (size_t rank = 0; rank < hosts_.size(); ++rank) {
+    if (hosts_[rank] == hosts_[0]) continue;
+    // Their last heartbeats did not come at once.
+    if (now_ - watched_[rank].heard_at < patience_ / 2) return false;
+    lost.insert(hosts_[rank]);
+  }
+  return lost.size() > 1;
 }
 
-Error stuck_at_start(int rank, const std::string& host, Stage stage, double timeout) {
+Error Vigil::silence(const std::vector<int>& culprits) const {
+  if (is_cut_off(culprits)) {
+    return Error(fmt::format("{} has heard from no other host for {}, {}", name({0}), seconds_text(patience_),
+                             activity_text(watched_[0].last.activity)),
+                 fmt::format("check its link to the network, and the switch; {}", kResumeHint));
+  }
+  return Error(fmt::format("{} has been silent for {}; it was last {}", name(culprits), seconds_text(patience_),
+                           activity_text(watched_[culprits[0]].last.activity)),
+               fmt::format("it is dead, frozen or cut off: check that host; {}", kResumeHint));
+}
+
+Error overdue(int rank, const std::string& host, Stage stage, double timeout) {
   return Error(fmt::format("rank {} on {} is still {} after {}", rank, host, activity_text({.stage = stage}),
                            seconds_text(timeout)),
-               kInterfaceHint);
+               stage == Stage::ShuttingDown
+                   ? fmt::format("a rank has frozen or been cut off at the very end; {}", kResumeHint)
+                   : kInterfaceHint);
 }
 
 }  // namespace convoy

@@ -13,12 +13,13 @@ struct Heartbeat {
   Activity activity;
   int64_t cpu_nanoseconds = 0;  ///< that the main thread has used
   bool is_verdict = false;      ///< the sender is ending the job, and says why
+  Effort effort;
 };
 
 /// The watchdog's decisions on one rank, with no clock, thread or network of their own.
 ///
 /// Rank 0 watches every rank, itself too. Its deputies watch it: rank 1, and the first rank on each other host. Each
-/// deputy waits longer than the one before, so that only one speaks.
+/// deputy waits longer than the one before, so that only one speaks, and the last has spoken before the timeout.
 class Vigil {
  public:
   /// `hosts` has each rank's. Times are in seconds.
@@ -41,6 +42,11 @@ class Vigil {
   /// Why the job must end, if it must.
   std::optional<Error> verdict() const;
 
+  /// On rank 0, the last that was heard of each rank's.
+  std::vector<Effort> efforts() const;
+
+  bool spans_hosts() const;
+
  private:
   struct Watched {
     Heartbeat last{.activity = {.stage = Stage::Preparing}};
@@ -52,19 +58,19 @@ class Vigil {
   };
 
   std::string name(const std::vector<int>& culprits) const;
+  bool is_cut_off(const std::vector<int>& silent) const;
   Error silence(const std::vector<int>& culprits) const;
 
   std::vector<std::string> hosts_;
   int rank_;
-  double timeout_;
   double interval_;
   std::vector<int> deputies_;
   std::vector<Watched> watched_;  // by rank
-  double patience_;
+  double patience_;               // with a rank that is silent or idle
   double now_ = 0;
 };
 
-/// For a rank that is still starting MPI, or in its first exchanges, at the timeout.
-Error stuck_at_start(int rank, const std::string& host, Stage stage, double timeout);
+/// For a rank that is still starting MPI, in its first exchanges or shutting down at the timeout.
+Error overdue(int rank, const std::string& host, Stage stage, double timeout);
 
 }  // namespace convoy

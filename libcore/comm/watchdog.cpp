@@ -12,15 +12,17 @@
 #include "base/machine.h"
 #include "base/stopwatch.h"
 #include "comm/collectives.h"
+#include "comm/last_resort.h"
 #include "comm/launch.h"
 #include "comm/mpi/heartbeat_channel.h"
+#include "comm/stragglers.h"
 #include "comm/vigil.h"
 
 namespace convoy {
 namespace {
 
-// A healthy MPI may need seconds to start.
-constexpr double kLeastStartupSeconds = 10;
+// A healthy MPI may need seconds to start or to end.
+constexpr double kLeastAlarmSeconds = 10;
 // For a rank to print its message, and for the launcher to end the others.
 constexpr double kSecondsToSpeak = 5;
 
@@ -35,11 +37,21 @@ bool doze(const std::stop_token& stop, double seconds) {
 Heartbeat own_heartbeat(clockid_t main_clock) {
   timespec used{};
   clock_gettime(main_clock, &used);
-  return {current_activity(), used.tv_sec * int64_t{1'000'000'000} + used.tv_nsec};
+  return {.activity = current_activity(),
+          .cpu_nanoseconds = used.tv_sec * int64_t{1'000'000'000} + used.tv_nsec,
+          .effort = current_effort()};
 }
 
-void keep_watch(const std::stop_token& stop, Vigil& vigil, HeartbeatChannel& channel, clockid_t main_clock,
-                Communicator& world) {
+/// Printing may block, and so may an abort on a host that is cut off.
+void ensure_end(const Vigil& vigil, double seconds) {
+  if (vigil.spans_hosts()) end_mpirun_in(seconds);
+  exit_in(seconds);
+}
+
+void keep_watch(const std::stop_token& stop, const std::vector<std::string>& hosts, double timeout,
+                HeartbeatChannel& channel, clockid_t main_clock, Communicator& world) {
+  Vigil vigil(hosts, world.rank(), timeout);
+  Stragglers stragglers(hosts);
   for (Stopwatch lap; doze(stop, vigil.interval());) {
     vigil.pass(lap.seconds());
     lap = {};
@@ -49,6 +61,7 @@ void keep_watch(const std::stop_token& stop, Vigil& vigil, HeartbeatChannel& cha
     while (const auto arrival = channel.poll()) {
       if (arrival->beat.is_verdict) {
         // Its sender may be stuck in printing it, or be unable to reach this host.
+        ensure_end(vigil, 2 * kSecondsToSpeak);
         std::this_thread::sleep_for(std::chrono::duration<double>(kSecondsToSpeak));
         world.abort(EXIT_FAILURE);
       }
@@ -56,43 +69,54 @@ void keep_watch(const std::stop_token& stop, Vigil& vigil, HeartbeatChannel& cha
     }
     if (const std::optional<Error> verdict = vigil.verdict()) {
       for (const int judge : vigil.other_judges()) channel.post({.activity = {}, .is_verdict = true}, judge);
+      ensure_end(vigil, kSecondsToSpeak);
       print_error(*verdict);
       world.abort(EXIT_FAILURE);
     }
+    if (!world.is_root()) continue;
+    if (const std::optional<std::string> warning = stragglers.review(vigil.efforts())) warn(*warning);
   }
 }
 
 }  // namespace
 
-StartupAlarm::StartupAlarm(double timeout) {
+void Alarm::set(double timeout) {
   const std::optional<Launch> launch = find_launch(process_environment);
   if (!launch || launch->ranks <= 1) return;
   const int rank = static_cast<int>(launch->rank);
-  thread_ = std::jthread([rank, limit = std::max(timeout, kLeastStartupSeconds)](const std::stop_token& stop) {
+  thread_ = std::jthread([rank, limit = std::max(timeout, kLeastAlarmSeconds)](const std::stop_token& stop) {
     // The ranks cannot agree on who speaks, so they take turns. Short naps leave out time spent suspended.
     const double seconds = limit + std::min(rank, 2) * kSecondsToSpeak;
     for (int64_t naps = 0; static_cast<double>(naps) < seconds; ++naps) {
       if (!doze(stop, 1)) return;
     }
-    print_error(stuck_at_start(rank, host_name(), current_activity().stage, limit));
+    end_mpirun_in(kSecondsToSpeak);
+    exit_in(kSecondsToSpeak);
+    print_error(overdue(rank, host_name(), current_activity().stage, limit));
     std::_Exit(EXIT_FAILURE);
   });
 }
 
-Watchdog::Watchdog(Communicator& world, double timeout) {
+Watchdog::Watchdog(Communicator& world, double timeout, Alarm& alarm) : timeout_(timeout), alarm_(alarm) {
   if (world.size() == 1) return;
-  Vigil vigil(all_texts(world, host_name()), world.rank(), timeout);
+  std::vector<std::string> hosts = all_texts(world, host_name());
   std::unique_ptr<HeartbeatChannel> channel = open_heartbeat_channel();
+  alarm.call_off();
   if (!channel) {
-    warn("this MPI cannot serve two threads, so --timeout has no effect, and a frozen rank will hang the job");
+    warn("this MPI cannot serve two threads, so a frozen rank will hang the job, whatever --timeout is");
     return;
   }
   clockid_t main_clock{};
   pthread_getcpuclockid(pthread_self(), &main_clock);
   enter_stage(Stage::Preparing);
   thread_ =
-      std::jthread([vigil = std::move(vigil), channel = std::move(channel), main_clock, &world](
-                       const std::stop_token& stop) mutable { keep_watch(stop, vigil, *channel, main_clock, world); });
+      std::jthread([hosts = std::move(hosts), timeout, channel = std::move(channel), main_clock, &world](
+                       const std::stop_token& stop) { keep_watch(stop, hosts, timeout, *channel, main_clock, world); });
+}
+
+Watchdog::~Watchdog() {
+  enter_stage(Stage::ShuttingDown);
+  alarm_.set(timeout_);
 }
 
 }  // namespace convoy

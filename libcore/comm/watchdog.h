@@ -8,23 +8,32 @@
 
 namespace convoy {
 
-/// Ends this process unless it is called off within `timeout` seconds. For the time before a Watchdog can run.
-class StartupAlarm {
+/// Ends this process if it takes more than `timeout` seconds to start MPI or to shut it down, when a Watchdog cannot
+/// run. It is set from the start, and must outlive the world.
+class Alarm {
  public:
-  explicit StartupAlarm(double timeout);
+  explicit Alarm(double timeout) { set(timeout); }
+
+  void set(double timeout);
   void call_off() { thread_ = {}; }
 
  private:
   std::jthread thread_;
 };
 
-/// While one lives on every rank, a rank that is silent or stalled for `timeout` seconds is named, and the job aborted.
+/// While one lives on every rank, a rank that is silent or stalled is named, and the job aborted, within `timeout`
+/// seconds. A rank that is steadily slow draws a warning.
 class Watchdog {
  public:
-  /// Collective, on the main thread. `world` is join_world()'s, and must outlive it.
-  Watchdog(Communicator& world, double timeout);
+  /// Collective, on the main thread. `world` is join_world()'s. It stands in for `alarm`, and both must outlive it.
+  Watchdog(Communicator& world, double timeout, Alarm& alarm);
+  ~Watchdog();
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
 
  private:
+  double timeout_;
+  Alarm& alarm_;
   std::jthread thread_;
 };
 

@@ -56,17 +56,10 @@ void complete_options(TrainOptions& options) {
   if (parse_duration(options.timeout, "--timeout") < 1) throw usage_error("--timeout must be at least 1s");
 }
 
-double early_timeout(int argc, const char* const* argv) {
-  constexpr std::string_view kJoined = "--timeout=";
+double early_timeout(const std::optional<std::string>& given) {
   const std::string usual = TrainOptions().timeout;
-  std::string text = usual;
-  for (int i = 1; i < argc; ++i) {
-    const std::string_view argument = argv[i];
-    if (argument == "--timeout" && i + 1 < argc) text = argv[i + 1];
-    if (argument.starts_with(kJoined)) text = argument.substr(kJoined.size());
-  }
   try {
-    return parse_duration(text, "--timeout");
+    return parse_duration(given.value_or(usual), "--timeout");
   } catch (const Error&) {
     return parse_duration(usual, "--timeout");  // complete_options() reports it, once for all ranks
   }

@@ -54,7 +54,7 @@ struct TrainOptions {
 /// Throws a usage Error.
 void complete_options(TrainOptions& options);
 
-/// --timeout in seconds, for use before the command line is parsed: the default, unless it has a valid one.
-double early_timeout(int argc, const char* const* argv);
+/// --timeout in seconds, for use before the command line is parsed: the default, unless `given` is valid.
+double early_timeout(const std::optional<std::string>& given);
 
 }  // namespace convoy

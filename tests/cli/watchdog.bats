@@ -1,32 +1,10 @@
 #!/usr/bin/env bats
-# Ranks that freeze or stall, under a real mpirun.
+# Ranks that die, freeze, stall or lag, under a real mpirun.
 
 load fixtures
+load live_ranks
 
 ENDLESS=(convoy train --data rows --model linear --steps 1000000000 --keep 0 --timeout 3s -o out)
-
-teardown() {
-  if [[ -n ${job:-} ]]; then
-    signal_ranks KILL pid.* || true
-    stop_job TERM
-  fi
-}
-
-# start_ranks RANKS COMMAND...: in the background. Each rank leaves its process id in pid.RANK.
-start_ranks() {
-  # shellcheck disable=SC2016  # each rank's shell expands them
-  mpi "$1" sh -c 'echo $$ >"pid.$OMPI_COMM_WORLD_RANK"; exec "$@"' sh "${@:2}" >/dev/null 2>log 3>&- &
-  job=$!
-}
-
-# soon COMMAND...: waits until it succeeds.
-soon() {
-  for _ in {1..600}; do
-    if "$@"; then return; fi
-    sleep 0.05
-  done
-  return 1
-}
 
 start_training() {
   start_ranks "$1" "${ENDLESS[@]}"
@@ -34,32 +12,12 @@ start_training() {
   sleep 1 # for heartbeats from the training loop
 }
 
-# signal_ranks SIGNAL PID_FILE...
-signal_ranks() {
-  cat "${@:2}" | xargs kill -s "$1"
-}
-
-ranks_are_gone() {
-  ! ps -o stat= -p "$(cat pid.* | paste -sd,)" | grep -qv Z
-}
-
-# job_ends STATUS: and leaves no rank behind. Its messages are in $stderr.
-job_ends() {
-  local ended=0
-  wait "$job" || ended=$?
-  stderr=$(grep -v 'epoch [0-9]' log)
-  echo "status $ended: $stderr"
-  soon ranks_are_gone
-  job=
-  [[ $ended -eq $1 ]]
-}
-
 @test "a frozen rank is named once, and the run can be resumed" {
   start_training 3
   signal_ranks STOP pid.2
   job_ends 1
   says 'silent|no progress|waited'
-  says "^train: rank 2 on $(hostname) has been silent for 3.0s; it was last (training at|saving after) step [1-9]"
+  says "^train: rank 2 on $(hostname) has been silent for 2.2s; it was last (training at|saving after) step [1-9]"
   exits 75 "${ENDLESS[@]}" --resume --time-limit 1s
 }
 
@@ -68,7 +26,30 @@ job_ends() {
   signal_ranks STOP pid.0
   job_ends 1
   says 'silent|no progress|waited'
-  says '^train: rank 0 on .* has been silent for 3.0s'
+  says '^train: rank 0 on .* has been silent for 2.4s'
+}
+
+@test "mpirun names a rank that is killed, and its host" {
+  start_training 3
+  signal_ranks KILL pid.1
+  job_ends 137
+  says "rank 1 .* on node $(hostname -s).* exited on signal 9"
+  exits 75 "${ENDLESS[@]}" --resume --time-limit 0.001s
+}
+
+@test "a rank that is steadily slow is named once, and the job goes on" {
+  echo 'layer { conv { channels: 32 kernel: 3 } } layer { conv { channels: 32 kernel: 3 } }
+    layer { flatten {} } layer { dense {} }' >net.txtpb
+  # The reference device is many times slower. At a rate of 0 its rounding does no harm.
+  # shellcheck disable=SC2016  # each rank's shell expands them
+  start_ranks 2 sh -c '[ "$OMPI_COMM_WORLD_RANK" = 0 ] || set -- "$@" --device reference; exec "$@"' sh \
+    convoy train --data images --model net.txtpb --lr 0 --epochs 1000000 --keep 0 --threads 1 --timeout 3s -q -o out
+  soon grep -q 'steadily slow' log
+  sleep 1
+  signal_ranks USR1 pid.0
+  job_ends 75
+  says 'steadily'
+  says "^train: warning: rank 1 on $(hostname) is steadily slow: its part of a step takes [0-9.]+ times as long"
 }
 
 @test "a rank that is stuck on a file is named" {
@@ -76,7 +57,7 @@ job_ends() {
   start_ranks 3 convoy train --data rows --model stuck.txtpb --timeout 3s -o out
   job_ends 1
   says 'silent|no progress|waited'
-  says '^train: rank 0 on .* has made no progress for 3.0s, preparing to train'
+  says '^train: rank 0 on .* has made no progress for 2.2s, preparing to train'
 }
 
 @test "a rank that keeps the others waiting while it makes progress is left alone" {
@@ -97,11 +78,13 @@ job_ends() {
   job_ends 75
 }
 
-@test "a start that hangs names the stage and the setting to check" {
+@test "a start that hangs names the stage and the setting to check, at a config file's timeout" {
+  echo 'timeout = "11s"' >options.toml
   # shellcheck disable=SC2016  # each rank's shell expands it
-  start_ranks 2 sh -c '[ "$OMPI_COMM_WORLD_RANK" = 0 ] || exec sleep 100; exec "$@"' sh "${ENDLESS[@]}"
+  start_ranks 2 sh -c '[ "$OMPI_COMM_WORLD_RANK" = 0 ] || exec sleep 100; exec "$@"' sh \
+    convoy train --config options.toml --data rows --model linear -o out
   job_ends 1
-  says '^train: rank 0 on .* is still starting MPI after 10.0s'
+  says '^train: rank 0 on .* is still starting MPI after 11.0s'
   says 'hint: .*btl_tcp_if_include'
 }
 
