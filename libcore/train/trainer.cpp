@@ -71,6 +71,7 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
     const StepResult sums = take_step(step, pacer.requests(job_time.seconds(), next_steps(confers ? 1 : 2)), ranks);
     state_.steps = step + 1;
     accounts_.enter(sums.samples);
+    finish_step(sums.samples.count);
     state_.loss_sum += sums.loss_sum;
     state_.weight_sum += sums.weight_sum;
     state_.step_seconds += step_time.seconds();
