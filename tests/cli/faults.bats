@@ -1,9 +1,11 @@
 #!/usr/bin/env bats
-# Disks, shards and replicas that go wrong in mid-run. tests/faults has the cases that are slow or need root.
+# Disks, shards, replicas and processes that fail in mid-run. tests/faults has the cases that are slow or need root.
 
 load fixtures
+load live_ranks
+load kills
 
-TRAIN=(convoy train --data rows --val val --model linear --epochs 2 --checkpoint-every 0.001s --threads 1 --resume -q)
+TRAIN=(convoy train --data rows --val val --model linear --steps 3 --checkpoint-every 0.001s --threads 1 --resume -q)
 
 # fail_each CALL ERROR REASON: a resumed run has each such system call fail in turn, and is then resumed again.
 fail_each() {
@@ -71,4 +73,8 @@ fail_each() {
   train=(convoy train --data rows --model mlp:64 --batch-size 5 -o out)
   refuses 1 "after step 21 .*the ranks' weights differ: rank 0 on .* has [0-9a-f]+, rank 2 on .* has [0-9a-f]+$" \
     mpi 2 "${train[@]}" : -np 1 "${train[@]}" --device reference
+}
+
+@test "a run survives 10 SIGKILLs, each resumed on other ranks, with the unbroken run's hash" {
+  survive_kills 10 1
 }

@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154  # live_ranks.bash sets job
+# One run through many SIGKILLs, for tests/cli and tests/faults. Load it after fixtures and live_ranks.
+
+VICTIM=(convoy train --data images --val images --model victim.txtpb --reproducible --batch-size 13 --micro-batch 3
+  --bn-group 6 --augment "hflip,crop:1" --val-every 7steps --keep 2 --resume)
+
+# nap MILLISECONDS
+nap() {
+  sleep "$1e-3"
+}
+
+unfinished_files() {
+  find out -name '*.unfinished-*' 2>/dev/null | sort
+}
+
+# kill_a_job STEPS: resumes the run on 1 to 5 ranks, and kills one or all of them. Its status is left in $ended.
+kill_a_job() {
+  local ranks=$((1 + RANDOM % 5)) victims='pid.*' rank
+  if ((RANDOM % 2)); then victims=pid.$((RANDOM % ranks)); fi
+  local options=(--threads $((1 + RANDOM % 2)) --checkpoint-every "0.0$((RANDOM % 2))1s")
+  start_ranks "$ranks" "${VICTIM[@]}" --steps "$1" "${options[@]}" -o out
+  for ((rank = 0; rank < ranks; ++rank)); do soon test -s "pid.$rank"; done
+  # Starting takes most of so short a job, so most kills wait until it is over.
+  if ((RANDOM % 5)); then soon grep -qE 'steps of|has finished|hint:' log; fi
+  nap $((RANDOM % 120))
+  # shellcheck disable=SC2086  # it is a pattern
+  signal_ranks KILL $victims 2>/dev/null || true
+  ended=0
+  wait "$job" || ended=$?
+  job=
+  soon ranks_are_gone
+}
+
+# finish_as_whole STEPS: on 3 ranks, the run ends with the hash and the files of the unbroken one.
+finish_as_whole() {
+  succeeds mpi 3 "${VICTIM[@]}" --steps "$1" -q --json -o out
+  holds ".finished and .weights_hash == $(jq .weights_hash whole.json)"
+  cp {whole,out}/config.toml # a finished run keeps its last job's --threads
+  same_runs whole out
+  rm -r out
+}
+
+# survive_kills KILLS SEED: leaves in $in_saves how many of them left a file half written. If the machine is so fast
+# that the run ends first, the remaining kills go to another.
+survive_kills() {
+  local steps=$((30 * $1)) kills=0 runs=1 saved=0 ended before step
+  cat >victim.txtpb <<'END'
+layer { conv { channels: 4 kernel: 3 bias: false } } layer { batch_norm {} } layer { relu {} }
+layer { flatten {} } layer { dropout {} } layer { dense {} }
+END
+  "${VICTIM[@]}" --steps "$steps" -q --json -o whole >whole.json
+  RANDOM=$2 in_saves=0
+  while ((kills < $1)); do
+    before=$(unfinished_files)
+    kill_a_job "$steps"
+    if ((ended == 0)); then
+      finish_as_whole "$steps"
+      saved=0 runs=$((runs + 1))
+      continue
+    fi
+    ((++kills))
+    echo "kill $kills: status $ended; $(grep -v 'epoch [0-9]' log)"
+    ((ended == 137))
+    [[ $(unfinished_files | wc -l) -le 1 ]]
+    if [[ -n $(unfinished_files) && $(unfinished_files) != "$before" ]]; then ((++in_saves)); fi
+    if ((saved == 0)) && [[ ! -e out/resume.safetensors ]]; then continue; fi
+    step=$(convoy inspect out --verify --json | jq -e .step)
+    ((step >= saved))
+    saved=$step
+  done
+  finish_as_whole "$steps"
+  echo "# $kills kills in $runs run(s), $in_saves inside a save, the last at step $saved of $steps; seed $2" >&3
+}

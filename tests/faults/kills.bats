@@ -1,0 +1,12 @@
+#!/usr/bin/env bats
+# CONVOY_KILL_SEED picks other ranks, victims and delays.
+# shellcheck disable=SC2154  # survive_kills sets in_saves
+
+load ../cli/fixtures
+load ../cli/live_ranks
+load ../cli/kills
+
+@test "a run survives 200 SIGKILLs, each resumed on other ranks, with the unbroken run's hash" {
+  survive_kills 200 "${CONVOY_KILL_SEED:-1}"
+  ((in_saves > 0))
+}
