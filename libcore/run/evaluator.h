@@ -46,7 +46,7 @@ class Evaluator {
  private:
   void run_network(const Batch& batch);
 
-  ///  `scorer` and `predictions` may be null.
+  /// `scorer` and `predictions` may be null.
   void take_answers(const Batch& batch, SampleSums<double>& losses, Scorer* scorer, PredictionsFile* predictions);
 
   EvaluationPlan plan_;

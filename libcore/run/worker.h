@@ -63,7 +63,6 @@ class Worker {
   int64_t lane_ = 0;
   std::vector<Step> steps_;
   DeviceBuffer arena_;
-
   DeviceBuffer discarded_;
   MicroBatch micro_batch_;
 };

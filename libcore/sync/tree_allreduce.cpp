@@ -30,6 +30,10 @@ void TreeAllreduce::sum(std::span<const Range> terms, std::span<float* const> no
     sum_piece({first, std::min(first + piece, std::ssize(total))}, nodes, total.data());
 }
 
+int64_t TreeAllreduce::memory_bytes(int ranks, int64_t nodes, int64_t values) {
+  return 4 * nodes * std::min(kSliceValues, Range{0, values}.part(0, ranks, kSliceGrain).size());
+}
+
 void TreeAllreduce::sum_piece(Range piece, std::span<float* const> nodes, float* total) {
   const int rank = channel_->rank();
   const int ranks = channel_->size();

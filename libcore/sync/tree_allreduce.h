@@ -20,6 +20,9 @@ class TreeAllreduce {
   /// this rank's tree_nodes(), each as long as `total`. They are overwritten, and `total` may be one of them.
   void sum(std::span<const Range> terms, std::span<float* const> nodes, std::span<float> total);
 
+  /// What a rank keeps of others' values, if all the ranks together have `nodes` nodes of `values` values each.
+  static int64_t memory_bytes(int ranks, int64_t nodes, int64_t values);
+
   int64_t bytes_sent() const { return bytes_sent_; }
 
  private:

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "graph/summary.h"
+#include "sync/tree_allreduce.h"
 #include "train/class_weights.h"
 #include "train/frozen_tensors.h"
 #include "train/replica.h"
@@ -79,6 +80,31 @@ std::vector<int64_t> batch_sizes_of(const Timetable& timetable) {
   return {timetable.batch_of(0).size(), timetable.batch_of(timetable.steps_per_epoch() - 1).size()};
 }
 
+int64_t leaf_gradients(const TrainingPlan& plan, int rank) {
+  const std::vector<int64_t> sizes = batch_sizes_of(plan.timetable);
+  return std::max(plan.rounds.live_gradients({0, sizes[0]}, rank), plan.rounds.live_gradients({0, sizes[1]}, rank));
+}
+
+/// With leaves, that of the rank with the most gradients, which is seldom rank 0: its leaves make the fewest nodes.
+int64_t workers_bytes(const TrainingPlan& plan) {
+  int64_t gradients = plan.gradients();
+  for (int rank = 0; rank < plan.rank_count && plan.is_reproducible(); ++rank)
+    gradients = std::max(gradients, leaf_gradients(plan, rank));
+  return worker_memory_bytes(plan.plan, plan.split, gradients);
+}
+
+int64_t exchange_bytes(const TrainingPlan& plan) {
+  if (!plan.is_reproducible() || plan.rank_count == 1) return 0;
+  int64_t most = 0;
+  for (const int64_t batch_size : batch_sizes_of(plan.timetable)) {
+    int64_t nodes = 0;
+    for (int rank = 0; rank < plan.rank_count; ++rank)
+      nodes += std::ssize(tree_nodes(plan.rounds.leaves_of({0, batch_size}, rank)));
+    most = std::max(most, nodes);
+  }
+  return TreeAllreduce::memory_bytes(plan.rank_count, most, plan.plan.gradient_values);
+}
+
 void share_freely(TrainingPlan& plan, SplitRequest request, const Placement& placement) {
   const auto workers_of = [&](int threads) {
     return choose_workers(threads, ceil_div(request.batch_size, request.ranks), plan.plan.gradient_values);
@@ -143,11 +169,7 @@ std::vector<int64_t> TrainingPlan::sample_counts() const {
   return {counts.begin(), counts.end()};
 }
 
-int64_t TrainingPlan::gradients() const {
-  if (!is_reproducible()) return split.workers;
-  const std::vector<int64_t> sizes = batch_sizes_of(timetable);
-  return std::max(rounds.live_gradients({0, sizes[0]}, rank), rounds.live_gradients({0, sizes[1]}, rank));
-}
+int64_t TrainingPlan::gradients() const { return is_reproducible() ? leaf_gradients(*this, rank) : split.workers; }
 
 UpdateRule TrainingPlan::rule_at(int64_t step) const {
   UpdateRule now = rule;
@@ -164,8 +186,8 @@ int64_t TrainingPlan::trained_parameters() const {
 
 int64_t TrainingPlan::memory_bytes() const {
   // The weights and the optimiser's state have a copy for saving.
-  return 4 * (2 * weight_values + 2 * Replica::state_arrays(rule) * plan.gradient_values) +
-         worker_memory_bytes(plan, split, gradients()) + Loader::memory_bytes(data, encoder, split.largest_round()) +
+  return 4 * (2 * weight_values + 2 * Replica::state_arrays(rule) * plan.gradient_values) + workers_bytes(*this) +
+         exchange_bytes(*this) + Loader::memory_bytes(data, encoder, split.largest_round()) +
          (validation ? validation->memory_bytes() : 0);
 }
 
@@ -184,7 +206,7 @@ Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, cons
                                  count_text(split.threads_per_worker, "thread"), split.micro_batch,
                                  count_text(plan.share_of(0, 0).size(), "sample"))},
        {"memory", fmt::format("{} a rank, of which the workers take {}", bytes_text(plan.memory_bytes()),
-                              bytes_text(worker_memory_bytes(plan.plan, split, plan.gradients())))}},
+                              bytes_text(workers_bytes(plan)))}},
       "l");
 
   Json layers = Json::array();

@@ -34,7 +34,7 @@ struct TrainingPlan {
   /// Those that are not frozen.
   int64_t trained_parameters() const;
 
-  /// What this rank will allocate, without the program itself.
+  /// The most that a rank with these threads will allocate, without the program itself.
   int64_t memory_bytes() const;
 
   const Dataset& data;

@@ -56,3 +56,12 @@ RESNET=(convoy train --data images --val images --model resnet20 --augment "hfli
   refuses 2 '--micro-batch was planned and is 4' "${train[@]}" --reproducible --micro-batch 4
   succeeds convoy train --config out/config.toml --resume -o out
 }
+
+@test "--dry-run counts the gradients of the rank that keeps the most" {
+  plan=(convoy train --data rows --model "mlp:2000,2000" --micro-batch 1 --threads 1 --reproducible --dry-run --json)
+  succeeds "${plan[@]}" --batch-size 11
+  alone=$(jq .memory_bytes <<<"$output")
+  # Rank 0 has leaves 0 to 10, as above, so it keeps 4. Rank 1 keeps 5: of 11, 12-15, 16-19, 20 and 21.
+  succeeds mpi 3 "${plan[@]}" --batch-size 33
+  holds ".memory_bytes - $alone > 4 * .parameters"
+}
