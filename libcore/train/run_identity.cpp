@@ -54,6 +54,15 @@ std::string name_in_messages(const std::string& key) {
   return key;
 }
 
+/// What shapes only the rounding, and so counts only in a reproducible run.
+RunIdentity rounding_identity(const ComputeOptions& compute) {
+  std::set<std::string> disabled;
+  for (const Optimization optimization : compute.disabled) disabled.emplace(kOptimizationNames.name(optimization));
+  return {{"--micro-batch", compute.micro_batch ? std::to_string(*compute.micro_batch) : "planned"},
+          {"--device", kDeviceNames.name(compute.device == DeviceKind::Auto ? DeviceKind::Cpu : compute.device)},
+          {"--disable", disabled.empty() ? "none" : fmt::format("{}", fmt::join(disabled, ","))}};
+}
+
 }  // namespace
 
 RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const Model& start) {
@@ -85,10 +94,7 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
   add("--seed", options.model.seed);
   add("--no-shuffle", options.no_shuffle);
   add("--reproducible", options.reproducible);
-  if (options.reproducible) {
-    const std::optional<int64_t> micro_batch = options.compute.micro_batch;
-    add("--micro-batch", micro_batch ? std::to_string(*micro_batch) : "planned");
-  }
+  if (options.reproducible) identity.merge(rounding_identity(options.compute));
   add("--patience", plan.patience.value_or(0));
   add("--val-every", plan.validation ? fmt::format("{}steps", plan.val_every) : "none");
   add("sample_order", kSampleOrderVersion);
@@ -101,7 +107,7 @@ void check_continues(const CheckpointInfo& saved, const RunIdentity& identity, i
   earlier.try_emplace("--reproducible", "false");  // which the oldest checkpoints lack
   for (const auto& [key, was] : earlier) {
     const auto now = identity.find(key);
-    if (now == identity.end() ? key == "--micro-batch" : now->second == was) continue;
+    if (now == identity.end() ? rounding_identity({}).contains(key) : now->second == was) continue;
     const std::string name = name_in_messages(key);
     const bool is_opaque =
         now == identity.end() || was.starts_with(kDigestMark) || now->second.starts_with(kDigestMark);

@@ -56,12 +56,13 @@ void announce(const TrainingPlan& plan, const Model& model, const Device& device
                    count_text(batch_size, "sample"), share, hosts_text(placement.hosts),
                    count_text(plan.rank_count, "rank"), count_text(placement.threads, "thread"), device.describe()));
   if (!plan.is_reproducible()) return;
-  const int64_t leaves = plan.rounds.leaves({0, batch_size}).count();
-  if (leaves >= int64_t{plan.rank_count} * placement.threads) return;
-  warn(
-      fmt::format("with --reproducible a step has work for only {}; a larger --batch-size or a --micro-batch below {} "
-                  "would use more, and give other bits",
-                  count_text(leaves, "thread"), plan.rounds.leaf));
+  const Leaves leaves = plan.rounds.leaves({0, batch_size});
+  if (leaves.count() >= int64_t{plan.rank_count} * placement.threads) return;
+  const int64_t size = std::min(leaves.size, leaves.positions({0, 1}).size());
+  warn(fmt::format(
+      "with --reproducible a step has work for only {}; a larger --batch-size{} would use more, and give "
+      "other bits",
+      count_text(leaves.count(), "thread"), size > 1 ? fmt::format(" or a --micro-batch below {}", size) : ""));
 }
 
 /// What only the whole job knows.

@@ -65,3 +65,21 @@ RESNET=(convoy train --data images --val images --model resnet20 --augment "hfli
   succeeds mpi 3 "${plan[@]}" --batch-size 33
   holds ".memory_bytes - $alone > 4 * .parameters"
 }
+
+@test "a reproducible run keeps its device and its optimisations, on every rank and when it is resumed" {
+  train=(convoy train --data rows --model linear --batch-size 20 --reproducible --resume -o out)
+  exits 75 "${train[@]}" --disable skip-zeros --time-limit 0.001s
+  refuses 2 '--disable was skip-zeros and is none' "${train[@]}"
+  refuses 2 '--device was cpu and is reference' "${train[@]}" --disable skip-zeros --device reference
+  exits 1 mpi 1 "${train[@]}" --disable skip-zeros : -np 1 "${train[@]}"
+  says "the ranks' values of --disable"
+  succeeds convoy train --config out/config.toml --device cpu --resume -o out
+}
+
+@test "the advice on idle threads names the size that micro-batches have, if they can be smaller" {
+  train=(convoy train --data images --model resnet20 --steps 1 --batch-size 8 --reproducible --threads 9 --force -o out)
+  succeeds "${train[@]}" --bn-group 4
+  says 'only 2 threads; .* --micro-batch below 4 would'
+  succeeds "${train[@]}" --micro-batch 1
+  says 'a larger --batch-size would'
+}
