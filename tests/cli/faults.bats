@@ -75,6 +75,22 @@ fail_each() {
     mpi 2 "${train[@]}" : -np 1 "${train[@]}" --device reference
 }
 
+@test "batch norm's statistics are the whole job's, so the last validation is eval's score" {
+  echo 'layer { dense { outputs: 9 } } layer { batch_norm {} } layer { tanh {} } layer { dense {} }' >net.txtpb
+  succeeds mpi 3 convoy train --data rows --val val --model net.txtpb --batch-size 12 --bn-group 4 --lr 0.05 --json -o out
+  alone=$(convoy eval out/model.safetensors --data val --json)
+  holds ".val.confusion == $(jq -c .confusion <<<"$alone") and (.val.loss - $(jq .loss <<<"$alone") | fabs) < 1e-6"
+}
+
+@test "a loss that is not finite on one rank leaves the last good checkpoint" {
+  # Row 60 is the last of the third batch, so only the last rank sees it.
+  convoy shard x.npy --regress-file y-huge.npy --no-shuffle -o huge
+  train=(mpi 3 convoy train --data huge --model linear --normalize none --no-shuffle --batch-size 20 --resume -o out)
+  for _ in 1 2; do exits 75 "${train[@]}" --time-limit 0.001s; done
+  refuses 1 'the loss is not finite at step 3 ' "${train[@]}"
+  describes out '.step == 2'
+}
+
 @test "a run survives 10 SIGKILLs, each resumed on other ranks, with the unbroken run's hash" {
   survive_kills 10 1
 }

@@ -21,9 +21,9 @@ kill_a_job() {
   local options=(--threads $((1 + RANDOM % 2)) --checkpoint-every "0.0$((RANDOM % 2))1s")
   start_ranks "$ranks" "${VICTIM[@]}" --steps "$1" "${options[@]}" -o out
   for ((rank = 0; rank < ranks; ++rank)); do soon test -s "pid.$rank"; done
-  # Starting takes most of so short a job, so most kills wait until it is over.
-  if ((RANDOM % 5)); then soon grep -qE 'steps of|has finished|hint:' log; fi
-  nap $((RANDOM % 120))
+  # Starting takes most of so short a job, so most kills wait until it has logged some steps.
+  if ((RANDOM % 5)); then soon grep -qE 'epoch [0-9]|has finished|hint:' log; fi
+  nap $((RANDOM % 80))
   # shellcheck disable=SC2086  # it is a pattern
   signal_ranks KILL $victims 2>/dev/null || true
   ended=0
@@ -49,7 +49,8 @@ survive_kills() {
 layer { conv { channels: 4 kernel: 3 bias: false } } layer { batch_norm {} } layer { relu {} }
 layer { flatten {} } layer { dropout {} } layer { dense {} }
 END
-  "${VICTIM[@]}" --steps "$steps" -q --json -o whole >whole.json
+  "${VICTIM[@]}" --steps "$steps" --threads 1 -q --json -o whole >whole.json
+  export OMPI_MCA_mpi_yield_when_idle=1 # ranks that spin on a busy machine would hardly reach a save
   RANDOM=$2 in_saves=0
   while ((kills < $1)); do
     before=$(unfinished_files)
@@ -61,7 +62,7 @@ END
     fi
     ((++kills))
     echo "kill $kills: status $ended; $(grep -v 'epoch [0-9]' log)"
-    ((ended == 137))
+    grep -q 'exited on signal 9' log # mpirun's status varies if it was still starting
     [[ $(unfinished_files | wc -l) -le 1 ]]
     if [[ -n $(unfinished_files) && $(unfinished_files) != "$before" ]]; then ((++in_saves)); fi
     if ((saved == 0)) && [[ ! -e out/resume.safetensors ]]; then continue; fi

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # One rank on each of three hosts, which are network namespaces.
 # shellcheck disable=SC2016  # the shells inside the rig expand them
+# shellcheck disable=SC2154  # start_ranks sets job
 
 load ../cli/fixtures
 load ../cli/live_ranks

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Which ranks are called slow. These need a machine that is otherwise idle.
+# Which ranks are called slow, and one that never ends. These need a machine that is otherwise idle.
 
 load ../cli/fixtures
 load ../cli/live_ranks
@@ -29,7 +29,7 @@ none_is_slow() {
     timeout 40 taskset -c "${cores[1]}" sh -c 'until [ -e enough ]; do :; done' 3>&- &
   done
   # Its steps must outlast the system's time slices.
-  echo 'layer { conv { channels: 64 kernel: 3 } } layer { conv { channels: 64 kernel: 3 } }
+  echo 'layer { conv { channels: 16 kernel: 3 } } layer { conv { channels: 16 kernel: 3 } }
     layer { flatten {} } layer { dense {} }' >every-layer.txtpb
   # shellcheck disable=SC2016  # each rank's shell expands them
   start_ranks 2 bash -c 'exec taskset -c "${@:1 + OMPI_COMM_WORLD_RANK:1}" "${@:3}"' - "${cores[@]}" "${ENDLESS[@]}"
@@ -58,4 +58,15 @@ none_is_slow() {
 
 @test "ranks that share a core evenly are not slow" {
   none_is_slow 4 taskset -c "$(allowed_core 0)" "${ENDLESS[@]}"
+}
+
+@test "a job that hangs after its last save is ended, and its results are not lost" {
+  train=(convoy train --data rows --model linear --resume --timeout 5s --json -q -o out)
+  # The results go to a pipe that is full, and that nobody reads.
+  mkfifo results
+  exec 5<>results
+  dd if=/dev/zero of=results oflag=nonblock status=none || true
+  fails 1 'rank 0 on .* is still shutting down after 10.0s' mpi 2 sh -c 'exec "$@" >results' - "${train[@]}"
+  succeeds "${train[@]}"
+  holds '.finished and .ranks == 2'
 }
