@@ -1,7 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <string>
+
+#include "base/duration.h"
 
 // When a run saves a checkpoint, and when it stops before its end.
 
@@ -9,9 +10,6 @@ namespace convoy {
 
 /// The exit status of a run that has stopped early, with a checkpoint to resume from.
 constexpr int kExitStopped = 75;
-
-/// Parses "90s", "10m", "2h" or "HH:MM:SS" to seconds. Throws a usage Error that names `option`.
-double parse_duration(const std::string& text, const std::string& option);
 
 /// For main(): SIGUSR1 and SIGUSR2 now ask the run to stop. So do SIGTERM and a first SIGINT, once it has begun to
 /// train. The time that the process took to get here now counts against a time limit.
