@@ -59,6 +59,9 @@ convoy_library(bench
 convoy_library(report
   USES model)
 
+convoy_library(jobs
+  USES base)
+
 convoy_library(cli
   SOURCES arguments.cpp command.cpp config_file.cpp option.cpp run_tool.cpp
   USES base

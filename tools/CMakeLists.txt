@@ -24,6 +24,7 @@ target_link_options(merge_weights_tool PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--a
 convoy_tool(allreduce-bench "${CONVOY_TOOLS_DIR}" bench cli_collective)
 convoy_tool(inspect "${CONVOY_TOOLS_DIR}" report cli)
 convoy_tool(export-onnx "${CONVOY_TOOLS_DIR}" model cli)
+convoy_tool(submit "${CONVOY_TOOLS_DIR}" jobs cli)
 convoy_tool(convoy "${CMAKE_INSTALL_BINDIR}" launcher)
 
 file(RELATIVE_PATH tools_from_bin "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBEXECDIR}/convoy")

@@ -16,10 +16,10 @@ namespace {
 
 const std::vector<std::vector<std::string>>& tools() {
   static const std::vector<std::vector<std::string>> kTools{
-      {"shard", "Turn your files into a data set"},    {"train", "Train a network, on one process or under mpirun"},
-      {"eval", "Score a model on a data set"},         {"merge-weights", "Average checkpoints into one model"},
-      {"allreduce-bench", "Time the interconnect"},    {"inspect", "Say what a data set, model or run holds"},
-      {"export-onnx", "Write a model as an ONNX file"}};
+      {"shard", "Turn your files into a data set"},     {"train", "Train a network, on one process or under mpirun"},
+      {"eval", "Score a model on a data set"},          {"merge-weights", "Average checkpoints into one model"},
+      {"allreduce-bench", "Time the interconnect"},     {"inspect", "Say what a data set, model or run holds"},
+      {"export-onnx", "Write a model as an ONNX file"}, {"submit", "Run a tool as a batch job, or a chain of them"}};
   return kTools;
 }
 

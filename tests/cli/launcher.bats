@@ -3,7 +3,7 @@
 
 load fixtures
 
-TOOLS=(shard train eval merge-weights allreduce-bench inspect export-onnx)
+TOOLS=(shard train eval merge-weights allreduce-bench inspect export-onnx submit)
 
 flags_in_help() {
   convoy "$1" --help | grep -oE '^  -[^ ]+' | tr -d ' ' | tr , '\n' | sort

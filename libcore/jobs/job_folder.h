@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+
+namespace convoy {
+
+constexpr const char* kJobScriptFile = "job.sh";
+constexpr const char* kJobIdsFile = "ids";
+constexpr const char* kJobHistoryFile = "history";
+
+/// A line that a job has added to the history. convoy-submit(1) lists the events.
+struct JobEvent {
+  int64_t number = 0;  ///< of the job in its chain, from 1
+  std::string job;
+  std::string name;
+  int64_t value = 0;
+};
+
+/// The script, the logs and the records of one submission. Jobs and the login node share it, and the two lists are
+/// apart so that no two hosts append to one file at once.
+class JobFolder {
+ public:
+  explicit JobFolder(Path path) : path_(std::move(path)) {}
+
+  /// Submissions are numbered folders in `parent`. Neither of these makes one.
+  static std::optional<JobFolder> latest_in(const Path& parent);
+  static JobFolder next_in(const Path& parent);
+
+  const Path& path() const { return path_; }
+  Path script() const { return path_ / kJobScriptFile; }
+  Path log_of(const std::string& job) const { return path_ / (job + ".log"); }
+
+  /// The folder, if a scheduler can be told its name. Each has its own ideas about %, $, commas and colons.
+  std::optional<Path> for_scheduler() const;
+
+  /// Of the jobs that have been queued, in order.
+  std::vector<std::string> ids() const;
+  void add_id(const std::string& job) const;
+
+  std::optional<JobEvent> last_event() const;
+
+ private:
+  Path path_;
+};
+
+}  // namespace convoy

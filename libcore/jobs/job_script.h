@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jobs/job_folder.h"
+#include "jobs/scheduler.h"
+
+namespace convoy {
+
+/// Tells a job its place in its chain. The first job has none.
+constexpr const char* kJobNumberVariable = "CONVOY_JOB";
+
+/// What makes a job one of a chain that trains a run to its end.
+struct RunChain {
+  Path run;
+  int max_jobs = 1;
+  std::optional<double> time_limit;  ///< the user's own, in seconds
+};
+
+/// All that a job script says. Paths are absolute.
+struct JobPlan {
+  Resources resources;
+  Path work_folder;
+  Path tools;
+  std::string tool;
+  Words arguments;
+  std::vector<std::pair<std::string, std::string>> search_paths;  ///< the submitter's PATH and the like
+  std::vector<std::string> setup;                                 ///< shell commands
+  std::optional<RunChain> chain;
+};
+
+/// The seconds at the end of a walltime that are kept for queueing a successor, and for the scheduler's prologue.
+int64_t handover_seconds(int64_t walltime);
+
+/// A bash script that needs nothing but convoy's tools, so that it can also be edited and submitted by hand.
+std::string job_script(const JobPlan& plan, const Scheduler& scheduler, const JobFolder& folder);
+
+}  // namespace convoy

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/names.h"
+#include "jobs/program.h"
+#include "jobs/resources.h"
+
+namespace convoy {
+
+enum class SchedulerKind : uint8_t { Auto, PbsPro, Torque, GridEngine, Slurm };
+constexpr EnumNames<SchedulerKind, 5> kSchedulerNames{{"auto", "pbspro", "torque", "sge", "slurm"}};
+
+enum class JobState : uint8_t {
+  Present,  ///< waiting, running or ending
+  Gone,
+  Broken,   ///< the scheduler keeps it, but will not start it
+  Unknown,  ///< the scheduler did not answer
+};
+
+/// How one batch system is spoken to. It makes and reads texts, and runs nothing.
+class Scheduler {
+ public:
+  struct Facts {
+    SchedulerKind kind;
+    std::string title;
+    std::string directive_prefix;
+    std::string job_id_variable;
+    std::string cancel_program;
+    bool passes_environment = false;  ///< whether a job gets the submitter's variables
+  };
+
+  virtual ~Scheduler() = default;
+
+  virtual Facts facts() const = 0;
+
+  /// Without their prefix, and without the user's own.
+  virtual std::vector<std::string> directives(const std::string& job_name, const Resources& resources) const = 0;
+
+  /// Shell text: the flags with which Open MPI's mpirun puts each rank on its node.
+  virtual std::string mpirun_placement(const Resources& resources) const = 0;
+
+  /// It prints the id of the script that follows it. The scheduler's own messages about the job go to `log_folder`,
+  /// which must be a plain word, or nowhere.
+  virtual Words submit_command(const std::optional<Path>& log_folder) const = 0;
+
+  /// For that command: start once `job` has ended, in any way.
+  virtual Words after_flags(const std::string& job) const = 0;
+
+  /// For that command: give the job a variable, as "NAME=VALUE".
+  virtual Words variable_flags(const std::string& variable) const = 0;
+
+  virtual Words status_command(const std::string& job) const = 0;
+  virtual JobState read_state(const ProgramResult& status) const = 0;
+};
+
+/// For Auto, the one whose commands are on PATH. Throws Error if there is none, or no telling which.
+std::unique_ptr<Scheduler> make_scheduler(SchedulerKind kind);
+
+}  // namespace convoy

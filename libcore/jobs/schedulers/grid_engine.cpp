@@ -1,0 +1,57 @@
+#include <fmt/core.h>
+
+#include "base/shape.h"
+#include "jobs/schedulers/dialects.h"
+
+namespace convoy {
+namespace {
+
+class GridEngine final : public Scheduler {
+ public:
+  Facts facts() const override { return {SchedulerKind::GridEngine, "Grid Engine", "#$", "JOB_ID", "qdel"}; }
+
+  std::vector<std::string> directives(const std::string& job_name, const Resources& resources) const override {
+    std::vector<std::string> lines{fmt::format("-N {}", job_name), "-S /bin/bash", "-j y",
+                                   fmt::format("-l h_rt={}", resources.walltime_text())};
+    // A slot is a core.
+    const int64_t slots = resources.ranks() * resources.cpus;
+    const std::string& chosen = resources.parallel_environment;
+    if (slots > 1 || !chosen.empty()) lines.push_back(fmt::format("-pe {} {}", chosen.empty() ? "mpi" : chosen, slots));
+    if (resources.gpus > 0) lines.push_back(fmt::format("-l gpu={}", resources.gpus));
+    // Not h_vmem, which limits address space.
+    if (resources.memory)
+      lines.push_back(
+          fmt::format("-l mem_free={}M", ceil_div(resources.memory_mebibytes(), resources.cores_per_node())));
+    if (!resources.queue.empty()) lines.push_back(fmt::format("-q {}", resources.queue));
+    if (!resources.account.empty()) lines.push_back(fmt::format("-A {}", resources.account));
+    return lines;
+  }
+
+  /// The parallel environment spreads the slots as it likes, so a rank goes to the host of its first slot.
+  std::string mpirun_placement(const Resources& resources) const override {
+    return fmt::format(
+        R"sh(--host "$(awk '{{ while ($2-- > 0) if (slot++ % {} == 0) print $1 }}' "$PE_HOSTFILE" | paste -sd,)")sh",
+        resources.cpus);
+  }
+
+  Words submit_command(const std::optional<Path>& log_folder) const override {
+    return {"qsub", "-terse", "-o", log_folder ? (*log_folder / "$JOB_ID.log").string() : "/dev/null"};
+  }
+
+  Words after_flags(const std::string& job) const override { return {"-hold_jid", job}; }
+
+  Words variable_flags(const std::string& variable) const override { return {"-v", variable}; }
+
+  Words status_command(const std::string& job) const override { return {"qstat", "-j", job.substr(0, job.find('.'))}; }
+
+  JobState read_state(const ProgramResult& status) const override {
+    if (status.status != 0) return status.says("do not exist") ? JobState::Gone : JobState::Unknown;
+    return status.says("Job is in error state") ? JobState::Broken : JobState::Present;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Scheduler> make_grid_engine() { return std::make_unique<GridEngine>(); }
+
+}  // namespace convoy

@@ -1,0 +1,109 @@
+#include "jobs/submit_options.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/console.h"
+#include "base/duration.h"
+#include "base/text.h"
+#include "jobs/tool_call.h"
+
+namespace convoy {
+namespace {
+
+constexpr int kDefaultMaxJobs = 100;
+constexpr int64_t kMostCpus = 4096;
+
+/// A rank gets a core for each thread, and the other way round.
+int cpus_for(const SubmitOptions& options, const ToolCall& call) {
+  const std::optional<int64_t> threads = parse_integer(call.value_of("--threads").value_or(""));
+  const int cpus = options.cpus.value_or(std::clamp<int64_t>(threads.value_or(1), 1, kMostCpus));
+  if (threads && *threads > cpus)
+    warn(fmt::format("--threads {} is more than --cpus {}, so the threads will take turns", *threads, cpus));
+  if (!threads && !options.cpus && call.takes("--threads")) note("each rank gets one core; --cpus asks for more");
+  return cpus;
+}
+
+void check_launch(const Resources& resources, const ToolCall& call) {
+  if (resources.ranks() == 1) return;
+  if (!call.uses_mpi()) {
+    throw usage_error(
+        fmt::format("{} is one process, so it cannot use {}", call.name(), count_text(resources.ranks(), "rank")),
+        "leave out --nodes and --ranks-per-node; --cpus gives it more cores");
+  }
+  if (std::ranges::count(call.arguments(), ":") > 0)
+    throw usage_error("mpirun takes an argument \":\" for the start of another program", "write that path as ./:");
+}
+
+void check_setup(const std::string& command) {
+  const ProgramResult parsed = run_program({"bash", "-n", "-c", "--", command});
+  if (parsed.status == 0) return;
+  throw usage_error(fmt::format("--setup {} is not a shell command: {}", in_quotes(command), parsed.complaint()),
+                    "check its quotes and brackets");
+}
+
+void check_training(const SubmitOptions& options, const ToolCall& call) {
+  if (call.has("--force")) {
+    throw usage_error("train's --force would make every job start the run again",
+                      "leave it out, and remove the old run or choose another folder with -o");
+  }
+  const std::optional<Error> fault = call.rehearse();
+  if (!fault) return;
+  if (fault->kind() == ErrorKind::Usage) throw Error(*fault);
+  if (!options.print && !options.inputs_later) {
+    throw Error(fault->what(), fmt::format("{}{}if this will be right when the job starts, give submit --inputs-later",
+                                           fault->hint(), fault->hint().empty() ? "" : "; or, "));
+  }
+  warn(fmt::format("the job will fail unless this has changed by then: {}", fault->what()));
+}
+
+RunChain plan_chain(const SubmitOptions& options, const ToolCall& call) {
+  check_training(options, call);
+  const std::string run = call.value_of("--output", "-o").value_or("");
+  if (run.empty())
+    throw usage_error("train needs -o RUN on its command line", "the jobs' script and logs go there too");
+  if (options.queue_ahead && !options.max_jobs)
+    throw usage_error("--queue-ahead needs --max-jobs",
+                      "say how many jobs to queue; those that are not needed end at once");
+  const std::optional<std::string> limit = call.value_of("--time-limit");
+  return {std::filesystem::absolute(run), options.max_jobs.value_or(kDefaultMaxJobs),
+          limit ? std::optional(parse_duration(*limit, "--time-limit")) : std::nullopt};
+}
+
+}  // namespace
+
+JobPlan plan_job(const SubmitOptions& options, const Path& tools) {
+  ToolCall call(tools, options.command);
+  JobPlan plan{options.resources, std::filesystem::current_path(), tools, call.name()};
+  plan.resources.walltime = parse_walltime(options.walltime);
+  check_resources(plan.resources);
+  check_launch(plan.resources, call);
+  call.check_flags();
+  for (const std::string& command : options.setup) check_setup(command);
+  plan.setup = options.setup;
+
+  if (call.name() == "train" && !call.has("--dry-run")) {
+    plan.chain = plan_chain(options, call);
+    // With train's own ten minutes, a short job that is killed would have saved nothing.
+    constexpr int64_t kUsualSaveInterval = 600;
+    const int64_t interval = std::max<int64_t>(plan.resources.walltime / 4, 1);
+    if (interval < kUsualSaveInterval) call.add_default("--checkpoint-every", fmt::format("{}s", interval));
+  } else if (options.queue_ahead) {
+    throw usage_error(
+        fmt::format("--queue-ahead is for a run that takes several jobs, and this {} is one job", call.name()));
+  }
+  // Where the scheduler does not confine a job, the tool would take every core of the node.
+  plan.resources.cpus = cpus_for(options, call);
+  call.add_default("--threads", std::to_string(plan.resources.cpus));
+  plan.arguments = call.arguments();
+
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
+    const char* value = std::getenv(name);
+    if (value != nullptr && *value != '\0') plan.search_paths.emplace_back(name, value);
+  }
+  return plan;
+}
+
+}  // namespace convoy

@@ -1,0 +1,114 @@
+#include "jobs/tool_call.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "jobs/program.h"
+
+namespace convoy {
+namespace {
+
+Words submittable_tools(const Path& folder) {
+  Words names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const std::string name = entry.path().filename().string();
+    if (entry.is_regular_file() && name != "convoy" && name != "submit") names.push_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+void check_tool_name(const std::string& name, const Words& names) {
+  if (std::ranges::count(names, name) > 0) return;
+  std::string hint = fmt::format("the tools are {}", list_text(names));
+  if (const std::optional<std::string> meant = closest_word(name, names))
+    hint = fmt::format("did you mean {}?", *meant);
+  if (name == "mpirun" || name == "mpiexec" || name == "srun")
+    hint = "leave the launcher out, and give submit --nodes and --ranks-per-node";
+  throw usage_error(fmt::format("{} is not a tool that can be submitted", in_quotes(name)), hint);
+}
+
+/// An option's line starts like "  -o,--output RUN".
+Words flags_in_help(const std::string& help) {
+  Words flags;
+  for (const std::string_view line : split(help, '\n')) {
+    if (!line.starts_with("  -")) continue;
+    for (const std::string_view flag : split(split(trim(line), ' ').front(), ',')) flags.emplace_back(flag);
+  }
+  return flags;
+}
+
+std::string flag_in(const std::string& argument) { return argument.substr(0, argument.find('=')); }
+
+}  // namespace
+
+ToolCall::ToolCall(Path tools, Words words) : tools_(std::move(tools)), arguments_(std::move(words)) {
+  if (!arguments_.empty() && arguments_.front() == "convoy") arguments_.erase(arguments_.begin());
+  if (arguments_.empty())
+    throw usage_error("there is nothing to submit", "end the command with -- and a tool, as in `-- train --data ...`");
+  name_ = arguments_.front();
+  arguments_.erase(arguments_.begin());
+  check_tool_name(name_, submittable_tools(tools_));
+  flags_ = flags_in_help(run_program({(tools_ / name_).string(), "--help"}).output);
+}
+
+bool ToolCall::takes(const std::string& flag) const { return std::ranges::count(flags_, flag) > 0; }
+
+bool ToolCall::has(const std::string& flag) const {
+  return std::any_of(arguments_.begin(), std::ranges::find(arguments_, "--"),
+                     [&](const std::string& argument) { return flag_in(argument) == flag; });
+}
+
+std::optional<std::string> ToolCall::value_of(const std::string& flag, const std::string& short_flag) const {
+  std::optional<std::string> value;
+  for (size_t i = 0; i < arguments_.size() && arguments_[i] != "--"; ++i) {
+    const std::string& argument = arguments_[i];
+    const bool is_short = !short_flag.empty() && argument.starts_with(short_flag);
+    if (argument == flag || (is_short && argument == short_flag)) {
+      if (++i < arguments_.size()) value = arguments_[i];
+    } else if (is_short || flag_in(argument) == flag) {
+      value = argument.substr(is_short ? short_flag.size() : flag.size() + 1);
+    }
+  }
+  return value;
+}
+
+void ToolCall::add_default(const std::string& flag, const std::string& value) {
+  if (takes(flag) && !has(flag)) arguments_.insert(arguments_.begin(), {flag, value});
+}
+
+void ToolCall::check_flags() const {
+  for (const std::string& argument : arguments_) {
+    if (argument == "--" || flags_.empty()) return;
+    const std::string flag = flag_in(argument);
+    if (!flag.starts_with("--") || takes(flag)) continue;
+    const std::optional<std::string> meant = closest_word(flag, flags_);
+    throw usage_error(fmt::format("{}: unknown option {}", name_, printable(flag)),
+                      meant ? fmt::format("did you mean {}?", *meant)
+                            : fmt::format("`convoy {} --help` lists the options; submit's own go before --", name_));
+  }
+}
+
+std::optional<Error> ToolCall::rehearse() const {
+  Words command{(tools_ / name_).string()};
+  append_words(command, arguments_);
+  append_words(command, {"--resume", "--dry-run", "--quiet"});
+  const ProgramResult result = run_program(command);
+  if (result.status == 0) return std::nullopt;
+
+  constexpr std::string_view kHintStart = "  hint: ";
+  std::string message = fmt::format("{} --dry-run ended with status {}", name_, result.status);
+  std::string hint;
+  for (const std::string_view line : split(result.errors, '\n')) {
+    if (line.starts_with(kHintStart)) {
+      hint = line.substr(kHintStart.size());
+    } else if (!line.empty() && !line.starts_with(name_ + ": warning: ")) {
+      message = line;
+    }
+  }
+  return Error(message, hint, result.status == 2 ? ErrorKind::Usage : ErrorKind::Failed);
+}
+
+}  // namespace convoy

@@ -1,0 +1,29 @@
+#!/bin/bash
+#PBS -N convoy-train
+#PBS -S /bin/bash
+#PBS -j oe
+#PBS -l nodes=2:ppn=8
+#PBS -l walltime=01:00:00
+
+# A training job for Torque, with one rank on each node. Its parameters are arguments or variables.
+#
+#   qsub -F "data/train cnn run" -v EPOCHS=30 torque.sh
+#   qsub -t 1-4 -v DATA=data/train,MODEL=cnn,RUN=runs torque.sh
+#
+# Keep --time-limit a little under the walltime. Status 75 means that the run has more to do: submit the script again.
+# `convoy submit` does that for you.
+set -eu
+data=${1:-${DATA:?name the data set}} model=${2:-${MODEL:?name the model}} run=${3:-${RUN:?name a folder for the run}}
+cd "$PBS_O_WORKDIR"
+PATH=$PBS_O_PATH:$PATH
+
+# module load openmpi
+export OMPI_MCA_odls_base_sigkill_timeout=0 # or mpirun lingers after status 75
+
+# Each task of an array trains with its own seed, into its own folder.
+seed=${PBS_ARRAYID:-0}
+[[ -z ${PBS_ARRAYID:-} ]] || run+=/seed-$seed
+
+mpirun --hostfile "$PBS_NODEFILE" --map-by ppr:1:node --bind-to none \
+  convoy train --data "$data" --model "$model" --epochs "${EPOCHS:-10}" --seed "$seed" -o "$run" \
+  --threads "$PBS_NUM_PPN" --resume --time-limit "$((3500 - SECONDS))s"
