@@ -40,7 +40,7 @@ std::string Chain::extend() const {
   Words command = scheduler_.submit_command(plain_folder);
   if (const std::vector<std::string> ids = folder_.ids(); !ids.empty()) {
     // PBS rejects a job that waits for one which it has forgotten.
-    if (live_job()) append_words(command, scheduler_.after_flags(ids.back()));
+    if (state() != JobState::Gone) append_words(command, scheduler_.after_flags(ids.back()));
     append_words(command, scheduler_.variable_flags(fmt::format("{}={}", kJobNumberVariable, ids.size() + 1)));
   }
   if (plain_folder) command.push_back(folder_.script().string());
@@ -59,11 +59,11 @@ std::string Chain::extend() const {
   return *id;
 }
 
-std::optional<std::string> Chain::live_job() const {
+JobState Chain::state() const {
   const std::vector<std::string> ids = folder_.ids();
-  if (ids.empty()) return std::nullopt;
-  const JobState state = scheduler_.read_state(run_program(scheduler_.status_command(ids.back())));
-  return state == JobState::Gone ? std::nullopt : std::optional(ids.back());
+  if (ids.empty()) return JobState::Gone;
+  const Words command = scheduler_.status_command(ids.back());
+  return find_program({command[0]}) ? scheduler_.read_state(run_program(command)) : JobState::Unknown;
 }
 
 void Chain::wait_for(const std::string& job) const {

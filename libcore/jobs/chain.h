@@ -23,8 +23,8 @@ class Chain {
   /// Queues the folder's script, behind the last job if there is one, and returns its id.
   std::string extend() const;
 
-  /// The last job that was queued, if the scheduler still has it.
-  std::optional<std::string> live_job() const;
+  /// Of the last job that was queued.
+  JobState state() const;
 
   /// Returns when the scheduler has none of the jobs left. Queues each successor that a job could not.
   ChainEnd wait() const;

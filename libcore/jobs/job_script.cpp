@@ -69,12 +69,13 @@ await() {
 step=0
 if [[ -e $run_dir/resume.safetensors ]]; then
   step=$("$tools/inspect" "$run_dir" --json | grep -Eo '"step":[0-9]+' | cut -d: -f2)
+  [[ -n $step ]] || exit 1
 fi
 if ((job_number > 1 && step <= its_step)); then
   echo "submit: the job before this one saved no progress, so the chain ends; ask for a longer --walltime"
   end_job stuck 1
 fi
-record started "${step:-0}"
+record started "$step"
 
 # SECONDS has counted the setup. train leaves room for its own start-up, and always takes one step.
 seconds_left=$((deadline - SECONDS > 1 ? deadline - SECONDS : 1))

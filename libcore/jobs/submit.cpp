@@ -24,11 +24,11 @@ void refuse_second_chain(const JobPlan& plan, const Scheduler& scheduler) {
   if (!earlier) return;
   const std::optional<JobEvent> last = earlier->last_event();
   if (last && (last->name == "finished" || last->name == "failed" || last->name == "stuck")) return;
-  const std::optional<std::string> job = Chain(scheduler, *earlier, 1).live_job();
-  if (!job) return;
-  throw Error(fmt::format("job {} is already queued for {}", *job, plan.chain->run.string()),
+  if (Chain(scheduler, *earlier, 1).state() != JobState::Present) return;
+  const std::string job = earlier->ids().back();
+  throw Error(fmt::format("job {} is already queued for {}", job, plan.chain->run.string()),
               fmt::format("let it run, end it with `{} {}`, or choose another folder with -o",
-                          scheduler.facts().cancel_program, *job));
+                          scheduler.facts().cancel_program, job));
 }
 
 /// Makes the folder, and removes it again unless the job is queued.
