@@ -83,8 +83,8 @@ limit=$((time_limit < seconds_left ? time_limit : seconds_left))
 "${command[@]}" --resume --time-limit "${limit}s" &
 train=$!
 cancelled='' overran=''
-trap 'kill -USR1 $train' USR1
-trap 'cancelled=yes; kill -USR1 $train' TERM USR2
+trap 'kill -USR1 $train 2>/dev/null' USR1
+trap 'cancelled=yes; kill -USR1 $train 2>/dev/null' TERM USR2
 
 # If train is late, the scheduler may kill this script with it, so the successor is queued while there is time.
 timeout --foreground $seconds_left tail --pid=$train --sleep-interval=0.1 -f /dev/null &

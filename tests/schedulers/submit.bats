@@ -80,3 +80,8 @@ ENDLESS=(-- train "${TINY_RUN[@]}" --steps 1000000000 -o out)
   events_are "$ODD_NAME/jobs/1" '1 started 1 stopped 2 started 2 finished'
   [ -z "$(find "$BATS_TEST_TMPDIR" -name ran)" ]
 }
+
+@test "--wait does not wait for a job that Grid Engine holds in its error state" {
+  [[ $SCHEDULER == sge ]] || skip "only Grid Engine has that state"
+  fails 1 'cannot start job' timeout 120 convoy submit -q --directive='-wd /absent' --wait -- inspect rows
+}

@@ -46,7 +46,7 @@ class GridEngine final : public Scheduler {
 
   JobState read_state(const ProgramResult& status) const override {
     if (status.status != 0) return status.says("do not exist") ? JobState::Gone : JobState::Unknown;
-    return status.says("Job is in error state") ? JobState::Broken : JobState::Present;
+    return status.says("\nerror reason") ? JobState::Broken : JobState::Present;
   }
 };
 

@@ -69,7 +69,7 @@ TEST(JobState, AServerThatIsDownHasNotEndedTheJob) {
   EXPECT_EQ(state(Slurm, {0, "COMPLETED\nPENDING\n"}), JobState::Present);
   EXPECT_EQ(state(Slurm, {0, "TIMEOUT\n"}), JobState::Gone);
   EXPECT_EQ(state(Slurm, {1, "", "slurm_load_jobs error: Invalid job id specified"}), JobState::Gone);
-  EXPECT_EQ(state(GridEngine, {0, "scheduling info: Job is in error state"}), JobState::Broken);
+  EXPECT_EQ(state(GridEngine, {0, "job_number: 1\nerror reason 1: no such folder"}), JobState::Broken);
   EXPECT_EQ(state(Torque, {0, "    job_state = H\n"}), JobState::Present);
   EXPECT_EQ(state(PbsPro, {153, "", "qstat: Unknown Job Id 7.server"}), JobState::Gone);
 }
