@@ -59,13 +59,13 @@ convoy_library(bench
 convoy_library(report
   USES model)
 
-convoy_library(jobs
-  USES base)
-
 convoy_library(cli
   SOURCES arguments.cpp command.cpp config_file.cpp option.cpp run_tool.cpp
   USES base
   PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)
+
+convoy_library(jobs
+  USES cli)
 
 # Apart from the rest of cli, so that only the tools that run on several ranks link MPI.
 convoy_library(cli_collective FOLDER cli

@@ -16,9 +16,10 @@ namespace {
 constexpr int kDefaultMaxJobs = 100;
 constexpr int64_t kMostCpus = 4096;
 
-/// A rank gets a core for each thread, and the other way round.
+/// A rank gets a core for each thread, and the other way round. --cpus overrides a config file, as any flag does.
 int cpus_for(const SubmitOptions& options, const ToolCall& call) {
-  const std::optional<int64_t> threads = parse_integer(call.value_of("--threads").value_or(""));
+  const std::string configured = options.cpus ? "" : call.configured("--threads").value_or("");
+  const std::optional<int64_t> threads = parse_integer(call.value_of("--threads").value_or(configured));
   const int cpus = options.cpus.value_or(std::clamp<int64_t>(threads.value_or(1), 1, kMostCpus));
   if (threads && *threads > cpus)
     warn(fmt::format("--threads {} is more than --cpus {}, so the threads will take turns", *threads, cpus));
@@ -49,6 +50,8 @@ void check_training(const SubmitOptions& options, const ToolCall& call) {
     throw usage_error("train's --force would make every job start the run again",
                       "leave it out, and remove the old run or choose another folder with -o");
   }
+  if (std::ranges::count(call.arguments(), "--") > 0)
+    throw usage_error("train has no use for a second --", "leave it out; each job adds options after yours");
   const std::optional<Error> fault = call.rehearse();
   if (!fault) return;
   if (fault->kind() == ErrorKind::Usage) throw Error(*fault);
@@ -67,9 +70,21 @@ RunChain plan_chain(const SubmitOptions& options, const ToolCall& call) {
   if (options.queue_ahead && !options.max_jobs)
     throw usage_error("--queue-ahead needs --max-jobs",
                       "say how many jobs to queue; those that are not needed end at once");
-  const std::optional<std::string> limit = call.value_of("--time-limit");
+  std::optional<std::string> limit = call.value_of("--time-limit");
+  if (!limit) limit = call.configured("--time-limit");
   return {std::filesystem::absolute(run), options.max_jobs.value_or(kDefaultMaxJobs),
           limit ? std::optional(parse_duration(*limit, "--time-limit")) : std::nullopt};
+}
+
+/// With train's own ten minutes, which every run's config.toml repeats, a short job that is killed would save nothing.
+void save_within_walltime(ToolCall& call, int64_t walltime) {
+  constexpr int64_t kUsualSaveInterval = 600;
+  const std::string flag = "--checkpoint-every";
+  const int64_t interval = std::max<int64_t>(walltime / 4, 1);
+  if (interval >= kUsualSaveInterval || call.has(flag)) return;
+  const std::optional<std::string> configured = call.configured(flag);
+  if (!configured || parse_duration(*configured, flag) > static_cast<double>(interval))
+    call.add_default(flag, fmt::format("{}s", interval));
 }
 
 }  // namespace
@@ -86,10 +101,7 @@ JobPlan plan_job(const SubmitOptions& options, const Path& tools) {
 
   if (call.name() == "train" && !call.has("--dry-run")) {
     plan.chain = plan_chain(options, call);
-    // With train's own ten minutes, a short job that is killed would have saved nothing.
-    constexpr int64_t kUsualSaveInterval = 600;
-    const int64_t interval = std::max<int64_t>(plan.resources.walltime / 4, 1);
-    if (interval < kUsualSaveInterval) call.add_default("--checkpoint-every", fmt::format("{}s", interval));
+    save_within_walltime(call, plan.resources.walltime);
   } else if (options.queue_ahead) {
     throw usage_error(
         fmt::format("--queue-ahead is for a run that takes several jobs, and this {} is one job", call.name()));

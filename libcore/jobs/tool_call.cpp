@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/config_file.h"
 #include "jobs/program.h"
 
 namespace convoy {
@@ -42,6 +43,19 @@ Words flags_in_help(const std::string& help) {
 
 std::string flag_in(const std::string& argument) { return argument.substr(0, argument.find('=')); }
 
+Error stream_error(const std::string& what) {
+  return usage_error(fmt::format("{} is a stream, which a job cannot read", what), "save it to a file, and name that");
+}
+
+/// A shell's <(...) and the like, which exist only for this process.
+void refuse_streams(const Words& arguments) {
+  for (const std::string& argument : arguments) {
+    const std::string value = argument.starts_with("--") ? argument.substr(argument.find('=') + 1) : argument;
+    if (value == "/dev/stdin" || value.starts_with("/dev/fd/") || value.starts_with("/proc/self/fd/"))
+      throw stream_error(in_quotes(value));
+  }
+}
+
 }  // namespace
 
 ToolCall::ToolCall(Path tools, Words words) : tools_(std::move(tools)), arguments_(std::move(words)) {
@@ -52,6 +66,25 @@ ToolCall::ToolCall(Path tools, Words words) : tools_(std::move(tools)), argument
   arguments_.erase(arguments_.begin());
   check_tool_name(name_, submittable_tools(tools_));
   flags_ = flags_in_help(run_program({(tools_ / name_).string(), "--help"}).output);
+  refuse_streams(arguments_);
+  read_config();
+}
+
+void ToolCall::read_config() {
+  const std::optional<std::string> file = value_of("--config");
+  if (!file) return;
+  std::error_code absent;
+  if (is_standard_stream(*file) || std::filesystem::is_fifo(*file, absent))
+    throw stream_error(fmt::format("--config {}", in_quotes(*file)));
+  if (!std::filesystem::is_regular_file(*file, absent)) return;
+  for (const cli::ConfigEntry& entry : cli::parse_config(read_text_file(*file), *file)) {
+    if (entry.values.size() == 1) configured_[fmt::format("--{}", entry.key)] = entry.values[0];
+  }
+}
+
+std::optional<std::string> ToolCall::configured(const std::string& flag) const {
+  const auto found = configured_.find(flag);
+  return found == configured_.end() ? std::nullopt : std::optional(found->second);
 }
 
 bool ToolCall::takes(const std::string& flag) const { return std::ranges::count(flags_, flag) > 0; }
@@ -92,9 +125,9 @@ void ToolCall::check_flags() const {
 }
 
 std::optional<Error> ToolCall::rehearse() const {
-  Words command{(tools_ / name_).string()};
+  // These go first, or a last option that lacks its value would take one of them for it.
+  Words command{(tools_ / name_).string(), "--resume", "--dry-run", "--quiet"};
   append_words(command, arguments_);
-  append_words(command, {"--resume", "--dry-run", "--quiet"});
   const ProgramResult result = run_program(command);
   if (result.status == 0) return std::nullopt;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -26,7 +27,10 @@ class ToolCall {
   /// The last value given to an option, in any of its spellings.
   std::optional<std::string> value_of(const std::string& flag, const std::string& short_flag = {}) const;
 
-  /// Gives the tool an option, if it takes it and does not have it.
+  /// The value of an option in the tool's --config, if that file is there yet.
+  std::optional<std::string> configured(const std::string& flag) const;
+
+  /// Gives the tool an option, if it takes it and does not have it on its command line. That overrides its --config.
   void add_default(const std::string& flag, const std::string& value);
 
   /// Throws a usage Error for a long option that is not in the tool's help.
@@ -36,10 +40,13 @@ class ToolCall {
   std::optional<Error> rehearse() const;
 
  private:
+  void read_config();
+
   Path tools_;
   std::string name_;
   Words arguments_;
-  Words flags_;  // from the help; none if the tool cannot start on this host
+  Words flags_;                                    // from the help; none if the tool cannot start on this host
+  std::map<std::string, std::string> configured_;  // by flag
 };
 
 }  // namespace convoy

@@ -123,6 +123,11 @@ detects() {
   says 'give submit --inputs-later'
   refuses 2 'needs -o RUN' convoy submit -- train "${TINY_RUN[@]}"
   refuses 2 '--force would' convoy submit "${train[@]}" --force
+  refuses 2 'train: --freeze.*missing' convoy submit "${train[@]}" --freeze
+  refuses 2 'no use for a second --' convoy submit "${train[@]}" --
+  refuses 2 '--config "-" is a stream' convoy submit "${train[@]}" --config - <<<'lr = 0.5'
+  refuses 2 '"/dev/stdin" is a stream' convoy submit "${train[@]}" --config=/dev/stdin <<<'lr = 0.5'
+  refuses 2 '"/dev/fd/[0-9]*" is a stream' convoy submit -- shard <(cat x.npy) -o out
   refuses 2 'inspect is one process' convoy submit --nodes 2 -- inspect rows
   refuses 2 'mpirun takes an argument ":"' convoy submit --nodes 2 "${train[@]}" -o :
   refuses 2 '--walltime "24" is not a duration' convoy submit --walltime 24 "${train[@]}"
@@ -140,6 +145,22 @@ detects() {
   refuses 2 '--print and --wait' convoy submit --print --wait "${train[@]}"
   refuses 1 'qsub refused the job: qsub: Unknown queue' convoy submit --queue none "${train[@]}"
   lists "$spool" bin
+}
+
+@test "the tool's config file counts, and flags override it" {
+  printf 'threads = 4\ntime_limit = "1m"\ncheckpoint-every = "5s"\n' >mine.toml
+  print=(convoy submit --print --scheduler slurm --walltime 10m)
+  train=(-- train "${TINY_RUN[@]}" -o out --config mine.toml)
+  succeeds "${print[@]}" "${train[@]}"
+  [[ $output == *$'--cpus-per-task=4\n'*$'time_limit=60\n'*'/train --threads 4 --data '* ]]
+  succeeds "${print[@]}" --cpus 2 "${train[@]}" --time-limit 2m
+  [[ $output == *$'--cpus-per-task=2\n'*$'time_limit=120\n'*'/train --threads 2 --data '* ]]
+  # An earlier run's ten minutes are too long for this walltime.
+  succeeds "${print[@]}" -- train --config run/config.toml -o out
+  [[ $output == *' --checkpoint-every 150s '* ]]
+  echo 'threads = 3' >eval.toml
+  succeeds "${print[@]}" -- eval run --data val --config eval.toml
+  [[ $output == *$'--cpus-per-task=3\n'*'/eval --threads 3 '* ]]
 }
 
 @test "any tool runs as a job, after --setup, in the folder of the submission" {
