@@ -38,10 +38,10 @@ void append_on_root(Communicator& ranks, Container& values) {
 /// Adds the other ranks' elements to rank 0's with +=, in the order of the ranks. All have the same number.
 template <typename Value>
 void add_on_root(Communicator& ranks, std::vector<Value>& values) {
-  constexpr size_t kPieceValues = size_t{1} << 16;
+  constexpr size_t kAddedAtOnce = size_t{1} << 16;
   std::vector<Value> received;
-  for (size_t first = 0; first < values.size(); first += kPieceValues) {
-    const std::span<Value> piece = std::span(values).subspan(first, std::min(kPieceValues, values.size() - first));
+  for (size_t first = 0; first < values.size(); first += kAddedAtOnce) {
+    const std::span<Value> piece = std::span(values).subspan(first, std::min(kAddedAtOnce, values.size() - first));
     if (!ranks.is_root()) ranks.send(std::as_bytes(piece), 0);
     for (int rank = 1; ranks.is_root() && rank < ranks.size(); ++rank) {
       received.resize(piece.size());
