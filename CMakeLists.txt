@@ -20,7 +20,12 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Cuda.cmake)
 include(cmake/Targets.cmake)
+
+# `eval` is also a shell builtin, so an install puts only the launcher on PATH.
+set(CONVOY_TOOLS_DIR "${CMAKE_INSTALL_LIBEXECDIR}/convoy")
+add_custom_target(tools)
 
 add_subdirectory(libcore)
 add_subdirectory(tools)
@@ -28,5 +33,8 @@ add_subdirectory(man)
 
 if(CONVOY_TESTS AND GTest_FOUND)
   enable_testing()
+  if(CONVOY_HAS_CUDA AND CONVOY_HAS_NCCL)
+    add_subdirectory(tests/cuda)
+  endif()
   add_subdirectory(tests/unit)
 endif()

@@ -20,6 +20,7 @@ function(convoy_library name)
   list(TRANSFORM ARG_SOURCES PREPEND "${ARG_FOLDER}/")
   if(NOT ARG_SOURCES)
     file(GLOB_RECURSE ARG_SOURCES CONFIGURE_DEPENDS "${ARG_FOLDER}/*.cpp")
+    list(FILTER ARG_SOURCES EXCLUDE REGEX "/(device/cuda|comm/nccl)/[^/]*$")
   endif()
   add_library(convoy_${name} STATIC ${ARG_SOURCES})
   target_include_directories(convoy_${name} PUBLIC "${view}")
@@ -31,6 +32,23 @@ function(convoy_library name)
   endforeach()
   target_link_libraries(convoy_${name} PRIVATE ${ARG_PRIVATE})
   convoy_warnings(convoy_${name})
+endfunction()
+
+# convoy_module_code(NAME FOLDER SOURCES...): convoy_NAME_code, a module's host code, which may include FOLDER's headers.
+function(convoy_module_code name folder)
+  add_library(convoy_${name}_code OBJECT ${ARGN})
+  target_include_directories(convoy_${name}_code PUBLIC "${PROJECT_BINARY_DIR}/include/${folder}")
+  set_target_properties(convoy_${name}_code PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+  convoy_warnings(convoy_${name}_code)
+endfunction()
+
+# convoy_module(TARGET NAME FOLDER [SOURCES...]): FOLDER/libconvoy-NAME.so, from that code. See libcore/base/module.h.
+function(convoy_module target name folder)
+  add_library(${target} MODULE ${ARGN})
+  target_link_libraries(${target} PRIVATE convoy_${name}_code)
+  target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:--as-needed LINKER:--exclude-libs,ALL)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME convoy-${name} LIBRARY_OUTPUT_DIRECTORY "${folder}"
+                                             CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden)
 endfunction()
 
 add_custom_target(schemas)

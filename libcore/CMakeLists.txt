@@ -2,7 +2,7 @@
 
 convoy_library(base
   PRIVATE vendor::xxhash)
-target_link_libraries(convoy_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+target_link_libraries(convoy_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(convoy_base PRIVATE CONVOY_VERSION="${PROJECT_VERSION}")
 
 convoy_proto(shard)
@@ -19,6 +19,9 @@ convoy_proto(graph)
 convoy_library(graph
   USES base
   PRIVATE convoy_graph_proto)
+# Modules link these.
+set_target_properties(convoy_base convoy_graph PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(convoy_base PRIVATE -fno-semantic-interposition)
 
 convoy_proto(onnx)
 convoy_library(model
@@ -45,7 +48,7 @@ convoy_library(run
   USES model device plan comm)
 
 convoy_library(sync
-  USES comm)
+  USES comm device)
 
 convoy_library(train
   USES run sync)
@@ -75,3 +78,7 @@ convoy_library(cli_collective FOLDER cli
 convoy_library(launcher FOLDER cli
   SOURCES launcher.cpp
   USES base)
+
+if(CONVOY_HAS_CUDA)
+  include(modules.cmake)
+endif()

@@ -1,8 +1,3 @@
-# `eval` is also a shell builtin, so an install puts only the launcher on PATH.
-set(CONVOY_TOOLS_DIR "${CMAKE_INSTALL_LIBEXECDIR}/convoy")
-
-add_custom_target(tools)
-
 function(convoy_tool name destination)
   string(REPLACE "-" "_" source ${name})
   add_executable(${source}_tool ${source}.cpp)

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
+#include "base/module.h"
 #include "base/text.h"
 #include "base/version.h"
 
@@ -83,7 +84,7 @@ Arguments split_arguments(const HelpText& help, const std::deque<Option>& option
   } catch (const CLI::CallForHelp&) {
     return {app.help()};
   } catch (const CLI::CallForVersion&) {
-    return {fmt::format("convoy {} {}\n", help.name, version())};
+    return {fmt::format("convoy {} {} ({})\n", help.name, version(), back_ends())};
   } catch (const CLI::ParseError& error) {
     complaint = error.what();
   }

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "base/console.h"
+#include "base/module.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/run_tool.h"
@@ -77,7 +78,7 @@ int launch_tool(int argc, char** argv, const Path& installed_tools) {
     if (first == "help" || first == "--help" || first == "-h") {
       fmt::print("{}", launcher_help());
     } else if (first == "--version") {
-      fmt::print("convoy {}\n", version());
+      fmt::print("convoy {} ({})\n", version(), back_ends_in(tools_folder(installed_tools)));
     } else if (first == "--exec-path") {
       fmt::print("{}\n", tools_folder(installed_tools).string());
     } else {

@@ -26,7 +26,8 @@ Placement place_rank(const std::vector<RankPlace>& places, int rank, std::option
 
   const auto cores = static_cast<int>(share + 1e-6);  // three thirds must make one
   const int chosen = threads.value_or(std::max(cores, 1));
-  return {chosen, chosen <= cores, ranks_on_host, hosts};
+  const auto earlier = std::ranges::count(std::span(places).first(rank), here.host, &RankPlace::host);
+  return {chosen, chosen <= cores, ranks_on_host, hosts, static_cast<int>(earlier)};
 }
 
 std::vector<RankPlace> all_places(Communicator& ranks) {

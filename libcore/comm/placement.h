@@ -23,6 +23,7 @@ struct Placement {
   bool has_own_cores = true;  ///< for all its threads, so that they may spin
   int ranks_on_host = 1;
   std::vector<std::string> hosts;  ///< in the order of their first ranks
+  int local_rank = 0;              ///< among those of its host
   int fewest_threads = 1;          ///< of any rank; only find_placement() knows
 };
 

@@ -28,6 +28,12 @@ class DeviceBuffer {
   std::unique_ptr<std::byte, Release> memory_{nullptr, nullptr};
 };
 
+/// Of the products in convolutions and dense layers. Weights, their gradients and all sums stay in float.
+enum class Precision : uint8_t { F32, Bf16, F16 };
+constexpr EnumNames<Precision, 3> kPrecisionNames{{"f32", "bf16", "f16"}};
+
+class Accelerator;
+
 /// Where arithmetic is done. Any thread may call any function, on memory that no other thread is writing.
 class Device {
  public:
@@ -45,6 +51,16 @@ class Device {
   virtual void upload(std::span<const float> source, float* destination) const = 0;
   virtual void download(const float* source, std::span<float> destination) const = 0;
 
+  /// Whether its kernels keep the tensors that is_activation() in 16 bits, two to a float's space. These two convert.
+  virtual bool has_narrow_activations() const { return false; }
+  virtual void upload_activations(std::span<const float> source, float* destination) const {
+    upload(source, destination);
+  }
+  virtual void download_activations(const float* source, std::span<float> destination) const {
+    download(source, destination);
+  }
+
+  /// Throws Error if the device cannot run it.
   virtual std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const = 0;
 
   /// Adds `slice` of each of `others`, in order, to that of `total`. Returns the sum of the squares of the result,
@@ -52,11 +68,24 @@ class Device {
   virtual double reduce(float* total, std::span<const float* const> others, Range slice) const = 0;
 
   virtual void update(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) const = 0;
+
+  /// Null if it computes in the host's memory, on the calling thread.
+  virtual const Accelerator* accelerator() const { return nullptr; }
 };
 
-enum class DeviceKind : uint8_t { Auto, Cpu, Reference };
-constexpr EnumNames<DeviceKind, 3> kDeviceNames{{"auto", "cpu", "reference"}};
+enum class DeviceKind : uint8_t { Auto, Cpu, Cuda, Reference };
+constexpr EnumNames<DeviceKind, 4> kDeviceNames{{"auto", "cpu", "cuda", "reference"}};
 
-std::unique_ptr<Device> make_device(DeviceKind kind);
+struct DeviceRequest {
+  Precision precision = Precision::F32;
+  int local_rank = 0;             ///< among the ranks of this host, which take its GPUs in turn
+  bool is_deterministic = false;  ///< no kernel is chosen by timing, or sums in an order that varies
+};
+
+/// Whether this host could have a GPU. It is quick.
+bool has_cuda_driver();
+
+/// Throws Error if this host has no such device, or it lacks the precision. Auto is the CPU here; see choose_device().
+std::unique_ptr<Device> make_device(DeviceKind kind, const DeviceRequest& request = {});
 
 }  // namespace convoy

@@ -22,6 +22,13 @@ struct KernelSpec {
   Shape output() const { return output_shape(op, input, other); }
 };
 
+/// What changes from step to step, where a step is recorded once and replayed.
+struct LiveStep {
+  RandomKey key;               ///< of the seed and the epoch
+  int64_t first_position = 0;  ///< of the batch
+  float loss_scale = 1;
+};
+
 /// What changes from one call of a kernel to the next. Pointers are to the device's memory.
 struct KernelArgs {
   std::array<void*, kRoleCount> operands{};  ///< null for the roles that the op's signature does not name
@@ -33,6 +40,11 @@ struct KernelArgs {
   RandomKey key;               ///< of the seed, the epoch and the layer
   float loss_scale = 1;
   bool accumulate = false;  ///< add to parameter gradients, instead of replacing them
+
+  /// For an accelerator, and null unless the step may be replayed. The key is then `live->key.with(layer_key)`, the
+  /// first position counts from the live one, and the two loss scales multiply.
+  const LiveStep* live = nullptr;
+  uint64_t layer_key = 0;
 
   float* operator[](Role role) const { return static_cast<float*>(operands[static_cast<size_t>(role)]); }
   int32_t* record() const { return static_cast<int32_t*>(operands[static_cast<size_t>(Role::Record)]); }

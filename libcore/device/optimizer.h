@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "base/anywhere.h"
 #include "base/names.h"
 
 namespace convoy {
@@ -22,13 +23,39 @@ struct UpdateRule {
   int64_t step = 1;           ///< counted from 1
   double gradient_scale = 1;  ///< applied first, for a factor that is known only once the gradient has been summed
 
-  bool needs_velocity() const { return kind != OptimizerKind::Sgd || momentum != 0; }
-  bool needs_variance() const { return kind != OptimizerKind::Sgd; }
+  CONVOY_ANYWHERE bool needs_velocity() const { return kind != OptimizerKind::Sgd || momentum != 0; }
+  CONVOY_ANYWHERE bool needs_variance() const { return kind != OptimizerKind::Sgd; }
 
   /// Adam's corrections for the zeros that its averages start from.
-  double velocity_correction() const { return 1 - std::pow(momentum, static_cast<double>(step)); }
-  double variance_correction() const { return 1 - std::pow(kBeta2, static_cast<double>(step)); }
+  CONVOY_ANYWHERE double velocity_correction() const { return 1 - std::pow(momentum, static_cast<double>(step)); }
+  CONVOY_ANYWHERE double variance_correction() const { return 1 - std::pow(kBeta2, static_cast<double>(step)); }
 };
+
+/// A rule in the floats that a loop over the weights needs.
+struct UpdateFactors {
+  float scale = 1;
+  float weight_decay = 0;  ///< that is added to the gradient
+  float shrink = 1;        ///< AdamW's factor on the weight
+  float rate = 0;          ///< for Adam, this and epsilon include the corrections
+  float epsilon = 0;
+  float momentum = 0;
+  float velocity_share = 0;
+  float variance_share = 0;
+};
+
+CONVOY_ANYWHERE inline UpdateFactors factors_of(const UpdateRule& rule) {
+  const bool decoupled = rule.kind == OptimizerKind::AdamW;
+  const double root_correction = rule.needs_variance() ? std::sqrt(rule.variance_correction()) : 1;
+  const double rate = rule.needs_variance() ? rule.rate * root_correction / rule.velocity_correction() : rule.rate;
+  return {static_cast<float>(rule.gradient_scale),
+          static_cast<float>(decoupled ? 0 : rule.weight_decay),
+          static_cast<float>(decoupled ? 1 - rule.rate * rule.weight_decay : 1),
+          static_cast<float>(rate),
+          static_cast<float>(UpdateRule::kEpsilon * root_correction),
+          static_cast<float>(rule.momentum),
+          static_cast<float>(1 - rule.momentum),
+          static_cast<float>(1 - UpdateRule::kBeta2)};
+}
 
 /// Flat arrays in the device's memory. The state starts as zeros, and is null where the rule needs none.
 struct UpdateArrays {

@@ -40,7 +40,14 @@ Signature signature_of(const Op& op, Pass pass);
 constexpr bool is_parameter(Role role) { return role >= Role::Weight && role <= Role::RunningVariance; }
 constexpr bool is_parameter_gradient(Role role) { return role == Role::WeightGradient || role == Role::BiasGradient; }
 
-/// The four-byte values in the op's tensor of this role: for one sample, unless it is a parameter or its gradient.
+/// Whether the tensor passes from layer to layer, forward or back, so that a device may keep it in 16 bits. The losses
+/// do not.
+inline bool is_activation(const Op& op, Role role) {
+  if (role == Role::Output) return !std::holds_alternative<Loss>(op);
+  return role == Role::Input || role == Role::Other || (role >= Role::InputGradient && role <= Role::OutputGradient);
+}
+
+/// The values in the op's tensor of this role: for one sample, unless it is a parameter or its gradient.
 int64_t value_count(const Op& op, const Shape& input, Role role, const Shape& other = {});
 
 }  // namespace convoy

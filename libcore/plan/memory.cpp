@@ -33,7 +33,7 @@ std::vector<Slot> make_slots(const Plan& plan, bool reuse) {
     slot_of[id] = slots.size();
     const Range always{0, std::ssize(plan.calls)};
     slots.push_back(
-        {{id}, reuse ? lifetimes[id] : always, round_up(plan.tensors[id].place.size(), kParameterAlignment)});
+        {{id}, reuse ? lifetimes[id] : always, round_up(plan.tensors[id].extent().size(), kParameterAlignment)});
   };
   add(plan.inputs);
   add(plan.targets);

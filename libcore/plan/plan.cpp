@@ -24,6 +24,13 @@ void mark_sparse_gradients(Plan& plan) {
   }
 }
 
+void narrow_activations(Plan& plan) {
+  plan.tensors[plan.inputs].is_narrow = true;
+  for (const Call& call : plan.calls) {
+    for (const Operand& write : call.writes) plan.tensors[write.tensor].is_narrow = is_activation(call.op, write.role);
+  }
+}
+
 void cut_segments(Plan& plan, int64_t bucket_values) {
   Range calls;
   Range bucket;
@@ -61,6 +68,7 @@ bool PlanOptions::allows(Optimization optimization) const { return std::ranges::
 Plan make_plan(const Graph& graph, const Loss& loss, const PlanOptions& options) {
   Plan plan = lower(graph, loss, options);
   if (options.allows(Optimization::SkipZeros)) mark_sparse_gradients(plan);
+  if (options.narrow_activations) narrow_activations(plan);
   cut_segments(plan, options.bucket_values);
   place_tensors(plan, options.allows(Optimization::MemoryReuse));
   verify(plan);

@@ -22,7 +22,11 @@ using TensorId = size_t;
 struct PlanTensor {
   std::string name;
   Space space = Space::Arena;
-  Range place;  ///< in four-byte values
+  Range place;             ///< in values, from an offset in floats
+  bool is_narrow = false;  ///< its values have 16 bits
+
+  /// The floats' worth of memory that it takes.
+  Range extent() const { return {place.begin, place.begin + ceil_div(place.size(), is_narrow ? 2 : 1)}; }
 };
 
 struct Operand {
@@ -110,6 +114,8 @@ struct PlanOptions {
   std::vector<Optimization> disabled;
   std::set<std::string> frozen;  ///< the tensors that are not to be trained
   bool measures_norms = false;   ///< batch norms take the batch's statistics, even without training
+
+  bool narrow_activations = false;
 
   bool allows(Optimization optimization) const;
 };

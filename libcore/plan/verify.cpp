@@ -37,7 +37,7 @@ class Verifier {
 
   bool share_memory(TensorId one, TensorId other) const {
     return plan_.tensors[one].space == plan_.tensors[other].space &&
-           plan_.tensors[one].place.overlaps(plan_.tensors[other].place);
+           plan_.tensors[one].extent().overlaps(plan_.tensors[other].extent());
   }
 
   void write(TensorId id) {
@@ -49,7 +49,7 @@ class Verifier {
     const PlanTensor& tensor = plan_.tensors.at(operand.tensor);
     require(tensor.place.size() == value_count(call.op, call.input, operand.role, call.other), operand.tensor,
             "has the wrong size");
-    require(tensor.space != Space::Arena || tensor.place.end <= plan_.arena_values, operand.tensor,
+    require(tensor.space != Space::Arena || tensor.extent().end <= plan_.arena_values, operand.tensor,
             "lies outside the arena");
   }
 
@@ -63,7 +63,7 @@ class Verifier {
       }
       for (const Operand& written : call.writes) {
         const bool allowed = call.in_place && &read == call.reads.data() && &written == call.writes.data() &&
-                             plan_.tensors[read.tensor].place == plan_.tensors[written.tensor].place;
+                             plan_.tensors[read.tensor].extent() == plan_.tensors[written.tensor].extent();
         require(allowed || !share_memory(read.tensor, written.tensor), read.tensor, "is overwritten while it is read");
       }
     }

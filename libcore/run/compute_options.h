@@ -8,9 +8,10 @@
 
 namespace convoy {
 
-/// How a process does its arithmetic. None of this changes a result beyond rounding.
+/// How a process does its arithmetic. None of this changes a result beyond the rounding of its precision.
 struct ComputeOptions {
   DeviceKind device = DeviceKind::Auto;
+  Precision precision = Precision::F32;
   std::optional<int> threads;
   std::optional<int64_t> micro_batch;
   std::vector<Optimization> disabled;

@@ -1,17 +1,31 @@
 #include "run/worker.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/text.h"
+
 namespace convoy {
+namespace {
+
+std::unique_ptr<Kernel> kernel_for(const Device& device, const Call& call, const std::vector<int64_t>& sample_counts) {
+  try {
+    return device.make_kernel({call.op, call.pass, call.input, sample_counts, call.sparse_gradient, call.other});
+  } catch (const Error& error) {
+    throw error.at(fmt::format("layer {}", in_quotes(call.layer)));
+  }
+}
+
+}  // namespace
 
 Worker::Worker(const Device& device, const Plan& plan, float* weights, const std::vector<int64_t>& sample_counts,
                int64_t lanes)
     : device_(device), plan_(plan), weights_(weights), capacity_(*std::ranges::max_element(sample_counts)) {
   int64_t scratch_bytes = 0;
   for (const Call& call : plan.calls) {
-    steps_.push_back({.kernel = device.make_kernel(
-                          {call.op, call.pass, call.input, sample_counts, call.sparse_gradient, call.other}),
-                      .layer_key = RandomKey().with(call.layer).bits(0)});
+    steps_.push_back({kernel_for(device, call, sample_counts), {.layer_key = RandomKey().with(call.layer).bits(0)}});
     scratch_bytes = std::max(scratch_bytes, steps_.back().kernel->scratch_bytes());
   }
   const int64_t tensor_bytes = 4 * lanes * capacity_ * plan.arena_values;
@@ -49,7 +63,8 @@ void Worker::run(Range calls, const StepContext& context) {
     }
     step.args.samples = micro_batch_.positions.size();
     step.args.first_position = micro_batch_.positions.begin;
-    step.args.key = context.key.with(step.layer_key);
+    step.args.key = context.key.with(step.args.layer_key);
+    step.args.live = context.live;
     step.args.loss_scale = context.loss_scale;
     step.args.accumulate = micro_batch_.accumulate;
     step.kernel->run(step.args);
@@ -57,11 +72,15 @@ void Worker::run(Range calls, const StepContext& context) {
 }
 
 void Worker::write(TensorId tensor, const float* source) {
-  device_.upload({source, values_of(tensor)}, address(tensor));
+  const std::span values(source, values_of(tensor));
+  if (plan_.tensors[tensor].is_narrow) return device_.upload_activations(values, address(tensor));
+  device_.upload(values, address(tensor));
 }
 
 void Worker::read(TensorId tensor, float* destination) const {
-  device_.download(address(tensor), {destination, values_of(tensor)});
+  const std::span values(destination, values_of(tensor));
+  if (plan_.tensors[tensor].is_narrow) return device_.download_activations(address(tensor), values);
+  device_.download(address(tensor), values);
 }
 
 }  // namespace convoy

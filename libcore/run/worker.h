@@ -13,6 +13,7 @@ namespace convoy {
 struct StepContext {
   RandomKey key;  ///< of the seed and the epoch
   float loss_scale = 1;
+  const LiveStep* live = nullptr;  ///< see KernelArgs
 };
 
 /// The samples that a worker's kernels take at once.
@@ -45,15 +46,16 @@ class Worker {
   void write(TensorId tensor, const float* source);
   void read(TensorId tensor, float* destination) const;
 
+  /// In the selected lane.
+  float* address(TensorId tensor) const;
+
  private:
   struct Step {
     std::unique_ptr<Kernel> kernel;
     KernelArgs args;
     std::byte* packed = nullptr;
-    uint64_t layer_key = 0;
   };
 
-  float* address(TensorId tensor) const;
   size_t values_of(TensorId tensor) const { return micro_batch_.positions.size() * plan_.tensors[tensor].place.size(); }
 
   const Device& device_;

@@ -36,7 +36,7 @@ flags_in_pages() {
 
 @test "every tool has the launcher's version, and help with examples" {
   version=$(convoy --version)
-  [[ $version =~ ^convoy\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
+  [[ $version =~ ^convoy\ [0-9]+\.[0-9]+\.[0-9]+\ \(cpu(,\ cuda(,\ nccl)?)?\)$ ]]
   for tool in "${TOOLS[@]}"; do
     succeeds convoy "$tool" --version
     [ "$output" = "convoy $tool ${version#convoy }" ]

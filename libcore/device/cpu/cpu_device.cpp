@@ -2,6 +2,7 @@
 
 #include <hwy/targets.h>
 
+#include "base/error.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/threads.h"
 #include "device/cpu/vector_loops.h"
@@ -31,7 +32,10 @@ class CpuDevice final : public HostDevice {
 
 }  // namespace
 
-std::unique_ptr<Device> make_cpu_device() { return std::make_unique<CpuDevice>(); }
+std::unique_ptr<Device> make_cpu_device(Precision precision) {
+  if (precision != Precision::F32) throw Error("the cpu device has only --precision f32");
+  return std::make_unique<CpuDevice>();
+}
 
 std::vector<std::string> cpu_instruction_sets() {
   std::vector<std::string> names;

@@ -9,7 +9,7 @@
 namespace convoy {
 
 /// oneDNN for convolutions and matrix products, and our own loops, vectorised through Highway, for the rest.
-std::unique_ptr<Device> make_cpu_device();
+std::unique_ptr<Device> make_cpu_device(Precision precision);
 
 /// The instruction sets that our loops were built for and that this processor has, best first.
 std::vector<std::string> cpu_instruction_sets();

@@ -41,46 +41,35 @@ HWY_NOINLINE double wide_sum_of_squares(const float* values, int64_t begin, int6
 }
 
 void update_by_sgd(const UpdateRule& rule, UpdateArrays arrays, Range slice) {
-  const auto rate = static_cast<float>(rule.rate);
-  const auto momentum = static_cast<float>(rule.momentum);
-  const auto weight_decay = static_cast<float>(rule.weight_decay);
-  const auto scale = static_cast<float>(rule.gradient_scale);
+  const UpdateFactors factors = factors_of(rule);
   const bool has_velocity = rule.needs_velocity();
   for_lanes(slice.begin, slice.end, [=](auto tag, int64_t i) HWY_ATTR {
     const auto weight = hn::LoadU(tag, arrays.weights + i);
-    const auto scaled = hn::Set(tag, scale) * hn::LoadU(tag, arrays.gradient + i);
-    auto direction = hn::MulAdd(hn::Set(tag, weight_decay), weight, scaled);
+    const auto scaled = hn::Set(tag, factors.scale) * hn::LoadU(tag, arrays.gradient + i);
+    auto direction = hn::MulAdd(hn::Set(tag, factors.weight_decay), weight, scaled);
     if (has_velocity) {
-      direction = hn::MulAdd(hn::Set(tag, momentum), hn::LoadU(tag, arrays.velocity + i), direction);
+      direction = hn::MulAdd(hn::Set(tag, factors.momentum), hn::LoadU(tag, arrays.velocity + i), direction);
       hn::StoreU(direction, tag, arrays.velocity + i);
     }
-    hn::StoreU(hn::NegMulAdd(hn::Set(tag, rate), direction, weight), tag, arrays.weights + i);
+    hn::StoreU(hn::NegMulAdd(hn::Set(tag, factors.rate), direction, weight), tag, arrays.weights + i);
   });
 }
 
 void update_by_adam(const UpdateRule& rule, UpdateArrays arrays, Range slice) {
-  const bool decoupled = rule.kind == OptimizerKind::AdamW;
-  const auto shrink = static_cast<float>(decoupled ? 1 - rule.rate * rule.weight_decay : 1);
-  const auto weight_decay = static_cast<float>(decoupled ? 0 : rule.weight_decay);
-  const auto scale = static_cast<float>(rule.gradient_scale);
-  const auto velocity_share = static_cast<float>(1 - rule.momentum);
-  const auto variance_share = static_cast<float>(1 - UpdateRule::kBeta2);
-  // Both corrections are moved out of the loop.
-  const double root_correction = std::sqrt(rule.variance_correction());
-  const auto rate = static_cast<float>(rule.rate * root_correction / rule.velocity_correction());
-  const auto epsilon = static_cast<float>(UpdateRule::kEpsilon * root_correction);
+  const UpdateFactors factors = factors_of(rule);
   for_lanes(slice.begin, slice.end, [=](auto tag, int64_t i) HWY_ATTR {
     const auto weight = hn::LoadU(tag, arrays.weights + i);
-    const auto scaled = hn::Set(tag, scale) * hn::LoadU(tag, arrays.gradient + i);
-    const auto gradient = hn::MulAdd(hn::Set(tag, weight_decay), weight, scaled);
+    const auto scaled = hn::Set(tag, factors.scale) * hn::LoadU(tag, arrays.gradient + i);
+    const auto gradient = hn::MulAdd(hn::Set(tag, factors.weight_decay), weight, scaled);
     auto velocity = hn::LoadU(tag, arrays.velocity + i);
     auto variance = hn::LoadU(tag, arrays.variance + i);
-    velocity = hn::MulAdd(hn::Set(tag, velocity_share), gradient - velocity, velocity);
-    variance = hn::MulAdd(hn::Set(tag, variance_share), hn::MulSub(gradient, gradient, variance), variance);
+    velocity = hn::MulAdd(hn::Set(tag, factors.velocity_share), gradient - velocity, velocity);
+    variance = hn::MulAdd(hn::Set(tag, factors.variance_share), hn::MulSub(gradient, gradient, variance), variance);
     hn::StoreU(velocity, tag, arrays.velocity + i);
     hn::StoreU(variance, tag, arrays.variance + i);
-    const auto direction = velocity / (hn::Sqrt(variance) + hn::Set(tag, epsilon));
-    hn::StoreU(hn::NegMulAdd(hn::Set(tag, rate), direction, weight * hn::Set(tag, shrink)), tag, arrays.weights + i);
+    const auto direction = velocity / (hn::Sqrt(variance) + hn::Set(tag, factors.epsilon));
+    hn::StoreU(hn::NegMulAdd(hn::Set(tag, factors.rate), direction, weight * hn::Set(tag, factors.shrink)), tag,
+               arrays.weights + i);
   });
 }
 

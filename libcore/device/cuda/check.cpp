@@ -1,0 +1,18 @@
+#include "device/cuda/check.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+
+namespace convoy::cuda {
+
+void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // or the next launch would be blamed for it
+  const char* hint = "see whether nvidia-smi reports a fault; --device cpu needs no GPU";
+  if (status == cudaErrorMemoryAllocation) hint = "lower --micro-batch, or see with nvidia-smi what else uses the GPU";
+  if (status == cudaErrorNoKernelImageForDevice) hint = "build convoy with this GPU in CMAKE_CUDA_ARCHITECTURES";
+  throw Error(fmt::format("CUDA failed to {}: {}", action, cudaGetErrorString(status)), hint);
+}
+
+}  // namespace convoy::cuda

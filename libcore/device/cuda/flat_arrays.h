@@ -1,0 +1,25 @@
+#pragma once
+
+#include "device/cuda/kernels.h"
+#include "device/step_kernels.h"
+
+// Passes over the flat arrays of weights and gradients. Each only queues its work.
+
+namespace convoy::cuda {
+
+void add_array(const Context& context, float* sums, const float* values, int64_t count);
+
+/// Leaves sums of squares in `partials`, and returns how many: at most StepKernels::kMostPartials.
+int64_t sum_squares(const Context& context, const float* values, int64_t count, double* partials);
+
+/// With a `state`, its factors count in place of these, and only if its verdict is to apply them.
+void update_array(const Context& context, const UpdateFactors& factors, const StepState* state,
+                  const UpdateArrays& arrays, int64_t count);
+
+/// Between floats and the context's activations.
+void narrow_array(const Context& context, const float* values, void* activations, int64_t count);
+void widen_array(const Context& context, const void* activations, float* values, int64_t count);
+
+std::unique_ptr<StepKernels> make_step_kernels(const Context& context);
+
+}  // namespace convoy::cuda

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <array>
+#include <memory>
+
+#include "device/accelerator.h"
+
+namespace convoy::cuda {
+
+/// A stream for each Queue, on the current device.
+class Queues {
+ public:
+  Queues();
+
+  cudaStream_t operator[](Queue queue) const { return streams_[static_cast<size_t>(queue)].get(); }
+
+  /// These must not outlive the queues.
+  std::unique_ptr<Marker> make_marker() const;
+  std::unique_ptr<Recording> record(FunctionRef<void()> work) const;
+
+  void drain() const noexcept;
+
+ private:
+  struct StreamEnd {
+    void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
+  };
+
+  std::array<std::unique_ptr<CUstream_st, StreamEnd>, 3> streams_;
+};
+
+}  // namespace convoy::cuda

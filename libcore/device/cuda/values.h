@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include "base/anywhere.h"
+#include "device/device.h"
+
+// Activations are stored as float, __nv_bfloat16 or __half. Arithmetic is in float.
+
+namespace convoy::cuda {
+
+template <typename Value>
+CONVOY_ANYWHERE float widen(Value value) {
+  return static_cast<float>(value);
+}
+
+/// Rounds to the nearest.
+template <typename Value>
+CONVOY_ANYWHERE Value stored_as(float value) {
+  return static_cast<Value>(value);
+}
+
+/// Returns `visit(Value())` for the precision's type. nvcc allows no kernel body inside a generic lambda, so `visit`
+/// should call a function template.
+template <typename Visit>
+auto with_value_type(Precision precision, Visit visit) {
+  if (precision == Precision::Bf16) return visit(__nv_bfloat16());
+  if (precision == Precision::F16) return visit(__half());
+  return visit(0.0F);
+}
+
+}  // namespace convoy::cuda
