@@ -1,0 +1,84 @@
+#include "device/cuda/blas.h"
+
+#include <cublas_v2.h>
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "device/cuda/extent.h"
+
+namespace convoy::cuda {
+
+struct Blas {
+  struct HandleEnd {
+    void operator()(cublasHandle_t ended) const { cublasDestroy(ended); }
+  };
+
+  DeviceBuffer workspace;
+  std::unique_ptr<cublasContext, HandleEnd> handle;
+};
+
+namespace {
+
+void check_blas(cublasStatus_t status, const char* action) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  // A handle for which there is no memory is reported as not initialised.
+  const bool lacks_memory = status == CUBLAS_STATUS_ALLOC_FAILED || status == CUBLAS_STATUS_NOT_INITIALIZED;
+  throw Error(fmt::format("cuBLAS failed to {}: {}", action, cublasGetStatusString(status)),
+              lacks_memory ? "lower --micro-batch, or see with nvidia-smi what else uses the GPU"
+                           : "see whether nvidia-smi reports a fault; --device cpu needs no GPU");
+}
+
+/// What NVIDIA recommends: more from Hopper on.
+int64_t blas_workspace_bytes(int compute_capability) { return int64_t{compute_capability >= 90 ? 32 : 4} << 20; }
+
+cudaDataType blas_type(Precision precision) {
+  if (precision == Precision::Bf16) return CUDA_R_16BF;
+  return precision == Precision::F16 ? CUDA_R_16F : CUDA_R_32F;
+}
+
+/// cuBLAS stores column by column, so it sees each of our matrices transposed, and is asked for right' times left'.
+void gemm(const Context& context, const Product& product, void* result, Precision result_precision, float kept_share) {
+  const auto rows = static_cast<int>(narrow_count(product.rows));
+  const auto columns = static_cast<int>(narrow_count(product.columns));
+  const auto depth = static_cast<int>(narrow_count(product.depth));
+  const Factor& left = product.left;
+  const Factor& right = product.right;
+  const cudaDataType type = blas_type(context.precision);
+  const float one = 1;
+  check_blas(
+      cublasGemmEx(context.blas->handle.get(), right.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
+                   left.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, columns, rows, depth, &one, right.values, type,
+                   right.is_transposed ? depth : columns, left.values, type, left.is_transposed ? rows : depth,
+                   &kept_share, result, blas_type(result_precision), columns, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+      "multiply matrices");
+}
+
+}  // namespace
+
+void open_blas(const Context& context) {
+  if (context.blas) return;
+  auto blas = std::make_shared<Blas>();
+  cublasHandle_t handle = nullptr;
+  check_blas(cublasCreate(&handle), "start");
+  blas->handle.reset(handle);
+
+  // The default mode has no TF32. The flag keeps the parts of a split sum in float.
+  check_blas(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "start");
+  check_blas(cublasSetStream(handle, context.stream), "start");
+
+  // Without a workspace of ours, a recorded step would allocate. Setting the stream forgets it, so that comes first.
+  const int64_t bytes = blas_workspace_bytes(context.compute_capability);
+  blas->workspace = allocate(context, bytes);
+  check_blas(cublasSetWorkspace(handle, blas->workspace.bytes(), bytes), "start");
+  context.blas = std::move(blas);
+}
+
+void multiply(const Context& context, const Product& product, void* result) {
+  gemm(context, product, result, context.precision, 0);
+}
+
+void multiply_to_floats(const Context& context, const Product& product, float* result, bool accumulate) {
+  gemm(context, product, result, Precision::F32, accumulate ? 1 : 0);
+}
+
+}  // namespace convoy::cuda

@@ -1,0 +1,162 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "device/cuda/dnn.h"
+#include "device/cuda/linear_parts.h"
+
+namespace convoy::cuda {
+namespace {
+
+constexpr int64_t kScratchPartAlignment = 256;
+
+/// cuDNN pads both ends alike, so the input is given a frame of zeros that makes up the difference. So it is for
+/// padding that a whole window fits in, which few of cuDNN's algorithms take.
+struct PaddingSplit {
+  Window::Pair by_dnn{};
+  Reframing frames;
+
+  PaddingSplit(const Window& window, const Shape& input, const Shape& output)
+      : frames{input[0], {input[1], input[2]}, {input[1], input[2]}} {
+    for (size_t axis = 0; axis < 2; ++axis) {
+      const int64_t before = window.padding[axis];
+      // With a stride, another end padding often gives the same windows.
+      const int64_t room = input[axis + 1] + 2 * before - window.reach(axis);
+      const bool is_as_if_even = room >= 0 && room / window.stride[axis] + 1 == output[axis + 1];
+      const int64_t after = is_as_if_even ? before : window.padding_after()[axis];
+      by_dnn[axis] = std::min({before, after, window.reach(axis) - 1});
+      frames.shift[axis] = before - by_dnn[axis];
+      frames.to[axis] += before + after - 2 * by_dnn[axis];
+    }
+  }
+
+  bool needs_frame() const { return frames.to != frames.from; }
+};
+
+class ConvKernel final : public Kernel {
+ public:
+  ConvKernel(const Conv& op, const KernelSpec& spec, const Context& context)
+      : context_(context),
+        pass_(spec.pass == Pass::Inference ? Pass::Forward : spec.pass),
+        has_bias_(op.bias),
+        output_(spec.output()),
+        filter_{op.channels, spec.input[0] / op.groups, op.window.area()},
+        padding_(op.window, spec.input, output_) {
+    const Window& window = op.window;
+    for (const int64_t samples : spec.sample_counts) {
+      const ConvShape shape{pass_,
+                            samples,
+                            spec.input[0],
+                            op.channels,
+                            op.groups,
+                            padding_.frames.to,
+                            {output_[1], output_[2]},
+                            window.kernel,
+                            window.stride,
+                            padding_.by_dnn,
+                            window.dilation};
+      DnnCall call(open_dnn(context), shape, context.precision);
+      const ConvAlgorithm algorithm = choose_algorithm(
+          context, call,
+          fmt::format("the {} pass of {} to {} channels, on {} of {} in {}", kPassNames.name(spec.pass), op.describe(),
+                      op.channels, count_text(samples, "sample"), shape_text(spec.input),
+                      kPrecisionNames.name(context.precision)));
+      // The bias gradient is summed once cuDNN has finished with its workspace.
+      const bool sums_bias = pass_ == Pass::BackwardWeights && has_bias_;
+      workspace_bytes_ = std::max(
+          {workspace_bytes_, algorithm.workspace_bytes, sums_bias ? bias_gradient_scratch_bytes(outputs(samples)) : 0});
+      if (padding_.needs_frame()) framed_bytes_ = std::max(framed_bytes_, part_bytes(shape.input_values()));
+      calls_.emplace(samples, ChosenCall{std::move(call), algorithm});
+    }
+  }
+
+  /// It holds the framed input or its gradient, then the filter's gradient, then the workspace.
+  int64_t scratch_bytes() const override { return framed_bytes_ + gradient_bytes() + workspace_bytes_; }
+
+  int64_t packed_bytes() const override { return pass_ == Pass::BackwardWeights ? 0 : filter_copy_bytes(); }
+  void pack(const float* weight, std::byte* packed) override { pack_filter(context_, weight, packed, filter_); }
+
+  void run(const KernelArgs& args) override {
+    if (pass_ == Pass::BackwardData) return backward_data(args);
+    void* input = args[Role::Input];
+    if (padding_.needs_frame()) {
+      reframe(context_, input, args.scratch, args.samples, padding_.frames);
+      input = args.scratch;
+    }
+    if (pass_ == Pass::BackwardWeights) return backward_weights(args, input);
+    convolve(args, {input, filter(args), args[Role::Output]});
+    if (has_bias_) add_bias(context_, args[Role::Bias], args[Role::Output], outputs(args.samples));
+  }
+
+ private:
+  struct ChosenCall {
+    DnnCall call;
+    ConvAlgorithm algorithm;
+  };
+
+  void backward_data(const KernelArgs& args) {
+    float* dx = args[Role::InputGradient];
+    if (!padding_.needs_frame()) return convolve(args, {dx, filter(args), args[Role::OutputGradient]});
+    convolve(args, {args.scratch, filter(args), args[Role::OutputGradient]});
+    reframe(context_, args.scratch, dx, args.samples, padding_.frames.reversed());
+  }
+
+  /// cuDNN gives a filter's gradient only in the precision of the activations. Micro-batches add up in float.
+  void backward_weights(const KernelArgs& args, void* input) {
+    if (gradient_bytes() == 0) {
+      convolve(args, {input, args[Role::WeightGradient], args[Role::OutputGradient]}, args.accumulate);
+    } else {
+      std::byte* gradient = args.scratch + framed_bytes_;
+      convolve(args, {input, gradient, args[Role::OutputGradient]});
+      unpack_filter(context_, gradient, args[Role::WeightGradient], filter_, args.accumulate);
+    }
+    if (has_bias_) sum_bias_gradient(context_, args, outputs(args.samples), workspace(args));
+  }
+
+  void convolve(const KernelArgs& args, const ConvTensors& tensors, bool accumulate = false) {
+    const auto found = calls_.find(args.samples);
+    ensure(found != calls_.end(), "a kernel is run with a sample count that it was made for");
+    auto& [call, algorithm] = found->second;
+    check_dnn(call.run(algorithm, tensors, workspace(args), accumulate), "run a convolution");
+  }
+
+  /// The passes that take it only read it.
+  void* filter(const KernelArgs& args) const {
+    if (packed_bytes() == 0) return args[Role::Weight];
+    return const_cast<std::byte*>(args.packed);
+  }
+
+  std::byte* workspace(const KernelArgs& args) const { return args.scratch + framed_bytes_ + gradient_bytes(); }
+  ChannelMatrix outputs(int64_t samples) const { return {samples * pixel_count(output_), output_[0]}; }
+
+  int64_t part_bytes(int64_t values) const {
+    return round_up(values * value_bytes(context_.precision), kScratchPartAlignment);
+  }
+
+  /// None if the weight is already as cuDNN wants it.
+  int64_t filter_copy_bytes() const {
+    return context_.precision == Precision::F32 && filter_.has_one_layout() ? 0 : part_bytes(filter_.values());
+  }
+  int64_t gradient_bytes() const { return pass_ == Pass::BackwardWeights ? filter_copy_bytes() : 0; }
+
+  const Context& context_;
+  Pass pass_;
+  bool has_bias_;
+  Shape output_;
+  FilterSize filter_;
+  PaddingSplit padding_;
+  std::map<int64_t, ChosenCall> calls_;  ///< by sample count
+  int64_t framed_bytes_ = 0;
+  int64_t workspace_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_kernel(const Conv& op, const KernelSpec& spec, const Context& context) {
+  return std::make_unique<ConvKernel>(op, spec, context);
+}
+
+}  // namespace convoy::cuda
