@@ -19,13 +19,14 @@ namespace {
 
 using Desc = dnnl::memory::desc;
 using Format = dnnl::memory::format_tag;
+using Type = dnnl::memory::data_type;
 
 const dnnl::engine& host_engine() {
   static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   return engine;
 }
 
-Desc floats(const Shape& shape, Format format) { return {shape, dnnl::memory::data_type::f32, format}; }
+Desc floats(const Shape& shape, Format format) { return {shape, Type::f32, format}; }
 
 int64_t padded_bytes(const Desc& desc) { return round_up(static_cast<int64_t>(desc.get_size()), kDeviceAlignment); }
 
@@ -81,8 +82,15 @@ dnnl::primitive_desc describe_pass(const Conv& op, Pass pass, const ConvTensors&
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
 
   const auto kind = pass == Pass::Inference ? dnnl::prop_kind::forward_inference : dnnl::prop_kind::forward_training;
+  // To a backward pass this is only a hint, but it must exist, so its factors take the type of the gradient.
+  const Type factors = pass == Pass::BackwardData ? output.data_type() : input.data_type();
+  const auto factor = [&](const Desc& desc, Format format) {
+    return desc.data_type() == factors ? desc : Desc(desc.dims(), factors, format);
+  };
   dnnl::convolution_forward::primitive_desc forward(
-      {kind, direct, input, weight, bias, output, stride, gaps, padding, after}, attributes, host_engine());
+      {kind, direct, factor(input, Format::nhwc), factor(weight, Format::any), bias, output, stride, gaps, padding,
+       after},
+      attributes, host_engine());
   if (pass == Pass::BackwardData) {
     return dnnl::convolution_backward_data::primitive_desc(
         {direct, input, weight, output, stride, gaps, padding, after}, attributes, host_engine(), forward);
@@ -105,8 +113,10 @@ void warn_if_unoptimised(const dnnl::primitive_desc& description, const KernelSp
 
 class ConvKernel final : public Kernel {
  public:
-  ConvKernel(const Conv& op, const KernelSpec& spec) : op_(op), pass_(spec.pass), stream_(host_engine()) {
-    Shape weight_shape = op.parameters(spec.input)[0].shape;
+  /// `factors` is the type in which it multiplies. The spec may be a dense layer's, if `op` is 1x1.
+  ConvKernel(const Conv& op, const KernelSpec& spec, Type factors)
+      : op_(op), pass_(spec.pass), factors_(factors), stream_(host_engine()) {
+    Shape weight_shape{op.channels, spec.input[0] / op.groups, op.window.kernel[0], op.window.kernel[1]};
     if (op.groups > 1) {
       weight_shape[0] /= op.groups;
       weight_shape.insert(weight_shape.begin(), op.groups);
@@ -114,7 +124,7 @@ class ConvKernel final : public Kernel {
     // The largest count chooses the weights' layout, and the others share it.
     std::vector<int64_t> counts = spec.sample_counts;
     std::ranges::sort(counts, std::greater());
-    weight_ = floats(weight_shape, Format::any);
+    weight_ = Desc(weight_shape, pass_ == Pass::BackwardWeights ? Type::f32 : factors_, Format::any);
     for (const int64_t samples : counts) add_primitive(spec, samples);
 
     const Desc plain = floats(weight_shape, op.groups > 1 ? Format::goihw : Format::oihw);
@@ -127,7 +137,8 @@ class ConvKernel final : public Kernel {
   }
 
   int64_t scratch_bytes() const override {
-    return scratchpad_bytes_ + (pass_ == Pass::BackwardWeights ? padded_bytes(weight_) + 4 * op_.channels : 0);
+    const int64_t gradient_bytes = pass_ == Pass::BackwardWeights ? padded_bytes(weight_) + 4 * op_.channels : 0;
+    return rounded_bytes_ + scratchpad_bytes_ + gradient_bytes;
   }
 
   int64_t packed_bytes() const override { return pass_ == Pass::BackwardWeights ? 0 : padded_bytes(weight_); }
@@ -136,7 +147,8 @@ class ConvKernel final : public Kernel {
     reorders_[0].run(stream_, {{DNNL_ARG_FROM, weight}, {DNNL_ARG_TO, packed}});
   }
 
-  void run(const KernelArgs& args) override {
+  void run(const KernelArgs& given) override {
+    const KernelArgs args = with_rounded_factors(given);
     BoundPrimitive& primitive = primitives_.at(args.samples);
     if (pass_ == Pass::BackwardWeights) return run_backward_weights(primitive, args);
     primitive.run(stream_, {{DNNL_ARG_SRC, args[Role::Input]},
@@ -149,12 +161,43 @@ class ConvKernel final : public Kernel {
   }
 
  private:
+  /// Makes a narrow copy of a tensor, at the start of the scratch.
+  struct Rounding {
+    Role role;
+    BoundPrimitive reorder;
+    int64_t bytes;
+  };
+
+  /// Describes a batch as the primitive sees it. One that it reads may need rounding first, which this arranges.
+  Desc add_batch(Role role, bool is_read, const Shape& sample, int64_t samples) {
+    // A dense layer's samples are the pixels of one row, which makes its work one product of matrices.
+    const Shape shape =
+        sample.size() == 1 ? Shape{1, sample[0], 1, samples} : Shape{samples, sample[0], sample[1], sample[2]};
+    const Desc stored = floats(shape, Format::nhwc);
+    if (!is_read || factors_ == Type::f32) return stored;
+    const Desc rounded(shape, factors_, Format::nhwc);
+    roundings_[samples].push_back({role, make_reorder(stored, rounded, false), padded_bytes(rounded)});
+    int64_t bytes = 0;
+    for (const Rounding& rounding : roundings_[samples]) bytes += rounding.bytes;
+    rounded_bytes_ = std::max(rounded_bytes_, bytes);
+    return rounded;
+  }
+
+  KernelArgs with_rounded_factors(KernelArgs args) {
+    if (factors_ == Type::f32) return args;
+    for (auto& [role, reorder, bytes] : roundings_.at(args.samples)) {
+      reorder.run(stream_, {{DNNL_ARG_FROM, args[role]}, {DNNL_ARG_TO, args.scratch}});
+      args.operands[static_cast<size_t>(role)] = args.scratch;
+      args.scratch += bytes;
+    }
+    return args;
+  }
+
   void add_primitive(const KernelSpec& spec, int64_t samples) {
-    const auto batch_of = [&](const Shape& image) {
-      return floats({samples, image[0], image[1], image[2]}, Format::nhwc);
-    };
-    const ConvTensors tensors{batch_of(spec.input), weight_, op_.bias ? floats({op_.channels}, Format::x) : Desc(),
-                              batch_of(spec.output())};
+    const bool is_backward = pass_ == Pass::BackwardData || pass_ == Pass::BackwardWeights;
+    const ConvTensors tensors{add_batch(Role::Input, pass_ != Pass::BackwardData, spec.input, samples), weight_,
+                              op_.bias ? floats({op_.channels}, Format::x) : Desc(),
+                              add_batch(Role::OutputGradient, is_backward, spec.output(), samples)};
     const dnnl::primitive_desc description = describe_pass(op_, pass_, tensors);
     warn_if_unoptimised(description, spec);
     weight_ = pass_ == Pass::BackwardWeights ? description.diff_weights_desc(0) : description.weights_desc(0);
@@ -183,6 +226,8 @@ class ConvKernel final : public Kernel {
   void run_backward_weights(BoundPrimitive& primitive, const KernelArgs& args) {
     std::byte* weight_gradient = args.scratch + scratchpad_bytes_;
     const auto* bias_gradient = reinterpret_cast<const float*>(weight_gradient + padded_bytes(weight_));
+    // On narrow images, oneDNN 2.6 multiplies zeros by parts of this that it has not written, which may hold NaN.
+    if (factors_ == Type::bf16) std::fill_n(args.scratch, scratchpad_bytes_, std::byte{});
     primitive.run(stream_, {{DNNL_ARG_SRC, args[Role::Input]},
                             {DNNL_ARG_DIFF_DST, args[Role::OutputGradient]},
                             {DNNL_ARG_DIFF_WEIGHTS, weight_gradient},
@@ -195,24 +240,40 @@ class ConvKernel final : public Kernel {
 
   Conv op_;
   Pass pass_;
+  Type factors_;
   dnnl::stream stream_;
   Desc weight_;  // in oneDNN's layout, which may be padded
   int64_t scratchpad_bytes_ = 0;
+  int64_t rounded_bytes_ = 0;
   std::map<int64_t, BoundPrimitive> primitives_;
+  std::map<int64_t, std::vector<Rounding>> roundings_;
   std::vector<BoundPrimitive> reorders_;
 };
+
+std::unique_ptr<Kernel> make_primitive_kernel(const Conv& op, const KernelSpec& spec, Type factors) {
+  try {
+    return std::make_unique<ConvKernel>(op, spec, factors);
+  } catch (const dnnl::error& error) {
+    throw Error(
+        fmt::format("oneDNN cannot run {} on {}: {}", describe(spec.op), shape_text(spec.input), error.what()),
+        factors == Type::f32 ? "try a smaller --micro-batch" : "try a smaller --micro-batch, or --precision f32");
+  }
+}
 
 }  // namespace
 
 std::unique_ptr<Kernel> make_kernel(const Conv& op, const KernelSpec& spec) {
   if (skipping_zeros_pays(op, spec)) return make_zero_skipping_kernel(op, spec);
   if (own_depthwise_pays(op, spec)) return make_depthwise_kernel(op, spec);
-  try {
-    return std::make_unique<ConvKernel>(op, spec);
-  } catch (const dnnl::error& error) {
-    throw Error(fmt::format("oneDNN cannot run {} on {}: {}", op.describe(), shape_text(spec.input), error.what()),
-                "try a smaller --micro-batch");
-  }
+  return make_primitive_kernel(op, spec, Type::f32);
+}
+
+std::unique_ptr<Kernel> make_bf16_kernel(const Conv& op, const KernelSpec& spec) {
+  return make_primitive_kernel(op, spec, Type::bf16);
+}
+
+std::unique_ptr<Kernel> make_bf16_kernel(const Dense& op, const KernelSpec& spec) {
+  return make_primitive_kernel({.channels = op.outputs, .bias = op.bias}, spec, Type::bf16);
 }
 
 }  // namespace convoy::cpu

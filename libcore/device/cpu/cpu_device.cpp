@@ -1,8 +1,13 @@
 #include "device/cpu/cpu_device.h"
 
+#include <fmt/core.h>
 #include <hwy/targets.h>
+#include <oneapi/dnnl/dnnl.h>
+
+#include <atomic>
 
 #include "base/error.h"
+#include "base/machine.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/threads.h"
 #include "device/cpu/vector_loops.h"
@@ -11,13 +16,30 @@
 namespace convoy {
 namespace {
 
+std::atomic<bool> may_emulate_bf16 = false;
+
+/// Each of oneDNN's sets has the bits of those that it extends, so AMX counts as AVX512-BF16.
+bool has_instructions(dnnl_cpu_isa_t set) { return (dnnl_get_effective_cpu_isa() & set) == set; }
+
+bool has_bf16() {
+  return has_instructions(may_emulate_bf16 ? dnnl_cpu_isa_avx512_core : dnnl_cpu_isa_avx512_core_bf16);
+}
+
 class CpuDevice final : public HostDevice {
  public:
-  std::string describe() const override { return "cpu (" + cpu_instruction_sets().front() + ")"; }
+  explicit CpuDevice(bool is_bf16) : is_bf16_(is_bf16) {}
+
+  std::string describe() const override {
+    return fmt::format("cpu ({}{})", cpu_instruction_sets().front(), is_bf16_ ? ", bf16" : "");
+  }
 
   void enter_worker(int threads) const override { cpu::prepare_threads(threads); }
 
   std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const override {
+    if (is_bf16_) {
+      if (const auto* dense = std::get_if<Dense>(&spec.op)) return cpu::make_bf16_kernel(*dense, spec);
+      if (const auto* conv = std::get_if<Conv>(&spec.op)) return cpu::make_bf16_kernel(*conv, spec);
+    }
     return std::visit([&](const auto& op) { return cpu::make_kernel(op, spec); }, spec.op);
   }
 
@@ -28,13 +50,23 @@ class CpuDevice final : public HostDevice {
   void update(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) const override {
     cpu::share_out(slice, 1, [&](Range part) { cpu::update_weights(rule, arrays, part); });
   }
+
+ private:
+  bool is_bf16_;
 };
 
 }  // namespace
 
 std::unique_ptr<Device> make_cpu_device(Precision precision) {
-  if (precision != Precision::F32) throw Error("the cpu device has only --precision f32");
-  return std::make_unique<CpuDevice>();
+  if (precision == Precision::F16) {
+    throw Error("the cpu device has no --precision f16",
+                fmt::format("use --precision {}, or --device cuda", has_bf16() ? "bf16 or f32" : "f32"));
+  }
+  if (precision == Precision::Bf16 && !has_bf16()) {
+    throw Error(fmt::format("the processor of {} has no bf16, which needs AVX512-BF16 or AMX", host_name()),
+                "use --precision f32, or --device cuda");
+  }
+  return std::make_unique<CpuDevice>(precision == Precision::Bf16);
 }
 
 std::vector<std::string> cpu_instruction_sets() {
@@ -48,6 +80,11 @@ void use_cpu_instruction_set(const std::string& name) {
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
     if (name == hwy::TargetName(target)) hwy::SetSupportedTargetsForTest(target);
   }
+}
+
+bool allow_emulated_cpu_bf16(bool allowed) {
+  may_emulate_bf16 = allowed;
+  return has_bf16();
 }
 
 }  // namespace convoy
