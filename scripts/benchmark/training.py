@@ -42,7 +42,7 @@ class Contest:
         return self.run(
             "convoy", "train", "--data", folder / self.workload, "--model", CONVOY_MODELS[self.workload],
             "--batch-size", WORKLOADS[self.workload].batch_size, "--steps", steps, "--schedule", "constant",
-            "--keep", 0, "-o", folder / "run", "--force", "--json", "--quiet",
+            "--device", "cpu", "--keep", 0, "-o", folder / "run", "--force", "--json", "--quiet",
         )  # fmt: skip
 
     def run_pytorch(self, seconds: float) -> dict[str, Any]:
