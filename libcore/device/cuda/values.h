@@ -3,6 +3,8 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
+#include <cmath>
+
 #include "base/anywhere.h"
 #include "device/device.h"
 
@@ -20,6 +22,9 @@ template <typename Value>
 CONVOY_ANYWHERE Value stored_as(float value) {
   return static_cast<Value>(value);
 }
+
+/// A product that is rounded before it is added to anything, so that it cancels exactly with its own mean.
+CONVOY_ANYWHERE inline float unfused_product(float one, float other) { return fmaf(one, other, 0); }
 
 /// Returns `visit(Value())` for the precision's type. nvcc allows no kernel body inside a generic lambda, so `visit`
 /// should call a function template.

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <algorithm>
+#include <type_traits>
+
+#include "device/cuda/kernels.h"
+#include "device/cuda/launch.h"
+#include "device/cuda/values.h"
+#include "device/host_device.h"
+
+// A kernel is written for a pack of neighbouring values, and compiled for packs of 16 bytes and of one value.
+
+namespace convoy::cuda {
+
+/// The most that a thread loads or stores with one instruction.
+constexpr size_t kPackBytes = 16;
+
+template <typename Value, Index Size>
+struct alignas(std::min(kPackBytes, Size * sizeof(Value))) Pack {
+  static constexpr Index kSize = Size;
+
+  CONVOY_ANYWHERE Value& operator[](Index i) { return values[i]; }
+  CONVOY_ANYWHERE const Value& operator[](Index i) const { return values[i]; }
+
+  Value values[Size];
+};
+
+/// A float for each value of the pack P.
+template <typename P>
+using Floats = Pack<float, P::kSize>;
+
+/// The pack of the floats `value(i)`, each rounded to the nearest.
+template <typename P, typename Function>
+CONVOY_KERNEL P pack_of(Function value) {
+  P pack;
+  for (Index i = 0; i < P::kSize; ++i) pack[i] = stored_as<std::remove_reference_t<decltype(pack[0])>>(value(i));
+  return pack;
+}
+
+/// An operand as an array of packs or of values. It is null if the pass has none.
+template <typename P>
+P* operand(const KernelArgs& args, Role role) {
+  return static_cast<P*>(args.operands[static_cast<size_t>(role)]);
+}
+
+/// For an op that is one linear map forward and another backward.
+inline Role source_role(Pass pass) { return pass == Pass::BackwardData ? Role::OutputGradient : Role::Input; }
+inline Role destination_role(Pass pass) { return pass == Pass::BackwardData ? Role::InputGradient : Role::Output; }
+
+inline int64_t most_samples(const KernelSpec& spec) {
+  return *std::max_element(spec.sample_counts.begin(), spec.sample_counts.end());
+}
+
+/// The values in a pack, if none may straddle two runs of `run_length` activations.
+inline int64_t pack_size(const Context& context, int64_t run_length) {
+  const int64_t full = with_value_type(context.precision, [](auto value) { return kPackBytes / sizeof(value); });
+  return run_length % full == 0 ? full : 1;
+}
+
+/// A kernel that calls `run(Value(), args)`, with the type of the context's activations.
+template <typename Run>
+std::unique_ptr<Kernel> kernel_of_values(const Context& context, Run run, int64_t scratch_bytes = 0) {
+  return kernel_from([precision = context.precision, own = std::move(run)](
+                         const KernelArgs& args) { with_value_type(precision, [&](auto value) { own(value, args); }); },
+                     scratch_bytes);
+}
+
+/// A kernel that calls `run(P(), args)`, with the pack of `size` activations, which is a result of pack_size().
+template <typename Run>
+std::unique_ptr<Kernel> kernel_of_packs(const Context& context, int64_t size, Run run, int64_t scratch_bytes = 0) {
+  return kernel_of_values(
+      context,
+      [size, run](auto value, const KernelArgs& args) {
+        using Value = decltype(value);
+        if (size == 1) return run(Pack<Value, 1>(), args);
+        run(Pack<Value, kPackBytes / sizeof(Value)>(), args);
+      },
+      scratch_bytes);
+}
+
+}  // namespace convoy::cuda
