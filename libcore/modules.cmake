@@ -15,8 +15,8 @@ target_compile_options(cuda_module PRIVATE --extended-lambda --expt-relaxed-cons
                                            $<$<BOOL:${CONVOY_WERROR}>:--Werror=all-warnings>)
 set(modules cuda_module)
 
-file(GLOB nccl_sources CONFIGURE_DEPENDS comm/nccl/*.cpp)
-if(CONVOY_HAS_NCCL AND nccl_sources)
+if(CONVOY_HAS_NCCL)
+  file(GLOB nccl_sources CONFIGURE_DEPENDS comm/nccl/*.cpp)
   convoy_module_code(nccl comm ${nccl_sources})
   target_link_libraries(convoy_nccl_code PUBLIC convoy_base)
   target_include_directories(convoy_nccl_code SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} "${nccl_INCLUDE_DIR}")

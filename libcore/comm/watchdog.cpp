@@ -1,5 +1,6 @@
 #include "comm/watchdog.h"
 
+#include <fmt/core.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -25,6 +26,7 @@ namespace {
 constexpr double kLeastAlarmSeconds = 10;
 // For a rank to print its message, and for the launcher to end the others.
 constexpr double kSecondsToSpeak = 5;
+constexpr double kSecondsBetweenFaultChecks = 0.2;
 
 /// Returns false, at once, when the thread is asked to stop.
 bool doze(const std::stop_token& stop, double seconds) {
@@ -43,8 +45,8 @@ Heartbeat own_heartbeat(clockid_t main_clock) {
 }
 
 /// Printing may block, and so may an abort on a host that is cut off.
-void ensure_end(const Vigil& vigil, double seconds) {
-  if (vigil.spans_hosts()) end_mpirun_in(seconds);
+void ensure_end(bool spans_hosts, double seconds) {
+  if (spans_hosts) end_mpirun_in(seconds);
   exit_in(seconds);
 }
 
@@ -61,7 +63,7 @@ void keep_watch(const std::stop_token& stop, const std::vector<std::string>& hos
     while (const auto arrival = channel.poll()) {
       if (arrival->beat.is_verdict) {
         // Its sender may be stuck in printing it, or be unable to reach this host.
-        ensure_end(vigil, 2 * kSecondsToSpeak);
+        ensure_end(vigil.spans_hosts(), 2 * kSecondsToSpeak);
         std::this_thread::sleep_for(std::chrono::duration<double>(kSecondsToSpeak));
         world.abort(EXIT_FAILURE);
       }
@@ -69,13 +71,28 @@ void keep_watch(const std::stop_token& stop, const std::vector<std::string>& hos
     }
     if (const std::optional<Error> verdict = vigil.verdict()) {
       for (const int judge : vigil.other_judges()) channel.post({.activity = {}, .is_verdict = true}, judge);
-      ensure_end(vigil, kSecondsToSpeak);
+      ensure_end(vigil.spans_hosts(), kSecondsToSpeak);
       print_error(*verdict);
       world.abort(EXIT_FAILURE);
     }
     if (!world.is_root()) continue;
     if (const std::optional<std::string> warning = stragglers.review(vigil.efforts())) warn(*warning);
   }
+}
+
+void watch_for_fault(const std::stop_token& stop, const std::vector<std::string>& hosts,
+                     const std::function<std::optional<Fault>()>& check, Communicator& world) {
+  std::optional<Fault> fault;
+  while (!fault) {
+    if (!doze(stop, kSecondsBetweenFaultChecks)) return;
+    fault = check();
+  }
+  // Many ranks may meet one fault. Those with the cause go first, and the first few take turns.
+  const int rank = world.rank();
+  if (!doze(stop, (fault->can_wait ? kSecondsToSpeak : 0) + std::min(rank, 2))) return;
+  ensure_end(std::ranges::count(hosts, hosts[0]) < std::ssize(hosts), kSecondsToSpeak);
+  print_error(fault->error.at(fmt::format("rank {} on {}", rank, hosts[rank])));
+  world.abort(EXIT_FAILURE);
 }
 
 }  // namespace
@@ -117,6 +134,14 @@ Watchdog::Watchdog(Communicator& world, double timeout, Alarm& alarm) : timeout_
 Watchdog::~Watchdog() {
   enter_stage(Stage::ShuttingDown);
   alarm_.set(timeout_);
+}
+
+FaultWatch::FaultWatch(Communicator& world, const std::vector<std::string>& hosts,
+                       std::function<std::optional<Fault>()> check) {
+  if (world.size() == 1) return;
+  thread_ = std::jthread([hosts, check = std::move(check), &world](const std::stop_token& stop) {
+    watch_for_fault(stop, hosts, check, world);
+  });
 }
 
 }  // namespace convoy

@@ -1,8 +1,13 @@
 #pragma once
 
+#include <functional>
+#include <optional>
+#include <string>
 #include <thread>
+#include <vector>
 
 #include "comm/communicator.h"
+#include "comm/fault.h"
 
 // Threads that end a job which would otherwise hang, with status 1. On one rank there are none.
 
@@ -34,6 +39,17 @@ class Watchdog {
  private:
   double timeout_;
   Alarm& alarm_;
+  std::jthread thread_;
+};
+
+/// Asks `check` several times a second. Once that gives a fault, it is printed with this rank's name and the job is
+/// aborted, unless the main thread comes to destroy the watch first.
+class FaultWatch {
+ public:
+  /// Not collective. `world` must outlive it, and `hosts` has each rank's.
+  FaultWatch(Communicator& world, const std::vector<std::string>& hosts, std::function<std::optional<Fault>()> check);
+
+ private:
   std::jthread thread_;
 };
 

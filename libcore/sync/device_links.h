@@ -2,15 +2,20 @@
 
 #include <memory>
 
+#include "base/names.h"
 #include "comm/communicator.h"
 #include "comm/device_link.h"
 #include "device/accelerator.h"
 
 namespace convoy {
 
-/// Collective, and fails on all ranks together. NCCL, unless some ranks share a device or it is not to be had; then the
-/// arrays go through the host and `ranks`, and that is said. Both arguments must outlive the link, and it must outlive
-/// any Recording of its calls.
-std::unique_ptr<DeviceLink> open_device_link(const Accelerator& device, Communicator& ranks);
+enum class LinkChoice : uint8_t { Auto, Mpi, Nccl };
+constexpr EnumNames<LinkChoice, 3> kLinkChoiceNames{{"auto", "mpi", "nccl"}};
+
+/// Collective, and fails on all ranks together. Auto is NCCL, unless some ranks share a device or it is not to be had;
+/// then the arrays go through the host and `ranks`, and that is said. If NCCL later fails in queued work, a thread says
+/// why and aborts the job. `device` and `ranks` must outlive the link, and it must outlive any Recording of its calls.
+std::unique_ptr<DeviceLink> open_device_link(const Accelerator& device, Communicator& ranks,
+                                             LinkChoice choice = LinkChoice::Auto);
 
 }  // namespace convoy
