@@ -57,7 +57,7 @@ convoy_library(merge
   USES run)
 
 convoy_library(bench
-  USES comm)
+  USES sync)
 
 convoy_library(report
   USES model)

@@ -62,12 +62,14 @@ std::string heading(const AllreduceBenchOptions& options, const std::vector<Allr
 }  // namespace
 
 Outcome bench_allreduce(const AllreduceBenchOptions& options, Communicator& ranks) {
-  const std::vector<AllreduceRow> rows = time_allreduce(options, ranks);
+  const auto [device, link, rows] = time_allreduce(options, ranks);
   const int size = ranks.size();
   if (size == 1) note("with one rank nothing crosses a link; start this under mpirun");
   std::string text = heading(options, rows,
-                             all_texts(ranks, fmt::format("#  Rank {:2} Group  0 Pid {:6} on {:>10} device cpu\n",
-                                                          ranks.rank(), getpid(), host_name())));
+                             all_texts(ranks, fmt::format("#  Rank {:2} Group  0 Pid {:6} on {:>10} device {}\n",
+                                                          ranks.rank(), getpid(), host_name(), device)));
+
+  if (options.chosen_device() == BenchDevice::Cuda) note(fmt::format("the sums were made by {}", link));
 
   Json results = Json::array();
   int64_t wrong = 0;
@@ -86,7 +88,7 @@ Outcome bench_allreduce(const AllreduceBenchOptions& options, Communicator& rank
   text += fmt::format("# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:g}\n#\n", wrong,
                       wrong == 0 ? "OK" : "FAILED", bus_total / 2 / static_cast<double>(rows.size()));
 
-  Outcome outcome{text, json_text({{"ranks", size}, {"results", results}})};
+  Outcome outcome{text, json_text({{"ranks", size}, {"results", results}, {"device", device}, {"link", link}})};
   if (wrong > 0)
     outcome.failure = Error(fmt::format("the sums had {}", count_text(wrong, "wrong value")),
                             "do not train on these hosts; show this to their administrator");

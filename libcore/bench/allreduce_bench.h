@@ -2,12 +2,17 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "base/outcome.h"
 #include "comm/communicator.h"
+#include "sync/device_links.h"
 
 namespace convoy {
+
+enum class BenchDevice : uint8_t { Cpu, Cuda };
+constexpr EnumNames<BenchDevice, 2> kBenchDeviceNames{{"cpu", "cuda"}};
 
 struct AllreduceBenchOptions {
   int64_t min_bytes = 8;
@@ -17,10 +22,15 @@ struct AllreduceBenchOptions {
   int64_t iterations = 20;
   int64_t warmup_iterations = 5;
   int64_t checks = 1;
+  std::optional<BenchDevice> device;
+  LinkChoice algorithm = LinkChoice::Auto;
 
   /// Sizes double unless a step is given. A factor of 1 means steps of step() bytes.
   int64_t factor() const { return step_factor.value_or(step_bytes ? 1 : 2); }
   int64_t step() const { return step_bytes.value_or(1 << 20); }
+
+  /// Throws a usage Error if the algorithm cannot run on the device that was named.
+  BenchDevice chosen_device() const;
 };
 
 /// Sizes in bytes, each a whole number of floats. Throws a usage Error if there are none, or too many.
@@ -38,8 +48,14 @@ struct AllreduceRow {
   AllreduceTiming in_place;
 };
 
+struct AllreduceSweep {
+  std::string device;  ///< this rank's
+  std::string link;
+  std::vector<AllreduceRow> rows;
+};
+
 /// Collective. Times and checks every size.
-std::vector<AllreduceRow> time_allreduce(const AllreduceBenchOptions& options, Communicator& ranks);
+AllreduceSweep time_allreduce(const AllreduceBenchOptions& options, Communicator& ranks);
 
 /// The work of `allreduce-bench`. Collective. A wrong sum sets the outcome's failure.
 Outcome bench_allreduce(const AllreduceBenchOptions& options, Communicator& ranks);

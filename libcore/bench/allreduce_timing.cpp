@@ -9,6 +9,7 @@
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "bench/allreduce_bench.h"
+#include "bench/summed_arrays.h"
 #include "comm/collectives.h"
 #include "comm/placement.h"
 #include "comm/together.h"
@@ -26,12 +27,16 @@ float test_value(RandomKey key, size_t i, int64_t ranks, int64_t weight) {
   return static_cast<float>(ranks * (1 + bits % 61) + weight * (bits >> 29));
 }
 
-int64_t count_wrong(Communicator& ranks, std::span<float> values, std::span<float> sums, RandomKey key) {
+int64_t count_wrong(Communicator& ranks, SummedArrays& arrays, std::span<float> values, std::span<float> sums,
+                    RandomKey key) {
   int64_t total_weight = 0;
   for (int rank = 0; rank < ranks.size(); ++rank) total_weight += rank % 16;
   std::ranges::fill(sums, 0.0F);
   for (size_t i = 0; i < values.size(); ++i) values[i] = test_value(key, i, 1, ranks.rank() % 16);
-  ranks.allreduce_sum(values, sums);
+  arrays.load(values, sums);
+  arrays.sum();
+  arrays.finish();
+  arrays.fetch();
   int64_t wrong = 0;
   for (size_t i = 0; i < sums.size(); ++i) wrong += sums[i] != test_value(key, i, ranks.size(), total_weight) ? 1 : 0;
   return wrong;
@@ -43,24 +48,34 @@ Value sum_over_ranks(Communicator& ranks, Value value) {
   return std::reduce(values.begin(), values.end());
 }
 
-AllreduceTiming time_one(const AllreduceBenchOptions& options, Communicator& ranks, std::span<float> values,
-                         std::span<float> sums) {
+AllreduceTiming time_one(const AllreduceBenchOptions& options, Communicator& ranks, SummedArrays& arrays,
+                         std::span<float> values, std::span<float> sums) {
   std::ranges::fill(values, 0.0F);  // anything else would overflow, summed in place again and again
-  for (int64_t i = 0; i < options.warmup_iterations; ++i) ranks.allreduce_sum(values, sums);
+  arrays.load(values, sums);
+  for (int64_t i = 0; i < options.warmup_iterations; ++i) arrays.sum();
+  arrays.finish();
   ranks.barrier();
   const Stopwatch stopwatch;
-  for (int64_t i = 0; i < options.iterations; ++i) ranks.allreduce_sum(values, sums);
+  for (int64_t i = 0; i < options.iterations; ++i) arrays.sum();
+  arrays.finish();
   AllreduceTiming timing{sum_over_ranks(ranks, stopwatch.seconds() / static_cast<double>(options.iterations)) /
                          ranks.size()};
 
   int64_t wrong = 0;
   for (int64_t check = 0; check < options.checks; ++check)
-    wrong += count_wrong(ranks, values, sums, RandomKey(values.size()).with(check));
+    wrong += count_wrong(ranks, arrays, values, sums, RandomKey(values.size()).with(check));
   if (options.checks > 0) timing.wrong = sum_over_ranks(ranks, wrong);
   return timing;
 }
 
 }  // namespace
+
+BenchDevice AllreduceBenchOptions::chosen_device() const {
+  if (algorithm != LinkChoice::Nccl) return device.value_or(BenchDevice::Cpu);
+  if (device == BenchDevice::Cpu)
+    throw usage_error("--algorithm nccl sums arrays on GPUs, and --device is cpu", "leave out one of the two");
+  return BenchDevice::Cuda;
+}
 
 std::vector<int64_t> sweep_sizes(const AllreduceBenchOptions& options) {
   const int64_t max_bytes = options.max_bytes.value_or(std::max(kDefaultMaxBytes, options.min_bytes));
@@ -76,12 +91,14 @@ std::vector<int64_t> sweep_sizes(const AllreduceBenchOptions& options) {
   return sizes;
 }
 
-std::vector<AllreduceRow> time_allreduce(const AllreduceBenchOptions& options, Communicator& ranks) {
+AllreduceSweep time_allreduce(const AllreduceBenchOptions& options, Communicator& ranks) {
   const Placement placement = find_placement(ranks, 1);
   std::vector<int64_t> sizes;
   std::vector<float> values;
   std::vector<float> sums;
+  bool is_on_gpu = false;
   together(ranks, [&] {
+    is_on_gpu = options.chosen_device() == BenchDevice::Cuda;
     sizes = sweep_sizes(options);
     // Two buffers of ours, and one that MPI may make.
     if (3 * sizes.back() > memory_limit() / placement.ranks_on_host) {
@@ -93,15 +110,19 @@ std::vector<AllreduceRow> time_allreduce(const AllreduceBenchOptions& options, C
     sums.resize(values.size());
   });
 
-  std::vector<AllreduceRow> rows;
+  const std::unique_ptr<SummedArrays> arrays =
+      is_on_gpu ? open_gpu_arrays(ranks, placement.local_rank, options.algorithm, sizes.back())
+                : make_host_arrays(ranks);
+
+  AllreduceSweep sweep{arrays->device(), arrays->link()};
   Progress progress("timing", std::reduce(sizes.begin(), sizes.end()), Progress::Unit::Work);
   for (const int64_t bytes : sizes) {
     const std::span<float> source = std::span(values).first(bytes / 4);
-    rows.push_back({bytes, time_one(options, ranks, source, std::span(sums).first(source.size())),
-                    time_one(options, ranks, source, source)});
+    sweep.rows.push_back({bytes, time_one(options, ranks, *arrays, source, std::span(sums).first(source.size())),
+                          time_one(options, ranks, *arrays, source, source)});
     progress.advance(bytes);
   }
-  return rows;
+  return sweep;
 }
 
 }  // namespace convoy
