@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -13,28 +14,33 @@ namespace {
 
 constexpr int64_t kScratchPartAlignment = 256;
 
-/// cuDNN pads both ends alike, so the input is given a frame of zeros that makes up the difference. So it is for
-/// padding that a whole window fits in, which few of cuDNN's algorithms take.
+/// cuDNN pads both ends alike, so the input is given a frame of zeros that makes up the difference. The frame also
+/// takes padding so wide that a whole window fits in it, so that cuDNN is asked only for the usual.
 struct PaddingSplit {
   Window::Pair by_dnn{};
-  Reframing frames;
-
-  PaddingSplit(const Window& window, const Shape& input, const Shape& output)
-      : frames{input[0], {input[1], input[2]}, {input[1], input[2]}} {
-    for (size_t axis = 0; axis < 2; ++axis) {
-      const int64_t before = window.padding[axis];
-      // With a stride, another end padding often gives the same windows.
-      const int64_t room = input[axis + 1] + 2 * before - window.reach(axis);
-      const bool is_as_if_even = room >= 0 && room / window.stride[axis] + 1 == output[axis + 1];
-      const int64_t after = is_as_if_even ? before : window.padding_after()[axis];
-      by_dnn[axis] = std::min({before, after, window.reach(axis) - 1});
-      frames.shift[axis] = before - by_dnn[axis];
-      frames.to[axis] += before + after - 2 * by_dnn[axis];
-    }
-  }
-
-  bool needs_frame() const { return frames.to != frames.from; }
+  Pad frame{.before = {0, 0, 0}, .after = {0, 0, 0}};
 };
+
+PaddingSplit split_padding(const Window& window, const Shape& input, const Shape& output) {
+  PaddingSplit split;
+  for (size_t axis = 0; axis < 2; ++axis) {
+    const int64_t before = window.padding[axis];
+    // With a stride, another end padding often gives the same windows.
+    const int64_t room = input[axis + 1] + 2 * before - window.reach(axis);
+    const bool is_as_if_even = room >= 0 && room / window.stride[axis] + 1 == output[axis + 1];
+    const int64_t after = is_as_if_even ? before : window.padding_after()[axis];
+    split.by_dnn[axis] = std::min({before, after, window.reach(axis) - 1});
+    split.frame.before[axis + 1] = before - split.by_dnn[axis];
+    split.frame.after[axis + 1] = after - split.by_dnn[axis];
+  }
+  return split;
+}
+
+std::string subject_of(const Conv& op, const KernelSpec& spec, int64_t samples, Precision precision) {
+  return fmt::format("the {} pass of {}, from {} to {} for {} in {}", kPassNames.name(spec.pass), op.describe(),
+                     shape_text(spec.input), shape_text(spec.output()), count_text(samples, "sample"),
+                     kPrecisionNames.name(precision));
+}
 
 class ConvKernel final : public Kernel {
  public:
@@ -43,32 +49,33 @@ class ConvKernel final : public Kernel {
         pass_(spec.pass == Pass::Inference ? Pass::Forward : spec.pass),
         has_bias_(op.bias),
         output_(spec.output()),
-        filter_{op.channels, spec.input[0] / op.groups, op.window.area()},
-        padding_(op.window, spec.input, output_) {
-    const Window& window = op.window;
+        filter_{op.channels, spec.input[0] / op.groups, op.window.area()} {
+    const auto [padding, frame] = split_padding(op.window, spec.input, output_);
+    const Shape framed = frame.output_shape(spec.input);
+    if (framed != spec.input) {
+      const Pass direction = pass_ == Pass::BackwardData ? pass_ : Pass::Forward;
+      framing_ = make_kernel(frame, {frame, direction, spec.input, spec.sample_counts}, context);
+      framed_bytes_ = part_bytes(std::ranges::max(spec.sample_counts) * element_count(framed));
+    }
+
     for (const int64_t samples : spec.sample_counts) {
-      const ConvShape shape{pass_,
-                            samples,
-                            spec.input[0],
-                            op.channels,
-                            op.groups,
-                            padding_.frames.to,
-                            {output_[1], output_[2]},
-                            window.kernel,
-                            window.stride,
-                            padding_.by_dnn,
-                            window.dilation};
+      const ConvShape shape{.pass = pass_,
+                            .samples = samples,
+                            .inputs = framed[0],
+                            .outputs = op.channels,
+                            .groups = op.groups,
+                            .input = {framed[1], framed[2]},
+                            .output = {output_[1], output_[2]},
+                            .kernel = op.window.kernel,
+                            .stride = op.window.stride,
+                            .padding = padding,
+                            .dilation = op.window.dilation};
       DnnCall call(open_dnn(context), shape, context.precision);
-      const ConvAlgorithm algorithm = choose_algorithm(
-          context, call,
-          fmt::format("the {} pass of {} to {} channels, on {} of {} in {}", kPassNames.name(spec.pass), op.describe(),
-                      op.channels, count_text(samples, "sample"), shape_text(spec.input),
-                      kPrecisionNames.name(context.precision)));
+      const ConvAlgorithm algorithm = choose_algorithm(context, call, subject_of(op, spec, samples, context.precision));
+      workspace_bytes_ = std::max(workspace_bytes_, algorithm.workspace_bytes);
       // The bias gradient is summed once cuDNN has finished with its workspace.
-      const bool sums_bias = pass_ == Pass::BackwardWeights && has_bias_;
-      workspace_bytes_ = std::max(
-          {workspace_bytes_, algorithm.workspace_bytes, sums_bias ? bias_gradient_scratch_bytes(outputs(samples)) : 0});
-      if (padding_.needs_frame()) framed_bytes_ = std::max(framed_bytes_, part_bytes(shape.input_values()));
+      if (pass_ == Pass::BackwardWeights && has_bias_)
+        workspace_bytes_ = std::max(workspace_bytes_, bias_gradient_scratch_bytes(outputs(samples)));
       calls_.emplace(samples, ChosenCall{std::move(call), algorithm});
     }
   }
@@ -82,13 +89,13 @@ class ConvKernel final : public Kernel {
   void run(const KernelArgs& args) override {
     if (pass_ == Pass::BackwardData) return backward_data(args);
     void* input = args[Role::Input];
-    if (padding_.needs_frame()) {
-      reframe(context_, input, args.scratch, args.samples, padding_.frames);
+    if (framing_) {
+      framing_->run(with_scratch_as(Role::Output, args));
       input = args.scratch;
     }
     if (pass_ == Pass::BackwardWeights) return backward_weights(args, input);
     convolve(args, {input, filter(args), args[Role::Output]});
-    if (has_bias_) add_bias(context_, args[Role::Bias], args[Role::Output], outputs(args.samples));
+    if (has_bias_) add_bias(context_, args, outputs(args.samples));
   }
 
  private:
@@ -98,10 +105,14 @@ class ConvKernel final : public Kernel {
   };
 
   void backward_data(const KernelArgs& args) {
-    float* dx = args[Role::InputGradient];
-    if (!padding_.needs_frame()) return convolve(args, {dx, filter(args), args[Role::OutputGradient]});
+    if (!framing_) return convolve(args, {args[Role::InputGradient], filter(args), args[Role::OutputGradient]});
     convolve(args, {args.scratch, filter(args), args[Role::OutputGradient]});
-    reframe(context_, args.scratch, dx, args.samples, padding_.frames.reversed());
+    framing_->run(with_scratch_as(Role::OutputGradient, args));
+  }
+
+  static KernelArgs with_scratch_as(Role role, KernelArgs args) {
+    args.operands[static_cast<size_t>(role)] = std::exchange(args.scratch, nullptr);
+    return args;
   }
 
   /// cuDNN gives a filter's gradient only in the precision of the activations. Micro-batches add up in float.
@@ -147,7 +158,7 @@ class ConvKernel final : public Kernel {
   bool has_bias_;
   Shape output_;
   FilterSize filter_;
-  PaddingSplit padding_;
+  std::unique_ptr<Kernel> framing_;      ///< null if cuDNN does all the padding
   std::map<int64_t, ChosenCall> calls_;  ///< by sample count
   int64_t framed_bytes_ = 0;
   int64_t workspace_bytes_ = 0;

@@ -48,7 +48,7 @@ class DenseKernel final : public Kernel {
       if (has_bias_) sum_bias_gradient(context_, args, {args.samples, outputs_}, args.scratch);
     } else {
       multiply(context_, {{x}, {weight, true}, args.samples, outputs_, inputs_}, args[Role::Output]);
-      if (has_bias_) add_bias(context_, args[Role::Bias], args[Role::Output], {args.samples, outputs_});
+      if (has_bias_) add_bias(context_, args, {args.samples, outputs_});
     }
   }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 #include "device/cuda/kernels.h"
 
 // What dense layers and convolutions need besides their products. Each only queues its work. A void pointer is to
@@ -17,7 +15,8 @@ struct ChannelMatrix {
   int64_t columns = 0;
 };
 
-void add_bias(const Context& context, const float* bias, void* values, ChannelMatrix matrix);
+/// To the output, in place.
+void add_bias(const Context& context, const KernelArgs& args, ChannelMatrix matrix);
 
 /// Enough for any matrix with these columns and no more rows.
 int64_t bias_gradient_scratch_bytes(ChannelMatrix matrix);
@@ -37,18 +36,5 @@ struct FilterSize {
 
 void pack_filter(const Context& context, const float* weight, void* filter, FilterSize size);
 void unpack_filter(const Context& context, const void* filter, float* weight, FilterSize size, bool accumulate);
-
-/// Pairs are {height, width}.
-struct Reframing {
-  int64_t channels = 0;
-  std::array<int64_t, 2> from{};
-  std::array<int64_t, 2> to{};
-  std::array<int64_t, 2> shift{};  ///< where the first pixel goes
-
-  Reframing reversed() const { return {channels, to, from, {-shift[0], -shift[1]}}; }
-};
-
-/// Copies images into frames of another size. It drops what does not fit, and fills the rest with zeros.
-void reframe(const Context& context, const void* from, void* to, int64_t samples, const Reframing& frames);
 
 }  // namespace convoy::cuda
