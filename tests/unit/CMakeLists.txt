@@ -16,3 +16,16 @@ endforeach()
 
 # The tests of ONNX import write their own models, and run them.
 target_link_libraries(run_test PRIVATE convoy_onnx_proto)
+
+# The GPU kernels' arithmetic of places is tested on any host.
+target_sources(device_test PRIVATE "${PROJECT_SOURCE_DIR}/libcore/device/cuda/extent.cpp")
+
+# The GPU's kernels, run on the host. Nothing that they need is absent there, so a skip is a failure.
+if(TARGET cuda_stand_in)
+  add_dependencies(device_test cuda_stand_in)
+  set(stand_ins "$<TARGET_FILE_DIR:cuda_stand_in>")
+  add_test(NAME device_on_stand_in
+           COMMAND "${CMAKE_COMMAND}" -E env --unset=CUDA_VISIBLE_DEVICES "CONVOY_MODULES=${stand_ins}"
+                   "LD_LIBRARY_PATH=${stand_ins}" $<TARGET_FILE:device_test> --gtest_filter=*Cuda*)
+  set_tests_properties(device_on_stand_in PROPERTIES TIMEOUT 600 FAIL_REGULAR_EXPRESSION "SKIPPED;Running 0 tests")
+endif()

@@ -6,10 +6,12 @@
 #include <cstring>
 #include <limits>
 #include <map>
+#include <optional>
 #include <span>
 #include <thread>
 #include <vector>
 
+#include "device/accelerator.h"
 #include "device/cpu/cpu_device.h"
 #include "device/device.h"
 
@@ -43,39 +45,61 @@ inline int64_t tensor_size(const KernelSpec& spec, Role role, int64_t samples) {
 class GuardedBuffer {
  public:
   /// NaN shows up in the result of a stray read. Around what is written, a number also shows a stray addition.
-  GuardedBuffer(const Device& device, const Floats& values, bool written)
+  GuardedBuffer(const Device& device, const Floats& values, bool written, bool are_activations = false)
       : device_(device),
+        is_narrow_(are_activations && device.has_narrow_activations()),
         size_(values.size()),
-        guard_(kGuardValues, written ? 1.2345F : kNan),
-        memory_(device.allocate(4 * (size_ + 2 * kGuardValues))) {
-    device.upload(guard_, memory_.floats());
-    device.upload(values, floats());
-    device.upload(guard_, floats() + size_);
+        guard_(is_narrow_ ? 2 * kGuardFloats : kGuardFloats, written ? 1.2345F : kNan),
+        memory_(device.allocate(4 * (size_ + 2 * kGuardFloats))) {
+    Floats all = guard_;
+    all.insert(all.end(), values.begin(), values.end());
+    all.insert(all.end(), guard_.begin(), guard_.end());
+    if (is_narrow_) {
+      device.upload_activations(all, memory_.floats());
+    } else {
+      device.upload(all, memory_.floats());
+    }
+    first_ = is_narrow_ ? download() : std::move(all);
   }
 
-  float* floats() const { return memory_.floats() + kGuardValues; }
+  float* floats() const { return memory_.floats() + kGuardFloats; }
   std::byte* bytes() const { return reinterpret_cast<std::byte*>(floats()); }
-  Floats values() const { return download(floats(), size_); }
+
+  Floats values() const {
+    const Floats all = download();
+    return {all.begin() + std::ssize(guard_), all.end() - std::ssize(guard_)};
+  }
+
+  bool is_unchanged() const { return same_bits(download(), first_); }
 
   bool guards_hold() const {
-    return same_bits(download(memory_.floats(), kGuardValues), guard_) &&
-           same_bits(download(floats() + size_, kGuardValues), guard_);
+    const Floats all = download();
+    const size_t guard = guard_.size();
+    return same_bits(std::span(all).first(guard), std::span(first_).first(guard)) &&
+           same_bits(std::span(all).last(guard), std::span(first_).last(guard));
   }
 
  private:
   // An odd multiple of the alignment, so that no kernel gets more than is promised.
-  static constexpr size_t kGuardValues = 17 * kDeviceAlignment / 4;
+  static constexpr size_t kGuardFloats = 17 * kDeviceAlignment / 4;
 
-  Floats download(const float* source, size_t count) const {
-    Floats values(count);
-    device_.download(source, values);
-    return values;
+  /// With the guards.
+  Floats download() const {
+    Floats all(size_ + 2 * guard_.size());
+    if (is_narrow_) {
+      device_.download_activations(memory_.floats(), all);
+    } else {
+      device_.download(memory_.floats(), all);
+    }
+    return all;
   }
 
   const Device& device_;
+  bool is_narrow_;
   size_t size_;
   Floats guard_;
   DeviceBuffer memory_;
+  Floats first_;
 };
 
 struct CallSettings {
@@ -85,6 +109,11 @@ struct CallSettings {
   int64_t first_position = 11;
   float loss_scale = 0.75;
   RandomKey key{7};
+
+  // For an accelerator.
+  bool is_recorded = false;
+  std::optional<LiveStep> live;  ///< put in place only after the recording
+  uint64_t layer_key = 0;
 };
 
 class KernelHarness {
@@ -104,11 +133,11 @@ class KernelHarness {
       return settings.in_place && role == signature_.writes[0] ? signature_.reads[0] : role;
     };
     for (const Role role : signature_.reads)
-      buffers.try_emplace(role, device_, given.at(role), is_reused(role, settings));
+      buffers.try_emplace(role, device_, given.at(role), is_reused(role, settings), is_activation(spec_.op, role));
     for (const Role role : signature_.writes) {
       const Floats blank(tensor_size(spec_, role, settings.samples), kNan);
       const bool adds = settings.accumulate && is_parameter_gradient(role);
-      buffers.try_emplace(home_of(role), device_, adds ? given.at(role) : blank, true);
+      buffers.try_emplace(home_of(role), device_, adds ? given.at(role) : blank, true, is_activation(spec_.op, role));
     }
     const GuardedBuffer scratch(device_, Floats(ceil_div(kernel_->scratch_bytes(), 4), kNan), true);
 
@@ -124,7 +153,7 @@ class KernelHarness {
     }
     if (args.packed != nullptr) kernel_->pack(args[Role::Weight], packed_.bytes());
     const Floats packed = packed_.values();
-    kernel_->run(args);
+    call(args, settings);
 
     EXPECT_TRUE(scratch.guards_hold()) << "it overran its scratch";
     EXPECT_TRUE(packed_.guards_hold()) << "it overran its packed weights";
@@ -132,7 +161,7 @@ class KernelHarness {
     for (const auto& [role, buffer] : buffers)
       EXPECT_TRUE(buffer.guards_hold()) << "it overran " << kRoleNames.name(role);
     for (const Role role : signature_.reads) {
-      EXPECT_TRUE(is_reused(role, settings) || same_bits(buffers.at(role).values(), given.at(role)))
+      EXPECT_TRUE(is_reused(role, settings) || buffers.at(role).is_unchanged())
           << "it changed " << kRoleNames.name(role);
     }
     Tensors written;
@@ -141,6 +170,21 @@ class KernelHarness {
   }
 
  private:
+  void call(KernelArgs args, const CallSettings& settings) {
+    if (!settings.is_recorded) return kernel_->run(args);
+    const DeviceBuffer live = device_.allocate(settings.live ? sizeof(LiveStep) : 0);
+    args.live = reinterpret_cast<const LiveStep*>(live.bytes());
+    args.layer_key = settings.layer_key;
+    const std::unique_ptr<Recording> recording = device_.accelerator()->record([&] { kernel_->run(args); });
+    if (settings.live) {
+      Floats bits(sizeof(LiveStep) / sizeof(float));
+      std::memcpy(bits.data(), &*settings.live, sizeof(LiveStep));
+      device_.upload(bits, live.floats());
+    }
+    recording->replay();
+    device_.accelerator()->drain();
+  }
+
   bool is_reused(Role read, const CallSettings& settings) const {
     return settings.in_place && read == signature_.reads[0];
   }

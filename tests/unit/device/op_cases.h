@@ -17,6 +17,10 @@ inline std::vector<OpCase> joining_cases() {
            {{37}, {1}},
            {{19, 13, 17}, {19, 13, 17}},
            {{24, 27, 29}, {24, 1, 1}},
+           {{6, 2, 2}, {6, 2, 2}},
+           {{16, 3, 5}, {16, 1, 5}},
+           {{16, 3, 5}, {16, 1, 1}},
+           {{5, 9, 11}, {5, 1, 1}},
            {{259, 2, 3}, {259, 1, 1}},
            {{7, 5, 6}, {1, 1, 1}},
            {{19, 13, 17}, {1, 13, 17}},
@@ -31,6 +35,8 @@ inline std::vector<OpCase> joining_cases() {
   }
   cases.push_back({Concat{}, {3}, {}, {18}});
   cases.push_back({Concat{}, {19, 13, 17}, {}, {5, 13, 17}});
+  cases.push_back({Concat{}, {16, 3, 5}, {}, {8, 3, 5}});
+  cases.push_back({Concat{.axis = 2}, {4, 3, 2}, {}, {4, 3, 6}});
   for (int64_t axis = 0; axis < 5; ++axis) {
     Shape other{2, 3, 4, 2, 3};
     other[axis] = 5;
@@ -41,8 +47,8 @@ inline std::vector<OpCase> joining_cases() {
 
 inline std::vector<OpCase> normalizing_cases() {
   std::vector<OpCase> cases;
-  for (const Shape& input :
-       {Shape{37}, Shape{5, 11}, Shape{16, 33, 35}, Shape{1, 9, 31}, Shape{24, 9, 7}, Shape{259, 3, 7}}) {
+  for (const Shape& input : {Shape{37}, Shape{40}, Shape{5, 11}, Shape{16, 33, 35}, Shape{1, 9, 31}, Shape{24, 9, 7},
+                             Shape{12, 5, 13}, Shape{259, 3, 7}}) {
     // A sample of one pixel has no variance, and a small epsilon would then magnify the rounding of its mean.
     cases.push_back({BatchNorm{.epsilon = input.size() == 1 ? 0.5 : 1e-5}, input});
     cases.push_back({BatchNorm{.epsilon = 0.01, .frozen = true}, input});
@@ -52,6 +58,7 @@ inline std::vector<OpCase> normalizing_cases() {
       cases.push_back({LayerNorm{{.epsilon = 0.01, .affine = affine}}, input});
     for (const int64_t groups : {1, 3, 24}) cases.push_back({GroupNorm{{.affine = affine}, groups}, {24, 13, 11}});
     cases.push_back({GroupNorm{{.epsilon = 0.01, .affine = affine}, 2}, {38}});
+    cases.push_back({GroupNorm{{.affine = affine}, 2}, {70, 2, 3}});
   }
   for (const Shape& input : {Shape{1}, Shape{259}, Shape{5, 11}, Shape{35, 13, 11}})
     cases.push_back({Softmax{}, input});
@@ -92,6 +99,7 @@ inline std::vector<OpCase> reshaping_cases() {
   for (const PadMode mode : {PadMode::Constant, PadMode::Reflect, PadMode::Replicate, PadMode::Circular}) {
     cases.push_back({Pad{.before = {3}, .after = {2}, .mode = mode}, {4}});
     cases.push_back({Pad{.before = {0, 1, 2}, .after = {0, 3, 0}, .mode = mode}, {19, 13, 11}});
+    cases.push_back({Pad{.before = {0, 2, 3}, .after = {0, 2, 1}, .mode = mode}, {16, 3, 4}});
     cases.push_back({Pad{.before = {1, 0, 1, 0, 2}, .after = {2, 1, 0, 0, 1}, .mode = mode}, {3, 2, 2, 1, 3}});
   }
   return cases;
@@ -103,6 +111,7 @@ inline std::vector<OpCase> op_cases() {
       {Dropout{.rate = 0}, {5}},
       {Dropout{.rate = 0.5}, {1}},
       {Dropout{.rate = 0.3}, {37}},
+      {Dropout{.rate = 0.3}, {6, 4, 5}},
       {Dropout{.rate = 0.9}, {19, 13, 17}},
 
       {Loss{.kind = LossKind::CrossEntropy}, {1}},
@@ -132,7 +141,7 @@ inline std::vector<OpCase> op_cases() {
   for (const std::string& name : kActivationNames.all())
     activations.push_back(Activation::usual(kActivationNames.find(name).value()));
   for (const Activation& op : activations) {
-    cases.insert(cases.end(), {{op, {1}}, {op, {37}}, {op, {19, 13, 17}}, {op, {67}, extremes}});
+    cases.insert(cases.end(), {{op, {1}}, {op, {37}}, {op, {6, 4, 5}}, {op, {19, 13, 17}}, {op, {67}, extremes}});
   }
   for (const std::vector<OpCase>& more : {linear_cases(), grouped_and_dilated_cases(), pooling_cases(), joining_cases(),
                                           normalizing_cases(), reshaping_cases()})

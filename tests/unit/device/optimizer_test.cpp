@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "device/cuda_devices.h"
 #include "device/kernel_harness.h"
 
 namespace convoy {
@@ -55,7 +56,7 @@ TEST(Optimizer, ReferenceFollowsPyTorchsFormulas) {
   }
 }
 
-TEST(Optimizer, CpuMatchesTheReferenceAndKeepsToItsSlice) {
+void expect_the_references_updates(const Device& device) {
   const std::unique_ptr<Device> reference = make_device(DeviceKind::Reference);
   for (const Range slice : {Range{16, 16}, Range{0, 1}, Range{16, 53}, Range{32, 20'011}}) {
     const int64_t size = slice.end + 40;
@@ -68,17 +69,18 @@ TEST(Optimizer, CpuMatchesTheReferenceAndKeepsToItsSlice) {
     }
     for (const WorkedUpdate& worked : worked_updates()) {
       const Floats expected = updated(*reference, worked.rule, start, gradients, slice);
-      on_every_cpu([&](const Device& device) {
-        const Floats found = updated(device, worked.rule, start, gradients, slice);
-        for (int64_t i = 0; i < size; ++i) {
-          const bool moves = i >= slice.begin && i < slice.end && i != 17;
-          ASSERT_NEAR(found[i], moves ? expected[i] : start[i], moves ? 2e-6 : 0)
-              << kOptimizerNames.name(worked.rule.kind) << ", value " << i;
-        }
-      });
+      const Floats found = updated(device, worked.rule, start, gradients, slice);
+      for (int64_t i = 0; i < size; ++i) {
+        const bool moves = i >= slice.begin && i < slice.end && i != 17;
+        ASSERT_NEAR(found[i], moves ? expected[i] : start[i], moves ? 2e-6 : 0)
+            << kOptimizerNames.name(worked.rule.kind) << ", value " << i;
+      }
     }
   }
 }
+
+TEST(Optimizer, CpuMatchesTheReferenceAndKeepsToItsSlice) { on_every_cpu(expect_the_references_updates); }
+TEST(Optimizer, CudaMatchesTheReferenceAndKeepsToItsSlice) { on_cuda(Precision::F32, expect_the_references_updates); }
 
 template <typename Check>
 void on_every_device(const Check& check) {
@@ -86,46 +88,47 @@ void on_every_device(const Check& check) {
   on_every_cpu(check);
 }
 
-TEST(Reduce, AddsTheSliceAndReturnsItsSquares) {
-  on_every_device([](const Device& device) {
-    for (const Range slice : {Range{16, 16}, Range{0, 1}, Range{16, 53}, Range{32, 5003}}) {
-      const Floats start = random_floats(slice.end + 40, RandomKey(1));
-      const Floats addend = random_floats(slice.end + 40, RandomKey(2));
-      const GuardedBuffer other(device, addend, false);
-      for (const int others : {0, 1, 4}) {
-        const GuardedBuffer total(device, start, true);
-        const double squares = device.reduce(total.floats(), std::vector<const float*>(others, other.floats()), slice);
-        const Floats found = total.values();
-        double expected_squares = 0;
-        for (int64_t i = 0; i < std::ssize(start); ++i) {
-          const bool inside = i >= slice.begin && i < slice.end;
-          ASSERT_NEAR(found[i], start[i] + (inside ? others * double{addend[i]} : 0), inside ? 1e-6 : 0) << i;
-          if (inside) expected_squares += double{found[i]} * found[i];
-        }
-        EXPECT_NEAR(squares, expected_squares, 1e-5 * expected_squares);
+void expect_sums_and_squares(const Device& device) {
+  for (const Range slice : {Range{16, 16}, Range{0, 1}, Range{16, 53}, Range{32, 5003}}) {
+    const Floats start = random_floats(slice.end + 40, RandomKey(1));
+    const Floats addend = random_floats(slice.end + 40, RandomKey(2));
+    const GuardedBuffer other(device, addend, false);
+    for (const int others : {0, 1, 4}) {
+      const GuardedBuffer total(device, start, true);
+      const double squares = device.reduce(total.floats(), std::vector<const float*>(others, other.floats()), slice);
+      const Floats found = total.values();
+      double expected_squares = 0;
+      for (int64_t i = 0; i < std::ssize(start); ++i) {
+        const bool inside = i >= slice.begin && i < slice.end;
+        ASSERT_NEAR(found[i], start[i] + (inside ? others * double{addend[i]} : 0), inside ? 1e-6 : 0) << i;
+        if (inside) expected_squares += double{found[i]} * found[i];
       }
+      EXPECT_NEAR(squares, expected_squares, 1e-5 * expected_squares);
     }
-  });
+  }
 }
 
-TEST(Reduce, IsNotFiniteIfAnyValueIsNot) {
+TEST(Reduce, AddsTheSliceAndReturnsItsSquares) { on_every_device(expect_sums_and_squares); }
+TEST(Reduce, CudaAddsTheSliceAndReturnsItsSquares) { on_cuda(Precision::F32, expect_sums_and_squares); }
+
+void expect_bad_values_to_show(const Device& device) {
   constexpr int64_t kSize = 4133;
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  on_every_device([&](const Device& device) {
-    for (const float bad : {kNan, kInfinity, -kInfinity}) {
-      for (const int64_t place : {int64_t{0}, int64_t{2047}, int64_t{2048}, kSize - 1}) {
-        Floats values(kSize, 1);
-        values[place] = bad;
-        const GuardedBuffer spoilt(device, values, true);
-        const GuardedBuffer total(device, Floats(kSize, 1), true);
-        EXPECT_FALSE(std::isfinite(device.reduce(spoilt.floats(), {}, {0, kSize}))) << bad << " at " << place;
-        EXPECT_FALSE(
-            std::isfinite(device.reduce(total.floats(), std::vector<const float*>{spoilt.floats()}, {0, kSize})))
-            << bad << " at " << place;
-      }
+  for (const float bad : {kNan, kInfinity, -kInfinity}) {
+    for (const int64_t place : {int64_t{0}, int64_t{2047}, int64_t{2048}, kSize - 1}) {
+      Floats values(kSize, 1);
+      values[place] = bad;
+      const GuardedBuffer spoilt(device, values, true);
+      const GuardedBuffer total(device, Floats(kSize, 1), true);
+      EXPECT_FALSE(std::isfinite(device.reduce(spoilt.floats(), {}, {0, kSize}))) << bad << " at " << place;
+      EXPECT_FALSE(std::isfinite(device.reduce(total.floats(), std::vector<const float*>{spoilt.floats()}, {0, kSize})))
+          << bad << " at " << place;
     }
-  });
+  }
 }
+
+TEST(Reduce, IsNotFiniteIfAnyValueIsNot) { on_every_device(expect_bad_values_to_show); }
+TEST(Reduce, CudaIsNotFiniteIfAnyValueIsNot) { on_cuda(Precision::F32, expect_bad_values_to_show); }
 
 }  // namespace
 }  // namespace convoy

@@ -102,9 +102,10 @@ inline std::vector<OpCase> pooling_cases() {
       {AvgPool{.window = halve}, {32, 28, 28}},
       // Ties, and maxima that padding with zeros would beat.
       {MaxPool{.window = halve}, {19, 4, 6}, {-3, -2, -1, 0, 1, 2}},
+      {MaxPool{.window = overlapping}, {8, 5, 4}, {-2, -1, 0, 1}},
       {MaxPool{.window = overlapping}, {19, 5, 4}, {-6, -5, -4, -3, -2, -1}},
   };
-  for (const int64_t channels : {1, 10, 19}) {
+  for (const int64_t channels : {1, 10, 16, 19}) {
     for (const Window& window : {halve, overlapping, Window{.kernel = {3, 2}}, Window{.kernel = {7, 9}},
                                  Window{.kernel = {2, 4}, .stride = {3, 1}, .padding = {1, 2}}}) {
       cases.push_back({MaxPool{.window = window}, {channels, 7, 9}});
@@ -126,7 +127,7 @@ inline std::vector<OpCase> pooling_cases() {
     for (const bool counts : {true, false})
       cases.push_back({AvgPool{.window = window, .count_padding = counts}, {19, 8, 10}});
   }
-  for (const Shape& image : {Shape{16, 33, 35}, Shape{3, 70, 91}, Shape{515, 7, 7}, Shape{5, 1, 1}})
+  for (const Shape& image : {Shape{16, 33, 35}, Shape{3, 70, 91}, Shape{515, 7, 7}, Shape{24, 7, 7}, Shape{5, 1, 1}})
     cases.push_back({AvgPool{.window = {.kernel = {image[1], image[2]}}}, image});
   return cases;
 }

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <map>
+#include <memory>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/module.h"
+#include "device/device.h"
+
+// Tests with "Cuda" in their names run on a GPU, or on the stand-in: CONVOY_MODULES and LD_LIBRARY_PATH decide.
+
+namespace convoy {
+
+/// Keeps the devices from test to test, since cuBLAS and cuDNN are slow to start, and closes them before CUDA ends.
+class CudaDevices : public testing::Environment {
+ public:
+  const Device& open(Precision precision) {
+    std::unique_ptr<Device>& device = devices_[precision];
+    if (device == nullptr) device = make_device(DeviceKind::Cuda, {.precision = precision});
+    return *device;
+  }
+
+  void TearDown() override { devices_.clear(); }
+
+ private:
+  std::map<Precision, std::unique_ptr<Device>> devices_;
+};
+
+inline auto* const cuda_devices = static_cast<CudaDevices*>(testing::AddGlobalTestEnvironment(new CudaDevices));
+
+/// Calls `check(device)`, or skips the test if the hardware is absent. A setup that is broken fails it.
+template <typename Check>
+void on_cuda(Precision precision, const Check& check) {
+  if (!has_module("cuda")) GTEST_SKIP() << "CONVOY_MODULES names no folder with the cuda module";
+  const Device* device = nullptr;
+  try {
+    device = &cuda_devices->open(precision);
+  } catch (const Error& error) {
+    for (const char* absence : {" has no NVIDIA driver", " has no GPU", " has no bf16"}) {
+      if (std::string_view(error.what()).find(absence) != std::string_view::npos) GTEST_SKIP() << error.what();
+    }
+    throw;
+  }
+  device->enter_worker(1);
+  check(*device);
+}
+
+}  // namespace convoy
