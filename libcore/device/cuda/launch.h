@@ -12,6 +12,9 @@
 
 #define CONVOY_KERNEL __device__
 
+/// Before a loop of few turns, which nvcc would unroll at a cost in registers.
+#define CONVOY_SHORT_LOOP _Pragma("unroll 1")
+
 namespace convoy::cuda {
 
 /// The lanes that share a row. All of them run the row's body, and they differ only inside these calls, which all must

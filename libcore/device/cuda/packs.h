@@ -33,7 +33,16 @@ using Floats = Pack<float, P::kSize>;
 template <typename P, typename Function>
 CONVOY_KERNEL P pack_of(Function value) {
   P pack;
-  for (Index i = 0; i < P::kSize; ++i) pack[i] = stored_as<std::remove_reference_t<decltype(pack[0])>>(value(i));
+  using Value = std::remove_reference_t<decltype(pack[0])>;
+  if constexpr (P::kSize == 1) {
+    pack[0] = stored_as<Value>(value(0));
+  } else {
+    for (Index i = 0; i < P::kSize; i += 2) {
+      const auto pair = stored_pair(Value(), {value(i), value(i + 1)});
+      pack[i] = pair.x;
+      pack[i + 1] = pair.y;
+    }
+  }
   return pack;
 }
 

@@ -5,7 +5,7 @@
 namespace convoy::cuda {
 namespace {
 
-/// The output's positions that hold one of the input's: `count` of them, `step` apart. A reflection's third is not.
+/// The output's positions that hold one of the input's. All but the last are `step` apart.
 struct Copies {
   int first;
   int step;

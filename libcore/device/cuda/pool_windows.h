@@ -114,6 +114,7 @@ struct Pool {
     const Span columns = across.places_over(input.column);
     for (int row = rows.begin; row < rows.end; ++row) {
       const Index first_pixel = (input.sample * down.places() + row) * across.places();
+      CONVOY_SHORT_LOOP
       for (int column = columns.begin; column < columns.end; ++column)
         visit(row, column, (first_pixel + column) * packs.value() + input.pack);
     }

@@ -23,6 +23,13 @@ CONVOY_ANYWHERE Value stored_as(float value) {
   return static_cast<Value>(value);
 }
 
+/// The same for two neighbours, which a GPU rounds with one instruction.
+CONVOY_ANYWHERE inline float2 stored_pair(float /*type*/, float2 values) { return values; }
+CONVOY_ANYWHERE inline __half2 stored_pair(__half /*type*/, float2 values) { return __float22half2_rn(values); }
+CONVOY_ANYWHERE inline __nv_bfloat162 stored_pair(__nv_bfloat16 /*type*/, float2 values) {
+  return __float22bfloat162_rn(values);
+}
+
 /// A product that is rounded before it is added to anything, so that it cancels exactly with its own mean.
 CONVOY_ANYWHERE inline float unfused_product(float one, float other) { return fmaf(one, other, 0); }
 

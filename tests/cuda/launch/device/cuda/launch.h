@@ -14,6 +14,7 @@
 #include "stand_in/launch_hook.h"
 
 #define CONVOY_KERNEL
+#define CONVOY_SHORT_LOOP
 
 namespace convoy::cuda {
 
