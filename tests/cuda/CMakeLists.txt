@@ -12,6 +12,8 @@ target_include_directories(stand_in PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(stand_in SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} "${cudnn_INCLUDE_DIR}"
                                                   "${nccl_INCLUDE_DIR}")
 target_link_libraries(stand_in PRIVATE fmt::fmt Threads::Threads)
+# It stays loaded, so that its threads, signal handlers and counts outlive a dlclose.
+target_link_options(stand_in PRIVATE LINKER:--no-undefined LINKER:-z,nodelete)
 convoy_warnings(stand_in)
 
 set_source_files_properties(${CONVOY_CUDA_KERNELS} PROPERTIES LANGUAGE CXX)
