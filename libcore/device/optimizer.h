@@ -63,6 +63,12 @@ struct UpdateArrays {
   const float* gradient = nullptr;
   float* velocity = nullptr;
   float* variance = nullptr;
+
+  /// From this weight on, and from this place in the others.
+  UpdateArrays from(int64_t weight, int64_t place) const {
+    return {weights + weight, gradient + place, velocity == nullptr ? nullptr : velocity + place,
+            variance == nullptr ? nullptr : variance + place};
+  }
 };
 
 }  // namespace convoy

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "comm/threads/thread_communicator.h"
 #include "graph/parameters.h"
-#include "run/shared_inputs.h"
 
 namespace convoy {
 namespace {
@@ -27,23 +26,24 @@ void check_score_exists(Score monitor, const Targets& targets) {
 }  // namespace
 
 Judge::Judge(const ModelInfo& network, const std::vector<Path>& data, Score monitor, const ComputeOptions& options)
-    : data_(data), monitor_(monitor), ranks_(make_solo_communicator()), device_(make_device(options.device)) {
+    : data_(data), monitor_(monitor), ranks_(make_solo_communicator()) {
   check_score_exists(monitor, network.preprocessing.targets);
   if (data_.schema().targets.kind == TargetKind::None) {
     throw Error(fmt::format("{} has no labels, so --greedy has nothing to score", data_.name()),
                 "shard it again with its labels");
   }
   const Placement placement = find_placement(*ranks_, options.threads);
-  const WorkSplit workers = choose_workers(placement.threads, data_.samples(), 0);
-  EvaluationPlan plan(network, data_, *ranks_, workers, options);
+  chosen_ = choose_device(options, *ranks_, placement);
+  const WorkSplit workers = chosen_.workers(placement.threads, data_.samples(), 0);
+  EvaluationPlan plan(network, data_, *ranks_, workers, options, *chosen_.device);
   const int64_t weights = ParameterLayout(network.graph).size;
-  check_memory(plan.memory_bytes() + 8 * weights, placement);
-  workshop_.emplace(*device_, workers, placement.has_own_cores, std::vector<float>(weights));
+  chosen_.check_room(plan.device_bytes() + 4 * weights, plan.host_bytes() + 4 * weights, placement);
+  workshop_.emplace(*chosen_.device, workers, placement.has_own_cores, std::vector<float>(weights));
   evaluator_.emplace(*workshop_, std::move(plan));
 }
 
 std::optional<double> Judge::score(const Model& model, Progress& progress) {
-  device_->upload(model.weights, workshop_->weights.floats());
+  chosen_.device->upload(model.weights, workshop_->weights.floats());
   const std::optional<double> value = value_of(monitor_, evaluator_->evaluate(*ranks_, &progress).value());
   return value && std::isfinite(*value) ? value : std::nullopt;
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "run/device_choice.h"
 #include "run/evaluator.h"
 
 namespace convoy {
@@ -21,7 +22,7 @@ class Judge {
   Dataset data_;
   Score monitor_;
   std::unique_ptr<Communicator> ranks_;
-  std::unique_ptr<Device> device_;
+  ChosenDevice chosen_;
   std::optional<Workshop> workshop_;
   std::optional<Evaluator> evaluator_;
 };

@@ -21,7 +21,7 @@ std::vector<Range> lifetimes_of(const Plan& plan) {
     for (const Operand& write : plan.calls[i].writes) lifetimes[write.tensor] = {i, i + 1};
     for (const Operand& read : plan.calls[i].reads) lifetimes[read.tensor].end = i + 1;
   }
-  lifetimes[plan.outputs].end = lifetimes[plan.losses].end = calls + 1;
+  lifetimes[plan.targets].end = lifetimes[plan.outputs].end = lifetimes[plan.losses].end = calls + 1;
   return lifetimes;
 }
 

@@ -90,7 +90,7 @@ struct Plan {
 
   TensorId inputs = 0;  ///< these two are filled before the first call
   TensorId targets = 0;
-  TensorId outputs = 0;  ///< these two are still whole after the last
+  TensorId outputs = 0;  ///< these two, and the targets, are still whole after the last
   TensorId losses = 0;
 
   /// The most values of a sample that are pooled at once.
@@ -102,11 +102,14 @@ struct Plan {
 
 /// What the planner does beyond the obvious. Each can be turned off, to trace a wrong result to it.
 enum class Optimization : uint8_t {
-  PoolFirst,    ///< max-pool before a monotonic activation, which then has less to do
-  MemoryReuse,  ///< give a tensor's space to another after its last reader
-  SkipZeros,    ///< tell the backward pass before a max-pool that most of its gradient is zeros
+  PoolFirst,     ///< max-pool before a monotonic activation, which then has less to do
+  MemoryReuse,   ///< give a tensor's space to another after its last reader
+  SkipZeros,     ///< tell the backward pass before a max-pool that most of its gradient is zeros
+  CudaGraph,     ///< record a GPU's step once, and replay it
+  ResidentData,  ///< keep a small data set on the GPU
 };
-constexpr EnumNames<Optimization, 3> kOptimizationNames{{"pool-first", "memory-reuse", "skip-zeros"}};
+constexpr EnumNames<Optimization, 5> kOptimizationNames{
+    {"pool-first", "memory-reuse", "skip-zeros", "cuda-graph", "resident-data"}};
 
 struct PlanOptions {
   bool training = false;

@@ -27,7 +27,8 @@ class Verifier {
     if (last.calls.end != std::ssize(plan_.calls) || last.bucket.end != plan_.gradient_values) {
       throw std::logic_error("the plan's segments stop short");
     }
-    for (const TensorId id : {plan_.outputs, plan_.losses}) require(whole_.contains(id), id, "is gone at the end");
+    for (const TensorId id : {plan_.targets, plan_.outputs, plan_.losses})
+      require(whole_.contains(id), id, "is gone at the end");
   }
 
  private:

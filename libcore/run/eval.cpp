@@ -13,6 +13,7 @@
 #include "model/model_recipe.h"
 #include "model/onnx_import/onnx_network.h"
 #include "model/run_files.h"
+#include "run/device_choice.h"
 #include "run/evaluator.h"
 #include "run/metrics_report.h"
 #include "run/shared_inputs.h"
@@ -91,7 +92,8 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   broadcast_model(ranks, model);
   const Placement placement = find_placement(ranks, options.compute.threads);
   warn_of_waste(ranks, options.compute.threads, "eval");
-  const std::unique_ptr<Device> device = make_device(options.compute.device);
+  const ChosenDevice chosen = choose_device(options.compute, ranks, placement);
+  const Device& device = *chosen.device;
 
   const Targets& targets = model.info.preprocessing.targets;
   std::optional<PredictionsFile> predictions;
@@ -99,15 +101,17 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   std::optional<Workshop> workshop;
   std::optional<Evaluator> evaluator;
   together(ranks, [&] {
-    const WorkSplit workers = choose_workers(placement.threads, data.samples(), 0);
-    EvaluationPlan plan(model.info, data, ranks, workers, options.compute);
-    check_memory(
-        plan.memory_bytes() + 8 * std::ssize(model.weights) + (predictions ? PredictionsFile::kMemoryBytes : 0),
-        placement);
-    workshop.emplace(*device, workers, placement.has_own_cores, model.weights);
+    const WorkSplit workers = chosen.workers(placement.threads, data.samples(), 0);
+    EvaluationPlan plan(model.info, data, ranks, workers, options.compute, device);
+    const int64_t weight_bytes = 4 * std::ssize(model.weights);
+    chosen.check_room(plan.device_bytes() + weight_bytes,
+                      plan.host_bytes() + weight_bytes + (predictions ? PredictionsFile::kMemoryBytes : 0), placement);
+    workshop.emplace(device, workers, placement.has_own_cores, model.weights);
     evaluator.emplace(*workshop, std::move(plan));
   });
 
+  if (options.compute.device == DeviceKind::Auto || chosen.is_accelerator())
+    note(fmt::format("evaluating on {}", device.describe()));
   std::optional<Metrics> metrics;
   {
     Progress progress("evaluating", data.samples());  // its bar must be gone before rows reach the same terminal

@@ -8,14 +8,15 @@
 namespace convoy {
 
 EvaluationPlan::EvaluationPlan(const ModelInfo& model, const Dataset& dataset, const Communicator& ranks,
-                               const WorkSplit& workers, const ComputeOptions& options)
+                               const WorkSplit& workers, const ComputeOptions& options, const Device& device)
     : data(dataset),
       preprocessing(model.preprocessing),
       encoder(preprocessing, data),
-      plan(make_plan(model.graph, model.loss, {.disabled = options.disabled})),
+      plan(make_plan(model.graph, model.loss,
+                     {.disabled = options.disabled, .narrow_activations = device.has_narrow_activations()})),
       split(workers) {
-  split.micro_batch =
-      cut_micro_batches({}, data.samples(), options.micro_batch.value_or(preferred_micro_batch(plan))).micro_batch;
+  const int64_t suited = device.accelerator() == nullptr ? preferred_micro_batch(plan) : largest_micro_batch(plan);
+  split.micro_batch = cut_micro_batches({}, data.samples(), options.micro_batch.value_or(suited)).micro_batch;
   split.lanes = 1;
   positions = Range{0, data.samples()}.part(ranks.rank(), ranks.size(), split.micro_batch);
   rounds = std::max<int64_t>(1, ceil_div(positions.size(), split.largest_round()));
@@ -26,9 +27,9 @@ Range EvaluationPlan::round_of(int64_t round) const {
   return {first, std::min(positions.end, first + split.largest_round())};
 }
 
-int64_t EvaluationPlan::memory_bytes() const {
+int64_t EvaluationPlan::host_bytes() const {
   const int64_t padded_round = 4 * split.largest_round() * (encoder.input_values() + encoder.target_values());
-  return worker_memory_bytes(plan, split) + Loader::memory_bytes(data, encoder, split.largest_round()) + padded_round +
+  return Loader::memory_bytes(data, encoder, split.largest_round()) + padded_round +
          (has_labels() ? scorer_memory_bytes(preprocessing.targets, data.samples()) : 0);
 }
 

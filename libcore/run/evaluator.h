@@ -19,11 +19,12 @@ namespace convoy {
 struct EvaluationPlan {
   /// Throws Error if `data` does not fit the model. `workers` has the workers and their threads.
   EvaluationPlan(const ModelInfo& model, const Dataset& data, const Communicator& ranks, const WorkSplit& workers,
-                 const ComputeOptions& options);
+                 const ComputeOptions& options, const Device& device);
 
   bool has_labels() const { return data.schema().targets.kind != TargetKind::None; }
   Range round_of(int64_t round) const;
-  int64_t memory_bytes() const;
+  int64_t device_bytes() const { return worker_memory_bytes(plan, split); }
+  int64_t host_bytes() const;
 
   const Dataset& data;
   Preprocessing preprocessing;

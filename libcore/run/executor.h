@@ -33,6 +33,9 @@ class Executor {
   const Plan& plan() const { return plan_; }
   const WorkSplit& split() const { return split_; }
 
+  /// For a caller that leads the kernels of a split of one worker itself.
+  Worker& only_worker() { return *workers_.at(0); }
+
   /// Call whenever the weights have changed.
   void pack_weights();
 

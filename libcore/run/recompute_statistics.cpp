@@ -8,27 +8,31 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/progress.h"
+#include "comm/threads/thread_communicator.h"
+#include "run/device_choice.h"
 #include "run/executor.h"
 #include "run/norm_pool.h"
-#include "run/shared_inputs.h"
 
 namespace convoy {
 
 void recompute_statistics(Model& model, const Dataset& data, const ComputeOptions& options) {
-  const Plan plan =
-      make_plan(model.info.graph, model.info.loss, {.disabled = options.disabled, .measures_norms = true});
+  const ChosenDevice chosen = choose_device(options, *make_solo_communicator(), {});
+  const Device& device = *chosen.device;
+  const Plan plan = make_plan(
+      model.info.graph, model.info.loss,
+      {.disabled = options.disabled, .measures_norms = true, .narrow_activations = device.has_narrow_activations()});
   if (plan.norms.empty()) return;
   if (data.samples() < 2) throw Error(fmt::format("{} has too few samples for statistics", data.name()));
 
   const Range all{0, data.samples()};
-  const WorkSplit workers = choose_workers(options.threads.value_or(usable_cores()), all.size(), 0);
+  const WorkSplit workers = chosen.workers(options.threads.value_or(usable_cores()), all.size(), 0);
   const BatchSplit rounds = split_batch(plan, {all.size(), 1, workers.workers, options.micro_batch});
   const std::vector<int64_t> shares = rounds.share_sizes({all.size()}, 0);
   const WorkSplit split = cut_micro_batches(workers, shares.back(), options.micro_batch);
-  check_memory(worker_memory_bytes(plan, split) + 8 * std::ssize(model.weights), {});
+  chosen.check_room(worker_memory_bytes(plan, split) + 4 * std::ssize(model.weights), 4 * std::ssize(model.weights),
+                    {});
 
-  const std::unique_ptr<Device> device = make_device(options.device);
-  Workshop workshop(*device, split, false, model.weights);
+  Workshop workshop(device, split, false, model.weights);
   Executor executor(workshop, plan, split, split.sample_counts(shares));
   NormPool pool(plan, rounds, nullptr);
   Loader loader(data, SampleEncoder(model.info.preprocessing, data), split.largest_round());
@@ -45,8 +49,8 @@ void recompute_statistics(Model& model, const Dataset& data, const ComputeOption
     }
     progress.advance(batch.positions.size());
   }
-  pool.update_running(*device, workshop.weights.floats(), true);
-  device->download(workshop.weights.floats(), model.weights);
+  pool.update_running(device, workshop.weights.floats(), true);
+  device.download(workshop.weights.floats(), model.weights);
   if (!std::ranges::all_of(model.weights, [](float weight) { return std::isfinite(weight); }))
     throw Error(fmt::format("the statistics on {} are not finite", data.name()), "use data like the training data");
   for (const NormLayer& norm : plan.norms) model.info.batches_tracked[norm.layer] = NormGroups{all}.count();

@@ -25,10 +25,7 @@ class AllreduceSync final : public SyncStrategy {
     bytes_summed_ += static_cast<int64_t>(statistics.size_bytes());
   }
 
-  /// MPI does not say what it sent. This is the least that any allreduce can send.
-  int64_t bytes_sent() const override {
-    return bytes_summed_ * 2 / channel_->size() * (channel_->size() - 1) + tree_.bytes_sent();
-  }
+  int64_t bytes_sent() const override { return allreduce_bytes(bytes_summed_, channel_->size()) + tree_.bytes_sent(); }
 
  private:
   std::unique_ptr<Communicator> channel_;

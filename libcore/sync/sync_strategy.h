@@ -32,6 +32,9 @@ class SyncStrategy {
   virtual int64_t bytes_sent() const = 0;
 };
 
+/// The least that a rank can send in an allreduce of `bytes`. Neither MPI nor NCCL says what it did send.
+constexpr int64_t allreduce_bytes(int64_t bytes, int ranks) { return bytes * 2 / ranks * (ranks - 1); }
+
 /// Collective. Sums every gradient over all ranks, on channels of its own, so the result is that of one rank.
 std::unique_ptr<SyncStrategy> make_allreduce_sync(Communicator& ranks);
 

@@ -71,6 +71,8 @@ void write_checkpoint(const Path& path, const CheckpointInfo& info, const Model&
        {{"rate", state.plateau.rate},
         {"score", number_or_null(state.plateau.best)},
         {"since", state.plateau.bad_scores}}},
+      {"loss_scale",
+       {{"value", state.scale.value}, {"since", state.scale.sound_steps}, {"skipped", state.scale.skipped_steps}}},
       {"seconds", info.seconds},
       {"step_seconds", state.step_seconds},
       {"metrics_bytes", info.metrics_bytes},
@@ -108,7 +110,11 @@ CheckpointInfo read_checkpoint_info(const SafetensorsFile& file) {
                         saved.at("seconds")};
     if (const ParsedJson& results = saved.at("results"); !results.is_null())
       info.results = Outcome{results.at("text"), results.at("json")};
-    if (info.metrics_bytes < 0 || steps >= info.planned_steps + (info.results ? 1 : 0))
+    LossScale& scale = info.state.scale;
+    if (const auto found = saved.find("loss_scale"); found != saved.end())
+      scale = {found->at("value"), found->at("since"), found->at("skipped")};
+    if (scale.skipped_steps < 0 || scale.skipped_steps > steps || info.metrics_bytes < 0 ||
+        steps >= info.planned_steps + (info.results ? 1 : 0))
       throw Error("its counts do not fit each other");
     return info;
   });

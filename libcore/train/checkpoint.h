@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/outcome.h"
+#include "device/verdict.h"
 #include "model/model.h"
 #include "plan/plan.h"
 #include "train/monitor.h"
@@ -22,6 +23,7 @@ struct RunState {
   double step_seconds = 0;  ///< with loading data, without validating and saving
   BestScore::State best;
   Plateau::State plateau;
+  LossScale scale;
 };
 
 /// Laid out like the plan's gradient. An array that the optimiser does not need is empty.

@@ -1,26 +1,14 @@
 #pragma once
 
-#include <exception>
 #include <memory>
 #include <span>
 
 #include "run/executor.h"
 #include "run/norm_pool.h"
 #include "sync/sync_strategy.h"
-#include "train/stopping.h"
+#include "train/step_result.h"
 
 namespace convoy {
-
-/// The same on every rank, but for the last two, and for the rounding of `gradient_squares` where there are no leaves.
-struct StepResult {
-  double loss_sum = 0;    ///< over the global batch, with the class weights
-  double weight_sum = 0;  ///< of its samples' class weights; without any, its size
-  double gradient_squares = 0;
-  Requests requests;  ///< of any rank
-  bool some_rank_failed = false;
-  std::exception_ptr failure;  ///< why this rank could not read its samples
-  SampleLedger samples;        ///< that this rank used
-};
 
 /// Owns the gradients that micro-batches write. Adds them up over workers and ranks, and with them the losses, the
 /// requests and what the batch norms measured.
@@ -48,6 +36,7 @@ class GradientSum {
   virtual void finish_round(const Batch& share, std::span<const float> losses, StepResult& result) = 0;
 
   /// Collective. Turns this rank's `result` into the job's, and returns the gradient, valid until the next step.
+  /// Without leaves, the ranks round its sum of squares differently.
   virtual const float* finish_step(Range last_bucket, StepResult& result) = 0;
 };
 

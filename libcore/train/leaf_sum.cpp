@@ -23,8 +23,9 @@ class LeafSum final : public GradientSum {
         rank_(rank),
         tail_(kTailMeasured + parts.norms.measured().size()),
         size_(parts.plan.gradient_values),
+        block_(is_on_host() ? kBlockValues : size_ + std::ssize(tail_)),
         terms_(parts.rounds.ranks),
-        squares_(ceil_div(size_, kBlockValues)) {
+        squares_(ceil_div(size_, block_)) {
     for (int64_t i = 0; i < gradients; ++i)
       gradients_.push_back(parts.workshop.device.allocate(4 * (size_ + std::ssize(tail_))));
   }
@@ -62,22 +63,37 @@ class LeafSum final : public GradientSum {
       total = tree_.finish([&](float* left, float* right) { note_sum(left, right); });
     } else {
       total = tree_.handles().empty() ? spare_.back() : tree_.handles().front();
-      parts_.sync.exchange_in_order(terms_, tree_.handles(), {total, total + size_ + std::ssize(tail_)});
+      exchange({total, total + size_ + std::ssize(tail_)});
       parts_.sync.sum_statistics(flags);
     }
     make_sums(total);
-    result.gradient_squares = std::accumulate(squares_.begin(), squares_.end(), 0.0);
-    result.some_rank_failed = flags[0] > 0;
+    result.sums.gradient_squares = std::accumulate(squares_.begin(), squares_.end(), 0.0);
+    result.sums.some_rank_failed = flags[0] > 0;
     result.requests = {flags[1] > 0, flags[2] > 0};
     parts_.workshop.device.download(total + size_, tail_);
-    result.loss_sum = tail_[kTailLoss];
-    result.weight_sum = tail_[kTailWeight];
+    result.sums.loss = tail_[kTailLoss];
+    result.sums.weight = tail_[kTailWeight];
     std::copy(tail_.begin() + kTailMeasured, tail_.end(), parts_.norms.measured().begin());
     return total;
   }
 
  private:
   bool is_alone() const { return terms_.size() == 1; }
+
+  bool is_on_host() const { return parts_.workshop.device.accelerator() == nullptr; }
+
+  void exchange(std::span<float> total) {
+    if (is_on_host()) return parts_.sync.exchange_in_order(terms_, tree_.handles(), total);
+    staged_.resize(std::max(staged_.size(), total.size() * std::max<size_t>(1, tree_.handles().size())));
+    std::vector<float*> nodes;
+    for (const float* node : tree_.handles()) {
+      nodes.push_back(&staged_[nodes.size() * total.size()]);
+      parts_.workshop.device.download(node, {nodes.back(), total.size()});
+    }
+    const std::span<float> sum = std::span(staged_).first(total.size());
+    parts_.sync.exchange_in_order(terms_, nodes, sum);
+    parts_.workshop.device.upload(sum, total.data());
+  }
 
   void start_step(Range batch) {
     leaves_ = parts_.rounds.leaves(batch);
@@ -115,12 +131,12 @@ class LeafSum final : public GradientSum {
     const Device& device = parts_.workshop.device;
     Team& team = parts_.workshop.team;
     team.run([&](int worker) {
-      const Range own = Range{0, size_ + std::ssize(tail_)}.part(worker, team.size(), kBlockValues);
-      for (int64_t first = own.begin; first < own.end; first += kBlockValues) {
-        const Range block{first, std::min(first + kBlockValues, own.end)};
+      const Range own = Range{0, size_ + std::ssize(tail_)}.part(worker, team.size(), block_);
+      for (int64_t first = own.begin; first < own.end; first += block_) {
+        const Range block{first, std::min(first + block_, own.end)};
         for (const auto& [left, right] : sums_) device.reduce(left, {&right, 1}, block);
         if (total != nullptr && first < size_)
-          squares_[first / kBlockValues] = device.reduce(total, {}, {first, std::min(block.end, size_)});
+          squares_[first / block_] = device.reduce(total, {}, {first, std::min(block.end, size_)});
       }
     });
     sums_.clear();
@@ -130,6 +146,7 @@ class LeafSum final : public GradientSum {
   int rank_;
   std::vector<float> tail_;
   int64_t size_;
+  int64_t block_;
   std::vector<DeviceBuffer> gradients_;
   std::vector<float*> spare_;  // those that hold nothing of this step
   Leaves leaves_;
@@ -138,6 +155,7 @@ class LeafSum final : public GradientSum {
   std::vector<MicroBatch> micro_batches_;
   SumTree<float*> tree_;
   std::vector<std::pair<float*, const float*>> sums_;
+  std::vector<float> staged_;    // an accelerator's nodes, in the host's memory
   std::vector<double> squares_;  // by block
 };
 

@@ -2,43 +2,61 @@
 
 #include <memory>
 
+#include "comm/device_link.h"
+#include "sync/sync_strategy.h"
 #include "train/checkpoint.h"
-#include "train/gradient_sum.h"
+#include "train/step_result.h"
 #include "train/training_plan.h"
 
 namespace convoy {
 
-/// One rank's copy of a model in training: its gradient, and the optimiser's state.
+/// One rank's copy of a model in training. It reads its samples, makes the gradient with the other ranks, and applies
+/// it. All the ranks begin and finish the same steps in the same order.
 class Replica {
  public:
-  /// All three must outlive it.
-  Replica(Workshop& workshop, const TrainingPlan& plan, SyncStrategy& sync);
+  virtual ~Replica() = default;
 
-  /// The optimiser's arrays, in floats per parameter.
-  static int64_t state_arrays(const UpdateRule& rule) {
-    return (rule.needs_velocity() ? 1 : 0) + (rule.needs_variance() ? 1 : 0);
-  }
+  /// The most steps that may have been begun and not finished. For the calls other than those two, there may be none.
+  virtual int64_t depth() const = 0;
 
-  /// Collective. Pass one: takes this rank's rounds from `loader`, and leaves the gradient of the global batch's sum
-  /// of losses, divided by its size.
-  StepResult compute_gradient(Loader& loader, Range batch, RandomKey key, Requests requests);
+  /// `steps` are those of the epoch that are still to come. `draws` decides the augmentation.
+  virtual void start_epoch(const SampleOrder& order, Range steps, RandomKey draws) = 0;
 
-  /// Pass two: applies that gradient, and updates the running statistics.
-  void update(const UpdateRule& rule);
+  /// `key` is that of the seed and the epoch.
+  virtual void begin_step(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests) = 0;
+
+  /// Of the oldest step that has been begun.
+  virtual StepResult finish_step() = 0;
+
+  virtual void set_scale(const LossScale& scale) = 0;
+
+  /// By this rank, so far.
+  virtual int64_t bytes_sent() const = 0;
 
   OptimizerState optimizer_state() const;
   void restore(const OptimizerState& state);
 
- private:
+ protected:
+  Replica(Workshop& workshop, const TrainingPlan& plan);
+
+  /// All but the gradient.
+  UpdateArrays arrays() const { return {workshop_.weights.floats(), nullptr, velocity_.floats(), variance_.floats()}; }
+
   Workshop& workshop_;
-  const TrainingPlan& plan_;
-  Executor executor_;
-  NormPool norms_;
-  std::unique_ptr<GradientSum> sum_;
+
+ private:
   int64_t size_;
-  const float* gradient_ = nullptr;
   DeviceBuffer velocity_;
   DeviceBuffer variance_;
 };
+
+// The arguments must outlive the replica.
+
+/// The host leads each step, and has finished it when it has begun it.
+std::unique_ptr<Replica> make_host_replica(Workshop& workshop, const TrainingPlan& plan, SyncStrategy& sync,
+                                           Communicator& ranks);
+
+/// An accelerator runs whole steps, and the host stays some way ahead. `link` is null on one rank.
+std::unique_ptr<Replica> make_queued_replica(Workshop& workshop, const TrainingPlan& plan, DeviceLink* link);
 
 }  // namespace convoy

@@ -59,13 +59,14 @@ RunIdentity rounding_identity(const ComputeOptions& compute) {
   std::set<std::string> disabled;
   for (const Optimization optimization : compute.disabled) disabled.emplace(kOptimizationNames.name(optimization));
   return {{"--micro-batch", compute.micro_batch ? std::to_string(*compute.micro_batch) : "planned"},
-          {"--device", kDeviceNames.name(compute.device == DeviceKind::Auto ? DeviceKind::Cpu : compute.device)},
+          {"--device", kDeviceNames.name(compute.device)},
+          {"--precision", kPrecisionNames.name(compute.precision)},
           {"--disable", disabled.empty() ? "none" : fmt::format("{}", fmt::join(disabled, ","))}};
 }
 
 }  // namespace
 
-RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const Model& start) {
+RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const Model& start, DeviceKind device) {
   const ModelInfo& model = start.info;
   const bool has_start = options.model.weights || brings_weights(options.model.network);
   const std::set<std::string> frozen = choose_frozen(options.freeze, ParameterLayout(model.graph));
@@ -94,7 +95,11 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
   add("--seed", options.model.seed);
   add("--no-shuffle", options.no_shuffle);
   add("--reproducible", options.reproducible);
-  if (options.reproducible) identity.merge(rounding_identity(options.compute));
+  if (options.reproducible) {
+    ComputeOptions compute = options.compute;
+    compute.device = device;
+    identity.merge(rounding_identity(compute));
+  }
   add("--patience", plan.patience.value_or(0));
   add("--val-every", plan.validation ? fmt::format("{}steps", plan.val_every) : "none");
   add("sample_order", kSampleOrderVersion);

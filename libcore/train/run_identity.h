@@ -6,7 +6,7 @@
 namespace convoy {
 
 /// `start` is the model as the run's first step finds it.
-RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const Model& start);
+RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const Model& start, DeviceKind device);
 
 /// Throws a usage Error, naming what differs, unless a run of this identity and length goes on with the saved one.
 void check_continues(const CheckpointInfo& saved, const RunIdentity& identity, int64_t steps, const Path& folder);

@@ -17,6 +17,7 @@
 #include "model/run_files.h"
 #include "run/metrics_report.h"
 #include "run/shared_inputs.h"
+#include "sync/device_links.h"
 #include "train/resumption.h"
 #include "train/trainer.h"
 
@@ -42,7 +43,8 @@ std::string hosts_text(const std::vector<std::string>& hosts) {
   return fmt::format("{} ({})", count_text(std::ssize(hosts), "host"), list_text(hosts));
 }
 
-void announce(const TrainingPlan& plan, const Model& model, const Device& device, const Placement& placement) {
+void announce(const TrainingPlan& plan, const Model& model, const Device& device, const DeviceLink* link,
+              const Placement& placement) {
   const Timetable& timetable = plan.timetable;
   const int64_t parameters = ParameterLayout(model.info.graph).count;
   const int64_t frozen = parameters - plan.trained_parameters();
@@ -52,17 +54,20 @@ void announce(const TrainingPlan& plan, const Model& model, const Device& device
   const int64_t batch_size = timetable.batch_of(0).size();
   const std::string share =
       plan.rank_count > 1 ? fmt::format(", up to {} for each rank,", ceil_div(batch_size, plan.rank_count)) : "";
-  note(fmt::format("{} of {}{} on {}: {} of {} each, {}", count_text(timetable.steps(), "step"),
+  note(fmt::format("{} of {}{} on {}: {} of {} each, {}{}", count_text(timetable.steps(), "step"),
                    count_text(batch_size, "sample"), share, hosts_text(placement.hosts),
-                   count_text(plan.rank_count, "rank"), count_text(placement.threads, "thread"), device.describe()));
+                   count_text(plan.rank_count, "rank"), count_text(placement.threads, "thread"), device.describe(),
+                   link == nullptr ? "" : fmt::format(", joined by {}", link->describe())));
   if (!plan.is_reproducible()) return;
   const Leaves leaves = plan.rounds.leaves({0, batch_size});
-  if (leaves.count() >= int64_t{plan.rank_count} * placement.threads) return;
+  const bool has_gpus = device.accelerator() != nullptr;
+  if (leaves.count() >= int64_t{plan.rank_count} * (has_gpus ? 1 : placement.threads)) return;
   const int64_t size = std::min(leaves.size, leaves.positions({0, 1}).size());
-  warn(fmt::format(
-      "with --reproducible a step has work for only {}; a larger --batch-size{} would use more, and give "
-      "other bits",
-      count_text(leaves.count(), "thread"), size > 1 ? fmt::format(" or a --micro-batch below {}", size) : ""));
+  warn(
+      fmt::format("with --reproducible a step has work for only {}; a larger --batch-size{} would use more, and give "
+                  "other bits",
+                  count_text(leaves.count(), has_gpus ? "GPU" : "thread"),
+                  size > 1 ? fmt::format(" or a --micro-batch below {}", size) : ""));
 }
 
 /// What only the whole job knows.
@@ -72,6 +77,7 @@ struct JobTotals {
   int64_t bytes_sent = 0;
   int64_t peak_bytes = 0;
   double seconds = 0;
+  DeviceKind device = DeviceKind::Cpu;
 };
 
 Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, const Model& model, const Path& folder,
@@ -89,6 +95,8 @@ Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, 
     rows.push_back({"stopped early", fmt::format("{} did not improve in {}", kScoreNames.name(plan.monitor),
                                                  count_text(plan.patience.value(), "validation"))});
   }
+  if (const int64_t skipped = result.state.scale.skipped_steps; skipped > 0)
+    rows.push_back({"skipped", fmt::format("{}, whose gradient overflowed f16", count_text(skipped, "step"))});
   Json best;
   if (const BestScore::State& top = result.state.best; top.value) {
     rows.push_back({"best", fmt::format("{} ({} at step {})", (folder / kBestModelFile).string(),
@@ -107,6 +115,9 @@ Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, 
                  {"samples", samples},
                  {"ranks", job.ranks},
                  {"threads", job.threads},
+                 {"device", kDeviceNames.name(job.device)},
+                 {"precision", kPrecisionNames.name(plan.precision)},
+                 {"skipped_steps", result.state.scale.skipped_steps},
                  {"loss", last.loss},
                  {"val", last.validation ? metrics_json(*last.validation, model.info.preprocessing.targets) : Json()},
                  {"best", best},
@@ -125,6 +136,25 @@ void require_same_options(const RunIdentity& values, Communicator& ranks) {
     require_agreement(ranks, value, fmt::format("the ranks' values of {}", name),
                       "give every rank the same command line");
 }
+
+/// Collective. Opens the channels that the plan's kind of replica needs, and then makes one.
+struct Replication {
+  Replication(const TrainingPlan& chosen_plan, const Device& device, Communicator& job)
+      : plan(chosen_plan), ranks(job) {
+    if (!plan.queue) sync = make_allreduce_sync(ranks);
+    if (plan.queue && ranks.size() > 1) link = open_device_link(*device.accelerator(), ranks);
+  }
+
+  std::unique_ptr<Replica> operator()(Workshop& workshop) const {
+    return plan.queue ? make_queued_replica(workshop, plan, link.get())
+                      : make_host_replica(workshop, plan, *sync, ranks);
+  }
+
+  const TrainingPlan& plan;
+  Communicator& ranks;
+  std::unique_ptr<SyncStrategy> sync;
+  std::unique_ptr<DeviceLink> link;
+};
 
 EarlierRun fate_of_earlier_run(const TrainOptions& options) {
   if (options.resume) return EarlierRun::Resume;
@@ -150,41 +180,41 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
 
   const Placement placement = find_placement(ranks, options.compute.threads);
   warn_of_waste(ranks, options.compute.threads, "train");
-  const std::unique_ptr<Device> device = make_device(options.compute.device);
-  const std::unique_ptr<SyncStrategy> sync = make_allreduce_sync(ranks);
-  const TrainingPlan plan = together(ranks, [&] {
-    return TrainingPlan(options, model.info, data, val ? &*val : nullptr, ranks, placement,
-                        sync->exchanges_gradients());
-  });
-  const RunIdentity identity = together(ranks, [&] { return identify_run(options, plan, model); });
+  const ChosenDevice chosen = choose_device(options.compute, ranks, placement, options.reproducible);
+  const Device& device = *chosen.device;
+  const TrainingPlan plan = together(
+      ranks, [&] { return TrainingPlan(options, model.info, data, val ? &*val : nullptr, ranks, placement, chosen); });
+  const RunIdentity identity = together(ranks, [&] { return identify_run(options, plan, model, chosen.kind); });
   RunIdentity shared = identity;
   shared.erase("initial_weights");  // which only rank 0 reads
   shared["--epochs or --steps"] = count_text(plan.timetable.steps(), "step");
+  if (plan.queue) shared["--disable cuda-graph"] = plan.queue->records ? "off" : "on";
   shared.try_emplace("--micro-batch", count_text(plan.rounds.rounds, "round") + " a step");
   require_same_options(shared, ranks);
-  if (options.dry_run) return {describe_training(plan, model.info, *device)};
+  if (options.dry_run) return {describe_training(plan, model.info, device)};
 
   std::optional<RunFolder> folder;
   together(ranks, [&] {
-    check_memory(plan.memory_bytes(), placement);
+    chosen.check_room(plan.device_bytes(), plan.host_bytes(), placement);
     if (ranks.is_root())
       folder.emplace(options.output.value(), config, identity, options.keep, fate_of_earlier_run(options));
   });
   Start start = find_start(identity, plan, folder ? &*folder : nullptr, model, ranks);
   if (start.is_finished) return {start.info.results.value_or(Outcome())};
 
+  const Replication replication(plan, device, ranks);
   std::optional<Recorder> recorder;
   std::optional<Trainer> trainer;
   const bool resumes = start.info.state.steps > 0;
   together(ranks, [&] {
-    trainer.emplace(plan, model, *device, *sync, placement.has_own_cores, !options.no_shuffle);
+    trainer.emplace(plan, model, device, std::cref(replication), placement.has_own_cores, !options.no_shuffle);
     if (resumes) trainer->restore(start.info.state, std::exchange(start.optimizer, {}));
   });
   on_root(ranks, [&] {
     if (resumes) folder->reopen(start.info.metrics_bytes);
     recorder.emplace(*folder, plan.timetable, plan.monitor, start.info, job_time);
   });
-  announce(plan, model, *device, placement);
+  announce(plan, model, device, replication.link.get(), placement);
   if (!resumes) advise_on_fresh_weights(options, plan.timetable);
   Recorder* const own_recorder = recorder ? &*recorder : nullptr;
   const TrainingResult result = trainer->train(ranks, own_recorder, job_time);
@@ -194,9 +224,12 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
                      kScoreNames.name(plan.monitor), val->name()));
   }
 
-  const JobTotals job{ranks.size(), placement.threads, std::ranges::max(all_values(ranks, sync->bytes_sent())),
+  const JobTotals job{ranks.size(),
+                      placement.threads,
+                      std::ranges::max(all_values(ranks, trainer->bytes_sent())),
                       std::ranges::max(all_values(ranks, peak_resident_bytes())),
-                      start.info.seconds + job_time.seconds()};
+                      start.info.seconds + job_time.seconds(),
+                      chosen.kind};
   const Outcome outcome = describe_result(result, plan, model, options.output.value(), job);
   trainer->commit(ranks, own_recorder, has_finished ? std::optional(outcome) : std::nullopt);
   return {outcome, !has_finished};

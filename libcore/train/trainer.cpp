@@ -17,34 +17,41 @@ namespace {
 
 constexpr const char* kDivergedHint = "lower --lr, or check --normalize and the range of the data";
 
-/// That of PyTorch's clip_grad_norm_. A `limit` of 0 is none.
-double clipping_factor(double norm, double limit) { return limit > 0 ? std::min(1.0, limit / (norm + 1e-6)) : 1; }
-
 bool any_rank(Communicator& ranks, bool says_so) {
   return std::ranges::max(all_values<int>(ranks, says_so ? 1 : 0)) > 0;
 }
 
 }  // namespace
 
-Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, SyncStrategy& sync, bool spin,
-                 bool shuffle)
+Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, const MakeReplica& make_replica,
+                 bool spin, bool shuffle)
     : plan_(plan),
       model_(model),
       shuffle_(shuffle),
       workshop_(device, plan.split, spin, model.weights),
-      replica_(workshop_, plan, sync),
-      loader_(plan.data, plan.encoder, plan.split.largest_round()),
+      replica_(make_replica(workshop_)),
       accounts_(plan.data.blocks(), plan.rank, plan.rank_count),
       best_(higher_is_better(plan.monitor)),
       plateau_(plan.rule.rate, higher_is_better(plan.monitor)) {
   if (plan.validation) evaluator_.emplace(workshop_, *plan.validation);
+  adopt_scale();
+}
+
+/// An earlier job may have had another precision.
+void Trainer::adopt_scale() {
+  LossScale& scale = state_.scale;
+  if (plan_.precision != Precision::F16 || !(scale.value >= 1))
+    scale = {plan_.precision == Precision::F16 ? LossScale::kFirst : 0, 0, scale.skipped_steps};
+  replica_->set_scale(scale);
 }
 
 void Trainer::restore(const RunState& state, const OptimizerState& optimizer) {
   state_ = state;
   best_.state() = state.best;
   plateau_.state() = state.plateau;
-  replica_.restore(optimizer);
+  begun_ = state.steps;
+  replica_->restore(optimizer);
+  adopt_scale();
 }
 
 TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Stopwatch& job_time) {
@@ -55,28 +62,25 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
   on_root(ranks, [&] {
     // The checkpoint of a run that is extended must cease to say that it has finished, before its final model goes.
     if (first > 0 && recorder->has_final_model())
-      recorder->commit(state_, model_, plan_.plan, replica_.optimizer_state(), std::nullopt);
+      recorder->commit(state_, model_, plan_.plan, replica_->optimizer_state(), std::nullopt);
   });
   Milestone last;
-  for (int64_t step = first;; ++step) {
+  for (Requests asked;;) {
+    const int64_t step = state_.steps;
     const Stopwatch step_time;
     enter_stage(Stage::Training, step + 1);
     if (step == first || step % timetable.steps_per_epoch() == 0) {
       start_epoch(step);
       progress.set_label(fmt::format("epoch {}/{}", timetable.epoch_of(step) + 1, timetable.epochs()));
     }
-    // A request travels with the step, so it has to look two steps ahead. Where the pacer is about to learn something,
-    // the ranks confer once more after the step.
-    const bool confers = step == first || is_milestone(step + 1);
-    const StepResult sums = take_step(step, pacer.requests(job_time.seconds(), next_steps(confers ? 1 : 2)), ranks);
-    state_.steps = step + 1;
-    accounts_.enter(sums.samples);
-    finish_step(sums.samples.count);
-    state_.loss_sum += sums.loss_sum;
-    state_.weight_sum += sums.weight_sum;
+    if (!asked.save && !asked.stop) begin_steps(first, pacer, job_time);
+    const Requests requests = finish_oldest(ranks).requests;
+    asked = {asked.save || requests.save, asked.stop || requests.stop};
     state_.step_seconds += step_time.seconds();
-    pacer.took_step(step_time.seconds());
+    // An accelerator reports on half of its depth at once.
+    pacer.took_step(step_time.seconds() / static_cast<double>(step == first ? 1 : ceil_div(replica_->depth(), 2)));
     progress.advance(timetable.batch_of(step).size());
+    if (state_.steps < begun_) continue;
 
     last = milestone_now();
     if (is_milestone(state_.steps)) {
@@ -85,10 +89,12 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
       state_.loss_sum = state_.weight_sum = 0;
       pacer.took_milestone(milestone_time.seconds(), validates_after(state_.steps));
     }
-    if (sums.requests.stop || last.is_last) break;
-    if (confers && any_rank(ranks, pacer.requests(job_time.seconds(), next_steps(1)).stop)) break;
+    if (asked.stop || last.is_last) break;
+    // Where the pacer has just learnt something, the ranks confer once more.
+    const bool confers = step == first || is_milestone(state_.steps);
+    if (confers && any_rank(ranks, pacer.requests(job_time.seconds(), next_steps(replica_->depth())).stop)) break;
     // The first save is early, so that a folder with models has a checkpoint, and the pacer knows what one costs.
-    if (sums.requests.save || (is_milestone(state_.steps) && !pacer.has_saved())) {
+    if (std::exchange(asked.save, false) || (is_milestone(state_.steps) && !pacer.has_saved())) {
       const Stopwatch save_time;
       commit(ranks, recorder);
       pacer.took_save(save_time.seconds(), job_time.seconds());
@@ -104,7 +110,7 @@ void Trainer::commit(Communicator& ranks, Recorder* recorder, const std::optiona
   fetch_weights(ranks);
   state_.best = best_.state();
   state_.plateau = plateau_.state();
-  on_root(ranks, [&] { recorder->commit(state_, model_, plan_.plan, replica_.optimizer_state(), results); });
+  on_root(ranks, [&] { recorder->commit(state_, model_, plan_.plan, replica_->optimizer_state(), results); });
 }
 
 bool Trainer::validates_after(int64_t steps) const {
@@ -115,13 +121,12 @@ bool Trainer::is_milestone(int64_t steps) const {
   return validates_after(steps) || steps % plan_.timetable.steps_per_epoch() == 0 || steps == plan_.timetable.steps();
 }
 
-Stretch Trainer::next_steps(int count) const {
-  Stretch stretch{count};
-  for (int64_t steps = state_.steps + 1; steps <= state_.steps + count; ++steps) {
-    stretch.milestones += is_milestone(steps) ? 1 : 0;
-    stretch.validations += validates_after(steps) ? 1 : 0;
+/// It ends at the first milestone, where the ranks confer.
+Stretch Trainer::next_steps(int64_t count) const {
+  for (int steps = 1; steps <= count; ++steps) {
+    if (is_milestone(state_.steps + steps)) return {steps, 1, validates_after(state_.steps + steps) ? 1 : 0};
   }
-  return stretch;
+  return {static_cast<int>(count)};
 }
 
 Milestone Trainer::milestone_now() const {
@@ -134,16 +139,12 @@ Milestone Trainer::milestone_now() const {
 /// From `step` on.
 void Trainer::start_epoch(int64_t step) {
   const int64_t epoch = plan_.timetable.epoch_of(step);
-  const Range steps{step, plan_.timetable.steps_of(epoch).end};
-  const int64_t rounds = plan_.rounds.rounds;
   const std::vector<BlockEntry>& blocks = plan_.data.blocks();
   const uint64_t seed = model_.info.provenance.seed;
-  const auto positions = [this, steps, rounds](int64_t number) {
-    return plan_.share_of(steps.begin + number / rounds, number % rounds);
-  };
   const SampleOrder order = shuffle_ ? SampleOrder(blocks, seed, epoch) : SampleOrder(blocks);
   accounts_.start_epoch(order, plan_.timetable.batch_of(step).begin);
-  loader_.start(order, steps.size() * rounds, positions, RandomKey(seed).with("augment").with(epoch));
+  replica_->start_epoch(order, {step, plan_.timetable.steps_of(epoch).end},
+                        RandomKey(seed).with("augment").with(epoch));
 }
 
 UpdateRule Trainer::rule_at(int64_t step) const {
@@ -153,26 +154,39 @@ UpdateRule Trainer::rule_at(int64_t step) const {
   return rule;
 }
 
-StepResult Trainer::take_step(int64_t step, Requests requests, Communicator& ranks) {
-  const RandomKey key = RandomKey(model_.info.provenance.seed).with("layers").with(plan_.timetable.epoch_of(step));
-  const int64_t batch_size = plan_.timetable.batch_of(step).size();
-  StepResult result = replica_.compute_gradient(loader_, plan_.timetable.batch_of(step), key, requests);
-  if (result.some_rank_failed) share_failure(ranks, result.failure);
-  // Every rank has the same sums, so all stop here or none does.
-  if (!std::isfinite(result.loss_sum) || !std::isfinite(result.gradient_squares)) {
-    throw SharedError(Error(fmt::format("the {} is not finite at {}",
-                                        std::isfinite(result.loss_sum) ? "gradient" : "loss", step_text(step)),
-                            kDivergedHint));
+/// As many as the replica takes, up to the next milestone. A job's first step goes alone, so that the pacer can time
+/// it.
+void Trainer::begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& job_time) {
+  const auto confers_after = [&](int64_t steps) { return steps == first + 1 || is_milestone(steps); };
+  const int64_t depth = replica_->depth();
+  for (; begun_ == state_.steps || (begun_ - state_.steps < depth && !confers_after(begun_)); ++begun_) {
+    // A request travels with its step, so it has to look as far as the next step's request would take effect.
+    const Stretch ahead = next_steps(begun_ + 1 - state_.steps + (confers_after(begun_ + 1) ? 0 : depth));
+    const RandomKey key = RandomKey(model_.info.provenance.seed).with("layers").with(plan_.timetable.epoch_of(begun_));
+    replica_->begin_step(begun_, key, rule_at(begun_), pacer.requests(job_time.seconds(), ahead));
   }
-  if (plan_.rule.rate == 0) return result;  // batch norms keep their statistics too
-  // The norm's last digits depend on a rank's workers and processor, and the weights must not.
-  if (plan_.clip_norm > 0) ranks.broadcast(std::as_writable_bytes(std::span(&result.gradient_squares, 1)));
-  UpdateRule rule = rule_at(step);
-  // A weighted mean divides by the sum of the weights, which no rank knew while it made its gradient.
-  rule.gradient_scale = result.weight_sum > 0 ? static_cast<double>(batch_size) / result.weight_sum : 0;
-  rule.gradient_scale *= clipping_factor(rule.gradient_scale * std::sqrt(result.gradient_squares), plan_.clip_norm);
-  replica_.update(rule);
-  for (const NormLayer& norm : plan_.plan.norms) ++model_.info.batches_tracked[norm.layer];
+}
+
+StepResult Trainer::finish_oldest(Communicator& ranks) {
+  StepResult result = replica_->finish_step();
+  // Every rank has the same verdict, so all stop here or none does.
+  if (result.verdict == Verdict::RankFailed) share_failure(ranks, result.failure);
+  if (result.verdict == Verdict::BadLoss || result.verdict == Verdict::BadGradient) {
+    throw SharedError(
+        Error(fmt::format("the {} is not finite at {}", result.verdict == Verdict::BadLoss ? "loss" : "gradient",
+                          step_text(state_.steps)),
+              fmt::format("{}{}", kDivergedHint,
+                          plan_.precision == Precision::F16 ? "; f16 ends at 65,504, bf16 does not" : "")));
+  }
+  if (moves_statistics(result.verdict)) {
+    for (const NormLayer& norm : plan_.plan.norms) ++model_.info.batches_tracked[norm.layer];
+  }
+  ++state_.steps;
+  state_.loss_sum += result.sums.loss;
+  state_.weight_sum += result.sums.weight;
+  state_.scale = result.scale;
+  accounts_.enter(result.samples);
+  finish_step(result.samples.count);
   return result;
 }
 

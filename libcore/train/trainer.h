@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "train/epoch_accounts.h"
@@ -18,8 +19,11 @@ struct TrainingResult {
 /// The training loop of one rank, with all its memory.
 class Trainer {
  public:
+  using MakeReplica = std::function<std::unique_ptr<Replica>(Workshop&)>;
+
   /// Calls no collective. Everything that is passed by reference must outlive it, and `model` receives the weights.
-  Trainer(const TrainingPlan& plan, Model& model, const Device& device, SyncStrategy& sync, bool spin, bool shuffle);
+  Trainer(const TrainingPlan& plan, Model& model, const Device& device, const MakeReplica& make_replica, bool spin,
+          bool shuffle);
 
   /// Goes on from a checkpoint, whose weights the model had when this was made.
   void restore(const RunState& state, const OptimizerState& optimizer);
@@ -31,16 +35,20 @@ class Trainer {
   /// Saves the checkpoint. `results` are those of a run that has finished.
   void commit(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results = std::nullopt);
 
+  int64_t bytes_sent() const { return replica_->bytes_sent(); }
+
  private:
   bool validates_after(int64_t steps) const;
   bool is_milestone(int64_t steps) const;
-  Stretch next_steps(int count) const;
+  Stretch next_steps(int64_t count) const;
   Milestone milestone_now() const;
   void start_epoch(int64_t step);
   /// Collective. Brings the weights to the model, and checks that the ranks have been one job.
   void fetch_weights(Communicator& ranks);
   UpdateRule rule_at(int64_t step) const;
-  StepResult take_step(int64_t step, Requests requests, Communicator& ranks);
+  void begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& job_time);
+  StepResult finish_oldest(Communicator& ranks);
+  void adopt_scale();
   void take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder);
   void judge(Milestone& milestone, Communicator& ranks);
   void follow_plateau(std::optional<double> score, bool is_last);
@@ -50,10 +58,10 @@ class Trainer {
   Model& model_;
   bool shuffle_;
   Workshop workshop_;
-  Replica replica_;
-  Loader loader_;
+  std::unique_ptr<Replica> replica_;
   EpochAccounts accounts_;
   std::optional<Evaluator> evaluator_;
+  int64_t begun_ = 0;           // steps, of which state_ has those that are finished
   int64_t fetched_after_ = -1;  // steps
   RunState state_;              // but for what the two below keep
   BestScore best_;

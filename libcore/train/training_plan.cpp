@@ -13,7 +13,6 @@
 #include "sync/tree_allreduce.h"
 #include "train/class_weights.h"
 #include "train/frozen_tensors.h"
-#include "train/replica.h"
 
 namespace convoy {
 namespace {
@@ -21,11 +20,12 @@ namespace {
 // 4 MB: large enough that a message's latency does not count.
 constexpr int64_t kBucketValues = int64_t{1} << 20;
 
-PlanOptions training_plan_options(const TrainOptions& options, const Graph& graph, bool in_buckets) {
+PlanOptions training_plan_options(const TrainOptions& options, const Graph& graph, int ranks, const Device& device) {
   PlanOptions plan_options{.training = true,
                            .disabled = options.compute.disabled,
-                           .frozen = choose_frozen(options.freeze, ParameterLayout(graph))};
-  if (in_buckets && !options.reproducible) plan_options.bucket_values = kBucketValues;
+                           .frozen = choose_frozen(options.freeze, ParameterLayout(graph)),
+                           .narrow_activations = device.has_narrow_activations()};
+  if (ranks > 1 && !options.reproducible) plan_options.bucket_values = kBucketValues;
   return plan_options;
 }
 
@@ -65,10 +65,10 @@ void check_norms(const Plan& plan, int64_t batch_size) {
   }
 }
 
-Pacer make_pacer(const TrainOptions& options, int64_t saved_values, const Dataset* val) {
+Pacer make_pacer(const TrainOptions& options, int64_t saved_bytes, const Dataset* val) {
   constexpr double kSlowDiskBytesPerSecond = 100e6;
   constexpr double kSlowSyncSeconds = 0.05;
-  const double save = kSlowSyncSeconds + 4 * static_cast<double>(saved_values) / kSlowDiskBytesPerSecond;
+  const double save = kSlowSyncSeconds + static_cast<double>(saved_bytes) / kSlowDiskBytesPerSecond;
   // Validating a sample takes no longer than training on it.
   const int64_t validation_steps = val == nullptr ? 0 : ceil_div(val->samples(), options.batch_size);
   return {options.time_limit ? std::optional(parse_duration(*options.time_limit, "--time-limit")) : std::nullopt,
@@ -115,6 +115,33 @@ void share_freely(TrainingPlan& plan, SplitRequest request, const Placement& pla
   plan.split = cut_micro_batches(workers_of(placement.threads), largest_share, request.micro_batch);
 }
 
+void share_among_accelerators(TrainingPlan& plan, SplitRequest request, const TrainOptions& options,
+                              int64_t own_bytes) {
+  request.micro_batch = request.micro_batch.value_or(affordable_micro_batch(plan, own_bytes));
+  plan.rounds = split_batch(plan.plan, request);
+  // A round is one micro-batch, since a group's samples are live together anyway.
+  plan.split =
+      cut_micro_batches({}, plan.rounds.share_sizes(batch_sizes_of(plan.timetable), plan.rank).back(), std::nullopt);
+  const PlanOptions switches{.disabled = options.compute.disabled};
+  const bool is_augmented = parse_augmentation(options.augment.value_or("none")).any();
+  plan.queue = plan_queue(plan, own_bytes, !is_augmented && switches.allows(Optimization::ResidentData),
+                          switches.allows(Optimization::CudaGraph));
+}
+
+int64_t table_bytes(const TrainingPlan& plan) {
+  if (!plan.queue) return 0;
+  return 4 * plan.queue->table_rows(plan.data.samples()) * (plan.encoder.input_values() + plan.encoder.target_values());
+}
+
+std::string memory_text(const TrainingPlan& plan, const Device& device) {
+  if (device.accelerator() == nullptr) {
+    return fmt::format("{} a rank, of which the workers take {}", bytes_text(plan.device_bytes() + plan.host_bytes()),
+                       bytes_text(workers_bytes(plan)));
+  }
+  return fmt::format("{} a rank on its GPU{}, and {} on the host", bytes_text(plan.device_bytes()),
+                     plan.queue && plan.queue->is_resident ? ", with all the data" : "", bytes_text(plan.host_bytes()));
+}
+
 void share_by_leaves(TrainingPlan& plan, SplitRequest request, const Placement& placement) {
   request.workers = placement.fewest_threads;
   plan.rounds = split_into_leaves(plan.plan, request);
@@ -126,11 +153,13 @@ void share_by_leaves(TrainingPlan& plan, SplitRequest request, const Placement& 
 }  // namespace
 
 TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, const Dataset& dataset,
-                           const Dataset* val, const Communicator& ranks, const Placement& placement, bool in_buckets)
+                           const Dataset* val, const Communicator& ranks, const Placement& placement,
+                           const ChosenDevice& chosen)
     : data(dataset),
       encoder(model.preprocessing, data, parse_augmentation(options.augment.value_or("none"))),
       rank(ranks.rank()),
       rank_count(ranks.size()),
+      precision(options.compute.precision),
       timetable(data.samples(), options.batch_size,
                 options.steps ? Interval{*options.steps, false} : Interval{options.epochs.value(), true}),
       schedule(parse_schedule(options.schedule, options.warmup)),
@@ -140,9 +169,9 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
       monitor(options.monitor.value_or(Score::Loss)),
       patience(options.patience),
       loss(training_loss(options, model, data)),
-      plan(make_plan(model.graph, loss, training_plan_options(options, model.graph, in_buckets))),
+      plan(make_plan(model.graph, loss, training_plan_options(options, model.graph, rank_count, *chosen.device))),
       weight_values(ParameterLayout(model.graph).size),
-      pacer(make_pacer(options, weight_values + Replica::state_arrays(rule) * plan.gradient_values, val)) {
+      pacer(make_pacer(options, state_bytes(), val)) {
   if (schedule.is_warming_up(timetable.steps(), timetable))
     warn(fmt::format("--warmup outlasts the run's {}, so the rate never reaches --lr",
                      count_text(timetable.steps(), "step")));
@@ -150,13 +179,22 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
   check_norms(plan, batch_size);
   const SplitRequest request{batch_size, rank_count, 1, options.compute.micro_batch, options.norm_group};
   if (options.reproducible) {
-    share_by_leaves(*this, request, placement);
+    share_by_leaves(*this, request, chosen.is_accelerator() ? Placement() : placement);
+  } else if (chosen.is_accelerator()) {
+    share_among_accelerators(*this, request, options, chosen.own_bytes);
   } else {
     share_freely(*this, request, placement);
   }
   if (val == nullptr) return;
   check_validation(*val, monitor, model.preprocessing.targets);
-  validation.emplace(model, *val, ranks, split, options.compute);
+  validation.emplace(model, *val, ranks, split, options.compute, *chosen.device);
+}
+
+void TrainingPlan::start_loader(Loader& loader, const SampleOrder& order, Range steps, RandomKey draws) const {
+  const auto positions = [this, steps](int64_t number) {
+    return share_of(steps.begin + number / rounds.rounds, number % rounds.rounds);
+  };
+  loader.start(order, steps.size() * rounds.rounds, positions, draws);
 }
 
 std::vector<int64_t> TrainingPlan::sample_counts() const {
@@ -184,11 +222,19 @@ int64_t TrainingPlan::trained_parameters() const {
   return count;
 }
 
-int64_t TrainingPlan::memory_bytes() const {
-  // The weights and the optimiser's state have a copy for saving.
-  return 4 * (2 * weight_values + 2 * Replica::state_arrays(rule) * plan.gradient_values) + workers_bytes(*this) +
-         exchange_bytes(*this) + Loader::memory_bytes(data, encoder, split.largest_round()) +
-         (validation ? validation->memory_bytes() : 0);
+int64_t TrainingPlan::state_bytes() const {
+  const int arrays = (rule.needs_velocity() ? 1 : 0) + (rule.needs_variance() ? 1 : 0);
+  return 4 * (weight_values + arrays * plan.gradient_values);
+}
+
+int64_t TrainingPlan::device_bytes() const {
+  return state_bytes() + workers_bytes(*this) + table_bytes(*this) + (validation ? validation->device_bytes() : 0);
+}
+
+int64_t TrainingPlan::host_bytes() const {
+  // The state has a copy for saving, and a table that is streamed has one that is pinned.
+  return state_bytes() + (queue && !queue->is_resident ? table_bytes(*this) : 0) + exchange_bytes(*this) +
+         Loader::memory_bytes(data, encoder, split.largest_round()) + (validation ? validation->host_bytes() : 0);
 }
 
 Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, const Device& device) {
@@ -205,25 +251,27 @@ Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, cons
        {"each rank", fmt::format("{} of {}, in micro-batches of {}, {} at a time", count_text(split.workers, "worker"),
                                  count_text(split.threads_per_worker, "thread"), split.micro_batch,
                                  count_text(plan.share_of(0, 0).size(), "sample"))},
-       {"memory", fmt::format("{} a rank, of which the workers take {}", bytes_text(plan.memory_bytes()),
-                              bytes_text(workers_bytes(plan)))}},
+       {"memory", memory_text(plan, device)}},
       "l");
 
+  const int64_t gpu_bytes = device.accelerator() == nullptr ? 0 : plan.device_bytes();
   Json layers = Json::array();
   const std::vector<Shape> shapes = infer_shapes(model.graph);
   for (const Layer& layer : model.graph.layers)
     layers.push_back({{"name", layer.name}, {"op", describe(layer.op)}, {"shape", shapes[layers.size() + 1]}});
-  return {layer_table(model.graph) + '\n' + summary, json_text({{"layers", layers},
-                                                                {"parameters", parameters},
-                                                                {"trained_parameters", plan.trained_parameters()},
-                                                                {"forward_flops", forward_flops(model.graph)},
-                                                                {"training_flops", plan.plan.flops()},
-                                                                {"memory_bytes", plan.memory_bytes()},
-                                                                {"steps", timetable.steps()},
-                                                                {"ranks", plan.rank_count},
-                                                                {"threads", split.workers * split.threads_per_worker},
-                                                                {"workers", split.workers},
-                                                                {"micro_batch", split.micro_batch}})};
+  return {layer_table(model.graph) + '\n' + summary,
+          json_text({{"layers", layers},
+                     {"parameters", parameters},
+                     {"trained_parameters", plan.trained_parameters()},
+                     {"forward_flops", forward_flops(model.graph)},
+                     {"training_flops", plan.plan.flops()},
+                     {"memory_bytes", plan.host_bytes() + plan.device_bytes() - gpu_bytes},
+                     {"gpu_memory_bytes", gpu_bytes},
+                     {"steps", timetable.steps()},
+                     {"ranks", plan.rank_count},
+                     {"threads", split.workers * split.threads_per_worker},
+                     {"workers", split.workers},
+                     {"micro_batch", split.micro_batch}})};
 }
 
 }  // namespace convoy

@@ -4,8 +4,11 @@
 
 #include "base/outcome.h"
 #include "comm/placement.h"
+#include "device/verdict.h"
 #include "plan/batch_split.h"
+#include "run/device_choice.h"
 #include "run/evaluator.h"
+#include "train/queue_plan.h"
 #include "train/schedule.h"
 #include "train/stopping.h"
 #include "train/train_options.h"
@@ -16,10 +19,13 @@ namespace convoy {
 struct TrainingPlan {
   /// `options` have been completed. The data sets must outlive the plan, and `val` may be null.
   TrainingPlan(const TrainOptions& options, const ModelInfo& model, const Dataset& data, const Dataset* val,
-               const Communicator& ranks, const Placement& placement, bool in_buckets);
+               const Communicator& ranks, const Placement& placement, const ChosenDevice& chosen);
 
   /// This rank's positions in a round of a step's batch.
   Range share_of(int64_t step, int64_t round) const { return rounds.share_of(timetable.batch_of(step), round, rank); }
+
+  /// Starts the loader on this rank's rounds of some steps of one epoch.
+  void start_loader(Loader& loader, const SampleOrder& order, Range steps, RandomKey draws) const;
 
   bool is_reproducible() const { return rounds.leaf > 0; }
 
@@ -30,17 +36,24 @@ struct TrainingPlan {
   int64_t gradients() const;
 
   UpdateRule rule_at(int64_t step) const;
+  StepPolicy policy_for(int64_t batch_size) const { return {batch_size, clip_norm, rule.rate == 0}; }
 
   /// Those that are not frozen.
   int64_t trained_parameters() const;
 
-  /// The most that a rank with these threads will allocate, without the program itself.
-  int64_t memory_bytes() const;
+  /// Of the weights and the optimiser's state.
+  int64_t state_bytes() const;
+
+  /// The most that a rank with these threads will allocate: where the device computes, and besides. The program itself
+  /// and a GPU library's workspace are not counted.
+  int64_t device_bytes() const;
+  int64_t host_bytes() const;
 
   const Dataset& data;
   SampleEncoder encoder;
   int rank;
   int rank_count;
+  Precision precision;
   Timetable timetable;
   Schedule schedule;
   UpdateRule rule;
@@ -53,7 +66,8 @@ struct TrainingPlan {
   int64_t weight_values;
   BatchSplit rounds;
   WorkSplit split;
-  Pacer pacer;  ///< as a job begins
+  std::optional<QueuePlan> queue;  ///< if an accelerator runs whole steps
+  Pacer pacer;                     ///< as a job begins
   std::optional<EvaluationPlan> validation;
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 
 #include "train/gradient_sum.h"
@@ -7,16 +8,13 @@
 namespace convoy {
 namespace {
 
-/// What the ranks must agree on at each step. It follows the gradient, so that it travels with the last bucket.
-enum Tally : uint8_t { kTallyLoss, kTallyWeight, kTallyFailures, kTallySaves, kTallyStops, kTallySize };
-
 class WorkerSum final : public GradientSum {
  public:
   explicit WorkerSum(const Parts& parts)
       : parts_(parts), gradients_(parts.split.workers), squares_(parts.split.workers) {
     // Each is made on its own thread, whose memory it should lie near.
     parts.workshop.team.run([&](int worker) {
-      gradients_[worker] = parts.workshop.device.allocate(4 * (parts.plan.gradient_values + kTallySize));
+      gradients_[worker] = parts.workshop.device.allocate(4 * (parts.plan.gradient_values + kTallyValues));
     });
     for (size_t worker = 1; worker < gradients_.size(); ++worker) others_.push_back(gradients_[worker].floats());
   }
@@ -36,13 +34,13 @@ class WorkerSum final : public GradientSum {
   void finish_bucket(Range bucket, StepResult& result) override { sum(bucket, bucket.end, result); }
 
   void finish_round(const Batch& share, std::span<const float> losses, StepResult& result) override {
-    result.loss_sum = std::accumulate(losses.begin(), losses.end(), result.loss_sum);
+    result.sums.loss = std::accumulate(losses.begin(), losses.end(), result.sums.loss);
     if (parts_.loss.class_weights.empty()) return;
-    for (int64_t i = 0; i < share.positions.size(); ++i) result.weight_sum += parts_.loss.weight_of(&share.targets[i]);
+    for (int64_t i = 0; i < share.positions.size(); ++i) result.sums.weight += parts_.loss.weight_of(&share.targets[i]);
   }
 
   const float* finish_step(Range last_bucket, StepResult& result) override {
-    result.some_rank_failed = result.failure != nullptr;
+    result.sums.some_rank_failed = result.failure != nullptr;
     if (parts_.sync.exchanges_gradients()) {
       sum_with_tally(last_bucket, result);
     } else {
@@ -55,33 +53,29 @@ class WorkerSum final : public GradientSum {
  private:
   float* total() const { return gradients_[0].floats(); }
 
+  /// The tally follows the gradient, so that it travels with the last bucket.
   void sum_with_tally(Range bucket, StepResult& result) {
-    std::array<float, kTallySize> tally{};
-    tally[kTallyLoss] = static_cast<float>(result.loss_sum);
-    tally[kTallyWeight] = static_cast<float>(result.weight_sum);
-    tally[kTallyFailures] = result.failure ? 1 : 0;
-    tally[kTallySaves] = result.requests.save ? 1 : 0;
-    tally[kTallyStops] = result.requests.stop ? 1 : 0;
+    Tally tally = flags_of(result.failure != nullptr, result.requests);
+    tally.loss = static_cast<float>(result.sums.loss);
+    tally.weight = static_cast<float>(result.sums.weight);
+    auto values = std::bit_cast<std::array<float, kTallyValues>>(tally);
     const int64_t size = parts_.plan.gradient_values;
-    parts_.workshop.device.upload(tally, total() + size);
-    sum(bucket, size + kTallySize, result);
-    parts_.workshop.device.download(total() + size, tally);
-    result.loss_sum = tally[kTallyLoss];
-    result.weight_sum = tally[kTallyWeight];
-    result.some_rank_failed = tally[kTallyFailures] > 0;
-    result.requests = {tally[kTallySaves] > 0, tally[kTallyStops] > 0};
+    parts_.workshop.device.upload(values, total() + size);
+    sum(bucket, size + kTallyValues, result);
+    parts_.workshop.device.download(total() + size, values);
+    result.take(std::bit_cast<Tally>(values));
   }
 
   /// The ranks exchange what lies between the bucket's start and `end`.
   void sum(Range bucket, int64_t end, StepResult& result) {
     if (!parts_.sync.exchanges_gradients()) {
-      result.gradient_squares += sum_workers(bucket, busy_workers_);
+      result.sums.gradient_squares += sum_workers(bucket, busy_workers_);
       return;
     }
     if (busy_workers_ == 0) parts_.workshop.device.clear({total() + bucket.begin, total() + bucket.end});
     if (busy_workers_ > 1) sum_workers(bucket, busy_workers_);
     parts_.sync.exchange({total() + bucket.begin, total() + end});
-    result.gradient_squares += sum_workers(bucket, 1);
+    result.sums.gradient_squares += sum_workers(bucket, 1);
   }
 
   /// Adds this slice of the first `workers` workers' gradients up in worker 0's. Returns the sum of its squares.

@@ -95,9 +95,9 @@ class CudaDevice final : public Accelerator {
   }
 
   void update(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) const override {
-    const UpdateArrays moved{arrays.weights + slice.begin, arrays.gradient + slice.begin,
-                             rule.needs_velocity() ? arrays.velocity + slice.begin : nullptr,
-                             rule.needs_variance() ? arrays.variance + slice.begin : nullptr};
+    UpdateArrays moved = arrays.from(slice.begin, slice.begin);
+    if (!rule.needs_velocity()) moved.velocity = nullptr;
+    if (!rule.needs_variance()) moved.variance = nullptr;
     update_array(context_, factors_of(rule), nullptr, moved, slice.size());
   }
 
