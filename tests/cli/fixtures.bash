@@ -21,6 +21,14 @@ mpi() {
   timeout --kill-after 5 60 mpirun --oversubscribe -np "$@"
 }
 
+# Gives the tools two make-believe GPUs; see tests/cuda/README.md.
+use_stand_in() {
+  local folder=$CONVOY_BIN/../stand-in
+  [[ -e $folder/libconvoy-nccl.so ]] || skip "this build has no stand-in for NVIDIA's libraries"
+  export CONVOY_MODULES=$folder LD_LIBRARY_PATH=$folder
+  unset CUDA_VISIBLE_DEVICES
+}
+
 # check COMMAND ARGUMENT...: see check.py.
 check() {
   "$CONVOY_PYTHON" "$REPO/tests/cli/check.py" "$@"

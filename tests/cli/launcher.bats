@@ -69,7 +69,8 @@ flags_in_pages() {
 
   succeeds prefix/bin/convoy --exec-path
   [[ $output == "$(pwd -P)/prefix/"* ]]
-  lists "$output" "${TOOLS[@]}"
+  mapfile -t modules < <(find "$CONVOY_BIN" -name 'libconvoy-*.so' -printf '%f\n')
+  lists "$output" "${TOOLS[@]}" "${modules[@]}"
   succeeds prefix/bin/convoy eval run --data val --json
   holds '.samples == 150'
 }

@@ -57,7 +57,7 @@ pipeline() (
   # The shell opens both ends and closes the reading one, so no write can get through.
   mkfifo pipe
   for command in 'shard x.npy --label-file classes.npy -o -' 'merge-weights run --last 2 -o -' 'inspect rows' \
-    'eval run/model.safetensors --data val'; do
+    'eval run/model.safetensors --data val --device cpu'; do
     exits 141 pipeline "exec 7<>pipe 8>pipe 7<&-; env --default-signal=PIPE convoy $command >&8"
     says_nothing
   done
