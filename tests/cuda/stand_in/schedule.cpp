@@ -78,7 +78,7 @@ class Drain {
   explicit Drain(const Nodes& targets) {
     Nodes nodes = with_ancestors(targets, {});
     for (const NodePtr& node : nodes) needed_.insert(node.get());
-    if (settings().early && !nodes.empty()) nodes = pending_on(nodes.front()->device);
+    if (settings().early) nodes = pending_on(nodes.empty() ? current_device() : nodes.front()->device);
     NodeSet placed;
     put_in_order(with_ancestors(std::move(nodes), {}), placed, plan_);
     nodes = with_ancestors(targets, placed);  // Those on other devices.
