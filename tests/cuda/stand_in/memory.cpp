@@ -15,13 +15,14 @@ namespace {
 
 constexpr size_t kAlignment = 256;
 constexpr size_t kGuardBytes = size_t{1} << 16;
+constexpr size_t kHugePageBytes = size_t{1} << 21;
 constexpr size_t kRegionBytes = size_t{1} << 38;
 
 size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
 size_t page_bytes() { return sysconf(_SC_PAGESIZE); }
 
 /// Addresses that are handed out once. What is not allocated maps an empty file, so that it faults even while one
-/// mprotect over the whole region has opened the allocations.
+/// mprotect has opened the allocations around it.
 class Region {
  public:
   bool holds(const void* pointer) const { return base_ != nullptr && overlap(pointer, 1, base_, kRegionBytes); }
@@ -29,20 +30,33 @@ class Region {
   /// Readable and writable pages with a guard on both sides, or null.
   std::byte* take(size_t bytes) {
     if (base_ == nullptr && !reserve()) return nullptr;
-    if (bytes + kGuardBytes > kRegionBytes - used_) return nullptr;
+    if (bytes + kGuardBytes + kHugePageBytes > kRegionBytes - used_) return nullptr;
+    // protect() takes time for each page, so large allocations get huge ones where the system has them.
+    const bool is_large = bytes >= kHugePageBytes;
+    if (is_large) used_ += -reinterpret_cast<uintptr_t>(base_ + used_) % kHugePageBytes;
     std::byte* pages = base_ + used_;
     const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
     if (mmap(pages, bytes, PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED) return nullptr;
+    if (is_large) madvise(pages, bytes, MADV_HUGEPAGE);
     used_ += bytes + kGuardBytes;
+    if (runs_.empty() || runs_.rbegin()->second + kGuardBytes != pages) runs_[pages] = pages;
+    runs_.rbegin()->second = pages + bytes;
     return pages;
   }
 
-  void give_back(std::byte* pages, size_t bytes) const {
-    if (mmap(pages, bytes, PROT_NONE, MAP_SHARED | MAP_FIXED, empty_file_, 0) == MAP_FAILED) std::abort();
+  void give_back(std::byte* pages, size_t bytes) {
+    // At this offset the mapping merges with its neighbours.
+    if (mmap(pages, bytes, PROT_NONE, MAP_SHARED | MAP_FIXED, empty_file_, pages - base_) == MAP_FAILED) std::abort();
+    const auto run = std::prev(runs_.upper_bound(pages));
+    if (run->second != pages + bytes) runs_[pages + bytes + kGuardBytes] = run->second;
+    run->second = pages - kGuardBytes;
+    if (run->first == pages) runs_.erase(run);
   }
 
   void protect(int protection) const {
-    if (base_ != nullptr && mprotect(base_, used_, protection) != 0) std::abort();
+    for (const auto& [begin, end] : runs_) {
+      if (mprotect(begin, end - begin, protection) != 0) std::abort();
+    }
   }
 
  private:
@@ -57,6 +71,7 @@ class Region {
   std::byte* base_ = nullptr;
   size_t used_ = kGuardBytes;
   int empty_file_ = -1;
+  std::map<std::byte*, std::byte*> runs_;  ///< of live neighbours, so that what was freed costs protect() nothing
 };
 
 struct Memory {
