@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <map>
 #include <memory>
 #include <string_view>
 
@@ -14,19 +13,21 @@
 
 namespace convoy {
 
-/// Keeps the devices from test to test, since cuBLAS and cuDNN are slow to start, and closes them before CUDA ends.
+/// Keeps a device from test to test, since cuBLAS and cuDNN are slow to start, and closes it before CUDA ends.
 class CudaDevices : public testing::Environment {
  public:
   const Device& open(Precision precision) {
-    std::unique_ptr<Device>& device = devices_[precision];
-    if (device == nullptr) device = make_device(DeviceKind::Cuda, {.precision = precision});
-    return *device;
+    if (precision != precision_) device_.reset();
+    precision_ = precision;
+    if (device_ == nullptr) device_ = make_device(DeviceKind::Cuda, {.precision = precision});
+    return *device_;
   }
 
-  void TearDown() override { devices_.clear(); }
+  void TearDown() override { device_.reset(); }
 
  private:
-  std::map<Precision, std::unique_ptr<Device>> devices_;
+  Precision precision_ = Precision::F32;
+  std::unique_ptr<Device> device_;
 };
 
 inline auto* const cuda_devices = static_cast<CudaDevices*>(testing::AddGlobalTestEnvironment(new CudaDevices));
