@@ -78,6 +78,16 @@ def need_real_gpu(gpus: Gpus) -> None:
         raise Skip("the stand-in is no GPU, so there is nothing to time")
 
 
+def need_pytorch(checks: Checklist, race: Race) -> None:
+    cure = "name another Python in CONVOY_PYTORCH_PYTHON"
+    for package in ("torch", "torchvision") if race.workload == "resnet50" else ("torch",):
+        if importlib.util.find_spec(package) is None:
+            raise Skip(f"{sys.executable} has no {package}; {cure}")
+    ask = "import torch; print(torch.version.cuda)"
+    if race.device == "cuda" and checks.run(sys.executable, "-c", ask).stdout.strip() == "None":
+        raise Skip(f"the PyTorch of {sys.executable} was built without CUDA; {cure}")
+
+
 def mlp_wall_time(checks: Checklist, gpus: Gpus, race: Race) -> str:
     need_real_gpu(gpus)
     race.shard(checks)
@@ -92,9 +102,7 @@ def mlp_wall_time(checks: Checklist, gpus: Gpus, race: Race) -> str:
 def beside_pytorch(checks: Checklist, gpus: Gpus, race: Race) -> str:
     need_real_gpu(gpus)
     gpus.need_precision(race.precision)
-    for package in ("torch", "torchvision") if race.workload == "resnet50" else ("torch",):
-        if importlib.util.find_spec(package) is None:
-            raise Skip(f"{sys.executable} has no {package}; name another Python in CONVOY_PYTORCH_PYTHON")
+    need_pytorch(checks, race)
     race.shard(checks)
     pairs = [
         (race.run_convoy(checks).json()["samples_per_second"], race.run_pytorch(checks)) for _ in range(race.turns)
