@@ -3,24 +3,14 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include <cmath>
 #include <fstream>
 #include <iterator>
 
-#include "base/dtype.h"
-#include "device/kernel_harness.h"
-#include "device/op_cases.h"
+#include "device/op_trials.h"
 #include "support/errors.h"
 
 namespace convoy {
 namespace {
-
-Floats rounded_to_bf16(Floats values) {
-  std::vector<std::byte> bytes(2 * values.size());
-  encode_values(std::vector<double>(values.begin(), values.end()), DType::BF16, bytes.data());
-  decode_values(DType::BF16, bytes.data(), values);
-  return values;
-}
 
 /// The kernel gets values with all their bits, and the reference gets the factors rounded. Products of those are exact
 /// in float, so the tolerance is that of f32's long sums, and a factor or a result that is rounded otherwise fails.
@@ -35,20 +25,16 @@ void expect_rounded_products(KernelHarness& kernel, const KernelSpec& spec, cons
   }
   Tensors rounded = given;
   for (const Role role : signature.reads) {
-    if (role != Role::Bias) rounded[role] = rounded_to_bf16(given[role]);
+    if (role != Role::Bias) rounded[role] = rounded_to(Precision::Bf16, given[role]);
   }
   const Tensors answers = run_on_reference(spec.op, spec.input, spec.pass, rounded, settings);
-  for (const auto& [role, found] : kernel.run(given, settings)) {
-    const Floats& expected = answers.at(role);
-    const float largest = std::abs(std::ranges::max(expected, {}, [](float value) { return std::abs(value); }));
-    for (size_t i = 0; i < found.size(); ++i)
-      ASSERT_NEAR(found[i], expected[i], 1e-5 * largest) << kRoleNames.name(role) << " " << i;
-  }
+  for (const auto& [role, found] : kernel.run(given, settings))
+    EXPECT_TRUE(matches(found, answers.at(role), true)) << "in the " << kRoleNames.name(role);
 }
 
 void expect_rounded_products(const Device& device, const OpCase& test) {
-  const std::vector<int64_t> counts = test.input.size() == 1 ? Shape{1, 2, 7, 33} : Shape{1, 3};
-  for (const Pass pass : {Pass::Inference, Pass::Forward, Pass::BackwardData, Pass::BackwardWeights}) {
+  const std::vector<int64_t> counts = sample_counts_of(test);
+  for (const Pass pass : passes_of(test)) {
     const KernelSpec spec{test.op, pass, test.input, counts, pass == Pass::BackwardWeights};
     KernelHarness kernel(device, spec);
     for (const int64_t samples : counts) {
@@ -62,9 +48,7 @@ void expect_rounded_products(const Device& device, const OpCase& test) {
 /// The table's, and seeded ones on images so small that most windows hang over an edge.
 std::vector<OpCase> product_cases() {
   std::vector<OpCase> cases = op_cases();
-  std::erase_if(cases, [](const OpCase& test) {
-    return !std::holds_alternative<Dense>(test.op) && !std::holds_alternative<Conv>(test.op);
-  });
+  std::erase_if(cases, [](const OpCase& test) { return !is_product(test.op); });
   for (int seed = 0; seed < 40; ++seed) {
     auto draw = [key = RandomKey(seed), index = 0](int64_t most) mutable { return 1 + key.bits32(index++) % most; };
     const int64_t side = draw(5);
