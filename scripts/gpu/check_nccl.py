@@ -1,7 +1,6 @@
 """Sums and training over two ranks: through NCCL if each can have a GPU, and through MPI on one that they share."""
 
 import os
-import re
 
 from checklist import Checklist, Skip, require
 from gpus import Gpus
@@ -29,7 +28,7 @@ def on_two_gpus(checks: Checklist, gpus: Gpus, problem: Problem) -> str:
     need_gpus(gpus, 2)
     run = train(checks, problem, "cuda", ranks=2)
     # Without NCCL it goes through the host, and gets the same result.
-    require(re.search(r"NCCL \d", run.finished.stderr) is not None, f"it did not use NCCL:\n{run.finished.stderr}")
+    require("joined by NCCL" in run.finished.stderr, f"it did not use NCCL:\n{run.finished.stderr}")
     return require_close_to_cpu(checks, problem, run)
 
 
@@ -37,6 +36,7 @@ def on_a_shared_gpu(checks: Checklist, gpus: Gpus, problem: Problem) -> str:
     if not gpus.can_be_shared:
         raise Skip("the GPU's compute mode admits one process")
     run = train(checks, problem, "cuda", ranks=2, environment=gpus.only_the_first())
+    require("joined by MPI" in run.finished.stderr, f"it did not use MPI:\n{run.finished.stderr}")
     return require_close_to_cpu(checks, problem, run)
 
 

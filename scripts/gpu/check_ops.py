@@ -40,7 +40,7 @@ def op_cases(checks: Checklist, gpus: Gpus) -> str:
         f"{test['classname']}.{test['name']}\n{test['failures'][0]['failure']}" for test in failed[:SHOWN_FAILURES]
     ]
     # The tests skip when they cannot open a GPU, and we know that there is one.
-    return require(not failed and passed > skipped, "\n".join(lines))
+    return require(not failed and passed > skipped and (skipped == 0 or not gpus.has_bf16), "\n".join(lines))
 
 
 def run(checks: Checklist, gpus: Gpus) -> None:

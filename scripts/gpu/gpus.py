@@ -41,7 +41,8 @@ def find_gpus() -> Gpus:
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError as error:
-        raise Skip(f"there is no NVIDIA driver ({error})") from error
+        require(str(error).startswith("libcuda.so.1: cannot open"), f"the NVIDIA driver does not load: {error}")
+        raise Skip("there is no NVIDIA driver") from error
     # The tests' stand-in takes the driver's name, but no driver holds cuDNN.
     if hasattr(driver, "cudnnCreate"):
         return Gpus("The host's stand-in for NVIDIA's libraries, not a GPU", ask(driver, "cudaGetDeviceCount"), True)
