@@ -9,7 +9,7 @@ endif()
 
 function(convoy_find_beside_cuda name result)
   string(TOUPPER ${name} upper)
-  set(roots ${${upper}_ROOT} $ENV{${upper}_ROOT} "${CUDAToolkit_BIN_DIR}/..")
+  set(roots ${${upper}_ROOT} $ENV{${upper}_ROOT} ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} "${CUDAToolkit_BIN_DIR}/..")
   find_path(${name}_INCLUDE_DIR ${name}.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${roots} PATH_SUFFIXES include)
   find_library(${name}_LIBRARY ${name} HINTS "${CUDAToolkit_LIBRARY_DIR}" ${roots} PATH_SUFFIXES lib lib64)
   if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
@@ -18,6 +18,9 @@ function(convoy_find_beside_cuda name result)
   endif()
 endfunction()
 
+if(NOT CUDAToolkit_ROOT AND EXISTS "${PROJECT_SOURCE_DIR}/.tools/cuda")  # from scripts/setup
+  set(CUDAToolkit_ROOT "${PROJECT_SOURCE_DIR}/.tools/cuda")
+endif()
 find_package(CUDAToolkit 12 QUIET)
 if(CUDAToolkit_FOUND AND TARGET CUDA::cublas)
   convoy_find_beside_cuda(cudnn CONVOY_HAS_CUDA)
