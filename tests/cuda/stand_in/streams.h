@@ -45,12 +45,12 @@ void enqueue_kernel(Stream& stream, Work work);
 
 /// Work that never has to wait.
 template <typename Body>
-Work plain_work(const char* name, Allocations uses, Body body) {
+Work plain_work(const char* name, const Allocations& uses, Body body) {
   const auto run = [body = std::move(body)] {
     body();
     return true;
   };
-  return {.name = name, .run = run, .uses = std::move(uses)};
+  return {.name = name, .run = run, .uses = uses};
 }
 
 /// A wait that is counted as the host's.
