@@ -17,7 +17,7 @@ TRIAL_STEPS = 10
 def samples_per_second(contest: Contest, model: str, folder: Path, steps: int, *flags: str) -> float:
     result = contest.run(
         "convoy", "train", "--data", folder / IMAGES, "--model", model, "--batch-size", BATCH_SIZE, "--steps", steps,
-        "--keep", 0, "-o", folder / "run", "--force", "--json", "--quiet", *flags,
+        "--device", "cpu", "--keep", 0, "-o", folder / "run", "--force", "--json", "--quiet", *flags,
     )  # fmt: skip
     return float(result["samples_per_second"])
 
