@@ -68,24 +68,37 @@ class MomentMerger {
   CarefulSum squares_[P::kSize];
 };
 
-/// Welford's method, on the differences from the sample's first pixel: a running mean that was far from zero would
-/// have no digits left for its steps.
+/// A value near each channel's mean: the median of three pixels, since one may be an outlier.
+template <typename P>
+CONVOY_KERNEL Floats<P> origin_of(const P* x, const Columns& columns, Column column) {
+  const P* top = x + column.sample * columns.rows() * columns.packs() + column.pack;
+  const P first = top[0];
+  const P middle = top[columns.rows() / 2 * columns.packs()];
+  const P last = top[(columns.rows() - 1) * columns.packs()];
+  return pack_of<Floats<P>>([&](Index j) {
+    const float low = fminf(widen(first[j]), widen(last[j]));
+    const float high = fmaxf(widen(first[j]), widen(last[j]));
+    return fmaxf(low, fminf(widen(middle[j]), high));
+  });
+}
+
+/// Welford's method, on the differences from an origin: a running mean that was far from zero would have no digits
+/// left for its steps.
 template <typename P>
 void measure_channels(cudaStream_t stream, Columns columns, const KernelArgs& args) {
   const P* x = operand<P>(args, Role::Input);
   const ChannelPairs<P> statistics = pairs_of<P>(args, Role::Statistics, columns);
-  const Index sample_packs = columns.rows() * columns.packs();
   const float pixel_share = 1 / static_cast<float>(columns.rows());
   reduce_columns<MomentMerger<P>>(
       stream, columns, args.samples, args.scratch,
       [=] CONVOY_KERNEL(const Strand& strand, Totals<P, 2>& moments) {
-        const P origin = x[strand.sample * sample_packs + strand.pack];
+        const Floats<P> origin = origin_of(x, columns, strand);
         load_ahead(
             strand.length, [&](Index k) { return x[strand.place(k)]; },
             [&](Index k, const P& values) {
               const float share = 1 / static_cast<float>(k + 1);
               for (Index j = 0; j < P::kSize; ++j) {
-                const float value = widen(values[j]) - widen(origin[j]);
+                const float value = widen(values[j]) - origin[j];
                 const float gap = value - moments.of[0][j];
                 moments.of[0][j] += gap * share;
                 moments.of[1][j] += gap * (value - moments.of[0][j]);
@@ -93,8 +106,8 @@ void measure_channels(cudaStream_t stream, Columns columns, const KernelArgs& ar
             });
       },
       [=] CONVOY_KERNEL(Column column, const Totals<P, 2>& moments) {
-        const P origin = x[column.sample * sample_packs + column.pack];
-        statistics.first(column) = pack_of<Floats<P>>([&](Index j) { return widen(origin[j]) + moments.of[0][j]; });
+        const Floats<P> origin = origin_of(x, columns, column);
+        statistics.first(column) = pack_of<Floats<P>>([&](Index j) { return origin[j] + moments.of[0][j]; });
         statistics.second(column) = pack_of<Floats<P>>([&](Index j) { return moments.of[1][j] * pixel_share; });
       });
 }
