@@ -30,7 +30,7 @@ class CudaDevices : public testing::Environment {
   std::unique_ptr<Device> device_;
 };
 
-inline auto* const cuda_devices = static_cast<CudaDevices*>(testing::AddGlobalTestEnvironment(new CudaDevices));
+inline auto* const kCudaDevices = static_cast<CudaDevices*>(testing::AddGlobalTestEnvironment(new CudaDevices));
 
 /// Calls `check(device)`, or skips the test if the hardware is absent. A setup that is broken fails it.
 template <typename Check>
@@ -38,7 +38,7 @@ void on_cuda(Precision precision, const Check& check) {
   if (!has_module("cuda")) GTEST_SKIP() << "CONVOY_MODULES names no folder with the cuda module";
   const Device* device = nullptr;
   try {
-    device = &cuda_devices->open(precision);
+    device = &kCudaDevices->open(precision);
   } catch (const Error& error) {
     for (const char* absence : {" has no NVIDIA driver", " has no GPU", " has no bf16"}) {
       if (std::string_view(error.what()).find(absence) != std::string_view::npos) GTEST_SKIP() << error.what();
