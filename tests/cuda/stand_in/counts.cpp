@@ -42,10 +42,14 @@ void append_counts() {
   if (file >= 0) close(file);
 }
 
+bool counts_are_wanted() {
+  static const bool kWanted = !settings().counts_file.empty() && std::atexit(append_counts) == 0;
+  return kWanted;
+}
+
 template <typename Change>
 void change_counts(Change change) {
-  static const bool kWanted = !settings().counts_file.empty() && std::atexit(append_counts) == 0;
-  if (!kWanted) return;
+  if (!counts_are_wanted()) return;
   auto& counts = immortal<Counts>();
   const std::lock_guard lock(counts.mutex);
   change(counts);
