@@ -21,7 +21,7 @@ sweeps() {
 
 @test "allreduce-bench --json has right sums, and bandwidths that follow from the times" {
   succeeds mpi 3 convoy allreduce-bench --minbytes 4 --maxbytes 256K --stepfactor 256 --iters 2 --warmup_iters 1 --json
-  holds '.ranks == 3 and [.results[].bytes] == [4, 1024, 262144]'
+  holds '.ranks == 3 and .device == "cpu" and .link == "MPI" and [.results[].bytes] == [4, 1024, 262144]'
   holds 'all(.results[] | ., .out_of_place; .wrong == 0
     and (.algbw_gbytes_s * .time_us * 1e3 / .bytes - 1 | fabs) < 1e-9
     and (.busbw_gbytes_s / .algbw_gbytes_s - 4 / 3 | fabs) < 1e-9)'
@@ -52,5 +52,6 @@ sweeps() {
   refuses 2 'is not a size' convoy allreduce-bench -e lots
   refuses 2 '--ngpus .*the most is 1' convoy allreduce-bench --ngpus 2
   refuses 2 '--nthreads .*the most is 1' convoy allreduce-bench --nthreads 2
+  refuses 2 'nccl sums arrays on GPUs, and --device is cpu' convoy allreduce-bench --algorithm nccl --device cpu
   refuses 1 'do not fit' convoy allreduce-bench -b 100000G
 }
