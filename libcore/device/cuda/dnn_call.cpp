@@ -89,7 +89,8 @@ std::vector<ConvAlgorithm> DnnCall::list(Ask ask) {
   // A result may name other math than was asked for, and its place in the order holds only with that. True floats
   // matter more than the order.
   const bool needs_fma = wanted_math_ == CUDNN_FMA_MATH;
-  if (needs_fma) std::ranges::stable_partition(results, [](const Result& r) { return r.mathType == CUDNN_FMA_MATH; });
+  if (needs_fma)
+    std::stable_partition(results.begin(), results.end(), [](const Result& r) { return r.mathType == CUDNN_FMA_MATH; });
 
   std::vector<ConvAlgorithm> algorithms;
   for (const Result& result : results) {

@@ -43,7 +43,7 @@ struct ConvShape {
   int64_t output_values() const { return samples * outputs * output[0] * output[1]; }
   int64_t filter_values() const { return outputs * (inputs / groups) * kernel[0] * kernel[1]; }
 
-  auto operator<=>(const ConvShape&) const = default;
+  auto operator<=>(const ConvShape&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 errs
 };
 
 /// Each is the tensor or its gradient, as the pass has it. The pass writes one of them.
