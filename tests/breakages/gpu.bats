@@ -76,15 +76,15 @@ noticed() {
 }
 
 @test "the host, not waiting for a download" {
-  noticed device/cuda/cuda_device.cpp 'cudaStreamSynchronize(context_.stream)' 'cudaSuccess' training 'a GPU gives'
+  noticed device/cuda/cuda_device.cpp 'cudaStreamSynchronize(context_.stream)' 'cudaSuccess' training '^a GPU gives'
 }
 
 @test "the host, not waiting for a window's reports" {
-  noticed train/queued_replica.cpp 'window.done->wait();' '' training 'a GPU gives'
+  noticed train/queued_replica.cpp 'window.done->wait();' '' training '^a GPU gives'
 }
 
 @test "a step, not waiting for its samples to be copied" {
-  noticed train/device_feed.cpp 'copied_->hold(Queue::Compute);' '' training 'a GPU gives'
+  noticed train/device_feed.cpp 'copied_->hold(Queue::Compute);' '' training '^a GPU gives'
 }
 
 @test "NCCL, not waiting for a bucket" {
@@ -104,13 +104,13 @@ noticed() {
 
 @test "a host pointer, given to a kernel" {
   noticed train/device_step.cpp 'class_weights_.floats(), tally()' 'plan_.loss.class_weights.data(), tally()' \
-    training 'a GPU gives'
+    training '^a GPU gives'
 }
 
 @test "a device pointer, used by the host" {
-  noticed train/device_step.cpp 'device_.clear({state_.floats(), 1});' 'state()->steps_begun = 0;' training 'a GPU gives'
+  noticed train/device_step.cpp 'device_.clear({state_.floats(), 1});' 'state()->steps_begun = 0;' training '^a GPU gives'
 }
 
 @test "a step's dropout masks, frozen into its graph" {
-  noticed run/worker.cpp 'step.args.live = context.live;' '' training 'a GPU gives'
+  noticed run/worker.cpp 'step.args.live = context.live;' '' training '^a GPU gives'
 }
