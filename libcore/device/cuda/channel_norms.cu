@@ -12,8 +12,8 @@ struct ChannelPairs {
   Floats<P>* seconds;
   Index sample_stride;
 
-  CONVOY_ANYWHERE Floats<P>& first(Column at) const { return firsts[at.sample * sample_stride + at.pack]; }
-  CONVOY_ANYWHERE Floats<P>& second(Column at) const { return seconds[at.sample * sample_stride + at.pack]; }
+  CONVOY_ANYWHERE Floats<P>& first(const Column& at) const { return firsts[at.sample * sample_stride + at.pack]; }
+  CONVOY_ANYWHERE Floats<P>& second(const Column& at) const { return seconds[at.sample * sample_stride + at.pack]; }
 };
 
 template <typename P>
@@ -70,7 +70,7 @@ class MomentMerger {
 
 /// A value near each channel's mean: the median of three pixels, since one may be an outlier.
 template <typename P>
-CONVOY_KERNEL Floats<P> origin_of(const P* x, const Columns& columns, Column column) {
+CONVOY_KERNEL Floats<P> origin_of(const P* x, const Columns& columns, const Column& column) {
   const P* top = x + column.sample * columns.rows() * columns.packs() + column.pack;
   const P first = top[0];
   const P middle = top[columns.rows() / 2 * columns.packs()];
@@ -105,7 +105,7 @@ void measure_channels(cudaStream_t stream, Columns columns, const KernelArgs& ar
               }
             });
       },
-      [=] CONVOY_KERNEL(Column column, const Totals<P, 2>& moments) {
+      [=] CONVOY_KERNEL(const Column& column, const Totals<P, 2>& moments) {
         const Floats<P> origin = origin_of(x, columns, column);
         statistics.first(column) = pack_of<Floats<P>>([&](Index j) { return origin[j] + moments.of[0][j]; });
         statistics.second(column) = pack_of<Floats<P>>([&](Index j) { return moments.of[1][j] * pixel_share; });
@@ -135,7 +135,7 @@ void measure_gradient(cudaStream_t stream, Columns columns, float epsilon, const
               }
             });
       },
-      [=] CONVOY_KERNEL(Column column, const Totals<P, 2>& sums) {
+      [=] CONVOY_KERNEL(const Column& column, const Totals<P, 2>& sums) {
         const Floats<P> inverse = inverse_deviations(statistics.second(column), epsilon);
         means.first(column) = pack_of<Floats<P>>([&](Index j) { return sums.of[0][j] * pixel_share; });
         means.second(column) = pack_of<Floats<P>>([&](Index j) { return sums.of[1][j] * pixel_share * inverse[j]; });

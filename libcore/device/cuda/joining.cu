@@ -78,7 +78,7 @@ void sum_over_pixels(cudaStream_t stream, Combination what, Columns columns, Str
                 sums.of[0][j] += widen(loaded.first[j]) * (factors == nullptr ? 1 : widen(loaded.second[j]));
             });
       },
-      [=] CONVOY_KERNEL(Column column, const Totals<P, 1>& sums) {
+      [=] CONVOY_KERNEL(const Column& column, const Totals<P, 1>& sums) {
         gradient[column.sample * columns.packs() + column.pack] = pack_of<P>([&](Index j) { return sums.of[0][j]; });
       });
 }

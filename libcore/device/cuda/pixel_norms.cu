@@ -93,7 +93,7 @@ void sum_layer_gradients(const Pixels& pixels, Columns columns, float epsilon, i
           sums.of[1][0] += gradient;
         }
       },
-      [=] CONVOY_KERNEL(Column column, const Totals<P, 2>& sums) {
+      [=] CONVOY_KERNEL(const Column& column, const Totals<P, 2>& sums) {
         weight_gradient[column.pack] = sums.of[0][0] + (accumulate ? weight_gradient[column.pack] : 0);
         bias_gradient[column.pack] = sums.of[1][0] + (accumulate ? bias_gradient[column.pack] : 0);
       });

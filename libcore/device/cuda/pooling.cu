@@ -104,7 +104,7 @@ void average_images(cudaStream_t stream, Columns columns, const KernelArgs& args
             });
         for (Index j = 0; j < P::kSize; ++j) totals.of[0][j] = sums[j].value();
       },
-      [=] CONVOY_KERNEL(Column column, const Totals<P, 1>& sums) {
+      [=] CONVOY_KERNEL(const Column& column, const Totals<P, 1>& sums) {
         y[column.sample * columns.packs() + column.pack] = pack_of<P>([&](Index j) { return sums.of[0][j] * share; });
       });
 }
