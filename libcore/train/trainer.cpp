@@ -21,6 +21,27 @@ bool any_rank(Communicator& ranks, bool says_so) {
   return std::ranges::max(all_values<int>(ranks, says_so ? 1 : 0)) > 0;
 }
 
+/// Times steps for the pacer in laps, since an accelerator reports on half of its depth at once.
+class StepLaps {
+ public:
+  StepLaps(Pacer& pacer, int64_t depth) : pacer_(pacer), length_(ceil_div(depth, 2)) {}
+
+  /// A job's first step counts as a whole lap. On an accelerator it is mostly the libraries' start, which can take
+  /// thousands of small steps' time.
+  void add(double seconds, bool is_first, bool none_in_flight) {
+    seconds_ += seconds;
+    steps_ += is_first ? length_ : 1;
+    if (steps_ == length_ || none_in_flight)
+      pacer_.took_step(std::exchange(seconds_, 0) / static_cast<double>(std::exchange(steps_, 0)));
+  }
+
+ private:
+  Pacer& pacer_;
+  int64_t length_;
+  int64_t steps_ = 0;
+  double seconds_ = 0;
+};
+
 }  // namespace
 
 Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, const MakeReplica& make_replica,
@@ -59,6 +80,7 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
   const int64_t first = state_.steps;
   Progress progress("", timetable.samples() - timetable.samples_in(first));
   Pacer pacer = plan_.pacer;
+  StepLaps laps(pacer, replica_->depth());
   on_root(ranks, [&] {
     // The checkpoint of a run that is extended must cease to say that it has finished, before its final model goes.
     if (first > 0 && recorder->has_final_model())
@@ -77,8 +99,7 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
     const Requests requests = finish_oldest(ranks).requests;
     asked = {asked.save || requests.save, asked.stop || requests.stop};
     state_.step_seconds += step_time.seconds();
-    // An accelerator reports on half of its depth at once.
-    pacer.took_step(step_time.seconds() / static_cast<double>(step == first ? 1 : ceil_div(replica_->depth(), 2)));
+    laps.add(step_time.seconds(), step == first, state_.steps == begun_);
     progress.advance(timetable.batch_of(step).size());
     if (state_.steps < begun_) continue;
 
