@@ -26,7 +26,8 @@ class EventMarker final : public Marker {
 class GraphRecording final : public Recording {
  public:
   GraphRecording(cudaGraph_t graph, cudaStream_t stream) : stream_(stream) {
-    const cudaError_t status = cudaGraphInstantiate(&executable_, graph, 0);
+    // Without the flag, the exchanges would run at the priority of the stream that the graph is launched on.
+    const cudaError_t status = cudaGraphInstantiate(&executable_, graph, cudaGraphInstantiateFlagUseNodePriority);
     cudaGraphDestroy(graph);
     check(status, "compile a step's graph");
   }
