@@ -55,6 +55,8 @@ Gpu take_gpu(const DeviceRequest& request) {
                 "use --precision f16 or f32");
   }
   check(cudaSetDevice(index), "open a GPU");
+  // By default a wait spins, which takes a core from the loader, and which the watchdog would take for progress.
+  check(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync), "open a GPU");
   return gpu;
 }
 
