@@ -62,6 +62,14 @@ counted() {
   agrees 3 "${NORMS[@]}" --batch-size 26
 }
 
+@test "validations within an epoch, a plateau and patience act on GPUs at the CPU's steps" {
+  use_stand_in
+  agrees 2 "${ROWS[@]}" --batch-size 2 --epochs 12 --optimizer sgd --lr 0.0001 --val val --val-every 3steps \
+    --monitor accuracy --schedule plateau --patience 14
+  says 'levelled off'
+  holds '.stopped_early'
+}
+
 @test "ranks that share a GPU go through MPI, and say so" {
   use_stand_in
   make_network
@@ -217,6 +225,9 @@ counted() {
   CONVOY_STAND_IN_DEVICES=0 succeeds "${train[@]}"
   says 'auto chose the CPU, because .* has no GPU'
   says 'thread.*, cpu \('
+  # The second piece of work is the first kernel, which fails on a GPU that the build has no code for.
+  CONVOY_STAND_IN_FAULT_AT=2 succeeds "${train[@]}"
+  says 'auto chose the CPU, because CUDA failed'
   succeeds mpi 1 "${train[@]}" : -np 1 env CUDA_VISIBLE_DEVICES= "${train[@]}"
   says 'auto chose the CPU, because .* has no GPU'
   fails 1 "the ranks' devices differ" mpi 1 "${train[@]}" --device cuda : -np 1 "${train[@]}" --device cpu

@@ -27,7 +27,11 @@ class CudaDevice final : public Accelerator {
         context_{queues_[Queue::Compute], request.precision, request.is_deterministic, gpu_.compute_capability},
         step_kernels_(make_step_kernels(context_)),
         partials_(allocate(StepKernels::kMostPartials * int64_t{sizeof(double)})),
-        converted_(allocate(has_narrow_activations() ? 4 * kConvertedAtOnce : 0)) {}
+        converted_(allocate(has_narrow_activations() ? 4 * kConvertedAtOnce : 0)) {
+    // Only a launch shows whether this build has code for the GPU, and --device auto must know while it can choose.
+    add_array(context_, partials_.floats(), partials_.floats(), 1);
+    finish();
+  }
   ~CudaDevice() override { drain(); }
   CudaDevice(const CudaDevice&) = delete;
   CudaDevice& operator=(const CudaDevice&) = delete;
