@@ -5,7 +5,7 @@ load fixtures
 
 @test "eval's scores for classes are NumPy's" {
   succeeds convoy eval run/model.safetensors --data val --json
-  [[ $stderr == "eval: evaluating on cpu ("*")" ]]
+  says "^eval: evaluating on cpu "
   holds 'keys == ["accuracy", "auc", "balanced_accuracy", "classes", "confusion", "loss", "macro_f1", "per_class",
     "samples", "top5_accuracy"] and .classes == [range(7) | tostring]'
   check scores "$output" run/model.safetensors x-val.npy classes-val.npy
