@@ -145,7 +145,7 @@ scores_as() {
   done
   tuning plain plain-classes.safetensors wrapped.safetensors module.
   echo 'layer { name: "module.0" dense {} }' >net.txtpb
-  succeeds convoy eval wrapped.safetensors --model net.txtpb --normalize none --data rows
+  succeeds convoy eval --device cpu wrapped.safetensors --model net.txtpb --normalize none --data rows
   says_nothing
 }
 
