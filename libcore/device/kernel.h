@@ -18,6 +18,7 @@ struct KernelSpec {
   std::vector<int64_t> sample_counts;  ///< every count that it will be run with
   bool sparse_gradient = false;        ///< a hint for a backward pass: most of the output gradient will be zeros
   Shape other;                         ///< of a join's second input
+  bool allows_winograd = true;
 
   Shape output() const { return output_shape(op, input, other); }
 };

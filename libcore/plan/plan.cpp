@@ -68,6 +68,7 @@ bool PlanOptions::allows(Optimization optimization) const { return std::ranges::
 Plan make_plan(const Graph& graph, const Loss& loss, const PlanOptions& options) {
   Plan plan = lower(graph, loss, options);
   if (options.allows(Optimization::SkipZeros)) mark_sparse_gradients(plan);
+  for (Call& call : plan.calls) call.allows_winograd = options.allows(Optimization::Winograd);
   if (options.narrow_activations) narrow_activations(plan);
   cut_segments(plan, options.bucket_values);
   place_tensors(plan, options.allows(Optimization::MemoryReuse));

@@ -62,6 +62,7 @@ struct Call {
   bool in_place = false;         ///< the first write may share memory with the first read
   bool sparse_gradient = false;  ///< most of the output gradient will be zeros
   std::optional<Pooling> awaits;
+  bool allows_winograd = true;
 };
 
 /// The calls between two points at which workers exchange something.
@@ -107,9 +108,10 @@ enum class Optimization : uint8_t {
   SkipZeros,     ///< tell the backward pass before a max-pool that most of its gradient is zeros
   CudaGraph,     ///< record a GPU's step once, and replay it
   ResidentData,  ///< keep a small data set on the GPU
+  Winograd,      ///< fewer products in a 3x3 convolution on the CPU
 };
-constexpr EnumNames<Optimization, 5> kOptimizationNames{
-    {"pool-first", "memory-reuse", "skip-zeros", "cuda-graph", "resident-data"}};
+constexpr EnumNames<Optimization, 6> kOptimizationNames{
+    {"pool-first", "memory-reuse", "skip-zeros", "cuda-graph", "resident-data", "winograd"}};
 
 struct PlanOptions {
   bool training = false;

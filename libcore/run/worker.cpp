@@ -12,7 +12,8 @@ namespace {
 
 std::unique_ptr<Kernel> kernel_for(const Device& device, const Call& call, const std::vector<int64_t>& sample_counts) {
   try {
-    return device.make_kernel({call.op, call.pass, call.input, sample_counts, call.sparse_gradient, call.other});
+    return device.make_kernel(
+        {call.op, call.pass, call.input, sample_counts, call.sparse_gradient, call.other, call.allows_winograd});
   } catch (const Error& error) {
     throw error.at(fmt::format("layer {}", in_quotes(call.layer)));
   }
