@@ -80,7 +80,12 @@ int main(int argc, char** argv) {
   command.option("--checkpoint-every", options.checkpoint_every, text("DURATION"), "Time between checkpoints");
   command.option("--timeout", options.timeout, text("DURATION"), "End the job if a rank is silent or stalled this long")
       .unrecorded();
-  command.flag("--dry-run", options.dry_run, "Print layers, memory and FLOPs, and do not train").unrecorded();
+  command.flag("--dry-run", options.dry_run, "Print layers, memory and FLOPs, and do not train")
+      .unrecorded()
+      .excludes("--profile");
+  command.flag("--profile", options.profile, "Print the time of each op and each wait, on the CPU")
+      .unrecorded()
+      .excludes("--dry-run");
 
   add_model_options(command, options);
   add_training_options(command, options);

@@ -55,7 +55,8 @@ Executor::Executor(Workshop& workshop, Plan plan, const WorkSplit& split, std::v
 
 void Executor::pack_weights() {
   if (repacked_.empty()) return;
-  workshop_.team.run([&](int worker) {
+  const TimedChore packing(workshop_.clock, Chore::Packing);
+  workshop_.run([&](int worker) {
     for (size_t i = worker; i < repacked_.size(); i += workers_.size()) workers_[worker]->pack(repacked_[i]);
   });
 }
@@ -72,23 +73,29 @@ void Executor::start_round(const Batch& share) {
 }
 
 void Executor::run(const Segment& segment, const StepContext& context) {
-  workshop_.team.run([&](int index) {
+  const TimedChore copying(workshop_.clock, Chore::Copying);
+  workshop_.run([&](int index) {
     for (int64_t i = index; i < std::ssize(micro_batches_); i += split_.workers) {
       workers_[index]->select(i / split_.workers, micro_batches_[i]);
-      run_micro_batch(*workers_[index], segment, micro_batches_[i].positions.begin - share_->positions.begin, context);
+      run_micro_batch(index, segment, micro_batches_[i].positions.begin - share_->positions.begin, context);
     }
   });
   pooled_ = segment.pooling ? std::optional(segment.pooling->tensor) : std::nullopt;
   std::swap(statistics_, new_statistics_);
 }
 
-void Executor::run_micro_batch(Worker& worker, const Segment& segment, int64_t first, const StepContext& context) {
+void Executor::run_micro_batch(int index, const Segment& segment, int64_t first, const StepContext& context) {
+  Worker& worker = *workers_[index];
   if (segment.calls.begin == 0) {
     worker.write(plan_.inputs, &share_->inputs[first * values_of(plan_.inputs)]);
     worker.write(plan_.targets, &share_->targets[first * values_of(plan_.targets)]);
   }
   if (pooled_) worker.write(*pooled_, &statistics_[first * values_of(*pooled_)]);
-  worker.run(segment.calls, context);
+  if (workshop_.clock == nullptr) {
+    worker.run(segment.calls, context);
+  } else {
+    worker.run_timed(segment.calls, context, workshop_.clock->calls_of(index));
+  }
   if (segment.pooling)
     worker.read(segment.pooling->tensor, &new_statistics_[first * values_of(segment.pooling->tensor)]);
   if (segment.calls.end < std::ssize(plan_.calls)) return;

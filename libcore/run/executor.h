@@ -6,6 +6,7 @@
 #include "base/team.h"
 #include "data/loader.h"
 #include "plan/work_split.h"
+#include "run/step_clock.h"
 #include "run/worker.h"
 
 namespace convoy {
@@ -14,9 +15,13 @@ namespace convoy {
 struct Workshop {
   Workshop(const Device& device, const WorkSplit& split, bool spin, std::span<const float> initial_weights);
 
+  /// As Team::run(), for the work of a step.
+  void run(FunctionRef<void(int)> task) { clock == nullptr ? team.run(task) : clock->run(team, task); }
+
   const Device& device;
   Team team;  ///< a member for each worker
   DeviceBuffer weights;
+  StepClock* clock = nullptr;  ///< set only during a step that is profiled
 };
 
 /// Cuts a share of a round into the split's micro-batches, which it leaves without gradients.
@@ -59,7 +64,7 @@ class Executor {
 
  private:
   int64_t values_of(TensorId tensor) const { return plan_.tensors[tensor].place.size(); }
-  void run_micro_batch(Worker& worker, const Segment& segment, int64_t first, const StepContext& context);
+  void run_micro_batch(int index, const Segment& segment, int64_t first, const StepContext& context);
 
   Workshop& workshop_;
   Plan plan_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/stopwatch.h"
 #include "base/text.h"
 
 namespace convoy {
@@ -69,6 +70,14 @@ void Worker::run(Range calls, const StepContext& context) {
     step.args.loss_scale = context.loss_scale;
     step.args.accumulate = micro_batch_.accumulate;
     step.kernel->run(step.args);
+  }
+}
+
+void Worker::run_timed(Range calls, const StepContext& context, std::span<double> seconds) {
+  for (int64_t i = calls.begin; i < calls.end; ++i) {
+    const Stopwatch time;
+    run({i, i + 1}, context);
+    seconds[i] += time.seconds();
   }
 }
 

@@ -42,6 +42,9 @@ class Worker {
 
   void run(Range calls, const StepContext& context);
 
+  /// The same, and adds each call's time to its entry of `seconds`.
+  void run_timed(Range calls, const StepContext& context, std::span<double> seconds);
+
   /// Copy the micro-batch's values of a tensor in the arena.
   void write(TensorId tensor, const float* source);
   void read(TensorId tensor, float* destination) const;

@@ -15,7 +15,7 @@ class HostReplica final : public Replica {
         sync_(sync),
         ranks_(ranks),
         executor_(workshop, plan.plan, plan.split, plan.sample_counts()),
-        norms_(plan.plan, plan.rounds, [&sync](std::span<double> sums) { sync.sum_statistics(sums); }),
+        norms_(plan.plan, plan.rounds, [this](std::span<double> sums) { sum_over_ranks(sums); }),
         loader_(plan.data, plan.encoder, plan.split.largest_round()) {
     const GradientSum::Parts parts{workshop, plan.plan, plan.loss, plan.rounds, plan.split, norms_, sync};
     sum_ = plan.is_reproducible() ? make_leaf_sum(parts, plan.rank, plan.gradients()) : make_worker_sum(parts);
@@ -36,10 +36,14 @@ class HostReplica final : public Replica {
     StepSums& sums = result_.sums;
     if (plan_.loss.class_weights.empty()) sums.weight = static_cast<double>(batch.size());
     // The norm's last digits depend on a rank's workers and processor, and the weights must not.
-    if (plan_.clip_norm > 0) ranks_.broadcast(std::as_writable_bytes(std::span(&sums.gradient_squares, 1)));
+    if (plan_.clip_norm > 0) {
+      const TimedChore waiting(workshop_.clock, Chore::AwaitingRanks);
+      ranks_.broadcast(std::as_writable_bytes(std::span(&sums.gradient_squares, 1)));
+    }
     UpdateRule judged = rule;
     result_.verdict = judge_step(sums, plan_.policy_for(batch.size()), scale_, judged);
     result_.scale = scale_;
+    const TimedChore updating(workshop_.clock, Chore::Updating);
     if (moves_statistics(result_.verdict)) norms_.update_running(workshop_.device, workshop_.weights.floats());
     if (result_.verdict == Verdict::Apply) update(judged, gradient);
   }
@@ -51,9 +55,11 @@ class HostReplica final : public Replica {
   const float* compute_gradient(Range batch, RandomKey key) {
     const std::vector<Segment>& segments = plan_.plan.segments;
     const Batch nothing;
+    const TimedChore summing(workshop_.clock, Chore::Summing);  // all that is not booked to something else
     for (int64_t round = 0; round < plan_.rounds.rounds; ++round) {
       const Batch* share = &nothing;
       try {
+        const TimedChore waiting(workshop_.clock, Chore::AwaitingData);
         if (!result_.failure) share = &loader_.next();
       } catch (...) {
         result_.failure = std::current_exception();  // the other ranks are still owed this step's exchanges
@@ -62,7 +68,7 @@ class HostReplica final : public Replica {
       executor_.start_round(*share, sum_->start_round(batch, round, share->positions));
       for (const Segment& segment : segments) {
         executor_.run(segment, {key, scale_.factor() / static_cast<float>(batch.size())});
-        if (segment.pooling) norms_.pool(*segment.pooling, executor_.statistics());
+        if (segment.pooling) pool(*segment.pooling);
         if (round + 1 == plan_.rounds.rounds && &segment != &segments.back() && !segment.bucket.empty())
           sum_->finish_bucket(segment.bucket, result_);
       }
@@ -72,12 +78,22 @@ class HostReplica final : public Replica {
     return sum_->finish_step(segments.back().bucket, result_);
   }
 
+  void pool(const Pooling& pooling) {
+    const TimedChore timed(workshop_.clock, Chore::Pooling);
+    norms_.pool(pooling, executor_.statistics());
+  }
+
+  void sum_over_ranks(std::span<double> statistics) {
+    const TimedChore waiting(workshop_.clock, Chore::AwaitingRanks);
+    sync_.sum_statistics(statistics);
+  }
+
   /// Pass two.
   void update(const UpdateRule& rule, const float* gradient) {
     UpdateArrays all = arrays();
     all.gradient = gradient;
-    Team& team = workshop_.team;
-    team.run([&](int worker) {
+    const Team& team = workshop_.team;
+    workshop_.run([&](int worker) {
       const Range own = Range{0, plan_.plan.gradient_values}.part(worker, team.size(), kParameterAlignment);
       for (const auto& [slice, first_weight] : plan_.plan.trained) {
         if (!slice.overlaps(own)) continue;

@@ -63,6 +63,7 @@ class LeafSum final : public GradientSum {
       total = tree_.finish([&](float* left, float* right) { note_sum(left, right); });
     } else {
       total = tree_.handles().empty() ? spare_.back() : tree_.handles().front();
+      const TimedChore waiting(parts_.workshop.clock, Chore::AwaitingRanks);
       exchange({total, total + size_ + std::ssize(tail_)});
       parts_.sync.sum_statistics(flags);
     }
@@ -129,8 +130,8 @@ class LeafSum final : public GradientSum {
   void make_sums(float* total = nullptr) {
     if (sums_.empty() && total == nullptr) return;
     const Device& device = parts_.workshop.device;
-    Team& team = parts_.workshop.team;
-    team.run([&](int worker) {
+    const Team& team = parts_.workshop.team;
+    parts_.workshop.run([&](int worker) {
       const Range own = Range{0, size_ + std::ssize(tail_)}.part(worker, team.size(), block_);
       for (int64_t first = own.begin; first < own.end; first += block_) {
         const Range block{first, std::min(first + block_, own.end)};

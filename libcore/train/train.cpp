@@ -156,6 +156,20 @@ struct Replication {
   std::unique_ptr<DeviceLink> link;
 };
 
+/// Collective.
+void check_profiling(const TrainOptions& options, const ChosenDevice& chosen, Communicator& ranks) {
+  together(ranks, [&] {
+    if (!options.profile || !chosen.is_accelerator()) return;
+    throw usage_error("--profile cannot time the ops of a GPU, whose step is one graph",
+                      "add --device cpu, or run without --profile under NVIDIA's Nsight Systems (nsys profile)");
+  });
+}
+
+Outcome add_profile(const Outcome& results, const Profile& profile, const Plan& plan) {
+  if (profile.times.steps == 0) warn("--profile leaves out the first step, and there was no other; take more --steps");
+  return with_profile(results, profile, plan.calls);
+}
+
 EarlierRun fate_of_earlier_run(const TrainOptions& options) {
   if (options.resume) return EarlierRun::Resume;
   return options.force ? EarlierRun::Replace : EarlierRun::Refuse;
@@ -181,6 +195,7 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
   const Placement placement = find_placement(ranks, options.compute.threads);
   warn_of_waste(ranks, options.compute.threads, "train");
   const ChosenDevice chosen = choose_device(options.compute, ranks, placement, options.reproducible);
+  check_profiling(options, chosen, ranks);
   const Device& device = *chosen.device;
   const TrainingPlan plan = together(
       ranks, [&] { return TrainingPlan(options, model.info, data, val ? &*val : nullptr, ranks, placement, chosen); });
@@ -216,6 +231,7 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
   });
   announce(plan, model, device, replication.link.get(), placement);
   if (!resumes) advise_on_fresh_weights(options, plan.timetable);
+  if (options.profile) trainer->start_profile();
   Recorder* const own_recorder = recorder ? &*recorder : nullptr;
   const TrainingResult result = trainer->train(ranks, own_recorder, job_time);
   const bool has_finished = result.last.is_last;
@@ -232,7 +248,7 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
                       chosen.kind};
   const Outcome outcome = describe_result(result, plan, model, options.output.value(), job);
   trainer->commit(ranks, own_recorder, has_finished ? std::optional(outcome) : std::nullopt);
-  return {outcome, !has_finished};
+  return {options.profile ? add_profile(outcome, trainer->profile(), plan.plan) : outcome, !has_finished};
 }
 
 }  // namespace convoy

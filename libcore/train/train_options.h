@@ -47,6 +47,7 @@ struct TrainOptions {
   std::string timeout = "5m";
   bool resume = false;
   bool dry_run = false;
+  bool profile = false;
   bool force = false;
 };
 

@@ -11,6 +11,7 @@
 #include "comm/activity.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
+#include "device/cpu/vector_peak.h"
 
 namespace convoy {
 namespace {
@@ -75,6 +76,11 @@ void Trainer::restore(const RunState& state, const OptimizerState& optimizer) {
   adopt_scale();
 }
 
+void Trainer::start_profile() {
+  peak_flops_ = cpu::measure_peak_flops(workshop_.team, plan_.split.threads_per_worker);
+  clock_.emplace(plan_.split.workers, plan_.plan.calls.size());
+}
+
 TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Stopwatch& job_time) {
   const Timetable& timetable = plan_.timetable;
   const int64_t first = state_.steps;
@@ -91,6 +97,7 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
     const int64_t step = state_.steps;
     const Stopwatch step_time;
     enter_stage(Stage::Training, step + 1);
+    if (clock_ && step > first) start_timing();
     if (step == first || step % timetable.steps_per_epoch() == 0) {
       start_epoch(step);
       progress.set_label(fmt::format("epoch {}/{}", timetable.epoch_of(step) + 1, timetable.epochs()));
@@ -188,6 +195,12 @@ void Trainer::begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& jo
   }
 }
 
+/// Until the step is finished, so that validation goes untimed.
+void Trainer::start_timing() {
+  workshop_.clock = &clock_.value();
+  workshop_.clock->start_step();
+}
+
 StepResult Trainer::finish_oldest(Communicator& ranks) {
   StepResult result = replica_->finish_step();
   // Every rank has the same verdict, so all stop here or none does.
@@ -208,6 +221,7 @@ StepResult Trainer::finish_oldest(Communicator& ranks) {
   state_.scale = result.scale;
   accounts_.enter(result.samples);
   finish_step(result.samples.count);
+  if (StepClock* clock = std::exchange(workshop_.clock, nullptr)) clock->finish_step(result.samples.count);
   return result;
 }
 

@@ -5,6 +5,7 @@
 
 #include "train/epoch_accounts.h"
 #include "train/monitor.h"
+#include "train/profile.h"
 #include "train/recorder.h"
 #include "train/replica.h"
 #include "train/training_plan.h"
@@ -28,6 +29,10 @@ class Trainer {
   /// Goes on from a checkpoint, whose weights the model had when this was made.
   void restore(const RunState& state, const OptimizerState& optimizer);
 
+  /// Measures the processor's peak, and has train() time each step but its first. The device must be the host.
+  void start_profile();
+  Profile profile() const { return {clock_.value().times(), peak_flops_}; }
+
   /// Trains to the end, or until a rank asks to stop. `job_time` is what the time limit applies to.
   /// This and commit() are collective, and fail on all ranks together. `recorder` is null on every rank but 0.
   TrainingResult train(Communicator& ranks, Recorder* recorder, const Stopwatch& job_time);
@@ -47,6 +52,7 @@ class Trainer {
   void fetch_weights(Communicator& ranks);
   UpdateRule rule_at(int64_t step) const;
   void begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& job_time);
+  void start_timing();
   StepResult finish_oldest(Communicator& ranks);
   void adopt_scale();
   void take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder);
@@ -66,6 +72,8 @@ class Trainer {
   RunState state_;              // but for what the two below keep
   BestScore best_;
   Plateau plateau_;
+  std::optional<StepClock> clock_;
+  double peak_flops_ = 0;
 };
 
 }  // namespace convoy

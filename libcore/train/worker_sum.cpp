@@ -46,6 +46,7 @@ class WorkerSum final : public GradientSum {
     } else {
       finish_bucket(last_bucket, result);
     }
+    const TimedChore waiting(parts_.workshop.clock, Chore::AwaitingRanks);
     if (!parts_.norms.measured().empty()) parts_.sync.sum_statistics(parts_.norms.measured());
     return total();
   }
@@ -74,15 +75,20 @@ class WorkerSum final : public GradientSum {
     }
     if (busy_workers_ == 0) parts_.workshop.device.clear({total() + bucket.begin, total() + bucket.end});
     if (busy_workers_ > 1) sum_workers(bucket, busy_workers_);
-    parts_.sync.exchange({total() + bucket.begin, total() + end});
+    exchange({total() + bucket.begin, total() + end});
     result.sums.gradient_squares += sum_workers(bucket, 1);
+  }
+
+  void exchange(std::span<float> values) const {
+    const TimedChore waiting(parts_.workshop.clock, Chore::AwaitingRanks);
+    parts_.sync.exchange(values);
   }
 
   /// Adds this slice of the first `workers` workers' gradients up in worker 0's. Returns the sum of its squares.
   double sum_workers(Range slice, size_t workers) {
     const std::span<const float* const> others = std::span(others_).first(std::max<size_t>(workers, 1) - 1);
-    Team& team = parts_.workshop.team;
-    team.run([&](int worker) {
+    const Team& team = parts_.workshop.team;
+    parts_.workshop.run([&](int worker) {
       squares_[worker] =
           parts_.workshop.device.reduce(total(), others, slice.part(worker, team.size(), kParameterAlignment));
     });
