@@ -12,6 +12,7 @@
 #include "device/cpu/kernels.h"
 #include "device/cpu/skip_zeros.h"
 #include "device/cpu/vector_loops.h"
+#include "device/cpu/winograd.h"
 #include "device/device.h"
 
 namespace convoy::cpu {
@@ -264,6 +265,7 @@ std::unique_ptr<Kernel> make_primitive_kernel(const Conv& op, const KernelSpec& 
 
 std::unique_ptr<Kernel> make_kernel(const Conv& op, const KernelSpec& spec) {
   if (skipping_zeros_pays(op, spec)) return make_zero_skipping_kernel(op, spec);
+  if (winograd_pays(op, spec)) return make_winograd_kernel(op, spec);
   if (own_depthwise_pays(op, spec)) return make_depthwise_kernel(op, spec);
   return make_primitive_kernel(op, spec, Type::f32);
 }

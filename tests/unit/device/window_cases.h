@@ -37,6 +37,11 @@ inline std::vector<OpCase> linear_cases() {
       {Conv{7, {.kernel = {5, 4}}}, {2, 5, 4}},
       {Conv{32, {.kernel = {3, 3}, .stride = {2, 2}, .padding = {1, 1}}}, {16, 9, 8}},
       {Conv{16, {.kernel = {7, 7}, .stride = {2, 2}, .padding = {3, 3}}}, {3, 15, 22}},
+      // Winograd's: tiles that hang over, uneven padding, every width of strip, and a filter that is taken in pieces.
+      {Conv{48, same3, false}, {16, 11, 14}},
+      {Conv{112, {.kernel = {3, 3}, .padding = {0, 2}, .end_padding = {{1, 0}}}}, {32, 8, 7}},
+      {Conv{16, {.kernel = {3, 3}, .padding = {4, 3}}}, {48, 6, 8}},
+      {Conv{144, same3}, {144, 3, 11}},
       // Many pixels, and windows whose rows are long and end inside a vector.
       {Conv{5, same3}, {11, 19, 29}},
       {Conv{19, same5}, {47, 3, 4}},
