@@ -1,6 +1,5 @@
 #include "base/machine.h"
 
-#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -9,7 +8,9 @@
 #include <cmath>
 #include <filesystem>
 #include <fstream>
+#include <vector>
 
+#include "base/affinity.h"
 #include "base/text.h"
 
 namespace convoy {
@@ -44,16 +45,6 @@ std::string host_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
-}
-
-std::vector<int> allowed_cpus() {
-  std::array<cpu_set_t, 8> mask{};  // one cpu_set_t holds only 1024
-  if (sched_getaffinity(0, sizeof(mask), mask.data()) != 0) return {0};
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < static_cast<int>(8 * sizeof(mask)); ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof(mask), mask.data())) cpus.push_back(cpu);
-  }
-  return cpus;
 }
 
 std::optional<double> cpu_quota() {

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 // What this process may use of the machine that it runs on.
 
@@ -11,13 +10,10 @@ namespace convoy {
 
 std::string host_name();
 
-/// The processors in this process's affinity mask.
-std::vector<int> allowed_cpus();
-
 /// The processors' worth of time that this process's control group may use, if that is limited.
 std::optional<double> cpu_quota();
 
-/// The threads that one process can keep busy: the least of the two limits above.
+/// The threads that one process can keep busy: the least of that and its affinity mask.
 int usable_cores();
 
 /// Bytes: the least of the machine's memory, the control group's limit and `ulimit -v`.

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/affinity.h"
 #include "base/stopwatch.h"
 
 namespace convoy {
@@ -11,6 +12,15 @@ namespace {
 // Longer than the usual gap between tasks, since waking a sleeper costs tens of microseconds. The spin never yields:
 // on a core that another process wants, each yield would give away a whole time slice.
 constexpr double kSpinSeconds = 200e-6;
+
+/// Leaves the core to its other hardware thread for a moment.
+void pause_spin() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
 
 }  // namespace
 
@@ -70,6 +80,7 @@ void Team::for_each(int64_t items, FunctionRef<void(int64_t)> task) {
 }
 
 void Team::serve(int member) {
+  unpin_thread();
   for (uint32_t seen = 0;; ++seen) {
     await_change(started_, seen);
     if (task_ == nullptr) return;
@@ -89,8 +100,9 @@ void Team::perform(int member) {
 void Team::await_change(const std::atomic<uint32_t>& word, uint32_t old) const {
   const Stopwatch waited;
   while (spin_ && waited.seconds() < kSpinSeconds) {
-    for (int poll = 0; poll < 512; ++poll) {
+    for (int poll = 0; poll < 64; ++poll) {
       if (word.load(std::memory_order_acquire) != old) return;
+      pause_spin();
     }
   }
   word.wait(old);

@@ -5,6 +5,7 @@
 
 #include "base/machine.h"
 #include "comm/collectives.h"
+#include "comm/pinning.h"
 
 namespace convoy {
 
@@ -27,11 +28,11 @@ Placement place_rank(const std::vector<RankPlace>& places, int rank, std::option
   const auto cores = static_cast<int>(share + 1e-6);  // three thirds must make one
   const int chosen = threads.value_or(std::max(cores, 1));
   const auto earlier = std::ranges::count(std::span(places).first(rank), here.host, &RankPlace::host);
-  return {chosen, chosen <= cores, ranks_on_host, hosts, static_cast<int>(earlier)};
+  return {chosen, chosen <= cores, ranks_on_host, hosts, static_cast<int>(earlier), 1, cores};
 }
 
 std::vector<RankPlace> all_places(Communicator& ranks) {
-  const std::vector<int> cpus = allowed_cpus();
+  const CpuSet& cpus = allowed_cpus();
   const std::vector<std::string> hosts = all_texts(ranks, host_name());
   const std::vector<std::string> masks = all_texts(ranks, std::string(text_of(std::as_bytes(std::span(cpus)))));
   std::vector<RankPlace> places;
@@ -42,9 +43,14 @@ std::vector<RankPlace> all_places(Communicator& ranks) {
   return places;
 }
 
-Placement find_placement(Communicator& ranks, std::optional<int> threads) {
-  Placement placement = place_rank(all_places(ranks), ranks.rank(), cpu_quota(), threads);
-  placement.fewest_threads = std::ranges::min(all_values(ranks, placement.threads));
+Placement find_placement(Communicator& ranks, std::optional<int> threads, bool may_pin) {
+  const std::vector<RankPlace> places = all_places(ranks);
+  const std::optional<double> quota = cpu_quota();
+  Placement placement = place_rank(places, ranks.rank(), quota, threads);
+  const std::vector<int> all_threads = all_values(ranks, placement.threads);
+  placement.fewest_threads = std::ranges::min(all_threads);
+  if (may_pin && placement.has_own_cores)
+    placement.pins = choose_pins(places, all_threads, ranks.rank(), cpu_places(allowed_cpus()), quota);
   return placement;
 }
 

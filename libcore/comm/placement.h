@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/affinity.h"
 #include "comm/communicator.h"
 
 namespace convoy {
@@ -25,6 +26,8 @@ struct Placement {
   std::vector<std::string> hosts;  ///< in the order of their first ranks
   int local_rank = 0;              ///< among those of its host
   int fewest_threads = 1;          ///< of any rank; only find_placement() knows
+  int cores = 1;                   ///< its share of the host's processors
+  std::vector<CpuSet> pins;        ///< for each thread, or none; see choose_pins()
 };
 
 /// Divides each processor evenly among the ranks of its host that may use it. `threads` overrules the count, and
@@ -32,7 +35,7 @@ struct Placement {
 Placement place_rank(const std::vector<RankPlace>& places, int rank, std::optional<double> quota,
                      std::optional<int> threads);
 
-/// Collective. The above, for this job.
-Placement find_placement(Communicator& ranks, std::optional<int> threads);
+/// Collective. The above, for this job, and with `may_pin` its pins.
+Placement find_placement(Communicator& ranks, std::optional<int> threads, bool may_pin = false);
 
 }  // namespace convoy

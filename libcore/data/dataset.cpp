@@ -120,8 +120,17 @@ void Dataset::index_blocks() {
   if (schema_.kind == InputKind::Image) statistics_.inputs.resize(schema_.channels());
 }
 
+const Dataset::Member& Dataset::shard_of(int64_t block) const {
+  return *std::prev(std::ranges::upper_bound(shards_, block, std::less(), &Member::first_block));
+}
+
+void Dataset::expect_block(int64_t index) const {
+  const Member& shard = shard_of(index);
+  shard.reader.expect_block(index - shard.first_block);
+}
+
 Block Dataset::read_block(int64_t index) const {
-  const Member& shard = *std::prev(std::ranges::upper_bound(shards_, index, std::less(), &Member::first_block));
+  const Member& shard = shard_of(index);
   Block block = shard.reader.read_block(index - shard.first_block);
   block.renumber(shard.renumbering);
   return block;

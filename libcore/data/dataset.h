@@ -31,6 +31,9 @@ class Dataset {
   /// Thread-safe.
   Block read_block(int64_t index) const;
 
+  /// See ShardReader.
+  void expect_block(int64_t index) const;
+
  private:
   struct Member {
     ShardReader reader;
@@ -38,6 +41,7 @@ class Dataset {
     Renumbering renumbering;
   };
 
+  const Member& shard_of(int64_t block) const;
   void join_schemas();
   void index_blocks();
 

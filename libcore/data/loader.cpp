@@ -1,69 +1,71 @@
 #include "data/loader.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "base/affinity.h"
 #include "base/error.h"
 #include "base/machine.h"
-#include "base/text.h"
 
 namespace convoy {
 namespace {
 
 constexpr int64_t kRingBytes = int64_t{4} << 20;
 constexpr int64_t kLongestRing = 128;
-constexpr int64_t kMostEncoders = 32;
-constexpr int64_t kMostSpentBytes = int64_t{64} << 20;
+constexpr int64_t kMostEncoders = 64;
 
 int64_t batch_bytes(const SampleEncoder& encoder, int64_t samples) {
   return samples *
          (4 * (encoder.input_values() + 2 * encoder.target_values()) + int64_t{sizeof(int64_t) + sizeof(std::string)});
 }
 
-int64_t ring_length(const SampleEncoder& encoder, int64_t largest_batch) {
-  return std::clamp<int64_t>(kRingBytes / batch_bytes(encoder, largest_batch), 2, kLongestRing);
+int64_t ring_length(const SampleEncoder& encoder, int64_t largest_batch, bool runs_ahead) {
+  return runs_ahead ? std::clamp<int64_t>(kRingBytes / batch_bytes(encoder, largest_batch), 2, kLongestRing) : 1;
+}
+
+/// Cheap samples take no longer to make than to fetch from another core's cache.
+bool pays_to_run_ahead(const SampleEncoder& encoder, const std::optional<Crew>& workers) {
+  return !workers || (encoder.is_costly() && 2 * workers->spare_cores >= workers->size);
 }
 
 int encoder_count(const SampleEncoder& encoder, int64_t largest_batch) {
   return encoder.is_costly() ? static_cast<int>(std::min<int64_t>({usable_cores(), largest_batch, kMostEncoders})) : 1;
 }
 
-}  // namespace
-
-Loader::Loader(const Dataset& data, SampleEncoder encoder, int64_t largest_batch)
-    : data_(data),
-      encoder_(std::move(encoder)),
-      ring_(ring_length(encoder_, largest_batch)),
-      encoders_(encoder_count(encoder_, largest_batch), /*spin=*/false) {
-  for (Batch& batch : ring_) {
-    batch.inputs.resize(largest_batch * encoder_.input_values());
-    batch.targets.resize(largest_batch * encoder_.target_values());
-    batch.plain_targets.resize(batch.targets.size());
-    batch.sources.resize(largest_batch);
-    batch.ids.resize(largest_batch);
-  }
+Crew crew_of(Team& team) {
+  return {.size = team.size(), .run = [&team](FunctionRef<void(int)> task) { team.run(task); }};
 }
 
-int64_t Loader::memory_bytes(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch) {
-  int64_t block_bytes = 0;
-  for (const BlockEntry& block : data.blocks()) block_bytes += block.body_bytes;
-  return ring_length(encoder, largest_batch) * batch_bytes(encoder, largest_batch) +
-         std::min(block_bytes, kWindowBytes);
+}  // namespace
+
+Loader::Loader(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch,
+               const std::optional<Crew>& workers)
+    : runs_ahead_(pays_to_run_ahead(encoder, workers)),
+      encoders_(runs_ahead_ ? encoder_count(encoder, largest_batch) : 1, /*spin=*/false),
+      filler_(data, encoder, runs_ahead_ ? crew_of(encoders_) : workers.value()),
+      ring_(ring_length(encoder, largest_batch, runs_ahead_)) {
+  for (Batch& batch : ring_) batch = filler_.make_batch(largest_batch);
+}
+
+int64_t Loader::memory_bytes(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch,
+                             bool has_workers) {
+  const bool may_run_ahead = !has_workers || encoder.is_costly();
+  return ring_length(encoder, largest_batch, may_run_ahead) * batch_bytes(encoder, largest_batch) +
+         BlockWindow::memory_bytes(data);
 }
 
 void Loader::start(SampleOrder order, int64_t batches, Positions positions, RandomKey draws) {
   stop();
-  draws_ = draws;
+  filler_.start_pass(std::move(order), draws);
+  positions_ = std::move(positions);
   produced_ = released_ = taken_ = 0;
   batches_ = batches;
   stopping_ = false;
   failure_ = nullptr;
-  // A data set of one window stays in memory from pass to pass.
-  if (order.window_count() > 1) window_blocks_.clear();
-  thread_ = std::thread([this, order = std::move(order), batches, positions = std::move(positions)] {
+  if (!runs_ahead_) return;
+  thread_ = std::thread([this] {
     try {
-      produce(order, batches, positions);
+      unpin_thread();
+      produce();
     } catch (...) {
       const std::scoped_lock lock(mutex_);
       failure_ = std::current_exception();
@@ -83,8 +85,13 @@ void Loader::stop() {
 }
 
 const Batch& Loader::next() {
-  std::unique_lock lock(mutex_);
   ensure(taken_ < batches_, "a pass has another batch");
+  if (!runs_ahead_) {
+    fill(taken_);
+    ++taken_;
+    return ring_[0];
+  }
+  std::unique_lock lock(mutex_);
   released_ = taken_;
   if (produced_ - released_ == std::ssize(ring_) / 2) changed_.notify_all();
   changed_.wait(lock, [&] { return produced_ > taken_ || failure_; });
@@ -92,77 +99,27 @@ const Batch& Loader::next() {
   return ring_[taken_++ % ring_.size()];
 }
 
-void Loader::produce(const SampleOrder& order, int64_t batches, const Positions& positions) {
+void Loader::produce() {
   const int64_t length = std::ssize(ring_);
-  for (int64_t number = 0; number < batches; ++number) {
-    Batch& batch = ring_[number % length];
-    batch.positions = positions(number);
-    fill(batch, order);
+  for (int64_t number = 0; number < batches_; ++number) {
+    fill(number);
 
     std::unique_lock lock(mutex_);
     ++produced_;
     changed_.notify_all();
-    // Each waking takes a core from a worker, so a full ring is left to run half empty.
-    if (produced_ - released_ == length && produced_ < batches) {
+    // Each waking may take a core from a worker, so a full ring is left to run half empty.
+    if (produced_ - released_ == length && produced_ < batches_) {
       changed_.wait(lock, [&] { return stopping_ || produced_ - released_ <= length / 2; });
     }
     if (stopping_) return;
   }
 }
 
-void Loader::fill(Batch& batch, const SampleOrder& order) {
-  waiting_.clear();
-  spent_blocks_.clear();
-  batch.ledger = {};
-  int64_t spent_bytes = 0;
-  for (int64_t i = 0; i < batch.positions.size(); ++i) {
-    const SampleAddress address = order[batch.positions.begin + i];
-    if (address.window != window_ || spent_bytes > (encoders_.size() > 1 ? kMostSpentBytes : 0)) {
-      encode_waiting(batch, i);
-      spent_bytes = 0;
-    }
-    if (address.window != window_) window_blocks_.clear();
-    window_ = address.window;
-    auto block = window_blocks_.find(address.block);
-    if (block == window_blocks_.end())
-      block = window_blocks_.emplace(address.block, data_.read_block(address.block)).first;
-
-    const Sample sample = block->second[address.index];
-    batch.ledger.add(address);
-    batch.sources[i] = sample.source;
-    batch.ids[i] = sample.id;
-    const int64_t target = i * encoder_.target_values();
-    waiting_.push_back(sample);
-    encoder_.encode_target(sample, batch.plain_targets.data() + target, batch.targets.data() + target);
-    if (block->second.size() == 1 && order.window_count() > 1) {
-      spent_blocks_.push_back(address.block);
-      spent_bytes += std::ssize(sample.input);
-    }
-  }
-  encode_waiting(batch, batch.positions.size());
-}
-
-void Loader::encode_waiting(Batch& batch, int64_t end) {
-  const int64_t count = std::ssize(waiting_);
-  const auto encode = [&](int64_t index) {
-    const Sample& sample = waiting_[index];
-    const int64_t place = end - count + index;
-    try {
-      encoder_.encode_input(sample, batch.inputs.data() + place * encoder_.input_values(),
-                            draws_.with(batch.positions.begin + place));
-    } catch (const Error& error) {
-      const std::string id = sample.id.empty() ? data_.schema().row_name(sample.source) : in_quotes(sample.id);
-      throw error.at(fmt::format("{}, sample {}", data_.name(), id));
-    }
-  };
-  if (encoders_.size() > 1) {
-    encoders_.for_each(count, encode);
-  } else {
-    for (int64_t index = 0; index < count; ++index) encode(index);
-  }
-  waiting_.clear();
-  for (const int64_t block : spent_blocks_) window_blocks_.erase(block);
-  spent_blocks_.clear();
+void Loader::fill(int64_t number) {
+  Batch& batch = ring_[number % ring_.size()];
+  batch.positions = positions_(number);
+  // Workers must not wait for the disk, so the system reads their next batch during the step.
+  filler_.fill(batch, !runs_ahead_ && number + 1 < batches_ ? positions_(number + 1) : Range{});
 }
 
 }  // namespace convoy

@@ -4,43 +4,36 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
-#include <unordered_map>
 #include <vector>
 
 #include "base/team.h"
-#include "data/dataset.h"
-#include "data/sample_encoder.h"
-#include "data/sample_ledger.h"
+#include "data/batch_filler.h"
 
 namespace convoy {
 
-/// Consecutive samples of an epoch, ready for a network.
-struct Batch {
-  Range positions;
-  std::vector<float> inputs;
-  std::vector<float> targets;        ///< scaled
-  std::vector<float> plain_targets;  ///< as stored
-  std::vector<int64_t> sources;
-  std::vector<std::string> ids;  ///< each empty if the sample's row is its name
-  SampleLedger ledger;
-};
-
-/// Reads and preprocesses batches on a thread of its own, ahead of their use, in a bounded amount of memory.
-/// Costly inputs, such as photos, are shared out among further threads, which sleep while the batches are ahead.
+/// Hands over the batches of a pass, in a bounded amount of memory.
+///
+/// Where the caller's workers take the cores, a thread that ran ahead would only hold one of them up, and the others
+/// would wait for it. So the workers make each batch themselves, when it is asked for. Otherwise a thread of the
+/// loader's makes batches ahead of their use, and shares costly inputs, such as photos, among further threads.
 class Loader {
  public:
-  /// The positions of each batch of a pass, given its number. It is called on the loader's thread.
+  /// The positions of each batch of a pass, given its number. It may be called on the loader's thread.
   using Positions = std::function<Range(int64_t)>;
 
-  /// `data` must outlive the loader. No batch may have more than `largest_batch` samples.
-  Loader(const Dataset& data, SampleEncoder encoder, int64_t largest_batch);
+  /// `data` must outlive the loader. No batch may have more than `largest_batch` samples. `workers` are idle during
+  /// next(); a caller that computes elsewhere has none.
+  Loader(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch,
+         const std::optional<Crew>& workers = std::nullopt);
   ~Loader() { stop(); }
   Loader(const Loader&) = delete;
   Loader& operator=(const Loader&) = delete;
 
   /// The most that such a loader holds, in batches and in blocks.
-  static int64_t memory_bytes(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch);
+  static int64_t memory_bytes(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch,
+                              bool has_workers = false);
 
   /// Starts a pass of `batches` batches, and drops what is left of the last one. A sample is augmented as
   /// `draws` and its position decide.
@@ -51,21 +44,14 @@ class Loader {
 
  private:
   void stop();
-  void produce(const SampleOrder& order, int64_t batches, const Positions& positions);
-  void fill(Batch& batch, const SampleOrder& order);
+  void produce();
+  void fill(int64_t number);
 
-  /// Encodes the inputs of `waiting_`, which belong at `end` and before in the batch, and drops the spent blocks.
-  void encode_waiting(Batch& batch, int64_t end);
-
-  const Dataset& data_;
-  SampleEncoder encoder_;
-  RandomKey draws_;
+  bool runs_ahead_;
+  Team encoders_;  // which help only when it runs ahead
+  BatchFiller filler_;
   std::vector<Batch> ring_;
-  std::unordered_map<int64_t, Block> window_blocks_;
-  int64_t window_ = 0;
-  Team encoders_;
-  std::vector<Sample> waiting_;
-  std::vector<int64_t> spent_blocks_;  // that hold only a waiting sample
+  Positions positions_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

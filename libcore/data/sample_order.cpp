@@ -40,8 +40,16 @@ void SampleOrder::cut_windows(const std::vector<BlockEntry>& blocks, int64_t win
   window_starts_.push_back(samples);
 }
 
+int64_t SampleOrder::window_at(int64_t position) const { return last_start_up_to(window_starts_, position); }
+
+std::span<const int64_t> SampleOrder::blocks_of(int64_t window) const {
+  const Range positions = positions_of(window);
+  return {blocks_.begin() + last_start_up_to(block_starts_, positions.begin),
+          blocks_.begin() + last_start_up_to(block_starts_, positions.end - 1) + 1};
+}
+
 SampleAddress SampleOrder::operator[](int64_t position) const {
-  const int64_t window = last_start_up_to(window_starts_, position);
+  const int64_t window = window_at(position);
   if (key_) {
     const int64_t start = window_starts_[window];
     const Permutation shuffle(window_starts_[window + 1] - start, key_->with(static_cast<uint64_t>(window)));

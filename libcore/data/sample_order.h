@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "base/random.h"
@@ -30,6 +31,10 @@ class SampleOrder {
   SampleOrder(const std::vector<BlockEntry>& blocks, uint64_t seed, int64_t epoch, int64_t window_bytes = kWindowBytes);
 
   int64_t window_count() const { return std::ssize(window_starts_) - 1; }
+
+  int64_t window_at(int64_t position) const;
+  Range positions_of(int64_t window) const { return {window_starts_[window], window_starts_[window + 1]}; }
+  std::span<const int64_t> blocks_of(int64_t window) const;
 
   /// Where the sample at `position` in the epoch is stored.
   SampleAddress operator[](int64_t position) const;

@@ -1,6 +1,8 @@
 #include "data/shard_reader.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -104,6 +106,13 @@ Block ShardReader::read_block(int64_t index) const {
   return decode_piece(name_, fmt::format("block {}", index + 1), offset, [&] {
     return Block(decode_block(decode_frame(kBlockTag, frame), entry), entry.samples, schema_);
   });
+}
+
+void ShardReader::expect_block(int64_t index) const {
+  const int descriptor = kept_ ? kept_->descriptor() : open(name_.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;  // read_block() will say why
+  posix_fadvise(descriptor, offsets_[index], trailer_.blocks[index].frame_bytes, POSIX_FADV_WILLNEED);
+  if (!kept_) close(descriptor);
 }
 
 bool starts_like_shard(const File& file) {

@@ -26,6 +26,9 @@ class ShardReader {
   /// Thread-safe.
   Block read_block(int64_t index) const;
 
+  /// Asks the system to bring a block into its cache, and does not wait for it. Thread-safe, and never fails.
+  void expect_block(int64_t index) const;
+
  private:
   void read_index(const File& file);
 

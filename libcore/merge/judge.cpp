@@ -38,7 +38,7 @@ Judge::Judge(const ModelInfo& network, const std::vector<Path>& data, Score moni
   EvaluationPlan plan(network, data_, *ranks_, workers, options, *chosen_.device);
   const int64_t weights = ParameterLayout(network.graph).size;
   chosen_.check_room(plan.device_bytes() + 4 * weights, plan.host_bytes() + 4 * weights, placement);
-  workshop_.emplace(*chosen_.device, workers, placement.has_own_cores, std::vector<float>(weights));
+  workshop_.emplace(*chosen_.device, workers, placement, weights);
   evaluator_.emplace(*workshop_, std::move(plan));
 }
 

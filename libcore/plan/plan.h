@@ -109,9 +109,10 @@ enum class Optimization : uint8_t {
   CudaGraph,     ///< record a GPU's step once, and replay it
   ResidentData,  ///< keep a small data set on the GPU
   Winograd,      ///< fewer products in a 3x3 convolution on the CPU
+  Pinning,       ///< keep each worker on processors of its own
 };
-constexpr EnumNames<Optimization, 6> kOptimizationNames{
-    {"pool-first", "memory-reuse", "skip-zeros", "cuda-graph", "resident-data", "winograd"}};
+constexpr EnumNames<Optimization, 7> kOptimizationNames{
+    {"pool-first", "memory-reuse", "skip-zeros", "cuda-graph", "resident-data", "winograd", "pinning"}};
 
 struct PlanOptions {
   bool training = false;

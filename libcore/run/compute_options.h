@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct ComputeOptions {
   std::optional<int> threads;
   std::optional<int64_t> micro_batch;
   std::vector<Optimization> disabled;
+
+  bool may_pin() const { return std::ranges::count(disabled, Optimization::Pinning) == 0; }
 };
 
 }  // namespace convoy

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/console.h"
 #include "base/output_file.h"
@@ -90,7 +91,7 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   Model model;
   on_root(ranks, [&] { model = model_to_evaluate(options, data); });
   broadcast_model(ranks, model);
-  const Placement placement = find_placement(ranks, options.compute.threads);
+  const Placement placement = find_placement(ranks, options.compute.threads, options.compute.may_pin());
   warn_of_waste(ranks, options.compute.threads, "eval");
   const ChosenDevice chosen = choose_device(options.compute, ranks, placement);
   const Device& device = *chosen.device;
@@ -106,7 +107,7 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
     const int64_t weight_bytes = 4 * std::ssize(model.weights);
     chosen.check_room(plan.device_bytes() + weight_bytes,
                       plan.host_bytes() + weight_bytes + (predictions ? PredictionsFile::kMemoryBytes : 0), placement);
-    workshop.emplace(device, workers, placement.has_own_cores, model.weights);
+    workshop.emplace(device, workers, placement, std::exchange(model.weights, {}));
     evaluator.emplace(*workshop, std::move(plan));
   });
 

@@ -36,7 +36,7 @@ int64_t EvaluationPlan::host_bytes() const {
 Evaluator::Evaluator(Workshop& workshop, EvaluationPlan plan)
     : plan_(std::move(plan)),
       executor_(workshop, plan_.plan, plan_.split, {plan_.split.micro_batch}),
-      loader_(plan_.data, plan_.encoder, plan_.split.largest_round()) {}
+      loader_(plan_.data, plan_.encoder, plan_.split.largest_round(), workshop.crew()) {}
 
 void Evaluator::run_network(const Batch& batch) {
   const int64_t full_size = plan_.split.largest_round();

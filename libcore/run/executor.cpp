@@ -14,13 +14,6 @@ bool has_frozen_weight(const Plan& plan, const Call& call) {
 
 }  // namespace
 
-Workshop::Workshop(const Device& chosen_device, const WorkSplit& split, bool spin,
-                   std::span<const float> initial_weights)
-    : device(chosen_device), team(split.workers, spin), weights(device.allocate(4 * std::ssize(initial_weights))) {
-  team.run([&](int) { device.enter_worker(split.threads_per_worker); });
-  device.upload(initial_weights, weights.floats());
-}
-
 void spread_evenly(const WorkSplit& split, Range positions, std::vector<MicroBatch>& micro_batches) {
   micro_batches.clear();
   for (int64_t i = 0; i < std::min(positions.size(), split.lanes_for(positions.size()) * split.workers); ++i)

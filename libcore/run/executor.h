@@ -3,26 +3,12 @@
 #include <memory>
 #include <vector>
 
-#include "base/team.h"
 #include "data/loader.h"
 #include "plan/work_split.h"
-#include "run/step_clock.h"
 #include "run/worker.h"
+#include "run/workshop.h"
 
 namespace convoy {
-
-/// What the workers of one process share.
-struct Workshop {
-  Workshop(const Device& device, const WorkSplit& split, bool spin, std::span<const float> initial_weights);
-
-  /// As Team::run(), for the work of a step.
-  void run(FunctionRef<void(int)> task) { clock == nullptr ? team.run(task) : clock->run(team, task); }
-
-  const Device& device;
-  Team team;  ///< a member for each worker
-  DeviceBuffer weights;
-  StepClock* clock = nullptr;  ///< set only during a step that is profiled
-};
 
 /// Cuts a share of a round into the split's micro-batches, which it leaves without gradients.
 void spread_evenly(const WorkSplit& split, Range positions, std::vector<MicroBatch>& micro_batches);

@@ -32,10 +32,10 @@ void recompute_statistics(Model& model, const Dataset& data, const ComputeOption
   chosen.check_room(worker_memory_bytes(plan, split) + 4 * std::ssize(model.weights), 4 * std::ssize(model.weights),
                     {});
 
-  Workshop workshop(device, split, false, model.weights);
+  Workshop workshop(device, split, {.has_own_cores = false, .cores = usable_cores()}, model.weights);
   Executor executor(workshop, plan, split, split.sample_counts(shares));
   NormPool pool(plan, rounds, nullptr);
-  Loader loader(data, SampleEncoder(model.info.preprocessing, data), split.largest_round());
+  Loader loader(data, SampleEncoder(model.info.preprocessing, data), split.largest_round(), workshop.crew());
   loader.start(SampleOrder(data.blocks(), 0, 0), rounds.rounds,
                [=](int64_t round) { return rounds.round_of(all, round); });
   Progress progress("measuring batch norms", all.size());

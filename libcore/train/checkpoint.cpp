@@ -15,15 +15,16 @@ namespace {
 constexpr const char* kStateKey = "convoy.resume";
 
 /// Calls `visit(name, shape, values)` for each of the file's tensors.
-template <typename AnyModel, typename AnyState, typename Visit>
-void for_each_saved_tensor(AnyModel& model, const Plan& plan, AnyState& optimizer, const Visit& visit) {
-  for (const Parameter& parameter : ParameterLayout(model.info.graph).parameters) {
+template <typename Weights, typename AnyState, typename Visit>
+void for_each_saved_tensor(const Graph& graph, const Plan& plan, Weights& weights, AnyState& optimizer,
+                           const Visit& visit) {
+  for (const Parameter& parameter : ParameterLayout(graph).parameters) {
     const auto visit_in = [&](const char* kind, auto& array, int64_t first) {
       if (array.empty()) return;
       visit(fmt::format("{}/{}", kind, parameter.name()), parameter.spec.shape,
             std::span(array).subspan(first, parameter.place.size()));
     };
-    visit_in("model", model.weights, parameter.place.begin);
+    visit_in("model", weights, parameter.place.begin);
     for (const auto& [gradient, first_weight] : plan.trained) {
       const int64_t offset = parameter.place.begin - first_weight;
       if (offset < 0 || offset >= gradient.size()) continue;
@@ -58,8 +59,8 @@ auto from_saved_state(const SafetensorsFile& file, const Read& read) {
 
 }  // namespace
 
-void write_checkpoint(const Path& path, const CheckpointInfo& info, const Model& model, const Plan& plan,
-                      const OptimizerState& optimizer) {
+void write_checkpoint(const Path& path, const CheckpointInfo& info, const ModelInfo& model, const Plan& plan,
+                      const SavedArrays& arrays) {
   const RunState& state = info.state;
   const Json saved{
       {"planned_steps", info.planned_steps},
@@ -76,17 +77,17 @@ void write_checkpoint(const Path& path, const CheckpointInfo& info, const Model&
       {"seconds", info.seconds},
       {"step_seconds", state.step_seconds},
       {"metrics_bytes", info.metrics_bytes},
-      {"initial_weights", model.info.provenance.initial_weights},
-      {"batches_tracked", model.info.batches_tracked},
+      {"initial_weights", model.provenance.initial_weights},
+      {"batches_tracked", model.batches_tracked},
       {"identity", info.identity},
-      {"convoy", model.info.provenance.convoy},
-      {"graph", graph_text(model.info.graph)},
-      {"preprocessing", preprocessing_json(model.info.preprocessing)},
+      {"convoy", model.provenance.convoy},
+      {"graph", graph_text(model.graph)},
+      {"preprocessing", preprocessing_json(model.preprocessing)},
       {"results", info.results ? Json{{"text", info.results->text}, {"json", info.results->json}} : Json()}};
   Metadata metadata = checkpoint_metadata(state.steps);
   metadata[kStateKey] = json_text(saved);
   std::vector<TensorData> tensors;
-  for_each_saved_tensor(model, plan, optimizer,
+  for_each_saved_tensor(model.graph, plan, arrays.weights, arrays,
                         [&](std::string name, const Shape& shape, std::span<const float> values) {
                           tensors.push_back({{std::move(name), DType::F32, shape}, std::as_bytes(values)});
                         });
@@ -125,14 +126,14 @@ void read_checkpoint_tensors(const SafetensorsFile& file, Model& model, const Pl
     saved.at("initial_weights").get_to(model.info.provenance.initial_weights);
     saved.at("batches_tracked").get_to(model.info.batches_tracked);
   });
-  for_each_saved_tensor(
-      model, plan, optimizer, [&](const std::string& name, const Shape& shape, std::span<float> values) {
-        const TensorInfo* tensor = file.find(name);
-        if (tensor == nullptr || tensor->shape != shape || tensor->dtype != DType::F32)
-          throw damaged_checkpoint(
-              file, fmt::format("it lacks the float32 tensor {} {}", in_quotes(name), shape_text(shape)));
-        file.read(*tensor, 0, std::as_writable_bytes(values));
-      });
+  for_each_saved_tensor(model.info.graph, plan, model.weights, optimizer,
+                        [&](const std::string& name, const Shape& shape, std::span<float> values) {
+                          const TensorInfo* tensor = file.find(name);
+                          if (tensor == nullptr || tensor->shape != shape || tensor->dtype != DType::F32)
+                            throw damaged_checkpoint(file, fmt::format("it lacks the float32 tensor {} {}",
+                                                                       in_quotes(name), shape_text(shape)));
+                          file.read(*tensor, 0, std::as_writable_bytes(values));
+                        });
 }
 
 }  // namespace convoy

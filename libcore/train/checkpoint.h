@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,13 @@ struct OptimizerState {
   std::vector<float> variance;
 };
 
+/// What a checkpoint saves, where the host can read it. The optimiser's arrays are as above.
+struct SavedArrays {
+  std::span<const float> weights;
+  std::span<const float> velocity;
+  std::span<const float> variance;
+};
+
 /// All that shapes a run's result but its length, by its option or another name that never changes.
 using RunIdentity = std::map<std::string, std::string>;
 
@@ -46,8 +54,8 @@ struct CheckpointInfo {
 };
 
 /// Writes the file whole or not at all.
-void write_checkpoint(const Path& path, const CheckpointInfo& info, const Model& model, const Plan& plan,
-                      const OptimizerState& optimizer);
+void write_checkpoint(const Path& path, const CheckpointInfo& info, const ModelInfo& model, const Plan& plan,
+                      const SavedArrays& arrays);
 
 /// These throw Error if the file is damaged or from a newer format.
 CheckpointInfo read_checkpoint_info(const SafetensorsFile& file);

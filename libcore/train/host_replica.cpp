@@ -16,7 +16,7 @@ class HostReplica final : public Replica {
         ranks_(ranks),
         executor_(workshop, plan.plan, plan.split, plan.sample_counts()),
         norms_(plan.plan, plan.rounds, [this](std::span<double> sums) { sum_over_ranks(sums); }),
-        loader_(plan.data, plan.encoder, plan.split.largest_round()) {
+        loader_(plan.data, plan.encoder, plan.split.largest_round(), workshop.crew()) {
     const GradientSum::Parts parts{workshop, plan.plan, plan.loss, plan.rounds, plan.split, norms_, sync};
     sum_ = plan.is_reproducible() ? make_leaf_sum(parts, plan.rank, plan.gradients()) : make_worker_sum(parts);
   }

@@ -17,23 +17,23 @@ constexpr int kMetricsVersion = 1;
 
 }  // namespace
 
-void Recorder::commit(const RunState& state, const Model& model, const Plan& plan, const OptimizerState& optimizer,
+void Recorder::commit(const RunState& state, const ModelInfo& model, const Plan& plan, const SavedArrays& arrays,
                       const std::optional<Outcome>& results) {
-  folder_.commit({state, start_.identity, start_.planned_steps, 0, seconds(), results}, model, plan, optimizer);
+  folder_.commit({state, start_.identity, start_.planned_steps, 0, seconds(), results}, model, plan, arrays);
 }
 
-void Recorder::record(const Milestone& milestone, Model& model) {
+void Recorder::record(const Milestone& milestone, ModelInfo& model, std::span<const float> weights) {
   const int64_t epoch = timetable_.epoch_of(milestone.steps - 1) + 1;
-  Provenance& provenance = model.info.provenance;
+  Provenance& provenance = model.provenance;
   provenance.sample_order = kSampleOrderVersion;
   provenance.step = milestone.steps;
   provenance.epoch = epoch;
   provenance.score = milestone.score;
 
   const std::optional<Metrics>& validation = milestone.validation;
-  if (milestone.is_best) folder_.save(kBestModelFile, model.info, model.weights);
-  if (milestone.steps % timetable_.steps_per_epoch() == 0) folder_.save_epoch(model.info, model.weights);
-  if (milestone.is_last) folder_.save_final(model.info, model.weights);
+  if (milestone.is_best) folder_.save(kBestModelFile, model, weights);
+  if (milestone.steps % timetable_.steps_per_epoch() == 0) folder_.save_epoch(model, weights);
+  if (milestone.is_last) folder_.save_final(model, weights);
 
   const double elapsed = seconds();
   folder_.log(json_text({{"step", milestone.steps},
@@ -41,7 +41,7 @@ void Recorder::record(const Milestone& milestone, Model& model) {
                          {"seconds", elapsed},
                          {"lr", milestone.rate},
                          {"loss", milestone.loss},
-                         {"val", validation ? scores_json(*validation, model.info.preprocessing.targets) : Json()},
+                         {"val", validation ? scores_json(*validation, model.preprocessing.targets) : Json()},
                          {"format_version", kMetricsVersion}}));
   note(fmt::format("epoch {}/{}, step {}, {}: loss {:#.4g}{}", epoch, timetable_.epochs(), count_text(milestone.steps),
                    seconds_text(elapsed), milestone.loss,

@@ -36,11 +36,11 @@ class Recorder {
   bool has_final_model() const { return folder_.has_final_model(); }
 
   /// Saves the checkpoint. `results` are those of a run that has finished.
-  void commit(const RunState& state, const Model& model, const Plan& plan, const OptimizerState& optimizer,
+  void commit(const RunState& state, const ModelInfo& model, const Plan& plan, const SavedArrays& arrays,
               const std::optional<Outcome>& results);
 
-  /// Saves `model` under each name that it has earned, and then logs the milestone.
-  void record(const Milestone& milestone, Model& model);
+  /// Saves the model under each name that it has earned, and then logs the milestone.
+  void record(const Milestone& milestone, ModelInfo& model, std::span<const float> weights);
 
  private:
   RunFolder& folder_;

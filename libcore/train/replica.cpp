@@ -3,22 +3,26 @@
 namespace convoy {
 
 Replica::Replica(Workshop& workshop, const TrainingPlan& plan) : workshop_(workshop), size_(plan.plan.gradient_values) {
-  if (plan.rule.needs_velocity()) velocity_ = workshop.device.allocate(4 * size_);
-  if (plan.rule.needs_variance()) variance_ = workshop.device.allocate(4 * size_);
+  const auto zeros = [&] {
+    DeviceBuffer array = workshop.device.allocate(4 * size_);
+    workshop.clear(std::span(array.floats(), size_));
+    return array;
+  };
+  if (plan.rule.needs_velocity()) velocity_ = zeros();
+  if (plan.rule.needs_variance()) variance_ = zeros();
 }
 
-OptimizerState Replica::optimizer_state() const {
-  const auto copy_of = [&](const DeviceBuffer& array) {
-    std::vector<float> values(array.floats() == nullptr ? 0 : size_);
-    workshop_.device.download(array.floats(), values);
-    return values;
+SavedArrays Replica::arrays_to_save(std::span<const float> weights, OptimizerState& spare) const {
+  const auto whole = [&](const DeviceBuffer& array) {
+    return std::span<const float>(array.floats(), array.floats() == nullptr ? 0 : size_);
   };
-  return {copy_of(velocity_), copy_of(variance_)};
+  return {weights, workshop_.readable(whole(velocity_), spare.velocity),
+          workshop_.readable(whole(variance_), spare.variance)};
 }
 
 void Replica::restore(const OptimizerState& state) {
-  workshop_.device.upload(state.velocity, velocity_.floats());
-  workshop_.device.upload(state.variance, variance_.floats());
+  workshop_.upload(state.velocity, velocity_.floats());
+  workshop_.upload(state.variance, variance_.floats());
 }
 
 }  // namespace convoy

@@ -33,7 +33,8 @@ class Replica {
   /// By this rank, so far.
   virtual int64_t bytes_sent() const = 0;
 
-  OptimizerState optimizer_state() const;
+  /// With these weights, the optimiser's state. `spare` gets a copy of it if the host cannot read the device's memory.
+  SavedArrays arrays_to_save(std::span<const float> weights, OptimizerState& spare) const;
   void restore(const OptimizerState& state);
 
  protected:

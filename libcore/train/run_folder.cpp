@@ -129,10 +129,10 @@ void RunFolder::reopen(int64_t metrics_bytes) {
     throw system_error("shorten", folder_ / kMetricsFile);
 }
 
-void RunFolder::commit(CheckpointInfo info, const Model& model, const Plan& plan, const OptimizerState& optimizer) {
+void RunFolder::commit(CheckpointInfo info, const ModelInfo& model, const Plan& plan, const SavedArrays& arrays) {
   if (metrics_ && fsync(metrics_->descriptor()) != 0) throw system_error("write", folder_ / kMetricsFile);
   info.metrics_bytes = (metrics_ ? metrics_->size() : 0) + std::ssize(unlogged_);
-  put(kCheckpointFile, [&](const Path& path) { write_checkpoint(path, info, model, plan, optimizer); });
+  put(kCheckpointFile, [&](const Path& path) { write_checkpoint(path, info, model, plan, arrays); });
   if (!info.results) std::filesystem::remove(folder_ / kFinalModelFile);
 }
 

@@ -31,7 +31,7 @@ class RunFolder {
 
   /// Saves the checkpoint, with the length of the metrics, which reach the disk first. Unless it is that of a finished
   /// run, any final model then goes.
-  void commit(CheckpointInfo info, const Model& model, const Plan& plan, const OptimizerState& optimizer);
+  void commit(CheckpointInfo info, const ModelInfo& model, const Plan& plan, const SavedArrays& arrays);
 
   /// Adds one line to the metrics.
   void log(const std::string& line);

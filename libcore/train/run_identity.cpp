@@ -57,7 +57,9 @@ std::string name_in_messages(const std::string& key) {
 /// What shapes only the rounding, and so counts only in a reproducible run.
 RunIdentity rounding_identity(const ComputeOptions& compute) {
   std::set<std::string> disabled;
-  for (const Optimization optimization : compute.disabled) disabled.emplace(kOptimizationNames.name(optimization));
+  for (const Optimization optimization : compute.disabled) {
+    if (optimization != Optimization::Pinning) disabled.emplace(kOptimizationNames.name(optimization));
+  }
   return {{"--micro-batch", compute.micro_batch ? std::to_string(*compute.micro_batch) : "planned"},
           {"--device", kDeviceNames.name(compute.device)},
           {"--precision", kPrecisionNames.name(compute.precision)},

@@ -80,13 +80,13 @@ struct JobTotals {
   DeviceKind device = DeviceKind::Cpu;
 };
 
-Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, const Model& model, const Path& folder,
-                        const JobTotals& job) {
+Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, const ModelInfo& model,
+                        std::span<const float> weights, const Path& folder, const JobTotals& job) {
   const Milestone& last = result.last;
   const int64_t samples = plan.timetable.samples_in(last.steps);
   const bool stopped_early = last.is_last && last.steps < plan.timetable.steps();
   const double rate = static_cast<double>(samples) / result.state.step_seconds;
-  const std::string hash = hash_text(hash_weights(model.weights));
+  const std::string hash = hash_text(hash_weights(weights));
   std::vector<std::vector<std::string>> rows{{"trained", fmt::format("{} in {}, at {}", count_text(last.steps, "step"),
                                                                      seconds_text(job.seconds), rate_text(rate))},
                                              {"loss", fmt::format("{:#.4g}", last.loss)}};
@@ -109,25 +109,24 @@ Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, 
   rows.push_back(
       {last.is_last ? "model" : "checkpoint",
        fmt::format("{} (weights {})", (folder / (last.is_last ? kFinalModelFile : kCheckpointFile)).string(), hash)});
-  return {
-      table_text(rows, "l"),
-      json_text({{"steps", last.steps},
-                 {"samples", samples},
-                 {"ranks", job.ranks},
-                 {"threads", job.threads},
-                 {"device", kDeviceNames.name(job.device)},
-                 {"precision", kPrecisionNames.name(plan.precision)},
-                 {"skipped_steps", result.state.scale.skipped_steps},
-                 {"loss", last.loss},
-                 {"val", last.validation ? metrics_json(*last.validation, model.info.preprocessing.targets) : Json()},
-                 {"best", best},
-                 {"stopped_early", stopped_early},
-                 {"finished", last.is_last},
-                 {"seconds", job.seconds},
-                 {"samples_per_second", rate},
-                 {"bytes_sent", job.bytes_sent},
-                 {"peak_rss_mb", ceil_div(job.peak_bytes, 1 << 20)},
-                 {"weights_hash", hash}})};
+  return {table_text(rows, "l"),
+          json_text({{"steps", last.steps},
+                     {"samples", samples},
+                     {"ranks", job.ranks},
+                     {"threads", job.threads},
+                     {"device", kDeviceNames.name(job.device)},
+                     {"precision", kPrecisionNames.name(plan.precision)},
+                     {"skipped_steps", result.state.scale.skipped_steps},
+                     {"loss", last.loss},
+                     {"val", last.validation ? metrics_json(*last.validation, model.preprocessing.targets) : Json()},
+                     {"best", best},
+                     {"stopped_early", stopped_early},
+                     {"finished", last.is_last},
+                     {"seconds", job.seconds},
+                     {"samples_per_second", rate},
+                     {"bytes_sent", job.bytes_sent},
+                     {"peak_rss_mb", ceil_div(job.peak_bytes, 1 << 20)},
+                     {"weights_hash", hash}})};
 }
 
 /// Collective.
@@ -192,7 +191,7 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
   broadcast_model(ranks, model);
   if (val) model.info.provenance.monitor = kScoreNames.name(options.monitor.value_or(Score::Loss));
 
-  const Placement placement = find_placement(ranks, options.compute.threads);
+  const Placement placement = find_placement(ranks, options.compute.threads, options.compute.may_pin());
   warn_of_waste(ranks, options.compute.threads, "train");
   const ChosenDevice chosen = choose_device(options.compute, ranks, placement, options.reproducible);
   check_profiling(options, chosen, ranks);
@@ -222,7 +221,7 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
   std::optional<Trainer> trainer;
   const bool resumes = start.info.state.steps > 0;
   together(ranks, [&] {
-    trainer.emplace(plan, model, device, std::cref(replication), placement.has_own_cores, !options.no_shuffle);
+    trainer.emplace(plan, model, device, std::cref(replication), placement, !options.no_shuffle);
     if (resumes) trainer->restore(start.info.state, std::exchange(start.optimizer, {}));
   });
   on_root(ranks, [&] {
@@ -246,7 +245,7 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
                       std::ranges::max(all_values(ranks, peak_resident_bytes())),
                       start.info.seconds + job_time.seconds(),
                       chosen.kind};
-  const Outcome outcome = describe_result(result, plan, model, options.output.value(), job);
+  const Outcome outcome = describe_result(result, plan, model.info, trainer->weights(), options.output.value(), job);
   trainer->commit(ranks, own_recorder, has_finished ? std::optional(outcome) : std::nullopt);
   return {options.profile ? add_profile(outcome, trainer->profile(), plan.plan) : outcome, !has_finished};
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <utility>
 
@@ -20,6 +21,13 @@ constexpr const char* kDivergedHint = "lower --lr, or check --normalize and the 
 
 bool any_rank(Communicator& ranks, bool says_so) {
   return std::ranges::max(all_values<int>(ranks, says_so ? 1 : 0)) > 0;
+}
+
+/// Without an early exit, so that the loop is vectorised.
+bool are_finite(std::span<const float> values) {
+  int32_t unsound = 0;
+  for (const float value : values) unsound |= std::isfinite(value) ? 0 : 1;
+  return unsound == 0;
 }
 
 /// Times steps for the pacer in laps, since an accelerator reports on half of its depth at once.
@@ -46,11 +54,11 @@ class StepLaps {
 }  // namespace
 
 Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, const MakeReplica& make_replica,
-                 bool spin, bool shuffle)
+                 const Placement& placement, bool shuffle)
     : plan_(plan),
-      model_(model),
+      model_(model.info),
       shuffle_(shuffle),
-      workshop_(device, plan.split, spin, model.weights),
+      workshop_(device, plan.split, placement, std::exchange(model.weights, {})),
       replica_(make_replica(workshop_)),
       accounts_(plan.data.blocks(), plan.rank, plan.rank_count),
       best_(higher_is_better(plan.monitor)),
@@ -89,8 +97,10 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
   StepLaps laps(pacer, replica_->depth());
   on_root(ranks, [&] {
     // The checkpoint of a run that is extended must cease to say that it has finished, before its final model goes.
-    if (first > 0 && recorder->has_final_model())
-      recorder->commit(state_, model_, plan_.plan, replica_->optimizer_state(), std::nullopt);
+    if (first > 0 && recorder->has_final_model()) {
+      weights_ = workshop_.readable(std::span(workshop_.weights.floats(), plan_.weight_values), fetched_weights_);
+      save_checkpoint(*recorder, std::nullopt);
+    }
   });
   Milestone last;
   for (Requests asked;;) {
@@ -138,7 +148,12 @@ void Trainer::commit(Communicator& ranks, Recorder* recorder, const std::optiona
   fetch_weights(ranks);
   state_.best = best_.state();
   state_.plateau = plateau_.state();
-  on_root(ranks, [&] { recorder->commit(state_, model_, plan_.plan, replica_->optimizer_state(), results); });
+  on_root(ranks, [&] { save_checkpoint(*recorder, results); });
+}
+
+void Trainer::save_checkpoint(Recorder& recorder, const std::optional<Outcome>& results) {
+  OptimizerState spare;
+  recorder.commit(state_, model_, plan_.plan, replica_->arrays_to_save(weights_, spare), results);
 }
 
 bool Trainer::validates_after(int64_t steps) const {
@@ -168,7 +183,7 @@ Milestone Trainer::milestone_now() const {
 void Trainer::start_epoch(int64_t step) {
   const int64_t epoch = plan_.timetable.epoch_of(step);
   const std::vector<BlockEntry>& blocks = plan_.data.blocks();
-  const uint64_t seed = model_.info.provenance.seed;
+  const uint64_t seed = model_.provenance.seed;
   const SampleOrder order = shuffle_ ? SampleOrder(blocks, seed, epoch) : SampleOrder(blocks);
   accounts_.start_epoch(order, plan_.timetable.batch_of(step).begin);
   replica_->start_epoch(order, {step, plan_.timetable.steps_of(epoch).end},
@@ -190,7 +205,7 @@ void Trainer::begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& jo
   for (; begun_ == state_.steps || (begun_ - state_.steps < depth && !confers_after(begun_)); ++begun_) {
     // A request travels with its step, so it has to look as far as the next step's request would take effect.
     const Stretch ahead = next_steps(begun_ + 1 - state_.steps + (confers_after(begun_ + 1) ? 0 : depth));
-    const RandomKey key = RandomKey(model_.info.provenance.seed).with("layers").with(plan_.timetable.epoch_of(begun_));
+    const RandomKey key = RandomKey(model_.provenance.seed).with("layers").with(plan_.timetable.epoch_of(begun_));
     replica_->begin_step(begun_, key, rule_at(begun_), pacer.requests(job_time.seconds(), ahead));
   }
 }
@@ -213,7 +228,7 @@ StepResult Trainer::finish_oldest(Communicator& ranks) {
                           plan_.precision == Precision::F16 ? "; f16 ends at 65,504, bf16 does not" : "")));
   }
   if (moves_statistics(result.verdict)) {
-    for (const NormLayer& norm : plan_.plan.norms) ++model_.info.batches_tracked[norm.layer];
+    for (const NormLayer& norm : plan_.plan.norms) ++model_.batches_tracked[norm.layer];
   }
   ++state_.steps;
   state_.loss_sum += result.sums.loss;
@@ -229,12 +244,22 @@ void Trainer::fetch_weights(Communicator& ranks) {
   if (std::exchange(fetched_after_, state_.steps) == state_.steps) return;
   accounts_.audit(ranks, plan_.timetable.epoch_of(state_.steps - 1), plan_.timetable.batch_of(state_.steps - 1).end);
   const std::string when = step_text(state_.steps - 1);
-  workshop_.device.download(workshop_.weights.floats(), model_.weights);
-  require_agreement(ranks, hash_text(hash_weights(model_.weights)), fmt::format("after {}, the ranks' weights", when),
-                    "run every rank with the same build of convoy, on the same type of processor");
-  if (!std::ranges::all_of(model_.weights, [](float weight) { return std::isfinite(weight); })) {
-    throw SharedError(Error(fmt::format("the weights are not finite after {}", when), kDivergedHint));
+  weights_ = workshop_.readable(std::span(workshop_.weights.floats(), plan_.weight_values), fetched_weights_);
+  if (ranks.size() > 1) {
+    require_agreement(ranks, hash_text(hash_weights(weights_)), fmt::format("after {}, the ranks' weights", when),
+                      "run every rank with the same build of convoy, on the same type of processor");
   }
+  if (!has_finite_weights())
+    throw SharedError(Error(fmt::format("the weights are not finite after {}", when), kDivergedHint));
+}
+
+bool Trainer::has_finite_weights() {
+  std::atomic<bool> all_are = true;
+  workshop_.team.run([&](int worker) {
+    const Range own = Range{0, std::ssize(weights_)}.part(worker, workshop_.team.size(), kParameterAlignment);
+    if (!are_finite(weights_.subspan(own.begin, own.size()))) all_are = false;
+  });
+  return all_are;
 }
 
 void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder) {
@@ -247,7 +272,7 @@ void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& rank
   }
   if (validate) judge(milestone, ranks);
   enter_stage(Stage::Saving, milestone.steps);
-  on_root(ranks, [&] { recorder->record(milestone, model_); });
+  on_root(ranks, [&] { recorder->record(milestone, model_, weights_); });
   const bool is_warm = !plan_.schedule.is_warming_up(milestone.steps, plan_.timetable);
   if (plan_.schedule.kind == Schedule::Kind::Plateau && is_warm && (validate || !evaluator_))
     follow_plateau(validate ? milestone.score : milestone.loss, milestone.is_last);

@@ -22,9 +22,10 @@ class Trainer {
  public:
   using MakeReplica = std::function<std::unique_ptr<Replica>(Workshop&)>;
 
-  /// Calls no collective. Everything that is passed by reference must outlive it, and `model` receives the weights.
-  Trainer(const TrainingPlan& plan, Model& model, const Device& device, const MakeReplica& make_replica, bool spin,
-          bool shuffle);
+  /// Calls no collective. Everything that is passed by reference but `placement` must outlive it. It takes the weights
+  /// out of `model`, so that they are in memory once.
+  Trainer(const TrainingPlan& plan, Model& model, const Device& device, const MakeReplica& make_replica,
+          const Placement& placement, bool shuffle);
 
   /// Goes on from a checkpoint, whose weights the model had when this was made.
   void restore(const RunState& state, const OptimizerState& optimizer);
@@ -40,6 +41,9 @@ class Trainer {
   /// Saves the checkpoint. `results` are those of a run that has finished.
   void commit(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results = std::nullopt);
 
+  /// After train().
+  std::span<const float> weights() const { return weights_; }
+
   int64_t bytes_sent() const { return replica_->bytes_sent(); }
 
  private:
@@ -48,8 +52,10 @@ class Trainer {
   Stretch next_steps(int64_t count) const;
   Milestone milestone_now() const;
   void start_epoch(int64_t step);
-  /// Collective. Brings the weights to the model, and checks that the ranks have been one job.
+  /// Collective. Brings weights_ up to date, and checks that the ranks have been one job.
   void fetch_weights(Communicator& ranks);
+  bool has_finite_weights();
+  void save_checkpoint(Recorder& recorder, const std::optional<Outcome>& results);
   UpdateRule rule_at(int64_t step) const;
   void begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& job_time);
   void start_timing();
@@ -61,10 +67,12 @@ class Trainer {
   std::string step_text(int64_t step) const;
 
   const TrainingPlan& plan_;
-  Model& model_;
+  ModelInfo& model_;
   bool shuffle_;
   Workshop workshop_;
   std::unique_ptr<Replica> replica_;
+  std::span<const float> weights_;      // the workshop's own, or else the copy below
+  std::vector<float> fetched_weights_;  // from an accelerator
   EpochAccounts accounts_;
   std::optional<Evaluator> evaluator_;
   int64_t begun_ = 0;           // steps, of which state_ has those that are finished

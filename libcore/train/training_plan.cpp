@@ -160,6 +160,7 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
       rank(ranks.rank()),
       rank_count(ranks.size()),
       precision(options.compute.precision),
+      is_on_host(!chosen.is_accelerator()),
       timetable(data.samples(), options.batch_size,
                 options.steps ? Interval{*options.steps, false} : Interval{options.epochs.value(), true}),
       schedule(parse_schedule(options.schedule, options.warmup)),
@@ -232,9 +233,10 @@ int64_t TrainingPlan::device_bytes() const {
 }
 
 int64_t TrainingPlan::host_bytes() const {
-  // The state has a copy for saving, and a table that is streamed has one that is pinned.
-  return state_bytes() + (queue && !queue->is_resident ? table_bytes(*this) : 0) + exchange_bytes(*this) +
-         Loader::memory_bytes(data, encoder, split.largest_round()) + (validation ? validation->host_bytes() : 0);
+  // An accelerator's state has a copy for saving, and a table that is streamed has one that is pinned.
+  return (is_on_host ? 0 : state_bytes()) + (queue && !queue->is_resident ? table_bytes(*this) : 0) +
+         exchange_bytes(*this) + Loader::memory_bytes(data, encoder, split.largest_round(), is_on_host) +
+         (validation ? validation->host_bytes() : 0);
 }
 
 Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, const Device& device) {

@@ -54,6 +54,7 @@ struct TrainingPlan {
   int rank;
   int rank_count;
   Precision precision;
+  bool is_on_host;
   Timetable timetable;
   Schedule schedule;
   UpdateRule rule;

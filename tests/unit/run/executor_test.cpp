@@ -72,7 +72,7 @@ Answers solve(const Problem& problem, DeviceKind kind, PlanOptions options, int 
   const std::vector<int64_t> shares = rounds.share_sizes({kShare.size()}, 0);
   const WorkSplit split = cut_micro_batches({workers}, shares.back(), micro_batch);
   const std::unique_ptr<Device> device = make_device(kind);
-  Workshop workshop(*device, split, false, problem.weights);
+  Workshop workshop(*device, split, {.has_own_cores = false}, problem.weights);
   Executor executor(workshop, plan, split, split.sample_counts(shares));
   NormPool norms(plan, rounds, nullptr);
   Answers answers{.gradient = std::vector<float>(problem.weights.size())};

@@ -30,7 +30,7 @@ inline std::vector<float> run_onnx(const OnnxFile& file, const std::vector<float
 
   const WorkSplit split{.micro_batch = samples};
   const std::unique_ptr<Device> device = make_device(DeviceKind::Cpu);
-  Workshop workshop(*device, split, false, weights);
+  Workshop workshop(*device, split, {}, weights);
   Executor executor(workshop, make_plan(network.graph, {}, {}), split, split.sample_counts({samples}));
   const Batch batch{{0, samples}, inputs, std::vector<float>(samples)};
   executor.start_round(batch);
