@@ -60,6 +60,9 @@ class Device {
     download(source, destination);
   }
 
+  /// Whether its kernels take a Fusion, and gain from taking few samples at a time.
+  virtual bool fuses() const { return false; }
+
   /// Throws Error if the device cannot run it.
   virtual std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const = 0;
 

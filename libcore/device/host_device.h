@@ -1,8 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
-#include <new>
 #include <utility>
 
 #include "device/device.h"
@@ -12,12 +10,7 @@ namespace convoy {
 /// The memory of a device that computes in the process's own.
 class HostDevice : public Device {
  public:
-  DeviceBuffer allocate(int64_t bytes) const final {
-    constexpr std::align_val_t kAlignment{kDeviceAlignment};
-    auto* memory = static_cast<std::byte*>(operator new(bytes, kAlignment));
-    std::memset(memory, 0, bytes);
-    return {memory, [](std::byte* allocated) { operator delete (allocated, std::align_val_t{kDeviceAlignment}); }};
-  }
+  DeviceBuffer allocate(int64_t bytes) const final;
 
   void clear(std::span<float> values) const final { std::ranges::fill(values, 0.0F); }
   void upload(std::span<const float> source, float* destination) const final { std::ranges::copy(source, destination); }

@@ -3,10 +3,11 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "base/random.h"
-#include "graph/op.h"
+#include "graph/fusion.h"
 
 namespace convoy {
 
@@ -18,7 +19,10 @@ struct KernelSpec {
   std::vector<int64_t> sample_counts;  ///< every count that it will be run with
   bool sparse_gradient = false;        ///< a hint for a backward pass: most of the output gradient will be zeros
   Shape other;                         ///< of a join's second input
+  Fusion fusion;                       ///< only for a device that fuses()
   bool allows_winograd = true;
+  bool may_be_timed = false;  ///< the device may choose among its algorithms by timing them, and not by rule
+  std::string algorithm;      ///< for tests: the one to take
 
   Shape output() const { return output_shape(op, input, other); }
 };
@@ -62,7 +66,11 @@ class Kernel {
   /// A kernel that wants its weight in another layout keeps a packed copy. All workers share one, which is made again
   /// whenever the weights change.
   virtual int64_t packed_bytes() const { return 0; }
-  virtual void pack(const float* /*weight*/, std::byte* /*packed*/) {}
+
+  /// Its parts may be made side by side, by the same kernel of different workers. `args` has the parameters and
+  /// scratch.
+  virtual int64_t packed_parts() const { return 1; }
+  virtual void pack(const KernelArgs& /*args*/, int64_t /*part*/, std::byte* /*packed*/) {}
 
   virtual void run(const KernelArgs& args) = 0;
 };

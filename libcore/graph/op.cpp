@@ -71,8 +71,10 @@ int64_t value_count(const Op& op, const Shape& input, Role role, const Shape& ot
     case Role::OtherGradient: return element_count(other);
     case Role::Statistics:
     case Role::GradientStatistics: return 2 * input[0];
+    case Role::NormWeight:
+    case Role::NormBias:
     case Role::RunningMean:
-    case Role::RunningVariance: return input[0];
+    case Role::RunningVariance: return output_shape(op, input)[0];
     case Role::Target: return std::get<Loss>(op).target_values(input);
     case Role::Weight:
     case Role::WeightGradient: return element_count(parameters_of(op, input).at(0).shape);

@@ -24,6 +24,8 @@ enum class Role : uint8_t {
   Target,
   Weight,
   Bias,
+  NormWeight,  ///< these two are of a batch norm that has been folded into a convolution
+  NormBias,
   RunningMean,
   RunningVariance,
   InputGradient,
@@ -33,11 +35,11 @@ enum class Role : uint8_t {
   WeightGradient,
   BiasGradient,
 };
-constexpr size_t kRoleCount = 16;
-constexpr EnumNames<Role, kRoleCount> kRoleNames{{"input", "other input", "output", "record", "statistics", "target",
-                                                  "weight", "bias", "running_mean", "running_var", "input gradient",
-                                                  "other input gradient", "output gradient", "gradient statistics",
-                                                  "weight gradient", "bias gradient"}};
+constexpr size_t kRoleCount = 18;
+constexpr EnumNames<Role, kRoleCount> kRoleNames{
+    {"input", "other input", "output", "record", "statistics", "target", "weight", "bias", "norm weight", "norm bias",
+     "running_mean", "running_var", "input gradient", "other input gradient", "output gradient", "gradient statistics",
+     "weight gradient", "bias gradient"}};
 
 enum class Pass : uint8_t {
   Inference,

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "plan/chaining.h"
+#include "plan/fusing.h"
 #include "plan/lowering.h"
 #include "plan/memory.h"
+#include "plan/recomputing.h"
 #include "plan/verify.h"
 
 namespace convoy {
@@ -53,6 +56,11 @@ void cut_segments(Plan& plan, int64_t bucket_values) {
 
 }  // namespace
 
+const CallChain* Plan::chain_of(int64_t call) const {
+  const auto chain = std::ranges::upper_bound(chains, call, {}, [](const CallChain& one) { return one.calls.end; });
+  return chain != chains.end() && chain->calls.begin <= call ? &*chain : nullptr;
+}
+
 int64_t Plan::widest_statistics() const {
   return norms.empty() ? 0 : 2 * std::ranges::max(norms, {}, &NormLayer::channels).channels;
 }
@@ -68,9 +76,13 @@ bool PlanOptions::allows(Optimization optimization) const { return std::ranges::
 Plan make_plan(const Graph& graph, const Loss& loss, const PlanOptions& options) {
   Plan plan = lower(graph, loss, options);
   if (options.allows(Optimization::SkipZeros)) mark_sparse_gradients(plan);
-  for (Call& call : plan.calls) call.allows_winograd = options.allows(Optimization::Winograd);
+  plan.allows_winograd = options.allows(Optimization::Winograd);
+  plan.may_time_kernels = options.may_time_kernels && options.allows(Optimization::Tuning);
+  if (options.fuses && options.allows(Optimization::Fusion)) fuse_calls(plan);
+  if (options.fuses && options.allows(Optimization::Recompute)) recompute_norm_outputs(plan);
   if (options.narrow_activations) narrow_activations(plan);
   cut_segments(plan, options.bucket_values);
+  if (options.fuses && options.allows(Optimization::Chaining)) find_chains(plan, options.cache_bytes);
   place_tensors(plan, options.allows(Optimization::MemoryReuse));
   verify(plan);
   return plan;

@@ -6,12 +6,14 @@
 #include <string>
 #include <vector>
 
+#include "graph/fusion.h"
 #include "graph/parameters.h"
 
 namespace convoy {
 
 enum class Space : uint8_t {
   Arena,  ///< a worker's own block; offsets and sizes there are per sample, to be multiplied by the micro-batch
+  Piece,  ///< the same for what never leaves a chain, to be multiplied by the samples of its piece
   Weights,
   Gradients,  ///< a worker's own flat array
   Discarded,  ///< for the gradient of a frozen tensor, where a kernel writes it with that of a trained one
@@ -62,7 +64,16 @@ struct Call {
   bool in_place = false;         ///< the first write may share memory with the first read
   bool sparse_gradient = false;  ///< most of the output gradient will be zeros
   std::optional<Pooling> awaits;
-  bool allows_winograd = true;
+  Fusion fusion;
+
+  std::string describe() const { return convoy::describe(op) + fusion.describe(); }
+};
+
+/// Calls that a worker makes for a piece of its micro-batch at a time, so that what they pass on stays in the cache.
+struct CallChain {
+  Range calls;
+  int64_t samples = 1;  ///< the most in a piece, for each of the worker's threads
+  int64_t values = 0;   ///< per sample, in Space::Piece
 };
 
 /// The calls between two points at which workers exchange something.
@@ -83,16 +94,22 @@ struct Plan {
   std::vector<PlanTensor> tensors;
   std::vector<Call> calls;
   std::vector<Segment> segments;
+  std::vector<CallChain> chains;  ///< in order, and each within a segment
   std::vector<NormLayer> norms;
   std::vector<TrainedSlice> trained;
   int64_t arena_values = 0;     ///< per sample
   int64_t gradient_values = 0;  ///< 0 for inference
   int64_t discarded_values = 0;
+  bool allows_winograd = true;
+  bool may_time_kernels = false;
 
   TensorId inputs = 0;  ///< these two are filled before the first call
   TensorId targets = 0;
   TensorId outputs = 0;  ///< these two, and the targets, are still whole after the last
   TensorId losses = 0;
+
+  /// Null if the call is in none.
+  const CallChain* chain_of(int64_t call) const;
 
   /// The most values of a sample that are pooled at once.
   int64_t widest_statistics() const;
@@ -109,10 +126,15 @@ enum class Optimization : uint8_t {
   CudaGraph,     ///< record a GPU's step once, and replay it
   ResidentData,  ///< keep a small data set on the GPU
   Winograd,      ///< fewer products in a 3x3 convolution on the CPU
+  Fusion,        ///< see Fusion; and sum the workers' gradients in the pass that updates
+  Chaining,      ///< see CallChain
+  Recompute,     ///< make a batch norm's output again for the backward pass, instead of keeping it
+  Tuning,        ///< choose the CPU's kernels by timing them
   Pinning,       ///< keep each worker on processors of its own
 };
-constexpr EnumNames<Optimization, 7> kOptimizationNames{
-    {"pool-first", "memory-reuse", "skip-zeros", "cuda-graph", "resident-data", "winograd", "pinning"}};
+constexpr EnumNames<Optimization, 11> kOptimizationNames{{"pool-first", "memory-reuse", "skip-zeros", "cuda-graph",
+                                                          "resident-data", "winograd", "fusion", "chaining",
+                                                          "recompute", "tuning", "pinning"}};
 
 struct PlanOptions {
   bool training = false;
@@ -122,6 +144,9 @@ struct PlanOptions {
   bool measures_norms = false;   ///< batch norms take the batch's statistics, even without training
 
   bool narrow_activations = false;
+  bool fuses = false;  ///< see Device::fuses()
+  bool may_time_kernels = false;
+  int64_t cache_bytes = int64_t{512} << 10;  ///< that a chain's calls may each fill
 
   bool allows(Optimization optimization) const;
 };

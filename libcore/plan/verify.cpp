@@ -19,7 +19,13 @@ class Verifier {
     for (const Segment& segment : plan_.segments) {
       if (segment.calls.begin != last.calls.end || segment.bucket.begin != last.bucket.end)
         throw std::logic_error("the plan's segments have a gap");
-      for (int64_t i = segment.calls.begin; i < segment.calls.end; ++i) check_call(plan_.calls.at(i));
+      for (int64_t i = segment.calls.begin; i < segment.calls.end; ++i) {
+        check_call(plan_.calls.at(i));
+        const CallChain* chain = plan_.chain_of(i);
+        if (chain != nullptr && (chain->calls.end == i + 1 || segment.calls.end == i + 1))
+          finish_chain(*chain, segment);
+        if (chain == nullptr) check_room(plan_.calls[i], 0);
+      }
       check_bucket(segment.bucket);
       if (segment.pooling) pooled_.insert(segment.pooling->tensor);
       last = segment;
@@ -50,8 +56,36 @@ class Verifier {
     const PlanTensor& tensor = plan_.tensors.at(operand.tensor);
     require(tensor.place.size() == value_count(call.op, call.input, operand.role, call.other), operand.tensor,
             "has the wrong size");
-    require(tensor.space != Space::Arena || tensor.extent().end <= plan_.arena_values, operand.tensor,
-            "lies outside the arena");
+  }
+
+  /// Returns the call's tensors in the arena.
+  std::set<TensorId> check_room(const Call& call, int64_t piece_values) const {
+    std::set<TensorId> lasting;
+    for (const auto* operands : {&call.reads, &call.writes}) {
+      for (const auto& [role, id] : *operands) {
+        const Space space = plan_.tensors[id].space;
+        const int64_t end = plan_.tensors[id].extent().end;
+        require(space != Space::Arena || end <= plan_.arena_values, id, "lies outside the arena");
+        require(space != Space::Piece || end <= piece_values, id, "lies outside its chain's memory");
+        if (space == Space::Arena) lasting.insert(id);
+      }
+    }
+    return lasting;
+  }
+
+  /// A piece must leave the samples of the others alone, so two tensors may share memory only sample for sample.
+  void finish_chain(const CallChain& chain, const Segment& segment) {
+    if (chain.calls.end > segment.calls.end) throw std::logic_error("a chain of the plan runs past its segment");
+    std::set<TensorId> lasting;
+    for (int64_t i = chain.calls.begin; i < chain.calls.end; ++i)
+      lasting.merge(check_room(plan_.calls[i], chain.values));
+    for (const TensorId one : lasting) {
+      for (const TensorId other : lasting) {
+        require(!share_memory(one, other) || plan_.tensors[one].place == plan_.tensors[other].place, one,
+                "is overwritten by another piece");
+      }
+    }
+    std::erase_if(whole_, [&](TensorId id) { return plan_.tensors[id].space == Space::Piece; });
   }
 
   void check_call(const Call& call) {

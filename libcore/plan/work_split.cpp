@@ -9,6 +9,8 @@ namespace {
 // A micro-batch's activations should stay in the cache, but every micro-batch also reads all the weights.
 constexpr int64_t kCachedArenaBytes = int64_t{8} << 20;
 constexpr int64_t kLeastUsefulMicroBatch = 8;
+constexpr int64_t kArenaPerWeight = 4;
+constexpr int64_t kEnoughForWeights = 32;
 constexpr int64_t kLargestMicroBatch = 256;
 constexpr int64_t kLargestArenaBytes = int64_t{512} << 20;
 
@@ -31,6 +33,12 @@ std::vector<int64_t> WorkSplit::sample_counts(const std::vector<int64_t>& shares
   return {counts.begin(), counts.end()};
 }
 
+int64_t WorkSplit::piece_values(const Plan& plan) const {
+  int64_t values = 0;
+  for (const CallChain& chain : plan.chains) values = std::max(values, piece_of(chain) * chain.values);
+  return values;
+}
+
 WorkSplit choose_workers(int threads, int64_t share, int64_t gradient_values) {
   share = std::max<int64_t>(share, 1);
   const int64_t by_samples = std::max(share / kLeastSamplesPerWorker, std::min(share, kWorkersAlwaysAllowed));
@@ -50,8 +58,11 @@ int64_t largest_micro_batch(const Plan& plan) {
 }
 
 int64_t preferred_micro_batch(const Plan& plan) {
-  return std::min(std::max(kCachedArenaBytes / (4 * plan.arena_values), kLeastUsefulMicroBatch),
-                  largest_micro_batch(plan));
+  int64_t weights = 0;
+  for (const PlanTensor& tensor : plan.tensors) weights += tensor.space == Space::Weights ? tensor.place.size() : 0;
+  const int64_t least =
+      std::clamp(kArenaPerWeight * weights / plan.arena_values, kLeastUsefulMicroBatch, kEnoughForWeights);
+  return std::min(std::max(kCachedArenaBytes / (4 * plan.arena_values), least), largest_micro_batch(plan));
 }
 
 WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int64_t> most) {
@@ -75,7 +86,7 @@ int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split, int64_t gr
     }
   }
   return 4 * (element_count({split.largest_round(), plan.arena_values}) + packed + gradients * plan.gradient_values +
-              split.workers * (plan.discarded_values + scratch));
+              split.workers * (split.piece_values(plan) + plan.discarded_values + scratch));
 }
 
 }  // namespace convoy

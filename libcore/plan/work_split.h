@@ -16,6 +16,12 @@ struct WorkSplit {
 
   int64_t largest_round() const { return workers * lanes * micro_batch; }
 
+  /// The most samples in a piece of this chain.
+  int64_t piece_of(const CallChain& chain) const { return std::min(micro_batch, chain.samples * threads_per_worker); }
+
+  /// The room that a worker needs for pieces.
+  int64_t piece_values(const Plan& plan) const;
+
   /// The lanes that a share needs.
   int64_t lanes_for(int64_t share) const { return ceil_div(share, workers * micro_batch); }
 

@@ -13,7 +13,9 @@ EvaluationPlan::EvaluationPlan(const ModelInfo& model, const Dataset& dataset, c
       preprocessing(model.preprocessing),
       encoder(preprocessing, data),
       plan(make_plan(model.graph, model.loss,
-                     {.disabled = options.disabled, .narrow_activations = device.has_narrow_activations()})),
+                     {.disabled = options.disabled,
+                      .narrow_activations = device.has_narrow_activations(),
+                      .fuses = device.fuses()})),
       split(workers) {
   const int64_t suited = device.accelerator() == nullptr ? preferred_micro_batch(plan) : largest_micro_batch(plan);
   split.micro_batch = cut_micro_batches({}, data.samples(), options.micro_batch.value_or(suited)).micro_batch;

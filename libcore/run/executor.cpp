@@ -34,23 +34,25 @@ Executor::Executor(Workshop& workshop, Plan plan, const WorkSplit& split, std::v
   // Each is made on its own thread, whose memory it should lie near.
   workshop.team.run([&](int worker) {
     workers_[worker] =
-        std::make_unique<Worker>(workshop.device, plan_, workshop.weights.floats(), sample_counts, split.lanes);
+        std::make_unique<Worker>(workshop.device, plan_, workshop.weights.floats(), sample_counts, split);
   });
   for (size_t call = 0; call < plan_.calls.size(); ++call) {
-    if (workers_[0]->packed_bytes(call) == 0) continue;
-    packed_.emplace_back(call, workshop.device.allocate(workers_[0]->packed_bytes(call)));
-    for (const auto& worker : workers_) worker->use_packed(call, packed_.back().second.bytes());
+    const Kernel& kernel = workers_[0]->kernel(call);
+    if (kernel.packed_bytes() == 0) continue;
+    packed_.push_back(workshop.device.allocate(kernel.packed_bytes()));
+    for (const auto& worker : workers_) worker->use_packed(call, packed_.back().bytes());
+    for (int64_t part = 0; part < kernel.packed_parts(); ++part) repacked_.emplace_back(call, part);
   }
-  for (const auto& [call, memory] : packed_) repacked_.push_back(call);
   pack_weights();
-  std::erase_if(repacked_, [&](size_t call) { return has_frozen_weight(plan_, plan_.calls[call]); });
+  std::erase_if(repacked_, [&](const auto& part) { return has_frozen_weight(plan_, plan_.calls[part.first]); });
 }
 
 void Executor::pack_weights() {
   if (repacked_.empty()) return;
   const TimedChore packing(workshop_.clock, Chore::Packing);
   workshop_.run([&](int worker) {
-    for (size_t i = worker; i < repacked_.size(); i += workers_.size()) workers_[worker]->pack(repacked_[i]);
+    for (size_t i = worker; i < repacked_.size(); i += workers_.size())
+      workers_[worker]->pack(repacked_[i].first, repacked_[i].second);
   });
 }
 
@@ -84,11 +86,8 @@ void Executor::run_micro_batch(int index, const Segment& segment, int64_t first,
     worker.write(plan_.targets, &share_->targets[first * values_of(plan_.targets)]);
   }
   if (pooled_) worker.write(*pooled_, &statistics_[first * values_of(*pooled_)]);
-  if (workshop_.clock == nullptr) {
-    worker.run(segment.calls, context);
-  } else {
-    worker.run_timed(segment.calls, context, workshop_.clock->calls_of(index));
-  }
+  worker.run(segment.calls, context,
+             workshop_.clock == nullptr ? std::span<double>() : workshop_.clock->calls_of(index));
   if (segment.pooling)
     worker.read(segment.pooling->tensor, &new_statistics_[first * values_of(segment.pooling->tensor)]);
   if (segment.calls.end < std::ssize(plan_.calls)) return;

@@ -56,8 +56,8 @@ class Executor {
   Plan plan_;
   WorkSplit split_;
   std::vector<std::unique_ptr<Worker>> workers_;
-  std::vector<std::pair<size_t, DeviceBuffer>> packed_;  // by call
-  std::vector<size_t> repacked_;  // those calls, but for the ones whose weights training leaves alone
+  std::vector<DeviceBuffer> packed_;
+  std::vector<std::pair<size_t, int64_t>> repacked_;  // calls and parts, but for weights that training leaves alone
   int64_t output_values_;
   int64_t samples_ = 0;
   const Batch* share_ = nullptr;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/stopwatch.h"
@@ -11,10 +12,21 @@
 namespace convoy {
 namespace {
 
-std::unique_ptr<Kernel> kernel_for(const Device& device, const Call& call, const std::vector<int64_t>& sample_counts) {
+/// The sizes of the pieces into which micro-batches of these sizes are cut.
+std::vector<int64_t> piece_sizes(const std::vector<int64_t>& sample_counts, int64_t piece) {
+  std::set<int64_t> sizes;
+  for (const int64_t samples : sample_counts) {
+    const int64_t pieces = ceil_div(samples, piece);
+    sizes.insert({samples / pieces, ceil_div(samples, pieces)});
+  }
+  return {sizes.begin(), sizes.end()};
+}
+
+std::unique_ptr<Kernel> kernel_for(const Device& device, const Plan& plan, const Call& call,
+                                   const std::vector<int64_t>& sample_counts) {
   try {
-    return device.make_kernel(
-        {call.op, call.pass, call.input, sample_counts, call.sparse_gradient, call.other, call.allows_winograd});
+    return device.make_kernel({call.op, call.pass, call.input, sample_counts, call.sparse_gradient, call.other,
+                               call.fusion, plan.allows_winograd, plan.may_time_kernels});
   } catch (const Error& error) {
     throw error.at(fmt::format("layer {}", in_quotes(call.layer)));
   }
@@ -23,32 +35,42 @@ std::unique_ptr<Kernel> kernel_for(const Device& device, const Call& call, const
 }  // namespace
 
 Worker::Worker(const Device& device, const Plan& plan, float* weights, const std::vector<int64_t>& sample_counts,
-               int64_t lanes)
-    : device_(device), plan_(plan), weights_(weights), capacity_(*std::ranges::max_element(sample_counts)) {
+               const WorkSplit& split)
+    : device_(device), plan_(plan), weights_(weights), split_(split) {
+  split_.micro_batch = std::ranges::max(sample_counts);
   int64_t scratch_bytes = 0;
   for (const Call& call : plan.calls) {
-    steps_.push_back({kernel_for(device, call, sample_counts), {.layer_key = RandomKey().with(call.layer).bits(0)}});
+    const CallChain* chain = plan.chain_of(std::ssize(steps_));
+    const auto counts = chain == nullptr ? sample_counts : piece_sizes(sample_counts, split_.piece_of(*chain));
+    steps_.push_back({kernel_for(device, plan, call, counts), {.layer_key = RandomKey().with(call.layer).bits(0)}});
     scratch_bytes = std::max(scratch_bytes, steps_.back().kernel->scratch_bytes());
   }
-  const int64_t tensor_bytes = 4 * lanes * capacity_ * plan.arena_values;
+  const int64_t lane_values = split_.lanes * split_.micro_batch * plan.arena_values;
+  const int64_t tensor_bytes = 4 * (lane_values + split_.piece_values(plan));
   arena_ = device.allocate(tensor_bytes + scratch_bytes);
+  pieces_ = arena_.floats() + lane_values;
   discarded_ = device.allocate(4 * plan.discarded_values);
   for (Step& step : steps_) step.args.scratch = arena_.bytes() + tensor_bytes;
 }
 
-float* Worker::address(TensorId tensor) const {
-  const PlanTensor& placed = plan_.tensors[tensor];
-  switch (placed.space) {
-    case Space::Arena: return arena_.floats() + (lane_ * plan_.arena_values + placed.place.begin) * capacity_;
-    case Space::Weights: return weights_ + placed.place.begin;
-    case Space::Gradients: return micro_batch_.gradient + placed.place.begin;
+float* Worker::address(TensorId tensor, int64_t sample, int64_t piece) const {
+  const Range place = plan_.tensors[tensor].place;
+  switch (plan_.tensors[tensor].space) {
+    case Space::Arena:
+      return arena_.floats() + (lane_ * plan_.arena_values + place.begin) * split_.micro_batch + sample * place.size();
+    case Space::Piece: return pieces_ + place.begin * piece;
+    case Space::Weights: return weights_ + place.begin;
+    case Space::Gradients: return micro_batch_.gradient + place.begin;
     default: return discarded_.floats();
   }
 }
 
-void Worker::pack(size_t call) {
-  const auto weight = std::ranges::find(plan_.calls[call].reads, Role::Weight, &Operand::role);
-  steps_[call].kernel->pack(address(weight->tensor), steps_[call].packed);
+void Worker::pack(size_t call, int64_t part) {
+  Step& step = steps_[call];
+  for (const auto& [role, tensor] : plan_.calls[call].reads) {
+    if (is_parameter(role)) step.args.operands[static_cast<size_t>(role)] = address(tensor);
+  }
+  step.kernel->pack(step.args, part, step.packed);
 }
 
 void Worker::select(int64_t lane, const MicroBatch& micro_batch) {
@@ -56,29 +78,36 @@ void Worker::select(int64_t lane, const MicroBatch& micro_batch) {
   micro_batch_ = micro_batch;
 }
 
-void Worker::run(Range calls, const StepContext& context) {
-  for (int64_t i = calls.begin; i < calls.end; ++i) {
-    Step& step = steps_[i];
-    for (const auto* operands : {&plan_.calls[i].reads, &plan_.calls[i].writes}) {
-      for (const Operand& operand : *operands)
-        step.args.operands[static_cast<size_t>(operand.role)] = address(operand.tensor);
+void Worker::run(Range calls, const StepContext& context, std::span<double> seconds) {
+  const Range samples{0, micro_batch_.positions.size()};
+  for (int64_t first = calls.begin; first < calls.end;) {
+    const CallChain* chain = plan_.chain_of(first);
+    const int64_t end = chain == nullptr ? first + 1 : chain->calls.end;
+    const int64_t piece = chain == nullptr ? split_.micro_batch : split_.piece_of(*chain);
+    for (int64_t index = 0, pieces = ceil_div(samples.size(), piece); index < pieces; ++index) {
+      for (int64_t call = first; call < end; ++call) {
+        const std::optional<Stopwatch> time = seconds.empty() ? std::nullopt : std::optional(Stopwatch());
+        run_call(call, samples.part(index, pieces), piece, context);
+        if (time) seconds[call] += time->seconds();
+      }
     }
-    step.args.samples = micro_batch_.positions.size();
-    step.args.first_position = micro_batch_.positions.begin;
-    step.args.key = context.key.with(step.args.layer_key);
-    step.args.live = context.live;
-    step.args.loss_scale = context.loss_scale;
-    step.args.accumulate = micro_batch_.accumulate;
-    step.kernel->run(step.args);
+    first = end;
   }
 }
 
-void Worker::run_timed(Range calls, const StepContext& context, std::span<double> seconds) {
-  for (int64_t i = calls.begin; i < calls.end; ++i) {
-    const Stopwatch time;
-    run({i, i + 1}, context);
-    seconds[i] += time.seconds();
+void Worker::run_call(int64_t call, Range samples, int64_t piece, const StepContext& context) {
+  KernelArgs& args = steps_[call].args;
+  for (const auto* operands : {&plan_.calls[call].reads, &plan_.calls[call].writes}) {
+    for (const auto& [role, tensor] : *operands)
+      args.operands[static_cast<size_t>(role)] = address(tensor, samples.begin, piece);
   }
+  args.samples = samples.size();
+  args.first_position = micro_batch_.positions.begin + samples.begin;
+  args.key = context.key.with(args.layer_key);
+  args.live = context.live;
+  args.loss_scale = context.loss_scale;
+  args.accumulate = micro_batch_.accumulate || samples.begin > 0;
+  steps_[call].kernel->run(args);
 }
 
 void Worker::write(TensorId tensor, const float* source) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "device/device.h"
-#include "plan/plan.h"
+#include "plan/work_split.h"
 
 namespace convoy {
 
@@ -27,30 +27,28 @@ struct MicroBatch {
 /// use it on one thread. After construction it allocates nothing.
 class Worker {
  public:
-  /// `device`, `plan` and `weights` must outlive it.
+  /// `device`, `plan` and `weights` must outlive it. `sample_counts` are the sizes that a micro-batch can have.
   Worker(const Device& device, const Plan& plan, float* weights, const std::vector<int64_t>& sample_counts,
-         int64_t lanes);
+         const WorkSplit& split);
 
-  int64_t packed_bytes(size_t call) const { return steps_[call].kernel->packed_bytes(); }
+  const Kernel& kernel(size_t call) const { return *steps_[call].kernel; }
 
   /// Tells a call where the process keeps its packed weights.
   void use_packed(size_t call, std::byte* packed) { steps_[call].args.packed = steps_[call].packed = packed; }
-  void pack(size_t call);
+  void pack(size_t call, int64_t part);
 
   /// Turns to the micro-batch in this lane, for the calls below.
   void select(int64_t lane, const MicroBatch& micro_batch);
 
-  void run(Range calls, const StepContext& context);
-
-  /// The same, and adds each call's time to its entry of `seconds`.
-  void run_timed(Range calls, const StepContext& context, std::span<double> seconds);
+  /// `calls` may not cut a chain. Each call's time is added to its entry of `seconds`, unless that is empty.
+  void run(Range calls, const StepContext& context, std::span<double> seconds = {});
 
   /// Copy the micro-batch's values of a tensor in the arena.
   void write(TensorId tensor, const float* source);
   void read(TensorId tensor, float* destination) const;
 
   /// In the selected lane.
-  float* address(TensorId tensor) const;
+  float* address(TensorId tensor) const { return address(tensor, 0, 0); }
 
  private:
   struct Step {
@@ -59,15 +57,20 @@ class Worker {
     std::byte* packed = nullptr;
   };
 
+  /// For the piece that starts at this sample of the micro-batch, in a chain whose pieces have up to `piece` samples.
+  float* address(TensorId tensor, int64_t sample, int64_t piece) const;
+
+  void run_call(int64_t call, Range samples, int64_t piece, const StepContext& context);
   size_t values_of(TensorId tensor) const { return micro_batch_.positions.size() * plan_.tensors[tensor].place.size(); }
 
   const Device& device_;
   const Plan& plan_;
   float* weights_;
-  int64_t capacity_;
+  WorkSplit split_;  // its micro-batch is the largest that there will be
   int64_t lane_ = 0;
   std::vector<Step> steps_;
   DeviceBuffer arena_;
+  float* pieces_ = nullptr;
   DeviceBuffer discarded_;
   MicroBatch micro_batch_;
 };

@@ -81,7 +81,7 @@ class ProfileReport {
     Json ops = Json::array();
     for (const auto& [call, cost] : ops_) {
       ops.push_back({{"layer", call->layer},
-                     {"op", describe(call->op)},
+                     {"op", call->describe()},
                      {"input", call->input},
                      {"pass", kPassNames.name(call->pass)},
                      {"seconds", cost.seconds},
@@ -106,7 +106,7 @@ class ProfileReport {
 
   static ProfileRow row_of(const TimedOp& op) {
     const Call& call = *op.call;
-    return {{call.layer, describe(call.op), shape_text(call.input), kPassNames.name(call.pass)}, op.cost};
+    return {{call.layer, call.describe(), shape_text(call.input), kPassNames.name(call.pass)}, op.cost};
   }
 
   /// The costliest ops, and the others summed by kind. Those with FLOPs keep their passes apart, which differ in speed.

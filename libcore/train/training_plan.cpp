@@ -24,7 +24,9 @@ PlanOptions training_plan_options(const TrainOptions& options, const Graph& grap
   PlanOptions plan_options{.training = true,
                            .disabled = options.compute.disabled,
                            .frozen = choose_frozen(options.freeze, ParameterLayout(graph)),
-                           .narrow_activations = device.has_narrow_activations()};
+                           .narrow_activations = device.has_narrow_activations(),
+                           .fuses = device.fuses(),
+                           .may_time_kernels = !options.reproducible};
   if (ranks > 1 && !options.reproducible) plan_options.bucket_values = kBucketValues;
   return plan_options;
 }

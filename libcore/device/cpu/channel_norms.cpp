@@ -13,15 +13,17 @@ struct BatchNormPasses {
       : loops(spec.input, spec),
         channels(spec.input[0]),
         pixels(static_cast<double>(pixel_count(spec.input))),
-        epsilon(static_cast<float>(op_epsilon)) {}
+        epsilon(static_cast<float>(op_epsilon)),
+        fusion(spec.fusion) {}
 
   void forward(const KernelArgs& args, bool running) const {
-    loops.map(args, args[Role::Input], nullptr, args[Role::Output], [&](int64_t sample, const ColumnMap& map) {
+    const auto prepare = [&](int64_t sample, const ColumnMap& map) {
       std::copy_n(running ? args[Role::RunningMean] : means(args, sample), channels, map.centre);
       divide_by_deviations(args[Role::Weight], running ? args[Role::RunningVariance] : variances(args, sample), epsilon,
                            channels, map.scale);
       std::copy_n(args[Role::Bias], channels, map.shift);
-    });
+    };
+    loops.map(args, args[Role::Input], nullptr, args[Role::Output], prepare, {fusion, Pass::Forward, args});
   }
 
   void backward_sums(const KernelArgs& args) const {
@@ -72,6 +74,7 @@ struct BatchNormPasses {
   int64_t channels;
   double pixels;
   float epsilon;
+  Fusion fusion;
 };
 
 /// Runs batch norm's passes on statistics in its scratch, which it pools over each group's channels.

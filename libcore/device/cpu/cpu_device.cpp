@@ -8,7 +8,9 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "device/cpu/fused.h"
 #include "device/cpu/kernels.h"
+#include "device/cpu/primitives.h"
 #include "device/cpu/threads.h"
 #include "device/cpu/vector_loops.h"
 #include "device/host_device.h"
@@ -35,11 +37,14 @@ class CpuDevice final : public HostDevice {
 
   void enter_worker(int threads) const override { cpu::prepare_threads(threads); }
 
+  bool fuses() const override { return true; }
+
   std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const override {
-    if (is_bf16_) {
-      if (const auto* dense = std::get_if<Dense>(&spec.op)) return cpu::make_bf16_kernel(*dense, spec);
-      if (const auto* conv = std::get_if<Conv>(&spec.op)) return cpu::make_bf16_kernel(*conv, spec);
-    }
+    if (spec.fusion.folded_norm) return cpu::with_folded_norm(make_kernel(cpu::without_folded_norm(spec)), spec);
+    if (const auto* dense = std::get_if<Dense>(&spec.op); dense != nullptr && is_bf16_)
+      return cpu::make_bf16_kernel({.channels = dense->outputs, .bias = dense->bias}, spec);
+    if (const auto* conv = std::get_if<Conv>(&spec.op); conv != nullptr && is_bf16_)
+      return cpu::with_ending(cpu::make_bf16_kernel(*conv, spec), spec);
     return std::visit([&](const auto& op) { return cpu::make_kernel(op, spec); }, spec.op);
   }
 

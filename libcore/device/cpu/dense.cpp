@@ -1,7 +1,8 @@
+#include "device/cpu/dense.h"
+
 #include <oneapi/dnnl/dnnl.h>
 
 #include "base/error.h"
-#include "device/cpu/kernels.h"
 #include "device/cpu/vector_loops.h"
 #include "device/host_device.h"
 
@@ -25,8 +26,7 @@ void multiply(Factor left, Factor right, int64_t rows, int64_t columns, int64_t 
 
 }  // namespace
 
-// The weights are used where they lie: at a micro-batch's size, packing them each step would cost more than it saves.
-std::unique_ptr<Kernel> make_kernel(const Dense& op, const KernelSpec& spec) {
+std::unique_ptr<Kernel> make_sgemm_kernel(const Dense& op, const KernelSpec& spec) {
   const int64_t inputs = spec.input[0];
   if (spec.pass == Pass::BackwardData) {
     return kernel_from([op, inputs](const KernelArgs& args) {

@@ -15,7 +15,8 @@ class DepthwiseDataKernel final : public Kernel {
 
   int64_t packed_bytes() const override { return 4 * shapes_.window.area() * shapes_.input[0]; }
 
-  void pack(const float* weight, std::byte* packed) override {
+  void pack(const KernelArgs& args, int64_t /*part*/, std::byte* packed) override {
+    const float* weight = args[Role::Weight];
     const int64_t taps = shapes_.window.area();
     const int64_t channels = shapes_.input[0];
     for (int64_t i = 0; i < channels * taps; ++i)

@@ -26,8 +26,4 @@ std::unique_ptr<Kernel> make_kernel(const GroupNorm& op, const KernelSpec& spec)
 std::unique_ptr<Kernel> make_kernel(const Softmax& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec);
 
-/// These round both factors of every product to bf16. What they read, sum and write is float.
-std::unique_ptr<Kernel> make_bf16_kernel(const Dense& op, const KernelSpec& spec);
-std::unique_ptr<Kernel> make_bf16_kernel(const Conv& op, const KernelSpec& spec);
-
 }  // namespace convoy::cpu

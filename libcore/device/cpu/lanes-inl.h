@@ -10,6 +10,8 @@
 
 #include <cstdint>
 
+#include "device/cpu/ending.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 
@@ -23,6 +25,27 @@ HWY_INLINE void for_lanes(int64_t begin, int64_t end, const Body& body) {
   int64_t i = begin;
   for (; i + lanes <= end; i += lanes) body(whole, i);
   for (; i < end; ++i) body(hn::CappedTag<float, 1>(), i);
+}
+
+/// Unlike Min and Max, it passes NaN on with every instruction set.
+template <typename Tag, typename Vector>
+HWY_INLINE Vector clamped(Tag tag, Vector x, float low, float high) {
+  const Vector raised = hn::IfThenElse(x < hn::Set(tag, low), hn::Set(tag, low), x);
+  return hn::IfThenElse(x > hn::Set(tag, high), hn::Set(tag, high), raised);
+}
+
+template <typename Tag, typename Vector>
+HWY_INLINE Vector gated(const Ending& ending, Tag tag, Vector value, int64_t at) {
+  const Vector gate = hn::LoadU(tag, ending.gate + at);
+  return hn::IfThenElseZero(hn::And(gate > hn::Set(tag, ending.low), gate < hn::Set(tag, ending.high)), value);
+}
+
+/// What becomes of the value that belongs at this offset of a result.
+template <typename Tag, typename Vector>
+HWY_INLINE Vector ended(const Ending& ending, Tag tag, Vector value, int64_t at) {
+  if (ending.other != nullptr) value += hn::LoadU(tag, ending.other + at);
+  if (ending.gate != nullptr) return gated(ending, tag, value, at);
+  return ending.clamps ? clamped(tag, value, ending.low, ending.high) : value;
 }
 
 /// Adds each lane to its own total.

@@ -7,18 +7,6 @@
 namespace convoy::cpu {
 namespace {
 
-void max_pool_gradient(const WindowShapes& shapes, const float* output_gradient, const int32_t* record,
-                       float* input_gradient) {
-  const int64_t channels = shapes.input[0];
-  const int64_t outputs = element_count(shapes.output);
-  std::fill_n(input_gradient, element_count(shapes.input), 0.0F);
-  for (int64_t pixel = 0; pixel < outputs; pixel += channels) {
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      input_gradient[record[pixel + channel] * channels + channel] += output_gradient[pixel + channel];
-    }
-  }
-}
-
 /// Forward, threads share out the output's rows. Backward they share out samples, because windows may overlap.
 template <typename Forward, typename Backward>
 std::unique_ptr<Kernel> pooling_kernel(const WindowShapes& shapes, Pass pass, Forward forward, Backward backward) {

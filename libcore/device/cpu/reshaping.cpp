@@ -124,6 +124,21 @@ std::unique_ptr<Kernel> reshaping_kernel(const KernelSpec& spec) {
   });
 }
 
+/// From [pixel, channel] to [channel, pixel], or back.
+std::unique_ptr<Kernel> transposing_kernel(const KernelSpec& spec) {
+  const bool backward = spec.pass == Pass::BackwardData;
+  const int64_t size = element_count(spec.input);
+  const int64_t rows = backward ? spec.input[0] : pixel_count(spec.input);
+  return kernel_from([=](const KernelArgs& args) {
+    const float* source = args[backward ? Role::OutputGradient : Role::Input];
+    float* result = args[backward ? Role::InputGradient : Role::Output];
+    share_out({0, args.samples}, size, [&](Range samples) {
+      for (int64_t i = samples.begin; i < samples.end; ++i)
+        transpose({source + i * size, size / rows}, rows, size / rows, {result + i * size, rows});
+    });
+  });
+}
+
 /// For an op whose source is a sum of `offset(axis, position)` over the output's axes.
 template <typename Offset>
 std::unique_ptr<Kernel> axis_by_axis_kernel(const KernelSpec& spec, float filling, Offset offset) {
@@ -149,7 +164,7 @@ Shape memory_strides(const Shape& sample) {
 }  // namespace
 
 std::unique_ptr<Kernel> make_kernel(const Flatten& op, const KernelSpec& spec) {
-  if (!op.channels_last) return reshaping_kernel(spec);
+  if (!op.channels_last) return transposing_kernel(spec);
   return std::make_unique<CopyKernel>(spec, 0, [](int64_t /*pixel*/, int64_t value) { return value; });
 }
 

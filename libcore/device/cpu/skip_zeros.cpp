@@ -96,7 +96,8 @@ class DataGradientKernel final : public ZeroSkippingKernel {
   int64_t scratch_bytes() const override { return shared_scratch_bytes(); }
   int64_t packed_bytes() const override { return 4 * geometry_.weight_values; }
 
-  void pack(const float* weight, std::byte* packed) override {
+  void pack(const KernelArgs& args, int64_t /*part*/, std::byte* packed) override {
+    const float* weight = args[Role::Weight];
     auto* values = reinterpret_cast<float*>(packed);
     if (geometry_.run < geometry_.padded_run) std::fill_n(values, geometry_.weight_values, 0.0F);
     geometry_.for_each_weight([&](int64_t to, int64_t from) { values[to] = weight[from]; });

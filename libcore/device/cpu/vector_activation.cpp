@@ -58,13 +58,6 @@ HWY_INLINE Vector gelu_polynomial(Tag tag, Vector x, float cubic) {
   return x * hn::MulAdd(x * x, hn::Set(tag, cubic * 0.044715F * kFactor), hn::Set(tag, kFactor));
 }
 
-/// Unlike Min and Max, it passes NaN on with every instruction set.
-template <typename Tag, typename Vector>
-HWY_INLINE Vector clamped(Tag tag, Vector x, float low, float high) {
-  const Vector raised = hn::IfThenElse(x < hn::Set(tag, low), hn::Set(tag, low), x);
-  return hn::IfThenElse(x > hn::Set(tag, high), hn::Set(tag, high), raised);
-}
-
 template <ActivationKind Kind, typename Tag, typename Vector>
 HWY_INLINE Vector activation_of(const Activation& op, Tag tag, Vector x) {
   const auto negative = x < hn::Zero(tag);

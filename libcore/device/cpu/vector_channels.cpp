@@ -31,7 +31,8 @@ HWY_INLINE void sum_strip(Centred one, Centred other, Range strip, int64_t width
 }
 
 template <int Terms>
-HWY_INLINE void map_lines(ColumnMap map, const float* x, const float* y, int64_t count, int64_t width, float* result) {
+HWY_INLINE void map_lines(ColumnMap map, const float* x, const float* y, int64_t count, int64_t width, float* result,
+                          const Ending ending = {}) {
   for (int64_t line = 0; line < count; line += width) {
     for_lanes(0, std::min(width, count - line), [=](auto tag, int64_t column) HWY_ATTR {
       auto value = hn::LoadU(tag, map.shift + column);
@@ -43,7 +44,7 @@ HWY_INLINE void map_lines(ColumnMap map, const float* x, const float* y, int64_t
         const auto centred = hn::LoadU(tag, x + line + column) - hn::LoadU(tag, map.centre + column);
         value = hn::MulAdd(centred, hn::LoadU(tag, map.scale + column), value);
       }
-      hn::StoreU(value, tag, result + line + column);
+      hn::StoreU(ended(ending, tag, value, line + column), tag, result + line + column);
     });
   }
 }
@@ -57,9 +58,10 @@ void sum_columns(Centred one, Centred other, int64_t count, int64_t width, doubl
   sum_strip(one, other, {whole, count}, width, count - whole, sums, products);
 }
 
-void map_columns(const ColumnMap& map, const float* x, const float* y, int64_t count, int64_t width, float* result) {
+void map_columns(const ColumnMap& map, const float* x, const float* y, int64_t count, int64_t width, float* result,
+                 const Ending& ending) {
   if (y != nullptr) return map_lines<2>(map, x, y, count, width, result);
-  if (x != nullptr) return map_lines<1>(map, x, y, count, width, result);
+  if (x != nullptr) return map_lines<1>(map, x, y, count, width, result, ending);
   map_lines<0>(map, x, y, count, width, result);
 }
 
@@ -85,8 +87,9 @@ void sum_columns(Centred one, Centred other, int64_t count, int64_t width, doubl
   HWY_DYNAMIC_DISPATCH(sum_columns)(one, other, count, width, sums, products);
 }
 
-void map_columns(const ColumnMap& map, const float* x, const float* y, int64_t count, int64_t width, float* result) {
-  HWY_DYNAMIC_DISPATCH(map_columns)(map, x, y, count, width, result);
+void map_columns(const ColumnMap& map, const float* x, const float* y, int64_t count, int64_t width, float* result,
+                 const Ending& ending) {
+  HWY_DYNAMIC_DISPATCH(map_columns)(map, x, y, count, width, result, ending);
 }
 
 void divide_by_deviations(const float* numerators, const float* variances, float epsilon, int64_t count,

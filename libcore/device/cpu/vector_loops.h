@@ -3,8 +3,9 @@
 #include <span>
 
 #include "base/random.h"
+#include "device/cpu/ending.h"
+#include "device/cpu/matrix.h"
 #include "device/optimizer.h"
-#include "graph/op.h"
 
 // Single-threaded loops, each built for several instruction sets and chosen at run time.
 
@@ -30,6 +31,11 @@ void activation_gradient(const Activation& op, const float* kept, const float* o
 
 /// One sample, forward or backward.
 void drop_out(const Dropout& op, RandomKey key, const float* source, float* destination, int64_t count);
+
+void apply_ending(const Ending& ending, Range part, float* values);
+
+/// The result's rows are filled up with zeros.
+void copy_rows(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result);
 
 /// Sets `total` to the sum of the rows, or adds that to it.
 void sum_rows(const float* rows, int64_t row_count, int64_t width, bool accumulate, float* total);
@@ -62,8 +68,9 @@ struct ColumnMap {
   float* gain;
 };
 
-/// The term of `y` is left out if that is null, and then so is that of `x` if it is.
-void map_columns(const ColumnMap& map, const float* x, const float* y, int64_t count, int64_t width, float* result);
+/// The term of `y` is left out if that is null, and then so is that of `x` if it is. The ending is for `x` alone.
+void map_columns(const ColumnMap& map, const float* x, const float* y, int64_t count, int64_t width, float* result,
+                 const Ending& ending);
 
 /// numerator / sqrt(variance + epsilon)
 void divide_by_deviations(const float* numerators, const float* variances, float epsilon, int64_t count, float* result);
@@ -105,7 +112,9 @@ void depthwise_input_gradient(const WindowShapes& shapes, Range rows, const floa
 void max_pool(const WindowShapes& shapes, Range rows, const float* input, float* output, int32_t* record);
 void avg_pool(const WindowShapes& shapes, Range rows, const float* input, float* output);
 
-/// One sample.
+/// These two take one sample.
+void max_pool_gradient(const WindowShapes& shapes, const float* output_gradient, const int32_t* record,
+                       float* input_gradient);
 void avg_pool_gradient(const WindowShapes& shapes, const float* output_gradient, float* input_gradient);
 
 // vector_sparse.cpp

@@ -22,6 +22,9 @@ struct Patch {
   float share = 0;  ///< of each pixel in an average
 
   int64_t first() const { return rows.begin * width + columns.begin; }
+  bool is_square(int64_t side) const {
+    return rows.size() == side && columns.size() == side && step[0] == 1 && step[1] == 1;
+  }
 
   template <typename Visit>
   HWY_INLINE void for_each_pixel(const Visit& visit) const {
@@ -30,6 +33,29 @@ struct Patch {
     }
   }
 };
+
+/// The usual patches, whose loops the compiler can unroll.
+template <int64_t Side>
+struct SquarePatch {
+  int64_t corner;
+  int64_t width;
+  float share;
+
+  int64_t first() const { return corner; }
+
+  template <typename Visit>
+  HWY_INLINE void for_each_pixel(const Visit& visit) const {
+#pragma GCC unroll 9
+    for (int64_t i = 0; i < Side * Side; ++i) visit(corner + i / Side * width + i % Side);
+  }
+};
+
+/// Whether each pixel of the input is under exactly one window.
+bool windows_tile(const WindowShapes& shapes) {
+  const Window& window = shapes.window;
+  return window.kernel == window.stride && window.dilation == Window::Pair{1, 1} &&
+         window.start(0, shapes.output[1]) >= shapes.input[1] && window.start(1, shapes.output[2]) >= shapes.input[2];
+}
 
 /// The rows (axis 0) or columns that count in the average at output `place`.
 int64_t counted_taps(const WindowShapes& shapes, size_t axis, int64_t place) {
@@ -59,8 +85,17 @@ HWY_INLINE void for_each_patch(const WindowShapes& shapes, Range rows, const Bod
       Patch patch{covered_rows, window.covered(1, column, width), window.dilation, width};
       if (Averages) patch.share = 1 / static_cast<float>(counted_rows * counted_taps(shapes, 1, column));
       const int64_t out = (row * output_width + column) * channels;
-      for_lanes(0, channels,
-                [&](auto tag, int64_t channel) HWY_ATTR { body(tag, patch, image + channel, out + channel); });
+      const auto visit = [&](const auto& pixels) HWY_ATTR {
+        for_lanes(0, channels,
+                  [&](auto tag, int64_t channel) HWY_ATTR { body(tag, pixels, image + channel, out + channel); });
+      };
+      if (patch.is_square(2)) {
+        visit(SquarePatch<2>{patch.first(), width, patch.share});
+      } else if (patch.is_square(3)) {
+        visit(SquarePatch<3>{patch.first(), width, patch.share});
+      } else {
+        visit(patch);
+      }
     }
   }
 }
@@ -69,7 +104,7 @@ HWY_INLINE void for_each_patch(const WindowShapes& shapes, Range rows, const Bod
 
 void max_pool(const WindowShapes& shapes, Range rows, const float* input, float* output, int32_t* record) {
   const int64_t channels = shapes.input[0];
-  for_each_patch<false>(shapes, rows, [=](auto tag, const Patch& patch, int64_t in, int64_t out) HWY_ATTR {
+  for_each_patch<false>(shapes, rows, [=](auto tag, const auto& patch, int64_t in, int64_t out) HWY_ATTR {
     const hn::RebindToSigned<decltype(tag)> integers;
     auto best = hn::Set(tag, -HUGE_VALF);
     auto winner = hn::Set(integers, static_cast<int32_t>(patch.first()));
@@ -84,9 +119,28 @@ void max_pool(const WindowShapes& shapes, Range rows, const float* input, float*
   });
 }
 
+void max_pool_gradient(const WindowShapes& shapes, const float* output_gradient, const int32_t* record,
+                       float* input_gradient) {
+  const int64_t channels = shapes.input[0];
+  const bool tiles = windows_tile(shapes);
+  if (!tiles) std::fill_n(input_gradient, element_count(shapes.input), 0.0F);
+  for_each_patch<false>(
+      shapes, {0, shapes.output[1]}, [=](auto tag, const auto& patch, int64_t in, int64_t out) HWY_ATTR {
+        const hn::RebindToSigned<decltype(tag)> integers;
+        const auto gradient = hn::LoadU(tag, output_gradient + out);
+        const auto winner = hn::LoadU(integers, record + out);
+        patch.for_each_pixel([&](int64_t pixel) HWY_ATTR {
+          const auto wins = hn::RebindMask(tag, winner == hn::Set(integers, static_cast<int32_t>(pixel)));
+          const auto share = hn::IfThenElseZero(wins, gradient);
+          float* cell = input_gradient + in + pixel * channels;
+          hn::StoreU(tiles ? share : hn::LoadU(tag, cell) + share, tag, cell);
+        });
+      });
+}
+
 void avg_pool(const WindowShapes& shapes, Range rows, const float* input, float* output) {
   const int64_t channels = shapes.input[0];
-  for_each_patch<true>(shapes, rows, [=](auto tag, const Patch& patch, int64_t in, int64_t out) HWY_ATTR {
+  for_each_patch<true>(shapes, rows, [=](auto tag, const auto& patch, int64_t in, int64_t out) HWY_ATTR {
     auto sum = hn::Zero(tag);
     patch.for_each_pixel([&](int64_t pixel) HWY_ATTR { sum += hn::LoadU(tag, input + in + pixel * channels); });
     hn::StoreU(sum * hn::Set(tag, patch.share), tag, output + out);
@@ -97,7 +151,7 @@ void avg_pool_gradient(const WindowShapes& shapes, const float* output_gradient,
   const int64_t channels = shapes.input[0];
   std::fill_n(input_gradient, element_count(shapes.input), 0.0F);
   for_each_patch<true>(shapes, {0, shapes.output[1]},
-                       [=](auto tag, const Patch& patch, int64_t in, int64_t out) HWY_ATTR {
+                       [=](auto tag, const auto& patch, int64_t in, int64_t out) HWY_ATTR {
                          const auto gradient = hn::LoadU(tag, output_gradient + out) * hn::Set(tag, patch.share);
                          patch.for_each_pixel([&](int64_t pixel) HWY_ATTR {
                            float* cell = input_gradient + in + pixel * channels;
@@ -113,11 +167,17 @@ HWY_AFTER_NAMESPACE();
 namespace convoy::cpu {
 
 HWY_EXPORT(max_pool);
+HWY_EXPORT(max_pool_gradient);
 HWY_EXPORT(avg_pool);
 HWY_EXPORT(avg_pool_gradient);
 
 void max_pool(const WindowShapes& shapes, Range rows, const float* input, float* output, int32_t* record) {
   HWY_DYNAMIC_DISPATCH(max_pool)(shapes, rows, input, output, record);
+}
+
+void max_pool_gradient(const WindowShapes& shapes, const float* output_gradient, const int32_t* record,
+                       float* input_gradient) {
+  HWY_DYNAMIC_DISPATCH(max_pool_gradient)(shapes, output_gradient, record, input_gradient);
 }
 
 void avg_pool(const WindowShapes& shapes, Range rows, const float* input, float* output) {

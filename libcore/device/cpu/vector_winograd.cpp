@@ -1,5 +1,3 @@
-#include <array>
-
 #include "device/cpu/winograd_transforms.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -131,23 +129,62 @@ HWY_INLINE void transform_square(const Load& load, const Store& store) {
   }
 }
 
-/// The pixels of a square that starts at a tile's corner, with `outside` for those that are not in the image.
-template <int64_t Side, typename Value>
-HWY_INLINE std::array<Value*, Side * Side> pixels_of(const Tiling& tiling, Value* images, Value* outside,
-                                                     int64_t tile) {
-  const int64_t sample = tile / tiling.tile_columns / tiling.tile_rows;
-  const int64_t top = tile / tiling.tile_columns % tiling.tile_rows * kTileSide - tiling.top;
-  const int64_t left = tile % tiling.tile_columns * kTileSide - tiling.left;
-  std::array<Value*, Side * Side> pixels;
-  for (int64_t row = 0; row < Side; ++row) {
-    const bool has_row = top + row >= 0 && top + row < tiling.height;
-    const int64_t first = (sample * tiling.height + top + row) * tiling.width + left;
-    for (int64_t column = 0; column < Side; ++column) {
-      const bool is_inside = has_row && left + column >= 0 && left + column < tiling.width;
-      pixels[row * Side + column] = is_inside ? images + (first + column) * tiling.channels : outside;
+/// Goes from tile to tile without dividing.
+class TileWalk {
+ public:
+  TileWalk(const Tiling& tiling, int64_t tile)
+      : tiling_(tiling),
+        sample_(tile / tiling.tile_columns / tiling.tile_rows),
+        row_(tile / tiling.tile_columns % tiling.tile_rows),
+        column_(tile % tiling.tile_columns) {}
+
+  HWY_INLINE void advance() {
+    if (++column_ < tiling_.tile_columns) return;
+    column_ = 0;
+    if (++row_ < tiling_.tile_rows) return;
+    row_ = 0;
+    ++sample_;
+  }
+
+  /// Of the tile's first pixel, which may lie outside the image.
+  int64_t corner() const { return ((sample_ * tiling_.height + top()) * tiling_.width + left()) * tiling_.channels; }
+
+  /// A bit for each pixel of a square from there, row by row, that is in the image.
+  template <int64_t Side>
+  HWY_INLINE uint64_t inside() const {
+    uint64_t columns = 0;
+    for (int64_t i = 0; i < Side; ++i) columns |= uint64_t{left() + i >= 0 && left() + i < tiling_.width} << i;
+    uint64_t pixels = 0;
+    for (int64_t i = 0; i < Side; ++i) pixels |= top() + i >= 0 && top() + i < tiling_.height ? columns << i * Side : 0;
+    return pixels;
+  }
+
+ private:
+  int64_t top() const { return row_ * kTileSide - tiling_.top; }
+  int64_t left() const { return column_ * kTileSide - tiling_.left; }
+
+  Tiling tiling_;
+  int64_t sample_;
+  int64_t row_;
+  int64_t column_;
+};
+
+/// Calls `body(row, channel, corner, is_inside)` for each vector of each tile, where `is_inside(pixel)` is constant for
+/// the many tiles that lie wholly in their image.
+template <int64_t Side, typename Body>
+HWY_INLINE void for_tiles(const Tiling& tiling, Range tiles, Range channels, const Body& body) {
+  TileWalk walk(tiling, tiles.begin);
+  for (int64_t row = 0; row < tiles.size(); ++row, walk.advance()) {
+    const uint64_t inside = walk.inside<Side>();
+    const int64_t corner = walk.corner();
+    if (inside == (uint64_t{1} << Side * Side) - 1) {
+      for (int64_t channel = channels.begin; channel < channels.end; channel += kLanes)
+        body(row, channel, corner + channel, [](int) { return true; });
+    } else {
+      for (int64_t channel = channels.begin; channel < channels.end; channel += kLanes)
+        body(row, channel, corner + channel, [inside](int pixel) { return (inside >> pixel & 1) != 0; });
     }
   }
-  return pixels;
 }
 
 HWY_INLINE float* place_in(const Planes& planes, int64_t row, int64_t column) {
@@ -155,73 +192,67 @@ HWY_INLINE float* place_in(const Planes& planes, int64_t row, int64_t column) {
 }
 
 template <typename Line>
-HWY_INLINE void transform_tiles(const Tiling tiling, const float* images, const float* zeros, Range tiles,
-                                Planes planes) {
-  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-    const auto pixels = pixels_of<Line::kFrom>(tiling, images, zeros, tile);
-    for (int64_t channel = 0; channel < tiling.channels; channel += kLanes) {
-      float* first = place_in(planes, tile - tiles.begin, channel);
-      transform_square<Line>([&](int i) HWY_ATTR { return hn::LoadU(Tag(), pixels[i] + channel); },
-                             [&](int plane, Vector value)
-                                 HWY_ATTR { hn::Store(value, Tag(), first + plane * planes.stride); });
-    }
-  }
+HWY_INLINE void transform_tiles(const Tiling tiling, const float* images, Range tiles, Range channels,
+                                const Planes planes) {
+  constexpr int64_t kSide = Line::kFrom;
+  const int64_t line = tiling.width * tiling.channels;
+  for_tiles<kSide>(tiling, tiles, channels, [&](int64_t row, int64_t channel, int64_t corner, auto is_inside) HWY_ATTR {
+    float* first = place_in(planes, row, channel - channels.begin);
+    transform_square<Line>(
+        [&](int i) HWY_ATTR {
+          return is_inside(i) ? hn::LoadU(Tag(), images + (corner + i / kSide * line + i % kSide * tiling.channels))
+                              : hn::Zero(Tag());
+        },
+        [&](int plane, Vector value) HWY_ATTR { hn::Store(value, Tag(), first + plane * planes.stride); });
+  });
 }
 
 }  // namespace
 
-void transform_inputs(const Tiling& tiling, const float* images, const float* zeros, Range tiles, Planes planes) {
-  transform_tiles<InputLine>(tiling, images, zeros, tiles, planes);
+void transform_inputs(const Tiling& tiling, const float* images, Range tiles, Planes planes) {
+  transform_tiles<InputLine>(tiling, images, tiles, {0, tiling.channels}, planes);
 }
 
-void transform_gradients(const Tiling& tiling, const float* images, const float* zeros, Range tiles, Planes planes) {
-  transform_tiles<GradientLine>(tiling, images, zeros, tiles, planes);
+void transform_gradients(const Tiling& tiling, const float* images, Range tiles, Range channels, Planes planes) {
+  transform_tiles<GradientLine>(tiling, images, tiles, channels, planes);
 }
 
-void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias, float* images,
-                     float* waste) {
-  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-    const auto pixels = pixels_of<kTileSide>(tiling, images, waste, tile);
-    for (int64_t channel = channels.begin; channel < channels.end; channel += kLanes) {
-      const float* first = place_in(planes, tile - tiles.begin, channel - channels.begin);
-      const Vector shift = hn::LoadU(Tag(), bias + channel);
-      transform_square<OutputLine>([&](int plane) HWY_ATTR { return hn::Load(Tag(), first + plane * planes.stride); },
-                                   [&](int i, Vector value)
-                                       HWY_ATTR { hn::StoreU(value + shift, Tag(), pixels[i] + channel); });
-    }
-  }
+void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
+                     const Ending& given_ending, float* images) {
+  const Ending ending = given_ending;  // which no store can then be taken to change
+  const int64_t step = tiling.channels;
+  const int64_t line = tiling.width * step;
+  for_tiles<kTileSide>(
+      tiling, tiles, channels, [&](int64_t row, int64_t channel, int64_t corner, auto is_inside) HWY_ATTR {
+        const float* first = place_in(planes, row, channel - channels.begin);
+        const Vector shift = bias == nullptr ? hn::Zero(Tag()) : hn::LoadU(Tag(), bias + channel);
+        transform_square<OutputLine>([&](int plane) HWY_ATTR { return hn::Load(Tag(), first + plane * planes.stride); },
+                                     [&](int i, Vector value) HWY_ATTR {
+                                       const int64_t at = corner + i / kTileSide * line + i % kTileSide * step;
+                                       if (is_inside(i))
+                                         hn::StoreU(ended(ending, Tag(), value + shift, at), Tag(), images + at);
+                                     });
+      });
 }
 
-void transform_filters(const float* filters, int64_t rows, Planes planes) {
+void transform_filters(FilterTaps filters, int64_t rows, Planes planes) {
   for (int64_t row = 0; row < rows; ++row) {
     for (int64_t column = 0; column < kPanelColumns; column += kLanes) {
-      const float* taps = filters + row * kFilterTaps * kPanelColumns + column;
+      const float* taps = filters.first + row * filters.row_stride + column;
       float* first = place_in(planes, row, column);
-      transform_square<FilterLine>([&](int tap) HWY_ATTR { return hn::LoadU(Tag(), taps + tap * kPanelColumns); },
+      transform_square<FilterLine>([&](int tap) HWY_ATTR { return hn::LoadU(Tag(), taps + tap * filters.tap_stride); },
                                    [&](int plane, Vector value)
                                        HWY_ATTR { hn::Store(value, Tag(), first + plane * planes.stride); });
     }
   }
 }
 
-void restore_filters(Planes planes, int64_t rows, int64_t columns, bool accumulate, float* filters,
-                     int64_t row_stride) {
-  constexpr int64_t kValues = kFilterTaps * kLanes;
-  HWY_ALIGN float by_tap[kValues];
-  HWY_ALIGN int32_t sources[kValues];
-  for (int64_t i = 0; i < kValues; ++i) sources[i] = static_cast<int32_t>(i % kFilterTaps * kLanes + i / kFilterTaps);
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; column += kLanes) {
-      const float* first = place_in(planes, row, column);
-      transform_square<FilterGradientLine>(
-          [&](int plane) HWY_ATTR { return hn::Load(Tag(), first + plane * planes.stride); },
-          [&](int tap, Vector value) HWY_ATTR { hn::Store(value, Tag(), by_tap + tap * kLanes); });
-      float* own = filters + row * row_stride + column * kFilterTaps;
-      for (int64_t i = 0; i < kValues; i += kLanes) {
-        const Vector value = hn::GatherIndex(Tag(), by_tap, hn::Load(hn::RebindToSigned<Tag>(), sources + i));
-        hn::StoreU(accumulate ? hn::LoadU(Tag(), own + i) + value : value, Tag(), own + i);
-      }
-    }
+void restore_filters(Planes planes, int64_t columns, float* filters) {
+  for (int64_t column = 0; column < columns; column += kLanes) {
+    const float* first = place_in(planes, 0, column);
+    transform_square<FilterGradientLine>(
+        [&](int plane) HWY_ATTR { return hn::Load(Tag(), first + plane * planes.stride); },
+        [&](int tap, Vector value) HWY_ATTR { hn::StoreU(value, Tag(), filters + tap * columns + column); });
   }
 }
 
@@ -237,26 +268,25 @@ HWY_EXPORT(restore_outputs);
 HWY_EXPORT(transform_filters);
 HWY_EXPORT(restore_filters);
 
-void transform_inputs(const Tiling& tiling, const float* images, const float* zeros, Range tiles, Planes planes) {
-  HWY_DYNAMIC_DISPATCH(transform_inputs)(tiling, images, zeros, tiles, planes);
+void transform_inputs(const Tiling& tiling, const float* images, Range tiles, Planes planes) {
+  HWY_DYNAMIC_DISPATCH(transform_inputs)(tiling, images, tiles, planes);
 }
 
-void transform_gradients(const Tiling& tiling, const float* images, const float* zeros, Range tiles, Planes planes) {
-  HWY_DYNAMIC_DISPATCH(transform_gradients)(tiling, images, zeros, tiles, planes);
+void transform_gradients(const Tiling& tiling, const float* images, Range tiles, Range channels, Planes planes) {
+  HWY_DYNAMIC_DISPATCH(transform_gradients)(tiling, images, tiles, channels, planes);
 }
 
-void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias, float* images,
-                     float* waste) {
-  HWY_DYNAMIC_DISPATCH(restore_outputs)(tiling, planes, tiles, channels, bias, images, waste);
+void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
+                     const Ending& ending, float* images) {
+  HWY_DYNAMIC_DISPATCH(restore_outputs)(tiling, planes, tiles, channels, bias, ending, images);
 }
 
-void transform_filters(const float* filters, int64_t rows, Planes planes) {
+void transform_filters(FilterTaps filters, int64_t rows, Planes planes) {
   HWY_DYNAMIC_DISPATCH(transform_filters)(filters, rows, planes);
 }
 
-void restore_filters(Planes planes, int64_t rows, int64_t columns, bool accumulate, float* filters,
-                     int64_t row_stride) {
-  HWY_DYNAMIC_DISPATCH(restore_filters)(planes, rows, columns, accumulate, filters, row_stride);
+void restore_filters(Planes planes, int64_t columns, float* filters) {
+  HWY_DYNAMIC_DISPATCH(restore_filters)(planes, columns, filters);
 }
 
 }  // namespace convoy::cpu

@@ -1,6 +1,7 @@
 #include "device/cpu/winograd.h"
 
 #include <algorithm>
+#include <array>
 
 #include "device/cpu/threads.h"
 #include "device/cpu/vector_loops.h"
@@ -55,132 +56,133 @@ Tiling tiling_of(const Shape& image, const Shape& covered, Window::Pair padding 
 
 int64_t tiles_in(const Tiling& tiling, int64_t samples) { return samples * tiling.tile_rows * tiling.tile_columns; }
 
-/// The forward pass, or the backward one for the data, which is the same with the filter turned round.
+/// The forward pass, or the backward one for the data, which is the same with the filter turned round. Threads share
+/// out the tiles.
 class WinogradConvolution final : public Kernel {
  public:
   WinogradConvolution(const Conv& op, const KernelSpec& spec)
-      : is_backward_(spec.pass == Pass::BackwardData),
+      : pass_(spec.pass),
+        fusion_(spec.fusion),
+        is_backward_(spec.pass == Pass::BackwardData),
         has_bias_(op.bias && !is_backward_),
         source_(is_backward_
                     ? tiling_of(spec.output(), spec.input, {2 - op.window.padding[0], 2 - op.window.padding[1]})
                     : tiling_of(spec.input, spec.output(), op.window.padding)),
         result_(is_backward_ ? tiling_of(spec.input, spec.input) : tiling_of(spec.output(), spec.output())),
-        blocking_(source_.channels, result_.channels, tiles_in(source_, std::ranges::max(spec.sample_counts))),
+        threads_(thread_count()),
+        blocking_(source_.channels, result_.channels,
+                  ceil_div(tiles_in(source_, std::ranges::max(spec.sample_counts)), threads_)),
         inputs_{blocking_.tiles, source_.channels},
         products_{blocking_.tiles, blocking_.columns},
-        filters_{blocking_.rows, blocking_.columns},
-        zeros_(std::max(source_.channels, result_.channels)),
-        waste_(result_.channels),
-        panel_(blocking_.is_whole ? panel_values() : 0) {}
+        filters_{blocking_.rows, blocking_.columns} {}
 
-  int64_t scratch_bytes() const override {
-    return inputs_.bytes() + products_.bytes() + (blocking_.is_whole ? 0 : filters_.bytes());
-  }
+  int64_t scratch_bytes() const override { return threads_ * thread_bytes(); }
+  int64_t packed_bytes() const override { return blocking_.is_whole ? filters_.bytes() : 0; }
+  int64_t packed_parts() const override { return result_.channels / kPanelColumns; }
 
-  int64_t packed_bytes() const override {
-    return blocking_.is_whole ? filters_.bytes() : 4 * kFilterTaps * source_.channels * result_.channels;
-  }
-
-  void pack(const float* weight, std::byte* packed) override {
-    for (int64_t column = 0; column < result_.channels; column += kPanelColumns) {
-      if (!blocking_.is_whole) {
-        copy_panel(weight, column, reinterpret_cast<float*>(packed) + column / kPanelColumns * panel_values());
-        continue;
-      }
-      copy_panel(weight, column, panel_.data());
-      const Planes planes = filters_.at(packed);
-      transform_filters(panel_.data(), source_.channels, {planes.first.from(0, column), planes.stride});
-    }
+  void pack(const KernelArgs& args, int64_t part, std::byte* packed) override {
+    const int64_t column = part * kPanelColumns;
+    transform_piece(args[Role::Weight], {0, source_.channels}, {column, column + kPanelColumns},
+                    filters_.at(packed).from(0, column));
   }
 
   void run(const KernelArgs& args) override {
-    const Planes inputs = inputs_.at(args.scratch);
-    const Planes products = products_.at(args.scratch + inputs_.bytes());
-    const int64_t all_tiles = tiles_in(source_, args.samples);
-    for (int64_t first = 0; first < all_tiles; first += blocking_.tiles) {
-      const Range tiles{first, std::min(first + blocking_.tiles, all_tiles)};
-      transform_inputs(source_, args[is_backward_ ? Role::OutputGradient : Role::Input], zeros_.data(), tiles, inputs);
-      for (int64_t column = 0; column < result_.channels; column += blocking_.columns) {
-        const Range columns{column, std::min(column + blocking_.columns, result_.channels)};
-        multiply(args, inputs, tiles.size(), columns, products);
-        restore_outputs(result_, products, tiles, columns, has_bias_ ? args[Role::Bias] : zeros_.data(),
-                        args[is_backward_ ? Role::InputGradient : Role::Output], waste_.data());
-      }
-    }
+    share_out({0, tiles_in(source_, args.samples)}, source_.channels * result_.channels, [&](Range tiles) {
+      for (int64_t first = tiles.begin; first < tiles.end; first += blocking_.tiles)
+        run_block(args, {first, std::min(first + blocking_.tiles, tiles.end)},
+                  args.scratch + thread_index() * thread_bytes());
+    });
   }
 
  private:
-  int64_t panel_values() const { return source_.channels * kFilterTaps * kPanelColumns; }
+  int64_t thread_bytes() const {
+    return inputs_.bytes() + products_.bytes() + (blocking_.is_whole ? 0 : filters_.bytes());
+  }
 
-  /// The filters of 16 of the result's channels, as [source channel, tap, result channel].
-  void copy_panel(const float* weight, int64_t column, float* panel) const {
-    const int64_t row_stride = is_backward_ ? result_.channels * kFilterTaps : kFilterTaps;
-    const int64_t column_stride = is_backward_ ? kFilterTaps : source_.channels * kFilterTaps;
-    for (int64_t row = 0; row < source_.channels; ++row) {
-      for (int64_t tap = 0; tap < kFilterTaps; ++tap) {
-        const float* from = weight + row * row_stride + column * column_stride + (is_backward_ ? 8 - tap : tap);
-        for (int64_t i = 0; i < kPanelColumns; ++i) *panel++ = from[i * column_stride];
+  /// Rows are the source's channels, and columns the result's.
+  void transform_piece(const float* weight, Range rows, Range columns, Planes planes) const {
+    constexpr int64_t kRowValues = kFilterTaps * kPanelColumns;
+    std::array<float, kPanelColumns * kRowValues> taps;
+    // The weights are read in the order of memory.
+    const Range outer = is_backward_ ? rows : columns;
+    const Range inner = is_backward_ ? columns : rows;
+    const int64_t stride = (is_backward_ ? result_.channels : source_.channels) * kFilterTaps;
+    for (int64_t i = 0; i < outer.size(); i += kPanelColumns) {
+      for (int64_t j = 0; j < inner.size(); j += kPanelColumns) {
+        const Rows<const float> square{weight + (outer.begin + i) * stride + (inner.begin + j) * kFilterTaps, stride};
+        if (!is_backward_) {
+          transpose(square, kPanelColumns, kRowValues, {taps.data(), kPanelColumns});
+          transform_filters({taps.data(), kRowValues, kPanelColumns}, kPanelColumns, planes.from(j, i));
+          continue;
+        }
+        for (int64_t row = 0; row < kPanelColumns; ++row)
+          transpose({square[row], kFilterTaps}, kPanelColumns, kFilterTaps, {&taps[row * kRowValues], kPanelColumns});
+        transform_filters({&taps[kRowValues - kPanelColumns], kRowValues, -kPanelColumns}, kPanelColumns,
+                          planes.from(i, j));
       }
     }
   }
 
-  void multiply(const KernelArgs& args, Planes inputs, int64_t tiles, Range columns, Planes products) const {
+  void run_block(const KernelArgs& args, Range tiles, std::byte* scratch) const {
+    const Planes inputs = inputs_.at(scratch);
+    const Planes products = products_.at(scratch + inputs_.bytes());
     const Planes filters =
-        filters_.at(blocking_.is_whole ? args.packed : args.scratch + inputs_.bytes() + products_.bytes());
-    for (int64_t row = 0; row < source_.channels; row += blocking_.rows) {
-      const int64_t depth = std::min(blocking_.rows, source_.channels - row);
-      for (int64_t column = columns.begin; column < columns.end && !blocking_.is_whole; column += kPanelColumns) {
-        const float* panel = reinterpret_cast<const float*>(args.packed) + column / kPanelColumns * panel_values();
-        transform_filters(panel + row * kFilterTaps * kPanelColumns, depth,
-                          {filters.first.from(0, column - columns.begin), filters.stride});
+        filters_.at(blocking_.is_whole ? args.packed : scratch + inputs_.bytes() + products_.bytes());
+    transform_inputs(source_, args[is_backward_ ? Role::OutputGradient : Role::Input], tiles, inputs);
+    for (int64_t column = 0; column < result_.channels; column += blocking_.columns) {
+      const Range columns{column, std::min(column + blocking_.columns, result_.channels)};
+      for (int64_t row = 0; row < source_.channels; row += blocking_.rows) {
+        const Range rows{row, std::min(row + blocking_.rows, source_.channels)};
+        if (!blocking_.is_whole) transform_piece(args[Role::Weight], rows, columns, filters);
+        for (int64_t plane = 0; plane < kPlanes; ++plane) {
+          multiply_panels({inputs[plane].from(0, row), filters[plane], products[plane], tiles.size(), columns.size(),
+                           rows.size(), row > 0});
+        }
       }
-      for (int64_t plane = 0; plane < kPlanes; ++plane) {
-        multiply_panels(
-            {inputs[plane].from(0, row), filters[plane], products[plane], tiles, columns.size(), depth, row > 0});
-      }
+      restore_outputs(result_, products, tiles, columns, has_bias_ ? args[Role::Bias] : nullptr, {fusion_, pass_, args},
+                      args[is_backward_ ? Role::InputGradient : Role::Output]);
     }
   }
 
+  Pass pass_;
+  Fusion fusion_;
   bool is_backward_;
   bool has_bias_;
   Tiling source_;
   Tiling result_;
+  int64_t threads_;
   Blocking blocking_;
   PlaneRoom inputs_;
   PlaneRoom products_;
   PlaneRoom filters_;
-  std::vector<float> zeros_;
-  std::vector<float> waste_;
-  std::vector<float> panel_;
 };
 
+/// Threads share out the output's channels.
 class WinogradWeightGradient final : public Kernel {
  public:
   WinogradWeightGradient(const Conv& op, const KernelSpec& spec)
       : has_bias_(op.bias),
         input_(tiling_of(spec.input, spec.output(), op.window.padding)),
         output_(tiling_of(spec.output(), spec.output())),
-        blocking_(output_.channels, input_.channels, tiles_in(input_, std::ranges::max(spec.sample_counts))),
+        threads_(thread_count()),
+        share_(Range{0, output_.channels}.part(0, threads_, kPanelColumns).size()),
+        blocking_(share_, input_.channels, tiles_in(input_, std::ranges::max(spec.sample_counts))),
         inputs_{blocking_.tiles, input_.channels},
-        gradients_{blocking_.tiles, output_.channels},
-        filters_{blocking_.rows, blocking_.columns},
-        zeros_(std::max(input_.channels, output_.channels)) {}
+        gradients_{blocking_.tiles, share_},
+        filters_{blocking_.rows, blocking_.columns} {}
 
-  int64_t scratch_bytes() const override { return inputs_.bytes() + gradients_.bytes() + filters_.bytes(); }
+  int64_t scratch_bytes() const override { return threads_ * thread_bytes(); }
 
   void run(const KernelArgs& args) override {
-    const Planes inputs = inputs_.at(args.scratch);
-    const Planes gradients = gradients_.at(args.scratch + inputs_.bytes());
-    const int64_t all_tiles = tiles_in(input_, args.samples);
-    for (int64_t first = 0; first < all_tiles; first += blocking_.tiles) {
-      const Range tiles{first, std::min(first + blocking_.tiles, all_tiles)};
-      transform_inputs(input_, args[Role::Input], zeros_.data(), tiles, inputs);
-      transform_gradients(output_, args[Role::OutputGradient], zeros_.data(), tiles, gradients);
-      for (int64_t row = 0; row < output_.channels; row += blocking_.rows) {
-        for (int64_t column = 0; column < input_.channels; column += blocking_.columns)
-          add_piece(args, inputs, gradients, tiles, row, column);
+    const int64_t tiles = tiles_in(input_, args.samples);
+    share_out({0, threads_}, tiles * input_.channels * share_, [&](Range threads) {
+      for (int64_t thread = threads.begin; thread < threads.end; ++thread) {
+        const Range channels = Range{0, output_.channels}.part(thread, threads_, kPanelColumns);
+        for (int64_t first = 0; first < tiles && !channels.empty(); first += blocking_.tiles)
+          add_block(args, {first, std::min(first + blocking_.tiles, tiles)}, channels,
+                    args.scratch + thread * thread_bytes());
       }
-    }
+    });
     if (has_bias_) {
       sum_rows(args[Role::OutputGradient], args.samples * output_.height * output_.width, output_.channels,
                args.accumulate, args[Role::BiasGradient]);
@@ -188,31 +190,48 @@ class WinogradWeightGradient final : public Kernel {
   }
 
  private:
+  int64_t thread_bytes() const {
+    return inputs_.bytes() + gradients_.bytes() + filters_.bytes() + 4 * kFilterTaps * blocking_.columns;
+  }
+
   /// Whole planes add up all the tiles before they are restored.
-  void add_piece(const KernelArgs& args, Planes inputs, Planes gradients, Range tiles, int64_t row,
-                 int64_t column) const {
-    const Planes filters = filters_.at(args.scratch + inputs_.bytes() + gradients_.bytes());
-    const int64_t rows = std::min(blocking_.rows, output_.channels - row);
-    const int64_t columns = std::min(blocking_.columns, input_.channels - column);
+  void add_block(const KernelArgs& args, Range tiles, Range channels, std::byte* scratch) const {
+    const Planes inputs = inputs_.at(scratch);
+    const Planes gradients = gradients_.at(scratch += inputs_.bytes());
+    const Planes filters = filters_.at(scratch += gradients_.bytes());
+    auto* taps = reinterpret_cast<float*>(scratch + filters_.bytes());
+    transform_inputs(input_, args[Role::Input], tiles, inputs);
+    transform_gradients(output_, args[Role::OutputGradient], tiles, channels, gradients);
     const bool is_whole = blocking_.is_whole;
-    for (int64_t plane = 0; plane < kPlanes; ++plane) {
-      multiply_transposed_panels({gradients[plane].from(0, row), inputs[plane].from(0, column), filters[plane], rows,
-                                  columns, tiles.size(), is_whole && tiles.begin > 0});
+    for (int64_t row = 0; row < channels.size(); row += blocking_.rows) {
+      const int64_t rows = std::min(blocking_.rows, channels.size() - row);
+      for (int64_t column = 0; column < input_.channels; column += blocking_.columns) {
+        const int64_t columns = std::min(blocking_.columns, input_.channels - column);
+        for (int64_t plane = 0; plane < kPlanes; ++plane) {
+          multiply_transposed_panels({gradients[plane].from(0, row), inputs[plane].from(0, column), filters[plane],
+                                      rows, columns, tiles.size(), is_whole && tiles.begin > 0});
+        }
+        if (is_whole && tiles.end < tiles_in(input_, args.samples)) return;
+        for (int64_t i = 0; i < rows; ++i) {
+          restore_filters(filters.from(i, 0), columns, taps);
+          float* weight =
+              args[Role::WeightGradient] + ((channels.begin + row + i) * input_.channels + column) * kFilterTaps;
+          transpose({taps, columns}, kFilterTaps, columns, {weight, kFilterTaps},
+                    args.accumulate || (!is_whole && tiles.begin > 0));
+        }
+      }
     }
-    if (is_whole && tiles.end < tiles_in(input_, args.samples)) return;
-    const int64_t row_stride = input_.channels * kFilterTaps;
-    restore_filters(filters, rows, columns, args.accumulate || (!is_whole && tiles.begin > 0),
-                    args[Role::WeightGradient] + row * row_stride + column * kFilterTaps, row_stride);
   }
 
   bool has_bias_;
   Tiling input_;
   Tiling output_;
+  int64_t threads_;
+  int64_t share_;  // the most channels that one takes
   Blocking blocking_;
   PlaneRoom inputs_;
   PlaneRoom gradients_;
   PlaneRoom filters_;
-  std::vector<float> zeros_;
 };
 
 }  // namespace
@@ -223,12 +242,15 @@ bool winograd_pays(const Conv& op, const KernelSpec& spec) {
   const Window::Pair ones{1, 1};
   const bool fits = window.kernel == Window::Pair{3, 3} && window.stride == ones && window.dilation == ones &&
                     op.groups == 1 && op.channels % kPanelColumns == 0 && spec.input[0] % kPanelColumns == 0;
-  if (!fits || !spec.allows_winograd || thread_count() > 1) return false;
+  if (!fits || !spec.allows_winograd) return false;
   const Shape result = spec.pass == Pass::BackwardData ? spec.input : spec.output();
   const int64_t tiles = tiles_in(tiling_of(result, result), 1);
-  // Tiles that hang over the edge are wasted, and few do not repay transforming the filter.
-  return 2 * pixel_count(result) >= tiles * kTileSide * kTileSide &&
-         tiles * std::ranges::max(spec.sample_counts) >= kLeastTiles;
+  if (2 * pixel_count(result) < tiles * kTileSide * kTileSide) return false;  // most would hang over the edge
+  // Few tiles do not repay transforming the filter. But what inference gives may not depend on how it is shared out.
+  const int64_t all_tiles = tiles * std::ranges::max(spec.sample_counts);
+  if (spec.pass == Pass::BackwardWeights)
+    return all_tiles >= kLeastTiles && op.channels >= kPanelColumns * thread_count();
+  return spec.pass == Pass::Inference || all_tiles >= kLeastTiles * thread_count();
 }
 
 std::unique_ptr<Kernel> make_winograd_kernel(const Conv& op, const KernelSpec& spec) {

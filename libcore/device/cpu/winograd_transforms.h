@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/shape.h"
+#include "device/cpu/ending.h"
 #include "device/cpu/panels.h"
 
 // Winograd's F(4x4, 3x3) (Lavin and Gray, 2016): a tile of 4x4 outputs follows from 6x6 inputs by 36 products, not 144.
@@ -18,6 +18,7 @@ struct Planes {
   int64_t stride = 0;
 
   Panels operator[](int64_t plane) const { return {first.values + plane * stride, first.rows}; }
+  Planes from(int64_t row, int64_t column) const { return {first.from(row, column), stride}; }
 };
 
 /// Where the tiles lie on a batch of images. They are numbered row by row, and sample by sample.
@@ -31,18 +32,25 @@ struct Tiling {
   int64_t left = 0;
 };
 
-/// These two write a row for each tile. `zeros` has a value for each channel.
-void transform_inputs(const Tiling& tiling, const float* images, const float* zeros, Range tiles, Planes planes);
-void transform_gradients(const Tiling& tiling, const float* images, const float* zeros, Range tiles, Planes planes);
+/// These two write a row for each tile. `planes` has only `channels`.
+void transform_inputs(const Tiling& tiling, const float* images, Range tiles, Planes planes);
+void transform_gradients(const Tiling& tiling, const float* images, Range tiles, Range channels, Planes planes);
 
-/// `planes` has only `channels`, and `bias` all. What lies outside the images goes to `waste`, which is like `zeros`.
-void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias, float* images,
-                     float* waste);
+/// `planes` has only `channels`, and `bias`, which may be null, all.
+void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
+                     const Ending& ending, float* images);
 
-/// One panel. `filters` is [row, tap, column].
-void transform_filters(const float* filters, int64_t rows, Planes planes);
+/// Taps, as a panel of 16 columns for each row and tap.
+struct FilterTaps {
+  const float* first;
+  int64_t row_stride;
+  int64_t tap_stride;
+};
 
-/// To [row, column, tap], in which rows are `row_stride` apart.
-void restore_filters(Planes planes, int64_t rows, int64_t columns, bool accumulate, float* filters, int64_t row_stride);
+/// One panel.
+void transform_filters(FilterTaps filters, int64_t rows, Planes planes);
+
+/// One row, to [tap, column].
+void restore_filters(Planes planes, int64_t columns, float* filters);
 
 }  // namespace convoy::cpu

@@ -84,7 +84,10 @@ class ConvKernel final : public Kernel {
   int64_t scratch_bytes() const override { return framed_bytes_ + gradient_bytes() + workspace_bytes_; }
 
   int64_t packed_bytes() const override { return pass_ == Pass::BackwardWeights ? 0 : filter_copy_bytes(); }
-  void pack(const float* weight, std::byte* packed) override { pack_filter(context_, weight, packed, filter_); }
+  void pack(const KernelArgs& args, int64_t /*part*/, std::byte* packed) override {
+    const float* weight = args[Role::Weight];
+    pack_filter(context_, weight, packed, filter_);
+  }
 
   void run(const KernelArgs& args) override {
     if (pass_ == Pass::BackwardData) return backward_data(args);

@@ -30,7 +30,8 @@ class DenseKernel final : public Kernel {
     return inputs_ * outputs_ * value_bytes(context_.precision);
   }
 
-  void pack(const float* weight, std::byte* packed) override {
+  void pack(const KernelArgs& args, int64_t /*part*/, std::byte* packed) override {
+    const float* weight = args[Role::Weight];
     narrow_array(context_, weight, packed, inputs_ * outputs_);
   }
 

@@ -121,7 +121,7 @@ class KernelHarness {
   KernelHarness(const Device& device, KernelSpec spec)
       : device_(device),
         spec_(std::move(spec)),
-        signature_(signature_of(spec_.op, spec_.pass)),
+        signature_(signature_of(spec_.op, spec_.pass, spec_.fusion)),
         kernel_(device.make_kernel(spec_)),
         packed_(device, Floats(ceil_div(kernel_->packed_bytes(), 4)), true) {}
 
@@ -151,7 +151,8 @@ class KernelHarness {
     for (const auto* roles : {&signature_.reads, &signature_.writes}) {
       for (const Role role : *roles) args.operands[static_cast<size_t>(role)] = buffers.at(home_of(role)).floats();
     }
-    if (args.packed != nullptr) kernel_->pack(args[Role::Weight], packed_.bytes());
+    for (int64_t part = 0; args.packed != nullptr && part < kernel_->packed_parts(); ++part)
+      kernel_->pack(args, part, packed_.bytes());
     const Floats packed = packed_.values();
     call(args, settings);
 

@@ -1,4 +1,6 @@
-// Convolution by oneDNN's primitives. This is the only file that uses its C++ API, which differs between versions.
+// This is the only file that uses oneDNN's C++ API, which differs between versions.
+
+#include "device/cpu/primitives.h"
 
 #include <fmt/core.h>
 
@@ -8,11 +10,7 @@
 
 #include "base/console.h"
 #include "base/error.h"
-#include "device/cpu/depthwise.h"
-#include "device/cpu/kernels.h"
-#include "device/cpu/skip_zeros.h"
 #include "device/cpu/vector_loops.h"
-#include "device/cpu/winograd.h"
 #include "device/device.h"
 
 namespace convoy::cpu {
@@ -144,8 +142,8 @@ class ConvKernel final : public Kernel {
 
   int64_t packed_bytes() const override { return pass_ == Pass::BackwardWeights ? 0 : padded_bytes(weight_); }
 
-  void pack(const float* weight, std::byte* packed) override {
-    reorders_[0].run(stream_, {{DNNL_ARG_FROM, weight}, {DNNL_ARG_TO, packed}});
+  void pack(const KernelArgs& args, int64_t /*part*/, std::byte* packed) override {
+    reorders_[0].run(stream_, {{DNNL_ARG_FROM, args[Role::Weight]}, {DNNL_ARG_TO, packed}});
   }
 
   void run(const KernelArgs& given) override {
@@ -251,7 +249,7 @@ class ConvKernel final : public Kernel {
   std::vector<BoundPrimitive> reorders_;
 };
 
-std::unique_ptr<Kernel> make_primitive_kernel(const Conv& op, const KernelSpec& spec, Type factors) {
+std::unique_ptr<Kernel> make_conv_kernel(const Conv& op, const KernelSpec& spec, Type factors) {
   try {
     return std::make_unique<ConvKernel>(op, spec, factors);
   } catch (const dnnl::error& error) {
@@ -263,19 +261,12 @@ std::unique_ptr<Kernel> make_primitive_kernel(const Conv& op, const KernelSpec& 
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_kernel(const Conv& op, const KernelSpec& spec) {
-  if (skipping_zeros_pays(op, spec)) return make_zero_skipping_kernel(op, spec);
-  if (winograd_pays(op, spec)) return make_winograd_kernel(op, spec);
-  if (own_depthwise_pays(op, spec)) return make_depthwise_kernel(op, spec);
-  return make_primitive_kernel(op, spec, Type::f32);
+std::unique_ptr<Kernel> make_primitive_kernel(const Conv& op, const KernelSpec& spec) {
+  return make_conv_kernel(op, spec, Type::f32);
 }
 
 std::unique_ptr<Kernel> make_bf16_kernel(const Conv& op, const KernelSpec& spec) {
-  return make_primitive_kernel(op, spec, Type::bf16);
-}
-
-std::unique_ptr<Kernel> make_bf16_kernel(const Dense& op, const KernelSpec& spec) {
-  return make_primitive_kernel({.channels = op.outputs, .bias = op.bias}, spec, Type::bf16);
+  return make_conv_kernel(op, spec, Type::bf16);
 }
 
 }  // namespace convoy::cpu

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "device/kernel.h"
+
+namespace convoy::cpu {
+
+/// One way to run a convolution or a dense layer.
+struct Algorithm {
+  std::string_view name;
+  std::unique_ptr<Kernel> (*make)(const KernelSpec& spec);
+};
+
+/// Those that can run it for the calling worker. The first is the choice by rule.
+std::vector<Algorithm> algorithms_for(const KernelSpec& spec);
+
+}  // namespace convoy::cpu

@@ -1,0 +1,106 @@
+#include "device/cpu/fused.h"
+
+#include <cmath>
+
+#include "device/cpu/threads.h"
+#include "device/cpu/vector_loops.h"
+
+namespace convoy::cpu {
+namespace {
+
+class EndingKernel final : public Kernel {
+ public:
+  EndingKernel(std::unique_ptr<Kernel> inner, const KernelSpec& spec)
+      : inner_(std::move(inner)),
+        fusion_(spec.fusion),
+        pass_(spec.pass),
+        values_(element_count(pass_ == Pass::BackwardData ? spec.input : spec.output())) {}
+
+  int64_t scratch_bytes() const override { return inner_->scratch_bytes(); }
+  int64_t packed_bytes() const override { return inner_->packed_bytes(); }
+  int64_t packed_parts() const override { return inner_->packed_parts(); }
+  void pack(const KernelArgs& args, int64_t part, std::byte* packed) override { inner_->pack(args, part, packed); }
+
+  void run(const KernelArgs& args) override {
+    inner_->run(args);
+    float* result = args[pass_ == Pass::BackwardData ? Role::InputGradient : Role::Output];
+    share_out({0, args.samples * values_}, 1, [&](Range part) { apply_ending({fusion_, pass_, args}, part, result); });
+  }
+
+ private:
+  std::unique_ptr<Kernel> inner_;
+  Fusion fusion_;
+  Pass pass_;
+  int64_t values_;
+};
+
+/// It packs the folded bias, and then either what the inner kernel packs of the folded weight, or that weight itself.
+class FoldedNormKernel final : public Kernel {
+ public:
+  FoldedNormKernel(std::unique_ptr<Kernel> inner, const KernelSpec& spec)
+      : inner_(std::move(inner)),
+        epsilon_(spec.fusion.folded_norm.value()),
+        has_bias_(std::get<Conv>(spec.op).bias),
+        channels_(spec.output()[0]),
+        weights_(value_count(spec.op, spec.input, Role::Weight)),
+        bias_bytes_(4 * round_up(channels_, kWidestVector)),
+        inner_packs_(inner_->packed_bytes() > 0) {}
+
+  int64_t scratch_bytes() const override { return inner_scratch_bytes() + (inner_packs_ ? 4 * weights_ : 0); }
+  int64_t packed_bytes() const override { return bias_bytes_ + (inner_packs_ ? inner_->packed_bytes() : 4 * weights_); }
+
+  void pack(const KernelArgs& args, int64_t /*part*/, std::byte* packed) override {
+    auto* bias = reinterpret_cast<float*>(packed);
+    auto* weight = reinterpret_cast<float*>(inner_packs_ ? args.scratch + inner_scratch_bytes() : packed + bias_bytes_);
+    const int64_t length = weights_ / channels_;
+    for (int64_t channel = 0; channel < channels_; ++channel) {
+      const double scale = args[Role::NormWeight][channel] / std::sqrt(args[Role::RunningVariance][channel] + epsilon_);
+      const double shift = (has_bias_ ? args[Role::Bias][channel] : 0.0) - args[Role::RunningMean][channel];
+      bias[channel] = static_cast<float>(shift * scale + args[Role::NormBias][channel]);
+      const auto factor = static_cast<float>(scale);
+      combine(true, args[Role::Weight] + channel * length, 1, &factor, 0, weight + channel * length, length);
+    }
+    KernelArgs folded = args;
+    folded.operands[static_cast<size_t>(Role::Weight)] = weight;
+    for (int64_t part = 0; inner_packs_ && part < inner_->packed_parts(); ++part)
+      inner_->pack(folded, part, packed + bias_bytes_);
+  }
+
+  void run(const KernelArgs& args) override {
+    KernelArgs folded = args;
+    folded.packed += bias_bytes_;
+    folded.operands[static_cast<size_t>(Role::Bias)] = const_cast<std::byte*>(args.packed);
+    folded.operands[static_cast<size_t>(Role::Weight)] = inner_packs_ ? nullptr : const_cast<std::byte*>(folded.packed);
+    inner_->run(folded);
+  }
+
+ private:
+  int64_t inner_scratch_bytes() const { return round_up(inner_->scratch_bytes(), 4 * kWidestVector); }
+
+  std::unique_ptr<Kernel> inner_;
+  double epsilon_;
+  bool has_bias_;
+  int64_t channels_;
+  int64_t weights_;
+  int64_t bias_bytes_;
+  bool inner_packs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> with_ending(std::unique_ptr<Kernel> kernel, const KernelSpec& spec) {
+  if (!spec.fusion.adds_other && !spec.fusion.clamp) return kernel;
+  return std::make_unique<EndingKernel>(std::move(kernel), spec);
+}
+
+KernelSpec without_folded_norm(KernelSpec spec) {
+  std::get<Conv>(spec.op).bias = true;
+  spec.fusion.folded_norm.reset();
+  return spec;
+}
+
+std::unique_ptr<Kernel> with_folded_norm(std::unique_ptr<Kernel> kernel, const KernelSpec& spec) {
+  return std::make_unique<FoldedNormKernel>(std::move(kernel), spec);
+}
+
+}  // namespace convoy::cpu

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+namespace convoy::cpu {
+
+/// Rows that lie `stride` floats apart.
+template <typename Value>
+struct Rows {
+  Value* values;
+  int64_t stride;
+
+  Value* operator[](int64_t row) const { return values + row * stride; }
+};
+
+/// Writes the transpose of source[rows, columns], or adds it to what is there.
+void transpose(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result, bool accumulate = false);
+
+/// Zeroes the columns from `first` on, up to the stride.
+void clear_margin(Rows<float> matrix, int64_t rows, int64_t first);
+
+}  // namespace convoy::cpu

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "plan/plan.h"
+
+namespace convoy {
+
+/// Merges batch norms in inference, residual adds and clamps into the convolution or batch norm just before them.
+void fuse_calls(Plan& plan);
+
+}  // namespace convoy
