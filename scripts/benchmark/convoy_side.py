@@ -1,0 +1,90 @@
+"""convoy's side of the workloads in workloads.py: their data sets, their models and their `train` commands."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from harness import ONE_PROCESS, Team, convoy, run
+from workloads import WORKLOADS, sgd
+
+PRESETS = {"mlp": "mlp:256,256,256:elu", **{name: name for name in ("cnn", "resnet20", "resnet18", "resnet50")}}
+FROM_ONNX = ("vgg11", "mobilenet_v2")
+LEAST_STEPS = 6  # convoy's rate is a mean that includes its first step, which is slower
+
+
+@dataclass(frozen=True)
+class Training:
+    data: Path
+    options: tuple[object, ...]
+
+    @property
+    def run_folder(self) -> Path:
+        return self.data.with_name("run")
+
+    def command(self, steps: int, *flags: object) -> list[object]:
+        return [
+            "convoy", "train", "--data", self.data, *self.options, "--steps", steps, "--schedule", "constant",
+            "--device", "cpu", "--keep", 0, "-o", self.run_folder, "--force", "--json", *flags,
+        ]  # fmt: skip
+
+    def run(self, team: Team, steps: int, *flags: object) -> dict[str, Any]:
+        return team.run(*self.command(steps, "--quiet", *flags))
+
+    def rate(self, team: Team, steps: int, *flags: object) -> float:
+        return float(self.run(team, steps, *flags)["samples_per_second"])
+
+    def steps_in(self, seconds: float) -> int:
+        """About so many steps last that long. Finding it out also fills convoy's cache of kernel timings."""
+        steps = 1
+        while True:
+            result = self.run(ONE_PROCESS, steps)
+            taken: float = result["samples"] / result["samples_per_second"]
+            if taken >= seconds / 5:
+                return max(LEAST_STEPS, round(steps * seconds / taken))
+            steps = round(steps * seconds / 3 / taken) + 1
+
+
+def shard_arrays(inputs: Any, targets: Any, data: Path) -> Path:
+    files = data.with_name("inputs.npy"), data.with_name("targets.npy")
+    np.save(files[0], inputs)
+    np.save(files[1], targets)
+    option = "--regress-file" if np.issubdtype(targets.dtype, np.floating) else "--label-file"
+    convoy("shard", files[0], option, files[1], "-o", data)
+    for file in files:
+        file.unlink()
+    return data
+
+
+def export_for_training(network: torch.nn.Module, example: torch.Tensor, path: Path) -> Path:
+    """With its batch norms and dropout, as convoy-onnx(7) says."""
+    with warnings.catch_warnings(action="ignore"):  # that this exporter is the older one
+        mode = torch.onnx.TrainingMode.TRAINING
+        torch.onnx.export(network, (example,), path, dynamo=False, do_constant_folding=False, training=mode)
+    return path
+
+
+def prepare(name: str, folder: Path) -> Training:
+    workload = WORKLOADS[name]
+    torch.manual_seed(0)
+    network = workload.model()
+    *_, head = (module for module in network.modules() if isinstance(module, torch.nn.Linear))
+    # convoy fits the head to the classes that it finds, so each needs a sample.
+    inputs, targets = workload.data(max(workload.samples, head.out_features))
+    if name in FROM_ONNX:
+        model = [export_for_training(network, inputs[:2].clone(), folder / f"{name}.onnx"), "--normalize", "auto"]
+    else:
+        model = [PRESETS[name]]
+    optimizer = "sgd" if workload.optimizer is sgd else "adam"
+    training = Training(
+        shard_arrays(inputs.numpy(), targets.numpy(), folder / name),
+        ("--model", *model, "--batch-size", workload.batch_size, "--optimizer", optimizer),
+    )
+    ours = run(*training.command(1, "--dry-run", "--quiet"))["trained_parameters"]
+    theirs = sum(tensor.numel() for tensor in network.parameters())
+    if ours != theirs:
+        raise SystemExit(f"{name} has {ours:,} parameters in convoy, but {theirs:,} in PyTorch")
+    return training

@@ -1,0 +1,81 @@
+"""What the benchmarks share: running commands on the cores, taking turns, and printing tables."""
+
+import json
+import os
+import statistics
+import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+CORES = sorted(os.sched_getaffinity(0))
+MPIRUN = ("mpirun", "--bind-to", "none", "--oversubscribe")
+
+Result = TypeVar("Result")
+
+
+def run(*command: object) -> dict[str, Any]:
+    """The JSON object that the command prints."""
+    output = subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE, text=True).stdout
+    result: dict[str, Any] = json.loads(output[output.index("{") :])  # after Gloo's greetings
+    return result
+
+
+def convoy(*arguments: object) -> dict[str, Any]:
+    return run("convoy", *arguments, "--json", "--quiet")
+
+
+@dataclass(frozen=True)
+class Team:
+    """A way to use the cores."""
+
+    ranks: int
+    threads: int  # of each rank
+
+    def __str__(self) -> str:
+        return f"{self.ranks} x {self.threads}"
+
+    def run(self, *command: object) -> dict[str, Any]:
+        launcher = (*MPIRUN, "-np", self.ranks) if self.ranks > 1 else ()
+        return run(*launcher, *command, "--threads", self.threads)
+
+
+ONE_PROCESS = Team(1, len(CORES))
+TWO_RANKS = Team(2, max(1, len(CORES) // 2))
+TEAMS = (ONE_PROCESS, TWO_RANKS)
+
+
+def take_turns(turns: int, *sides: Callable[[], Result]) -> list[tuple[Result, ...]]:
+    """Each side's results. They alternate, because a machine's speed drifts."""
+    return list(zip(*([side() for side in sides] for _ in range(turns))))
+
+
+def median_and_range(values: Sequence[float]) -> list[str]:
+    return [f"{statistics.median(values):.2f}", f"{min(values):.2f} to {max(values):.2f}"]
+
+
+def ratio_and_range(numerators: Sequence[float], denominators: Sequence[float]) -> list[str]:
+    """Each ratio is of one turn's runs."""
+    return median_and_range([above / below for above, below in zip(numerators, denominators)])
+
+
+def median_rate(rates: Sequence[float]) -> str:
+    median = statistics.median(rates)
+    return f"{median:,.0f}" if median >= 100 else f"{median:.1f}"
+
+
+def processor_name() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    return next((line.split(":")[1].strip() for line in lines if line.startswith("model name")), "unknown processor")
+
+
+def print_row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def start_table(*headings: str, peer: str = "") -> None:
+    """In Markdown, under a line that names the machine."""
+    print(f"{processor_name()}, {len(CORES)} cores{peer and ', '}{peer}\n")
+    print_row(*headings)
+    print("|---" * len(headings) + "|", flush=True)

@@ -1,0 +1,57 @@
+"""Finds PyTorch's best way to run a job: one process or DistributedDataParallel, eager or compiled, either layout."""
+
+import argparse
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from harness import ONE_PROCESS, TWO_RANKS, Team
+from peer import layouts_for
+
+PYTORCH = f"PyTorch {torch.__version__}"
+
+
+@dataclass(frozen=True)
+class Way:
+    team: Team
+    layout: str
+    is_compiled: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.team}, {self.layout}" + ", compiled" * self.is_compiled
+
+    def run(self, script: str, *arguments: object) -> dict[str, Any]:
+        flags = ["--layout", self.layout] + ["--compile"] * self.is_compiled
+        return self.team.run(sys.executable, Path(__file__).with_name(script), *arguments, *flags)
+
+
+def add_search_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--eager", action="store_true", help="leave out torch.compile, which takes minutes")
+    group.add_argument(
+        "--every-way", action="store_true", help="try all of PyTorch's combinations, not only the likely"
+    )
+
+
+def best_way(workload: str, speed_of: Callable[[Way], float], options: argparse.Namespace) -> Way:
+    """Settles the layout in one process, then the team, then compiling. Inductor keeps its work for later runs."""
+    speeds: dict[Way, float] = {}
+
+    def likely_ways() -> list[Way]:
+        return list(speeds) if options.every_way else [max(speeds, key=speeds.__getitem__)]
+
+    for layout in layouts_for(workload):
+        speeds[Way(ONE_PROCESS, layout)] = speed_of(Way(ONE_PROCESS, layout))
+    for way in [replace(way, team=TWO_RANKS) for way in likely_ways()]:
+        speeds[way] = speed_of(way)
+    for way in [replace(way, is_compiled=True) for way in likely_ways() if not options.eager]:
+        try:
+            speeds[way] = speed_of(way)
+        except subprocess.CalledProcessError:
+            print(f"PyTorch failed on {workload} ({way}), so that way is left out", file=sys.stderr)
+    return max(speeds, key=speeds.__getitem__)
