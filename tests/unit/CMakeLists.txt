@@ -17,6 +17,9 @@ endforeach()
 # The tests of ONNX import write their own models, and run them.
 target_link_libraries(run_test PRIVATE convoy_onnx_proto)
 
+# The tests of decoding write JPEG files of kinds that convoy does not.
+target_link_libraries(data_test PRIVATE JPEG::JPEG)
+
 # The GPU kernels' arithmetic of places is tested on any host.
 target_sources(device_test PRIVATE "${PROJECT_SOURCE_DIR}/libcore/device/cuda/extent.cpp")
 

@@ -88,7 +88,8 @@ TEST(SampleOrder, DiffersByEpochAndSeedAndSoDoesTheCompanyInAWindow) {
 }
 
 /// Each sample's input and target are its row. There are more batches than the loader holds at once.
-class Loading : public testing::Test {
+/// The parameter is the number of workers that make them; with none, the loader runs ahead.
+class Loading : public testing::TestWithParam<int> {
  protected:
   static constexpr int64_t kRows = 601;
   static constexpr int64_t kBatches = 301;
@@ -115,12 +116,39 @@ class Loading : public testing::Test {
     return rows;
   }
 
+  std::optional<Crew> workers() {
+    if (GetParam() == 0) return std::nullopt;
+    return Crew{.size = team.size(), .run = [this](FunctionRef<void(int)> task) { team.run(task); }};
+  }
+
+  Team team{std::max(GetParam(), 1), false};
   TempFolder folder;
   Dataset data{{write_rows(folder.path())}};
-  Loader loader{data, SampleEncoder(fit_preprocessing(data, Normalize::None), data), 2};
+  Loader loader{data, SampleEncoder(fit_preprocessing(data, Normalize::None), data), 2, workers()};
 };
 
-TEST_F(Loading, BatchesFollowTheOrderPassAfterPass) {
+INSTANTIATE_TEST_SUITE_P(Workers, Loading, testing::Values(0, 1, 3));
+
+TEST_P(Loading, ABatchMaySpanWindowsOfSamplesThatAreBlocksOfTheirOwn) {
+  std::vector<TestSample> samples;
+  for (const int64_t row : first_rows(50)) samples.push_back({{1.0 * row}, {0}});
+  const Dataset lone({write_dataset(folder / "lone", number_schema({1}, 1), samples, {.block_samples = 1})});
+  Loader of_lone(lone, SampleEncoder(fit_preprocessing(lone, Normalize::None), lone), 25, workers());
+  const SampleOrder order(lone.blocks(), 1, 0, 200);
+  ASSERT_GT(order.window_count(), 4);
+  of_lone.start(order, 2, [](int64_t batch) { return Range{0, 50}.part(batch, 2); });
+  Rows rows;
+  SampleLedger ledger;
+  for (int number = 0; number < 2; ++number) {
+    const Batch& batch = of_lone.next();
+    rows.insert(rows.end(), batch.inputs.begin(), batch.inputs.end());
+    ledger += batch.ledger;
+  }
+  EXPECT_EQ(rows, rows_in(order, lone.blocks()));
+  EXPECT_EQ(ledger, ledger_of_blocks(lone.blocks(), {0, 50}));
+}
+
+TEST_P(Loading, BatchesFollowTheOrderPassAfterPass) {
   int64_t epoch = 0;
   for (const int64_t window_bytes : {kWindowBytes, kWindowBytes, int64_t{2000}, int64_t{1}, kWindowBytes}) {
     const SampleOrder order(data.blocks(), 3, epoch++, window_bytes);
@@ -129,7 +157,7 @@ TEST_F(Loading, BatchesFollowTheOrderPassAfterPass) {
   }
 }
 
-TEST_F(Loading, ANewPassDropsWhatIsLeftOfTheLast) {
+TEST_P(Loading, ANewPassDropsWhatIsLeftOfTheLast) {
   for (const int64_t taken : {0, 1, 64, 200}) {
     start(SampleOrder(data.blocks(), 3, taken, 2000));
     take(taken);
@@ -138,13 +166,13 @@ TEST_F(Loading, ANewPassDropsWhatIsLeftOfTheLast) {
   }
 }
 
-TEST_F(Loading, AnEmptyBatchKeepsItsTurn) {
+TEST_P(Loading, AnEmptyBatchKeepsItsTurn) {
   loader.start(SampleOrder(data.blocks()), 3, [](int64_t batch) { return Range{batch, batch + batch % 2}; });
   EXPECT_EQ(take(1), Rows{});
   EXPECT_EQ(take(2), Rows{1});
 }
 
-TEST_F(Loading, AFailureComesAfterTheGoodBatchesAndEndsWithItsPass) {
+TEST_P(Loading, AFailureComesAfterTheGoodBatchesAndEndsWithItsPass) {
   std::filesystem::rename(folder / "2.shard", folder / "away");
   start(SampleOrder(data.blocks()));
   EXPECT_EQ(take(150), first_rows(300));
