@@ -6,15 +6,20 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <optional>
 
 #include "base/error.h"
 #include "comm/activity.h"
+#include "comm/shared_sums.h"
 
 namespace convoy {
 namespace {
 
 // MPI counts in int.
 constexpr size_t kLargestMpiCount = size_t{1} << 27;
+
+// Messages have tag 0. A probe that finds one need not move any other along.
+constexpr int kUnusedTag = 1;
 
 void check_mpi(int code, const char* action) {
   if (code == MPI_SUCCESS) return;
@@ -36,7 +41,8 @@ void in_pieces(size_t total, const char* action, Call call) {
 
 class MpiCommunicator final : public Communicator {
  public:
-  explicit MpiCommunicator(MPI_Comm handle) : handle_(handle) {
+  explicit MpiCommunicator(MPI_Comm handle, bool may_share_memory = true)
+      : handle_(handle), may_share_memory_(may_share_memory) {
     MPI_Comm_set_errhandler(handle_, MPI_ERRORS_RETURN);
     MPI_Comm_rank(handle_, &rank_);
     MPI_Comm_size(handle_, &size_);
@@ -52,18 +58,8 @@ class MpiCommunicator final : public Communicator {
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  void allreduce_sum(std::span<const float> values, std::span<float> sums) override {
-    in_pieces(values.size(), "sum", [&](size_t offset, int count) {
-      return MPI_Allreduce(values.data() == sums.data() ? MPI_IN_PLACE : &values[offset], &sums[offset], count,
-                           MPI_FLOAT, MPI_SUM, handle_);
-    });
-  }
-
-  void allreduce_sum(std::span<double> values) override {
-    in_pieces(values.size(), "sum", [&](size_t offset, int count) {
-      return MPI_Allreduce(MPI_IN_PLACE, &values[offset], count, MPI_DOUBLE, MPI_SUM, handle_);
-    });
-  }
+  void allreduce_sum(std::span<const float> values, std::span<float> sums) override { sum(values, sums, MPI_FLOAT); }
+  void allreduce_sum(std::span<double> values) override { sum<double>(values, values, MPI_DOUBLE); }
 
   void broadcast(std::span<std::byte> bytes) override {
     in_pieces(bytes.size(), "broadcast",
@@ -104,7 +100,7 @@ class MpiCommunicator final : public Communicator {
     const Exchanging exchanging;
     MPI_Comm copy = MPI_COMM_NULL;
     check_mpi(MPI_Comm_dup(handle_, &copy), "open a channel");
-    return std::make_unique<MpiCommunicator>(copy);
+    return std::make_unique<MpiCommunicator>(copy, may_share_memory_);
   }
 
   [[noreturn]] void abort(int status) override {
@@ -113,7 +109,45 @@ class MpiCommunicator final : public Communicator {
   }
 
  private:
+  template <typename Value>
+  void sum(std::span<const Value> values, std::span<Value> sums, MPI_Datatype type) {
+    if (may_share_memory_ && !shared_ && !values.empty()) share_memory();
+    in_pieces(values.size(), "sum", [&](size_t offset, int count) {
+      if (!shared_) {
+        return MPI_Allreduce(values.data() == sums.data() ? MPI_IN_PLACE : &values[offset], &sums[offset], count, type,
+                             MPI_SUM, handle_);
+      }
+      shared_->allreduce.sum(values.subspan(offset, count), sums.subspan(offset, count));
+      return MPI_SUCCESS;
+    });
+  }
+
+  /// Collective. It waits for the first sum, because many communicators never make one.
+  void share_memory() {
+    if (size_ > 1 && is_on_one_host()) shared_ = open_shared_sums(*this, [this] { move_messages_along(); });
+    may_share_memory_ = shared_.has_value();
+  }
+
+  /// Collective.
+  bool is_on_one_host() const {
+    const Exchanging exchanging;
+    MPI_Comm host = MPI_COMM_NULL;
+    check_mpi(MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host), "find the ranks' hosts");
+    int ranks_on_host = 0;
+    MPI_Comm_size(host, &ranks_on_host);
+    MPI_Comm_free(&host);
+    return ranks_on_host == size_;
+  }
+
+  /// A send may return with its message still queued, and MPI works on its queues only inside a call.
+  void move_messages_along() const {
+    int has_come = 0;
+    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, kUnusedTag, handle_, &has_come, MPI_STATUS_IGNORE), "sum");
+  }
+
   MPI_Comm handle_;
+  bool may_share_memory_;  // until that has failed, which it does on all ranks at once
+  std::optional<SharedSums> shared_;
   int rank_ = 0;
   int size_ = 1;
 };
