@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/vector_clones.h"
@@ -25,21 +25,40 @@ const size_t kMostBytesReadWhole = tune("W", 8192);
 const size_t kInPlace = tune("I", 1);
 const size_t kP = tune("P", 0), kS = tune("S", 0), kG = tune("G", 0), kD = tune("D", 1024);
 inline void pfw(const void* p) { asm("prefetchw (%0)" ::"r"(p)); }
-template <int Mode> __attribute__((target("avx2"))) void cp(const char* from, char* to, size_t n) {
+template <int Mode>
+__attribute__((target("avx2"))) void cp(const char* from, char* to, size_t n) {
   using V = float __attribute__((vector_size(32)));
-  size_t at = 0; const size_t d = kD;
+  size_t at = 0;
+  const size_t d = kD;
   for (; at + 64 <= n; at += 64) {
     size_t a = std::min(at + d, n - 1);
     if (Mode == 2) pfw(to + a);
     if (Mode == 3) pfw(from + a);
     if (Mode == 4) __builtin_prefetch(from + a);
-    V x, y; memcpy(&x, from + at, 32); memcpy(&y, from + at + 32, 32); asm("" : "+x"(x)); memcpy(to + at, &x, 32); memcpy(to + at + 32, &y, 32);
+    V x, y;
+    memcpy(&x, from + at, 32);
+    memcpy(&y, from + at + 32, 32);
+    asm("" : "+x"(x));
+    memcpy(to + at, &x, 32);
+    memcpy(to + at + 32, &y, 32);
   }
   memcpy(to + at, from + at, n - at);
 }
-template <typename V> void cpy(size_t mode, const V* f, size_t n, V* t) {
-  auto a = (const char*)f; auto b = (char*)t; n *= sizeof(V);
-  if (mode == 0) memcpy(b, a, n); else if (mode == 1) cp<1>(a, b, n); else if (mode == 2) cp<2>(a, b, n); else if (mode == 3) cp<3>(a, b, n); else cp<4>(a, b, n);
+template <typename V>
+void cpy(size_t mode, const V* f, size_t n, V* t) {
+  auto a = (const char*)f;
+  auto b = (char*)t;
+  n *= sizeof(V);
+  if (mode == 0)
+    memcpy(b, a, n);
+  else if (mode == 1)
+    cp<1>(a, b, n);
+  else if (mode == 2)
+    cp<2>(a, b, n);
+  else if (mode == 3)
+    cp<3>(a, b, n);
+  else
+    cp<4>(a, b, n);
 }
 
 size_t next_multiple(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
@@ -65,7 +84,10 @@ template <typename Register, size_t Count, typename Value>
 size_t add_registers(std::span<const void* const> terms, size_t at, std::span<Value> sums, Value* copy) {
   constexpr size_t kLanes = sizeof(Register) / sizeof(Value);
   for (; at + Count * kLanes <= sums.size(); at += Count * kLanes) {
-    if (Count == 4 && kP && copy && (at * sizeof(Value) + kD + 128 <= sums.size_bytes())) { pfw((char*)(copy + at) + kD); pfw((char*)(copy + at) + kD + 64); }
+    if (Count == 4 && kP && copy && (at * sizeof(Value) + kD + 128 <= sums.size_bytes())) {
+      pfw((char*)(copy + at) + kD);
+      pfw((char*)(copy + at) + kD + 64);
+    }
     std::array<Register, Count> total;
     for (size_t i = 0; i < Count; ++i)
       std::memcpy(&total[i], static_cast<const Value*>(terms[0]) + at + i * kLanes, sizeof(Register));

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <atomic>
 #include <climits>
-#include <ctime>
 #include <cstdlib>
+#include <ctime>
 
 #include "base/stopwatch.h"
 

@@ -10,7 +10,7 @@
 
 namespace convoy {
 
-/// Allocations, and the tensors within them, start at multiples of this.
+/// Allocations start at multiples of this. So do the tensors within them, but not the pieces of a chain's.
 constexpr int64_t kDeviceAlignment = 64;
 
 /// A block of a device's memory, which only that device may read or write.
@@ -71,6 +71,15 @@ class Device {
   virtual double reduce(float* total, std::span<const float* const> others, Range slice) const = 0;
 
   virtual void update(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) const = 0;
+
+  /// Both, with `total` as the gradient, in which the sum need not be left. Returns whether that sum was finite.
+  virtual bool reduce_and_update(float* total, std::span<const float* const> others, const UpdateRule& rule,
+                                 UpdateArrays arrays, Range slice) const {
+    const double squares = reduce(total, others, slice);
+    arrays.gradient = total;
+    update(rule, arrays, slice);
+    return std::isfinite(squares);
+  }
 
   /// Null if it computes in the host's memory, on the calling thread.
   virtual const Accelerator* accelerator() const { return nullptr; }

@@ -10,6 +10,13 @@
 
 namespace convoy {
 
+/// A step's gradient, valid until the next step.
+struct StepGradient {
+  float* total = nullptr;
+  std::span<const float* const> others;  ///< that are still to be added to it
+  bool is_measured = true;               ///< the step's result has its sum of squares
+};
+
 /// Owns the gradients that micro-batches write. Adds them up over workers and ranks, and with them the losses, the
 /// requests and what the batch norms measured.
 class GradientSum {
@@ -35,13 +42,14 @@ class GradientSum {
 
   virtual void finish_round(const Batch& share, std::span<const float> losses, StepResult& result) = 0;
 
-  /// Collective. Turns this rank's `result` into the job's, and returns the gradient, valid until the next step.
+  /// Collective. Turns this rank's `result` into the job's, and returns the gradient.
   /// Without leaves, the ranks round its sum of squares differently.
-  virtual const float* finish_step(Range last_bucket, StepResult& result) = 0;
+  virtual StepGradient finish_step(Range last_bucket, StepResult& result) = 0;
 };
 
 /// Each worker adds its micro-batches to one gradient, and the ranks add theirs in whatever order is fastest.
-std::unique_ptr<GradientSum> make_worker_sum(const GradientSum::Parts& parts);
+/// Unless it `measures` the gradient, it leaves its last pass over it to the update.
+std::unique_ptr<GradientSum> make_worker_sum(const GradientSum::Parts& parts, bool measures);
 
 /// Each leaf has a gradient of its own, and they are added as a SumTree. `parts.rounds` must have leaves.
 std::unique_ptr<GradientSum> make_leaf_sum(const GradientSum::Parts& parts, int rank, int64_t gradients);

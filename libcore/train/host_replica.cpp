@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "train/gradient_sum.h"
@@ -18,7 +19,8 @@ class HostReplica final : public Replica {
         norms_(plan.plan, plan.rounds, [this](std::span<double> sums) { sum_over_ranks(sums); }),
         loader_(plan.data, plan.encoder, plan.split.largest_round(), workshop.crew()) {
     const GradientSum::Parts parts{workshop, plan.plan, plan.loss, plan.rounds, plan.split, norms_, sync};
-    sum_ = plan.is_reproducible() ? make_leaf_sum(parts, plan.rank, plan.gradients()) : make_worker_sum(parts);
+    sum_ = plan.is_reproducible() ? make_leaf_sum(parts, plan.rank, plan.gradients())
+                                  : make_worker_sum(parts, !plan.fuses_update);
   }
 
   int64_t depth() const override { return 1; }
@@ -32,7 +34,7 @@ class HostReplica final : public Replica {
   void begin_step(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests) override {
     const Range batch = plan_.timetable.batch_of(step);
     result_ = {.requests = requests};
-    const float* gradient = compute_gradient(batch, key);
+    const StepGradient gradient = compute_gradient(batch, key);
     StepSums& sums = result_.sums;
     if (plan_.loss.class_weights.empty()) sums.weight = static_cast<double>(batch.size());
     // The norm's last digits depend on a rank's workers and processor, and the weights must not.
@@ -45,14 +47,15 @@ class HostReplica final : public Replica {
     result_.scale = scale_;
     const TimedChore updating(workshop_.clock, Chore::Updating);
     if (moves_statistics(result_.verdict)) norms_.update_running(workshop_.device, workshop_.weights.floats());
-    if (result_.verdict == Verdict::Apply) update(judged, gradient);
+    // The weights are then spoilt, but the run ends without saving them.
+    if (result_.verdict == Verdict::Apply && !update(judged, gradient)) result_.verdict = Verdict::BadGradient;
   }
 
   StepResult finish_step() override { return std::move(result_); }
 
  private:
   /// Pass one. The gradient is that of the global batch's sum of losses, times the scale, divided by its size.
-  const float* compute_gradient(Range batch, RandomKey key) {
+  StepGradient compute_gradient(Range batch, RandomKey key) {
     const std::vector<Segment>& segments = plan_.plan.segments;
     const Batch nothing;
     const TimedChore summing(workshop_.clock, Chore::Summing);  // all that is not booked to something else
@@ -88,21 +91,27 @@ class HostReplica final : public Replica {
     sync_.sum_statistics(statistics);
   }
 
-  /// Pass two.
-  void update(const UpdateRule& rule, const float* gradient) {
+  /// Pass two. Returns false if a gradient that had not been measured proves not to be finite.
+  bool update(const UpdateRule& rule, const StepGradient& gradient) {
     UpdateArrays all = arrays();
-    all.gradient = gradient;
-    const Team& team = workshop_.team;
+    all.gradient = gradient.total;
+    const Device& device = workshop_.device;
+    std::atomic<bool> is_finite = true;
     workshop_.run([&](int worker) {
-      const Range own = Range{0, plan_.plan.gradient_values}.part(worker, team.size(), kParameterAlignment);
+      const Range own = Range{0, plan_.plan.gradient_values}.part(worker, workshop_.team.size(), kParameterAlignment);
       for (const auto& [slice, first_weight] : plan_.plan.trained) {
         if (!slice.overlaps(own)) continue;
-        const int64_t first = slice.begin;
-        workshop_.device.update(rule, all.from(first_weight, first),
-                                {std::max(own.begin, first) - first, std::min(own.end, slice.end) - first});
+        const UpdateArrays aligned = all.from(first_weight - slice.begin, 0);
+        const Range part{std::max(own.begin, slice.begin), std::min(own.end, slice.end)};
+        if (gradient.is_measured) {
+          device.update(rule, aligned, part);
+        } else if (!device.reduce_and_update(gradient.total, gradient.others, rule, aligned, part)) {
+          is_finite = false;
+        }
       }
     });
     executor_.pack_weights();
+    return is_finite;
   }
 
   const TrainingPlan& plan_;

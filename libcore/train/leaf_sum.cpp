@@ -55,7 +55,7 @@ class LeafSum final : public GradientSum {
     if (!is_alone() || round_leaves_.end < leaves_.count()) make_sums();
   }
 
-  const float* finish_step(Range /*last_bucket*/, StepResult& result) override {
+  StepGradient finish_step(Range /*last_bucket*/, StepResult& result) override {
     std::array<double, 3> flags{result.failure ? 1.0 : 0, result.requests.save ? 1.0 : 0,
                                 result.requests.stop ? 1.0 : 0};
     float* total = nullptr;
@@ -75,7 +75,7 @@ class LeafSum final : public GradientSum {
     result.sums.loss = tail_[kTailLoss];
     result.sums.weight = tail_[kTailWeight];
     std::copy(tail_.begin() + kTailMeasured, tail_.end(), parts_.norms.measured().begin());
-    return total;
+    return {total};
   }
 
  private:

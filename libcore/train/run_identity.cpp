@@ -58,7 +58,8 @@ std::string name_in_messages(const std::string& key) {
 RunIdentity rounding_identity(const ComputeOptions& compute) {
   std::set<std::string> disabled;
   for (const Optimization optimization : compute.disabled) {
-    if (optimization != Optimization::Pinning) disabled.emplace(kOptimizationNames.name(optimization));
+    if (optimization != Optimization::Pinning && optimization != Optimization::Tuning)
+      disabled.emplace(kOptimizationNames.name(optimization));
   }
   return {{"--micro-batch", compute.micro_batch ? std::to_string(*compute.micro_batch) : "planned"},
           {"--device", kDeviceNames.name(compute.device)},

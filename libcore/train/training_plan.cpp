@@ -168,6 +168,8 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
       schedule(parse_schedule(options.schedule, options.warmup)),
       rule{options.optimizer, options.rate.value(), options.momentum, options.weight_decay.value()},
       clip_norm(options.clip_norm.value_or(0)),
+      fuses_update(chosen.device->fuses() && clip_norm == 0 && rule.rate != 0 &&
+                   PlanOptions{.disabled = options.compute.disabled}.allows(Optimization::Fusion)),
       val_every(timetable.steps_in(parse_interval(options.val_every, "--val-every"))),
       monitor(options.monitor.value_or(Score::Loss)),
       patience(options.patience),

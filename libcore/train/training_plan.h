@@ -59,6 +59,7 @@ struct TrainingPlan {
   Schedule schedule;
   UpdateRule rule;
   double clip_norm;   ///< 0 for no clipping
+  bool fuses_update;  ///< no verdict needs the norm of the gradient, so the update can make its last sum
   int64_t val_every;  ///< in steps
   Score monitor;
   std::optional<int64_t> patience;

@@ -10,8 +10,8 @@ namespace {
 
 class WorkerSum final : public GradientSum {
  public:
-  explicit WorkerSum(const Parts& parts)
-      : parts_(parts), gradients_(parts.split.workers), squares_(parts.split.workers) {
+  WorkerSum(const Parts& parts, bool measures)
+      : parts_(parts), measures_(measures), gradients_(parts.split.workers), squares_(parts.split.workers) {
     // Each is made on its own thread, whose memory it should lie near.
     parts.workshop.team.run([&](int worker) {
       gradients_[worker] = parts.workshop.device.allocate(4 * (parts.plan.gradient_values + kTallyValues));
@@ -39,7 +39,7 @@ class WorkerSum final : public GradientSum {
     for (int64_t i = 0; i < share.positions.size(); ++i) result.sums.weight += parts_.loss.weight_of(&share.targets[i]);
   }
 
-  const float* finish_step(Range last_bucket, StepResult& result) override {
+  StepGradient finish_step(Range last_bucket, StepResult& result) override {
     result.sums.some_rank_failed = result.failure != nullptr;
     if (parts_.sync.exchanges_gradients()) {
       sum_with_tally(last_bucket, result);
@@ -48,11 +48,16 @@ class WorkerSum final : public GradientSum {
     }
     const TimedChore waiting(parts_.workshop.clock, Chore::AwaitingRanks);
     if (!parts_.norms.measured().empty()) parts_.sync.sum_statistics(parts_.norms.measured());
-    return total();
+    const bool is_summed = measures_ || parts_.sync.exchanges_gradients();
+    return {total(), others_of(is_summed ? 1 : busy_workers_), measures_};
   }
 
  private:
   float* total() const { return gradients_[0].floats(); }
+
+  std::span<const float* const> others_of(size_t workers) const {
+    return std::span(others_).first(std::max<size_t>(workers, 1) - 1);
+  }
 
   /// The tally follows the gradient, so that it travels with the last bucket.
   void sum_with_tally(Range bucket, StepResult& result) {
@@ -70,13 +75,13 @@ class WorkerSum final : public GradientSum {
   /// The ranks exchange what lies between the bucket's start and `end`.
   void sum(Range bucket, int64_t end, StepResult& result) {
     if (!parts_.sync.exchanges_gradients()) {
-      result.sums.gradient_squares += sum_workers(bucket, busy_workers_);
+      if (measures_) result.sums.gradient_squares += sum_workers(bucket, busy_workers_);
       return;
     }
     if (busy_workers_ == 0) parts_.workshop.device.clear({total() + bucket.begin, total() + bucket.end});
     if (busy_workers_ > 1) sum_workers(bucket, busy_workers_);
     exchange({total() + bucket.begin, total() + end});
-    result.sums.gradient_squares += sum_workers(bucket, 1);
+    if (measures_) result.sums.gradient_squares += sum_workers(bucket, 1);
   }
 
   void exchange(std::span<float> values) const {
@@ -86,7 +91,7 @@ class WorkerSum final : public GradientSum {
 
   /// Adds this slice of the first `workers` workers' gradients up in worker 0's. Returns the sum of its squares.
   double sum_workers(Range slice, size_t workers) {
-    const std::span<const float* const> others = std::span(others_).first(std::max<size_t>(workers, 1) - 1);
+    const std::span<const float* const> others = others_of(workers);
     const Team& team = parts_.workshop.team;
     parts_.workshop.run([&](int worker) {
       squares_[worker] =
@@ -96,6 +101,7 @@ class WorkerSum final : public GradientSum {
   }
 
   Parts parts_;
+  bool measures_;
   std::vector<DeviceBuffer> gradients_;  // by worker
   std::vector<const float*> others_;     // than the first
   std::vector<double> squares_;          // by worker
@@ -105,8 +111,8 @@ class WorkerSum final : public GradientSum {
 
 }  // namespace
 
-std::unique_ptr<GradientSum> make_worker_sum(const GradientSum::Parts& parts) {
-  return std::make_unique<WorkerSum>(parts);
+std::unique_ptr<GradientSum> make_worker_sum(const GradientSum::Parts& parts, bool measures) {
+  return std::make_unique<WorkerSum>(parts, measures);
 }
 
 }  // namespace convoy

@@ -11,7 +11,7 @@ foreach(folder base data ingest graph model device plan comm run train merge ben
   target_compile_options(${folder}_test PRIVATE -O0)
   convoy_warnings(${folder}_test)
   add_test(NAME ${folder} COMMAND ${folder}_test)
-  set_tests_properties(${folder} PROPERTIES TIMEOUT 300)
+  set_tests_properties(${folder} PROPERTIES TIMEOUT 300 ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache")
 endforeach()
 
 # The tests of ONNX import write their own models, and run them.

@@ -56,6 +56,16 @@ class CpuDevice final : public HostDevice {
     cpu::share_out(slice, 1, [&](Range part) { cpu::update_weights(rule, arrays, part); });
   }
 
+  bool reduce_and_update(float* total, std::span<const float* const> others, const UpdateRule& rule,
+                         UpdateArrays arrays, Range slice) const override {
+    arrays.gradient = total;
+    std::atomic<bool> is_finite = true;
+    cpu::share_out(slice, 1, [&](Range part) {
+      if (!cpu::update_by_sum(rule, arrays, others, part)) is_finite = false;
+    });
+    return is_finite;
+  }
+
  private:
   bool is_bf16_;
 };

@@ -143,9 +143,11 @@ void list_by_column(const float* matrix, std::span<const int32_t> offsets, Term*
 /// Adds each list's terms, which are runs of `length` floats, to its destination.
 void add_weighted_runs(std::span<const TermList> lists, const float* source, int64_t length, float* destinations);
 
-// vector_optimizer.cpp, for Device::reduce and Device::update.
+// vector_optimizer.cpp, for Device::reduce, Device::update and Device::reduce_and_update.
 
 double reduce_gradients(float* total, std::span<const float* const> others, Range slice);
 void update_weights(const UpdateRule& rule, const UpdateArrays& arrays, Range slice);
+bool update_by_sum(const UpdateRule& rule, const UpdateArrays& arrays, std::span<const float* const> others,
+                   Range slice);
 
 }  // namespace convoy::cpu

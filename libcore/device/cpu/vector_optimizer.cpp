@@ -40,9 +40,18 @@ HWY_NOINLINE double wide_sum_of_squares(const float* values, int64_t begin, int6
   return sum;
 }
 
-void update_by_sgd(const UpdateRule& rule, UpdateArrays arrays, Range slice) {
-  const UpdateFactors factors = factors_of(rule);
-  const bool has_velocity = rule.needs_velocity();
+HWY_INLINE double squares_of(const float* values, int64_t begin, int64_t end) {
+  const float sum = sum_of_squares(values, begin, end);
+  return std::isinf(sum) ? wide_sum_of_squares(values, begin, end) : sum;
+}
+
+HWY_INLINE void add_arrays(const float* one, const float* other, int64_t count, float* sum) {
+  for_lanes(0, count, [=](auto tag, int64_t i) HWY_ATTR {
+    hn::StoreU(hn::LoadU(tag, one + i) + hn::LoadU(tag, other + i), tag, sum + i);
+  });
+}
+
+void update_by_sgd(const UpdateFactors factors, bool has_velocity, UpdateArrays arrays, Range slice) {
   for_lanes(slice.begin, slice.end, [=](auto tag, int64_t i) HWY_ATTR {
     const auto weight = hn::LoadU(tag, arrays.weights + i);
     const auto scaled = hn::Set(tag, factors.scale) * hn::LoadU(tag, arrays.gradient + i);
@@ -55,8 +64,7 @@ void update_by_sgd(const UpdateRule& rule, UpdateArrays arrays, Range slice) {
   });
 }
 
-void update_by_adam(const UpdateRule& rule, UpdateArrays arrays, Range slice) {
-  const UpdateFactors factors = factors_of(rule);
+void update_by_adam(const UpdateFactors factors, UpdateArrays arrays, Range slice) {
   for_lanes(slice.begin, slice.end, [=](auto tag, int64_t i) HWY_ATTR {
     const auto weight = hn::LoadU(tag, arrays.weights + i);
     const auto scaled = hn::Set(tag, factors.scale) * hn::LoadU(tag, arrays.gradient + i);
@@ -73,25 +81,43 @@ void update_by_adam(const UpdateRule& rule, UpdateArrays arrays, Range slice) {
   });
 }
 
+void update_by(const UpdateRule& rule, const UpdateFactors& factors, const UpdateArrays& arrays, Range slice) {
+  if (rule.kind == OptimizerKind::Sgd) return update_by_sgd(factors, rule.needs_velocity(), arrays, slice);
+  update_by_adam(factors, arrays, slice);
+}
+
 }  // namespace
 
 double reduce_gradients(float* total, std::span<const float* const> others, Range slice) {
   double squares = 0;
   for (int64_t begin = slice.begin; begin < slice.end; begin += kReducedAtOnce) {
     const int64_t end = std::min(begin + kReducedAtOnce, slice.end);
-    for (const float* other : others) {
-      for_lanes(begin, end, [=](auto tag, int64_t i) HWY_ATTR {
-        hn::StoreU(hn::LoadU(tag, total + i) + hn::LoadU(tag, other + i), tag, total + i);
-      });
-    }
-    const float sum = sum_of_squares(total, begin, end);
-    squares += std::isinf(sum) ? wide_sum_of_squares(total, begin, end) : sum;
+    for (const float* other : others) add_arrays(total + begin, other + begin, end - begin, total + begin);
+    squares += squares_of(total, begin, end);
   }
   return squares;
 }
 
 void update_weights(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) {
-  return rule.kind == OptimizerKind::Sgd ? update_by_sgd(rule, arrays, slice) : update_by_adam(rule, arrays, slice);
+  update_by(rule, factors_of(rule), arrays, slice);
+}
+
+bool update_by_sum(const UpdateRule& rule, const UpdateArrays& arrays, std::span<const float* const> others,
+                   Range slice) {
+  const UpdateFactors factors = factors_of(rule);
+  HWY_ALIGN float sum[kReducedAtOnce];
+  double squares = 0;
+  for (int64_t begin = slice.begin; begin < slice.end; begin += kReducedAtOnce) {
+    const int64_t count = std::min(kReducedAtOnce, slice.end - begin);
+    UpdateArrays block = arrays.from(begin, begin);
+    for (const float* other : others) {
+      add_arrays(block.gradient, other + begin, count, sum);
+      block.gradient = sum;
+    }
+    update_by(rule, factors, block, {0, count});
+    squares += squares_of(block.gradient, 0, count);
+  }
+  return std::isfinite(squares);
 }
 
 }  // namespace convoy::cpu::HWY_NAMESPACE
@@ -102,6 +128,7 @@ namespace convoy::cpu {
 
 HWY_EXPORT(reduce_gradients);
 HWY_EXPORT(update_weights);
+HWY_EXPORT(update_by_sum);
 
 double reduce_gradients(float* total, std::span<const float* const> others, Range slice) {
   return HWY_DYNAMIC_DISPATCH(reduce_gradients)(total, others, slice);
@@ -109,6 +136,11 @@ double reduce_gradients(float* total, std::span<const float* const> others, Rang
 
 void update_weights(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) {
   HWY_DYNAMIC_DISPATCH(update_weights)(rule, arrays, slice);
+}
+
+bool update_by_sum(const UpdateRule& rule, const UpdateArrays& arrays, std::span<const float* const> others,
+                   Range slice) {
+  return HWY_DYNAMIC_DISPATCH(update_by_sum)(rule, arrays, others, slice);
 }
 
 }  // namespace convoy::cpu

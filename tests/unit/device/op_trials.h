@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "device/cpu/algorithms.h"
 #include "device/kernel_harness.h"
 #include "device/op_cases.h"
 #include "device/tolerance.h"
@@ -16,6 +17,13 @@ namespace convoy {
 
 inline KernelSpec spec_of(const OpCase& test, Pass pass, const std::vector<int64_t>& counts = {}) {
   return {test.op, pass, test.input, counts, false, test.other};
+}
+
+/// The spec once for each way that the CPU has to run it on the calling worker.
+inline std::vector<KernelSpec> with_each_algorithm(const KernelSpec& spec) {
+  std::vector<KernelSpec> specs;
+  for (const cpu::Algorithm& algorithm : cpu::algorithms_for(spec)) specs.emplace_back(spec).algorithm = algorithm.name;
+  return specs.empty() ? std::vector{spec} : specs;
 }
 
 inline Tensors reference_answer(const OpCase& test, Pass pass, const Tensors& given, const CallSettings& settings) {
@@ -120,7 +128,7 @@ inline void expect_answers(const Device& device, const OpCase& test, const Kerne
                            const std::vector<Trial>& trials, Precision stored = Precision::F32) {
   KernelHarness kernel(device, spec);
   for (const auto& [settings, given, expected] : trials) {
-    SCOPED_TRACE(fmt::format("{} of {} samples{}{}{}", kPassNames.name(spec.pass), settings.samples,
+    SCOPED_TRACE(fmt::format("{} {} of {} samples{}{}{}", spec.algorithm, kPassNames.name(spec.pass), settings.samples,
                              spec.sparse_gradient ? ", sparse" : "", settings.accumulate ? ", accumulating" : "",
                              settings.in_place ? ", in place" : ""));
     for (const auto& [role, found] : kernel.run(given, settings)) {

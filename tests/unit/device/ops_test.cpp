@@ -86,7 +86,11 @@ TEST_P(EveryOp, CpuMatchesTheReference) {
   }
   on_every_cpu([&](const Device& device) {
     for (const auto& [spec, trials] : kernels) {
-      if (!HasFailure()) expect_answers(device, test, spec, trials);
+      for (const KernelSpec& way : with_each_algorithm(spec)) {
+        // The others make nothing of the hint.
+        const bool is_new = !spec.sparse_gradient || way.algorithm == "skip-zeros";
+        if (is_new && !HasFailure()) expect_answers(device, test, way, trials);
+      }
     }
   });
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "graph/presets.h"
 #include "plan/verify.h"
 #include "support/errors.h"
 #include "support/random_graph.h"
@@ -27,24 +28,63 @@ std::string layers_in_pass(const Plan& plan, Pass pass) {
   return names;
 }
 
-TEST(Plan, RandomGraphsVerifyWithEachOptimizationOnAndOff) {
-  std::vector<std::vector<Optimization>> choices{{}};
-  for (const std::string& name : kOptimizationNames.all()) {
-    for (size_t i = choices.size(); i-- > 0;) {
-      choices.push_back(choices[i]);
-      choices.back().push_back(kOptimizationNames.find(name).value());
-    }
-  }
+TEST(Plan, RandomGraphsVerifyWithAnyOptimizationsOff) {
   for (uint64_t seed = 0; seed < 300; ++seed) {
     const Loss loss{.kind = seed % 2 == 0 ? LossKind::CrossEntropy : LossKind::Mse};
-    for (const bool training : {false, true}) {
-      for (const std::vector<Optimization>& disabled : choices) {
-        const Plan plan = make_plan(random_graph(seed, 3), loss, {.training = training, .disabled = disabled});
-        ASSERT_NO_THROW(verify(plan)) << seed;
-        for (const PlanTensor& tensor : plan.tensors) ASSERT_EQ(tensor.place.begin % kParameterAlignment, 0) << seed;
+    for (uint64_t trial = 0; trial < 32; ++trial) {
+      PlanOptions options{.training = trial % 2 == 0, .fuses = trial % 8 < 6, .cache_bytes = 2000};
+      for (const std::string& name : kOptimizationNames.all()) {
+        if (trial >= 8 && RandomKey(seed).with(name).bits(trial) % 3 == 0)
+          options.disabled.push_back(kOptimizationNames.find(name).value());
       }
+      const Plan plan = make_plan(random_graph(seed, 3), loss, options);
+      ASSERT_NO_THROW(verify(plan)) << seed;
+      for (const PlanTensor& tensor : plan.tensors) ASSERT_EQ(tensor.place.begin % kParameterAlignment, 0) << seed;
     }
   }
+}
+
+Graph residual_block() {
+  const Conv conv{4, {.kernel = {3, 3}, .padding = {1, 1}}};
+  return {{4, 6, 6},
+          {{"a", conv},
+           {"a norm", BatchNorm{}},
+           {"a act", Activation{}},
+           {"b", conv},
+           {"b norm", BatchNorm{}},
+           {"sum", Add{}, {"b norm", "a act"}},
+           {"b act", Activation{}},
+           {"c", conv},
+           {"flat", Flatten{}},
+           {"fc", Dense{3}}}};
+}
+
+std::string fusions_in(const Plan& plan, Pass pass) {
+  std::string text;
+  for (const Call& call : plan.calls)
+    text += call.pass == pass && call.fusion.any() ? call.layer + call.fusion.describe() + "; " : "";
+  return text;
+}
+
+TEST(Plan, InferenceFoldsNormsAndTrainingFusesWhatFollowsThem) {
+  EXPECT_EQ(fusions_in(make_plan(residual_block(), {}, {.fuses = true}), Pass::Inference),
+            "a + batch_norm + relu; b + batch_norm + add + relu; ");
+  PlanOptions options{.training = true, .disabled = {Optimization::Recompute}, .fuses = true};
+  const Plan plan = make_plan(residual_block(), {}, options);
+  EXPECT_EQ(fusions_in(plan, Pass::Forward), "a norm + relu; b norm + add + relu; ");
+  EXPECT_EQ(fusions_in(plan, Pass::BackwardData), "c + relu; b + add + relu; ");
+  options.disabled = {Optimization::Fusion};
+  EXPECT_EQ(fusions_in(make_plan(residual_block(), {}, options), Pass::Forward), "");
+}
+
+TEST(Plan, ChainingAndRecomputingEachSaveMemory) {
+  const Shape image{3, 224, 224};
+  const Graph graph = fit_graph(preset_graph("resnet18", image).value(), image, 10);
+  const auto arena_without = [&](const std::vector<Optimization>& disabled) {
+    return make_plan(graph, {}, {.training = true, .disabled = disabled, .fuses = true}).arena_values;
+  };
+  EXPECT_LT(arena_without({}), arena_without({Optimization::Chaining}));
+  EXPECT_LT(arena_without({}), arena_without({Optimization::Recompute}));
 }
 
 TEST(Plan, BucketsTileTheGradientAndCloseOnceFull) {

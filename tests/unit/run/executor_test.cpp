@@ -66,12 +66,13 @@ struct Answers {
 
 Answers solve(const Problem& problem, DeviceKind kind, PlanOptions options, int workers = 1,
               int64_t micro_batch = kShare.size()) {
+  const std::unique_ptr<Device> device = make_device(kind);
   options.frozen = problem.frozen;
+  options.fuses = device->fuses();
   const Plan plan = make_plan(problem.graph, problem.loss, options);
   const BatchSplit rounds = split_batch(plan, {kShare.size(), 1, workers, micro_batch, kGroup});
   const std::vector<int64_t> shares = rounds.share_sizes({kShare.size()}, 0);
   const WorkSplit split = cut_micro_batches({workers}, shares.back(), micro_batch);
-  const std::unique_ptr<Device> device = make_device(kind);
   Workshop workshop(*device, split, {.has_own_cores = false}, problem.weights);
   Executor executor(workshop, plan, split, split.sample_counts(shares));
   NormPool norms(plan, rounds, nullptr);
@@ -175,6 +176,28 @@ TEST(Executor, CnnOnTheCpuMatchesTheReferenceWithAnyOptimizationOff) {
     SCOPED_TRACE(name);
     const PlanOptions options{.training = true, .disabled = {kOptimizationNames.find(name).value()}};
     expect_same_answers(solve(problem, DeviceKind::Cpu, options), expected, 1e-5);
+  }
+}
+
+TEST(Executor, ChainsOfSmallPiecesMatchTheReference) {
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    SCOPED_TRACE(seed);
+    const Problem problem(seed);
+    for (const bool training : {false, true}) {
+      const PlanOptions options{.training = training, .cache_bytes = int64_t{256} << seed % 5};
+      expect_same_answers(solve(problem, DeviceKind::Cpu, options), solve(problem, DeviceKind::Reference, options),
+                          1e-5);
+    }
+  }
+}
+
+TEST(Executor, AResNetOnTheCpuMatchesTheReference) {
+  const Shape image{3, 8, 8};
+  Graph graph = fit_graph(preset_graph("resnet20", image).value(), image, kOutputs);
+  const Problem problem(2, std::move(graph));
+  for (const bool training : {false, true}) {
+    const PlanOptions options{.training = training, .cache_bytes = 16384};
+    expect_same_answers(solve(problem, DeviceKind::Cpu, options), solve(problem, DeviceKind::Reference, options), 1e-4);
   }
 }
 
