@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <cstring>
 
 #include "base/error.h"
@@ -10,56 +9,17 @@
 
 namespace convoy {
 namespace {
-size_t tune(const char* n, size_t d) { return getenv(n) ? atol(getenv(n)) : d; }
 
 constexpr size_t kCacheLineBytes = 64;
 constexpr size_t kPageBytes = 4096;
 
 // A chunk and a rank's two trays fit in a core's own cache, unless so many ranks would then get slices too thin to
 // stream.
-const size_t kChunkBytes = tune("C", 128) << 10;
+constexpr size_t kChunkBytes = 128 << 10;
 constexpr size_t kThinnestSliceBytes = 4096;
 
 // Up to here, reading all the other ranks' values costs a rank less than a second wait.
-const size_t kMostBytesReadWhole = tune("W", 8192);
-const size_t kInPlace = tune("I", 1);
-const size_t kP = tune("P", 0), kS = tune("S", 0), kG = tune("G", 0), kD = tune("D", 1024);
-inline void pfw(const void* p) { asm("prefetchw (%0)" ::"r"(p)); }
-template <int Mode>
-__attribute__((target("avx2"))) void cp(const char* from, char* to, size_t n) {
-  using V = float __attribute__((vector_size(32)));
-  size_t at = 0;
-  const size_t d = kD;
-  for (; at + 64 <= n; at += 64) {
-    size_t a = std::min(at + d, n - 1);
-    if (Mode == 2) pfw(to + a);
-    if (Mode == 3) pfw(from + a);
-    if (Mode == 4) __builtin_prefetch(from + a);
-    V x, y;
-    memcpy(&x, from + at, 32);
-    memcpy(&y, from + at + 32, 32);
-    asm("" : "+x"(x));
-    memcpy(to + at, &x, 32);
-    memcpy(to + at + 32, &y, 32);
-  }
-  memcpy(to + at, from + at, n - at);
-}
-template <typename V>
-void cpy(size_t mode, const V* f, size_t n, V* t) {
-  auto a = (const char*)f;
-  auto b = (char*)t;
-  n *= sizeof(V);
-  if (mode == 0)
-    memcpy(b, a, n);
-  else if (mode == 1)
-    cp<1>(a, b, n);
-  else if (mode == 2)
-    cp<2>(a, b, n);
-  else if (mode == 3)
-    cp<3>(a, b, n);
-  else
-    cp<4>(a, b, n);
-}
+constexpr size_t kMostBytesReadWhole = 8192;
 
 size_t next_multiple(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
 
@@ -84,10 +44,6 @@ template <typename Register, size_t Count, typename Value>
 size_t add_registers(std::span<const void* const> terms, size_t at, std::span<Value> sums, Value* copy) {
   constexpr size_t kLanes = sizeof(Register) / sizeof(Value);
   for (; at + Count * kLanes <= sums.size(); at += Count * kLanes) {
-    if (Count == 4 && kP && copy && (at * sizeof(Value) + kD + 128 <= sums.size_bytes())) {
-      pfw((char*)(copy + at) + kD);
-      pfw((char*)(copy + at) + kD + 64);
-    }
     std::array<Register, Count> total;
     for (size_t i = 0; i < Count; ++i)
       std::memcpy(&total[i], static_cast<const Value*>(terms[0]) + at + i * kLanes, sizeof(Register));
@@ -161,11 +117,11 @@ void HostAllreduce::sum_whole(std::span<const Value> values, std::span<Value> su
 template <typename Value>
 void HostAllreduce::reduce_scatter(std::span<const Value> values, std::span<Value> sums) {
   const auto [first, count] = slice_of_chunk<Value>(values.size(), rank_, size_);
-  cpy(kS, values.data(), first, tray<Value>(rank_));
-  cpy(kS, values.data() + first + count, values.size() - first - count, tray<Value>(rank_) + first + count);
+  std::copy_n(values.data(), first, tray<Value>(rank_));
+  std::copy_n(values.data() + first + count, values.size() - first - count, tray<Value>(rank_) + first + count);
   for (int rank = 0; rank < size_; ++rank) terms_[rank] = (rank == rank_ ? values.data() : tray<Value>(rank)) + first;
   barrier_.wait();
-  add_terms(terms_, sums.subspan(first, count), tray<Value>((rank_ + kInPlace) % size_) + first);
+  add_terms(terms_, sums.subspan(first, count), tray<Value>((rank_ + 1) % size_) + first);
 }
 
 template <typename Value>
@@ -175,7 +131,7 @@ void HostAllreduce::allgather(std::span<Value> sums) {
   for (int step = 1; step < size_; ++step) {
     const int owner = (rank_ + step) % size_;
     const auto [first, count] = slice_of_chunk<Value>(sums.size(), owner, size_);
-    cpy(kG, tray<Value>((owner + kInPlace) % size_) + first, count, sums.data() + first);
+    std::copy_n(tray<Value>((owner + 1) % size_) + first, count, sums.data() + first);
   }
 }
 

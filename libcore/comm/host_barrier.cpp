@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <atomic>
 #include <climits>
-#include <cstdlib>
 #include <ctime>
 
 #include "base/stopwatch.h"
@@ -23,7 +22,7 @@ constexpr size_t kFlagSpacing = 128;
 constexpr double kBarrierPollSeconds = 1e-3;
 
 // On shared cores the ranks that are awaited are most often next in line, and a turn is cheaper than a sleep.
-const int kTurnsGivenAway = getenv("Y") ? atoi(getenv("Y")) : 4;
+constexpr int kTurnsGivenAway = 4;
 
 constexpr int64_t kFirstNapNanoseconds = 1'000'000;
 constexpr int64_t kLongestNapNanoseconds = 8'000'000;

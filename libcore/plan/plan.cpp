@@ -67,7 +67,7 @@ int64_t Plan::widest_statistics() const {
 
 int64_t Plan::flops() const {
   int64_t flops = 0;
-  for (const Call& call : calls) flops += 2 * multiply_adds(call.op, call.input);
+  for (const Call& call : calls) flops += call.flops();
   return flops;
 }
 
@@ -79,7 +79,7 @@ Plan make_plan(const Graph& graph, const Loss& loss, const PlanOptions& options)
   plan.allows_winograd = options.allows(Optimization::Winograd);
   plan.may_time_kernels = options.may_time_kernels && options.allows(Optimization::Tuning);
   if (options.fuses && options.allows(Optimization::Fusion)) fuse_calls(plan);
-  if (options.fuses && options.allows(Optimization::Recompute)) recompute_norm_outputs(plan);
+  if (options.fuses && options.allows(Optimization::Recompute)) recompute_outputs(plan);
   if (options.narrow_activations) narrow_activations(plan);
   cut_segments(plan, options.bucket_values);
   if (options.fuses && options.allows(Optimization::Chaining)) find_chains(plan, options.cache_bytes);

@@ -65,8 +65,12 @@ struct Call {
   bool sparse_gradient = false;  ///< most of the output gradient will be zeros
   std::optional<Pooling> awaits;
   Fusion fusion;
+  bool is_repeat = false;  ///< of a forward call, for the backward pass
 
-  std::string describe() const { return convoy::describe(op) + fusion.describe(); }
+  std::string describe() const { return convoy::describe(op) + fusion.describe() + (is_repeat ? ", again" : ""); }
+
+  /// Of one sample. A repeat's are not the network's.
+  int64_t flops() const { return is_repeat ? 0 : 2 * multiply_adds(op, input); }
 };
 
 /// Calls that a worker makes for a piece of its micro-batch at a time, so that what they pass on stays in the cache.
@@ -128,7 +132,7 @@ enum class Optimization : uint8_t {
   Winograd,      ///< fewer products in a 3x3 convolution on the CPU
   Fusion,        ///< see Fusion; and sum the workers' gradients in the pass that updates
   Chaining,      ///< see CallChain
-  Recompute,     ///< make a batch norm's output again for the backward pass, instead of keeping it
+  Recompute,     ///< make cheap values again for the backward pass, instead of keeping them
   Tuning,        ///< choose the CPU's kernels by timing them
   Pinning,       ///< keep each worker on processors of its own
 };

@@ -4,8 +4,9 @@
 
 namespace convoy {
 
-/// Makes a batch norm's output again for the backward pass, from the input that is kept for it anyway. That spares both
-/// the memory and a trip to it.
-void recompute_norm_outputs(Plan& plan);
+/// Makes some outputs again for the backward pass, from inputs that are kept for it anyway: a batch norm's, which
+/// spares both the memory and a trip to it, and a convolution's that is a large share of the memory but not of the
+/// work.
+void recompute_outputs(Plan& plan);
 
 }  // namespace convoy

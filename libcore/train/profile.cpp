@@ -59,7 +59,7 @@ class ProfileReport {
   ProfileReport(const Profile& profile, std::span<const Call> calls)
       : times_(profile.times), peak_(profile.peak_flops), whole_{times_.seconds()} {
     for (size_t i = 0; i < calls.size(); ++i) {
-      const auto flops = 2 * static_cast<double>(multiply_adds(calls[i].op, calls[i].input));
+      const auto flops = static_cast<double>(calls[i].flops());
       ops_.push_back({&calls[i], {times_.calls[i], flops * static_cast<double>(times_.samples)}});
       whole_.flops += ops_.back().cost.flops;
     }

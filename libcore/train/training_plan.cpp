@@ -27,6 +27,7 @@ PlanOptions training_plan_options(const TrainOptions& options, const Graph& grap
                            .narrow_activations = device.has_narrow_activations(),
                            .fuses = device.fuses(),
                            .may_time_kernels = !options.reproducible};
+  if (getenv("CB")) plan_options.cache_bytes = atol(getenv("CB")) << 10;
   if (ranks > 1 && !options.reproducible) plan_options.bucket_values = kBucketValues;
   return plan_options;
 }

@@ -37,12 +37,16 @@ std::vector<Algorithm> conv_algorithms(const Conv& op, const KernelSpec& spec) {
   std::vector<Algorithm> all;
   if (skipping_zeros_pays(op, spec)) all.push_back({"skip-zeros", then_ending<make_zero_skipping_kernel>});
   if (winograd_pays(op, spec)) all.push_back({"winograd", as_it_is<Conv, make_winograd_kernel>});
-  if (own_depthwise_pays(op, spec)) all.push_back({"depthwise", then_ending<make_depthwise_kernel>});
+
   if (direct_fits(op, spec)) {
     all.push_back({"direct", spec.pass == Pass::BackwardWeights ? as_it_is<Conv, make_direct_weight_kernel>
                                                                 : as_it_is<Conv, make_direct_kernel>});
   }
   all.push_back({"onednn", then_ending<make_primitive_kernel>});
+  if (is_depthwise(op, spec)) {
+    all.insert(onednn_leads_at_depthwise(op, spec) ? all.end() : all.begin(),
+               {"depthwise", as_it_is<Conv, make_depthwise_kernel>});
+  }
   return all;
 }
 

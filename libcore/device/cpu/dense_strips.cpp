@@ -8,11 +8,12 @@
 namespace convoy::cpu {
 namespace {
 
+constexpr int64_t kCachedValues = int64_t{1} << 15;  // of a batch's strips, or of sums
+constexpr int64_t kMostDepth = 256;
 // Rows that lie far apart meet in the caches' sets, so few are read at a time.
 constexpr int64_t kNearRows = 512;
-constexpr int64_t kFarRowsAtOnce = 32;
-constexpr int64_t kNearRowsAtOnce = 256;
-constexpr int64_t kTransposedAtOnce = int64_t{1} << 16;
+constexpr int64_t kFarRowsAtOnce = 16;
+constexpr int64_t kGradientRowsAtOnce = 12;
 
 /// Offsets that are `step` apart.
 class Ladder {
@@ -33,43 +34,116 @@ void for_parts(Range all, int64_t most, int64_t grain, const Visit& visit) {
   for (int64_t i = 0, parts = ceil_div(all.size(), most); i < parts; ++i) visit(all.part(i, parts, grain));
 }
 
-/// Multiplies the weights by the transposed input, since only then are they the factor that is read in place.
-class DenseForward final : public Kernel {
+/// The forward pass, or the backward one for the data. It multiplies the weights by the transposed batch, since only
+/// then are they the factor that is read in place.
+class DenseProduct final : public Kernel {
  public:
-  DenseForward(const Dense& op, const KernelSpec& spec)
-      : op_(op),
-        inputs_(spec.input[0]),
+  DenseProduct(const Dense& op, const KernelSpec& spec)
+      : is_backward_(spec.pass == Pass::BackwardData),
+        has_bias_(op.bias && !is_backward_),
+        sources_(is_backward_ ? op.outputs : spec.input[0]),
+        results_(is_backward_ ? spec.input[0] : op.outputs),
         strip_(std::min(strip_columns(), round_up(std::ranges::max(spec.sample_counts), kWidestVector))),
-        depth_(std::min(inputs_, kTransposedAtOnce / strip_)),
-        weight_rows_(op.outputs, inputs_),
-        sum_rows_(op.outputs, strip_),
-        values_(depth_, 1) {}
+        depth_(!is_backward_           ? kCachedValues / strip_
+               : results_ <= kNearRows ? kMostDepth
+                                       : kFarRowsAtOnce),
+        weight_rows_(results_, is_backward_ ? 1 : sources_),
+        weight_depths_(std::min(depth_, sources_), is_backward_ ? results_ : 1),
+        sum_rows_(results_, strip_) {}
 
-  int64_t scratch_bytes() const override { return 4 * (depth_ + op_.outputs) * strip_; }
+  int64_t scratch_bytes() const override { return 4 * (sources_ + results_) * strip_; }
 
   void run(const KernelArgs& args) override {
-    const Rows<float> input{reinterpret_cast<float*>(args.scratch), strip_};
-    const Rows<float> sums{input[depth_], strip_};
+    const Rows<const float> sources{args[is_backward_ ? Role::OutputGradient : Role::Input], sources_};
+    const Rows<float> results{args[is_backward_ ? Role::InputGradient : Role::Output], results_};
+    const Rows<float> sums{reinterpret_cast<float*>(args.scratch), strip_};
     for_parts({0, args.samples}, strip_, kWidestVector, [&](Range samples) {
-      for_parts({0, inputs_}, depth_, 1, [&](Range depth) {
-        transpose({args[Role::Input] + samples.begin * inputs_ + depth.begin, inputs_}, samples.size(), depth.size(),
-                  input);
-        clear_margin(input, depth.size(), samples.size());
-        share_out({0, op_.outputs}, depth.size(), [&](Range rows) {
-          multiply_strip({args[Role::Weight] + depth.begin,
-                          weight_rows_[rows],
-                          values_[{0, depth.size()}],
-                          {input.values, strip_},
-                          round_up(samples.size(), kWidestVector),
-                          sums.values,
-                          sum_rows_[rows],
-                          depth.begin > 0});
+      const Rows<float> batch{sums[results_], round_up(samples.size(), kWidestVector)};
+      transpose({sources[samples.begin], sources_}, samples.size(), sources_, batch);
+      clear_margin(batch, sources_, samples.size());
+      share_out({0, results_}, sources_, [&](Range own) {
+        for_parts(own, kCachedValues / strip_, kStripRowGrain, [&](Range rows) {
+          multiply(args[Role::Weight], rows, batch, sums.values);
+          const Rows<float> part{results[samples.begin] + rows.begin, results_};
+          for (int64_t i = 0; i < samples.size() && has_bias_; ++i)
+            std::copy_n(args[Role::Bias] + rows.begin, rows.size(), part[i]);
+          transpose({sums[rows.begin], strip_}, rows.size(), samples.size(), part, has_bias_);
         });
       });
-      const Rows<float> output{args[Role::Output] + samples.begin * op_.outputs, op_.outputs};
-      for (int64_t i = 0; i < samples.size() && op_.bias; ++i) std::copy_n(args[Role::Bias], op_.outputs, output[i]);
-      transpose({sums.values, strip_}, op_.outputs, samples.size(), output, op_.bias);
     });
+  }
+
+ private:
+  void multiply(const float* weight, Range rows, Rows<float> batch, float* sums) const {
+    for_parts({0, sources_}, depth_, 1, [&](Range depth) {
+      multiply_strip({.left = weight + depth.begin * (is_backward_ ? results_ : 1),
+                      .rows = weight_rows_[rows],
+                      .depths = weight_depths_[{0, depth.size()}],
+                      .right = batch[depth.begin],
+                      .columns = batch.stride,
+                      .result = sums,
+                      .result_rows = sum_rows_[rows],
+                      .accumulate = depth.begin > 0});
+    });
+  }
+
+  bool is_backward_;
+  bool has_bias_;
+  int64_t sources_;  // these two are a sample's values
+  int64_t results_;
+  int64_t strip_;
+  int64_t depth_;
+  Ladder weight_rows_;
+  Ladder weight_depths_;
+  Ladder sum_rows_;
+};
+
+/// Multiplies the transposed output gradient by strips of the input. It writes a few rows at a time, each in order.
+class DenseWeightGradient final : public Kernel {
+ public:
+  DenseWeightGradient(const Dense& op, const KernelSpec& spec)
+      : op_(op),
+        inputs_(spec.input[0]),
+        strip_(strip_columns()),
+        depth_(std::min(kMostDepth, std::ranges::max(spec.sample_counts))),
+        band_(std::min(round_up(inputs_, strip_), kCachedValues / depth_ / strip_ * strip_)),
+        gradient_rows_(op.outputs, depth_),
+        samples_(depth_, 1),
+        result_rows_(op.outputs, inputs_) {}
+
+  int64_t scratch_bytes() const override { return 4 * depth_ * (band_ + op_.outputs); }
+
+  void run(const KernelArgs& args) override {
+    const Rows<float> strips{reinterpret_cast<float*>(args.scratch), depth_};  // by their first column
+    float* gradient = strips[band_];
+    for_parts({0, args.samples}, depth_, 1, [&](Range samples) {
+      transpose({args[Role::OutputGradient] + samples.begin * op_.outputs, op_.outputs}, samples.size(), op_.outputs,
+                {gradient, depth_});
+      for_parts({0, inputs_}, band_, strip_, [&](Range band) {
+        for (int64_t column = 0; column < band.size(); column += strip_) {
+          const int64_t width = std::min(strip_, band.size() - column);
+          copy_rows({args[Role::Input] + samples.begin * inputs_ + band.begin + column, inputs_}, samples.size(), width,
+                    {strips[column], round_up(width, kWidestVector)});
+        }
+        share_out({0, op_.outputs}, band.size(), [&](Range own) {
+          for_parts(own, kGradientRowsAtOnce, kGradientRowsAtOnce, [&](Range rows) {
+            StripProduct product{.left = gradient,
+                                 .rows = gradient_rows_[rows],
+                                 .depths = samples_[{0, samples.size()}],
+                                 .result_rows = result_rows_[rows],
+                                 .accumulate = samples.begin > 0 || args.accumulate};
+            for (int64_t column = 0; column < band.size(); column += strip_) {
+              product.right = strips[column];
+              product.columns = std::min(strip_, band.size() - column);
+              product.result = args[Role::WeightGradient] + band.begin + column;
+              multiply_strip(product);
+            }
+          });
+        });
+      });
+    });
+    if (op_.bias)
+      sum_rows(args[Role::OutputGradient], args.samples, op_.outputs, args.accumulate, args[Role::BiasGradient]);
   }
 
  private:
@@ -77,57 +151,9 @@ class DenseForward final : public Kernel {
   int64_t inputs_;
   int64_t strip_;
   int64_t depth_;
-  Ladder weight_rows_;
-  Ladder sum_rows_;
-  Ladder values_;
-};
-
-/// Both backward passes multiply the output gradient, as it is or transposed, by a matrix as wide as the input.
-class DenseBackward final : public Kernel {
- public:
-  DenseBackward(const Dense& op, const KernelSpec& spec)
-      : op_(op),
-        is_for_data_(spec.pass == Pass::BackwardData),
-        inputs_(spec.input[0]),
-        strip_(strip_columns()),
-        samples_(std::ranges::max(spec.sample_counts), op.outputs),
-        outputs_(op.outputs, 1),
-        result_rows_(is_for_data_ ? std::ranges::max(spec.sample_counts) : op.outputs, inputs_) {}
-
-  void run(const KernelArgs& args) override {
-    share_out({0, ceil_div(inputs_, strip_)}, args.samples * op_.outputs, [&](Range strips) {
-      const Range all_rows{0, is_for_data_ ? args.samples : op_.outputs};
-      const Range all_depth{0, is_for_data_ ? op_.outputs : args.samples};
-      for_parts(all_rows, is_for_data_ ? 4 * kStripRowGrain : kStripRowGrain, kStripRowGrain, [&](Range rows) {
-        for_parts(all_depth, inputs_ <= kNearRows ? kNearRowsAtOnce : kFarRowsAtOnce, 1,
-                  [&](Range depth) { multiply(args, rows, depth, strips); });
-      });
-    });
-    if (op_.bias && !is_for_data_)
-      sum_rows(args[Role::OutputGradient], args.samples, op_.outputs, args.accumulate, args[Role::BiasGradient]);
-  }
-
- private:
-  void multiply(const KernelArgs& args, Range rows, Range depth, Range strips) const {
-    for (int64_t column = strips.begin * strip_; column < strips.end * strip_; column += strip_) {
-      multiply_strip(
-          {.left = args[Role::OutputGradient],
-           .rows = (is_for_data_ ? samples_ : outputs_)[rows],
-           .depths = (is_for_data_ ? outputs_ : samples_)[depth],
-           .right = {args[is_for_data_ ? Role::Weight : Role::Input] + depth.begin * inputs_ + column, inputs_},
-           .columns = std::min(strip_, inputs_ - column),
-           .result = args[is_for_data_ ? Role::InputGradient : Role::WeightGradient] + column,
-           .result_rows = result_rows_[rows],
-           .accumulate = depth.begin > 0 || (args.accumulate && !is_for_data_)});
-    }
-  }
-
-  Dense op_;
-  bool is_for_data_;
-  int64_t inputs_;
-  int64_t strip_;
+  int64_t band_;
+  Ladder gradient_rows_;
   Ladder samples_;
-  Ladder outputs_;
   Ladder result_rows_;
 };
 
@@ -135,14 +161,12 @@ class DenseBackward final : public Kernel {
 
 bool dense_strips_fit(const Dense& op, const KernelSpec& spec) {
   const int64_t inputs = spec.input[0];
-  const int64_t samples = std::max(std::ranges::max(spec.sample_counts), strip_columns());
-  return (spec.pass <= Pass::Forward || inputs % kWidestVector == 0) && inputs * op.outputs <= kLargestOffset &&
-         std::max(inputs, op.outputs) <= kLargestOffset / samples;
+  return inputs * op.outputs <= kLargestOffset && std::max(inputs, op.outputs) <= kLargestOffset / kMostDepth;
 }
 
 std::unique_ptr<Kernel> make_dense_strips_kernel(const Dense& op, const KernelSpec& spec) {
-  if (spec.pass <= Pass::Forward) return std::make_unique<DenseForward>(op, spec);
-  return std::make_unique<DenseBackward>(op, spec);
+  if (spec.pass == Pass::BackwardWeights) return std::make_unique<DenseWeightGradient>(op, spec);
+  return std::make_unique<DenseProduct>(op, spec);
 }
 
 }  // namespace convoy::cpu

@@ -4,12 +4,15 @@
 
 #include "device/kernel.h"
 
-// The backward passes of a convolution of each channel by itself, where oneDNN has only kernels that are 5 to 20
-// times slower: for the weights of a window larger than 3x3, and for anything with dilation.
+// A convolution of each channel by itself.
 
 namespace convoy::cpu {
 
-bool own_depthwise_pays(const Conv& op, const KernelSpec& spec);
+bool is_depthwise(const Conv& op, const KernelSpec& spec);
+
+/// oneDNN is the faster without dilation. But its weight gradient is so only for the usual 3x3 windows, and 5 to 20
+/// times slower than ours for the others.
+bool onednn_leads_at_depthwise(const Conv& op, const KernelSpec& spec);
 
 std::unique_ptr<Kernel> make_depthwise_kernel(const Conv& op, const KernelSpec& spec);
 

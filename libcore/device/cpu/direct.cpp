@@ -181,7 +181,7 @@ class DirectConvolution final : public Kernel {
         multiply_strip({.left = source,
                         .rows = corners,
                         .depths = Offsets(phase.depths).subspan(part.begin, part.size()),
-                        .right = {strip[part.begin], strip.stride},
+                        .right = strip[part.begin],
                         .columns = std::min(strip_, columns_ - column),
                         .result = args[is_backward_ ? Role::InputGradient : Role::Output] + first,
                         .result_rows = places,

@@ -80,7 +80,7 @@ class DirectWeightGradient final : public Kernel {
         multiply_strip({.left = input,
                         .rows = Offsets(in_window_).subspan(rows.begin, rows.size()),
                         .depths = corners,
-                        .right = strip,
+                        .right = strip.values,
                         .columns = stride,
                         .result = sums + column - columns.begin,
                         .result_rows = Offsets(in_sums_).subspan(rows.begin, rows.size()),

@@ -26,7 +26,7 @@ struct StripProduct {
   const float* left = nullptr;
   Offsets rows;
   Offsets depths;
-  Rows<const float> right{};  ///< which is read up to a multiple of 16 columns
+  const float* right = nullptr;  ///< its rows are filled up to a multiple of 16 columns, and follow each other
   int64_t columns = 0;
   float* result = nullptr;
   Offsets result_rows;

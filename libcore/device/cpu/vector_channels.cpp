@@ -4,6 +4,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/vector_channels.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>  // must come before the other Highway headers
 
 #include "device/cpu/lanes-inl.h"
@@ -12,16 +13,22 @@ HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 namespace {
 
+constexpr int64_t kFetchedAhead = 1024;
+
 /// Sums the first `columns` of the lines that start at the offsets in `strip`.
 HWY_INLINE void sum_strip(Centred one, Centred other, Range strip, int64_t width, int64_t columns, double* sums,
                           double* products) {
-  for_lanes(0, columns, [=](auto tag, int64_t column) HWY_ATTR {
+  // No processor foresees this walk, so the next strip is fetched meanwhile, in order.
+  int64_t ahead = strip.end;
+  for_lanes(0, columns, [=, &ahead](auto tag, int64_t column) HWY_ATTR {
     const auto one_centre = hn::LoadU(tag, one.centres + column);
     const auto other_centre = hn::LoadU(tag, other.centres + column);
     auto sum = hn::Zero(tag);
     auto product = hn::Zero(tag);
     for (int64_t line = strip.begin; line < strip.end; line += width) {
       const auto value = hn::LoadU(tag, one.values + line + column) - one_centre;
+      hwy::Prefetch(other.values + ahead);
+      ahead += static_cast<int64_t>(hn::Lanes(tag));
       sum += value;
       product = hn::MulAdd(value, hn::LoadU(tag, other.values + line + column) - other_centre, product);
     }
@@ -36,6 +43,9 @@ HWY_INLINE void map_lines(ColumnMap map, const float* x, const float* y, int64_t
   for (int64_t line = 0; line < count; line += width) {
     for_lanes(0, std::min(width, count - line), [=](auto tag, int64_t column) HWY_ATTR {
       auto value = hn::LoadU(tag, map.shift + column);
+      if (Terms > 0) hwy::Prefetch(x + line + column + kFetchedAhead);
+      if (Terms > 1) hwy::Prefetch(y + line + column + kFetchedAhead);
+      hwy::Prefetch(result + line + column + kFetchedAhead);
       if (Terms > 1) {
         const auto centred = hn::LoadU(tag, y + line + column) - hn::LoadU(tag, map.y_centre + column);
         value = hn::MulAdd(centred, hn::LoadU(tag, map.gain + column), value);

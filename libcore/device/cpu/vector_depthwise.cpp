@@ -22,16 +22,6 @@ HWY_INLINE void for_channels(int64_t begin, int64_t end, const Body& body) {
   if constexpr (Lanes > 1) for_channels<Lanes == kWidestVector ? 8 : 1>(begin, end, body);
 }
 
-/// The output columns at which a tap lies on the input.
-Range columns_with(const WindowShapes& shapes, int64_t tap) {
-  const Window& window = shapes.window;
-  const auto first_reaching = [&](int64_t column) {
-    const int64_t distance = std::max<int64_t>(column + window.padding[1] - tap * window.dilation[1], 0);
-    return std::min(ceil_div(distance, window.stride[1]), shapes.output[2]);
-  };
-  return {first_reaching(0), first_reaching(shapes.input[2])};
-}
-
 /// Adds the products of an output row's gradient with an input row, for `Taps` taps from `first_tap`.
 template <int Taps>
 HWY_INLINE void add_row_products(const WindowShapes& shapes, int64_t first_tap, const float* input,
@@ -74,20 +64,30 @@ void add_row_products(const WindowShapes& shapes, const float* input, const floa
   for (; tap < taps; ++tap) add_row_products<1>(shapes, tap, input, gradient, sums);
 }
 
-/// Adds an output row's gradient, times a row of the weights, to an input row's.
-void spread_row(const WindowShapes& shapes, const float* weight, const float* gradient, float* input_gradient) {
-  const int64_t channels = shapes.input[0];
-  for (int64_t tap = 0; tap < shapes.window.kernel[1]; ++tap) {
-    const Range columns = columns_with(shapes, tap);
-    for (int64_t column = columns.begin; column < columns.end; ++column) {
-      float* pixel = input_gradient + (shapes.window.start(1, column) + tap * shapes.window.dilation[1]) * channels;
-      for_channels(0, channels, [=](auto tag, int64_t i) HWY_ATTR {
-        const auto factor = hn::LoadU(tag, gradient + column * channels + i);
-        const auto sum = hn::MulAdd(factor, hn::LoadU(tag, weight + tap * channels + i), hn::LoadU(tag, pixel + i));
-        hn::StoreU(sum, tag, pixel + i);
-      });
-    }
+/// Takes as many groups of `Pixels` as fit from `first` on, and returns where they end.
+template <int64_t Pixels>
+HWY_INLINE int64_t weigh_pixels(const DepthwiseRun& run, int64_t first) {
+  for (; first + Pixels <= run.pixels; first += Pixels) {
+    for_channels(0, run.channels, [&](auto tag, int64_t channel) HWY_ATTR {
+      std::array<hn::Vec<decltype(tag)>, Pixels> sums;
+      sums.fill(run.bias == nullptr ? hn::Zero(tag) : hn::LoadU(tag, run.bias + channel));
+      for (const DepthwiseTap& row : run.rows) {
+        const float* line = run.source + row.source + first * run.source_step + channel;
+#pragma GCC unroll 1
+        for (const DepthwiseTap& column : run.columns) {
+          const auto weight = hn::LoadU(tag, run.weights + row.weight + column.weight + channel);
+          for (int64_t i = 0; i < Pixels; ++i)
+            sums[i] = hn::MulAdd(weight, hn::LoadU(tag, line + column.source + i * run.source_step), sums[i]);
+        }
+      }
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < Pixels; ++i) {
+        const int64_t at = (first + i) * run.result_step + channel;
+        hn::StoreU(ended(run.ending, tag, sums[i], at), tag, run.result + at);
+      }
+    });
   }
+  return first;
 }
 
 }  // namespace
@@ -107,21 +107,9 @@ void depthwise_weight_gradient(const WindowShapes& shapes, Range rows, const flo
   }
 }
 
-void depthwise_input_gradient(const WindowShapes& shapes, Range rows, const float* weight, const float* output_gradient,
-                              float* input_gradient) {
-  const Window& window = shapes.window;
-  const int64_t channels = shapes.input[0];
-  for (int64_t row = rows.begin; row < rows.end; ++row) {
-    float* result = input_gradient + row * shapes.input[2] * channels;
-    std::fill_n(result, shapes.input[2] * channels, 0.0F);
-    for (int64_t tap = 0; tap < window.kernel[0]; ++tap) {
-      const int64_t distance = row % shapes.input[1] + window.padding[0] - tap * window.dilation[0];
-      const int64_t output_row = distance / window.stride[0];
-      if (distance < 0 || distance % window.stride[0] != 0 || output_row >= shapes.output[1]) continue;
-      const int64_t first_pixel = (row / shapes.input[1] * shapes.output[1] + output_row) * shapes.output[2];
-      spread_row(shapes, weight + tap * window.kernel[1] * channels, output_gradient + first_pixel * channels, result);
-    }
-  }
+void weigh_channels(const DepthwiseRun& given) {
+  const DepthwiseRun run = given;  // which no store can then be taken to change
+  weigh_pixels<1>(run, weigh_pixels<2>(run, weigh_pixels<6>(run, 0)));
 }
 
 }  // namespace convoy::cpu::HWY_NAMESPACE
@@ -131,17 +119,14 @@ HWY_AFTER_NAMESPACE();
 namespace convoy::cpu {
 
 HWY_EXPORT(depthwise_weight_gradient);
-HWY_EXPORT(depthwise_input_gradient);
+HWY_EXPORT(weigh_channels);
 
 void depthwise_weight_gradient(const WindowShapes& shapes, Range rows, const float* input, const float* output_gradient,
                                float* sums) {
   HWY_DYNAMIC_DISPATCH(depthwise_weight_gradient)(shapes, rows, input, output_gradient, sums);
 }
 
-void depthwise_input_gradient(const WindowShapes& shapes, Range rows, const float* weight, const float* output_gradient,
-                              float* input_gradient) {
-  HWY_DYNAMIC_DISPATCH(depthwise_input_gradient)(shapes, rows, weight, output_gradient, input_gradient);
-}
+void weigh_channels(const DepthwiseRun& run) { HWY_DYNAMIC_DISPATCH(weigh_channels)(run); }
 
 }  // namespace convoy::cpu
 #endif

@@ -102,9 +102,28 @@ void softmax_gradient(int64_t rows, int64_t width, const float* output, const fl
 void depthwise_weight_gradient(const WindowShapes& shapes, Range rows, const float* input, const float* output_gradient,
                                float* sums);
 
-/// Writes these rows of the input's gradient.
-void depthwise_input_gradient(const WindowShapes& shapes, Range rows, const float* weight, const float* output_gradient,
-                              float* input_gradient);
+/// Offsets along one axis.
+struct DepthwiseTap {
+  int64_t source;
+  int64_t weight;
+};
+
+/// Evenly spaced pixels of a result. Each is a weighted sum over every pair of a row's tap and a column's.
+struct DepthwiseRun {
+  const float* source = nullptr;
+  int64_t source_step = 0;
+  std::span<const DepthwiseTap> rows;
+  std::span<const DepthwiseTap> columns;
+  const float* weights = nullptr;
+  int64_t channels = 0;
+  int64_t pixels = 0;
+  float* result = nullptr;
+  int64_t result_step = 0;
+  const float* bias = nullptr;
+  Ending ending;
+};
+
+void weigh_channels(const DepthwiseRun& run);
 
 // vector_pooling.cpp
 

@@ -37,7 +37,7 @@ HWY_INLINE void multiply_block(const PanelProduct& product, int64_t row, int64_t
   for (int64_t first = 0; first < product.depth; first += run) {
     const float* left = IsTransposed ? product.left.at(0, row - row % kPanelColumns) + row % kPanelColumns
                                      : product.left.at(row, first);
-#pragma GCC unroll 1
+#pragma GCC unroll 4
     for (int64_t i = first * kPanelColumns; i < (first + run) * kPanelColumns; i += kPanelColumns) {
       hn::Vec<PanelTag> factors[Vectors];
 #pragma GCC unroll 4
@@ -67,8 +67,16 @@ template <bool IsTransposed, int64_t Rows, int64_t Vectors>
 HWY_NOINLINE int64_t multiply_strips(const PanelProduct& given, int64_t column) {
   const PanelProduct product = given;  // which no store can then be taken to change
   for (; column + Vectors * kLanes <= product.columns; column += Vectors * kLanes) {
-    for (int64_t row = 0; row < product.rows; row += Rows)
+    for (int64_t row = 0; row < product.rows; row += Rows) {
+      // A block's rows may not straddle two of a transposed factor's panels.
+      constexpr int64_t kRest = IsTransposed ? kPanelColumns % Rows : 0;
       multiply_block<IsTransposed, Rows, Vectors>(product, row, column);
+      if constexpr (kRest > 0) {
+        if ((row + Rows + kRest) % kPanelColumns != 0) continue;
+        multiply_block<true, kRest, Vectors>(product, row + Rows, column);
+        row += kRest;
+      }
+    }
   }
   return column;
 }
@@ -84,12 +92,11 @@ void multiply_panels(const PanelProduct& product) {
   }
 }
 
-// A block's rows may not straddle two of the left factor's panels.
 void multiply_transposed_panels(const PanelProduct& product) {
   if constexpr (kHasManyRegisters) {
-    multiply_strips<true, 8, 1>(product, multiply_strips<true, 8, 2>(product, multiply_strips<true, 4, 4>(product, 0)));
+    multiply_strips<true, 8, 1>(product, multiply_strips<true, 8, 2>(product, multiply_strips<true, 6, 4>(product, 0)));
   } else {
-    multiply_strips<true, 4, 2>(product, 0);
+    multiply_strips<true, 6, 2>(product, 0);
   }
 }
 

@@ -39,60 +39,84 @@ HWY_INLINE void for_block(const Visit& visit) {
   }
 }
 
-/// Keeps a block of the result in registers.
+/// A block of the result, in registers.
 template <int64_t Height, int64_t Vectors>
-HWY_NOINLINE void multiply_rows(const StripProduct& product, int64_t row) {
-  const StripTag tag;
-  const int64_t rows = std::min(Height, std::ssize(product.rows) - row);
-  const bool is_whole = rows == Height && product.columns == Vectors * kStripLanes;
-  const int32_t* const result_rows = &product.result_rows[row];
-  for (const float* array : {product.ending.other, product.ending.gate}) {
-    if (array != nullptr && is_whole)
-      for_block<Height, Vectors>(
-          [&](int64_t r, int64_t v) { hwy::Prefetch(array + result_rows[r] + v * kStripLanes); });
-  }
-
-  const float* left[Height];
+struct StripBlock {
   hn::Vec<StripTag> sums[Height][Vectors];
-  for_block<Height, Vectors>([&](int64_t r, int64_t v) HWY_ATTR {
-    left[r] = product.left + product.rows[row + std::min(r, rows - 1)];
-    sums[r][v] = hn::Zero(tag);
-  });
-  Rows<const float> right = product.right;
-#pragma GCC unroll 1
-  for (const int64_t depth : product.depths) {
-    hn::Vec<StripTag> factors[Vectors];
-    for_block<1, Vectors>([&](int64_t, int64_t v)
-                              HWY_ATTR { factors[v] = hn::LoadU(tag, right[0] + v * kStripLanes); });
-    for_block<Height, Vectors>([&](int64_t r, int64_t v) HWY_ATTR {
-      sums[r][v] = hn::MulAdd(hn::Set(tag, left[r][depth]), factors[v], sums[r][v]);
+
+  /// Rows from `rows` on repeat the last.
+  HWY_INLINE void multiply(const StripProduct& product, int64_t row, int64_t rows) {
+    const StripTag tag;
+    const float* left[Height];
+    for_block<Height, 1>([&](int64_t r, int64_t) {
+      left[r] = product.left + product.rows[row + std::min(r, rows - 1)];
+      asm("" : "+r"(left[r]));  // or the compiler adds the base anew at every depth
     });
-    right.values = right[1];
+    for_block<Height, Vectors>([&](int64_t r, int64_t v) HWY_ATTR { sums[r][v] = hn::Zero(tag); });
+    const float* right = product.right;
+#pragma GCC unroll 4
+    for (const int64_t depth : product.depths) {
+      hn::Vec<StripTag> factors[Vectors];
+      for_block<1, Vectors>([&](int64_t, int64_t v) HWY_ATTR { factors[v] = hn::LoadU(tag, right + v * kStripLanes); });
+      for_block<Height, Vectors>([&](int64_t r, int64_t v) HWY_ATTR {
+        sums[r][v] = hn::MulAdd(hn::Set(tag, left[r][depth]), factors[v], sums[r][v]);
+      });
+      right += std::max<int64_t>(Vectors * kStripLanes, 16);
+    }
   }
 
-  if (!is_whole) {
-    HWY_ALIGN float block[Height][Vectors * kStripLanes];
-    for_block<Height, Vectors>([&](int64_t r, int64_t v)
-                                   HWY_ATTR { hn::Store(sums[r][v], tag, block[r] + v * kStripLanes); });
-    return finish_rows(product, row, rows, {block[0], Vectors * kStripLanes});
+  HWY_INLINE void finish(const StripProduct& product, int64_t row) {
+    const StripTag tag;
+    const Ending& ending = product.ending;
+    int64_t firsts[Height];
+    for_block<Height, 1>([&](int64_t r, int64_t) { firsts[r] = product.result_rows[row + r]; });
+    const auto each = [&](const auto& change) HWY_ATTR {
+      for_block<Height, Vectors>([&](int64_t r, int64_t v)
+                                     HWY_ATTR { sums[r][v] = change(sums[r][v], firsts[r] + v * kStripLanes, v); });
+    };
+    if (product.accumulate)
+      each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return sum + hn::LoadU(tag, product.result + at); });
+    if (product.bias != nullptr)
+      each([&](auto sum, int64_t, int64_t v) HWY_ATTR { return sum + hn::LoadU(tag, product.bias + v * kStripLanes); });
+    if (ending.other != nullptr)
+      each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return sum + hn::LoadU(tag, ending.other + at); });
+    if (ending.gate != nullptr)
+      each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return gated(ending, tag, sum, at); });
+    if (ending.clamps)
+      each([&](auto sum, int64_t, int64_t) HWY_ATTR { return clamped(tag, sum, ending.low, ending.high); });
+    for_block<Height, Vectors>([&](int64_t r, int64_t v) HWY_ATTR {
+      hn::StoreU(sums[r][v], tag, product.result + firsts[r] + v * kStripLanes);
+    });
   }
-  float* const result = product.result;
-  const Ending ending = product.ending;
-  const auto each = [&](const auto& change) HWY_ATTR {
+};
+
+template <int64_t Height, int64_t Vectors>
+HWY_NOINLINE void multiply_whole_blocks(const StripProduct& given, Range rows) {
+  const StripProduct product = given;  // which no store can then be taken to change
+  for (int64_t row = rows.begin; row < rows.end; row += Height) {
+    const auto fetch = [&](const float* array) {
+      for_block<Height, (Vectors * kStripLanes + 15) / 16>(
+          [&](int64_t r, int64_t line) { hwy::Prefetch(array + product.result_rows[row + r] + 16 * line); });
+    };
+    if (product.ending.other != nullptr) fetch(product.ending.other);
+    if (product.ending.gate != nullptr) fetch(product.ending.gate);
+    StripBlock<Height, Vectors> block;
+    block.multiply(product, row, Height);
+    block.finish(product, row);
+  }
+}
+
+template <int64_t Height, int64_t Vectors>
+HWY_NOINLINE void multiply_edge_blocks(const StripProduct& product, Range rows) {
+  for (int64_t row = rows.begin; row < rows.end; row += Height) {
+    const int64_t height = std::min(Height, rows.end - row);
+    StripBlock<Height, Vectors> block;
+    block.multiply(product, row, height);
+    HWY_ALIGN float sums[Height][Vectors * kStripLanes];
     for_block<Height, Vectors>([&](int64_t r, int64_t v)
-                                   HWY_ATTR { sums[r][v] = change(sums[r][v], result_rows[r] + v * kStripLanes, v); });
-  };
-  if (product.accumulate)
-    each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return sum + hn::LoadU(tag, result + at); });
-  if (product.bias != nullptr)
-    each([&](auto sum, int64_t, int64_t v) HWY_ATTR { return sum + hn::LoadU(tag, product.bias + v * kStripLanes); });
-  if (ending.other != nullptr)
-    each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return sum + hn::LoadU(tag, ending.other + at); });
-  if (ending.gate != nullptr) each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return gated(ending, tag, sum, at); });
-  if (ending.clamps)
-    each([&](auto sum, int64_t, int64_t) HWY_ATTR { return clamped(tag, sum, ending.low, ending.high); });
-  for_block<Height, Vectors>([&](int64_t r, int64_t v)
-                                 HWY_ATTR { hn::StoreU(sums[r][v], tag, result + result_rows[r] + v * kStripLanes); });
+                                   HWY_ATTR { hn::Store(block.sums[r][v], StripTag(), sums[r] + v * kStripLanes); });
+    finish_rows(product, row, height, {sums[0], Vectors * kStripLanes});
+  }
 }
 
 template <int64_t Vectors>
@@ -101,12 +125,15 @@ void multiply_vectors(const StripProduct& product) {
     if (product.columns <= (Vectors - 1) * kStripLanes) return multiply_vectors<Vectors - 1>(product);
   }
   constexpr int64_t kHeight = Vectors == kMostVectors ? 6 : 8;
-  for (int64_t row = 0; row < std::ssize(product.rows);) {
-    const int64_t rest = std::ssize(product.rows) - row;
-    const bool is_short = rest <= 4 || (rest > kHeight && rest <= 8);
-    is_short ? multiply_rows<4, Vectors>(product, row) : multiply_rows<kHeight, Vectors>(product, row);
-    row += is_short ? 4 : kHeight;
-  }
+  const int64_t rows = std::ssize(product.rows);
+  if (product.columns < Vectors * kStripLanes) return multiply_edge_blocks<kHeight, Vectors>(product, {0, rows});
+  // Blocks of four take the rest, and one more tall block's rows if that leaves fewer over.
+  int64_t tall = rows - rows % kHeight;
+  if (tall > 0 && kHeight % 4 != 0 && rows % kHeight == 2) tall -= kHeight;
+  const int64_t whole = rows - (rows - tall) % 4;
+  if (tall > 0) multiply_whole_blocks<kHeight, Vectors>(product, {0, tall});
+  if (whole > tall) multiply_whole_blocks<4, Vectors>(product, {tall, whole});
+  if (rows > whole) multiply_edge_blocks<4, Vectors>(product, {whole, rows});
 }
 
 }  // namespace
@@ -119,7 +146,7 @@ void multiply_strip(const StripProduct& product) {
   for (int64_t column = 0; column < product.columns; column += kColumns) {
     StripProduct part = product;
     part.columns = std::min(kColumns, product.columns - column);
-    part.right.values += column;
+    part.right += column;
     part.result += column;
     if (part.bias != nullptr) part.bias += column;
     part.ending = part.ending.from(column);

@@ -77,14 +77,25 @@ TEST(Plan, InferenceFoldsNormsAndTrainingFusesWhatFollowsThem) {
   EXPECT_EQ(fusions_in(make_plan(residual_block(), {}, options), Pass::Forward), "");
 }
 
-TEST(Plan, ChainingAndRecomputingEachSaveMemory) {
-  const Shape image{3, 224, 224};
-  const Graph graph = fit_graph(preset_graph("resnet18", image).value(), image, 10);
-  const auto arena_without = [&](const std::vector<Optimization>& disabled) {
-    return make_plan(graph, {}, {.training = true, .disabled = disabled, .fuses = true}).arena_values;
-  };
-  EXPECT_LT(arena_without({}), arena_without({Optimization::Chaining}));
-  EXPECT_LT(arena_without({}), arena_without({Optimization::Recompute}));
+Plan preset_plan(const std::string& name, const Shape& image, const std::vector<Optimization>& disabled) {
+  return make_plan(fit_graph(preset_graph(name, image).value(), image, 10), {},
+                   {.training = true, .disabled = disabled, .fuses = true});
+}
+
+TEST(Plan, ChainingSavesTheMemoryOfWhatOnlyAChainReads) {
+  EXPECT_LT(preset_plan("cnn", {1, 28, 28}, {}).arena_values,
+            preset_plan("cnn", {1, 28, 28}, {Optimization::Chaining}).arena_values);
+}
+
+TEST(Plan, RecomputingRepeatsOnlyNormsAndAResnetsStem) {
+  const Plan plan = preset_plan("resnet18", {3, 224, 224}, {});
+  const Plan keeping = preset_plan("resnet18", {3, 224, 224}, {Optimization::Recompute});
+  EXPECT_LT(plan.arena_values, keeping.arena_values * 3 / 4);
+  EXPECT_EQ(plan.flops(), keeping.flops());
+  std::string others;
+  for (const Call& call : plan.calls)
+    others += call.is_repeat && !std::holds_alternative<BatchNorm>(call.op) ? call.layer : "";
+  EXPECT_EQ(others, "conv1");
 }
 
 TEST(Plan, BucketsTileTheGradientAndCloseOnceFull) {
