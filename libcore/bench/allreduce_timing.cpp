@@ -110,6 +110,7 @@ AllreduceSweep time_allreduce(const AllreduceBenchOptions& options, Communicator
     sums.resize(values.size());
   });
 
+  if (options.algorithm == LinkChoice::Mpi) ranks.avoid_shared_memory();
   const std::unique_ptr<SummedArrays> arrays =
       is_on_gpu ? open_gpu_arrays(ranks, placement.local_rank, options.algorithm, sizes.back())
                 : make_host_arrays(ranks);

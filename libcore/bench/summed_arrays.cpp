@@ -10,10 +10,10 @@ namespace {
 
 class HostArrays final : public SummedArrays {
  public:
-  explicit HostArrays(Communicator& ranks) : ranks_(ranks) {}
+  explicit HostArrays(Communicator& ranks) : ranks_(ranks), is_shared_(ranks.sums_in_shared_memory()) {}
 
   std::string device() const override { return "cpu"; }
-  std::string link() const override { return "MPI"; }
+  std::string link() const override { return is_shared_ ? "shared memory" : "MPI"; }
 
   void load(std::span<const float> values, std::span<float> sums) override {
     values_ = values;
@@ -26,6 +26,7 @@ class HostArrays final : public SummedArrays {
 
  private:
   Communicator& ranks_;
+  bool is_shared_;
   std::span<const float> values_;
   std::span<float> sums_;
 };

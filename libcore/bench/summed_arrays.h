@@ -29,6 +29,7 @@ class SummedArrays {
   virtual void fetch() = 0;
 };
 
+/// Collective.
 std::unique_ptr<SummedArrays> make_host_arrays(Communicator& ranks);
 
 /// Collective, and fails on all ranks together.

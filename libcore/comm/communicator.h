@@ -26,6 +26,12 @@ class Communicator {
   /// The same for doubles, in place.
   virtual void allreduce_sum(std::span<double> values) = 0;
 
+  /// Collective. Whether the sums go through the memory of one host, and not through MPI.
+  virtual bool sums_in_shared_memory() { return false; }
+
+  /// All ranks call it, or none.
+  virtual void avoid_shared_memory() {}
+
   /// Collective. Copies rank 0's bytes to the others.
   virtual void broadcast(std::span<std::byte> bytes) = 0;
 

@@ -42,7 +42,7 @@ ChunkSlice slice_of_chunk(size_t count, int rank, int size) {
 /// one of the terms.
 template <typename Register, size_t Count, typename Value>
 size_t add_registers(std::span<const void* const> terms, size_t at, std::span<Value> sums, Value* copy) {
-  constexpr size_t kLanes = sizeof(Register) / sizeof(Value);
+  constexpr size_t kLanes = sizeof(Register) / sizeof(Value);  // NOLINT(bugprone-sizeof-expression)
   for (; at + Count * kLanes <= sums.size(); at += Count * kLanes) {
     std::array<Register, Count> total;
     for (size_t i = 0; i < Count; ++i)

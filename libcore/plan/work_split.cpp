@@ -19,6 +19,16 @@ constexpr int64_t kLeastSamplesPerWorker = 4;
 constexpr int64_t kWorkersAlwaysAllowed = 4;
 constexpr int64_t kAllGradientsBytes = int64_t{1} << 30;
 
+// Winograd's algorithm keeps 36 values for every nine of a filter up to this size.
+constexpr int64_t kMostWinogradWeights = int64_t{9} * 128 * 128;
+
+int64_t samples_at_once(const Plan& plan, const WorkSplit& split, int64_t call) {
+  for (const CallChain& chain : plan.chains) {
+    if (chain.calls.overlaps({call, call + 1})) return split.piece_of(chain);
+  }
+  return split.micro_batch;
+}
+
 }  // namespace
 
 std::vector<int64_t> WorkSplit::sample_counts(const std::vector<int64_t>& shares) const {
@@ -73,17 +83,22 @@ WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int6
 }
 
 int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split, int64_t gradients) {
-  // Convolutions read packed copies of their weights, and make a weight's gradient in scratch first.
+  // Convolutions read packed copies of their weights. In scratch they make a weight's gradient, or pad their source.
   int64_t packed = 0;
   int64_t scratch = 0;
-  for (const Call& call : plan.calls) {
-    if (!std::holds_alternative<Conv>(call.op)) continue;
+  for (int64_t i = 0; i < std::ssize(plan.calls); ++i) {
+    const Call& call = plan.calls[i];
+    const auto* conv = std::get_if<Conv>(&call.op);
+    if (conv == nullptr) continue;
     const int64_t weights = value_count(call.op, call.input, Role::Weight, call.other);
     if (call.pass == Pass::BackwardWeights) {
       scratch = std::max(scratch, weights);
     } else {
-      packed += weights;
+      packed += conv->window.area() == 9 && weights <= kMostWinogradWeights ? 4 * weights : weights;
     }
+    const Role source = call.pass == Pass::BackwardData ? Role::OutputGradient : Role::Input;
+    if (conv->window.area() > 1)
+      scratch = std::max(scratch, value_count(call.op, call.input, source) * samples_at_once(plan, split, i));
   }
   return 4 * (element_count({split.largest_round(), plan.arena_values}) + packed + gradients * plan.gradient_values +
               split.workers * (split.piece_values(plan) + plan.discarded_values + scratch));

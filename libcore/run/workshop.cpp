@@ -15,12 +15,13 @@ Workshop::Workshop(const Device& chosen_device, const WorkSplit& split, const Pl
       weights(device.allocate(4 * weight_values)),
       threads_per_worker_(split.threads_per_worker),
       cores_(placement.cores) {
-  const bool pins = device.accelerator() == nullptr && std::ssize(placement.pins) == team.size() * threads_per_worker_;
+  const int64_t threads = threads_per_worker_;
+  const bool pins = device.accelerator() == nullptr && std::ssize(placement.pins) == team.size() * threads;
   team.run([&](int worker) {
     if (pins) {
       // Before the worker starts its other threads, which inherit these.
       CpuSet own;
-      for (const CpuSet& cpus : std::span(placement.pins).subspan(worker * threads_per_worker_, threads_per_worker_))
+      for (const CpuSet& cpus : std::span(placement.pins).subspan(worker * threads, threads))
         own.insert(own.end(), cpus.begin(), cpus.end());
       pin_thread(own);
     }
@@ -36,20 +37,11 @@ Workshop::Workshop(const Device& chosen_device, const WorkSplit& split, const Pl
 
 Workshop::~Workshop() { unpin_thread(); }
 
-void Workshop::for_each_slice(int64_t values, FunctionRef<void(Range)> write) {
-  team.run([&](int worker) {
-    const Range own = Range{0, values}.part(worker, team.size(), kParameterAlignment);
-    if (!own.empty()) write(own);
-  });
-}
-
 void Workshop::upload(std::span<const float> source, float* destination) {
-  for_each_slice(std::ssize(source),
-                 [&](Range own) { device.upload(source.subspan(own.begin, own.size()), destination + own.begin); });
-}
-
-void Workshop::clear(std::span<float> values) {
-  for_each_slice(std::ssize(values), [&](Range own) { device.clear(values.subspan(own.begin, own.size())); });
+  team.run([&](int worker) {
+    const Range own = Range{0, std::ssize(source)}.part(worker, team.size(), kParameterAlignment);
+    if (!own.empty()) device.upload(source.subspan(own.begin, own.size()), destination + own.begin);
+  });
 }
 
 std::span<const float> Workshop::readable(std::span<const float> array, std::vector<float>& spare) const {

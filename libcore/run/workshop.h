@@ -28,7 +28,6 @@ struct Workshop {
   /// As the device's, for an array that is laid out like the weights or their gradient. Each worker writes the slice
   /// that it updates, since the system puts a page near the thread that first touches it.
   void upload(std::span<const float> source, float* destination);
-  void clear(std::span<float> values);
 
   /// An array of the device's that the host can read: the array itself, or else a copy in `spare`.
   std::span<const float> readable(std::span<const float> array, std::vector<float>& spare) const;
@@ -42,8 +41,6 @@ struct Workshop {
   StepClock* clock = nullptr;  ///< set only during a step that is profiled
 
  private:
-  void for_each_slice(int64_t values, FunctionRef<void(Range)> write);
-
   int threads_per_worker_;
   int cores_;
 };

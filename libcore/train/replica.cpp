@@ -1,15 +1,12 @@
 #include "train/replica.h"
 
+#include <utility>
+
 namespace convoy {
 
 Replica::Replica(Workshop& workshop, const TrainingPlan& plan) : workshop_(workshop), size_(plan.plan.gradient_values) {
-  const auto zeros = [&] {
-    DeviceBuffer array = workshop.device.allocate(4 * size_);
-    workshop.clear(std::span(array.floats(), size_));
-    return array;
-  };
-  if (plan.rule.needs_velocity()) velocity_ = zeros();
-  if (plan.rule.needs_variance()) variance_ = zeros();
+  if (plan.rule.needs_velocity()) velocity_ = workshop.device.allocate(4 * size_);
+  if (plan.rule.needs_variance()) variance_ = workshop.device.allocate(4 * size_);
 }
 
 SavedArrays Replica::arrays_to_save(std::span<const float> weights, OptimizerState& spare) const {
@@ -20,9 +17,10 @@ SavedArrays Replica::arrays_to_save(std::span<const float> weights, OptimizerSta
           workshop_.readable(whole(variance_), spare.variance)};
 }
 
-void Replica::restore(const OptimizerState& state) {
-  workshop_.upload(state.velocity, velocity_.floats());
-  workshop_.upload(state.variance, variance_.floats());
+void Replica::restore(OptimizerState state) {
+  // Each is freed as its copy takes room, so that resuming needs no more memory than training.
+  workshop_.upload(std::exchange(state.velocity, {}), velocity_.floats());
+  workshop_.upload(std::exchange(state.variance, {}), variance_.floats());
 }
 
 }  // namespace convoy

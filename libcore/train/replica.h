@@ -35,7 +35,7 @@ class Replica {
 
   /// With these weights, the optimiser's state. `spare` gets a copy of it if the host cannot read the device's memory.
   SavedArrays arrays_to_save(std::span<const float> weights, OptimizerState& spare) const;
-  void restore(const OptimizerState& state);
+  void restore(OptimizerState state);
 
  protected:
   Replica(Workshop& workshop, const TrainingPlan& plan);

@@ -136,6 +136,15 @@ void require_same_options(const RunIdentity& values, Communicator& ranks) {
                       "give every rank the same command line");
 }
 
+/// Collective.
+void require_same_run(RunIdentity identity, const TrainingPlan& plan, Communicator& ranks) {
+  identity.erase("initial_weights");  // which only rank 0 reads
+  identity["--epochs or --steps"] = count_text(plan.timetable.steps(), "step");
+  if (plan.queue) identity["--disable cuda-graph"] = plan.queue->records ? "off" : "on";
+  identity.try_emplace("--micro-batch", count_text(plan.rounds.rounds, "round") + " a step");
+  require_same_options(identity, ranks);
+}
+
 /// Collective. Opens the channels that the plan's kind of replica needs, and then makes one.
 struct Replication {
   Replication(const TrainingPlan& chosen_plan, const Device& device, Communicator& job)
@@ -199,12 +208,7 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
   const TrainingPlan plan = together(
       ranks, [&] { return TrainingPlan(options, model.info, data, val ? &*val : nullptr, ranks, placement, chosen); });
   const RunIdentity identity = together(ranks, [&] { return identify_run(options, plan, model, chosen.kind); });
-  RunIdentity shared = identity;
-  shared.erase("initial_weights");  // which only rank 0 reads
-  shared["--epochs or --steps"] = count_text(plan.timetable.steps(), "step");
-  if (plan.queue) shared["--disable cuda-graph"] = plan.queue->records ? "off" : "on";
-  shared.try_emplace("--micro-batch", count_text(plan.rounds.rounds, "round") + " a step");
-  require_same_options(shared, ranks);
+  require_same_run(identity, plan, ranks);
   if (options.dry_run) return {describe_training(plan, model.info, device)};
 
   std::optional<RunFolder> folder;

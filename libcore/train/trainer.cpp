@@ -75,12 +75,12 @@ void Trainer::adopt_scale() {
   replica_->set_scale(scale);
 }
 
-void Trainer::restore(const RunState& state, const OptimizerState& optimizer) {
+void Trainer::restore(const RunState& state, OptimizerState optimizer) {
   state_ = state;
   best_.state() = state.best;
   plateau_.state() = state.plateau;
   begun_ = state.steps;
-  replica_->restore(optimizer);
+  replica_->restore(std::move(optimizer));
   adopt_scale();
 }
 

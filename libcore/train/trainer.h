@@ -28,7 +28,7 @@ class Trainer {
           const Placement& placement, bool shuffle);
 
   /// Goes on from a checkpoint, whose weights the model had when this was made.
-  void restore(const RunState& state, const OptimizerState& optimizer);
+  void restore(const RunState& state, OptimizerState optimizer);
 
   /// Measures the processor's peak, and has train() time each step but its first. The device must be the host.
   void start_profile();

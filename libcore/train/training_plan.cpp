@@ -20,14 +20,14 @@ namespace {
 // 4 MB: large enough that a message's latency does not count.
 constexpr int64_t kBucketValues = int64_t{1} << 20;
 
-PlanOptions training_plan_options(const TrainOptions& options, const Graph& graph, int ranks, const Device& device) {
+PlanOptions training_plan_options(const TrainOptions& options, const Graph& graph, int ranks,
+                                  const Placement& placement, const Device& device) {
   PlanOptions plan_options{.training = true,
                            .disabled = options.compute.disabled,
                            .frozen = choose_frozen(options.freeze, ParameterLayout(graph)),
                            .narrow_activations = device.has_narrow_activations(),
                            .fuses = device.fuses(),
-                           .may_time_kernels = !options.reproducible};
-  if (getenv("CB")) plan_options.cache_bytes = atol(getenv("CB")) << 10;
+                           .may_time_kernels = !options.reproducible && placement.has_own_cores};
   if (ranks > 1 && !options.reproducible) plan_options.bucket_values = kBucketValues;
   return plan_options;
 }
@@ -175,7 +175,8 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
       monitor(options.monitor.value_or(Score::Loss)),
       patience(options.patience),
       loss(training_loss(options, model, data)),
-      plan(make_plan(model.graph, loss, training_plan_options(options, model.graph, rank_count, *chosen.device))),
+      plan(make_plan(model.graph, loss,
+                     training_plan_options(options, model.graph, rank_count, placement, *chosen.device))),
       weight_values(ParameterLayout(model.graph).size),
       pacer(make_pacer(options, state_bytes(), val)) {
   if (schedule.is_warming_up(timetable.steps(), timetable))

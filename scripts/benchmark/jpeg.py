@@ -2,6 +2,7 @@
 
 The photos are those of photos.py, sharded with `--resize 256`. The arrays are the same photos as bytes, already cut to
 224x224, and are not augmented. Each side is one process on all the cores, which its loader shares. They take turns.
+The arrays are too large to be kept in memory, so they come from the page cache in every epoch.
 """
 
 import argparse

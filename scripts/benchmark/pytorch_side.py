@@ -49,9 +49,11 @@ def best_way(workload: str, speed_of: Callable[[Way], float], options: argparse.
         speeds[Way(ONE_PROCESS, layout)] = speed_of(Way(ONE_PROCESS, layout))
     for way in [replace(way, team=TWO_RANKS) for way in likely_ways()]:
         speeds[way] = speed_of(way)
-    for way in [replace(way, is_compiled=True) for way in likely_ways() if not options.eager]:
+    # Compiling gains more in one process, so that is tried even where two eager ranks lead.
+    eager_ways = dict.fromkeys(each for way in likely_ways() for each in (way, replace(way, team=ONE_PROCESS)))
+    for way in [replace(way, is_compiled=True) for way in eager_ways if not options.eager]:
         try:
             speeds[way] = speed_of(way)
         except subprocess.CalledProcessError:
-            print(f"PyTorch failed on {workload} ({way}), so that way is left out", file=sys.stderr)
+            print(f"PyTorch failed on {workload} ({way}), so that way is left out")
     return max(speeds, key=speeds.__getitem__)

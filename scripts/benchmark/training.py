@@ -6,11 +6,13 @@ runs made one after the other, and the table gives the median and the range. con
 run, with its first step, and with reading and preprocessing its shards. PyTorch's is its median step, on batches that
 are ready in memory, at its best settings (see peer.py).
 
-The share of the peak is from `train --profile`, which counts the FLOPs of the direct algorithm. Peak memory is that of
-one process on each side: convoy's, then PyTorch's in eager mode, in the memory format that needs less.
+The share of the peak counts the FLOPs of the direct algorithm, and the peak is the best that `train --profile` finds in
+several tries. Peak memory is that of one process on each side: convoy's, then PyTorch's in eager mode, in the memory
+format that needs less.
 """
 
 import argparse
+import statistics
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -22,6 +24,15 @@ from peer import layouts_for
 from pytorch_side import PYTORCH, Way, add_search_options, best_way
 
 NAMES = (*PRESETS, *FROM_ONNX)
+PEAK_TRIES = 10  # a virtual machine's cores are at times two threads of one
+
+
+@cache
+def peak_flops() -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        training = prepare("mlp", Path(scratch))
+        profiles = [training.run(ONE_PROCESS, 2, "--profile")["profile"] for _ in range(PEAK_TRIES)]
+    return float(max(profile["peak_flops_per_second"] for profile in profiles))
 
 
 def table_row(workload: str, folder: Path, options: argparse.Namespace) -> list[str]:
@@ -32,7 +43,7 @@ def table_row(workload: str, folder: Path, options: argparse.Namespace) -> list[
     steps = training.steps_in(options.seconds)
     our_trials = {team: training.run(team, steps) for team in TEAMS}
     team = max(TEAMS, key=lambda team: our_trials[team]["samples_per_second"])
-    profile = training.run(team, steps // 2, "--profile")["profile"]
+    flops = training.run(ONE_PROCESS, 1, "--dry-run")["training_flops"]
 
     their_trial = cache(run_pytorch)
     way = best_way(workload, lambda way: their_trial(way)["samples_per_second"], options)
@@ -47,7 +58,7 @@ def table_row(workload: str, folder: Path, options: argparse.Namespace) -> list[
         f"{median_rate(ours)} ({team})",
         f"{median_rate(theirs)} ({way})",
         *ratio_and_range(ours, theirs),
-        f"{profile['share_of_peak']:.0%}",
+        f"{flops * statistics.median(ours) / peak_flops():.0%}",
         f"{our_peak:,} / {their_peak:,} = {our_peak / their_peak:.2f}",
     ]
 
@@ -61,7 +72,7 @@ def main() -> None:
     options = parser.parse_args()
 
     headings = "workload", "convoy samples/s", "PyTorch samples/s", "ratio", "range", "share of peak", "peak MiB"
-    start_table(*headings, peer=PYTORCH)
+    start_table(*headings, peer=f"a peak of {peak_flops() / 1e9:.0f} GFLOP/s, {PYTORCH}")
     for workload in options.workload or NAMES:
         with tempfile.TemporaryDirectory() as scratch:
             print_row(*table_row(workload, Path(scratch), options))

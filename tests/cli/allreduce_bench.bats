@@ -21,7 +21,7 @@ sweeps() {
 
 @test "allreduce-bench --json has right sums, and bandwidths that follow from the times" {
   succeeds mpi 3 convoy allreduce-bench --minbytes 4 --maxbytes 256K --stepfactor 256 --iters 2 --warmup_iters 1 --json
-  holds '.ranks == 3 and .device == "cpu" and .link == "MPI" and [.results[].bytes] == [4, 1024, 262144]'
+  holds '.ranks == 3 and .device == "cpu" and [.results[].bytes] == [4, 1024, 262144]'
   holds 'all(.results[] | ., .out_of_place; .wrong == 0
     and (.algbw_gbytes_s * .time_us * 1e3 / .bytes - 1 | fabs) < 1e-9
     and (.busbw_gbytes_s / .algbw_gbytes_s - 4 / 3 | fabs) < 1e-9)'

@@ -27,9 +27,14 @@ need_namespaces() {
   need_strace
   CONVOY_SHARED_MEMORY=0 succeeds mpi 3 "${TRACED[@]}" "${BENCH[@]}"
   sums_are_right
+  holds '.link == "MPI"'
   ranks_with_memory 0
+  succeeds mpi 3 "${BENCH[@]}" --algorithm mpi
+  sums_are_right
+  holds '.link == "MPI"'
   succeeds mpi 3 "${TRACED[@]}" "${BENCH[@]}"
   sums_are_right
+  holds '.link == "shared memory"'
   ranks_with_memory 3
 }
 

@@ -61,6 +61,16 @@ class MpiCommunicator final : public Communicator {
   void allreduce_sum(std::span<const float> values, std::span<float> sums) override { sum(values, sums, MPI_FLOAT); }
   void allreduce_sum(std::span<double> values) override { sum<double>(values, values, MPI_DOUBLE); }
 
+  bool sums_in_shared_memory() override {
+    if (may_share_memory_ && !shared_) share_memory();
+    return shared_.has_value();
+  }
+
+  void avoid_shared_memory() override {
+    may_share_memory_ = false;
+    shared_.reset();
+  }
+
   void broadcast(std::span<std::byte> bytes) override {
     in_pieces(bytes.size(), "broadcast",
               [&](size_t offset, int count) { return MPI_Bcast(&bytes[offset], count, MPI_BYTE, 0, handle_); });

@@ -5,6 +5,7 @@
 #include <oneapi/dnnl/dnnl.h>
 
 #include <atomic>
+#include <numeric>
 
 #include "base/error.h"
 #include "base/machine.h"
@@ -49,7 +50,10 @@ class CpuDevice final : public HostDevice {
   }
 
   double reduce(float* total, std::span<const float* const> others, Range slice) const override {
-    return cpu::reduce_gradients(total, others, slice);
+    std::vector<double> squares(cpu::thread_count());
+    cpu::share_out(slice, 1,
+                   [&](Range part) { squares[cpu::thread_index()] = cpu::reduce_gradients(total, others, part); });
+    return std::accumulate(squares.begin(), squares.end(), 0.0);
   }
 
   void update(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) const override {

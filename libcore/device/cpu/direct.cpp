@@ -16,6 +16,7 @@ constexpr int64_t kDeepestStrip = 576;
 constexpr int64_t kMostBlockPixels = 10 * kStripRowGrain;
 // Weights that stay there as a whole need no large blocks, and small ones write the result in order.
 constexpr int64_t kCachedWeights = int64_t{1} << 16;
+constexpr int64_t kSmallPaddedImage = int64_t{1} << 15;
 
 /// Pixels of the result that all take the same taps. In the backward pass, each offset within the stride has its own.
 struct Phase {
@@ -81,11 +82,11 @@ class DirectConvolution final : public Kernel {
     const int64_t width = std::min(strip_, columns_ - column);
     for (const Phase& phase : phases_) {
       const Rows<float> strip = strip_of(phase, column, reinterpret_cast<float*>(packed));
-      if (is_backward_) {
-        pack_backward(phase, args[Role::Weight] + column * window_.area(), width, strip);
-      } else {
-        pack_forward(args[Role::Weight] + column * std::ssize(phase.depths), width, strip);
-      }
+      share_out({0, source_.image[0]}, width * std::ssize(phase.taps), [&](Range channels) {
+        if (is_backward_)
+          return pack_backward(phase, args[Role::Weight] + column * window_.area(), width, channels, strip);
+        pack_forward(args[Role::Weight] + column * std::ssize(phase.depths), width, channels, strip);
+      });
       clear_margin(strip, std::ssize(phase.depths), width);
     }
   }
@@ -142,18 +143,19 @@ class DirectConvolution final : public Kernel {
             std::min(strip_, round_up(columns_ - column, kWidestVector))};
   }
 
-  void pack_forward(const float* weight, int64_t width, Rows<float> strip) const {
+  void pack_forward(const float* weight, int64_t width, Range own, Rows<float> strip) const {
     const int64_t channels = source_.image[0];
     const int64_t taps = window_.area();
-    if (taps == 1) return transpose({weight, channels}, width, channels, strip);
-    for (int64_t channel = 0; channel < channels; ++channel)
+    if (taps == 1)
+      return transpose({weight + own.begin, channels}, width, own.size(), {strip[own.begin], strip.stride});
+    for (int64_t channel = own.begin; channel < own.end; ++channel)
       transpose({weight + channel * taps, channels * taps}, width, taps, {strip[channel], channels * strip.stride});
   }
 
-  void pack_backward(const Phase& phase, const float* weight, int64_t width, Rows<float> strip) const {
+  void pack_backward(const Phase& phase, const float* weight, int64_t width, Range own, Rows<float> strip) const {
     const int64_t channels = source_.image[0];
     const int64_t taps = window_.area();
-    for (int64_t channel = 0; channel < channels; ++channel) {
+    for (int64_t channel = own.begin; channel < own.end; ++channel) {
       for (int64_t i = 0; i < std::ssize(phase.taps); ++i) {
         const float* from = weight + channel * columns_ * taps + phase.taps[i];
         float* to = strip[i * channels + channel];
@@ -210,8 +212,10 @@ class DirectConvolution final : public Kernel {
 
 bool direct_fits(const Conv& op, const KernelSpec& spec) {
   if (op.groups != 1) return false;
-  const int64_t values =
-      std::max({source_of(op.window, spec).values(), element_count(spec.input), element_count(spec.output())});
+  const PaddedImages source = source_of(op.window, spec);
+  // A wide border, as of a large dilation, would cost more to copy than the image.
+  if (source.values() > std::max(2 * element_count(source.image), kSmallPaddedImage)) return false;
+  const int64_t values = std::max({source.values(), element_count(spec.input), element_count(spec.output())});
   const int64_t depth = op.window.area() * spec.input[0];
   return values <= kLargestOffset / std::ranges::max(spec.sample_counts) &&
          depth <= kLargestOffset / round_up(op.channels, kWidestVector);

@@ -82,8 +82,11 @@ class WinogradConvolution final : public Kernel {
 
   void pack(const KernelArgs& args, int64_t part, std::byte* packed) override {
     const int64_t column = part * kPanelColumns;
-    transform_piece(args[Role::Weight], {0, source_.channels}, {column, column + kPanelColumns},
-                    filters_.at(packed).from(0, column));
+    share_out({0, source_.channels / kPanelColumns}, kPlanes * kPanelColumns * kPanelColumns, [&](Range panels) {
+      const Range rows{panels.begin * kPanelColumns, panels.end * kPanelColumns};
+      transform_piece(args[Role::Weight], rows, {column, column + kPanelColumns},
+                      filters_.at(packed).from(rows.begin, column));
+    });
   }
 
   void run(const KernelArgs& args) override {

@@ -15,7 +15,8 @@ struct Copies {
   CONVOY_ANYWHERE int at(Index k) const { return k + 1 == count ? last : first + static_cast<int>(k) * step; }
 };
 
-struct PaddedAxis {
+/// Aligned for the stand-in: GCC 12's __builtin_clear_padding goes wrong after a long array that ends inside a word.
+struct alignas(8) PaddedAxis {
   Divisor input;
   Divisor output;
   int before = 0;

@@ -7,7 +7,7 @@
 namespace convoy {
 namespace {
 
-constexpr int64_t kSamples = 3;
+constexpr int64_t kFusedSamples = 3;
 
 std::vector<size_t> cases_that_fuse() {
   std::vector<size_t> numbers;
@@ -41,24 +41,24 @@ Floats normed(const FusedTrial& trial, double epsilon) {
   given[Role::Input] = trial.expected;
   given[Role::Weight] = given.at(Role::NormWeight);
   given[Role::Bias] = given.at(Role::NormBias);
-  return run_on_reference(BatchNorm{.epsilon = epsilon}, trial.spec.output(), Pass::Inference, given, {kSamples})
+  return run_on_reference(BatchNorm{.epsilon = epsilon}, trial.spec.output(), Pass::Inference, given, {kFusedSamples})
       .at(Role::Output);
 }
 
 Floats clamped(const FusedTrial& trial, const Activation& clamp, const Shape& shape) {
   const Tensors forward{{Role::Input, trial.expected}};
   if (trial.role == Role::Output)
-    return run_on_reference(clamp, shape, Pass::Forward, forward, {kSamples}).at(Role::Output);
+    return run_on_reference(clamp, shape, Pass::Forward, forward, {kFusedSamples}).at(Role::Output);
   const Tensors backward{{Role::OutputGradient, trial.expected}, {Role::Output, trial.given.at(Role::Input)}};
-  return run_on_reference(clamp, shape, Pass::BackwardData, backward, {kSamples}).at(Role::InputGradient);
+  return run_on_reference(clamp, shape, Pass::BackwardData, backward, {kFusedSamples}).at(Role::InputGradient);
 }
 
 FusedTrial fused_trial(const OpCase& test, Pass pass, const Fusion& fusion) {
-  FusedTrial trial{spec_of(test, pass, {kSamples}), pass == Pass::BackwardData ? Role::InputGradient : Role::Output,
-                   draw_tensors(test, kSamples)};
+  FusedTrial trial{spec_of(test, pass, {kFusedSamples}),
+                   pass == Pass::BackwardData ? Role::InputGradient : Role::Output, draw_tensors(test, kFusedSamples)};
   const Shape shape = pass == Pass::BackwardData ? test.input : trial.spec.output();
-  add_earlier_results(test, pass, trial.given, kSamples);
-  trial.expected = reference_answer(test, pass, trial.given, {kSamples}).at(trial.role);
+  add_earlier_results(test, pass, trial.given, kFusedSamples);
+  trial.expected = reference_answer(test, pass, trial.given, {kFusedSamples}).at(trial.role);
   trial.spec.fusion = fusion;
   if (fusion.folded_norm) {
     for (const Role role : {Role::NormWeight, Role::NormBias, Role::RunningMean, Role::RunningVariance})
@@ -85,7 +85,7 @@ TEST_P(FusingOp, CpuMatchesTheReferencesSeparateOps) {
   on_every_cpu([&](const Device& device) {
     for (const FusedTrial& trial : trials) {
       for (const KernelSpec& spec : with_each_algorithm(trial.spec)) {
-        const Floats found = KernelHarness(device, spec).run(trial.given, {kSamples}).at(trial.role);
+        const Floats found = KernelHarness(device, spec).run(trial.given, {kFusedSamples}).at(trial.role);
         ASSERT_TRUE(matches(found, trial.expected, true, {.floor = 1e-5 * trial.largest}))
             << kPassNames.name(spec.pass) << spec.fusion.describe() << " by " << spec.algorithm;
       }

@@ -67,6 +67,12 @@ TEST(LargeLayers, TheDirectConvolutionMatchesOneDnn) {
   });
 }
 
+TEST(LargeLayers, AWideBorderIsNotCopiedOut) {
+  const Conv op{8, {.kernel = {3, 3}, .padding = {300, 300}, .dilation = {300, 300}}};
+  for (const Pass pass : {Pass::Inference, Pass::BackwardData, Pass::BackwardWeights})
+    EXPECT_LT(make_device(DeviceKind::Cpu)->make_kernel({op, pass, {40, 9, 11}, {13}})->scratch_bytes(), 1 << 24);
+}
+
 TEST(LargeLayers, TheDirectDenseLayerMatchesOneDnn) {
   try_algorithm("direct", 8, [](uint64_t trial) {
     const bool is_wide = trial % 4 < 2;

@@ -26,7 +26,7 @@ std::vector<CpuSet> cpus_of_members(Team& team) {
 }
 
 TEST(Workshop, PinsItsWorkersAndNoOtherThread) {
-  const CpuSet all = allowed_cpus();
+  const CpuSet& all = allowed_cpus();
   if (all.size() < 2) GTEST_SKIP() << "this needs two processors";
   const std::unique_ptr<Device> device = make_device(DeviceKind::Reference);
   const Placement placement{.threads = 2, .pins = {{all[1]}, {all[0]}}};
@@ -54,8 +54,6 @@ TEST(Workshop, WritesArraysOfAnySizeSliceBySlice) {
     Workshop workshop(*device, {.workers = 3}, {.has_own_cores = false}, weights);
     const std::span held(workshop.weights.floats(), count);
     EXPECT_EQ(std::vector(held.begin(), held.end()), weights);
-    workshop.clear(held);
-    EXPECT_EQ(std::vector(held.begin(), held.end()), std::vector<float>(count));
   }
 }
 
