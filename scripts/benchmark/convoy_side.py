@@ -20,10 +20,11 @@ LEAST_STEPS = 6  # convoy's rate is a mean that includes its first step, which i
 class Training:
     data: Path
     options: tuple[object, ...]
+    run_name: str = "run"
 
     @property
     def run_folder(self) -> Path:
-        return self.data.with_name("run")
+        return self.data.with_name(self.run_name)
 
     def command(self, steps: int, *flags: object) -> list[object]:
         return [
