@@ -14,6 +14,9 @@ from harness import ONE_PROCESS, TWO_RANKS, Team
 from peer import layouts_for
 
 PYTORCH = f"PyTorch {torch.__version__}"
+# glibc gives large tensors back to the system after every step, and faulting them in again can halve PyTorch's speed.
+# With this it keeps them, in huge pages.
+TUNED_MALLOC = f"GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={1 << 40}:glibc.malloc.hugetlb=1"
 
 
 @dataclass(frozen=True)
@@ -21,13 +24,15 @@ class Way:
     team: Team
     layout: str
     is_compiled: bool = False
+    tunes_malloc: bool = True
 
     def __str__(self) -> str:
         return f"{self.team}, {self.layout}" + ", compiled" * self.is_compiled
 
     def run(self, script: str, *arguments: object) -> dict[str, Any]:
         flags = ["--layout", self.layout] + ["--compile"] * self.is_compiled
-        return self.team.run(sys.executable, Path(__file__).with_name(script), *arguments, *flags)
+        python = ["env", TUNED_MALLOC] * self.tunes_malloc + [sys.executable]
+        return self.team.run(*python, Path(__file__).with_name(script), *arguments, *flags)
 
 
 def add_search_options(parser: argparse.ArgumentParser) -> None:

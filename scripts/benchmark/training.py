@@ -4,11 +4,11 @@ Each side first tries its ways of using the cores: one process or two ranks, and
 the best of those compiled. The best of each then take turns, because a machine's speed drifts: each ratio is of two
 runs made one after the other, and the table gives the median and the range. convoy's figure is the mean of a whole
 run, with its first step, and with reading and preprocessing its shards. PyTorch's is its median step, on batches that
-are ready in memory, at its best settings (see peer.py).
+are ready in memory, at its best settings (see peer.py) and with a tuned malloc.
 
 The share of the peak counts the FLOPs of the direct algorithm, and the peak is the best that `train --profile` finds in
-several tries. Peak memory is that of one process on each side: convoy's, then PyTorch's in eager mode, in the memory
-format that needs less.
+several tries. Peak memory is that of one process on each side: convoy's, then PyTorch's in eager mode, with the plain
+malloc and the memory format that need less.
 """
 
 import argparse
@@ -16,7 +16,6 @@ import statistics
 import tempfile
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from convoy_side import FROM_ONNX, PRESETS, prepare
 from harness import ONE_PROCESS, TEAMS, median_rate, print_row, ratio_and_range, start_table, take_turns
@@ -36,8 +35,8 @@ def peak_flops() -> float:
 
 
 def table_row(workload: str, folder: Path, options: argparse.Namespace) -> list[str]:
-    def run_pytorch(way: Way) -> dict[str, Any]:
-        return way.run("peer.py", workload, "--seconds", options.seconds)
+    def pytorch_rate(way: Way) -> float:
+        return float(way.run("peer.py", workload, "--seconds", options.seconds)["samples_per_second"])
 
     training = prepare(workload, folder)
     steps = training.steps_in(options.seconds)
@@ -45,14 +44,12 @@ def table_row(workload: str, folder: Path, options: argparse.Namespace) -> list[
     team = max(TEAMS, key=lambda team: our_trials[team]["samples_per_second"])
     flops = training.run(ONE_PROCESS, 1, "--dry-run")["training_flops"]
 
-    their_trial = cache(run_pytorch)
-    way = best_way(workload, lambda way: their_trial(way)["samples_per_second"], options)
+    way = best_way(workload, pytorch_rate, options)
     our_peak = our_trials[ONE_PROCESS]["peak_rss_mb"]
-    their_peak = min(their_trial(Way(ONE_PROCESS, layout))["peak_rss_mb"] for layout in layouts_for(workload))
+    frugal_ways = [Way(ONE_PROCESS, layout, tunes_malloc=False) for layout in layouts_for(workload)]
+    their_peak = min(each.run("peer.py", workload, "--seconds", 0)["peak_rss_mb"] for each in frugal_ways)
 
-    ours, theirs = take_turns(
-        options.turns, lambda: training.rate(team, steps), lambda: float(run_pytorch(way)["samples_per_second"])
-    )
+    ours, theirs = take_turns(options.turns, lambda: training.rate(team, steps), lambda: pytorch_rate(way))
     return [
         workload,
         f"{median_rate(ours)} ({team})",
