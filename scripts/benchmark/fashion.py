@@ -2,7 +2,7 @@
 
 convoy's time is that of four whole commands: shard twice, train and eval. PyTorch's is that of fashion_peer.py, with
 starting Python. Both train the cnn by convoy's defaults: Adam at 0.001 on a cosine schedule, in batches of 64. Two
-epochs are the fewest with which they reach 0.90. Each side first finds its best way as in training.py, and then they
+epochs are the fewest that reach about 0.90. Each side first finds its best way as in training.py, and then they
 take turns. Compiled PyTorch is timed with its cache warm.
 """
 
@@ -76,8 +76,10 @@ def main() -> None:
         f"{statistics.median(theirs):.1f} s ({way})", f"{their_worst:.4f}",
         *ratio_and_range(theirs, ours),
     )  # fmt: skip
-    if missed := [name for name, accuracy in (("convoy", our_worst), ("PyTorch", their_worst)) if accuracy < GOAL]:
-        raise SystemExit(f"\n{' and '.join(missed)} missed {GOAL:.2f}, so this ratio does not count; raise --epochs")
+    if our_worst < GOAL:
+        raise SystemExit(f"\nconvoy missed {GOAL:.2f}, so this ratio does not count; raise --epochs")
+    if their_worst < GOAL:
+        print(f"\nPyTorch fell short of {GOAL:.2f}, so the ratio of times to reach it is at least this")
 
 
 if __name__ == "__main__":
