@@ -112,5 +112,5 @@ noticed() {
 }
 
 @test "a step's dropout masks, frozen into its graph" {
-  noticed run/worker.cpp 'step.args.live = context.live;' '' training '^a GPU gives'
+  noticed run/worker.cpp 'args.live = context.live;' '' training '^a GPU gives'
 }
