@@ -4,23 +4,13 @@
 #include <utility>
 
 #include "base/affinity.h"
-#include "base/stopwatch.h"
+#include "base/spin.h"
 
 namespace convoy {
 namespace {
 
-// Longer than the usual gap between tasks, since waking a sleeper costs tens of microseconds. The spin never yields:
-// on a core that another process wants, each yield would give away a whole time slice.
+// Longer than the usual gap between tasks, since waking a sleeper costs tens of microseconds.
 constexpr double kSpinSeconds = 200e-6;
-
-/// Leaves the core to its other hardware thread for a moment.
-void pause_spin() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
 
 }  // namespace
 
@@ -98,13 +88,7 @@ void Team::perform(int member) {
 }
 
 void Team::await_change(const std::atomic<uint32_t>& word, uint32_t old) const {
-  const Stopwatch waited;
-  while (spin_ && waited.seconds() < kSpinSeconds) {
-    for (int poll = 0; poll < 64; ++poll) {
-      if (word.load(std::memory_order_acquire) != old) return;
-      pause_spin();
-    }
-  }
+  if (spin_ && spin_until(kSpinSeconds, [&] { return word.load(std::memory_order_acquire) != old; })) return;
   word.wait(old);
 }
 

@@ -5,37 +5,30 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/shape.h"
 #include "base/vector_clones.h"
 
 namespace convoy {
 namespace {
 
-constexpr size_t kCacheLineBytes = 64;
-constexpr size_t kPageBytes = 4096;
+constexpr int64_t kCacheLineBytes = 64;
+constexpr int64_t kPageBytes = 4096;
 
 // A chunk and a rank's two trays fit in a core's own cache, unless so many ranks would then get slices too thin to
 // stream.
-constexpr size_t kChunkBytes = 128 << 10;
-constexpr size_t kThinnestSliceBytes = 4096;
+constexpr int64_t kChunkBytes = 128 << 10;
+constexpr int64_t kThinnestSliceBytes = 4096;
 
 // Up to here, reading all the other ranks' values costs a rank less than a second wait.
 constexpr size_t kMostBytesReadWhole = 8192;
 
-size_t next_multiple(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
+int64_t tray_bytes_for(int size) { return round_up(std::max(kChunkBytes, size * kThinnestSliceBytes), kPageBytes); }
 
-size_t tray_bytes_for(int size) { return next_multiple(std::max(kChunkBytes, size * kThinnestSliceBytes), kPageBytes); }
-
-struct ChunkSlice {
-  size_t first;
-  size_t count;
-};
-
-/// The part of `count` values that `rank` sums. No two share a cache line.
+/// The start and the length of the part of `count` values that `rank` sums. No two share a cache line.
 template <typename Value>
-ChunkSlice slice_of_chunk(size_t count, int rank, int size) {
-  const size_t most = next_multiple((count + size - 1) / size, kCacheLineBytes / sizeof(Value));
-  const size_t first = std::min(count, rank * most);
-  return {first, std::min(most, count - first)};
+std::pair<size_t, size_t> slice_of_chunk(size_t count, int rank, int size) {
+  const Range slice = Range{0, static_cast<int64_t>(count)}.part(rank, size, kCacheLineBytes / int64_t{sizeof(Value)});
+  return {slice.begin, slice.size()};
 }
 
 /// Sums from `at`, `Count` registers at a time while so many remain, and returns where it stopped. An output may be
@@ -84,7 +77,7 @@ CONVOY_VECTOR_CLONES void add_terms(std::span<const void* const> terms, std::spa
 
 // A part is two trays and room for the barrier, which is in rank 0's.
 size_t HostAllreduce::bytes_per_rank(int size) {
-  return 2 * tray_bytes_for(size) + next_multiple(HostBarrier::bytes_for(size), kPageBytes);
+  return 2 * tray_bytes_for(size) + round_up(static_cast<int64_t>(HostBarrier::bytes_for(size)), kPageBytes);
 }
 
 HostAllreduce::HostAllreduce(std::span<std::byte> block, int rank, int size, Waiting waiting)

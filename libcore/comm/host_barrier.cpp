@@ -10,7 +10,7 @@
 #include <climits>
 #include <ctime>
 
-#include "base/stopwatch.h"
+#include "base/spin.h"
 
 namespace convoy {
 namespace {
@@ -26,12 +26,6 @@ constexpr int kTurnsGivenAway = 4;
 
 constexpr int64_t kFirstNapNanoseconds = 1'000'000;
 constexpr int64_t kLongestNapNanoseconds = 8'000'000;
-
-void relax_core() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#endif
-}
 
 }  // namespace
 
@@ -64,24 +58,13 @@ void HostBarrier::wait() {
     syscall(SYS_futex, &bell_->rings, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
     return;
   }
-  if (waiting_.may_poll ? poll() : give_way()) return;
+  if (waiting_.may_poll ? spin_until(kBarrierPollSeconds, [&] { return all_have_come(); }) : give_way()) return;
   sleep();
 }
 
 bool HostBarrier::all_have_come() {
   while (seen_ < arrivals_.size() && arrivals_[seen_].count >= round_) ++seen_;
   return seen_ == arrivals_.size();
-}
-
-bool HostBarrier::poll() {
-  const Stopwatch waited;
-  do {
-    for (int look = 0; look < 64; ++look) {
-      if (all_have_come()) return true;
-      relax_core();
-    }
-  } while (waited.seconds() < kBarrierPollSeconds);
-  return false;
 }
 
 bool HostBarrier::give_way() {

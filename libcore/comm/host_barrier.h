@@ -28,7 +28,7 @@ class HostBarrier {
   struct Arrivals;
 
   bool all_have_come();
-  bool poll();
+
   bool give_way();
   void sleep();
 

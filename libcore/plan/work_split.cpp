@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "graph/winograd_limit.h"
+
 namespace convoy {
 namespace {
 
@@ -18,9 +20,6 @@ constexpr int64_t kLargestArenaBytes = int64_t{512} << 20;
 constexpr int64_t kLeastSamplesPerWorker = 4;
 constexpr int64_t kWorkersAlwaysAllowed = 4;
 constexpr int64_t kAllGradientsBytes = int64_t{1} << 30;
-
-// Winograd's algorithm keeps 36 values for every nine of a filter up to this size.
-constexpr int64_t kMostWinogradWeights = int64_t{9} * 128 * 128;
 
 int64_t samples_at_once(const Plan& plan, const WorkSplit& split, int64_t call) {
   for (const CallChain& chain : plan.chains) {
@@ -94,7 +93,7 @@ int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split, int64_t gr
     if (call.pass == Pass::BackwardWeights) {
       scratch = std::max(scratch, weights);
     } else {
-      packed += conv->window.area() == 9 && weights <= kMostWinogradWeights ? 4 * weights : weights;
+      packed += conv->window.area() == 9 && weights <= 9 * kLargestWholeFilter ? 4 * weights : weights;
     }
     const Role source = call.pass == Pass::BackwardData ? Role::OutputGradient : Role::Input;
     if (conv->window.area() > 1)

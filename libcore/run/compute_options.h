@@ -17,7 +17,7 @@ struct ComputeOptions {
   std::optional<int64_t> micro_batch;
   std::vector<Optimization> disabled;
 
-  bool may_pin() const { return std::ranges::count(disabled, Optimization::Pinning) == 0; }
+  bool allows(Optimization optimization) const { return std::ranges::count(disabled, optimization) == 0; }
 };
 
 }  // namespace convoy

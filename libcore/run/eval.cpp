@@ -91,7 +91,8 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   Model model;
   on_root(ranks, [&] { model = model_to_evaluate(options, data); });
   broadcast_model(ranks, model);
-  const Placement placement = find_placement(ranks, options.compute.threads, options.compute.may_pin());
+  const Placement placement =
+      find_placement(ranks, options.compute.threads, options.compute.allows(Optimization::Pinning));
   warn_of_waste(ranks, options.compute.threads, "eval");
   const ChosenDevice chosen = choose_device(options.compute, ranks, placement);
   const Device& device = *chosen.device;

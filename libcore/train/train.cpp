@@ -200,7 +200,8 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
   broadcast_model(ranks, model);
   if (val) model.info.provenance.monitor = kScoreNames.name(options.monitor.value_or(Score::Loss));
 
-  const Placement placement = find_placement(ranks, options.compute.threads, options.compute.may_pin());
+  const Placement placement =
+      find_placement(ranks, options.compute.threads, options.compute.allows(Optimization::Pinning));
   warn_of_waste(ranks, options.compute.threads, "train");
   const ChosenDevice chosen = choose_device(options.compute, ranks, placement, options.reproducible);
   check_profiling(options, chosen, ranks);

@@ -125,10 +125,10 @@ void share_among_accelerators(TrainingPlan& plan, SplitRequest request, const Tr
   // A round is one micro-batch, since a group's samples are live together anyway.
   plan.split =
       cut_micro_batches({}, plan.rounds.share_sizes(batch_sizes_of(plan.timetable), plan.rank).back(), std::nullopt);
-  const PlanOptions switches{.disabled = options.compute.disabled};
+
   const bool is_augmented = parse_augmentation(options.augment.value_or("none")).any();
-  plan.queue = plan_queue(plan, own_bytes, !is_augmented && switches.allows(Optimization::ResidentData),
-                          switches.allows(Optimization::CudaGraph));
+  plan.queue = plan_queue(plan, own_bytes, !is_augmented && options.compute.allows(Optimization::ResidentData),
+                          options.compute.allows(Optimization::CudaGraph));
 }
 
 int64_t table_bytes(const TrainingPlan& plan) {
@@ -170,7 +170,7 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
       rule{options.optimizer, options.rate.value(), options.momentum, options.weight_decay.value()},
       clip_norm(options.clip_norm.value_or(0)),
       fuses_update(chosen.device->fuses() && clip_norm == 0 && rule.rate != 0 &&
-                   PlanOptions{.disabled = options.compute.disabled}.allows(Optimization::Fusion)),
+                   options.compute.allows(Optimization::Fusion)),
       val_every(timetable.steps_in(parse_interval(options.val_every, "--val-every"))),
       monitor(options.monitor.value_or(Score::Loss)),
       patience(options.patience),

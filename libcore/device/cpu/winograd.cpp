@@ -6,11 +6,11 @@
 #include "device/cpu/threads.h"
 #include "device/cpu/vector_loops.h"
 #include "device/cpu/winograd_transforms.h"
+#include "graph/winograd_limit.h"
 
 namespace convoy::cpu {
 namespace {
 
-constexpr int64_t kLargestWholeFilter = int64_t{128} * 128;
 constexpr int64_t kPieceRows = 128;
 constexpr int64_t kPieceColumns = 64;
 constexpr int64_t kTilesForPieces = 192;
