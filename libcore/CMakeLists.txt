@@ -59,6 +59,9 @@ convoy_library(merge
 convoy_library(bench
   USES sync)
 
+convoy_library(forecast
+  USES train bench)
+
 convoy_library(report
   USES model)
 

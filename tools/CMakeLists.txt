@@ -11,7 +11,7 @@ function(convoy_tool name destination)
 endfunction()
 
 convoy_tool(shard "${CONVOY_TOOLS_DIR}" ingest model cli)
-convoy_tool(train "${CONVOY_TOOLS_DIR}" train cli_collective)
+convoy_tool(train "${CONVOY_TOOLS_DIR}" forecast cli_collective)
 convoy_tool(eval "${CONVOY_TOOLS_DIR}" run cli_collective)
 convoy_tool(merge-weights "${CONVOY_TOOLS_DIR}" merge cli)
 # It scores models in one process, so it must start on a host that has no MPI.

@@ -25,6 +25,7 @@ int main(int argc, char** argv) {
   command.option("--device", options.device, choice(kBenchDeviceNames),
                  "Where the arrays lie (default: cpu, or cuda for nccl)");
   command.option("--algorithm", options.algorithm, choice(kLinkChoiceNames), "What sums them; auto is what train uses");
+  command.flag("--pairs", options.pairs, "Also time every pair of ranks, and name slow links");
   command.option("-g,--ngpus", only_one, small_number(1, 1), "Devices of each rank; only 1");
   command.option("-t,--nthreads", only_one, small_number(1, 1), "Threads of each rank; only 1");
   command.option("-o,--op", only_choice, word_index({"sum"}), "What is done to the values");

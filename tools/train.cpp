@@ -5,6 +5,7 @@
 #include "cli/run_collective_tool.h"
 #include "comm/together.h"
 #include "comm/watchdog.h"
+#include "forecast/forecast.h"
 #include "graph/presets.h"
 #include "train/stopping.h"
 
@@ -52,6 +53,28 @@ void add_training_options(Command& command, TrainOptions& options) {
   command.flag("--reproducible", options.reproducible, "Give identical bits on any number of ranks and threads");
 }
 
+void add_sync_options(Command& command, TrainOptions& options) {
+  constexpr int64_t kMostSteps = 1'000'000'000;
+  constexpr int64_t kMostStaleness = 100'000;
+  SyncOptions& sync = options.sync;
+  command.group("Network");
+  command.option("--sync", sync.kind, choice(kSyncNames), "How ranks keep their weights together");
+  command.option("--compress", sync.compress, text("KIND"), "Of what they send: none, bf16, f16 or powersgd:RANK");
+  command.option("--sync-every", sync.every, whole_number(1, kMostSteps), "Steps between averages (default: 32)");
+  command.option("--sync-delay", sync.delay, whole_number(0),
+                 "Steps taken while an average is on its way (default: a quarter of those)");
+  command.option("--exact-start", sync.exact_start, text("INTERVAL"),
+                 "Sum gradients before averaging begins, as in 500steps");
+  command.option("--outer-lr", sync.outer_rate, non_negative_number(), "Rate on the averaged change (default: 1)");
+  command.option("--outer-momentum", sync.outer_momentum, non_negative_number(), "Its Nesterov momentum (default: 0)");
+  command.option("--staleness", sync.staleness, whole_number(0, kMostStaleness),
+                 "Earlier steps that an async step may miss (default: 8 a rank)");
+  command.option("--forecast", options.forecast, text("RANKS"), "Predict the speed of these rank counts, as in 1,2,4,8")
+      .unrecorded();
+  command.option("--link", options.link, text("RATE|FILE"), "For that: as in 1gbit, or from allreduce-bench --json")
+      .unrecorded();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -68,7 +91,7 @@ int main(int argc, char** argv) {
   command.option("--monitor", options.monitor, score_key,
                  "The key of eval that defines the best model (default: loss)");
   command.option("--patience", options.patience, whole_number(1), "Stop after N validations without improvement");
-  command.option("-o,--output", options.output, path("RUN"), "Folder to write (required, except with --dry-run)")
+  command.option("-o,--output", options.output, path("RUN"), "Folder to write (not for --dry-run or --forecast)")
       .unrecorded();
   command.option("--keep", options.keep, whole_number(0), "Epoch files to keep");
   command.flag("--force", options.force, "Replace a run that is there").unrecorded().excludes("--resume");
@@ -89,6 +112,7 @@ int main(int argc, char** argv) {
 
   add_model_options(command, options);
   add_training_options(command, options);
+  add_sync_options(command, options);
   add_compute_options(command, options.compute);
 
   Alarm alarm(early_timeout(peek_at_option("timeout", argc, argv)));
@@ -97,6 +121,9 @@ int main(int argc, char** argv) {
     stop_on_signals();
     together(ranks, [&] { complete_options(options); });
     const Watchdog watchdog(ranks, parse_duration(options.timeout, "--timeout"), alarm);
+    require_agreement(ranks, options.forecast.value_or("none"), "the ranks' values of --forecast",
+                      "give every rank the same command line");
+    if (options.forecast) return forecast_training(options, ranks);
     const TrainOutcome end = train_model(options, command.config_text(), ranks);
     is_stopped = end.is_stopped;
     return end.results;

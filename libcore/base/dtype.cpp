@@ -101,18 +101,37 @@ void decode_as(DType dtype, const std::byte* source, std::span<Value> values) {
   }
 }
 
-template <typename Round>
-void narrow(std::span<const double> values, std::byte* destination, Round round) {
-  for (size_t i = 0; i < values.size(); ++i) store(destination + i * sizeof(decltype(round(0.0))), round(values[i]));
+template <typename Value, typename Round>
+void narrow(std::span<const Value> values, std::byte* destination, Round round) {
+  for (size_t i = 0; i < values.size(); ++i) store(destination + i * sizeof(decltype(round(0.0F))), round(values[i]));
 }
 
-CONVOY_VECTOR_CLONES void encode_as(std::span<const double> values, DType dtype, std::byte* destination) {
+/// A float's own upper half, so there is no need to go through a double.
+uint16_t nearest_bfloat16(float value) {
+  const auto bits = std::bit_cast<uint32_t>(value);
+  const uint32_t rounded = bits + 0x7fff + (bits >> 16 & 1);
+  const auto is_nan = static_cast<uint32_t>(mask_if(std::isnan(value)));
+  return static_cast<uint16_t>(((rounded & ~is_nan) | ((bits | 0x400000) & is_nan)) >> 16);
+}
+
+uint16_t nearest_bfloat16(double value) { return BFloat16::nearest(value).bits; }
+
+template <typename Value>
+void encode_as(std::span<const Value> values, DType dtype, std::byte* destination) {
   switch (dtype) {
     case DType::F16: return narrow(values, destination, [](double value) { return Float16::nearest(value).bits; });
-    case DType::BF16: return narrow(values, destination, [](double value) { return BFloat16::nearest(value).bits; });
+    case DType::BF16: return narrow(values, destination, [](Value value) { return nearest_bfloat16(value); });
     case DType::F32: return narrow(values, destination, [](double value) { return static_cast<float>(value); });
     default: return narrow(values, destination, [](double value) { return value; });
   }
+}
+
+CONVOY_VECTOR_CLONES void encode_doubles(std::span<const double> values, DType dtype, std::byte* destination) {
+  encode_as(values, dtype, destination);
+}
+
+CONVOY_VECTOR_CLONES void encode_floats(std::span<const float> values, DType dtype, std::byte* destination) {
+  encode_as(values, dtype, destination);
 }
 
 }  // namespace
@@ -140,7 +159,12 @@ CONVOY_VECTOR_CLONES void decode_values(DType dtype, const std::byte* source, st
 
 void encode_values(std::span<const double> values, DType dtype, std::byte* destination) {
   ensure(is_floating(dtype), "only floating-point values are encoded");
-  encode_as(values, dtype, destination);
+  encode_doubles(values, dtype, destination);
+}
+
+void encode_values(std::span<const float> values, DType dtype, std::byte* destination) {
+  ensure(is_floating(dtype), "only floating-point values are encoded");
+  encode_floats(values, dtype, destination);
 }
 
 }  // namespace convoy

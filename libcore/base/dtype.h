@@ -23,5 +23,6 @@ void decode_values(DType dtype, const std::byte* source, std::span<double> value
 
 /// Writes `values` as a floating-point `dtype`, each rounded to the nearest, ties to even.
 void encode_values(std::span<const double> values, DType dtype, std::byte* destination);
+void encode_values(std::span<const float> values, DType dtype, std::byte* destination);
 
 }  // namespace convoy

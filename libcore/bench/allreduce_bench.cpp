@@ -5,16 +5,21 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/console.h"
 #include "base/json.h"
 #include "base/machine.h"
 #include "base/text.h"
+#include "bench/pairs.h"
 #include "comm/collectives.h"
 
 namespace convoy {
 namespace {
+
+constexpr int64_t kLeastPairBytes = 256 << 10;
+constexpr int64_t kMostPairBytes = 4 << 20;
 
 struct Bandwidths {
   double algorithm;  ///< GB/s
@@ -59,7 +64,38 @@ std::string heading(const AllreduceBenchOptions& options, const std::vector<Allr
          line("        (B)    (elements)                            ", "      (us)  (GB/s)  (GB/s)       ");
 }
 
+/// Collective.
+void add_pairs(int64_t largest_bytes, Communicator& ranks, std::string& text, Json& report) {
+  const std::vector<PairTiming> pairs = time_pairs(ranks, std::clamp(largest_bytes, kLeastPairBytes, kMostPairBytes));
+  const std::vector<std::string> hosts = all_texts(ranks, host_name());
+  text += pairs_text(pairs, hosts);
+  report["pairs"] = Json::array();
+  for (const PairTiming& pair : pairs) {
+    report["pairs"].push_back({{"ranks", {pair.first, pair.second}},
+                               {"hosts", {hosts[pair.first], hosts[pair.second]}},
+                               {"latency_us", 1e6 * pair.latency},
+                               {"bandwidth_gbytes_s", pair.bandwidth / 1e9},
+                               {"slow", pair.is_slow}});
+  }
+}
+
+void add_summary(const std::vector<AllreduceRow>& rows, int ranks, std::string& text, Json& report) {
+  report["latency_us"] = report["bandwidth_gbytes_s"] = Json();
+  if (ranks == 1) return;
+  const Link link = link_of(rows, ranks);
+  if (link.knows_latency()) report["latency_us"] = 1e6 * link.latency();
+  if (link.knows_bandwidth()) report["bandwidth_gbytes_s"] = link.bandwidth() / 1e9;
+  text += fmt::format("# These {} ranks are joined with {}.\n", ranks, link.describe());
+}
+
 }  // namespace
+
+Link link_of(const std::vector<AllreduceRow>& rows, int ranks) {
+  std::vector<Link::Timing> timings;
+  timings.reserve(rows.size());
+  for (const AllreduceRow& row : rows) timings.push_back({row.bytes, row.in_place.seconds});
+  return {timings, ranks};
+}
 
 Outcome bench_allreduce(const AllreduceBenchOptions& options, Communicator& ranks) {
   const auto [device, link, rows] = time_allreduce(options, ranks);
@@ -74,11 +110,12 @@ Outcome bench_allreduce(const AllreduceBenchOptions& options, Communicator& rank
   Json results = Json::array();
   int64_t wrong = 0;
   double bus_total = 0;
-  for (const auto& [bytes, out_of_place, in_place] : rows) {
+  for (const auto& [bytes, algorithm, out_of_place, in_place] : rows) {
     text += fmt::format("{:12}  {:12}  {:>8}  {:>6}  {:6}  {}{}\n", bytes, bytes / 4, "float", "sum", -1,
                         timing_columns(bytes, out_of_place, size), timing_columns(bytes, in_place, size));
     // Training sums in place, so that is the figure to plan by.
     results.push_back(timing_json(bytes, in_place, size));
+    results.back()["algorithm"] = algorithm;
     results.back()["out_of_place"] = timing_json(bytes, out_of_place, size);
     const int64_t wrong_here = out_of_place.wrong.value_or(0) + in_place.wrong.value_or(0);
     if (in_place.wrong) results.back()["wrong"] = wrong_here;
@@ -88,7 +125,10 @@ Outcome bench_allreduce(const AllreduceBenchOptions& options, Communicator& rank
   text += fmt::format("# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:g}\n#\n", wrong,
                       wrong == 0 ? "OK" : "FAILED", bus_total / 2 / static_cast<double>(rows.size()));
 
-  Outcome outcome{text, json_text({{"ranks", size}, {"results", results}, {"device", device}, {"link", link}})};
+  Json report{{"ranks", size}, {"results", results}, {"device", device}, {"link", link}};
+  if (options.pairs) add_pairs(rows.back().bytes, ranks, text, report);
+  add_summary(rows, size, text, report);
+  Outcome outcome{text, json_text(report)};
   if (wrong > 0)
     outcome.failure = Error(fmt::format("the sums had {}", count_text(wrong, "wrong value")),
                             "do not train on these hosts; show this to their administrator");

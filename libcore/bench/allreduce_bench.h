@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/outcome.h"
+#include "bench/link.h"
 #include "comm/communicator.h"
 #include "sync/device_links.h"
 
@@ -24,6 +25,7 @@ struct AllreduceBenchOptions {
   int64_t checks = 1;
   std::optional<BenchDevice> device;
   LinkChoice algorithm = LinkChoice::Auto;
+  bool pairs = false;
 
   /// Sizes double unless a step is given. A factor of 1 means steps of step() bytes.
   int64_t factor() const { return step_factor.value_or(step_bytes ? 1 : 2); }
@@ -44,6 +46,7 @@ struct AllreduceTiming {
 
 struct AllreduceRow {
   int64_t bytes = 0;
+  std::string algorithm;
   AllreduceTiming out_of_place;
   AllreduceTiming in_place;
 };
@@ -56,6 +59,9 @@ struct AllreduceSweep {
 
 /// Collective. Times and checks every size.
 AllreduceSweep time_allreduce(const AllreduceBenchOptions& options, Communicator& ranks);
+
+/// From the sums in place, over two ranks or more.
+Link link_of(const std::vector<AllreduceRow>& rows, int ranks);
 
 /// The work of `allreduce-bench`. Collective. A wrong sum sets the outcome's failure.
 Outcome bench_allreduce(const AllreduceBenchOptions& options, Communicator& ranks);

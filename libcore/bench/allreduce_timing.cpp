@@ -110,16 +110,16 @@ AllreduceSweep time_allreduce(const AllreduceBenchOptions& options, Communicator
     sums.resize(values.size());
   });
 
-  if (options.algorithm == LinkChoice::Mpi) ranks.avoid_shared_memory();
   const std::unique_ptr<SummedArrays> arrays =
       is_on_gpu ? open_gpu_arrays(ranks, placement.local_rank, options.algorithm, sizes.back())
-                : make_host_arrays(ranks);
+                : make_host_arrays(ranks, options.algorithm);
 
   AllreduceSweep sweep{arrays->device(), arrays->link()};
   Progress progress("timing", std::reduce(sizes.begin(), sizes.end()), Progress::Unit::Work);
   for (const int64_t bytes : sizes) {
     const std::span<float> source = std::span(values).first(bytes / 4);
-    sweep.rows.push_back({bytes, time_one(options, ranks, *arrays, source, std::span(sums).first(source.size())),
+    sweep.rows.push_back({bytes, arrays->prepare(bytes),
+                          time_one(options, ranks, *arrays, source, std::span(sums).first(source.size())),
                           time_one(options, ranks, *arrays, source, source)});
     progress.advance(bytes);
   }

@@ -10,23 +10,27 @@ namespace {
 
 class HostArrays final : public SummedArrays {
  public:
-  explicit HostArrays(Communicator& ranks) : ranks_(ranks), is_shared_(ranks.sums_in_shared_memory()) {}
+  HostArrays(Communicator& ranks, LinkChoice choice) : allreduce_(ranks, host_settings(choice)) {}
 
   std::string device() const override { return "cpu"; }
-  std::string link() const override { return is_shared_ ? "shared memory" : "MPI"; }
+  std::string link() const override { return allreduce_.link(); }
+
+  std::string prepare(int64_t bytes) override {
+    const std::optional<SumMethod> method = allreduce_.prepare(bytes);
+    return method ? kSumMethodNames.name(*method) : allreduce_.ranks() > 1 ? "shared-memory" : "none";
+  }
 
   void load(std::span<const float> values, std::span<float> sums) override {
     values_ = values;
     sums_ = sums;
   }
 
-  void sum() override { ranks_.allreduce_sum(values_, sums_); }
+  void sum() override { allreduce_.sum(values_, sums_); }
   void finish() override {}
   void fetch() override {}
 
  private:
-  Communicator& ranks_;
-  bool is_shared_;
+  Allreduce allreduce_;
   std::span<const float> values_;
   std::span<float> sums_;
 };
@@ -51,6 +55,7 @@ class GpuArrays final : public SummedArrays {
 
   std::string device() const override { return device_->describe(); }
   std::string link() const override { return link_->describe(); }
+  std::string prepare(int64_t /*bytes*/) override { return link_->can_be_recorded() ? "nccl" : "staged"; }
 
   void load(std::span<const float> values, std::span<float> sums) override {
     host_sums_ = sums;
@@ -80,7 +85,9 @@ class GpuArrays final : public SummedArrays {
 
 }  // namespace
 
-std::unique_ptr<SummedArrays> make_host_arrays(Communicator& ranks) { return std::make_unique<HostArrays>(ranks); }
+std::unique_ptr<SummedArrays> make_host_arrays(Communicator& ranks, LinkChoice choice) {
+  return std::make_unique<HostArrays>(ranks, choice);
+}
 
 std::unique_ptr<SummedArrays> open_gpu_arrays(Communicator& ranks, int local_rank, LinkChoice choice,
                                               int64_t most_bytes) {

@@ -18,6 +18,9 @@ class SummedArrays {
   virtual std::string device() const = 0;
   virtual std::string link() const = 0;
 
+  /// Collective. Readies sums of this size, and names their algorithm.
+  virtual std::string prepare(int64_t bytes) = 0;
+
   /// The calls below are about these, as they are now, until the next load().
   virtual void load(std::span<const float> values, std::span<float> sums) = 0;
 
@@ -30,7 +33,7 @@ class SummedArrays {
 };
 
 /// Collective.
-std::unique_ptr<SummedArrays> make_host_arrays(Communicator& ranks);
+std::unique_ptr<SummedArrays> make_host_arrays(Communicator& ranks, LinkChoice choice);
 
 /// Collective, and fails on all ranks together.
 std::unique_ptr<SummedArrays> open_gpu_arrays(Communicator& ranks, int local_rank, LinkChoice choice,

@@ -13,6 +13,7 @@ std::atomic<Stage> current_stage;
 // By thread, since tests run ranks as threads.
 thread_local Stopwatch stage_time;
 thread_local double seconds_waited = 0;  // in this stage
+thread_local int open_exchanges = 0;
 
 std::mutex effort_mutex;
 Effort total_effort;
@@ -26,18 +27,26 @@ void enter_stage(Stage stage, int64_t step) {
   seconds_waited = 0;
 }
 
-void finish_step(int64_t samples) {
+double finish_step(int64_t samples) {
   const double seconds = stage_time.seconds();
   const std::scoped_lock lock(effort_mutex);
   ++total_effort.steps;
   total_effort.samples += samples;
   total_effort.own_seconds += seconds - seconds_waited;
   total_effort.seconds += seconds;
+  return seconds_waited;
 }
 
-Exchanging::Exchanging() { crossings_made.fetch_add(1, std::memory_order_relaxed); }
+void leave_main_thread() { ++open_exchanges; }
+
+void note_exchange_moved() { crossings_made.fetch_add(2, std::memory_order_relaxed); }
+
+Exchanging::Exchanging() {
+  if (open_exchanges++ == 0) crossings_made.fetch_add(1, std::memory_order_relaxed);
+}
 
 Exchanging::~Exchanging() {
+  if (--open_exchanges > 0) return;
   crossings_made.fetch_add(1, std::memory_order_relaxed);
   seconds_waited += time_.seconds();
 }

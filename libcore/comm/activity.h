@@ -28,10 +28,16 @@ struct Effort {
 
 void enter_stage(Stage stage, int64_t step = 0);
 
-/// Ends the step that enter_stage() began, in which this rank had `samples`.
-void finish_step(int64_t samples);
+/// Ends the step that enter_stage() began, in which this rank had `samples`. Returns its seconds in exchanges.
+double finish_step(int64_t samples);
 
-/// While one lives, this rank is waiting for others. They do not nest.
+/// For another thread, whose exchanges are then not the rank's waits.
+void leave_main_thread();
+
+/// For any thread: a piece of a long exchange has come, so the ranks are not stuck.
+void note_exchange_moved();
+
+/// While one lives, this rank is waiting for others.
 class Exchanging {
  public:
   Exchanging();

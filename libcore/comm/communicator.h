@@ -1,16 +1,25 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "base/bytes.h"
 
 namespace convoy {
 
-/// Moves bytes between the ranks of one job, and knows nothing of what they mean. Not thread-safe.
+/// A message on its way. Its buffer belongs to the communicator until has_finished() says otherwise.
+struct Transfer {
+  std::optional<uint64_t> handle;
+};
+
+/// Moves bytes between the ranks of one job, and knows nothing of what they mean. Not thread-safe, but see
+/// serves_threads().
 ///
-/// All ranks call a collective in the same order, with the same length, which may be zero. Every call blocks until its
-/// buffers may be used again. Once a call has thrown, the job can only be aborted.
+/// All ranks call a collective in the same order, with the same length, which may be zero. A call blocks until its
+/// buffers may be used again, unless it returns a Transfer. Once a call has thrown, the job can only be aborted.
 class Communicator {
  public:
   virtual ~Communicator() = default;
@@ -19,18 +28,18 @@ class Communicator {
   virtual int size() const = 0;
   bool is_root() const { return rank() == 0; }
 
+  /// Collective. For each rank, the lowest rank of its host.
+  virtual std::vector<int> find_hosts() = 0;
+
+  /// Whether several threads may use its duplicates at once, and send and receive on one of them.
+  virtual bool serves_threads() const = 0;
+
   /// Collective. Sets `sums` to the element-wise sum of all the ranks' `values`, with the same bits on every rank.
-  /// The two may be the same array.
+  /// The two may be the same array. It is the library's own sum; Allreduce is the fast one.
   virtual void allreduce_sum(std::span<const float> values, std::span<float> sums) = 0;
 
   /// The same for doubles, in place.
   virtual void allreduce_sum(std::span<double> values) = 0;
-
-  /// Collective. Whether the sums go through the memory of one host, and not through MPI.
-  virtual bool sums_in_shared_memory() { return false; }
-
-  /// All ranks call it, or none.
-  virtual void avoid_shared_memory() {}
 
   /// Collective. Copies rank 0's bytes to the others.
   virtual void broadcast(std::span<std::byte> bytes) = 0;
@@ -42,8 +51,18 @@ class Communicator {
   virtual void send(ByteView bytes, int to) = 0;
   virtual void receive(std::span<std::byte> bytes, int from) = 0;
 
-  /// Both at once, so that ranks in a ring do not wait on each other for ever. An empty message is not sent.
-  virtual void send_and_receive(ByteView sent, int to, std::span<std::byte> received, int from) = 0;
+  /// The same without waiting, for less than 2 GiB. Messages move only while some thread is in a call.
+  virtual Transfer start_send(ByteView bytes, int to) = 0;
+  virtual Transfer start_receive(std::span<std::byte> bytes, int from) = 0;
+
+  /// Empties the transfer once it has. An empty one has finished.
+  virtual bool has_finished(Transfer& transfer) = 0;
+
+  /// A rank whose message has come, and has no receive started for it.
+  virtual std::optional<int> waiting_sender() = 0;
+
+  /// For a rank that waits by other means: a send may return with its message still queued.
+  virtual void move_messages_along() {}
 
   /// Collective. A communicator over the same ranks whose messages never meet this one's. It may not outlive this one.
   virtual std::unique_ptr<Communicator> duplicate() = 0;

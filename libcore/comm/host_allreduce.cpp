@@ -147,4 +147,13 @@ void HostAllreduce::sum(std::span<const float> values, std::span<float> sums) { 
 
 void HostAllreduce::sum(std::span<const double> values, std::span<double> sums) { sum_array(values, sums); }
 
+void HostAllreduce::broadcast(std::span<std::byte> bytes) {
+  for (size_t first = 0; first < bytes.size() && size_ > 1; first += tray_bytes_, ++turn_) {
+    const std::span<std::byte> chunk = bytes.subspan(first, std::min(tray_bytes_, bytes.size() - first));
+    if (rank_ == 0) std::ranges::copy(chunk, tray<std::byte>(0));
+    barrier_.wait();
+    if (rank_ > 0) std::copy_n(tray<std::byte>(0), chunk.size(), chunk.begin());
+  }
+}
+
 }  // namespace convoy

@@ -12,7 +12,7 @@ namespace convoy {
 /// depend on neither the rank, nor the array's length, nor timing. Each rank has an object of its own.
 ///
 /// A long array goes in chunks that stay in the caches. Each rank sums one slice of a chunk, and then collects the
-/// others' slices; a sum across hosts would go between the two. A short array is summed whole by every rank, which
+/// others' slices. A short array is summed whole by every rank, which
 /// saves a wait.
 class HostAllreduce {
  public:
@@ -25,6 +25,9 @@ class HostAllreduce {
   /// Collective, as Communicator::allreduce_sum() is. The two may be the same array.
   void sum(std::span<const float> values, std::span<float> sums);
   void sum(std::span<const double> values, std::span<double> sums);
+
+  /// Collective. Copies rank 0's bytes to the others.
+  void broadcast(std::span<std::byte> bytes);
 
  private:
   template <typename Value>

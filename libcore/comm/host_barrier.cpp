@@ -11,6 +11,7 @@
 #include <ctime>
 
 #include "base/spin.h"
+#include "comm/courier.h"
 
 namespace convoy {
 namespace {
@@ -58,7 +59,8 @@ void HostBarrier::wait() {
     syscall(SYS_futex, &bell_->rings, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
     return;
   }
-  if (waiting_.may_poll ? spin_until(kBarrierPollSeconds, [&] { return all_have_come(); }) : give_way()) return;
+  const bool polls = waiting_.may_poll && !Courier::is_in_background();
+  if (polls ? spin_until(kBarrierPollSeconds, [&] { return all_have_come(); }) : give_way()) return;
   sleep();
 }
 

@@ -1,9 +1,11 @@
 #include "comm/shared_sums.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/machine.h"
 #include "comm/collectives.h"
+#include "comm/courier.h"
 #include "comm/environment.h"
 #include "comm/placement.h"
 
@@ -17,21 +19,26 @@ struct SharingRank {
 
 }  // namespace
 
-std::optional<SharedSums> open_shared_sums(Communicator& ranks, std::function<void()> meanwhile) {
-  const size_t part = HostAllreduce::bytes_per_rank(ranks.size());
+std::optional<SharedSums> open_shared_sums(Communicator& ranks, const std::vector<int>& hosts) {
+  if (std::set(hosts.begin(), hosts.end()).size() == hosts.size()) return std::nullopt;
+  const int host = hosts[ranks.rank()];
+  const auto size = static_cast<int>(std::ranges::count(hosts, host));
+  const auto place = static_cast<int>(std::ranges::count(std::span(hosts).first(ranks.rank()), host));
+  const size_t part = HostAllreduce::bytes_per_rank(size);
   const bool is_wanted = process_environment("CONVOY_SHARED_MEMORY") != "0";
-  std::unique_ptr<SharedBlock> block = is_wanted && ranks.is_root() ? SharedBlock::make(ranks.size() * part) : nullptr;
-  SharedBlock::Address address = block ? block->address() : SharedBlock::Address();
-  ranks.broadcast(std::as_writable_bytes(std::span(&address, 1)));
-  if (is_wanted && !ranks.is_root()) block = SharedBlock::find(address);
+  std::unique_ptr<SharedBlock> block = is_wanted && place == 0 ? SharedBlock::make(size * part) : nullptr;
+  const SharedBlock::Address address = all_values(ranks, block ? block->address() : SharedBlock::Address())[host];
+  if (is_wanted && place > 0) block = SharedBlock::find(address);
 
-  const bool has_memory = block && block->reserve(ranks.rank() * part, part);
+  const bool has_memory = block && block->reserve(place * part, part);
   const bool has_core = place_rank(all_places(ranks), ranks.rank(), cpu_quota(), 1).has_own_cores;
   const std::vector<SharingRank> all = all_values(ranks, SharingRank{has_memory, has_core});
   if (!std::ranges::all_of(all, &SharingRank::has_memory)) return std::nullopt;
 
-  HostAllreduce allreduce(block->bytes(), ranks.rank(), ranks.size(),
-                          {std::ranges::all_of(all, &SharingRank::has_core), std::move(meanwhile)});
+  HostAllreduce allreduce(block->bytes(), place, size, {std::ranges::all_of(all, &SharingRank::has_core), [&ranks] {
+                                                          ranks.move_messages_along();
+                                                          Courier::leave_if_dismissed();
+                                                        }});
   return SharedSums{std::move(block), std::move(allreduce)};
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 
@@ -16,8 +15,9 @@ struct SharedSums {
   HostAllreduce allreduce;
 };
 
-/// Collective, among ranks of one host, and makes no sum on `ranks`. Gives nothing on any rank if one of them cannot
-/// have the memory, or has CONVOY_SHARED_MEMORY=0. `meanwhile` is as in Waiting.
-std::optional<SharedSums> open_shared_sums(Communicator& ranks, std::function<void()> meanwhile);
+/// Collective. Joins the ranks of each host, where `hosts` is from Communicator::find_hosts(). Gives nothing on any
+/// rank if each is alone on its host, or if one cannot have the memory or has CONVOY_SHARED_MEMORY=0. `ranks` must
+/// outlive it.
+std::optional<SharedSums> open_shared_sums(Communicator& ranks, const std::vector<int>& hosts);
 
 }  // namespace convoy

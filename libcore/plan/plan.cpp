@@ -56,6 +56,14 @@ void cut_segments(Plan& plan, int64_t bucket_values) {
 
 }  // namespace
 
+std::optional<Range> Plan::gradient_place(const Parameter& parameter) const {
+  for (const auto& [gradient, first_weight] : trained) {
+    const int64_t first = gradient.begin + parameter.place.begin - first_weight;
+    if (first >= gradient.begin && first < gradient.end) return Range{first, first + parameter.place.size()};
+  }
+  return std::nullopt;
+}
+
 const CallChain* Plan::chain_of(int64_t call) const {
   const auto chain = std::ranges::upper_bound(chains, call, {}, [](const CallChain& one) { return one.calls.end; });
   return chain != chains.end() && chain->calls.begin <= call ? &*chain : nullptr;

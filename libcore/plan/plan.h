@@ -115,6 +115,9 @@ struct Plan {
   /// Null if the call is in none.
   const CallChain* chain_of(int64_t call) const;
 
+  /// In the flat gradient, or nothing if it is not trained.
+  std::optional<Range> gradient_place(const Parameter& parameter) const;
+
   /// The most values of a sample that are pooled at once.
   int64_t widest_statistics() const;
 
@@ -135,10 +138,11 @@ enum class Optimization : uint8_t {
   Recompute,     ///< make cheap values again for the backward pass, instead of keeping them
   Tuning,        ///< choose the CPU's kernels by timing them
   Pinning,       ///< keep each worker on processors of its own
+  Overlap,       ///< exchange a bucket of the gradient while the backward pass goes on
 };
-constexpr EnumNames<Optimization, 11> kOptimizationNames{{"pool-first", "memory-reuse", "skip-zeros", "cuda-graph",
+constexpr EnumNames<Optimization, 12> kOptimizationNames{{"pool-first", "memory-reuse", "skip-zeros", "cuda-graph",
                                                           "resident-data", "winograd", "fusion", "chaining",
-                                                          "recompute", "tuning", "pinning"}};
+                                                          "recompute", "tuning", "pinning", "overlap"}};
 
 struct PlanOptions {
   bool training = false;

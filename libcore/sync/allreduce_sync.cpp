@@ -1,3 +1,5 @@
+#include "comm/courier.h"
+#include "sync/compressor.h"
 #include "sync/sync_strategy.h"
 #include "sync/tree_allreduce.h"
 
@@ -6,14 +8,28 @@ namespace {
 
 class AllreduceSync final : public SyncStrategy {
  public:
-  explicit AllreduceSync(Communicator& ranks)
-      : channel_(ranks.duplicate()), statistics_channel_(ranks.duplicate()), tree_(ranks) {}
+  AllreduceSync(Communicator& ranks, const SyncSettings& settings, const GradientLayout& layout,
+                std::span<const Range> buckets)
+      : ranks_(ranks),
+        is_lossy_(settings.compression.is_lossy()),
+        gradients_(ranks, settings, layout, settings.overlaps && buckets.size() > 1),
+        statistics_(ranks, {.may_time = settings.may_time}),
+        tree_(ranks),
+        // Within a host the exchange is all work for the same cores.
+        overlaps_(settings.overlaps && buckets.size() > 1 && statistics_.spans_hosts() && ranks.serves_threads()) {
+    for (const Range bucket : buckets) gradients_.prepare(bucket);
+  }
 
-  bool exchanges_gradients() const override { return channel_->size() > 1; }
+  bool exchanges_gradients() const override { return ranks_.size() > 1 || is_lossy_; }
 
-  void exchange(std::span<float> bucket) override {
-    channel_->allreduce_sum(bucket, bucket);
-    bytes_summed_ += static_cast<int64_t>(bucket.size_bytes());
+  void start_exchange(float* gradient, Range bucket) override {
+    if (!overlaps_) return gradients_.sum(gradient, bucket);
+    courier_.post([this, gradient, bucket] { gradients_.sum(gradient, bucket); });
+  }
+
+  void finish_exchange(float* gradient, Range bucket) override {
+    start_exchange(gradient, bucket);
+    courier_.await_all();
   }
 
   void exchange_in_order(std::span<const Range> terms, std::span<float* const> nodes, std::span<float> total) override {
@@ -21,23 +37,41 @@ class AllreduceSync final : public SyncStrategy {
   }
 
   void sum_statistics(std::span<double> statistics) override {
-    statistics_channel_->allreduce_sum(statistics);
-    bytes_summed_ += static_cast<int64_t>(statistics.size_bytes());
+    statistics_.sum(statistics);
+    statistics_bytes_ += static_cast<int64_t>(statistics.size_bytes());
   }
 
-  int64_t bytes_sent() const override { return allreduce_bytes(bytes_summed_, channel_->size()) + tree_.bytes_sent(); }
+  void agree_on(double& value) override { ranks_.broadcast(std::as_writable_bytes(std::span(&value, 1))); }
+
+  SyncState state() override {
+    SyncState state = gradients_.state();
+    state.residual.assign(gradients_.residual().begin(), gradients_.residual().end());
+    gradients_.sum_exactly(state.residual);
+    return state;
+  }
+
+  void restore(const SyncState& state) override { gradients_.restore(state); }
+
+  int64_t bytes_sent() const override {
+    return allreduce_bytes(gradients_.bytes_summed() + statistics_bytes_, ranks_.size()) + tree_.bytes_sent();
+  }
 
  private:
-  std::unique_ptr<Communicator> channel_;
-  std::unique_ptr<Communicator> statistics_channel_;
+  Communicator& ranks_;
+  bool is_lossy_;
+  Compressor gradients_;
+  Allreduce statistics_;
   TreeAllreduce tree_;
-  int64_t bytes_summed_ = 0;
+  bool overlaps_;
+  int64_t statistics_bytes_ = 0;
+  Courier courier_;
 };
 
 }  // namespace
 
-std::unique_ptr<SyncStrategy> make_allreduce_sync(Communicator& ranks) {
-  return std::make_unique<AllreduceSync>(ranks);
+std::unique_ptr<SyncStrategy> make_allreduce_sync(Communicator& ranks, const SyncSettings& settings,
+                                                  const GradientLayout& layout, std::span<const Range> buckets) {
+  return std::make_unique<AllreduceSync>(ranks, settings, layout, buckets);
 }
 
 }  // namespace convoy

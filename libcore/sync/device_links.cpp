@@ -87,18 +87,28 @@ std::unique_ptr<DeviceLink> join_by_nccl(const NcclLibrary& nccl, const Accelera
 
 }  // namespace
 
+AllreduceSettings host_settings(LinkChoice choice) {
+  switch (choice) {
+    case LinkChoice::Mpi: return {SumMethod::Mpi};
+    case LinkChoice::Ring: return {SumMethod::Ring};
+    case LinkChoice::Halving: return {SumMethod::Halving};
+    default: return {};
+  }
+}
+
 std::unique_ptr<DeviceLink> open_device_link(const Accelerator& device, Communicator& ranks, LinkChoice choice) {
   const std::vector<std::string> hosts = all_texts(ranks, host_name());
   const NcclLibrary* nccl = nullptr;
   try {
-    if (choice != LinkChoice::Mpi) nccl = &require_nccl(device, ranks, hosts);
+    if (!host_settings(choice).method) nccl = &require_nccl(device, ranks, hosts);
   } catch (const SharedError& obstacle) {
     if (choice == LinkChoice::Nccl) throw;
     warn(fmt::format("sums over ranks go through the host's memory and MPI, which is slower than NCCL: {}; {}",
                      obstacle.what(), obstacle.hint()));
   }
   if (nccl != nullptr) return join_by_nccl(*nccl, device, ranks, hosts);
-  return together(ranks, [&] { return make_staged_link(device, ranks); });
+  auto allreduce = std::make_unique<Allreduce>(ranks, host_settings(choice));
+  return together(ranks, [&] { return make_staged_link(device, std::move(allreduce)); });
 }
 
 }  // namespace convoy

@@ -9,8 +9,11 @@ constexpr int64_t kStagedBytes = int64_t{16} << 20;
 
 class StagedLink final : public DeviceLink {
  public:
-  StagedLink(const Accelerator& device, Communicator& ranks)
-      : device_(device), ranks_(ranks), pinned_(device.allocate_pinned(kStagedBytes)), copied_(device.make_marker()) {}
+  StagedLink(const Accelerator& device, std::unique_ptr<Allreduce> allreduce)
+      : device_(device),
+        allreduce_(std::move(allreduce)),
+        pinned_(device.allocate_pinned(kStagedBytes)),
+        copied_(device.make_marker()) {}
   ~StagedLink() override { device_.drain(); }
   StagedLink(const StagedLink&) = delete;
   StagedLink& operator=(const StagedLink&) = delete;
@@ -37,19 +40,19 @@ class StagedLink final : public DeviceLink {
     }
   }
 
-  void sum_on_host(std::span<float> piece) { ranks_.allreduce_sum(piece, piece); }
-  void sum_on_host(std::span<double> piece) { ranks_.allreduce_sum(piece); }
+  void sum_on_host(std::span<float> piece) { allreduce_->sum(piece, piece); }
+  void sum_on_host(std::span<double> piece) { allreduce_->sum(piece); }
 
   const Accelerator& device_;
-  Communicator& ranks_;
+  std::unique_ptr<Allreduce> allreduce_;
   DeviceBuffer pinned_;
   std::unique_ptr<Marker> copied_;
 };
 
 }  // namespace
 
-std::unique_ptr<DeviceLink> make_staged_link(const Accelerator& device, Communicator& ranks) {
-  return std::make_unique<StagedLink>(device, ranks);
+std::unique_ptr<DeviceLink> make_staged_link(const Accelerator& device, std::unique_ptr<Allreduce> allreduce) {
+  return std::make_unique<StagedLink>(device, std::move(allreduce));
 }
 
 }  // namespace convoy

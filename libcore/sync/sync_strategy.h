@@ -6,36 +6,48 @@
 
 #include "base/shape.h"
 #include "comm/communicator.h"
+#include "sync/sync_settings.h"
 
 namespace convoy {
 
-/// What the replicas of a model exchange, and when. How the bytes move is the Communicator's business.
+/// What the replicas of a model exchange within a step. How the bytes move is the Communicator's business. As it is, it
+/// exchanges nothing; all but its first and its last two calls are otherwise collective.
 class SyncStrategy {
  public:
   virtual ~SyncStrategy() = default;
 
-  /// Whether exchange() does anything. If not, the gradient need not be cut into buckets.
-  virtual bool exchanges_gradients() const = 0;
+  /// Whether the next two do anything in this step.
+  virtual bool exchanges_gradients() const { return false; }
 
-  /// Collective. Called for each bucket in turn, once it holds the sum over this rank's samples. Leaves there what the
-  /// optimiser is to use.
-  virtual void exchange(std::span<float> bucket) = 0;
+  /// For each bucket but the last, once it holds the sum over this rank's samples. It may return at once.
+  virtual void start_exchange(float* /*gradient*/, Range /*bucket*/) {}
 
-  /// Collective. In place of that, for a reproducible run. See TreeAllreduce::sum().
-  virtual void exchange_in_order(std::span<const Range> terms, std::span<float* const> nodes,
-                                 std::span<float> total) = 0;
+  /// For the last, which ends with the tally. All of them then hold what the optimiser is to use.
+  virtual void finish_exchange(float* /*gradient*/, Range /*bucket*/) {}
 
-  /// Collective. Sums batch norm's statistics over the ranks, in place.
-  virtual void sum_statistics(std::span<double> statistics) = 0;
+  /// In place of those, for a reproducible run. See TreeAllreduce::sum().
+  virtual void exchange_in_order(std::span<const Range> /*terms*/, std::span<float* const> /*nodes*/,
+                                 std::span<float> /*total*/) {}
+
+  /// Sums batch norm's statistics over the ranks, in place.
+  virtual void sum_statistics(std::span<double> /*statistics*/) {}
+
+  /// Gives every rank rank 0's.
+  virtual void agree_on(double& /*value*/) {}
+
+  virtual SyncState state() { return {}; }
+  virtual void restore(const SyncState& /*state*/) {}
 
   /// By this rank, so far.
-  virtual int64_t bytes_sent() const = 0;
+  virtual int64_t bytes_sent() const { return 0; }
 };
 
 /// The least that a rank can send in an allreduce of `bytes`. Neither MPI nor NCCL says what it did send.
 constexpr int64_t allreduce_bytes(int64_t bytes, int ranks) { return bytes * 2 / ranks * (ranks - 1); }
 
-/// Collective. Sums every gradient over all ranks, on channels of its own, so the result is that of one rank.
-std::unique_ptr<SyncStrategy> make_allreduce_sync(Communicator& ranks);
+/// Collective. Sums every gradient over all ranks, on channels of its own, so the result is that of one rank. `buckets`
+/// are the parts that it will be given, and `layout` must outlive it.
+std::unique_ptr<SyncStrategy> make_allreduce_sync(Communicator& ranks, const SyncSettings& settings,
+                                                  const GradientLayout& layout, std::span<const Range> buckets);
 
 }  // namespace convoy

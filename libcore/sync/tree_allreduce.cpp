@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/vector_clones.h"
+#include "comm/summand.h"
 
 namespace convoy {
 namespace {
@@ -11,10 +11,6 @@ namespace {
 constexpr int64_t kSliceValues = int64_t{1} << 16;
 // A smaller slice is not worth a message, so small arrays are summed by the first ranks alone.
 constexpr int64_t kSliceGrain = 1024;
-
-CONVOY_VECTOR_CLONES void add_values(float* sums, const float* values, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) sums[i] += values[i];
-}
 
 }  // namespace
 
@@ -71,8 +67,9 @@ void TreeAllreduce::sum_piece(Range piece, std::span<float* const> nodes, float*
 
 void TreeAllreduce::swap(const float* sent, int64_t sent_values, int to, float* received, int64_t received_values,
                          int from) {
-  channel_->send_and_receive(std::as_bytes(std::span(sent, sent_values)), to,
-                             std::as_writable_bytes(std::span(received, received_values)), from);
+  shipment_.receive(std::as_writable_bytes(std::span(received, received_values)), from);
+  shipment_.send(std::as_bytes(std::span(sent, sent_values)), to);
+  shipment_.await();
   bytes_sent_ += 4 * sent_values;
 }
 

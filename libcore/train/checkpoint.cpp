@@ -25,13 +25,16 @@ void for_each_saved_tensor(const Graph& graph, const Plan& plan, Weights& weight
             std::span(array).subspan(first, parameter.place.size()));
     };
     visit_in("model", weights, parameter.place.begin);
-    for (const auto& [gradient, first_weight] : plan.trained) {
-      const int64_t offset = parameter.place.begin - first_weight;
-      if (offset < 0 || offset >= gradient.size()) continue;
-      visit_in("velocity", optimizer.velocity, gradient.begin + offset);
-      visit_in("variance", optimizer.variance, gradient.begin + offset);
-    }
+    const std::optional<Range> place = plan.gradient_place(parameter);
+    if (!place) continue;
+    visit_in("velocity", optimizer.velocity, place->begin);
+    visit_in("variance", optimizer.variance, place->begin);
+    visit_in("residual", optimizer.sync.residual, place->begin);
+    visit_in("anchor", optimizer.sync.anchor, place->begin);
+    visit_in("outer_velocity", optimizer.sync.outer_velocity, place->begin);
   }
+  if (auto& bases = optimizer.sync.bases; !bases.empty())
+    visit("powersgd/q", Shape{std::ssize(bases)}, std::span(bases));
 }
 
 Json number_or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }

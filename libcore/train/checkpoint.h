@@ -10,6 +10,7 @@
 #include "device/verdict.h"
 #include "model/model.h"
 #include "plan/plan.h"
+#include "sync/sync_settings.h"
 #include "train/monitor.h"
 
 // resume.safetensors, as formats/model.md describes it.
@@ -31,6 +32,7 @@ struct RunState {
 struct OptimizerState {
   std::vector<float> velocity;
   std::vector<float> variance;
+  SyncState sync;
 };
 
 /// What a checkpoint saves, where the host can read it. The optimiser's arrays are as above.
@@ -38,6 +40,7 @@ struct SavedArrays {
   std::span<const float> weights;
   std::span<const float> velocity;
   std::span<const float> variance;
+  const SyncState& sync;
 };
 
 /// All that shapes a run's result but its length, by its option or another name that never changes.

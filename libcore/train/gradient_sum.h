@@ -37,8 +37,9 @@ class GradientSum {
   /// The micro-batches for `positions`, which are this rank's in the round, or empty if it could not read them.
   virtual std::span<const MicroBatch> start_round(Range batch, int64_t round, Range positions) = 0;
 
-  /// Collective. In the last round, for each bucket but the last, once it is complete.
-  virtual void finish_bucket(Range bucket, StepResult& result) = 0;
+  /// Collective. In the last round, for each bucket but the last, once it is complete. Its exchange may go on until
+  /// finish_step().
+  virtual void finish_bucket(Range bucket) = 0;
 
   virtual void finish_round(const Batch& share, std::span<const float> losses, StepResult& result) = 0;
 

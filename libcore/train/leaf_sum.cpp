@@ -43,7 +43,7 @@ class LeafSum final : public GradientSum {
     return std::span(micro_batches_).first(positions.empty() ? 0 : micro_batches_.size());
   }
 
-  void finish_bucket(Range /*bucket*/, StepResult& /*result*/) override {}
+  void finish_bucket(Range /*bucket*/) override {}
 
   void finish_round(const Batch& share, std::span<const float> losses, StepResult& /*result*/) override {
     int64_t leaf = round_leaves_.begin;

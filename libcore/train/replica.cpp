@@ -9,12 +9,24 @@ Replica::Replica(Workshop& workshop, const TrainingPlan& plan) : workshop_(works
   if (plan.rule.needs_variance()) variance_ = workshop.device.allocate(4 * size_);
 }
 
-SavedArrays Replica::arrays_to_save(std::span<const float> weights, OptimizerState& spare) const {
-  const auto whole = [&](const DeviceBuffer& array) {
-    return std::span<const float>(array.floats(), array.floats() == nullptr ? 0 : size_);
+std::span<const float> Replica::whole(const DeviceBuffer& array) const {
+  return std::span<const float>(array.floats(), array.floats() == nullptr ? 0 : size_);
+}
+
+SavedArrays Replica::arrays_to_save(std::span<const float> weights, OptimizerState& gathered) const {
+  const auto saved = [&](const DeviceBuffer& own, std::vector<float>& array) {
+    return array.empty() ? workshop_.readable(whole(own), array) : array;
   };
-  return {weights, workshop_.readable(whole(velocity_), spare.velocity),
-          workshop_.readable(whole(variance_), spare.variance)};
+  return {weights, saved(velocity_, gathered.velocity), saved(variance_, gathered.variance), gathered.sync};
+}
+
+OptimizerState Replica::optimizer_state() const {
+  const auto copy_of = [&](const DeviceBuffer& own) {
+    std::vector<float> copy(whole(own).size());
+    if (!copy.empty()) workshop_.device.download(own.floats(), copy);
+    return copy;
+  };
+  return {copy_of(velocity_), copy_of(variance_)};
 }
 
 void Replica::restore(OptimizerState state) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "comm/device_link.h"
@@ -10,8 +11,8 @@
 
 namespace convoy {
 
-/// One rank's copy of a model in training. It reads its samples, makes the gradient with the other ranks, and applies
-/// it. All the ranks begin and finish the same steps in the same order.
+/// One rank's copy of a model in training. It reads its samples, makes gradients, and keeps its weights in step with
+/// the other ranks' as its strategy says. All the ranks begin and finish the same steps in the same order.
 class Replica {
  public:
   virtual ~Replica() = default;
@@ -33,9 +34,19 @@ class Replica {
   /// By this rank, so far.
   virtual int64_t bytes_sent() const = 0;
 
-  /// With these weights, the optimiser's state. `spare` gets a copy of it if the host cannot read the device's memory.
-  SavedArrays arrays_to_save(std::span<const float> weights, OptimizerState& spare) const;
-  void restore(OptimizerState state);
+  /// Collective. Leaves in the workshop the weights that the ranks agree on, until the next step begins.
+  virtual void gather_weights() {}
+
+  /// Collective, after that or restore(). What a checkpoint needs besides, but for arrays that every replica has alike.
+  virtual OptimizerState gather_state() { return {}; }
+
+  /// Completes `gathered`, which gets a copy of such arrays if the host cannot read the device's memory.
+  SavedArrays arrays_to_save(std::span<const float> weights, OptimizerState& gathered) const;
+
+  /// A copy of this replica's own.
+  OptimizerState optimizer_state() const;
+
+  virtual void restore(OptimizerState state);
 
  protected:
   Replica(Workshop& workshop, const TrainingPlan& plan);
@@ -46,6 +57,8 @@ class Replica {
   Workshop& workshop_;
 
  private:
+  std::span<const float> whole(const DeviceBuffer& array) const;
+
   int64_t size_;
   DeviceBuffer velocity_;
   DeviceBuffer variance_;
@@ -54,10 +67,22 @@ class Replica {
 // The arguments must outlive the replica.
 
 /// The host leads each step, and has finished it when it has begun it.
-std::unique_ptr<Replica> make_host_replica(Workshop& workshop, const TrainingPlan& plan, SyncStrategy& sync,
-                                           Communicator& ranks);
+std::unique_ptr<Replica> make_host_replica(Workshop& workshop, const TrainingPlan& plan, SyncStrategy& sync);
+
+/// The workshop's threads each take whole steps, and update its weights without locks.
+std::unique_ptr<Replica> make_hogwild_replica(Workshop& workshop, const TrainingPlan& plan);
 
 /// An accelerator runs whole steps, and the host stays some way ahead. `link` is null on one rank.
 std::unique_ptr<Replica> make_queued_replica(Workshop& workshop, const TrainingPlan& plan, DeviceLink* link);
+
+/// Makes a replica without a collective, from channels that it holds open. It must outlive the replica.
+using MakeReplica = std::function<std::unique_ptr<Replica>(Workshop&)>;
+
+/// Collective. Each rank takes steps of its own on its part of the batch, and now and then they average their weights.
+MakeReplica open_averaging(const TrainingPlan& plan, Communicator& ranks);
+
+/// Collective, for two ranks or more. Whichever rank is free takes the next step, for a server that they all are part
+/// of.
+MakeReplica open_parameter_server(const TrainingPlan& plan, Communicator& ranks);
 
 }  // namespace convoy

@@ -26,6 +26,7 @@ Start read_start(const Path& checkpoint, const RunIdentity& identity, const Trai
   }
   if (plan.rule.needs_velocity()) start.optimizer.velocity.resize(plan.plan.gradient_values);
   if (plan.rule.needs_variance()) start.optimizer.variance.resize(plan.plan.gradient_values);
+  start.optimizer.sync = blank_sync_state(plan.sync, plan.gradient_layout);
   read_checkpoint_tensors(file, model, plan.plan, start.optimizer);
   note(fmt::format("resuming the run in {} after step {}", folder, count_text(info.state.steps)));
   if (steps > info.planned_steps) {
@@ -51,7 +52,9 @@ Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const Ru
   ranks.broadcast(std::as_writable_bytes(std::span(&start.info.state, 1)));
   ranks.broadcast(std::as_writable_bytes(std::span(&start.is_finished, 1)));
   if (start.is_finished || start.info.state.steps == 0) return start;
-  for (std::vector<float>* array : {&model.weights, &start.optimizer.velocity, &start.optimizer.variance})
+  auto& [velocity, variance, sync] = start.optimizer;
+  for (std::vector<float>* array :
+       {&model.weights, &velocity, &variance, &sync.residual, &sync.anchor, &sync.outer_velocity, &sync.bases})
     broadcast_all(ranks, *array);
   return start;
 }

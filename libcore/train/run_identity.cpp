@@ -58,7 +58,8 @@ std::string name_in_messages(const std::string& key) {
 RunIdentity rounding_identity(const ComputeOptions& compute) {
   std::set<std::string> disabled;
   for (const Optimization optimization : compute.disabled) {
-    if (optimization != Optimization::Pinning && optimization != Optimization::Tuning)
+    if (optimization != Optimization::Pinning && optimization != Optimization::Tuning &&
+        optimization != Optimization::Overlap)
       disabled.emplace(kOptimizationNames.name(optimization));
   }
   return {{"--micro-batch", compute.micro_batch ? std::to_string(*compute.micro_batch) : "planned"},
@@ -103,6 +104,15 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
     compute.device = device;
     identity.merge(rounding_identity(compute));
   }
+  add("--sync", kSyncNames.name(plan.sync.kind));
+  add("--compress", plan.sync.compression.text());
+  if (plan.sync.kind == SyncKind::Average) {
+    add("--sync-every", plan.sync.every);
+    add("--sync-delay", plan.sync.delay);
+    add("--exact-start", fmt::format("{}steps", plan.sync.exact_steps));
+    add("--outer-lr", plan.sync.outer.rate);
+    add("--outer-momentum", plan.sync.outer.momentum);
+  }
   add("--patience", plan.patience.value_or(0));
   add("--val-every", plan.validation ? fmt::format("{}steps", plan.val_every) : "none");
   add("sample_order", kSampleOrderVersion);
@@ -112,7 +122,8 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
 void check_continues(const CheckpointInfo& saved, const RunIdentity& identity, int64_t steps, const Path& folder) {
   std::vector<std::string> changes;
   RunIdentity earlier = saved.identity;
-  earlier.try_emplace("--reproducible", "false");  // which the oldest checkpoints lack
+  // Which the oldest checkpoints lack.
+  earlier.insert({{"--reproducible", "false"}, {"--sync", "allreduce"}, {"--compress", "none"}});
   for (const auto& [key, was] : earlier) {
     const auto now = identity.find(key);
     if (now == identity.end() ? rounding_identity({}).contains(key) : now->second == was) continue;

@@ -13,6 +13,11 @@ inline Tally flags_of(bool has_failed, Requests requests) {
   return {.failures = has_failed ? 1.0F : 0, .saves = requests.save ? 1.0F : 0, .stops = requests.stop ? 1.0F : 0};
 }
 
+/// Whether it ends the run.
+inline bool is_fatal(Verdict verdict) {
+  return verdict == Verdict::BadLoss || verdict == Verdict::BadGradient || verdict == Verdict::RankFailed;
+}
+
 /// The same on every rank, but for the last two.
 struct StepResult {
   StepSums sums;

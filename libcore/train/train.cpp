@@ -12,12 +12,13 @@
 #include "base/text.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
-#include "comm/waste.h"
+
 #include "model/ingredients.h"
 #include "model/run_files.h"
 #include "run/metrics_report.h"
-#include "run/shared_inputs.h"
+
 #include "sync/device_links.h"
+#include "train/job_setup.h"
 #include "train/resumption.h"
 #include "train/trainer.h"
 
@@ -43,6 +44,21 @@ std::string hosts_text(const std::vector<std::string>& hosts) {
   return fmt::format("{} ({})", count_text(std::ssize(hosts), "host"), list_text(hosts));
 }
 
+std::string strategy_text(const TrainingPlan& plan) {
+  const SyncSettings& sync = plan.sync;
+  const std::string as = sync.compression.is_lossy() ? ", compressed by " + sync.compression.text() : "";
+  switch (sync.kind) {
+    case SyncKind::Average:
+      return fmt::format("the ranks average their weights every {}{}{}", count_text(sync.every, "step"), as,
+                         sync.exact_steps > 0 ? ", after " + count_text(sync.exact_steps, "exact step") : "");
+    case SyncKind::Async:
+      return fmt::format("each step goes whole to a free rank, whose weights may lack {}",
+                         count_text(plan.rank_count > 1 ? sync.staleness : 0, "earlier step"));
+    case SyncKind::Hogwild: return "each step goes whole to a free thread, which updates the weights without locks";
+    default: return "the ranks sum their gradients" + as;
+  }
+}
+
 void announce(const TrainingPlan& plan, const Model& model, const Device& device, const DeviceLink* link,
               const Placement& placement) {
   const Timetable& timetable = plan.timetable;
@@ -52,12 +68,14 @@ void announce(const TrainingPlan& plan, const Model& model, const Device& device
                    frozen > 0 ? fmt::format(", {} of them frozen,", count_text(frozen)) : "",
                    count_text(plan.data.samples(), "sample"), plan.data.name(), plan.data.schema().describe()));
   const int64_t batch_size = timetable.batch_of(0).size();
-  const std::string share =
-      plan.rank_count > 1 ? fmt::format(", up to {} for each rank,", ceil_div(batch_size, plan.rank_count)) : "";
+  const std::string share = plan.rank_count > 1 && !plan.sync.deals_steps()
+                                ? fmt::format(", up to {} for each rank,", ceil_div(batch_size, plan.rank_count))
+                                : "";
   note(fmt::format("{} of {}{} on {}: {} of {} each, {}{}", count_text(timetable.steps(), "step"),
                    count_text(batch_size, "sample"), share, hosts_text(placement.hosts),
                    count_text(plan.rank_count, "rank"), count_text(placement.threads, "thread"), device.describe(),
                    link == nullptr ? "" : fmt::format(", joined by {}", link->describe())));
+  if (plan.sync.is_local() || plan.sync.compression.is_lossy()) note(strategy_text(plan));
   if (!plan.is_reproducible()) return;
   const Leaves leaves = plan.rounds.leaves({0, batch_size});
   const bool has_gpus = device.accelerator() != nullptr;
@@ -78,6 +96,7 @@ struct JobTotals {
   int64_t peak_bytes = 0;
   double seconds = 0;
   DeviceKind device = DeviceKind::Cpu;
+  double waiting_share = 0;
 };
 
 Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, const ModelInfo& model,
@@ -124,45 +143,43 @@ Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, 
                      {"finished", last.is_last},
                      {"seconds", job.seconds},
                      {"samples_per_second", rate},
+                     {"sync", kSyncNames.name(plan.sync.kind)},
+                     {"compress", plan.sync.compression.text()},
                      {"bytes_sent", job.bytes_sent},
+                     {"waiting_share", plan.queue ? Json() : Json(job.waiting_share)},
                      {"peak_rss_mb", ceil_div(job.peak_bytes, 1 << 20)},
                      {"weights_hash", hash}})};
 }
 
 /// Collective.
-void require_same_options(const RunIdentity& values, Communicator& ranks) {
-  for (const auto& [name, value] : values)
-    require_agreement(ranks, value, fmt::format("the ranks' values of {}", name),
-                      "give every rank the same command line");
-}
-
-/// Collective.
 void require_same_run(RunIdentity identity, const TrainingPlan& plan, Communicator& ranks) {
+  // First those that decide which others there are.
+  require_same_options({{"--sync", identity.at("--sync")}}, ranks);
   identity.erase("initial_weights");  // which only rank 0 reads
   identity["--epochs or --steps"] = count_text(plan.timetable.steps(), "step");
   if (plan.queue) identity["--disable cuda-graph"] = plan.queue->records ? "off" : "on";
+  if (plan.sync.kind == SyncKind::Async) identity["--staleness"] = std::to_string(plan.sync.staleness);
   identity.try_emplace("--micro-batch", count_text(plan.rounds.rounds, "round") + " a step");
   require_same_options(identity, ranks);
 }
 
-/// Collective. Opens the channels that the plan's kind of replica needs, and then makes one.
-struct Replication {
-  Replication(const TrainingPlan& chosen_plan, const Device& device, Communicator& job)
-      : plan(chosen_plan), ranks(job) {
-    if (!plan.queue) sync = make_allreduce_sync(ranks);
-    if (plan.queue && ranks.size() > 1) link = open_device_link(*device.accelerator(), ranks);
-  }
-
-  std::unique_ptr<Replica> operator()(Workshop& workshop) const {
-    return plan.queue ? make_queued_replica(workshop, plan, link.get())
-                      : make_host_replica(workshop, plan, *sync, ranks);
-  }
-
-  const TrainingPlan& plan;
-  Communicator& ranks;
-  std::unique_ptr<SyncStrategy> sync;
-  std::unique_ptr<DeviceLink> link;
-};
+/// Collective. Opens the channels that the plan's kind of replica needs. `link` is null but between accelerators'
+/// queues.
+MakeReplica open_replication(const TrainingPlan& plan, DeviceLink* link, Communicator& ranks) {
+  const SyncKind kind = plan.sync.kind;
+  if (plan.queue) return [&plan, link](Workshop& workshop) { return make_queued_replica(workshop, plan, link); };
+  if (kind == SyncKind::Hogwild) return [&plan](Workshop& workshop) { return make_hogwild_replica(workshop, plan); };
+  together(ranks, [&] {
+    if (!plan.sync.is_local() || ranks.serves_threads()) return;
+    throw Error(fmt::format("--sync {} needs an MPI that serves several threads at once", kSyncNames.name(kind)),
+                "use one with MPI_THREAD_MULTIPLE, or --sync allreduce");
+  });
+  if (kind == SyncKind::Average) return open_averaging(plan, ranks);
+  if (kind == SyncKind::Async && ranks.size() > 1) return open_parameter_server(plan, ranks);
+  const std::shared_ptr sync = make_allreduce_sync(ranks, plan.sync, plan.gradient_layout,
+                                                   plan.is_reproducible() ? std::vector<Range>() : plan.buckets());
+  return [&plan, sync](Workshop& workshop) { return make_host_replica(workshop, plan, *sync); };
+}
 
 /// Collective.
 void check_profiling(const TrainOptions& options, const ChosenDevice& chosen, Communicator& ranks) {
@@ -187,27 +204,15 @@ EarlierRun fate_of_earlier_run(const TrainOptions& options) {
 
 TrainOutcome train_model(const TrainOptions& options, const std::string& config, Communicator& ranks) {
   const Stopwatch job_time;
-  // First those that decide which collectives follow.
-  require_same_options({{"--data", count_text(std::ssize(options.data), "path")},
-                        {"--val", count_text(std::ssize(options.val), "path")},
-                        {"--dry-run", options.dry_run ? "true" : "false"}},
-                       ranks);
-  const Dataset data = open_dataset_everywhere(ranks, options.data);
-  std::optional<Dataset> val;
-  if (!options.val.empty()) val = open_dataset_everywhere(ranks, options.val);
-  Model model;
-  on_root(ranks, [&] { model = build_model(options.model, data, HeadMismatch::MakeAnew); });
-  broadcast_model(ranks, model);
-  if (val) model.info.provenance.monitor = kScoreNames.name(options.monitor.value_or(Score::Loss));
-
-  const Placement placement =
-      find_placement(ranks, options.compute.threads, options.compute.allows(Optimization::Pinning));
-  warn_of_waste(ranks, options.compute.threads, "train");
-  const ChosenDevice chosen = choose_device(options.compute, ranks, placement, options.reproducible);
+  JobSetup setup(options, ranks);
+  Model& model = setup.model;
+  const Placement& placement = setup.placement;
+  const ChosenDevice& chosen = setup.chosen;
+  const Dataset* val = setup.val ? &*setup.val : nullptr;
   check_profiling(options, chosen, ranks);
   const Device& device = *chosen.device;
-  const TrainingPlan plan = together(
-      ranks, [&] { return TrainingPlan(options, model.info, data, val ? &*val : nullptr, ranks, placement, chosen); });
+  const TrainingPlan plan =
+      together(ranks, [&] { return TrainingPlan(options, model.info, setup.data, val, ranks, placement, chosen); });
   const RunIdentity identity = together(ranks, [&] { return identify_run(options, plan, model, chosen.kind); });
   require_same_run(identity, plan, ranks);
   if (options.dry_run) return {describe_training(plan, model.info, device)};
@@ -221,25 +226,27 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
   Start start = find_start(identity, plan, folder ? &*folder : nullptr, model, ranks);
   if (start.is_finished) return {start.info.results.value_or(Outcome())};
 
-  const Replication replication(plan, device, ranks);
+  const std::unique_ptr<DeviceLink> link =
+      plan.queue && ranks.size() > 1 ? open_device_link(*device.accelerator(), ranks) : nullptr;
+  const MakeReplica make_replica = open_replication(plan, link.get(), ranks);
   std::optional<Recorder> recorder;
   std::optional<Trainer> trainer;
   const bool resumes = start.info.state.steps > 0;
   together(ranks, [&] {
-    trainer.emplace(plan, model, device, std::cref(replication), placement, !options.no_shuffle);
+    trainer.emplace(plan, model, device, make_replica, placement, !options.no_shuffle);
     if (resumes) trainer->restore(start.info.state, std::exchange(start.optimizer, {}));
   });
   on_root(ranks, [&] {
     if (resumes) folder->reopen(start.info.metrics_bytes);
     recorder.emplace(*folder, plan.timetable, plan.monitor, start.info, job_time);
   });
-  announce(plan, model, device, replication.link.get(), placement);
+  announce(plan, model, device, link.get(), placement);
   if (!resumes) advise_on_fresh_weights(options, plan.timetable);
   if (options.profile) trainer->start_profile();
   Recorder* const own_recorder = recorder ? &*recorder : nullptr;
   const TrainingResult result = trainer->train(ranks, own_recorder, job_time);
   const bool has_finished = result.last.is_last;
-  if (val && has_finished && !result.state.best.value) {
+  if (val != nullptr && has_finished && !result.state.best.value) {
     warn(fmt::format("{} is undefined on {}, so no model is the best; choose another --monitor",
                      kScoreNames.name(plan.monitor), val->name()));
   }
@@ -249,7 +256,8 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
                       std::ranges::max(all_values(ranks, trainer->bytes_sent())),
                       std::ranges::max(all_values(ranks, peak_resident_bytes())),
                       start.info.seconds + job_time.seconds(),
-                      chosen.kind};
+                      chosen.kind,
+                      std::ranges::max(all_values(ranks, trainer->waiting_share()))};
   const Outcome outcome = describe_result(result, plan, model.info, trainer->weights(), options.output.value(), job);
   trainer->commit(ranks, own_recorder, has_finished ? std::optional(outcome) : std::nullopt);
   return {options.profile ? add_profile(outcome, trainer->profile(), plan.plan) : outcome, !has_finished};

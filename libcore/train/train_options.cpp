@@ -33,8 +33,13 @@ void complete_options(TrainOptions& options) {
   options.rate = options.rate.value_or(options.optimizer == OptimizerKind::Sgd ? 0.01 : 1e-3);
   options.weight_decay = options.weight_decay.value_or(options.optimizer == OptimizerKind::AdamW ? 0.01 : 0);
 
-  if (!options.output && !options.dry_run)
-    throw usage_error("--output is required", "name a folder for the run: -o RUN");
+  const bool trains = !options.dry_run && !options.forecast;
+  if (options.link && !options.forecast)
+    throw usage_error("--link is for --forecast", "name the rank counts to predict: --forecast 1,2,4,8");
+  if (options.forecast && (options.dry_run || options.profile))
+    throw usage_error(fmt::format("--forecast cannot go with {}", options.dry_run ? "--dry-run" : "--profile"),
+                      "run the two one after the other");
+  if (!options.output && trains) throw usage_error("--output is required", "name a folder for the run: -o RUN");
   if (options.output && is_stream(*options.output))
     throw usage_error("a run is a folder, so it cannot go to a pipe", "name a folder: -o RUN");
   if (options.val.empty() && (options.monitor || options.patience)) {
@@ -47,7 +52,8 @@ void complete_options(TrainOptions& options) {
   for (const auto* paths : {&options.data, &options.val}) inputs.insert(inputs.end(), paths->begin(), paths->end());
   if (std::ranges::count_if(inputs, is_standard_stream) > 1)
     throw usage_error("standard input can be only one of the inputs");
-  if (options.output && !options.dry_run) check_start_survives(options.model, *options.output);
+  check_sync_options(options);
+  if (options.output && trains) check_start_survives(options.model, *options.output);
   parse_schedule(options.schedule, options.warmup);
   if (options.augment) parse_augmentation(*options.augment);
   parse_interval(options.val_every, "--val-every");

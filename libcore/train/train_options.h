@@ -9,6 +9,7 @@
 #include "plan/batch_split.h"
 #include "run/compute_options.h"
 #include "run/metrics.h"
+#include "train/sync_options.h"
 
 namespace convoy {
 
@@ -40,6 +41,7 @@ struct TrainOptions {
   std::optional<std::string> warmup;
   std::optional<double> clip_norm;
 
+  SyncOptions sync;
   ComputeOptions compute;
   int64_t keep = 5;
   std::string checkpoint_every = "10m";
@@ -47,6 +49,8 @@ struct TrainOptions {
   std::string timeout = "5m";
   bool resume = false;
   bool dry_run = false;
+  std::optional<std::string> forecast;
+  std::optional<std::string> link;
   bool profile = false;
   bool force = false;
 };

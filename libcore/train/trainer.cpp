@@ -61,6 +61,7 @@ Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, c
       workshop_(device, plan.split, placement, std::exchange(model.weights, {})),
       replica_(make_replica(workshop_)),
       accounts_(plan.data.blocks(), plan.rank, plan.rank_count),
+      waits_(plan, placement.hosts.size() > 1),
       best_(higher_is_better(plan.monitor)),
       plateau_(plan.rule.rate, higher_is_better(plan.monitor)) {
   if (plan.validation) evaluator_.emplace(workshop_, *plan.validation);
@@ -95,13 +96,13 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
   Progress progress("", timetable.samples() - timetable.samples_in(first));
   Pacer pacer = plan_.pacer;
   StepLaps laps(pacer, replica_->depth());
-  on_root(ranks, [&] {
-    // The checkpoint of a run that is extended must cease to say that it has finished, before its final model goes.
-    if (first > 0 && recorder->has_final_model()) {
-      weights_ = workshop_.readable(std::span(workshop_.weights.floats(), plan_.weight_values), fetched_weights_);
-      save_checkpoint(*recorder, std::nullopt);
-    }
-  });
+  // The checkpoint of a run that is extended must cease to say that it has finished, before its final model goes.
+  bool is_extended = false;
+  on_root(ranks, [&] { is_extended = first > 0 && recorder->has_final_model(); });
+  if (any_rank(ranks, is_extended)) {
+    weights_ = workshop_.readable(std::span(workshop_.weights.floats(), plan_.weight_values), fetched_weights_);
+    save_checkpoint(ranks, recorder, std::nullopt);
+  }
   Milestone last;
   for (Requests asked;;) {
     const int64_t step = state_.steps;
@@ -113,7 +114,7 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
       progress.set_label(fmt::format("epoch {}/{}", timetable.epoch_of(step) + 1, timetable.epochs()));
     }
     if (!asked.save && !asked.stop) begin_steps(first, pacer, job_time);
-    const Requests requests = finish_oldest(ranks).requests;
+    const Requests requests = finish_oldest(ranks, step_time, step == first);
     asked = {asked.save || requests.save, asked.stop || requests.stop};
     state_.step_seconds += step_time.seconds();
     laps.add(step_time.seconds(), step == first, state_.steps == begun_);
@@ -133,9 +134,10 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
     if (confers && any_rank(ranks, pacer.requests(job_time.seconds(), next_steps(replica_->depth())).stop)) break;
     // The first save is early, so that a folder with models has a checkpoint, and the pacer knows what one costs.
     if (std::exchange(asked.save, false) || (is_milestone(state_.steps) && !pacer.has_saved())) {
+      fetch_weights(ranks);
       const Stopwatch save_time;
       commit(ranks, recorder);
-      pacer.took_save(save_time.seconds(), job_time.seconds());
+      pacer.took_save(fetch_seconds_ + save_time.seconds(), job_time.seconds());
     }
   }
   if (!last.is_last) fetch_weights(ranks);
@@ -148,12 +150,13 @@ void Trainer::commit(Communicator& ranks, Recorder* recorder, const std::optiona
   fetch_weights(ranks);
   state_.best = best_.state();
   state_.plateau = plateau_.state();
-  on_root(ranks, [&] { save_checkpoint(*recorder, results); });
+  save_checkpoint(ranks, recorder, results);
 }
 
-void Trainer::save_checkpoint(Recorder& recorder, const std::optional<Outcome>& results) {
-  OptimizerState spare;
-  recorder.commit(state_, model_, plan_.plan, replica_->arrays_to_save(weights_, spare), results);
+void Trainer::save_checkpoint(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results) {
+  OptimizerState gathered = replica_->gather_state();
+  on_root(ranks,
+          [&] { recorder->commit(state_, model_, plan_.plan, replica_->arrays_to_save(weights_, gathered), results); });
 }
 
 bool Trainer::validates_after(int64_t steps) const {
@@ -216,8 +219,8 @@ void Trainer::start_timing() {
   workshop_.clock->start_step();
 }
 
-StepResult Trainer::finish_oldest(Communicator& ranks) {
-  StepResult result = replica_->finish_step();
+Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time, bool is_first) {
+  const StepResult result = replica_->finish_step();
   // Every rank has the same verdict, so all stop here or none does.
   if (result.verdict == Verdict::RankFailed) share_failure(ranks, result.failure);
   if (result.verdict == Verdict::BadLoss || result.verdict == Verdict::BadGradient) {
@@ -235,14 +238,17 @@ StepResult Trainer::finish_oldest(Communicator& ranks) {
   state_.weight_sum += result.sums.weight;
   state_.scale = result.scale;
   accounts_.enter(result.samples);
-  finish_step(result.samples.count);
+  const double waited = finish_step(result.samples.count);
   if (StepClock* clock = std::exchange(workshop_.clock, nullptr)) clock->finish_step(result.samples.count);
-  return result;
+  if (!is_first) waits_.add_step(step_time.seconds(), waited, state_.steps == plan_.timetable.steps(), ranks);
+  return result.requests;
 }
 
 void Trainer::fetch_weights(Communicator& ranks) {
   if (std::exchange(fetched_after_, state_.steps) == state_.steps) return;
+  const Stopwatch fetch_time;
   accounts_.audit(ranks, plan_.timetable.epoch_of(state_.steps - 1), plan_.timetable.batch_of(state_.steps - 1).end);
+  replica_->gather_weights();
   const std::string when = step_text(state_.steps - 1);
   weights_ = workshop_.readable(std::span(workshop_.weights.floats(), plan_.weight_values), fetched_weights_);
   if (ranks.size() > 1) {
@@ -251,6 +257,7 @@ void Trainer::fetch_weights(Communicator& ranks) {
   }
   if (!has_finite_weights())
     throw SharedError(Error(fmt::format("the weights are not finite after {}", when), kDivergedHint));
+  fetch_seconds_ = fetch_time.seconds();
 }
 
 bool Trainer::has_finite_weights() {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "train/epoch_accounts.h"
@@ -9,6 +8,7 @@
 #include "train/recorder.h"
 #include "train/replica.h"
 #include "train/training_plan.h"
+#include "train/wait_watch.h"
 
 namespace convoy {
 
@@ -20,8 +20,6 @@ struct TrainingResult {
 /// The training loop of one rank, with all its memory.
 class Trainer {
  public:
-  using MakeReplica = std::function<std::unique_ptr<Replica>(Workshop&)>;
-
   /// Calls no collective. Everything that is passed by reference but `placement` must outlive it. It takes the weights
   /// out of `model`, so that they are in memory once.
   Trainer(const TrainingPlan& plan, Model& model, const Device& device, const MakeReplica& make_replica,
@@ -45,6 +43,7 @@ class Trainer {
   std::span<const float> weights() const { return weights_; }
 
   int64_t bytes_sent() const { return replica_->bytes_sent(); }
+  double waiting_share() const { return waits_.share(); }
 
  private:
   bool validates_after(int64_t steps) const;
@@ -55,11 +54,12 @@ class Trainer {
   /// Collective. Brings weights_ up to date, and checks that the ranks have been one job.
   void fetch_weights(Communicator& ranks);
   bool has_finite_weights();
-  void save_checkpoint(Recorder& recorder, const std::optional<Outcome>& results);
+
+  void save_checkpoint(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results);
   UpdateRule rule_at(int64_t step) const;
   void begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& job_time);
   void start_timing();
-  StepResult finish_oldest(Communicator& ranks);
+  Requests finish_oldest(Communicator& ranks, const Stopwatch& step_time, bool is_first);
   void adopt_scale();
   void take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder);
   void judge(Milestone& milestone, Communicator& ranks);
@@ -74,10 +74,12 @@ class Trainer {
   std::span<const float> weights_;      // the workshop's own, or else the copy below
   std::vector<float> fetched_weights_;  // from an accelerator
   EpochAccounts accounts_;
+  WaitWatch waits_;
   std::optional<Evaluator> evaluator_;
   int64_t begun_ = 0;           // steps, of which state_ has those that are finished
   int64_t fetched_after_ = -1;  // steps
-  RunState state_;              // but for what the two below keep
+  double fetch_seconds_ = 0;
+  RunState state_;  // but for what the two below keep
   BestScore best_;
   Plateau plateau_;
   std::optional<StepClock> clock_;

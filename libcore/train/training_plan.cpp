@@ -9,6 +9,7 @@
 #include "base/console.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "device/step_kernels.h"
 #include "graph/summary.h"
 #include "sync/tree_allreduce.h"
 #include "train/class_weights.h"
@@ -19,6 +20,11 @@ namespace {
 
 // 4 MB: large enough that a message's latency does not count.
 constexpr int64_t kBucketValues = int64_t{1} << 20;
+// Between hosts a bucket's exchange overlaps the backward pass, so it should begin early.
+constexpr int64_t kBucketValuesBetweenHosts = int64_t{1} << 18;
+
+// About a fifth of a second of one core.
+constexpr int64_t kFlopsInMoment = 30'000'000'000;
 
 PlanOptions training_plan_options(const TrainOptions& options, const Graph& graph, int ranks,
                                   const Placement& placement, const Device& device) {
@@ -28,8 +34,20 @@ PlanOptions training_plan_options(const TrainOptions& options, const Graph& grap
                            .narrow_activations = device.has_narrow_activations(),
                            .fuses = device.fuses(),
                            .may_time_kernels = !options.reproducible && placement.has_own_cores};
-  if (ranks > 1 && !options.reproducible) plan_options.bucket_values = kBucketValues;
+  if (ranks > 1 && !options.reproducible && options.sync.kind == SyncKind::Allreduce)
+    plan_options.bucket_values =
+        placement.hosts.size() > 1 && device.accelerator() == nullptr ? kBucketValuesBetweenHosts : kBucketValues;
   return plan_options;
+}
+
+GradientLayout lay_out_gradient(const Graph& graph, const Plan& plan) {
+  GradientLayout layout{plan.gradient_values};
+  for (const Parameter& parameter : ParameterLayout(graph).parameters) {
+    if (const std::optional<Range> place = plan.gradient_place(parameter))
+      layout.tensors.push_back({*place, parameter.spec.shape.at(0)});
+  }
+  std::ranges::sort(layout.tensors, {}, [](const GradientMatrix& tensor) { return tensor.place.begin; });
+  return layout;
 }
 
 Loss training_loss(const TrainOptions& options, const ModelInfo& model, const Dataset& data) {
@@ -59,12 +77,19 @@ void check_validation(const Dataset& val, Score monitor, const Targets& targets)
       "use one of: " + list_text(keys));
 }
 
-void check_norms(const Plan& plan, int64_t batch_size) {
+void check_parts(int64_t batch_size, int parts) {
+  if (batch_size >= parts) return;
+  throw usage_error(
+      fmt::format("with --sync average each of the {} ranks needs samples, and a batch has {}", parts, batch_size),
+      "raise --batch-size, which is over all ranks");
+}
+
+void check_norms(const Plan& plan, int64_t batch_size, int parts) {
   for (const NormLayer& norm : plan.norms) {
     if (batch_size * norm.pixels > 1) continue;
     throw usage_error(
         fmt::format("batch norm {} would have one value of each channel to take statistics of", in_quotes(norm.layer)),
-        "use a --batch-size of 2 or more, or --freeze it");
+        fmt::format("use a --batch-size of {} or more, or --freeze it", 2 * parts));
   }
 }
 
@@ -79,12 +104,12 @@ Pacer make_pacer(const TrainOptions& options, int64_t saved_bytes, const Dataset
 }
 
 /// Of an epoch's first and last batch.
-std::vector<int64_t> batch_sizes_of(const Timetable& timetable) {
-  return {timetable.batch_of(0).size(), timetable.batch_of(timetable.steps_per_epoch() - 1).size()};
+std::vector<int64_t> batch_sizes_of(const TrainingPlan& plan) {
+  return {plan.batch_of(0).size(), plan.batch_of(plan.timetable.steps_per_epoch() - 1).size()};
 }
 
 int64_t leaf_gradients(const TrainingPlan& plan, int rank) {
-  const std::vector<int64_t> sizes = batch_sizes_of(plan.timetable);
+  const std::vector<int64_t> sizes = batch_sizes_of(plan);
   return std::max(plan.rounds.live_gradients({0, sizes[0]}, rank), plan.rounds.live_gradients({0, sizes[1]}, rank));
 }
 
@@ -96,10 +121,24 @@ int64_t workers_bytes(const TrainingPlan& plan) {
   return worker_memory_bytes(plan.plan, plan.split, gradients);
 }
 
+/// The arrays as long as the gradient that a strategy adds, with those of saving.
+int64_t strategy_arrays(const TrainingPlan& plan) {
+  const int64_t optimizer = (plan.rule.needs_velocity() ? 1 : 0) + (plan.rule.needs_variance() ? 1 : 0);
+  const int64_t staging = plan.is_on_host || plan.queue ? 0 : 1;
+  const int64_t lossy = plan.sync.compression.is_lossy() ? 1 : 0;
+  switch (plan.sync.kind) {
+    case SyncKind::Average: return 5 + (plan.sync.outer.momentum > 0 ? 2 : 0) + lossy + optimizer + staging;
+    case SyncKind::Async: return plan.rank_count > 1 ? 4 + optimizer : 0;
+    case SyncKind::Hogwild: return plan.split.workers * optimizer;
+    default: return 2 * lossy + staging;
+  }
+}
+
 int64_t exchange_bytes(const TrainingPlan& plan) {
-  if (!plan.is_reproducible() || plan.rank_count == 1) return 0;
+  if (!plan.is_reproducible()) return 4 * strategy_arrays(plan) * plan.plan.gradient_values;
+  if (plan.rank_count == 1) return 0;
   int64_t most = 0;
-  for (const int64_t batch_size : batch_sizes_of(plan.timetable)) {
+  for (const int64_t batch_size : batch_sizes_of(plan)) {
     int64_t nodes = 0;
     for (int rank = 0; rank < plan.rank_count; ++rank)
       nodes += std::ssize(tree_nodes(plan.rounds.leaves_of({0, batch_size}, rank)));
@@ -114,8 +153,14 @@ void share_freely(TrainingPlan& plan, SplitRequest request, const Placement& pla
   };
   request.workers = workers_of(placement.fewest_threads).workers;
   plan.rounds = split_batch(plan.plan, request);
-  const int64_t largest_share = plan.rounds.share_sizes(batch_sizes_of(plan.timetable), plan.rank).back();
+  const int64_t largest_share = plan.rounds.share_sizes(batch_sizes_of(plan), plan.rank_in_batch()).back();
   plan.split = cut_micro_batches(workers_of(placement.threads), largest_share, request.micro_batch);
+}
+
+void share_by_steps(TrainingPlan& plan, const SplitRequest& request, const Placement& placement) {
+  plan.rounds = split_batch(plan.plan, request);
+  plan.split = cut_micro_batches({}, plan.rounds.share_sizes(batch_sizes_of(plan), 0).back(), request.micro_batch);
+  plan.split.workers = placement.threads;
 }
 
 void share_among_accelerators(TrainingPlan& plan, SplitRequest request, const TrainOptions& options,
@@ -124,8 +169,10 @@ void share_among_accelerators(TrainingPlan& plan, SplitRequest request, const Tr
   plan.rounds = split_batch(plan.plan, request);
   // A round is one micro-batch, since a group's samples are live together anyway.
   plan.split =
-      cut_micro_batches({}, plan.rounds.share_sizes(batch_sizes_of(plan.timetable), plan.rank).back(), std::nullopt);
+      cut_micro_batches({}, plan.rounds.share_sizes(batch_sizes_of(plan), plan.rank_in_batch()).back(), std::nullopt);
 
+  // Otherwise the host leads each step, since it has work between them.
+  if (plan.sync.is_local() || plan.sync.compression.is_lossy()) return;
   const bool is_augmented = parse_augmentation(options.augment.value_or("none")).any();
   plan.queue = plan_queue(plan, own_bytes, !is_augmented && options.compute.allows(Optimization::ResidentData),
                           options.compute.allows(Optimization::CudaGraph));
@@ -166,35 +213,67 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
       is_on_host(!chosen.is_accelerator()),
       timetable(data.samples(), options.batch_size,
                 options.steps ? Interval{*options.steps, false} : Interval{options.epochs.value(), true}),
+      sync(settle_sync(options, timetable, rank_count, is_on_host)),
       schedule(parse_schedule(options.schedule, options.warmup)),
       rule{options.optimizer, options.rate.value(), options.momentum, options.weight_decay.value()},
       clip_norm(options.clip_norm.value_or(0)),
       fuses_update(chosen.device->fuses() && clip_norm == 0 && rule.rate != 0 &&
-                   options.compute.allows(Optimization::Fusion)),
+                   options.compute.allows(Optimization::Fusion) && (sync.kind != SyncKind::Async || rank_count == 1)),
       val_every(timetable.steps_in(parse_interval(options.val_every, "--val-every"))),
       monitor(options.monitor.value_or(Score::Loss)),
       patience(options.patience),
       loss(training_loss(options, model, data)),
       plan(make_plan(model.graph, loss,
                      training_plan_options(options, model.graph, rank_count, placement, *chosen.device))),
+      gradient_layout(lay_out_gradient(model.graph, plan)),
       weight_values(ParameterLayout(model.graph).size),
       pacer(make_pacer(options, state_bytes(), val)) {
   if (schedule.is_warming_up(timetable.steps(), timetable))
     warn(fmt::format("--warmup outlasts the run's {}, so the rate never reaches --lr",
                      count_text(timetable.steps(), "step")));
   const int64_t batch_size = timetable.batch_of(0).size();
-  check_norms(plan, batch_size);
-  const SplitRequest request{batch_size, rank_count, 1, options.compute.micro_batch, options.norm_group};
+  const int parts = sync.kind == SyncKind::Average ? rank_count : 1;
+  check_parts(batch_size, parts);
+  check_norms(plan, batch_size / parts, parts);
+  const SplitRequest request{ceil_div(batch_size, parts), sync.is_local() ? 1 : rank_count, 1,
+                             options.compute.micro_batch, options.norm_group};
   if (options.reproducible) {
     share_by_leaves(*this, request, chosen.is_accelerator() ? Placement() : placement);
   } else if (chosen.is_accelerator()) {
     share_among_accelerators(*this, request, options, chosen.own_bytes);
+  } else if (sync.kind == SyncKind::Hogwild) {
+    share_by_steps(*this, request, placement);
   } else {
     share_freely(*this, request, placement);
   }
   if (val == nullptr) return;
   check_validation(*val, monitor, model.preprocessing.targets);
   validation.emplace(model, *val, ranks, split, options.compute, *chosen.device);
+}
+
+Range TrainingPlan::batch_of(int64_t step) const {
+  const Range batch = timetable.batch_of(step);
+  return sync.kind == SyncKind::Average ? batch.part(rank, rank_count) : batch;
+}
+
+WorkSplit TrainingPlan::step_split() const {
+  WorkSplit own = split;
+  if (sync.kind == SyncKind::Hogwild) own.workers = 1;
+  return own;
+}
+
+std::vector<Range> TrainingPlan::buckets() const {
+  std::vector<Range> buckets;
+  for (const Segment& segment : plan.segments) {
+    if (!segment.bucket.empty() || &segment == &plan.segments.back()) buckets.push_back(segment.bucket);
+  }
+  buckets.back().end += kTallyValues;
+  return buckets;
+}
+
+int64_t TrainingPlan::steps_in_a_moment(int64_t most) const {
+  const int64_t samples = ceil_div(timetable.batch_of(0).size(), sync.deals_steps() ? 1 : rank_count);
+  return std::clamp<int64_t>(kFlopsInMoment / std::max<int64_t>(1, plan.flops()) / samples, 1, most);
 }
 
 void TrainingPlan::start_loader(Loader& loader, const SampleOrder& order, Range steps, RandomKey draws) const {
@@ -205,10 +284,10 @@ void TrainingPlan::start_loader(Loader& loader, const SampleOrder& order, Range 
 }
 
 std::vector<int64_t> TrainingPlan::sample_counts() const {
-  if (!is_reproducible()) return split.sample_counts(rounds.share_sizes(batch_sizes_of(timetable), rank));
+  if (!is_reproducible()) return step_split().sample_counts(rounds.share_sizes(batch_sizes_of(*this), rank_in_batch()));
   // Those of all ranks, since they decide how a kernel works.
   std::set<int64_t> counts;
-  for (const int64_t batch_size : batch_sizes_of(timetable)) {
+  for (const int64_t batch_size : batch_sizes_of(*this)) {
     for (const int64_t count : rounds.leaves({0, batch_size}).sizes()) counts.insert(count);
   }
   return {counts.begin(), counts.end()};
@@ -241,7 +320,9 @@ int64_t TrainingPlan::device_bytes() const {
 int64_t TrainingPlan::host_bytes() const {
   // An accelerator's state has a copy for saving, and a table that is streamed has one that is pinned.
   return (is_on_host ? 0 : state_bytes()) + (queue && !queue->is_resident ? table_bytes(*this) : 0) +
-         exchange_bytes(*this) + Loader::memory_bytes(data, encoder, split.largest_round(), is_on_host) +
+         exchange_bytes(*this) +
+         split.workers / step_split().workers *
+             Loader::memory_bytes(data, encoder, step_split().largest_round(), is_on_host) +
          (validation ? validation->host_bytes() : 0);
 }
 

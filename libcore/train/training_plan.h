@@ -21,8 +21,23 @@ struct TrainingPlan {
   TrainingPlan(const TrainOptions& options, const ModelInfo& model, const Dataset& data, const Dataset* val,
                const Communicator& ranks, const Placement& placement, const ChosenDevice& chosen);
 
-  /// This rank's positions in a round of a step's batch.
-  Range share_of(int64_t step, int64_t round) const { return rounds.share_of(timetable.batch_of(step), round, rank); }
+  /// The positions that a step's gradient is of: the whole batch, or with averaging this rank's part.
+  Range batch_of(int64_t step) const;
+
+  /// This rank's place among those that share them.
+  int rank_in_batch() const { return sync.is_local() ? 0 : rank; }
+
+  /// This rank's positions in a round of a step.
+  Range share_of(int64_t step, int64_t round) const { return rounds.share_of(batch_of(step), round, rank_in_batch()); }
+
+  /// The workers of one step. With hogwild each worker takes its own.
+  WorkSplit step_split() const;
+
+  /// The parts of the gradient that are exchanged in turn. The last has the tally.
+  std::vector<Range> buckets() const;
+
+  /// Enough steps for a moment's work of one thread, from 1 to `most`. It is the same on every rank.
+  int64_t steps_in_a_moment(int64_t most) const;
 
   /// Starts the loader on this rank's rounds of some steps of one epoch.
   void start_loader(Loader& loader, const SampleOrder& order, Range steps, RandomKey draws) const;
@@ -56,6 +71,7 @@ struct TrainingPlan {
   Precision precision;
   bool is_on_host;
   Timetable timetable;
+  SyncSettings sync;
   Schedule schedule;
   UpdateRule rule;
   double clip_norm;   ///< 0 for no clipping
@@ -65,6 +81,7 @@ struct TrainingPlan {
   std::optional<int64_t> patience;
   Loss loss;  ///< the model's, with the class weights and smoothing
   Plan plan;
+  GradientLayout gradient_layout;
   int64_t weight_values;
   BatchSplit rounds;
   WorkSplit split;

@@ -1,6 +1,5 @@
 #include <algorithm>
-#include <array>
-#include <bit>
+
 #include <numeric>
 
 #include "train/gradient_sum.h"
@@ -31,7 +30,12 @@ class WorkerSum final : public GradientSum {
     return micro_batches_;
   }
 
-  void finish_bucket(Range bucket, StepResult& result) override { sum(bucket, bucket.end, result); }
+  void finish_bucket(Range bucket) override {
+    if (!parts_.sync.exchanges_gradients()) return;
+    float* gradient = ready_for_exchange(bucket);
+    const TimedChore waiting(parts_.workshop.clock, Chore::AwaitingRanks);
+    parts_.sync.start_exchange(gradient, bucket);
+  }
 
   void finish_round(const Batch& share, std::span<const float> losses, StepResult& result) override {
     result.sums.loss = std::accumulate(losses.begin(), losses.end(), result.sums.loss);
@@ -41,15 +45,13 @@ class WorkerSum final : public GradientSum {
 
   StepGradient finish_step(Range last_bucket, StepResult& result) override {
     result.sums.some_rank_failed = result.failure != nullptr;
-    if (parts_.sync.exchanges_gradients()) {
-      sum_with_tally(last_bucket, result);
-    } else {
-      finish_bucket(last_bucket, result);
-    }
+    const bool exchanges = parts_.sync.exchanges_gradients();
+    if (exchanges) exchange_with_tally(last_bucket, result);
+    if (measures_)
+      result.sums.gradient_squares = sum_workers({0, parts_.plan.gradient_values}, exchanges ? 1 : busy_workers_);
     const TimedChore waiting(parts_.workshop.clock, Chore::AwaitingRanks);
     if (!parts_.norms.measured().empty()) parts_.sync.sum_statistics(parts_.norms.measured());
-    const bool is_summed = measures_ || parts_.sync.exchanges_gradients();
-    return {total(), others_of(is_summed ? 1 : busy_workers_), measures_};
+    return {total(), others_of(measures_ || exchanges ? 1 : busy_workers_), measures_};
   }
 
  private:
@@ -60,33 +62,29 @@ class WorkerSum final : public GradientSum {
   }
 
   /// The tally follows the gradient, so that it travels with the last bucket.
-  void sum_with_tally(Range bucket, StepResult& result) {
+  void exchange_with_tally(Range bucket, StepResult& result) {
     Tally tally = flags_of(result.failure != nullptr, result.requests);
     tally.loss = static_cast<float>(result.sums.loss);
     tally.weight = static_cast<float>(result.sums.weight);
-    auto values = std::bit_cast<std::array<float, kTallyValues>>(tally);
+    float* gradient = ready_for_exchange(bucket);
     const int64_t size = parts_.plan.gradient_values;
-    parts_.workshop.device.upload(values, total() + size);
-    sum(bucket, size + kTallyValues, result);
-    parts_.workshop.device.download(total() + size, values);
-    result.take(std::bit_cast<Tally>(values));
-  }
-
-  /// The ranks exchange what lies between the bucket's start and `end`.
-  void sum(Range bucket, int64_t end, StepResult& result) {
-    if (!parts_.sync.exchanges_gradients()) {
-      if (measures_) result.sums.gradient_squares += sum_workers(bucket, busy_workers_);
-      return;
-    }
-    if (busy_workers_ == 0) parts_.workshop.device.clear({total() + bucket.begin, total() + bucket.end});
-    if (busy_workers_ > 1) sum_workers(bucket, busy_workers_);
-    exchange({total() + bucket.begin, total() + end});
-    if (measures_) result.sums.gradient_squares += sum_workers(bucket, 1);
-  }
-
-  void exchange(std::span<float> values) const {
+    auto* tail = reinterpret_cast<std::byte*>(gradient + size);
+    store(tail, tally);
     const TimedChore waiting(parts_.workshop.clock, Chore::AwaitingRanks);
-    parts_.sync.exchange(values);
+    parts_.sync.finish_exchange(gradient, {bucket.begin, size + kTallyValues});
+    result.take(load<Tally>(tail));
+    if (gradient != total()) parts_.workshop.device.upload({gradient, gradient + size}, total());
+  }
+
+  /// Returns the gradient in the host's memory, with the sum over this rank's samples in the bucket.
+  float* ready_for_exchange(Range bucket) {
+    const Device& device = parts_.workshop.device;
+    if (busy_workers_ == 0) device.clear({total() + bucket.begin, total() + bucket.end});
+    if (busy_workers_ > 1) sum_workers(bucket, busy_workers_);
+    if (device.accelerator() == nullptr) return total();
+    staged_.resize(parts_.plan.gradient_values + kTallyValues);
+    device.download(total() + bucket.begin, std::span(staged_).subspan(bucket.begin, bucket.size()));
+    return staged_.data();
   }
 
   /// Adds this slice of the first `workers` workers' gradients up in worker 0's. Returns the sum of its squares.
@@ -105,6 +103,7 @@ class WorkerSum final : public GradientSum {
   std::vector<DeviceBuffer> gradients_;  // by worker
   std::vector<const float*> others_;     // than the first
   std::vector<double> squares_;          // by worker
+  std::vector<float> staged_;            // an accelerator's gradient
   std::vector<MicroBatch> micro_batches_;
   size_t busy_workers_ = 0;  // from the first, that have had samples in this step; the others' gradients are stale
 };

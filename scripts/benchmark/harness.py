@@ -46,6 +46,15 @@ TWO_RANKS = Team(2, max(1, len(CORES) // 2))
 TEAMS = (ONE_PROCESS, TWO_RANKS)
 
 
+def two_cores() -> list[int]:
+    """Not two hardware threads of one core."""
+    topology = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+    cores = list({Path(topology.format(core)).read_text(): core for core in CORES}.values())
+    if len(cores) < 2:
+        raise SystemExit("this benchmark needs two cores, and has one")
+    return cores[:2]
+
+
 def take_turns(turns: int, *sides: Callable[[], Result]) -> list[tuple[Result, ...]]:
     """Each side's results. They alternate, because a machine's speed drifts."""
     return list(zip(*([side() for side in sides] for _ in range(turns))))

@@ -11,18 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from convoy_side import Training, prepare
-from harness import CORES, MPIRUN, median_rate, print_row, ratio_and_range, run, start_table, take_turns
+from harness import MPIRUN, median_rate, print_row, ratio_and_range, run, start_table, take_turns, two_cores
 
 NAMES = ("mlp", "cnn", "resnet18")
-
-
-def two_cores() -> list[int]:
-    """Not two hardware threads of one core."""
-    topology = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
-    cores = list({Path(topology.format(core)).read_text(): core for core in CORES}.values())
-    if len(cores) < 2:
-        raise SystemExit("this benchmark needs two cores, and has one")
-    return cores[:2]
 
 
 def rate_of(*command: object) -> float:

@@ -27,6 +27,24 @@ sweeps() {
     and (.busbw_gbytes_s / .algbw_gbytes_s - 4 / 3 | fabs) < 1e-9)'
 }
 
+@test "the ring and halving are right for 1 to 9 ranks and awkward counts" {
+  for ranks in {1..9}; do
+    for algorithm in ring halving; do
+      succeeds mpi "$ranks" convoy allreduce-bench -b 4 -e 4M -f 31 -n 1 -w 0 --algorithm "$algorithm" --json
+      holds "(.results | length) == 5 and all(.results[]; .wrong == 0 and ($ranks == 1 or .algorithm == \"$algorithm\"))"
+    done
+  done
+}
+
+@test "the closing line gives latency and bandwidth in words, and --pairs keeps to comments" {
+  succeeds mpi 3 convoy allreduce-bench -e 256K -f 32 -n 2 --pairs
+  [[ ${lines[-1]} == '# These 3 ranks are joined with a latency of '*'seconds and a bandwidth of '*'bit/s).' ]]
+  [ "$(grep -vc '^#' <<<"$output")" -eq 4 ]
+  succeeds mpi 3 convoy allreduce-bench -e 8 --pairs --json
+  holds '[.pairs[].ranks] == [[0, 1], [0, 2], [1, 2]] and all(.pairs[]; .latency_us > 0 and .bandwidth_gbytes_s > 0)'
+  holds '.latency_us > 0 and .bandwidth_gbytes_s == null'
+}
+
 @test "sizes double, or grow by a step, in whole floats" {
   sweeps '[8, 16, 32]' -e 63
   sweeps '[1024, 2048, 3072]' -b 1K -e 3K -i 1K

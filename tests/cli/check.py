@@ -108,6 +108,36 @@ def updates(model: str, optimizer: str, *settings: str) -> None:
     require_close(read_tensors(Path(model)), {"0.weight": weights[:, :-1], "0.bias": weights[:, -1]})
 
 
+def averages(model: str, *settings: str) -> None:
+    """As `updates`, but after three epochs of SGD with a rate of 0.002 and a momentum of 0.9, on ranks that average.
+
+    The settings are the ranks, --sync-every, --sync-delay, the steps of --exact-start, --outer-lr and --outer-momentum.
+    """
+    ranks, every, delay, exact = map(int, settings[:4])
+    outer_rate, outer_momentum = map(float, settings[4:])
+    start = read_tensors(Path("plain-numbers.safetensors"))
+    anchor = np.column_stack([start["0.weight"], start["0.bias"]]).astype("float64")
+    x, y = np.column_stack([np.load("x.npy"), np.ones(101)]), np.load("y.npy")
+    weights, base = np.stack([anchor] * ranks), np.stack([anchor] * ranks)
+    velocities, outer_velocity = np.zeros_like(weights), np.zeros_like(anchor)
+    for step, batch in enumerate(np.split(np.arange(101), range(20, 101, 20)) * 3, 1):
+        parts = zip(weights, np.array_split(batch, ranks))
+        gradients = np.stack([(x[rows] @ own.T - y[rows]).T @ x[rows] for own, rows in parts]) * ranks / len(batch)
+        velocities = 0.9 * velocities + (gradients.mean(0) if step <= exact else gradients)
+        weights = weights - 0.002 * velocities
+        if step <= exact:
+            anchor, base = weights[0], weights
+            continue
+        if (step - exact) % every == 0:
+            change, base = (weights - base).mean(0), weights
+            outer_velocity = outer_momentum * outer_velocity + change
+            anchor = anchor + outer_rate * (change + outer_momentum * outer_velocity)
+        if step - exact >= every and (step - exact) % every == delay:
+            weights, base = anchor + weights - base, np.stack([anchor] * ranks)
+    result = anchor + (weights - base).mean(0)
+    require_close(read_tensors(Path(model)), {"0.weight": result[:, :-1], "0.bias": result[:, -1]})
+
+
 def statistics(result: str, inputs: str) -> None:
     """`result` is an object with the `mean` and `std` of each feature of the array."""
     x, found = np.load(inputs).astype("float64"), json.loads(result)
@@ -120,7 +150,7 @@ def resave(source: str, target: str) -> None:
     write_tensors(Path(target), halved, read_metadata(Path(source)))
 
 
-COMMANDS: list[Callable[..., None]] = [close, mean, scores, updates, statistics, resave]
+COMMANDS: list[Callable[..., None]] = [close, mean, scores, updates, averages, statistics, resave]
 
 if __name__ == "__main__":
     {command.__name__: command for command in COMMANDS}[sys.argv[1]](*sys.argv[2:])

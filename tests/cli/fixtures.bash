@@ -123,6 +123,17 @@ need_strace() {
   strace -o /dev/null true || skip "strace is missing, or may not trace here"
 }
 
+need_namespaces() {
+  unshare --net --mount --uts --pid --fork --mount-proc ip link add probe type bridge ||
+    skip "this needs iproute2, and the right to make namespaces"
+}
+
+# on_hosts COUNT RATE COMMAND...: see tests/rigs/with-hosts.
+on_hosts() {
+  # The hosts share this machine's cores, which Open MPI cannot know.
+  OMPI_MCA_mpi_yield_when_idle=1 timeout --kill-after 5 120 "$REPO/tests/rigs/with-hosts" "$@"
+}
+
 # start_job FILE COMMAND...: starts the command in the background, and waits until it has made FILE.
 start_job() {
   "${@:2}" >/dev/null 2>&1 3>&- &

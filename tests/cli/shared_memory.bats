@@ -18,11 +18,6 @@ ranks_with_memory() {
   [[ $(grep -l 'fallocate(.*memfd:convoy.* = 0$' calls.* | wc -l) -eq $1 ]]
 }
 
-need_namespaces() {
-  unshare --net --mount --uts --pid --fork --mount-proc ip link add probe type bridge ||
-    skip "this needs iproute2, and the right to make namespaces"
-}
-
 @test "the ranks of one host share memory, unless told not to" {
   need_strace
   CONVOY_SHARED_MEMORY=0 succeeds mpi 3 "${TRACED[@]}" "${BENCH[@]}"
@@ -66,7 +61,7 @@ need_namespaces() {
 @test "hosts that run on one kernel are still different hosts" {
   need_strace
   need_namespaces
-  OMPI_MCA_btl=self,tcp succeeds "$REPO/tests/rigs/with-hosts" 2 none mpirun -np 2 "${TRACED[@]}" "${BENCH[@]}"
+  succeeds on_hosts 2 none mpirun -np 2 "${TRACED[@]}" "${BENCH[@]}"
   sums_are_right
   ranks_with_memory 0
 }

@@ -9,18 +9,6 @@ load ../cli/live_ranks
 ENDLESS=(convoy train --data rows --model linear --batch-size 3 --steps 1000000000 --threads 1 --keep 0 -q -o out)
 VERDICT='silent|no progress|waited|no other host'
 
-# on_hosts COMMAND...
-on_hosts() {
-  # The hosts share this machine's cores, which Open MPI cannot know.
-  OMPI_MCA_mpi_yield_when_idle=1 "$REPO/tests/rigs/with-hosts" 3 none "$@"
-}
-
-need_hosts() {
-  if ! command -v ip || ! unshare --net --mount --uts --pid --fork --mount-proc ip link add probe type bridge; then
-    skip "this needs iproute2, and the right to make namespaces"
-  fi
-}
-
 # Runs inside the rig. Exits with the job's status, or with 99 if a rank outlives it.
 train_and_suffer() {
   start_ranks 3 "${@:2}" --timeout 5s
@@ -36,9 +24,9 @@ train_and_suffer() {
 
 # ends_after STATUS FAULT: the commands in FAULT end the job with that status, and its run can be resumed.
 ends_after() {
-  need_hosts
+  need_namespaces
   export -f train_and_suffer mpi start_ranks soon signal_ranks ranks_are_gone
-  exits "$1" on_hosts bash -c 'train_and_suffer "$@"' - "$2" "${ENDLESS[@]}"
+  exits "$1" on_hosts 3 none bash -c 'train_and_suffer "$@"' - "$2" "${ENDLESS[@]}"
   local resumed=0
   "${ENDLESS[@]}" --resume --time-limit 0.001s --json >resumed.json || resumed=$?
   ((resumed == 75))
@@ -88,9 +76,9 @@ ends_after() {
 }
 
 @test "a start on a dead interface names the stage and the setting to check, and writes nothing" {
-  need_hosts
+  need_namespaces
   # Each host gets a second interface, whose cable leads nowhere.
-  refuses 1 'rank 0 on host1 is still in its first exchange with the other ranks after 10.0s' on_hosts bash -ec '
+  refuses 1 'rank 0 on host1 is still in its first exchange with the other ranks after 10.0s' on_hosts 3 none bash -ec '
     for i in 1 2 3; do
       ip -n "host$i" link add eth1 type veth peer name nowhere
       ip -n "host$i" address add "10.78.0.$i/24" dev eth1

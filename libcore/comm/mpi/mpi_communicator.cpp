@@ -6,11 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <optional>
+#include <cstring>
 
 #include "base/error.h"
 #include "comm/activity.h"
-#include "comm/shared_sums.h"
 
 namespace convoy {
 namespace {
@@ -39,10 +38,19 @@ void in_pieces(size_t total, const char* action, Call call) {
   }
 }
 
+// A request is a pointer in Open MPI, and an int in MPICH.
+constexpr size_t kRequestBytes = sizeof(MPI_Request);  // NOLINT(bugprone-sizeof-expression)
+
+Transfer transfer_of(MPI_Request request) {
+  static_assert(kRequestBytes <= sizeof(uint64_t));
+  uint64_t handle = 0;
+  std::memcpy(&handle, &request, kRequestBytes);
+  return {handle};
+}
+
 class MpiCommunicator final : public Communicator {
  public:
-  explicit MpiCommunicator(MPI_Comm handle, bool may_share_memory = true)
-      : handle_(handle), may_share_memory_(may_share_memory) {
+  explicit MpiCommunicator(MPI_Comm handle) : handle_(handle) {
     MPI_Comm_set_errhandler(handle_, MPI_ERRORS_RETURN);
     MPI_Comm_rank(handle_, &rank_);
     MPI_Comm_size(handle_, &size_);
@@ -61,14 +69,23 @@ class MpiCommunicator final : public Communicator {
   void allreduce_sum(std::span<const float> values, std::span<float> sums) override { sum(values, sums, MPI_FLOAT); }
   void allreduce_sum(std::span<double> values) override { sum<double>(values, values, MPI_DOUBLE); }
 
-  bool sums_in_shared_memory() override {
-    if (may_share_memory_ && !shared_) share_memory();
-    return shared_.has_value();
+  std::vector<int> find_hosts() override {
+    const Exchanging exchanging;
+    constexpr const char* kAction = "find the ranks' hosts";
+    MPI_Comm host = MPI_COMM_NULL;
+    check_mpi(MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host), kAction);
+    int lowest = rank_;
+    check_mpi(MPI_Bcast(&lowest, 1, MPI_INT, 0, host), kAction);
+    MPI_Comm_free(&host);
+    std::vector<int> hosts(size_);
+    check_mpi(MPI_Allgather(&lowest, 1, MPI_INT, hosts.data(), 1, MPI_INT, handle_), kAction);
+    return hosts;
   }
 
-  void avoid_shared_memory() override {
-    may_share_memory_ = false;
-    shared_.reset();
+  bool serves_threads() const override {
+    int level = 0;
+    MPI_Query_thread(&level);
+    return level == MPI_THREAD_MULTIPLE;
   }
 
   void broadcast(std::span<std::byte> bytes) override {
@@ -92,25 +109,38 @@ class MpiCommunicator final : public Communicator {
     });
   }
 
-  void send_and_receive(ByteView sent, int to, std::span<std::byte> received, int from) override {
-    in_pieces(std::max(sent.size(), received.size()), "exchange", [&](size_t offset, int most) {
-      const auto piece_of = [&](auto bytes) {
-        bytes = bytes.subspan(std::min(offset, bytes.size()));
-        return bytes.first(std::min<size_t>(most, bytes.size()));
-      };
-      const ByteView out = piece_of(sent);
-      const std::span<std::byte> in = piece_of(received);
-      return MPI_Sendrecv(out.data(), static_cast<int>(out.size()), MPI_BYTE, out.empty() ? MPI_PROC_NULL : to, 0,
-                          in.data(), static_cast<int>(in.size()), MPI_BYTE, in.empty() ? MPI_PROC_NULL : from, 0,
-                          handle_, MPI_STATUS_IGNORE);
-    });
+  // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): has_finished() completes the requests
+  Transfer start_send(ByteView bytes, int to) override {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check_mpi(MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, to, 0, handle_, &request), "send");
+    return transfer_of(request);
   }
+
+  Transfer start_receive(std::span<std::byte> bytes, int from) override {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check_mpi(MPI_Irecv(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, from, 0, handle_, &request), "receive");
+    return transfer_of(request);
+  }
+  // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+
+  bool has_finished(Transfer& transfer) override {
+    if (!transfer.handle) return true;
+    MPI_Request request = MPI_REQUEST_NULL;
+    std::memcpy(&request, &*transfer.handle, kRequestBytes);
+    int is_done = 0;
+    check_mpi(MPI_Test(&request, &is_done, MPI_STATUS_IGNORE), "exchange");
+    if (is_done != 0) transfer = {};
+    return is_done != 0;
+  }
+
+  std::optional<int> waiting_sender() override { return probe(0); }
+  void move_messages_along() override { probe(kUnusedTag); }
 
   std::unique_ptr<Communicator> duplicate() override {
     const Exchanging exchanging;
     MPI_Comm copy = MPI_COMM_NULL;
     check_mpi(MPI_Comm_dup(handle_, &copy), "open a channel");
-    return std::make_unique<MpiCommunicator>(copy, may_share_memory_);
+    return std::make_unique<MpiCommunicator>(copy);
   }
 
   [[noreturn]] void abort(int status) override {
@@ -121,43 +151,20 @@ class MpiCommunicator final : public Communicator {
  private:
   template <typename Value>
   void sum(std::span<const Value> values, std::span<Value> sums, MPI_Datatype type) {
-    if (may_share_memory_ && !shared_ && !values.empty()) share_memory();
     in_pieces(values.size(), "sum", [&](size_t offset, int count) {
-      if (!shared_) {
-        return MPI_Allreduce(values.data() == sums.data() ? MPI_IN_PLACE : &values[offset], &sums[offset], count, type,
-                             MPI_SUM, handle_);
-      }
-      shared_->allreduce.sum(values.subspan(offset, count), sums.subspan(offset, count));
-      return MPI_SUCCESS;
+      return MPI_Allreduce(values.data() == sums.data() ? MPI_IN_PLACE : &values[offset], &sums[offset], count, type,
+                           MPI_SUM, handle_);
     });
   }
 
-  /// Collective. It waits for the first sum, because many communicators never make one.
-  void share_memory() {
-    if (size_ > 1 && is_on_one_host()) shared_ = open_shared_sums(*this, [this] { move_messages_along(); });
-    may_share_memory_ = shared_.has_value();
-  }
-
-  /// Collective.
-  bool is_on_one_host() const {
-    const Exchanging exchanging;
-    MPI_Comm host = MPI_COMM_NULL;
-    check_mpi(MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host), "find the ranks' hosts");
-    int ranks_on_host = 0;
-    MPI_Comm_size(host, &ranks_on_host);
-    MPI_Comm_free(&host);
-    return ranks_on_host == size_;
-  }
-
-  /// A send may return with its message still queued, and MPI works on its queues only inside a call.
-  void move_messages_along() const {
+  std::optional<int> probe(int tag) const {
     int has_come = 0;
-    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, kUnusedTag, handle_, &has_come, MPI_STATUS_IGNORE), "sum");
+    MPI_Status status{};
+    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, tag, handle_, &has_come, &status), "look for messages");
+    return has_come == 0 ? std::nullopt : std::optional(status.MPI_SOURCE);
   }
 
   MPI_Comm handle_;
-  bool may_share_memory_;  // until that has failed, which it does on all ranks at once
-  std::optional<SharedSums> shared_;
   int rank_ = 0;
   int size_ = 1;
 };
@@ -166,7 +173,8 @@ class MpiCommunicator final : public Communicator {
 
 std::unique_ptr<Communicator> start_mpi() {
   int provided = 0;
-  // For the watchdog. Tools without one ask for the same, so that allreduce-bench measures what train gets.
+  // For the watchdog and couriers. Tools without one ask for the same, so that allreduce-bench measures what train
+  // gets.
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "start");
   enter_stage(Stage::FirstExchange);
   return std::make_unique<MpiCommunicator>(MPI_COMM_WORLD);

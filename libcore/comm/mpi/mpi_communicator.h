@@ -7,7 +7,7 @@
 
 namespace convoy {
 
-/// Starts MPI, which ends again with the communicator. Only the calling thread may use it.
+/// Starts MPI, which ends again with the communicator.
 std::unique_ptr<Communicator> start_mpi();
 
 /// Such as "Open MPI v4.1.4".

@@ -6,7 +6,9 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
+#include <thread>
 #include <tuple>
 
 #include "base/error.h"
@@ -28,32 +30,75 @@ class PostOffice {
 
   void post(const Route& route, ByteView bytes) {
     const std::scoped_lock lock(mutex_);
-    queues_[route].emplace_back(bytes.begin(), bytes.end());
-    posted_.notify_all();
+    Mailbox& box = boxes_[route];
+    box.messages.emplace_back(bytes.begin(), bytes.end());
+    deliver(box);
+  }
+
+  /// Returns a number for has_come().
+  uint64_t expect(const Route& route, std::span<std::byte> bytes) {
+    const std::scoped_lock lock(mutex_);
+    Mailbox& box = boxes_[route];
+    box.receives.emplace_back(++receives_, bytes);
+    deliver(box);
+    return receives_;
+  }
+
+  /// Says so once. It waits a little first, since ranks that are threads often outnumber the cores.
+  bool has_come(uint64_t receive) {
+    std::unique_lock lock(mutex_);
+    return delivered_.wait_for(lock, std::chrono::microseconds(200), [&] { return filled_.erase(receive) > 0; });
   }
 
   void collect(const Route& route, std::span<std::byte> bytes) {
+    const uint64_t receive = expect(route, bytes);
     std::unique_lock lock(mutex_);
-    std::deque<Bytes>& queue = queues_[route];
-    posted_.wait(lock, [&] { return !queue.empty(); });
-    ensure(queue.front().size() == bytes.size(), "the sender and the receiver agree on a message's length");
-    std::ranges::copy(queue.front(), bytes.begin());
-    queue.pop_front();
+    delivered_.wait(lock, [&] { return filled_.erase(receive) > 0; });
+  }
+
+  bool holds_message(const Route& route) {
+    const std::scoped_lock lock(mutex_);
+    return !boxes_[route].messages.empty();
   }
 
  private:
+  struct Mailbox {
+    std::deque<Bytes> messages;
+    std::deque<std::pair<uint64_t, std::span<std::byte>>> receives;
+  };
+
+  void deliver(Mailbox& box) {
+    if (box.messages.empty() || box.receives.empty()) return;
+    const auto [receive, bytes] = box.receives.front();
+    ensure(box.messages.front().size() == bytes.size(), "the sender and the receiver agree on a message's length");
+    std::ranges::copy(box.messages.front(), bytes.begin());
+    box.messages.pop_front();
+    box.receives.pop_front();
+    filled_.insert(receive);
+    delivered_.notify_all();
+  }
+
   std::mutex mutex_;
-  std::condition_variable posted_;
-  std::map<Route, std::deque<Bytes>> queues_;
+  std::condition_variable delivered_;
+  std::map<Route, Mailbox> boxes_;
+  std::set<uint64_t> filled_;
+  uint64_t receives_ = 0;
 };
 
 class ThreadCommunicator final : public Communicator {
  public:
-  ThreadCommunicator(std::shared_ptr<PostOffice> office, std::string channel, int rank, int size)
-      : office_(std::move(office)), channel_(std::move(channel)), rank_(rank), size_(size) {}
+  ThreadCommunicator(std::shared_ptr<PostOffice> office, std::string channel, int rank, int size, int hosts)
+      : office_(std::move(office)), channel_(std::move(channel)), rank_(rank), size_(size), hosts_(hosts) {}
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
+  bool serves_threads() const override { return true; }
+
+  std::vector<int> find_hosts() override {
+    std::vector<int> hosts(size_);
+    for (int rank = 0; rank < size_; ++rank) hosts[rank] = rank % hosts_;
+    return hosts;
+  }
 
   void allreduce_sum(std::span<const float> values, std::span<float> sums) override {
     if (values.data() != sums.data()) std::ranges::copy(values, sums.begin());
@@ -71,13 +116,31 @@ class ThreadCommunicator final : public Communicator {
   void send(ByteView bytes, int to) override { office_->post({channel_, rank_, to}, bytes); }
   void receive(std::span<std::byte> bytes, int from) override { office_->collect({channel_, from, rank_}, bytes); }
 
-  void send_and_receive(ByteView sent, int to, std::span<std::byte> received, int from) override {
-    if (!sent.empty()) send(sent, to);
-    if (!received.empty()) receive(received, from);
+  Transfer start_send(ByteView bytes, int to) override {
+    send(bytes, to);
+    return {};
+  }
+
+  Transfer start_receive(std::span<std::byte> bytes, int from) override {
+    return {office_->expect({channel_, from, rank_}, bytes)};
+  }
+
+  bool has_finished(Transfer& transfer) override {
+    if (transfer.handle && office_->has_come(*transfer.handle)) transfer = {};
+    return !transfer.handle;
+  }
+
+  std::optional<int> waiting_sender() override {
+    for (int from = 0; from < size_; ++from) {
+      if (office_->holds_message({channel_, from, rank_})) return from;
+    }
+    std::this_thread::yield();
+    return std::nullopt;
   }
 
   std::unique_ptr<Communicator> duplicate() override {
-    return std::make_unique<ThreadCommunicator>(office_, channel_ + '/' + std::to_string(duplicates_++), rank_, size_);
+    return std::make_unique<ThreadCommunicator>(office_, channel_ + '/' + std::to_string(duplicates_++), rank_, size_,
+                                                hosts_);
   }
 
   [[noreturn]] void abort(int status) override { std::_Exit(status); }
@@ -100,15 +163,17 @@ class ThreadCommunicator final : public Communicator {
   std::string channel_;
   int rank_;
   int size_;
+  int hosts_;
   int duplicates_ = 0;
 };
 
 }  // namespace
 
-std::vector<std::unique_ptr<Communicator>> make_thread_communicators(int size) {
+std::vector<std::unique_ptr<Communicator>> make_thread_communicators(int size, int hosts) {
   const auto office = std::make_shared<PostOffice>();
   std::vector<std::unique_ptr<Communicator>> ranks(size);
-  for (int rank = 0; rank < size; ++rank) ranks[rank] = std::make_unique<ThreadCommunicator>(office, "", rank, size);
+  for (int rank = 0; rank < size; ++rank)
+    ranks[rank] = std::make_unique<ThreadCommunicator>(office, "", rank, size, hosts);
   return ranks;
 }
 

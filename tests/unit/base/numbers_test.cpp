@@ -37,12 +37,31 @@ struct ShortFormat {
 
   int encode(double value) const {
     std::array<std::byte, 2> bytes{};
-    encode_values(std::span(&value, 1), dtype, bytes.data());
+    encode_values(std::span<const double>(&value, 1), dtype, bytes.data());
     return load<uint16_t>(bytes.data());
   }
 };
 
 constexpr std::array<ShortFormat, 2> kShortFormats{{{DType::F16, 10, 15, 0x7c00}, {DType::BF16, 7, 127, 0x7f80}}};
+
+TEST(ShortFloats, FloatsRoundAsDoublesDo) {
+  std::vector<float> values;
+  for (uint32_t high = 0; high < 65536; ++high) {
+    for (const uint32_t low : {0U, 1U, 0x1000U, 0x7fffU, 0x8000U, 0x8001U, 0xffffU})
+      values.push_back(std::bit_cast<float>(high << 16 | low));
+  }
+  for (const ShortFormat& format : kShortFormats) {
+    std::vector<uint16_t> encoded(values.size());
+    encode_values(values, format.dtype, reinterpret_cast<std::byte*>(encoded.data()));
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (std::isnan(values[i])) {
+        ASSERT_GT(encoded[i] & 0x7fff, format.infinity) << i;
+      } else {
+        ASSERT_EQ(encoded[i], format.encode(values[i])) << values[i];
+      }
+    }
+  }
+}
 
 TEST(ShortFloats, EveryPatternDecodesToItsDefinitionAndBack) {
   for (const ShortFormat& format : kShortFormats) {

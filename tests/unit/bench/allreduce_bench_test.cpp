@@ -35,7 +35,7 @@ TEST(SweepSizes, NoSizesOrTooManyAreRefused) {
 /// Spoils the last value of each sum of 16 floats.
 class FaultyLink final : public Communicator {
  public:
-  FaultyLink(Communicator& real, bool faulty) : real_(real), faulty_(faulty) {}
+  FaultyLink(Communicator& real, bool faulty) : own_(real.duplicate()), real_(*own_), faulty_(faulty) {}
 
   void allreduce_sum(std::span<const float> values, std::span<float> sums) override {
     real_.allreduce_sum(values, sums);
@@ -49,13 +49,17 @@ class FaultyLink final : public Communicator {
   void barrier() override { real_.barrier(); }
   void send(ByteView bytes, int to) override { real_.send(bytes, to); }
   void receive(std::span<std::byte> bytes, int from) override { real_.receive(bytes, from); }
-  void send_and_receive(ByteView sent, int to, std::span<std::byte> received, int from) override {
-    real_.send_and_receive(sent, to, received, from);
-  }
-  std::unique_ptr<Communicator> duplicate() override { return real_.duplicate(); }
+  std::vector<int> find_hosts() override { return real_.find_hosts(); }
+  bool serves_threads() const override { return true; }
+  Transfer start_send(ByteView bytes, int to) override { return real_.start_send(bytes, to); }
+  Transfer start_receive(std::span<std::byte> bytes, int from) override { return real_.start_receive(bytes, from); }
+  bool has_finished(Transfer& transfer) override { return real_.has_finished(transfer); }
+  std::optional<int> waiting_sender() override { return real_.waiting_sender(); }
+  std::unique_ptr<Communicator> duplicate() override { return std::make_unique<FaultyLink>(real_, faulty_); }
   [[noreturn]] void abort(int status) override { std::_Exit(status); }
 
  private:
+  std::unique_ptr<Communicator> own_;
   Communicator& real_;
   bool faulty_;
 };
@@ -65,9 +69,14 @@ Outcome short_bench(int size, std::optional<int> faulty_rank, int64_t checks = 1
   Outcome outcome;
   on_ranks(size, [&](Communicator& ranks) {
     FaultyLink link(ranks, ranks.rank() == faulty_rank);
-    const Outcome own = bench_allreduce(
-        {.min_bytes = 0, .max_bytes = 256, .step_factor = 4, .iterations = 2, .warmup_iterations = 1, .checks = checks},
-        link);
+    const Outcome own = bench_allreduce({.min_bytes = 0,
+                                         .max_bytes = 256,
+                                         .step_factor = 4,
+                                         .iterations = 2,
+                                         .warmup_iterations = 1,
+                                         .checks = checks,
+                                         .algorithm = LinkChoice::Mpi},
+                                        link);
     if (ranks.is_root()) outcome = own;
   });
   return outcome;

@@ -102,7 +102,7 @@ TEST(HostAllreduce, AWaitingRankKeepsDoingWhatALateOneNeeds) {
 
 TEST(SharedSums, RanksFindOneBlockWhichOutlivesItsMaker) {
   on_ranks(3, [](Communicator& ranks) {
-    std::optional<SharedSums> shared = open_shared_sums(ranks, [] {});
+    std::optional<SharedSums> shared = open_shared_sums(ranks, ranks.find_hosts());
     EXPECT_TRUE(shared.has_value());
     if (!shared) return;
     std::vector<float> values(5000, static_cast<float>(ranks.rank()));

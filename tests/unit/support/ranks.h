@@ -15,8 +15,8 @@ namespace convoy {
 /// Runs `work(communicator)` on `size` ranks that are threads. In `work`, use EXPECT and not ASSERT: a rank that
 /// returns early leaves the others waiting.
 template <typename Work>
-void on_ranks(int size, const Work& work) {
-  const std::vector<std::unique_ptr<Communicator>> ranks = make_thread_communicators(size);
+void on_ranks(int size, const Work& work, int hosts = 1) {
+  const std::vector<std::unique_ptr<Communicator>> ranks = make_thread_communicators(size, hosts);
   std::vector<std::jthread> threads;
   threads.reserve(size);
   for (const std::unique_ptr<Communicator>& rank : ranks) {

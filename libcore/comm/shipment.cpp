@@ -1,0 +1,47 @@
+#include "comm/shipment.h"
+
+#include <algorithm>
+
+#include "comm/activity.h"
+#include "comm/courier.h"
+
+namespace convoy {
+namespace {
+
+template <typename Byte, typename Start>
+void start_pieces(std::span<Byte> bytes, std::vector<Transfer>& pieces, const Start& start) {
+  for (size_t first = 0; first < bytes.size(); first += kEagerPieceBytes)
+    pieces.push_back(start(bytes.subspan(first, std::min<size_t>(kEagerPieceBytes, bytes.size() - first))));
+}
+
+}  // namespace
+
+void await_transfer(Communicator& channel, Transfer& transfer) {
+  for (Idler idler; !channel.has_finished(transfer);) idler.pause();
+  note_exchange_moved();
+}
+
+void Shipment::send(ByteView bytes, int to) {
+  start_pieces(bytes, pieces_, [&](ByteView piece) { return channel_->start_send(piece, to); });
+}
+
+void Shipment::receive(std::span<std::byte> bytes, int from) {
+  start_pieces(bytes, pieces_, [&](std::span<std::byte> piece) { return channel_->start_receive(piece, from); });
+}
+
+bool Shipment::has_finished() {
+  for (; finished_ < pieces_.size(); ++finished_) {
+    if (!channel_->has_finished(pieces_[finished_])) return false;
+  }
+  pieces_.clear();
+  finished_ = 0;
+  return true;
+}
+
+void Shipment::await() {
+  const Exchanging exchanging;
+  for (Transfer& piece : pieces_) await_transfer(*channel_, piece);
+  has_finished();
+}
+
+}  // namespace convoy

@@ -1,0 +1,213 @@
+#include "forecast/forecast.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/json.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "comm/collectives.h"
+#include "comm/threads/thread_communicator.h"
+#include "comm/together.h"
+#include "forecast/link_source.h"
+#include "forecast/step_timing.h"
+#include "forecast/sync_model.h"
+
+namespace convoy {
+namespace {
+
+constexpr int64_t kMostForecastRanks = 512;
+constexpr int64_t kLongestAdvisedInterval = 1024;
+// Of the best speed, at which fewer ranks are the better buy.
+constexpr double kNearlyAsFast = 0.9;
+
+struct Remedy {
+  std::string options;
+  double seconds = 0;  ///< of a step
+};
+
+struct Prediction {
+  int ranks = 1;
+  double compute = 0;  ///< these two in seconds a step
+  double sync = 0;
+  std::optional<Remedy> remedy;
+
+  double seconds() const { return compute + sync; }
+};
+
+/// With the options that ask for them, from the one that changes training least.
+std::vector<std::pair<std::string, SyncSettings>> cheaper_settings(const SyncSettings& given) {
+  std::vector<std::pair<std::string, SyncSettings>> settings;
+  const Compression halved{Compression::Kind::Bf16};
+  const Compression factored{Compression::Kind::PowerSgd, 4};
+  if (given.kind == SyncKind::Allreduce) {
+    if (!given.compression.is_lossy()) settings.push_back({"--compress bf16", {.compression = halved}});
+    if (given.compression.kind != factored.kind)
+      settings.push_back({"--compress " + factored.text(), {.compression = factored}});
+  }
+  if (given.kind == SyncKind::Async) return settings;
+  const int64_t first = given.kind == SyncKind::Average ? 2 * given.every : SyncSettings::kUsualEvery;
+  for (int64_t every = first; every <= kLongestAdvisedInterval; every *= 2) {
+    settings.push_back({fmt::format("--sync average --sync-every {} --compress bf16", every),
+                        {.kind = SyncKind::Average, .compression = halved, .every = every, .delay = every / 4}});
+  }
+  return settings;
+}
+
+class Forecaster {
+ public:
+  Forecaster(const TrainOptions& options, const Link& link, Communicator& ranks)
+      : options_(options), link_(link), ranks_(ranks), setup_(options, ranks) {}
+
+  const JobSetup& setup() const { return setup_; }
+
+  /// Collective.
+  Prediction predict(int count) {
+    Placement placement = setup_.placement;
+    placement.hosts.resize(count);
+    const TrainingPlan plan = together(ranks_, [&] {
+      return TrainingPlan(options_, setup_.model.info, setup_.data, nullptr, *make_thread_communicators(count)[0],
+                          placement, setup_.chosen);
+    });
+    // Past some count, the first rank's work stays the same.
+    double& timed = timings_[{plan.rounds.rounds, plan.share_of(0, 0).size()}];
+    together(ranks_, [&] {
+      if (timed == 0) timed = time_steps(plan, setup_);
+    });
+    const double compute = std::ranges::max(all_values(ranks_, timed));
+    const auto sync_with = [&](const SyncSettings& sync) {
+      return predict_sync_seconds(plan, sync, link_, {compute, compression_seconds(plan, sync.compression)});
+    };
+    const double steps_at_once = plan.sync.deals_steps() ? count : 1;
+    Prediction prediction{count, compute / steps_at_once, sync_with(plan.sync) / steps_at_once};
+    if (2 * prediction.sync <= prediction.compute || options_.reproducible) return prediction;
+    for (const auto& [flags, sync] : cheaper_settings(plan.sync)) {
+      if (sync.kind == SyncKind::Average && plan.timetable.batch_of(0).size() < count) break;
+      const double waiting = sync_with(sync);
+      if (waiting < prediction.sync) prediction.remedy = {flags, compute + waiting};
+      if (2 * waiting <= compute) break;
+    }
+    return prediction;
+  }
+
+ private:
+  double compression_seconds(const TrainingPlan& plan, const Compression& compression) {
+    const auto [timed, is_new] = compressions_.try_emplace(compression.text());
+    if (is_new) timed->second = time_compression(plan, compression);
+    return timed->second;
+  }
+
+  const TrainOptions& options_;
+  const Link& link_;
+  Communicator& ranks_;
+  JobSetup setup_;
+  std::map<std::pair<int64_t, int64_t>, double> timings_;  // by rounds and samples
+  std::map<std::string, double> compressions_;
+};
+
+std::string step_time_text(double seconds) {
+  return seconds >= 1 ? fmt::format("{:.2f} s", seconds)
+                      : fmt::format("{:.{}f} ms", 1e3 * seconds, seconds < 0.01 ? 2 : 1);
+}
+
+/// The fewest ranks that are nearly as fast as any, with or without their remedies.
+Prediction best_buy(const std::vector<Prediction>& predictions, bool takes_remedies) {
+  const auto seconds = [&](const Prediction& one) {
+    return takes_remedies && one.remedy ? one.remedy->seconds : one.seconds();
+  };
+  const double least = seconds(std::ranges::min(predictions, {}, seconds));
+  return *std::ranges::find_if(predictions,
+                               [&](const Prediction& one) { return kNearlyAsFast * seconds(one) <= least; });
+}
+
+/// The first prediction is of one rank.
+std::string recommendation(const std::vector<Prediction>& predictions, int64_t batch_size) {
+  const double alone = predictions[0].seconds();
+  const Prediction plain = best_buy(predictions, false);
+  const Prediction helped = best_buy(predictions, true);
+  std::string text = plain.ranks == 1
+                         ? "With these options, stay on one rank."
+                         : fmt::format("With these options, use {} ranks, for {:.2f} times the speed of one.",
+                                       plain.ranks, alone / plain.seconds());
+  if (helped.remedy && helped.remedy->seconds < kNearlyAsFast * plain.seconds()) {
+    text += fmt::format(
+        "\nWith {}, {} ranks give {:.2f} times the speed of one; convoy-networks(7) has the cost in accuracy.",
+        helped.remedy->options, helped.ranks, alone / helped.remedy->seconds);
+  }
+  if (predictions.back().ranks > batch_size)
+    text += fmt::format("\nA batch of {} leaves ranks past that many idle; raise --batch-size.", batch_size);
+  return text + '\n';
+}
+
+Json prediction_json(const Prediction& one, double alone) {
+  return {{"ranks", one.ranks},
+          {"compute_seconds", one.compute},
+          {"sync_seconds", one.sync},
+          {"speedup", alone / one.seconds()},
+          {"advice",
+           one.remedy ? Json{{"options", one.remedy->options}, {"speedup", alone / one.remedy->seconds}} : Json()}};
+}
+
+}  // namespace
+
+std::vector<int> parse_rank_counts(const std::string& text) {
+  std::set<int> counts;
+  for (const std::string_view word : split(text, ',')) {
+    const int64_t count = parse_integer(trim(word)).value_or(0);
+    if (count < 1 || count > kMostForecastRanks) {
+      throw usage_error(
+          fmt::format("--forecast {} is not a list of rank counts from 1 to {}", in_quotes(text), kMostForecastRanks),
+          "write it as 1,2,4,8");
+    }
+    counts.insert(static_cast<int>(count));
+  }
+  return {counts.begin(), counts.end()};
+}
+
+Outcome forecast_training(const TrainOptions& options, Communicator& ranks) {
+  const std::vector<int> counts = together(ranks, [&] {
+    if (options.sync.kind == SyncKind::Hogwild)
+      throw usage_error("--forecast is for ranks, and --sync hogwild has only one", "leave out one of the two");
+    return parse_rank_counts(options.forecast.value());
+  });
+  require_same_options({{"--link", options.link ? "given" : "none"}}, ranks);
+  const Link link = find_link(options.link, ranks);
+  Forecaster forecaster(options, link, ranks);
+  Progress progress("timing", std::ssize(counts), Progress::Unit::Work);
+  std::vector<Prediction> predictions{forecaster.predict(1)};
+  const double alone = predictions[0].seconds();
+  std::vector<std::vector<std::string>> rows{{"ranks", "computing", "waiting", "step", "speedup", "or", "with"}};
+  Json entries = Json::array();
+  for (const int count : counts) {
+    if (count > 1) predictions.push_back(forecaster.predict(count));
+    const Prediction& one = predictions.back();
+    rows.push_back({std::to_string(count), step_time_text(one.compute), step_time_text(one.sync),
+                    step_time_text(one.seconds()), fmt::format("{:.2f}", alone / one.seconds()),
+                    one.remedy ? fmt::format("{:.2f}", alone / one.remedy->seconds) : "",
+                    one.remedy ? one.remedy->options : ""});
+    entries.push_back(prediction_json(one, alone));
+    progress.advance(1);
+  }
+  if (std::ranges::none_of(predictions, [](const Prediction& one) { return one.remedy.has_value(); })) {
+    for (std::vector<std::string>& row : rows) row.resize(5);
+  }
+  const JobSetup& setup = forecaster.setup();
+  const int64_t batch_size = std::min(options.batch_size, setup.data.samples());
+  const std::string heading =
+      fmt::format("A prediction for steps of {}. Each rank is a host with {}, {}, like this one.\nThe link has {}.\n\n",
+                  count_text(batch_size, "sample"), count_text(setup.placement.threads, "thread"),
+                  setup.chosen.device->describe(), link.describe());
+  return {heading + table_text(rows, "rrrrrrl") + '\n' +
+              recommendation(predictions, options.sync.kind == SyncKind::Async ? kMostForecastRanks : batch_size),
+          json_text({{"forecast", entries},
+                     {"recommended_ranks", best_buy(predictions, false).ranks},
+                     {"threads", setup.placement.threads},
+                     {"latency_us", 1e6 * link.latency()},
+                     {"bandwidth_gbytes_s", link.bandwidth() / 1e9}})};
+}
+
+}  // namespace convoy

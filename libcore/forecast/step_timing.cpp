@@ -1,0 +1,87 @@
+#include "forecast/step_timing.h"
+
+#include "base/stopwatch.h"
+#include "comm/threads/thread_communicator.h"
+#include "sync/compressor.h"
+#include "train/replica.h"
+
+namespace convoy {
+namespace {
+
+constexpr double kSecondsToWarm = 0.1;
+constexpr double kSecondsToTime = 1;
+
+class SilentLink final : public DeviceLink {
+ public:
+  std::string describe() const override { return "nothing"; }
+  bool can_be_recorded() const override { return true; }
+  void allreduce_sum(const float* /*values*/, float* /*sums*/, int64_t /*count*/) override {}
+  void allreduce_sum(double* /*values*/, int64_t /*count*/) override {}
+};
+
+/// Goes round and round the first epoch's whole batches.
+class StepLoop {
+ public:
+  StepLoop(const TrainingPlan& plan, Replica& replica)
+      : plan_(plan),
+        replica_(replica),
+        order_(plan.data.blocks(), 0, 0),
+        steps_(plan.data.samples() / plan.timetable.batch_of(0).size()) {}
+
+  /// Returns the mean seconds of a step.
+  double run(double seconds, int64_t least_steps) {
+    const Stopwatch time;
+    int64_t taken = 0;
+    while (taken < least_steps || time.seconds() < seconds) {
+      if (next_ == 0) replica_.start_epoch(order_, {0, steps_}, {});
+      const int64_t count = std::min(replica_.depth(), steps_ - next_);
+      for (int64_t step = next_; step < next_ + count; ++step) replica_.begin_step(step, {}, plan_.rule_at(0), {});
+      for (int64_t step = 0; step < count; ++step) {
+        if (const StepResult result = replica_.finish_step(); result.failure) std::rethrow_exception(result.failure);
+      }
+      next_ = (next_ + count) % steps_;
+      taken += count;
+    }
+    return time.seconds() / static_cast<double>(taken);
+  }
+
+ private:
+  const TrainingPlan& plan_;
+  Replica& replica_;
+  SampleOrder order_;
+  int64_t steps_;
+  int64_t next_ = 0;
+};
+
+}  // namespace
+
+double time_steps(const TrainingPlan& plan, const JobSetup& setup) {
+  setup.chosen.check_room(plan.device_bytes(), plan.host_bytes(), setup.placement);
+  Workshop workshop(*setup.chosen.device, plan.split, setup.placement, setup.model.weights);
+  SilentLink link;
+  SyncStrategy alone;
+  const std::unique_ptr<Replica> replica =
+      plan.queue ? make_queued_replica(workshop, plan, &link) : make_host_replica(workshop, plan, alone);
+  replica->set_scale({});
+  StepLoop loop(plan, *replica);
+  loop.run(kSecondsToWarm, 1);
+  return loop.run(kSecondsToTime, 2);
+}
+
+double time_compression(const TrainingPlan& plan, const Compression& compression) {
+  if (!compression.is_lossy()) return 0;
+  const GradientLayout& layout = plan.gradient_layout;
+  const std::unique_ptr<Communicator> solo = make_solo_communicator();
+  Compressor compressor(*solo, {.compression = compression}, layout, false);
+  std::vector<float> array(layout.size);
+  double least = HUGE_VAL;
+  for (int turn = 0; turn < 3; ++turn) {
+    for (size_t i = 0; i < array.size(); ++i) array[i] = static_cast<float>(RandomKey(turn).uniform(i));
+    const Stopwatch time;
+    compressor.sum(array.data(), {0, layout.size});
+    least = std::min(least, time.seconds());
+  }
+  return least;
+}
+
+}  // namespace convoy

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "bench/link.h"
+#include "train/training_plan.h"
+
+namespace convoy {
+
+/// What one rank spends on a step besides waiting, in seconds.
+struct OwnSeconds {
+  double compute = 0;
+  double compression = 0;  ///< of one whole gradient
+};
+
+/// What the exchanges of `sync` add to a step, if each of the plan's ranks is a host on this link. With dealt steps it
+/// is a step of one rank. `sync` is the plan's own, or else the plan's is allreduce.
+double predict_sync_seconds(const TrainingPlan& plan, const SyncSettings& sync, const Link& link, OwnSeconds own);
+
+}  // namespace convoy

@@ -1,0 +1,163 @@
+#include "train/training.h"
+
+namespace convoy {
+namespace {
+
+class Strategies : public Training {
+ protected:
+  /// `change` makes no more difference on these clusters than rounding does.
+  void expect_same_result(const std::vector<Cluster>& clusters, SyncOptions change, double tolerance = 1e-5) {
+    const Trained exact = train({});
+    const SyncOptions before = std::exchange(options.sync, std::move(change));
+    for (const Cluster& cluster : clusters) {
+      SCOPED_TRACE(fmt::format("{} ranks of {} threads on {} hosts", cluster.ranks, cluster.threads, cluster.hosts));
+      const Trained other = train(cluster);
+      EXPECT_LT(largest_difference(other.weights, exact.weights), tolerance);
+      EXPECT_NEAR(other.report["loss"], exact.report["loss"], tolerance);
+    }
+    options.sync = before;
+  }
+
+  static std::vector<SyncOptions> inexact_strategies() {
+    return {{.compress = "bf16"},
+            {.compress = "powersgd:1"},
+            {.kind = SyncKind::Average, .every = 4},
+            {.kind = SyncKind::Average, .compress = "f16", .every = 4, .exact_start = "9steps"},
+            {.kind = SyncKind::Async}};
+  }
+};
+
+TEST_F(Strategies, ExactSumsAgreeAcrossHostsWhileTheBackwardPassGoesOn) {
+  options.data = {write_data("rows", class_schema({5}, 3), 40)};
+  options.model.network = "mlp:1031,1031:tanh";
+  options.steps = 4;
+  options.clip_norm = 0.1;
+  options.compute.disabled = {Optimization::Tuning};
+  expect_same_result({{2, 1, {}, 2}, {5, 2, 2, 3}}, {});
+}
+
+TEST_F(Strategies, AveragingAfterEveryStepOfPlainSgdIsAllreduce) {
+  options.momentum = 0;
+  options.weight_decay = 0.01;
+  // The last batch of an epoch has one sample, so the other ranks are idle.
+  options.batch_size = 20;
+  expect_same_result({{1}, {2}, {3, 2, 2}, {7, 1, {}, 3}}, {.kind = SyncKind::Average, .every = 1});
+}
+
+TEST_F(Strategies, SoItIsWithBatchNormWhereEachRankHasWholeGroups) {
+  options.data = {write_data("even", class_schema({2, 6, 5}, 3), 96)};
+  options.model.network = put_file(folder / "norms.txtpb", kResidualWithNorms);
+  options.momentum = 0;
+  options.batch_size = 24;
+  options.norm_group = 4;
+  options.steps = 8;
+  options.freeze = {"bn1"};
+  expect_same_result({{2}, {3}}, {.kind = SyncKind::Average, .every = 1});
+}
+
+TEST_F(Strategies, AnExactStartThatLastsIsAllreduce) {
+  options.optimizer = OptimizerKind::Adam;
+  options.rate = 1e-3;
+  options.clip_norm = 0.5;
+  options.class_weights = "balanced";
+  expect_same_result({{3}}, {.kind = SyncKind::Average, .compress = "bf16", .exact_start = "20steps"});
+}
+
+TEST_F(Strategies, AveragingIsRepeatableWheneverItValidatesOrSaves) {
+  options.sync = {
+      .kind = SyncKind::Average, .compress = "powersgd:1", .every = 4, .outer_rate = 0.7, .outer_momentum = 0.5};
+  const Trained plain = train({3});
+  options.val = options.data;
+  options.val_every = "3steps";
+  options.checkpoint_every = "0.001s";
+  EXPECT_EQ(train({3}).report["weights_hash"], plain.report["weights_hash"]);
+}
+
+TEST_F(Strategies, PowerSgdIsTheSameOnAnyNumberOfRanks) {
+  const Trained exact = train({});
+  options.sync.compress = "powersgd:2";
+  EXPECT_GT(largest_difference(train({}).weights, exact.weights), 1e-3);
+  expect_same_result({{3}, {2, 2, 3}, {5, 1, {}, 2}}, options.sync);
+}
+
+TEST_F(Strategies, SixteenBitsStayCloseAndHalveTheTraffic) {
+  expect_same_result({{2}, {5, 1, {}, 3}}, {.compress = "bf16"}, 3e-3);
+  expect_same_result({{3}}, {.compress = "f16"}, 3e-4);
+  const double exact_bytes = train({2}).report["bytes_sent"];
+  options.sync.compress = "bf16";
+  EXPECT_NEAR(train({2}).report["bytes_sent"], exact_bytes / 2, exact_bytes / 100);
+}
+
+TEST_F(Strategies, AsyncWithoutStalenessIsTheTrainingOfOneRank) {
+  options.optimizer = OptimizerKind::AdamW;
+  options.rate = 1e-3;
+  options.clip_norm = 0.5;
+  options.class_weights = "balanced";
+  options.freeze = {"0.bias"};
+  expect_same_result({{1}, {2}, {3, 2, 4}, {9}}, {.kind = SyncKind::Async, .staleness = 0});
+}
+
+TEST_F(Strategies, AsyncServesAModelTooSmallForEveryRankToHaveASlice) {
+  options.data = {write_data("rows", number_schema({2}, 1), 50)};
+  options.model.network = "linear";
+  expect_same_result({{5}}, {.kind = SyncKind::Async, .staleness = 0});
+}
+
+TEST_F(Strategies, HogwildOnOneThreadIsPlainTraining) {
+  options.model.network = put_file(folder / "norms.txtpb", kResidualWithNorms);
+  options.optimizer = OptimizerKind::Adam;
+  options.rate = 1e-3;
+  const Trained plain = train({});
+  options.sync.kind = SyncKind::Hogwild;
+  EXPECT_EQ(train({}).report["weights_hash"], plain.report["weights_hash"]);
+}
+
+TEST_F(Strategies, EachLearnsAndUsesEverySampleOnce) {
+  const Schema schema = number_schema({4}, 1);
+  std::vector<TestSample> samples = random_samples(schema, 203);
+  for (TestSample& sample : samples) sample.target = {2 * sample.input[0] - sample.input[3]};
+  options.val = options.data = {write_dataset(folder / "line", schema, samples)};
+  options.model.network =
+      put_file(folder / "line.txtpb", "layer { dense { outputs: 16 } } layer { batch_norm {} } layer { dense {} }");
+  options.steps = 400;
+  options.batch_size = 64;
+  options.momentum = 0.5;
+  options.rate = 0.005;
+  for (const SyncOptions& sync : inexact_strategies()) {
+    options.sync = sync;
+    EXPECT_GT(train({3}).report["val"]["r2"], 0.95) << kSyncNames.name(sync.kind) << ' ' << sync.compress;
+  }
+  options.sync = {.kind = SyncKind::Hogwild};
+  EXPECT_GT(train({1, 3}).report["val"]["r2"], 0.95);
+}
+
+TEST_F(Strategies, EachStopsEveryRankAtTheStepWhoseLossIsNotFinite) {
+  const Schema schema = number_schema({2}, 1);
+  std::vector<TestSample> samples = random_samples(schema, 101);
+  samples[50].target = {1e30};
+  options.data = {write_dataset(folder / "outlier", schema, samples)};
+  options.model = {.network = "linear", .scaling = {Normalize::None}};
+  options.no_shuffle = true;
+  for (const SyncOptions& sync : inexact_strategies()) {
+    options.sync = sync;
+    EXPECT_EQ(failure_on({3}), "the loss is not finite at step 3 (epoch 1)");
+  }
+  options.sync = {.kind = SyncKind::Hogwild};
+  EXPECT_EQ(failure_on({1, 3}), "the loss is not finite at step 3 (epoch 1)");
+}
+
+TEST_F(Strategies, EachStopsEveryRankAtACorruptBlock) {
+  const Path shard = options.data[0] / "1.shard";
+  std::string bytes = content_of(shard);
+  bytes.at(bytes.rfind(kBlockTag) + 40) ^= 1;
+  put_file(shard, bytes);
+  for (const SyncOptions& sync : inexact_strategies()) {
+    options.sync = sync;
+    EXPECT_TRUE(mentions(failure_on({3}), "1.shard is damaged"));
+  }
+  options.sync = {.kind = SyncKind::Hogwild};
+  EXPECT_TRUE(mentions(failure_on({1, 3}), "1.shard is damaged"));
+}
+
+}  // namespace
+}  // namespace convoy
