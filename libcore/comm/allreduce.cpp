@@ -91,7 +91,7 @@ void Allreduce::sum_by_hosts(SumMethod method, std::span<const Value> values, st
     std::ranges::copy(values, sums.begin());
   }
   if (relay_) relay_by(method, *relay_, array);
-  if (shared_) shared_->allreduce.broadcast(std::as_writable_bytes(sums));
+  if (shared_) shared_->allreduce.broadcast(sums);
 }
 
 }  // namespace convoy

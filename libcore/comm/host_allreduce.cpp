@@ -1,8 +1,6 @@
 #include "comm/host_allreduce.h"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 
 #include "base/error.h"
 #include "base/shape.h"
@@ -31,46 +29,55 @@ std::pair<size_t, size_t> slice_of_chunk(size_t count, int rank, int size) {
   return {slice.begin, slice.size()};
 }
 
-/// Sums from `at`, `Count` registers at a time while so many remain, and returns where it stopped. An output may be
-/// one of the terms.
-template <typename Register, size_t Count, typename Value>
-size_t add_registers(std::span<const void* const> terms, size_t at, std::span<Value> sums, Value* copy) {
-  constexpr size_t kLanes = sizeof(Register) / sizeof(Value);  // NOLINT(bugprone-sizeof-expression)
-  for (; at + Count * kLanes <= sums.size(); at += Count * kLanes) {
-    std::array<Register, Count> total;
-    for (size_t i = 0; i < Count; ++i)
-      std::memcpy(&total[i], static_cast<const Value*>(terms[0]) + at + i * kLanes, sizeof(Register));
-    for (const void* term : terms.subspan(1)) {
-      for (size_t i = 0; i < Count; ++i) {
-        Register next;
-        std::memcpy(&next, static_cast<const Value*>(term) + at + i * kLanes, sizeof(Register));
-        total[i] += next;
-      }
-    }
-    for (size_t i = 0; i < Count; ++i) std::memcpy(&sums[at + i * kLanes], &total[i], sizeof(Register));
-    if (copy == nullptr) continue;
-    for (size_t i = 0; i < Count; ++i) std::memcpy(copy + at + i * kLanes, &total[i], sizeof(Register));
-  }
-  return at;
-}
+template <typename Value>
+struct [[gnu::packed, gnu::may_alias]] LooseVector {
+  Value lanes [[gnu::vector_size(32)]];
+};
 
-template <typename Vector, typename Value>
+/// Sets `sums`, and `copy` unless it is null, to the sum of the arrays in their order. An output may be one of the
+/// terms.
+template <typename Value>
 void add_in_vectors(std::span<const void* const> terms, std::span<Value> sums, Value* copy) {
-  size_t at = add_registers<Vector, 4>(terms, 0, sums, copy);
-  at = add_registers<Vector, 1>(terms, at, sums, copy);
-  add_registers<Value, 1>(terms, at, sums, copy);
+  using Vector = LooseVector<Value>;
+  constexpr size_t kLanes = sizeof(Vector) / sizeof(Value);
+  const auto term = [&](size_t rank) { return static_cast<const Value*>(terms[rank]); };
+  size_t at = 0;
+  for (; at + 2 * kLanes <= sums.size(); at += 2 * kLanes) {
+    const auto* next = reinterpret_cast<const Vector*>(term(0) + at);
+    auto low = next[0].lanes;
+    auto high = next[1].lanes;
+    for (size_t rank = 1; rank < terms.size(); ++rank) {
+      next = reinterpret_cast<const Vector*>(term(rank) + at);
+      low += next[0].lanes;
+      high += next[1].lanes;
+    }
+    for (Value* output : {sums.data(), copy}) {
+      if (output == nullptr) continue;
+      reinterpret_cast<Vector*>(output + at)[0].lanes = low;
+      reinterpret_cast<Vector*>(output + at)[1].lanes = high;
+    }
+  }
+  for (; at < sums.size(); ++at) {
+    Value total = term(0)[at];
+    for (size_t rank = 1; rank < terms.size(); ++rank) total += term(rank)[at];
+    sums[at] = total;
+    if (copy != nullptr) copy[at] = total;
+  }
 }
 
-using FloatVector = float __attribute__((vector_size(32)));
-using DoubleVector = double __attribute__((vector_size(32)));
-
-/// Sets `sums`, and `copy` unless it is null, to the sum of the arrays in their order.
 CONVOY_VECTOR_CLONES void add_terms(std::span<const void* const> terms, std::span<float> sums, float* copy) {
-  add_in_vectors<FloatVector>(terms, sums, copy);
+  add_in_vectors(terms, sums, copy);
 }
 
 CONVOY_VECTOR_CLONES void add_terms(std::span<const void* const> terms, std::span<double> sums, double* copy) {
-  add_in_vectors<DoubleVector>(terms, sums, copy);
+  add_in_vectors(terms, sums, copy);
+}
+
+/// On some AMD processors, glibc's memmove is several times slower between arrays that are aligned differently.
+template <typename Value>
+void copy_values(const Value* source, size_t count, Value* destination) {
+  const void* term = source;
+  add_terms({&term, 1}, std::span(destination, count), nullptr);
 }
 
 }  // namespace
@@ -100,7 +107,7 @@ Value* HostAllreduce::tray(int rank) const {
 
 template <typename Value>
 void HostAllreduce::sum_whole(std::span<const Value> values, std::span<Value> sums) {
-  std::ranges::copy(values, tray<Value>(rank_));
+  copy_values(values.data(), values.size(), tray<Value>(rank_));
   for (int rank = 0; rank < size_; ++rank) terms_[rank] = rank == rank_ ? values.data() : tray<Value>(rank);
   barrier_.wait();
   add_terms(terms_, sums, nullptr);
@@ -110,8 +117,8 @@ void HostAllreduce::sum_whole(std::span<const Value> values, std::span<Value> su
 template <typename Value>
 void HostAllreduce::reduce_scatter(std::span<const Value> values, std::span<Value> sums) {
   const auto [first, count] = slice_of_chunk<Value>(values.size(), rank_, size_);
-  std::copy_n(values.data(), first, tray<Value>(rank_));
-  std::copy_n(values.data() + first + count, values.size() - first - count, tray<Value>(rank_) + first + count);
+  copy_values(values.data(), first, tray<Value>(rank_));
+  copy_values(values.data() + first + count, values.size() - first - count, tray<Value>(rank_) + first + count);
   for (int rank = 0; rank < size_; ++rank) terms_[rank] = (rank == rank_ ? values.data() : tray<Value>(rank)) + first;
   barrier_.wait();
   add_terms(terms_, sums.subspan(first, count), tray<Value>((rank_ + 1) % size_) + first);
@@ -124,13 +131,17 @@ void HostAllreduce::allgather(std::span<Value> sums) {
   for (int step = 1; step < size_; ++step) {
     const int owner = (rank_ + step) % size_;
     const auto [first, count] = slice_of_chunk<Value>(sums.size(), owner, size_);
-    std::copy_n(tray<Value>((owner + 1) % size_) + first, count, sums.data() + first);
+    copy_values(tray<Value>((owner + 1) % size_) + first, count, sums.data() + first);
   }
 }
 
 template <typename Value>
 void HostAllreduce::sum_array(std::span<const Value> values, std::span<Value> sums) {
   ensure(values.size() == sums.size(), "an array and its sum differ in length");
+  if (size_ == 1) {
+    if (values.data() != sums.data()) std::ranges::copy(values, sums.begin());
+    return;
+  }
   const size_t most = tray_bytes_ / sizeof(Value);
   for (size_t first = 0; first < values.size(); first += most, ++turn_) {
     const size_t count = std::min(most, values.size() - first);
@@ -147,13 +158,18 @@ void HostAllreduce::sum(std::span<const float> values, std::span<float> sums) { 
 
 void HostAllreduce::sum(std::span<const double> values, std::span<double> sums) { sum_array(values, sums); }
 
-void HostAllreduce::broadcast(std::span<std::byte> bytes) {
-  for (size_t first = 0; first < bytes.size() && size_ > 1; first += tray_bytes_, ++turn_) {
-    const std::span<std::byte> chunk = bytes.subspan(first, std::min(tray_bytes_, bytes.size() - first));
-    if (rank_ == 0) std::ranges::copy(chunk, tray<std::byte>(0));
+template <typename Value>
+void HostAllreduce::broadcast(std::span<Value> values) {
+  const size_t most = tray_bytes_ / sizeof(Value);
+  for (size_t first = 0; first < values.size() && size_ > 1; first += most, ++turn_) {
+    const size_t count = std::min(most, values.size() - first);
+    if (rank_ == 0) copy_values(&values[first], count, tray<Value>(0));
     barrier_.wait();
-    if (rank_ > 0) std::copy_n(tray<std::byte>(0), chunk.size(), chunk.begin());
+    if (rank_ > 0) copy_values(tray<Value>(0), count, &values[first]);
   }
 }
+
+template void HostAllreduce::broadcast(std::span<float> values);
+template void HostAllreduce::broadcast(std::span<double> values);
 
 }  // namespace convoy

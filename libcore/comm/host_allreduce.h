@@ -26,8 +26,9 @@ class HostAllreduce {
   void sum(std::span<const float> values, std::span<float> sums);
   void sum(std::span<const double> values, std::span<double> sums);
 
-  /// Collective. Copies rank 0's bytes to the others.
-  void broadcast(std::span<std::byte> bytes);
+  /// Collective. Copies rank 0's floats or doubles to the others.
+  template <typename Value>
+  void broadcast(std::span<Value> values);
 
  private:
   template <typename Value>

@@ -7,12 +7,14 @@
 
 namespace convoy {
 
-ParameterClient::ParameterClient(Communicator& requests, Communicator& replies, ShardServer& server, int64_t values)
+ParameterClient::ParameterClient(Communicator& requests, Communicator& replies, ShardServer& server,
+                                 const Device& device, int64_t values)
     : rank_(requests.rank()),
       server_(server),
       replies_(requests.size()),
-      gradient_(values),
-      weights_(values),
+      memory_(device.allocate(8 * values)),
+      gradient_(memory_.floats(), values),
+      weights_(memory_.floats() + values, values),
       out_(requests),
       in_(replies) {}
 
@@ -55,7 +57,7 @@ void ParameterClient::pull(int64_t least_steps) {
 }
 
 std::span<const float> ParameterClient::take_weights() {
-  return std::exchange(has_new_weights_, false) ? weights_ : std::span<const float>();
+  return std::exchange(has_new_weights_, false) ? weights_ : std::span<float>();
 }
 
 void ParameterClient::send_request() {
@@ -65,10 +67,10 @@ void ParameterClient::send_request() {
     const int rank = (rank_ + distance) % ranks;
     const Range shard = shard_of(std::ssize(weights_), rank, ranks);
     in_.receive(std::as_writable_bytes(std::span(&replies_[rank], 1)), rank);
-    in_.receive(std::as_writable_bytes(std::span(weights_).subspan(shard.begin, shard.size())), rank);
+    in_.receive(std::as_writable_bytes(weights_.subspan(shard.begin, shard.size())), rank);
     out_.send(bytes_of_value(request_), rank);
     if (!request_.has_gradient()) continue;
-    out_.send(std::as_bytes(std::span(gradient_).subspan(shard.begin, shard.size())), rank);
+    out_.send(std::as_bytes(gradient_.subspan(shard.begin, shard.size())), rank);
     if (rank != rank_) bytes_sent_ += 4 * shard.size();
   }
   has_asked_ = true;

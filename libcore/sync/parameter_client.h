@@ -12,7 +12,8 @@ namespace convoy {
 class ParameterClient {
  public:
   /// All must outlive it. Arrays here are the trained `values`, laid out like the gradient.
-  ParameterClient(Communicator& requests, Communicator& replies, ShardServer& server, int64_t values);
+  ParameterClient(Communicator& requests, Communicator& replies, ShardServer& server, const Device& device,
+                  int64_t values);
 
   /// The rank's weights have the steps before this one.
   void open(int64_t first_step);
@@ -46,8 +47,9 @@ class ParameterClient {
   ShardServer& server_;
   ServerRequest request_;
   std::vector<ServerReply> replies_;  // by rank
-  std::vector<float> gradient_;
-  std::vector<float> weights_;
+  DeviceBuffer memory_;               // aligned as the arrays that it is copied to and from
+  std::span<float> gradient_;
+  std::span<float> weights_;
   Shipment out_;
   Shipment in_;
   std::deque<int64_t> tickets_;

@@ -32,7 +32,7 @@ class AsyncReplica final : public Replica {
         channels_(channels),
         step_(workshop, plan, alone_),
         server_(*channels.requests, *channels.replies, workshop.device, plan.plan.gradient_values, arrays()),
-        client_(*channels.requests, *channels.replies, server_, plan.plan.gradient_values) {}
+        client_(*channels.requests, *channels.replies, server_, workshop.device, plan.plan.gradient_values) {}
 
   int64_t depth() const override { return plan_.sync.staleness + 1; }
   void set_scale(const LossScale& scale) override { scale_ = scale; }
