@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kPieceGrain = 16;
 
 // Up to here, sending twice the bytes costs less than a second hop.
-constexpr int64_t kMostBytesTradedWhole = 4096;
+constexpr int64_t kMostBytesTradedWhole = 8192;
 
 std::byte* room_for(int64_t bytes, std::vector<double>& room) {
   room.resize(std::max<size_t>(room.size(), ceil_div(bytes, sizeof(double))));
@@ -64,8 +64,8 @@ void Relay::sum_by_halving(Summand& array) {
 void Relay::halve(Summand& array, Range part, int bit, int end_bit) {
   if (bit == end_bit) return;
   const int partner = place_ ^ bit;
-  // Two ranks with the same partial sum would both keep its rounding error.
-  if (array.is_exact() && part.size() * array.wire_bytes() <= kMostBytesTradedWhole) {
+  // At the last level it is no more bytes. But two ranks with one partial sum would both keep its rounding error.
+  if (array.is_exact() && (2 * bit == end_bit || part.size() * array.wire_bytes() <= kMostBytesTradedWhole)) {
     trade(array, partner, part, part, true);
     return halve(array, part, 2 * bit, end_bit);
   }

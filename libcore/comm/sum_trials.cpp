@@ -22,7 +22,8 @@ constexpr double kSecondsOfTurn = 1e-3;
 constexpr double kMostCallsInTurn = 32;
 constexpr double kHopelessRatio = 1.5;
 
-bool is_ring(SumMethod method) { return method == SumMethod::Ring || method == SumMethod::WideRing; }
+// Long messages can take turns on a slow link where a trial saw them go together, so a tie goes to eager pieces.
+constexpr double kHandicapOfLongMessages = 1.05;
 
 }  // namespace
 
@@ -36,7 +37,7 @@ const SumChoice& SumTrials::choose(int64_t bytes, Sum sum) {
   if (const auto known = choices_.find(bytes); known != choices_.end()) return known->second;
   if (bytes > kLeastBytesOfProof) {
     const SumChoice& smaller = choose(bytes / 2, sum);
-    if (is_ring(smaller.best) && smaller.seconds >= kLeastSecondsOfProof) return choices_[bytes] = smaller;
+    if (smaller.best == SumMethod::Ring && smaller.seconds >= kLeastSecondsOfProof) return choices_[bytes] = smaller;
   }
   return choices_[bytes] = hold_trial(bytes, sum);
 }
@@ -61,6 +62,11 @@ SumChoice SumTrials::hold_trial(int64_t bytes, Sum sum) {
   return {entrants[0].method, entrants[entrants[0].method == SumMethod::Mpi ? 1 : 0].method, entrants[0].seconds};
 }
 
+double SumTrials::handicap_of(SumMethod method, int64_t bytes) const {
+  const bool is_long = (method == SumMethod::Mpi || method == SumMethod::WideRing) && bytes > kEagerPieceBytes;
+  return (method == SumMethod::Mpi ? handicap_ : 1) * (is_long ? kHandicapOfLongMessages : 1);
+}
+
 /// Leaves the entrants in the order of their best times, which are means over the ranks.
 void SumTrials::time_round(std::vector<Entrant>& entrants, std::span<float> zeros, int64_t calls, bool counts_alone,
                            Sum sum) {
@@ -70,7 +76,7 @@ void SumTrials::time_round(std::vector<Entrant>& entrants, std::span<float> zero
     const Stopwatch time;
     for (int64_t call = 0; call < calls; ++call) sum(entrant.method, zeros);
     seconds.push_back(time.seconds() / static_cast<double>(calls * ranks_.size()) *
-                      (entrant.method == SumMethod::Mpi ? handicap_ : 1));
+                      handicap_of(entrant.method, std::ssize(zeros) * 4));
   }
   ranks_.allreduce_sum(seconds);
   for (size_t i = 0; i < entrants.size(); ++i)

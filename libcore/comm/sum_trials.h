@@ -43,6 +43,7 @@ class SumTrials {
   };
 
   SumChoice hold_trial(int64_t bytes, Sum sum);
+  double handicap_of(SumMethod method, int64_t bytes) const;
   void time_round(std::vector<Entrant>& entrants, std::span<float> zeros, int64_t calls, bool counts_alone, Sum sum);
 
   Communicator& ranks_;

@@ -74,13 +74,15 @@ class Forecaster {
                           placement, setup_.chosen);
     });
     // Past some count, the first rank's work stays the same.
-    double& timed = timings_[{plan.rounds.rounds, plan.share_of(0, 0).size()}];
+    std::vector<double>& timed = timings_[{plan.rounds.rounds, plan.share_of(0, 0).size()}];
     together(ranks_, [&] {
-      if (timed == 0) timed = time_steps(plan, setup_);
+      if (timed.empty()) timed = time_steps(plan, setup_);
     });
-    const double compute = std::ranges::max(all_values(ranks_, timed));
+    const double mean = expected_slowest(timed, 1);
+    const double compute = std::ranges::max(all_values(ranks_, mean));
+    const double lag = expected_slowest(timed, count) - mean;
     const auto sync_with = [&](const SyncSettings& sync) {
-      return predict_sync_seconds(plan, sync, link_, {compute, compression_seconds(plan, sync.compression)});
+      return predict_sync_seconds(plan, sync, link_, {compute, lag, compression_seconds(plan, sync.compression)});
     };
     const double steps_at_once = plan.sync.deals_steps() ? count : 1;
     Prediction prediction{count, compute / steps_at_once, sync_with(plan.sync) / steps_at_once};
@@ -105,7 +107,7 @@ class Forecaster {
   const Link& link_;
   Communicator& ranks_;
   JobSetup setup_;
-  std::map<std::pair<int64_t, int64_t>, double> timings_;  // by rounds and samples
+  std::map<std::pair<int64_t, int64_t>, std::vector<double>> timings_;  // by rounds and samples
   std::map<std::string, double> compressions_;
 };
 

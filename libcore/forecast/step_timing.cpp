@@ -1,5 +1,8 @@
 #include "forecast/step_timing.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "base/stopwatch.h"
 #include "comm/threads/thread_communicator.h"
 #include "sync/compressor.h"
@@ -28,11 +31,11 @@ class StepLoop {
         order_(plan.data.blocks(), 0, 0),
         steps_(plan.data.samples() / plan.timetable.batch_of(0).size()) {}
 
-  /// Returns the mean seconds of a step.
-  double run(double seconds, int64_t least_steps) {
-    const Stopwatch time;
-    int64_t taken = 0;
-    while (taken < least_steps || time.seconds() < seconds) {
+  /// Returns the seconds of each step, or of a mean one where several go together.
+  std::vector<double> run(double seconds, size_t least_laps) {
+    std::vector<double> laps;
+    for (const Stopwatch time; laps.size() < least_laps || time.seconds() < seconds;) {
+      const Stopwatch lap;
       if (next_ == 0) replica_.start_epoch(order_, {0, steps_}, {});
       const int64_t count = std::min(replica_.depth(), steps_ - next_);
       for (int64_t step = next_; step < next_ + count; ++step) replica_.begin_step(step, {}, plan_.rule_at(0), {});
@@ -40,9 +43,9 @@ class StepLoop {
         if (const StepResult result = replica_.finish_step(); result.failure) std::rethrow_exception(result.failure);
       }
       next_ = (next_ + count) % steps_;
-      taken += count;
+      laps.push_back(lap.seconds() / static_cast<double>(count));
     }
-    return time.seconds() / static_cast<double>(taken);
+    return laps;
   }
 
  private:
@@ -55,7 +58,7 @@ class StepLoop {
 
 }  // namespace
 
-double time_steps(const TrainingPlan& plan, const JobSetup& setup) {
+std::vector<double> time_steps(const TrainingPlan& plan, const JobSetup& setup) {
   setup.chosen.check_room(plan.device_bytes(), plan.host_bytes(), setup.placement);
   Workshop workshop(*setup.chosen.device, plan.split, setup.placement, setup.model.weights);
   SilentLink link;
@@ -66,6 +69,17 @@ double time_steps(const TrainingPlan& plan, const JobSetup& setup) {
   StepLoop loop(plan, *replica);
   loop.run(kSecondsToWarm, 1);
   return loop.run(kSecondsToTime, 2);
+}
+
+double expected_slowest(std::vector<double> seconds, int ranks) {
+  std::ranges::sort(seconds);
+  const auto chance_that_all_are_among = [&](size_t count) {
+    return std::pow(static_cast<double>(count) / static_cast<double>(seconds.size()), ranks);
+  };
+  double mean = 0;
+  for (size_t i = 0; i < seconds.size(); ++i)
+    mean += seconds[i] * (chance_that_all_are_among(i + 1) - chance_that_all_are_among(i));
+  return mean;
 }
 
 double time_compression(const TrainingPlan& plan, const Compression& compression) {

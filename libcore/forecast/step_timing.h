@@ -4,8 +4,11 @@
 
 namespace convoy {
 
-/// The mean seconds of a step on the plan's rank, with every exchange left out. It takes a second, or three steps.
-double time_steps(const TrainingPlan& plan, const JobSetup& setup);
+/// The seconds of some steps on the plan's rank, with every exchange left out. It takes a second, or three steps.
+std::vector<double> time_steps(const TrainingPlan& plan, const JobSetup& setup);
+
+/// The mean of the longest of `ranks` times, each drawn from `seconds`.
+double expected_slowest(std::vector<double> seconds, int ranks);
 
 /// What compressing a whole gradient adds to its sum.
 double time_compression(const TrainingPlan& plan, const Compression& compression);

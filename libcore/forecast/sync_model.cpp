@@ -110,7 +110,7 @@ double predict_sync_seconds(const TrainingPlan& plan, const SyncSettings& sync, 
   if (plan.rank_count == 1) return 0;
   const SyncModel model(plan, sync, link, own);
   if (sync.kind == SyncKind::Average) return model.of_averaging();
-  return sync.kind == SyncKind::Async ? model.of_parameter_server() : model.of_allreduce();
+  return sync.kind == SyncKind::Async ? model.of_parameter_server() : own.lag + model.of_allreduce();
 }
 
 }  // namespace convoy

@@ -5,9 +5,10 @@
 
 namespace convoy {
 
-/// What one rank spends on a step besides waiting, in seconds.
+/// What was timed of a step, in seconds.
 struct OwnSeconds {
   double compute = 0;
+  double lag = 0;          ///< by which the slowest rank is longer
   double compression = 0;  ///< of one whole gradient
 };
 

@@ -1,7 +1,9 @@
-"""Times convoy's sum beside MPI_Allreduce, in turns: between two ranks of this host, and between two test hosts."""
+"""Times convoy's sum beside MPI_Allreduce, in turns: between two ranks of this host, and between two test hosts.
+
+Each side counts with its best time at each size: the time of a short message differs by half from one job to the next.
+"""
 
 import argparse
-import statistics
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -26,7 +28,7 @@ def sweep(launch: Callable[..., dict[str, Any]], algorithm: str, link: str) -> d
 def compare(link: str, turns: int) -> list[str]:
     launch = partial(run, "mpirun", "-np", 2) if link == SHARED else partial(on_two_hosts, link)
     ours, theirs = (
-        {size: statistics.median(times[size] for times in side) for size in side[0]}
+        {size: min(times[size] for times in side) for size in side[0]}
         for side in take_turns(turns, lambda: sweep(launch, "auto", link), lambda: sweep(launch, "mpi", link))
     )
     ratios = {size: theirs[size] / ours[size] for size in ours}
@@ -43,7 +45,7 @@ def compare(link: str, turns: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench sums", description=__doc__)
     parser.add_argument("--link", action="append", choices=(*LINKS, SHARED), help="may be repeated (default: all)")
-    parser.add_argument("--turns", type=int, default=5, help="runs of each side (default: 5)")
+    parser.add_argument("--turns", type=int, default=9, help="runs of each side (default: 9)")
     options = parser.parse_args()
 
     start_table("link", "convoy at 8 MB, MB/s", "MPI", "ratio at 8 B", "worst ratio")
