@@ -79,10 +79,10 @@ void add_pairs(int64_t largest_bytes, Communicator& ranks, std::string& text, Js
   }
 }
 
-void add_summary(const std::vector<AllreduceRow>& rows, int ranks, std::string& text, Json& report) {
+void add_summary(const AllreduceSweep& sweep, int ranks, std::string& text, Json& report) {
   report["latency_us"] = report["bandwidth_gbytes_s"] = Json();
   if (ranks == 1) return;
-  const Link link = link_of(rows, ranks);
+  const Link link = link_of(sweep, ranks);
   if (link.knows_latency()) report["latency_us"] = 1e6 * link.latency();
   if (link.knows_bandwidth()) report["bandwidth_gbytes_s"] = link.bandwidth() / 1e9;
   text += fmt::format("# These {} ranks are joined with {}.\n", ranks, link.describe());
@@ -90,15 +90,20 @@ void add_summary(const std::vector<AllreduceRow>& rows, int ranks, std::string& 
 
 }  // namespace
 
-Link link_of(const std::vector<AllreduceRow>& rows, int ranks) {
+int sending_ranks(const std::string& link, int ranks, int hosts) {
+  return link == Allreduce::kMemoryAndMessages && hosts > 1 ? hosts : ranks;
+}
+
+Link link_of(const AllreduceSweep& sweep, int ranks) {
   std::vector<Link::Timing> timings;
-  timings.reserve(rows.size());
-  for (const AllreduceRow& row : rows) timings.push_back({row.bytes, row.in_place.seconds});
-  return {timings, ranks};
+  timings.reserve(sweep.rows.size());
+  for (const AllreduceRow& row : sweep.rows) timings.push_back({row.bytes, row.in_place.seconds});
+  return {timings, sending_ranks(sweep.link, ranks, sweep.hosts)};
 }
 
 Outcome bench_allreduce(const AllreduceBenchOptions& options, Communicator& ranks) {
-  const auto [device, link, rows] = time_allreduce(options, ranks);
+  const AllreduceSweep sweep = time_allreduce(options, ranks);
+  const auto& [device, link, hosts, rows] = sweep;
   const int size = ranks.size();
   if (size == 1) note("with one rank nothing crosses a link; start this under mpirun");
   std::string text = heading(options, rows,
@@ -125,9 +130,9 @@ Outcome bench_allreduce(const AllreduceBenchOptions& options, Communicator& rank
   text += fmt::format("# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:g}\n#\n", wrong,
                       wrong == 0 ? "OK" : "FAILED", bus_total / 2 / static_cast<double>(rows.size()));
 
-  Json report{{"ranks", size}, {"results", results}, {"device", device}, {"link", link}};
+  Json report{{"ranks", size}, {"hosts", hosts}, {"results", results}, {"device", device}, {"link", link}};
   if (options.pairs) add_pairs(rows.back().bytes, ranks, text, report);
-  add_summary(rows, size, text, report);
+  add_summary(sweep, size, text, report);
   Outcome outcome{text, json_text(report)};
   if (wrong > 0)
     outcome.failure = Error(fmt::format("the sums had {}", count_text(wrong, "wrong value")),

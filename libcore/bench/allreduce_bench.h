@@ -54,6 +54,7 @@ struct AllreduceRow {
 struct AllreduceSweep {
   std::string device;  ///< this rank's
   std::string link;
+  int hosts = 1;
   std::vector<AllreduceRow> rows;
 };
 
@@ -61,7 +62,10 @@ struct AllreduceSweep {
 AllreduceSweep time_allreduce(const AllreduceBenchOptions& options, Communicator& ranks);
 
 /// From the sums in place, over two ranks or more.
-Link link_of(const std::vector<AllreduceRow>& rows, int ranks);
+Link link_of(const AllreduceSweep& sweep, int ranks);
+
+/// How many send messages in a sum, where `link` is Allreduce's: one rank of each host, if the others hand it theirs.
+int sending_ranks(const std::string& link, int ranks, int hosts);
 
 /// The work of `allreduce-bench`. Collective. A wrong sum sets the outcome's failure.
 Outcome bench_allreduce(const AllreduceBenchOptions& options, Communicator& ranks);

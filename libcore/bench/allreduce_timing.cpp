@@ -114,7 +114,7 @@ AllreduceSweep time_allreduce(const AllreduceBenchOptions& options, Communicator
       is_on_gpu ? open_gpu_arrays(ranks, placement.local_rank, options.algorithm, sizes.back())
                 : make_host_arrays(ranks, options.algorithm);
 
-  AllreduceSweep sweep{arrays->device(), arrays->link()};
+  AllreduceSweep sweep{arrays->device(), arrays->link(), static_cast<int>(placement.hosts.size())};
   Progress progress("timing", std::reduce(sizes.begin(), sizes.end()), Progress::Unit::Work);
   for (const int64_t bytes : sizes) {
     const std::span<float> source = std::span(values).first(bytes / 4);

@@ -37,8 +37,8 @@ Allreduce::Allreduce(Communicator& ranks, const AllreduceSettings& settings)
 }
 
 std::string Allreduce::link() const {
-  if (!shared_) return "MPI";
-  return spans_hosts_ ? "shared memory and MPI" : "shared memory";
+  if (!shared_) return kMessages;
+  return spans_hosts_ ? kMemoryAndMessages : kMemory;
 }
 
 std::optional<SumMethod> Allreduce::prepare(int64_t bytes) {
@@ -47,6 +47,7 @@ std::optional<SumMethod> Allreduce::prepare(int64_t bytes) {
 
 SumChoice Allreduce::choose(int64_t bytes) {
   if (settings_.method) return {*settings_.method, *settings_.method};
+  if (!spans_hosts_) return {SumMethod::Mpi, choose_sum_by_rule(bytes, members_).own};
   if (!trials_) return choose_sum_by_rule(bytes, members_);
   return trials_->choose(bytes, [&](SumMethod method, std::span<float> zeros) { sum_by<float>(method, zeros, zeros); });
 }

@@ -22,13 +22,17 @@ struct AllreduceSettings {
 /// Every call is collective, as Communicator::allreduce_sum() is, and every rank gets the same bits.
 class Allreduce {
  public:
+  static constexpr const char* kMemory = "shared memory";
+  static constexpr const char* kMessages = "MPI";
+  static constexpr const char* kMemoryAndMessages = "shared memory and MPI";
+
   /// Rank 0's settings count.
   explicit Allreduce(Communicator& ranks, const AllreduceSettings& settings = {});
 
   int ranks() const { return channel_->size(); }
   bool spans_hosts() const { return spans_hosts_; }
 
-  /// "shared memory", "MPI" or "shared memory and MPI".
+  /// One of the three above.
   std::string link() const;
 
   /// The method for so many bytes, or nothing if no message is needed. The first call for a size may take some time to

@@ -19,7 +19,7 @@ thread_local Courier* courier_of_thread = nullptr;
 
 }  // namespace
 
-Courier::~Courier() {
+void Courier::dismiss() {
   {
     const std::scoped_lock lock(mutex_);
     is_dismissed_ = true;

@@ -15,8 +15,7 @@ namespace convoy {
 class Courier {
  public:
   Courier() = default;
-  /// A job that is still waiting for other ranks is given up, and the whole job can then only be aborted.
-  ~Courier();
+  ~Courier() { dismiss(); }
   Courier(const Courier&) = delete;
   Courier& operator=(const Courier&) = delete;
 
@@ -27,13 +26,16 @@ class Courier {
   void await(int64_t job);
   void await_all() { await(posted_); }
 
+  /// Ends the thread for good. An exchange that is still waiting is given up, and the ranks can then only be aborted.
+  void dismiss();
+
   /// Throws the failure of a job, if one has failed.
   void check();
 
   /// Whether the caller is a courier whose owner may want the core.
   static bool is_in_background();
 
-  /// For a long wait by other means than an Idler: throws if the caller is a courier that is being destroyed.
+  /// For a long wait by other means than an Idler: throws if the caller is a courier that is being dismissed.
   static void leave_if_dismissed();
 
  private:

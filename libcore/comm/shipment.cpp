@@ -32,6 +32,7 @@ void Shipment::receive(std::span<std::byte> bytes, int from) {
 bool Shipment::has_finished() {
   for (; finished_ < pieces_.size(); ++finished_) {
     if (!channel_->has_finished(pieces_[finished_])) return false;
+    note_exchange_moved();
   }
   pieces_.clear();
   finished_ = 0;

@@ -84,7 +84,7 @@ class Forecaster {
     const auto sync_with = [&](const SyncSettings& sync) {
       return predict_sync_seconds(plan, sync, link_, {compute, lag, compression_seconds(plan, sync.compression)});
     };
-    const double steps_at_once = plan.sync.deals_steps() ? count : 1;
+    const auto steps_at_once = static_cast<double>(plan.steps_at_once());
     Prediction prediction{count, compute / steps_at_once, sync_with(plan.sync) / steps_at_once};
     if (2 * prediction.sync <= prediction.compute || options_.reproducible) return prediction;
     for (const auto& [flags, sync] : cheaper_settings(plan.sync)) {

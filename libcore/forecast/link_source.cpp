@@ -52,16 +52,23 @@ std::vector<Link::Timing> timings_of(const ParsedJson& results) {
   return timings;
 }
 
+void warn_of_one_host(const std::string& name) {
+  warn(fmt::format("{} was measured within one host, so it says nothing of a network", name));
+}
+
 Link link_in_report(const ParsedJson& report, const std::string& name) {
   const double ranks = number_at(report, "ranks");
   if (!(ranks >= 1 && ranks <= kMostLinkRanks) || !report.contains("results") || !report["results"].is_array())
     throw Error("it lacks the \"ranks\" or the \"results\" of allreduce-bench");
   if (ranks < 2) throw Error("it was measured on one rank, where nothing crosses a link");
-  const Link link(timings_of(report["results"]), static_cast<int>(ranks));
+  const double hosts = number_at(report, "hosts");
+  const std::string kind =
+      report.contains("link") && report["link"].is_string() ? report["link"].get<std::string>() : "";
+  Link link(timings_of(report["results"]),
+            sending_ranks(kind, static_cast<int>(ranks), hosts >= 1 && hosts <= ranks ? static_cast<int>(hosts) : 1));
   if (!link.knows_bandwidth()) throw Error("it has no sum of 256K or more, which would show the bandwidth");
   if (!link.knows_latency()) warn(fmt::format("{} has no sum of 1K or less, so latency is left out", name));
-  if (report.contains("link") && report["link"] == "shared memory")
-    warn(fmt::format("{} was measured within one host, so it says nothing of a network", name));
+  if (hosts == 1) warn_of_one_host(name);
   return link;
 }
 
@@ -98,9 +105,11 @@ Link find_link(const std::optional<std::string>& option, Communicator& ranks) {
                                   "give a rate such as 1gbit, or a file from allreduce-bench --json; or run this under "
                                   "mpirun, to measure the link"));
   if (!option) {
-    const AllreduceBenchOptions sweep{
+    const AllreduceBenchOptions sizes{
         .max_bytes = 2 << 20, .step_factor = 4, .iterations = 5, .warmup_iterations = 1, .checks = 0};
-    return link_of(time_allreduce(sweep, ranks).rows, ranks.size());
+    const AllreduceSweep sweep = time_allreduce(sizes, ranks);
+    if (sweep.hosts == 1) warn_of_one_host("the link");
+    return link_of(sweep, ranks.size());
   }
   std::string given = *option;
   broadcast_all(ranks, given);

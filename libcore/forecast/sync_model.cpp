@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "comm/shipment.h"
+#include "sync/server_messages.h"
 #include "sync/sync_strategy.h"
 
 namespace convoy {
@@ -57,15 +58,17 @@ class SyncModel {
   double of_averaging() const {
     const ExchangeCost cost = cost_of({0, plan_.plan.gradient_values});
     const double hidden = static_cast<double>(sync_.delay) * own_.compute;
-    return std::max(cost.core_seconds, cost.seconds - hidden) / static_cast<double>(sync_.every);
+    return std::max(cost.core_seconds, cost.seconds - hidden) / static_cast<double>(sync_.every) +
+           plan_.models_per_step * link_.sum_seconds(4 * plan_.plan.gradient_values, ranks_);
   }
 
-  /// A gradient goes out and weights come back during the rank's next step.
+  /// A gradient goes out and weights come back during the rank's next step, if the staleness allows.
   double of_parameter_server() const {
     const int64_t bytes = 4 * plan_.plan.gradient_values;
     const auto sent = static_cast<double>(allreduce_bytes(bytes, ranks_));
     const double round_trip = 2 * link_.latency() + sent / link_.bandwidth_for(bytes);
-    return std::max(sent / kCoreBandwidth, round_trip - own_.compute);
+    const bool may_go_on = sync_.staleness + 1 >= kTicketsInHand * ranks_;
+    return std::max(sent / kCoreBandwidth, round_trip - (may_go_on ? own_.compute : 0));
   }
 
  private:

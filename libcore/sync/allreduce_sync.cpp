@@ -43,6 +43,8 @@ class AllreduceSync final : public SyncStrategy {
 
   void agree_on(double& value) override { ranks_.broadcast(std::as_writable_bytes(std::span(&value, 1))); }
 
+  void abandon() override { courier_.dismiss(); }
+
   SyncState state() override {
     SyncState state = gradients_.state();
     state.residual.assign(gradients_.residual().begin(), gradients_.residual().end());

@@ -44,6 +44,7 @@ std::span<const float> Averager::mean_of(std::span<const float> weights) {
   take_change(weights);
   add_values(change_.data(), compressor_.residual().data(), std::ssize(compressor_.residual()));
   compressor_.sum_exactly(change_);
+  bytes_of_means_ += 4 * std::ssize(change_);
   add_values(change_.data(), anchor_.data(), std::ssize(anchor_));
   return change_;
 }
@@ -66,7 +67,7 @@ void Averager::restore(const SyncState& state) {
   velocity_ = state.outer_velocity;
 }
 
-int64_t Averager::bytes_sent() const { return allreduce_bytes(compressor_.bytes_summed(), ranks_); }
+int64_t Averager::bytes_sent() const { return allreduce_bytes(compressor_.bytes_summed() + bytes_of_means_, ranks_); }
 
 void Averager::take_change(std::span<const float> weights) {
   const float share = 1 / static_cast<float>(ranks_);

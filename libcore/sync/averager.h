@@ -57,6 +57,7 @@ class Averager {
   std::vector<float> change_;  // over the number of ranks, and then summed
   std::vector<float> velocity_;
   bool is_in_flight_ = false;
+  int64_t bytes_of_means_ = 0;
   Courier courier_;
 };
 

@@ -9,7 +9,7 @@
 namespace convoy {
 
 /// Sums arrays that are laid out like the gradient, in as few bytes as the settings ask. What it leaves out of one sum
-/// it adds to the next, so that nothing is lost for good. /// Whatever makes a sum is collective.
+/// it adds to the next, so that nothing is lost for good. Making it, preparing and summing are collective.
 class Compressor {
  public:
   /// Opens a channel. `layout` must outlive it.
@@ -21,7 +21,7 @@ class Compressor {
   /// `part` has whole tensors. It may run past the gradient's end, and what lies there is summed exactly.
   void sum(float* array, Range part);
 
-  /// Without compression. It does not count as training's traffic.
+  /// Without compression.
   void sum_exactly(std::span<float> values) { allreduce_.sum(values, values); }
 
   /// Without its residual.
@@ -31,6 +31,7 @@ class Compressor {
   /// This rank's, or empty if nothing is lost.
   std::span<const float> residual() const { return residual_; }
 
+  /// By sum().
   int64_t bytes_summed() const { return bytes_summed_; }
 
  private:

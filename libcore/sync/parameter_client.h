@@ -14,6 +14,9 @@ class ParameterClient {
   /// All must outlive it. Arrays here are the trained `values`, laid out like the gradient.
   ParameterClient(Communicator& requests, Communicator& replies, ShardServer& server, const Device& device,
                   int64_t values);
+  ~ParameterClient() { server_.close(); }
+  ParameterClient(const ParameterClient&) = delete;
+  ParameterClient& operator=(const ParameterClient&) = delete;
 
   /// The rank's weights have the steps before this one.
   void open(int64_t first_step);

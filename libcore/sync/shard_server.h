@@ -26,6 +26,9 @@ class ShardServer {
   /// Begins to serve. `weights` are all the trained ones, with the steps before `first_step`.
   void open(int64_t first_step, std::span<const float> weights);
 
+  /// Ends the thread, which also fills its own client's buffers.
+  void close() { courier_.dismiss(); }
+
   /// For a rank that waits: does what the thread would. Throws if that has failed.
   void serve();
 

@@ -11,7 +11,7 @@
 namespace convoy {
 
 /// What the replicas of a model exchange within a step. How the bytes move is the Communicator's business. As it is, it
-/// exchanges nothing; all but its first and its last two calls are otherwise collective.
+/// exchanges nothing. Whatever does exchange something is collective.
 class SyncStrategy {
  public:
   virtual ~SyncStrategy() = default;
@@ -34,6 +34,9 @@ class SyncStrategy {
 
   /// Gives every rank rank 0's.
   virtual void agree_on(double& /*value*/) {}
+
+  /// Lets go of a gradient whose step has failed on this rank alone.
+  virtual void abandon() {}
 
   virtual SyncState state() { return {}; }
   virtual void restore(const SyncState& /*state*/) {}

@@ -11,6 +11,10 @@ class HostReplica final : public Replica {
   HostReplica(Workshop& workshop, const TrainingPlan& plan, SyncStrategy& sync)
       : Replica(workshop, plan), sync_(sync), step_(workshop, plan, sync) {}
 
+  ~HostReplica() override { sync_.abandon(); }
+  HostReplica(const HostReplica&) = delete;
+  HostReplica& operator=(const HostReplica&) = delete;
+
   int64_t depth() const override { return 1; }
   void set_scale(const LossScale& scale) override { scale_ = scale; }
   int64_t bytes_sent() const override { return sync_.bytes_sent(); }

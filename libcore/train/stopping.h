@@ -38,6 +38,9 @@ class Pacer {
   /// `now` is in seconds since the job began, and `ahead` leads to the chance to stop after this one.
   Requests requests(double now, Stretch ahead) const;
 
+  /// Adds to the guess.
+  void expect_longer_save(double seconds) { save_ += seconds; }
+
   void took_step(double seconds);
   void took_milestone(double seconds, bool validated);
   void took_save(double seconds, double now);

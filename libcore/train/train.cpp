@@ -159,6 +159,7 @@ void require_same_run(RunIdentity identity, const TrainingPlan& plan, Communicat
   identity["--epochs or --steps"] = count_text(plan.timetable.steps(), "step");
   if (plan.queue) identity["--disable cuda-graph"] = plan.queue->records ? "off" : "on";
   if (plan.sync.kind == SyncKind::Async) identity["--staleness"] = std::to_string(plan.sync.staleness);
+  if (plan.sync.is_local()) identity["--keep"] = plan.keeps_epochs ? "some" : "0";
   identity.try_emplace("--micro-batch", count_text(plan.rounds.rounds, "round") + " a step");
   require_same_options(identity, ranks);
 }

@@ -19,6 +19,8 @@ namespace {
 
 constexpr const char* kDivergedHint = "lower --lr, or check --normalize and the range of the data";
 
+constexpr int64_t kProbeValues = int64_t{1} << 17;
+
 bool any_rank(Communicator& ranks, bool says_so) {
   return std::ranges::max(all_values<int>(ranks, says_so ? 1 : 0)) > 0;
 }
@@ -30,16 +32,31 @@ bool are_finite(std::span<const float> values) {
   return unsound == 0;
 }
 
+/// Collective. What the ranks send each other before a save, by the time of a short sum.
+double guess_gathering_seconds(const TrainingPlan& plan, Communicator& ranks) {
+  if (ranks.size() == 1 || !(plan.sync.is_local() || plan.sync.compression.is_lossy())) return 0;
+  std::vector<float> zeros(std::min(plan.plan.gradient_values, kProbeValues));
+  ranks.allreduce_sum(zeros, zeros);
+  const Stopwatch time;
+  ranks.allreduce_sum(zeros, zeros);
+  // The weights, the optimiser's state and an exchange in flight; or else a residual.
+  const int64_t values = plan.plan.gradient_values + (plan.sync.is_local() ? plan.state_bytes() / 4 : 0);
+  return time.seconds() * static_cast<double>(values) / static_cast<double>(zeros.size());
+}
+
 /// Times steps for the pacer in laps, since an accelerator reports on half of its depth at once.
 class StepLaps {
  public:
-  StepLaps(Pacer& pacer, int64_t depth) : pacer_(pacer), length_(ceil_div(depth, 2)) {}
+  StepLaps(Pacer& pacer, int64_t depth, const TrainingPlan& plan)
+      : pacer_(pacer),
+        length_(ceil_div(depth, 2)),
+        first_weight_(plan.sync.deals_steps() ? plan.steps_at_once() : length_) {}
 
   /// A job's first step counts as a whole lap. On an accelerator it is mostly the libraries' start, which can take
-  /// thousands of small steps' time.
+  /// thousands of small steps' time. Where steps are dealt out, it counts as those that will run side by side.
   void add(double seconds, bool is_first, bool none_in_flight) {
     seconds_ += seconds;
-    steps_ += is_first ? length_ : 1;
+    steps_ += is_first ? first_weight_ : 1;
     if (steps_ == length_ || none_in_flight)
       pacer_.took_step(std::exchange(seconds_, 0) / static_cast<double>(std::exchange(steps_, 0)));
   }
@@ -47,6 +64,7 @@ class StepLaps {
  private:
   Pacer& pacer_;
   int64_t length_;
+  int64_t first_weight_;
   int64_t steps_ = 0;
   double seconds_ = 0;
 };
@@ -95,7 +113,8 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
   const int64_t first = state_.steps;
   Progress progress("", timetable.samples() - timetable.samples_in(first));
   Pacer pacer = plan_.pacer;
-  StepLaps laps(pacer, replica_->depth());
+  StepLaps laps(pacer, replica_->depth(), plan_);
+  pacer.expect_longer_save(guess_gathering_seconds(plan_, ranks));
   // The checkpoint of a run that is extended must cease to say that it has finished, before its final model goes.
   bool is_extended = false;
   on_root(ranks, [&] { is_extended = first > 0 && recorder->has_final_model(); });
@@ -244,11 +263,16 @@ Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time,
   return result.requests;
 }
 
+void Trainer::audit_samples(Communicator& ranks) const {
+  accounts_.audit(ranks, plan_.timetable.epoch_of(state_.steps - 1), plan_.timetable.batch_of(state_.steps - 1).end);
+}
+
 void Trainer::fetch_weights(Communicator& ranks) {
   if (std::exchange(fetched_after_, state_.steps) == state_.steps) return;
   const Stopwatch fetch_time;
-  accounts_.audit(ranks, plan_.timetable.epoch_of(state_.steps - 1), plan_.timetable.batch_of(state_.steps - 1).end);
+  audit_samples(ranks);
   replica_->gather_weights();
+  if (plan_.sync.is_local()) waits_.add_gathering(fetch_time.seconds());
   const std::string when = step_text(state_.steps - 1);
   weights_ = workshop_.readable(std::span(workshop_.weights.floats(), plan_.weight_values), fetched_weights_);
   if (ranks.size() > 1) {
@@ -270,7 +294,9 @@ bool Trainer::has_finite_weights() {
 }
 
 void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder) {
-  fetch_weights(ranks);
+  // Replicas that differ have to send each other whole models.
+  const bool needs_model = validate || milestone.is_last || plan_.keeps_epochs || !plan_.sync.is_local();
+  needs_model ? fetch_weights(ranks) : audit_samples(ranks);
   if (validate) enter_stage(Stage::Validating, milestone.steps);
   try {
     if (validate) milestone.validation = evaluator_->evaluate(ranks, nullptr);

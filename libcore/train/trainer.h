@@ -51,6 +51,7 @@ class Trainer {
   Stretch next_steps(int64_t count) const;
   Milestone milestone_now() const;
   void start_epoch(int64_t step);
+  void audit_samples(Communicator& ranks) const;
   /// Collective. Brings weights_ up to date, and checks that the ranks have been one job.
   void fetch_weights(Communicator& ranks);
   bool has_finite_weights();

@@ -220,6 +220,9 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
       fuses_update(chosen.device->fuses() && clip_norm == 0 && rule.rate != 0 &&
                    options.compute.allows(Optimization::Fusion) && (sync.kind != SyncKind::Async || rank_count == 1)),
       val_every(timetable.steps_in(parse_interval(options.val_every, "--val-every"))),
+      keeps_epochs(options.keep > 0),
+      models_per_step(std::max(options.val.empty() ? 0 : 1 / static_cast<double>(val_every),
+                               keeps_epochs ? 1 / static_cast<double>(timetable.steps_per_epoch()) : 0)),
       monitor(options.monitor.value_or(Score::Loss)),
       patience(options.patience),
       loss(training_loss(options, model, data)),
@@ -260,6 +263,11 @@ WorkSplit TrainingPlan::step_split() const {
   WorkSplit own = split;
   if (sync.kind == SyncKind::Hogwild) own.workers = 1;
   return own;
+}
+
+int64_t TrainingPlan::steps_at_once() const {
+  if (sync.kind == SyncKind::Hogwild) return split.workers;
+  return sync.kind == SyncKind::Async ? std::min<int64_t>(rank_count, sync.staleness + 1) : 1;
 }
 
 std::vector<Range> TrainingPlan::buckets() const {

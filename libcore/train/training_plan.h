@@ -33,6 +33,9 @@ struct TrainingPlan {
   /// The workers of one step. With hogwild each worker takes its own.
   WorkSplit step_split() const;
 
+  /// How many steps the replicas work on side by side.
+  int64_t steps_at_once() const;
+
   /// The parts of the gradient that are exchanged in turn. The last has the tally.
   std::vector<Range> buckets() const;
 
@@ -77,6 +80,8 @@ struct TrainingPlan {
   double clip_norm;   ///< 0 for no clipping
   bool fuses_update;  ///< no verdict needs the norm of the gradient, so the update can make its last sum
   int64_t val_every;  ///< in steps
+  bool keeps_epochs;
+  double models_per_step;  ///< that are validated or kept
   Score monitor;
   std::optional<int64_t> patience;
   Loss loss;  ///< the model's, with the class weights and smoothing

@@ -15,6 +15,9 @@ class WaitWatch {
   /// Collective, for every step of the job but its first. The ranks compare notes ever more seldom, and after the last.
   void add_step(double seconds, double waited, bool is_last, Communicator& ranks);
 
+  /// The time that replicas which differ have taken to agree on a model. It counts with the next step.
+  void add_gathering(double seconds) { uncounted_ += seconds; }
+
   /// Of this rank's steps.
   double share() const { return seconds_ > 0 ? waited_ / seconds_ : 0; }
 
@@ -27,10 +30,9 @@ class WaitWatch {
   int64_t steps_ = 0;
   double seconds_ = 0;
   double waited_ = 0;
+  double gathering_ = 0;  // of that
+  double uncounted_ = 0;
   bool has_warned_ = false;
 };
-
-/// A usual value for --sync-every at which an exchange that takes as long as `steps` steps hides behind the next ones.
-int64_t interval_to_hide(double steps);
 
 }  // namespace convoy

@@ -9,7 +9,7 @@ ROWS=(convoy train --data rows --model "mlp:500,521" --threads 1)
 
 @test "a forecast needs no folder, and its parts add up" {
   before=$(snapshot)
-  succeeds "${ROWS[@]}" --forecast 512,1,2 --link 1mbit --json
+  succeeds "${ROWS[@]}" --forecast 512,1,2 --link 1mbit --keep 0 --json
   diff <(echo "$before") <(snapshot)
   holds '[.forecast[].ranks] == [1, 2, 512] and .forecast[0].sync_seconds == 0 and .recommended_ranks == 1'
   # shellcheck disable=SC2016  # jq expands it
@@ -23,8 +23,13 @@ ROWS=(convoy train --data rows --model "mlp:500,521" --threads 1)
 @test "a forecast follows --compress and --sync" {
   succeeds "${ROWS[@]}" --forecast 2 --link 1mbit --compress bf16 --json
   holds '(.forecast[0].sync_seconds / 4.51 - 1 | fabs) < 0.02'
-  succeeds "${ROWS[@]}" --forecast 2 --link 1mbit --sync average --sync-every 10 --sync-delay 0 --json
+  succeeds "${ROWS[@]}" --forecast 2 --link 1mbit --sync average --sync-every 10 --sync-delay 0 --keep 0 --json
   holds '(.forecast[0].sync_seconds / 0.902 - 1 | fabs) < 0.02'
+  # An epoch has two steps, and its file takes a whole mean.
+  succeeds "${ROWS[@]}" --forecast 2 --link 1mbit --sync average --sync-every 1000000 --json
+  holds '(.forecast[0].sync_seconds / 4.51 - 1 | fabs) < 0.02'
+  succeeds "${ROWS[@]}" --forecast 8 --link 100gbit --sync async --staleness 0 --json
+  holds '.forecast[0].speedup < 1'
 }
 
 @test "a forecast counts the exchanges of batch norm, where its groups span ranks" {
@@ -35,7 +40,7 @@ ROWS=(convoy train --data rows --model "mlp:500,521" --threads 1)
 }
 
 @test "a forecast recommends fewer ranks, or an option" {
-  succeeds "${ROWS[@]}" --forecast 2,128 --link 1mbit
+  succeeds "${ROWS[@]}" --forecast 2,128 --link 1mbit --keep 0
   [[ $output == 'A prediction for steps of 64 samples'*'--sync average'*'stay on one rank'*'raise --batch-size.' ]]
 }
 
@@ -46,6 +51,7 @@ ROWS=(convoy train --data rows --model "mlp:500,521" --threads 1)
   says 'standard input was measured within one host'
   holds "(.bandwidth_gbytes_s * 1000 / $(jq .bandwidth_gbytes_s link.json) - 1 | fabs) < 1e-6"
   succeeds mpi 2 "${ROWS[@]}" --forecast 1 --json
+  says 'the link was measured within one host'
   holds '.latency_us > 0 and .bandwidth_gbytes_s > 0'
 }
 

@@ -9,7 +9,7 @@ WIDE=(convoy train --data rows --model "mlp:600,600,600:tanh" --optimizer sgd --
 @test "hosts with several ranks each sum in memory, and then between them" {
   need_namespaces
   succeeds on_hosts 3 none mpirun --host host1:2,host2:1,host3:2 -np 5 convoy allreduce-bench -b 4 -e 4M -f 31 -n 1 -w 0 --json
-  holds '.link == "shared memory and MPI" and all(.results[]; .wrong == 0) and .bandwidth_gbytes_s > 0'
+  holds '.link == "shared memory and MPI" and .hosts == 3 and all(.results[]; .wrong == 0) and .bandwidth_gbytes_s > 0'
 }
 
 @test "sums that overlap the backward pass give the weights of one rank" {
@@ -27,6 +27,12 @@ WIDE=(convoy train --data rows --model "mlp:600,600,600:tanh" --optimizer sgd --
   says 'waiting'
   says '^train: warning: the ranks spend up to [0-9]+% of their time waiting for the network; --compress powersgd:4 or --sync average'
   holds '.waiting_share > 0.34'
+}
+
+@test "a run that waits for the mean of each short epoch is told so" {
+  need_namespaces
+  succeeds on_hosts 2 100mbit mpirun -np 2 "${WIDE[@]}" --keep 1 --epochs 8 --sync average --quiet -o out
+  says 'agreeing on models to validate or keep; --keep 0'
 }
 
 @test "--pairs names the host whose link is slow" {

@@ -56,7 +56,8 @@ resumes_as_unbroken() {
   succeeds "${train[@]}" --compress powersgd:2
   holds ".bytes_sent < $exact / 20 and .compress == \"powersgd:2\""
   succeeds "${train[@]}" --sync average --compress bf16
-  holds "(.bytes_sent / $exact * 64 - 1 | fabs) < 0.001"
+  # Two averages in 16 bits, and the exact means of the first checkpoint and of the final model.
+  holds "(.bytes_sent / $exact * 64 - 3 | fabs) < 0.001"
 }
 
 @test "powersgd resumes on any number of ranks, with its factors and its residual" {

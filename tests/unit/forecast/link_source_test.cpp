@@ -25,6 +25,9 @@ TEST(LinkReport, GivesTheLinkOrSaysWhatItLacks) {
       R"({"ranks": 2, "results": [{"bytes": 1000000, "time_us": 10040}, {"bytes": 8, "time_us": 40}]})", "link.json");
   EXPECT_DOUBLE_EQ(link.latency(), 40e-6);
   EXPECT_NEAR(link.bandwidth(), 1e8, 1);
+  const std::string crowded = R"({"ranks": 16, "hosts": 2, "link": "shared memory and MPI",
+                                  "results": [{"bytes": 1000000, "time_us": 10000}]})";
+  EXPECT_NEAR(parse_link_report(crowded, "link.json").bandwidth(), 1e8, 1);
   for (const auto& [text, complaint] : std::vector<std::pair<std::string, std::string>>{
            {"# nThread 1", "link.json does not describe a link"},
            {"[]", "lacks the \"ranks\""},
