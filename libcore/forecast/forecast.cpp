@@ -22,6 +22,7 @@ namespace {
 
 constexpr int64_t kMostForecastRanks = 512;
 constexpr int64_t kLongestAdvisedInterval = 1024;
+constexpr int64_t kFewestSamplesOfNorm = 16;
 // Of the best speed, at which fewer ranks are the better buy.
 constexpr double kNearlyAsFast = 0.9;
 
@@ -58,6 +59,12 @@ std::vector<std::pair<std::string, SyncSettings>> cheaper_settings(const SyncSet
   return settings;
 }
 
+/// Batch norm then sees only a rank's own samples.
+bool suits_averaging(const TrainingPlan& plan) {
+  const int64_t least = plan.plan.norms.empty() ? 1 : std::min(plan.rounds.norm_group, kFewestSamplesOfNorm);
+  return plan.timetable.batch_of(0).size() >= least * plan.rank_count;
+}
+
 class Forecaster {
  public:
   Forecaster(const TrainOptions& options, const Link& link, Communicator& ranks)
@@ -66,13 +73,18 @@ class Forecaster {
   const JobSetup& setup() const { return setup_; }
 
   /// Collective.
-  Prediction predict(int count) {
+  TrainingPlan plan_for(int count) {
     Placement placement = setup_.placement;
     placement.hosts.resize(count);
-    const TrainingPlan plan = together(ranks_, [&] {
+    return together(ranks_, [&] {
       return TrainingPlan(options_, setup_.model.info, setup_.data, nullptr, *make_thread_communicators(count)[0],
                           placement, setup_.chosen);
     });
+  }
+
+  /// Collective.
+  Prediction predict(int count) {
+    const TrainingPlan plan = plan_for(count);
     // Past some count, the first rank's work stays the same.
     std::vector<double>& timed = timings_[{plan.rounds.rounds, plan.share_of(0, 0).size()}];
     together(ranks_, [&] {
@@ -86,9 +98,10 @@ class Forecaster {
     };
     const auto steps_at_once = static_cast<double>(plan.steps_at_once());
     Prediction prediction{count, compute / steps_at_once, sync_with(plan.sync) / steps_at_once};
-    if (2 * prediction.sync <= prediction.compute || options_.reproducible) return prediction;
+    if (2 * prediction.sync <= prediction.compute || options_.reproducible || plan.precision == Precision::F16)
+      return prediction;
     for (const auto& [flags, sync] : cheaper_settings(plan.sync)) {
-      if (sync.kind == SyncKind::Average && plan.timetable.batch_of(0).size() < count) break;
+      if (sync.kind == SyncKind::Average && !suits_averaging(plan)) break;
       const double waiting = sync_with(sync);
       if (waiting < prediction.sync) prediction.remedy = {flags, compute + waiting};
       if (2 * waiting <= compute) break;
@@ -127,7 +140,7 @@ Prediction best_buy(const std::vector<Prediction>& predictions, bool takes_remed
 }
 
 /// The first prediction is of one rank.
-std::string recommendation(const std::vector<Prediction>& predictions, int64_t batch_size) {
+std::string recommendation(const std::vector<Prediction>& predictions, int64_t batch_size, bool is_async) {
   const double alone = predictions[0].seconds();
   const Prediction plain = best_buy(predictions, false);
   const Prediction helped = best_buy(predictions, true);
@@ -140,6 +153,7 @@ std::string recommendation(const std::vector<Prediction>& predictions, int64_t b
         "\nWith {}, {} ranks give {:.2f} times the speed of one; convoy-networks(7) has the cost in accuracy.",
         helped.remedy->options, helped.ranks, alone / helped.remedy->seconds);
   }
+  if (is_async) return text + "\nWith --sync async, more ranks cost more accuracy; try a short run first.\n";
   if (predictions.back().ranks > batch_size)
     text += fmt::format("\nA batch of {} leaves ranks past that many idle; raise --batch-size.", batch_size);
   return text + '\n';
@@ -179,6 +193,7 @@ Outcome forecast_training(const TrainOptions& options, Communicator& ranks) {
   require_same_options({{"--link", options.link ? "given" : "none"}}, ranks);
   const Link link = find_link(options.link, ranks);
   Forecaster forecaster(options, link, ranks);
+  if (options.sync.kind == SyncKind::Average) forecaster.plan_for(counts.back());  // which may be refused
   Progress progress("timing", std::ssize(counts), Progress::Unit::Work);
   std::vector<Prediction> predictions{forecaster.predict(1)};
   const double alone = predictions[0].seconds();
@@ -204,7 +219,7 @@ Outcome forecast_training(const TrainOptions& options, Communicator& ranks) {
                   count_text(batch_size, "sample"), count_text(setup.placement.threads, "thread"),
                   setup.chosen.device->describe(), link.describe());
   return {heading + table_text(rows, "rrrrrrl") + '\n' +
-              recommendation(predictions, options.sync.kind == SyncKind::Async ? kMostForecastRanks : batch_size),
+              recommendation(predictions, batch_size, options.sync.kind == SyncKind::Async),
           json_text({{"forecast", entries},
                      {"recommended_ranks", best_buy(predictions, false).ranks},
                      {"threads", setup.placement.threads},

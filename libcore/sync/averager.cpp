@@ -1,6 +1,7 @@
 #include "sync/averager.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "sync/sync_strategy.h"
 
@@ -35,6 +36,10 @@ void Averager::start(std::span<const float> weights) {
 void Averager::land(std::span<float> weights) {
   settle();
   for (size_t i = 0; i < weights.size(); ++i) weights[i] = anchor_[i] + (weights[i] - base_[i]);
+  // What was not sent stays in this rank's weights, and so in its next change. Training without it would lose much of a
+  // long interval to PowerSGD.
+  const std::span<float> residual = compressor_.residual();
+  for (size_t i = 0; i < residual.size(); ++i) weights[i] += static_cast<float>(ranks_) * std::exchange(residual[i], 0);
   base_ = anchor_;
   is_in_flight_ = false;
 }

@@ -29,7 +29,7 @@ class Compressor {
   void restore(const SyncState& state);
 
   /// This rank's, or empty if nothing is lost.
-  std::span<const float> residual() const { return residual_; }
+  std::span<float> residual() { return residual_; }
 
   /// By sum().
   int64_t bytes_summed() const { return bytes_summed_; }

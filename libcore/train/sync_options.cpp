@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/console.h"
 #include "base/error.h"
 #include "train/train_options.h"
 
@@ -11,6 +12,9 @@ namespace {
 // Enough for a rank at a quarter of the others' speed, with its two steps in hand.
 constexpr int64_t kUsualStalenessPerRank = 8;
 constexpr int64_t kIntervalsPerDelay = 4;
+
+// Of the ranks times SGD's rate with its momentum. An MLP on Fashion-MNIST bears this, and breaks down at 0.6.
+constexpr double kMostLateRate = 0.4;
 
 void check_owner(const SyncOptions& sync, SyncKind owner, const char* flag, bool is_given) {
   if (!is_given || sync.kind == owner) return;
@@ -98,6 +102,17 @@ SyncSettings settle_sync(const TrainOptions& options, const Timetable& timetable
                       "add --device cpu, or use --sync average");
   }
   return settings;
+}
+
+void advise_on_staleness(const SyncSettings& sync, const UpdateRule& rule, int ranks) {
+  if (sync.kind != SyncKind::Async || rule.kind != OptimizerKind::Sgd || ranks == 1 || sync.staleness <= 1) return;
+  const double bearable =
+      kMostLateRate * (1 - rule.momentum) / static_cast<double>(std::min<int64_t>(ranks, sync.staleness));
+  if (rule.rate <= 1.01 * bearable) return;
+  warn(fmt::format(
+      "with the late gradients of --sync async, sgd may break down at --lr {:g}; {:.2g} is safer on {} ranks, "
+      "and so are --optimizer adam and --staleness 1",
+      rule.rate, bearable, ranks));
 }
 
 }  // namespace convoy

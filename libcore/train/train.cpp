@@ -242,6 +242,7 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
     recorder.emplace(*folder, plan.timetable, plan.monitor, start.info, job_time);
   });
   announce(plan, model, device, link.get(), placement);
+  advise_on_staleness(plan.sync, plan.rule, plan.rank_count);
   if (!resumes) advise_on_fresh_weights(options, plan.timetable);
   if (options.profile) trainer->start_profile();
   Recorder* const own_recorder = recorder ? &*recorder : nullptr;

@@ -243,11 +243,13 @@ Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time,
   // Every rank has the same verdict, so all stop here or none does.
   if (result.verdict == Verdict::RankFailed) share_failure(ranks, result.failure);
   if (result.verdict == Verdict::BadLoss || result.verdict == Verdict::BadGradient) {
-    throw SharedError(
-        Error(fmt::format("the {} is not finite at {}", result.verdict == Verdict::BadLoss ? "loss" : "gradient",
-                          step_text(state_.steps)),
-              fmt::format("{}{}", kDivergedHint,
-                          plan_.precision == Precision::F16 ? "; f16 ends at 65,504, bf16 does not" : "")));
+    throw SharedError(Error(
+        fmt::format("the {} is not finite at {}", result.verdict == Verdict::BadLoss ? "loss" : "gradient",
+                    step_text(state_.steps)),
+        fmt::format(
+            "{}{}{}", kDivergedHint,
+            plan_.sync.kind == SyncKind::Async ? "; late gradients need a lower rate, or a lower --staleness" : "",
+            plan_.precision == Precision::F16 ? "; f16 ends at 65,504, bf16 does not" : "")));
   }
   if (moves_statistics(result.verdict)) {
     for (const NormLayer& norm : plan_.plan.norms) ++model_.batches_tracked[norm.layer];

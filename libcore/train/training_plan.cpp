@@ -267,7 +267,8 @@ WorkSplit TrainingPlan::step_split() const {
 
 int64_t TrainingPlan::steps_at_once() const {
   if (sync.kind == SyncKind::Hogwild) return split.workers;
-  return sync.kind == SyncKind::Async ? std::min<int64_t>(rank_count, sync.staleness + 1) : 1;
+  return sync.kind == SyncKind::Async ? std::min({int64_t{rank_count}, sync.staleness + 1, timetable.steps_per_epoch()})
+                                      : 1;
 }
 
 std::vector<Range> TrainingPlan::buckets() const {

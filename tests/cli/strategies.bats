@@ -78,6 +78,13 @@ resumes_as_unbroken() {
   resumes_as_unbroken 3 1 2 -- "${LAYERS[@]}" --steps 12 --sync async --staleness 0
 }
 
+@test "async warns of a rate that late gradients make too high for SGD" {
+  succeeds mpi 2 "${SGD[@]}" --sync async --lr 0.05 --quiet -o out
+  says 'warning: .*sgd may break down at --lr 0.05; 0.02 is safer on 2 ranks'
+  succeeds mpi 2 "${SGD[@]}" --sync async --quiet --force -o out
+  says_nothing
+}
+
 @test "hogwild stops on a signal, and resumes on other threads" {
   start_job out/resume.safetensors "${ENDLESS[@]}" --sync hogwild --threads 3
   kill -s USR1 "$job"

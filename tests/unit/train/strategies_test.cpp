@@ -73,6 +73,10 @@ TEST_F(Strategies, AveragingIsRepeatableWheneverItValidatesOrSaves) {
   EXPECT_EQ(train({3}).report["weights_hash"], plain.report["weights_hash"]);
 }
 
+TEST_F(Strategies, AReplicaKeepsWhatPowerSgdLeavesOutOfAnAverage) {
+  expect_same_result({{1}}, {.kind = SyncKind::Average, .compress = "powersgd:1", .every = 4});
+}
+
 TEST_F(Strategies, PowerSgdIsTheSameOnAnyNumberOfRanks) {
   const Trained exact = train({});
   options.sync.compress = "powersgd:2";
