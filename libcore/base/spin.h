@@ -4,6 +4,15 @@
 
 namespace convoy {
 
+/// Leaves the core to its other hardware thread for a moment.
+inline void pause_core() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
 /// Polls `is_over()` for up to `seconds`, and returns its last answer. It never yields: on a core that another process
 /// wants, each yield would give away a whole time slice.
 template <typename Condition>
@@ -12,12 +21,7 @@ bool spin_until(double seconds, const Condition& is_over) {
   do {
     for (int poll = 0; poll < 64; ++poll) {
       if (is_over()) return true;
-      // Leaves the core to its other hardware thread for a moment.
-#if defined(__x86_64__)
-      __builtin_ia32_pause();
-#elif defined(__aarch64__)
-      asm volatile("yield");
-#endif
+      pause_core();
     }
   } while (waited.seconds() < seconds);
   return false;

@@ -46,7 +46,8 @@ void WaitWatch::add_step(double seconds, double waited, bool is_last, Communicat
 }
 
 std::string WaitWatch::warning(std::span<const double> shares) const {
-  const auto [least, most] = std::ranges::minmax_element(shares);
+  const auto least = std::ranges::min_element(shares);
+  const auto most = std::ranges::max_element(shares);
   const SyncSettings& sync = plan_.sync;
   const bool is_exact = plan_.is_reproducible();
   const bool is_uneven = *least < *most / 2;  // the slowest rank waits only for the network

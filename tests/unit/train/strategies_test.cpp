@@ -136,12 +136,7 @@ TEST_F(Strategies, EachLearnsAndUsesEverySampleOnce) {
 }
 
 TEST_F(Strategies, EachStopsEveryRankAtTheStepWhoseLossIsNotFinite) {
-  const Schema schema = number_schema({2}, 1);
-  std::vector<TestSample> samples = random_samples(schema, 101);
-  samples[50].target = {1e30};
-  options.data = {write_dataset(folder / "outlier", schema, samples)};
-  options.model = {.network = "linear", .scaling = {Normalize::None}};
-  options.no_shuffle = true;
+  overflow_in_third_batch();
   for (const SyncOptions& sync : inexact_strategies()) {
     options.sync = sync;
     EXPECT_EQ(failure_on({3}), "the loss is not finite at step 3 (epoch 1)");

@@ -123,13 +123,7 @@ TEST_F(Training, EveryOptimizerLearnsALine) {
 }
 
 TEST_F(Training, ALossThatIsNotFiniteStopsEveryRankAndNamesTheStep) {
-  // Only the rank that takes this sample, in the third batch, overflows.
-  const Schema schema = number_schema({2}, 1);
-  std::vector<TestSample> samples = random_samples(schema, 101);
-  samples[50].target = {1e30};
-  options.data = {write_dataset(folder / "outlier", schema, samples)};
-  options.model = {.network = "linear", .scaling = {Normalize::None}};
-  options.no_shuffle = true;
+  overflow_in_third_batch();
   for (const int ranks : {1, 3}) {
     EXPECT_EQ(failure_on({ranks}), "the loss is not finite at step 3 (epoch 1)");
     EXPECT_FALSE(std::filesystem::exists(last_run));

@@ -69,6 +69,16 @@ class Training : public testing::Test {
     return write_dataset(folder / name, schema, random_samples(schema, samples, samples));
   }
 
+  /// On one sample, and so on one rank.
+  void overflow_in_third_batch() {
+    const Schema schema = number_schema({2}, 1);
+    std::vector<TestSample> samples = random_samples(schema, 101);
+    samples[50].target = {1e30};
+    options.data = {write_dataset(folder / "outlier", schema, samples)};
+    options.model = {.network = "linear", .scaling = {Normalize::None}};
+    options.no_shuffle = true;
+  }
+
   /// The options for a run in a new folder.
   TrainOptions options_for(const Cluster& cluster) {
     TrainOptions completed = options;
