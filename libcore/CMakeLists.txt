@@ -62,8 +62,11 @@ convoy_library(bench
 convoy_library(forecast
   USES train bench)
 
-convoy_library(report
+convoy_library(search
   USES model)
+
+convoy_library(report
+  USES search)
 
 convoy_library(cli
   SOURCES arguments.cpp command.cpp config_file.cpp option.cpp run_tool.cpp
@@ -71,7 +74,7 @@ convoy_library(cli
   PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)
 
 convoy_library(jobs
-  USES cli)
+  USES cli search)
 
 # Apart from the rest of cli, so that only the tools that run on several ranks link MPI.
 convoy_library(cli_collective FOLDER cli

@@ -1,68 +1,24 @@
-#include "jobs/submit.h"
-
-#include <algorithm>
-
-#include "cli/run_tool.h"
-
-using namespace convoy;
-using namespace convoy::cli;
-
-namespace {
-
-/// Also as PBS spells it: 16gb.
-Syntax<int64_t> memory_size() {
-  Syntax<int64_t> syntax = byte_count(1 << 20);
-  syntax.parse = [parse = syntax.parse](const std::string& size) {
-    return parse(size.size() > 1 && (size.ends_with('b') || size.ends_with('B')) ? size.substr(0, size.size() - 1)
-                                                                                 : size);
-  };
-  return syntax;
-}
-
-void add_resource_options(Command& command, SubmitOptions& options) {
-  Resources& resources = options.resources;
-  command.group("What each job asks for");
-  command.option("--nodes", resources.nodes, small_number(1, 100'000), "Nodes");
-  command.option("--ranks-per-node", resources.ranks_per_node, small_number(1, 4096), "Ranks on each node");
-  command.option("--cpus", options.cpus, small_number(1, 4096), "Cores of each rank (default: its --threads, or 1)");
-  command.option("--gpus", resources.gpus, small_number(0, 1024), "GPUs of each node");
-  command.option("--memory", resources.memory, memory_size(), "Memory of each node, as in 16G");
-  command.option("--walltime", options.walltime, text("DURATION"), "As in 90m or 24:00:00");
-  command.option("--queue", resources.queue, text("NAME"), "The queue, or Slurm's partition");
-  command.option("--account", resources.account, text("NAME"), "The account to charge");
-  command.option("--pe", resources.parallel_environment, text("NAME"),
-                 "Grid Engine's parallel environment (default: mpi)");
-  command.option("--directive", resources.directives, text("TEXT"), "Another line for the scheduler; may be repeated");
-}
-
-}  // namespace
+#include "jobs/job_flags.h"
 
 int main(int argc, char** argv) {
+  using namespace convoy;
+  using namespace convoy::cli;
+
   SubmitOptions options;
-  Command command("submit", "Run the tool that follows -- as a batch job; for train, as many jobs as the run needs.",
-                  "  convoy submit --nodes 8 --cpus 32 --walltime 24h -- train --data data --model resnet50 -o run\n"
-                  "  convoy submit --cpus 8 --setup 'module load openmpi' --wait -- eval run --data test\n"
-                  "  convoy submit --scheduler pbspro --nodes 2 --print -- allreduce-bench -e 128M");
-  command.option("--scheduler", options.scheduler, choice(kSchedulerNames), "The batch system");
-  command.option("--setup", options.setup, text("COMMAND"), "For the job's shell to run first; may be repeated");
-  command.flag("--print", options.print, "Print the job script, and queue nothing").excludes("--wait");
-  command.flag("--wait", options.wait, "Return when the last job has ended, with its status").excludes("--print");
-  add_resource_options(command, options);
+  Command command(
+      "submit", "Run the tool that follows -- as a batch job; for train, as many jobs as the run needs.",
+      "  convoy submit --nodes 8 --cpus 32 --walltime 24h -- train --data data --model resnet50 -o run\n"
+      "  convoy submit --parts 8 --rounds 20 --cpus 32 -- train --data data --model cnn --epochs 20 -o run\n"
+      "  convoy submit --cpus 8 --setup 'module load openmpi' --wait -- eval run --data test\n"
+      "  convoy submit --scheduler pbspro --nodes 2 --print -- allreduce-bench -e 128M");
+  add_queue_options(command, options);
   command.group("For train");
-  command.option("--max-jobs", options.max_jobs, small_number(1, 10'000), "The most jobs in the chain (default: 100)");
   command.flag("--queue-ahead", options.queue_ahead, "Queue all --max-jobs now, where compute nodes cannot submit");
   command.flag("--inputs-later", options.inputs_later, "Submit even if train cannot read its inputs here and now");
-
-  // The tool's arguments bypass the parser, which would give some of them a meaning.
-  char** const end = argv + argc;
-  char** const divider = std::find(argv, end, std::string_view("--"));
-  if (divider != end) options.command.assign(divider + 1, end);
-
-  int job_status = kExitDone;
-  const int status = run_tool(command, static_cast<int>(divider - argv), argv, [&] {
-    const SubmitOutcome outcome = submit(options, std::filesystem::read_symlink("/proc/self/exe").parent_path());
-    job_status = outcome.status;
-    return outcome.results;
-  });
-  return job_status == kExitDone ? status : job_status;
+  command.option("--parts", options.parts, small_number(1, 1000), "Train by N independent jobs, and average them");
+  command.option("--rounds", options.rounds, small_number(1, 10'000),
+                 "Times that the parts are averaged (default: the epochs)");
+  command.option("--parallel", options.parallel, small_number(1, 1000),
+                 "Parts at once (default: all, or what fits this host)");
+  return run_job_tool(command, argc, argv, &options.command, [&](const Path& tools) { return submit(options, tools); });
 }

@@ -50,6 +50,8 @@ void add_training_options(Command& command, TrainOptions& options) {
   command.option("--augment", options.augment, text("LIST"), "Any of hflip,vflip,crop:PAD,resized-crop[:MIN]");
   command.option("--seed", options.model.seed, seed(), "Seed of the weights, the order, augmentation and dropout");
   command.flag("--no-shuffle", options.no_shuffle, "Take the samples in their stored order");
+  command.option("--part", options.part, text("I/N"), "Take this part of each epoch, as one of N independent jobs");
+  command.option("--round", options.round, text("I/N"), "Take this stretch of the steps, from the weights of --init");
   command.flag("--reproducible", options.reproducible, "Give identical bits on any number of ranks and threads");
 }
 
@@ -99,6 +101,9 @@ int main(int argc, char** argv) {
       .unrecorded()
       .excludes("--force");
   command.option("--time-limit", options.time_limit, text("DURATION"), "Save and exit 75 in time, as in 2h or HH:MM:SS")
+      .unrecorded();
+  command
+      .option("--pause-after", options.pause_after, whole_number(1), "Save and exit 75 after the run's Nth validation")
       .unrecorded();
   command.option("--checkpoint-every", options.checkpoint_every, text("DURATION"), "Time between checkpoints");
   command.option("--timeout", options.timeout, text("DURATION"), "End the job if a rank is silent or stalled this long")

@@ -12,10 +12,8 @@
 namespace convoy {
 namespace {
 
-constexpr const char* kLockName = ".convoy-lock";
-
 File take_lock(const Path& folder) {
-  const Path path = folder / kLockName;
+  const Path path = folder / kFolderLockFile;
   while (true) {
     const int descriptor = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (descriptor < 0) throw system_error("write into", folder);
@@ -40,6 +38,6 @@ File take_lock(const Path& folder) {
 
 }  // namespace
 
-FolderLock::FolderLock(const Path& folder) : file_(take_lock(folder)), name_(folder / kLockName) {}
+FolderLock::FolderLock(const Path& folder) : file_(take_lock(folder)), name_(folder / kFolderLockFile) {}
 
 }  // namespace convoy

@@ -5,6 +5,8 @@
 
 namespace convoy {
 
+constexpr const char* kFolderLockFile = ".convoy-lock";
+
 /// Keeps other processes from writing to a folder while this object lives. The lock is an fcntl lock on a hidden file,
 /// so it works over NFS and dies with its process.
 class FolderLock {

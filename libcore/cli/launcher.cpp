@@ -17,10 +17,12 @@ namespace {
 
 const std::vector<std::vector<std::string>>& tools() {
   static const std::vector<std::vector<std::string>> kTools{
-      {"shard", "Turn your files into a data set"},     {"train", "Train a network, on one process or under mpirun"},
-      {"eval", "Score a model on a data set"},          {"merge-weights", "Average checkpoints into one model"},
-      {"allreduce-bench", "Time the interconnect"},     {"inspect", "Say what a data set, model or run holds"},
-      {"export-onnx", "Write a model as an ONNX file"}, {"submit", "Run a tool as a batch job, or a chain of them"}};
+      {"shard", "Turn your files into a data set"},      {"train", "Train a network, on one process or under mpirun"},
+      {"eval", "Score a model on a data set"},           {"merge-weights", "Average checkpoints into one model"},
+      {"allreduce-bench", "Time the interconnect"},      {"inspect", "Say what a data set, model, run or sweep holds"},
+      {"export-onnx", "Write a model as an ONNX file"},  {"submit", "Run a tool as a batch job, or a chain of them"},
+      {"sweep", "Search for train's best options"},      {"work", "Join in a sweep, or a run in parts"},
+      {"plot", "Draw runs, sweeps and bandwidth as SVG"}};
   return kTools;
 }
 

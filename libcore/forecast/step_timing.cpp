@@ -29,7 +29,7 @@ class StepLoop {
       : plan_(plan),
         replica_(replica),
         order_(plan.data.blocks(), 0, 0),
-        steps_(plan.data.samples() / plan.timetable.batch_of(0).size()) {}
+        steps_(plan.timetable.positions().size() / plan.timetable.batch_of(0).size()) {}
 
   /// Returns the seconds of each step, or of a mean one where several go together.
   std::vector<double> run(double seconds, size_t least_laps) {

@@ -4,17 +4,17 @@
 
 #include <algorithm>
 #include <cctype>
-#include <thread>
+#include <deque>
+#include <set>
 
 #include "base/console.h"
-#include "base/stopwatch.h"
+#include "base/output_file.h"
 #include "base/text.h"
+#include "base/unfinished.h"
 #include "jobs/job_script.h"
 
 namespace convoy {
 namespace {
-
-bool wants_successor(const JobEvent& event) { return event.name == "stopped" || event.name == "overran"; }
 
 std::string advice_on_refusal(const Scheduler::Facts& facts) {
   return fmt::format("--print shows the script; {}", facts.kind == SchedulerKind::GridEngine
@@ -22,7 +22,29 @@ std::string advice_on_refusal(const Scheduler::Facts& facts) {
                                                          : "see whether the site needs --queue or --account");
 }
 
+std::string queue_script(const Scheduler& scheduler, const JobFolder& folder, const Words& flags) {
+  const std::optional<Path> plain_folder = folder.for_scheduler();
+  Words command = scheduler.submit_command(plain_folder);
+  append_words(command, flags);
+  if (plain_folder) command.push_back(folder.script().string());
+  const ProgramResult result =
+      run_program(command, plain_folder ? ProgramSetting{*plain_folder} : ProgramSetting{"/", folder.script()});
+  if (result.status != 0)
+    throw Error(fmt::format("{} refused the job: {}", command[0], result.complaint()),
+                advice_on_refusal(scheduler.facts()));
+  const std::optional<std::string> id = find_job_id(result.output);
+  if (!id) {
+    throw Error(fmt::format("{} printed no job id: {}", command[0], result.complaint()),
+                "see whether it queued the job all the same, and whether --scheduler is right");
+  }
+  if (!trim(result.errors).empty()) warn(result.complaint());
+  // It adds the tasks of an array, as in "12.1-4:1".
+  return scheduler.facts().kind == SchedulerKind::GridEngine ? id->substr(0, id->find('.')) : *id;
+}
+
 }  // namespace
+
+bool wants_successor(const JobEvent& event) { return event.name == "stopped" || event.name == "overran"; }
 
 std::optional<std::string> find_job_id(const std::string& output) {
   std::optional<std::string> id;
@@ -36,27 +58,19 @@ std::optional<std::string> find_job_id(const std::string& output) {
 }
 
 std::string Chain::extend() const {
-  const std::optional<Path> plain_folder = folder_.for_scheduler();
-  Words command = scheduler_.submit_command(plain_folder);
-  if (const std::vector<std::string> ids = folder_.ids(); !ids.empty()) {
+  const std::vector<std::string> ids = folder_.ids();
+  Words flags;
+  if (folder_.task() > 0) {
+    flags = scheduler_.variable_flags(
+        fmt::format("{}={},{}={}", kJobNumberVariable, ids.size() + 1, kTaskVariable, folder_.task()));
+  } else if (!ids.empty()) {
     // PBS rejects a job that waits for one which it has forgotten.
-    if (state() != JobState::Gone) append_words(command, scheduler_.after_flags(ids.back()));
-    append_words(command, scheduler_.variable_flags(fmt::format("{}={}", kJobNumberVariable, ids.size() + 1)));
+    if (state() != JobState::Gone) flags = scheduler_.after_flags(ids.back());
+    append_words(flags, scheduler_.variable_flags(fmt::format("{}={}", kJobNumberVariable, ids.size() + 1)));
   }
-  if (plain_folder) command.push_back(folder_.script().string());
-  const ProgramResult result =
-      run_program(command, plain_folder ? ProgramSetting{*plain_folder} : ProgramSetting{"/", folder_.script()});
-  if (result.status != 0)
-    throw Error(fmt::format("{} refused the job: {}", command[0], result.complaint()),
-                advice_on_refusal(scheduler_.facts()));
-  const std::optional<std::string> id = find_job_id(result.output);
-  if (!id) {
-    throw Error(fmt::format("{} printed no job id: {}", command[0], result.complaint()),
-                "see whether it queued the job all the same, and whether --scheduler is right");
-  }
-  if (!trim(result.errors).empty()) warn(result.complaint());
-  folder_.add_id(*id);
-  return *id;
+  std::string id = queue_script(scheduler_, folder_, flags);
+  folder_.add_id(id);
+  return id;
 }
 
 JobState Chain::state() const {
@@ -66,47 +80,42 @@ JobState Chain::state() const {
   return find_program({command[0]}) ? scheduler_.read_state(run_program(command)) : JobState::Unknown;
 }
 
-void Chain::wait_for(const std::string& job) const {
-  constexpr double kLongestSilence = 3600;
-  const Words command = scheduler_.status_command(job);
-  const Stopwatch waited;
-  double answered_at = 0;
-  bool has_warned = false;
-  while (true) {
-    const ProgramResult answer = run_program(command);
-    const JobState state = scheduler_.read_state(answer);
-    if (state == JobState::Gone) return;
-    if (state == JobState::Broken) {
-      throw Error(fmt::format("{} cannot start job {}", scheduler_.facts().title, job),
-                  fmt::format("`{}` says why, and `{} {}` removes it", shell_line(command),
-                              scheduler_.facts().cancel_program, job));
-    }
-    if (state == JobState::Present) {
-      answered_at = waited.seconds();
-    } else if (!has_warned) {
-      warn(fmt::format("{} failed, and will be tried again: {}", command[0], answer.complaint()));
-      has_warned = true;
-    } else if (waited.seconds() - answered_at > kLongestSilence) {
-      throw Error(fmt::format("{} has failed for an hour: {}", command[0], answer.complaint()),
-                  fmt::format("the jobs may go on; their logs are in {}", folder_.path().string()));
-    }
-    // Promptly for a short job, and sparing the server for a long one.
-    std::this_thread::sleep_for(std::chrono::duration<double>(std::clamp(waited.seconds() / 20, 0.2, 30.0)));
-  }
+std::string queue_submission(const Scheduler& scheduler, const JobFolder& folder, const std::string& script,
+                             int tasks) {
+  NewFolders parents;
+  parents.make(folder.path().parent_path());
+  if (!std::filesystem::create_directory(folder.path()))
+    throw Error(fmt::format("another submit has just taken {}", folder.path().string()), "try again");
+  Unfinished made_folder(folder.path());
+  NewFolders task_folders;
+  for (int task = 1; task <= tasks; ++task) task_folders.make(folder.of_task(task).path());
+  std::deque<Unfinished> made_files;
+  write_whole_file(made_files.emplace_back(folder.script()).path(), bytes_of(script));
+  const std::vector<JobFolder> chains = folder.chains();
+  // NFS may go on denying a file that another host has made, but not the new lines of one that was there.
+  for (const JobFolder& chain : chains)
+    write_whole_file(made_files.emplace_back(chain.path() / kJobHistoryFile).path(), {});
+  std::string job =
+      tasks > 1 ? queue_script(scheduler, folder, scheduler.array_flags(tasks)) : Chain(scheduler, chains[0]).extend();
+  made_folder.keep();
+  for (Unfinished& made : made_files) made.keep();
+  for (int task = 0; tasks > 1 && task < tasks; ++task) chains[task].add_id(job);
+  return job;
 }
 
-ChainEnd Chain::wait() const {
-  for (int64_t ended = 0;; ++ended) {
-    if (ended == std::ssize(folder_.ids())) {
-      const std::optional<JobEvent> last = folder_.last_event();
-      if (!last || !wants_successor(*last) || last->number != ended || ended >= max_jobs_)
-        return judge_chain(folder_, max_jobs_);
-      note(fmt::format("job {} could not queue its successor, so that is done from here", last->job));
-      extend();
-    }
-    const std::string job = folder_.ids().at(ended);
-    if (ended > 0) note(fmt::format("waiting for job {}", job));
-    wait_for(job);
+void refuse_second_submission(const Scheduler& scheduler, const Path& work) {
+  const std::optional<JobFolder> earlier = JobFolder::latest_in(work / kJobsFolder);
+  if (!earlier) return;
+  std::set<std::string> asked;
+  for (const JobFolder& chain : earlier->chains()) {
+    const std::optional<JobEvent> last = chain.last_event();
+    if (last && (last->name == "finished" || last->name == "failed" || last->name == "stuck")) continue;
+    const std::vector<std::string> ids = chain.ids();
+    if (ids.empty() || !asked.insert(ids.back()).second || Chain(scheduler, chain).state() != JobState::Present)
+      continue;
+    throw Error(fmt::format("job {} is already queued for {}", ids.back(), work.string()),
+                fmt::format("let it run, end it with `{} {}`, or choose another folder with -o",
+                            scheduler.facts().cancel_program, shell_word(ids.back())));
   }
 }
 

@@ -14,11 +14,10 @@ struct ChainEnd {
   std::optional<Error> failure;
 };
 
-/// The jobs of one submission, which run one after another, as the login node sees them. A lone job is a chain of one.
+/// Jobs that run one after another, as the login node sees them. A lone job is a chain of one.
 class Chain {
  public:
-  Chain(const Scheduler& scheduler, JobFolder folder, int max_jobs)
-      : scheduler_(scheduler), folder_(std::move(folder)), max_jobs_(max_jobs) {}
+  Chain(const Scheduler& scheduler, JobFolder folder) : scheduler_(scheduler), folder_(std::move(folder)) {}
 
   /// Queues the folder's script, behind the last job if there is one, and returns its id.
   std::string extend() const;
@@ -26,16 +25,20 @@ class Chain {
   /// Of the last job that was queued.
   JobState state() const;
 
-  /// Returns when the scheduler has none of the jobs left. Queues each successor that a job could not.
-  ChainEnd wait() const;
-
  private:
-  void wait_for(const std::string& job) const;
-
   const Scheduler& scheduler_;
   JobFolder folder_;
-  int max_jobs_;
 };
+
+/// Makes a submission's folder, queues its script, and returns the id. With `tasks` above 0, that is an array of so
+/// many chains. If the scheduler refuses, nothing is left behind.
+std::string queue_submission(const Scheduler& scheduler, const JobFolder& folder, const std::string& script, int tasks);
+
+/// Throws Error if the latest submission for `work`, a run or a sweep, still has a job in the queue.
+void refuse_second_submission(const Scheduler& scheduler, const Path& work);
+
+/// Whether the job has left its chain's work to another.
+bool wants_successor(const JobEvent& event);
 
 /// The id in what qsub or sbatch printed, among any notices of the site's.
 std::optional<std::string> find_job_id(const std::string& output);

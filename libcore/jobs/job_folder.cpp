@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/shell.h"
 #include "base/text.h"
-#include "jobs/shell.h"
 
 namespace convoy {
 namespace {
@@ -41,6 +41,20 @@ std::optional<JobFolder> JobFolder::latest_in(const Path& parent) {
 
 JobFolder JobFolder::next_in(const Path& parent) {
   return JobFolder(parent / std::to_string(latest_submission(parent) + 1));
+}
+
+JobFolder JobFolder::of_task(int task) const {
+  JobFolder folder(path_ / fmt::format("task-{}", task));
+  folder.script_ = script_;
+  folder.task_ = task;
+  return folder;
+}
+
+std::vector<JobFolder> JobFolder::chains() const {
+  std::vector<JobFolder> folders;
+  for (int task = 1; std::filesystem::exists(of_task(task).path()); ++task) folders.push_back(of_task(task));
+  if (folders.empty()) folders.push_back(*this);
+  return folders;
 }
 
 std::optional<Path> JobFolder::for_scheduler() const {

@@ -9,6 +9,7 @@
 
 namespace convoy {
 
+constexpr const char* kJobsFolder = "jobs";  // in a run or a sweep, for its submissions
 constexpr const char* kJobScriptFile = "job.sh";
 constexpr const char* kJobIdsFile = "ids";
 constexpr const char* kJobHistoryFile = "history";
@@ -25,15 +26,22 @@ struct JobEvent {
 /// apart so that no two hosts append to one file at once.
 class JobFolder {
  public:
-  explicit JobFolder(Path path) : path_(std::move(path)) {}
+  explicit JobFolder(Path path) : path_(std::move(path)), script_(path_ / kJobScriptFile) {}
 
   /// Submissions are numbered folders in `parent`. Neither of these makes one.
   static std::optional<JobFolder> latest_in(const Path& parent);
   static JobFolder next_in(const Path& parent);
 
   const Path& path() const { return path_; }
-  Path script() const { return path_ / kJobScriptFile; }
+  const Path& script() const { return script_; }
   Path log_of(const std::string& job) const { return path_ / (job + ".log"); }
+
+  /// Each task of an array begins a chain, which has a folder inside the submission's.
+  JobFolder of_task(int task) const;
+  int task() const { return task_; }  ///< or 0
+
+  /// Those of its tasks, or else this one.
+  std::vector<JobFolder> chains() const;
 
   /// The folder, if a scheduler can be told its name. Each has its own ideas about %, $, commas and colons.
   std::optional<Path> for_scheduler() const;
@@ -46,6 +54,8 @@ class JobFolder {
 
  private:
   Path path_;
+  Path script_;
+  int task_ = 0;
 };
 
 }  // namespace convoy

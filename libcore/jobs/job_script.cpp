@@ -44,7 +44,7 @@ record started 0
 end_job finished 0
 )sh";
 
-constexpr const char* kChainedJob = R"sh(
+constexpr const char* kHandOver = R"sh(
 hand_over() {
   local next=$((job_number + 1)) id
   if ((next > max_jobs)); then
@@ -65,7 +65,9 @@ await() {
   while kill -0 "$1" 2>/dev/null; do wait "$1"; done
   wait "$1"
 }
+)sh";
 
+constexpr const char* kStartOfTraining = R"sh(
 step=0
 if [[ -e $run_dir/resume.safetensors ]]; then
   step=$("$tools/inspect" "$run_dir" --json | grep -Eo '"step":[0-9]+' | cut -d: -f2)
@@ -76,11 +78,20 @@ if ((job_number > 1 && step <= its_step)); then
   end_job stuck 1
 fi
 record started "$step"
+command+=(--resume)
+)sh";
 
+constexpr const char* kStartOfWork = R"sh(
+# A job that overran holds on to its work until its walltime ends.
+[[ ${ending:-} != overran ]] || sleep $reserve
+record started 0
+)sh";
+
+constexpr const char* kChainedJob = R"sh(
 # SECONDS has counted the setup. train leaves room for its own start-up, and always takes one step.
 seconds_left=$((deadline - SECONDS > 1 ? deadline - SECONDS : 1))
 limit=$((time_limit < seconds_left ? time_limit : seconds_left))
-"${command[@]}" --resume --time-limit "${limit}s" &
+"${command[@]}" --time-limit "${limit}s" &
 train=$!
 cancelled='' overran=''
 trap 'kill -USR1 $train 2>/dev/null' USR1
@@ -123,7 +134,9 @@ std::string script_heading(const JobPlan& plan, const Scheduler& scheduler) {
   directives.insert(directives.end(), plan.resources.directives.begin(), plan.resources.directives.end());
   std::string text = "#!/bin/bash\n";
   for (const std::string& line : directives) text += fmt::format("{} {}\n", scheduler.facts().directive_prefix, line);
-  return text + "\n# Written by `convoy submit`. This job's log goes to job_dir.\n";
+  text += "\n# Written by `convoy submit`. This job's log goes to job_dir.\n";
+  if (plan.tasks < 2) return text;
+  return text + fmt::format("# It is queued as an array, with: {}\n", shell_line(scheduler.array_flags(plan.tasks)));
 }
 
 std::string script_settings(const JobPlan& plan, const Scheduler& scheduler, const JobFolder& folder) {
@@ -135,15 +148,22 @@ std::string script_settings(const JobPlan& plan, const Scheduler& scheduler, con
   const double limit = std::min(plan.chain->time_limit.value_or(deadline), static_cast<double>(deadline));
   text += fmt::format("job_number=${{{0}:-1}}\nunset {0}\n", kJobNumberVariable);
   text += "job_script=$(readlink -f \"$0\")\n";
-  text += assignment("run_dir", plan.chain->run);
+  if (plan.tasks > 0) {
+    text += fmt::format("task=${{{0}:-${{{1}:-1}}}}\nunset {0}\njob_dir+=/task-$task\nreserve={2}\n", kTaskVariable,
+                        scheduler.facts().task_variable, handover_seconds(plan.resources.walltime));
+  } else {
+    text += assignment("run_dir", plan.chain->run);
+  }
   text += fmt::format("max_jobs={}\n", plan.chain->max_jobs);
   text += fmt::format("deadline={} # seconds into the job; the rest is for queueing a successor\n", deadline);
   return text + fmt::format("time_limit={:.0f}\n", std::ceil(limit));
 }
 
-std::string chain_commands(const Scheduler& scheduler, const JobFolder& folder) {
-  Words words = scheduler.after_flags("$job_id");
-  append_words(words, scheduler.variable_flags(fmt::format("{}=$next", kJobNumberVariable)));
+std::string chain_commands(const JobPlan& plan, const Scheduler& scheduler, const JobFolder& folder) {
+  // Not every scheduler can wait for one task of an array. Claims keep those jobs apart.
+  Words words = plan.tasks > 0 ? Words() : scheduler.after_flags("$job_id");
+  const std::string task = plan.tasks > 0 ? fmt::format(",{}=$task", kTaskVariable) : "";
+  append_words(words, scheduler.variable_flags(fmt::format("{}=$next{}", kJobNumberVariable, task)));
   std::string flags;
   for (const std::string& flag : words)
     flags += flag.find('$') == std::string::npos ? flag + ' ' : fmt::format("\"{}\" ", flag);
@@ -176,17 +196,21 @@ std::string script_command(const JobPlan& plan, const Scheduler& scheduler) {
     text += "# Unbound, so that a rank has all its cores. mpirun need not linger when a rank has stopped.\n";
     text += "export OMPI_MCA_odls_base_sigkill_timeout=0\n";
   }
-  text += "command=(\n";
-  if (plan.resources.ranks() > 1) {
-    text += fmt::format("  mpirun -np {} --bind-to none ${{LD_LIBRARY_PATH:+-x LD_LIBRARY_PATH}}\n  {}\n",
+  const std::string launcher =
+      plan.resources.ranks() == 1
+          ? ""
+          : fmt::format("  mpirun -np {} --bind-to none ${{LD_LIBRARY_PATH:+-x LD_LIBRARY_PATH}}\n  {}\n",
                         plan.resources.ranks(), scheduler.mpirun_placement(plan.resources));
-  }
+  // `work` is one process, which starts each train under the launcher.
+  const bool passes_launcher = plan.tasks > 0 && !launcher.empty();
+  text +=
+      passes_launcher ? fmt::format("launcher=(\n{})\ncommand=(\n", launcher) : fmt::format("command=(\n{}", launcher);
   std::string line = fmt::format("  \"$tools\"/{}", shell_word(plan.tool));
   for (const std::string& argument : plan.arguments) {
     if (line.size() > kWidth && argument.starts_with('-')) text += std::exchange(line, " ") + '\n';
     line += fmt::format(" {}", shell_word(argument));
   }
-  return text + line + "\n)\n";
+  return text + line + (passes_launcher ? R"( "${launcher[@]/#/--launcher=}")" : "") + "\n)\n";
 }
 
 }  // namespace
@@ -197,7 +221,8 @@ std::string job_script(const JobPlan& plan, const Scheduler& scheduler, const Jo
   const std::string start = script_heading(plan, scheduler) + script_settings(plan, scheduler, folder) + kRecordKeeping;
   const std::string work = script_setup(plan, scheduler) + script_command(plan, scheduler);
   if (!plan.chain) return start + work + kSingleJob;
-  return start + chain_commands(scheduler, folder) + kChainGate + work + kChainedJob;
+  return start + chain_commands(plan, scheduler, folder) + kChainGate + work + kHandOver +
+         (plan.tasks > 0 ? kStartOfWork : kStartOfTraining) + kChainedJob;
 }
 
 }  // namespace convoy

@@ -12,7 +12,10 @@ namespace convoy {
 /// Tells a job its place in its chain. The first job has none.
 constexpr const char* kJobNumberVariable = "CONVOY_JOB";
 
-/// What makes a job one of a chain that trains a run to its end.
+/// Tells a job which task of an array began its chain. The scheduler tells the first.
+constexpr const char* kTaskVariable = "CONVOY_TASK";
+
+/// What makes a job one of a chain that trains a run to its end, or works on a sweep or a run in parts.
 struct RunChain {
   Path run;
   int max_jobs = 1;
@@ -29,6 +32,7 @@ struct JobPlan {
   std::vector<std::pair<std::string, std::string>> search_paths;  ///< the submitter's PATH and the like
   std::vector<std::string> setup;                                 ///< shell commands
   std::optional<RunChain> chain;
+  int tasks = 0;  ///< above 0, the tool is `work`, and the job is an array of so many chains
 };
 
 /// The seconds at the end of a walltime that are kept for queueing a successor, and for the scheduler's prologue.

@@ -1,13 +1,17 @@
 #include "jobs/program.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -28,8 +32,37 @@ std::string captured_text(const File& file) {
   arguments.push_back(nullptr);
   if (folder.empty() || (chdir(folder.c_str()) == 0 && setenv("PWD", folder.c_str(), 1) == 0))
     execv(program.c_str(), arguments.data());
-  std::perror(program.c_str());
+  std::perror((folder.empty() || access(folder.c_str(), X_OK) == 0 ? program : folder).c_str());
   _exit(kExitCannotRun);
+}
+
+Path locate(const std::string& name) {
+  const std::optional<Path> program = name.find('/') != std::string::npos ? Path(name) : find_program({name});
+  if (!program) throw Error(fmt::format("{} is not on PATH", name), "run this on a login node of the cluster");
+  return *program;
+}
+
+int status_of(int end) { return WIFEXITED(end) ? WEXITSTATUS(end) : kKilledBase + WTERMSIG(end); }
+
+File open_log(const Path& log) {
+  const int descriptor = open(log.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (descriptor < 0) throw system_error("write", log);
+  return {descriptor, log.string()};
+}
+
+/// As fork(), but the child has none of our handlers, which would take a signal that is meant for the next program.
+pid_t fork_afresh(const Path& program) {
+  sigset_t all;
+  sigset_t earlier;
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, &earlier);
+  const pid_t child = fork();
+  for (int signal = 1; child == 0 && signal < NSIG; ++signal) {
+    if (std::signal(signal, SIG_DFL) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  sigprocmask(SIG_SETMASK, &earlier, nullptr);
+  if (child < 0) throw system_error("run", program);
+  return child;
 }
 
 }  // namespace
@@ -61,26 +94,61 @@ std::optional<Path> find_program(const Words& names) {
 }
 
 ProgramResult run_program(const Words& command, const ProgramSetting& setting) {
-  const std::string& name = command.at(0);
-  const std::optional<Path> program = name.starts_with('/') ? Path(name) : find_program({name});
-  if (!program) throw Error(fmt::format("{} is not on PATH", name), "run this on a login node of the cluster");
+  const Path program = locate(command.at(0));
   const File input = File::open(setting.input);
   // Not pipes, which the daemon that PBS Pro's qsub leaves behind could hold open.
   const File output = File::temporary();
   const File errors = File::temporary();
-  const pid_t child = fork();
-  if (child < 0) throw system_error("run", *program);
+  const pid_t child = fork_afresh(program);
   if (child == 0) {
     dup2(input.descriptor(), STDIN_FILENO);
     dup2(output.descriptor(), STDOUT_FILENO);
     dup2(errors.descriptor(), STDERR_FILENO);
-    become_program(*program, command, setting.folder);
+    become_program(program, command, setting.folder);
   }
   int end = 0;
   while (waitpid(child, &end, 0) < 0) {
-    if (errno != EINTR) throw system_error("wait for", *program);
+    if (errno != EINTR) throw system_error("wait for", program);
   }
-  return {WIFEXITED(end) ? WEXITSTATUS(end) : 128 + WTERMSIG(end), captured_text(output), captured_text(errors)};
+  return {status_of(end), captured_text(output), captured_text(errors)};
+}
+
+Child::Child(const Words& command, const Setting& setting) : log_(open_log(setting.log)), log_start_(log_.size()) {
+  const Path program = locate(command.at(0));
+  const File input = File::open("/dev/null");
+  const pid_t parent = getpid();
+  id_ = fork_afresh(program);
+  if (id_ > 0) return;
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (getppid() != parent) _exit(kExitCannotRun);
+  dup2(input.descriptor(), STDIN_FILENO);
+  dup2(log_.descriptor(), STDOUT_FILENO);
+  dup2(log_.descriptor(), STDERR_FILENO);
+  fcntl(setting.inherited, F_SETFD, 0);
+  if (!setting.cpus.empty()) pin_thread(setting.cpus);
+  become_program(program, command, setting.folder);
+}
+
+Child::~Child() {
+  ask_to_stop();
+  while (!status_ && waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+std::optional<int> Child::status() {
+  if (int end = 0; !status_ && waitpid(id_, &end, WNOHANG) == id_) status_ = status_of(end);
+  return status_;
+}
+
+void Child::ask_to_stop() {
+  if (!status_ && !std::exchange(is_asked_to_stop_, true)) kill(id_, SIGUSR1);
+}
+
+std::string Child::last_words() const {
+  constexpr int64_t kMostLastWords = 1 << 16;
+  const int64_t end = log_.size();
+  const int64_t start = std::clamp(end - kMostLastWords, std::min(log_start_, end), end);
+  return std::string(text_of(log_.read_at(start, end - start)));
 }
 
 }  // namespace convoy

@@ -29,7 +29,8 @@ SchedulerKind detect_scheduler() {
   const std::optional<Path> first = find_program({"qsub", "sbatch"});
   if (!first) {
     throw Error("there is no scheduler here: neither sbatch nor qsub is on PATH",
-                "run this on a login node of the cluster; to see a script, give --print and --scheduler");
+                "run this on a login node of the cluster; to see a script, give --print and --scheduler; sweeps and "
+                "--parts also take --scheduler local");
   }
   if (first->filename() == "sbatch") return SchedulerKind::Slurm;
   const std::optional<Path> sbatch = find_program({"sbatch"});

@@ -12,8 +12,8 @@
 
 namespace convoy {
 
-enum class SchedulerKind : uint8_t { Auto, PbsPro, Torque, GridEngine, Slurm };
-constexpr EnumNames<SchedulerKind, 5> kSchedulerNames{{"auto", "pbspro", "torque", "sge", "slurm"}};
+enum class SchedulerKind : uint8_t { Auto, PbsPro, Torque, GridEngine, Slurm, Local };
+constexpr EnumNames<SchedulerKind, 6> kSchedulerNames{{"auto", "pbspro", "torque", "sge", "slurm", "local"}};
 
 enum class JobState : uint8_t {
   Present,  ///< waiting, running or ending
@@ -30,6 +30,7 @@ class Scheduler {
     std::string title;
     std::string directive_prefix;
     std::string job_id_variable;
+    std::string task_variable;  ///< of a job in an array
     std::string cancel_program;
     bool passes_environment = false;  ///< whether a job gets the submitter's variables
   };
@@ -51,14 +52,17 @@ class Scheduler {
   /// For that command: start once `job` has ended, in any way.
   virtual Words after_flags(const std::string& job) const = 0;
 
-  /// For that command: give the job a variable, as "NAME=VALUE".
+  /// For that command: an array of tasks from 1 to `tasks`, which are at least two.
+  virtual Words array_flags(int tasks) const = 0;
+
+  /// For that command: give the job variables, as "NAME=VALUE,NAME=VALUE".
   virtual Words variable_flags(const std::string& variable) const = 0;
 
   virtual Words status_command(const std::string& job) const = 0;
   virtual JobState read_state(const ProgramResult& status) const = 0;
 };
 
-/// For Auto, the one whose commands are on PATH. Throws Error if there is none, or no telling which.
+/// Not for Local. For Auto, the one whose commands are on PATH. Throws Error if there is none, or no telling which.
 std::unique_ptr<Scheduler> make_scheduler(SchedulerKind kind);
 
 }  // namespace convoy

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/json.h"
 #include "base/outcome.h"
 #include "jobs/submit_options.h"
 
@@ -12,5 +13,11 @@ struct SubmitOutcome {
 
 /// Queues a job that runs one of the tools in the folder `tools`. If that fails, nothing is left behind.
 SubmitOutcome submit(const SubmitOptions& options, const Path& tools);
+
+/// That, for options with `parts`.
+SubmitOutcome submit_parts(const SubmitOptions& options, const Path& tools);
+
+/// Adds the keys of a submission that has been queued. `status` is that of its jobs, if they were waited for.
+void add_submission(Json& results, const JobFolder& folder, std::optional<int> status);
 
 }  // namespace convoy

@@ -45,25 +45,9 @@ void check_setup(const std::string& command) {
                     "check its quotes and brackets");
 }
 
-void check_training(const SubmitOptions& options, const ToolCall& call) {
-  if (call.has("--force")) {
-    throw usage_error("train's --force would make every job start the run again",
-                      "leave it out, and remove the old run or choose another folder with -o");
-  }
-  if (std::ranges::count(call.arguments(), "--") > 0)
-    throw usage_error("train has no use for a second --", "leave it out; each job adds options after yours");
-  const std::optional<Error> fault = call.rehearse();
-  if (!fault) return;
-  if (fault->kind() == ErrorKind::Usage) throw Error(*fault);
-  if (!options.print && !options.inputs_later) {
-    throw Error(fault->what(), fmt::format("{}{}if this will be right when the job starts, give submit --inputs-later",
-                                           fault->hint(), fault->hint().empty() ? "" : "; or, "));
-  }
-  warn(fmt::format("the job will fail unless this has changed by then: {}", fault->what()));
-}
-
 RunChain plan_chain(const SubmitOptions& options, const ToolCall& call) {
-  check_training(options, call);
+  check_repeatable(call);
+  heed_rehearsal(options, call.rehearse());
   const std::string run = call.value_of("--output", "-o").value_or("");
   if (run.empty())
     throw usage_error("train needs -o RUN on its command line", "the jobs' script and logs go there too");
@@ -77,31 +61,80 @@ RunChain plan_chain(const SubmitOptions& options, const ToolCall& call) {
 }
 
 /// With train's own ten minutes, which every run's config.toml repeats, a short job that is killed would save nothing.
-void save_within_walltime(ToolCall& call, int64_t walltime) {
+Words saving_within_walltime(const ToolCall& call, int64_t walltime) {
   constexpr int64_t kUsualSaveInterval = 600;
   const std::string flag = "--checkpoint-every";
   const int64_t interval = std::max<int64_t>(walltime / 4, 1);
-  if (interval >= kUsualSaveInterval || call.has(flag)) return;
+  if (interval >= kUsualSaveInterval || call.has(flag)) return {};
   const std::optional<std::string> configured = call.configured(flag);
-  if (!configured || parse_duration(*configured, flag) > static_cast<double>(interval))
-    call.add_default(flag, fmt::format("{}s", interval));
+  if (configured && parse_duration(*configured, flag) <= static_cast<double>(interval)) return {};
+  return {flag, fmt::format("{}s", interval)};
 }
 
-}  // namespace
-
-JobPlan plan_job(const SubmitOptions& options, const Path& tools) {
-  ToolCall call(tools, options.command);
-  JobPlan plan{options.resources, std::filesystem::current_path(), tools, call.name()};
+/// All but the tool's arguments, its cores and its chain.
+JobPlan outline_job(const SubmitOptions& options, const ToolCall& call) {
+  JobPlan plan{options.resources, std::filesystem::current_path(), call.tools(), call.name()};
   plan.resources.walltime = parse_walltime(options.walltime);
   check_resources(plan.resources);
   check_launch(plan.resources, call);
   call.check_flags();
   for (const std::string& command : options.setup) check_setup(command);
   plan.setup = options.setup;
+  for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
+    const char* value = std::getenv(name);
+    if (value != nullptr && *value != '\0') plan.search_paths.emplace_back(name, value);
+  }
+  return plan;
+}
 
+}  // namespace
+
+void check_repeatable(const ToolCall& call) {
+  if (call.has("--force")) {
+    throw usage_error("train's --force would make every job start the run again",
+                      "leave it out, and remove the old run or choose another folder with -o");
+  }
+  if (std::ranges::count(call.arguments(), "--") > 0)
+    throw usage_error("train has no use for a second --", "leave it out; each job adds options after yours");
+}
+
+void heed_rehearsal(const SubmitOptions& options, const Rehearsal& rehearsal) {
+  const std::optional<Error>& fault = rehearsal.fault;
+  if (!fault) return;
+  if (fault->kind() == ErrorKind::Usage || options.scheduler == SchedulerKind::Local) throw Error(*fault);
+  if (!options.print && !options.inputs_later) {
+    throw Error(fault->what(), fmt::format("{}{}if this will be right when the job starts, give submit --inputs-later",
+                                           fault->hint(), fault->hint().empty() ? "" : "; or, "));
+  }
+  warn(fmt::format("the job will fail unless this has changed by then: {}", fault->what()));
+}
+
+std::unique_ptr<Scheduler> scheduler_for(const SubmitOptions& options) {
+  std::unique_ptr<Scheduler> scheduler = make_scheduler(options.scheduler);
+  const Scheduler::Facts facts = scheduler->facts();
+  if (!options.resources.parallel_environment.empty() && facts.kind != SchedulerKind::GridEngine)
+    throw usage_error(fmt::format("--pe is for Grid Engine, and the scheduler is {}", facts.title), "leave it out");
+  return scheduler;
+}
+
+JobPlan plan_array(const SubmitOptions& options, const ToolCall& call, const Path& folder, int tasks) {
+  JobPlan plan = outline_job(options, call);
+  plan.tool = "work";
+  plan.tasks = tasks;
+  plan.chain = {std::filesystem::absolute(folder), options.max_jobs.value_or(kDefaultMaxJobs)};
+  plan.resources.cpus = cpus_for(options, call);
+  plan.arguments = {plan.chain->run.string(), "--threads", std::to_string(plan.resources.cpus)};
+  append_words(plan.arguments, saving_within_walltime(call, plan.resources.walltime));
+  return plan;
+}
+
+JobPlan plan_job(const SubmitOptions& options, const Path& tools) {
+  ToolCall call(tools, options.command);
+  JobPlan plan = outline_job(options, call);
   if (call.name() == "train" && !call.has("--dry-run")) {
     plan.chain = plan_chain(options, call);
-    save_within_walltime(call, plan.resources.walltime);
+    if (const Words saving = saving_within_walltime(call, plan.resources.walltime); !saving.empty())
+      call.add_default(saving[0], saving[1]);
   } else if (options.queue_ahead) {
     throw usage_error(
         fmt::format("--queue-ahead is for a run that takes several jobs, and this {} is one job", call.name()));
@@ -110,11 +143,6 @@ JobPlan plan_job(const SubmitOptions& options, const Path& tools) {
   plan.resources.cpus = cpus_for(options, call);
   call.add_default("--threads", std::to_string(plan.resources.cpus));
   plan.arguments = call.arguments();
-
-  for (const char* name : {"PATH", "LD_LIBRARY_PATH"}) {
-    const char* value = std::getenv(name);
-    if (value != nullptr && *value != '\0') plan.search_paths.emplace_back(name, value);
-  }
   return plan;
 }
 

@@ -6,6 +6,7 @@
 
 #include "jobs/job_script.h"
 #include "jobs/scheduler.h"
+#include "jobs/tool_call.h"
 
 namespace convoy {
 
@@ -20,8 +21,23 @@ struct SubmitOptions {
   bool inputs_later = false;
   bool print = false;
   bool wait = false;
+  std::optional<int> parallel;  ///< trials or parts at once
+  std::optional<int> parts;
+  std::optional<int> rounds;
   Words command;  ///< a tool and its arguments
 };
+
+/// Throws a usage Error if train's arguments cannot serve several jobs in turn.
+void check_repeatable(const ToolCall& call);
+
+/// Throws what a rehearsal has found, unless the options allow that inputs are missing for now.
+void heed_rehearsal(const SubmitOptions& options, const Rehearsal& rehearsal);
+
+/// Throws a usage Error if --pe does not suit the scheduler.
+std::unique_ptr<Scheduler> scheduler_for(const SubmitOptions& options);
+
+/// An array of `tasks` chains that each run `work` on `folder`, whose train has the arguments of `call`.
+JobPlan plan_array(const SubmitOptions& options, const ToolCall& call, const Path& folder, int tasks);
 
 /// Finds what it can of the mistakes that would otherwise show only when the job starts, and throws Error for the
 /// first. `tools` is the folder of convoy's tools.

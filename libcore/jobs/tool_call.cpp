@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/config_file.h"
 #include "jobs/program.h"
@@ -32,13 +34,15 @@ void check_tool_name(const std::string& name, const Words& names) {
 }
 
 /// An option's line starts like "  -o,--output RUN".
-Words flags_in_help(const std::string& help) {
-  Words flags;
+std::map<std::string, std::string> placeholders_in_help(const std::string& help) {
+  std::map<std::string, std::string> placeholders;
   for (const std::string_view line : split(help, '\n')) {
     if (!line.starts_with("  -")) continue;
-    for (const std::string_view flag : split(split(trim(line), ' ').front(), ',')) flags.emplace_back(flag);
+    const std::vector<std::string_view> words = split(trim(line), ' ');
+    for (const std::string_view flag : split(words[0], ','))
+      placeholders.emplace(flag, words.size() > 1 ? words[1] : "");
   }
-  return flags;
+  return placeholders;
 }
 
 std::string flag_in(const std::string& argument) { return argument.substr(0, argument.find('=')); }
@@ -58,14 +62,15 @@ void refuse_streams(const Words& arguments) {
 
 }  // namespace
 
-ToolCall::ToolCall(Path tools, Words words) : tools_(std::move(tools)), arguments_(std::move(words)) {
+ToolCall::ToolCall(Path tools, Words words, Path folder)
+    : tools_(std::move(tools)), folder_(std::move(folder)), arguments_(std::move(words)) {
   if (!arguments_.empty() && arguments_.front() == "convoy") arguments_.erase(arguments_.begin());
   if (arguments_.empty())
     throw usage_error("there is nothing to submit", "end the command with -- and a tool, as in `-- train --data ...`");
   name_ = arguments_.front();
   arguments_.erase(arguments_.begin());
   check_tool_name(name_, submittable_tools(tools_));
-  flags_ = flags_in_help(run_program({(tools_ / name_).string(), "--help"}).output);
+  placeholders_ = placeholders_in_help(run_program({(tools_ / name_).string(), "--help"}).output);
   refuse_streams(arguments_);
   read_config();
 }
@@ -76,8 +81,8 @@ void ToolCall::read_config() {
   std::error_code absent;
   if (is_standard_stream(*file) || std::filesystem::is_fifo(*file, absent))
     throw stream_error(fmt::format("--config {}", in_quotes(*file)));
-  if (!std::filesystem::is_regular_file(*file, absent)) return;
-  for (const cli::ConfigEntry& entry : cli::parse_config(read_text_file(*file), *file)) {
+  if (!std::filesystem::is_regular_file(folder_ / *file, absent)) return;
+  for (const cli::ConfigEntry& entry : cli::parse_config(read_text_file(folder_ / *file), *file)) {
     if (entry.values.size() == 1) configured_[fmt::format("--{}", entry.key)] = entry.values[0];
   }
 }
@@ -87,7 +92,35 @@ std::optional<std::string> ToolCall::configured(const std::string& flag) const {
   return found == configured_.end() ? std::nullopt : std::optional(found->second);
 }
 
-bool ToolCall::takes(const std::string& flag) const { return std::ranges::count(flags_, flag) > 0; }
+bool ToolCall::takes(const std::string& flag) const { return placeholders_.contains(flag); }
+
+std::string ToolCall::placeholder_of(const std::string& flag) const {
+  if (takes(flag)) return placeholders_.at(flag);
+  Words flags;
+  for (const auto& [known, placeholder] : placeholders_) flags.push_back(known);
+  const std::optional<std::string> meant = closest_word(flag, flags);
+  throw usage_error(
+      fmt::format("{}: unknown option {}", name_, printable(flag)),
+      meant ? fmt::format("did you mean {}?", *meant)
+            : fmt::format("`convoy {} --help` lists the options; submit's and sweep's own go before --", name_));
+}
+
+void ToolCall::remove(const std::string& flag, const std::string& short_flag) {
+  Words kept;
+  int64_t values_to_drop = 0;
+  for (const std::string& argument : arguments_) {
+    const bool is_option = argument.starts_with('-') && !parse_number(argument) && argument != "-";
+    if (flag_in(argument) == flag || (!short_flag.empty() && argument.starts_with(short_flag))) {
+      const std::string placeholder = takes(flag) ? placeholders_.at(flag) : "X";
+      const bool has_value = placeholder.empty() || (argument != flag && argument != short_flag);
+      values_to_drop = placeholder.ends_with("...") ? std::ssize(arguments_) : (has_value ? 0 : 1);
+    } else if (is_option || values_to_drop-- <= 0) {
+      kept.push_back(argument);
+      values_to_drop = 0;
+    }
+  }
+  arguments_ = kept;
+}
 
 bool ToolCall::has(const std::string& flag) const {
   return std::any_of(arguments_.begin(), std::ranges::find(arguments_, "--"),
@@ -114,34 +147,42 @@ void ToolCall::add_default(const std::string& flag, const std::string& value) {
 
 void ToolCall::check_flags() const {
   for (const std::string& argument : arguments_) {
-    if (argument == "--" || flags_.empty()) return;
-    const std::string flag = flag_in(argument);
-    if (!flag.starts_with("--") || takes(flag)) continue;
-    const std::optional<std::string> meant = closest_word(flag, flags_);
-    throw usage_error(fmt::format("{}: unknown option {}", name_, printable(flag)),
-                      meant ? fmt::format("did you mean {}?", *meant)
-                            : fmt::format("`convoy {} --help` lists the options; submit's own go before --", name_));
+    if (argument == "--" || placeholders_.empty()) return;
+    if (argument.starts_with("--")) placeholder_of(flag_in(argument));
   }
 }
 
-std::optional<Error> ToolCall::rehearse() const {
+Rehearsal ToolCall::rehearse(const Words& more) const {
   // These go first, or a last option that lacks its value would take one of them for it.
-  Words command{(tools_ / name_).string(), "--resume", "--dry-run", "--quiet"};
+  Words command{(tools_ / name_).string(), "--resume", "--dry-run", "--quiet", "--json"};
   append_words(command, arguments_);
-  const ProgramResult result = run_program(command);
-  if (result.status == 0) return std::nullopt;
+  append_words(command, more);
+  const ProgramResult result = run_program(command, {folder_});
+  if (result.status != 0) return {error_of_tool(name_, result.errors, result.status)};
+  const ParsedJson report = ParsedJson::parse(result.output, nullptr, false);
+  if (!report.is_object()) return {};  // as for --help
+  const bool validates = report.contains("monitor") && report["monitor"].is_string();
+  return {std::nullopt, report.value("epochs", int64_t{0}), report.value("memory_bytes", int64_t{0}),
+          report.value("gpu_memory_bytes", int64_t{0}) > 0, validates ? report["monitor"].get<std::string>() : ""};
+}
 
+Error error_of_tool(const std::string& tool, std::string_view messages, int status) {
   constexpr std::string_view kHintStart = "  hint: ";
-  std::string message = fmt::format("{} --dry-run ended with status {}", name_, result.status);
+  if (status > kKilledBase) return Error(fmt::format("{} was killed by signal {}", tool, status - kKilledBase));
+  std::string message = fmt::format("{} ended with status {}", tool, status);
   std::string hint;
-  for (const std::string_view line : split(result.errors, '\n')) {
+  bool is_from_tool = false;  // rather than from mpirun or the system
+  for (const std::string_view line : split(messages, '\n')) {
     if (line.starts_with(kHintStart)) {
       hint = line.substr(kHintStart.size());
-    } else if (!line.empty() && !line.starts_with(name_ + ": warning: ")) {
+    } else if (!line.empty() && !line.starts_with(tool + ": warning: ") &&
+               (!is_from_tool || line.starts_with(tool + ": "))) {
+      is_from_tool = line.starts_with(tool + ": ");
       message = line;
+      hint.clear();
     }
   }
-  return Error(message, hint, result.status == 2 ? ErrorKind::Usage : ErrorKind::Failed);
+  return Error(message, hint, status == 2 ? ErrorKind::Usage : ErrorKind::Failed);
 }
 
 }  // namespace convoy

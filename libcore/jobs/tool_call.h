@@ -6,15 +6,28 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "jobs/shell.h"
+#include "base/shell.h"
 
 namespace convoy {
+
+/// What `train --dry-run` has found.
+struct Rehearsal {
+  std::optional<Error> fault;  ///< of the kind that train gave it; the rest is then unset
+  int64_t epochs = 0;
+  int64_t memory_bytes = 0;
+  bool uses_gpu = false;
+  std::string monitor;  ///< empty without --val
+};
+
+/// The error in what a tool wrote before it ended with `status`.
+Error error_of_tool(const std::string& tool, std::string_view messages, int status);
 
 /// One of convoy's tools, and the arguments that a job is to give it.
 class ToolCall {
  public:
   /// `words` are what follows "--". Throws a usage Error unless they start with a tool in the folder `tools`.
-  ToolCall(Path tools, Words words);
+  /// Its relative paths start from `folder`, or from ours.
+  ToolCall(Path tools, Words words, Path folder = {});
 
   const Path& tools() const { return tools_; }
   const std::string& name() const { return name_; }
@@ -23,6 +36,12 @@ class ToolCall {
   bool uses_mpi() const { return name_ == "train" || name_ == "eval" || name_ == "allreduce-bench"; }
   bool takes(const std::string& flag) const;
   bool has(const std::string& flag) const;
+
+  /// What the help shows for an option's value, such as "N". Throws a usage Error if the tool lacks the option.
+  std::string placeholder_of(const std::string& flag) const;
+
+  /// Takes an option off the command line, with its values.
+  void remove(const std::string& flag, const std::string& short_flag = {});
 
   /// The last value given to an option, in any of its spellings.
   std::optional<std::string> value_of(const std::string& flag, const std::string& short_flag = {}) const;
@@ -36,16 +55,18 @@ class ToolCall {
   /// Throws a usage Error for a long option that is not in the tool's help.
   void check_flags() const;
 
-  /// For train: what its --dry-run finds wrong, as an Error of the same kind.
-  std::optional<Error> rehearse() const;
+  /// For train: its --dry-run, with `more` arguments.
+  Rehearsal rehearse(const Words& more = {}) const;
 
  private:
   void read_config();
 
   Path tools_;
+  Path folder_;
   std::string name_;
   Words arguments_;
-  Words flags_;                                    // from the help; none if the tool cannot start on this host
+  std::map<std::string, std::string>
+      placeholders_;                               // by flag, from the help; none if the tool cannot start on this host
   std::map<std::string, std::string> configured_;  // by flag
 };
 

@@ -44,13 +44,16 @@ int64_t checkpoint_step(const SafetensorsFile& file) {
 
 std::string epoch_file_name(int64_t epoch) { return fmt::format("epoch-{:04}.safetensors", epoch); }
 
+Path round_folder(const Path& run, int64_t round) { return run / fmt::format("round-{:04}", round); }
+
 bool is_run_file_name(const std::string& name) {
   return name == kConfigFile || name == kMetricsFile || name == kFinalModelFile || name == kBestModelFile ||
          name == kCheckpointFile || epoch_of_file(name);
 }
 
 bool is_run_folder(const Path& folder) {
-  return shards_in(folder).empty() && std::filesystem::exists(folder / kConfigFile);
+  return shards_in(folder).empty() &&
+         (std::filesystem::exists(folder / kConfigFile) || std::filesystem::exists(folder / kRoundsFile));
 }
 
 std::vector<Path> epoch_files_in(const Path& run) {

@@ -16,6 +16,7 @@ constexpr const char* kMetricsFile = "metrics.jsonl";
 constexpr const char* kFinalModelFile = "model.safetensors";
 constexpr const char* kBestModelFile = "best.safetensors";
 constexpr const char* kCheckpointFile = "resume.safetensors";
+constexpr const char* kRoundsFile = "rounds.json";  // in place of the config file, for a run in parts
 
 /// What marks a file as the checkpoint after this many steps.
 Metadata checkpoint_metadata(int64_t step);
@@ -25,6 +26,9 @@ int64_t checkpoint_step(const SafetensorsFile& file);
 
 /// "epoch-0001.safetensors"
 std::string epoch_file_name(int64_t epoch);
+
+/// Of a run in parts. It holds the round's parts, and then their average under the final model's name.
+Path round_folder(const Path& run, int64_t round);
 
 /// Whether `train` writes a file of this name.
 bool is_run_file_name(const std::string& name);

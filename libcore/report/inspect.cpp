@@ -7,6 +7,8 @@
 #include "model/run_files.h"
 #include "report/dataset_export.h"
 #include "report/descriptions.h"
+#include "search/ranking.h"
+#include "search/sweep_files.h"
 
 namespace convoy {
 namespace {
@@ -49,6 +51,9 @@ Outcome inspect(const InspectOptions& options) {
       return describe_model(SafetensorsFile(std::move(file)));
     }
     opened.emplace_back(std::move(file));
+  } else if (options.paths.size() == 1 && is_sweep_folder(path)) {
+    refuse_exports(options);
+    return describe_sweep(path);
   } else if (options.paths.size() == 1 && is_run_folder(path)) {
     refuse_exports(options);
     return describe_run(path, options.verify);

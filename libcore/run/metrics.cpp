@@ -1,5 +1,7 @@
 #include "run/metrics.h"
 
+#include "model/metrics_log.h"
+
 namespace convoy {
 
 std::vector<Score> scores_for(TargetKind kind) {
@@ -7,9 +9,7 @@ std::vector<Score> scores_for(TargetKind kind) {
   return {Score::Loss, Score::Accuracy, Score::BalancedAccuracy, Score::MacroF1, Score::Top5Accuracy, Score::Auc};
 }
 
-bool higher_is_better(Score score) {
-  return score != Score::Loss && score != Score::Mse && score != Score::Rmse && score != Score::Mae;
-}
+bool higher_is_better(Score score) { return is_better_higher(kScoreNames.name(score)); }
 
 std::optional<double> value_of(Score score, const Metrics& metrics) {
   const auto member = [](const auto& group, auto field) -> std::optional<double> {

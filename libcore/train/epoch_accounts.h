@@ -10,7 +10,7 @@ class EpochAccounts {
  public:
   EpochAccounts(const std::vector<BlockEntry>& blocks, int rank, int ranks);
 
-  /// The first `done` positions of the order were trained on by an earlier job, which checked their number.
+  /// The first `done` positions of the order are those of other jobs: earlier ones, or other parts.
   void start_epoch(const SampleOrder& order, int64_t done);
 
   void enter(const SampleLedger& used) { used_ += used; }

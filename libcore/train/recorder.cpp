@@ -7,15 +7,11 @@
 #include "base/console.h"
 #include "base/text.h"
 #include "data/sample_order.h"
+#include "model/metrics_log.h"
 #include "model/run_files.h"
 #include "run/metrics_report.h"
 
 namespace convoy {
-namespace {
-
-constexpr int kMetricsVersion = 1;
-
-}  // namespace
 
 void Recorder::commit(const RunState& state, const ModelInfo& model, const Plan& plan, const SavedArrays& arrays,
                       const std::optional<Outcome>& results) {
@@ -36,13 +32,8 @@ void Recorder::record(const Milestone& milestone, ModelInfo& model, std::span<co
   if (milestone.is_last) folder_.save_final(model, weights);
 
   const double elapsed = seconds();
-  folder_.log(json_text({{"step", milestone.steps},
-                         {"epoch", epoch},
-                         {"seconds", elapsed},
-                         {"lr", milestone.rate},
-                         {"loss", milestone.loss},
-                         {"val", validation ? scores_json(*validation, model.preprocessing.targets) : Json()},
-                         {"format_version", kMetricsVersion}}));
+  folder_.log(metrics_line({milestone.steps, epoch, elapsed, milestone.rate, milestone.loss},
+                           validation ? scores_json(*validation, model.preprocessing.targets) : Json()));
   note(fmt::format("epoch {}/{}, step {}, {}: loss {:#.4g}{}", epoch, timetable_.epochs(), count_text(milestone.steps),
                    seconds_text(elapsed), milestone.loss,
                    validation ? "; validation " + metrics_summary(*validation, monitor_) : ""));

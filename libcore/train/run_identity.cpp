@@ -113,15 +113,21 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
     add("--outer-lr", plan.sync.outer.rate);
     add("--outer-momentum", plan.sync.outer.momentum);
   }
+  // Only where they count, so that other runs keep the identity that they always had.
+  if (const Portion part = parse_portion(options.part, "--part"); part.count > 1) add("--part", part.text());
+  if (const Portion round = parse_portion(options.round, "--round"); round.count > 1)
+    add("--round", fmt::format("{} of {} steps", round.text(), plan.timetable.scheduled_steps()));
   add("--patience", plan.patience.value_or(0));
   add("--val-every", plan.validation ? fmt::format("{}steps", plan.val_every) : "none");
   add("sample_order", kSampleOrderVersion);
   return identity;
 }
 
-void check_continues(const CheckpointInfo& saved, const RunIdentity& identity, int64_t steps, const Path& folder) {
+void check_continues(const CheckpointInfo& saved, const RunIdentity& given, int64_t steps, const Path& folder) {
   std::vector<std::string> changes;
   RunIdentity earlier = saved.identity;
+  RunIdentity identity = given;
+  for (RunIdentity* each : {&earlier, &identity}) each->insert({{"--part", "1/1"}, {"--round", "1/1"}});
   // Which the oldest checkpoints lack.
   earlier.insert({{"--reproducible", "false"}, {"--sync", "allreduce"}, {"--compress", "none"}});
   for (const auto& [key, was] : earlier) {

@@ -9,6 +9,6 @@ namespace convoy {
 RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const Model& start, DeviceKind device);
 
 /// Throws a usage Error, naming what differs, unless a run of this identity and length goes on with the saved one.
-void check_continues(const CheckpointInfo& saved, const RunIdentity& identity, int64_t steps, const Path& folder);
+void check_continues(const CheckpointInfo& saved, const RunIdentity& given, int64_t steps, const Path& folder);
 
 }  // namespace convoy

@@ -38,7 +38,8 @@ double Schedule::factor(int64_t step, const Timetable& timetable) const {
   const int64_t rising = timetable.steps_in(warmup);
   const double rise = step < rising ? static_cast<double>(step + 1) / static_cast<double>(rising) : 1;
   const double done =
-      step < rising ? 0 : static_cast<double>(step - rising) / static_cast<double>(timetable.steps() - rising);
+      step < rising ? 0
+                    : static_cast<double>(step - rising) / static_cast<double>(timetable.scheduled_steps() - rising);
   const auto is_past = [&](int64_t epochs) { return epochs <= timetable.epoch_of(step); };
   switch (kind) {
     case Kind::Linear: return rise * (1 - done);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/shape.h"
@@ -16,14 +17,33 @@ struct Interval {
 /// Parses "5epochs" or "500steps"; a bare number is epochs. Throws a usage Error that names `option`.
 Interval parse_interval(const std::string& text, const std::string& option, int64_t least = 1);
 
+/// One of several even portions: "2/5" on the command line is {1, 5}.
+struct Portion {
+  int64_t index = 0;
+  int64_t count = 1;
+
+  std::string text() const { return std::to_string(index + 1) + '/' + std::to_string(count); }
+};
+
+/// No text is the whole. Throws a usage Error that names `option`.
+Portion parse_portion(const std::optional<std::string>& text, const std::string& option);
+
 /// Which samples each step takes. It knows nothing of ranks. Steps and epochs count from 0 here.
 class Timetable {
  public:
-  Timetable(int64_t samples, int64_t batch_size, Interval length);
+  /// A run takes `part` of each epoch's positions, and `round` of the steps that `length` then gives. Throws a usage
+  /// Error if either is empty.
+  Timetable(int64_t samples, int64_t batch_size, Interval length, Portion part = {}, Portion round = {});
 
-  int64_t steps() const { return steps_; }
+  /// The run goes from the first step up to steps(). Both count the steps of earlier rounds.
+  int64_t first_step() const { return steps_.begin; }
+  int64_t steps() const { return steps_.end; }
+
+  /// Those of all rounds, which the schedule spans.
+  int64_t scheduled_steps() const { return scheduled_steps_; }
+
   int64_t steps_per_epoch() const { return steps_per_epoch_; }
-  int64_t epochs() const { return ceil_div(steps_, steps_per_epoch_); }
+  int64_t epochs() const { return ceil_div(scheduled_steps_, steps_per_epoch_); }
   int64_t steps_in(Interval interval) const;
 
   int64_t epoch_of(int64_t step) const { return step / steps_per_epoch_; }
@@ -31,18 +51,24 @@ class Timetable {
   /// The steps of an epoch; the last epoch may be cut short.
   Range steps_of(int64_t epoch) const;
 
+  /// Those that the run takes of each epoch.
+  Range positions() const { return positions_; }
+
   /// A step's positions in its epoch. An epoch's last batch may be short.
   Range batch_of(int64_t step) const;
 
-  /// Over the first `steps` steps, and over the whole run.
-  int64_t samples_in(int64_t steps) const;
-  int64_t samples() const { return samples_in(steps_); }
+  /// From the run's first step up to `steps`, and over the whole run.
+  int64_t samples_in(int64_t steps) const { return samples_before(steps) - samples_before(steps_.begin); }
+  int64_t samples() const { return samples_in(steps_.end); }
 
  private:
-  int64_t samples_;
+  int64_t samples_before(int64_t step) const;
+
+  Range positions_;
   int64_t batch_size_;
   int64_t steps_per_epoch_;
-  int64_t steps_;
+  int64_t scheduled_steps_;
+  Range steps_;
 };
 
 }  // namespace convoy

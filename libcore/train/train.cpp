@@ -31,7 +31,7 @@ constexpr int64_t kFewestUsefulSteps = 500;
 void advise_on_fresh_weights(const TrainOptions& options, const Timetable& timetable) {
   if (options.model.weights || brings_weights(options.model.network)) return;
   if (!options.freeze.empty()) warn("without --init, the tensors that --freeze keeps are random");
-  if (timetable.steps() >= kFewestUsefulSteps) return;
+  if (timetable.steps() >= kFewestUsefulSteps || options.round) return;
   const std::string more = options.steps
                                ? fmt::format("--steps {}", kFewestUsefulSteps)
                                : fmt::format("--epochs {}", ceil_div(kFewestUsefulSteps, timetable.steps_per_epoch()));
@@ -71,10 +71,17 @@ void announce(const TrainingPlan& plan, const Model& model, const Device& device
   const std::string share = plan.rank_count > 1 && !plan.sync.deals_steps()
                                 ? fmt::format(", up to {} for each rank,", ceil_div(batch_size, plan.rank_count))
                                 : "";
-  note(fmt::format("{} of {}{} on {}: {} of {} each, {}{}", count_text(timetable.steps(), "step"),
-                   count_text(batch_size, "sample"), share, hosts_text(placement.hosts),
-                   count_text(plan.rank_count, "rank"), count_text(placement.threads, "thread"), device.describe(),
+  note(fmt::format("{} of {}{} on {}: {} of {} each, {}{}",
+                   count_text(timetable.steps() - timetable.first_step(), "step"), count_text(batch_size, "sample"),
+                   share, hosts_text(placement.hosts), count_text(plan.rank_count, "rank"),
+                   count_text(placement.threads, "thread"), device.describe(),
                    link == nullptr ? "" : fmt::format(", joined by {}", link->describe())));
+  if (timetable.positions().size() < plan.data.samples())
+    note(fmt::format("its part has {} of each epoch", count_text(timetable.positions().size(), "sample")));
+  if (timetable.first_step() > 0 || timetable.steps() < timetable.scheduled_steps()) {
+    note(fmt::format("its round has steps {} to {} of {}", count_text(timetable.first_step() + 1),
+                     count_text(timetable.steps()), count_text(timetable.scheduled_steps())));
+  }
   if (plan.sync.is_local() || plan.sync.compression.is_lossy()) note(strategy_text(plan));
   if (!plan.is_reproducible()) return;
   const Leaves leaves = plan.rounds.leaves({0, batch_size});
@@ -106,9 +113,10 @@ Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, 
   const bool stopped_early = last.is_last && last.steps < plan.timetable.steps();
   const double rate = static_cast<double>(samples) / result.state.step_seconds;
   const std::string hash = hash_text(hash_weights(weights));
-  std::vector<std::vector<std::string>> rows{{"trained", fmt::format("{} in {}, at {}", count_text(last.steps, "step"),
-                                                                     seconds_text(job.seconds), rate_text(rate))},
-                                             {"loss", fmt::format("{:#.4g}", last.loss)}};
+  std::vector<std::vector<std::string>> rows{
+      {"trained", fmt::format("{} in {}, at {}", count_text(last.steps - plan.timetable.first_step(), "step"),
+                              seconds_text(job.seconds), rate_text(rate))},
+      {"loss", fmt::format("{:#.4g}", last.loss)}};
   if (last.validation) rows.push_back({"validation", metrics_summary(*last.validation, plan.monitor)});
   if (stopped_early) {
     rows.push_back({"stopped early", fmt::format("{} did not improve in {}", kScoreNames.name(plan.monitor),
@@ -160,6 +168,8 @@ void require_same_run(RunIdentity identity, const TrainingPlan& plan, Communicat
   if (plan.queue) identity["--disable cuda-graph"] = plan.queue->records ? "off" : "on";
   if (plan.sync.kind == SyncKind::Async) identity["--staleness"] = std::to_string(plan.sync.staleness);
   if (plan.sync.is_local()) identity["--keep"] = plan.keeps_epochs ? "some" : "0";
+  identity["--pause-after"] = std::to_string(plan.pause_after.value_or(0));
+  identity.insert({{"--part", "1/1"}, {"--round", "1/1"}});
   identity.try_emplace("--micro-batch", count_text(plan.rounds.rounds, "round") + " a step");
   require_same_options(identity, ranks);
 }

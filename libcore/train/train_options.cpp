@@ -26,6 +26,25 @@ void check_start_survives(const ModelRecipe& model, const Path& run) {
   }
 }
 
+/// A round gets only weights from the one before.
+void check_round(const TrainOptions& options) {
+  const Portion round = parse_portion(options.round, "--round");
+  if (round.count == 1) return;
+  if (options.patience || options.schedule == "plateau") {
+    throw usage_error(fmt::format("{} cannot go with rounds, since no job sees the scores of the rounds before",
+                                  options.patience ? "--patience" : "--schedule plateau"),
+                      "leave it out");
+  }
+  if (options.sync.kind != SyncKind::Allreduce) {
+    throw usage_error(fmt::format("--sync {} cannot go with rounds", kSyncNames.name(options.sync.kind)),
+                      "leave it out; a part on several ranks sums their gradients");
+  }
+  if (round.index > 0 && !options.model.weights && !brings_weights(options.model.network)) {
+    throw usage_error(fmt::format("--round {} goes on from the round before, and has no weights", round.text()),
+                      "give the average of that round's parts as --init");
+  }
+}
+
 }  // namespace
 
 void complete_options(TrainOptions& options) {
@@ -42,8 +61,9 @@ void complete_options(TrainOptions& options) {
   if (!options.output && trains) throw usage_error("--output is required", "name a folder for the run: -o RUN");
   if (options.output && is_stream(*options.output))
     throw usage_error("a run is a folder, so it cannot go to a pipe", "name a folder: -o RUN");
-  if (options.val.empty() && (options.monitor || options.patience)) {
-    throw usage_error(fmt::format("{} needs --val", options.monitor ? "--monitor" : "--patience"),
+  if (options.val.empty() && (options.monitor || options.patience || options.pause_after)) {
+    const char* const stopper = options.patience ? "--patience" : "--pause-after";
+    throw usage_error(fmt::format("{} needs --val", options.monitor ? "--monitor" : stopper),
                       "name data to validate on; `convoy shard --split train=0.8,val=0.2` sets some aside");
   }
   if (options.momentum >= 1) throw usage_error("--momentum must be below 1");
@@ -53,6 +73,8 @@ void complete_options(TrainOptions& options) {
   if (std::ranges::count_if(inputs, is_standard_stream) > 1)
     throw usage_error("standard input can be only one of the inputs");
   check_sync_options(options);
+  parse_portion(options.part, "--part");
+  check_round(options);
   if (options.output && trains) check_start_survives(options.model, *options.output);
   parse_schedule(options.schedule, options.warmup);
   if (options.augment) parse_augmentation(*options.augment);

@@ -32,6 +32,8 @@ struct TrainOptions {
   bool no_shuffle = false;
   bool reproducible = false;
   std::optional<std::string> augment;
+  std::optional<std::string> part;
+  std::optional<std::string> round;
 
   OptimizerKind optimizer = OptimizerKind::Adam;
   std::optional<double> rate;
@@ -46,6 +48,7 @@ struct TrainOptions {
   int64_t keep = 5;
   std::string checkpoint_every = "10m";
   std::optional<std::string> time_limit;
+  std::optional<int64_t> pause_after;  ///< validations
   std::string timeout = "5m";
   bool resume = false;
   bool dry_run = false;

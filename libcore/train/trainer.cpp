@@ -83,6 +83,7 @@ Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, c
       best_(higher_is_better(plan.monitor)),
       plateau_(plan.rule.rate, higher_is_better(plan.monitor)) {
   if (plan.validation) evaluator_.emplace(workshop_, *plan.validation);
+  begun_ = state_.steps = plan.timetable.first_step();
   adopt_scale();
 }
 
@@ -117,7 +118,7 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
   pacer.expect_longer_save(guess_gathering_seconds(plan_, ranks));
   // The checkpoint of a run that is extended must cease to say that it has finished, before its final model goes.
   bool is_extended = false;
-  on_root(ranks, [&] { is_extended = first > 0 && recorder->has_final_model(); });
+  on_root(ranks, [&] { is_extended = first > timetable.first_step() && recorder->has_final_model(); });
   if (any_rank(ranks, is_extended)) {
     weights_ = workshop_.readable(std::span(workshop_.weights.floats(), plan_.weight_values), fetched_weights_);
     save_checkpoint(ranks, recorder, std::nullopt);
@@ -147,7 +148,7 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
       state_.loss_sum = state_.weight_sum = 0;
       pacer.took_milestone(milestone_time.seconds(), validates_after(state_.steps));
     }
-    if (asked.stop || last.is_last) break;
+    if (asked.stop || last.is_last || pauses_after(state_.steps)) break;
     // Where the pacer has just learnt something, the ranks confer once more.
     const bool confers = step == first || is_milestone(state_.steps);
     if (confers && any_rank(ranks, pacer.requests(job_time.seconds(), next_steps(replica_->depth())).stop)) break;
@@ -180,6 +181,10 @@ void Trainer::save_checkpoint(Communicator& ranks, Recorder* recorder, const std
 
 bool Trainer::validates_after(int64_t steps) const {
   return evaluator_ && (steps % plan_.val_every == 0 || steps == plan_.timetable.steps());
+}
+
+bool Trainer::pauses_after(int64_t steps) const {
+  return steps % plan_.val_every == 0 && steps / plan_.val_every == plan_.pause_after;
 }
 
 bool Trainer::is_milestone(int64_t steps) const {

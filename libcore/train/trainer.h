@@ -47,6 +47,7 @@ class Trainer {
 
  private:
   bool validates_after(int64_t steps) const;
+  bool pauses_after(int64_t steps) const;
   bool is_milestone(int64_t steps) const;
   Stretch next_steps(int64_t count) const;
   Milestone milestone_now() const;

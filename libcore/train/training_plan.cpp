@@ -212,7 +212,8 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
       precision(options.compute.precision),
       is_on_host(!chosen.is_accelerator()),
       timetable(data.samples(), options.batch_size,
-                options.steps ? Interval{*options.steps, false} : Interval{options.epochs.value(), true}),
+                options.steps ? Interval{*options.steps, false} : Interval{options.epochs.value(), true},
+                parse_portion(options.part, "--part"), parse_portion(options.round, "--round")),
       sync(settle_sync(options, timetable, rank_count, is_on_host)),
       schedule(parse_schedule(options.schedule, options.warmup)),
       rule{options.optimizer, options.rate.value(), options.momentum, options.weight_decay.value()},
@@ -225,15 +226,16 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
                                keeps_epochs ? 1 / static_cast<double>(timetable.steps_per_epoch()) : 0)),
       monitor(options.monitor.value_or(Score::Loss)),
       patience(options.patience),
+      pause_after(options.pause_after),
       loss(training_loss(options, model, data)),
       plan(make_plan(model.graph, loss,
                      training_plan_options(options, model.graph, rank_count, placement, *chosen.device))),
       gradient_layout(lay_out_gradient(model.graph, plan)),
       weight_values(ParameterLayout(model.graph).size),
       pacer(make_pacer(options, state_bytes(), val)) {
-  if (schedule.is_warming_up(timetable.steps(), timetable))
+  if (schedule.is_warming_up(timetable.scheduled_steps(), timetable))
     warn(fmt::format("--warmup outlasts the run's {}, so the rate never reaches --lr",
-                     count_text(timetable.steps(), "step")));
+                     count_text(timetable.scheduled_steps(), "step")));
   const int64_t batch_size = timetable.batch_of(0).size();
   const int parts = sync.kind == SyncKind::Average ? rank_count : 1;
   check_parts(batch_size, parts);
@@ -307,7 +309,7 @@ int64_t TrainingPlan::gradients() const { return is_reproducible() ? leaf_gradie
 UpdateRule TrainingPlan::rule_at(int64_t step) const {
   UpdateRule now = rule;
   now.rate *= schedule.factor(step, timetable);
-  now.step = step + 1;
+  now.step = step + 1 - timetable.first_step();  // since the optimiser begins anew in each round
   return now;
 }
 
@@ -366,6 +368,8 @@ Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, cons
                      {"memory_bytes", plan.host_bytes() + plan.device_bytes() - gpu_bytes},
                      {"gpu_memory_bytes", gpu_bytes},
                      {"steps", timetable.steps()},
+                     {"epochs", timetable.epochs()},
+                     {"monitor", plan.validation ? Json(kScoreNames.name(plan.monitor)) : Json()},
                      {"ranks", plan.rank_count},
                      {"threads", split.workers * split.threads_per_worker},
                      {"workers", split.workers},

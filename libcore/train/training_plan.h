@@ -84,7 +84,8 @@ struct TrainingPlan {
   double models_per_step;  ///< that are validated or kept
   Score monitor;
   std::optional<int64_t> patience;
-  Loss loss;  ///< the model's, with the class weights and smoothing
+  std::optional<int64_t> pause_after;  ///< validations
+  Loss loss;                           ///< the model's, with the class weights and smoothing
   Plan plan;
   GradientLayout gradient_layout;
   int64_t weight_values;

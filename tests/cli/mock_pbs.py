@@ -18,7 +18,7 @@ from pathlib import Path
 
 flavour, spool, program, arguments = sys.argv[1], Path(sys.argv[2]), sys.argv[3], sys.argv[4:]
 is_torque = flavour == "torque"
-FLAGS = "A:N:S:W:j:l:m:o:q:v:" + ("F:t:" if is_torque else "J:")
+FLAGS = "A:N:S:W:j:l:m:o:q:r:v:" + ("F:t:" if is_torque else "J:")
 RESOURCES = {"walltime", "nodes", "mem"} if is_torque else {"walltime", "select", "place"}
 KILL_DELAY = 1
 

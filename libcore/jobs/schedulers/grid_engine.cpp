@@ -8,7 +8,9 @@ namespace {
 
 class GridEngine final : public Scheduler {
  public:
-  Facts facts() const override { return {SchedulerKind::GridEngine, "Grid Engine", "#$", "JOB_ID", "qdel"}; }
+  Facts facts() const override {
+    return {SchedulerKind::GridEngine, "Grid Engine", "#$", "JOB_ID", "SGE_TASK_ID", "qdel"};
+  }
 
   std::vector<std::string> directives(const std::string& job_name, const Resources& resources) const override {
     std::vector<std::string> lines{fmt::format("-N {}", job_name), "-S /bin/bash", "-j y",
@@ -40,9 +42,11 @@ class GridEngine final : public Scheduler {
 
   Words after_flags(const std::string& job) const override { return {"-hold_jid", job}; }
 
+  Words array_flags(int tasks) const override { return {"-t", fmt::format("1-{}", tasks)}; }
+
   Words variable_flags(const std::string& variable) const override { return {"-v", variable}; }
 
-  Words status_command(const std::string& job) const override { return {"qstat", "-j", job.substr(0, job.find('.'))}; }
+  Words status_command(const std::string& job) const override { return {"qstat", "-j", job}; }
 
   JobState read_state(const ProgramResult& status) const override {
     if (status.status != 0) return status.says("do not exist") ? JobState::Gone : JobState::Unknown;

@@ -45,7 +45,12 @@ class Pbs : public Scheduler {
 
 class PbsPro final : public Pbs {
  public:
-  Facts facts() const override { return {SchedulerKind::PbsPro, "PBS Pro", "#PBS", "PBS_JOBID", "qdel"}; }
+  Facts facts() const override {
+    return {SchedulerKind::PbsPro, "PBS Pro", "#PBS", "PBS_JOBID", "PBS_ARRAY_INDEX", "qdel"};
+  }
+
+  /// It takes no array that may not be rerun, which some sites make the default.
+  Words array_flags(int tasks) const override { return {"-r", "y", "-J", fmt::format("1-{}", tasks)}; }
 
  private:
   std::vector<std::string> node_requests(const Resources& resources) const override {
@@ -60,7 +65,9 @@ class PbsPro final : public Pbs {
 
 class Torque final : public Pbs {
  public:
-  Facts facts() const override { return {SchedulerKind::Torque, "Torque", "#PBS", "PBS_JOBID", "qdel"}; }
+  Facts facts() const override { return {SchedulerKind::Torque, "Torque", "#PBS", "PBS_JOBID", "PBS_ARRAYID", "qdel"}; }
+
+  Words array_flags(int tasks) const override { return {"-t", fmt::format("1-{}", tasks)}; }
 
  private:
   std::vector<std::string> node_requests(const Resources& resources) const override {

@@ -8,7 +8,9 @@ namespace {
 
 class Slurm final : public Scheduler {
  public:
-  Facts facts() const override { return {SchedulerKind::Slurm, "Slurm", "#SBATCH", "SLURM_JOB_ID", "scancel", true}; }
+  Facts facts() const override {
+    return {SchedulerKind::Slurm, "Slurm", "#SBATCH", "SLURM_JOB_ID", "SLURM_ARRAY_TASK_ID", "scancel", true};
+  }
 
   std::vector<std::string> directives(const std::string& job_name, const Resources& resources) const override {
     std::vector<std::string> lines{fmt::format("--job-name={}", job_name), fmt::format("--nodes={}", resources.nodes),
@@ -32,6 +34,8 @@ class Slurm final : public Scheduler {
   }
 
   Words after_flags(const std::string& job) const override { return {fmt::format("--dependency=afterany:{}", job)}; }
+
+  Words array_flags(int tasks) const override { return {fmt::format("--array=1-{}", tasks)}; }
 
   Words variable_flags(const std::string& variable) const override {
     return {fmt::format("--export=ALL,{}", variable)};

@@ -1,4 +1,4 @@
-#include "jobs/shell.h"
+#include "base/shell.h"
 
 #include <fmt/core.h>
 

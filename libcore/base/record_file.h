@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/file.h"
+#include "base/function_ref.h"
+#include "base/json.h"
+
+// The small JSON files through which jobs tell each other things. Each is one object with a format_version.
+
+namespace convoy {
+
+/// Whole or not at all. Throws a usage Error for a text that is not UTF-8, which JSON cannot hold.
+void write_record(const Path& file, Json record);
+
+/// Returns false if the file is not there. If it is damaged or newer, or `read` throws, the Error names it and has
+/// `cure` for a hint.
+bool read_record(const Path& file, const char* cure, FunctionRef<void(const ParsedJson&)> read);
+
+}  // namespace convoy

@@ -1,0 +1,187 @@
+#include "jobs/launch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/console.h"
+#include "base/json.h"
+#include "base/machine.h"
+#include "base/text.h"
+#include "base/unfinished.h"
+#include "jobs/chain.h"
+#include "jobs/queue_watch.h"
+
+namespace convoy {
+namespace {
+
+constexpr int kShiftStopped = 75;
+
+void refuse_queue_options(const SubmitOptions& options) {
+  const Resources& asked = options.resources;
+  const std::initializer_list<std::pair<const char*, bool>> flags{
+      {"--nodes", asked.nodes > 1},
+      {"--ranks-per-node", asked.ranks_per_node > 1},
+      {"--gpus", asked.gpus > 0},
+      {"--memory", asked.memory.has_value()},
+      {"--walltime", options.walltime != SubmitOptions().walltime},
+      {"--queue", !asked.queue.empty()},
+      {"--account", !asked.account.empty()},
+      {"--pe", !asked.parallel_environment.empty()},
+      {"--directive", !asked.directives.empty()},
+      {"--setup", !options.setup.empty()},
+      {"--max-jobs", options.max_jobs.has_value()},
+      {"--inputs-later", options.inputs_later},
+      {"--print", options.print}};
+  for (const auto& [flag, is_given] : flags) {
+    if (is_given)
+      throw usage_error(fmt::format("{} is for a batch queue, and --scheduler is local", flag),
+                        "add --scheduler auto, or leave it out");
+  }
+}
+
+/// Many small tasks use cores better than a few large ones, as far as the memory goes.
+Shift share_cores(const SubmitOptions& options, const ToolCall& call, const Launch& launch) {
+  const std::optional<std::string> own =
+      call.has("--threads") ? call.value_of("--threads") : call.configured("--threads");
+  const std::optional<int64_t> threads =
+      options.cpus && !call.has("--threads") ? *options.cpus : parse_integer(own.value_or(""));
+  const int64_t in_memory = memory_limit() / (launch.largest.memory_bytes + (int64_t{64} << 20));
+  const int64_t usual =
+      launch.largest.uses_gpu ? 1 : std::min({launch.cores / threads.value_or(1), in_memory, launch.usual_at_once});
+  const int64_t parallel = std::clamp<int64_t>(options.parallel.value_or(usual), 1, launch.most_at_once);
+  return {call.tools(), static_cast<int>(parallel),
+          static_cast<int>(threads.value_or(std::max<int64_t>(1, launch.cores / parallel))), launch.time_limit};
+}
+
+/// The folder, with its plan. Unless it is kept, a new one goes again.
+class PreparedFolder {
+ public:
+  explicit PreparedFolder(const Launch& launch) {
+    folders_.make(launch.folder);
+    const Claim turn = Claim::wait_for(launch.folder);
+    if (!std::filesystem::exists(launch.plan_file)) {
+      claim_file_.emplace(launch.folder / kClaimFile);
+      plan_file_.emplace(launch.plan_file);
+    }
+    launch.write_plan();
+  }
+
+  void keep() {
+    if (claim_file_) claim_file_->keep();
+    if (plan_file_) plan_file_->keep();
+  }
+
+ private:
+  NewFolders folders_;
+  std::optional<Unfinished> claim_file_;
+  std::optional<Unfinished> plan_file_;
+};
+
+std::string with_keys(const std::string& json, const Json& more) {
+  Json results = Json::parse(json);
+  results.update(more);
+  return json_text(results);
+}
+
+SubmitOutcome launch_here(const SubmitOptions& options, const ToolCall& call, const Launch& launch) {
+  refuse_queue_options(options);
+  const Shift shift = share_cores(options, call, launch);
+  PreparedFolder(launch).keep();
+  const std::unique_ptr<Campaign> campaign = launch.open();
+  campaign->forgive();
+  note(fmt::format("running {} at a time, with {} each", shift.parallel, count_text(shift.threads, "thread")));
+  SubmitOutcome outcome = work_here(*campaign, shift);
+  outcome.results.json = with_keys(outcome.results.json, {{"scheduler", "local"}, {"status", outcome.status}});
+  return outcome;
+}
+
+/// The jobs have all left the queue, with work still to do.
+ChainEnd judge_array(const JobFolder& folder, int max_jobs) {
+  for (const JobFolder& chain : folder.chains()) {
+    if (ChainEnd end = judge_chain(chain, max_jobs); end.failure) return end;
+  }
+  return {1, Error("the jobs have ended, and some work is left", "the same command goes on")};
+}
+
+SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, const Launch& launch) {
+  const int64_t usual = std::min(launch.usual_at_once, launch.most_usual_jobs);
+  const auto tasks = static_cast<int>(std::min<int64_t>(options.parallel.value_or(usual), launch.most_at_once));
+  JobPlan plan = plan_array(options, call, launch.folder, tasks);
+  plan.chain->time_limit = launch.time_limit;
+  const std::unique_ptr<Scheduler> scheduler = scheduler_for(options);
+  const JobFolder folder = JobFolder::next_in(plan.chain->run / kJobsFolder);
+  const std::string script = job_script(plan, *scheduler, folder);
+  Json queued{{"scheduler", kSchedulerNames.name(scheduler->facts().kind)}, {"script", script}};
+  if (options.print) return {{script, json_text(queued)}};
+
+  refuse_second_submission(*scheduler, launch.folder);
+  PreparedFolder prepared(launch);
+  const std::unique_ptr<Campaign> campaign = launch.open();
+  campaign->forgive();
+  const std::string job = queue_submission(*scheduler, folder, script, tasks);
+  prepared.keep();
+  note(fmt::format("{} has queued job {}: {} of {} each, with successors while work is left", scheduler->facts().title,
+                   job, count_text(tasks, "task"), plan.resources.walltime_text()));
+  note(fmt::format("the script and the logs are in {}; `{}` shows how far it is", folder.path().string(),
+                   shell_line({"convoy", "inspect", launch.folder.string()})));
+
+  if (options.wait) wait_for_submission(*scheduler, folder, plan.chain->max_jobs);
+  const Outcome results = campaign->results();
+  ChainEnd end;
+  if (options.wait && results.failure) end = {1, results.failure};
+  if (options.wait && !results.failure && campaign->tasks_left() > 0) end = judge_array(folder, plan.chain->max_jobs);
+  add_submission(queued, folder, options.wait ? std::optional(end.status) : std::nullopt);
+  return {{options.wait ? results.text : job + '\n', with_keys(results.json, queued), end.failure}, end.status};
+}
+
+}  // namespace
+
+ToolCall call_for_tasks(const Path& tools, const Words& command, const std::string& owner, const Path& folder) {
+  const size_t first = !command.empty() && command[0] == "convoy" ? 1 : 0;
+  if (command.size() <= first)
+    throw usage_error(owner + " needs a run of train", "end the command with -- train --data ...");
+  ToolCall call(tools, command, folder);
+  if (call.name() != "train")
+    throw usage_error(fmt::format("{} runs train, and not {}", owner, call.name()),
+                      "end the command with -- train --data ...");
+  check_repeatable(call);
+  call.check_flags();
+  for (const char* flag : {"--time-limit", "--pause-after", "--dry-run", "--forecast", "--help", "-h", "--version"}) {
+    if (!call.has(flag) && call.configured(flag).value_or("false") == "false") continue;
+    throw usage_error(fmt::format("train's {} cannot go with {}", flag, owner),
+                      flag == std::string_view("--time-limit")
+                          ? "leave it out; each job sets it from its --walltime, and sweep has one of its own"
+                          : "leave it out");
+  }
+  if (std::ranges::count(call.arguments(), "-") > 0)
+    throw usage_error("standard input cannot serve several runs of train", "save it to a file, and name that");
+  call.remove("--resume");
+  return call;
+}
+
+bool is_same_training(const Path& tools, const Words& one, const Words& other) {
+  const auto essence = [&](Words words) {
+    words.insert(words.begin(), "train");
+    ToolCall call(tools, words);
+    for (const char* flag : {"--threads", "--device", "--micro-batch", "--checkpoint-every", "--timeout", "--keep"})
+      call.remove(flag);
+    return call.arguments();
+  };
+  return one == other || essence(one) == essence(other);
+}
+
+SubmitOutcome work_here(Campaign& campaign, const Shift& shift) {
+  const bool is_whole = work_shift(campaign, shift);
+  const Outcome results = campaign.results();
+  if (!is_whole) note("stopped early; no work is lost");
+  return {results, results.failure ? 1 : (is_whole ? 0 : kShiftStopped)};
+}
+
+SubmitOutcome launch_campaign(const SubmitOptions& options, const ToolCall& call, const Launch& launch) {
+  return options.scheduler == SchedulerKind::Local ? launch_here(options, call, launch)
+                                                   : launch_array(options, call, launch);
+}
+
+}  // namespace convoy

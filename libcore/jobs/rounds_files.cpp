@@ -1,0 +1,57 @@
+#include "jobs/rounds_files.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/record_file.h"
+#include "base/text.h"
+#include "model/run_files.h"
+
+namespace convoy {
+namespace {
+
+constexpr const char* kPartFile = "part.json";
+constexpr int64_t kMostPartsOrRounds = 10'000;
+
+}  // namespace
+
+std::optional<RoundsPlan> read_rounds_plan(const Path& run) {
+  std::optional<RoundsPlan> plan;
+  read_record(run / kRoundsFile, "restore it, or start another run from the latest average, with --init",
+              [&](const ParsedJson& record) {
+                plan = {record.at("parts"), record.at("rounds"), record.at("folder").get<std::string>(),
+                        record.at("arguments")};
+                if (std::min(plan->parts, plan->rounds) < 1 || std::max(plan->parts, plan->rounds) > kMostPartsOrRounds)
+                  throw Error("its counts are out of range");
+              });
+  return plan;
+}
+
+void write_rounds_plan(const Path& run, const RoundsPlan& plan) {
+  write_record(run / kRoundsFile, {{"parts", plan.parts},
+                                   {"rounds", plan.rounds},
+                                   {"folder", plan.work_folder.string()},
+                                   {"arguments", plan.arguments}});
+}
+
+Path part_folder(const Path& run, int64_t round, int64_t part) {
+  return round_folder(run, round) / fmt::format("part-{:04}", part);
+}
+
+PartRecord read_part(const Path& folder) {
+  PartRecord part;
+  read_record(folder / kPartFile, "remove it; the part then goes on from its checkpoint",
+              [&](const ParsedJson& record) {
+                part = {record.at("done"), record.at("attempts"), record.at("error")};
+              });
+  return part;
+}
+
+void write_part(const Path& folder, const PartRecord& part) {
+  write_record(folder / kPartFile,
+               {{"done", part.is_done}, {"attempts", part.attempts}, {"error", printable(part.error)}});
+}
+
+}  // namespace convoy

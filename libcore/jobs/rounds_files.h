@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/file.h"
+#include "base/shell.h"
+
+// The records of a run in parts, as convoy-parts(7) describes them.
+
+namespace convoy {
+
+struct RoundsPlan {
+  int64_t parts = 1;
+  int64_t rounds = 1;
+  Path work_folder;
+  Words arguments;  ///< train's
+};
+
+std::optional<RoundsPlan> read_rounds_plan(const Path& run);
+void write_rounds_plan(const Path& run, const RoundsPlan& plan);
+
+/// Rounds and parts count from 1.
+Path part_folder(const Path& run, int64_t round, int64_t part);
+
+struct PartRecord {
+  bool is_done = false;
+  int64_t attempts = 0;  ///< that have failed, been lost, or are under way
+  std::string error;     ///< of the last that failed
+};
+
+/// A blank one for a part that no job has taken.
+PartRecord read_part(const Path& folder);
+void write_part(const Path& folder, const PartRecord& part);
+
+}  // namespace convoy

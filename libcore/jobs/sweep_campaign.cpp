@@ -1,0 +1,172 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/console.h"
+#include "base/text.h"
+#include "jobs/campaign.h"
+#include "model/metrics_log.h"
+#include "model/run_files.h"
+#include "search/ranking.h"
+#include "search/sweep_files.h"
+
+namespace convoy {
+namespace {
+
+// A trial that takes its job down with it must not take down all the others in turn.
+constexpr int64_t kMostLostAttempts = 2;
+
+class SweepCampaign final : public Campaign {
+ public:
+  explicit SweepCampaign(Path folder) : folder_(std::move(folder)), plan_(read_sweep_plan(folder_)) {}
+
+  Path work_folder() const override { return plan_.work_folder; }
+  bool has_stages() const override { return false; }
+
+  std::optional<Task> take() override {
+    // One job chooses at a time, so that it knows all the points that are taken.
+    const Claim turn = Claim::wait_for(folder_);
+    trials_ = read_trials(folder_, plan_, std::move(trials_));
+    for (int64_t number = 1; number <= plan_.trials; ++number) {
+      if (trials_.contains(number) && trials_.at(number).is_settled()) continue;
+      std::optional<Claim> claim = Claim::try_take(trial_folder(folder_, number));
+      if (!claim || !prepare(number)) continue;
+      const Trial& trial = trials_.at(number);
+      Words arguments = plan_.arguments_for(trial.point);
+      if (const std::optional<int64_t> rung = next_rung(number))
+        arguments.push_back(fmt::format("--pause-after={}", *rung));
+      return Task{std::move(*claim), number, trial_folder(folder_, number), arguments};
+    }
+    return std::nullopt;
+  }
+
+  bool has_paused(const Task& task) const override { return has_reached_rung(task.number); }
+
+  void complete(const Task& task) override {
+    const std::optional<double> value = best_score(task.number);
+    if (!value) return fail(task, Error(fmt::format("{} is undefined on the validation data", plan_.monitor)));
+    settle(task.number, TrialState::Finished, value);
+  }
+
+  void give_back(const Task& task) override {
+    trials_.at(task.number).attempts = 0;
+    save(task.number);
+  }
+
+  void fail(const Task& task, const Error& error) override {
+    trials_.at(task.number).error = error.what();
+    settle(task.number, TrialState::Failed, std::nullopt);
+  }
+
+  int64_t tasks_left() const override {
+    return plan_.trials - std::ranges::count_if(trials_, [&](const auto& entry) {
+             return entry.first <= plan_.trials && entry.second.is_settled();
+           });
+  }
+
+  void forgive() override {
+    const Claim turn = Claim::wait_for(folder_);
+    for (const auto& [number, seen] : read_trials(folder_, plan_)) {
+      const std::optional<Claim> claim =
+          seen.is_settled() ? std::nullopt : Claim::try_take(trial_folder(folder_, number));
+      std::optional<Trial> trial = claim ? read_trial(folder_, number, plan_) : std::nullopt;
+      if (trial && std::exchange(trial->attempts, 0) > 0) write_trial(folder_, number, plan_, *trial);
+    }
+  }
+
+  Outcome results() override {
+    trials_ = read_trials(folder_, plan_);
+    Outcome outcome = describe_sweep(folder_);
+    if (tasks_left() > 0 ||
+        std::ranges::any_of(trials_, [](const auto& entry) { return entry.second.value.has_value(); }))
+      return outcome;
+    outcome.failure = Error(fmt::format("every trial failed, the first thus: {}", trials_.begin()->second.error),
+                            fmt::format("see {}; --resume --retry-failed tries them again",
+                                        (trial_folder(folder_, trials_.begin()->first) / kTaskLogFile).string()));
+    return outcome;
+  }
+
+ private:
+  /// With its claim. Returns whether the trial is to be trained.
+  bool prepare(int64_t number) {
+    std::optional<Trial> found = read_trial(folder_, number, plan_);
+    if (!found) {
+      trials_.erase(number);
+      found = Trial{plan_.search.next_point(number, observations())};
+      note(fmt::format("trial {} begins: {}", number, point_text(plan_.search.space, found->point)));
+    }
+    Trial& trial = trials_[number] = *found;
+    while (!trial.is_settled() && has_reached_rung(number)) judge(number);
+    if (trial.is_settled()) return false;
+    if (trial.attempts >= kMostLostAttempts) {
+      trial.error = "its job was killed twice";
+      settle(number, TrialState::Failed, std::nullopt);
+      return false;
+    }
+    ++trial.attempts;
+    save(number);
+    return true;
+  }
+
+  std::vector<Observation> observations() const {
+    std::vector<Observation> seen;
+    for (const auto& [number, trial] : trials_)
+      seen.push_back({trial.point, trial.value ? std::optional(plan_.cost(*trial.value)) : std::nullopt});
+    return seen;
+  }
+
+  std::vector<LoggedStep> log_of(int64_t number) const {
+    return read_metrics_log(trial_folder(folder_, number) / kMetricsFile);
+  }
+
+  std::optional<double> best_score(int64_t number, int64_t validations = INT64_MAX) const {
+    return best_logged(log_of(number), plan_.monitor, validations);
+  }
+
+  std::optional<int64_t> next_rung(int64_t number) const {
+    return plan_.halving.rung(std::ssize(trials_.at(number).rungs));
+  }
+
+  bool has_reached_rung(int64_t number) const {
+    const std::optional<int64_t> rung = next_rung(number);
+    return rung && !std::filesystem::exists(trial_folder(folder_, number) / kFinalModelFile) &&
+           std::ranges::count(log_of(number), true, &LoggedStep::is_validated) >= *rung;
+  }
+
+  void judge(int64_t number) {
+    const auto cost_of = [&](std::optional<double> score) { return score ? plan_.cost(*score) : HUGE_VAL; };
+    Trial& trial = trials_.at(number);
+    const size_t rung = trial.rungs.size();
+    std::vector<double> earlier;
+    for (const auto& [other_number, other] : trials_) {
+      if (other.rungs.size() > rung) earlier.push_back(cost_of(other.rungs[rung]));
+    }
+    const std::optional<double> score = best_score(number, next_rung(number).value());
+    trial.rungs.push_back(score);
+    if (!plan_.halving.spares(cost_of(score), earlier)) settle(number, TrialState::Dropped, score);
+  }
+
+  void settle(int64_t number, TrialState state, std::optional<double> value) {
+    Trial& trial = trials_.at(number);
+    trial.state = state;
+    trial.value = value;
+    trial.attempts = 0;
+    save(number);
+    if (state == TrialState::Failed) return warn(fmt::format("trial {} failed: {}", number, trial.error));
+    note(fmt::format("trial {} {}, with {} {}", number, state == TrialState::Dropped ? "is dropped" : "has finished",
+                     plan_.monitor, value ? fmt::format("{:#.5g}", *value) : "undefined"));
+  }
+
+  void save(int64_t number) const { write_trial(folder_, number, plan_, trials_.at(number)); }
+
+  Path folder_;
+  SweepPlan plan_;
+  Trials trials_;
+};
+
+}  // namespace
+
+std::unique_ptr<Campaign> open_sweep(const Path& folder) { return std::make_unique<SweepCampaign>(folder); }
+
+}  // namespace convoy

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "report/plot/svg.h"
+
+namespace convoy {
+
+enum class Stroke : uint8_t { None, Solid, Dashed };
+enum class Marker : uint8_t { Circle, Square, Triangle, Diamond, Wedge, Cross, None };
+
+// Okabe and Ito's colours, which stay apart for the colour-blind; their yellow is too faint on white.
+constexpr const char* kBlue = "#0072b2";
+constexpr const char* kVermilion = "#d55e00";
+constexpr const char* kGreen = "#009e73";
+constexpr const char* kPurple = "#cc79a7";
+constexpr const char* kOrange = "#e69f00";
+constexpr const char* kSkyBlue = "#56b4e9";
+constexpr const char* kBlack = "#000000";
+
+/// How a series is drawn.
+struct Pen {
+  const char* colour = kBlack;
+  Stroke stroke = Stroke::Solid;
+  Marker marker = Marker::None;
+  double radius = 3;
+
+  /// The first kDistinctPens differ in colour or marker, and neighbours in both, so that they also do in grey.
+  static Pen numbered(size_t number);
+  static constexpr size_t kDistinctPens = 42;
+
+  /// A line gets only some of its markers.
+  void draw(Svg& svg, const std::vector<Spot>& spots) const;
+  void mark(Svg& svg, Spot spot) const;
+};
+
+}  // namespace convoy

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/file.h"
+#include "model/metrics_log.h"
+
+// What `plot` draws, as read from a folder or a tool's JSON.
+
+namespace convoy {
+
+struct RunCurves {
+  std::vector<LoggedStep> log;
+  std::string monitor = "loss";
+};
+
+struct LinkTimes {
+  struct Row {
+    double bytes = 0;
+    double microseconds = 0;
+    double bus_gigabytes_per_second = 0;
+  };
+  std::vector<Row> rows;  ///< by size
+};
+
+struct SweepResults {
+  struct Row {
+    double number = 0;
+    std::map<std::string, std::string> params;
+    std::optional<double> value;
+    std::string state;
+  };
+  std::string monitor;
+  std::vector<Row> trials;
+  std::map<std::string, bool> log_params;  ///< for each range, whether it is on a log scale
+};
+
+struct Confusion {
+  std::vector<std::string> classes;
+  std::vector<std::vector<int64_t>> counts;  ///< [true][predicted]
+};
+
+using PlotData = std::variant<RunCurves, LinkTimes, SweepResults, Confusion>;
+
+struct PlotInput {
+  std::string name;
+  PlotData data;
+
+  /// "a run", "a sweep" and so on.
+  const char* kind() const;
+};
+
+/// What a path holds is known by its content. Throws Error if there is nothing to draw.
+PlotInput read_plot_input(const Path& path);
+
+}  // namespace convoy

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace convoy {
+
+/// On the page, from its top left, or in a chart's own units.
+struct Spot {
+  double x = 0;
+  double y = 0;
+};
+
+enum class Anchor : uint8_t { Start, Middle, End };
+
+struct Lettering {
+  Anchor anchor = Anchor::Start;
+  double size = 12;
+  double angle = 0;  ///< degrees, clockwise
+  const char* colour = "#000000";
+};
+
+/// A guess, since the reader's machine picks the font.
+double lettering_width(std::string_view text, double size = Lettering().size);
+
+/// A drawing that uses only what every SVG reader has. `style` is attributes of our own; all `text` is escaped.
+class Svg {
+ public:
+  void line(const std::vector<Spot>& spots, std::string_view style);
+  void polygon(const std::vector<Spot>& spots, std::string_view style);
+  void circle(Spot centre, double radius, std::string_view style);
+  void box(Spot corner, Spot size, std::string_view style);
+
+  /// `spot` is at half the height of the letters.
+  void text(Spot spot, std::string_view text, const Lettering& lettering = {}, std::string_view exponent = {});
+
+  std::string document(Spot size, std::string_view title) const;
+
+ private:
+  std::string body_;
+};
+
+}  // namespace convoy
