@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness import TEAMS, Team, convoy, print_row, ratio_and_range, start_table, take_turns
+from harness import FASHION, TEAMS, Team, convoy, print_row, ratio_and_range, shard_fashion, start_table, take_turns
 from pytorch_side import PYTORCH, Way, add_search_options, best_way
 
 GOAL = 0.90
@@ -33,8 +33,7 @@ def timed(job: Callable[[], dict[str, Any]]) -> Attempt:
 
 def convoy_commands(team: Team, options: argparse.Namespace, folder: Path) -> dict[str, Any]:
     for split in ("train", "t10k"):
-        images, labels = (options.data / f"{split}-{part}-ubyte.gz" for part in ("images-idx3", "labels-idx1"))
-        convoy("shard", images, "--label-file", labels, "-o", folder / split)
+        shard_fashion(options.data, split, "-o", folder / split)
     team.run(
         "convoy", "train", "--data", folder / "train", "--model", "cnn", "--epochs", options.epochs,
         "--device", "cpu", "-o", folder / "run", "--json", "--quiet",
@@ -57,7 +56,7 @@ def pytorch_speed(way: Way, options: argparse.Namespace) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench fashion", description=__doc__)
-    parser.add_argument("--data", type=Path, default="/usr/share/datasets/fashion-mnist", help="(default: %(default)s)")
+    parser.add_argument("--data", type=Path, default=FASHION, help="(default: %(default)s)")
     parser.add_argument("--epochs", type=int, default=2, help="on each side (default: 2)")
     parser.add_argument("--turns", type=int, default=3, help="runs of each side (default: 3)")
     add_search_options(parser)

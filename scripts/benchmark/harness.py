@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 CORES = sorted(os.sched_getaffinity(0))
+FASHION = Path("/usr/share/datasets/fashion-mnist")
 MPIRUN = ("mpirun", "--bind-to", "none", "--oversubscribe")
 
 Result = TypeVar("Result")
@@ -24,6 +25,12 @@ def run(*command: object) -> dict[str, Any]:
 
 def convoy(*arguments: object) -> dict[str, Any]:
     return run("convoy", *arguments, "--json", "--quiet")
+
+
+def shard_fashion(source: Path, split: str, *options: object) -> None:
+    """`split` is train or t10k."""
+    images, labels = (source / f"{split}-{part}-ubyte.gz" for part in ("images-idx3", "labels-idx1"))
+    convoy("shard", images, "--label-file", labels, *options)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness import convoy, print_row, run, start_table
+from harness import FASHION, print_row, run, shard_fashion, start_table
 from hosts import LINKS, link_name, on_one_host, on_two_hosts, second_host_at_half_speed
 
 STRATEGIES = {
@@ -39,7 +39,7 @@ def train(launch: Callable[..., dict[str, Any]], flags: str, folder: Path, goal:
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench strategies", description=__doc__)
-    parser.add_argument("--data", type=Path, default="/usr/share/datasets/fashion-mnist", help="(default: %(default)s)")
+    parser.add_argument("--data", type=Path, default=FASHION, help="(default: %(default)s)")
     parser.add_argument("--link", action="append", choices=LINKS, help="may be repeated (default: all)")
     parser.add_argument("--strategy", action="append", choices=STRATEGIES, help="may be repeated (default: all)")
     parser.add_argument("--goal", type=float, default=0.89, help="the accuracy to reach (default: 0.89)")
@@ -50,8 +50,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         for split in ("train", "t10k"):
-            images, labels = (options.data / f"{split}-{part}-ubyte.gz" for part in ("images-idx3", "labels-idx1"))
-            convoy("shard", images, "--label-file", labels, "-o", folder / split)
+            shard_fashion(options.data, split, "-o", folder / split)
         cell = partial(train, folder=folder, goal=options.goal)
         for name in options.strategy or STRATEGIES:
             cells = [cell(partial(on_two_hosts, link), STRATEGIES[name]) for link in links]

@@ -3,7 +3,7 @@
 
 load fixtures
 
-TOOLS=(shard train eval merge-weights allreduce-bench inspect export-onnx submit)
+TOOLS=(shard train eval merge-weights allreduce-bench inspect export-onnx submit sweep work plot)
 
 flags_in_help() {
   convoy "$1" --help | grep -oE '^  -[^ ]+' | tr -d ' ' | tr , '\n' | sort

@@ -106,10 +106,10 @@ Spot paint_panels(Svg& svg, const std::vector<Panel>& panels, double top) {
     for (size_t column = 0; column < columns && first + column < painters.size(); ++column) {
       const PanelPainter& painter = painters[first + column];
       painter.paint(svg, {right + kPageMargin + left_margins[column], page.y});
-      right += kPageMargin + left_margins[column] + frame.x;
+      right += 2 * kPageMargin + left_margins[column] + frame.x;
       below = std::max(below, painter.margins().y);
     }
-    page = {std::max(page.x, right + 2 * kPageMargin), page.y + frame.y + below + kPageMargin};
+    page = {std::max(page.x, right + kPageMargin), page.y + frame.y + below + kPageMargin};
   }
   return page;
 }

@@ -78,7 +78,9 @@ Panel param_panel(const SweepResults& sweep, const std::string& name) {
   if (are_numbers) std::ranges::sort(values, {}, parse_number);
   if (!are_numbers || (values.size() <= kMostNumberCategories && 2 * values.size() <= sweep.trials.size())) {
     return trial_panel(sweep, {name, AxisKind::Linear, values}, [&](const TrialRow& trial) {
-      return static_cast<double>(std::ranges::find(values, value_in(trial)) - values.begin());
+      // From left to right by their number, so that they do not hide each other.
+      const double spread = std::clamp(trial.number / (sweep.trials.back().number + 1), 0.0, 1.0) - 0.5;
+      return static_cast<double>(std::ranges::find(values, value_in(trial)) - values.begin()) + 0.4 * spread;
     });
   }
   std::vector<double> numbers;
