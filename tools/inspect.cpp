@@ -7,13 +7,13 @@ int main(int argc, char** argv) {
   using namespace convoy::cli;
 
   InspectOptions options;
-  Command command("inspect", "Say what a data set, a model or a run holds.",
+  Command command("inspect", "Say what a data set, a model, a run or a sweep holds.",
                   "  convoy inspect data/train --verify\n"
                   "  convoy inspect data/train --csv | head\n"
                   "  convoy inspect run/model.safetensors --json");
   command
       .option("PATH", options.paths, path("PATH"),
-              "A data set, a safetensors or .onnx file, a run folder, or - for stdin")
+              "A data set, a safetensors or .onnx file, a run, a sweep, or - for stdin")
       .several()
       .required();
   command.flag("--verify", options.verify, "Check every checksum");

@@ -22,19 +22,8 @@ def accuracy(data: Path, model: str, seed: int, plan: tuple[int, int, int]) -> f
         if parts == 1:
             convoy(*train)
         else:
-            run(
-                "convoy",
-                "submit",
-                "--scheduler=local",
-                "--parts",
-                parts,
-                "--rounds",
-                rounds,
-                "--json",
-                "-q",
-                "--",
-                *train,
-            )
+            here = ("--scheduler", "local", "--json", "--quiet")
+            run("convoy", "submit", *here, "--parts", parts, "--rounds", rounds, "--", *train)
         return float(convoy("eval", Path(scratch) / "model.safetensors", "--data", data / "t10k")["accuracy"])
 
 

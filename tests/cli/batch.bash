@@ -33,7 +33,38 @@ rig_train() {
   chmod +x rigged/train
 }
 
-# For rig_train. A limit that has passed already lets a job take one step.
+# rig_tasks COMMANDS: rigged/ has tools whose trials and parts run COMMANDS before the real train, which is in $train.
+# They have their folder's path, below the sweep or the run, in $task, and are listed in ./calls.
+rig_tasks() {
+  mkdir -p rigged
+  cp "$CONVOY_BIN"/{submit,sweep,work} rigged
+  ln -sf "$CONVOY_BIN"/{eval,merge-weights} rigged
+  # shellcheck disable=SC2016
+  printf '#!/bin/bash\ntrain=%q\n[[ $* =~ /(trial-[0-9]+|round-[0-9]+/part-[0-9]+)\\ --resume ]] || exec "$train" "$@"
+task=${BASH_REMATCH[1]}\necho "$task" >>%q/calls\n%s\nexec "$train" "$@"\n' "$CONVOY_BIN/train" "$PWD" "$1" >rigged/train
+  chmod +x rigged/train
+}
+
+# A teardown.
+end_mock_jobs() {
+  local each
+  for each in "$BATS_TEST_TMPDIR"/*/*.server; do
+    [[ -d $each ]] || continue
+    touch "$each/deleted"
+    eventually test -e "$each/ended"
+  done
+  # shellcheck disable=SC2154  # start_job sets it
+  if [[ -n ${job:-} ]]; then stop_job KILL; fi
+}
+
+# same_sweeps DIR DIR: the same trials, with the same scores.
+same_sweeps() {
+  local first second
+  first=$(convoy inspect "$1" --json) && second=$(convoy inspect "$2" --json) &&
+    diff <(jq '.trials | map(del(.run))' <<<"$first") <(jq '.trials | map(del(.run))' <<<"$second")
+}
+
+# For rig_train and rig_tasks. A limit that has passed already lets a job take one step.
 # shellcheck disable=SC2016
 export ONE_STEP='"$train" "$@" --time-limit 0.001s'
 

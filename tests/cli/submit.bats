@@ -6,12 +6,7 @@ load fixtures
 load batch
 
 teardown() {
-  local each
-  for each in "$BATS_TEST_TMPDIR"/*/*.server; do
-    [[ -d $each ]] || continue
-    touch "$each/deleted"
-    eventually test -e "$each/ended"
-  done
+  end_mock_jobs
 }
 
 # asks SCHEDULER OPTION... <<<DIRECTIVES

@@ -1,5 +1,5 @@
 # Each folder here tests the folder of libcore with the same name, and is one program.
-foreach(folder base data ingest graph model device plan comm run sync train merge bench forecast jobs cli)
+foreach(folder base data ingest graph model device plan comm run sync train merge bench forecast search report jobs cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   if(NOT sources)
     continue()

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "base/random.h"
 #include "support/errors.h"
 #include "train/schedule.h"
 
@@ -20,6 +21,29 @@ TEST(Timetable, EachEpochTakesEverySampleOnceAndEndsOnAShortBatch) {
       next = timetable.batch_of(step).end;
     }
     EXPECT_EQ(next, 101);
+  }
+}
+
+TEST(Timetable, PartsAndRoundsTakeEverySampleOfEveryEpochOnce) {
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    const auto draw = [&](int counter, int64_t most) {
+      return 1 + static_cast<int64_t>(RandomKey(seed).bits(counter) % most);
+    };
+    const int64_t samples = 20 + draw(0, 200);
+    const int64_t parts = draw(1, 7);
+    const int64_t rounds = draw(2, 5);
+    std::vector<int> uses(5 * samples);
+    int64_t total = 0;
+    for (int64_t job = 0; job < parts * rounds; ++job) {
+      const Timetable timetable(samples, draw(3, 40), {5, true}, {job % parts, parts}, {job / parts, rounds});
+      total += timetable.samples();
+      for (int64_t step = timetable.first_step(); step < timetable.steps(); ++step) {
+        const Range batch = timetable.batch_of(step);
+        for (int64_t i = batch.begin; i < batch.end; ++i) ++uses.at(timetable.epoch_of(step) * samples + i);
+      }
+    }
+    ASSERT_EQ(uses, std::vector(5 * samples, 1)) << seed;
+    ASSERT_EQ(total, 5 * samples) << seed;
   }
 }
 

@@ -122,6 +122,38 @@ TEST_F(Training, EveryOptimizerLearnsALine) {
   }
 }
 
+TEST_F(Training, OneStepOnEachPartAveragesToOneStepOnAll) {
+  options.data = {write_data("even", class_schema({2, 6, 5}, 3), 102)};
+  options.steps = 1;
+  options.batch_size = 102;
+  const Trained whole = train({});
+  std::vector<float> mean(whole.weights.size());
+  for (const int part : {1, 2, 3}) {
+    options.part = fmt::format("{}/3", part);
+    const Trained own = train({part});
+    EXPECT_EQ(own.report["samples"], 34);
+    EXPECT_GT(largest_difference(own.weights, whole.weights), 1e-4);
+    for (size_t i = 0; i < mean.size(); ++i) mean[i] += own.weights[i] / 3;
+  }
+  EXPECT_LT(largest_difference(mean, whole.weights), 1e-6);
+}
+
+TEST_F(Training, RoundsOfPlainSgdAreTheUnbrokenRun) {
+  options.model.network = put_file(folder / "norms.txtpb", kResidualWithNorms);
+  options.momentum = 0;
+  options.warmup = "9steps";
+  options.part = "2/2";
+  const Trained whole = train({});
+  Trained last;
+  for (const int round : {1, 2, 3}) {
+    options.round = fmt::format("{}/3", round);
+    last = train({round});
+    options.model.weights = last_run / kFinalModelFile;
+  }
+  EXPECT_EQ(last.report["steps"], 20);
+  EXPECT_LT(largest_difference(last.weights, whole.weights), 1e-5);
+}
+
 TEST_F(Training, ALossThatIsNotFiniteStopsEveryRankAndNamesTheStep) {
   overflow_in_third_batch();
   for (const int ranks : {1, 3}) {

@@ -1,0 +1,14 @@
+#!/usr/bin/env bats
+# The quick suite's test of killed sweeps, with many more kills.
+
+load ../cli/fixtures
+load ../cli/batch
+load ../cli/sweep_kills
+
+@test "a Bayesian sweep with halving survives 100 kills" {
+  sweep_survives_kills 100 --parallel 1 --halving 2
+}
+
+@test "a sweep of three trials at once survives 100 kills" {
+  sweep_survives_kills 100 --parallel 3 --search random
+}
