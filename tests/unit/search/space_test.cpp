@@ -68,7 +68,7 @@ TEST(SearchSpace, MistakesAreNamed) {
                                                          {{"x=1", "x=1"}, "twice"},
                                                          {{"x=1", "x=2..3"}, "a range and something more"}};
   for (const auto& each : cases) {
-    EXPECT_TRUE(fails_with([&] { space_of(each.first); }, each.second));
+    EXPECT_TRUE(fails_with(each.second, [&] { space_of(each.first); }));
   }
 }
 
