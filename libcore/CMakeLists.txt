@@ -74,7 +74,7 @@ convoy_library(cli
   PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)
 
 convoy_library(jobs
-  USES cli search)
+  USES cli report)
 
 # Apart from the rest of cli, so that only the tools that run on several ranks link MPI.
 convoy_library(cli_collective FOLDER cli

@@ -6,27 +6,15 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
-#include "base/text.h"
 
 namespace convoy {
 namespace {
 
 constexpr int kRecordVersion = 1;
 
-void check_texts(const Json& value) {
-  if (value.is_structured()) {
-    for (const Json& member : value) check_texts(member);
-  } else if (value.is_string() && !is_utf8(value.get<std::string>())) {
-    throw usage_error(
-        fmt::format("{} is not UTF-8, so it cannot be passed on to jobs", in_quotes(value.get<std::string>())),
-        "rename it, or make a link to it");
-  }
-}
-
 }  // namespace
 
 void write_record(const Path& file, Json record) {
-  check_texts(record);
   record["format_version"] = kRecordVersion;
   write_whole_file(file, bytes_of(record.dump(2) + '\n'));
 }

@@ -8,7 +8,7 @@
 
 namespace convoy {
 
-/// Whole or not at all. Throws a usage Error for a text that is not UTF-8, which JSON cannot hold.
+/// Whole or not at all. Its texts must be UTF-8.
 void write_record(const Path& file, Json record);
 
 /// Returns false if the file is not there. If it is damaged or newer, or `read` throws, the Error names it and has

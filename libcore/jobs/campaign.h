@@ -11,8 +11,6 @@
 
 namespace convoy {
 
-constexpr const char* kTaskLogFile = "train.log";
-
 /// One run of train, for a trial or a part.
 struct Task {
   Claim claim;
@@ -28,6 +26,9 @@ class Campaign {
 
   /// Where train is to run.
   virtual Path work_folder() const = 0;
+
+  /// Arguments for which train's --dry-run passes on any host that is fit for the work.
+  virtual Words sound_arguments() const = 0;
 
   /// The next task that no job holds. Throws Error if the campaign has failed.
   virtual std::optional<Task> take() = 0;

@@ -12,6 +12,8 @@
 #include "base/unfinished.h"
 #include "jobs/chain.h"
 #include "jobs/queue_watch.h"
+#include "model/run_files.h"
+#include "search/sweep_files.h"
 
 namespace convoy {
 namespace {
@@ -50,34 +52,31 @@ Shift share_cores(const SubmitOptions& options, const ToolCall& call, const Laun
   const int64_t in_memory = memory_limit() / (launch.largest.memory_bytes + (int64_t{64} << 20));
   const int64_t usual =
       launch.largest.uses_gpu ? 1 : std::min({launch.cores / threads.value_or(1), in_memory, launch.usual_at_once});
-  const int64_t parallel = std::clamp<int64_t>(options.parallel.value_or(usual), 1, launch.most_at_once);
+  const int64_t parallel =
+      std::clamp<int64_t>(options.parallel.value_or(usual), 1, std::max<int64_t>(1, launch.most_at_once));
   return {call.tools(), static_cast<int>(parallel),
           static_cast<int>(threads.value_or(std::max<int64_t>(1, launch.cores / parallel))), launch.time_limit};
 }
 
-/// The folder, with its plan. Unless it is kept, a new one goes again.
-class PreparedFolder {
- public:
-  explicit PreparedFolder(const Launch& launch) {
-    folders_.make(launch.folder);
+/// The plan is written only once `queue` has succeeded. Jobs that start at once wait for the claim.
+std::unique_ptr<Campaign> begin_campaign(const Launch& launch, const std::function<void()>& queue) {
+  {
+    NewFolders folders;
+    folders.make(launch.folder);
+    std::optional<Unfinished> new_claim;
+    if (!std::filesystem::exists(launch.folder / kClaimFile)) new_claim.emplace(launch.folder / kClaimFile);
     const Claim turn = Claim::wait_for(launch.folder);
-    if (!std::filesystem::exists(launch.plan_file)) {
-      claim_file_.emplace(launch.folder / kClaimFile);
-      plan_file_.emplace(launch.plan_file);
-    }
+    // Another command may have been first, and its jobs lock this very file.
+    if (new_claim && (is_sweep_folder(launch.folder) || is_run_folder(launch.folder))) new_claim->keep();
+    launch.check_folder();
+    if (queue) queue();
+    if (new_claim) new_claim->keep();
     launch.write_plan();
   }
-
-  void keep() {
-    if (claim_file_) claim_file_->keep();
-    if (plan_file_) plan_file_->keep();
-  }
-
- private:
-  NewFolders folders_;
-  std::optional<Unfinished> claim_file_;
-  std::optional<Unfinished> plan_file_;
-};
+  std::unique_ptr<Campaign> campaign = launch.open();
+  campaign->forgive();
+  return campaign;
+}
 
 std::string with_keys(const std::string& json, const Json& more) {
   Json results = Json::parse(json);
@@ -88,10 +87,9 @@ std::string with_keys(const std::string& json, const Json& more) {
 SubmitOutcome launch_here(const SubmitOptions& options, const ToolCall& call, const Launch& launch) {
   refuse_queue_options(options);
   const Shift shift = share_cores(options, call, launch);
-  PreparedFolder(launch).keep();
-  const std::unique_ptr<Campaign> campaign = launch.open();
-  campaign->forgive();
-  note(fmt::format("running {} at a time, with {} each", shift.parallel, count_text(shift.threads, "thread")));
+  const std::unique_ptr<Campaign> campaign = begin_campaign(launch, {});
+  if (launch.most_at_once > 0)
+    note(fmt::format("running {} at a time, with {} each", shift.parallel, count_text(shift.threads, "thread")));
   SubmitOutcome outcome = work_here(*campaign, shift);
   outcome.results.json = with_keys(outcome.results.json, {{"scheduler", "local"}, {"status", outcome.status}});
   return outcome;
@@ -107,7 +105,7 @@ ChainEnd judge_array(const JobFolder& folder, int max_jobs) {
 
 SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, const Launch& launch) {
   const int64_t usual = std::min(launch.usual_at_once, launch.most_usual_jobs);
-  const auto tasks = static_cast<int>(std::min<int64_t>(options.parallel.value_or(usual), launch.most_at_once));
+  const auto tasks = static_cast<int>(std::clamp<int64_t>(launch.most_at_once, 1, options.parallel.value_or(usual)));
   JobPlan plan = plan_array(options, call, launch.folder, tasks);
   plan.chain->time_limit = launch.time_limit;
   const std::unique_ptr<Scheduler> scheduler = scheduler_for(options);
@@ -116,12 +114,20 @@ SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, c
   Json queued{{"scheduler", kSchedulerNames.name(scheduler->facts().kind)}, {"script", script}};
   if (options.print) return {{script, json_text(queued)}};
 
-  refuse_second_submission(*scheduler, launch.folder);
-  PreparedFolder prepared(launch);
-  const std::unique_ptr<Campaign> campaign = launch.open();
-  campaign->forgive();
-  const std::string job = queue_submission(*scheduler, folder, script, tasks);
-  prepared.keep();
+  if (launch.most_at_once == 0) {
+    note("the work is done, so no job is queued");
+    const Outcome results = launch.open()->results();
+    const int status = results.failure ? 1 : 0;
+    return {{results.text, with_keys(results.json, {{"scheduler", queued["scheduler"]}, {"status", status}}),
+             results.failure},
+            status};
+  }
+
+  std::string job;
+  const std::unique_ptr<Campaign> campaign = begin_campaign(launch, [&] {
+    refuse_second_submission(*scheduler, launch.folder);
+    job = queue_submission(*scheduler, folder, script, tasks);
+  });
   note(fmt::format("{} has queued job {}: {} of {} each, with successors while work is left", scheduler->facts().title,
                    job, count_text(tasks, "task"), plan.resources.walltime_text()));
   note(fmt::format("the script and the logs are in {}; `{}` shows how far it is", folder.path().string(),
@@ -157,8 +163,27 @@ ToolCall call_for_tasks(const Path& tools, const Words& command, const std::stri
   }
   if (std::ranges::count(call.arguments(), "-") > 0)
     throw usage_error("standard input cannot serve several runs of train", "save it to a file, and name that");
+  require_utf8(call.arguments());
   call.remove("--resume");
   return call;
+}
+
+Path folder_for_tasks(const std::optional<Path>& earlier) {
+  const Path here = std::filesystem::current_path();
+  std::error_code gone;
+  Path folder = earlier && std::filesystem::is_directory(*earlier, gone) ? *earlier : here;
+  if (folder != here) note(fmt::format("train's paths still start from {}", folder.string()));
+  if (earlier && folder != *earlier)
+    warn(fmt::format("{} is gone, so train's paths now start from here", earlier->string()));
+  require_utf8({folder.string()});
+  return folder;
+}
+
+void require_utf8(const Words& texts) {
+  for (const std::string& text : texts) {
+    if (is_utf8(text)) continue;
+    throw usage_error(fmt::format("{} is not UTF-8, so it cannot be passed on to jobs", in_quotes(text)), "rename it");
+  }
 }
 
 bool is_same_training(const Path& tools, const Words& one, const Words& other) {
@@ -175,7 +200,7 @@ bool is_same_training(const Path& tools, const Words& one, const Words& other) {
 SubmitOutcome work_here(Campaign& campaign, const Shift& shift) {
   const bool is_whole = work_shift(campaign, shift);
   const Outcome results = campaign.results();
-  if (!is_whole) note("stopped early; no work is lost");
+  if (!is_whole) note("stopped early; the unfinished work can go on from its checkpoints");
   return {results, results.failure ? 1 : (is_whole ? 0 : kShiftStopped)};
 }
 

@@ -13,6 +13,12 @@ namespace convoy {
 /// messages. Throws a usage Error for an option that the tasks cannot have.
 ToolCall call_for_tasks(const Path& tools, const Words& command, const std::string& owner, const Path& folder = {});
 
+/// Where the tasks' relative paths start: where they did before, unless that folder is gone.
+Path folder_for_tasks(const std::optional<Path>& earlier);
+
+/// Throws a usage Error for a text that a plan's JSON cannot hold.
+void require_utf8(const Words& texts);
+
 /// Whether two lists of train's arguments ask for the same training, if perhaps with other threads or times.
 bool is_same_training(const Path& tools, const Words& one, const Words& other);
 
@@ -21,18 +27,20 @@ SubmitOutcome work_here(Campaign& campaign, const Shift& shift);
 
 struct Launch {
   Path folder;
-  Path plan_file;
-  int64_t most_at_once = 1;     ///< tasks
+  int64_t most_at_once = 1;     ///< tasks; 0 if all are done
   int64_t usual_at_once = 1;    ///< the most without --parallel
   int64_t most_usual_jobs = 1;  ///< the same on a scheduler
   int cores = 1;                ///< to share out here
   std::optional<double> time_limit;
-  Rehearsal largest;                                ///< of a task
-  std::function<void()> write_plan;                 ///< is called with the folder's claim
-  std::function<std::unique_ptr<Campaign>()> open;  ///< after that
+  Rehearsal largest;  ///< of a task
+
+  // The first two are called under one claim of the folder.
+  std::function<void()> check_folder;
+  std::function<void()> write_plan;
+  std::function<std::unique_ptr<Campaign>()> open;
 };
 
-/// If the scheduler refuses a new campaign, nothing is left behind. With --print, nothing is written.
+/// With --print, or if the scheduler refuses the jobs, the folder stays as it was.
 SubmitOutcome launch_campaign(const SubmitOptions& options, const ToolCall& call, const Launch& launch);
 
 }  // namespace convoy

@@ -119,6 +119,7 @@ Child::Child(const Words& command, const Setting& setting) : log_(open_log(setti
   const pid_t parent = getpid();
   id_ = fork_afresh(program);
   if (id_ > 0) return;
+  std::signal(SIGHUP, SIG_IGN);  // from a closed terminal, which would leave it no time to save
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (getppid() != parent) _exit(kExitCannotRun);
   dup2(input.descriptor(), STDIN_FILENO);

@@ -87,6 +87,14 @@ bool is_best_so_far(const std::vector<LoggedStep>& earlier, const Json& scores, 
   return !best || (rises ? score > *best : score < *best);
 }
 
+/// Of a merge that was killed.
+void remove_leftovers(const Path& folder) {
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    const std::optional<std::string> target = target_of_leftover(entry.path().filename().string());
+    if (target && is_run_file_name(*target)) std::filesystem::remove(entry.path());
+  }
+}
+
 void prune_round(const Path& run, const RoundsPlan& plan, int64_t round, int64_t keep) {
   std::error_code untidy;
   for (int64_t part = 1; part <= plan.parts; ++part) {
@@ -101,6 +109,8 @@ void prune_round(const Path& run, const RoundsPlan& plan, int64_t round, int64_t
 }  // namespace
 
 void merge_round(const Path& run, const RoundsPlan& plan, int64_t round, const Path& tools, int threads) {
+  remove_leftovers(run);
+  remove_leftovers(round_folder(run, round));
   const Path average = std::filesystem::absolute(round_folder(run, round) / kFinalModelFile);
   Words arguments{"--force", "-o", average.string()};
   for (int64_t part = 1; part <= plan.parts; ++part) {

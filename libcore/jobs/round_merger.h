@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jobs/rounds_files.h"
+#include "model/rounds_files.h"
 
 namespace convoy {
 

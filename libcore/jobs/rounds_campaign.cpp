@@ -1,19 +1,17 @@
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "base/console.h"
-#include "base/text.h"
 #include "jobs/campaign.h"
 #include "jobs/round_merger.h"
 #include "model/metrics_log.h"
 #include "model/run_files.h"
+#include "report/descriptions.h"
 
 namespace convoy {
 namespace {
-
-constexpr int64_t kMostPartAttempts = 3;
 
 class RoundsCampaign final : public Campaign {
  public:
@@ -21,6 +19,7 @@ class RoundsCampaign final : public Campaign {
       : run_(std::move(run)), plan_(read_rounds_plan(run_).value()), tools_(std::move(tools)), threads_(threads) {}
 
   Path work_folder() const override { return plan_.work_folder; }
+  Words sound_arguments() const override { return plan_.arguments; }
   bool has_stages() const override { return true; }
   bool has_paused(const Task& /*task*/) const override { return false; }
 
@@ -48,9 +47,10 @@ class RoundsCampaign final : public Campaign {
   }
 
   void fail(const Task& task, const Error& error) override {
-    const PartRecord record{false, read_part(task.run).attempts, error.what()};
+    const PartRecord record{false, read_part(task.run).attempts,
+                            error.what() + (error.hint().empty() ? "" : "; " + error.hint())};
     write_part(task.run, record);
-    if (record.attempts < kMostPartAttempts)
+    if (!record.is_spent())
       warn(fmt::format("part {} of round {} failed, and will be tried again: {}", task.number, round_, error.what()));
   }
 
@@ -71,29 +71,7 @@ class RoundsCampaign final : public Campaign {
 
   Outcome results() override {
     catch_up();
-    const bool has_finished = round_ > plan_.rounds;
-    const std::vector<LoggedStep> log = read_metrics_log(run_ / kMetricsFile);
-    const Path model = run_ / kFinalModelFile;
-    std::vector<std::vector<std::string>> rows{
-        {"averaged", fmt::format("{} of {}, of {} each", round_ - 1, count_text(plan_.rounds, "round"),
-                                 count_text(plan_.parts, "part"))}};
-    if (!log.empty()) rows.push_back({"loss", fmt::format("{:#.4g}", log.back().loss)});
-    const std::map<std::string, double> scores = log.empty() ? LoggedStep().scores : log.back().scores;
-    std::vector<std::string> usual;
-    for (const char* key : {"loss", "accuracy", "rmse"}) {
-      if (scores.contains(key)) usual.push_back(fmt::format("{} {:#.4g}", key, scores.at(key)));
-    }
-    if (!usual.empty()) rows.push_back({"validation", list_text(usual)});
-    if (has_finished) rows.push_back({"model", model.string()});
-    return {table_text(rows, "l"),
-            json_text({{"parts", plan_.parts},
-                       {"rounds", plan_.rounds},
-                       {"rounds_done", round_ - 1},
-                       {"finished", has_finished},
-                       {"loss", log.empty() ? Json() : Json(log.back().loss)},
-                       {"val", scores.empty() ? Json() : Json(scores)},
-                       {"model", has_finished ? Json(model.string()) : Json()}}),
-            has_finished ? std::nullopt : failure_of_round()};
+    return describe_rounds(run_);
   }
 
  private:
@@ -113,7 +91,7 @@ class RoundsCampaign final : public Campaign {
       done_.insert(part);
       return std::nullopt;
     }
-    if (record.attempts >= kMostPartAttempts) throw failure_of(part, record);
+    if (record.is_spent()) throw failure_of_part(run_, round_, part, record);
     write_part(folder, {false, record.attempts + 1});
     Words arguments = plan_.arguments;
     append_words(arguments,
@@ -125,21 +103,6 @@ class RoundsCampaign final : public Campaign {
     }
     note(fmt::format("part {} of round {} begins", part, round_));
     return Task{std::move(*claim), part, folder, arguments};
-  }
-
-  Error failure_of(int64_t part, const PartRecord& record) const {
-    return Error(fmt::format("part {} of round {} failed {} times: {}", part, round_, record.attempts,
-                             record.error.empty() ? "its job was killed" : record.error),
-                 fmt::format("see {}; the same submit command goes on from there",
-                             (part_folder(run_, round_, part) / kTaskLogFile).string()));
-  }
-
-  std::optional<Error> failure_of_round() const {
-    for (int64_t part = 1; part <= plan_.parts; ++part) {
-      const PartRecord record = read_part(part_folder(run_, round_, part));
-      if (record.attempts >= kMostPartAttempts && !record.error.empty()) return failure_of(part, record);
-    }
-    return std::nullopt;
   }
 
   Path run_;

@@ -8,10 +8,12 @@
 #include <list>
 #include <thread>
 
+#include "base/machine.h"
 #include "base/progress.h"
 #include "base/shape.h"
 #include "jobs/program.h"
 #include "jobs/tool_call.h"
+#include "model/run_files.h"
 
 namespace convoy {
 namespace {
@@ -133,6 +135,19 @@ class ShiftWorker {
     return shift_is_called_off;
   }
 
+  /// A host that lacks the data, a library or its GPU would fail every task that is free, and quickly.
+  void check_host(const Task& failed) {
+    Words command = shift_.launcher;
+    append_words(command, {(shift_.tools / "train").string(), "--dry-run", "--quiet"});
+    append_words(command, campaign_.sound_arguments());
+    const ProgramResult result = run_program(command, {campaign_.work_folder()});
+    if (result.status == 0) return;
+    campaign_.give_back(failed);
+    const Error error = error_of_tool("train", result.errors, result.status);
+    throw Error(fmt::format("{} cannot train, so it leaves the work to others: {}", host_name(), error.what()),
+                error.hint());
+  }
+
   void report(const RunningTask& running, int status) {
     const Task& task = running.task;
     if (status == 0) return campaign_.complete(task);
@@ -142,6 +157,7 @@ class ShiftWorker {
     // mpirun gives 1 for most signals.
     const bool may_be_signalled = has_saved || status > kKilledBase || !shift_.launcher.empty();
     if ((has_saved && is_out_of_time_) || (may_be_signalled && is_called_off_soon())) return campaign_.give_back(task);
+    check_host(task);
     campaign_.fail(task, has_saved ? Error("train was stopped by a signal")
                                    : error_of_tool("train", running.child.last_words(), status));
   }
@@ -157,7 +173,7 @@ class ShiftWorker {
 }  // namespace
 
 bool work_shift(Campaign& campaign, const Shift& shift) {
-  for (const int signal : {SIGUSR1, SIGUSR2, SIGINT, SIGTERM}) {
+  for (const int signal : {SIGUSR1, SIGUSR2, SIGINT, SIGTERM, SIGHUP}) {
     if (std::signal(signal, call_off_shift) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, a child would leave no status

@@ -19,7 +19,7 @@ struct Shift {
 };
 
 /// Takes tasks until there are none. Returns false if a signal or the time limit ends it first; its tasks then save a
-/// checkpoint and are given back. It takes over SIGUSR1, SIGUSR2, SIGINT and SIGTERM.
+/// checkpoint and are given back. It takes over SIGUSR1, SIGUSR2, SIGINT, SIGTERM and SIGHUP.
 bool work_shift(Campaign& campaign, const Shift& shift);
 
 }  // namespace convoy

@@ -6,7 +6,8 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "jobs/launch.h"
-#include "jobs/rounds_files.h"
+#include "model/metrics_log.h"
+#include "model/rounds_files.h"
 #include "model/run_files.h"
 
 namespace convoy {
@@ -22,8 +23,8 @@ void check_parts_folder(const Path& run, const RoundsPlan& plan, const Path& too
                                   earlier->parts, earlier->rounds, shell_line(earlier->arguments)),
                       "give those options to go on with it, or choose another folder with -o");
   }
-  for (const Path& path :
-       {run / kConfigFile, run / kMetricsFile, run / kFinalModelFile, run / kBestModelFile, round_folder(run, 1)}) {
+  refuse_other_work(run, {kSweepFile, kConfigFile});
+  for (const Path& path : {run / kMetricsFile, run / kFinalModelFile, run / kBestModelFile, round_folder(run, 1)}) {
     if (std::error_code absent; std::filesystem::exists(path, absent))
       throw Error(fmt::format("{} is in the way, and is not of a run in parts", path.string()),
                   "choose another folder with -o");
@@ -35,17 +36,19 @@ void check_parts_folder(const Path& run, const RoundsPlan& plan, const Path& too
 SubmitOutcome submit_parts(const SubmitOptions& options, const Path& tools) {
   if (options.queue_ahead)
     throw usage_error("--queue-ahead cannot go with --parts", "where jobs cannot submit, use --wait");
-  ToolCall call = call_for_tasks(tools, options.command, "--parts");
+  const Path run = call_for_tasks(tools, options.command, "--parts").value_of("--output", "-o").value_or("");
+  if (run.empty() || is_stream(run))
+    throw usage_error("train needs -o RUN on its command line", "the rounds and the final model go there");
+  const std::optional<RoundsPlan> earlier = read_rounds_plan(run);
+  const Path work_folder = folder_for_tasks(earlier ? std::optional(earlier->work_folder) : std::nullopt);
+  ToolCall call = call_for_tasks(tools, options.command, "--parts", work_folder);
   for (const char* flag : {"--part", "--round"}) {
     if (call.has(flag) || call.configured(flag))
       throw usage_error(fmt::format("train's {} cannot go with --parts, which sets it", flag), "leave it out");
   }
-  const Path run = call.value_of("--output", "-o").value_or("");
-  if (run.empty() || is_stream(run))
-    throw usage_error("train needs -o RUN on its command line", "the rounds and the final model go there");
   call.remove("--output", "-o");
 
-  RoundsPlan plan{options.parts.value(), options.rounds.value_or(1), std::filesystem::current_path(), call.arguments()};
+  RoundsPlan plan{options.parts.value(), options.rounds.value_or(1), work_folder, call.arguments()};
   // The last part is the smallest.
   const auto rehearse = [&] {
     return call.rehearse({fmt::format("--part={0}/{0}", plan.parts), fmt::format("--round=1/{}", plan.rounds)});
@@ -59,19 +62,16 @@ SubmitOutcome submit_parts(const SubmitOptions& options, const Path& tools) {
   heed_rehearsal(options, rehearsal);
   check_parts_folder(run, plan, tools);
 
-  const auto write_plan = [&] {
-    check_parts_folder(run, plan, tools);  // now that no other submit can be at it
-    write_rounds_plan(run, plan);
-  };
+  const bool has_finished = std::ssize(read_metrics_log(run / kMetricsFile)) >= plan.rounds;
   return launch_campaign(options, call,
                          {.folder = run,
-                          .plan_file = run / kRoundsFile,
-                          .most_at_once = plan.parts,
+                          .most_at_once = has_finished ? 0 : plan.parts,
                           .usual_at_once = plan.parts,
                           .most_usual_jobs = plan.parts,
                           .cores = usable_cores(),
                           .largest = rehearsal,
-                          .write_plan = write_plan,
+                          .check_folder = [&] { check_parts_folder(run, plan, tools); },
+                          .write_plan = [&] { write_rounds_plan(run, plan); },
                           .open = [&] { return open_rounds(run, tools, usable_cores()); }});
 }
 

@@ -20,6 +20,7 @@ constexpr int64_t kBayesTrialsPerJob = 4;
 
 void check_sweep_folder(const SweepOptions& options) {
   const Path& folder = options.output;
+  refuse_other_work(folder, {kRoundsFile, kMetricsFile});
   if (is_sweep_folder(folder) && !options.resume && !options.force) {
     throw Error(fmt::format("{} already holds a sweep", folder.string()),
                 "pass --resume to go on with it or --force to replace it, or choose another folder with -o");
@@ -37,14 +38,16 @@ bool is_file_of_trial(const std::string& name) {
 }
 
 /// With the folder's claim, so that no job takes a trial meanwhile.
-void remove_trials(const Path& sweep) {
-  const std::vector<int64_t> numbers = trial_numbers(sweep);
-  for (const int64_t number : numbers) {
+void require_idle_trials(const Path& sweep) {
+  for (const int64_t number : trial_numbers(sweep)) {
     if (Claim::try_take(trial_folder(sweep, number))) continue;
     throw Error(fmt::format("a job is still training {}", trial_folder(sweep, number).string()),
                 "end the sweep's jobs first");
   }
-  for (const int64_t number : numbers) {
+}
+
+void remove_trials(const Path& sweep) {
+  for (const int64_t number : trial_numbers(sweep)) {
     const Path folder = trial_folder(sweep, number);
     for (const auto& entry : std::filesystem::directory_iterator(folder)) {
       if (is_file_of_trial(entry.path().filename().string())) std::filesystem::remove(entry.path());
@@ -79,8 +82,11 @@ SubmitOutcome sweep(const SweepOptions& options, const Path& tools) {
       plan_sweep(options, resumes ? std::optional(read_sweep_plan(folder)) : std::nullopt, tools);
   const SweepPlan& plan = checked.plan;
 
+  const auto check_folder = [&] {
+    check_sweep_folder(options);
+    if (options.force) require_idle_trials(folder);
+  };
   const auto write_plan = [&] {
-    check_sweep_folder(options);  // now that no other sweep can be at it
     if (options.force) remove_trials(folder);
     write_sweep_plan(folder, plan);
     if (options.retry_failed) revive_failed_trials(folder, plan);
@@ -89,13 +95,13 @@ SubmitOutcome sweep(const SweepOptions& options, const Path& tools) {
   const int64_t settled = resumes && !options.retry_failed ? count_settled(read_trials(folder, plan)) : 0;
   return launch_campaign(options.jobs, checked.call,
                          {.folder = folder,
-                          .plan_file = folder / kSweepFile,
-                          .most_at_once = std::max<int64_t>(1, plan.trials - settled),
+                          .most_at_once = std::max<int64_t>(0, plan.trials - settled),
                           .usual_at_once = useful_jobs,
                           .most_usual_jobs = kMostUsualJobs,
                           .cores = options.threads.value_or(usable_cores()),
                           .time_limit = time_limit,
                           .largest = checked.largest,
+                          .check_folder = check_folder,
                           .write_plan = write_plan,
                           .open = [&] { return open_sweep(folder); }});
 }

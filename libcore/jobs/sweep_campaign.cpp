@@ -22,6 +22,7 @@ class SweepCampaign final : public Campaign {
   explicit SweepCampaign(Path folder) : folder_(std::move(folder)), plan_(read_sweep_plan(folder_)) {}
 
   Path work_folder() const override { return plan_.work_folder; }
+  Words sound_arguments() const override { return plan_.arguments_for(first_point(plan_.search.space)); }
   bool has_stages() const override { return false; }
 
   std::optional<Task> take() override {

@@ -75,12 +75,24 @@ void check_same_sweep(const SweepPlan& plan, const SweepPlan& earlier, const Pat
                     "--resume needs only -o, and knows the rest; or choose another folder");
 }
 
+void check_comparable(const SweepPlan& plan) {
+  for (const SearchParam& param : plan.search.space) {
+    if (param.count() == 1) continue;
+    if (param.name == "val") warn("with --param val, trials are ranked by scores on different data");
+    if (plan.monitor != "loss") continue;
+    if (param.name == "normalize")
+      warn("if the targets are numbers, --param normalize changes the loss's units; rank by --monitor rmse");
+    if (param.name == "loss")
+      throw usage_error("--param loss would rank the trials by losses that cannot be compared",
+                        "give train --monitor rmse or mae");
+  }
+}
+
 /// From the point of every param's first value, one param at a time.
 void rehearse_params(CheckedSweep& sweep) {
   SweepPlan& plan = sweep.plan;
   const SearchSpace& space = plan.search.space;
-  SearchPoint first;
-  for (const SearchParam& param : space) first.push_back(param.landmarks()[0]);
+  const SearchPoint first = first_point(space);
   const auto rehearse = [&](const SearchPoint& point, const std::string& shown) {
     const Words all = plan.arguments_for(point);
     const Rehearsal rehearsal = sweep.call.rehearse({all.begin() + std::ssize(plan.arguments), all.end()});
@@ -112,11 +124,11 @@ void rehearse_params(CheckedSweep& sweep) {
 
 CheckedSweep plan_sweep(const SweepOptions& options, const std::optional<SweepPlan>& earlier, const Path& tools) {
   Words command = options.jobs.command;
-  Path work_folder = std::filesystem::current_path();
+  const Path work_folder = folder_for_tasks(earlier ? std::optional(earlier->work_folder) : std::nullopt);
+  require_utf8(options.params);
   if (command.empty() && earlier) {
     command = {"train"};
     append_words(command, earlier->arguments);
-    work_folder = earlier->work_folder;
   }
   CheckedSweep sweep{{}, call_for_tasks(tools, command, "a sweep", work_folder)};
   if (sweep.call.value_of("--output", "-o"))
@@ -141,6 +153,7 @@ CheckedSweep plan_sweep(const SweepOptions& options, const std::optional<SweepPl
     plan.monitor = earlier->monitor;
   }
   rehearse_params(sweep);
+  check_comparable(plan);
   return sweep;
 }
 

@@ -21,6 +21,9 @@ SubmitOutcome work_on(const WorkOptions& options, const Path& tools) {
     shift.extra = {"--checkpoint-every", *options.checkpoint_every};
   }
   const Path& folder = options.folder;
+  look_afresh(folder);
+  // The command that has queued this job may still be writing the plan.
+  if (std::filesystem::exists(folder / kClaimFile)) Claim::wait_for(folder);
   if (is_sweep_folder(folder)) return work_here(*open_sweep(folder), shift);
   if (std::filesystem::exists(folder / kRoundsFile)) return work_here(*open_rounds(folder, tools, cores), shift);
   throw Error(fmt::format("{} holds neither a sweep nor a run in parts", folder.string()),

@@ -26,6 +26,15 @@ std::optional<int64_t> epoch_of_file(const std::string& name) {
 
 }  // namespace
 
+void refuse_other_work(const Path& folder, std::initializer_list<const char*> marks) {
+  for (const std::string_view mark : marks) {
+    if (std::error_code absent; !std::filesystem::exists(folder / mark, absent)) continue;
+    const char* const kind = mark == kRoundsFile ? "a run in parts" : "a run of train";
+    throw Error(fmt::format("{} holds {}, by its {}", folder.string(), mark == kSweepFile ? "a sweep" : kind, mark),
+                "choose another folder with -o");
+  }
+}
+
 Metadata checkpoint_metadata(int64_t step) {
   return {{kCheckpointVersionKey, kCheckpointVersion}, {kCheckpointStepKey, std::to_string(step)}};
 }
@@ -76,6 +85,11 @@ Path model_at(const Path& path) {
     if (!std::filesystem::exists(path / kFinalModelFile))
       warn(fmt::format("the run in {} has not finished", path.string()));
     return path / name;
+  }
+  if (std::filesystem::exists(path / kRoundsFile) || std::filesystem::exists(path / kSweepFile)) {
+    throw Error(fmt::format("{} has no final model of its own", path.string()),
+                fmt::format("`convoy inspect` names its {}",
+                            std::filesystem::exists(path / kSweepFile) ? "best trial" : "latest"));
   }
   const std::vector<Path> epochs = epoch_files_in(path);
   throw Error(fmt::format("{} holds neither {} nor {}", path.string(), kBestModelFile, kFinalModelFile),

@@ -17,6 +17,11 @@ constexpr const char* kFinalModelFile = "model.safetensors";
 constexpr const char* kBestModelFile = "best.safetensors";
 constexpr const char* kCheckpointFile = "resume.safetensors";
 constexpr const char* kRoundsFile = "rounds.json";  // in place of the config file, for a run in parts
+constexpr const char* kTaskLogFile = "train.log";   // of a trial or a part
+constexpr const char* kSweepFile = "sweep.json";    // in the folder that holds the trials
+
+/// Throws Error if the folder has one of these files, which mark another kind of work than is about to go there.
+void refuse_other_work(const Path& folder, std::initializer_list<const char*> marks);
 
 /// What marks a file as the checkpoint after this many steps.
 Metadata checkpoint_metadata(int64_t step);

@@ -17,4 +17,7 @@ Outcome describe_onnx(const Path& path);
 
 Outcome describe_run(const Path& run, bool verify);
 
+/// A run in parts, with its failure if a part has used up its attempts.
+Outcome describe_rounds(const Path& run);
+
 }  // namespace convoy

@@ -56,7 +56,9 @@ Outcome inspect(const InspectOptions& options) {
     return describe_sweep(path);
   } else if (options.paths.size() == 1 && is_run_folder(path)) {
     refuse_exports(options);
-    return describe_run(path, options.verify);
+    Outcome outcome = describe_run(path, options.verify);  // which checks the models
+    if (std::filesystem::exists(path / kRoundsFile)) outcome = describe_rounds(path);
+    return {outcome.text, outcome.json};
   }
   return inspect_dataset(Dataset(options.paths, std::move(opened)), options);
 }

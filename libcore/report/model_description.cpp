@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "graph/graph_text.h"
 #include "graph/summary.h"
-#include "model/metrics_log.h"
 #include "model/model_file.h"
 #include "model/preprocessing_json.h"
 #include "model/run_files.h"
@@ -81,11 +80,6 @@ Outcome describe_model(const SafetensorsFile& file) {
 Outcome describe_run(const Path& run, bool verify) {
   std::vector<Path> models = epoch_files_in(run);
   if (!verify && !models.empty()) models.erase(models.begin(), models.end() - 1);
-  if (std::filesystem::exists(run / kRoundsFile)) {
-    const int64_t rounds = std::ssize(read_metrics_log(run / kMetricsFile));
-    const Path average = round_folder(run, rounds) / kFinalModelFile;
-    if (std::filesystem::exists(average)) models.push_back(average);
-  }
   for (const char* name : {kBestModelFile, kFinalModelFile}) {
     if (std::filesystem::exists(run / name)) models.push_back(run / name);
   }
@@ -93,7 +87,7 @@ Outcome describe_run(const Path& run, bool verify) {
   int64_t step = 0;
   for (const Path& path : models) {
     const Provenance provenance = read_model(SafetensorsFile(path)).info.provenance;
-    rows.push_back({path.lexically_relative(run).string(), count_text(provenance.step), count_text(provenance.epoch)});
+    rows.push_back({path.filename().string(), count_text(provenance.step), count_text(provenance.epoch)});
     step = std::max(step, provenance.step);
   }
   if (std::filesystem::exists(run / kCheckpointFile)) {

@@ -83,6 +83,11 @@ SearchParam parse_values(std::string_view text, ValueKind kind) {
   return {.values = {std::string(text)}};
 }
 
+bool is_same_value(const std::string& one, const std::string& other) {
+  if (parse_integer(one) && parse_integer(other)) return parse_integer(one) == parse_integer(other);
+  return one == other || (parse_number(one) && parse_number(one) == parse_number(other));
+}
+
 void add_param(SearchSpace& space, const SearchParam& param) {
   const auto earlier = std::ranges::find(space, param.name, &SearchParam::name);
   if (earlier == space.end()) return space.push_back(param);
@@ -91,7 +96,7 @@ void add_param(SearchSpace& space, const SearchParam& param) {
                       "give it one range, or repeat it to list values");
   }
   for (const std::string& value : param.values) {
-    if (std::ranges::count(earlier->values, value) > 0)
+    if (std::ranges::any_of(earlier->values, [&](const std::string& other) { return is_same_value(value, other); }))
       throw usage_error(fmt::format("--param {} lists {} twice", param.name, in_quotes(value)), "leave out one");
     earlier->values.push_back(value);
   }
@@ -162,6 +167,12 @@ double count_points(const SearchSpace& space) {
   double count = 1;
   for (const SearchParam& param : space) count *= param.count();
   return count;
+}
+
+SearchPoint first_point(const SearchSpace& space) {
+  SearchPoint point;
+  for (const SearchParam& param : space) point.push_back(param.landmarks()[0]);
+  return point;
 }
 
 std::string point_text(const SearchSpace& space, const SearchPoint& point) {

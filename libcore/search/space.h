@@ -49,6 +49,9 @@ SearchSpace parse_space(const std::vector<std::string>& texts, FunctionRef<Value
 
 double count_points(const SearchSpace& space);
 
+/// Of each param's first landmark.
+SearchPoint first_point(const SearchSpace& space);
+
 /// "lr=0.01 optimizer=sgd"
 std::string point_text(const SearchSpace& space, const SearchPoint& point);
 

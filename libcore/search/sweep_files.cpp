@@ -9,6 +9,7 @@
 #include "base/record_file.h"
 #include "base/text.h"
 #include "model/metrics_log.h"
+#include "model/run_files.h"
 
 namespace convoy {
 namespace {

@@ -14,7 +14,6 @@
 
 namespace convoy {
 
-constexpr const char* kSweepFile = "sweep.json";
 constexpr const char* kTrialFile = "trial.json";
 constexpr int64_t kMostTrials = 9999;
 

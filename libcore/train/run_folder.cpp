@@ -35,6 +35,7 @@ RunFolder::RunFolder(Path folder, const std::string& config, const RunIdentity& 
       identity_line_(identity_line(identity)),
       config_(config + identity_line_),
       keep_(keep) {
+  refuse_other_work(folder_, {kRoundsFile, kSweepFile});
   folders_.make(folder_);
   lock_.emplace(folder_);
   const std::vector<Path> earlier = files_of_runs();

@@ -70,7 +70,7 @@ teardown() {
   refuses 2 '--sync hogwild cannot go with rounds' "${submit[@]}" 2 -- train "${RECIPE[@]}" --sync hogwild -o out
   refuses 2 "train's --part cannot" "${submit[@]}" 2 -- train "${RECIPE[@]}" --part 1/2 -o out
   refuses 2 'needs -o RUN' "${submit[@]}" 2 -- train "${RECIPE[@]}"
-  refuses 1 'run/config.toml is in the way' "${submit[@]}" 2 -- train "${RECIPE[@]}" -o run
+  refuses 1 'run holds a run of train' "${submit[@]}" 2 -- train "${RECIPE[@]}" -o run
   refuses 2 '--rounds needs --parts' convoy submit --rounds 2 -- train "${RECIPE[@]}" -o out
   refuses 2 'local is for --parts' convoy submit --scheduler local -- train "${RECIPE[@]}" -o out
 }
@@ -113,9 +113,10 @@ teardown() {
     [[ $task == *3/part-0002 && ! -e mended ]] && echo "train: no luck" && exit 1'
   fails 1 'part 2 of round 3 failed 3 times: train: no luck' rigged/submit "${HERE[@]}" --parallel 1 -- train "${RECIPE[@]}" -o out
   says 'part 2 of round 1 failed, and will be tried again: train was killed by signal 9'
-  describes out '.step == 12 and (.finished | not)'
+  describes out '.step == 12 and .rounds_done == 2 and (.finished | not) and (.error | endswith("no luck"))'
+  refuses 1 'out holds a run in parts' convoy train "${RECIPE[@]}" -o out
   touch mended
-  succeeds rigged/submit "${HERE[@]}" -- train "${RECIPE[@]}" -o out
+  (cd val && ../rigged/submit "${HERE[@]}" -- train "${RECIPE[@]}" -o ../out)
   [ "$(sort calls | uniq -c | awk '{ print $1 }' | xargs)" = '1 2 1 1 1 4' ]
   same_weights whole out
 }

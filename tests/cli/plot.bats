@@ -69,9 +69,9 @@ losses() {
 
 @test "a sweep shows each param, its failures and its best, and several show their progress" {
   train=(-- train --data numbers --val numbers --model mlp:8 --optimizer sgd --epochs 3)
-  convoy sweep -o search --param lr=1e-3..1e9:log --param loss=mse --param loss=mae --trials 10 --json "${train[@]}" >search.json
+  convoy sweep -o search --param lr=1e-3..1e9:log --param schedule=linear --param schedule=cosine --trials 10 --json "${train[@]}" >search.json
   draws search
-  shows trial lr loss mse mae 'validation loss' finished failed best 'best so far' '10^0'
+  shows trial lr schedule linear cosine 'validation loss' finished failed best 'best so far' '10^0'
   mv plot.svg folder.svg
   draws search.json
   cmp plot.svg folder.svg

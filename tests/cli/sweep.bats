@@ -68,6 +68,8 @@ teardown() {
   refuses 2 'would vary nothing' "${sweep[@]}" --param output=a "${TRAIN[@]}"
   refuses 2 'monitors auc, and other trials loss' "${sweep[@]}" --param monitor=loss --param monitor=auc "${TRAIN[@]}"
   refuses 1 'with model=absent.txtpb: .*absent' "${sweep[@]}" --param model=linear --param model=absent.txtpb "${TRAIN[@]}"
+  refuses 2 'cannot be compared' "${sweep[@]}" --param loss=mse --param loss=mae -- train --data numbers --val numbers --model linear
+  refuses 1 'run holds a run of train' convoy sweep -o run "${RATES[@]}" "${TRAIN[@]}"
   refuses 2 'nothing to vary' "${sweep[@]}" "${TRAIN[@]}"
   refuses 2 'train has no --val' "${sweep[@]}" "${RATES[@]}" -- train --data rows --model linear
   refuses 2 'runs train, and not eval' "${sweep[@]}" "${RATES[@]}" -- eval run
@@ -100,6 +102,15 @@ teardown() {
   says 'every trial failed'
 }
 
+@test "a host that cannot train leaves the trials to others" {
+  exits 75 convoy sweep -o out --parallel 1 --time-limit 0.001s "${RATES[@]}" "${TRAIN[@]}"
+  mv rows unmounted
+  fails 1 'cannot train, so it leaves the work to others: train: .*rows' convoy work out
+  mv unmounted rows
+  succeeds convoy work out --json
+  holds '[.trials[].state] == ["finished", "finished", "finished"]'
+}
+
 @test "a trial that takes two jobs down is failed" {
   rig_tasks '[[ $task == *2 ]] && kill -KILL $PPID $$'
   exits 137 rigged/sweep -o out --parallel 1 "${RATES[@]}" "${TRAIN[@]}"
@@ -115,7 +126,13 @@ teardown() {
   refuses 2 'cannot go on .*--param differs' convoy sweep -o out --resume --param lr=0.01..0.1 "${TRAIN[@]}"
   refuses 2 'cannot go on .*train had .*--epochs 3' convoy sweep -o out --resume "${TRAIN[@]}" --epochs 4
   refuses 2 'can only grow' convoy sweep -o out --resume --trials 1
-  (cd val && ../rigged/sweep -o ../out --resume --trials 4)
+  refuses 1 'out holds a sweep' convoy train "${TINY_RUN[@]}" -o out
+  mock_pbs pbspro
+  refuses 1 'refused the job' convoy sweep -o out --force --scheduler auto --queue none "${RATES[@]}" "${TRAIN[@]}"
+  refuses 1 'refused the job' convoy sweep -o out --resume --trials 9 --scheduler auto --queue none
+  succeeds convoy sweep -o out --resume --scheduler auto
+  says 'no job is queued'
+  (cd val && ../rigged/sweep -o ../out --resume --trials 3 && ../rigged/sweep -o ../out --resume --trials 4 "${TRAIN[@]}")
   [ "$(sort calls | paste -sd ' ')" = "$(echo trial-000{1..4})" ]
 
   touch out/trial-0004/notes.txt
@@ -174,7 +191,7 @@ teardown() {
 @test "a signal or the time limit stops a sweep with 75, and its trial goes on from its checkpoint" {
   start_job out/trial-0001/resume.safetensors convoy sweep -o out --parallel 1 "${RATES[@]}" "${TRAIN[@]}" --epochs 100000000 --keep 0
   fails 1 'a job is still training out/trial-0001' convoy sweep -o out --force "${RATES[@]}" "${TRAIN[@]}"
-  kill -TERM "$job"
+  kill -HUP "$job"
   wait "$job" || status=$?
   job=
   [ "$status" -eq 75 ]

@@ -34,6 +34,12 @@ std::string even_tick_text(double value, double step, double largest) {
   return with_minus(fmt::format("{:.{}g}", value, static_cast<int>(std::floor(std::log10(largest))) - place + 1));
 }
 
+Tick with_raised_exponent(double value, const std::string& text) {
+  const size_t mark = text.find('e');
+  if (mark == std::string::npos) return {value, text};
+  return {value, text.substr(0, mark) + "×10", with_minus(std::to_string(std::stoi(text.substr(mark + 1))))};
+}
+
 }  // namespace
 
 Ruler::Ruler(const Axis& axis, std::span<const double> values)
@@ -78,7 +84,7 @@ void Ruler::add_even_ticks(double first, double last, double least_step) {
   const double step = round_step(std::max(least_step, (last - first) / kMostTicks));
   for (int64_t i = std::llround(std::ceil(first / step)); static_cast<double>(i) * step <= last; ++i) {
     const double value = static_cast<double>(i) * step;
-    ticks_.push_back({value, even_tick_text(value, step, std::max(-first, last))});
+    ticks_.push_back(with_raised_exponent(value, even_tick_text(value, step, std::max(-first, last))));
   }
 }
 

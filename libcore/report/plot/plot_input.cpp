@@ -42,6 +42,7 @@ LinkTimes link_times_in(const ParsedJson& report) {
 SweepResults sweep_results_in(const ParsedJson& report) {
   SweepResults results{report.value("monitor", "value")};
   for (const ParsedJson& param : report.value("params", ParsedJson::array())) {
+    if (param.contains("values")) param["values"].get_to(results.listed[param.at("name")]);
     if (param.contains("log")) results.log_params[param.at("name")] = param["log"];
   }
   for (const ParsedJson& trial : report["trials"]) {

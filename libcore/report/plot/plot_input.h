@@ -36,7 +36,8 @@ struct SweepResults {
   };
   std::string monitor;
   std::vector<Row> trials;
-  std::map<std::string, bool> log_params;  ///< for each range, whether it is on a log scale
+  std::map<std::string, std::vector<std::string>> listed;  ///< for each list, its values
+  std::map<std::string, bool> log_params;                  ///< for each range, whether it is on a log scale
 };
 
 struct Confusion {

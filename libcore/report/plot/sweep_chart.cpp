@@ -76,6 +76,9 @@ Panel param_panel(const SweepResults& sweep, const std::string& name) {
   const bool are_numbers =
       std::ranges::all_of(values, [](const std::string& value) { return parse_number(value).has_value(); });
   if (are_numbers) std::ranges::sort(values, {}, parse_number);
+  if (const auto listed = sweep.listed.find(name); listed != sweep.listed.end() && !are_numbers)
+    std::ranges::stable_sort(values, {},
+                             [&](const std::string& value) { return std::ranges::find(listed->second, value); });
   if (!are_numbers || (values.size() <= kMostNumberCategories && 2 * values.size() <= sweep.trials.size())) {
     return trial_panel(sweep, {name, AxisKind::Linear, values}, [&](const TrialRow& trial) {
       // From left to right by their number, so that they do not hide each other.

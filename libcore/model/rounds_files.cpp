@@ -1,4 +1,4 @@
-#include "jobs/rounds_files.h"
+#include "model/rounds_files.h"
 
 #include <fmt/core.h>
 
@@ -38,6 +38,13 @@ void write_rounds_plan(const Path& run, const RoundsPlan& plan) {
 
 Path part_folder(const Path& run, int64_t round, int64_t part) {
   return round_folder(run, round) / fmt::format("part-{:04}", part);
+}
+
+Error failure_of_part(const Path& run, int64_t round, int64_t part, const PartRecord& record) {
+  return Error(fmt::format("part {} of round {} failed {} times: {}", part, round, record.attempts,
+                           record.error.empty() ? "its job was killed" : record.error),
+               fmt::format("see {}; the same submit command goes on from there, and other options need another folder",
+                           (part_folder(run, round, part) / kTaskLogFile).string()));
 }
 
 PartRecord read_part(const Path& folder) {

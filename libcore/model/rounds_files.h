@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/error.h"
 #include "base/file.h"
 #include "base/shell.h"
 
@@ -28,7 +29,12 @@ struct PartRecord {
   bool is_done = false;
   int64_t attempts = 0;  ///< that have failed, been lost, or are under way
   std::string error;     ///< of the last that failed
+
+  bool is_spent() const { return attempts >= 3; }
 };
+
+/// For one that is spent.
+Error failure_of_part(const Path& run, int64_t round, int64_t part, const PartRecord& record);
 
 /// A blank one for a part that no job has taken.
 PartRecord read_part(const Path& folder);

@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "model/metrics_log.h"
+#include "model/rounds_files.h"
+#include "model/run_files.h"
+#include "report/descriptions.h"
+
+namespace convoy {
+namespace {
+
+std::optional<Error> failure_in_round(const Path& run, const RoundsPlan& plan, int64_t round) {
+  for (int64_t part = 1; part <= plan.parts; ++part) {
+    const PartRecord record = read_part(part_folder(run, round, part));
+    // The last attempt may be under way.
+    if (record.is_spent() && !record.error.empty()) return failure_of_part(run, round, part, record);
+  }
+  return std::nullopt;
+}
+
+std::string usual_scores_text(const LoggedStep& logged) {
+  std::vector<std::string> usual;
+  for (const char* key : {"loss", "accuracy", "rmse"}) {
+    if (logged.scores.contains(key)) usual.push_back(fmt::format("{} {:#.4g}", key, logged.scores.at(key)));
+  }
+  return list_text(usual);
+}
+
+}  // namespace
+
+Outcome describe_rounds(const Path& run) {
+  const RoundsPlan plan = read_rounds_plan(run).value();
+  const std::vector<LoggedStep> log = read_metrics_log(run / kMetricsFile);
+  const int64_t done = std::min(std::ssize(log), plan.rounds);
+  const LoggedStep last = log.empty() ? LoggedStep() : log.back();
+  const bool has_finished = done == plan.rounds;
+  const Path model = (has_finished ? run : round_folder(run, done)) / kFinalModelFile;
+  const std::optional<Error> failure = has_finished ? std::nullopt : failure_in_round(run, plan, done + 1);
+
+  std::vector<std::vector<std::string>> rows{
+      {"averaged",
+       fmt::format("{} of {}, of {} each", done, count_text(plan.rounds, "round"), count_text(plan.parts, "part"))}};
+  if (done > 0) rows.push_back({"loss", fmt::format("{:#.4g}", last.loss)});
+  if (last.is_validated) rows.push_back({"validation", usual_scores_text(last)});
+  if (done > 0) rows.push_back({has_finished ? "model" : "latest model", model.string()});
+  if (failure) rows.push_back({"failed", failure->what()});
+  return {table_text(rows, "l"),
+          json_text({{"kind", "run"},
+                     {"step", last.step},
+                     {"finished", has_finished},
+                     {"parts", plan.parts},
+                     {"rounds", plan.rounds},
+                     {"rounds_done", done},
+                     {"loss", done > 0 ? Json(last.loss) : Json()},
+                     {"val", last.is_validated ? Json(last.scores) : Json()},
+                     {"model", done > 0 ? Json(model.string()) : Json()},
+                     {"error", failure ? Json(failure->what()) : Json()}}),
+          failure};
+}
+
+}  // namespace convoy
