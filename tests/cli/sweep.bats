@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Sweeps, here and behind a mock PBS. tests/schedulers has the real Grid Engine and Slurm.
-# shellcheck disable=SC2154,SC2016  # `run` sets status and output; trials expand what is in single quotes
+# shellcheck disable=SC2154,SC2016,SC2030,SC2031  # `run` sets status and output; trials expand what is in single quotes
 
 load fixtures
 load batch

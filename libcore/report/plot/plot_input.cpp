@@ -57,6 +57,9 @@ SweepResults sweep_results_in(const ParsedJson& report) {
       row.params[name] = value.is_string() ? value.get<std::string>() : value.dump();
     if (trial["value"].is_number()) row.value = trial["value"].get<double>();
     row.state = trial.value("state", row.value ? "finished" : "failed");
+    if (!kTrialStateNames.find(row.state))
+      throw Error(fmt::format("trial {} has the state {}, which is not one of: {}", position, in_quotes(row.state),
+                              list_text(kTrialStateNames.all())));
     if (row.value || row.state == "failed") results.trials.push_back(row);
   }
   if (std::ranges::none_of(results.trials, [](const auto& row) { return row.value.has_value(); }))
@@ -69,7 +72,9 @@ Confusion confusion_in(const ParsedJson& report) {
   if (classes > kMostDrawnClasses)
     throw Error(fmt::format("it has {}, and at most {} can be drawn", count_text(classes, "class"), kMostDrawnClasses),
                 "read its \"confusion\" with jq");
-  const auto is_count = [](const ParsedJson& cell) { return cell.is_number_unsigned() && cell <= kMaxElements; };
+  const auto is_count = [](const ParsedJson& cell) {
+    return cell.is_number() && cell >= 0 && cell <= kMaxElements && cell == cell.get<int64_t>();
+  };
   const auto is_row = [&](const ParsedJson& row) {
     return row.is_array() && row.size() == classes && std::all_of(row.begin(), row.end(), is_count);
   };

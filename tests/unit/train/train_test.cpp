@@ -144,12 +144,13 @@ TEST_F(Training, RoundsOfPlainSgdAreTheUnbrokenRun) {
   options.warmup = "9steps";
   options.part = "2/2";
   const Trained whole = train({});
-  Trained last;
-  for (const int round : {1, 2, 3}) {
+  for (const int round : {1, 2}) {
     options.round = fmt::format("{}/3", round);
-    last = train({round});
+    train({round});
     options.model.weights = last_run / kFinalModelFile;
   }
+  options.round = "3/3";
+  const Trained last = train({3});
   EXPECT_EQ(last.report["steps"], 20);
   EXPECT_LT(largest_difference(last.weights, whole.weights), 1e-5);
 }
