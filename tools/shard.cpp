@@ -1,5 +1,8 @@
 #include "ingest/shard.h"
 
+#include <fmt/core.h>
+
+#include "base/text.h"
 #include "cli/run_tool.h"
 #include "model/like.h"
 
@@ -7,6 +10,21 @@ namespace {
 
 using namespace convoy;
 using namespace convoy::cli;
+
+Syntax<Shape> image_shape() {
+  const auto parse = [](const std::string& value) {
+    constexpr int64_t kLongestSide = 1 << 16;
+    Shape shape;
+    for (const std::string_view side : split(value, 'x')) shape.push_back(parse_integer(trim(side)).value_or(0));
+    if (shape.size() > 3 || std::ranges::min(shape) < 1 || std::ranges::max(shape) > kLongestSide)
+      throw usage_error("is not a size",
+                        "write it as 3600x3600, or with channels as 3x3600x3600; each can be up to 65,536");
+    if (shape.size() == 1) shape.push_back(shape[0]);
+    if (shape.size() == 2) shape.insert(shape.begin(), 1);
+    return shape;
+  };
+  return {"HxW", parse, [](const Shape& shape) { return fmt::format("\"{}x{}x{}\"", shape[0], shape[1], shape[2]); }};
+}
 
 void add_target_options(Command& command, ShardOptions& options) {
   command.group("What to predict");
@@ -32,6 +50,8 @@ void add_reading_options(Command& command, ShardOptions& options) {
   command.option("--array", options.array, text("NAME"), "The array of samples in an .npz or HDF5 file");
   command.option("--layout", options.layout, choice(kLayoutNames),
                  "Axes of an array of images; without n, a file is one sample");
+  command.option("--coordinates", options.coordinates, image_shape(),
+                 "The inputs list event, row, column and value, of images of this size");
   command.option("--resize", options.resize, whole_number(1, kLargestResize),
                  "Scale images so that their shorter side is N");
 }

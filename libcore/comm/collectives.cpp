@@ -1,5 +1,9 @@
 #include "comm/collectives.h"
 
+#include <thread>
+
+#include "comm/activity.h"
+
 namespace convoy {
 namespace {
 
@@ -23,6 +27,27 @@ std::vector<std::string> part_texts(ByteView joined) {
 }
 
 }  // namespace
+
+int64_t append_from_all(Communicator& ranks, Bytes& bytes) {
+  const auto pass_on = [&](ByteView outgoing, std::span<std::byte> incoming) {
+    Transfer sending = ranks.start_send(outgoing, (ranks.rank() + 1) % ranks.size());
+    ranks.receive(incoming, (ranks.rank() + ranks.size() - 1) % ranks.size());
+    const Exchanging waiting;  // for the watchdog
+    while (!ranks.has_finished(sending)) std::this_thread::yield();
+  };
+  int64_t sent = 0;
+  size_t latest = 0;
+  for (int turn = 1; turn < ranks.size(); ++turn) {
+    const size_t end = bytes.size();
+    uint64_t size = 0;
+    pass_on(bytes_of_value(uint64_t{end - latest}), std::as_writable_bytes(std::span(&size, 1)));
+    bytes.resize(end + size);
+    pass_on(ByteView(bytes).subspan(latest, end - latest), std::span(bytes).subspan(end));
+    sent += static_cast<int64_t>(end - latest);
+    latest = end;
+  }
+  return sent;
+}
 
 std::vector<std::string> all_texts(Communicator& ranks, const std::string& text) {
   Bytes joined = join_texts({text});

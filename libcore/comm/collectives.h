@@ -60,6 +60,9 @@ std::vector<Value> all_values(Communicator& ranks, const Value& value) {
   return values;
 }
 
+/// Appends the other ranks' bytes, of under 2 GiB each, as they come round a ring. Returns how many this rank sent.
+int64_t append_from_all(Communicator& ranks, Bytes& bytes);
+
 /// Every rank's text, on every rank.
 std::vector<std::string> all_texts(Communicator& ranks, const std::string& text);
 

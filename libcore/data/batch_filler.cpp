@@ -23,6 +23,7 @@ BatchFiller::BatchFiller(const Dataset& data, SampleEncoder encoder, Crew crew)
 Batch BatchFiller::make_batch(int64_t samples) const {
   Batch batch;
   batch.inputs.resize(samples * encoder_.input_values());
+  if (encoder_.gives_entries()) batch.entries.resize(samples);
   batch.targets.resize(samples * encoder_.target_values());
   batch.plain_targets.resize(batch.targets.size());
   batch.sources.resize(samples);
@@ -90,6 +91,7 @@ void BatchFiller::encode(const Sample& sample, int64_t position, Batch& batch) c
   batch.ids[place] = sample.id;
   const int64_t target = place * encoder_.target_values();
   encoder_.encode_target(sample, batch.plain_targets.data() + target, batch.targets.data() + target);
+  if (encoder_.gives_entries()) return encoder_.encode_entries(sample, batch.entries[place]);
   try {
     encoder_.encode_input(sample, batch.inputs.data() + place * encoder_.input_values(), draws_.with(position));
   } catch (const Error& error) {

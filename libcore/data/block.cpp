@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "data/listed_array.h"
 
 namespace convoy {
 namespace {
@@ -26,7 +27,8 @@ void check_categories(const Block& block, const std::vector<Column>& columns) {
 }
 
 bool is_well_sized(ByteView input, const Schema& schema) {
-  if (schema.kind == InputKind::Sparse) return input.size() % 8 == 0;
+  if (is_listed(schema, input)) return is_sound_list(schema, input);
+  if (schema.kind != InputKind::Image) return schema.kind == InputKind::Sparse && input.size() % 8 == 0;
   if (input.size() <= sizeof(ImageSummary)) return false;
   const auto summary = load<ImageSummary>(input.data());
   return uint64_t{summary.height} * summary.width <= uint64_t{kMaxSampleBytes};
@@ -46,7 +48,7 @@ Block::Block(Bytes body, int64_t samples, const Schema& schema)
   const int64_t input_bytes = schema.input_bytes();
   for (int64_t i = 0; i < samples; ++i) {
     const Sample sample = (*this)[i];
-    require_layout(fixed_size ? std::ssize(sample.input) == input_bytes : is_well_sized(sample.input, schema));
+    require_layout((fixed_size && std::ssize(sample.input) == input_bytes) || is_well_sized(sample.input, schema));
     require_layout(sample.source >= 0 && sample.source < kMaxElements);
     require_layout(schema.targets.kind != TargetKind::Class ||
                    (sample.label() >= 0 && sample.label() < schema.targets.outputs()));

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+
+#include "data/listed_array.h"
 
 namespace convoy {
 namespace {
@@ -12,17 +15,47 @@ constexpr size_t kShortestScalingLoop = 64;
 class ArrayEncoder final : public InputEncoder {
  public:
   ArrayEncoder(const Scaling& scaling, const Schema& schema)
-      : scaler_(scaling), dtype_(schema.dtype), count_(element_count(schema.shape)) {}
+      : scaler_(scaling), deviations_(scaling.deviation), schema_(schema), count_(element_count(schema.shape)) {}
 
   void encode(ByteView input, RandomKey /*draws*/, float* values) const override {
-    decode_values(dtype_, input.data(), std::span(values, count_));
-    scaler_.apply({values, count_});
+    if (is_listed(schema_, input)) {
+      std::fill_n(values, count_, 0.0F);
+      for_each_nonzero(input, [&](uint32_t place, float value) { values[place] = value; });
+    } else {
+      decode_values(schema_.dtype, input.data(), std::span(values, count_));
+    }
+    scaler_.apply(std::span(values, count_));
+  }
+
+  bool makes_entries() const override { return schema_.is_image(); }
+
+  void encode_entries(ByteView input, Entries& entries) const override {
+    const auto channels = static_cast<uint32_t>(deviations_.size());
+    for_each_nonzero(input,
+                     [&](uint32_t place, float value) { entries.add(place, value / deviations_[place % channels]); });
   }
 
  private:
+  template <typename Take>
+  void for_each_nonzero(ByteView input, const Take& take) const {
+    const ListedArray list{input, schema_.dtype};
+    const bool has_places = is_listed(schema_, input);
+    const int64_t count = has_places ? list.size() : count_;
+    const std::byte* stored = has_places ? list.values() : input.data();
+    std::array<float, 1024> piece;
+    for (int64_t first = 0; first < count; first += std::ssize(piece)) {
+      const int64_t size = std::min(count - first, std::ssize(piece));
+      decode_values(schema_.dtype, stored + first * size_of(schema_.dtype), std::span(piece).first(size));
+      for (int64_t i = 0; i < size; ++i) {
+        if (piece[i] != 0) take(has_places ? list.place(first + i) : static_cast<uint32_t>(first + i), piece[i]);
+      }
+    }
+  }
+
   Scaler scaler_;
-  DType dtype_;
-  size_t count_;
+  std::vector<float> deviations_;
+  Schema schema_;
+  int64_t count_;
 };
 
 }  // namespace

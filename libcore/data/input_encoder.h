@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/entries.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "data/preprocessing.h"
@@ -16,6 +17,10 @@ class InputEncoder {
   /// Writes the floats of the preprocessing's network_shape(), with the channel varying fastest. `draws` decides the
   /// augmentation, if there is any.
   virtual void encode(ByteView input, RandomKey draws, float* values) const = 0;
+
+  /// Whether it has the next, which gives the same input without its background.
+  virtual bool makes_entries() const { return false; }
+  virtual void encode_entries(ByteView /*input*/, Entries& /*entries*/) const {}
 };
 
 /// Applies a Scaling to values whose channel varies fastest.

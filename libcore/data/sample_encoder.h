@@ -15,7 +15,18 @@ class SampleEncoder {
   /// and a usage Error if it cannot be augmented so.
   SampleEncoder(const Preprocessing& preprocessing, const Dataset& data, const Augmentation& augmentation = {});
 
-  int64_t input_values() const { return input_values_; }
+  /// 0 if it gives entries.
+  int64_t input_values() const { return gives_entries_ ? 0 : input_values_; }
+
+  /// Whether the inputs can be had as Entries, which a network with a SparseStem takes.
+  bool has_entries() const { return inputs_->makes_entries(); }
+  void give_entries() { gives_entries_ = true; }
+  bool gives_entries() const { return gives_entries_; }
+
+  void encode_entries(const Sample& sample, Entries& entries) const {
+    entries.clear();
+    inputs_->encode_entries(sample.input, entries);
+  }
 
   /// Whether an input takes long enough to be worth handing to another thread.
   bool is_costly() const { return is_costly_; }
@@ -35,6 +46,7 @@ class SampleEncoder {
  private:
   std::shared_ptr<const InputEncoder> inputs_;
   bool is_costly_;
+  bool gives_entries_ = false;
   TargetKind kind_;
   int64_t input_values_;
   int64_t target_values_;

@@ -37,6 +37,7 @@ void InputForm::check() const {
 
 std::string Schema::describe() const {
   std::string input = fmt::format("{} {}", dtype_name(dtype), shape_text(shape));
+  if (has_lists) input = "sparse " + input;
   if (kind == InputKind::Table) input = count_text(channels(), "column");
   if (kind == InputKind::Sparse) input = fmt::format("sparse, {} wide", count_text(channels()));
   if (kind == InputKind::Image) {

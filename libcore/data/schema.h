@@ -15,7 +15,7 @@ namespace convoy {
 
 constexpr int64_t kMaxSampleBytes = int64_t{1} << 30;
 constexpr int64_t kMaxChannels = int64_t{1} << 20;
-constexpr int64_t kMaxSparseWidth = int64_t{1} << 22;
+constexpr int64_t kMaxSparseWidth = int64_t{1} << 24;
 /// Batches hold a class as a float, which is exact far beyond this.
 constexpr int64_t kMaxTargets = int64_t{1} << 20;
 
@@ -92,6 +92,7 @@ struct Schema : InputForm {
   DType dtype = DType::F32;  ///< of an array; F32 for tables and sparse rows, U8 for images
   Targets targets;
   std::vector<Source> sources;
+  bool has_lists = false;  ///< some arrays are stored as data/listed_array.h says
 
   /// Of an array or a table.
   int64_t input_bytes() const { return element_count(shape) * size_of(dtype); }

@@ -45,6 +45,7 @@ void unite_names(std::vector<std::string>& names, const std::vector<std::string>
 }
 
 void widen(Schema& merged, const Schema& other) {
+  merged.has_lists |= other.has_lists;
   if (merged.targets.kind == TargetKind::Class) unite_names(merged.targets.names, other.targets.names);
   for (size_t i = 0; i < merged.columns.size(); ++i)
     unite_names(merged.columns[i].categories, other.columns[i].categories);

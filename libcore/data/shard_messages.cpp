@@ -53,10 +53,12 @@ void read_moments(const shard::Moments& message, std::vector<Moments>& list) {
 
 void write_input(const Schema& schema, shard::Header& header) {
   switch (schema.kind) {
-    case InputKind::Array:
-      header.mutable_array()->set_dtype(std::string(dtype_name(schema.dtype)));
-      header.mutable_array()->mutable_shape()->Add(schema.shape.begin(), schema.shape.end());
+    case InputKind::Array: {
+      shard::Array& array = *(schema.has_lists ? header.mutable_sparse_array() : header.mutable_array());
+      array.set_dtype(std::string(dtype_name(schema.dtype)));
+      array.mutable_shape()->Add(schema.shape.begin(), schema.shape.end());
       break;
+    }
     case InputKind::Table:
       for (const Column& column : schema.columns) {
         shard::Column& message = *header.mutable_table()->add_columns();
@@ -77,9 +79,11 @@ void write_input(const Schema& schema, shard::Header& header) {
 
 Schema read_input(const shard::Header& header) {
   Schema schema;
-  if (const std::optional<DType> dtype = dtype_named(header.array().dtype())) {
+  schema.has_lists = header.has_sparse_array();
+  const shard::Array& array = schema.has_lists ? header.sparse_array() : header.array();
+  if (const std::optional<DType> dtype = dtype_named(array.dtype())) {
     schema.dtype = *dtype;
-    schema.shape.assign(header.array().shape().begin(), header.array().shape().end());
+    schema.shape.assign(array.shape().begin(), array.shape().end());
   } else if (header.has_table()) {
     schema.kind = InputKind::Table;
     for (const shard::Column& column : header.table().columns()) {

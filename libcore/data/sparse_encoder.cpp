@@ -9,7 +9,7 @@
 namespace convoy {
 namespace {
 
-/// Spreads a sparse row over a dense one. Indices match the model's as they were stored, whatever each file's width.
+/// Indices match the model's as they were stored, whatever each file's width.
 class SparseEncoder final : public InputEncoder {
  public:
   explicit SparseEncoder(const Preprocessing& preprocessing)
@@ -26,6 +26,19 @@ class SparseEncoder final : public InputEncoder {
       const int64_t column = row.index(entry) - first_index_;
       if (has_column(row.index(entry))) values[column] = row.value(entry) / deviations_[column];
     }
+  }
+
+  bool makes_entries() const override { return true; }
+
+  void encode_entries(ByteView input, Entries& entries) const override {
+    const SparseRow row{input};
+    for (int64_t entry = 0; entry < row.size(); ++entry) {
+      if (row.value(entry) != 0 && has_column(row.index(entry)))
+        entries.add(row.index(entry) - first_index_, row.value(entry));
+    }
+    // In a loop of its own, whose cache misses overlap.
+    for (int64_t entry = 0; entry < entries.size(); ++entry)
+      entries.values[entry] /= deviations_[entries.places[entry]];
   }
 
  private:

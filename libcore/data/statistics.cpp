@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "data/listed_array.h"
+
 namespace convoy {
 namespace {
 
@@ -101,6 +103,30 @@ void summarise_images(const Block& block, Statistics& statistics) {
   }
 }
 
+std::vector<Moments> summarise_list(const ListedArray& list, const Schema& schema, int64_t& nonzeros) {
+  std::vector<double> values(list.size());
+  decode_values(list.dtype, list.values(), values);
+  std::vector<Moments> channels(schema.channels());
+  for (int64_t entry = 0; entry < std::ssize(values); ++entry) {
+    const double value = values[entry];
+    channels[list.place(entry) % schema.channels()].merge({1, value, 0, value, value});
+    nonzeros += value != 0 ? 1 : 0;
+  }
+  const int64_t pixels = element_count(schema.shape) / schema.channels();
+  for (Moments& moments : channels) moments.merge({pixels - moments.count, 0, 0, 0, 0});
+  return channels;
+}
+
+void summarise_sparse_arrays(const Block& block, const Schema& schema, Statistics& statistics) {
+  for (int64_t i = 0; i < block.size(); ++i) {
+    const ByteView input = block[i].input;
+    const std::vector<Moments> own = is_listed(schema, input)
+                                         ? summarise_list({input, schema.dtype}, schema, statistics.nonzeros)
+                                         : summarise(input, schema.dtype, schema.channels(), statistics.nonzeros);
+    for (size_t channel = 0; channel < own.size(); ++channel) statistics.inputs[channel].merge(own[channel]);
+  }
+}
+
 void raise_peak(std::map<uint32_t, float>& peaks, uint32_t index, float value) {
   float& peak = peaks[index];
   peak = std::max(peak, std::abs(value));
@@ -144,6 +170,8 @@ Statistics Statistics::of(const Block& block, const Schema& schema) {
     summarise_images(block, statistics);
   } else if (schema.kind == InputKind::Sparse) {
     summarise_sparse_rows(block, statistics);
+  } else if (schema.has_lists) {
+    summarise_sparse_arrays(block, schema, statistics);
   } else {
     statistics.inputs = summarise(block.inputs(), schema.dtype, schema.channels(), statistics.nonzeros);
     count_categories(block, statistics);

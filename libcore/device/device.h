@@ -7,6 +7,8 @@
 #include "base/names.h"
 #include "device/kernel.h"
 #include "device/optimizer.h"
+#include "device/stem_kernel.h"
+#include "graph/sparse_stem.h"
 
 namespace convoy {
 
@@ -65,6 +67,10 @@ class Device {
 
   /// Throws Error if the device cannot run it.
   virtual std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const = 0;
+
+  /// Whether it has the next. `trains` is whether backward passes will follow.
+  virtual bool takes_sparse_inputs() const { return false; }
+  virtual std::unique_ptr<StemKernel> make_stem(const SparseStem& /*stem*/, bool /*trains*/) const { return nullptr; }
 
   /// Adds `slice` of each of `others`, in order, to that of `total`. Returns the sum of the squares of the result,
   /// which is not finite if any value is not.

@@ -98,7 +98,8 @@ class Forecaster {
     };
     const auto steps_at_once = static_cast<double>(plan.steps_at_once());
     Prediction prediction{count, compute / steps_at_once, sync_with(plan.sync) / steps_at_once};
-    if (2 * prediction.sync <= prediction.compute || options_.reproducible || plan.precision == Precision::F16)
+    if (2 * prediction.sync <= prediction.compute || options_.reproducible || plan.precision == Precision::F16 ||
+        plan.plan.updates_rows())
       return prediction;
     for (const auto& [flags, sync] : cheaper_settings(plan.sync)) {
       if (sync.kind == SyncKind::Average && !suits_averaging(plan)) break;

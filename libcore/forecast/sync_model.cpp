@@ -52,7 +52,8 @@ class SyncModel {
     int64_t channels = 0;
     for (const NormLayer& norm : plan.norms) channels += norm.channels;
     const double clipping = plan_.clip_norm > 0 ? link_.sum_seconds(8, ranks_) : 0;
-    return std::max(0.0, std::max(now, link_is_free) - passes) + link_.sum_seconds(16 * channels, ranks_) + clipping;
+    return std::max(0.0, std::max(now, link_is_free) - passes) + link_.sum_seconds(16 * channels, ranks_) + clipping +
+           of_rows();
   }
 
   double of_averaging() const {
@@ -72,6 +73,14 @@ class SyncModel {
   }
 
  private:
+  /// Every sample's entries and gradient go round a ring, which sends half of what a sum would.
+  double of_rows() const {
+    if (!plan_.plan.updates_rows()) return 0;
+    const SparseStem& stem = *plan_.plan.stem;
+    return 2 * (ranks_ - 1) * link_.latency() +
+           link_.sum_seconds(2 * plan_.batch_of(0).size() * (stem.values + stem.layers[0].output[0]), ranks_);
+  }
+
   ExchangeCost cost_of(Range part) const {
     const double compression =
         own_.compression * static_cast<double>(part.size()) / static_cast<double>(plan_.plan.gradient_values);

@@ -8,6 +8,7 @@
 #include "ingest/array/cifar.h"
 #include "ingest/image/image_sources.h"
 #include "ingest/libsvm.h"
+#include "ingest/sparse/coordinates.h"
 #include "ingest/table/table_samples.h"
 
 namespace convoy {
@@ -37,6 +38,7 @@ void check_options_apply(Format format, const ShardOptions& options) {
                                     {"--numeric", !options.numeric.empty(), {Csv, Tsv}},
                                     {"--array", !options.array.empty(), {Npz, Hdf5}},
                                     {"--layout", options.layout.has_value(), {Npy, Npz, Idx, Hdf5}},
+                                    {"--coordinates", options.coordinates.has_value(), {Csv, Tsv, Npy, Npz, Hdf5}},
                                     {"--resize", options.resize.has_value(), {Images}}};
   for (const OptionUse& use : uses) {
     if (!use.is_given || std::ranges::count(use.formats, format) > 0) continue;
@@ -51,6 +53,7 @@ void check_options_apply(Format format, const ShardOptions& options) {
 
 Schema read_samples(Format format, Inputs& inputs, SampleSink& sink) {
   check_options_apply(format, inputs.options());
+  if (inputs.options().coordinates) return read_coordinate_samples(format, inputs, sink);
   if (format == Format::Csv || format == Format::Tsv) return read_table_samples(inputs, sink);
   if (format == Format::Images) return read_image_samples(inputs, sink);
   if (format == Format::Libsvm) return read_libsvm_samples(inputs, sink);

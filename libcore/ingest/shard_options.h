@@ -52,6 +52,9 @@ struct ShardOptions {
   std::string array;
   std::optional<Layout> layout;
 
+  // Coordinate lists
+  std::optional<Shape> coordinates;  ///< of the images
+
   // Images
   std::optional<int64_t> resize;
 

@@ -37,6 +37,14 @@ void TargetFiles::start_input(const std::string& name, int64_t samples) {
                                       : "check that these files belong together");
 }
 
+std::optional<int64_t> TargetFiles::start_counted_input() {
+  if (paths_.empty()) return std::nullopt;
+  if (paths_.size() != inputs_)
+    throw usage_error("with --coordinates, each input needs its own file of targets", "give one for each, in order");
+  open(paths_[inputs_started_++], std::nullopt);
+  return available_;
+}
+
 void TargetFiles::open(const Path& path, std::optional<int64_t> samples) {
   text_.reset();
   labels_.reset();

@@ -21,6 +21,9 @@ class TargetFiles {
   /// Announces the next input. Throws Error if its samples cannot match the targets in number.
   void start_input(const std::string& name, int64_t samples);
 
+  /// In place of that, for an input whose samples are as many as its targets. Returns their number, if there are files.
+  std::optional<int64_t> start_counted_input();
+
   /// The next sample's target, valid until the next call. Empty if there are no files. Call it for bad samples too.
   /// Throws BadSample if only this target is bad.
   ByteView next();

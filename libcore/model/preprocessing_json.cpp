@@ -4,6 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/base64.h"
+
 namespace convoy {
 namespace {
 
@@ -17,6 +19,19 @@ Scaling read_scaling(const ParsedJson& object, const char* mean, const char* dev
       !all_finite(scaling.deviation) || std::ranges::min(scaling.deviation) <= 0) {
     throw Error(fmt::format("its {} or {} does not fit the network", mean, deviation));
   }
+  return scaling;
+}
+
+// As numbers, the scales of more columns would not fit a safetensors header.
+constexpr int64_t kMostSpeltScales = int64_t{1} << 22;
+constexpr const char* kPackedScalesKey = "std_base64";
+
+Scaling read_packed_scaling(const ParsedJson& object, int64_t size) {
+  const std::optional<Bytes> bytes = from_base64(object.at(kPackedScalesKey).get_ref<const std::string&>());
+  Scaling scaling{std::vector<float>(size), std::vector<float>(size)};
+  if (bytes && std::ssize(*bytes) == 4 * size) decode_values(DType::F32, bytes->data(), scaling.deviation);
+  if (!all_finite(scaling.deviation) || std::ranges::min(scaling.deviation) <= 0)
+    throw Error("its std does not fit the network");
   return scaling;
 }
 
@@ -47,10 +62,13 @@ void read_columns(const ParsedJson& columns, Preprocessing& preprocessing) {
 
 Json preprocessing_json(const Preprocessing& preprocessing) {
   const InputForm& input = preprocessing.input;
-  Json object{{"kind", kInputKindNames.name(input.kind)},
-              {"normalize", kNormalizeNames.name(preprocessing.normalize)},
-              {"mean", preprocessing.inputs.mean},
-              {"std", preprocessing.inputs.deviation}};
+  Json object{{"kind", kInputKindNames.name(input.kind)}, {"normalize", kNormalizeNames.name(preprocessing.normalize)}};
+  if (input.kind == InputKind::Sparse && input.channels() > kMostSpeltScales + 1) {
+    object[kPackedScalesKey] = to_base64(std::as_bytes(std::span(preprocessing.inputs.deviation)));
+  } else {
+    object["mean"] = preprocessing.inputs.mean;
+    object["std"] = preprocessing.inputs.deviation;
+  }
   if (preprocessing.targets.kind == TargetKind::Numbers) {
     object["target_mean"] = preprocessing.numbers.mean;
     object["target_std"] = preprocessing.numbers.deviation;
@@ -84,7 +102,8 @@ void read_preprocessing(const ParsedJson& object, const Shape& network_shape, Pr
     throw Error("its preprocessing does not fit the network");
   }
   preprocessing.normalize = known_choice(object.at("normalize"), "normalize", kNormalizeNames);
-  preprocessing.inputs = read_scaling(object, "mean", "std", input.channels());
+  preprocessing.inputs = object.contains(kPackedScalesKey) ? read_packed_scaling(object, input.channels())
+                                                           : read_scaling(object, "mean", "std", input.channels());
   if (preprocessing.targets.kind == TargetKind::Numbers) {
     preprocessing.numbers = read_scaling(object, "target_mean", "target_std", preprocessing.targets.outputs());
   }

@@ -37,9 +37,14 @@ void find_chains(Plan& plan, int64_t cache_bytes) {
     if (wish.samples() < kLargestPiece) plan.chains.push_back({calls, wish.samples()});
   };
   for (const Segment& segment : plan.segments) {
-    int64_t first = segment.calls.begin;
+    // A stem takes its micro-batch whole.
+    Range calls = segment.calls;
+    if (plan.calls[calls.begin].stem_flops) ++calls.begin;
+    if (plan.calls[calls.end - 1].stem_flops) --calls.end;
+    if (calls.empty()) continue;
+    int64_t first = calls.begin;
     PieceWish wish = wish_of(plan, plan.calls[first], cache_bytes);
-    for (int64_t i = first + 1; i < segment.calls.end; ++i) {
+    for (int64_t i = first + 1; i < calls.end; ++i) {
       const PieceWish own = wish_of(plan, plan.calls[i], cache_bytes);
       // A chain ends where going on would push its calls, or this one, far out of the cache.
       if (wish.with(own).samples() > 2 * std::min(wish.samples(), own.samples())) {
@@ -49,7 +54,7 @@ void find_chains(Plan& plan, int64_t cache_bytes) {
       }
       wish = wish.with(own);
     }
-    add({first, segment.calls.end}, wish);
+    add({first, calls.end}, wish);
   }
 }
 

@@ -20,14 +20,17 @@ class Lowering {
 
   Plan lower(const Shape& input) && {
     const size_t loss = network_.size() - 1;
-    plan_.inputs = add_tensor({"input", Space::Arena, {0, element_count(input)}});
+    const size_t stem = options_.stem.nodes;
+    plan_.inputs = add_tensor({"input", Space::Arena, {0, stem > 0 ? 0 : element_count(input)}});
     plan_.targets = tensor(loss, Role::Target);
-    for (size_t node = 0; node <= loss; ++node) add_forward_calls(node);
+    if (stem > 0) add_stem(stem);
+    for (size_t node = stem; node <= loss; ++node) add_forward_calls(node);
     plan_.outputs = tensor(loss, Role::Input);
     plan_.losses = tensor(loss, Role::Output);
     if (options_.training) {
       mark_needed_gradients();
-      for (size_t node = network_.size(); node-- > 0;) add_backward_calls(node);
+      for (size_t node = network_.size(); node-- > stem;) add_backward_calls(node);
+      if (stem > 0 && needs_gradient_[stem]) add_stem_backward(stem);
     }
     return std::move(plan_);
   }
@@ -42,6 +45,54 @@ class Lowering {
   bool is_trained(size_t node) const {
     return std::ranges::any_of(parameters_of(network_[node].op, network_[node].input),
                                [&](const ParameterSpec& spec) { return is_trained(node, spec.role); });
+  }
+
+  void add_stem(size_t nodes) {
+    SparseStem& stem = plan_.stem.emplace(options_.stem.settings);
+    for (size_t node = 0; node < nodes; ++node) {
+      const Node& from = network_[node];
+      StemLayer& layer = stem.layers.emplace_back(StemLayer{from.op, from.input, output_shape(from.op, from.input)});
+      for (const ParameterSpec& spec : parameters_of(from.op, from.input))
+        (spec.role == Role::Weight ? layer.weight : layer.bias.emplace()).weights =
+            parameter(node, spec.role).place.begin;
+    }
+    Call call = stem_call(options_.training ? Pass::Forward : Pass::Inference, stem.flops);
+    call.reads = {{Role::Input, plan_.inputs}};
+    call.writes = {{Role::Output, tensor(nodes - 1, Role::Output)}};
+    plan_.calls.push_back(call);
+  }
+
+  void add_stem_backward(size_t nodes) {
+    SparseStem& stem = plan_.stem.value();
+    Call call = stem_call(Pass::BackwardWeights, stem.flops * (stem.is_of_rows() ? 1 : 2));
+    call.reads = {{Role::OutputGradient, tensor(nodes - 1, Role::OutputGradient)}};
+    for (size_t node = nodes; node-- > 0;) {
+      StemLayer& layer = stem.layers[node];
+      const std::vector<ParameterSpec> specs = parameters_of(layer.op, layer.input);
+      for (size_t i = specs.size(); i-- > 0;) {
+        const bool is_weight = specs[i].role == Role::Weight;
+        if (!is_trained(node, specs[i].role) || (is_weight && stem.updates_rows)) continue;
+        (is_weight ? layer.weight : layer.bias.value()).gradient = plan_.gradient_values;
+        const Role role = is_weight ? Role::WeightGradient : Role::BiasGradient;
+        call.writes.push_back({role, place_parameter_gradient(node, role)});
+      }
+    }
+    plan_.calls.push_back(call);
+  }
+
+  Call stem_call(Pass pass, int64_t flops) const {
+    const Node& first = network_[0];
+    const size_t last = options_.stem.nodes - 1;
+    // Pooling first may have swapped the last two.
+    const size_t named = last > 0 && std::holds_alternative<Activation>(network_[last].op) &&
+                                 std::holds_alternative<MaxPool>(network_[last - 1].op)
+                             ? last - 1
+                             : last;
+    return {.layer = last == 0 ? first.layer : fmt::format("{} to {}", first.layer, network_[named].layer),
+            .op = first.op,
+            .pass = pass,
+            .input = first.input,
+            .stem_flops = flops};
   }
 
   void add_forward_calls(size_t node) {
@@ -116,18 +167,20 @@ class Lowering {
   /// In the order of the weights, so that with nothing frozen the slices are few.
   void place_parameter_gradients(size_t node) {
     const std::vector<Role> roles = signature_of(network_[node].op, Pass::BackwardWeights).writes;
-    for (size_t i = roles.size(); i-- > 0;) {
-      const Role role = roles[i] == Role::WeightGradient ? Role::Weight : Role::Bias;
-      const Range weights = parameter(node, role).place;
-      PlanTensor gradient{tensor_name(node, roles[i]), Space::Discarded, {0, weights.size()}};
-      if (is_trained(node, role)) {
-        gradient = {gradient.name, Space::Gradients, {plan_.gradient_values, plan_.gradient_values + weights.size()}};
-        extend_gradient(weights);
-      } else {
-        plan_.discarded_values = std::max(plan_.discarded_values, weights.size());
-      }
-      ids_[{node, roles[i]}] = add_tensor(gradient);
+    for (size_t i = roles.size(); i-- > 0;) place_parameter_gradient(node, roles[i]);
+  }
+
+  TensorId place_parameter_gradient(size_t node, Role gradient_role) {
+    const Role role = gradient_role == Role::WeightGradient ? Role::Weight : Role::Bias;
+    const Range weights = parameter(node, role).place;
+    PlanTensor gradient{tensor_name(node, gradient_role), Space::Discarded, {0, weights.size()}};
+    if (is_trained(node, role)) {
+      gradient = {gradient.name, Space::Gradients, {plan_.gradient_values, plan_.gradient_values + weights.size()}};
+      extend_gradient(weights);
+    } else {
+      plan_.discarded_values = std::max(plan_.discarded_values, weights.size());
     }
+    return ids_[{node, gradient_role}] = add_tensor(gradient);
   }
 
   void extend_gradient(Range weights) {

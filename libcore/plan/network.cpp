@@ -1,5 +1,6 @@
 #include "plan/network.h"
 
+#include <algorithm>
 #include <map>
 #include <tuple>
 
@@ -72,6 +73,26 @@ void pool_before_activations(Network& network) {
 }
 
 }  // namespace
+
+size_t stem_candidates(const Network& network) {
+  std::vector<int> readers(network.size());
+  for (const Node& node : network) {
+    for (const ValueId source : node.sources) ++readers[source];
+  }
+  const auto follows = [&](size_t node) {
+    return readers[node] == 1 && network[node].sources == std::vector<ValueId>{node};
+  };
+  if (!follows(0)) return 0;
+  if (std::holds_alternative<Dense>(network[0].op)) return 1;
+  const auto keeps_background = [](const Node& node) {
+    if (const auto* conv = std::get_if<Conv>(&node.op)) return conv->groups == 1;
+    return std::holds_alternative<MaxPool>(node.op) || std::holds_alternative<AvgPool>(node.op) ||
+           (std::holds_alternative<Activation>(node.op) && node.input.size() == 3);
+  };
+  size_t count = 0;
+  while (follows(count) && keeps_background(network[count])) ++count;
+  return count;
+}
 
 Network rewrite(const Graph& graph, const Loss& loss, const PlanOptions& options) {
   NetworkBuilder builder(graph.input_shape, options);

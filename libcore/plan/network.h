@@ -18,4 +18,7 @@ using Network = std::vector<Node>;
 
 Network rewrite(const Graph& graph, const Loss& loss, const PlanOptions& options);
 
+/// How many of the first nodes a SparseStem could take.
+size_t stem_candidates(const Network& network);
+
 }  // namespace convoy

@@ -18,7 +18,7 @@ constexpr int64_t kLeastUsefulThinning = 4;
 void mark_sparse_gradients(Plan& plan) {
   std::vector<bool> is_sparse(plan.tensors.size());
   for (Call& call : plan.calls) {
-    if (call.reads[0].role != Role::OutputGradient) continue;
+    if (call.reads[0].role != Role::OutputGradient || call.stem_flops) continue;
     call.sparse_gradient = is_sparse[call.reads[0].tensor];
     const auto* pool = std::get_if<MaxPool>(&call.op);
     const bool thins_out = pool != nullptr && pool->window.stride[0] * pool->window.stride[1] >= kLeastUsefulThinning;
@@ -56,7 +56,14 @@ void cut_segments(Plan& plan, int64_t bucket_values) {
 
 }  // namespace
 
+int64_t Plan::state_values() const {
+  if (!updates_rows()) return gradient_values;
+  return gradient_values + stem->layers[0].input[0] * stem->layers[0].output[0];
+}
+
 std::optional<Range> Plan::gradient_place(const Parameter& parameter) const {
+  if (updates_rows() && parameter.place.begin == stem->layers[0].weight.weights)
+    return Range{gradient_values, state_values()};
   for (const auto& [gradient, first_weight] : trained) {
     const int64_t first = gradient.begin + parameter.place.begin - first_weight;
     if (first >= gradient.begin && first < gradient.end) return Range{first, first + parameter.place.size()};

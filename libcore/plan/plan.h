@@ -8,6 +8,7 @@
 
 #include "graph/fusion.h"
 #include "graph/parameters.h"
+#include "graph/sparse_stem.h"
 
 namespace convoy {
 
@@ -67,10 +68,15 @@ struct Call {
   Fusion fusion;
   bool is_repeat = false;  ///< of a forward call, for the backward pass
 
-  std::string describe() const { return convoy::describe(op) + fusion.describe() + (is_repeat ? ", again" : ""); }
+  /// Set for a pass of the plan's whole stem, whose first op this has: its estimate for a sample.
+  std::optional<int64_t> stem_flops;
+
+  std::string describe() const {
+    return stem_flops ? "sparse" : convoy::describe(op) + fusion.describe() + (is_repeat ? ", again" : "");
+  }
 
   /// Of one sample. A repeat's are not the network's.
-  int64_t flops() const { return is_repeat ? 0 : 2 * multiply_adds(op, input); }
+  int64_t flops() const { return is_repeat ? 0 : (stem_flops ? *stem_flops : 2 * multiply_adds(op, input)); }
 };
 
 /// Calls that a worker makes for a piece of its micro-batch at a time, so that what they pass on stays in the cache.
@@ -101,8 +107,9 @@ struct Plan {
   std::vector<CallChain> chains;  ///< in order, and each within a segment
   std::vector<NormLayer> norms;
   std::vector<TrainedSlice> trained;
-  int64_t arena_values = 0;     ///< per sample
-  int64_t gradient_values = 0;  ///< 0 for inference
+  std::optional<SparseStem> stem;  ///< the first call, and the last if it is trained; `inputs` is then empty
+  int64_t arena_values = 0;        ///< per sample
+  int64_t gradient_values = 0;     ///< 0 for inference
   int64_t discarded_values = 0;
   bool allows_winograd = true;
   bool may_time_kernels = false;
@@ -112,10 +119,19 @@ struct Plan {
   TensorId outputs = 0;  ///< these two, and the targets, are still whole after the last
   TensorId losses = 0;
 
+  bool updates_rows() const { return stem && stem->updates_rows; }
+
+  /// The memory of one sample: its arena, and what the stem keeps.
+  int64_t sample_values() const { return arena_values + (stem ? stem->values : 0); }
+
+  /// Of each of the optimiser's arrays. They are laid out like the gradient, and then have any rows that the stem
+  /// updates.
+  int64_t state_values() const;
+
   /// Null if the call is in none.
   const CallChain* chain_of(int64_t call) const;
 
-  /// In the flat gradient, or nothing if it is not trained.
+  /// In the flat gradient or, past its end, in the optimiser's arrays; or nothing if it is not trained.
   std::optional<Range> gradient_place(const Parameter& parameter) const;
 
   /// The most values of a sample that are pooled at once.
@@ -139,10 +155,17 @@ enum class Optimization : uint8_t {
   Tuning,        ///< choose the CPU's kernels by timing them
   Pinning,       ///< keep each worker on processors of its own
   Overlap,       ///< exchange a bucket of the gradient while the backward pass goes on
+  Sparse,        ///< see SparseStem
 };
-constexpr EnumNames<Optimization, 12> kOptimizationNames{{"pool-first", "memory-reuse", "skip-zeros", "cuda-graph",
+constexpr EnumNames<Optimization, 13> kOptimizationNames{{"pool-first", "memory-reuse", "skip-zeros", "cuda-graph",
                                                           "resident-data", "winograd", "fusion", "chaining",
-                                                          "recompute", "tuning", "pinning", "overlap"}};
+                                                          "recompute", "tuning", "pinning", "overlap", "sparse"}};
+
+/// The stem that a plan is to have.
+struct StemChoice {
+  size_t nodes = 0;     ///< at most stem_candidates(); 0 for none
+  SparseStem settings;  ///< without layers
+};
 
 struct PlanOptions {
   bool training = false;
@@ -150,6 +173,8 @@ struct PlanOptions {
   std::vector<Optimization> disabled;
   std::set<std::string> frozen;  ///< the tensors that are not to be trained
   bool measures_norms = false;   ///< batch norms take the batch's statistics, even without training
+
+  StemChoice stem;
 
   bool narrow_activations = false;
   bool fuses = false;  ///< see Device::fuses()

@@ -63,15 +63,15 @@ WorkSplit choose_workers(int threads, int64_t share, int64_t gradient_values) {
 }
 
 int64_t largest_micro_batch(const Plan& plan) {
-  return std::clamp<int64_t>(kLargestArenaBytes / (4 * plan.arena_values), 1, kLargestMicroBatch);
+  return std::clamp<int64_t>(kLargestArenaBytes / (4 * plan.sample_values()), 1, kLargestMicroBatch);
 }
 
 int64_t preferred_micro_batch(const Plan& plan) {
   int64_t weights = 0;
   for (const PlanTensor& tensor : plan.tensors) weights += tensor.space == Space::Weights ? tensor.place.size() : 0;
   const int64_t least =
-      std::clamp(kArenaPerWeight * weights / plan.arena_values, kLeastUsefulMicroBatch, kEnoughForWeights);
-  return std::min(std::max(kCachedArenaBytes / (4 * plan.arena_values), least), largest_micro_batch(plan));
+      std::clamp(kArenaPerWeight * weights / plan.sample_values(), kLeastUsefulMicroBatch, kEnoughForWeights);
+  return std::min(std::max(kCachedArenaBytes / (4 * plan.sample_values()), least), largest_micro_batch(plan));
 }
 
 WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int64_t> most) {
@@ -88,7 +88,7 @@ int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split, int64_t gr
   for (int64_t i = 0; i < std::ssize(plan.calls); ++i) {
     const Call& call = plan.calls[i];
     const auto* conv = std::get_if<Conv>(&call.op);
-    if (conv == nullptr) continue;
+    if (conv == nullptr || call.stem_flops) continue;
     const int64_t weights = value_count(call.op, call.input, Role::Weight, call.other);
     if (call.pass == Pass::BackwardWeights) {
       scratch = std::max(scratch, weights);
@@ -99,7 +99,7 @@ int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split, int64_t gr
     if (conv->window.area() > 1)
       scratch = std::max(scratch, value_count(call.op, call.input, source) * samples_at_once(plan, split, i));
   }
-  return 4 * (element_count({split.largest_round(), plan.arena_values}) + packed + gradients * plan.gradient_values +
+  return 4 * (element_count({split.largest_round(), plan.sample_values()}) + packed + gradients * plan.gradient_values +
               split.workers * (split.piece_values(plan) + plan.discarded_values + scratch));
 }
 

@@ -12,6 +12,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "data/image/stored_image.h"
+#include "data/listed_array.h"
 
 namespace convoy {
 namespace {
@@ -25,7 +26,8 @@ constexpr int64_t kTileGap = 2;
 Shape decode_input(const Schema& schema, ByteView input, std::vector<float>& values) {
   if (schema.kind == InputKind::Image) return decode_stored_image(input, schema.channels(), values);
   values.assign(element_count(schema.shape), 0);
-  if (schema.kind != InputKind::Sparse) decode_values(schema.dtype, input.data(), values);
+  Bytes spare;
+  if (schema.kind != InputKind::Sparse) decode_values(schema.dtype, whole_input(schema, input, spare).data(), values);
   const SparseRow row{input};
   for (int64_t entry = 0; schema.kind == InputKind::Sparse && entry < row.size(); ++entry) {
     const int64_t column = row.index(entry) - schema.first_index;
@@ -163,6 +165,7 @@ std::string write_npy(const Dataset& data, const Path& path) {
 
   OutputFile output(path);
   Bytes bytes;
+  Bytes spare;
   append(bytes, bytes_of(npy_header(dtype, shape)));
   std::vector<float> values;
   Progress progress("writing", data.samples());
@@ -171,7 +174,7 @@ std::string write_npy(const Dataset& data, const Path& path) {
     for (int64_t i = 0; i < block.size(); ++i) {
       if (!as_stored && decode_input(schema, block[i].input, values) != schema.shape)
         throw Error("a shard holds an image of another size than its header's", "make the data set again");
-      append_planes(bytes, as_stored ? block[i].input : std::as_bytes(std::span(values)),
+      append_planes(bytes, as_stored ? whole_input(schema, block[i].input, spare) : std::as_bytes(std::span(values)),
                     schema.is_image() ? schema.channels() : 1, size_of(dtype));
       if (bytes.size() >= kExportBufferBytes) output.write(std::exchange(bytes, {}));
     }

@@ -18,6 +18,7 @@
 #include "run/evaluator.h"
 #include "run/metrics_report.h"
 #include "run/shared_inputs.h"
+#include "run/stem_choice.h"
 
 namespace convoy {
 namespace {
@@ -113,7 +114,8 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   });
 
   if (options.compute.device == DeviceKind::Auto || chosen.is_accelerator())
-    note(fmt::format("evaluating on {}", device.describe()));
+    note(fmt::format("evaluating on {}{}", device.describe(),
+                     chosen.is_accelerator() && is_mostly_zeros(data) ? ", by the dense path" : ""));
   std::optional<Metrics> metrics;
   {
     Progress progress("evaluating", data.samples());  // its bar must be gone before rows reach the same terminal

@@ -4,19 +4,30 @@
 
 #include "comm/collectives.h"
 #include "comm/together.h"
+#include "run/stem_choice.h"
 
 namespace convoy {
+namespace {
+
+Plan plan_inference(const ModelInfo& model, const Dataset& data, const SampleEncoder& encoder,
+                    const ComputeOptions& compute, const Device& device, bool updates_rows) {
+  PlanOptions options{
+      .disabled = compute.disabled, .narrow_activations = device.has_narrow_activations(), .fuses = device.fuses()};
+  options.stem = updates_rows ? stem_updating_rows(model, data) : choose_stem(model, data, encoder, options, device);
+  return make_plan(model.graph, model.loss, options);
+}
+
+}  // namespace
 
 EvaluationPlan::EvaluationPlan(const ModelInfo& model, const Dataset& dataset, const Communicator& ranks,
-                               const WorkSplit& workers, const ComputeOptions& options, const Device& device)
+                               const WorkSplit& workers, const ComputeOptions& options, const Device& device,
+                               bool updates_rows)
     : data(dataset),
       preprocessing(model.preprocessing),
       encoder(preprocessing, data),
-      plan(make_plan(model.graph, model.loss,
-                     {.disabled = options.disabled,
-                      .narrow_activations = device.has_narrow_activations(),
-                      .fuses = device.fuses()})),
+      plan(plan_inference(model, data, encoder, options, device, updates_rows)),
       split(workers) {
+  if (plan.stem) encoder.give_entries();
   const int64_t suited = device.accelerator() == nullptr ? preferred_micro_batch(plan) : largest_micro_batch(plan);
   split.micro_batch = cut_micro_batches({}, data.samples(), options.micro_batch.value_or(suited)).micro_batch;
   split.lanes = 1;
@@ -47,6 +58,9 @@ void Evaluator::run_network(const Batch& batch) {
     // The loader's arrays have room for a full round, and what is left in them from earlier ones does no harm.
     padded_.positions = {batch.positions.begin, batch.positions.begin + full_size};
     padded_.inputs = batch.inputs;
+    padded_.entries.assign(batch.entries.begin(),
+                           batch.entries.begin() + (batch.entries.empty() ? 0 : batch.positions.size()));
+    padded_.entries.resize(batch.entries.size());
     padded_.targets = batch.targets;
   }
   executor_.start_round(is_short ? padded_ : batch);

@@ -18,8 +18,9 @@ namespace convoy {
 /// into the same micro-batches on any number of ranks and workers, and the last one is padded.
 struct EvaluationPlan {
   /// Throws Error if `data` does not fit the model. `workers` has the workers and their threads.
+  /// `updates_rows` is that of the training plan whose weights it will score.
   EvaluationPlan(const ModelInfo& model, const Dataset& data, const Communicator& ranks, const WorkSplit& workers,
-                 const ComputeOptions& options, const Device& device);
+                 const ComputeOptions& options, const Device& device, bool updates_rows = false);
 
   bool has_labels() const { return data.schema().targets.kind != TargetKind::None; }
   Range round_of(int64_t round) const;

@@ -6,10 +6,16 @@ namespace convoy {
 namespace {
 
 bool has_frozen_weight(const Plan& plan, const Call& call) {
+  if (call.stem_flops) return !plan.trained.empty() && std::ranges::none_of(plan.stem->layers, &StemLayer::is_trained);
   const Range weight = plan.tensors[std::ranges::find(call.reads, Role::Weight, &Operand::role)->tensor].place;
   return !plan.trained.empty() && std::ranges::none_of(plan.trained, [&](const TrainedSlice& slice) {
     return weight.overlaps({slice.first_weight, slice.first_weight + slice.gradient.size()});
   });
+}
+
+std::optional<TensorId> output_of(const Plan& plan) {
+  if (plan.gradient_values == 0) return plan.outputs;
+  return plan.updates_rows() ? std::optional(plan.calls.back().reads[0].tensor) : std::nullopt;
 }
 
 }  // namespace
@@ -25,7 +31,8 @@ Executor::Executor(Workshop& workshop, Plan plan, const WorkSplit& split, std::v
       plan_(std::move(plan)),
       split_(split),
       workers_(split.workers),
-      output_values_(plan_.gradient_values > 0 ? 0 : plan_.tensors[plan_.outputs].place.size()),
+      output_(output_of(plan_)),
+      output_values_(output_ ? values_of(*output_) : 0),
       statistics_(split.largest_round() * plan_.widest_statistics()),
       new_statistics_(statistics_),
       losses_(split.largest_round()),
@@ -37,11 +44,10 @@ Executor::Executor(Workshop& workshop, Plan plan, const WorkSplit& split, std::v
         std::make_unique<Worker>(workshop.device, plan_, workshop.weights.floats(), sample_counts, split);
   });
   for (size_t call = 0; call < plan_.calls.size(); ++call) {
-    const Kernel& kernel = workers_[0]->kernel(call);
-    if (kernel.packed_bytes() == 0) continue;
-    packed_.push_back(workshop.device.allocate(kernel.packed_bytes()));
+    if (workers_[0]->packed_bytes(call) == 0) continue;
+    packed_.push_back(workshop.device.allocate(workers_[0]->packed_bytes(call)));
     for (const auto& worker : workers_) worker->use_packed(call, packed_.back().bytes());
-    for (int64_t part = 0; part < kernel.packed_parts(); ++part) repacked_.emplace_back(call, part);
+    for (int64_t part = 0; part < workers_[0]->packed_parts(call); ++part) repacked_.emplace_back(call, part);
   }
   pack_weights();
   std::erase_if(repacked_, [&](const auto& part) { return has_frozen_weight(plan_, plan_.calls[part.first]); });
@@ -81,8 +87,9 @@ void Executor::run(const Segment& segment, const StepContext& context) {
 
 void Executor::run_micro_batch(int index, const Segment& segment, int64_t first, const StepContext& context) {
   Worker& worker = *workers_[index];
+  if (plan_.stem) worker.take_entries(&share_->entries[first]);
   if (segment.calls.begin == 0) {
-    worker.write(plan_.inputs, &share_->inputs[first * values_of(plan_.inputs)]);
+    if (!plan_.stem) worker.write(plan_.inputs, &share_->inputs[first * values_of(plan_.inputs)]);
     worker.write(plan_.targets, &share_->targets[first * values_of(plan_.targets)]);
   }
   if (pooled_) worker.write(*pooled_, &statistics_[first * values_of(*pooled_)]);
@@ -92,7 +99,7 @@ void Executor::run_micro_batch(int index, const Segment& segment, int64_t first,
     worker.read(segment.pooling->tensor, &new_statistics_[first * values_of(segment.pooling->tensor)]);
   if (segment.calls.end < std::ssize(plan_.calls)) return;
   worker.read(plan_.losses, &losses_[first]);
-  if (output_values_ > 0) worker.read(plan_.outputs, &outputs_[first * output_values_]);
+  if (output_) worker.read(*output_, &outputs_[first * output_values_]);
 }
 
 }  // namespace convoy

@@ -45,7 +45,7 @@ class Executor {
 
   std::span<const float> losses() const { return std::span(losses_).first(samples_); }
 
-  /// Empty for a training plan.
+  /// For a training plan, empty; or if its stem updates rows, the gradients of the stem's outputs.
   std::span<const float> outputs() const { return std::span(outputs_).first(samples_ * output_values_); }
 
  private:
@@ -58,6 +58,7 @@ class Executor {
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<DeviceBuffer> packed_;
   std::vector<std::pair<size_t, int64_t>> repacked_;  // calls and parts, but for weights that training leaves alone
+  std::optional<TensorId> output_;
   int64_t output_values_;
   int64_t samples_ = 0;
   const Batch* share_ = nullptr;

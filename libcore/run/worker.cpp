@@ -39,7 +39,12 @@ Worker::Worker(const Device& device, const Plan& plan, float* weights, const std
     : device_(device), plan_(plan), weights_(weights), split_(split) {
   split_.micro_batch = std::ranges::max(sample_counts);
   int64_t scratch_bytes = 0;
+  if (plan.stem) stem_ = device.make_stem(*plan.stem, plan.gradient_values > 0);
   for (const Call& call : plan.calls) {
+    if (call.stem_flops) {
+      steps_.emplace_back();
+      continue;
+    }
     const CallChain* chain = plan.chain_of(std::ssize(steps_));
     const auto counts = chain == nullptr ? sample_counts : piece_sizes(sample_counts, split_.piece_of(*chain));
     steps_.push_back({kernel_for(device, plan, call, counts), {.layer_key = RandomKey().with(call.layer).bits(0)}});
@@ -65,8 +70,18 @@ float* Worker::address(TensorId tensor, int64_t sample, int64_t piece) const {
   }
 }
 
+int64_t Worker::packed_bytes(size_t call) const {
+  if (steps_[call].kernel) return steps_[call].kernel->packed_bytes();
+  return call == 0 ? stem_->packed_bytes() : 0;
+}
+
+int64_t Worker::packed_parts(size_t call) const {
+  return steps_[call].kernel ? steps_[call].kernel->packed_parts() : stem_->packed_parts();
+}
+
 void Worker::pack(size_t call, int64_t part) {
   Step& step = steps_[call];
+  if (!step.kernel) return stem_->pack(weights_, part, step.packed);
   for (const auto& [role, tensor] : plan_.calls[call].reads) {
     if (is_parameter(role)) step.args.operands[static_cast<size_t>(role)] = address(tensor);
   }
@@ -95,7 +110,14 @@ void Worker::run(Range calls, const StepContext& context, std::span<double> seco
   }
 }
 
+void Worker::run_stem(const Call& call) {
+  const StemArgs args{std::span(entries_, micro_batch_.positions.size()), lane_, weights_, steps_[0].packed};
+  if (call.pass != Pass::BackwardWeights) return stem_->forward(args, address(call.writes[0].tensor));
+  stem_->backward(args, address(call.reads[0].tensor), micro_batch_.gradient, micro_batch_.accumulate);
+}
+
 void Worker::run_call(int64_t call, Range samples, int64_t piece, const StepContext& context) {
+  if (!steps_[call].kernel) return run_stem(plan_.calls[call]);
   KernelArgs& args = steps_[call].args;
   for (const auto* operands : {&plan_.calls[call].reads, &plan_.calls[call].writes}) {
     for (const auto& [role, tensor] : *operands)

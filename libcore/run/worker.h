@@ -24,14 +24,16 @@ struct MicroBatch {
 };
 
 /// Runs a plan with kernels and activations of its own. Each of its lanes holds a micro-batch. Make it and
-/// use it on one thread. After construction it allocates nothing.
+/// use it on one thread. After construction only a stem allocates.
 class Worker {
  public:
   /// `device`, `plan` and `weights` must outlive it. `sample_counts` are the sizes that a micro-batch can have.
   Worker(const Device& device, const Plan& plan, float* weights, const std::vector<int64_t>& sample_counts,
          const WorkSplit& split);
 
-  const Kernel& kernel(size_t call) const { return *steps_[call].kernel; }
+  /// As the call's kernel has them.
+  int64_t packed_bytes(size_t call) const;
+  int64_t packed_parts(size_t call) const;
 
   /// Tells a call where the process keeps its packed weights.
   void use_packed(size_t call, std::byte* packed) { steps_[call].args.packed = steps_[call].packed = packed; }
@@ -39,6 +41,9 @@ class Worker {
 
   /// Turns to the micro-batch in this lane, for the calls below.
   void select(int64_t lane, const MicroBatch& micro_batch);
+
+  /// For a plan with a stem, in place of writing its inputs. They must last until the passes have run.
+  void take_entries(const Entries* first) { entries_ = first; }
 
   /// `calls` may not cut a chain. Each call's time is added to its entry of `seconds`, unless that is empty.
   void run(Range calls, const StepContext& context, std::span<double> seconds = {});
@@ -52,7 +57,7 @@ class Worker {
 
  private:
   struct Step {
-    std::unique_ptr<Kernel> kernel;
+    std::unique_ptr<Kernel> kernel;  // null for the stem
     KernelArgs args;
     std::byte* packed = nullptr;
   };
@@ -61,6 +66,7 @@ class Worker {
   float* address(TensorId tensor, int64_t sample, int64_t piece) const;
 
   void run_call(int64_t call, Range samples, int64_t piece, const StepContext& context);
+  void run_stem(const Call& call);
   size_t values_of(TensorId tensor) const { return micro_batch_.positions.size() * plan_.tensors[tensor].place.size(); }
 
   const Device& device_;
@@ -69,6 +75,8 @@ class Worker {
   WorkSplit split_;  // its micro-batch is the largest that there will be
   int64_t lane_ = 0;
   std::vector<Step> steps_;
+  std::unique_ptr<StemKernel> stem_;
+  const Entries* entries_ = nullptr;
   DeviceBuffer arena_;
   float* pieces_ = nullptr;
   DeviceBuffer discarded_;

@@ -1,3 +1,4 @@
+#include "comm/collectives.h"
 #include "comm/courier.h"
 #include "sync/compressor.h"
 #include "sync/sync_strategy.h"
@@ -36,6 +37,8 @@ class AllreduceSync final : public SyncStrategy {
     tree_.sum(terms, nodes, total);
   }
 
+  void collect(Bytes& own) override { collected_bytes_ += append_from_all(ranks_, own); }
+
   void sum_statistics(std::span<double> statistics) override {
     statistics_.sum(statistics);
     statistics_bytes_ += static_cast<int64_t>(statistics.size_bytes());
@@ -55,7 +58,8 @@ class AllreduceSync final : public SyncStrategy {
   void restore(const SyncState& state) override { gradients_.restore(state); }
 
   int64_t bytes_sent() const override {
-    return allreduce_bytes(gradients_.bytes_summed() + statistics_bytes_, ranks_.size()) + tree_.bytes_sent();
+    return allreduce_bytes(gradients_.bytes_summed() + statistics_bytes_, ranks_.size()) + tree_.bytes_sent() +
+           collected_bytes_;
   }
 
  private:
@@ -66,6 +70,7 @@ class AllreduceSync final : public SyncStrategy {
   TreeAllreduce tree_;
   bool overlaps_;
   int64_t statistics_bytes_ = 0;
+  int64_t collected_bytes_ = 0;
   Courier courier_;
 };
 

@@ -29,6 +29,9 @@ class SyncStrategy {
   virtual void exchange_in_order(std::span<const Range> /*terms*/, std::span<float* const> /*nodes*/,
                                  std::span<float> /*total*/) {}
 
+  /// Appends the other ranks' bytes, in no fixed order.
+  virtual void collect(Bytes& /*own*/) {}
+
   /// Sums batch norm's statistics over the ranks, in place.
   virtual void sum_statistics(std::span<double> /*statistics*/) {}
 

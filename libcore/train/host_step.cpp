@@ -26,6 +26,7 @@ HostStep::HostStep(Workshop& workshop, const TrainingPlan& plan, SyncStrategy& s
   const GradientSum::Parts parts{workshop, plan.plan, plan.loss, plan.rounds, split_, norms_, sync};
   sum_ = plan.is_reproducible() ? make_leaf_sum(parts, plan.rank, plan.gradients())
                                 : make_worker_sum(parts, !plan.fuses_update);
+  if (plan.plan.updates_rows()) rows_.emplace(workshop, plan.plan);
 }
 
 void HostStep::start_epoch(const SampleOrder& order, Range steps, RandomKey draws) {
@@ -46,6 +47,7 @@ JudgedStep HostStep::differentiate(int64_t step, RandomKey key, const UpdateRule
   JudgedStep judged{{.requests = requests}, rule};
   StepResult& result = judged.result;
   judged.gradient = compute_gradient(own, {key, scale.factor() / static_cast<float>(batch_size)}, result);
+  if (rows_) exchange_rows(result);
   ++loaded_steps_;
 
   const bool is_of_part = plan_.sync.kind == SyncKind::Average && !sync_.exchanges_gradients();
@@ -79,6 +81,7 @@ StepResult HostStep::take(int64_t step, RandomKey key, const UpdateRule& rule, R
 StepGradient HostStep::compute_gradient(Range batch, const StepContext& context, StepResult& result) {
   const std::vector<Segment>& segments = plan_.plan.segments;
   const Batch nothing;
+  if (rows_) rows_->start_step();
   const TimedChore summing(workshop_.clock, Chore::Summing);  // all that is not booked to something else
   for (int64_t round = 0; round < plan_.rounds.rounds; ++round) {
     const Batch* share = &nothing;
@@ -98,9 +101,19 @@ StepGradient HostStep::compute_gradient(Range batch, const StepContext& context,
         sum_->finish_bucket(segment.bucket);
     }
     sum_->finish_round(*share, executor_.losses(), result);
+    if (rows_) rows_->add(*share, executor_.outputs());
     result.samples += share->ledger;
   }
   return sum_->finish_step(segments.back().bucket, result);
+}
+
+void HostStep::exchange_rows(StepResult& result) {
+  {
+    const TimedChore waiting(workshop_.clock, Chore::AwaitingRanks);
+    rows_->exchange(sync_);
+  }
+  const TimedChore summing(workshop_.clock, Chore::Summing);
+  if (plan_.clip_norm > 0) result.sums.gradient_squares += rows_->sum_of_squares();
 }
 
 void HostStep::pool(const Pooling& pooling) {
@@ -132,6 +145,7 @@ bool HostStep::update(const JudgedStep& step, UpdateArrays arrays) {
         is_finite = false;
       }
     }
+    if (rows_) rows_->update(worker, step.rule, arrays);
   });
   pack_weights();
   return is_finite;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "train/gradient_sum.h"
+#include "train/row_update.h"
 #include "train/training_plan.h"
 
 namespace convoy {
@@ -36,6 +37,7 @@ class HostStep {
  private:
   StepGradient compute_gradient(Range batch, const StepContext& context, StepResult& result);
   bool update(const JudgedStep& step, UpdateArrays arrays);
+  void exchange_rows(StepResult& result);
   void pool(const Pooling& pooling);
   void sum_over_ranks(std::span<double> statistics);
 
@@ -47,6 +49,7 @@ class HostStep {
   NormPool norms_;
   Loader loader_;
   std::unique_ptr<GradientSum> sum_;
+  std::optional<RowUpdate> rows_;
   std::exception_ptr failure_;  // of the loader, after which no step has samples
   int64_t step_ = 0;
   int64_t loaded_steps_ = 0;  // of this epoch, before that one

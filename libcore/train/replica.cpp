@@ -4,7 +4,7 @@
 
 namespace convoy {
 
-Replica::Replica(Workshop& workshop, const TrainingPlan& plan) : workshop_(workshop), size_(plan.plan.gradient_values) {
+Replica::Replica(Workshop& workshop, const TrainingPlan& plan) : workshop_(workshop), size_(plan.plan.state_values()) {
   if (plan.rule.needs_velocity()) velocity_ = workshop.device.allocate(4 * size_);
   if (plan.rule.needs_variance()) variance_ = workshop.device.allocate(4 * size_);
 }

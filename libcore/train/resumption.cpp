@@ -24,8 +24,8 @@ Start read_start(const Path& checkpoint, const RunIdentity& identity, const Trai
                      lost_patience ? ", for want of improvement" : ""));
     return start;
   }
-  if (plan.rule.needs_velocity()) start.optimizer.velocity.resize(plan.plan.gradient_values);
-  if (plan.rule.needs_variance()) start.optimizer.variance.resize(plan.plan.gradient_values);
+  if (plan.rule.needs_velocity()) start.optimizer.velocity.resize(plan.plan.state_values());
+  if (plan.rule.needs_variance()) start.optimizer.variance.resize(plan.plan.state_values());
   start.optimizer.sync = blank_sync_state(plan.sync, plan.gradient_layout);
   read_checkpoint_tensors(file, model, plan.plan, start.optimizer);
   note(fmt::format("resuming the run in {} after step {}", folder, count_text(info.state.steps)));

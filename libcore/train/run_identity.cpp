@@ -117,6 +117,7 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
   if (const Portion part = parse_portion(options.part, "--part"); part.count > 1) add("--part", part.text());
   if (const Portion round = parse_portion(options.round, "--round"); round.count > 1)
     add("--round", fmt::format("{} of {} steps", round.text(), plan.timetable.scheduled_steps()));
+  if (options.sparse_updates) add("--sparse-updates", true);
   add("--patience", plan.patience.value_or(0));
   add("--val-every", plan.validation ? fmt::format("{}steps", plan.val_every) : "none");
   add("sample_order", kSampleOrderVersion);
@@ -127,7 +128,8 @@ void check_continues(const CheckpointInfo& saved, const RunIdentity& given, int6
   std::vector<std::string> changes;
   RunIdentity earlier = saved.identity;
   RunIdentity identity = given;
-  for (RunIdentity* each : {&earlier, &identity}) each->insert({{"--part", "1/1"}, {"--round", "1/1"}});
+  for (RunIdentity* each : {&earlier, &identity})
+    each->insert({{"--part", "1/1"}, {"--round", "1/1"}, {"--sparse-updates", "false"}});
   // Which the oldest checkpoints lack.
   earlier.insert({{"--reproducible", "false"}, {"--sync", "allreduce"}, {"--compress", "none"}});
   for (const auto& [key, was] : earlier) {

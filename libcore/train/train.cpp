@@ -20,6 +20,7 @@
 #include "sync/device_links.h"
 #include "train/job_setup.h"
 #include "train/resumption.h"
+#include "train/sparse_plan.h"
 #include "train/trainer.h"
 
 namespace convoy {
@@ -170,6 +171,9 @@ void require_same_run(RunIdentity identity, const TrainingPlan& plan, Communicat
   if (plan.sync.is_local()) identity["--keep"] = plan.keeps_epochs ? "some" : "0";
   identity["--pause-after"] = std::to_string(plan.pause_after.value_or(0));
   identity.insert({{"--part", "1/1"}, {"--round", "1/1"}});
+  identity["--disable sparse"] =
+      plan.plan.stem ? fmt::format("{} sparse layers", plan.plan.stem->layers.size()) : "dense";
+  identity.try_emplace("--sparse-updates", "false");
   identity.try_emplace("--micro-batch", count_text(plan.rounds.rounds, "round") + " a step");
   require_same_options(identity, ranks);
 }
@@ -226,6 +230,7 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
       together(ranks, [&] { return TrainingPlan(options, model.info, setup.data, val, ranks, placement, chosen); });
   const RunIdentity identity = together(ranks, [&] { return identify_run(options, plan, model, chosen.kind); });
   require_same_run(identity, plan, ranks);
+  if (options.dry_run) announce_sparse_path(plan, options, device);
   if (options.dry_run) return {describe_training(plan, model.info, device)};
 
   std::optional<RunFolder> folder;
@@ -252,6 +257,7 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
     recorder.emplace(*folder, plan.timetable, plan.monitor, start.info, job_time);
   });
   announce(plan, model, device, link.get(), placement);
+  announce_sparse_path(plan, options, device);
   advise_on_staleness(plan.sync, plan.rule, plan.rank_count);
   if (!resumes) advise_on_fresh_weights(options, plan.timetable);
   if (options.profile) trainer->start_profile();

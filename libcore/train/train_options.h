@@ -42,6 +42,7 @@ struct TrainOptions {
   std::string schedule = "cosine";
   std::optional<std::string> warmup;
   std::optional<double> clip_norm;
+  bool sparse_updates = false;
 
   SyncOptions sync;
   ComputeOptions compute;

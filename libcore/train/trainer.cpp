@@ -13,6 +13,7 @@
 #include "comm/collectives.h"
 #include "comm/together.h"
 #include "device/cpu/vector_peak.h"
+#include "train/row_update.h"
 
 namespace convoy {
 namespace {
@@ -42,6 +43,11 @@ double guess_gathering_seconds(const TrainingPlan& plan, Communicator& ranks) {
   // The weights, the optimiser's state and an exchange in flight; or else a residual.
   const int64_t values = plan.plan.gradient_values + (plan.sync.is_local() ? plan.state_bytes() / 4 : 0);
   return time.seconds() * static_cast<double>(values) / static_cast<double>(zeros.size());
+}
+
+std::vector<float> weights_to_train(const Plan& plan, std::vector<float> weights) {
+  lay_out_weights(plan, RowLayout::ByInput, weights);
+  return weights;
 }
 
 /// Times steps for the pacer in laps, since an accelerator reports on half of its depth at once.
@@ -76,7 +82,7 @@ Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, c
     : plan_(plan),
       model_(model.info),
       shuffle_(shuffle),
-      workshop_(device, plan.split, placement, std::exchange(model.weights, {})),
+      workshop_(device, plan.split, placement, weights_to_train(plan.plan, std::exchange(model.weights, {}))),
       replica_(make_replica(workshop_)),
       accounts_(plan.data.blocks(), plan.rank, plan.rank_count),
       waits_(plan, placement.hosts.size() > 1),
@@ -100,6 +106,8 @@ void Trainer::restore(const RunState& state, OptimizerState optimizer) {
   best_.state() = state.best;
   plateau_.state() = state.plateau;
   begun_ = state.steps;
+  for (std::vector<float>* array : {&optimizer.velocity, &optimizer.variance})
+    lay_out_state(plan_.plan, RowLayout::ByInput, *array);
   replica_->restore(std::move(optimizer));
   adopt_scale();
 }
@@ -120,7 +128,7 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
   bool is_extended = false;
   on_root(ranks, [&] { is_extended = first > timetable.first_step() && recorder->has_final_model(); });
   if (any_rank(ranks, is_extended)) {
-    weights_ = workshop_.readable(std::span(workshop_.weights.floats(), plan_.weight_values), fetched_weights_);
+    read_weights();
     save_checkpoint(ranks, recorder, std::nullopt);
   }
   Milestone last;
@@ -175,6 +183,11 @@ void Trainer::commit(Communicator& ranks, Recorder* recorder, const std::optiona
 
 void Trainer::save_checkpoint(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results) {
   OptimizerState gathered = replica_->gather_state();
+  if (plan_.plan.updates_rows() && ranks.is_root()) {
+    if (gathered.velocity.empty()) gathered = replica_->optimizer_state();
+    for (std::vector<float>* array : {&gathered.velocity, &gathered.variance})
+      lay_out_state(plan_.plan, RowLayout::ByOutput, *array);
+  }
   on_root(ranks,
           [&] { recorder->commit(state_, model_, plan_.plan, replica_->arrays_to_save(weights_, gathered), results); });
 }
@@ -274,6 +287,14 @@ void Trainer::audit_samples(Communicator& ranks) const {
   accounts_.audit(ranks, plan_.timetable.epoch_of(state_.steps - 1), plan_.timetable.batch_of(state_.steps - 1).end);
 }
 
+void Trainer::read_weights() {
+  weights_ = workshop_.readable(std::span(workshop_.weights.floats(), plan_.weight_values), fetched_weights_);
+  if (!plan_.plan.updates_rows()) return;
+  fetched_weights_.assign(weights_.begin(), weights_.end());
+  lay_out_weights(plan_.plan, RowLayout::ByOutput, fetched_weights_);
+  weights_ = fetched_weights_;
+}
+
 void Trainer::fetch_weights(Communicator& ranks) {
   if (std::exchange(fetched_after_, state_.steps) == state_.steps) return;
   const Stopwatch fetch_time;
@@ -281,7 +302,7 @@ void Trainer::fetch_weights(Communicator& ranks) {
   replica_->gather_weights();
   if (plan_.sync.is_local()) waits_.add_gathering(fetch_time.seconds());
   const std::string when = step_text(state_.steps - 1);
-  weights_ = workshop_.readable(std::span(workshop_.weights.floats(), plan_.weight_values), fetched_weights_);
+  read_weights();
   if (ranks.size() > 1) {
     require_agreement(ranks, hash_text(hash_weights(weights_)), fmt::format("after {}, the ranks' weights", when),
                       "run every rank with the same build of convoy, on the same type of processor");
@@ -301,8 +322,9 @@ bool Trainer::has_finite_weights() {
 }
 
 void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder) {
-  // Replicas that differ have to send each other whole models.
-  const bool needs_model = validate || milestone.is_last || plan_.keeps_epochs || !plan_.sync.is_local();
+  // Replicas that differ have to send each other whole models, and rows have to be turned.
+  const bool needs_model =
+      validate || milestone.is_last || plan_.keeps_epochs || !(plan_.sync.is_local() || plan_.plan.updates_rows());
   needs_model ? fetch_weights(ranks) : audit_samples(ranks);
   if (validate) enter_stage(Stage::Validating, milestone.steps);
   try {

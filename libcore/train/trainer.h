@@ -53,6 +53,7 @@ class Trainer {
   Milestone milestone_now() const;
   void start_epoch(int64_t step);
   void audit_samples(Communicator& ranks) const;
+  void read_weights();
   /// Collective. Brings weights_ up to date, and checks that the ranks have been one job.
   void fetch_weights(Communicator& ranks);
   bool has_finite_weights();
@@ -74,7 +75,7 @@ class Trainer {
   Workshop workshop_;
   std::unique_ptr<Replica> replica_;
   std::span<const float> weights_;      // the workshop's own, or else the copy below
-  std::vector<float> fetched_weights_;  // from an accelerator
+  std::vector<float> fetched_weights_;  // from an accelerator, or with rows in PyTorch's layout
   EpochAccounts accounts_;
   WaitWatch waits_;
   std::optional<Evaluator> evaluator_;

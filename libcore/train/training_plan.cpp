@@ -14,6 +14,7 @@
 #include "sync/tree_allreduce.h"
 #include "train/class_weights.h"
 #include "train/frozen_tensors.h"
+#include "train/sparse_plan.h"
 
 namespace convoy {
 namespace {
@@ -26,24 +27,26 @@ constexpr int64_t kBucketValuesBetweenHosts = int64_t{1} << 18;
 // About a fifth of a second of one core.
 constexpr int64_t kFlopsInMoment = 30'000'000'000;
 
-PlanOptions training_plan_options(const TrainOptions& options, const Graph& graph, int ranks,
-                                  const Placement& placement, const Device& device) {
+PlanOptions training_plan_options(const TrainOptions& options, const ModelInfo& model, const Dataset& data,
+                                  const SampleEncoder& encoder, int ranks, const Placement& placement,
+                                  const Device& device) {
   PlanOptions plan_options{.training = true,
                            .disabled = options.compute.disabled,
-                           .frozen = choose_frozen(options.freeze, ParameterLayout(graph)),
+                           .frozen = choose_frozen(options.freeze, ParameterLayout(model.graph)),
                            .narrow_activations = device.has_narrow_activations(),
                            .fuses = device.fuses(),
                            .may_time_kernels = !options.reproducible && placement.has_own_cores};
   if (ranks > 1 && !options.reproducible && options.sync.kind == SyncKind::Allreduce)
     plan_options.bucket_values =
         placement.hosts.size() > 1 && device.accelerator() == nullptr ? kBucketValuesBetweenHosts : kBucketValues;
+  plan_options.stem = choose_training_stem(options, model, data, encoder, plan_options, device);
   return plan_options;
 }
 
 GradientLayout lay_out_gradient(const Graph& graph, const Plan& plan) {
   GradientLayout layout{plan.gradient_values};
   for (const Parameter& parameter : ParameterLayout(graph).parameters) {
-    if (const std::optional<Range> place = plan.gradient_place(parameter))
+    if (const std::optional<Range> place = plan.gradient_place(parameter); place && place->begin < plan.gradient_values)
       layout.tensors.push_back({*place, parameter.spec.shape.at(0)});
   }
   std::ranges::sort(layout.tensors, {}, [](const GradientMatrix& tensor) { return tensor.place.begin; });
@@ -229,10 +232,11 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
       pause_after(options.pause_after),
       loss(training_loss(options, model, data)),
       plan(make_plan(model.graph, loss,
-                     training_plan_options(options, model.graph, rank_count, placement, *chosen.device))),
+                     training_plan_options(options, model, data, encoder, rank_count, placement, *chosen.device))),
       gradient_layout(lay_out_gradient(model.graph, plan)),
       weight_values(ParameterLayout(model.graph).size),
       pacer(make_pacer(options, state_bytes(), val)) {
+  if (plan.stem) encoder.give_entries();
   if (schedule.is_warming_up(timetable.scheduled_steps(), timetable))
     warn(fmt::format("--warmup outlasts the run's {}, so the rate never reaches --lr",
                      count_text(timetable.scheduled_steps(), "step")));
@@ -253,7 +257,7 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
   }
   if (val == nullptr) return;
   check_validation(*val, monitor, model.preprocessing.targets);
-  validation.emplace(model, *val, ranks, split, options.compute, *chosen.device);
+  validation.emplace(model, *val, ranks, split, options.compute, *chosen.device, plan.updates_rows());
 }
 
 Range TrainingPlan::batch_of(int64_t step) const {
@@ -314,14 +318,14 @@ UpdateRule TrainingPlan::rule_at(int64_t step) const {
 }
 
 int64_t TrainingPlan::trained_parameters() const {
-  int64_t count = 0;
+  int64_t count = plan.state_values() - plan.gradient_values;
   for (const PlanTensor& tensor : plan.tensors) count += tensor.space == Space::Gradients ? tensor.place.size() : 0;
   return count;
 }
 
 int64_t TrainingPlan::state_bytes() const {
   const int arrays = (rule.needs_velocity() ? 1 : 0) + (rule.needs_variance() ? 1 : 0);
-  return 4 * (weight_values + arrays * plan.gradient_values);
+  return 4 * (weight_values + arrays * plan.state_values());
 }
 
 int64_t TrainingPlan::device_bytes() const {
@@ -329,9 +333,13 @@ int64_t TrainingPlan::device_bytes() const {
 }
 
 int64_t TrainingPlan::host_bytes() const {
-  // An accelerator's state has a copy for saving, and a table that is streamed has one that is pinned.
-  return (is_on_host ? 0 : state_bytes()) + (queue && !queue->is_resident ? table_bytes(*this) : 0) +
-         exchange_bytes(*this) +
+  // An accelerator's state has a copy for saving, and so have rows that lie by input, with one more for turning them. A
+  // table that is streamed has one that is pinned.
+  const int64_t rows = 4 * (plan.state_values() - plan.gradient_values);
+  const int64_t lanes_rows =
+      sync.kind == SyncKind::Hogwild && rows > 0 ? split.workers * (state_bytes() - 4 * weight_values) : 0;
+  return (is_on_host && rows == 0 ? 0 : state_bytes()) + rows + lanes_rows +
+         (queue && !queue->is_resident ? table_bytes(*this) : 0) + exchange_bytes(*this) +
          split.workers / step_split().workers *
              Loader::memory_bytes(data, encoder, step_split().largest_round(), is_on_host) +
          (validation ? validation->host_bytes() : 0);
@@ -373,7 +381,9 @@ Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, cons
                      {"ranks", plan.rank_count},
                      {"threads", split.workers * split.threads_per_worker},
                      {"workers", split.workers},
-                     {"micro_batch", split.micro_batch}})};
+                     {"micro_batch", split.micro_batch},
+                     {"sparse_layers", plan.plan.stem ? plan.plan.stem->layers.size() : 0},
+                     {"sparse_updates", plan.plan.updates_rows()}})};
 }
 
 }  // namespace convoy

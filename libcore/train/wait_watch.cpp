@@ -49,7 +49,8 @@ std::string WaitWatch::warning(std::span<const double> shares) const {
   const auto least = std::ranges::min_element(shares);
   const auto most = std::ranges::max_element(shares);
   const SyncSettings& sync = plan_.sync;
-  const bool is_exact = plan_.is_reproducible();
+  // Other strategies would send all of the rows.
+  const bool is_exact = plan_.is_reproducible() || plan_.plan.updates_rows();
   const bool is_uneven = *least < *most / 2;  // the slowest rank waits only for the network
   const auto advise = [&](const char* cause, const char* cure) {
     return fmt::format("the ranks spend up to {:.0f}% of their time {}; {} would help", 100 * *most, cause, cure);

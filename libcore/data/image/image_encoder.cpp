@@ -1,5 +1,7 @@
 #include "data/image/image_encoder.h"
 
+#include "data/listed_array.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -15,7 +17,8 @@ namespace {
 class ImageEncoder final : public InputEncoder {
  public:
   ImageEncoder(const Preprocessing& preprocessing, const Schema& schema, const Augmentation& augmentation)
-      : scaler_(preprocessing.inputs),
+      : schema_(schema),
+        scaler_(preprocessing.inputs),
         augmentation_(augmentation),
         channels_(preprocessing.input.channels()),
         size_{preprocessing.input.shape[1], preprocessing.input.shape[2]},
@@ -25,7 +28,9 @@ class ImageEncoder final : public InputEncoder {
         dtype_(schema.dtype),
         stored_shape_(schema.shape) {}
 
-  void encode(ByteView input, RandomKey draws, float* values) const override {
+  void encode(ByteView stored, RandomKey draws, float* values) const override {
+    Bytes spare;
+    const ByteView input = whole_input(schema_, stored, spare);
     const std::span<float> result(values, channels_ * size_.pixels());
     if (is_file_) {
       frame_file(input, draws, values);
@@ -57,6 +62,7 @@ class ImageEncoder final : public InputEncoder {
     resample(pixels, size, framing(size, draws), channels_, values);
   }
 
+  Schema schema_;
   Scaler scaler_;
   Augmentation augmentation_;
   int64_t channels_;

@@ -12,6 +12,7 @@
 #include "device/cpu/fused.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/primitives.h"
+#include "device/cpu/sparse/stems.h"
 #include "device/cpu/threads.h"
 #include "device/cpu/vector_loops.h"
 #include "device/host_device.h"
@@ -47,6 +48,12 @@ class CpuDevice final : public HostDevice {
     if (const auto* conv = std::get_if<Conv>(&spec.op); conv != nullptr && is_bf16_)
       return cpu::with_ending(cpu::make_bf16_kernel(*conv, spec), spec);
     return std::visit([&](const auto& op) { return cpu::make_kernel(op, spec); }, spec.op);
+  }
+
+  bool takes_sparse_inputs() const override { return true; }
+
+  std::unique_ptr<StemKernel> make_stem(const SparseStem& stem, bool trains) const override {
+    return stem.is_of_rows() ? cpu::make_row_stem(stem) : cpu::make_image_stem(stem, trains);
   }
 
   double reduce(float* total, std::span<const float* const> others, Range slice) const override {

@@ -7,11 +7,15 @@
 #include "base/console.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "data/listed_array.h"
 #include "ingest/array/array_roles.h"
+#include "ingest/sparse/scipy_rows.h"
 #include "ingest/target_files.h"
 
 namespace convoy {
 namespace {
+
+constexpr int64_t kSmallestListedImage = int64_t{1} << 14;
 
 /// The first input sets the schema, and the rest must agree with it.
 void adopt_array_input(Schema& schema, const std::string& name, DType dtype, const ArrayGeometry& geometry) {
@@ -94,6 +98,11 @@ class ArraySamples {
         move_channels_last(sample.input, schema_, pixels_);
         sample.input = pixels_;
       }
+      if (schema_.is_image() && element_count(schema_.shape) >= kSmallestListedImage &&
+          list_if_sparse(sample.input, schema_.dtype, list_)) {
+        sample.input = list_;
+        schema_.has_lists = true;
+      }
       if (sample.target.empty()) sample.target = companions.target();
       sample.id = companions.id();
       sink_.add(sample, companions.group());
@@ -111,6 +120,7 @@ class ArraySamples {
   int64_t source_ = 0;
   bool narrowing_said_ = false;
   Bytes pixels_;
+  Bytes list_;
 };
 
 }  // namespace
@@ -120,7 +130,10 @@ Schema read_array_samples(Format format, Inputs& inputs, SampleSink& sink) {
   for (size_t input = 0; input < inputs.size(); ++input) {
     if (format == Format::Npz || format == Format::Hdf5) {
       const auto open = format == Format::Npz ? open_npz : open_hdf5;
-      samples.read_bundle(input, *open(inputs.open_seekable(input)));
+      const std::unique_ptr<ArrayBundle> bundle = open(inputs.open_seekable(input));
+      if (input == 0 && format == Format::Npz && holds_sparse_matrix(*bundle))
+        return read_scipy_samples(*bundle, inputs, sink);
+      samples.read_bundle(input, *bundle);
     } else {
       samples.read_plain(input);
     }

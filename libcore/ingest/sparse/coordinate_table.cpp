@@ -1,0 +1,134 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/console.h"
+#include "base/text.h"
+#include "ingest/sparse/coordinate_source.h"
+#include "ingest/table/table_file.h"
+
+namespace convoy {
+namespace {
+
+class CoordinateTable final : public CoordinateSource {
+ public:
+  CoordinateTable(InputStream stream, const ShardOptions& options)
+      : table_(std::move(stream), options), is_taken_(table_.columns().size()) {
+    if (table_.has_unnamed_index()) is_taken_[0] = true;
+    for (const size_t column : columns_in(options.drop, "--drop")) is_taken_[column] = true;
+    choose_targets(options);
+    if (!options.id.empty()) take(kEvent, table_.column(options.id, "--id"));
+    std::vector<Coordinate> needed{kEvent, kRow, kColumn, kValue};
+    if (options.coordinates.value()[0] > 1) needed.insert(needed.begin() + 1, kChannel);
+    choose_coordinates(needed);
+  }
+
+  Targets own_targets() const override { return targets_; }
+  std::string origin_text(int64_t origin) const override { return fmt::format("line {}", count_text(origin)); }
+
+  bool next(CoordinateLine& line) override {
+    if (!table_.next(row_)) return false;
+    line.origin = row_.line;
+    line.problem = row_.problem;
+    if (row_.problem) return true;
+    const CellSyntax& syntax = table_.syntax();
+    const auto cell = [&](Coordinate coordinate) -> const std::string& {
+      return row_.cells[columns_.at(coordinate).value()];
+    };
+    for (const Coordinate each : {kEvent, kChannel, kRow, kColumn, kValue})
+      line.numbers.at(each) = columns_.at(each) ? syntax.number(cell(each)) : 0;
+    const auto name_in = [&](const std::string& text) { return syntax.is_missing(text) ? "" : syntax.name(text); };
+    line.event = name_in(cell(kEvent));
+    line.is_blank = std::ranges::all_of(std::array{kRow, kColumn, kValue},
+                                        [&](Coordinate each) { return syntax.is_missing(cell(each)); });
+    line.targets.clear();
+    for (const size_t column : target_columns_) {
+      const std::string& text = row_.cells[column];
+      line.targets.push_back(targets_.kind == TargetKind::Class ? name_in(text)
+                                                                : fmt::format("{}", syntax.number(text)));
+    }
+    return true;
+  }
+
+ private:
+  std::vector<size_t> columns_in(const std::vector<std::string>& lists, const char* option) const {
+    std::vector<size_t> columns;
+    for (const std::string& list : lists) {
+      for (const std::string_view name : split(list, ',')) columns.push_back(table_.column(trim(name), option));
+    }
+    return columns;
+  }
+
+  void choose_targets(const ShardOptions& options) {
+    target_columns_ = columns_in(options.regress, "--regress");
+    if (!options.label.empty()) target_columns_ = {table_.column(options.label, "--label")};
+    targets_.kind = options.label.empty() ? TargetKind::Numbers : TargetKind::Class;
+    if (options.like && target_columns_.empty() && options.label_files.empty() && options.regress_files.empty()) {
+      const Schema& like = *options.like;
+      targets_.kind = like.targets.kind;
+      const std::vector<std::string> names =
+          targets_.kind == TargetKind::Class ? std::vector{like.label_name} : like.targets.names;
+      const auto is_there = [&](const std::string& name) {
+        return !name.empty() && table_.has_header() && table_.find_column(name);
+      };
+      for (size_t i = 0; i < names.size() && std::ranges::all_of(names, is_there); ++i)
+        target_columns_.push_back(*table_.find_column(names[i]));
+    }
+    for (const size_t column : target_columns_) {
+      is_taken_[column] = true;
+      targets_.names.push_back(table_.columns()[column]);
+    }
+    if (target_columns_.empty()) targets_.kind = TargetKind::None;
+  }
+
+  void take(Coordinate coordinate, size_t column) {
+    columns_.at(coordinate) = column;
+    is_taken_[column] = true;
+  }
+
+  /// By their names, and the rest in their order.
+  void choose_coordinates(const std::vector<Coordinate>& needed) {
+    std::vector<std::string> roles;
+    for (const Coordinate coordinate : needed) {
+      roles.push_back(names_of(coordinate)[0]);
+      for (const std::string& name : names_of(coordinate)) {
+        const std::optional<size_t> column = table_.find_column(name);
+        if (column && !is_taken_[*column] && !columns_.at(coordinate)) take(coordinate, *column);
+      }
+    }
+    const int64_t unnamed =
+        std::ranges::count_if(needed, [&](Coordinate coordinate) { return !columns_.at(coordinate); });
+    if (unnamed > 0 && unnamed != std::count(is_taken_.begin(), is_taken_.end(), false)) {
+      throw Error(fmt::format("{} has the columns {}, and a coordinate list needs {}", table_.name(),
+                              list_text(table_.columns()), list_text(roles)),
+                  "name them so; or leave just those, in that order, with --label, --regress and --drop");
+    }
+    for (size_t i = 0; i < needed.size(); ++i) {
+      if (!columns_.at(needed[i]))
+        take(needed[i], std::find(is_taken_.begin(), is_taken_.end(), false) - is_taken_.begin());
+      roles[i] += " from " + in_quotes(table_.columns()[*columns_.at(needed[i])]);
+    }
+    note(fmt::format("{}: {}", table_.name(), list_text(roles)));
+  }
+
+  TableFile table_;
+  std::vector<bool> is_taken_;
+  std::array<std::optional<size_t>, kCoordinateCount> columns_;
+  std::vector<size_t> target_columns_;
+  Targets targets_;
+  TableRow row_;
+};
+
+}  // namespace
+
+const std::vector<std::string>& names_of(Coordinate coordinate) {
+  static const std::array<std::vector<std::string>, kCoordinateCount> kNames{
+      {{"event", "event_id", "evt"}, {"channel", "plane"}, {"row", "y"}, {"column", "col", "x"}, {"value", "val"}}};
+  return kNames.at(coordinate);
+}
+
+std::unique_ptr<CoordinateSource> open_coordinate_table(InputStream stream, const ShardOptions& options) {
+  return std::make_unique<CoordinateTable>(std::move(stream), options);
+}
+
+}  // namespace convoy

@@ -1,0 +1,218 @@
+#include "ingest/sparse/coordinates.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/text.h"
+#include "data/listed_array.h"
+#include "ingest/array/array_roles.h"
+#include "ingest/sparse/coordinate_source.h"
+#include "ingest/sparse/entry_sorter.h"
+#include "ingest/target_files.h"
+
+namespace convoy {
+namespace {
+
+/// The events of one file. Where their targets come from elsewhere, an event is a number into those, and may have no
+/// entry. Otherwise it is a name.
+class EventFile {
+ public:
+  EventFile(std::string name, CoordinateSource& source, const Shape& image, std::optional<int64_t> count,
+            const Path& scratch, SampleSink& sink)
+      : name_(std::move(name)), source_(source), image_(image), count_(count), sink_(sink), sorter_(scratch, sink) {
+    for (CoordinateLine line; source.next(line);) take_line(line);
+  }
+
+  int64_t count() const { return count_.value_or(std::ssize(names_.names())); }
+  std::string name_of(int64_t event) const { return count_ ? std::to_string(event) : names_.names()[event]; }
+  std::string place_of(int64_t event) const { return fmt::format("{}, event {}", name_, printable(name_of(event))); }
+  const std::vector<std::string>& targets_of(int64_t event) const { return targets_[event]; }
+
+  void drain(EntrySorter::Take take) {
+    sorter_.drain(count(), take, [&](int64_t event, const FoundEntry& first, const FoundEntry& second) {
+      const int64_t pixel = first.place / image_[0];
+      return Error(
+          fmt::format("{}, {}: row {}, column {} is also at {}", place_of(event), source_.origin_text(second.origin),
+                      pixel / image_[2], pixel % image_[2], source_.origin_text(first.origin)),
+          "give each pixel of an event once, with the sum of its values");
+    });
+  }
+
+ private:
+  void take_line(const CoordinateLine& line) {
+    if (line.problem) return sink_.reject(*line.problem);
+    std::optional<int64_t> event;
+    try {
+      event = event_of(line);
+      if (line.is_blank) return;
+      const uint32_t row = checked_index(line.numbers[kRow], image_[1], "row");
+      const uint32_t column = checked_index(line.numbers[kColumn], image_[2], "column");
+      const int64_t place =
+          (row * image_[2] + column) * image_[0] + checked_index(line.numbers[kChannel], image_[0], "channel");
+      sorter_.add(*event, {line.origin, static_cast<uint32_t>(place), checked_value(line.numbers[kValue])});
+    } catch (const BadSample& fault) {
+      const Error problem =
+          fault.at(fmt::format("{}, {}", event ? place_of(*event) : name_, source_.origin_text(line.origin)));
+      event ? sorter_.reject(*event, problem) : sink_.reject(problem);
+    }
+  }
+
+  int64_t event_of(const CoordinateLine& line) {
+    const double number = line.numbers[kEvent];
+    if (count_) {
+      if (number >= 0 && number < static_cast<double>(*count_) && number == std::floor(number))
+        return std::llround(number);
+      throw BadSample(fmt::format("its event is {}, and there are targets for the events 0 to {}",
+                                  line.event.empty() ? fmt::format("{}", number) : in_quotes(line.event), *count_ - 1),
+                      "number the events from 0, in the order of their targets");
+    }
+    if (line.event.empty() && !std::isfinite(number)) throw BadSample("it has no event", "give every line one");
+    const int64_t event = names_.add(line.event.empty() ? fmt::format("{}", number + 0.0) : line.event);
+    if (event == std::ssize(targets_)) targets_.push_back(line.targets);
+    if (line.targets != targets_[event]) {
+      sorter_.reject(event, Error(fmt::format("{}, {}: its target is {}, and was {} before", place_of(event),
+                                              source_.origin_text(line.origin), in_quotes(list_text(line.targets)),
+                                              in_quotes(list_text(targets_[event]))),
+                                  "give all the lines of an event the same"));
+    }
+    return event;
+  }
+
+  std::string name_;
+  CoordinateSource& source_;
+  Shape image_;
+  std::optional<int64_t> count_;
+  SampleSink& sink_;
+  EntrySorter sorter_;
+  NameIndex names_;
+  std::vector<std::vector<std::string>> targets_;
+};
+
+class CoordinateSamples {
+ public:
+  CoordinateSamples(Inputs& inputs, SampleSink& sink)
+      : inputs_(inputs), options_(inputs.options()), sink_(sink), files_(options_, inputs.scratch()) {
+    schema_.shape = options_.coordinates.value();
+    schema_.check();
+    check_shape_is_like(inputs.name(0), schema_.shape, options_);
+    schema_.targets = files_.targets();
+  }
+
+  void read_table(size_t input) {
+    const std::unique_ptr<CoordinateSource> source = open_coordinate_table(inputs_.open(input), options_);
+    read_events(input, *source, source->own_targets(), std::nullopt, nullptr);
+  }
+
+  void read_array(size_t input) {
+    read_events(input, *open_coordinate_array(ArrayReader::open(inputs_.open(input), inputs_.scratch()), options_), {},
+                std::nullopt, nullptr);
+  }
+
+  void read_bundle(size_t input, const ArrayBundle& bundle) {
+    const std::unique_ptr<CoordinateSource> source = open_coordinate_bundle(bundle, options_, inputs_.scratch());
+    ShardOptions naming = options_;
+    naming.array = "the coordinates";
+    ArrayRoles roles = assign_array_roles(bundle, naming);
+    roles.id.clear();
+    if (roles.label.empty() && roles.regress.empty()) return read_events(input, *source, {}, std::nullopt, nullptr);
+    const Shape targets = bundle.open(roles.label.empty() ? roles.regress[0] : roles.label, inputs_.scratch()).shape();
+    const int64_t count = targets.empty() ? 1 : targets[0];
+    CompanionArrays companions(bundle, roles, {count, schema_.shape}, inputs_.scratch());
+    read_events(input, *source,
+                roles.label.empty() ? Targets{TargetKind::Numbers, companions.number_names()}
+                                    : Targets{TargetKind::Class, {roles.label}},
+                count, &companions);
+  }
+
+  Schema finish() {
+    if (own_.kind == TargetKind::Class) schema_.label_name = own_.names[0];
+    schema_.targets = own_.kind == TargetKind::Class ? Targets{own_.kind, classes_.names()}
+                                                     : (own_.kind == TargetKind::None ? files_.targets() : own_);
+    return schema_;
+  }
+
+ private:
+  /// `own` are the targets that the input holds: in its lines, or in `companions`, with `count` rows.
+  void read_events(size_t input, CoordinateSource& source, const Targets& own, std::optional<int64_t> count,
+                   CompanionArrays* companions) {
+    const std::string name = inputs_.name(input);
+    if (input == 0) own_ = own;
+    if (input == 0) sink_.start(own.kind == TargetKind::None ? files_.targets().kind : own.kind);
+    if (own != own_)
+      throw Error(fmt::format("{} has other targets than {}", name, inputs_.name(0)), "give every file the same");
+    if (!count) count = files_.start_counted_input();
+    EventFile events(name, source, schema_.shape, count, inputs_.scratch(), sink_);
+    schema_.sources.push_back({name, events.count()});
+    events.drain([&](int64_t event, std::optional<ByteView> list) {
+      Sample sample{.source = next_source_++};
+      FirstFault faults;
+      faults.attempt([&] { sample.target = count ? files_.next() : own_target(events, event); });
+      if (companions != nullptr) companions->advance(classes_, faults);
+      if (!list) return;
+      if (faults.fault()) return sink_.reject(*faults.fault());
+      if (companions != nullptr) sample.target = companions->target();
+      const std::string id = (inputs_.size() > 1 ? name + ':' : "") + events.name_of(event);
+      sample.id = id;
+      sample.input = stored_form(*list);
+      sink_.add(sample);
+    });
+  }
+
+  ByteView own_target(const EventFile& events, int64_t event) {
+    target_.clear();
+    for (const std::string& text : events.targets_of(event)) {
+      const std::optional<double> number = parse_number(text);
+      if (own_.kind == TargetKind::Class ? text.empty() : !number)
+        throw BadSample(events.place_of(event) + ": its target is missing", "give every event one");
+      if (own_.kind == TargetKind::Class) append_value(target_, add_class(classes_, text, inputs_.name(0)));
+      if (own_.kind == TargetKind::Numbers) append_value(target_, static_cast<float>(*number));
+    }
+    return target_;
+  }
+
+  /// A list must be shorter than the whole image.
+  ByteView stored_form(ByteView list) {
+    schema_.has_lists = true;
+    if (is_listed(schema_, list)) return list;
+    const ListedArray entries{list, DType::F32};
+    whole_.assign(schema_.input_bytes(), std::byte{0});
+    for (int64_t entry = 0; entry < entries.size(); ++entry)
+      std::copy_n(entries.values() + 4 * entry, 4, &whole_[size_t{4} * entries.place(entry)]);
+    return whole_;
+  }
+
+  Inputs& inputs_;
+  const ShardOptions& options_;
+  SampleSink& sink_;
+  TargetFiles files_;
+  Schema schema_;
+  Targets own_;
+  NameIndex classes_;
+  int64_t next_source_ = 0;
+  Bytes target_;
+  Bytes whole_;
+};
+
+}  // namespace
+
+Schema read_coordinate_samples(Format format, Inputs& inputs, SampleSink& sink) {
+  const ShardOptions& options = inputs.options();
+  const bool is_table = format == Format::Csv || format == Format::Tsv;
+  if (!options.group.empty() || options.layout || !options.categorical.empty() || !options.numeric.empty() ||
+      (!is_table && !options.id.empty()))
+    throw usage_error(
+        "--coordinates cannot go with --group, --layout, --categorical or --numeric, nor for arrays with --id",
+        "leave that out");
+  CoordinateSamples samples(inputs, sink);
+  for (size_t input = 0; input < inputs.size(); ++input) {
+    if (format == Format::Npz || format == Format::Hdf5) {
+      samples.read_bundle(input, *(format == Format::Npz ? open_npz : open_hdf5)(inputs.open_seekable(input)));
+    } else {
+      is_table ? samples.read_table(input) : samples.read_array(input);
+    }
+  }
+  return samples.finish();
+}
+
+}  // namespace convoy

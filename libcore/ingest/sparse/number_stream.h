@@ -1,0 +1,42 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/error.h"
+#include "ingest/array/array_reader.h"
+
+namespace convoy {
+
+/// An array's numbers, one by one.
+class NumberStream {
+ public:
+  explicit NumberStream(ArrayReader array) : array_(std::move(array)), left_(element_count(array_.shape())) {
+    if (array_.header().text_length > 0)
+      throw Error(fmt::format("{} holds text, and numbers are needed here", array_.name()), "save it as numbers");
+  }
+
+  const std::string& name() const { return array_.name(); }
+  const Shape& shape() const { return array_.shape(); }
+
+  /// There must be another.
+  double next() {
+    if (taken_ == piece_.size()) {
+      piece_.resize(std::min<int64_t>(left_, 4096));
+      decode_values(array_.header().dtype, array_.read(std::ssize(piece_)).data(), piece_);
+      left_ -= std::ssize(piece_);
+      taken_ = 0;
+    }
+    return piece_.at(taken_++);
+  }
+
+ private:
+  ArrayReader array_;
+  int64_t left_;
+  std::vector<double> piece_;
+  size_t taken_ = 0;
+};
+
+}  // namespace convoy
