@@ -11,7 +11,7 @@
 namespace convoy {
 namespace {
 
-constexpr size_t kUpdatesAhead = 6;
+constexpr size_t kUpdatesAhead = 8;
 
 /// A sample's record is this, its output's gradient, its places and its values.
 struct RecordStart {
@@ -19,13 +19,27 @@ struct RecordStart {
   int64_t count;
 };
 
-uint32_t scatter_column(uint32_t column) { return column * 0x9e3779b1; }
-uint32_t bucket_of(uint32_t column) { return scatter_column(column) >> 24; }
+uint32_t bucket_of(uint32_t column) { return (column * 0x9e3779b1) >> 24; }
+
+bool is_in_buckets(uint32_t column, Range buckets) {
+  return static_cast<uint64_t>(bucket_of(column) - buckets.begin) < static_cast<uint64_t>(buckets.size());
+}
 
 CONVOY_VECTOR_CLONES void add_multiple(const float* values, float factor, int64_t count, bool is_first,
                                        float* __restrict sums) {
   for (int64_t i = 0; i < count && is_first; ++i) sums[i] = factor * values[i];
   for (int64_t i = 0; i < count && !is_first; ++i) sums[i] += factor * values[i];
+}
+
+CONVOY_VECTOR_CLONES void add_to_rows(std::span<const RowUpdate::Addition> additions, int64_t width, float* rows) {
+  for (size_t at = 0; at < additions.size(); ++at) {
+    const float* ahead = rows + additions[std::min(at + kUpdatesAhead, additions.size() - 1)].column * width;
+    for (int64_t i = 0; i < width; i += kParameterAlignment) __builtin_prefetch(ahead + i, 1);
+    float* __restrict row = rows + additions[at].column * width;
+    const float* __restrict gradient = additions[at].gradient;
+    const float factor = additions[at].factor;
+    for (int64_t i = 0; i < width; ++i) row[i] += factor * gradient[i];
+  }
 }
 
 void lay_out_rows(const Plan& plan, RowLayout layout, float* matrix) {
@@ -93,7 +107,7 @@ RowUpdate::Share& RowUpdate::grouped(int worker) {
   for (const SampleView& sample : samples_) {
     for (int64_t entry = 0; entry < sample.count; ++entry) {
       const uint32_t column = sample.places[entry];
-      if (static_cast<uint64_t>(bucket_of(column) - buckets.begin) >= static_cast<uint64_t>(buckets.size())) continue;
+      if (!is_in_buckets(column, buckets)) continue;
       uint32_t slot = mix32(column) & mask;
       while (share.table[slot] >= 0 && share.rows[share.table[slot]].column != column) slot = (slot + 1) & mask;
       const auto term = static_cast<int32_t>(share.terms.size());
@@ -127,7 +141,27 @@ double RowUpdate::sum_of_squares() {
   return std::accumulate(squares.begin(), squares.end(), 0.0);
 }
 
+/// Plain SGD is linear in the gradient, so a row's terms need not be gathered first.
+void RowUpdate::descend(int worker, float factor, float* rows) {
+  std::vector<Addition>& additions = shares_[worker].additions;
+  const Range buckets = Range{0, kBuckets}.part(worker, std::ssize(shares_));
+  additions.resize(entries_);
+  size_t count = 0;
+  for (const SampleView& sample : samples_) {
+    for (int64_t entry = 0; entry < sample.count; ++entry) {
+      // No branch, since none could be predicted.
+      additions[count] = {sample.gradient, factor * sample.values[entry], sample.places[entry]};
+      count += static_cast<size_t>(is_in_buckets(sample.places[entry], buckets));
+    }
+  }
+  add_to_rows(std::span(additions).first(count), width_, rows);
+}
+
 void RowUpdate::update(int worker, const UpdateRule& rule, const UpdateArrays& arrays) {
+  if (!rule.needs_velocity() && rule.weight_decay == 0) {
+    descend(worker, static_cast<float>(-rule.rate * rule.gradient_scale), arrays.weights + first_weight_);
+    return;
+  }
   Share& share = grouped(worker);
   const auto arrays_of = [&](size_t row) {
     const int64_t offset = share.rows[row].column * width_;
