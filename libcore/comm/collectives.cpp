@@ -1,8 +1,6 @@
 #include "comm/collectives.h"
 
-#include <thread>
-
-#include "comm/activity.h"
+#include "comm/shipment.h"
 
 namespace convoy {
 namespace {
@@ -29,11 +27,11 @@ std::vector<std::string> part_texts(ByteView joined) {
 }  // namespace
 
 int64_t append_from_all(Communicator& ranks, Bytes& bytes) {
+  Shipment shipment(ranks);
   const auto pass_on = [&](ByteView outgoing, std::span<std::byte> incoming) {
-    Transfer sending = ranks.start_send(outgoing, (ranks.rank() + 1) % ranks.size());
-    ranks.receive(incoming, (ranks.rank() + ranks.size() - 1) % ranks.size());
-    const Exchanging waiting;  // for the watchdog
-    while (!ranks.has_finished(sending)) std::this_thread::yield();
+    shipment.receive(incoming, (ranks.rank() + ranks.size() - 1) % ranks.size());
+    shipment.send(outgoing, (ranks.rank() + 1) % ranks.size());
+    shipment.await();
   };
   int64_t sent = 0;
   size_t latest = 0;

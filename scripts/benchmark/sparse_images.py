@@ -49,7 +49,12 @@ def time_all(folder: Path, options: argparse.Namespace) -> None:
     start_table(*headings, peer=f"{PYTORCH} ({way}): {pytorch} events/s, {peer['peak_rss_mb']:,} MiB a process")
     torch.manual_seed(0)
     images, labels = (tensor.numpy() for tensor in WORKLOADS["lartpc"].data(WORKLOADS["lartpc"].samples))
-    compare(f"{(images != 0).mean():.2%}, the events", shard_arrays(images, labels, folder / "events"), pytorch, options.turns)
+    compare(
+        f"{(images != 0).mean():.2%}, the events",
+        shard_arrays(images, labels, folder / "events"),
+        pytorch,
+        options.turns,
+    )
     random = np.random.default_rng(0)
     for number, (share, is_noise) in enumerate(CROWDS):
         data = shard_events([crowded(random, share, is_noise) for _ in range(5)], folder / f"crowd-{number}")
@@ -62,7 +67,9 @@ def learn(folder: Path) -> None:
     recipe = ("--model", "lartpc", "--batch-size", 16, "--lr", 3e-4, "--epochs", 2, "--device", "cpu")
     result = convoy("train", "--data", train, *recipe, "-o", folder / "counter")
     accuracy = convoy("eval", folder / "counter", "--data", fresh)["accuracy"]
-    print(f"\nCounting tracks: {accuracy:.3f} on fresh events, after {result['seconds']:.0f} s in {result['peak_rss_mb']} MiB")
+    print(
+        f"\nCounting tracks: {accuracy:.3f} on fresh events, after {result['seconds']:.0f} s in {result['peak_rss_mb']} MiB"
+    )
 
 
 def main() -> None:

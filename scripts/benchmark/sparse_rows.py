@@ -65,7 +65,9 @@ def compare(columns: int, folder: Path, turns: int) -> None:
     rows = make_rows(columns)
     options = ("--model", f"mlp:{WIDTH}", "--batch-size", BATCH, "--optimizer", "sgd", "--momentum", 0)
     training = Training(shard_rows(rows, columns, folder / "data"), options)
-    ours, theirs = take_turns(turns, lambda: BATCH / training.rate(ONE_PROCESS, STEPS), lambda: pytorch_step(rows, columns))
+    ours, theirs = take_turns(
+        turns, lambda: BATCH / training.rate(ONE_PROCESS, STEPS), lambda: pytorch_step(rows, columns)
+    )
     times = (f"{1e3 * statistics.median(side):.3f}" for side in (ours, theirs))
     print_row(f"{columns:,}", *times, *ratio_and_range(theirs, ours))
 
