@@ -91,7 +91,14 @@ void BatchFiller::encode(const Sample& sample, int64_t position, Batch& batch) c
   batch.ids[place] = sample.id;
   const int64_t target = place * encoder_.target_values();
   encoder_.encode_target(sample, batch.plain_targets.data() + target, batch.targets.data() + target);
-  if (encoder_.gives_entries()) return encoder_.encode_entries(sample, batch.entries[place]);
+  if (encoder_.gives_entries()) {
+    Entries& entries = batch.entries[place];
+    encoder_.encode_entries(sample, entries);
+    // Or in time every place would keep the room of the fullest image.
+    constexpr size_t kSpareEntries = size_t{1} << 16;
+    if (entries.places.capacity() > 4 * entries.places.size() + kSpareEntries) entries = Entries(entries);
+    return;
+  }
   try {
     encoder_.encode_input(sample, batch.inputs.data() + place * encoder_.input_values(), draws_.with(position));
   } catch (const Error& error) {

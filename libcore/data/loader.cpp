@@ -19,6 +19,7 @@ int64_t batch_bytes(const SampleEncoder& encoder, int64_t samples) {
 }
 
 int64_t ring_length(const SampleEncoder& encoder, int64_t largest_batch, bool runs_ahead) {
+  if (runs_ahead && encoder.gives_entries()) return 2;  // their size is not known
   return runs_ahead ? std::clamp<int64_t>(kRingBytes / batch_bytes(encoder, largest_batch), 2, kLongestRing) : 1;
 }
 

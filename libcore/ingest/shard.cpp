@@ -66,7 +66,8 @@ void check_shard_options(const ShardOptions& options) {
 void check_against_like(const Schema& schema, const Schema& like) {
   if (schema.is_image() != like.is_image() || (schema.kind == InputKind::Sparse) != (like.kind == InputKind::Sparse)) {
     throw Error(fmt::format("the inputs hold {}, but --like has {}", schema.describe(), like.describe()),
-                "give --like a data set or a model of the same kind, or say what the inputs are with --format");
+                "give --like a data set or a model of the same kind, or say what the inputs are with --format or "
+                "--coordinates");
   }
   if (schema.targets.kind != TargetKind::Class || like.targets.kind != TargetKind::Class) return;
   const std::vector<int32_t> known = match_names(schema.targets.names, like.targets.names);

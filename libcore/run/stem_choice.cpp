@@ -42,18 +42,24 @@ struct LitPixels {
 std::vector<Entries> probe_samples(const Dataset& data, const SampleEncoder& encoder) {
   const SampleOrder order(data.blocks());
   const int64_t count = std::min(kProbedSamples, data.samples());
+  const int64_t most_entries = kProbedSamples * ceil_div(data.statistics().nonzeros, data.samples());
   std::vector<Entries> samples;
   for (int64_t i = 0, entries = 0; i < count && entries < kMostProbedEntries; ++i) {
     const SampleAddress address = order[Range{0, data.samples()}.part(i, count).begin];
     encoder.encode_entries(data.read_block(address.block)[address.index], samples.emplace_back());
-    entries += samples.back().size();
+    // A rare full image would count for far more than its share.
+    if (samples.back().size() > most_entries) {
+      samples.pop_back();
+    } else {
+      entries += samples.back().size();
+    }
   }
   return samples;
 }
 
 std::vector<LitPixels> follow_pixels(const SparseStem& stem, const Dataset& data, const SampleEncoder& encoder) {
   const std::vector<Entries> samples = probe_samples(data, encoder);
-  const auto weight = 1 / static_cast<double>(samples.size());
+  const auto weight = 1 / static_cast<double>(std::max<size_t>(samples.size(), 1));
   const bool is_zero = std::ranges::all_of(stem.background, [](float value) { return value == 0; });
   std::vector<LitPixels> lit(stem.layers.size());
   double probed_share = 0;

@@ -49,12 +49,14 @@ void announce_sparse_path(const TrainingPlan& plan, const TrainOptions& options,
   const std::optional<SparseStem>& stem = plan.plan.stem;
   if (!stem) {
     if (!is_mostly_zeros(plan.data) || !options.compute.allows(Optimization::Sparse)) return;
-    const char* const reason =
-        plan.encoder.has_entries() ? "with this network that is no slower" : "--augment and resizing need it";
+    const char* const reason = plan.encoder.has_entries()
+                                   ? "this network's first layers would gain nothing, or have no sparse form"
+                                   : "--augment and resizing need it";
     note(fmt::format("the data is mostly zeros, but takes the dense path: {}",
                      device.takes_sparse_inputs() ? reason : "only --device cpu has a sparse one"));
   } else if (!stem->is_of_rows()) {
-    note(fmt::format("the first {} skip the images' background", count_text(std::ssize(stem->layers), "layer")));
+    note(fmt::format("the images' background is skipped in the first {}",
+                     count_text(std::ssize(stem->layers), "layer")));
   } else if (stem->updates_rows) {
     note("the first layer takes sparse rows, and a step updates only the weights of their columns");
   } else {

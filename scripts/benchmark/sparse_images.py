@@ -1,8 +1,8 @@
 """Times lartpc on mostly empty images of 3600x3600, beside convoy's dense path and PyTorch, in turns.
 
 The first row has the events of workloads.py. The others are more crowded, with tracks or with scattered noise. The time
-of a dense pass does not depend on what the pixels hold, so PyTorch always has those events. All take SGD in batches of 2;
-convoy's rate is small, since its normalising makes a lit pixel large. Then lartpc learns to count tracks.
+of a dense pass does not depend on what the pixels hold, so PyTorch always has those events. All take SGD in batches of
+2; convoy's rate is small, since its normalising makes a lit pixel large. Then lartpc learns to count tracks.
 """
 
 import argparse
@@ -67,9 +67,8 @@ def learn(folder: Path) -> None:
     recipe = ("--model", "lartpc", "--batch-size", 16, "--lr", 3e-4, "--epochs", 2, "--device", "cpu")
     result = convoy("train", "--data", train, *recipe, "-o", folder / "counter")
     accuracy = convoy("eval", folder / "counter", "--data", fresh)["accuracy"]
-    print(
-        f"\nCounting tracks: {accuracy:.3f} on fresh events, after {result['seconds']:.0f} s in {result['peak_rss_mb']} MiB"
-    )
+    cost = f"{result['seconds']:.0f} s in {result['peak_rss_mb']} MiB"
+    print(f"\nCounting tracks: {accuracy:.3f} on fresh events, after {cost}")
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Times mlp:64 on rows of 100 entries, with SGD and no momentum, beside PyTorch's EmbeddingBag with sparse gradients.
 
-The columns of a row are drawn evenly, so few of their weights are in a cache. Batches have 64 rows. convoy's time is the
-mean of a run, with reading its shards. PyTorch's is its median step, on batches that are ready in memory, with the
+The columns of a row are drawn evenly, so few of their weights are in a cache. Batches have 64 rows. convoy's time is
+the mean of a run, with reading its shards. PyTorch's is its median step, on batches that are ready in memory, with the
 better of one thread and all. They take turns. The widest case needs 12 GB of memory, and as much of disk.
 """
 

@@ -77,11 +77,23 @@ evaluates_as_dense() {
   describes out '.samples == 1'
 }
 
+@test "a list that would merge events or mislabel them is refused" {
+  sparse events
+  shard=(convoy shard --coordinates 128x160 -o out)
+  refuses 1 'has a target for each of its .* entries' "${shard[@]}" list.npz --label entry_kind
+  refuses 1 'has the array "plane", but --coordinates has one channel' "${shard[@]}" planes.npz
+  refuses 1 'entry 1: its event has too many digits' "${shard[@]}" long-names.npy
+  printf '%s\n' event,plane,row,col,value 7,0,1,1,2 7,1,1,2,3 >planes.csv
+  refuses 1 'has the column "plane", but' "${shard[@]}" planes.csv
+  succeeds convoy shard planes.csv --coordinates 2x4x4 -o out
+  describes out '.shape == [2, 4, 4] and .input_statistics.max == [2, 3]'
+}
+
 @test "skipping the background gives the dense weights, on any ranks, with a full image too" {
   make_events one-full.npy
   succeeds "${TRACKS[@]}" --disable sparse -o dense
   succeeds "${TRACKS[@]}" -o one
-  says "the first [0-9] layers skip the images' background"
+  says 'background is skipped in the first [0-9] layers'
   succeeds mpi 3 "${TRACKS[@]}" --micro-batch 1 --val events -o three
   check close dense/model.safetensors {one,three}/model.safetensors
   evaluates_as_dense one events
@@ -94,7 +106,7 @@ evaluates_as_dense() {
   exits 75 "${TRACKS[@]}" --resume --disable sparse --time-limit 0.001s -o broken
   succeeds mpi 2 "${TRACKS[@]}" --resume -o broken
   says 'after step 2'
-  says "skip the images' background"
+  says 'background is skipped'
   check close {whole,broken}/model.safetensors
 }
 

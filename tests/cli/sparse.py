@@ -28,14 +28,16 @@ def events():
     np.save("kinds.npy", labels)
     np.save("list.npy", table)
     named = dict(zip(("event", "row", "col", "value"), table.T))
-    np.savez("list.npz", kind=labels, **named)
+    np.savez("list.npz", kind=labels, entry_kind=labels[table[:, 0].astype(int)], **named)
+    np.savez("planes.npz", plane=np.arange(len(table)) % 2, **named)
+    np.save("long-names.npy", [[2**53, 0, 0, 1], [2**53 + 1, 1, 1, 1]])
     for name, arrays in ("list.h5", named), ("events.h5", {"images": images}):
         with h5py.File(name, "w") as file:
             file.update({"kind": labels, **arrays})
     lines = {each: [f"{v},{c:.0f},{r:.0f}" for e, r, c, v in table if e == each] or [",,"] for each in range(EVENTS)}
     text = "".join(f"{line},e{each},{labels[each]}\n" for each in lines for line in lines[each])
     Path("list.csv").write_text("value,x,y,event,kind\n" + text)
-    images[5] = random.random((HEIGHT, WIDTH))
+    images[0] = random.random((HEIGHT, WIDTH))
     np.save("one-full.npy", images)
 
 

@@ -88,7 +88,7 @@ void check_shape_is_like(const std::string& name, const Shape& sample_shape, con
   if (!options.like || serves_like(sample_shape, *options.like)) return;
   throw Error(fmt::format("{} has samples of shape {}, but those of --like have {}", name, shape_text(sample_shape),
                           shape_text(options.like->shape)),
-              "check that these belong together, or reshape the array");
+              "check that these belong together, or reshape the array; a list of pixels needs --coordinates");
 }
 
 void move_channels_last(ByteView planes, const Schema& schema, Bytes& pixels) {

@@ -131,7 +131,7 @@ Schema read_array_samples(Format format, Inputs& inputs, SampleSink& sink) {
     if (format == Format::Npz || format == Format::Hdf5) {
       const auto open = format == Format::Npz ? open_npz : open_hdf5;
       const std::unique_ptr<ArrayBundle> bundle = open(inputs.open_seekable(input));
-      if (input == 0 && format == Format::Npz && holds_sparse_matrix(*bundle))
+      if (input == 0 && format == Format::Npz && inputs.options().array.empty() && holds_sparse_matrix(*bundle))
         return read_scipy_samples(*bundle, inputs, sink);
       samples.read_bundle(input, *bundle);
     } else {

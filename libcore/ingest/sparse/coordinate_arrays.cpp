@@ -57,6 +57,13 @@ std::vector<NumberStream> named_streams(const ArrayBundle& bundle, const ShardOp
                               shape_text(streams[0].shape())),
                   "give each array a value for each entry");
   }
+  for (const std::string& name : names_of(kChannel)) {
+    const BundledArray* array = bundle.find(name);
+    if (!has_channels(options) && name != options.label && array != nullptr &&
+        array->header.shape == streams[0].shape())
+      throw Error(fmt::format("{} has the array {}, but --coordinates has one channel", bundle.name(), in_quotes(name)),
+                  "give their number, as in 3x3600x3600");
+  }
   return streams;
 }
 

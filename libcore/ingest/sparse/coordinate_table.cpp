@@ -21,6 +21,7 @@ class CoordinateTable final : public CoordinateSource {
     std::vector<Coordinate> needed{kEvent, kRow, kColumn, kValue};
     if (options.coordinates.value()[0] > 1) needed.insert(needed.begin() + 1, kChannel);
     choose_coordinates(needed);
+    check_unused_columns();
   }
 
   Targets own_targets() const override { return targets_; }
@@ -109,6 +110,22 @@ class CoordinateTable final : public CoordinateSource {
       roles[i] += " from " + in_quotes(table_.columns()[*columns_.at(needed[i])]);
     }
     note(fmt::format("{}: {}", table_.name(), list_text(roles)));
+  }
+
+  /// One of them may be what tells two images apart.
+  void check_unused_columns() const {
+    for (const std::string& name : names_of(kChannel)) {
+      if (const std::optional<size_t> column = table_.find_column(name);
+          column && !is_taken_[*column] && !columns_[kChannel])
+        throw Error(
+            fmt::format("{} has the column {}, but --coordinates has one channel", table_.name(), in_quotes(name)),
+            "give their number, as in 3x3600x3600, or --drop the column");
+    }
+    std::vector<std::string> unused;
+    for (size_t column = 0; column < is_taken_.size(); ++column) {
+      if (!is_taken_[column]) unused.push_back(table_.columns()[column]);
+    }
+    if (!unused.empty()) warn(fmt::format("{}: these columns are ignored: {}", table_.name(), list_text(unused)));
   }
 
   TableFile table_;

@@ -21,7 +21,13 @@ class EventFile {
   EventFile(std::string name, CoordinateSource& source, const Shape& image, std::optional<int64_t> count,
             const Path& scratch, SampleSink& sink)
       : name_(std::move(name)), source_(source), image_(image), count_(count), sink_(sink), sorter_(scratch, sink) {
-    for (CoordinateLine line; source.next(line);) take_line(line);
+    int64_t lines = 0;
+    for (CoordinateLine line; source.next(line); ++lines) take_line(line);
+    if (lines == count_ && last_event_ >= 0 && last_event_ + 1 < lines) {
+      throw Error(fmt::format("{} has a target for each of its {} entries, but its last event is {}", name_,
+                              count_text(lines), last_event_),
+                  "give one target for each event, not for each entry");
+    }
   }
 
   int64_t count() const { return count_.value_or(std::ssize(names_.names())); }
@@ -35,7 +41,7 @@ class EventFile {
       return Error(
           fmt::format("{}, {}: row {}, column {} is also at {}", place_of(event), source_.origin_text(second.origin),
                       pixel / image_[2], pixel % image_[2], source_.origin_text(first.origin)),
-          "give each pixel of an event once, with the sum of its values");
+          "give each event a name of its own, and each of its pixels once, with the sum of its values");
     });
   }
 
@@ -45,6 +51,7 @@ class EventFile {
     std::optional<int64_t> event;
     try {
       event = event_of(line);
+      last_event_ = std::max(last_event_, *event);
       if (line.is_blank) return;
       const uint32_t row = checked_index(line.numbers[kRow], image_[1], "row");
       const uint32_t column = checked_index(line.numbers[kColumn], image_[2], "column");
@@ -68,6 +75,8 @@ class EventFile {
                       "number the events from 0, in the order of their targets");
     }
     if (line.event.empty() && !std::isfinite(number)) throw BadSample("it has no event", "give every line one");
+    if (line.event.empty() && std::abs(number) >= 0x1p53)
+      throw BadSample("its event has too many digits to be told from others", "number the events from 0");
     const int64_t event = names_.add(line.event.empty() ? fmt::format("{}", number + 0.0) : line.event);
     if (event == std::ssize(targets_)) targets_.push_back(line.targets);
     if (line.targets != targets_[event]) {
@@ -85,6 +94,7 @@ class EventFile {
   std::optional<int64_t> count_;
   SampleSink& sink_;
   EntrySorter sorter_;
+  int64_t last_event_ = -1;
   NameIndex names_;
   std::vector<std::vector<std::string>> targets_;
 };

@@ -19,9 +19,7 @@ class ScipyMatrix {
  public:
   ScipyMatrix(const ArrayBundle& bundle, const Path& scratch) : bundle_(bundle), scratch_(scratch) {
     if (!holds_sparse_matrix(bundle)) throw damaged("it is not a sparse matrix, and the first input is");
-    ArrayReader format = bundle.open("format", scratch);
-    if (element_count(format.shape()) != 1) throw damaged("its format is not one word");
-    format_ = NameRows(std::move(format), 1).next_id();
+    format_ = NameRows(bundle.open("format", scratch), 1).next_id();
     NumberStream shape(bundle.open("shape", scratch));
     if (shape.shape() != Shape{2}) throw damaged("it is not a matrix of two axes");
     const double height = shape.next();
@@ -103,8 +101,8 @@ class ScipyMatrix {
 };
 
 void check_scipy_options(const ShardOptions& options, const std::string& name) {
-  const bool names_arrays = !options.label.empty() || !options.regress.empty() || !options.id.empty() ||
-                            !options.group.empty() || !options.array.empty();
+  const bool names_arrays =
+      !options.label.empty() || !options.regress.empty() || !options.id.empty() || !options.group.empty();
   if (!names_arrays && !options.layout) return;
   throw usage_error(fmt::format("{} is one sparse matrix, so it has no arrays to name or lay out", name),
                     "give its targets with --label-file or --regress-file");
@@ -114,8 +112,8 @@ void check_scipy_options(const ShardOptions& options, const std::string& name) {
 
 bool holds_sparse_matrix(const ArrayBundle& bundle) {
   const BundledArray* format = bundle.find("format");
-  return format != nullptr && format->header.text_length > 0 && bundle.find("shape") != nullptr &&
-         bundle.find("data") != nullptr;
+  return format != nullptr && format->header.text_length > 0 && element_count(format->header.shape) == 1 &&
+         bundle.find("shape") != nullptr && bundle.find("data") != nullptr;
 }
 
 Schema read_scipy_samples(const ArrayBundle& first, Inputs& inputs, SampleSink& sink) {
