@@ -12,7 +12,10 @@ namespace {
 constexpr double kFullestImages = 0.25;
 constexpr int64_t kSmallestSparseImage = int64_t{1} << 14;
 // Each entry costs a scalar product, where the dense kernels have vectors.
-constexpr double kFullestRows = 0.01;
+constexpr double kFullestRows = 0.005;
+// Updating only the columns of a batch saves more than that.
+constexpr double kFullestUpdatedRows = 0.02;
+constexpr int64_t kNarrowestSparseRows = 512;
 constexpr int64_t kProbedSamples = 8;
 constexpr int64_t kMostProbedEntries = int64_t{1} << 20;
 
@@ -149,7 +152,8 @@ StemChoice choose_image_stem(std::span<const Node> candidates, const Scaling& sc
 
 bool is_mostly_zeros(const Dataset& data) {
   const Schema& schema = data.schema();
-  if (schema.kind == InputKind::Sparse) return share_of_nonzeros(data) <= kFullestRows;
+  if (schema.kind == InputKind::Sparse)
+    return schema.channels() >= kNarrowestSparseRows && share_of_nonzeros(data) <= kFullestUpdatedRows;
   return schema.kind == InputKind::Array && schema.is_image() && element_count(schema.shape) >= kSmallestSparseImage &&
          share_of_nonzeros(data) <= kFullestImages;
 }
@@ -160,6 +164,7 @@ StemChoice choose_stem(const ModelInfo& model, const Dataset& data, const Sample
       !is_mostly_zeros(data))
     return {};
   if (data.schema().kind == InputKind::Sparse) {
+    if (share_of_nonzeros(data) > kFullestRows) return {};
     StemChoice choice = stem_updating_rows(model, data);
     choice.settings.updates_rows = false;
     return choice;

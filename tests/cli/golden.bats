@@ -30,6 +30,12 @@ load fixtures
   done
 }
 
+@test "listed images of format 1 have their pixels" {
+  convoy inspect "$REPO/tests/golden/v1/events.shard" --npy - >events.npy
+  succeeds "$CONVOY_PYTHON" -c 'import numpy as np; x = np.load("events.npy"); print([np.argwhere(x).tolist(), x[x != 0].tolist()])'
+  holds '. == [[[0, 0, 0, 0], [0, 0, 1, 1], [2, 0, 127, 126]], [1.5, 2, -4]]'
+}
+
 @test "a model of format 1 with branches and norms gives the recorded score" {
   cd "$REPO/tests/golden/v1"
   succeeds convoy eval branches.safetensors --data data.shard --json
