@@ -53,7 +53,7 @@ evaluates_as_dense() {
 @test "events read alike as dense arrays and as coordinate lists, and their zeros take no room" {
   sparse events
   reads_as events.npy events.npy --label-file kinds.npy
-  (($(stat -c %s "found/$SHARD") < 10000))
+  (($(stat -c %s found/*.shard) < 10000))
   reads_as events.npy events.h5 --label kind
   reads_as events.npy list.npy --coordinates 128x160 --label-file kinds.npy
   for file in list.{csv,npz,h5}; do reads_as events.npy "$file" --coordinates 128x160 --label kind; done
