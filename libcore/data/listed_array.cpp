@@ -39,8 +39,7 @@ bool list_if_sparse(ByteView whole, DType dtype, Bytes& list) {
   return true;
 }
 
-ByteView whole_input(const Schema& schema, ByteView input, Bytes& spare) {
-  if (!is_listed(schema, input)) return input;
+ByteView expand_list(const Schema& schema, ByteView input, Bytes& spare) {
   const ListedArray list{input, schema.dtype};
   const int64_t width = size_of(schema.dtype);
   const std::byte* values = list.values();
@@ -48,6 +47,10 @@ ByteView whole_input(const Schema& schema, ByteView input, Bytes& spare) {
   for (int64_t entry = 0, count = list.size(); entry < count; ++entry)
     std::copy_n(values + entry * width, width, &spare[list.place(entry) * width]);
   return spare;
+}
+
+ByteView whole_input(const Schema& schema, ByteView input, Bytes& spare) {
+  return is_listed(schema, input) ? expand_list(schema, input, spare) : input;
 }
 
 }  // namespace convoy

@@ -25,6 +25,9 @@ bool is_sound_list(const Schema& schema, ByteView input);
 /// Makes `list` of a whole array, and returns true, if that takes at most a quarter of the room.
 bool list_if_sparse(ByteView whole, DType dtype, Bytes& list);
 
+/// The whole array of a list of any length, in `spare`.
+ByteView expand_list(const Schema& schema, ByteView input, Bytes& spare);
+
 /// `input` itself, or if that is a list, the whole array in `spare`.
 ByteView whole_input(const Schema& schema, ByteView input, Bytes& spare);
 

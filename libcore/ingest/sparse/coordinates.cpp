@@ -184,12 +184,7 @@ class CoordinateSamples {
   /// A list must be shorter than the whole image.
   ByteView stored_form(ByteView list) {
     schema_.has_lists = true;
-    if (is_listed(schema_, list)) return list;
-    const ListedArray entries{list, DType::F32};
-    whole_.assign(schema_.input_bytes(), std::byte{0});
-    for (int64_t entry = 0; entry < entries.size(); ++entry)
-      std::copy_n(entries.values() + 4 * entry, 4, &whole_[size_t{4} * entries.place(entry)]);
-    return whole_;
+    return is_listed(schema_, list) ? list : expand_list(schema_, list, whole_);
   }
 
   Inputs& inputs_;
