@@ -17,14 +17,20 @@ struct Factor {
 
 /// result[rows, columns] = left[rows, depth] * right[depth, columns], added to what is there if `accumulate`.
 void multiply(Factor left, Factor right, int64_t rows, int64_t columns, int64_t depth, bool accumulate, float* result) {
-  const dnnl_status_t status = dnnl_sgemm(left.transposed ? 'T' : 'N', right.transposed ? 'T' : 'N', rows, columns,
-                                          depth, 1, left.values, left.transposed ? rows : depth, right.values,
-                                          right.transposed ? depth : columns, accumulate ? 1 : 0, result, columns);
-  if (status == dnnl_out_of_memory) throw std::bad_alloc();
-  ensure(status == dnnl_success, "oneDNN multiplies matrices");
+  multiply_rows({left.values, left.transposed ? rows : depth}, left.transposed ? 'T' : 'N',
+                {right.values, right.transposed ? depth : columns}, right.transposed ? 'T' : 'N', rows, columns, depth,
+                accumulate ? 1 : 0, {result, columns});
 }
 
 }  // namespace
+
+void multiply_rows(Rows<const float> left, char left_mark, Rows<const float> right, char right_mark, int64_t rows,
+                   int64_t columns, int64_t depth, float kept, Rows<float> result) {
+  const dnnl_status_t status = dnnl_sgemm(left_mark, right_mark, rows, columns, depth, 1, left.values, left.stride,
+                                          right.values, right.stride, kept, result.values, result.stride);
+  if (status == dnnl_out_of_memory) throw std::bad_alloc();
+  ensure(status == dnnl_success, "oneDNN multiplies matrices");
+}
 
 std::unique_ptr<Kernel> make_sgemm_kernel(const Dense& op, const KernelSpec& spec) {
   const int64_t inputs = spec.input[0];

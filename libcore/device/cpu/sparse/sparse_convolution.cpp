@@ -1,14 +1,12 @@
 // A convolution is linear, so an output is that of the background, plus the weights times what each lit pixel in its
 // window differs by. One product gives every tap's term for a pixel, and the background is one more row of it.
 
-#include <oneapi/dnnl/dnnl.h>
-
 #include <algorithm>
 #include <functional>
 #include <utility>
 
-#include "base/error.h"
 #include "base/vector_clones.h"
+#include "device/cpu/dense.h"
 #include "device/cpu/sparse/sparse_layer.h"
 
 namespace convoy::cpu {
@@ -17,15 +15,6 @@ namespace {
 // Terms should stay in the cache, but each product also copies the weights.
 constexpr int64_t kTermValues = int64_t{1} << 16;
 constexpr int64_t kLeastTermRows = 128;
-
-/// result[rows, columns] = left * right + kept * result. A factor is transposed if its mark is 'T'.
-void multiply_rows(Rows<const float> left, char left_mark, Rows<const float> right, char right_mark, int64_t rows,
-                   int64_t columns, int64_t depth, float kept, Rows<float> result) {
-  const dnnl_status_t status = dnnl_sgemm(left_mark, right_mark, rows, columns, depth, 1, left.values, left.stride,
-                                          right.values, right.stride, kept, result.values, result.stride);
-  if (status == dnnl_out_of_memory) throw std::bad_alloc();
-  ensure(status == dnnl_success, "oneDNN multiplies matrices");
-}
 
 /// Some rows of the product: row 0 is the background's, and row r that of source r - 1.
 struct TermRows {
