@@ -11,6 +11,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "base/unfinished.h"
+#include "cli/run_tool.h"
 #include "jobs/job_script.h"
 
 namespace convoy {
@@ -120,7 +121,6 @@ void refuse_second_submission(const Scheduler& scheduler, const Path& work) {
 }
 
 ChainEnd judge_chain(const JobFolder& folder, int max_jobs) {
-  constexpr int kStopped = 75;
   const std::vector<std::string> ids = folder.ids();
   const JobEvent last = folder.last_event().value_or(JobEvent());
   const std::string see_log = fmt::format("see {}", folder.log_of(last.job).string());
@@ -134,7 +134,7 @@ ChainEnd judge_chain(const JobFolder& folder, int max_jobs) {
                      fmt::format("ask for a longer --walltime; the logs are in {}", folder.path().string()))};
   }
   if (wants_successor(last) && last.number >= max_jobs) {
-    return {kStopped,
+    return {cli::kExitStopped,
             Error(fmt::format("the run has not finished in the {} that --max-jobs allows", count_text(max_jobs, "job")),
                   "the same command goes on from its checkpoint")};
   }

@@ -10,6 +10,7 @@
 #include "base/machine.h"
 #include "base/text.h"
 #include "base/unfinished.h"
+#include "cli/run_tool.h"
 #include "jobs/chain.h"
 #include "jobs/queue_watch.h"
 #include "model/run_files.h"
@@ -17,8 +18,6 @@
 
 namespace convoy {
 namespace {
-
-constexpr int kShiftStopped = 75;
 
 void refuse_queue_options(const SubmitOptions& options) {
   const Resources& asked = options.resources;
@@ -201,7 +200,7 @@ SubmitOutcome work_here(Campaign& campaign, const Shift& shift) {
   const bool is_whole = work_shift(campaign, shift);
   const Outcome results = campaign.results();
   if (!is_whole) note("stopped early; the unfinished work can go on from its checkpoints");
-  return {results, results.failure ? 1 : (is_whole ? 0 : kShiftStopped)};
+  return {results, results.failure ? 1 : (is_whole ? 0 : cli::kExitStopped)};
 }
 
 SubmitOutcome launch_campaign(const SubmitOptions& options, const ToolCall& call, const Launch& launch) {

@@ -11,6 +11,7 @@
 #include "base/machine.h"
 #include "base/progress.h"
 #include "base/shape.h"
+#include "cli/run_tool.h"
 #include "jobs/program.h"
 #include "jobs/tool_call.h"
 #include "model/run_files.h"
@@ -18,7 +19,6 @@
 namespace convoy {
 namespace {
 
-constexpr int kTrainStopped = 75;
 // A scheduler or a terminal signals all of a job's processes, and not at the same instant.
 constexpr double kSignalSpread = 1;
 constexpr double kLongestNap = 0.1;
@@ -151,7 +151,7 @@ class ShiftWorker {
   void report(const RunningTask& running, int status) {
     const Task& task = running.task;
     if (status == 0) return campaign_.complete(task);
-    const bool has_saved = status == kTrainStopped;
+    const bool has_saved = status == cli::kExitStopped;
     if (has_saved && campaign_.has_paused(task)) return campaign_.give_back(task);
     if (has_saved && shift_.time_limit) is_out_of_time_ = true;
     // mpirun gives 1 for most signals.

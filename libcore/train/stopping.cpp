@@ -32,7 +32,7 @@ void ask_to_stop(int signal) {
   std::raise(signal);
 }
 
-/// Once a rank has exited with a failure, which kExitStopped is to it, Open MPI's mpirun sleeps twice before it ends.
+/// Once a rank has exited with a failure, which status 75 is to it, Open MPI's mpirun sleeps twice before it ends.
 double launcher_pause() {
   if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) return 0;
   const char* seconds = std::getenv("OMPI_MCA_odls_base_sigkill_timeout");

@@ -8,9 +8,6 @@
 
 namespace convoy {
 
-/// The exit status of a run that has stopped early, with a checkpoint to resume from.
-constexpr int kExitStopped = 75;
-
 /// For main(): SIGUSR1 and SIGUSR2 now ask the run to stop. So do SIGTERM and a first SIGINT, once it has begun to
 /// train. The time that the process took to get here now counts against a time limit.
 void stop_on_signals();
