@@ -18,11 +18,15 @@ constexpr int kGraphVersion = 1;
 
 class FirstError final : public pb::io::ErrorCollector {
  public:
+  #if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int column, absl::string_view message) override {
+#else
   void AddError(int line, int column, const std::string& message) override {
-    if (text.empty()) text = fmt::format("line {}, column {}: {}", line + 1, column + 1, message);
+#endif
+    if (text.empty()) text = fmt::format("line {}, column {}: {}", line + 1, column + 1, std::string(message));
   }
 
-  std::string text;
+std::string text;
 };
 
 void check_name(const std::string& name) {

@@ -82,7 +82,7 @@ SampleNorm read_sample_norm(const Message& message) {
 
 /// An activation's field has the activation's name, and the messages of the others are empty.
 Activation read_activation(const graph::Layer& layer) {
-  const std::string field = graph::Layer::descriptor()->FindFieldByNumber(layer.op_case())->name();
+  const std::string field(graph::Layer::descriptor()->FindFieldByNumber(layer.op_case())->name());
   Activation op = Activation::usual(kActivationNames.find(field).value());
   if (layer.elu().has_alpha()) op.slope = layer.elu().alpha();
   if (layer.leaky_relu().has_slope()) op.slope = layer.leaky_relu().slope();

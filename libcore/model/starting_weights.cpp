@@ -1,6 +1,7 @@
 #include "model/starting_weights.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

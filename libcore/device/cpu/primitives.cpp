@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <oneapi/dnnl/dnnl.hpp>
+#include <tuple>
 
 #include "base/console.h"
 #include "base/error.h"
@@ -24,6 +25,28 @@ const dnnl::engine& host_engine() {
   static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   return engine;
 }
+
+// All that differs between oneDNN 2 and 3. `hint` is a backward pass's forward one, or nothing.
+#if DNNL_VERSION_MAJOR >= 3
+Type type_of(const Desc& desc) { return desc.get_data_type(); }
+Shape shape_of(const Desc& desc) { return desc.get_dims(); }
+
+template <typename Primitive, typename... Operands, typename... Hint>
+typename Primitive::primitive_desc describe_primitive(const std::tuple<Operands...>& operands,
+                                                      const dnnl::primitive_attr& attributes, const Hint&... hint) {
+  return std::make_from_tuple<typename Primitive::primitive_desc>(
+      std::tuple_cat(std::tie(host_engine()), operands, std::tie(hint..., attributes)));
+}
+#else
+Type type_of(const Desc& desc) { return desc.data_type(); }
+Shape shape_of(const Desc& desc) { return desc.dims(); }
+
+template <typename Primitive, typename... Operands, typename... Hint>
+typename Primitive::primitive_desc describe_primitive(const std::tuple<Operands...>& operands,
+                                                      const dnnl::primitive_attr& attributes, const Hint&... hint) {
+  return {std::make_from_tuple<typename Primitive::desc>(operands), attributes, host_engine(), hint...};
+}
+#endif
 
 Desc floats(const Shape& shape, Format format) { return {shape, Type::f32, format}; }
 
@@ -82,21 +105,21 @@ dnnl::primitive_desc describe_pass(const Conv& op, Pass pass, const ConvTensors&
 
   const auto kind = pass == Pass::Inference ? dnnl::prop_kind::forward_inference : dnnl::prop_kind::forward_training;
   // To a backward pass this is only a hint, but it must exist, so its factors take the type of the gradient.
-  const Type factors = pass == Pass::BackwardData ? output.data_type() : input.data_type();
+  const Type factors = type_of(pass == Pass::BackwardData ? output : input);
   const auto factor = [&](const Desc& desc, Format format) {
-    return desc.data_type() == factors ? desc : Desc(desc.dims(), factors, format);
+    return type_of(desc) == factors ? desc : Desc(shape_of(desc), factors, format);
   };
-  dnnl::convolution_forward::primitive_desc forward(
-      {kind, direct, factor(input, Format::nhwc), factor(weight, Format::any), bias, output, stride, gaps, padding,
-       after},
-      attributes, host_engine());
+  auto forward = describe_primitive<dnnl::convolution_forward>(
+      std::tuple(kind, direct, factor(input, Format::nhwc), factor(weight, Format::any), bias, output, stride, gaps,
+                 padding, after),
+      attributes);
   if (pass == Pass::BackwardData) {
-    return dnnl::convolution_backward_data::primitive_desc(
-        {direct, input, weight, output, stride, gaps, padding, after}, attributes, host_engine(), forward);
+    return describe_primitive<dnnl::convolution_backward_data>(
+        std::tuple(direct, input, weight, output, stride, gaps, padding, after), attributes, forward);
   }
   if (pass == Pass::BackwardWeights) {
-    return dnnl::convolution_backward_weights::primitive_desc(
-        {direct, input, weight, bias, output, stride, gaps, padding, after}, attributes, host_engine(), forward);
+    return describe_primitive<dnnl::convolution_backward_weights>(
+        std::tuple(direct, input, weight, bias, output, stride, gaps, padding, after), attributes, forward);
   }
   return forward;
 }

@@ -1,6 +1,7 @@
 #include "device/cpu/tuning.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <oneapi/dnnl/dnnl.h>
 
 #include <algorithm>

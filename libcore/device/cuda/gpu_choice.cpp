@@ -1,6 +1,7 @@
 #include "device/cuda/gpu_choice.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdlib>
 

@@ -1,6 +1,7 @@
 #include "model/onnx_export/export_onnx.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,7 @@
 #include "model/onnx_import/conversion.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "model/onnx_import/onnx_network.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <strings.h>
 
 #include <algorithm>
