@@ -10,7 +10,13 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The same objects go into the tools, the modules and libconvoy. Hidden symbols keep calls between them direct.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+# An installed tool finds the libraries that it was built with, such as a site's MPI, wherever the tree is moved.
+option(CMAKE_INSTALL_RPATH_USE_LINK_PATH "Record the folders of libraries outside the system's" ON)
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -20,7 +26,9 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/Readers.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/Targets.cmake)
 
 # `eval` is also a shell builtin, so an install puts only the launcher on PATH.
@@ -37,4 +45,5 @@ if(CONVOY_TESTS AND GTest_FOUND)
     add_subdirectory(tests/cuda)
   endif()
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -8,20 +8,17 @@ target_compile_definitions(convoy_base PRIVATE CONVOY_VERSION="${PROJECT_VERSION
 convoy_proto(shard)
 convoy_library(data
   USES base
-  PRIVATE convoy_shard_proto vendor::zstd JPEG::JPEG PNG::PNG vendor::webp)
+  PRIVATE convoy_shard_proto vendor::zstd JPEG::JPEG PNG::PNG reader::webp)
 
 convoy_library(ingest
   USES data
-  PRIVATE ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA vendor::zstd LibArchive::LibArchive FastFloat::fast_float HDF5::HDF5
-          TIFF::TIFF)
+  PRIVATE ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA vendor::zstd LibArchive::LibArchive FastFloat::fast_float
+          reader::hdf5 reader::tiff)
 
 convoy_proto(graph)
 convoy_library(graph
   USES base
   PRIVATE convoy_graph_proto)
-# Modules link these.
-set_target_properties(convoy_base convoy_graph PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_compile_options(convoy_base PRIVATE -fno-semantic-interposition)
 
 convoy_proto(onnx)
 convoy_library(model

@@ -25,6 +25,5 @@ if(CONVOY_HAS_NCCL)
   list(APPEND modules nccl_module)
 endif()
 
-set_target_properties(${modules} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS ${modules} DESTINATION "${CONVOY_TOOLS_DIR}")
+install(TARGETS ${modules} DESTINATION "${CONVOY_TOOLS_DIR}" COMPONENT cuda)
 add_dependencies(tools ${modules})

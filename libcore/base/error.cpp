@@ -24,6 +24,11 @@ Error system_error(std::string_view action, const std::filesystem::path& path) {
   return Error(fmt::format("cannot {} {}: {}", action, path.string(), std::generic_category().message(code)), hint);
 }
 
+Error reader_left_out(std::string_view format, std::string_view option, std::string_view other_cure) {
+  return Error(fmt::format("this convoy was built without its {} reader", format),
+               fmt::format("{}, or build convoy again with -D{}=ON", other_cure, option));
+}
+
 Error as_error(const std::exception_ptr& exception) {
   try {
     std::rethrow_exception(exception);

@@ -36,6 +36,9 @@ Error usage_error(const std::string& message, std::string hint = {});
 /// "cannot `action` `path`: " and the reason that `errno` gives.
 Error system_error(std::string_view action, const std::filesystem::path& path);
 
+/// For a file whose reader this build left out. `option` is CMake's for it, and `other_cure` needs no new build.
+Error reader_left_out(std::string_view format, std::string_view option, std::string_view other_cure);
+
 /// Any exception as an Error. Those that are not ours are described as running out of memory, or as bugs.
 Error as_error(const std::exception_ptr& exception);
 

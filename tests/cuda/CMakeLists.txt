@@ -4,7 +4,8 @@ set(folder "${PROJECT_BINARY_DIR}/stand-in")
 # It has the driver's name, since that is how convoy tells that a host may have a GPU.
 file(GLOB stand_in_sources CONFIGURE_DEPENDS stand_in/*.cpp)
 add_library(stand_in SHARED ${stand_in_sources})
-set_target_properties(stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY "${folder}")
+set_target_properties(stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY "${folder}"
+                                          CXX_VISIBILITY_PRESET default)
 target_include_directories(stand_in PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(stand_in SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} "${cudnn_INCLUDE_DIR}"
                                                   "${nccl_INCLUDE_DIR}")

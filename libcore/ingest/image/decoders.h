@@ -8,7 +8,11 @@
 
 namespace convoy {
 
-bool starts_like_tiff(std::string_view start);
+inline bool starts_like_tiff(std::string_view start) {
+  using namespace std::string_view_literals;
+  const std::string_view mark = start.substr(0, 4);
+  return mark == "II*\0"sv || mark == "MM\0*"sv || mark == "II+\0"sv || mark == "MM\0+"sv;
+}
 
 /// The first page.
 Image decode_tiff(ByteView file);

@@ -182,12 +182,6 @@ void convert_tiff_pixels(const TiffFile& file, Image& image) {
 
 }  // namespace
 
-bool starts_like_tiff(std::string_view start) {
-  using namespace std::string_view_literals;
-  const std::string_view mark = start.substr(0, 4);
-  return mark == "II*\0"sv || mark == "MM\0*"sv || mark == "II+\0"sv || mark == "MM\0+"sv;
-}
-
 Image decode_tiff(ByteView file) {
   const TiffFile tiff(file);
   const auto colours = tiff.field<uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
