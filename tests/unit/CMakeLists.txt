@@ -1,17 +1,20 @@
+function(convoy_unit_test name)
+  add_executable(${name}_test ${ARGN})
+  target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}/tests/unit")
+  target_link_libraries(${name}_test PRIVATE GTest::gtest_main)
+  # Tests spend their time in the library, so optimising them only slows the build.
+  target_compile_options(${name}_test PRIVATE -O0)
+  convoy_warnings(${name}_test)
+  add_test(NAME ${name} COMMAND ${name}_test)
+  set_tests_properties(${name} PROPERTIES TIMEOUT $<IF:$<BOOL:${CONVOY_SANITIZE}>,3000,300>
+                                          ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache")
+endfunction()
+
 # Each folder here tests the folder of libcore with the same name, and is one program.
 foreach(folder base data ingest graph model device plan comm run sync train merge bench forecast search report jobs cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
-  if(NOT sources)
-    continue()
-  endif()
-  add_executable(${folder}_test ${sources})
-  target_include_directories(${folder}_test PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
-  target_link_libraries(${folder}_test PRIVATE convoy_${folder} GTest::gtest_main)
-  # Tests spend their time in the library, so optimising them only slows the build.
-  target_compile_options(${folder}_test PRIVATE -O0)
-  convoy_warnings(${folder}_test)
-  add_test(NAME ${folder} COMMAND ${folder}_test)
-  set_tests_properties(${folder} PROPERTIES TIMEOUT 300 ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache")
+  convoy_unit_test(${folder} ${sources})
+  target_link_libraries(${folder}_test PRIVATE convoy_${folder})
 endforeach()
 
 # The tests of ONNX import write their own models, and run them.

@@ -1,0 +1,17 @@
+add_library(fuzz_targets STATIC targets.cpp ingest_targets.cpp model_targets.cpp shard_target.cpp libfuzzer.cpp)
+target_include_directories(fuzz_targets PUBLIC "${PROJECT_SOURCE_DIR}/tests/unit")
+target_link_libraries(fuzz_targets PUBLIC convoy_ingest convoy_model convoy_plan)
+convoy_warnings(fuzz_targets)
+
+convoy_unit_test(fuzz findings_test.cpp)
+target_link_libraries(fuzz_test PRIVATE fuzz_targets)
+target_compile_definitions(fuzz_test PRIVATE CONVOY_TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")
+
+if(CONVOY_FUZZ)
+  foreach(parsers base data ingest graph model plan shard_proto graph_proto onnx_proto)
+    target_compile_options(convoy_${parsers} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+  add_executable(fuzzer libfuzzer.cpp)
+  target_link_libraries(fuzzer PRIVATE fuzz_targets)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+endif()

@@ -1,0 +1,24 @@
+#include "targets.h"
+
+#include "support/temp_folder.h"
+
+namespace convoy::fuzz {
+
+const std::map<std::string, Target>& targets() {
+  static const std::map<std::string, Target> kTargets{
+      {"shard", read_shard}, {"safetensors", read_safetensors}, {"onnx", read_onnx}, {"table", read_table},
+      {"npy", read_npy}, {"npz", read_npz}, {"idx", read_idx}, {"libsvm", read_libsvm}, {"bmp", read_bmp}};
+  return kTargets;
+}
+
+bool feed(Target target, ByteView content) {
+  static const TempFolder kFolder;
+  try {
+    target(put_file(kFolder / "input", text_of(content)));
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace convoy::fuzz

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/file.h"
+
+// Each target reads one file as the tools would. It may throw Error; any other exception is a finding, and so is a
+// crash, a hang or a large allocation. It may write in the file's folder.
+
+namespace convoy::fuzz {
+
+using Target = void (*)(const Path& file);
+
+void read_shard(const Path& file);
+void read_safetensors(const Path& file);
+void read_onnx(const Path& file);
+void read_table(const Path& file);
+void read_npy(const Path& file);
+void read_npz(const Path& file);
+void read_idx(const Path& file);
+void read_libsvm(const Path& file);
+void read_bmp(const Path& file);
+
+/// By the names of their folders of seeds and findings.
+const std::map<std::string, Target>& targets();
+
+/// Gives a target these bytes as a file, and returns whether it accepted them.
+bool feed(Target target, ByteView content);
+
+/// Decodes and preprocesses every sample, as training would.
+void use_dataset(const Path& path);
+
+}  // namespace convoy::fuzz
