@@ -27,7 +27,7 @@ void check_categories(const Block& block, const std::vector<Column>& columns) {
 }
 
 bool is_well_sized(ByteView input, const Schema& schema) {
-  if (is_listed(schema, input)) return is_sound_list(schema, input);
+  if (const ArrayStorage storage(schema); storage.is_list(input)) return storage.is_sound_list(input);
   if (schema.kind != InputKind::Image) return schema.kind == InputKind::Sparse && input.size() % 8 == 0;
   if (input.size() <= sizeof(ImageSummary)) return false;
   const auto summary = load<ImageSummary>(input.data());

@@ -15,19 +15,19 @@ constexpr size_t kShortestScalingLoop = 64;
 class ArrayEncoder final : public InputEncoder {
  public:
   ArrayEncoder(const Scaling& scaling, const Schema& schema)
-      : scaler_(scaling), deviations_(scaling.deviation), schema_(schema), count_(element_count(schema.shape)) {}
+      : scaler_(scaling), deviations_(scaling.deviation), storage_(schema), is_image_(schema.is_image()) {}
 
   void encode(ByteView input, RandomKey /*draws*/, float* values) const override {
-    if (is_listed(schema_, input)) {
-      std::fill_n(values, count_, 0.0F);
+    if (storage_.is_list(input)) {
+      std::fill_n(values, storage_.values, 0.0F);
       for_each_nonzero(input, [&](uint32_t place, float value) { values[place] = value; });
     } else {
-      decode_values(schema_.dtype, input.data(), std::span(values, count_));
+      decode_values(storage_.dtype, input.data(), std::span(values, storage_.values));
     }
-    scaler_.apply(std::span(values, count_));
+    scaler_.apply(std::span(values, storage_.values));
   }
 
-  bool makes_entries() const override { return schema_.is_image(); }
+  bool makes_entries() const override { return is_image_; }
 
   void encode_entries(ByteView input, Entries& entries) const override {
     const auto channels = static_cast<uint32_t>(deviations_.size());
@@ -38,14 +38,14 @@ class ArrayEncoder final : public InputEncoder {
  private:
   template <typename Take>
   void for_each_nonzero(ByteView input, const Take& take) const {
-    const ListedArray list{input, schema_.dtype};
-    const bool has_places = is_listed(schema_, input);
-    const int64_t count = has_places ? list.size() : count_;
+    const ListedArray list{input, storage_.dtype};
+    const bool has_places = storage_.is_list(input);
+    const int64_t count = has_places ? list.size() : storage_.values;
     const std::byte* stored = has_places ? list.values() : input.data();
     std::array<float, 1024> piece;
     for (int64_t first = 0; first < count; first += std::ssize(piece)) {
       const int64_t size = std::min(count - first, std::ssize(piece));
-      decode_values(schema_.dtype, stored + first * size_of(schema_.dtype), std::span(piece).first(size));
+      decode_values(storage_.dtype, stored + first * size_of(storage_.dtype), std::span(piece).first(size));
       for (int64_t i = 0; i < size; ++i) {
         if (piece[i] != 0) take(has_places ? list.place(first + i) : static_cast<uint32_t>(first + i), piece[i]);
       }
@@ -54,8 +54,8 @@ class ArrayEncoder final : public InputEncoder {
 
   Scaler scaler_;
   std::vector<float> deviations_;
-  Schema schema_;
-  int64_t count_;
+  ArrayStorage storage_;
+  bool is_image_;
 };
 
 }  // namespace

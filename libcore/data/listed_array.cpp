@@ -13,13 +13,23 @@ bool are_zeros(const std::byte* bytes, int64_t count) { return std::memcmp(bytes
 
 }  // namespace
 
-bool is_sound_list(const Schema& schema, ByteView input) {
-  const ListedArray list{input, schema.dtype};
+bool ArrayStorage::is_sound_list(ByteView input) const {
+  const ListedArray list{input, dtype};
   int64_t last = -1;
   for (int64_t entry = 0, count = list.size(); entry < count; last = list.place(entry++)) {
     if (list.place(entry) <= last) return false;
   }
-  return std::ssize(input) % (4 + size_of(schema.dtype)) == 0 && last < element_count(schema.shape);
+  return std::ssize(input) % (4 + size_of(dtype)) == 0 && last < values;
+}
+
+ByteView ArrayStorage::expand(ByteView input, Bytes& spare) const {
+  const ListedArray list{input, dtype};
+  const int64_t width = size_of(dtype);
+  const std::byte* listed = list.values();
+  spare.assign(values * width, std::byte{0});
+  for (int64_t entry = 0, count = list.size(); entry < count; ++entry)
+    std::copy_n(listed + entry * width, width, &spare[list.place(entry) * width]);
+  return spare;
 }
 
 bool list_if_sparse(ByteView whole, DType dtype, Bytes& list) {
@@ -37,20 +47,6 @@ bool list_if_sparse(ByteView whole, DType dtype, Bytes& list) {
   for (int64_t entry = 0, count = std::ssize(list) / 4; entry < count; ++entry)
     append(list, whole.subspan(width * load<uint32_t>(&list[4 * entry]), width));
   return true;
-}
-
-ByteView expand_list(const Schema& schema, ByteView input, Bytes& spare) {
-  const ListedArray list{input, schema.dtype};
-  const int64_t width = size_of(schema.dtype);
-  const std::byte* values = list.values();
-  spare.assign(schema.input_bytes(), std::byte{0});
-  for (int64_t entry = 0, count = list.size(); entry < count; ++entry)
-    std::copy_n(values + entry * width, width, &spare[list.place(entry) * width]);
-  return spare;
-}
-
-ByteView whole_input(const Schema& schema, ByteView input, Bytes& spare) {
-  return is_listed(schema, input) ? expand_list(schema, input, spare) : input;
 }
 
 }  // namespace convoy

@@ -118,9 +118,10 @@ std::vector<Moments> summarise_list(const ListedArray& list, const Schema& schem
 }
 
 void summarise_sparse_arrays(const Block& block, const Schema& schema, Statistics& statistics) {
+  const ArrayStorage storage(schema);
   for (int64_t i = 0; i < block.size(); ++i) {
     const ByteView input = block[i].input;
-    const std::vector<Moments> own = is_listed(schema, input)
+    const std::vector<Moments> own = storage.is_list(input)
                                          ? summarise_list({input, schema.dtype}, schema, statistics.nonzeros)
                                          : summarise(input, schema.dtype, schema.channels(), statistics.nonzeros);
     for (size_t channel = 0; channel < own.size(); ++channel) statistics.inputs[channel].merge(own[channel]);

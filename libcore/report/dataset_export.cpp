@@ -28,7 +28,8 @@ Shape decode_input(const Schema& schema, ByteView input, std::vector<float>& val
   if (schema.kind == InputKind::Image) return decode_stored_image(input, schema.channels(), values);
   values.assign(element_count(schema.shape), 0);
   Bytes spare;
-  if (schema.kind != InputKind::Sparse) decode_values(schema.dtype, whole_input(schema, input, spare).data(), values);
+  if (schema.kind != InputKind::Sparse)
+    decode_values(schema.dtype, ArrayStorage(schema).whole(input, spare).data(), values);
   const SparseRow row{input};
   for (int64_t entry = 0; schema.kind == InputKind::Sparse && entry < row.size(); ++entry) {
     const int64_t column = row.index(entry) - schema.first_index;
@@ -175,7 +176,8 @@ std::string write_npy(const Dataset& data, const Path& path) {
     for (int64_t i = 0; i < block.size(); ++i) {
       if (!as_stored && decode_input(schema, block[i].input, values) != schema.shape)
         throw Error("a shard holds an image of another size than its header's", "make the data set again");
-      append_planes(bytes, as_stored ? whole_input(schema, block[i].input, spare) : std::as_bytes(std::span(values)),
+      append_planes(bytes,
+                    as_stored ? ArrayStorage(schema).whole(block[i].input, spare) : std::as_bytes(std::span(values)),
                     schema.is_image() ? schema.channels() : 1, size_of(dtype));
       if (bytes.size() >= kExportBufferBytes) output.write(std::exchange(bytes, {}));
     }

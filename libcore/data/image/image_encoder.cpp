@@ -1,7 +1,5 @@
 #include "data/image/image_encoder.h"
 
-#include "data/listed_array.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "base/console.h"
 #include "data/image/codecs.h"
 #include "data/image/resample.h"
+#include "data/listed_array.h"
 
 namespace convoy {
 namespace {
@@ -17,7 +16,7 @@ namespace {
 class ImageEncoder final : public InputEncoder {
  public:
   ImageEncoder(const Preprocessing& preprocessing, const Schema& schema, const Augmentation& augmentation)
-      : schema_(schema),
+      : storage_(schema),
         scaler_(preprocessing.inputs),
         augmentation_(augmentation),
         channels_(preprocessing.input.channels()),
@@ -25,19 +24,18 @@ class ImageEncoder final : public InputEncoder {
         crop_share_(preprocessing.crop_share),
         is_file_(schema.kind == InputKind::Image),
         resamples_(augmentation.least_crop_area || needs_image_encoder(preprocessing, schema)),
-        dtype_(schema.dtype),
-        stored_shape_(schema.shape) {}
+        stored_size_{schema.shape[1], schema.shape[2]} {}
 
   void encode(ByteView stored, RandomKey draws, float* values) const override {
     Bytes spare;
-    const ByteView input = whole_input(schema_, stored, spare);
+    const ByteView input = storage_.whole(stored, spare);
     const std::span<float> result(values, channels_ * size_.pixels());
     if (is_file_) {
       frame_file(input, draws, values);
     } else if (resamples_) {
       frame_array(input, draws, values);
     } else {
-      decode_values(dtype_, input.data(), result);
+      decode_values(storage_.dtype, input.data(), result);
     }
     augmentation_.shift_and_flip(draws, size_, channels_, values);
     scaler_.apply(result);
@@ -56,13 +54,12 @@ class ImageEncoder final : public InputEncoder {
   }
 
   void frame_array(ByteView input, RandomKey draws, float* values) const {
-    std::vector<float> pixels(element_count(stored_shape_));
-    decode_values(dtype_, input.data(), std::span(pixels));
-    const ImageSize size{stored_shape_[1], stored_shape_[2]};
-    resample(pixels, size, framing(size, draws), channels_, values);
+    std::vector<float> pixels(storage_.values);
+    decode_values(storage_.dtype, input.data(), std::span(pixels));
+    resample(pixels, stored_size_, framing(stored_size_, draws), channels_, values);
   }
 
-  Schema schema_;
+  ArrayStorage storage_;
   Scaler scaler_;
   Augmentation augmentation_;
   int64_t channels_;
@@ -70,8 +67,7 @@ class ImageEncoder final : public InputEncoder {
   double crop_share_;
   bool is_file_;
   bool resamples_;
-  DType dtype_;
-  Shape stored_shape_;
+  ImageSize stored_size_;  // of arrays
 };
 
 void check_padding(const Augmentation& augmentation, const Shape& shape) {

@@ -184,7 +184,8 @@ class CoordinateSamples {
   /// A list must be shorter than the whole image.
   ByteView stored_form(ByteView list) {
     schema_.has_lists = true;
-    return is_listed(schema_, list) ? list : expand_list(schema_, list, whole_);
+    const ArrayStorage storage(schema_);
+    return storage.is_list(list) ? list : storage.expand(list, whole_);
   }
 
   Inputs& inputs_;
