@@ -18,6 +18,8 @@ constexpr int64_t kMaxChannels = int64_t{1} << 20;
 constexpr int64_t kMaxSparseWidth = int64_t{1} << 24;
 /// Batches hold a class as a float, which is exact far beyond this.
 constexpr int64_t kMaxTargets = int64_t{1} << 20;
+/// Images of fewer values are not searched for zeros to leave out, by `shard` or by the planner.
+constexpr int64_t kSmallestSparseImage = int64_t{1} << 14;
 
 enum class TargetKind : uint8_t { None, Class, Numbers };
 

@@ -10,7 +10,6 @@ namespace convoy {
 namespace {
 
 constexpr double kFullestImages = 0.25;
-constexpr int64_t kSmallestSparseImage = int64_t{1} << 14;
 // Each entry costs a scalar product, where the dense kernels have vectors.
 constexpr double kFullestRows = 0.005;
 // Updating only the columns of a batch saves more than that.

@@ -15,8 +15,6 @@
 namespace convoy {
 namespace {
 
-constexpr int64_t kSmallestListedImage = int64_t{1} << 14;
-
 /// The first input sets the schema, and the rest must agree with it.
 void adopt_array_input(Schema& schema, const std::string& name, DType dtype, const ArrayGeometry& geometry) {
   if (schema.sources.empty()) {
@@ -98,7 +96,7 @@ class ArraySamples {
         move_channels_last(sample.input, schema_, pixels_);
         sample.input = pixels_;
       }
-      if (schema_.is_image() && element_count(schema_.shape) >= kSmallestListedImage &&
+      if (schema_.is_image() && element_count(schema_.shape) >= kSmallestSparseImage &&
           list_if_sparse(sample.input, schema_.dtype, list_)) {
         sample.input = list_;
         schema_.has_lists = true;
