@@ -8,10 +8,9 @@ namespace convoy {
 namespace {
 
 bool counts_its_padding(const StemLayer& layer) {
-  const Window& window = *window_in(layer.op);
   const auto* average = std::get_if<AvgPool>(&layer.op);
-  const bool is_padded = window.padding != Window::Pair{} || window.padding_after() != Window::Pair{};
-  return is_padded && (std::holds_alternative<Conv>(layer.op) || (average != nullptr && average->count_padding));
+  return window_of(layer.op)->is_padded() &&
+         (std::holds_alternative<Conv>(layer.op) || (average != nullptr && average->count_padding));
 }
 
 Window without_padding(Window window) {
@@ -25,13 +24,6 @@ int64_t padded_size(const Window& window, const Shape& input, size_t axis) {
 }
 
 }  // namespace
-
-const Window* window_in(const Op& op) {
-  if (const auto* conv = std::get_if<Conv>(&op)) return &conv->window;
-  if (const auto* pool = std::get_if<MaxPool>(&op)) return &pool->window;
-  const auto* pool = std::get_if<AvgPool>(&op);
-  return pool == nullptr ? nullptr : &pool->window;
-}
 
 void PixelSet::assign(std::span<const uint32_t> places, const Shape& image) {
   const auto channels = static_cast<uint32_t>(image[0]);
@@ -65,7 +57,7 @@ Footprint::Axis::Axis(const Window& window, size_t axis, int64_t inputs, int64_t
 
 Footprint::Footprint(const StemLayer& layer, bool background_is_zero)
     : input_(layer.input),
-      padded_window_(*window_in(layer.op)),
+      padded_window_(*window_of(layer.op)),
       has_ring_(counts_its_padding(layer) && !(background_is_zero && std::holds_alternative<Conv>(layer.op))),
       window_(has_ring_ ? without_padding(padded_window_) : padded_window_),
       rows_(window_, 0, has_ring_ ? padded_size(padded_window_, input_, 0) : input_[1], layer.output[1]),

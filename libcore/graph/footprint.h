@@ -103,7 +103,4 @@ class Footprint {
   Axis columns_;
 };
 
-/// Null if the op has none.
-const Window* window_in(const Op& op);
-
 }  // namespace convoy

@@ -8,6 +8,14 @@ namespace {
 template <typename Rules>
 constexpr bool kIsJoin = std::is_base_of_v<Join, Rules>;
 
+template <typename Result, typename AnyOp>
+Result* window_within(AnyOp& op) {
+  if (auto* conv = std::get_if<Conv>(&op)) return &conv->window;
+  if (auto* pool = std::get_if<MaxPool>(&op)) return &pool->window;
+  if (auto* pool = std::get_if<AvgPool>(&op)) return &pool->window;
+  return nullptr;
+}
+
 }  // namespace
 
 std::string describe(const Op& op) {
@@ -19,12 +27,8 @@ size_t input_count(const Op& op) {
   return std::visit([]<typename Rules>(const Rules&) { return kIsJoin<Rules> ? 2 : 1; }, op);
 }
 
-Window* window_of(Op& op) {
-  if (auto* conv = std::get_if<Conv>(&op)) return &conv->window;
-  if (auto* pool = std::get_if<MaxPool>(&op)) return &pool->window;
-  if (auto* pool = std::get_if<AvgPool>(&op)) return &pool->window;
-  return nullptr;
-}
+Window* window_of(Op& op) { return window_within<Window>(op); }
+const Window* window_of(const Op& op) { return window_within<const Window>(op); }
 
 Shape output_shape(const Op& op, const Shape& input, const Shape& other) {
   return std::visit(

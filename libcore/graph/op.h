@@ -24,6 +24,7 @@ size_t input_count(const Op& op);
 
 /// Null if it has none.
 Window* window_of(Op& op);
+const Window* window_of(const Op& op);
 
 /// Throws Error if the op's settings are wrong, or do not fit `input`. The rules below assume that this has passed.
 Shape output_shape(const Op& op, const Shape& input, const Shape& other = {});

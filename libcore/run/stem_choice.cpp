@@ -72,7 +72,7 @@ std::vector<LitPixels> follow_pixels(const SparseStem& stem, const Dataset& data
     pixels.assign(entries.places, stem.layers[0].input);
     for (size_t i = 0; i < lit.size(); ++i) {
       int64_t sources = pixels.size();
-      if (window_in(stem.layers[i].op) != nullptr) {
+      if (window_of(stem.layers[i].op) != nullptr) {
         const Footprint footprint(stem.layers[i], is_zero && i == 0);
         Spread spread;
         footprint.spread(pixels, spread);
@@ -101,7 +101,7 @@ double sparse_products(const StemLayer& layer, const LitPixels& lit) {
 double sparse_cost(const StemLayer& layer, const LitPixels& lit, bool trains) {
   const auto channels = static_cast<double>(round_up(layer.output[0], 8));
   double moving = kSparseValue * lit.outputs * channels;
-  if (const Window* window = window_in(layer.op)) {
+  if (const Window* window = window_of(layer.op)) {
     const bool is_conv = std::holds_alternative<Conv>(layer.op);
     const double overlap =
         static_cast<double>(window->area()) / static_cast<double>(is_conv ? 1 : window->stride[0] * window->stride[1]);

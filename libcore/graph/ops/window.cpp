@@ -8,8 +8,6 @@
 namespace convoy {
 namespace {
 
-constexpr int64_t kLargestWindow = int64_t{1} << 20;
-
 void check_axes(WindowForm form, const Shape& input) {
   if (form == WindowForm::Line && input.size() != 2) {
     throw Error(fmt::format("it needs [channels, length], but its input is {}", shape_text(input)),
@@ -76,7 +74,7 @@ std::string Window::describe() const {
   };
   if (stride != Pair{1, 1}) add("stride", stride);
   if (dilation != Pair{1, 1}) add("dilation", dilation);
-  if (padding != Pair{0, 0} || padding_after() != padding) add("pad", padding);
+  if (is_padded()) add("pad", padding);
   if (padding_after() != padding) add("and", padding_after());
   return ceil_mode ? text + " ceil" : text;
 }

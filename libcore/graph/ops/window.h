@@ -10,6 +10,9 @@
 
 namespace convoy {
 
+/// The most that any one setting of a window may be.
+constexpr int64_t kLargestWindow = int64_t{1} << 20;
+
 enum class WindowForm : uint8_t {
   Plane,  ///< over [channels, height, width]. Kernels see no other form.
   Line,   ///< over [channels, length], as over an image of one row
@@ -36,6 +39,7 @@ struct Window {
 
   int64_t area() const { return kernel[0] * kernel[1]; }
   Pair padding_after() const { return end_padding.value_or(padding); }
+  bool is_padded() const { return padding != Pair{} || padding_after() != Pair{}; }
 
   /// From the first tap to the last, in rows (axis 0) or columns.
   int64_t reach(size_t axis) const { return (kernel[axis] - 1) * dilation[axis] + 1; }

@@ -125,8 +125,7 @@ Value translate(Builder& out, const AvgPool& op, const Operands& in) {
   const Window& window = op.window;
   if (window.form == WindowForm::Whole) return global_pool(out, "GlobalAveragePool", "ReduceMean", in);
   const Tracks tracks = tracks_of(window, in);
-  const bool has_padding = window.padding != Window::Pair{} || window.padding_after() != Window::Pair{};
-  if (!(op.count_padding && has_padding) && !is_dilated(window) && pool_takes_padding(tracks))
+  if (!(op.count_padding && window.is_padded()) && !is_dilated(window) && pool_takes_padding(tracks))
     return out.apply("AveragePool", {in.input}, window_attributes_and(tracks, {"count_include_pad", 0}));
 
   Value mean = mean_of_all_taps(out, tracks, in);

@@ -35,10 +35,11 @@ Window read_window(const Step& step, const Shape& kernel, const Shape& sample) {
   const size_t rank = kernel.size();
   const auto setting = [&](const char* name, size_t count, int64_t least) {
     std::vector<int64_t> list = step.integers(name, std::vector<int64_t>(count, least));
-    if (list.size() == count && std::ranges::min(list) >= least && std::ranges::max(list) <= 1 << 20) return list;
+    if (list.size() == count && std::ranges::min(list) >= least && std::ranges::max(list) <= kLargestWindow)
+      return list;
     throw Error(fmt::format("{} = {}", name, shape_text(list)));
   };
-  if (std::ranges::min(kernel) < 1 || std::ranges::max(kernel) > 1 << 20)
+  if (std::ranges::min(kernel) < 1 || std::ranges::max(kernel) > kLargestWindow)
     throw Error("a kernel of " + shape_text(kernel));
   Window window{.kernel = pair_of(kernel, 0, rank, 1),
                 .stride = pair_of(setting("strides", rank, 1), 0, rank, 1),
@@ -99,8 +100,8 @@ void convert_pool(const Step& step) {
   const Shape kernel = step.integers("kernel_shape");
   const ValueId input = image_layer(step, kernel.size());
   const Window window = read_window(step, kernel, step.draft()[input].output);
-  const bool has_padding = window.padding != Window::Pair{} || window.end_padding;
-  const AvgPool mean{.window = window, .count_padding = !has_padding || step.integer("count_include_pad", 0) != 0};
+  const AvgPool mean{.window = window,
+                     .count_padding = !window.is_padded() || step.integer("count_include_pad", 0) != 0};
   give_image(step, step.draft().add(IsMax ? Op(MaxPool{.window = window}) : Op(mean), {input}));
   step.give(Unusable{"it reads a pool's indices"}, 1);
 }
