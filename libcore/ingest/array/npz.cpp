@@ -6,39 +6,24 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <clocale>
 #include <cstdio>
 
 #include "base/encoding.h"
 #include "base/text.h"
 #include "ingest/array/array_bundle.h"
+#include "ingest/utf8_locale.h"
 
 namespace convoy {
 namespace {
 
 constexpr size_t kNpzReadBytes = size_t{1} << 16;
 
-/// libarchive drops a name that the locale cannot spell.
-class NpzNameLocale {
- public:
-  NpzNameLocale() {
-    static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    before_ = uselocale(utf8);
-  }
-  ~NpzNameLocale() { uselocale(before_); }
-  NpzNameLocale(const NpzNameLocale&) = delete;
-  NpzNameLocale& operator=(const NpzNameLocale&) = delete;
-
- private:
-  locale_t before_ = nullptr;
-};
-
 /// One pass through the archive. Each has its own position in the file, so that several members can be read in step.
 class NpzCursor {
  public:
   explicit NpzCursor(const File& file) : file_(file), size_(file.size()), zip_(archive_read_new(), archive_read_free) {
     if (!zip_) throw std::bad_alloc();
-    const NpzNameLocale locale;
+    const Utf8Locale locale;
     archive_read_support_format_zip_seekable(zip_.get());
     archive_read_set_read_callback(zip_.get(), read_block);
     archive_read_set_seek_callback(zip_.get(), seek);
@@ -53,7 +38,7 @@ class NpzCursor {
 
   /// Moves to the next .npy member, and returns its name without the extension.
   std::optional<std::string> next_array() {
-    const NpzNameLocale locale;
+    const Utf8Locale locale;
     while (true) {
       archive_entry* entry = nullptr;
       const int status = archive_read_next_header(zip_.get(), &entry);

@@ -4,34 +4,18 @@
 
 #include <algorithm>
 #include <array>
-#include <clocale>
 
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "ingest/image/file_tree.h"
+#include "ingest/utf8_locale.h"
 
 namespace convoy {
 namespace {
 
 constexpr size_t kArchiveReadBytes = size_t{1} << 16;
 constexpr size_t kTarBlockBytes = 512;
-
-/// libarchive converts names to the thread's locale, and drops those that it cannot: in the "C" locale, all but ASCII.
-class Utf8Locale {
- public:
-  Utf8Locale() : locale_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), before_(uselocale(locale_)) {}
-  ~Utf8Locale() {
-    uselocale(before_);
-    if (locale_ != nullptr) freelocale(locale_);
-  }
-  Utf8Locale(const Utf8Locale&) = delete;
-  Utf8Locale& operator=(const Utf8Locale&) = delete;
-
- private:
-  locale_t locale_;
-  locale_t before_;
-};
 
 std::string archive_reason(archive* reader) {
   const char* reason = archive_error_string(reader);
