@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "data/shard_format.h"
+#include "ingest/array/array_header.h"
 #include "ingest/array/cifar.h"
 #include "ingest/image/image_sample.h"
 #include "ingest/image/image_sources.h"
@@ -57,11 +58,6 @@ bool has_hdf5_signature(std::string_view start) {
   return false;
 }
 
-bool has_idx_signature(std::string_view start) {
-  return start.size() >= 4 && start.starts_with("\0\0"sv) &&
-         "\x08\x09\x0b\x0c\x0d\x0e"sv.find(start[2]) != std::string_view::npos && start[3] > 0;
-}
-
 /// UTF-16 has zeros too, but in every other byte only, or after its mark.
 bool is_binary(std::string_view start) {
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) return false;
@@ -71,11 +67,11 @@ bool is_binary(std::string_view start) {
 }
 
 std::optional<Format> format_by_signature(std::string_view start, const std::string& name) {
-  if (start.starts_with("\x93NUMPY")) return Format::Npy;
+  if (starts_like_npy(start)) return Format::Npy;
   if (starts_like_zip(start)) return format_of_zip(start, name);
   if (starts_like_tar(start) || starts_like_image(start)) return Format::Images;
   if (has_hdf5_signature(start)) return Format::Hdf5;
-  if (has_idx_signature(start)) return Format::Idx;
+  if (starts_like_idx(start)) return Format::Idx;
   return std::nullopt;
 }
 

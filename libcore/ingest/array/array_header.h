@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/dtype.h"
 #include "base/shape.h"
@@ -27,6 +28,9 @@ struct ArrayHeader {
   int64_t unit_bytes() const { return long_double ? int64_t{sizeof(long double)} : size_of(dtype); }
   int64_t element_bytes() const { return unit_bytes() * (text_length > 0 ? text_length : 1); }
 };
+
+bool starts_like_npy(std::string_view start);
+bool starts_like_idx(std::string_view start);
 
 /// Each reads the header if `stream` starts with one of its format, and otherwise reads nothing.
 std::optional<ArrayHeader> read_npy_header(InputStream& stream);

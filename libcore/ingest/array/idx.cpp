@@ -22,18 +22,20 @@ std::optional<DType> idx_dtype(char code) {
 
 }  // namespace
 
+bool starts_like_idx(std::string_view start) {
+  return start.size() >= 4 && start[0] == 0 && start[1] == 0 && idx_dtype(start[2]) && start[3] > 0;
+}
+
 std::optional<ArrayHeader> read_idx_header(InputStream& stream) {
   const std::string_view magic = stream.peek(4);
-  if (magic.size() < 4 || magic[0] != 0 || magic[1] != 0 || magic[3] <= 0) return std::nullopt;
-  const std::optional<DType> dtype = idx_dtype(magic[2]);
-  if (!dtype) return std::nullopt;
-
+  if (!starts_like_idx(magic)) return std::nullopt;
+  const DType dtype = idx_dtype(magic[2]).value();
   const int64_t dimensions = static_cast<unsigned char>(magic[3]);
   Bytes bytes;
   if (!stream.read_exactly(bytes, 4 + 4 * dimensions)) {
     throw Error(fmt::format("{} is cut short inside its IDX header", stream.name()), "download or copy it again");
   }
-  ArrayHeader header{.dtype = *dtype, .big_endian = true};
+  ArrayHeader header{.dtype = dtype, .big_endian = true};
   for (int64_t i = 1; i <= dimensions; ++i) header.shape.push_back(__builtin_bswap32(load<uint32_t>(&bytes[4 * i])));
   return header;
 }

@@ -95,8 +95,10 @@ std::string read_npy_dictionary(InputStream& stream) {
 
 }  // namespace
 
+bool starts_like_npy(std::string_view start) { return start.starts_with(kNpyMagic); }
+
 std::optional<ArrayHeader> read_npy_header(InputStream& stream) {
-  if (stream.peek(kNpyMagic.size()) != kNpyMagic) return std::nullopt;
+  if (!starts_like_npy(stream.peek(kNpyMagic.size()))) return std::nullopt;
   const std::string dictionary = read_npy_dictionary(stream);
   try {
     ArrayHeader header;
