@@ -62,9 +62,7 @@ ListProbe probe_list(std::string_view start, const Inputs& inputs, size_t input)
   TableFile table(InputStream(std::make_unique<TextSource>(start), inputs.name(input)), options);
   ListProbe probe{.width = table.columns().size()};
   std::vector<bool> is_dropped(probe.width);
-  for (const std::string& list : options.drop) {
-    for (const std::string_view name : split(list, ',')) is_dropped[table.column(trim(name), "--drop")] = true;
-  }
+  for (const size_t column : table.columns_in(options.drop, "--drop")) is_dropped[column] = true;
   TableRow row;
   for (int rows = 0; rows < kProbedListRows && !probe.found_a_file && table.next(row); ++rows) {
     for (size_t i = 0; i < row.cells.size() && !row.problem && !probe.path; ++i) {
@@ -88,11 +86,8 @@ struct ListColumns {
 };
 
 void choose_list_targets(const TableFile& table, const ShardOptions& options, ListColumns& columns) {
-  for (const std::string& list : options.regress) {
-    for (const std::string_view name : split(list, ','))
-      columns.targets.push_back(table.column(trim(name), "--regress"));
-    columns.kind = TargetKind::Numbers;
-  }
+  columns.targets = table.columns_in(options.regress, "--regress");
+  if (!columns.targets.empty()) columns.kind = TargetKind::Numbers;
   if (!options.label.empty()) columns.targets = {table.column(options.label, "--label")};
   if (columns.targets.empty() && options.like) {
     const bool numbers = options.like->targets.kind == TargetKind::Numbers;

@@ -15,7 +15,7 @@ class CoordinateTable final : public CoordinateSource {
   CoordinateTable(InputStream stream, const ShardOptions& options)
       : table_(std::move(stream), options), is_taken_(table_.columns().size()) {
     if (table_.has_unnamed_index()) is_taken_[0] = true;
-    for (const size_t column : columns_in(options.drop, "--drop")) is_taken_[column] = true;
+    for (const size_t column : table_.columns_in(options.drop, "--drop")) is_taken_[column] = true;
     choose_targets(options);
     if (!options.id.empty()) take(kEvent, table_.column(options.id, "--id"));
     std::vector<Coordinate> needed{kEvent, kRow, kColumn, kValue};
@@ -52,16 +52,8 @@ class CoordinateTable final : public CoordinateSource {
   }
 
  private:
-  std::vector<size_t> columns_in(const std::vector<std::string>& lists, const char* option) const {
-    std::vector<size_t> columns;
-    for (const std::string& list : lists) {
-      for (const std::string_view name : split(list, ',')) columns.push_back(table_.column(trim(name), option));
-    }
-    return columns;
-  }
-
   void choose_targets(const ShardOptions& options) {
-    target_columns_ = columns_in(options.regress, "--regress");
+    target_columns_ = table_.columns_in(options.regress, "--regress");
     if (!options.label.empty()) target_columns_ = {table_.column(options.label, "--label")};
     targets_.kind = options.label.empty() ? TargetKind::Numbers : TargetKind::Class;
     if (options.like && target_columns_.empty() && options.label_files.empty() && options.regress_files.empty()) {

@@ -84,6 +84,14 @@ size_t TableFile::column(std::string_view name, std::string_view option) const {
   throw usage_error(fmt::format("{}: {} has no column {}", option, this->name(), in_quotes(name)), hint);
 }
 
+std::vector<size_t> TableFile::columns_in(const std::vector<std::string>& lists, std::string_view option) const {
+  std::vector<size_t> found;
+  for (const std::string& list : lists) {
+    for (const std::string_view name : split(list, ',')) found.push_back(column(trim(name), option));
+  }
+  return found;
+}
+
 std::string TableFile::describe() const {
   return fmt::format("{}: {} separated by {}, {} line {}{}{}", name(), count_text(std::ssize(columns()), "column"),
                      delimiter_name(delimiter_), has_header() ? "with a header on" : "with no header, from",

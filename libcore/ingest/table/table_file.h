@@ -43,7 +43,10 @@ class TableFile {
   /// The same, but throws a usage Error that names `option` and lists the columns.
   size_t column(std::string_view name, std::string_view option) const;
 
-  /// What was inferred, for a note: "t.csv: 8 columns between commas, with a header on line 1".
+  /// The same for each name in the lists that were given to `option`, in their order.
+  std::vector<size_t> columns_in(const std::vector<std::string>& lists, std::string_view option) const;
+
+  /// What was inferred, for a note: "t.csv: 8 columns separated by commas, with a header on line 1".
   std::string describe() const;
 
   /// The next data row; blank rows are none. Returns false at the end.
