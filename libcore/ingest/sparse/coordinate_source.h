@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ingest/array/array_bundle.h"
-#include "ingest/inputs.h"
+#include "ingest/shard_options.h"
 
 namespace convoy {
 

@@ -130,12 +130,6 @@ class CoordinateTable final : public CoordinateSource {
 
 }  // namespace
 
-const std::vector<std::string>& names_of(Coordinate coordinate) {
-  static const std::array<std::vector<std::string>, kCoordinateCount> kNames{
-      {{"event", "event_id", "evt"}, {"channel", "plane"}, {"row", "y"}, {"column", "col", "x"}, {"value", "val"}}};
-  return kNames.at(coordinate);
-}
-
 std::unique_ptr<CoordinateSource> open_coordinate_table(InputStream stream, const ShardOptions& options) {
   return std::make_unique<CoordinateTable>(std::move(stream), options);
 }
