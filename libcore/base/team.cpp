@@ -1,7 +1,6 @@
 #include "base/team.h"
 
 #include <mutex>
-#include <utility>
 
 #include "base/affinity.h"
 #include "base/spin.h"

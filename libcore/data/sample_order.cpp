@@ -49,14 +49,14 @@ std::span<const int64_t> SampleOrder::blocks_of(int64_t window) const {
 }
 
 SampleAddress SampleOrder::operator[](int64_t position) const {
-  const int64_t window = window_at(position);
   if (key_) {
+    const int64_t window = window_at(position);
     const int64_t start = window_starts_[window];
     const Permutation shuffle(window_starts_[window + 1] - start, key_->with(static_cast<uint64_t>(window)));
     position = start + shuffle(position - start);
   }
   const int64_t visited = last_start_up_to(block_starts_, position);
-  return {window, blocks_[visited], position - block_starts_[visited]};
+  return {blocks_[visited], position - block_starts_[visited]};
 }
 
 }  // namespace convoy

@@ -15,7 +15,6 @@ constexpr int kSampleOrderVersion = 1;
 constexpr int64_t kWindowBytes = int64_t{64} << 20;
 
 struct SampleAddress {
-  int64_t window = 0;  ///< a reader needs the blocks of only one window at a time
   int64_t block = 0;
   int64_t index = 0;  ///< within the block
 };
@@ -30,6 +29,7 @@ class SampleOrder {
   /// A shuffled order. Epochs count from 0.
   SampleOrder(const std::vector<BlockEntry>& blocks, uint64_t seed, int64_t epoch, int64_t window_bytes = kWindowBytes);
 
+  /// A reader needs the blocks of only one window at a time.
   int64_t window_count() const { return std::ssize(window_starts_) - 1; }
 
   int64_t window_at(int64_t position) const;

@@ -1,6 +1,5 @@
 #include "data/shard_format.h"
 
-#include <fmt/core.h>
 #include <zstd.h>
 
 #include <memory>

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "ingest/array/array_header.h"
@@ -13,7 +12,6 @@ class ArrayReader {
  public:
   /// An IDX or .npy file, known by its content. A Fortran-order array passes through a temporary file in `scratch`.
   static ArrayReader open(InputStream stream, const Path& scratch);
-  static ArrayReader open(const Path& path, const Path& scratch) { return open(InputStream::open(path), scratch); }
 
   /// `values` is just past the header.
   ArrayReader(ArrayHeader header, InputStream values, Path scratch);

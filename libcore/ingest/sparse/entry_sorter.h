@@ -1,7 +1,6 @@
 #pragma once
 
 #include <set>
-#include <span>
 #include <vector>
 
 #include "ingest/sample_sink.h"

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "base/text.h"
 #include "ingest/bad_sample.h"
 #include "ingest/table/column_report.h"
 #include "ingest/table/table_reading.h"

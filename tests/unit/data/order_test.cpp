@@ -67,7 +67,7 @@ TEST(SampleOrder, WindowsComeInTurnAndBoundWhatAReaderHolds) {
   ASSERT_EQ(order.window_count(), 5);
   std::map<int64_t, int64_t> window_of_block;
   for (int64_t i = 0; i < 200; ++i) {
-    ASSERT_EQ(order[i].window, i / 40);
+    ASSERT_EQ(order.window_at(i), i / 40);
     ASSERT_EQ(window_of_block.emplace(order[i].block, i / 40).first->second, i / 40);
   }
 }

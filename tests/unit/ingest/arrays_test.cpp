@@ -22,7 +22,9 @@ class Arrays : public testing::Test {
     return put_file(folder / "input", content);
   }
 
-  ArrayReader open(std::string_view content) const { return ArrayReader::open(put(content), folder.path()); }
+  ArrayReader open(std::string_view content) const {
+    return ArrayReader::open(InputStream::open(put(content)), folder.path());
+  }
 
   std::string values_of(std::string_view content) const {
     ArrayReader array = open(content);
