@@ -9,6 +9,9 @@
 namespace convoy {
 namespace {
 
+/// A zstd block takes 4 bytes or more, and gives at most 128 KiB.
+constexpr int64_t kMostZstdGrowth = int64_t{32} << 10;
+
 Bytes serialise(const google::protobuf::MessageLite& message) {
   if (message.ByteSizeLong() > kMaxMessageBytes) {
     throw Error("a shard's header or index would pass the limit of 256 MiB", "use more --shards");
@@ -203,6 +206,7 @@ ShardTrailer decode_trailer(ByteView payload, const Schema& schema) {
     require_sense(block.samples > 0 && block.samples <= block.body_bytes / kSampleOverheadBytes);
     require_sense(block.body_bytes <= kMaxBlockBytes && block.frame_bytes > 0 &&
                   block.frame_bytes <= 2 * kMaxBlockBytes);
+    require_sense(block.body_bytes <= kMostZstdGrowth * block.frame_bytes);
     trailer.blocks.push_back(block);
     samples += block.samples;
   }

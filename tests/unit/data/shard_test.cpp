@@ -109,6 +109,18 @@ TEST(Shard, ContradictionsUnderAGoodChecksumAreErrors) {
   EXPECT_THROW(decode_trailer(encode_trailer(trailer), schema), Error);
 }
 
+TEST(Shard, AnIndexMayNotClaimMoreThanItsFramesCouldHold) {
+  const Schema schema = class_schema({2}, 2);
+  const auto decode_index = [&](const BlockEntry& block) {
+    decode_trailer(encode_trailer({.blocks = {block}, .statistics = Statistics::empty(schema)}), schema);
+  };
+  EXPECT_THROW(decode_index({.samples = 1 << 25, .frame_bytes = 64, .body_bytes = 1 << 30}), Error);
+
+  const Bytes zeros(16 << 20);
+  const Bytes frame = encode_frame(kBlockTag, encode_block(zeros, 1));
+  EXPECT_NO_THROW(decode_index({.samples = 1, .frame_bytes = std::ssize(frame), .body_bytes = std::ssize(zeros)}));
+}
+
 void expect_two_pass_moments(const Moments& moments, const std::vector<double>& values) {
   double mean = 0;
   for (const double value : values) mean += value;
