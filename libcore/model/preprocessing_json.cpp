@@ -28,10 +28,11 @@ constexpr const char* kPackedScalesKey = "std_base64";
 
 Scaling read_packed_scaling(const ParsedJson& object, int64_t size) {
   const std::optional<Bytes> bytes = from_base64(object.at(kPackedScalesKey).get_ref<const std::string&>());
+  const auto misfit = [] { return Error("its std does not fit the network"); };
+  if (!bytes || std::ssize(*bytes) != 4 * size) throw misfit();
   Scaling scaling{std::vector<float>(size), std::vector<float>(size)};
-  if (bytes && std::ssize(*bytes) == 4 * size) decode_values(DType::F32, bytes->data(), scaling.deviation);
-  if (!all_finite(scaling.deviation) || std::ranges::min(scaling.deviation) <= 0)
-    throw Error("its std does not fit the network");
+  decode_values(DType::F32, bytes->data(), scaling.deviation);
+  if (!all_finite(scaling.deviation) || std::ranges::min(scaling.deviation) <= 0) throw misfit();
   return scaling;
 }
 

@@ -96,6 +96,7 @@ TEST_F(Models, MetadataThatIsDamagedOrNewerSaysWhy) {
       {"convoy.provenance", "[]", "damaged"},
       {"convoy.outputs", R"({"loss":"hinge"})", "\"hinge\""},
       {"convoy.outputs", R"({"loss":"cross-entropy","classes":["a"]})", "do not fit"},
+      {"convoy.preprocessing", R"({"normalize":"auto","std_base64":"AACAPw=="})", "its std does not fit"},
       {"convoy.preprocessing", R"({"normalize":"auto","mean":[0],"std":[1]})", "does not fit"},
       {"convoy.preprocessing", R"({"normalize":"auto","mean":[0,0,0,0],"std":[1,1,1,0]})", "does not fit"}};
   for (const auto& [key, value, reason] : cases) {
