@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/random.h"
@@ -74,5 +77,21 @@ class Kernel {
 
   virtual void run(const KernelArgs& args) = 0;
 };
+
+/// A kernel that keeps nothing between calls, from a function of its arguments.
+template <typename Function>
+std::unique_ptr<Kernel> kernel_from(Function function, int64_t scratch_bytes = 0) {
+  class FunctionKernel final : public Kernel {
+   public:
+    FunctionKernel(Function body, int64_t scratch) : body_(std::move(body)), scratch_bytes_(scratch) {}
+    int64_t scratch_bytes() const override { return scratch_bytes_; }
+    void run(const KernelArgs& args) override { body_(args); }
+
+   private:
+    Function body_;
+    int64_t scratch_bytes_;
+  };
+  return std::make_unique<FunctionKernel>(std::move(function), scratch_bytes);
+}
 
 }  // namespace convoy

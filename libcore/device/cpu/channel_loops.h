@@ -4,7 +4,7 @@
 
 #include "base/function_ref.h"
 #include "device/cpu/vector_loops.h"
-#include "device/host_device.h"
+#include "device/kernel.h"
 
 namespace convoy::cpu {
 

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "device/cpu/vector_loops.h"
-#include "device/host_device.h"
 
 namespace convoy::cpu {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "device/cpu/kernels.h"
-#include "device/host_device.h"
 
 namespace convoy::cpu {
 namespace {

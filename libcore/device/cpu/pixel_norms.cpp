@@ -5,7 +5,6 @@
 #include "device/cpu/kernels.h"
 #include "device/cpu/threads.h"
 #include "device/cpu/vector_loops.h"
-#include "device/host_device.h"
 
 namespace convoy::cpu {
 namespace {

@@ -6,7 +6,6 @@
 #include "device/cuda/kernels.h"
 #include "device/cuda/launch.h"
 #include "device/cuda/values.h"
-#include "device/host_device.h"
 
 // A kernel is written for a pack of neighbouring values, and compiled for packs of 16 bytes and of one value.
 
