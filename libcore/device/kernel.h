@@ -30,6 +30,20 @@ struct KernelSpec {
   Shape output() const { return output_shape(op, input, other); }
 };
 
+inline int64_t most_samples(const KernelSpec& spec) {
+  return *std::max_element(spec.sample_counts.begin(), spec.sample_counts.end());
+}
+
+/// Whether the window takes one place, which covers all of the input and nothing else.
+inline bool is_whole_image(const Window& window, const KernelSpec& spec) {
+  return window.kernel == Window::Pair{spec.input[1], spec.input[2]} && window.padding == Window::Pair{0, 0} &&
+         window.dilation == Window::Pair{1, 1} && pixel_count(spec.output()) == 1;
+}
+
+/// What a pass reads and writes, for an op that is one map forward and another backward.
+inline Role source_role(Pass pass) { return pass == Pass::BackwardData ? Role::OutputGradient : Role::Input; }
+inline Role destination_role(Pass pass) { return pass == Pass::BackwardData ? Role::InputGradient : Role::Output; }
+
 /// What changes from step to step, where a step is recorded once and replayed.
 struct LiveStep {
   RandomKey key;               ///< of the seed and the epoch

@@ -53,7 +53,7 @@ std::vector<Algorithm> conv_algorithms(const Conv& op, const KernelSpec& spec) {
 std::vector<Algorithm> dense_algorithms(const Dense& op, const KernelSpec& spec) {
   std::vector<Algorithm> all{{"onednn", as_it_is<Dense, make_sgemm_kernel>}};
   if (dense_strips_fit(op, spec)) {
-    const bool is_better = std::ranges::max(spec.sample_counts) >= kLeastStripSamples;
+    const bool is_better = most_samples(spec) >= kLeastStripSamples;
     all.insert(is_better ? all.begin() : all.end(), {"direct", as_it_is<Dense, make_dense_strips_kernel>});
   }
   return all;

@@ -28,7 +28,7 @@ ChannelLoops::ChannelLoops(const Shape& sample, const KernelSpec& spec)
       line_stride_(round_up(width_, kWidestVector)),
       threads_(thread_count()),
       pieces_(std::min(threads_, ceil_div(pixels_ * channels_, kStripLines * width_))),
-      sums_bytes_(std::ranges::max(spec.sample_counts) * pieces_ * 2 * line_stride_ * int64_t{sizeof(double)}) {}
+      sums_bytes_(most_samples(spec) * pieces_ * 2 * line_stride_ * int64_t{sizeof(double)}) {}
 
 float* ChannelLoops::thread_line(const KernelArgs& args, int64_t line) const {
   return reinterpret_cast<float*>(args.scratch) + (thread_index() * kLinesPerThread + line) * line_stride_;

@@ -85,7 +85,7 @@ class GroupNormKernel final : public Kernel {
         pass_(spec.pass),
         channels_(spec.input[0]),
         group_(channels_ / op.groups),
-        statistics_values_(2 * channels_ * std::ranges::max(spec.sample_counts)),
+        statistics_values_(2 * channels_ * most_samples(spec)),
         ones_(op.affine ? 0 : channels_, 1),
         zeros_(ones_.size()) {}
 

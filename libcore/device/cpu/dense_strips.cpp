@@ -39,11 +39,12 @@ void for_parts(Range all, int64_t most, int64_t grain, const Visit& visit) {
 class DenseProduct final : public Kernel {
  public:
   DenseProduct(const Dense& op, const KernelSpec& spec)
-      : is_backward_(spec.pass == Pass::BackwardData),
+      : pass_(spec.pass),
+        is_backward_(spec.pass == Pass::BackwardData),
         has_bias_(op.bias && !is_backward_),
         sources_(is_backward_ ? op.outputs : spec.input[0]),
         results_(is_backward_ ? spec.input[0] : op.outputs),
-        strip_(std::min(strip_columns(), round_up(std::ranges::max(spec.sample_counts), kWidestVector))),
+        strip_(std::min(strip_columns(), round_up(most_samples(spec), kWidestVector))),
         depth_(!is_backward_           ? kCachedValues / strip_
                : results_ <= kNearRows ? kMostDepth
                                        : kFarRowsAtOnce),
@@ -54,8 +55,8 @@ class DenseProduct final : public Kernel {
   int64_t scratch_bytes() const override { return 4 * (sources_ + results_) * strip_; }
 
   void run(const KernelArgs& args) override {
-    const Rows<const float> sources{args[is_backward_ ? Role::OutputGradient : Role::Input], sources_};
-    const Rows<float> results{args[is_backward_ ? Role::InputGradient : Role::Output], results_};
+    const Rows<const float> sources{args[source_role(pass_)], sources_};
+    const Rows<float> results{args[destination_role(pass_)], results_};
     const Rows<float> sums{reinterpret_cast<float*>(args.scratch), strip_};
     for_parts({0, args.samples}, strip_, kWidestVector, [&](Range samples) {
       const Rows<float> batch{sums[results_], round_up(samples.size(), kWidestVector)};
@@ -87,6 +88,7 @@ class DenseProduct final : public Kernel {
     });
   }
 
+  Pass pass_;
   bool is_backward_;
   bool has_bias_;
   int64_t sources_;  // these two are a sample's values
@@ -105,7 +107,7 @@ class DenseWeightGradient final : public Kernel {
       : op_(op),
         inputs_(spec.input[0]),
         strip_(strip_columns()),
-        depth_(std::min(kMostDepth, std::ranges::max(spec.sample_counts))),
+        depth_(std::min(kMostDepth, most_samples(spec))),
         band_(std::min(round_up(inputs_, strip_), kCachedValues / depth_ / strip_ * strip_)),
         gradient_rows_(op.outputs, depth_),
         samples_(depth_, 1),

@@ -54,15 +54,14 @@ class DepthwiseKernel final : public Kernel {
       for (int64_t row = rows.begin; row < rows.end; ++row) {
         for (const AxisRun& run : columns_) {
           const int64_t first = row * line + run.first * channels_;
-          weigh_channels({.source = args[is_backward_ ? Role::OutputGradient : Role::Input] +
-                                    row / result_[1] * element_count(source_),
+          weigh_channels({.source = args[source_role(pass_)] + row / result_[1] * element_count(source_),
                           .source_step = (is_backward_ ? 1 : window_.stride[1]) * channels_,
                           .rows = rows_[row % result_[1]],
                           .columns = run.taps,
                           .weights = reinterpret_cast<const float*>(args.packed),
                           .channels = channels_,
                           .pixels = run.count,
-                          .result = args[is_backward_ ? Role::InputGradient : Role::Output] + first,
+                          .result = args[destination_role(pass_)] + first,
                           .result_step = period_ * channels_,
                           .bias = has_bias_ ? args[Role::Bias] : nullptr,
                           .ending = ending.from(first)});

@@ -65,7 +65,7 @@ class DirectConvolution final : public Kernel {
         result_{is_backward_ ? spec.input : spec.output()},
         columns_(result_.image[0]),
         strip_(strip_columns()),
-        scratch_bytes_(source_.scratch_bytes(std::ranges::max(spec.sample_counts))) {
+        scratch_bytes_(source_.scratch_bytes(most_samples(spec))) {
     is_backward_ ? add_backward_phases() : add_forward_phase();
     for (Phase& phase : phases_) {
       phase.first_packed = packed_values_;
@@ -92,8 +92,7 @@ class DirectConvolution final : public Kernel {
   }
 
   void run(const KernelArgs& args) override {
-    const float* source =
-        source_.pad(args[is_backward_ ? Role::OutputGradient : Role::Input], args.samples, args.scratch);
+    const float* source = source_.pad(args[source_role(pass_)], args.samples, args.scratch);
     for (const Phase& phase : phases_) {
       const int64_t weights = std::ssize(phase.depths) * columns_;
       const int64_t block = weights <= kCachedWeights && columns_ > strip_ ? kStripRowGrain : kMostBlockPixels;
@@ -185,7 +184,7 @@ class DirectConvolution final : public Kernel {
                         .depths = Offsets(phase.depths).subspan(part.begin, part.size()),
                         .right = strip[part.begin],
                         .columns = std::min(strip_, columns_ - column),
-                        .result = args[is_backward_ ? Role::InputGradient : Role::Output] + first,
+                        .result = args[destination_role(pass_)] + first,
                         .result_rows = places,
                         .accumulate = layer > 0,
                         .bias = is_last && has_bias_ ? args[Role::Bias] + column : nullptr,
@@ -217,7 +216,7 @@ bool direct_fits(const Conv& op, const KernelSpec& spec) {
   if (source.values() > std::max(2 * element_count(source.image), kSmallPaddedImage)) return false;
   const int64_t values = std::max({source.values(), element_count(spec.input), element_count(spec.output())});
   const int64_t depth = op.window.area() * spec.input[0];
-  return values <= kLargestOffset / std::ranges::max(spec.sample_counts) &&
+  return values <= kLargestOffset / most_samples(spec) &&
          depth <= kLargestOffset / round_up(op.channels, kWidestVector);
 }
 

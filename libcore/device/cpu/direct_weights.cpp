@@ -26,7 +26,7 @@ class DirectWeightGradient final : public Kernel {
         band_(std::min(round_up(columns_, kWidestVector), std::max<int64_t>(1, kBandValues / rows_ / strip_) * strip_)),
         input_{spec.input, op.window.padding, op.window.padding_after()},
         corners_(input_.lattice({spec.output()[1], spec.output()[2]}, op.window.stride)),
-        input_bytes_(input_.scratch_bytes(std::ranges::max(spec.sample_counts))),
+        input_bytes_(input_.scratch_bytes(most_samples(spec))),
         threads_(thread_count()) {
     const Window& window = op.window;
     const int64_t channels = spec.input[0];

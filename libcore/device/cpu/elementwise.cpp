@@ -19,10 +19,9 @@ std::unique_ptr<Kernel> make_kernel(const Activation& op, const KernelSpec& spec
 }
 
 std::unique_ptr<Kernel> make_kernel(const Dropout& op, const KernelSpec& spec) {
-  const bool backward = spec.pass == Pass::BackwardData;
-  return kernel_from([op, backward, width = element_count(spec.input)](const KernelArgs& args) {
-    const float* source = args[backward ? Role::OutputGradient : Role::Input];
-    float* destination = args[backward ? Role::InputGradient : Role::Output];
+  return kernel_from([op, pass = spec.pass, width = element_count(spec.input)](const KernelArgs& args) {
+    const float* source = args[source_role(pass)];
+    float* destination = args[destination_role(pass)];
     share_out({0, args.samples}, width, [&](Range samples) {
       for (int64_t i = samples.begin; i < samples.end; ++i)
         drop_out(op, args.key.with(args.first_position + i), source + i * width, destination + i * width, width);

@@ -23,7 +23,7 @@ class EndingKernel final : public Kernel {
 
   void run(const KernelArgs& args) override {
     inner_->run(args);
-    float* result = args[pass_ == Pass::BackwardData ? Role::InputGradient : Role::Output];
+    float* result = args[destination_role(pass_)];
     share_out({0, args.samples * values_}, 1, [&](Range part) { apply_ending({fusion_, pass_, args}, part, result); });
   }
 

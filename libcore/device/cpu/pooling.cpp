@@ -25,11 +25,6 @@ std::unique_ptr<Kernel> pooling_kernel(const WindowShapes& shapes, Pass pass, Fo
   });
 }
 
-bool is_whole_image(const Window& window, const KernelSpec& spec) {
-  return window.kernel == Window::Pair{spec.input[1], spec.input[2]} && window.padding == Window::Pair{0, 0} &&
-         window.dilation == Window::Pair{1, 1} && pixel_count(spec.output()) == 1;
-}
-
 std::unique_ptr<Kernel> whole_average_kernel(const KernelSpec& spec) {
   const ChannelLoops loops(spec.input, spec);
   const int64_t channels = spec.input[0];

@@ -125,12 +125,12 @@ std::unique_ptr<Kernel> reshaping_kernel(const KernelSpec& spec) {
 
 /// From [pixel, channel] to [channel, pixel], or back.
 std::unique_ptr<Kernel> transposing_kernel(const KernelSpec& spec) {
-  const bool backward = spec.pass == Pass::BackwardData;
+  const Pass pass = spec.pass;
   const int64_t size = element_count(spec.input);
-  const int64_t rows = backward ? spec.input[0] : pixel_count(spec.input);
+  const int64_t rows = pass == Pass::BackwardData ? spec.input[0] : pixel_count(spec.input);
   return kernel_from([=](const KernelArgs& args) {
-    const float* source = args[backward ? Role::OutputGradient : Role::Input];
-    float* result = args[backward ? Role::InputGradient : Role::Output];
+    const float* source = args[source_role(pass)];
+    float* result = args[destination_role(pass)];
     share_out({0, args.samples}, size, [&](Range samples) {
       for (int64_t i = samples.begin; i < samples.end; ++i)
         transpose({source + i * size, size / rows}, rows, size / rows, {result + i * size, rows});

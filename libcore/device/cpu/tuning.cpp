@@ -28,7 +28,7 @@ constexpr uint32_t kSparseShare = 6;  // one in four passes a 2x2 max-pool, and 
 class Rehearsal {
  public:
   explicit Rehearsal(const KernelSpec& spec) : device_(make_cpu_device(Precision::F32)) {
-    args_.samples = std::ranges::max(spec.sample_counts);
+    args_.samples = most_samples(spec);
     const Signature signature = signature_of(spec.op, spec.pass, spec.fusion);
     for (const auto* roles : {&signature.reads, &signature.writes}) {
       for (const Role role : *roles) {
@@ -69,7 +69,7 @@ class Rehearsal {
 };
 
 bool is_worth_timing(const KernelSpec& spec) {
-  const int64_t samples = std::ranges::max(spec.sample_counts);
+  const int64_t samples = most_samples(spec);
   const int64_t values = samples * (element_count(spec.input) + element_count(spec.output()));
   return values + value_count(spec.op, spec.input, Role::Weight) <= kMostTimedValues &&
          samples * multiply_adds(spec.op, spec.input) >= kLeastTimedProducts;
@@ -112,8 +112,8 @@ const Algorithm& fastest_of(std::span<const Algorithm> algorithms, const KernelS
   std::ranges::transform(algorithms, names.begin(), &Algorithm::name);
   const std::string question =
       fmt::format("{} of {}{}, {} to {}, {} samples, {} threads: {}", kPassNames.name(spec.pass), describe(spec.op),
-                  spec.fusion.describe(), shape_text(spec.input), shape_text(spec.output()),
-                  std::ranges::max(spec.sample_counts), thread_count(), fmt::join(names, " or "));
+                  spec.fusion.describe(), shape_text(spec.input), shape_text(spec.output()), most_samples(spec),
+                  thread_count(), fmt::join(names, " or "));
 
   // The other workers wait for the answer, so they neither disturb the timing nor choose otherwise.
   static std::mutex mutex;

@@ -70,8 +70,7 @@ class WinogradConvolution final : public Kernel {
                     : tiling_of(spec.input, spec.output(), op.window.padding)),
         result_(is_backward_ ? tiling_of(spec.input, spec.input) : tiling_of(spec.output(), spec.output())),
         threads_(thread_count()),
-        blocking_(source_.channels, result_.channels,
-                  ceil_div(tiles_in(source_, std::ranges::max(spec.sample_counts)), threads_)),
+        blocking_(source_.channels, result_.channels, ceil_div(tiles_in(source_, most_samples(spec)), threads_)),
         inputs_{blocking_.tiles, source_.channels},
         products_{blocking_.tiles, blocking_.columns},
         filters_{blocking_.rows, blocking_.columns} {}
@@ -131,7 +130,7 @@ class WinogradConvolution final : public Kernel {
     const Planes products = products_.at(scratch + inputs_.bytes());
     const Planes filters =
         filters_.at(blocking_.is_whole ? args.packed : scratch + inputs_.bytes() + products_.bytes());
-    transform_inputs(source_, args[is_backward_ ? Role::OutputGradient : Role::Input], tiles, inputs);
+    transform_inputs(source_, args[source_role(pass_)], tiles, inputs);
     for (int64_t column = 0; column < result_.channels; column += blocking_.columns) {
       const Range columns{column, std::min(column + blocking_.columns, result_.channels)};
       for (int64_t row = 0; row < source_.channels; row += blocking_.rows) {
@@ -143,7 +142,7 @@ class WinogradConvolution final : public Kernel {
         }
       }
       restore_outputs(result_, products, tiles, columns, has_bias_ ? args[Role::Bias] : nullptr, {fusion_, pass_, args},
-                      args[is_backward_ ? Role::InputGradient : Role::Output]);
+                      args[destination_role(pass_)]);
     }
   }
 
@@ -169,7 +168,7 @@ class WinogradWeightGradient final : public Kernel {
         output_(tiling_of(spec.output(), spec.output())),
         threads_(thread_count()),
         share_(Range{0, output_.channels}.part(0, threads_, kPanelColumns).size()),
-        blocking_(share_, input_.channels, tiles_in(input_, std::ranges::max(spec.sample_counts))),
+        blocking_(share_, input_.channels, tiles_in(input_, most_samples(spec))),
         inputs_{blocking_.tiles, input_.channels},
         gradients_{blocking_.tiles, share_},
         filters_{blocking_.rows, blocking_.columns} {}
@@ -250,7 +249,7 @@ bool winograd_pays(const Conv& op, const KernelSpec& spec) {
   const int64_t tiles = tiles_in(tiling_of(result, result), 1);
   if (2 * pixel_count(result) < tiles * kTileSide * kTileSide) return false;  // most would hang over the edge
   // Few tiles do not repay transforming the filter. But what inference gives may not depend on how it is shared out.
-  const int64_t all_tiles = tiles * std::ranges::max(spec.sample_counts);
+  const int64_t all_tiles = tiles * most_samples(spec);
   if (spec.pass == Pass::BackwardWeights)
     return all_tiles >= kLeastTiles && op.channels >= kPanelColumns * thread_count();
   return spec.pass == Pass::Inference || all_tiles >= kLeastTiles * thread_count();

@@ -55,7 +55,7 @@ class ConvKernel final : public Kernel {
     if (framed != spec.input) {
       const Pass direction = pass_ == Pass::BackwardData ? pass_ : Pass::Forward;
       framing_ = make_kernel(frame, {frame, direction, spec.input, spec.sample_counts}, context);
-      framed_bytes_ = part_bytes(std::ranges::max(spec.sample_counts) * element_count(framed));
+      framed_bytes_ = part_bytes(most_samples(spec) * element_count(framed));
     }
 
     for (const int64_t samples : spec.sample_counts) {

@@ -85,7 +85,7 @@ class CudaDevice final : public Accelerator {
 
   std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const override {
     const int64_t sample_values = std::max(element_count(spec.input), element_count(spec.output()));
-    narrow_count(std::ranges::max(spec.sample_counts) * sample_values);
+    narrow_count(most_samples(spec) * sample_values);
     return std::visit([&](const auto& op) { return cuda::make_kernel(op, spec, context_); }, spec.op);
   }
 

@@ -16,7 +16,7 @@ class DenseKernel final : public Kernel {
         has_bias_(op.bias),
         inputs_(spec.input[0]),
         outputs_(op.outputs),
-        most_samples_(std::ranges::max(spec.sample_counts)) {
+        most_samples_(most_samples(spec)) {
     narrow_count(inputs_ * outputs_);
     open_blas(context);
   }

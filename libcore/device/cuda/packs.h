@@ -51,14 +51,6 @@ P* operand(const KernelArgs& args, Role role) {
   return static_cast<P*>(args.operands[static_cast<size_t>(role)]);
 }
 
-/// For an op that is one linear map forward and another backward.
-inline Role source_role(Pass pass) { return pass == Pass::BackwardData ? Role::OutputGradient : Role::Input; }
-inline Role destination_role(Pass pass) { return pass == Pass::BackwardData ? Role::InputGradient : Role::Output; }
-
-inline int64_t most_samples(const KernelSpec& spec) {
-  return *std::max_element(spec.sample_counts.begin(), spec.sample_counts.end());
-}
-
 /// The values in a pack, if none may straddle two runs of `run_length` activations.
 inline int64_t pack_size(const Context& context, int64_t run_length) {
   const int64_t full = with_value_type(context.precision, [](auto value) { return kPackBytes / sizeof(value); });

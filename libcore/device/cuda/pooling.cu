@@ -109,11 +109,6 @@ void average_images(cudaStream_t stream, Columns columns, const KernelArgs& args
       });
 }
 
-bool is_whole_image(const Window& window, const KernelSpec& spec) {
-  return pixel_count(spec.output()) == 1 && window.kernel == Window::Pair{spec.input[1], spec.input[2]} &&
-         window.padding == Window::Pair{0, 0} && window.dilation == Window::Pair{1, 1};
-}
-
 }  // namespace
 
 std::unique_ptr<Kernel> make_kernel(const MaxPool& op, const KernelSpec& spec, const Context& context) {
