@@ -68,6 +68,7 @@ struct KernelArgs {
   const LiveStep* live = nullptr;
   uint64_t layer_key = 0;
 
+  void bind(Role role, void* values) { operands[static_cast<size_t>(role)] = values; }
   float* operator[](Role role) const { return static_cast<float*>(operands[static_cast<size_t>(role)]); }
   int32_t* record() const { return static_cast<int32_t*>(operands[static_cast<size_t>(Role::Record)]); }
 };

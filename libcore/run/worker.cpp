@@ -83,7 +83,7 @@ void Worker::pack(size_t call, int64_t part) {
   Step& step = steps_[call];
   if (!step.kernel) return stem_->pack(weights_, part, step.packed);
   for (const auto& [role, tensor] : plan_.calls[call].reads) {
-    if (is_parameter(role)) step.args.operands[static_cast<size_t>(role)] = address(tensor);
+    if (is_parameter(role)) step.args.bind(role, address(tensor));
   }
   step.kernel->pack(step.args, part, step.packed);
 }
@@ -120,8 +120,7 @@ void Worker::run_call(int64_t call, Range samples, int64_t piece, const StepCont
   if (!steps_[call].kernel) return run_stem(plan_.calls[call]);
   KernelArgs& args = steps_[call].args;
   for (const auto* operands : {&plan_.calls[call].reads, &plan_.calls[call].writes}) {
-    for (const auto& [role, tensor] : *operands)
-      args.operands[static_cast<size_t>(role)] = address(tensor, samples.begin, piece);
+    for (const auto& [role, tensor] : *operands) args.bind(role, address(tensor, samples.begin, piece));
   }
   args.samples = samples.size();
   args.first_position = micro_batch_.positions.begin + samples.begin;

@@ -93,12 +93,11 @@ class GroupNormKernel final : public Kernel {
 
   void run(const KernelArgs& given) override {
     KernelArgs args = given;
-    const auto bind = [&](Role role, float* values) { args.operands[static_cast<size_t>(role)] = values; };
-    bind(Role::Statistics, reinterpret_cast<float*>(args.scratch + passes_.loops.scratch_bytes()));
-    bind(Role::GradientStatistics, args[Role::Statistics] + statistics_values_);
+    args.bind(Role::Statistics, args.scratch + passes_.loops.scratch_bytes());
+    args.bind(Role::GradientStatistics, args[Role::Statistics] + statistics_values_);
     if (!ones_.empty()) {
-      bind(Role::Weight, ones_.data());
-      bind(Role::Bias, zeros_.data());
+      args.bind(Role::Weight, ones_.data());
+      args.bind(Role::Bias, zeros_.data());
     }
 
     passes_.loops.measure(args, args[Role::Input], args[Role::Statistics]);

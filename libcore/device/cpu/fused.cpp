@@ -61,7 +61,7 @@ class FoldedNormKernel final : public Kernel {
       combine(true, args[Role::Weight] + channel * length, 1, &factor, 0, weight + channel * length, length);
     }
     KernelArgs folded = args;
-    folded.operands[static_cast<size_t>(Role::Weight)] = weight;
+    folded.bind(Role::Weight, weight);
     for (int64_t part = 0; inner_packs_ && part < inner_->packed_parts(); ++part)
       inner_->pack(folded, part, packed + bias_bytes_);
   }
@@ -69,8 +69,8 @@ class FoldedNormKernel final : public Kernel {
   void run(const KernelArgs& args) override {
     KernelArgs folded = args;
     folded.packed += bias_bytes_;
-    folded.operands[static_cast<size_t>(Role::Bias)] = const_cast<std::byte*>(args.packed);
-    folded.operands[static_cast<size_t>(Role::Weight)] = inner_packs_ ? nullptr : const_cast<std::byte*>(folded.packed);
+    folded.bind(Role::Bias, const_cast<std::byte*>(args.packed));
+    folded.bind(Role::Weight, inner_packs_ ? nullptr : const_cast<std::byte*>(folded.packed));
     inner_->run(folded);
   }
 

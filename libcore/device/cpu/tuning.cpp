@@ -38,7 +38,7 @@ class Rehearsal {
         std::fill_n(values, size, 0.5F);
         for (int64_t i = 0; i < size && role == Role::OutputGradient && spec.sparse_gradient; ++i)
           values[i] = RandomKey().bits32(static_cast<uint32_t>(i)) % kSparseShare == 0 ? 0.5F : 0.0F;
-        args_.operands[static_cast<size_t>(role)] = values;
+        args_.bind(role, values);
       }
     }
   }

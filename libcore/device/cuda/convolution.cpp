@@ -114,7 +114,7 @@ class ConvKernel final : public Kernel {
   }
 
   static KernelArgs with_scratch_as(Role role, KernelArgs args) {
-    args.operands[static_cast<size_t>(role)] = std::exchange(args.scratch, nullptr);
+    args.bind(role, std::exchange(args.scratch, nullptr));
     return args;
   }
 

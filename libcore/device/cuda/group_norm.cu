@@ -64,8 +64,8 @@ class GroupNormKernel final : public Kernel {
 
   void run(const KernelArgs& given) override {
     KernelArgs args = given;
-    args.operands[static_cast<size_t>(Role::Statistics)] = given.scratch;
-    args.operands[static_cast<size_t>(Role::GradientStatistics)] = given.scratch + table_bytes_;
+    args.bind(Role::Statistics, given.scratch);
+    args.bind(Role::GradientStatistics, given.scratch + table_bytes_);
     args.scratch = given.scratch + 2 * table_bytes_;
     sums_->run(args);
     if (groups_.size > 1) pool_statistics(stream_, groups_, args);

@@ -149,7 +149,7 @@ class KernelHarness {
                     .loss_scale = settings.loss_scale,
                     .accumulate = settings.accumulate};
     for (const auto* roles : {&signature_.reads, &signature_.writes}) {
-      for (const Role role : *roles) args.operands[static_cast<size_t>(role)] = buffers.at(home_of(role)).floats();
+      for (const Role role : *roles) args.bind(role, buffers.at(home_of(role)).floats());
     }
     for (int64_t part = 0; args.packed != nullptr && part < kernel_->packed_parts(); ++part)
       kernel_->pack(args, part, packed_.bytes());
