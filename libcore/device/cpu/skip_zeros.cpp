@@ -1,9 +1,8 @@
 #include "device/cpu/skip_zeros.h"
 
-#include <omp.h>
-
 #include <algorithm>
 
+#include "device/cpu/threads.h"
 #include "device/cpu/vector_loops.h"
 
 namespace convoy::cpu {
@@ -181,7 +180,7 @@ bool skipping_zeros_pays(const Conv& op, const KernelSpec& spec) {
   if (op.groups != 1 || op.window.dilation != Window::Pair{1, 1}) return false;
   const Geometry geometry(op, spec.input);
   const bool backward = spec.pass == Pass::BackwardData || spec.pass == Pass::BackwardWeights;
-  return backward && spec.sparse_gradient && omp_get_max_threads() == 1 && geometry.run >= kShortestUsefulRow &&
+  return backward && spec.sparse_gradient && thread_count() == 1 && geometry.run >= kShortestUsefulRow &&
          std::max(geometry.image_values, geometry.weight_values) < kLargestTensor;
 }
 

@@ -11,6 +11,9 @@
 
 namespace convoy::cpu {
 
+/// In floats, over all the instruction sets.
+constexpr int64_t kWidestVector = 16;
+
 /// A window, with the images that it reads and writes.
 struct WindowShapes {
   Window window;
@@ -136,10 +139,8 @@ void max_pool_gradient(const WindowShapes& shapes, const float* output_gradient,
                        float* input_gradient);
 void avg_pool_gradient(const WindowShapes& shapes, const float* output_gradient, float* input_gradient);
 
-// vector_sparse.cpp
-
-/// In floats. Runs are read and written in whole vectors, so there must be this much room after each.
-constexpr int64_t kWidestVector = 16;
+// vector_terms.cpp, for the kernels that skip zeros. Runs are read and written in whole vectors, so there must be room
+// for kWidestVector floats after each.
 
 /// The run of floats at `offset` in some source, times `weight`.
 struct Term {

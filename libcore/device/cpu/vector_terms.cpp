@@ -5,7 +5,7 @@
 #include "device/cpu/vector_loops.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "device/cpu/vector_sparse.cpp"
+#define HWY_TARGET_INCLUDE "device/cpu/vector_terms.cpp"
 #include <hwy/foreach_target.h>  // must come before the other Highway headers
 
 #include "device/cpu/lanes-inl.h"
