@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "device/cuda/check.h"
 #include "device/cuda/extent.h"
 
 namespace convoy::cuda {
@@ -24,8 +25,7 @@ void check_blas(cublasStatus_t status, const char* action) {
   // A handle for which there is no memory is reported as not initialised.
   const bool lacks_memory = status == CUBLAS_STATUS_ALLOC_FAILED || status == CUBLAS_STATUS_NOT_INITIALIZED;
   throw Error(fmt::format("cuBLAS failed to {}: {}", action, cublasGetStatusString(status)),
-              lacks_memory ? "lower --micro-batch, or see with nvidia-smi what else uses the GPU"
-                           : "see whether nvidia-smi reports a fault; --device cpu needs no GPU");
+              lacks_memory ? kMemoryHint : kFaultHint);
 }
 
 /// What NVIDIA recommends: more from Hopper on.

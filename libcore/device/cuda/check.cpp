@@ -9,8 +9,8 @@ namespace convoy::cuda {
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the next launch would be blamed for it
-  const char* hint = "see whether nvidia-smi reports a fault; --device cpu needs no GPU";
-  if (status == cudaErrorMemoryAllocation) hint = "lower --micro-batch, or see with nvidia-smi what else uses the GPU";
+  const char* hint = kFaultHint;
+  if (status == cudaErrorMemoryAllocation) hint = kMemoryHint;
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion)
     hint = "build convoy with this GPU in CMAKE_CUDA_ARCHITECTURES; below compute capability 7.5 that takes CUDA 12";
   throw Error(fmt::format("CUDA failed to {}: {}", action, cudaGetErrorString(status)), hint);

@@ -4,7 +4,6 @@
 #include <numeric>
 #include <vector>
 
-#include "base/error.h"
 #include "base/module.h"
 #include "base/text.h"
 #include "device/accelerator.h"

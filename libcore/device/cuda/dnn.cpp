@@ -105,7 +105,7 @@ ConvAlgorithm choose_algorithm(const Context& context, DnnCall& call, const std:
   if (least > limit) {
     throw Error(fmt::format("cuDNN needs a workspace of {} for {}, and {} can be spared", bytes_text(least), subject,
                             bytes_text(limit)),
-                "lower --micro-batch, or see with nvidia-smi what else uses the GPU");
+                kMemoryHint);
   }
   std::erase_if(candidates, [&](const ConvAlgorithm& a) { return a.workspace_bytes > limit; });
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "device/cuda/check.h"
 #include "device/cuda/extent.h"
 
 namespace convoy::cuda {
@@ -34,8 +35,7 @@ Object* new_descriptor(cudnnStatus_t (*create)(Object**)) {
 void check_dnn(cudnnStatus_t status, const char* action) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   const char* hint = "CUDNN_LOGLEVEL_DBG=2 CUDNN_LOGDEST_DBG=stderr has cuDNN say more; --device cpu needs no GPU";
-  if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED)
-    hint = "lower --micro-batch, or see with nvidia-smi what else uses the GPU";
+  if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED) hint = kMemoryHint;
   if (status == CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED || status == CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH)
     hint = "put the folder of one whole cuDNN 9 first in LD_LIBRARY_PATH";
   throw Error(fmt::format("cuDNN failed to {}: {}", action, cudnnGetErrorString(status)), hint);
