@@ -1,6 +1,5 @@
 #include "comm/last_resort.h"
 
-#include <fmt/core.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -8,10 +7,10 @@
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
-#include <fstream>
 #include <optional>
-#include <string>
 #include <thread>
+
+#include "comm/launch.h"
 
 namespace convoy {
 namespace {
@@ -19,24 +18,6 @@ namespace {
 // Short, so that mpirun's id cannot pass to another process between two looks.
 constexpr int kLookMilliseconds = 50;
 constexpr int64_t kMostDescriptors = 1 << 16;
-
-/// There may be wrapper scripts between it and this process.
-std::optional<pid_t> own_mpirun() {
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) return std::nullopt;
-  for (pid_t process = getppid(); process > 1;) {
-    std::ifstream status(fmt::format("/proc/{}/status", process));
-    std::string name;
-    pid_t parent = 0;
-    for (std::string key; status >> key;) {
-      if (key == "Name:") status >> name;
-      if (key == "PPid:") status >> parent;
-    }
-    if (name == "mpirun" || name == "mpiexec" || name == "orterun" || name == "prterun") return process;
-    if (name == "orted" || name == "prted") break;
-    process = parent;
-  }
-  return std::nullopt;
-}
 
 }  // namespace
 

@@ -106,4 +106,15 @@ int cores_before_binding() {
   return 0;
 }
 
+std::optional<pid_t> own_mpirun() {
+  if (!process_environment("OMPI_COMM_WORLD_SIZE")) return std::nullopt;
+  for (pid_t process = getppid(); process > 1;) {
+    const auto [name, parent] = process_status(process);
+    if (name == "mpirun" || name == "mpiexec" || name == "orterun" || name == "prterun") return process;
+    if (name == "orted" || name == "prted") break;
+    process = parent;
+  }
+  return std::nullopt;
+}
+
 }  // namespace convoy

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -32,5 +34,8 @@ bool cores_were_chosen(const Environment& environment);
 /// How many processors this process would have if Open MPI had not bound it. 0 if Open MPI did not start it, or if
 /// the user chose its cores.
 int cores_before_binding();
+
+/// Open MPI's mpirun, if this process descends from it, perhaps through wrapper scripts, and not from a host's daemon.
+std::optional<pid_t> own_mpirun();
 
 }  // namespace convoy

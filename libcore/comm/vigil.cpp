@@ -103,8 +103,6 @@ std::vector<Effort> Vigil::efforts() const {
   return efforts;
 }
 
-bool Vigil::spans_hosts() const { return std::ranges::count(hosts_, hosts_[0]) < std::ssize(hosts_); }
-
 std::string Vigil::name(const std::vector<int>& culprits) const {
   std::string first = fmt::format("rank {} on {}", culprits[0], hosts_[culprits[0]]);
   if (culprits.size() == 1) return first;

@@ -45,8 +45,6 @@ class Vigil {
   /// On rank 0, the last that was heard of each rank's.
   std::vector<Effort> efforts() const;
 
-  bool spans_hosts() const;
-
  private:
   struct Watched {
     Heartbeat last{.activity = {.stage = Stage::Preparing}};

@@ -45,7 +45,8 @@ Heartbeat own_heartbeat(clockid_t main_clock) {
 }
 
 /// Printing may block, and so may an abort on a host that is cut off.
-void ensure_end(bool spans_hosts, double seconds) {
+void ensure_end(const std::vector<std::string>& hosts, double seconds) {
+  const bool spans_hosts = std::ranges::count(hosts, hosts[0]) < std::ssize(hosts);
   if (spans_hosts) end_mpirun_in(seconds);
   exit_in(seconds);
 }
@@ -63,7 +64,7 @@ void keep_watch(const std::stop_token& stop, const std::vector<std::string>& hos
     while (const auto arrival = channel.poll()) {
       if (arrival->beat.is_verdict) {
         // Its sender may be stuck in printing it, or be unable to reach this host.
-        ensure_end(vigil.spans_hosts(), 2 * kSecondsToSpeak);
+        ensure_end(hosts, 2 * kSecondsToSpeak);
         std::this_thread::sleep_for(std::chrono::duration<double>(kSecondsToSpeak));
         world.abort(EXIT_FAILURE);
       }
@@ -71,7 +72,7 @@ void keep_watch(const std::stop_token& stop, const std::vector<std::string>& hos
     }
     if (const std::optional<Error> verdict = vigil.verdict()) {
       for (const int judge : vigil.other_judges()) channel.post({.activity = {}, .is_verdict = true}, judge);
-      ensure_end(vigil.spans_hosts(), kSecondsToSpeak);
+      ensure_end(hosts, kSecondsToSpeak);
       print_error(*verdict);
       world.abort(EXIT_FAILURE);
     }
@@ -90,7 +91,7 @@ void watch_for_fault(const std::stop_token& stop, const std::vector<std::string>
   // Many ranks may meet one fault. Those with the cause go first, and the first few take turns.
   const int rank = world.rank();
   if (!doze(stop, (fault->can_wait ? kSecondsToSpeak : 0) + std::min(rank, 2))) return;
-  ensure_end(std::ranges::count(hosts, hosts[0]) < std::ssize(hosts), kSecondsToSpeak);
+  ensure_end(hosts, kSecondsToSpeak);
   print_error(fault->error.at(fmt::format("rank {} on {}", rank, hosts[rank])));
   world.abort(EXIT_FAILURE);
 }
