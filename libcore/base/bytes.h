@@ -22,6 +22,11 @@ ByteView bytes_of_value(const T& value) {
   return std::as_bytes(std::span(&value, 1));
 }
 
+template <typename T>
+std::span<std::byte> writable_bytes_of_value(T& value) {
+  return std::as_writable_bytes(std::span(&value, 1));
+}
+
 /// Reads a T from memory of any alignment.
 template <typename T>
 T load(const std::byte* source) {

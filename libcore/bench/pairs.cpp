@@ -48,7 +48,7 @@ PairTiming time_pair(Communicator& ranks, int first, int second, std::span<std::
   const double there = round_trip(ranks, first, second, message, kLoads);
   double back = round_trip(ranks, second, first, message, kLoads);
   if (ranks.rank() == second) ranks.send(bytes_of_value(back), first);
-  if (ranks.rank() == first) ranks.receive(std::as_writable_bytes(std::span(&back, 1)), second);
+  if (ranks.rank() == first) ranks.receive(writable_bytes_of_value(back), second);
   return {first, second, ping / 2, static_cast<double>(message.size()) / std::max(there, back)};
 }
 

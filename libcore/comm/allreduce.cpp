@@ -20,7 +20,7 @@ void relay_by(SumMethod method, Relay& relay, Summand& array) {
 
 Allreduce::Allreduce(Communicator& ranks, const AllreduceSettings& settings)
     : channel_(ranks.duplicate()), settings_(settings) {
-  channel_->broadcast(std::as_writable_bytes(std::span(&settings_, 1)));
+  channel_->broadcast(writable_bytes_of_value(settings_));
   const std::vector<int> hosts = channel_->find_hosts();
   spans_hosts_ = std::ranges::max(hosts) > 0;
   if (!settings_.method) shared_ = open_shared_sums(*channel_, hosts);

@@ -38,7 +38,7 @@ int64_t append_from_all(Communicator& ranks, Bytes& bytes) {
   for (int turn = 1; turn < ranks.size(); ++turn) {
     const size_t end = bytes.size();
     uint64_t size = 0;
-    pass_on(bytes_of_value(uint64_t{end - latest}), std::as_writable_bytes(std::span(&size, 1)));
+    pass_on(bytes_of_value(uint64_t{end - latest}), writable_bytes_of_value(size));
     bytes.resize(end + size);
     pass_on(ByteView(bytes).subspan(latest, end - latest), std::span(bytes).subspan(end));
     sent += static_cast<int64_t>(end - latest);

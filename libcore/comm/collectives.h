@@ -14,7 +14,7 @@ namespace convoy {
 template <typename Container>
 void broadcast_all(Communicator& ranks, Container& values) {
   uint64_t size = values.size();
-  ranks.broadcast(std::as_writable_bytes(std::span(&size, 1)));
+  ranks.broadcast(writable_bytes_of_value(size));
   values.resize(size);
   ranks.broadcast(std::as_writable_bytes(std::span(values)));
 }
@@ -29,7 +29,7 @@ void append_on_root(Communicator& ranks, Container& values) {
     return;
   }
   for (int rank = 1; rank < ranks.size(); ++rank) {
-    ranks.receive(std::as_writable_bytes(std::span(&size, 1)), rank);
+    ranks.receive(writable_bytes_of_value(size), rank);
     values.resize(values.size() + size);
     ranks.receive(std::as_writable_bytes(std::span(values).last(size)), rank);
   }

@@ -44,7 +44,7 @@ class AllreduceSync final : public SyncStrategy {
     statistics_bytes_ += static_cast<int64_t>(statistics.size_bytes());
   }
 
-  void agree_on(double& value) override { ranks_.broadcast(std::as_writable_bytes(std::span(&value, 1))); }
+  void agree_on(double& value) override { ranks_.broadcast(writable_bytes_of_value(value)); }
 
   void abandon() override { courier_.dismiss(); }
 

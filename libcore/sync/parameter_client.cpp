@@ -66,7 +66,7 @@ void ParameterClient::send_request() {
   for (int distance = 1; distance <= ranks; ++distance) {
     const int rank = (rank_ + distance) % ranks;
     const Range shard = shard_of(std::ssize(weights_), rank, ranks);
-    in_.receive(std::as_writable_bytes(std::span(&replies_[rank], 1)), rank);
+    in_.receive(writable_bytes_of_value(replies_[rank]), rank);
     in_.receive(std::as_writable_bytes(weights_.subspan(shard.begin, shard.size())), rank);
     out_.send(bytes_of_value(request_), rank);
     if (!request_.has_gradient()) continue;

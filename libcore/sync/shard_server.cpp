@@ -57,7 +57,7 @@ void ShardServer::hear(int rank) {
   Client& client = clients_[rank];
   // It has the last reply, so this is brief.
   while (!client.to.has_finished()) continue;
-  requests_.receive(std::as_writable_bytes(std::span(&client.request, 1)), rank);
+  requests_.receive(writable_bytes_of_value(client.request), rank);
   if (client.request.has_gradient()) client.from.receive(std::as_writable_bytes(slice_of(client.slice)), rank);
   client.foresight = 0;
   client.phase = Client::Phase::Sending;
