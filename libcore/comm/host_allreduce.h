@@ -12,8 +12,7 @@ namespace convoy {
 /// depend on neither the rank, nor the array's length, nor timing. Each rank has an object of its own.
 ///
 /// A long array goes in chunks that stay in the caches. Each rank sums one slice of a chunk, and then collects the
-/// others' slices. A short array is summed whole by every rank, which
-/// saves a wait.
+/// others' slices. A short array is summed whole by every rank, which saves a wait.
 class HostAllreduce {
  public:
   /// The block is `size` parts of this many bytes, whole pages. A rank's part is best placed near its core.

@@ -1,6 +1,7 @@
 #include "comm/placement.h"
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 #include "base/machine.h"
@@ -28,7 +29,12 @@ Placement place_rank(const std::vector<RankPlace>& places, int rank, std::option
   const auto cores = static_cast<int>(share + 1e-6);  // three thirds must make one
   const int chosen = threads.value_or(std::max(cores, 1));
   const auto earlier = std::ranges::count(std::span(places).first(rank), here.host, &RankPlace::host);
-  return {chosen, chosen <= cores, ranks_on_host, hosts, static_cast<int>(earlier), 1, cores};
+  return {.threads = chosen,
+          .has_own_cores = chosen <= cores,
+          .ranks_on_host = ranks_on_host,
+          .hosts = hosts,
+          .local_rank = static_cast<int>(earlier),
+          .cores = cores};
 }
 
 std::vector<RankPlace> all_places(Communicator& ranks) {

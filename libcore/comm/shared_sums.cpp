@@ -35,10 +35,12 @@ std::optional<SharedSums> open_shared_sums(Communicator& ranks, const std::vecto
   const std::vector<SharingRank> all = all_values(ranks, SharingRank{has_memory, has_core});
   if (!std::ranges::all_of(all, &SharingRank::has_memory)) return std::nullopt;
 
-  HostAllreduce allreduce(block->bytes(), place, size, {std::ranges::all_of(all, &SharingRank::has_core), [&ranks] {
-                                                          ranks.move_messages_along();
-                                                          Courier::leave_if_dismissed();
-                                                        }});
+  const auto meanwhile = [&ranks] {
+    ranks.move_messages_along();
+    Courier::leave_if_dismissed();
+  };
+  const bool may_poll = std::ranges::all_of(all, &SharingRank::has_core);
+  HostAllreduce allreduce(block->bytes(), place, size, {may_poll, meanwhile});
   return SharedSums{std::move(block), std::move(allreduce)};
 }
 

@@ -68,7 +68,7 @@ double SumTrials::handicap_of(SumMethod method, int64_t bytes) const {
 }
 
 /// Leaves the entrants in the order of their best times, which are means over the ranks.
-void SumTrials::time_round(std::vector<Entrant>& entrants, std::span<float> zeros, int64_t calls, bool counts_alone,
+void SumTrials::time_round(std::vector<Entrant>& entrants, std::span<float> zeros, int64_t calls, bool forgets_earlier,
                            Sum sum) {
   std::vector<double> seconds;
   for (const Entrant& entrant : entrants) {
@@ -80,7 +80,7 @@ void SumTrials::time_round(std::vector<Entrant>& entrants, std::span<float> zero
   }
   ranks_.allreduce_sum(seconds);
   for (size_t i = 0; i < entrants.size(); ++i)
-    entrants[i].seconds = counts_alone ? seconds[i] : std::min(entrants[i].seconds, seconds[i]);
+    entrants[i].seconds = forgets_earlier ? seconds[i] : std::min(entrants[i].seconds, seconds[i]);
   std::ranges::stable_sort(entrants, {}, &Entrant::seconds);
 }
 

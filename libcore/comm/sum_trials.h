@@ -44,7 +44,7 @@ class SumTrials {
 
   SumChoice hold_trial(int64_t bytes, Sum sum);
   double handicap_of(SumMethod method, int64_t bytes) const;
-  void time_round(std::vector<Entrant>& entrants, std::span<float> zeros, int64_t calls, bool counts_alone, Sum sum);
+  void time_round(std::vector<Entrant>& entrants, std::span<float> zeros, int64_t calls, bool forgets_earlier, Sum sum);
 
   Communicator& ranks_;
   int members_;

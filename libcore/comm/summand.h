@@ -1,8 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <span>
 
-#include "base/bytes.h"
 #include "base/dtype.h"
 #include "base/shape.h"
 

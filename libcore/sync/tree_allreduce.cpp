@@ -48,8 +48,8 @@ void TreeAllreduce::sum_piece(Range piece, std::span<float* const> nodes, float*
     const int64_t theirs = first_node_[from + 1] - first_node_[from];
     for (int64_t i = 0; i < std::max(std::ssize(nodes), theirs); ++i) {
       const bool sends = i < std::ssize(nodes);
-      swap(sends ? nodes[i] + slice_of(to).begin : nullptr, sends ? slice_of(to).size() : 0, to,
-           i < theirs ? place_of(first_node_[from] + i) : nullptr, i < theirs ? own.size() : 0, from);
+      trade(sends ? nodes[i] + slice_of(to).begin : nullptr, sends ? slice_of(to).size() : 0, to,
+            i < theirs ? place_of(first_node_[from] + i) : nullptr, i < theirs ? own.size() : 0, from);
     }
   }
 
@@ -60,13 +60,13 @@ void TreeAllreduce::sum_piece(Range piece, std::span<float* const> nodes, float*
 
   for (int distance = 1; distance < ranks; ++distance) {
     const int from = (rank + ranks - distance) % ranks;
-    swap(total + own.begin, own.size(), (rank + distance) % ranks, total + slice_of(from).begin, slice_of(from).size(),
-         from);
+    trade(total + own.begin, own.size(), (rank + distance) % ranks, total + slice_of(from).begin, slice_of(from).size(),
+          from);
   }
 }
 
-void TreeAllreduce::swap(const float* sent, int64_t sent_values, int to, float* received, int64_t received_values,
-                         int from) {
+void TreeAllreduce::trade(const float* sent, int64_t sent_values, int to, float* received, int64_t received_values,
+                          int from) {
   shipment_.receive(std::as_writable_bytes(std::span(received, received_values)), from);
   shipment_.send(std::as_bytes(std::span(sent, sent_values)), to);
   shipment_.await();

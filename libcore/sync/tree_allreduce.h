@@ -27,7 +27,7 @@ class TreeAllreduce {
 
  private:
   void sum_piece(Range piece, std::span<float* const> nodes, float* total);
-  void swap(const float* sent, int64_t sent_values, int to, float* received, int64_t received_values, int from);
+  void trade(const float* sent, int64_t sent_values, int to, float* received, int64_t received_values, int from);
 
   std::unique_ptr<Communicator> channel_;
   Shipment shipment_;

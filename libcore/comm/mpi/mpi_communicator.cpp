@@ -173,8 +173,7 @@ class MpiCommunicator final : public Communicator {
 
 std::unique_ptr<Communicator> start_mpi() {
   int provided = 0;
-  // For the watchdog and couriers. Tools without one ask for the same, so that allreduce-bench measures what train
-  // gets.
+  // For the watchdog and couriers. Every tool asks for it, so that allreduce-bench measures what train gets.
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "start");
   enter_stage(Stage::FirstExchange);
   return std::make_unique<MpiCommunicator>(MPI_COMM_WORLD);
