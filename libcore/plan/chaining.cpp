@@ -39,8 +39,8 @@ void find_chains(Plan& plan, int64_t cache_bytes) {
   for (const Segment& segment : plan.segments) {
     // A stem takes its micro-batch whole.
     Range calls = segment.calls;
-    if (plan.calls[calls.begin].stem_flops) ++calls.begin;
-    if (plan.calls[calls.end - 1].stem_flops) --calls.end;
+    if (plan.calls[calls.begin].is_stem()) ++calls.begin;
+    if (plan.calls[calls.end - 1].is_stem()) --calls.end;
     if (calls.empty()) continue;
     int64_t first = calls.begin;
     PieceWish wish = wish_of(plan, plan.calls[first], cache_bytes);

@@ -6,7 +6,7 @@ namespace convoy {
 namespace {
 
 bool can_take_over(const Call& call) {
-  if (call.stem_flops) return false;
+  if (call.is_stem()) return false;
   const bool is_forward = call.pass == Pass::Forward || call.pass == Pass::Inference;
   if (std::holds_alternative<Conv>(call.op)) return is_forward || call.pass == Pass::BackwardData;
   return is_forward && std::holds_alternative<BatchNorm>(call.op);

@@ -55,12 +55,18 @@ class NetworkBuilder {
   std::map<std::tuple<ValueId, ValueId, int64_t>, ValueId> concatenations_;
 };
 
-/// max(f(x)) is f(max(x)) when f never falls.
-void pool_before_activations(Network& network) {
+/// By value.
+std::vector<int> count_readers(const Network& network) {
   std::vector<int> readers(network.size());
   for (const Node& node : network) {
     for (const ValueId source : node.sources) ++readers[source];
   }
+  return readers;
+}
+
+/// max(f(x)) is f(max(x)) when f never falls.
+void pool_before_activations(Network& network) {
+  const std::vector<int> readers = count_readers(network);
   for (Node& pool : network) {
     if (!std::holds_alternative<MaxPool>(pool.op) || pool.sources[0] == 0 || readers[pool.sources[0]] > 1) continue;
     Node& before = network[pool.sources[0] - 1];
@@ -75,10 +81,7 @@ void pool_before_activations(Network& network) {
 }  // namespace
 
 size_t stem_candidates(const Network& network) {
-  std::vector<int> readers(network.size());
-  for (const Node& node : network) {
-    for (const ValueId source : node.sources) ++readers[source];
-  }
+  const std::vector<int> readers = count_readers(network);
   const auto follows = [&](size_t node) {
     return readers[node] == 1 && network[node].sources == std::vector<ValueId>{node};
   };

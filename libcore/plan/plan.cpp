@@ -18,7 +18,7 @@ constexpr int64_t kLeastUsefulThinning = 4;
 void mark_sparse_gradients(Plan& plan) {
   std::vector<bool> is_sparse(plan.tensors.size());
   for (Call& call : plan.calls) {
-    if (call.reads[0].role != Role::OutputGradient || call.stem_flops) continue;
+    if (call.reads[0].role != Role::OutputGradient || call.is_stem()) continue;
     call.sparse_gradient = is_sparse[call.reads[0].tensor];
     const auto* pool = std::get_if<MaxPool>(&call.op);
     const bool thins_out = pool != nullptr && pool->window.stride[0] * pool->window.stride[1] >= kLeastUsefulThinning;

@@ -71,8 +71,10 @@ struct Call {
   /// Set for a pass of the plan's whole stem, whose first op this has: its estimate for a sample.
   std::optional<int64_t> stem_flops;
 
+  bool is_stem() const { return stem_flops.has_value(); }
+
   std::string describe() const {
-    return stem_flops ? "sparse" : convoy::describe(op) + fusion.describe() + (is_repeat ? ", again" : "");
+    return is_stem() ? "sparse" : convoy::describe(op) + fusion.describe() + (is_repeat ? ", again" : "");
   }
 
   /// Of one sample. A repeat's are not the network's.

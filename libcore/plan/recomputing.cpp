@@ -35,8 +35,8 @@ class Recomputer {
  private:
   bool can_repeat(const Call& call) const {
     const TensorId output = call.writes[0].tensor;
-    return call.pass == Pass::Forward && !call.stem_flops && !call.fusion.adds_other &&
-           is_kept_[call.reads[0].tensor] && is_kept_[output] && output != plan_.outputs;
+    return call.pass == Pass::Forward && !call.is_stem() && !call.fusion.adds_other && is_kept_[call.reads[0].tensor] &&
+           is_kept_[output] && output != plan_.outputs;
   }
 
   int64_t kept_values() const {

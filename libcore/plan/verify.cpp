@@ -53,7 +53,7 @@ class Verifier {
   }
 
   void check_size(const Call& call, const Operand& operand) const {
-    if (call.stem_flops) return;
+    if (call.is_stem()) return;
     const PlanTensor& tensor = plan_.tensors.at(operand.tensor);
     require(tensor.place.size() == value_count(call.op, call.input, operand.role, call.other), operand.tensor,
             "has the wrong size");

@@ -22,10 +22,8 @@ constexpr int64_t kWorkersAlwaysAllowed = 4;
 constexpr int64_t kAllGradientsBytes = int64_t{1} << 30;
 
 int64_t samples_at_once(const Plan& plan, const WorkSplit& split, int64_t call) {
-  for (const CallChain& chain : plan.chains) {
-    if (chain.calls.overlaps({call, call + 1})) return split.piece_of(chain);
-  }
-  return split.micro_batch;
+  const CallChain* chain = plan.chain_of(call);
+  return chain == nullptr ? split.micro_batch : split.piece_of(*chain);
 }
 
 }  // namespace
@@ -88,7 +86,7 @@ int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split, int64_t gr
   for (int64_t i = 0; i < std::ssize(plan.calls); ++i) {
     const Call& call = plan.calls[i];
     const auto* conv = std::get_if<Conv>(&call.op);
-    if (conv == nullptr || call.stem_flops) continue;
+    if (conv == nullptr || call.is_stem()) continue;
     const int64_t weights = value_count(call.op, call.input, Role::Weight, call.other);
     if (call.pass == Pass::BackwardWeights) {
       scratch = std::max(scratch, weights);

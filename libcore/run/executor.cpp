@@ -6,7 +6,7 @@ namespace convoy {
 namespace {
 
 bool has_frozen_weight(const Plan& plan, const Call& call) {
-  if (call.stem_flops) return !plan.trained.empty() && std::ranges::none_of(plan.stem->layers, &StemLayer::is_trained);
+  if (call.is_stem()) return !plan.trained.empty() && std::ranges::none_of(plan.stem->layers, &StemLayer::is_trained);
   const Range weight = plan.tensors[std::ranges::find(call.reads, Role::Weight, &Operand::role)->tensor].place;
   return !plan.trained.empty() && std::ranges::none_of(plan.trained, [&](const TrainedSlice& slice) {
     return weight.overlaps({slice.first_weight, slice.first_weight + slice.gradient.size()});

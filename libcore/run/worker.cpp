@@ -41,7 +41,7 @@ Worker::Worker(const Device& device, const Plan& plan, float* weights, const std
   int64_t scratch_bytes = 0;
   if (plan.stem) stem_ = device.make_stem(*plan.stem, plan.gradient_values > 0);
   for (const Call& call : plan.calls) {
-    if (call.stem_flops) {
+    if (call.is_stem()) {
       steps_.emplace_back();
       continue;
     }
