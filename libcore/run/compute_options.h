@@ -18,6 +18,11 @@ struct ComputeOptions {
   std::vector<Optimization> disabled;
 
   bool allows(Optimization optimization) const { return std::ranges::count(disabled, optimization) == 0; }
+
+  /// For inference on the device that was chosen.
+  PlanOptions plan_options(const Device& chosen) const {
+    return {.disabled = disabled, .narrow_activations = chosen.has_narrow_activations(), .fuses = chosen.fuses()};
+  }
 };
 
 }  // namespace convoy

@@ -10,7 +10,6 @@
 #include "comm/collectives.h"
 #include "comm/together.h"
 #include "device/accelerator.h"
-#include "run/shared_inputs.h"
 
 namespace convoy {
 namespace {
@@ -46,6 +45,15 @@ int64_t least_free_bytes(const Accelerator& device, Communicator& ranks) {
   const std::vector<std::string> ids = all_texts(ranks, device.unique_id());
   const int64_t free = together(ranks, [&] { return device.free_bytes(); });
   return std::ranges::min(all_values<int64_t>(ranks, free / std::ranges::count(ids, device.unique_id())));
+}
+
+/// Throws Error if this host cannot give each of its ranks `bytes`.
+void check_memory(int64_t bytes, const Placement& placement) {
+  if (bytes <= memory_limit() / placement.ranks_on_host) return;
+  throw Error(fmt::format("this needs {} for each rank, and {} has {} for {}", bytes_text(bytes), host_name(),
+                          bytes_text(memory_limit()), count_text(placement.ranks_on_host, "rank")),
+              "lower --threads, --micro-batch or, to train batch norms, --bn-group; run fewer ranks on a host; or ask "
+              "for more memory");
 }
 
 }  // namespace

@@ -11,8 +11,7 @@ namespace {
 
 Plan plan_inference(const ModelInfo& model, const Dataset& data, const SampleEncoder& encoder,
                     const ComputeOptions& compute, const Device& device, bool updates_rows) {
-  PlanOptions options{
-      .disabled = compute.disabled, .narrow_activations = device.has_narrow_activations(), .fuses = device.fuses()};
+  PlanOptions options = compute.plan_options(device);
   options.stem = updates_rows ? stem_updating_rows(model, data) : choose_stem(model, data, encoder, options, device);
   return make_plan(model.graph, model.loss, options);
 }

@@ -18,11 +18,9 @@ namespace convoy {
 void recompute_statistics(Model& model, const Dataset& data, const ComputeOptions& options) {
   const ChosenDevice chosen = choose_device(options, *make_solo_communicator(), {});
   const Device& device = *chosen.device;
-  const Plan plan = make_plan(model.info.graph, model.info.loss,
-                              {.disabled = options.disabled,
-                               .measures_norms = true,
-                               .narrow_activations = device.has_narrow_activations(),
-                               .fuses = device.fuses()});
+  PlanOptions plan_options = options.plan_options(device);
+  plan_options.measures_norms = true;
+  const Plan plan = make_plan(model.info.graph, model.info.loss, plan_options);
   if (plan.norms.empty()) return;
   if (data.samples() < 2) throw Error(fmt::format("{} has too few samples for statistics", data.name()));
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/hash.h"
-#include "base/machine.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "comm/collectives.h"
@@ -64,14 +63,6 @@ void broadcast_model(Communicator& ranks, Model& model) {
     if (!ranks.is_root()) model.info = from_metadata(metadata).value();
   });
   broadcast_all(ranks, model.weights);
-}
-
-void check_memory(int64_t bytes, const Placement& placement) {
-  if (bytes <= memory_limit() / placement.ranks_on_host) return;
-  throw Error(fmt::format("this needs {} for each rank, and {} has {} for {}", bytes_text(bytes), host_name(),
-                          bytes_text(memory_limit()), count_text(placement.ranks_on_host, "rank")),
-              "lower --threads, --micro-batch or, to train batch norms, --bn-group; run fewer ranks on a host; or ask "
-              "for more memory");
 }
 
 }  // namespace convoy

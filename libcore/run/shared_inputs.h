@@ -1,7 +1,6 @@
 #pragma once
 
 #include "comm/communicator.h"
-#include "comm/placement.h"
 #include "data/dataset.h"
 #include "model/model.h"
 
@@ -14,8 +13,5 @@ Dataset open_dataset_everywhere(Communicator& ranks, const std::vector<Path>& pa
 
 /// Collective. Gives every rank rank 0's model.
 void broadcast_model(Communicator& ranks, Model& model);
-
-/// Throws Error if this host cannot give each of its ranks `bytes`.
-void check_memory(int64_t bytes, const Placement& placement);
 
 }  // namespace convoy
