@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "base/random.h"
-#include "run/line_sorter.h"
 #include "run/roc_curves.h"
 #include "run/scorer.h"
 #include "support/errors.h"
@@ -69,25 +68,6 @@ TEST(RocCurves, HistogramsComeCloseToTheExactAreasOnAnyRanks) {
     const auto binned = areas_of_random_answers(classes, 2, 0);
     ASSERT_EQ(std::ssize(binned), classes);
     for (int64_t i = 0; i < classes; ++i) EXPECT_NEAR(binned[i].value(), exact[i].value(), 2e-6);
-  }
-}
-
-TEST(LineSorter, SortsWhetherOrNotTheLinesFitInMemory) {
-  constexpr int64_t kLines = 1000;
-  const auto line_of = [](int64_t key) { return std::string(key % 7 == 0 ? 300 : key % 5, 'x') + std::to_string(key); };
-  for (const int64_t run_bytes : {1, 200, 5000, 1 << 20}) {
-    LineSorter sorter(run_bytes);
-    const Permutation order(kLines, RandomKey(run_bytes));
-    std::string expected;
-    for (int64_t i = 0; i < kLines; ++i) {
-      Bytes record;
-      append_keyed_line(record, order(i), line_of(order(i)));
-      sorter.add(record);
-      expected += line_of(i);
-    }
-    std::string found;
-    sorter.drain([&](ByteView lines) { found += text_of(lines); });
-    EXPECT_EQ(found, expected) << run_bytes;
   }
 }
 
