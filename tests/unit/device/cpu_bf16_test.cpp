@@ -15,17 +15,10 @@ namespace {
 /// The kernel gets values with all their bits, and the reference gets the factors rounded. Products of those are exact
 /// in float, so the tolerance is that of f32's long sums, and a factor or a result that is rounded otherwise fails.
 void expect_rounded_products(KernelHarness& kernel, const KernelSpec& spec, const CallSettings& settings) {
-  Tensors given;
-  const Signature signature = signature_of(spec.op, spec.pass);
-  for (const auto* roles : {&signature.reads, &signature.writes}) {
-    for (const Role role : *roles) {
-      given[role] = random_floats(tensor_size(spec, role, settings.samples),
-                                  RandomKey(settings.samples).with(kRoleNames.name(role)));
-    }
-  }
+  const Tensors given = random_operands(spec, settings.samples, RandomKey(settings.samples));
   Tensors rounded = given;
-  for (const Role role : signature.reads) {
-    if (role != Role::Bias) rounded[role] = rounded_to(Precision::Bf16, given[role]);
+  for (const Role role : signature_of(spec.op, spec.pass).reads) {
+    if (role != Role::Bias) rounded[role] = rounded_to(Precision::Bf16, given.at(role));
   }
   const Tensors answers = run_on_reference(spec.op, spec.input, spec.pass, rounded, settings);
   for (const auto& [role, found] : kernel.run(given, settings))

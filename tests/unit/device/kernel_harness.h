@@ -41,6 +41,17 @@ inline int64_t tensor_size(const KernelSpec& spec, Role role, int64_t samples) {
          (is_parameter(role) || is_parameter_gradient(role) ? 1 : samples);
 }
 
+/// For all that the pass reads and writes.
+inline Tensors random_operands(const KernelSpec& spec, int64_t samples, RandomKey key) {
+  const Signature signature = signature_of(spec.op, spec.pass);
+  Tensors tensors;
+  for (const auto* roles : {&signature.reads, &signature.writes}) {
+    for (const Role role : *roles)
+      tensors[role] = random_floats(tensor_size(spec, role, samples), key.with(kRoleNames.name(role)));
+  }
+  return tensors;
+}
+
 /// Values in a device's memory, between two guards.
 class GuardedBuffer {
  public:

@@ -15,12 +15,7 @@ int64_t draw(uint64_t trial, std::string_view name, int64_t least, int64_t most)
 void expect_onednns_answers(const Device& device, KernelSpec spec, bool accumulate) {
   SCOPED_TRACE(fmt::format("{} of {} on {}", kPassNames.name(spec.pass), describe(spec.op), shape_text(spec.input)));
   const int64_t samples = spec.sample_counts.front();
-  const Signature signature = signature_of(spec.op, spec.pass);
-  Tensors given;
-  for (const auto* roles : {&signature.reads, &signature.writes}) {
-    for (const Role role : *roles)
-      given[role] = random_floats(tensor_size(spec, role, samples), RandomKey().with(kRoleNames.name(role)));
-  }
+  const Tensors given = random_operands(spec, samples, RandomKey());
   const Tensors found = KernelHarness(device, spec).run(given, {samples, accumulate});
   spec.algorithm = "onednn";
   for (const auto& [role, expected] : KernelHarness(device, spec).run(given, {samples, accumulate}))
