@@ -1,7 +1,7 @@
 # In layers: a library may use only those above it.
 
 convoy_library(base
-  PRIVATE vendor::xxhash)
+  PRIVATE vendor::xxhash tomlplusplus::tomlplusplus)
 target_link_libraries(convoy_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(convoy_base PRIVATE CONVOY_VERSION="${PROJECT_VERSION}")
 
@@ -65,18 +65,22 @@ convoy_library(search
 convoy_library(report
   USES search)
 
-convoy_library(cli
-  SOURCES arguments.cpp command.cpp config_file.cpp option.cpp run_tool.cpp
-  USES base
-  PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus)
-
 convoy_library(jobs
-  USES cli report)
+  USES report)
+
+convoy_library(cli
+  SOURCES arguments.cpp command.cpp option.cpp run_tool.cpp
+  USES base
+  PRIVATE CLI11::CLI11)
 
 # Apart from the rest of cli, so that only the tools that run on several ranks link MPI.
 convoy_library(cli_collective FOLDER cli
   SOURCES run_collective_tool.cpp
   USES cli comm)
+
+convoy_library(cli_jobs FOLDER cli
+  SOURCES queue_flags.cpp run_job_tool.cpp
+  USES cli jobs)
 
 convoy_library(launcher FOLDER cli
   SOURCES launcher.cpp

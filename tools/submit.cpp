@@ -1,4 +1,7 @@
-#include "jobs/job_flags.h"
+#include "jobs/submit.h"
+
+#include "cli/queue_flags.h"
+#include "cli/run_job_tool.h"
 
 int main(int argc, char** argv) {
   using namespace convoy;

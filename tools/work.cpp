@@ -1,6 +1,6 @@
 #include "jobs/work.h"
 
-#include "jobs/job_flags.h"
+#include "cli/run_job_tool.h"
 
 int main(int argc, char** argv) {
   using namespace convoy;

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "base/config_file.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/arguments.h"
-#include "cli/config_file.h"
 
 namespace convoy::cli {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "base/config_file.h"
 #include "base/console.h"
 #include "base/machine.h"
 #include "base/unfinished.h"
 #include "base/version.h"
-#include "cli/config_file.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
 #include "comm/world.h"

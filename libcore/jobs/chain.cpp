@@ -8,10 +8,10 @@
 #include <set>
 
 #include "base/console.h"
+#include "base/exit_status.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "base/unfinished.h"
-#include "cli/run_tool.h"
 #include "jobs/job_script.h"
 
 namespace convoy {
@@ -130,21 +130,22 @@ ChainEnd judge_chain(const JobFolder& folder, int max_jobs) {
             Error(fmt::format("job {} failed with status {}", last.job, last.value), see_log)};
   }
   if (last.name == "stuck") {
-    return {1, Error("a job used up its walltime and saved no progress",
-                     fmt::format("ask for a longer --walltime; the logs are in {}", folder.path().string()))};
+    return {kExitFailed, Error("a job used up its walltime and saved no progress",
+                               fmt::format("ask for a longer --walltime; the logs are in {}", folder.path().string()))};
   }
   if (wants_successor(last) && last.number >= max_jobs) {
-    return {cli::kExitStopped,
+    return {kExitStopped,
             Error(fmt::format("the run has not finished in the {} that --max-jobs allows", count_text(max_jobs, "job")),
                   "the same command goes on from its checkpoint")};
   }
   if (last.number > 0 && !wants_successor(last))
-    return {1, Error(fmt::format("job {} was cancelled or killed", last.job), see_log)};
+    return {kExitFailed, Error(fmt::format("job {} was cancelled or killed", last.job), see_log)};
   const std::string job = last.number < std::ssize(ids) && last.number >= 0 ? ids[last.number] : last.job;
-  return {1, Error(fmt::format("job {} was cancelled or killed before it began its work", job),
-                   fmt::format(
-                       "if you did not cancel it, look for its log in {}, which compute nodes must be able to write",
-                       folder.path().string()))};
+  return {
+      kExitFailed,
+      Error(fmt::format("job {} was cancelled or killed before it began its work", job),
+            fmt::format("if you did not cancel it, look for its log in {}, which compute nodes must be able to write",
+                        folder.path().string()))};
 }
 
 }  // namespace convoy

@@ -6,11 +6,11 @@
 #include <nlohmann/json.hpp>
 
 #include "base/console.h"
+#include "base/exit_status.h"
 #include "base/json.h"
 #include "base/machine.h"
 #include "base/text.h"
 #include "base/unfinished.h"
-#include "cli/run_tool.h"
 #include "jobs/chain.h"
 #include "jobs/queue_watch.h"
 #include "model/run_files.h"
@@ -99,7 +99,7 @@ ChainEnd judge_array(const JobFolder& folder, int max_jobs) {
   for (const JobFolder& chain : folder.chains()) {
     if (ChainEnd end = judge_chain(chain, max_jobs); end.failure) return end;
   }
-  return {1, Error("the jobs have ended, and some work is left", "the same command goes on")};
+  return {kExitFailed, Error("the jobs have ended, and some work is left", "the same command goes on")};
 }
 
 SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, const Launch& launch) {
@@ -116,7 +116,7 @@ SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, c
   if (launch.most_at_once == 0) {
     note("the work is done, so no job is queued");
     const Outcome results = launch.open()->results();
-    const int status = results.failure ? 1 : 0;
+    const int status = results.failure ? kExitFailed : kExitDone;
     return {{results.text, with_keys(results.json, {{"scheduler", queued["scheduler"]}, {"status", status}}),
              results.failure},
             status};
@@ -135,7 +135,7 @@ SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, c
   if (options.wait) wait_for_submission(*scheduler, folder, plan.chain->max_jobs);
   const Outcome results = campaign->results();
   ChainEnd end;
-  if (options.wait && results.failure) end = {1, results.failure};
+  if (options.wait && results.failure) end = {kExitFailed, results.failure};
   if (options.wait && !results.failure && campaign->tasks_left() > 0) end = judge_array(folder, plan.chain->max_jobs);
   add_submission(queued, folder, options.wait ? std::optional(end.status) : std::nullopt);
   return {{options.wait ? results.text : job + '\n', with_keys(results.json, queued), end.failure}, end.status};
@@ -200,7 +200,7 @@ SubmitOutcome work_here(Campaign& campaign, const Shift& shift) {
   const bool is_whole = work_shift(campaign, shift);
   const Outcome results = campaign.results();
   if (!is_whole) note("stopped early; the unfinished work can go on from its checkpoints");
-  return {results, results.failure ? 1 : (is_whole ? 0 : cli::kExitStopped)};
+  return {results, results.failure ? kExitFailed : (is_whole ? kExitDone : kExitStopped)};
 }
 
 SubmitOutcome launch_campaign(const SubmitOptions& options, const ToolCall& call, const Launch& launch) {

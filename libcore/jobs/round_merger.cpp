@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/config_file.h"
 #include "base/console.h"
 #include "base/output_file.h"
 #include "base/text.h"
-#include "cli/config_file.h"
 #include "jobs/claim.h"
 #include "jobs/program.h"
 #include "jobs/tool_call.h"
@@ -27,7 +27,7 @@ struct PartOptions {
 
   explicit PartOptions(const Path& part) {
     const Path file = part / kConfigFile;
-    for (const cli::ConfigEntry& entry : cli::parse_config(read_text_file(file), file.string())) {
+    for (const ConfigEntry& entry : parse_config(read_text_file(file), file.string())) {
       if (entry.key == "val") val = entry.values;
       if (entry.key == "monitor") monitor = entry.values.at(0);
       if (entry.key == "device") device = entry.values.at(0);

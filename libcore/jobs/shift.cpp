@@ -8,10 +8,10 @@
 #include <list>
 #include <thread>
 
+#include "base/exit_status.h"
 #include "base/machine.h"
 #include "base/progress.h"
 #include "base/shape.h"
-#include "cli/run_tool.h"
 #include "jobs/program.h"
 #include "jobs/tool_call.h"
 #include "model/run_files.h"
@@ -151,7 +151,7 @@ class ShiftWorker {
   void report(const RunningTask& running, int status) {
     const Task& task = running.task;
     if (status == 0) return campaign_.complete(task);
-    const bool has_saved = status == cli::kExitStopped;
+    const bool has_saved = status == kExitStopped;
     if (has_saved && campaign_.has_paused(task)) return campaign_.give_back(task);
     if (has_saved && shift_.time_limit) is_out_of_time_ = true;
     // mpirun gives 1 for most signals.

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/config_file.h"
+#include "base/exit_status.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "cli/config_file.h"
 #include "jobs/program.h"
 
 namespace convoy {
@@ -82,7 +83,7 @@ void ToolCall::read_config() {
   if (is_standard_stream(*file) || std::filesystem::is_fifo(*file, absent))
     throw stream_error(fmt::format("--config {}", in_quotes(*file)));
   if (!std::filesystem::is_regular_file(folder_ / *file, absent)) return;
-  for (const cli::ConfigEntry& entry : cli::parse_config(read_text_file(folder_ / *file), *file)) {
+  for (const ConfigEntry& entry : parse_config(read_text_file(folder_ / *file), *file)) {
     if (entry.values.size() == 1) configured_[fmt::format("--{}", entry.key)] = entry.values[0];
   }
 }
@@ -182,7 +183,7 @@ Error error_of_tool(const std::string& tool, std::string_view messages, int stat
       hint.clear();
     }
   }
-  return Error(message, hint, status == 2 ? ErrorKind::Usage : ErrorKind::Failed);
+  return Error(message, hint, status == kExitUsage ? ErrorKind::Usage : ErrorKind::Failed);
 }
 
 }  // namespace convoy

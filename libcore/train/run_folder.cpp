@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/config_file.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/output_file.h"
@@ -42,7 +43,7 @@ RunFolder::RunFolder(Path folder, const std::string& config, const RunIdentity& 
   // A run has a config file with our version key in it. Without one, files with a run's names are someone else's.
   const Path config_path = folder_ / kConfigFile;
   const bool is_run = std::filesystem::is_regular_file(config_path) &&
-                      read_text_file(config_path).find("format-version") != std::string::npos;
+                      read_text_file(config_path).find(kConfigVersionKey) != std::string::npos;
   for (const Path& file : earlier) {
     if (is_run || target_of_leftover(file.filename().string())) continue;
     throw Error(fmt::format("{} is in the way, and no run of convoy's is there to replace", file.string()),

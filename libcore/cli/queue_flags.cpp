@@ -1,13 +1,7 @@
-#include "jobs/job_flags.h"
+#include "cli/queue_flags.h"
 
-#include <algorithm>
-
-#include "cli/run_tool.h"
-
-namespace convoy {
+namespace convoy::cli {
 namespace {
-
-using namespace cli;
 
 /// Also as PBS spells it: 16gb.
 Syntax<int64_t> memory_size() {
@@ -43,20 +37,4 @@ void add_queue_options(Command& command, SubmitOptions& options) {
   command.option("--directive", resources.directives, text("TEXT"), "Another line for the scheduler; may be repeated");
 }
 
-int run_job_tool(Command& command, int argc, char** argv, Words* tool_call,
-                 FunctionRef<SubmitOutcome(const Path&)> work) {
-  // The tool's arguments bypass the parser, which would give some of them a meaning.
-  char** const end = argv + argc;
-  char** const divider = tool_call == nullptr ? end : std::find(argv, end, std::string_view("--"));
-  if (divider != end) tool_call->assign(divider + 1, end);
-
-  int job_status = kExitDone;
-  const int status = run_tool(command, static_cast<int>(divider - argv), argv, [&] {
-    const SubmitOutcome outcome = work(std::filesystem::read_symlink("/proc/self/exe").parent_path());
-    job_status = outcome.status;
-    return outcome.results;
-  });
-  return job_status == kExitDone ? status : job_status;
-}
-
-}  // namespace convoy
+}  // namespace convoy::cli

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace convoy::cli {
+namespace convoy {
 
 constexpr int kConfigVersion = 1;
 constexpr const char* kConfigVersionKey = "format-version";
@@ -17,4 +17,4 @@ struct ConfigEntry {
 /// The top-level keys of a TOML file, in the order of their lines. Throws a usage Error that names the line.
 std::vector<ConfigEntry> parse_config(const std::string& text, const std::string& name);
 
-}  // namespace convoy::cli
+}  // namespace convoy

@@ -1,4 +1,4 @@
-#include "cli/config_file.h"
+#include "base/config_file.h"
 
 #include <fmt/core.h>
 #include <toml++/toml.h>
@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace convoy::cli {
+namespace convoy {
 namespace {
 
 // The parser recurses once for each part of a dotted key, without a limit of its own.
@@ -70,4 +70,4 @@ std::vector<ConfigEntry> parse_config(const std::string& text, const std::string
   return entries;
 }
 
-}  // namespace convoy::cli
+}  // namespace convoy
