@@ -1,5 +1,6 @@
 #include "train/train.h"
 
+#include "base/duration.h"
 #include "cli/compute_flags.h"
 #include "cli/image_flags.h"
 #include "cli/run_collective_tool.h"

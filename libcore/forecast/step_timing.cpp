@@ -6,6 +6,7 @@
 #include "base/stopwatch.h"
 #include "comm/threads/thread_communicator.h"
 #include "sync/compressor.h"
+#include "train/memory_needs.h"
 #include "train/replica.h"
 
 namespace convoy {
@@ -59,7 +60,7 @@ class StepLoop {
 }  // namespace
 
 std::vector<double> time_steps(const TrainingPlan& plan, const JobSetup& setup) {
-  setup.chosen.check_room(plan.device_bytes(), plan.host_bytes(), setup.placement);
+  setup.chosen.check_room(device_bytes(plan), host_bytes(plan), setup.placement);
   Workshop workshop(*setup.chosen.device, plan.split, setup.placement, setup.model.weights);
   SilentLink link;
   SyncStrategy alone;

@@ -6,6 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "base/console.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -159,6 +160,8 @@ Outcome with_profile(Outcome results, const Profile& profile, std::span<const Ca
     const ProfileReport report(profile, calls);
     results.text += '\n' + report.text();
     json["profile"] = report.json();
+  } else {
+    warn("--profile leaves out the first step, and there was no other; take more --steps");
   }
   results.json = json_text(json);
   return results;

@@ -13,7 +13,7 @@ struct Profile {
 };
 
 /// Adds a table to the text of `results`, and the key `profile` to its JSON object. `calls` are those that were timed.
-/// Without a timed step there is no table, and the key is null.
+/// Without a timed step it warns, there is no table, and the key is null.
 Outcome with_profile(Outcome results, const Profile& profile, std::span<const Call> calls);
 
 }  // namespace convoy

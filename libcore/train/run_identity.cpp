@@ -14,6 +14,7 @@
 #include "model/ingredients.h"
 #include "model/preprocessing_json.h"
 #include "train/frozen_tensors.h"
+#include "train/job_setup.h"
 
 namespace convoy {
 namespace {
@@ -67,6 +68,11 @@ RunIdentity rounding_identity(const ComputeOptions& compute) {
           {"--device", kDeviceNames.name(compute.device)},
           {"--precision", kPrecisionNames.name(compute.precision)},
           {"--disable", disabled.empty() ? "none" : fmt::format("{}", fmt::join(disabled, ","))}};
+}
+
+/// identify_run() leaves these out where they have their defaults, and two identities are compared key by key.
+void add_omitted_defaults(RunIdentity& identity) {
+  identity.insert({{"--part", "1/1"}, {"--round", "1/1"}, {"--sparse-updates", "false"}});
 }
 
 }  // namespace
@@ -125,12 +131,28 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
   return identity;
 }
 
+void require_same_run(RunIdentity identity, const TrainingPlan& plan, Communicator& ranks) {
+  // First those that decide which others there are.
+  require_same_options({{"--sync", identity.at("--sync")}}, ranks);
+  identity.erase("initial_weights");  // which only rank 0 reads
+  identity["--epochs or --steps"] = count_text(plan.timetable.steps(), "step");
+  if (plan.queue) identity["--disable cuda-graph"] = plan.queue->records ? "off" : "on";
+  if (plan.sync.kind == SyncKind::Async) identity["--staleness"] = std::to_string(plan.sync.staleness);
+  if (plan.sync.is_local()) identity["--keep"] = plan.keeps_epochs ? "some" : "0";
+  identity["--pause-after"] = std::to_string(plan.pause_after.value_or(0));
+  add_omitted_defaults(identity);
+  identity["--disable sparse"] =
+      plan.plan.stem ? fmt::format("{} sparse layers", plan.plan.stem->layers.size()) : "dense";
+  identity.try_emplace("--micro-batch", count_text(plan.rounds.rounds, "round") + " a step");
+  require_same_options(identity, ranks);
+}
+
 void check_continues(const CheckpointInfo& saved, const RunIdentity& given, int64_t steps, const Path& folder) {
   std::vector<std::string> changes;
   RunIdentity earlier = saved.identity;
   RunIdentity identity = given;
-  for (RunIdentity* each : {&earlier, &identity})
-    each->insert({{"--part", "1/1"}, {"--round", "1/1"}, {"--sparse-updates", "false"}});
+  add_omitted_defaults(earlier);
+  add_omitted_defaults(identity);
   // Which the oldest checkpoints lack.
   earlier.insert({{"--reproducible", "false"}, {"--sync", "allreduce"}, {"--compress", "none"}});
   for (const auto& [key, was] : earlier) {

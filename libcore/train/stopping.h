@@ -2,8 +2,6 @@
 
 #include <optional>
 
-#include "base/duration.h"
-
 // When a run saves a checkpoint, and when it stops before its end.
 
 namespace convoy {

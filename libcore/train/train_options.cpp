@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "base/duration.h"
 #include "base/error.h"
 #include "base/output_file.h"
 #include "data/image/augmentation.h"
 #include "model/ingredients.h"
 #include "model/run_files.h"
 #include "train/schedule.h"
-#include "train/stopping.h"
 #include "train/timetable.h"
 
 namespace convoy {

@@ -13,6 +13,7 @@
 #include "comm/collectives.h"
 #include "comm/together.h"
 #include "device/cpu/vector_peak.h"
+#include "train/pacing.h"
 #include "train/row_update.h"
 
 namespace convoy {
@@ -20,60 +21,14 @@ namespace {
 
 constexpr const char* kDivergedHint = "lower --lr, or check --normalize and the range of the data";
 
-constexpr int64_t kProbeValues = int64_t{1} << 17;
-
 bool any_rank(Communicator& ranks, bool says_so) {
   return std::ranges::max(all_values<int>(ranks, says_so ? 1 : 0)) > 0;
-}
-
-/// Without an early exit, so that the loop is vectorised.
-bool are_finite(std::span<const float> values) {
-  int32_t unsound = 0;
-  for (const float value : values) unsound |= std::isfinite(value) ? 0 : 1;
-  return unsound == 0;
-}
-
-/// Collective. What the ranks send each other before a save, by the time of a short sum.
-double guess_gathering_seconds(const TrainingPlan& plan, Communicator& ranks) {
-  if (ranks.size() == 1 || !(plan.sync.is_local() || plan.sync.compression.is_lossy())) return 0;
-  std::vector<float> zeros(std::min(plan.plan.gradient_values, kProbeValues));
-  ranks.allreduce_sum(zeros, zeros);
-  const Stopwatch time;
-  ranks.allreduce_sum(zeros, zeros);
-  // The weights, the optimiser's state and an exchange in flight; or else a residual.
-  const int64_t values = plan.plan.gradient_values + (plan.sync.is_local() ? plan.state_bytes() / 4 : 0);
-  return time.seconds() * static_cast<double>(values) / static_cast<double>(zeros.size());
 }
 
 std::vector<float> weights_to_train(const Plan& plan, std::vector<float> weights) {
   lay_out_weights(plan, RowLayout::ByInput, weights);
   return weights;
 }
-
-/// Times steps for the pacer in laps, since an accelerator reports on half of its depth at once.
-class StepLaps {
- public:
-  StepLaps(Pacer& pacer, int64_t depth, const TrainingPlan& plan)
-      : pacer_(pacer),
-        length_(ceil_div(depth, 2)),
-        first_weight_(plan.sync.deals_steps() ? plan.steps_at_once() : length_) {}
-
-  /// A job's first step counts as a whole lap. On an accelerator it is mostly the libraries' start, which can take
-  /// thousands of small steps' time. Where steps are dealt out, it counts as those that will run side by side.
-  void add(double seconds, bool is_first, bool none_in_flight) {
-    seconds_ += seconds;
-    steps_ += is_first ? first_weight_ : 1;
-    if (steps_ == length_ || none_in_flight)
-      pacer_.took_step(std::exchange(seconds_, 0) / static_cast<double>(std::exchange(steps_, 0)));
-  }
-
- private:
-  Pacer& pacer_;
-  int64_t length_;
-  int64_t first_weight_;
-  int64_t steps_ = 0;
-  double seconds_ = 0;
-};
 
 }  // namespace
 

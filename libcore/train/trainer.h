@@ -8,14 +8,10 @@
 #include "train/recorder.h"
 #include "train/replica.h"
 #include "train/training_plan.h"
+#include "train/training_result.h"
 #include "train/wait_watch.h"
 
 namespace convoy {
-
-struct TrainingResult {
-  Milestone last;  ///< for a run that was stopped, its steps and its loss since the last milestone
-  RunState state;
-};
 
 /// The training loop of one rank, with all its memory.
 class Trainer {

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "base/outcome.h"
 #include "comm/placement.h"
 #include "device/verdict.h"
 #include "plan/batch_split.h"
@@ -24,7 +23,10 @@ struct TrainingPlan {
   /// The positions that a step's gradient is of: the whole batch, or with averaging this rank's part.
   Range batch_of(int64_t step) const;
 
-  /// This rank's place among those that share them.
+  /// The sizes of that in an epoch's first and last step.
+  std::vector<int64_t> batch_sizes() const;
+
+  /// This rank's place among those that share a batch.
   int rank_in_batch() const { return sync.is_local() ? 0 : rank; }
 
   /// This rank's positions in a round of a step.
@@ -47,11 +49,17 @@ struct TrainingPlan {
 
   bool is_reproducible() const { return rounds.leaf > 0; }
 
+  /// Whether every step sums the whole gradient over the ranks, without compression.
+  bool sums_exactly() const { return !sync.is_local() && !sync.compression.is_lossy(); }
+
   /// The sizes that a micro-batch can have.
   std::vector<int64_t> sample_counts() const;
 
   /// How many this rank keeps.
   int64_t gradients() const;
+
+  /// The same for any rank, in a reproducible run.
+  int64_t leaf_gradients(int of_rank) const;
 
   UpdateRule rule_at(int64_t step) const;
   StepPolicy policy_for(int64_t batch_size) const { return {batch_size, clip_norm, rule.rate == 0}; }
@@ -59,13 +67,10 @@ struct TrainingPlan {
   /// Those that are not frozen.
   int64_t trained_parameters() const;
 
+  int optimizer_arrays() const { return (rule.needs_velocity() ? 1 : 0) + (rule.needs_variance() ? 1 : 0); }
+
   /// Of the weights and the optimiser's state.
   int64_t state_bytes() const;
-
-  /// The most that a rank with these threads will allocate: where the device computes, and besides. The program itself
-  /// and a GPU library's workspace are not counted.
-  int64_t device_bytes() const;
-  int64_t host_bytes() const;
 
   const Dataset& data;
   SampleEncoder encoder;
@@ -95,8 +100,5 @@ struct TrainingPlan {
   Pacer pacer;                     ///< as a job begins
   std::optional<EvaluationPlan> validation;
 };
-
-/// What --dry-run prints.
-Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, const Device& device);
 
 }  // namespace convoy

@@ -60,7 +60,7 @@ std::string WaitWatch::warning(std::span<const double> shares) const {
   if (sync.kind == SyncKind::Async && (is_uneven || sync.staleness < kTicketsInHand * plan_.rank_count))
     return advise("waiting for each other's steps", "a larger --staleness");
   if (is_uneven) {
-    const bool suits_async = !is_exact && plan_.is_on_host && !sync.is_local() && !sync.compression.is_lossy();
+    const bool suits_async = !is_exact && plan_.is_on_host && plan_.sums_exactly();
     return fmt::format("rank {} spends {:.0f}% of its time waiting, since rank {} is slower; {}", most - shares.begin(),
                        100 * *most, least - shares.begin(),
                        suits_async ? "--sync async would let the others go on" : "check its load, cores and disks");
