@@ -23,8 +23,8 @@ struct RunState {
   double loss_sum = 0;  ///< these two since the last milestone
   double weight_sum = 0;
   double step_seconds = 0;  ///< with loading data, without validating and saving
-  BestScore::State best;
-  Plateau::State plateau;
+  BestScore best;
+  Plateau plateau;
   LossScale scale;
 };
 

@@ -12,26 +12,27 @@ constexpr double kLeastRateChange = 1e-8;
 
 }  // namespace
 
-bool BestScore::observe(std::optional<double> score, int64_t steps) {
-  if (!score || (state_.value && sign_ * *score <= sign_ * *state_.value)) {
-    ++state_.scores_since;
+bool BestScore::observe(std::optional<double> score, int64_t at_steps, bool higher_is_better) {
+  if (!score || (value && (higher_is_better ? *score <= *value : *score >= *value))) {
+    ++scores_since;
     return false;
   }
-  state_ = {score, steps, 0};
+  *this = {score, at_steps, 0};
   return true;
 }
 
-bool Plateau::observe(std::optional<double> score) {
-  const double best = state_.best.value_or(higher_is_better_ ? -HUGE_VAL : HUGE_VAL);
+bool Plateau::observe(std::optional<double> score, bool higher_is_better) {
+  const double to_beat = best.value_or(higher_is_better ? -HUGE_VAL : HUGE_VAL);
   if (score &&
-      (higher_is_better_ ? *score > best * (1 + kPlateauThreshold) : *score < best * (1 - kPlateauThreshold))) {
-    state_ = {state_.rate, score, 0};
+      (higher_is_better ? *score > to_beat * (1 + kPlateauThreshold) : *score < to_beat * (1 - kPlateauThreshold))) {
+    best = score;
+    bad_scores = 0;
     return false;
   }
-  if (++state_.bad_scores <= kPlateauPatience) return false;
-  state_.bad_scores = 0;
-  if (state_.rate - state_.rate * kPlateauFactor <= kLeastRateChange) return false;
-  state_.rate *= kPlateauFactor;
+  if (++bad_scores <= kPlateauPatience) return false;
+  bad_scores = 0;
+  if (rate - rate * kPlateauFactor <= kLeastRateChange) return false;
+  rate *= kPlateauFactor;
   return true;
 }
 

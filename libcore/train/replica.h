@@ -81,8 +81,7 @@ using MakeReplica = std::function<std::unique_ptr<Replica>(Workshop&)>;
 /// Collective. Each rank takes steps of its own on its part of the batch, and now and then they average their weights.
 MakeReplica open_averaging(const TrainingPlan& plan, Communicator& ranks);
 
-/// Collective, for two ranks or more. Whichever rank is free takes the next step, for a server that they all are part
-/// of.
+/// Collective, for two ranks or more. Whichever rank is free takes the next step, and each serves a part of the model.
 MakeReplica open_parameter_server(const TrainingPlan& plan, Communicator& ranks);
 
 }  // namespace convoy

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/vector_clones.h"
-#include "device/cpu/matrix.h"
 
 namespace convoy {
 namespace {
@@ -42,22 +41,6 @@ CONVOY_VECTOR_CLONES void add_to_rows(std::span<const RowUpdate::Addition> addit
   }
 }
 
-void lay_out_rows(const Plan& plan, RowLayout layout, float* matrix) {
-  // In bands, so that the pages of both sides stay in the TLB.
-  constexpr int64_t kBand = 1024;
-  const int64_t inputs = plan.stem->layers[0].input[0];
-  const int64_t outputs = plan.stem->layers[0].output[0];
-  const std::vector<float> copy(matrix, matrix + inputs * outputs);
-  for (int64_t first = 0; first < inputs; first += kBand) {
-    const int64_t count = std::min(kBand, inputs - first);
-    if (layout == RowLayout::ByInput) {
-      cpu::transpose({&copy[first], inputs}, outputs, count, {matrix + first * outputs, outputs});
-    } else {
-      cpu::transpose({&copy[first * outputs], outputs}, count, outputs, {matrix + first, inputs});
-    }
-  }
-}
-
 }  // namespace
 
 RowUpdate::RowUpdate(Workshop& workshop, const Plan& plan)
@@ -78,6 +61,7 @@ void RowUpdate::add(const Batch& share, std::span<const float> output_gradients)
 }
 
 void RowUpdate::exchange(SyncStrategy& sync) {
+  const size_t own_bytes = records_.size();
   sync.collect(records_);
   samples_.clear();
   entries_ = 0;
@@ -89,7 +73,8 @@ void RowUpdate::exchange(SyncStrategy& sync) {
     entries_ += count;
     at += sizeof(RecordStart) + 4 * (width_ + 2 * count);
   }
-  std::ranges::sort(samples_, {}, &SampleView::position);
+  // A rank's own samples were added in order.
+  if (records_.size() > own_bytes) std::ranges::sort(samples_, {}, &SampleView::position);
   for (Share& share : shares_) share.is_grouped = false;
 }
 
@@ -176,14 +161,6 @@ void RowUpdate::update(int worker, const UpdateRule& rule, const UpdateArrays& a
     own.gradient = gradient_of(share, share.rows[row]);
     workshop_.device.update(rule, own, {0, width_});
   }
-}
-
-void lay_out_weights(const Plan& plan, RowLayout layout, std::vector<float>& weights) {
-  if (plan.updates_rows()) lay_out_rows(plan, layout, &weights[plan.stem->layers[0].weight.weights]);
-}
-
-void lay_out_state(const Plan& plan, RowLayout layout, std::vector<float>& state) {
-  if (plan.updates_rows() && !state.empty()) lay_out_rows(plan, layout, &state[plan.gradient_values]);
 }
 
 }  // namespace convoy

@@ -83,10 +83,4 @@ class RowUpdate {
   std::vector<Share> shares_;
 };
 
-/// Turns a stem's rows from PyTorch's layout to the one that they are updated in, or back. Without such a stem these do
-/// nothing. An empty array of the optimiser's stays so.
-enum class RowLayout : uint8_t { ByInput, ByOutput };
-void lay_out_weights(const Plan& plan, RowLayout layout, std::vector<float>& weights);
-void lay_out_state(const Plan& plan, RowLayout layout, std::vector<float>& state);
-
 }  // namespace convoy

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <utility>
 
@@ -13,8 +12,9 @@
 #include "comm/collectives.h"
 #include "comm/together.h"
 #include "device/cpu/vector_peak.h"
+#include "train/milestones.h"
 #include "train/pacing.h"
-#include "train/row_update.h"
+#include "train/row_layout.h"
 
 namespace convoy {
 namespace {
@@ -39,12 +39,12 @@ Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, c
       shuffle_(shuffle),
       workshop_(device, plan.split, placement, weights_to_train(plan.plan, std::exchange(model.weights, {}))),
       replica_(make_replica(workshop_)),
+      weights_(workshop_, plan),
       accounts_(plan.data.blocks(), plan.rank, plan.rank_count),
-      waits_(plan, placement.hosts.size() > 1),
-      best_(higher_is_better(plan.monitor)),
-      plateau_(plan.rule.rate, higher_is_better(plan.monitor)) {
+      waits_(plan, placement.hosts.size() > 1) {
   if (plan.validation) evaluator_.emplace(workshop_, *plan.validation);
   begun_ = state_.steps = plan.timetable.first_step();
+  state_.plateau.rate = plan.rule.rate;
   adopt_scale();
 }
 
@@ -58,11 +58,8 @@ void Trainer::adopt_scale() {
 
 void Trainer::restore(const RunState& state, OptimizerState optimizer) {
   state_ = state;
-  best_.state() = state.best;
-  plateau_.state() = state.plateau;
   begun_ = state.steps;
-  for (std::vector<float>* array : {&optimizer.velocity, &optimizer.variance})
-    lay_out_state(plan_.plan, RowLayout::ByInput, *array);
+  lay_out_state(plan_.plan, RowLayout::ByInput, optimizer);
   replica_->restore(std::move(optimizer));
   adopt_scale();
 }
@@ -79,13 +76,7 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
   Pacer pacer = plan_.pacer;
   StepLaps laps(pacer, replica_->depth(), plan_);
   pacer.expect_longer_save(guess_gathering_seconds(plan_, ranks));
-  // The checkpoint of a run that is extended must cease to say that it has finished, before its final model goes.
-  bool is_extended = false;
-  on_root(ranks, [&] { is_extended = first > timetable.first_step() && recorder->has_final_model(); });
-  if (any_rank(ranks, is_extended)) {
-    read_weights();
-    save_checkpoint(ranks, recorder, std::nullopt);
-  }
+  reopen_if_extended(ranks, recorder);
   Milestone last;
   for (Requests asked;;) {
     const int64_t step = state_.steps;
@@ -105,18 +96,22 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
     if (state_.steps < begun_) continue;
 
     last = milestone_now();
-    if (is_milestone(state_.steps)) {
+    const bool is_at_milestone = is_milestone(plan_, state_.steps);
+    if (is_at_milestone) {
       const Stopwatch milestone_time;
-      take_stock(last, validates_after(state_.steps), ranks, recorder);
+      const bool validates = validates_after(plan_, state_.steps);
+      take_stock(last, validates, ranks, recorder);
       state_.loss_sum = state_.weight_sum = 0;
-      pacer.took_milestone(milestone_time.seconds(), validates_after(state_.steps));
+      pacer.took_milestone(milestone_time.seconds(), validates);
     }
-    if (asked.stop || last.is_last || pauses_after(state_.steps)) break;
+    if (asked.stop || last.is_last || pauses_after(plan_, state_.steps)) break;
     // Where the pacer has just learnt something, the ranks confer once more.
-    const bool confers = step == first || is_milestone(state_.steps);
-    if (confers && any_rank(ranks, pacer.requests(job_time.seconds(), next_steps(replica_->depth())).stop)) break;
+    if (step == first || is_at_milestone) {
+      const Stretch ahead = stretch_after(plan_, state_.steps, replica_->depth());
+      if (any_rank(ranks, pacer.requests(job_time.seconds(), ahead).stop)) break;
+    }
     // The first save is early, so that a folder with models has a checkpoint, and the pacer knows what one costs.
-    if (std::exchange(asked.save, false) || (is_milestone(state_.steps) && !pacer.has_saved())) {
+    if (std::exchange(asked.save, false) || (is_at_milestone && !pacer.has_saved())) {
       fetch_weights(ranks);
       const Stopwatch save_time;
       commit(ranks, recorder);
@@ -124,15 +119,21 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
     }
   }
   if (!last.is_last) fetch_weights(ranks);
-  state_.best = best_.state();
   return {last, state_};
+}
+
+/// The checkpoint of a run that is extended must cease to say that it has finished, before its final model goes.
+void Trainer::reopen_if_extended(Communicator& ranks, Recorder* recorder) {
+  bool is_extended = false;
+  on_root(ranks, [&] { is_extended = state_.steps > plan_.timetable.first_step() && recorder->has_final_model(); });
+  if (!any_rank(ranks, is_extended)) return;
+  weights_.read();
+  save_checkpoint(ranks, recorder, std::nullopt);
 }
 
 void Trainer::commit(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results) {
   enter_stage(Stage::Saving, state_.steps);
   fetch_weights(ranks);
-  state_.best = best_.state();
-  state_.plateau = plateau_.state();
   save_checkpoint(ranks, recorder, results);
 }
 
@@ -140,31 +141,11 @@ void Trainer::save_checkpoint(Communicator& ranks, Recorder* recorder, const std
   OptimizerState gathered = replica_->gather_state();
   if (plan_.plan.updates_rows() && ranks.is_root()) {
     if (gathered.velocity.empty()) gathered = replica_->optimizer_state();
-    for (std::vector<float>* array : {&gathered.velocity, &gathered.variance})
-      lay_out_state(plan_.plan, RowLayout::ByOutput, *array);
+    lay_out_state(plan_.plan, RowLayout::ByOutput, gathered);
   }
-  on_root(ranks,
-          [&] { recorder->commit(state_, model_, plan_.plan, replica_->arrays_to_save(weights_, gathered), results); });
-}
-
-bool Trainer::validates_after(int64_t steps) const {
-  return evaluator_ && (steps % plan_.val_every == 0 || steps == plan_.timetable.steps());
-}
-
-bool Trainer::pauses_after(int64_t steps) const {
-  return steps % plan_.val_every == 0 && steps / plan_.val_every == plan_.pause_after;
-}
-
-bool Trainer::is_milestone(int64_t steps) const {
-  return validates_after(steps) || steps % plan_.timetable.steps_per_epoch() == 0 || steps == plan_.timetable.steps();
-}
-
-/// It ends at the first milestone, where the ranks confer.
-Stretch Trainer::next_steps(int64_t count) const {
-  for (int steps = 1; steps <= count; ++steps) {
-    if (is_milestone(state_.steps + steps)) return {steps, 1, validates_after(state_.steps + steps) ? 1 : 0};
-  }
-  return {static_cast<int>(count)};
+  on_root(ranks, [&] {
+    recorder->commit(state_, model_, plan_.plan, replica_->arrays_to_save(weights_.values(), gathered), results);
+  });
 }
 
 Milestone Trainer::milestone_now() const {
@@ -188,18 +169,19 @@ void Trainer::start_epoch(int64_t step) {
 UpdateRule Trainer::rule_at(int64_t step) const {
   UpdateRule rule = plan_.rule_at(step);
   if (plan_.schedule.kind == Schedule::Kind::Plateau)
-    rule.rate = plateau_.rate() * plan_.schedule.factor(step, plan_.timetable);
+    rule.rate = state_.plateau.rate * plan_.schedule.factor(step, plan_.timetable);
   return rule;
 }
 
 /// As many as the replica takes, up to the next milestone. A job's first step goes alone, so that the pacer can time
 /// it.
 void Trainer::begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& job_time) {
-  const auto confers_after = [&](int64_t steps) { return steps == first + 1 || is_milestone(steps); };
+  const auto confers_after = [&](int64_t steps) { return steps == first + 1 || is_milestone(plan_, steps); };
   const int64_t depth = replica_->depth();
   for (; begun_ == state_.steps || (begun_ - state_.steps < depth && !confers_after(begun_)); ++begun_) {
     // A request travels with its step, so it has to look as far as the next step's request would take effect.
-    const Stretch ahead = next_steps(begun_ + 1 - state_.steps + (confers_after(begun_ + 1) ? 0 : depth));
+    const Stretch ahead =
+        stretch_after(plan_, state_.steps, begun_ + 1 - state_.steps + (confers_after(begun_ + 1) ? 0 : depth));
     const RandomKey key = RandomKey(model_.provenance.seed).with("layers").with(plan_.timetable.epoch_of(begun_));
     replica_->begin_step(begun_, key, rule_at(begun_), pacer.requests(job_time.seconds(), ahead));
   }
@@ -242,14 +224,6 @@ void Trainer::audit_samples(Communicator& ranks) const {
   accounts_.audit(ranks, plan_.timetable.epoch_of(state_.steps - 1), plan_.timetable.batch_of(state_.steps - 1).end);
 }
 
-void Trainer::read_weights() {
-  weights_ = workshop_.readable(std::span(workshop_.weights.floats(), plan_.weight_values), fetched_weights_);
-  if (!plan_.plan.updates_rows()) return;
-  fetched_weights_.assign(weights_.begin(), weights_.end());
-  lay_out_weights(plan_.plan, RowLayout::ByOutput, fetched_weights_);
-  weights_ = fetched_weights_;
-}
-
 void Trainer::fetch_weights(Communicator& ranks) {
   if (std::exchange(fetched_after_, state_.steps) == state_.steps) return;
   const Stopwatch fetch_time;
@@ -257,23 +231,15 @@ void Trainer::fetch_weights(Communicator& ranks) {
   replica_->gather_weights();
   if (plan_.sync.is_local()) waits_.add_gathering(fetch_time.seconds());
   const std::string when = step_text(state_.steps - 1);
-  read_weights();
+  weights_.read();
   if (ranks.size() > 1) {
-    require_agreement(ranks, hash_text(hash_weights(weights_)), fmt::format("after {}, the ranks' weights", when),
+    require_agreement(ranks, hash_text(hash_weights(weights_.values())),
+                      fmt::format("after {}, the ranks' weights", when),
                       "run every rank with the same build of convoy, on the same type of processor");
   }
-  if (!has_finite_weights())
+  if (!weights_.are_finite())
     throw SharedError(Error(fmt::format("the weights are not finite after {}", when), kDivergedHint));
   fetch_seconds_ = fetch_time.seconds();
-}
-
-bool Trainer::has_finite_weights() {
-  std::atomic<bool> all_are = true;
-  workshop_.team.run([&](int worker) {
-    const Range own = Range{0, std::ssize(weights_)}.part(worker, workshop_.team.size(), kParameterAlignment);
-    if (!are_finite(weights_.subspan(own.begin, own.size()))) all_are = false;
-  });
-  return all_are;
 }
 
 void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder) {
@@ -289,7 +255,7 @@ void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& rank
   }
   if (validate) judge(milestone, ranks);
   enter_stage(Stage::Saving, milestone.steps);
-  on_root(ranks, [&] { recorder->record(milestone, model_, weights_); });
+  on_root(ranks, [&] { recorder->record(milestone, model_, weights_.values()); });
   const bool is_warm = !plan_.schedule.is_warming_up(milestone.steps, plan_.timetable);
   if (plan_.schedule.kind == Schedule::Kind::Plateau && is_warm && (validate || !evaluator_))
     follow_plateau(validate ? milestone.score : milestone.loss, milestone.is_last);
@@ -299,15 +265,15 @@ void Trainer::judge(Milestone& milestone, Communicator& ranks) {
   double score = milestone.validation ? value_of(plan_.monitor, *milestone.validation).value_or(NAN) : NAN;
   ranks.broadcast(std::as_writable_bytes(std::span(&score, 1)));
   if (std::isfinite(score)) milestone.score = score;
-  milestone.is_best = best_.observe(milestone.score, milestone.steps);
-  if (plan_.patience && best_.scores_since() >= *plan_.patience) milestone.is_last = true;
+  milestone.is_best = state_.best.observe(milestone.score, milestone.steps, higher_is_better(plan_.monitor));
+  if (plan_.patience && state_.best.scores_since >= *plan_.patience) milestone.is_last = true;
 }
 
 void Trainer::follow_plateau(std::optional<double> score, bool is_last) {
   // The last score counts too, since the run may be extended.
-  if (!plateau_.observe(score) || is_last) return;
+  if (!state_.plateau.observe(score, higher_is_better(plan_.monitor)) || is_last) return;
   note(fmt::format("the {} {} has levelled off, so the rate drops to {:g}", evaluator_ ? "validation" : "training",
-                   kScoreNames.name(plan_.monitor), plateau_.rate()));
+                   kScoreNames.name(plan_.monitor), state_.plateau.rate));
 }
 
 std::string Trainer::step_text(int64_t step) const {

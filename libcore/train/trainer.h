@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "train/epoch_accounts.h"
-#include "train/monitor.h"
 #include "train/profile.h"
+#include "train/readable_weights.h"
 #include "train/recorder.h"
 #include "train/replica.h"
 #include "train/training_plan.h"
@@ -36,24 +36,19 @@ class Trainer {
   void commit(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results = std::nullopt);
 
   /// After train().
-  std::span<const float> weights() const { return weights_; }
+  std::span<const float> weights() const { return weights_.values(); }
 
   int64_t bytes_sent() const { return replica_->bytes_sent(); }
   double waiting_share() const { return waits_.share(); }
 
  private:
-  bool validates_after(int64_t steps) const;
-  bool pauses_after(int64_t steps) const;
-  bool is_milestone(int64_t steps) const;
-  Stretch next_steps(int64_t count) const;
   Milestone milestone_now() const;
   void start_epoch(int64_t step);
   void audit_samples(Communicator& ranks) const;
-  void read_weights();
   /// Collective. Brings weights_ up to date, and checks that the ranks have been one job.
   void fetch_weights(Communicator& ranks);
-  bool has_finite_weights();
 
+  void reopen_if_extended(Communicator& ranks, Recorder* recorder);
   void save_checkpoint(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results);
   UpdateRule rule_at(int64_t step) const;
   void begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& job_time);
@@ -70,17 +65,14 @@ class Trainer {
   bool shuffle_;
   Workshop workshop_;
   std::unique_ptr<Replica> replica_;
-  std::span<const float> weights_;      // the workshop's own, or else the copy below
-  std::vector<float> fetched_weights_;  // from an accelerator, or with rows in PyTorch's layout
+  ReadableWeights weights_;
   EpochAccounts accounts_;
   WaitWatch waits_;
   std::optional<Evaluator> evaluator_;
   int64_t begun_ = 0;           // steps, of which state_ has those that are finished
   int64_t fetched_after_ = -1;  // steps
   double fetch_seconds_ = 0;
-  RunState state_;  // but for what the two below keep
-  BestScore best_;
-  Plateau plateau_;
+  RunState state_;
   std::optional<StepClock> clock_;
   double peak_flops_ = 0;
 };
