@@ -43,7 +43,7 @@ void refuse_queue_options(const SubmitOptions& options) {
 }
 
 /// Many small tasks use cores better than a few large ones, as far as the memory goes.
-Shift share_cores(const SubmitOptions& options, const ToolCall& call, const Launch& launch) {
+Shift share_cores(const SubmitOptions& options, const ToolCall& call, const CampaignLaunch& launch) {
   const std::optional<std::string> own =
       call.has("--threads") ? call.value_of("--threads") : call.configured("--threads");
   const std::optional<int64_t> threads =
@@ -58,7 +58,7 @@ Shift share_cores(const SubmitOptions& options, const ToolCall& call, const Laun
 }
 
 /// The plan is written only once `queue` has succeeded. Jobs that start at once wait for the claim.
-std::unique_ptr<Campaign> begin_campaign(const Launch& launch, const std::function<void()>& queue) {
+std::unique_ptr<Campaign> begin_campaign(const CampaignLaunch& launch, const std::function<void()>& queue) {
   {
     NewFolders folders;
     folders.make(launch.folder);
@@ -83,7 +83,7 @@ std::string with_keys(const std::string& json, const Json& more) {
   return json_text(results);
 }
 
-SubmitOutcome launch_here(const SubmitOptions& options, const ToolCall& call, const Launch& launch) {
+SubmitOutcome launch_here(const SubmitOptions& options, const ToolCall& call, const CampaignLaunch& launch) {
   refuse_queue_options(options);
   const Shift shift = share_cores(options, call, launch);
   const std::unique_ptr<Campaign> campaign = begin_campaign(launch, {});
@@ -102,7 +102,7 @@ ChainEnd judge_array(const JobFolder& folder, int max_jobs) {
   return {kExitFailed, Error("the jobs have ended, and some work is left", "the same command goes on")};
 }
 
-SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, const Launch& launch) {
+SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, const CampaignLaunch& launch) {
   const int64_t usual = std::min(launch.usual_at_once, launch.most_usual_jobs);
   const auto tasks = static_cast<int>(std::clamp<int64_t>(launch.most_at_once, 1, options.parallel.value_or(usual)));
   JobPlan plan = plan_array(options, call, launch.folder, tasks);
@@ -143,59 +143,6 @@ SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, c
 
 }  // namespace
 
-ToolCall call_for_tasks(const Path& tools, const Words& command, const std::string& owner, const Path& folder) {
-  const size_t first = !command.empty() && command[0] == "convoy" ? 1 : 0;
-  if (command.size() <= first)
-    throw usage_error(owner + " needs a run of train", "end the command with -- train --data ...");
-  ToolCall call(tools, command, folder);
-  if (call.name() != "train")
-    throw usage_error(fmt::format("{} runs train, and not {}", owner, call.name()),
-                      "end the command with -- train --data ...");
-  check_repeatable(call);
-  call.check_flags();
-  for (const char* flag : {"--time-limit", "--pause-after", "--dry-run", "--forecast", "--help", "-h", "--version"}) {
-    if (!call.has(flag) && call.configured(flag).value_or("false") == "false") continue;
-    throw usage_error(fmt::format("train's {} cannot go with {}", flag, owner),
-                      flag == std::string_view("--time-limit")
-                          ? "leave it out; each job sets it from its --walltime, and sweep has one of its own"
-                          : "leave it out");
-  }
-  if (std::ranges::count(call.arguments(), "-") > 0)
-    throw usage_error("standard input cannot serve several runs of train", "save it to a file, and name that");
-  require_utf8(call.arguments());
-  call.remove("--resume");
-  return call;
-}
-
-Path folder_for_tasks(const std::optional<Path>& earlier) {
-  const Path here = std::filesystem::current_path();
-  std::error_code gone;
-  Path folder = earlier && std::filesystem::is_directory(*earlier, gone) ? *earlier : here;
-  if (folder != here) note(fmt::format("train's paths still start from {}", folder.string()));
-  if (earlier && folder != *earlier)
-    warn(fmt::format("{} is gone, so train's paths now start from here", earlier->string()));
-  require_utf8({folder.string()});
-  return folder;
-}
-
-void require_utf8(const Words& texts) {
-  for (const std::string& text : texts) {
-    if (is_utf8(text)) continue;
-    throw usage_error(fmt::format("{} is not UTF-8, so it cannot be passed on to jobs", in_quotes(text)), "rename it");
-  }
-}
-
-bool is_same_training(const Path& tools, const Words& one, const Words& other) {
-  const auto essence = [&](Words words) {
-    words.insert(words.begin(), "train");
-    ToolCall call(tools, words);
-    for (const char* flag : {"--threads", "--device", "--micro-batch", "--checkpoint-every", "--timeout", "--keep"})
-      call.remove(flag);
-    return call.arguments();
-  };
-  return one == other || essence(one) == essence(other);
-}
-
 SubmitOutcome work_here(Campaign& campaign, const Shift& shift) {
   const bool is_whole = work_shift(campaign, shift);
   const Outcome results = campaign.results();
@@ -203,7 +150,7 @@ SubmitOutcome work_here(Campaign& campaign, const Shift& shift) {
   return {results, results.failure ? kExitFailed : (is_whole ? kExitDone : kExitStopped)};
 }
 
-SubmitOutcome launch_campaign(const SubmitOptions& options, const ToolCall& call, const Launch& launch) {
+SubmitOutcome launch_campaign(const SubmitOptions& options, const ToolCall& call, const CampaignLaunch& launch) {
   return options.scheduler == SchedulerKind::Local ? launch_here(options, call, launch)
                                                    : launch_array(options, call, launch);
 }

@@ -79,12 +79,14 @@ Json validate_average(const Path& average, const PartOptions& options, const Pat
   return scores;
 }
 
-bool is_best_so_far(const std::vector<LoggedStep>& earlier, const Json& scores, const std::string& monitor) {
-  if (!scores.contains(monitor) || !scores[monitor].is_number()) return false;
-  const double score = scores[monitor];
-  const bool rises = is_better_higher(monitor);
+std::optional<double> monitored_score(const Json& scores, const std::string& monitor) {
+  if (!scores.contains(monitor) || !scores[monitor].is_number()) return std::nullopt;
+  return scores[monitor].get<double>();
+}
+
+bool is_best_so_far(const std::vector<LoggedStep>& earlier, double score, const std::string& monitor) {
   const std::optional<double> best = best_logged(earlier, monitor);
-  return !best || (rises ? score > *best : score < *best);
+  return !best || (is_better_higher(monitor) ? score > *best : score < *best);
 }
 
 /// Of a merge that was killed.
@@ -120,21 +122,20 @@ void merge_round(const Path& run, const RoundsPlan& plan, int64_t round, const P
   output_of_tool(tools, "merge-weights", threads, arguments);
   const PartOptions options(part_folder(run, round, 1));
   const Json scores = validate_average(average, options, tools, threads);
+  const std::optional<double> score = monitored_score(scores, options.monitor);
 
   const Path metrics = run / kMetricsFile;
   const std::vector<LoggedStep> earlier = read_metrics_log(metrics);
   LoggedStep logged = sum_up_parts(run, plan, round);
   logged.seconds += earlier.empty() ? 0 : earlier.back().seconds;
-  if (is_best_so_far(earlier, scores, options.monitor)) copy_whole(average, run / kBestModelFile);
+  if (score && is_best_so_far(earlier, *score, options.monitor)) copy_whole(average, run / kBestModelFile);
   if (round == plan.rounds) copy_whole(average, run / kFinalModelFile);
   const std::string lines = earlier.empty() ? "" : read_text_file(metrics);
   write_whole_file(metrics, bytes_of(lines + metrics_line(logged, scores) + '\n'));
   prune_round(run, plan, round, options.keep);
 
-  const bool has_score = scores.contains(options.monitor) && scores[options.monitor].is_number();
-  note(fmt::format(
-      "round {}/{} is averaged: loss {:#.4g}{}", round, plan.rounds, logged.loss,
-      has_score ? fmt::format("; validation {} {:#.4g}", options.monitor, scores[options.monitor].get<double>()) : ""));
+  note(fmt::format("round {}/{} is averaged: loss {:#.4g}{}", round, plan.rounds, logged.loss,
+                   score ? fmt::format("; validation {} {:#.4g}", options.monitor, *score) : ""));
 }
 
 }  // namespace convoy

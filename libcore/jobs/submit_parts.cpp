@@ -6,6 +6,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "jobs/launch.h"
+#include "jobs/task_call.h"
 #include "model/metrics_log.h"
 #include "model/rounds_files.h"
 #include "model/run_files.h"

@@ -7,7 +7,7 @@
 
 #include "base/console.h"
 #include "base/text.h"
-#include "jobs/launch.h"
+#include "jobs/task_call.h"
 
 namespace convoy {
 namespace {

@@ -65,8 +65,8 @@ class ToolCall {
   Path folder_;
   std::string name_;
   Words arguments_;
-  std::map<std::string, std::string>
-      placeholders_;                               // by flag, from the help; none if the tool cannot start on this host
+  // By flag, from the help. There are none if the tool cannot start on this host.
+  std::map<std::string, std::string> placeholders_;
   std::map<std::string, std::string> configured_;  // by flag
 };
 
