@@ -8,12 +8,45 @@
 #include "comm/watchdog.h"
 #include "forecast/forecast.h"
 #include "graph/presets.h"
+#include "train/job_setup.h"
 #include "train/stopping.h"
 
 using namespace convoy;
 using namespace convoy::cli;
 
 namespace {
+
+void add_run_options(Command& command, TrainOptions& options) {
+  Syntax<Score> score_key = choice(kScoreNames);
+  score_key.placeholder = "KEY";
+  command.option("--data", options.data, path("DATASET"), "Data to train on").several().required();
+  command.option("--val", options.val, path("DATASET"), "Data to validate on").several();
+  command.option("--val-every", options.val_every, text("INTERVAL"), "As in 2epochs or 500steps");
+  command.option("--monitor", options.monitor, score_key,
+                 "The key of eval that defines the best model (default: loss)");
+  command.option("--patience", options.patience, whole_number(1), "Stop after N validations without improvement");
+  command.option("-o,--output", options.output, path("RUN"), "Folder to write (not for --dry-run or --forecast)")
+      .unrecorded();
+  command.option("--keep", options.keep, whole_number(0), "Epoch files to keep");
+  command.flag("--force", options.force, "Replace a run that is there").unrecorded().excludes("--resume");
+  command.flag("--resume", options.resume, "Go on from the run's checkpoint, if it has one")
+      .unrecorded()
+      .excludes("--force");
+  command.option("--time-limit", options.time_limit, text("DURATION"), "Save and exit 75 in time, as in 2h or HH:MM:SS")
+      .unrecorded();
+  command
+      .option("--pause-after", options.pause_after, whole_number(1), "Save and exit 75 after the run's Nth validation")
+      .unrecorded();
+  command.option("--checkpoint-every", options.checkpoint_every, text("DURATION"), "Time between checkpoints");
+  command.option("--timeout", options.timeout, text("DURATION"), "End the job if a rank is silent or stalled this long")
+      .unrecorded();
+  command.flag("--dry-run", options.dry_run, "Print layers, memory and FLOPs, and do not train")
+      .unrecorded()
+      .excludes("--profile");
+  command.flag("--profile", options.profile, "Print the time of each op and each wait, on the CPU")
+      .unrecorded()
+      .excludes("--dry-run");
+}
 
 void add_model_options(Command& command, TrainOptions& options) {
   command.group("Model");
@@ -84,40 +117,11 @@ void add_sync_options(Command& command, TrainOptions& options) {
 
 int main(int argc, char** argv) {
   TrainOptions options;
-  Syntax<Score> score_key = choice(kScoreNames);
-  score_key.placeholder = "KEY";
   Command command("train", "Train a network, on one process or on any number under mpirun.",
                   "  convoy train --data data/train --model mlp:64,64 -o run\n"
                   "  mpirun -np 2 convoy train --data data/train --val data/val --model cnn --epochs 3 -o run\n"
                   "  convoy train --config run/config.toml --lr 3e-4 -o run2");
-  command.option("--data", options.data, path("DATASET"), "Data to train on").several().required();
-  command.option("--val", options.val, path("DATASET"), "Data to validate on").several();
-  command.option("--val-every", options.val_every, text("INTERVAL"), "As in 2epochs or 500steps");
-  command.option("--monitor", options.monitor, score_key,
-                 "The key of eval that defines the best model (default: loss)");
-  command.option("--patience", options.patience, whole_number(1), "Stop after N validations without improvement");
-  command.option("-o,--output", options.output, path("RUN"), "Folder to write (not for --dry-run or --forecast)")
-      .unrecorded();
-  command.option("--keep", options.keep, whole_number(0), "Epoch files to keep");
-  command.flag("--force", options.force, "Replace a run that is there").unrecorded().excludes("--resume");
-  command.flag("--resume", options.resume, "Go on from the run's checkpoint, if it has one")
-      .unrecorded()
-      .excludes("--force");
-  command.option("--time-limit", options.time_limit, text("DURATION"), "Save and exit 75 in time, as in 2h or HH:MM:SS")
-      .unrecorded();
-  command
-      .option("--pause-after", options.pause_after, whole_number(1), "Save and exit 75 after the run's Nth validation")
-      .unrecorded();
-  command.option("--checkpoint-every", options.checkpoint_every, text("DURATION"), "Time between checkpoints");
-  command.option("--timeout", options.timeout, text("DURATION"), "End the job if a rank is silent or stalled this long")
-      .unrecorded();
-  command.flag("--dry-run", options.dry_run, "Print layers, memory and FLOPs, and do not train")
-      .unrecorded()
-      .excludes("--profile");
-  command.flag("--profile", options.profile, "Print the time of each op and each wait, on the CPU")
-      .unrecorded()
-      .excludes("--dry-run");
-
+  add_run_options(command, options);
   add_model_options(command, options);
   add_training_options(command, options);
   add_sync_options(command, options);
@@ -129,8 +133,7 @@ int main(int argc, char** argv) {
     stop_on_signals();
     together(ranks, [&] { complete_options(options); });
     const Watchdog watchdog(ranks, parse_duration(options.timeout, "--timeout"), alarm);
-    require_agreement(ranks, options.forecast.value_or("none"), "the ranks' values of --forecast",
-                      "give every rank the same command line");
+    require_same_options({{"--forecast", options.forecast.value_or("none")}}, ranks);
     if (options.forecast) return forecast_training(options, ranks);
     const TrainOutcome end = train_model(options, command.config_text(), ranks);
     is_stopped = end.is_stopped;

@@ -121,8 +121,7 @@ Link find_link(const std::optional<std::string>& option, Communicator& ranks) {
     report = read_text_file(given);
   });
   broadcast_all(ranks, report);
-  return together(ranks,
-                  [&] { return parse_link_report(report, is_standard_stream(given) ? "standard input" : given); });
+  return together(ranks, [&] { return parse_link_report(report, input_name(given)); });
 }
 
 }  // namespace convoy

@@ -9,7 +9,6 @@
 #include "graph/summary.h"
 #include "model/model_file.h"
 #include "model/preprocessing_json.h"
-#include "model/run_files.h"
 #include "report/descriptions.h"
 
 namespace convoy {
@@ -75,33 +74,6 @@ Outcome describe_model(const SafetensorsFile& file) {
                                                              {"provenance", provenance_json(info.provenance)},
                                                              {"graph", graph_text(info.graph)},
                                                              {"tensors", tensors_json(file)}})};
-}
-
-Outcome describe_run(const Path& run, bool verify) {
-  std::vector<Path> models = epoch_files_in(run);
-  if (!verify && !models.empty()) models.erase(models.begin(), models.end() - 1);
-  for (const char* name : {kBestModelFile, kFinalModelFile}) {
-    if (std::filesystem::exists(run / name)) models.push_back(run / name);
-  }
-  std::vector<std::vector<std::string>> rows{{"file", "step", "epoch"}};
-  int64_t step = 0;
-  for (const Path& path : models) {
-    const Provenance provenance = read_model(SafetensorsFile(path)).info.provenance;
-    rows.push_back({path.filename().string(), count_text(provenance.step), count_text(provenance.epoch)});
-    step = std::max(step, provenance.step);
-  }
-  if (std::filesystem::exists(run / kCheckpointFile)) {
-    step = checkpoint_step(SafetensorsFile(run / kCheckpointFile));
-    rows.push_back({kCheckpointFile, count_text(step)});
-  }
-  const bool finished = std::filesystem::exists(run / kFinalModelFile);
-  const std::string state =
-      rows.size() == 1
-          ? "has no checkpoint yet\n"
-          : fmt::format("{} step {}\n\n{}", finished ? "finished at" : "has not finished; its latest checkpoint is of",
-                        count_text(step), table_text(rows, "lr"));
-  return {fmt::format("the run in {} {}", printable(run.string()), state),
-          json_text({{"kind", "run"}, {"step", step}, {"finished", finished}})};
 }
 
 }  // namespace convoy

@@ -48,6 +48,30 @@ SearchParam param_in(const ParsedJson& record, SearchKind kind) {
   throw Error(fmt::format("param {} has no values to search", in_quotes(param.name)));
 }
 
+SweepPlan plan_in(const ParsedJson& record) {
+  SweepPlan plan{{named_in(record, "search", kSearchNames), {}, record.at("seed")},
+                 record.at("trials"),
+                 {record.at("halving"), record.at("halving_start")},
+                 record.at("monitor"),
+                 record.at("folder").get<std::string>(),
+                 record.at("arguments")};
+  for (const ParsedJson& param : record.at("params")) plan.search.space.push_back(param_in(param, plan.search.kind));
+  if (plan.search.space.empty() || plan.trials < 1 || plan.trials > kMostTrials || plan.halving.factor < 0 ||
+      plan.halving.factor == 1 || plan.halving.start < 1)
+    throw Error("its counts are out of range");
+  return plan;
+}
+
+Trial trial_in(const ParsedJson& record, const SearchSpace& space) {
+  Trial trial{.state = named_in(record, "state", kTrialStateNames),
+              .value = score_in(record.at("value")),
+              .attempts = record.at("attempts"),
+              .error = record.at("error")};
+  for (const SearchParam& param : space) trial.point.push_back(record.at("params").at(param.name));
+  for (const ParsedJson& score : record.at("rungs")) trial.rungs.push_back(score_in(score));
+  return trial;
+}
+
 }  // namespace
 
 double SweepPlan::cost(double score) const { return is_better_higher(monitor) ? -score : score; }
@@ -76,19 +100,7 @@ bool is_sweep_folder(const Path& folder) {
 SweepPlan read_sweep_plan(const Path& sweep) {
   SweepPlan plan;
   const bool is_there = read_record(sweep / kSweepFile, "restore it; the trials are ordinary runs without it",
-                                    [&](const ParsedJson& record) {
-                                      plan = {{named_in(record, "search", kSearchNames), {}, record.at("seed")},
-                                              record.at("trials"),
-                                              {record.at("halving"), record.at("halving_start")},
-                                              record.at("monitor"),
-                                              record.at("folder").get<std::string>(),
-                                              record.at("arguments")};
-                                      for (const ParsedJson& param : record.at("params"))
-                                        plan.search.space.push_back(param_in(param, plan.search.kind));
-                                      if (plan.search.space.empty() || plan.trials < 1 || plan.trials > kMostTrials ||
-                                          plan.halving.factor < 0 || plan.halving.factor == 1 || plan.halving.start < 1)
-                                        throw Error("its counts are out of range");
-                                    });
+                                    [&](const ParsedJson& record) { plan = plan_in(record); });
   if (!is_there) throw Error(fmt::format("{} holds no sweep", sweep.string()), "name the folder that `sweep -o` wrote");
   return plan;
 }
@@ -123,18 +135,7 @@ std::vector<int64_t> trial_numbers(const Path& sweep) {
 std::optional<Trial> read_trial(const Path& sweep, int64_t number, const SweepPlan& plan) {
   std::optional<Trial> found;
   read_record(trial_folder(sweep, number) / kTrialFile, "remove that trial's folder, and --resume makes another",
-              [&](const ParsedJson& record) {
-                Trial trial{{},
-                            named_in(record, "state", kTrialStateNames),
-                            score_in(record.at("value")),
-                            {},
-                            record.at("attempts"),
-                            record.at("error")};
-                for (const SearchParam& param : plan.search.space)
-                  trial.point.push_back(record.at("params").at(param.name));
-                for (const ParsedJson& score : record.at("rungs")) trial.rungs.push_back(score_in(score));
-                found = trial;
-              });
+              [&](const ParsedJson& record) { found = trial_in(record, plan.search.space); });
   return found;
 }
 

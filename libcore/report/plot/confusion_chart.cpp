@@ -12,6 +12,7 @@ namespace {
 
 constexpr size_t kLongestClassName = 60;
 constexpr size_t kMostClassesWithCounts = 25;
+constexpr const char* kOutlineStyle = R"(fill="none" stroke="#333333" stroke-width="0.8")";
 
 /// One hue, from white to dark blue, so that it reads in any colour vision and in grey.
 std::string shade_of(double share) {
@@ -26,7 +27,7 @@ double paint_shades(Svg& svg, Spot corner, double height) {
   for (int i = 0; i < kShades; ++i)
     svg.box({corner.x, corner.y + height * i / kShades}, {kWidth, height * (kShades - i) / kShades},
             shade_of(1 - (i + 0.5) / kShades));
-  svg.box(corner, {kWidth, height}, R"(fill="none" stroke="#333333" stroke-width="0.8")");
+  svg.box(corner, {kWidth, height}, kOutlineStyle);
   for (const int percent : {0, 25, 50, 75, 100})
     svg.text({corner.x + kWidth + 5, corner.y + height * (100 - percent) / 100}, fmt::format("{}%", percent));
   svg.text({corner.x + kWidth + 52, corner.y + height / 2}, "share of the true class", {Anchor::Middle, 13, -90});
@@ -71,7 +72,7 @@ std::string draw_confusion(const Confusion& confusion, const std::string& title)
     svg.text({corner.x + offset + cell / 2, corner.y + side + 12}, name,
              is_slanted ? Lettering{.anchor = Anchor::End, .angle = -45} : Lettering{Anchor::Middle});
   }
-  svg.box(corner, {side, side}, R"(fill="none" stroke="#333333" stroke-width="0.8")");
+  svg.box(corner, {side, side}, kOutlineStyle);
   svg.text({18, corner.y + side / 2}, "true class", {Anchor::Middle, 13, -90});
   svg.text({corner.x + side / 2, bottom}, "predicted class", {Anchor::Middle, 13});
   const double right = paint_shades(svg, {corner.x + side + 18, corner.y}, std::min(side, 400.0));

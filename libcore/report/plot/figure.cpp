@@ -135,7 +135,7 @@ Spot paint_legend(Svg& svg, const std::vector<LegendEntry>& entries, Spot page) 
   for (size_t i = 0; i < entries.size(); ++i) {
     if (spot.x + widths[i] > left + total + 1) spot = {left, spot.y + kLineHeight};
     Pen line = entries[i].pen;
-    line.marker = Marker::None;
+    line.marker = MarkerShape::None;
     line.draw(svg, {spot, {spot.x + kSampleWidth, spot.y}});
     entries[i].pen.mark(svg, {spot.x + (line.stroke == Stroke::None ? 0.8 : 0.5) * kSampleWidth, spot.y});
     svg.text({spot.x + kSampleWidth + 6, spot.y}, shortened_label(entries[i].name, kLongestLegendName));

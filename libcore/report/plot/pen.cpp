@@ -34,7 +34,7 @@ std::vector<Spot> thinned(const std::vector<Spot>& spots) {
 Pen Pen::numbered(size_t number) {
   constexpr std::array kColours{kBlue, kVermilion, kGreen, kPurple, kOrange, kSkyBlue, kBlack};
   return {kColours.at(number % kColours.size()), Stroke::Solid,
-          static_cast<Marker>(number % static_cast<size_t>(Marker::None))};
+          static_cast<MarkerShape>(number % static_cast<size_t>(MarkerShape::None))};
 }
 
 void Pen::draw(Svg& svg, const std::vector<Spot>& spots) const {
@@ -42,7 +42,7 @@ void Pen::draw(Svg& svg, const std::vector<Spot>& spots) const {
   if (stroke != Stroke::None && count > 1) {
     svg.line(thinned(spots), fmt::format(R"(stroke="{}" stroke-width="1.6"{})", colour,
                                          stroke == Stroke::Dashed ? R"( stroke-dasharray="5 3")" : ""));
-  } else if (count == 1 && marker == Marker::None) {
+  } else if (count == 1 && marker == MarkerShape::None) {
     svg.circle(spots[0], radius, fmt::format(R"(fill="#ffffff" stroke="{}")", colour));
   }
   const int64_t stride =
@@ -57,12 +57,12 @@ void Pen::mark(Svg& svg, Spot spot) const {
     return corners;
   };
   switch (marker) {
-    case Marker::Circle: return svg.circle(spot, radius, filled);
-    case Marker::Square: return svg.polygon(around({{-0.9, -0.9}, {0.9, -0.9}, {0.9, 0.9}, {-0.9, 0.9}}), filled);
-    case Marker::Triangle: return svg.polygon(around({{0, -1.4}, {1.25, 0.8}, {-1.25, 0.8}}), filled);
-    case Marker::Diamond: return svg.polygon(around({{0, -1.3}, {1.3, 0}, {0, 1.3}, {-1.3, 0}}), filled);
-    case Marker::Wedge: return svg.polygon(around({{0, 1.4}, {1.25, -0.8}, {-1.25, -0.8}}), filled);
-    case Marker::Cross:
+    case MarkerShape::Circle: return svg.circle(spot, radius, filled);
+    case MarkerShape::Square: return svg.polygon(around({{-0.9, -0.9}, {0.9, -0.9}, {0.9, 0.9}, {-0.9, 0.9}}), filled);
+    case MarkerShape::Triangle: return svg.polygon(around({{0, -1.4}, {1.25, 0.8}, {-1.25, 0.8}}), filled);
+    case MarkerShape::Diamond: return svg.polygon(around({{0, -1.3}, {1.3, 0}, {0, 1.3}, {-1.3, 0}}), filled);
+    case MarkerShape::Wedge: return svg.polygon(around({{0, 1.4}, {1.25, -0.8}, {-1.25, -0.8}}), filled);
+    case MarkerShape::Cross:
       return svg.line(around({{-1, -1}, {1, 1}, {0, 0}, {1, -1}, {-1, 1}}),
                       fmt::format(R"(stroke="{}" stroke-width="1.4")", colour));
     default: return;

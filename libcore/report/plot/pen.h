@@ -8,7 +8,7 @@
 namespace convoy {
 
 enum class Stroke : uint8_t { None, Solid, Dashed };
-enum class Marker : uint8_t { Circle, Square, Triangle, Diamond, Wedge, Cross, None };
+enum class MarkerShape : uint8_t { Circle, Square, Triangle, Diamond, Wedge, Cross, None };
 
 // Okabe and Ito's colours, which stay apart for the colour-blind; their yellow is too faint on white.
 constexpr const char* kBlue = "#0072b2";
@@ -23,7 +23,7 @@ constexpr const char* kBlack = "#000000";
 struct Pen {
   const char* colour = kBlack;
   Stroke stroke = Stroke::Solid;
-  Marker marker = Marker::None;
+  MarkerShape marker = MarkerShape::None;
   double radius = 3;
 
   /// The first kDistinctPens differ in colour or marker, and neighbours in both, so that they also do in grey.

@@ -127,7 +127,7 @@ RunCurves curves_of_run(const Path& run) {
 }
 
 std::string name_of_input(Path path) {
-  if (is_standard_stream(path)) return "standard input";
+  if (is_standard_stream(path)) return input_name(path);
   if (!path.has_filename()) path = path.parent_path();
   if (path.filename() == kMetricsFile && path.has_parent_path()) return path.parent_path().string();
   return (path.extension() == ".json" ? path.replace_extension() : path).string();

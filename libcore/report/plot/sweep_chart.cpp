@@ -16,10 +16,10 @@ using TrialRow = SweepResults::Row;
 
 constexpr size_t kMostNumberCategories = 8;
 constexpr std::array<std::pair<const char*, Pen>, 4> kTrialPens{
-    {{"finished", {kBlue, Stroke::None, Marker::Circle, 3.3}},
-     {"dropped", {kOrange, Stroke::None, Marker::Wedge, 3.3}},
-     {"failed", {kVermilion, Stroke::None, Marker::Cross}},
-     {"best", {kBlack, Stroke::None, Marker::Diamond, 4.5}}}};
+    {{"finished", {kBlue, Stroke::None, MarkerShape::Circle, 3.3}},
+     {"dropped", {kOrange, Stroke::None, MarkerShape::Wedge, 3.3}},
+     {"failed", {kVermilion, Stroke::None, MarkerShape::Cross}},
+     {"best", {kBlack, Stroke::None, MarkerShape::Diamond, 4.5}}}};
 
 double cost_in(const SweepResults& sweep, const TrialRow& trial) {
   return trial.value ? (is_better_higher(sweep.monitor) ? -*trial.value : *trial.value) : HUGE_VAL;
