@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness import FASHION, TEAMS, Team, convoy, print_row, ratio_and_range, shard_fashion, start_table, take_turns
+from harness import FASHION, TEAMS, Team, convoy, print_row, ratio_and_range, shard_all_fashion, start_table, take_turns
 from pytorch_side import PYTORCH, Way, add_search_options, best_way
 
 GOAL = 0.90
@@ -32,8 +32,7 @@ def timed(job: Callable[[], dict[str, Any]]) -> Attempt:
 
 
 def convoy_commands(team: Team, options: argparse.Namespace, folder: Path) -> dict[str, Any]:
-    for split in ("train", "t10k"):
-        shard_fashion(options.data, split, "-o", folder / split)
+    shard_all_fashion(options.data, folder)
     team.run(
         "convoy", "train", "--data", folder / "train", "--model", "cnn", "--epochs", options.epochs,
         "--device", "cpu", "-o", folder / "run", "--json", "--quiet",

@@ -4,10 +4,11 @@ import json
 import os
 import statistics
 import subprocess
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 CORES = sorted(os.sched_getaffinity(0))
 FASHION = Path("/usr/share/datasets/fashion-mnist")
@@ -27,10 +28,34 @@ def convoy(*arguments: object) -> dict[str, Any]:
     return run("convoy", *arguments, "--json", "--quiet")
 
 
+class Cost(NamedTuple):
+    seconds: float
+    peak_megabytes: float  # never under this script's own, which the child starts as
+    output: str
+
+
+def cost_of(*command: object, folder: Path | None = None) -> Cost:
+    words = [str(word) for word in command]
+    start = time.perf_counter()
+    with subprocess.Popen(words, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), words)
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, output)
+
+
 def shard_fashion(source: Path, split: str, *options: object) -> None:
     """`split` is train or t10k."""
     images, labels = (source / f"{split}-{part}-ubyte.gz" for part in ("images-idx3", "labels-idx1"))
     convoy("shard", images, "--label-file", labels, *options)
+
+
+def shard_all_fashion(source: Path, folder: Path) -> None:
+    """Into the data sets train and t10k."""
+    for split in ("train", "t10k"):
+        shard_fashion(source, split, "-o", folder / split)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from harness import CORES, Cost, cost_of
 
 DTYPES = {"f32": "float32", "bf16": "bfloat16", "f16": "float16"}
 
@@ -55,23 +56,15 @@ torch.testing.assert_close(load_file(sys.argv[1]), load_file(sys.argv[2]))
 """
 
 
-def measure(command: list[str | Path], output: Path) -> tuple[float, float, str]:
-    """Seconds, peak megabytes, and what the command printed."""
+def cost_of_writing(output: Path, *command: object) -> Cost:
     output.unlink(missing_ok=True)
     os.sync()
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(f"{command[0]} failed")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, printed
+    return cost_of(*command)
 
 
 def take_turn(inputs: list[Path], ours: Path, theirs: Path) -> tuple[float, ...]:
-    seconds, peak, _ = measure(["convoy", "merge-weights", *inputs, "-o", ours, "--quiet"], ours)
-    _, their_peak, printed = measure([sys.executable, "-c", PYTORCH, theirs, *inputs], theirs)
+    seconds, peak, _ = cost_of_writing(ours, "convoy", "merge-weights", *inputs, "-o", ours, "--quiet")
+    _, their_peak, printed = cost_of_writing(theirs, sys.executable, "-c", PYTORCH, theirs, *inputs)
     return seconds, peak, their_peak, *map(float, printed.split())
 
 
@@ -94,7 +87,7 @@ def main() -> None:
         subprocess.run([sys.executable, "-c", COMPARE, *outputs], check=True)
     ours, peaks, their_peaks, saved, synced = zip(*turns)
     print(f"{options.files} files of {options.megabytes:,.0f} MB, {options.tensors:,} {options.dtype} tensors each, "
-          f"{len(os.sched_getaffinity(0))} cores")  # fmt: skip
+          f"{len(CORES)} cores")  # fmt: skip
     print(f"convoy merge-weights  {statistics.median(ours):6.2f} s, at most {max(peaks):,.0f} MB of memory")
     for label, theirs in ("PyTorch", synced), ("PyTorch, not synced", saved):
         ratios = [pytorch / convoy for convoy, pytorch in zip(ours, theirs)]

@@ -8,7 +8,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from harness import FASHION, convoy, print_row, run, shard_fashion, start_table
+from harness import FASHION, convoy, print_row, run, shard_all_fashion, start_table
 
 ORDINARY_EPOCHS = 3
 # Parts, epochs and rounds.
@@ -38,8 +38,7 @@ def main() -> None:
     start_table("parts", "epochs", "rounds", *(f"`{model}`" for model in models))
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch)
-        for split in ("train", "t10k"):
-            shard_fashion(options.data, split, "-o", data / split)
+        shard_all_fashion(options.data, data)
         for plan in ((1, ORDINARY_EPOCHS, 1), *PLANS):
             results = ([accuracy(data, model, seed, plan) for seed in range(options.seeds)] for model in models)
             print_row(*plan, *(f"{statistics.mean(each):.4f} ({min(each):.4f} to {max(each):.4f})" for each in results))

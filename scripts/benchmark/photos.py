@@ -8,9 +8,7 @@ the shards; Pillow's starts when its pool is ready, and it writes to memory. The
 
 import argparse
 import io
-import os
 import statistics
-import subprocess
 import tempfile
 import time
 from functools import partial
@@ -20,6 +18,8 @@ from pathlib import Path
 import numpy as np
 import PIL
 from PIL import Image, ImageOps
+
+from harness import CORES, cost_of
 
 SIDE = 256
 PHOTO_SIZE = (1632, 1224)
@@ -70,15 +70,9 @@ def time_pillow(paths: list[Path], pool: Pool, draft: bool) -> float:
 
 
 def time_convoy(folder: Path) -> tuple[float, float]:
-    """Seconds, and peak megabytes. The latter cannot be under this script's own, which the child starts as."""
-    command = ["convoy", "shard", "photos", "--resize", str(SIDE), "-o", "shards", "--force", "--quiet"]
-    start = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+    """Seconds, and peak megabytes."""
+    cost = cost_of("convoy", "shard", "photos", "--resize", SIDE, "-o", "shards", "--force", "--quiet", folder=folder)
+    return cost.seconds, cost.peak_megabytes
 
 
 def main() -> None:
@@ -87,7 +81,7 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=5, help="runs of each side (default: 5)")
     options = parser.parse_args()
 
-    cores = len(os.sched_getaffinity(0))
+    cores = len(CORES)
     with tempfile.TemporaryDirectory() as scratch, Pool(cores) as pool:
         paths = write_photos(Path(scratch, "photos"), options.photos, pool)
         kilobytes = statistics.mean(path.stat().st_size for path in paths) / 1000

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness import FASHION, print_row, run, shard_fashion, start_table
+from harness import FASHION, print_row, run, shard_all_fashion, start_table
 from hosts import LINKS, link_name, on_one_host, on_two_hosts, second_host_at_half_speed
 
 STRATEGIES = {
@@ -49,8 +49,7 @@ def main() -> None:
     start_table("options", *map(link_name, links), "unshaped, one host at half speed")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for split in ("train", "t10k"):
-            shard_fashion(options.data, split, "-o", folder / split)
+        shard_all_fashion(options.data, folder)
         cell = partial(train, folder=folder, goal=options.goal)
         for name in options.strategy or STRATEGIES:
             cells = [cell(partial(on_two_hosts, link), STRATEGIES[name]) for link in links]

@@ -5,13 +5,13 @@ compresses and syncs. pandas' is that of read_csv alone, without starting Python
 """
 
 import argparse
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from harness import CORES, cost_of
 
 PANDAS = """
 import sys, time, pandas
@@ -47,13 +47,8 @@ def write_table(path: Path, megabytes: float) -> None:
 
 def time_convoy(table: Path, output: Path) -> tuple[float, float]:
     """Seconds, and peak megabytes."""
-    start = time.perf_counter()
-    command = ["convoy", "shard", str(table), "--label", "label", "-o", str(output), "--force", "--quiet"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit("convoy shard failed")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+    cost = cost_of("convoy", "shard", table, "--label", "label", "-o", output, "--force", "--quiet")
+    return cost.seconds, cost.peak_megabytes
 
 
 def time_pandas(table: Path) -> float:
@@ -77,7 +72,7 @@ def main() -> None:
         turns = [(*time_convoy(table, Path(scratch, "data")), time_pandas(table)) for _ in range(options.turns)]
     ours, peaks, theirs = zip(*turns)
     ratios = [pandas / convoy for convoy, pandas in zip(ours, theirs)]
-    print(f"{options.megabytes:,.0f} MB of CSV, {len(os.sched_getaffinity(0))} cores")
+    print(f"{options.megabytes:,.0f} MB of CSV, {len(CORES)} cores")
     print(f"convoy shard     {statistics.median(ours):6.2f} s, at most {max(peaks):,.0f} MB of memory")
     print(f"pandas.read_csv  {statistics.median(theirs):6.2f} s")
     print(f"ratio            {statistics.median(ratios):6.2f}, from {min(ratios):.2f} to {max(ratios):.2f}")
