@@ -4,7 +4,6 @@
 
 #include "base/machine.h"
 #include "base/output_file.h"
-#include "base/text.h"
 #include "jobs/launch.h"
 #include "jobs/task_call.h"
 #include "model/metrics_log.h"

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/console.h"
-#include "base/text.h"
 #include "jobs/campaign.h"
 #include "model/metrics_log.h"
 #include "model/run_files.h"

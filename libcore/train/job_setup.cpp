@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "comm/together.h"
 #include "comm/waste.h"
-#include "model/ingredients.h"
 #include "run/shared_inputs.h"
 
 namespace convoy {
