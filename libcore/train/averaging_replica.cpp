@@ -26,6 +26,10 @@ class ExactStart final : public SyncStrategy {
   void finish_exchange(float* gradient, Range bucket) override { exact_->finish_exchange(gradient, bucket); }
   int64_t bytes_sent() const override { return exact_ ? exact_->bytes_sent() : 0; }
 
+  void abandon() override {
+    if (exact_) exact_->abandon();
+  }
+
   void agree_on(double& value) override {
     if (is_on_) exact_->agree_on(value);
   }
@@ -58,6 +62,10 @@ class AveragingReplica final : public Replica {
         averager_(channels.averager),
         step_(workshop, plan, channels.exact_start),
         own_(plan.plan.gradient_values) {}
+
+  ~AveragingReplica() override { channels_.exact_start.abandon(); }
+  AveragingReplica(const AveragingReplica&) = delete;
+  AveragingReplica& operator=(const AveragingReplica&) = delete;
 
   int64_t depth() const override { return 2 * plan_.steps_in_a_moment(kMostStepsInTally); }
   void set_scale(const LossScale& scale) override { scale_ = scale; }
