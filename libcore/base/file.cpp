@@ -29,6 +29,8 @@ struct stat status_of(const File& file) {
 
 std::string input_name(const Path& path) { return is_standard_stream(path) ? "standard input" : path.string(); }
 
+Path program_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
+
 File File::open(const Path& path) {
   const int descriptor = is_standard_stream(path) ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) throw system_error("open", input_name(path));
@@ -51,6 +53,12 @@ File File::open_seekable(const Path& path) {
   copy.rewind();
   copy.name_ = file.name_;
   return copy;
+}
+
+File File::open_to_append(const Path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if (descriptor < 0) throw system_error("write", path);
+  return {descriptor, path.string()};
 }
 
 File File::temporary(const Path& folder) {

@@ -16,6 +16,9 @@ inline bool is_standard_stream(const Path& path) { return path.native() == "-"; 
 /// A path as messages give it: "standard input" for "-".
 std::string input_name(const Path& path);
 
+/// The folder of the running program, whatever link it was started by.
+Path program_folder();
+
 /// An open file, closed on destruction. Every failure throws an Error that names the file.
 class File {
  public:
@@ -24,6 +27,9 @@ class File {
 
   /// For reading at offsets. A pipe is first copied to a temporary file.
   static File open_seekable(const Path& path);
+
+  /// For adding to its end, and reading. It is made if it is absent.
+  static File open_to_append(const Path& path);
 
   /// A file with no name in `folder` (by default, TMPDIR), which vanishes however the process ends.
   static File temporary(const Path& folder = {});

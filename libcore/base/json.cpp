@@ -33,6 +33,8 @@ void check_depth(std::string_view text) {
 
 std::string json_text(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
+Json number_or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
+
 ParsedJson parse_json(std::string_view text) {
   check_depth(text);
   try {

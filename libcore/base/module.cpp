@@ -11,8 +11,6 @@
 namespace convoy {
 namespace {
 
-Path own_folder() { return std::filesystem::read_symlink("/proc/self/exe").parent_path(); }
-
 Path module_path(std::string_view name, const Path& tools_folder) {
   const char* chosen = std::getenv("CONVOY_MODULES");
   return (chosen != nullptr && *chosen != 0 ? Path(chosen) : tools_folder) / fmt::format("libconvoy-{}.so", name);
@@ -25,10 +23,10 @@ bool is_there(const Path& path) {
 
 }  // namespace
 
-bool has_module(std::string_view name) { return is_there(module_path(name, own_folder())); }
+bool has_module(std::string_view name) { return is_there(module_path(name, program_folder())); }
 
 void* module_entry(std::string_view name) {
-  const Path path = module_path(name, own_folder());
+  const Path path = module_path(name, program_folder());
   if (!is_there(path)) {
     throw Error(fmt::format("this convoy was built without {}: there is no {}", name, path.string()),
                 "build it again where CMake finds the CUDA toolkit, cuDNN and NCCL");
@@ -40,7 +38,7 @@ void* module_entry(std::string_view name) {
               "add the folder that has that library to LD_LIBRARY_PATH, as `module load` does");
 }
 
-std::string back_ends() { return back_ends_in(own_folder()); }
+std::string back_ends() { return back_ends_in(program_folder()); }
 
 std::string back_ends_in(const std::string& tools_folder) {
   std::string names = "cpu";

@@ -47,7 +47,7 @@ Examples:
 }
 
 Path tools_folder(const Path& installed_tools) {
-  const Path here = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  const Path here = program_folder();
   return std::filesystem::exists(here / installed_tools) ? (here / installed_tools).lexically_normal() : here;
 }
 

@@ -13,7 +13,7 @@ int run_job_tool(Command& command, int argc, char** argv, Words* tool_call,
 
   int job_status = kExitDone;
   const int status = run_tool(command, static_cast<int>(divider - argv), argv, [&] {
-    const SubmitOutcome outcome = work(std::filesystem::read_symlink("/proc/self/exe").parent_path());
+    const SubmitOutcome outcome = work(program_folder());
     job_status = outcome.status;
     return outcome.results;
   });

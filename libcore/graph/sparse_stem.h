@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -36,6 +37,9 @@ struct SparseStem {
   /// updates those rows that a step's samples touch.
   bool updates_rows = false;
 
+  bool has_zero_background() const {
+    return std::ranges::all_of(background, [](float value) { return value == 0; });
+  }
   bool is_of_rows() const { return std::holds_alternative<Dense>(layers.at(0).op); }
 };
 

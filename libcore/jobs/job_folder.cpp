@@ -64,10 +64,7 @@ std::optional<Path> JobFolder::for_scheduler() const {
 std::vector<std::string> JobFolder::ids() const { return whole_lines_of(path_ / kJobIdsFile); }
 
 void JobFolder::add_id(const std::string& job) const {
-  const Path list = path_ / kJobIdsFile;
-  const int descriptor = open(list.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (descriptor < 0) throw system_error("write", list);
-  File file(descriptor, list.string());
+  File file = File::open_to_append(path_ / kJobIdsFile);
   file.write(bytes_of(job + '\n'));
   file.sync_and_close();
 }

@@ -44,12 +44,6 @@ Path locate(const std::string& name) {
 
 int status_of(int end) { return WIFEXITED(end) ? WEXITSTATUS(end) : kKilledBase + WTERMSIG(end); }
 
-File open_log(const Path& log) {
-  const int descriptor = open(log.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (descriptor < 0) throw system_error("write", log);
-  return {descriptor, log.string()};
-}
-
 /// As fork(), but the child has none of our handlers, which would take a signal that is meant for the next program.
 pid_t fork_afresh(const Path& program) {
   sigset_t all;
@@ -113,7 +107,8 @@ ProgramResult run_program(const Words& command, const ProgramSetting& setting) {
   return {status_of(end), captured_text(output), captured_text(errors)};
 }
 
-Child::Child(const Words& command, const Setting& setting) : log_(open_log(setting.log)), log_start_(log_.size()) {
+Child::Child(const Words& command, const Setting& setting)
+    : log_(File::open_to_append(setting.log)), log_start_(log_.size()) {
   const Path program = locate(command.at(0));
   const File input = File::open("/dev/null");
   const pid_t parent = getpid();

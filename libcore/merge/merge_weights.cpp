@@ -80,15 +80,16 @@ struct GreedyChoice {
 
 GreedyChoice describe_soup(const Soup& soup, Score monitor, const MatchedFiles& inputs) {
   const auto text = [](std::optional<double> score) { return score ? fmt::format("{:#.6g}", *score) : "undefined"; };
-  const auto json = [](std::optional<double> score) { return score ? Json(*score) : Json(); };
   const std::string key = kScoreNames.name(monitor);
   std::vector<std::vector<std::string>> rows{{"input", key + " alone", "in the soup", "kept"}};
   Json trials = Json::array();
   for (const SoupTrial& trial : soup.trials) {
     const std::string& name = inputs.files[trial.input].name();
     rows.push_back({name, text(trial.alone), text(trial.in_soup), trial.kept ? "yes" : "no"});
-    trials.push_back(
-        {{"input", name}, {"alone", json(trial.alone)}, {"in_soup", json(trial.in_soup)}, {"kept", trial.kept}});
+    trials.push_back({{"input", name},
+                      {"alone", number_or_null(trial.alone)},
+                      {"in_soup", number_or_null(trial.in_soup)},
+                      {"kept", trial.kept}});
   }
   return {soup.ratios,
           table_text(rows, "lrrl") + '\n',

@@ -64,7 +64,7 @@ Json provenance_json(const Provenance& provenance) {
               {"epoch", provenance.epoch},   {"merged", provenance.merged}};
   if (!provenance.monitor.empty()) {
     object["monitor"] = provenance.monitor;
-    object["score"] = provenance.score ? Json(*provenance.score) : Json();
+    object["score"] = number_or_null(provenance.score);
   }
   return object;
 }

@@ -12,8 +12,6 @@ namespace {
 constexpr size_t kMostConfusionRows = 30;
 constexpr size_t kMostScoreRows = 1000;
 
-Json number_or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
-
 std::string confusion_text(const ClassMetrics& metrics, const std::vector<std::string>& names) {
   if (names.size() > kMostConfusionRows)
     return metrics.confusion.empty() ? "" : "\nThe confusion matrix is in the output of --json.\n";

@@ -62,7 +62,7 @@ std::vector<Entries> probe_samples(const Dataset& data, const SampleEncoder& enc
 std::vector<LitPixels> follow_pixels(const SparseStem& stem, const Dataset& data, const SampleEncoder& encoder) {
   const std::vector<Entries> samples = probe_samples(data, encoder);
   const auto weight = 1 / static_cast<double>(std::max<size_t>(samples.size(), 1));
-  const bool is_zero = std::ranges::all_of(stem.background, [](float value) { return value == 0; });
+  const bool is_zero = stem.has_zero_background();
   std::vector<LitPixels> lit(stem.layers.size());
   double probed_share = 0;
   for (const Entries& entries : samples) {

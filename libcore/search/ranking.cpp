@@ -36,7 +36,7 @@ Json trial_json(const Path& sweep, const SweepPlan& plan, int64_t number, const 
   for (size_t i = 0; i < trial.point.size(); ++i) params[plan.search.space[i].name] = typed_value(trial.point[i]);
   return {{"trial", number},
           {"params", params},
-          {"value", trial.value ? Json(*trial.value) : Json()},
+          {"value", number_or_null(trial.value)},
           {"run", trial_folder(sweep, number).string()},
           {"state", kTrialStateNames.name(trial.state)},
           {"error", trial.error.empty() ? Json() : Json(trial.error)}};

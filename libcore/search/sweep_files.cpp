@@ -27,8 +27,6 @@ std::optional<double> score_in(const ParsedJson& value) {
   return value.is_null() ? std::nullopt : std::optional(value.get<double>());
 }
 
-Json score_json(std::optional<double> score) { return score ? Json(*score) : Json(); }
-
 Json param_json(const SearchParam& param) {
   if (param.is_list()) return {{"name", param.name}, {"values", param.values}};
   return {
@@ -143,10 +141,10 @@ void write_trial(const Path& sweep, int64_t number, const SweepPlan& plan, const
   Json params = Json::object();
   for (size_t i = 0; i < trial.point.size(); ++i) params[plan.search.space[i].name] = trial.point[i];
   Json rungs = Json::array();
-  for (const std::optional<double> score : trial.rungs) rungs.push_back(score_json(score));
+  for (const std::optional<double> score : trial.rungs) rungs.push_back(number_or_null(score));
   write_record(trial_folder(sweep, number) / kTrialFile, {{"params", params},
                                                           {"state", kTrialStateNames.name(trial.state)},
-                                                          {"value", score_json(trial.value)},
+                                                          {"value", number_or_null(trial.value)},
                                                           {"rungs", rungs},
                                                           {"attempts", trial.attempts},
                                                           {"error", printable(trial.error)}});

@@ -37,8 +37,6 @@ void for_each_saved_tensor(const Graph& graph, const Plan& plan, Weights& weight
     visit("powersgd/q", Shape{std::ssize(bases)}, std::span(bases));
 }
 
-Json number_or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
-
 std::optional<double> optional_number(const ParsedJson& value) {
   return value.is_null() ? std::nullopt : std::optional(value.get<double>());
 }

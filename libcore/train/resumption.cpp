@@ -49,8 +49,8 @@ Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const Ru
     start.info.planned_steps = plan.timetable.steps();
   });
   static_assert(std::is_trivially_copyable_v<RunState>);
-  ranks.broadcast(std::as_writable_bytes(std::span(&start.info.state, 1)));
-  ranks.broadcast(std::as_writable_bytes(std::span(&start.is_finished, 1)));
+  ranks.broadcast(writable_bytes_of_value(start.info.state));
+  ranks.broadcast(writable_bytes_of_value(start.is_finished));
   if (start.is_finished || start.info.state.steps == 0) return start;
   auto& [velocity, variance, sync] = start.optimizer;
   for (std::vector<float>* array :

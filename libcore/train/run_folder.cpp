@@ -138,12 +138,7 @@ void RunFolder::commit(CheckpointInfo info, const ModelInfo& model, const Plan& 
   if (!info.results) std::filesystem::remove(folder_ / kFinalModelFile);
 }
 
-void RunFolder::open_metrics() {
-  const Path path = folder_ / kMetricsFile;
-  const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  if (descriptor < 0) throw system_error("write", path);
-  metrics_.emplace(descriptor, path.string());
-}
+void RunFolder::open_metrics() { metrics_ = File::open_to_append(folder_ / kMetricsFile); }
 
 void RunFolder::log(const std::string& line) {
   unlogged_ += line + '\n';

@@ -263,7 +263,7 @@ void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& rank
 
 void Trainer::judge(Milestone& milestone, Communicator& ranks) {
   double score = milestone.validation ? value_of(plan_.monitor, *milestone.validation).value_or(NAN) : NAN;
-  ranks.broadcast(std::as_writable_bytes(std::span(&score, 1)));
+  ranks.broadcast(writable_bytes_of_value(score));
   if (std::isfinite(score)) milestone.score = score;
   milestone.is_best = state_.best.observe(milestone.score, milestone.steps, higher_is_better(plan_.monitor));
   if (plan_.patience && state_.best.scores_since >= *plan_.patience) milestone.is_last = true;

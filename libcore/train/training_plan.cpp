@@ -28,12 +28,10 @@ constexpr int64_t kFlopsInMoment = 30'000'000'000;
 PlanOptions training_plan_options(const TrainOptions& options, const ModelInfo& model, const Dataset& data,
                                   const SampleEncoder& encoder, int ranks, const Placement& placement,
                                   const Device& device) {
-  PlanOptions plan_options{.training = true,
-                           .disabled = options.compute.disabled,
-                           .frozen = choose_frozen(options.freeze, ParameterLayout(model.graph)),
-                           .narrow_activations = device.has_narrow_activations(),
-                           .fuses = device.fuses(),
-                           .may_time_kernels = !options.reproducible && placement.has_own_cores};
+  PlanOptions plan_options = options.compute.plan_options(device);
+  plan_options.training = true;
+  plan_options.frozen = choose_frozen(options.freeze, ParameterLayout(model.graph));
+  plan_options.may_time_kernels = !options.reproducible && placement.has_own_cores;
   if (ranks > 1 && !options.reproducible && options.sync.kind == SyncKind::Allreduce)
     plan_options.bucket_values =
         placement.hosts.size() > 1 && device.accelerator() == nullptr ? kBucketValuesBetweenHosts : kBucketValues;

@@ -209,7 +209,7 @@ class ConvKernel final : public Kernel {
     if (factors_ == Type::f32) return args;
     for (auto& [role, reorder, bytes] : roundings_.at(args.samples)) {
       reorder.run(stream_, {{DNNL_ARG_FROM, args[role]}, {DNNL_ARG_TO, args.scratch}});
-      args.operands[static_cast<size_t>(role)] = args.scratch;
+      args.bind(role, args.scratch);
       args.scratch += bytes;
     }
     return args;

@@ -61,9 +61,12 @@ Program program_of(Model model) {
   out.set_scope("preprocessing");
   const Value outputs = add_network(out, model.info.graph, weights, encode_input(out, preprocessing));
   out.set_scope("outputs");
-  const Values results = preprocessing.targets.kind == TargetKind::Class
-                             ? Values{outputs, out.apply("Softmax", {outputs}, {{"axis", 1}})}
-                             : Values{decode_numbers(out, preprocessing.numbers, outputs)};
+  Values results{outputs};
+  if (preprocessing.targets.kind == TargetKind::Class) {
+    results.push_back(out.apply("Softmax", {outputs}, {{"axis", 1}}));
+  } else {
+    results[0] = decode_numbers(out, preprocessing.numbers, outputs);
+  }
   Program program = std::move(out).finish(results);
   program.metadata = metadata_of(model.info);
   program.origin = origin_of(model, weights);

@@ -32,7 +32,8 @@ Value wrapped(Builder& out, const Value& batch, const Pad& op, const Shape& samp
   if (op.before[axis] % size > 0) pieces.push_back(slice(size - op.before[axis] % size, size));
   pieces.push_back(repeats[axis + 1] == 1 ? batch : out.apply("Tile", {batch, out.integers("repeats", repeats)}));
   if (op.after[axis] % size > 0) pieces.push_back(slice(0, op.after[axis] % size));
-  return pieces.size() == 1 ? pieces[0] : out.apply("Concat", pieces, {{"axis", axis + 1}});
+  if (pieces.size() == 1) return pieces[0];
+  return out.apply("Concat", pieces, {{"axis", axis + 1}});
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ class ImageStem final : public StemKernel {
       : stem_(stem),
         first_trained_(std::ranges::find_if(stem.layers, &StemLayer::is_trained) - stem.layers.begin()),
         trains_(trains && first_trained_ < stem.layers.size()) {
-    const bool is_zero = std::ranges::all_of(stem.background, [](float value) { return value == 0; });
+    const bool is_zero = stem.has_zero_background();
     for (const StemLayer& layer : stem.layers) {
       if (std::holds_alternative<Conv>(layer.op)) {
         layers_.push_back(make_sparse_convolution(layer, is_zero && layers_.empty()));

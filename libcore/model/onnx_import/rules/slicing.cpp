@@ -59,7 +59,7 @@ Flow thinned(const Step& step, const Flow& flow, int64_t axis, int64_t stride) {
   Shape result = flow.shape;
   result[axis] /= stride;
   Shape runs = result;
-  runs.insert(runs.begin() + axis + 1, stride);
+  runs.insert(runs.begin() + axis + 1, 1, stride);
   Pad pad{.before = Shape(runs.size()), .after = Shape(runs.size())};
   pad.after[axis + 1] = 1 - stride;
   return reshaped(step.draft(), padded(step, reshaped(step.draft(), flow, runs), pad), result);
