@@ -1,6 +1,6 @@
 #include "ingest/shard.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "cli/run_tool.h"

@@ -1,6 +1,6 @@
 #include "base/affinity.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "base/duration.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

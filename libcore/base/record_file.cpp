@@ -1,6 +1,6 @@
 #include "base/record_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #include "base/shell.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 
 #include "bench/allreduce_bench.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

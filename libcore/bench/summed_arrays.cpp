@@ -1,6 +1,6 @@
 #include "bench/summed_arrays.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "comm/together.h"

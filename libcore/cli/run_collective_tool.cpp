@@ -1,6 +1,6 @@
 #include "cli/run_collective_tool.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/config_file.h"
 #include "base/console.h"

@@ -1,6 +1,6 @@
 #include "comm/launch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "data/batch_filler.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

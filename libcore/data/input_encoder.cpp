@@ -1,6 +1,6 @@
 #include "data/input_encoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "data/sample_encoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "data/schema_merge.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

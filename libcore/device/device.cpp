@@ -1,7 +1,7 @@
 #include "device/device.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/machine.h"

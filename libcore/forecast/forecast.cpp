@@ -1,6 +1,6 @@
 #include "forecast/forecast.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

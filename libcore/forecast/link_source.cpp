@@ -1,6 +1,6 @@
 #include "forecast/link_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "graph/graph_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 
@@ -18,7 +18,7 @@ constexpr int kGraphVersion = 1;
 
 class FirstError final : public pb::io::ErrorCollector {
  public:
-  #if GOOGLE_PROTOBUF_VERSION >= 4022000
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
   void RecordError(int line, int column, absl::string_view message) override {
 #else
   void AddError(int line, int column, const std::string& message) override {
@@ -26,7 +26,7 @@ class FirstError final : public pb::io::ErrorCollector {
     if (text.empty()) text = fmt::format("line {}, column {}: {}", line + 1, column + 1, std::string(message));
   }
 
-std::string text;
+  std::string text;
 };
 
 void check_name(const std::string& name) {

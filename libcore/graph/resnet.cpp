@@ -1,6 +1,6 @@
 #include "graph/resnet.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace convoy {
 namespace {

@@ -1,6 +1,6 @@
 #include "graph/summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 #include "ingest/intake.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "ingest/readers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

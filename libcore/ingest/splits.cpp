@@ -1,6 +1,6 @@
 #include "ingest/splits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "ingest/text_targets.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include "jobs/claim.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 

@@ -1,6 +1,6 @@
 #include "jobs/job_script.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

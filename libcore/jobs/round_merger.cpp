@@ -1,6 +1,6 @@
 #include "jobs/round_merger.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

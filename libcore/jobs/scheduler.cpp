@@ -1,6 +1,6 @@
 #include "jobs/scheduler.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

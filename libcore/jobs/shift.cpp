@@ -1,6 +1,6 @@
 #include "jobs/shift.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

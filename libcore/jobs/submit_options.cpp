@@ -1,6 +1,6 @@
 #include "jobs/submit_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "jobs/task_call.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "jobs/work.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

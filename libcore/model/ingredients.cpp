@@ -1,6 +1,6 @@
 #include "model/ingredients.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>

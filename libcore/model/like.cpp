@@ -1,6 +1,6 @@
 #include "model/like.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/output_file.h"

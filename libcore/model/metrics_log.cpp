@@ -1,6 +1,6 @@
 #include "model/metrics_log.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>

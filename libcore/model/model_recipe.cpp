@@ -1,6 +1,6 @@
 #include "model/model_recipe.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/console.h"
 #include "base/error.h"

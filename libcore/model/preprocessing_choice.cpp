@@ -1,6 +1,6 @@
 #include "model/preprocessing_choice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "model/rounds_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #include "model/run_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include "model/tensor_matches.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "model/weight_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "plan/verify.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <stdexcept>

@@ -1,6 +1,6 @@
 #include "report/inspect.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/output_file.h"
 #include "model/onnx_import/onnx_network.h"

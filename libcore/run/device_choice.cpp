@@ -1,6 +1,6 @@
 #include "run/device_choice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

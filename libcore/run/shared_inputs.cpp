@@ -1,6 +1,6 @@
 #include "run/shared_inputs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "search/ranking.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "sync/compression.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

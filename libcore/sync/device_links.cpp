@@ -1,6 +1,6 @@
 #include "sync/device_links.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <map>

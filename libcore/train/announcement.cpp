@@ -1,6 +1,6 @@
 #include "train/announcement.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "train/class_weights.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "train/epoch_accounts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

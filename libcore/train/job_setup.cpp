@@ -1,6 +1,6 @@
 #include "train/job_setup.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "comm/together.h"

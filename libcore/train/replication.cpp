@@ -1,6 +1,6 @@
 #include "train/replication.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "comm/together.h"
 

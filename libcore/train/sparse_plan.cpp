@@ -1,6 +1,6 @@
 #include "train/sparse_plan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/console.h"
 #include "base/text.h"

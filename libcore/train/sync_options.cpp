@@ -1,6 +1,6 @@
 #include "train/sync_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/console.h"
 #include "base/error.h"

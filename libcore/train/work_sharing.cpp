@@ -1,6 +1,6 @@
 #include "train/work_sharing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "comm/mpi/mpi_communicator.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 
 #include <algorithm>

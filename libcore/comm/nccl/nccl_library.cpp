@@ -1,6 +1,6 @@
 #include "comm/nccl_library.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nccl.h>
 
 #include <bit>

@@ -1,6 +1,6 @@
 #include "data/image/augmentation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "data/image/image_encoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

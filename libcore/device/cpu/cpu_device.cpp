@@ -1,6 +1,6 @@
 #include "device/cpu/cpu_device.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hwy/targets.h>
 #include <oneapi/dnnl/dnnl.h>
 

@@ -2,7 +2,7 @@
 
 #include "device/cpu/primitives.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <mutex>

@@ -1,7 +1,7 @@
 #include "device/cuda/blas.h"
 
 #include <cublas_v2.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "device/cuda/check.h"

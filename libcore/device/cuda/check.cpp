@@ -1,6 +1,6 @@
 #include "device/cuda/check.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 

@@ -1,6 +1,6 @@
 #include "device/cuda/dnn.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "device/cuda/extent.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "graph/ops/elementwise.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "graph/ops/joining.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

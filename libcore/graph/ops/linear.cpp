@@ -1,6 +1,6 @@
 #include "graph/ops/linear.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "graph/ops/normalizing.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 

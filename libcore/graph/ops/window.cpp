@@ -1,6 +1,6 @@
 #include "graph/ops/window.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "graph/signature.h"

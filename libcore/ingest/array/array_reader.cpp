@@ -1,6 +1,6 @@
 #include "ingest/array/array_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

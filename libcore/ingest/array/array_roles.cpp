@@ -1,6 +1,6 @@
 #include "ingest/array/array_roles.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "ingest/array/child_source.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/time.h>

@@ -2,7 +2,7 @@
 
 #include "ingest/array/cifar.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // HDF5 files, through the library's C interface.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5.h>
 #include <unistd.h>
 

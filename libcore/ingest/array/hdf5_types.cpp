@@ -1,6 +1,6 @@
 #include "ingest/array/hdf5_types.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 // The IDX format of MNIST and its relatives.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "ingest/array/array_header.h"

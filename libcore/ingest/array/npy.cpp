@@ -1,6 +1,6 @@
 // NumPy's .npy format, versions 1 to 3. Its header is the text of a Python dictionary.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

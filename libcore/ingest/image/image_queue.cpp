@@ -1,6 +1,6 @@
 #include "ingest/image/image_queue.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "ingest/image/image_sources.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>

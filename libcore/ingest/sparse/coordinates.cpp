@@ -1,6 +1,6 @@
 #include "ingest/sparse/coordinates.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "ingest/sparse/entry_sorter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

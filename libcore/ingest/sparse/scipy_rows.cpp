@@ -1,6 +1,6 @@
 #include "ingest/sparse/scipy_rows.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 #include "ingest/table/cell_syntax.h"
 
 #include <fast_float/fast_float.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

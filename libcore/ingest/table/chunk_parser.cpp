@@ -1,6 +1,6 @@
 #include "ingest/table/chunk_parser.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

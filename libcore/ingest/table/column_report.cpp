@@ -1,6 +1,6 @@
 #include "ingest/table/column_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_map>
 

@@ -1,6 +1,6 @@
 #include "ingest/table/column_types.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "ingest/table/header_finder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>

@@ -1,6 +1,6 @@
 #include "ingest/table/table_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

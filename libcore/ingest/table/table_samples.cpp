@@ -1,6 +1,6 @@
 #include "ingest/table/table_samples.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ingest/bad_sample.h"
 #include "ingest/table/column_report.h"

@@ -1,6 +1,6 @@
 #include "model/onnx_export/program.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

@@ -1,6 +1,6 @@
 #include "model/onnx_import/array.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "model/onnx_import/draft.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 #include "model/onnx_import/external_data.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "model/onnx_import/naming.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "report/plot/plot_input.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -3,7 +3,7 @@
 // What every entry point shares: the lock, handles, and the two ways in which a call fails.
 
 #include <cuda_runtime_api.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <memory>

@@ -1,6 +1,6 @@
 #include "base/sum_tree.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <deque>

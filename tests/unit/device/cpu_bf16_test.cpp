@@ -1,6 +1,6 @@
 // bf16 on the cpu device. Where the processor has only plain AVX-512, these run on oneDNN's emulation.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <fstream>

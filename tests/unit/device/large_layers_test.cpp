@@ -1,6 +1,6 @@
 // Our own products at sizes that take several blocks, for which the reference is too slow. The oracle is oneDNN.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "device/op_trials.h"

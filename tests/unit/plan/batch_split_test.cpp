@@ -1,6 +1,6 @@
 #include "plan/batch_split.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

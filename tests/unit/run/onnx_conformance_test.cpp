@@ -1,6 +1,6 @@
 // ONNX's own test cases, from Debian's libonnx-testdata. Each must match, or be refused for a reason listed here.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cmath>

@@ -1,6 +1,6 @@
 // Sparse stems on the CPU, against the reference device's dense passes.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cmath>

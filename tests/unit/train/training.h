@@ -2,7 +2,7 @@
 
 // Whole runs, with ranks as threads.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cmath>

@@ -1,6 +1,6 @@
 // The ops that apply one function to each value.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

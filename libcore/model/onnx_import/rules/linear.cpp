@@ -1,6 +1,6 @@
 // Products with a matrix of weights.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/onnx_import/rules/rules.h"
 

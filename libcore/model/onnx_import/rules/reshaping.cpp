@@ -1,6 +1,6 @@
 // The ops that give the same values another shape or order.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // The ops that cut tensors, pad them or put them together.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

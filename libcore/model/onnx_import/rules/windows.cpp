@@ -1,6 +1,6 @@
 // Convolutions, pools, and the reductions that are pools.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
