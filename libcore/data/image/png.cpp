@@ -81,6 +81,8 @@ Orientation png_orientation(ByteView file) {
 }  // namespace
 
 Image decode_png(ByteView file) {
+  constexpr int64_t kMostDeflateGrowth = 1032;
+  const int64_t file_bytes = std::ssize(file);
   Image image{.orientation = png_orientation(file)};
   PngCodec codec(PngCodec::Mode::Read);
   png_structp png = codec.png;
@@ -93,6 +95,9 @@ Image decode_png(ByteView file) {
   image.size = {png_get_image_height(png, codec.info), png_get_image_width(png, codec.info)};
   image.channels = (png_get_color_type(png, codec.info) & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1;
   image.is_deep = png_get_bit_depth(png, codec.info) == 16;
+  check_image_size(image.size);
+  const int64_t bits = image.size.pixels() * png_get_channels(png, codec.info) * png_get_bit_depth(png, codec.info);
+  if (bits / 8 > kMostDeflateGrowth * file_bytes) throw damaged_image("PNG", "the file is too small for its size");
   image.allocate_to_decode();
   codec.run([&] {
     png_set_expand(png);

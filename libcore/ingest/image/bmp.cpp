@@ -149,14 +149,17 @@ Image decode_bmp(ByteView file) {
   Image image{.size = header.size,
               .channels = header.is_grey() ? 1 : 3,
               .orientation = header.is_top_down ? Orientation{} : kBottomUp};
-  image.allocate_to_decode();
+  check_image_size(image.size);
   if (header.coding == BmpCoding::Runs8 || header.coding == BmpCoding::Runs4) {
+    image.allocate_to_decode();
     read_bmp_runs(file, header, image);
     return image;
   }
   const int64_t used = ceil_div(image.size.width * header.bits, 8);
-  for (int64_t y = 0; y < image.size.height; ++y)
-    read_bmp_row(header, bmp_bytes(file, header.data_offset + y * round_up(used, 4), used), image, y);
+  const int64_t pitch = round_up(used, 4);
+  const uint8_t* rows = bmp_bytes(file, header.data_offset, (image.size.height - 1) * pitch + used);
+  image.allocate_to_decode();
+  for (int64_t y = 0; y < image.size.height; ++y) read_bmp_row(header, rows + y * pitch, image, y);
   return image;
 }
 
