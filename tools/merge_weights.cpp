@@ -29,13 +29,8 @@ Syntax<DType> float_type() {
   static constexpr std::array kTypes{DType::F32, DType::BF16, DType::F16};
   const Syntax<size_t> index = word_index({"f32", "bf16", "f16"});
   return {index.placeholder, [index](const std::string& word) { return kTypes.at(index.parse(word)); },
-          [index](DType dtype) { return index.to_toml(std::ranges::find(kTypes, dtype) - kTypes.begin()); }};
-}
-
-template <typename Value>
-Syntax<Value> shown_as(const char* placeholder, Syntax<Value> syntax) {
-  syntax.placeholder = placeholder;
-  return syntax;
+          [index](DType dtype) { return index.to_toml(std::ranges::find(kTypes, dtype) - kTypes.begin()); },
+          index.choices};
 }
 
 }  // namespace

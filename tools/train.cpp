@@ -17,12 +17,10 @@ using namespace convoy::cli;
 namespace {
 
 void add_run_options(Command& command, TrainOptions& options) {
-  Syntax<Score> score_key = choice(kScoreNames);
-  score_key.placeholder = "KEY";
   command.option("--data", options.data, path("DATASET"), "Data to train on").several().required();
   command.option("--val", options.val, path("DATASET"), "Data to validate on").several();
   command.option("--val-every", options.val_every, text("INTERVAL"), "As in 2epochs or 500steps");
-  command.option("--monitor", options.monitor, score_key,
+  command.option("--monitor", options.monitor, shown_as("KEY", choice(kScoreNames)),
                  "The key of eval that defines the best model (default: loss)");
   command.option("--patience", options.patience, whole_number(1), "Stop after N validations without improvement");
   command.option("-o,--output", options.output, path("RUN"), "Folder to write (not for --dry-run or --forecast)")
@@ -76,7 +74,8 @@ void add_training_options(Command& command, TrainOptions& options) {
   command.option("--momentum", options.momentum, non_negative_number(), "Momentum of sgd, beta 1 of adam");
   command.option("--weight-decay", options.weight_decay, non_negative_number(),
                  "Weight decay (default: 0; for adamw 0.01)");
-  command.option("--schedule", options.schedule, text("SCHEDULE"),
+  command.option("--schedule", options.schedule,
+                 offering({"cosine", "constant", "linear", "plateau"}, text("SCHEDULE")),
                  "cosine, linear, constant, plateau or step:30,60:0.1");
   command.option("--warmup", options.warmup, text("INTERVAL"),
                  "Raise the rate linearly first, as in 5epochs or 500steps");
@@ -97,7 +96,8 @@ void add_sync_options(Command& command, TrainOptions& options) {
   SyncOptions& sync = options.sync;
   command.group("Network");
   command.option("--sync", sync.kind, choice(kSyncNames), "How ranks keep their weights together");
-  command.option("--compress", sync.compress, text("KIND"), "Of what they send: none, bf16, f16 or powersgd:RANK");
+  command.option("--compress", sync.compress, offering({"none", "bf16", "f16"}, text("KIND")),
+                 "Of what they send: none, bf16, f16 or powersgd:RANK");
   command.option("--sync-every", sync.every, whole_number(1, kMostSteps), "Steps between averages (default: 32)");
   command.option("--sync-delay", sync.delay, whole_number(0),
                  "Steps taken while an average is on its way (default: a quarter of those)");

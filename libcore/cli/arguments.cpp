@@ -1,8 +1,10 @@
 #include "cli/arguments.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
+#include <array>
 
 #include "base/error.h"
 #include "base/module.h"
@@ -13,6 +15,15 @@ namespace convoy::cli {
 namespace {
 
 constexpr size_t kHelpColumn = 28;
+
+/// A flag that is answered in place of the tool's work.
+struct Question {
+  const char* names;
+  const char* help;
+};
+constexpr std::array<Question, 3> kQuestions{{{"-h,--help", "Print this help"},
+                                              {"--version", "Print the version"},
+                                              {"--list-options", "Print the options in a form for programs"}}};
 
 /// Shows an option's placeholder alone, without CLI11's marks for types and counts.
 class PlainFormatter final : public CLI::Formatter {
@@ -36,11 +47,28 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
   const std::string help = help_of(option);
   if (option.arity == Option::Arity::Flag) return app.add_flag(option.names, help)->group(option.group);
   CLI::Option* declared = app.add_option(option.names, CLI::callback_t(), help);
-  declared->type_name(option.placeholder + (option.arity == Option::Arity::Several ? "..." : ""));
+  declared->type_name(option.value_text());
   declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   if (option.arity == Option::Arity::Several) declared->expected(1, -1)->allow_extra_args();
   // CLI11 then leaves it a value when an option that takes several comes first.
   return option.is_positional() ? declared->required() : declared->group(option.group);
+}
+
+/// See --list-options in convoy(1).
+std::string option_list(const std::deque<Option>& options) {
+  const auto or_dash = [](const std::string& field) { return field.empty() ? "-" : field; };
+  std::string list;
+  for (const Option& option : options) {
+    if (option.is_positional()) continue;
+    for (const std::string_view flag : split(option.names, ',')) {
+      list += fmt::format("{}\t{}\t{}\t{}\n", flag, or_dash(option.value_text()),
+                          or_dash(fmt::format("{}", fmt::join(option.choices, " "))), option.help);
+    }
+  }
+  for (const auto& [names, help] : kQuestions) {
+    for (const std::string_view flag : split(names, ',')) list += fmt::format("{}\t-\t-\t{}\n", flag, help);
+  }
+  return list;
 }
 
 Error unexpected_argument(const std::string& argument, const HelpText& help, const std::deque<Option>& options) {
@@ -73,21 +101,21 @@ Arguments split_arguments(const HelpText& help, const std::deque<Option>& option
   app.set_help_flag();
   std::vector<CLI::Option*> declared;
   for (const Option& option : options) declared.push_back(declare(app, option));
-  app.set_help_flag("-h,--help", "Print this help")->group(options.back().group);
-  app.set_version_flag("--version", std::string(version()), "Print the version")->group(options.back().group);
+  std::vector<CLI::Option*> questions;
+  for (const auto& [names, text] : kQuestions)
+    questions.push_back(app.add_flag(names)->description(text)->group(options.back().group));
 
   std::vector<std::string> last_first;
   for (int i = argc - 1; i > 0; --i) last_first.push_back(disguise(argv[i]));
   std::optional<std::string> complaint;
   try {
     app.parse(last_first);
-  } catch (const CLI::CallForHelp&) {
-    return {app.help()};
-  } catch (const CLI::CallForVersion&) {
-    return {fmt::format("convoy {} {} ({})\n", help.name, version(), back_ends())};
   } catch (const CLI::ParseError& error) {
     complaint = error.what();
   }
+  if (questions[0]->count() > 0) return {app.help()};
+  if (questions[1]->count() > 0) return {fmt::format("convoy {} {} ({})\n", help.name, version(), back_ends())};
+  if (questions[2]->count() > 0) return {option_list(options)};
   // An unknown option is the likelier cause of any other complaint.
   for (const std::string& extra : app.remaining()) {
     if (extra != "--") throw unexpected_argument(undisguise(extra), help, options);

@@ -17,7 +17,7 @@ struct HelpText {
 };
 
 struct Arguments {
-  std::optional<std::string> answer;                       ///< to --help or --version
+  std::optional<std::string> answer;                       ///< to --help and the like
   std::map<std::string, std::vector<std::string>> values;  ///< by flag, for the options that were given
 };
 

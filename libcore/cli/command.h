@@ -30,6 +30,7 @@ class Command {
     constexpr bool kIsList = std::is_same_v<Variable, std::vector<Value>>;
     return add({.names = names,
                 .placeholder = syntax.placeholder,
+                .choices = syntax.choices,
                 .help = help,
                 .arity = kIsList ? Option::Arity::Repeated : Option::Arity::One,
                 .assign = [&variable, syntax](const std::string& text) { put(variable, syntax.parse(text)); },

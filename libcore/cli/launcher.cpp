@@ -32,7 +32,7 @@ std::string launcher_help() {
   return fmt::format(R"(Train one neural network on many cores and nodes.
 
 Usage: convoy TOOL [OPTIONS]
-       convoy --help | --version | --exec-path
+       convoy --help | --version | --exec-path | --list-options
 
 Tools:
 {}
@@ -44,6 +44,18 @@ Examples:
 `convoy TOOL --help` lists a tool's options. More in `man convoy`.
 )",
                      table_text(rows, "l"));
+}
+
+/// In the form of a tool's, with the tools themselves among them.
+std::string launcher_options() {
+  std::vector<std::vector<std::string>> rows = tools();
+  rows.insert(rows.end(), {{"--help", "Print the help"},
+                           {"--version", "Print the version"},
+                           {"--exec-path", "Print the tools' folder"},
+                           {"--list-options", "Print these in a form for programs"}});
+  std::string list;
+  for (const auto& row : rows) list += fmt::format("{}\t-\t-\t{}\n", row[0], row[1]);
+  return list;
 }
 
 Path tools_folder(const Path& installed_tools) {
@@ -81,6 +93,8 @@ int launch_tool(int argc, char** argv, const Path& installed_tools) {
       fmt::print("{}", launcher_help());
     } else if (first == "--version") {
       fmt::print("convoy {} ({})\n", version(), back_ends_in(tools_folder(installed_tools)));
+    } else if (first == "--list-options") {
+      fmt::print("{}", launcher_options());
     } else if (first == "--exec-path") {
       fmt::print("{}\n", tools_folder(installed_tools).string());
     } else {

@@ -83,9 +83,11 @@ Syntax<Path> path(std::string placeholder) {
 }
 
 Syntax<std::string> name_or_path(std::string placeholder, const std::vector<std::string>& names) {
-  return {std::move(placeholder), non_empty, [names](const std::string& value) {
+  return {std::move(placeholder), non_empty,
+          [names](const std::string& value) {
             return std::ranges::count(names, split(value, ':')[0]) > 0 ? toml_string(value) : path("").to_toml(value);
-          }};
+          },
+          names};
 }
 
 Syntax<size_t> word_index(std::vector<std::string> words) {
@@ -95,7 +97,7 @@ Syntax<size_t> word_index(std::vector<std::string> words) {
     return static_cast<size_t>(found - words.begin());
   };
   return {fmt::format("{}", fmt::join(words, "|")), parse,
-          [words](size_t index) { return toml_string(words.at(index)); }};
+          [words](size_t index) { return toml_string(words.at(index)); }, words};
 }
 
 }  // namespace convoy::cli

@@ -20,7 +20,21 @@ struct Syntax {
   /// Throws a usage Error whose message follows the option and the text: "is not a whole number".
   std::function<Value(const std::string&)> parse;
   std::function<std::string(const Value&)> to_toml;
+  std::vector<std::string> choices;  ///< that a shell may offer
 };
+
+template <typename Value>
+Syntax<Value> shown_as(const char* placeholder, Syntax<Value> syntax) {
+  syntax.placeholder = placeholder;
+  return syntax;
+}
+
+/// For a text that has these among its forms.
+template <typename Value>
+Syntax<Value> offering(std::vector<std::string> choices, Syntax<Value> syntax) {
+  syntax.choices = std::move(choices);
+  return syntax;
+}
 
 Syntax<int64_t> whole_number(int64_t least, int64_t most = std::numeric_limits<int64_t>::max());
 Syntax<int> small_number(int least, int most);
@@ -45,7 +59,7 @@ template <typename Enum, size_t Count>
 Syntax<Enum> choice(const EnumNames<Enum, Count>& names) {
   const Syntax<size_t> index = word_index(names.all());
   return {index.placeholder, [index](const std::string& word) { return static_cast<Enum>(index.parse(word)); },
-          [index](Enum value) { return index.to_toml(static_cast<size_t>(value)); }};
+          [index](Enum value) { return index.to_toml(static_cast<size_t>(value)); }, index.choices};
 }
 
 /// One option of a tool, bound to a variable.
@@ -59,6 +73,7 @@ struct Option {
 
   std::string names;  ///< "-o,--output", or a word in capitals for an argument that has no flag
   std::string placeholder;
+  std::vector<std::string> choices;
   std::string help;
   Arity arity = Arity::One;
   std::function<void(const std::string&)> assign;
@@ -68,6 +83,9 @@ struct Option {
   bool is_recorded = true;
   std::string rival;
   std::string group;
+
+  /// "DATASET...", or nothing for a flag.
+  std::string value_text() const { return placeholder + (arity == Arity::Several ? "..." : ""); }
 
   bool is_positional() const { return !names.starts_with('-'); }
 

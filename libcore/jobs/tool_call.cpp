@@ -34,14 +34,12 @@ void check_tool_name(const std::string& name, const Words& names) {
   throw usage_error(fmt::format("{} is not a tool that can be submitted", in_quotes(name)), hint);
 }
 
-/// An option's line starts like "  -o,--output RUN".
-std::map<std::string, std::string> placeholders_in_help(const std::string& help) {
+std::map<std::string, std::string> placeholders_of(const Path& tool) {
   std::map<std::string, std::string> placeholders;
-  for (const std::string_view line : split(help, '\n')) {
-    if (!line.starts_with("  -")) continue;
-    const std::vector<std::string_view> words = split(trim(line), ' ');
-    for (const std::string_view flag : split(words[0], ','))
-      placeholders.emplace(flag, words.size() > 1 ? words[1] : "");
+  const std::string list = run_program({tool.string(), "--list-options"}).output;
+  for (const std::string_view line : split(list, '\n')) {
+    const std::vector<std::string_view> fields = split(line, '\t');
+    if (fields.size() > 1) placeholders.emplace(fields[0], fields[1] == "-" ? "" : fields[1]);
   }
   return placeholders;
 }
@@ -71,7 +69,7 @@ ToolCall::ToolCall(Path tools, Words words, Path folder)
   name_ = arguments_.front();
   arguments_.erase(arguments_.begin());
   check_tool_name(name_, submittable_tools(tools_));
-  placeholders_ = placeholders_in_help(run_program({(tools_ / name_).string(), "--help"}).output);
+  placeholders_ = placeholders_of(tools_ / name_);
   refuse_streams(arguments_);
   read_config();
 }

@@ -65,7 +65,7 @@ class ToolCall {
   Path folder_;
   std::string name_;
   Words arguments_;
-  // By flag, from the help. There are none if the tool cannot start on this host.
+  // By flag. There are none if the tool cannot start on this host.
   std::map<std::string, std::string> placeholders_;
   std::map<std::string, std::string> configured_;  // by flag
 };
