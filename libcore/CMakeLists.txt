@@ -39,6 +39,7 @@ convoy_library(plan
 convoy_library(comm
   USES base
   PRIVATE MPI::MPI_C)
+target_include_directories(convoy_comm SYSTEM BEFORE PRIVATE ${MPI_C_INCLUDE_DIRS})  # another mpi.h may lie beside fmt
 target_compile_definitions(convoy_comm PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
 convoy_library(run
@@ -67,6 +68,10 @@ convoy_library(report
 
 convoy_library(jobs
   USES report)
+
+convoy_library(api SHARED
+  PRIVATE convoy_run)
+include(package.cmake)
 
 convoy_library(cli
   SOURCES arguments.cpp command.cpp option.cpp run_tool.cpp

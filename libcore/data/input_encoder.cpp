@@ -82,6 +82,11 @@ std::unique_ptr<InputEncoder> make_array_encoder(const Preprocessing& preprocess
   return std::make_unique<ArrayEncoder>(preprocessing.inputs, data.schema());
 }
 
+std::unique_ptr<InputEncoder> make_raw_encoder(const Preprocessing& preprocessing) {
+  if (preprocessing.input.kind == InputKind::Table) return make_raw_table_encoder(preprocessing);
+  return std::make_unique<ArrayEncoder>(preprocessing.inputs, Schema{{.shape = preprocessing.input.shape}});
+}
+
 Error input_mismatch(const Preprocessing& preprocessing, const Dataset& data) {
   const auto form_text = [](const InputForm& form) {
     return shape_text(form.shape) +

@@ -40,6 +40,10 @@ std::unique_ptr<InputEncoder> make_array_encoder(const Preprocessing& preprocess
 std::unique_ptr<InputEncoder> make_table_encoder(const Preprocessing& preprocessing, const Dataset& data);
 std::unique_ptr<InputEncoder> make_sparse_encoder(const Preprocessing& preprocessing, const Dataset& data);
 
+/// For inputs that are in no data set: floats of the model's own shape. A category may be any number.
+std::unique_ptr<InputEncoder> make_raw_encoder(const Preprocessing& preprocessing);
+std::unique_ptr<InputEncoder> make_raw_table_encoder(const Preprocessing& preprocessing);
+
 /// "DATA has samples of shape ..., but the model takes ...".
 Error input_mismatch(const Preprocessing& preprocessing, const Dataset& data);
 

@@ -44,7 +44,9 @@ class TableEncoder final : public InputEncoder {
         *values++ = ((missing ? rule.fill : value) - rule.mean) / rule.deviation;
       } else {
         std::fill_n(values, rule.categories, 0.0F);
-        if (const int32_t place = missing ? -1 : rule.places[static_cast<size_t>(value)]; place >= 0) values[place] = 1;
+        const bool is_listed = value >= 0 && value < static_cast<float>(rule.places.size());
+        if (const int32_t place = is_listed ? rule.places[static_cast<size_t>(value)] : -1; place >= 0)
+          values[place] = 1;
         values += rule.categories;
       }
       if (rule.has_indicator) *values++ = missing ? 1 : 0;
@@ -85,6 +87,18 @@ std::vector<int32_t> match_columns(const std::vector<Column>& wanted, const std:
   return sources;
 }
 
+ColumnRule rule_for(const Preprocessing& preprocessing, size_t index, const Column& wanted, const Column& found,
+                    int32_t source) {
+  const bool is_table = preprocessing.input.kind == InputKind::Table;
+  return {.source = source,
+          .categories = std::ssize(wanted.categories),
+          .places = match_names(found.categories, wanted.categories),
+          .fill = is_table ? preprocessing.fill[index] : preprocessing.inputs.mean[index],
+          .mean = preprocessing.inputs.mean[index],
+          .deviation = preprocessing.inputs.deviation[index],
+          .has_indicator = is_table && preprocessing.has_indicator[index]};
+}
+
 void warn_of_surprises(const std::string& column, const ColumnRule& rule, const Dataset& data) {
   int64_t unseen = 0;
   for (size_t i = 0; i < rule.places.size(); ++i)
@@ -117,17 +131,17 @@ std::unique_ptr<InputEncoder> make_table_encoder(const Preprocessing& preprocess
 
   std::vector<ColumnRule> rules;
   for (size_t i = 0; i < wanted.size(); ++i) {
-    const bool is_table = model.kind == InputKind::Table;
-    rules.push_back({.source = sources[i],
-                     .categories = std::ssize(wanted[i].categories),
-                     .places = match_names(found[sources[i]].categories, wanted[i].categories),
-                     .fill = is_table ? preprocessing.fill[i] : preprocessing.inputs.mean[i],
-                     .mean = preprocessing.inputs.mean[i],
-                     .deviation = preprocessing.inputs.deviation[i],
-                     .has_indicator = is_table && preprocessing.has_indicator[i]});
+    rules.push_back(rule_for(preprocessing, i, wanted[i], found[sources[i]], sources[i]));
     warn_of_surprises(wanted[i].name, rules.back(), data);
   }
   return std::make_unique<TableEncoder>(std::move(rules), data.schema().dtype);
+}
+
+std::unique_ptr<InputEncoder> make_raw_table_encoder(const Preprocessing& preprocessing) {
+  std::vector<ColumnRule> rules;
+  for (const Column& column : preprocessing.input.columns)
+    rules.push_back(rule_for(preprocessing, rules.size(), column, column, static_cast<int32_t>(rules.size())));
+  return std::make_unique<TableEncoder>(std::move(rules), DType::F32);
 }
 
 }  // namespace convoy

@@ -93,7 +93,7 @@ GreedyChoice describe_soup(const Soup& soup, Score monitor, const MatchedFiles& 
   }
   return {soup.ratios,
           table_text(rows, "lrrl") + '\n',
-          {{"monitor", key}, {"score", json(soup.score)}, {"trials", trials}}};
+          {{"monitor", key}, {"score", number_or_null(soup.score)}, {"trials", trials}}};
 }
 
 GreedyChoice choose_greedily(const MergeOptions& options, const MatchedFiles& inputs, Blender blend_in) {

@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "data/image/stored_image.h"
 #include "data/listed_array.h"
+#include "data/raw_input.h"
 
 namespace convoy {
 namespace {
@@ -22,23 +23,6 @@ constexpr size_t kExportBufferBytes = size_t{1} << 18;
 constexpr int64_t kSheetSide = 8;  // in images
 constexpr int64_t kTileSide = 112;
 constexpr int64_t kTileGap = 2;
-
-/// Sets `values` to a sample's input as floats with the channel varying fastest, and returns its shape.
-Shape decode_input(const Schema& schema, ByteView input, std::vector<float>& values) {
-  if (schema.kind == InputKind::Image) return decode_stored_image(input, schema.channels(), values);
-  values.assign(element_count(schema.shape), 0);
-  Bytes spare;
-  if (schema.kind != InputKind::Sparse)
-    decode_values(schema.dtype, ArrayStorage(schema).whole(input, spare).data(), values);
-  const SparseRow row{input};
-  for (int64_t entry = 0; schema.kind == InputKind::Sparse && entry < row.size(); ++entry) {
-    const int64_t column = row.index(entry) - schema.first_index;
-    if (column < 0 || column >= schema.channels())
-      throw Error("a shard holds an index beyond its width", "make the data set again");
-    values[column] = row.value(entry);
-  }
-  return schema.shape;
-}
 
 std::string csv_header(const Schema& schema, bool has_ids) {
   std::vector<std::string> names;

@@ -17,6 +17,7 @@
 #include "run/device_choice.h"
 #include "run/evaluator.h"
 #include "run/metrics_report.h"
+#include "run/predictions_file.h"
 #include "run/shared_inputs.h"
 #include "run/stem_choice.h"
 

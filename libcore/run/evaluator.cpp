@@ -66,8 +66,7 @@ void Evaluator::run_network(const Batch& batch) {
   for (const Segment& segment : executor_.plan().segments) executor_.run(segment, {});
 }
 
-void Evaluator::take_answers(const Batch& batch, SampleSums<double>& losses, Scorer* scorer,
-                             PredictionsFile* predictions) {
+void Evaluator::take_answers(const Batch& batch, SampleSums<double>& losses, Scorer* scorer, AnswerSink* predictions) {
   if (batch.positions.empty()) return;
   run_network(batch);
   const int64_t outputs = plan_.preprocessing.targets.outputs();
@@ -82,7 +81,7 @@ void Evaluator::take_answers(const Batch& batch, SampleSums<double>& losses, Sco
   }
 }
 
-std::optional<Metrics> Evaluator::evaluate(Communicator& ranks, Progress* progress, PredictionsFile* predictions) {
+std::optional<Metrics> Evaluator::evaluate(Communicator& ranks, Progress* progress, AnswerSink* predictions) {
   const int64_t rounds = plan_.rounds;
   std::unique_ptr<Scorer> scorer;
   together(ranks, [&] {

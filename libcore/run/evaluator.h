@@ -3,10 +3,10 @@
 #include "base/progress.h"
 #include "comm/communicator.h"
 #include "model/model.h"
+#include "run/answer_sink.h"
 #include "run/compute_options.h"
 #include "run/executor.h"
 #include "run/metrics.h"
-#include "run/predictions_file.h"
 #include "run/sample_sums.h"
 #include "run/scorer.h"
 
@@ -42,14 +42,14 @@ class Evaluator {
   Evaluator(Workshop& workshop, EvaluationPlan plan);
 
   /// Collective, and fails on all ranks together. Every sample counts once, and rank 0 alone gets the metrics.
-  /// `predictions` gets a row for each sample, gathered; it is null on all ranks or on none.
-  std::optional<Metrics> evaluate(Communicator& ranks, Progress* progress, PredictionsFile* predictions = nullptr);
+  /// `predictions` gets every sample's answer; it is null on all ranks or on none.
+  std::optional<Metrics> evaluate(Communicator& ranks, Progress* progress, AnswerSink* predictions = nullptr);
 
  private:
   void run_network(const Batch& batch);
 
   /// `scorer` and `predictions` may be null.
-  void take_answers(const Batch& batch, SampleSums<double>& losses, Scorer* scorer, PredictionsFile* predictions);
+  void take_answers(const Batch& batch, SampleSums<double>& losses, Scorer* scorer, AnswerSink* predictions);
 
   EvaluationPlan plan_;
   Executor executor_;

@@ -1,3 +1,10 @@
+add_custom_target(unit_tests)
+set(test_seconds 300)
+if(CONVOY_SANITIZE)
+  set(test_seconds 3000)
+endif()
+set(test_seconds ${test_seconds} PARENT_SCOPE)
+
 function(convoy_unit_test name)
   add_executable(${name}_test ${ARGN})
   target_include_directories(${name}_test PRIVATE "${PROJECT_SOURCE_DIR}/tests/unit")
@@ -5,17 +12,25 @@ function(convoy_unit_test name)
   # Tests spend their time in the library, so optimising them only slows the build.
   target_compile_options(${name}_test PRIVATE -O0)
   convoy_warnings(${name}_test)
+  add_dependencies(unit_tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test)
-  set_tests_properties(${name} PROPERTIES TIMEOUT $<IF:$<BOOL:${CONVOY_SANITIZE}>,3000,300>
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${test_seconds}
                                           ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache")
 endfunction()
 
 # Each folder here tests the folder of libcore with the same name, and is one program.
-foreach(folder base data ingest graph model device plan comm run sync train merge bench forecast search report jobs cli)
+foreach(folder base data ingest graph model device plan comm run sync train merge bench forecast search report jobs api
+               cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   convoy_unit_test(${folder} ${sources})
   target_link_libraries(${folder}_test PRIVATE convoy_${folder})
 endforeach()
+
+# The public interface is tested as a program sees it, against what the tools recorded.
+target_compile_definitions(api_test PRIVATE CONVOY_GOLDEN_FOLDER="${PROJECT_SOURCE_DIR}/tests/golden")
+add_library(example_program OBJECT "${PROJECT_SOURCE_DIR}/examples/predict/predict.cpp")
+target_link_libraries(example_program PRIVATE convoy_api)
+convoy_warnings(example_program)
 
 # The tests of ONNX import write their own models, and run them.
 target_link_libraries(run_test PRIVATE convoy_onnx_proto)

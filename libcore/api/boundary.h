@@ -1,0 +1,35 @@
+#pragma once
+
+#include "api/api.h"
+#include "base/error.h"
+#include "data/dataset.h"
+
+// What the public classes share.
+
+namespace convoy::api {
+
+/// Calls `work`, and turns whatever it throws into the public Error.
+template <typename Work>
+auto with_public_errors(const Work& work) {
+  try {
+    return work();
+  } catch (...) {
+    const convoy::Error error = as_error(std::current_exception());
+    throw Error(error.what(), error.hint());
+  }
+}
+
+Description describe(const InputForm& input, const Targets& targets);
+
+/// Writes the transpose of a matrix of `rows`, which takes an image between channels first and channels last.
+void swap_axes(std::span<const float> matrix, int64_t rows, float* result);
+
+struct Dataset::State {
+  convoy::Dataset data;
+  Description description;
+  std::vector<int64_t> block_ends;  ///< in samples
+  int64_t open_index = -1;
+  std::optional<Block> open_block;
+};
+
+}  // namespace convoy::api

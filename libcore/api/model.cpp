@@ -1,0 +1,59 @@
+#include "api/boundary.h"
+#include "api/predictor.h"
+#include "base/team.h"
+#include "model/model_file.h"
+#include "model/run_files.h"
+
+namespace convoy::api {
+
+struct Model::State {
+  State() = default;
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    on_own_thread([&] { predictor.reset(); });
+  }
+
+  /// A worker flushes denormals and sets OpenMP's thread count, which must not happen to the caller.
+  void on_own_thread(FunctionRef<void()> work) {
+    pair.run([&](int member) {
+      if (member == 1) work();
+    });
+  }
+
+  template <typename Inputs>
+  std::vector<float> predict(const Inputs& inputs) {
+    std::vector<float> predictions;
+    with_public_errors([&] { on_own_thread([&] { predictions = predictor->predict(inputs); }); });
+    return predictions;
+  }
+
+  Team pair{2, false};
+  Description description;
+  std::unique_ptr<Predictor> predictor;
+};
+
+Model::Model(const std::filesystem::path& path, int threads) {
+  with_public_errors([&] {
+    if (threads < 0) throw convoy::Error("a model cannot run on fewer than 0 threads", "give 0 for all the cores");
+    convoy::Model model = read_model(SafetensorsFile(model_at(path)));
+    state_ = std::make_unique<State>();
+    state_->description = describe(model.info.preprocessing.input, model.info.preprocessing.targets);
+    state_->on_own_thread([&] {
+      state_->predictor =
+          std::make_unique<Predictor>(std::move(model), threads > 0 ? std::optional(threads) : std::nullopt);
+    });
+  });
+}
+
+Model::Model(Model&& other) noexcept = default;
+Model& Model::operator=(Model&& other) noexcept = default;
+Model::~Model() = default;
+
+const Description& Model::description() const { return state_->description; }
+int64_t Model::outputs() const { return std::ssize(description().classes) + std::ssize(description().targets); }
+
+std::vector<float> Model::predict(std::span<const float> inputs) { return state_->predict(inputs); }
+std::vector<float> Model::predict(const Dataset& data) { return state_->predict(data.state_->data); }
+
+}  // namespace convoy::api

@@ -1,0 +1,100 @@
+#include "api/predictor.h"
+
+#include <fmt/format.h>
+
+#include "api/boundary.h"
+#include "comm/threads/thread_communicator.h"
+#include "run/evaluator.h"
+
+namespace convoy {
+namespace {
+
+class AnswerRows final : public AnswerSink {
+ public:
+  void add(const Batch& /*batch*/, int64_t /*index*/, const Answer& answer) override {
+    values.insert(values.end(), answer.values.begin(), answer.values.end());
+  }
+
+  std::vector<float> values;
+};
+
+}  // namespace
+
+Predictor::Predictor(Model model, std::optional<int> threads)
+    : info_(std::move(model.info)),
+      ranks_(make_solo_communicator()),
+      options_{.device = DeviceKind::Cpu},
+      placement_(find_placement(*ranks_, threads)),
+      chosen_(choose_device(options_, *ranks_, placement_)),
+      workers_(chosen_.workers(placement_.threads, kMaxElements, 0)),
+      workshop_(*chosen_.device, workers_, placement_, model.weights) {}
+
+std::vector<float> Predictor::predict(const Dataset& data) {
+  EvaluationPlan plan(info_, data, *ranks_, workers_, options_, *chosen_.device);
+  chosen_.check_room(plan.device_bytes(),
+                     plan.host_bytes() + 4 * data.samples() * info_.preprocessing.targets.outputs(), placement_);
+  AnswerRows rows;
+  Evaluator(workshop_, std::move(plan)).evaluate(*ranks_, nullptr, &rows);
+  return std::move(rows.values);
+}
+
+void Predictor::prepare_raw_path() {
+  Plan plan = make_plan(info_.graph, info_.loss, options_.plan_options(*chosen_.device));
+  WorkSplit split = workers_;
+  split.micro_batch = preferred_micro_batch(plan);
+  const int64_t input_values = split.largest_round() * element_count(info_.preprocessing.network_shape());
+  chosen_.check_room(worker_memory_bytes(plan, split), 4 * input_values, placement_);
+  round_.inputs.resize(input_values);
+  round_.targets.resize(split.largest_round() * info_.preprocessing.targets.values());
+  raw_encoder_ = make_raw_encoder(info_.preprocessing);
+  raw_executor_.emplace(workshop_, std::move(plan), split, split.sample_counts({1, split.largest_round()}));
+}
+
+std::vector<float> Predictor::predict(std::span<const float> inputs) {
+  const Shape& shape = info_.preprocessing.input.shape;
+  const int64_t values = element_count(shape);
+  if (std::ssize(inputs) % values != 0) {
+    throw Error(
+        fmt::format("{} values are not a whole number of samples of shape {}", inputs.size(), shape_text(shape)),
+        "give each sample the shape in the model's description");
+  }
+  if (!raw_executor_) prepare_raw_path();
+  const WorkSplit& split = raw_executor_->split();
+  std::vector<float> predictions;
+  // Kernels are made for whole micro-batches and for single samples, so that a short call wastes no work.
+  while (!inputs.empty()) {
+    const int64_t left = std::ssize(inputs) / values;
+    const int64_t micro_batch = left >= split.micro_batch ? split.micro_batch : 1;
+    const int64_t taken = values * micro_batch * std::min<int64_t>(left / micro_batch, split.workers);
+    run_round(inputs.first(taken), micro_batch, predictions);
+    inputs = inputs.subspan(taken);
+  }
+  return predictions;
+}
+
+void Predictor::run_round(std::span<const float> inputs, int64_t micro_batch, std::vector<float>& predictions) {
+  const Preprocessing& preprocessing = info_.preprocessing;
+  std::vector<float> channels_last(element_count(preprocessing.input.shape));
+  const int64_t samples = std::ssize(inputs) / std::ssize(channels_last);
+  const int64_t encoded_values = element_count(preprocessing.network_shape());
+  std::vector<MicroBatch> micro_batches;
+  for (int64_t i = 0; i < samples; ++i) {
+    api::swap_axes(inputs.subspan(i * channels_last.size(), channels_last.size()), preprocessing.input.channels(),
+                   channels_last.data());
+    raw_encoder_->encode(std::as_bytes(std::span(channels_last)), {}, &round_.inputs[i * encoded_values]);
+    if (i % micro_batch == 0) micro_batches.push_back({{i, i + micro_batch}});
+  }
+  round_.positions = {0, samples};
+  Executor& executor = raw_executor_.value();
+  executor.start_round(round_, micro_batches);
+  for (const Segment& segment : executor.plan().segments) executor.run(segment, {});
+
+  const int64_t outputs = preprocessing.targets.outputs();
+  Answer answer;
+  for (int64_t i = 0; i < samples; ++i) {
+    answer.assign(executor.outputs().subspan(i * outputs, outputs), preprocessing);
+    predictions.insert(predictions.end(), answer.values.begin(), answer.values.end());
+  }
+}
+
+}  // namespace convoy
