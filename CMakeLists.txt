@@ -33,11 +33,16 @@ include(cmake/Targets.cmake)
 
 # `eval` is also a shell builtin, so an install puts only the launcher on PATH.
 set(CONVOY_TOOLS_DIR "${CMAKE_INSTALL_LIBEXECDIR}/convoy")
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME convoy)
 add_custom_target(tools)
 
 add_subdirectory(libcore)
 add_subdirectory(tools)
 add_subdirectory(man)
+install(FILES completions/convoy.bash DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" RENAME convoy)
+install(FILES completions/_convoy DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/site-functions")
+install(DIRECTORY formats scripts/jobs scripts/spark DESTINATION "${CMAKE_INSTALL_DOCDIR}" PATTERN __pycache__ EXCLUDE)
+include(cmake/Packages.cmake)
 
 if(CONVOY_TESTS AND GTest_FOUND)
   enable_testing()

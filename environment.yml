@@ -46,3 +46,4 @@ dependencies:
   - onnx
   - xz
   - strace
+  - zsh

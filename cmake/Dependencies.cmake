@@ -1,3 +1,6 @@
+# First, so that a site's compiler wrapper leads to its own library, and not to one in the prefix below.
+find_package(MPI REQUIRED COMPONENTS C)
+
 # With a conda environment's compiler, CMake would still take the system's headers for that environment's libraries.
 set(CONVOY_CONDA_PREFIX "")
 if(DEFINED ENV{CONDA_PREFIX})
@@ -22,7 +25,6 @@ find_package(LibArchive REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
-find_package(MPI REQUIRED COMPONENTS C)
 find_package(GTest)
 
 # Recent protobuf needs its own CMake package, which brings Abseil; Debian 12 has only CMake's module.

@@ -1,20 +1,29 @@
+file(GLOB sources CONFIGURE_DEPENDS "*.[17].md")
+
+# Debian has the first, and conda-forge the second.
 find_program(LOWDOWN_PROGRAM lowdown)
-if(NOT LOWDOWN_PROGRAM)
-  message(STATUS "lowdown is not installed, so the manual stays in Markdown")
+find_program(MD2MAN_PROGRAM go-md2man)
+if(NOT LOWDOWN_PROGRAM AND NOT MD2MAN_PROGRAM)
+  message(STATUS "Neither lowdown nor go-md2man is installed, so the manual stays in Markdown")
+  install(FILES ${sources} DESTINATION "${CMAKE_INSTALL_DOCDIR}/man")
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS "*.[17].md")
 foreach(source IN LISTS sources)
   get_filename_component(page "${source}" NAME_WLE)
   get_filename_component(title "${page}" NAME_WLE)
   string(REGEX MATCH ".$" section "${page}")
   file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/man${section}")
   set(built "${CMAKE_CURRENT_BINARY_DIR}/man${section}/${page}")
-  add_custom_command(OUTPUT "${built}"
-                     COMMAND "${LOWDOWN_PROGRAM}" -s -Tman --out-no-smarty -M "title=${title}" -M "section=${section}"
-                             -M "source=convoy ${PROJECT_VERSION}" -o "${built}" "${source}"
-                     DEPENDS "${source}" VERBATIM)
+  if(MD2MAN_PROGRAM AND (CONVOY_CONDA_PREFIX OR NOT LOWDOWN_PROGRAM))
+    set(heading "${CMAKE_CURRENT_BINARY_DIR}/${page}.heading")
+    file(CONFIGURE OUTPUT "${heading}" CONTENT "# ${title} ${section} \"\" \"convoy ${PROJECT_VERSION}\"\n\n")
+    set(convert "${CMAKE_COMMAND}" -E cat "${heading}" "${source}" | "${MD2MAN_PROGRAM}" -out "${built}")
+  else()
+    set(convert "${LOWDOWN_PROGRAM}" -s -Tman --out-no-smarty -M "title=${title}" -M "section=${section}"
+                -M "source=convoy ${PROJECT_VERSION}" -o "${built}" "${source}")
+  endif()
+  add_custom_command(OUTPUT "${built}" COMMAND ${convert} DEPENDS "${source}" VERBATIM)
   list(APPEND pages "${built}")
   install(FILES "${built}" DESTINATION "${CMAKE_INSTALL_MANDIR}/man${section}")
 endforeach()

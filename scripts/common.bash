@@ -10,13 +10,37 @@ heading() {
   printf '\n== %s\n' "$*" >&2
 }
 
-# Builds the given targets, or everything, and puts the tools on PATH.
-build_convoy() {
+# Whether environment.yml's packages are in use, in place of Debian's.
+in_conda() {
+  [[ -n ${CONDA_PREFIX:-} && -e $CONDA_PREFIX/include/oneapi/dnnl/dnnl.h && $(command -v c++) == "$CONDA_PREFIX"/* ]]
+}
+
+# The Python that has the tests' packages.
+if in_conda; then : "${CONVOY_PYTHON:=$CONDA_PREFIX/bin/python}"; fi
+export CONVOY_PYTHON=${CONVOY_PYTHON:-/usr/bin/python3}
+
+# configure_convoy [CMAKE_ARGUMENT...]
+configure_convoy() {
   local generator=()
   [[ -f $build/CMakeCache.txt ]] || ! command -v ninja >/dev/null || generator=(-G Ninja)
-  cmake -S "$root" -B "$build" "${generator[@]}" --log-level=WARNING
+  cmake -S "$root" -B "$build" "${generator[@]}" --log-level=WARNING "$@"
+}
+
+# Builds the given targets, or everything, and puts the tools on PATH.
+build_convoy() {
+  configure_convoy
   cmake --build "$build" --parallel "$(nproc)" --target "${@:-all}"
   export CONVOY_BIN=$build/bin PATH=$build/bin:$PATH
+}
+
+# use_sanitizer address|thread: turns to a build folder of that name, within the usual one.
+use_sanitizer() {
+  local options=(-DCONVOY_SANITIZE=thread)
+  [[ $1 == thread ]] || options=("-DCONVOY_SANITIZE=address,undefined" -DCONVOY_FUZZ=ON)
+  "$root/scripts/setup" build test sanitizers
+  build=$build/$1
+  configure_convoy -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS_RELEASE=-O1 \
+    -DCMAKE_UNITY_BUILD=ON -DCONVOY_CUDA=OFF "${options[@]}"
 }
 
 # Prints a Python that has PyTorch: CONVOY_PYTORCH_PYTHON, or else one that is installed on first use.

@@ -11,7 +11,8 @@ namespace {
 Path tests_folder() { return CONVOY_TESTS_FOLDER; }
 
 TEST(FuzzTargets, TakeGoodFilesAndRefuseCutOnes) {
-  for (const auto& [target, name] : {std::pair("shard", "table.shard"), {"shard", "images.shard"}, {"safetensors", "branches.safetensors"}}) {
+  for (const auto& [target, name] :
+       {std::pair("shard", "table.shard"), {"shard", "images.shard"}, {"safetensors", "branches.safetensors"}}) {
     const std::string content = content_of(tests_folder() / "golden/v1" / name);
     EXPECT_TRUE(feed(targets().at(target), bytes_of(content))) << name;
     EXPECT_FALSE(feed(targets().at(target), bytes_of(content).first(content.size() / 2))) << name;

@@ -1,9 +1,10 @@
 #include <functional>
 
 #include "base/error.h"
-#include "ingest/image/image_sample.h"
+#include "data/shard_writer.h"
 #include "ingest/image/decoders.h"
-#include "ingest/shard.h"
+#include "ingest/image/image_sample.h"
+#include "ingest/readers.h"
 #include "support/temp_folder.h"
 #include "targets.h"
 
@@ -12,17 +13,48 @@ namespace {
 
 using Variant = std::function<void(ShardOptions&)>;
 
-/// The file's size picks the options, so that a finding is a plain file. What `shard` accepts must read back.
+/// In place of the shuffle, whose memory would slow the fuzzer tenfold.
+class FirstBlock final : public SampleSink {
+ public:
+  explicit FirstBlock(bool skips_bad) : skips_bad_(skips_bad) {}
+
+  void start(TargetKind /*kind*/) override {}
+
+  void add(const Sample& sample, std::string_view /*group*/) override {
+    if (++seen_ > kMostSamples) throw Error("that is enough");
+    if (block.body_bytes() < kBlockBytes) block.add(sample);
+  }
+
+  void reject(const Error& problem) override {
+    if (!skips_bad_ || ++seen_ > kMostSamples) throw problem;
+  }
+
+  BlockBuilder block;
+
+ private:
+  /// A small file may rightly hold many samples that are empty.
+  static constexpr int64_t kMostSamples = 20'000;
+  static constexpr int64_t kBlockBytes = 1 << 16;
+
+  bool skips_bad_;
+  int64_t seen_ = 0;
+};
+
+/// The file's size picks the options, so that a finding is a plain file. What a reader accepts must make a sound shard.
 void shard_with_one_of(const Path& file, Format format, const std::vector<Variant>& variants) {
-  ShardOptions options{.inputs = {file}, .format = format, .threads = 1, .output = file.parent_path() / "data", .force = true};
+  ShardOptions options{.inputs = {file}, .format = format, .threads = 1};
   const size_t choice = std::filesystem::file_size(file) % (2 * variants.size());
   variants[choice / 2](options);
   options.skip_bad = choice % 2 == 1;
-  shard_files(options);
+  Inputs inputs(options, file.parent_path());
+  FirstBlock sink(options.skip_bad);
+  const Schema schema = read_samples(detect_format(inputs), inputs, sink);
+  schema.check();
+  if (sink.block.samples() == 0) return;
   try {
-    use_dataset(options.output);
+    pack_block(sink.block, decode_header(encode_header(schema)));
   } catch (const Error& error) {
-    throw std::logic_error(std::string("shard wrote what cannot be read: ") + error.what());
+    throw std::logic_error(std::string("a reader gave what a shard cannot hold: ") + error.what());
   }
 }
 
@@ -34,10 +66,11 @@ void as_coordinates(ShardOptions& options) { options.coordinates = Shape{1, 200,
 }  // namespace
 
 void read_table(const Path& file) {
-  shard_with_one_of(file, Format::Csv,
-                    {no_options, as_own_labels, as_coordinates, [](ShardOptions& options) { options.label = "1"; },
-                     [](ShardOptions& options) { options.regress = {"2"}, options.id = "1"; },
-                     [](ShardOptions& options) { options.label = "3", options.categorical = {"1"}, options.numeric = {"2"}; }});
+  shard_with_one_of(
+      file, Format::Csv,
+      {no_options, as_own_labels, as_coordinates, [](ShardOptions& options) { options.label = "1"; },
+       [](ShardOptions& options) { options.regress = {"2"}, options.id = "1"; },
+       [](ShardOptions& options) { options.label = "3", options.categorical = {"1"}, options.numeric = {"2"}; }});
 }
 
 void read_npy(const Path& file) {

@@ -29,8 +29,7 @@ std::string resealed(std::string_view shard) {
   return sealed.append(text_of(bytes_of_value(last_frame))).append(kShardMagic);
 }
 
-}  // namespace
-
+/// Decodes and preprocesses the samples, as training would.
 void use_dataset(const Path& path) {
   const Dataset data({path});
   std::optional<SampleEncoder> encoder;
@@ -52,6 +51,8 @@ void use_dataset(const Path& path) {
     }
   }
 }
+
+}  // namespace
 
 void read_shard(const Path& file) {
   try {

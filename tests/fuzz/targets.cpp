@@ -5,9 +5,11 @@
 namespace convoy::fuzz {
 
 const std::map<std::string, Target>& targets() {
-  static const std::map<std::string, Target> kTargets{
-      {"shard", read_shard}, {"safetensors", read_safetensors}, {"onnx", read_onnx}, {"table", read_table},
-      {"npy", read_npy}, {"npz", read_npz}, {"idx", read_idx}, {"libsvm", read_libsvm}, {"bmp", read_bmp}};
+  static const std::map<std::string, Target> kTargets{{"shard", read_shard}, {"safetensors", read_safetensors},
+                                                      {"onnx", read_onnx},   {"table", read_table},
+                                                      {"npy", read_npy},     {"npz", read_npz},
+                                                      {"idx", read_idx},     {"libsvm", read_libsvm},
+                                                      {"bmp", read_bmp}};
   return kTargets;
 }
 

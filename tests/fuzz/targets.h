@@ -28,7 +28,4 @@ const std::map<std::string, Target>& targets();
 /// Gives a target these bytes as a file, and returns whether it accepted them.
 bool feed(Target target, ByteView content);
 
-/// Decodes and preprocesses every sample, as training would.
-void use_dataset(const Path& path);
-
 }  // namespace convoy::fuzz
