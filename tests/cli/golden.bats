@@ -52,3 +52,35 @@ load fixtures
   says 'resuming the run in out after step 3'
   check close out/model.safetensors "$golden/model.safetensors"
 }
+
+@test "a checkpoint of format 1 with Adam's and PowerSGD's state resumes to the recorded model" {
+  golden=$REPO/tests/golden/v1
+  mkdir out
+  cp "$golden/powersgd-resume.safetensors" out/resume.safetensors
+  echo 'format-version = 1' >out/config.toml
+  succeeds convoy train --data "$golden/data.shard" --model mlp:16 --steps 8 --batch-size 7 --lr 0.01 \
+    --compress powersgd:1 --resume -o out
+  says 'resuming the run in out after step 3'
+  check close out/model.safetensors "$golden/powersgd.safetensors"
+}
+
+@test "a sweep of format 1 goes on from its first trial" {
+  cp -r "$REPO"/tests/golden/v1/{sweep,data.shard} .
+  succeeds convoy sweep -o sweep --resume --json
+  holds '.finished and [.trials[].value * 1e4 | round] == [9337, 2398]'
+  [ ! -e sweep/trial-0001/train.log ]
+}
+
+@test "a run in parts of format 1 goes on from its first round to the recorded model" {
+  cp -r "$REPO"/tests/golden/v1/{parts,data.shard} .
+  succeeds convoy submit --scheduler local --parts 2 --rounds 2 -- \
+    train --data data.shard --model linear --epochs 2 --lr 0.1 -o parts
+  lists parts/round-0001 model.safetensors
+  check close parts/model.safetensors "$REPO/tests/golden/v1/parts.safetensors"
+}
+
+@test "every format's present version has its golden files" {
+  versions=$(grep -rhoP 'k(Shard|Model|Checkpoint|Graph|Record|SampleOrder)Version = "?\K\d+' "$REPO/libcore")
+  [ "$(wc -l <<<"$versions")" -eq 6 ]
+  for version in $versions; do [ -d "$REPO/tests/golden/v$version" ]; done
+}
