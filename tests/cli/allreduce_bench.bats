@@ -73,3 +73,9 @@ sweeps() {
   refuses 2 'nccl sums arrays on GPUs, and --device is cpu' convoy allreduce-bench --algorithm nccl --device cpu
   refuses 1 'do not fit' convoy allreduce-bench -b 100000G
 }
+
+@test "nccl-tests' --op and --datatype take only a sum of floats" {
+  succeeds convoy allreduce-bench -e 8 --op sum --datatype float
+  fails 2 'is not one of: sum' convoy allreduce-bench --op max
+  fails 2 'is not one of: float' convoy allreduce-bench --datatype half
+}

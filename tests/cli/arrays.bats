@@ -30,6 +30,7 @@ gives() {
 }
 
 @test "random arrays of every type give the same shards from .npy, .npz and HDF5" {
+  need_readers hdf5
   make_arrays savings
   for plain in plain-*.npy; do
     name=$(basename "${plain#plain-}" .npy)
@@ -40,6 +41,7 @@ gives() {
 }
 
 @test "long double becomes float32, and complex numbers are refused" {
+  need_readers hdf5
   make_arrays bundles
   convoy shard a.npy -o plain
   gives plain long.npy
@@ -49,6 +51,7 @@ gives() {
 }
 
 @test "options name arrays, in a file or a pipe" {
+  need_readers hdf5
   make_arrays bundles
   options=(--regress 'energy,y' --id event --group run --split 'a=0.5,b=0.5')
   succeeds convoy shard a.npz "${options[@]}" -o out
@@ -61,6 +64,7 @@ gives() {
 }
 
 @test "HDF5 strings and enumerations are class names" {
+  need_readers hdf5
   make_arrays bundles
   convoy shard a.npz --label names -o out
   describes out '.classes == {ant: 4, bee: 4, "zèbre": 4}'
@@ -77,6 +81,7 @@ gives() {
 }
 
 @test "--like supplies the array, the label, the id and the layout, and refuses another shape" {
+  need_readers hdf5
   make_arrays bundles
   convoy shard a.npz --label y --id event -o first
   gives first a.h5 --like first
@@ -101,6 +106,7 @@ gives() {
 }
 
 @test "a cut or damaged .npz or HDF5 file is one error" {
+  need_readers hdf5
   make_arrays bundles
   for file in a.npz a.h5; do
     head -c -100 $file >"cut-$file"
@@ -112,6 +118,7 @@ gives() {
 }
 
 @test "damaged or overlong HDF5 strings are an error" {
+  need_readers hdf5
   make_arrays bundles
   # The first string's number in the heap.
   offset=$("$CONVOY_PYTHON" -c 'import h5py; print(h5py.File("variable.h5")["names"].id.get_offset() + 12)')
@@ -121,6 +128,7 @@ gives() {
 }
 
 @test "HDF5 values in other files, behind a missing filter or never written are refused" {
+  need_readers hdf5
   make_arrays bundles
   for name in outside detour raw virtual; do
     refuses 1 "\"$name\": .*does not follow" convoy shard odd.h5 --array $name -o out

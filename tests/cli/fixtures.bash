@@ -7,6 +7,9 @@ bats_require_minimum_version 1.7.0
 # The one shard of a small data set.
 export SHARD=part-0001-of-0001.shard
 
+# shellcheck disable=SC2034
+TOOLS=(shard train eval merge-weights allreduce-bench inspect export-onnx submit sweep work plot)
+
 setup() {
   cp -r "$BATS_SUITE_TMPDIR/files" "$BATS_TEST_TMPDIR/work"
   cd "$BATS_TEST_TMPDIR/work" || return
@@ -117,6 +120,18 @@ damage() {
   local offset=$2
   if ((offset < 0)); then offset=$(($(stat -c %s "$1") + offset)); fi
   printf 'XXXX' | dd of="$1" bs=1 seek="$offset" conv=notrunc status=none
+}
+
+flags_of() {
+  convoy "$1" --list-options | cut -f 1 | sort
+}
+
+# need_readers NAME...: hdf5, tiff or webp.
+need_readers() {
+  local reader
+  for reader in "$@"; do
+    grep -qx "$reader" "$CONVOY_BIN/../readers.txt" || skip "this build has no $reader reader"
+  done
 }
 
 need_strace() {

@@ -1,18 +1,7 @@
 #!/usr/bin/env bats
-# The launcher, the install, and the manual.
+# The launcher, and the options that every tool has.
 
 load fixtures
-
-TOOLS=(shard train eval merge-weights allreduce-bench inspect export-onnx submit sweep work plot)
-
-flags_in_help() {
-  convoy "$1" --help | grep -oE '^  -[^ ]+' | tr -d ' ' | tr , '\n' | sort
-}
-
-# The flags that have an entry: a line that starts with one, before a line that starts with a colon.
-flags_in_pages() {
-  grep -h -B1 '^: ' "$@" | grep -oE '(^|, )`--?[a-z][a-z_-]*' | tr -d '`, ' | sort
-}
 
 @test "convoy --help names every tool, and without a tool is a usage error" {
   succeeds convoy --help
@@ -47,30 +36,12 @@ flags_in_pages() {
   done
 }
 
-@test "each tool's help and man page list the same flags" {
+@test "--list-options gives each option's value, choices and help" {
+  succeeds convoy train --list-options
+  grep -qxP -- '--optimizer\tsgd\|adam\|adamw\tsgd adam adamw\t.+' <<<"$output"
+  grep -qxP -- '--data\tDATASET\.\.\.\t-\t.+' <<<"$output"
+  grep -qxP -- '-q\t-\t-\t.+' <<<"$output"
   for tool in "${TOOLS[@]}"; do
-    echo "$tool: < is only in the help, > only in the manual"
-    [[ $(flags_in_help "$tool") == *--json* ]]
-    diff <(flags_in_help "$tool") <(flags_in_pages "$REPO/man/convoy.1.md" "$REPO/man/convoy-$tool.1.md")
+    diff <(flags_of "$tool") <(convoy "$tool" --help | grep -oP '^ {2,10}\K(-[a-z], *)?--[a-z_-]+' | tr -d ' ' | tr , '\n' | sort)
   done
-}
-
-@test "the manual's network file trains, with tensors named after its layers" {
-  sed -n '/^    # One residual block/,/^$/p' "$REPO/man/convoy-models.7.md" >manual.txtpb
-  succeeds convoy train --data images --model manual.txtpb --steps 1 -o out
-  succeeds convoy inspect out/model.safetensors --json
-  holds '[.tensors[].name | split(".")[0]] | unique == ["conv", "fc", "norm", "stem"]'
-}
-
-@test "an install puts only the launcher in bin, and it finds the tools" {
-  [ -f "$CONVOY_BIN/../cmake_install.cmake" ] || skip "the tools are not in a CMake build folder"
-  succeeds cmake --install "$CONVOY_BIN/.." --prefix "$PWD/prefix"
-  lists prefix/bin convoy
-
-  succeeds prefix/bin/convoy --exec-path
-  [[ $output == "$(pwd -P)/prefix/"* ]]
-  mapfile -t modules < <(find "$CONVOY_BIN" -name 'libconvoy-*.so' -printf '%f\n')
-  lists "$output" "${TOOLS[@]}" "${modules[@]}"
-  succeeds prefix/bin/convoy eval run --data val --json
-  holds '.samples == 150'
 }

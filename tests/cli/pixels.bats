@@ -15,11 +15,13 @@ mixed_photos() {
 }
 
 @test "every kind of JPEG, PNG, WebP, TIFF and BMP decodes to Pillow's pixels" {
+  need_readers tiff webp
   pixels make-kinds kinds
   pixels check-kinds kinds
 }
 
 @test "a tiled TIFF of 16-bit planes keeps its precision" {
+  need_readers tiff webp
   pixels check-deep-tiff
 }
 
@@ -47,6 +49,7 @@ mixed_photos() {
 }
 
 @test "a damaged, huge or unsupported image is refused by name" {
+  need_readers tiff webp
   pixels make-broken broken
   for name in cut.{jpeg,png,webp,tiff,bmp} holed.{jpeg,png}; do
     fails 1 "$name.*damaged or cut short" convoy shard "broken/$name" -o out

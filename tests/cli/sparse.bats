@@ -51,6 +51,7 @@ evaluates_as_dense() {
 }
 
 @test "events read alike as dense arrays and as coordinate lists, and their zeros take no room" {
+  need_readers hdf5
   sparse events
   reads_as events.npy events.npy --label-file kinds.npy
   (($(stat -c %s found/*.shard) < 10000))

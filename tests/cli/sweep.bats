@@ -255,3 +255,10 @@ teardown() {
 @test "work names a folder that has nothing to do" {
   refuses 1 'run holds neither a sweep nor a run in parts' convoy work run
 }
+
+@test "work --launcher starts each trial under it" {
+  exits 75 convoy sweep -o search --trials 2 --param lr=1e-3..1e-1 --time-limit 0.001s -- train "${TINY_RUN[@]}" --val val
+  succeeds timeout 60 convoy work search --threads 1 --launcher=mpirun --launcher=--oversubscribe --launcher=-np --launcher=2
+  describes search .finished
+  grep '2 ranks' search/trial-0002/train.log
+}

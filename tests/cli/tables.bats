@@ -201,3 +201,9 @@ np.save("expected.npy", np.array([[float(cell)] for cell in cells], np.float32))
   shards t.csv --no-header
   stores 1,2,3 a,, b,1,2 c,4,3
 }
+
+@test "--delimiter takes a separator that would not be inferred" {
+  printf 'a:b:kind\n1:2:x\n3:4:y\n' >colons.txt
+  succeeds convoy shard colons.txt --delimiter : --label kind -o out
+  describes out '.columns == ["a", "b"] and .classes == {x: 1, y: 1}'
+}

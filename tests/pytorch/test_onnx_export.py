@@ -1,14 +1,11 @@
 """ONNX Runtime, given an exported model and raw values, answers as `eval --predictions` does."""
 
-import contextlib
-import io
 import json
 import os
 import random
 import re
 import subprocess
 import sys
-import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -192,11 +189,7 @@ class ExportTest(ToolTest):
 
     def test_the_example_in_the_manual(self):
         self.compare_tables("--label", "kind", "--drop", "price,delay")
-        page = (REPO / "man/convoy-export-onnx.1.md").read_text()
-        example = textwrap.dedent(re.search(r"in ONNX Runtime:\n(.*?)\n\S", page, re.DOTALL)[1])
-        names = {}
-        with contextlib.chdir(self.folder), contextlib.redirect_stdout(io.StringIO()):
-            exec(example, names)
+        names = self.run_example("convoy-export-onnx.1.md", 0)
         expected = pd.read_csv(self.folder / "answers.csv").filter(regex="^p_")
         np.testing.assert_allclose(names["probabilities"], expected, rtol=0, atol=TOLERANCE)
 

@@ -1,7 +1,10 @@
 """Running convoy's tools from a test, in a folder of the test's own."""
 
+import contextlib
 import gzip
+import io
 import json
+import re
 import subprocess
 import tempfile
 import unittest
@@ -9,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+MANUAL = Path(__file__).resolve().parents[2] / "man"
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
@@ -33,6 +37,14 @@ class ToolTest(unittest.TestCase):
         result = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=600)
         self.assertEqual(result.returncode, 0, result.stderr)
         return json.loads(result.stdout)
+
+    def run_example(self, page, index):
+        """Runs one of a page's Python blocks in the folder, and returns its variables."""
+        block = re.findall(r"^```python\n(.*?)^```", (MANUAL / page).read_text(), re.DOTALL | re.MULTILINE)[index]
+        names = {}
+        with contextlib.chdir(self.folder), contextlib.redirect_stdout(io.StringIO()):
+            exec(block, names)
+        return names
 
     def shard(self, name, inputs, targets):
         """Keeps the order, so that PyTorch can take the same batches."""

@@ -1,0 +1,100 @@
+#!/usr/bin/env bats
+# An install that has been moved: its tools, manual, completions and library.
+
+load fixtures
+
+setup_file() {
+  [ -f "$CONVOY_BIN/../cmake_install.cmake" ] || skip "the tools are not in a CMake build folder"
+  cmake --install "$CONVOY_BIN/.." --prefix "$BATS_FILE_TMPDIR/first"
+  PREFIX="$(cd "$BATS_FILE_TMPDIR" && pwd -P)/moved here"
+  export PREFIX
+  mv "$BATS_FILE_TMPDIR/first" "$PREFIX"
+}
+
+# bash_offers WORD...: what Bash offers for the last word.
+bash_offers() {
+  bash -c 'source "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _convoy; printf "%s\n" "${COMPREPLY[@]}"' \
+    "$PREFIX/share/bash-completion/completions/convoy" "$@" | sort
+}
+
+# zsh_offers LINE: what an interactive Zsh offers when Tab is pressed there.
+zsh_offers() {
+  timeout 60 zsh -f "$REPO/tests/cli/press_tab.zsh" "$PREFIX/share/zsh/site-functions" "$1" | sort -u
+}
+
+build_program() {
+  cmake -S "$1" -B "$1/build" -DCMAKE_PREFIX_PATH="$PREFIX" && cmake --build "$1/build"
+}
+
+@test "only the launcher is in bin, and it finds the tools" {
+  lists "$PREFIX/bin" convoy
+  succeeds "$PREFIX/bin/convoy" --exec-path
+  [[ $output == "$PREFIX/"* ]]
+  mapfile -t modules < <(find "$CONVOY_BIN" -name 'libconvoy-*.so' -printf '%f\n')
+  lists "$output" "${TOOLS[@]}" "${modules[@]}"
+  succeeds mpi 2 "$PREFIX/bin/convoy" eval run --data val --json
+  holds '.samples == 150'
+}
+
+@test "every page is installed, and a tool's has all its options" {
+  [ -d "$PREFIX/share/man" ] || skip "this build had nothing to make man pages with"
+  diff <(find "$PREFIX/share/man" -type f -printf '%f.md\n' | sort) <(find "$REPO/man" -name '*.md' -printf '%f\n' | sort)
+  for tool in "${TOOLS[@]}"; do
+    pages=$(cat "$PREFIX"/share/man/man1/convoy{,-"$tool"}.1)
+    for flag in $(flags_of "$tool"); do [[ ${pages//\\-/-} == *"$flag"* ]]; done
+  done
+}
+
+@test "Bash completes the tools, every option, and their values" {
+  diff <(bash_offers convoy '') <(printf '%s\n' "${TOOLS[@]}" | sort)
+  for tool in "${TOOLS[@]}"; do diff <(bash_offers convoy "$tool" -) <(flags_of "$tool"); done
+  [ "$(bash_offers convoy help me)" = merge-weights ]
+  [ "$(bash_offers convoy train --optimizer ad)" = $'adam\nadamw' ]
+  [ "$(bash_offers convoy train --optimizer = s)" = sgd ]
+  [ "$(bash_offers convoy submit --nodes 2 -- tr)" = train ]
+  [ "$(bash_offers convoy sweep -o out -- train --optim)" = --optimizer ]
+  # Nothing, so that Bash offers files.
+  [ -z "$(bash_offers convoy train --data '')" ]
+  [ -z "$(bash_offers convoy eval ru)" ]
+}
+
+@test "Zsh completes the tools, every option, their values, and files" {
+  command -v zsh || skip "zsh is not installed"
+  diff <(zsh_offers 'convoy ') <(printf '%s\n' "${TOOLS[@]}" | sort)
+  for tool in "${TOOLS[@]}"; do diff <(zsh_offers "convoy $tool -") <(flags_of "$tool"); done
+  [ "$(zsh_offers 'convoy train --optimizer ad')" = $'adam\nadamw' ]
+  [ "$(zsh_offers 'convoy train --optimizer=s')" = sgd ]
+  [ "$(zsh_offers 'convoy submit --nodes 2 -- train --optim')" = --optimizer ]
+  [ "$(zsh_offers 'convoy train --data unlab')" = unlabelled ]
+  [ "$(zsh_offers 'convoy eval ru')" = run ]
+}
+
+@test "the example program builds against the install, and answers as eval does" {
+  cp -r "$PREFIX/share/doc/convoy/examples/predict" .
+  build_program predict
+  convoy eval run --data val --predictions expected.csv
+  succeeds predict/build/predict run val
+  diff <(cut -f 1,2 <<<"$output" | sort -n) <(tail -n +2 expected.csv | cut -d , -f 1,3 | tr , '\t')
+
+  convoy train --data numbers --model linear -o regression
+  convoy eval regression --data numbers --predictions numbers.csv
+  succeeds predict/build/predict regression numbers
+  paste - <(tail -n +2 numbers.csv | tr , '\t') <<<"$output" |
+    awk '($2 - $7) ^ 2 + ($3 - $8) ^ 2 > 1e-5 { exit 1 } END { if (NR != 101) exit 1 }'
+
+  fails 1 'absent' predict/build/predict absent val
+  [[ $(ldd predict/build/predict) != *libmpi* ]]
+}
+
+@test "the manual's program builds against the install, and runs" {
+  mkdir program data
+  mv val data
+  "$CONVOY_PYTHON" "$REPO/tests/cli/manual.py" blocks man/convoy-library.7.md cpp >program/main.cpp
+  {
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.22)' 'project(program CXX)' 'add_executable(my_program main.cpp)'
+    "$CONVOY_PYTHON" "$REPO/tests/cli/manual.py" blocks man/convoy-library.7.md cmake
+  } >program/CMakeLists.txt
+  build_program program
+  succeeds program/build/my_program
+  awk '{ sum += $2 } END { exit NR != 7 || (sum - 1) ^ 2 > 1e-8 }' <<<"$output"
+}
