@@ -8,8 +8,9 @@ convoy_unit_test(fuzz findings_test.cpp)
 target_link_libraries(fuzz_test PRIVATE fuzz_targets)
 target_compile_definitions(fuzz_test PRIVATE CONVOY_TESTS_FOLDER="${PROJECT_SOURCE_DIR}/tests")
 
-add_library(fuzz_entry OBJECT libfuzzer.cpp)
-target_link_libraries(fuzz_entry PUBLIC fuzz_targets)
+add_library(fuzz_entry OBJECT libfuzzer.cpp onnx_mutation.cpp)
+target_link_libraries(fuzz_entry PUBLIC fuzz_targets convoy_onnx_proto)
+target_compile_options(fuzz_entry PRIVATE -O0)
 convoy_warnings(fuzz_entry)
 
 if(CONVOY_FUZZ)

@@ -14,8 +14,8 @@ TEST(FuzzTargets, TakeGoodFilesAndRefuseCutOnes) {
   for (const auto& [target, name] :
        {std::pair("shard", "table.shard"), {"shard", "images.shard"}, {"safetensors", "branches.safetensors"}}) {
     const std::string content = content_of(tests_folder() / "golden/v1" / name);
-    EXPECT_TRUE(feed(targets().at(target), bytes_of(content))) << name;
-    EXPECT_FALSE(feed(targets().at(target), bytes_of(content).first(content.size() / 2))) << name;
+    EXPECT_TRUE(feed(targets().at(target), bytes_of(content), 0)) << name;
+    EXPECT_FALSE(feed(targets().at(target), bytes_of(content).first(content.size() / 2), 0)) << name;
   }
 }
 
@@ -24,7 +24,8 @@ TEST(FuzzTargets, SurviveEveryFinding) {
   for (const auto& folder : std::filesystem::directory_iterator(tests_folder() / "fuzz/findings")) {
     const Target target = targets().at(folder.path().filename());
     for (const auto& finding : std::filesystem::directory_iterator(folder)) {
-      EXPECT_NO_THROW(feed(target, bytes_of(content_of(finding)))) << finding.path();
+      for (size_t variant = 0; variant < kVariants; ++variant)
+        EXPECT_NO_THROW(feed(target, bytes_of(content_of(finding)), variant)) << finding.path();
       ++findings;
     }
   }

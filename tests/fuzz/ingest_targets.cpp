@@ -40,10 +40,10 @@ class FirstBlock final : public SampleSink {
   int64_t seen_ = 0;
 };
 
-/// The file's size picks the options, so that a finding is a plain file. What a reader accepts must make a sound shard.
-void shard_with_one_of(const Path& file, Format format, const std::vector<Variant>& variants) {
+/// What a reader accepts must make a sound shard.
+void shard_with_one_of(const Path& file, size_t variant, Format format, const std::vector<Variant>& variants) {
   ShardOptions options{.inputs = {file}, .format = format, .threads = 1};
-  const size_t choice = std::filesystem::file_size(file) % (2 * variants.size());
+  const size_t choice = variant % (2 * variants.size());
   variants[choice / 2](options);
   options.skip_bad = choice % 2 == 1;
   Inputs inputs(options, file.parent_path());
@@ -65,31 +65,39 @@ void as_coordinates(ShardOptions& options) { options.coordinates = Shape{1, 200,
 
 }  // namespace
 
-void read_table(const Path& file) {
+void read_table(const Path& file, size_t variant) {
   shard_with_one_of(
-      file, Format::Csv,
+      file, variant, Format::Csv,
       {no_options, as_own_labels, as_coordinates, [](ShardOptions& options) { options.label = "1"; },
        [](ShardOptions& options) { options.regress = {"2"}, options.id = "1"; },
        [](ShardOptions& options) { options.label = "3", options.categorical = {"1"}, options.numeric = {"2"}; }});
 }
 
-void read_npy(const Path& file) {
-  shard_with_one_of(file, Format::Npy,
+void read_npy(const Path& file, size_t variant) {
+  shard_with_one_of(file, variant, Format::Npy,
                     {no_options, as_own_labels, as_own_targets, as_coordinates,
                      [](ShardOptions& options) { options.layout = Layout::Nchw; }});
 }
 
-void read_npz(const Path& file) {
-  shard_with_one_of(file, Format::Npz, {no_options, [](ShardOptions& options) { options.label = "y"; }});
+void read_npz(const Path& file, size_t variant) {
+  shard_with_one_of(file, variant, Format::Npz, {no_options, [](ShardOptions& options) { options.label = "y"; }});
 }
 
-void read_idx(const Path& file) { shard_with_one_of(file, Format::Idx, {no_options, as_own_labels, as_own_targets}); }
-
-void read_libsvm(const Path& file) {
-  shard_with_one_of(file, Format::Libsvm, {no_options, [](ShardOptions& options) { options.regress = {"1"}; }});
+void read_idx(const Path& file, size_t variant) {
+  shard_with_one_of(file, variant, Format::Idx, {no_options, as_own_labels, as_own_targets});
 }
 
-void read_bmp(const Path& file) {
+void read_libsvm(const Path& file, size_t variant) {
+  shard_with_one_of(file, variant, Format::Libsvm,
+                    {no_options, [](ShardOptions& options) { options.regress = {"1"}; }});
+}
+
+void read_cifar(const Path& file, size_t variant) {
+  shard_with_one_of(file, variant, Format::Cifar,
+                    {no_options, [](ShardOptions& options) { options.label = "coarse"; }});
+}
+
+void read_bmp(const Path& file, size_t /*variant*/) {
   if (const std::string content = content_of(file); starts_like_bmp(content)) make_image_sample(bytes_of(content), 0);
 }
 

@@ -2,8 +2,8 @@
 
 import gzip
 import io
-import shutil
 import struct
+import subprocess
 import sys
 from pathlib import Path
 
@@ -64,7 +64,18 @@ def safetensors_files():
         yield content[8:end].replace(b'"convoy.checksum" :', b'"convoy.checksum":') + b"\0" + content[end:]
 
 
-def onnx_files():
+def exported_files():
+    """Whole networks, with and without the marks by which convoy knows its own."""
+    for name in ["model", "branches", "table", "images"]:
+        command = ["export-onnx", GOLDEN / f"v1/{name}.safetensors", "-o", "-"]
+        content = subprocess.run(command, check=True, capture_output=True).stdout
+        yield content
+        model = onnx.load_from_string(content)
+        model.ClearField("metadata_props")
+        yield model.SerializeToString()
+
+
+def onnx_cases():
     """ONNX's own test cases, whose inputs after the first become constants."""
     if not ONNX_CASES.exists():
         sys.exit("make_seeds: the seeds of the onnx target need libonnx-testdata; run scripts/setup test")
@@ -84,23 +95,26 @@ def bmp_files():
     image = Image.fromarray(np.arange(45, dtype="u1").reshape(3, 5, 3))
     for mode in ["1", "L", "P", "RGB", "RGBA"]:
         yield saved(image.convert(mode).save, "BMP")
+    for bits, coding in (8, 1), (4, 2):
+        header = struct.pack("<2sI4xIIiiHHI12xI4x", b"BM", 0, 62, 40, 5, 3, 1, bits, coding, 2)
+        yield header + bytes([0, 0, 0, 0, 9, 8, 7, 0, 2, 1, 0, 3, 0, 1, 0, 0, 0, 0, 0, 2, 1, 1, 0, 1])
 
 
 def main(folder):
     seeds = {
         "shard": [path.read_bytes() for path in GOLDEN.glob("*/*.shard")],
         "safetensors": safetensors_files(),
-        "onnx": onnx_files(),
+        "onnx": [*onnx_cases(), *exported_files()],
         "table": [*TABLES, gzip.compress(TABLES[0])],
         "npy": [saved(np.save, array) for array in arrays()],
         "npz": npz_files(),
         "idx": idx_files(),
         "libsvm": LIBSVM,
+        "cifar": [2 * (label + bytes(3072)) for label in (b"\3", b"\4\x50")],
         "bmp": bmp_files(),
     }
-    shutil.rmtree(folder, ignore_errors=True)
     for target, files in seeds.items():
-        (folder / target).mkdir(parents=True)
+        (folder / target).mkdir(parents=True, exist_ok=True)
         for index, content in enumerate(files):
             if len(content) <= LARGEST_SEED:
                 (folder / target / str(index)).write_bytes(content)

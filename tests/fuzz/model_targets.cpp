@@ -9,7 +9,7 @@
 
 namespace convoy::fuzz {
 
-void read_safetensors(const Path& file) {
+void read_safetensors(const Path& file, size_t /*variant*/) {
   // The seeds are a header, a zero and the data, so that the header can change its length.
   if (std::string text = content_of(file); text.starts_with("{\"") && text.find('\0') != std::string::npos) {
     const uint64_t length = text.find('\0');
@@ -17,17 +17,17 @@ void read_safetensors(const Path& file) {
   }
   const SafetensorsFile tensors(file);
   for (const TensorInfo& tensor : tensors.tensors()) tensors.read(tensor.name);
-  if (tensors.metadata().contains(checkpoint_metadata(0).begin()->first)) checkpoint_step(tensors);
+  if (is_checkpoint(tensors)) checkpoint_step(tensors);
   const Model model = read_model(tensors);
   to_metadata(model.info);
   make_plan(model.info.graph, model.info.loss, {});
 }
 
-void read_onnx(const Path& file) {
+void read_onnx(const Path& file, size_t variant) {
   const OnnxFile onnx(file);
   Shape sample = onnx.sample_shape();
   std::ranges::replace(sample, 0, 8);
-  const bool is_classifier = std::filesystem::file_size(file) % 2 == 0;
+  const bool is_classifier = variant % 2 == 0;
   const OnnxNetwork network = onnx.origin() ? onnx.original_network() : onnx.convert(sample, is_classifier);
   make_plan(network.graph, {}, {});
 }

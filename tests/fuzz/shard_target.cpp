@@ -54,7 +54,7 @@ void use_dataset(const Path& path) {
 
 }  // namespace
 
-void read_shard(const Path& file) {
+void read_shard(const Path& file, size_t /*variant*/) {
   try {
     use_dataset(file);
   } catch (const Error&) {

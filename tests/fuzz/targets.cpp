@@ -9,14 +9,14 @@ const std::map<std::string, Target>& targets() {
                                                       {"onnx", read_onnx},   {"table", read_table},
                                                       {"npy", read_npy},     {"npz", read_npz},
                                                       {"idx", read_idx},     {"libsvm", read_libsvm},
-                                                      {"bmp", read_bmp}};
+                                                      {"cifar", read_cifar}, {"bmp", read_bmp}};
   return kTargets;
 }
 
-bool feed(Target target, ByteView content) {
+bool feed(Target target, ByteView content, size_t variant) {
   static const TempFolder kFolder;
   try {
-    target(put_file(kFolder / "input", text_of(content)));
+    target(put_file(kFolder / "input", text_of(content)), variant);
     return true;
   } catch (const Error&) {
     return false;

@@ -10,22 +10,26 @@
 
 namespace convoy::fuzz {
 
-using Target = void (*)(const Path& file);
+using Target = void (*)(const Path& file, size_t variant);
 
-void read_shard(const Path& file);
-void read_safetensors(const Path& file);
-void read_onnx(const Path& file);
-void read_table(const Path& file);
-void read_npy(const Path& file);
-void read_npz(const Path& file);
-void read_idx(const Path& file);
-void read_libsvm(const Path& file);
-void read_bmp(const Path& file);
+/// A target may take its options from `variant`, and has no more than this many sets of them.
+constexpr size_t kVariants = 12;
+
+void read_shard(const Path& file, size_t variant);
+void read_safetensors(const Path& file, size_t variant);
+void read_onnx(const Path& file, size_t variant);
+void read_table(const Path& file, size_t variant);
+void read_npy(const Path& file, size_t variant);
+void read_npz(const Path& file, size_t variant);
+void read_idx(const Path& file, size_t variant);
+void read_libsvm(const Path& file, size_t variant);
+void read_cifar(const Path& file, size_t variant);
+void read_bmp(const Path& file, size_t variant);
 
 /// By the names of their folders of seeds and findings.
 const std::map<std::string, Target>& targets();
 
 /// Gives a target these bytes as a file, and returns whether it accepted them.
-bool feed(Target target, ByteView content);
+bool feed(Target target, ByteView content, size_t variant);
 
 }  // namespace convoy::fuzz
