@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "model/run_files.h"
 #include "model/tensor_matches.h"
 
 namespace convoy {
@@ -17,6 +18,10 @@ std::optional<ModelInfo> read_model_info(const SafetensorsFile& file) {
 
 Model read_model(const SafetensorsFile& file) {
   std::optional<ModelInfo> info = read_model_info(file);
+  if (!info && is_checkpoint(file)) {
+    throw Error(fmt::format("{} is a checkpoint for --resume, and not a model", file.name()),
+                "name its run folder, or a model file there");
+  }
   if (!info) {
     throw Error(
         fmt::format("{} holds weights but no network, because convoy did not write it", file.name()),

@@ -39,6 +39,8 @@ Metadata checkpoint_metadata(int64_t step) {
   return {{kCheckpointVersionKey, kCheckpointVersion}, {kCheckpointStepKey, std::to_string(step)}};
 }
 
+bool is_checkpoint(const SafetensorsFile& file) { return file.metadata().contains(kCheckpointVersionKey); }
+
 int64_t checkpoint_step(const SafetensorsFile& file) {
   Metadata metadata = file.metadata();
   const std::string& version = metadata[kCheckpointVersionKey];

@@ -26,6 +26,8 @@ void refuse_other_work(const Path& folder, std::initializer_list<const char*> ma
 /// What marks a file as the checkpoint after this many steps.
 Metadata checkpoint_metadata(int64_t step);
 
+bool is_checkpoint(const SafetensorsFile& file);
+
 /// Throws Error unless the file is a checkpoint in a format that we read.
 int64_t checkpoint_step(const SafetensorsFile& file);
 

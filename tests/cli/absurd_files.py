@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import helper
+from PIL import Image
 
 SHAPES = {"many": (2**31 - 1, 1000), "wide": (4, 1, 16000, 16000), "vast": (2**31 - 1,) * 4}
 
@@ -57,6 +58,17 @@ def bmp(side):
     return struct.pack("<2sI4xIIiiHH24x", b"BM", 118, 54, 40, side, side, 1, 24) + bytes(64)
 
 
+def bmp_of_runs(side):
+    return struct.pack("<2sI4xIIiiHHI12xI4x", b"BM", 60, 58, 40, side, side, 1, 8, 1, 1) + b"\1\2\3\0" + b"\5\0"
+
+
+def enlarged(side, encoding, kind, **options):
+    """A small image whose header is given another size."""
+    file = io.BytesIO()
+    Image.new("RGB", (123, 123)).save(file, kind, **options)
+    return file.getvalue().replace(encoding(123), encoding(side))
+
+
 inputs = {"index.svm": b"1 1099511627776:1\n", "header.npy": b"\x93NUMPY\x02\x00\xff\xff\xff\xff{"}
 models = {f"header-{size}.safetensors": struct.pack("<Q", size) + b'{"w":' for size in (99_999_999, 2**62)}
 for name, shape in SHAPES.items():
@@ -67,6 +79,9 @@ for name, shape in SHAPES.items():
     models[f"{name}.onnx"], models[f"{name}-computed.onnx"] = onnx_model(shape, False), onnx_model(shape, True)
 for side in 15_000, 900_000:
     inputs[f"{side}.png"], inputs[f"{side}.bmp"] = png(side), bmp(side)
+inputs["runs.bmp"] = bmp_of_runs(15_000)
+inputs["plain.jpg"] = enlarged(15_000, lambda side: struct.pack(">HH", side, side), "JPEG")
+inputs["scans.jpg"] = enlarged(15_000, lambda side: struct.pack(">HH", side, side), "JPEG", progressive=True)
 shard = Path("rows/part-0001-of-0001.shard").read_bytes()
 for size in 2**28 - 1, 2**62:
     models[f"header-{size}.shard"] = shard[:16] + struct.pack("<Q", size) + shard[24:]

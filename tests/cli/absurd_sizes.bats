@@ -13,7 +13,7 @@ cramped() (
   "$CONVOY_PYTHON" "$REPO/tests/cli/absurd_files.py"
   for file in absurd-inputs/*; do
     fails 1 "$file" cramped shard "$file" --threads 1 -o out
-    [[ $stderr != *memory* ]]
+    [[ $stderr != *"out of memory"* ]]
   done
 }
 

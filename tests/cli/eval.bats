@@ -101,3 +101,7 @@ load fixtures
   succeeds convoy eval halved.safetensors --data val --json
   check scores "$output" halved.safetensors x-val.npy classes-val.npy
 }
+
+@test "a checkpoint is not taken for a model" {
+  fails 1 'resume.safetensors is a checkpoint for --resume, and not a model' convoy eval run/resume.safetensors --data val
+}

@@ -82,12 +82,16 @@ ImageSample start_image_sample(const Image& image) {
   return sample;
 }
 
-Image decode_any_image(ByteView file, ResizedSize resized) {
+Image decode_any_image(ByteView file, ResizedSize resized) try {
   if (stored_image_format(text_of(file))) return decode_image(file, resized);
   if (starts_like_tiff(text_of(file))) return decode_tiff(file);
   if (starts_like_bmp(text_of(file))) return decode_bmp(file);
   if (file.empty()) throw Error("the file is empty", "replace the file or remove it");
   throw Error("the file is not a JPEG, PNG, WebP, TIFF or BMP image", "convert it to one of those, or remove it");
+} catch (const std::bad_alloc&) {
+  // Most formats can pack any number of plain pixels in a few bytes, so only decoding shows whether the size is true.
+  throw Error("the size that the image claims needs more memory than this job may have",
+              "if the file is sound, scale it down or ask for more memory");
 }
 
 }  // namespace
