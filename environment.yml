@@ -17,6 +17,7 @@ dependencies:
   - fast_float
   - fmt
   - libhwy
+  - libiconv
   - libprotobuf
   - nlohmann_json
   - onednn>=3=omp*

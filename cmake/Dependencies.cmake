@@ -1,15 +1,27 @@
-# First, so that a site's compiler wrapper leads to its own library, and not to one in the prefix below.
-find_package(MPI REQUIRED COMPONENTS C)
-
-# With a conda environment's compiler, CMake would still take the system's headers for that environment's libraries.
 set(CONVOY_CONDA_PREFIX "")
 if(DEFINED ENV{CONDA_PREFIX})
   set(prefix "$ENV{CONDA_PREFIX}")
   cmake_path(IS_PREFIX prefix "${CMAKE_CXX_COMPILER}" NORMALIZE is_conda_compiler)
   if(is_conda_compiler)
     set(CONVOY_CONDA_PREFIX "${prefix}")
-    list(APPEND CMAKE_PREFIX_PATH "${prefix}")
+    # Its linker does not look among the system's libraries, which a site's MPI needs.
+    string(APPEND CMAKE_EXE_LINKER_FLAGS " -Wl,--allow-shlib-undefined")
   endif()
+endif()
+
+# Before the environment is searched, so that a site's compiler wrapper leads to its own library.
+find_package(MPI REQUIRED COMPONENTS C)
+
+if(CONVOY_CONDA_PREFIX)
+  # The compiler puts the environment first in every program's search path, whatever was linked.
+  file(GLOB conda_mpi "${CONVOY_CONDA_PREFIX}/lib/libmpi.so*")
+  string(FIND "${MPI_C_LIBRARIES}" "${CONVOY_CONDA_PREFIX}/lib/" at)
+  if(conda_mpi AND at EQUAL -1)
+    message(FATAL_ERROR "The conda environment's MPI could be loaded in place of ${MPI_C_LIBRARIES}. "
+                        "Take it out with `micromamba remove openmpi`.")
+  endif()
+  # CMake would otherwise take the system's headers for the environment's libraries.
+  list(APPEND CMAKE_PREFIX_PATH "${CONVOY_CONDA_PREFIX}")
 endif()
 
 find_package(Threads REQUIRED)
@@ -18,6 +30,7 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(BZip2 REQUIRED)
 find_package(LibLZMA REQUIRED)

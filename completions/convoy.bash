@@ -10,7 +10,7 @@ _convoy_tool() {
 }
 
 _convoy() {
-  local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} tool flag value choices words=()
+  local word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} tool flag value choices takes_files='' words=()
   # Bash makes three words of --flag=value.
   if [[ $word == = ]]; then word=; elif [[ $previous == = ]]; then previous=${COMP_WORDS[COMP_CWORD - 2]}; fi
   tool=$(_convoy_tool)
@@ -20,12 +20,17 @@ _convoy() {
     if [[ $flag == "$previous" && $value != - ]]; then
       words=()
       if [[ $choices != - ]]; then read -ra words <<<"$choices"; fi
+      if [[ $value =~ ^(MODEL|NETWORK)$ ]]; then takes_files=1; fi
       break
     fi
     # Without a dash, a tool's argument is a file, which Bash completes when we offer nothing.
     if [[ $word == -* || $flag != -* ]]; then words+=("$flag"); fi
   done < <("${COMP_WORDS[0]/#\~/$HOME}" ${tool:+"$tool"} --list-options 2>/dev/null)
   mapfile -t COMPREPLY < <(compgen -W "${words[*]}" -- "$word")
+  if [[ -n $takes_files ]]; then
+    compopt -o filenames 2>/dev/null
+    mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -f -- "$word")
+  fi
 }
 
 complete -o default -F _convoy convoy

@@ -1,7 +1,7 @@
 # In layers: a library may use only those above it.
 
 convoy_library(base
-  PRIVATE vendor::xxhash tomlplusplus::tomlplusplus)
+  PRIVATE vendor::xxhash Iconv::Iconv tomlplusplus::tomlplusplus)
 target_link_libraries(convoy_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(convoy_base PRIVATE CONVOY_VERSION="${PROJECT_VERSION}")
 
@@ -39,7 +39,6 @@ convoy_library(plan
 convoy_library(comm
   USES base
   PRIVATE MPI::MPI_C)
-target_include_directories(convoy_comm SYSTEM BEFORE PRIVATE ${MPI_C_INCLUDE_DIRS})  # another mpi.h may lie beside fmt
 target_compile_definitions(convoy_comm PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
 convoy_library(run

@@ -9,6 +9,10 @@ if(NOT LOWDOWN_PROGRAM AND NOT MD2MAN_PROGRAM)
   return()
 endif()
 
+# Boxed tables overflow a terminal, and hyphenation splits options.
+set(plain_tables "s/ expand allbox//")
+set(no_hyphens "s/^[.]TH.*/&\\n.nh\\n.ad l/")
+
 foreach(source IN LISTS sources)
   get_filename_component(page "${source}" NAME_WLE)
   get_filename_component(title "${page}" NAME_WLE)
@@ -21,7 +25,7 @@ foreach(source IN LISTS sources)
     set(convert "${CMAKE_COMMAND}" -E cat "${heading}" "${source}" | "${MD2MAN_PROGRAM}" -out "${built}")
   else()
     set(convert "${LOWDOWN_PROGRAM}" -s -Tman --out-no-smarty -M "title=${title}" -M "section=${section}"
-                -M "source=convoy ${PROJECT_VERSION}" -o "${built}" "${source}")
+                -M "source=convoy ${PROJECT_VERSION}" "${source}" | sed -e "${plain_tables}" -e "${no_hyphens}" > "${built}")
   endif()
   add_custom_command(OUTPUT "${built}" COMMAND ${convert} DEPENDS "${source}" VERBATIM)
   list(APPEND pages "${built}")

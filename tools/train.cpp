@@ -82,7 +82,8 @@ void add_training_options(Command& command, TrainOptions& options) {
   command.option("--clip-norm", options.clip_norm, non_negative_number(), "Largest norm of a step's gradient");
   command.flag("--sparse-updates", options.sparse_updates,
                "Give momentum and decay only to the columns that a step's rows have");
-  command.option("--augment", options.augment, text("LIST"), "Any of hflip,vflip,crop:PAD,resized-crop[:MIN]");
+  command.option("--augment", options.augment, offering({"hflip", "vflip", "resized-crop"}, text("LIST")),
+                 "Any of hflip,vflip,crop:PAD,resized-crop[:MIN]");
   command.option("--seed", options.model.seed, seed(), "Seed of the weights, the order, augmentation and dropout");
   command.flag("--no-shuffle", options.no_shuffle, "Take the samples in their stored order");
   command.option("--part", options.part, text("I/N"), "Take this part of each epoch, as one of N independent jobs");

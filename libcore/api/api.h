@@ -93,7 +93,8 @@ class Model {
   /// The length of a row of predictions.
   int64_t outputs() const;
 
-  /// `inputs` are any number of samples, end to end, each raw and of the description's shape, as in a Sample.
+  /// `inputs` are any number of samples, end to end, raw, and laid out as this model's description says,
+  /// which a data set's need not be. Images are in CHW order, and already resized and cropped.
   /// Categories are indices into the model's own columns; an index that is not there counts as an unseen category.
   std::vector<float> predict(std::span<const float> inputs);
 

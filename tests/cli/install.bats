@@ -53,6 +53,8 @@ build_program() {
   [ "$(bash_offers convoy train --optimizer = s)" = sgd ]
   [ "$(bash_offers convoy submit --nodes 2 -- tr)" = train ]
   [ "$(bash_offers convoy sweep -o out -- train --optim)" = --optimizer ]
+  touch cnn2.txtpb
+  [ "$(bash_offers convoy train --model cn)" = $'cnn\ncnn2.txtpb' ]
   # Nothing, so that Bash offers files.
   [ -z "$(bash_offers convoy train --data '')" ]
   [ -z "$(bash_offers convoy eval ru)" ]
@@ -67,6 +69,8 @@ build_program() {
   [ "$(zsh_offers 'convoy submit --nodes 2 -- train --optim')" = --optimizer ]
   [ "$(zsh_offers 'convoy train --data unlab')" = unlabelled ]
   [ "$(zsh_offers 'convoy eval ru')" = run ]
+  touch cnn2.txtpb
+  [ "$(zsh_offers 'convoy train --model cn')" = $'cnn\ncnn2.txtpb' ]
 }
 
 @test "the example program builds against the install, and answers as eval does" {
@@ -96,5 +100,5 @@ build_program() {
   } >program/CMakeLists.txt
   build_program program
   succeeds program/build/my_program
-  awk '{ sum += $2 } END { exit NR != 7 || (sum - 1) ^ 2 > 1e-8 }' <<<"$output"
+  awk '{ sum += $2 } END { exit NR != 8 || (sum - 1) ^ 2 > 1e-8 }' <<<"$output"
 }

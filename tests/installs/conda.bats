@@ -38,13 +38,31 @@ activated() {
   [ "${PIPESTATUS[0]}" -eq 0 ]
 }
 
-@test "with MPICH for the site's MPI, the main job runs, and Open MPI's launcher is refused" {
-  as_guest 'micromamba create --yes --quiet --name mpich --channel conda-forge mpich'
-  activated 'PATH=~/mamba/envs/mpich/bin:$PATH
-    cmake -S . -B build-site -G Ninja -DMPI_C_COMPILER="$(command -v mpicc)" -DCONVOY_TESTS=OFF
+# build_with MPICC: installs in ~/site.
+build_with() {
+  activated 'rm -rf build-site ~/site
+    cmake -S . -B build-site -G Ninja -DCONVOY_TESTS=OFF -DMPI_C_COMPILER='"$1"' &&
     cmake --build build-site -j "$(nproc)" && cmake --install build-site --prefix ~/site'
-  as_guest 'PATH=~/site/bin:~/mamba/envs/mpich/bin:$PATH convoy/tests/installs/main-job'
-  run as_guest 'PATH=~/site/bin:~/mamba/envs/convoy/bin:$PATH mpirun -np 2 convoy allreduce-bench'
+}
+
+@test "a site's MPI is refused while the environment has its own" {
+  as_guest 'micromamba create --yes --quiet --name mpich --channel conda-forge mpich'
+  run build_with '$HOME/mamba/envs/mpich/bin/mpicc'
   [ "$status" -ne 0 ]
-  [[ $output == *MPICH* ]]
+  [[ $output == *'micromamba remove'* ]]
+  activated 'micromamba remove --yes --quiet openmpi'
+}
+
+@test "with MPICH for the site's MPI, the main job runs" {
+  build_with '$HOME/mamba/envs/mpich/bin/mpicc'
+  as_guest 'PATH=~/site/bin:~/mamba/envs/mpich/bin:$PATH convoy/tests/installs/main-job'
+}
+
+@test "with the system's Open MPI for the site's, the main job runs, and MPICH's launcher is refused" {
+  [ -x /usr/bin/mpicc ] || skip "the system has no MPI"
+  build_with /usr/bin/mpicc
+  as_guest 'PATH=~/site/bin:$PATH convoy/tests/installs/main-job'
+  run as_guest 'mamba/envs/mpich/bin/mpirun -np 2 site/bin/convoy allreduce-bench'
+  [ "$status" -ne 0 ]
+  [[ $output == *PMI_SIZE* ]]
 }
