@@ -63,7 +63,7 @@ END
     ((++kills))
     echo "kill $kills: status $ended; $(grep -v 'epoch [0-9]' log)"
     # If mpirun was still starting, only one of its status and its message may tell of the kill.
-    ((ended == 128 + 9)) || grep -q 'exited on signal 9' log
+    ((ended == 128 + 9)) || paste -sd ' ' log | grep -q 'exited on signal 9'
     [[ $(unfinished_files | wc -l) -le 1 ]]
     if [[ -n $(unfinished_files) && $(unfinished_files) != "$before" ]]; then ((++in_saves)); fi
     if ((saved == 0)) && [[ ! -e out/resume.safetensors ]]; then continue; fi
