@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # A size that a file claims is checked before anything is allocated for it, or done that many times.
+# shellcheck disable=SC2154  # `run` sets output and stderr
 
 load fixtures
 

@@ -37,6 +37,7 @@ with_run() {
   convoy train --data data/train --val data/val --model "$1" --epochs 4 -q -o run
 }
 
+# shellcheck disable=SC2120  # `exits` passes the arguments
 with_sweep() {
   convoy sweep -o search --trials 2 --param lr=1e-4..1e-1:log "$@" -q -- \
     train --data data/train --val data/val --model linear --epochs 1
@@ -149,6 +150,7 @@ follow() {
 @test "convoy-work(1)'s example finishes a sweep" {
   with_data
   exits 75 with_sweep --time-limit 0.001s
+  # shellcheck disable=SC2016
   follow man/convoy-work.1.md 'ssh() { "${@:2}"; }'
   describes search .finished
 }
@@ -176,6 +178,7 @@ follow() {
   with_files
   convoy shard photos --resize 32 -o first
   convoy train --data first --model resnet18 --lr 0 --steps 1 --keep 0 --disable tuning -o pretrained
+  # shellcheck disable=SC2016
   follow man/convoy-fine-tuning.7.md 'curl() { cp pretrained/model.safetensors "$3"; }'
   [ "$(wc -l <answers.csv)" -gt 1 ]
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The README's two commands, and the packages, each in a Debian 12 that has nothing else. The tests build on each other.
+# shellcheck disable=SC2016  # the shell inside expands the commands
 
 setup_file() {
   ((EUID == 0)) || skip "this needs root"
@@ -18,7 +19,6 @@ fresh() {
 # inside NAME COMMANDS: its mounts end with the commands.
 inside() {
   mkdir -p "$CONVOY_INSTALLS/$1/root/.cache/ccache" "$CONVOY_INSTALLS/ccache"
-  # shellcheck disable=SC2016
   unshare --mount bash -ec '
     for folder in proc sys dev; do mount --rbind "/$folder" "$0/$folder"; done
     mount --bind "$0/../ccache" "$0/root/.cache/ccache"
@@ -45,7 +45,6 @@ inside() {
   fresh deb
   cp "$CONVOY_INSTALLS"/source/packages/*.deb "$CONVOY_INSTALLS/deb/tmp"
   inside deb 'apt-get update -qq && apt-get install -y -qq --no-install-recommends /tmp/convoy_*.deb'
-  # shellcheck disable=SC2016
   inside deb 'for tool in "$(convoy --exec-path)"/*; do "$tool" --version; done'
   inside deb 'apt-get install -y -qq --fix-policy --install-recommends && main-job'
 }
@@ -55,6 +54,5 @@ inside() {
   tar -xzf "$CONVOY_INSTALLS"/source/packages/*.tar.gz -C "$CONVOY_INSTALLS/tarball/opt"
   inside tarball 'for tool in shard merge-weights inspect; do /opt/convoy-*/bin/convoy $tool --version; done'
   inside tarball 'apt-get update -qq && apt-get install -y -qq --no-install-recommends openmpi-bin'
-  # shellcheck disable=SC2016
   inside tarball 'PATH=$(echo /opt/convoy-*/bin):$PATH main-job'
 }

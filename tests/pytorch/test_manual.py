@@ -34,23 +34,8 @@ class ManualTest(ToolTest):
                 self.folder / name
             )
         self.convoy("shard", "photos", "-o", "data")
-        self.convoy(
-            "train",
-            "--data",
-            "data",
-            "--model",
-            "cnn",
-            "--image-size",
-            224,
-            "--crop-pct",
-            0.875,
-            "--lr",
-            0,
-            "--steps",
-            1,
-            "-o",
-            "run",
-        )
+        view = ("--image-size", 224, "--crop-pct", 0.875)
+        self.convoy("train", "--data", "data", "--model", "cnn", *view, "--lr", 0, "--steps", 1, "-o", "run")
         self.convoy("export-onnx", "run", "-o", "model.onnx")
         self.convoy("shard", "photo.jpg", "-o", "new")
         self.convoy("eval", "run", "--data", "new", "--predictions", "answers.csv")
