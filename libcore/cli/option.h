@@ -31,8 +31,8 @@ Syntax<Value> shown_as(const char* placeholder, Syntax<Value> syntax) {
 
 /// For a text that has these among its forms.
 template <typename Value>
-Syntax<Value> offering(std::vector<std::string> choices, Syntax<Value> syntax) {
-  syntax.choices = std::move(choices);
+Syntax<Value> offering(const std::vector<std::string>& choices, Syntax<Value> syntax) {
+  syntax.choices = choices;
   return syntax;
 }
 
