@@ -66,15 +66,14 @@ one_step() {
 
 @test "a signal stops a run with a checkpoint and status 75, through mpirun too" {
   train=(convoy train --data rows --model linear --batch-size 2 --epochs 1000000 --threads 1)
-  # Without job control a background job ignores SIGINT.
-  set -m
+  # What a script starts in the background, as it may this suite, ignores SIGINT, and no shell can undo that.
+  heeding='import os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); os.execvp(sys.argv[1], sys.argv[1:])'
   for signal in USR1 USR2 TERM INT; do
-    start_job "$signal/resume.safetensors" "${train[@]}" -o "$signal"
+    start_job "$signal/resume.safetensors" "$CONVOY_PYTHON" -c "$heeding" "${train[@]}" -o "$signal"
     kill -s "$signal" "$job"
     ends_with 75
     describes "$signal" '.finished == false'
   done
-  set +m
   start_job ranks/resume.safetensors mpirun --oversubscribe -np 2 "${train[@]}" -o ranks
   kill -s USR1 "$job"
   ends_with 75

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -126,6 +127,9 @@ TEST(Executor, AWholeNetworksGradientMatchesFiniteDifferences) {
   for (uint64_t seed = 0; seed < 60; ++seed) {
     Problem problem(seed);
     const Answers answers = solve(problem, DeviceKind::Reference, {.training = true});
+    // A large loss is rounded coarsely, so the step grows with it.
+    const float reach =
+        kStep * static_cast<float>(std::bit_floor(std::max(1U, static_cast<unsigned>(answers.mean_loss() / 2))));
     for (const Parameter& parameter : problem.layout.parameters) {
       if (!parameter.spec.trained || problem.frozen.contains(parameter.name())) continue;
       for (uint64_t probe = 0; probe < 3; ++probe) {
@@ -137,8 +141,8 @@ TEST(Executor, AWholeNetworksGradientMatchesFiniteDifferences) {
           problem.weights[index] = centre;
           return (moved - answers.mean_loss()) / step;
         };
-        const double right = slope_by(kStep);
-        const double left = slope_by(-kStep);
+        const double right = slope_by(reach);
+        const double left = slope_by(-reach);
         const bool agrees = std::abs(answers.gradient[index] - (left + right) / 2) < kTolerance;
         // At a kink the two sides differ, and the gradient is one of them or lies between.
         const bool at_kink = std::abs(answers.gradient[index] - (left + right) / 2) < std::abs(right - left);

@@ -73,8 +73,8 @@ class RandomGraphBuilder {
             std::equal(shape().begin() + 1, shape().end(), shapes_[value].begin() + 1, shapes_[value].end());
         if (std::holds_alternative<Concat>(op) ? same_pixels : shapes_[value] == shape()) fitting.push_back(value);
       }
-      inputs.insert(draw(0, 1) == 0 ? inputs.begin() : inputs.end(),
-                    name_of(fitting[draw(0, std::ssize(fitting) - 1)]));
+      const bool first = draw(0, 1) == 0;
+      inputs.insert(first ? inputs.begin() : inputs.end(), name_of(fitting[draw(0, std::ssize(fitting) - 1)]));
     }
     if (!std::holds_alternative<Concat>(op) && draw(0, 2) == 0) {
       Shape channels(shape().size(), 1);
