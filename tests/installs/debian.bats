@@ -20,6 +20,7 @@ fresh() {
 inside() {
   mkdir -p "$CONVOY_INSTALLS/$1/root/.cache/ccache" "$CONVOY_INSTALLS/ccache"
   unshare --mount bash -ec '
+    mount --bind "$0" "$0" # the tests of several hosts need the root to be a mount
     for folder in proc sys dev; do mount --rbind "/$folder" "$0/$folder"; done
     mount --bind "$0/../ccache" "$0/root/.cache/ccache"
     exec chroot "$0" env -i HOME=/root PATH=/usr/local/bin:/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive \

@@ -67,7 +67,8 @@ HWY_INLINE Vector activation_of(const Activation& op, Tag tag, Vector x) {
     const Vector curve = hn::Expm1(tag, hn::Max(hn::IfThenElseZero(negative, x), hn::Set(tag, -20.0F)));
     return hn::IfThenElse(negative, curve * hn::Set(tag, op.slope), x);
   } else if constexpr (Kind == ActivationKind::Tanh) {
-    return hn::IfThenElse(hn::IsNaN(x), x, hn::Tanh(tag, x));
+    const auto missing = hn::IsNaN(x);  // which Highway would convert to an integer
+    return hn::IfThenElse(missing, x, hn::Tanh(tag, hn::IfThenZeroElse(missing, x)));
   } else if constexpr (Kind == ActivationKind::Sigmoid) {
     return hn::IfThenElse(hn::IsNaN(x), x, sigmoid(tag, x));
   } else if constexpr (Kind == ActivationKind::Gelu) {
