@@ -151,7 +151,7 @@ class ImageStem final : public StemKernel {
       const uint32_t pixel = entries.places[entry] / channels;
       if (std::exchange(last, pixel) != pixel) {
         row += stride;
-        for (int64_t i = 0; i < stride; i += kOctet) octet_at(row + i) = octet_at(background + i);
+        for (int64_t i = 0; i < stride; i += kOctet) *octet_at(row + i) = *octet_at(background + i);
       }
       row[entries.places[entry] % channels] += entries.values[entry];
     }

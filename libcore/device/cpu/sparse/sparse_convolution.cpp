@@ -38,16 +38,16 @@ struct TermRows {
 };
 
 CONVOY_VECTOR_CLONES void scatter_terms(const TermRows& rows, const float* terms, float* output) {
-  rows.for_each([=](int64_t term, int64_t place) { octet_at(output + place) += octet_at(terms + term); });
+  rows.for_each([=](int64_t term, int64_t place) { *octet_at(output + place) += *octet_at(terms + term); });
 }
 
 CONVOY_VECTOR_CLONES void gather_terms(const TermRows& rows, const float* output, float* terms) {
-  rows.for_each([=](int64_t term, int64_t place) { octet_at(terms + term) = octet_at(output + place); });
+  rows.for_each([=](int64_t term, int64_t place) { *octet_at(terms + term) = *octet_at(output + place); });
 }
 
 CONVOY_VECTOR_CLONES void repeat_first_row(float* rows, int64_t stride, int64_t count) {
   for (int64_t row = 1; row < count; ++row) {
-    for (int64_t i = 0; i < stride; i += kOctet) octet_at(rows + row * stride + i) = octet_at(rows + i);
+    for (int64_t i = 0; i < stride; i += kOctet) *octet_at(rows + row * stride + i) = *octet_at(rows + i);
   }
 }
 
@@ -198,7 +198,7 @@ CONVOY_VECTOR_CLONES void add_map_rows(Rows<const float> rows, int64_t count, st
   for (int64_t first = 0; first < count; first += kRowsInFloat) {
     for (int64_t i = 0; i < rows.stride; i += kOctet) {
       Octet sum{};
-      for (int64_t row = first; row < std::min(count, first + kRowsInFloat); ++row) sum += octet_at(rows[row] + i);
+      for (int64_t row = first; row < std::min(count, first + kRowsInFloat); ++row) sum += *octet_at(rows[row] + i);
       for (int64_t lane = 0; lane < kOctet; ++lane) sums[i + lane] += sum[lane];
     }
   }

@@ -14,13 +14,14 @@
 namespace convoy::cpu {
 
 constexpr int64_t kOctet = 8;
-using Octet = float __attribute__((vector_size(4 * kOctet), aligned(4), may_alias));
+// Clang keeps so small an alignment only in this spelling, and only through a pointer.
+using Octet [[gnu::vector_size(4 * kOctet), gnu::aligned(4), gnu::may_alias]] = float;
 
 /// The floats between a map's rows. Those past the channels hold nothing of use, and in gradients zeros.
 constexpr int64_t map_stride(int64_t channels) { return round_up(channels, kOctet); }
 
-inline Octet& octet_at(float* values) { return *reinterpret_cast<Octet*>(values); }
-inline const Octet& octet_at(const float* values) { return *reinterpret_cast<const Octet*>(values); }
+inline Octet* octet_at(float* values) { return reinterpret_cast<Octet*>(values); }
+inline const Octet* octet_at(const float* values) { return reinterpret_cast<const Octet*>(values); }
 
 /// Makes room without clearing what is there.
 template <typename Value>

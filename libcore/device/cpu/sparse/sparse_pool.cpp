@@ -7,17 +7,18 @@
 namespace convoy::cpu {
 namespace {
 
-using RowOctet = int32_t __attribute__((vector_size(4 * kOctet), aligned(4), may_alias));
+using RowOctet [[gnu::vector_size(4 * kOctet), gnu::aligned(4), gnu::may_alias]] = int32_t;
+
+inline RowOctet* rows_at(int32_t* rows) { return reinterpret_cast<RowOctet*>(rows); }
 
 /// Where the candidate row is greater, it takes the place of the best so far.
 inline void challenge(const float* candidate, int64_t row, int64_t stride, float* best, int32_t* winners) {
   const RowOctet rows = RowOctet{} + static_cast<int32_t>(row);
   for (int64_t i = 0; i < stride; i += kOctet) {
-    RowOctet& winner = *reinterpret_cast<RowOctet*>(winners + i);
-    const Octet values = octet_at(candidate + i);
-    const RowOctet is_greater = values > octet_at(best + i);
-    octet_at(best + i) = is_greater ? values : octet_at(best + i);
-    winner = is_greater ? rows : winner;
+    const Octet values = *octet_at(candidate + i);
+    const RowOctet is_greater = values > *octet_at(best + i);
+    *octet_at(best + i) = is_greater ? values : *octet_at(best + i);
+    *rows_at(winners + i) = is_greater ? rows : *rows_at(winners + i);
   }
 }
 
