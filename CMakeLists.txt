@@ -17,6 +17,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 # An installed tool finds the libraries that it was built with, such as a site's MPI, wherever the tree is moved.
 option(CMAKE_INSTALL_RPATH_USE_LINK_PATH "Record the folders of libraries outside the system's" ON)
+# Most of a file's compile time goes on library headers, so files are compiled several to a unit.
+option(CMAKE_UNITY_BUILD "Compile several files at once; OFF makes small changes quicker to rebuild" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "Files in each unit")
 
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

@@ -40,6 +40,12 @@ function(convoy_library name)
   convoy_warnings(convoy_${name})
 endfunction()
 
+# convoy_compile_alone(PATTERN...): these files share no unit with others.
+function(convoy_compile_alone)
+  file(GLOB sources ${ARGN})
+  set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 # convoy_module_code(NAME FOLDER SOURCES...): convoy_NAME_code, a module's host code, which may include FOLDER's headers.
 function(convoy_module_code name folder)
   add_library(convoy_${name}_code OBJECT ${ARGN})

@@ -19,6 +19,8 @@ convoy_proto(graph)
 convoy_library(graph
   USES base
   PRIVATE convoy_graph_proto)
+# A unit is linked whole, and protobuf aborts if the GPU's module brings a second copy of the schema.
+convoy_compile_alone(graph/graph_text.cpp graph/op_reading.cpp graph/op_writing.cpp)
 
 convoy_proto(onnx)
 convoy_library(model
@@ -30,8 +32,7 @@ convoy_library(device
   PRIVATE vendor::dnnl vendor::hwy OpenMP::OpenMP_CXX)
 target_compile_definitions(convoy_device PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3)
 # Highway includes each of these again for every instruction set, so they cannot share a unit.
-file(GLOB vector_sources device/cpu/vector_*.cpp)
-set_source_files_properties(${vector_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+convoy_compile_alone(device/cpu/vector_*.cpp)
 
 convoy_library(plan
   USES graph)
@@ -40,6 +41,8 @@ convoy_library(comm
   USES base
   PRIVATE MPI::MPI_C)
 target_compile_definitions(convoy_comm PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+# A unit is linked whole, and a program that uses only threads must start without MPI.
+convoy_compile_alone(comm/mpi/*.cpp comm/watchdog.cpp comm/world.cpp)
 
 convoy_library(run
   USES model device plan comm)

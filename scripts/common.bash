@@ -40,7 +40,7 @@ use_sanitizer() {
   "$root/scripts/setup" build test sanitizers
   build=$build/$1
   configure_convoy -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_CXX_FLAGS_RELEASE=-O1 \
-    -DCMAKE_UNITY_BUILD=ON -DCONVOY_CUDA=OFF "${options[@]}"
+    -DCONVOY_CUDA=OFF "${options[@]}"
 }
 
 # Prints a Python that has PyTorch: CONVOY_PYTORCH_PYTHON, or else one that is installed on first use.
