@@ -18,6 +18,8 @@ set(CPACK_CONVOY_LIBDIR "${CMAKE_INSTALL_LIBDIR}")
 set(CPACK_CONVOY_DOCDIR "${CMAKE_INSTALL_DOCDIR}")
 
 # The GPU back end is a package apart, so that the tools need none of NVIDIA's libraries.
+# Unless the components are named, CPack packs a lone one in another layout.
+get_cmake_property(CPACK_COMPONENTS_ALL COMPONENTS)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
