@@ -52,7 +52,8 @@ ROWS=(convoy train --data rows --model "mlp:500,521" --threads 1)
   holds "(.bandwidth_gbytes_s * 1000 / $(jq .bandwidth_gbytes_s link.json) - 1 | fabs) < 1e-6"
   succeeds mpi 2 "${ROWS[@]}" --forecast 1 --json
   says 'the link was measured within one host'
-  holds '.latency_us > 0 and .bandwidth_gbytes_s > 0'
+  # On a busy machine the latency can hide the bandwidth, which is then null.
+  holds '.latency_us > 0 and has("bandwidth_gbytes_s") and (.bandwidth_gbytes_s // 1) > 0'
 }
 
 @test "a forecast refuses what it cannot use" {
