@@ -61,7 +61,7 @@ END
       continue
     fi
     ((++kills))
-    echo "kill $kills: status $ended; $(grep -v 'epoch [0-9]' log)"
+    echo "kill $kills: status $ended; $(grep -av 'epoch [0-9]' log)"
     # If mpirun was still starting, only one of its status and its message may tell of the kill.
     ((ended == 128 + 9)) || paste -sd ' ' log | grep -q 'exited on signal 9'
     [[ $(unfinished_files | wc -l) -le 1 ]]

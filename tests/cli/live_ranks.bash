@@ -38,7 +38,7 @@ ranks_are_gone() {
 job_ends() {
   local ended=0
   wait "$job" || ended=$?
-  stderr=$(grep -v 'epoch [0-9]' log)
+  stderr=$(tr -d '\0' <log | grep -v 'epoch [0-9]') # Open MPI 5 ends some of its messages with a NUL
   echo "status $ended: $stderr"
   soon ranks_are_gone
   job=

@@ -13,6 +13,7 @@ setup_suite() {
   export CUDA_VISIBLE_DEVICES= # so that --device auto is the CPU
   # Shared memory needs no search for network cards, and a failed job no pause before its ranks are killed.
   export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_odls_base_sigkill_timeout=0
+  export UCX_MEM_EVENTS=no # see convoy-install(7)
 
   mkdir "$BATS_SUITE_TMPDIR/files"
   (cd "$BATS_SUITE_TMPDIR/files" && make_files "$here" >/dev/null)
