@@ -24,6 +24,11 @@ mpi() {
   timeout --kill-after 5 60 mpirun --oversubscribe -np "$@"
 }
 
+# nap MILLISECONDS
+nap() {
+  sleep "$1e-3"
+}
+
 # Gives the tools two make-believe GPUs; see tests/cuda/README.md.
 use_stand_in() {
   local folder=$CONVOY_BIN/../stand-in

@@ -7,6 +7,15 @@ load fixtures
 # 267,783 parameters, whose gradient is 1.07 MB.
 ROWS=(convoy train --data rows --model "mlp:500,521" --threads 1)
 
+# measures_link COMMAND...: in a busy moment the latency can hide the bandwidth, but not in ten tries.
+measures_link() {
+  for _ in {1..10}; do
+    succeeds "$@"
+    if [[ $(jq .bandwidth_gbytes_s <<<"$output") != null ]]; then break; fi
+  done
+  holds '.latency_us > 0 and .bandwidth_gbytes_s > 0'
+}
+
 @test "a forecast needs no folder, and its parts add up" {
   before=$(snapshot)
   succeeds "${ROWS[@]}" --forecast 512,1,2 --link 1mbit --keep 0 --json
@@ -45,15 +54,14 @@ ROWS=(convoy train --data rows --model "mlp:500,521" --threads 1)
 }
 
 @test "a forecast takes the link from allreduce-bench, or measures it" {
-  mpi 2 convoy allreduce-bench -e 1M -f 8 -n 2 --json >link.json
+  measures_link mpi 2 convoy allreduce-bench -e 1M -f 8 -n 2 --json
+  echo "$output" >link.json
   jq '.results[].time_us |= 1000 * .' link.json >slow.json
   succeeds "${ROWS[@]}" --forecast 2 --link - --json <slow.json
   says 'standard input was measured within one host'
   holds "(.bandwidth_gbytes_s * 1000 / $(jq .bandwidth_gbytes_s link.json) - 1 | fabs) < 1e-6"
-  succeeds mpi 2 "${ROWS[@]}" --forecast 1 --json
+  measures_link mpi 2 "${ROWS[@]}" --forecast 1 --json
   says 'the link was measured within one host'
-  # On a busy machine the latency can hide the bandwidth, which is then null.
-  holds '.latency_us > 0 and has("bandwidth_gbytes_s") and (.bandwidth_gbytes_s // 1) > 0'
 }
 
 @test "a forecast refuses what it cannot use" {

@@ -5,11 +5,6 @@
 VICTIM=(convoy train --data images --val images --model victim.txtpb --reproducible --batch-size 13 --micro-batch 3
   --bn-group 6 --augment "hflip,crop:1" --val-every 7steps --keep 2 --resume)
 
-# nap MILLISECONDS
-nap() {
-  sleep "$1e-3"
-}
-
 unfinished_files() {
   find out -name '*.unfinished-*' 2>/dev/null | sort
 }
@@ -61,9 +56,9 @@ END
       continue
     fi
     ((++kills))
-    echo "kill $kills: status $ended; $(grep -av 'epoch [0-9]' log)"
+    echo "kill $kills: status $ended; $(job_messages)"
     # If mpirun was still starting, only one of its status and its message may tell of the kill.
-    ((ended == 128 + 9)) || paste -sd ' ' log | grep -q 'exited on signal 9'
+    ((ended == 128 + 9)) || [[ $(job_messages) == *'exited on signal 9'* ]]
     [[ $(unfinished_files | wc -l) -le 1 ]]
     if [[ -n $(unfinished_files) && $(unfinished_files) != "$before" ]]; then ((++in_saves)); fi
     if ((saved == 0)) && [[ ! -e out/resume.safetensors ]]; then continue; fi

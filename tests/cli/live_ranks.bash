@@ -34,11 +34,16 @@ ranks_are_gone() {
   ! ps -o stat= -p "$(cat pid.* | paste -sd,)" | grep -qv Z
 }
 
+# The log without train's progress. Open MPI 5 ends some messages with a NUL, and wraps that of a killed rank.
+job_messages() {
+  tr -d '\0' <log | sed -zE 's/[ \n]+exited[ \n]+on[ \n]+signal[ \n]+/ exited on signal /g' | sed '/epoch [0-9]/d'
+}
+
 # job_ends STATUS: and leaves no rank behind. Its messages are in $stderr.
 job_ends() {
   local ended=0
   wait "$job" || ended=$?
-  stderr=$(tr -d '\0' <log | grep -v 'epoch [0-9]') # Open MPI 5 ends some of its messages with a NUL
+  stderr=$(job_messages)
   echo "status $ended: $stderr"
   soon ranks_are_gone
   job=

@@ -18,7 +18,7 @@ sweep_survives_kills() {
       sweep=$!
       # Each try starts with dry runs, whose time depends on the machine.
       if ((RANDOM % 8 > 0)); then until [[ -s calls ]] || ! kill -0 "$sweep" 2>/dev/null; do sleep 0.01; done; fi
-      sleep "$((RANDOM % window_ms))e-3"
+      nap $((RANDOM % window_ms))
       kill -KILL -- "$( ((RANDOM % 2)) && echo -)$sweep" 2>/dev/null || true
       if wait "$sweep" 2>/dev/null; then break; fi
       kills=$((kills + 1))

@@ -33,8 +33,7 @@ start_training() {
   start_training 3
   signal_ranks KILL pid.1
   job_ends 137
-  # Open MPI 5 wraps the line.
-  paste -sd ' ' log | grep -aE "rank 1 .* on node $(hostname -s).* exited on signal 9"
+  says "rank 1 .* on node $(hostname -s).* exited on signal 9"
   exits 75 "${ENDLESS[@]}" --resume --time-limit 0.001s
 }
 
