@@ -189,7 +189,9 @@ teardown() {
 }
 
 @test "a signal or the time limit stops a sweep with 75, and its trial goes on from its checkpoint" {
-  start_job out/trial-0001/resume.safetensors convoy sweep -o out --parallel 1 "${RATES[@]}" "${TRAIN[@]}" --epochs 100000000 --keep 0
+  # Under nohup, the sweep would rightly go on ignoring the hangup.
+  start_job out/trial-0001/resume.safetensors env --default-signal=HUP \
+    convoy sweep -o out --parallel 1 "${RATES[@]}" "${TRAIN[@]}" --epochs 100000000 --keep 0
   fails 1 'a job is still training out/trial-0001' convoy sweep -o out --force "${RATES[@]}" "${TRAIN[@]}"
   kill -HUP "$job"
   wait "$job" || status=$?
