@@ -59,8 +59,8 @@ FUNCTIONS: dict[str, tuple[Callable[[Point], float], list[tuple[float, float]]]]
 
 
 def play_train(arguments: list[str]) -> None:
-    if "--help" in arguments:
-        print("\n".join(["  --model NAME", *(f"  --x{axis} X" for axis in range(9))]))
+    if "--list-options" in arguments:
+        print("\n".join(["--model\tNAME", *(f"--x{axis}\tX" for axis in range(9))]))
     elif "--dry-run" in arguments:
         print(json.dumps({"monitor": "loss"}))
     else:
