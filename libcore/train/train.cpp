@@ -93,7 +93,6 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
   });
   announce_run(plan, model, device, link.get(), placement);
   announce_sparse_path(plan, options, device);
-  advise_on_staleness(plan.sync, plan.rule, plan.rank_count);
   if (!resumes) advise_on_fresh_weights(options, plan.timetable);
   if (options.profile) trainer->start_profile();
   Recorder* const own_recorder = recorder ? &*recorder : nullptr;
