@@ -59,6 +59,7 @@ int main(int argc, char** argv) {
       .option("--recompute-bn", options.recompute_bn, path("DATASET"),
               "Measure batch norms' statistics anew on this data")
       .several();
+  command.flag("--unrelated", options.unrelated, "Merge models that began from different weights");
   command.flag("--force", options.force, "Replace the output if it exists");
   command.writes_data_to(options.output);
   command.group("How much each input counts (default: all alike)");

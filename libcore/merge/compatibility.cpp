@@ -124,19 +124,11 @@ const char* difference(const ModelInfo& one, const ModelInfo& other) {
 void check_models(const std::vector<SafetensorsFile>& files, const std::vector<std::optional<ModelInfo>>& models) {
   const size_t first =
       std::ranges::find_if(models, [](const auto& model) { return model.has_value(); }) - models.begin();
-  std::string stranger;
   for (size_t i = first + 1; i < files.size(); ++i) {
     if (!models[i]) continue;
     if (const char* what = difference(*models[first], *models[i]))
       throw Error(fmt::format("{} and {} have different {}", files[i].name(), files[first].name(), what),
                   kSameNetworkHint);
-    if (models[i]->provenance.initial_weights != models[first]->provenance.initial_weights) stranger = files[i].name();
-  }
-  if (!stranger.empty()) {
-    warn(
-        fmt::format("{} and {} began from different weights, so their mean is unlikely to be a good model; start them "
-                    "with one --seed or --init",
-                    stranger, files[first].name()));
   }
 }
 
@@ -147,6 +139,18 @@ MatchedFiles::MatchedFiles(std::vector<SafetensorsFile> opened, std::optional<DT
   for (const SafetensorsFile& file : files) models.push_back(read_model_info(file));
   check_models(files, models);
   note_prefixes(files, tensors);
+}
+
+void MatchedFiles::require_common_start() const {
+  std::optional<size_t> first;
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (!models[i] || models[i]->provenance.initial_weights.empty()) continue;
+    if (!first) first = i;
+    if (models[i]->provenance.initial_weights == models[*first]->provenance.initial_weights) continue;
+    throw Error(fmt::format("{} and {} began from different weights, so their mean would be a poor model",
+                            files[*first].name(), files[i].name()),
+                "train them from one --seed or one --init, or pass --unrelated to merge them anyway");
+  }
 }
 
 const ModelInfo* MatchedFiles::network() const {

@@ -15,6 +15,7 @@
 #include "merge/inputs.h"
 #include "merge/judge.h"
 #include "merge/statistics.h"
+#include "model/input_files.h"
 
 namespace convoy {
 namespace {
@@ -126,9 +127,12 @@ Outcome merge_weights(const MergeOptions& options) {
   check_merge_options(options);
   const std::vector<Path> paths = choose_inputs(options);
   const std::vector<double> ratios = choose_ratios(options, std::ssize(paths));
+  for (const auto* given : {&options.inputs, &options.greedy, &options.recompute_bn})
+    protect_inputs({options.output}, *given);
   check_output(options.output, options.force);
   Team team(std::min(options.compute.threads.value_or(usable_cores()), kMostMergeThreads), false);
   const MatchedFiles inputs(open_all(paths, team), options.dtype);
+  if (!options.unrelated) inputs.require_common_start();
 
   const std::optional<Dataset> statistics_data = open_statistics_data(options, inputs);
   const auto blend_in = [&](const std::vector<double>& chosen) {

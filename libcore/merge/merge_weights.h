@@ -27,6 +27,7 @@ struct MergeOptions {
   ComputeOptions compute;
   Path output;
   bool force = false;
+  bool unrelated = false;  ///< the inputs may have begun from different weights
 };
 
 /// The work of `merge-weights`: the weighted mean of each floating-point tensor, summed in double. Other tensors, and

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/output_file.h"
+#include "model/input_files.h"
 #include "model/onnx_import/onnx_network.h"
 #include "model/run_files.h"
 #include "report/dataset_export.h"
@@ -35,6 +36,7 @@ Outcome inspect(const InspectOptions& options) {
       1) {
     throw usage_error("standard output can take only one of --csv, --npy and --png");
   }
+  protect_inputs({options.npy, options.png}, options.paths);
   for (const Path& output : {options.npy, options.png}) {
     if (!output.empty()) check_output(output, options.force);
   }

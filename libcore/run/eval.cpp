@@ -10,6 +10,7 @@
 #include "base/output_file.h"
 #include "comm/together.h"
 #include "comm/waste.h"
+#include "model/input_files.h"
 #include "model/model_file.h"
 #include "model/model_recipe.h"
 #include "model/onnx_import/onnx_network.h"
@@ -43,18 +44,12 @@ void check_eval_options(const EvalOptions& options) {
 }
 
 void check_predictions_path(const EvalOptions& options) {
-  // Unlike a model, CSV may go to a terminal.
-  if (options.predictions.empty() || is_stream(options.predictions)) return;
+  if (options.predictions.empty()) return;
   std::vector<Path> inputs = options.data;
-  inputs.push_back(options.model);
-  for (const Path& input : inputs) {
-    std::error_code absent;
-    if (std::filesystem::is_directory(input) || !std::filesystem::equivalent(input, options.predictions, absent))
-      continue;
-    throw usage_error(fmt::format("--predictions would replace {}, which is an input", input.string()),
-                      "choose another name");
-  }
-  check_output(options.predictions, options.force);
+  inputs.insert(inputs.end(), {options.model, options.network.value_or("")});
+  protect_inputs({options.predictions}, inputs);
+  // Unlike a model, CSV may go to a terminal.
+  if (!is_stream(options.predictions)) check_output(options.predictions, options.force);
 }
 
 void check_unlabelled_use(const EvalOptions& options, const Dataset& data) {

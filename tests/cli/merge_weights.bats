@@ -184,10 +184,12 @@ assert int(size) > 200e6 and resource.getrusage(resource.RUSAGE_CHILDREN).ru_max
   done
 }
 
-@test "merge-weights warns of models that began from different weights" {
+@test "merge-weights refuses models that began from different weights, unless they are --unrelated" {
   convoy train --data rows --model linear --seed 1 --steps 1 -o other
-  succeeds convoy merge-weights {run,other}/model.safetensors -o merged.safetensors
-  says 'warning: .*began from different weights'
+  refuses 1 'began from different weights' convoy merge-weights {run,other}/model.safetensors -o merged.safetensors
+  says 'hint: .*--unrelated'
+  succeeds convoy merge-weights {run,other}/model.safetensors --unrelated -o merged.safetensors
+  says_nothing
   check mean merged.safetensors {run,other}/model.safetensors
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
+#include "model/input_files.h"
 #include "model/model_file.h"
 #include "model/onnx_export/encoding.h"
 #include "model/onnx_export/interface.h"
@@ -16,16 +17,6 @@
 namespace convoy {
 namespace onnx_export {
 namespace {
-
-void check_export_target(const Path& model, const ExportOptions& options) {
-  std::error_code absent;
-  if (!is_standard_stream(model) && !is_stream(options.output) &&
-      std::filesystem::equivalent(model, options.output, absent)) {
-    throw usage_error(fmt::format("-o would replace {}, which is the model to export", model.string()),
-                      "choose another name, such as model.onnx");
-  }
-  check_output(options.output, options.force);
-}
 
 /// Refuses what cannot be exported before it reads any weights.
 Model read_exportable_model(const SafetensorsFile& file) {
@@ -86,7 +77,8 @@ std::string file_content(Model model, const std::string& name) {
 
 Outcome export_onnx(const ExportOptions& options) {
   const Path source = model_at(options.model);
-  onnx_export::check_export_target(source, options);
+  protect_inputs({options.output}, {options.model});
+  check_output(options.output, options.force);
   const SafetensorsFile file(source);
   Model model = onnx_export::read_exportable_model(file);
   const Shape input_shape = model.info.preprocessing.input.shape;

@@ -10,6 +10,7 @@
 #include "base/console.h"
 #include "base/output_file.h"
 #include "base/text.h"
+#include "model/input_files.h"
 #include "report/plot/charts.h"
 
 namespace convoy {
@@ -37,6 +38,7 @@ void check_plot_options(const PlotOptions& options) {
     throw usage_error(fmt::format("plot writes SVG, so {} would not be what its name says", options.output.string()),
                       "name it FILE.svg; rsvg-convert or inkscape makes PDF and PNG of that");
   }
+  protect_inputs({options.output}, options.inputs);
   if (!is_standard_stream(options.output)) check_output(options.output, options.force);
 }
 

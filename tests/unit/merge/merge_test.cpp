@@ -262,17 +262,15 @@ TEST_F(Merging, ModelsWithEqualTensorsMustAlsoMeanTheSame) {
   EXPECT_TRUE(fails_with("different classes", [&] { merge({first, save_model(model)}); }));
 }
 
-TEST_F(Merging, ModelsFromDifferentStartsDrawAWarning) {
-  const auto said_for = [&](uint64_t seed) {
-    const std::vector<Path> paths{save_model(new_model("linear", 0)), save_model(new_model("linear", seed))};
-    configure_console("merge-weights", Verbosity::Quiet);
-    testing::internal::CaptureStderr();
-    EXPECT_NO_THROW(merge(paths));
-    configure_console("merge-weights", Verbosity::Silent);
-    return testing::internal::GetCapturedStderr();
-  };
-  EXPECT_EQ(said_for(0), "");
-  EXPECT_TRUE(mentions(said_for(1), "began from different weights"));
+TEST_F(Merging, ModelsFromDifferentStartsAreRefusedUnlessAskedFor) {
+  const Path first = save_model(new_model("linear", 0));
+  Model other = new_model("linear", 1);
+  const std::vector<Path> unrelated{first, save_model(other)};
+  EXPECT_NO_THROW(merge({first, save_model(new_model("linear", 0))}));
+  EXPECT_TRUE(fails_with("began from different weights", [&] { merge(unrelated); }));
+  EXPECT_NO_THROW(merge_weights({.inputs = unrelated, .output = out, .force = true, .unrelated = true}));
+  other.info.provenance.initial_weights.clear();
+  EXPECT_NO_THROW(merge({first, save_model(other)}));
 }
 
 }  // namespace
