@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/run_tool.h"
+#include "model/input_files.h"
 #include "model/like.h"
 
 namespace {
@@ -88,7 +89,10 @@ int main(int argc, char** argv) {
   add_reading_options(command, options);
   command.writes_data_to(options.output);
   return run_tool(command, argc, argv, [&] {
-    if (like) options.like = read_like(*like);
+    if (like) {
+      options.like = read_like(*like);
+      options.like_files = files_of({*like});
+    }
     return shard_files(options);
   });
 }

@@ -11,6 +11,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "data/schema_merge.h"
+#include "data/shard_replacement.h"
 
 namespace convoy {
 namespace {
@@ -71,6 +72,7 @@ Dataset::Dataset(const std::vector<Path>& paths, std::vector<std::optional<File>
     if (copies[i] || is_stream(path)) {
       add_to_sets(sets, ShardReader(copies[i] ? std::move(*copies[i]) : File::open_seekable(path)), false);
     } else if (std::filesystem::is_directory(path)) {
+      refuse_half_replaced(path);
       const std::vector<Path> files = shards_in(path);
       if (files.empty()) throw no_shards_error(path);
       for (const Path& file : files) add_to_sets(sets, ShardReader(file), true);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/folder_lock.h"
+#include "base/function_ref.h"
 #include "base/unfinished.h"
 #include "ingest/splits.h"
 
@@ -12,8 +13,9 @@ namespace convoy {
 /// The folder that `shard` writes, or the stream that stands for it. If the work fails, it is left as it was found.
 class OutputFolder {
  public:
-  /// Makes and locks the folder. Throws Error if it already holds a data set and `force` is not set.
-  OutputFolder(Path folder, const std::vector<Split>& splits, bool force);
+  /// Makes and locks the folder. Throws Error if it already holds a data set and `force` is not set, if one of `inputs`
+  /// would be replaced, or if splits of another command would be left beside the new ones.
+  OutputFolder(Path folder, const std::vector<Split>& splits, bool force, const std::vector<Path>& inputs);
 
   bool is_stream() const { return !lock_; }
 
@@ -23,8 +25,8 @@ class OutputFolder {
   Path folder_of(const Split& split) const { return split.name.empty() ? folder_ : folder_ / split.name; }
   Path shard_path(const Split& split, int64_t index, int64_t count) const;
 
-  /// Deletes the shards of the data set that was there before, except those that `written` has just replaced.
-  void remove_earlier(const std::vector<Path>& written) const;
+  /// Replaces the data set that was there with the `written` shards, which `commit` gives their names.
+  void publish(const std::vector<Path>& written, FunctionRef<void()> commit) const;
 
  private:
   void find_earlier(const std::vector<Split>& splits);

@@ -22,15 +22,15 @@ namespace {
 
 constexpr int64_t kDefaultShardBytes = int64_t{256} << 20;
 
-/// Replaces each "@FILE" with the paths that FILE lists, one to a line.
-std::vector<Path> expand_lists(const std::vector<Path>& paths) {
+/// Replaces each "@FILE" with the paths that FILE lists, one to a line. Adds each FILE to `lists`.
+std::vector<Path> expand_lists(const std::vector<Path>& paths, std::vector<Path>& lists) {
   std::vector<Path> expanded;
   for (const Path& path : paths) {
     if (!path.native().starts_with('@')) {
       expanded.push_back(path);
       continue;
     }
-    const Path list = path.native().substr(1);
+    const Path& list = lists.emplace_back(path.native().substr(1));
     std::string text = read_text_file(list);
     std::ranges::replace(text, '\r', '\n');
     const size_t before = expanded.size();
@@ -135,9 +135,7 @@ std::vector<int64_t> write_shards(Intake& intake, const Allotment& allotment, co
 
   std::vector<Path> paths;
   for (const ShardTarget& target : allotment.targets) paths.push_back(target.path);
-  const Uninterrupted whole_or_nothing;
-  writer.commit();
-  output.remove_earlier(paths);
+  output.publish(paths, [&] { writer.commit(); });
   return sizes;
 }
 
@@ -168,10 +166,14 @@ Outcome describe_shards(const Intake& intake, const std::vector<Split>& splits, 
 }  // namespace
 
 Outcome shard_files(ShardOptions options) {
-  for (auto* paths : {&options.inputs, &options.label_files, &options.regress_files}) *paths = expand_lists(*paths);
+  std::vector<Path> files_read = options.like_files;
+  for (auto* paths : {&options.inputs, &options.label_files, &options.regress_files}) {
+    *paths = expand_lists(*paths, files_read);
+    files_read.insert(files_read.end(), paths->begin(), paths->end());
+  }
   check_shard_options(options);
   const std::vector<Split> splits = parse_splits(options.split);
-  const OutputFolder output(options.output, splits, options.force);
+  const OutputFolder output(options.output, splits, options.force, files_read);
   options.no_shuffle |= output.is_stream();
 
   Inputs inputs(options, output.scratch());

@@ -37,6 +37,7 @@ struct ShardOptions {
 
   /// That of --like. It has no sources.
   std::optional<Schema> like;
+  std::vector<Path> like_files;  ///< the files that --like stands for
 
   // Tables
   std::string delimiter;

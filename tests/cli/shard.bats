@@ -133,6 +133,47 @@ same_shards() {
   lists out/other "$SHARD"
 }
 
+@test "shard leaves no split of another command beside the new ones" {
+  convoy shard x.npy --split learn=0.5,test=0.5 -o out
+  refuses 1 'out/learn is a split from another command' convoy shard x.npy --split train=0.5,val=0.5 --force -o out
+  refuses 1 'out/learn and out/test are splits of one data set' convoy shard x.npy --force -o out/learn
+  succeeds convoy shard x.npy --split learn=0.5,val=0.5 --force -o out
+  lists out learn val
+}
+
+@test "shard --force does not write through a link to another data set's shard" {
+  mkdir out
+  ln -s "../rows/$SHARD" out
+  refuses 1 'is a link to a shard' convoy shard x-val.npy --force -o out
+}
+
+@test "a kill or a failure while --force replaces splits never mixes old with new, and loses neither" {
+  need_strace
+  convoy shard x.npy --split train=0.5,val=0.25,test=0.25 -o old
+  again=(convoy shard x.npy --split 'train=0.5,val=0.25,extra=0.25' --seed 1 --force)
+  "${again[@]}" -o new
+  for fault in rename:signal=KILL unlink:signal=KILL rename:error=EIO; do
+    for ((number = 1; ; ++number)); do
+      rm -rf out && cp -r old out
+      run strace -o calls -e "trace=/^${fault%:*}" -e "inject=/^$fault:when=$number" "${again[@]}" -o out
+      grep -qE 'INJECTED|SIGKILL' calls || break
+      ages=$(for file in out/*/*.shard; do
+        if [[ -e $file ]]; then cmp -s "$file" "old/${file#out/}" && echo old || echo new; fi
+      done | sort -u)
+      [[ $ages != *new*old* ]]
+      if [[ -e out/.convoy-replacing && ! -e out/train/$SHARD ]]; then
+        fails 1 'has not finished replacing out/train' convoy inspect out/train
+      fi
+      # The next command recovers the folder, even if that command fails.
+      exits 1 convoy shard x-nan.npy --split train=0.5,val=0.25,extra=0.25 --force -o out
+      find out -type d -empty -delete
+      diff -r old out || diff -r new out
+    done
+    ((number > 3))
+    diff -r new out
+  done
+}
+
 @test "shard refuses a missing, empty or foreign file" {
   refuses 1 'cannot open absent.npy' convoy shard absent.npy -o new/out
   refuses 1 'cannot open absent.npy' convoy shard x.npy --label-file absent.npy -o out
