@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/base64.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -20,6 +21,10 @@ std::string as_typed(const toml::node& node, const ConfigEntry& entry) {
   if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
   if (const auto* number = node.as_floating_point()) return fmt::format("{}", number->get());
   if (const auto* truth = node.as_boolean()) return truth->get() ? "true" : "false";
+  if (const auto* table = node.as_table(); table != nullptr && table->is_inline() && table->size() == 1) {
+    if (const std::optional<Bytes> bytes = from_base64((*table)[kConfigBytesKey].value_or("?")))
+      return std::string(text_of(*bytes));
+  }
   throw usage_error(fmt::format("{}: {} is not a string, a number, true, false or a list of those", entry.place,
                                 in_quotes(entry.key)),
                     "write each option as `name = value`, with no [sections]");

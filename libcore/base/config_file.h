@@ -8,6 +8,9 @@ namespace convoy {
 constexpr int kConfigVersion = 1;
 constexpr const char* kConfigVersionKey = "format-version";
 
+/// TOML has only UTF-8, so other text, as a path may be, is written { base64 = "..." }.
+constexpr const char* kConfigBytesKey = "base64";
+
 struct ConfigEntry {
   std::string key;                  ///< with dashes, even if it was written with underscores
   std::vector<std::string> values;  ///< as they would be typed on a command line

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/base64.h"
+#include "base/config_file.h"
 #include "base/error.h"
 #include "base/shape.h"
 #include "base/text.h"
@@ -14,6 +16,7 @@ namespace convoy::cli {
 namespace {
 
 std::string toml_string(const std::string& value) {
+  if (!is_utf8(value)) return fmt::format("{{ {} = \"{}\" }}", kConfigBytesKey, to_base64(bytes_of(value)));
   std::string quoted = "\"";
   for (const char letter : value) {
     if (letter == '"' || letter == '\\') quoted += '\\';
