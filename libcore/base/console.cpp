@@ -1,8 +1,10 @@
 #include "base/console.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -13,6 +15,26 @@
 namespace convoy {
 namespace {
 
+/// If nobody reads stderr any more, the text is lost and the work goes on.
+void write_to_stderr(std::string_view text) {
+  sigset_t broken_pipe;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  sigset_t earlier;
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, &earlier);
+  if (const timespec at_once{}; std::fwrite(text.data(), 1, text.size(), stderr) < text.size())
+    sigtimedwait(&broken_pipe, nullptr, &at_once);
+  pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
+}
+
+/// The next file to be opened would take the number of a closed stream, and get the text that was meant for the stream.
+/// /dev/null takes it instead, opened the wrong way round, so that using the stream still fails.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 struct Console {
   std::mutex mutex;
   std::string tool = "convoy";
@@ -22,7 +44,7 @@ struct Console {
   /// The caller holds the mutex.
   void replace_status(std::string_view text) {
     const std::string output = fmt::format("{}{}", status_shown ? "\r\033[K" : "", text);
-    std::fwrite(output.data(), 1, output.size(), stderr);
+    write_to_stderr(output);
     status_shown = !text.empty() && !text.ends_with('\n');
   }
 };
@@ -52,6 +74,7 @@ bool launcher_has_terminal() {
 }  // namespace
 
 void configure_console(std::string tool, Verbosity verbosity) {
+  occupy_closed_streams();
   const std::scoped_lock lock(console().mutex);
   console().tool = std::move(tool);
   console().verbosity = verbosity;
