@@ -1,14 +1,18 @@
 #include "train/train.h"
 
+#include <csignal>
+
 #include "base/duration.h"
 #include "cli/compute_flags.h"
 #include "cli/image_flags.h"
 #include "cli/run_collective_tool.h"
+#include "comm/collectives.h"
 #include "comm/together.h"
 #include "comm/watchdog.h"
 #include "forecast/forecast.h"
 #include "graph/presets.h"
 #include "train/job_setup.h"
+#include "train/run_config.h"
 #include "train/stopping.h"
 
 using namespace convoy;
@@ -17,17 +21,20 @@ using namespace convoy::cli;
 namespace {
 
 void add_run_options(Command& command, TrainOptions& options) {
-  command.option("--data", options.data, path("DATASET"), "Data to train on").several().required();
+  command.option("--data", options.data, path("DATASET"), "Data to train on (required for a new run)").several();
   command.option("--val", options.val, path("DATASET"), "Data to validate on").several();
   command.option("--val-every", options.val_every, text("INTERVAL"), "As in 2epochs or 500steps");
   command.option("--monitor", options.monitor, shown_as("KEY", choice(kScoreNames)),
                  "The key of eval that defines the best model (default: loss)");
-  command.option("--patience", options.patience, whole_number(1), "Stop after N validations without improvement");
+  command.option("--patience", options.patience, whole_number(0),
+                 "Stop after N validations without improvement; 0 is never");
   command.option("-o,--output", options.output, path("RUN"), "Folder to write (not for --dry-run or --forecast)")
       .unrecorded();
   command.option("--keep", options.keep, whole_number(0), "Epoch files to keep");
-  command.flag("--force", options.force, "Replace a run that is there").unrecorded().excludes("--resume");
-  command.flag("--resume", options.resume, "Go on from the run's checkpoint, if it has one")
+  command.flag("--force", options.force, "Replace a run that is there, once this one has finished")
+      .unrecorded()
+      .excludes("--resume");
+  command.flag("--resume", options.resume, "Go on from the run's checkpoint, with its options")
       .unrecorded()
       .excludes("--force");
   command.option("--time-limit", options.time_limit, text("DURATION"), "Save and exit 75 in time, as in 2h or HH:MM:SS")
@@ -48,10 +55,8 @@ void add_run_options(Command& command, TrainOptions& options) {
 
 void add_model_options(Command& command, TrainOptions& options) {
   command.group("Model");
-  command
-      .option("--model", options.model.network, name_or_path("MODEL", preset_names()),
-              "A preset such as mlp:64,64, cnn or resnet18; a .txtpb, .onnx or model file")
-      .required();
+  command.option("--model", options.model.network, name_or_path("MODEL", preset_names()),
+                 "A preset such as mlp:64,64, cnn or resnet18; a .txtpb, .onnx or model file (required for a new run)");
   command.option("--init", options.model.weights, path("FILE"), "Start from the weights in a safetensors file");
   command.flag("--init-partial", options.model.is_partial, "Take the tensors that match, and draw the others");
   command.option("--freeze", options.freeze, text("GLOB"), "Tensors not to train; '!fc.*' is all but").several();
@@ -65,7 +70,9 @@ void add_model_options(Command& command, TrainOptions& options) {
 
 void add_training_options(Command& command, TrainOptions& options) {
   command.group("Training");
-  command.option("--epochs", options.epochs, whole_number(1), "Passes over the data (default: 10)").excludes("--steps");
+  command
+      .option("--epochs", options.epochs, whole_number(1), "Passes over the data (default: 10, or more on small data)")
+      .excludes("--steps");
   command.option("--steps", options.steps, whole_number(1), "Updates, in place of --epochs").excludes("--epochs");
   command.option("--batch-size", options.batch_size, whole_number(1), "Samples in a step, over all ranks");
   command.option("--bn-group", options.norm_group, whole_number(2), "Samples that batch norm takes statistics of");
@@ -114,6 +121,17 @@ void add_sync_options(Command& command, TrainOptions& options) {
       .unrecorded();
 }
 
+/// Collective. With --resume, the options that were not given come from the run.
+void inherit_options(Command& command, TrainOptions& options, Communicator& ranks) {
+  RecordedConfig recorded;
+  on_root(ranks, [&] {
+    if (options.resume && options.output) recorded = read_run_config(*options.output);
+  });
+  broadcast_all(ranks, recorded.text);
+  broadcast_all(ranks, recorded.source);
+  together(ranks, [&] { options.inherited = {recorded.text, command.inherit(recorded.text, recorded.source)}; });
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -121,7 +139,8 @@ int main(int argc, char** argv) {
   Command command("train", "Train a network, on one process or on any number under mpirun.",
                   "  convoy train --data data/train --model mlp:64,64 -o run\n"
                   "  mpirun -np 2 convoy train --data data/train --val data/val --model cnn --epochs 3 -o run\n"
-                  "  convoy train --config run/config.toml --lr 3e-4 -o run2");
+                  "  convoy train --config run/config.toml --lr 3e-4 -o run2\n"
+                  "  convoy train --resume -o run");
   add_run_options(command, options);
   add_model_options(command, options);
   add_training_options(command, options);
@@ -132,13 +151,17 @@ int main(int argc, char** argv) {
   bool is_stopped = false;
   const int status = run_collective_tool(command, argc, argv, [&](Communicator& ranks) {
     stop_on_signals();
+    inherit_options(command, options, ranks);
+    // Before the defaults that follow from other options are filled in, so that they go on following them.
+    const std::string config = command.config_text();
     together(ranks, [&] { complete_options(options); });
     const Watchdog watchdog(ranks, parse_duration(options.timeout, "--timeout"), alarm);
     require_same_options({{"--forecast", options.forecast.value_or("none")}}, ranks);
     if (options.forecast) return forecast_training(options, ranks);
-    const TrainOutcome end = train_model(options, command.config_text(), ranks);
+    const TrainOutcome end = train_model(options, config, ranks);
     is_stopped = end.is_stopped;
+    if (is_stopped) std::signal(SIGPIPE, SIG_IGN);  // the status matters more than the results
     return end.results;
   });
-  return status == kExitDone && is_stopped ? kExitStopped : status;
+  return is_stopped ? kExitStopped : status;
 }

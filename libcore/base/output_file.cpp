@@ -26,15 +26,14 @@ Path follow_links(Path path) {
   return path;
 }
 
-/// Makes a rename durable. Some file systems cannot sync a folder, and the rename stands all the same.
+}  // namespace
+
 void sync_folder(const Path& folder) {
   const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (descriptor < 0) return;
   fsync(descriptor);
   close(descriptor);
 }
-
-}  // namespace
 
 OutputFile::OutputFile(const Path& target) : target_(target), file_(start()) {}
 
@@ -69,12 +68,16 @@ void OutputFile::finish() {
   if (file_.descriptor() >= 0) file_.sync_and_close();
 }
 
-void OutputFile::commit() {
+void OutputFile::publish() {
   finish();
   if (!temporary_) return;
   if (rename(temporary_->path().c_str(), target_.c_str()) != 0) throw system_error("write", target_);
   temporary_->keep();
-  sync_folder(folder_of(target_));
+}
+
+void OutputFile::commit() {
+  publish();
+  if (temporary_) sync_folder(folder_of(target_));
 }
 
 std::string output_name(const Path& target) {

@@ -28,6 +28,9 @@ class OutputFile {
 
   void commit();
 
+  /// commit() for one of several files in a folder. The new name is durable only after sync_folder().
+  void publish();
+
  private:
   File start();
 
@@ -35,6 +38,9 @@ class OutputFile {
   std::optional<Unfinished> temporary_;
   File file_;
 };
+
+/// Makes the renames in a folder durable. Some file systems cannot sync a folder, and the renames stand all the same.
+void sync_folder(const Path& folder);
 
 /// An output as results give it: printable, and "standard output" for "-".
 std::string output_name(const Path& target);

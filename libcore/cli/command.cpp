@@ -7,6 +7,7 @@
 
 #include "base/config_file.h"
 #include "base/error.h"
+#include "base/input_guard.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 
@@ -57,15 +58,14 @@ std::optional<std::string> Command::parse(int argc, const char* const* argv) {
 
 std::string Command::read_config() const { return config_path_.empty() ? "" : read_text_file(config_path_); }
 
-void Command::merge_config(const std::string& config) {
+std::set<std::string> Command::merge_config(const std::string& config, const std::string& name) {
   std::vector<std::string> keys;
   for (const Option& option : options_) {
     if (!option.is_positional() && option.key() != "config") keys.push_back(option.key());
   }
-  const auto on_command_line = [&](const std::string& flag) {
-    return given_.contains(flag) && given_.at(flag).place.empty();
-  };
-  for (const ConfigEntry& entry : parse_config(config, input_name(config_path_))) {
+  const std::map<std::string, Given> earlier = given_;
+  std::set<std::string> added;
+  for (const ConfigEntry& entry : parse_config(config, name)) {
     if (std::ranges::count(keys, entry.key) == 0) {
       const std::optional<std::string> meant = closest_word(entry.key, keys);
       throw usage_error(fmt::format("{}: unknown key {}", entry.place, in_quotes(entry.key)),
@@ -77,10 +77,12 @@ void Command::merge_config(const std::string& config) {
     if (entry.values.size() != 1 && (option.arity == Option::Arity::One || option.arity == Option::Arity::Flag)) {
       throw usage_error(fmt::format("{}: {} takes one value", entry.place, entry.key));
     }
-    if (on_command_line(option.flag()) || on_command_line(option.rival) || entry.values.empty()) continue;
+    if (earlier.contains(option.flag()) || earlier.contains(option.rival) || entry.values.empty()) continue;
     if (!given_.emplace(option.flag(), Given{entry.values, entry.place}).second)
       throw usage_error(fmt::format("{}: {} is set twice", entry.place, entry.key));
+    added.insert(entry.key);
   }
+  return added;
 }
 
 void Command::assign_one(const Option& option) const {
@@ -104,8 +106,17 @@ void Command::assign_one(const Option& option) const {
 }
 
 void Command::assign(const std::string& config) {
-  merge_config(config);
+  merge_config(config, input_name(config_path_));
   for (const Option& option : options_) assign_one(option);
+  if (data_output_ != nullptr) refuse_to_replace_inputs({*data_output_}, {config_path_});
+}
+
+std::set<std::string> Command::inherit(const std::string& config, const std::string& name) {
+  std::set<std::string> keys = merge_config(config, name);
+  for (const Option& option : options_) {
+    if (!option.is_positional() && keys.contains(option.key())) assign_one(option);
+  }
+  return keys;
 }
 
 std::string Command::config_text() const {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -52,6 +53,10 @@ class Command {
   /// After parse(): sets the variables from the command line and then `config`. Throws a usage Error.
   void assign(const std::string& config);
 
+  /// After assign(): also sets, from the config file of an earlier command, the variables that nothing has set. Returns
+  /// their keys. Messages call the file `name`.
+  std::set<std::string> inherit(const std::string& config, const std::string& name);
+
   /// A config file with the variables' present values.
   std::string config_text() const;
 
@@ -94,7 +99,10 @@ class Command {
 
   Option& add(Option option);
   void add_common_options();
-  void merge_config(const std::string& config);
+
+  /// Adds the config file's options, but for those that have been given, or whose rivals have. Returns their keys.
+  std::set<std::string> merge_config(const std::string& config, const std::string& name);
+
   void assign_one(const Option& option) const;
 
   std::string name_;

@@ -9,6 +9,7 @@
 #include "base/console.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "model/metrics_log.h"
 #include "model/model_file.h"
 #include "model/run_files.h"
 #include "run/metrics_report.h"
@@ -43,19 +44,33 @@ struct Checkpoint {
   Provenance provenance;
 };
 
-/// One for each step, oldest first. The best and the final model count if no epoch file has their weights.
+/// A job that was killed may have left a best model from steps that the run has since taken again.
+bool is_in_history(const Provenance& model, const std::vector<LoggedStep>& log) {
+  return log.empty() || std::ranges::any_of(log, [&](const LoggedStep& logged) {
+           const auto score = logged.scores.find(model.monitor);
+           return logged.step == model.step && score != logged.scores.end() && score->second == model.score;
+         });
+}
+
+/// One for each step of the run's present history, oldest first, of those that were scored on its latest validation
+/// data. The best and the final models count if no epoch file has their weights.
 std::vector<Checkpoint> scored_checkpoints(const Path& run) {
-  std::vector<Path> paths = epoch_files_in(run);
-  for (const char* name : {kBestModelFile, kFinalModelFile}) {
-    if (std::filesystem::exists(run / name)) paths.push_back(run / name);
-  }
   std::map<int64_t, Checkpoint> by_step;
-  for (const Path& path : paths) {
-    const std::optional<ModelInfo> info = read_model_info(SafetensorsFile(path));
-    if (info && info->provenance.score) by_step.emplace(info->provenance.step, Checkpoint{path, info->provenance});
-  }
+  const auto add = [&](const Path& path, const std::vector<LoggedStep>& log) {
+    const std::optional<ModelInfo> info =
+        std::filesystem::exists(path) ? read_model_info(SafetensorsFile(path)) : std::nullopt;
+    if (info && info->provenance.score && is_in_history(info->provenance, log))
+      by_step.emplace(info->provenance.step, Checkpoint{path, info->provenance});
+  };
+  for (const Path& path : epoch_files_in(run)) add(path, {});
+  std::vector<Path> others = finished_files_in(run);
+  others.insert(others.begin(), {run / kBestModelFile, run / kFinalModelFile});
+  const std::vector<LoggedStep> log = read_metrics_log(run / kMetricsFile);
+  for (const Path& path : others) add(path, log);
   std::vector<Checkpoint> checkpoints;
-  for (const auto& [step, checkpoint] : by_step) checkpoints.push_back(checkpoint);
+  for (const auto& [step, checkpoint] : by_step) {
+    if (checkpoint.provenance.val == by_step.rbegin()->second.provenance.val) checkpoints.push_back(checkpoint);
+  }
   return checkpoints;
 }
 

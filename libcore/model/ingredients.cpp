@@ -46,7 +46,7 @@ Graph with_open_head(Graph graph) {
 }
 
 void take_weights(SafetensorsFile file, Ingredients& found) {
-  found.earlier = read_model_info(file);
+  found.earlier = read_model_or_checkpoint_info(file);
   found.weights = weights_in(std::move(file), found.graph);
   found.is_export = false;
 }

@@ -20,7 +20,8 @@ Schema read_like(const Path& path) {
     return schema;
   }
   const Path model = model_at(path);
-  const std::optional<ModelInfo> info = is_model ? read_model_info(SafetensorsFile(model)) : OnnxFile(model).origin();
+  const std::optional<ModelInfo> info =
+      is_model ? read_model_or_checkpoint_info(SafetensorsFile(model)) : OnnxFile(model).origin();
   if (!info)
     throw Error(fmt::format("{} does not describe its inputs, because convoy did not write it", model.string()),
                 "give --like a data set");

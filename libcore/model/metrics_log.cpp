@@ -40,14 +40,37 @@ LoggedStep logged_step(const ParsedJson& line) {
 
 }  // namespace
 
-std::string metrics_line(const LoggedStep& logged, const Json& scores) {
-  return json_text({{"step", logged.step},
-                    {"epoch", logged.epoch},
-                    {"seconds", logged.seconds},
-                    {"lr", logged.rate},
-                    {"loss", logged.loss},
-                    {"val", scores},
-                    {"format_version", kMetricsVersion}});
+std::string metrics_line(const LoggedStep& logged, const Json& scores, const std::vector<OptionChange>& changes) {
+  Json line{{"step", logged.step}, {"epoch", logged.epoch}, {"seconds", logged.seconds},        {"lr", logged.rate},
+            {"loss", logged.loss}, {"val", scores},         {"format_version", kMetricsVersion}};
+  const auto value_of = [](const std::string& text) { return parse_number(text) ? Json::parse(text) : Json(text); };
+  for (const auto& [option, from, to, after_step] : changes)
+    line["changed"].push_back(
+        {{"option", option}, {"from", value_of(from)}, {"to", value_of(to)}, {"after_step", after_step}});
+  return json_text(line);
+}
+
+KeptLog cut_metrics_log(std::string_view text, int64_t step, int64_t bytes) {
+  KeptLog kept;
+  int64_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (trim(line).empty()) continue;
+    try {
+      LoggedStep logged = logged_step(parse_json(line));
+      if (logged.step > step) continue;
+      kept.text.append(line).push_back('\n');
+      kept.last = std::move(logged);
+    } catch (const Error& error) {
+      // A job that was killed may have left half a line after the checkpoint's.
+      if (!kept.damage && line.data() - text.data() < bytes)
+        kept.damage = fmt::format("line {} is not a record of training: {}", number, error.what());
+    }
+  }
+  if (!kept.damage && std::ssize(text) < bytes)
+    kept.damage =
+        fmt::format("it has {} of the {} that it had", count_text(std::ssize(text)), count_text(bytes, "byte"));
+  return kept;
 }
 
 std::vector<LoggedStep> parse_metrics_log(std::string_view text, const std::string& name) {

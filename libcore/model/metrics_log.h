@@ -23,8 +23,26 @@ struct LoggedStep {
   std::map<std::string, double> scores;  ///< of the validation, those that are defined
 };
 
+/// An option that a job gave another value than its run had.
+struct OptionChange {
+  std::string option;
+  std::string from;
+  std::string to;
+  int64_t after_step = 0;
+};
+
 /// Without its end of line. `scores` is null unless the step was validated.
-std::string metrics_line(const LoggedStep& logged, const Json& scores);
+std::string metrics_line(const LoggedStep& logged, const Json& scores, const std::vector<OptionChange>& changes = {});
+
+/// What a job that resumes keeps of a log.
+struct KeptLog {
+  std::string text;
+  std::optional<LoggedStep> last;
+  std::optional<std::string> damage;  ///< the first fault in the part that the checkpoint vouches for
+};
+
+/// The sound lines up to `step`. The log had `bytes` bytes when the checkpoint of that step was saved.
+KeptLog cut_metrics_log(std::string_view text, int64_t step, int64_t bytes);
 
 /// A last line that a job is still writing is left out. Throws Error, with `name` and the line at fault.
 std::vector<LoggedStep> parse_metrics_log(std::string_view text, const std::string& name);

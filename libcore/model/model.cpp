@@ -30,7 +30,8 @@ Provenance read_provenance(const ParsedJson& object) {
           .epoch = object.at("epoch"),
           .merged = object.at("merged"),
           .monitor = object.value("monitor", ""),
-          .score = has_score ? std::optional(object.at("score").get<double>()) : std::nullopt};
+          .score = has_score ? std::optional(object.at("score").get<double>()) : std::nullopt,
+          .val = object.value("val", "")};
 }
 
 ModelInfo read_info(const Metadata& metadata) {
@@ -38,11 +39,20 @@ ModelInfo read_info(const Metadata& metadata) {
     if (!metadata.contains(key)) throw Error(fmt::format("it lacks {}", key));
     return metadata.at(key);
   };
-  ModelInfo info{.graph = parse_graph(value(kGraphKey)),
-                 .provenance = read_provenance(parse_json(value(kProvenanceKey)))};
+  return model_info_of({{"graph", value(kGraphKey)},
+                        {"preprocessing", parse_json(value(kInputsKey))},
+                        {"outputs", parse_json(value(kOutputsKey))},
+                        {"provenance", parse_json(value(kProvenanceKey))}});
+}
+
+}  // namespace
+
+ModelInfo model_info_of(const ParsedJson& object) {
+  ModelInfo info{.graph = parse_graph(object.at("graph").get<std::string>()),
+                 .provenance = read_provenance(object.at("provenance"))};
   const std::vector<Shape> shapes = infer_shapes(info.graph);
 
-  const ParsedJson outputs = parse_json(value(kOutputsKey));
+  const ParsedJson& outputs = object.at("outputs");
   info.loss.kind = known_choice(outputs.at("loss"), "loss", kLossNames);
   const bool classes = info.loss.is_for_classes();
   Preprocessing& preprocessing = info.preprocessing;
@@ -51,11 +61,9 @@ ModelInfo read_info(const Metadata& metadata) {
   if (shapes.back() != Shape{preprocessing.targets.outputs()})
     throw Error("its classes or targets do not fit the network");
 
-  read_preprocessing(parse_json(value(kInputsKey)), shapes.front(), preprocessing);
+  read_preprocessing(object.at("preprocessing"), shapes.front(), preprocessing);
   return info;
 }
-
-}  // namespace
 
 Json provenance_json(const Provenance& provenance) {
   Json object{{"convoy", provenance.convoy}, {"initial_weights", provenance.initial_weights},
@@ -66,18 +74,27 @@ Json provenance_json(const Provenance& provenance) {
     object["monitor"] = provenance.monitor;
     object["score"] = number_or_null(provenance.score);
   }
+  if (!provenance.val.empty()) object["val"] = provenance.val;
   return object;
 }
 
-Metadata to_metadata(const ModelInfo& info) {
+Json model_json(const ModelInfo& info) {
   const Json outputs{{"loss", info.loss.describe()},
                      {info.loss.is_for_classes() ? "classes" : "targets", info.preprocessing.targets.names}};
+  return {{"graph", graph_text(info.graph)},
+          {"preprocessing", preprocessing_json(info.preprocessing)},
+          {"outputs", outputs},
+          {"provenance", provenance_json(info.provenance)}};
+}
+
+Metadata to_metadata(const ModelInfo& info) {
+  const Json model = model_json(info);
   return {{"format", "pt"},
           {kVersionKey, kModelVersion},
-          {kGraphKey, graph_text(info.graph)},
-          {kInputsKey, json_text(preprocessing_json(info.preprocessing))},
-          {kOutputsKey, json_text(outputs)},
-          {kProvenanceKey, json_text(provenance_json(info.provenance))}};
+          {kGraphKey, model["graph"].get<std::string>()},
+          {kInputsKey, json_text(model["preprocessing"])},
+          {kOutputsKey, json_text(model["outputs"])},
+          {kProvenanceKey, json_text(model["provenance"])}};
 }
 
 std::optional<ModelInfo> from_metadata(const Metadata& metadata) {

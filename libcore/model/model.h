@@ -24,6 +24,7 @@ struct Provenance {
   int64_t merged = 0;           ///< how many files were averaged to make it, or 0
   std::string monitor;          ///< the key of the score that its run went by; empty without validation
   std::optional<double> score;  ///< that score, if these very weights were validated and it is defined
+  std::string val;              ///< the validation data's fingerprint, if that is not the data that the run began with
 };
 
 /// All that a model file records besides the weights.
@@ -41,6 +42,12 @@ struct Model {
 };
 
 Json provenance_json(const Provenance& provenance);
+
+/// An object with the keys "graph", "preprocessing", "outputs" and "provenance".
+Json model_json(const ModelInfo& info);
+
+/// From an object that has those keys. Throws Error or Json::exception.
+ModelInfo model_info_of(const ParsedJson& object);
 
 Metadata to_metadata(const ModelInfo& info);
 

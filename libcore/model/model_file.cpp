@@ -3,10 +3,30 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
-#include "model/run_files.h"
+#include "model/checkpoint_file.h"
 #include "model/tensor_matches.h"
 
 namespace convoy {
+namespace {
+
+/// They point into `info` and `weights`.
+std::vector<TensorData> tensors_of_model(const ModelInfo& info, std::span<const float> weights) {
+  static constexpr int64_t kNoBatches = 0;
+  std::vector<TensorData> tensors;
+  const ParameterLayout layout(info.graph);
+  for (const Parameter& parameter : layout.parameters) {
+    tensors.push_back({{parameter.name(), DType::F32, parameter.spec.shape}, std::as_bytes(parameter.in(weights))});
+  }
+  for (const std::string& layer : batch_norms_of(layout)) {
+    const auto count = info.batches_tracked.find(layer);
+    tensors.push_back(
+        {{batch_counter_name(layer), DType::I64, {}},
+         count == info.batches_tracked.end() ? bytes_of_value(kNoBatches) : bytes_of_value(count->second)});
+  }
+  return tensors;
+}
+
+}  // namespace
 
 std::optional<ModelInfo> read_model_info(const SafetensorsFile& file) {
   try {
@@ -16,12 +36,15 @@ std::optional<ModelInfo> read_model_info(const SafetensorsFile& file) {
   }
 }
 
+std::optional<ModelInfo> read_model_or_checkpoint_info(const SafetensorsFile& file) {
+  if (!is_checkpoint(file)) return read_model_info(file);
+  if (std::optional<ModelInfo> info = read_checkpoint_model_info(file)) return info;
+  throw Error(fmt::format("{} is a checkpoint for --resume, and does not name its model's outputs", file.name()),
+              "name a model file of its run, or let `train --resume` write one");
+}
+
 Model read_model(const SafetensorsFile& file) {
-  std::optional<ModelInfo> info = read_model_info(file);
-  if (!info && is_checkpoint(file)) {
-    throw Error(fmt::format("{} is a checkpoint for --resume, and not a model", file.name()),
-                "name its run folder, or a model file there");
-  }
+  std::optional<ModelInfo> info = read_model_or_checkpoint_info(file);
   if (!info) {
     throw Error(
         fmt::format("{} holds weights but no network, because convoy did not write it", file.name()),
@@ -46,15 +69,11 @@ std::vector<std::string> batch_norms_of(const ParameterLayout& layout) {
 }
 
 void write_model(const Path& path, const ModelInfo& info, std::span<const float> weights) {
-  std::vector<TensorData> tensors;
-  const ParameterLayout layout(info.graph);
-  for (const Parameter& parameter : layout.parameters) {
-    tensors.push_back({{parameter.name(), DType::F32, parameter.spec.shape}, std::as_bytes(parameter.in(weights))});
-  }
-  std::map<std::string, int64_t> counts = info.batches_tracked;
-  for (const std::string& layer : batch_norms_of(layout))
-    tensors.push_back({{batch_counter_name(layer), DType::I64, {}}, bytes_of_value(counts[layer])});
-  write_safetensors(path, std::move(tensors), to_metadata(info));
+  write_safetensors(path, tensors_of_model(info, weights), to_metadata(info));
+}
+
+void write_model(OutputFile& file, const std::string& name, const ModelInfo& info, std::span<const float> weights) {
+  write_safetensors(file, name, tensors_of_model(info, weights), to_metadata(info));
 }
 
 }  // namespace convoy

@@ -50,6 +50,24 @@ Model exported_model(const ModelRecipe& recipe, const Ingredients& found) {
 
 }  // namespace
 
+std::optional<std::string> drop_last_squashing(Graph& graph) {
+  size_t last = graph.layers.size() - 1;
+  const auto only_reshapes = [](const Op& op) {
+    return std::holds_alternative<Flatten>(op) || std::holds_alternative<Reshape>(op);
+  };
+  while (last > 0 && only_reshapes(graph.layers[last].op)) --last;
+  const Op& op = graph.layers[last].op;
+  const auto* activation = std::get_if<Activation>(&op);
+  const bool is_sigmoid = activation != nullptr && activation->kind == ActivationKind::Sigmoid;
+  if (last == 0 || !(is_sigmoid || std::holds_alternative<Softmax>(op)) ||
+      pixel_count(infer_shapes(graph)[last + 1]) != 1)
+    return std::nullopt;
+  // Every layer is read by a later one, so the layer before is this one's input, and these layers form a chain.
+  graph.layers.erase(graph.layers.begin() + static_cast<ptrdiff_t>(last));
+  if (last < graph.layers.size()) graph.layers[last].inputs.clear();
+  return is_sigmoid ? "sigmoid" : "softmax";
+}
+
 Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch head_mismatch) {
   Ingredients found = gather_ingredients(recipe.network, recipe.weights, data.schema().shape);
   const bool keeps_head = head_mismatch == HeadMismatch::Refuse;
@@ -72,19 +90,24 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
   } catch (const Error& error) {
     throw error.at(fmt::format("the model {} does not fit {}", recipe.network, data.name()));
   }
-  if (info.loss.is_for_classes() && std::holds_alternative<Softmax>(info.graph.layers.back().op))
-    warn(fmt::format("{} ends with a softmax, and the loss applies one more; remove that layer", recipe.network));
+  // A model file's weights were trained with the layers that it has.
+  if (info.loss.is_for_classes() && !brings_weights(recipe.network)) {
+    if (const std::optional<std::string> dropped = drop_last_squashing(info.graph))
+      note(fmt::format("{}: its last {} is dropped, as the loss takes logits", recipe.network, *dropped));
+  }
 
   const ParameterLayout layout(info.graph);
   if (layout.count == 0)
     throw Error(fmt::format("the model {} has no weights", recipe.network), "give it a dense or conv layer");
+  info.provenance = {.convoy = std::string(version()), .data = hash_text(data.fingerprint()), .seed = recipe.seed};
   // The weights and their gradient are the least that any use needs.
-  if (8 * layout.size > memory_limit()) {
+  const bool fits = 8 * layout.size <= memory_limit();
+  if (recipe.is_for_planning && !(fits && found.weights)) return model;
+  if (!fits) {
     throw Error(fmt::format("the model {} has {}, too many for the {} of memory here", recipe.network,
                             count_text(layout.count, "parameter"), bytes_text(memory_limit())),
-                "use a smaller model");
+                "use a smaller model; `train --dry-run` prints what one needs");
   }
-  info.provenance = {.convoy = std::string(version()), .data = hash_text(data.fingerprint()), .seed = recipe.seed};
   fill_starting_weights(model, layout, found, head_mismatch, recipe.is_partial);
   info.provenance.initial_weights =
       found.earlier ? found.earlier->provenance.initial_weights : hash_text(hash_weights(model.weights));

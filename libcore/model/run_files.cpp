@@ -8,20 +8,53 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "data/shard_reader.h"
+#include "model/checkpoint_file.h"
 
 namespace convoy {
 namespace {
 
-constexpr const char* kCheckpointVersion = "1";
-constexpr const char* kCheckpointVersionKey = "convoy.resume_version";
-constexpr const char* kCheckpointStepKey = "convoy.resume_step";
+constexpr std::string_view kReplacedRunPrefix = "replaced-run-";
 
-std::optional<int64_t> epoch_of_file(const std::string& name) {
-  const size_t dash = name.find('-');
-  const size_t dot = name.find('.');
-  if (dash == std::string::npos || dot == std::string::npos || dot < dash) return std::nullopt;
-  const std::optional<int64_t> epoch = parse_integer(std::string_view(name).substr(dash + 1, dot - dash - 1));
-  return epoch && name == epoch_file_name(*epoch) ? epoch : std::nullopt;
+using FileNumber = std::pair<int64_t, int64_t>;
+
+std::optional<FileNumber> number_of_finished_file(const std::string& name) {
+  const std::vector<std::string_view> words = split(split(name, '.')[0], '-');
+  const std::optional<int64_t> step = parse_integer(words.size() > 1 ? words[1] : "");
+  const std::optional<int64_t> copy = parse_integer(words.size() > 2 ? words[2] : "1");
+  return step && copy && name == finished_file_name(*step, *copy) ? std::optional(FileNumber(*step, *copy))
+                                                                  : std::nullopt;
+}
+
+std::optional<int64_t> number_of_replaced_run(const std::string& name) {
+  return name.starts_with(kReplacedRunPrefix) ? parse_integer(name.substr(kReplacedRunPrefix.size())) : std::nullopt;
+}
+
+/// The entries whose names `key_of` knows, in the order of their keys.
+template <typename Key>
+std::vector<Path> entries_by(const Path& folder, std::optional<Key> (*key_of)(const std::string&)) {
+  std::map<Key, Path> by_key;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (const std::optional<Key> key = key_of(entry.path().filename().string())) by_key[*key] = entry.path();
+  }
+  std::vector<Path> paths;
+  for (const auto& [key, path] : by_key) paths.push_back(path);
+  return paths;
+}
+
+Path last_of(const std::vector<Path>& paths) { return paths.empty() ? Path() : paths.back(); }
+
+/// The file that stands for a run, and what to call it.
+std::optional<std::pair<Path, const char*>> choose_model_in(const Path& run) {
+  if (!std::filesystem::is_directory(run)) return std::nullopt;
+  for (const auto& choice : {std::pair(run / kBestModelFile, "best model"),
+                             {run / kFinalModelFile, "final model"},
+                             {last_of(finished_files_in(run)), "model from before it was extended"},
+                             {last_of(epoch_files_in(run)), "latest model"},
+                             {run / kCheckpointFile, "checkpoint"},
+                             {run / kPreviousCheckpointFile, "checkpoint"}}) {
+    if (std::filesystem::exists(choice.first)) return choice;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -35,70 +68,83 @@ void refuse_other_work(const Path& folder, std::initializer_list<const char*> ma
   }
 }
 
-Metadata checkpoint_metadata(int64_t step) {
-  return {{kCheckpointVersionKey, kCheckpointVersion}, {kCheckpointStepKey, std::to_string(step)}};
-}
-
-bool is_checkpoint(const SafetensorsFile& file) { return file.metadata().contains(kCheckpointVersionKey); }
-
-int64_t checkpoint_step(const SafetensorsFile& file) {
-  Metadata metadata = file.metadata();
-  const std::string& version = metadata[kCheckpointVersionKey];
-  const int64_t step = parse_integer(metadata[kCheckpointStepKey]).value_or(0);
-  if (version == kCheckpointVersion && step > 0) return step;
-  if (version.empty() || version == kCheckpointVersion)
-    throw Error(fmt::format("{} is not a checkpoint of convoy's", file.name()), "move it out of the run's folder");
-  throw Error(fmt::format("{} has checkpoint format {}, and this convoy reads format {}", file.name(),
-                          in_quotes(version), kCheckpointVersion),
-              "use a newer convoy");
+int64_t saved_steps(const Path& run) {
+  try {
+    const std::optional<FoundCheckpoint> found = find_checkpoint(run);
+    return found ? checkpoint_step(found->file) : 0;
+  } catch (const std::runtime_error&) {
+    return 0;
+  }
 }
 
 std::string epoch_file_name(int64_t epoch) { return fmt::format("epoch-{:04}.safetensors", epoch); }
 
+std::optional<int64_t> epoch_of_file(const std::string& name) {
+  const std::optional<int64_t> epoch = parse_integer(split(split(name, '.')[0], '-').back());
+  return epoch && name == epoch_file_name(*epoch) ? epoch : std::nullopt;
+}
+
+std::string finished_file_name(int64_t step, int64_t copy) {
+  return fmt::format("finished-{}{}.safetensors", step, copy > 1 ? fmt::format("-{}", copy) : "");
+}
+
+Path replaced_run_folder(const Path& run, int64_t number) {
+  return run / fmt::format("{}{}", kReplacedRunPrefix, number);
+}
+
+std::vector<Path> replaced_runs_in(const Path& run) { return entries_by(run, number_of_replaced_run); }
+
 Path round_folder(const Path& run, int64_t round) { return run / fmt::format("round-{:04}", round); }
 
 bool is_run_file_name(const std::string& name) {
+  for (const std::string_view prefix : {kAbandonedPrefix, kDamagedPrefix}) {
+    if (name.starts_with(prefix)) return is_run_file_name(name.substr(prefix.size()));
+  }
   return name == kConfigFile || name == kMetricsFile || name == kFinalModelFile || name == kBestModelFile ||
-         name == kCheckpointFile || epoch_of_file(name);
+         name == kCheckpointFile || name == kPreviousCheckpointFile || epoch_of_file(name) ||
+         number_of_finished_file(name);
 }
 
 bool is_run_folder(const Path& folder) {
-  return shards_in(folder).empty() &&
-         (std::filesystem::exists(folder / kConfigFile) || std::filesystem::exists(folder / kRoundsFile));
+  const auto has = [&](const char* name) { return std::filesystem::exists(folder / name); };
+  return shards_in(folder).empty() && (has(kConfigFile) || has(kRoundsFile) || has(kCheckpointFile));
 }
 
-std::vector<Path> epoch_files_in(const Path& run) {
-  std::map<int64_t, Path> by_epoch;
-  for (const auto& entry : std::filesystem::directory_iterator(run)) {
-    if (const std::optional<int64_t> epoch = epoch_of_file(entry.path().filename().string()))
-      by_epoch[*epoch] = entry.path();
+std::vector<Path> run_files_in(const Path& run) {
+  return entries_by<std::string>(
+      run, [](const std::string& name) { return is_run_file_name(name) ? std::optional(name) : std::nullopt; });
+}
+
+std::vector<Path> epoch_files_in(const Path& run) { return entries_by(run, epoch_of_file); }
+
+std::vector<Path> finished_files_in(const Path& run) { return entries_by(run, number_of_finished_file); }
+
+std::optional<Path> latest_model_in(const Path& run) {
+  for (const Path& path :
+       {run / kFinalModelFile, last_of(epoch_files_in(run)), last_of(finished_files_in(run)), run / kBestModelFile}) {
+    if (std::filesystem::exists(path)) return path;
   }
-  std::vector<Path> files;
-  files.reserve(by_epoch.size());
-  for (const auto& [epoch, path] : by_epoch) files.push_back(path);
-  return files;
+  return std::nullopt;
 }
 
 Path model_at(const Path& path) {
   if (is_standard_stream(path) || !std::filesystem::is_directory(path)) return path;
-  for (const auto& [name, which] : {std::pair(kBestModelFile, "best"), std::pair(kFinalModelFile, "final")}) {
-    if (!std::filesystem::exists(path / name)) continue;
-    note(fmt::format("using the run's {} model, {}", which, (path / name).string()));
+  // A job with --force may have been killed between moving the earlier run away and saving its own first model.
+  for (const Path& run : {path, path / kMovingFolder, last_of(replaced_runs_in(path))}) {
+    const auto choice = choose_model_in(run);
+    if (!choice) continue;
+    note(fmt::format("using the run's {}, {}", choice->second, choice->first.string()));
     if (!std::filesystem::exists(path / kFinalModelFile))
       warn(fmt::format("the run in {} has not finished", path.string()));
-    return path / name;
+    return choice->first;
   }
   if (std::filesystem::exists(path / kRoundsFile) || std::filesystem::exists(path / kSweepFile)) {
     throw Error(fmt::format("{} has no final model of its own", path.string()),
                 fmt::format("`convoy inspect` names its {}",
                             std::filesystem::exists(path / kSweepFile) ? "best trial" : "latest"));
   }
-  const std::vector<Path> epochs = epoch_files_in(path);
-  throw Error(fmt::format("{} holds neither {} nor {}", path.string(), kBestModelFile, kFinalModelFile),
-              epochs.empty()
-                  ? "give a model file, or the folder that `train -o` wrote"
-                  : fmt::format("the run has not finished; `train --resume` goes on, and its latest model is {}",
-                                epochs.back().string()));
+  throw Error(fmt::format("{} holds no model and no checkpoint", path.string()),
+              "give a model file, or a folder in which `train -o` has saved one");
 }
 
 }  // namespace convoy

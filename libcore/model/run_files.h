@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,23 +17,38 @@ constexpr const char* kMetricsFile = "metrics.jsonl";
 constexpr const char* kFinalModelFile = "model.safetensors";
 constexpr const char* kBestModelFile = "best.safetensors";
 constexpr const char* kCheckpointFile = "resume.safetensors";
+constexpr const char* kPreviousCheckpointFile = "resume-previous.safetensors";
 constexpr const char* kRoundsFile = "rounds.json";  // in place of the config file, for a run in parts
 constexpr const char* kTaskLogFile = "train.log";   // of a trial or a part
 constexpr const char* kSweepFile = "sweep.json";    // in the folder that holds the trials
 
+// A file of a run that is set aside keeps its name after one of these.
+constexpr const char* kAbandonedPrefix = "abandoned-";  // an epoch file from after the checkpoint that a job resumed
+constexpr const char* kDamagedPrefix = "damaged-";
+
+/// A subfolder that exists only while a run's files move into another, or back.
+constexpr const char* kMovingFolder = ".moving-run";
+
 /// Throws Error if the folder has one of these files, which mark another kind of work than is about to go there.
 void refuse_other_work(const Path& folder, std::initializer_list<const char*> marks);
 
-/// What marks a file as the checkpoint after this many steps.
-Metadata checkpoint_metadata(int64_t step);
-
-bool is_checkpoint(const SafetensorsFile& file);
-
-/// Throws Error unless the file is a checkpoint in a format that we read.
-int64_t checkpoint_step(const SafetensorsFile& file);
+/// The steps in the checkpoint that the run would resume from, or 0. It never throws.
+int64_t saved_steps(const Path& run);
 
 /// "epoch-0001.safetensors"
 std::string epoch_file_name(int64_t epoch);
+
+/// The epoch in a name from epoch_file_name().
+std::optional<int64_t> epoch_of_file(const std::string& name);
+
+/// "finished-STEP.safetensors". A run that finished at one step several times has "finished-STEP-2.safetensors" too.
+std::string finished_file_name(int64_t step, int64_t copy = 1);
+
+/// Where the run that --force has replaced waits for its successor to finish. `number` counts from 1.
+Path replaced_run_folder(const Path& run, int64_t number);
+
+/// Those that exist, oldest first.
+std::vector<Path> replaced_runs_in(const Path& run);
 
 /// Of a run in parts. It holds the round's parts, and then their average under the final model's name.
 Path round_folder(const Path& run, int64_t round);
@@ -43,10 +59,18 @@ bool is_run_file_name(const std::string& name);
 /// Whether a folder holds a run, and no data set.
 bool is_run_folder(const Path& folder);
 
-/// Oldest first.
-std::vector<Path> epoch_files_in(const Path& run);
+/// Whatever has a name that is_run_file_name(), in order.
+std::vector<Path> run_files_in(const Path& run);
 
-/// `path` itself, or for a run folder its best model, else its final one. The choice is said.
+/// These two give the oldest first.
+std::vector<Path> epoch_files_in(const Path& run);
+std::vector<Path> finished_files_in(const Path& run);
+
+/// The final model; or else the latest epoch file, the latest finished model or the best one.
+std::optional<Path> latest_model_in(const Path& run);
+
+/// `path` itself, or for a run folder the first that it has of: its best model, its final one, the latest that it had
+/// before an extension, its latest epoch file, and its checkpoint. The choice is said.
 Path model_at(const Path& path);
 
 }  // namespace convoy

@@ -210,7 +210,7 @@ void SafetensorsFile::verify_checksum(const std::string& header) const {
   }
   if (header.substr(kSeal.size(), kChecksumDigits) != hash_text(hasher.hash())) {
     throw Error(fmt::format("{} is damaged: its checksum is wrong", name()),
-                "copy it again, or use an earlier checkpoint");
+                "copy it again, or use another of the run's models");
   }
 }
 

@@ -12,6 +12,8 @@
 
 namespace convoy {
 
+class OutputFile;
+
 using Metadata = std::map<std::string, std::string>;
 
 /// A type of the format that convoy does not compute with: a float of 8 bits or fewer, or a complex number.
@@ -76,6 +78,10 @@ struct TensorData {
 
 /// Writes the file whole or not at all, with a checksum. "-" is stdout.
 void write_safetensors(const Path& path, std::vector<TensorData> tensors, const Metadata& metadata);
+
+/// The same into a file that is not a stream, for the caller to commit. Messages call the file `name`.
+void write_safetensors(OutputFile& file, const std::string& name, std::vector<TensorData> tensors,
+                       const Metadata& metadata);
 
 using ByteSink = FunctionRef<void(ByteView)>;
 

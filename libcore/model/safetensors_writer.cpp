@@ -60,17 +60,13 @@ void produce_all(const TensorStream& stream, ByteSink sink) {
   ensure(missing == 0, "the tensors' data matches their shapes");
 }
 
-}  // namespace
-
-void write_safetensors(const Path& path, const TensorStream& stream) {
-  const std::string sealed = sealed_header(stream, output_name(path));
+/// A pipe cannot go back to the checksum, so for one the data is hashed first.
+void write_sealed(OutputFile& file, const std::string& name, const TensorStream& stream, bool hash_first) {
+  const std::string sealed = sealed_header(stream, name);
   Hasher hasher;
   hasher.add(bytes_of(sealed));
-  // A pipe cannot go back to the checksum, so it must be known first.
-  const bool hash_first = is_stream(path);
   if (hash_first) produce_all(stream, [&](ByteView bytes) { hasher.add(bytes); });
 
-  OutputFile file(path);
   file.write(bytes_of(with_length(fmt::format("{}{}{}", kSeal, hash_text(hasher.hash()), sealed))));
   produce_all(stream, [&](ByteView bytes) {
     if (!hash_first) hasher.add(bytes);
@@ -78,10 +74,10 @@ void write_safetensors(const Path& path, const TensorStream& stream) {
     if (bytes.size() >= kLeastSyncedBytes) file.start_sync();
   });
   if (!hash_first) file.overwrite(kLengthBytes + std::ssize(kSeal), bytes_of(hash_text(hasher.hash())));
-  file.commit();
 }
 
-void write_safetensors(const Path& path, std::vector<TensorData> tensors, const Metadata& metadata) {
+/// Sorts `tensors`, which must outlive the stream.
+TensorStream stream_of(std::vector<TensorData>& tensors, const Metadata& metadata) {
   std::ranges::stable_sort(tensors, is_stored_before, &TensorData::info);
   TensorStream stream{.metadata = metadata, .produce = [&](ByteSink sink) {
                         for (const TensorData& tensor : tensors) sink(tensor.bytes);
@@ -90,7 +86,24 @@ void write_safetensors(const Path& path, std::vector<TensorData> tensors, const 
     ensure(std::ssize(bytes) == info.bytes(), "a tensor's data matches its shape");
     stream.tensors.push_back(info);
   }
-  write_safetensors(path, stream);
+  return stream;
+}
+
+}  // namespace
+
+void write_safetensors(const Path& path, const TensorStream& stream) {
+  OutputFile file(path);
+  write_sealed(file, output_name(path), stream, is_stream(path));
+  file.commit();
+}
+
+void write_safetensors(const Path& path, std::vector<TensorData> tensors, const Metadata& metadata) {
+  write_safetensors(path, stream_of(tensors, metadata));
+}
+
+void write_safetensors(OutputFile& file, const std::string& name, std::vector<TensorData> tensors,
+                       const Metadata& metadata) {
+  write_sealed(file, name, stream_of(tensors, metadata), false);
 }
 
 SafetensorsFile temporary_safetensors(const TensorStream& stream, const std::string& name) {

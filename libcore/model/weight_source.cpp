@@ -7,6 +7,7 @@
 
 #include "base/console.h"
 #include "base/text.h"
+#include "model/checkpoint_file.h"
 
 namespace convoy {
 namespace {
@@ -32,11 +33,10 @@ std::string wrapper_prefix(const std::vector<TensorInfo>& tensors, const Graph& 
 
 class FileWeights final : public WeightSource {
  public:
-  explicit FileWeights(const SafetensorsFile& file) : file_(file), tensors_(file.tensors()) {}
+  explicit FileWeights(const SafetensorsFile& file) : file_(file) { take_prefixed(""); }
 
-  FileWeights(SafetensorsFile file, std::string prefix)
-      : owned_(std::move(file)), file_(*owned_), prefix_(std::move(prefix)), tensors_(file_.tensors()) {
-    for (TensorInfo& tensor : tensors_) tensor.name.erase(0, prefix_.size());
+  FileWeights(SafetensorsFile file, const std::string& prefix) : owned_(std::move(file)), file_(*owned_) {
+    take_prefixed(prefix);
   }
 
   const std::string& name() const override { return file_.name(); }
@@ -52,6 +52,13 @@ class FileWeights final : public WeightSource {
   }
 
  private:
+  void take_prefixed(const std::string& prefix) {
+    prefix_ = is_checkpoint(file_) ? kCheckpointModelPrefix : prefix;
+    for (const TensorInfo& tensor : file_.tensors()) {
+      if (tensor.name.starts_with(prefix_)) tensors_.emplace_back(tensor).name.erase(0, prefix_.size());
+    }
+  }
+
   std::optional<SafetensorsFile> owned_;
   const SafetensorsFile& file_;
   std::string prefix_;
@@ -68,10 +75,10 @@ const TensorInfo* WeightSource::find(const std::string& tensor_name) const {
 std::unique_ptr<WeightSource> weights_in(const SafetensorsFile& file) { return std::make_unique<FileWeights>(file); }
 
 std::unique_ptr<WeightSource> weights_in(SafetensorsFile file, const Graph& graph) {
-  std::string prefix = wrapper_prefix(file.tensors(), graph);
+  const std::string prefix = wrapper_prefix(file.tensors(), graph);
   if (!prefix.empty())
     note(fmt::format("the names in {} are matched without their prefix {}", file.name(), in_quotes(prefix)));
-  return std::make_unique<FileWeights>(std::move(file), std::move(prefix));
+  return std::make_unique<FileWeights>(std::move(file), prefix);
 }
 
 }  // namespace convoy

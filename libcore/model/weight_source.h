@@ -31,7 +31,7 @@ class WeightSource {
   const TensorInfo* find(const std::string& tensor_name) const;
 };
 
-/// The file's tensors as they are. The file must outlive the result.
+/// The file's tensors as they are, or those of the model in a checkpoint. The file must outlive the result.
 std::unique_ptr<WeightSource> weights_in(const SafetensorsFile& file);
 
 /// The file's tensors. If all their names have a prefix that PyTorch's wrappers add, and that is not in the names of

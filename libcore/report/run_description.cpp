@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/console.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "model/checkpoint_file.h"
 #include "model/metrics_log.h"
 #include "model/model_file.h"
 #include "model/rounds_files.h"
@@ -36,6 +38,7 @@ std::string usual_scores_text(const LoggedStep& logged) {
 Outcome describe_run(const Path& run, bool verify) {
   std::vector<Path> models = epoch_files_in(run);
   if (!verify && !models.empty()) models.erase(models.begin(), models.end() - 1);
+  std::ranges::copy(finished_files_in(run), std::back_inserter(models));
   for (const char* name : {kBestModelFile, kFinalModelFile}) {
     if (std::filesystem::exists(run / name)) models.push_back(run / name);
   }
@@ -46,10 +49,15 @@ Outcome describe_run(const Path& run, bool verify) {
     rows.push_back({path.filename().string(), count_text(provenance.step), count_text(provenance.epoch)});
     step = std::max(step, provenance.step);
   }
-  if (std::filesystem::exists(run / kCheckpointFile)) {
-    step = checkpoint_step(SafetensorsFile(run / kCheckpointFile));
-    rows.push_back({kCheckpointFile, count_text(step)});
+  if (const std::optional<FoundCheckpoint> checkpoint = find_checkpoint(run)) {
+    if (checkpoint->damage && verify)
+      throw Error(checkpoint->damage->what(), "`train --resume` goes on from the checkpoint before it");
+    if (checkpoint->damage) warn(checkpoint->damage->what());
+    step = checkpoint_step(checkpoint->file);
+    rows.push_back({checkpoint->path.filename().string(), count_text(step)});
   }
+  if (const Path previous = run / kPreviousCheckpointFile; verify && std::filesystem::exists(previous))
+    checkpoint_step(SafetensorsFile(previous));
   const bool finished = std::filesystem::exists(run / kFinalModelFile);
   const std::string state =
       rows.size() == 1

@@ -11,9 +11,6 @@
 namespace convoy {
 namespace {
 
-// At the default rate, a small network on a small table needs about this many.
-constexpr int64_t kFewestUsefulSteps = 500;
-
 /// As in "2 hosts (node1, node2)".
 std::string hosts_text(const std::vector<std::string>& hosts) {
   return fmt::format("{} ({})", count_text(std::ssize(hosts), "host"), list_text(hosts));
@@ -75,15 +72,9 @@ void announce_run(const TrainingPlan& plan, const Model& model, const Device& de
   if (plan.is_reproducible()) warn_of_few_leaves(plan, device, placement);
 }
 
-void advise_on_fresh_weights(const TrainOptions& options, const Timetable& timetable) {
-  if (options.model.weights || brings_weights(options.model.network)) return;
-  if (!options.freeze.empty()) warn("without --init, the tensors that --freeze keeps are random");
-  if (timetable.steps() >= kFewestUsefulSteps || options.round) return;
-  const std::string more = options.steps
-                               ? fmt::format("--steps {}", kFewestUsefulSteps)
-                               : fmt::format("--epochs {}", ceil_div(kFewestUsefulSteps, timetable.steps_per_epoch()));
-  note(fmt::format("this run has only {}, too few to learn much from scratch; try {} or more",
-                   count_text(timetable.steps(), "step"), more));
+void advise_on_fresh_weights(const TrainOptions& options) {
+  if (!options.freeze.empty() && !options.model.weights && !brings_weights(options.model.network))
+    warn("without --init, the tensors that --freeze keeps are random");
 }
 
 }  // namespace convoy

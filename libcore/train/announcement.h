@@ -11,7 +11,7 @@ namespace convoy {
 void announce_run(const TrainingPlan& plan, const Model& model, const Device& device, const DeviceLink* link,
                   const Placement& placement);
 
-/// For a run that starts from random weights: of frozen tensors, and of too few steps.
-void advise_on_fresh_weights(const TrainOptions& options, const Timetable& timetable);
+/// Warns of frozen tensors in a run that starts from random weights.
+void advise_on_fresh_weights(const TrainOptions& options);
 
 }  // namespace convoy

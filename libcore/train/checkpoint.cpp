@@ -5,33 +5,28 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "graph/graph_text.h"
-#include "model/preprocessing_json.h"
-#include "model/run_files.h"
+#include "model/checkpoint_file.h"
 
 namespace convoy {
 namespace {
-
-constexpr const char* kStateKey = "convoy.resume";
 
 /// Calls `visit(name, shape, values)` for each of the file's tensors.
 template <typename Weights, typename AnyState, typename Visit>
 void for_each_saved_tensor(const Graph& graph, const Plan& plan, Weights& weights, AnyState& optimizer,
                            const Visit& visit) {
   for (const Parameter& parameter : ParameterLayout(graph).parameters) {
-    const auto visit_in = [&](const char* kind, auto& array, int64_t first) {
+    const auto visit_in = [&](const char* prefix, auto& array, int64_t first) {
       if (array.empty()) return;
-      visit(fmt::format("{}/{}", kind, parameter.name()), parameter.spec.shape,
-            std::span(array).subspan(first, parameter.place.size()));
+      visit(prefix + parameter.name(), parameter.spec.shape, std::span(array).subspan(first, parameter.place.size()));
     };
-    visit_in("model", weights, parameter.place.begin);
+    visit_in(kCheckpointModelPrefix, weights, parameter.place.begin);
     const std::optional<Range> place = plan.gradient_place(parameter);
     if (!place) continue;
-    visit_in("velocity", optimizer.velocity, place->begin);
-    visit_in("variance", optimizer.variance, place->begin);
-    visit_in("residual", optimizer.sync.residual, place->begin);
-    visit_in("anchor", optimizer.sync.anchor, place->begin);
-    visit_in("outer_velocity", optimizer.sync.outer_velocity, place->begin);
+    visit_in("velocity/", optimizer.velocity, place->begin);
+    visit_in("variance/", optimizer.variance, place->begin);
+    visit_in("residual/", optimizer.sync.residual, place->begin);
+    visit_in("anchor/", optimizer.sync.anchor, place->begin);
+    visit_in("outer_velocity/", optimizer.sync.outer_velocity, place->begin);
   }
   if (auto& bases = optimizer.sync.bases; !bases.empty())
     visit("powersgd/q", Shape{std::ssize(bases)}, std::span(bases));
@@ -41,29 +36,37 @@ std::optional<double> optional_number(const ParsedJson& value) {
   return value.is_null() ? std::nullopt : std::optional(value.get<double>());
 }
 
-Error damaged_checkpoint(const SafetensorsFile& file, const std::string& reason) {
-  return Error(fmt::format("{} is damaged: {}", file.name(), reason),
-               "start a new run from one of this one's models, with --init");
-}
-
-/// Calls `read` on the file's state.
-template <typename Read>
-auto from_saved_state(const SafetensorsFile& file, const Read& read) {
-  try {
-    return read(parse_json(file.metadata().contains(kStateKey) ? file.metadata().at(kStateKey) : "{}"));
-  } catch (const Json::exception& error) {
-    throw damaged_checkpoint(file, error.what());
-  } catch (const Error& error) {
-    throw damaged_checkpoint(file, error.what());
-  }
+CheckpointInfo checkpoint_info_of(const ParsedJson& saved, int64_t steps) {
+  const ParsedJson& best = saved.at("best");
+  const ParsedJson& plateau = saved.at("plateau");
+  const ParsedJson& scale = saved.at("loss_scale");
+  CheckpointInfo info{.state = {steps,
+                                saved.at("loss_sum"),
+                                saved.at("weight_sum"),
+                                saved.at("step_seconds"),
+                                {optional_number(best.at("score")), best.at("step"), best.at("since")},
+                                {plateau.at("rate"), optional_number(plateau.at("score")), plateau.at("since")},
+                                {scale.at("value"), scale.at("since"), scale.at("skipped")}},
+                      .identity = saved.at("identity"),
+                      .planned_steps = saved.at("planned_steps"),
+                      .metrics_bytes = saved.at("metrics_bytes"),
+                      .seconds = saved.at("seconds"),
+                      .config = saved.value("config", ""),
+                      .first_val = saved.value("first_val", saved.at("identity").at("--val").get<std::string>())};
+  if (const ParsedJson& results = saved.at("results"); !results.is_null())
+    info.results = Outcome{results.at("text"), results.at("json")};
+  const int64_t skipped = info.state.scale.skipped_steps;
+  if (skipped < 0 || skipped > steps || info.metrics_bytes < 0 || steps >= info.planned_steps + (info.results ? 1 : 0))
+    throw Error("its counts do not fit each other");
+  return info;
 }
 
 }  // namespace
 
-void write_checkpoint(const Path& path, const CheckpointInfo& info, const ModelInfo& model, const Plan& plan,
-                      const SavedArrays& arrays) {
+void write_checkpoint(OutputFile& file, const std::string& name, const CheckpointInfo& info, const ModelInfo& model,
+                      const Plan& plan, const SavedArrays& arrays) {
   const RunState& state = info.state;
-  const Json saved{
+  Json saved{
       {"planned_steps", info.planned_steps},
       {"loss_sum", state.loss_sum},
       {"weight_sum", state.weight_sum},
@@ -82,59 +85,37 @@ void write_checkpoint(const Path& path, const CheckpointInfo& info, const ModelI
       {"batches_tracked", model.batches_tracked},
       {"identity", info.identity},
       {"convoy", model.provenance.convoy},
-      {"graph", graph_text(model.graph)},
-      {"preprocessing", preprocessing_json(model.preprocessing)},
+      {"config", info.config},
+      {"first_val", info.first_val},
       {"results", info.results ? Json{{"text", info.results->text}, {"json", info.results->json}} : Json()}};
-  Metadata metadata = checkpoint_metadata(state.steps);
-  metadata[kStateKey] = json_text(saved);
+  saved.update(model_json(model));
   std::vector<TensorData> tensors;
   for_each_saved_tensor(model.graph, plan, arrays.weights, arrays,
-                        [&](std::string name, const Shape& shape, std::span<const float> values) {
-                          tensors.push_back({{std::move(name), DType::F32, shape}, std::as_bytes(values)});
+                        [&](std::string tensor, const Shape& shape, std::span<const float> values) {
+                          tensors.push_back({{std::move(tensor), DType::F32, shape}, std::as_bytes(values)});
                         });
-  write_safetensors(path, std::move(tensors), metadata);
+  write_safetensors(file, name, std::move(tensors), checkpoint_metadata(state.steps, saved));
 }
 
 CheckpointInfo read_checkpoint_info(const SafetensorsFile& file) {
   const int64_t steps = checkpoint_step(file);
-  return from_saved_state(file, [&](const ParsedJson& saved) {
-    const ParsedJson& best = saved.at("best");
-    const ParsedJson& plateau = saved.at("plateau");
-    CheckpointInfo info{{steps,
-                         saved.at("loss_sum"),
-                         saved.at("weight_sum"),
-                         saved.at("step_seconds"),
-                         {optional_number(best.at("score")), best.at("step"), best.at("since")},
-                         {plateau.at("rate"), optional_number(plateau.at("score")), plateau.at("since")}},
-                        saved.at("identity"),
-                        saved.at("planned_steps"),
-                        saved.at("metrics_bytes"),
-                        saved.at("seconds")};
-    if (const ParsedJson& results = saved.at("results"); !results.is_null())
-      info.results = Outcome{results.at("text"), results.at("json")};
-    LossScale& scale = info.state.scale;
-    if (const auto found = saved.find("loss_scale"); found != saved.end())
-      scale = {found->at("value"), found->at("since"), found->at("skipped")};
-    if (scale.skipped_steps < 0 || scale.skipped_steps > steps || info.metrics_bytes < 0 ||
-        steps >= info.planned_steps + (info.results ? 1 : 0))
-      throw Error("its counts do not fit each other");
-    return info;
-  });
+  CheckpointInfo info;
+  read_checkpoint_state(file, [&](const ParsedJson& saved) { info = checkpoint_info_of(saved, steps); });
+  return info;
 }
 
 void read_checkpoint_tensors(const SafetensorsFile& file, Model& model, const Plan& plan, OptimizerState& optimizer) {
-  from_saved_state(file, [&](const ParsedJson& saved) {
+  const auto read_tensor = [&](const std::string& name, const Shape& shape, std::span<float> values) {
+    const TensorInfo* tensor = file.find(name);
+    if (tensor == nullptr || tensor->shape != shape || tensor->dtype != DType::F32)
+      throw Error(fmt::format("it lacks the float32 tensor {} {}", in_quotes(name), shape_text(shape)));
+    file.read(*tensor, 0, std::as_writable_bytes(values));
+  };
+  read_checkpoint_state(file, [&](const ParsedJson& saved) {
     saved.at("initial_weights").get_to(model.info.provenance.initial_weights);
     saved.at("batches_tracked").get_to(model.info.batches_tracked);
+    for_each_saved_tensor(model.info.graph, plan, model.weights, optimizer, read_tensor);
   });
-  for_each_saved_tensor(model.info.graph, plan, model.weights, optimizer,
-                        [&](const std::string& name, const Shape& shape, std::span<float> values) {
-                          const TensorInfo* tensor = file.find(name);
-                          if (tensor == nullptr || tensor->shape != shape || tensor->dtype != DType::F32)
-                            throw damaged_checkpoint(file, fmt::format("it lacks the float32 tensor {} {}",
-                                                                       in_quotes(name), shape_text(shape)));
-                          file.read(*tensor, 0, std::as_writable_bytes(values));
-                        });
 }
 
 }  // namespace convoy

@@ -54,11 +54,13 @@ struct CheckpointInfo {
   int64_t metrics_bytes = 0;
   double seconds = 0;              ///< of all the run's jobs so far
   std::optional<Outcome> results;  ///< once it has finished
+  std::string config;              ///< the options of the job that saved it; the format leaves them optional
+  std::string first_val;           ///< the identity of the validation data that the run began with
 };
 
-/// Writes the file whole or not at all.
-void write_checkpoint(const Path& path, const CheckpointInfo& info, const ModelInfo& model, const Plan& plan,
-                      const SavedArrays& arrays);
+/// Messages call the file `name`.
+void write_checkpoint(OutputFile& file, const std::string& name, const CheckpointInfo& info, const ModelInfo& model,
+                      const Plan& plan, const SavedArrays& arrays);
 
 /// These throw Error if the file is damaged or from a newer format.
 CheckpointInfo read_checkpoint_info(const SafetensorsFile& file);

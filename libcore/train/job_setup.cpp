@@ -19,15 +19,24 @@ Dataset open_training_data(const TrainOptions& options, Communicator& ranks) {
   return open_dataset_everywhere(ranks, options.data);
 }
 
+/// Collective. The --threads of an earlier job, which may have had more cores, is only a limit.
+std::optional<int> threads_for_job(const TrainOptions& options, Communicator& ranks) {
+  const int own_share = find_placement(ranks, std::nullopt).threads;
+  const std::optional<int> threads = options.compute.threads;
+  return options.inherited.keys.contains("threads") && threads > own_share ? std::nullopt : threads;
+}
+
 }  // namespace
 
-JobSetup::JobSetup(const TrainOptions& options, Communicator& ranks) : data(open_training_data(options, ranks)) {
+JobSetup::JobSetup(const TrainOptions& options, Communicator& ranks, const SavedRun* saved)
+    : data(open_training_data(options, ranks)) {
   if (!options.val.empty()) val = open_dataset_everywhere(ranks, options.val);
-  on_root(ranks, [&] { model = build_model(options.model, data, HeadMismatch::MakeAnew); });
+  on_root(ranks, [&] { model = starting_model(options, data, saved); });
   broadcast_model(ranks, model);
   if (val) model.info.provenance.monitor = kScoreNames.name(options.monitor.value_or(Score::Loss));
-  placement = find_placement(ranks, options.compute.threads, options.compute.allows(Optimization::Pinning));
-  warn_of_waste(ranks, options.compute.threads, "train");
+  const std::optional<int> threads = threads_for_job(options, ranks);
+  placement = find_placement(ranks, threads, options.compute.allows(Optimization::Pinning));
+  warn_of_waste(ranks, threads, "train");
   chosen = choose_device(options.compute, ranks, placement, options.reproducible);
 }
 

@@ -4,14 +4,15 @@
 #include <optional>
 #include <string>
 
+#include "train/saved_run.h"
 #include "train/training_plan.h"
 
 namespace convoy {
 
 /// What every rank has before it plans: the data, the model, its cores and its device.
 struct JobSetup {
-  /// Collective, and fails on all ranks together.
-  JobSetup(const TrainOptions& options, Communicator& ranks);
+  /// Collective, and fails on all ranks together. `saved` is null but on rank 0 of a job that resumes.
+  JobSetup(const TrainOptions& options, Communicator& ranks, const SavedRun* saved = nullptr);
 
   Dataset data;
   std::optional<Dataset> val;

@@ -2,61 +2,131 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/console.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
+#include "model/model_file.h"
+#include "model/run_files.h"
 
 namespace convoy {
 namespace {
 
-Start read_start(const Path& checkpoint, const RunIdentity& identity, const TrainingPlan& plan, Model& model) {
-  const SafetensorsFile file(checkpoint);
-  Start start{read_checkpoint_info(file)};
-  CheckpointInfo& info = start.info;
+const OptionChange* change_of(const Start& start, std::string_view option) {
+  const auto found = std::ranges::find(start.changes, option, &OptionChange::option);
+  return found == start.changes.end() ? nullptr : &*found;
+}
+
+bool has_whole_final_model(const Path& run) {
+  try {
+    return !SafetensorsFile(run / kFinalModelFile).tensors().empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool is_out_of_patience(const RunState& state, const TrainingPlan& plan) {
+  return plan.patience && state.best.scores_since >= *plan.patience;
+}
+
+/// Brings the state in line with the options that have changed.
+void steer(Start& start, const TrainingPlan& plan) {
+  RunState& state = start.info.state;
+  if (const OptionChange* rate = change_of(start, "--lr")) {
+    const double was = parse_number(rate->from).value_or(0);
+    state.plateau.rate = was > 0 ? state.plateau.rate / was * plan.rule.rate : plan.rule.rate;
+  }
+  if (change_of(start, "--val") != nullptr) state.plateau = {state.plateau.rate};
+  // More patience counts on from where the run stopped. Any other change gives an early-stopped run a new try.
+  const bool is_steered = std::ssize(start.changes) > (change_of(start, "--patience") == nullptr ? 0 : 1);
+  if (start.info.results && is_out_of_patience(state, plan) && is_steered) state.best.scores_since = 0;
+}
+
+void announce_resumption(const Start& start, const std::string& folder) {
+  note(fmt::format("resuming the run in {} after step {}", folder, count_text(start.info.state.steps)));
+  for (const auto& [option, from, to, after_step] : start.changes) {
+    if (option != "--steps") {
+      note(fmt::format("{} changes from {} to {}", option, from, to));
+      continue;
+    }
+    const int64_t was = parse_integer(from).value();
+    const int64_t steps = parse_integer(to).value();
+    note(fmt::format("it is {} from {} to {}, and follows the schedule of that length",
+                     steps > was ? "extended" : "shortened", count_text(was), count_text(steps, "step")));
+  }
+}
+
+Start read_start(const SavedRun& saved, const RunIdentity& identity, const TrainingPlan& plan, Model& model) {
+  const Path folder = saved.checkpoint.path.parent_path();
   const int64_t steps = plan.timetable.steps();
-  const std::string folder = checkpoint.parent_path().string();
-  check_continues(info, identity, steps, folder);
-  const bool lost_patience = plan.patience && info.state.best.scores_since >= *plan.patience;
-  start.is_finished = info.results && (lost_patience || steps == info.planned_steps);
+  Start start{.info = saved.info, .changes = check_continues(saved.info, identity, steps, folder)};
+  steer(start, plan);
+  const bool lost_patience = is_out_of_patience(start.info.state, plan);
+  const bool has_final_model = has_whole_final_model(folder) || read_checkpoint_model_info(saved.checkpoint.file);
+  start.is_finished = start.info.results && (lost_patience || steps == start.info.state.steps) && has_final_model &&
+                      change_of(start, "--val") == nullptr;
   if (start.is_finished) {
-    note(fmt::format("the run in {} has finished{}; these were its results", folder,
-                     lost_patience ? ", for want of improvement" : ""));
+    note(fmt::format("the run in {} has finished{}; these were its results", folder.string(),
+                     lost_patience ? ", for want of improvement (a larger --patience goes on)" : ""));
     return start;
   }
   if (plan.rule.needs_velocity()) start.optimizer.velocity.resize(plan.plan.state_values());
   if (plan.rule.needs_variance()) start.optimizer.variance.resize(plan.plan.state_values());
   start.optimizer.sync = blank_sync_state(plan.sync, plan.gradient_layout);
-  read_checkpoint_tensors(file, model, plan.plan, start.optimizer);
-  note(fmt::format("resuming the run in {} after step {}", folder, count_text(info.state.steps)));
-  if (steps > info.planned_steps) {
-    note(fmt::format("it is extended from {} to {}; the schedule is now that of the longer run, so the rate may jump",
-                     count_text(info.planned_steps), count_text(steps, "step")));
-  }
-  info.results.reset();
+  read_checkpoint_tensors(saved.checkpoint.file, model, plan.plan, start.optimizer);
+  const bool has_first_val = identity.at("--val") == start.info.first_val;
+  model.info.provenance.val = has_first_val || !plan.validation ? "" : hash_text(plan.validation->data.fingerprint());
+  announce_resumption(start, folder.string());
+  start.info.results.reset();
   return start;
+}
+
+NewRunFile model_to_write(const char* name, const Model& model) {
+  return {name, [&](OutputFile& file, const std::string& path) { write_model(file, path, model.info, model.weights); }};
 }
 
 }  // namespace
 
-Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const RunFolder* folder, Model& model,
+Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const SavedRun* saved, JobSetup& setup,
                  Communicator& ranks) {
-  Start start;
+  Start start{.info = {.first_val = identity.at("--val")}};
   on_root(ranks, [&] {
-    if (const std::optional<Path> checkpoint = folder->checkpoint())
-      start = read_start(*checkpoint, identity, plan, model);
+    if (saved != nullptr) start = read_start(*saved, identity, plan, setup.model);
     start.info.identity = identity;
     start.info.planned_steps = plan.timetable.steps();
   });
   static_assert(std::is_trivially_copyable_v<RunState>);
-  ranks.broadcast(writable_bytes_of_value(start.info.state));
+  RunState& state = start.info.state;
+  ranks.broadcast(writable_bytes_of_value(state));
   ranks.broadcast(writable_bytes_of_value(start.is_finished));
-  if (start.is_finished || start.info.state.steps == 0) return start;
+  if (start.is_finished || state.steps == 0) return start;
+
+  const Path folder = saved == nullptr ? Path() : saved->checkpoint.path.parent_path();
+  start.best = find_kept_best(folder, state.best.value.has_value(), plan, setup, ranks);
+  if (change_of(start, "--val") != nullptr) state.best = start.best.score;
+  ranks.broadcast(writable_bytes_of_value(state.best));
   auto& [velocity, variance, sync] = start.optimizer;
   for (std::vector<float>* array :
-       {&model.weights, &velocity, &variance, &sync.residual, &sync.anchor, &sync.outer_velocity, &sync.bases})
+       {&setup.model.weights, &velocity, &variance, &sync.residual, &sync.anchor, &sync.outer_velocity, &sync.bases})
     broadcast_all(ranks, *array);
   return start;
+}
+
+void resume_folder(RunFolder& folder, const SavedRun& saved, Start& start, const Timetable& timetable) {
+  if (start.is_finished && has_whole_final_model(folder.path())) return;
+  const int64_t steps = start.info.state.steps;
+  ResumePoint point{steps, steps / timetable.steps_per_epoch(), saved.info.metrics_bytes};
+  if (saved.checkpoint.damage) point.damaged_files.emplace_back(kCheckpointFile);
+  if (start.best.is_damaged) point.damaged_files.emplace_back(kBestModelFile);
+  folder.resume(start.info.config, start.info.identity, point);
+  if (const std::optional<Model> best = std::exchange(start.best.replacement, std::nullopt))
+    folder.write({model_to_write(kBestModelFile, *best)}, "");
+  if (!start.is_finished) return;
+  folder.write({model_to_write(kFinalModelFile, read_model(saved.checkpoint.file))}, "");
+  note(fmt::format("{} is written again, from the checkpoint", (folder.path() / kFinalModelFile).string()));
 }
 
 }  // namespace convoy

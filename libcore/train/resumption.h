@@ -1,6 +1,8 @@
 #pragma once
 
 #include "comm/communicator.h"
+#include "train/job_setup.h"
+#include "train/kept_best.h"
 #include "train/run_folder.h"
 #include "train/run_identity.h"
 
@@ -10,12 +12,17 @@ namespace convoy {
 struct Start {
   CheckpointInfo info;  ///< `state` is on every rank, and the rest on rank 0
   OptimizerState optimizer;
+  std::vector<OptionChange> changes;  ///< on rank 0
+  KeptBest best;
   bool is_finished = false;  ///< there is nothing to do but repeat `info.results`
 };
 
-/// Collective, and fails on all ranks together. With --resume and a checkpoint in `folder`, which is null but on rank
-/// 0, gives every rank its weights and state. Otherwise the start is that of a new run.
-Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const RunFolder* folder, Model& model,
+/// Collective, and fails on all ranks together. If rank 0 has a `saved` run, gives every rank its weights and state,
+/// as the job's options steer them. Otherwise the start is that of a new run. It changes no file.
+Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const SavedRun* saved, JobSetup& setup,
                  Communicator& ranks);
+
+/// On rank 0: readies the folder for a job that goes on from `start`, or gives a finished run back its final model.
+void resume_folder(RunFolder& folder, const SavedRun& saved, Start& start, const Timetable& timetable);
 
 }  // namespace convoy

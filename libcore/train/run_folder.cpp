@@ -1,184 +1,217 @@
 #include "train/run_folder.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "base/config_file.h"
+#include "base/console.h"
 #include "base/error.h"
-#include "base/hash.h"
-#include "base/output_file.h"
+#include "model/checkpoint_file.h"
+#include "model/metrics_log.h"
 #include "model/model_file.h"
 #include "model/run_files.h"
+#include "train/run_config.h"
+#include "train/run_moves.h"
 
 namespace convoy {
 namespace {
 
-bool is_file_of_run(const std::string& name) {
-  const std::optional<std::string> target = target_of_leftover(name);
-  return target ? is_file_of_run(*target) : is_run_file_name(name);
+bool has_weights(const Path& run) {
+  return std::ranges::any_of(run_files_in(run), [](const Path& file) { return file.extension() == ".safetensors"; });
 }
 
-std::string identity_line(const RunIdentity& identity) {
-  std::string text;
-  for (const auto& [name, value] : identity) text += fmt::format("{}={}\n", name, value);
-  return fmt::format("# run {}\n", hash_text(hash_bytes(bytes_of(text))));
-}
+std::string abandoned_name(const std::string& name) { return kAbandonedPrefix + name; }
 
 }  // namespace
 
-RunFolder::RunFolder(Path folder, const std::string& config, const RunIdentity& identity, int64_t keep,
-                     EarlierRun earlier_run)
-    : folder_(std::move(folder)),
-      identity_line_(identity_line(identity)),
-      config_(config + identity_line_),
-      keep_(keep) {
+RunFolder::RunFolder(Path folder, EarlierRun earlier, int64_t keep)
+    : folder_(std::move(folder)), earlier_(earlier), keep_(keep) {
   refuse_other_work(folder_, {kRoundsFile, kSweepFile});
   folders_.make(folder_);
+  undo_interrupted_move(folder_);
   lock_.emplace(folder_);
-  const std::vector<Path> earlier = files_of_runs();
-  // A run has a config file with our version key in it. Without one, files with a run's names are someone else's.
-  const Path config_path = folder_ / kConfigFile;
-  const bool is_run = std::filesystem::is_regular_file(config_path) &&
-                      read_text_file(config_path).find(kConfigVersionKey) != std::string::npos;
-  for (const Path& file : earlier) {
-    if (is_run || target_of_leftover(file.filename().string())) continue;
-    throw Error(fmt::format("{} is in the way, and no run of convoy's is there to replace", file.string()),
+  const std::vector<Path> files = run_files_in(folder_);
+  if (files.empty()) return;
+  if (!has_run_config(folder_) && saved_steps(folder_) == 0) {
+    throw Error(fmt::format("{} is in the way, and no run of convoy's is there to replace", files.front().string()),
                 "move it, or choose another folder with -o");
   }
-  if (is_run && earlier_run == EarlierRun::Refuse) {
+  if (earlier == EarlierRun::Refuse) {
     throw Error(fmt::format("{} already holds a run", folder_.string()),
                 "pass --resume to go on with it or --force to replace it, or choose another folder with -o");
   }
-  resumes_ = earlier_run == EarlierRun::Resume && std::filesystem::exists(folder_ / kCheckpointFile);
-  if (earlier_run == EarlierRun::Resume && !resumes_ && is_run) check_restart(earlier);
-  // Before anything is written, so that jobs which are killed again and again do not fill the disk.
-  for (const Path& file : earlier) {
-    if (target_of_leftover(file.filename().string())) std::filesystem::remove(file);
-  }
-  if (is_run) return;
-  early_config_.emplace(config_path);
-  write_whole_file(config_path, bytes_of(config_));
 }
 
-void RunFolder::check_restart(const std::vector<Path>& earlier) const {
-  if (std::ranges::none_of(earlier, [](const Path& file) { return file.extension() == ".safetensors"; })) return;
+void RunFolder::start(const std::string& config, const RunIdentity& identity) {
+  if (earlier_ == EarlierRun::Resume) check_restart(identity);
+  remove_leftovers();
+  const std::string text = config + identity_line(identity);
+  if (!run_files_in(folder_).empty()) {
+    waiting_config_ = text;
+    return;
+  }
+  early_config_.emplace(folder_ / kConfigFile);
+  write_whole_file(folder_ / kConfigFile, bytes_of(text));
+}
+
+void RunFolder::check_restart(const RunIdentity& identity) const {
+  if (!has_weights(folder_)) return;
   const Path metrics = folder_ / kMetricsFile;
-  const std::string config = read_text_file(folder_ / kConfigFile);
-  // Older releases wrote no identity.
-  const bool is_same = config.ends_with(identity_line_) || config + identity_line_ == config_;
-  const bool is_young = !std::filesystem::exists(metrics) || std::ranges::count(read_text_file(metrics), '\n') <= 1;
+  const bool is_same = read_text_file(folder_ / kConfigFile).ends_with(identity_line(identity));
+  const bool is_young = !std::filesystem::exists(metrics) || read_metrics_log(metrics).size() <= 1;
   if (is_same && is_young) return;
   throw Error(fmt::format("{} holds a run with {}, and no {}", folder_.string(), is_same ? "models" : "other options",
                           kCheckpointFile),
-              "pass --force in place of --resume to replace it, or choose another folder with -o");
+              hint_without_checkpoint(folder_));
 }
 
-std::vector<Path> RunFolder::files_of_runs() const {
-  std::vector<Path> files;
+// Before anything is written, so that jobs which are killed again and again do not fill the disk.
+void RunFolder::remove_leftovers() const {
   for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
-    if (is_file_of_run(entry.path().filename().string())) files.push_back(entry.path());
+    const std::optional<std::string> target = target_of_leftover(entry.path().filename().string());
+    if (target && is_run_file_name(*target)) std::filesystem::remove(entry.path());
   }
-  std::ranges::sort(files);
-  return files;
 }
 
-void RunFolder::claim(const std::string& saved) {
-  if (metrics_) return;
+void RunFolder::resume(const std::string& config, const RunIdentity& identity, const ResumePoint& point) {
+  remove_leftovers();
+  write_whole_file(folder_ / kConfigFile, bytes_of(config + identity_line(identity)));
+  for (const std::string& name : point.damaged_files) rename_file(name, kDamagedPrefix + name);
+  retire_final_model(point.steps);
+  for (const Path& file : epoch_files_in(folder_)) {
+    const std::string name = file.filename().string();
+    const int64_t epoch = epoch_of_file(name).value();
+    epoch <= point.whole_epochs ? epochs_.push_back(epoch) : rename_file(name, abandoned_name(name));
+  }
+  for (const Path& file : run_files_in(folder_)) {
+    const std::string name = file.filename().string();
+    if (!name.starts_with(kAbandonedPrefix)) continue;
+    if (const auto epoch = epoch_of_file(name.substr(name.find('-') + 1))) abandoned_epochs_.push_back(*epoch);
+  }
+  std::ranges::sort(abandoned_epochs_);
+  resume_log(point);
+}
+
+void RunFolder::retire_final_model(int64_t steps) const {
+  const Path model = folder_ / kFinalModelFile;
+  if (!std::filesystem::exists(model)) return;
+  try {
+    if (const std::optional<ModelInfo> info = read_model_info(SafetensorsFile(model))) steps = info->provenance.step;
+  } catch (const Error& error) {
+    warn(error.what());
+    return rename_file(kFinalModelFile, std::string(kDamagedPrefix) + kFinalModelFile);
+  }
+  int64_t copy = 1;
+  while (std::filesystem::exists(folder_ / finished_file_name(steps, copy))) ++copy;
+  rename_file(kFinalModelFile, finished_file_name(steps, copy));
+  note(fmt::format("its final model so far is kept as {}", (folder_ / finished_file_name(steps, copy)).string()));
+}
+
+void RunFolder::resume_log(const ResumePoint& point) {
+  const Path path = folder_ / kMetricsFile;
+  metrics_ = File::open_to_append(path);
+  const Bytes bytes = metrics_->read_at(0, metrics_->size());
+  const KeptLog kept = cut_metrics_log(text_of(bytes), point.steps, point.metrics_bytes);
+  last_logged_loss_ = kept.last ? kept.last->loss : 0;
+  if (kept.damage) {
+    warn(fmt::format("{} is damaged: {}; the log goes on from its sound lines", path.string(), *kept.damage));
+    if (!bytes.empty()) write_whole_file(folder_ / (std::string(kDamagedPrefix) + kMetricsFile), bytes);
+  }
+  if (kept.text == text_of(bytes)) return;
+  write_whole_file(path, bytes_of(kept.text));
+  metrics_ = File::open_to_append(path);
+}
+
+void RunFolder::rename_file(const std::string& from, const std::string& to) const {
+  if (rename((folder_ / from).c_str(), (folder_ / to).c_str()) != 0) throw system_error("write", folder_ / to);
+}
+
+void RunFolder::write(std::vector<NewRunFile> files, const std::string& lines) {
+  if (waiting_config_) {
+    const auto write_config = [&](OutputFile& file, const std::string&) { file.write(bytes_of(*waiting_config_)); };
+    files.insert(files.begin(), {kConfigFile, write_config});
+  }
+  std::deque<OutputFile> staged;
+  for (const auto& [name, write_file] : files) {
+    write_file(staged.emplace_back(folder_ / name), (folder_ / name).string());
+    staged.back().start_sync();
+  }
+  for (OutputFile& file : staged) file.finish();
+
   const Uninterrupted whole_or_nothing;
-  // The checkpoint vouches for the other files, so it goes first.
-  if (saved != kCheckpointFile) std::filesystem::remove(folder_ / kCheckpointFile);
-  for (const Path& file : files_of_runs()) {
-    if (file.filename() != kConfigFile && file.filename() != saved) std::filesystem::remove(file);
+  take_over();
+  OutputFile* checkpoint = nullptr;
+  OutputFile* final_model = nullptr;
+  std::optional<int64_t> latest_epoch;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const std::string& name = files[i].name;
+    if (name == kCheckpointFile || name == kFinalModelFile) {
+      (name == kCheckpointFile ? checkpoint : final_model) = &staged[i];
+      continue;
+    }
+    staged[i].publish();
+    if (const std::optional<int64_t> epoch = epoch_of_file(name)) latest_epoch = epochs_.emplace_back(*epoch);
   }
-  if (early_config_) {
-    early_config_->keep();
-  } else {
-    write_whole_file(folder_ / kConfigFile, bytes_of(config_));
+  append_to_log(lines, checkpoint != nullptr);
+  if (checkpoint != nullptr) {
+    if (std::filesystem::exists(folder_ / kCheckpointFile)) rename_file(kCheckpointFile, kPreviousCheckpointFile);
+    checkpoint->publish();
   }
-  open_metrics();
+  if (final_model != nullptr) final_model->publish();
+  if (!files.empty()) sync_folder(folder_);
+  if (latest_epoch) prune_epoch_files(*latest_epoch);
 }
 
-void RunFolder::put(const std::string& name, FunctionRef<void(const Path&)> write) {
-  if (metrics_ || early_config_) {
-    write(folder_ / name);
-    claim(name);
-    return;
-  }
-  // Under a leftover's name, so that the next job clears it away if this one is killed.
-  const std::string waiting = fmt::format(".{}.unfinished-first", name);
-  write(folder_ / waiting);
-  const Uninterrupted whole_or_nothing;
-  claim(waiting);
-  log_waiting_lines();
-  std::filesystem::rename(folder_ / waiting, folder_ / name);
-}
-
-bool RunFolder::has_final_model() const { return std::filesystem::exists(folder_ / kFinalModelFile); }
-
-std::optional<Path> RunFolder::checkpoint() const {
-  return resumes_ ? std::optional(folder_ / kCheckpointFile) : std::nullopt;
-}
-
-void RunFolder::reopen(int64_t metrics_bytes) {
+void RunFolder::take_over() {
   if (early_config_) early_config_->keep();
-  write_whole_file(folder_ / kConfigFile, bytes_of(config_));
-  open_metrics();
-  if (metrics_->size() > metrics_bytes && ftruncate(metrics_->descriptor(), metrics_bytes) != 0)
-    throw system_error("shorten", folder_ / kMetricsFile);
+  if (waiting_config_ && has_weights(folder_)) {
+    const Path aside = set_replaced_run_aside(folder_);
+    has_replaced_ = true;
+    note(fmt::format("the earlier run is kept in {} until this one has finished", aside.string()));
+  } else if (waiting_config_) {
+    std::filesystem::remove(folder_ / kMetricsFile);
+  }
+  waiting_config_.reset();
 }
 
-void RunFolder::commit(CheckpointInfo info, const ModelInfo& model, const Plan& plan, const SavedArrays& arrays) {
-  if (metrics_ && fsync(metrics_->descriptor()) != 0) throw system_error("write", folder_ / kMetricsFile);
-  info.metrics_bytes = (metrics_ ? metrics_->size() : 0) + std::ssize(unlogged_);
-  put(kCheckpointFile, [&](const Path& path) { write_checkpoint(path, info, model, plan, arrays); });
-  if (!info.results) std::filesystem::remove(folder_ / kFinalModelFile);
-}
-
-void RunFolder::open_metrics() { metrics_ = File::open_to_append(folder_ / kMetricsFile); }
-
-void RunFolder::log(const std::string& line) {
-  unlogged_ += line + '\n';
-  if (early_config_) claim("");
-  if (metrics_) log_waiting_lines();
-}
-
-void RunFolder::log_waiting_lines() {
+void RunFolder::append_to_log(const std::string& lines, bool sync) {
+  if (!metrics_) metrics_ = File::open_to_append(folder_ / kMetricsFile);
   const int64_t whole_lines = metrics_->size();
   try {
-    metrics_->write(bytes_of(std::exchange(unlogged_, {})));
+    metrics_->write(bytes_of(lines));
   } catch (const Error&) {
     std::error_code ignored;
     std::filesystem::resize_file(folder_ / kMetricsFile, whole_lines, ignored);
     throw;
   }
+  if (sync && fsync(metrics_->descriptor()) != 0) throw system_error("write", folder_ / kMetricsFile);
 }
 
-void RunFolder::save(const std::string& name, const ModelInfo& info, std::span<const float> weights) {
-  put(name, [&](const Path& path) { write_model(path, info, weights); });
+void RunFolder::prune_epoch_files(int64_t latest) {
+  for (; std::ssize(epochs_) > keep_; epochs_.pop_front())
+    std::filesystem::remove(folder_ / epoch_file_name(epochs_.front()));
+  for (; !abandoned_epochs_.empty() && abandoned_epochs_.front() <= latest; abandoned_epochs_.pop_front())
+    std::filesystem::remove(folder_ / abandoned_name(epoch_file_name(abandoned_epochs_.front())));
 }
 
-void RunFolder::save_epoch(const ModelInfo& info, std::span<const float> weights) {
-  if (keep_ == 0) return;
-  const std::string name = epoch_file_name(info.provenance.epoch);
-  save(name, info, weights);
-  // Files of later epochs, from a job that was killed, do not count.
-  const std::vector<Path> files = epoch_files_in(folder_);
-  const int64_t count = std::ranges::find(files, folder_ / name) - files.begin() + 1;
-  for (int64_t i = 0; i < count - keep_; ++i) std::filesystem::remove(files[i]);
+void RunFolder::abandon_checkpoint() {
+  rename_file(kCheckpointFile, abandoned_name(kCheckpointFile));
+  rename_file(kPreviousCheckpointFile, kCheckpointFile);
 }
 
-void RunFolder::save_final(const ModelInfo& info, std::span<const float> weights) {
-  save(kFinalModelFile, info, weights);
-  for (const Path& file : epoch_files_in(folder_)) {
-    // Of two such names, the longer has the larger number.
-    const std::string name = file.filename().string();
-    const std::string last = epoch_file_name(info.provenance.epoch);
-    if (std::pair(name.size(), name) > std::pair(last.size(), last)) std::filesystem::remove(file);
-  }
+void RunFolder::finish() {
+  std::filesystem::remove(folder_ / abandoned_name(kCheckpointFile));
+  remove_replaced_runs(folder_);
+}
+
+void RunFolder::restore_earlier_run() {
+  if (!std::exchange(has_replaced_, false) || earlier_ != EarlierRun::Replace) return;
+  metrics_.reset();
+  const std::optional<Path> failed = restore_replaced_run(folder_);
+  warn(fmt::format("this run has failed, so the one that it was to replace is back in {}{}", folder_.string(),
+                   failed ? fmt::format(", and this one is in {}", failed->string()) : ""));
 }
 
 }  // namespace convoy

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <deque>
+#include <functional>
 #include <optional>
-#include <span>
 #include <string>
+#include <vector>
 
 #include "base/folder_lock.h"
-#include "base/function_ref.h"
-#include "base/unfinished.h"
+#include "base/output_file.h"
 #include "train/checkpoint.h"
 
 namespace convoy {
@@ -14,60 +15,78 @@ namespace convoy {
 /// What to do with a run that a folder holds already.
 enum class EarlierRun : uint8_t { Refuse, Replace, Resume };
 
-/// The folder that a run writes, on rank 0. A run that fails before its first result leaves the folder as it found it,
-/// and an earlier run is replaced only once a new model is on the disk.
+/// Where in its history a job takes up a run.
+struct ResumePoint {
+  int64_t steps = 0;
+  int64_t whole_epochs = 0;
+  int64_t metrics_bytes = 0;
+  std::vector<std::string> damaged_files;
+};
+
+/// A file for RunFolder::write(). `write` also gets the file's path, for messages.
+struct NewRunFile {
+  std::string name;
+  std::function<void(OutputFile&, const std::string&)> write;
+};
+
+/// The folder that a run writes, on rank 0. Nothing in it is replaced or removed before its successor is on the disk,
+/// and a run that fails before its first write() leaves the folder as it found it.
 class RunFolder {
  public:
   /// Makes and locks the folder. Throws Error if it holds a run that is refused. It keeps `keep` epoch files.
-  RunFolder(Path folder, const std::string& config, const RunIdentity& identity, int64_t keep, EarlierRun earlier);
+  RunFolder(Path folder, EarlierRun earlier, int64_t keep);
 
-  /// The file to resume from, if that is wanted and there is one.
-  std::optional<Path> checkpoint() const;
+  const Path& path() const { return folder_; }
 
-  /// Goes on with the run from its checkpoint, at which the metrics had this length.
-  void reopen(int64_t metrics_bytes);
+  /// Begins a new run. An earlier one moves to a subfolder at the first write().
+  void start(const std::string& config, const RunIdentity& identity);
 
-  bool has_final_model() const;
+  /// Goes on with the run from a checkpoint. What the folder has of later steps is set aside, or cut from the log, and
+  /// a final model takes the name of its step.
+  void resume(const std::string& config, const RunIdentity& identity, const ResumePoint& point);
 
-  /// Saves the checkpoint, with the length of the metrics, which reach the disk first. Unless it is that of a finished
-  /// run, any final model then goes.
-  void commit(CheckpointInfo info, const ModelInfo& model, const Plan& plan, const SavedArrays& arrays);
+  /// Writes the files aside, and only when all are on the disk gives them their names: first the models, then, after
+  /// adding `lines` to the log, the checkpoint, and last the final model. Then removes the oldest epoch files.
+  void write(std::vector<NewRunFile> files, const std::string& lines);
 
-  /// Adds one line to the metrics.
-  void log(const std::string& line);
+  int64_t log_bytes() const { return metrics_ ? metrics_->size() : 0; }
 
-  void save(const std::string& name, const ModelInfo& info, std::span<const float> weights);
+  /// Of the last line that resume() kept, or 0.
+  double last_logged_loss() const { return last_logged_loss_; }
 
-  /// Saves the file of the epoch in the model's provenance, and then deletes the oldest ones.
-  void save_epoch(const ModelInfo& info, std::span<const float> weights);
+  /// Sets the latest checkpoint aside, so that the one before it is the latest again.
+  void abandon_checkpoint();
 
-  /// Also deletes the files of later epochs, which a job that was killed may have left.
-  void save_final(const ModelInfo& info, std::span<const float> weights);
+  /// For a run that has finished: removes the runs that it replaced.
+  void finish();
+
+  /// For a job that has failed: puts back the run that --force made it replace, and says so.
+  void restore_earlier_run();
 
  private:
   /// Throws Error unless starting again costs no more than the first milestone of this same run.
-  void check_restart(const std::vector<Path>& earlier) const;
+  void check_restart(const RunIdentity& identity) const;
 
-  /// Has `write` make the file `name`, which never stands among the files of an earlier run.
-  void put(const std::string& name, FunctionRef<void(const Path&)> write);
-
-  std::vector<Path> files_of_runs() const;
-
-  /// Puts this run in the place of any earlier one, whose files go, but for `saved`, which is ours already.
-  void claim(const std::string& saved);
-  void open_metrics();
-  void log_waiting_lines();
+  void remove_leftovers() const;
+  void take_over();
+  void resume_log(const ResumePoint& point);
+  void retire_final_model(int64_t steps) const;
+  void rename_file(const std::string& from, const std::string& to) const;
+  void append_to_log(const std::string& lines, bool sync);
+  void prune_epoch_files(int64_t latest);
 
   Path folder_;
-  std::string identity_line_;  // ends the config file, and tells which run a folder without a checkpoint holds
-  std::string config_;
+  EarlierRun earlier_;
   int64_t keep_;
-  bool resumes_ = false;
   NewFolders folders_;
   std::optional<FolderLock> lock_;
   std::optional<Unfinished> early_config_;
+  std::optional<std::string> waiting_config_;  // while an earlier run still has the folder
+  bool has_replaced_ = false;
   std::optional<File> metrics_;
-  std::string unlogged_;  // lines that wait for an earlier run to be replaced
+  double last_logged_loss_ = 0;
+  std::deque<int64_t> epochs_;            // that have a file, oldest first
+  std::deque<int64_t> abandoned_epochs_;  // likewise
 };
 
 }  // namespace convoy

@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "comm/collectives.h"
 #include "data/image/augmentation.h"
 #include "data/sample_order.h"
 #include "graph/graph_text.h"
@@ -70,9 +71,32 @@ RunIdentity rounding_identity(const ComputeOptions& compute) {
           {"--disable", disabled.empty() ? "none" : fmt::format("{}", fmt::join(disabled, ","))}};
 }
 
-/// identify_run() leaves these out where they have their defaults, and two identities are compared key by key.
-void add_omitted_defaults(RunIdentity& identity) {
-  identity.insert({{"--part", "1/1"}, {"--round", "1/1"}, {"--sparse-updates", "false"}});
+/// An identity has the keys of some options only while those are in use.
+std::string value_in(const RunIdentity& identity, const std::string& key) {
+  return identity.contains(key) ? identity.at(key) : "not given";
+}
+
+bool may_change(const std::string& key, const RunIdentity& earlier) {
+  if (key == "--monitor" || key == "--val-every") return earlier.at("--val") == "none";
+  return key == "--lr" || key == "--clip-norm" || key == "--patience" || key == "--val";
+}
+
+std::string difference_text(const std::string& key, const std::string& was, const std::string& now) {
+  if (was.starts_with(kDigestMark) || now.starts_with(kDigestMark))
+    return fmt::format("{} differs", name_in_messages(key));
+  return fmt::format("{} was {} and is {}", name_in_messages(key), was, now);
+}
+
+Error cannot_continue(const Path& folder, const std::string& reason, const std::string& hint) {
+  return usage_error(fmt::format("--resume cannot go on with the run in {}: {}", folder.string(), printable(reason)),
+                     hint);
+}
+
+Error other_run(const Path& folder, const std::vector<std::string>& differences) {
+  return cannot_continue(folder, fmt::format("{}", fmt::join(differences, "; ")),
+                         fmt::format("`convoy train --resume -o {}` needs no other option; or start another run from "
+                                     "its model, with --init",
+                                     folder.string()));
 }
 
 }  // namespace
@@ -120,7 +144,6 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
     add("--outer-lr", plan.sync.outer.rate);
     add("--outer-momentum", plan.sync.outer.momentum);
   }
-  // Only where they count, so that other runs keep the identity that they always had.
   if (const Portion part = parse_portion(options.part, "--part"); part.count > 1) add("--part", part.text());
   if (const Portion round = parse_portion(options.round, "--round"); round.count > 1)
     add("--round", fmt::format("{} of {} steps", round.text(), plan.timetable.scheduled_steps()));
@@ -140,39 +163,54 @@ void require_same_run(RunIdentity identity, const TrainingPlan& plan, Communicat
   if (plan.sync.kind == SyncKind::Async) identity["--staleness"] = std::to_string(plan.sync.staleness);
   if (plan.sync.is_local()) identity["--keep"] = plan.keeps_epochs ? "some" : "0";
   identity["--pause-after"] = std::to_string(plan.pause_after.value_or(0));
-  add_omitted_defaults(identity);
   identity["--disable sparse"] =
       plan.plan.stem ? fmt::format("{} sparse layers", plan.plan.stem->layers.size()) : "dense";
   identity.try_emplace("--micro-batch", count_text(plan.rounds.rounds, "round") + " a step");
-  require_same_options(identity, ranks);
+  std::string keys;
+  for (const auto& [key, value] : identity) keys += key + '\n';
+  RunIdentity complete;
+  for (const std::string& keys_of_rank : all_texts(ranks, keys)) {
+    for (const std::string_view key : split(trim(keys_of_rank), '\n'))
+      complete.try_emplace(std::string(key), value_in(identity, std::string(key)));
+  }
+  require_same_options(complete, ranks);
 }
 
-void check_continues(const CheckpointInfo& saved, const RunIdentity& given, int64_t steps, const Path& folder) {
-  std::vector<std::string> changes;
-  RunIdentity earlier = saved.identity;
-  RunIdentity identity = given;
-  add_omitted_defaults(earlier);
-  add_omitted_defaults(identity);
-  // Which the oldest checkpoints lack.
-  earlier.insert({{"--reproducible", "false"}, {"--sync", "allreduce"}, {"--compress", "none"}});
-  for (const auto& [key, was] : earlier) {
-    const auto now = identity.find(key);
-    if (now == identity.end() ? rounding_identity({}).contains(key) : now->second == was) continue;
-    const std::string name = name_in_messages(key);
-    const bool is_opaque =
-        now == identity.end() || was.starts_with(kDigestMark) || now->second.starts_with(kDigestMark);
-    changes.push_back(is_opaque ? fmt::format("{} differs", name)
-                                : fmt::format("{} was {} and is {}", name, was, now->second));
+void check_same_data(const CheckpointInfo& saved, const Dataset& data, const Path& folder) {
+  const std::string was = value_in(saved.identity, "--data");
+  if (was != data_identity(data)) throw other_run(folder, {difference_text("--data", was, data_identity(data))});
+}
+
+std::vector<OptionChange> check_continues(const CheckpointInfo& saved, const RunIdentity& given, int64_t steps,
+                                          const Path& folder) {
+  const int64_t done = saved.state.steps;
+  std::vector<OptionChange> changes;
+  std::vector<std::string> differences;
+  std::vector<std::string> differences_in_use;  // which often only follow from the others
+  RunIdentity keys = saved.identity;
+  keys.insert(given.begin(), given.end());
+  for (const auto& [key, unused] : keys) {
+    const std::string was = value_in(saved.identity, key);
+    const std::string now = value_in(given, key);
+    if (was == now) continue;
+    if (may_change(key, saved.identity)) {
+      changes.push_back({key, was, now, done});
+    } else {
+      const bool both_have_it = saved.identity.contains(key) && given.contains(key);
+      (both_have_it ? differences : differences_in_use).push_back(difference_text(key, was, now));
+    }
   }
-  if (steps < saved.planned_steps) {
-    changes.push_back(fmt::format("it had {}, and --epochs or --steps now gives {}",
-                                  count_text(saved.planned_steps, "step"), count_text(steps)));
+  if (!differences.empty() || !differences_in_use.empty())
+    throw other_run(folder, differences.empty() ? differences_in_use : differences);
+  if (steps < done) {
+    throw cannot_continue(
+        folder,
+        fmt::format("it has taken {}, and --epochs or --steps gives {}", count_text(done, "step"), count_text(steps)),
+        "leave that option out, or raise it");
   }
-  if (changes.empty()) return;
-  throw usage_error(fmt::format("--resume cannot go on with the run in {}: {}", folder.string(),
-                                printable(fmt::format("{}", fmt::join(changes, "; ")))),
-                    "give its options again, as --config with its config.toml does; or start another run from its "
-                    "model, with --init");
+  if (steps != saved.planned_steps)
+    changes.push_back({"--steps", std::to_string(saved.planned_steps), std::to_string(steps), done});
+  return changes;
 }
 
 }  // namespace convoy

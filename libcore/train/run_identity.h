@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/metrics_log.h"
 #include "train/checkpoint.h"
 #include "train/training_plan.h"
 
@@ -11,7 +12,11 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
 /// Collective. Throws a SharedError unless all ranks have this identity, and will make the same exchanges.
 void require_same_run(RunIdentity identity, const TrainingPlan& plan, Communicator& ranks);
 
-/// Throws a usage Error, naming what differs, unless a run of this identity and length goes on with the saved one.
-void check_continues(const CheckpointInfo& saved, const RunIdentity& given, int64_t steps, const Path& folder);
+/// How a job of this identity and length steers the saved run. Throws a usage Error that names what may not differ.
+std::vector<OptionChange> check_continues(const CheckpointInfo& saved, const RunIdentity& given, int64_t steps,
+                                          const Path& folder);
+
+/// The same error for the training data alone, which has to fit before a job can plan.
+void check_same_data(const CheckpointInfo& saved, const Dataset& data, const Path& folder);
 
 }  // namespace convoy

@@ -25,7 +25,7 @@ std::atomic<bool> stop_is_asked;
 std::array<void (*)(int), NSIG> earlier_handlers;
 
 void ask_to_stop(int signal) {
-  const bool is_urgent = signal == SIGINT || signal == SIGTERM;
+  const bool is_urgent = signal != SIGUSR1 && signal != SIGUSR2;
   const bool is_repeated = stop_is_asked.exchange(true) && signal == SIGINT;
   if (!is_urgent || (is_training && !is_repeated)) return;
   std::signal(signal, earlier_handlers[signal]);
@@ -44,7 +44,7 @@ double launcher_pause() {
 void stop_on_signals() {
   // Starting the processes and ending them is taken to need as long as joining them did.
   launch_seconds = 2 * kProcessTime.seconds() + launcher_pause();
-  for (const int signal : {SIGUSR1, SIGUSR2, SIGINT, SIGTERM}) {
+  for (const int signal : {SIGUSR1, SIGUSR2, SIGINT, SIGTERM, SIGHUP, SIGXCPU}) {
     earlier_handlers[signal] = std::signal(signal, ask_to_stop);
     if (earlier_handlers[signal] == SIG_IGN) std::signal(signal, SIG_IGN);
   }

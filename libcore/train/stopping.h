@@ -6,8 +6,8 @@
 
 namespace convoy {
 
-/// For main(): SIGUSR1 and SIGUSR2 now ask the run to stop. So do SIGTERM and a first SIGINT, once it has begun to
-/// train. The time that the process took to get here now counts against a time limit.
+/// For main(): SIGUSR1 and SIGUSR2 now ask the run to stop. So do SIGTERM, SIGHUP, SIGXCPU and a first SIGINT, once it
+/// has begun to train. The time that the process took to get here now counts against a time limit.
 void stop_on_signals();
 
 /// What a rank asks of all of them, for after the step that it is about to take.

@@ -3,17 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "base/console.h"
 #include "base/machine.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
+#include "model/ingredients.h"
+#include "model/input_files.h"
+#include "model/run_files.h"
 #include "sync/device_links.h"
 #include "train/announcement.h"
 #include "train/dry_run.h"
 #include "train/job_setup.h"
 #include "train/memory_needs.h"
+#include "train/milestones.h"
 #include "train/replication.h"
 #include "train/resumption.h"
 #include "train/sparse_plan.h"
@@ -36,6 +41,16 @@ EarlierRun fate_of_earlier_run(const TrainOptions& options) {
   return options.force ? EarlierRun::Replace : EarlierRun::Refuse;
 }
 
+/// For a new run, which is to replace all that an earlier one has in the folder.
+void protect_training_inputs(const TrainOptions& options) {
+  std::vector<Path> outputs;
+  std::vector<Path> runs = replaced_runs_in(*options.output);
+  runs.push_back(*options.output);
+  for (const Path& run : runs) std::ranges::copy(run_files_in(run), std::back_inserter(outputs));
+  protect_inputs(outputs, {brings_weights(options.model.network) ? options.model.network : "",
+                           options.model.weights.value_or("")});
+}
+
 /// Collective.
 JobTotals total_job(const Trainer& trainer, const JobSetup& setup, double earlier_seconds, const Stopwatch& job_time,
                     Communicator& ranks) {
@@ -48,35 +63,53 @@ JobTotals total_job(const Trainer& trainer, const JobSetup& setup, double earlie
           .waiting_share = std::ranges::max(all_values(ranks, trainer.waiting_share()))};
 }
 
-}  // namespace
+/// What one rank knows of its job before the first step.
+struct PlannedJob {
+  const TrainOptions& options;
+  JobSetup& setup;
+  const TrainingPlan& plan;
+  const Stopwatch& time;
+};
 
-TrainOutcome train_model(const TrainOptions& options, const std::string& config, Communicator& ranks) {
-  const Stopwatch job_time;
-  JobSetup setup(options, ranks);
-  Model& model = setup.model;
-  const Placement& placement = setup.placement;
-  const ChosenDevice& chosen = setup.chosen;
-  const Dataset* val = setup.val ? &*setup.val : nullptr;
-  check_profiling(options, chosen, ranks);
-  const Device& device = *chosen.device;
-  const TrainingPlan plan =
-      together(ranks, [&] { return TrainingPlan(options, model.info, setup.data, val, ranks, placement, chosen); });
-  const RunIdentity identity = together(ranks, [&] { return identify_run(options, plan, model, chosen.kind); });
-  require_same_run(identity, plan, ranks);
-  if (options.dry_run) {
-    announce_sparse_path(plan, options, device);
-    return {describe_training(plan, model.info, device)};
+/// Collective. Trains, and saves the checkpoint. `recorder` is null but on rank 0.
+TrainOutcome train_and_save(const PlannedJob& job, Trainer& trainer, Recorder* recorder, double earlier_seconds,
+                            Communicator& ranks) {
+  const TrainingPlan& plan = job.plan;
+  const TrainingResult result = trainer.train(ranks, recorder, job.time);
+  const Milestone& last = result.last;
+  const JobTotals totals = total_job(trainer, job.setup, earlier_seconds, job.time, ranks);
+  const Outcome outcome =
+      describe_result(result, plan, job.setup.model.info, trainer.weights(), job.options.output.value(), totals);
+  trainer.commit(ranks, last.is_last ? std::optional(outcome) : std::nullopt);
+  if (last.failure && (last.is_last || pauses_after(plan, last.steps))) {
+    throw SharedError(
+        Error(last.failure->what(),
+              fmt::format("the training is saved, and --resume takes another --val; {}", last.failure->hint())));
   }
+  if (plan.validation && last.is_last && !result.best.value) {
+    warn(fmt::format("{} is undefined on {}, so no model is the best; choose another --monitor",
+                     kScoreNames.name(plan.monitor), plan.validation->data.name()));
+  }
+  return {job.options.profile ? with_profile(outcome, trainer.profile(), plan.plan.calls) : outcome, !last.is_last};
+}
 
-  std::optional<RunFolder> folder;
-  together(ranks, [&] {
-    chosen.check_room(device_bytes(plan), host_bytes(plan), placement);
-    if (ranks.is_root())
-      folder.emplace(options.output.value(), config, identity, options.keep, fate_of_earlier_run(options));
-  });
-  Start start = find_start(identity, plan, folder ? &*folder : nullptr, model, ranks);
-  if (start.is_finished) return {start.info.results.value_or(Outcome())};
+/// On rank 0, as an error ends the job. That error is the one to report, so one here is only a warning.
+void salvage(RunFolder& folder, Recorder& recorder) {
+  for (const std::function<void()>& step :
+       {std::function<void()>([&] { recorder.flush(); }), {[&] { folder.restore_earlier_run(); }}}) {
+    try {
+      step();
+    } catch (...) {
+      warn(as_error(std::current_exception()).what());
+    }
+  }
+}
 
+/// Collective. `folder` and `saved` are null but on rank 0.
+TrainOutcome run_job(const PlannedJob& job, Start start, RunFolder* folder, const SavedRun* saved,
+                     Communicator& ranks) {
+  const auto& [options, setup, plan, job_time] = job;
+  const Device& device = *setup.chosen.device;
   const std::unique_ptr<DeviceLink> link =
       plan.queue && ranks.size() > 1 ? open_device_link(*device.accelerator(), ranks) : nullptr;
   const MakeReplica make_replica = open_replication(plan, link.get(), ranks);
@@ -84,29 +117,64 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
   std::optional<Trainer> trainer;
   const bool resumes = start.info.state.steps > 0;
   together(ranks, [&] {
-    trainer.emplace(plan, model, device, make_replica, placement, !options.no_shuffle);
+    trainer.emplace(job.plan, job.setup.model, device, make_replica, job.setup.placement, !job.options.no_shuffle);
     if (resumes) trainer->restore(start.info.state, std::exchange(start.optimizer, {}));
   });
   on_root(ranks, [&] {
-    if (resumes) folder->reopen(start.info.metrics_bytes);
-    recorder.emplace(*folder, plan.timetable, plan.monitor, start.info, job_time);
+    resumes ? resume_folder(*folder, *saved, start, job.plan.timetable)
+            : folder->start(start.info.config, start.info.identity);
+    recorder.emplace(*folder, job.plan, job.setup.model.info, start, job.options.keep, job.time);
   });
-  announce_run(plan, model, device, link.get(), placement);
+  announce_run(plan, setup.model, device, link.get(), setup.placement);
   announce_sparse_path(plan, options, device);
-  if (!resumes) advise_on_fresh_weights(options, plan.timetable);
+  if (!resumes) advise_on_fresh_weights(options);
   if (options.profile) trainer->start_profile();
-  Recorder* const own_recorder = recorder ? &*recorder : nullptr;
-  const TrainingResult result = trainer->train(ranks, own_recorder, job_time);
-  const bool has_finished = result.last.is_last;
-  if (val != nullptr && has_finished && !result.state.best.value) {
-    warn(fmt::format("{} is undefined on {}, so no model is the best; choose another --monitor",
-                     kScoreNames.name(plan.monitor), val->name()));
+  try {
+    return train_and_save(job, *trainer, recorder ? &*recorder : nullptr, start.info.seconds, ranks);
+  } catch (...) {
+    if (recorder) salvage(*folder, *recorder);
+    throw;
+  }
+}
+
+}  // namespace
+
+TrainOutcome train_model(const TrainOptions& options, const std::string& config, Communicator& ranks) {
+  const Stopwatch job_time;
+  std::optional<RunFolder> folder;
+  std::optional<SavedRun> saved_run;
+  on_root(ranks, [&] {
+    if (!options.dry_run) folder.emplace(options.output.value(), fate_of_earlier_run(options), options.keep);
+    saved_run = read_saved_run(options, config);
+    if (folder && !saved_run) protect_training_inputs(options);
+  });
+  const SavedRun* const saved = saved_run ? &*saved_run : nullptr;
+  JobSetup setup(options, ranks, saved);
+  const ChosenDevice& chosen = setup.chosen;
+  check_profiling(options, chosen, ranks);
+  const TrainingPlan plan = together(ranks, [&] {
+    return TrainingPlan(options, setup.model.info, setup.data, setup.val ? &*setup.val : nullptr, ranks,
+                        setup.placement, chosen);
+  });
+  RunIdentity identity = together(ranks, [&] { return identify_run(options, plan, setup.model, chosen.kind); });
+  if (saved != nullptr && saved->model) identity["initial_weights"] = saved_run->info.identity["initial_weights"];
+  require_same_run(identity, plan, ranks);
+  if (options.dry_run) {
+    announce_sparse_path(plan, options, *chosen.device);
+    return {describe_training(plan, setup.model.info, *chosen.device)};
   }
 
-  const JobTotals job = total_job(*trainer, setup, start.info.seconds, job_time, ranks);
-  const Outcome outcome = describe_result(result, plan, model.info, trainer->weights(), options.output.value(), job);
-  trainer->commit(ranks, own_recorder, has_finished ? std::optional(outcome) : std::nullopt);
-  return {options.profile ? with_profile(outcome, trainer->profile(), plan.plan.calls) : outcome, !has_finished};
+  together(ranks, [&] { chosen.check_room(device_bytes(plan), host_bytes(plan), setup.placement); });
+  Start start = find_start(identity, plan, saved, setup, ranks);
+  start.info.config = config;
+  TrainOutcome outcome{start.info.results.value_or(Outcome())};
+  if (start.is_finished) {
+    on_root(ranks, [&] { resume_folder(*folder, *saved, start, plan.timetable); });
+  } else {
+    outcome = run_job({options, setup, plan, job_time}, std::move(start), folder ? &*folder : nullptr, saved, ranks);
+  }
+  if (!outcome.is_stopped) on_root(ranks, [&] { folder->finish(); });
+  return outcome;
 }
 
 }  // namespace convoy

@@ -9,21 +9,25 @@
 #include "base/output_file.h"
 #include "data/image/augmentation.h"
 #include "model/ingredients.h"
-#include "model/run_files.h"
 #include "train/schedule.h"
 #include "train/timetable.h"
 
 namespace convoy {
 namespace {
 
-void check_start_survives(const ModelRecipe& model, const Path& run) {
-  for (const Path& start : {brings_weights(model.network) ? Path(model.network) : Path(), model.weights.value_or("")}) {
-    std::error_code absent;
-    const Path folder = is_run_file_name(start.filename().string()) ? start.parent_path() / "." : start;
-    if (!std::filesystem::equivalent(folder, run, absent)) continue;
-    throw usage_error(fmt::format("the run would replace {}, which it starts from", start.string()),
-                      "choose another folder with -o");
+constexpr int64_t kUsualEpochs = 10;
+// At the default rate and schedule, a linear model on a small table needs this many to reach its best score.
+constexpr int64_t kFewestUsualSteps = 2500;
+
+void require_data_and_model(const TrainOptions& options) {
+  if (!options.data.empty() && !options.model.network.empty()) return;
+  const char* const flag = options.data.empty() ? "--data" : "--model";
+  if (options.resume && options.output) {
+    throw usage_error(
+        fmt::format("{} is required, since {} has no options of a run to resume", flag, options.output->string()),
+        "check the folder's name, or give the run's whole command with --resume");
   }
+  throw usage_error(fmt::format("{} is required", flag), "`convoy train --help` has examples");
 }
 
 /// A round gets only weights from the one before.
@@ -48,7 +52,8 @@ void check_round(const TrainOptions& options) {
 }  // namespace
 
 void complete_options(TrainOptions& options) {
-  if (!options.steps) options.epochs = options.epochs.value_or(10);
+  require_data_and_model(options);
+  if (options.patience == 0) options.patience.reset();
   options.rate = options.rate.value_or(options.optimizer == OptimizerKind::Sgd ? 0.01 : 1e-3);
   options.weight_decay = options.weight_decay.value_or(options.optimizer == OptimizerKind::AdamW ? 0.01 : 0);
 
@@ -75,13 +80,21 @@ void complete_options(TrainOptions& options) {
   check_sync_options(options);
   parse_portion(options.part, "--part");
   check_round(options);
-  if (options.output && trains) check_start_survives(options.model, *options.output);
   parse_schedule(options.schedule, options.warmup);
   if (options.augment) parse_augmentation(*options.augment);
   parse_interval(options.val_every, "--val-every");
   parse_duration(options.checkpoint_every, "--checkpoint-every");
   if (options.time_limit) parse_duration(*options.time_limit, "--time-limit");
   if (parse_duration(options.timeout, "--timeout") < 1) throw usage_error("--timeout must be at least 1s");
+}
+
+Interval run_length(const TrainOptions& options, int64_t samples) {
+  if (options.steps) return {*options.steps, false};
+  if (options.epochs) return {*options.epochs, true};
+  // Weights from a file need only be tuned, and all the rounds of a run in parts must agree on its length.
+  if (options.model.weights || brings_weights(options.model.network) || options.round) return {kUsualEpochs, true};
+  const int64_t own_samples = ceil_div(samples, parse_portion(options.part, "--part").count);
+  return {std::max(kUsualEpochs, ceil_div(kFewestUsualSteps, ceil_div(own_samples, options.batch_size))), true};
 }
 
 double early_timeout(const std::optional<std::string>& given) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,12 @@
 #include "train/sync_options.h"
 
 namespace convoy {
+
+/// What a job with --resume has taken from its run.
+struct InheritedOptions {
+  std::string config;
+  std::set<std::string> keys;  ///< those of `config` that the job did not give itself
+};
 
 struct TrainOptions {
   std::vector<Path> data;
@@ -57,11 +64,15 @@ struct TrainOptions {
   std::optional<std::string> link;
   bool profile = false;
   bool force = false;
+  InheritedOptions inherited;
 };
 
 /// Fills in the defaults that depend on other options, and checks what can be checked without reading a file.
 /// Throws a usage Error.
 void complete_options(TrainOptions& options);
+
+/// --epochs or --steps, or else the default for data of this many samples.
+Interval run_length(const TrainOptions& options, int64_t samples);
 
 /// --timeout in seconds, for use before the command line is parsed: the default, unless `given` is valid.
 double early_timeout(const std::optional<std::string>& given);

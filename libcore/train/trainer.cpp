@@ -8,18 +8,18 @@
 
 #include "base/console.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "comm/activity.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
 #include "device/cpu/vector_peak.h"
+#include "model/run_files.h"
 #include "train/milestones.h"
 #include "train/pacing.h"
 #include "train/row_layout.h"
 
 namespace convoy {
 namespace {
-
-constexpr const char* kDivergedHint = "lower --lr, or check --normalize and the range of the data";
 
 bool any_rank(Communicator& ranks, bool says_so) {
   return std::ranges::max(all_values<int>(ranks, says_so ? 1 : 0)) > 0;
@@ -70,13 +70,19 @@ void Trainer::start_profile() {
 }
 
 TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Stopwatch& job_time) {
+  recorder_ = recorder;
+  const bool has_steps = state_.steps < plan_.timetable.steps();
+  const Milestone last = has_steps ? take_steps(ranks, job_time) : finish_without_steps(ranks);
+  return {last, state_, recorder == nullptr ? BestScore() : recorder->best()};
+}
+
+Milestone Trainer::take_steps(Communicator& ranks, const Stopwatch& job_time) {
   const Timetable& timetable = plan_.timetable;
   const int64_t first = state_.steps;
   Progress progress("", timetable.samples() - timetable.samples_in(first));
   Pacer pacer = plan_.pacer;
   StepLaps laps(pacer, replica_->depth(), plan_);
   pacer.expect_longer_save(guess_gathering_seconds(plan_, ranks));
-  reopen_if_extended(ranks, recorder);
   Milestone last;
   for (Requests asked;;) {
     const int64_t step = state_.steps;
@@ -97,11 +103,10 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
 
     last = milestone_now();
     const bool is_at_milestone = is_milestone(plan_, state_.steps);
+    const bool validates = validates_after(plan_, state_.steps);
+    const Stopwatch milestone_time;
     if (is_at_milestone) {
-      const Stopwatch milestone_time;
-      const bool validates = validates_after(plan_, state_.steps);
-      take_stock(last, validates, ranks, recorder);
-      state_.loss_sum = state_.weight_sum = 0;
+      take_stock(last, validates, ranks);
       pacer.took_milestone(milestone_time.seconds(), validates);
     }
     if (asked.stop || last.is_last || pauses_after(plan_, state_.steps)) break;
@@ -114,37 +119,37 @@ TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Sto
     if (std::exchange(asked.save, false) || (is_at_milestone && !pacer.has_saved())) {
       fetch_weights(ranks);
       const Stopwatch save_time;
-      commit(ranks, recorder);
+      commit(ranks);
       pacer.took_save(fetch_seconds_ + save_time.seconds(), job_time.seconds());
+    } else if (is_at_milestone) {
+      on_root(ranks, [&] { recorder_->release_weights(); });
+      pacer.took_milestone(milestone_time.seconds(), validates);
     }
   }
   if (!last.is_last) fetch_weights(ranks);
-  return {last, state_};
+  return last;
 }
 
-/// The checkpoint of a run that is extended must cease to say that it has finished, before its final model goes.
-void Trainer::reopen_if_extended(Communicator& ranks, Recorder* recorder) {
-  bool is_extended = false;
-  on_root(ranks, [&] { is_extended = state_.steps > plan_.timetable.first_step() && recorder->has_final_model(); });
-  if (!any_rank(ranks, is_extended)) return;
+/// For a run that now ends at its checkpoint, or that has finished and has new validation data.
+Milestone Trainer::finish_without_steps(Communicator& ranks) {
   weights_.read();
-  save_checkpoint(ranks, recorder, std::nullopt);
+  fetched_after_ = state_.steps;
+  Milestone last = milestone_now();
+  if (state_.weight_sum == 0 && recorder_ != nullptr) last.loss = recorder_->last_logged_loss();
+  take_stock(last, evaluator_.has_value(), ranks);
+  return last;
 }
 
-void Trainer::commit(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results) {
+void Trainer::commit(Communicator& ranks, const std::optional<Outcome>& results) {
   enter_stage(Stage::Saving, state_.steps);
   fetch_weights(ranks);
-  save_checkpoint(ranks, recorder, results);
-}
-
-void Trainer::save_checkpoint(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results) {
   OptimizerState gathered = replica_->gather_state();
   if (plan_.plan.updates_rows() && ranks.is_root()) {
     if (gathered.velocity.empty()) gathered = replica_->optimizer_state();
     lay_out_state(plan_.plan, RowLayout::ByOutput, gathered);
   }
   on_root(ranks, [&] {
-    recorder->commit(state_, model_, plan_.plan, replica_->arrays_to_save(weights_.values(), gathered), results);
+    recorder_->commit(milestone_now(), state_, replica_->arrays_to_save(weights_.values(), gathered), results);
   });
 }
 
@@ -198,13 +203,11 @@ Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time,
   // Every rank has the same verdict, so all stop here or none does.
   if (result.verdict == Verdict::RankFailed) share_failure(ranks, result.failure);
   if (result.verdict == Verdict::BadLoss || result.verdict == Verdict::BadGradient) {
-    throw SharedError(Error(
-        fmt::format("the {} is not finite at {}", result.verdict == Verdict::BadLoss ? "loss" : "gradient",
-                    step_text(state_.steps)),
-        fmt::format(
-            "{}{}{}", kDivergedHint,
-            plan_.sync.kind == SyncKind::Async ? "; late gradients need a lower rate, or a lower --staleness" : "",
-            plan_.precision == Precision::F16 ? "; f16 ends at 65,504, bf16 does not" : "")));
+    fail_diverged(fmt::format("the {} is not finite at {}", result.verdict == Verdict::BadLoss ? "loss" : "gradient",
+                              step_text(state_.steps)),
+                  fmt::format("{}{}", plan_.sync.kind == SyncKind::Async ? "; or lower --staleness" : "",
+                              plan_.precision == Precision::F16 ? "; f16 ends at 65,504, bf16 does not" : ""),
+                  ranks);
   }
   if (moves_statistics(result.verdict)) {
     for (const NormLayer& norm : plan_.plan.norms) ++model_.batches_tracked[norm.layer];
@@ -218,6 +221,19 @@ Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time,
   if (StepClock* clock = std::exchange(workshop_.clock, nullptr)) clock->finish_step(result.samples.count);
   if (!is_first) waits_.add_step(step_time.seconds(), waited, state_.steps == plan_.timetable.steps(), ranks);
   return result.requests;
+}
+
+void Trainer::fail_diverged(const std::string& message, const std::string& advice, Communicator& ranks) {
+  int64_t saved_steps = 0;
+  on_root(ranks, [&] { saved_steps = recorder_->step_back(state_.steps); });
+  std::string cure = "lower --lr";
+  if (saved_steps > 0) {
+    cure =
+        fmt::format("--resume goes on from step {}, and takes a lower --lr or a --clip-norm", count_text(saved_steps));
+    if (saved_steps == state_.steps)
+      cure += fmt::format("; if that fails at once, first move {} away", kCheckpointFile);
+  }
+  throw SharedError(Error(message, fmt::format("{}; or check --normalize and the range of the data{}", cure, advice)));
 }
 
 void Trainer::audit_samples(Communicator& ranks) const {
@@ -237,35 +253,39 @@ void Trainer::fetch_weights(Communicator& ranks) {
                       fmt::format("after {}, the ranks' weights", when),
                       "run every rank with the same build of convoy, on the same type of processor");
   }
-  if (!weights_.are_finite())
-    throw SharedError(Error(fmt::format("the weights are not finite after {}", when), kDivergedHint));
+  if (!weights_.are_finite()) fail_diverged(fmt::format("the weights are not finite after {}", when), "", ranks);
   fetch_seconds_ = fetch_time.seconds();
 }
 
-void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder) {
+void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks) {
   // Replicas that differ have to send each other whole models, and rows have to be turned.
   const bool needs_model =
       validate || milestone.is_last || plan_.keeps_epochs || !(plan_.sync.is_local() || plan_.plan.updates_rows());
   needs_model ? fetch_weights(ranks) : audit_samples(ranks);
-  if (validate) enter_stage(Stage::Validating, milestone.steps);
-  try {
-    if (validate) milestone.validation = evaluator_->evaluate(ranks, nullptr);
-  } catch (const SharedError& error) {
-    throw SharedError(error.at(fmt::format("validating after {}", step_text(milestone.steps - 1))));
-  }
-  if (validate) judge(milestone, ranks);
+  if (validate) validate_weights(milestone, ranks);
   enter_stage(Stage::Saving, milestone.steps);
-  on_root(ranks, [&] { recorder->record(milestone, model_, weights_.values()); });
+  if (recorder_ != nullptr) recorder_->record(milestone, weights_.values());
+  state_.loss_sum = state_.weight_sum = 0;
   const bool is_warm = !plan_.schedule.is_warming_up(milestone.steps, plan_.timetable);
-  if (plan_.schedule.kind == Schedule::Kind::Plateau && is_warm && (validate || !evaluator_))
+  if (plan_.schedule.kind == Schedule::Kind::Plateau && is_warm && (validate || !evaluator_) && !milestone.failure)
     follow_plateau(validate ? milestone.score : milestone.loss, milestone.is_last);
 }
 
-void Trainer::judge(Milestone& milestone, Communicator& ranks) {
+/// A validation that fails counts for nothing, since the weights may well be sound.
+void Trainer::validate_weights(Milestone& milestone, Communicator& ranks) {
+  enter_stage(Stage::Validating, milestone.steps);
+  try {
+    milestone.validation = evaluator_->evaluate(ranks, nullptr);
+  } catch (const SharedError& error) {
+    milestone.failure = error.at(fmt::format("validating after {}", step_text(milestone.steps - 1)));
+    if (!std::exchange(has_failed_validation_, true) && !milestone.is_last)
+      warn(fmt::format("{}; training goes on without that score", milestone.failure->what()));
+    return;
+  }
   double score = milestone.validation ? value_of(plan_.monitor, *milestone.validation).value_or(NAN) : NAN;
   ranks.broadcast(writable_bytes_of_value(score));
   if (std::isfinite(score)) milestone.score = score;
-  milestone.is_best = state_.best.observe(milestone.score, milestone.steps, higher_is_better(plan_.monitor));
+  state_.best.observe(milestone.score, milestone.steps, higher_is_better(plan_.monitor));
   if (plan_.patience && state_.best.scores_since >= *plan_.patience) milestone.is_last = true;
 }
 

@@ -33,7 +33,7 @@ class Trainer {
   TrainingResult train(Communicator& ranks, Recorder* recorder, const Stopwatch& job_time);
 
   /// Saves the checkpoint. `results` are those of a run that has finished.
-  void commit(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results = std::nullopt);
+  void commit(Communicator& ranks, const std::optional<Outcome>& results = std::nullopt);
 
   /// After train().
   std::span<const float> weights() const { return weights_.values(); }
@@ -48,15 +48,16 @@ class Trainer {
   /// Collective. Brings weights_ up to date, and checks that the ranks have been one job.
   void fetch_weights(Communicator& ranks);
 
-  void reopen_if_extended(Communicator& ranks, Recorder* recorder);
-  void save_checkpoint(Communicator& ranks, Recorder* recorder, const std::optional<Outcome>& results);
+  Milestone take_steps(Communicator& ranks, const Stopwatch& job_time);
+  Milestone finish_without_steps(Communicator& ranks);
+  [[noreturn]] void fail_diverged(const std::string& message, const std::string& advice, Communicator& ranks);
   UpdateRule rule_at(int64_t step) const;
   void begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& job_time);
   void start_timing();
   Requests finish_oldest(Communicator& ranks, const Stopwatch& step_time, bool is_first);
   void adopt_scale();
-  void take_stock(Milestone& milestone, bool validate, Communicator& ranks, Recorder* recorder);
-  void judge(Milestone& milestone, Communicator& ranks);
+  void take_stock(Milestone& milestone, bool validate, Communicator& ranks);
+  void validate_weights(Milestone& milestone, Communicator& ranks);
   void follow_plateau(std::optional<double> score, bool is_last);
   std::string step_text(int64_t step) const;
 
@@ -69,6 +70,8 @@ class Trainer {
   EpochAccounts accounts_;
   WaitWatch waits_;
   std::optional<Evaluator> evaluator_;
+  Recorder* recorder_ = nullptr;  // on rank 0, from train() on
+  bool has_failed_validation_ = false;
   int64_t begun_ = 0;           // steps, of which state_ has those that are finished
   int64_t fetched_after_ = -1;  // steps
   double fetch_seconds_ = 0;

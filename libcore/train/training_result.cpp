@@ -31,7 +31,7 @@ Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, 
   if (const int64_t skipped = result.state.scale.skipped_steps; skipped > 0)
     rows.push_back({"skipped", fmt::format("{}, whose gradient overflowed f16", count_text(skipped, "step"))});
   Json best;
-  if (const BestScore& top = result.state.best; top.value) {
+  if (const BestScore& top = result.best; top.value) {
     rows.push_back({"best", fmt::format("{} ({} at step {})", (folder / kBestModelFile).string(),
                                         score_text(plan.monitor, top.value), count_text(top.steps))});
     best = {{"monitor", kScoreNames.name(plan.monitor)}, {"score", *top.value}, {"step", top.steps}};

@@ -11,6 +11,7 @@ namespace convoy {
 struct TrainingResult {
   Milestone last;  ///< for a run that was stopped, its steps and its loss since the last milestone
   RunState state;
+  BestScore best;  ///< of the best model in the folder, on rank 0
 };
 
 /// What only the whole job knows.

@@ -111,8 +111,18 @@ lists() {
 
 # same_runs RUN RUN: the same files, and the same bytes in all but those that hold times.
 same_runs() {
-  diff --exclude resume.safetensors --exclude metrics.jsonl "$1" "$2"
+  diff --exclude 'resume*.safetensors' --exclude metrics.jsonl "$1" "$2"
   diff <(jq -c 'del(.seconds)' "$1/metrics.jsonl") <(jq -c 'del(.seconds)' "$2/metrics.jsonl")
+}
+
+# one_step COMMAND...: resumes a run of train for one step, since a limit that has passed already lets a job take one.
+one_step() {
+  exits 75 "$@" --resume --time-limit 0.001s --json
+}
+
+# lists_each_unfinished_file_once FOLDER: no two jobs have left a temporary file of one target there.
+lists_each_unfinished_file_once() {
+  [[ -z $(find "$1" -name '*.unfinished-*' 2>/dev/null | sed 's/unfinished-.*//' | sort | uniq -d) ]]
 }
 
 # differ FILE FILE: both exist, and their bytes differ.
@@ -156,7 +166,8 @@ on_hosts() {
 
 # start_job FILE COMMAND...: starts the command in the background, and waits until it has made FILE.
 start_job() {
-  "${@:2}" >/dev/null 2>&1 3>&- &
+  # A command in the background ignores SIGINT, and under nohup SIGHUP.
+  env --default-signal=HUP,INT "${@:2}" >/dev/null 2>&1 3>&- &
   job=$!
   for _ in {1..600}; do
     if [[ -e $1 ]]; then return; fi

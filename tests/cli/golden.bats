@@ -1,7 +1,13 @@
 #!/usr/bin/env bats
 # Files that earlier releases wrote; see tests/golden/README.md.
+# shellcheck disable=SC2154  # `run` sets stderr
 
 load fixtures
+
+same_predictions() {
+  diff <(cut -d, -f1-3 "$1") <(cut -d, -f1-3 "$2")
+  paste -d, "$1" "$2" | awk -F, 'NR > 1 && ($4 - $9) ^ 2 > 1e-10 { exit 1 }'
+}
 
 @test "a shard and a model of format 1 open and give the recorded score" {
   cd "$REPO/tests/golden/v1"
@@ -25,8 +31,7 @@ load fixtures
   golden=$REPO/tests/golden/v1
   for kind in table images sparse; do
     succeeds convoy eval "$golden/$kind.safetensors" --data "$golden/$kind.shard" --predictions "$kind.csv"
-    diff <(cut -d, -f1-3 "$kind.csv") <(cut -d, -f1-3 "$golden/$kind.csv")
-    paste -d, "$kind.csv" "$golden/$kind.csv" | awk -F, 'NR > 1 && ($4 - $9) ^ 2 > 1e-10 { exit 1 }'
+    same_predictions "$kind.csv" "$golden/$kind.csv"
   done
 }
 
@@ -42,26 +47,34 @@ load fixtures
   holds "[., $(cat branches-score.json)] | .[0].confusion == .[1].confusion and (.[0].loss - .[1].loss | fabs) < 1e-5"
 }
 
-@test "a checkpoint of format 1 resumes to the recorded model" {
+@test "a model of format 1 with std_base64 gives the recorded predictions" {
   golden=$REPO/tests/golden/v1
-  mkdir out
-  cp "$golden/resume.safetensors" out
-  echo 'format-version = 1' >out/config.toml
-  succeeds convoy train --config "$golden/train.toml" --data "$golden/data.shard" --model "$golden/net.txtpb" \
-    --resume -o out
-  says 'resuming the run in out after step 3'
-  check close out/model.safetensors "$golden/model.safetensors"
+  xz -d <"$golden/wide.safetensors.xz" >wide.safetensors
+  succeeds convoy eval wide.safetensors --data "$golden/wide.shard" --predictions wide.csv
+  same_predictions wide.csv "$golden/wide.csv"
 }
 
-@test "a checkpoint of format 1 with Adam's and PowerSGD's state resumes to the recorded model" {
+@test "a paused run of format 1 of each strategy resumes to the recorded model, from its folder and its data alone" {
   golden=$REPO/tests/golden/v1
-  mkdir out
-  cp "$golden/powersgd-resume.safetensors" out/resume.safetensors
-  echo 'format-version = 1' >out/config.toml
-  succeeds convoy train --data "$golden/data.shard" --model mlp:16 --steps 8 --batch-size 7 --lr 0.01 \
-    --compress powersgd:1 --resume -o out
-  says 'resuming the run in out after step 3'
-  check close out/model.safetensors "$golden/powersgd.safetensors"
+  for name in allreduce reproducible powersgd average async hogwild; do
+    cp -r "$golden/paused/$name" .
+    data=(--data "$golden/data.shard")
+    [[ $name != allreduce ]] || data+=(--val "$golden/data.shard")
+    succeeds mpi "$([[ $name == hogwild ]] && echo 1 || echo 2)" convoy train "${data[@]}" --resume -o $name
+    says "resuming the run in $name after step 5"
+    [[ $stderr != *"warning: $name/"* ]]
+    check close $name/model.safetensors "$golden/paused/$name.safetensors"
+    logged $name 'map([.step, .changed]) == [[4, null], [8, null], [12, null]]'
+  done
+}
+
+@test "a paused run of format 1 with no model file resumes with its own command" {
+  golden=$REPO/tests/golden/v1
+  cp -r "$golden/paused/allreduce" out
+  rm out/{best,epoch-0001}.safetensors
+  succeeds convoy train --config "$golden/train.toml" --data "$golden/data.shard" --val "$golden/data.shard" \
+    --model "$golden/net.txtpb" --resume -o out
+  check close out/model.safetensors "$golden/model.safetensors"
 }
 
 @test "a sweep of format 1 goes on from its first trial" {

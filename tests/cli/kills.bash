@@ -59,7 +59,7 @@ END
     echo "kill $kills: status $ended; $(job_messages)"
     # If mpirun was still starting, only one of its status and its message may tell of the kill.
     ((ended == 128 + 9)) || [[ $(job_messages) == *'exited on signal 9'* ]]
-    [[ $(unfinished_files | wc -l) -le 1 ]]
+    lists_each_unfinished_file_once out
     if [[ -n $(unfinished_files) && $(unfinished_files) != "$before" ]]; then ((++in_saves)); fi
     if ((saved == 0)) && [[ ! -e out/resume.safetensors ]]; then continue; fi
     step=$(convoy inspect out --verify --json | jq -e .step)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # convoy train: losses, class weights, and what follows from the monitored score.
-# shellcheck disable=SC2154  # `run` sets stderr
+# shellcheck disable=SC2154  # `run` sets output
 
 load fixtures
 
@@ -57,7 +57,7 @@ load fixtures
   succeeds convoy train --data constant --val constant --model linear --monitor r2 --keep 0 -o out --json
   says 'r2 is undefined'
   holds '.best == null'
-  lists out config.toml metrics.jsonl resume.safetensors model.safetensors
+  lists out config.toml metrics.jsonl resume{,-previous}.safetensors model.safetensors
 }
 
 @test "--monitor and --patience need --val, and a key that fits" {
@@ -88,11 +88,4 @@ load fixtures
     --keep 0 -o own
   says 'training loss has levelled off'
   logged own 'map(.lr * 1e8 | round) == [range(12) | 20] + [2]'
-}
-
-@test "a run with too few steps says how to get more" {
-  succeeds convoy train --data rows --model linear --keep 0 -o short
-  says 'only 20 steps, too few .* --epochs 250'
-  succeeds convoy train --data rows --model linear --batch-size 2 --keep 0 -o long
-  [[ $stderr != *'too few'* ]]
 }

@@ -22,9 +22,12 @@ ends_with() {
   [[ $ended -eq $1 ]]
 }
 
-# A limit that has passed already lets a job take one step.
-one_step() {
-  exits 75 "$@" --resume --time-limit 0.001s --json
+# same_but_extended WHOLE EXTENDED: but for the first final model, and the log's record of the new length.
+same_but_extended() {
+  rm "$2"/finished-*.safetensors
+  logged "$2" '[.[].changed // empty | .[].option] == ["--steps"]'
+  jq -c 'del(.changed)' "$2/metrics.jsonl" >log && mv log "$2/metrics.jsonl"
+  same_runs "$1" "$2"
 }
 
 @test "a run that is stopped after every step ends as the unbroken one" {
@@ -66,10 +69,8 @@ one_step() {
 
 @test "a signal stops a run with a checkpoint and status 75, through mpirun too" {
   train=(convoy train --data rows --model linear --batch-size 2 --epochs 1000000 --threads 1)
-  # What a script starts in the background, as it may this suite, ignores SIGINT, and no shell can undo that.
-  heeding='import os, signal, sys; signal.signal(signal.SIGINT, signal.SIG_DFL); os.execvp(sys.argv[1], sys.argv[1:])'
-  for signal in USR1 USR2 TERM INT; do
-    start_job "$signal/resume.safetensors" "$CONVOY_PYTHON" -c "$heeding" "${train[@]}" -o "$signal"
+  for signal in USR1 USR2 TERM INT HUP XCPU; do
+    start_job "$signal/resume.safetensors" "${train[@]}" -o "$signal"
     kill -s "$signal" "$job"
     ends_with 75
     describes "$signal" '.finished == false'
@@ -90,27 +91,21 @@ one_step() {
   succeeds "${train[@]}" --epochs 4 -o out
   says 'extended from 4 to 8 steps'
   succeeds "${train[@]}" --epochs 4 -o whole
-  same_runs whole out
+  same_but_extended whole out
 }
 
 @test "other data or options are named, and the run is left alone" {
   train=(convoy train --config run/config.toml --resume -o run)
-  refuses 2 '--lr was 0.05 and is 0.1' "${train[@]}" --lr 0.1
+  refuses 2 '--momentum was 0.9 and is 0.1' "${train[@]}" --momentum 0.1
+  refuses 2 '--part was not given and is 1/2' "${train[@]}" --part 1/2 --val-every 6steps
   refuses 2 '--data was [0-9]+ samples with the fingerprint' "${train[@]}" --data val
   refuses 2 '--model differs' "${train[@]}" --model mlp:4
   refuses 2 'scaling or size of the inputs differs' "${train[@]}" --normalize none
-  refuses 2 'it had 18 steps' "${train[@]}" --epochs 2
+  refuses 2 'it has taken 18 steps' "${train[@]}" --epochs 2
   refuses 2 '--force' "${train[@]}" --force
   refuses 2 '"5" is not a duration' "${train[@]}" --time-limit 5
   mv rows moved
   succeeds "${train[@]}" --data moved --threads 1 --keep 1 --time-limit 01:00:00
-}
-
-@test "a checkpoint that is damaged or gone costs the run none of its files" {
-  damage run/resume.safetensors -8
-  refuses 1 'run/resume.safetensors' convoy train --config run/config.toml --resume -o run
-  rm run/resume.safetensors
-  refuses 1 'other options, and no resume.safetensors' convoy train --data rows --model mlp:4 --resume -o run
 }
 
 @test "a save that fails leaves the last checkpoint whole" {
@@ -140,18 +135,13 @@ one_step() {
   done
 }
 
-@test "a run whose checkpoint was deleted is not trained anew" {
-  rm run/resume.safetensors
-  refuses 1 'with models, and no resume.safetensors' convoy train --config run/config.toml --resume -o run
-}
-
 @test "an extended run's plateau has counted the score at its former end" {
   train=(convoy train --data rows --val val --model linear --schedule plateau --monitor accuracy --lr 1e-6 --resume)
   succeeds "${train[@]}" --epochs 20 -o whole
   logged whole '.[-1].lr < 1e-6'
   succeeds "${train[@]}" --epochs 5 -o out
   succeeds "${train[@]}" --epochs 20 -o out
-  same_runs whole out
+  same_but_extended whole out
 }
 
 @test "epoch files that a killed job left do not displace those of the job that resumes" {
@@ -161,7 +151,7 @@ one_step() {
   one_step "${train[@]}"
   [[ -e out/epoch-0002.safetensors ]]
   succeeds "${train[@]}" --resume
-  lists out config.toml metrics.jsonl resume.safetensors {model,epoch-0003}.safetensors
+  lists out config.toml metrics.jsonl {resume,resume-previous,model,epoch-0003,abandoned-epoch-0009}.safetensors
 }
 
 # killed_at CALL NUMBER COMMAND...: kills the command as it begins that system call of its kind. Fails if it ends first.
@@ -169,35 +159,40 @@ killed_at() {
   exits 137 strace -o /dev/null -e "inject=/^$1:signal=KILL:when=$2" "${@:3}"
 }
 
-@test "a kill while --force replaces a run never leaves a mixture that resumes" {
+@test "a kill while --force replaces a run leaves the earlier run whole, and one of the two to resume" {
   need_strace
   train=(convoy train --data rows --model linear --steps 9 --keep 0 -q)
   succeeds "${train[@]}" -o whole
-  for call in rename unlink; do
-    for ((number = 1; ; ++number)); do
-      rm -rf out && cp -r run out
-      killed_at "$call" "$number" "${train[@]}" --time-limit 0.001s --force -o out || break
-      run "${train[@]}" --resume -o out
-      if ((status == 0)); then same_runs whole out; else [[ $output == *"cannot go on"* || $output == *--force* ]]; fi
-    done
-    ((number > 2))
-  done
-}
-
-@test "a kill while a run is extended never leaves it finished without its model" {
-  need_strace
-  train=(convoy train --config run/config.toml --resume -q -o out)
   for ((number = 1; ; ++number)); do
     rm -rf out && cp -r run out
-    killed_at rename "$number" "${train[@]}" --epochs 4 || break
-    run "${train[@]}"
+    killed_at rename "$number" "${train[@]}" --time-limit 0.001s --force -o out || break
+    succeeds convoy eval out --data val
+    run convoy train --resume --time-limit 0.001s -o out
     if ((status == 0)); then
-      diff --exclude '.*' --exclude config.toml run out
+      diff --exclude '.*.unfinished-*' run out
     else
-      [[ $output == *"it had 24 steps"* ]]
+      diff run out/replaced-run-1
+      succeeds convoy train --resume -o out
+      same_runs whole out
     fi
-    succeeds "${train[@]}" --epochs 4
+  done
+  ((number > 10))
+}
+
+@test "a kill while a run is extended leaves its finished model, and a run that goes on" {
+  need_strace
+  for ((number = 1; ; ++number)); do
+    rm -rf out && cp -r run out
+    killed_at rename "$number" convoy train --resume --epochs 4 -o out || break
+    cmp run/model.safetensors out/finished-18.safetensors || cmp {run,out}/model.safetensors
+    describes out '.step == 18 or .step == 24'
+    if holds '.step == 18'; then
+      succeeds convoy train --resume --epochs 3 -o out
+      cmp {run,out}/model.safetensors
+    fi
+    succeeds convoy train --resume --epochs 4 -o out
     describes out '.step == 24 and .finished'
+    cmp run/model.safetensors out/finished-18.safetensors
   done
   ((number > 3))
 }
@@ -230,5 +225,5 @@ killed_at() {
   train=(convoy train --data rows --model linear --resume -q -o out)
   killed_at fsync 3 "${train[@]}"
   for _ in {1..3}; do killed_at fsync 1 "${train[@]}"; done
-  [[ $(find out -name '*.unfinished-*' | wc -l) -eq 1 ]]
+  lists_each_unfinished_file_once out
 }

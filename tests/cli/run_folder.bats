@@ -4,7 +4,7 @@
 load fixtures
 
 @test "a run holds its options, log and models" {
-  lists run config.toml metrics.jsonl resume.safetensors {model,best,epoch-000{1,2,3}}.safetensors
+  lists run config.toml metrics.jsonl resume{,-previous}.safetensors {model,best,epoch-000{1,2,3}}.safetensors
   cmp run/{model,epoch-0003}.safetensors
   logged run 'map([.step, .epoch]) == [[6, 1], [12, 2], [18, 3]]
     and all(keys == ["epoch", "format_version", "loss", "lr", "seconds", "step", "val"] and .val.samples == 150)'
@@ -13,11 +13,11 @@ load fixtures
 @test "--keep limits the epoch files, and only whole epochs have one" {
   train=(convoy train --data rows --model linear --steps 15)
   "${train[@]}" -o five
-  lists five config.toml metrics.jsonl resume.safetensors {model,epoch-000{3..7}}.safetensors
+  lists five config.toml metrics.jsonl resume{,-previous}.safetensors {model,epoch-000{3..7}}.safetensors
   "${train[@]}" --keep 1 -o one
-  lists one config.toml metrics.jsonl resume.safetensors {model,epoch-0007}.safetensors
+  lists one config.toml metrics.jsonl resume{,-previous}.safetensors {model,epoch-0007}.safetensors
   "${train[@]}" --keep 0 -o none
-  lists none config.toml metrics.jsonl resume.safetensors model.safetensors
+  lists none config.toml metrics.jsonl resume{,-previous}.safetensors model.safetensors
 }
 
 @test "--val-every counts epochs or steps, and the last step is always validated" {
@@ -66,9 +66,8 @@ load fixtures
   fails 1 'not finite at step 4 \(epoch 2\)' \
     convoy train --data numbers --model linear --optimizer sgd --schedule step:1:1e30 -o out
   lists out config.toml metrics.jsonl resume.safetensors epoch-0001.safetensors
-  succeeds convoy eval out/epoch-0001.safetensors --data numbers
-  refuses 1 'holds neither' convoy eval out --data numbers
-  says 'hint: .*out/epoch-0001.safetensors'
+  succeeds convoy eval out --data numbers
+  says "using the run's latest model, out/epoch-0001.safetensors"
 }
 
 @test "--force keeps the old run if the new one cannot save a model" {
@@ -77,7 +76,7 @@ load fixtures
 
 @test "a run may not replace the model that it starts from" {
   refuses 2 'would replace run/model.safetensors' convoy train --data rows --model run/model.safetensors --force -o run
-  refuses 2 'would replace run,' convoy train --data rows --model linear --init run --force -o run
+  refuses 2 'would replace run/' convoy train --data rows --model linear --init run --force -o run
 }
 
 @test "weights that were trained as another network draw a warning" {

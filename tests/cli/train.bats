@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # convoy train on one process: models, optimisers and schedules.
+# shellcheck disable=SC2154  # `run` sets stderr
 
 load fixtures
 
@@ -16,8 +17,8 @@ tensors() {
   holds '.val.r2 > 0.95'
 }
 
-@test "train --json has its keys, and the defaults are 10 epochs of 64 samples" {
-  succeeds convoy train --data rows --model linear --loss cross-entropy --threads 2 -o out --json
+@test "train --json has its keys, and the default batch has 64 samples" {
+  succeeds convoy train --data rows --model linear --epochs 10 --loss cross-entropy --threads 2 -o out --json
   holds 'keys == ["best", "bytes_sent", "compress", "device", "finished", "loss", "peak_rss_mb", "precision", "ranks",
     "samples", "samples_per_second", "seconds", "skipped_steps", "steps", "stopped_early", "sync", "threads", "val",
     "waiting_share", "weights_hash"]'
@@ -25,6 +26,34 @@ tensors() {
     and .peak_rss_mb > 0'
   holds ".weights_hash == $(convoy inspect out/model.safetensors --json | jq .weights_hash)"
   logged out ".[-1].loss == $(jq .loss <<<"$output")"
+}
+
+@test "the default length is ten epochs, or from scratch as many as a small table needs" {
+  succeeds convoy train --data numbers --val numbers --model linear -o out --json
+  holds '.steps == 2500 and .val.r2 > 0.95'
+  (($(wc -l <<<"$stderr") < 40))
+  for case in '--batch-size 1:25' '--batch-size 1 --init run:10' '--round 1/2:10' '--part 1/2:2500'; do
+    read -ra options <<<"${case%:*}"
+    succeeds convoy train --data rows --model linear "${options[@]}" --dry-run --json
+    holds ".epochs == ${case#*:}"
+  done
+}
+
+@test "a last softmax or sigmoid in a network file is left to the loss" {
+  train=(convoy train --data rows --steps 9 --model)
+  echo 'layer { dense {} }' >plain.txtpb
+  succeeds "${train[@]}" plain.txtpb -o plain
+  for last in softmax sigmoid; do
+    echo "layer { dense {} } layer { $last {} }" >net.txtpb
+    succeeds "${train[@]}" net.txtpb -o $last
+    says "its last $last is dropped"
+    cmp {plain,$last}/model.safetensors
+  done
+}
+
+@test "--dry-run prints what a model needs that is too large for this machine" {
+  succeeds convoy train --data rows --model mlp:3000000,3000000 --dry-run --json
+  holds '.parameters > 9e12 and .memory_bytes > 16 * .parameters'
 }
 
 @test "presets and network files name their tensors as PyTorch does" {
@@ -43,7 +72,7 @@ tensors() {
   succeeds convoy train --data rows --model mlp:4:elu --dry-run --threads 2 --micro-batch 8 --json
   holds '.layers == [{name: "0", op: "dense", shape: [4]}, {name: "1", op: "elu", shape: [4]},
     {name: "2", op: "dense", shape: [7]}]'
-  holds '.parameters == 63 and .forward_flops == 104 and .training_flops == 264 and .memory_bytes > 0 and .steps == 20
+  holds '.parameters == 63 and .forward_flops == 104 and .training_flops == 264 and .memory_bytes > 0 and .steps == 2500
     and .ranks == 1 and .threads == 2 and .workers == 2 and .micro_batch == 8'
   [ "$(snapshot)" = "$before" ]
 }

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "model/checkpoint_file.h"
 #include "model/model_file.h"
 #include "model/onnx_import/onnx_network.h"
-#include "model/run_files.h"
 #include "plan/plan.h"
 #include "support/temp_folder.h"
 #include "targets.h"
