@@ -11,6 +11,7 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/pipe_copy.h"
 #include "base/text.h"
 
 namespace convoy {
@@ -47,12 +48,7 @@ File File::open(const Path& path) {
 File File::open_seekable(const Path& path) {
   File file = open(path);
   if (S_ISREG(status_of(file).st_mode) && lseek(file.descriptor_, 0, SEEK_CUR) == 0) return file;
-  File copy = temporary();
-  Bytes buffer(kCopyBytes);
-  while (const size_t size = file.read(buffer)) copy.write(std::span(buffer).first(size));
-  copy.rewind();
-  copy.name_ = file.name_;
-  return copy;
+  return copy_pipe(std::move(file));
 }
 
 File File::open_to_append(const Path& path) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 
 #include "base/text.h"
 #include "data/shard_format.h"
@@ -63,7 +64,9 @@ bool is_binary(std::string_view start) {
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) return false;
   std::array<bool, 2> has_zero{};
   for (size_t i = 0; i < std::min<size_t>(start.size(), 1024); ++i) has_zero[i % 2] |= start[i] == 0;
-  return has_zero[0] && has_zero[1];
+  std::bitset<256> seen;  // Noise may have few zeros, but no text has every byte.
+  for (const char byte : start) seen.set(static_cast<unsigned char>(byte));
+  return (has_zero[0] && has_zero[1]) || seen.all();
 }
 
 std::optional<Format> format_by_signature(std::string_view start, const std::string& name) {
@@ -76,6 +79,10 @@ std::optional<Format> format_by_signature(std::string_view start, const std::str
 }
 
 }  // namespace
+
+bool may_hold_raw_arrays(std::string_view start) {
+  return starts_like_npy(start) || starts_like_idx(start) || starts_like_zip(start) || has_hdf5_signature(start);
+}
 
 Format detect_format(Inputs& inputs) {
   if (const std::optional<Format>& format = inputs.options().format) return *format;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/output_file.h"
 #include "ingest/decompress.h"
+#include "ingest/endless_guard.h"
 
 namespace convoy {
 namespace {
@@ -26,13 +28,14 @@ InputStream InputStream::of_file(File file) {
   return {std::make_unique<FileSource>(std::move(file)), std::move(name)};
 }
 
-InputStream InputStream::open(const Path& path) {
+InputStream InputStream::open(const Path& path, const Path& scratch) {
   InputStream stream = of_file(File::open(path));
   std::unique_ptr<ByteSource> decompressed = decompress_if_compressed(stream);
-  if (!decompressed) return stream;
-  InputStream plain(std::move(decompressed), input_name(path));
-  plain.decompressed_ = true;
-  return plain;
+  const bool is_decompressed = decompressed != nullptr;
+  if (is_decompressed) stream = InputStream(std::move(decompressed), input_name(path));
+  if (is_stream(path)) stream = guard_against_endless(std::move(stream), scratch);
+  stream.decompressed_ = is_decompressed;
+  return stream;
 }
 
 std::string_view InputStream::peek(size_t size) {

@@ -20,8 +20,9 @@ class ByteSource {
 /// A user's file from start to end, with a look ahead. Failures name the file.
 class InputStream {
  public:
-  /// A file, a pipe or "-", decompressed if its content is gzip, zstd, xz or bzip2.
-  static InputStream open(const Path& path);
+  /// A file, a pipe or "-", decompressed if its content is gzip, zstd, xz or bzip2. An endless pipe is refused
+  /// before the temporary files in `scratch` fill their disk.
+  static InputStream open(const Path& path, const Path& scratch = {});
 
   /// The rest of `file`, as it is.
   static InputStream of_file(File file);

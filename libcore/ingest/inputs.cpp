@@ -17,13 +17,13 @@ constexpr size_t kUnpackBytes = size_t{1} << 20;
 int Inputs::threads() const { return options_.threads.value_or(std::min(usable_cores(), kMostDefaultThreads)); }
 
 std::string_view Inputs::peek(size_t input, size_t size) {
-  if (!peeked_ || peeked_input_ != input) peeked_ = InputStream::open(path(input));
+  if (!peeked_ || peeked_input_ != input) peeked_ = InputStream::open(path(input), scratch_);
   peeked_input_ = input;
   return peeked_->peek(size);
 }
 
 InputStream Inputs::open(size_t input) {
-  if (!peeked_ || peeked_input_ != input) return InputStream::open(path(input));
+  if (!peeked_ || peeked_input_ != input) return InputStream::open(path(input), scratch_);
   return *std::exchange(peeked_, std::nullopt);
 }
 

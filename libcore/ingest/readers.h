@@ -14,4 +14,7 @@ Format detect_format(Inputs& inputs);
 /// Throws a usage Error for an option that means nothing for the format, and otherwise calls the format's reader.
 Schema read_samples(Format format, Inputs& inputs, SampleSink& sink);
 
+/// Whether a file that starts so is a .npy, .npz, IDX or HDF5 file, in which any number of values may be alike.
+bool may_hold_raw_arrays(std::string_view start);
+
 }  // namespace convoy

@@ -50,7 +50,7 @@ void TargetFiles::open(const Path& path, std::optional<int64_t> samples) {
   labels_.reset();
   rows_.reset();
   promised_ = 0;
-  InputStream stream = InputStream::open(path);
+  InputStream stream = InputStream::open(path, scratch_);
   name_ = stream.name();
   int64_t width = 0;
   if (std::optional<ArrayHeader> header = read_array_header(stream)) {

@@ -17,19 +17,20 @@ constexpr size_t kRelayBytes = size_t{4} << 20;
 
 /// Copies rank 0's pipe to a temporary file on every rank.
 File relay_pipe(Communicator& ranks, const Path& path) {
-  std::optional<File> pipe;
-  on_root(ranks, [&] { pipe = File::open(path); });
-  File copy = together(ranks, [] { return File::temporary(); });
+  File copy = together(ranks, [&] { return ranks.is_root() ? File::open_seekable(path) : File::temporary(); });
+  copy.rename_in_messages(input_name(path));
+  if (ranks.size() == 1) return copy;
   Bytes piece;
   do {
     on_root(ranks, [&] {
       piece.resize(kRelayBytes);
-      piece.resize(pipe->read(piece));
+      piece.resize(copy.read(piece));
     });
     broadcast_all(ranks, piece);
-    together(ranks, [&] { copy.write(piece); });
+    together(ranks, [&] {
+      if (!ranks.is_root()) copy.write(piece);
+    });
   } while (!piece.empty());
-  copy.rename_in_messages(input_name(path));
   return copy;
 }
 
