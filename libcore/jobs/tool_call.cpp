@@ -140,6 +140,15 @@ std::optional<std::string> ToolCall::value_of(const std::string& flag, const std
   return value;
 }
 
+std::optional<std::string> ToolCall::setting(const std::string& flag) const {
+  return has(flag) ? value_of(flag).value_or("") : configured(flag);
+}
+
+void ToolCall::replace(const std::string& flag, const std::string& value) {
+  remove(flag);
+  add_default(flag, value);
+}
+
 void ToolCall::add_default(const std::string& flag, const std::string& value) {
   if (takes(flag) && !has(flag)) arguments_.insert(arguments_.begin(), {flag, value});
 }

@@ -49,6 +49,14 @@ class ToolCall {
   /// The value of an option in the tool's --config, if that file is there yet.
   std::optional<std::string> configured(const std::string& flag) const;
 
+  /// The value on the command line, or else in the tool's --config.
+  std::optional<std::string> setting(const std::string& flag) const;
+
+  void append(const Words& more) { append_words(arguments_, more); }
+
+  /// Gives an option this value, in place of any that it has.
+  void replace(const std::string& flag, const std::string& value);
+
   /// Gives the tool an option, if it takes it and does not have it on its command line. That overrides its --config.
   void add_default(const std::string& flag, const std::string& value);
 
