@@ -21,6 +21,8 @@ void add_queue_options(Command& command, SubmitOptions& options) {
   command.flag("--print", options.print, "Print the job script, and queue nothing").excludes("--wait");
   command.flag("--wait", options.wait, "Return when the last job has ended, with its status").excludes("--print");
   command.option("--max-jobs", options.max_jobs, small_number(1, 10'000), "The most jobs in a chain (default: 100)");
+  command.option("--retries", options.retries, small_number(0, 10'000),
+                 "Jobs in a row that may die without progress (default: 3)");
 
   Resources& resources = options.resources;
   command.group("What each job asks for");

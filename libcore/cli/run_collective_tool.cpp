@@ -2,12 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <fstream>
+
 #include "base/config_file.h"
 #include "base/console.h"
+#include "base/error_file.h"
 #include "base/machine.h"
 #include "base/unfinished.h"
 #include "base/version.h"
 #include "comm/collectives.h"
+#include "comm/environment.h"
 #include "comm/together.h"
 #include "comm/world.h"
 
@@ -33,6 +37,13 @@ void run_on_ranks(Command& command, int argc, const char* const* argv, FunctionR
     command.print(outcome);
     if (outcome.failure) throw Error(*outcome.failure);
   });
+}
+
+/// If the error file cannot be written, the job counts as one that died, and is tried again.
+void report_agreed_error(const Error& error) {
+  print_error(error);
+  if (const std::optional<std::string> file = process_environment(kErrorFileVariable))
+    std::ofstream(*file) << error.what() << '\n';
 }
 
 std::optional<std::string> value_on_command_line(const std::string& key, int argc, const char* const* argv) {
@@ -74,14 +85,17 @@ int run_collective_tool(Command& command, int argc, const char* const* argv, Fun
     run_on_ranks(command, argc, argv, work, *ranks);
     return kExitDone;
   } catch (const SharedError& error) {
-    if (ranks->is_root()) print_error(error);
+    if (ranks->is_root()) report_agreed_error(error);
     ranks->barrier();  // the first rank to exit with a failure gets the others killed
     return exit_status(error);
   } catch (...) {
     const Error error = as_error(std::current_exception());
-    const bool alone = !ranks || ranks->size() == 1;
-    print_error(alone ? error : error.at(fmt::format("rank {} on {}", ranks->rank(), host_name())));
-    if (!alone) ranks->abort(exit_status(error));
+    if (!ranks || ranks->size() == 1) {
+      report_agreed_error(error);
+    } else {
+      print_error(error.at(fmt::format("rank {} on {}", ranks->rank(), host_name())));
+      ranks->abort(exit_status(error));
+    }
     return exit_status(error);
   }
 }

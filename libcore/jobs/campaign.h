@@ -11,6 +11,9 @@
 
 namespace convoy {
 
+/// In a task's folder for an instant, when train has failed; see kErrorFileVariable.
+constexpr const char* kTaskErrorFile = ".convoy-error";
+
 /// One run of train, for a trial or a part.
 struct Task {
   Claim claim;
@@ -36,10 +39,12 @@ class Campaign {
   /// Whether a task that train has left with status 75 stopped where its arguments said.
   virtual bool has_paused(const Task& task) const = 0;
 
-  // One of these three follows each task.
+  // One of these four follows each task.
   virtual void complete(const Task& task) = 0;
   virtual void give_back(const Task& task) = 0;
   virtual void fail(const Task& task, const Error& error) = 0;
+  /// The task's train was killed, or lost a rank or a node, and may go on from its checkpoint.
+  virtual void interrupt(const Task& task, const Error& error) { fail(task, error); }
 
   /// As of the last take().
   virtual int64_t tasks_left() const = 0;

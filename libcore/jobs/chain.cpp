@@ -43,14 +43,21 @@ std::string queue_script(const Scheduler& scheduler, const JobFolder& folder, co
   return scheduler.facts().kind == SchedulerKind::GridEngine ? id->substr(0, id->find('.')) : *id;
 }
 
+JobState state_of(const Scheduler& scheduler, const std::string& job) {
+  const Words command = scheduler.status_command(job);
+  return find_program({command[0]}) ? scheduler.read_state(run_program(command)) : JobState::Unknown;
+}
+
 }  // namespace
 
-bool wants_successor(const JobEvent& event) { return event.name == "stopped" || event.name == "overran"; }
+bool wants_successor(const JobEvent& event) {
+  return event.name == "stopped" || event.name == "overran" || event.name == "died" || event.name == "preempted";
+}
 
 std::optional<std::string> find_job_id(const std::string& output) {
   std::optional<std::string> id;
   for (const std::string_view line : split(output, '\n')) {
-    const std::string_view word = trim(split(line, ';').front());  // sbatch may add ";CLUSTER"
+    const std::string_view word = trim(line);
     if (!word.empty() && std::isdigit(static_cast<unsigned char>(word.front())) != 0 &&
         word.find_first_of(" /") == std::string_view::npos)
       id = word;
@@ -66,19 +73,12 @@ std::string Chain::extend() const {
         fmt::format("{}={},{}={}", kJobNumberVariable, ids.size() + 1, kTaskVariable, folder_.task()));
   } else if (!ids.empty()) {
     // PBS rejects a job that waits for one which it has forgotten.
-    if (state() != JobState::Gone) flags = scheduler_.after_flags(ids.back());
+    if (!has_left_queue(state_of(scheduler_, ids.back()))) flags = scheduler_.after_flags(ids.back());
     append_words(flags, scheduler_.variable_flags(fmt::format("{}={}", kJobNumberVariable, ids.size() + 1)));
   }
   std::string id = queue_script(scheduler_, folder_, flags);
   folder_.add_id(id);
   return id;
-}
-
-JobState Chain::state() const {
-  const std::vector<std::string> ids = folder_.ids();
-  if (ids.empty()) return JobState::Gone;
-  const Words command = scheduler_.status_command(ids.back());
-  return find_program({command[0]}) ? scheduler_.read_state(run_program(command)) : JobState::Unknown;
 }
 
 std::string queue_submission(const Scheduler& scheduler, const JobFolder& folder, const std::string& script,
@@ -110,13 +110,17 @@ void refuse_second_submission(const Scheduler& scheduler, const Path& work) {
   std::set<std::string> asked;
   for (const JobFolder& chain : earlier->chains()) {
     const std::optional<JobEvent> last = chain.last_event();
-    if (last && (last->name == "finished" || last->name == "failed" || last->name == "stuck")) continue;
-    const std::vector<std::string> ids = chain.ids();
-    if (ids.empty() || !asked.insert(ids.back()).second || Chain(scheduler, chain).state() != JobState::Present)
+    if (last &&
+        (last->name == "finished" || last->name == "failed" || last->name == "stuck" || last->name == "exhausted"))
       continue;
-    throw Error(fmt::format("job {} is already queued for {}", ids.back(), work.string()),
-                fmt::format("let it run, end it with `{} {}`, or choose another folder with -o",
-                            scheduler.facts().cancel_program, shell_word(ids.back())));
+    const std::vector<std::string> ids = chain.ids();
+    if (ids.empty()) continue;
+    for (const std::string& job : {ids.back(), chain.ids_with_standby().back()}) {
+      if (!asked.insert(job).second || state_of(scheduler, job) != JobState::Present) continue;
+      throw Error(fmt::format("job {} is already queued for {}", without_cluster(job), work.string()),
+                  fmt::format("let it run, end it with `{}`, or choose another folder with -o",
+                              shell_line(scheduler.cancel_command(job))));
+    }
   }
 }
 
@@ -133,6 +137,11 @@ ChainEnd judge_chain(const JobFolder& folder, int max_jobs) {
     return {kExitFailed, Error("a job used up its walltime and saved no progress",
                                fmt::format("ask for a longer --walltime; the logs are in {}", folder.path().string()))};
   }
+  if (last.name == "exhausted") {
+    return {kExitFailed, Error(fmt::format("{} in a row died without progress", count_text(last.value, "job")),
+                               fmt::format("the logs in {} say why; the same command goes on from the checkpoint",
+                                           folder.path().string()))};
+  }
   if (wants_successor(last) && last.number >= max_jobs) {
     return {kExitStopped,
             Error(fmt::format("the run has not finished in the {} that --max-jobs allows", count_text(max_jobs, "job")),
@@ -140,7 +149,8 @@ ChainEnd judge_chain(const JobFolder& folder, int max_jobs) {
   }
   if (last.number > 0 && !wants_successor(last))
     return {kExitFailed, Error(fmt::format("job {} was cancelled or killed", last.job), see_log)};
-  const std::string job = last.number < std::ssize(ids) && last.number >= 0 ? ids[last.number] : last.job;
+  const std::string job =
+      last.number < std::ssize(ids) && last.number >= 0 ? without_cluster(ids[last.number]) : last.job;
   return {
       kExitFailed,
       Error(fmt::format("job {} was cancelled or killed before it began its work", job),

@@ -22,9 +22,6 @@ class Chain {
   /// Queues the folder's script, behind the last job if there is one, and returns its id.
   std::string extend() const;
 
-  /// Of the last job that was queued.
-  JobState state() const;
-
  private:
   const Scheduler& scheduler_;
   JobFolder folder_;

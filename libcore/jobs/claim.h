@@ -26,6 +26,9 @@ class Claim {
   File file_;
 };
 
+/// Throws Error if `folder`, which need not exist yet, is on a mount whose locks hold only within one host.
+void require_locks_between_hosts(const Path& folder, const Path& mount_table = "/proc/self/mounts");
+
 /// Has NFS forget which of the folder's files it has found absent.
 void look_afresh(const Path& folder);
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 #include <sstream>
 
 #include "base/error.h"
@@ -62,6 +63,15 @@ std::optional<Path> JobFolder::for_scheduler() const {
 }
 
 std::vector<std::string> JobFolder::ids() const { return whole_lines_of(path_ / kJobIdsFile); }
+
+std::vector<std::string> JobFolder::ids_with_standby() const {
+  // A job adds the standby to the ids and then removes its file, so in this order none is missed.
+  std::string standby;
+  std::ifstream(path_ / kStandbyFile) >> standby;
+  std::vector<std::string> jobs = ids();
+  if (!standby.empty() && std::ranges::count(jobs, standby) == 0) jobs.push_back(standby);
+  return jobs;
+}
 
 void JobFolder::add_id(const std::string& job) const {
   File file = File::open_to_append(path_ / kJobIdsFile);

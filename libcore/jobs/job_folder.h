@@ -13,6 +13,10 @@ constexpr const char* kJobsFolder = "jobs";  // in a run or a sweep, for its sub
 constexpr const char* kJobScriptFile = "job.sh";
 constexpr const char* kJobIdsFile = "ids";
 constexpr const char* kJobHistoryFile = "history";
+constexpr const char* kStandbyFile = "standby";
+
+/// Slurm's id of a job on a chosen cluster is "42;north". The job itself, its log and the user know it as "42".
+inline std::string without_cluster(const std::string& job) { return job.substr(0, job.find(';')); }
 
 /// A line that a job has added to the history. convoy-submit(1) lists the events.
 struct JobEvent {
@@ -34,7 +38,7 @@ class JobFolder {
 
   const Path& path() const { return path_; }
   const Path& script() const { return script_; }
-  Path log_of(const std::string& job) const { return path_ / (job + ".log"); }
+  Path log_of(const std::string& job) const { return path_ / (without_cluster(job) + ".log"); }
 
   /// Each task of an array begins a chain, which has a folder inside the submission's.
   JobFolder of_task(int task) const;
@@ -49,6 +53,9 @@ class JobFolder {
   /// Of the jobs that have been queued, in order.
   std::vector<std::string> ids() const;
   void add_id(const std::string& job) const;
+
+  /// Those, and then the job that waits to take over if the last one dies.
+  std::vector<std::string> ids_with_standby() const;
 
   std::optional<JobEvent> last_event() const;
 

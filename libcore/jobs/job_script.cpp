@@ -6,6 +6,8 @@
 #include <cmath>
 #include <utility>
 
+#include "base/error_file.h"
+
 namespace convoy {
 namespace {
 
@@ -15,27 +17,30 @@ mkdir -p "$job_dir" && exec >>"$job_dir/$job_id.log" 2>&1 || exit 1
 # record EVENT VALUE
 record() { echo "$job_number $job_id $1 $2" >>"$job_dir/history"; }
 
-later_jobs() { awk -v id="$job_id" 'found; $1 == id { found = 1 }' "$job_dir/ids" 2>/dev/null; }
+later_jobs() { awk -F';' -v id="$job_id" 'found; $1 == id { found = 1 }' "$job_dir/ids" 2>/dev/null; }
 
-# end_job EVENT STATUS: no job goes on after this one.
+# Jobs that are cancelled leave the records too, since the scheduler may yet run this job again.
+drop_later_jobs() {
+  local ahead later
+  ahead=$(later_jobs)
+  later=$(echo "$ahead" && cat "$job_dir/standby" 2>/dev/null)
+  cut -d';' -f1 <<<"$later" | tac | xargs -r "$cancel" || return
+  rm -f "$job_dir/standby"
+  [[ -z $ahead ]] || { grep -vxF "$ahead" "$job_dir/ids" >"$job_dir/ids.new" && mv "$job_dir/ids.new" "$job_dir/ids"; }
+}
+
+# end_job EVENT VALUE [STATUS]: no job goes on after this one.
 end_job() {
   trap - EXIT
   record "$1" "$2"
-  later_jobs | tac | xargs -r "$cancel"
-  exit "$2"
+  drop_later_jobs
+  exit "${3:-$2}"
 }
 )sh";
 
-constexpr const char* kChainGate = R"sh(
-# Only a job that ran out of time has a successor, even where one was queued in advance.
-if ((job_number > 1)); then
-  read -r ending its_step < <(awk -v job=$((job_number - 1)) \
-    '$1 == job { event = $3; if (event == "started") step = $4 } END { print event, step }' "$job_dir/history")
-  if [[ $ending != stopped && $ending != overran ]]; then
-    echo "submit: the chain has ended, so this job has nothing to do"
-    exit 0
-  fi
-fi
+constexpr const char* kSingleJobTraps = R"sh(
+trap 'end_job failed $?' EXIT
+trap 'end_job cancelled 1' TERM
 )sh";
 
 constexpr const char* kSingleJob = R"sh(
@@ -45,19 +50,55 @@ end_job finished 0
 )sh";
 
 constexpr const char* kHandOver = R"sh(
+# Prints the id of a new job that follows this one.
+queue_next() {
+  local next=$((job_number + 1))
+  queue_successor 9>&- | awk 'NF == 1 && /^[0-9]/ && !/\// { id = $1 } END { print id }' | grep .
+}
+
+promote_standby() { cat "$job_dir/standby" 2>/dev/null >>"$job_dir/ids" && rm "$job_dir/standby"; }
+
 hand_over() {
-  local next=$((job_number + 1)) id
-  if ((next > max_jobs)); then
+  local id
+  if ((job_number >= max_jobs)); then
     echo "submit: this is the last job that --max-jobs allows; the same submit command goes on"
-  elif [[ -z $(later_jobs) ]]; then
-    id=$(queue_successor | grep -Eo '^[0-9][^; ]*' | tail -n 1)
-    if [[ -n $id ]]; then
-      echo "$id" >>"$job_dir/ids"
-      echo "submit: job $id goes on with the run"
-    else
-      echo "submit: $HOSTNAME could not queue a successor; submit again with --wait or --queue-ahead"
-    fi
+  elif [[ -n $(later_jobs) ]]; then
+    return
+  elif promote_standby || { id=$(queue_next) && echo "$id" >>"$job_dir/ids"; }; then
+    echo "submit: job $(tail -n 1 "$job_dir/ids") goes on with the run"
+  else
+    echo "submit: $HOSTNAME could not queue a successor; submit again with --wait or --queue-ahead"
   fi
+}
+
+# The jobs in a row that began at the present progress, and did not end in good order.
+fruitless_jobs() {
+  awk -v now="$(progress)" '$3 == "started" { count = $4 == now ? count + 1 : 0 } $3 == "stopped" { count = 0 }
+    END { print count + 0 }' "$job_dir/history"
+}
+
+end_if_exhausted() {
+  local count
+  count=$(fruitless_jobs)
+  ((count > retries)) || return 0
+  echo "submit: $count in a row have died without progress, which is more than --retries allows, so the chain ends"
+  end_job exhausted "$count" 1
+}
+
+# The kill may follow at any moment, so the records do not wait for train to save.
+on_signal() {
+  [[ -z $train ]] || kill -USR1 "$train" 2>/dev/null
+  trap - EXIT
+  if [[ -z $signalled && -z $overran ]]; then
+    signalled=$(meaning_of "$1")
+    record "$signalled" 1
+    case $signalled in
+      cancelled) drop_later_jobs ;;
+      preempted) hand_over ;;
+    esac
+  fi
+  signalled=${signalled:-late}
+  [[ -n $train ]] || exit 1
 }
 
 # A trap interrupts wait.
@@ -67,40 +108,73 @@ await() {
 }
 )sh";
 
-constexpr const char* kStartOfTraining = R"sh(
-step=0
-if [[ -e $run_dir/resume.safetensors ]]; then
-  step=$("$tools/inspect" "$run_dir" --json | grep -Eo '"step":[0-9]+' | cut -d: -f2)
-  [[ -n $step ]] || exit 1
+constexpr const char* kProgressOfTraining = R"sh(
+# The step of the run's checkpoint.
+progress() { "$tools/inspect" "$run_dir" --json 2>/dev/null | grep -Eo '"step":[0-9]+' | grep -Eom 1 '[0-9]+' || echo 0; }
+)sh";
+
+constexpr const char* kProgressOfWork = R"sh(
+# When a trial or a part last saved, in seconds since 1970.
+progress() { find "$run_dir/" -name '*.safetensors' -printf '%Ts\n' 2>/dev/null | sort -n | tail -n 1 | grep . || echo 0; }
+)sh";
+
+constexpr const char* kChainGate = R"sh(
+# The job before this one, or this one before it was requeued, may still be saving. Its train inherits the lock.
+exec 9>>"$job_dir/history"
+flock -w 300 9
+[[ $(cut -d';' -f1 "$job_dir/standby" 2>/dev/null) != "$job_id" ]] || promote_standby
+
+# Jobs are queued in advance, so each looks at how the one before it ended. One that only started was killed outright.
+if ((job_number > 1)); then
+  read -r ending its_id its_step < <(awk -v job=$((job_number - 1)) \
+    '$1 == job { id = $2; event = $3; if (event == "started") step = $4 } END { print event, id, step }' "$job_dir/history")
+  if [[ ! $ending =~ ^(stopped|overran|died|preempted|started)$ ]] || { [[ $ending == started ]] && was_cancelled "$its_id"; }; then
+    echo "submit: the chain has ended, so this job has nothing to do"
+    exit 0
+  fi
 fi
-if ((job_number > 1 && step <= its_step)); then
+
+train='' signalled='' overran=''
+trap 'end_job failed $?' EXIT
+trap 'on_signal TERM' TERM
+trap 'on_signal USR2' USR2
+trap '' USR1 # Grid Engine's notice of a suspension must not end the setup
+)sh";
+
+constexpr const char* kStartOfTraining = R"sh(
+if [[ ${ending:-} =~ stopped|overran && $(progress) == "$its_step" ]]; then
   echo "submit: the job before this one saved no progress, so the chain ends; ask for a longer --walltime"
   end_job stuck 1
 fi
-record started "$step"
 command+=(--resume)
 )sh";
 
-constexpr const char* kStartOfWork = R"sh(
-# A job that overran holds on to its work until its walltime ends.
-[[ ${ending:-} != overran ]] || sleep $reserve
-record started 0
+constexpr const char* kStartOfChainedJob = R"sh(
+trap 'kill -USR1 $train 2>/dev/null' USR1
+end_if_exhausted
+record started "$(progress)"
+)sh";
+
+constexpr const char* kQueueStandby = R"sh(
+# A standby waits behind this job, and takes over even if this script dies with its node.
+if ((job_number < max_jobs)) && [[ ! -e $job_dir/standby && -z $(later_jobs) ]]; then
+  standby=$(queue_next 2>/dev/null) && echo "$standby" >"$job_dir/standby"
+fi
 )sh";
 
 constexpr const char* kChainedJob = R"sh(
 # SECONDS has counted the setup. train leaves room for its own start-up, and always takes one step.
 seconds_left=$((deadline - SECONDS > 1 ? deadline - SECONDS : 1))
 limit=$((time_limit < seconds_left ? time_limit : seconds_left))
-"${command[@]}" --time-limit "${limit}s" &
+error_file=$job_dir/$job_id.error
+rm -f "$error_file"
+CONVOY_ERROR_FILE=$error_file "${command[@]}" --time-limit "${limit}s" &
 train=$!
-cancelled='' overran=''
-trap 'kill -USR1 $train 2>/dev/null' USR1
-trap 'cancelled=yes; kill -USR1 $train 2>/dev/null' TERM USR2
 
 # If train is late, the scheduler may kill this script with it, so the successor is queued while there is time.
-timeout --foreground $seconds_left tail --pid=$train --sleep-interval=0.1 -f /dev/null &
+timeout --foreground $seconds_left tail --pid=$train --sleep-interval=0.1 -f /dev/null 9>&- &
 await $!
-if (($? == 124)) && [[ -z $cancelled ]]; then
+if (($? == 124)) && [[ -z $signalled ]]; then
   overran=yes
   record overran 75
   hand_over
@@ -108,19 +182,47 @@ fi
 
 await $train
 status=$?
-if ((status == 0)); then
-  end_job finished 0
-elif [[ -n $overran ]] && { [[ -n $cancelled ]] || ((status == 75 || status > 128)); }; then
-  trap - EXIT
-  exit 75
-elif [[ -n $cancelled ]]; then
-  end_job cancelled 1
+((status != 0)) || end_job finished 0
+
+# An error of train's own would come again. mpirun also gives 1 for a lost node, and then there is no error file.
+if rm "$error_file" 2>/dev/null || ((status == 2 || status == 126 || status == 127)); then
+  has_failed=yes
+elif ((status != 75 && status <= 128 && !uses_mpirun)); then
+  has_failed=yes
+else
+  has_failed=''
+fi
+if [[ -n $signalled ]]; then
+  [[ $signalled == cancelled ]] && exit 1 || exit 75
+elif [[ -n $has_failed ]]; then
+  end_job failed $status
+elif [[ -n $overran ]]; then
+  status=75
 elif ((status == 75)); then
-  trap - EXIT
   record stopped 75
   hand_over
+else
+  end_if_exhausted
+  record died $status
+  hand_over
 fi
+trap - EXIT
 exit $status
+)sh";
+
+constexpr const char* kShieldOfMpirun = R"sh(
+# A scheduler's SIGTERM also reaches mpirun, which would kill the ranks before they have saved, so the signal is blocked
+# there. Where env is too old for that, mpirun is made to wait instead, though it then lingers after any stop.
+shield=(env --block-signal=TERM)
+export OMPI_MCA_odls_base_sigkill_timeout=0
+"${shield[@]}" true 2>/dev/null || shield=() OMPI_MCA_odls_base_sigkill_timeout=15
+)sh";
+
+constexpr const char* kShieldOfDaemons = R"sh(
+# Slurm signals Open MPI's daemons on the other nodes too.
+if ((${#shield[@]})) && [[ -z ${OMPI_MCA_orte_launch_agent:-} && $(mpirun --version) =~ \)\ [1-4]\. ]]; then
+  export OMPI_MCA_orte_launch_agent="${shield[*]} orted"
+fi
 )sh";
 
 std::string assignment(const char* name, const Path& value) {
@@ -131,6 +233,8 @@ std::string script_heading(const JobPlan& plan, const Scheduler& scheduler) {
   constexpr size_t kLongestName = 15;  // Torque's
   const std::string name = fmt::format("convoy-{}", plan.tool).substr(0, kLongestName);
   std::vector<std::string> directives = scheduler.directives(name, plan.resources);
+  if (const std::string warning = scheduler.facts().warning_directive; plan.chain && !warning.empty())
+    directives.push_back(warning);
   directives.insert(directives.end(), plan.resources.directives.begin(), plan.resources.directives.end());
   std::string text = "#!/bin/bash\n";
   for (const std::string& line : directives) text += fmt::format("{} {}\n", scheduler.facts().directive_prefix, line);
@@ -149,19 +253,19 @@ std::string script_settings(const JobPlan& plan, const Scheduler& scheduler, con
   text += fmt::format("job_number=${{{0}:-1}}\nunset {0}\n", kJobNumberVariable);
   text += "job_script=$(readlink -f \"$0\")\n";
   if (plan.tasks > 0) {
-    text += fmt::format("task=${{{0}:-${{{1}:-1}}}}\nunset {0}\njob_dir+=/task-$task\nreserve={2}\n", kTaskVariable,
-                        scheduler.facts().task_variable, handover_seconds(plan.resources.walltime));
-  } else {
-    text += assignment("run_dir", plan.chain->run);
+    text += fmt::format("task=${{{0}:-${{{1}:-1}}}}\nunset {0}\njob_dir+=/task-$task\n", kTaskVariable,
+                        scheduler.facts().task_variable);
   }
-  text += fmt::format("max_jobs={}\n", plan.chain->max_jobs);
+  text += assignment("run_dir", plan.chain->run);
+  text += fmt::format("max_jobs={}\nretries={}\n", plan.chain->max_jobs, plan.chain->retries);
+  text += fmt::format("uses_mpirun={:d}\n", plan.tasks == 0 && plan.resources.ranks() > 1);
   text += fmt::format("deadline={} # seconds into the job; the rest is for queueing a successor\n", deadline);
   return text + fmt::format("time_limit={:.0f}\n", std::ceil(limit));
 }
 
 std::string chain_commands(const JobPlan& plan, const Scheduler& scheduler, const JobFolder& folder) {
   // Not every scheduler can wait for one task of an array. Claims keep those jobs apart.
-  Words words = plan.tasks > 0 ? Words() : scheduler.after_flags("$job_id");
+  Words words = plan.tasks > 1 ? Words() : scheduler.after_flags("$job_id");
   const std::string task = plan.tasks > 0 ? fmt::format(",{}=$task", kTaskVariable) : "";
   append_words(words, scheduler.variable_flags(fmt::format("{}=$next{}", kJobNumberVariable, task)));
   std::string flags;
@@ -177,30 +281,44 @@ queue_successor() {{
                      shell_line(scheduler.submit_command(folder.for_scheduler())), flags);
 }
 
+/// Comes before any command of the scheduler's.
+std::string script_search_paths(const JobPlan& plan, const Scheduler& scheduler) {
+  if (scheduler.facts().passes_environment) return {};
+  std::string text;
+  for (const auto& [name, value] : plan.search_paths)
+    text += fmt::format("export {0}={1}${{{0}:+:${0}}}\n", name, shell_word(value));
+  return text;
+}
+
 std::string script_setup(const JobPlan& plan, const Scheduler& scheduler) {
-  std::string text = "\ntrap 'end_job failed $?' EXIT\ntrap 'end_job cancelled 1' TERM\n";
-  if (!scheduler.facts().passes_environment) {
-    for (const auto& [name, value] : plan.search_paths)
-      text += fmt::format("export {0}={1}${{{0}:+:${0}}}\n", name, shell_word(value));
-  }
   const std::string enter = "cd \"$work_dir\" || exit\n";
-  text += enter;
-  for (const std::string& command : plan.setup) text += fmt::format("eval {} || exit\n", shell_word(command));
-  return plan.setup.empty() ? text : text + "set +eu\n" + enter;
+  std::string text = '\n' + enter;
+  for (const std::string& command : plan.setup) text += fmt::format("eval {} 9>&- || exit\n", shell_word(command));
+  if (!plan.setup.empty()) text += "set +eu\n" + enter;
+  const Words interfering = scheduler.interfering_variables(plan.resources);
+  if (!plan.chain || interfering.empty()) return text;
+  return text + "# These would override a successor's directives, or hide jobs from this script.\nunset " +
+         shell_line(interfering) + '\n';
+}
+
+std::string script_mpirun_settings(const JobPlan& plan, const Scheduler& scheduler) {
+  if (plan.resources.ranks() == 1) return {};
+  if (!plan.chain)
+    return "\n# mpirun need not linger when a rank has failed.\nexport OMPI_MCA_odls_base_sigkill_timeout=0\n";
+  const bool has_daemons = plan.resources.nodes > 1 && scheduler.facts().kind == SchedulerKind::Slurm;
+  return std::string(kShieldOfMpirun) + (has_daemons ? kShieldOfDaemons : "");
 }
 
 std::string script_command(const JobPlan& plan, const Scheduler& scheduler) {
   constexpr size_t kWidth = 100;
-  std::string text = "\n";
-  if (plan.resources.ranks() > 1) {
-    text += "# Unbound, so that a rank has all its cores. mpirun need not linger when a rank has stopped.\n";
-    text += "export OMPI_MCA_odls_base_sigkill_timeout=0\n";
-  }
+  std::string text = script_mpirun_settings(plan, scheduler) + '\n';
   const std::string launcher =
       plan.resources.ranks() == 1
           ? ""
-          : fmt::format("  mpirun -np {} --bind-to none ${{LD_LIBRARY_PATH:+-x LD_LIBRARY_PATH}}\n  {}\n",
-                        plan.resources.ranks(), scheduler.mpirun_placement(plan.resources));
+          : fmt::format("  {}mpirun -np {} --bind-to none ${{LD_LIBRARY_PATH:+-x LD_LIBRARY_PATH}}{}\n  {}\n",
+                        plan.chain ? R"("${shield[@]}" )" : "", plan.resources.ranks(),
+                        plan.chain ? fmt::format(" -x {}", kErrorFileVariable) : "",
+                        scheduler.mpirun_placement(plan.resources));
   // `work` is one process, which starts each train under the launcher.
   const bool passes_launcher = plan.tasks > 0 && !launcher.empty();
   text +=
@@ -218,11 +336,16 @@ std::string script_command(const JobPlan& plan, const Scheduler& scheduler) {
 int64_t handover_seconds(int64_t walltime) { return std::clamp<int64_t>(walltime / 20, 2, 300); }
 
 std::string job_script(const JobPlan& plan, const Scheduler& scheduler, const JobFolder& folder) {
-  const std::string start = script_heading(plan, scheduler) + script_settings(plan, scheduler, folder) + kRecordKeeping;
+  const std::string start = script_heading(plan, scheduler) + script_settings(plan, scheduler, folder) +
+                            script_search_paths(plan, scheduler) + kRecordKeeping;
   const std::string work = script_setup(plan, scheduler) + script_command(plan, scheduler);
-  if (!plan.chain) return start + work + kSingleJob;
-  return start + chain_commands(plan, scheduler, folder) + kChainGate + work + kHandOver +
-         (plan.tasks > 0 ? kStartOfWork : kStartOfTraining) + kChainedJob;
+  if (!plan.chain) return start + kSingleJobTraps + work + kSingleJob;
+  // The tasks of an array stand by for each other. Jobs that are queued ahead may not be among the ids yet.
+  const bool has_standby = plan.tasks < 2 && !plan.chain->is_queued_ahead;
+  return start + scheduler.job_functions() + chain_commands(plan, scheduler, folder) +
+         (plan.tasks > 0 ? kProgressOfWork : kProgressOfTraining) + kHandOver + kChainGate + work +
+         (plan.tasks > 0 ? "" : kStartOfTraining) + kStartOfChainedJob + (has_standby ? kQueueStandby : "") +
+         kChainedJob;
 }
 
 }  // namespace convoy

@@ -19,6 +19,8 @@ constexpr const char* kTaskVariable = "CONVOY_TASK";
 struct RunChain {
   Path run;
   int max_jobs = 1;
+  int retries = 0;
+  bool is_queued_ahead = false;
   std::optional<double> time_limit;  ///< the user's own, in seconds
 };
 

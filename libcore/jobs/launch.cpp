@@ -33,6 +33,7 @@ void refuse_queue_options(const SubmitOptions& options) {
       {"--directive", !asked.directives.empty()},
       {"--setup", !options.setup.empty()},
       {"--max-jobs", options.max_jobs.has_value()},
+      {"--retries", options.retries.has_value()},
       {"--inputs-later", options.inputs_later},
       {"--print", options.print}};
   for (const auto& [flag, is_given] : flags) {
@@ -44,8 +45,7 @@ void refuse_queue_options(const SubmitOptions& options) {
 
 /// Many small tasks use cores better than a few large ones, as far as the memory goes.
 Shift share_cores(const SubmitOptions& options, const ToolCall& call, const CampaignLaunch& launch) {
-  const std::optional<std::string> own =
-      call.has("--threads") ? call.value_of("--threads") : call.configured("--threads");
+  const std::optional<std::string> own = call.setting("--threads");
   const std::optional<int64_t> threads =
       options.cpus && !call.has("--threads") ? *options.cpus : parse_integer(own.value_or(""));
   const int64_t in_memory = memory_limit() / (launch.largest.memory_bytes + (int64_t{64} << 20));
@@ -122,6 +122,7 @@ SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, c
             status};
   }
 
+  if (tasks > 1) require_locks_between_hosts(launch.folder);
   std::string job;
   const std::unique_ptr<Campaign> campaign = begin_campaign(launch, [&] {
     refuse_second_submission(*scheduler, launch.folder);
@@ -138,7 +139,8 @@ SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, c
   if (options.wait && results.failure) end = {kExitFailed, results.failure};
   if (options.wait && !results.failure && campaign->tasks_left() > 0) end = judge_array(folder, plan.chain->max_jobs);
   add_submission(queued, folder, options.wait ? std::optional(end.status) : std::nullopt);
-  return {{options.wait ? results.text : job + '\n', with_keys(results.json, queued), end.failure}, end.status};
+  return {{options.wait ? results.text : without_cluster(job) + '\n', with_keys(results.json, queued), end.failure},
+          end.status};
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/error_file.h"
 #include "base/text.h"
 
 namespace convoy {
@@ -57,6 +58,14 @@ pid_t fork_afresh(const Path& program) {
   sigprocmask(SIG_SETMASK, &earlier, nullptr);
   if (child < 0) throw system_error("run", program);
   return child;
+}
+
+/// Blocked, because mpirun installs handlers even for signals that it finds ignored. It unblocks them in its ranks.
+void block_ending_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&signals, signal);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
 }
 
 }  // namespace
@@ -115,7 +124,9 @@ Child::Child(const Words& command, const Setting& setting)
   id_ = fork_afresh(program);
   if (id_ > 0) return;
   std::signal(SIGHUP, SIG_IGN);  // from a closed terminal, which would leave it no time to save
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (setting.is_launcher) block_ending_signals();
+  prctl(PR_SET_PDEATHSIG, setting.is_launcher ? SIGUSR1 : SIGTERM);
+  setenv(kErrorFileVariable, setting.error_file.c_str(), 1);
   if (getppid() != parent) _exit(kExitCannotRun);
   dup2(input.descriptor(), STDIN_FILENO);
   dup2(log_.descriptor(), STDOUT_FILENO);

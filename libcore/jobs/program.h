@@ -39,9 +39,12 @@ class Child {
  public:
   struct Setting {
     Path folder;
-    Path log;       ///< to which it adds its stdout and stderr
-    int inherited;  ///< a descriptor that stays open in it
-    CpuSet cpus;    ///< none for ours
+    Path log;         ///< to which it adds its stdout and stderr
+    int inherited;    ///< a descriptor that stays open in it
+    CpuSet cpus;      ///< none for ours
+    Path error_file;  ///< see kErrorFileVariable
+    /// mpirun kills its ranks on SIGTERM and SIGINT, so a launcher is kept from those. If we die, it gets SIGUSR1.
+    bool is_launcher = false;
   };
 
   Child(const Words& command, const Setting& setting);

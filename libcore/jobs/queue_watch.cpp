@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <thread>
 #include <utility>
@@ -23,11 +24,16 @@ class QueueWatch {
 
   bool has_left(const std::string& job) {
     if (gone_.contains(job)) return true;
-    if (!asked_.insert(job).second || ask(job) != JobState::Gone) return false;
-    gone_.insert(job);
+    if (!asked_.insert(job).second) return false;
+    const JobState state = ask(job);
+    if (!has_left_queue(state)) return false;
+    gone_[job] = state;
     since_news_ = {};
     return true;
   }
+
+  /// For a job that has left.
+  bool was_cancelled(const std::string& job) const { return gone_.at(job) == JobState::Cancelled; }
 
   /// Briefly for a short job, and sparing the server for a long one.
   void pause() {
@@ -42,8 +48,8 @@ class QueueWatch {
     const JobState state = scheduler_.read_state(answer);
     if (state == JobState::Broken) {
       throw Error(fmt::format("{} cannot start job {}", scheduler_.facts().title, job),
-                  fmt::format("`{}` says why, and `{} {}` removes it", shell_line(command),
-                              scheduler_.facts().cancel_program, job));
+                  fmt::format("`{}` says why, and `{}` removes it", shell_line(command),
+                              shell_line(scheduler_.cancel_command(job))));
     }
     if (state != JobState::Unknown) {
       since_answer_ = {};
@@ -58,7 +64,7 @@ class QueueWatch {
 
   const Scheduler& scheduler_;
   Path logs_;
-  std::set<std::string> gone_;
+  std::map<std::string, JobState> gone_;
   std::set<std::string> asked_;
   Stopwatch since_news_;
   Stopwatch since_answer_;
@@ -70,17 +76,21 @@ struct FollowedChain {
   int64_t ended = 0;  ///< jobs
 
   bool goes_on(const Scheduler& scheduler, QueueWatch& queue, int max_jobs) {
-    while (ended < std::ssize(folder.ids())) {
-      if (!queue.has_left(folder.ids()[ended])) return true;
-      if (++ended == std::ssize(folder.ids())) step_in(scheduler, max_jobs);
-      if (ended < std::ssize(folder.ids())) note(fmt::format("waiting for job {}", folder.ids()[ended]));
+    for (Words jobs = folder.ids_with_standby(); ended < std::ssize(jobs);) {
+      const std::string job = jobs[ended];
+      if (!queue.has_left(job)) return true;
+      if (++ended == std::ssize(folder.ids_with_standby()) && !queue.was_cancelled(job)) step_in(scheduler, max_jobs);
+      jobs = folder.ids_with_standby();
+      if (ended < std::ssize(jobs)) note(fmt::format("waiting for job {}", without_cluster(jobs[ended])));
     }
     return false;
   }
 
   void step_in(const Scheduler& scheduler, int max_jobs) const {
     const std::optional<JobEvent> last = folder.last_event();
-    if (!last || !wants_successor(*last) || last->number != ended || ended >= max_jobs) return;
+    if (!last || last->number != ended || ended >= max_jobs) return;
+    // A job whose last record is its start was killed, script and all.
+    if (!wants_successor(*last) && last->name != "started") return;
     note(fmt::format("job {} could not queue its successor, so that is done from here", last->job));
     Chain(scheduler, folder).extend();
   }

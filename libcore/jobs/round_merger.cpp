@@ -102,7 +102,7 @@ void prune_round(const Path& run, const RoundsPlan& plan, int64_t round, int64_t
   for (int64_t part = 1; part <= plan.parts; ++part) {
     const Path folder = part_folder(run, round, part);
     for (const Path& file : epoch_files_in(folder)) std::filesystem::remove(file, untidy);
-    for (const char* name : {kFinalModelFile, kBestModelFile, kCheckpointFile})
+    for (const char* name : {kFinalModelFile, kBestModelFile, kCheckpointFile, kPreviousCheckpointFile})
       std::filesystem::remove(folder / name, untidy);
   }
   if (round > keep) std::filesystem::remove(round_folder(run, round - keep) / kFinalModelFile, untidy);

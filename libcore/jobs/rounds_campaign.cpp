@@ -13,6 +13,15 @@
 namespace convoy {
 namespace {
 
+/// Attempts count against a part only while its checkpoint stands still.
+PartRecord part_with_progress(const Path& folder) {
+  PartRecord record = read_part(folder);
+  if (record.is_done) return record;
+  const int64_t step = saved_steps(folder);
+  if (step > std::exchange(record.step, step)) record.attempts = 0;
+  return record;
+}
+
 class RoundsCampaign final : public Campaign {
  public:
   RoundsCampaign(Path run, Path tools, int threads)
@@ -47,8 +56,8 @@ class RoundsCampaign final : public Campaign {
   }
 
   void fail(const Task& task, const Error& error) override {
-    const PartRecord record{false, read_part(task.run).attempts,
-                            error.what() + (error.hint().empty() ? "" : "; " + error.hint())};
+    PartRecord record = part_with_progress(task.run);
+    record.error = error.what() + (error.hint().empty() ? "" : "; " + error.hint());
     write_part(task.run, record);
     if (!record.is_spent())
       warn(fmt::format("part {} of round {} failed, and will be tried again: {}", task.number, round_, error.what()));
@@ -86,13 +95,13 @@ class RoundsCampaign final : public Campaign {
     if (done_.contains(part)) return std::nullopt;
     std::optional<Claim> claim = Claim::try_take(folder);
     if (!claim) return std::nullopt;
-    PartRecord record = read_part(folder);
+    PartRecord record = part_with_progress(folder);
     if (record.is_done) {
       done_.insert(part);
       return std::nullopt;
     }
     if (record.is_spent()) throw failure_of_part(run_, round_, part, record);
-    write_part(folder, {false, record.attempts + 1});
+    write_part(folder, {.attempts = record.attempts + 1, .step = record.step});
     Words arguments = plan_.arguments;
     append_words(arguments,
                  {fmt::format("--part={}/{}", part, plan_.parts), fmt::format("--round={}/{}", round_, plan_.rounds)});

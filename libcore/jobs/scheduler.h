@@ -18,11 +18,14 @@ constexpr EnumNames<SchedulerKind, 6> kSchedulerNames{{"auto", "pbspro", "torque
 enum class JobState : uint8_t {
   Present,  ///< waiting, running or ending
   Gone,
-  Broken,   ///< the scheduler keeps it, but will not start it
-  Unknown,  ///< the scheduler did not answer
+  Cancelled,  ///< gone, and the scheduler says that a user wanted it so
+  Broken,     ///< the scheduler keeps it, but will not start it
+  Unknown,    ///< the scheduler did not answer
 };
 
-/// How one batch system is spoken to. It makes and reads texts, and runs nothing.
+inline bool has_left_queue(JobState state) { return state == JobState::Gone || state == JobState::Cancelled; }
+
+/// How one batch system is spoken to. It makes and reads texts, and queues nothing.
 class Scheduler {
  public:
   struct Facts {
@@ -33,6 +36,7 @@ class Scheduler {
     std::string task_variable;  ///< of a job in an array
     std::string cancel_program;
     bool passes_environment = false;  ///< whether a job gets the submitter's variables
+    std::string warning_directive;    ///< asks for a signal before the kill, where none comes unasked
   };
 
   virtual ~Scheduler() = default;
@@ -41,6 +45,15 @@ class Scheduler {
 
   /// Without their prefix, and without the user's own.
   virtual std::vector<std::string> directives(const std::string& job_name, const Resources& resources) const = 0;
+
+  /// Variables of the user's that would override those directives or the user's own, or hide a job from its commands.
+  virtual Words interfering_variables(const Resources& /*resources*/) const { return {}; }
+
+  /// Shell text that defines two functions for a job of a chain. `meaning_of SIGNAL` prints the event that the signal
+  /// stands for: cancelled, requeued or preempted. `was_cancelled ID` is for an earlier job that left no record.
+  virtual std::string job_functions() const {
+    return "\nmeaning_of() { echo cancelled; }\nwas_cancelled() { false; }\n";
+  }
 
   /// Shell text: the flags with which Open MPI's mpirun puts each rank on its node.
   virtual std::string mpirun_placement(const Resources& resources) const = 0;
@@ -60,6 +73,8 @@ class Scheduler {
 
   virtual Words status_command(const std::string& job) const = 0;
   virtual JobState read_state(const ProgramResult& status) const = 0;
+
+  virtual Words cancel_command(const std::string& job) const { return {facts().cancel_program, job}; }
 };
 
 /// Not for Local. For Auto, the one whose commands are on PATH. Throws Error if there is none, or no telling which.

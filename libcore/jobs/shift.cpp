@@ -34,11 +34,18 @@ void call_off_shift(int signal) {
 
 void nap(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
 
+Path error_file_of(const Task& task) { return std::filesystem::absolute(task.run / kTaskErrorFile); }
+
+/// Whether train's ranks agreed on an error. Removes the file that says so.
+bool take_error_file(const Task& task) {
+  look_afresh(task.run);
+  std::error_code absent;
+  return std::filesystem::remove(error_file_of(task), absent);
+}
+
 struct RunningTask {
-  RunningTask(Task taken, int place, const Words& command, const Path& folder, const CpuSet& cpus)
-      : task(std::move(taken)),
-        slot(place),
-        child(command, {folder, task.run / kTaskLogFile, task.claim.descriptor(), cpus}) {}
+  RunningTask(Task taken, int place, const Words& command, const Child::Setting& setting)
+      : task(std::move(taken)), slot(place), child(command, setting) {}
 
   Task task;
   int slot;
@@ -87,7 +94,10 @@ class ShiftWorker {
       int slot = 0;
       while (std::ranges::count(running_, slot, &RunningTask::slot) > 0) ++slot;
       const Words command = command_for(*task);
-      running_.emplace_back(std::move(*task), slot, command, campaign_.work_folder(), cpus_of(slot));
+      take_error_file(*task);  // left by a job that was killed
+      const Child::Setting setting{campaign_.work_folder(), task->run / kTaskLogFile, task->claim.descriptor(),
+                                   cpus_of(slot),           error_file_of(*task),     !shift_.launcher.empty()};
+      running_.emplace_back(std::move(*task), slot, command, setting);
     }
   }
 
@@ -152,14 +162,18 @@ class ShiftWorker {
     const Task& task = running.task;
     if (status == 0) return campaign_.complete(task);
     const bool has_saved = status == kExitStopped;
+    const bool is_agreed = take_error_file(task);
     if (has_saved && campaign_.has_paused(task)) return campaign_.give_back(task);
     if (has_saved && shift_.time_limit) is_out_of_time_ = true;
-    // mpirun gives 1 for most signals.
-    const bool may_be_signalled = has_saved || status > kKilledBase || !shift_.launcher.empty();
-    if ((has_saved && is_out_of_time_) || (may_be_signalled && is_called_off_soon())) return campaign_.give_back(task);
+    // mpirun gives 1 for most signals, and for a lost node.
+    const bool is_interrupted =
+        has_saved || (!is_agreed && (status > kKilledBase || (!shift_.launcher.empty() && status != kExitUsage)));
+    if ((has_saved && is_out_of_time_) || (is_interrupted && is_called_off_soon())) return campaign_.give_back(task);
     check_host(task);
-    campaign_.fail(task, has_saved ? Error("train was stopped by a signal")
-                                   : error_of_tool("train", running.child.last_words(), status));
+    const Error error =
+        has_saved ? Error("train was stopped by a signal") : error_of_tool("train", running.child.last_words(), status);
+    if (is_interrupted) return campaign_.interrupt(task, error);
+    campaign_.fail(task, error);
   }
 
   Campaign& campaign_;

@@ -37,7 +37,8 @@ void add_submission(Json& results, const JobFolder& folder, std::optional<int> s
   std::vector<std::string> jobs;
   for (const JobFolder& chain : folder.chains()) {
     for (const std::string& job : chain.ids()) {
-      if (std::ranges::count(jobs, job) == 0) jobs.push_back(job);
+      if (std::ranges::count(jobs, without_cluster(job)) == 0) jobs.push_back(without_cluster(job));
+      if (job != without_cluster(job)) results["cluster"] = job.substr(job.find(';') + 1);
     }
   }
   results["job_id"] = jobs.at(0);
@@ -72,7 +73,7 @@ SubmitOutcome submit(const SubmitOptions& options, const Path& tools) {
   if (options.wait && end.status == 0)
     note(fmt::format("done; the results are in {}", folder.log_of(folder.last_event().value().job).string()));
   add_submission(results, folder, options.wait ? std::optional(end.status) : std::nullopt);
-  return {{job + '\n', json_text(results), end.failure}, end.status};
+  return {{without_cluster(job) + '\n', json_text(results), end.failure}, end.status};
 }
 
 }  // namespace convoy

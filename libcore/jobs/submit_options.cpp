@@ -8,12 +8,13 @@
 #include "base/console.h"
 #include "base/duration.h"
 #include "base/text.h"
-#include "jobs/tool_call.h"
+#include "jobs/rehearsal.h"
 
 namespace convoy {
 namespace {
 
 constexpr int kDefaultMaxJobs = 100;
+constexpr int kDefaultRetries = 3;
 constexpr int64_t kMostCpus = 4096;
 
 /// A rank gets a core for each thread, and the other way round. --cpus overrides a config file, as any flag does.
@@ -47,16 +48,16 @@ void check_setup(const std::string& command) {
 
 RunChain plan_chain(const SubmitOptions& options, const ToolCall& call) {
   check_repeatable(call);
-  heed_rehearsal(options, call.rehearse());
+  heed_rehearsal(options, rehearse_for(options, call));
   const std::string run = call.value_of("--output", "-o").value_or("");
   if (run.empty())
     throw usage_error("train needs -o RUN on its command line", "the jobs' script and logs go there too");
   if (options.queue_ahead && !options.max_jobs)
     throw usage_error("--queue-ahead needs --max-jobs",
                       "say how many jobs to queue; those that are not needed end at once");
-  std::optional<std::string> limit = call.value_of("--time-limit");
-  if (!limit) limit = call.configured("--time-limit");
+  const std::optional<std::string> limit = call.setting("--time-limit");
   return {std::filesystem::absolute(run), options.max_jobs.value_or(kDefaultMaxJobs),
+          options.retries.value_or(kDefaultRetries), options.queue_ahead,
           limit ? std::optional(parse_duration(*limit, "--time-limit")) : std::nullopt};
 }
 
@@ -106,7 +107,7 @@ void heed_rehearsal(const SubmitOptions& options, const Rehearsal& rehearsal) {
     throw Error(fault->what(), fmt::format("{}{}if this will be right when the job starts, give submit --inputs-later",
                                            fault->hint(), fault->hint().empty() ? "" : "; or, "));
   }
-  warn(fmt::format("the job will fail unless this has changed by then: {}", fault->what()));
+  note(fmt::format("the rest of train's checks wait for the job, since for now: {}", fault->what()));
 }
 
 std::unique_ptr<Scheduler> scheduler_for(const SubmitOptions& options) {
@@ -114,6 +115,7 @@ std::unique_ptr<Scheduler> scheduler_for(const SubmitOptions& options) {
   const Scheduler::Facts facts = scheduler->facts();
   if (!options.resources.parallel_environment.empty() && facts.kind != SchedulerKind::GridEngine)
     throw usage_error(fmt::format("--pe is for Grid Engine, and the scheduler is {}", facts.title), "leave it out");
+  for (const std::string& name : scheduler->interfering_variables(options.resources)) unsetenv(name.c_str());
   return scheduler;
 }
 
@@ -121,7 +123,8 @@ JobPlan plan_array(const SubmitOptions& options, const ToolCall& call, const Pat
   JobPlan plan = outline_job(options, call);
   plan.tool = "work";
   plan.tasks = tasks;
-  plan.chain = {std::filesystem::absolute(folder), options.max_jobs.value_or(kDefaultMaxJobs)};
+  plan.chain = {std::filesystem::absolute(folder), options.max_jobs.value_or(kDefaultMaxJobs),
+                options.retries.value_or(kDefaultRetries)};
   plan.resources.cpus = cpus_for(options, call);
   plan.arguments = {plan.chain->run.string(), "--threads", std::to_string(plan.resources.cpus)};
   append_words(plan.arguments, saving_within_walltime(call, plan.resources.walltime));
@@ -135,9 +138,9 @@ JobPlan plan_job(const SubmitOptions& options, const Path& tools) {
     plan.chain = plan_chain(options, call);
     if (const Words saving = saving_within_walltime(call, plan.resources.walltime); !saving.empty())
       call.add_default(saving[0], saving[1]);
-  } else if (options.queue_ahead) {
-    throw usage_error(
-        fmt::format("--queue-ahead is for a run that takes several jobs, and this {} is one job", call.name()));
+  } else if (options.queue_ahead || options.retries) {
+    throw usage_error(fmt::format("{} is for a run that takes several jobs, and this {} is one job",
+                                  options.queue_ahead ? "--queue-ahead" : "--retries", call.name()));
   }
   // Where the scheduler does not confine a job, the tool would take every core of the node.
   plan.resources.cpus = cpus_for(options, call);

@@ -17,6 +17,7 @@ struct SubmitOptions {
   std::string walltime = "1h";
   std::vector<std::string> setup;
   std::optional<int> max_jobs;
+  std::optional<int> retries;
   bool queue_ahead = false;
   bool inputs_later = false;
   bool print = false;
@@ -33,7 +34,7 @@ void check_repeatable(const ToolCall& call);
 /// Throws what a rehearsal has found, unless the options allow that inputs are missing for now.
 void heed_rehearsal(const SubmitOptions& options, const Rehearsal& rehearsal);
 
-/// Throws a usage Error if --pe does not suit the scheduler.
+/// Clears the variables that would override the options. Throws a usage Error if --pe does not suit the scheduler.
 std::unique_ptr<Scheduler> scheduler_for(const SubmitOptions& options);
 
 /// An array of `tasks` chains that each run `work` on `folder`, whose train has the arguments of `call`.

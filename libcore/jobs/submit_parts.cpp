@@ -5,6 +5,7 @@
 #include "base/machine.h"
 #include "base/output_file.h"
 #include "jobs/launch.h"
+#include "jobs/rehearsal.h"
 #include "jobs/task_call.h"
 #include "model/metrics_log.h"
 #include "model/rounds_files.h"
@@ -51,7 +52,8 @@ SubmitOutcome submit_parts(const SubmitOptions& options, const Path& tools) {
   RoundsPlan plan{options.parts.value(), options.rounds.value_or(1), work_folder, call.arguments()};
   // The last part is the smallest.
   const auto rehearse = [&] {
-    return call.rehearse({fmt::format("--part={0}/{0}", plan.parts), fmt::format("--round=1/{}", plan.rounds)});
+    return rehearse_for(options, call,
+                        {fmt::format("--part={0}/{0}", plan.parts), fmt::format("--round=1/{}", plan.rounds)});
   };
   Rehearsal rehearsal = rehearse();
   if (!options.rounds && rehearsal.fault && options.inputs_later) throw usage_error("--inputs-later needs --rounds");

@@ -51,14 +51,15 @@ PartRecord read_part(const Path& folder) {
   PartRecord part;
   read_record(folder / kPartFile, "remove it; the part then goes on from its checkpoint",
               [&](const ParsedJson& record) {
-                part = {record.at("done"), record.at("attempts"), record.at("error")};
+                part = {record.at("done"), record.at("attempts"), record.at("error"), record.value("step", int64_t{0})};
               });
   return part;
 }
 
 void write_part(const Path& folder, const PartRecord& part) {
-  write_record(folder / kPartFile,
-               {{"done", part.is_done}, {"attempts", part.attempts}, {"error", printable(part.error)}});
+  write_record(
+      folder / kPartFile,
+      {{"done", part.is_done}, {"attempts", part.attempts}, {"error", printable(part.error)}, {"step", part.step}});
 }
 
 }  // namespace convoy

@@ -27,8 +27,9 @@ Path part_folder(const Path& run, int64_t round, int64_t part);
 
 struct PartRecord {
   bool is_done = false;
-  int64_t attempts = 0;  ///< that have failed, been lost, or are under way
+  int64_t attempts = 0;  ///< since its last progress, that have failed, been lost, or are under way
   std::string error;     ///< of the last that failed
+  int64_t step = 0;      ///< of its checkpoint, when the last attempt began
 
   bool is_spent() const { return attempts >= 3; }
 };

@@ -3,6 +3,8 @@
 #$ -S /bin/bash
 #$ -j y
 #$ -cwd
+#$ -r y
+#$ -notify
 #$ -pe mpi 16
 #$ -l h_rt=01:00:00
 
@@ -20,6 +22,7 @@ PATH=$SGE_O_PATH:$PATH
 
 # module load openmpi
 export OMPI_MCA_odls_base_sigkill_timeout=0 # or mpirun lingers after status 75
+trap : USR1 USR2 # -notify sends these before a suspension or a kill, and mpirun passes them on, so that train saves
 
 # Each task of an array trains with its own seed, into its own folder.
 seed=0

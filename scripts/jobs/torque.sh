@@ -2,6 +2,7 @@
 #PBS -N convoy-train
 #PBS -S /bin/bash
 #PBS -j oe
+#PBS -r y
 #PBS -l nodes=2:ppn=8
 #PBS -l walltime=01:00:00
 
@@ -18,12 +19,19 @@ cd "$PBS_O_WORKDIR"
 PATH=$PBS_O_PATH:$PATH
 
 # module load openmpi
+
+# On SIGTERM, mpirun would kill the ranks before they have saved. So it gets SIGUSR1 instead, which it passes on to
+# them. Where env is too old to block a signal, mpirun is made to wait.
+shield=(env --block-signal=TERM)
 export OMPI_MCA_odls_base_sigkill_timeout=0 # or mpirun lingers after status 75
+"${shield[@]}" true 2>/dev/null || shield=(env) OMPI_MCA_odls_base_sigkill_timeout=15
 
 # Each task of an array trains with its own seed, into its own folder.
 seed=${PBS_ARRAYID:-0}
 [[ -z ${PBS_ARRAYID:-} ]] || run+=/seed-$seed
 
-mpirun --hostfile "$PBS_NODEFILE" --map-by ppr:1:node --bind-to none \
+"${shield[@]}" mpirun --hostfile "$PBS_NODEFILE" --map-by ppr:1:node --bind-to none \
   convoy train --data "$data" --model "$model" --epochs "${EPOCHS:-10}" --seed "$seed" -o "$run" \
-  --threads "$PBS_NUM_PPN" --resume --time-limit "$((3500 - SECONDS))s"
+  --threads "$PBS_NUM_PPN" --resume --time-limit "$((3500 - SECONDS))s" &
+trap 'kill -USR1 $!' TERM
+wait $! || wait $! # the trap interrupts the first

@@ -8,12 +8,12 @@ TINY_RUN=(--data rows --model linear --batch-size 20 --lr 0.05)
 # shellcheck disable=SC2016
 export ODD_NAME=$'a b\'"\n#$ -q none\n''$HOME $(touch ran) `touch ran` %j,:\*é'
 
-# mock_pbs pbspro|torque: puts its qsub, qstat and qdel first on PATH.
+# mock_pbs pbspro|torque: puts its commands first on PATH.
 mock_pbs() {
   local program
   spool=$BATS_TEST_TMPDIR/$1
   mkdir -p "$spool/bin"
-  for program in qsub qstat qdel; do
+  for program in qsub qstat qdel qrerun; do
     printf '#!/bin/bash\nexec %q -I -S %q %q %q %q "$@"\n' "$CONVOY_PYTHON" "$REPO/tests/cli/mock_pbs.py" "$1" "$spool" \
       "$program" >"$spool/bin/$program"
     chmod +x "$spool/bin/$program"
@@ -68,9 +68,37 @@ same_sweeps() {
 # shellcheck disable=SC2016
 export ONE_STEP='"$train" "$@" --time-limit 0.001s'
 
+# For rig_train and rig_tasks: kills all the job's processes, its script included, as the loss of its node does.
+# shellcheck disable=SC2016
+export LOSE_NODE='kill -KILL $(ps -o pid= --sid "$(ps -o sid= -p $$ | xargs)")'
+
+# step_of RUN: that of its checkpoint.
+step_of() {
+  convoy inspect "$1" --json | jq -er .step
+}
+
+# saves_on RUN COMMAND...: once the run trains, the command ends its job, and the run's checkpoint advances. The run
+# must save for no other reason.
+saves_on() {
+  local before
+  eventually test -e "$1/resume.safetensors"
+  before=$(step_of "$1")
+  eventually has_logged_beyond "$1" "$before"
+  "${@:2}"
+  eventually has_saved_beyond "$1" "$before"
+}
+
+has_logged_beyond() {
+  (($(tail -n 2 "$1/metrics.jsonl" | head -n 1 | jq .step) > $2))
+}
+
+has_saved_beyond() {
+  (($(step_of "$1") > $2))
+}
+
 # eventually COMMAND...
 eventually() {
-  local deadline=$((SECONDS + 120))
+  local deadline=$((SECONDS + ${PATIENCE:-120}))
   until "$@"; do
     ((SECONDS < deadline)) || return 1
     sleep 0.1

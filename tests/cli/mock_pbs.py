@@ -1,12 +1,15 @@
-"""Stands in for qsub, qstat and qdel of PBS Pro or Torque, as their manuals describe them. Jobs run on this host.
+"""Stands in for the commands of PBS Pro or Torque, as their manuals describe them. Jobs run on this host.
 
-    mock_pbs.py pbspro|torque SPOOL qsub|qstat|qdel ARGUMENT...
+    mock_pbs.py pbspro|torque SPOOL qsub|qstat|qdel|qrerun ARGUMENT...
 
-A job gets a bare environment, starts in its home folder, and is killed at its walltime. SPOOL has a folder for each
-job. Two files there change the site: `hosts` names its nodes, and `login-only` keeps jobs from the three commands.
+A job gets a bare environment and starts in its home folder. At its walltime, or for qdel or qrerun, all its processes
+get SIGTERM, and later SIGKILL. SPOOL has a folder for each job. Three files there change the site: `hosts` names its
+nodes, `login-only` keeps jobs from the commands, and `kill-delay` has the seconds between the two signals.
 """
 
+import contextlib
 import getopt
+import itertools
 import os
 import re
 import shlex
@@ -20,7 +23,7 @@ flavour, spool, program, arguments = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
 is_torque = flavour == "torque"
 FLAGS = "A:N:S:W:j:l:m:o:q:r:v:" + ("F:t:" if is_torque else "J:")
 RESOURCES = {"walltime", "nodes", "mem"} if is_torque else {"walltime", "select", "place"}
-KILL_DELAY = 1
+KILL_DELAY = float((spool / "kill-delay").read_text()) if (spool / "kill-delay").exists() else 1
 
 
 def read_options(script, given):
@@ -52,16 +55,38 @@ def allocate(resources):
     return lines, {"NCPUS": chunk["ncpus"], "OMP_NUM_THREADS": chunk["ompthreads"]}
 
 
+def signal_session(leader, number):
+    for process in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(ProcessLookupError):
+            if os.getsid(int(process)) == leader:
+                os.kill(int(process), number)
+
+
 def run_task(job, command, environment, walltime):
     with open(job / "output", "ab") as output:
-        shell = subprocess.Popen(command, env=environment, cwd=spool, stdout=output, stderr=output, process_group=0)
+        shell = subprocess.Popen(
+            command, env=environment, cwd=spool, stdout=output, stderr=output, start_new_session=True
+        )
     deadline = time.monotonic() + walltime
-    while shell.poll() is None and time.monotonic() < deadline and spool.exists() and not (job / "deleted").exists():
+    while shell.poll() is None and time.monotonic() < deadline and spool.exists():
+        if (job / "deleted").exists() or (job / "rerun").exists():
+            break
         time.sleep(0.02)
     if shell.poll() is None:
-        os.killpg(shell.pid, signal.SIGTERM)
-        time.sleep(KILL_DELAY)
-        os.killpg(shell.pid, signal.SIGKILL)
+        signal_session(shell.pid, signal.SIGTERM)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            shell.wait(KILL_DELAY)
+    signal_session(shell.pid, signal.SIGKILL)
+    if (job / "rerun").exists():
+        (job / "rerun").unlink()
+        run_task(job, command, environment, walltime)
+
+
+def tasks_of(options):
+    if indices := options.get("-t", options.get("-J")):
+        first, last = map(int, indices.split("-"))
+        return range(first, last + 1)
+    return []
 
 
 def run_job(job, options, resources):
@@ -76,21 +101,30 @@ def run_job(job, options, resources):
     environment |= dict(pair.split("=", 1) for pair in options.get("-v", "").split(",") if pair)
     hours, minutes, seconds = map(int, resources["walltime"].split(":"))
     command = [options["-S"], str(job / "script"), *shlex.split(options.get("-F", ""))]
-    tasks = [{}]
-    if indices := options.get("-t", options.get("-J")):
-        first, last = map(int, indices.split("-"))
-        tasks = [{"PBS_ARRAYID" if is_torque else "PBS_ARRAY_INDEX": str(index)} for index in range(first, last + 1)]
-    for task in tasks:
+    for index in tasks_of(options) or [None]:
+        task = {"PBS_ARRAYID" if is_torque else "PBS_ARRAY_INDEX": str(index)} if index else {}
         if not (job / "deleted").exists():
             run_task(job, command, environment | task, 3600 * hours + 60 * minutes + seconds)
+        (job / f"ended-{index}").touch()
+
+
+def new_job(is_array):
+    for number in itertools.count(1):
+        with contextlib.suppress(FileExistsError):
+            (spool / "bin" / f".{number}").touch(exist_ok=False)
+            job = spool / f"{number}{'[]' if is_array and is_torque else ''}.server"
+            job.mkdir()
+            return job
 
 
 def qsub():
     given, operands = getopt.getopt(arguments, FLAGS)
     script = Path(operands[0]).read_text() if operands else sys.stdin.read()
     options, resources = read_options(script, given)
-    job = spool / f"{len(list(spool.glob('*.server'))) + 1}.server"
-    job.mkdir()
+    job = new_job(bool(tasks_of(options)))
+    (job / "tasks").write_text(" ".join(map(str, tasks_of(options))))
+    if options.get("-r") == "y":
+        (job / "rerunnable").touch()
     (job / "script").write_text(script)
     print(job.name, flush=True)
     if os.fork() != 0:
@@ -105,14 +139,31 @@ def qsub():
         (job / "ended").touch()
 
 
+def show(name, end):
+    print(f"Job Id: {name}\n    job_state = {'C' if end.exists() else 'R'}\n")
+
+
 def qstat():
     job = spool / arguments[-1]
     if not job.is_dir():
         sys.exit(f"qstat: Unknown Job Id {job.name}")
-    has_ended = (job / "ended").exists()
-    if has_ended and not is_torque:
+    if (job / "ended").exists() and not is_torque:
         sys.exit(f"qstat: {job.name} Job has finished, use -x or -H to obtain historical job information")
-    print(f"Job Id: {job.name}\n    job_state = {'C' if has_ended else 'R'}")
+    if "[]" not in job.name:
+        show(job.name, job / "ended")
+    elif "-t" in arguments:
+        for index in (job / "tasks").read_text().split():
+            show(job.name.replace("[]", f"[{index}]"), job / f"ended-{index}")
+    else:
+        # Torque's server takes this for a request to sum up the arrays among all its jobs.
+        for other in sorted(spool.glob("*.server")):
+            show(other.name, other / "ended")
+
+
+def qrerun():
+    if not (spool / arguments[0] / "rerunnable").exists():
+        sys.exit("qrerun: job is not rerunnable")
+    (spool / arguments[0] / "rerun").touch()
 
 
 def qdel():
@@ -125,4 +176,4 @@ if arguments == ["--version"]:
 elif "PBS_JOBID" in os.environ and (spool / "login-only").exists():
     sys.exit(f"{program}: Unauthorized Request")
 else:
-    {"qsub": qsub, "qstat": qstat, "qdel": qdel}[program]()
+    {"qsub": qsub, "qstat": qstat, "qdel": qdel, "qrerun": qrerun}[program]()

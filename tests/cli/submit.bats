@@ -24,6 +24,7 @@ asks() {
 #PBS -N convoy-train
 #PBS -S /bin/bash
 #PBS -j oe
+#PBS -r y
 #PBS -l walltime=25:30:00
 #PBS -l select=3:ncpus=8:mpiprocs=2:ompthreads=4:ngpus=2:mem=16384mb
 #PBS -l place=scatter
@@ -35,6 +36,7 @@ END
 #PBS -N convoy-train
 #PBS -S /bin/bash
 #PBS -j oe
+#PBS -r y
 #PBS -l walltime=25:30:00
 #PBS -l nodes=3:ppn=8:gpus=2
 #PBS -l mem=49152mb
@@ -42,16 +44,19 @@ END
 #PBS -A lab-7
 #PBS -m e
 END
-  asks sge --pe orte <<'END'
+  site sge qconf 'gpu gpu INT <= YES YES 0 0'
+  PATH=$PWD/sge:$PATH asks sge --pe orte <<'END'
 #$ -N convoy-train
 #$ -S /bin/bash
 #$ -j y
+#$ -r y
 #$ -l h_rt=25:30:00
 #$ -pe orte 24
-#$ -l gpu=2
+#$ -l gpu=0.25
 #$ -l mem_free=2048M
 #$ -q long
 #$ -A lab-7
+#$ -notify
 #$ -m e
 END
   asks slurm <<'END'
@@ -60,6 +65,7 @@ END
 #SBATCH --ntasks-per-node=2
 #SBATCH --cpus-per-task=4
 #SBATCH --time=25:30:00
+#SBATCH --requeue
 #SBATCH --gres=gpu:2
 #SBATCH --mem=16384M
 #SBATCH --partition=long
@@ -137,9 +143,61 @@ detects() {
   refuses 2 '--setup .* is not a shell command' convoy submit --setup 'module load "mpi' "${train[@]}"
   refuses 2 '--pe is for Grid Engine' convoy submit --pe mpi "${train[@]}"
   refuses 2 '--queue-ahead needs --max-jobs' convoy submit --queue-ahead "${train[@]}"
+  refuses 2 '--retries is for a run' convoy submit --retries 1 -- inspect rows
   refuses 2 '--print and --wait' convoy submit --print --wait "${train[@]}"
   refuses 1 'qsub refused the job: qsub: Unknown queue' convoy submit --queue none "${train[@]}"
   lists "$spool" bin
+}
+
+@test "Grid Engine is asked for a node's GPUs as its site counts them" {
+  for case in YES:0.333333 JOB:1 HOST:1; do
+    site sge qconf "gpu g INT <= YES ${case%:*} 0 0"
+    PATH=$PWD/sge:$PATH succeeds convoy submit --print --scheduler sge --nodes 2 --cpus 3 --gpus 1 -- eval run --data val
+    grep -xF "#\$ -l gpu=${case#*:}" <<<"$output"
+  done
+}
+
+@test "Slurm's variables override no option and hide no job, and a job is followed on its cluster" {
+  site slurm sbatch '$(env | grep ^SBATCH_ >"'"$PWD"'/seen")42;north'
+  site slurm squeue '$([ -z "$SQUEUE_PARTITION" ] && echo "$*" | grep -q "42 --clusters=north" && printf "CLUSTER: north\nRUNNING")'
+  PATH=$PWD/slurm:$PATH
+  export SBATCH_TIMELIMIT=1 SBATCH_PARTITION=short SBATCH_QOS=low SBATCH_ACCOUNT=lab SQUEUE_PARTITION=short
+  queue=(convoy submit --queue long --directive='-q high' --json -- train "${TINY_RUN[@]}" -o out)
+  succeeds "${queue[@]}"
+  holds '.job_id == "42" and .cluster == "north"'
+  [ "$(<seen)" = SBATCH_ACCOUNT=lab ]
+  fails 1 'job 42 is already queued' "${queue[@]}"
+  says 'scancel --clusters=north 42'
+}
+
+@test "under Torque, an array is waited for until all its tasks have ended, whatever other jobs have" {
+  mock_pbs torque
+  succeeds convoy submit --wait -- inspect rows
+  rig_tasks 'sleep 0.5'
+  succeeds rigged/submit --parts 2 --rounds 1 --wait --json -- train "${TINY_RUN[@]}" --epochs 1 -o out
+  holds '.jobs == ["2[].server"] and .finished'
+  events_are out/jobs/1/task-2 '1 started 1 finished'
+}
+
+@test "train's options are judged for the nodes that will run it, and not for this host" {
+  print=(--print --scheduler slurm)
+  train=(-- train "${TINY_RUN[@]}" --val val)
+  printf 'device = "cuda"\nprecision = "f16"\n' >gpu.toml
+  for options in '--device cuda' '--precision f16' '--precision bf16' '--config gpu.toml'; do
+    # shellcheck disable=SC2086  # an option and its value
+    succeeds convoy submit "${print[@]}" --cpus 1 --gpus 1 "${train[@]}" -o out $options
+    says_nothing
+  done
+  succeeds convoy submit "${print[@]}" --cpus 1 --gpus 1 --parts 2 "${train[@]}" -o out --config gpu.toml
+  says_nothing
+  succeeds convoy submit "${print[@]}" --cpus 1 "${train[@]}" -o out --precision bf16
+  says_nothing
+  refuses 2 'f16 cannot go with --sync average' convoy submit "${print[@]}" --gpus 1 "${train[@]}" -o out \
+    --config gpu.toml --sync average
+  refuses 2 'f16 needs a GPU, and the jobs ask for none' convoy submit "${print[@]}" "${train[@]}" -o out --precision f16
+  refuses 2 "async does not run on the jobs' GPUs" convoy submit "${print[@]}" --gpus 1 "${train[@]}" -o out --sync async
+  refuses 2 'hogwild is for one process' convoy submit "${print[@]}" --nodes 2 "${train[@]}" -o out --sync hogwild
+  refuses 2 'and --memory asks for' convoy submit "${print[@]}" --memory 2M "${train[@]}" -o out --model mlp:999,999
 }
 
 @test "the tool's config file counts, and flags override it" {
@@ -224,7 +282,8 @@ detects() {
   rig_train "$ONE_STEP; exit 1"
   exits 1 rigged/submit --wait -- train "${TINY_RUN[@]}" -o out
   events_are out/jobs/1 '1 started 1 failed'
-  lists "$spool" bin 1.server
+  lists out/jobs/1 job.sh ids history 1.server.log
+  [ -e "$spool/2.server/deleted" ]
 }
 
 @test "a job that is killed at its walltime has a successor, if it saved progress" {
@@ -250,8 +309,9 @@ detects() {
   fails 1 'job 1.server is already queued for .*/out' convoy submit "${endless[@]}"
   qdel 1.server
   eventually test -e "$spool/1.server/ended"
-  grep -E ' (started|cancelled) ' <(tail -n 1 out/jobs/1/history)
-  lists "$spool" bin 1.server
+  eventually test -e "$spool/2.server/ended"
+  events_are out/jobs/1 '1 started 1 cancelled'
+  lists "$spool" bin 1.server 2.server
 }
 
 @test "where compute nodes cannot submit, the log says so, and --wait or --queue-ahead carries the run" {
@@ -303,7 +363,7 @@ detects() {
   mock_pbs torque
   succeeds qsub -l nodes=1:ppn=2 -F 'rows linear single' -v EPOCHS=2 "$REPO/scripts/jobs/torque.sh"
   succeeds qsub -l nodes=1:ppn=1 -t 3-4 -v DATA=rows,MODEL=linear,RUN=torque "$REPO/scripts/jobs/torque.sh"
-  eventually test -e "$spool/1.server/ended" -a -e "$spool/2.server/ended"
+  eventually test -e "$spool/1.server/ended" -a -e "$spool/2[].server/ended"
   grep '1 rank of 2 threads' "$spool/1.server/output"
   describes single/model.safetensors '.provenance | .seed == 0 and .epoch == 2'
   lists torque seed-3 seed-4

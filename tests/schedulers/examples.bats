@@ -28,3 +28,13 @@ example() {
   describes runs/seed-1/model.safetensors '.provenance.seed == 1'
   describes runs/seed-2/model.safetensors '.provenance.seed == 2'
 }
+
+@test "the example saves when it is cancelled" {
+  if [[ $SCHEDULER == slurm ]]; then
+    succeeds env EPOCHS=100000000 sbatch --parsable --nodes 1 --cpus-per-task 1 "$REPO/scripts/jobs/slurm.sh" rows linear out
+  else
+    succeeds qsub -terse -pe mpi 1 -v EPOCHS=100000000 "$REPO/scripts/jobs/gridengine.sh" rows linear out
+  fi
+  # shellcheck disable=SC2154  # `run` sets it
+  saves_on out cancel "$output"
+}

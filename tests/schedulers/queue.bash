@@ -13,7 +13,7 @@ setup() {
 teardown() {
   [[ -n ${SCHEDULER:-} ]] || return 0
   local each
-  for each in $(queued_jobs); do cancel "$each"; done
+  for each in $(queued_jobs); do cancel "$each" || true; done
   eventually queue_is_empty
 }
 
@@ -27,4 +27,19 @@ queue_is_empty() {
 
 cancel() {
   if [[ $SCHEDULER == slurm ]]; then scancel "$1"; else qdel "$1"; fi
+}
+
+requeue() {
+  if [[ $SCHEDULER == sge ]]; then
+    qmod -rj "$1"
+    return
+  fi
+  scontrol requeue "$1"
+  # Slurm would keep the job back for two minutes.
+  eventually job_is "$1" PENDING
+  scontrol update "JobId=$1" StartTime=now
+}
+
+job_is() {
+  [[ $(squeue --noheader --states=all --jobs "$1" --format=%T) == "$2" ]]
 }

@@ -1,25 +1,49 @@
 #include <fmt/format.h>
 
+#include <cmath>
+#include <iterator>
+#include <sstream>
+
 #include "base/shape.h"
+#include "base/text.h"
 #include "jobs/schedulers/dialects.h"
 
 namespace convoy {
 namespace {
 
+/// Whether a request for `gpu` is multiplied by the job's slots. It is unless the site's complex says JOB or HOST.
+bool counts_gpus_by_slot() {
+  if (!find_program({"qconf"})) return true;
+  const std::string complexes = run_program({"qconf", "-sc"}).output;
+  for (const std::string_view line : split(complexes, '\n')) {
+    std::istringstream stream{std::string(line)};
+    const Words fields{std::istream_iterator<std::string>(stream), {}};
+    // name, shortcut, type, relop, requestable, consumable
+    if (fields.size() > 5 && (fields[0] == "gpu" || fields[1] == "gpu")) return fields[5] == "YES";
+  }
+  return true;
+}
+
+/// A slot's share is rounded down, or a node's slots would ask for more GPUs than it has.
+double gpu_request(const Resources& resources) {
+  if (resources.cores_per_node() == 1 || !counts_gpus_by_slot()) return resources.gpus;
+  return std::floor(1e6 * resources.gpus / static_cast<double>(resources.cores_per_node())) / 1e6;
+}
+
 class GridEngine final : public Scheduler {
  public:
   Facts facts() const override {
-    return {SchedulerKind::GridEngine, "Grid Engine", "#$", "JOB_ID", "SGE_TASK_ID", "qdel"};
+    return {SchedulerKind::GridEngine, "Grid Engine", "#$", "JOB_ID", "SGE_TASK_ID", "qdel", false, "-notify"};
   }
 
   std::vector<std::string> directives(const std::string& job_name, const Resources& resources) const override {
-    std::vector<std::string> lines{fmt::format("-N {}", job_name), "-S /bin/bash", "-j y",
+    std::vector<std::string> lines{fmt::format("-N {}", job_name), "-S /bin/bash", "-j y", "-r y",
                                    fmt::format("-l h_rt={}", resources.walltime_text())};
     // A slot is a core.
     const int64_t slots = resources.ranks() * resources.cpus;
     const std::string& chosen = resources.parallel_environment;
     if (slots > 1 || !chosen.empty()) lines.push_back(fmt::format("-pe {} {}", chosen.empty() ? "mpi" : chosen, slots));
-    if (resources.gpus > 0) lines.push_back(fmt::format("-l gpu={}", resources.gpus));
+    if (resources.gpus > 0) lines.push_back(fmt::format("-l gpu={}", gpu_request(resources)));
     // Not h_vmem, which limits address space.
     if (resources.memory)
       lines.push_back(

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "base/text.h"
 #include "jobs/schedulers/dialects.h"
 
 namespace convoy {
@@ -9,7 +10,7 @@ namespace {
 class Pbs : public Scheduler {
  public:
   std::vector<std::string> directives(const std::string& job_name, const Resources& resources) const override {
-    std::vector<std::string> lines{fmt::format("-N {}", job_name), "-S /bin/bash", "-j oe",
+    std::vector<std::string> lines{fmt::format("-N {}", job_name), "-S /bin/bash", "-j oe", "-r y",
                                    fmt::format("-l walltime={}", resources.walltime_text())};
     for (const std::string& request : node_requests(resources)) lines.push_back(fmt::format("-l {}", request));
     if (!resources.queue.empty()) lines.push_back(fmt::format("-q {}", resources.queue));
@@ -30,13 +31,17 @@ class Pbs : public Scheduler {
 
   Words variable_flags(const std::string& variable) const override { return {"-v", variable}; }
 
-  Words status_command(const std::string& job) const override { return {"qstat", "-f", job}; }
-
   JobState read_state(const ProgramResult& status) const override {
-    for (const char* end : {"Unknown Job Id", "Job has finished", "job_state = C", "job_state = F"}) {
+    for (const char* end : {"Unknown Job Id", "Unknown Array ID", "unable to find array", "Job has finished"}) {
       if (status.says(end)) return JobState::Gone;
     }
-    return status.status == 0 ? JobState::Present : JobState::Unknown;
+    if (status.status != 0) return JobState::Unknown;
+    // An array has a state for each task.
+    for (const std::string_view line : split(status.output, '\n')) {
+      const std::string_view field = trim(line);
+      if (field.starts_with("job_state = ") && !field.ends_with('C') && !field.ends_with('F')) return JobState::Present;
+    }
+    return JobState::Gone;
   }
 
  private:
@@ -49,8 +54,9 @@ class PbsPro final : public Pbs {
     return {SchedulerKind::PbsPro, "PBS Pro", "#PBS", "PBS_JOBID", "PBS_ARRAY_INDEX", "qdel"};
   }
 
-  /// It takes no array that may not be rerun, which some sites make the default.
-  Words array_flags(int tasks) const override { return {"-r", "y", "-J", fmt::format("1-{}", tasks)}; }
+  Words array_flags(int tasks) const override { return {"-J", fmt::format("1-{}", tasks)}; }
+
+  Words status_command(const std::string& job) const override { return {"qstat", "-f", job}; }
 
  private:
   std::vector<std::string> node_requests(const Resources& resources) const override {
@@ -68,6 +74,9 @@ class Torque final : public Pbs {
   Facts facts() const override { return {SchedulerKind::Torque, "Torque", "#PBS", "PBS_JOBID", "PBS_ARRAYID", "qdel"}; }
 
   Words array_flags(int tasks) const override { return {"-t", fmt::format("1-{}", tasks)}; }
+
+  /// Without -t, the server answers for an array with every job that it has.
+  Words status_command(const std::string& job) const override { return {"qstat", "-f", "-t", job}; }
 
  private:
   std::vector<std::string> node_requests(const Resources& resources) const override {

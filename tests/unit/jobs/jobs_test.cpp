@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "jobs/chain.h"
+#include "jobs/claim.h"
 #include "jobs/job_script.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
@@ -51,7 +52,7 @@ TEST(Margins, ScaleWithTheWalltime) {
 
 TEST(JobId, IsFoundAmongNotices) {
   EXPECT_EQ(find_job_id("42\n"), "42");
-  EXPECT_EQ(find_job_id("42;cluster\n"), "42");
+  EXPECT_EQ(find_job_id("42;cluster\n"), "42;cluster");
   EXPECT_EQ(find_job_id("Welcome\n7.pbs-01.example\n100 hours are left\n"), "7.pbs-01.example");
   EXPECT_EQ(find_job_id("7[].server\n"), "7[].server");
   EXPECT_EQ(find_job_id("queued\n"), std::nullopt);
@@ -71,6 +72,8 @@ TEST(JobState, AServerThatIsDownHasNotEndedTheJob) {
   EXPECT_EQ(state(Slurm, {1, "", "slurm_load_jobs error: Invalid job id specified"}), JobState::Gone);
   EXPECT_EQ(state(GridEngine, {0, "job_number: 1\nerror reason 1: no such folder"}), JobState::Broken);
   EXPECT_EQ(state(Torque, {0, "    job_state = H\n"}), JobState::Present);
+  EXPECT_EQ(state(Torque, {0, "    job_state = C\n\n    job_state = Q\n"}), JobState::Present);
+  EXPECT_EQ(state(Slurm, {0, "CLUSTER: north\nCANCELLED\n"}), JobState::Cancelled);
   EXPECT_EQ(state(PbsPro, {153, "", "qstat: Unknown Job Id 7.server"}), JobState::Gone);
 }
 
@@ -88,6 +91,18 @@ TEST(JobFolder, NumbersSubmissionsAndIgnoresOtherNames) {
   EXPECT_EQ(JobFolder::next_in(parent / "absent").path(), parent / "absent/1");
   for (const char* name : {"2", "10", "notes", "9223372036854775807"}) std::filesystem::create_directory(parent / name);
   EXPECT_EQ(JobFolder::next_in(parent.path()).path(), parent / "11");
+}
+
+TEST(Claim, NeedsAMountWhoseLocksHoldBetweenHosts) {
+  const TempFolder folder;
+  const Path table =
+      put_file(folder / "mounts",
+               "disk / ext4 rw 0 0\nmds:/fs /scratch lustre rw,localflock 0 0\n"
+               "mds:/fs /scratch/shared lustre rw,flock 0 0\nnas:/a /my\\040work nfs rw,local_lock=all 0 0\n");
+  for (const char* place : {"/scratch2/run", "/scratch/shared/run"})
+    EXPECT_NO_THROW(require_locks_between_hosts(place, table));
+  EXPECT_TRUE(fails_with("mounted with localflock", [&] { require_locks_between_hosts("/scratch/run", table); }));
+  EXPECT_TRUE(fails_with("mounted with local_lock=all", [&] { require_locks_between_hosts("/my work/run", table); }));
 }
 
 TEST(ChainEnd, FollowsFromTheLastWholeRecord) {
