@@ -16,7 +16,7 @@ int main(int argc, char** argv) {
   command.option("--param", options.params, text("NAME=VALUES"),
                  "A range LOW..HIGH[:log][:STEPS], or one value of a list");
   command.option("--search", options.search, choice(kSearchNames),
-                 "How to pick trials (default: grid for lists, else bayes)");
+                 "How to pick trials (default: grid if they cover it, else bayes)");
   command.option("--trials", options.trials, whole_number(1, kMostTrials), "How many (default: the whole grid, or 20)");
   command.option("--seed", options.seed, seed(), "Seed of the search (default: 0)");
   command.option("--halving", options.halving, whole_number(2, 100),
@@ -25,7 +25,8 @@ int main(int argc, char** argv) {
                  "Validations before the first of those (default: 1)");
   command.flag("--resume", options.resume, "Go on with the sweep, if it is there").excludes("--force");
   command.flag("--retry-failed", options.retry_failed, "With that, try failed trials again");
-  command.flag("--force", options.force, "Replace a sweep that is there").excludes("--resume");
+  command.flag("--force", options.force, "Replace a sweep that is there, once this one has finished")
+      .excludes("--resume");
   command.group("Where it runs");
   command.option("--parallel", options.jobs.parallel, small_number(1, 1000),
                  "Trials at once (default: one a core, or up to 20 jobs)");

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 
+#include "base/console.h"
 #include "base/duration.h"
-#include "base/folder_lock.h"
 #include "base/machine.h"
 #include "base/output_file.h"
 #include "jobs/launch.h"
+#include "jobs/sweep_inputs.h"
+#include "jobs/sweep_replacement.h"
+#include "model/input_files.h"
 #include "model/run_files.h"
 
 namespace convoy {
@@ -23,18 +26,13 @@ void check_sweep_folder(const SweepOptions& options) {
   refuse_other_work(folder, {kRoundsFile, kMetricsFile});
   if (is_sweep_folder(folder) && !options.resume && !options.force) {
     throw Error(fmt::format("{} already holds a sweep", folder.string()),
-                "pass --resume to go on with it or --force to replace it, or choose another folder with -o");
+                "pass --resume to go on with it, or choose another folder with -o; --force replaces it");
   }
   const std::vector<int64_t> numbers = trial_numbers(folder);
   if (is_sweep_folder(folder) || numbers.empty()) return;
   throw Error(
       fmt::format("{} is in the way, and no sweep of convoy's is there", trial_folder(folder, numbers[0]).string()),
       "move it, or choose another folder with -o");
-}
-
-bool is_file_of_trial(const std::string& name) {
-  return is_run_file_name(name) || target_of_leftover(name) || name == kTrialFile || name == kTaskLogFile ||
-         name == kClaimFile || name == kFolderLockFile;
 }
 
 /// With the folder's claim, so that no job takes a trial meanwhile.
@@ -46,15 +44,13 @@ void require_idle_trials(const Path& sweep) {
   }
 }
 
-void remove_trials(const Path& sweep) {
-  for (const int64_t number : trial_numbers(sweep)) {
-    const Path folder = trial_folder(sweep, number);
-    for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-      if (is_file_of_trial(entry.path().filename().string())) std::filesystem::remove(entry.path());
-    }
-    std::error_code holds_other_files;
-    std::filesystem::remove(folder, holds_other_files);
-  }
+/// Returns the folder for the new sweep.
+Path begin_replacement(const Path& sweep) {
+  if (!is_sweep_folder(sweep)) return sweep;
+  Path replacement = next_replacement_folder(sweep);
+  std::filesystem::create_directory(replacement);
+  note(fmt::format("the earlier sweep stays until this one has finished, in {}", replacement.string()));
+  return replacement;
 }
 
 void revive_failed_trials(const Path& sweep, const SweepPlan& plan) {
@@ -74,25 +70,31 @@ SubmitOutcome sweep(const SweepOptions& options, const Path& tools) {
     throw usage_error("--threads is the cores to share out on this host", "give --cpus for each job");
   const std::optional<double> time_limit =
       options.time_limit ? std::optional(parse_duration(*options.time_limit, "--time-limit")) : std::nullopt;
+  if (is_half_adopted(folder)) {
+    const Claim turn = Claim::wait_for(folder);
+    complete_adoption(folder);
+  }
   check_sweep_folder(options);
   const bool resumes = options.resume && is_sweep_folder(folder);
   if (options.resume && !resumes && options.jobs.command.empty())
     read_sweep_plan(folder);  // which says that it is not there
-  const CheckedSweep checked =
-      plan_sweep(options, resumes ? std::optional(read_sweep_plan(folder)) : std::nullopt, tools);
+  const CheckedSweep checked = plan_sweep(
+      options, resumes ? std::optional(read_fingerprinted_plan(current_sweep_folder(folder))) : std::nullopt, tools);
   const SweepPlan& plan = checked.plan;
+  if (options.force) protect_inputs(files_to_replace(folder), input_paths(plan));
 
   const auto check_folder = [&] {
     check_sweep_folder(options);
-    if (options.force) require_idle_trials(folder);
+    if (options.force) require_idle_trials(current_sweep_folder(folder));
   };
   const auto write_plan = [&] {
-    if (options.force) remove_trials(folder);
-    write_sweep_plan(folder, plan);
-    if (options.retry_failed) revive_failed_trials(folder, plan);
+    const Path place = options.force ? begin_replacement(folder) : current_sweep_folder(folder);
+    write_sweep_plan(place, plan);
+    if (options.retry_failed) revive_failed_trials(place, plan);
   };
   const int64_t useful_jobs = ceil_div(plan.trials, plan.search.kind == SearchKind::Bayes ? kBayesTrialsPerJob : 1);
-  const int64_t settled = resumes && !options.retry_failed ? count_settled(read_trials(folder, plan)) : 0;
+  const int64_t settled =
+      resumes && !options.retry_failed ? count_settled(read_trials(current_sweep_folder(folder), plan)) : 0;
   return launch_campaign(options.jobs, checked.call,
                          {.folder = folder,
                           .most_at_once = std::max<int64_t>(0, plan.trials - settled),

@@ -5,6 +5,8 @@
 
 #include "base/console.h"
 #include "jobs/campaign.h"
+#include "jobs/sweep_inputs.h"
+#include "jobs/sweep_replacement.h"
 #include "model/metrics_log.h"
 #include "model/run_files.h"
 #include "search/ranking.h"
@@ -13,31 +15,32 @@
 namespace convoy {
 namespace {
 
-// A trial that takes its job down with it must not take down all the others in turn.
-constexpr int64_t kMostLostAttempts = 2;
+// A trial that always crashes, or takes its job down with it, must not hold up the sweep for ever.
+constexpr int64_t kMostLostAttempts = 3;
 
 class SweepCampaign final : public Campaign {
  public:
-  explicit SweepCampaign(Path folder) : folder_(std::move(folder)), plan_(read_sweep_plan(folder_)) {}
+  explicit SweepCampaign(Path sweep) : sweep_(std::move(sweep)) { take_turn(); }
 
   Path work_folder() const override { return plan_.work_folder; }
   Words sound_arguments() const override { return plan_.arguments_for(first_point(plan_.search.space)); }
   bool has_stages() const override { return false; }
 
   std::optional<Task> take() override {
-    // One job chooses at a time, so that it knows all the points that are taken.
-    const Claim turn = Claim::wait_for(folder_);
-    trials_ = read_trials(folder_, plan_, std::move(trials_));
+    const Claim turn = take_turn();
     for (int64_t number = 1; number <= plan_.trials; ++number) {
       if (trials_.contains(number) && trials_.at(number).is_settled()) continue;
       std::optional<Claim> claim = Claim::try_take(trial_folder(folder_, number));
-      if (!claim || !prepare(number)) continue;
+      if (!claim) continue;
+      require_same_inputs(sweep_, plan_);
+      if (!prepare(number)) continue;
       const Trial& trial = trials_.at(number);
       Words arguments = plan_.arguments_for(trial.point);
       if (const std::optional<int64_t> rung = next_rung(number))
         arguments.push_back(fmt::format("--pause-after={}", *rung));
       return Task{std::move(*claim), number, trial_folder(folder_, number), arguments};
     }
+    adopt_if_whole();
     return std::nullopt;
   }
 
@@ -54,6 +57,12 @@ class SweepCampaign final : public Campaign {
     save(task.number);
   }
 
+  void interrupt(const Task& task, const Error& error) override {
+    trials_.at(task.number).error = error.what();
+    save(task.number);
+    warn(fmt::format("trial {} was interrupted: {}", task.number, error.what()));
+  }
+
   void fail(const Task& task, const Error& error) override {
     trials_.at(task.number).error = error.what();
     settle(task.number, TrialState::Failed, std::nullopt);
@@ -66,8 +75,8 @@ class SweepCampaign final : public Campaign {
   }
 
   void forgive() override {
-    const Claim turn = Claim::wait_for(folder_);
-    for (const auto& [number, seen] : read_trials(folder_, plan_)) {
+    const Claim turn = take_turn();
+    for (const auto& [number, seen] : trials_) {
       const std::optional<Claim> claim =
           seen.is_settled() ? std::nullopt : Claim::try_take(trial_folder(folder_, number));
       std::optional<Trial> trial = claim ? read_trial(folder_, number, plan_) : std::nullopt;
@@ -76,11 +85,12 @@ class SweepCampaign final : public Campaign {
   }
 
   Outcome results() override {
-    trials_ = read_trials(folder_, plan_);
+    trials_.clear();
+    const Claim turn = take_turn();
+    adopt_if_whole();
     Outcome outcome = describe_sweep(folder_);
-    if (tasks_left() > 0 ||
-        std::ranges::any_of(trials_, [](const auto& entry) { return entry.second.value.has_value(); }))
-      return outcome;
+    if (tasks_left() > 0 || has_score()) return outcome;
+    if (folder_ != sweep_) note(fmt::format("the earlier sweep in {} is not replaced", sweep_.string()));
     outcome.failure = Error(fmt::format("every trial failed, the first thus: {}", trials_.begin()->second.error),
                             fmt::format("see {}; --resume --retry-failed tries them again",
                                         (trial_folder(folder_, trials_.begin()->first) / kTaskLogFile).string()));
@@ -88,6 +98,41 @@ class SweepCampaign final : public Campaign {
   }
 
  private:
+  /// One job chooses at a time, so that it knows all the points that are taken.
+  Claim take_turn() {
+    Claim turn = Claim::wait_for(sweep_);
+    complete_adoption(sweep_);
+    catch_up();
+    return turn;
+  }
+
+  /// Another command may have extended the sweep, begun a replacement, or moved one into place.
+  void catch_up() {
+    const Path current = current_sweep_folder(sweep_);
+    look_afresh(current);
+    std::error_code reported_by_reading;
+    const auto written = std::filesystem::last_write_time(current / kSweepFile, reported_by_reading);
+    if (written < plan_written_ && current != folder_ && !folder_.empty())
+      throw Error(fmt::format("{} was removed while this job worked on it", folder_.string()));
+    if (current != folder_ || written != plan_written_) {
+      plan_ = read_fingerprinted_plan(current);
+      folder_ = current;
+      plan_written_ = written;
+      trials_.clear();
+    }
+    trials_ = read_trials(folder_, plan_, std::move(trials_));
+  }
+
+  bool has_score() const {
+    return std::ranges::any_of(trials_, [](const auto& entry) { return entry.second.value.has_value(); });
+  }
+
+  void adopt_if_whole() {
+    if (folder_ == sweep_ || tasks_left() > 0 || !has_score()) return;
+    adopt_replacement(sweep_);
+    folder_ = sweep_;
+  }
+
   /// With its claim. Returns whether the trial is to be trained.
   bool prepare(int64_t number) {
     std::optional<Trial> found = read_trial(folder_, number, plan_);
@@ -99,11 +144,15 @@ class SweepCampaign final : public Campaign {
     Trial& trial = trials_[number] = *found;
     while (!trial.is_settled() && has_reached_rung(number)) judge(number);
     if (trial.is_settled()) return false;
+    const int64_t steps = saved_steps(trial_folder(folder_, number));
+    if (std::exchange(trial.steps, steps) < steps) trial.attempts = 0;
     if (trial.attempts >= kMostLostAttempts) {
-      trial.error = "its job was killed twice";
+      trial.error = fmt::format("{} tries in a row ended without progress; the last time, {}", trial.attempts,
+                                trial.error.empty() ? "its job was killed" : trial.error);
       settle(number, TrialState::Failed, std::nullopt);
       return false;
     }
+    trial.error.clear();
     ++trial.attempts;
     save(number);
     return true;
@@ -160,8 +209,10 @@ class SweepCampaign final : public Campaign {
 
   void save(int64_t number) const { write_trial(folder_, number, plan_, trials_.at(number)); }
 
-  Path folder_;
+  Path sweep_;
+  Path folder_;  // of the plan and the trials: sweep_, or its replacement
   SweepPlan plan_;
+  std::filesystem::file_time_type plan_written_;
   Trials trials_;
 };
 

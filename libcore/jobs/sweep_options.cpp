@@ -7,6 +7,8 @@
 
 #include "base/console.h"
 #include "base/text.h"
+#include "jobs/rehearsal.h"
+#include "jobs/sweep_inputs.h"
 #include "jobs/task_call.h"
 
 namespace convoy {
@@ -34,7 +36,9 @@ Search choose_search(const SweepOptions& options, const std::optional<SweepPlan>
   if (search.space.empty())
     throw usage_error("there is nothing to vary", "name an option of train, as in --param lr=1e-4..1e-1:log");
   const auto range = std::ranges::find(search.space, false, &SearchParam::is_list);
-  const SearchKind usual = range == search.space.end() ? SearchKind::Grid : SearchKind::Bayes;
+  // The first points of a grid would leave its first params at their first values.
+  const bool covers_grid = !options.trials || static_cast<double>(*options.trials) >= count_points(search.space);
+  const SearchKind usual = range == search.space.end() && covers_grid ? SearchKind::Grid : SearchKind::Bayes;
   search.kind = options.search.value_or(earlier ? search.kind : usual);
   search.seed = options.seed.value_or(search.seed);
   if (search.kind != SearchKind::Grid || range == search.space.end()) return search;
@@ -55,7 +59,7 @@ int64_t choose_trials(const SweepOptions& options, const std::optional<SweepPlan
   const auto trials = static_cast<int64_t>(std::min(points, static_cast<double>(asked)));
   if (options.trials > trials) note(fmt::format("the params make only {}", count_text(trials, "different trial")));
   if (search.kind == SearchKind::Grid && static_cast<double>(trials) < points)
-    warn(fmt::format("--trials leaves out all but the first {} of the grid's {:.0f} points", trials, points));
+    note(fmt::format("--trials leaves out all but the first {} of the grid's {:.0f} points", trials, points));
   return trials;
 }
 
@@ -75,27 +79,49 @@ void check_same_sweep(const SweepPlan& plan, const SweepPlan& earlier, const Pat
                     "--resume needs only -o, and knows the rest; or choose another folder");
 }
 
-void check_comparable(const SweepPlan& plan) {
-  for (const SearchParam& param : plan.search.space) {
-    if (param.count() == 1) continue;
-    if (param.name == "val") warn("with --param val, trials are ranked by scores on different data");
-    if (plan.monitor != "loss") continue;
-    if (param.name == "normalize")
-      warn("if the targets are numbers, --param normalize changes the loss's units; rank by --monitor rmse");
-    if (param.name == "loss")
-      throw usage_error("--param loss would rank the trials by losses that cannot be compared",
-                        "give train --monitor rmse or mae");
+bool varies(const SweepPlan& plan, const std::string& name) {
+  return std::ranges::any_of(plan.search.space,
+                             [&](const SearchParam& param) { return param.name == name && param.count() != 1; });
+}
+
+/// The loss of numbers is taken on the scaled targets.
+bool are_losses_incomparable(const SubmitOptions& jobs, const CheckedSweep& sweep) {
+  const SweepPlan& plan = sweep.plan;
+  if (!varies(plan, "loss") && !varies(plan, "normalize")) return false;
+  Words probe = plan.arguments_for(first_point(plan.search.space));
+  probe.erase(probe.begin(), probe.begin() + std::ssize(plan.arguments));
+  probe.emplace_back("--monitor=rmse");
+  return !rehearse_for(jobs, sweep.call, probe).fault;
+}
+
+void monitor_comparable_score(const SubmitOptions& jobs, CheckedSweep& sweep) {
+  if (sweep.call.has("--monitor") || sweep.call.configured("--monitor") || !are_losses_incomparable(jobs, sweep))
+    return;
+  sweep.call.add_default("--monitor", "rmse");
+  sweep.plan.arguments = sweep.call.arguments();
+  note("the params change the units of the loss, so the trials are ranked by rmse");
+}
+
+void check_comparable(const SubmitOptions& jobs, const CheckedSweep& sweep) {
+  const SweepPlan& plan = sweep.plan;
+  if (varies(plan, "val")) warn("with --param val, trials are ranked by scores on different data");
+  if (plan.halving.factor > 0 && varies(plan, "val-every")) {
+    throw usage_error("--halving counts validations, so with --param val-every it would judge trials at unlike times",
+                      "leave one of the two out");
   }
+  if (plan.monitor == "loss" && are_losses_incomparable(jobs, sweep))
+    throw usage_error("these params would rank the trials by losses that cannot be compared",
+                      "give train --monitor rmse or mae");
 }
 
 /// From the point of every param's first value, one param at a time.
-void rehearse_params(CheckedSweep& sweep) {
+void rehearse_params(const SubmitOptions& jobs, CheckedSweep& sweep) {
   SweepPlan& plan = sweep.plan;
   const SearchSpace& space = plan.search.space;
   const SearchPoint first = first_point(space);
   const auto rehearse = [&](const SearchPoint& point, const std::string& shown) {
     const Words all = plan.arguments_for(point);
-    const Rehearsal rehearsal = sweep.call.rehearse({all.begin() + std::ssize(plan.arguments), all.end()});
+    const Rehearsal rehearsal = rehearse_for(jobs, sweep.call, {all.begin() + std::ssize(plan.arguments), all.end()});
     if (rehearsal.fault) throw rehearsal.fault->at(fmt::format("with {}", shown));
     if (rehearsal.monitor.empty()) {
       throw usage_error("a sweep ranks its trials by a validation score, and train has no --val",
@@ -148,12 +174,18 @@ CheckedSweep plan_sweep(const SweepOptions& options, const std::optional<SweepPl
   }
   plan.work_folder = work_folder;
   plan.arguments = sweep.call.arguments();
+  if (!earlier || earlier->monitor != "loss") monitor_comparable_score(options.jobs, sweep);
   if (earlier) {
     check_same_sweep(plan, *earlier, options.output, tools);
     plan.monitor = earlier->monitor;
+    plan.fingerprints = earlier->fingerprints;
+    plan.epochs = earlier->epochs;
+    require_same_inputs(options.output, plan);
   }
-  rehearse_params(sweep);
-  check_comparable(plan);
+  rehearse_params(options.jobs, sweep);
+  if (earlier) return sweep;
+  check_comparable(options.jobs, sweep);
+  plan.fingerprints = fingerprint_inputs(plan);
   return sweep;
 }
 

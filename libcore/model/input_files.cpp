@@ -23,8 +23,7 @@ bool is_numbered(const std::string& name, std::initializer_list<std::string_view
 
 bool is_file_of_convoy(const Path& file) {
   const std::string name = file.filename().string();
-  return file.extension() == kShardExtension || is_run_file_name(name) ||
-         is_numbered(file.stem().string(), {"finished-"}) || name == kRoundsFile || name == kSweepFile ||
+  return file.extension() == kShardExtension || is_run_file_name(name) || name == kRoundsFile || name == kSweepFile ||
          name == "trial.json" || name == kTaskLogFile;
 }
 
@@ -32,7 +31,8 @@ void add_files_in_folder(const Path& folder, std::vector<Path>& files) {
   std::error_code unreadable;
   for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
     if (is_file_of_convoy(entry.path())) files.push_back(entry.path());
-    if (is_numbered(entry.path().filename().string(), {"trial-", "round-", "part-", "replacement-"}))
+    const std::string name = entry.path().filename().string();
+    if (name == kMovingFolder || is_numbered(name, {"trial-", "round-", "part-", "replacement-", "replaced-run-"}))
       add_files_in_folder(entry.path(), files);
   }
 }

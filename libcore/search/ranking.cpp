@@ -91,6 +91,10 @@ Outcome describe_sweep(const Path& sweep) {
     results["command"] = command;
     text += fmt::format("\nThe best is {}, and this repeats it:\n  {}\n", printable(best.string()), command);
   }
+  const Path current = current_sweep_folder(sweep);
+  results["replacement"] = current == sweep ? Json() : Json(current.string());
+  if (current != sweep)
+    text += fmt::format("\nThe sweep in {} replaces this one once it has finished.\n", printable(current.string()));
   return {text, json_text(results)};
 }
 

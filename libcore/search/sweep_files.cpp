@@ -15,6 +15,23 @@ namespace convoy {
 namespace {
 
 constexpr std::string_view kTrialPrefix = "trial-";
+constexpr std::string_view kReplacementPrefix = "replacement-";
+
+Path numbered_folder(const Path& parent, std::string_view prefix, int64_t number) {
+  return parent / fmt::format("{}{:04}", prefix, number);
+}
+
+std::vector<int64_t> folder_numbers(const Path& parent, std::string_view prefix) {
+  std::vector<int64_t> numbers;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(parent, absent)) {
+    const std::string name = entry.path().filename().string();
+    const int64_t number = name.starts_with(prefix) ? parse_integer(name.substr(prefix.size())).value_or(0) : 0;
+    if (number > 0 && numbered_folder({}, prefix, number) == name) numbers.push_back(number);
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
 
 template <typename Enum, size_t Count>
 Enum named_in(const ParsedJson& record, const char* key, const EnumNames<Enum, Count>& names) {
@@ -54,6 +71,8 @@ SweepPlan plan_in(const ParsedJson& record) {
                  record.at("folder").get<std::string>(),
                  record.at("arguments")};
   for (const ParsedJson& param : record.at("params")) plan.search.space.push_back(param_in(param, plan.search.kind));
+  if (record.contains("fingerprints")) plan.fingerprints = record.at("fingerprints").get<Fingerprints>();
+  if (!record.value("epochs", ParsedJson()).is_null()) plan.epochs = record.at("epochs").get<int64_t>();
   if (plan.search.space.empty() || plan.trials < 1 || plan.trials > kMostTrials || plan.halving.factor < 0 ||
       plan.halving.factor == 1 || plan.halving.start < 1)
     throw Error("its counts are out of range");
@@ -64,6 +83,7 @@ Trial trial_in(const ParsedJson& record, const SearchSpace& space) {
   Trial trial{.state = named_in(record, "state", kTrialStateNames),
               .value = score_in(record.at("value")),
               .attempts = record.at("attempts"),
+              .steps = record.value("steps", int64_t{0}),
               .error = record.at("error")};
   for (const SearchParam& param : space) trial.point.push_back(record.at("params").at(param.name));
   for (const ParsedJson& score : record.at("rungs")) trial.rungs.push_back(score_in(score));
@@ -76,6 +96,7 @@ double SweepPlan::cost(double score) const { return is_better_higher(monitor) ? 
 
 Words SweepPlan::arguments_for(const SearchPoint& point) const {
   Words words = arguments;
+  if (epochs) words.push_back(fmt::format("--epochs={}", *epochs));
   for (size_t i = 0; i < point.size(); ++i) words.push_back(fmt::format("--{}={}", search.space[i].name, point[i]));
   return words;
 }
@@ -112,23 +133,32 @@ void write_sweep_plan(const Path& sweep, const SweepPlan& plan) {
                                     {"halving_start", plan.halving.start},
                                     {"monitor", plan.monitor},
                                     {"folder", plan.work_folder.string()},
-                                    {"arguments", plan.arguments}});
+                                    {"arguments", plan.arguments},
+                                    {"fingerprints", plan.fingerprints.value()},
+                                    {"epochs", plan.epochs ? Json(*plan.epochs) : Json()}});
 }
 
-Path trial_folder(const Path& sweep, int64_t number) { return sweep / fmt::format("{}{:04}", kTrialPrefix, number); }
-
-std::vector<int64_t> trial_numbers(const Path& sweep) {
-  std::vector<int64_t> numbers;
-  std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(sweep, absent)) {
-    const std::string name = entry.path().filename().string();
-    const int64_t number =
-        name.starts_with(kTrialPrefix) ? parse_integer(name.substr(kTrialPrefix.size())).value_or(0) : 0;
-    if (number > 0 && trial_folder({}, number) == name) numbers.push_back(number);
-  }
-  std::ranges::sort(numbers);
-  return numbers;
+std::vector<Path> replacement_folders(const Path& sweep) {
+  std::vector<Path> folders;
+  for (const int64_t number : folder_numbers(sweep, kReplacementPrefix))
+    folders.push_back(numbered_folder(sweep, kReplacementPrefix, number));
+  return folders;
 }
+
+Path next_replacement_folder(const Path& sweep) {
+  const std::vector<int64_t> numbers = folder_numbers(sweep, kReplacementPrefix);
+  return numbered_folder(sweep, kReplacementPrefix, numbers.empty() ? 1 : numbers.back() + 1);
+}
+
+Path current_sweep_folder(const Path& sweep) {
+  const std::vector<Path> replacements = replacement_folders(sweep);
+  const auto latest = std::find_if(replacements.rbegin(), replacements.rend(), is_sweep_folder);
+  return latest == replacements.rend() ? sweep : *latest;
+}
+
+Path trial_folder(const Path& sweep, int64_t number) { return numbered_folder(sweep, kTrialPrefix, number); }
+
+std::vector<int64_t> trial_numbers(const Path& sweep) { return folder_numbers(sweep, kTrialPrefix); }
 
 std::optional<Trial> read_trial(const Path& sweep, int64_t number, const SweepPlan& plan) {
   std::optional<Trial> found;
@@ -147,6 +177,7 @@ void write_trial(const Path& sweep, int64_t number, const SweepPlan& plan, const
                                                           {"value", number_or_null(trial.value)},
                                                           {"rungs", rungs},
                                                           {"attempts", trial.attempts},
+                                                          {"steps", trial.steps},
                                                           {"error", printable(trial.error)}});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,6 +18,13 @@ namespace convoy {
 constexpr const char* kTrialFile = "trial.json";
 constexpr int64_t kMostTrials = 9999;
 
+/// Of the files that train reads, by the option and its values: "--data data/train".
+using Fingerprints = std::map<std::string, std::string>;
+
+/// Options of train that do not shape what a trial learns.
+inline constexpr std::array kIncidentalFlags{"--threads",          "--device",  "--micro-batch",
+                                             "--checkpoint-every", "--timeout", "--keep"};
+
 /// What every job of a sweep goes by.
 struct SweepPlan {
   Search search;
@@ -24,7 +32,9 @@ struct SweepPlan {
   Halving halving;
   std::string monitor;
   Path work_folder;
-  Words arguments;  ///< train's, without the params
+  Words arguments;                           ///< train's, without the params
+  std::optional<Fingerprints> fingerprints;  ///< as the sweep began; the first release stored none
+  std::optional<int64_t> epochs;  ///< in place of train's default, for a sweep that began when that was another
 
   /// Of a score: lower is better.
   double cost(double score) const;
@@ -45,7 +55,8 @@ struct Trial {
   TrialState state = TrialState::Unfinished;
   std::optional<double> value;               ///< its best score, once it has finished or been dropped
   std::vector<std::optional<double>> rungs;  ///< the same at each rung that it has been judged at
-  int64_t attempts = 0;                      ///< jobs that took it and have not given it back
+  int64_t attempts = 0;  ///< jobs that took it and were killed or still run, since its checkpoint last advanced
+  int64_t steps = 0;     ///< of its checkpoint, when a job last took it
   std::string error;
 
   bool is_settled() const { return state != TrialState::Unfinished; }
@@ -61,6 +72,13 @@ Json space_json(const SearchSpace& space);
 bool is_sweep_folder(const Path& folder);
 SweepPlan read_sweep_plan(const Path& sweep);
 void write_sweep_plan(const Path& sweep, const SweepPlan& plan);
+
+/// The sweeps that --force has begun inside `sweep`, oldest first. The latest takes its place once it has finished.
+std::vector<Path> replacement_folders(const Path& sweep);
+Path next_replacement_folder(const Path& sweep);
+
+/// Where the work goes on: in the latest replacement, or else in `sweep` itself.
+Path current_sweep_folder(const Path& sweep);
 
 Path trial_folder(const Path& sweep, int64_t number);
 

@@ -102,6 +102,7 @@ load fixtures
   check scores "$output" halved.safetensors x-val.npy classes-val.npy
 }
 
-@test "a checkpoint is not taken for a model" {
-  fails 1 'resume.safetensors is a checkpoint for --resume, and not a model' convoy eval run/resume.safetensors --data val
+@test "a checkpoint is scored as the model in it" {
+  succeeds convoy eval run/resume.safetensors --data val --json
+  holds ". == $(convoy eval run/model.safetensors --data val --json)"
 }

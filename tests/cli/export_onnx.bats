@@ -94,13 +94,21 @@ END
   convoy export-onnx run -o run.onnx
   head -c 300 run/model.safetensors >short.safetensors
   refuses 1 'absent.safetensors' convoy export-onnx absent.safetensors -o out.onnx
-  refuses 1 'rows holds neither' convoy export-onnx rows -o out.onnx
+  refuses 1 'rows holds no model' convoy export-onnx rows -o out.onnx
   refuses 1 'run.onnx is not a safetensors file' convoy export-onnx run.onnx -o out.onnx
   refuses 1 'short.safetensors is cut short' convoy export-onnx short.safetensors -o out.onnx
   refuses 1 'standard input is empty' convoy export-onnx - -o out.onnx </dev/null
   refuses 1 'plain-classes.safetensors holds weights but no network' \
     convoy export-onnx plain-classes.safetensors -o out.onnx
   says 'hint: .*--init FILE'
+}
+
+@test "a run that has only a checkpoint is exported from it" {
+  expected=$(convoy eval run/model.safetensors --data val --json)
+  rm run/{best,model,epoch-*}.safetensors
+  succeeds convoy export-onnx run -o run.onnx
+  succeeds convoy eval run.onnx --data val --json
+  holds ". == $expected"
 }
 
 @test "export-onnx needs a place for its output" {

@@ -44,7 +44,10 @@ keeps() {
   refuses 2 'would replace run/metrics.jsonl.* standard output' sh -c 'convoy plot run -o - >>run/metrics.jsonl'
 }
 
-@test "a network, an ONNX model's external data and a list of files are inputs" {
+@test "a config file, a network, an ONNX model's external data and a list of files are inputs" {
+  echo 'quiet = true' >options.toml
+  keeps options.toml plot run --config options.toml -o options.toml
+  keeps options.toml eval run --data val --config options.toml --predictions options.toml
   convoy train --data images --model every-layer.txtpb --steps 1 -o every
   keeps every-layer.txtpb eval every/model.safetensors --model every-layer.txtpb --data images --predictions every-layer.txtpb
   convoy export-onnx run -o whole.onnx

@@ -54,6 +54,19 @@ teardown() {
   holds '.search == "bayes" and ([.trials[].params.seed] | sort) == [1, 2, 3]'
 }
 
+@test "the default search and score suit the params" {
+  succeeds convoy sweep -o few "${RATES[@]}" --param seed=1..4:4 --trials 3 --json "${TRAIN[@]}"
+  holds '.search == "bayes" and ([.trials[].params.lr] | unique | length > 1)'
+  scalings=(--param normalize=auto --param normalize=none --json -- train --model linear --epochs 1)
+  for _ in 1 2; do
+    succeeds convoy sweep -o scaled --resume "${scalings[@]}" --data numbers --val numbers
+    holds '.monitor == "rmse"'
+  done
+  succeeds convoy sweep -o classes -q "${scalings[@]}" --data rows --val val
+  holds '.monitor == "loss"'
+  says_nothing
+}
+
 @test "a mistake is refused before anything is written or queued" {
   mock_pbs pbspro
   sweep=(convoy sweep -o out --scheduler auto)
@@ -68,7 +81,8 @@ teardown() {
   refuses 2 'would vary nothing' "${sweep[@]}" --param output=a "${TRAIN[@]}"
   refuses 2 'monitors auc, and other trials loss' "${sweep[@]}" --param monitor=loss --param monitor=auc "${TRAIN[@]}"
   refuses 1 'with model=absent.txtpb: .*absent' "${sweep[@]}" --param model=linear --param model=absent.txtpb "${TRAIN[@]}"
-  refuses 2 'cannot be compared' "${sweep[@]}" --param loss=mse --param loss=mae -- train --data numbers --val numbers --model linear
+  refuses 2 'cannot be compared' "${sweep[@]}" --param loss=mse --param loss=mae -- train --data numbers --val numbers --model linear --monitor loss
+  refuses 2 'judge trials at unlike times' "${sweep[@]}" --halving 2 --param val-every=1steps --param val-every=2steps "${TRAIN[@]}"
   refuses 1 'run holds a run of train' convoy sweep -o run "${RATES[@]}" "${TRAIN[@]}"
   refuses 2 'nothing to vary' "${sweep[@]}" "${TRAIN[@]}"
   refuses 2 'train has no --val' "${sweep[@]}" "${RATES[@]}" -- train --data rows --model linear
@@ -84,22 +98,31 @@ teardown() {
   lists "$spool" bin
 }
 
-@test "a trial that diverges or is killed is recorded as failed, and the rest go on" {
+@test "a trial that diverges or is killed again and again is recorded as failed, and the rest go on" {
   rig_tasks '[[ $task == *3 && ! -e mended ]] && kill -KILL $$'
   succeeds rigged/sweep -o out --param lr=1e30 --param lr=0.01 --param lr=0.02 --json -q -- train --data numbers --val numbers \
     --model mlp:8 --optimizer sgd
   holds '[.trials[] | [.state, .value == null]] == [["failed", true], ["finished", false], ["failed", true]] and .best.trial == 2'
   says 'warning: trial 1 failed: train: the .* not finite'
-  says 'warning: trial 3 failed: train was killed by signal 9'
+  says 'warning: trial 3 failed: 3 tries in a row ended without progress.*train was killed by signal 9'
   touch mended
   succeeds rigged/sweep -o out --resume
-  [ "$(wc -l <calls)" -eq 3 ]
+  [ "$(wc -l <calls)" -eq 5 ]
   succeeds rigged/sweep -o out --resume --retry-failed --json
   holds '[.trials[].state] == ["failed", "finished", "finished"]'
 
   exits 1 convoy sweep -o bad --param lr=1e30 --json -- train --data numbers --val numbers --model mlp:8 --optimizer sgd
   holds '.best == null and .finished'
   says 'every trial failed'
+}
+
+@test "a trial whose train is killed goes on from its checkpoint, for as long as it makes progress" {
+  rig_tasks '(($(wc -l <calls) < 6)) && { '"$ONE_STEP"'; kill -KILL $$; }'
+  succeeds rigged/sweep -o out --param lr=0.01 --json "${TRAIN[@]}"
+  holds '[.trials[] | [.state, .error]] == [["finished", null]]'
+  [ "$(grep -c 'resuming the run' out/trial-0001/train.log)" -eq 5 ]
+  convoy train "${TRAIN[@]:2}" --lr 0.01 -o alone
+  same_weights out/trial-0001 alone
 }
 
 @test "a host that cannot train leaves the trials to others" {
@@ -111,12 +134,13 @@ teardown() {
   holds '[.trials[].state] == ["finished", "finished", "finished"]'
 }
 
-@test "a trial that takes two jobs down is failed" {
+@test "a trial that takes three jobs down is failed" {
   rig_tasks '[[ $task == *2 ]] && kill -KILL $PPID $$'
   exits 137 rigged/sweep -o out --parallel 1 "${RATES[@]}" "${TRAIN[@]}"
   exits 137 rigged/work out
+  exits 137 rigged/work out
   succeeds rigged/work out --json
-  holds '[.trials[].error] == [null, "its job was killed twice", null] and .finished'
+  holds '[.trials[].state] == ["finished", "failed", "finished"] and (.trials[1].error | test("its job was killed"))'
 }
 
 @test "--resume adds trials and trains no other, and --force deletes only a sweep's files" {
@@ -141,6 +165,76 @@ teardown() {
   lists out/trial-0004 notes.txt
   rm out/sweep.json
   refuses 1 'trial-0001 is in the way' convoy sweep -o out --force --param lr=0.1 "${TRAIN[@]}"
+}
+
+@test "--force does not replace what the new trials read" {
+  convoy sweep -o out --param lr=0.1 "${TRAIN[@]}"
+  again=(convoy sweep -o out --force --param lr=0.2)
+  refuses 2 'would replace .*out/trial-0001/.*an input' "${again[@]}" -- train --data rows --val val --model out/trial-0001
+  refuses 2 'would replace .*config.toml' "${again[@]}" -- train --config=out/trial-0001/config.toml
+  refuses 2 'would replace .*best.safetensors' "${again[@]}" --param init=run --param init=out/trial-0001/best.safetensors "${TRAIN[@]}"
+  echo 'init = "out/trial-0001/model.safetensors"' >start.toml
+  refuses 2 'would replace .*model.safetensors' "${again[@]}" "${TRAIN[@]}" --config start.toml
+  mv out linear
+  succeeds convoy sweep -o linear --force --param lr=0.2 "${TRAIN[@]}"
+}
+
+@test "--force keeps the earlier sweep until the new one has finished with a score" {
+  numbers=(-- train --data numbers --val numbers --model mlp:8 --optimizer sgd --epochs 3)
+  convoy sweep -o out "${RATES[@]}" "${numbers[@]}"
+  cp -r out earlier
+  exits 1 convoy sweep -o out --force --param lr=1e30 "${numbers[@]}"
+  says 'every trial failed'
+  diff -r --exclude 'replacement-*' earlier out
+  exits 75 convoy sweep -o out --force --param lr=0.02 --param lr=0.03 --parallel 1 --time-limit 0.001s "${numbers[@]}"
+  diff -r --exclude 'replacement-*' earlier out
+  describes out '.finished and .planned == 3 and .replacement == "out/replacement-0002"'
+
+  succeeds convoy sweep -o out --resume --json
+  holds '[.trials[] | [.params.lr, .run]] == [[0.02, "out/trial-0001"], [0.03, "out/trial-0002"]] and .replacement == null'
+  lists out .convoy-claim sweep.json trial-0001 trial-0002
+}
+
+@test "a kill while the new sweep takes the old one's place loses no trial" {
+  need_strace
+  convoy sweep -o begun --param lr=0.1 --param lr=0.2 "${TRAIN[@]}" --keep 0
+  convoy sweep -o new --param lr=0.01 --param lr=0.02 "${TRAIN[@]}" --keep 0
+  cp -r new begun/replacement-0001
+  for call in rename:{1..4} unlink:{1,9}; do
+    rm -rf out && cp -r begun out
+    exits 137 strace -o /dev/null -e "inject=/^${call%:*}:signal=KILL:when=${call#*:}" convoy work out
+    succeeds convoy work out
+    diff -r new out
+  done
+}
+
+@test "a sweep does not go on once its data, its config or its first weights have changed" {
+  echo 'momentum = 0.5' >options.toml
+  cp run/model.safetensors start.safetensors
+  exits 75 convoy sweep -o out --parallel 1 --time-limit 0.001s "${RATES[@]}" "${TRAIN[@]}" --config options.toml --init start.safetensors
+  for change in 'convoy shard x.npy --label-file classes.npy --force -o rows' \
+    'convoy shard x-val.npy --label-file classes-val.npy --seed 1 --force -o val' \
+    'echo "momentum = 0.6" >options.toml' 'cp run/epoch-0001.safetensors start.safetensors'; do
+    tar cf inputs.tar rows val options.toml start.safetensors
+    eval "$change"
+    refuses 2 "cannot go on: --[a-z]+ ${change##*[ >]} had the fingerprint" convoy sweep -o out --resume
+    refuses 2 'had the fingerprint' convoy work out
+    tar xf inputs.tar
+  done
+  echo 'keep = 1  # shapes no score' >>options.toml
+  succeeds convoy sweep -o out --resume
+}
+
+@test "a sweep with no stored fingerprints goes by its trials' files, and keeps its ten epochs" {
+  convoy sweep -o out --search random --param lr=0.001..0.1 --trials 1 -- train --data rows --val val --model linear --epochs 10
+  jq 'del(.fingerprints, .epochs) | .arguments |= .[:-2]' out/sweep.json >plan.json
+  mv plan.json out/sweep.json
+  mv val kept
+  convoy shard x-val.npy --label-file classes-val.npy --seed 1 -o val
+  refuses 2 '--val val had the fingerprint' convoy sweep -o out --resume --trials 2
+  rm -r val && mv kept val
+  succeeds convoy sweep -o out --resume --trials 2
+  logged out/trial-0002 '.[-1].epoch == 10'
 }
 
 @test "a damaged or newer record is named" {
@@ -213,11 +307,16 @@ teardown() {
   for flavour in pbspro torque; do
     mock_pbs "$flavour"
     succeeds convoy sweep -o "$flavour$ODD_NAME" --scheduler auto --wait --json "${RATES[@]}" "${TRAIN[@]}"
-    holds ".scheduler == \"$flavour\" and .jobs == [\"1.server\"] and .status == 0 and .finished"
+    holds ".scheduler == \"$flavour\" and (.jobs | map(sub(\"[][]+\"; \"\"))) == [\"1.server\"] and .status == 0 and .finished"
     same_sweeps here "$flavour$ODD_NAME"
     events_are "$flavour$ODD_NAME/jobs/1/task-3" '1 started 1 finished'
   done
   [ ! -e ran ]
+}
+
+@test "with --gpus, the trials are judged for the nodes that they will run on" {
+  succeeds convoy sweep -o out --scheduler slurm --print --gpus 1 --param precision=f16 --param precision=bf16 -- \
+    train "${TINY_RUN[@]}" --val val --device cuda
 }
 
 @test "--print writes nothing, and a trial can have several ranks" {
@@ -250,8 +349,8 @@ teardown() {
   rig_tasks 'sleep 100'
   mock_pbs torque
   succeeds rigged/sweep -o out --scheduler auto "${RATES[@]}" "${TRAIN[@]}"
-  [ "$output" = 1.server ]
-  fails 1 'job 1.server is already queued for out' convoy sweep -o out --resume --scheduler auto
+  [ "$output" = '1[].server' ]
+  fails 1 'job 1\[\].server is already queued for out' convoy sweep -o out --resume --scheduler auto
 }
 
 @test "work names a folder that has nothing to do" {

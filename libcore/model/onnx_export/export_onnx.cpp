@@ -20,7 +20,7 @@ namespace {
 
 /// Refuses what cannot be exported before it reads any weights.
 Model read_exportable_model(const SafetensorsFile& file) {
-  const std::optional<ModelInfo> info = read_model_info(file);
+  const std::optional<ModelInfo> info = read_model_or_checkpoint_info(file);
   if (!info) {
     throw Error(fmt::format("{} holds weights but no network, because convoy did not write it", file.name()),
                 "make a convoy model of them first: `convoy train --model NETWORK --init FILE --lr 0 --steps 1`");

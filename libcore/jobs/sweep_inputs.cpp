@@ -1,0 +1,203 @@
+#include "jobs/sweep_inputs.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/config_file.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "data/dataset.h"
+#include "graph/presets.h"
+#include "model/checkpoint_file.h"
+#include "model/input_files.h"
+#include "model/model_file.h"
+#include "model/run_files.h"
+
+namespace convoy {
+namespace {
+
+constexpr std::array kInputFlags{"--config", "--data", "--val", "--model", "--init"};
+
+/// An option of train, with the values that a trial gives it.
+struct TrialInput {
+  std::string flag;
+  Words values;
+
+  bool is_data() const { return flag == "--data" || flag == "--val"; }
+  bool is_preset() const {
+    return flag == "--model" && std::ranges::count(preset_names(), split(values.at(0), ':')[0]) > 0;
+  }
+  std::string key() const { return flag + ' ' + shell_line(values); }
+
+  std::vector<Path> paths(const SweepPlan& plan) const {
+    std::vector<Path> paths;
+    for (const std::string& value : values) paths.push_back(plan.work_folder / value);
+    return paths;
+  }
+};
+
+std::vector<ConfigEntry> entries_of_config(const Path& file) {
+  return parse_config(read_text_file(file), file.string());
+}
+
+/// As train reads them: from its command line, or else from its --config.
+TrialInput input_of(const std::string& flag, const Words& arguments, const SweepPlan& plan) {
+  TrialInput input{flag};
+  bool is_value = false;
+  for (const std::string& argument : arguments) {
+    if (argument.starts_with(flag + '=')) input.values.push_back(argument.substr(flag.size() + 1));
+    if (is_value && !argument.starts_with('-')) {
+      input.values.push_back(argument);
+    } else {
+      is_value = argument == flag || (input.is_data() && argument.starts_with(flag + '='));
+    }
+  }
+  if (!input.is_data() && input.values.size() > 1) input.values = {input.values.back()};
+  if (!input.values.empty() || flag == "--config") return input;
+  for (const Path& config : input_of("--config", arguments, plan).paths(plan)) {
+    if (std::error_code absent; !std::filesystem::is_regular_file(config, absent)) continue;
+    for (const ConfigEntry& entry : entries_of_config(config)) {
+      if (entry.key == flag.substr(2)) input.values = entry.values;
+    }
+  }
+  return input;
+}
+
+/// Each once, by its key.
+std::map<std::string, TrialInput> inputs_of_all_trials(const SweepPlan& plan) {
+  std::map<std::string, TrialInput> inputs;
+  const auto add = [&](const SearchPoint& point) {
+    for (const char* flag : kInputFlags) {
+      const TrialInput input = input_of(flag, plan.arguments_for(point), plan);
+      if (!input.values.empty() && !input.is_preset()) inputs.emplace(input.key(), input);
+    }
+  };
+  const SearchSpace& space = plan.search.space;
+  add(first_point(space));
+  for (size_t i = 0; i < space.size(); ++i) {
+    if (std::ranges::count(kInputFlags, "--" + space[i].name) == 0) continue;
+    for (const std::string& value : space[i].values) {
+      SearchPoint point = first_point(space);
+      point[i] = value;
+      add(point);
+    }
+  }
+  return inputs;
+}
+
+/// Comments, the order of the lines, and options that do not shape the result do not count.
+uint64_t hash_config(const Path& file) {
+  std::set<std::string> lines;
+  for (const ConfigEntry& entry : entries_of_config(file)) {
+    if (std::ranges::count(kIncidentalFlags, "--" + entry.key) == 0)
+      lines.insert(entry.key + ' ' + shell_line(entry.values));
+  }
+  return hash_bytes(bytes_of(shell_line({lines.begin(), lines.end()})));
+}
+
+/// A run folder stands for its best model, or else its latest.
+uint64_t hash_model(Path path) {
+  if (std::filesystem::is_directory(path))
+    path = std::filesystem::exists(path / kBestModelFile) ? path / kBestModelFile
+                                                          : latest_model_in(path).value_or(path / kCheckpointFile);
+  Hasher hasher;
+  Bytes piece(size_t{1} << 20);
+  for (const Path& part : files_of({path})) {
+    if (std::filesystem::is_other(part)) throw Error("a pipe can be read only once");
+    File file = File::open(part);
+    while (const size_t size = file.read(piece)) hasher.add(std::span(piece).first(size));
+  }
+  return hasher.hash();
+}
+
+std::optional<std::string> fingerprint_of(const TrialInput& input, const SweepPlan& plan) try {
+  const std::vector<Path> paths = input.paths(plan);
+  if (input.is_data()) return hash_text(Dataset(paths).fingerprint());
+  return hash_text(input.flag == "--config" ? hash_config(paths[0]) : hash_model(paths[0]));
+} catch (const Error&) {
+  return std::nullopt;
+} catch (const std::filesystem::filesystem_error&) {
+  return std::nullopt;
+}
+
+/// By flag. A checkpoint knows both data sets, and a model only the training data; see formats/model.md.
+Fingerprints data_of_run(const Path& run) {
+  for (const char* name : {kCheckpointFile, kBestModelFile, kFinalModelFile}) {
+    try {
+      const SafetensorsFile file(run / name);
+      if (!is_checkpoint(file)) return {{"--data", read_model_info(file).value().provenance.data}};
+      Fingerprints found;
+      read_checkpoint_state(file, [&](const ParsedJson& state) {
+        for (const char* flag : {"--data", "--val"}) {
+          const std::string identity = state.at("identity").at(flag);  // "N samples with the fingerprint F"
+          found[flag] = identity.substr(identity.rfind(' ') + 1);
+        }
+      });
+      return found;
+    } catch (const std::exception&) {
+      continue;  // A file that is absent or damaged cannot tell, and the next one may.
+    }
+  }
+  return {};
+}
+
+Fingerprints fingerprints_in_trials(const Path& sweep, const SweepPlan& plan) {
+  Fingerprints found;
+  for (const auto& [number, trial] : read_trials(sweep, plan)) {
+    const Words arguments = plan.arguments_for(trial.point);
+    const auto key_of = [&](const std::string& flag) { return input_of(flag, arguments, plan).key(); };
+    if (found.contains(key_of("--data")) && found.contains(key_of("--val"))) continue;
+    for (const auto& [flag, fingerprint] : data_of_run(trial_folder(sweep, number)))
+      found.emplace(key_of(flag), fingerprint);
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<Path> input_paths(const SweepPlan& plan) {
+  std::vector<Path> paths;
+  for (const auto& [key, input] : inputs_of_all_trials(plan))
+    std::ranges::copy(input.paths(plan), std::back_inserter(paths));
+  return paths;
+}
+
+Fingerprints fingerprint_inputs(const SweepPlan& plan) {
+  Fingerprints fingerprints;
+  for (const auto& [key, input] : inputs_of_all_trials(plan)) {
+    if (const std::optional<std::string> fingerprint = fingerprint_of(input, plan)) fingerprints[key] = *fingerprint;
+  }
+  return fingerprints;
+}
+
+SweepPlan read_fingerprinted_plan(const Path& sweep) {
+  constexpr int64_t kEpochsOfFirstRelease = 10;
+  SweepPlan plan = read_sweep_plan(sweep);
+  if (plan.fingerprints) return plan;
+  plan.fingerprints = fingerprints_in_trials(sweep, plan);
+  plan.fingerprints->merge(fingerprint_inputs(plan));
+  // The trials to come must be as long as those that have run.
+  const Words arguments = plan.arguments_for(first_point(plan.search.space));
+  if (input_of("--epochs", arguments, plan).values.empty() && input_of("--steps", arguments, plan).values.empty())
+    plan.epochs = kEpochsOfFirstRelease;
+  return plan;
+}
+
+void require_same_inputs(const Path& sweep, const SweepPlan& plan) {
+  const Fingerprints& recorded = plan.fingerprints.value();
+  for (const auto& [key, now] : fingerprint_inputs(plan)) {
+    const auto was = recorded.find(key);
+    if (was == recorded.end() || was->second == now) continue;
+    throw usage_error(fmt::format("the sweep in {} cannot go on: {} had the fingerprint {}, and now has {}",
+                                  sweep.string(), key, printable(was->second), now),
+                      "trials on different inputs cannot be ranked together; restore that input, or start another "
+                      "sweep in another folder");
+  }
+}
+
+}  // namespace convoy
