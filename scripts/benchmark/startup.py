@@ -1,9 +1,9 @@
 """Times how soon `convoy train` reaches its first step, in seconds from starting the command.
 
 Each run takes one step, and its stderr is watched. The step *begins* when `train` announces the run, which it does once
-all is set up. It *ends* at that time plus the step's own, from the JSON. It is *logged* when its line appears, which is
-after the model has been saved; that is a bound on the end which needs no clock of convoy's. The first run has an empty
-cache of kernel timings, and the others have what it left. The files are in the page cache for all.
+all is set up. It *ends* at that time plus the step's own, from the JSON. It is *logged* when its line appears; that is
+a bound on the end which needs no clock of convoy's. The first run has an empty cache of kernel timings,
+and the others have what it left. The files are in the page cache for all.
 """
 
 import argparse
