@@ -36,7 +36,7 @@ struct Model::State {
 Model::Model(const std::filesystem::path& path, int threads) {
   with_public_errors([&] {
     if (threads < 0) throw convoy::Error("a model cannot run on fewer than 0 threads", "give 0 for all the cores");
-    convoy::Model model = read_model(SafetensorsFile(model_at(path)));
+    convoy::Model model = read_model(open_model(path));
     state_ = std::make_unique<State>();
     state_->description = describe(model.info.preprocessing.input, model.info.preprocessing.targets);
     state_->on_own_thread([&] {

@@ -79,7 +79,7 @@ Ingredients gather_ingredients(const std::string& network, const std::optional<P
     take_onnx_file(OnnxFile(network), found);
   } else {
     check_network_exists(network);
-    SafetensorsFile file(model_at(network));
+    SafetensorsFile file = open_model(network);
     found.graph = with_open_head(read_model(file).info.graph);
     take_weights(std::move(file), found);
   }
@@ -87,7 +87,7 @@ Ingredients gather_ingredients(const std::string& network, const std::optional<P
     throw usage_error(fmt::format("{} is an ONNX model, which brings its own network", weights->string()),
                       "give it to train as --model, and to eval without --model");
   }
-  if (weights) take_weights(SafetensorsFile(model_at(*weights)), found);
+  if (weights) take_weights(open_model(*weights), found);
   return found;
 }
 

@@ -19,11 +19,10 @@ Schema read_like(const Path& path) {
     schema.sources.clear();
     return schema;
   }
-  const Path model = model_at(path);
   const std::optional<ModelInfo> info =
-      is_model ? read_model_or_checkpoint_info(SafetensorsFile(model)) : OnnxFile(model).origin();
+      is_model ? read_model_or_checkpoint_info(open_model(path)) : OnnxFile(path).origin();
   if (!info)
-    throw Error(fmt::format("{} does not describe its inputs, because convoy did not write it", model.string()),
+    throw Error(fmt::format("{} does not describe its inputs, because convoy did not write it", path.string()),
                 "give --like a data set");
   InputForm input = info->preprocessing.input;
   // Such a model takes images of any size.

@@ -43,13 +43,25 @@ std::vector<Path> entries_by(const Path& folder, std::optional<Key> (*key_of)(co
 
 Path last_of(const std::vector<Path>& paths) { return paths.empty() ? Path() : paths.back(); }
 
+/// A live job renames and prunes its files.
+std::optional<File> open_unless_gone(const Path& file) {
+  try {
+    return File::open_seekable(file);
+  } catch (const Error&) {
+    if (std::filesystem::exists(file)) throw;
+    return std::nullopt;
+  }
+}
+
 /// The file that stands for a run, and what to call it.
 std::optional<std::pair<Path, const char*>> choose_model_in(const Path& run) {
   if (!std::filesystem::is_directory(run)) return std::nullopt;
+  const Path finished = last_of(finished_files_in(run));
+  const Path epoch = last_of(epoch_files_in(run));
   for (const auto& choice : {std::pair(run / kBestModelFile, "best model"),
                              {run / kFinalModelFile, "final model"},
-                             {last_of(finished_files_in(run)), "model from before it was extended"},
-                             {last_of(epoch_files_in(run)), "latest model"},
+                             {finished, "model from before it was extended"},
+                             {epoch, "latest model"},
                              {run / kCheckpointFile, "checkpoint"},
                              {run / kPreviousCheckpointFile, "checkpoint"}}) {
     if (std::filesystem::exists(choice.first)) return choice;
@@ -127,16 +139,19 @@ std::optional<Path> latest_model_in(const Path& run) {
   return std::nullopt;
 }
 
-Path model_at(const Path& path) {
-  if (is_standard_stream(path) || !std::filesystem::is_directory(path)) return path;
+SafetensorsFile open_model(const Path& path) {
+  if (is_standard_stream(path) || !std::filesystem::is_directory(path)) return SafetensorsFile(path);
   // A job with --force may have been killed between moving the earlier run away and saving its own first model.
   for (const Path& run : {path, path / kMovingFolder, last_of(replaced_runs_in(path))}) {
-    const auto choice = choose_model_in(run);
-    if (!choice) continue;
-    note(fmt::format("using the run's {}, {}", choice->second, choice->first.string()));
-    if (!std::filesystem::exists(path / kFinalModelFile))
-      warn(fmt::format("the run in {} has not finished", path.string()));
-    return choice->first;
+    while (const auto choice = choose_model_in(run)) {
+      const auto& [file, kind] = *choice;
+      std::optional<File> opened = open_unless_gone(file);
+      if (!opened) continue;
+      note(fmt::format("using the run's {}, {}", kind, file.string()));
+      if (!std::filesystem::exists(path / kFinalModelFile))
+        warn(fmt::format("the run in {} has not finished", path.string()));
+      return SafetensorsFile(std::move(*opened));
+    }
   }
   if (std::filesystem::exists(path / kRoundsFile) || std::filesystem::exists(path / kSweepFile)) {
     throw Error(fmt::format("{} has no final model of its own", path.string()),

@@ -69,8 +69,8 @@ std::vector<Path> finished_files_in(const Path& run);
 /// The final model; or else the latest epoch file, the latest finished model or the best one.
 std::optional<Path> latest_model_in(const Path& run);
 
-/// `path` itself, or for a run folder the first that it has of: its best model, its final one, the latest that it had
-/// before an extension, its latest epoch file, and its checkpoint. The choice is said.
-Path model_at(const Path& path);
+/// Opens `path` itself, or for a run folder the first that it has of: its best model, its final one, the latest that it
+/// had before an extension, its latest epoch file, and its checkpoint. The choice is said. A job may be writing there.
+SafetensorsFile open_model(const Path& path);
 
 }  // namespace convoy

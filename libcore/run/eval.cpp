@@ -65,7 +65,7 @@ void check_unlabelled_use(const EvalOptions& options, const Dataset& data) {
 }
 
 Model model_to_evaluate(const EvalOptions& options, const Dataset& data) {
-  if (!is_foreign(options)) return read_model(SafetensorsFile(model_at(options.model)));
+  if (!is_foreign(options)) return read_model(open_model(options.model));
   Model model = build_model({.network = options.network.value_or(options.model.string()),
                              .weights = options.network ? std::optional(options.model) : std::nullopt,
                              .scaling = options.scaling,

@@ -186,7 +186,6 @@ std::vector<OptionChange> check_continues(const CheckpointInfo& saved, const Run
   const int64_t done = saved.state.steps;
   std::vector<OptionChange> changes;
   std::vector<std::string> differences;
-  std::vector<std::string> differences_in_use;  // which often only follow from the others
   RunIdentity keys = saved.identity;
   keys.insert(given.begin(), given.end());
   for (const auto& [key, unused] : keys) {
@@ -196,12 +195,10 @@ std::vector<OptionChange> check_continues(const CheckpointInfo& saved, const Run
     if (may_change(key, saved.identity)) {
       changes.push_back({key, was, now, done});
     } else {
-      const bool both_have_it = saved.identity.contains(key) && given.contains(key);
-      (both_have_it ? differences : differences_in_use).push_back(difference_text(key, was, now));
+      differences.push_back(difference_text(key, was, now));
     }
   }
-  if (!differences.empty() || !differences_in_use.empty())
-    throw other_run(folder, differences.empty() ? differences_in_use : differences);
+  if (!differences.empty()) throw other_run(folder, differences);
   if (steps < done) {
     throw cannot_continue(
         folder,

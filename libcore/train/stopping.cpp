@@ -1,5 +1,7 @@
 #include "train/stopping.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -16,6 +18,7 @@ constexpr double kSafetyFactor = 1.5;
 constexpr double kSpareShare = 0.03;  // of the limit, for starting and ending the job
 constexpr double kStepMemory = 0.95;  // a slow step counts for a few dozen more
 constexpr double kMostLaunchShare = 0.6;
+constexpr rlim_t kSpareCpuPart = 20;
 
 const Stopwatch kProcessTime;
 double launch_seconds = 0;  // what the job takes outside its own clock
@@ -39,6 +42,15 @@ double launcher_pause() {
   return 2 * parse_number(seconds == nullptr ? "1" : seconds).value_or(1);
 }
 
+/// `ulimit -t` sets both limits alike, and the system then sends SIGKILL with no SIGXCPU before it.
+void warn_before_cpu_limit() {
+  rlimit seconds{};
+  if (getrlimit(RLIMIT_CPU, &seconds) != 0 || seconds.rlim_max == RLIM_INFINITY || seconds.rlim_max < 2) return;
+  seconds.rlim_cur =
+      std::min(seconds.rlim_cur, seconds.rlim_max - std::max<rlim_t>(1, seconds.rlim_max / kSpareCpuPart));
+  setrlimit(RLIMIT_CPU, &seconds);
+}
+
 }  // namespace
 
 void stop_on_signals() {
@@ -48,6 +60,7 @@ void stop_on_signals() {
     earlier_handlers[signal] = std::signal(signal, ask_to_stop);
     if (earlier_handlers[signal] == SIG_IGN) std::signal(signal, SIG_IGN);
   }
+  warn_before_cpu_limit();
 }
 
 Requests Pacer::requests(double now, Stretch ahead) const {

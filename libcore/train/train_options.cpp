@@ -16,8 +16,10 @@ namespace convoy {
 namespace {
 
 constexpr int64_t kUsualEpochs = 10;
-// At the default rate and schedule, a linear model on a small table needs this many to reach its best score.
-constexpr int64_t kFewestUsualSteps = 2500;
+// At the default rate, a linear model on a small table needs this many steps to reach its best score. The many inputs
+// of an image each need a smaller weight, which takes fewer steps to reach.
+constexpr int64_t kFewestStepsOnRows = 2500;
+constexpr int64_t kFewestStepsOnImages = 500;
 
 void require_data_and_model(const TrainOptions& options) {
   if (!options.data.empty() && !options.model.network.empty()) return;
@@ -88,13 +90,14 @@ void complete_options(TrainOptions& options) {
   if (parse_duration(options.timeout, "--timeout") < 1) throw usage_error("--timeout must be at least 1s");
 }
 
-Interval run_length(const TrainOptions& options, int64_t samples) {
+Interval run_length(const TrainOptions& options, const Dataset& data) {
   if (options.steps) return {*options.steps, false};
   if (options.epochs) return {*options.epochs, true};
   // Weights from a file need only be tuned, and all the rounds of a run in parts must agree on its length.
   if (options.model.weights || brings_weights(options.model.network) || options.round) return {kUsualEpochs, true};
-  const int64_t own_samples = ceil_div(samples, parse_portion(options.part, "--part").count);
-  return {std::max(kUsualEpochs, ceil_div(kFewestUsualSteps, ceil_div(own_samples, options.batch_size))), true};
+  const int64_t own_samples = ceil_div(data.samples(), parse_portion(options.part, "--part").count);
+  const int64_t steps = data.schema().is_image() ? kFewestStepsOnImages : kFewestStepsOnRows;
+  return {std::max(kUsualEpochs, ceil_div(steps, ceil_div(own_samples, options.batch_size))), true};
 }
 
 double early_timeout(const std::optional<std::string>& given) {

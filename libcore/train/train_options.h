@@ -71,8 +71,8 @@ struct TrainOptions {
 /// Throws a usage Error.
 void complete_options(TrainOptions& options);
 
-/// --epochs or --steps, or else the default for data of this many samples.
-Interval run_length(const TrainOptions& options, int64_t samples);
+/// --epochs or --steps, or else the default for this data.
+Interval run_length(const TrainOptions& options, const Dataset& data);
 
 /// --timeout in seconds, for use before the command line is parsed: the default, unless `given` is valid.
 double early_timeout(const std::optional<std::string>& given);

@@ -26,7 +26,7 @@ load fixtures
   describes run '. == {kind: "run", step: 18, finished: true}'
   rm run/{model,best,epoch-0003}.safetensors
   describes run '. == {kind: "run", step: 18, finished: false}'
-  rm run/resume.safetensors
+  rm run/resume*.safetensors
   describes run '. == {kind: "run", step: 12, finished: false}'
 }
 

@@ -96,15 +96,11 @@ scores_as() {
   refuses 1 'another shape for 7.weight' convoy train --data images --model fixed --image-size 12 -o out
 }
 
-@test "freezing random weights and ending with a softmax draw warnings, and going on from a model draws no advice" {
+@test "freezing random weights draws a warning, and going on from a model does not" {
   succeeds convoy train --data rows --model mlp:4 --freeze 0 --steps 1 -o first
   says 'warning: without --init, the tensors that --freeze keeps are random'
-  says 'too few to learn much from scratch'
   succeeds convoy train --data rows --model first --freeze 0 --steps 1 -o second
-  [[ $stderr != *warning* && $stderr != *scratch* ]]
-  echo 'layer { dense {} } layer { softmax {} }' >net.txtpb
-  succeeds convoy train --data rows --model net.txtpb --dry-run
-  says 'warning: net.txtpb ends with a softmax'
+  [[ $stderr != *warning* ]]
   refuses 2 'neither a preset nor a file' convoy train --data images --model resnet101 -o out
   says 'hint: .*presets are .*resnet50'
 }

@@ -178,7 +178,8 @@ counted() {
     succeeds mpi 3 "${train[@]}" -o three
     cmp one/model.safetensors three/model.safetensors
   done
-  refuses 2 'precision was f16 and is f32' "${NORMS[@]}" --reproducible --steps 5 --micro-batch 4 --resume -o one
+  refuses 2 'precision was f16 and is f32' "${NORMS[@]}" --reproducible --steps 5 --micro-batch 4 --resume \
+    --precision f32 -o one
 }
 
 @test "a loss that is not finite, or a damaged block, stops every rank and is named, with later steps in flight" {

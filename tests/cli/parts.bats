@@ -31,7 +31,7 @@ teardown() {
   exits 75 convoy train "${round[@]}" --time-limit 0.001s -o out
   refuses 2 '--part was 2/2 and is 1/2' convoy train "${round[@]}" --part 1/2 --resume -o out
   refuses 2 '--round was 2/3 of 18 steps and is 2/3 of 21' convoy train "${round[@]}" --epochs 7 --resume -o out
-  refuses 2 '--part was 1/1 and is 1/2' convoy train --config run/config.toml --part 1/2 --resume -o run
+  refuses 2 '--part was not given and is 1/2' convoy train --config run/config.toml --part 1/2 --resume -o run
   succeeds mpi 3 convoy train "${round[@]}" --resume -o out
   same_weights unbroken out
 }

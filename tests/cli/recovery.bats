@@ -40,6 +40,11 @@ no_hint_to_force() {
   succeeds convoy export-onnx out -o out.onnx
 }
 
+@test "eval works at every moment of a run that keeps one epoch file" {
+  start_job out/resume.safetensors convoy train --data rows --model linear --epochs 10000000 --keep 1 --threads 1 -o out
+  for _ in {1..30}; do succeeds convoy eval out --data val --threads 1; done
+}
+
 @test "a resume from an early checkpoint keeps the best model, and one history of epoch files" {
   exits 75 "${PEAKING[@]}" --pause-after 2 -o out
   cp out/resume.safetensors early

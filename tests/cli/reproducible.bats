@@ -49,10 +49,10 @@ RESNET=(convoy train --data images --val images --model resnet20 --augment "hfli
   [[ $stderr != *'has work for only'* ]]
 }
 
-@test "a reproducible run cannot be resumed without the flag or with other micro-batches" {
+@test "a reproducible run cannot be resumed with the flag off or with other micro-batches" {
   train=(convoy train --data rows --model linear --batch-size 20 --resume -o out)
   exits 75 "${train[@]}" --reproducible --time-limit 0.001s
-  refuses 2 '--reproducible was true and is false' "${train[@]}"
+  refuses 2 '--reproducible was true and is false' "${train[@]}" --reproducible=false
   refuses 2 '--micro-batch was planned and is 4' "${train[@]}" --reproducible --micro-batch 4
   succeeds convoy train --config out/config.toml --resume -o out
 }
@@ -69,9 +69,9 @@ RESNET=(convoy train --data images --val images --model resnet20 --augment "hfli
 @test "a reproducible run keeps its device and its optimisations, on every rank and when it is resumed" {
   train=(convoy train --data rows --model linear --batch-size 20 --reproducible --resume -o out)
   exits 75 "${train[@]}" --disable skip-zeros --time-limit 0.001s
-  refuses 2 '--disable was skip-zeros and is none' "${train[@]}"
+  refuses 2 '--disable was skip-zeros and is fusion' "${train[@]}" --disable fusion
   refuses 2 '--device was cpu and is reference' "${train[@]}" --disable skip-zeros --device reference
-  exits 1 mpi 1 "${train[@]}" --disable skip-zeros : -np 1 "${train[@]}"
+  exits 1 mpi 1 "${train[@]}" --disable skip-zeros : -np 1 "${train[@]}" --disable fusion
   says "the ranks' values of --disable"
   succeeds convoy train --config out/config.toml --device cpu --resume -o out
 }

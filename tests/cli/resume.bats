@@ -81,6 +81,11 @@ same_but_extended() {
   one_step "${train[@]}" -o ranks
 }
 
+@test "a limit on processor time stops a run with a checkpoint" {
+  exits 75 bash -c 'ulimit -t 2 && exec convoy train --data rows --model linear --epochs 10000000 -q -o out'
+  describes out '.step > 2 and .finished == false'
+}
+
 @test "a finished run prints its results again, and more steps extend it" {
   train=(convoy train --data rows --model linear --schedule constant --resume --json)
   succeeds "${train[@]}" --epochs 2 -o out
@@ -97,7 +102,7 @@ same_but_extended() {
 @test "other data or options are named, and the run is left alone" {
   train=(convoy train --config run/config.toml --resume -o run)
   refuses 2 '--momentum was 0.9 and is 0.1' "${train[@]}" --momentum 0.1
-  refuses 2 '--part was not given and is 1/2' "${train[@]}" --part 1/2 --val-every 6steps
+  refuses 2 '--part was not given and is 1/2' "${train[@]}" --part 1/2
   refuses 2 '--data was [0-9]+ samples with the fingerprint' "${train[@]}" --data val
   refuses 2 '--model differs' "${train[@]}" --model mlp:4
   refuses 2 'scaling or size of the inputs differs' "${train[@]}" --normalize none

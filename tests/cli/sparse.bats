@@ -105,6 +105,7 @@ evaluates_as_dense() {
   succeeds "${TRACKS[@]}" -o whole
   exits 75 "${TRACKS[@]}" --time-limit 0.001s -o broken
   exits 75 "${TRACKS[@]}" --resume --disable sparse --time-limit 0.001s -o broken
+  sed -i /^disable/d broken/config.toml
   succeeds mpi 2 "${TRACKS[@]}" --resume -o broken
   says 'after step 2'
   says 'background is skipped'
@@ -163,7 +164,7 @@ evaluates_as_dense() {
     train=(convoy train --data wide --model linear --init start.safetensors --normalize none --no-shuffle --epochs 2
       --batch-size 10 --schedule constant --lr 0.1 --weight-decay 0.01 --optimizer "$optimizer" -o "$optimizer")
     exits 75 mpi 3 "${train[@]}" --sparse-updates --time-limit 0.001s
-    fails 2 'sparse-updates was true' "${train[@]}" --resume
+    fails 2 'sparse-updates was true' "${train[@]}" --sparse-updates=false --resume
     succeeds "${train[@]}" --sparse-updates --resume
     sparse lazy "$optimizer/model.safetensors" "$optimizer"
   done

@@ -37,6 +37,8 @@ tensors() {
     succeeds convoy train --data rows --model linear "${options[@]}" --dry-run --json
     holds ".epochs == ${case#*:}"
   done
+  succeeds convoy train --data images --model cnn --dry-run --json
+  holds '.steps == 500'
 }
 
 @test "a last softmax or sigmoid in a network file is left to the loss" {

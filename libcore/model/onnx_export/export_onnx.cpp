@@ -76,10 +76,9 @@ std::string file_content(Model model, const std::string& name) {
 }  // namespace onnx_export
 
 Outcome export_onnx(const ExportOptions& options) {
-  const Path source = model_at(options.model);
   protect_inputs({options.output}, {options.model});
   check_output(options.output, options.force);
-  const SafetensorsFile file(source);
+  const SafetensorsFile file = open_model(options.model);
   Model model = onnx_export::read_exportable_model(file);
   const Shape input_shape = model.info.preprocessing.input.shape;
   std::vector<std::string> outputs;
@@ -91,7 +90,7 @@ Outcome export_onnx(const ExportOptions& options) {
 
   return {fmt::format("wrote {} of ONNX to {}: input [batch, {}] gives {}\n", bytes_text(std::ssize(content)),
                       output_name(options.output), fmt::join(input_shape, ", "), fmt::join(outputs, " and ")),
-          json_text({{"model", source.string()},
+          json_text({{"model", file.name()},
                      {"output", options.output.string()},
                      {"bytes", content.size()},
                      {"opset", onnx_export::kOpset},

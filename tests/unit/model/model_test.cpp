@@ -176,13 +176,14 @@ TEST(RunFiles, EpochsSortByNumberAndStrangersAreIgnored) {
   EXPECT_EQ(epoch_files_in(run.path()), epochs);
 }
 
-TEST(RunFiles, AFolderStandsForItsBestModelElseItsFinalOne) {
+TEST(RunFiles, AFolderStandsForTheMostFinishedModelThatItHas) {
   const TempFolder run;
-  put_file(run / epoch_file_name(1), "");
-  EXPECT_TRUE(fails_with("epoch-0001.safetensors", [&] { model_at(run.path()); }));
-  for (const char* name : {kFinalModelFile, kBestModelFile}) {
-    put_file(run / name, "");
-    EXPECT_EQ(model_at(run.path()), run / name);
+  EXPECT_TRUE(fails_with("holds no model", [&] { open_model(run.path()); }));
+  for (const std::string& name : std::vector<std::string>{
+           kPreviousCheckpointFile, kCheckpointFile, epoch_file_name(9), epoch_file_name(10), finished_file_name(9),
+           finished_file_name(10), finished_file_name(10, 2), kFinalModelFile, kBestModelFile}) {
+    write_safetensors(run / name, {}, {});
+    EXPECT_EQ(open_model(run.path()).name(), (run / name).string());
   }
 }
 
