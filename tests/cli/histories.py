@@ -11,10 +11,9 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from collections import Counter
 from pathlib import Path
-
-import tomllib
 
 from tensors import read_tensors
 
@@ -67,7 +66,9 @@ class History:
         return ["train", "--force", "-o", RUN, *RECIPE, "--seed", self.random.randrange(100), *options]
 
     def interrupt(self, arguments, signal_number):
-        with subprocess.Popen(["convoy", *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as job:
+        with subprocess.Popen(
+            ["convoy", *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        ) as job:
             if self.random.random() < 0.8:
                 next((line for line in job.stderr if b"epoch " in line), None)
             time.sleep(self.random.random() / 50)
@@ -189,7 +190,9 @@ class History:
         common += [self.diverge, self.fill_the_disk, self.damage_a_file, self.force_and_fail]
         moves = []
         for number in range(count):
-            moves = moves or self.random.sample([*common, *common, self.force, self.force_and_kill], 2 * len(common) + 2)
+            moves = moves or self.random.sample(
+                [*common, *common, self.force, self.force_and_kill], 2 * len(common) + 2
+            )
             move = moves.pop()
             print(f"move {number + 1}: {move.__name__}", file=sys.stderr)
             move()

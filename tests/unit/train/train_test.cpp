@@ -182,7 +182,8 @@ TEST_F(Training, ACorruptBlockStopsEveryRank) {
   EXPECT_TRUE(mentions(failure_on({3, 2, 4}), "1.shard is damaged"));
   options.val = std::exchange(options.data, {sound});
   // Validation deals out whole micro-batches, so they must be small for the last rank to get any.
-  EXPECT_TRUE(mentions(failure_on({3, 1, 4}), "validating after step 1 (epoch 1): rank 2"));
+  EXPECT_TRUE(mentions(failure_on({3, 1, 4}), "validating after step 20 (epoch 20): rank 2"));
+  EXPECT_TRUE(std::filesystem::exists(last_run / kFinalModelFile));
 }
 
 }  // namespace
