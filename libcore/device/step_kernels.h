@@ -57,10 +57,9 @@ struct SampleTable {
 /// One batch norm's view of a round. Positions count from the start of the batch.
 struct GroupCut {
   int64_t batch_size = 0;
-  int64_t group_size = 0;
-  int64_t batch_groups = 0;
-  Range groups;     ///< that have a row of sums
-  Range positions;  ///< this rank's
+  int64_t batch_groups = 0;  ///< cut as NormGroups cuts them
+  Range groups;              ///< that have a row of sums
+  Range positions;           ///< this rank's
   int64_t channels = 0;
   int64_t pixels = 0;
   bool is_gradient = false;

@@ -13,17 +13,6 @@ constexpr int64_t kLargestGroupBytes = int64_t{4} << 30;
 
 }  // namespace
 
-Range NormGroups::positions(Range groups) const {
-  const auto start = [&](int64_t group) { return group < count() ? batch.begin + group * size : batch.end; };
-  return {start(groups.begin), start(groups.end)};
-}
-
-Range NormGroups::touched_by(Range positions) const {
-  if (positions.empty()) return {};
-  const auto group_of = [&](int64_t position) { return std::min((position - batch.begin) / size, count() - 1); };
-  return {group_of(positions.begin), group_of(positions.end - 1) + 1};
-}
-
 Range BatchSplit::leaves_of(Range batch, int rank) const {
   const Leaves all = leaves(batch);
   return Range{0, all.count()}.part(rank, ranks, shares_groups ? 1 : all.per_group());
@@ -31,7 +20,8 @@ Range BatchSplit::leaves_of(Range batch, int rank) const {
 
 Range BatchSplit::leaves_in(Range batch, int64_t round, int rank) const {
   const Range own = leaves_of(batch, rank);
-  const auto start = [&](int64_t number) { return std::min(own.begin + number * leaves_per_round, own.end); };
+  const int64_t per_round = shares_groups ? leaves_per_round : groups_per_round * leaves(batch).per_group();
+  const auto start = [&](int64_t number) { return std::min(own.begin + number * per_round, own.end); };
   return {start(round), start(round + 1)};
 }
 
@@ -57,10 +47,7 @@ bool BatchSplit::spans_ranks(Range batch, int64_t round) const {
 std::vector<int64_t> BatchSplit::share_sizes(const std::vector<int64_t>& batch_sizes, int rank) const {
   std::set<int64_t> sizes;
   for (const int64_t batch_size : batch_sizes) {
-    const Range batch{0, batch_size};
-    const int64_t used = norm_group == 0 ? rounds : ceil_div(NormGroups{batch, norm_group}.count(), groups_per_round);
-    // Every round between is like the first or the last.
-    for (const int64_t round : {int64_t{0}, used - 1}) sizes.insert(share_of(batch, round, rank).size());
+    for (int64_t round = 0; round < rounds; ++round) sizes.insert(share_of({0, batch_size}, round, rank).size());
   }
   return {sizes.begin(), sizes.end()};
 }
@@ -95,9 +82,16 @@ BatchSplit split_into_leaves(const Plan& plan, const SplitRequest& request) {
   const int64_t groups = ceil_div(leaves.count(), leaves.per_group());
   // Whole groups spare the ranks two exchanges in every batch norm, but not at the price of many idle ranks.
   split.shares_groups = leaves.per_group() > 1 && groups < 2 * int64_t{request.ranks} && groups % request.ranks != 0;
-  const int64_t most = split.leaves_of(batch, 0).size();
-  split.leaves_per_round = split.shares_groups ? most : std::min(most, round_up(request.workers, leaves.per_group()));
-  split.rounds = ceil_div(most, split.leaves_per_round);
+  // An epoch's short last batch may have larger groups than the others, so a round has room for the largest.
+  const int64_t per_group = leaves.most_per_group();
+  if (split.shares_groups) {
+    split.leaves_per_round = ceil_div(groups * per_group, request.ranks);
+    return split;
+  }
+  const int64_t own_groups = ceil_div(groups, request.ranks);
+  split.groups_per_round = std::min(own_groups, ceil_div(request.workers, per_group));
+  split.leaves_per_round = split.groups_per_round * per_group;
+  split.rounds = ceil_div(own_groups, split.groups_per_round);
   return split;
 }
 

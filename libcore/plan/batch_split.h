@@ -4,26 +4,10 @@
 #include <vector>
 
 #include "plan/leaves.h"
+#include "plan/norm_groups.h"
 #include "plan/work_split.h"
 
 namespace convoy {
-
-constexpr int64_t kDefaultNormGroup = 32;
-
-/// The groups of a global batch over which batch norm takes its statistics. They depend on nothing but the batch and
-/// their size. The last may be short, and a last sample that would be alone joins the group before it.
-struct NormGroups {
-  Range batch;
-  int64_t size = kDefaultNormGroup;  ///< 2 or more
-
-  int64_t count() const { return std::max<int64_t>(1, ceil_div(batch.size() - 1, size)); }
-
-  /// The positions in a range of groups, which may run past the last.
-  Range positions(Range groups) const;
-
-  /// The groups that these positions touch.
-  Range touched_by(Range positions) const;
-};
 
 /// How a global batch is cut into rounds, and those into the ranks' shares. It is the same on every rank.
 ///
@@ -33,10 +17,10 @@ struct BatchSplit {
   int ranks = 1;
   int64_t rounds = 1;
   int64_t norm_group = 0;        ///< 0 if the plan has no statistics to pool
-  int64_t groups_per_round = 0;  ///< a group's samples must be live together, so a round has whole groups
+  int64_t groups_per_round = 0;  ///< whole, since a group's samples must be live together; with leaves, of one rank
 
   int64_t leaf = 0;              ///< the size of leaves; 0 unless the run is reproducible
-  int64_t leaves_per_round = 0;  ///< of one rank
+  int64_t leaves_per_round = 0;  ///< the most that one rank has
   bool shares_groups = false;    ///< ranks take leaves singly, not by groups; there is then one round
 
   Leaves leaves(Range batch) const { return {batch, leaf, norm_group}; }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <set>
 
+#include "plan/norm_groups.h"
 #include "plan/work_split.h"
 
 namespace convoy {
@@ -15,17 +16,26 @@ constexpr int64_t kSmallestLeaf = 8;
 constexpr int64_t kLargestLeaf = 32;
 constexpr int64_t kEnoughLeaves = 32;
 
-/// The distance between the starts of a group's leaves.
-int64_t stride_of(const Leaves& leaves) {
-  return leaves.norm_group == 0 ? leaves.size : ceil_div(leaves.norm_group, leaves.per_group());
+/// The size of group that the leaves are laid out for.
+int64_t usual_group(const Leaves& leaves) {
+  const int64_t groups = NormGroups{leaves.batch, leaves.norm_group}.count();
+  return groups == 1 ? leaves.norm_group : leaves.batch.size() / groups;
 }
 
+/// The distance between the starts of a group's leaves.
+int64_t stride_of(const Leaves& leaves) { return ceil_div(usual_group(leaves), leaves.per_group()); }
+
 int64_t leaf_at(const Leaves& leaves, int64_t offset) {
-  if (leaves.norm_group == 0) return offset / leaves.size;
-  return offset / leaves.norm_group * leaves.per_group() + offset % leaves.norm_group / stride_of(leaves);
+  if (leaves.norm_group == 0 || leaves.batch.empty()) return offset / leaves.size;
+  const NormGroups groups{{0, leaves.batch.size()}, leaves.norm_group};
+  const Range group = groups.touched_by({offset, offset + 1});
+  const int64_t within = (offset - groups.positions(group).begin) / stride_of(leaves);
+  return group.begin * leaves.per_group() + std::min(within, leaves.per_group() - 1);
 }
 
 }  // namespace
+
+int64_t Leaves::per_group() const { return norm_group == 0 ? 1 : ceil_div(usual_group(*this), size); }
 
 int64_t Leaves::count() const {
   return leaf_at(*this, std::max<int64_t>(0, batch.size() - (norm_group == 0 ? 1 : 2))) + 1;
@@ -35,7 +45,8 @@ Range Leaves::positions(Range leaves) const {
   const auto start = [&](int64_t leaf) {
     if (leaf >= count()) return batch.end;
     if (norm_group == 0) return batch.begin + leaf * size;
-    return batch.begin + leaf / per_group() * norm_group + leaf % per_group() * stride_of(*this);
+    const int64_t group = leaf / per_group();
+    return NormGroups{batch, norm_group}.positions({group, group + 1}).begin + leaf % per_group() * stride_of(*this);
   };
   return {start(leaves.begin), start(leaves.end)};
 }
@@ -48,8 +59,7 @@ Range Leaves::touched_by(Range positions) const {
 
 std::vector<int64_t> Leaves::sizes() const {
   std::set<int64_t> sizes;
-  for (const int64_t leaf : {int64_t{0}, std::min(per_group(), count()) - 1, count() - 1})
-    sizes.insert(positions({leaf, leaf + 1}).size());
+  for (int64_t leaf = 0; leaf < count(); ++leaf) sizes.insert(positions({leaf, leaf + 1}).size());
   return {sizes.begin(), sizes.end()};
 }
 

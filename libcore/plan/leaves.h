@@ -10,10 +10,15 @@ namespace convoy {
 /// gradients are the terms of a SumTree. None straddles two of batch norm's groups.
 struct Leaves {
   Range batch;
-  int64_t size = 1;        ///< the largest, but that the last sample of a batch may join the last leaf, as in a group
+  int64_t size = 1;        ///< the largest, except that the last leaf of a group may have one sample more
   int64_t norm_group = 0;  ///< 0 if there are no groups
 
-  int64_t per_group() const { return norm_group == 0 ? 1 : ceil_div(norm_group, size); }
+  /// The leaves of each group of this batch. The last group may have fewer.
+  int64_t per_group() const;
+
+  /// The largest per_group() of any batch.
+  int64_t most_per_group() const { return norm_group == 0 ? 1 : ceil_div(norm_group, size); }
+
   int64_t count() const;
 
   /// The positions in a range of leaves, which may run past the last.

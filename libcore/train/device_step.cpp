@@ -125,7 +125,6 @@ void DeviceStep::pool(const Pooling& pooling, Range batch, int64_t round) {
   const Range share = rounds.share_of(batch, round, plan_.rank);
   const bool spans_ranks = rounds.spans_ranks(batch, round);
   const GroupCut cut{.batch_size = batch.size(),
-                     .group_size = groups.size,
                      .batch_groups = groups.count(),
                      .groups = groups.touched_by(spans_ranks ? rounds.round_of(batch, round) : share),
                      .positions = share,

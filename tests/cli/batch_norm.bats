@@ -34,6 +34,17 @@ END
   cmp again/model.safetensors alone-11/model.safetensors
 }
 
+@test "groups are even, in a full batch and in an epoch's short last one" {
+  echo 'layer { dense { outputs: 8 } } layer { batch_norm {} } layer { relu {} } layer { dense {} }' >net.txtpb
+  # 101 rows make batches of 66 and 35. Groups of 32 and of 22 both cut those into 22, 22 and 22, and 18 and 17.
+  train=(convoy train --data rows --model net.txtpb --optimizer sgd --batch-size 66 --epochs 2)
+  succeeds "${train[@]}" --bn-group 22 -o even
+  succeeds mpi 2 "${train[@]}" -o usual
+  check close usual/model.safetensors even/model.safetensors
+  succeeds mpi 2 "${train[@]}" --reproducible -o leaves
+  check close leaves/model.safetensors even/model.safetensors
+}
+
 @test "ranks with different numbers of threads keep the same weights, even when they clip" {
   make_network
   train=(convoy train "${RECIPE[@]}" --bn-group 5 --clip-norm 0.01 --lr 1)

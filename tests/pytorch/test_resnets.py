@@ -47,13 +47,14 @@ def say(text):
 
 
 def sgd_steps(network, batches, group, rate):
-    """Batch norm over groups: each is a forward pass from the same running statistics, and those are averaged."""
+    """Batch norm over even groups: each is a forward pass from the same running statistics, and those are averaged."""
     optimizer = torch.optim.SGD([p for p in network.parameters() if p.requires_grad], lr=rate, momentum=0.9)
     for inputs, labels in batches:
         optimizer.zero_grad()
         before = {name: buffer.clone() for name, buffer in network.named_buffers()}
         afters = []
-        for x, y in zip(inputs.split(group), labels.split(group)):
+        groups = len(range(1, len(labels), group))
+        for x, y in zip(inputs.tensor_split(groups), labels.tensor_split(groups)):
             network.load_state_dict(before, strict=False)
             (nn.functional.cross_entropy(network(x), y, reduction="sum") / len(labels)).backward()
             afters.append({name: buffer.double().clone() for name, buffer in network.named_buffers()})

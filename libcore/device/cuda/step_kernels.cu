@@ -42,11 +42,16 @@ void gather_rows(cudaStream_t stream, const StepState* state, Range rows, const 
 }
 
 CONVOY_ANYWHERE Range members_of(const GroupCut& cut, int64_t group) {
-  return {group * cut.group_size, group + 1 == cut.batch_groups ? cut.batch_size : (group + 1) * cut.group_size};
+  const int64_t smaller = cut.batch_size / cut.batch_groups;
+  const int64_t larger_groups = cut.batch_size % cut.batch_groups;
+  if (group < larger_groups) return {group * (smaller + 1), (group + 1) * (smaller + 1)};
+  return {larger_groups + group * smaller, larger_groups + (group + 1) * smaller};
 }
 
 CONVOY_ANYWHERE int64_t group_at(const GroupCut& cut, int64_t position) {
-  return position / cut.group_size < cut.batch_groups ? position / cut.group_size : cut.batch_groups - 1;
+  const int64_t smaller = cut.batch_size / cut.batch_groups;
+  const int64_t larger_groups = cut.batch_size % cut.batch_groups;
+  return position < larger_groups * (smaller + 1) ? position / (smaller + 1) : (position - larger_groups) / smaller;
 }
 
 struct GroupMeans {

@@ -21,10 +21,13 @@ std::vector<int64_t> group_sizes(int64_t samples, int64_t size) {
   return sizes;
 }
 
-TEST(NormGroups, ALastSampleJoinsTheGroupBeforeIt) {
+TEST(NormGroups, AreEvenAndNoSampleIsAlone) {
   EXPECT_EQ(group_sizes(8, 4), (std::vector<int64_t>{4, 4}));
-  EXPECT_EQ(group_sizes(9, 4), (std::vector<int64_t>{4, 5}));
-  EXPECT_EQ(group_sizes(10, 4), (std::vector<int64_t>{4, 4, 2}));
+  EXPECT_EQ(group_sizes(9, 4), (std::vector<int64_t>{5, 4}));
+  EXPECT_EQ(group_sizes(10, 4), (std::vector<int64_t>{4, 3, 3}));
+  EXPECT_EQ(group_sizes(34, 32), (std::vector<int64_t>{17, 17}));
+  EXPECT_EQ(group_sizes(66, 32), (std::vector<int64_t>{22, 22, 22}));
+  EXPECT_EQ(group_sizes(3, 2), (std::vector<int64_t>{3}));
   EXPECT_EQ(group_sizes(1, 4), (std::vector<int64_t>{1}));
   EXPECT_EQ((NormGroups{{100, 109}, 4}.touched_by({103, 109})), (Range{0, 2}));
 }
@@ -55,6 +58,7 @@ void expect_sound_leaves(const BatchSplit& split, Range batch) {
   for (int rank = 0; rank < split.ranks; ++rank) {
     for (int64_t round = 0; round < split.rounds; ++round) {
       const Range own = split.leaves_in(batch, round, rank);
+      ASSERT_LE(own.size(), split.leaves_per_round);
       for (int64_t leaf = own.begin; leaf < own.end; ++leaf) {
         const Range positions = leaves.positions({leaf, leaf + 1});
         ASSERT_EQ(positions.begin, next);

@@ -12,7 +12,7 @@ TEST_F(Training, BatchNormAgreesHoweverItsGroupsAreSpread) {
   options.model.network = put_file(folder / "residual.txtpb", kResidualWithNorms);
   options.val = {write_data("val", class_schema({2, 6, 5}, 3), 23)};
   options.rate = 0.01;
-  // One group; a last sample that joins one; a short last one; and fewer samples in a group than there are ranks.
+  // One group; one sample too many; groups of two sizes; and fewer samples in a group than there are ranks.
   for (const int64_t group : {32, 8, 6, 4}) {
     SCOPED_TRACE(group);
     options.norm_group = group;
