@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Ranks that die, freeze, stall or lag, under a real mpirun.
+# shellcheck disable=SC2154  # `run` sets stderr
 
 load fixtures
 load live_ranks
@@ -86,6 +87,17 @@ start_training() {
   job_ends 1
   says '^train: rank 0 on .* is still starting MPI after 11.0s'
   says 'hint: .*btl_tcp_if_include'
+}
+
+@test "under UCX every message is received, so that stdout holds only the result" {
+  export OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any UCX_TLS=self,sm
+  mpi 2 convoy eval run --data val >/dev/null 2>&1 || skip "this MPI cannot use UCX"
+  # The ranks' watchdogs beat at their own times, so one's last heartbeat comes after the other's last look.
+  for sync in allreduce average async; do
+    exits 75 mpi 3 "${ENDLESS[@]}" --sync "$sync" --time-limit 1s --json --force
+    holds '.steps > 0'
+    [[ $stderr != *UCX* ]]
+  done
 }
 
 @test "--timeout is checked, and not recorded" {

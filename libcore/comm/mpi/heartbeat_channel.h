@@ -27,4 +27,7 @@ class HeartbeatChannel {
 /// Collective, after start_mpi(). Null if some rank's MPI cannot serve two threads at once.
 std::unique_ptr<HeartbeatChannel> open_heartbeat_channel();
 
+/// Collective, once the channel is no longer used. MPI requires that every message is received before it ends.
+void receive_last_heartbeats();
+
 }  // namespace convoy

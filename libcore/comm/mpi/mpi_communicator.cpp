@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "comm/activity.h"
+#include "comm/mpi/heartbeat_channel.h"
 
 namespace convoy {
 namespace {
@@ -58,7 +59,9 @@ class MpiCommunicator final : public Communicator {
 
   // Freeing a duplicate is collective, and one rank may be here alone, on its way to abort. MPI_Finalize frees them.
   ~MpiCommunicator() override {
-    if (handle_ == MPI_COMM_WORLD) MPI_Finalize();
+    if (handle_ != MPI_COMM_WORLD) return;
+    receive_last_heartbeats();
+    MPI_Finalize();
   }
   MpiCommunicator(const MpiCommunicator&) = delete;
   MpiCommunicator& operator=(const MpiCommunicator&) = delete;
