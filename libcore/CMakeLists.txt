@@ -85,6 +85,10 @@ convoy_library(cli_collective FOLDER cli
   SOURCES run_collective_tool.cpp
   USES cli comm)
 
+# An object, since nothing refers to it and a linker would leave it in an archive.
+add_library(convoy_openmp_binding OBJECT cli/openmp_binding.cpp)
+convoy_warnings(convoy_openmp_binding)
+
 convoy_library(cli_jobs FOLDER cli
   SOURCES queue_flags.cpp run_job_tool.cpp
   USES cli jobs)

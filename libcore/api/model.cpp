@@ -1,6 +1,9 @@
+#include <mutex>
+
 #include "api/boundary.h"
 #include "api/predictor.h"
 #include "base/team.h"
+#include "device/cpu/openmp_places.h"
 #include "model/model_file.h"
 #include "model/run_files.h"
 
@@ -40,6 +43,9 @@ Model::Model(const std::filesystem::path& path, int threads) {
     state_ = std::make_unique<State>();
     state_->description = describe(model.info.preprocessing.input, model.info.preprocessing.targets);
     state_->on_own_thread([&] {
+      static std::once_flag places_allowed;
+      std::call_once(places_allowed, cpu::allow_all_openmp_places);
+      unpin_thread();
       state_->predictor =
           std::make_unique<Predictor>(std::move(model), threads > 0 ? std::optional(threads) : std::nullopt);
     });

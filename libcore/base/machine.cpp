@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/affinity.h"
+#include "base/allocation.h"
 #include "base/text.h"
 
 namespace convoy {
@@ -62,7 +63,9 @@ std::optional<double> cpu_quota() {
 
 int usable_cores() {
   const auto cpus = static_cast<double>(allowed_cpus().size());
-  return std::max(1, static_cast<int>(std::min(cpus, cpu_quota().value_or(cpus))));
+  const int cores = std::max(1, static_cast<int>(std::min(cpus, cpu_quota().value_or(cpus))));
+  const int granted = granted_cores(host_name());
+  return granted > 0 ? std::min(cores, granted) : cores;
 }
 
 int64_t memory_limit() {

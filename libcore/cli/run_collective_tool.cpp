@@ -6,12 +6,12 @@
 
 #include "base/config_file.h"
 #include "base/console.h"
+#include "base/environment.h"
 #include "base/error_file.h"
 #include "base/machine.h"
 #include "base/unfinished.h"
 #include "base/version.h"
 #include "comm/collectives.h"
-#include "comm/environment.h"
 #include "comm/together.h"
 #include "comm/world.h"
 

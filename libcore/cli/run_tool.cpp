@@ -1,6 +1,7 @@
 #include "cli/run_tool.h"
 
 #include "base/console.h"
+#include "base/mpirun.h"
 #include "base/unfinished.h"
 
 namespace convoy::cli {
@@ -9,6 +10,7 @@ int run_tool(Command& command, int argc, const char* const* argv, FunctionRef<Ou
   configure_console(command.name(), Verbosity::Normal);
   remove_unfinished_on_signals();
   try {
+    take_share_of_mpirun_cpus();
     if (const std::optional<std::string> answer = command.parse(argc, argv)) {
       command.print({*answer});
       return kExitDone;

@@ -10,7 +10,7 @@
 #include <optional>
 #include <thread>
 
-#include "comm/launch.h"
+#include "base/mpirun.h"
 
 namespace convoy {
 namespace {

@@ -4,11 +4,25 @@
 #include <cstring>
 #include <map>
 
+#include "base/allocation.h"
 #include "base/machine.h"
 #include "comm/collectives.h"
 #include "comm/pinning.h"
 
 namespace convoy {
+namespace {
+
+/// Collective. The cores that the scheduler gave the job on this rank's host, or 0. Slurm tells each host its own. PBS
+/// and Grid Engine tell all of them to the job script, and so to rank 0.
+int cores_granted_here(Communicator& ranks, const std::vector<RankPlace>& places) {
+  std::vector<int> granted;
+  for (const RankPlace& place : places) granted.push_back(granted_cores(place.host));
+  const int own = granted[ranks.rank()];
+  broadcast_all(ranks, granted);
+  return own > 0 ? own : granted[ranks.rank()];
+}
+
+}  // namespace
 
 Placement place_rank(const std::vector<RankPlace>& places, int rank, std::optional<double> quota,
                      std::optional<int> threads) {
@@ -51,7 +65,9 @@ std::vector<RankPlace> all_places(Communicator& ranks) {
 
 Placement find_placement(Communicator& ranks, std::optional<int> threads, bool may_pin) {
   const std::vector<RankPlace> places = all_places(ranks);
-  const std::optional<double> quota = cpu_quota();
+  std::optional<double> quota = cpu_quota();
+  if (const double granted = cores_granted_here(ranks, places); granted > 0 && !threads)
+    quota = std::min(granted, quota.value_or(granted));
   Placement placement = place_rank(places, ranks.rank(), quota, threads);
   const std::vector<int> all_threads = all_values(ranks, placement.threads);
   placement.fewest_threads = std::ranges::min(all_threads);

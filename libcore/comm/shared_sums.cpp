@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "base/environment.h"
 #include "base/machine.h"
 #include "comm/collectives.h"
 #include "comm/courier.h"
-#include "comm/environment.h"
 #include "comm/placement.h"
 
 namespace convoy {

@@ -5,19 +5,17 @@
 #include <string_view>
 #include <vector>
 
-#include "comm/allocation.h"
+#include "base/allocation.h"
 #include "comm/communicator.h"
 #include "comm/placement.h"
 
-// Ways of starting a job that give the right answer slowly: idle cores, oversubscribed cores and unused nodes.
+// Ways of starting a job that give the right answer slowly: oversubscribed cores and unused nodes.
 
 namespace convoy {
 
 /// What one rank asks of its host, and what limits it.
 struct RankLoad {
   int threads = 1;
-  bool threads_given = false;  ///< by --threads
-  int cores_before_binding = 0;
   std::optional<double> quota;
 };
 
@@ -26,10 +24,8 @@ struct HostLoad {
   std::string name;
   int ranks = 0;
   int threads = 0;
-  bool threads_given = false;    ///< to any rank
-  int cores = 0;                 ///< that at least one rank may run on
-  int cores_before_binding = 0;  ///< 0 unless Open MPI chose the ranks' cores
-  std::optional<double> quota;   ///< processors' worth of time
+  int cores = 0;                ///< that at least one rank may run on
+  std::optional<double> quota;  ///< processors' worth of time
 };
 
 /// The hosts, in the order of their first ranks. Both arguments are indexed by rank.
@@ -39,7 +35,7 @@ std::vector<HostLoad> load_by_host(const std::vector<RankPlace>& places, const s
 std::vector<std::string> find_waste(const std::vector<HostLoad>& hosts, const std::optional<Allocation>& allocation,
                                     std::string_view tool);
 
-/// Collective. Rank 0 prints the above for this job. `threads` is the value of --threads.
-void warn_of_waste(Communicator& ranks, std::optional<int> threads, std::string_view tool);
+/// Collective. Rank 0 prints the above for this job. `threads` is how many this rank runs.
+void warn_of_waste(Communicator& ranks, int threads, std::string_view tool);
 
 }  // namespace convoy

@@ -100,7 +100,7 @@ void watch_for_fault(const std::stop_token& stop, const std::vector<std::string>
 
 void Alarm::set(double timeout) {
   const std::optional<Launch> launch = find_launch(process_environment);
-  if (!launch || launch->ranks <= 1) return;
+  if (!launch || launch->is_alone()) return;
   const int rank = static_cast<int>(launch->rank);
   thread_ = std::jthread([rank, limit = std::max(timeout, kLeastAlarmSeconds)](const std::stop_token& stop) {
     // The ranks cannot agree on who speaks, so they take turns. Short naps leave out time spent suspended.

@@ -90,7 +90,7 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   broadcast_model(ranks, model);
   const Placement placement =
       find_placement(ranks, options.compute.threads, options.compute.allows(Optimization::Pinning));
-  warn_of_waste(ranks, options.compute.threads, "eval");
+  warn_of_waste(ranks, placement.threads, "eval");
   const ChosenDevice chosen = choose_device(options.compute, ranks, placement);
   const Device& device = *chosen.device;
 

@@ -36,7 +36,7 @@ JobSetup::JobSetup(const TrainOptions& options, Communicator& ranks, const Saved
   if (val) model.info.provenance.monitor = kScoreNames.name(options.monitor.value_or(Score::Loss));
   const std::optional<int> threads = threads_for_job(options, ranks);
   placement = find_placement(ranks, threads, options.compute.allows(Optimization::Pinning));
-  warn_of_waste(ranks, threads, "train");
+  warn_of_waste(ranks, placement.threads, "train");
   chosen = choose_device(options.compute, ranks, placement, options.reproducible);
 }
 

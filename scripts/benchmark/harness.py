@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 CORES = sorted(os.sched_getaffinity(0))
 FASHION = Path("/usr/share/datasets/fashion-mnist")
-MPIRUN = ("mpirun", "--bind-to", "none", "--oversubscribe")
+MPIRUN = ("mpirun", "--oversubscribe")
 
 Result = TypeVar("Result")
 

@@ -67,7 +67,7 @@ class Checklist:
 
     def run(self, *command: object, ranks: int = 1, environment: Mapping[str, str] | None = None) -> Finished:
         """Runs it in the scratch folder. Raises Failure, with the end of its output, unless it exits with 0 in time."""
-        launcher = ["mpirun", "-np", str(ranks), "--bind-to", "none", "--oversubscribe"] * (ranks > 1)
+        launcher = ["mpirun", "-np", str(ranks), "--oversubscribe"] * (ranks > 1)
         words = [*launcher, *map(str, command)]
         start = time.monotonic()
         limit = min(HANG_SECONDS, self._deadline - start)

@@ -1,10 +1,11 @@
 #!/usr/bin/env bats
-# Jobs that were started wrongly: by another MPI's launcher, on too few or too many cores, or on too few nodes.
+# The cores that a job takes, and jobs that were started wrongly: by another MPI's launcher, or on too few cores or nodes.
 # shellcheck disable=SC2154  # `run` sets stderr
 
 load fixtures
 
 TRAIN=(convoy train --data rows --model linear --steps 1 -q -o out --force)
+LOUD=(convoy train --data rows --model linear --steps 1 -o out --force)
 
 # Sets $cpus to two processors that this test may use, such as "0,1", and keeps the test to them.
 use_two_cores() {
@@ -18,6 +19,25 @@ use_two_cores() {
 use_binding_mpirun() {
   use_two_cores
   [[ $(mpi 1 nproc) -eq 1 ]] || skip 'mpirun does not bind a rank to one processor here'
+}
+
+# has_threads COUNT LAUNCHER...: train, started by that, runs so many threads in each rank and gives no warning.
+has_threads() {
+  succeeds "${@:2}" "${LOUD[@]}"
+  says " of $1 threads? each"
+  [[ $stderr != *warning* ]]
+}
+
+# cpus_of_threads LAUNCHER...: the distinct affinity masks of a training process's threads, a line each.
+cpus_of_threads() {
+  rm -rf out
+  # shellcheck disable=SC2016  # the inner shell expands them
+  start_job out/resume.safetensors "$@" sh -c 'echo $$ >pid; exec "$@"' sh \
+    convoy train --data rows --model linear --steps 1000000000 --keep 0 -o out
+  sed -n 's/^Cpus_allowed_list:\s*//p' /proc/"$(<pid)"/task/*/status | sort -u
+  kill -s USR1 "$(<pid)"
+  wait "$job" || true
+  job=
 }
 
 # launch_three COUNT_VARIABLE RANK_VARIABLE COMMAND...: as another launcher would. All three must exit with 1.
@@ -40,6 +60,10 @@ launch_three() {
   says 'hint: use the mpirun of Open MPI'
 }
 
+@test "Hydra's -pmi-port, which sets no PMI_SIZE, is known for another MPI's launcher" {
+  refuses 1 "Hydra, with -pmi-port, started the ranks \(PMI_PORT\)" launch_three PMI_PORT PMI_ID "${TRAIN[@]}"
+}
+
 @test "srun without PMIx is refused before MPI starts" {
   export SLURM_JOBID=7 SLURM_STEP_ID=0 SLURM_STEPID=0 SLURM_NODELIST=localhost
   refuses 1 'srun started 3 ranks \(SLURM_STEP_NUM_TASKS\)' \
@@ -53,47 +77,62 @@ launch_three() {
   says_nothing
 }
 
-@test "a rank that mpirun pins draws a warning, and the flag in it frees the cores" {
+@test "a rank that mpirun binds unasked takes all the cores" {
   use_binding_mpirun
-  succeeds mpi 1 "${TRAIN[@]}"
-  says "^train: warning: cores are idle on .*1 rank to 1 of the job's 2 cores; .*--bind-to none"
-  succeeds mpi 1 bash -c '"$@"; exit' wrapper convoy eval run --data val
-  says '^eval: warning: cores are idle'
-  succeeds mpi 1 --bind-to none "${TRAIN[@]}"
-  says_nothing
+  has_threads 2 mpi 1
+  has_threads 2 mpi 1 --map-by ppr:1:node bash -c '"$@"; exit' wrapper
+  has_threads 1 mpi 2
+  succeeds mpi 1 convoy eval run --data val --threads 2
+  [[ $stderr != *warning* ]]
 }
 
-@test "cores that are left idle on purpose draw no warning" {
+@test "a rank stays within taskset around mpirun, though mpirun binds it elsewhere" {
   use_binding_mpirun
-  succeeds mpi 1 "${TRAIN[@]}" --threads 1
-  says_nothing
-  succeeds taskset -c "${cpus#*,}" "${TRAIN[@]}"
-  says_nothing
-  succeeds taskset -c "${cpus%,*}" timeout 60 mpirun -np 1 "${TRAIN[@]}"
-  says_nothing
-  succeeds mpi 1 taskset -c "${cpus#*,}" "${TRAIN[@]}"
-  says_nothing
-  succeeds mpi 1 --map-by slot:PE=1 "${TRAIN[@]}"
-  says_nothing
+  cpus_of_threads taskset -c "${cpus#*,}" timeout 60 mpirun -np 1 >masks
+  [[ $(<masks) == "${cpus#*,}" ]]
+}
+
+@test "a binding that someone asked for holds" {
+  use_binding_mpirun
+  has_threads 1 mpi 1 --bind-to core
+  has_threads 1 mpi 1 --map-by slot:PE=1
+  has_threads 1 mpi 1 --cpu-set 0
+  has_threads 1 mpi 1 taskset -c "${cpus%,*}"
+  printf '%s\n' '#!/bin/sh' "exec taskset -c ${cpus%,*} \"\$@\"" >wrapper
+  chmod +x wrapper
+  has_threads 1 mpi 1 ./wrapper
+  OMPI_MCA_hwloc_base_binding_policy=core has_threads 1 mpi 1
+  mkdir .openmpi
+  echo 'hwloc_base_binding_policy = core' >.openmpi/mca-params.conf
+  HOME=$PWD has_threads 1 mpi 1
+}
+
+@test "a job takes no more cores than its scheduler gave it" {
+  use_two_cores
   hostname >nodes
-  PBS_NODEFILE=nodes succeeds mpi 1 "${TRAIN[@]}"
-  says_nothing
+  PBS_NODEFILE=nodes has_threads 1 mpi 1
+  has_threads 2 env PBS_NODEFILE=nodes NCPUS=2
+  has_threads 1 env SLURM_JOB_NUM_NODES=1 SLURM_CPUS_ON_NODE=1
+  echo "$(hostname) 1 all.q UNDEFINED" >hosts
+  has_threads 1 env PE_HOSTFILE=hosts
+}
+
+@test "OpenMP's binding variables leave a job all its cores" {
+  use_two_cores
+  for setting in OMP_PROC_BIND=true OMP_PLACES=cores "GOMP_CPU_AFFINITY=$cpus"; do has_threads 2 env "$setting"; done
+  has_threads 1 mpi 2 --bind-to none env OMP_PROC_BIND=true
+  cpus_of_threads env OMP_PROC_BIND=true >masks
+  grep -qw "${cpus#*,}" masks
 }
 
 @test "oversubscribed cores draw one warning, with the numbers and the cure" {
   use_two_cores
-  succeeds mpi 2 --bind-to none "${TRAIN[@]}"
+  succeeds mpi 2 "${TRAIN[@]}"
   says_nothing
-  succeeds mpi 3 --bind-to none "${TRAIN[@]}"
+  succeeds mpi 3 "${TRAIN[@]}"
   says 'warning: cores are oversubscribed on .*3 threads in 3 ranks take turns on 2 cores.*at most 2 ranks'
   succeeds "${TRAIN[@]}" --threads 5
   says '5 threads in 1 rank take turns on 2 cores.*--threads 2'
-}
-
-@test "threads that crowd on a pinned rank's core draw the flag that frees them" {
-  use_binding_mpirun
-  succeeds mpi 1 "${TRAIN[@]}" --threads 2
-  says '2 threads in 1 rank take turns on 1 core.*--bind-to none'
 }
 
 @test "each scheduler's unused nodes draw one warning, with the launcher line" {
@@ -102,7 +141,7 @@ launch_three() {
   says 'warning: nodes are unused: PBS gave the job 3 nodes .*one process.*mpirun --hostfile "[$]PBS_NODEFILE" --map-by'
   printf '%s 4 all.q UNDEFINED\n' a b >hosts
   PE_HOSTFILE=hosts succeeds convoy eval run --data val
-  says 'Grid Engine gave the job 2 nodes .*mpirun --map-by ppr:1:node --bind-to none convoy eval'
+  says 'Grid Engine gave the job 2 nodes .*mpirun --map-by ppr:1:node convoy eval'
   succeeds mpi 2 env SLURM_JOB_NUM_NODES=2 "${TRAIN[@]}"
   says 'Slurm gave the job 2 nodes .*its ranks are on 1'
 }

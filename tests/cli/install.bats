@@ -90,6 +90,31 @@ build_program() {
   [[ $(ldd predict/build/predict) != *libmpi* ]]
 }
 
+@test "under OMP_PROC_BIND a model computes on all the cores, and leaves its caller's binding alone" {
+  (($(nproc) > 1)) || skip "needs two cores"
+  if grep -qs '^[0-9]' /sys/fs/cgroup/{cpu.max,cpu/cpu.cfs_quota_us}; then skip 'the processor time has a quota'; fi
+  mkdir program
+  cat >program/main.cpp <<'END'
+#include <convoy/api.h>
+#include <cstdlib>
+int main() {
+  convoy::api::Model model("run");
+  convoy::api::Dataset data("val");
+  model.predict(data);
+  return std::system("echo $OMP_PROC_BIND; cat /proc/$PPID/status /proc/$PPID/task/*/status | grep Cpus_allowed_list");
+}
+END
+  printf '%s\n' 'cmake_minimum_required(VERSION 3.22)' 'project(program CXX)' 'find_package(convoy REQUIRED)' \
+    'add_executable(program main.cpp)' 'target_link_libraries(program convoy::convoy)' >program/CMakeLists.txt
+  build_program program
+  OMP_PROC_BIND=true succeeds program/build/program
+  all=$(grep Cpus_allowed_list /proc/self/status)
+  [[ ${lines[0]} == true ]]
+  (($(grep -cxF "$all" <<<"$output") >= $(nproc)))
+  # GNU OpenMP binds the main thread as it is loaded.
+  if ldd program/build/program | grep -q 'libgomp.* => /\(usr/\)\?lib'; then [[ ${lines[1]} != "$all" ]]; fi
+}
+
 @test "the manual's program builds against the install, and runs" {
   mkdir program data
   mv val data

@@ -2,6 +2,11 @@
 
 #include <omp.h>
 
+#include <set>
+
+#include "base/process_cpus.h"
+#include "device/cpu/openmp_places.h"
+
 #if defined(__SSE__)
 #include <xmmintrin.h>
 #endif
@@ -24,8 +29,24 @@ void flush_denormals() {
 void prepare_threads(int threads) {
   omp_set_dynamic(0);
   omp_set_num_threads(threads);
-#pragma omp parallel default(none)
-  flush_denormals();
+  // Under OMP_PROC_BIND, a thread's first parallel region moves it to OpenMP's first place, whatever is there already.
+  const CpuSet cpus = omp_get_proc_bind() == omp_proc_bind_false ? CpuSet() : cpus_of_task(0);
+#pragma omp parallel default(none) shared(cpus)
+  {
+    flush_denormals();
+    if (!cpus.empty()) pin_thread(cpus);
+  }
+}
+
+void allow_all_openmp_places() {
+  if (omp_get_proc_bind() == omp_proc_bind_false) return;
+  std::set<int> cpus;
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    CpuSet of_place(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, of_place.data());
+    cpus.insert(of_place.begin(), of_place.end());
+  }
+  set_allowed_cpus({cpus.begin(), cpus.end()});
 }
 
 int64_t thread_count() { return omp_get_max_threads(); }

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "comm/described_environment.h"
+#include "support/described_environment.h"
 
 namespace convoy {
 namespace {
@@ -21,22 +21,21 @@ TEST(Launch, TheInnermostLauncherCounts) {
   EXPECT_EQ(launch.variable, "PMI_SIZE");
   EXPECT_EQ(launch.ranks, 8);
   EXPECT_EQ(launch.rank, 5);
-  EXPECT_FALSE(launch.is_bare_srun);
+  EXPECT_FALSE(launch.shuts_out_open_mpi);
 }
 
 TEST(Launch, SrunIsBareWithoutPmix) {
-  EXPECT_TRUE(launch_in({{"SLURM_STEP_NUM_TASKS", "2"}}).is_bare_srun);
-  EXPECT_FALSE(launch_in({{"SLURM_STEP_NUM_TASKS", "2"}, {"PMIX_RANK", "0"}}).is_bare_srun);
+  EXPECT_TRUE(launch_in({{"SLURM_STEP_NUM_TASKS", "2"}}).shuts_out_open_mpi);
+  EXPECT_FALSE(launch_in({{"SLURM_STEP_NUM_TASKS", "2"}, {"PMIX_RANK", "0"}}).shuts_out_open_mpi);
 }
 
-TEST(Launch, CoresAreChosenByNamingThemButNotByAPolicy) {
-  EXPECT_FALSE(cores_were_chosen(environment_of({{"OMPI_COMMAND", "convoy"}})));
-  EXPECT_FALSE(cores_were_chosen(environment_of({{"OMPI_MCA_hwloc_base_binding_policy", "core"}})));
-  EXPECT_FALSE(cores_were_chosen(environment_of({{"OMPI_MCA_rmaps_base_mapping_policy", "ppr:1:node"}})));
-  EXPECT_TRUE(cores_were_chosen(environment_of({{"OMPI_MCA_rmaps_base_mapping_policy", "slot:PE=4"}})));
-  EXPECT_TRUE(cores_were_chosen(environment_of({{"OMPI_MCA_hwloc_base_cpu_set", "0-3"}})));
-  EXPECT_TRUE(cores_were_chosen(environment_of({{"OMPI_MCA_hwloc_base_binding_policy", "none"}})));
-  EXPECT_TRUE(cores_were_chosen(environment_of({{"OMPI_COMMAND", "numactl"}})));
+TEST(Launch, HydraWithAPortTellsNoCountEvenInsideASlurmStep) {
+  const Launch launch = launch_in({{"PMI_PORT", "a:1"}, {"PMI_ID", "5"}, {"SLURM_STEP_NUM_TASKS", "2"}});
+  EXPECT_EQ(launch.variable, "PMI_PORT");
+  EXPECT_FALSE(launch.ranks);
+  EXPECT_FALSE(launch.is_alone());
+  EXPECT_EQ(launch.rank, 5);
+  EXPECT_FALSE(find_launch(environment_of({{"PMI_PORT", "a:1"}})));
 }
 
 }  // namespace

@@ -12,50 +12,19 @@ std::string waste_of(const std::vector<HostLoad>& hosts, const std::optional<All
   return text;
 }
 
-/// A host of `cores`, with each rank bound to one.
-HostLoad pinned(int ranks, int cores) { return {"a", ranks, ranks, false, ranks, cores, {}}; }
+HostLoad unbound(int ranks, int threads, int cores) { return {"a", ranks, threads, cores, {}}; }
 
-/// A host of `cores`, with no rank bound.
-HostLoad unbound(int ranks, int threads, int cores) { return {"a", ranks, threads, threads != ranks, cores, 0, {}}; }
-
-Allocation slurm_of(int nodes, std::optional<int> cores) { return {"Slurm", "SLURM_JOB_NUM_NODES", nodes, cores, ""}; }
+Allocation slurm_of(int nodes) { return {"Slurm", "SLURM_JOB_NUM_NODES", nodes, {}, ""}; }
 
 TEST(Waste, RanksAreSummedByHost) {
-  const std::vector<HostLoad> hosts = load_by_host({{"b", {0, 1}}, {"a", {0}}, {"b", {1, 2}}},
-                                                   {{1, false, 8, {}}, {1, false, 4, 2.5}, {3, true, 0, {}}});
+  const std::vector<HostLoad> hosts =
+      load_by_host({{"b", {0, 1}}, {"a", {0}}, {"b", {1, 2}}}, {{1, {}}, {1, 2.5}, {3, {}}});
   ASSERT_EQ(hosts.size(), 2U);
   EXPECT_EQ(hosts[0].name, "b");
   EXPECT_EQ(hosts[0].ranks, 2);
   EXPECT_EQ(hosts[0].threads, 4);
   EXPECT_EQ(hosts[0].cores, 3);
-  EXPECT_TRUE(hosts[0].threads_given);
-  EXPECT_EQ(hosts[0].cores_before_binding, 0);
-  EXPECT_EQ(hosts[1].cores_before_binding, 4);
   EXPECT_EQ(hosts[1].quota, 2.5);
-}
-
-TEST(Waste, PinnedRanksLeaveCoresIdle) {
-  EXPECT_EQ(waste_of({pinned(2, 64)}),
-            "cores are idle on a: mpirun bound 2 ranks to 2 of the job's 64 cores; give mpirun `--bind-to none`\n");
-}
-
-TEST(Waste, IdleCoresAreNotMentionedIfChosenOrOfNoUse) {
-  EXPECT_EQ(waste_of({pinned(2, 2)}), "");
-  EXPECT_EQ(waste_of({pinned(2, 3)}), "");  // each rank would still have one thread
-  EXPECT_EQ(waste_of({pinned(2, 0)}), "");
-  EXPECT_EQ(waste_of({pinned(2, 64)}, slurm_of(1, 2)), "");
-  HostLoad host = pinned(2, 64);
-  host.threads_given = true;
-  EXPECT_EQ(waste_of({host}), "");
-  host = pinned(2, 64);
-  host.quota = 2.5;
-  EXPECT_EQ(waste_of({host}), "");
-}
-
-TEST(Waste, TheCureForIdleCoresKeepsToTheAllocation) {
-  EXPECT_TRUE(waste_of({pinned(2, 64)}, slurm_of(1, 8))
-                  .ends_with("2 of the job's 8 cores; give mpirun `--bind-to none`, and convoy `--threads 4`\n"));
-  EXPECT_TRUE(waste_of({pinned(2, 8)}, slurm_of(1, 8)).ends_with("`--bind-to none`\n"));
 }
 
 TEST(Waste, EachCauseOfOversubscriptionHasItsCure) {
@@ -65,7 +34,6 @@ TEST(Waste, EachCauseOfOversubscriptionHasItsCure) {
             "use `--threads 4`, or leave it out\n");
   EXPECT_TRUE(waste_of({unbound(32, 32, 16)}).ends_with("start at most 16 ranks there\n"));
   EXPECT_TRUE(waste_of({unbound(32, 64, 16)}).ends_with("16 ranks there, and leave out --threads\n"));
-  EXPECT_TRUE(waste_of({{"a", 2, 16, true, 2, 16, {}}}).ends_with("slow; give mpirun `--bind-to none`\n"));
 }
 
 TEST(Waste, AQuotaCountsAsCoresButNeverAsNone) {
@@ -79,19 +47,18 @@ TEST(Waste, AQuotaCountsAsCoresButNeverAsNone) {
 
 TEST(Waste, ManyHostsDrawOneWarningOfAKind) {
   const std::vector<std::string> warnings =
-      find_waste({pinned(2, 2), pinned(1, 8), unbound(3, 3, 2), pinned(1, 8), pinned(1, 8)}, {}, "train");
-  ASSERT_EQ(warnings.size(), 2U);
-  EXPECT_TRUE(warnings[0].ends_with("(likewise on 2 other hosts)"));
-  EXPECT_TRUE(warnings[1].ends_with("at most 2 ranks there"));
+      find_waste({unbound(2, 2, 2), unbound(3, 3, 2), unbound(1, 9, 8), unbound(1, 9, 8)}, {}, "train");
+  ASSERT_EQ(warnings.size(), 1U);
+  EXPECT_TRUE(warnings[0].ends_with("at most 2 ranks there (likewise on 2 other hosts)"));
 }
 
 TEST(Waste, UnusedNodesDrawTheLauncherLine) {
-  EXPECT_EQ(waste_of({unbound(1, 8, 8)}, slurm_of(4, {})),
+  EXPECT_EQ(waste_of({unbound(1, 8, 8)}, slurm_of(4)),
             "nodes are unused: Slurm gave the job 4 nodes (SLURM_JOB_NUM_NODES), but it is one process; "
-            "start it with `mpirun --map-by ppr:1:node --bind-to none convoy train ...`\n");
+            "start it with `mpirun --map-by ppr:1:node convoy train ...`\n");
   const std::vector<HostLoad> two(2, unbound(1, 8, 8));
-  EXPECT_NE(waste_of(two, slurm_of(3, {})).find("its ranks are on 2;"), std::string::npos);
-  EXPECT_EQ(waste_of(two, slurm_of(2, {})), "");
+  EXPECT_NE(waste_of(two, slurm_of(3)).find("its ranks are on 2;"), std::string::npos);
+  EXPECT_EQ(waste_of(two, slurm_of(2)), "");
 }
 
 }  // namespace

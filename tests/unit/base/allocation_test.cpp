@@ -1,8 +1,9 @@
-#include "comm/allocation.h"
+#include "base/allocation.h"
 
 #include <gtest/gtest.h>
 
-#include "comm/described_environment.h"
+#include "base/machine.h"
+#include "support/described_environment.h"
 #include "support/temp_folder.h"
 
 namespace convoy {
@@ -15,22 +16,24 @@ Allocation allocation_in(std::map<std::string, std::string> variables) {
 TEST(Allocation, SlurmGivesCounts) {
   const Allocation slurm = allocation_in({{"SLURM_JOB_NUM_NODES", "3"}, {"SLURM_CPUS_ON_NODE", "16"}});
   EXPECT_EQ(slurm.nodes, 3);
-  EXPECT_EQ(slurm.cores_per_node, 16);
+  EXPECT_EQ(slurm.cores_on(host_name()), 16);
+  EXPECT_FALSE(slurm.cores_on("another host"));
 }
 
 TEST(Allocation, PbsRepeatsAHostForEachSlot) {
   const TempFolder folder;
   const std::string nodes = put_file(folder / "nodes", "a\r\nb\n\na\nb\nb");
   EXPECT_EQ(allocation_in({{"PBS_NODEFILE", nodes}}).nodes, 2);
-  EXPECT_EQ(allocation_in({{"PBS_NODEFILE", nodes}}).cores_per_node, 2);
-  EXPECT_EQ(allocation_in({{"PBS_NODEFILE", nodes}, {"NCPUS", "24"}}).cores_per_node, 24);
+  EXPECT_EQ(allocation_in({{"PBS_NODEFILE", nodes}}).cores_on("a"), 2);
+  EXPECT_EQ(allocation_in({{"PBS_NODEFILE", nodes}}).cores_on("b.example.org"), 3);
+  EXPECT_EQ(allocation_in({{"PBS_NODEFILE", nodes}, {"NCPUS", "24"}}).cores_on("a"), 24);
 }
 
 TEST(Allocation, GridEngineListsAHostForEachQueue) {
   const TempFolder folder;
   const std::string hosts = put_file(folder / "hosts", "a 2 x.q@a UNDEFINED\nb 8 x.q@b UNDEFINED\na 4 y.q@a 0,1\n");
   EXPECT_EQ(allocation_in({{"PE_HOSTFILE", hosts}}).nodes, 2);
-  EXPECT_EQ(allocation_in({{"PE_HOSTFILE", hosts}}).cores_per_node, 6);
+  EXPECT_EQ(allocation_in({{"PE_HOSTFILE", hosts}}).cores_on("a"), 6);
 }
 
 TEST(Allocation, WhatCannotBeReadIsNone) {

@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-#include "comm/environment.h"
+#include "base/environment.h"
 
 namespace convoy {
 
