@@ -45,13 +45,15 @@ void ParameterClient::collect() {
 
 void ParameterClient::prepare_step(int64_t least_steps) {
   if (whole_steps_ < least_steps || (out_.has_finished() && in_.has_finished())) collect();
-  if (whole_steps_ < least_steps) pull(least_steps);
+  if (whole_steps_ < least_steps) fetch({.least_steps = least_steps, .next_step = next_step()});
   step_updates_ = updates_;
 }
 
-void ParameterClient::pull(int64_t least_steps) {
+void ParameterClient::pull(int64_t least_steps) { fetch({.least_steps = least_steps}); }
+
+void ParameterClient::fetch(const ServerRequest& request) {
   collect();
-  request_ = {.least_steps = least_steps};
+  request_ = request;
   send_request();
   collect();
 }

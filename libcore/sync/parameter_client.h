@@ -30,8 +30,8 @@ class ParameterClient {
   /// Waits for the answer to the last request, if it has not been collected.
   void collect();
 
-  /// Before a step, sees to it that the last weights have all the steps before `least_steps`. Those that answer a
-  /// gradient lie a little ahead of the true ones, where they are likely to be when the next arrives.
+  /// Before a step, sees to it that the last weights have all the steps before `least_steps`. They lie a little
+  /// ahead of the true ones, where momentum is taking those.
   void prepare_step(int64_t least_steps);
 
   /// Waits for the true weights, with all the steps before `least_steps`.
@@ -44,6 +44,7 @@ class ParameterClient {
   int64_t bytes_sent() const { return bytes_sent_; }
 
  private:
+  void fetch(const ServerRequest& request);
   void send_request();
 
   int rank_;

@@ -24,8 +24,9 @@ struct ServerRequest {
   int64_t step = kNoStep;
   StepNews news;
   UpdateRule rule;
-  int64_t known_updates = 0;  ///< that the gradient's weights had
-  int64_t least_steps = 0;    ///< the reply waits until its weights have all the steps before this one
+  int64_t known_updates = 0;    ///< that the gradient's weights had
+  int64_t least_steps = 0;      ///< the reply waits until its weights have all the steps before this one
+  int64_t next_step = kNoStep;  ///< without a gradient: the step that the weights are for, or none for the true ones
 
   bool has_gradient() const { return step != kNoStep && news.verdict == Verdict::Apply; }
 };

@@ -1,8 +1,35 @@
 #include "sync/shard_server.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace convoy {
+namespace {
+
+// A gradient that has missed fewer updates than this is applied by the usual rule.
+constexpr double kHarmlessLateness = 2;
+
+/// Momentum spreads a gradient over the next 1 / (1 - momentum) updates. If that is not long beside the gradient's
+/// lateness, the weights overshoot before any gradient can say so. So a late gradient is spread over proportionally
+/// more updates. It moves the weights as far in the end, and so training loses no rate.
+UpdateRule rule_for_late_gradient(UpdateRule rule, int64_t missed) {
+  const double stretch = static_cast<double>(missed + 1) / kHarmlessLateness;
+  if (stretch <= 1 || rule.momentum == 0) return rule;
+  const double usual_correction = rule.velocity_correction();
+  rule.momentum = 1 - (1 - rule.momentum) / stretch;
+  if (rule.kind == OptimizerKind::Sgd) {
+    rule.gradient_scale /= stretch;
+    rule.weight_decay /= stretch;
+  } else {
+    // Adam's average has a history of other momenta, so its correction stays the usual one.
+    const double change = rule.velocity_correction() / usual_correction;
+    rule.rate *= change;
+    if (rule.kind == OptimizerKind::AdamW) rule.weight_decay /= change;
+  }
+  return rule;
+}
+
+}  // namespace
 
 ShardServer::ShardServer(Communicator& requests, Communicator& replies, const Device& device, int64_t values,
                          UpdateArrays state)
@@ -59,7 +86,7 @@ void ShardServer::hear(int rank) {
   while (!client.to.has_finished()) continue;
   requests_.receive(writable_bytes_of_value(client.request), rank);
   if (client.request.has_gradient()) client.from.receive(std::as_writable_bytes(slice_of(client.slice)), rank);
-  client.foresight = 0;
+  client.missed = 0;
   client.phase = Client::Phase::Sending;
 }
 
@@ -73,7 +100,9 @@ bool ShardServer::advance(int rank) {
   if (client.phase == Client::Phase::Waiting && whole_steps_ >= client.request.least_steps) {
     client.reply.whole_steps = whole_steps_;
     client.reply.updates = updates();
-    foresee(client.foresight, slice_of(client.slice));
+    // A client's next gradient will be about as late as its last, unless it has had to wait for these weights.
+    const int64_t next_step = client.request.next_step;
+    foresee(next_step == ServerRequest::kNoStep ? client.missed : next_step - updates(), slice_of(client.slice));
     client.to.send(bytes_of_value(client.reply), rank);
     client.to.send(std::as_bytes(slice_of(client.slice)), rank);
     if (rank != requests_.rank()) bytes_sent_ += 4 * shard_.size();
@@ -83,13 +112,16 @@ bool ShardServer::advance(int rank) {
   return client.phase != before;
 }
 
-void ShardServer::foresee(float updates_ahead, std::span<float> weights) const {
+void ShardServer::foresee(int64_t missed, std::span<float> weights) const {
   const float* now = weights_.floats();
   const float* before = earlier_weights_.floats();
-  if (updates_ahead == 0) {
+  if (missed <= 0 || momentum_ == 0) {
     std::copy_n(now, weights.size(), weights.begin());
     return;
   }
+  // As far as momentum carries the weights until the gradient arrives.
+  const double coasting = 1 - std::pow(momentum_, static_cast<double>(missed));
+  const auto updates_ahead = static_cast<float>(momentum_ * coasting / (1 - momentum_));
   for (size_t i = 0; i < weights.size(); ++i) weights[i] = now[i] + updates_ahead * (now[i] - before[i]);
 }
 
@@ -98,9 +130,9 @@ void ShardServer::apply(Client& client) {
   if (request.has_gradient()) {
     UpdateRule rule = request.rule;
     rule.step = updates() + 1;
-    // Its next gradient will be about as late as this one, and momentum says much of where the weights go meanwhile.
-    const auto missed = static_cast<double>(std::max<int64_t>(0, updates() - request.known_updates));
-    client.foresight = static_cast<float>(rule.momentum * (1 - std::pow(rule.momentum, missed)) / (1 - rule.momentum));
+    client.missed = std::max<int64_t>(0, updates() - request.known_updates);
+    rule = rule_for_late_gradient(rule, client.missed);
+    momentum_ = rule.momentum;
 
     std::ranges::copy(slice_of(weights_), earlier_weights_.floats());
     const auto own = [&](float* array) { return array == nullptr ? nullptr : array + shard_.begin; };

@@ -45,7 +45,7 @@ class ShardServer {
     Phase phase = Phase::Silent;
     ServerRequest request;
     ServerReply reply;
-    float foresight = 0;  // of the reply, in lengths of the last update
+    int64_t missed = 0;  // updates, by its last gradient
     Shipment from;
     Shipment to;
     DeviceBuffer slice;  // its gradient, and then its weights
@@ -56,7 +56,7 @@ class ShardServer {
   void hear(int rank);
   bool advance(int rank);
   void apply(Client& client);
-  void foresee(float updates_ahead, std::span<float> weights) const;
+  void foresee(int64_t missed, std::span<float> weights) const;
   int64_t updates() const { return whole_steps_ + std::ssize(early_steps_); }
   std::span<float> slice_of(const DeviceBuffer& buffer) const {
     return {buffer.floats(), buffer.floats() + shard_.size()};
@@ -73,6 +73,7 @@ class ShardServer {
   std::vector<Client> clients_;
   std::map<int64_t, StepNews> news_;
   std::set<int64_t> early_steps_;  // applied before some earlier one
+  double momentum_ = 0;            // of the last update
   int64_t whole_steps_ = 0;
   int64_t next_ticket_ = 0;
   int64_t bytes_sent_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "base/names.h"
@@ -30,10 +31,15 @@ struct SyncSettings {
   int64_t exact_steps = 0;
   OuterRule outer;
 
-  int64_t staleness = 0;  ///< of the steps before an asynchronous one, how many its weights may lack
+  int64_t staleness = 0;       ///< of the steps before an asynchronous one, how many its weights may lack
+  int64_t staleness_ramp = 0;  ///< a run may lack one step more after each so many, up to `staleness`; 0 for no ramp
 
   bool overlaps = true;
   bool may_time = true;  ///< see AllreduceSettings
+
+  int64_t staleness_at(int64_t step) const {
+    return staleness_ramp == 0 ? staleness : std::min(staleness, step / staleness_ramp);
+  }
 
   /// Whether a step's gradient is that of one replica alone.
   bool is_local() const { return kind != SyncKind::Allreduce; }

@@ -91,9 +91,14 @@ class AsyncReplica final : public Replica {
     client_.open(first_step);
   }
 
+  /// A rank may wait only for steps before its oldest: a later step's holder may be waiting for it in a collective.
+  bool may_take(int64_t step) const {
+    return step < oldest_ + std::ssize(begun_) && step - plan_.sync.staleness_at(step) <= oldest_;
+  }
+
   StepResult finish_oldest() {
     std::optional<StepNews> news = server_.take_news(oldest_);
-    for (; !news && client_.next_step() < oldest_ + std::ssize(begun_); news = server_.take_news(oldest_)) take_step();
+    for (; !news && may_take(client_.next_step()); news = server_.take_news(oldest_)) take_step();
     if (!news) news = await_news();
     StepResult result = std::move(begun_.front().own);
     result.sums = news->sums;
@@ -117,7 +122,7 @@ class AsyncReplica final : public Replica {
     const int64_t step = client_.next_step();
     Begun& begun = begun_[step - oldest_];
     const TimedChore exchanging(workshop_.clock, Chore::AwaitingRanks);  // all that is not booked to something else
-    client_.prepare_step(step - plan_.sync.staleness);
+    client_.prepare_step(step - plan_.sync.staleness_at(step));
     adopt_weights();
     JudgedStep judged = step_.differentiate(step, begun.key, begun.rule, requests_, scale_);
     ++steps_since_gathering_;

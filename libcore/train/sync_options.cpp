@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "base/console.h"
 #include "base/error.h"
 #include "train/train_options.h"
 
@@ -11,10 +10,9 @@ namespace {
 
 // Enough for a rank at a quarter of the others' speed, with its two steps in hand.
 constexpr int64_t kUsualStalenessPerRank = 8;
+// The weights move fastest at the start, where a late gradient does lasting harm.
+constexpr int64_t kStalenessRampSteps = 300;
 constexpr int64_t kIntervalsPerDelay = 4;
-
-// Of the ranks times SGD's rate with its momentum. An MLP on Fashion-MNIST bears this, and breaks down at 0.6.
-constexpr double kMostLateRate = 0.4;
 
 void check_owner(const SyncOptions& sync, SyncKind owner, const char* flag, bool is_given) {
   if (!is_given || sync.kind == owner) return;
@@ -91,6 +89,7 @@ SyncSettings settle_sync(const TrainOptions& options, const Timetable& timetable
       .exact_steps = timetable.steps_in(parse_interval(sync.exact_start.value_or("0"), "--exact-start", 0)),
       .outer = {sync.outer_rate.value_or(1), sync.outer_momentum.value_or(0)},
       .staleness = sync.staleness.value_or(kUsualStalenessPerRank * ranks),
+      .staleness_ramp = sync.staleness ? 0 : kStalenessRampSteps,
       .overlaps = options.compute.allows(Optimization::Overlap),
       .may_time = !options.reproducible && options.compute.allows(Optimization::Tuning)};
   if (sync.kind == SyncKind::Hogwild && ranks > 1) {
@@ -102,17 +101,6 @@ SyncSettings settle_sync(const TrainOptions& options, const Timetable& timetable
                       "add --device cpu, or use --sync average");
   }
   return settings;
-}
-
-void advise_on_staleness(const SyncSettings& sync, const UpdateRule& rule, int ranks) {
-  if (sync.kind != SyncKind::Async || rule.kind != OptimizerKind::Sgd || ranks == 1 || sync.staleness <= 1) return;
-  const double bearable =
-      kMostLateRate * (1 - rule.momentum) / static_cast<double>(std::min<int64_t>(ranks, sync.staleness));
-  if (rule.rate <= 1.01 * bearable) return;
-  warn(fmt::format(
-      "with the late gradients of --sync async, sgd may break down at --lr {:g}; {:.2g} is safer on {} ranks, "
-      "and so are --optimizer adam and --staleness 1",
-      rule.rate, bearable, ranks));
 }
 
 }  // namespace convoy

@@ -29,7 +29,4 @@ void check_sync_options(const TrainOptions& options);
 /// Fills in the defaults. Throws a usage Error if the strategy cannot run on these ranks or this device.
 SyncSettings settle_sync(const TrainOptions& options, const Timetable& timetable, int ranks, bool is_on_host);
 
-/// Warns of a rate that late gradients are likely to make too high.
-void advise_on_staleness(const SyncSettings& sync, const UpdateRule& rule, int ranks);
-
 }  // namespace convoy

@@ -57,9 +57,11 @@ def hold(contest: str, training: Training, options: argparse.Namespace) -> None:
         sides = convoy_on("100mbit", training, 1400, *AVERAGE), lambda: on_one_host(*alone)["samples_per_second"]
         compare("`average`, 256, `bf16`", "100mbit", "one host", *sides, options.turns)
     else:
-        sides = convoy_on("none", training, 600, "--sync", "async"), convoy_on("none", training, 400)
+        steady = "--sync", "async", "--staleness", "16"  # the default's final bound, from the first step
+        sides = convoy_on("none", training, 600, *steady), convoy_on("none", training, 400)
+        name = "`async`, `--staleness 16`, one host at half speed"
         with second_host_at_half_speed():
-            compare("`async`, one host at half speed", "none", "`allreduce`", *sides, options.turns)
+            compare(name, "none", "`allreduce`", *sides, options.turns)
 
 
 def main() -> None:

@@ -21,7 +21,7 @@ STRATEGIES = {
     "powersgd": "--compress powersgd:4",
     "average": "--sync average",
     "seldom": "--sync average --sync-every 256 --compress bf16",
-    "async": "--sync async",
+    "async": "--sync async --staleness 16",
 }
 
 

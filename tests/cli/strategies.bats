@@ -78,11 +78,18 @@ resumes_as_unbroken() {
   resumes_as_unbroken 3 1 2 -- "${LAYERS[@]}" --steps 12 --sync async --staleness 0
 }
 
-@test "async warns of a rate that late gradients make too high for SGD" {
-  succeeds mpi 2 "${SGD[@]}" --sync async --lr 0.05 --quiet -o out
-  says 'warning: .*sgd may break down at --lr 0.05; 0.02 is safer on 2 ranks'
-  succeeds mpi 2 "${SGD[@]}" --sync async --quiet --force -o out
-  says_nothing
+@test "async on eight ranks scores within a point of exact training, with default options" {
+  fashion=/usr/share/datasets/fashion-mnist
+  [[ -d $fashion ]] || skip "this needs Fashion-MNIST, from scripts/setup data"
+  convoy shard "$fashion/train-images-idx3-ubyte.gz" --label-file "$fashion/train-labels-idx1-ubyte.gz" -q -o fashion
+  convoy shard "$fashion/t10k-images-idx3-ubyte.gz" --label-file "$fashion/t10k-labels-idx1-ubyte.gz" -q -o test
+  for optimizer in sgd adam; do
+    train=(convoy train --data fashion --val test --model "mlp:64,64" --optimizer "$optimizer" --epochs 1 --force --json -o out)
+    succeeds "${train[@]}"
+    exact=$(jq .val.accuracy <<<"$output")
+    succeeds mpi 8 "${train[@]}" --sync async
+    holds ".val.accuracy > $exact - 0.01"
+  done
 }
 
 @test "hogwild stops on a signal, and resumes on other threads" {
