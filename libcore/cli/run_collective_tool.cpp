@@ -1,8 +1,12 @@
 #include "cli/run_collective_tool.h"
 
 #include <fmt/format.h>
+#include <pthread.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <fstream>
+#include <thread>
 
 #include "base/config_file.h"
 #include "base/console.h"
@@ -18,6 +22,18 @@
 namespace convoy::cli {
 namespace {
 
+/// Blocks the signals that stop a tool in this thread and in all that it starts. oneDNN's sgemm points the stack
+/// pointer into a heap buffer, so a handler that ran on a computing thread could write its frame over the heap.
+void take_signals_on_idle_thread() {
+  std::thread([] {
+    while (true) pause();
+  }).detach();
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU}) sigaddset(&signals, signal);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
 void run_on_ranks(Command& command, int argc, const char* const* argv, FunctionRef<Outcome(Communicator&)> work,
                   Communicator& ranks) {
   if (!ranks.is_root()) configure_console(command.name(), Verbosity::Silent);
@@ -32,6 +48,7 @@ void run_on_ranks(Command& command, int argc, const char* const* argv, FunctionR
   together(ranks, [&] { command.assign(config); });
   if (command.quiet() && ranks.is_root()) configure_console(command.name(), Verbosity::Quiet);
 
+  take_signals_on_idle_thread();
   const Outcome outcome = work(ranks);
   on_root(ranks, [&] {
     command.print(outcome);

@@ -124,3 +124,12 @@ patient_pbs() {
   eventually grep -qs finished out/jobs/1/task-1/history
   events_are out/jobs/1/task-1 '1 started 1 died 2 started 2 finished'
 }
+
+@test "signals that arrive during wide matrix products do no harm" {
+  recipe=(train --data rows --model 'mlp:2000,2000' --threads 1 --steps 1000 --keep 0 -o out)
+  # With an empty cache, train runs every kind of kernel to time it.
+  XDG_CACHE_HOME=$PWD/cache MALLOC_PERTURB_=165 start_job out convoy "${recipe[@]}"
+  while kill -USR1 "$job" 2>/dev/null; do nap 2; done
+  wait "$job" || ended=$?
+  [ "$ended" = 75 ]
+}
