@@ -128,7 +128,9 @@ flock -w 300 9
 if ((job_number > 1)); then
   read -r ending its_id its_step < <(awk -v job=$((job_number - 1)) \
     '$1 == job { id = $2; event = $3; if (event == "started") step = $4 } END { print event, id, step }' "$job_dir/history")
-  if [[ ! $ending =~ ^(stopped|overran|died|preempted|started)$ ]] || { [[ $ending == started ]] && was_cancelled "$its_id"; }; then
+  # Ranks may learn of a cancelling before their script does.
+  if [[ $ending =~ started|died|stopped ]] && was_cancelled "$its_id"; then ending=cancelled; fi
+  if [[ ! $ending =~ started|died|stopped|overran|preempted ]]; then
     echo "submit: the chain has ended, so this job has nothing to do"
     exit 0
   fi

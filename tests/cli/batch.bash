@@ -70,7 +70,7 @@ export ONE_STEP='"$train" "$@" --time-limit 0.001s'
 
 # For rig_train and rig_tasks: kills all the job's processes, its script included, as the loss of its node does.
 # shellcheck disable=SC2016
-export LOSE_NODE='kill -KILL $(ps -o pid= --sid "$(ps -o sid= -p $$ | xargs)")'
+export LOSE_NODE='kill -KILL $(ps -o pid=,comm= --sid $(ps -o sid= -p $$) | awk "!/slurmstepd/ { print \$1 }")'
 
 # step_of RUN: that of its checkpoint.
 step_of() {
@@ -93,7 +93,7 @@ has_logged_beyond() {
 }
 
 has_saved_beyond() {
-  (($(step_of "$1") > $2))
+  [[ -e $1/resume.safetensors ]] && (($(step_of "$1") > $2))
 }
 
 # eventually COMMAND...

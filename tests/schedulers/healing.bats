@@ -20,7 +20,7 @@ is_training() {
 }
 
 @test "a run that is requeued once and has a rank killed twice finishes from one submit, with the unbroken run's hash" {
-  recipe=(train --data images --model cnn --batch-size 24 --steps 3000 --keep 0 --reproducible --threads 1)
+  recipe=(train --data images --model cnn --batch-size 24 --micro-batch 6 --steps 1000 --keep 0 --reproducible --threads 1)
   convoy "${recipe[@]}" -o whole
   # Until the last job, rank 1 crawls, so that no machine finishes between two blows.
   rig_train "$LEAVE_PID"'
@@ -36,8 +36,7 @@ is_training() {
   eventually is_training 3
   kill -KILL "$(<pid.0)"
   eventually queue_is_empty
-  [[ $SCHEDULER == slurm ]] && requeued='1 requeued ' || requeued=''
-  events_are out/jobs/1 "1 started ${requeued}1 started 1 died 2 started 2 died 3 started 3 finished"
+  events_are out/jobs/1 '1 started 1 requeued 1 started 1 died 2 started 2 died 3 started 3 finished'
   same_weights whole out
 }
 
@@ -62,6 +61,17 @@ is_training() {
   has_started 2
 }
 
+@test "a chain outlives a node that Slurm sets down" {
+  [[ $SCHEDULER == slurm ]] || skip "Grid Engine takes minutes to give up on a node"
+  succeeds convoy submit "${TWO_RANKS[@]}" -- "${ENDLESS[@]}" -o out
+  eventually is_training 1
+  scontrol update NodeName=node1 State=DOWN Reason=test
+  eventually grep -q requeued out/jobs/1/history
+  scontrol update NodeName=node1 State=RESUME
+  hasten "$output"
+  eventually is_training 2
+}
+
 @test "a preempted job saves, and its chain goes on" {
   [[ $SCHEDULER == slurm ]] || skip "Grid Engine preempts by suspending a job"
   succeeds convoy submit "${TWO_RANKS[@]}" -- "${ENDLESS[@]}" -o out
@@ -71,7 +81,7 @@ is_training() {
 }
 
 @test "a requeue keeps the jobs that were queued ahead, and cancelling the job while it waits ends the chain" {
-  [[ $SCHEDULER == slurm ]] || skip "Grid Engine gives a job no notice of a requeue"
+  [[ $SCHEDULER == slurm ]] || skip "Grid Engine starts a requeued job again at once"
   succeeds convoy submit "${TWO_RANKS[@]}" --queue-ahead --max-jobs 3 -- "${ENDLESS[@]}" -o out
   saves_on out scontrol requeue "$output"
   eventually job_is "$output" PENDING

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# Where a job script puts its ranks, given a node file of two hosts, which are network namespaces.
+# Where a job script puts its ranks, given a node file of two hosts, which are network namespaces; and a Slurm job of
+# two nodes.
 # shellcheck disable=SC2016  # the ranks expand what is in single quotes
 
 load ../cli/fixtures
@@ -45,4 +46,19 @@ ranks_were_on() {
   on_hosts SGE_ROOT="$PWD" ARC=lx-amd64 JOB_ID=7 PE_HOSTFILE="$PWD/slots" OMPI_MCA_plm_rsh_disable_qrsh=1 bash job.sh
   grep '4 ranks of 2 threads each' out/jobs/1/7.log
   ranks_were_on host1 host1 host1 host2
+}
+
+# Runs beside a Slurm of two nodes.
+cancel_two_nodes() {
+  export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo
+  local id
+  id=$(convoy submit --nodes 2 -- train "$@" --steps 1000000000 --keep 0 -o out)
+  saves_on out scancel "$id"
+}
+
+@test "a cancelled job of two Slurm nodes saves, though Open MPI's daemon is signalled too" {
+  prepare_hosts
+  export -f cancel_two_nodes saves_on eventually step_of has_logged_beyond has_saved_beyond
+  succeeds env WITH_SLURM_NODES=2 "$REPO/tests/rigs/with-slurm" bash -ec 'cancel_two_nodes "$@"' bash "${TINY_RUN[@]}"
+  grep 'on 2 hosts (node1, node2)' out/jobs/1/1.log
 }

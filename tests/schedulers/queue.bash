@@ -35,7 +35,11 @@ requeue() {
     return
   fi
   scontrol requeue "$1"
-  # Slurm would keep the job back for two minutes.
+  hasten "$1"
+}
+
+# Slurm keeps a requeued job back for two minutes.
+hasten() {
   eventually job_is "$1" PENDING
   scontrol update "JobId=$1" StartTime=now
 }

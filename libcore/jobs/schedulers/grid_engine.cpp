@@ -11,6 +11,17 @@
 namespace convoy {
 namespace {
 
+// -notify gives the same signal for qdel as for a requeue. A job's state has d for the one, and R for the other.
+constexpr const char* kGridEngineFunctions = R"sh(
+meaning_of() {
+  local states
+  states=$(timeout 10 qstat | awk -v id="$job_id" '$1 == id { printf $5 }')
+  if [[ $states == *R* && $states != *d* ]]; then echo requeued; else echo cancelled; fi
+}
+
+was_cancelled() { false; }
+)sh";
+
 /// Whether a request for `gpu` is multiplied by the job's slots. It is unless the site's complex says JOB or HOST.
 bool counts_gpus_by_slot() {
   if (!find_program({"qconf"})) return true;
@@ -52,6 +63,8 @@ class GridEngine final : public Scheduler {
     if (!resources.account.empty()) lines.push_back(fmt::format("-A {}", resources.account));
     return lines;
   }
+
+  std::string job_functions() const override { return kGridEngineFunctions; }
 
   /// The parallel environment spreads the slots as it likes, so a rank goes to the host of its first slot.
   std::string mpirun_placement(const Resources& resources) const override {
