@@ -27,7 +27,8 @@ void add_queue_options(Command& command, SubmitOptions& options) {
   Resources& resources = options.resources;
   command.group("What each job asks for");
   command.option("--nodes", resources.nodes, small_number(1, 100'000), "Nodes");
-  command.option("--ranks-per-node", resources.ranks_per_node, small_number(1, 4096), "Ranks on each node");
+  command.option("--ranks-per-node", options.ranks_per_node, small_number(1, 4096),
+                 "Ranks on each node (default: one for each GPU, or 1)");
   command.option("--cpus", options.cpus, small_number(1, 4096), "Cores of each rank (default: its --threads, or 1)");
   command.option("--gpus", resources.gpus, small_number(0, 1024), "GPUs of each node");
   command.option("--memory", resources.memory, memory_size(), "Memory of each node, as in 16G");

@@ -23,7 +23,7 @@ void refuse_queue_options(const SubmitOptions& options) {
   const Resources& asked = options.resources;
   const std::initializer_list<std::pair<const char*, bool>> flags{
       {"--nodes", asked.nodes > 1},
-      {"--ranks-per-node", asked.ranks_per_node > 1},
+      {"--ranks-per-node", options.ranks_per_node > 1},
       {"--gpus", asked.gpus > 0},
       {"--memory", asked.memory.has_value()},
       {"--walltime", options.walltime != SubmitOptions().walltime},

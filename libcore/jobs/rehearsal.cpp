@@ -44,7 +44,7 @@ std::optional<Error> misfit_with_nodes(const NodeNeeds& needs, const Resources& 
 
 Rehearsal rehearse_for(const SubmitOptions& options, const ToolCall& call, const Words& more) {
   if (options.scheduler == SchedulerKind::Local) return call.rehearse(more);
-  const Resources& resources = options.resources;
+  const Resources resources = resources_with_ranks(options, call);
   ToolCall whole = call;
   whole.append(more);
   const NodeNeeds needs(whole);

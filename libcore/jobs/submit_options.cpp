@@ -74,7 +74,7 @@ Words saving_within_walltime(const ToolCall& call, int64_t walltime) {
 
 /// All but the tool's arguments, its cores and its chain.
 JobPlan outline_job(const SubmitOptions& options, const ToolCall& call) {
-  JobPlan plan{options.resources, std::filesystem::current_path(), call.tools(), call.name()};
+  JobPlan plan{resources_with_ranks(options, call), std::filesystem::current_path(), call.tools(), call.name()};
   plan.resources.walltime = parse_walltime(options.walltime);
   check_resources(plan.resources);
   check_launch(plan.resources, call);
@@ -89,6 +89,12 @@ JobPlan outline_job(const SubmitOptions& options, const ToolCall& call) {
 }
 
 }  // namespace
+
+Resources resources_with_ranks(const SubmitOptions& options, const ToolCall& call) {
+  Resources resources = options.resources;
+  resources.ranks_per_node = options.ranks_per_node.value_or(call.uses_mpi() ? std::max(resources.gpus, 1) : 1);
+  return resources;
+}
 
 void check_repeatable(const ToolCall& call) {
   if (call.has("--force")) {

@@ -12,7 +12,8 @@ namespace convoy {
 
 struct SubmitOptions {
   SchedulerKind scheduler = SchedulerKind::Auto;
-  Resources resources;  ///< but for the two that follow
+  Resources resources;  ///< but for the three that follow
+  std::optional<int> ranks_per_node;
   std::optional<int> cpus;
   std::string walltime = "1h";
   std::vector<std::string> setup;
@@ -27,6 +28,9 @@ struct SubmitOptions {
   std::optional<int> rounds;
   Words command;  ///< a tool and its arguments
 };
+
+/// The options' resources with their ranks, which by default are one for each GPU, since a rank uses only one.
+Resources resources_with_ranks(const SubmitOptions& options, const ToolCall& call);
 
 /// Throws a usage Error if train's arguments cannot serve several jobs in turn.
 void check_repeatable(const ToolCall& call);

@@ -157,6 +157,21 @@ detects() {
   done
 }
 
+@test "each GPU gets a rank, unless the ranks are given" {
+  print=(convoy submit --print --scheduler slurm --nodes 2 --gpus 4)
+  succeeds "${print[@]}" -- train "${TINY_RUN[@]}" -o out
+  [[ $output == *$'--ntasks-per-node=4\n'*'mpirun -np 8 '* ]]
+  succeeds "${print[@]}" --ranks-per-node 1 -- train "${TINY_RUN[@]}" -o out
+  [[ $output == *'mpirun -np 2 '* ]]
+}
+
+@test "a run is submitted again by its folder alone" {
+  mock_pbs pbspro
+  exits 75 convoy train "${TINY_RUN[@]}" --steps 3 --time-limit 0.001s -o out
+  succeeds convoy submit --wait -- train --resume -o out
+  describes out '.finished and .step == 3'
+}
+
 @test "Slurm's variables override no option and hide no job, and a job is followed on its cluster" {
   site slurm sbatch '$(env | grep ^SBATCH_ >"'"$PWD"'/seen")42;north'
   site slurm squeue '$([ -z "$SQUEUE_PARTITION" ] && echo "$*" | grep -q "42 --clusters=north" && printf "CLUSTER: north\nRUNNING")'
