@@ -7,6 +7,7 @@
 #include "base/console.h"
 #include "base/text.h"
 #include "jobs/submit_options.h"
+#include "search/sweep_files.h"
 
 namespace convoy {
 
@@ -56,8 +57,7 @@ bool is_same_training(const Path& tools, const Words& one, const Words& other) {
   const auto essence = [&](Words words) {
     words.insert(words.begin(), "train");
     ToolCall call(tools, words);
-    for (const char* flag : {"--threads", "--device", "--micro-batch", "--checkpoint-every", "--timeout", "--keep"})
-      call.remove(flag);
+    for (const char* flag : kIncidentalFlags) call.remove(flag);
     return call.arguments();
   };
   return one == other || essence(one) == essence(other);

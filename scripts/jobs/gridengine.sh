@@ -28,6 +28,6 @@ trap : USR1 USR2 # -notify sends these before a suspension or a kill, and mpirun
 seed=0
 [[ $SGE_TASK_ID == undefined ]] || seed=$SGE_TASK_ID run+=/seed-$SGE_TASK_ID
 
-mpirun --map-by ppr:1:node --bind-to none \
+mpirun --map-by ppr:1:node \
   convoy train --data "$data" --model "$model" --epochs "${EPOCHS:-10}" --seed "$seed" -o "$run" \
   --threads "$((NSLOTS / NHOSTS))" --resume --time-limit "$((3500 - SECONDS))s"

@@ -29,7 +29,7 @@ export OMPI_MCA_odls_base_sigkill_timeout=0 # or mpirun lingers after status 75
 seed=${SLURM_ARRAY_TASK_ID:-0}
 [[ -z ${SLURM_ARRAY_TASK_ID:-} ]] || run+=/seed-$seed
 
-"${shield[@]}" mpirun --map-by ppr:1:node --bind-to none \
+"${shield[@]}" mpirun --map-by ppr:1:node \
   convoy train --data "$data" --model "$model" --epochs "${EPOCHS:-10}" --seed "$seed" -o "$run" \
   --threads "$SLURM_CPUS_PER_TASK" --resume --time-limit "$((3500 - SECONDS))s" &
 trap 'kill -USR1 $!' TERM

@@ -30,7 +30,7 @@ export OMPI_MCA_odls_base_sigkill_timeout=0 # or mpirun lingers after status 75
 seed=${PBS_ARRAYID:-0}
 [[ -z ${PBS_ARRAYID:-} ]] || run+=/seed-$seed
 
-"${shield[@]}" mpirun --hostfile "$PBS_NODEFILE" --map-by ppr:1:node --bind-to none \
+"${shield[@]}" mpirun --hostfile "$PBS_NODEFILE" --map-by ppr:1:node \
   convoy train --data "$data" --model "$model" --epochs "${EPOCHS:-10}" --seed "$seed" -o "$run" \
   --threads "$PBS_NUM_PPN" --resume --time-limit "$((3500 - SECONDS))s" &
 trap 'kill -USR1 $!' TERM

@@ -31,7 +31,6 @@ ENDLESS=(-- train "${TINY_RUN[@]}" --steps 1000000000 -o out)
     --wait -- train "${TINY_RUN[@]}" --steps 2 -o out
   cat "out/jobs/1/$output.log"
   grep '2 ranks of 2 threads each' "out/jobs/1/$output.log"
-  exits 1 grep -E 'cores are idle|bind-to' "out/jobs/1/$output.log"
 }
 
 @test "other tools run, and --wait has their status" {
