@@ -102,6 +102,8 @@ std::vector<std::filesystem::path> mca_parameter_files(pid_t launcher) {
 
 bool mca_parameters_choose_cores(pid_t launcher) {
   std::vector<std::string> settings = process_entries(getpid(), "environ");
+  // Open MPI 5 keeps its launcher's own variables from the ranks.
+  for (const std::string& variable : process_entries(launcher, "environ")) settings.push_back(variable);
   std::erase_if(settings, [](const std::string& variable) {
     return variable.substr(0, variable.find('=')).find("_MCA_") == std::string::npos;
   });

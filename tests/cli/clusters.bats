@@ -102,6 +102,7 @@ launch_three() {
   chmod +x wrapper
   has_threads 1 mpi 1 ./wrapper
   OMPI_MCA_hwloc_base_binding_policy=core has_threads 1 mpi 1
+  PRTE_MCA_hwloc_default_binding_policy=core has_threads 1 mpi 1
   mkdir .openmpi
   echo 'hwloc_base_binding_policy = core' >.openmpi/mca-params.conf
   HOME=$PWD has_threads 1 mpi 1
