@@ -17,8 +17,8 @@ configure() {
 # builds_for_cpu REASON: the last configuration said why, and has the tools without the GPU's module.
 builds_for_cpu() {
   grep -E "No GPU back end, so building for the CPU: .*$1" <<<"$output"
-  grep -q tools/train.cpp "$FOLDER/compile_commands.json"
-  exits 1 grep -q '[.]cu"' "$FOLDER/compile_commands.json"
+  grep -q train_tool "$FOLDER/compile_commands.json"
+  exits 1 grep -q cuda_module "$FOLDER/compile_commands.json"
 }
 
 @test "with cuDNN before 9.2 the build is for the CPU, unless CUDA is insisted on" {

@@ -172,7 +172,7 @@ resumes_as_unbroken() {
 
 @test "a run does not resume with another strategy" {
   exits 75 "${SGD[@]}" --sync average --resume --time-limit 0.001s -o out
-  refuses 2 '--sync was average and is allreduce' "${SGD[@]}" --resume -o out
+  refuses 2 '--sync was average and is allreduce' "${SGD[@]}" --sync allreduce --resume -o out
   refuses 2 '--sync-every was 32 and is 8' "${SGD[@]}" --sync average --sync-every 8 --resume -o out
   refuses 2 '--compress was none and is bf16' "${SGD[@]}" --sync average --compress bf16 --resume -o out
 }
