@@ -1,5 +1,6 @@
 #include "report/inspect.h"
 
+#include "base/input_guard.h"
 #include "cli/run_tool.h"
 
 int main(int argc, char** argv) {
@@ -26,6 +27,7 @@ int main(int argc, char** argv) {
   command.writes_data_to(on_stdout);
   return run_tool(command, argc, argv, [&] {
     on_stdout = options.csv || is_standard_stream(options.png) ? "-" : options.npy;
+    refuse_to_replace_inputs({options.npy, options.png}, {command.config_path()});
     return inspect(options);
   });
 }

@@ -114,7 +114,7 @@ void add_sync_options(Command& command, TrainOptions& options) {
   command.option("--outer-lr", sync.outer_rate, non_negative_number(), "Rate on the averaged change (default: 1)");
   command.option("--outer-momentum", sync.outer_momentum, non_negative_number(), "Its Nesterov momentum (default: 0)");
   command.option("--staleness", sync.staleness, whole_number(0, kMostStaleness),
-                 "Earlier steps that an async step may miss (default: 8 a rank)");
+                 "Earlier steps that an async step may miss (default: grows to 8 a rank)");
   command.option("--forecast", options.forecast, text("RANKS"), "Predict the speed of these rank counts, as in 1,2,4,8")
       .unrecorded();
   command.option("--link", options.link, text("RATE|FILE"), "For that: as in 1gbit, or from allreduce-bench --json")

@@ -33,7 +33,7 @@ void remove_all_and_die(int signal) {
     if (const char* path = unfinished_paths[slot]) remove_path(path);
   }
   std::signal(signal, SIG_DFL);
-  std::raise(signal);
+  kill(getpid(), signal);  // not raise(): this thread may have the signal blocked
 }
 
 size_t claim_slot(const char* path) {

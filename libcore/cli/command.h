@@ -42,6 +42,7 @@ class Command {
   void writes_data_to(const Path& output) { data_output_ = &output; }
 
   const std::string& name() const { return name_; }
+  const Path& config_path() const { return config_path_; }
   bool quiet() const { return quiet_; }
 
   /// Splits the command line. Returns the text to print if it asks for the help or the version. Throws a usage Error.

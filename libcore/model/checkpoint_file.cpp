@@ -81,10 +81,10 @@ std::optional<FoundCheckpoint> find_checkpoint(const Path& run) {
 std::string hint_without_checkpoint(const Path& run) {
   const std::optional<Path> model = latest_model_in(run);
   if (!model) return "restore the checkpoint from a copy, or start again in another folder";
+  const std::string options = has_whole_config(run) ? "--config " + (run / kConfigFile).string() : "OPTIONS";
   return fmt::format(
-      "restore the checkpoint from a copy, or go on from the latest model: "
-      "convoy train --config {} --init {} -o NEW",
-      (run / kConfigFile).string(), model->string());
+      "restore the checkpoint from a copy, or go on from the latest model: convoy train {} --init {} -o NEW", options,
+      model->string());
 }
 
 }  // namespace convoy

@@ -38,6 +38,18 @@ LoggedStep logged_step(const ParsedJson& line) {
   return logged;
 }
 
+Bytes bytes_of_log(const Path& file) {
+  if (!std::filesystem::exists(file)) return {};
+  File opened = File::open(file);
+  if (opened.size() > kLargestMetricsLog) {
+    throw Error(fmt::format("{} has over {}", file.string(), bytes_text(kLargestMetricsLog)),
+                "make a copy with fewer lines, as by awk 'NR % 100 == 0'");
+  }
+  Bytes bytes(opened.size());
+  bytes.resize(opened.read(bytes));  // a job that cannot add a whole line shortens it
+  return bytes;
+}
+
 }  // namespace
 
 std::string metrics_line(const LoggedStep& logged, const Json& scores, const std::vector<OptionChange>& changes) {
@@ -60,7 +72,7 @@ KeptLog cut_metrics_log(std::string_view text, int64_t step, int64_t bytes) {
       LoggedStep logged = logged_step(parse_json(line));
       if (logged.step > step) continue;
       kept.text.append(line).push_back('\n');
-      kept.last = std::move(logged);
+      kept.lines.push_back(std::move(logged));
     } catch (const Error& error) {
       // A job that was killed may have left half a line after the checkpoint's.
       if (!kept.damage && line.data() - text.data() < bytes)
@@ -89,15 +101,11 @@ std::vector<LoggedStep> parse_metrics_log(std::string_view text, const std::stri
 }
 
 std::vector<LoggedStep> read_metrics_log(const Path& file) {
-  if (!std::filesystem::exists(file)) return {};
-  File opened = File::open(file);
-  if (opened.size() > kLargestMetricsLog) {
-    throw Error(fmt::format("{} has over {}", file.string(), bytes_text(kLargestMetricsLog)),
-                "make a copy with fewer lines, as by awk 'NR % 100 == 0'");
-  }
-  Bytes bytes(opened.size());
-  bytes.resize(opened.read(bytes));  // a job that resumes may shorten it
-  return parse_metrics_log(text_of(bytes), file.string());
+  return parse_metrics_log(text_of(bytes_of_log(file)), file.string());
+}
+
+std::vector<LoggedStep> read_sound_metrics(const Path& file) {
+  return cut_metrics_log(text_of(bytes_of_log(file)), INT64_MAX, 0).lines;
 }
 
 bool is_better_higher(const std::string& score) {

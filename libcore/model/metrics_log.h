@@ -37,7 +37,7 @@ std::string metrics_line(const LoggedStep& logged, const Json& scores, const std
 /// What a job that resumes keeps of a log.
 struct KeptLog {
   std::string text;
-  std::optional<LoggedStep> last;
+  std::vector<LoggedStep> lines;
   std::optional<std::string> damage;  ///< the first fault in the part that the checkpoint vouches for
 };
 
@@ -49,6 +49,9 @@ std::vector<LoggedStep> parse_metrics_log(std::string_view text, const std::stri
 
 /// Empty if the file is not there yet.
 std::vector<LoggedStep> read_metrics_log(const Path& file);
+
+/// The same, but that it passes over damaged lines.
+std::vector<LoggedStep> read_sound_metrics(const Path& file);
 
 /// For a score's key in `eval`'s results.
 bool is_better_higher(const std::string& score);

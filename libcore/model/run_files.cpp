@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "base/config_file.h"
 #include "base/console.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -17,12 +18,16 @@ constexpr std::string_view kReplacedRunPrefix = "replaced-run-";
 
 using FileNumber = std::pair<int64_t, int64_t>;
 
-std::optional<FileNumber> number_of_finished_file(const std::string& name) {
+std::string kept_model_name(const char* kind, int64_t step, int64_t copy) {
+  return fmt::format("{}-{}{}.safetensors", kind, step, copy > 1 ? fmt::format("-{}", copy) : "");
+}
+
+template <std::string (*FileName)(int64_t, int64_t)>
+std::optional<FileNumber> number_of_kept_model(const std::string& name) {
   const std::vector<std::string_view> words = split(split(name, '.')[0], '-');
   const std::optional<int64_t> step = parse_integer(words.size() > 1 ? words[1] : "");
   const std::optional<int64_t> copy = parse_integer(words.size() > 2 ? words[2] : "1");
-  return step && copy && name == finished_file_name(*step, *copy) ? std::optional(FileNumber(*step, *copy))
-                                                                  : std::nullopt;
+  return step && copy && name == FileName(*step, *copy) ? std::optional(FileNumber(*step, *copy)) : std::nullopt;
 }
 
 std::optional<int64_t> number_of_replaced_run(const std::string& name) {
@@ -96,9 +101,9 @@ std::optional<int64_t> epoch_of_file(const std::string& name) {
   return epoch && name == epoch_file_name(*epoch) ? epoch : std::nullopt;
 }
 
-std::string finished_file_name(int64_t step, int64_t copy) {
-  return fmt::format("finished-{}{}.safetensors", step, copy > 1 ? fmt::format("-{}", copy) : "");
-}
+std::string finished_file_name(int64_t step, int64_t copy) { return kept_model_name("finished", step, copy); }
+
+std::string former_best_file_name(int64_t step, int64_t copy) { return kept_model_name("best", step, copy); }
 
 Path replaced_run_folder(const Path& run, int64_t number) {
   return run / fmt::format("{}{}", kReplacedRunPrefix, number);
@@ -114,7 +119,25 @@ bool is_run_file_name(const std::string& name) {
   }
   return name == kConfigFile || name == kMetricsFile || name == kFinalModelFile || name == kBestModelFile ||
          name == kCheckpointFile || name == kPreviousCheckpointFile || epoch_of_file(name) ||
-         number_of_finished_file(name);
+         number_of_kept_model<finished_file_name>(name) || number_of_kept_model<former_best_file_name>(name);
+}
+
+std::string read_whole_config(const Path& run) {
+  const Path path = run / kConfigFile;
+  if (!std::filesystem::exists(path)) throw Error(fmt::format("{} is missing", path.string()));
+  std::string text = read_text_file(path);
+  if (text.find(fmt::format("\n{}", kIdentityMark)) == std::string::npos)
+    throw Error(fmt::format("{} is {}", path.string(), text.empty() ? "empty" : "cut short or damaged"));
+  parse_config(text, path.string());
+  return text;
+}
+
+bool has_whole_config(const Path& run) {
+  try {
+    return !read_whole_config(run).empty();
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 bool is_run_folder(const Path& folder) {
@@ -129,7 +152,13 @@ std::vector<Path> run_files_in(const Path& run) {
 
 std::vector<Path> epoch_files_in(const Path& run) { return entries_by(run, epoch_of_file); }
 
-std::vector<Path> finished_files_in(const Path& run) { return entries_by(run, number_of_finished_file); }
+std::vector<Path> finished_files_in(const Path& run) {
+  return entries_by(run, number_of_kept_model<finished_file_name>);
+}
+
+std::vector<Path> former_best_files_in(const Path& run) {
+  return entries_by(run, number_of_kept_model<former_best_file_name>);
+}
 
 std::optional<Path> latest_model_in(const Path& run) {
   for (const Path& path :

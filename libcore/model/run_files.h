@@ -22,6 +22,9 @@ constexpr const char* kRoundsFile = "rounds.json";  // in place of the config fi
 constexpr const char* kTaskLogFile = "train.log";   // of a trial or a part
 constexpr const char* kSweepFile = "sweep.json";    // in the folder that holds the trials
 
+/// Starts the last line of a run's config file, and so shows that the file is whole.
+constexpr const char* kIdentityMark = "# run ";
+
 // A file of a run that is set aside keeps its name after one of these.
 constexpr const char* kAbandonedPrefix = "abandoned-";  // an epoch file from after the checkpoint that a job resumed
 constexpr const char* kDamagedPrefix = "damaged-";
@@ -41,8 +44,10 @@ std::string epoch_file_name(int64_t epoch);
 /// The epoch in a name from epoch_file_name().
 std::optional<int64_t> epoch_of_file(const std::string& name);
 
-/// "finished-STEP.safetensors". A run that finished at one step several times has "finished-STEP-2.safetensors" too.
+/// "finished-STEP.safetensors" and "best-STEP.safetensors": a final model before an extension, and a best model before
+/// a change of the validation data. A second model of one step is "finished-STEP-2.safetensors".
 std::string finished_file_name(int64_t step, int64_t copy = 1);
+std::string former_best_file_name(int64_t step, int64_t copy = 1);
 
 /// Where the run that --force has replaced waits for its successor to finish. `number` counts from 1.
 Path replaced_run_folder(const Path& run, int64_t number);
@@ -56,15 +61,20 @@ Path round_folder(const Path& run, int64_t round);
 /// Whether `train` writes a file of this name.
 bool is_run_file_name(const std::string& name);
 
+/// The text of a run's config file. Throws Error, which names the file, if it is missing or not whole.
+std::string read_whole_config(const Path& run);
+bool has_whole_config(const Path& run);
+
 /// Whether a folder holds a run, and no data set.
 bool is_run_folder(const Path& folder);
 
 /// Whatever has a name that is_run_file_name(), in order.
 std::vector<Path> run_files_in(const Path& run);
 
-/// These two give the oldest first.
+/// These give the oldest first.
 std::vector<Path> epoch_files_in(const Path& run);
 std::vector<Path> finished_files_in(const Path& run);
+std::vector<Path> former_best_files_in(const Path& run);
 
 /// The final model; or else the latest epoch file, the latest finished model or the best one.
 std::optional<Path> latest_model_in(const Path& run);

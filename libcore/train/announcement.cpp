@@ -24,7 +24,7 @@ std::string strategy_text(const TrainingPlan& plan) {
       return fmt::format("the ranks average their weights every {}{}{}", count_text(sync.every, "step"), as,
                          sync.exact_steps > 0 ? ", after " + count_text(sync.exact_steps, "exact step") : "");
     case SyncKind::Async:
-      return fmt::format("each step goes whole to a free rank, whose weights may lack {}",
+      return fmt::format("each step goes whole to a free rank, whose weights may lack up to {}",
                          count_text(plan.rank_count > 1 ? sync.staleness : 0, "earlier step"));
     case SyncKind::Hogwild: return "each step goes whole to a free thread, which updates the weights without locks";
     default: return "the ranks sum their gradients" + as;

@@ -136,10 +136,11 @@ void Recorder::write(std::vector<NewRunFile> files) {
   next_write_ = job_time_.seconds() + kWorkPerWrite * time.seconds();
 }
 
-int64_t Recorder::step_back(int64_t steps) {
-  if (steps_saved_before_ == 0 || steps - saved_steps_ >= kStepsOfDivergence) return saved_steps_;
-  folder_.abandon_checkpoint();
-  return saved_steps_ = std::exchange(steps_saved_before_, 0);
+void Recorder::abandon_checkpoint(int64_t steps) {
+  if (steps_saved_before_ == 0 && steps - saved_steps_ >= kStepsOfDivergence) return;
+  flush();
+  saved_steps_ = std::exchange(steps_saved_before_, 0);
+  saved_steps_ > 0 ? folder_.abandon_checkpoint() : folder_.clear();
 }
 
 }  // namespace convoy

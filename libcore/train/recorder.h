@@ -57,8 +57,12 @@ class Recorder {
   void commit(const Milestone& now, const RunState& state, const SavedArrays& arrays,
               const std::optional<Outcome>& results);
 
-  /// For a run that has diverged after `steps` steps. Returns the step from which --resume will go on, or 0.
-  int64_t step_back(int64_t steps);
+  /// The step from which --resume would go on, or 0.
+  int64_t saved_steps() const { return saved_steps_; }
+
+  /// For a run that has failed after `steps` steps, and had diverged by the last checkpoint of this job. Goes back to
+  /// the checkpoint before, or else, if the run has only just begun, to its start.
+  void abandon_checkpoint(int64_t steps);
 
  private:
   struct Snapshot {

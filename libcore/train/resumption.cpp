@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "base/console.h"
 #include "base/hash.h"
@@ -20,11 +21,12 @@ const OptionChange* change_of(const Start& start, std::string_view option) {
   return found == start.changes.end() ? nullptr : &*found;
 }
 
-bool has_whole_final_model(const Path& run) {
+/// Nothing if it is missing or damaged.
+std::optional<Model> read_final_model(const Path& run) {
   try {
-    return !SafetensorsFile(run / kFinalModelFile).tensors().empty();
+    return read_model(SafetensorsFile(run / kFinalModelFile));
   } catch (const Error&) {
-    return false;
+    return std::nullopt;
   }
 }
 
@@ -59,32 +61,51 @@ void announce_resumption(const Start& start, const std::string& folder) {
   }
 }
 
+/// The results of the options that a run had must not pass for those of others.
+void refuse_idle_changes(const Start& start, const Path& folder) {
+  for (const char* option : {"--lr", "--clip-norm", "--patience"}) {
+    const OptionChange* change = change_of(start, option);
+    if (change == nullptr) continue;
+    throw usage_error(fmt::format("the run in {} has finished, and {} was {} and is {}", folder.string(), option,
+                                  change->from, change->to),
+                      "add more --epochs or --steps to go on with that value, or choose another folder with -o");
+  }
+}
+
+bool lacks_last_validation(const Start& start, const TrainingPlan& plan) {
+  return plan.validation &&
+         (change_of(start, "--val") != nullptr || parse_json(start.info.results->json).at("val").is_null());
+}
+
 Start read_start(const SavedRun& saved, const RunIdentity& identity, const TrainingPlan& plan, Model& model) {
   const Path folder = saved.checkpoint.path.parent_path();
-  const int64_t steps = plan.timetable.steps();
-  Start start{.info = saved.info, .changes = check_continues(saved.info, identity, steps, folder)};
+  Start start{.info = saved.info, .changes = check_continues(saved.info, identity, plan.timetable.steps(), folder)};
   steer(start, plan);
+  const bool has_first_val = identity.at("--val") == start.info.first_val;
+  model.info.provenance.val = has_first_val || !plan.validation ? "" : hash_text(plan.validation->data.fingerprint());
   const bool lost_patience = is_out_of_patience(start.info.state, plan);
-  const bool has_final_model = has_whole_final_model(folder) || read_checkpoint_model_info(saved.checkpoint.file);
-  start.is_finished = start.info.results && (lost_patience || steps == start.info.state.steps) && has_final_model &&
-                      change_of(start, "--val") == nullptr;
-  if (start.is_finished) {
+  const bool has_no_steps = start.info.results && (lost_patience || plan.timetable.steps() == start.info.state.steps);
+  if (has_no_steps) refuse_idle_changes(start, folder);
+  const std::optional<Model> final_model = has_no_steps ? read_final_model(folder) : std::nullopt;
+  if (has_no_steps && !lacks_last_validation(start, plan) &&
+      (final_model || read_checkpoint_model_info(saved.checkpoint.file))) {
     note(fmt::format("the run in {} has finished{}; these were its results", folder.string(),
                      lost_patience ? ", for want of improvement (a larger --patience goes on)" : ""));
+    start.is_finished = true;
+    start.keeps_final_model = final_model.has_value();
     return start;
   }
   if (plan.rule.needs_velocity()) start.optimizer.velocity.resize(plan.plan.state_values());
   if (plan.rule.needs_variance()) start.optimizer.variance.resize(plan.plan.state_values());
   start.optimizer.sync = blank_sync_state(plan.sync, plan.gradient_layout);
   read_checkpoint_tensors(saved.checkpoint.file, model, plan.plan, start.optimizer);
-  const bool has_first_val = identity.at("--val") == start.info.first_val;
-  model.info.provenance.val = has_first_val || !plan.validation ? "" : hash_text(plan.validation->data.fingerprint());
+  start.keeps_final_model = final_model && final_model->weights == model.weights;
   announce_resumption(start, folder.string());
   start.info.results.reset();
   return start;
 }
 
-NewRunFile model_to_write(const char* name, const Model& model) {
+NewRunFile model_to_write(const std::string& name, const Model& model) {
   return {name, [&](OutputFile& file, const std::string& path) { write_model(file, path, model.info, model.weights); }};
 }
 
@@ -102,10 +123,11 @@ Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const Sa
   RunState& state = start.info.state;
   ranks.broadcast(writable_bytes_of_value(state));
   ranks.broadcast(writable_bytes_of_value(start.is_finished));
-  if (start.is_finished || state.steps == 0) return start;
+  if (state.steps == 0) return start;
 
   const Path folder = saved == nullptr ? Path() : saved->checkpoint.path.parent_path();
   start.best = find_kept_best(folder, state.best.value.has_value(), plan, setup, ranks);
+  if (start.is_finished) return start;
   if (change_of(start, "--val") != nullptr) state.best = start.best.score;
   ranks.broadcast(writable_bytes_of_value(state.best));
   auto& [velocity, variance, sync] = start.optimizer;
@@ -116,15 +138,20 @@ Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const Sa
 }
 
 void resume_folder(RunFolder& folder, const SavedRun& saved, Start& start, const Timetable& timetable) {
-  if (start.is_finished && has_whole_final_model(folder.path())) return;
   const int64_t steps = start.info.state.steps;
-  ResumePoint point{steps, steps / timetable.steps_per_epoch(), saved.info.metrics_bytes};
+  ResumePoint point{steps, steps / timetable.steps_per_epoch(), saved.info.metrics_bytes, start.keeps_final_model};
   if (saved.checkpoint.damage) point.damaged_files.emplace_back(kCheckpointFile);
   if (start.best.is_damaged) point.damaged_files.emplace_back(kBestModelFile);
   folder.resume(start.info.config, start.info.identity, point);
-  if (const std::optional<Model> best = std::exchange(start.best.replacement, std::nullopt))
-    folder.write({model_to_write(kBestModelFile, *best)}, "");
-  if (!start.is_finished) return;
+  const KeptBest best = std::exchange(start.best, {start.best.score});
+  std::vector<NewRunFile> files;
+  if (best.former) {
+    const std::string name = folder.free_name(former_best_file_name, best.former->info.provenance.step);
+    files.push_back(model_to_write(name, *best.former));
+  }
+  if (best.replacement) files.push_back(model_to_write(kBestModelFile, *best.replacement));
+  folder.write(files, "");
+  if (!start.is_finished || start.keeps_final_model) return;
   folder.write({model_to_write(kFinalModelFile, read_model(saved.checkpoint.file))}, "");
   note(fmt::format("{} is written again, from the checkpoint", (folder.path() / kFinalModelFile).string()));
 }

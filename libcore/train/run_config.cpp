@@ -10,21 +10,6 @@
 #include "train/run_moves.h"
 
 namespace convoy {
-namespace {
-
-constexpr const char* kIdentityMark = "# run ";
-
-/// Throws Error, which names the file, if it is not whole.
-std::string read_whole_config(const Path& path) {
-  if (!std::filesystem::exists(path)) throw Error(fmt::format("{} is missing", path.string()));
-  std::string text = read_text_file(path);
-  if (text.find(fmt::format("\n{}", kIdentityMark)) == std::string::npos)
-    throw Error(fmt::format("{} is {}", path.string(), text.empty() ? "empty" : "cut short or damaged"));
-  parse_config(text, path.string());
-  return text;
-}
-
-}  // namespace
 
 std::string identity_line(const RunIdentity& identity) {
   std::string text;
@@ -41,7 +26,7 @@ bool has_run_config(const Path& run) {
 RecordedConfig read_run_config(const Path& run) {
   undo_interrupted_move(run);
   try {
-    return {read_whole_config(run / kConfigFile), (run / kConfigFile).string()};
+    return {read_whole_config(run), (run / kConfigFile).string()};
   } catch (const Error& damage) {
     const std::optional<FoundCheckpoint> checkpoint = find_checkpoint(run);
     if (!checkpoint) return {};

@@ -24,6 +24,8 @@ bool has_weights(const Path& run) {
 
 std::string abandoned_name(const std::string& name) { return kAbandonedPrefix + name; }
 
+std::string damaged_name(const std::string& name) { return kDamagedPrefix + name; }
+
 }  // namespace
 
 RunFolder::RunFolder(Path folder, EarlierRun earlier, int64_t keep)
@@ -60,7 +62,7 @@ void RunFolder::check_restart(const RunIdentity& identity) const {
   if (!has_weights(folder_)) return;
   const Path metrics = folder_ / kMetricsFile;
   const bool is_same = read_text_file(folder_ / kConfigFile).ends_with(identity_line(identity));
-  const bool is_young = !std::filesystem::exists(metrics) || read_metrics_log(metrics).size() <= 1;
+  const bool is_young = read_sound_metrics(metrics).size() <= 1;
   if (is_same && is_young) return;
   throw Error(fmt::format("{} holds a run with {}, and no {}", folder_.string(), is_same ? "models" : "other options",
                           kCheckpointFile),
@@ -77,9 +79,9 @@ void RunFolder::remove_leftovers() const {
 
 void RunFolder::resume(const std::string& config, const RunIdentity& identity, const ResumePoint& point) {
   remove_leftovers();
-  write_whole_file(folder_ / kConfigFile, bytes_of(config + identity_line(identity)));
-  for (const std::string& name : point.damaged_files) rename_file(name, kDamagedPrefix + name);
-  retire_final_model(point.steps);
+  resume_config(config + identity_line(identity));
+  for (const std::string& name : point.damaged_files) rename_file(name, damaged_name(name));
+  if (!point.keeps_final_model) retire_final_model(point.steps);
   for (const Path& file : epoch_files_in(folder_)) {
     const std::string name = file.filename().string();
     const int64_t epoch = epoch_of_file(name).value();
@@ -94,6 +96,22 @@ void RunFolder::resume(const std::string& config, const RunIdentity& identity, c
   resume_log(point);
 }
 
+void RunFolder::resume_config(const std::string& text) const {
+  const Path path = folder_ / kConfigFile;
+  if (has_whole_config(folder_)) {
+    if (read_text_file(path) == text) return;
+  } else if (std::filesystem::exists(path) && !std::filesystem::is_empty(path)) {
+    rename_file(kConfigFile, damaged_name(kConfigFile));
+  }
+  write_whole_file(path, bytes_of(text));
+}
+
+std::string RunFolder::free_name(std::string (*file_name)(int64_t, int64_t), int64_t step) const {
+  int64_t copy = 1;
+  while (std::filesystem::exists(folder_ / file_name(step, copy))) ++copy;
+  return file_name(step, copy);
+}
+
 void RunFolder::retire_final_model(int64_t steps) const {
   const Path model = folder_ / kFinalModelFile;
   if (!std::filesystem::exists(model)) return;
@@ -101,12 +119,11 @@ void RunFolder::retire_final_model(int64_t steps) const {
     if (const std::optional<ModelInfo> info = read_model_info(SafetensorsFile(model))) steps = info->provenance.step;
   } catch (const Error& error) {
     warn(error.what());
-    return rename_file(kFinalModelFile, std::string(kDamagedPrefix) + kFinalModelFile);
+    return rename_file(kFinalModelFile, damaged_name(kFinalModelFile));
   }
-  int64_t copy = 1;
-  while (std::filesystem::exists(folder_ / finished_file_name(steps, copy))) ++copy;
-  rename_file(kFinalModelFile, finished_file_name(steps, copy));
-  note(fmt::format("its final model so far is kept as {}", (folder_ / finished_file_name(steps, copy)).string()));
+  const std::string name = free_name(finished_file_name, steps);
+  rename_file(kFinalModelFile, name);
+  note(fmt::format("its final model so far is kept as {}", (folder_ / name).string()));
 }
 
 void RunFolder::resume_log(const ResumePoint& point) {
@@ -114,10 +131,10 @@ void RunFolder::resume_log(const ResumePoint& point) {
   metrics_ = File::open_to_append(path);
   const Bytes bytes = metrics_->read_at(0, metrics_->size());
   const KeptLog kept = cut_metrics_log(text_of(bytes), point.steps, point.metrics_bytes);
-  last_logged_loss_ = kept.last ? kept.last->loss : 0;
+  last_logged_loss_ = kept.lines.empty() ? 0 : kept.lines.back().loss;
   if (kept.damage) {
     warn(fmt::format("{} is damaged: {}; the log goes on from its sound lines", path.string(), *kept.damage));
-    if (!bytes.empty()) write_whole_file(folder_ / (std::string(kDamagedPrefix) + kMetricsFile), bytes);
+    if (!bytes.empty()) write_whole_file(folder_ / damaged_name(kMetricsFile), bytes);
   }
   if (kept.text == text_of(bytes)) return;
   write_whole_file(path, bytes_of(kept.text));
@@ -201,17 +218,23 @@ void RunFolder::abandon_checkpoint() {
   rename_file(kPreviousCheckpointFile, kCheckpointFile);
 }
 
+void RunFolder::clear() {
+  for (const Path& file : run_files_in(folder_)) {
+    if (file.filename() != kConfigFile) std::filesystem::remove(file);
+  }
+}
+
 void RunFolder::finish() {
   std::filesystem::remove(folder_ / abandoned_name(kCheckpointFile));
   remove_replaced_runs(folder_);
 }
 
-void RunFolder::restore_earlier_run() {
-  if (!std::exchange(has_replaced_, false) || earlier_ != EarlierRun::Replace) return;
+std::optional<Path> RunFolder::restore_earlier_run() {
+  if (!std::exchange(has_replaced_, false) || earlier_ != EarlierRun::Replace) return std::nullopt;
   metrics_.reset();
-  const std::optional<Path> failed = restore_replaced_run(folder_);
-  warn(fmt::format("this run has failed, so the one that it was to replace is back in {}{}", folder_.string(),
-                   failed ? fmt::format(", and this one is in {}", failed->string()) : ""));
+  std::optional<Path> failed = restore_replaced_run(folder_);
+  warn(fmt::format("this run has failed, so the one that it was to replace is back in {}", folder_.string()));
+  return failed;
 }
 
 }  // namespace convoy

@@ -20,6 +20,7 @@ struct ResumePoint {
   int64_t steps = 0;
   int64_t whole_epochs = 0;
   int64_t metrics_bytes = 0;
+  bool keeps_final_model = false;  ///< since the job will not change its weights
   std::vector<std::string> damaged_files;
 };
 
@@ -57,11 +58,18 @@ class RunFolder {
   /// Sets the latest checkpoint aside, so that the one before it is the latest again.
   void abandon_checkpoint();
 
+  /// Removes all but the config file, for a run that has recorded nothing sound.
+  void clear();
+
+  /// The first name of a kept model of this step that no file has.
+  std::string free_name(std::string (*file_name)(int64_t, int64_t), int64_t step) const;
+
   /// For a run that has finished: removes the runs that it replaced.
   void finish();
 
-  /// For a job that has failed: puts back the run that --force made it replace, and says so.
-  void restore_earlier_run();
+  /// For a job that has failed: puts back the run that --force made it replace, and says so. Returns the folder that
+  /// this run then has, if it has a checkpoint.
+  std::optional<Path> restore_earlier_run();
 
  private:
   /// Throws Error unless starting again costs no more than the first milestone of this same run.
@@ -69,6 +77,7 @@ class RunFolder {
 
   void remove_leftovers() const;
   void take_over();
+  void resume_config(const std::string& text) const;
   void resume_log(const ResumePoint& point);
   void retire_final_model(int64_t steps) const;
   void rename_file(const std::string& from, const std::string& to) const;

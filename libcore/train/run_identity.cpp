@@ -76,8 +76,8 @@ std::string value_in(const RunIdentity& identity, const std::string& key) {
   return identity.contains(key) ? identity.at(key) : "not given";
 }
 
-bool may_change(const std::string& key, const RunIdentity& earlier) {
-  if (key == "--monitor" || key == "--val-every") return earlier.at("--val") == "none";
+bool may_change(const std::string& key, const RunIdentity& earlier, const RunIdentity& given) {
+  if (key == "--monitor" || key == "--val-every") return earlier.at("--val") == "none" || given.at("--val") == "none";
   return key == "--lr" || key == "--clip-norm" || key == "--patience" || key == "--val";
 }
 
@@ -94,9 +94,8 @@ Error cannot_continue(const Path& folder, const std::string& reason, const std::
 
 Error other_run(const Path& folder, const std::vector<std::string>& differences) {
   return cannot_continue(folder, fmt::format("{}", fmt::join(differences, "; ")),
-                         fmt::format("`convoy train --resume -o {}` needs no other option; or start another run from "
-                                     "its model, with --init",
-                                     folder.string()));
+                         "--resume needs only -o, so undo that change on the command line or in the run's "
+                         "config.toml; or start another run from its model, with --init");
 }
 
 }  // namespace
@@ -192,7 +191,7 @@ std::vector<OptionChange> check_continues(const CheckpointInfo& saved, const Run
     const std::string was = value_in(saved.identity, key);
     const std::string now = value_in(given, key);
     if (was == now) continue;
-    if (may_change(key, saved.identity)) {
+    if (may_change(key, saved.identity, given)) {
       changes.push_back({key, was, now, done});
     } else {
       differences.push_back(difference_text(key, was, now));

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "base/console.h"
@@ -84,7 +83,8 @@ TrainOutcome train_and_save(const PlannedJob& job, Trainer& trainer, Recorder* r
   if (last.failure && (last.is_last || pauses_after(plan, last.steps))) {
     throw SharedError(
         Error(last.failure->what(),
-              fmt::format("the training is saved, and --resume takes another --val; {}", last.failure->hint())));
+              fmt::format("the training is saved, and --resume validates again, on another --val if you like; {}",
+                          last.failure->hint())));
   }
   if (plan.validation && last.is_last && !result.best.value) {
     warn(fmt::format("{} is undefined on {}, so no model is the best; choose another --monitor",
@@ -93,16 +93,21 @@ TrainOutcome train_and_save(const PlannedJob& job, Trainer& trainer, Recorder* r
   return {job.options.profile ? with_profile(outcome, trainer.profile(), plan.plan.calls) : outcome, !last.is_last};
 }
 
-/// On rank 0, as an error ends the job. That error is the one to report, so one here is only a warning.
-void salvage(RunFolder& folder, Recorder& recorder) {
-  for (const std::function<void()>& step :
-       {std::function<void()>([&] { recorder.flush(); }), {[&] { folder.restore_earlier_run(); }}}) {
-    try {
-      step();
-    } catch (...) {
-      warn(as_error(std::current_exception()).what());
-    }
+/// For work after an error. That error is the one to report, so a second one is only a warning.
+void try_to(FunctionRef<void()> work) {
+  try {
+    work();
+  } catch (...) {
+    warn(as_error(std::current_exception()).what());
   }
+}
+
+/// On rank 0, as an error ends the job. Returns the folder that the run has moved to, if it has.
+std::optional<Path> salvage(RunFolder& folder, Recorder& recorder) {
+  std::optional<Path> moved;
+  try_to([&] { recorder.flush(); });
+  try_to([&] { moved = folder.restore_earlier_run(); });
+  return moved;
 }
 
 /// Collective. `folder` and `saved` are null but on rank 0.
@@ -131,6 +136,13 @@ TrainOutcome run_job(const PlannedJob& job, Start start, RunFolder* folder, cons
   if (options.profile) trainer->start_profile();
   try {
     return train_and_save(job, *trainer, recorder ? &*recorder : nullptr, start.info.seconds, ranks);
+  } catch (const SharedError& error) {
+    const std::optional<Path> moved = recorder ? salvage(*folder, *recorder) : std::nullopt;
+    if (!moved) throw;
+    throw SharedError(
+        Error(error.what(),
+              fmt::format("this run is now in {0}, so resume it with -o {0}; {1}", moved->string(), error.hint()),
+              error.kind()));
   } catch (...) {
     if (recorder) salvage(*folder, *recorder);
     throw;
@@ -139,7 +151,7 @@ TrainOutcome run_job(const PlannedJob& job, Start start, RunFolder* folder, cons
 
 }  // namespace
 
-TrainOutcome train_model(const TrainOptions& options, const std::string& config, Communicator& ranks) {
+TrainOutcome train_model(TrainOptions options, const std::string& config, Communicator& ranks) {
   const Stopwatch job_time;
   std::optional<RunFolder> folder;
   std::optional<SavedRun> saved_run;
@@ -149,6 +161,8 @@ TrainOutcome train_model(const TrainOptions& options, const std::string& config,
     if (folder && !saved_run) protect_training_inputs(options);
   });
   const SavedRun* const saved = saved_run ? &*saved_run : nullptr;
+  const int64_t saved_length = all_values(ranks, saved == nullptr ? 0 : saved->info.planned_steps)[0];
+  if (saved_length > 0 && !options.epochs && !options.steps && !options.round) options.steps = saved_length;
   JobSetup setup(options, ranks, saved);
   const ChosenDevice& chosen = setup.chosen;
   check_profiling(options, chosen, ranks);

@@ -15,6 +15,6 @@ struct TrainOutcome {
 
 /// The work of `train`. Collective; rank 0 gets the outcome. `options` have been completed, and `config` is the text
 /// of a config file that repeats them.
-TrainOutcome train_model(const TrainOptions& options, const std::string& config, Communicator& ranks);
+TrainOutcome train_model(TrainOptions options, const std::string& config, Communicator& ranks);
 
 }  // namespace convoy

@@ -21,6 +21,9 @@
 namespace convoy {
 namespace {
 
+// Weights have diverged if their loss is this many times that of the job's first step, and this many times 1.
+constexpr double kDivergedLoss = 100;
+
 bool any_rank(Communicator& ranks, bool says_so) {
   return std::ranges::max(all_values<int>(ranks, says_so ? 1 : 0)) > 0;
 }
@@ -151,6 +154,8 @@ void Trainer::commit(Communicator& ranks, const std::optional<Outcome>& results)
   on_root(ranks, [&] {
     recorder_->commit(milestone_now(), state_, replica_->arrays_to_save(weights_.values(), gathered), results);
   });
+  has_just_saved_ = true;
+  is_checkpoint_sound_ = false;
 }
 
 Milestone Trainer::milestone_now() const {
@@ -212,6 +217,9 @@ Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time,
   if (moves_statistics(result.verdict)) {
     for (const NormLayer& norm : plan_.plan.norms) ++model_.batches_tracked[norm.layer];
   }
+  const double loss = result.sums.weight > 0 ? result.sums.loss / result.sums.weight : 0;
+  if (is_first) first_loss_ = loss;
+  if (std::exchange(has_just_saved_, false)) is_checkpoint_sound_ = loss <= kDivergedLoss * std::max(first_loss_, 1.0);
   ++state_.steps;
   state_.loss_sum += result.sums.loss;
   state_.weight_sum += result.sums.weight;
@@ -225,13 +233,17 @@ Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time,
 
 void Trainer::fail_diverged(const std::string& message, const std::string& advice, Communicator& ranks) {
   int64_t saved_steps = 0;
-  on_root(ranks, [&] { saved_steps = recorder_->step_back(state_.steps); });
-  std::string cure = "lower --lr";
+  on_root(ranks, [&] {
+    if (!is_checkpoint_sound_) recorder_->abandon_checkpoint(state_.steps);
+    saved_steps = recorder_->saved_steps();
+  });
+  std::string cure = is_checkpoint_sound_ ? "lower --lr" : "--resume starts the run again, and takes a lower --lr";
   if (saved_steps > 0) {
     cure =
         fmt::format("--resume goes on from step {}, and takes a lower --lr or a --clip-norm", count_text(saved_steps));
     if (saved_steps == state_.steps)
-      cure += fmt::format("; if that fails at once, first move {} away", kCheckpointFile);
+      cure += fmt::format("; if that fails at once, move {} away for the checkpoint before, or start a new run",
+                          kCheckpointFile);
   }
   throw SharedError(Error(message, fmt::format("{}; or check --normalize and the range of the data{}", cure, advice)));
 }

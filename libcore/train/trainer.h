@@ -72,8 +72,11 @@ class Trainer {
   std::optional<Evaluator> evaluator_;
   Recorder* recorder_ = nullptr;  // on rank 0, from train() on
   bool has_failed_validation_ = false;
-  int64_t begun_ = 0;           // steps, of which state_ has those that are finished
-  int64_t fetched_after_ = -1;  // steps
+  double first_loss_ = 0;  // of this job
+  bool has_just_saved_ = false;
+  bool is_checkpoint_sound_ = true;  // by the loss of the step after it
+  int64_t begun_ = 0;                // steps, of which state_ has those that are finished
+  int64_t fetched_after_ = -1;       // steps
   double fetch_seconds_ = 0;
   RunState state_;
   std::optional<StepClock> clock_;

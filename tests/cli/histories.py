@@ -80,7 +80,8 @@ class History:
 
     def resume(self):
         ranks = self.random.choice([[], [], ["mpirun", "--oversubscribe", "-np", "2"]])
-        convoy(*self.resuming(*SAFE_RATE), prefix=ranks)
+        rate = [] if (RUN / "model.safetensors").exists() else [*SAFE_RATE, *self.longer()]
+        convoy(*self.resuming(*rate), prefix=ranks)
 
     def extend(self):
         convoy(*self.resuming(*SAFE_RATE, *self.longer()))
@@ -108,7 +109,9 @@ class History:
                 ["--val", self.random.choice(["numbers", "numbers-val"])],
             ]
         )
-        convoy(*self.resuming(*SAFE_RATE, *change, *self.random.choice([[], self.longer()])))
+        options = [*SAFE_RATE, *change, *self.random.choice([[], self.longer()])]
+        ended = convoy(*self.resuming(*options), statuses=(0, 2))
+        assert ended.returncode == 0 or "has finished, and" in ended.stderr
 
     def diverge(self):
         options = ["--lr", 1e30, "--clip-norm", 0, "--patience", 0, *self.longer()]

@@ -46,6 +46,7 @@ keeps() {
 
 @test "a config file, a network, an ONNX model's external data and a list of files are inputs" {
   echo 'quiet = true' >options.toml
+  keeps options.toml inspect images --config options.toml --png options.toml
   keeps options.toml plot run --config options.toml -o options.toml
   keeps options.toml eval run --data val --config options.toml --predictions options.toml
   convoy train --data images --model every-layer.txtpb --steps 1 -o every

@@ -100,6 +100,7 @@ no_hint_to_force() {
     $harm out/config.toml
     succeeds convoy train --resume -o out
     says "warning: out/config.toml.*options come from its checkpoint"
+    [[ $harm == rm || $harm == *' 0' ]] || rm out/damaged-config.toml
     same_runs whole out
   done
 }
@@ -121,9 +122,16 @@ no_hint_to_force() {
   says 'warning: out/best.safetensors is damaged'
   describes out/best.safetensors '.provenance.step == 40'
   cp out/model.safetensors final
+  cp out/config.toml config
   damage out/model.safetensors -8
+  damage out/metrics.jsonl 3
+  rm out/best.safetensors out/config.toml
   succeeds convoy train --resume -o out
+  says 'has finished'
+  says 'metrics.jsonl is damaged'
   cmp final out/model.safetensors
+  cmp config out/config.toml
+  succeeds convoy inspect out/best.safetensors
 }
 
 @test "a closed stderr does not end a run, nor get into its files" {
@@ -149,7 +157,8 @@ no_hint_to_force() {
 @test "--force puts the earlier run back if its successor fails, and keeps the successor's checkpoint" {
   cp -r run before
   fails 1 'not finite' convoy train --data numbers --model linear --optimizer sgd --schedule step:3:1e30 --force -o run
-  says 'back in run, and this one is in run/failed-run-1'
+  says 'the one that it was to replace is back in run$'
+  says 'hint: .*resume it with -o run/failed-run-1; --resume goes on from step 2'
   diff --exclude failed-run-1 before run
   succeeds convoy train --resume --lr 1e-32 --epochs 5 -o run/failed-run-1
 }

@@ -58,12 +58,25 @@ resumes() {
     {option: "--lr", from: 0.01, to: 0.02, after_step: 1}]]'
 }
 
-@test "a checkpoint that was saved as the weights blew up gives way to the one before" {
-  one_step convoy train --data numbers --model linear --optimizer sgd --epochs 50 -o out
+@test "a checkpoint that was saved as the weights blew up gives way to the one before, or to the start" {
+  train=(convoy train --data numbers --model linear --optimizer sgd --epochs 50 -o out)
+  one_step "${train[@]}"
   fails 1 'not finite at step 3' convoy train --resume --lr 1e25 -o out
   describes out '.step == 1'
   resumes --lr 0.1
   holds '.finished and .loss < 0.1'
+
+  rm -r out
+  fails 1 'not finite' "${train[@]}" --lr 1e4
+  says 'hint: --resume starts the run again'
+  resumes --lr 0.1
+  holds '.finished and .loss < 0.1'
+}
+
+@test "a finished run refuses a change that could have no effect" {
+  for option in --lr --clip-norm --patience; do
+    refuses 2 "has finished, and $option was .* and is 2" convoy train --resume $option 2 -o run
+  done
 }
 
 @test "a change is logged by a job that reaches no milestone, and steers a plateau's rate too" {
@@ -99,12 +112,25 @@ resumes() {
   says 'the best of the 10 scored'
 }
 
+@test "the best model by one --val outlasts another, and a run can drop its --val" {
+  succeeds convoy train --data rows --val val --model mlp:32 --lr 0.05 --epochs 100 --json -o out
+  best=$(jq -c .best <<<"$output")
+  resumes --val rows
+  holds '.best.step == 200'
+  resumes --val val
+  holds ".best == $best"
+  sed -i /^val\ /d out/config.toml
+  resumes --epochs 101
+  holds '.val == null'
+  [[ $(find out -name 'finished-*') == out/finished-200.safetensors ]]
+}
+
 @test "--val may be added to a run that had none, even after its end" {
   succeeds convoy train --data rows --model linear --epochs 3 --json -o out
   loss=$(jq .loss <<<"$output")
   resumes --val val --monitor accuracy
   holds ".steps == 6 and .loss == $loss and .best.score == .val.accuracy"
-  check close out/{best,model,finished-6}.safetensors
+  check close out/{best,model}.safetensors
 }
 
 @test "a run may be shortened as far as it has come" {
@@ -124,6 +150,7 @@ resumes() {
   says 'warning: validating after step 2 .*training goes on'
   says '^train: validating after step 8 .*not finite'
   check close {whole,out}/model.safetensors
+  fails 1 'validating after step 8' convoy train --resume -o out
   resumes --val numbers
   holds '.steps == 8 and .best.step == 8'
 }
