@@ -38,8 +38,9 @@ void refuse_to_replace_inputs(const std::vector<Path>& outputs, const std::vecto
     const std::optional<Inode> inode = inode_of_regular_file(input, STDIN_FILENO);
     const auto output = inode ? replaced.find(*inode) : replaced.end();
     if (output == replaced.end()) continue;
-    const bool is_spelt_alike =
-        !is_standard_stream(input) && input.lexically_normal() == output->second.lexically_normal();
+    const bool is_spelt_alike = !is_standard_stream(input) && !is_standard_stream(output->second) &&
+                                std::filesystem::absolute(input).lexically_normal() ==
+                                    std::filesystem::absolute(output->second).lexically_normal();
     throw usage_error(fmt::format("the output would replace {}, which is an input{}", printable(input_name(input)),
                                   is_spelt_alike ? "" : " and the same file as " + output_name(output->second)),
                       "write the output elsewhere, or give a copy as the input");

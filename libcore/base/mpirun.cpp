@@ -66,17 +66,37 @@ std::vector<std::string> uncommented_lines(const std::filesystem::path& path) {
   return lines;
 }
 
-/// Whether a word of a command line, or the script that the word names, runs a program that binds. Such a program
-/// replaces itself by the rank, so no process is left to show it.
-bool runs_a_binder(const std::string& word) {
-  constexpr std::array kBinders{"taskset", "numactl", "hwloc-bind", "likwid-pin"};
-  std::vector<std::string> lines = uncommented_lines(word);
-  lines.push_back(word);
-  for (const std::string& line : lines) {
-    std::istringstream parts(line);
-    for (std::string part; parts >> part;) {
-      if (std::ranges::any_of(kBinders, [&](const char* binder) { return part.ends_with(binder); })) return true;
-    }
+/// Whether the words of a command run a program that chooses cores. Such a program replaces itself by the rank, so no
+/// process is left to show it, and it may choose the very core that Open MPI did.
+bool runs_a_binder(const std::vector<std::string>& words) {
+  constexpr std::array kNumactlBindings{"-C", "-N", "--physcpubind", "--cpunodebind", "--cpubind"};
+  const auto is_numactl_binding = [&](const std::string& word) {
+    return std::ranges::any_of(kNumactlBindings, [&](const char* flag) { return word.starts_with(flag); });
+  };
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const std::string next = word + 1 == words.end() ? "" : word[1];
+    const bool is_query = next == "-p" || next == "-pc" || next == "-cp" || next == "--pid" || next == "--get";
+    if ((word->ends_with("taskset") || word->ends_with("hwloc-bind") || word->ends_with("likwid-pin")) && !is_query)
+      return true;
+    if (word->ends_with("numactl") && std::any_of(word, words.end(), is_numactl_binding)) return true;
+  }
+  return false;
+}
+
+/// Up to a comment.
+std::vector<std::string> words_of_line(const std::string& line) {
+  std::vector<std::string> words;
+  std::istringstream parts(line);
+  for (std::string word; parts >> word && !word.starts_with('#');) words.push_back(word);
+  return words;
+}
+
+/// Whether `name` is a script, here or on PATH, that runs such a program.
+bool names_binding_script(const std::string& name) {
+  const std::string folders = fmt::format(":{}", process_environment("PATH").value_or(""));
+  for (const std::string_view folder : split(folders, ':')) {
+    const std::vector<std::string> lines = uncommented_lines(std::filesystem::path(folder) / name);
+    if (!lines.empty()) return std::ranges::any_of(lines, runs_a_binder, words_of_line);
   }
   return false;
 }
@@ -123,9 +143,10 @@ bool command_lines_choose_cores(const std::vector<Ancestor>& ancestors) {
     for (const std::string& word : process_entries(ancestor.id, "cmdline")) words.push_back(word);
   }
   const std::vector<std::string> own = process_entries(getpid(), "cmdline");
-  return std::ranges::any_of(words, [&](const std::string& word) {
-    return std::ranges::count(own, word) == 0 && (chooses_cores(word) || runs_a_binder(word));
-  });
+  std::erase_if(words, [&](const std::string& word) { return std::ranges::count(own, word) > 0; });
+  return runs_a_binder(words) || std::ranges::any_of(words, [](const std::string& word) {
+           return chooses_cores(word) || runs_a_binder(words_of_line(word)) || names_binding_script(word);
+         });
 }
 
 }  // namespace

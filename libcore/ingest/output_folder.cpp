@@ -53,12 +53,15 @@ std::map<Path, uint64_t> shards_of_splits(const Path& parent) {
 
 /// New samples in one split could be among those of the splits that stay.
 void refuse_to_replace_one_split(const Path& folder, uint64_t origin) {
-  const Path parent = (folder / "..").lexically_normal();
-  for (const auto& [shard, other_origin] : shards_of_splits(parent)) {
-    if (other_origin != origin || std::filesystem::equivalent(shard.parent_path(), folder)) continue;
-    throw Error(fmt::format("{} and {} are splits of one data set, which change only together", folder.string(),
-                            shard.parent_path().string()),
-                fmt::format("give -o {} with --split to replace them all, or choose another folder", parent.string()));
+  // The folder may be a link to a split, or a split that is a link.
+  for (const Path& parent : {(folder / "..").lexically_normal(), std::filesystem::canonical(folder).parent_path()}) {
+    for (const auto& [shard, other_origin] : shards_of_splits(parent)) {
+      if (other_origin != origin || std::filesystem::equivalent(shard.parent_path(), folder)) continue;
+      throw Error(
+          fmt::format("{} and {} are splits of one data set, which change only together", folder.string(),
+                      shard.parent_path().string()),
+          fmt::format("give -o {} with --split to replace them all, or choose another folder", parent.string()));
+    }
   }
 }
 

@@ -74,6 +74,10 @@ SubmitOutcome sweep(const SweepOptions& options, const Path& tools) {
     const Claim turn = Claim::wait_for(folder);
     complete_adoption(folder);
   }
+  if (options.resume && !options.retry_failed && current_sweep_folder(folder) != folder) {
+    const Claim turn = Claim::wait_for(folder);
+    give_up_failed_replacements(folder);
+  }
   check_sweep_folder(options);
   const bool resumes = options.resume && is_sweep_folder(folder);
   if (options.resume && !resumes && options.jobs.command.empty())

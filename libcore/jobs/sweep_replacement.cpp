@@ -1,7 +1,10 @@
 #include "jobs/sweep_replacement.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "base/console.h"
 #include "base/folder_lock.h"
 #include "base/output_file.h"
 #include "base/unfinished.h"
@@ -75,6 +78,21 @@ void adopt_replacement(const Path& sweep) {
   remove_trials(sweep);
   std::filesystem::rename(latest, sweep / kAdoptedFolder);
   complete_adoption(sweep);
+}
+
+void give_up_failed_replacements(const Path& sweep) {
+  for (Path latest = current_sweep_folder(sweep); latest != sweep; latest = current_sweep_folder(sweep)) {
+    const SweepPlan plan = read_sweep_plan(latest);
+    const Trials trials = read_trials(latest, plan);
+    const auto has_score = [](const auto& entry) { return entry.second.value.has_value(); };
+    if (count_settled(trials) < plan.trials || std::ranges::any_of(trials, has_score)) return;
+    Path aside;
+    for (int number = 1; aside.empty() || std::filesystem::exists(aside); ++number)
+      aside = sweep / fmt::format("failed-sweep-{}", number);
+    std::filesystem::rename(latest, aside);
+    note(fmt::format("every trial of {} failed, so that sweep is now {}, and the one before it goes on",
+                     latest.string(), aside.string()));
+  }
 }
 
 bool is_half_adopted(const Path& sweep) { return std::filesystem::exists(sweep / kAdoptedFolder); }

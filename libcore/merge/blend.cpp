@@ -1,13 +1,16 @@
 #include "merge/blend.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "base/console.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "merge/arithmetic.h"
@@ -68,6 +71,13 @@ Metadata Blend::metadata() const {
   for (size_t i = parts_.size(); !info && i-- > 0;) info = inputs_.models[parts_[i].file];
   if (!info && inputs_.network() != nullptr) info = *inputs_.network();
   if (!info) return inputs_.files[parts_.back().file].metadata();
+  std::set<std::string> starts;
+  for (const auto& part : parts_) {
+    if (const auto& model = inputs_.models[part.file]) starts.insert(model->provenance.initial_weights);
+  }
+  // A mean of unrelated models is related to none of them.
+  if (starts.size() > 1)
+    info->provenance.initial_weights = hash_text(hash_bytes(bytes_of(fmt::format("{}", fmt::join(starts, ",")))));
   info->provenance.convoy = version();
   info->provenance.merged = std::ssize(parts_);
   info->provenance.score.reset();

@@ -108,9 +108,9 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
                             count_text(layout.count, "parameter"), bytes_text(memory_limit())),
                 "use a smaller model; `train --dry-run` prints what one needs");
   }
-  fill_starting_weights(model, layout, found, head_mismatch, recipe.is_partial);
+  const bool is_whole = fill_starting_weights(model, layout, found, head_mismatch, recipe.is_partial);
   info.provenance.initial_weights =
-      found.earlier ? found.earlier->provenance.initial_weights : hash_text(hash_weights(model.weights));
+      found.earlier && is_whole ? found.earlier->provenance.initial_weights : hash_text(hash_weights(model.weights));
   return model;
 }
 

@@ -49,13 +49,13 @@ void list_unmatched_tensors(const WeightSource& source, const TensorMatches& mat
 
 }  // namespace
 
-void fill_starting_weights(Model& model, const ParameterLayout& layout, const Ingredients& found,
+bool fill_starting_weights(Model& model, const ParameterLayout& layout, const Ingredients& found,
                            HeadMismatch head_mismatch, bool is_partial) {
   ModelInfo& info = model.info;
   model.weights.assign(layout.size, 0);
   if (!found.weights) {
     for (const Parameter& parameter : layout.parameters) initialise(parameter, info.provenance.seed, model.weights);
-    return;
+    return false;
   }
   const WeightSource& source = *found.weights;
   const Targets& targets = info.preprocessing.targets;
@@ -80,6 +80,7 @@ void fill_starting_weights(Model& model, const ParameterLayout& layout, const In
     warn(fmt::format("{} was trained as another network than --model gives; `convoy inspect` shows its layers",
                      source.name()));
   }
+  return matches.missing.empty() && matches.reshaped.empty();
 }
 
 }  // namespace convoy

@@ -8,7 +8,8 @@ namespace convoy {
 
 /// Gives `model` the weights that it starts from. Those that `found` does not give are drawn from the model's seed.
 /// With `is_partial`, tensors that do not match are listed and passed over; otherwise they are an Error.
-void fill_starting_weights(Model& model, const ParameterLayout& layout, const Ingredients& found,
+/// Returns whether the file gave all the weights, but perhaps for a new head.
+bool fill_starting_weights(Model& model, const ParameterLayout& layout, const Ingredients& found,
                            HeadMismatch head_mismatch, bool is_partial);
 
 }  // namespace convoy

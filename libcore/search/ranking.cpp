@@ -94,7 +94,8 @@ Outcome describe_sweep(const Path& sweep) {
   const Path current = current_sweep_folder(sweep);
   results["replacement"] = current == sweep ? Json() : Json(current.string());
   if (current != sweep)
-    text += fmt::format("\nThe sweep in {} replaces this one once it has finished.\n", printable(current.string()));
+    text +=
+        fmt::format("\nThe sweep in {} replaces this one if it finishes with a score.\n", printable(current.string()));
   return {text, json_text(results)};
 }
 

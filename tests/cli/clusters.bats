@@ -101,6 +101,11 @@ launch_three() {
   printf '%s\n' '#!/bin/sh' "exec taskset -c ${cpus%,*} \"\$@\"" >wrapper
   chmod +x wrapper
   has_threads 1 mpi 1 ./wrapper
+  mkdir bin && mv wrapper bin/on-path
+  PATH=$PWD/bin:$PATH has_threads 1 mpi 1 on-path
+  printf '%s\n' '#!/bin/sh' 'taskset -p $$ >/dev/null' 'exec "$@" # with no taskset here' >looker
+  chmod +x looker
+  has_threads 2 mpi 1 ./looker
   OMPI_MCA_hwloc_base_binding_policy=core has_threads 1 mpi 1
   PRTE_MCA_hwloc_default_binding_policy=core has_threads 1 mpi 1
   mkdir .openmpi

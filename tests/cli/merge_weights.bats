@@ -191,6 +191,11 @@ assert int(size) > 200e6 and resource.getrusage(resource.RUSAGE_CHILDREN).ru_max
   succeeds convoy merge-weights {run,other}/model.safetensors --unrelated -o merged.safetensors
   says_nothing
   check mean merged.safetensors {run,other}/model.safetensors
+  refuses 1 'began from different weights' convoy merge-weights merged.safetensors other/model.safetensors -o again
+  for seed in 1 2; do
+    convoy train --data rows --model mlp:7,9 --init run --init-partial --seed $seed --steps 1 -o partial-$seed
+  done
+  refuses 1 'began from different weights' convoy merge-weights partial-?/model.safetensors -o again
 }
 
 @test "merge-weights refuses inputs that are not there" {

@@ -226,3 +226,10 @@ same_shards() {
   exec 7>&-
   [ ! -e out ]
 }
+
+@test "--force does not replace one split of several through a link to it" {
+  convoy shard x.npy --split train=0.8,val=0.2 -o splits
+  mkdir project
+  ln -s ../splits/train project/train
+  refuses 1 'splits of one data set' convoy shard x.npy --force -o project/train
+}

@@ -193,6 +193,11 @@ teardown() {
   succeeds convoy sweep -o out --resume --json
   holds '[.trials[] | [.params.lr, .run]] == [[0.02, "out/trial-0001"], [0.03, "out/trial-0002"]] and .replacement == null'
   lists out .convoy-claim sweep.json trial-0001 trial-0002
+
+  exits 1 convoy sweep -o out --force --param lr=1e30 "${numbers[@]}"
+  succeeds convoy sweep -o out --resume --json
+  says 'that sweep is now out/failed-sweep-1'
+  holds '[.trials[].params.lr] == [0.02, 0.03] and .replacement == null'
 }
 
 @test "a kill while the new sweep takes the old one's place loses no trial" {
