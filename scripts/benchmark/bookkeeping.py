@@ -1,6 +1,7 @@
-"""Times a run of very short epochs, and the share of it that is outside its steps: starting, logging and saving.
+"""Times a run of very short epochs, and the share of it that goes on logging and saving.
 
-The table has 275 rows, so an epoch is five steps. The disk that is timed is that of TMPDIR.
+That share is all that is neither steps nor start-up, for which the same command's --dry-run is timed. The table has
+275 rows, so an epoch is five steps. The disk that is timed is that of TMPDIR.
 """
 
 import argparse
@@ -21,13 +22,14 @@ def write_table(path: Path) -> None:
     path.write_text("\n".join(map(",".join, [[*"stuvwxy", "label"], *rows])))
 
 
-def time_run(data: Path, epochs: int, keep: int) -> tuple[float, float]:
-    """The seconds of the whole command, and of its steps."""
+def time_run(data: Path, epochs: int, keep: int) -> tuple[float, float, float]:
+    """The seconds of the whole command, of its steps, and of its start-up."""
+    options = ["--model", "mlp:64,64", "--epochs", epochs, "--keep", keep, "--threads", 1, "--json", "--quiet"]
+    start_up = cost_of("convoy", "train", "--data", data, *options, "--dry-run")
     with tempfile.TemporaryDirectory() as run:
-        options = ["--model", "mlp:64,64", "--epochs", epochs, "--keep", keep, "--threads", 1, "--json", "--quiet"]
-        cost = cost_of("convoy", "train", "--data", data, *options, "-o", run)
-    result = json.loads(cost.output)
-    return cost.seconds, result["samples"] / result["samples_per_second"]
+        whole = cost_of("convoy", "train", "--data", data, *options, "-o", run)
+    result = json.loads(whole.output)
+    return whole.seconds, result["samples"] / result["samples_per_second"], start_up.seconds
 
 
 def main() -> None:
@@ -39,11 +41,11 @@ def main() -> None:
         table, data = Path(scratch, "table.csv"), Path(scratch, "data")
         write_table(table)
         convoy("shard", table, "--label", "label", "-o", data)
-        start_table("epochs", "--keep", "run, s", "steps, s", "share outside the steps", "range")
+        start_table("epochs", "--keep", "run, s", "steps, s", "start-up, s", "share of bookkeeping", "range")
         for epochs, keep in CASES:
-            wholes, steps = zip(*(time_run(data, epochs, keep) for _ in range(turns)))
-            shares = [1 - step / whole for whole, step in zip(wholes, steps)]
-            medians = (f"{statistics.median(seconds):.2f}" for seconds in (wholes, steps))
+            times = [time_run(data, epochs, keep) for _ in range(turns)]
+            shares = [1 - (steps + start_up) / whole for whole, steps, start_up in times]
+            medians = (f"{statistics.median(seconds):.2f}" for seconds in zip(*times))
             print_row(f"{epochs:,}", f"{keep:,}", *medians, *median_and_range(shares))
 
 
