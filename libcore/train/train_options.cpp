@@ -16,8 +16,8 @@ namespace convoy {
 namespace {
 
 constexpr int64_t kUsualEpochs = 10;
-// At the default rate, a linear model on a small table needs this many steps to reach its best score. The many inputs
-// of an image each need a smaller weight, which takes fewer steps to reach.
+// At the default rate, a linear model on a small table comes near its best score in this many steps, and in many more a
+// small MLP overfits. The many inputs of an image each need a smaller weight, which takes fewer steps to reach.
 constexpr int64_t kFewestStepsOnRows = 2500;
 constexpr int64_t kFewestStepsOnImages = 500;
 

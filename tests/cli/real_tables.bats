@@ -31,6 +31,11 @@ learns() {
   learns accuracy 0.78 tabular/titanic.csv "" --label Survived
 }
 
-@test "penguins reaches an accuracy of 0.97 in 100 epochs" {
-  learns accuracy 0.97 tabular/penguins.csv "--epochs 100" --label species
+@test "penguins reaches an accuracy of 0.97" {
+  learns accuracy 0.97 tabular/penguins.csv "" --label species
+}
+
+# With 50,000 steps it has 0.804.
+@test "a linear model of auto_mpg reaches an r2 of 0.78 in the default length" {
+  learns r2 0.78 tabular/auto_mpg.csv "--model linear" --regress mpg
 }
