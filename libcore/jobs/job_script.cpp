@@ -71,15 +71,19 @@ hand_over() {
   fi
 }
 
+# The jobs in a row that did not come through their setup.
+unprepared_jobs() { awk '$3 == "preparing" { ++count } $3 == "started" { count = 0 } END { print count + 0 }' "$job_dir/history"; }
+
 # The jobs in a row that began at the present progress, and did not end in good order.
 fruitless_jobs() {
   awk -v now="$(progress)" '$3 == "started" { count = $4 == now ? count + 1 : 0 } $3 == "stopped" { count = 0 }
     END { print count + 0 }' "$job_dir/history"
 }
 
+# end_if_exhausted [COUNTER]
 end_if_exhausted() {
   local count
-  count=$(fruitless_jobs)
+  count=$("${1:-fruitless_jobs}")
   ((count > retries)) || return 0
   echo "submit: $count in a row have died without progress, which is more than --retries allows, so the chain ends"
   end_job exhausted "$count" 1
@@ -94,7 +98,7 @@ on_signal() {
     record "$signalled" 1
     case $signalled in
       cancelled) drop_later_jobs ;;
-      preempted) hand_over ;;
+      preempted | died) hand_over ;;
     esac
   fi
   signalled=${signalled:-late}
@@ -121,7 +125,8 @@ progress() { find "$run_dir/" -name '*.safetensors' -printf '%Ts\n' 2>/dev/null 
 constexpr const char* kChainGate = R"sh(
 # The job before this one, or this one before it was requeued, may still be saving. Its train inherits the lock.
 exec 9>>"$job_dir/history"
-flock -w 300 9
+flock -w 300 -E 75 9
+lock_status=$?
 [[ $(cut -d';' -f1 "$job_dir/standby" 2>/dev/null) != "$job_id" ]] || promote_standby
 
 # Jobs are queued in advance, so each looks at how the one before it ended. One that only started was killed outright.
@@ -129,8 +134,8 @@ if ((job_number > 1)); then
   read -r ending its_id its_step < <(awk -v job=$((job_number - 1)) \
     '$1 == job { id = $2; event = $3; if (event == "started") step = $4 } END { print event, id, step }' "$job_dir/history")
   # Ranks may learn of a cancelling before their script does.
-  if [[ $ending =~ started|died|stopped ]] && was_cancelled "$its_id"; then ending=cancelled; fi
-  if [[ ! $ending =~ started|died|stopped|overran|preempted ]]; then
+  if [[ $ending =~ preparing|started|died|stopped ]] && was_cancelled "$its_id"; then ending=cancelled; fi
+  if [[ ! $ending =~ preparing|started|died|stopped|overran|preempted ]]; then
     echo "submit: the chain has ended, so this job has nothing to do"
     exit 0
   fi
@@ -141,6 +146,12 @@ trap 'end_job failed $?' EXIT
 trap 'on_signal TERM' TERM
 trap 'on_signal USR2' USR2
 trap '' USR1 # Grid Engine's notice of a suspension must not end the setup
+)sh";
+
+// The tools may need the setup, so the run's progress is not known yet.
+constexpr const char* kStartOfSetup = R"sh(
+end_if_exhausted unprepared_jobs
+record preparing 0
 )sh";
 
 constexpr const char* kStartOfTraining = R"sh(
@@ -187,7 +198,10 @@ status=$?
 ((status != 0)) || end_job finished 0
 
 # An error of train's own would come again. mpirun also gives 1 for a lost node, and then there is no error file.
-if rm "$error_file" 2>/dev/null || ((status == 2 || status == 126 || status == 127)); then
+if ((lock_status == 75 || status == 69)); then
+  rm -f "$error_file" # a lost node still holds its locks, or work has lost one
+  has_failed=''
+elif rm "$error_file" 2>/dev/null || ((status == 2 || status == 126 || status == 127)); then
   has_failed=yes
 elif ((status != 75 && status <= 128 && !uses_mpirun)); then
   has_failed=yes
@@ -292,15 +306,19 @@ std::string script_search_paths(const JobPlan& plan, const Scheduler& scheduler)
   return text;
 }
 
+std::string script_unsetting(const JobPlan& plan, const Scheduler& scheduler) {
+  const Words interfering = scheduler.interfering_variables(plan.resources);
+  if (!plan.chain || interfering.empty()) return {};
+  return "# These would override a successor's directives, or hide jobs from this script.\nunset " +
+         shell_line(interfering) + '\n';
+}
+
 std::string script_setup(const JobPlan& plan, const Scheduler& scheduler) {
   const std::string enter = "cd \"$work_dir\" || exit\n";
   std::string text = '\n' + enter;
   for (const std::string& command : plan.setup) text += fmt::format("eval {} 9>&- || exit\n", shell_word(command));
   if (!plan.setup.empty()) text += "set +eu\n" + enter;
-  const Words interfering = scheduler.interfering_variables(plan.resources);
-  if (!plan.chain || interfering.empty()) return text;
-  return text + "# These would override a successor's directives, or hide jobs from this script.\nunset " +
-         shell_line(interfering) + '\n';
+  return text + script_unsetting(plan, scheduler);
 }
 
 std::string script_mpirun_settings(const JobPlan& plan, const Scheduler& scheduler) {
@@ -344,10 +362,14 @@ std::string job_script(const JobPlan& plan, const Scheduler& scheduler, const Jo
   if (!plan.chain) return start + kSingleJobTraps + work + kSingleJob;
   // The tasks of an array stand by for each other. Jobs that are queued ahead may not be among the ids yet.
   const bool has_standby = plan.tasks < 2 && !plan.chain->is_queued_ahead;
+  const std::string standby = has_standby ? kQueueStandby : "";
+  // A job may die in its setup too. The standby is tried again after it, in case the setup brings the scheduler's
+  // tools.
+  const std::string before_setup =
+      plan.setup.empty() ? "" : kStartOfSetup + script_unsetting(plan, scheduler) + standby;
   return start + scheduler.job_functions() + chain_commands(plan, scheduler, folder) +
-         (plan.tasks > 0 ? kProgressOfWork : kProgressOfTraining) + kHandOver + kChainGate + work +
-         (plan.tasks > 0 ? "" : kStartOfTraining) + kStartOfChainedJob + (has_standby ? kQueueStandby : "") +
-         kChainedJob;
+         (plan.tasks > 0 ? kProgressOfWork : kProgressOfTraining) + kHandOver + kChainGate + before_setup + work +
+         (plan.tasks > 0 ? "" : kStartOfTraining) + kStartOfChainedJob + standby + kChainedJob;
 }
 
 }  // namespace convoy

@@ -90,7 +90,7 @@ struct FollowedChain {
     const std::optional<JobEvent> last = folder.last_event();
     if (!last || last->number != ended || ended >= max_jobs) return;
     // A job whose last record is its start was killed, script and all.
-    if (!wants_successor(*last) && last->name != "started") return;
+    if (!wants_successor(*last) && last->name != "started" && last->name != "preparing") return;
     note(fmt::format("job {} could not queue its successor, so that is done from here", last->job));
     Chain(scheduler, folder).extend();
   }

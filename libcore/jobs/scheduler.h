@@ -50,7 +50,7 @@ class Scheduler {
   virtual Words interfering_variables(const Resources& /*resources*/) const { return {}; }
 
   /// Shell text that defines two functions for a job of a chain. `meaning_of SIGNAL` prints the event that the signal
-  /// stands for: cancelled, requeued or preempted. `was_cancelled ID` is for a job that has ended.
+  /// stands for: cancelled, requeued, preempted, or died if unknown. `was_cancelled ID` is for a job that has ended.
   virtual std::string job_functions() const {
     return "\nmeaning_of() { echo cancelled; }\nwas_cancelled() { false; }\n";
   }

@@ -145,6 +145,9 @@ class ShiftWorker {
     return shift_is_called_off;
   }
 
+  /// Wrong usage, or a shell's status for a program that it cannot find or run.
+  static bool cannot_start(int status) { return status == kExitUsage || status == 126 || status == 127; }
+
   /// A host that lacks the data, a library or its GPU would fail every task that is free, and quickly.
   void check_host(const Task& failed) {
     Words command = shift_.launcher;
@@ -154,6 +157,9 @@ class ShiftWorker {
     if (result.status == 0) return;
     campaign_.give_back(failed);
     const Error error = error_of_tool("train", result.errors, result.status);
+    if (!shift_.launcher.empty() && !std::string_view(error.what()).starts_with("train: ") &&
+        !cannot_start(result.status))
+      throw RanksLost(Error(fmt::format("the launcher can no longer start this job's ranks: {}", error.what())));
     throw Error(fmt::format("{} cannot train, so it leaves the work to others: {}", host_name(), error.what()),
                 error.hint());
   }
@@ -165,9 +171,9 @@ class ShiftWorker {
     const bool is_agreed = take_error_file(task);
     if (has_saved && campaign_.has_paused(task)) return campaign_.give_back(task);
     if (has_saved && shift_.time_limit) is_out_of_time_ = true;
-    // mpirun gives 1 for most signals, and for a lost node.
+    // mpirun gives 1 for most signals, and for a lost node. The job script judges a run of train in the same way.
     const bool is_interrupted =
-        has_saved || (!is_agreed && (status > kKilledBase || (!shift_.launcher.empty() && status != kExitUsage)));
+        has_saved || (!is_agreed && (status > kKilledBase || (!shift_.launcher.empty() && !cannot_start(status))));
     if ((has_saved && is_out_of_time_) || (is_interrupted && is_called_off_soon())) return campaign_.give_back(task);
     check_host(task);
     const Error error =

@@ -18,6 +18,14 @@ struct Shift {
   bool stays = true;  ///< whether it waits for the tasks of other jobs, even if none can follow
 };
 
+/// Ends a shift whose launcher has lost a node. Another job, on other nodes, can go on.
+class RanksLost : public Error {
+ public:
+  static constexpr int kStatus = 69;  ///< EX_UNAVAILABLE, which the job script counts as a death
+
+  explicit RanksLost(const Error& error) : Error(error) {}
+};
+
 /// Takes tasks until there are none. Returns false if a signal or the time limit ends it first; its tasks then save a
 /// checkpoint and are given back. It takes over SIGUSR1, SIGUSR2, SIGINT, SIGTERM and SIGHUP.
 bool work_shift(Campaign& campaign, const Shift& shift);

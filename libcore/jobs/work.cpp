@@ -24,8 +24,12 @@ SubmitOutcome work_on(const WorkOptions& options, const Path& tools) {
   look_afresh(folder);
   // The command that has queued this job may still be writing the plan.
   if (std::filesystem::exists(folder / kClaimFile)) Claim::wait_for(folder);
-  if (is_sweep_folder(folder)) return work_here(*open_sweep(folder), shift);
-  if (std::filesystem::exists(folder / kRoundsFile)) return work_here(*open_rounds(folder, tools, cores), shift);
+  try {
+    if (is_sweep_folder(folder)) return work_here(*open_sweep(folder), shift);
+    if (std::filesystem::exists(folder / kRoundsFile)) return work_here(*open_rounds(folder, tools, cores), shift);
+  } catch (const RanksLost& error) {
+    return {{.failure = static_cast<const Error&>(error)}, RanksLost::kStatus};
+  }
   throw Error(fmt::format("{} holds neither a sweep nor a run in parts", folder.string()),
               "name the -o of `convoy sweep` or `convoy submit --parts`");
 }

@@ -89,6 +89,37 @@ patient_pbs() {
   events_are out/jobs/2 '1 started 2 started 3 started 4 started 5 exhausted'
 }
 
+@test "a job that is lost in its setup has a successor, as often as --retries allows" {
+  mock_pbs pbspro
+  succeeds convoy submit --setup "! mkdir lost 2>/dev/null || $LOSE_NODE" -- train "${TINY_RUN[@]}" --steps 2 -o once
+  eventually grep -qs finished once/jobs/1/history
+  events_are once/jobs/1 '1 preparing 2 preparing 2 started 2 finished'
+  exits 1 convoy submit --retries 1 --setup "$LOSE_NODE" --wait "${ENDLESS[@]}"
+  events_are out/jobs/1 '1 preparing 2 preparing 3 exhausted'
+}
+
+@test "a job of a sweep whose launcher has lost a node has a successor" {
+  mock_pbs pbspro
+  mkdir launcher
+  # As Open MPI's does without one of its hosts, this fails in the first job, and train says nothing.
+  printf '#!/bin/bash\n[[ $PBS_JOBID != 1.* ]] || exit 1\nexec %q "$@"\n' "$(command -v mpirun)" >launcher/mpirun
+  chmod +x launcher/mpirun
+  PATH=$PWD/launcher:$PATH succeeds convoy sweep --scheduler auto --ranks-per-node 2 --param seed=1 -o out -- \
+    train "${TINY_RUN[@]}" --val val --epochs 1
+  eventually grep -qs 'finished\|failed' out/jobs/1/task-1/history
+  events_are out/jobs/1/task-1 '1 started 1 died 2 started 2 finished'
+}
+
+@test "under Slurm, a signal that squeue cannot explain leaves the decision to the successor" {
+  convoy submit --scheduler slurm --print "${ENDLESS[@]}" | sed -n '/^restarts=/,/^queue_successor/p' | sed '$d' >functions
+  mkdir bin
+  printf '#!/bin/sh\nexit 1\n' >bin/squeue
+  printf '#!/bin/sh\necho " CANCELLED+ "\n' >bin/sacct
+  chmod +x bin/*
+  PATH=$PWD/bin:$PATH job_id=7 succeeds bash -c 'source functions; meaning_of TERM; meaning_of USR2; was_cancelled 7'
+  [[ $output == $'died\ncancelled' ]]
+}
+
 @test "where compute nodes cannot submit, --wait replaces a job that is lost" {
   mock_pbs torque
   touch "$spool/login-only"

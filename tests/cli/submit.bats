@@ -251,7 +251,7 @@ detects() {
   says 'job 1.server failed with status 2'
   says 'hint: see .*/convoy-jobs/1/1.server.log'
   exits 7 convoy submit --setup '(exit 7)' --wait -- train "${TINY_RUN[@]}" -o out
-  events_are out/jobs/1 '1 failed'
+  events_are out/jobs/1 '1 preparing 1 failed'
 }
 
 @test "PBS Pro and Torque start every rank with its threads" {

@@ -19,14 +19,17 @@ unset SLURM_RESTART_COUNT
 if grep -qs ';' "$job_dir/ids"; then export SBATCH_CLUSTERS=$SLURM_CLUSTER_NAME SLURM_CLUSTERS=$SLURM_CLUSTER_NAME; fi
 
 # ask_slurm ID FIELDS
-ask_slurm() {
+ask_slurm() (
+  set -o pipefail
   timeout 10 squeue --noheader --all --states=all --jobs "$1" --Format="JobID:30,$2" |
     awk -v id="$1" '$1 == id { $1 = ""; print }'
-}
+)
 
 meaning_of() {
-  local state count preempted reason
-  read -r state count preempted reason < <(ask_slurm "$job_id" State,RestartCnt,PreemptTime:30,Reason)
+  local answer state count preempted reason
+  # Without an answer the chain goes on, and the successor asks again whether this job was cancelled.
+  answer=$(ask_slurm "$job_id" State,RestartCnt,PreemptTime:30,Reason) || [[ $1 != TERM ]] || { echo died && return; }
+  read -r state count preempted reason <<<"$answer"
   if ((${count:-0} > restarts)); then
     echo requeued
   elif [[ $preempted == *[0-9]* || $reason =~ TimeLimit|NodeDown || $1$state == TERMRUNNING ]]; then
@@ -36,7 +39,12 @@ meaning_of() {
   fi
 }
 
-was_cancelled() { [[ $(ask_slurm "$1" State) == *CANCELLED* ]]; }
+# squeue forgets a job minutes after its end. sacct does not, where the site keeps accounts.
+was_cancelled() {
+  local state
+  state=$(ask_slurm "$1" State 2>/dev/null)
+  [[ ${state:-$(timeout 10 sacct --noheader --allocations --format=State --jobs "$1" 2>/dev/null)} == *CANCELLED* ]]
+}
 )sh";
 
 /// sbatch(1)'s input variables override a script's directives. Most are named after their option.
