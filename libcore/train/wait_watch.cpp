@@ -37,7 +37,8 @@ void WaitWatch::add_step(double seconds, double waited, bool is_last, Communicat
   gathering_ += std::exchange(uncounted_, 0);
   const bool is_due = is_last || (steps_ >= kFirstReviewSteps && std::has_single_bit<uint64_t>(steps_));
   // While the bound on staleness grows, ranks wait by design.
-  if (has_warned_ || !is_due || plan_.sync.staleness_at(steps_) < plan_.sync.staleness) return;
+  const bool is_ramping = plan_.sync.kind == SyncKind::Async && plan_.sync.staleness_at(steps_) < plan_.sync.staleness;
+  if (has_warned_ || !is_due || is_ramping) return;
   const std::vector<std::array<double, 2>> all = all_values(ranks, std::array{seconds_, share()});
   if (all[0][0] < (spans_hosts_ ? kLeastSecondsOnHosts : kLeastSecondsOnOneHost)) return;
   std::vector<double> shares(all.size());

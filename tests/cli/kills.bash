@@ -39,7 +39,7 @@ finish_as_whole() {
 # survive_kills KILLS SEED: leaves in $in_saves how many of them left a file half written. If the machine is so fast
 # that the run ends first, the remaining kills go to another.
 survive_kills() {
-  local steps=$((30 * $1)) kills=0 runs=1 saved=0 ended before step
+  local steps=$((100 * $1)) kills=0 runs=1 saved=0 ended before step
   cat >victim.txtpb <<'END'
 layer { conv { channels: 4 kernel: 3 bias: false } } layer { batch_norm {} } layer { relu {} }
 layer { flatten {} } layer { dropout {} } layer { dense {} }

@@ -90,7 +90,7 @@ Outcome export_onnx(const ExportOptions& options) {
 
   return {fmt::format("wrote {} of ONNX to {}: input [batch, {}] gives {}\n", bytes_text(std::ssize(content)),
                       output_name(options.output), fmt::join(input_shape, ", "), fmt::join(outputs, " and ")),
-          json_text({{"model", file.name()},
+          json_text({{"model", is_standard_stream(options.model) ? "-" : file.name()},
                      {"output", options.output.string()},
                      {"bytes", content.size()},
                      {"opset", onnx_export::kOpset},
