@@ -76,6 +76,11 @@ class History:
             errors = job.communicate(timeout=120)[1]
         assert job.returncode in (0, STOPPED, -signal_number), errors
 
+    def steer_unless_finished(self, *options):
+        """A run with no step left refuses a change that could have no effect."""
+        ended = convoy(*self.resuming(*options), statuses=(0, STOPPED, 2))
+        assert ended.returncode != 2 or "has finished, and" in ended.stderr, ended.stderr
+
     # The moves.
 
     def resume(self):
@@ -110,8 +115,7 @@ class History:
             ]
         )
         options = [*SAFE_RATE, *change, *self.random.choice([[], self.longer()])]
-        ended = convoy(*self.resuming(*options), statuses=(0, 2))
-        assert ended.returncode == 0 or "has finished, and" in ended.stderr
+        self.steer_unless_finished(*options)
 
     def diverge(self):
         options = ["--lr", 1e30, "--clip-norm", 0, "--patience", 0, *self.longer()]
@@ -147,7 +151,7 @@ class History:
         convoy(*self.forcing("--steps", 100_000, "--checkpoint-every", "0.001s"), prefix=killer, statuses=(-9,))
         self.check_finished_models()
         convoy("eval", RUN, "--data", "numbers-val")
-        convoy("train", "--resume", "-o", RUN, "--time-limit", "0.001s", *SAFE_RATE, statuses=(0, STOPPED))
+        self.steer_unless_finished("--time-limit", "0.001s", *SAFE_RATE)
         if any(RUN.glob("replaced-run-*")):
             self.check_finished_models()
             convoy("train", "--resume", "-o", RUN, "--steps", self.steps_done() + STEPS_IN_EPOCH)

@@ -36,7 +36,8 @@ is_training() {
   eventually is_training 3
   kill -KILL "$(<pid.0)"
   eventually queue_is_empty
-  events_are out/jobs/1 '1 started 1 requeued 1 started 1 died 2 started 2 died 3 started 3 finished'
+  events_are out/jobs/1 \
+    '1 preparing 1 started 1 requeued 1 preparing 1 started 1 died 2 preparing 2 started 2 died 3 preparing 3 started 3 finished'
   same_weights whole out
 }
 
@@ -44,7 +45,7 @@ is_training() {
   succeeds convoy submit "${TWO_RANKS[@]}" -- "${ENDLESS[@]}" -o out
   saves_on out cancel "$output"
   eventually queue_is_empty
-  events_are out/jobs/1 '1 started 1 cancelled'
+  events_are out/jobs/1 '1 preparing 1 started 1 cancelled'
 }
 
 @test "a cancelled array saves its parts" {
@@ -77,7 +78,7 @@ is_training() {
   succeeds convoy submit "${TWO_RANKS[@]}" -- "${ENDLESS[@]}" -o out
   saves_on out sbatch --partition urgent --ntasks 4 --output /dev/null --wrap true
   eventually is_training 2
-  events_are out/jobs/1 '1 started 1 preempted 2 started'
+  events_are out/jobs/1 '1 preparing 1 started 1 preempted 2 preparing 2 started'
 }
 
 @test "a requeue keeps the jobs that were queued ahead, and cancelling the job while it waits ends the chain" {
@@ -88,7 +89,7 @@ is_training() {
   [ "$(queued_jobs | sort -n)" = "$(<out/jobs/1/ids)" ]
   cancel "$output"
   eventually queue_is_empty
-  events_are out/jobs/1 '1 started 1 requeued'
+  events_are out/jobs/1 '1 preparing 1 started 1 requeued'
 }
 
 @test "Slurm's variables override no option, and hide no job from --wait" {
@@ -96,7 +97,7 @@ is_training() {
   rig_train "exec $ONE_STEP"
   succeeds env SBATCH_PARTITION=none SQUEUE_PARTITION=urgent SCANCEL_PARTITION=urgent \
     rigged/submit --queue main --setup 'export SBATCH_PARTITION=none' --wait -- train "${TINY_RUN[@]}" --steps 2 -o out
-  events_are out/jobs/1 '1 started 1 stopped 2 started 2 finished'
+  events_are out/jobs/1 '1 preparing 1 started 1 stopped 2 preparing 2 started 2 finished'
   [[ $stderr != *'from here'* ]]
 }
 
