@@ -14,6 +14,7 @@
 #include "jobs/tool_call.h"
 #include "model/metrics_log.h"
 #include "model/run_files.h"
+#include "model/run_leftovers.h"
 
 namespace convoy {
 namespace {
@@ -87,14 +88,6 @@ std::optional<double> monitored_score(const Json& scores, const std::string& mon
 bool is_best_so_far(const std::vector<LoggedStep>& earlier, double score, const std::string& monitor) {
   const std::optional<double> best = best_logged(earlier, monitor);
   return !best || (is_better_higher(monitor) ? score > *best : score < *best);
-}
-
-/// Of a merge that was killed.
-void remove_leftovers(const Path& folder) {
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    const std::optional<std::string> target = target_of_leftover(entry.path().filename().string());
-    if (target && is_run_file_name(*target)) std::filesystem::remove(entry.path());
-  }
 }
 
 void prune_round(const Path& run, const RoundsPlan& plan, int64_t round, int64_t keep) {

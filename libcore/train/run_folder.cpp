@@ -12,6 +12,7 @@
 #include "model/metrics_log.h"
 #include "model/model_file.h"
 #include "model/run_files.h"
+#include "model/run_leftovers.h"
 #include "train/run_config.h"
 #include "train/run_moves.h"
 
@@ -48,7 +49,7 @@ RunFolder::RunFolder(Path folder, EarlierRun earlier, int64_t keep)
 
 void RunFolder::start(const std::string& config, const RunIdentity& identity) {
   if (earlier_ == EarlierRun::Resume) check_restart(identity);
-  remove_leftovers();
+  remove_leftovers(folder_);
   const std::string text = config + identity_line(identity);
   if (!run_files_in(folder_).empty()) {
     waiting_config_ = text;
@@ -69,16 +70,8 @@ void RunFolder::check_restart(const RunIdentity& identity) const {
               hint_without_checkpoint(folder_));
 }
 
-// Before anything is written, so that jobs which are killed again and again do not fill the disk.
-void RunFolder::remove_leftovers() const {
-  for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
-    const std::optional<std::string> target = target_of_leftover(entry.path().filename().string());
-    if (target && is_run_file_name(*target)) std::filesystem::remove(entry.path());
-  }
-}
-
 void RunFolder::resume(const std::string& config, const RunIdentity& identity, const ResumePoint& point) {
-  remove_leftovers();
+  remove_leftovers(folder_);  // first, so that jobs which are killed again and again do not fill the disk
   resume_config(config + identity_line(identity));
   for (const std::string& name : point.damaged_files) rename_file(name, damaged_name(name));
   if (!point.keeps_final_model) retire_final_model(point.steps);

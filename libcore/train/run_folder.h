@@ -75,7 +75,6 @@ class RunFolder {
   /// Throws Error unless starting again costs no more than the first milestone of this same run.
   void check_restart(const RunIdentity& identity) const;
 
-  void remove_leftovers() const;
   void take_over();
   void resume_config(const std::string& text) const;
   void resume_log(const ResumePoint& point);
