@@ -18,6 +18,7 @@ dependencies:
   - fmt
   - libhwy
   - libiconv
+  - libutf8proc
   - libprotobuf
   - nlohmann_json
   - onednn>=3=omp*

@@ -61,5 +61,6 @@ endfunction()
 
 convoy_find_library(dnnl oneapi/dnnl/dnnl.hpp)
 convoy_find_library(hwy hwy/highway.h)
+convoy_find_library(utf8proc utf8proc.h)
 convoy_find_library(xxhash xxhash.h)
 convoy_find_library(zstd zstd.h)

@@ -1,7 +1,7 @@
 # In layers: a library may use only those above it.
 
 convoy_library(base
-  PRIVATE vendor::xxhash Iconv::Iconv tomlplusplus::tomlplusplus)
+  PRIVATE vendor::xxhash vendor::utf8proc Iconv::Iconv tomlplusplus::tomlplusplus)
 target_link_libraries(convoy_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(convoy_base PRIVATE CONVOY_VERSION="${PROJECT_VERSION}")
 

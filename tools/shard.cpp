@@ -40,8 +40,10 @@ void add_reading_options(Command& command, ShardOptions& options) {
   constexpr int64_t kLargestResize = 16384;
   command.group("Overruling what is inferred");
   command.option("--format", options.format, choice(kFormatNames), "What the inputs are");
+  command.option("--encoding", options.encoding, text("NAME"), "Of text, as iconv names it (default: UTF-8)");
   command.option("--delimiter", options.delimiter, text("CHAR"), "Between a table's fields; also tab or space");
   command.option("--decimal", options.decimal, text("CHAR"), "A table's decimal mark: . or ,");
+  command.option("--date-format", options.date_formats, text("FORMAT"), "How dates are written, as in %d/%m/%Y");
   command.flag("--header", options.header, "A table's first row names its columns").excludes("--no-header");
   command.flag("--no-header", options.no_header, "A table's first row is data").excludes("--header");
   command.option("--missing", options.missing, text("LIST"), "More words that stand for a missing value");
@@ -53,6 +55,7 @@ void add_reading_options(Command& command, ShardOptions& options) {
                  "Axes of an array of images; without n, a file is one sample");
   command.option("--coordinates", options.coordinates, image_shape(),
                  "The inputs list event, row, column and value, of images of this size");
+  command.option("--image-dir", options.image_dir, path("DIR"), "The folder of the images that a table lists");
   command.option("--resize", options.resize, whole_number(1, kLargestResize),
                  "Scale images so that their shorter side is N");
 }

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace convoy {
 
@@ -84,6 +86,29 @@ std::vector<int32_t> match_names(const std::vector<std::string>& names, const st
     indices.push_back(found == index_of.end() ? -1 : found->second);
   }
   return indices;
+}
+
+std::vector<int32_t> match_typed_names(const std::vector<std::string>& names, const std::vector<std::string>& known) {
+  std::vector<int32_t> indices = match_names(names, known);
+  for (const auto& form : {normalize_name, fold_case}) {
+    if (std::ranges::count(indices, -1) == 0) break;
+    std::unordered_map<std::string, int32_t> index_of;  // -1 where several known names have the form
+    for (size_t i = 0; i < known.size(); ++i) {
+      if (const auto [entry, is_new] = index_of.emplace(form(known[i]), i); !is_new) entry->second = -1;
+    }
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (indices[i] >= 0) continue;
+      if (const auto found = index_of.find(form(names[i])); found != index_of.end()) indices[i] = found->second;
+    }
+  }
+  return indices;
+}
+
+bool needs_float64(double least, double most) {
+  constexpr double kLastWholeFloat = 1 << 24;
+  constexpr double kLeastShare = 1.0 / 1024;  // which leaves float32 at least 8,192 steps from least to most
+  const double magnitude = std::max(-least, most);
+  return magnitude > kLastWholeFloat || (least < most && most - least < kLeastShare * magnitude);
 }
 
 }  // namespace convoy

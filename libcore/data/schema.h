@@ -56,9 +56,18 @@ enum class InputKind : uint8_t {
 };
 constexpr EnumNames<InputKind, 4> kInputKindNames{{"array", "table", "image", "sparse"}};
 
+/// Dates and times are numbers: the seconds since 1970-01-01 00:00, or since midnight for a Time.
+enum class TimeKind : uint8_t { None, Date, Time, DateTime };
+
+constexpr EnumNames<TimeKind, 4> kTimeKindNames{{"none", "date", "time", "datetime"}};
+
 struct Column {
   std::string name;
   std::vector<std::string> categories;  ///< empty for numbers
+  TimeKind time = TimeKind::None;
+  /// How the file wrote the values, which --like expects again: the unit after numbers, such as "mm", or the strptime
+  /// format of dates. Empty where there is nothing to remember.
+  std::string spelling;
 
   bool is_categorical() const { return !categories.empty(); }
   bool operator==(const Column&) const = default;
@@ -78,6 +87,7 @@ struct InputForm {
   std::string label_name;            ///< the column or array that the classes came from, if any
   std::string id_name;               ///< likewise for the ids
   std::vector<std::string> missing;  ///< the lists of --missing that a table was read with
+  std::string decimal;               ///< "." or ",", if the numbers of a table showed its decimal mark
 
   int64_t channels() const { return shape.front(); }
   bool is_image() const { return shape.size() == 3; }
@@ -91,8 +101,9 @@ struct InputForm {
 
 /// What the samples of a data set have in common.
 struct Schema : InputForm {
-  DType dtype = DType::F32;  ///< of an array; F32 for tables and sparse rows, U8 for images
+  DType dtype = DType::F32;  ///< of an array; F32 or F64 for tables, F32 for sparse rows, U8 for images
   Targets targets;
+  DType target_dtype = DType::F32;  ///< of numbers to predict: F32 or F64
   std::vector<Source> sources;
   bool has_lists = false;  ///< some arrays are stored as data/listed_array.h says
 
@@ -149,5 +160,13 @@ void sort_class_names(std::vector<std::string>& names);
 
 /// For each of `names`, its index in `known`, or -1.
 std::vector<int32_t> match_names(const std::vector<std::string>& names, const std::vector<std::string>& known);
+
+/// The same for names that people typed. Without an exact match, a name is the known one that it equals in
+/// normalize_name(), or else the only known one that it equals but for case.
+std::vector<int32_t> match_typed_names(const std::vector<std::string>& names, const std::vector<std::string>& known);
+
+/// Whether float32 would blur the differences between values that run from `least` to `most`, as it does those between
+/// Unix times or long codes.
+bool needs_float64(double least, double most);
 
 }  // namespace convoy

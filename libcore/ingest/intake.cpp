@@ -87,9 +87,12 @@ std::vector<GroupShare> Intake::group_shares() const {
 void Intake::drain(FunctionRef<void(const Sample&, int32_t)> take) {
   Progress progress("writing", samples_.samples());
   int64_t taken = 0;
+  std::vector<float> narrowed;
   samples_.drain([&](Sample sample) {
     const int32_t label = sorted_label_[has_classes_ ? sample.label() : 0];
-    if (has_classes_) sample.target = bytes_of_value(label);
+    narrowed.resize(has_classes_ ? 0 : sample.target.size() / sizeof(double));
+    decode_values(DType::F64, sample.target.data(), narrowed);
+    sample.target = has_classes_ ? bytes_of_value(label) : std::as_bytes(std::span(narrowed));
     take(sample, label);
     if (++taken % kSamplesPerTick == 0) progress.advance(kSamplesPerTick);
   });

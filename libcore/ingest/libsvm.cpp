@@ -166,11 +166,11 @@ class LibsvmSamples {
                       "label every line, or none");
     }
     if (schema_.targets.kind == TargetKind::Numbers) {
-      store(target_.data(), static_cast<float>(row.label));
-    } else {
-      store(target_.data(), add_class(classes_, fmt::format("{:.0f}", row.label + 0.0), file));  // -0 becomes 0
+      number_ = row.label;
+      return bytes_of_value(number_);
     }
-    return target_;
+    label_ = add_class(classes_, fmt::format("{:.0f}", row.label + 0.0), file);  // -0 becomes 0
+    return bytes_of_value(label_);
   }
 
   Inputs& inputs_;
@@ -189,7 +189,8 @@ class LibsvmSamples {
 
   bool has_target_files_ = false;
   NameIndex classes_;
-  std::array<std::byte, 4> target_{};
+  double number_ = 0;
+  int32_t label_ = 0;
   int64_t next_source_ = 0;
 };
 

@@ -16,7 +16,7 @@ class SampleSink {
   virtual void start(TargetKind kind) = 0;
 
   /// Copies the sample. A class may have any number, as an index into the names that the reader returns at the end.
-  /// `group` is the sample's value of --group, if that was given.
+  /// Numbers to predict are doubles. `group` is the sample's value of --group, if that was given.
   virtual void add(const Sample& sample, std::string_view group = {}) = 0;
 
   /// A sample that cannot be read; `problem` names its file and place. With --skip-bad it is listed and counted, and

@@ -27,6 +27,7 @@ struct ShardOptions {
   std::vector<Path> inputs;
   std::optional<Format> format;
   bool skip_bad = false;
+  std::string encoding;  ///< of text, as iconv names it; empty for UTF-8
 
   std::string label;
   std::vector<std::string> regress;
@@ -42,6 +43,7 @@ struct ShardOptions {
   // Tables
   std::string delimiter;
   std::string decimal;
+  std::vector<std::string> date_formats;
   bool header = false;
   bool no_header = false;
   std::vector<std::string> missing;
@@ -58,6 +60,7 @@ struct ShardOptions {
 
   // Images
   std::optional<int64_t> resize;
+  Path image_dir;
 
   std::optional<int> threads;
   Path output;

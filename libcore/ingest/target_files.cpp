@@ -84,7 +84,6 @@ int64_t TargetFiles::open_array(ArrayReader array) {
   if (kind_ == TargetKind::Class) {
     labels_ = std::make_unique<NameRows>(std::move(array), width);
   } else {
-    if (array.header().dtype == DType::F64) note(narrowing_note(array));
     rows_ = std::make_unique<NumberRows>(std::move(array), width, true);
   }
   return width;

@@ -222,7 +222,7 @@ ByteView TextTargets::next_numbers() {
   const std::string_view line = next_line();
   const std::optional<std::vector<double>> numbers = numbers_on_line(line);
   if (numbers) numbers_.assign(numbers->begin(), numbers->end());
-  const auto is_finite = [](float number) { return std::isfinite(number); };
+  const auto is_finite = [](double number) { return std::isfinite(static_cast<float>(number)); };
   if (!numbers || std::ssize(numbers_) != width_ || !std::ranges::all_of(numbers_, is_finite)) {
     throw BadSample(fmt::format("{}: {} is not {}", place(), in_quotes(line), count_text(width_, "finite number")),
                     "correct the line; class names go in --label-file");

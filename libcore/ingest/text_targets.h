@@ -43,7 +43,7 @@ class TextTargets {
   int64_t rows_ = 0;
   int64_t width_ = 1;
   std::vector<std::string> names_;
-  std::vector<float> numbers_;
+  std::vector<double> numbers_;
 };
 
 }  // namespace convoy

@@ -12,10 +12,11 @@
 
 namespace convoy {
 
-NumberRows::NumberRows(ArrayReader array, int64_t width, bool to_float)
+NumberRows::NumberRows(ArrayReader array, int64_t width, bool are_targets)
     : array_(std::move(array)),
       width_(width),
-      dtype_(to_float || array_.header().dtype == DType::F64 ? DType::F32 : array_.header().dtype) {
+      dtype_(array_.header().dtype == DType::F64 ? DType::F32 : array_.header().dtype) {
+  if (are_targets) dtype_ = DType::F64;
   if (array_.header().text_length > 0) {
     throw Error(fmt::format("{} holds text, and numbers are needed here", array_.name()),
                 "save a.astype(\"float32\"); class names go in --label or --label-file");
@@ -39,6 +40,11 @@ ByteView NumberRows::next() {
         fmt::format("{}, sample {}, value {}: {} is {}", array_.name(), count_text(row_), count_text(at + 1), value,
                     std::isfinite(value) ? "too large for float32" : "not a finite number"),
         "replace such values, as numpy.nan_to_num does");
+  }
+  if (dtype_ == DType::F64) {
+    doubles_.resize(width_);
+    decode_values(stored, values.data(), doubles_);
+    return std::as_bytes(std::span(doubles_));
   }
   return dtype_ == stored ? values : std::as_bytes(std::span(floats_));
 }

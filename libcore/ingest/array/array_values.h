@@ -10,8 +10,8 @@ namespace convoy {
 /// Reads an array's numbers a row at a time, as a shard stores them: float64 narrowed to float32, and all finite.
 class NumberRows {
  public:
-  /// Each row has `width` values. With `to_float`, all types become float32. Throws Error if the array holds text.
-  NumberRows(ArrayReader array, int64_t width, bool to_float);
+  /// Each row has `width` values. With `are_targets`, all types become float64. Throws Error if the array holds text.
+  NumberRows(ArrayReader array, int64_t width, bool are_targets);
 
   DType dtype() const { return dtype_; }
 
@@ -24,6 +24,7 @@ class NumberRows {
   DType dtype_;
   int64_t row_ = 0;
   std::vector<float> floats_;
+  std::vector<double> doubles_;
 };
 
 /// Reads an array's rows of `width` values as names. Each call throws BadSample if its row makes no name.

@@ -100,7 +100,7 @@ void take_target(ListedImage& image, TargetKind kind, std::string_view text, con
   } else if (kind == TargetKind::Class) {
     image.label = syntax.name(text);
   } else if (!std::isnan(number)) {
-    image.numbers.push_back(static_cast<float>(number));
+    image.numbers.push_back(number);
   } else {
     image.problem =
         Error(fmt::format("{} is {}, which is not a number", what, in_quotes(text)), "to predict a class, use --label");

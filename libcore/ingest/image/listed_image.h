@@ -16,7 +16,7 @@ struct ListedImage {
   std::string place;  ///< as messages give it; empty if `problem` names it already
   Path file;          ///< empty if its bytes come from an archive
   std::string label;
-  std::vector<float> numbers;
+  std::vector<double> numbers;
   std::string group;
   std::optional<Error> problem;  ///< why it cannot be a sample
 };

@@ -176,7 +176,7 @@ class CoordinateSamples {
       if (own_.kind == TargetKind::Class ? text.empty() : !number)
         throw BadSample(events.place_of(event) + ": its target is missing", "give every event one");
       if (own_.kind == TargetKind::Class) append_value(target_, add_class(classes_, text, inputs_.name(0)));
-      if (own_.kind == TargetKind::Numbers) append_value(target_, static_cast<float>(*number));
+      if (own_.kind == TargetKind::Numbers) append_value(target_, *number);
     }
     return target_;
   }

@@ -6,12 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "ingest/table/table_source.h"
+
 namespace convoy {
-
-constexpr size_t kMaxTableColumns = 250'000;
-constexpr size_t kMaxTableRowBytes = size_t{16} << 20;
-
-using Cells = std::vector<std::string_view>;
 
 enum class QuoteFault : uint8_t {
   None,

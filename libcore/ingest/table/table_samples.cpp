@@ -104,7 +104,11 @@ class TableSampler {
   }
 
   ByteView target_of(std::span<const float> fields) {
-    if (plan_.target_kind == TargetKind::Numbers) return std::as_bytes(fields.last(schema_.targets.names.size()));
+    if (plan_.target_kind == TargetKind::Numbers) {
+      const std::span<const float> numbers = fields.last(schema_.targets.names.size());
+      numbers_.assign(numbers.begin(), numbers.end());
+      return std::as_bytes(std::span(numbers_));
+    }
     label_ = static_cast<int32_t>(fields.back());
     return bytes_of_value(label_);
   }
@@ -120,6 +124,7 @@ class TableSampler {
   Schema schema_;
   std::vector<Feature> features_;
   std::vector<float> input_;
+  std::vector<double> numbers_;
   int32_t label_ = 0;
   int64_t source_ = 0;
   size_t rejected_ = 0;

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace convoy {
+
+/// `text` without the spaces of any script, zero-width ones included, at its ends.
+std::string_view trim_unicode(std::string_view text);
+
+/// The form in which names of classes, categories and columns are kept: trimmed, in Unicode's NFC, and with plain
+/// spaces for no-break ones. Bytes that are not UTF-8 are only trimmed.
+std::string normalize_name(std::string_view name);
+
+/// normalize_name(), with case folded: equal for names that differ only in case.
+std::string fold_case(std::string_view name);
+
+}  // namespace convoy
