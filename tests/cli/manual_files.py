@@ -23,7 +23,8 @@ def write_tables():
 
 
 def write_photos():
-    for folder, count in ("photos/cat", 6), ("photos/dog", 6), ("new-photos", 2):
+    pets = [(f"pets/{split}/{name}", 1) for split in ("Training", "Testing") for name in ("cat", "dog")]
+    for folder, count in ("photos/cat", 6), ("photos/dog", 6), ("new-photos", 2), *pets:
         Path(folder).mkdir(parents=True)
         for number in range(count):
             Image.fromarray(random.integers(256, size=(20, 24, 3), dtype="uint8")).save(f"{folder}/{number}.jpg")

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "ingest/image/file_tree.h"
@@ -59,7 +58,7 @@ std::optional<std::string> visible_path(std::string stored) {
     if (name.empty() || name == "." || name == "..") continue;
     if (is_hidden_name(name)) return std::nullopt;
     if (!path.empty()) path += '/';
-    path += to_utf8(name);
+    path += name;
   }
   return path;
 }

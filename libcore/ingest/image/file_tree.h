@@ -17,13 +17,14 @@ class FileTree {
    public:
     virtual ~Entry() = default;
 
-    /// Below the top, with slashes.
+    /// Below the top, with slashes. It need not be UTF-8.
     virtual const std::string& path() const = 0;
 
     /// Empty inside an archive.
     virtual Path file() const = 0;
 
-    /// Call at most once. Returns its start, or all of it if that is within `most` bytes.
+    /// Returns its start, or all of it if that is within `most` bytes. In an archive, a further call goes on where the
+    /// last one stopped.
     virtual Bytes read(int64_t most) = 0;
   };
 

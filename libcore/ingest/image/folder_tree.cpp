@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/encoding.h"
 #include "base/error.h"
 #include "ingest/image/file_tree.h"
 
@@ -58,9 +57,9 @@ class FolderTree final : public FileTree {
       if (is_hidden_name(name)) {
         ++hidden;
       } else if (std::filesystem::is_directory(folder / name, broken_link)) {
-        hidden += visit_folder(folder / name, prefix + to_utf8(name) + '/', above, visitor);
+        hidden += visit_folder(folder / name, prefix + name + '/', above, visitor);
       } else {
-        FolderEntry entry(prefix + to_utf8(name), folder / name);
+        FolderEntry entry(prefix + name, folder / name);
         visitor(entry);
       }
     }

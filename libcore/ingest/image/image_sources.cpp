@@ -8,6 +8,7 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "ingest/image/image_sample.h"
 
 namespace convoy {
@@ -29,7 +30,8 @@ int64_t queue_single_image(InputStream stream, int64_t source, ImageQueue& queue
                       "put images in class folders, or list them in a CSV file");
   }
   queue.expect(stream.name(), TargetKind::None);
-  ListedImage image{.source = source, .id = to_utf8(stream.name()), .place = stream.name()};
+  ListedImage image{
+      .source = source, .id = decode_file_name(stream.name(), "the command line", options), .place = stream.name()};
   Bytes content;
   if (stream.read_exactly(content, kMaxImageFileBytes + 1))
     image.problem = Error("it is over the limit of 512 MiB", "scale it down");
@@ -60,7 +62,7 @@ int64_t queue_input(Inputs& inputs, size_t input, int64_t first_source, ImageQue
 Schema read_image_samples(Inputs& inputs, SampleSink& sink) {
   if (!inputs.options().label_files.empty() || !inputs.options().regress_files.empty()) {
     throw usage_error("images have no order that a file of targets could follow",
-                      "put them in class folders, or list their paths and targets in one CSV file");
+                      "if the file names the images, give it as the input: convoy shard FILE --image-dir FOLDER");
   }
   ImageQueue queue(inputs, sink);
   InputForm form;
@@ -87,6 +89,14 @@ bool has_image_extension(std::string_view name) {
   return false;
 }
 
+std::string decode_file_name(const std::string& name, const std::string& place, const ShardOptions& options) {
+  try {
+    return is_utf8(name) ? name : decode_text(name, options.encoding);
+  } catch (const Error& error) {
+    throw error.at(fmt::format("a file's name in {}", place));
+  }
+}
+
 void take_target(ListedImage& image, TargetKind kind, std::string_view text, const CellSyntax& syntax,
                  const std::string& what) {
   text = trim(text);
@@ -98,7 +108,7 @@ void take_target(ListedImage& image, TargetKind kind, std::string_view text, con
         Error(fmt::format("{} is {}, which is not a whole number, so it is no class", what, in_quotes(text)),
               "to predict a number, use --regress");
   } else if (kind == TargetKind::Class) {
-    image.label = syntax.name(text);
+    image.label = normalize_name(syntax.name(text));
   } else if (!std::isnan(number)) {
     image.numbers.push_back(number);
   } else {

@@ -14,6 +14,10 @@ Schema read_image_samples(Inputs& inputs, SampleSink& sink);
 /// Whether a file's name ends as an image's does. Content decides the format, but a file with such a name must be one.
 bool has_image_extension(std::string_view name);
 
+/// A file's name or path as it is, if that is UTF-8, and otherwise converted from --encoding. Throws an Error that
+/// names the `place` where it was found.
+std::string decode_file_name(const std::string& name, const std::string& place, const ShardOptions& options);
+
 /// Whether the text that starts a table names image files.
 bool lists_images(std::string_view start, const Inputs& inputs);
 

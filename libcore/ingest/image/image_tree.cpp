@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <set>
 
 #include "base/console.h"
 #include "base/encoding.h"
 #include "base/text.h"
+#include "ingest/image/class_folders.h"
 #include "ingest/image/image_sample.h"
 #include "ingest/image/image_sources.h"
 
@@ -22,8 +22,8 @@ std::string_view pair_key(std::string_view path) { return path.substr(0, path.fi
 
 /// What a first visit finds.
 struct TreeSurvey {
-  std::vector<std::string> images;                                                ///< in the order of the visit
-  std::vector<bool> is_image;                                                     ///< for each file visited
+  std::vector<std::string> images;  ///< as the tree spells them, in the order of the visit
+  std::vector<bool> is_image;       ///< for each file visited
   std::map<std::string, std::map<std::string, std::string>, std::less<>> labels;  ///< by extension, then by key
   int64_t hidden = 0;
   int64_t others = 0;
@@ -38,7 +38,8 @@ bool holds_image(FileTree::Entry& entry) {
   }
 }
 
-TreeSurvey survey_tree(FileTree& tree, const std::string& name, const std::vector<std::string>& label_extensions) {
+TreeSurvey survey_tree(FileTree& tree, const std::string& name, const std::vector<std::string>& label_extensions,
+                       const std::string& encoding) {
   TreeSurvey survey;
   survey.hidden = tree.visit([&](FileTree::Entry& entry) {
     const std::string& path = entry.path();
@@ -52,7 +53,8 @@ TreeSurvey survey_tree(FileTree& tree, const std::string& name, const std::vecto
       ++survey.others;
     } else {
       try {
-        survey.labels[*extension][std::string(pair_key(path))] = to_utf8(text_of(entry.read(kMaxPairedLabelBytes)));
+        survey.labels[*extension][std::string(pair_key(path))] =
+            decode_text(text_of(entry.read(kMaxPairedLabelBytes)), encoding);
       } catch (const Error& error) {
         throw error.at(fmt::format("{}, {}", name, path));
       }
@@ -73,37 +75,16 @@ size_t wrapper_length(const std::vector<std::string>& paths) {
   return one_folder && outer != std::string_view::npos ? outer + 1 : length;
 }
 
-std::string_view class_folder(std::string_view path) {
-  const size_t slash = path.find('/');
-  return slash == std::string_view::npos ? std::string_view() : path.substr(0, slash);
-}
-
-/// Returns whether there are class folders. Throws Error if they are plainly splits, with the classes a level down.
-bool check_class_folders(const std::vector<std::string>& paths, const std::string& name) {
-  std::set<std::string> folders;
-  bool nested = false;
-  for (const std::string& path : paths) {
-    if (!class_folder(path).empty()) folders.emplace(class_folder(path));
-    nested |= std::ranges::count(path, '/') > 1;
-  }
-  const std::set<std::string> splits{"test", "testing", "train", "training", "val", "valid", "validation"};
-  if (nested && std::ranges::includes(splits, folders)) {
-    throw Error(fmt::format("the folders in {} are {}, which look like splits and not like classes", name,
-                            list_text({folders.begin(), folders.end()})),
-                "shard each of them by itself, after unpacking if this is an archive");
-  }
-  return !folders.empty();
-}
-
 /// Where the targets of a tree's images come from.
 struct TreeTargets {
   TargetKind kind = TargetKind::None;
   std::vector<std::string> extensions;  ///< of the files beside each image; none for class folders
+  int64_t level = 0;                    ///< of the class folders, if there are any
 
   void apply(ListedImage& image, const TreeSurvey& survey, const std::string& path,
              std::string_view below_wrapper) const {
-    if (extensions.empty() && kind == TargetKind::Class) {
-      image.label = class_folder(below_wrapper);
+    if (level > 0) {
+      image.label = class_folder(below_wrapper, level);
       if (image.label.empty())
         image.problem = Error("it lies beside the class folders, so it has no class", "move it into one");
     }
@@ -129,8 +110,12 @@ TreeTargets settle_targets(TreeTargets wanted, const TreeSurvey& survey, const s
                            const ShardOptions& options, const std::string& name) {
   for (const std::string& extension : wanted.extensions) {
     if (survey.labels.contains(extension)) continue;
-    if (options.label.empty() && options.regress.empty())
-      return {check_class_folders(paths, name) ? TargetKind::Class : TargetKind::None};
+    if (const int64_t level = parse_integer(options.label).value_or(0); level > 0)
+      return {TargetKind::Class, {}, level};
+    if (options.label.empty() && options.regress.empty()) {
+      const std::optional<int64_t> level = find_class_level(paths, name, options);
+      return {level ? TargetKind::Class : TargetKind::None, {}, level.value_or(0)};
+    }
     throw usage_error(
         fmt::format("{} has no .{} files beside its images", name, extension),
         "class folders need no option; for other targets, list the images and their targets in a CSV file");
@@ -144,17 +129,17 @@ int64_t queue_tree(FileTree& tree, const Inputs& inputs, size_t input, int64_t f
   const std::string name = inputs.name(input);
   const bool is_folder = std::filesystem::is_directory(inputs.path(input));
   const TreeTargets wanted = wanted_targets(inputs.options());
-  const TreeSurvey survey = survey_tree(tree, name, wanted.extensions);
+  const TreeSurvey survey = survey_tree(tree, name, wanted.extensions, inputs.options().encoding);
   if (survey.hidden + survey.others > 0) {
     note(fmt::format("{}: ignored {} hidden or system files and folders, and {} besides the images", name,
                      count_text(survey.hidden), count_text(survey.others, "other file")));
   }
   if (survey.images.empty())
     throw Error(fmt::format("{} holds no images", name),
-                "convoy reads JPEG, PNG, WebP, TIFF and BMP; name tables and arrays one by one, or pipe one in: unzip "
-                "-p FILE.zip | convoy shard -");
+                "convoy reads JPEG, PNG, WebP, TIFF and BMP; name tables and arrays one by one, as in FOLDER/*.csv");
 
-  std::vector<std::string> paths = survey.images;
+  std::vector<std::string> paths;
+  for (const std::string& path : survey.images) paths.push_back(decode_file_name(path, name, inputs.options()));
   const size_t wrapper = is_folder ? 0 : wrapper_length(paths);
   for (std::string& path : paths) path.erase(0, wrapper);
   const TreeTargets targets = settle_targets(wanted, survey, paths, inputs.options(), name);
