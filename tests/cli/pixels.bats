@@ -56,7 +56,6 @@ mixed_photos() {
     fails 1 "$name.*damaged or cut short" convoy shard "broken/$name" --resize 16 -o out
   done
   fails 1 'huge.png.*limit is 250,000,000 pixels' convoy shard broken/huge.png -o out
-  fails 1 'floats.tiff.*holds floats' convoy shard broken/floats.tiff -o out
 }
 
 @test "images of mixed sizes need --image-size, which must be a size and is only for images" {

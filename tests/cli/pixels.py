@@ -21,7 +21,7 @@ def picture(size=SIZE, seed=0, grain=6):
     blobs = Image.fromarray(random.integers(0, 256, (5, 6, 3), np.uint8)).resize(size, Image.BICUBIC)
     values = np.asarray(blobs) * 0.7 + 30 + random.normal(0, grain, (size[1], size[0], 3))
     values[: size[1] // 3, : size[0] // 4] += 30
-    alpha = random.integers(0, 256, (size[1], size[0], 1))
+    alpha = random.integers(-400, 656, (size[1], size[0], 1)).clip(0, 255)
     return Image.fromarray(np.concatenate([values.clip(0, 255), alpha], 2).astype(np.uint8))
 
 
@@ -68,8 +68,7 @@ def make_kinds(folder):
     modes["P"].save(folder / "strips.tif", compression="tiff_lzw", strip_size=200)
     rgb.save(folder / "RGB-strips.tif", compression="tiff_lzw", strip_size=1000)
     rgb.save(folder / "jpeg.tif", compression="jpeg")
-    rgb.save(folder / "pages.tif", save_all=True, append_images=[photo(seed=1)])
-    for name in ("1", "L", "P", "RGB", "RGBA"):
+    for name in ("1", "L", "P", "RGB"):
         modes[name].save(folder / f"{name}.bmp")
     for tag in TURNS:
         for suffix in ("jpg", "png", "webp"):
@@ -93,9 +92,6 @@ def make_broken(folder):
     header = b"IHDR" + struct.pack(">IIBBBBB", 100_000, 100_000, 8, 2, 0, 0, 0)
     png = files["cut.png"]
     files["huge.png"] = png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
-    file = io.BytesIO()
-    photo().convert("F").save(file, "tiff")
-    files["floats.tiff"] = file.getvalue()
     for name, data in files.items():
         Path(folder, name, "a").mkdir(parents=True)
         Path(folder, name, "a", name).write_bytes(data)
@@ -118,13 +114,13 @@ def make_classes(folder, mode="RGB", side=None):
 
 
 def upright(path):
-    """What Pillow makes of a file, but with 16 bits scaled where it would clip them."""
+    """What Pillow makes of a file on a white ground, but with 16 bits scaled where it would clip them."""
     image = Image.open(path)
     tag = 1 if image.format == "TIFF" else image.getexif().get(0x0112)  # Pillow turns a TIFF as it loads it
     if image.mode.startswith("I"):
         image = Image.fromarray(np.asarray(image).astype(np.float32) / 257)
     else:
-        image = image.convert("RGBA" if image.mode == "P" else image.mode).convert("RGB")
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
     return image.transpose(TURNS[tag]) if tag in TURNS else image
 
 

@@ -9,11 +9,11 @@ std::optional<ImageFormat> stored_image_format(std::string_view start) {
   return std::nullopt;
 }
 
-Image decode_image(ByteView file, ResizedSize resized) {
+Image decode_image(ByteView file, ResizedSize resized, Alpha alpha) {
   const std::optional<ImageFormat> format = stored_image_format(text_of(file));
   if (!format) throw Error("the image is not a JPEG, PNG or WebP file", "make the data set again");
   if (format == ImageFormat::Jpeg) return decode_jpeg(file, resized);
-  return format == ImageFormat::Png ? decode_png(file) : decode_webp(file);
+  return format == ImageFormat::Png ? decode_png(file, alpha) : decode_webp(file, alpha);
 }
 
 }  // namespace convoy

@@ -6,8 +6,8 @@
 #include "base/function_ref.h"
 #include "data/image/image.h"
 
-// The formats that a shard may hold. Decoders read the whole file, and throw Error if any pixel is missing. They drop
-// alpha and ignore colour profiles, as Pillow's convert("RGB") does. All is thread-safe.
+// The formats that a shard may hold. Decoders read the whole file, and throw Error if any pixel is missing. They ignore
+// colour profiles, as Pillow's convert("RGB") does. Of an animation they give the first frame. All is thread-safe.
 
 namespace convoy {
 
@@ -19,13 +19,14 @@ std::optional<ImageFormat> stored_image_format(std::string_view start);
 /// Given an image's upright size, the size to which it will be resized. A decoder may use it to save work.
 using ResizedSize = FunctionRef<ImageSize(ImageSize)>;
 
-Image decode_image(ByteView file, ResizedSize resized);
+/// The alpha of an image in a shard is dropped: `shard` has applied it already, if it was to count.
+enum class Alpha : uint8_t { Drop, Keep };
+
+Image decode_image(ByteView file, ResizedSize resized, Alpha alpha = Alpha::Drop);
 
 Image decode_jpeg(ByteView file, ResizedSize resized);
-Image decode_png(ByteView file);
-
-/// Of an animation, the first frame.
-Image decode_webp(ByteView file);
+Image decode_png(ByteView file, Alpha alpha);
+Image decode_webp(ByteView file, Alpha alpha);
 
 constexpr int64_t kMaxJpegSide = 65'500;
 

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "base/bytes.h"
+#include "base/dtype.h"
 #include "base/error.h"
 
 namespace convoy {
@@ -53,13 +55,18 @@ struct ReturnDecodingShare {
 using DecodingShare = std::unique_ptr<const int64_t, ReturnDecodingShare>;
 DecodingShare take_decoding_share(int64_t bytes);
 
-/// Grey or RGB pixels in their stored orientation, with the channel varying fastest.
+/// Pixels in their stored orientation, with the channel varying fastest. A picture is grey or RGB, and may have alpha
+/// as a further channel.
 struct Image {
   ImageSize size;
   int64_t channels = 3;
   bool is_deep = false;  ///< values are uint16_t, and otherwise uint8_t
   bool is_lossy = false;
   Orientation orientation;
+  bool has_further_frames = false;  ///< the file holds more images than this one
+
+  /// Set for bands of measurements, which are no picture: any number of channels, of this type.
+  std::optional<DType> band_type;
 
   /// The size in the file. Each side is `reduction` times that of `size`, but for the rounding up of the latter.
   ImageSize full_size;
@@ -68,7 +75,10 @@ struct Image {
   DecodingShare share;
   std::unique_ptr<uint8_t[]> bytes;
 
-  int64_t row_bytes() const { return size.width * channels * (is_deep ? 2 : 1); }
+  DType dtype() const { return band_type.value_or(is_deep ? DType::U16 : DType::U8); }
+  bool has_alpha() const { return !band_type && channels % 2 == 0; }
+  int64_t pixel_bytes() const { return channels * size_of(dtype()); }
+  int64_t row_bytes() const { return size.width * pixel_bytes(); }
   uint8_t* row(int64_t index) const { return bytes.get() + index * row_bytes(); }
   ImageSize upright_size() const { return orientation.turn(full_size); }
 

@@ -86,10 +86,11 @@ void limit_jpeg_scans(j_common_ptr codec) {
   JpegGuard::fail(codec);
 }
 
-Orientation jpeg_orientation(const jpeg_decompress_struct& decoder) {
+/// The first saved marker that starts with `name`, or nothing.
+ByteView jpeg_marker(const jpeg_decompress_struct& decoder, std::string_view name) {
   for (const auto* marker = decoder.marker_list; marker != nullptr; marker = marker->next) {
     const ByteView data = std::as_bytes(std::span(marker->data, marker->data_length));
-    if (text_of(data).starts_with("Exif")) return exif_orientation(data);
+    if (text_of(data).starts_with(name)) return data;
   }
   return {};
 }
@@ -144,11 +145,13 @@ Image decode_jpeg(ByteView file, ResizedSize resized) {
     decoder.progress = &progress;
     jpeg_mem_src(&decoder, reinterpret_cast<const uint8_t*>(file.data()), file.size());
     jpeg_save_markers(&decoder, JPEG_APP0 + 1, 0xffff);
+    jpeg_save_markers(&decoder, JPEG_APP0 + 2, 4);
     jpeg_read_header(&decoder, TRUE);
   });
   if (decoder.out_color_space == JCS_UNKNOWN) throw damaged_image("JPEG", "its channels are not grey, RGB or CMYK");
   image.channels = decoder.out_color_space == JCS_GRAYSCALE ? 1 : 3;
-  image.orientation = jpeg_orientation(decoder);
+  image.orientation = exif_orientation(jpeg_marker(decoder, "Exif"));
+  image.has_further_frames = !jpeg_marker(decoder, "MPF").empty();  // the Multi-Picture Format
   image.full_size = {decoder.image_height, decoder.image_width};
   check_image_size(image.full_size);
   image.reduction = jpeg_reduction(image.upright_size(), resized(image.upright_size()));

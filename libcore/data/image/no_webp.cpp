@@ -3,6 +3,8 @@
 
 namespace convoy {
 
-Image decode_webp(ByteView /*file*/) { throw reader_left_out("WebP", "CONVOY_WEBP", "convert the images to PNG"); }
+Image decode_webp(ByteView /*file*/, Alpha /*alpha*/) {
+  throw reader_left_out("WebP", "CONVOY_WEBP", "convert the images to PNG");
+}
 
 }  // namespace convoy

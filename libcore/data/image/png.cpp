@@ -68,11 +68,12 @@ void write_png_bytes(png_structp png, png_bytep source, size_t count) {
   append(*static_cast<Bytes*>(png_get_io_ptr(png)), std::as_bytes(std::span(source, count)));
 }
 
-Orientation png_orientation(ByteView file) {
+/// The contents of the first chunk of that name, or nothing.
+ByteView png_chunk(ByteView file, std::string_view name) {
   for (size_t at = 8; at + 12 <= file.size();) {
     const size_t length = png_get_uint_32(reinterpret_cast<png_const_bytep>(file.data() + at));
     if (length > file.size() - at - 12) break;
-    if (text_of(file.subspan(at + 4, 4)) == "eXIf") return exif_orientation(file.subspan(at + 8, length));
+    if (text_of(file.subspan(at + 4, 4)) == name) return file.subspan(at + 8, length);
     at += length + 12;
   }
   return {};
@@ -80,10 +81,11 @@ Orientation png_orientation(ByteView file) {
 
 }  // namespace
 
-Image decode_png(ByteView file) {
+Image decode_png(ByteView file, Alpha alpha) {
   constexpr int64_t kMostDeflateGrowth = 1032;
   const int64_t file_bytes = std::ssize(file);
-  Image image{.orientation = png_orientation(file)};
+  Image image{.orientation = exif_orientation(png_chunk(file, "eXIf")),
+              .has_further_frames = !png_chunk(file, "fdAT").empty()};
   PngCodec codec(PngCodec::Mode::Read);
   png_structp png = codec.png;
   codec.run([&] {
@@ -93,7 +95,9 @@ Image decode_png(ByteView file) {
     png_read_info(png, codec.info);
   });
   image.size = {png_get_image_height(png, codec.info), png_get_image_width(png, codec.info)};
-  image.channels = (png_get_color_type(png, codec.info) & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1;
+  const int colours = png_get_color_type(png, codec.info);
+  const bool has_alpha = (colours & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png, codec.info, PNG_INFO_tRNS) != 0;
+  image.channels = ((colours & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1) + (has_alpha && alpha == Alpha::Keep ? 1 : 0);
   image.is_deep = png_get_bit_depth(png, codec.info) == 16;
   check_image_size(image.size);
   const int64_t bits = image.size.pixels() * png_get_channels(png, codec.info) * png_get_bit_depth(png, codec.info);
@@ -101,11 +105,11 @@ Image decode_png(ByteView file) {
   image.allocate_to_decode();
   codec.run([&] {
     png_set_expand(png);
-    png_set_strip_alpha(png);
+    if (!image.has_alpha()) png_set_strip_alpha(png);
     png_set_swap(png);
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, codec.info);
-    ensure(static_cast<int64_t>(png_get_rowbytes(png, codec.info)) == image.row_bytes(), "libpng gives grey or RGB");
+    ensure(static_cast<int64_t>(png_get_rowbytes(png, codec.info)) == image.row_bytes(), "libpng gives our channels");
     for (int pass = 0; pass < passes; ++pass) {
       for (int64_t y = 0; y < image.size.height; ++y) png_read_row(png, image.row(y), nullptr);
     }

@@ -12,6 +12,7 @@ namespace {
 constexpr int64_t kBmpFileHeaderBytes = 14;
 constexpr int64_t kOldBmpHeaderBytes = 12;
 constexpr int64_t kUsualBmpHeaderBytes = 40;
+constexpr int64_t kBmpAlphaMaskOffset = 52;  // in the header, if that is long enough
 
 enum class BmpCoding : uint8_t { Plain, Runs8, Runs4, Masks };
 using BmpColour = std::array<uint8_t, 3>;
@@ -32,7 +33,7 @@ struct BmpHeader {
   int64_t bits = 0;
   BmpCoding coding = BmpCoding::Plain;
   int64_t data_offset = 0;
-  std::array<uint32_t, 3> masks{0xff0000, 0xff00, 0xff};
+  std::vector<uint32_t> masks{0xff0000, 0xff00, 0xff};  // of red, green, blue and perhaps alpha
   std::vector<BmpColour> palette;
 
   bool is_grey() const {
@@ -61,6 +62,12 @@ BmpHeader read_bmp_header(ByteView file) {
     header.masks[c] = bmp_number<uint32_t>(file, kBmpFileHeaderBytes + kUsualBmpHeaderBytes + 4 * c);
     if (header.masks[c] == 0) throw damaged_image("BMP", "a colour has no bits");
   }
+  // The fourth byte of a plain pixel is meant to be 0, but Pillow and others keep alpha there.
+  uint32_t alpha_mask = bits == 32 && header.coding == BmpCoding::Plain ? 0xff000000 : 0;
+  if (header.coding == BmpCoding::Masks && header_bytes > kBmpAlphaMaskOffset)
+    alpha_mask = bmp_number<uint32_t>(file, kBmpFileHeaderBytes + kBmpAlphaMaskOffset);
+  if (alpha_mask != 0) header.masks.push_back(alpha_mask);
+
   int64_t at = kBmpFileHeaderBytes + header_bytes;
   const int64_t listed = is_old ? 0 : bmp_number<uint32_t>(file, 46);
   const int64_t colours = bits > 8 ? 0 : std::min(listed == 0 ? 256 : listed, int64_t{1} << bits);
@@ -91,11 +98,11 @@ void read_bmp_row(const BmpHeader& header, const uint8_t* source, const Image& i
     }
     uint32_t pixel = 0;
     for (int64_t i = 0; i < bytes; ++i) pixel |= uint32_t{source[x * bytes + i]} << (8 * i);
-    for (int64_t c = 0; c < 3; ++c) {
+    for (int64_t c = 0; c < image.channels; ++c) {
       const int shift = std::countr_zero(header.masks[c]);
       const uint64_t most = header.masks[c] >> shift;
       const uint64_t value = pixel >> shift & most;
-      image.row(y)[3 * x + c] = most == 255 ? value : value * 255 / most;
+      image.row(y)[image.channels * x + c] = most == 255 ? value : value * 255 / most;
     }
   }
 }
@@ -147,7 +154,7 @@ Image decode_bmp(ByteView file) {
   constexpr Orientation kBottomUp{4};
   const BmpHeader header = read_bmp_header(file);
   Image image{.size = header.size,
-              .channels = header.is_grey() ? 1 : 3,
+              .channels = header.is_grey() ? 1 : std::ssize(header.masks),
               .orientation = header.is_top_down ? Orientation{} : kBottomUp};
   check_image_size(image.size);
   if (header.coding == BmpCoding::Runs8 || header.coding == BmpCoding::Runs4) {

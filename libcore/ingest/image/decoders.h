@@ -4,7 +4,7 @@
 
 #include "data/image/image.h"
 
-// The formats that a shard does not hold. The decoders behave as those of data/image/codecs.h do.
+// The formats that a shard does not hold. The decoders behave as those of data/image/codecs.h do, and keep alpha.
 
 namespace convoy {
 
@@ -14,7 +14,7 @@ inline bool starts_like_tiff(std::string_view start) {
   return mark == "II*\0"sv || mark == "MM\0*"sv || mark == "II+\0"sv || mark == "MM\0+"sv;
 }
 
-/// The first page.
+/// A picture, or else bands: those of all the pages, in their order.
 Image decode_tiff(ByteView file);
 
 bool starts_like_bmp(std::string_view start);

@@ -45,9 +45,12 @@ void ImageQueue::add(ListedImage image, Bytes content) {
   std::error_code absent;
   const auto file_bytes = image.file.empty() ? content.size() : std::filesystem::file_size(image.file, absent);
   queued_bytes_ += absent ? 0 : static_cast<int64_t>(file_bytes);
+  const ImageFacts* first = census_.first();
+  // Arrays are not compressed, so a small file may make a large sample. The first image shows whether they will.
+  if (first != nullptr && !first->is_picture) queued_bytes_ += schema_.input_bytes();
   jobs_.push_back({std::move(image), std::move(content)});
   const int64_t jobs = std::ssize(jobs_);
-  if (queued_bytes_ >= kQueuedImageBytes || jobs >= kQueuedImagesPerThread * team_.size()) flush();
+  if (first == nullptr || queued_bytes_ >= kQueuedImageBytes || jobs >= kQueuedImagesPerThread * team_.size()) flush();
 }
 
 void ImageQueue::convert(Job& job) const {
@@ -55,8 +58,8 @@ void ImageQueue::convert(Job& job) const {
   try {
     if (!job.image.file.empty()) job.bytes = read_image_file(job.image.file);
     ImageSample sample = make_image_sample(job.bytes, schema_.resize);
-    job.bytes = std::move(sample.input);
-    job.shape = {sample.channels, sample.height, sample.width};
+    job.bytes = census_.admits(sample.facts) ? std::move(sample.input) : Bytes();
+    job.facts = std::move(sample.facts);
   } catch (const Error& error) {
     job.image.problem = error;
   }
@@ -65,10 +68,21 @@ void ImageQueue::convert(Job& job) const {
 void ImageQueue::deliver(const Job& job) {
   const ListedImage& image = job.image;
   if (image.problem) return sink_.reject(image.place.empty() ? *image.problem : image.problem->at(image.place));
+  const ImageFacts& facts = job.facts;
+  if (!census_.admits(facts)) {
+    // If the odd one is the first, skipping would lose all the others.
+    if (schema_.kind == InputKind::Array) throw census_.mismatch(image.place, facts);
+    return sink_.reject(census_.mismatch(image.place, facts));
+  }
+  census_.add(image.place, facts);
+  if (!facts.is_picture) {
+    schema_.kind = InputKind::Array;
+    schema_.dtype = facts.dtype;
+  }
   Shape& shape = schema_.shape;
-  if (shape.empty()) shape = job.shape;
-  if (shape[1] != job.shape[1] || shape[2] != job.shape[2]) shape[1] = shape[2] = 0;
-  shape[0] = std::max(shape[0], job.shape[0]);
+  if (shape.empty()) shape = facts.shape;
+  if (shape[1] != facts.shape[1] || shape[2] != facts.shape[2]) shape[1] = shape[2] = 0;
+  shape[0] = std::max(shape[0], facts.shape[0]);
 
   const bool has_class = schema_.targets.kind == TargetKind::Class;
   const int32_t label = has_class ? classes_.add(image.label) : 0;
@@ -88,6 +102,7 @@ void ImageQueue::flush() {
 
 Schema ImageQueue::finish() {
   flush();
+  census_.report();
   if (schema_.targets.kind == TargetKind::Class) schema_.targets.names = classes_.names();
   return schema_;
 }

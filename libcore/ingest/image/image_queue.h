@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/team.h"
+#include "ingest/image/image_census.h"
 #include "ingest/image/listed_image.h"
 #include "ingest/inputs.h"
 #include "ingest/name_index.h"
@@ -28,7 +29,7 @@ class ImageQueue {
   struct Job {
     ListedImage image;
     Bytes bytes;  ///< the file, and then the sample's input
-    Shape shape;
+    ImageFacts facts;
   };
 
   void convert(Job& job) const;
@@ -40,6 +41,7 @@ class ImageQueue {
   Schema schema_;
   std::optional<std::string> first_input_;
   NameIndex classes_;
+  ImageCensus census_;
   std::vector<Job> jobs_;
   int64_t queued_bytes_ = 0;
 };

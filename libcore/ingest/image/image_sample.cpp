@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
+#include <vector>
 
 #include "data/image/codecs.h"
 #include "data/image/resample.h"
 #include "data/schema.h"
 #include "ingest/image/decoders.h"
+#include "ingest/image/transparency.h"
 
 namespace convoy {
 namespace {
@@ -73,17 +76,82 @@ ImageSummary summarise_pixels(const Image& image, double scale) {
   return summary;
 }
 
-/// A sample whose input is only the summary.
-ImageSample start_image_sample(const Image& image) {
-  const ImageSize size = image.upright_size();
-  ImageSample sample{.channels = image.channels, .height = size.height, .width = size.width};
-  append_value(sample.input, image.is_deep ? summarise_pixels<uint16_t, uint64_t>(image, kDeepScale)
-                                           : summarise_pixels<uint8_t, uint32_t>(image, 1));
+/// Whether a picture of 16 bits stays in the lower half of its range, and was not made from one of 8 bits.
+bool is_dim_picture(const Image& image) {
+  const std::span values(reinterpret_cast<const uint16_t*>(image.row(0)), image.size.pixels() * image.channels);
+  return std::ranges::all_of(values, [](uint16_t value) { return value <= INT16_MAX; }) &&
+         std::ranges::any_of(values, [](uint16_t value) { return value % static_cast<int>(kDeepScale) != 0; });
+}
+
+/// `size` is that of the sample. `file` is empty unless it is in a format that a shard may hold.
+ImageSample sample_of_picture(Image image, ImageSize size, ByteView file) {
+  ImageSample sample{.facts = {.dtype = image.dtype()}};
+  ImageFacts& facts = sample.facts;
+  facts.was_transparent = image.has_alpha() && flatten_alpha(image);
+  facts.is_dim = image.is_deep && is_dim_picture(image);
+  facts.shape = {image.channels, size.height, size.width};
+  const bool is_resized = size != image.upright_size();
+  const bool keeps_file = !is_resized && !facts.was_transparent && !file.empty();
+  if (is_resized || (!keeps_file && image.orientation.tag != 1)) image = resize_image(image, size);
+
+  const double scale = image.is_deep ? kDeepScale : 1;
+  const ImageSummary summary = image.is_deep ? summarise_pixels<uint16_t, uint64_t>(image, scale)
+                                             : summarise_pixels<uint8_t, uint32_t>(image, scale);
+  facts.least = std::round(scale * std::ranges::min(summary.channels, {}, &ImageSummary::Channel::min).min);
+  facts.most = std::round(scale * std::ranges::max(summary.channels, {}, &ImageSummary::Channel::max).max);
+  append_value(sample.input, summary);
+  if (keeps_file) {
+    sample.input.resize(sizeof(ImageSummary) + file.size());
+    std::ranges::copy(file, sample.input.begin() + sizeof(ImageSummary));
+  } else if (is_resized && image.is_lossy && !facts.was_transparent &&
+             std::max(size.height, size.width) <= kMaxJpegSide) {
+    append_jpeg(image, sample.input);
+  } else {
+    append_png(image, sample.input);
+  }
+  return sample;
+}
+
+Bytes upright_bands(const Image& image) {
+  const Orientation turn = image.orientation;
+  const auto* stored = reinterpret_cast<const std::byte*>(image.row(0));
+  const int64_t pixel_bytes = image.pixel_bytes();
+  Bytes values(stored, stored + image.size.pixels() * pixel_bytes);
+  for (int64_t y = 0; y < image.size.height && turn.tag != 1; ++y) {
+    const int64_t row = turn.flips_rows() ? image.size.height - 1 - y : y;
+    for (int64_t x = 0; x < image.size.width; ++x, stored += pixel_bytes) {
+      const int64_t column = turn.flips_columns() ? image.size.width - 1 - x : x;
+      const int64_t place = turn.transposes() ? column * image.size.height + row : row * image.size.width + column;
+      std::copy_n(stored, pixel_bytes, &values[place * pixel_bytes]);
+    }
+  }
+  return values;
+}
+
+/// The values are exact, unless they are `resized`. They then become floats, even if the size stays, so that all
+/// samples have one type.
+ImageSample sample_of_bands(const Image& image, std::optional<ImageSize> resized) {
+  const ImageSize size = resized.value_or(image.upright_size());
+  ImageSample sample{upright_bands(image),
+                     {.is_picture = false,
+                      .dtype = resized ? DType::F32 : image.dtype(),
+                      .shape = {image.channels, size.height, size.width}}};
+  Schema{{.shape = sample.facts.shape}, sample.facts.dtype}.check();
+  std::vector<float> values(image.size.pixels() * image.channels);
+  decode_values(image.dtype(), sample.input.data(), values);
+  const auto [least, most] = std::ranges::minmax(values);
+  sample.facts.least = least;
+  sample.facts.most = most;
+  if (resized) {
+    sample.input.resize(element_count(sample.facts.shape) * sizeof(float));
+    resample(values, image.upright_size(), Framing::whole(size), image.channels,
+             reinterpret_cast<float*>(sample.input.data()));
+  }
   return sample;
 }
 
 Image decode_any_image(ByteView file, ResizedSize resized) try {
-  if (stored_image_format(text_of(file))) return decode_image(file, resized);
+  if (stored_image_format(text_of(file))) return decode_image(file, resized, Alpha::Keep);
   if (starts_like_tiff(text_of(file))) return decode_tiff(file);
   if (starts_like_bmp(text_of(file))) return decode_bmp(file);
   if (file.empty()) throw Error("the file is empty", "replace the file or remove it");
@@ -113,19 +181,11 @@ ImageSample make_image_sample(ByteView file, int64_t resize) {
   };
   Image image = decode_any_image(file, resized);
   const ImageSize size = resized(image.upright_size());
-  const bool is_resized = size != image.upright_size();
-  const bool keeps_file = !is_resized && stored_image_format(text_of(file));
-  if (is_resized || (!keeps_file && image.orientation.tag != 1)) image = resize_image(image, size);
-
-  ImageSample sample = start_image_sample(image);
-  if (keeps_file) {
-    sample.input.resize(sizeof(ImageSummary) + file.size());
-    std::ranges::copy(file, sample.input.begin() + sizeof(ImageSummary));
-  } else if (is_resized && image.is_lossy && std::max(size.height, size.width) <= kMaxJpegSide) {
-    append_jpeg(image, sample.input);
-  } else {
-    append_png(image, sample.input);
-  }
+  const bool has_further_frames = image.has_further_frames;
+  ImageSample sample = image.band_type ? sample_of_bands(image, resize > 0 ? std::optional(size) : std::nullopt)
+                                       : sample_of_picture(std::move(image), size,
+                                                           stored_image_format(text_of(file)) ? file : ByteView());
+  sample.facts.has_further_frames = has_further_frames;
   return sample;
 }
 

@@ -1,219 +1,278 @@
-#include <tiffio.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
+#include <cmath>
+#include <cstring>
 #include <limits>
 #include <string>
+#include <vector>
 
-#include "base/shape.h"
+#include "base/text.h"
+#include "data/schema.h"
 #include "ingest/image/decoders.h"
+#include "ingest/image/tiff_file.h"
+#include "ingest/image/transparency.h"
 
 namespace convoy {
 namespace {
 
-constexpr int64_t kMostTiffBufferBytes = 8 * kMaxImagePixels;
+constexpr int64_t kMostTiffPages = 4096;
 
-/// A TIFF file in memory. It keeps libtiff's first complaint, which would otherwise go to stderr.
-class TiffFile {
- public:
-  explicit TiffFile(ByteView bytes) : bytes_(bytes) {
-    const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
-                                                                               TIFFOpenOptionsFree);
-    if (!options) throw std::bad_alloc();
-    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
-    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, this);
-    TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kMostTiffBufferBytes);
-    tiff_.reset(TIFFClientOpenExt(
-        "image", "rm", this, read, [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; }, seek,
-        [](thandle_t) { return 0; }, [](thandle_t file) -> toff_t { return of(file).bytes_.size(); }, nullptr, nullptr,
-        options.get()));
-    if (!tiff_) require(false);
-    complaint_.clear();  // about tags that it could do without
-  }
-  TiffFile(const TiffFile&) = delete;
-  TiffFile& operator=(const TiffFile&) = delete;
+Error unsupported_tiff(const std::string& reason) {
+  return Error("this kind of TIFF image is not supported: " + reason, "save it as a PNG, or as a .npy array");
+}
 
-  TIFF* get() const { return tiff_.get(); }
+/// Nothing for samples that do not fill whole bytes, and for complex ones.
+std::optional<DType> tiff_sample_type(const TiffFile& file) {
+  const auto format = file.field<uint16_t>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
+  const auto bits = file.field<uint16_t>(TIFFTAG_BITSPERSAMPLE, 1);
+  if (format == SAMPLEFORMAT_UINT || format == SAMPLEFORMAT_VOID) return dtype_named(fmt::format("uint{}", bits));
+  if (format == SAMPLEFORMAT_INT) return dtype_named(fmt::format("int{}", bits));
+  if (format == SAMPLEFORMAT_IEEEFP) return dtype_named(fmt::format("float{}", bits));
+  throw unsupported_tiff("it holds complex numbers");
+}
 
-  template <typename Value>
-  Value field(uint32_t tag, Value otherwise) const {
-    TIFFGetField(get(), tag, &otherwise);
-    return otherwise;
-  }
+/// What the directory of one page says.
+struct TiffPage {
+  toff_t offset;
+  ImageSize size;
+  uint16_t photometric;
+  int64_t samples;                                // of each pixel, as stored
+  int64_t colours = 3;                            // the samples that come before any extra ones
+  uint16_t extra_kind = EXTRASAMPLE_UNSPECIFIED;  // of the first extra sample
+  bool is_plain = false;    // its samples are taken as they are, and otherwise libtiff converts them to 8 bits
+  DType dtype = DType::U8;  // this and `channels` are as decoded
+  int64_t channels = 0;
 
-  /// Throws Error if a call failed, or libtiff has complained.
-  void require(bool succeeded) const {
-    if (succeeded && complaint_.empty()) return;
-    throw damaged_image("TIFF", complaint_.empty() ? "its data is invalid" : complaint_);
-  }
+  explicit TiffPage(const TiffFile& file)
+      : offset(TIFFCurrentDirOffset(file.get())),
+        size{file.field<uint32_t>(TIFFTAG_IMAGELENGTH, 0), file.field<uint32_t>(TIFFTAG_IMAGEWIDTH, 0)},
+        photometric(file.field<uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK)),
+        samples(file.field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)) {
+    check_image_size(size);
+    if (TIFFIsCODECConfigured(file.field<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE)) == 0)
+      throw unsupported_tiff("libtiff lacks its compression");
+    if (file.field<uint32_t>(TIFFTAG_IMAGEDEPTH, 1) > 1) throw unsupported_tiff("a page is a volume");
+    const bool is_grey = photometric == PHOTOMETRIC_MINISBLACK || photometric == PHOTOMETRIC_MINISWHITE;
+    if (is_grey || photometric == PHOTOMETRIC_PALETTE) colours = 1;
+    if (photometric == PHOTOMETRIC_SEPARATED) colours = 4;
+    uint16_t extras = 0;
+    const uint16_t* kinds = nullptr;
+    TIFFGetField(file.get(), TIFFTAG_EXTRASAMPLES, &extras, &kinds);
+    if (extras > 0) extra_kind = kinds[0];
 
- private:
-  static TiffFile& of(void* file) { return *static_cast<TiffFile*>(file); }
-
-  static tmsize_t read(thandle_t handle, void* destination, tmsize_t wanted) {
-    TiffFile& file = of(handle);
-    const ByteView rest = file.bytes_.subspan(std::min<size_t>(file.position_, file.bytes_.size()));
-    const tmsize_t count = std::min<tmsize_t>(wanted, std::ssize(rest));
-    std::copy_n(rest.data(), count, static_cast<std::byte*>(destination));
-    file.position_ += count;
-    return count;
-  }
-
-  static toff_t seek(thandle_t handle, toff_t offset, int whence) {
-    TiffFile& file = of(handle);
-    if (whence == SEEK_CUR) offset += file.position_;
-    if (whence == SEEK_END) offset += file.bytes_.size();
-    return file.position_ = offset;
+    const std::optional<DType> type = tiff_sample_type(file);
+    is_plain = type && (is_grey || photometric == PHOTOMETRIC_RGB) && samples >= colours;
+    if (!is_plain && samples > colours)
+      throw unsupported_tiff("it has alpha or further bands, and is not grey or RGB of 8, 16, 32 or 64 bits");
+    if (is_plain) dtype = *type;
+    channels = is_plain ? samples : (is_grey ? 1 : 3);
   }
 
-  static int on_error(TIFF* /*tiff*/, void* file, const char* /*module*/, const char* format, va_list arguments) {
-    std::array<char, 200> message{};
-    std::vsnprintf(message.data(), message.size(), format, arguments);
-    if (of(file).complaint_.empty()) of(file).complaint_ = message.data();
-    return 1;
+  bool is_picture() const {
+    const bool has_alpha = samples == colours + 1 && extra_kind != EXTRASAMPLE_UNSPECIFIED;
+    return (dtype == DType::U8 || dtype == DType::U16) && (samples <= colours || has_alpha);
   }
 
-  /// These codecs only warn of pixels that they make up.
-  static int on_warning(TIFF* tiff, void* file, const char* module, const char* format, va_list arguments) {
-    const std::string_view name = module == nullptr ? "" : module;
-    return name == "JPEGLib" || name.starts_with("Fax") ? on_error(tiff, file, module, format, arguments) : 1;
+  std::string describe() const {
+    return fmt::format("{} {}", dtype_name(dtype), shape_text({channels, size.height, size.width}));
   }
-
-  ByteView bytes_;
-  toff_t position_ = 0;
-  std::string complaint_;
-  std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
 };
+
+struct TiffPages {
+  std::vector<TiffPage> pages;
+  bool has_others = false;  // images that are not among the pages, and are no copies of them either
+};
+
+/// Thumbnails and the smaller levels of a pyramid are passed over.
+TiffPages list_tiff_pages(TiffFile& file) {
+  const toff_t first = TIFFCurrentDirOffset(file.get());
+  TiffPages found;
+  int64_t seen = 0;
+  do {
+    if (++seen > kMostTiffPages)
+      throw Error(fmt::format("the TIFF file has over {} pages, which is the limit", count_text(kMostTiffPages)),
+                  "split it");
+    const auto kind = file.field<uint32_t>(TIFFTAG_SUBFILETYPE, 0);
+    found.has_others |= (kind & FILETYPE_MASK) != 0;
+    if ((kind & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0) continue;
+    const TiffPage& page = found.pages.emplace_back(file);
+    if (page.size == found.pages[0].size && page.dtype == found.pages[0].dtype) continue;
+    throw Error(
+        fmt::format("page {} of the TIFF file is {} and the first is {}, so they cannot be channels of one sample",
+                    seen, page.describe(), found.pages[0].describe()),
+        "save each page as a file of its own, as tiffsplit does, and keep those that you need");
+  } while (file.turn_to_next());
+  if (!found.pages.empty()) return found;
+  file.turn_to(first);
+  return {{TiffPage(file)}, true};  // as in a camera's raw file, whose full image lies elsewhere
+}
 
 /// The strips or tiles that the pixels come in.
 struct TiffPieces {
   ImageSize size;
-  int64_t samples = 1;  // of each pixel in a piece
   int64_t planes = 1;
   int64_t bytes = 0;
 
-  TiffPieces(const TiffFile& file, const Image& image) : samples(file.field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1)) {
+  TiffPieces(const TiffFile& file, const TiffPage& page) {
     if (TIFFIsTiled(file.get()) != 0) {
       size = {file.field<uint32_t>(TIFFTAG_TILELENGTH, 0), file.field<uint32_t>(TIFFTAG_TILEWIDTH, 0)};
       bytes = TIFFTileSize(file.get());
     } else {
-      size = {std::min<int64_t>(file.field<uint32_t>(TIFFTAG_ROWSPERSTRIP, UINT32_MAX), image.size.height),
-              image.size.width};
+      size = {std::min<int64_t>(file.field<uint32_t>(TIFFTAG_ROWSPERSTRIP, UINT32_MAX), page.size.height),
+              page.size.width};
       bytes = TIFFStripSize(file.get());
     }
     check_image_size(size);
     file.require(bytes > 0 && bytes <= kMostTiffBufferBytes);
-    if (file.field<uint16_t>(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) == PLANARCONFIG_SEPARATE) {
-      planes = image.channels;
-      samples = 1;
-    }
+    if (file.field<uint16_t>(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG) == PLANARCONFIG_SEPARATE) planes = page.samples;
   }
 };
 
-bool has_premultiplied_alpha(const TiffFile& file) {
-  uint16_t count = 0;
-  const uint16_t* kinds = nullptr;
-  TIFFGetField(file.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds);
-  return count > 0 && kinds[0] == EXTRASAMPLE_ASSOCALPHA;
+/// Copies `count` pixels of `bytes` each, which lie side by side, to places `step` bytes apart.
+void spread_pixels(const uint8_t* from, int64_t count, int64_t bytes, uint8_t* to, int64_t step) {
+  if (bytes == step) {
+    std::memcpy(to, from, count * bytes);
+    return;
+  }
+  for (int64_t x = 0; x < count; ++x) std::memcpy(to + x * step, from + x * bytes, bytes);
 }
 
-/// Grey or RGB of 8 or 16 bits. libtiff's own conversion would cut them to 8 and multiply them by alpha.
-template <typename Value>
-void read_tiff_values(const TiffFile& file, Image& image) {
-  constexpr uint32_t kWhite = std::numeric_limits<Value>::max();
-  const TiffPieces pieces(file, image);
-  image.allocate_to_decode(pieces.bytes);
-  const std::unique_ptr<Value[]> piece(new Value[pieces.bytes / sizeof(Value)]);
-  const int64_t taken = image.channels / pieces.planes;
-  const bool is_negative = file.field<uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_RGB) == PHOTOMETRIC_MINISWHITE;
-  const bool divides = pieces.samples > taken && has_premultiplied_alpha(file);
+// These two fill the page's channels of `image`, from `first_channel` on.
+
+/// libtiff's own conversion would cut the samples to 8 bits and multiply them by alpha.
+void copy_tiff_samples(const TiffFile& file, const TiffPage& page, const Image& image, int64_t first_channel) {
+  const TiffPieces pieces(file, page);
+  const std::unique_ptr<uint8_t[]> piece(new uint8_t[pieces.bytes]);
+  const int64_t pixel_bytes = page.samples / pieces.planes * size_of(page.dtype);
 
   const auto read_piece = [&](int64_t plane, int64_t top, int64_t left) {
     TIFF* tiff = file.get();
-    const int64_t height = std::min(pieces.size.height, image.size.height - top);
-    const int64_t width = std::min(pieces.size.width, image.size.width - left);
+    const int64_t height = std::min(pieces.size.height, page.size.height - top);
+    const int64_t width = std::min(pieces.size.width, page.size.width - left);
     const int64_t bytes = TIFFIsTiled(tiff) != 0
                               ? TIFFReadTile(tiff, piece.get(), left, top, 0, plane)
                               : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, top, plane), piece.get(), -1);
-    file.require(bytes >= height * pieces.size.width * pieces.samples * int64_t{sizeof(Value)});
+    file.require(bytes >= height * pieces.size.width * pixel_bytes);
+    const int64_t start = (left * image.channels + first_channel + plane) * size_of(page.dtype);
     for (int64_t y = 0; y < height; ++y) {
-      const Value* from = piece.get() + y * pieces.size.width * pieces.samples;
-      Value* to = reinterpret_cast<Value*>(image.row(top + y)) + left * image.channels + plane;
-      for (int64_t x = 0; x < width; ++x, from += pieces.samples) {
-        for (int64_t c = 0; c < taken; ++c) {
-          const uint32_t value =
-              divides && from[taken] > 0 ? std::min(kWhite, from[c] * kWhite / from[taken]) : from[c];
-          to[x * image.channels + c] = is_negative ? kWhite - value : value;
-        }
-      }
+      spread_pixels(piece.get() + y * pieces.size.width * pixel_bytes, width, pixel_bytes, image.row(top + y) + start,
+                    image.pixel_bytes());
     }
   };
   for (int64_t plane = 0; plane < pieces.planes; ++plane) {
-    for (int64_t top = 0; top < image.size.height; top += pieces.size.height) {
-      for (int64_t left = 0; left < image.size.width; left += pieces.size.width) read_piece(plane, top, left);
+    for (int64_t top = 0; top < page.size.height; top += pieces.size.height) {
+      for (int64_t left = 0; left < page.size.width; left += pieces.size.width) read_piece(plane, top, left);
     }
   }
 }
 
 /// Palettes, CMYK, YCbCr, Lab and depths under 8.
-void convert_tiff_pixels(const TiffFile& file, Image& image) {
-  const TiffPieces pieces(file, image);
+void convert_tiff_pixels(const TiffFile& file, const TiffPage& page, const Image& image, int64_t first_channel) {
+  const TiffPieces pieces(file, page);
   std::array<char, 1024> reason{};
   TIFFRGBAImage converter{};
-  if (TIFFRGBAImageBegin(&converter, file.get(), 1, reason.data()) == 0)
-    throw Error(std::string("this kind of TIFF image is not supported: ") + reason.data(), "save it as a PNG");
+  if (TIFFRGBAImageBegin(&converter, file.get(), 1, reason.data()) == 0) throw unsupported_tiff(reason.data());
   const std::unique_ptr<TIFFRGBAImage, void (*)(TIFFRGBAImage*)> ender(&converter, TIFFRGBAImageEnd);
   converter.req_orientation = converter.orientation = ORIENTATION_TOPLEFT;  // as stored
 
-  const int64_t band_pixels = pieces.size.height * image.size.width;
-  image.allocate_to_decode(pieces.bytes + 4 * band_pixels);
-  const std::unique_ptr<uint32_t[]> band(new uint32_t[std::min(band_pixels, image.size.pixels())]);
-  for (int64_t top = 0; top < image.size.height; top += pieces.size.height) {
-    const int64_t height = std::min(pieces.size.height, image.size.height - top);
+  const std::unique_ptr<uint32_t[]> rows(
+      new uint32_t[std::min(pieces.size.height, page.size.height) * page.size.width]);
+  for (int64_t top = 0; top < page.size.height; top += pieces.size.height) {
+    const int64_t height = std::min(pieces.size.height, page.size.height - top);
     converter.row_offset = static_cast<int>(top);
-    file.require(TIFFRGBAImageGet(&converter, band.get(), image.size.width, height) != 0);
-    uint8_t* to = image.row(top);
-    for (int64_t i = 0; i < height * image.size.width; ++i) {
-      for (int64_t c = 0; c < image.channels; ++c) *to++ = band[i] >> (8 * c);
+    file.require(TIFFRGBAImageGet(&converter, rows.get(), page.size.width, height) != 0);
+    uint8_t* to = image.row(top) + first_channel;
+    for (int64_t i = 0; i < height * page.size.width; ++i) {
+      for (int64_t c = 0; c < page.channels; ++c) to[i * image.channels + c] = rows[i] >> (8 * c);
     }
+  }
+}
+
+/// Gives a plain picture the colours that a PNG would hold: 0 is black, and they are not multiplied by alpha.
+template <typename Value>
+void restore_tiff_colours(const TiffPage& page, const Image& image) {
+  constexpr uint32_t kWhite = std::numeric_limits<Value>::max();
+  const bool is_negative = page.photometric == PHOTOMETRIC_MINISWHITE;
+  const bool divides = image.has_alpha() && page.extra_kind == EXTRASAMPLE_ASSOCALPHA;
+  if (!is_negative && !divides) return;
+  auto* pixel = reinterpret_cast<Value*>(image.row(0));
+  for (int64_t i = 0; i < image.size.pixels(); ++i, pixel += image.channels) {
+    const uint32_t alpha = divides ? pixel[page.colours] : 0;
+    for (int64_t c = 0; c < page.colours; ++c) {
+      const uint32_t value = alpha > 0 ? std::min(kWhite, pixel[c] * kWhite / alpha) : pixel[c];
+      pixel[c] = is_negative ? kWhite - value : value;
+    }
+  }
+}
+
+/// The value with which GDAL marks pixels that were not measured.
+std::optional<double> tiff_no_data(const TiffFile& file) {
+  const TIFFField* field = TIFFFindField(file.get(), TIFFTAG_GDAL_NODATA, TIFF_ASCII);
+  if (field == nullptr) return std::nullopt;
+  const char* text = nullptr;
+  if (TIFFFieldPassCount(field) == 0) {
+    TIFFGetField(file.get(), TIFFTAG_GDAL_NODATA, &text);
+    return parse_number(trim(text == nullptr ? "" : text));
+  }
+  uint32_t count = 0;  // libtiff gives the length of a tag that it does not know
+  if (TIFFGetField(file.get(), TIFFTAG_GDAL_NODATA, &count, &text) == 0 || text == nullptr) return std::nullopt;
+  return parse_number(trim(std::string_view(text, strnlen(text, count))));
+}
+
+/// A marker such as -9999 would swamp the measurements. Zero is a fair filling.
+void check_bands_are_whole(const Image& image, double no_data) {
+  std::vector<float> values(image.size.width * image.channels);
+  for (int64_t y = 0; y < image.size.height; ++y) {
+    decode_values(image.dtype(), reinterpret_cast<const std::byte*>(image.row(y)), values);
+    if (std::ranges::all_of(values, [&](float value) {
+          return std::isfinite(value) && (value == 0 || value != static_cast<float>(no_data));
+        }))
+      continue;
+    throw Error(fmt::format("row {} of the TIFF image has a value that is missing: NaN, infinite{}", y + 1,
+                            no_data == 0 ? " or beyond float32" : fmt::format(" or its no-data value, {}", no_data)),
+                "fill such pixels, as numpy.nan_to_num and gdal_fillnodata do");
   }
 }
 
 }  // namespace
 
 Image decode_tiff(ByteView file) {
-  const TiffFile tiff(file);
-  const auto colours = tiff.field<uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+  TiffFile tiff(file);
+  const TiffPages listed = list_tiff_pages(tiff);
+  const TiffPage& first = listed.pages.front();
+  tiff.turn_to(first.offset);
   const auto compression = tiff.field<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
-  const auto bits = tiff.field<uint16_t>(TIFFTAG_BITSPERSAMPLE, 1);
-  const auto samples = tiff.field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1);
-  const auto number_kind = tiff.field<uint16_t>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
-  if (bits > 16 || (number_kind != SAMPLEFORMAT_UINT && number_kind != SAMPLEFORMAT_VOID)) {
-    throw Error("the TIFF image holds floats, signed numbers or more than 16 bits, which have no fixed black and white",
-                "save it with 8 or 16 unsigned bits, or shard the values as a .npy array");
+  const double no_data = tiff_no_data(tiff).value_or(0);
+  Image image{
+      .size = first.size,
+      .channels = 0,
+      .is_deep = first.dtype == DType::U16,
+      .is_lossy = first.dtype == DType::U8 && (compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG),
+      .orientation = {tiff.field<uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT)},
+      .has_further_frames = listed.has_others};
+  for (const TiffPage& page : listed.pages) image.channels += page.channels;
+  if (listed.pages.size() > 1 || !first.is_picture()) {
+    image.band_type = first.dtype;
+    Schema{{.shape = {image.channels, image.size.height, image.size.width}}, first.dtype}.check();
   }
-  if (TIFFIsCODECConfigured(compression) == 0)
-    throw Error("the TIFF image has a compression that is not supported", "save it as a PNG");
+  const TiffPieces pieces(tiff, first);
+  image.allocate_to_decode(pieces.bytes + (first.is_plain ? 0 : 4 * pieces.size.height * first.size.width));
 
-  const bool is_grey = colours == PHOTOMETRIC_MINISBLACK || colours == PHOTOMETRIC_MINISWHITE;
-  if (is_grey && samples > 2) {
-    throw Error("the TIFF image has " + std::to_string(samples) + " bands that are not marked as colours",
-                "save it as RGB, or shard the values as a .npy array");
+  int64_t channel = 0;
+  for (const TiffPage& page : listed.pages) {
+    tiff.turn_to(page.offset);
+    (page.is_plain ? copy_tiff_samples : convert_tiff_pixels)(tiff, page, image, channel);
+    channel += page.channels;
   }
-  const bool is_plain = (is_grey || (colours == PHOTOMETRIC_RGB && samples >= 3)) && (bits == 8 || bits == 16);
-  Image image{.size = {tiff.field<uint32_t>(TIFFTAG_IMAGELENGTH, 0), tiff.field<uint32_t>(TIFFTAG_IMAGEWIDTH, 0)},
-              .channels = is_grey ? 1 : 3,
-              .is_deep = is_plain && bits == 16,
-              .is_lossy = bits == 8 && (compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG),
-              .orientation = {tiff.field<uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT)}};
-  check_image_size(image.size);
-  if (image.is_deep) {
-    read_tiff_values<uint16_t>(tiff, image);
-  } else if (is_plain) {
-    read_tiff_values<uint8_t>(tiff, image);
-  } else {
-    convert_tiff_pixels(tiff, image);
+  // GDAL and tifffile call a fourth band alpha unless they are told otherwise, though it is often infrared.
+  if (image.has_alpha() && first.extra_kind == EXTRASAMPLE_UNASSALPHA && is_alpha_mostly_partial(image))
+    image.band_type = first.dtype;
+  if (image.band_type) {
+    check_bands_are_whole(image, no_data);
+  } else if (first.is_plain) {
+    (image.is_deep ? restore_tiff_colours<uint16_t> : restore_tiff_colours<uint8_t>)(first, image);
   }
   return image;
 }

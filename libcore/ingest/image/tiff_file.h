@@ -1,0 +1,106 @@
+#pragma once
+
+#include <tiffio.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <memory>
+#include <string>
+
+#include "data/image/image.h"
+
+namespace convoy {
+
+constexpr int64_t kMostTiffBufferBytes = 8 * kMaxImagePixels;
+
+/// A TIFF file in memory. It keeps libtiff's first complaint, which would otherwise go to stderr.
+class TiffFile {
+ public:
+  explicit TiffFile(ByteView bytes) : bytes_(bytes) {
+    const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
+                                                                               TIFFOpenOptionsFree);
+    if (!options) throw std::bad_alloc();
+    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
+    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, this);
+    TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kMostTiffBufferBytes);
+    tiff_.reset(TIFFClientOpenExt(
+        "image", "rm", this, read, [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; }, seek,
+        [](thandle_t) { return 0; }, [](thandle_t file) -> toff_t { return of(file).bytes_.size(); }, nullptr, nullptr,
+        options.get()));
+    check_turn(tiff_ ? 1 : 0);
+  }
+  TiffFile(const TiffFile&) = delete;
+  TiffFile& operator=(const TiffFile&) = delete;
+
+  TIFF* get() const { return tiff_.get(); }
+
+  /// Makes the page whose directory is at `offset` the current one.
+  void turn_to(toff_t offset) {
+    if (TIFFCurrentDirOffset(get()) != offset) check_turn(TIFFSetSubDirectory(get(), offset));
+  }
+
+  /// Returns false if the current page is the last.
+  bool turn_to_next() {
+    if (TIFFLastDirectory(get()) != 0) return false;
+    check_turn(TIFFReadDirectory(get()));
+    return true;
+  }
+
+  /// Of the current page.
+  template <typename Value>
+  Value field(uint32_t tag, Value otherwise) const {
+    TIFFGetField(get(), tag, &otherwise);
+    return otherwise;
+  }
+
+  /// Throws Error if a call failed, or libtiff has complained.
+  void require(bool succeeded) const {
+    if (succeeded && complaint_.empty()) return;
+    throw damaged_image("TIFF", complaint_.empty() ? "its data is invalid" : complaint_);
+  }
+
+ private:
+  void check_turn(int status) {
+    if (status == 0) require(false);
+    complaint_.clear();  // about tags that it could do without
+  }
+
+  static TiffFile& of(void* file) { return *static_cast<TiffFile*>(file); }
+
+  static tmsize_t read(thandle_t handle, void* destination, tmsize_t wanted) {
+    TiffFile& file = of(handle);
+    const ByteView rest = file.bytes_.subspan(std::min<size_t>(file.position_, file.bytes_.size()));
+    const tmsize_t count = std::min<tmsize_t>(wanted, std::ssize(rest));
+    std::copy_n(rest.data(), count, static_cast<std::byte*>(destination));
+    file.position_ += count;
+    return count;
+  }
+
+  static toff_t seek(thandle_t handle, toff_t offset, int whence) {
+    TiffFile& file = of(handle);
+    if (whence == SEEK_CUR) offset += file.position_;
+    if (whence == SEEK_END) offset += file.bytes_.size();
+    return file.position_ = offset;
+  }
+
+  static int on_error(TIFF* /*tiff*/, void* file, const char* /*module*/, const char* format, va_list arguments) {
+    std::array<char, 200> message{};
+    std::vsnprintf(message.data(), message.size(), format, arguments);
+    if (of(file).complaint_.empty()) of(file).complaint_ = message.data();
+    return 1;
+  }
+
+  /// These codecs only warn of pixels that they make up.
+  static int on_warning(TIFF* tiff, void* file, const char* module, const char* format, va_list arguments) {
+    const std::string_view name = module == nullptr ? "" : module;
+    return name == "JPEGLib" || name.starts_with("Fax") ? on_error(tiff, file, module, format, arguments) : 1;
+  }
+
+  ByteView bytes_;
+  toff_t position_ = 0;
+  std::string complaint_;
+  std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
+};
+
+}  // namespace convoy
