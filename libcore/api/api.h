@@ -45,6 +45,14 @@ struct Description {
   std::vector<Column> columns;       ///< of a table
   std::vector<std::string> classes;  ///< these, or
   std::vector<std::string> targets;  ///< the names of the numbers to predict, or neither
+
+  /// Indices into `columns`. A date, with or without a time, is the seconds since 1970-01-01 00:00 UTC, and a time of
+  /// day is the seconds since midnight.
+  std::vector<int64_t> date_columns;
+  std::vector<int64_t> time_of_day_columns;
+
+  /// Whether floats would blur the inputs or the targets, as they do Unix times. Use the _float64 calls then.
+  bool needs_float64 = false;
 };
 
 struct Sample {
@@ -54,6 +62,15 @@ struct Sample {
   std::vector<float> input;
   std::optional<int64_t> label;  ///< an index into the data set's classes
   std::vector<float> targets;
+};
+
+/// A Sample whose values are not rounded to floats.
+struct Float64Sample {
+  std::string id;
+  std::vector<int64_t> shape;
+  std::vector<double> input;
+  std::optional<int64_t> label;
+  std::vector<double> targets;
 };
 
 /// What `convoy shard` wrote. Use one from one thread at a time.
@@ -70,6 +87,7 @@ class Dataset {
 
   /// `index` counts from 0 in the stored order, which is also the quick order to read in. Checksums are checked.
   Sample read(int64_t index);
+  Float64Sample read_float64(int64_t index);
 
  private:
   friend class Model;
@@ -99,7 +117,15 @@ class Model {
   std::vector<float> predict(std::span<const float> inputs);
 
   /// In the stored order. As `convoy eval` does, this matches columns and categories by name, and resizes images.
+  /// It converts or refuses data on another scale than the model's, as `convoy eval` does.
   std::vector<float> predict(const Dataset& data);
+
+  /// The same two, without rounding the inputs or the predictions to floats.
+  std::vector<double> predict_float64(std::span<const double> inputs);
+  std::vector<double> predict_float64(const Dataset& data);
+
+  /// From now on, takes a data set on another scale than the model's as it is, like `convoy eval --any-scale`.
+  void allow_any_scale();
 
  private:
   struct State;

@@ -6,18 +6,15 @@ namespace convoy::api {
 
 std::string version() { return std::string(convoy::version()); }
 
-Description describe(const InputForm& input, const Targets& targets) {
-  Description description{.shape = input.shape};
-  for (const auto& [name, categories] : input.columns) description.columns.push_back({name, categories});
+Description describe(const InputForm& input, const Targets& targets, bool needs_float64) {
+  Description description{.shape = input.shape, .needs_float64 = needs_float64};
+  for (const convoy::Column& column : input.columns) {
+    if (column.has_dates()) description.date_columns.push_back(std::ssize(description.columns));
+    if (column.time == TimeKind::Time) description.time_of_day_columns.push_back(std::ssize(description.columns));
+    description.columns.push_back({column.name, column.categories});
+  }
   (targets.kind == TargetKind::Class ? description.classes : description.targets) = targets.names;
   return description;
-}
-
-void swap_axes(std::span<const float> matrix, int64_t rows, float* result) {
-  const int64_t columns = std::ssize(matrix) / rows;
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; ++column) result[column * rows + row] = matrix[row * columns + column];
-  }
 }
 
 }  // namespace convoy::api

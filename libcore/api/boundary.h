@@ -19,12 +19,21 @@ auto with_public_errors(const Work& work) {
   }
 }
 
-Description describe(const InputForm& input, const Targets& targets);
+Description describe(const InputForm& input, const Targets& targets, bool needs_float64);
 
 /// Writes the transpose of a matrix of `rows`, which takes an image between channels first and channels last.
-void swap_axes(std::span<const float> matrix, int64_t rows, float* result);
+template <typename From, typename To>
+void swap_axes(std::span<const From> matrix, int64_t rows, To* result) {
+  const int64_t columns = std::ssize(matrix) / rows;
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column) result[column * rows + row] = matrix[row * columns + column];
+  }
+}
 
 struct Dataset::State {
+  /// Valid until the next call.
+  convoy::Sample stored_sample(int64_t index);
+
   convoy::Dataset data;
   Description description;
   std::vector<int64_t> block_ends;  ///< in samples

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "api/boundary.h"
 #include "base/text.h"
@@ -9,25 +10,34 @@
 namespace convoy::api {
 namespace {
 
-Sample public_sample(const Schema& schema, const convoy::Sample& stored) {
-  Sample sample{.id = stored.id.empty() ? schema.row_name(stored.source) : std::string(stored.id)};
-  std::vector<float> channels_last;
+template <typename Public>
+Public public_sample(const Schema& schema, const convoy::Sample& stored) {
+  Public sample{.id = stored.id.empty() ? schema.row_name(stored.source) : std::string(stored.id)};
+  decltype(sample.input) channels_last;
   sample.shape = decode_input(schema, stored.input, channels_last);
   sample.input.resize(channels_last.size());
-  swap_axes(channels_last, std::ssize(channels_last) / sample.shape[0], sample.input.data());
+  swap_axes(std::span(std::as_const(channels_last)), std::ssize(channels_last) / sample.shape[0], sample.input.data());
   if (schema.targets.kind == TargetKind::Class) {
     sample.label = stored.label();
   } else {
-    for (int64_t i = 0; i < schema.targets.values(); ++i) sample.targets.push_back(load<float>(&stored.target[4 * i]));
+    sample.targets.resize(schema.targets.values());
+    decode_values(schema.target_dtype, stored.target.data(), sample.targets);
   }
   return sample;
+}
+
+bool has_wide_values(const convoy::Dataset& data) {
+  const Schema& schema = data.schema();
+  const auto is_blurred = [](const Moments& moments) { return needs_float64(moments.min, moments.max); };
+  const bool is_wide = size_of(schema.dtype) >= 4 && schema.dtype != DType::F32;
+  return schema.target_dtype == DType::F64 || (is_wide && std::ranges::any_of(data.statistics().inputs, is_blurred));
 }
 
 }  // namespace
 
 Dataset::Dataset(const std::filesystem::path& path)
     : state_(with_public_errors([&] { return std::make_unique<State>(State{convoy::Dataset({path})}); })) {
-  state_->description = describe(state_->data.schema(), state_->data.schema().targets);
+  state_->description = describe(state_->data.schema(), state_->data.schema().targets, has_wide_values(state_->data));
   int64_t samples = 0;
   for (const BlockEntry& block : state_->data.blocks()) state_->block_ends.push_back(samples += block.samples);
 }
@@ -39,22 +49,28 @@ Dataset::~Dataset() = default;
 const Description& Dataset::description() const { return state_->description; }
 int64_t Dataset::size() const { return state_->data.samples(); }
 
+convoy::Sample Dataset::State::stored_sample(int64_t index) {
+  if (index < 0 || index >= data.samples()) {
+    throw convoy::Error(
+        fmt::format("{} has {}, and none at index {}", data.name(), count_text(data.samples(), "sample"), index),
+        "count from 0 to below size()");
+  }
+  const auto end = std::ranges::upper_bound(block_ends, index);
+  if (const int64_t wanted = end - block_ends.begin(); wanted != open_index) {
+    open_block = data.read_block(wanted);
+    open_index = wanted;
+  }
+  const Block& block = open_block.value();
+  return block[index - (*end - block.size())];
+}
+
 Sample Dataset::read(int64_t index) {
-  return with_public_errors([&] {
-    State& state = *state_;
-    if (index < 0 || index >= size()) {
-      throw convoy::Error(
-          fmt::format("{} has {}, and none at index {}", state.data.name(), count_text(size(), "sample"), index),
-          "count from 0 to below size()");
-    }
-    const auto end = std::ranges::upper_bound(state.block_ends, index);
-    if (const int64_t wanted = end - state.block_ends.begin(); wanted != state.open_index) {
-      state.open_block = state.data.read_block(wanted);
-      state.open_index = wanted;
-    }
-    const Block& block = state.open_block.value();
-    return public_sample(state.data.schema(), block[index - (*end - block.size())]);
-  });
+  return with_public_errors([&] { return public_sample<Sample>(state_->data.schema(), state_->stored_sample(index)); });
+}
+
+Float64Sample Dataset::read_float64(int64_t index) {
+  return with_public_errors(
+      [&] { return public_sample<Float64Sample>(state_->data.schema(), state_->stored_sample(index)); });
 }
 
 }  // namespace convoy::api

@@ -24,10 +24,10 @@ struct Model::State {
     });
   }
 
-  template <typename Inputs>
-  std::vector<float> predict(const Inputs& inputs) {
-    std::vector<float> predictions;
-    with_public_errors([&] { on_own_thread([&] { predictions = predictor->predict(inputs); }); });
+  template <typename Number, typename Inputs>
+  std::vector<Number> predict(const Inputs& inputs) {
+    std::vector<Number> predictions;
+    with_public_errors([&] { on_own_thread([&] { predictions = predictor->predict<Number>(inputs); }); });
     return predictions;
   }
 
@@ -41,7 +41,9 @@ Model::Model(const std::filesystem::path& path, int threads) {
     if (threads < 0) throw convoy::Error("a model cannot run on fewer than 0 threads", "give 0 for all the cores");
     convoy::Model model = read_model(open_model(path));
     state_ = std::make_unique<State>();
-    state_->description = describe(model.info.preprocessing.input, model.info.preprocessing.targets);
+    const Preprocessing& preprocessing = model.info.preprocessing;
+    state_->description = describe(preprocessing.input, preprocessing.targets,
+                                   !preprocessing.inputs.offset.empty() || !preprocessing.numbers.offset.empty());
     state_->on_own_thread([&] {
       static std::once_flag places_allowed;
       std::call_once(places_allowed, cpu::allow_all_openmp_places);
@@ -59,7 +61,12 @@ Model::~Model() = default;
 const Description& Model::description() const { return state_->description; }
 int64_t Model::outputs() const { return std::ssize(description().classes) + std::ssize(description().targets); }
 
-std::vector<float> Model::predict(std::span<const float> inputs) { return state_->predict(inputs); }
-std::vector<float> Model::predict(const Dataset& data) { return state_->predict(data.state_->data); }
+std::vector<float> Model::predict(std::span<const float> inputs) { return state_->predict<float>(inputs); }
+std::vector<float> Model::predict(const Dataset& data) { return state_->predict<float>(data.state_->data); }
+
+std::vector<double> Model::predict_float64(std::span<const double> inputs) { return state_->predict<double>(inputs); }
+std::vector<double> Model::predict_float64(const Dataset& data) { return state_->predict<double>(data.state_->data); }
+
+void Model::allow_any_scale() { state_->predictor->allow_any_scale(); }
 
 }  // namespace convoy::api

@@ -9,13 +9,18 @@
 namespace convoy {
 namespace {
 
+template <typename Number>
+void append_answer(std::vector<Number>& values, const Answer& answer) {
+  values.insert(values.end(), answer.probabilities.begin(), answer.probabilities.end());
+  values.insert(values.end(), answer.numbers.begin(), answer.numbers.end());
+}
+
+template <typename Number>
 class AnswerRows final : public AnswerSink {
  public:
-  void add(const Batch& /*batch*/, int64_t /*index*/, const Answer& answer) override {
-    values.insert(values.end(), answer.values.begin(), answer.values.end());
-  }
+  void add(const Batch& /*batch*/, int64_t /*index*/, const Answer& answer) override { append_answer(values, answer); }
 
-  std::vector<float> values;
+  std::vector<Number> values;
 };
 
 }  // namespace
@@ -29,11 +34,13 @@ Predictor::Predictor(Model model, std::optional<int> threads)
       workers_(chosen_.workers(placement_.threads, kMaxElements, 0)),
       workshop_(*chosen_.device, workers_, placement_, model.weights) {}
 
-std::vector<float> Predictor::predict(const Dataset& data) {
+template <typename Number>
+std::vector<Number> Predictor::predict(const Dataset& data) {
   EvaluationPlan plan(info_, data, *ranks_, workers_, options_, *chosen_.device);
-  chosen_.check_room(plan.device_bytes(),
-                     plan.host_bytes() + 4 * data.samples() * info_.preprocessing.targets.outputs(), placement_);
-  AnswerRows rows;
+  chosen_.check_room(
+      plan.device_bytes(),
+      plan.host_bytes() + int64_t{sizeof(Number)} * data.samples() * info_.preprocessing.targets.outputs(), placement_);
+  AnswerRows<Number> rows;
   Evaluator(workshop_, std::move(plan)).evaluate(*ranks_, nullptr, &rows);
   return std::move(rows.values);
 }
@@ -50,7 +57,8 @@ void Predictor::prepare_raw_path() {
   raw_executor_.emplace(workshop_, std::move(plan), split, split.sample_counts({1, split.largest_round()}));
 }
 
-std::vector<float> Predictor::predict(std::span<const float> inputs) {
+template <typename Number>
+std::vector<Number> Predictor::predict(std::span<const Number> inputs) {
   const Shape& shape = info_.preprocessing.input.shape;
   const int64_t values = element_count(shape);
   if (std::ssize(inputs) % values != 0) {
@@ -60,7 +68,7 @@ std::vector<float> Predictor::predict(std::span<const float> inputs) {
   }
   if (!raw_executor_) prepare_raw_path();
   const WorkSplit& split = raw_executor_->split();
-  std::vector<float> predictions;
+  std::vector<Number> predictions;
   // Kernels are made for whole micro-batches and for single samples, so that a short call wastes no work.
   while (!inputs.empty()) {
     const int64_t left = std::ssize(inputs) / values;
@@ -72,9 +80,10 @@ std::vector<float> Predictor::predict(std::span<const float> inputs) {
   return predictions;
 }
 
-void Predictor::run_round(std::span<const float> inputs, int64_t micro_batch, std::vector<float>& predictions) {
+template <typename Number>
+void Predictor::run_round(std::span<const Number> inputs, int64_t micro_batch, std::vector<Number>& predictions) {
   const Preprocessing& preprocessing = info_.preprocessing;
-  std::vector<float> channels_last(element_count(preprocessing.input.shape));
+  std::vector<double> channels_last(element_count(preprocessing.input.shape));
   const int64_t samples = std::ssize(inputs) / std::ssize(channels_last);
   const int64_t encoded_values = element_count(preprocessing.network_shape());
   std::vector<MicroBatch> micro_batches;
@@ -93,8 +102,13 @@ void Predictor::run_round(std::span<const float> inputs, int64_t micro_batch, st
   Answer answer;
   for (int64_t i = 0; i < samples; ++i) {
     answer.assign(executor.outputs().subspan(i * outputs, outputs), preprocessing);
-    predictions.insert(predictions.end(), answer.values.begin(), answer.values.end());
+    append_answer(predictions, answer);
   }
 }
+
+template std::vector<float> Predictor::predict(std::span<const float>);
+template std::vector<double> Predictor::predict(std::span<const double>);
+template std::vector<float> Predictor::predict(const Dataset&);
+template std::vector<double> Predictor::predict(const Dataset&);
 
 }  // namespace convoy

@@ -12,14 +12,19 @@ class Predictor {
  public:
   Predictor(Model model, std::optional<int> threads);
 
-  /// See api::Model.
-  std::vector<float> predict(std::span<const float> inputs);
-  std::vector<float> predict(const Dataset& data);
+  /// See api::Model. A Number is a float or a double.
+  template <typename Number>
+  std::vector<Number> predict(std::span<const Number> inputs);
+  template <typename Number>
+  std::vector<Number> predict(const Dataset& data);
+
+  void allow_any_scale() { info_.preprocessing.ranges.any_scale = true; }
 
  private:
   /// Plans for raw inputs, which is put off because it may take much room that sparse data would not need.
   void prepare_raw_path();
-  void run_round(std::span<const float> inputs, int64_t micro_batch, std::vector<float>& predictions);
+  template <typename Number>
+  void run_round(std::span<const Number> inputs, int64_t micro_batch, std::vector<Number>& predictions);
 
   ModelInfo info_;
   std::unique_ptr<Communicator> ranks_;

@@ -34,4 +34,9 @@ void append_csv_number(std::string& line, float value) {
   if (!std::isnan(value)) fmt::format_to(std::back_inserter(line), "{}", value);
 }
 
+void append_csv_number(std::string& line, double value, DType dtype) {
+  if (dtype == DType::F32 || size_of(dtype) < 4) return append_csv_number(line, static_cast<float>(value));
+  if (!std::isnan(value)) fmt::format_to(std::back_inserter(line), "{}", value);
+}
+
 }  // namespace convoy

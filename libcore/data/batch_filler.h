@@ -15,9 +15,9 @@ namespace convoy {
 struct Batch {
   Range positions;
   std::vector<float> inputs;
-  std::vector<Entries> entries;      ///< in place of those, if the encoder gives them
-  std::vector<float> targets;        ///< scaled
-  std::vector<float> plain_targets;  ///< as stored
+  std::vector<Entries> entries;       ///< in place of those, if the encoder gives them
+  std::vector<float> targets;         ///< scaled
+  std::vector<double> plain_targets;  ///< as stored
   std::vector<int64_t> sources;
   std::vector<std::string> ids;  ///< each empty if the sample's row is its name
   SampleLedger ledger;

@@ -16,11 +16,12 @@ void require_layout(bool holds) {
   if (!holds) throw Error("its samples do not fit the schema");
 }
 
-void check_categories(const Block& block, const std::vector<Column>& columns) {
+void check_categories(const Block& block, const Schema& schema) {
+  const std::vector<Column>& columns = schema.columns;
   for (size_t column = 0; column < columns.size(); ++column) {
-    const auto count = static_cast<float>(columns[column].categories.size());
+    const auto count = static_cast<double>(columns[column].categories.size());
     for (int64_t i = 0; i < block.size() && count > 0; ++i) {
-      const auto category = load<float>(&block[i].input[4 * column]);
+      const double category = load_number(block[i].input, schema.dtype, column);
       require_layout(std::isnan(category) || (category >= 0 && category < count));
     }
   }
@@ -37,7 +38,7 @@ bool is_well_sized(ByteView input, const Schema& schema) {
 }  // namespace
 
 Block::Block(Bytes body, int64_t samples, const Schema& schema)
-    : body_(std::move(body)), samples_(samples), target_bytes_(schema.targets.bytes()) {
+    : body_(std::move(body)), samples_(samples), target_bytes_(schema.target_bytes()) {
   const int64_t fixed_bytes = kSampleOverheadBytes + target_bytes_;
   require_layout(samples > 0 && samples <= std::ssize(body_) / fixed_bytes && std::ssize(body_) <= kMaxBlockBytes);
   ids_ = samples * fixed_bytes;
@@ -53,7 +54,7 @@ Block::Block(Bytes body, int64_t samples, const Schema& schema)
     require_layout(schema.targets.kind != TargetKind::Class ||
                    (sample.label() >= 0 && sample.label() < schema.targets.outputs()));
   }
-  check_categories(*this, schema.columns);
+  check_categories(*this, schema);
 }
 
 /// Sizes compress better and ends are quicker to use, so the column is summed in place. Returns the total.
@@ -88,7 +89,7 @@ ByteView Block::targets() const {
 
 ByteView Block::inputs() const { return ByteView(body_).subspan(inputs_); }
 
-void Block::renumber(const Renumbering& renumbering) {
+void Block::renumber(const Renumbering& renumbering, DType dtype) {
   for (int64_t i = 0; i < samples_; ++i) {
     std::byte* source = body_.data() + 8 * i;
     store(source, load<int64_t>(source) + renumbering.first_source);
@@ -100,11 +101,32 @@ void Block::renumber(const Renumbering& renumbering) {
   for (size_t column = 0; column < columns; ++column) {
     const std::vector<int32_t>& categories = renumbering.categories[column];
     for (int64_t i = 0; i < samples_ && !categories.empty(); ++i) {
-      std::byte* cell = body_.data() + inputs_ + 4 * (i * columns + column);
-      if (const auto old = load<float>(cell); !std::isnan(old))
-        store(cell, static_cast<float>(categories[static_cast<size_t>(old)]));
+      const auto cell = static_cast<int64_t>(i * columns + column);
+      const double old = load_number(inputs(), dtype, cell);
+      if (std::isnan(old)) continue;
+      const double category = categories[static_cast<size_t>(old)];
+      encode_values(std::span(&category, 1), dtype, body_.data() + inputs_ + cell * size_of(dtype));
     }
   }
+}
+
+Block Block::widened(const Schema& own, const Schema& merged) const {
+  const auto widen = [](ByteView values, DType from, DType to, std::vector<double>& doubles) {
+    if (from == to) return values;
+    doubles.resize(values.size() / size_of(from));
+    decode_values(from, values.data(), doubles);
+    return ByteView(std::as_bytes(std::span(doubles)));
+  };
+  BlockBuilder builder;
+  std::vector<double> target;
+  std::vector<double> input;
+  for (int64_t i = 0; i < samples_; ++i) {
+    Sample sample = (*this)[i];
+    sample.target = widen(sample.target, own.target_dtype, merged.target_dtype, target);
+    sample.input = widen(sample.input, own.dtype, merged.dtype, input);
+    builder.add(sample);
+  }
+  return {builder.body(), samples_, merged};
 }
 
 void BlockBuilder::add(const Sample& sample) {

@@ -32,7 +32,11 @@ class Block {
   ByteView targets() const;
   ByteView inputs() const;
 
-  void renumber(const Renumbering& renumbering);
+  /// `dtype` is that of the inputs.
+  void renumber(const Renumbering& renumbering, DType dtype);
+
+  /// The same samples, once renumbered, with float64 where `merged` has it and their `own` schema has float32.
+  Block widened(const Schema& own, const Schema& merged) const;
 
  private:
   /// Where item `index` lies, given the offset of the column that holds the items' ends.

@@ -134,8 +134,10 @@ void Dataset::expect_block(int64_t index) const {
 Block Dataset::read_block(int64_t index) const {
   const Member& shard = shard_of(index);
   Block block = shard.reader.read_block(index - shard.first_block);
-  block.renumber(shard.renumbering);
-  return block;
+  const Schema& own = shard.reader.schema();
+  block.renumber(shard.renumbering, own.dtype);
+  if (own.dtype == schema_.dtype && own.target_dtype == schema_.target_dtype) return block;
+  return block.widened(own, schema_);
 }
 
 }  // namespace convoy

@@ -15,19 +15,23 @@ constexpr size_t kShortestScalingLoop = 64;
 class ArrayEncoder final : public InputEncoder {
  public:
   ArrayEncoder(const Scaling& scaling, const Schema& schema)
-      : scaler_(scaling), deviations_(scaling.deviation), storage_(schema), is_image_(schema.is_image()) {}
+      : scaler_(scaling),
+        deviations_(scaling.deviation),
+        storage_(schema),
+        makes_entries_(schema.is_image() && scaling.offset.empty()) {}
 
   void encode(ByteView input, RandomKey /*draws*/, float* values) const override {
-    if (storage_.is_list(input)) {
+    if (makes_entries_ && storage_.is_list(input)) {
       std::fill_n(values, storage_.values, 0.0F);
       for_each_nonzero(input, [&](uint32_t place, float value) { values[place] = value; });
     } else {
-      decode_values(storage_.dtype, input.data(), std::span(values, storage_.values));
+      Bytes spare;
+      scaler_.decode(storage_.dtype, storage_.whole(input, spare).data(), std::span(values, storage_.values));
     }
     scaler_.apply(std::span(values, storage_.values));
   }
 
-  bool makes_entries() const override { return is_image_; }
+  bool makes_entries() const override { return makes_entries_; }
 
   void encode_entries(ByteView input, Entries& entries) const override {
     const auto channels = static_cast<uint32_t>(deviations_.size());
@@ -55,7 +59,7 @@ class ArrayEncoder final : public InputEncoder {
   Scaler scaler_;
   std::vector<float> deviations_;
   ArrayStorage storage_;
-  bool is_image_;
+  bool makes_entries_;
 };
 
 }  // namespace
@@ -64,6 +68,19 @@ Scaler::Scaler(const Scaling& scaling) {
   while (repeated_.mean.size() < kShortestScalingLoop) {
     repeated_.mean.insert(repeated_.mean.end(), scaling.mean.begin(), scaling.mean.end());
     repeated_.deviation.insert(repeated_.deviation.end(), scaling.deviation.begin(), scaling.deviation.end());
+  }
+  for (size_t i = 0; i < repeated_.mean.size() && !scaling.offset.empty(); ++i)
+    repeated_.offset.push_back(scaling.offset_of(i % scaling.mean.size()));
+}
+
+void Scaler::decode(DType dtype, const std::byte* stored, std::span<float> values) const {
+  const size_t period = repeated_.offset.size();
+  if (period == 0) return decode_values(dtype, stored, values);
+  std::vector<double> wide;
+  for (size_t first = 0; first < values.size(); first += period) {
+    wide.resize(std::min(period, values.size() - first));
+    decode_values(dtype, stored + first * size_of(dtype), wide);
+    for (size_t i = 0; i < wide.size(); ++i) values[first + i] = static_cast<float>(wide[i] - repeated_.offset[i]);
   }
 }
 
@@ -84,7 +101,7 @@ std::unique_ptr<InputEncoder> make_array_encoder(const Preprocessing& preprocess
 
 std::unique_ptr<InputEncoder> make_raw_encoder(const Preprocessing& preprocessing) {
   if (preprocessing.input.kind == InputKind::Table) return make_raw_table_encoder(preprocessing);
-  return std::make_unique<ArrayEncoder>(preprocessing.inputs, Schema{{.shape = preprocessing.input.shape}});
+  return std::make_unique<ArrayEncoder>(preprocessing.inputs, Schema{{.shape = preprocessing.input.shape}, DType::F64});
 }
 
 Error input_mismatch(const Preprocessing& preprocessing, const Dataset& data) {

@@ -23,11 +23,15 @@ class InputEncoder {
   virtual void encode_entries(ByteView /*input*/, Entries& /*entries*/) const {}
 };
 
-/// Applies a Scaling to values whose channel varies fastest.
+/// Applies a Scaling to values whose channel varies fastest, in two steps.
 class Scaler {
  public:
   explicit Scaler(const Scaling& scaling);
 
+  /// Sets `values` to the `stored` ones less their offsets.
+  void decode(DType dtype, const std::byte* stored, std::span<float> values) const;
+
+  /// Takes off the mean, and divides by the deviation.
   void apply(std::span<float> values) const;
 
  private:
@@ -40,7 +44,7 @@ std::unique_ptr<InputEncoder> make_array_encoder(const Preprocessing& preprocess
 std::unique_ptr<InputEncoder> make_table_encoder(const Preprocessing& preprocessing, const Dataset& data);
 std::unique_ptr<InputEncoder> make_sparse_encoder(const Preprocessing& preprocessing, const Dataset& data);
 
-/// For inputs that are in no data set: floats of the model's own shape. A category may be any number.
+/// For inputs that are in no data set: doubles of the model's own shape. A category may be any number.
 std::unique_ptr<InputEncoder> make_raw_encoder(const Preprocessing& preprocessing);
 std::unique_ptr<InputEncoder> make_raw_table_encoder(const Preprocessing& preprocessing);
 

@@ -15,7 +15,7 @@ constexpr int64_t kMostEncoders = 64;
 
 int64_t batch_bytes(const SampleEncoder& encoder, int64_t samples) {
   return samples *
-         (4 * (encoder.input_values() + 2 * encoder.target_values()) + int64_t{sizeof(int64_t) + sizeof(std::string)});
+         (4 * (encoder.input_values() + 3 * encoder.target_values()) + int64_t{sizeof(int64_t) + sizeof(std::string)});
 }
 
 int64_t ring_length(const SampleEncoder& encoder, int64_t largest_batch, bool runs_ahead) {

@@ -1,41 +1,38 @@
 #include "data/preprocessing.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <cmath>
 #include <limits>
-
-#include "base/console.h"
 
 namespace convoy {
 namespace {
 
-Scaling standardise(const std::vector<Moments>& channels) {
-  Scaling scaling;
-  for (const Moments& moments : channels) {
-    const auto deviation = static_cast<float>(moments.deviation());
-    scaling.mean.push_back(static_cast<float>(moments.mean));
-    scaling.deviation.push_back(deviation >= std::numeric_limits<float>::min() ? deviation : 1);
-  }
-  return scaling;
+/// Whether narrowing to float32 would leave under about 8,000 steps to a standard deviation.
+bool is_blurred_by_float32(const Moments& moments, DType dtype) {
+  constexpr double kLargestMeanInDeviations = 1024;
+  const bool loses_digits = dtype == DType::F64 || (!is_floating(dtype) && std::abs(moments.mean) > (1 << 23));
+  return loses_digits && moments.deviation() > 0 &&
+         std::abs(moments.mean) > kLargestMeanInDeviations * moments.deviation();
 }
 
-/// Values become float32 before their mean is taken off, so a small spread on a large offset is rounded away.
-void warn_of_lost_spread(const std::vector<Moments>& channels) {
-  for (size_t i = 0; i < channels.size(); ++i) {
-    const Moments& moments = channels[i];
-    if (moments.deviation() == 0 ||
-        moments.deviation() > 8 * std::numeric_limits<float>::epsilon() * std::abs(moments.mean))
-      continue;
-    warn(fmt::format(
-        "feature {} varies by {:g} around {:g}, too little for float32 to keep; subtract the offset from it", i + 1,
-        moments.deviation(), moments.mean));
-    return;
-  }
+void standardise_channel(Scaling& scaling, size_t channel, const Moments& moments, bool takes_offset) {
+  const auto deviation = static_cast<float>(moments.deviation());
+  scaling.deviation[channel] = deviation >= std::numeric_limits<float>::min() ? deviation : 1;
+  scaling.mean[channel] = takes_offset ? 0 : static_cast<float>(moments.mean);
+  if (!takes_offset) return;
+  scaling.offset.resize(scaling.mean.size());
+  scaling.offset[channel] = moments.mean;
 }
 
 Scaling divide_by(float divisor, size_t channels) {
   return {std::vector<float>(channels, 0), std::vector<float>(channels, divisor)};
+}
+
+Scaling standardise(const std::vector<Moments>& channels, DType dtype) {
+  Scaling scaling = divide_by(1, channels.size());
+  for (size_t i = 0; i < channels.size(); ++i)
+    standardise_channel(scaling, i, channels[i], is_blurred_by_float32(channels[i], dtype));
+  return scaling;
 }
 
 /// Sparse rows are scaled and never centred, so that their zeros stay zeros.
@@ -50,13 +47,18 @@ Scaling scale_by_peaks(const Dataset& data) {
 void fit_columns(Preprocessing& fitted, const Dataset& data) {
   for (size_t i = 0; i < fitted.input.columns.size(); ++i) {
     const Moments& moments = data.statistics().inputs[i];
-    std::vector<std::string>& categories = fitted.input.columns[i].categories;
-    fitted.fill.push_back(categories.empty() ? static_cast<float>(moments.mean) : 0);
+    Column& column = fitted.input.columns[i];
+    std::vector<std::string>& categories = column.categories;
+    // Seconds are no unit that the user chose, so dates and times are scaled whatever --normalize says.
+    if (column.time != TimeKind::None) standardise_channel(fitted.inputs, i, moments, column.has_dates());
+    fitted.cycles.push_back(choose_cycles(column.time, moments));
+    fitted.fill.push_back(categories.empty() ? static_cast<float>(moments.mean - fitted.inputs.offset_of(i)) : 0);
     fitted.has_indicator.push_back(moments.count < data.samples());
     if (categories.empty()) continue;
 
     fitted.inputs.mean[i] = 0;
     fitted.inputs.deviation[i] = 1;
+    if (!fitted.inputs.offset.empty()) fitted.inputs.offset[i] = 0;
     // A category that training never sees would keep its random weights.
     std::vector<std::string> seen;
     for (size_t category = 0; category < categories.size(); ++category) {
@@ -72,6 +74,9 @@ Shape Preprocessing::network_shape() const {
   if (input.kind != InputKind::Table) return input.shape;
   int64_t width = std::count(has_indicator.begin(), has_indicator.end(), true);
   for (const Column& column : input.columns) width += std::max<int64_t>(1, std::ssize(column.categories));
+  for (const std::vector<Cycle>& own : cycles) {
+    for (const Cycle& cycle : own) width += cycle.features();
+  }
   return {width};
 }
 
@@ -81,9 +86,9 @@ Preprocessing fit_preprocessing(const Dataset& data, Normalize normalize) {
   Preprocessing fitted{
       .input = static_cast<const InputForm&>(schema), .targets = schema.targets, .normalize = normalize};
   if (normalize == Normalize::Auto) {
-    warn_of_lost_spread(statistics.inputs);
-    fitted.inputs = schema.kind == InputKind::Sparse ? scale_by_peaks(data) : standardise(statistics.inputs);
-    fitted.numbers = standardise(statistics.targets);
+    fitted.inputs =
+        schema.kind == InputKind::Sparse ? scale_by_peaks(data) : standardise(statistics.inputs, schema.dtype);
+    fitted.numbers = standardise(statistics.targets, schema.target_dtype);
   } else {
     fitted.inputs = divide_by(normalize == Normalize::Unit ? 255 : 1, schema.channels());
     fitted.numbers = divide_by(1, statistics.targets.size());

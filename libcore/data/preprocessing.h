@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/names.h"
+#include "data/calendar.h"
 #include "data/dataset.h"
 
 namespace convoy {
@@ -13,12 +14,38 @@ constexpr EnumNames<Normalize, 5> kNormalizeNames{{"auto", "none", "unit", "imag
 /// Those of --normalize. Custom comes from --mean and --std.
 constexpr EnumNames<Normalize, 4> kNormalizeChoices{{"auto", "none", "unit", "imagenet"}};
 
-/// A value x of channel c becomes (x - mean[c]) / deviation[c].
+/// A value x of channel c becomes (x - offset[c] - mean[c]) / deviation[c]. The offset comes off in float64, and the
+/// rest is done in float32.
 struct Scaling {
   std::vector<float> mean;
   std::vector<float> deviation;
+  std::vector<double> offset;  ///< empty unless float32 would blur some channel
+
+  /// The type that keeps the values' differences.
+  DType dtype() const { return offset.empty() ? DType::F32 : DType::F64; }
+
+  /// A grey image's one offset serves three channels.
+  double offset_of(size_t channel) const { return offset.empty() ? 0 : offset[channel % offset.size()]; }
 
   bool operator==(const Scaling&) const = default;
+};
+
+/// The values of a channel, feature, column or target.
+struct ValueRange {
+  double min = 0;
+  double max = 0;
+  double typical = 0;  ///< the median magnitude of those that are not 0; or 0 if they are too few to tell
+
+  bool operator==(const ValueRange&) const = default;
+};
+
+/// What training saw, against which later data is checked. Both lists are empty in a model that does not record it.
+struct TrainingRanges {
+  std::vector<ValueRange> inputs;  ///< per channel, feature or column, or one for all
+  std::vector<ValueRange> targets;
+  bool any_scale = false;  ///< data on another scale is taken as it is
+
+  bool operator==(const TrainingRanges&) const = default;
 };
 
 /// How stored samples become a network's inputs and targets. It is fitted on the training data and saved with the
@@ -31,9 +58,13 @@ struct Preprocessing {
   Scaling inputs;   ///< per channel, feature or column; that of a categorical column is not used
   Scaling numbers;  ///< of the targets; empty for classes
 
-  /// Per column of a table: what stands for a missing number, and whether the network is told of missing values.
+  /// Per column of a table: what stands for a missing number once the offset is off, whether the network is told of
+  /// missing values, and the cycles of a date or time.
   std::vector<float> fill;
   std::vector<bool> has_indicator;
+  std::vector<std::vector<Cycle>> cycles;
+
+  TrainingRanges ranges;
 
   /// An image is resized so that the network's size is this share of it, and then its centre is taken.
   double crop_share = 1;
@@ -41,7 +72,7 @@ struct Preprocessing {
   /// Whether arrays of another size are resized too, and not refused. Image files always are.
   bool resizes_arrays = false;
 
-  /// For a table, each column gives its number or one value per category, and then its indicator if it has one.
+  /// For a table, each column gives its number or one value per category, then its cycles, and then its indicator.
   Shape network_shape() const;
 
   bool operator==(const Preprocessing&) const = default;

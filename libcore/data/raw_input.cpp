@@ -22,4 +22,17 @@ Shape decode_input(const Schema& schema, ByteView input, std::vector<float>& val
   return schema.shape;
 }
 
+Shape decode_input(const Schema& schema, ByteView input, std::vector<double>& values) {
+  if (schema.kind == InputKind::Image || schema.kind == InputKind::Sparse) {
+    std::vector<float> floats;
+    Shape shape = decode_input(schema, input, floats);
+    values.assign(floats.begin(), floats.end());
+    return shape;
+  }
+  values.resize(element_count(schema.shape));
+  Bytes spare;
+  decode_values(schema.dtype, ArrayStorage(schema).whole(input, spare).data(), values);
+  return schema.shape;
+}
+
 }  // namespace convoy

@@ -48,9 +48,9 @@ std::vector<int32_t> match_targets(const Targets& model, const Dataset& data) {
     throw Error(fmt::format("{} has {}, but the model has {}", data.name(), found.describe(), model.describe()),
                 "shard it as the training data was sharded");
   }
-  std::vector<int32_t> indices = match_names(found.names, model.names);
+  const bool is_class = found.kind == TargetKind::Class;
+  std::vector<int32_t> indices = (is_class ? match_typed_names : match_distinct_names)(found.names, model.names);
   for (size_t i = 0; i < indices.size(); ++i) {
-    const bool is_class = found.kind == TargetKind::Class;
     if (indices[i] >= 0 || (is_class && data.statistics().class_counts[i] == 0)) continue;
     throw Error(fmt::format("{} has the {} {}, which the model does not know", data.name(),
                             is_class ? "class" : "target", in_quotes(found.names[i])),
@@ -65,14 +65,15 @@ SampleEncoder::SampleEncoder(const Preprocessing& preprocessing, const Dataset& 
     : inputs_(make_input_encoder(preprocessing, data, augmentation)),
       is_costly_(augmentation.least_crop_area || needs_image_encoder(preprocessing, data.schema())),
       kind_(data.schema().targets.kind),
+      target_dtype_(data.schema().target_dtype),
       input_values_(element_count(preprocessing.network_shape())),
       target_values_(preprocessing.targets.values()),
       numbers_(preprocessing.numbers),
       target_index_(match_targets(preprocessing.targets, data)) {}
 
-void SampleEncoder::encode_target(const Sample& sample, float* plain, float* scaled) const {
+void SampleEncoder::encode_target(const Sample& sample, double* plain, float* scaled) const {
   if (kind_ == TargetKind::None) {
-    std::fill_n(plain, target_values_, 0.0F);
+    std::fill_n(plain, target_values_, 0.0);
     std::fill_n(scaled, target_values_, 0.0F);
     return;
   }
@@ -84,8 +85,8 @@ void SampleEncoder::encode_target(const Sample& sample, float* plain, float* sca
   }
   for (int64_t i = 0; i < target_values_; ++i) {
     const int32_t at = target_index_[i];
-    plain[at] = load<float>(sample.target.data() + 4 * i);
-    scaled[at] = (plain[at] - numbers_.mean[at]) / numbers_.deviation[at];
+    plain[at] = load_number(sample.target, target_dtype_, i);
+    scaled[at] = (static_cast<float>(plain[at] - numbers_.offset_of(at)) - numbers_.mean[at]) / numbers_.deviation[at];
   }
 }
 

@@ -39,15 +39,16 @@ class SampleEncoder {
     inputs_->encode(sample.input, draws, input);
   }
 
-  /// Writes target_values() floats to each: the model's class number twice, or the numbers as stored and as scaled.
+  /// Writes target_values() values to each: the model's class number twice, or the numbers as stored and as scaled.
   /// Data without labels gives zeros.
-  void encode_target(const Sample& sample, float* plain, float* scaled) const;
+  void encode_target(const Sample& sample, double* plain, float* scaled) const;
 
  private:
   std::shared_ptr<const InputEncoder> inputs_;
   bool is_costly_;
   bool gives_entries_ = false;
   TargetKind kind_;
+  DType target_dtype_;
   int64_t input_values_;
   int64_t target_values_;
   Scaling numbers_;

@@ -17,6 +17,11 @@ std::string Targets::describe() const {
   return kind == TargetKind::Class ? count_text(outputs(), "class") : count_text(outputs(), "number") + " to predict";
 }
 
+const char* Column::describe_values() const {
+  if (time != TimeKind::None) return has_dates() ? "dates" : "times of day";
+  return is_categorical() ? "categories" : "numbers";
+}
+
 void InputForm::check() const {
   const bool may_be_image = kind == InputKind::Array || kind == InputKind::Image;
   const bool is_row = shape.size() == 1 && kind != InputKind::Image && element_count(shape) > 0;
@@ -31,8 +36,12 @@ void InputForm::check() const {
     throw Error(
         fmt::format("a sample has {} features, and the limit is {}", count_text(channels()), count_text(limit)));
   }
+  const auto has_two_types = [](const Column& column) {
+    return column.is_categorical() && column.time != TimeKind::None;
+  };
   if (std::ssize(columns) != (kind == InputKind::Table ? channels() : 0) || resize < 0 || first_index < 0 ||
-      first_index > 1) {
+      first_index > 1 || std::ranges::any_of(columns, has_two_types) ||
+      !(decimal.empty() || decimal == "." || decimal == ",")) {
     throw Error("the description of its inputs contradicts itself");
   }
 }
@@ -100,6 +109,17 @@ std::vector<int32_t> match_typed_names(const std::vector<std::string>& names, co
       if (indices[i] >= 0) continue;
       if (const auto found = index_of.find(form(names[i])); found != index_of.end()) indices[i] = found->second;
     }
+  }
+  return indices;
+}
+
+std::vector<int32_t> match_distinct_names(const std::vector<std::string>& names,
+                                          const std::vector<std::string>& known) {
+  std::vector<int32_t> indices = match_typed_names(names, known);
+  std::unordered_map<int32_t, int64_t> claims;
+  for (const int32_t index : indices) ++claims[index];
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (indices[i] >= 0 && claims[indices[i]] > 1 && names[i] != known[indices[i]]) indices[i] = -1;
   }
   return indices;
 }

@@ -31,9 +31,8 @@ struct Targets {
   /// The outputs that a network needs.
   int64_t outputs() const { return std::ssize(names); }
 
-  /// The four-byte values that a sample has: one int32 for a class, or a float for each number.
+  /// The values that a sample has: one int32 for a class, or a float for each number.
   int64_t values() const { return kind == TargetKind::Class ? 1 : outputs(); }
-  int64_t bytes() const { return 4 * values(); }
 
   /// "10 classes", "1 number to predict" or "no labels"
   std::string describe() const;
@@ -70,6 +69,12 @@ struct Column {
   std::string spelling;
 
   bool is_categorical() const { return !categories.empty(); }
+  bool has_dates() const { return time == TimeKind::Date || time == TimeKind::DateTime; }
+
+  /// "numbers", "categories", "dates" or "times of day"
+  const char* describe_values() const;
+  bool is_like(const Column& other) const { return std::string_view(describe_values()) == other.describe_values(); }
+
   bool operator==(const Column&) const = default;
 };
 
@@ -106,9 +111,12 @@ struct Schema : InputForm {
   DType target_dtype = DType::F32;  ///< of numbers to predict: F32 or F64
   std::vector<Source> sources;
   bool has_lists = false;  ///< some arrays are stored as data/listed_array.h says
+  bool has_class_folders =
+      false;  ///< the classes are the names of folders, which other frameworks number in text order
 
   /// Of an array or a table.
   int64_t input_bytes() const { return element_count(shape) * size_of(dtype); }
+  int64_t target_bytes() const { return targets.values() * size_of(target_dtype); }
 
   /// "uint8 [1, 28, 28], 10 classes"
   std::string describe() const;
@@ -119,6 +127,11 @@ struct Schema : InputForm {
   /// The name of a sample that has no id of its own: its row, from 1, after its file if there were several.
   std::string row_name(int64_t source) const;
 };
+
+/// Value `index` of a row of a table, or of a sample's numbers to predict. `dtype` is F32 or F64.
+inline double load_number(ByteView values, DType dtype, int64_t index) {
+  return dtype == DType::F64 ? load<double>(&values[8 * index]) : load<float>(&values[4 * index]);
+}
 
 /// Starts the input of an image, so that a data set's statistics need no decoding.
 struct ImageSummary {
@@ -164,6 +177,10 @@ std::vector<int32_t> match_names(const std::vector<std::string>& names, const st
 /// The same for names that people typed. Without an exact match, a name is the known one that it equals in
 /// normalize_name(), or else the only known one that it equals but for case.
 std::vector<int32_t> match_typed_names(const std::vector<std::string>& names, const std::vector<std::string>& known);
+
+/// The same for names that must stay apart, as those of columns. Of several that match one known name, only an exact
+/// match keeps it.
+std::vector<int32_t> match_distinct_names(const std::vector<std::string>& names, const std::vector<std::string>& known);
 
 /// Whether float32 would blur the differences between values that run from `least` to `most`, as it does those between
 /// Unix times or long codes.

@@ -67,7 +67,10 @@ void write_input(const Schema& schema, shard::Header& header) {
         shard::Column& message = *header.mutable_table()->add_columns();
         message.set_name(column.name);
         for (const std::string& category : column.categories) message.add_categories(category);
+        if (column.time != TimeKind::None) message.set_time(kTimeKindNames.name(column.time));
+        message.set_spelling(column.spelling);
       }
+      header.mutable_table()->set_float64(schema.dtype == DType::F64);
       break;
     case InputKind::Image:
       header.mutable_images()->mutable_shape()->Add(schema.shape.begin(), schema.shape.end());
@@ -80,6 +83,22 @@ void write_input(const Schema& schema, shard::Header& header) {
   }
 }
 
+/// Whether a reader that knows neither float64 nor dates would misread the samples.
+bool needs_extended_header(const Schema& schema) {
+  return schema.target_dtype == DType::F64 || (schema.kind == InputKind::Table && schema.dtype == DType::F64) ||
+         std::ranges::any_of(schema.columns, [](const Column& column) { return column.time != TimeKind::None; });
+}
+
+Error unknown_sample_kind() {
+  return Error("it holds a kind of sample that this convoy does not know", "use a newer convoy");
+}
+
+Column read_column(const shard::Column& message) {
+  const std::optional<TimeKind> time = message.time().empty() ? TimeKind::None : kTimeKindNames.find(message.time());
+  if (!time) throw unknown_sample_kind();
+  return {message.name(), {message.categories().begin(), message.categories().end()}, *time, message.spelling()};
+}
+
 Schema read_input(const shard::Header& header) {
   Schema schema;
   schema.has_lists = header.has_sparse_array();
@@ -89,9 +108,8 @@ Schema read_input(const shard::Header& header) {
     schema.shape.assign(array.shape().begin(), array.shape().end());
   } else if (header.has_table()) {
     schema.kind = InputKind::Table;
-    for (const shard::Column& column : header.table().columns()) {
-      schema.columns.push_back({column.name(), {column.categories().begin(), column.categories().end()}});
-    }
+    if (header.table().float64()) schema.dtype = DType::F64;
+    for (const shard::Column& column : header.table().columns()) schema.columns.push_back(read_column(column));
     schema.shape = {std::ssize(schema.columns)};
   } else if (header.has_images()) {
     schema.kind = InputKind::Image;
@@ -103,7 +121,7 @@ Schema read_input(const shard::Header& header) {
     schema.shape = {header.sparse_rows().width()};
     schema.first_index = header.sparse_rows().first_index();
   } else {
-    throw Error("it holds a kind of sample that this convoy does not know", "use a newer convoy");
+    throw unknown_sample_kind();
   }
   return schema;
 }
@@ -129,11 +147,15 @@ void read_categories_and_peaks(const shard::Trailer& message, const Schema& sche
 }  // namespace
 
 Bytes encode_header(const Schema& schema) {
-  shard::Header header;
+  shard::Header outer;
+  shard::Header& header = needs_extended_header(schema) ? *outer.mutable_extended() : outer;
   write_input(schema, header);
   header.set_label_name(schema.label_name);
   header.set_id_name(schema.id_name);
   for (const std::string& list : schema.missing) header.add_missing(list);
+  header.set_decimal(schema.decimal);
+  header.set_float64_targets(schema.target_dtype == DType::F64);
+  header.set_class_folders(schema.has_class_folders);
   for (const std::string& name : schema.targets.names) {
     (schema.targets.kind == TargetKind::Class ? header.mutable_classes() : header.mutable_numbers())->add_names(name);
   }
@@ -142,15 +164,20 @@ Bytes encode_header(const Schema& schema) {
     message.set_name(source.name);
     message.set_rows(source.rows);
   }
-  return serialise(header);
+  return serialise(outer);
 }
 
 Schema decode_header(ByteView payload) {
-  const auto header = deserialise<shard::Header>(payload);
+  const auto outer = deserialise<shard::Header>(payload);
+  const shard::Header& header = outer.has_extended() ? outer.extended() : outer;
   Schema schema = read_input(header);
   schema.label_name = header.label_name();
   schema.id_name = header.id_name();
   schema.missing.assign(header.missing().begin(), header.missing().end());
+  schema.decimal = header.decimal();
+  require_sense(header.has_numbers() || !header.float64_targets());
+  if (header.float64_targets()) schema.target_dtype = DType::F64;
+  schema.has_class_folders = header.class_folders();
   if (header.has_classes() || header.has_numbers()) {
     const auto& names = (header.has_classes() ? header.classes() : header.numbers()).names();
     schema.targets = {header.has_classes() ? TargetKind::Class : TargetKind::Numbers, {names.begin(), names.end()}};

@@ -54,8 +54,11 @@ class MomentSums {
 
  private:
   void start(std::span<const double> values) {
-    for (size_t lane = 0; lane < lanes_; ++lane)
-      origin_.push_back(std::isnan(values[lane % channels_]) ? 0 : values[lane % channels_]);
+    for (size_t lane = 0; lane < lanes_; ++lane) {
+      size_t at = lane % channels_;
+      while (at < values.size() && std::isnan(values[at])) at += channels_;
+      origin_.push_back(at < values.size() ? values[at] : 0);
+    }
     min_.assign(lanes_, HUGE_VAL);
     max_.assign(lanes_, -HUGE_VAL);
     count_ = sum_ = squares_ = std::vector<double>(lanes_);
@@ -81,11 +84,11 @@ std::vector<Moments> summarise(ByteView bytes, DType dtype, int64_t channels, in
   return sums.moments();
 }
 
-void count_categories(const Block& block, Statistics& statistics) {
+void count_categories(const Block& block, DType dtype, Statistics& statistics) {
   for (size_t column = 0; column < statistics.category_counts.size(); ++column) {
     std::vector<int64_t>& counts = statistics.category_counts[column];
     for (int64_t i = 0; i < block.size() && !counts.empty(); ++i) {
-      const auto category = load<float>(&block[i].input[4 * column]);
+      const double category = load_number(block[i].input, dtype, column);
       if (!std::isnan(category)) ++counts[static_cast<size_t>(category)];
     }
   }
@@ -175,11 +178,11 @@ Statistics Statistics::of(const Block& block, const Schema& schema) {
     summarise_sparse_arrays(block, schema, statistics);
   } else {
     statistics.inputs = summarise(block.inputs(), schema.dtype, schema.channels(), statistics.nonzeros);
-    count_categories(block, statistics);
+    count_categories(block, schema.dtype, statistics);
   }
   if (schema.targets.kind == TargetKind::Numbers) {
     int64_t unused = 0;
-    statistics.targets = summarise(block.targets(), DType::F32, schema.targets.outputs(), unused);
+    statistics.targets = summarise(block.targets(), schema.target_dtype, schema.targets.outputs(), unused);
   }
   for (int64_t i = 0; i < block.size() && schema.targets.kind == TargetKind::Class; ++i) {
     ++statistics.class_counts[static_cast<size_t>(block[i].label())];

@@ -26,6 +26,8 @@ struct ColumnRule {
   int32_t source = 0;
   int64_t categories = 0;       ///< the model's
   std::vector<int32_t> places;  ///< of the data's categories among those, or -1
+  std::vector<Cycle> cycles;
+  double offset = 0;
   float fill = 0;
   float mean = 0;
   float deviation = 1;
@@ -38,25 +40,29 @@ class TableEncoder final : public InputEncoder {
 
   void encode(ByteView input, RandomKey /*draws*/, float* values) const override {
     for (const ColumnRule& rule : rules_) {
-      const float value = read(input, rule.source);
+      const double value = read(input, rule.source);
       const bool missing = std::isnan(value);
       if (rule.categories == 0) {
-        *values++ = ((missing ? rule.fill : value) - rule.mean) / rule.deviation;
+        *values++ = ((missing ? rule.fill : static_cast<float>(value - rule.offset)) - rule.mean) / rule.deviation;
       } else {
         std::fill_n(values, rule.categories, 0.0F);
-        const bool is_listed = value >= 0 && value < static_cast<float>(rule.places.size());
+        const bool is_listed = value >= 0 && value < static_cast<double>(rule.places.size());
         if (const int32_t place = is_listed ? rule.places[static_cast<size_t>(value)] : -1; place >= 0)
           values[place] = 1;
         values += rule.categories;
+      }
+      for (const Cycle& cycle : rule.cycles) {
+        cycle.encode(value, values);
+        values += cycle.features();
       }
       if (rule.has_indicator) *values++ = missing ? 1 : 0;
     }
   }
 
  private:
-  float read(ByteView input, int64_t column) const {
-    if (dtype_ == DType::F32) return load<float>(&input[4 * column]);
-    float value = 0;
+  double read(ByteView input, int64_t column) const {
+    if (dtype_ == DType::F32 || dtype_ == DType::F64) return load_number(input, dtype_, column);
+    double value = 0;
     decode_values(dtype_, &input[size_of(dtype_) * column], std::span(&value, 1));
     return value;
   }
@@ -72,16 +78,16 @@ std::vector<int32_t> match_columns(const std::vector<Column>& wanted, const std:
     std::ranges::transform(columns, list.begin(), &Column::name);
     return list;
   };
-  std::vector<int32_t> sources = match_names(names(wanted), names(found));
+  std::vector<int32_t> sources = match_distinct_names(names(wanted), names(found));
   for (size_t i = 0; i < wanted.size(); ++i) {
     const std::string name = in_quotes(wanted[i].name);
     if (sources[i] < 0)
       throw Error(fmt::format("{} lacks the column {}, which the model needs; it has {}", data.name(), name,
                               list_text(names(found))),
                   kLikeHint);
-    if (wanted[i].is_categorical() == found[sources[i]].is_categorical()) continue;
-    throw Error(fmt::format("the column {} holds {} in {}, but not in the model", name,
-                            wanted[i].is_categorical() ? "numbers" : "categories", data.name()),
+    if (wanted[i].is_like(found[sources[i]])) continue;
+    throw Error(fmt::format("the column {} holds {} in {}, but {} in the model", name,
+                            found[sources[i]].describe_values(), data.name(), wanted[i].describe_values()),
                 kLikeHint);
   }
   return sources;
@@ -92,7 +98,9 @@ ColumnRule rule_for(const Preprocessing& preprocessing, size_t index, const Colu
   const bool is_table = preprocessing.input.kind == InputKind::Table;
   return {.source = source,
           .categories = std::ssize(wanted.categories),
-          .places = match_names(found.categories, wanted.categories),
+          .places = match_typed_names(found.categories, wanted.categories),
+          .cycles = is_table ? preprocessing.cycles[index] : std::vector<Cycle>(),
+          .offset = preprocessing.inputs.offset_of(index),
           .fill = is_table ? preprocessing.fill[index] : preprocessing.inputs.mean[index],
           .mean = preprocessing.inputs.mean[index],
           .deviation = preprocessing.inputs.deviation[index],
@@ -141,7 +149,7 @@ std::unique_ptr<InputEncoder> make_raw_table_encoder(const Preprocessing& prepro
   std::vector<ColumnRule> rules;
   for (const Column& column : preprocessing.input.columns)
     rules.push_back(rule_for(preprocessing, rules.size(), column, column, static_cast<int32_t>(rules.size())));
-  return std::make_unique<TableEncoder>(std::move(rules), DType::F32);
+  return std::make_unique<TableEncoder>(std::move(rules), DType::F64);
 }
 
 }  // namespace convoy

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/console.h"
@@ -33,6 +35,7 @@ Intake::Intake(Inputs& inputs)
   // The same samples give the same bytes, whatever their file was called.
   if (schema_.sources.size() == 1) schema_.sources[0].name.clear();
   if (has_classes_) sort_classes();
+  if (schema_.targets.kind == TargetKind::Numbers) schema_.target_dtype = choose_target_dtype();
   if (schema_.kind == InputKind::Table || schema_.kind == InputKind::Image) schema_.missing = options_.missing_lists();
   try {
     schema_.check();
@@ -45,6 +48,11 @@ void Intake::add(const Sample& sample, std::string_view group) {
   const int32_t label = has_classes_ ? sample.label() : 0;
   if (label >= std::ssize(class_counts_)) class_counts_.resize(label + 1);
   ++class_counts_[label];
+  target_ranges_.resize(sample.target.size() / sizeof(double), {HUGE_VAL, -HUGE_VAL});
+  for (int64_t i = 0; i < std::ssize(target_ranges_); ++i) {
+    const double number = load_number(sample.target, DType::F64, i);
+    target_ranges_[i] = {std::min(target_ranges_[i].first, number), std::max(target_ranges_[i].second, number)};
+  }
   Sample grouped = sample;
   if (!options_.group.empty()) {
     grouped.group = groups_.add(group);
@@ -78,6 +86,12 @@ void Intake::sort_classes() {
   }
 }
 
+DType Intake::choose_target_dtype() const {
+  const auto is_blurred = [](const auto& range) { return needs_float64(range.first, range.second); };
+  if (std::ranges::any_of(target_ranges_, is_blurred)) return DType::F64;
+  return options_.like ? options_.like->target_dtype : DType::F32;
+}
+
 std::vector<GroupShare> Intake::group_shares() const {
   std::vector<GroupShare> shares;
   for (const auto& [key, samples] : group_counts_) shares.push_back({key.first, sorted_label_[key.second], samples});
@@ -87,12 +101,15 @@ std::vector<GroupShare> Intake::group_shares() const {
 void Intake::drain(FunctionRef<void(const Sample&, int32_t)> take) {
   Progress progress("writing", samples_.samples());
   int64_t taken = 0;
-  std::vector<float> narrowed;
+  std::vector<float> narrowed(target_ranges_.size());
   samples_.drain([&](Sample sample) {
     const int32_t label = sorted_label_[has_classes_ ? sample.label() : 0];
-    narrowed.resize(has_classes_ ? 0 : sample.target.size() / sizeof(double));
-    decode_values(DType::F64, sample.target.data(), narrowed);
-    sample.target = has_classes_ ? bytes_of_value(label) : std::as_bytes(std::span(narrowed));
+    if (has_classes_) {
+      sample.target = bytes_of_value(label);
+    } else if (schema_.target_dtype == DType::F32) {
+      decode_values(DType::F64, sample.target.data(), narrowed);
+      sample.target = std::as_bytes(std::span(narrowed));
+    }
     take(sample, label);
     if (++taken % kSamplesPerTick == 0) progress.advance(kSamplesPerTick);
   });

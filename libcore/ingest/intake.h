@@ -36,6 +36,7 @@ class Intake final : private SampleSink {
   void add(const Sample& sample, std::string_view group) override;
   void reject(const Error& problem) override;
   void sort_classes();
+  DType choose_target_dtype() const;
 
   const ShardOptions& options_;
   Shuffler samples_;
@@ -45,6 +46,7 @@ class Intake final : private SampleSink {
   int64_t skipped_ = 0;
   std::vector<int32_t> sorted_label_{0};  // from the reader's class numbers to the schema's
   std::vector<int64_t> class_counts_;
+  std::vector<std::pair<double, double>> target_ranges_;  // the least and most of each number to predict
   NameIndex groups_;
   std::map<std::pair<uint32_t, int32_t>, int64_t> group_counts_;
 };

@@ -8,13 +8,6 @@
 namespace convoy {
 namespace {
 
-/// The stored value that the numbers call 1.
-double stated_unit(std::optional<Normalize> normalize, const Schema& schema) {
-  if (normalize == Normalize::None) return 1;
-  if (normalize == Normalize::Unit || schema.dtype == DType::U8) return 255;  // image files of any depth too
-  return schema.dtype == DType::U16 ? 65535 : 1;
-}
-
 std::vector<float> for_each_channel(const std::vector<double>& numbers, const char* flag, double unit,
                                     const InputForm& input) {
   if (numbers.empty()) throw usage_error("--mean and --std go together", fmt::format("add {}", flag));
@@ -30,6 +23,12 @@ std::vector<float> for_each_channel(const std::vector<double>& numbers, const ch
 }
 
 }  // namespace
+
+double stated_unit(std::optional<Normalize> normalize, const Schema& schema) {
+  if (normalize == Normalize::None) return 1;
+  if (normalize == Normalize::Unit || schema.dtype == DType::U8) return 255;  // image files of any depth too
+  return schema.dtype == DType::U16 ? 65535 : 1;
+}
 
 Scaling stated_scaling(const ScalingOptions& options, const InputForm& input, const Dataset& data) {
   const double unit = stated_unit(options.normalize, data.schema());

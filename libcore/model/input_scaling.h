@@ -7,11 +7,12 @@
 
 namespace convoy {
 
-/// --normalize, --mean and --std.
+/// --normalize, --mean, --std and --any-scale.
 struct ScalingOptions {
   std::optional<Normalize> normalize;
   std::vector<double> mean;  ///< one for all channels, or one for each; in the units of a model card
   std::vector<double> deviation;
+  bool any_scale = false;  ///< --any-scale, which also goes with a model's own scaling
 
   bool has_numbers() const { return !mean.empty() || !deviation.empty(); }
   bool any() const { return normalize || has_numbers(); }
@@ -25,5 +26,8 @@ struct ScalingOptions {
 /// The scaling of `data`'s stored values that the options' numbers mean, or else ImageNet's, for a network that takes
 /// `input`. Throws a usage Error if they do not fit.
 Scaling stated_scaling(const ScalingOptions& options, const InputForm& input, const Dataset& data);
+
+/// The stored value that --mean and --std call 1.
+double stated_unit(std::optional<Normalize> normalize, const Schema& schema);
 
 }  // namespace convoy

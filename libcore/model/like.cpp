@@ -28,7 +28,9 @@ Schema read_like(const Path& path) {
   // Such a model takes images of any size.
   if (input.is_image() && (input.kind == InputKind::Image || info->preprocessing.resizes_arrays))
     input.shape = {input.channels(), 0, 0};
-  return {input, input.kind == InputKind::Image ? DType::U8 : DType::F32, info->preprocessing.targets};
+  const Preprocessing& model = info->preprocessing;
+  return {input, input.kind == InputKind::Image ? DType::U8 : model.inputs.dtype(), model.targets,
+          model.numbers.dtype()};
 }
 
 }  // namespace convoy

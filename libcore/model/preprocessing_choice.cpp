@@ -52,6 +52,7 @@ void inherit_inputs(Preprocessing& fitted, const Ingredients& found, bool is_par
     fitted.input = earlier.input;
     fitted.fill = earlier.fill;
     fitted.has_indicator = earlier.has_indicator;
+    fitted.cycles = earlier.cycles;
   } else if (earlier.inputs.mean.size() != fitted.inputs.mean.size()) {
     if (is_partial) return;
     throw Error(fmt::format("{} takes samples of shape {}, but {} has {}", found.weights->name(),

@@ -9,15 +9,33 @@
 namespace convoy {
 namespace {
 
-bool all_finite(const std::vector<float>& values) {
-  return std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+template <typename Number>
+bool all_finite(const std::vector<Number>& values) {
+  return std::ranges::all_of(values, [](Number value) { return std::isfinite(value); });
 }
 
-Scaling read_scaling(const ParsedJson& object, const char* mean, const char* deviation, int64_t size) {
-  Scaling scaling{object.at(mean).get<std::vector<float>>(), object.at(deviation).get<std::vector<float>>()};
+/// With an offset the mean has another key, so that a reader which knows no offsets refuses the file.
+std::string mean_key(const std::string& prefix, bool has_offset) {
+  return prefix + (has_offset ? "mean_after_offset" : "mean");
+}
+
+void write_scaling(Json& object, const std::string& prefix, const Scaling& scaling) {
+  const bool has_offset = !scaling.offset.empty();
+  for (size_t i = 0; i < scaling.mean.size() && has_offset; ++i)
+    object[prefix + "offset"].push_back(scaling.offset_of(i));
+  object[mean_key(prefix, has_offset)] = scaling.mean;
+  object[prefix + "std"] = scaling.deviation;
+}
+
+Scaling read_scaling(const ParsedJson& object, const std::string& prefix, int64_t size) {
+  const bool has_offset = object.contains(prefix + "offset");
+  Scaling scaling{object.at(mean_key(prefix, has_offset)).get<std::vector<float>>(),
+                  object.at(prefix + "std").get<std::vector<float>>(),
+                  object.value(prefix + "offset", std::vector<double>())};
   if (std::ssize(scaling.mean) != size || std::ssize(scaling.deviation) != size || !all_finite(scaling.mean) ||
-      !all_finite(scaling.deviation) || std::ranges::min(scaling.deviation) <= 0) {
-    throw Error(fmt::format("its {} or {} does not fit the network", mean, deviation));
+      !all_finite(scaling.deviation) || std::ranges::min(scaling.deviation) <= 0 ||
+      (has_offset && std::ssize(scaling.offset) != size)) {
+    throw Error(fmt::format("its {0}mean or {0}std does not fit the network", prefix));
   }
   return scaling;
 }
@@ -46,13 +64,46 @@ Json columns_json(const Preprocessing& preprocessing) {
     } else {
       columns.back()["fill"] = preprocessing.fill[i];
     }
+    if (column.time != TimeKind::None) columns.back()["time"] = kTimeKindNames.name(column.time);
+    if (!column.spelling.empty()) columns.back()["spelling"] = column.spelling;
+    for (const Cycle& cycle : preprocessing.cycles[i])
+      columns.back()["cycles"].push_back(
+          {{"period", cycle.period}, {"step", cycle.step}, {"harmonics", cycle.harmonics}});
   }
   return columns;
 }
 
+std::vector<Cycle> read_cycles(const ParsedJson& column) {
+  std::vector<Cycle> cycles;
+  for (const ParsedJson& entry : column.value("cycles", ParsedJson::array())) {
+    const Cycle& cycle = cycles.emplace_back(Cycle{entry.at("period"), entry.at("step"), entry.at("harmonics")});
+    if (cycle.step < 1 || cycle.period < cycle.step || cycle.period > kMaxElements || cycle.harmonics < 1 ||
+        cycle.harmonics > kMaxChannels || !column.contains("time"))
+      throw Error("one of its columns has a cycle that cannot be");
+  }
+  return cycles;
+}
+
+Json ranges_json(const std::vector<ValueRange>& ranges) {
+  Json list = Json::array();
+  for (const ValueRange& range : ranges) list.push_back({range.min, range.max, range.typical});
+  return list;
+}
+
+/// There may be none, one for all, or `size`.
+std::vector<ValueRange> read_ranges(const ParsedJson& list, int64_t size) {
+  std::vector<ValueRange> ranges;
+  for (const ParsedJson& entry : list) ranges.push_back({entry.at(0), entry.at(1), entry.at(2)});
+  if (ranges.size() > 1 && std::ssize(ranges) != size) throw Error("its ranges do not fit the network");
+  return ranges;
+}
+
 void read_columns(const ParsedJson& columns, Preprocessing& preprocessing) {
   for (const ParsedJson& column : columns) {
-    preprocessing.input.columns.push_back({column.at("name"), column.value("categories", std::vector<std::string>())});
+    preprocessing.input.columns.push_back({column.at("name"), column.value("categories", std::vector<std::string>()),
+                                           known_choice(column.value("time", "none"), "kind of time", kTimeKindNames),
+                                           column.value("spelling", "")});
+    preprocessing.cycles.push_back(read_cycles(column));
     preprocessing.fill.push_back(column.value("fill", 0.0F));
     preprocessing.has_indicator.push_back(column.at("indicator").get<bool>());
   }
@@ -67,13 +118,9 @@ Json preprocessing_json(const Preprocessing& preprocessing) {
   if (input.kind == InputKind::Sparse && input.channels() > kMostSpeltScales + 1) {
     object[kPackedScalesKey] = to_base64(std::as_bytes(std::span(preprocessing.inputs.deviation)));
   } else {
-    object["mean"] = preprocessing.inputs.mean;
-    object["std"] = preprocessing.inputs.deviation;
+    write_scaling(object, "", preprocessing.inputs);
   }
-  if (preprocessing.targets.kind == TargetKind::Numbers) {
-    object["target_mean"] = preprocessing.numbers.mean;
-    object["target_std"] = preprocessing.numbers.deviation;
-  }
+  if (preprocessing.targets.kind == TargetKind::Numbers) write_scaling(object, "target_", preprocessing.numbers);
   if (input.kind == InputKind::Table) object["columns"] = columns_json(preprocessing);
   if (input.kind == InputKind::Sparse) object["first_index"] = input.first_index;
   if (input.is_image()) object["crop_pct"] = preprocessing.crop_share;
@@ -82,6 +129,12 @@ Json preprocessing_json(const Preprocessing& preprocessing) {
   if (!input.label_name.empty()) object["label"] = input.label_name;
   if (!input.id_name.empty()) object["id"] = input.id_name;
   if (!input.missing.empty()) object["missing"] = input.missing;
+  if (!input.decimal.empty()) object["decimal"] = input.decimal;
+  if (const TrainingRanges& ranges = preprocessing.ranges; ranges != TrainingRanges()) {
+    object["ranges"] = {{"inputs", ranges_json(ranges.inputs)},
+                        {"targets", ranges_json(ranges.targets)},
+                        {"any_scale", ranges.any_scale}};
+  }
   return object;
 }
 
@@ -93,7 +146,8 @@ void read_preprocessing(const ParsedJson& object, const Shape& network_shape, Pr
            .first_index = object.value("first_index", int64_t{1}),
            .label_name = object.value("label", ""),
            .id_name = object.value("id", ""),
-           .missing = object.value("missing", std::vector<std::string>())};
+           .missing = object.value("missing", std::vector<std::string>()),
+           .decimal = object.value("decimal", "")};
   if (input.kind == InputKind::Table) read_columns(object.at("columns"), preprocessing);
   input.check();
   preprocessing.crop_share = object.value("crop_pct", 1.0);
@@ -104,9 +158,14 @@ void read_preprocessing(const ParsedJson& object, const Shape& network_shape, Pr
   }
   preprocessing.normalize = known_choice(object.at("normalize"), "normalize", kNormalizeNames);
   preprocessing.inputs = object.contains(kPackedScalesKey) ? read_packed_scaling(object, input.channels())
-                                                           : read_scaling(object, "mean", "std", input.channels());
+                                                           : read_scaling(object, "", input.channels());
   if (preprocessing.targets.kind == TargetKind::Numbers) {
-    preprocessing.numbers = read_scaling(object, "target_mean", "target_std", preprocessing.targets.outputs());
+    preprocessing.numbers = read_scaling(object, "target_", preprocessing.targets.outputs());
+  }
+  if (const auto ranges = object.find("ranges"); ranges != object.end()) {
+    preprocessing.ranges = {read_ranges(ranges->at("inputs"), input.channels()),
+                            read_ranges(ranges->at("targets"), preprocessing.targets.outputs()),
+                            ranges->at("any_scale")};
   }
 }
 

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "data/calendar.h"
 #include "report/descriptions.h"
 
 namespace convoy {
@@ -23,14 +24,28 @@ std::string shortened_table(Rows rows, const char* alignment = "lr") {
                      count_text(static_cast<int64_t>(items - kMostListedRows)));
 }
 
+/// The mean, deviation, least and most, with the digits that show their differences.
+void add_moment_cells(std::vector<std::string>& row, const Moments& moments, TimeKind time = TimeKind::None) {
+  const auto cell = [&](double value) {
+    if (time != TimeKind::None) return time_text(value, time);
+    return fmt::format("{:.{}g}", value, needs_float64(moments.min, moments.max) ? 15 : 6);
+  };
+  const bool is_in_days =
+      time == TimeKind::Date || (time == TimeKind::DateTime && moments.deviation() >= kSecondsInDay);
+  const char* unit = is_in_days ? " days" : " s";
+  row.insert(row.end(), {cell(time == TimeKind::None ? moments.mean : std::round(moments.mean)),
+                         fmt::format("{:.6g}{}", moments.deviation() / (is_in_days ? kSecondsInDay : 1),
+                                     time == TimeKind::None ? "" : unit),
+                         cell(moments.min), cell(moments.max)});
+}
+
 /// Without `names`, the rows are numbered.
 std::string moments_table(const char* heading, const std::vector<Moments>& list,
                           const std::vector<std::string>& names) {
   Rows rows{{heading, "mean", "std", "min", "max"}};
   for (size_t i = 0; i < list.size(); ++i) {
     rows.push_back({names.empty() ? std::to_string(i + 1) : names[i]});
-    for (const double value : {list[i].mean, list[i].deviation(), list[i].min, list[i].max})
-      rows.back().push_back(fmt::format("{:.6g}", value));
+    add_moment_cells(rows.back(), list[i]);
   }
   return shortened_table(rows);
 }
@@ -51,25 +66,26 @@ std::string column_table(const Dataset& data) {
   for (const Column& column : data.schema().columns) {
     const Moments& moments = data.statistics().inputs[rows.size() - 1];
     rows.push_back({column.name, count_text(data.samples() - moments.count)});
-    for (const double value : {moments.mean, moments.deviation(), moments.min, moments.max}) {
-      rows.back().push_back(column.is_categorical() || moments.count == 0 ? "" : fmt::format("{:.6g}", value));
-    }
+    if (!column.is_categorical() && moments.count > 0) add_moment_cells(rows.back(), moments, column.time);
+    rows.back().resize(rows.front().size() - 1);
     rows.back().push_back(list_text(column.categories));
   }
   return shortened_table(rows, "lrrrrrl");
 }
 
-/// Sets `columns` to the names, and `categories` and `missing` by name.
+/// Sets `columns` to the names, and `categories`, `times` and `missing` by name.
 void add_columns_json(Json& object, const Dataset& data) {
   Json::object_t categories;
+  Json::object_t times;
   Json::object_t missing;
   Json names = Json::array();
   for (const Column& column : data.schema().columns) {
     missing.push_back({column.name, data.samples() - data.statistics().inputs[names.size()].count});
     if (column.is_categorical()) categories.push_back({column.name, column.categories});
+    if (column.time != TimeKind::None) times.push_back({column.name, kTimeKindNames.name(column.time)});
     names.push_back(column.name);
   }
-  object.update({{"columns", names}, {"categories", categories}, {"missing", missing}});
+  object.update({{"columns", names}, {"categories", categories}, {"times", times}, {"missing", missing}});
 }
 
 std::string input_table(const Dataset& data) {

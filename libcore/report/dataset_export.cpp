@@ -12,6 +12,7 @@
 #include "base/output_file.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "data/calendar.h"
 #include "data/image/stored_image.h"
 #include "data/listed_array.h"
 #include "data/raw_input.h"
@@ -43,12 +44,14 @@ std::string csv_header(const Schema& schema, bool has_ids) {
   return line;
 }
 
-void append_csv_row(std::string& text, const Schema& schema, const Sample& sample, const std::vector<float>& values) {
+void append_csv_row(std::string& text, const Schema& schema, const Sample& sample, const std::vector<double>& values) {
   for (size_t i = 0; i < values.size(); ++i) {
     if (schema.kind == InputKind::Table && schema.columns[i].is_categorical() && !std::isnan(values[i])) {
       append_csv_text(text, schema.columns[i].categories[static_cast<size_t>(values[i])]);
+    } else if (schema.kind == InputKind::Table && schema.columns[i].time != TimeKind::None) {
+      text += time_text(values[i], schema.columns[i].time);
     } else {
-      append_csv_number(text, values[i]);
+      append_csv_number(text, values[i], schema.dtype);
     }
     text += ',';
   }
@@ -56,7 +59,7 @@ void append_csv_row(std::string& text, const Schema& schema, const Sample& sampl
     if (schema.targets.kind == TargetKind::Class) {
       append_csv_text(text, schema.targets.names[sample.label()]);
     } else {
-      append_csv_number(text, load<float>(&sample.target[4 * i]));
+      append_csv_number(text, load_number(sample.target, schema.target_dtype, i), schema.target_dtype);
     }
     text += ',';
   }
@@ -117,7 +120,7 @@ void print_csv(const Dataset& data) {
     throw usage_error(fmt::format("{} holds images, which have no CSV form", data.name()), "use --npy or --png");
   OutputFile output("-");
   std::string text;
-  std::vector<float> values;
+  std::vector<double> values;
   bool has_ids = false;
   for (int64_t index = 0; index < std::ssize(data.blocks()); ++index) {
     const Block block = data.read_block(index);
@@ -144,7 +147,8 @@ std::string write_npy(const Dataset& data, const Path& path) {
     throw Error(fmt::format("the images of {} have mixed sizes, so they make no array", data.name()),
                 "look at them with --png, or shard each size by itself");
   }
-  const bool as_stored = schema.kind == InputKind::Array && schema.dtype != DType::BF16;
+  const bool as_stored =
+      (schema.kind == InputKind::Array || schema.kind == InputKind::Table) && schema.dtype != DType::BF16;
   const DType dtype = as_stored ? schema.dtype : DType::F32;
   Shape shape = schema.shape;
   shape.insert(shape.begin(), data.samples());

@@ -96,7 +96,7 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
 
   const Targets& targets = model.info.preprocessing.targets;
   std::optional<PredictionsFile> predictions;
-  if (!options.predictions.empty()) predictions.emplace(data.schema(), targets, ranks.size());
+  if (!options.predictions.empty()) predictions.emplace(data.schema(), model.info.preprocessing, ranks.size());
   std::optional<Workshop> workshop;
   std::optional<Evaluator> evaluator;
   together(ranks, [&] {

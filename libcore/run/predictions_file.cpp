@@ -15,17 +15,21 @@ void add_text_field(std::string& line, std::string_view text) {
   append_csv_text(line, text);
 }
 
-void add_number_fields(std::string& line, std::span<const float> values) {
-  for (const float value : values) {
+template <typename Values>
+void add_number_fields(std::string& line, const Values& values, DType dtype) {
+  for (const double value : values) {
     line += ',';
-    append_csv_number(line, value);
+    append_csv_number(line, value, dtype);
   }
 }
 
 }  // namespace
 
-PredictionsFile::PredictionsFile(const Schema& schema, const Targets& targets, int ranks)
-    : schema_(schema), targets_(targets), most_waiting_bytes_(ceil_div(kGatheredRowBytes, ranks)) {}
+PredictionsFile::PredictionsFile(const Schema& schema, const Preprocessing& model, int ranks)
+    : schema_(schema),
+      targets_(model.targets),
+      prediction_dtype_(model.numbers.dtype()),
+      most_waiting_bytes_(ceil_div(kGatheredRowBytes, ranks)) {}
 
 std::string PredictionsFile::header() const {
   std::string line = "id";
@@ -52,10 +56,11 @@ void PredictionsFile::add(const Batch& batch, int64_t index, const Answer& answe
   if (targets_.kind == TargetKind::Class) {
     if (has_labels()) add_text_field(line_, targets_.names[static_cast<size_t>(target[0])]);
     add_text_field(line_, targets_.names[answer.best_class]);
-  } else if (has_labels()) {
-    add_number_fields(line_, target);
+    add_number_fields(line_, answer.probabilities, DType::F32);
+  } else {
+    if (has_labels()) add_number_fields(line_, target, schema_.target_dtype);
+    add_number_fields(line_, answer.numbers, prediction_dtype_);
   }
-  add_number_fields(line_, answer.values);
   line_ += '\n';
   append_keyed_line(rows_, source, line_);
 }

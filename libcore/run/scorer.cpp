@@ -59,7 +59,7 @@ class ClassScorer final : public Scorer {
   ClassScorer(int64_t classes, int64_t samples)
       : counts_(classes), confusion_(confusion_cells(classes)), curves_(classes, samples) {}
 
-  void add(int64_t /*position*/, const Answer& answer, std::span<const float> target) override {
+  void add(int64_t /*position*/, const Answer& answer, std::span<const double> target) override {
     const auto label = static_cast<size_t>(target[0]);
     ++counts_[label].present;
     ++counts_[answer.best_class].predicted;
@@ -67,7 +67,7 @@ class ClassScorer final : public Scorer {
     // By the outputs, because small probabilities underflow into ties.
     if (classes_ranked_above(answer.outputs, label) < kTopRanks) ++counts_[label].in_top_ranks;
     if (!confusion_.empty()) ++confusion_[label * counts_.size() + answer.best_class];
-    curves_.add(answer.values, label);
+    curves_.add(answer.probabilities, label);
   }
 
   void gather(Communicator& ranks) override {
@@ -119,10 +119,10 @@ class NumberScorer final : public Scorer {
  public:
   explicit NumberScorer(int64_t targets) : sums_(targets), row_(targets) {}
 
-  void add(int64_t position, const Answer& answer, std::span<const float> target) override {
+  void add(int64_t position, const Answer& answer, std::span<const double> target) override {
     for (size_t i = 0; i < row_.size(); ++i) {
       const double truth = target[i];
-      const double error = answer.values[i] - truth;
+      const double error = answer.numbers[i] - truth;
       row_[i] = {error * error, std::abs(error), {.count = 1, .mean = truth, .min = truth, .max = truth}};
     }
     sums_.add(position, row_);

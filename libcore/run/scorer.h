@@ -15,7 +15,7 @@ class Scorer {
   virtual ~Scorer() = default;
 
   /// `target` is the model's number of the class, or the numbers in their own units.
-  virtual void add(int64_t position, const Answer& answer, std::span<const float> target) = 0;
+  virtual void add(int64_t position, const Answer& answer, std::span<const double> target) = 0;
 
   /// Collective. Adds the other ranks' samples to rank 0's.
   virtual void gather(Communicator& ranks) = 0;

@@ -19,18 +19,16 @@ constexpr const char* kClassWeightsHint = "write balanced, or a list such as cat
 
 /// In the model's numbering.
 std::vector<int64_t> samples_by_class(const Targets& classes, const Dataset& data) {
-  const std::vector<int32_t> numbers = match_names(data.schema().targets.names, classes.names);
+  const std::vector<int32_t> numbers = match_typed_names(data.schema().targets.names, classes.names);
   std::vector<int64_t> counts(classes.names.size());
   for (size_t i = 0; i < numbers.size(); ++i) {
-    if (numbers[i] >= 0) counts[numbers[i]] = data.statistics().class_counts[i];
+    if (numbers[i] >= 0) counts[numbers[i]] += data.statistics().class_counts[i];
   }
   return counts;
 }
 
 size_t find_weighted_class(std::string_view name, const Targets& classes) {
-  auto found = std::ranges::find(classes.names, name);
-  if (found == classes.names.end()) found = std::ranges::find(classes.names, trim(name));
-  if (found != classes.names.end()) return found - classes.names.begin();
+  if (const int32_t found = match_typed_names({std::string(name)}, classes.names)[0]; found >= 0) return found;
   throw usage_error(fmt::format("--class-weights names {}, which is not a class", in_quotes(name)),
                     "the classes are: " + list_text(classes.names));
 }

@@ -40,13 +40,14 @@ void use_dataset(const Path& path) {
   }
   std::vector<float> input(encoder ? encoder->input_values() : 0);
   std::vector<float> target(data.schema().targets.values());
+  std::vector<double> plain(target.size());
   Entries entries;
   for (int64_t index = 0; index < std::ssize(data.blocks()); ++index) {
     const Block block = data.read_block(index);
     for (int64_t i = 0; encoder && i < std::min<int64_t>(block.size(), 64); ++i) {
       data.schema().row_name(block[i].source);
       encoder->encode_input(block[i], input.data());
-      encoder->encode_target(block[i], target.data(), target.data());
+      encoder->encode_target(block[i], plain.data(), target.data());
       if (encoder->has_entries()) encoder->encode_entries(block[i], entries);
     }
   }

@@ -110,7 +110,7 @@ TEST_F(Datasets, AutoScalingStandardisesEachChannelAndSparesConstantOnes) {
   std::vector<float> input(75);
   encoder.encode_input(block[0], input.data());
   EXPECT_EQ(input, expected);
-  float plain = 0;
+  double plain = 0;
   float scaled = 0;
   encoder.encode_target(block[0], &plain, &scaled);
   EXPECT_EQ(plain, 10);
@@ -126,7 +126,7 @@ TEST_F(Datasets, LaterDataMatchesTheModelsClassesByName) {
   const Preprocessing fitted =
       fit_preprocessing(Dataset({write_classes("train", {"ant", "cat", "owl"}, {0, 1, 2})}), Normalize::Auto);
   const Dataset test({write_classes("test", {"owl", "yak"}, {0})});
-  float plain = 0;
+  double plain = 0;
   float scaled = 0;
   SampleEncoder(fitted, test).encode_target(test.read_block(0)[0], &plain, &scaled);
   EXPECT_EQ(scaled, 2);

@@ -19,10 +19,11 @@ Metrics scores_of(const Floats& outputs, const Floats& targets, const Preprocess
   const int64_t width = preprocessing.targets.outputs();
   const int64_t values = preprocessing.targets.values();
   const std::unique_ptr<Scorer> scorer = make_scorer(preprocessing.targets, std::ssize(outputs) / width);
+  const std::vector<double> truth(targets.begin(), targets.end());
   Answer answer;
   for (int64_t i = 0; i < std::ssize(outputs) / width; ++i) {
     answer.assign(std::span(outputs).subspan(i * width, width), preprocessing);
-    scorer->add(i, answer, std::span(targets).subspan(i * values, values));
+    scorer->add(i, answer, std::span(truth).subspan(i * values, values));
   }
   Metrics metrics;
   scorer->finish(metrics);
@@ -53,7 +54,7 @@ std::vector<std::optional<double>> areas_of_random_answers(int64_t classes, int 
         outputs[i] = static_cast<float>(RandomKey(sample).bits(i) % 100'000) / (sample % 50 == 0 ? 100.0F : 20'000.0F);
       outputs[sample % classes] += 1;
       answer.assign(outputs, preprocessing);
-      curves.add(answer.values, sample % classes);
+      curves.add(answer.probabilities, sample % classes);
     }
     curves.gather(ranks);
     if (ranks.is_root()) areas = curves.areas();

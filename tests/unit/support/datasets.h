@@ -72,7 +72,7 @@ inline Bytes stored_values(const std::vector<double>& values, DType dtype) {
 }
 
 inline DType target_dtype(const Schema& schema) {
-  return schema.targets.kind == TargetKind::Class ? DType::I32 : DType::F32;
+  return schema.targets.kind == TargetKind::Class ? DType::I32 : schema.target_dtype;
 }
 
 /// Makes `folder` and writes `samples` there in order, as 1.shard, 2.shard and so on. Returns `folder`.
