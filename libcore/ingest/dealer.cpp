@@ -24,12 +24,17 @@ Dealer::Dealer(const std::vector<std::vector<int64_t>>& allotted, const std::vec
 size_t Dealer::deal(size_t label) {
   const auto pile = std::ranges::find_if(piles_, [&](const Pile& each) { return each.left[label] > 0; });
   ensure(pile != piles_.end(), "every sample was allotted to a split");
+  --pile->left[label];
   return deal(label, pile - piles_.begin());
+}
+
+void Dealer::reserve(const std::vector<std::vector<int64_t>>& settled) {
+  for (size_t split = 0; split < piles_.size(); ++split)
+    std::ranges::transform(piles_[split].left, settled[split], piles_[split].left.begin(), std::minus());
 }
 
 size_t Dealer::deal(size_t label, size_t split) {
   Pile& pile = piles_[split];
-  --pile.left[label];
   const int64_t shard = in_order_ ? pile.dealt++ * pile.shards / pile.samples : pile.turn[label]++ % pile.shards;
   return static_cast<size_t>(pile.first_shard + shard);
 }

@@ -17,7 +17,10 @@ class Dealer {
   /// The shard for the next sample of this class. Shards are numbered through all the splits.
   size_t deal(size_t label);
 
-  /// The same, for a sample whose split is settled.
+  /// Keeps room for `settled[split][class]` samples, so that deal(label) does not take it.
+  void reserve(const std::vector<std::vector<int64_t>>& settled);
+
+  /// The shard for a sample whose split is settled.
   size_t deal(size_t label, size_t split);
 
  private:

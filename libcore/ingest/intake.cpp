@@ -9,6 +9,7 @@
 #include "base/console.h"
 #include "base/text.h"
 #include "ingest/readers.h"
+#include "ingest/variety.h"
 
 namespace convoy {
 namespace {
@@ -22,6 +23,7 @@ Intake::Intake(Inputs& inputs)
     : options_(inputs.options()),
       samples_(options_.no_shuffle ? std::nullopt : std::optional(RandomKey(options_.seed).with("shard")),
                inputs.scratch()) {
+  if (!options_.split.empty()) copies_.emplace(inputs.scratch());
   progress_.emplace("reading", 0);
   schema_ = read_samples(detect_format(inputs), inputs, *this);
   progress_.reset();
@@ -42,6 +44,7 @@ Intake::Intake(Inputs& inputs)
   } catch (const Error& error) {
     throw error.at(inputs.name(0));
   }
+  require_different_inputs(samples_, schema_, inputs.name(0));
 }
 
 void Intake::add(const Sample& sample, std::string_view group) {
@@ -57,6 +60,10 @@ void Intake::add(const Sample& sample, std::string_view group) {
   if (!options_.group.empty()) {
     grouped.group = groups_.add(group);
     ++group_counts_[{grouped.group, label}];
+  }
+  if (copies_) {
+    copies_->add(sample.input, options_.group.empty() ? samples_.order(sample.source) : grouped.group, label,
+                 class_counts_[label] - 1);
   }
   samples_.add(grouped);
   if (samples_.samples() % kSamplesPerTick == 0) progress_->advance(kSamplesPerTick);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/progress.h"
+#include "ingest/copies.h"
 #include "ingest/inputs.h"
 #include "ingest/name_index.h"
 #include "ingest/sample_sink.h"
@@ -28,6 +29,10 @@ class Intake final : private SampleSink {
   /// Empty without --group.
   std::vector<GroupShare> group_shares() const;
 
+  /// Only with --split. Its labels are the reader's, which sorted_labels() turns into the schema's.
+  const Copies& copies() const { return copies_.value(); }
+  const std::vector<int32_t>& sorted_labels() const { return sorted_label_; }
+
   /// Call once. Gives each sample with its class, or 0 if there are none.
   void drain(FunctionRef<void(const Sample&, int32_t)> take);
 
@@ -47,6 +52,7 @@ class Intake final : private SampleSink {
   std::vector<int32_t> sorted_label_{0};  // from the reader's class numbers to the schema's
   std::vector<int64_t> class_counts_;
   std::vector<std::pair<double, double>> target_ranges_;  // the least and most of each number to predict
+  std::optional<Copies> copies_;
   NameIndex groups_;
   std::map<std::pair<uint32_t, int32_t>, int64_t> group_counts_;
 };

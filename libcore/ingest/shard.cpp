@@ -16,6 +16,7 @@
 #include "ingest/dealer.h"
 #include "ingest/intake.h"
 #include "ingest/output_folder.h"
+#include "ingest/split_choice.h"
 
 namespace convoy {
 namespace {
@@ -81,29 +82,24 @@ void check_against_like(const Schema& schema, const Schema& like) {
 
 /// Where each sample is to go.
 struct Allotment {
-  std::vector<std::vector<int64_t>> class_counts;  ///< these three are per split
-  std::vector<int64_t> samples;
+  SplitChoice choice;
+  std::vector<int64_t> samples;  ///< these two are per split
   std::vector<int64_t> shards;
   std::vector<ShardTarget> targets;
-  std::vector<uint32_t> split_of_group;  ///< empty without groups
 };
 
 Allotment allot(const ShardOptions& options, const std::vector<Split>& splits, const Intake& intake,
                 const OutputFolder& output) {
-  const std::string recipe =
-      fmt::format("{} {} {} {}", options.split, options.shards.value_or(0), options.seed, options.no_shuffle);
+  Allotment allotment{choose_splits(intake, splits, options)};
+  const std::string recipe = fmt::format("{} {} {} {}{}", options.split, options.shards.value_or(0), options.seed,
+                                         options.no_shuffle, allotment.choice.follows_copies ? " copies" : "");
   const uint64_t origin =
       hash_bytes(bytes_of(recipe), hash_bytes(encode_header(intake.schema()), intake.samples().content_hash()));
   const int64_t sample_bytes = intake.samples().bytes() / intake.samples().samples();
 
-  Allotment allotment{.class_counts = allot_samples(splits, intake.class_counts())};
-  if (!options.group.empty()) {
-    GroupAllotment groups =
-        allot_groups(splits, intake.class_counts(), intake.group_shares(), RandomKey(options.seed).with("groups"));
-    allotment = {.class_counts = std::move(groups.class_counts), .split_of_group = std::move(groups.split_of_group)};
-  }
   for (size_t i = 0; i < splits.size(); ++i) {
-    const int64_t samples = std::reduce(allotment.class_counts[i].begin(), allotment.class_counts[i].end());
+    const std::vector<int64_t>& class_counts = allotment.choice.class_counts[i];
+    const int64_t samples = std::reduce(class_counts.begin(), class_counts.end());
     if (samples == 0) {
       throw Error(fmt::format("the split {} would get none of the {}", in_quotes(splits[i].name),
                               count_text(intake.samples().samples(), "sample")),
@@ -123,13 +119,17 @@ Allotment allot(const ShardOptions& options, const std::vector<Split>& splits, c
 }
 
 /// Returns the size of each shard.
-std::vector<int64_t> write_shards(Intake& intake, const Allotment& allotment, const Inputs& inputs,
+std::vector<int64_t> write_shards(Intake& intake, Allotment& allotment, const Inputs& inputs,
                                   const OutputFolder& output) {
   DatasetWriter writer(intake.schema(), allotment.targets, inputs.threads());
-  Dealer dealer(allotment.class_counts, allotment.shards, inputs.options().no_shuffle);
+  SplitChoice& choice = allotment.choice;
+  Dealer dealer(choice.class_counts, allotment.shards, inputs.options().no_shuffle);
+  if (choice.copies) dealer.reserve(choice.copies->class_counts);
   intake.drain([&](const Sample& sample, int32_t label) {
-    const bool grouped = !allotment.split_of_group.empty();
-    writer.add(grouped ? dealer.deal(label, allotment.split_of_group[sample.group]) : dealer.deal(label), sample);
+    std::optional<uint32_t> split;
+    if (!choice.split_of_group.empty()) split = choice.split_of_group[sample.group];
+    if (choice.copies) split = choice.copies->splits.split_of(intake.samples().order(sample.source));
+    writer.add(split ? dealer.deal(label, *split) : dealer.deal(label), sample);
   });
   std::vector<int64_t> sizes = writer.finish();
 
@@ -185,7 +185,7 @@ Outcome shard_files(ShardOptions options) {
                          ? "name the folder that holds the class folders, or a CSV of paths and labels"
                          : "add --label, --regress, --label-file or --regress-file"));
   }
-  const Allotment allotment = allot(options, splits, intake, output);
+  Allotment allotment = allot(options, splits, intake, output);
   const std::vector<int64_t> sizes = write_shards(intake, allotment, inputs, output);
   return describe_shards(intake, splits, allotment, sizes, output);
 }

@@ -32,10 +32,6 @@ Sample sample_in(const std::byte* record) {
           .group = head.group};
 }
 
-uint64_t sort_key(const std::optional<RandomKey>& key, int64_t source) {
-  return key ? key->bits(static_cast<uint64_t>(source)) : static_cast<uint64_t>(source);
-}
-
 /// Walks the records of one run through a buffer of fixed size.
 class RunCursor {
  public:
@@ -91,12 +87,23 @@ void Shuffler::add(const Sample& sample) {
   if (needed > static_cast<size_t>(memory_bytes_) && !entries_.empty()) spill();
 
   const size_t offset = held_.size();
-  entries_.push_back({sort_key(key_, sample.source), offset});
+  entries_.push_back({order(sample.source), offset});
   for (const ByteView part : {bytes_of_value(head), sample.target, bytes_of(sample.id), sample.input})
     append(held_, part);
   content_hash_ = hash_bytes(ByteView(held_).subspan(offset), content_hash_);
   ++samples_;
   bytes_ += static_cast<int64_t>(head.record_bytes());
+}
+
+bool Shuffler::all_of(FunctionRef<bool(const Sample&)> holds) const {
+  if (!std::ranges::all_of(entries_, [&](const Entry& entry) { return holds(sample_in(&held_[entry.offset])); }))
+    return false;
+  if (!spilled_) return true;
+  Bytes overflow;
+  for (RunCursor cursor(*spilled_, {0, runs_.back().end}, kSpillBufferBytes); !cursor.done();) {
+    if (!holds(cursor.take(overflow))) return false;
+  }
+  return true;
 }
 
 void Shuffler::sort_held() { std::ranges::sort(entries_, std::less(), &Entry::key); }
@@ -150,7 +157,7 @@ void Shuffler::merge_runs(const File& file, FunctionRef<void(const Sample&)> sin
   std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> candidates;
   std::vector<RunCursor> cursors;
   const auto offer = [&](size_t run) {
-    if (!cursors[run].done()) candidates.emplace(sort_key(key_, cursors[run].head().source), run);
+    if (!cursors[run].done()) candidates.emplace(order(cursors[run].head().source), run);
   };
   for (const Range& run : runs_) {
     cursors.emplace_back(file, run, buffer_bytes);

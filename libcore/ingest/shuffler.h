@@ -25,6 +25,14 @@ class Shuffler {
   /// Of every sample, in the order added.
   uint64_t content_hash() const { return content_hash_; }
 
+  /// drain() gives the samples in rising order of this number, which differs for every source number.
+  uint64_t order(int64_t source) const {
+    return key_ ? key_->bits(static_cast<uint64_t>(source)) : static_cast<uint64_t>(source);
+  }
+
+  /// Whether `holds` is true of every sample. It stops at the first that fails. Call it before drain().
+  bool all_of(FunctionRef<bool(const Sample&)> holds) const;
+
   /// Call once, after the last add().
   void drain(FunctionRef<void(const Sample&)> sink);
 
