@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "graph/connections.h"
 
 namespace convoy {
 namespace {
@@ -22,8 +23,8 @@ class Wirer {
  public:
   explicit Wirer(const Shape& input_shape) : shapes_{input_shape} {}
 
-  Wiring add(const Layer& layer) {
-    Wiring wiring{.sources = sources_of(layer)};
+  Wiring add(const Layer& layer, const std::vector<ValueId>& sources) {
+    Wiring wiring{.sources = sources};
     if (!wiring.sources.empty()) wiring.input = shapes_[wiring.sources[0]];
     wiring.output = wiring.sources.size() < 2 ? output_shape(layer.op, wiring.input) : wiring.input;
     for (size_t i = 1; i < wiring.sources.size(); ++i) {
@@ -33,34 +34,12 @@ class Wirer {
     check_sample_shape(wiring.output, "output");
     multiply_adds(layer.op, wiring.input);
 
-    if (!values_.emplace(layer.name, shapes_.size()).second)
-      throw Error("an earlier layer has the same name", "rename one of them");
     claim_tensor_names(layer, wiring.input);
     shapes_.push_back(wiring.output);
     return wiring;
   }
 
  private:
-  std::vector<ValueId> sources_of(const Layer& layer) {
-    links_ += std::ssize(layer.inputs);
-    if (links_ > kMaxLinks) throw Error(fmt::format("the layers have over {} inputs in all", count_text(kMaxLinks)));
-    std::vector<ValueId> sources;
-    for (const std::string& name : layer.inputs) {
-      const auto value = values_.find(name);
-      if (value == values_.end() && name != kInputName) {
-        throw Error(fmt::format("it reads {}, which is not the name of an earlier layer", in_quotes(name)),
-                    fmt::format("list layers before their readers; the network's input is called \"{}\"", kInputName));
-      }
-      sources.push_back(value == values_.end() ? 0 : value->second);
-    }
-    const size_t needed = input_count(layer.op);
-    if (needed == 1 && sources.empty()) return {shapes_.size() - 1};
-    if (needed > 1 ? sources.size() >= needed : sources.size() == needed) return sources;
-    throw Error(fmt::format("it takes {}{}, and is given {}", count_text(static_cast<int64_t>(needed), "input"),
-                            needed > 1 ? " or more" : "", sources.size()),
-                R"(name the layers that it reads, as in `input: ["conv1", "conv2"]`)");
-  }
-
   void claim_tensor_names(const Layer& layer, const Shape& input) {
     std::vector<std::string> names;
     for (const ParameterSpec& spec : parameters_of(layer.op, input)) names.push_back(layer.tensor_name(spec.role));
@@ -76,22 +55,8 @@ class Wirer {
   }
 
   std::vector<Shape> shapes_;
-  std::map<std::string, ValueId> values_;
   std::set<std::string> tensors_{"__metadata__"};  // which safetensors reserves
-  int64_t links_ = 0;
 };
-
-void check_all_are_read(const Graph& graph, const std::vector<Wiring>& wirings) {
-  std::vector<bool> is_read(wirings.size());
-  for (const Wiring& wiring : wirings) {
-    for (const ValueId source : wiring.sources) is_read[source] = true;
-  }
-  const auto unread = static_cast<ValueId>(std::find(is_read.begin(), is_read.end(), false) - is_read.begin());
-  if (unread == is_read.size()) return;
-  throw Error(unread == 0 ? "no layer reads its input"
-                          : fmt::format("no layer reads layer {}", in_quotes(graph.layers[unread - 1].name)),
-              "name it in a later layer's `input`, or remove it");
-}
 
 }  // namespace
 
@@ -103,22 +68,17 @@ std::string Layer::tensor_name(Role role) const {
 std::string batch_counter_name(const std::string& layer) { return layer + ".num_batches_tracked"; }
 
 std::vector<Wiring> wire(const Graph& graph) {
-  if (graph.layers.empty() || std::ssize(graph.layers) > kMaxLayers) {
-    throw Error(fmt::format("it has {}, and a model needs from 1 to {}", count_text(std::ssize(graph.layers), "layer"),
-                            count_text(kMaxLayers)),
-                "write each as in `layer { dense { outputs: 64 } }`; see convoy-models(7)");
-  }
+  const std::vector<std::vector<ValueId>> connections = connections_of(graph);
   check_sample_shape(graph.input_shape, "input");
   Wirer wirer(graph.input_shape);
   std::vector<Wiring> wirings;
   for (const Layer& layer : graph.layers) {
     try {
-      wirings.push_back(wirer.add(layer));
+      wirings.push_back(wirer.add(layer, connections[wirings.size()]));
     } catch (const Error& error) {
-      throw error.at(fmt::format("layer {} ({})", in_quotes(layer.name), describe(layer.op)));
+      throw at_layer(error, layer);
     }
   }
-  check_all_are_read(graph, wirings);
   return wirings;
 }
 

@@ -6,7 +6,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/file_kind.h"
 #include "base/text.h"
+#include "graph/connections.h"
 #include "graph/graph_text.h"
 #include "graph/presets.h"
 #include "model/model_file.h"
@@ -24,7 +26,11 @@ bool is_graph_file(const Path& path) {
 Graph read_graph_file(const Path& path) {
   const std::string text = read_text_file(path);
   try {
-    return parse_graph(text);
+    if (const std::optional<FileKind> kind = kind_of_content(text))
+      throw Error(fmt::format("it is {}, not the text of a network", kind->description), std::string(kind->cure));
+    Graph graph = parse_graph(text);
+    connections_of(graph);  // whose errors are the file's own, and no misfit with the data
+    return graph;
   } catch (const Error& error) {
     throw error.at(path.string());
   }

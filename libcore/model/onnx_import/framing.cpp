@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/file_kind.h"
 #include "base/text.h"
 #include "onnx.pb.h"
 
@@ -94,15 +95,18 @@ class FieldWalker {
 }  // namespace
 
 void check_framing(const File& file) {
-  constexpr std::string_view kPointer = "version https://git-lfs";
   const int64_t size = file.size();
   if (size == 0) throw Error("it is empty", "copy or export it again");
   if (size > std::numeric_limits<int32_t>::max()) {
     throw Error(fmt::format("it has {}, and an ONNX file holds under 2 GiB", bytes_text(size)),
                 "export it with its weights as external data");
   }
-  if (text_of(file.read_at(0, std::min(size, std::ssize(kPointer)))) == kPointer)
-    throw Error("it is a Git LFS pointer, not the model itself", "fetch the model with `git lfs pull`");
+  const std::string start = start_of_file(file);
+  // Nearly every ONNX file starts with the field ir_version, and no file of another kind is mistaken for that.
+  if (const std::optional<FileKind> kind = kind_of_content(start); kind && !start.starts_with('\x08')) {
+    throw Error(fmt::format("it is not ONNX: it is {}", kind->description),
+                kind->cure.empty() ? "export the model as ONNX; see convoy-onnx(7)" : std::string(kind->cure));
+  }
   FieldWalker(file).walk(*onnx::Model::descriptor(), size);
 }
 
