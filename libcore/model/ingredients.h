@@ -17,6 +17,7 @@ struct Ingredients {
   std::optional<ModelInfo> earlier;       ///< if convoy wrote the weights
   std::optional<OnnxFile> onnx;  ///< gives the graph, and the weights if there are no others, once it is fitted
   bool is_export = false;        ///< whether the graph and the weights are those of a file from export-onnx
+  bool names_classes = false;    ///< whether the ONNX file, once it is fitted, has said which output is which class
 };
 
 /// Whether a value of --model is a file with weights, and not a preset or a network file.

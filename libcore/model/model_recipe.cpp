@@ -33,6 +33,7 @@ void take_onnx(Ingredients& found, const ModelRecipe& recipe, Preprocessing& pre
   // Other weights have a head of their own, which is checked as they are read.
   FittedOnnx fitted = fit_onnx(*found.onnx, preprocessing, recipe.images.size.has_value(),
                                found.weights ? HeadMismatch::MakeAnew : head_mismatch);
+  found.names_classes = !found.onnx->classes().empty();
   found.onnx.reset();
   found.graph = std::move(fitted.graph);
   if (!found.weights) found.weights = std::move(fitted.weights);

@@ -33,19 +33,21 @@ Outcome describe_onnx(const Path& path) {
   for (const Parameter& parameter : layout.parameters)
     tensors.push_back({{"name", parameter.name()}, {"dtype", dtype_name(DType::F32)}, {"shape", parameter.spec.shape}});
   const int64_t outputs = infer_shapes(network.graph).back()[0];
-  const std::string facts =
-      table_text({{"model", file.name()},
-                  {"format", fmt::format("ONNX, opset {}, by {}", file.opset(), in_quotes(file.producer()))},
-                  {"input", open_shape_text(file.sample_shape()) +
-                                (file.has_channels_last() ? ", channels last in the file" : "")},
-                  {"outputs", count_text(outputs)}},
-                 "l");
+  const std::string facts = table_text(
+      {{"model", file.name()},
+       {"format", fmt::format("ONNX, opset {}, by {}", file.opset(), in_quotes(file.producer()))},
+       {"input",
+        open_shape_text(file.sample_shape()) + (file.has_channels_last() ? ", channels last in the file" : "")},
+       {"outputs",
+        count_text(outputs) + (file.classes().empty() ? "" : ", for the classes " + list_text(file.classes()))}},
+      "l");
   return {facts + '\n' + layer_table(network.graph), json_text({{"kind", "onnx"},
                                                                 {"producer", file.producer()},
                                                                 {"opset", file.opset()},
                                                                 {"input_shape", input_shape},
                                                                 {"channels_last", file.has_channels_last()},
                                                                 {"outputs", outputs},
+                                                                {"classes", file.classes()},
                                                                 {"parameters", layout.count},
                                                                 {"graph", graph_text(network.graph)},
                                                                 {"tensors", tensors}})};

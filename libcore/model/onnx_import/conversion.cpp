@@ -24,8 +24,8 @@ bool is_among(std::string_view word, std::string_view words) { return std::range
 const std::map<std::string_view, Rule>& rules_by_op() {
   static const std::map<std::string_view, Rule> rules = [] {
     std::map<std::string_view, Rule> all;
-    for (const auto family : {activation_rules, arithmetic_rules, constant_rules, linear_rules, norm_rules,
-                              reshaping_rules, slicing_rules, window_rules}) {
+    for (const auto family : {activation_rules, arithmetic_rules, classical_rules, constant_rules, linear_rules,
+                              norm_rules, reshaping_rules, slicing_rules, window_rules}) {
       for (const Rule& rule : family()) all.emplace(rule.op, rule);
     }
     return all;
@@ -101,15 +101,21 @@ void Conversion::convert(const Node& node) try {
 }
 
 void Conversion::pass_over(const Node& node) {
-  for (const std::string& name : node.outputs) scope_.values[name] = Missing{};
+  Missing output;
+  std::optional<Flow> stand_in;
   for (const std::string& name : node.inputs) {
     const auto value = scope_.values.find(name);
-    const Flow* flow = value == scope_.values.end() ? nullptr : std::get_if<Flow>(&value->second);
+    if (value == scope_.values.end()) continue;
+    if (const auto* missing = std::get_if<Missing>(&value->second)) output.is_from_data |= missing->is_from_data;
+    const Flow* flow = std::get_if<Flow>(&value->second);
     if (flow == nullptr) continue;
+    output.is_from_data = true;
     loose_ends_.push_back(flow->value);
-    if (is_among(node.op, kShapeKeepers))
-      scope_.values[node.outputs[0]] = flow->of(scope_.draft.add_stub({.node = &node}, flow->value));
+    if (is_among(node.op, kShapeKeepers)) stand_in = flow->of(scope_.draft.add_stub({.node = &node}, flow->value));
   }
+  output.is_from_data &= !is_among(node.op, "Shape Size CastLike");  // which may read only its shape or type
+  for (const std::string& name : node.outputs) scope_.values[name] = output;
+  if (stand_in) scope_.values[node.outputs[0]] = *stand_in;
 }
 
 void Conversion::refuse(const Node& node, const std::string& reason) {

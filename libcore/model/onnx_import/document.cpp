@@ -1,12 +1,17 @@
 #include "model/onnx_import/document.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>
 #include <set>
 
 #include "base/text.h"
+#include "base/unicode.h"
+#include "data/schema.h"
+#include "model/onnx_import/classifier_outputs.h"
+#include "model/onnx_import/conversion.h"
 #include "model/onnx_import/external_data.h"
 #include "model/onnx_import/framing.h"
 #include "model/onnx_origin.h"
@@ -128,6 +133,39 @@ std::set<std::string> take_nodes(onnx::Graph& graph, Document& document, Externa
   return needed;
 }
 
+std::vector<std::string> class_names(const ClassifierOutputs& outputs, ExternalData& external) {
+  std::vector<std::string> names;
+  Attribute numbers;
+  if (outputs.class_tensor != nullptr) {
+    onnx::Tensor tensor = *outputs.class_tensor;
+    names.assign(tensor.string_data().begin(), tensor.string_data().end());
+    numbers = take_tensor(tensor, external);
+  } else if (outputs.class_attribute != nullptr) {
+    names.assign(outputs.class_attribute->strings().begin(), outputs.class_attribute->strings().end());
+    numbers = list_array(outputs.class_attribute->ints(), DType::I64);
+  }
+  const auto* array = std::get_if<Array>(&numbers);
+  if ((array != nullptr ? array->size() : 0) + std::ssize(names) > kMaxTargets)
+    throw Error(fmt::format("it names over {} classes", count_text(kMaxTargets)));
+  for (int64_t i = 0; array != nullptr && i < array->size(); ++i) names.push_back(fmt::format("{}", array->at(i)));
+  std::set<std::string> seen;
+  for (std::string& name : names) {
+    if (!is_utf8(name)) throw Error(fmt::format("its class {} is not UTF-8", in_quotes(name)));
+    name = normalize_name(name);
+    if (!seen.insert(name).second) throw Error(fmt::format("it names the class {} twice", in_quotes(name)));
+  }
+  return names;
+}
+
+/// The end of a message that stops an import before its nodes are looked at, so that it is not the first of several.
+std::string unknown_ops_text(const Document& document) {
+  std::set<std::string> unknown;
+  for (const Node& node : document.nodes) unknown.insert(printable(node.op.substr(0, 80)));
+  for (const std::string& op : known_ops()) unknown.erase(op);
+  if (unknown.empty()) return "";
+  return fmt::format("; and convoy does not support {:.2000}", fmt::format("{}", fmt::join(unknown, ", ")));
+}
+
 void read_input(const onnx::Graph& graph, const std::set<std::string>& needed, Document& document) {
   std::vector<std::string> names;
   for (const onnx::ValueInfo& input : graph.input()) {
@@ -142,11 +180,13 @@ void read_input(const onnx::Graph& graph, const std::set<std::string>& needed, D
   }
   if (names.empty()) throw Error("its output does not depend on any input");
   if (names.size() > 1) {
-    throw Error(fmt::format("it has the inputs {}, and a network takes one", list_text(names)),
-                "export it with its weights, and with one input");
+    throw Error(
+        fmt::format("it has the inputs {}, and a network takes one{}", list_text(names), unknown_ops_text(document)),
+        "export it with its weights, and with one input");
   }
   if (document.input_shape.empty())
-    throw Error(fmt::format("its input, {}, is not a tensor with axes", names[0]), "export it with the input's shape");
+    throw Error(fmt::format("its input, {}, is not a tensor with axes{}", names[0], unknown_ops_text(document)),
+                "export it with the input's shape");
   checked_count(document.input_shape);
 }
 
@@ -181,6 +221,11 @@ Document read_document(const File& file, const Path& folder) {
   document.output = graph.output(0).name();
   document.output_count = graph.output_size();
   ExternalData external(folder, document.budget);
+  if (const std::optional<ClassifierOutputs> outputs = find_classifier_outputs(graph)) {
+    document.picks_class = true;
+    document.output = outputs->scores;
+    document.classes = class_names(*outputs, external);
+  }
   const std::set<std::string> needed = take_nodes(graph, document, external);
   for (onnx::Tensor& tensor : *graph.mutable_initializer()) {
     if (!needed.contains(tensor.name())) continue;

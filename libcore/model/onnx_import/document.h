@@ -22,7 +22,8 @@ struct Node {
   std::map<std::string, Attribute, std::less<>> attributes;
 };
 
-/// An ONNX file as plain data, with one input and the nodes that lead to its first output.
+/// An ONNX file as plain data, with one input and the nodes that lead to its first output. If that is the best
+/// class, the output is the scores that the class is picked by.
 struct Document {
   std::string producer;
   Metadata origin;  ///< see onnx_origin.h
@@ -32,6 +33,8 @@ struct Document {
   bool input_is_floating = true;
   std::string output;
   int64_t output_count = 0;
+  bool picks_class = false;
+  std::vector<std::string> classes;  ///< the names of the scores, if the file has them
   std::vector<Node> nodes;
   std::map<std::string, Attribute> initializers;
   Budget budget;  ///< what is left

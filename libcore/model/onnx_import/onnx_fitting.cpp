@@ -106,6 +106,22 @@ void name_outputs(const OnnxFile& file, int64_t outputs, Preprocessing& preproce
                    outputs - 1));
 }
 
+/// Gives `targets` the file's classes, in the order of its outputs, unless the data is about others.
+void take_named_classes(const OnnxFile& file, Targets& targets, HeadMismatch head_mismatch) {
+  const std::vector<std::string>& classes = file.classes();
+  const int64_t unknown = std::ranges::count(match_typed_names(targets.names, classes), -1);
+  // LabelEncoder numbers the sorted names from 0, and the converter writes False and True as 0 and 1.
+  bool are_places = unknown == targets.outputs() && unknown == std::ssize(classes);
+  for (size_t i = 0; i < classes.size(); ++i) are_places &= classes[i] == std::to_string(i);
+  if (are_places) {
+    note(fmt::format("the classes 0 to {} of {} are taken as {}", unknown - 1, file.name(), list_text(targets.names)));
+  } else if (unknown == 0 || head_mismatch == HeadMismatch::Refuse) {
+    targets = {TargetKind::Class, classes};  // the encoder refuses a sample of any other class
+  } else {
+    note(fmt::format("{} has the classes {}, and is trained for the data's", file.name(), list_text(classes)));
+  }
+}
+
 void fit_outputs(const OnnxFile& file, Graph& graph, const Targets& targets, HeadMismatch head_mismatch) {
   const int64_t outputs = infer_shapes(graph).back()[0];
   if (outputs == targets.outputs()) return;
@@ -154,6 +170,8 @@ FittedOnnx fit_onnx(const OnnxFile& file, Preprocessing& preprocessing, bool tak
                     HeadMismatch head_mismatch) {
   check_table_width(file, preprocessing);
   const Targets& targets = preprocessing.targets;
+  if (!file.classes().empty() && targets.kind != TargetKind::Numbers)
+    take_named_classes(file, preprocessing.targets, head_mismatch);
   const auto convert = [&] {
     return convert_for_input(file, preprocessing.network_shape(), takes_image_size,
                              targets.kind != TargetKind::Numbers);

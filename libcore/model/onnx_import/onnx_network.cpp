@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "graph/parameters.h"
 #include "model/onnx_import/conversion.h"
+#include "model/onnx_import/logits.h"
 #include "model/onnx_import/naming.h"
 #include "model/onnx_import/simplify.h"
 
@@ -38,26 +39,6 @@ bool takes_channels_last(const Document& document) {
   return could_be_channels(shape[3]) && !could_be_channels(shape[1]);
 }
 
-/// The layer before a last softmax or sigmoid over the whole output, as a row; or `output` if there is none.
-ValueId logits_of(Draft& draft, ValueId output, OnnxNetwork& network) {
-  ValueId last = output;
-  while (last != 0 && (draft[last].as<Flatten>() != nullptr || draft[last].as<Reshape>() != nullptr))
-    last = draft[last].sources[0];
-  DraftLayer& layer = draft[last];
-  const auto* activation = layer.as<Activation>();
-  const bool is_sigmoid = activation != nullptr && activation->kind == ActivationKind::Sigmoid;
-  const bool is_log = layer.stub && layer.stub->kind == Stub::Kind::LogSoftmax;
-  if ((!is_sigmoid && !is_log && layer.as<Softmax>() == nullptr) || pixel_count(layer.output) != 1) return output;
-
-  network.notices.push_back(
-      fmt::format("its last {} is dropped, as the loss takes logits{}",
-                  is_sigmoid ? "Sigmoid"
-                  : is_log   ? "LogSoftmax"
-                             : "Softmax",
-                  is_sigmoid && layer.output[0] > 1 ? "; the probabilities will be those of a softmax" : ""));
-  return draft.reshape(layer.sources[0], {layer.output[0]});
-}
-
 OnnxNetwork convert_document(const Document& document, const Shape& sample, bool channels_last, bool classifier) {
   // A lone axis is that of one sample's values.
   const bool has_batch = document.input_shape.size() > 1;
@@ -71,13 +52,19 @@ OnnxNetwork convert_document(const Document& document, const Shape& sample, bool
   Draft& draft = conversion.draft();
   OnnxNetwork network;
   std::optional<ValueId> result = conversion.output();
-  if (result && classifier) result = logits_of(draft, *result, network);
+  if (result && classifier) result = logits_of(draft, *result, document.picks_class, network.notices);
   conversion.report(result);
   if (result.value() == 0) result = draft.add(Flatten{}, {0});
   absorb_constants(draft, *result);
   name_and_copy(draft, *result, conversion.budget(), network);
   wire(network.graph);
-  if (document.output_count > 1) {
+  const int64_t outputs = element_count(draft[*result].output);
+  if (!document.classes.empty() && std::ssize(document.classes) != std::max<int64_t>(outputs, 2)) {
+    throw Error(fmt::format("it names {}, but computes {}", count_text(std::ssize(document.classes), "class"),
+                            count_text(outputs, "score")),
+                "export it again");
+  }
+  if (document.output_count > 1 && !document.picks_class) {
     network.notices.push_back(fmt::format("of its {} outputs only the first, {}, is used", document.output_count,
                                           in_quotes(document.output)));
   }
@@ -117,6 +104,7 @@ OnnxFile::OnnxFile(const Path& path) : name_(input_name(path)) {
 }
 
 const std::string& OnnxFile::producer() const { return document_->producer; }
+const std::vector<std::string>& OnnxFile::classes() const { return document_->classes; }
 int64_t OnnxFile::opset() const { return document_->opset; }
 
 OnnxNetwork OnnxFile::original_network() const try {

@@ -40,6 +40,9 @@ class OnnxFile {
   const std::string& producer() const;
   int64_t opset() const;
 
+  /// The names of its outputs, if it is a classifier that has them. Two classes may share one output.
+  const std::vector<std::string>& classes() const;
+
   /// The model that export-onnx made it from, unless it has been changed since.
   const std::optional<ModelInfo>& origin() const { return origin_; }
 

@@ -70,9 +70,16 @@ const Value& Step::value(size_t input) const {
   const auto found = scope_->values.find(node_->inputs[input]);
   if (found == scope_->values.end())
     throw Error(fmt::format("it reads {}, which no earlier node gives", in_quotes(node_->inputs[input])));
-  if (std::holds_alternative<Missing>(found->second)) throw Missing{};
+  if (const auto* missing = std::get_if<Missing>(&found->second)) throw Missing{missing->is_from_data};
   if (const auto* unusable = std::get_if<Unusable>(&found->second)) throw Error(unusable->reason);
   return found->second;
+}
+
+bool Step::is_constant(size_t input) const try {
+  return std::holds_alternative<Array>(value(input));
+} catch (const Missing& missing) {
+  if (missing.is_from_data) return false;
+  throw;
 }
 
 bool Step::all_constant() const {

@@ -10,7 +10,9 @@
 namespace convoy::onnx_import {
 
 /// The output of a node that was refused. Thrown on reading it: the reader is not at fault.
-struct Missing {};
+struct Missing {
+  bool is_from_data = false;  ///< then a reader that needs a constant is at fault after all
+};
 
 /// What no rule may read. The reader is refused, with this reason.
 struct Unusable {
@@ -51,7 +53,7 @@ class Step {
   size_t input_count() const { return node_->inputs.size(); }
   bool has_input(size_t input) const { return input < input_count() && !node_->inputs[input].empty(); }
   const Value& value(size_t input) const;
-  bool is_constant(size_t input) const { return std::holds_alternative<Array>(value(input)); }
+  bool is_constant(size_t input) const;
   bool all_constant() const;
   const Shape& shape(size_t input) const;
   const Flow& flow(size_t input) const;

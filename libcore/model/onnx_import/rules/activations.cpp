@@ -48,9 +48,16 @@ void convert_hard_sigmoid(const Step& step) {
   step.give(activated(step, step.flow(0), ramp));
 }
 
+/// Exporters also clamp sizes, as in working out the padding that keeps an image's size.
+void give_clipped(const Step& step, double low, double high) {
+  if (!step.is_constant(0)) return step.give(clipped(step, step.flow(0), low, high));
+  const auto clamp = [&](std::span<const double> x) { return std::clamp(x[0], low, high); };
+  fold(step, clamp, 1);
+}
+
 void convert_clip(const Step& step) {
   const double high = step.number("max", 2, kInfinity);
-  step.give(clipped(step, step.flow(0), std::min(high, step.number("min", 1, -kInfinity)), high));
+  give_clipped(step, std::min(high, step.number("min", 1, -kInfinity)), high);
 }
 
 void convert_prelu(const Step& step) {
@@ -137,7 +144,7 @@ Flow clipped(const Step& step, const Flow& flow, double low, double high) {
 std::vector<Rule> activation_rules() {
   using enum ActivationKind;
   return {
-      {"Relu", "", activate<Relu>},
+      {"Relu", "", [](const Step& step) { give_clipped(step, 0, kInfinity); }},
       {"Tanh", "", activate<Tanh>},
       {"Sigmoid", "", activate<Sigmoid>},
       {"HardSwish", "", activate<HardSwish>},

@@ -47,14 +47,6 @@ Value operand(const Step& step, size_t input) {
   return reshaped(step.draft(), std::get<Flow>(value), shape);
 }
 
-/// It has no name, so it is not trained.
-Array mapped(const Step& step, const Array& array, FunctionRef<double(double)> function) {
-  step.budget().spend(16 * array.size());
-  std::vector<double> values(array.size());
-  for (int64_t i = 0; i < array.size(); ++i) values[i] = function(array.at(i));
-  return array_of(array.shape, values, false);
-}
-
 Value negated(const Step& step, const Value& value) {
   if (const auto* flow = std::get_if<Flow>(&value)) return scaled(step, *flow, -1);
   return mapped(step, std::get<Array>(value), [](double x) { return -x; });
@@ -142,6 +134,13 @@ Flow error_function(const Step& step) {
 }
 
 }  // namespace
+
+Array mapped(const Step& step, const Array& array, FunctionRef<double(double)> function) {
+  step.budget().spend(16 * array.size());
+  std::vector<double> values(array.size());
+  for (int64_t i = 0; i < array.size(); ++i) values[i] = function(array.at(i));
+  return array_of(array.shape, values, false);
+}
 
 Flow constant_layer(const Step& step, const Array& array, const Flow& partner, const Shape& stored) {
   if (!array.shape.empty() && array.shape[0] != 1) step.require_single_sample();

@@ -115,21 +115,22 @@ bool holds_for_any_batch(std::string_view op, Numbers x, double result) {
 
 }  // namespace
 
-void fold(const Step& step, FunctionRef<double(Numbers)> function) {
+void fold(const Step& step, FunctionRef<double(Numbers)> function, size_t inputs) {
+  const size_t used = std::min(inputs, step.input_count());
   Shape shape;
-  for (size_t i = 0; i < step.input_count(); ++i) shape = broadcast(shape, step.constant(i).shape);
+  for (size_t i = 0; i < used; ++i) shape = broadcast(shape, step.constant(i).shape);
   const int64_t count = element_count(shape);
-  std::vector<Array> inputs;
-  for (size_t i = 0; i < step.input_count(); ++i) {
+  std::vector<Array> arrays;
+  for (size_t i = 0; i < used; ++i) {
     step.budget().spend(8 * count);
-    inputs.push_back(expanded(step.constant(i), shape, step.budget()));
+    arrays.push_back(expanded(step.constant(i), shape, step.budget()));
   }
   const std::string& op = step.node().op;
   const bool is_integer = op == "Cast" || op == "Equal" || step.constant(op == "Where" ? 1 : 0).is_integer;
   std::vector<double> results(count);
-  std::vector<double> operands(inputs.size());
+  std::vector<double> operands(used);
   for (int64_t place = 0; place < count; ++place) {
-    for (size_t i = 0; i < inputs.size(); ++i) operands[i] = inputs[i].at(place);
+    for (size_t i = 0; i < used; ++i) operands[i] = arrays[i].at(place);
     const double result = is_integer ? std::trunc(function(operands)) : function(operands);
     results[place] = holds_for_any_batch(op, operands, result) ? result : std::nan("");
   }

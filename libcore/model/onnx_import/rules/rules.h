@@ -19,6 +19,7 @@ struct Rule {
 // By family. Each has a file.
 std::vector<Rule> activation_rules();
 std::vector<Rule> arithmetic_rules();
+std::vector<Rule> classical_rules();
 std::vector<Rule> constant_rules();
 std::vector<Rule> linear_rules();
 std::vector<Rule> norm_rules();
@@ -28,8 +29,11 @@ std::vector<Rule> window_rules();
 
 // What the families share.
 
-/// Gives `function` of the node's inputs, which are constants, value by value.
-void fold(const Step& step, FunctionRef<double(std::span<const double>)> function);
+/// Gives `function` of the node's inputs, which are constants, value by value. `inputs` takes only the first few.
+void fold(const Step& step, FunctionRef<double(std::span<const double>)> function, size_t inputs = SIZE_MAX);
+
+/// `function` of each value. The result has no name, so it is not trained.
+Array mapped(const Step& step, const Array& array, FunctionRef<double(double)> function);
 
 Flow activated(const Step& step, const Flow& flow, const Activation& activation);
 Flow scaled(const Step& step, const Flow& flow, double slope, double offset = 0);

@@ -188,6 +188,7 @@ Array concatenated(const Step& step, const std::vector<Array>& parts, int64_t ax
 }
 
 void convert_gather(const Step& step) {
+  if (!step.is_constant(1)) throw Error("indices from the data, as in an embedding");
   const int64_t axis = working_axis(step, 0);
   Shape shape = step.shape(0);
   const int64_t size = shape[axis];
