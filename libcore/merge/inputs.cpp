@@ -8,10 +8,12 @@
 
 #include "base/console.h"
 #include "base/error.h"
+#include "base/file_kind.h"
 #include "base/text.h"
 #include "model/metrics_log.h"
 #include "model/model_file.h"
 #include "model/run_files.h"
+#include "model/safetensors_index.h"
 #include "run/metrics_report.h"
 
 namespace convoy {
@@ -26,7 +28,19 @@ const Path& only_run_folder(const std::vector<Path>& inputs, const char* flag) {
     throw Error(fmt::format("there is no run folder {}", run.string()), "check the path");
   if (!std::filesystem::is_directory(run))
     throw usage_error(fmt::format("{} takes a run folder, and {} is a file", flag, run.string()));
+  if (!is_run_folder(run) && !model_of_run(run)) throw wrong_folder(run, "run", "give the folder of `train -o`");
   return run;
+}
+
+/// A folder that another library saved stands for its one model. A run has several.
+Path model_in_folder(const Path& folder) {
+  if (is_run_folder(folder) || run_files_in(folder).size() > 1) {
+    throw usage_error(fmt::format("{} is a folder", folder.string()),
+                      "add --last N or --best N to merge checkpoints of a run, or name the files");
+  }
+  if (const std::optional<RunModel> model = model_of_run(folder)) return model->file;
+  if (const std::optional<Path> index = index_of_weights(folder)) return *index;
+  throw wrong_folder(folder, "model", "name the files to merge");
 }
 
 std::vector<Path> last_epoch_files(const Path& run, int64_t count) {
@@ -132,12 +146,11 @@ std::vector<double> ema_ratios(double decay, int64_t count) {
 std::vector<Path> choose_inputs(const MergeOptions& options) {
   if (options.last) return last_epoch_files(only_run_folder(options.inputs, "--last"), *options.last);
   if (options.best) return best_files(only_run_folder(options.inputs, "--best"), *options.best);
-  for (const Path& input : options.inputs) {
-    if (!std::filesystem::is_directory(input)) continue;
-    throw usage_error(fmt::format("{} is a folder", input.string()),
-                      "add --last N or --best N to merge checkpoints of a run, or name the files");
+  std::vector<Path> inputs = with_parts_joined(options.inputs);
+  for (Path& input : inputs) {
+    if (std::filesystem::is_directory(input)) input = model_in_folder(input);
   }
-  return options.inputs;
+  return inputs;
 }
 
 std::vector<double> choose_ratios(const MergeOptions& options, int64_t count) {

@@ -16,6 +16,7 @@
 #include "merge/judge.h"
 #include "merge/statistics.h"
 #include "model/input_files.h"
+#include "model/safetensors_index.h"
 
 namespace convoy {
 namespace {
@@ -37,7 +38,7 @@ void check_merge_options(const MergeOptions& options) {
 std::vector<SafetensorsFile> open_all(const std::vector<Path>& paths, Team& team) {
   allow_many_open_files();
   std::vector<std::optional<SafetensorsFile>> opened(paths.size());
-  team.for_each(std::ssize(paths), [&](int64_t i) { opened[i].emplace(paths[i]); });
+  team.for_each(std::ssize(paths), [&](int64_t i) { opened[i] = open_weights(paths[i]); });
   std::vector<SafetensorsFile> files;
   for (std::optional<SafetensorsFile>& file : opened) files.push_back(std::move(*file));
   return files;

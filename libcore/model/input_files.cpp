@@ -9,6 +9,7 @@
 #include "model/onnx_import/framing.h"
 #include "model/onnx_import/onnx_network.h"
 #include "model/run_files.h"
+#include "model/safetensors_index.h"
 #include "onnx.pb.h"
 
 namespace convoy {
@@ -57,11 +58,23 @@ void add_external_data(const Path& onnx_file, std::vector<Path>& files) {
   }
 }
 
+void add_index_and_parts(const Path& path, std::vector<Path>& files) {
+  try {
+    const std::optional<Path> index = index_of_weights(path);
+    if (!index || !std::filesystem::is_regular_file(*index)) return;
+    files.push_back(*index);
+    std::ranges::copy(parts_of_index(*index), std::back_inserter(files));
+  } catch (const Error&) {
+    return;  // open_weights() will refuse it, before anything is written.
+  }
+}
+
 }  // namespace
 
 std::vector<Path> files_of(const std::vector<Path>& paths) {
   std::vector<Path> files;
   for (const Path& path : paths) {
+    add_index_and_parts(path, files);
     std::error_code absent;
     if (!is_standard_stream(path) && std::filesystem::is_directory(path, absent)) {
       add_files_in_folder(path, files);

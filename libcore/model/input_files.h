@@ -7,7 +7,8 @@
 namespace convoy {
 
 /// The files that these paths stand for. A folder stands for the shards, run files and sweep files in it, at any depth
-/// of trials, rounds and parts, and not for a user's other files. An ONNX model stands for its external data too.
+/// of trials, rounds and parts, and not for a user's other files. An ONNX model stands for its external data too,
+/// and sharded safetensors for their index and all their parts.
 std::vector<Path> files_of(const std::vector<Path>& paths);
 
 /// refuse_to_replace_inputs(), for the files_of() `inputs`. Every tool calls it before it writes or removes anything.

@@ -7,9 +7,11 @@
 #include "base/config_file.h"
 #include "base/console.h"
 #include "base/error.h"
+#include "base/file_kind.h"
 #include "base/text.h"
 #include "data/shard_reader.h"
 #include "model/checkpoint_file.h"
+#include "model/safetensors_index.h"
 
 namespace convoy {
 namespace {
@@ -58,18 +60,17 @@ std::optional<File> open_unless_gone(const Path& file) {
   }
 }
 
-/// The file that stands for a run, and what to call it.
-std::optional<std::pair<Path, const char*>> choose_model_in(const Path& run) {
+std::optional<RunModel> choose_model_in(const Path& run) {
   if (!std::filesystem::is_directory(run)) return std::nullopt;
   const Path finished = last_of(finished_files_in(run));
   const Path epoch = last_of(epoch_files_in(run));
-  for (const auto& choice : {std::pair(run / kBestModelFile, "best model"),
+  for (const auto& choice : {RunModel{run / kBestModelFile, "best model"},
                              {run / kFinalModelFile, "final model"},
                              {finished, "model from before it was extended"},
                              {epoch, "latest model"},
                              {run / kCheckpointFile, "checkpoint"},
                              {run / kPreviousCheckpointFile, "checkpoint"}}) {
-    if (std::filesystem::exists(choice.first)) return choice;
+    if (std::filesystem::exists(choice.file)) return choice;
   }
   return std::nullopt;
 }
@@ -168,27 +169,36 @@ std::optional<Path> latest_model_in(const Path& run) {
   return std::nullopt;
 }
 
-SafetensorsFile open_model(const Path& path) {
-  if (is_standard_stream(path) || !std::filesystem::is_directory(path)) return SafetensorsFile(path);
+std::optional<RunModel> model_of_run(const Path& run) {
   // A job with --force may have been killed between moving the earlier run away and saving its own first model.
-  for (const Path& run : {path, path / kMovingFolder, last_of(replaced_runs_in(path))}) {
-    while (const auto choice = choose_model_in(run)) {
-      const auto& [file, kind] = *choice;
-      std::optional<File> opened = open_unless_gone(file);
-      if (!opened) continue;
-      note(fmt::format("using the run's {}, {}", kind, file.string()));
-      if (!std::filesystem::exists(path / kFinalModelFile))
-        warn(fmt::format("the run in {} has not finished", path.string()));
-      return SafetensorsFile(std::move(*opened));
-    }
+  for (const Path& folder : {run, run / kMovingFolder, last_of(replaced_runs_in(run))}) {
+    if (std::optional<RunModel> model = choose_model_in(folder)) return model;
   }
+  return std::nullopt;
+}
+
+SafetensorsFile open_model(const Path& path) {
+  if (is_standard_stream(path) || !std::filesystem::is_directory(path)) return open_weights(path);
+  while (const std::optional<RunModel> model = model_of_run(path)) {
+    std::optional<File> opened = open_unless_gone(model->file);
+    if (!opened) continue;
+    note(fmt::format("using the run's {}, {}", model->kind, model->file.string()));
+    if (!std::filesystem::exists(path / kFinalModelFile))
+      warn(fmt::format("the run in {} has not finished", path.string()));
+    return SafetensorsFile(std::move(*opened));
+  }
+  if (index_of_weights(path)) return open_weights(path);
   if (std::filesystem::exists(path / kRoundsFile) || std::filesystem::exists(path / kSweepFile)) {
     throw Error(fmt::format("{} has no final model of its own", path.string()),
                 fmt::format("`convoy inspect` names its {}",
                             std::filesystem::exists(path / kSweepFile) ? "best trial" : "latest"));
   }
-  throw Error(fmt::format("{} holds no model and no checkpoint", path.string()),
-              "give a model file, or a folder in which `train -o` has saved one");
+  if (is_run_folder(path)) {
+    throw Error(fmt::format("{} holds no model and no checkpoint: the run has saved none yet", path.string()),
+                "wait for its first epoch to end, or run `train` again");
+  }
+  throw wrong_folder(path, "model and no checkpoint",
+                     "give a model file, or a folder in which `train -o` has saved one");
 }
 
 }  // namespace convoy

@@ -79,8 +79,17 @@ std::vector<Path> former_best_files_in(const Path& run);
 /// The final model; or else the latest epoch file, the latest finished model or the best one.
 std::optional<Path> latest_model_in(const Path& run);
 
-/// Opens `path` itself, or for a run folder the first that it has of: its best model, its final one, the latest that it
-/// had before an extension, its latest epoch file, and its checkpoint. The choice is said. A job may be writing there.
+struct RunModel {
+  Path file;
+  const char* kind;  ///< what to call it
+};
+
+/// The file that stands for a run folder. That is the first that it has of: its best model, its final one, the latest
+/// that it had before an extension, its latest epoch file, and its checkpoint.
+std::optional<RunModel> model_of_run(const Path& run);
+
+/// Opens the model_of_run() of a folder, and says which that is; a job may be writing there. Any other path goes to
+/// open_weights().
 SafetensorsFile open_model(const Path& path);
 
 }  // namespace convoy

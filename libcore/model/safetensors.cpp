@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/file_kind.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -124,52 +125,70 @@ std::string conversion_line(const std::string& name) {
 }
 
 Error not_safetensors(const File& file) {
-  const Bytes bytes = file.read_at(0, std::min<int64_t>(file.size(), 24));
-  const std::string_view start = text_of(bytes);
-  if (start.empty())
-    return Error(fmt::format("{} is empty", file.name()), "see whether the command that wrote it failed");
+  const std::string start = start_of_file(file);
+  const auto starts_with = [&](const char* magic) { return start.starts_with(magic); };
+  const Path extension = Path(file.name()).extension();
+  if (extension == ".joblib" || extension == ".skops") {
+    return Error(fmt::format("{} is not a safetensors file; it looks like a scikit-learn model", file.name()),
+                 "convert it to ONNX with skl2onnx; see convoy-onnx(7)");
+  }
   // A zip archive, or a bare pickle of protocol 2 to 5.
-  for (const char* magic : {"PK\3\4", "\x80\2", "\x80\3", "\x80\4", "\x80\5"}) {
-    if (!start.starts_with(magic)) continue;
+  const bool is_other_archive = extension == ".zip" || extension == ".npz" || extension == ".keras";
+  if (!is_other_archive &&
+      std::ranges::any_of(std::array{"PK\3\4", "\x80\2", "\x80\3", "\x80\4", "\x80\5"}, starts_with)) {
     return Error(fmt::format("{} is not a safetensors file; it looks like a pickled PyTorch checkpoint", file.name()),
                  "convert it in Python: " + conversion_line(file.name()));
   }
-  if (start.starts_with("version https://git-lfs")) {
-    return Error(fmt::format("{} is only a Git LFS pointer to the weights", file.name()),
-                 "fetch them with `git lfs pull`");
-  }
-  return Error(
-      fmt::format("{} is not a safetensors file: it starts with {}", file.name(), in_quotes(start.substr(0, 16))),
-      "give a model, such as RUN/model.safetensors");
+  return wrong_file(file, "a safetensors file",
+                    starts_with("\x89HDF") ? "if it is a Keras model, export it as ONNX; see convoy-onnx(7)"
+                                           : "give a model, such as RUN/model.safetensors");
 }
 
 }  // namespace
 
-SafetensorsFile::SafetensorsFile(File file) : file_(std::move(file)) {
-  const std::string header = read_header();
+SafetensorsFile::SafetensorsFile(File file) : name_(file.name()) {
+  const std::string header = read_header(file);
   try {
-    parse_header(header);
+    parse_header(file, header);
   } catch (const Error& error) {
     if (!error.hint().empty()) throw error.at(name());
     throw Error(fmt::format("{} is damaged: {}", name(), error.what()), kCopyAgain);
   }
-  if (header.starts_with(kSeal)) verify_checksum(header);
+  if (header.starts_with(kSeal)) verify_checksum(file, header);
+  files_.push_back(std::move(file));
 }
 
-std::string SafetensorsFile::read_header() const {
-  if (!starts_like_safetensors(file_)) throw not_safetensors(file_);
-  const auto length = load<int64_t>(file_.read_at(0, kLengthBytes).data());
+SafetensorsFile::SafetensorsFile(std::string name, std::vector<SafetensorsFile> parts) : name_(std::move(name)) {
+  for (SafetensorsFile& part : parts) {
+    for (size_t i = 0; i < part.tensors_.size(); ++i) {
+      const auto [entry, is_new] = indices_.emplace(part.tensors_[i].name, tensors_.size());
+      if (!is_new) {
+        throw Error(fmt::format("{} and {} both have the tensor {}", files_[places_[entry->second].file].name(),
+                                part.name(), in_quotes(entry->first)),
+                    kCopyAgain);
+      }
+      tensors_.push_back(part.tensors_[i]);
+      places_.push_back({files_.size() + part.places_[i].file, part.places_[i].start});
+    }
+    metadata_.merge(part.metadata_);
+    std::ranges::move(part.files_, std::back_inserter(files_));
+  }
+}
+
+std::string SafetensorsFile::read_header(const File& file) const {
+  if (!starts_like_safetensors(file)) throw not_safetensors(file);
+  const auto length = load<int64_t>(file.read_at(0, kLengthBytes).data());
   if (length < 2 || length > kMaxHeaderBytes) {
     throw Error(fmt::format("{} is damaged: it claims a header of {} bytes, and the limit is {}", name(),
                             static_cast<uint64_t>(length), count_text(kMaxHeaderBytes)),
                 kCopyAgain);
   }
-  if (length > file_.size() - kLengthBytes)
+  if (length > file.size() - kLengthBytes)
     throw Error(fmt::format("{} is cut short inside its header", name()), kCopyAgain);
-  return std::string(text_of(file_.read_at(kLengthBytes, length)));
+  return std::string(text_of(file.read_at(kLengthBytes, length)));
 }
 
-void SafetensorsFile::parse_header(const std::string& header) {
+void SafetensorsFile::parse_header(const File& file, const std::string& header) {
   std::vector<Entry> entries;
   const ParsedJson object = parse_header_json(header);
   for (const auto& [key, value] : object.items()) {
@@ -188,24 +207,24 @@ void SafetensorsFile::parse_header(const std::string& header) {
     if (entry.data.begin != end)
       throw Error(fmt::format("tensor {} does not start where the one before it ends", in_quotes(entry.info.name)));
     end = entry.data.end;
-    if (data_start + end > file_.size()) {
+    if (data_start + end > file.size()) {
       throw Error(fmt::format("it is cut short inside tensor {}", in_quotes(entry.info.name)), kCopyAgain);
     }
     indices_[entry.info.name] = tensors_.size();
-    starts_.push_back(data_start + entry.data.begin);
+    places_.push_back({0, data_start + entry.data.begin});
     tensors_.push_back(entry.info);
   }
-  if (data_start + end != file_.size()) throw Error("more bytes follow its last tensor");
+  if (data_start + end != file.size()) throw Error("more bytes follow its last tensor");
 }
 
-void SafetensorsFile::verify_checksum(const std::string& header) const {
+void SafetensorsFile::verify_checksum(const File& file, const std::string& header) const {
   Hasher hasher;
-  const int64_t size = file_.size();
+  const int64_t size = file.size();
   Bytes buffer(std::min(kHashPieceBytes, size));
   for (int64_t offset = kLengthBytes + std::ssize(kSeal) + int64_t{kChecksumDigits}; offset < size;
        offset += kHashPieceBytes) {
     const std::span<std::byte> piece = std::span(buffer).first(std::min(kHashPieceBytes, size - offset));
-    file_.read_at(offset, piece);
+    file.read_at(offset, piece);
     hasher.add(piece);
   }
   if (header.substr(kSeal.size(), kChecksumDigits) != hash_text(hasher.hash())) {
@@ -221,12 +240,13 @@ const TensorInfo* SafetensorsFile::find(const std::string& name) const {
 
 Bytes SafetensorsFile::read(const std::string& name) const {
   const size_t index = indices_.at(name);
-  return file_.read_at(starts_[index], tensors_[index].bytes());
+  return files_[places_[index].file].read_at(places_[index].start, tensors_[index].bytes());
 }
 
 void SafetensorsFile::read(const TensorInfo& tensor, int64_t offset, std::span<std::byte> bytes) const {
   ensure(offset >= 0 && offset + std::ssize(bytes) <= tensor.bytes(), "a read stays inside its tensor");
-  file_.read_at(starts_.at(&tensor - tensors_.data()) + offset, bytes);
+  const Place& place = places_.at(&tensor - tensors_.data());
+  files_[place.file].read_at(place.start + offset, bytes);
 }
 
 bool starts_like_safetensors(const File& file) {

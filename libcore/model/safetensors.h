@@ -43,7 +43,10 @@ class SafetensorsFile {
   explicit SafetensorsFile(const Path& path) : SafetensorsFile(File::open_seekable(path)) {}
   explicit SafetensorsFile(File file);
 
-  const std::string& name() const { return file_.name(); }
+  /// The tensors of all `parts`, as one file of this name. Throws Error if two parts have a tensor of one name.
+  SafetensorsFile(std::string name, std::vector<SafetensorsFile> parts);
+
+  const std::string& name() const { return name_; }
   const Metadata& metadata() const { return metadata_; }
 
   /// In the order of their data.
@@ -58,14 +61,20 @@ class SafetensorsFile {
   void read(const TensorInfo& tensor, int64_t offset, std::span<std::byte> bytes) const;
 
  private:
-  std::string read_header() const;
-  void parse_header(const std::string& header);
-  void verify_checksum(const std::string& header) const;
+  std::string read_header(const File& file) const;
+  void parse_header(const File& file, const std::string& header);
+  void verify_checksum(const File& file, const std::string& header) const;
 
-  File file_;
+  struct Place {
+    size_t file;
+    int64_t start;
+  };
+
+  std::string name_;
+  std::vector<File> files_;  // one, unless it was joined from parts
   Metadata metadata_;
   std::vector<TensorInfo> tensors_;
-  std::vector<int64_t> starts_;  // of the tensors, in the file
+  std::vector<Place> places_;  // of the tensors
   std::map<std::string, size_t> indices_;
 };
 

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include "base/output_file.h"
+#include "data/shard_reader.h"
 #include "model/input_files.h"
 #include "model/onnx_import/onnx_network.h"
 #include "model/run_files.h"
+#include "model/safetensors_index.h"
 #include "report/dataset_export.h"
 #include "report/descriptions.h"
 #include "search/ranking.h"
@@ -29,6 +31,29 @@ void refuse_exports(const InspectOptions& options) {
       fmt::format("--csv, --npy and --png take a data set, and {} is not one", input_name(options.paths[0])));
 }
 
+/// As Hugging Face's libraries save one.
+bool holds_foreign_model(const Path& folder) {
+  return !is_run_folder(folder) && shards_in(folder).empty() &&
+         (std::filesystem::exists(folder / kFinalModelFile) || index_of_weights(folder));
+}
+
+/// Only the shards of a data set can be described together.
+void refuse_several(const std::vector<Path>& paths) {
+  for (const Path& path : paths) {
+    const bool is_folder = std::filesystem::is_directory(path);
+    const bool is_model = is_folder
+                              ? holds_foreign_model(path)
+                              : is_onnx_path(path) || path.extension() == ".safetensors" || index_of_weights(path);
+    const bool is_sweep = is_folder && is_sweep_folder(path);
+    if (!is_model && !is_sweep && !(is_folder && is_run_folder(path))) continue;
+    throw usage_error(fmt::format("{} is {}, and inspect takes one of those at a time", path.string(),
+                                  is_model   ? "a model"
+                                  : is_sweep ? "a sweep"
+                                             : "a run"),
+                      "inspect each by itself; `convoy plot RUN1 RUN2` compares runs");
+  }
+}
+
 }  // namespace
 
 Outcome inspect(const InspectOptions& options) {
@@ -40,9 +65,16 @@ Outcome inspect(const InspectOptions& options) {
   for (const Path& output : {options.npy, options.png}) {
     if (!output.empty()) check_output(output, options.force);
   }
-  const Path& path = options.paths.front();
+  const std::vector<Path> paths = with_parts_joined(options.paths);
+  const Path& path = paths.front();
+  const bool is_folder = !is_standard_stream(path) && std::filesystem::is_directory(path);
   std::vector<std::optional<File>> opened;
-  if (options.paths.size() == 1 && (is_standard_stream(path) || !std::filesystem::is_directory(path))) {
+  if (paths.size() > 1) {
+    refuse_several(paths);
+  } else if (is_folder ? holds_foreign_model(path) : index_of_weights(path).has_value()) {
+    refuse_exports(options);
+    return describe_model(open_model(path));
+  } else if (!is_folder) {
     if (is_onnx_path(path)) {
       refuse_exports(options);
       return describe_onnx(path);
@@ -53,10 +85,10 @@ Outcome inspect(const InspectOptions& options) {
       return describe_model(SafetensorsFile(std::move(file)));
     }
     opened.emplace_back(std::move(file));
-  } else if (options.paths.size() == 1 && is_sweep_folder(path)) {
+  } else if (is_sweep_folder(path)) {
     refuse_exports(options);
     return describe_sweep(path);
-  } else if (options.paths.size() == 1 && is_run_folder(path)) {
+  } else if (is_run_folder(path)) {
     refuse_exports(options);
     Outcome outcome = describe_run(path, options.verify);  // which checks the models
     if (std::filesystem::exists(path / kRoundsFile)) outcome = describe_rounds(path);
