@@ -13,10 +13,12 @@
 #include "base/text.h"
 #include "data/dataset.h"
 #include "graph/presets.h"
+#include "jobs/tool_call.h"
 #include "model/checkpoint_file.h"
 #include "model/input_files.h"
 #include "model/model_file.h"
 #include "model/run_files.h"
+#include "model/safetensors_index.h"
 
 namespace convoy {
 namespace {
@@ -41,30 +43,11 @@ struct TrialInput {
   }
 };
 
-std::vector<ConfigEntry> entries_of_config(const Path& file) {
-  return parse_config(read_text_file(file), file.string());
-}
-
 /// As train reads them: from its command line, or else from its --config.
 TrialInput input_of(const std::string& flag, const Words& arguments, const SweepPlan& plan) {
   TrialInput input{flag};
-  bool is_value = false;
-  for (const std::string& argument : arguments) {
-    if (argument.starts_with(flag + '=')) input.values.push_back(argument.substr(flag.size() + 1));
-    if (is_value && !argument.starts_with('-')) {
-      input.values.push_back(argument);
-    } else {
-      is_value = argument == flag || (input.is_data() && argument.starts_with(flag + '='));
-    }
-  }
-  if (!input.is_data() && input.values.size() > 1) input.values = {input.values.back()};
-  if (!input.values.empty() || flag == "--config") return input;
-  for (const Path& config : input_of("--config", arguments, plan).paths(plan)) {
-    if (std::error_code absent; !std::filesystem::is_regular_file(config, absent)) continue;
-    for (const ConfigEntry& entry : entries_of_config(config)) {
-      if (entry.key == flag.substr(2)) input.values = entry.values;
-    }
-  }
+  input.values = given_values(arguments, flag, input.is_data());
+  if (input.values.empty() && flag != "--config") input.values = configured_values(arguments, plan.work_folder)[flag];
   return input;
 }
 
@@ -93,18 +76,20 @@ std::map<std::string, TrialInput> inputs_of_all_trials(const SweepPlan& plan) {
 /// Comments, the order of the lines, and options that do not shape the result do not count.
 uint64_t hash_config(const Path& file) {
   std::set<std::string> lines;
-  for (const ConfigEntry& entry : entries_of_config(file)) {
+  for (const ConfigEntry& entry : parse_config(read_text_file(file), file.string())) {
     if (std::ranges::count(kIncidentalFlags, "--" + entry.key) == 0)
       lines.insert(entry.key + ' ' + shell_line(entry.values));
   }
   return hash_bytes(bytes_of(shell_line({lines.begin(), lines.end()})));
 }
 
-/// A run folder stands for its best model, or else its latest.
+/// Of the files that open_model() would read.
 uint64_t hash_model(Path path) {
-  if (std::filesystem::is_directory(path))
-    path = std::filesystem::exists(path / kBestModelFile) ? path / kBestModelFile
-                                                          : latest_model_in(path).value_or(path / kCheckpointFile);
+  if (std::filesystem::is_directory(path)) {
+    const std::optional<RunModel> model = model_of_run(path);
+    if (!model && !index_of_weights(path)) throw Error("it holds no model yet");
+    if (model) path = model->file;
+  }
   Hasher hasher;
   Bytes piece(size_t{1} << 20);
   for (const Path& part : files_of({path})) {
@@ -125,21 +110,30 @@ std::optional<std::string> fingerprint_of(const TrialInput& input, const SweepPl
   return std::nullopt;
 }
 
-/// By flag. A checkpoint knows both data sets, and a model only the training data; see formats/model.md.
+/// By flag. A checkpoint knows both data sets; see formats/model.md.
+Fingerprints data_of_checkpoint(const Path& run) try {
+  Fingerprints found;
+  const std::optional<FoundCheckpoint> checkpoint = find_checkpoint(run);
+  if (!checkpoint) return found;
+  read_checkpoint_state(checkpoint->file, [&](const ParsedJson& state) {
+    for (const char* flag : {"--data", "--val"}) {
+      const std::string identity = state.at("identity").at(flag);  // "N samples with the fingerprint F"
+      found[flag] = identity.substr(identity.rfind(' ') + 1);
+    }
+  });
+  return found;
+} catch (const Error&) {
+  return {};
+}
+
+/// Without a sound checkpoint, a model knows the training data.
 Fingerprints data_of_run(const Path& run) {
-  for (const char* name : {kCheckpointFile, kBestModelFile, kFinalModelFile}) {
+  if (Fingerprints found = data_of_checkpoint(run); !found.empty()) return found;
+  for (const char* name : {kBestModelFile, kFinalModelFile}) {
     try {
-      const SafetensorsFile file(run / name);
-      if (!is_checkpoint(file)) return {{"--data", read_model_info(file).value().provenance.data}};
-      Fingerprints found;
-      read_checkpoint_state(file, [&](const ParsedJson& state) {
-        for (const char* flag : {"--data", "--val"}) {
-          const std::string identity = state.at("identity").at(flag);  // "N samples with the fingerprint F"
-          found[flag] = identity.substr(identity.rfind(' ') + 1);
-        }
-      });
-      return found;
-    } catch (const std::exception&) {
+      if (const std::optional<ModelInfo> info = read_model_info(SafetensorsFile(run / name)))
+        return {{"--data", info->provenance.data}};
+    } catch (const Error&) {
       continue;  // A file that is absent or damaged cannot tell, and the next one may.
     }
   }

@@ -61,6 +61,33 @@ void refuse_streams(const Words& arguments) {
 
 }  // namespace
 
+Words given_values(const Words& arguments, const std::string& flag, bool takes_several, const std::string& short_flag) {
+  Words values;
+  for (size_t i = 0; i < arguments.size() && arguments[i] != "--"; ++i) {
+    const std::string& argument = arguments[i];
+    const bool is_short = !short_flag.empty() && argument.starts_with(short_flag);
+    if (!is_short && flag_in(argument) != flag) continue;
+    if (argument != flag && argument != short_flag) {
+      values.push_back(argument.substr(is_short ? short_flag.size() : flag.size() + 1));
+    } else if (++i < arguments.size()) {
+      values.push_back(arguments[i]);
+    }
+    while (takes_several && i + 1 < arguments.size() && !arguments[i + 1].starts_with('-'))
+      values.push_back(arguments[++i]);
+  }
+  return takes_several || values.empty() ? values : Words{values.back()};
+}
+
+std::map<std::string, Words> configured_values(const Words& arguments, const Path& folder) {
+  std::map<std::string, Words> values;
+  for (const std::string& file : given_values(arguments, "--config", false)) {
+    if (std::error_code absent; !std::filesystem::is_regular_file(folder / file, absent)) continue;
+    for (const ConfigEntry& entry : parse_config(read_text_file(folder / file), file))
+      values["--" + entry.key] = entry.values;
+  }
+  return values;
+}
+
 ToolCall::ToolCall(Path tools, Words words, Path folder)
     : tools_(std::move(tools)), folder_(std::move(folder)), arguments_(std::move(words)) {
   if (!arguments_.empty() && arguments_.front() == "convoy") arguments_.erase(arguments_.begin());
@@ -80,15 +107,12 @@ void ToolCall::read_config() {
   std::error_code absent;
   if (is_standard_stream(*file) || std::filesystem::is_fifo(*file, absent))
     throw stream_error(fmt::format("--config {}", in_quotes(*file)));
-  if (!std::filesystem::is_regular_file(folder_ / *file, absent)) return;
-  for (const ConfigEntry& entry : parse_config(read_text_file(folder_ / *file), *file)) {
-    if (entry.values.size() == 1) configured_[fmt::format("--{}", entry.key)] = entry.values[0];
-  }
+  configured_ = configured_values(arguments_, folder_);
 }
 
 std::optional<std::string> ToolCall::configured(const std::string& flag) const {
   const auto found = configured_.find(flag);
-  return found == configured_.end() ? std::nullopt : std::optional(found->second);
+  return found == configured_.end() || found->second.size() != 1 ? std::nullopt : std::optional(found->second[0]);
 }
 
 bool ToolCall::takes(const std::string& flag) const { return placeholders_.contains(flag); }
@@ -127,17 +151,8 @@ bool ToolCall::has(const std::string& flag) const {
 }
 
 std::optional<std::string> ToolCall::value_of(const std::string& flag, const std::string& short_flag) const {
-  std::optional<std::string> value;
-  for (size_t i = 0; i < arguments_.size() && arguments_[i] != "--"; ++i) {
-    const std::string& argument = arguments_[i];
-    const bool is_short = !short_flag.empty() && argument.starts_with(short_flag);
-    if (argument == flag || (is_short && argument == short_flag)) {
-      if (++i < arguments_.size()) value = arguments_[i];
-    } else if (is_short || flag_in(argument) == flag) {
-      value = argument.substr(is_short ? short_flag.size() : flag.size() + 1);
-    }
-  }
-  return value;
+  const Words values = given_values(arguments_, flag, false, short_flag);
+  return values.empty() ? std::nullopt : std::optional(values[0]);
 }
 
 std::optional<std::string> ToolCall::setting(const std::string& flag) const {

@@ -22,6 +22,13 @@ struct Rehearsal {
 /// The error in what a tool wrote before it ended with `status`.
 Error error_of_tool(const std::string& tool, std::string_view messages, int status);
 
+/// What a command line gives an option, in any of its spellings: all its values if it takes several, or else the last.
+Words given_values(const Words& arguments, const std::string& flag, bool takes_several,
+                   const std::string& short_flag = {});
+
+/// By flag, the values in a command line's --config, if that file is there yet. A relative path starts from `folder`.
+std::map<std::string, Words> configured_values(const Words& arguments, const Path& folder);
+
 /// One of convoy's tools, and the arguments that a job is to give it.
 class ToolCall {
  public:
@@ -75,7 +82,7 @@ class ToolCall {
   Words arguments_;
   // By flag. There are none if the tool cannot start on this host.
   std::map<std::string, std::string> placeholders_;
-  std::map<std::string, std::string> configured_;  // by flag
+  std::map<std::string, Words> configured_;  // by flag
 };
 
 }  // namespace convoy
