@@ -71,7 +71,7 @@ void check_against_like(const Schema& schema, const Schema& like) {
                 "--coordinates");
   }
   if (schema.targets.kind != TargetKind::Class || like.targets.kind != TargetKind::Class) return;
-  const std::vector<int32_t> known = match_names(schema.targets.names, like.targets.names);
+  const std::vector<int32_t> known = match_typed_names(schema.targets.names, like.targets.names);
   std::vector<std::string> unknown;
   for (size_t i = 0; i < known.size(); ++i) {
     if (known[i] < 0) unknown.push_back(schema.targets.names[i]);

@@ -53,7 +53,8 @@ def make_scikit_learn() -> None:
     pick = [("best ArgMax p", {"axis": 1}), "name ArrayFeatureExtractor classes best", "label Reshape name flat"]
 
     weights = {"w": w, "b": b, "classes": np.array(names, object), "flat": flat}
-    lines = ["t MatMul x w", "z Add t b", "p Softmax z", *pick, ("map ZipMap p", {"classlabels_strings": names})]
+    lines: list[Any] = ["t MatMul x w", "z Add t b", "p Softmax z", *pick]
+    lines += [("map ZipMap p", {"classlabels_strings": names})]
     write_model("mlp", row, "label map", weights, lines)
     write_answers("mlp", x, x @ w + b, names)
 
@@ -99,7 +100,7 @@ def make_same_padding() -> None:
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(x[:, 0], ((0, 0), sides, sides)), (3, 3), (1, 2))
         np.save(f"{name}.npy", np.einsum("nijkl,ckl->ncij", windows[:, ::2, ::2], w[:, 0]).reshape(8, -1))
     amounts = {"w": w, "wanted": np.array([-1, -1, 0, 0, -3, 0, 1, 1], "float32"), "zero": np.zeros((), "float32")}
-    lines = ["needed Clip wanted zero", ("pads Cast needed", {"to": 7}), "p Pad x pads"]
+    lines: list[Any] = ["needed Clip wanted zero", ("pads Cast needed", {"to": 7}), "p Pad x pads"]
     write_model("computed", image, "y", amounts, [*lines, ("c Conv p w", {"strides": [2, 2]}), "y Flatten c"])
     np.save("computed.npy", np.load("upper.npy"))
 
