@@ -127,13 +127,12 @@ gives() {
   refuses 1 'a string is over the limit' convoy shard odd.h5 --array x --label essays -o out
 }
 
-@test "HDF5 values in other files, behind a missing filter or never written are refused" {
+@test "HDF5 values in other files or never written are refused" {
   need_readers hdf5
   make_arrays bundles
   for name in outside detour raw virtual; do
     refuses 1 "\"$name\": .*does not follow" convoy shard odd.h5 --array $name -o out
   done
-  HDF5_PLUGIN_PATH=$PWD/rows refuses 1 'needs the filter "lzf"' convoy shard odd.h5 --array lzf -o out
   refuses 1 '"unwritten" has the shape .* the limit' convoy shard odd.h5 --array unwritten -o out
 }
 

@@ -49,7 +49,6 @@ def bundles():
             file["deep/er/x"] = X
             file.create_dataset("names", data=labels, dtype=dtype)
     with h5py.File("odd.h5", "w") as file:
-        file.create_dataset("lzf", data=X, compression="lzf")
         file.create_dataset("unwritten", (10**12, 5), "f4", chunks=(10, 5))
         file.create_dataset("raw", (12, 5), "f4", external=[("a.npy", 128, X.nbytes)])
         file["outside"] = h5py.ExternalLink("a.h5", "x")

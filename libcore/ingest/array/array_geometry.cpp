@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "ingest/array/fortran_order.h"
 
 namespace convoy {
 namespace {
@@ -95,11 +96,7 @@ void move_channels_last(ByteView planes, const Schema& schema, Bytes& pixels) {
   const int64_t channels = schema.channels();
   const int64_t area = element_count(schema.shape) / channels;
   pixels.resize(planes.size());
-  for (int64_t channel = 0; channel < channels; ++channel) {
-    for (int64_t pixel = 0; pixel < area; ++pixel) {
-      std::memcpy(&pixels[(pixel * channels + channel) * width], &planes[(channel * area + pixel) * width], width);
-    }
-  }
+  transpose_elements(planes.data(), area * width, channels, area, width, pixels.data(), channels * width);
 }
 
 }  // namespace convoy

@@ -3,46 +3,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "ingest/array/fortran_order.h"
+#include "ingest/array/read_ahead.h"
 
 namespace convoy {
 namespace {
 
-constexpr size_t kSpoolBytes = size_t{1} << 20;
-
-Error cut_array_error(const std::string& name, const ArrayHeader& header, int64_t elements) {
-  const int64_t rows = header.shape.empty() ? 1 : header.shape[0];
-  const int64_t whole_rows = elements / (element_count(header.shape) / rows);
-  return Error(fmt::format("{} is cut short: its header promises {}, and {}", name, shape_text(header.shape),
-                           header.fortran_order ? fmt::format("it ends after {}", count_text(elements, "value"))
-                                                : fmt::format("it ends in row {}", count_text(whole_rows + 1))),
-               "download, copy or save it again");
-}
-
-/// Reaching the end also makes a decompressor compare its checksum.
-void check_nothing_follows(InputStream& stream, const Shape& shape) {
-  if (stream.peek(1).empty()) return;
-  throw Error(fmt::format("{} goes on past byte {}, where its array of {} ends", stream.name(),
-                          count_text(stream.position()), shape_text(shape)),
-              "it is damaged, or several arrays were saved to it; save each to a file of its own");
-}
-
-InputStream reorder_through_disk(const ArrayHeader& header, InputStream values, const Path& scratch) {
-  File copy = File::temporary(scratch);
-  const int64_t start = values.position();
-  Bytes piece;
-  for (int64_t left = element_count(header.shape) * header.element_bytes(); left > 0; left -= std::ssize(piece)) {
-    if (!values.read_exactly(piece, std::min<int64_t>(left, kSpoolBytes))) {
-      throw cut_array_error(values.name(), header, (values.position() - start) / header.element_bytes());
-    }
-    copy.write(piece);
-  }
-  check_nothing_follows(values, header.shape);
-  return {read_in_c_order(std::move(copy), header.shape, header.element_bytes()), values.name()};
-}
+constexpr int64_t kSpoolBytes = int64_t{1} << 20;
+constexpr int64_t kLeastBytesForThread = int64_t{4} << 20;
 
 }  // namespace
 
@@ -60,8 +33,18 @@ ArrayReader ArrayReader::open(InputStream stream, const Path& scratch) {
       "save the array with numpy.save");
 }
 
+ArrayReader ArrayReader::open(Inputs& inputs, size_t input) {
+  ArrayReader array = open(inputs.open(input), inputs.scratch());
+  if (array.header_.fortran_order && !is_stream(inputs.path(input)) && !array.values_.is_decompressed())
+    array.plain_file_ = File::open(inputs.path(input));
+  return array;
+}
+
 ArrayReader::ArrayReader(ArrayHeader header, InputStream values, Path scratch)
-    : header_(std::move(header)), values_(std::move(values)), scratch_(std::move(scratch)) {
+    : header_(std::move(header)),
+      values_(std::move(values)),
+      scratch_(std::move(scratch)),
+      first_byte_(values_.position()) {
   try {
     total_ = element_count(header_.shape);
     element_count({total_, header_.element_bytes()});
@@ -70,26 +53,62 @@ ArrayReader::ArrayReader(ArrayHeader header, InputStream values, Path scratch)
   }
 }
 
-ByteView ArrayReader::read(int64_t count) {
-  // Not before the first read, so that a shape which will be refused costs no copy.
-  if (done_ == 0 && header_.fortran_order && header_.shape.size() > 1 && total_ > 0) {
-    values_ = reorder_through_disk(header_, std::move(values_), scratch_);
-  }
-  const int64_t start = values_.position();
-  if (!values_.read_exactly(buffer_, count * header_.element_bytes())) {
-    throw cut_array_error(name(), header_, done_ + (values_.position() - start) / header_.element_bytes());
-  }
+std::span<std::byte> ArrayReader::read_stored(int64_t count) {
+  if (!is_started_) start();
+  const int64_t before = values_.position();
+  if (!values_.read_exactly(buffer_, count * header_.element_bytes()))
+    throw cut_error(done_ + (values_.position() - before) / header_.element_bytes());
   done_ += count;
-  if (done_ == total_) check_nothing_follows(values_, header_.shape);
-  const int64_t width = header_.unit_bytes();
-  if (header_.big_endian && width > 1) {
-    for (auto value = buffer_.begin(); value != buffer_.end(); value += width) std::reverse(value, value + width);
+  // Reaching the end also makes a decompressor compare its checksum.
+  if (done_ == total_ && !values_.peek(1).empty()) throw excess_error();
+  return buffer_;
+}
+
+ByteView ArrayReader::peek(int64_t count) {
+  if (!is_started_) start();
+  const ByteView ahead = bytes_of(values_.peek(count * header_.element_bytes()));
+  buffer_.assign(ahead.begin(), ahead.end() - std::ssize(ahead) % header_.element_bytes());
+  return make_native(header_, buffer_);
+}
+
+/// Not before the first read, so that a shape which will be refused costs no copy.
+void ArrayReader::start() {
+  is_started_ = true;
+  if (header_.fortran_order && header_.shape.size() > 1 && total_ > 0) reorder();
+  if (!reads_ahead_ || total_ * header_.element_bytes() < kLeastBytesForThread) return;
+  std::string array_name = name();
+  values_ = InputStream(read_on_own_thread(std::move(values_)), std::move(array_name));
+}
+
+void ArrayReader::reorder() {
+  const int64_t bytes = total_ * header_.element_bytes();
+  const int64_t start = plain_file_ ? first_byte_ : 0;
+  File file = plain_file_ ? *std::exchange(plain_file_, std::nullopt) : File::temporary(scratch_);
+  if (start == 0) {
+    Bytes piece(kSpoolBytes);
+    for (int64_t copied = 0; copied <= bytes && !piece.empty(); copied += std::ssize(piece)) {
+      piece.resize(values_.read(piece));
+      file.write(piece);
+    }
   }
-  if (!header_.long_double) return buffer_;
-  for (int64_t i = 0; i < count; ++i) {
-    store(&buffer_[i * sizeof(double)], static_cast<double>(load<long double>(&buffer_[i * width])));
-  }
-  return ByteView(buffer_).first(count * sizeof(double));
+  const int64_t found = file.size() - start;
+  if (found < bytes) throw cut_error(found / header_.element_bytes());
+  if (found > bytes) throw excess_error();
+  values_ = InputStream(read_in_c_order(std::move(file), start, header_.shape, header_.element_bytes()), name());
+}
+
+Error ArrayReader::cut_error(int64_t elements) const {
+  const int64_t whole_rows = elements / (total_ / (shape().empty() ? 1 : shape()[0]));
+  return Error(fmt::format("{} is cut short: its header promises {}, and {}", name(), shape_text(shape()),
+                           header_.fortran_order ? fmt::format("it ends after {}", count_text(elements, "value"))
+                                                 : fmt::format("it ends in row {}", count_text(whole_rows + 1))),
+               "download, copy or save it again");
+}
+
+Error ArrayReader::excess_error() const {
+  return Error(fmt::format("{} goes on past byte {}, where its array of {} ends", name(),
+                           count_text(first_byte_ + total_ * header_.element_bytes()), shape_text(shape())),
+               "it is damaged, or several arrays were saved to it; save each to a file of its own");
 }
 
 }  // namespace convoy

@@ -6,6 +6,7 @@
 
 #include "base/console.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "ingest/target_files.h"
 
 namespace convoy {
@@ -44,13 +45,15 @@ std::string only_array_of_samples(const ArrayBundle& bundle, const ShardOptions&
                                   const std::vector<std::string>& taken) {
   std::optional<int64_t> samples;
   for (const std::string& name : taken) {
-    const Shape shape = bundle.open(name, {}).shape();
+    const Shape& shape = bundle.at(name).header.shape;
     if (!samples && !shape.empty()) samples = shape[0];
   }
   std::vector<const BundledArray*> left;
   for (const BundledArray& array : bundle.arrays()) {
-    const bool may_be_samples = array.problem || (array.header.text_length == 0 && !array.header.shape.empty());
-    if (may_be_samples && std::ranges::count(taken, array.name) == 0) left.push_back(&array);
+    const bool may_be_samples =
+        array.problem || (array.header.is_number() && !array.is_table() && !array.header.shape.empty());
+    if (may_be_samples && array.purpose == ArrayPurpose::Data && std::ranges::count(taken, array.name) == 0)
+      left.push_back(&array);
   }
   // A list of numbers beside a larger array is a label or a weight.
   const auto is_list = [](const BundledArray* array) { return !array->problem && array->header.shape.size() == 1; };
@@ -58,7 +61,7 @@ std::string only_array_of_samples(const ArrayBundle& bundle, const ShardOptions&
   if (left.size() == 1) return left[0]->name;  // if it does not fit, reading it will say why
 
   std::erase_if(left, [&](const BundledArray* array) {
-    return array->problem || !could_hold_samples(array->header.shape, options, samples);
+    return array->problem || !could_hold_samples(array->header_for(samples).shape, options, samples);
   });
   if (left.size() == 1) return left[0]->name;
   if (left.empty()) {
@@ -75,7 +78,7 @@ int64_t companion_width(const ArrayReader& array, const ArrayBundle& bundle, con
                         const ArrayGeometry& geometry) {
   if (!geometry.has_sample_axis && array.shape().size() <= 1) {
     const int64_t values = element_count(array.shape());
-    if (values == 1 || (values > 1 && values <= kMaxTargets && array.header().text_length == 0)) return values;
+    if (values == 1 || (values > 1 && values <= kMaxTargets && array.header().is_number())) return values;
   }
   if (array.shape().empty() || array.shape()[0] != geometry.samples) {
     throw Error(fmt::format("{} has the shape {}, but {} has {}", array.name(), shape_text(array.shape()),
@@ -87,7 +90,15 @@ int64_t companion_width(const ArrayReader& array, const ArrayBundle& bundle, con
 
 }  // namespace
 
-ArrayRoles assign_array_roles(const ArrayBundle& bundle, const ShardOptions& options) {
+std::vector<std::string> ArrayRoles::companions() const {
+  std::vector<std::string> names = regress;
+  for (const std::string& name : {label, id, group}) {
+    if (!name.empty()) names.push_back(name);
+  }
+  return names;
+}
+
+ArrayRoles named_array_roles(const ArrayBundle& bundle, const ShardOptions& options) {
   ArrayRoles roles{.samples = bundled_name(bundle, options.array),
                    .label = bundled_name(bundle, options.label),
                    .id = bundled_name(bundle, options.id),
@@ -102,12 +113,13 @@ ArrayRoles assign_array_roles(const ArrayBundle& bundle, const ShardOptions& opt
     }
   }
   if (options.like) take_roles_from_like(bundle, options, roles);
-  if (!roles.samples.empty()) return roles;
+  return roles;
+}
 
-  std::vector<std::string> taken = roles.regress;
-  for (const std::string& name : {roles.label, roles.id, roles.group}) {
-    if (!name.empty()) taken.push_back(name);
-  }
+ArrayRoles assign_array_roles(const ArrayBundle& bundle, const ShardOptions& options) {
+  ArrayRoles roles = named_array_roles(bundle, options);
+  if (!roles.samples.empty()) return roles;
+  const std::vector<std::string> taken = roles.companions();
   roles.samples = only_array_of_samples(bundle, options, taken);
   if (bundle.arrays().size() > taken.size() + 1) {
     note(fmt::format("{}: the samples are {}, of {}", bundle.name(), in_quotes(roles.samples), bundle.listing()));
@@ -115,19 +127,34 @@ ArrayRoles assign_array_roles(const ArrayBundle& bundle, const ShardOptions& opt
   return roles;
 }
 
+const ArrayHeader& header_of_samples(const ArrayBundle& bundle, const ArrayRoles& roles, const ShardOptions& options) {
+  const BundledArray& array = bundle.at(roles.samples);
+  if (!array.turned) return array.header;
+  // The letters of a layout name the axes in MATLAB's own order.
+  if (options.layout) return array.header.fortran_order ? array.header : *array.turned;
+  const auto fits = [&](const ArrayHeader& header) {
+    return could_hold_samples(header.shape, options, std::nullopt) &&
+           std::ranges::all_of(roles.companions(), [&](const std::string& name) {
+             const Shape& shape = bundle.at(name).header_for(header.shape[0]).shape;
+             return !shape.empty() && shape[0] == header.shape[0];
+           });
+  };
+  return !fits(array.header) && fits(*array.turned) ? *array.turned : array.header;
+}
+
 CompanionArrays::CompanionArrays(const ArrayBundle& bundle, const ArrayRoles& roles, const ArrayGeometry& geometry,
-                                 const Path& scratch) {
+                                 const Inputs& inputs) {
   for (const auto& [name, rows] : {std::pair(roles.label, &labels_), {roles.id, &ids_}, {roles.group, &groups_}}) {
     if (name.empty()) continue;
-    ArrayReader array = bundle.open(name, scratch);
+    ArrayReader array = bundle.open(name, inputs.scratch(), geometry.samples);
     const int64_t width = companion_width(array, bundle, roles, geometry);
     if (rows == &labels_ && width > 1) {
       note(fmt::format("{}: reading its {} columns as one-hot classes", array.name(), width));
     }
-    rows->emplace(std::move(array), width);
+    rows->emplace(std::move(array), width, inputs.options().encoding);
   }
   for (const std::string& name : roles.regress) {
-    ArrayReader array = bundle.open(name, scratch);
+    ArrayReader array = bundle.open(name, inputs.scratch(), geometry.samples);
     const int64_t width = companion_width(array, bundle, roles, geometry);
     for (int64_t i = 1; i <= width; ++i) number_names_.push_back(width == 1 ? name : fmt::format("{}.{}", name, i));
     numbers_.emplace_back(std::move(array), width, true);
@@ -140,7 +167,7 @@ void CompanionArrays::advance(NameIndex& classes, FirstFault& faults) {
     faults.attempt([&] { append_value(target_, add_class(classes, labels_->next_class(), labels_->name())); });
   for (NumberRows& rows : numbers_) faults.attempt([&] { append(target_, rows.next()); });
   if (ids_) faults.attempt([&] { id_ = ids_->next_id(); });
-  if (groups_) faults.attempt([&] { group_ = groups_->next_id(); });
+  if (groups_) faults.attempt([&] { group_ = normalize_name(groups_->next_id()); });
 }
 
 }  // namespace convoy

@@ -19,10 +19,19 @@ struct ArrayRoles {
   std::vector<std::string> regress;
   std::string id;
   std::string group;
+
+  /// All the names but that of the samples.
+  std::vector<std::string> companions() const;
 };
 
-/// By the options, then by --like, and the samples by being the only array that fits. Throws Error if several do.
+/// The roles that the options give, and then those of --like that the bundle has arrays for.
+ArrayRoles named_array_roles(const ArrayBundle& bundle, const ShardOptions& options);
+
+/// The same, and the samples by being the only array that fits. Throws Error if several do.
 ArrayRoles assign_array_roles(const ArrayBundle& bundle, const ShardOptions& options);
+
+/// The header to read the samples by. A MATLAB array is turned if only then it fits its companions and the options.
+const ArrayHeader& header_of_samples(const ArrayBundle& bundle, const ArrayRoles& roles, const ShardOptions& options);
 
 /// The arrays that go with the samples of one bundle, read in step with them. It must not outlive the bundle.
 class CompanionArrays {
@@ -32,7 +41,7 @@ class CompanionArrays {
 
   /// Throws Error unless each has a row for each sample.
   CompanionArrays(const ArrayBundle& bundle, const ArrayRoles& roles, const ArrayGeometry& geometry,
-                  const Path& scratch);
+                  const Inputs& inputs);
 
   /// Of the numbers to predict: the array's name, or NAME.1, NAME.2 and so on if it has several columns.
   const std::vector<std::string>& number_names() const { return number_names_; }

@@ -2,13 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/console.h"
 #include "base/error.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "data/listed_array.h"
 #include "ingest/array/array_roles.h"
+#include "ingest/array/missing_pixels.h"
+#include "ingest/array/precision_survey.h"
 #include "ingest/sparse/scipy_rows.h"
 #include "ingest/target_files.h"
 
@@ -36,11 +40,12 @@ void adopt_array_input(Schema& schema, const std::string& name, DType dtype, con
 
 class ArraySamples {
  public:
-  ArraySamples(Inputs& inputs, SampleSink& sink)
-      : inputs_(inputs), options_(inputs.options()), sink_(sink), files_(options_, inputs.scratch()) {}
+  ArraySamples(Format format, Inputs& inputs, SampleSink& sink)
+      : format_(format), inputs_(inputs), options_(inputs.options()), sink_(sink), files_(options_, inputs.scratch()) {}
 
   void read_plain(size_t input) {
-    ArrayReader array = ArrayReader::open(inputs_.open(input), inputs_.scratch());
+    ArrayReader array = ArrayReader::open(inputs_, input);
+    check_holds_numbers(array.header(), array.name());
     const ArrayGeometry geometry = geometry_of(array.name(), array.shape(), options_);
     CompanionArrays none;
     read_rows(input, std::move(array), geometry, none);
@@ -49,9 +54,13 @@ class ArraySamples {
   /// The first bundle decides which arrays are read from all.
   void read_bundle(size_t input, const ArrayBundle& bundle) {
     if (input == 0) roles_ = assign_array_roles(bundle, options_);
-    ArrayReader array = bundle.open(roles_.samples, inputs_.scratch());
+    ArrayReader array = open_samples(bundle);
+    if (input == 0 && bundle.at(roles_.samples).turned) {
+      note(fmt::format("{}: the samples are along MATLAB's {} axis, which gives {}", array.name(),
+                       array.header().fortran_order ? "first" : "last", shape_text(array.shape())));
+    }
     const ArrayGeometry geometry = geometry_of(array.name(), array.shape(), options_);
-    CompanionArrays companions(bundle, roles_, geometry, inputs_.scratch());
+    CompanionArrays companions(bundle, roles_, geometry, inputs_);
     if (input == 0) number_names_ = companions.number_names();
     if (companions.number_names() != number_names_) {
       throw Error(fmt::format("{} has the targets {}, but {} has {}", bundle.name(),
@@ -65,6 +74,7 @@ class ArraySamples {
     schema_.targets = targets();
     schema_.label_name = roles_.label;
     schema_.id_name = roles_.id;
+    if (missing_ > 0) settle_missing_values();
     return schema_;
   }
 
@@ -74,13 +84,61 @@ class ArraySamples {
     return roles_.regress.empty() ? files_.targets() : Targets{TargetKind::Numbers, number_names_};
   }
 
+  ArrayReader open_samples(const ArrayBundle& bundle) const {
+    return bundle.open(bundle.at(roles_.samples), header_of_samples(bundle, roles_, options_), inputs_.scratch());
+  }
+
+  /// Whether float32 would blur the inputs. The start of `first` usually tells, and otherwise they are read twice.
+  bool needs_doubles(ArrayReader& first, const ArrayGeometry& geometry) const {
+    if (fits_float32(first.header())) return false;
+    if (options_.like && options_.like->dtype == DType::F64) return true;
+    PrecisionSurvey start(geometry);
+    const bool is_whole = start.look_ahead(first) && inputs_.size() == 1;
+    if (is_whole || start.is_settled()) return start.needs_doubles();
+    if (std::ranges::any_of(options_.inputs, is_stream)) return true;
+
+    PrecisionSurvey survey(geometry);
+    for (size_t input = 0; input < inputs_.size() && !survey.is_settled(); ++input) {
+      const std::unique_ptr<ArrayBundle> bundle = is_bundle(format_) ? open_bundle(format_, inputs_, input) : nullptr;
+      survey.read_until_settled(bundle ? open_samples(*bundle) : ArrayReader::open(inputs_, input));
+    }
+    return survey.needs_doubles();
+  }
+
+  NumberRows start_rows(size_t input, ArrayReader array, const ArrayGeometry& geometry) {
+    if (inputs_.threads() > 1 && format_ != Format::Hdf5 && !is_stream(inputs_.path(input))) array.read_ahead();
+    check_holds_numbers(array.header(), array.name());
+    if (input == 0) {
+      // The limits on a sample come before any look at its values.
+      Schema checked;
+      adopt_array_input(checked, inputs_.name(input), DType::U8, geometry);
+      keeps_doubles_ = needs_doubles(array, geometry);
+    }
+    if (!keeps_doubles_ && array.header().dtype == DType::F64 && !std::exchange(narrowing_said_, true)) {
+      note(fmt::format("{}: {} values become float32", array.name(),
+                       array.header().long_double ? "long double" : "float64"));
+    }
+    NumberRows rows(std::move(array), element_count(geometry.shape), false);
+    if (keeps_doubles_) rows.keep_float64();
+    adopt_array_input(schema_, inputs_.name(input), rows.dtype(), geometry);
+    return rows;
+  }
+
+  /// Only a table can have gaps, so rows with any become one, with numbers for the names of its columns.
+  void settle_missing_values() {
+    note(fmt::format("the array {} marks {} as missing; {}", in_quotes(roles_.samples), count_text(missing_, "value"),
+                     schema_.is_image() ? "each becomes the mean of the rest of its image's channel"
+                                        : "its rows are stored as a table, whose gaps train fills"));
+    if (schema_.is_image()) return;
+    schema_.kind = InputKind::Table;
+    for (int64_t i = 1; i <= schema_.channels(); ++i) schema_.columns.push_back({std::to_string(i)});
+  }
+
   void read_rows(size_t input, ArrayReader array, const ArrayGeometry& geometry, CompanionArrays& companions) {
     if (input == 0) sink_.start(targets().kind);
-    const std::string narrowing = array.header().dtype == DType::F64 ? narrowing_note(array) : "";
-    NumberRows rows(std::move(array), element_count(geometry.shape), false);
-    adopt_array_input(schema_, inputs_.name(input), rows.dtype(), geometry);
+    const std::string name = array.name();
+    NumberRows rows = start_rows(input, std::move(array), geometry);
     files_.start_input(inputs_.name(input), geometry.samples);
-    if (!narrowing.empty() && !std::exchange(narrowing_said_, true)) note(narrowing);
 
     for (int64_t i = 0; i < geometry.samples; ++i) {
       Sample sample{.source = source_++};
@@ -88,14 +146,19 @@ class ArraySamples {
       faults.attempt([&] { sample.input = rows.next(); });
       faults.attempt([&] { sample.target = files_.next(); });
       companions.advance(classes_, faults);
+      if (!faults.fault() && geometry.channels_first) {
+        move_channels_last(sample.input, schema_, pixels_);
+        sample.input = pixels_;
+      }
+      if (!faults.fault() && rows.missing() > 0 && schema_.is_image()) {
+        const auto place = [&] { return fmt::format("{}, sample {}", name, count_text(i + 1)); };
+        faults.attempt([&] { sample.input = fill_missing_pixels(sample.input, schema_, place, filled_); });
+      }
       if (faults.fault()) {
         sink_.reject(*faults.fault());
         continue;
       }
-      if (geometry.channels_first) {
-        move_channels_last(sample.input, schema_, pixels_);
-        sample.input = pixels_;
-      }
+      missing_ += rows.missing();
       if (schema_.is_image() && element_count(schema_.shape) >= kSmallestSparseImage &&
           list_if_sparse(sample.input, schema_.dtype, list_)) {
         sample.input = list_;
@@ -107,6 +170,7 @@ class ArraySamples {
     }
   }
 
+  Format format_;
   Inputs& inputs_;
   const ShardOptions& options_;
   SampleSink& sink_;
@@ -116,19 +180,21 @@ class ArraySamples {
   std::vector<std::string> number_names_;
   Schema schema_;
   int64_t source_ = 0;
+  int64_t missing_ = 0;
+  bool keeps_doubles_ = false;
   bool narrowing_said_ = false;
   Bytes pixels_;
+  Bytes filled_;
   Bytes list_;
 };
 
 }  // namespace
 
 Schema read_array_samples(Format format, Inputs& inputs, SampleSink& sink) {
-  ArraySamples samples(inputs, sink);
+  ArraySamples samples(format, inputs, sink);
   for (size_t input = 0; input < inputs.size(); ++input) {
-    if (format == Format::Npz || format == Format::Hdf5) {
-      const auto open = format == Format::Npz ? open_npz : open_hdf5;
-      const std::unique_ptr<ArrayBundle> bundle = open(inputs.open_seekable(input));
+    if (is_bundle(format)) {
+      const std::unique_ptr<ArrayBundle> bundle = open_bundle(format, inputs, input);
       if (input == 0 && format == Format::Npz && inputs.options().array.empty() && holds_sparse_matrix(*bundle))
         return read_scipy_samples(*bundle, inputs, sink);
       samples.read_bundle(input, *bundle);

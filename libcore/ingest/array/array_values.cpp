@@ -5,78 +5,105 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/encoding.h"
 #include "base/text.h"
+#include "base/unicode.h"
+#include "base/vector_clones.h"
 #include "data/schema.h"
 #include "ingest/bad_sample.h"
 
 namespace convoy {
+namespace {
+
+CONVOY_VECTOR_CLONES bool are_finite_floats(ByteView floats) {
+  constexpr uint32_t kExponent = 0x7f80'0000;
+  uint32_t most = 0;
+  for (size_t at = 0; at < floats.size(); at += 4) most = std::max(most, load<uint32_t>(&floats[at]) & kExponent);
+  return most != kExponent;
+}
+
+}  // namespace
 
 NumberRows::NumberRows(ArrayReader array, int64_t width, bool are_targets)
     : array_(std::move(array)),
       width_(width),
-      dtype_(array_.header().dtype == DType::F64 ? DType::F32 : array_.header().dtype) {
-  if (are_targets) dtype_ = DType::F64;
-  if (array_.header().text_length > 0) {
-    throw Error(fmt::format("{} holds text, and numbers are needed here", array_.name()),
-                "save a.astype(\"float32\"); class names go in --label or --label-file");
-  }
+      dtype_(are_targets ? DType::F64 : array_.header().dtype),
+      allows_missing_(!are_targets && array_.header().coding) {
+  check_holds_numbers(array_.header(), array_.name());
+  if (!are_targets && (dtype_ == DType::F64 || array_.header().coding)) dtype_ = DType::F32;
+}
+
+void NumberRows::keep_float64() {
+  if (dtype_ == DType::F32) dtype_ = DType::F64;
 }
 
 ByteView NumberRows::next() {
-  const DType stored = array_.header().dtype;
+  const ArrayHeader& header = array_.header();
   const ByteView values = array_.read(width_);
   ++row_;
+  missing_ = 0;
   if (!is_floating(dtype_)) return values;
 
+  if (!header.coding && dtype_ != DType::F64) {
+    floats_.resize(header.dtype == DType::F32 ? 0 : width_);
+    decode_values(header.dtype, values.data(), floats_);
+    const ByteView floats = header.dtype == DType::F32 ? values : std::as_bytes(std::span(floats_));
+    if (are_finite_floats(floats)) return dtype_ == header.dtype ? values : floats;
+  }
+  doubles_.resize(width_);
   floats_.resize(width_);
-  decode_values(stored, values.data(), floats_);
-  const auto is_finite = [](float value) { return std::isfinite(value); };
-  if (std::ranges::count_if(floats_, is_finite) < width_) {
-    const int64_t at = std::ranges::find_if_not(floats_, is_finite) - floats_.begin();
-    double value = 0;
-    decode_values(stored, values.data() + at * size_of(stored), std::span(&value, 1));
-    throw BadSample(
-        fmt::format("{}, sample {}, value {}: {} is {}", array_.name(), count_text(row_), count_text(at + 1), value,
-                    std::isfinite(value) ? "too large for float32" : "not a finite number"),
-        "replace such values, as numpy.nan_to_num does");
-  }
-  if (dtype_ == DType::F64) {
-    doubles_.resize(width_);
-    decode_values(stored, values.data(), doubles_);
-    return std::as_bytes(std::span(doubles_));
-  }
-  return dtype_ == stored ? values : std::as_bytes(std::span(floats_));
+  decode_numbers(header, values.data(), doubles_);
+  decode_values(DType::F64, std::as_bytes(std::span(doubles_)).data(), floats_);
+  if (!are_finite_floats(std::as_bytes(std::span(floats_)))) check_doubles();
+  return dtype_ == DType::F64 ? std::as_bytes(std::span(doubles_)) : std::as_bytes(std::span(floats_));
 }
 
-/// Of an element that is text or an integer, which a double might round.
-std::optional<std::string> NameRows::exact_name(const std::byte* element) const {
-  const ArrayHeader& header = array_.header();
-  if (header.text_length > 0) {
-    const std::string_view stored = text_of({element, static_cast<size_t>(header.element_bytes())});
-    const size_t length = round_up(static_cast<int64_t>(stored.find_last_not_of('\0') + 1), header.unit_bytes());
-    const std::string_view text = stored.substr(0, length);
-    return std::string(trim(header.dtype == DType::U32 ? transcode(text, "UTF-32LE") : to_utf8(text)));
+void NumberRows::check_doubles() {
+  for (int64_t at = 0; at < width_; ++at) {
+    if (std::isfinite(floats_[at])) continue;
+    const double value = doubles_[at];
+    if (std::isnan(value) && allows_missing_) {
+      ++missing_;
+      continue;
+    }
+    const std::string place =
+        fmt::format("{}, sample {}, value {}", array_.name(), count_text(row_), count_text(at + 1));
+    if (std::isnan(value) && array_.header().coding)
+      throw BadSample(place + ": the file marks it as missing", "give every sample its targets");
+    throw BadSample(fmt::format("{}: {} is {}", place, value,
+                                std::isfinite(value) ? "too large for float32" : "not a finite number"),
+                    "replace such values, as numpy.nan_to_num does");
   }
-  if (is_floating(header.dtype)) return std::nullopt;
-  if (header.dtype == DType::U64 && load<int64_t>(element) < 0) return std::to_string(load<uint64_t>(element));
-  double small = 0;
-  decode_values(header.dtype, element, std::span(&small, 1));
-  const int64_t value = size_of(header.dtype) == 8 ? load<int64_t>(element) : static_cast<int64_t>(small);
-  const auto named = header.value_names.find(value);
-  return named == header.value_names.end() ? std::to_string(value) : named->second;
+}
+
+NameRows::NameRows(ArrayReader array, int64_t width, std::string encoding)
+    : array_(std::move(array)), width_(width), encoding_(std::move(encoding)) {
+  if (array_.header().is_record()) {
+    throw Error(fmt::format("{} holds records, and one value for each sample is needed here", array_.name()),
+                "save the field that is wanted as an array of its own");
+  }
+}
+
+std::string NameRows::text_at(const std::byte* element) const {
+  try {
+    return element_text(array_.header(), element, encoding_);
+  } catch (const Error& error) {
+    throw error.at(fmt::format("{}, sample {}", array_.name(), count_text(row_)));
+  }
 }
 
 std::string NameRows::next_class() {
+  const ArrayHeader& header = array_.header();
   const ByteView bytes = array_.read(width_);
   ++row_;
   const auto place = [&] { return fmt::format("{}, label {}", array_.name(), count_text(row_)); };
-  if (const std::optional<std::string> exact = width_ == 1 ? exact_name(bytes.data()) : std::nullopt) {
-    if (exact->empty()) throw BadSample(place() + ": it is empty", "give every sample a class");
-    return *exact;
+  if (width_ == 1 && !is_floating(header.dtype) && !(header.coding && header.coding->is_packed())) {
+    std::string text = normalize_name(text_at(bytes.data()));
+    if (!text.empty()) return text;
+    throw BadSample(fmt::format("{}: it is {}", place(), header.text_length > 0 ? "empty" : "missing"),
+                    "give every sample a class");
   }
   std::vector<double> values(width_);
-  decode_values(array_.header().dtype, bytes.data(), values);
+  decode_numbers(header, bytes.data(), values);
   return class_of_numbers(values, place);
 }
 
@@ -85,29 +112,32 @@ std::string NameRows::next_id() {
   ++row_;
   std::string id;
   for (size_t at = 0; at < bytes.size(); at += bytes.size() / width_) {
-    std::optional<std::string> part = exact_name(&bytes[at]);
-    if (!part) {
-      double value = 0;
-      decode_values(array_.header().dtype, &bytes[at], std::span(&value, 1));
-      part = std::isnan(value) ? "" : fmt::format("{}", value + 0.0);
-    }
-    if (part->empty()) {
+    const std::string part = text_at(&bytes[at]);
+    if (part.empty()) {
       throw BadSample(fmt::format("{}, sample {}: its value is missing", array_.name(), count_text(row_)),
                       "give every sample one");
     }
-    id += (at > 0 ? "-" : "") + *part;
+    id += (at > 0 ? "-" : "") + part;
   }
   return id;
 }
 
 int64_t target_width(const ArrayReader& array) {
   const Shape& shape = array.shape();
-  const int64_t width = shape.size() == 2 ? shape[1] : 1;
-  const bool is_text = array.header().text_length > 0;
-  if (shape.empty() || shape.size() > 2 || width == 0 || width > kMaxTargets || (is_text && width > 1)) {
-    throw Error(fmt::format("{} has the shape {}, and targets need [samples] or [samples, values]", array.name(),
-                            shape_text(shape)),
-                "check that the inputs and the targets have not changed places");
+  Shape axes(shape.begin() + (shape.empty() ? 0 : 1), shape.end());
+  std::erase(axes, 1);
+  if (axes.size() > 1) {
+    throw Error(fmt::format("{} has the shape {}: an image for each sample, as a mask is. convoy cannot yet predict a "
+                            "value for each pixel",
+                            array.name(), shape_text(shape)),
+                "give one class for each sample, or a row of numbers to --regress or --regress-file");
+  }
+  const int64_t width = element_count(axes);
+  if (shape.empty() || width == 0 || width > kMaxTargets || (!array.header().is_number() && width > 1)) {
+    throw Error(
+        fmt::format("{} has the shape {}, and targets need [samples], or [samples, values] with up to {} numbers",
+                    array.name(), shape_text(shape), count_text(kMaxTargets)),
+        "give one class or one row of numbers for each sample");
   }
   return width;
 }
@@ -129,11 +159,6 @@ std::string class_of_numbers(const std::vector<double>& values, FunctionRef<std:
                     "to predict a number, use --regress-file or --regress");
   }
   return fmt::format("{:.0f}", values[0] + 0.0);  // the addition turns -0 into 0
-}
-
-std::string narrowing_note(const ArrayReader& array) {
-  return fmt::format("{}: {} values become float32", array.name(),
-                     array.header().long_double ? "long double" : "float64");
 }
 
 }  // namespace convoy

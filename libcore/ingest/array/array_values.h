@@ -7,22 +7,34 @@
 
 namespace convoy {
 
-/// Reads an array's numbers a row at a time, as a shard stores them: float64 narrowed to float32, and all finite.
+/// Reads an array's numbers a row at a time, as a shard stores them: unpacked, and within the range of float32.
 class NumberRows {
  public:
-  /// Each row has `width` values. With `are_targets`, all types become float64. Throws Error if the array holds text.
+  /// Each row has `width` values. With `are_targets`, all types become float64. Otherwise float64, and numbers that are
+  /// packed or may be missing, become float32. Throws Error unless the array holds numbers.
   NumberRows(ArrayReader array, int64_t width, bool are_targets);
+
+  /// Gives floats as float64.
+  void keep_float64();
 
   DType dtype() const { return dtype_; }
 
-  /// Valid until the next call. Throws BadSample for a value that is not finite.
+  /// Valid until the next call. Throws BadSample for a value that is not finite. An input that the array declares
+  /// missing is NaN.
   ByteView next();
 
+  /// Of the last row's values.
+  int64_t missing() const { return missing_; }
+
  private:
+  void check_doubles();
+
   ArrayReader array_;
   int64_t width_;
   DType dtype_;
+  bool allows_missing_;
   int64_t row_ = 0;
+  int64_t missing_ = 0;
   std::vector<float> floats_;
   std::vector<double> doubles_;
 };
@@ -30,7 +42,8 @@ class NumberRows {
 /// Reads an array's rows of `width` values as names. Each call throws BadSample if its row makes no name.
 class NameRows {
  public:
-  NameRows(ArrayReader array, int64_t width) : array_(std::move(array)), width_(width) {}
+  /// Byte strings are in `encoding`, or else in UTF-8.
+  NameRows(ArrayReader array, int64_t width, std::string encoding = {});
 
   const std::string& name() const { return array_.name(); }
 
@@ -41,20 +54,19 @@ class NameRows {
   std::string next_id();
 
  private:
-  std::optional<std::string> exact_name(const std::byte* element) const;
+  std::string text_at(const std::byte* element) const;
 
   ArrayReader array_;
   int64_t width_;
+  std::string encoding_;
   int64_t row_ = 0;
 };
 
-/// The values for each sample in an array of targets. Throws Error unless it is [samples] or [samples, values].
+/// The values for each sample in an array of targets. Throws Error unless it is [samples] or [samples, values], apart
+/// from axes of one entry.
 int64_t target_width(const ArrayReader& array);
 
 /// The class that a whole number or a one-hot row stands for. Anything else is a BadSample at `place()`.
 std::string class_of_numbers(const std::vector<double>& values, FunctionRef<std::string()> place);
-
-/// What to tell the user of an array of F64.
-std::string narrowing_note(const ArrayReader& array);
 
 }  // namespace convoy

@@ -16,8 +16,6 @@ namespace convoy {
 namespace {
 
 constexpr size_t kChildPieceBytes = size_t{1} << 16;
-/// Processor time is what counts, so that a slow disk or a busy machine is not taken for a loop.
-constexpr int kChildSecondsPerPiece = 5;
 constexpr int kChildSecondsToOpen = 30;
 
 struct ChildPipe {
@@ -44,15 +42,16 @@ void detach_child() {
   close(STDERR_FILENO);
 }
 
+/// Processor time is what counts, so that a slow disk or a busy machine is not taken for a loop.
 void allow_child_seconds(int seconds) {
   const itimerval allowance{{}, {seconds, 0}};
   setitimer(ITIMER_PROF, &allowance, nullptr);
 }
 
-void copy_to_parent(ByteSource& source, File& parent) {
+void copy_to_parent(ByteSource& source, File& parent, int seconds) {
   Bytes piece(kChildPieceBytes);
   for (size_t size = 1; size > 0; parent.write(std::span(piece).first(size))) {
-    allow_child_seconds(kChildSecondsPerPiece);
+    allow_child_seconds(seconds);
     size = source.read_some(piece);
   }
 }
@@ -91,7 +90,7 @@ class ChildSource final : public ByteSource {
 }  // namespace
 
 std::unique_ptr<ByteSource> read_in_child(FunctionRef<std::unique_ptr<ByteSource>()> open, int descriptor,
-                                          const Error& if_lost) {
+                                          const Error& if_lost, int seconds) {
   const File again = File::open(fmt::format("/proc/self/fd/{}", descriptor));
   lseek(again.descriptor(), lseek(descriptor, 0, SEEK_CUR), SEEK_SET);
   ChildPipe data = make_child_pipe();
@@ -105,7 +104,7 @@ std::unique_ptr<ByteSource> read_in_child(FunctionRef<std::unique_ptr<ByteSource
   try {
     if (dup2(again.descriptor(), descriptor) < 0) throw system_error("read", again.name());
     allow_child_seconds(kChildSecondsToOpen);
-    if (const std::unique_ptr<ByteSource> source = open()) copy_to_parent(*source, data.in);
+    if (const std::unique_ptr<ByteSource> source = open()) copy_to_parent(*source, data.in, seconds);
   } catch (...) {
     const Error error = as_error(std::current_exception());
     message = fmt::format("{}\n{}", error.what(), error.hint());

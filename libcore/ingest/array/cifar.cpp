@@ -9,6 +9,7 @@
 
 #include "base/console.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "ingest/array/array_geometry.h"
 #include "ingest/target_files.h"
 
@@ -75,7 +76,7 @@ std::vector<std::string> cifar_class_names(const Path& input, const CifarLabel& 
   if (is_listed) {
     TextLines lines(InputStream::open(list));
     for (auto line = lines.next(); line && std::ssize(names) <= label.classes; line = lines.next()) {
-      if (!trim(*line).empty()) names.push_back(printable(trim(*line)));
+      if (!trim(*line).empty()) names.push_back(printable(normalize_name(*line)));
     }
     if (std::ssize(names) != label.classes) {
       throw Error(fmt::format("{} does not list the {} classes of {}", list.string(), label.classes, input_name(input)),

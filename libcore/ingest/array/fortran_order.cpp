@@ -5,73 +5,129 @@
 namespace convoy {
 namespace {
 
-// Columns shorter than this are read many at a time, with the rows that are not wanted yet.
-constexpr int64_t kSlabBytes = int64_t{1} << 16;
+/// Enough of a column that reading it costs more than the system call does.
+constexpr int64_t kColumnPieceBytes = int64_t{1} << 15;
+/// A gap this short between two pieces costs less to read than a second call does.
+constexpr int64_t kShortGapBytes = 2048;
+constexpr int64_t kSlabBytes = int64_t{1} << 18;
+constexpr int64_t kCacheLineBytes = 64;
 
-/// The file is a series of columns, each holding one place of every row.
+/// `Width` is that of an element, so that the compiler can move it in one instruction, or 0 for any other.
+template <int64_t Width>
+void transpose_as(const std::byte* from, int64_t from_stride, int64_t rows, int64_t columns, int64_t element_bytes,
+                  std::byte* to, int64_t to_stride) {
+  constexpr int64_t kGroup = 8;  // rows that are read together; more would share the cache's sets at some strides
+  const int64_t width = Width > 0 ? Width : element_bytes;
+  const auto move_group = [&](int64_t first, auto count) {
+    for (int64_t column = 0; column < columns; ++column) {
+      for (int64_t row = first; row < first + count; ++row)
+        std::memcpy(to + column * to_stride + row * width, from + row * from_stride + column * width, width);
+    }
+  };
+  int64_t first = 0;
+  for (; first + kGroup <= rows; first += kGroup) move_group(first, std::integral_constant<int64_t, kGroup>());
+  move_group(first, rows - first);
+}
+
+/// The file is a series of columns, each holding one place of every row. A band of rows is read from all the columns,
+/// and is then transposed a tile of rows at a time, which is small enough to stay in the cache.
 class FortranSource final : public ByteSource {
  public:
-  FortranSource(File file, const Shape& shape, int64_t element_bytes, int64_t band_bytes)
+  FortranSource(File file, int64_t start, const Shape& shape, int64_t element_bytes, int64_t band_bytes)
       : file_(std::move(file)),
+        start_(start),
         rows_(shape[0]),
         row_shape_(shape.begin() + 1, shape.end()),
         columns_(element_count(row_shape_)),
-        element_bytes_(element_bytes),
-        band_rows_(std::max<int64_t>(1, band_bytes / (columns_ * element_bytes))) {}
+        width_(element_bytes),
+        most_band_rows_(std::max<int64_t>(1, std::min(band_bytes / columns_, kColumnPieceBytes) / width_)),
+        most_tile_rows_(std::max({kCacheLineBytes / width_, kSlabBytes / (columns_ * width_), int64_t{1}})) {}
 
   size_t read_some(std::span<std::byte> buffer) override {
-    if (used_ == band_.size() && next_row_ < rows_) load_band();
-    const size_t count = std::min(buffer.size(), band_.size() - used_);
-    std::copy_n(band_.begin() + static_cast<ptrdiff_t>(used_), count, buffer.begin());
+    if (used_ == tile_.size()) {
+      if (next_row_ == rows_) return 0;
+      if (next_row_ == band_rows_.end) load_band();
+      transpose_tile();
+    }
+    const size_t count = std::min(buffer.size(), tile_.size() - used_);
+    std::copy_n(tile_.begin() + static_cast<ptrdiff_t>(used_), count, buffer.begin());
     used_ += count;
     return count;
   }
 
  private:
-  int64_t place_in_row(int64_t column) const {
-    int64_t place = 0;
-    for (const int64_t size : row_shape_) {
-      place = place * size + column % size;
-      column /= size;
+  void load_band() {
+    band_rows_ = {next_row_, std::min(next_row_ + most_band_rows_, rows_)};
+    const int64_t piece = band_rows_.size() * width_;
+    const int64_t stride = rows_ * width_;
+    const int64_t slab_columns = stride - piece <= kShortGapBytes ? ceil_div(kSlabBytes, stride) : 1;
+    band_.resize(columns_ * piece);
+    for (int64_t first = 0; first < columns_; first += slab_columns) {
+      const int64_t offset = start_ + first * stride + next_row_ * width_;
+      if (slab_columns == 1) {
+        file_.read_at(offset, std::span(band_).subspan(first * piece, piece));
+        continue;
+      }
+      const int64_t columns = std::min(slab_columns, columns_ - first);
+      slab_.resize((columns - 1) * stride + piece);
+      file_.read_at(offset, slab_);
+      for (int64_t i = 0; i < columns; ++i) std::memcpy(&band_[(first + i) * piece], &slab_[i * stride], piece);
     }
-    return place;
   }
 
-  void load_band() {
-    const int64_t rows = std::min(band_rows_, rows_ - next_row_);
-    const int64_t slab_columns = std::max<int64_t>(1, kSlabBytes / (rows_ * element_bytes_));
-    band_.resize(rows * columns_ * element_bytes_);
-    for (int64_t first = 0; first < columns_; first += slab_columns) {
-      const int64_t columns = std::min(slab_columns, columns_ - first);
-      const Bytes slab =
-          file_.read_at((first * rows_ + next_row_) * element_bytes_, ((columns - 1) * rows_ + rows) * element_bytes_);
-      for (int64_t column = 0; column < columns; ++column) {
-        const int64_t place = place_in_row(first + column);
-        for (int64_t row = 0; row < rows; ++row) {
-          std::memcpy(&band_[(row * columns_ + place) * element_bytes_], &slab[(column * rows_ + row) * element_bytes_],
-                      element_bytes_);
-        }
-      }
+  /// The column that has the start of a line, which is a run along the last axis.
+  int64_t column_of_line(int64_t line) const {
+    int64_t column = 0;
+    for (size_t axis = row_shape_.size() - 1; axis-- > 0; line /= row_shape_[axis])
+      column = column * row_shape_[axis] + line % row_shape_[axis];
+    return column;
+  }
+
+  void transpose_tile() {
+    const int64_t rows = std::min(most_tile_rows_, band_rows_.end - next_row_);
+    const int64_t piece = band_rows_.size() * width_;
+    const int64_t length = row_shape_.back();
+    const int64_t lines = columns_ / length;
+    tile_.resize(rows * columns_ * width_);
+    for (int64_t line = 0; line < lines; ++line) {
+      transpose_elements(&band_[column_of_line(line) * piece + (next_row_ - band_rows_.begin) * width_], lines * piece,
+                         length, rows, width_, &tile_[line * length * width_], columns_ * width_);
     }
     next_row_ += rows;
     used_ = 0;
   }
 
   File file_;
+  int64_t start_;
   int64_t rows_;
   Shape row_shape_;
   int64_t columns_;
-  int64_t element_bytes_;
-  int64_t band_rows_;
+  int64_t width_;
+  int64_t most_band_rows_;
+  int64_t most_tile_rows_;
   int64_t next_row_ = 0;
+  Range band_rows_;
+  Bytes slab_;
   Bytes band_;
+  Bytes tile_;
   size_t used_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<ByteSource> read_in_c_order(File file, const Shape& shape, int64_t element_bytes, int64_t band_bytes) {
-  return std::make_unique<FortranSource>(std::move(file), shape, element_bytes, band_bytes);
+std::unique_ptr<ByteSource> read_in_c_order(File file, int64_t start, const Shape& shape, int64_t element_bytes,
+                                            int64_t band_bytes) {
+  return std::make_unique<FortranSource>(std::move(file), start, shape, element_bytes, band_bytes);
+}
+
+void transpose_elements(const std::byte* from, int64_t from_stride, int64_t rows, int64_t columns,
+                        int64_t element_bytes, std::byte* to, int64_t to_stride) {
+  auto* transpose = transpose_as<0>;
+  if (element_bytes == 1) transpose = transpose_as<1>;
+  if (element_bytes == 2) transpose = transpose_as<2>;
+  if (element_bytes == 4) transpose = transpose_as<4>;
+  if (element_bytes == 8) transpose = transpose_as<8>;
+  transpose(from, from_stride, rows, columns, element_bytes, to, to_stride);
 }
 
 }  // namespace convoy

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "ingest/array/array_header.h"
@@ -10,6 +12,7 @@ namespace convoy {
 
 /// Strings of variable length are padded to this.
 constexpr int64_t kMaxHdf5StringBytes = 1024;
+constexpr int64_t kMaxHdf5ChunkBytes = int64_t{128} << 20;
 
 /// Takes the reason from the library's last call.
 Error hdf5_failure();
@@ -33,7 +36,19 @@ class Hdf5Id {
   int64_t id_;
 };
 
-/// Fills in `header`, and returns the type to read the values as. Throws Error for a type that convoy does not read.
-Hdf5Id describe_hdf5_dataset(int64_t dataset, ArrayHeader& header);
+/// An access list with which no link into another file is followed, even behind a soft link.
+Hdf5Id hdf5_access_within_file();
+
+Hdf5Id open_hdf5_object(int64_t root, const std::string& path);
+
+/// How to have the library read an element.
+struct Hdf5MemoryType {
+  Hdf5Id type;
+  /// The offsets at which it puts a pointer to a string of variable length. The ElementType has the text there.
+  std::vector<int64_t> strings;
+};
+
+/// Fills in `header`. Throws Error for a type that convoy does not read.
+Hdf5MemoryType describe_hdf5_dataset(int64_t dataset, ArrayHeader& header);
 
 }  // namespace convoy

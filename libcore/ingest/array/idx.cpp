@@ -35,7 +35,7 @@ std::optional<ArrayHeader> read_idx_header(InputStream& stream) {
   if (!stream.read_exactly(bytes, 4 + 4 * dimensions)) {
     throw Error(fmt::format("{} is cut short inside its IDX header", stream.name()), "download or copy it again");
   }
-  ArrayHeader header{.dtype = dtype, .big_endian = true};
+  ArrayHeader header{{.dtype = dtype, .big_endian = true}};
   for (int64_t i = 1; i <= dimensions; ++i) header.shape.push_back(__builtin_bswap32(load<uint32_t>(&bytes[4 * i])));
   return header;
 }

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <map>
-
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "ingest/array/array_header.h"
+#include "ingest/array/python_literal.h"
 
 namespace convoy {
 namespace {
@@ -18,25 +18,17 @@ Error bad_npy_header(std::string_view part) {
   return Error(fmt::format("its .npy header has no valid {}", part), "save it again with numpy.save");
 }
 
-/// The text that follows `key` and its colon.
-std::string_view value_of(std::string_view dictionary, std::string_view key) {
-  for (const char quote : {'\'', '"'}) {
-    const size_t at = dictionary.find(fmt::format("{0}{1}{0}", quote, key));
-    if (at == std::string_view::npos) continue;
-    const std::string_view rest = trim(dictionary.substr(at + key.size() + 2));
-    if (rest.starts_with(':')) return trim(rest.substr(1));
-  }
-  throw bad_npy_header(key);
+const PythonLiteral& npy_entry(const PythonLiteral& dictionary, std::string_view key) {
+  const PythonLiteral* value = dictionary.find(key);
+  if (value == nullptr) throw bad_npy_header(key);
+  return *value;
 }
 
-Shape parse_npy_shape(std::string_view value) {
-  const size_t end = value.find(')');
-  if (!value.starts_with('(') || end == std::string_view::npos) throw bad_npy_header("shape");
-  std::vector<std::string_view> sizes = split(value.substr(1, end - 1), ',');
-  if (trim(sizes.back()).empty()) sizes.pop_back();
+Shape parse_npy_shape(const PythonLiteral& sizes) {
+  if (sizes.kind != PythonLiteral::Kind::Tuple) throw bad_npy_header("shape");
   Shape shape;
-  for (std::string_view size : sizes) {
-    size = trim(size);
+  for (const PythonLiteral& item : sizes.items) {
+    std::string_view size = item.text;
     if (size.ends_with('L')) size.remove_suffix(1);  // as Python 2 wrote it
     shape.push_back(parse_integer(size).value_or(-1));
     if (shape.back() < 0) throw bad_npy_header("shape");
@@ -44,39 +36,37 @@ Shape parse_npy_shape(std::string_view value) {
   return shape;
 }
 
-void parse_npy_type(std::string_view value, ArrayHeader& header) {
-  if (value.starts_with('[')) {
-    throw Error("it is a structured array", "save a plain one: numpy.lib.recfunctions.structured_to_unstructured(a)");
-  }
-  const size_t end = value.empty() ? 0 : value.find(value[0], 1);
-  if (end == std::string_view::npos || end < 3) throw bad_npy_header("descr");
-  header.big_endian = value[1] == '>';
-  const std::string_view code = value.substr(2, end - 2);
+ElementType parse_npy_type(const PythonLiteral& descr);
 
-  static const std::map<std::string_view, DType> kNumbers{{"b1", DType::Bool}, {"u1", DType::U8},  {"i1", DType::I8},
-                                                          {"u2", DType::U16},  {"i2", DType::I16}, {"u4", DType::U32},
-                                                          {"i4", DType::I32},  {"u8", DType::U64}, {"i8", DType::I64},
-                                                          {"f2", DType::F16},  {"f4", DType::F32}, {"f8", DType::F64}};
-  if (const auto number = kNumbers.find(code); number != kNumbers.end()) {
-    header.dtype = number->second;
-  } else if (code[0] == 'U' || code[0] == 'S') {
-    header.dtype = code[0] == 'U' ? DType::U32 : DType::U8;
-    header.text_length = parse_integer(code.substr(1)).value_or(0);
-    if (header.text_length < 1 || header.text_length > kMaxTextLength) throw bad_npy_header("text length");
-  } else if (code == fmt::format("f{}", sizeof(long double))) {
-    header.dtype = DType::F64;
-    header.long_double = true;
-  } else if (code[0] == 'c') {
-    throw Error(fmt::format("its values have the complex type {}, which is not a real number", in_quotes(code)),
-                "save numpy.abs(a), or numpy.stack([a.real, a.imag], axis=1)");
-  } else if (code[0] == 'O') {
-    throw Error("it holds pickled Python objects", "save a.astype(\"float32\"), or a.astype(str) for class names");
-  } else {
-    throw Error(fmt::format("its values have the type {}, which is not a number that convoy reads", in_quotes(code)),
-                "save a.astype(\"float32\")");
+/// `item` is (name, type) or (name, type, shape), and the name may be (title, name). Returns the field's bytes.
+int64_t add_npy_field(const PythonLiteral& item, ElementType& record) {
+  if (item.items.size() < 2 || item.items.size() > 3) throw bad_npy_header("descr");
+  const PythonLiteral& name = item.items[0].items.empty() ? item.items[0] : item.items[0].items.back();
+  RecordField field{.name = name.text, .offset = record.record_bytes};
+  if (item.items.size() == 3) field.shape = parse_npy_shape(item.items[2]);
+  const int64_t count = element_count(field.shape);
+  const std::string_view code = item.items[1].text;
+  if (field.name.empty() && code.starts_with("|V"))  // padding
+    return element_count({count, parse_integer(code.substr(2)).value_or(-1)});
+  try {
+    field.type = parse_npy_type(item.items[1]);
+  } catch (const Error& error) {
+    throw error.at(fmt::format("field {}", in_quotes(field.name)));
   }
+  return element_count({count, record.fields.emplace_back(std::move(field)).type.element_bytes()});
 }
 
+ElementType parse_npy_type(const PythonLiteral& descr) {
+  if (descr.kind == PythonLiteral::Kind::String && descr.text.size() > 1) return numpy_type(descr.text);
+  if (descr.kind != PythonLiteral::Kind::List) throw bad_npy_header("descr");
+  ElementType record;
+  for (const PythonLiteral& item : descr.items)
+    record.record_bytes = element_count({record.record_bytes + add_npy_field(item, record)});
+  if (!record.is_record()) throw bad_npy_header("descr");
+  return record;
+}
+
+/// As UTF-8.
 std::string read_npy_dictionary(InputStream& stream) {
   Bytes bytes;
   const auto read = [&](int64_t size) {
@@ -90,23 +80,34 @@ std::string read_npy_dictionary(InputStream& stream) {
   const int64_t length = version == 1 ? load<uint16_t>(bytes.data()) : load<uint32_t>(bytes.data());
   if (length > kMaxNpyHeaderBytes) throw bad_npy_header("length").at(stream.name());
   read(length);
-  return std::string(text_of(bytes));
+  std::string text;
+  if (!TextDecoder(version == 3 ? "UTF-8" : "ISO-8859-1").decode(text_of(bytes), text).empty())
+    throw bad_npy_header("text").at(stream.name());
+  return text;
 }
 
 }  // namespace
 
 bool starts_like_npy(std::string_view start) { return start.starts_with(kNpyMagic); }
 
+bool starts_like_structured_npy(std::string_view start) {
+  // The only list that a header can have is that of the fields.
+  const size_t dictionary = start.size() > kNpyMagic.size() && start[kNpyMagic.size()] == 1 ? 10 : 12;
+  const size_t mark = start.find_first_of("[}", dictionary);
+  return starts_like_npy(start) && mark != std::string_view::npos && start[mark] == '[' &&
+         trim(start.substr(0, mark)).ends_with(':');
+}
+
 std::optional<ArrayHeader> read_npy_header(InputStream& stream) {
   if (!starts_like_npy(stream.peek(kNpyMagic.size()))) return std::nullopt;
-  const std::string dictionary = read_npy_dictionary(stream);
+  const std::optional<PythonLiteral> dictionary = parse_python_literal(read_npy_dictionary(stream));
   try {
-    ArrayHeader header;
-    parse_npy_type(value_of(dictionary, "descr"), header);
-    header.shape = parse_npy_shape(value_of(dictionary, "shape"));
-    const std::string_view order = value_of(dictionary, "fortran_order");
-    header.fortran_order = order.starts_with("True");
-    if (!header.fortran_order && !order.starts_with("False")) throw bad_npy_header("fortran_order");
+    if (!dictionary) throw bad_npy_header("dictionary of descr, shape and fortran_order");
+    ArrayHeader header{parse_npy_type(npy_entry(*dictionary, "descr"))};
+    header.shape = parse_npy_shape(npy_entry(*dictionary, "shape"));
+    const std::string& order = npy_entry(*dictionary, "fortran_order").text;
+    header.fortran_order = order == "True";
+    if (!header.fortran_order && order != "False") throw bad_npy_header("fortran_order");
     return header;
   } catch (const Error& error) {
     throw error.at(stream.name());

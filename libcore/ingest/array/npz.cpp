@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "base/encoding.h"
 #include "base/text.h"
 #include "ingest/array/array_bundle.h"
 #include "ingest/utf8_locale.h"
@@ -46,7 +45,7 @@ class NpzCursor {
       if (status < ARCHIVE_WARN) throw damage(file_.name());
       const char* path = archive_entry_pathname(entry);
       const std::string_view name = path != nullptr ? path : "";
-      if (name.ends_with(".npy") && !name.starts_with("__MACOSX/")) return to_utf8(name.substr(0, name.size() - 4));
+      if (name.ends_with(".npy") && !name.starts_with("__MACOSX/")) return printable(name.substr(0, name.size() - 4));
     }
   }
 
@@ -129,7 +128,7 @@ class NpzBundle final : public ArrayBundle {
     return {std::make_unique<NpzMember>(cursor, place_of(array_name)), place_of(array_name)};
   }
 
-  InputStream open_values(const BundledArray& array) const override {
+  InputStream open_values(const BundledArray& array, const ArrayHeader& /*header*/) const override {
     const auto cursor = std::make_shared<NpzCursor>(file());
     while (const std::optional<std::string> array_name = cursor->next_array()) {
       if (*array_name != array.name) continue;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "base/unicode.h"
 #include "data/listed_array.h"
 #include "ingest/array/array_roles.h"
 #include "ingest/sparse/coordinate_source.h"
@@ -115,8 +116,7 @@ class CoordinateSamples {
   }
 
   void read_array(size_t input) {
-    read_events(input, *open_coordinate_array(ArrayReader::open(inputs_.open(input), inputs_.scratch()), options_), {},
-                std::nullopt, nullptr);
+    read_events(input, *open_coordinate_array(ArrayReader::open(inputs_, input), options_), {}, std::nullopt, nullptr);
   }
 
   void read_bundle(size_t input, const ArrayBundle& bundle) {
@@ -128,7 +128,7 @@ class CoordinateSamples {
     if (roles.label.empty() && roles.regress.empty()) return read_events(input, *source, {}, std::nullopt, nullptr);
     const Shape targets = bundle.open(roles.label.empty() ? roles.regress[0] : roles.label, inputs_.scratch()).shape();
     const int64_t count = targets.empty() ? 1 : targets[0];
-    CompanionArrays companions(bundle, roles, {count, schema_.shape}, inputs_.scratch());
+    CompanionArrays companions(bundle, roles, {count, schema_.shape}, inputs_);
     read_events(input, *source,
                 roles.label.empty() ? Targets{TargetKind::Numbers, companions.number_names()}
                                     : Targets{TargetKind::Class, {roles.label}},
@@ -175,7 +175,8 @@ class CoordinateSamples {
       const std::optional<double> number = parse_number(text);
       if (own_.kind == TargetKind::Class ? text.empty() : !number)
         throw BadSample(events.place_of(event) + ": its target is missing", "give every event one");
-      if (own_.kind == TargetKind::Class) append_value(target_, add_class(classes_, text, inputs_.name(0)));
+      if (own_.kind == TargetKind::Class)
+        append_value(target_, add_class(classes_, normalize_name(text), inputs_.name(0)));
       if (own_.kind == TargetKind::Numbers) append_value(target_, *number);
     }
     return target_;
@@ -212,8 +213,8 @@ Schema read_coordinate_samples(Format format, Inputs& inputs, SampleSink& sink) 
         "leave that out");
   CoordinateSamples samples(inputs, sink);
   for (size_t input = 0; input < inputs.size(); ++input) {
-    if (format == Format::Npz || format == Format::Hdf5) {
-      samples.read_bundle(input, *(format == Format::Npz ? open_npz : open_hdf5)(inputs.open_seekable(input)));
+    if (is_bundle(format)) {
+      samples.read_bundle(input, *open_bundle(format, inputs, input));
     } else {
       is_table ? samples.read_table(input) : samples.read_array(input);
     }

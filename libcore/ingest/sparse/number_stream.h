@@ -1,11 +1,8 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <vector>
 
-#include "base/error.h"
 #include "ingest/array/array_reader.h"
 
 namespace convoy {
@@ -14,8 +11,7 @@ namespace convoy {
 class NumberStream {
  public:
   explicit NumberStream(ArrayReader array) : array_(std::move(array)), left_(element_count(array_.shape())) {
-    if (array_.header().text_length > 0)
-      throw Error(fmt::format("{} holds text, and numbers are needed here", array_.name()), "save it as numbers");
+    check_holds_numbers(array_.header(), array_.name());
   }
 
   const std::string& name() const { return array_.name(); }
@@ -25,7 +21,7 @@ class NumberStream {
   double next() {
     if (taken_ == piece_.size()) {
       piece_.resize(std::min<int64_t>(left_, 4096));
-      decode_values(array_.header().dtype, array_.read(std::ssize(piece_)).data(), piece_);
+      decode_numbers(array_.header(), array_.read(std::ssize(piece_)).data(), piece_);
       left_ -= std::ssize(piece_);
       taken_ = 0;
     }

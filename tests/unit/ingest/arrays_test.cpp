@@ -6,6 +6,8 @@
 
 #include "ingest/array/array_reader.h"
 #include "ingest/array/fortran_order.h"
+#include "ingest/array/lzf.h"
+#include "ingest/array/pickled_atoms.h"
 #include "ingest/decompress.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
@@ -74,7 +76,9 @@ TEST_F(Arrays, NpyThatCannotBeReadSaysWhy) {
       {npy("<f4", "(1000000, 1000000)", "abcd"), "cut short"},
       {npy("|u1", "(2,)", "abc"), "goes on past"},
       {npy("|u1", "(1, 2)", "abc", true), "goes on past"},
-      {npy_with_header("{'descr': [('a', '<f4')]}", ""), "structured"},
+      {npy_with_header("{'descr': [('a', '|O')]}", ""), "field \"a\": it holds pickled"},
+      {npy_with_header("{'descr': [('a',)]}", ""), "descr"},
+      {npy_with_header("{'descr': " + std::string(100'000, '['), ""), "dictionary"},
       {npy_with_header("{'descr': '<f4', 'shape': (1,)}", ""), "fortran_order"},
       {npy_with_header("{}", "", 4), "version"},
       {"a,b\n1,2\n", "neither an IDX nor a .npy"}};
@@ -113,13 +117,42 @@ TEST_F(Arrays, FortranOrderIsUndoneInBandsOfAnySize) {
     std::iota(expected.begin(), expected.end(), 0);
     const Path path = put(raw(fortran_indices(shape)));
     for (const int64_t band_bytes : {1, 200, 5000, 1 << 20}) {
-      InputStream stream(read_in_c_order(File::open(path), shape, 4, band_bytes), "input");
+      InputStream stream(read_in_c_order(File::open(path), 0, shape, 4, band_bytes), "input");
       std::vector<int32_t> found(expected.size());
       stream.read(std::as_writable_bytes(std::span(found)));
       ASSERT_EQ(found, expected) << shape_text(shape) << " in bands of " << band_bytes;
       EXPECT_EQ(stream.peek(1), "");
     }
   }
+}
+
+TEST_F(Arrays, LzfRepeatsEarlierOutputAndRefusesDamage) {
+  const std::string packed = "\1ab\x20\1\xe0\1\0"s;
+  EXPECT_EQ(text_of(unpack_lzf(bytes_of(packed), 15).value_or(Bytes())), "ababaaaaaaaaaaa");
+  EXPECT_FALSE(unpack_lzf(bytes_of(packed), 14));
+  for (const std::string& damaged : {"\1a"s, "\1ab\x20"s, "\1ab\xe0\1"s, "\1ab\x20\2"s})
+    EXPECT_FALSE(unpack_lzf(bytes_of(damaged), 100));
+}
+
+TEST_F(Arrays, PickledNamesAreReadWithoutTheirStructure) {
+  EXPECT_EQ(pickled_atoms("(lp0\n(I1\n(lp1\nV\xe8\\u20ac\np2\naS'a b'\np3\nag2\natp4\na."),
+            (std::vector<std::string>{"1", "è€", "a b", "è€"}));
+  for (const char* damaged : {"", "(lp0\nVa", "V\\u12\n.", "\x80\2]."})
+    EXPECT_TRUE(fails_with("pickled", [&] { pickled_atoms(damaged); }));
+}
+
+TEST_F(Arrays, DatesOfEveryUnitAreWrittenAsNumpyWritesThem) {
+  const auto text = [](const char* code, int64_t ticks) {
+    return element_text(numpy_type(code), bytes_of_value(ticks).data(), {});
+  };
+  EXPECT_EQ(text("<M8[Y]", -1), "1969-01-01");
+  EXPECT_EQ(text("<M8[M]", -1), "1969-12-01");
+  EXPECT_EQ(text("<M8[W]", 1), "1970-01-08");
+  EXPECT_EQ(text("<M8[15m]", 5), "1970-01-01 01:15:00");
+  EXPECT_EQ(text("<M8[ns]", -1), "1969-12-31 23:59:59.999999999");
+  EXPECT_EQ(text("<M8[ms]", 1'709'247'600'050), "2024-02-29 23:00:00.050");
+  EXPECT_EQ(text("<M8[s]", std::numeric_limits<int64_t>::min()), "");
+  EXPECT_TRUE(fails_with("9999", [&] { text("<M8[W]", std::numeric_limits<int64_t>::max()); }));
 }
 
 TEST_F(Arrays, GzipMayHaveSeveralMembersAndPadding) {

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+
+#include "base/bytes.h"
+
+namespace convoy {
+
+/// Decompresses LZF, which h5py has built in. Nothing if `packed` is damaged, or holds over `most_bytes`.
+std::optional<Bytes> unpack_lzf(ByteView packed, size_t most_bytes);
+
+}  // namespace convoy
