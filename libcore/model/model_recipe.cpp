@@ -45,7 +45,7 @@ Model exported_model(const ModelRecipe& recipe, const Ingredients& found) {
                       "leave out --normalize, --mean, --std, --image-size and --crop-pct");
   }
   Model model{found.earlier.value()};
-  fill_starting_weights(model, ParameterLayout(model.info.graph), found, HeadMismatch::Refuse, false);
+  fill_starting_weights(model, ParameterLayout(model.info.graph), found, Schema(), HeadMismatch::Refuse, false);
   return model;
 }
 
@@ -109,7 +109,7 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
                             count_text(layout.count, "parameter"), bytes_text(memory_limit())),
                 "use a smaller model; `train --dry-run` prints what one needs");
   }
-  const bool is_whole = fill_starting_weights(model, layout, found, head_mismatch, recipe.is_partial);
+  const bool is_whole = fill_starting_weights(model, layout, found, data.schema(), head_mismatch, recipe.is_partial);
   info.provenance.initial_weights =
       found.earlier && is_whole ? found.earlier->provenance.initial_weights : hash_text(hash_weights(model.weights));
   return model;

@@ -40,7 +40,7 @@ ImageNeeds image_needs(const ModelRecipe& recipe, const Ingredients& found) {
 
 /// Whether a model with these targets can go on with the data: its classes may be a few of the model's.
 bool covers(const Targets& model, const Targets& data) {
-  const std::vector<int32_t> matches = match_names(data.names, model.names);
+  const std::vector<int32_t> matches = match_distinct_names(data.names, model.names);
   return model.kind == data.kind && std::ranges::count(matches, -1) == 0 &&
          (model.kind == TargetKind::Class || model.outputs() == data.outputs());
 }

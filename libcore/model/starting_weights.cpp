@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "graph/graph_text.h"
+#include "model/class_order.h"
 #include "model/tensor_matches.h"
 
 namespace convoy {
@@ -36,6 +37,21 @@ void check_same_targets(const Ingredients& found, const Targets& targets) {
               "use data with the classes or targets that the model was trained on");
 }
 
+/// Whether the model's outputs are those that the weights were trained to give.
+bool takes_head(const Graph& graph, const TensorMatches& matches) {
+  const std::optional<size_t> place = head_of(graph);
+  return place ? matches.taken.contains(graph.layers[*place].tensor_name(Role::Weight)) : matches.is_exact();
+}
+
+/// For weights that do not name their classes.
+void order_numbered_classes(Targets& targets, const Schema& data, const std::string& weights) {
+  if (targets.kind != TargetKind::Class || std::ranges::is_sorted(targets.names)) return;
+  const bool is_as_text = data.has_class_folders;
+  if (is_as_text) targets.names = other_class_order(targets.names);
+  note(fmt::format("{} does not name its outputs, so they are taken as the classes {}: {}", weights,
+                   is_as_text ? "in ImageFolder's order" : "in order of value", list_text(targets.names)));
+}
+
 void list_unmatched_tensors(const WeightSource& source, const TensorMatches& matches) {
   const auto list = [&](const std::vector<std::string>& names, const char* verb, const char* fate) {
     if (names.empty()) return;
@@ -49,7 +65,7 @@ void list_unmatched_tensors(const WeightSource& source, const TensorMatches& mat
 
 }  // namespace
 
-bool fill_starting_weights(Model& model, const ParameterLayout& layout, const Ingredients& found,
+bool fill_starting_weights(Model& model, const ParameterLayout& layout, const Ingredients& found, const Schema& data,
                            HeadMismatch head_mismatch, bool is_partial) {
   ModelInfo& info = model.info;
   model.weights.assign(layout.size, 0);
@@ -73,6 +89,8 @@ bool fill_starting_weights(Model& model, const ParameterLayout& layout, const In
   }
   take_tensors(source, layout, matches, model);
   list_unmatched_tensors(source, matches);
+  if (!found.earlier && !found.names_classes && takes_head(info.graph, matches))
+    order_numbered_classes(info.preprocessing.targets, data, source.name());
   if (new_head) {
     note(fmt::format("the head of {}, layer {}, was trained for other targets, so it is made anew for {}",
                      source.name(), in_quotes(*new_head), targets.describe()));

@@ -64,3 +64,30 @@ PYTHON
   convoy shard pairs -o pairs.out
   describes pairs.out '.classes == {"caf\u00e9": 2}'
 }
+
+# numbered_classes: the data sets "folders" and "arrays", and weights; see class_order.py.
+numbered_classes() {
+  "$CONVOY_PYTHON" "$REPO/tests/cli/class_order.py"
+  convoy shard numbered -o folders
+  convoy shard twelve.npy --label-file twelve-labels.npy -o arrays
+}
+
+@test "weights from elsewhere have numbered folders in ImageFolder's order, and other labels by value" {
+  numbered_classes
+  for pair in text:folders value:arrays; do
+    weights=${pair%:*} data=${pair#*:}
+    succeeds convoy eval "$weights.onnx" --normalize unit --data "$data" --json
+    holds '.accuracy == 1'
+    succeeds convoy eval "$weights.safetensors" --model dense.txtpb --normalize unit --data "$data" --json
+    holds '.accuracy == 1'
+    convoy train --data "$data" --model "$weights.onnx" --normalize unit --lr 0 --steps 1 -o "$weights-1"
+    convoy train --data "$data" --model dense.txtpb --init "$weights.safetensors" --normalize unit --lr 0 --steps 1 -o "$weights-2"
+  done
+  for model in {text,value}-{1,2}; do
+    succeeds convoy eval "$model" --data folders --json
+    holds '.accuracy == 1'
+  done
+  convoy train --data folders --model dense.txtpb --init five.safetensors --normalize unit --steps 1 -o new-head
+  succeeds convoy eval new-head --data folders --json
+  holds '.classes == [range(12) | tostring]'
+}

@@ -35,7 +35,7 @@ class ImageEncoder final : public InputEncoder {
     } else if (resamples_) {
       frame_array(input, draws, values);
     } else {
-      decode_values(storage_.dtype, input.data(), result);
+      scaler_.decode(storage_.dtype, input.data(), result);
     }
     augmentation_.shift_and_flip(draws, size_, channels_, values);
     scaler_.apply(result);
@@ -55,7 +55,7 @@ class ImageEncoder final : public InputEncoder {
 
   void frame_array(ByteView input, RandomKey draws, float* values) const {
     std::vector<float> pixels(storage_.values);
-    decode_values(storage_.dtype, input.data(), std::span(pixels));
+    scaler_.decode(storage_.dtype, input.data(), std::span(pixels));
     resample(pixels, stored_size_, framing(stored_size_, draws), channels_, values);
   }
 

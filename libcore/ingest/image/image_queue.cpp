@@ -104,6 +104,10 @@ Schema ImageQueue::finish() {
   flush();
   census_.report();
   if (schema_.targets.kind == TargetKind::Class) schema_.targets.names = classes_.names();
+  // The mark changes a shard's fingerprint, so it is set only where it matters.
+  std::vector<std::string> sorted = classes_.names();
+  sort_class_names(sorted);
+  schema_.has_class_folders = has_class_folders_ && !std::ranges::is_sorted(sorted);
   return schema_;
 }
 

@@ -19,6 +19,9 @@ class ImageQueue {
   /// Announces what the images of the input `name` have to predict. Throws Error if an earlier input's differed.
   void expect(const std::string& name, TargetKind kind, const std::vector<std::string>& numbers = {});
 
+  /// Announces that the classes are the names of folders.
+  void expect_class_folders() { has_class_folders_ = true; }
+
   /// `content` is the image's bytes, unless it has a file.
   void add(ListedImage image, Bytes content = {});
 
@@ -41,6 +44,7 @@ class ImageQueue {
   Schema schema_;
   std::optional<std::string> first_input_;
   NameIndex classes_;
+  bool has_class_folders_ = false;
   ImageCensus census_;
   std::vector<Job> jobs_;
   int64_t queued_bytes_ = 0;

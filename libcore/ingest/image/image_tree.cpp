@@ -145,6 +145,7 @@ int64_t queue_tree(FileTree& tree, const Inputs& inputs, size_t input, int64_t f
   const TreeTargets targets = settle_targets(wanted, survey, paths, inputs.options(), name);
   queue.expect(name, targets.kind,
                targets.kind == TargetKind::Numbers ? targets.extensions : std::vector<std::string>());
+  if (targets.level > 0) queue.expect_class_folders();
 
   // Sources are numbered by path, so that an archive gives the samples of the folder that it was made from.
   std::vector<int64_t> by_path(paths.size());
