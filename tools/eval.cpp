@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
   command.option("--predictions", options.predictions, path("FILE"),
                  "Write each sample's prediction as CSV; - is stdout");
   command.flag("--force", options.force, "Replace that file if it exists");
+  add_any_scale_flag(command, options.scaling);
   command.writes_data_to(options.predictions);
   command.group("Weights that convoy did not write");
   command.option("--model", options.network, name_or_path("NETWORK", preset_names()), "Their network, as for train");

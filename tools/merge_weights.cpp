@@ -60,6 +60,7 @@ int main(int argc, char** argv) {
               "Measure batch norms' statistics anew on this data")
       .several();
   command.flag("--unrelated", options.unrelated, "Merge models that began from different weights");
+  command.flag("--any-scale", options.any_scale, "Take data on another scale than the model's as it is");
   command.flag("--force", options.force, "Replace the output if it exists");
   command.writes_data_to(options.output);
   command.group("How much each input counts (default: all alike)");

@@ -61,6 +61,7 @@ void add_model_options(Command& command, TrainOptions& options) {
   command.flag("--init-partial", options.model.is_partial, "Take the tensors that match, and draw the others");
   command.option("--freeze", options.freeze, text("GLOB"), "Tensors not to train; '!fc.*' is all but").several();
   add_scaling_options(command, options.model.scaling, "Scaling of the data (default: auto, or that of --init)");
+  add_any_scale_flag(command, options.model.scaling);
   add_image_options(command, options.model.images);
   command.option("--loss", options.model.loss, choice(kLossNames), "What to minimise (default: follows from the data)");
   command.option("--class-weights", options.class_weights, text("WEIGHTS"), "balanced, or as in cat=2,dog=0.5");

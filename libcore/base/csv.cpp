@@ -10,10 +10,11 @@
 namespace convoy {
 namespace {
 
+/// A formula needs something to work on: a name, a number, a string or an error value. So "+", "-" and "+/-" are text.
 bool would_run_as_formula(std::string_view text) {
-  if (text.starts_with('\t') || text.starts_with('\r')) return true;
   const std::string_view visible = trim(text);
-  return visible.find_first_of("=+-@") == 0 && !parse_number(visible);
+  const bool has_operand = visible.find_first_not_of("=+-@*/<>~^&%.,:;?! ") != std::string_view::npos;
+  return visible.find_first_of("=+-@") == 0 && has_operand && !parse_number(visible);
 }
 
 }  // namespace

@@ -61,6 +61,10 @@ inline void take_as_typed(Option& option) {
   };
 }
 
+inline void add_any_scale_flag(Command& command, ScalingOptions& options) {
+  command.flag("--any-scale", options.any_scale, "Take data on another scale than the model's as it is");
+}
+
 /// The options of `train` and `eval` that scale a network's inputs.
 inline void add_scaling_options(Command& command, ScalingOptions& options, const std::string& normalize_help) {
   command.option("--normalize", options.normalize, choice(kNormalizeChoices), normalize_help);

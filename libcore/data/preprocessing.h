@@ -43,7 +43,7 @@ struct ValueRange {
 struct TrainingRanges {
   std::vector<ValueRange> inputs;  ///< per channel, feature or column, or one for all
   std::vector<ValueRange> targets;
-  bool any_scale = false;  ///< data on another scale is taken as it is
+  bool any_scale = false;  ///< data on another scale is taken as it is; set by each command, and not saved
 
   bool operator==(const TrainingRanges&) const = default;
 };

@@ -4,27 +4,12 @@
 
 #include <algorithm>
 
-#include "base/console.h"
 #include "base/text.h"
 #include "data/image/image_encoder.h"
+#include "data/scale_check.h"
 
 namespace convoy {
 namespace {
-
-/// Arrays often hold images from 0 to 1, and files never do. Stated numbers may be in other units than the data.
-void warn_of_other_pixel_scale(const Preprocessing& preprocessing, const Dataset& data) {
-  constexpr double kSuspectRatio = 30;
-  const bool is_stated = preprocessing.normalize == Normalize::Imagenet || preprocessing.normalize == Normalize::Custom;
-  const bool is_other_kind =
-      preprocessing.normalize == Normalize::Auto && preprocessing.input.kind != data.schema().kind;
-  if (!preprocessing.input.is_image() || !data.schema().is_image() || !(is_stated || is_other_kind)) return;
-  const double found = data.statistics().inputs.front().deviation();
-  const double trained = preprocessing.inputs.deviation.front();
-  if (found == 0 || (found < kSuspectRatio * trained && trained < kSuspectRatio * found)) return;
-  warn(fmt::format("the pixels of {} vary by {:.3g}, and the model's by {:.3g}; {}", data.name(), found, trained,
-                   is_stated ? "see the units of --mean and --std in convoy-images(7)"
-                             : "image files run from 0 to 255, so give arrays that scale"));
-}
 
 std::unique_ptr<InputEncoder> make_input_encoder(const Preprocessing& preprocessing, const Dataset& data,
                                                  const Augmentation& augmentation) {
@@ -32,13 +17,23 @@ std::unique_ptr<InputEncoder> make_input_encoder(const Preprocessing& preprocess
     throw usage_error(fmt::format("--augment is for images, but {} has {}", data.name(), data.schema().describe()),
                       "leave it out");
   }
-  warn_of_other_pixel_scale(preprocessing, data);
   const auto either_is = [&](InputKind kind) { return preprocessing.input.kind == kind || data.schema().kind == kind; };
   if (either_is(InputKind::Sparse)) return make_sparse_encoder(preprocessing, data);
   if (either_is(InputKind::Table)) return make_table_encoder(preprocessing, data);
   if (augmentation.any() || needs_image_encoder(preprocessing, data.schema()))
     return make_image_encoder(preprocessing, data, augmentation);
   return make_array_encoder(preprocessing, data);
+}
+
+/// For pixels that are `factor` times smaller than the model's.
+Preprocessing for_pixels(Preprocessing preprocessing, double factor, const Schema& schema) {
+  Scaling& scaling = preprocessing.inputs;
+  scaling = convert_scaling(scaling, factor);
+  if (schema.kind != InputKind::Image) return preprocessing;
+  // Files are decoded straight to floats, with no step at which an offset comes off.
+  for (size_t i = 0; i < scaling.mean.size(); ++i) scaling.mean[i] += static_cast<float>(scaling.offset_of(i));
+  scaling.offset.clear();
+  return preprocessing;
 }
 
 std::vector<int32_t> match_targets(const Targets& model, const Dataset& data) {
@@ -62,14 +57,19 @@ std::vector<int32_t> match_targets(const Targets& model, const Dataset& data) {
 }  // namespace
 
 SampleEncoder::SampleEncoder(const Preprocessing& preprocessing, const Dataset& data, const Augmentation& augmentation)
-    : inputs_(make_input_encoder(preprocessing, data, augmentation)),
-      is_costly_(augmentation.least_crop_area || needs_image_encoder(preprocessing, data.schema())),
+    : is_costly_(augmentation.least_crop_area || needs_image_encoder(preprocessing, data.schema())),
       kind_(data.schema().targets.kind),
       target_dtype_(data.schema().target_dtype),
       input_values_(element_count(preprocessing.network_shape())),
       target_values_(preprocessing.targets.values()),
-      numbers_(preprocessing.numbers),
-      target_index_(match_targets(preprocessing.targets, data)) {}
+      numbers_(preprocessing.numbers) {
+  const ScaleComparison scales = compare_scales(preprocessing, data);
+  inputs_ = preprocessing.input.is_image()
+                ? make_input_encoder(for_pixels(preprocessing, scales.factor, data.schema()), data, augmentation)
+                : make_input_encoder(preprocessing, data, augmentation);
+  target_index_ = match_targets(preprocessing.targets, data);
+  require_same_scale(scales, preprocessing, data);
+}
 
 void SampleEncoder::encode_target(const Sample& sample, double* plain, float* scaled) const {
   if (kind_ == TargetKind::None) {

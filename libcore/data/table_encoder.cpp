@@ -6,20 +6,10 @@
 #include "base/console.h"
 #include "base/text.h"
 #include "data/input_encoder.h"
+#include "data/table_columns.h"
 
 namespace convoy {
 namespace {
-
-constexpr const char* kLikeHint =
-    "shard it with --like and the model, so that its columns are read as the training data's were";
-
-/// The rows of an array count as a table without a header, whose columns are named by their numbers.
-std::vector<Column> columns_of(const InputForm& form) {
-  std::vector<Column> columns = form.columns;
-  for (int64_t i = 1; i <= form.channels() && form.kind == InputKind::Array; ++i)
-    columns.push_back({std::to_string(i)});
-  return columns;
-}
 
 /// How one of the model's columns is made from one of the data's.
 struct ColumnRule {
@@ -71,28 +61,6 @@ class TableEncoder final : public InputEncoder {
   DType dtype_;
 };
 
-std::vector<int32_t> match_columns(const std::vector<Column>& wanted, const std::vector<Column>& found,
-                                   const Dataset& data) {
-  const auto names = [](const std::vector<Column>& columns) {
-    std::vector<std::string> list(columns.size());
-    std::ranges::transform(columns, list.begin(), &Column::name);
-    return list;
-  };
-  std::vector<int32_t> sources = match_distinct_names(names(wanted), names(found));
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    const std::string name = in_quotes(wanted[i].name);
-    if (sources[i] < 0)
-      throw Error(fmt::format("{} lacks the column {}, which the model needs; it has {}", data.name(), name,
-                              list_text(names(found))),
-                  kLikeHint);
-    if (wanted[i].is_like(found[sources[i]])) continue;
-    throw Error(fmt::format("the column {} holds {} in {}, but {} in the model", name,
-                            found[sources[i]].describe_values(), data.name(), wanted[i].describe_values()),
-                kLikeHint);
-  }
-  return sources;
-}
-
 ColumnRule rule_for(const Preprocessing& preprocessing, size_t index, const Column& wanted, const Column& found,
                     int32_t source) {
   const bool is_table = preprocessing.input.kind == InputKind::Table;
@@ -125,17 +93,11 @@ void warn_of_surprises(const std::string& column, const ColumnRule& rule, const 
 }  // namespace
 
 std::unique_ptr<InputEncoder> make_table_encoder(const Preprocessing& preprocessing, const Dataset& data) {
-  const InputForm& model = preprocessing.input;
-  // An array has no names to tell which of its columns are the extra ones.
-  const bool both_tables = model.kind == data.schema().kind;
-  if (!both_tables && model.shape != data.schema().shape) throw input_mismatch(preprocessing, data);
-  const std::vector<Column> wanted = columns_of(model);
-  std::vector<Column> found = columns_of(data.schema());
-  if (model.kind == InputKind::Array && found[0].name != wanted[0].name) {
+  const std::vector<int32_t> sources = match_columns(preprocessing, data);
+  const std::vector<Column> wanted = columns_of(preprocessing.input);
+  const std::vector<Column> found = columns_of(data.schema());
+  if (takes_columns_in_order(preprocessing.input, data.schema()))
     note(fmt::format("the model was trained on an array, so the columns of {} are taken in their order", data.name()));
-    for (size_t i = 0; i < found.size(); ++i) found[i].name = wanted[i].name;
-  }
-  const std::vector<int32_t> sources = match_columns(wanted, found, data);
 
   std::vector<ColumnRule> rules;
   for (size_t i = 0; i < wanted.size(); ++i) {

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "base/console.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "graph/graph_text.h"
 #include "model/model_file.h"
+#include "model/preprocessing_json.h"
 
 namespace convoy {
 namespace {
@@ -117,7 +119,7 @@ const char* difference(const ModelInfo& one, const ModelInfo& other) {
   if (graph_text(one.graph) != graph_text(other.graph)) return "networks";
   if (one.preprocessing.targets != other.preprocessing.targets)
     return one.loss.is_for_classes() ? "classes" : "targets";
-  if (one.preprocessing != other.preprocessing) return "preprocessing";
+  if (encoding_json(one.preprocessing) != encoding_json(other.preprocessing)) return "preprocessing";
   return nullptr;
 }
 

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/output_file.h"
+#include "base/output_format.h"
 #include "base/text.h"
 #include "merge/blend.h"
 #include "merge/greedy.h"
@@ -99,7 +100,8 @@ GreedyChoice describe_soup(const Soup& soup, Score monitor, const MatchedFiles& 
 }
 
 GreedyChoice choose_greedily(const MergeOptions& options, const MatchedFiles& inputs, Blender blend_in) {
-  const ModelInfo& network = network_for("--greedy", inputs);
+  ModelInfo network = network_for("--greedy", inputs);
+  network.preprocessing.ranges.any_scale = options.any_scale;
   const Score monitor = options.monitor.value_or(kScoreNames.find(network.provenance.monitor).value_or(Score::Loss));
   Judge judge(network, options.greedy, monitor, options.compute);
   Progress progress("scoring", (2 * std::ssize(inputs.files) - 1) * judge.data().samples());
@@ -130,6 +132,7 @@ Outcome merge_weights(const MergeOptions& options) {
   const std::vector<double> ratios = choose_ratios(options, std::ssize(paths));
   for (const auto* given : {&options.inputs, &options.greedy, &options.recompute_bn})
     protect_inputs({options.output}, *given);
+  check_output_name(options.output, OutputFormat::Safetensors);
   check_output(options.output, options.force);
   Team team(std::min(options.compute.threads.value_or(usable_cores()), kMostMergeThreads), false);
   const MatchedFiles inputs(open_all(paths, team), options.dtype);
@@ -138,7 +141,7 @@ Outcome merge_weights(const MergeOptions& options) {
   const std::optional<Dataset> statistics_data = open_statistics_data(options, inputs);
   const auto blend_in = [&](const std::vector<double>& chosen) {
     Blend blend(inputs, chosen, team);
-    if (statistics_data) remeasure_statistics(blend, *statistics_data, options.compute);
+    if (statistics_data) remeasure_statistics(blend, *statistics_data, options.any_scale, options.compute);
     return blend;
   };
 

@@ -28,6 +28,7 @@ struct MergeOptions {
   Path output;
   bool force = false;
   bool unrelated = false;  ///< the inputs may have begun from different weights
+  bool any_scale = false;  ///< of the data of `greedy` and `recompute_bn`
 };
 
 /// The work of `merge-weights`: the weighted mean of each floating-point tensor, summed in double. Other tensors, and

@@ -12,6 +12,6 @@ namespace convoy {
 bool has_running_statistics(const MatchedFiles& inputs);
 
 /// Replaces the averaged statistics by those that the averaged weights have on `data`.
-void remeasure_statistics(Blend& blend, const Dataset& data, const ComputeOptions& options);
+void remeasure_statistics(Blend& blend, const Dataset& data, bool any_scale, const ComputeOptions& options);
 
 }  // namespace convoy

@@ -10,6 +10,7 @@
 #include "base/version.h"
 #include "model/onnx_import/onnx_fitting.h"
 #include "model/preprocessing_choice.h"
+#include "model/scale_choice.h"
 #include "model/starting_weights.h"
 
 namespace convoy {
@@ -82,6 +83,7 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
   if (recipe.is_partial && !found.weights && !found.onnx)
     throw usage_error("--init-partial needs --init", "name the weights to start from");
   info.preprocessing = choose_preprocessing(recipe, found, data);
+  settle_scale(info.preprocessing, recipe.scaling, found, data);
   // A model file's input shape is only that of its last training.
   if (recipe.images.size && brings_weights(recipe.network)) found.graph.input_shape.clear();
   if (found.onnx) take_onnx(found, recipe, info.preprocessing, head_mismatch);

@@ -112,7 +112,7 @@ void read_columns(const ParsedJson& columns, Preprocessing& preprocessing) {
 
 }  // namespace
 
-Json preprocessing_json(const Preprocessing& preprocessing) {
+Json encoding_json(const Preprocessing& preprocessing) {
   const InputForm& input = preprocessing.input;
   Json object{{"kind", kInputKindNames.name(input.kind)}, {"normalize", kNormalizeNames.name(preprocessing.normalize)}};
   if (input.kind == InputKind::Sparse && input.channels() > kMostSpeltScales + 1) {
@@ -130,11 +130,13 @@ Json preprocessing_json(const Preprocessing& preprocessing) {
   if (!input.id_name.empty()) object["id"] = input.id_name;
   if (!input.missing.empty()) object["missing"] = input.missing;
   if (!input.decimal.empty()) object["decimal"] = input.decimal;
-  if (const TrainingRanges& ranges = preprocessing.ranges; ranges != TrainingRanges()) {
-    object["ranges"] = {{"inputs", ranges_json(ranges.inputs)},
-                        {"targets", ranges_json(ranges.targets)},
-                        {"any_scale", ranges.any_scale}};
-  }
+  return object;
+}
+
+Json preprocessing_json(const Preprocessing& preprocessing) {
+  Json object = encoding_json(preprocessing);
+  if (const TrainingRanges& ranges = preprocessing.ranges; !ranges.inputs.empty())
+    object["ranges"] = {{"inputs", ranges_json(ranges.inputs)}, {"targets", ranges_json(ranges.targets)}};
   return object;
 }
 
@@ -164,8 +166,7 @@ void read_preprocessing(const ParsedJson& object, const Shape& network_shape, Pr
   }
   if (const auto ranges = object.find("ranges"); ranges != object.end()) {
     preprocessing.ranges = {read_ranges(ranges->at("inputs"), input.channels()),
-                            read_ranges(ranges->at("targets"), preprocessing.targets.outputs()),
-                            ranges->at("any_scale")};
+                            read_ranges(ranges->at("targets"), preprocessing.targets.outputs())};
   }
 }
 

@@ -12,6 +12,9 @@ namespace convoy {
 /// Everything but the targets' names, as formats/model.md gives it.
 Json preprocessing_json(const Preprocessing& preprocessing);
 
+/// The same without the ranges, which do not shape the weights.
+Json encoding_json(const Preprocessing& preprocessing);
+
 /// Fills in `preprocessing`, whose targets are set. Throws Error, or one of the JSON library's exceptions, unless the
 /// object describes inputs for a network that takes `network_shape`.
 void read_preprocessing(const ParsedJson& object, const Shape& network_shape, Preprocessing& preprocessing);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/output_file.h"
+#include "base/output_format.h"
 #include "data/shard_reader.h"
 #include "model/input_files.h"
 #include "model/onnx_import/onnx_network.h"
@@ -62,6 +63,8 @@ Outcome inspect(const InspectOptions& options) {
     throw usage_error("standard output can take only one of --csv, --npy and --png");
   }
   protect_inputs({options.npy, options.png}, options.paths);
+  check_output_name(options.npy, OutputFormat::Npy);
+  check_output_name(options.png, OutputFormat::Png);
   for (const Path& output : {options.npy, options.png}) {
     if (!output.empty()) check_output(output, options.force);
   }

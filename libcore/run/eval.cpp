@@ -8,6 +8,7 @@
 
 #include "base/console.h"
 #include "base/output_file.h"
+#include "base/output_format.h"
 #include "comm/together.h"
 #include "comm/waste.h"
 #include "model/input_files.h"
@@ -48,6 +49,7 @@ void check_predictions_path(const EvalOptions& options) {
   std::vector<Path> inputs = options.data;
   inputs.insert(inputs.end(), {options.model, options.network.value_or("")});
   protect_inputs({options.predictions}, inputs);
+  check_output_name(options.predictions, OutputFormat::Csv);
   // Unlike a model, CSV may go to a terminal.
   if (!is_stream(options.predictions)) check_output(options.predictions, options.force);
 }
@@ -88,6 +90,7 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   Model model;
   on_root(ranks, [&] { model = model_to_evaluate(options, data); });
   broadcast_model(ranks, model);
+  model.info.preprocessing.ranges.any_scale = options.scaling.any_scale;
   const Placement placement =
       find_placement(ranks, options.compute.threads, options.compute.allows(Optimization::Pinning));
   warn_of_waste(ranks, placement.threads, "eval");
@@ -96,12 +99,12 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
 
   const Targets& targets = model.info.preprocessing.targets;
   std::optional<PredictionsFile> predictions;
-  if (!options.predictions.empty()) predictions.emplace(data.schema(), model.info.preprocessing, ranks.size());
   std::optional<Workshop> workshop;
   std::optional<Evaluator> evaluator;
   together(ranks, [&] {
     const WorkSplit workers = chosen.workers(placement.threads, data.samples(), 0);
     EvaluationPlan plan(model.info, data, ranks, workers, options.compute, device);
+    if (!options.predictions.empty()) predictions.emplace(data, model.info.preprocessing, ranks.size());
     const int64_t weight_bytes = 4 * std::ssize(model.weights);
     chosen.check_room(plan.device_bytes() + weight_bytes,
                       plan.host_bytes() + weight_bytes + (predictions ? PredictionsFile::kMemoryBytes : 0), placement);

@@ -1,5 +1,6 @@
 #include "run/predictions_file.h"
 
+#include "base/console.h"
 #include "base/csv.h"
 #include "base/output_file.h"
 #include "comm/collectives.h"
@@ -25,11 +26,14 @@ void add_number_fields(std::string& line, const Values& values, DType dtype) {
 
 }  // namespace
 
-PredictionsFile::PredictionsFile(const Schema& schema, const Preprocessing& model, int ranks)
-    : schema_(schema),
+PredictionsFile::PredictionsFile(const Dataset& data, const Preprocessing& model, int ranks)
+    : schema_(data.schema()),
       targets_(model.targets),
       prediction_dtype_(model.numbers.dtype()),
-      most_waiting_bytes_(ceil_div(kGatheredRowBytes, ranks)) {}
+      far_(model, data),
+      most_waiting_bytes_(ceil_div(kGatheredRowBytes, ranks)) {
+  if (far_.any()) warn(far_.describe() + "; the last column of the predictions, out_of_range, marks such rows");
+}
 
 std::string PredictionsFile::header() const {
   std::string line = "id";
@@ -45,7 +49,7 @@ std::string PredictionsFile::header() const {
     if (has_labels()) add_for_each_name("target_");
     add_for_each_name("prediction_");
   }
-  return line + '\n';
+  return line + (far_.any() ? ",out_of_range\n" : "\n");
 }
 
 void PredictionsFile::add(const Batch& batch, int64_t index, const Answer& answer) {
@@ -61,6 +65,7 @@ void PredictionsFile::add(const Batch& batch, int64_t index, const Answer& answe
     if (has_labels()) add_number_fields(line_, target, schema_.target_dtype);
     add_number_fields(line_, answer.numbers, prediction_dtype_);
   }
+  if (far_.any()) add_text_field(line_, far_.names_at(batch.positions.begin + index));
   line_ += '\n';
   append_keyed_line(rows_, source, line_);
 }

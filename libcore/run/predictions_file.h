@@ -3,6 +3,7 @@
 #include <string>
 
 #include "run/answer_sink.h"
+#include "run/far_samples.h"
 #include "run/line_sorter.h"
 
 namespace convoy {
@@ -13,8 +14,8 @@ class PredictionsFile final : public AnswerSink {
   /// The most that rank 0 holds: a run of rows, its index, and the rows on their way there.
   static constexpr int64_t kMemoryBytes = 3 * LineSorter::kRunBytes;
 
-  /// `schema` is the data's. It and `model` must outlive the file.
-  PredictionsFile(const Schema& schema, const Preprocessing& model, int ranks);
+  /// `data` and `model` must outlive it. Warns if it will mark rows.
+  PredictionsFile(const Dataset& data, const Preprocessing& model, int ranks);
 
   void add(const Batch& batch, int64_t index, const Answer& answer) override;
   bool is_full() const override { return std::ssize(rows_) >= most_waiting_bytes_; }
@@ -30,6 +31,7 @@ class PredictionsFile final : public AnswerSink {
   const Schema& schema_;
   const Targets& targets_;
   DType prediction_dtype_;
+  FarSamples far_;
   int64_t most_waiting_bytes_;
   std::string line_;
   Bytes rows_;

@@ -33,6 +33,7 @@ JobSetup::JobSetup(const TrainOptions& options, Communicator& ranks, const Saved
   if (!options.val.empty()) val = open_dataset_everywhere(ranks, options.val);
   on_root(ranks, [&] { model = starting_model(options, data, saved); });
   broadcast_model(ranks, model);
+  model.info.preprocessing.ranges.any_scale = options.model.scaling.any_scale;
   if (val) model.info.provenance.monitor = kScoreNames.name(options.monitor.value_or(Score::Loss));
   const std::optional<int> threads = threads_for_job(options, ranks);
   placement = find_placement(ranks, threads, options.compute.allows(Optimization::Pinning));

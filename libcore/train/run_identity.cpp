@@ -109,7 +109,7 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
                        {"--model", digest_of(graph_text(model.graph))},
                        // Not the provenance's initial weights, which all models of one family have in common.
                        {"initial_weights", has_start ? digest_of(hash_text(hash_weights(start.weights))) : "none"},
-                       {"preprocessing", digest_of(json_text(preprocessing_json(model.preprocessing)))},
+                       {"preprocessing", digest_of(json_text(encoding_json(model.preprocessing)))},
                        {"--freeze", digest_of(fmt::format("{}", fmt::join(frozen, "\n")))},
                        {"--class-weights", digest_of(fmt::format("{}", fmt::join(plan.loss.class_weights, ",")))},
                        {"--loss", plan.loss.describe()},

@@ -30,7 +30,7 @@ END
   succeeds convoy export-onnx run -o again.onnx --json --quiet
   says_nothing
   holds '. == {model: "run/best.safetensors", output: "again.onnx", bytes: '"$(stat -c %s again.onnx)"', opset: 17,
-    input_shape: [6], outputs: ["logits", "probabilities"]}'
+    input_shape: [6], input_dtype: "float32", outputs: ["logits", "probabilities"]}'
 }
 
 @test "a model gives the same bytes from a file or a pipe, and to a file or a pipe" {

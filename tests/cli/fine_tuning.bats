@@ -62,11 +62,14 @@ scores_as() {
   describes second/model.safetensors "$IMAGENET"
 }
 
-@test "numbers in other units than the pixels draw a warning" {
+@test "numbers in other units than the pixels are converted where that is certain, and else refused" {
   tuning scaled images.npy floats.npy 1
   succeeds convoy shard floats.npy --label-file labels.npy -o floats
-  succeeds convoy train --data floats --model linear --normalize imagenet --steps 1 -q -o out
-  says 'warning: the pixels of floats vary by 7[0-9.]+, and the model.s by 0.229'
+  succeeds convoy train --data floats --model linear --normalize imagenet --steps 1 -o out
+  says 'the pixels of floats are divided by 255, to fit the scale that --normalize imagenet is for'
+  describes out/model.safetensors "$IMAGENET"
+  refuses 1 'images is on another scale: .* but --mean and --std are for' \
+    convoy train --data images --model linear --mean 120 --std 60 -o other
   succeeds convoy train --data floats --model linear --normalize unit --mean 0.45 --std 0.229 --steps 1 -q -o out --force
   says_nothing
 }

@@ -17,7 +17,8 @@ teardown() {
     succeeds convoy train "${TINY_RUN[@]}" --epochs 2 --part "$part/3" --json -o "part$part"
     holds ".samples == 2 * $((part < 3 ? 34 : 33))"
   done
-  describes part3/model.safetensors ".preprocessing == $(convoy inspect run/model.safetensors --json | jq .preprocessing)"
+  describes part3/model.safetensors \
+    "(.preprocessing | del(.ranges)) == $(convoy inspect run/model.safetensors --json | jq '.preprocessing | del(.ranges)')"
   succeeds convoy merge-weights part?/model.safetensors -q -o mean.safetensors
   says_nothing
 }

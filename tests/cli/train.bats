@@ -150,10 +150,10 @@ tensors() {
 }
 
 @test "a convoy model brings its weights and scaling, as --init or as --model" {
-  expected=$(convoy inspect run/model.safetensors --json | jq -c '[.weights_hash, .preprocessing]')
+  expected=$(convoy inspect run/model.safetensors --json | jq -c '[.weights_hash, (.preprocessing | del(.ranges))]')
   convoy train --data val --model linear --init run/model.safetensors --lr 0 --steps 1 -o a
   convoy train --data val --model run/model.safetensors --lr 0 --steps 1 -o b
-  for run in a b; do describes "$run/model.safetensors" "[.weights_hash, .preprocessing] == $expected"; done
+  for run in a b; do describes "$run/model.safetensors" "[.weights_hash, (.preprocessing | del(.ranges))] == $expected"; done
 }
 
 @test "--init makes a head of another size anew, and says so" {

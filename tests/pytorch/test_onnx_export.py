@@ -99,6 +99,45 @@ class ExportTest(ToolTest):
         self.shard("data", images.astype(np.uint8), labels)
         return images
 
+    def test_dates_times_and_offsets(self):
+        moments = pd.Timestamp("1968-06-01") + pd.to_timedelta(self.random.integers(0, 10**8, 3000), "s")
+        table = pd.DataFrame(
+            {
+                "moment": moments.strftime("%Y-%m-%d %H:%M:%S").where(np.arange(3000) % 50 > 0),
+                "kind": self.random.choice(["a", "b"], 3000),
+                "day": (moments + pd.Timedelta(days=20000)).strftime("%Y-%m-%d"),
+                "clock": moments[::-1].strftime("%H:%M:%S"),
+                "code": 100_000_000 + self.random.integers(0, 4, 3000),
+                "y": 1e9 + self.random.normal(0, 10, 3000),
+            }
+        )
+        table.to_csv(self.folder / "new.csv", index=False)
+        self.convoy("shard", "new.csv", "--regress", "y", "-o", "data")
+        columns = self.export("mlp:16")["columns"]
+        self.assertEqual([column.get("time") for column in columns], ["datetime", None, "date", "time", None])
+        self.convoy("eval", "run", "--data", "data", "--predictions", "answers.csv")
+        expected = pd.read_csv(self.folder / "answers.csv", float_precision="round_trip")[["prediction"]].to_numpy()
+        rows = np.stack(
+            [
+                (pd.to_datetime(table["moment"]) - pd.Timestamp(0)).dt.total_seconds(),
+                table["kind"] == "b",
+                (pd.to_datetime(table["day"]) - pd.Timestamp(0)).dt.total_seconds(),
+                pd.to_timedelta(table["clock"]).dt.total_seconds(),
+                table["code"],
+            ],
+            1,
+        )
+        for session in sessions(self.folder / "model.onnx"):
+            (found,) = session.run(["prediction"], {"input": rows})
+            self.largest_difference = np.abs(found - expected).max() / np.abs(expected - 1e9).max()
+            self.assertLess(self.largest_difference, TOLERANCE)
+
+        self.convoy("shard", "new.csv", "--label", "kind", "-o", "data", "--force")
+        self.export("mlp:16")
+        self.convoy("eval", "run", "--data", "data", "--predictions", "answers.csv", "--force")
+        found = self.run_example("convoy-export-onnx.1.md", 0)["probabilities"]
+        np.testing.assert_allclose(found, pd.read_csv(self.folder / "answers.csv")[["p_a", "p_b"]], atol=TOLERANCE)
+
     def test_cnn(self):
         images = self.shard_images(1, 12, 10)
         for normalize in ("auto", "unit"):

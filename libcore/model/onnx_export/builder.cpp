@@ -19,6 +19,10 @@ Value Builder::floats(const std::string& what, const Shape& shape, std::span<con
   return keep(claim_in_scope(what), DType::F32, shape, std::as_bytes(values));
 }
 
+Value Builder::doubles(const std::string& what, const Shape& shape, std::span<const double> values) {
+  return keep(claim_in_scope(what), DType::F64, shape, std::as_bytes(values));
+}
+
 Value Builder::integers(const std::string& what, const Integers& values) {
   return keep(claim_in_scope(what), DType::I64, {std::ssize(values)}, std::as_bytes(std::span(values)));
 }

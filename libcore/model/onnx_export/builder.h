@@ -22,6 +22,7 @@ class Builder {
   Value weight(const std::string& name, const Shape& shape, std::span<const float> values);
 
   Value floats(const std::string& what, const Shape& shape, std::span<const float> values);
+  Value doubles(const std::string& what, const Shape& shape, std::span<const double> values);
   Value scalar(const std::string& what, float value) { return floats(what, {}, {&value, 1}); }
   Value integers(const std::string& what, const Integers& values);
 
@@ -31,6 +32,7 @@ class Builder {
 
   /// Adds a node, and returns its output.
   Value apply(const std::string& op, Values inputs, Attributes attributes = {});
+  Value cast(const Value& value, DType to) { return apply("Cast", {value}, {{"to", element_type(to)}}); }
 
   /// `results` are the values of the outputs, in their order.
   Program finish(const Values& results) &&;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/output_file.h"
+#include "base/output_format.h"
 #include "base/text.h"
 #include "model/input_files.h"
 #include "model/model_file.h"
@@ -46,7 +47,7 @@ Metadata origin_of(const Model& model, const Weights& weights) {
 
 Program program_of(Model model) {
   const Preprocessing& preprocessing = model.info.preprocessing;
-  Builder out(input_port(preprocessing.input), output_ports(preprocessing.targets));
+  Builder out(input_port(preprocessing), output_ports(preprocessing));
   const Weights weights = add_weights(out, model);
   model.weights = std::vector<float>();  // or there would be three copies once the file is serialised
   out.set_scope("preprocessing");
@@ -77,24 +78,28 @@ std::string file_content(Model model, const std::string& name) {
 
 Outcome export_onnx(const ExportOptions& options) {
   protect_inputs({options.output}, {options.model});
+  check_output_name(options.output, OutputFormat::Onnx);
   check_output(options.output, options.force);
   const SafetensorsFile file = open_model(options.model);
   Model model = onnx_export::read_exportable_model(file);
   const Shape input_shape = model.info.preprocessing.input.shape;
+  const DType input_dtype = model.info.preprocessing.inputs.dtype();
   std::vector<std::string> outputs;
-  for (const onnx_export::Port& port : onnx_export::output_ports(model.info.preprocessing.targets))
+  for (const onnx_export::Port& port : onnx_export::output_ports(model.info.preprocessing))
     outputs.push_back(port.name);
 
   const std::string content = onnx_export::file_content(std::move(model), file.name());
   write_whole_file(options.output, bytes_of(content));
 
-  return {fmt::format("wrote {} of ONNX to {}: input [batch, {}] gives {}\n", bytes_text(std::ssize(content)),
-                      output_name(options.output), fmt::join(input_shape, ", "), fmt::join(outputs, " and ")),
+  return {fmt::format("wrote {} of ONNX to {}: input {}[batch, {}] gives {}\n", bytes_text(std::ssize(content)),
+                      output_name(options.output), input_dtype == DType::F64 ? "float64 " : "",
+                      fmt::join(input_shape, ", "), fmt::join(outputs, " and ")),
           json_text({{"model", is_standard_stream(options.model) ? "-" : file.name()},
                      {"output", options.output.string()},
                      {"bytes", content.size()},
                      {"opset", onnx_export::kOpset},
                      {"input_shape", input_shape},
+                     {"input_dtype", dtype_name(input_dtype)},
                      {"outputs", outputs}})};
 }
 

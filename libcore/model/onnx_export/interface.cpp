@@ -15,9 +15,11 @@ const char* input_meaning(const InputForm& form) {
 
 Json column_list(const InputForm& form) {
   Json columns = Json::array();
-  for (const Column& column : form.columns)
+  for (const Column& column : form.columns) {
     columns.push_back(
         {{"name", column.name}, {"categories", column.is_categorical() ? Json(column.categories) : Json()}});
+    if (column.time != TimeKind::None) columns.back()["time"] = kTimeKindNames.name(column.time);
+  }
   return columns;
 }
 
@@ -33,12 +35,15 @@ Json image_recipe(const Preprocessing& preprocessing) {
 
 }  // namespace
 
-Port input_port(const InputForm& form) { return {"input", form.shape, input_meaning(form)}; }
+Port input_port(const Preprocessing& preprocessing) {
+  return {"input", preprocessing.input.shape, input_meaning(preprocessing.input), preprocessing.inputs.dtype()};
+}
 
-std::vector<Port> output_ports(const Targets& targets) {
+std::vector<Port> output_ports(const Preprocessing& preprocessing) {
+  const Targets& targets = preprocessing.targets;
   const Shape row{targets.outputs()};
   if (targets.kind == TargetKind::Numbers)
-    return {{"prediction", row, "The metadata's `targets`, in their own units."}};
+    return {{"prediction", row, "The metadata's `targets`, in their own units.", preprocessing.numbers.dtype()}};
   return {{"logits", row, "A score for each of the metadata's `classes`."},
           {"probabilities", row, "The softmax of the logits."}};
 }

@@ -7,10 +7,10 @@
 
 namespace convoy::onnx_export {
 
-Port input_port(const InputForm& form);
+Port input_port(const Preprocessing& preprocessing);
 
 /// `logits` and `probabilities`, or `prediction`.
-std::vector<Port> output_ports(const Targets& targets);
+std::vector<Port> output_ports(const Preprocessing& preprocessing);
 
 /// Each value is JSON.
 Metadata metadata_of(const ModelInfo& info);

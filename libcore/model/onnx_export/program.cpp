@@ -18,8 +18,6 @@ constexpr int64_t kIrVersion = 8;
 
 constexpr const char* kBatchAxisName = "batch";
 
-static_assert(kFloatType == onnx::Tensor::FLOAT);
-
 struct AttributeWriter {
   onnx::Attribute& message;
 
@@ -55,7 +53,7 @@ void write_node(const Node& node, onnx::Node& message) {
 
 void write_initializer(Initializer initializer, onnx::Tensor& message) {
   message.set_name(initializer.name);
-  message.set_data_type(initializer.dtype == DType::I64 ? onnx::Tensor::INT64 : onnx::Tensor::FLOAT);
+  message.set_data_type(static_cast<int32_t>(element_type(initializer.dtype)));
   message.mutable_dims()->Add(initializer.shape.begin(), initializer.shape.end());
   message.set_raw_data(std::move(initializer.bytes));
 }
@@ -64,12 +62,17 @@ void write_port(const Port& port, onnx::ValueInfo& message) {
   message.set_name(port.name);
   message.set_doc_string(port.meaning);
   onnx::TensorType& type = *message.mutable_type()->mutable_tensor_type();
-  type.set_elem_type(onnx::Tensor::FLOAT);
+  type.set_elem_type(static_cast<int32_t>(element_type(port.dtype)));
   type.mutable_shape()->add_dim()->set_dim_param(kBatchAxisName);
   for (const int64_t size : port.sample) type.mutable_shape()->add_dim()->set_dim_value(size);
 }
 
 }  // namespace
+
+int64_t element_type(DType dtype) {
+  if (dtype == DType::I64) return onnx::Tensor::INT64;
+  return dtype == DType::F64 ? onnx::Tensor::DOUBLE : onnx::Tensor::FLOAT;
+}
 
 void check_file_size(int64_t bytes) {
   if (bytes <= std::numeric_limits<int32_t>::max()) return;

@@ -14,8 +14,8 @@ namespace convoy::onnx_export {
 
 constexpr int64_t kOpset = 17;
 
-/// ONNX's number for float32.
-constexpr int64_t kFloatType = 1;
+/// ONNX's number for F32, F64 or I64.
+int64_t element_type(DType dtype);
 
 /// The name of a tensor in the program. An empty one is an input that is left out.
 using Value = std::string;
@@ -38,16 +38,17 @@ struct Node {
 
 struct Initializer {
   Value name;
-  DType dtype = DType::F32;  ///< or I64
+  DType dtype = DType::F32;  ///< or F64, or I64
   Shape shape;
   std::string bytes;
 };
 
-/// An input or output: float32, for a batch of any size.
+/// An input or output, for a batch of any size.
 struct Port {
   Value name;
   Shape sample;
   std::string meaning;
+  DType dtype = DType::F32;
 };
 
 struct Program {

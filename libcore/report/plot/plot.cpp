@@ -9,6 +9,7 @@
 
 #include "base/console.h"
 #include "base/output_file.h"
+#include "base/output_format.h"
 #include "base/text.h"
 #include "model/input_files.h"
 #include "report/plot/charts.h"
@@ -33,11 +34,7 @@ void check_plot_options(const PlotOptions& options) {
   }
   if (std::ranges::count_if(options.inputs, is_standard_stream) > 1)
     throw usage_error("standard input can be only one of the inputs");
-  for (const char* other : {".png", ".pdf", ".eps", ".jpg", ".jpeg"}) {
-    if (strcasecmp(options.output.extension().c_str(), other) != 0) continue;
-    throw usage_error(fmt::format("plot writes SVG, so {} would not be what its name says", options.output.string()),
-                      "name it FILE.svg; rsvg-convert or inkscape makes PDF and PNG of that");
-  }
+  check_output_name(options.output, OutputFormat::Svg);
   protect_inputs({options.output}, options.inputs);
   if (!is_standard_stream(options.output)) check_output(options.output, options.force);
 }
