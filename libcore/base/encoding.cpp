@@ -53,18 +53,18 @@ std::string decode_text(std::string_view bytes, const std::string& encoding) {
   const std::optional<ByteOrderMark> mark = find_byte_order_mark(bytes);
   const std::string from = mark ? mark->encoding : encoding;
   if (from.empty()) {
-    if (!is_utf8(bytes)) refuse_encoding(bytes, from);
+    if (!is_utf8(bytes)) throw encoding_error(bytes, from);
     return std::string(bytes);
   }
   std::string text;
   if (!TextDecoder(from).decode(bytes.substr(mark ? mark->bytes.size() : 0), text).empty())
-    refuse_encoding(bytes, from);
+    throw encoding_error(bytes, from);
   return text;
 }
 
-void refuse_encoding(std::string_view line, const std::string& encoding) {
-  throw Error(
-      fmt::format("{} is not text in {}", in_quotes(line), encoding.empty() ? "UTF-8" : encoding),
+Error encoding_error(std::string_view bytes, const std::string& encoding) {
+  return Error(
+      fmt::format("{} is not text in {}", in_quotes(bytes), encoding.empty() ? "UTF-8" : encoding),
       "name its encoding with --encoding: CP1252 is what Windows writes in Western Europe and the Americas, and "
       "others are CP1250, CP1251, GBK, CP932 and UTF-16LE; or save it as UTF-8");
 }

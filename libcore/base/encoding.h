@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
+
 namespace convoy {
 
 /// Converts text to UTF-8 with iconv, a piece at a time.
@@ -35,8 +37,8 @@ std::optional<ByteOrderMark> find_byte_order_mark(std::string_view start);
 /// Throws Error, without a place, if it is not.
 std::string decode_text(std::string_view bytes, const std::string& encoding = {});
 
-/// Throws the Error, without a place, for `line`, which is not valid in `encoding`. An empty `encoding` is UTF-8.
-[[noreturn]] void refuse_encoding(std::string_view line, const std::string& encoding);
+/// The error, without a place, for `bytes` that are not valid in `encoding`. An empty `encoding` is UTF-8.
+Error encoding_error(std::string_view bytes, const std::string& encoding);
 
 /// A whole text as UTF-8 with no byte-order mark. It may come as UTF-8, as UTF-16 with a mark, or as Windows-1252.
 std::string to_utf8(std::string_view text);

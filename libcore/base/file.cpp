@@ -141,7 +141,12 @@ std::string read_text_file(const Path& path) {
                   "check that it is the file you meant");
     }
   }
-  return to_utf8(text);
+  try {
+    return find_byte_order_mark(text) ? decode_text(text) : text;
+  } catch (const Error&) {
+    throw Error(fmt::format("{} is not text in the encoding that its byte-order mark declares", file.name()),
+                "save it as UTF-8");
+  }
 }
 
 }  // namespace convoy

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "base/bytes.h"
+
 namespace convoy {
 namespace {
 
@@ -40,6 +42,22 @@ std::string compose(std::string_view text, int options) {
 }
 
 }  // namespace
+
+size_t valid_utf8_size(std::string_view bytes) {
+  constexpr uint64_t kHighBits = 0x8080808080808080;
+  size_t size = 0;
+  while (size < bytes.size()) {
+    if (bytes.size() - size >= 8 && (load<uint64_t>(bytes_of(bytes).data() + size) & kHighBits) == 0) {
+      size += 8;
+      continue;
+    }
+    utf8proc_int32_t point = 0;
+    const utf8proc_ssize_t length = utf8proc_iterate(code_units(bytes) + size, std::ssize(bytes.substr(size)), &point);
+    if (length <= 0) break;
+    size += length;
+  }
+  return size;
+}
 
 std::string_view trim_unicode(std::string_view text) {
   while (!text.empty()) {

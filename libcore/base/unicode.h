@@ -5,6 +5,9 @@
 
 namespace convoy {
 
+/// The length of the start of `bytes` that is whole characters of UTF-8.
+size_t valid_utf8_size(std::string_view bytes);
+
 /// `text` without the spaces of any script, zero-width ones included, at its ends.
 std::string_view trim_unicode(std::string_view text);
 

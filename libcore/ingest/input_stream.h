@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -56,5 +57,8 @@ class InputStream {
   size_t ahead_used_ = 0;
   int64_t position_ = 0;
 };
+
+/// Opens one input from its start, any number of times and from any thread.
+using StreamOpener = std::function<InputStream()>;
 
 }  // namespace convoy

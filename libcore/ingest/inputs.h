@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -33,12 +35,15 @@ class Inputs {
 
   /// For reading at offsets, or more than once. A pipe or a compressed file is first copied to a temporary file.
   File open_seekable(size_t input);
+  /// For reading from its start more than once, decompressed. A pipe is first copied to a temporary file, once.
+  StreamOpener opener(size_t input);
 
  private:
   const ShardOptions& options_;
   Path scratch_;
   std::optional<InputStream> peeked_;
   size_t peeked_input_ = 0;
+  std::map<size_t, std::shared_ptr<const File>> copies_;  // of pipes
 };
 
 }  // namespace convoy

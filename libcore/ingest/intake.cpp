@@ -78,7 +78,7 @@ void Intake::reject(const Error& problem) {
   if (skipped_ == kMostListedSkips) warn("further bad samples are only counted");
 }
 
-/// A class that only skipped samples had is dropped.
+/// A class that only skipped samples had is dropped, and those that the reader gave one name become one.
 void Intake::sort_classes() {
   const std::vector<std::string> as_seen = std::exchange(schema_.targets.names, {});
   const std::vector<int64_t> seen = std::exchange(class_counts_, {});
@@ -86,10 +86,12 @@ void Intake::sort_classes() {
     if (seen[i] > 0) schema_.targets.names.push_back(as_seen.at(i));
   }
   sort_class_names(schema_.targets.names);
+  const auto repeats = std::ranges::unique(schema_.targets.names);
+  schema_.targets.names.erase(repeats.begin(), repeats.end());
   sorted_label_ = match_names(as_seen, schema_.targets.names);
   class_counts_.resize(schema_.targets.names.size());
   for (size_t i = 0; i < seen.size(); ++i) {
-    if (seen[i] > 0) class_counts_[sorted_label_[i]] = seen[i];
+    if (seen[i] > 0) class_counts_[sorted_label_[i]] += seen[i];
   }
 }
 

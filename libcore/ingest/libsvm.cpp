@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "ingest/libsvm_line.h"
 #include "ingest/target_files.h"
+#include "ingest/text_lines.h"
 
 namespace convoy {
 namespace {
@@ -55,7 +56,7 @@ class LibsvmSamples {
 
  private:
   void parse_input(size_t input, File& spool) {
-    TextLines lines(inputs_.open(input));
+    TextLines lines(inputs_.open(input), inputs_.options().encoding);
     LibsvmLine row;
     Bytes pending;
     int64_t rows = 0;

@@ -84,7 +84,12 @@ bool LibsvmLine::parse(std::string_view line) {
 }
 
 bool looks_like_libsvm(std::string_view start) {
-  std::string text = to_utf8(start);
+  std::string text;
+  if (const std::optional<ByteOrderMark> mark = find_byte_order_mark(start)) {
+    TextDecoder(mark->encoding).decode(start.substr(mark->bytes.size()), text);
+  } else {
+    text = start;
+  }
   std::ranges::replace(text, '\r', '\n');
   for (std::string_view line : split(text, '\n')) {
     const std::string_view first = take_libsvm_token(line);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <utility>
 
 #include "base/console.h"
 #include "base/error.h"
@@ -171,6 +172,8 @@ Outcome shard_files(ShardOptions options) {
     *paths = expand_lists(*paths, files_read);
     files_read.insert(files_read.end(), paths->begin(), paths->end());
   }
+  if (!options.label_files.empty() && !options.label.empty()) options.target_names = {std::exchange(options.label, {})};
+  if (!options.regress_files.empty()) options.target_names = std::exchange(options.regress, {});
   check_shard_options(options);
   const std::vector<Split> splits = parse_splits(options.split);
   const OutputFolder output(options.output, splits, options.force, files_read);

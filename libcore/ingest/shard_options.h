@@ -33,6 +33,8 @@ struct ShardOptions {
   std::vector<std::string> regress;
   std::vector<Path> label_files;
   std::vector<Path> regress_files;
+  /// --label or --regress where those files are given: the columns or arrays to take from them.
+  std::vector<std::string> target_names;
   std::string id;
   std::string group;
 

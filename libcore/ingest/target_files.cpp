@@ -4,11 +4,13 @@
 
 #include "base/console.h"
 #include "base/text.h"
+#include "ingest/name_spellings.h"
 
 namespace convoy {
 
 TargetFiles::TargetFiles(const ShardOptions& options, Path scratch)
-    : paths_(options.label_files.empty() ? options.regress_files : options.label_files),
+    : options_(options),
+      paths_(options.label_files.empty() ? options.regress_files : options.label_files),
       scratch_(std::move(scratch)),
       kind_(options.label_files.empty() ? TargetKind::Numbers : TargetKind::Class),
       inputs_(options.inputs.size()) {
@@ -50,13 +52,21 @@ void TargetFiles::open(const Path& path, std::optional<int64_t> samples) {
   labels_.reset();
   rows_.reset();
   promised_ = 0;
-  InputStream stream = InputStream::open(path, scratch_);
+  file_options_ = {.inputs = {path},
+                   .encoding = options_.encoding,
+                   .like = options_.like,
+                   .decimal = options_.decimal,
+                   .missing = options_.missing};
+  if (kind_ == TargetKind::Numbers) file_options_.regress = options_.target_names;
+  if (kind_ == TargetKind::Class && !options_.target_names.empty()) file_options_.label = options_.target_names[0];
+  file_.emplace(file_options_, scratch_);
+  InputStream stream = file_->opener(0)();
   name_ = stream.name();
   int64_t width = 0;
   if (std::optional<ArrayHeader> header = read_array_header(stream)) {
     width = open_array(ArrayReader(std::move(*header), std::move(stream), scratch_));
   } else {
-    text_ = std::make_unique<TextTargets>(std::move(stream), kind_, samples, scratch_);
+    text_ = std::make_unique<TargetTable>(*file_, kind_, samples);
     available_ = text_->rows();
     width = text_->width();
   }
@@ -89,10 +99,22 @@ int64_t TargetFiles::open_array(ArrayReader array) {
   return width;
 }
 
+void TargetFiles::check_same_ids(FunctionRef<TableFile()> open_input) const {
+  if (text_ && text_->has_ids() && paths_.size() == inputs_) text_->check_same_ids(open_input());
+}
+
+Targets TargetFiles::targets() const {
+  if (kind_ != TargetKind::Class) return {kind_, numbers_};
+  if (options_.like) return {kind_, spell_as_known(classes_.names(), options_.like->targets.names)};
+  return {kind_, unify_case(classes_.names(), class_counts_, name_)};
+}
+
 ByteView TargetFiles::next() {
   if (paths_.empty()) return {};
   if (kind_ == TargetKind::Numbers) return text_ ? text_->next_numbers() : rows_->next();
   label_ = add_class(classes_, text_ ? text_->next_class() : labels_->next_class(), name_);
+  class_counts_.resize(classes_.names().size());
+  ++class_counts_[label_];
   return bytes_of_value(label_);
 }
 

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "ingest/text_stream.h"
 
 namespace convoy {
 namespace {
@@ -18,21 +18,14 @@ constexpr size_t kMaxTextLineBytes = size_t{64} << 20;
 
 }  // namespace
 
-TextLines::TextLines(InputStream stream) : stream_(std::move(stream)) {
-  if (stream_.peek(2) == "\xff\xfe") utf16_ = "UTF-16LE";
-  if (stream_.peek(2) == "\xfe\xff") utf16_ = "UTF-16BE";
-}
+TextLines::TextLines(InputStream stream, const std::string& encoding)
+    : stream_(decode_stream(std::move(stream), encoding)) {}
 
 bool TextLines::read_more() {
   std::string piece(kLinePieceBytes, '\0');
   piece.resize(stream_.read(std::as_writable_bytes(std::span(piece))));
-  if (utf16_ != nullptr && piece.size() == kLinePieceBytes) {
-    const char high = piece[piece.size() - (std::string_view(utf16_).ends_with("LE") ? 1 : 2)];
-    Bytes second_half;
-    if ((high & 0xfc) == 0xd8 && stream_.read_exactly(second_half, 2)) piece += text_of(second_half);
-  }
   text_.erase(0, std::exchange(used_, 0));
-  text_ += utf16_ != nullptr ? transcode(piece, utf16_) : piece;
+  text_ += piece;
   return !piece.empty();
 }
 

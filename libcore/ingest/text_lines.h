@@ -8,10 +8,10 @@
 
 namespace convoy {
 
-/// The lines of a text, whether they end in LF, CRLF or CR. A byte-order mark is dropped, and UTF-16 becomes UTF-8.
+/// The lines of a text, whether they end in LF, CRLF or CR. They are decoded as by decode_stream().
 class TextLines {
  public:
-  explicit TextLines(InputStream stream);
+  explicit TextLines(InputStream stream, const std::string& encoding = {});
 
   const std::string& name() const { return stream_.name(); }
 
@@ -25,7 +25,6 @@ class TextLines {
   bool read_more();
 
   InputStream stream_;
-  const char* utf16_ = nullptr;  // iconv's name for the encoding
   std::string text_;
   size_t used_ = 0;
   bool after_return_ = false;

@@ -160,7 +160,7 @@ gives() {
   for _ in 1 2 3 4; do printf '%s\n' ant bee zèbre; done >plain.txt
   { printf '\xef\xbb\xbfanimal\r\n' && sed 's/.*/"&"\r/' plain.txt && echo; } >excel.txt
   iconv -f UTF-8 -t UTF-16 plain.txt >utf16.txt
-  iconv -f UTF-8 -t WINDOWS-1252 plain.txt | sed G >spaced.txt
+  sed G plain.txt >spaced.txt
   for file in plain excel utf16 spaced; do gives named a.npy --label-file $file.txt; done
 
   sed '5s/.*//' plain.txt >gap.txt
@@ -168,7 +168,7 @@ gives() {
   { cat plain.txt && echo ant; } >extra.txt
   refuses 1 'extra.txt has 13 labels, but a.npy has 12' convoy shard a.npy --label-file extra.txt -o out
   sed 's/^/7,/' plain.txt >columns.txt
-  refuses 1 'columns.txt, line 1: .* several fields' convoy shard a.npy --label-file columns.txt -o out
+  refuses 2 'columns.txt has the columns 1, 2, and which of them is the label' convoy shard a.npy --label-file columns.txt -o out
 }
 
 @test "numbers to predict in text equal those in an array" {
@@ -182,7 +182,7 @@ gives() {
     diff <(convoy inspect named --csv | tail -n +2) <(convoy inspect numbers --csv | tail -n +2)
   done
   sed '4s/,.*//' y.csv >short.csv
-  refuses 1 'short.csv, line 4: .* is not 2 finite numbers' convoy shard x.npy --regress-file short.csv -o out
+  refuses 1 'short.csv, line 4: it has 1 field' convoy shard x.npy --regress-file short.csv -o out
 }
 
 @test "random LIBSVM rows give the same shards however they are written" {

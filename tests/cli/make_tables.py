@@ -49,7 +49,7 @@ def main() -> None:
     Path("plain.csv").write_bytes(plain.encode())
     for name, text in texts.items():
         Path(f"saved-{name}.csv").write_bytes(text.encode())
-    for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252"):
+    for encoding in ("utf-8-sig", "utf-16", "utf-32"):
         Path(f"saved-{encoding}.csv").write_bytes(plain.encode(encoding))
 
 

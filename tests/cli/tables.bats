@@ -3,24 +3,10 @@
 
 # shellcheck disable=SC2154  # `run` sets output and stderr
 load fixtures
+load tables
 
 make_tables() {
   "$CONVOY_PYTHON" "$REPO/tests/cli/make_tables.py" "$@"
-}
-
-# table FILE LINE...
-table() {
-  printf '%s\n' "${@:2}" >"$1"
-}
-
-# shards ARGUMENT...: into the folder `data`, in order.
-shards() {
-  succeeds convoy shard "$@" --no-shuffle --force -o data
-}
-
-# stores LINE...: the rows of `data`, with the targets last.
-stores() {
-  diff <(convoy inspect data --csv) <(printf '%s\n' "$@")
 }
 
 @test "ordinary re-savings of a table give the same bytes" {
@@ -29,7 +15,11 @@ stores() {
     convoy shard plain.csv --label kind -q -o - >plain.shard
     for file in saved-*.csv; do
       echo "$file"
-      convoy shard "$file" --label kind -q -o - | cmp - plain.shard
+      if [[ $file =~ german|sep ]]; then # their shards also keep the decimal mark
+        same_table plain.csv "$file"
+      else
+        convoy shard "$file" --label kind -q -o - | cmp - plain.shard
+      fi
     done
   done
   gzip <plain.csv | convoy shard - --label kind -q -o - | cmp - plain.shard
@@ -53,18 +43,18 @@ stores() {
 }
 
 @test "counters, free text and empty columns are dropped, and every role is printed" {
-  echo n,name,none,code,x,y >t.csv
+  echo No.,name,none,code,x,y >t.csv
   for i in {1..30}; do echo "$i,person $i,,$((i % 3)),$((i * 7 % 11)),$((i % 2))"; done >>t.csv
   shards t.csv --label y --categorical code
-  says ' n: dropped as a row counter'
-  says ' name: dropped as free text'
+  says ' No.: dropped as a row counter'
+  says ' name: dropped as ids or free text'
   says ' none: dropped'
   says ' code: 3 categories'
   says ' x: number'
   says ' y: label, 2 classes'
   describes data '.shape == [2]'
-  shards t.csv --regress x,y --numeric n --categorical name --drop code
-  [[ $(convoy inspect data --csv | head -n 2) == $'n,name,x,y\n1,person 1,7,1' ]]
+  shards t.csv --regress x,y --numeric No. --categorical name --drop code
+  [[ $(convoy inspect data --csv | head -n 2) == $'No.,name,x,y\n1,person 1,7,1' ]]
 }
 
 @test "a stray word is an error that names it and the cures, each of which works" {
@@ -187,7 +177,7 @@ def number():
     return random.choice(["", "-"]) + "".join(digits) + random.choice(["", "", "", "e-3"])
 cells = [number() for _ in range(20000)]
 print("x", *cells, sep="\n")
-np.save("expected.npy", np.array([[float(cell)] for cell in cells], np.float32))' >t.csv
+np.save("expected.npy", np.array([[float(cell)] for cell in cells]))' >t.csv
   shards t.csv
   succeeds convoy inspect data --npy found.npy
   "$CONVOY_PYTHON" -c 'import numpy as np; assert np.array_equal(np.load("found.npy"), np.load("expected.npy"))'

@@ -12,6 +12,7 @@
 #include "base/unicode.h"
 #include "ingest/array/array_geometry.h"
 #include "ingest/target_files.h"
+#include "ingest/text_lines.h"
 
 namespace convoy {
 namespace {

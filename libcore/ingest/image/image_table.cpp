@@ -6,7 +6,8 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "ingest/image/image_sources.h"
-#include "ingest/table/table_file.h"
+#include "ingest/table/csv_source.h"
+#include "ingest/table/open_table.h"
 
 namespace convoy {
 namespace {
@@ -59,7 +60,8 @@ struct ListProbe {
 
 ListProbe probe_list(std::string_view start, const Inputs& inputs, size_t input) {
   const ShardOptions options = list_options(start, inputs.options());
-  TableFile table(InputStream(std::make_unique<TextSource>(start), inputs.name(input)), options);
+  TableFile table(
+      open_csv([&] { return InputStream(std::make_unique<TextSource>(start), inputs.name(input)); }, options), options);
   ListProbe probe{.width = table.columns().size()};
   std::vector<bool> is_dropped(probe.width);
   for (const size_t column : table.columns_in(options.drop, "--drop")) is_dropped[column] = true;
@@ -172,7 +174,7 @@ int64_t queue_image_table(Inputs& inputs, size_t input, int64_t first_source, Im
   const std::string start(inputs.peek(input, kListSniffBytes));
   const std::optional<size_t> path = probe_list(start, inputs, input).path;
   const ShardOptions options = list_options(start, inputs.options());
-  TableFile table(inputs.open(input), options);
+  TableFile table = open_table(inputs, input, options);
   TableRow row;
   if (!path || !table.next(row)) {
     throw Error(fmt::format("{} lists no images", table.name()),

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ingest/array/array_bundle.h"
-#include "ingest/shard_options.h"
+#include "ingest/inputs.h"
 
 namespace convoy {
 
@@ -42,7 +42,7 @@ class CoordinateSource {
 
 // The sources go by the channels of --coordinates.
 
-std::unique_ptr<CoordinateSource> open_coordinate_table(InputStream stream, const ShardOptions& options);
+std::unique_ptr<CoordinateSource> open_coordinate_table(Inputs& inputs, size_t input);
 std::unique_ptr<CoordinateSource> open_coordinate_array(ArrayReader array, const ShardOptions& options);
 
 /// It must not outlive the bundle.

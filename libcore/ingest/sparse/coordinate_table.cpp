@@ -5,15 +5,15 @@
 #include "base/console.h"
 #include "base/text.h"
 #include "ingest/sparse/coordinate_source.h"
-#include "ingest/table/table_file.h"
+#include "ingest/table/open_table.h"
 
 namespace convoy {
 namespace {
 
 class CoordinateTable final : public CoordinateSource {
  public:
-  CoordinateTable(InputStream stream, const ShardOptions& options)
-      : table_(std::move(stream), options), is_taken_(table_.columns().size()) {
+  CoordinateTable(TableFile table, const ShardOptions& options)
+      : table_(std::move(table)), is_taken_(table_.columns().size()) {
     if (table_.has_unnamed_index()) is_taken_[0] = true;
     for (const size_t column : table_.columns_in(options.drop, "--drop")) is_taken_[column] = true;
     choose_targets(options);
@@ -130,8 +130,8 @@ class CoordinateTable final : public CoordinateSource {
 
 }  // namespace
 
-std::unique_ptr<CoordinateSource> open_coordinate_table(InputStream stream, const ShardOptions& options) {
-  return std::make_unique<CoordinateTable>(std::move(stream), options);
+std::unique_ptr<CoordinateSource> open_coordinate_table(Inputs& inputs, size_t input) {
+  return std::make_unique<CoordinateTable>(open_table(inputs, input, inputs.options()), inputs.options());
 }
 
 }  // namespace convoy

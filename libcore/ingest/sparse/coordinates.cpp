@@ -111,7 +111,7 @@ class CoordinateSamples {
   }
 
   void read_table(size_t input) {
-    const std::unique_ptr<CoordinateSource> source = open_coordinate_table(inputs_.open(input), options_);
+    const std::unique_ptr<CoordinateSource> source = open_coordinate_table(inputs_, input);
     read_events(input, *source, source->own_targets(), std::nullopt, nullptr);
   }
 

@@ -5,17 +5,18 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <limits>
+#include <span>
 
-#include "base/encoding.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "ingest/table/short_number.h"
 
 namespace convoy {
 namespace {
 
 constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
-constexpr std::string_view kNoBreakSpace = "\u00a0";
 
 bool is_cell_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
@@ -31,9 +32,17 @@ bool take_suffix(std::string_view& text, std::string_view suffix) {
   return true;
 }
 
-std::string_view without_wide_spaces(std::string_view text) {
-  while (take_prefix(text, kNoBreakSpace) || take_suffix(text, kNoBreakSpace)) text = trim(text);
-  return trim(text);
+bool take_any_prefix(std::string_view& text, std::span<const std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return take_prefix(text, prefix); });
+}
+
+bool take_any_suffix(std::string_view& text, std::span<const std::string_view> suffixes) {
+  return std::ranges::any_of(suffixes, [&](std::string_view suffix) { return take_suffix(text, suffix); });
+}
+
+/// Cells come without ASCII padding, so only one with another character at an end needs the slow call.
+std::string_view without_wide_spaces(std::string_view cell) {
+  return !cell.empty() && ((cell.front() | cell.back()) & 0x80) != 0 ? trim_unicode(cell) : cell;
 }
 
 size_t leading_digits(std::string_view text) { return std::ranges::find_if_not(text, is_cell_digit) - text.begin(); }
@@ -49,7 +58,8 @@ double plain_cell_number(std::string_view text, char decimal) {
 
 /// `text` without the marks between its thousands. Those that do not part groups of three are left in.
 std::string without_grouping(std::string_view text, char decimal) {
-  const std::array<std::string_view, 6> marks{decimal == '.' ? "," : ".", " ", "'", kNoBreakSpace, "\u202f", "\u2019"};
+  const std::array<std::string_view, 7> marks{
+      decimal == '.' ? "," : ".", " ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"};
   const size_t first = leading_digits(text);
   if (first == 0 || first > 3 || text[0] == '0') return std::string(text);
   std::string plain(text.substr(0, first));
@@ -64,37 +74,52 @@ std::string without_grouping(std::string_view text, char decimal) {
   return plain.append(text);
 }
 
-/// A number as a spreadsheet shows it: +5, 1,234.5, $12 or 7%.
-double formatted_cell_number(std::string_view cell, char decimal) {
+/// A number as spreadsheets, accounts and Fortran write it: +5, 1,234.5, $12, 7%, (12.50), 25.2-, '-3 or 1.5D+03.
+double formatted_cell_number(std::string_view text, char decimal) {
   constexpr size_t kLongest = 64;
-  if (cell.size() > kLongest || std::ranges::none_of(cell, is_cell_digit)) return kNotANumber;
-  const bool is_ascii = std::ranges::all_of(cell, [](char letter) { return (letter & 0x80) == 0; });
-  const std::string converted = is_ascii ? std::string() : to_utf8(cell);
-  std::string_view text = is_ascii ? cell : without_wide_spaces(converted);
-  const auto take_minus = [&] { return take_prefix(text, "-") || take_prefix(text, "\u2212"); };
-  bool negative = take_minus();
-  if (!negative) take_prefix(text, "+");
+  static constexpr std::array<std::string_view, 3> kMinuses{"-", "\u2212", "\u2013"};
+  static constexpr std::array<std::string_view, 10> kCurrencies{"US$",    "R$",     "$",      "\u20ac", "\u00a3",
+                                                                "\u00a5", "\uffe5", "\u20b9", "\u20a9", "\u20bd"};
+  if (text.size() > kLongest || std::ranges::none_of(text, is_cell_digit)) return kNotANumber;
+  int minuses = 0;
+  const auto take_decoration = [&] {
+    text = trim(without_wide_spaces(text));
+    const bool is_bracketed = text.starts_with('(') && text.ends_with(')');
+    if (is_bracketed) text = text.substr(1, text.size() - 2);
+    if (is_bracketed || take_any_prefix(text, kMinuses) || take_any_suffix(text, kMinuses)) return ++minuses > 0;
+    return take_any_prefix(text, kCurrencies) || take_any_suffix(text, kCurrencies);
+  };
+
+  // What keeps a spreadsheet from taking the cell for a formula, or from dropping its zeros.
+  if (!take_prefix(text, "'") && text.ends_with('"') && take_prefix(text, "=\"")) text.remove_suffix(1);
+  take_prefix(text, "+");
+  while (take_decoration()) continue;
   const bool percent = take_suffix(text, "%");
-  for (const std::string_view currency : {"$", "\u20ac", "\u00a3", "\u00a5"}) {
-    if (take_prefix(text, currency) && !negative) negative = take_minus();
-    take_suffix(text, currency);
-  }
-  text = without_wide_spaces(text);
-  if (text.empty() || (!is_cell_digit(text[0]) && text[0] != decimal)) return kNotANumber;
-  return plain_cell_number(without_grouping(text, decimal), decimal) / (percent ? 100 : 1) * (negative ? -1 : 1);
+  while (take_decoration()) continue;
+  if (minuses > 1 || text.empty() || (!is_cell_digit(text[0]) && text[0] != decimal)) return kNotANumber;
+  std::string plain = without_grouping(text, decimal);
+  if (const size_t at = plain.find_first_of("Dd"); at < plain.size() && plain.find(decimal) < at) plain[at] = 'e';
+  return plain_cell_number(plain, decimal) / (percent ? 100 : 1) * (minuses > 0 ? -1 : 1);
+}
+
+double spelled_cell_number(std::string_view cell, char decimal) {
+  const double value = plain_cell_number(cell, decimal);
+  return std::isnan(value) ? formatted_cell_number(cell, decimal) : value;
 }
 
 /// Not "None" or "Na", which are often real categories.
 bool is_usual_missing_word(std::string_view cell) {
-  constexpr size_t kLongest = 4;
-  static constexpr std::array<std::string_view, 15> kWords{"",    "NA",   "NaN", "?",    "nan",  "NAN",  "-nan", "N/A",
-                                                           "n/a", "#N/A", "#NA", "<NA>", "null", "NULL", "\\N"};
+  constexpr size_t kLongest = 7;
+  static constexpr auto kWords = std::to_array<std::string_view>(
+      {"",     "NA",   "NaN",  "?",   "nan", "NAN",     "-nan",    "N/A",   "n/a",    "#N/A",  "#NA",
+       "<NA>", "null", "NULL", "\\N", "NaT", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"});
   return cell.size() <= kLongest && std::ranges::find(kWords, cell) != kWords.end();
 }
 
 }  // namespace
 
-CellSyntax::CellSyntax(char decimal, const std::vector<std::string>& missing) : decimal_(decimal) {
+CellSyntax::CellSyntax(std::shared_ptr<DecimalMark> decimal, const std::vector<std::string>& missing)
+    : decimal_(std::move(decimal)) {
   for (const std::string& list : missing) {
     for (const std::string_view item : split(list, ',')) {
       const std::string word(trim(item));
@@ -104,35 +129,68 @@ CellSyntax::CellSyntax(char decimal, const std::vector<std::string>& missing) : 
   }
 }
 
-double CellSyntax::spelled_number(std::string_view cell) const {
-  const double value = plain_cell_number(cell, decimal_);
-  return std::isnan(value) ? formatted_cell_number(cell, decimal_) : value;
+char CellSyntax::decimal_for(std::string_view cell) const {
+  if (const char known = decimal(); known != 0) [[likely]]
+    return known;
+  if (std::ranges::none_of(cell, [](char letter) { return letter == '.' || letter == ','; })) return '.';
+  const bool is_word = std::isnan(spelled_cell_number(cell, '.')) && std::isnan(spelled_cell_number(cell, ','));
+  return is_word ? '.' : decimal_->settle();
+}
+
+bool CellSyntax::is_listed(double value) const {
+  // A format may store -999.9 as a float32.
+  const auto is_it = [&](double listed) {
+    return value == listed || (listed != std::floor(listed) && value == static_cast<float>(listed));
+  };
+  return std::ranges::any_of(missing_numbers_, is_it);
 }
 
 double CellSyntax::number(std::string_view cell) const {
-  const std::optional<double> short_number = parse_short_number(cell, decimal_);
-  const double value = short_number ? *short_number : spelled_number(cell);
+  const char mark = decimal_for(cell);
+  const std::optional<double> short_number = parse_short_number(cell, mark);
+  const double value = short_number ? *short_number : spelled_cell_number(cell, mark);
   if (missing_words_.empty()) return value;
-  const bool is_listed = std::ranges::count(missing_numbers_, value) + std::ranges::count(missing_words_, cell) > 0;
-  return is_listed ? kNotANumber : value;
+  return is_listed(value) || std::ranges::count(missing_words_, cell) > 0 ? kNotANumber : value;
+}
+
+std::optional<Quantity> CellSyntax::quantity(std::string_view cell) const {
+  constexpr size_t kLongestUnit = 16;
+  // The unit starts at the first letter or sign that leaves a number before it, so that 1e3 m2 is 1000.
+  for (size_t size = 1; size <= kLongestUnit && size < cell.size(); ++size) {
+    const std::string_view unit = cell.substr(cell.size() - size);
+    const std::string_view before = trim_unicode(cell.substr(0, cell.size() - size));
+    const bool starts_word = std::isalpha(static_cast<unsigned char>(unit[0])) != 0 || (unit[0] & 0xc0) == 0xc0;
+    if (!starts_word || before.empty() || !is_cell_digit(before.back()) || trim_unicode(unit) != unit) continue;
+    if (const double value = number(before); !std::isnan(value)) return Quantity{value, unit};
+  }
+  return std::nullopt;
 }
 
 bool CellSyntax::is_missing(std::string_view cell) const {
+  cell = without_wide_spaces(cell);
   if (is_usual_missing_word(cell)) return true;
   if (missing_words_.empty()) return false;
   return std::ranges::count(missing_words_, cell) > 0 ||
-         (!is_utf8(cell) && std::ranges::count(missing_words_, to_utf8(cell)) > 0) ||
-         (!missing_numbers_.empty() && std::ranges::count(missing_numbers_, spelled_number(cell)) > 0);
+         (!missing_numbers_.empty() && is_listed(spelled_cell_number(cell, decimal_for(cell))));
+}
+
+bool CellSyntax::is_missing_number(std::string_view cell) const {
+  constexpr size_t kLongest = 16;
+  static constexpr auto kWords =
+      std::to_array<std::string_view>({"none", "null", "nil", "na", "n/a", "n.a.", "nan", "missing", "-", "--", "---",
+                                       "\u2013", "\u2014", ".", "..", "..."});
+  return is_missing(cell) || (cell.size() <= kLongest && std::ranges::count(kWords, fold_case(cell)) > 0);
 }
 
 bool CellSyntax::needs_other_decimal(std::string_view cell) const {
-  return is_word(cell) && CellSyntax(decimal_ == '.' ? ',' : '.').is_number(cell);
+  return is_word(cell) && CellSyntax(decimal() == ',' ? '.' : ',').is_number(cell);
 }
 
 std::string CellSyntax::name(std::string_view cell) const {
+  cell = without_wide_spaces(cell);
   std::string_view digits = cell;
   const bool is_signed = take_prefix(digits, "+") || take_prefix(digits, "-");
-  const double value = plain_cell_number(digits, decimal_) * (cell.starts_with('-') ? -1 : 1);
+  const double value = plain_cell_number(digits, decimal_for(digits)) * (cell.starts_with('-') ? -1 : 1);
   // 007 and 12E3 are codes, and a double would round a long whole number.
   const bool is_code = digits.size() > 1 && digits[0] == '0' && is_cell_digit(digits[1]);
   if (!std::isnan(value) && !is_code && !digits.starts_with('-')) {
@@ -140,9 +198,17 @@ std::string CellSyntax::name(std::string_view cell) const {
     if (is_whole && is_signed) return fmt::format("{}{}", value < 0 ? "-" : "", digits);
     if (digits.find_first_of(".,+-") != std::string_view::npos) return fmt::format("{}", value + 0.0);
   }
-  const std::string text = to_utf8(cell);
-  const std::string_view bare = without_wide_spaces(text);
-  return bare.empty() ? text : std::string(bare);
+  return normalize_name(cell);
+}
+
+bool is_infinite_word(std::string_view word) {
+  take_prefix(word, "+");
+  double value = 0;
+  const char* end = word.data() + word.size();
+  const bool is_whole = !word.empty() && fast_float::from_chars(word.data(), end, value).ptr == end;
+  // 12E345 is more likely a code than a number.
+  const bool is_code = is_whole && is_cell_digit(word.back()) && word.find_first_of(".+") == std::string_view::npos;
+  return (is_whole && !is_code && std::isinf(static_cast<float>(value))) || word == "\u221e" || word == "-\u221e";
 }
 
 }  // namespace convoy

@@ -1,40 +1,62 @@
 #pragma once
 
 #include <cmath>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "ingest/table/decimal_mark.h"
+
 namespace convoy {
+
+/// A number and the unit after it, as in "39.1 mm".
+struct Quantity {
+  double value = 0;
+  std::string_view unit;
+};
 
 /// How one table spells numbers and missing values. Thread-safe.
 class CellSyntax {
  public:
   /// `decimal` is '.' or ','; the other may group thousands. `missing` is --missing.
-  explicit CellSyntax(char decimal = '.', const std::vector<std::string>& missing = {});
+  explicit CellSyntax(char decimal = '.', const std::vector<std::string>& missing = {})
+      : CellSyntax(std::make_shared<DecimalMark>(decimal), missing) {}
+  /// Any call may then throw the Error of DecimalMark::settle().
+  CellSyntax(std::shared_ptr<DecimalMark> decimal, const std::vector<std::string>& missing);
 
-  char decimal() const { return decimal_; }
+  /// 0 while no cell has depended on it.
+  char decimal() const { return decimal_->known(); }
 
   /// Empty, a usual word such as NA, or one of --missing.
   bool is_missing(std::string_view cell) const;
+  /// The same for a column of numbers or dates, where words such as "None" and "-" can mean nothing else.
+  bool is_missing_number(std::string_view cell) const;
+  /// Whether --missing has this number.
+  bool is_missing(double value) const { return !missing_numbers_.empty() && is_listed(value); }
 
   /// The cell's value. NaN if it is missing, a word, or beyond float32.
   double number(std::string_view cell) const;
   bool is_number(std::string_view cell) const { return !std::isnan(number(cell)); }
   bool is_word(std::string_view cell) const { return !is_number(cell) && !is_missing(cell); }
-
+  std::optional<Quantity> quantity(std::string_view cell) const;
   /// Whether the cell is a word that the other decimal mark would make a number.
   bool needs_other_decimal(std::string_view cell) const;
-
-  /// As the name of a class or a category: in UTF-8, and with 1, 1.0 and +1 all "1". Leading zeros stay.
+  /// As the name of a class or a category: as normalize_name() gives it, and with 1, 1.0 and +1 all "1". Leading zeros
+  /// stay.
   std::string name(std::string_view cell) const;
 
  private:
-  double spelled_number(std::string_view cell) const;
+  char decimal_for(std::string_view cell) const;
+  bool is_listed(double value) const;
 
-  char decimal_;
+  std::shared_ptr<DecimalMark> decimal_;
   std::vector<std::string> missing_words_;
   std::vector<double> missing_numbers_;
 };
+
+/// "inf", "-Infinity", or a number beyond float32.
+bool is_infinite_word(std::string_view word);
 
 }  // namespace convoy

@@ -4,13 +4,12 @@
 
 #include <limits>
 
-#include "base/encoding.h"
 #include "base/text.h"
 
 namespace convoy {
 namespace {
 
-constexpr float kMissingCell = std::numeric_limits<float>::quiet_NaN();
+constexpr double kMissingCell = std::numeric_limits<double>::quiet_NaN();
 
 /// The distinct words of all the fields of a chunk, in one open hash table: a map for each field would be too heavy
 /// for wide tables.
@@ -47,24 +46,52 @@ class ChunkWords {
   std::vector<int32_t> slots_ = std::vector<int32_t>(1024, -1);
 };
 
+/// The error, without its place, for a word where `field` needs a number or a date.
+Error stray_word_error(const Field& field, std::string_view word, const CellSyntax& syntax) {
+  const std::string name = in_quotes(field.name);
+  const std::string text = in_quotes(word);
+  std::string kind = field.unit.empty() ? "numbers" : "numbers in " + printable(field.unit);
+  if (field.has_dates()) kind = field.type == FieldType::Date ? "dates" : "times of day";
+  const std::string message = fmt::format("the column {} is of {}, but has {}", name, kind, text);
+  if (loose_column_name(word) == loose_column_name(field.name))
+    return Error(message, "remove this second header, or give the tables as separate inputs");
+
+  std::string hint = fmt::format("correct it, or pass --missing {} if it means that there is no value", text);
+  if (field.has_dates()) {
+    hint += ", or say how it is written with --date-format";
+  } else if (syntax.needs_other_decimal(word)) {
+    hint = fmt::format("the decimal mark was taken to be \"{}\": use one throughout, or say which with --decimal",
+                       syntax.decimal());
+  } else if (syntax.quantity(word)) {
+    hint = field.unit.empty() ? "remove the unit, and write the whole column in one"
+                              : "write the whole column in one unit";
+  }
+  if (field.type == FieldType::Target) return Error(message, hint + "; to predict a class, use --label");
+  if (!field.is_inferred) return Error(message, hint);
+  return Error(message, fmt::format("{}; if the column is not of {}, pass --categorical {} or --drop {}", hint,
+                                    field.has_dates() ? kind : "numbers", name, name));
+}
+
 class ChunkParser {
  public:
-  ChunkParser(TableChunk& chunk, const TableFile& file, const TablePlan& plan, const TableBinding& binding,
+  ChunkParser(TableChunk& chunk, const CellSyntax& syntax, const TablePlan& plan, const TableBinding& binding,
               const std::vector<bool>& ignored)
       : chunk_(chunk),
-        file_(file),
-        syntax_(file.syntax()),
+        syntax_(syntax),
         plan_(plan),
         binding_(binding),
-        scanner_(chunk.text, file.delimiter()),
         words_(chunk.words),
-        row_(plan.fields.size(), kMissingCell) {
+        values_(plan.fields.size(), kMissingCell) {
+    chunk.dates.clear();
     for (uint32_t i = 0; i < plan.fields.size(); ++i) {
       const FieldType type = plan.fields[i].type;
       if (ignored[i]) continue;
       if (type == FieldType::Label) label_ = i;
       if (type == FieldType::Unknown) {
         unknown_fields_.push_back(i);
+      } else if (plan.fields[i].has_dates()) {
+        chunk.dates.push_back({i});
+        date_parsers_.emplace_back(plan.fields[i].dates);
       } else {
         (type == FieldType::Number || type == FieldType::Target ? number_fields_ : word_fields_).push_back(i);
       }
@@ -78,36 +105,78 @@ class ChunkParser {
     block.texts.clear();
     chunk_.problems.clear();
     chunk_.tallies.assign(plan_.fields.size(), {});
-    for (block.rows = 0; scanner_.next(cells_); ++block.rows) {
-      std::optional<Error> problem = file_.row_problem(scanner_, cells_);
-      if (!problem) problem = check_row();
+    for (block.rows = 0; chunk_.batch->next(row_); ++block.rows) {
+      const std::optional<Error> problem = row_.problem ? row_.problem : check_row();
       if (!problem) {
         take_row();
         continue;
       }
       block.bad_rows.push_back(static_cast<int32_t>(block.rows));
-      const bool is_fatal = TableFile::is_beyond_skipping(scanner_);
-      if (is_fatal || chunk_.problems.size() < kMostExplainedRows)
-        chunk_.problems.push_back({scanner_.row_line(), *problem, is_fatal});
-      if (is_fatal) return;
+      if (row_.is_fatal || chunk_.problems.size() < kMostExplainedRows)
+        chunk_.problems.push_back({row_.line, *problem, row_.is_fatal});
+      if (row_.is_fatal) return;
     }
-    chunk_.lines = scanner_.lines();
+    chunk_.lines = chunk_.batch->lines();
   }
 
  private:
-  std::string_view cell(uint32_t field) const { return cells_[binding_.fields[field]]; }
+  std::string_view cell(uint32_t field) const { return row_.cells[binding_.fields[field]]; }
+
+  /// The number that the format stores for the cell, or NaN if the cell is text.
+  double stored_number(uint32_t field) const {
+    return row_.numbers.empty() ? kMissingCell : row_.numbers[binding_.fields[field]];
+  }
 
   /// Reads all that can make the row bad. It comes first, so that a bad row has no say in the types.
   std::optional<Error> check_row() {
     if (label_ && syntax_.is_missing(cell(*label_))) return missing_error("label", plan_.fields[*label_].name);
-    if (binding_.group && syntax_.is_missing(cells_[*binding_.group])) return missing_error("group", plan_.group);
+    if (binding_.group && syntax_.is_missing(row_.cells[*binding_.group])) return missing_error("group", plan_.group);
     for (const uint32_t field : number_fields_) {
-      row_[field] = static_cast<float>(syntax_.number(cell(field)));
-      if (!std::isnan(row_[field])) continue;
-      if (!syntax_.is_missing(cell(field))) return stray_word_error(plan_.fields[field], cell(field), syntax_);
-      if (!plan_.fields[field].is_feature()) return missing_error("target", plan_.fields[field].name);
+      if (!read_number(field)) return stray_word_error(plan_.fields[field], cell(field), syntax_);
+      if (std::isnan(values_[field]) && !plan_.fields[field].is_feature())
+        return missing_error("target", plan_.fields[field].name);
+    }
+    for (size_t i = 0; i < date_parsers_.size(); ++i) {
+      const uint32_t field = chunk_.dates[i].field;
+      if (!read_date(date_parsers_[i], chunk_.dates[i]))
+        return stray_word_error(plan_.fields[field], cell(field), syntax_);
     }
     return std::nullopt;
+  }
+
+  /// Returns false for a word.
+  bool read_number(uint32_t field) {
+    double& value = values_[field];
+    if (value = stored_number(field); !std::isnan(value)) {
+      if (syntax_.is_missing(value)) value = kMissingCell;
+      return true;
+    }
+    value = syntax_.number(cell(field));
+    if (!std::isnan(value) || syntax_.is_missing(cell(field))) return true;
+    const std::optional<Quantity> quantity = syntax_.quantity(cell(field));
+    if (!quantity || quantity->unit != plan_.fields[field].unit) return syntax_.is_missing_number(cell(field));
+    value = quantity->value;
+    return true;
+  }
+
+  /// Returns false for anything but a date, or a time of day, as the field needs.
+  bool read_date(DateParser& parser, DateTally& tally) {
+    const std::string_view text = cell(tally.field);
+    values_[tally.field] = kMissingCell;
+    if (syntax_.is_missing(text)) return true;
+    const std::optional<ParsedDate> date = parser.parse(text);
+    if (!date) return syntax_.is_missing_number(text);
+    if ((date->kind == TimeKind::Time) != (plan_.fields[tally.field].type == FieldType::Time)) return false;
+    values_[tally.field] = date->seconds;
+    tally.has_times |= date->kind == TimeKind::DateTime;
+    if (tally.format < 0) tally.format = date->format;
+    if (date->is_doubtful || date->shown != DateOrder::Unknown) {
+      DateTally::Example& example = date->is_doubtful
+                                        ? tally.doubtful
+                                        : (date->shown == DateOrder::DayFirst ? tally.day_first : tally.month_first);
+      if (example.text.empty()) example = {row_.line, std::string(text)};
+    }
+    return true;
   }
 
   Error missing_error(std::string_view role, const std::string& name) const {
@@ -117,38 +186,43 @@ class ChunkParser {
   }
 
   void take_row() {
-    for (const uint32_t field : number_fields_) chunk_.tallies[field].numbers += std::isnan(row_[field]) ? 0 : 1;
-    for (const uint32_t field : unknown_fields_) row_[field] = read_unknown(field);
-    for (const uint32_t field : word_fields_) row_[field] = read_word(field, words_.find(field, cell(field)));
-    chunk_.block.values.insert(chunk_.block.values.end(), row_.begin(), row_.end());
-    if (binding_.id) add_text(to_utf8(cells_[*binding_.id]));
-    if (binding_.group) add_text(syntax_.name(cells_[*binding_.group]));
+    const auto tally_number = [&](uint32_t field) {
+      if (!std::isnan(values_[field])) chunk_.tallies[field].add(values_[field]);
+    };
+    for (const uint32_t field : number_fields_) tally_number(field);
+    for (const DateTally& dates : chunk_.dates) tally_number(dates.field);
+    for (const uint32_t field : unknown_fields_) values_[field] = read_unknown(field);
+    for (const uint32_t field : word_fields_) values_[field] = read_word(field, words_.find(field, cell(field)));
+    chunk_.block.values.insert(chunk_.block.values.end(), values_.begin(), values_.end());
+    chunk_.last_good_line = row_.line;
+    if (binding_.id) add_text(row_.cells[*binding_.id]);
+    if (binding_.group) add_text(syntax_.name(row_.cells[*binding_.group]));
   }
 
-  float read_unknown(uint32_t field) {
+  double read_unknown(uint32_t field) {
     FieldTally& tally = chunk_.tallies[field];
-    const std::string_view text = cell(field);
-    if (tally.words > tally.numbers) {
-      if (const int32_t known = words_.find(field, text); known >= 0) return read_word(field, known);
+    double value = stored_number(field);
+    if (std::isnan(value)) {
+      const std::string_view text = cell(field);
+      if (tally.words > tally.numbers) {
+        if (const int32_t known = words_.find(field, text); known >= 0) return read_word(field, known);
+      }
+      value = syntax_.number(text);
+      if (std::isnan(value)) return read_word(field, words_.find(field, text));
+    } else if (syntax_.is_missing(value)) {
+      return kMissingCell;
     }
-    const double value = syntax_.number(text);
-    if (std::isnan(value)) return read_word(field, words_.find(field, text));
-    if (tally.rises) {
-      tally.rises = value == std::floor(value) && (tally.numbers == 0 || value > tally.last);
-      if (tally.numbers == 0) tally.first = value;
-      tally.last = value;
-    }
-    ++tally.numbers;
-    return static_cast<float>(value);
+    tally.add(value);
+    return value;
   }
 
   /// `index` is what find() gave for the field's cell.
-  float read_word(uint32_t field, int32_t index) {
+  double read_word(uint32_t field, int32_t index) {
     if (index < 0 && syntax_.is_missing(cell(field))) return kMissingCell;
-    if (index < 0) index = words_.add(field, cell(field), scanner_.row_line());
+    if (index < 0) index = words_.add(field, cell(field), row_.line);
     ++chunk_.words[index].count;
     ++chunk_.tallies[field].words;
-    return static_cast<float>(index);
+    return index;
   }
 
   void add_text(std::string_view text) {
@@ -157,43 +231,51 @@ class ChunkParser {
   }
 
   TableChunk& chunk_;
-  const TableFile& file_;
   const CellSyntax& syntax_;
   const TablePlan& plan_;
   const TableBinding& binding_;
-  RowScanner scanner_;
   ChunkWords words_;
   std::vector<uint32_t> unknown_fields_;
   std::vector<uint32_t> number_fields_;
   std::vector<uint32_t> word_fields_;
+  std::vector<DateParser> date_parsers_;  // one for each of the chunk's DateTally
   std::optional<uint32_t> label_;
-  Cells cells_;
-  std::vector<float> row_;
+  SourceRow row_;
+  std::vector<double> values_;
 };
 
 }  // namespace
 
-void parse_chunk(TableChunk& chunk, const TableFile& file, const TablePlan& plan, const TableBinding& binding,
-                 const std::vector<bool>& ignored) {
-  ChunkParser(chunk, file, plan, binding, ignored).parse();
+void FieldTally::add(double number) {
+  if (is_whole) {
+    is_whole = number == std::floor(number);
+    rises = rises && (numbers == 0 || number > last);
+    is_compact_dates = is_compact_dates && is_compact_date(number);
+    if (numbers == 0) first = number;
+  }
+  ++numbers;
+  range.add(number);
+  sum += number;
+  last = number;
 }
 
-Error stray_word_error(const Field& field, std::string_view word, const CellSyntax& syntax) {
-  const std::string name = in_quotes(field.name);
-  const std::string text = in_quotes(to_utf8(word));
-  const std::string message = fmt::format("the column {} is of numbers, but has {}", name, text);
-  if (loose_column_name(word) == loose_column_name(field.name)) {
-    return Error(message, "remove this second header, or give the tables as separate inputs");
-  }
-  std::string hint = fmt::format("correct it, or pass --missing {} if it means that there is no value", text);
-  if (syntax.needs_other_decimal(word)) {
-    hint = fmt::format("the decimal mark was taken to be \"{}\": use one throughout, or say which with --decimal",
-                       syntax.decimal());
-  }
-  if (field.type == FieldType::Target) return Error(message, hint + "; to predict a class, use --label");
-  if (field.type == FieldType::Number) return Error(message, hint);
-  return Error(message, fmt::format("{}; if the column is not of numbers, pass --categorical {} or --drop {}", hint,
-                                    name, name));
+void FieldTally::merge(const FieldTally& later) {
+  words += later.words;
+  if (later.numbers == 0) return;
+  rises = rises && later.rises && (numbers == 0 || later.first > last);
+  is_whole = is_whole && later.is_whole;
+  is_compact_dates = is_compact_dates && later.is_compact_dates;
+  if (numbers == 0) first = later.first;
+  numbers += later.numbers;
+  range.add(later.range.least);
+  range.add(later.range.most);
+  sum += later.sum;
+  last = later.last;
+}
+
+void parse_chunk(TableChunk& chunk, const CellSyntax& syntax, const TablePlan& plan, const TableBinding& binding,
+                 const std::vector<bool>& ignored) {
+  ChunkParser(chunk, syntax, plan, binding, ignored).parse();
 }
 
 }  // namespace convoy

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "ingest/table/table_plan.h"
+#include "ingest/table/word_kinds.h"
 
 namespace convoy {
 
@@ -15,17 +16,41 @@ constexpr size_t kMostExplainedRows = 1000;
 struct RowBlock {
   int64_t rows = 0;               ///< with the bad ones
   std::vector<int32_t> bad_rows;  ///< rising
-  std::vector<float> values;      ///< for each good row and field: a number, the index of a word, or NaN
+  std::vector<double> values;     ///< for each good row and field: a number, a date, the index of a word, or NaN
   Bytes texts;                    ///< for each good row: its id and its group, if any, each after a uint32 size
 };
 
-/// What the values of one field were.
+/// What the values of one field were. Dates count as numbers.
 struct FieldTally {
   int64_t numbers = 0;
   int64_t words = 0;
-  bool rises = true;  ///< its numbers are whole, and each is above the one before
-  double first = 0;   ///< number, while `rises`
+  ValueRange range;
+  double sum = 0;
+  double first = 0;
   double last = 0;
+  bool is_whole = true;
+  bool rises = true;             ///< each number is above the one before, while `is_whole`
+  bool is_compact_dates = true;  ///< likewise, each is a date such as 20240131
+
+  void add(double number);
+  /// Adds the values that followed.
+  void merge(const FieldTally& later);
+};
+
+/// What the dates of one field showed.
+struct DateTally {
+  struct Example {
+    int64_t line = 0;
+    std::string text;   ///< empty if there was none
+    std::string place;  ///< set by the survey
+  };
+
+  uint32_t field = 0;
+  Example day_first;
+  Example month_first;
+  Example doubtful;
+  bool has_times = false;
+  int format = -1;  ///< as ParsedDate has it, of the first date that fitted a given format
 };
 
 /// A chunk of a table, and what parse_chunk() makes of it. Lines count from 0 at its start.
@@ -43,19 +68,18 @@ struct TableChunk {
     bool is_fatal;  ///< then it is the last
   };
 
-  std::string text;
+  std::unique_ptr<RowBatch> batch;
   RowBlock block;  ///< whose words are indices into `words`
   int64_t lines = 0;
+  int64_t last_good_line = 0;
   std::vector<FieldTally> tallies;
+  std::vector<DateTally> dates;
   std::vector<Word> words;
   std::vector<Problem> problems;
 };
 
-/// Fills `chunk` from its text. Fields that are `ignored` are left unread. Chunks may be parsed at the same time.
-void parse_chunk(TableChunk& chunk, const TableFile& file, const TablePlan& plan, const TableBinding& binding,
+/// Fills `chunk` from its batch. Fields that are `ignored` are left unread. Chunks may be parsed at the same time.
+void parse_chunk(TableChunk& chunk, const CellSyntax& syntax, const TablePlan& plan, const TableBinding& binding,
                  const std::vector<bool>& ignored);
-
-/// The error, without its place, for a word where `field` needs a number.
-Error stray_word_error(const Field& field, std::string_view word, const CellSyntax& syntax);
 
 }  // namespace convoy

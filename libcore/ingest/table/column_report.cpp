@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/console.h"
 #include "base/text.h"
@@ -10,33 +11,51 @@
 namespace convoy {
 namespace {
 
-std::string field_role_text(const Field& field, const FieldSurvey& survey, FieldUse use, int64_t rows) {
-  const int64_t distinct = std::ssize(survey.names.names());
+std::string dates_text(const Field& field, const DateTally& dates) {
+  if (field.type == FieldType::Time) return "time of day";
+  const char* kind = dates.has_times ? "date and time" : "date";
+  if (dates.doubtful.text.empty()) return kind;
+  return fmt::format("{}, with the {} first", kind, field.dates.order == DateOrder::DayFirst ? "day" : "month");
+}
+
+/// `known` is the number of categories that --like has, which come first among `names`.
+std::string field_role_text(const Field& field, const FieldSurvey& survey, FieldUse use, int64_t rows,
+                            const std::vector<std::string>& names, std::optional<size_t> known) {
+  constexpr int64_t kFewestCounted = 10;
+  const auto distinct = std::ssize(std::unordered_set<std::string_view>(names.begin(), names.end()));
   std::string text;
   switch (use) {
     case FieldUse::Target: return field.type == FieldType::Label ? "label, " + count_text(distinct, "class") : "target";
-    case FieldUse::FreeText: return "dropped as free text (--categorical keeps it)";
+    case FieldUse::FreeText: return "dropped as ids or free text (--categorical keeps it)";
     case FieldUse::Counter: return "dropped as a row counter (--numeric keeps it)";
     case FieldUse::Empty: return "dropped, since it has no values";
-    case FieldUse::Number: text = "number"; break;
+    case FieldUse::Date: text = dates_text(field, survey.dates); break;
+    case FieldUse::Number:
+      text = field.unit.empty() ? "number" : "number, in " + printable(field.unit);
+      if (field.is_inferred && rows >= kFewestCounted && counts_rows(survey, rows))
+        text += ", rising with the rows (--drop it if it only counts them)";
+      break;
     case FieldUse::Category:
       text = fmt::format("{} {}", count_text(distinct), distinct == 1 ? "category" : "categories");
   }
-  if (const int64_t missing = rows - survey.numbers - survey.words; missing > 0)
+  if (const int64_t missing = rows - survey.tally.numbers - survey.tally.words; missing > 0)
     text += fmt::format(", {} missing", count_text(missing));
-  if (survey.new_words > 0)
-    text += fmt::format(", {} with a category that --like has not seen", count_text(survey.new_words, "sample"));
+  if (!known) return text;
+  const std::unordered_set<std::string_view> seen(names.begin(), names.begin() + static_cast<ptrdiff_t>(*known));
+  int64_t unseen = 0;
+  for (size_t i = *known; i < names.size(); ++i) unseen += seen.contains(names[i]) ? 0 : survey.counts[i];
+  if (unseen > 0) text += fmt::format(", {} with a category that --like has not seen", count_text(unseen, "sample"));
   return text;
 }
 
-void warn_of_similar_names(const Field& field, const FieldSurvey& survey) {
+void warn_of_similar_names(const Field& field, const std::vector<std::string>& names) {
   std::unordered_map<std::string, const std::string*> seen;
-  for (const std::string& name : survey.names.names()) {
+  for (const std::string& name : names) {
     std::string loose = loose_column_name(name);
     if (loose.ends_with('.')) loose.pop_back();
     if (loose.size() < 3 || parse_number(name)) continue;  // a and A, or B and B-, may well differ
     const auto [earlier, is_new] = seen.emplace(loose, &name);
-    if (is_new) continue;
+    if (is_new || *earlier->second == name) continue;
     warn(fmt::format("the column {} has both {} and {}, which are kept apart; if they mean the same, spell them alike",
                      in_quotes(field.name), in_quotes(*earlier->second), in_quotes(name)));
     return;
@@ -45,7 +64,8 @@ void warn_of_similar_names(const Field& field, const FieldSurvey& survey) {
 
 }  // namespace
 
-void report_columns(const TablePlan& plan, const TableSurvey& survey, const std::vector<FieldUse>& uses) {
+void report_columns(const TablePlan& plan, const TableSurvey& survey, const std::vector<FieldUse>& uses,
+                    const std::vector<std::vector<std::string>>& names, const ShardOptions& options) {
   constexpr size_t kMostListedColumns = 200;
   const bool is_wide = plan.columns.size() > kMostListedColumns;
   std::vector<std::string> numbers;
@@ -59,14 +79,17 @@ void report_columns(const TablePlan& plan, const TableSurvey& survey, const std:
         numbers.push_back(name);
         continue;
       }
-      role = field_role_text(plan.fields[field], survey.fields()[field], uses[field], survey.good_rows());
+      std::optional<size_t> known;
+      if (plan.follows_like && plan.fields[field].is_feature()) known = options.like->columns[field].categories.size();
+      role = field_role_text(plan.fields[field], survey.fields()[field], uses[field], survey.good_rows(), names[field],
+                             known);
     }
     note(fmt::format("  {}: {}", printable(name), role));
   }
   if (!numbers.empty()) note(fmt::format("  {}: numbers", list_text(numbers)));
   for (size_t field = 0; field < uses.size(); ++field) {
     if (uses[field] == FieldUse::Category || uses[field] == FieldUse::Target)
-      warn_of_similar_names(plan.fields[field], survey.fields()[field]);
+      warn_of_similar_names(plan.fields[field], names[field]);
   }
 }
 

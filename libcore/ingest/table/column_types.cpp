@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/console.h"
 #include "base/text.h"
@@ -14,68 +15,138 @@ namespace {
 /// So few distinct values are categories even if none repeats.
 constexpr int64_t kFewCategories = 10;
 
-int64_t count_numeric_names(const FieldSurvey& survey) {
-  return std::ranges::count_if(survey.names.names(),
-                               [](const std::string& name) { return parse_number(name).has_value(); });
+/// With more, a column gets an input for each only if the user says so.
+constexpr int64_t kMostInferredCategories = 10'000;
+/// With more, words such as "10-20 kg" are measurements rather than the names of ranges.
+constexpr int64_t kMostRanges = 100;
+
+/// A year of two digits comes last, unless the dates make more sense with it first.
+void check_year_is_last(const Field& field, const WordKinds& kinds) {
+  if (!kinds.are_mostly(kinds.year_first_dates) || !field.dates.formats.empty() ||
+      field.dates.order != DateOrder::Unknown)
+    return;
+  if (kinds.are_mostly(kinds.dates) && kinds.year_first_range.span() >= kinds.date_range.span()) return;
+  throw Error(fmt::format("{}: the dates of the column {} could start or end with the year", kinds.place,
+                          in_quotes(field.name)),
+              "say which with --date-format, as in %y-%m-%d for 24-12-31 or %d-%m-%y for 31-12-24");
 }
 
-bool has_few_strays(const FieldSurvey& survey) {
-  return 20 * survey.words <= survey.numbers || (survey.words <= 3 && survey.numbers >= 2 * survey.words);
+/// The type of a field that has only words, or only numbers.
+FieldType type_of_unmixed(Field& field, const FieldSurvey& survey, bool is_whole) {
+  const FieldTally& tally = survey.tally;
+  const WordKinds& kinds = survey.kinds;
+  if (tally.words == 0) {
+    const bool are_dates = tally.is_whole && tally.is_compact_dates && !is_id_name(field.name);
+    return are_dates && (is_whole ? tally.numbers > 0 : tally.range.span() > 100) ? FieldType::Date : field.type;
+  }
+  if (!is_whole && kinds.words <= kFewCategories) return field.type;
+  check_year_is_last(field, kinds);
+  if (kinds.are_mostly(kinds.dates)) return FieldType::Date;
+  if (kinds.are_mostly(kinds.times)) return FieldType::Time;
+  if (kinds.are_mostly(kinds.other_decimals)) return FieldType::Number;
+  if (!kinds.are_mostly(kinds.quantities) || (kinds.quantities <= kFewCategories && !kinds.has_fractions))
+    return field.type;
+  field.unit = kinds.unit;
+  return FieldType::Number;
 }
 
-bool is_row_counter(const Field& field, const FieldSurvey& survey, int64_t rows) {
-  constexpr double kFewestSteps = 9;
-  constexpr double kMostMeanStep = 1.25;  // some rows may have been deleted
-  const std::string loose = loose_column_name(field.name);
-  if (field.is_index || loose == "id") return true;
-  if (!survey.rises || survey.numbers < rows || survey.rise == 0) return false;
-  const auto ends_name = [&](std::string_view ending) { return field.name.ends_with(ending); };
-  const bool has_counter_name =
-      loose == "index" || loose == "row" || std::ranges::any_of(std::array{"Id", "ID", "_id", " id", ".id"}, ends_name);
-  return has_counter_name || (survey.rise >= kFewestSteps && survey.rise <= kMostMeanStep * static_cast<double>(rows));
+/// The type of a field that has both. As a Number, it is read again, and its first stray word is then an error.
+FieldType type_of_mixed(const Field& field, const FieldSurvey& survey) {
+  const FieldTally& tally = survey.tally;
+  const WordKinds& kinds = survey.kinds;
+  if (field.type == FieldType::Mixed)
+    return kinds.numbers > kFewCategories && kinds.are_mostly(kinds.numbers) ? FieldType::Number : field.type;
+  if (survey.is_text()) return field.type;
+  const bool has_few_words = 20 * tally.words <= tally.numbers || (tally.words == 1 && tally.numbers > 1);
+  const bool has_number_words = kinds.words == 0 || kinds.infinities > 0 || kinds.other_decimals > 0;
+  return has_few_words || has_number_words ? FieldType::Number : FieldType::Mixed;
+}
+
+/// The order that a field's own dates show, if any.
+DateOrder shown_order(const Field& field, const DateTally& dates) {
+  if (dates.month_first.text.empty()) return dates.day_first.text.empty() ? DateOrder::Unknown : DateOrder::DayFirst;
+  if (dates.day_first.text.empty()) return DateOrder::MonthFirst;
+  throw Error(fmt::format("{}: the date {} in the column {} has its day first, but {} has {}", dates.day_first.place,
+                          in_quotes(dates.day_first.text), in_quotes(field.name), dates.month_first.place,
+                          in_quotes(dates.month_first.text)),
+              "write all its dates one way, best as 2024-12-31");
+}
+
+/// A column's own dates decide, then --date-format, then the other columns if they agree, and then --like.
+bool settle_date_orders(TablePlan& plan, const TableSurvey& survey, const ShardOptions& options, bool is_whole) {
+  std::set<DateOrder> shown;
+  for (size_t i = 0; i < plan.fields.size(); ++i) shown.insert(shown_order(plan.fields[i], survey.fields()[i].dates));
+  shown.erase(DateOrder::Unknown);
+
+  bool changed = false;
+  for (size_t i = 0; i < plan.fields.size(); ++i) {
+    Field& field = plan.fields[i];
+    const DateTally::Example& doubtful = survey.fields()[i].dates.doubtful;
+    DateOrder order = shown_order(field, survey.fields()[i].dates);
+    if (order == DateOrder::Unknown && is_whole && !doubtful.text.empty()) {
+      const bool is_given = !options.date_formats.empty() && field.dates.order != DateOrder::Unknown;
+      order = shown.size() == 1 && !is_given ? *shown.begin() : field.dates.order;
+      if (order == DateOrder::Unknown) {
+        throw Error(fmt::format("{}: the date {} could have its day or its month first, and no date in the column {} "
+                                "shows which",
+                                doubtful.place, in_quotes(doubtful.text), in_quotes(field.name)),
+                    "pass --date-format %d/%m/%Y if the day is first, or --date-format %m/%d/%Y if the month is");
+      }
+    }
+    if (order == DateOrder::Unknown) continue;
+    changed |= !doubtful.text.empty() && (order == DateOrder::DayFirst) != (field.dates.order == DateOrder::DayFirst);
+    field.dates.order = order;
+  }
+  return changed;
+}
+
+FieldUse choose_use_of_words(const Field& field, const FieldSurvey& survey) {
+  const int64_t distinct = survey.distinct();
+  const bool repeats = !survey.overflowed && (distinct <= kFewCategories || 2 * distinct <= survey.tally.words);
+  const std::string name = in_quotes(field.name);
+  const std::string cures = fmt::format("pass --categorical {} to give each value an input, or --drop {}", name, name);
+  if (survey.kinds.are_measurements() && (!repeats || distinct > kMostRanges) && !is_id_name(field.name)) {
+    throw Error(
+        fmt::format("{}: the column {} has values such as {}, which hold numbers but are not one number or date",
+                    survey.kinds.place, name, in_quotes(survey.kinds.measurement)),
+        "give each number a column of its own, in one unit; or say how dates are written with --date-format; or " +
+            cures);
+  }
+  if (!repeats || (distinct > kMostInferredCategories && is_id_name(field.name))) return FieldUse::FreeText;
+  if (distinct <= kMostInferredCategories) return FieldUse::Category;
+  throw Error(fmt::format("{}: the column {} has {} distinct values that repeat, such as {}", survey.kinds.place, name,
+                          count_text(distinct), in_quotes(survey.names.names().front())),
+              cures);
 }
 
 FieldUse choose_field_use(const Field& field, const FieldSurvey& survey, int64_t rows) {
-  const int64_t distinct = std::ssize(survey.names.names());
   if (!field.is_feature()) return FieldUse::Target;
+  if (field.has_dates()) return FieldUse::Date;
   if (field.type == FieldType::Number) return FieldUse::Number;
-  if (survey.overflowed) return FieldUse::FreeText;
-  if (survey.numbers + distinct == 0) return FieldUse::Empty;
+  if (survey.tally.numbers + survey.distinct() == 0 && !survey.overflowed) return FieldUse::Empty;
   if (field.type == FieldType::Category) return FieldUse::Category;
-  if (distinct == 0) return is_row_counter(field, survey, rows) ? FieldUse::Counter : FieldUse::Number;
-  return distinct > kFewCategories && 2 * distinct > survey.words ? FieldUse::FreeText : FieldUse::Category;
+  if (survey.tally.words > 0) return choose_use_of_words(field, survey);
+  return is_row_counter(field, survey, rows) ? FieldUse::Counter : FieldUse::Number;
 }
 
 }  // namespace
 
-bool MixedFields::settle(TablePlan& plan, const TableSurvey& survey, const ShardOptions& options, SampleSink& sink) {
-  constexpr size_t kFewStrayWords = 5;
+bool settle_field_types(TablePlan& plan, const TableSurvey& survey, const ShardOptions& options, bool is_whole) {
   bool changed = false;
   for (size_t i = 0; i < plan.fields.size(); ++i) {
-    FieldType& type = plan.fields[i].type;
-    const FieldSurvey& field = survey.fields()[i];
-    std::optional<Error> stray;
-    if (type == FieldType::Unknown && field.words > 0) {
-      if (field.has_other_decimal) throw Error(*field.stray);
-      if (field.numbers == 0 || field.is_text) continue;
-      if (has_few_strays(field)) {
-        stray = field.stray;
-      } else {
-        const bool has_few_words = !field.overflowed && field.names.names().size() <= kFewStrayWords;
-        mixed_.emplace(i, FirstReading{*field.stray, has_few_words || 9 * field.words <= field.numbers});
-        type = FieldType::Mixed;
-        changed = true;
-      }
-    } else if (type == FieldType::Mixed && mixed_.at(i).could_be_strays) {
-      // Measurements among which "unknown" is common, and not categories such as 0, 1, 2 and 3+.
-      if (field.overflowed || count_numeric_names(field) > kFewCategories) stray = mixed_.at(i).stray;
+    Field& field = plan.fields[i];
+    const FieldSurvey& found = survey.fields()[i];
+    const FieldType before = field.type;
+    if (before != FieldType::Unknown && before != FieldType::Mixed) continue;
+    if (before == FieldType::Unknown && (found.tally.numbers == 0 || found.tally.words == 0)) {
+      field.type = type_of_unmixed(field, found, is_whole);
+    } else if (is_whole) {
+      field.type = type_of_mixed(field, found);
     }
-    if (!stray) continue;
-    if (!options.skip_bad) sink.reject(*stray);
-    type = FieldType::Number;
-    changed = true;
+    changed |= field.type != before;
   }
-  return changed;
+  // A column that has just turned out to hold dates may settle the order of another's.
+  return changed || settle_date_orders(plan, survey, options, is_whole);
 }
 
 std::vector<FieldUse> choose_field_uses(const TablePlan& plan, const TableSurvey& survey) {
@@ -85,19 +156,40 @@ std::vector<FieldUse> choose_field_uses(const TablePlan& plan, const TableSurvey
   return uses;
 }
 
+bool counts_rows(const FieldSurvey& survey, int64_t rows) {
+  constexpr double kMostMeanStep = 1.25;  // some rows may have been deleted
+  const FieldTally& tally = survey.tally;
+  return tally.is_whole && tally.rises && tally.numbers == rows && rows > 1 &&
+         tally.range.span() <= kMostMeanStep * static_cast<double>(rows);
+}
+
+bool is_row_counter(const Field& field, const FieldSurvey& survey, int64_t rows) {
+  static constexpr auto kCounterNames =
+      std::to_array<std::string_view>({"index", "idx", "row", "rowid", "rownum", "rownumber", "rownames", "no", "nr",
+                                       "sno", "srno", "slno", "serialno", "#"});
+  const FieldTally& tally = survey.tally;
+  std::string loose = loose_column_name(field.name);
+  std::erase(loose, '.');
+  if (!tally.is_whole) return false;
+  if (field.is_index || loose == "id") return true;
+  if (is_id_name(field.name)) return tally.rises && tally.numbers == rows && rows > 1;
+  const bool is_first_unnamed = field.name == "1" && tally.range.least <= 1 && rows >= kFewCategories;
+  return counts_rows(survey, rows) && (is_first_unnamed || std::ranges::count(kCounterNames, loose) > 0);
+}
+
 void check_label_values(const std::string& file, const Field& label, const FieldSurvey& survey,
                         const ShardOptions& options) {
   constexpr int64_t kMostGrades = 20;  // such as ratings in half stars
-  const int64_t distinct = std::ssize(survey.names.names());
-  const bool rarely_repeats = 2 * distinct > survey.words;
-  if (options.like || label.is_confirmed || distinct <= (rarely_repeats ? kFewCategories / 2 : kMostGrades)) return;
+  const int64_t distinct = survey.distinct();
+  const bool rarely_repeats = 2 * distinct > survey.tally.words;
+  if (options.like || !label.is_inferred || distinct <= (rarely_repeats ? kFewCategories / 2 : kMostGrades)) return;
   std::vector<double> values;
   for (const std::string& name : survey.names.names()) {
     if (const std::optional<double> value = parse_number(name)) values.push_back(*value);
   }
   const std::string name = in_quotes(label.name);
   const std::string finding = fmt::format("{}: the label {} has {} distinct values in {}", file, name,
-                                          count_text(distinct), count_text(survey.words, "row"));
+                                          count_text(distinct), count_text(survey.tally.words, "row"));
   if (2 * std::ssize(values) <= distinct) {
     if (rarely_repeats && distinct > kMostGrades) warn(finding + ", so most classes have one sample");
     return;

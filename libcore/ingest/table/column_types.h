@@ -1,34 +1,27 @@
 #pragma once
 
-#include <map>
 #include <vector>
 
-#include "ingest/sample_sink.h"
 #include "ingest/table/table_survey.h"
 
 namespace convoy {
 
 /// What becomes of a field.
-enum class FieldUse : uint8_t { Number, Category, Target, FreeText, Counter, Empty };
+enum class FieldUse : uint8_t { Number, Date, Category, Target, FreeText, Counter, Empty };
 
-/// Settles the fields that have both numbers and words, which may take more than one reading of the tables.
-class MixedFields {
- public:
-  /// Returns whether it changed a type in `plan`, so that the tables must be read again. Without --skip-bad, the first
-  /// stray word of a column of numbers goes to `sink`, which throws it.
-  bool settle(TablePlan& plan, const TableSurvey& survey, const ShardOptions& options, SampleSink& sink);
+/// Gives fields the types, units and orders of dates that the survey shows. Returns whether that changed how a value is
+/// read, so that the tables must be read again. Until the survey `is_whole`, it settles only what later rows could not
+/// overturn. Throws Error for dates that could be read two ways.
+bool settle_field_types(TablePlan& plan, const TableSurvey& survey, const ShardOptions& options, bool is_whole);
 
- private:
-  struct FirstReading {
-    Error stray;
-    bool could_be_strays;
-  };
-
-  std::map<size_t, FirstReading> mixed_;
-};
-
-/// For each field, once none is left to settle.
+/// For each field, once none is left to settle. Throws Error for words that are neither categories, ids nor prose.
 std::vector<FieldUse> choose_field_uses(const TablePlan& plan, const TableSurvey& survey);
+
+/// Whether a field's numbers go up by about 1 from row to row.
+bool counts_rows(const FieldSurvey& survey, int64_t rows);
+
+/// Whether a field of numbers only names the rows. That takes a name that says so, since years and ages rise too.
+bool is_row_counter(const Field& field, const FieldSurvey& survey, int64_t rows);
 
 /// Throws a usage Error if the label's values are measurements rather than classes, and warns if they may be.
 void check_label_values(const std::string& file, const Field& label, const FieldSurvey& survey,

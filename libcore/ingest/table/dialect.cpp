@@ -45,35 +45,6 @@ bool is_one_column_of_comma_numbers(std::string_view text) {
   return std::all_of(rows.begin() + 1, rows.end(), is_value);
 }
 
-/// What the numbers say for one decimal mark.
-struct DecimalEvidence {
-  int64_t fractions = 0;      ///< such as 0.5, in which the mark can be nothing else
-  int64_t other_groups = 0;   ///< such as 1,234,567, in which the other mark groups thousands
-  std::string_view doubtful;  ///< the first such as 1.234
-  int64_t doubtful_line = 0;
-};
-
-DecimalEvidence weigh_decimal(const HeadRows& head, char mark) {
-  const char other_mark = mark == '.' ? ',' : '.';
-  const CellSyntax syntax(mark);
-  const CellSyntax other(other_mark);
-  DecimalEvidence evidence;
-  for (const HeadRows::Row& row : head.rows()) {
-    for (const std::string_view cell : row.cells) {
-      if (row.is_comment || !syntax.is_number(cell)) continue;
-      if (cell.find(mark) == std::string_view::npos) {
-        evidence.other_groups += std::ranges::count(cell, other_mark) > 1 ? 1 : 0;
-      } else if (!other.is_number(cell)) {
-        ++evidence.fractions;
-      } else if (evidence.doubtful.empty()) {
-        evidence.doubtful = cell;
-        evidence.doubtful_line = row.line + 1;
-      }
-    }
-  }
-  return evidence;
-}
-
 }  // namespace
 
 size_t HeadRows::Row::extent() const {
@@ -135,25 +106,6 @@ char choose_delimiter(std::string_view head, const ShardOptions& options) {
   const bool has_decimal_commas =
       best == ',' && is_mostly_comma_numbers(spaced) && head.find(", ") == std::string_view::npos;
   return has_decimal_commas ? ' ' : best;
-}
-
-char choose_decimal(const HeadRows& head, char delimiter, const ShardOptions& options, const std::string& file) {
-  if (options.decimal == "." || options.decimal == ",") return options.decimal[0];
-  if (!options.decimal.empty()) {
-    throw usage_error(fmt::format("--decimal cannot be {}", in_quotes(options.decimal)), "give . or ,");
-  }
-  const DecimalEvidence point = weigh_decimal(head, '.');
-  const DecimalEvidence comma = weigh_decimal(head, ',');
-  if (point.fractions + comma.fractions > 0) return comma.fractions > point.fractions ? ',' : '.';
-  // Semicolons are what spreadsheets write where a point groups thousands.
-  const bool comma_is_doubtful = !comma.doubtful.empty();
-  if (!comma_is_doubtful && (point.doubtful.empty() || delimiter != ';')) return '.';
-  if ((point.other_groups > 0) != (comma.other_groups > 0)) return point.other_groups > 0 ? '.' : ',';
-  const DecimalEvidence& doubt = comma_is_doubtful ? comma : point;
-  throw Error(fmt::format("{}, line {}: {} could be {} or {}, and the numbers around it do not show which", file,
-                          doubt.doubtful_line, in_quotes(doubt.doubtful), CellSyntax('.').number(doubt.doubtful),
-                          CellSyntax(',').number(doubt.doubtful)),
-              "pass --decimal . for the first, or --decimal , for the second");
 }
 
 std::string delimiter_name(char delimiter) {

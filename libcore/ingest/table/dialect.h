@@ -43,9 +43,6 @@ class HeadRows {
 /// That of the options, else of a first line such as "sep=;", else the one that splits `head` most evenly.
 char choose_delimiter(std::string_view head, const ShardOptions& options);
 
-/// That of --decimal, else the one that the numbers show. Throws Error, naming `file`, if they could have either.
-char choose_decimal(const HeadRows& head, char delimiter, const ShardOptions& options, const std::string& file);
-
 /// "commas", "tabs" and so on.
 std::string delimiter_name(char delimiter);
 

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <optional>
-#include <unordered_map>
 #include <unordered_set>
 
-#include "base/encoding.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "ingest/table/dates.h"
+#include "ingest/table/table_file.h"
 
 namespace convoy {
 namespace {
@@ -25,7 +25,7 @@ std::unordered_set<std::string> expected_column_names(const ShardOptions& option
   std::unordered_set<std::string> names;
   for (const std::string& list : lists) {
     for (const std::string_view name : split(list, ',')) {
-      if (!name.empty() && !parse_number(name)) names.emplace(name);
+      if (!name.empty() && !parse_number(name)) names.insert(loose_column_name(name));
     }
   }
   return names;
@@ -76,18 +76,21 @@ class HeaderFinder {
     }
   }
 
+  bool is_number_or_date(std::string_view cell) const { return syntax_.is_number(cell) || dates_.parse(cell); }
+
   HeaderVotes vote(size_t row) const {
     HeaderVotes votes;
     for (size_t column = 0; column < rows_[row].cells.size(); ++column) {
       const std::string_view cell = rows_[row].cells[column];
-      votes.numbers += syntax_.is_number(cell) ? 1 : 0;
-      if (!syntax_.is_word(cell)) continue;
-      votes.expected_names += static_cast<int64_t>(expected_.count(to_utf8(cell)));
+      const bool is_value = is_number_or_date(cell);
+      votes.numbers += is_value ? 1 : 0;
+      if (is_value || syntax_.is_missing(cell)) continue;
+      votes.expected_names += static_cast<int64_t>(expected_.count(loose_column_name(cell)));
       size_t numbers = 0;
       size_t words = 0;
       std::unordered_set<std::string_view> distinct;
       for_each_below(row, column, [&](std::string_view below) {
-        const bool is_number = syntax_.is_number(below);
+        const bool is_number = is_number_or_date(below);
         ++(is_number ? numbers : words);
         if (!is_number) distinct.insert(below);
       });
@@ -209,22 +212,16 @@ class HeaderFinder {
       names = header_cells(start.row);
       if (lacks_index_name(start.row, names.size())) names.emplace(names.begin());
       while (names.size() > std::max<size_t>(width_, 1) && names.back().empty()) names.pop_back();
-      start.has_unnamed_index = names[0].empty() || names[0] == "Unnamed: 0";
     }
-    std::unordered_set<std::string> taken;
-    std::unordered_map<std::string, int64_t> repeats;
-    for (const std::string_view cell : names) {
-      const std::string plain = cell.empty() ? std::to_string(start.columns.size() + 1) : to_utf8(cell);
-      std::string name = plain;
-      while (!taken.insert(name).second) name = fmt::format("{}.{}", plain, ++repeats[plain]);
-      start.columns.push_back(name);
-    }
+    start.columns.assign(names.begin(), names.end());
   }
 
   const std::vector<Row>& rows_;
   const CellSyntax& syntax_;
   const ShardOptions& options_;
   std::unordered_set<std::string> expected_;
+  DateSpelling usual_dates_;
+  mutable DateParser dates_{usual_dates_};
   size_t width_ = 0;  // of the usual rows, less the empty columns at their end
 };
 

@@ -13,8 +13,7 @@ namespace convoy {
 struct TableStart {
   size_t row = 0;  ///< the header, or else the first row of data; those before it are titles and comments
   bool has_header = false;
-  std::vector<std::string> columns;  ///< distinct and not empty: a column without a name has its number
-  bool has_unnamed_index = false;    ///< the header leaves the first column unnamed, as pandas and R do
+  std::vector<std::string> columns;  ///< empty ones where the header has none, or there is no header
 };
 
 /// `head` has a row that is no comment. Throws Error, naming `file`, if the first row could be names or data.

@@ -60,6 +60,14 @@ std::vector<int32_t> match_column_names(std::vector<std::string> wanted, std::ve
   return places;
 }
 
+Field field_like(const Column& column) {
+  if (column.is_categorical()) return {column.name, FieldType::Category};
+  if (column.time == TimeKind::None) return {.name = column.name, .type = FieldType::Number, .unit = column.spelling};
+  Field field{column.name, column.time == TimeKind::Time ? FieldType::Time : FieldType::Date};
+  field.dates.add(column.spelling);
+  return field;
+}
+
 class TablePlanner {
  public:
   TablePlanner(const TableFile& file, const ShardOptions& options) : file_(file), options_(options) {
@@ -68,7 +76,7 @@ class TablePlanner {
   }
 
   TablePlan plan() {
-    for (const size_t column : find_all(options_.drop, "--drop")) claim(column, "--drop");
+    for (const size_t column : file_.columns_in(options_.drop, "--drop")) claim(column, "--drop");
     std::vector<Field> targets = plan_targets();
     if (!options_.id.empty()) {
       plan_.id = set_aside(file_.column(options_.id, "--id"), "--id");
@@ -76,12 +84,17 @@ class TablePlanner {
       if (const auto column = find_optional(options_.like->id_name)) plan_.id = set_aside(*column, "--id");
     }
     if (!options_.group.empty()) plan_.group = set_aside(file_.column(options_.group, "--group"), "--group");
-    for (const size_t column : find_all(options_.numeric, "--numeric")) force(column, "--numeric", "--regress");
-    for (const size_t column : find_all(options_.categorical, "--categorical")) {
+    for (const size_t column : file_.columns_in(options_.numeric, "--numeric")) force(column, "--numeric", "--regress");
+    for (const size_t column : file_.columns_in(options_.categorical, "--categorical")) {
       force(column, "--categorical", "--label");
-      if (role_of(column) == "--label") targets[0].is_confirmed = true;
+      if (role_of(column) == "--label") targets[0].is_inferred = false;
+    }
+    for (const std::string& format : options_.date_formats) {
+      if (const std::optional<size_t> column = split_date_format(format).first)
+        roles_.emplace(*column, "--date-format");
     }
     plan_.follows_like ? add_like_features() : add_features();
+    for (const std::string& format : options_.date_formats) add_date_format(format);
     plan_.fields.insert(plan_.fields.end(), targets.begin(), targets.end());
     std::vector<std::string> names;
     for (const Field& field : plan_.fields) names.push_back(field.name);
@@ -90,18 +103,6 @@ class TablePlanner {
   }
 
  private:
-  std::vector<size_t> find_all(const std::vector<std::string>& lists, std::string_view option) const {
-    std::vector<size_t> columns;
-    for (const std::string& list : lists) {
-      const bool is_one_name = std::ranges::count(file_.columns(), list) > 0;
-      for (const std::string_view name : is_one_name ? std::vector<std::string_view>{list} : split(list, ',')) {
-        const size_t column = file_.column(trim(name), option);
-        if (std::ranges::count(columns, column) == 0) columns.push_back(column);
-      }
-    }
-    return columns;
-  }
-
   /// A column that --like names, unless the file lacks it or the user has dropped it.
   std::optional<size_t> find_optional(const std::string& name) const {
     const int32_t place = match_column_names({name}, plan_.columns)[0];
@@ -130,7 +131,7 @@ class TablePlanner {
   }
 
   std::vector<Field> plan_targets() {
-    std::vector<size_t> columns = find_all(options_.regress, "--regress");
+    std::vector<size_t> columns = file_.columns_in(options_.regress, "--regress");
     std::vector<std::string> names;
     bool is_class = !options_.label.empty();
     if (is_class) columns = {file_.column(options_.label, "--label")};
@@ -149,7 +150,7 @@ class TablePlanner {
     for (const size_t column : columns) {
       claim(column, is_class ? "--label" : "--regress");
       targets.push_back({names.empty() ? plan_.columns[column] : names[targets.size()],
-                         is_class ? FieldType::Label : FieldType::Target});
+                         is_class ? FieldType::Label : FieldType::Target, true});
       plan_.target_kind = is_class ? TargetKind::Class : TargetKind::Numbers;
     }
     return targets;
@@ -159,7 +160,9 @@ class TablePlanner {
     for (size_t column = 0; column < plan_.columns.size(); ++column) {
       const std::string& name = plan_.columns[column];
       const std::string_view role = role_of(column);
-      if (role.empty()) plan_.fields.push_back({name, FieldType::Unknown, column == 0 && file_.has_unnamed_index()});
+      if (role.empty())
+        plan_.fields.push_back({name, FieldType::Unknown, true, column == 0 && file_.has_unnamed_index()});
+      if (role == "--date-format") plan_.fields.push_back({name, FieldType::Date});
       if (role == "--numeric") plan_.fields.push_back({name, FieldType::Number});
       if (role == "--categorical") plan_.fields.push_back({name, FieldType::Category});
     }
@@ -169,13 +172,37 @@ class TablePlanner {
     std::map<std::string_view, std::string_view> roles;
     for (const auto& [column, role] : roles_) roles[plan_.columns[column]] = role;
     for (const Column& column : options_.like->columns) {
-      plan_.fields.push_back({column.name, column.is_categorical() ? FieldType::Category : FieldType::Number});
+      plan_.fields.push_back(field_like(column));
       const auto role = roles.find(column.name);
       if (role == roles.end() || role->second == (column.is_categorical() ? "--categorical" : "--numeric")) continue;
       if (role->second == "--id" || role->second == "--group") continue;
-      throw usage_error(fmt::format("{} names {}, but --like has it as a feature of {}", role->second,
-                                    in_quotes(column.name), column.is_categorical() ? "categories" : "numbers"),
-                        "leave out one of the two options");
+      if (role->second == "--date-format" && column.time != TimeKind::None) continue;
+      throw usage_error(
+          fmt::format("{} names {}, but --like has it as a feature of {}", role->second, in_quotes(column.name),
+                      column.is_categorical()         ? "categories"
+                      : column.time == TimeKind::None ? "numbers"
+                                                      : "dates"),
+          "leave out one of the two options");
+    }
+  }
+
+  /// A value of --date-format is FORMAT or COLUMN=FORMAT.
+  std::pair<std::optional<size_t>, std::string> split_date_format(const std::string& format) const {
+    const size_t first_field = format.find('%');
+    if (first_field == std::string::npos) {
+      throw usage_error(fmt::format("--date-format {} has no field such as %d", in_quotes(format)),
+                        "write it as for strptime, as in %d/%m/%Y for 31/12/2024 or %m/%d/%Y for 12/31/2024");
+    }
+    const size_t equals = format.rfind('=', first_field);
+    if (equals == std::string::npos) return {std::nullopt, format};
+    return {file_.column(format.substr(0, equals), "--date-format"), format.substr(equals + 1)};
+  }
+
+  void add_date_format(const std::string& format) {
+    const auto [column, pattern] = split_date_format(format);
+    for (Field& field : plan_.fields) {
+      if (!column || loose_column_name(field.name) == loose_column_name(plan_.columns[*column]))
+        field.dates.add(pattern);
     }
   }
 
@@ -215,6 +242,15 @@ TableBinding bind_table(const TablePlan& plan, const TableFile& file, const Shar
   TableBinding binding{.fields = place_all(wanted)};
   if (!plan.id.empty()) binding.id = place_all({plan.id})[0];
   if (!plan.group.empty()) binding.group = place_all({plan.group})[0];
+  binding.uses.assign(names.size(), CellUse::None);
+  for (size_t i = 0; i < plan.fields.size(); ++i) {
+    const FieldType type = plan.fields[i].type;
+    const bool may_be_number = type == FieldType::Unknown || type == FieldType::Number || type == FieldType::Target;
+    binding.uses[binding.fields[i]] = may_be_number ? CellUse::Value : CellUse::Text;
+  }
+  for (const std::optional<size_t>& column : {binding.id, binding.group}) {
+    if (column) binding.uses[*column] = CellUse::Text;
+  }
   const std::vector<int32_t> known = match_column_names(names, plan.columns);
   for (size_t i = 0; i < names.size() && !plan.follows_like; ++i) {
     if (known[i] < 0) binding.extra.push_back(names[i]);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "ingest/table/dates.h"
 #include "ingest/table/table_file.h"
 
 namespace convoy {
@@ -12,6 +13,8 @@ enum class FieldType : uint8_t {
   Unknown,   ///< numbers if it has no words, and categories if it has no numbers
   Mixed,     ///< was found to have both, so its numbers are read as words
   Number,    ///< a word makes a bad sample
+  Date,      ///< with or without a time; anything else makes a bad sample
+  Time,      ///< of day, likewise
   Category,  ///< however many there are
   Label,
   Target,  ///< a number to predict
@@ -21,9 +24,12 @@ enum class FieldType : uint8_t {
 struct Field {
   std::string name;
   FieldType type = FieldType::Unknown;
-  bool is_index = false;      ///< the first column, left unnamed by the header
-  bool is_confirmed = false;  ///< a label that --categorical names too
+  bool is_inferred = false;  ///< neither an option nor --like gave its type; for a label, --categorical did not name it
+  bool is_index = false;     ///< the first column, left unnamed by the header
+  std::string unit;          ///< that may follow its numbers
+  DateSpelling dates;
 
+  bool has_dates() const { return type == FieldType::Date || type == FieldType::Time; }
   bool is_feature() const { return type != FieldType::Label && type != FieldType::Target; }
 };
 
@@ -43,6 +49,7 @@ struct TableBinding {
   std::vector<size_t> fields;
   std::optional<size_t> id;
   std::optional<size_t> group;
+  std::vector<CellUse> uses;       ///< of each of its columns
   std::vector<std::string> extra;  ///< its columns that the first table lacks
 };
 

@@ -2,34 +2,78 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "base/text.h"
 #include "ingest/bad_sample.h"
+#include "ingest/name_spellings.h"
 #include "ingest/table/column_report.h"
+#include "ingest/table/open_table.h"
 #include "ingest/table/table_reading.h"
 #include "ingest/target_files.h"
 
 namespace convoy {
 namespace {
 
+/// For each field, the spelling that each of the survey's names is to have. Several may get the same.
+std::vector<std::vector<std::string>> spell_field_names(const TablePlan& plan, const TableSurvey& survey,
+                                                        const std::vector<FieldUse>& uses,
+                                                        const ShardOptions& options) {
+  std::vector<std::vector<std::string>> spelled(uses.size());
+  for (size_t i = 0; i < uses.size(); ++i) {
+    const Field& field = plan.fields[i];
+    const FieldSurvey& found = survey.fields()[i];
+    if (uses[i] != FieldUse::Category && field.type != FieldType::Label) continue;
+    spelled[i] = found.names.names();
+    if (field.is_feature() ? plan.follows_like : options.like && options.like->targets.kind == TargetKind::Class) {
+      spelled[i] = spell_as_known(
+          spelled[i], field.is_feature() ? options.like->columns[i].categories : options.like->targets.names);
+    } else if (field.is_inferred) {
+      spelled[i] = unify_case(spelled[i], found.counts,
+                              fmt::format("the column {} (--categorical keeps case apart)", in_quotes(field.name)));
+    }
+  }
+  return spelled;
+}
+
+/// What --like needs to know of a field of dates.
+Column date_column(const Field& field, const DateTally& dates) {
+  Column column{.name = field.name, .time = dates.has_times ? TimeKind::DateTime : TimeKind::Date};
+  if (field.type == FieldType::Time) column.time = TimeKind::Time;
+  if (field.dates.order != DateOrder::Unknown) column.spelling = format_of_order(field.dates.order);
+  if (dates.format >= 0) column.spelling = field.dates.formats[dates.format];
+  return column;
+}
+
 /// Turns the rows of a finished reading into samples.
 class TableSampler {
  public:
-  TableSampler(const TablePlan& plan, TableReading& reading, const std::vector<FieldUse>& uses, Inputs& inputs)
-      : plan_(plan), reading_(reading), target_files_(inputs.options(), inputs.scratch()) {
+  TableSampler(const TablePlan& plan, TableReading& reading, const std::vector<FieldUse>& uses,
+               const std::vector<std::vector<std::string>>& names, Inputs& inputs)
+      : plan_(plan), reading_(reading), inputs_(inputs), target_files_(inputs.options(), inputs.scratch()) {
     schema_.kind = InputKind::Table;
     schema_.id_name = plan.id;
+    schema_.decimal = reading.decimal();
     schema_.sources = reading.sources();
     schema_.targets.kind = plan.target_kind;
-    for (size_t field = 0; field < uses.size(); ++field) add_field(field, uses[field]);
+    if (plan.follows_like) {
+      schema_.dtype = inputs.options().like->dtype;
+      if (schema_.decimal.empty()) schema_.decimal = inputs.options().like->decimal;
+    }
+    for (size_t field = 0; field < uses.size(); ++field) add_field(field, uses[field], names[field]);
     schema_.shape = {std::ssize(schema_.columns)};
-    input_.resize(features_.size());
+    doubles_.resize(features_.size());
+    floats_.resize(features_.size());
   }
 
   bool has_features() const { return !features_.empty(); }
 
   Schema send(SampleSink& sink) {
     RowBlock block;
-    for (const Source& source : schema_.sources) {
+    for (size_t input = 0; input < inputs_.size(); ++input) {
+      const Source& source = schema_.sources[input];
       target_files_.start_input(source.name, source.rows);
+      target_files_.check_same_ids([&] { return open_table(inputs_, input, inputs_.options()); });
       for (int64_t row = 0; row < source.rows; row += block.rows) {
         reading_.store().read_next(block);
         send_block(block, sink);
@@ -47,23 +91,31 @@ class TableSampler {
 
   bool has_own_targets() const { return plan_.target_kind != TargetKind::None; }
 
-  void add_field(size_t field, FieldUse use) {
-    const std::string& name = plan_.fields[field].name;
-    const std::vector<std::string>& words = reading_.survey().fields()[field].names.names();
-    if (plan_.fields[field].type == FieldType::Label) {
-      schema_.label_name = name;
-      schema_.targets.names = words;
+  void add_field(size_t index, FieldUse use, const std::vector<std::string>& names) {
+    const Field& field = plan_.fields[index];
+    const FieldSurvey& survey = reading_.survey().fields()[index];
+    if (field.type == FieldType::Label) {
+      schema_.label_name = field.name;
+      schema_.targets.names = names;
     } else if (use == FieldUse::Target) {
-      schema_.targets.names.push_back(name);
-    } else if (use == FieldUse::Number || use == FieldUse::Category) {
-      schema_.columns.push_back({name, words});
-      sort_class_names(schema_.columns.back().categories);
-      features_.push_back({field, match_names(words, schema_.columns.back().categories)});
+      schema_.targets.names.push_back(field.name);
+    } else if (use == FieldUse::Category) {
+      std::vector<std::string> categories = names;
+      sort_class_names(categories);
+      categories.erase(std::unique(categories.begin(), categories.end()), categories.end());
+      features_.push_back({index, match_names(names, categories)});
+      schema_.columns.push_back({field.name, std::move(categories)});
+    } else if (use == FieldUse::Number || use == FieldUse::Date) {
+      features_.push_back({index});
+      schema_.columns.push_back(use == FieldUse::Date ? date_column(field, survey.dates)
+                                                      : Column{.name = field.name, .spelling = field.unit});
+      const ValueRange& range = survey.tally.range;
+      if (survey.tally.numbers > 0 && needs_float64(range.least, range.most)) schema_.dtype = DType::F64;
     }
   }
 
   void send_block(const RowBlock& block, SampleSink& sink) {
-    std::span<const float> values = block.values;
+    std::span<const double> values = block.values;
     std::span<const int32_t> bad_rows = block.bad_rows;
     ByteView texts = block.texts;
     const auto take_text = [&] {
@@ -80,9 +132,9 @@ class TableSampler {
         sink.reject(next_problem());
         continue;
       }
-      const std::span<const float> fields = values.first(plan_.fields.size());
+      const std::span<const double> fields = values.first(plan_.fields.size());
       values = values.subspan(fields.size());
-      sample.input = input_of(fields);
+      sample.input = schema_.dtype == DType::F64 ? input_of(fields, doubles_) : input_of(fields, floats_);
       if (has_own_targets()) sample.target = target_of(fields);
       if (!plan_.id.empty()) sample.id = take_text();
       const std::string_view group = plan_.group.empty() ? std::string_view() : take_text();
@@ -94,21 +146,18 @@ class TableSampler {
     }
   }
 
-  ByteView input_of(std::span<const float> fields) {
+  template <typename Value>
+  ByteView input_of(std::span<const double> fields, std::vector<Value>& input) const {
     for (size_t i = 0; i < features_.size(); ++i) {
-      const float value = fields[features_[i].field];
+      const double value = fields[features_[i].field];
       const std::vector<int32_t>& sorted = features_[i].sorted;
-      input_[i] = sorted.empty() || std::isnan(value) ? value : static_cast<float>(sorted[static_cast<size_t>(value)]);
+      input[i] = static_cast<Value>(sorted.empty() || std::isnan(value) ? value : sorted[static_cast<size_t>(value)]);
     }
-    return std::as_bytes(std::span(input_));
+    return std::as_bytes(std::span(input));
   }
 
-  ByteView target_of(std::span<const float> fields) {
-    if (plan_.target_kind == TargetKind::Numbers) {
-      const std::span<const float> numbers = fields.last(schema_.targets.names.size());
-      numbers_.assign(numbers.begin(), numbers.end());
-      return std::as_bytes(std::span(numbers_));
-    }
+  ByteView target_of(std::span<const double> fields) {
+    if (plan_.target_kind == TargetKind::Numbers) return std::as_bytes(fields.last(schema_.targets.names.size()));
     label_ = static_cast<int32_t>(fields.back());
     return bytes_of_value(label_);
   }
@@ -120,11 +169,12 @@ class TableSampler {
 
   const TablePlan& plan_;
   TableReading& reading_;
+  Inputs& inputs_;
   TargetFiles target_files_;
   Schema schema_;
   std::vector<Feature> features_;
-  std::vector<float> input_;
-  std::vector<double> numbers_;
+  std::vector<double> doubles_;
+  std::vector<float> floats_;
   int32_t label_ = 0;
   int64_t source_ = 0;
   size_t rejected_ = 0;
@@ -134,28 +184,33 @@ class TableSampler {
 
 Schema read_table_samples(Inputs& inputs, SampleSink& sink) {
   const ShardOptions& options = inputs.options();
-  TableInputs tables(inputs);
-  std::unique_ptr<TableFile> first = tables.open(0);
-  TablePlan plan = plan_table(*first, options);
+  TableFile first = open_table(inputs, 0, options);
+  TablePlan plan = plan_table(first, options);
   const bool has_label_files = !options.label_files.empty();
   const bool has_regress_files = !options.regress_files.empty();
   sink.start(has_label_files ? TargetKind::Class : (has_regress_files ? TargetKind::Numbers : plan.target_kind));
 
   // Each column is taken to hold only numbers or only words, so that most tables are parsed once.
-  std::optional<TableReading> reading(std::in_place, tables, std::move(first), plan, sink);
-  for (MixedFields mixed; mixed.settle(plan, reading->survey(), options, sink);)
-    reading.emplace(tables, tables.open(0), plan, sink);
-
+  std::optional<TableReading> reading(std::in_place, inputs, plan);
+  for (bool is_settled = reading->read(std::move(first), sink); !is_settled;)
+    is_settled = reading.emplace(inputs, plan).read(open_table(inputs, 0, options), sink);
   const TableSurvey& survey = reading->survey();
   if (plan.target_kind == TargetKind::Class)
     check_label_values(inputs.name(0), plan.fields.back(), survey.fields().back(), options);
   const std::vector<FieldUse> uses = choose_field_uses(plan, survey);
-  TableSampler sampler(plan, *reading, uses, inputs);
+  if (!options.date_formats.empty() && !options.like && std::ranges::count(uses, FieldUse::Date) == 0) {
+    throw usage_error(
+        fmt::format("--date-format {} fits no column of {}", in_quotes(options.date_formats[0]), inputs.name(0)),
+        "correct it; if the dates are written as plain numbers, name their column: --date-format COLUMN=FORMAT");
+  }
   reading->report();
-  if (survey.good_rows() > 0) report_columns(plan, survey, uses);
+  const std::vector<std::vector<std::string>> names = spell_field_names(plan, survey, uses, options);
+  TableSampler sampler(plan, *reading, uses, names, inputs);
+  if (survey.good_rows() > 0) report_columns(plan, survey, uses, names, options);
   if (survey.good_rows() > 0 && !sampler.has_features()) {
     throw Error(fmt::format("{} has no column left to learn from", inputs.name(0)),
-                "keep some with --numeric or --categorical, or pass --delimiter if its fields were not told apart");
+                "keep some with --numeric or --categorical; pass --delimiter if its fields were not told apart; if a "
+                "column names images, give their folder with --image-dir");
   }
   return sampler.send(sink);
 }

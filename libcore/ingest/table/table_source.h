@@ -53,6 +53,8 @@ class RowBatch {
   virtual size_t bytes() const = 0;
 };
 
+class DecimalMark;
+
 class TableSource {
  public:
   virtual ~TableSource() = default;
@@ -61,6 +63,10 @@ class TableSource {
   virtual const std::string& name() const = 0;
   /// As the file spells them. They may be empty or repeat.
   virtual std::vector<std::string> column_names() const = 0;
+  /// Whether the file names its columns at all.
+  virtual bool has_header() const { return true; }
+  /// Null unless the file's text must show its decimal mark.
+  virtual std::shared_ptr<DecimalMark> decimal_mark() const { return nullptr; }
   /// What was found, to follow "t.csv: 8 columns": " separated by commas, with a header on line 1", or " of Parquet".
   virtual std::string describe() const = 0;
   /// "t.csv, line 7" or "t.parquet, row 7"

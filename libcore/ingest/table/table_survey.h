@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "ingest/name_index.h"
@@ -8,54 +7,54 @@
 
 namespace convoy {
 
-/// A column with more distinct words is free text, unless the user says otherwise.
-constexpr size_t kMostInferredCategories = 1000;
 constexpr size_t kMaxCategories = 100'000;
 
 /// What the good rows of all the tables hold in one field.
 struct FieldSurvey {
-  int64_t numbers = 0;
-  int64_t words = 0;
-  NameIndex names;          ///< of its words; those of --like come first
-  int64_t new_words = 0;    ///< the words that are not among the categories of --like
-  bool overflowed = false;  ///< it has words too many or too long for categories, and `names` is incomplete
-  bool is_text = false;     ///< that, and too many for strays among numbers; it is read no further
+  FieldTally tally;             ///< whose `rises` holds within each table
+  NameIndex names;              ///< of its words; those of --like come first
+  std::vector<int64_t> counts;  ///< of each name
+  size_t name_bytes = 0;
+  bool overflowed = false;  ///< it has words too many or too long for categories, and `names` is empty
+  WordKinds kinds;          ///< if its type is still open
+  DateTally dates;
 
-  bool rises = true;  ///< its numbers are whole, and within a table each is above the one before
-  double rise = 0;    ///< the sum of those steps
-
-  std::optional<Error> stray;      ///< what to say of its first word if the field is of numbers
-  bool has_other_decimal = false;  ///< that word is a number with the other decimal mark
+  int64_t distinct() const { return std::ssize(names.names()); }
+  /// Whether it is read no further: its words overflowed, and are too many for slips among numbers.
+  bool is_text() const { return overflowed && 10 * tally.words > tally.numbers; }
 };
 
 /// Adds up the chunks of the tables, in order.
 class TableSurvey {
  public:
-  /// Both must outlive it.
+  /// `plan` must outlive it.
   TableSurvey(const TablePlan& plan, const ShardOptions& options);
-
-  void start_table();
 
   /// Renumbers the chunk's words as indices into FieldSurvey::names. Throws Error if categories or classes pass their
   /// limits. `line` is the one that the chunk starts on.
   void add(TableChunk& chunk, const TableFile& file, int64_t line);
+  /// Throws Error if the table's last row holds the sums of the others.
+  void finish_table(const TableFile& file);
 
   const std::vector<FieldSurvey>& fields() const { return fields_; }
   int64_t good_rows() const { return good_rows_; }
-
   /// The fields that need no more reading.
   std::vector<bool> text_fields() const;
 
  private:
-  void add_tally(size_t field, const FieldTally& tally);
   int32_t add_word(const TableChunk::Word& word, const TableFile& file, int64_t line);
+  void overflow(FieldSurvey& survey);
+  void make_room(const Field& field, const std::string& place);
 
   const TablePlan& plan_;
-  const ShardOptions& options_;
   std::vector<FieldSurvey> fields_;
-  std::vector<std::optional<double>> last_numbers_;  // of the current table
   int64_t good_rows_ = 0;
   size_t name_bytes_ = 0;
+
+  // Of the current table
+  std::vector<FieldTally> table_tallies_;
+  std::vector<double> last_row_;
+  int64_t last_line_ = 0;
 };
 
 }  // namespace convoy

@@ -1,0 +1,45 @@
+#include "ingest/name_spellings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/console.h"
+#include "base/text.h"
+#include "base/unicode.h"
+#include "data/schema.h"
+
+namespace convoy {
+
+std::vector<std::string> unify_case(std::vector<std::string> names, const std::vector<int64_t>& counts,
+                                    const std::string& column) {
+  std::unordered_map<std::string, size_t> commonest;
+  std::vector<const size_t*> chosen(names.size());
+  for (size_t i = 0; i < names.size(); ++i) {
+    std::string folded = fold_case(names[i]);
+    const auto letters = std::ranges::count_if(folded, [](char byte) { return (byte & 0xc0) != 0x80; });
+    if (letters <= 2 && folded != "no") continue;
+    size_t& best = commonest.emplace(std::move(folded), i).first->second;
+    if (counts[i] > counts[best]) best = i;
+    chosen[i] = &best;
+  }
+  std::vector<std::string> changes;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (chosen[i] == nullptr || *chosen[i] == i) continue;
+    changes.push_back(fmt::format("{} as {}", in_quotes(names[i]), in_quotes(names[*chosen[i]])));
+    names[i] = names[*chosen[i]];
+  }
+  if (!changes.empty()) note(fmt::format("{}: reading {}", column, list_text(changes)));
+  return names;
+}
+
+std::vector<std::string> spell_as_known(std::vector<std::string> names, const std::vector<std::string>& known) {
+  const std::vector<int32_t> places = match_typed_names(names, known);
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (places[i] >= 0) names[i] = known[places[i]];
+  }
+  return names;
+}
+
+}  // namespace convoy

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace convoy {
+
+/// For each of a column's distinct `names`, the spelling that it is to have. Names that differ only in case get that of
+/// the one with the highest of `counts`, and a note on `column` says so. Names of one or two letters, such as a and A,
+/// stay apart.
+std::vector<std::string> unify_case(std::vector<std::string> names, const std::vector<int64_t>& counts,
+                                    const std::string& column);
+
+/// `names`, with each that match_typed_names() finds among `known` spelled as it is there.
+std::vector<std::string> spell_as_known(std::vector<std::string> names, const std::vector<std::string>& known);
+
+}  // namespace convoy

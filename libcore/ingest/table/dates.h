@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "data/schema.h"
+
+namespace convoy {
+
+/// Which of the first two numbers of a date such as 03/04/2024 is the day.
+enum class DateOrder : uint8_t { Unknown, DayFirst, MonthFirst };
+
+/// How the dates of one column are written, beyond the usual spellings.
+struct DateSpelling {
+  std::vector<std::string> formats;      ///< for strptime; they are tried first
+  DateOrder order = DateOrder::Unknown;  ///< for dates that could be read either way; then Unknown is MonthFirst
+
+  /// Adds a format of --date-format, or one that Column::spelling has kept. A usual one only sets `order`.
+  void add(const std::string& format);
+};
+
+struct ParsedDate {
+  double seconds = 0;                    ///< since 1970-01-01 00:00, in UTC if the text has a zone; or since midnight
+  TimeKind kind = TimeKind::Date;        ///< Date for midnight too
+  DateOrder shown = DateOrder::Unknown;  ///< the only order in which the text can be read, as in 25/12/2024
+  bool is_doubtful = false;              ///< the other order would give another date
+  int format = -1;                       ///< its index in DateSpelling::formats, if one of those fitted
+};
+
+/// Reads the dates and times of one column, with strptime. It tries first the spelling that fitted last.
+class DateParser {
+ public:
+  /// `spelling` must outlive the parser.
+  explicit DateParser(const DateSpelling& spelling) : spelling_(&spelling) {}
+
+  std::optional<ParsedDate> parse(std::string_view text);
+
+ private:
+  const DateSpelling* spelling_;
+  size_t last_fit_ = 0;
+  std::string text_;
+};
+
+/// A format that says only which order dates have, such as "%d/%m/%Y".
+const char* format_of_order(DateOrder order);
+
+/// Whether `number` spells a date of these centuries, as 20240131 does.
+bool is_compact_date(double number);
+
+}  // namespace convoy

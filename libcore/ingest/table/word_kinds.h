@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+
+#include "ingest/table/cell_syntax.h"
+#include "ingest/table/dates.h"
+
+namespace convoy {
+
+/// The least and the most of some values.
+struct ValueRange {
+  double least = HUGE_VAL;
+  double most = -HUGE_VAL;
+
+  void add(double value) {
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+  double span() const { return most - least; }
+};
+
+/// What the first distinct words of a column are. Each count is of distinct words.
+struct WordKinds {
+  static constexpr int64_t kMostWords = 1000;
+
+  int64_t words = 0;  ///< but for those such as "None", which among numbers mean that there is no value
+  int64_t numbers = 0;
+  int64_t infinities = 0;
+  int64_t other_decimals = 0;  ///< numbers, if the decimal mark were the other one
+  int64_t dates = 0;
+  int64_t times = 0;
+  int64_t year_first_dates = 0;  ///< such as 24-01-31, which may be among `dates` too
+  int64_t quantities = 0;        ///< numbers followed by `unit`
+  std::string unit;
+  bool has_fractions = false;  ///< among the quantities
+  ValueRange date_range;
+  ValueRange year_first_range;
+
+  int64_t measurements = 0;       ///< words that hold numbers and are no codes, such as "3 kg" or "[0.5, 2]"
+  std::string measurement;        ///< the first of those
+  std::string place;              ///< its file and line, or else those of the first word
+  std::set<std::string> letters;  ///< the words without all but their letters; only the first few
+
+  /// `word` is new to the column.
+  void add(std::string_view word, const std::string& word_place, const CellSyntax& syntax,
+           const DateSpelling& spelling);
+
+  /// Whether `count` of the words make the others look like slips.
+  bool are_mostly(int64_t count) const;
+  /// Whether the words differ mainly in the numbers that they hold, so that they are neither ids nor prose.
+  bool are_measurements() const;
+};
+
+}  // namespace convoy
