@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "base/error.h"
@@ -19,6 +20,24 @@ ZSTD_CCtx* zstd_compressor() {
   thread_local const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
   return context.get();
+}
+
+/// Every epoch pays to decompress, so a small saving is not taken.
+bool is_worth_compressing(size_t packed, size_t plain) { return packed < plain - plain / 8; }
+
+/// Measured floats seldom shrink enough, and finding that out from the whole of a block is a quarter of the time that
+/// sharding takes. Pieces from all over a large block tell nearly as well. Its fixed columns are taken to vanish.
+bool may_compress(ByteView body, int64_t samples) {
+  constexpr size_t kPieces = 8;
+  constexpr size_t kPieceBytes = 2048;
+  const ByteView rest = body.subspan(std::min<size_t>(body.size(), samples * (kSampleOverheadBytes + 4)));
+  if (rest.size() < 8 * kPieces * kPieceBytes) return true;
+  Bytes probe;
+  for (size_t i = 0; i < kPieces; ++i) append(probe, rest.subspan(i * (rest.size() / kPieces), kPieceBytes));
+  Bytes packed(ZSTD_compressBound(probe.size()));
+  const size_t size =
+      ZSTD_compressCCtx(zstd_compressor(), packed.data(), packed.size(), probe.data(), probe.size(), kZstdLevel);
+  return ZSTD_isError(size) != 0 || is_worth_compressing(rest.size() * size / probe.size(), body.size());
 }
 
 }  // namespace
@@ -47,11 +66,14 @@ ByteView decode_frame(std::string_view tag, ByteView frame) {
 uint64_t chain_frame(uint64_t content_hash, ByteView frame) { return hash_bytes(frame.last(8), content_hash); }
 
 Bytes encode_block(ByteView body, int64_t samples) {
-  Bytes payload(kBlockPrefixBytes + ZSTD_compressBound(body.size()));
-  const size_t packed = ZSTD_compressCCtx(zstd_compressor(), payload.data() + kBlockPrefixBytes,
-                                          payload.size() - kBlockPrefixBytes, body.data(), body.size(), kZstdLevel);
-  // Every epoch pays to decompress, so a small saving is not taken.
-  const bool pays = ZSTD_isError(packed) == 0 && packed < body.size() - body.size() / 8;
+  Bytes payload(kBlockPrefixBytes);
+  size_t packed = body.size();
+  if (may_compress(body, samples)) {
+    payload.resize(kBlockPrefixBytes + ZSTD_compressBound(body.size()));
+    packed = ZSTD_compressCCtx(zstd_compressor(), payload.data() + kBlockPrefixBytes,
+                               payload.size() - kBlockPrefixBytes, body.data(), body.size(), kZstdLevel);
+  }
+  const bool pays = ZSTD_isError(packed) == 0 && is_worth_compressing(packed, body.size());
   store(payload.data(), static_cast<uint32_t>(samples));
   store(payload.data() + 4, pays ? Compression::Zstd : Compression::None);
   store<uint64_t>(payload.data() + 8, body.size());

@@ -36,7 +36,9 @@ int64_t ShardWriter::finish() {
 }
 
 void ShardWriter::write(ByteView bytes) {
+  constexpr int64_t kBytesPerSync = int64_t{8} << 20;
   file_.write(bytes);
+  if ((written_ + std::ssize(bytes)) / kBytesPerSync > written_ / kBytesPerSync) file_.start_sync();
   written_ += std::ssize(bytes);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/vector_clones.h"
 #include "data/listed_array.h"
 
 namespace convoy {
@@ -70,7 +71,7 @@ class MomentSums {
 };
 
 /// Returns the Moments of `bytes`, and adds the values that are not zero to `nonzeros`.
-std::vector<Moments> summarise(ByteView bytes, DType dtype, int64_t channels, int64_t& nonzeros) {
+CONVOY_VECTOR_CLONES std::vector<Moments> summarise(ByteView bytes, DType dtype, int64_t channels, int64_t& nonzeros) {
   MomentSums sums(static_cast<size_t>(channels));
   std::vector<double> values;
   const int64_t total = std::ssize(bytes) / size_of(dtype);

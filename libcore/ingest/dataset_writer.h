@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <future>
 #include <vector>
 
 #include "base/team.h"
@@ -13,7 +14,8 @@ struct ShardTarget {
   ShardIdentity identity;
 };
 
-/// Writes several shards at once, packing their blocks on all cores. The bytes do not depend on the number of cores.
+/// Writes several shards at once, packing their blocks on all cores while more samples are added. The bytes do not
+/// depend on the number of cores.
 class DatasetWriter {
  public:
   /// `schema` must outlive the writer.
@@ -34,7 +36,8 @@ class DatasetWriter {
   };
 
   void close_block(size_t shard);
-  void write_closed();
+  void hand_over_closed();
+  void write_handed_over();
 
   const Schema& schema_;
   int64_t block_bytes_;
@@ -43,6 +46,11 @@ class DatasetWriter {
   std::vector<BlockBuilder> open_;
   std::vector<ClosedBlock> closed_;
   int64_t closed_bytes_ = 0;
+  std::vector<ClosedBlock> spare_;  // written already; reusing their memory saves page faults
+
+  std::vector<ClosedBlock> handed_over_;  // this, `packed_` and `writers_` belong to `writing_` while it runs
+  std::vector<PackedBlock> packed_;
+  std::future<void> writing_;  // last, so that it is waited for first
 };
 
 }  // namespace convoy
