@@ -6,6 +6,26 @@
 #include "ingest/decompress.h"
 
 namespace convoy {
+namespace {
+
+/// The name may be a typo, or that of a field.
+std::string hint_for_unknown_array(const std::string& name, const std::vector<BundledArray>& arrays) {
+  std::vector<std::string> names;
+  std::string hint = "name one of those";
+  for (const BundledArray& array : arrays) {
+    if (array.purpose == ArrayPurpose::Internal) continue;
+    names.push_back(array.name);
+    if (array.problem)
+      hint = fmt::format("name one of those. As for {}; {}", array.problem->what(), array.problem->hint());
+    if (array.is_table())
+      hint =
+          "name one of those; to take the targets from a field, give the file again as --label-file or --regress-file";
+  }
+  const std::optional<std::string> closest = closest_word(name, names);
+  return closest ? fmt::format("did you mean {}?", in_quotes(*closest)) : hint;
+}
+
+}  // namespace
 
 const ArrayHeader& BundledArray::header_for(std::optional<int64_t> samples) const {
   return turned && header.shape[0] != samples && turned->shape[0] == samples ? *turned : header;
@@ -30,11 +50,8 @@ std::string ArrayBundle::listing() const {
 const BundledArray& ArrayBundle::at(const std::string& array_name) const {
   const BundledArray* array = find(array_name);
   if (array == nullptr) {
-    std::vector<std::string> names;
-    for (const BundledArray& each : arrays_) names.push_back(each.name);
-    const std::optional<std::string> closest = closest_word(array_name, names);
     throw usage_error(fmt::format("{} has no array {}; it has {}", name(), in_quotes(array_name), listing()),
-                      closest ? fmt::format("did you mean {}?", in_quotes(*closest)) : "name one of those");
+                      hint_for_unknown_array(array_name, arrays_));
   }
   if (array->problem) throw Error(*array->problem);
   return *array;

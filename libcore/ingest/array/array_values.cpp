@@ -92,9 +92,20 @@ std::string NameRows::text_at(const std::byte* element) const {
 }
 
 std::string NameRows::next_class() {
-  const ArrayHeader& header = array_.header();
+  constexpr size_t kMostKnownRows = 4096;
+  constexpr size_t kLongestKnownRow = 256;
   const ByteView bytes = array_.read(width_);
   ++row_;
+  if (bytes.size() > kLongestKnownRow) return class_of(bytes);
+  std::string row(text_of(bytes));
+  if (const auto known = class_of_row_.find(row); known != class_of_row_.end()) return known->second;
+  std::string found = class_of(bytes);
+  if (class_of_row_.size() < kMostKnownRows) class_of_row_.emplace(std::move(row), found);
+  return found;
+}
+
+std::string NameRows::class_of(ByteView bytes) const {
+  const ArrayHeader& header = array_.header();
   const auto place = [&] { return fmt::format("{}, label {}", array_.name(), count_text(row_)); };
   if (width_ == 1 && !is_floating(header.dtype) && !(header.coding && header.coding->is_packed())) {
     std::string text = normalize_name(text_at(bytes.data()));

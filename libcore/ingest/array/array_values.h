@@ -1,5 +1,6 @@
 #pragma once
 
+#include <unordered_map>
 #include <vector>
 
 #include "base/function_ref.h"
@@ -55,10 +56,12 @@ class NameRows {
 
  private:
   std::string text_at(const std::byte* element) const;
+  std::string class_of(ByteView bytes) const;
 
   ArrayReader array_;
   int64_t width_;
   std::string encoding_;
+  std::unordered_map<std::string, std::string> class_of_row_;  // labels repeat, and naming one is slow
   int64_t row_ = 0;
 };
 
