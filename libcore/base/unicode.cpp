@@ -79,6 +79,8 @@ std::string normalize_name(std::string_view name) {
   return is_ascii_text(name) ? std::string(name) : compose(name, 0);
 }
 
-std::string fold_case(std::string_view name) { return compose(trim_unicode(name), UTF8PROC_CASEFOLD); }
+std::string fold_case(std::string_view name) {
+  return compose(trim_unicode(name), UTF8PROC_CASEFOLD | UTF8PROC_COMPAT);
+}
 
 }  // namespace convoy

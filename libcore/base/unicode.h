@@ -15,7 +15,7 @@ std::string_view trim_unicode(std::string_view text);
 /// spaces for no-break ones. Bytes that are not UTF-8 are only trimmed.
 std::string normalize_name(std::string_view name);
 
-/// normalize_name(), with case folded: equal for names that differ only in case.
+/// normalize_name(), with case folded, in NFKC: equal for names that differ only in case or in the width of letters.
 std::string fold_case(std::string_view name);
 
 }  // namespace convoy

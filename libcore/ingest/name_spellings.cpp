@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/schema.h"
+#include "ingest/table/table_file.h"
 
 namespace convoy {
 
@@ -32,6 +33,20 @@ std::vector<std::string> unify_case(std::vector<std::string> names, const std::v
   }
   if (!changes.empty()) note(fmt::format("{}: reading {}", column, list_text(changes)));
   return names;
+}
+
+void warn_of_similar_names(const std::vector<std::string>& names, const std::string& column) {
+  std::unordered_map<std::string, const std::string*> seen;
+  for (const std::string& name : names) {
+    std::string loose = loose_column_name(name);
+    if (loose.ends_with('.')) loose.pop_back();
+    if (loose.size() < 3 || parse_number(name)) continue;  // a and A, or B and B-, may well differ
+    const auto [earlier, is_new] = seen.emplace(loose, &name);
+    if (is_new || *earlier->second == name) continue;
+    warn(fmt::format("{} has both {} and {}, which are kept apart; if they mean the same, spell them alike", column,
+                     in_quotes(*earlier->second), in_quotes(name)));
+    return;
+  }
 }
 
 std::vector<std::string> spell_as_known(std::vector<std::string> names, const std::vector<std::string>& known) {

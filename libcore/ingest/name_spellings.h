@@ -12,6 +12,9 @@ namespace convoy {
 std::vector<std::string> unify_case(std::vector<std::string> names, const std::vector<int64_t>& counts,
                                     const std::string& column);
 
+/// Warns of the first two `names` that differ only in case, spaces, underscores, hyphens or a final period.
+void warn_of_similar_names(const std::vector<std::string>& names, const std::string& column);
+
 /// `names`, with each that match_typed_names() finds among `known` spelled as it is there.
 std::vector<std::string> spell_as_known(std::vector<std::string> names, const std::vector<std::string>& known);
 

@@ -4,6 +4,7 @@
 
 #include "base/console.h"
 #include "base/text.h"
+#include "ingest/array/target_array.h"
 #include "ingest/name_spellings.h"
 
 namespace convoy {
@@ -60,11 +61,10 @@ void TargetFiles::open(const Path& path, std::optional<int64_t> samples) {
   if (kind_ == TargetKind::Numbers) file_options_.regress = options_.target_names;
   if (kind_ == TargetKind::Class && !options_.target_names.empty()) file_options_.label = options_.target_names[0];
   file_.emplace(file_options_, scratch_);
-  InputStream stream = file_->opener(0)();
-  name_ = stream.name();
+  name_ = file_->opener(0)().name();  // which also keeps a pipe, to be read again
   int64_t width = 0;
-  if (std::optional<ArrayHeader> header = read_array_header(stream)) {
-    width = open_array(ArrayReader(std::move(*header), std::move(stream), scratch_));
+  if (std::optional<ArrayReader> array = open_target_array(*file_, samples)) {
+    width = open_array(std::move(*array));
   } else {
     text_ = std::make_unique<TargetTable>(*file_, kind_, samples);
     available_ = text_->rows();
@@ -92,7 +92,7 @@ int64_t TargetFiles::open_array(ArrayReader array) {
   const int64_t width = target_width(array);
   available_ = array.shape()[0];
   if (kind_ == TargetKind::Class) {
-    labels_ = std::make_unique<NameRows>(std::move(array), width);
+    labels_ = std::make_unique<NameRows>(std::move(array), width, options_.encoding);
   } else {
     rows_ = std::make_unique<NumberRows>(std::move(array), width, true);
   }
@@ -106,7 +106,9 @@ void TargetFiles::check_same_ids(FunctionRef<TableFile()> open_input) const {
 Targets TargetFiles::targets() const {
   if (kind_ != TargetKind::Class) return {kind_, numbers_};
   if (options_.like) return {kind_, spell_as_known(classes_.names(), options_.like->targets.names)};
-  return {kind_, unify_case(classes_.names(), class_counts_, name_)};
+  Targets classes{kind_, unify_case(classes_.names(), class_counts_, name_)};
+  warn_of_similar_names(classes.names, name_);
+  return classes;
 }
 
 ByteView TargetFiles::next() {

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <unordered_map>
 #include <unordered_set>
 
 #include "base/console.h"
 #include "base/text.h"
+#include "ingest/name_spellings.h"
 
 namespace convoy {
 namespace {
@@ -48,20 +48,6 @@ std::string field_role_text(const Field& field, const FieldSurvey& survey, Field
   return text;
 }
 
-void warn_of_similar_names(const Field& field, const std::vector<std::string>& names) {
-  std::unordered_map<std::string, const std::string*> seen;
-  for (const std::string& name : names) {
-    std::string loose = loose_column_name(name);
-    if (loose.ends_with('.')) loose.pop_back();
-    if (loose.size() < 3 || parse_number(name)) continue;  // a and A, or B and B-, may well differ
-    const auto [earlier, is_new] = seen.emplace(loose, &name);
-    if (is_new || *earlier->second == name) continue;
-    warn(fmt::format("the column {} has both {} and {}, which are kept apart; if they mean the same, spell them alike",
-                     in_quotes(field.name), in_quotes(*earlier->second), in_quotes(name)));
-    return;
-  }
-}
-
 }  // namespace
 
 void report_columns(const TablePlan& plan, const TableSurvey& survey, const std::vector<FieldUse>& uses,
@@ -89,7 +75,7 @@ void report_columns(const TablePlan& plan, const TableSurvey& survey, const std:
   if (!numbers.empty()) note(fmt::format("  {}: numbers", list_text(numbers)));
   for (size_t field = 0; field < uses.size(); ++field) {
     if (uses[field] == FieldUse::Category || uses[field] == FieldUse::Target)
-      warn_of_similar_names(plan.fields[field], names[field]);
+      warn_of_similar_names(names[field], fmt::format("the column {}", in_quotes(plan.fields[field].name)));
   }
 }
 
