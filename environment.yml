@@ -23,6 +23,7 @@ dependencies:
   - nlohmann_json
   - onednn>=3=omp*
   - openmpi>=5
+  - simdjson
   - tomlplusplus
   - xxhash
   - bzip2
@@ -34,6 +35,7 @@ dependencies:
   - zstd
   # Optional readers
   - hdf5=*=nompi*
+  - libparquet>=22
   - libtiff
   - libwebp-base
   # Tests
@@ -46,6 +48,7 @@ dependencies:
   - pillow
   - h5py
   - onnx
+  - pyarrow-core
   - xz
   - strace
   - zsh

@@ -25,6 +25,9 @@ endfunction()
 
 foreach(library IN LISTS libraries)
   get_filename_component(name "${library}" NAME)
+  if(EXISTS "${bundle}/${name}") # Arrow's, which the install brings
+    continue()
+  endif()
   configure_file("${library}" "${bundle}/${name}" COPYONLY)
   execute_process(COMMAND "${patchelf}" --set-rpath "$ORIGIN" "${bundle}/${name}" COMMAND_ERROR_IS_FATAL ANY)
   copy_licence("${library}")

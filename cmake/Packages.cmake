@@ -27,7 +27,8 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_CONVOY_PACKAGE_NAME convoy)
 set(CPACK_DEBIAN_CONVOY_DESCRIPTION
     "Command-line tools that shard files, train under mpirun or a batch queue,\naverage checkpoints and time the interconnect, and a C++ library that\nreads their data sets and runs their models.")
-set(CPACK_DEBIAN_CONVOY_PACKAGE_RECOMMENDS mpi-default-bin)
+set(CPACK_DEBIAN_CONVOY_PACKAGE_RECOMMENDS
+    "mpi-default-bin, hdf5-filter-plugin, hdf5-filter-plugin-blosc-serial, hdf5-filter-plugin-zfp-serial")
 set(CPACK_DEBIAN_CUDA_DESCRIPTION "The back end for NVIDIA's GPUs.")
 set(CPACK_DEBIAN_CUDA_PACKAGE_DEPENDS "convoy (= ${PROJECT_VERSION})")
 

@@ -1,5 +1,7 @@
 # The readers that a build may leave out. Each is the files NAME*.cpp, in whose place goes no_NAME.cpp, and links
-# reader::NAME, which is empty then.
+# reader::NAME, which is empty then. The Parquet reader is a module instead; see Arrow.cmake.
+
+include(cmake/Arrow.cmake)
 
 function(convoy_find_hdf5)
   find_package(HDF5 QUIET COMPONENTS C)
@@ -26,7 +28,7 @@ endfunction()
 
 set(CONVOY_READERS "")
 set(CONVOY_LEFT_OUT_SOURCES "")
-foreach(reader hdf5 tiff webp)
+foreach(reader hdf5 parquet tiff webp)
   string(TOUPPER ${reader} upper)
   set(CONVOY_${upper} AUTO CACHE STRING "Read ${upper} files: ON, OFF, or AUTO for wherever the library is found")
   set(found "")
@@ -39,10 +41,12 @@ foreach(reader hdf5 tiff webp)
     list(APPEND CONVOY_READERS ${reader})
     list(APPEND CONVOY_LEFT_OUT_SOURCES "/no_${reader}[.]cpp$")
   elseif(CONVOY_${upper} AND NOT CONVOY_${upper} STREQUAL "AUTO")
-    message(FATAL_ERROR "Cannot find the ${upper} library. Install it, or give -DCONVOY_${upper}=OFF.")
+    message(FATAL_ERROR "Cannot find the ${upper} library. Run scripts/setup, or give -DCONVOY_${upper}=OFF.")
   else()
     message(STATUS "No ${upper} reader")
-    list(APPEND CONVOY_LEFT_OUT_SOURCES "/${reader}[^/]*[.]cpp$")
+    if(NOT reader STREQUAL "parquet")
+      list(APPEND CONVOY_LEFT_OUT_SOURCES "/${reader}[^/]*[.]cpp$")
+    endif()
   endif()
 endforeach()
 

@@ -18,6 +18,10 @@ in_conda() {
 # The Python that has the tests' packages.
 if in_conda; then : "${CONVOY_PYTHON:=$CONDA_PREFIX/bin/python}"; fi
 export CONVOY_PYTHON=${CONVOY_PYTHON:-/usr/bin/python3}
+# The one that has pyarrow.
+CONVOY_ARROW_PYTHON=$root/.tools/arrow/bin/python
+if in_conda; then CONVOY_ARROW_PYTHON=$CONVOY_PYTHON; fi
+export CONVOY_ARROW_PYTHON
 
 # configure_convoy [CMAKE_ARGUMENT...]
 configure_convoy() {

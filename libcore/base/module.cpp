@@ -12,7 +12,7 @@ namespace convoy {
 namespace {
 
 Path module_path(std::string_view name, const Path& tools_folder) {
-  const char* chosen = std::getenv("CONVOY_MODULES");
+  const char* chosen = name == "parquet" ? nullptr : std::getenv("CONVOY_MODULES");
   return (chosen != nullptr && *chosen != 0 ? Path(chosen) : tools_folder) / fmt::format("libconvoy-{}.so", name);
 }
 

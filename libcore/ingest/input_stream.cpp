@@ -28,11 +28,19 @@ InputStream InputStream::of_file(File file) {
   return {std::make_unique<FileSource>(std::move(file)), std::move(name)};
 }
 
+InputStream InputStream::of_content(File file) {
+  std::string name = file.name();
+  InputStream stream = of_file(std::move(file));
+  if (std::unique_ptr<ByteSource> decompressed = decompress_if_compressed(stream)) {
+    stream = InputStream(std::move(decompressed), std::move(name));
+    stream.decompressed_ = true;
+  }
+  return stream;
+}
+
 InputStream InputStream::open(const Path& path, const Path& scratch) {
-  InputStream stream = of_file(File::open(path));
-  std::unique_ptr<ByteSource> decompressed = decompress_if_compressed(stream);
-  const bool is_decompressed = decompressed != nullptr;
-  if (is_decompressed) stream = InputStream(std::move(decompressed), input_name(path));
+  InputStream stream = of_content(File::open(path));
+  const bool is_decompressed = stream.decompressed_;
   if (is_stream(path)) stream = guard_against_endless(std::move(stream), scratch);
   stream.decompressed_ = is_decompressed;
   return stream;

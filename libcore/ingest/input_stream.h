@@ -28,6 +28,9 @@ class InputStream {
   /// The rest of `file`, as it is.
   static InputStream of_file(File file);
 
+  /// The rest of `file`, decompressed as open() does.
+  static InputStream of_content(File file);
+
   InputStream(std::unique_ptr<ByteSource> source, std::string name)
       : source_(std::move(source)), name_(std::move(name)) {}
 

@@ -1,10 +1,14 @@
 #include "ingest/inputs.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "base/console.h"
 #include "base/machine.h"
 #include "base/output_file.h"
+#include "ingest/records/archived_table.h"
 
 namespace convoy {
 namespace {
@@ -12,26 +16,10 @@ namespace {
 constexpr int kMostDefaultThreads = 16;
 constexpr size_t kUnpackBytes = size_t{1} << 20;
 
-class CopySource final : public ByteSource {
- public:
-  explicit CopySource(std::shared_ptr<const File> file) : file_(std::move(file)), left_(file_->size()) {}
-
-  size_t read_some(std::span<std::byte> buffer) override {
-    const int64_t count = std::min(std::ssize(buffer), left_);
-    file_->read_at(offset_, buffer.first(count));
-    offset_ += count;
-    left_ -= count;
-    return count;
-  }
-
- private:
-  std::shared_ptr<const File> file_;
-  int64_t offset_ = 0;
-  int64_t left_;
-};
-
-InputStream stream_of_copy(const std::shared_ptr<const File>& copy) {
-  return {std::make_unique<CopySource>(copy), copy->name()};
+File reopen(const File& file) {
+  File again = File::open(path_of_open_file(file));
+  again.rename_in_messages(file.name());
+  return again;
 }
 
 }  // namespace
@@ -46,11 +34,13 @@ std::string_view Inputs::peek(size_t input, size_t size) {
 
 InputStream Inputs::open(size_t input) {
   if (peeked_ && peeked_input_ == input) return *std::exchange(peeked_, std::nullopt);
-  return copies_.contains(input) ? stream_of_copy(copies_.at(input)) : InputStream::open(path(input), scratch_);
+  return copies_.contains(input) ? InputStream::of_content(reopen(*copies_.at(input)))
+                                 : InputStream::open(path(input), scratch_);
 }
 
 File Inputs::open_seekable(size_t input) {
   InputStream stream = open(input);
+  if (copies_.contains(input) && !stream.is_decompressed()) return reopen(*copies_.at(input));
   if (!is_stream(path(input)) && !stream.is_decompressed()) return File::open(path(input));
   File copy = File::temporary(scratch_);
   Bytes buffer(kUnpackBytes);
@@ -60,10 +50,31 @@ File Inputs::open_seekable(size_t input) {
   return copy;
 }
 
-StreamOpener Inputs::opener(size_t input) {
-  if (!is_stream(path(input))) return [file = path(input)] { return InputStream::open(file); };
-  if (!copies_.contains(input)) copies_.emplace(input, std::make_shared<File>(open_seekable(input)));
-  return [copy = copies_.at(input)] { return stream_of_copy(copy); };
+void Inputs::keep(size_t input) {
+  if (is_stream(path(input)) && !copies_.contains(input)) substitute(input, open_seekable(input));
 }
+
+StreamOpener Inputs::opener(size_t input) {
+  keep(input);
+  if (!copies_.contains(input)) return [file = path(input)] { return InputStream::open(file); };
+  return [copy = copies_.at(input)] { return InputStream::of_content(reopen(*copy)); };
+}
+
+void Inputs::unpack_table(size_t input, bool despite_images) {
+  substitute(input, open_seekable(input));  // so that an archive of images is not decompressed again
+  std::optional<ArchivedTable> table = extract_table(reopen(*copies_.at(input)), scratch_, despite_images);
+  if (!table) return;
+  if (announced_.insert(input).second) note(table->note);
+  substitute(input, std::move(table->file));
+}
+
+void Inputs::substitute(size_t input, File copy) {
+  // A file can be unpacked again, so many archives need no more room than one.
+  std::erase_if(copies_, [&](const auto& each) { return !is_stream(path(each.first)); });
+  copies_[input] = std::make_shared<File>(std::move(copy));
+  if (peeked_input_ == input) peeked_.reset();
+}
+
+Path path_of_open_file(const File& file) { return fmt::format("/proc/self/fd/{}", file.descriptor()); }
 
 }  // namespace convoy

@@ -6,6 +6,7 @@
 
 #include "ingest/array/array_samples.h"
 #include "ingest/array/cifar.h"
+#include "ingest/array/record_table.h"
 #include "ingest/image/image_sources.h"
 #include "ingest/libsvm.h"
 #include "ingest/sparse/coordinates.h"
@@ -17,48 +18,64 @@ namespace {
 struct OptionUse {
   const char* flag;
   bool is_given;
-  std::vector<Format> formats;
+  bool applies;
 };
 
-void check_options_apply(Format format, const ShardOptions& options) {
+/// `is_table` also holds for the records of a file of arrays.
+void check_options_apply(Format format, bool is_table, const ShardOptions& options) {
   using enum Format;
-  const std::vector tables{Csv, Tsv, Images};  // a table may list images
-  const std::vector named{Csv, Tsv, Images, Npz, Hdf5};
-  const std::vector<OptionUse> uses{{"--label", !options.label.empty(), {Csv, Tsv, Images, Npz, Hdf5, Cifar}},
-                                    {"--regress", !options.regress.empty(), {Csv, Tsv, Images, Npz, Hdf5, Libsvm}},
-                                    {"--id", !options.id.empty(), named},
-                                    {"--group", !options.group.empty(), named},
-                                    {"--delimiter", !options.delimiter.empty(), tables},
-                                    {"--decimal", !options.decimal.empty(), tables},
-                                    {"--header", options.header, tables},
-                                    {"--no-header", options.no_header, tables},
-                                    {"--missing", !options.missing.empty(), tables},
-                                    {"--drop", !options.drop.empty(), tables},
-                                    {"--categorical", !options.categorical.empty(), {Csv, Tsv}},
-                                    {"--numeric", !options.numeric.empty(), {Csv, Tsv}},
-                                    {"--array", !options.array.empty(), {Npz, Hdf5}},
-                                    {"--layout", options.layout.has_value(), {Npy, Npz, Idx, Hdf5}},
-                                    {"--coordinates", options.coordinates.has_value(), {Csv, Tsv, Npy, Npz, Hdf5}},
-                                    {"--resize", options.resize.has_value(), {Images}}};
+  const auto is = [&](std::initializer_list<Format> formats) { return std::ranges::count(formats, format) > 0; };
+  const bool has_columns = is_table || is({Images});  // a table may list images
+  const bool has_names = has_columns || is({Npz, Hdf5});
+  const bool is_delimited = is({Csv, Tsv, Images});
+  const bool has_target_files = !options.label_files.empty() || !options.regress_files.empty();
+  const std::vector<OptionUse> uses{
+      {"--label", !options.label.empty(), has_names || is({Cifar})},
+      {"--regress", !options.regress.empty(), has_names || is({Libsvm})},
+      {"--id", !options.id.empty(), has_names},
+      {"--group", !options.group.empty(), has_names},
+      {"--encoding", !options.encoding.empty(), !is({Parquet, Idx, Cifar}) || has_target_files},
+      {"--delimiter", !options.delimiter.empty(), is_delimited},
+      {"--decimal", !options.decimal.empty(), has_columns || has_target_files},
+      {"--date-format", !options.date_formats.empty(), is_table},
+      {"--header", options.header, is_delimited},
+      {"--no-header", options.no_header, is_delimited},
+      {"--missing", !options.missing.empty(), has_columns || has_target_files},
+      {"--drop", !options.drop.empty(), has_columns},
+      {"--categorical", !options.categorical.empty(), has_columns},
+      {"--numeric", !options.numeric.empty(), is_table},
+      {"--array", !options.array.empty(), is({Npz, Hdf5})},
+      {"--layout", options.layout.has_value(), !is_table && is({Npy, Npz, Idx, Hdf5})},
+      {"--coordinates", options.coordinates.has_value(), is_table || is({Npy, Npz, Hdf5})},
+      {"--resize", options.resize.has_value(), is({Images})},
+      {"--image-dir", !options.image_dir.empty(), is({Images})}};
   for (const OptionUse& use : uses) {
-    if (!use.is_given || std::ranges::count(use.formats, format) > 0) continue;
+    if (!use.is_given || use.applies) continue;
     throw usage_error(
-        fmt::format("{} does not apply to {}, which is read as {}", use.flag, input_name(options.inputs[0]),
-                    kFormatNames.name(format)),
+        fmt::format("{} does not apply to {}, which is read as {}{}", use.flag, input_name(options.inputs[0]),
+                    is_table && !is_table_format(format) ? "a table in " : "", kFormatNames.name(format)),
         "leave it out, or say what the input is with --format; convoy-shard(1) has the options of each format");
   }
+}
+
+Schema call_reader(Format format, Inputs& inputs, SampleSink& sink) {
+  if (format == Format::Npz || format == Format::Hdf5) inputs.keep(0);
+  const bool is_table = is_table_format(format) || (may_hold_records(format) && holds_records(format, inputs));
+  check_options_apply(format, is_table, inputs.options());
+  if (inputs.options().coordinates) return read_coordinate_samples(is_table ? Format::Csv : format, inputs, sink);
+  if (is_table) return read_table_samples(inputs, sink);
+  if (format == Format::Images) return read_image_samples(inputs, sink);
+  if (format == Format::Libsvm) return read_libsvm_samples(inputs, sink);
+  if (format == Format::Cifar) return read_cifar_samples(inputs, sink);
+  return read_array_samples(format, inputs, sink);
 }
 
 }  // namespace
 
 Schema read_samples(Format format, Inputs& inputs, SampleSink& sink) {
-  check_options_apply(format, inputs.options());
-  if (inputs.options().coordinates) return read_coordinate_samples(format, inputs, sink);
-  if (format == Format::Csv || format == Format::Tsv) return read_table_samples(inputs, sink);
-  if (format == Format::Images) return read_image_samples(inputs, sink);
-  if (format == Format::Libsvm) return read_libsvm_samples(inputs, sink);
-  if (format == Format::Cifar) return read_cifar_samples(inputs, sink);
-  return read_array_samples(format, inputs, sink);
+  Schema schema = call_reader(format, inputs, sink);
+  inputs.drop_copies();
+  return schema;
 }
 
 }  // namespace convoy

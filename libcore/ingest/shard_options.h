@@ -16,8 +16,9 @@ enum class Layout : uint8_t { Nhw, Nchw, Nhwc, Hw, Chw, Hwc };
 constexpr EnumNames<Layout, 6> kLayoutNames{{"nhw", "nchw", "nhwc", "hw", "chw", "hwc"}};
 
 /// Tsv is Csv with a tab for its delimiter. Images are folders, archives, image files, or a table that lists them.
-enum class Format : uint8_t { Csv, Tsv, Libsvm, Npy, Npz, Idx, Hdf5, Cifar, Images };
-constexpr EnumNames<Format, 9> kFormatNames{{"csv", "tsv", "libsvm", "npy", "npz", "idx", "hdf5", "cifar", "images"}};
+enum class Format : uint8_t { Csv, Tsv, Parquet, Jsonl, Libsvm, Npy, Npz, Idx, Hdf5, Cifar, Images };
+constexpr EnumNames<Format, 11> kFormatNames{
+    {"csv", "tsv", "parquet", "jsonl", "libsvm", "npy", "npz", "idx", "hdf5", "cifar", "images"}};
 
 constexpr int64_t kMaxShards = 1024;
 

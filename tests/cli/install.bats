@@ -2,6 +2,7 @@
 # An install that has been moved: its tools, manual, completions and library.
 
 load fixtures
+load records
 
 setup_file() {
   [ -f "$CONVOY_BIN/../cmake_install.cmake" ] || skip "the tools are not in a CMake build folder"
@@ -34,6 +35,12 @@ build_program() {
   lists "$output" "${TOOLS[@]}" "${modules[@]}"
   succeeds mpi 2 "$PREFIX/bin/convoy" eval run --data val --json
   holds '.samples == 150'
+}
+
+@test "the install reads Parquet without the source tree's copy of Arrow" {
+  with_arrow 'save("t.parquet", x=[0.5, 0.25], y=[1, 0])'
+  LD_DEBUG=files succeeds "$PREFIX/bin/convoy" shard t.parquet --label y -o out
+  [[ $stderr == *libarrow.so* && $stderr != *.tools/arrow* ]]
 }
 
 @test "every page is installed, and a tool's has all its options" {

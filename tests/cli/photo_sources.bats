@@ -133,8 +133,8 @@ assert a.dtype == b.dtype and b.ndim == 4 and n.array_equal(a.ravel(), b.ravel()
 }
 
 @test "formats that convoy does not read, and options that do not apply, are explained" {
-  printf 'PAR1\025\004' >t.parquet
-  refuses 1 't.parquet is a Parquet file' convoy shard t.parquet -o out
+  printf 'Rar!\032\007' >t.rar
+  refuses 1 't.rar is a RAR archive' convoy shard t.rar -o out
   refuses 2 '--resize does not apply to x.npy' convoy shard x.npy --resize 8 -o out
 }
 

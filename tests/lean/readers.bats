@@ -11,12 +11,23 @@ picture() {
 @test "it links none of their libraries" {
   [[ $(convoy --version) == *"(cpu)" ]]
   [[ ! $(objdump -p "$CONVOY_BIN"/{shard,train} | grep NEEDED) =~ hdf5|tiff|webp ]]
+  [[ ! -e $CONVOY_BIN/libconvoy-parquet.so ]]
 }
 
 @test "an HDF5 file is refused, with the option that reads it" {
   "$CONVOY_PYTHON" -c 'import h5py; h5py.File("a.h5", "w")["x"] = [1.0, 2.0]'
   refuses 1 'a.h5: this convoy was built without its HDF5 reader' convoy shard a.h5 -o out
   says 'hint: .*-DCONVOY_HDF5=ON'
+}
+
+@test "a Parquet file or folder is refused likewise, and JSON Lines is read" {
+  mkdir parts
+  printf 'PAR1\025\004' | tee parts/a >a.parquet
+  for input in a.parquet parts; do
+    refuses 1 "$input: this convoy was built without its Parquet reader" convoy shard $input -o out
+    says 'hint: .*-DCONVOY_PARQUET=ON'
+  done
+  succeeds convoy shard - --label y -o out <<<$'{"x": 0.5, "y": "a"}\n{"x": 0.25, "y": "b"}'
 }
 
 @test "TIFF and WebP images are refused likewise, and other images are read" {

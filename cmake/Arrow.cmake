@@ -1,0 +1,45 @@
+# Apache Arrow, for Parquet. Its libraries are large and bring their own protobuf, so only a module links them, which
+# `shard` loads for a Parquet file.
+
+set(CONVOY_PYARROW_DIR "" CACHE PATH "The folder of pyarrow from PyPI, to use Arrow from there")
+
+# For Readers.cmake. Sets `found`, and `arrow_wheel` if the libraries are a wheel's.
+function(convoy_find_parquet)
+  set(wheel "${CONVOY_PYARROW_DIR}")
+  if(NOT wheel)
+    find_package(Parquet CONFIG QUIET)
+    if(TARGET Parquet::parquet_shared AND Parquet_VERSION VERSION_GREATER_EQUAL 22)
+      set(found Parquet::parquet_shared Arrow::arrow_shared PARENT_SCOPE)
+      return()
+    endif()
+    file(GLOB wheel "${PROJECT_SOURCE_DIR}/.tools/arrow/lib/python3*/site-packages/pyarrow")
+  endif()
+  file(GLOB libraries "${wheel}/libparquet.so.*" "${wheel}/libarrow.so.*")
+  if(wheel AND libraries)
+    add_library(vendor::arrow INTERFACE IMPORTED)
+    target_include_directories(vendor::arrow INTERFACE "${wheel}/include")
+    target_link_libraries(vendor::arrow INTERFACE ${libraries})
+    set(found vendor::arrow PARENT_SCOPE)
+    set(arrow_wheel "${wheel}" PARENT_SCOPE)
+  endif()
+endfunction()
+
+function(convoy_parquet_module)
+  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/libcore/ingest/records/arrow/*.cpp")
+  convoy_module_code(parquet ingest ${sources})
+  target_link_libraries(convoy_parquet_code PUBLIC convoy_base reader::parquet)
+  convoy_module(parquet_module parquet "${PROJECT_BINARY_DIR}/bin")
+  add_dependencies(tools parquet_module)
+  install(TARGETS parquet_module DESTINATION "${CONVOY_TOOLS_DIR}")
+  if(NOT arrow_wheel)
+    return()
+  endif()
+
+  # An install must outlive the source tree, in which the wheel lies.
+  get_target_property(libraries vendor::arrow INTERFACE_LINK_LIBRARIES)
+  file(GLOB licences "${arrow_wheel}-*.dist-info/licenses/*")
+  install(FILES ${libraries} DESTINATION "${CMAKE_INSTALL_LIBDIR}/convoy")
+  install(FILES ${licences} DESTINATION "${CMAKE_INSTALL_DOCDIR}/licences/arrow")
+  file(RELATIVE_PATH way "${CMAKE_INSTALL_FULL_LIBEXECDIR}/convoy" "${CMAKE_INSTALL_FULL_LIBDIR}/convoy")
+  set_target_properties(parquet_module PROPERTIES INSTALL_RPATH "$ORIGIN/${way}")
+endfunction()

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ingest/records/flattening.h"
+#include "ingest/records/json_record.h"
+
+namespace convoy {
+
+/// The keys of all the records of a JSON file, as a tree whose leaves are the columns of a table.
+class JsonKeys {
+ public:
+  /// `drop` is --drop.
+  explicit JsonKeys(std::vector<std::string> drop) : drop_(std::move(drop)) {}
+
+  /// Throws Error, without a place, past the limit on columns.
+  void add(std::span<const JsonValue> record, int64_t line);
+
+  /// Call once, after the last add(). Returns the names of the columns, in the order in which they first appeared.
+  std::vector<std::string> number_columns();
+
+  struct UnevenList {
+    int64_t line;
+    Error error;  ///< without its place
+  };
+
+  /// Why the first of the wanted columns that cannot be read cannot.
+  std::optional<UnevenList> find_uneven_list(std::span<const CellUse> uses) const;
+
+  /// Sets the cells and numbers of `row` for the keys that the record has. Throws Error, without a place, if a key
+  /// comes twice in an object. Thread-safe.
+  void fill(std::span<const JsonValue> record, SourceRow& row) const;
+
+ private:
+  struct Node {
+    std::string name;  // with those of the nodes above
+    std::string key;
+    std::vector<Node> members;
+    std::map<std::string, size_t, std::less<>> member_of_key;
+    std::vector<Node> items;
+    bool has_plain_values = false;
+    bool is_dropped = false;
+    std::optional<UnevenList> uneven;
+    std::optional<size_t> column;
+
+    /// One empty column stands for all that it holds.
+    bool is_closed() const { return is_dropped || uneven; }
+    /// The index of a member, or the number of members. Keys mostly keep their order, so `expected` is tried first.
+    size_t find(std::string_view member_key, size_t expected) const;
+  };
+
+  void add_value(Node& node, const JsonValue* value, std::string_view outermost, int64_t line);
+  Node make_child(const Node& parent, std::string_view key, std::string_view outermost);
+  void number_node(Node& node, std::vector<std::string>& names);
+  static void fill_value(const Node& node, const JsonValue* value, SourceRow& row);
+
+  std::vector<std::string> drop_;
+  Node root_;
+  NameBudget budget_;
+  std::map<size_t, UnevenList> uneven_columns_;
+};
+
+}  // namespace convoy

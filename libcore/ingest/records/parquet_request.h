@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/file.h"
+#include "ingest/table/table_source.h"
+
+// What passes between `shard` and the module in arrow/, which alone links Apache Arrow. See base/module.h.
+
+namespace convoy {
+
+/// One Parquet or Arrow IPC file.
+struct TablePart {
+  std::string name;
+  Path path;
+  std::vector<std::string> partition;  ///< its value for each of the partition keys
+};
+
+struct ParquetRequest {
+  std::string name;
+  std::vector<TablePart> parts;  ///< at least one
+  std::vector<std::string> partition_keys;
+  std::optional<File> file;  ///< keeps the path of a temporary part valid
+  std::vector<std::string> drop;
+  int threads = 1;
+};
+
+/// The module's entry. It takes the request's content, and the caller owns the result.
+using OpenParquet = TableSource*(ParquetRequest& request);
+
+constexpr std::string_view kArrowFileMagic{"ARROW1\0\0", 8};
+
+}  // namespace convoy
