@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "data/shard_writer.h"
+#include "ingest/array/lzf.h"
+#include "ingest/array/pickled_atoms.h"
 #include "ingest/image/decoders.h"
 #include "ingest/image/image_sample.h"
 #include "ingest/readers.h"
@@ -63,14 +65,44 @@ void as_own_labels(ShardOptions& options) { options.label_files = options.inputs
 void as_own_targets(ShardOptions& options) { options.regress_files = options.inputs; }
 void as_coordinates(ShardOptions& options) { options.coordinates = Shape{1, 200, 200}; }
 
-}  // namespace
-
-void read_table(const Path& file, size_t variant) {
+void shard_table(const Path& file, size_t variant, Format format) {
   shard_with_one_of(
-      file, variant, Format::Csv,
+      file, variant, format,
       {no_options, as_own_labels, as_coordinates, [](ShardOptions& options) { options.label = "1"; },
        [](ShardOptions& options) { options.regress = {"2"}, options.id = "1"; },
        [](ShardOptions& options) { options.label = "3", options.categorical = {"1"}, options.numeric = {"2"}; }});
+}
+
+}  // namespace
+
+void read_table(const Path& file, size_t variant) { shard_table(file, variant, Format::Csv); }
+void read_json(const Path& file, size_t variant) { shard_table(file, variant, Format::Jsonl); }
+void read_parquet(const Path& file, size_t variant) { shard_table(file, variant, Format::Parquet); }
+
+/// Dates, numbers and encodings. The file's first line is a --date-format for some variants.
+void read_cells(const Path& file, size_t variant) {
+  const std::string content = content_of(file);
+  shard_with_one_of(file, variant, Format::Csv,
+                    {no_options,
+                     [](ShardOptions& options) {
+                       options.date_formats = {"%d/%m/%Y", "%y%m%d %I:%M %p"};
+                     },
+                     [&](ShardOptions& options) { options.date_formats = {content.substr(0, content.find('\n'))}; },
+                     [](ShardOptions& options) { options.regress = {"1"}, options.decimal = ","; },
+                     [](ShardOptions& options) { options.numeric = {"1"}, options.missing = {"-999,none"}; },
+                     [](ShardOptions& options) { options.encoding = "CP932"; }});
+}
+
+/// The targets of a table of three rows, in any format.
+void read_target_file(const Path& file, size_t variant) {
+  shard_with_one_of(put_file(file.parent_path() / "rows.csv", "id,x\n1,0.5\n2,0.25\n3,2\n"), variant, Format::Csv,
+                    {[&](ShardOptions& options) { options.label_files = {file}; },
+                     [&](ShardOptions& options) { options.regress_files = {file}; },
+                     [&](ShardOptions& options) { options.regress_files = {file}, options.id = "id"; }});
+}
+
+void read_archive(const Path& file, size_t variant) {
+  shard_with_one_of(file, variant, Format::Csv, {no_options, [](ShardOptions& options) { options.format.reset(); }});
 }
 
 void read_npy(const Path& file, size_t variant) {
@@ -82,6 +114,9 @@ void read_npy(const Path& file, size_t variant) {
 void read_npz(const Path& file, size_t variant) {
   shard_with_one_of(file, variant, Format::Npz, {no_options, [](ShardOptions& options) { options.label = "y"; }});
 }
+
+void read_pickle(const Path& file, size_t /*variant*/) { pickled_atoms(content_of(file)); }
+void read_lzf(const Path& file, size_t variant) { unpack_lzf(bytes_of(content_of(file)), size_t{16} << variant); }
 
 void read_idx(const Path& file, size_t variant) {
   shard_with_one_of(file, variant, Format::Idx, {no_options, as_own_labels, as_own_targets});

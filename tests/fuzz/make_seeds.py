@@ -5,6 +5,8 @@ import io
 import struct
 import subprocess
 import sys
+import tarfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +27,26 @@ TABLES = [
     b"event,row,column,value\na,0,0,1.5\na,1,1,2\nb,,,\nc,127,126,-4\n",
     b"when,x,y\r2024-01-02,caf\xe9,inf\r2024-01-03,b,1\r",
 ]
+CELLS = [
+    b"%Y-%m-%d\n2024-01-02\n2024-02-29\n1969-12-31\n",
+    b"a,b,c\n2024-01-02T03:04:05.25+01:00,13/01/2024,08:30\n2024-07-01 23:00:00Z,02/03/2024,11:59:59 PM\n",
+    b'a,b,c\n"Jan 2, 2024",2 March 2024,2024-01\n"Feb 29, 2024",31-Dec-99,2024/12\n',
+    "a;b;c;d\n(12,50);25,2-;39,1 mm;1.250\n8.553,5;−3;40 mm;€ 7\n1 000;4 %;inf;-999\n".encode(),
+    b"pixels,y\n0 12 255,a\n3 4 5,b\nTotal,\n",
+    "名前,x\n東京,1.5\n大阪,2\n".encode("cp932"),
+]
+TARGET_FILES = [
+    b"cat\ndog\ncat\n",
+    b'Prices\n\nid,price\n1,"$1,250"\n2,3.5\n3,7\n',
+    b"0 1 0\n1 0 0\n0 0 1\n",
+    b'{"y": 1.5}\n{"y": 2}\n{"y": 0}\n',
+]
+JSON = [
+    b'{"a": 1, "b": 2.5e3, "c": "x\\u00e9"}\n\n{"c": "y", "a": 0, "b": NaN, "d": true}\r\n{"a": 1, "b": -Infinity}',
+    b'{"a": 0, "p": {"x": 1.5, "v": [[1, 2], [3, null]]}}\n{"a": 1, "p": null, "e": []}\n{"a": 1, "p": 7}\n',
+    b'[{"a": 1, "b": 2, "c": "}\\""},\n {"a": 0, "b": 3, "c": "2024-01-02"}]',
+    b'{\n  "event": "a", "row": 0, "column": 1, "value": 1.5\n}\n{\n  "event": "b", "row": 2, "column": 2\n}\n',
+]
 LIBSVM = [b"1 1:0.5 7:2\n-1 3:4\n1 7:-1\n", b"# note\r\n+1 qid:3 0:1e-3 20:7 # x\r\n2.5\r\n", b"1,2 5:1 2:1\n"]
 
 
@@ -35,6 +57,8 @@ def arrays():
             yield values.astype(dtype).reshape(shape)
     yield np.asfortranarray(values.reshape(4, 3, 4).astype("f4"))
     yield np.zeros(3, [("a", "f4"), ("b", "i2")])
+    yield np.zeros(3, np.dtype([("a", "u1"), ("b", "f8")], align=True))
+    yield np.zeros(3, [("p", [("x", ">i2"), ("y", "f8", (2,))]), ("s", "U3"), ("t", "M8[s]"), (("title", "b"), "?")])
 
 
 def saved(save, *arguments, **named):
@@ -48,6 +72,23 @@ def npz_files():
     yield saved(np.savez, x=x, y=y)
     yield saved(np.savez_compressed, x=x.reshape(6, 2, 2), y=y.astype("U1"))
     yield saved(np.savez, x=x)
+    yield saved(np.savez, x=np.zeros(6, [("a", "f4"), ("b", "S2")]), y=y)
+
+
+def archives():
+    members = {"set/t.csv": TABLES[0], "set/README": b"about", "__MACOSX/._t.csv": b""}
+    for compression in zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED:
+        file = io.BytesIO()
+        with zipfile.ZipFile(file, "w", compression) as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+        yield file.getvalue()
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode="w") as archive:
+        member = tarfile.TarInfo("t")
+        member.size = len(JSON[0])
+        archive.addfile(member, io.BytesIO(JSON[0]))
+    yield file.getvalue()[:2048]
 
 
 def idx_files():
@@ -106,8 +147,14 @@ def main(folder):
         "safetensors": safetensors_files(),
         "onnx": [*onnx_cases(), *exported_files()],
         "table": [*TABLES, gzip.compress(TABLES[0])],
+        "cells": CELLS,
+        "target_file": TARGET_FILES,
+        "json": JSON,
+        "archive": archives(),
         "npy": [saved(np.save, array) for array in arrays()],
         "npz": npz_files(),
+        "pickle": [b"(lp0\nVa\np1\naVz\xe8\\u20ac\np2\naI3\na.", b"(lp0\n(I1\n(lp1\nS'a'\np2\natp3\na."],
+        "lzf": [b"\x01ab\x20\x01\xe0\x01\x00"],
         "idx": idx_files(),
         "libsvm": LIBSVM,
         "cifar": [2 * (label + bytes(3072)) for label in (b"\3", b"\4\x50")],
