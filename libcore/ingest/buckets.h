@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
@@ -20,6 +21,8 @@ class Buckets {
   void add(size_t bucket, const Record& record) {
     List& list = lists_[bucket];
     list.end.push_back(record);
+    // The lists are too many for the processor to see where the next records go.
+    __builtin_prefetch(list.end.data() + std::min(list.end.size() + 2, list.end.capacity()), 1);
     if (list.end.size() < kChunkRecords) return;
     if (!file_) file_ = File::temporary(scratch_);
     file_->write(std::as_bytes(std::span(list.end)));
