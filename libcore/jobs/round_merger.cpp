@@ -25,6 +25,7 @@ struct PartOptions {
   std::string monitor = "loss";
   int64_t keep = 1;
   std::string device = "auto";
+  bool any_scale = false;
 
   explicit PartOptions(const Path& part) {
     const Path file = part / kConfigFile;
@@ -32,6 +33,7 @@ struct PartOptions {
       if (entry.key == "val") val = entry.values;
       if (entry.key == "monitor") monitor = entry.values.at(0);
       if (entry.key == "device") device = entry.values.at(0);
+      if (entry.key == "any-scale") any_scale = entry.values.at(0) == "true";
       if (entry.key == "keep") keep = std::max<int64_t>(1, parse_integer(entry.values.at(0)).value_or(1));
     }
   }
@@ -75,6 +77,7 @@ Json validate_average(const Path& average, const PartOptions& options, const Pat
   if (options.val.empty()) return {};
   Words arguments{average.string(), "--device", options.device, "--data"};
   append_words(arguments, options.val);
+  if (options.any_scale) arguments.emplace_back("--any-scale");
   Json scores = Json::parse(output_of_tool(tools, "eval", threads, arguments));
   for (const char* key : {"classes", "confusion", "per_class", "per_target"}) scores.erase(key);
   return scores;

@@ -146,3 +146,10 @@ teardown() {
   exits 1 rigged/submit --parts 2 --wait -- train "${RECIPE[@]}" -o out
   says 'part 1 of round 1 failed 3 times: train: no luck'
 }
+
+@test "the average of a round is validated with the parts' --any-scale" {
+  "$CONVOY_PYTHON" -c 'import numpy as np; np.save("far.npy", np.load("x-val.npy") * 1e6)'
+  convoy shard far.npy --label-file classes-val.npy -q -o far
+  succeeds convoy submit "${HERE[@]}" -- train "${TINY_RUN[@]}" --val far --any-scale --epochs 3 --threads 1 -o out
+  logged out 'length == 3 and all(.val.loss > 0)'
+}
