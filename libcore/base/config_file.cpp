@@ -8,6 +8,7 @@
 
 #include "base/base64.h"
 #include "base/error.h"
+#include "base/file_kind.h"
 #include "base/text.h"
 
 namespace convoy {
@@ -44,6 +45,8 @@ void check_key_depth(const std::string& text, const std::string& name) {
 }  // namespace
 
 std::vector<ConfigEntry> parse_config(const std::string& text, const std::string& name) {
+  if (const std::optional<FileKind> kind = kind_of_content(text))
+    throw usage_error(fmt::format("{} is not a TOML file: it is {}", name, kind->description), std::string(kind->cure));
   check_key_depth(text, name);
   toml::table table;
   try {

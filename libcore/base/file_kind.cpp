@@ -129,7 +129,7 @@ Error wrong_folder(const Path& folder, std::string_view needed, const std::strin
     if (std::ranges::any_of(names, [&](const std::string& name) { return name.ends_with(marked.mark); }))
       return Error(fmt::format("{}: it is {}", lack, marked.kind.description), std::string(marked.kind.cure));
   }
-  return Error(fmt::format("{}, only {}", lack, list_text({names.begin(), names.end()})), hint);
+  return Error(fmt::format("{}; its entries are: {}", lack, list_text({names.begin(), names.end()})), hint);
 }
 
 }  // namespace convoy

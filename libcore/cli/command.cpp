@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/config_file.h"
+#include "base/console.h"
 #include "base/error.h"
 #include "base/input_guard.h"
 #include "base/text.h"
@@ -106,7 +107,9 @@ void Command::assign_one(const Option& option) const {
 }
 
 void Command::assign(const std::string& config) {
-  merge_config(config, input_name(config_path_));
+  const std::string name = input_name(config_path_);
+  if (!config_path_.empty() && parse_config(config, name).empty()) warn(fmt::format("{} sets no option", name));
+  merge_config(config, name);
   for (const Option& option : options_) assign_one(option);
   if (data_output_ != nullptr) refuse_to_replace_inputs({*data_output_}, {config_path_});
 }

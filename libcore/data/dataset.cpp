@@ -7,6 +7,7 @@
 
 #include "base/console.h"
 #include "base/error.h"
+#include "base/file_kind.h"
 #include "base/hash.h"
 #include "base/output_file.h"
 #include "base/text.h"
@@ -21,10 +22,10 @@ Error no_shards_error(const Path& folder) {
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
     if (entry.is_directory() && !shards_in(entry.path()).empty()) splits.push_back(entry.path().string());
   }
+  if (splits.empty()) return wrong_folder(folder, "shards", "turn your files into a data set with `convoy shard`");
   std::ranges::sort(splits);
   return Error(fmt::format("{} holds no shards", folder.string()),
-               splits.empty() ? "turn your files into a data set with `convoy shard`"
-                              : "name one of the data sets inside it: " + list_text(splits));
+               "name one of the data sets inside it: " + list_text(splits));
 }
 
 /// The shards that one command wrote for one split.

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/file_kind.h"
 #include "base/text.h"
 
 namespace convoy {
@@ -37,11 +38,8 @@ Bytes read_message_frame(const File& file, int64_t offset, int64_t limit) {
 /// Checks both ends of the file, and returns the offset of the trailer.
 int64_t check_ends(const File& file) {
   const int64_t size = file.size();
-  if (size == 0) throw Error(fmt::format("{} is empty", file.name()), "see whether the command that wrote it failed");
-  if (!starts_like_shard(file)) {
-    throw Error(fmt::format("{} is not a convoy shard", file.name()),
-                "turn your files into a data set with `convoy shard`");
-  }
+  if (!starts_like_shard(file))
+    throw wrong_file(file, "a convoy shard", "turn your files into a data set with `convoy shard`");
   const auto version = load<uint32_t>(file.read_at(std::ssize(kShardMagic), 4).data());
   if (version != kShardVersion) {
     throw Error(

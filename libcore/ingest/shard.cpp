@@ -25,7 +25,7 @@ namespace {
 constexpr int64_t kDefaultShardBytes = int64_t{256} << 20;
 
 /// Replaces each "@FILE" with the paths that FILE lists, one to a line. Adds each FILE to `lists`.
-std::vector<Path> expand_lists(const std::vector<Path>& paths, std::vector<Path>& lists) {
+std::vector<Path> expand_lists(const std::vector<Path>& paths, std::vector<Path>& lists, bool may_be_absent) {
   std::vector<Path> expanded;
   for (const Path& path : paths) {
     if (!path.native().starts_with('@')) {
@@ -37,7 +37,15 @@ std::vector<Path> expand_lists(const std::vector<Path>& paths, std::vector<Path>
     std::ranges::replace(text, '\r', '\n');
     const size_t before = expanded.size();
     for (const std::string_view line : split(text, '\n')) {
-      if (!trim(line).empty()) expanded.emplace_back(trim(line));
+      if (trim(line).empty()) continue;
+      const Path& listed = expanded.emplace_back(trim(line));
+      if (std::error_code absent;
+          may_be_absent || is_standard_stream(listed) ||
+          std::filesystem::status(listed, absent).type() != std::filesystem::file_type::not_found)
+        continue;
+      throw Error(
+          fmt::format("{} lists {}, which does not exist", input_name(list), in_quotes(listed.native())),
+          "put one path on each line, with no quotes or comments; a relative one starts from the current folder");
     }
     if (expanded.size() == before)
       throw Error(fmt::format("{} lists no files", input_name(list)), "put one path on each line");
@@ -169,7 +177,7 @@ Outcome describe_shards(const Intake& intake, const std::vector<Split>& splits, 
 Outcome shard_files(ShardOptions options) {
   std::vector<Path> files_read = options.like_files;
   for (auto* paths : {&options.inputs, &options.label_files, &options.regress_files}) {
-    *paths = expand_lists(*paths, files_read);
+    *paths = expand_lists(*paths, files_read, options.skip_bad);
     files_read.insert(files_read.end(), paths->begin(), paths->end());
   }
   if (!options.label_files.empty() && !options.label.empty()) options.target_names = {std::exchange(options.label, {})};

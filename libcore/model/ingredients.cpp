@@ -24,7 +24,11 @@ bool is_graph_file(const Path& path) {
 }
 
 Graph read_graph_file(const Path& path) {
-  const std::string text = read_text_file(path);
+  std::string text = read_text_file(path);
+  // To protobuf, only a line feed ends a comment.
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
+  }
   try {
     if (const std::optional<FileKind> kind = kind_of_content(text))
       throw Error(fmt::format("it is {}, not the text of a network", kind->description), std::string(kind->cure));

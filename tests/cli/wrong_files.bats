@@ -41,3 +41,28 @@ load fixtures
   refuses 1 'rows holds no model: it is a data set' convoy merge-weights rows -o out.safetensors
   refuses 1 'rows holds no run: it is a data set' convoy merge-weights rows --last 2 -o out.safetensors
 }
+
+@test "a wrong file as --config or as a list of inputs is named" {
+  refuses 2 'best.safetensors is not a TOML file: it is a safetensors model' convoy train --config run/best.safetensors -o out
+  : >empty.toml
+  refuses 2 'warning: empty.toml sets no option' convoy train --config empty.toml -o out
+  printf '%s\n' x.npy '# the rest' >list
+  refuses 1 'list lists "# the rest", which does not exist' convoy shard @list -o out
+}
+
+@test "a comment in a network file ends with its line, however lines end" {
+  for ending in '\r' '\r\n'; do
+    printf 'layer { dense { outputs: 3 } }%b# the head%blayer { dense {} }%b' "$ending"{,,} >net.txtpb
+    convoy train --data rows --model net.txtpb --steps 1 --force -q -o out
+    describes out/model.safetensors '.tensors | length == 4'
+  done
+}
+
+@test "what stands in place of a data set is named" {
+  mkdir nothing
+  refuses 1 'run holds no shards: it is a run' convoy train --data run --model linear -o out
+  refuses 1 'nothing holds no shards: it is empty' convoy eval run --data nothing -q
+  refuses 1 'it is a safetensors model' convoy eval run --data run/best.safetensors -q
+  refuses 1 'it is a network without weights' convoy inspect every-layer.txtpb
+  refuses 1 'it is a file of options' convoy shard x.npy --like run/config.toml -o out
+}
