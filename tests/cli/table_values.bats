@@ -150,3 +150,15 @@ csv.writer(sys.stdout).writerows([('x', 'y'), *(($2, i % 2) for i in range(200))
   shards t.csv
   stores time,code 1700000000.25,100000001 1700000000.5,100000002
 }
+
+@test "a row of units, names of groups and Markdown's fences are no data" {
+  table plain.csv x,z,y 1.5,2,a 2.5,4,b 0.5,3,a
+  table t.csv x,z,y 'mm,[kg],' 1.5,2,a 2.5,4,b 0.5,3,a
+  same_table plain.csv t.csv
+  says 'the next row has no data, as one of units, and is left out'
+  table t.csv '```csv' Sizes,,Kind x,z,y １．５,2,a 2.5,4,b 0.5,3,a '```'
+  same_table plain.csv t.csv
+  table t.csv 'Survey, 2024' '' x 1.5 2.5
+  shards t.csv
+  stores x 1.5 2.5
+}

@@ -80,7 +80,11 @@ double formatted_cell_number(std::string_view text, char decimal) {
   static constexpr std::array<std::string_view, 3> kMinuses{"-", "\u2212", "\u2013"};
   static constexpr std::array<std::string_view, 10> kCurrencies{"US$",    "R$",     "$",      "\u20ac", "\u00a3",
                                                                 "\u00a5", "\uffe5", "\u20b9", "\u20a9", "\u20bd"};
-  if (text.size() > kLongest || std::ranges::none_of(text, is_cell_digit)) return kNotANumber;
+  if (text.size() > kLongest) return kNotANumber;
+  // Chinese and Japanese keyboards type full-width digits.
+  const std::string narrow = text.find("\xef\xbc") == std::string_view::npos ? std::string() : fold_case(text);
+  if (!narrow.empty()) text = narrow;
+  if (std::ranges::none_of(text, is_cell_digit)) return kNotANumber;
   int minuses = 0;
   const auto take_decoration = [&] {
     text = trim(without_wide_spaces(text));

@@ -57,7 +57,11 @@ Error stray_word_error(const Field& field, std::string_view word, const CellSynt
     return Error(message, "remove this second header, or give the tables as separate inputs");
 
   std::string hint = fmt::format("correct it, or pass --missing {} if it means that there is no value", text);
-  if (field.has_dates()) {
+  if (field.has_dates() && syntax.is_number(word)) {
+    hint =
+        "if it is a spreadsheet's count of days, format the column as dates and save the file again; or say how it is "
+        "written with --date-format";
+  } else if (field.has_dates()) {
     hint += ", or say how it is written with --date-format";
   } else if (syntax.needs_other_decimal(word)) {
     hint = fmt::format("the decimal mark was taken to be \"{}\": use one throughout, or say which with --decimal",

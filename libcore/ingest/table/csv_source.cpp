@@ -76,12 +76,11 @@ bool is_word_for_total(std::string_view cell) {
 
 /// Where the last row of `text` starts, if it has "Total" in a column that has it nowhere else, numbers, and no other
 /// word.
-std::optional<HeadRows::Row> find_total_row(std::string_view text, char delimiter, const CellSyntax& syntax) {
+std::optional<size_t> find_total_row(std::string_view text, char delimiter, const CellSyntax& syntax) {
   RowScanner scanner(text, delimiter);
   HeadRows::Row last;
   for (Cells cells; scanner.next(cells);) {
     last.offset = scanner.row_offset();
-    last.line = scanner.row_line();
     std::swap(last.cells, cells);
   }
   const auto total = std::ranges::find_if(last.cells, is_word_for_total);
@@ -96,7 +95,7 @@ std::optional<HeadRows::Row> find_total_row(std::string_view text, char delimite
   for (Cells cells; above.next(cells);) {
     if (column < cells.size() && cells[column] == *total) return std::nullopt;
   }
-  return HeadRows::Row{.offset = last.offset, .line = last.line};
+  return last.offset;
 }
 
 /// Whole lines, and enough of them to compare even if they are very long.
@@ -143,8 +142,9 @@ class CsvSource final : public TableSource {
 
   std::string describe() const override {
     const std::string separated = fmt::format(" separated by {}", delimiter_name(chunks_->delimiter()));
-    return fmt::format("{}, {} line {}{}{}", start_.columns.size() > 1 ? separated : "",
+    return fmt::format("{}, {} line {}{}{}{}", start_.columns.size() > 1 ? separated : "",
                        has_header() ? "with a header on" : "with no header, from", start_line_,
+                       start_.has_units ? "; the next row has no data, as one of units, and is left out" : "",
                        decimal_->known() == ',' ? "; decimal commas" : "",
                        has_total_ ? "; its last row is a total, and is left out" : "");
   }
@@ -153,8 +153,11 @@ class CsvSource final : public TableSource {
     std::string text;
     if (!chunks_->next(text)) return nullptr;
     if (chunks_->ended()) {
-      if (const std::optional<HeadRows::Row> total = find_total_row(text, chunks_->delimiter(), syntax())) {
-        text.resize(total->offset);
+      // A table that was pasted from Markdown ends with a fence. The opening one passes for a title.
+      const size_t last_line = text.find_last_of("\r\n", text.find_last_not_of("\r\n ")) + 1;
+      if (start_line_ > 1 && trim(std::string_view(text).substr(last_line)) == "```") text.resize(last_line);
+      if (const std::optional<size_t> total = find_total_row(text, chunks_->delimiter(), syntax())) {
+        text.resize(*total);
         has_total_ = true;
       }
     }
@@ -178,12 +181,13 @@ class CsvSource final : public TableSource {
     start_ = find_table_start(head, syntax(), options_, name_);
     const HeadRows::Row& first = head.rows()[start_.row];
     start_line_ = first.line + 1;
-    first_line_ = has_header() ? first.end_line + 1 : start_line_;
+    const HeadRows::Row& last = head.rows()[start_.row + (start_.has_units ? 1 : 0)];
+    first_line_ = has_header() ? last.end_line + 1 : start_line_;
     RowScanner scanner(text.substr(first.offset), delimiter);
     if (Cells cells; scanner.next(cells)) {
       if (const std::optional<Error> problem = fatal_row_problem(scanner)) throw problem->at(place(start_line_));
     }
-    return has_header() ? first.end : first.offset;
+    return has_header() ? last.end : first.offset;
   }
 
   ShardOptions options_;

@@ -60,6 +60,12 @@ class HeaderFinder {
       start.row = header.value_or(start.row);
       start.has_header = header || options_.header || is_header(start.row, file);
     }
+    if (start.has_header && has_only_names(start.row + 1)) {
+      const bool heads_groups = rows_[start.row].filled() < rows_[start.row + 1].filled() &&
+                                !lacks_index_name(start.row, rows_[start.row].cells.size());
+      if (heads_groups || vote(start.row + 1).expected_names > vote(start.row).expected_names) ++start.row;
+      start.has_units = has_only_names(start.row + 1);
+    }
     name_columns(start);
     return start;
   }
@@ -85,7 +91,7 @@ class HeaderFinder {
       const bool is_value = is_number_or_date(cell);
       votes.numbers += is_value ? 1 : 0;
       if (is_value || syntax_.is_missing(cell)) continue;
-      votes.expected_names += static_cast<int64_t>(expected_.count(loose_column_name(cell)));
+      votes.expected_names += expected_.contains(loose_column_name(cell)) || cell == "id" ? 1 : 0;
       size_t numbers = 0;
       size_t words = 0;
       std::unordered_set<std::string_view> distinct;
@@ -105,9 +111,19 @@ class HeaderFinder {
     return votes;
   }
 
+  /// Whether a row below the header is more of it, such as units: it has words above numbers, and no value of its own.
+  bool has_only_names(size_t row) const {
+    if (width_ < 2 || row + 2 >= rows_.size() || rows_[row].is_comment) return false;
+    if (std::ranges::any_of(rows_[row].cells,
+                            [&](std::string_view cell) { return is_number_or_date(cell) || syntax_.quantity(cell); }))
+      return false;
+    const HeaderVotes votes = vote(row);
+    return votes.words_over_numbers > 0 && votes.recurring_words == 0 && vote(row + 1).words_over_numbers == 0;
+  }
+
   bool is_title(const Row& row) const {
     if (row.is_comment) return true;
-    if (width_ < 2) return row.cells[0].starts_with("sep=");
+    if (width_ < 2) return row.cells[0].starts_with("sep=") || row.cells[0].starts_with("```");
     if (options_.no_header && row.cells.size() >= width_) return false;
     const bool is_sparse = row.filled() == 1 || (2 * row.filled() <= width_ && row.cells.size() < width_);
     return is_sparse && syntax_.is_word(row.cells[0]) && (row.cells.size() < width_ || !recurs_first(row));

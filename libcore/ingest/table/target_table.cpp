@@ -117,6 +117,7 @@ TargetTable::TargetTable(Inputs& file, TargetKind kind, std::optional<int64_t> s
   const Survey found = survey(table);
   choose_columns(table, found, kind);
   settle_rows(table, found, samples);
+  if (table.columns().size() > 1) note(table.describe());
   table_ = open();
   for (int64_t i = 0; i < skipped_rows_; ++i) table_->next(row_);
 }
@@ -173,14 +174,22 @@ void TargetTable::choose_columns(const TableFile& table, const Survey& survey, T
   }
   if (is_class) {
     keep_those([&](size_t i) { return is_usual_target_name(names[i]); });
-    keep_those([&](size_t i) { return survey.repeats(i) || is_flag(i); });
+    keep_those([&](size_t i) {
+      return survey.columns[i].tally.numbers + survey.columns[i].tally.words == survey.rows || is_flag(i);
+    });
+    keep_those([&](size_t i) { return (survey.repeats(i) && survey.columns[i].distinct() > 1) || is_flag(i); });
   }
   const std::vector<std::string> given = options_.label.empty() ? options_.regress : std::vector{options_.label};
   if (!given.empty()) columns_ = table.columns_in(given, option);
-  if (columns_.empty() || (is_class && columns_.size() > 1 && !std::ranges::all_of(columns_, is_flag))) {
-    throw usage_error(fmt::format("{} has the columns {}, and which of them {} is not clear", table.name(),
-                                  list_text(names), is_class ? "is the label" : "hold numbers to predict"),
-                      fmt::format("name {} with {}", is_class ? "it" : "them", option));
+  if (columns_.empty()) {
+    throw Error(fmt::format("{} holds no targets: its columns {} are ids{} or empty", table.name(), list_text(names),
+                            is_class ? "" : ", words"),
+                fmt::format("fill in the targets, or name their column with {}", option));
+  }
+  if (is_class && columns_.size() > 1 && !std::ranges::all_of(columns_, is_flag)) {
+    throw usage_error(fmt::format("{} has the columns {}, and which of them is the label is not clear", table.name(),
+                                  list_text(names)),
+                      "name it with --label");
   }
 
   std::vector<std::string> taken;
