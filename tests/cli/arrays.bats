@@ -167,8 +167,8 @@ gives() {
   refuses 1 'gap.txt, line 5: the label is missing' convoy shard a.npy --label-file gap.txt -o out
   { cat plain.txt && echo ant; } >extra.txt
   refuses 1 'extra.txt has 13 labels, but a.npy has 12' convoy shard a.npy --label-file extra.txt -o out
-  sed 's/^/7,/' plain.txt >columns.txt
-  refuses 2 'columns.txt has the columns 1, 2, and which of them is the label' convoy shard a.npy --label-file columns.txt -o out
+  nl -s, plain.txt >columns.txt
+  gives named a.npy --label-file columns.txt
 }
 
 @test "numbers to predict in text equal those in an array" {
