@@ -154,9 +154,7 @@ Format detect_format(Inputs& inputs) {
   if (options.format) return *options.format;
   const std::optional<Format> marked = marked_format(inputs, 0, options);
   const Format format = marked ? *marked : unmarked_format(inputs);
-  if (format != Format::Csv) return format;
-  const std::string start(inputs.peek_first(kDetectionBytes));
-  return lists_images(start, inputs) ? Format::Images : format;
+  return is_table_format(format) && lists_images(inputs) ? Format::Images : format;
 }
 
 Format detect_table_format(Inputs& inputs, size_t input, const ShardOptions& options) {

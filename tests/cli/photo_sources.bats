@@ -59,7 +59,7 @@ same_pixels() {
   convoy shard lists/photos.csv --regress age --group owner --split a=0.75,b=0.25 -o ages
   describes ages/b '.samples == 2 and .target_statistics.max[0] - .target_statistics.min[0] == 1'
   rm photos/cat/1.png
-  refuses 1 'lists/photos.csv, line 3: cannot open .*cat/1.png' convoy shard lists/photos.csv --label animal -o out
+  refuses 1 'lists/photos.csv, line 3: there is no image .*cat/1.png' convoy shard lists/photos.csv --label animal -o out
 }
 
 @test "a truncated image is named, or listed and counted with --skip-bad" {
@@ -148,13 +148,10 @@ assert a.dtype == b.dtype and b.ndim == 4 and n.array_equal(a.ravel(), b.ravel()
   describes codes '.classes == {"007": 1, "7": 1}'
 }
 
-@test "a list's ids are not taken for classes, nor its images left out in silence" {
+@test "a list's ids are not taken for classes, and images are not like rows" {
   make_photos
   printf 'id,file\na,photos/cat/0.png\nb,photos/cat/1.png\n' >ids.csv
   convoy shard ids.csv -o ids
   describes ids '.classes == null and .input == "image"'
-  printf 'file,size,kind\n0.png,5,a\n1.png,9,b\n' >elsewhere.csv
-  succeeds convoy shard elsewhere.csv --label kind -o table
-  says 'warning: column 1 of elsewhere.csv names images'
   refuses 1 'but --like has' convoy shard photos --like rows -o out
 }

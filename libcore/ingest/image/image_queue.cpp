@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "ingest/image/image_sample.h"
+#include "ingest/name_spellings.h"
 
 namespace convoy {
 namespace {
@@ -23,11 +24,11 @@ Bytes read_image_file(const Path& path) {
 
 }  // namespace
 
-ImageQueue::ImageQueue(const Inputs& inputs, SampleSink& sink) : sink_(sink), team_(inputs.threads(), false) {
-  const ShardOptions& options = inputs.options();
+ImageQueue::ImageQueue(const Inputs& inputs, SampleSink& sink)
+    : options_(inputs.options()), sink_(sink), team_(inputs.threads(), false) {
   schema_.kind = InputKind::Image;
   schema_.dtype = DType::U8;
-  schema_.resize = options.resize.value_or(options.like ? options.like->resize : 0);
+  schema_.resize = options_.resize.value_or(options_.like ? options_.like->resize : 0);
 }
 
 void ImageQueue::expect(const std::string& name, TargetKind kind, const std::vector<std::string>& numbers) {
@@ -86,6 +87,8 @@ void ImageQueue::deliver(const Job& job) {
 
   const bool has_class = schema_.targets.kind == TargetKind::Class;
   const int32_t label = has_class ? classes_.add(image.label) : 0;
+  class_counts_.resize(classes_.names().size());
+  if (has_class) ++class_counts_[label];
   sink_.add({.source = image.source,
              .id = image.id,
              .target = has_class ? bytes_of_value(label) : std::as_bytes(std::span(image.numbers)),
@@ -100,10 +103,20 @@ void ImageQueue::flush() {
   queued_bytes_ = 0;
 }
 
+/// Labels are spelled as a table's are. Folders that differ only in case were made so on purpose.
+std::vector<std::string> ImageQueue::class_names() const {
+  if (options_.like && options_.like->targets.kind == TargetKind::Class)
+    return spell_as_known(classes_.names(), options_.like->targets.names);
+  if (has_class_folders_ || !options_.categorical.empty()) return classes_.names();
+  return unify_case(classes_.names(), class_counts_, "the labels (--categorical keeps case apart)");
+}
+
 Schema ImageQueue::finish() {
   flush();
   census_.report();
-  if (schema_.targets.kind == TargetKind::Class) schema_.targets.names = classes_.names();
+  if (schema_.targets.kind != TargetKind::Class) return schema_;
+  schema_.targets.names = class_names();
+  warn_of_similar_names(schema_.targets.names, first_input_.value());
   // The mark changes a shard's fingerprint, so it is set only where it matters.
   std::vector<std::string> sorted = classes_.names();
   sort_class_names(sorted);

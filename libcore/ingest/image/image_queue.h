@@ -38,12 +38,15 @@ class ImageQueue {
   void convert(Job& job) const;
   void deliver(const Job& job);
   void flush();
+  std::vector<std::string> class_names() const;
 
+  const ShardOptions& options_;
   SampleSink& sink_;
   Team team_;
   Schema schema_;
   std::optional<std::string> first_input_;
   NameIndex classes_;
+  std::vector<int64_t> class_counts_;
   bool has_class_folders_ = false;
   ImageCensus census_;
   std::vector<Job> jobs_;

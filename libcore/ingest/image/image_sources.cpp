@@ -8,8 +8,8 @@
 
 #include "base/encoding.h"
 #include "base/text.h"
-#include "base/unicode.h"
 #include "ingest/image/image_sample.h"
+#include "ingest/records/parquet_table.h"
 
 namespace convoy {
 namespace {
@@ -18,6 +18,11 @@ constexpr size_t kSniffedStartBytes = 512;
 
 void refuse_table_options(const Inputs& inputs, size_t input) {
   const ShardOptions& options = inputs.options();
+  if (!options.image_dir.empty()) {
+    throw usage_error(
+        fmt::format("--image-dir is for a table that lists images, and {} is not a table", inputs.name(input)),
+        "give the table as the input, or leave the option out");
+  }
   if (options.id.empty() && options.group.empty()) return;
   throw usage_error(
       fmt::format("{} names a column, and {} has none", options.id.empty() ? "--group" : "--id", inputs.name(input)),
@@ -43,6 +48,7 @@ int64_t queue_single_image(InputStream stream, int64_t source, ImageQueue& queue
 
 int64_t queue_input(Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue, InputForm& form) {
   if (std::filesystem::is_directory(inputs.path(input))) {
+    if (is_parquet_folder(inputs.path(input))) return queue_image_table(inputs, input, first_source, queue, form);
     refuse_table_options(inputs, input);
     return queue_tree(*open_folder_tree(inputs.path(input)), inputs, input, first_source, queue);
   }
@@ -108,12 +114,12 @@ void take_target(ListedImage& image, TargetKind kind, std::string_view text, con
         Error(fmt::format("{} is {}, which is not a whole number, so it is no class", what, in_quotes(text)),
               "to predict a number, use --regress");
   } else if (kind == TargetKind::Class) {
-    image.label = normalize_name(syntax.name(text));
+    image.label = syntax.name(text);
   } else if (!std::isnan(number)) {
     image.numbers.push_back(number);
   } else {
-    image.problem =
-        Error(fmt::format("{} is {}, which is not a number", what, in_quotes(text)), "to predict a class, use --label");
+    image.problem = Error(fmt::format("{} is {}, which is not a number", what, in_quotes(text)),
+                          "correct it, or use --label to predict a class");
   }
 }
 

@@ -18,8 +18,8 @@ bool has_image_extension(std::string_view name);
 /// names the `place` where it was found.
 std::string decode_file_name(const std::string& name, const std::string& place, const ShardOptions& options);
 
-/// Whether the text that starts a table names image files.
-bool lists_images(std::string_view start, const Inputs& inputs);
+/// Whether the first input, which is a table, is to be read as a list of images. Warns if it names images and is not.
+bool lists_images(Inputs& inputs);
 
 // Each queues the images of one input, numbering them from `first_source`, and returns how many there were.
 
