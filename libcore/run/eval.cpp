@@ -9,8 +9,10 @@
 #include "base/console.h"
 #include "base/output_file.h"
 #include "base/output_format.h"
+#include "base/text.h"
 #include "comm/together.h"
 #include "comm/waste.h"
+#include "model/class_order.h"
 #include "model/input_files.h"
 #include "model/model_file.h"
 #include "model/model_recipe.h"
@@ -80,6 +82,21 @@ Model model_to_evaluate(const EvalOptions& options, const Dataset& data) {
   return model;
 }
 
+/// Collective. Gives weights that do not name their classes the other usual order of them, if their answers show that
+/// they have it, and returns whether it did. Only rank 0 has `metrics`.
+bool adopt_other_class_order(const EvalOptions& options, const std::optional<Metrics>& metrics, Targets& targets,
+                             Communicator& ranks) {
+  // Weights that convoy did not write are those whose scaling has to be stated.
+  bool fits = options.scaling.any() && metrics && metrics->classes &&
+              fits_other_class_order(targets.names, metrics->classes->confusion);
+  ranks.broadcast(writable_bytes_of_value(fits));
+  if (!fits) return false;
+  targets.names = other_class_order(targets.names);
+  note(fmt::format("most answers are right only in the other order, so the outputs are taken as: {}",
+                   list_text(targets.names)));
+  return true;
+}
+
 }  // namespace
 
 Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
@@ -97,12 +114,13 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   const ChosenDevice chosen = choose_device(options.compute, ranks, placement);
   const Device& device = *chosen.device;
 
-  const Targets& targets = model.info.preprocessing.targets;
+  Targets& targets = model.info.preprocessing.targets;
   std::optional<PredictionsFile> predictions;
   std::optional<Workshop> workshop;
   std::optional<Evaluator> evaluator;
+  WorkSplit workers;
   together(ranks, [&] {
-    const WorkSplit workers = chosen.workers(placement.threads, data.samples(), 0);
+    workers = chosen.workers(placement.threads, data.samples(), 0);
     EvaluationPlan plan(model.info, data, ranks, workers, options.compute, device);
     if (!options.predictions.empty()) predictions.emplace(data, model.info.preprocessing, ranks.size());
     const int64_t weight_bytes = 4 * std::ssize(model.weights);
@@ -115,10 +133,17 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   if (options.compute.device == DeviceKind::Auto || chosen.is_accelerator())
     note(fmt::format("evaluating on {}{}", device.describe(),
                      chosen.is_accelerator() && is_mostly_zeros(data) ? ", by the dense path" : ""));
-  std::optional<Metrics> metrics;
-  {
+  const auto evaluate = [&] {
     Progress progress("evaluating", data.samples());  // its bar must be gone before rows reach the same terminal
-    metrics = evaluator->evaluate(ranks, &progress, predictions ? &*predictions : nullptr);
+    return evaluator->evaluate(ranks, &progress, predictions ? &*predictions : nullptr);
+  };
+  std::optional<Metrics> metrics = evaluate();
+  if (adopt_other_class_order(options, metrics, targets, ranks)) {
+    together(ranks, [&] {
+      if (predictions) predictions.emplace(data, model.info.preprocessing, ranks.size());
+      evaluator.emplace(*workshop, EvaluationPlan(model.info, data, ranks, workers, options.compute, device));
+    });
+    metrics = evaluate();
   }
   if (predictions) on_root(ranks, [&] { predictions->write(options.predictions); });
   if (!metrics) return {};

@@ -91,3 +91,12 @@ numbered_classes() {
   succeeds convoy eval new-head --data folders --json
   holds '.classes == [range(12) | tostring]'
 }
+
+@test "eval takes the other order of numbered classes if the weights' answers show it" {
+  numbered_classes
+  succeeds mpi 2 convoy eval text.onnx --normalize unit --data arrays --json
+  holds '.accuracy == 1 and .classes[2] == "10" and .loss < 0.01'
+  succeeds convoy eval value.onnx --normalize unit --data folders --predictions -
+  says 'right only in the other order'
+  [[ $(grep -cE '^([0-9]+)/1.png,\1,' <<<"$output") -eq 12 && ${#lines[@]} -eq 13 ]]
+}
