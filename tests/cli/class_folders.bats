@@ -24,6 +24,8 @@ PYTHON
     fails 1 "folders in $input .* look like splits.* cat, dog" convoy shard "$input" -o out
   done
   fails 1 'look like splits' convoy shard flat -o out
+  fill cells/{Images,masks}
+  fails 1 'look like images and their masks' convoy shard cells -o out
   succeeds convoy shard wrapped/seg_a -o one
   describes one '.classes == {"cat": 1, "dog": 1}'
 }

@@ -107,6 +107,19 @@ void refuse_splits(const ImageFolder& top, const std::string& name) {
   throw Error(problem, cure);
 }
 
+void refuse_masks(const ImageFolder& top, const std::string& name) {
+  const auto has = [&](const std::string& word) {
+    return std::ranges::any_of(top.names(), [&](const std::string& folder) {
+      return fold_case(folder) == word || fold_case(folder) == word + 's';
+    });
+  };
+  if (!has("image") || !(has("mask") || has("label") || has("annotation"))) return;
+  throw Error(
+      fmt::format("the folders in {} are {}, which look like images and their masks, and convoy predicts no masks",
+                  name, list_text(top.names())),
+      fmt::format("shard the folder of images by itself; if they are classes, pass --label {}", top.level + 1));
+}
+
 bool are_known_classes(const ImageFolder& top, const ShardOptions& options) {
   return options.like && options.like->targets.kind == TargetKind::Class &&
          std::ranges::count(match_typed_names(top.names(), options.like->targets.names), -1) == 0;
@@ -126,7 +139,10 @@ std::optional<int64_t> find_class_level(const std::vector<std::string>& paths, c
   if (root.folders.empty()) return std::nullopt;
   if (are_known_classes(root, options)) return 1;
   const ImageFolder& top = root.forks() ? root.unwrapped() : root;
-  if (!are_known_classes(top, options)) refuse_splits(top, name);
+  if (!are_known_classes(top, options)) {
+    refuse_masks(top, name);
+    refuse_splits(top, name);
+  }
   if (top.level > 0) {
     note(fmt::format("{} holds only the folder {}, so the classes are those inside: {}; with --label 1 it is one class",
                      name, in_quotes(root.folders.begin()->first), list_text(top.names())));
