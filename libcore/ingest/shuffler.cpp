@@ -1,5 +1,8 @@
 #include "ingest/shuffler.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <queue>
 
@@ -77,6 +80,10 @@ class RunCursor {
 Shuffler::Shuffler(std::optional<RandomKey> key, Path scratch, int64_t memory_bytes)
     : key_(key), scratch_(std::move(scratch)), memory_bytes_(memory_bytes) {
   held_.reserve(memory_bytes);  // pages cost nothing until they are touched, and growing would hold two copies
+  const auto address = reinterpret_cast<intptr_t>(held_.data());
+  const int64_t to_page = round_up(address, getpagesize()) - address;
+  // Small pages would cost a fault each, and a miss in the TLB for each sample that is taken in sorted order.
+  if (to_page < memory_bytes) madvise(held_.data() + to_page, memory_bytes - to_page, MADV_HUGEPAGE);
 }
 
 void Shuffler::add(const Sample& sample) {
