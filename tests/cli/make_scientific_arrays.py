@@ -133,6 +133,7 @@ def labels():
     with h5py.File("labels.h5", "w") as file:
         file["y"] = Y.astype("u1").reshape(N, 1, 1, 1)
     spellings = np.array(["z\u00e8bre", "ze\u0300bre\u00a0", "ant"])[np.arange(N) % 3]
+    spellings[2] = "ANT"
     np.savez("names.npz", x=x, wide=spellings, latin=np.char.encode(np.array(["z\u00e8bre", "ant"])[Y], "latin-1"))
 
 
@@ -165,6 +166,8 @@ def records():
         with h5py.File(name, "w") as file:
             file.create_dataset("jets", data=jets, chunks=(7,), compression="gzip")
             file["runs"] = np.zeros(2, [("run", "i4"), ("energy", "f4")])
+    with h5py.File("mixed.h5", "w") as file:
+        file["jets"], file["images"] = table, RANDOM.normal(size=(N, 4, 5))
     with h5py.File("ragged.h5", "w") as file:
         file["jets"] = np.array(
             [(y / 2, np.ones(y), y) for y in Y], [("a", "f4"), ("hits", h5py.vlen_dtype("f8")), ("y", "i4")]

@@ -98,6 +98,19 @@ alike() {
   [[ ${stderr:?} != *'changed places'* ]]
 }
 
+@test "labels may be in a second HDF5 or .npz file" {
+  make_files labels
+  convoy shard pictures.npy --label-file flat.npy -o flat
+  for file in labels.h5 labels.npz both.npz - 'two.npz --label coarse'; do
+    # shellcheck disable=SC2086
+    convoy shard pictures.npy --label-file $file --force -o out < <(cat labels.h5)
+    diff -r flat out
+  done
+  refuses 2 'two.npz has several arrays that could be the targets' convoy shard pictures.npy --label-file two.npz -o two
+  convoy shard pictures.npy --regress-file labels.h5 -o regressed
+  describes regressed '.targets == ["target"]'
+}
+
 @test "class names in arrays are normalized, and bytes are UTF-8 unless --encoding says otherwise" {
   make_files labels
   convoy shard names.npz --label wide -o wide
@@ -105,6 +118,50 @@ alike() {
   refuses 1 '"latin", sample 1: .* is not text in UTF-8' convoy shard names.npz --label latin -o out
   convoy shard names.npz --label latin --encoding CP1252 -o latin
   describes latin '.classes == {ant: 12, "zèbre": 12}'
+}
+
+# same_table CSV FILE ARGUMENT...: the two files give the same columns, types and values.
+same_table() {
+  convoy shard "$1" "${@:3}" --force -o meant
+  succeeds convoy shard "$2" "${@:3}" --force -o found
+  diff <(convoy inspect meant --csv) <(convoy inspect found --csv)
+  diff <(convoy inspect meant --json | jq .columns) <(convoy inspect found --json | jq .columns)
+}
+
+@test "HDF5 records and structured arrays give the table that CSV gives" {
+  make_files records
+  for file in jets.h5 variable.h5 enum.h5 jets.npy jets.npz beside.npz; do same_table jets.csv $file --label flavour; done
+  same_table jets.csv - --label flavour < <(cat jets.h5)
+  same_table jets.csv variable.h5 --label kind --drop pos.x --categorical flavour
+  same_table dates.csv dates.npy --label y
+}
+
+@test "records that cannot be read say why" {
+  make_files records
+  refuses 2 'jets.h5 has several tables; it has jets \[24\] of records, runs' convoy shard jets.h5 -o out
+  succeeds convoy shard jets.h5 --array jets -o named
+  refuses 1 'column "hits": its values are neither' convoy shard ragged.h5 --label y -o out
+  succeeds convoy shard ragged.h5 --label y --drop hits -o kept
+  refuses 1 'wide.npy is too wide for a table' convoy shard wide.npy -o out
+  head -c -5 jets.npy >short.npy
+  refuses 1 'short.npy is cut short.* row 24' convoy shard short.npy -o out
+}
+
+@test "records beside images are the samples or their labels, as the options say" {
+  make_files records
+  refuses 2 'a table and an array that could be the samples' convoy shard mixed.h5 --label flavour -o out
+  convoy shard jets.h5 --label flavour -o found
+  convoy shard mixed.h5 --array jets --label flavour -o table
+  diff -r found table
+  convoy shard mixed.h5 --array images --label-file mixed.h5 --label flavour -o pictures
+  describes pictures '.shape == [1, 4, 5] and .classes == {"0": 12, "1": 12}'
+}
+
+@test "pandas' HDF5 files give the table that CSV gives" {
+  make_files pandas
+  same_table frame.csv table.h5 --label y
+  same_table frame.csv fixed.h5 --label y --drop size
+  refuses 1 'column "size": pandas pickled it' convoy shard fixed.h5 --label y -o out
 }
 
 @test "float64 is kept only where float32 would blur differences" {

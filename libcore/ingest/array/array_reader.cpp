@@ -36,7 +36,7 @@ ArrayReader ArrayReader::open(InputStream stream, const Path& scratch) {
 ArrayReader ArrayReader::open(Inputs& inputs, size_t input) {
   ArrayReader array = open(inputs.open(input), inputs.scratch());
   if (array.header_.fortran_order && !is_stream(inputs.path(input)) && !array.values_.is_decompressed())
-    array.plain_file_ = File::open(inputs.path(input));
+    array.plain_file_ = inputs.open_seekable(input);
   return array;
 }
 

@@ -13,6 +13,7 @@
 #include "ingest/array/array_roles.h"
 #include "ingest/array/missing_pixels.h"
 #include "ingest/array/precision_survey.h"
+#include "ingest/name_spellings.h"
 #include "ingest/sparse/scipy_rows.h"
 #include "ingest/target_files.h"
 
@@ -72,6 +73,12 @@ class ArraySamples {
 
   Schema finish() {
     schema_.targets = targets();
+    if (!roles_.label.empty()) {
+      std::vector<std::string>& names = schema_.targets.names;
+      class_counts_.resize(names.size());
+      names = options_.like ? spell_as_known(names, options_.like->targets.names)
+                            : unify_case(names, class_counts_, fmt::format("the array {}", in_quotes(roles_.label)));
+    }
     schema_.label_name = roles_.label;
     schema_.id_name = roles_.id;
     if (missing_ > 0) settle_missing_values();
@@ -165,6 +172,10 @@ class ArraySamples {
         schema_.has_lists = true;
       }
       if (sample.target.empty()) sample.target = companions.target();
+      if (!roles_.label.empty()) {
+        class_counts_.resize(classes_.names().size());
+        ++class_counts_[sample.label()];
+      }
       sample.id = companions.id();
       sink_.add(sample, companions.group());
     }
@@ -177,6 +188,7 @@ class ArraySamples {
   TargetFiles files_;
   ArrayRoles roles_;
   NameIndex classes_;
+  std::vector<int64_t> class_counts_;
   std::vector<std::string> number_names_;
   Schema schema_;
   int64_t source_ = 0;

@@ -33,6 +33,11 @@ bool has_field(const BundledArray& table, const std::string& name) {
          std::ranges::any_of(table.columns, is_named, &BundledField::field);
 }
 
+bool is_stack_of_samples(const BundledArray& array, const std::vector<std::string>& companions) {
+  return !array.problem && array.purpose == ArrayPurpose::Data && array.header.is_number() &&
+         array.header.shape.size() > 1 && std::ranges::count(companions, array.name) == 0;
+}
+
 /// The tables that could be meant. None if the bundle is to be read as arrays.
 std::vector<const BundledArray*> possible_tables(const ArrayBundle& bundle, const ShardOptions& options) {
   if (!options.array.empty()) {
@@ -46,11 +51,9 @@ std::vector<const BundledArray*> possible_tables(const ArrayBundle& bundle, cons
   std::vector<const BundledArray*> companions;
   bool has_other_samples = false;
   for (const BundledArray& array : bundle.arrays()) {
-    if (array.problem || array.purpose != ArrayPurpose::Data) continue;
-    const bool is_companion = std::ranges::count(named, array.name) > 0;
-    if (array.is_table()) (is_companion ? companions : tables).push_back(&array);
-    has_other_samples |=
-        !array.is_table() && !is_companion && array.header.is_number() && array.header.shape.size() > 1;
+    has_other_samples |= is_stack_of_samples(array, named);
+    if (array.is_table() && array.purpose == ArrayPurpose::Data)
+      (std::ranges::count(named, array.name) > 0 ? companions : tables).push_back(&array);
   }
   if (tables.empty() && !has_other_samples) return companions;
   std::vector<const BundledArray*> fitting;
@@ -73,6 +76,21 @@ const BundledArray& only_table(const ArrayBundle& bundle, const ShardOptions& op
 }
 
 int64_t rows_of_records(const ArrayHeader& header) { return header.shape.empty() ? 1 : header.shape[0]; }
+
+/// Records beside an array of as many rows may be the samples, or may only describe them.
+void check_table_is_meant(const ArrayBundle& bundle, const BundledArray& table, const ShardOptions& options) {
+  if (!options.array.empty() || (options.like && options.like->kind == InputKind::Table)) return;
+  const std::vector<std::string> named = named_array_roles(bundle, options).companions();
+  for (const BundledArray& array : bundle.arrays()) {
+    if (!is_stack_of_samples(array, named) || array.header.shape[0] != rows_of_records(table.header)) continue;
+    throw usage_error(
+        fmt::format("{} has a table and an array that could be the samples; it has {}", bundle.name(),
+                    bundle.listing()),
+        fmt::format(
+            "pass --array {} for the table; or --array {}, with this file as --label-file or --regress-file too",
+            printable(table.name), printable(array.name)));
+  }
+}
 
 /// The table's own fields, and then the arrays beside it that the options name, such as its labels.
 std::vector<BundledField> fields_with_companions(const ArrayBundle& bundle, const BundledArray& table,
@@ -115,7 +133,14 @@ std::unique_ptr<TableSource> open_bundled_table(const std::shared_ptr<const Arra
 
 bool holds_records(Format format, Inputs& inputs) {
   if (!is_bundle(format)) return starts_like_structured_npy(inputs.peek_first(kNpyStartBytes));
-  return !possible_tables(*open_bundle(format, inputs, 0), inputs.options()).empty();
+  const std::unique_ptr<ArrayBundle> bundle = open_bundle(format, inputs, 0);
+  const std::vector<const BundledArray*> tables = possible_tables(*bundle, inputs.options());
+  if (tables.size() == 1) check_table_is_meant(*bundle, *tables[0], inputs.options());
+  return !tables.empty();
+}
+
+bool holds_records(const ArrayBundle& bundle, const ShardOptions& options) {
+  return !possible_tables(bundle, options).empty();
 }
 
 std::unique_ptr<TableSource> open_record_table(Format format, Inputs& inputs, size_t input) {

@@ -41,10 +41,10 @@ std::optional<ArrayReader> open_target_array(Inputs& file, std::optional<int64_t
   if (!may_hold_raw_arrays(file.peek_first(kTargetStartBytes))) return std::nullopt;
   const Format format = detect_format(file);
   if (format != Format::Npy && format != Format::Idx && !is_bundle(format)) return std::nullopt;
-  if (holds_records(format, file)) return std::nullopt;
-  if (!is_bundle(format)) return ArrayReader::open(file, 0);
+  if (!is_bundle(format)) return holds_records(format, file) ? std::nullopt : std::optional(ArrayReader::open(file, 0));
 
   std::shared_ptr<const ArrayBundle> bundle = open_bundle(format, file, 0);
+  if (holds_records(*bundle, file.options())) return std::nullopt;
   const ArrayRoles roles = named_array_roles(*bundle, file.options());
   const std::vector<std::string> names = roles.label.empty() ? roles.regress : std::vector{roles.label};
   if (names.size() > 1) {
