@@ -23,9 +23,9 @@ struct ScalingOptions {
   }
 };
 
-/// The scaling of `data`'s stored values that the options' numbers mean, or else ImageNet's, for a network that takes
-/// `input`. Throws a usage Error if they do not fit.
-Scaling stated_scaling(const ScalingOptions& options, const InputForm& input, const Dataset& data);
+/// Gives `fitted` the scaling of `data`'s stored values that the options' numbers mean, or else ImageNet's. Dates and
+/// times keep theirs. Throws a usage Error if the numbers do not fit.
+void apply_stated_scaling(Preprocessing& fitted, const ScalingOptions& options, const Dataset& data);
 
 /// The stored value that --mean and --std call 1.
 double stated_unit(std::optional<Normalize> normalize, const Schema& schema);

@@ -89,8 +89,7 @@ Preprocessing choose_preprocessing(const ModelRecipe& recipe, const Ingredients&
   choose_image_input(fitted, recipe.images, image_needs(recipe, found), data);
   if (found.earlier) inherit_preprocessing(fitted, found, recipe.is_partial, data);
   // ImageNet's numbers are worked out anew even if inherited, since this data may be of another type.
-  if (scaling.has_numbers() || fitted.normalize == Normalize::Imagenet)
-    fitted.inputs = stated_scaling(scaling, fitted.input, data);
+  if (scaling.has_numbers() || fitted.normalize == Normalize::Imagenet) apply_stated_scaling(fitted, scaling, data);
   return fitted;
 }
 

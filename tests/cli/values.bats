@@ -19,6 +19,10 @@ make_values() {
 found, truth = np.loadtxt("out.csv", delimiter=",", skiprows=1), np.load("codes-y.npy")
 assert (found[:, 1] == truth).all() and abs(found[:, 2] - truth).max() < 0.05'
 
+  convoy train --data codes --mean 100000002.5,1700000000100 --std 1,60 --normalize auto "${FIT[@]}" -o stated
+  succeeds convoy eval stated --data codes --json
+  holds '.rmse > 0 and .rmse < 0.01'
+
   convoy train --data codes --model out --lr 0 --steps 1 -q -o again
   convoy merge-weights {out,again}/model.safetensors -o - | convoy export-onnx - -o out.onnx
   succeeds convoy eval out.onnx --data codes --json
@@ -80,6 +84,8 @@ END
     succeeds convoy eval $model --data next --json
     holds '.rmse < 4 and .r2 > 0.97' # the noise has a deviation of 3
   done
+  convoy train --data past --mean 0 --std 1 --model linear --steps 1 -q -o stated
+  describes stated/model.safetensors ".preprocessing.std == $(convoy inspect out/model.safetensors --json | jq .preprocessing.std)"
   convoy train --data next --model out --lr 0 --steps 1 -q -o tuned
   succeeds convoy eval tuned --data next --json
   holds '.rmse < 4'
