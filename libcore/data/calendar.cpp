@@ -13,7 +13,9 @@ namespace {
 constexpr Cycle kDayCycle{.period = kSecondsInDay, .harmonics = 6};
 /// Three harmonics can give each of the seven days any value.
 constexpr Cycle kWeekCycle{.period = 7 * kSecondsInDay, .step = kSecondsInDay, .harmonics = 3};
-constexpr Cycle kYearCycle{.period = std::chrono::seconds(std::chrono::years(1)).count(), .harmonics = 4};
+/// Data seldom has many years, and sharp terms would fit their noise.
+constexpr Cycle kYearCycle{
+    .period = std::chrono::seconds(std::chrono::years(1)).count(), .harmonics = 4, .is_damped = true};
 
 /// About 30,000 years, which std::chrono's calendar still holds. Only a damaged shard has more.
 constexpr double kMostSeconds = 9e11;
@@ -35,9 +37,9 @@ void Cycle::encode(double seconds, float* values) const {
   const double first_cosine = std::cos(angle);
   double sine = first_sine;
   double cosine = first_cosine;
-  for (int64_t harmonic = 0; harmonic < harmonics; ++harmonic) {
-    *values++ = static_cast<float>(sine);
-    *values++ = static_cast<float>(cosine);
+  for (int64_t harmonic = 1; harmonic <= harmonics; ++harmonic) {
+    *values++ = static_cast<float>(amplitude(harmonic) * sine);
+    *values++ = static_cast<float>(amplitude(harmonic) * cosine);
     const double next_sine = sine * first_cosine + cosine * first_sine;
     cosine = cosine * first_cosine - sine * first_sine;
     sine = next_sine;
@@ -45,7 +47,7 @@ void Cycle::encode(double seconds, float* values) const {
 }
 
 std::vector<Cycle> choose_cycles(TimeKind kind, const Moments& seconds) {
-  if (kind == TimeKind::None) return {};
+  if (kind == TimeKind::None || seconds.min >= seconds.max) return {};
   if (kind == TimeKind::Time) return {kDayCycle};
   // Within a single turn, a cycle can stand in for the trend, and then falls back to its start where the trend goes on.
   constexpr double kLeastTurns = 1.5;

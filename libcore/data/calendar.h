@@ -17,8 +17,12 @@ struct Cycle {
   int64_t period = 1;  ///< in seconds
   int64_t step = 1;    ///< the angle moves once in so many seconds
   int64_t harmonics = 1;
+  bool is_damped = false;  ///< so that a network learns the smooth shape first
 
   int64_t features() const { return 2 * harmonics; }
+
+  /// Harmonics count from 1.
+  double amplitude(int64_t harmonic) const { return is_damped ? 1 / static_cast<double>(harmonic) : 1; }
 
   /// The angle of one step in the first harmonic, in radians.
   double step_angle() const;

@@ -67,8 +67,10 @@ Json columns_json(const Preprocessing& preprocessing) {
     if (column.time != TimeKind::None) columns.back()["time"] = kTimeKindNames.name(column.time);
     if (!column.spelling.empty()) columns.back()["spelling"] = column.spelling;
     for (const Cycle& cycle : preprocessing.cycles[i])
-      columns.back()["cycles"].push_back(
-          {{"period", cycle.period}, {"step", cycle.step}, {"harmonics", cycle.harmonics}});
+      columns.back()["cycles"].push_back({{"period", cycle.period},
+                                          {"step", cycle.step},
+                                          {"harmonics", cycle.harmonics},
+                                          {"damped", cycle.is_damped}});
   }
   return columns;
 }
@@ -76,7 +78,8 @@ Json columns_json(const Preprocessing& preprocessing) {
 std::vector<Cycle> read_cycles(const ParsedJson& column) {
   std::vector<Cycle> cycles;
   for (const ParsedJson& entry : column.value("cycles", ParsedJson::array())) {
-    const Cycle& cycle = cycles.emplace_back(Cycle{entry.at("period"), entry.at("step"), entry.at("harmonics")});
+    const Cycle& cycle =
+        cycles.emplace_back(Cycle{entry.at("period"), entry.at("step"), entry.at("harmonics"), entry.at("damped")});
     if (cycle.step < 1 || cycle.period < cycle.step || cycle.period > kMaxElements || cycle.harmonics < 1 ||
         cycle.harmonics > kMaxChannels || !column.contains("time"))
       throw Error("one of its columns has a cycle that cannot be");

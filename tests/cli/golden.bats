@@ -35,6 +35,13 @@ same_predictions() {
   done
 }
 
+@test "dates and offsets of format 1 give the recorded predictions" {
+  golden=$REPO/tests/golden/v1
+  succeeds convoy eval "$golden/dates.safetensors" --data "$golden/dates.shard" --predictions dates.csv
+  diff <(cut -d, -f1,2 dates.csv) <(cut -d, -f1,2 "$golden/dates.csv")
+  paste -d, dates.csv "$golden/dates.csv" | awk -F, 'NR > 1 && ($3 - $6) ^ 2 > 1e-8 { exit 1 }'
+}
+
 @test "listed images of format 1 have their pixels" {
   convoy inspect "$REPO/tests/golden/v1/events.shard" --npy - >events.npy
   succeeds "$CONVOY_PYTHON" -c 'import numpy as np; x = np.load("events.npy"); print([np.argwhere(x).tolist(), x[x != 0].tolist()])'

@@ -91,6 +91,16 @@ END
   holds '.rmse < 4'
 }
 
+@test "a date that never varies in training changes no later prediction" {
+  printf 'day,x,y\n2024-03-01,1,2\n2024-03-01,2,4\n2024-03-01,4,8\n' >snapshot.csv
+  convoy shard snapshot.csv --regress y -o snapshot
+  convoy train --data snapshot "${FIT[@]}" -o out
+  describes out/model.safetensors '.columns == ["day", "x"]'
+  sed s/2024-03/2025-07/ snapshot.csv | convoy shard - --like out -o later
+  succeeds convoy eval out --data later --json
+  holds '.rmse < 0.01'
+}
+
 @test "classes, categories and columns match a model's whatever their case and composition" {
   printf 'Größe,kind,y\n1,café,Vrai\n1,thé,Fauché\n2,café,Vrai\n2,thé,Fauché\n' >train.csv
   printf 'GRÖßE,kind,y\n1,CAFE\xcc\x81,VRAI\n1,the\xcc\x81,fauche\xcc\x81\n2,CAFE\xcc\x81,VRAI\n' >new.csv

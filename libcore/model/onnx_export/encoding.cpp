@@ -43,6 +43,7 @@ struct CycleTerms {
       periods.push_back(cycle.period);
       steps.push_back(cycle.step);
       angles.push_back(static_cast<float>(cycle.step_angle() * static_cast<double>(harmonic)));
+      amplitudes.push_back(static_cast<float>(cycle.amplitude(harmonic)));
       leads.push_back(term % 2 == 0 ? 0 : std::numbers::pi_v<float> / 2);
     }
   }
@@ -56,11 +57,12 @@ struct CycleTerms {
     const Value counts = out.cast(out.apply("Div", {phase, out.integers("steps", steps)}), DType::F32);
     const Value turned = out.apply("Mul", {counts, out.floats("angles", shape, angles)});
     const Value sines = out.apply("Sin", {out.apply("Add", {turned, out.floats("leads", shape, leads)})});
-    return out.apply("Where", {out.apply("Gather", {missing, sources}, {{"axis", 1}}), out.scalar("zero", 0), sines});
+    const Value terms = out.apply("Mul", {sines, out.floats("amplitudes", shape, amplitudes)});
+    return out.apply("Where", {out.apply("Gather", {missing, sources}, {{"axis", 1}}), out.scalar("zero", 0), terms});
   }
 
   Integers columns, periods, steps;
-  std::vector<float> angles, leads;
+  std::vector<float> angles, leads, amplitudes;
 };
 
 /// A table's columns are worked on all at once, so that the nodes are few however wide it is. That gives four blocks

@@ -94,6 +94,31 @@ TEST(Model, PredictsAlikeFromMemoryInCallsOfAnySize) {
   }
 }
 
+TEST(Model, KeepsDatesAndLargeValuesInFloat64) {
+  Dataset data(golden("dates.shard"));
+  Model model(golden("dates.safetensors"));
+  for (const Description* description : {&data.description(), &model.description()}) {
+    EXPECT_TRUE(description->needs_float64);
+    EXPECT_EQ(description->date_columns, std::vector<int64_t>{0});
+  }
+  const Float64Sample sample = data.read_float64(1);
+  EXPECT_EQ(sample.input, (std::vector<double>{1'700'030'011, 100'000'002}));
+  EXPECT_EQ(sample.targets, std::vector<double>{1'000'000'006});
+  const double prediction = model.predict_float64(data).at(1);
+  EXPECT_NEAR(prediction, 1'000'000'006, 0.5);
+  EXPECT_NEAR(model.predict_float64(sample.input).at(0), prediction, 1e-4);
+  EXPECT_EQ(model.predict(data).at(1), 1e9F);
+  EXPECT_FALSE(Model(golden("table.safetensors")).description().needs_float64);
+}
+
+TEST(Model, RefusesDataOnAnotherScaleUntilThatIsAllowed) {
+  Dataset data(golden("dates-other-scale.shard"));
+  Model model(golden("dates.safetensors"));
+  EXPECT_NE(message_of([&] { model.predict(data); }).find("another scale"), std::string::npos);
+  model.allow_any_scale();
+  EXPECT_EQ(model.predict(data).size(), 2);
+}
+
 TEST(Model, TakesAnyOtherIndexAsAnUnseenCategory) {
   Model model(golden("table.safetensors"));
   const std::vector<float> unseen = model.predict(std::vector<float>{1, 2});
