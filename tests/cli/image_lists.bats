@@ -50,6 +50,9 @@ PYTHON
   describes out '.classes == {"cat": 1, "dog": 1}'
   succeeds convoy shard t.csv --drop age,site -q -o quiet
   says_nothing
+  cut -d, -f1,4 t.csv >two.csv
+  succeeds convoy shard two.csv -q -o two
+  says 'warning: .* "site" is taken as the class'
 }
 
 @test "a list whose images are missing is refused, and is a table only when asked" {

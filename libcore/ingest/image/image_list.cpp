@@ -95,15 +95,19 @@ void choose_list_targets(const TableFile& table, const ShardOptions& options, Li
   if (columns.kind == TargetKind::None && !columns.targets.empty()) columns.kind = TargetKind::Class;
 }
 
+bool is_class_name(const std::string& column) {
+  const std::string name = loose_column_name(column);
+  return name == "label" || name == "class";
+}
+
 /// The unused column that is called label or class, or else the only one beside the paths, unless --like has none of
 /// its values as a class.
 std::optional<size_t> find_class_column(const TableFile& table, const ImageList& list,
                                         const std::vector<size_t>& unused) {
   const std::optional<Schema>& like = list.options.like;
   if (like && like->targets.kind != TargetKind::Class) return std::nullopt;
-  for (const char* name : {"label", "class"}) {
-    const std::optional<size_t> column = table.find_column(name);
-    if (column && std::ranges::count(unused, *column) > 0) return column;
+  for (const size_t column : unused) {
+    if (is_class_name(table.columns()[column])) return column;
   }
   if (unused.size() != 1 || table.columns().size() != (table.has_unnamed_index() ? 3 : 2)) return std::nullopt;
   if (!like) return unused[0];
@@ -151,6 +155,7 @@ ListColumns choose_list_columns(const TableFile& table, const ImageList& list) {
           columns.targets.empty() ? find_class_column(table, list, columns.unused) : std::nullopt) {
     columns.kind = TargetKind::Class;
     columns.targets = {*label};
+    columns.is_class_assumed = table.has_header() && !options.like && !is_class_name(table.columns()[*label]);
     std::erase(columns.unused, *label);
   }
   return columns;

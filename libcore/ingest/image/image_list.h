@@ -24,6 +24,7 @@ struct ListColumns {
   size_t path = 0;
   TargetKind kind = TargetKind::None;
   std::vector<size_t> targets;
+  bool is_class_assumed = false;  ///< the header calls its column something else, and no option names it
   std::optional<size_t> id;
   std::optional<size_t> group;
   std::vector<size_t> unused;  ///< and not named by --drop either

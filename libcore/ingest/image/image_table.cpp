@@ -92,11 +92,14 @@ void report_list_columns(const TableFile& table, const ListColumns& columns) {
   note(fmt::format(
       "{}: images from the column {}, {}", table.name(), in_quotes(table.columns()[columns.path]),
       columns.targets.empty() ? "no targets" : "targets from " + list_text(names_of_columns(table, columns.targets))));
+  if (columns.is_class_assumed) {
+    warn(fmt::format("{}: the column {} is taken as the class; --label confirms that, and --drop leaves it out",
+                     table.name(), in_quotes(table.columns()[columns.targets[0]])));
+  }
   if (columns.unused.empty()) return;
-  warn(fmt::format(
-      "{}: a model takes only the images, so these columns are left out: {}; {}", table.name(),
-      list_text(names_of_columns(table, columns.unused)),
-      columns.targets.empty() ? "name the target with --label or --regress" : "--format csv learns from them instead"));
+  warn(fmt::format("{}: a model takes only the images, so these columns are left out: {}{}", table.name(),
+                   list_text(names_of_columns(table, columns.unused)),
+                   columns.targets.empty() ? "; name the target with --label or --regress" : ""));
 }
 
 }  // namespace
@@ -118,10 +121,10 @@ bool lists_images(Inputs& inputs) {
     if (table.columns().size() <= 2 || !is_meant_as_table) return true;
     warn(fmt::format("the column {} of {} names images, but they are not read; to train on them, pass --image-dir",
                      in_quotes(table.columns()[*list.path]), table.name()));
+    return false;
   } catch (const Error&) {
-    // The table reader will say what is wrong.
+    return false;  // the table reader will say what is wrong
   }
-  return false;
 }
 
 int64_t queue_image_table(Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue, InputForm& form) {
