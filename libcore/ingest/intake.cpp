@@ -86,8 +86,8 @@ void Intake::sort_classes() {
     if (seen[i] > 0) schema_.targets.names.push_back(as_seen.at(i));
   }
   sort_class_names(schema_.targets.names);
-  const auto repeats = std::ranges::unique(schema_.targets.names);
-  schema_.targets.names.erase(repeats.begin(), repeats.end());
+  std::vector<std::string>& names = schema_.targets.names;
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   sorted_label_ = match_names(as_seen, schema_.targets.names);
   class_counts_.resize(schema_.targets.names.size());
   for (size_t i = 0; i < seen.size(); ++i) {
