@@ -35,7 +35,7 @@ dependencies:
   - zstd
   # Optional readers
   - hdf5=*=nompi*
-  - libparquet>=22
+  - libparquet>=23
   - libtiff
   - libwebp-base
   # Tests

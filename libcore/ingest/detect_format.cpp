@@ -122,7 +122,8 @@ std::optional<Format> marked_format(Inputs& inputs, size_t input, const ShardOpt
   if (name.ends_with(".parquet")) return Format::Parquet;
   if (has_image_extension(name)) return Format::Images;
   const std::string text = decoded_start(start, options.encoding);
-  const bool is_json = starts_like_json(text) || (has_json_lines_extension(name) && !is_binary(text));
+  const bool has_json_name = name.ends_with(".json") || has_json_lines_extension(name);
+  const bool is_json = starts_like_json(text) || (has_json_name && !is_binary(text));
   return is_json ? std::optional(Format::Jsonl) : std::nullopt;
 }
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # An install that has been moved: its tools, manual, completions and library.
+# shellcheck disable=SC2154  # `run` sets output and stderr
 
 load fixtures
 load records

@@ -6,9 +6,9 @@ load fixtures
 load records
 
 @test "JSON Lines gives the columns and types that CSV does, however it is laid out" {
-  write t.jsonl '{"id": 9007199254740993, "x": 1.250, "ok": true, "town": "K\u00f6ln ", "y": "a"}' '' \
+  table t.jsonl '{"id": 9007199254740993, "x": 1.250, "ok": true, "town": "K\u00f6ln ", "y": "a"}' '' \
     '{"y": "b", "town": "a \"}\"", "ok": false, "x": null, "id": 2}' '{"id": 3, "x": -2e3, "town": "Köln", "y": "a"}'
-  write t.csv id,x,ok,town,y 9007199254740993,1.25,True,Köln,a '2,,False,"a ""}""",b' 3,-2000.0,,Köln,a
+  table t.csv id,x,ok,town,y 9007199254740993,1.25,True,Köln,a '2,,False,"a ""}""",b' 3,-2000.0,,Köln,a
   reads_as t.csv t.jsonl --id id --label y
   says 't.jsonl: 5 columns of JSON Lines'
   sed 's/null/NaN/' t.jsonl >python
@@ -20,14 +20,14 @@ load records
   iconv -t CP1252 t.jsonl >latin.jsonl
   refuses 1 'latin.jsonl, line 4' convoy shard latin.jsonl -o out
   says 'hint: .*--encoding'
-  reads - --encoding CP1252 --id id --label y <latin.jsonl
+  shards - --encoding CP1252 --id id --label y <latin.jsonl
   diff <(convoy inspect expected --csv) <(convoy inspect data --csv)
 }
 
 @test "a JSON key that first appears in the last row is a column, at any thread count" {
   jq -nc 'range(40000) | {x: (. % 7 / 2), y: (. % 2)}' >t.jsonl
   echo '{"late": 2.5, "y": 1}' >>t.jsonl
-  reads t.jsonl --label y --threads 3
+  shards t.jsonl --label y --threads 3
   [[ $(convoy inspect data --csv | sed -n '1,2p;$p') == $'x,late,y\n0,,0\n,2.5,1' ]]
   jq -s . t.jsonl >t.json
   convoy shard t.json --label y --threads 1 --no-shuffle -o array
@@ -37,25 +37,25 @@ load records
 }
 
 @test "nested JSON objects and arrays of one length become several columns" {
-  write t.jsonl '{"pos": null, "v": [], "y": 1}' '{"pos": {"x": 1.5, "at": {"n": "a"}}, "v": [[0.5, 2], [3.5, 4]], "y": 0}' \
+  table t.jsonl '{"pos": null, "v": [], "y": 1}' '{"pos": {"x": 1.5, "at": {"n": "a"}}, "v": [[0.5, 2], [3.5, 4]], "y": 0}' \
     '{"pos": 7.5, "v": [null, [5.5, 1]], "y": 1}'
-  write t.csv pos,pos.x,pos.at.n,v.0.0,v.0.1,v.1.0,v.1.1,y ,,,,,,,1 ,1.5,a,0.5,2,3.5,4,0 7.5,,,,,5.5,1,1
+  table t.csv pos,pos.x,pos.at.n,v.0.0,v.0.1,v.1.0,v.1.1,y ,,,,,,,1 ,1.5,a,0.5,2,3.5,4,0 7.5,,,,,5.5,1,1
   reads_as t.csv t.jsonl --label y
   echo '{"v": [1], "y": 0}' >>t.jsonl
   refuses 1 't.jsonl, line 4: the column "v" has a list of 1 value, after one of 2' convoy shard t.jsonl --label y -o out
   says 'hint: .*--drop "v"'
-  reads t.jsonl --label y --drop v,pos.at
-  has_rows pos,pos.x,y ,,1 ,1.5,0 7.5,,1 ,,0
+  shards t.jsonl --label y --drop v,pos.at
+  stores pos,pos.x,y ,,1 ,1.5,0 7.5,,1 ,,0
 }
 
 @test "a bad line of JSON is refused by its number, or skipped with all its keys" {
   for line in '{"junk": 1, "x": 1' '{"junk": {"a": 1}' '{"x": 1} {"x": 2}' '{"x": tru}' '{"x": 1,}' '[1, 2]' \
     "{'x': 1}" '{"x": 1, "x": 2, "y": 1}'; do
-    write t.jsonl '{"x": 0.5, "y": 1}' "$line" '{"x": 0.25, "y": 0}'
+    table t.jsonl '{"x": 0.5, "y": 1}' "$line" '{"x": 0.25, "y": 0}'
     refuses 1 't.jsonl, line 2: it (is not valid JSON|is not a JSON object|has the key "x" twice)' convoy shard t.jsonl -o out
-    reads t.jsonl --label y --skip-bad
+    shards t.jsonl --label y --skip-bad
     says 't.jsonl: 2 columns'
-    has_rows x,y 0.5,1 0.25,0
+    stores x,y 0.5,1 0.25,0
   done
 }
 
@@ -63,7 +63,7 @@ load records
   echo '{"x":{"0":1.5,"1":2.5},"y":{"0":1,"1":0}}' >columns.json
   refuses 1 'columns.json.*one JSON object, with more inside "x"' convoy shard columns.json -o out
   says 'hint: .*orient="records".*--format jsonl'
-  reads columns.json --format jsonl
+  shards columns.json --format jsonl
   describes data '.samples == 1'
   jq -n '{version: 1, rows: [{x: 1}, {x: 2}]}' >wrapped.json
   refuses 1 'wrapped.json.*one JSON object, with more inside "rows"' convoy shard wrapped.json -o out
@@ -73,8 +73,10 @@ load records
   refuses 1 'cut.json, record 3: the file is cut short' convoy shard cut.json -o out
   echo '[{"x": 1}] [{"x": 2}]' >two.json
   refuses 1 'two.json, record 2: .* follows the end of the array' convoy shard two.json -o out
-  write braces.csv '{a},[b]' 0.5,1 0.25,0
-  reads braces.csv --label '[b]'
+  table noted.json '// exported today' '[{"x": 1}]'
+  refuses 1 'noted.json, line 1: it is not a JSON object' convoy shard noted.json -o out
+  table braces.csv '{a},[b]' 0.5,1 0.25,0
+  shards braces.csv --label '[b]'
 }
 
 @test "JSON past the limits on depth, width, row size and empty cells is refused" {

@@ -17,7 +17,7 @@ table = pa.table(dict(
 pq.write_table(table, "t.parquet", row_group_size=3)
 with pa.ipc.new_file("t.feather", table.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as file:
     file.write_table(table, max_chunksize=3)'
-  write t.csv id,small,large,single,half,price,flag,town,old,kind,none,y \
+  table t.csv id,small,large,single,half,price,flag,town,old,kind,none,y \
     '4611686018427387905,3,18446744073709551615,0.1,0.5,1.250,True, Köln,a,z,,1.0' \
     4611686018427387906,,5,,-2.0,-0.001,False,,b,,,0.0 -5,-128,9223372036854775808,,,,,NA,,b,,1.0 \
     7,3,1,1e-05,0.25,0.000,True,Köln,a,z,,0.0
@@ -42,8 +42,8 @@ pq.write_table(table, "t.parquet")
 far = pa.table(dict(naive=pa.array([datetime(9999, 12, 31), moments[0]], pa.timestamp("us")), x=[0.5, 0.25], y=[1, 0]))
 pq.write_table(far, "spark.parquet", use_deprecated_int96_timestamps=True, store_schema=False)'
   spells() {
-    reads t.parquet --id "$1" --label y --drop "$(printf '%s\n' day naive utc east clock wait key | grep -vx "$1" | paste -sd,)"
-    has_rows "$1,x,y" "$2,0.5,1" "$3,0.25,0"
+    shards t.parquet --id "$1" --label y --drop "$(printf '%s\n' day naive utc east clock wait key | grep -vx "$1" | paste -sd,)"
+    stores "$1,x,y" "$2,0.5,1" "$3,0.25,0"
   }
   spells day 2024-02-29 1969-12-31
   spells naive '2024-01-02 03:04:05' '2024-07-01 23:00:00.250'
@@ -52,8 +52,8 @@ pq.write_table(far, "spark.parquet", use_deprecated_int96_timestamps=True, store
   spells clock 08:30:00 23:59:59
   spells wait 86400.0 1.5
   spells key 00010203-0405-0607-0809-0a0b0c0d0e0f 00000000-0000-0000-0000-000000000000
-  reads spark.parquet --id naive --label y
-  has_rows naive,x,y '9999-12-31 00:00:00,0.5,1' '2024-01-02 03:04:05,0.25,0'
+  shards spark.parquet --id naive --label y
+  stores naive,x,y '9999-12-31 00:00:00,0.5,1' '2024-01-02 03:04:05,0.25,0'
 }
 
 @test "Parquet's structs and lists of one length become several columns" {
@@ -61,11 +61,11 @@ pq.write_table(far, "spark.parquet", use_deprecated_int96_timestamps=True, store
 save("t.parquet", pos=[None, {"x": 1.5, "tags": ["a", "b"]}, {"x": None, "tags": ["b", "b"]}],
      fixed=pa.array([[4, 2], [9, None], [1, 1]], pa.list_(pa.int32(), 2)), grid=[[], [[0.5], [2.5]], [None, [3.5]]], y=[1, 0, 1])
 save("late.parquet", v=[None] * 999 + [[1.5, 2.5]], x=[0.5, 0.25] * 500)'
-  write t.csv pos.x,pos.tags.0,pos.tags.1,fixed.0,fixed.1,grid.0.0,grid.1.0,y ,,,4,2,,,1 1.5,a,b,9,,0.5,2.5,0 ,b,b,1,1,,3.5,1
+  table t.csv pos.x,pos.tags.0,pos.tags.1,fixed.0,fixed.1,grid.0.0,grid.1.0,y ,,,4,2,,,1 1.5,a,b,9,,0.5,2.5,0 ,b,b,1,1,,3.5,1
   reads_as t.csv t.parquet --label y
-  reads t.parquet --label y --drop pos.tags,grid,fixed.0
-  has_rows pos.x,fixed.1,y ,2,1 1.5,,0 ,1,1
-  reads late.parquet
+  shards t.parquet --label y --drop pos.tags,grid,fixed.0
+  stores pos.x,fixed.1,y ,2,1 1.5,,0 ,1,1
+  shards late.parquet
   [[ $(convoy inspect data --csv | sed -n '1p;$p') == $'v.0,v.1,x\n1.5,2.5,0.25' ]]
 }
 
@@ -85,8 +85,8 @@ save("inf.parquet", x=[0.5, 0.25, 0.75, float("-inf")], y=[1, 0, 1, 0])'
     'bytes.parquet, row 2: .*"bad" holds bytes' 'period.parquet: .*"bad" holds .*periods' 'deep.parquet: .*over 32 deep'; do
     refuses 1 "$case" convoy shard "${case%%.*}.parquet" --label y -o out
     says 'hint: .*--drop "bad"'
-    reads "${case%%.*}.parquet" --label y --drop bad
-    has_rows x,y 0.5,1 0.25,0
+    shards "${case%%.*}.parquet" --label y --drop bad
+    stores x,y 0.5,1 0.25,0
   done
   convoy train --data data --model linear --epochs 1 -q -o model
   succeeds convoy shard map.parquet --like model -o new
@@ -101,12 +101,12 @@ rest = dict(x=[0.5, 0.25, 0.75], y=[1, 0, 1])
 indexed("shuffled.parquet", "__index_level_0__", **rest, __index_level_0__=[7, 2, 5])
 indexed("named.parquet", "name", **rest, name=["p", "q", "r"])
 indexed("range.parquet", dict(kind="range", name="name", start=10, stop=16, step=2), **rest)'
-  reads shuffled.parquet --label y
-  has_rows x,y 0.5,1 0.25,0 0.75,1
-  reads named.parquet --id 1 --label 3
-  has_rows name,x,y p,0.5,1 q,0.25,0 r,0.75,1
-  reads range.parquet --id name --label y
-  has_rows name,x,y 10,0.5,1 12,0.25,0 14,0.75,1
+  shards shuffled.parquet --label y
+  stores x,y 0.5,1 0.25,0 0.75,1
+  shards named.parquet --id 1 --label 3
+  stores name,x,y p,0.5,1 q,0.25,0 r,0.75,1
+  shards range.parquet --id name --label y
+  stores name,x,y 10,0.5,1 12,0.25,0 14,0.75,1
 }
 
 @test "a folder of Parquet parts is one table, with its partitions as columns" {
@@ -119,9 +119,9 @@ save("splits/train/a.parquet", x=[0.5]); save("splits/test/a.parquet", x=[0.5])
 save("mixed/a.parquet", x=[0.5]); save("mixed/b.parquet", x=[0.5], z=[1])'
   touch t/_SUCCESS t/._SUCCESS.crc t/town=Oslo/.000000_0.crc t/README.md
   refuses 1 't/town=Oslo/000000_0, row 2: the label' convoy shard t --label y -o out
-  reads t/ --label y --skip-bad
+  shards t/ --label y --skip-bad
   says '3 columns of Parquet, in 4 files partitioned by town'
-  has_rows v.0,town,y '0.5,New York,1' '0.25,New York,0' 1.5,Oslo,0 ,,1
+  stores v.0,town,y '0.5,New York,1' '0.25,New York,0' 1.5,Oslo,0 ,,1
   refuses 1 'splits has Parquet files in "test", which is not named KEY=VALUE' convoy shard splits -o out
   refuses 1 'mixed/a.parquet and mixed/b.parquet .* differ in the column "z"' convoy shard mixed -o out
   echo x >mixed/b.csv
@@ -159,7 +159,9 @@ save("wide.parquet", v=[[0] * 250_001])'
 
 @test "Arrow is loaded for Parquet alone" {
   with_arrow 'save("t.parquet", x=[0.5, 0.25], y=[1, 0])'
-  write t.csv x,y 0.5,1 0.25,0
+  table t.csv x,y 0.5,1 0.25,0
   LD_DEBUG=files succeeds convoy shard t.csv --label y -o from-csv
   [[ $stderr == *libc.so* && $stderr != *libarrow* ]]
+  LD_DEBUG=files succeeds convoy shard t.parquet --label y -o from-parquet
+  [[ $stderr == *libarrow* ]]
 }

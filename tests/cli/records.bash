@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # For the tests of tables that are not plain CSV.
 
+load tables
+
 # with_arrow CODE: runs Python with pyarrow as pa, its Parquet module as pq, and save(FILE, COLUMN=VALUES...).
 with_arrow() {
   need_readers parquet
@@ -18,25 +20,10 @@ def save(file, **columns):
 '"$1" || { (($? == 77)) && skip "there is no pyarrow to write Parquet files with"; }
 }
 
-# write FILE LINE...
-write() {
-  printf '%s\n' "${@:2}" >"$1"
-}
-
-# reads ARGUMENT...: shards into the folder `data`, in order.
-reads() {
-  succeeds convoy shard "$@" --no-shuffle --force -o data
-}
-
-# has_rows LINE...: those of `data`, with the targets last.
-has_rows() {
-  diff <(convoy inspect data --csv) <(printf '%s\n' "$@")
-}
-
 # reads_as CSV INPUT OPTION...: the input gives the columns, types and rows that the CSV file does.
 reads_as() {
   convoy shard "$1" "${@:3}" --no-shuffle --force -q -o expected
-  reads "${@:2}"
+  shards "${@:2}"
   diff <(convoy inspect expected --csv) <(convoy inspect data --csv)
   diff <(convoy inspect expected --json | jq -e .columns) <(convoy inspect data --json | jq -e .columns)
 }

@@ -11,7 +11,7 @@ zipped() {
 }
 
 small_table() {
-  write "$1" x,y 0.5,a 0.25,b
+  table "$1" x,y 0.5,a 0.25,b
 }
 
 @test "the one table in a zip or tar file is read, and what is left out is named" {
@@ -24,11 +24,11 @@ small_table() {
   reads_as set/t.csv t.zip --label y
   says 't.zip: reading set/t.csv, and leaving out set/fields.txt, set/README.txt'
   reads_as set/t.csv t.zip --label y --format csv
-  reads - t.tgz t.zip set/t.csv --label y < <(cat t.zip)
+  shards - t.tgz t.zip set/t.csv --label y < <(cat t.zip)
   describes data '.samples == 8'
   cp set/t.csv plain # as pandas names the member of plain.zip
   gzip -k set/t.csv
-  write t.json '[{"x": 0.5, "y": "a"}, {"x": 0.25, "y": "b"}]'
+  table t.json '[{"x": 0.5, "y": "a"}, {"x": 0.25, "y": "b"}]'
   for member in plain set/t.csv.gz t.json; do
     zipped one.zip $member set/README.txt
     reads_as set/t.csv one.zip --label y
@@ -38,8 +38,8 @@ small_table() {
 @test "a zipped Parquet file is read" {
   with_arrow 'save("t.parquet", x=[0.5, 0.25], y=["a", "b"])'
   zipped t.zip t.parquet
-  reads t.zip --label y
-  has_rows x,y 0.5,a 0.25,b
+  shards t.zip --label y
+  stores x,y 0.5,a 0.25,b
 }
 
 @test "an archive of several tables, or a damaged one, is refused with the cure" {
@@ -61,22 +61,22 @@ small_table() {
 for i, name in enumerate("ab"): Image.new("L", (4, 4), 99 * i).save(f"set/{name}/1.png")'
   small_table set/a.csv
   zipped set.zip set
-  reads set.zip
+  shards set.zip
   describes data '.input == "image" and .samples == 2'
-  reads set.zip --format csv --label y
-  has_rows x,y 0.5,a 0.25,b
+  shards set.zip --format csv --label y
+  stores x,y 0.5,a 0.25,b
 }
 
 @test "UTF-16 without a byte-order mark is not guessed at, and --encoding reads it" {
   small_table t.csv
-  write t.jsonl '{"x": 0.5, "y": "a"}' '{"x": 0.25, "y": "b"}'
+  table t.jsonl '{"x": 0.5, "y": "a"}' '{"x": 0.25, "y": "b"}'
   for file in t.csv t.jsonl; do
     for encoding in UTF-16LE UTF-16BE; do
       iconv -t $encoding $file >wide-$file
       refuses 1 "wide-$file" convoy shard wide-$file --label y -o out
       says 'hint: .*--encoding'
-      reads wide-$file --label y --encoding $encoding
-      has_rows x,y 0.5,a 0.25,b
+      shards wide-$file --label y --encoding $encoding
+      stores x,y 0.5,a 0.25,b
     done
   done
 }
@@ -97,12 +97,12 @@ for i, name in enumerate("ab"): Image.new("L", (4, 4), 99 * i).save(f"set/{name}
 }
 
 @test "a file of labels may be zipped, or JSON Lines" {
-  write t.csv x 0.5 0.25
-  write labels.csv y a b
-  write labels.jsonl '{"y": "a"}' '{"y": "b"}'
+  table t.csv x 0.5 0.25
+  table labels.csv y a b
+  table labels.jsonl '{"y": "a"}' '{"y": "b"}'
   zipped labels.zip labels.csv
   for file in labels.zip labels.jsonl; do
-    reads t.csv --format csv --label-file $file
+    shards t.csv --format csv --label-file $file
     [[ $(convoy inspect data --csv | tail -n +2) == $'0.5,a\n0.25,b' ]]
   done
 }
