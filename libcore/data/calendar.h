@@ -22,7 +22,7 @@ struct Cycle {
   int64_t features() const { return 2 * harmonics; }
 
   /// Harmonics count from 1.
-  double amplitude(int64_t harmonic) const { return is_damped ? 1 / static_cast<double>(harmonic) : 1; }
+  double amplitude(int64_t harmonic) const { return is_damped ? 1 / static_cast<double>(harmonic * harmonic) : 1; }
 
   /// The angle of one step in the first harmonic, in radians.
   double step_angle() const;

@@ -25,14 +25,15 @@ void standardise_channel(Scaling& scaling, size_t channel, const Moments& moment
 }
 
 /// Seconds are no unit that the user chose, so dates and times are scaled whatever --normalize says.
-void scale_seconds(Scaling& scaling, size_t column, const Moments& seconds, bool are_dates) {
-  // A trend is one input beside a dozen of cycles. At their size, a network would learn part of the trend from the
-  // cycles, which do not carry it on.
+void scale_seconds(Scaling& scaling, size_t column, const Moments& seconds, bool are_dates,
+                   const std::vector<Cycle>& cycles) {
+  // The damped cycle, the year's, is slow enough to take over part of a trend of its own size, and would not carry that
+  // part on.
   constexpr float kTrendDeviation = 3;
   // A single moment teaches nothing, so any other must give the network 0 too.
   constexpr float kSilencingDivisor = 1e30F;
   standardise_channel(scaling, column, seconds, are_dates);
-  if (are_dates) scaling.deviation[column] /= kTrendDeviation;
+  if (std::ranges::any_of(cycles, &Cycle::is_damped)) scaling.deviation[column] /= kTrendDeviation;
   if (seconds.deviation() == 0) scaling.deviation[column] = kSilencingDivisor;
 }
 
@@ -61,8 +62,8 @@ void fit_columns(Preprocessing& fitted, const Dataset& data) {
     const Moments& moments = data.statistics().inputs[i];
     Column& column = fitted.input.columns[i];
     std::vector<std::string>& categories = column.categories;
-    if (column.time != TimeKind::None) scale_seconds(fitted.inputs, i, moments, column.has_dates());
-    fitted.cycles.push_back(choose_cycles(column.time, moments));
+    const std::vector<Cycle>& cycles = fitted.cycles.emplace_back(choose_cycles(column.time, moments));
+    if (column.time != TimeKind::None) scale_seconds(fitted.inputs, i, moments, column.has_dates(), cycles);
     fitted.fill.push_back(categories.empty() ? static_cast<float>(moments.mean - fitted.inputs.offset_of(i)) : 0);
     fitted.has_indicator.push_back(moments.count < data.samples());
     if (categories.empty()) continue;
