@@ -191,6 +191,7 @@ same_table() {
   make_files large
   for name in rows pictures; do
     convoy shard $name.npy --threads 1 --force -o plain
+    describes plain ".bytes < $(stat -c %s $name.npy) / 2"
     for file in $name-fortran.npy $name.npz; do
       convoy shard "$file" --threads 2 --force -o out
       diff -r plain out
