@@ -143,11 +143,13 @@ def decode(paths, *options):
     (folder / "in/a").mkdir(parents=True)
     for index, path in enumerate(paths):
         (folder / f"in/a/{index:04}{path.suffix}").write_bytes(path.read_bytes())
+    if len(paths) > 1:  # they may be twins, and inputs that are all alike are refused
+        photo(upright(paths[0]).size, seed=9).convert("L").save(folder / "in/a/last.png")
     convoy("shard", folder / "in", "--no-shuffle", "-o", folder / "set", *options)
     convoy("inspect", folder / "set", "--npy", folder / "x.npy")
     values = np.load(folder / "x.npy").astype(np.float32).transpose(0, 2, 3, 1)
-    assert len(values) == len(paths)
-    return np.broadcast_to(values, (*values.shape[:3], 3))
+    assert len(values) == len(paths) + (len(paths) > 1)
+    return np.broadcast_to(values, (*values.shape[:3], 3))[: len(paths)]
 
 
 def decode_all(folder, side=0):
