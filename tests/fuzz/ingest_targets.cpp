@@ -50,7 +50,8 @@ void shard_with_one_of(const Path& file, size_t variant, Format format, const st
   options.skip_bad = choice % 2 == 1;
   Inputs inputs(options, file.parent_path());
   FirstBlock sink(options.skip_bad);
-  const Schema schema = read_samples(detect_format(inputs), inputs, sink);
+  Schema schema = read_samples(detect_format(inputs), inputs, sink);
+  if (schema.targets.kind == TargetKind::Numbers) schema.target_dtype = DType::F64;  // as readers hand them over
   schema.check();
   if (sink.block.samples() == 0) return;
   try {
