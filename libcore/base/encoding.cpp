@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <iconv.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdint>
@@ -67,39 +66,6 @@ Error encoding_error(std::string_view bytes, const std::string& encoding) {
       fmt::format("{} is not text in {}", in_quotes(bytes), encoding.empty() ? "UTF-8" : encoding),
       "name its encoding with --encoding: CP1252 is what Windows writes in Western Europe and the Americas, and "
       "others are CP1250, CP1251, GBK, CP932 and UTF-16LE; or save it as UTF-8");
-}
-
-std::string to_utf8(std::string_view text) {
-  if (text.starts_with("\xff\xfe")) return transcode(text.substr(2), "UTF-16LE");
-  if (text.starts_with("\xfe\xff")) return transcode(text.substr(2), "UTF-16BE");
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  return is_utf8(text) ? std::string(text) : transcode(text, "WINDOWS-1252");
-}
-
-std::string transcode(std::string_view text, const char* from) {
-  iconv_t converter = iconv_open("UTF-8", from);
-  if (reinterpret_cast<intptr_t>(converter) == -1) throw system_error("convert text from", from);
-  const std::string_view encoding = from;
-  const size_t unit = encoding.starts_with("UTF-32") ? 4 : (encoding.starts_with("UTF-16") ? 2 : 1);
-  std::string converted;
-  char* input = const_cast<char*>(text.data());  // iconv does not write through it
-  size_t input_left = text.size();
-  while (input_left > 0) {
-    std::array<char, 4096> buffer{};
-    char* output = buffer.data();
-    size_t output_left = buffer.size();
-    const bool stopped = iconv(converter, &input, &input_left, &output, &output_left) == static_cast<size_t>(-1);
-    const bool invalid = stopped && errno != E2BIG;
-    converted.append(buffer.data(), output);
-    if (invalid) {
-      converted += "\xef\xbf\xbd";
-      const size_t skipped = std::min(unit, input_left);
-      input += skipped;
-      input_left -= skipped;
-    }
-  }
-  iconv_close(converter);
-  return converted;
 }
 
 }  // namespace convoy

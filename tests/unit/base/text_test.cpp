@@ -85,17 +85,15 @@ TEST(Text, TablesAlignByCharactersNotBytes) {
             "b\n");
 }
 
-TEST(Encoding, EveryUsualEncodingBecomesPlainUtf8) {
-  for (const std::string_view saved :
-       {"\xc3\xa9"sv, "\xef\xbb\xbf\xc3\xa9"sv, "\xe9"sv, "\xff\xfe\xe9\0"sv, "\xfe\xff\0\xe9"sv}) {
-    EXPECT_EQ(to_utf8(saved), "\u00e9");
-  }
-  EXPECT_EQ(to_utf8(std::string(5000, '\x80')).size(), 15000U);
+TEST(Encoding, AMarkDeclaresTheEncoding) {
+  for (const std::string_view saved : {"\xef\xbb\xbf\xc3\xa9"sv, "\xff\xfe\xe9\0"sv, "\xfe\xff\0\xe9"sv})
+    EXPECT_EQ(decode_text(saved, "GBK"), "\u00e9");
+  EXPECT_EQ(decode_text(std::string(5000, '\x80'), "CP1252").size(), 15000U);
 }
 
-TEST(Encoding, AnInvalidCharacterSpoilsOnlyItself) {
-  EXPECT_EQ(transcode("\0\xdcz\0"sv, "UTF-16LE"), "\ufffdz");
-  EXPECT_EQ(transcode("\0\xdc\0\0z\0\0\0"sv, "UTF-32LE"), "\ufffdz");
+TEST(Encoding, WhatIsInvalidIsRefused) {
+  EXPECT_THROW(decode_text("caf\xe9"), Error);
+  EXPECT_THROW(decode_text("\0\xdcz\0"sv, "UTF-16LE"), Error);
 }
 
 TEST(JsonText, IsAlwaysValid) {
