@@ -46,6 +46,7 @@ struct ShardOptions {
   // Tables
   std::string delimiter;
   std::string decimal;
+  std::string earlier_decimal;  ///< no option: the mark of an earlier input, as InputForm::decimal has it
   std::vector<std::string> date_formats;
   bool header = false;
   bool no_header = false;

@@ -66,6 +66,7 @@ void TargetFiles::open(const Path& path, std::optional<int64_t> samples) {
   if (std::optional<ArrayReader> array = open_target_array(*file_, samples)) {
     width = open_array(std::move(*array));
   } else {
+    file_options_.id = options_.id;
     text_ = std::make_unique<TargetTable>(*file_, kind_, samples);
     available_ = text_->rows();
     width = text_->width();

@@ -27,7 +27,7 @@ csv.writer(sys.stdout).writerows([("when", "x"), *((m.strftime(sys.argv[1]), i %
     echo "$format"
     dated t.csv "$format"
     same_table iso.csv t.csv
-    says 'when: date(, with the .* first)?$'
+    says 'when: date(, with the .* first)?, from 2019-01-.* to 2022-'
   done
   cut -d, -f1 expected.csv | diff - <(cut -d, -f1 iso.csv)
 }
@@ -100,4 +100,40 @@ csv.writer(sys.stdout).writerows([("when", "x"), *((m.strftime(sys.argv[1]), i %
   refuses 1 'line 302: the column "when" is of dates, but has "2023-02-30"' convoy shard t.csv -o other
   shards t.csv --skip-bad
   says 'skipped 1 bad sample of 301'
+}
+
+@test "one date does not overrule --date-format, and dots may have the month first" {
+  table t.csv when,x 01/04/2021,1 02/04/2021,2 04/13/2021,3
+  refuses 1 'line 4: the date "04/13/2021" has its month first' convoy shard t.csv --date-format %d/%m/%Y -o other
+  table t.csv when,x 01.04.2021,1 04.13.2021,3
+  shards t.csv
+  stores when,x 2021-01-04,1 2021-04-13,3
+}
+
+@test "dates of an unknown spelling are neither dropped nor categories" {
+  local format
+  for format in %b-%y %-d-%b %Y-%j '%a %b %d 00:00:00 PDT %Y' '%-d. Okt %Y'; do
+    dated t.csv "$format"
+    refuses 1 't.csv, line 2: the column "when" has values such as' convoy shard t.csv -o other
+    says 'hint: .*--date-format'
+  done
+  refuses 2 'has a week' convoy shard t.csv --date-format %G-%V -o other
+}
+
+@test "years of two digits run from 1950, and 24:00 is the next midnight" {
+  table t.csv when,x '25/12/55,1' '25/12/05 24:00,2'
+  shards t.csv
+  table iso.csv when,x 1955-12-25,1 2005-12-26,2
+  same_table iso.csv t.csv
+  table t.csv when,x 25/12/50,1 25/12/49,2
+  refuses 1 'their century is not clear' convoy shard t.csv -o other
+}
+
+@test "--like refuses times that gain or lose a zone" {
+  table zoned.csv when,x 2024-01-01T09:00+09:00,1
+  table plain.csv when,x 2024-01-01T09:00,1
+  shards zoned.csv
+  refuses 1 'has no zone, unlike those of --like' convoy shard plain.csv --like data -o other
+  shards plain.csv
+  refuses 1 'has a zone, unlike those of --like' convoy shard zoned.csv --like data -o other
 }

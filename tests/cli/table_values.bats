@@ -82,7 +82,7 @@ csv.writer(sys.stdout).writerows([('x', 'y'), *(($2, i % 2) for i in range(200))
 @test "values that hold numbers are never dropped as free text" {
   local values
   for values in '" ".join(str(i * j % 256) for j in range(900))' 'f"[{i / 7}, {i}]"' 'f"{i}" + [" g", " kg"][i % 2]' \
-    'f"{i // 12} ft {i % 12}"' 'f"<{i}" if i % 3 else i' 'f"EUR {i}.50"' 'f"{i % 28 + 1}. März {1900 + i}"'; do
+    'f"{i // 12} ft {i % 12}"' 'f"<{i}" if i % 3 else i' 'f"EUR {i}.50"' 'f"USD {i}"' 'f"tensor({i / 7})"'; do
     column t.csv "$values"
     refuses 1 't.csv, line [23]: the column "x" has values such as' convoy shard t.csv --label y -o other
     says 'hint: .*--categorical "x".*--drop "x"'
@@ -127,6 +127,8 @@ csv.writer(sys.stdout).writerows([('x', 'y'), *(($2, i % 2) for i in range(200))
   says 'its last row is a total, and is left out'
   { cat plain.csv && echo ,78,30; } >t.csv
   refuses 1 'line 14: this last row is a total' convoy shard t.csv -o other
+  { cat plain.csv && echo 'k1 Total,40,15' && echo k0,1,2; } >t.csv
+  refuses 1 'line 14: with "k1 Total" .* a row of totals' convoy shard t.csv -o other
   table t.csv kind,x Men,1 Total,3 Men,2 Total,4
   shards t.csv
   stores kind,x Men,1 Total,3 Men,2 Total,4
@@ -155,10 +157,34 @@ csv.writer(sys.stdout).writerows([('x', 'y'), *(($2, i % 2) for i in range(200))
   table plain.csv x,z,y 1.5,2,a 2.5,4,b 0.5,3,a
   table t.csv x,z,y 'mm,[kg],' 1.5,2,a 2.5,4,b 0.5,3,a
   same_table plain.csv t.csv
-  says 'the next row has no data, as one of units, and is left out'
+  says 'the data start on line 3, below units'
   table t.csv '```csv' Sizes,,Kind x,z,y １．５,2,a 2.5,4,b 0.5,3,a '```'
   same_table plain.csv t.csv
   table t.csv 'Survey, 2024' '' x 1.5 2.5
   shards t.csv
   stores x 1.5 2.5
+}
+
+@test "only the columns that are read as numbers decide the decimal mark" {
+  table t.csv len,name 6.213,benzene '4.903,"1,3 butadiene"' 5.861,water
+  shards t.csv
+  [[ $(convoy inspect data --csv | sed -n 2p) == 6.213,benzene ]]
+  table t.csv 'Firmware;2.10' 'price;engine;y' '2,109;Diesel;a' '1,899;1.6 TDI;b' '1,799;Petrol;a'
+  refuses 1 '"2,109" could be' convoy shard t.csv --label y -o other
+  table t.csv len,tags '6.213,"1,3"' '4.903,"2,5"'
+  refuses 1 '"6.213" could be' convoy shard t.csv -o other
+  shards t.csv --drop tags
+  stores len 6.213 4.903
+}
+
+@test "a later file has the first one's decimal mark unless it shows its own" {
+  table a.csv $'x\ty' $'6.412,5\ta'
+  table b.csv $'x\ty' $'9.519\tb'
+  shards a.csv b.csv --label y
+  stores x,y 6412.5,a 9519,b
+}
+
+@test "amounts in several currencies are refused" {
+  table t.csv x '$5' €6 '$7'
+  refuses 1 '"x" has amounts in several currencies' convoy shard t.csv -o other
 }

@@ -57,6 +57,19 @@ extra=()
 @test "targets whose ids are not those of the samples are refused" {
   table x.csv id,x 1,5 2,3 3,8
   table y.csv id,y 1,a 3,b 2,a
-  refuses 1 'y.csv, line 3 has the "id" "3", but the same row, x.csv, line 3, has "2"' \
+  refuses 1 'y.csv, line 3 has "3" in the column "id", but the same row, x.csv, line 3, has "2"' \
     convoy shard x.csv --label-file y.csv -o other
+}
+
+@test "any column of ids that both files have must agree" {
+  table x.csv sample,x s1,5 s2,3
+  table y.csv sample,y s2,20 s1,10
+  refuses 1 'y.csv, line 2 has "s2" in the column "sample"' convoy shard x.csv --id sample --regress-file y.csv -o other
+}
+
+@test "a file of one column is not split at its spaces" {
+  gives_targets --regress-file 'price|1 200|2 900|3 500|4 100' 1200 2900 3500 4100
+  gives_targets --label-file '2 door|2 seater|4 door|2 door' '2 door' '2 seater' '4 door' '2 door'
+  table y.csv '1200 kg' '900 kg' '1.5 t' '2 t'
+  refuses 1 'line 1: "1200 kg" is not a finite number' convoy shard x.csv --regress-file y.csv -o other
 }

@@ -17,6 +17,8 @@ namespace convoy {
 namespace {
 
 constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
+constexpr std::array<std::string_view, 10> kCurrencySigns{"US$",    "R$",     "$",      "\u20ac", "\u00a3",
+                                                          "\u00a5", "\uffe5", "\u20b9", "\u20a9", "\u20bd"};
 
 bool is_cell_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
@@ -78,8 +80,6 @@ std::string without_grouping(std::string_view text, char decimal) {
 double formatted_cell_number(std::string_view text, char decimal) {
   constexpr size_t kLongest = 64;
   static constexpr std::array<std::string_view, 3> kMinuses{"-", "\u2212", "\u2013"};
-  static constexpr std::array<std::string_view, 10> kCurrencies{"US$",    "R$",     "$",      "\u20ac", "\u00a3",
-                                                                "\u00a5", "\uffe5", "\u20b9", "\u20a9", "\u20bd"};
   if (text.size() > kLongest) return kNotANumber;
   // Chinese and Japanese keyboards type full-width digits.
   const std::string narrow = text.find("\xef\xbc") == std::string_view::npos ? std::string() : fold_case(text);
@@ -91,7 +91,7 @@ double formatted_cell_number(std::string_view text, char decimal) {
     const bool is_bracketed = text.starts_with('(') && text.ends_with(')');
     if (is_bracketed) text = text.substr(1, text.size() - 2);
     if (is_bracketed || take_any_prefix(text, kMinuses) || take_any_suffix(text, kMinuses)) return ++minuses > 0;
-    return take_any_prefix(text, kCurrencies) || take_any_suffix(text, kCurrencies);
+    return take_any_prefix(text, kCurrencySigns) || take_any_suffix(text, kCurrencySigns);
   };
 
   // What keeps a spreadsheet from taking the cell for a formula, or from dropping its zeros.
@@ -109,6 +109,14 @@ double formatted_cell_number(std::string_view text, char decimal) {
 double spelled_cell_number(std::string_view cell, char decimal) {
   const double value = plain_cell_number(cell, decimal);
   return std::isnan(value) ? formatted_cell_number(cell, decimal) : value;
+}
+
+/// So that "1 year" and "2 years", or "1st" and "4th", have one unit.
+std::string_view singular_unit(std::string_view unit) {
+  if (unit == "st" || unit == "nd" || unit == "rd") return "th";
+  return unit.size() > 3 && unit.ends_with('s') && unit.find('/') == std::string_view::npos
+             ? unit.substr(0, unit.size() - 1)
+             : unit;
 }
 
 /// Not "None" or "Na", which are often real categories.
@@ -137,8 +145,8 @@ char CellSyntax::decimal_for(std::string_view cell) const {
   if (const char known = decimal(); known != 0) [[likely]]
     return known;
   if (std::ranges::none_of(cell, [](char letter) { return letter == '.' || letter == ','; })) return '.';
-  const bool is_word = std::isnan(spelled_cell_number(cell, '.')) && std::isnan(spelled_cell_number(cell, ','));
-  return is_word ? '.' : decimal_->settle();
+  if (!std::isnan(spelled_cell_number(cell, '.'))) return decimal_->settle('.');
+  return std::isnan(spelled_cell_number(cell, ',')) ? '.' : decimal_->settle(',');
 }
 
 bool CellSyntax::is_listed(double value) const {
@@ -165,7 +173,7 @@ std::optional<Quantity> CellSyntax::quantity(std::string_view cell) const {
     const std::string_view before = trim_unicode(cell.substr(0, cell.size() - size));
     const bool starts_word = std::isalpha(static_cast<unsigned char>(unit[0])) != 0 || (unit[0] & 0xc0) == 0xc0;
     if (!starts_word || before.empty() || !is_cell_digit(before.back()) || trim_unicode(unit) != unit) continue;
-    if (const double value = number(before); !std::isnan(value)) return Quantity{value, unit};
+    if (const double value = number(before); !std::isnan(value)) return Quantity{value, singular_unit(unit)};
   }
   return std::nullopt;
 }
@@ -203,6 +211,24 @@ std::string CellSyntax::name(std::string_view cell) const {
     if (digits.find_first_of(".,+-") != std::string_view::npos) return fmt::format("{}", value + 0.0);
   }
   return normalize_name(cell);
+}
+
+bool is_word_for_total(std::string_view cell) {
+  static constexpr std::array<std::string_view, 14> kWords{
+      "total",        "totals",      "grand total", "sum",   "summe", "gesamt",
+      "totale",       "totaal",      "suma",        "summa", "razem", "\u0438\u0442\u043e\u0433\u043e",
+      "\u5408\u8ba1", "\u5408\u8a08"};
+  constexpr size_t kLongest = 16;
+  if (cell.size() > kLongest) return false;
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  return std::ranges::count(kWords, fold_case(cell)) > 0;
+}
+
+unsigned currency_of(std::string_view cell) {
+  for (size_t i = 0; i < kCurrencySigns.size(); ++i) {
+    if (cell.find(kCurrencySigns[i]) != std::string_view::npos) return 1U << i;
+  }
+  return 0;
 }
 
 bool is_infinite_word(std::string_view word) {

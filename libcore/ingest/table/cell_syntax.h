@@ -20,7 +20,7 @@ struct Quantity {
 /// How one table spells numbers and missing values. Thread-safe.
 class CellSyntax {
  public:
-  /// `decimal` is '.' or ','; the other may group thousands. `missing` is --missing.
+  /// `decimal` is '.' or ',', and the other may group thousands; or 0 for either. `missing` is --missing.
   explicit CellSyntax(char decimal = '.', const std::vector<std::string>& missing = {})
       : CellSyntax(std::make_shared<DecimalMark>(decimal), missing) {}
   /// Any call may then throw the Error of DecimalMark::settle().
@@ -55,6 +55,12 @@ class CellSyntax {
   std::vector<std::string> missing_words_;
   std::vector<double> missing_numbers_;
 };
+
+/// "Total", "Sum:" or the like, in one of a few languages.
+bool is_word_for_total(std::string_view cell);
+
+/// A bit that stands for the currency sign in a number's cell, or 0.
+unsigned currency_of(std::string_view cell);
 
 /// "inf", "-Infinity", or a number beyond float32.
 bool is_infinite_word(std::string_view word);

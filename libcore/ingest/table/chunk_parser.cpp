@@ -56,6 +56,13 @@ Error stray_word_error(const Field& field, std::string_view word, const CellSynt
   if (loose_column_name(word) == loose_column_name(field.name))
     return Error(message, "remove this second header, or give the tables as separate inputs");
 
+  if (const std::optional<ParsedDate> date = DateParser(field.dates).parse(word);
+      date && field.dates.has_zones && date->has_zone != *field.dates.has_zones) {
+    return Error(fmt::format("the time {} in the column {} has {} zone, unlike those of --like", text, name,
+                             date->has_zone ? "a" : "no"),
+                 date->has_zone ? "write it as the clock showed it, without the offset"
+                                : "add its offset, as in +01:00, or Z for UTC");
+  }
   std::string hint = fmt::format("correct it, or pass --missing {} if it means that there is no value", text);
   if (field.has_dates() && syntax.is_number(word)) {
     hint =
@@ -75,6 +82,9 @@ Error stray_word_error(const Field& field, std::string_view word, const CellSynt
   return Error(message, fmt::format("{}; if the column is not of {}, pass --categorical {} or --drop {}", hint,
                                     field.has_dates() ? kind : "numbers", name, name));
 }
+
+/// A digit, a point or a minus: a number with these at both ends has no currency sign to speak of.
+bool is_plain_end(char letter) { return letter >= '-' && letter <= '9'; }
 
 class ChunkParser {
  public:
@@ -171,7 +181,11 @@ class ChunkParser {
     const std::optional<ParsedDate> date = parser.parse(text);
     if (!date) return syntax_.is_missing_number(text);
     if ((date->kind == TimeKind::Time) != (plan_.fields[tally.field].type == FieldType::Time)) return false;
+    const std::optional<bool>& has_zones = plan_.fields[tally.field].dates.has_zones;
+    if (has_zones && (*has_zones ? !date->has_zone : date->has_offset)) return false;
     values_[tally.field] = date->seconds;
+    tally.has_zones |= date->has_zone;
+    tally.has_short_years |= date->has_short_year;
     tally.has_times |= date->kind == TimeKind::DateTime;
     if (tally.format < 0) tally.format = date->format;
     if (date->is_doubtful || date->shown != DateOrder::Unknown) {
@@ -213,6 +227,8 @@ class ChunkParser {
       }
       value = syntax_.number(text);
       if (std::isnan(value)) return read_word(field, words_.find(field, text));
+      if (!is_plain_end(text.front()) || !is_plain_end(text.back())) [[unlikely]]
+        tally.currencies |= currency_of(text);
     } else if (syntax_.is_missing(value)) {
       return kMissingCell;
     }
@@ -267,6 +283,7 @@ void FieldTally::merge(const FieldTally& later) {
   words += later.words;
   if (later.numbers == 0) return;
   rises = rises && later.rises && (numbers == 0 || later.first > last);
+  currencies |= later.currencies;
   is_whole = is_whole && later.is_whole;
   is_compact_dates = is_compact_dates && later.is_compact_dates;
   if (numbers == 0) first = later.first;

@@ -28,6 +28,7 @@ struct FieldTally {
   double sum = 0;
   double first = 0;
   double last = 0;
+  unsigned currencies = 0;  ///< as currency_of() gives them
   bool is_whole = true;
   bool rises = true;             ///< each number is above the one before, while `is_whole`
   bool is_compact_dates = true;  ///< likewise, each is a date such as 20240131
@@ -50,6 +51,8 @@ struct DateTally {
   Example month_first;
   Example doubtful;
   bool has_times = false;
+  bool has_zones = false;
+  bool has_short_years = false;
   int format = -1;  ///< as ParsedDate has it, of the first date that fitted a given format
 };
 

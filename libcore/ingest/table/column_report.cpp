@@ -6,6 +6,7 @@
 
 #include "base/console.h"
 #include "base/text.h"
+#include "data/calendar.h"
 #include "ingest/name_spellings.h"
 
 namespace convoy {
@@ -26,10 +27,19 @@ std::string field_role_text(const Field& field, const FieldSurvey& survey, Field
   std::string text;
   switch (use) {
     case FieldUse::Target: return field.type == FieldType::Label ? "label, " + count_text(distinct, "class") : "target";
-    case FieldUse::FreeText: return "dropped as ids or free text (--categorical keeps it)";
+    case FieldUse::FreeText:
+      return fmt::format("dropped as ids or free text, such as {} (--categorical keeps it)",
+                         in_quotes(survey.kinds.example));
     case FieldUse::Counter: return "dropped as a row counter (--numeric keeps it)";
     case FieldUse::Empty: return "dropped, since it has no values";
-    case FieldUse::Date: text = dates_text(field, survey.dates); break;
+    case FieldUse::Date:
+      text = dates_text(field, survey.dates);
+      if (field.type == FieldType::Date && survey.tally.numbers > 0) {
+        const ValueRange& range = survey.tally.range;
+        text += fmt::format(", from {} to {}", time_text(range.least, TimeKind::Date),
+                            time_text(range.most, TimeKind::Date));
+      }
+      break;
     case FieldUse::Number:
       text = field.unit.empty() ? "number" : "number, in " + printable(field.unit);
       if (field.is_inferred && rows >= kFewestCounted && counts_rows(survey, rows))

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <set>
 
 #include "base/console.h"
@@ -42,10 +43,11 @@ FieldType type_of_unmixed(Field& field, const FieldSurvey& survey, bool is_whole
   if (!is_whole && kinds.words <= kFewCategories) return field.type;
   check_year_is_last(field, kinds);
   if (kinds.are_mostly(kinds.dates)) return FieldType::Date;
-  if (kinds.are_mostly(kinds.times)) return FieldType::Time;
+  if (kinds.are_mostly(kinds.times) && kinds.times > kFewCategories) return FieldType::Time;
   if (kinds.are_mostly(kinds.other_decimals)) return FieldType::Number;
-  if (!kinds.are_mostly(kinds.quantities) || (kinds.quantities <= kFewCategories && !kinds.has_fractions))
-    return field.type;
+  const bool has_one_unit =
+      kinds.words > kMostRanges ? kinds.are_mostly(kinds.quantities) : is_whole && kinds.quantities == kinds.words;
+  if (!has_one_unit || (kinds.quantities <= kFewCategories && !kinds.has_fractions)) return field.type;
   field.unit = kinds.unit;
   return FieldType::Number;
 }
@@ -56,6 +58,7 @@ FieldType type_of_mixed(const Field& field, const FieldSurvey& survey) {
   const WordKinds& kinds = survey.kinds;
   if (field.type == FieldType::Mixed)
     return kinds.numbers > kFewCategories && kinds.are_mostly(kinds.numbers) ? FieldType::Number : field.type;
+  if (kinds.are_mostly(kinds.dates) && tally.words > tally.numbers) return FieldType::Date;
   if (survey.is_text()) return field.type;
   const bool has_few_words = 20 * tally.words <= tally.numbers || (tally.words == 1 && tally.numbers > 1);
   const bool has_number_words = kinds.words == 0 || kinds.infinities > 0 || kinds.other_decimals > 0;
@@ -72,7 +75,17 @@ DateOrder shown_order(const Field& field, const DateTally& dates) {
               "write all its dates one way, best as 2024-12-31");
 }
 
-/// A column's own dates decide, then --date-format, then the other columns if they agree, and then --like.
+/// Throws Error if a column's dates show another order than they were said to have, and it matters.
+void check_order_as_said(const Field& field, const DateTally& dates, DateOrder shown) {
+  if (shown == field.dates.order || dates.doubtful.text.empty()) return;
+  const DateTally::Example& example = shown == DateOrder::DayFirst ? dates.day_first : dates.month_first;
+  throw Error(fmt::format("{}: the date {} has its {} first, but --date-format or --like says otherwise", example.place,
+                          in_quotes(example.text), shown == DateOrder::DayFirst ? "day" : "month"),
+              fmt::format("correct it; or, if all the column's dates are so, pass --date-format {}",
+                          in_quotes(fmt::format("{}={}", field.name, format_of_order(shown)))));
+}
+
+/// A column's own dates decide, then --date-format, then the other columns if they agree, then --like, and then dots.
 bool settle_date_orders(TablePlan& plan, const TableSurvey& survey, const ShardOptions& options, bool is_whole) {
   std::set<DateOrder> shown;
   for (size_t i = 0; i < plan.fields.size(); ++i) shown.insert(shown_order(plan.fields[i], survey.fields()[i].dates));
@@ -83,9 +96,14 @@ bool settle_date_orders(TablePlan& plan, const TableSurvey& survey, const ShardO
     Field& field = plan.fields[i];
     const DateTally::Example& doubtful = survey.fields()[i].dates.doubtful;
     DateOrder order = shown_order(field, survey.fields()[i].dates);
+    if (order != DateOrder::Unknown && field.dates.order != DateOrder::Unknown) {
+      check_order_as_said(field, survey.fields()[i].dates, order);
+      if (!is_whole) continue;
+    }
     if (order == DateOrder::Unknown && is_whole && !doubtful.text.empty()) {
       const bool is_given = !options.date_formats.empty() && field.dates.order != DateOrder::Unknown;
       order = shown.size() == 1 && !is_given ? *shown.begin() : field.dates.order;
+      if (order == DateOrder::Unknown && doubtful.text.find('.') <= 2) order = DateOrder::DayFirst;
       if (order == DateOrder::Unknown) {
         throw Error(fmt::format("{}: the date {} could have its day or its month first, and no date in the column {} "
                                 "shows which",
@@ -105,10 +123,16 @@ FieldUse choose_use_of_words(const Field& field, const FieldSurvey& survey) {
   const bool repeats = !survey.overflowed && (distinct <= kFewCategories || 2 * distinct <= survey.tally.words);
   const std::string name = in_quotes(field.name);
   const std::string cures = fmt::format("pass --categorical {} to give each value an input, or --drop {}", name, name);
+  if (survey.kinds.look_like_dates() && (distinct > kFewCategories || survey.overflowed) && !is_id_name(field.name)) {
+    throw Error(
+        fmt::format("{}: the column {} has values such as {}, which look like dates of a spelling that is not known",
+                    survey.kinds.place, name, in_quotes(survey.kinds.example)),
+        "say how they are written with --date-format, as in %b-%y for Jan-24; or " + cures);
+  }
   if (survey.kinds.are_measurements() && (!repeats || distinct > kMostRanges) && !is_id_name(field.name)) {
     throw Error(
         fmt::format("{}: the column {} has values such as {}, which hold numbers but are not one number or date",
-                    survey.kinds.place, name, in_quotes(survey.kinds.measurement)),
+                    survey.kinds.place, name, in_quotes(survey.kinds.example)),
         "give each number a column of its own, in one unit; or say how dates are written with --date-format; or " +
             cures);
   }
@@ -119,7 +143,32 @@ FieldUse choose_use_of_words(const Field& field, const FieldSurvey& survey) {
               cures);
 }
 
+/// Throws Error if the values show that they cannot all be meant as they were read.
+void check_field_values(const Field& field, const FieldSurvey& survey, int64_t rows) {
+  constexpr double kMostShortYears = 90 * 365.25 * 86'400;
+  const std::string name = in_quotes(field.name);
+  for (const auto& [index, place] : survey.asides) {
+    const std::string& word = survey.names.names()[index];
+    if (survey.counts[index] > 1 || (rows <= kFewCategories && word != field.name)) continue;
+    throw Error(fmt::format("{}: with {} in the column {}, this is {}", place, in_quotes(word), name,
+                            word == field.name ? "the header again" : "a row of totals"),
+                fmt::format("delete the row; or, if it is a sample, pass --categorical {}", name));
+  }
+  if (std::popcount(survey.tally.currencies) > 1) {
+    throw Error(fmt::format("the column {} has amounts in several currencies", name),
+                fmt::format("convert them to one; or pass --numeric {} to ignore the signs", name));
+  }
+  if (survey.dates.has_short_years && survey.tally.range.span() > kMostShortYears) {
+    throw Error(
+        fmt::format(
+            "the dates in the column {} have years of two digits on both sides of 50, so their century is not clear",
+            name),
+        "write the years with four digits");
+  }
+}
+
 FieldUse choose_field_use(const Field& field, const FieldSurvey& survey, int64_t rows) {
+  check_field_values(field, survey, rows);
   if (!field.is_feature()) return FieldUse::Target;
   if (field.has_dates()) return FieldUse::Date;
   if (field.type == FieldType::Number) return FieldUse::Number;

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <set>
 
 #include "base/text.h"
-#include "base/unicode.h"
 #include "ingest/table/dialect.h"
 #include "ingest/table/header_finder.h"
+#include "ingest/table/table_file.h"
 #include "ingest/table/text_chunks.h"
 #include "ingest/text_stream.h"
 
@@ -65,13 +65,9 @@ class CsvBatch final : public RowBatch {
   size_t width_;
 };
 
-bool is_word_for_total(std::string_view cell) {
-  static constexpr std::array<std::string_view, 14> kWords{
-      "total",        "totals",      "grand total", "sum",   "summe", "gesamt",
-      "totale",       "totaal",      "suma",        "summa", "razem", "\u0438\u0442\u043e\u0433\u043e",
-      "\u5408\u8ba1", "\u5408\u8a08"};
-  if (cell.ends_with(':')) cell.remove_suffix(1);
-  return std::ranges::count(kWords, fold_case(cell)) > 0;
+bool has_total_category(const Schema& like) {
+  const auto has_it = [](const Column& column) { return std::ranges::any_of(column.categories, is_word_for_total); };
+  return std::ranges::any_of(like.columns, has_it) || std::ranges::any_of(like.targets.names, is_word_for_total);
 }
 
 /// Where the last row of `text` starts, if it has "Total" in a column that has it nowhere else, numbers, and no other
@@ -113,7 +109,7 @@ std::string_view peek_table_head(InputStream& stream) {
 
 class CsvSource final : public TableSource {
  public:
-  CsvSource(const StreamOpener& open, const ShardOptions& options) : options_(options) {
+  CsvSource(const StreamOpener& open, const ShardOptions& options) : missing_(options.missing_lists()) {
     InputStream stream = decode_stream(open(), options.encoding);
     name_ = stream.name();
     const std::string_view text = peek_table_head(stream);
@@ -122,13 +118,14 @@ class CsvSource final : public TableSource {
                   "pass --encoding UTF-16LE or --encoding UTF-16BE, or save it as CSV in UTF-8");
     }
     const char delimiter = choose_delimiter(text, options);
-    const auto find_mark = [this, open, delimiter] {
-      TextChunks again(decode_stream(open(), options_.encoding), delimiter);
-      return find_decimal_mark(again, options_);
-    };
     const char given = decimal_option(options);
+    Bytes skipped(find_start(text, delimiter, CellSyntax(given, missing_), options));
+    const auto find_mark = [open, delimiter, encoding = options.encoding, search = decimal_search(options)] {
+      TextChunks again(decode_stream(open(), encoding), delimiter);
+      return find_decimal_mark(again, search);
+    };
     decimal_ = given != 0 ? std::make_shared<DecimalMark>(given) : std::make_shared<DecimalMark>(find_mark);
-    Bytes skipped(find_start(text, delimiter));
+    knows_total_ = options.like && has_total_category(*options.like);
     stream.read(skipped);
     chunks_.emplace(std::move(stream), delimiter);
   }
@@ -142,11 +139,12 @@ class CsvSource final : public TableSource {
 
   std::string describe() const override {
     const std::string separated = fmt::format(" separated by {}", delimiter_name(chunks_->delimiter()));
-    return fmt::format("{}, {} line {}{}{}{}", start_.columns.size() > 1 ? separated : "",
-                       has_header() ? "with a header on" : "with no header, from", start_line_,
-                       start_.has_units ? "; the next row has no data, as one of units, and is left out" : "",
-                       decimal_->known() == ',' ? "; decimal commas" : "",
-                       has_total_ ? "; its last row is a total, and is left out" : "");
+    return fmt::format(
+        "{}, {} line {}{}{}{}", start_.columns.size() > 1 ? separated : "",
+        has_header() ? "with a header on" : "with no header, from", start_line_,
+        start_.unit_rows > 0 ? fmt::format("; the data start on line {}, below units or more names", first_line_) : "",
+        decimal_->known() == ',' ? "; decimal commas" : "",
+        has_total_ ? "; its last row is a total, and is left out" : "");
   }
 
   std::unique_ptr<RowBatch> next_batch(std::span<const CellUse> /*uses*/) override {
@@ -156,7 +154,8 @@ class CsvSource final : public TableSource {
       // A table that was pasted from Markdown ends with a fence. The opening one passes for a title.
       const size_t last_line = text.find_last_of("\r\n", text.find_last_not_of("\r\n ")) + 1;
       if (start_line_ > 1 && trim(std::string_view(text).substr(last_line)) == "```") text.resize(last_line);
-      if (const std::optional<size_t> total = find_total_row(text, chunks_->delimiter(), syntax())) {
+      if (const std::optional<size_t> total = find_total_row(text, chunks_->delimiter(), CellSyntax('\0', missing_));
+          total && !knows_total_) {
         text.resize(*total);
         has_total_ = true;
       }
@@ -165,10 +164,26 @@ class CsvSource final : public TableSource {
   }
 
  private:
-  CellSyntax syntax() const { return {decimal_, options_.missing_lists()}; }
+  DecimalSearch decimal_search(const ShardOptions& options) const {
+    std::set<std::string> unread;
+    for (const auto& lists : {options.drop, options.categorical, std::vector{options.id, options.group}}) {
+      for (const std::string& list : lists) {
+        for (const std::string_view name : split(list, ',')) unread.insert(loose_column_name(name));
+      }
+    }
+    unread.erase("");
+    DecimalSearch search{.first_line = first_line_, .missing = missing_};
+    for (const std::string& name : start_.columns) {
+      const std::string number = std::to_string(search.is_unread.size() + 1);
+      search.is_unread.push_back(!unread.empty() && unread.contains(name.empty() ? number : loose_column_name(name)));
+    }
+    search.remembered =
+        options.earlier_decimal.empty() && options.like ? options.like->decimal[0] : options.earlier_decimal[0];
+    return search;
+  }
 
   /// Returns the bytes before the first row of data.
-  size_t find_start(std::string_view text, char delimiter) {
+  size_t find_start(std::string_view text, char delimiter, const CellSyntax& syntax, const ShardOptions& options) {
     const HeadRows head(text, delimiter, kTableHeadRows);
     if (std::ranges::all_of(head.rows(), &HeadRows::Row::is_comment))
       throw Error(fmt::format("{} holds no rows", name_), "check that it is the file you meant");
@@ -178,10 +193,10 @@ class CsvSource final : public TableSource {
                               count_text(kMaxTableColumns)),
                   "save so wide a table as .npy or LIBSVM");
     }
-    start_ = find_table_start(head, syntax(), options_, name_);
+    start_ = find_table_start(head, syntax, options, name_);
     const HeadRows::Row& first = head.rows()[start_.row];
     start_line_ = first.line + 1;
-    const HeadRows::Row& last = head.rows()[start_.row + (start_.has_units ? 1 : 0)];
+    const HeadRows::Row& last = head.rows()[start_.row + start_.unit_rows];
     first_line_ = has_header() ? last.end_line + 1 : start_line_;
     RowScanner scanner(text.substr(first.offset), delimiter);
     if (Cells cells; scanner.next(cells)) {
@@ -190,13 +205,14 @@ class CsvSource final : public TableSource {
     return has_header() ? last.end : first.offset;
   }
 
-  ShardOptions options_;
+  std::vector<std::string> missing_;
   std::string name_;
   std::shared_ptr<DecimalMark> decimal_;
   TableStart start_;
   int64_t start_line_ = 1;
   int64_t first_line_ = 1;
   std::optional<TextChunks> chunks_;
+  bool knows_total_ = false;  // as a category or a class of --like
   bool has_total_ = false;
 };
 

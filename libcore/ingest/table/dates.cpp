@@ -1,5 +1,7 @@
 #include "ingest/table/dates.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -7,6 +9,9 @@
 #include <cstring>
 #include <ctime>
 #include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
 
 namespace convoy {
 namespace {
@@ -43,9 +48,10 @@ constexpr auto kUsualDateFormats = std::to_array<DateFormat>({
     {"%m/%d/%y", DateFields::MonthFirst},
     {"%m-%d-%Y", DateFields::MonthFirst},
     {"%m-%d-%y", DateFields::MonthFirst},
-    {"%d.%m.%Y"},
+    {"%d.%m.%Y", DateFields::DayFirst},
+    {"%d.%m.%y", DateFields::DayFirst, 8},
+    {"%m.%d.%Y", DateFields::MonthFirst},
     {"%d. %m. %Y"},
-    {"%d.%m.%y", DateFields::Calendar, 8},
     {"%d %b %Y"},
     {"%d %b %y"},
     {"%d-%b-%Y"},
@@ -63,13 +69,14 @@ constexpr auto kUsualDateFormats = std::to_array<DateFormat>({
     {"%Y-%m", DateFields::Calendar, 7},
     {"%Y/%m"},
     {"%YM%m"},
+    {"%Ym%m"},
     {"%m/%Y"},
     {"%b %Y"},
     {"%b-%Y"},
-    {"%b-%y"},
     {"%Y %b"},
     {"%Y-%b"},
     {"%Y Q%m", DateFields::QuarterAsMonth},
+    {"%Yq%m", DateFields::QuarterAsMonth},
     {"%Y-Q%m", DateFields::QuarterAsMonth},
     {"Q%m %Y", DateFields::QuarterAsMonth},
     {"%Y-W%j", DateFields::WeekAsDayOfYear},
@@ -90,15 +97,19 @@ bool take_pattern(const char*& text, const char* pattern, std::tm& fields) {
 
 /// Takes a time of day, if there is one. ISO 8601's compact form and 14.30 are times only after a date.
 bool take_clock(const char*& text, std::tm& fields, bool follows_date) {
-  for (const char* pattern : {"%H:%M:%S", "%H:%M"}) {
-    if (take_pattern(text, pattern, fields)) return true;
+  if (take_pattern(text, "%H:%M:%S", fields)) return true;
+  // 16:9 is a ratio, and 1:23.456 has minutes and seconds.
+  if (take_pattern(text, "%H:%M", fields)) return is_decimal_digit(text[-2]) && *text != '.' && *text != ',';
+  if (take_pattern(text, "24:00:00", fields) || take_pattern(text, "24:00", fields)) {
+    fields.tm_hour = 24;
+    return true;
   }
   const auto takes = [&](const char* pattern) { return take_pattern(text, pattern, fields); };
   return follows_date && std::ranges::any_of(std::array{"%H.%M.%S", "%H.%M", "%H%M%S", "%I %p"}, takes);
 }
 
 /// The seconds from midnight in UTC, of the time in `fields` and of all that follows it: a fraction, AM or PM, a zone.
-std::optional<double> finish_time(const char* text, std::tm& fields) {
+std::optional<double> finish_time(const char* text, std::tm& fields, bool& has_zone) {
   double fraction = 0;
   if ((*text == '.' || *text == ',') && is_decimal_digit(text[1])) {
     double unit = 1;
@@ -115,10 +126,14 @@ std::optional<double> finish_time(const char* text, std::tm& fields) {
     while (*text == ' ') ++text;
     const char* end = text;
     while (is_capital(*end)) ++end;
+    has_zone |= std::strncmp(text, "UTC", 3) == 0 || std::strncmp(text, "GMT", 3) == 0;
     if (end - text == 3 || end - text == 4) text = end;
   };
   skip_zone_name();
-  if (*text != 0 && take_pattern(text, "%z", fields)) skip_zone_name();
+  if (*text != 0 && take_pattern(text, "%z", fields)) {
+    has_zone = true;
+    skip_zone_name();
+  }
   if (*text != 0) return std::nullopt;
   return static_cast<double>(3600L * fields.tm_hour + 60L * fields.tm_min + fields.tm_sec - fields.tm_gmtoff) +
          fraction;
@@ -147,7 +162,8 @@ const DateFormat* ordered_start_of(std::string_view format) {
 }
 
 bool has_any_field(std::string_view pattern, std::string_view letters) {
-  for (size_t at = pattern.find('%'); at < pattern.size() - 1; at = pattern.find('%', at + 2)) {
+  for (size_t at = pattern.find('%'); at != std::string_view::npos && at + 1 < pattern.size();
+       at = pattern.find('%', at + 2)) {
     if (letters.find(pattern[at + 1]) != std::string_view::npos) return true;
   }
   return false;
@@ -172,9 +188,13 @@ std::optional<ParsedDate> parse_date_as(const char* text, const DateFormat& form
   if (*text != 0 && !has_any_field(format.pattern, "HIMRTcr")) {
     if (std::strchr(" T,_:", *text) == nullptr || !take_clock(++text, fields, true)) return {};
   }
-  const std::optional<double> time = finish_time(text, fields);
+  ParsedDate date{.has_zone = has_any_field(format.pattern, "zs"),
+                  .has_short_year = has_any_field(format.pattern, "yD")};
+  const std::optional<double> time = finish_time(text, fields, date.has_zone);
+  date.has_offset = fields.tm_gmtoff != 0;
+  // strptime's 50 is 2050, where spreadsheets and birth dates mean 1950.
+  if (date.has_short_year && fields.tm_year >= 150) fields.tm_year -= 100;
 
-  ParsedDate date;
   if (format.fields == DateFields::DayFirst || format.fields == DateFields::MonthFirst) {
     const DateOrder own = format.fields == DateFields::DayFirst ? DateOrder::DayFirst : DateOrder::MonthFirst;
     if (fields.tm_mday > 12) date.shown = own;
@@ -191,9 +211,13 @@ std::optional<ParsedDate> parse_date_as(const char* text, const DateFormat& form
 
 std::optional<ParsedDate> parse_time_of_day(const char* text) {
   std::tm fields = start_of_1970();
-  const std::optional<double> time = take_clock(text, fields, false) ? finish_time(text, fields) : std::nullopt;
+  ParsedDate date{.kind = TimeKind::Time};
+  const std::optional<double> time =
+      take_clock(text, fields, false) ? finish_time(text, fields, date.has_zone) : std::nullopt;
   if (!time) return std::nullopt;
-  return ParsedDate{std::fmod(*time + kDaySeconds, kDaySeconds), TimeKind::Time};
+  date.seconds = std::fmod(*time + kDaySeconds, kDaySeconds);
+  date.has_offset = fields.tm_gmtoff != 0;
+  return date;
 }
 
 /// Without what strptime has no field for: the "rd" of "3rd", the "t" of "Sept", and a narrow space before AM or PM.
@@ -210,13 +234,20 @@ void simplify_date_text(std::string& text) {
 
 }  // namespace
 
-void DateSpelling::add(const std::string& format) {
+void DateSpelling::add(std::string format) {
+  if (has_any_field(format, "GgV") || (has_any_field(format, "UW") && !has_any_field(format, "uwaA"))) {
+    throw usage_error(
+        fmt::format("--date-format {} has a week, which strptime does not turn into a day", in_quotes(format)),
+        "write weeks as 2024-W05, which needs no option");
+  }
+  // A zone is read after any time, and so is the fraction of a second, which Python writes as %f.
+  if (format.ends_with("%z")) format.resize(format.size() - 2);
+  format.resize(std::min(format.find(".%f"), format.size()));
   if (const DateFormat* usual = ordered_start_of(format)) {
     order = usual->fields == DateFields::DayFirst ? DateOrder::DayFirst : DateOrder::MonthFirst;
     if (format == usual->pattern) return;
   }
-  // Python writes the fraction of a second as %f, which is read after any time.
-  if (!format.empty()) formats.insert(formats.begin(), format.substr(0, format.find(".%f")));
+  if (!format.empty()) formats.insert(formats.begin(), std::move(format));
 }
 
 std::optional<ParsedDate> DateParser::parse(std::string_view text) {

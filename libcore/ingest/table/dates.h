@@ -16,9 +16,11 @@ enum class DateOrder : uint8_t { Unknown, DayFirst, MonthFirst };
 struct DateSpelling {
   std::vector<std::string> formats;      ///< for strptime; they are tried first
   DateOrder order = DateOrder::Unknown;  ///< for dates that could be read either way; then Unknown is MonthFirst
+  std::optional<bool> has_zones;         ///< whether the times of --like said their zone
 
-  /// Adds a format of --date-format, or one that Column::spelling has kept. A usual one only sets `order`.
-  void add(const std::string& format);
+  /// Adds a format of --date-format, or one that Column::spelling has kept. A usual one only sets `order`. Throws a
+  /// usage Error for one with a week.
+  void add(std::string format);
 };
 
 struct ParsedDate {
@@ -26,7 +28,10 @@ struct ParsedDate {
   TimeKind kind = TimeKind::Date;        ///< Date for midnight too
   DateOrder shown = DateOrder::Unknown;  ///< the only order in which the text can be read, as in 25/12/2024
   bool is_doubtful = false;              ///< the other order would give another date
-  int format = -1;                       ///< its index in DateSpelling::formats, if one of those fitted
+  bool has_zone = false;
+  bool has_offset = false;  ///< its zone is not UTC
+  bool has_short_year = false;
+  int format = -1;  ///< its index in DateSpelling::formats, if one of those fitted
 };
 
 /// Reads the dates and times of one column, with strptime. It tries first the spelling that fitted last.

@@ -11,65 +11,109 @@
 namespace convoy {
 namespace {
 
-/// What the numbers say for one decimal mark.
-struct DecimalEvidence {
-  char mark;
-  CellSyntax syntax{mark};
+/// What some numbers say for one decimal mark.
+struct MarkEvidence {
   int64_t fractions = 0;     ///< such as 0.5, in which the mark can be nothing else
   int64_t other_groups = 0;  ///< such as 1,234,567, in which the other mark groups thousands
+  bool has_groups = false;   ///< such as 1,234.5
   std::string doubtful;      ///< the first such as 1.234
   int64_t doubtful_line = 0;
-  bool has_groups = false;
 
-  bool reads(std::string_view cell) const { return syntax.is_number(cell) || syntax.quantity(cell); }
-
-  void weigh(std::string_view cell, int64_t line, const DecimalEvidence& other) {
-    if (!reads(cell)) return;
-    has_groups |= cell.find(other.mark) != std::string_view::npos;
-    if (cell.find(mark) == std::string_view::npos) {
-      other_groups += std::ranges::count(cell, other.mark) > 1 ? 1 : 0;
-    } else if (!other.reads(cell)) {
-      ++fractions;
-    } else if (doubtful.empty()) {
-      doubtful = cell;
-      doubtful_line = line;
-    }
-  }
-
-  double doubtful_value(std::string_view cell) const {
-    const std::optional<Quantity> quantity = syntax.quantity(cell);
-    return quantity ? quantity->value : syntax.number(cell);
+  void merge(const MarkEvidence& column) {
+    fractions += column.fractions;
+    other_groups += column.other_groups;
+    has_groups |= column.has_groups;
+    if (!doubtful.empty()) return;
+    doubtful = column.doubtful;
+    doubtful_line = column.doubtful_line;
   }
 };
 
-/// Stops once some hundreds of rows have shown a fraction, so that one slip does not decide. Returns the
-/// table's delimiter, or 0 if no row had one.
-char weigh_decimal_marks(TextChunks& table, DecimalEvidence& point, DecimalEvidence& comma) {
-  constexpr int64_t kEnoughCells = 2000;
-  int64_t cells_weighed = 0;
-  int64_t line = 1;
-  char delimiter = 0;
-  Cells cells;
-  for (std::string text; table.next(text);) {
-    RowScanner scanner(text, table.delimiter());
-    while (scanner.next(cells)) {
-      for (const std::string_view cell : cells) {
-        if (text[scanner.row_offset()] == '#' || cell.find_first_of(".,") == std::string_view::npos) continue;
-        point.weigh(cell, line + scanner.row_line(), comma);
-        comma.weigh(cell, line + scanner.row_line(), point);
+struct DecimalEvidence {
+  MarkEvidence point;
+  MarkEvidence comma;
+  int64_t numbers_over_words = 0;
+};
+
+class DecimalScales {
+ public:
+  explicit DecimalScales(const DecimalSearch& search)
+      : search_(search), point_('.', search.missing), comma_(',', search.missing), columns_(search.is_unread.size()) {}
+
+  /// Stops once some hundreds of cells have been weighed with a fraction among them, so that one slip does not decide.
+  DecimalEvidence weigh(TextChunks& table) {
+    constexpr size_t kEnoughCells = 2000;
+    size_t unsummed = 0;
+    int64_t line = 1;
+    Cells cells;
+    for (std::string text; table.next(text);) {
+      RowScanner scanner(text, table.delimiter());
+      while (scanner.next(cells)) {
+        if (line + scanner.row_line() < search_.first_line) continue;
+        for (size_t i = 0; i < std::min(cells.size(), columns_.size()); ++i) {
+          if (!search_.is_unread[i]) weigh_cell(cells[i], line + scanner.row_line(), columns_[i]);
+        }
+        if ((unsummed += cells.size()) < std::max(kEnoughCells, 10 * columns_.size())) continue;
+        unsummed = 0;
+        if (DecimalEvidence all = sum(); all.point.fractions + all.comma.fractions > 0) return all;
       }
-      if (point.fractions + comma.fractions > 0) cells_weighed += std::ssize(cells);
-      if (cells.size() > 1) delimiter = table.delimiter();
-      if (cells_weighed >= kEnoughCells) return delimiter;
+      line += scanner.lines();
     }
-    line += scanner.lines();
+    return sum();
   }
-  return delimiter;
-}
+
+  double value(char mark, std::string_view cell) const {
+    const CellSyntax& syntax = mark == '.' ? point_ : comma_;
+    if (const double number = syntax.number(cell); !std::isnan(number)) return number;
+    return syntax.quantity(cell).value_or(Quantity{std::nan("")}).value;
+  }
+
+ private:
+  void weigh_cell(std::string_view cell, int64_t line, DecimalEvidence& column) const {
+    if (point_.is_missing(cell)) return;
+    const bool has_mark = std::ranges::any_of(cell, [](char letter) { return letter == '.' || letter == ','; });
+    const bool fits_point = !std::isnan(value('.', cell));
+    const bool fits_comma = has_mark ? !std::isnan(value(',', cell)) : fits_point;
+    column.numbers_over_words += fits_point || fits_comma ? 1 : (point_.is_missing_number(cell) ? 0 : -1);
+    const auto add = [&](MarkEvidence& evidence, char mark, char other, bool fits_other) {
+      const auto others = std::ranges::count(cell, other);
+      evidence.has_groups |= others > 0;
+      if (cell.find(mark) == std::string_view::npos) {
+        evidence.other_groups += others > 1 ? 1 : 0;
+      } else if (!fits_other) {
+        ++evidence.fractions;
+      } else if (evidence.doubtful.empty()) {
+        evidence.doubtful = cell;
+        evidence.doubtful_line = line;
+      }
+    };
+    if (has_mark && fits_point) add(column.point, '.', ',', fits_comma);
+    if (has_mark && fits_comma) add(column.comma, ',', '.', fits_point);
+  }
+
+  /// Of the columns that hold mostly numbers: "1,3 butadiene" among names says nothing.
+  DecimalEvidence sum() const {
+    DecimalEvidence all;
+    for (DecimalEvidence column : columns_) {
+      if (column.numbers_over_words <= 0) continue;
+      // A column with fractions of its own leaves no doubt.
+      if (column.point.fractions + column.comma.fractions > 0) column.point.doubtful = column.comma.doubtful = {};
+      all.point.merge(column.point);
+      all.comma.merge(column.comma);
+    }
+    return all;
+  }
+
+  const DecimalSearch& search_;
+  CellSyntax point_;
+  CellSyntax comma_;
+  std::vector<DecimalEvidence> columns_;
+};
 
 }  // namespace
 
-char DecimalMark::settle() {
+char DecimalMark::settle(char alone) {
+  if (!find_) return alone;
   const std::lock_guard lock(mutex_);
   try {
     if (known() == 0 && !failure_) {
@@ -89,23 +133,30 @@ char decimal_option(const ShardOptions& options) {
   throw usage_error(fmt::format("--decimal cannot be {}", in_quotes(options.decimal)), "give . or ,");
 }
 
-FoundDecimal find_decimal_mark(TextChunks& table, const ShardOptions& options) {
-  DecimalEvidence point{'.'};
-  DecimalEvidence comma{','};
-  const char delimiter = weigh_decimal_marks(table, point, comma);
-  if (comma.fractions > point.fractions) return {','};
-  if (point.fractions > 0) return {'.', point.has_groups || delimiter == ';'};
-
-  const char remembered = options.like ? options.like->decimal[0] : '\0';
-  // Where a point groups thousands, spreadsheets put semicolons between the fields, and never commas.
-  const bool point_is_doubtful = !point.doubtful.empty() && (delimiter == ';' || remembered == ',');
-  if (comma.doubtful.empty() && !point_is_doubtful) return {'.', false};
-  if ((point.other_groups > 0) != (comma.other_groups > 0)) return {point.other_groups > 0 ? '.' : ','};
-  if (remembered != 0 && delimiter != remembered) return {remembered};
-  const DecimalEvidence& doubt = comma.doubtful.empty() ? point : comma;
-  throw Error(fmt::format("{}, line {}: {} could be {} or {}, and no number in the file shows which", table.name(),
-                          doubt.doubtful_line, in_quotes(doubt.doubtful), point.doubtful_value(doubt.doubtful),
-                          comma.doubtful_value(doubt.doubtful)),
+FoundDecimal find_decimal_mark(TextChunks& table, const DecimalSearch& search) {
+  DecimalScales scales(search);
+  const DecimalEvidence evidence = scales.weigh(table);
+  const MarkEvidence& point = evidence.point;
+  const MarkEvidence& comma = evidence.comma;
+  // Spreadsheets put commas between fields where the mark is a point, and semicolons where it is a comma.
+  const char delimiter = search.is_unread.size() > 1 ? table.delimiter() : '\0';
+  const MarkEvidence* doubt = comma.doubtful.empty() ? &point : &comma;
+  if (comma.fractions > point.fractions) {
+    if (delimiter != ',' || point.doubtful.empty() || comma.other_groups > 0 || search.remembered == ',') return {','};
+    doubt = &point;
+  } else if (point.fractions > 0) {
+    if (delimiter != ';' || comma.doubtful.empty() || search.remembered == '.')
+      return {'.', point.has_groups || delimiter == ';'};
+  } else {
+    const bool point_is_doubtful = !point.doubtful.empty() && (delimiter == ';' || search.remembered == ',');
+    if (point.other_groups > 0 && comma.other_groups == 0) return {'.'};
+    if (comma.other_groups > 0 && point.other_groups == 0 && delimiter != ',') return {','};
+    if (comma.doubtful.empty() && !point_is_doubtful) return {'.', false};
+    if (search.remembered != 0 && delimiter != search.remembered) return {search.remembered};
+  }
+  throw Error(fmt::format("{}, line {}: {} could be {} or {}, and the other numbers do not show which", table.name(),
+                          doubt->doubtful_line, in_quotes(doubt->doubtful), scales.value('.', doubt->doubtful),
+                          scales.value(',', doubt->doubtful)),
               "pass --decimal . for the first, or --decimal , for the second");
 }
 

@@ -65,7 +65,7 @@ HeadRows::HeadRows(std::string_view text, char delimiter, size_t most_rows) : sc
   Cells cells;
   while (counted < most_rows && rows_.size() < counted + kMostComments && all_cells < kMostCells &&
          scanner_.next(cells)) {
-    const bool is_comment = text[scanner_.row_offset()] == '#';
+    const bool is_comment = text[scanner_.row_offset()] == '#' && !cells[0].starts_with("#N/A");
     rows_.push_back(
         {cells, scanner_.row_offset(), scanner_.offset(), scanner_.row_line(), scanner_.lines(), is_comment});
     all_cells += cells.size();

@@ -60,12 +60,7 @@ class HeaderFinder {
       start.row = header.value_or(start.row);
       start.has_header = header || options_.header || is_header(start.row, file);
     }
-    if (start.has_header && has_only_names(start.row + 1)) {
-      const bool heads_groups = rows_[start.row].filled() < rows_[start.row + 1].filled() &&
-                                !lacks_index_name(start.row, rows_[start.row].cells.size());
-      if (heads_groups || vote(start.row + 1).expected_names > vote(start.row).expected_names) ++start.row;
-      start.has_units = has_only_names(start.row + 1);
-    }
+    if (start.has_header) settle_header_rows(start);
     name_columns(start);
     return start;
   }
@@ -111,14 +106,27 @@ class HeaderFinder {
     return votes;
   }
 
-  /// Whether a row below the header is more of it, such as units: it has words above numbers, and no value of its own.
+  /// Whether a row has words above numbers, and no value of its own.
   bool has_only_names(size_t row) const {
-    if (width_ < 2 || row + 2 >= rows_.size() || rows_[row].is_comment) return false;
-    if (std::ranges::any_of(rows_[row].cells,
-                            [&](std::string_view cell) { return is_number_or_date(cell) || syntax_.quantity(cell); }))
-      return false;
+    const auto is_value = [&](std::string_view cell) { return is_number_or_date(cell) || syntax_.quantity(cell); };
+    if (width_ < 2 || row + 2 >= rows_.size() || std::ranges::any_of(rows_[row].cells, is_value)) return false;
     const HeaderVotes votes = vote(row);
-    return votes.words_over_numbers > 0 && votes.recurring_words == 0 && vote(row + 1).words_over_numbers == 0;
+    return votes.words_over_numbers > 0 && votes.recurring_words == 0;
+  }
+
+  /// A header may take several rows: of groups, of names, of units. The names are the row that has those of the
+  /// options, or else the first, unless the next is fuller.
+  void settle_header_rows(TableStart& start) const {
+    constexpr size_t kMostRows = 4;
+    size_t last = start.row;
+    while (last < start.row + kMostRows && has_only_names(last + 1)) ++last;
+    if (last == start.row || last == start.row + kMostRows) return;
+    const size_t first = start.row;
+    if (2 * rows_[first].filled() <= rows_[first + 1].filled()) start.row = first + 1;
+    for (size_t row = first; row <= last; ++row) {
+      if (vote(row).expected_names > vote(start.row).expected_names) start.row = row;
+    }
+    start.unit_rows = last - start.row;
   }
 
   bool is_title(const Row& row) const {

@@ -13,7 +13,7 @@ namespace convoy {
 struct TableStart {
   size_t row = 0;  ///< the header, or else the first row of data; those before it are titles and comments
   bool has_header = false;
-  bool has_units = false;            ///< in the row below the header
+  size_t unit_rows = 0;              ///< below the header, and no data
   std::vector<std::string> columns;  ///< empty ones where the header has none, or there is no header
 };
 

@@ -65,6 +65,7 @@ Field field_like(const Column& column) {
   if (column.time == TimeKind::None) return {.name = column.name, .type = FieldType::Number, .unit = column.spelling};
   Field field{column.name, column.time == TimeKind::Time ? FieldType::Time : FieldType::Date};
   field.dates.add(column.spelling);
+  field.dates.has_zones = column.spelling.ends_with("%z");
   return field;
 }
 

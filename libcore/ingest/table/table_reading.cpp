@@ -29,8 +29,10 @@ bool TableReading::read(TableFile first, SampleSink& sink) {
   constexpr size_t kMostDescribedFiles = 10;
   Team team(inputs_.threads(), false);
   TableFile file = std::move(first);
+  ShardOptions later = options_;
   for (size_t input = 0; input < inputs_.size(); ++input) {
-    if (input > 0) file = open_table(inputs_, input, options_);
+    later.earlier_decimal = decimal_;
+    if (input > 0) file = open_table(inputs_, input, later);
     if (!read_table(file, team, sink)) return false;
     if (input < kMostDescribedFiles) notes_.push_back(file.describe());
     if (decimal_.empty()) decimal_ = file.decimal_to_keep();

@@ -42,6 +42,7 @@ Column date_column(const Field& field, const DateTally& dates) {
   if (field.type == FieldType::Time) column.time = TimeKind::Time;
   if (field.dates.order != DateOrder::Unknown) column.spelling = format_of_order(field.dates.order);
   if (dates.format >= 0) column.spelling = field.dates.formats[dates.format];
+  if (dates.has_zones) column.spelling += "%z";
   return column;
 }
 

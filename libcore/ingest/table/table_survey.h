@@ -18,6 +18,8 @@ struct FieldSurvey {
   bool overflowed = false;  ///< it has words too many or too long for categories, and `names` is empty
   WordKinds kinds;          ///< if its type is still open
   DateTally dates;
+  /// Names such as "Total", or that of the column, each with the place of its first use.
+  std::vector<std::pair<int32_t, std::string>> asides;
 
   int64_t distinct() const { return std::ssize(names.names()); }
   /// Whether it is read no further: its words overflowed, and are too many for slips among numbers.

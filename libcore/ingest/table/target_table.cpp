@@ -39,14 +39,17 @@ bool are_whole_names(const std::vector<std::string>& lines) {
   std::set<std::string_view> first_words;
   size_t spaced = 0;
   size_t numbered = 0;
+  size_t one_hot = 0;
   for (const std::string_view line : lines) {
     const std::string_view word = line.substr(0, line.find_first_of(", "));
     first_words.insert(word);
     spaced += word.size() < line.size() ? 1 : 0;
     numbered += word.size() < line.size() && parse_number(word) ? 1 : 0;
+    one_hot += line.find_first_not_of("01.e+, ") == std::string_view::npos && word.size() < line.size() ? 1 : 0;
   }
-  const bool start_with_ids = spaced == lines.size() && first_words.size() == lines.size() && spaced > kMostTitleRows;
-  return !start_with_ids && 2 * numbered <= lines.size() && std::ranges::none_of(lines, has_several_fields);
+  const bool all_differ = spaced == lines.size() && first_words.size() == lines.size();
+  const bool start_with_ids = all_differ && (spaced > kMostTitleRows || 2 * numbered > spaced);
+  return !start_with_ids && 2 * one_hot <= lines.size() && std::ranges::none_of(lines, has_several_fields);
 }
 
 /// Whether the lines, below any header, are single numbers, which may be written 1,5 or $1,200.
@@ -57,6 +60,12 @@ bool are_whole_numbers(const std::vector<std::string>& lines, const TableFile& t
   const auto is_either = [&](const std::string& line) {
     return is_value(CellSyntax('.'), line) || is_value(CellSyntax(','), line);
   };
+  const auto has_unit = [](const std::string& line) { return CellSyntax('\0').quantity(line).has_value(); };
+  const bool has_one_name =
+      lines.size() > 1 && !is_either(lines[0]) && lines[0].find_first_of(",;|\t ") == std::string::npos;
+  if ((has_one_name && CellSyntax('\0').is_number(lines[1])) ||
+      2 * std::ranges::count_if(lines, has_unit) > std::ssize(lines))
+    return true;
   const auto first = std::ranges::find_if(lines, is_either);
   if (first == lines.end() || !std::all_of(first, lines.end(), is_either)) return false;
   if (first != lines.begin()) return !has_several_fields(first[-1]);
@@ -152,10 +161,13 @@ void TargetTable::choose_columns(const TableFile& table, const Survey& survey, T
   for (size_t i = 0; i < names.size(); ++i) {
     const FieldSurvey& column = survey.columns[i];
     const bool is_index = i == 0 && table.has_unnamed_index();
-    const bool is_id = is_index || is_id_name(names[i]) || is_row_counter({names[i]}, column, survey.rows);
+    const bool is_named_id =
+        is_id_name(names[i]) || (!options_.id.empty() && loose_column_name(names[i]) == loose_column_name(options_.id));
+    const bool is_id = is_index || is_named_id || is_row_counter({names[i]}, column, survey.rows);
     const bool is_usable =
         is_class ? column.tally.numbers + column.tally.words > 0 : column.tally.numbers > column.tally.words;
-    if (is_id_name(names[i]) && !id_ && names.size() > 1) id_ = i;
+    if (table.has_header() && names.size() > 1 && (is_id || column.tally.words > column.tally.numbers))
+      ids_.push_back(i);
     if (names.size() == 1 || (is_usable && !is_id)) columns_.push_back(i);
   }
   if (names.size() == 1) return;
@@ -175,7 +187,7 @@ void TargetTable::choose_columns(const TableFile& table, const Survey& survey, T
   if (is_class) {
     keep_those([&](size_t i) { return is_usual_target_name(names[i]); });
     keep_those([&](size_t i) {
-      return survey.columns[i].tally.numbers + survey.columns[i].tally.words == survey.rows || is_flag(i);
+      return 2 * (survey.columns[i].tally.numbers + survey.columns[i].tally.words) > survey.rows || is_flag(i);
     });
     keep_those([&](size_t i) { return (survey.repeats(i) && survey.columns[i].distinct() > 1) || is_flag(i); });
   }
@@ -196,6 +208,7 @@ void TargetTable::choose_columns(const TableFile& table, const Survey& survey, T
   std::vector<std::string> left;
   const std::set<size_t> chosen(columns_.begin(), columns_.end());
   for (size_t i = 0; i < names.size(); ++i) (chosen.contains(i) ? taken : left).push_back(names[i]);
+  std::erase_if(ids_, [&](size_t i) { return chosen.contains(i); });
   if (left.empty()) return;
   note(fmt::format("{}: reading {} in the order of the rows, and leaving out {} ({} names others)", table.name(),
                    list_text(taken), list_text(left), option));
@@ -244,16 +257,25 @@ std::vector<std::string> TargetTable::names() const {
 
 void TargetTable::check_same_ids(TableFile samples) const {
   TableFile targets = open();
-  const std::string& name = targets.columns()[id_.value()];
-  const std::optional<size_t> column = samples.find_column(name);
-  for (TableRow ours, theirs; column && targets.next(ours) && samples.next(theirs);) {
-    const std::string& id = ours.cells[*id_];
-    const std::string& other = theirs.cells[*column];
-    if (ours.problem || theirs.problem || id == other || targets.syntax().name(id) == samples.syntax().name(other))
-      continue;
-    throw Error(fmt::format("{} has the {} {}, but the same row, {}, has {}", targets.place(ours.line), in_quotes(name),
-                            in_quotes(id), samples.place(theirs.line), in_quotes(other)),
-                "sort both files alike, or join them into one table");
+  std::vector<std::pair<size_t, size_t>> shared;
+  for (const size_t id : ids_) {
+    if (id == 0 && targets.has_unnamed_index()) {
+      if (samples.has_unnamed_index()) shared.emplace_back(0, 0);
+    } else if (const std::optional<size_t> column = samples.find_column(targets.columns()[id])) {
+      shared.emplace_back(id, *column);
+    }
+  }
+  for (TableRow ours, theirs; !shared.empty() && targets.next(ours) && samples.next(theirs);) {
+    for (const auto& [own_column, their_column] : shared) {
+      const std::string& id = ours.cells[own_column];
+      const std::string& other = theirs.cells[their_column];
+      if (ours.problem || theirs.problem || id == other || targets.syntax().name(id) == samples.syntax().name(other))
+        continue;
+      throw Error(fmt::format("{} has {} in the column {}, but the same row, {}, has {}", targets.place(ours.line),
+                              in_quotes(id), in_quotes(targets.columns()[own_column]), samples.place(theirs.line),
+                              in_quotes(other)),
+                  "sort both files alike, or join them into one table; if the columns only share a name, rename one");
+    }
   }
 }
 
@@ -287,8 +309,9 @@ std::string TargetTable::next_class() {
   const std::string& cell = row.cells[columns_[0]];
   if (table_->syntax().is_missing(cell))
     throw BadSample(place() + ": the label is missing", "give every sample a class");
-  const double number = table_->syntax().number(cell);
-  if (width() == 1 && (std::isnan(number) || number == std::floor(number))) return table_->syntax().name(cell);
+  std::string name = table_->syntax().name(cell);
+  const double number = parse_number(name).value_or(0);
+  if (width() == 1 && number == std::floor(number) && std::isfinite(number)) return name;
   read_numbers(row);
   return class_of_numbers(numbers_, place);
 }

@@ -22,9 +22,9 @@ class TargetTable {
   /// Those of the columns, if there are several and the header names them.
   std::vector<std::string> names() const;
 
-  /// Throws Error if both tables have the same column of ids, and they differ in a row.
+  /// Throws Error if both tables have a column of ids or words with one name, and it differs in a row.
   void check_same_ids(TableFile samples) const;
-  bool has_ids() const { return id_.has_value(); }
+  bool has_ids() const { return !ids_.empty(); }
 
   /// Each reads the next row, and throws BadSample if it is bad. The numbers are valid until the next call.
   std::string next_class();
@@ -44,7 +44,7 @@ class TargetTable {
   ShardOptions options_;
   std::optional<TableFile> table_;
   std::vector<size_t> columns_;
-  std::optional<size_t> id_;
+  std::vector<size_t> ids_;  // the columns of ids or words that are not read
   int64_t rows_ = 0;
   int64_t skipped_rows_ = 0;          // titles and a header that only the count of samples shows
   std::optional<int64_t> next_line_;  // set if blank lines stand for missing targets

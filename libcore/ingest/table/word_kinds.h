@@ -39,8 +39,9 @@ struct WordKinds {
   ValueRange year_first_range;
 
   int64_t measurements = 0;       ///< words that hold numbers and are no codes, such as "3 kg" or "[0.5, 2]"
-  std::string measurement;        ///< the first of those
-  std::string place;              ///< its file and line, or else those of the first word
+  int64_t date_like = 0;          ///< dates, and words that start with a year or have a month's name beside a number
+  std::string example;            ///< the first of either, or else the first word
+  std::string place;              ///< its file and line
   std::set<std::string> letters;  ///< the words without all but their letters; only the first few
 
   /// `word` is new to the column.
@@ -51,6 +52,7 @@ struct WordKinds {
   bool are_mostly(int64_t count) const;
   /// Whether the words differ mainly in the numbers that they hold, so that they are neither ids nor prose.
   bool are_measurements() const;
+  bool look_like_dates() const { return 2 * date_like > words; }
 };
 
 }  // namespace convoy
