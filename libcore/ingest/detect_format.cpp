@@ -71,7 +71,8 @@ bool has_hdf5_signature(std::string_view start) {
 bool is_binary(std::string_view start) {
   std::bitset<256> seen;  // Noise may have few zeros, but no text has every byte.
   for (const char byte : start) seen.set(static_cast<unsigned char>(byte));
-  return start.substr(0, 1024).find('\0') != std::string_view::npos || seen.all();
+  // Text may have a stray zero in a cell.
+  return std::ranges::count(start.substr(0, 1024), '\0') > 1 || seen.all();
 }
 
 /// As much of `start` as decodes, in UTF-8. The readers report what does not.

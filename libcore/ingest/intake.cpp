@@ -25,7 +25,8 @@ Intake::Intake(Inputs& inputs)
                inputs.scratch()) {
   if (!options_.split.empty()) copies_.emplace(inputs.scratch());
   progress_.emplace("reading", 0);
-  schema_ = read_samples(detect_format(inputs), inputs, *this);
+  const Format format = detect_format(inputs);
+  schema_ = read_samples(format, inputs, *this);
   progress_.reset();
   if (samples_.samples() == 0) {
     throw Error(fmt::format("{} holds no {}samples", inputs.name(0), skipped_ > 0 ? "readable " : ""),
@@ -44,7 +45,9 @@ Intake::Intake(Inputs& inputs)
   } catch (const Error& error) {
     throw error.at(inputs.name(0));
   }
-  require_different_inputs(samples_, schema_, inputs.name(0));
+  // An array is stored as it came, so no misreading made it constant, and it may be one part of a larger data set.
+  require_different_inputs(samples_, schema_, inputs.name(0),
+                           schema_.kind == InputKind::Array && format != Format::Images);
 }
 
 void Intake::add(const Sample& sample, std::string_view group) {

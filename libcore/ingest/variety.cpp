@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/console.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "data/listed_array.h"
@@ -63,7 +64,7 @@ bool have_one_plain_colour(ByteView image, ByteView other) {
 
 }  // namespace
 
-void require_different_inputs(const Shuffler& samples, const Schema& schema, const std::string& name) {
+void require_different_inputs(const Shuffler& samples, const Schema& schema, const std::string& name, bool only_warn) {
   if (schema.targets.kind == TargetKind::None || samples.samples() < 2) return;
   const bool is_image = schema.kind == InputKind::Image;
   std::optional<Bytes> first;
@@ -72,10 +73,15 @@ void require_different_inputs(const Shuffler& samples, const Schema& schema, con
     return text_of(sample.input) == text_of(*first) || (is_image && have_one_plain_colour(sample.input, *first));
   });
   if (!are_alike) return;
-  throw Error(fmt::format("{}: the inputs of all {} are alike, so there is nothing to learn from", name,
-                          count_text(samples.samples(), "sample")),
-              is_image ? "check that the images are not blank, or copies of one file"
-                       : "check that the columns or the array that tell the samples apart are among the inputs");
+  const std::string finding = fmt::format("{}: the inputs of all {} are alike, so there is nothing to learn from", name,
+                                          count_text(samples.samples(), "sample"));
+  if (only_warn) {
+    warn(finding);
+    return;
+  }
+  throw Error(finding, is_image
+                           ? "check that the images are not blank, or copies of one file"
+                           : "check that the columns or the array that tell the samples apart are among the inputs");
 }
 
 std::optional<int64_t> few_combinations(const Shuffler& samples, const Schema& schema) {

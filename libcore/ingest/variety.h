@@ -9,8 +9,9 @@
 
 namespace convoy {
 
-/// Throws Error if there are targets to learn and several samples, and all of them have the same input.
-void require_different_inputs(const Shuffler& samples, const Schema& schema, const std::string& name);
+/// Throws Error if there are targets to learn and several samples, and all of them have the same input. With
+/// `only_warn` it warns instead.
+void require_different_inputs(const Shuffler& samples, const Schema& schema, const std::string& name, bool only_warn);
 
 /// The product, over the columns or elements of an input, of the number of values that each takes. Nothing unless that
 /// is under half the number of samples, and for image files.

@@ -62,6 +62,15 @@ Loss training_loss(const TrainOptions& options, const ModelInfo& model, const Da
   return loss;
 }
 
+void check_inputs_vary(const Dataset& data) {
+  const std::vector<Moments>& inputs = data.statistics().inputs;
+  const auto varies = [](const Moments& moments) { return moments.min < moments.max; };
+  if (data.schema().kind != InputKind::Array || data.samples() < 2 || std::ranges::any_of(inputs, varies)) return;
+  throw Error(fmt::format("{}: the inputs of all {} are alike, so there is nothing to learn from", data.name(),
+                          count_text(data.samples(), "sample")),
+              "check that the array that tells the samples apart was the one that was sharded");
+}
+
 void check_validation(const Dataset& val, Score monitor, const Targets& targets) {
   if (val.schema().targets.kind == TargetKind::None) {
     throw Error(fmt::format("{} has no labels, so it cannot serve as --val", val.name()),
@@ -108,6 +117,7 @@ TrainingPlan::TrainingPlan(const TrainOptions& options, const ModelInfo& model, 
       gradient_layout(lay_out_gradient(model.graph, plan)),
       weight_values(ParameterLayout(model.graph).size),
       pacer(make_pacer(options, state_bytes(), val)) {
+  check_inputs_vary(data);
   if (plan.stem) encoder.give_entries();
   if (schedule.is_warming_up(timetable.scheduled_steps(), timetable))
     warn(fmt::format("--warmup outlasts the run's {}, so the rate never reaches --lr",

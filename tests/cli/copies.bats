@@ -115,9 +115,11 @@ np.save("alike-labels.npy", [0, 1, 0])
 for i in range(3):
     pathlib.Path(f"photos/{i % 2}").mkdir(parents=True, exist_ok=True)
     Image.new("L", (4 + i, 4), 255).save(f"photos/{i % 2}/{i}.png")'
-  for inputs in 'alike.csv --label y' alike.svm 'alike.npy --label-file alike-labels.npy' photos; do
+  for inputs in 'alike.csv --label y' alike.svm photos; do
     # shellcheck disable=SC2086
     refuses 1 'the inputs of all 3 samples are alike' convoy shard $inputs -o out
   done
-  succeeds convoy shard alike.npy -o out
+  succeeds convoy shard alike.npy --label-file alike-labels.npy -o out
+  says 'the inputs of all 3 samples are alike'
+  refuses 1 'the inputs of all 3 samples are alike' convoy train --data out --model linear -o other
 }

@@ -188,3 +188,9 @@ csv.writer(sys.stdout).writerows([('x', 'y'), *(($2, i % 2) for i in range(200))
   table t.csv x '$5' €6 '$7'
   refuses 1 '"x" has amounts in several currencies' convoy shard t.csv -o other
 }
+
+@test "a long code far down keeps the digits of the rows above it too" {
+  { echo x,z && seq 90000 | sed 's/$/.123456789,7/' && echo 1,100000001; } >t.csv
+  shards t.csv
+  [[ $(convoy inspect data --csv | sed -n '2p;$p' | xargs) == '1.123456789,7 1,100000001' ]]
+}

@@ -266,27 +266,21 @@ class ChunkParser {
 
 }  // namespace
 
-void FieldTally::add(double number) {
-  if (is_whole) {
-    is_whole = number == std::floor(number);
-    rises = rises && (numbers == 0 || number > last);
-    is_compact_dates = is_compact_dates && is_compact_date(number);
-    if (numbers == 0) first = number;
-  }
-  ++numbers;
-  range.add(number);
-  sum += number;
-  last = number;
+void FieldTally::add_while_whole(double number) {
+  constexpr double kAlwaysWhole = 0x1p53;
+  // std::floor is a call, without SSE4.
+  is_whole = std::abs(number) >= kAlwaysWhole || number == static_cast<double>(static_cast<int64_t>(number));
+  rises = rises && (numbers == 0 || number > last);
+  is_compact_dates = is_compact_dates && is_compact_date(number);
 }
 
 void FieldTally::merge(const FieldTally& later) {
   words += later.words;
   if (later.numbers == 0) return;
-  rises = rises && later.rises && (numbers == 0 || later.first > last);
+  rises = rises && later.rises && (numbers == 0 || later.range.least > last);
   currencies |= later.currencies;
   is_whole = is_whole && later.is_whole;
   is_compact_dates = is_compact_dates && later.is_compact_dates;
-  if (numbers == 0) first = later.first;
   numbers += later.numbers;
   range.add(later.range.least);
   range.add(later.range.most);

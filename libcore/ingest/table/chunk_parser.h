@@ -26,16 +26,25 @@ struct FieldTally {
   int64_t words = 0;
   ValueRange range;
   double sum = 0;
-  double first = 0;
   double last = 0;
   unsigned currencies = 0;  ///< as currency_of() gives them
   bool is_whole = true;
   bool rises = true;             ///< each number is above the one before, while `is_whole`
   bool is_compact_dates = true;  ///< likewise, each is a date such as 20240131
 
-  void add(double number);
+  bool needs_doubles() const { return numbers > 0 && needs_float64(range.least, range.most); }
+
+  void add(double number) {
+    if (is_whole) add_while_whole(number);
+    ++numbers;
+    range.add(number);
+    sum += number;
+    last = number;
+  }
+
   /// Adds the values that followed.
   void merge(const FieldTally& later);
+  void add_while_whole(double number);
 };
 
 /// What the dates of one field showed.

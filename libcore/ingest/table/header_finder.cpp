@@ -142,18 +142,14 @@ class HeaderFinder {
   }
 
   /// In one column a title looks like a header. The header is then the word that an option names, or the last word
-  /// above numbers, or the first after the file's only blank line.
+  /// above numbers.
   size_t below_lone_titles(size_t first) const {
     constexpr size_t kMostTitles = 10;
-    const auto follows_blank = [&](size_t row) { return rows_[row].line > rows_[row - 1].end_line; };
-    size_t blanks = 0;
-    for (size_t row = first + 1; row < rows_.size(); ++row) blanks += follows_blank(row) ? 1 : 0;
     for (size_t row = first; row + 1 < std::min(rows_.size(), first + kMostTitles); ++row) {
       const std::string_view cell = rows_[row].cells[0];
       if (is_number_or_date(cell) || recurs_first(rows_[row])) break;
       const bool heads_numbers = is_number_or_date(rows_[row + 1].cells[0]) && vote(row).words_over_numbers > 0;
       if (expected_.contains(loose_column_name(cell)) || heads_numbers) return row;
-      if (row > first && blanks == 1 && follows_blank(row)) return row;
     }
     return first;
   }

@@ -11,7 +11,8 @@ class RowStore {
  public:
   explicit RowStore(const Path& scratch) : file_(File::temporary(scratch)) {}
 
-  void add(const RowBlock& block);
+  /// Without `as_doubles` the values are rounded to float32, which halves the file.
+  void add(const RowBlock& block, bool as_doubles);
 
   /// The blocks in the order added. Call it once for each, after the last add().
   void read_next(RowBlock& block);
@@ -19,6 +20,7 @@ class RowStore {
  private:
   File file_;
   int64_t read_bytes_ = 0;
+  std::vector<float> floats_;
 };
 
 }  // namespace convoy

@@ -74,6 +74,8 @@ class TablePlanner {
   TablePlanner(const TableFile& file, const ShardOptions& options) : file_(file), options_(options) {
     plan_.columns = names_under_like(file, options);
     plan_.follows_like = follows_like_table(options);
+    plan_.needs_doubles =
+        options.like && (options.like->dtype == DType::F64 || options.like->target_dtype == DType::F64);
   }
 
   TablePlan plan() {

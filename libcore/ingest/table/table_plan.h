@@ -41,6 +41,7 @@ struct TablePlan {
   std::string group;
   std::vector<std::string> columns;      ///< all those of the first table
   std::vector<int32_t> field_of_column;  ///< or -1
+  bool needs_doubles = false;            ///< float32 would blur the values of some field
   bool follows_like = false;             ///< the features are those of --like, in its order
 };
 

@@ -20,6 +20,16 @@ size_t chunks_per_batch(int threads, size_t fields) {
   return std::min({size_t{8} * threads, kMostChunks, 1 + kMostTallies / (fields + 1)});
 }
 
+bool any_needs_doubles(const TablePlan& plan, const TableSurvey& survey) {
+  for (size_t i = 0; i < plan.fields.size(); ++i) {
+    const Field& field = plan.fields[i];
+    const FieldSurvey& found = survey.fields()[i];
+    if (!found.tally.needs_doubles()) continue;
+    if (field.type != FieldType::Unknown || !is_row_counter(field, found, survey.good_rows())) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 TableReading::TableReading(Inputs& inputs, TablePlan& plan)
@@ -66,7 +76,11 @@ bool TableReading::read_table(TableFile& file, Team& team, SampleSink& sink) {
     for (TableChunk& chunk : std::span(chunks).first(count)) {
       take_problems(chunk, file, line, sink);
       survey_.add(chunk, file, line);
-      if (chunk.block.rows > 0) store_.add(chunk.block);
+      if (!plan_.needs_doubles && any_needs_doubles(plan_, survey_)) {
+        plan_.needs_doubles = true;
+        if (!is_first) return false;  // the rows that are stored have been rounded
+      }
+      if (chunk.block.rows > 0) store_.add(chunk.block, plan_.needs_doubles);
       sources_.back().rows += chunk.block.rows;
       line += chunk.lines;
       progress.advance(chunk.block.rows);

@@ -17,7 +17,7 @@ class TableReading {
   /// `plan` must outlive the reading.
   TableReading(Inputs& inputs, TablePlan& plan);
 
-  /// Returns false if what it read changed a type in the plan, so that a new reading must be made. `first` is the first
+  /// Returns false if what it read changed the plan, so that a new reading must be made. `first` is the first
   /// input, still unread. Without --skip-bad the first bad row goes to `sink`, which throws it.
   bool read(TableFile first, SampleSink& sink);
 

@@ -110,8 +110,7 @@ class TableSampler {
       features_.push_back({index});
       schema_.columns.push_back(use == FieldUse::Date ? date_column(field, survey.dates)
                                                       : Column{.name = field.name, .spelling = field.unit});
-      const ValueRange& range = survey.tally.range;
-      if (survey.tally.numbers > 0 && needs_float64(range.least, range.most)) schema_.dtype = DType::F64;
+      if (survey.tally.needs_doubles()) schema_.dtype = DType::F64;
     }
   }
 

@@ -42,6 +42,10 @@ bool is_date_like(std::string_view word) {
   const size_t digits = std::ranges::find_if_not(word, is_word_digit) - word.begin();
   const bool starts_with_year = word.starts_with("19") || word.starts_with("20");
   if (starts_with_year && digits < word.size() && (digits == 4 || (digits == 8 && word[8] == 'T'))) return true;
+  const std::string_view last = word.substr(word.rfind(' ') + 1);
+  const bool ends_with_year = last.size() == 4 && (last.starts_with("19") || last.starts_with("20")) &&
+                              std::ranges::all_of(last, is_word_digit);
+  if (ends_with_year && digits > 0 && digits <= 2) return true;  // a month's name in another language
   for (size_t at = 0, end = 0; at < word.size(); at = end + 1) {
     end = std::find_if_not(word.begin() + at, word.end(), is_word_letter) - word.begin();
     const auto is_it = [&](std::string_view month) { return month.starts_with(word.substr(at, end - at)); };
