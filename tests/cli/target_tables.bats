@@ -17,22 +17,22 @@ gives_targets() {
 extra=()
 
 @test "a file of targets may have ids, titles, other columns and formatted numbers" {
-  local lines
-  for lines in 'id,price|7,1200.5|3,20|9,3|4,1000' ',price|0,1200.5|1,20|2,3|3,1000' \
+  local text
+  for text in 'id,price|7,1200.5|3,20|9,3|4,1000' ',price|0,1200.5|1,20|2,3|3,1000' \
     'Prices of 2024||price|1200.5|20|3|1000' 'price,note|"$1,200.50",new|$20,old|$3,|"$1,000",old' \
     'price|$1,200.50|$20|$3|$1,000' 'Preis|1.200,5|20|3|1.000' 'Report;|Id;Preis|1;1200,5|2;20|3;3|4;1000|Total;2223,5'; do
-    echo "$lines"
-    gives_targets --regress-file "$lines" 1200.5 20 3 1000
+    echo "$text"
+    gives_targets --regress-file "$text" 1200.5 20 3 1000
   done
 }
 
 @test "a file of labels may have ids, titles and other columns, and names with spaces" {
-  local lines
-  for lines in 'id,kind|1,sea lion|2,red fox|3,sea lion|4,red fox' 'sea lion|red fox|Sea Lion|red fox' \
+  local text
+  for text in 'id,kind|1,sea lion|2,red fox|3,sea lion|4,red fox' 'sea lion|red fox|Sea Lion|red fox' \
     'Survey of 2024|kind|sea lion|red fox|sea lion|red fox' 'file,kind|a.png,sea lion|b.png,red fox|c.png,sea lion|d.png,red fox' \
     'site,label|n,sea lion|n,red fox|s,sea lion|s,red fox'; do
-    echo "$lines"
-    gives_targets --label-file "$lines" 'sea lion' 'red fox' 'sea lion' 'red fox'
+    echo "$text"
+    gives_targets --label-file "$text" 'sea lion' 'red fox' 'sea lion' 'red fox'
   done
 }
 
