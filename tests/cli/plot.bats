@@ -110,5 +110,5 @@ losses() {
   refuses 2 '--x and --y are for runs' "${plot[@]}" link.json --x step
   refuses 2 'no run has logged --y "rmse"' "${plot[@]}" run --y rmse
   refuses 2 '2 inputs and 1 label' "${plot[@]}" run run --label A
-  refuses 2 'plot writes SVG' convoy plot run -o plot.png
+  refuses 2 'this writes SVG' convoy plot run -o plot.png
 }

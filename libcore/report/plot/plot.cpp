@@ -34,8 +34,8 @@ void check_plot_options(const PlotOptions& options) {
   }
   if (std::ranges::count_if(options.inputs, is_standard_stream) > 1)
     throw usage_error("standard input can be only one of the inputs");
-  check_output_name(options.output, OutputFormat::Svg);
   protect_inputs({options.output}, options.inputs);
+  check_output_name(options.output, OutputFormat::Svg);
   if (!is_standard_stream(options.output)) check_output(options.output, options.force);
 }
 

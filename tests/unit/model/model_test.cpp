@@ -142,7 +142,9 @@ TEST_F(Models, AConvoyFileBringsItsScalingAndClassesToASubsetOfThem) {
   for (const ModelRecipe& recipe : {ModelRecipe{.network = path}, {.network = kSmallNetwork, .weights = path}}) {
     const Model model = build(recipe, data_of_classes({"cat", "owl"}));
     EXPECT_EQ(model.weights, base.weights);
-    EXPECT_EQ(model.info.preprocessing, base.info.preprocessing);
+    Preprocessing inherited = model.info.preprocessing;
+    inherited.ranges = base.info.preprocessing.ranges;  // which follow the new data
+    EXPECT_EQ(inherited, base.info.preprocessing);
     EXPECT_EQ(model.info.provenance.initial_weights, base.info.provenance.initial_weights);
   }
 }

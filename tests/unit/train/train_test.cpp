@@ -164,6 +164,8 @@ TEST_F(Training, ALossThatIsNotFiniteStopsEveryRankAndNamesTheStep) {
 }
 
 TEST_F(Training, ACorruptBlockStopsEveryRank) {
+  // Of so many blocks, the last is not among those that are read for the model's ranges.
+  options.data = {write_data("long", class_schema({2, 6, 5}, 3), 133)};
   const Path shard = options.data[0] / "1.shard";
   const Path sound = write_data("sound", class_schema({2, 6, 5}, 3), 101);
   std::string bytes = content_of(shard);
@@ -171,7 +173,7 @@ TEST_F(Training, ACorruptBlockStopsEveryRank) {
   put_file(shard, bytes);
   // In stored order and in one batch, only the last rank reads the last block.
   options.no_shuffle = true;
-  options.batch_size = 101;
+  options.batch_size = 133;
   for (const Cluster& cluster : {Cluster{1}, Cluster{3}, Cluster{3, 2, 4}}) {
     const std::string message = failure_on(cluster);
     EXPECT_TRUE(mentions(message, "1.shard is damaged"));
