@@ -79,33 +79,50 @@ class RunCursor {
 
 Shuffler::Shuffler(std::optional<RandomKey> key, Path scratch, int64_t memory_bytes)
     : key_(key), scratch_(std::move(scratch)), memory_bytes_(memory_bytes) {
-  held_.reserve(memory_bytes);  // pages cost nothing until they are touched, and growing would hold two copies
-  const auto address = reinterpret_cast<intptr_t>(held_.data());
+  filling_.reserve(memory_bytes / 2);
+  spilling_.reserve(memory_bytes / 2);
+}
+
+void Shuffler::Run::reserve(int64_t bytes) {
+  records.reserve(bytes);  // pages cost nothing until they are touched, and growing would hold two copies
+  const auto address = reinterpret_cast<intptr_t>(records.data());
   const int64_t to_page = round_up(address, getpagesize()) - address;
   // Small pages would cost a fault each, and a miss in the TLB for each sample that is taken in sorted order.
-  if (to_page < memory_bytes) madvise(held_.data() + to_page, memory_bytes - to_page, MADV_HUGEPAGE);
+  if (to_page < bytes) madvise(records.data() + to_page, bytes - to_page, MADV_HUGEPAGE);
+}
+
+void Shuffler::Run::visit_sorted(FunctionRef<void(const std::byte*)> visit) {
+  constexpr size_t kAhead = 12;
+  std::ranges::sort(entries, std::less(), &Entry::key);
+  for (size_t i = 0; i < entries.size(); ++i) {
+    // Sorted entries point all over memory, and waiting for each small record would take longer than writing it.
+    const size_t coming = entries[std::min(i + kAhead, entries.size() - 1)].offset;
+    for (const size_t skip : {0, 64, 128}) __builtin_prefetch(&records[std::min(coming + skip, records.size() - 1)]);
+    visit(&records[entries[i].offset]);
+  }
 }
 
 void Shuffler::add(const Sample& sample) {
   const RecordHead head{sample.source, static_cast<uint32_t>(sample.target.size()),
                         static_cast<uint32_t>(sample.id.size()), static_cast<uint32_t>(sample.input.size()),
                         sample.group};
-  const size_t needed = held_.size() + head.record_bytes() + entries_.size() * sizeof(Entry);
-  if (needed > static_cast<size_t>(memory_bytes_) && !entries_.empty()) spill();
+  const size_t needed = filling_.records.size() + head.record_bytes() + filling_.entries.size() * sizeof(Entry);
+  if (needed > static_cast<size_t>(memory_bytes_ / 2) && !filling_.entries.empty()) spill();
 
-  const size_t offset = held_.size();
-  entries_.push_back({order(sample.source), offset});
+  const size_t offset = filling_.records.size();
+  filling_.entries.push_back({order(sample.source), offset});
   for (const ByteView part : {bytes_of_value(head), sample.target, bytes_of(sample.id), sample.input})
-    append(held_, part);
-  content_hash_ = hash_bytes(ByteView(held_).subspan(offset), content_hash_);
+    append(filling_.records, part);
+  content_hash_ = hash_bytes(ByteView(filling_.records).subspan(offset), content_hash_);
   ++samples_;
   bytes_ += static_cast<int64_t>(head.record_bytes());
 }
 
 bool Shuffler::all_of(FunctionRef<bool(const Sample&)> holds) const {
-  if (!std::ranges::all_of(entries_, [&](const Entry& entry) { return holds(sample_in(&held_[entry.offset])); }))
-    return false;
+  const auto holds_at = [&](const Entry& entry) { return holds(sample_in(&filling_.records[entry.offset])); };
+  if (!std::ranges::all_of(filling_.entries, holds_at)) return false;
   if (!spilled_) return true;
+  finish_spill();
   Bytes overflow;
   for (RunCursor cursor(*spilled_, {0, runs_.back().end}, kSpillBufferBytes); !cursor.done();) {
     if (!holds(cursor.take(overflow))) return false;
@@ -113,47 +130,44 @@ bool Shuffler::all_of(FunctionRef<bool(const Sample&)> holds) const {
   return true;
 }
 
-void Shuffler::sort_held() { std::ranges::sort(entries_, std::less(), &Entry::key); }
-
-/// Sorted entries point all over memory, and waiting for each small record would take longer than writing it.
-/// Unless it is inlined first, GCC takes it for a function without effect and drops the calls.
-[[gnu::always_inline]] inline void Shuffler::prefetch_after(const Entry& entry) const {
-  constexpr ptrdiff_t kAhead = 12;
-  if (&entries_.back() - &entry < kAhead) return;
-  for (const size_t skip : {0, 64, 128})
-    __builtin_prefetch(&held_[std::min((&entry)[kAhead].offset + skip, held_.size() - 1)]);
-}
-
 void Shuffler::spill() {
   if (!spilled_) spilled_ = File::temporary(scratch_);
-  sort_held();
-  Bytes buffer;
-  for (const Entry& entry : entries_) {
-    prefetch_after(entry);
-    append(buffer, ByteView(held_).subspan(entry.offset, load<RecordHead>(&held_[entry.offset]).record_bytes()));
-    if (buffer.size() < kSpillBufferBytes) continue;
-    spilled_->write(buffer);
-    buffer.clear();
-  }
-  spilled_->write(buffer);
+  finish_spill();
+  std::swap(filling_, spilling_);
+  filling_.records.clear();
+  filling_.entries.clear();
   const int64_t start = runs_.empty() ? 0 : runs_.back().end;
-  runs_.push_back({start, start + std::ssize(held_)});
-  held_.clear();
-  entries_.clear();
+  runs_.push_back({start, start + std::ssize(spilling_.records)});
+  spill_ = std::async(std::launch::async, [this] {
+    Bytes buffer;
+    spilling_.visit_sorted([&](const std::byte* record) {
+      append(buffer, ByteView(record, load<RecordHead>(record).record_bytes()));
+      if (buffer.size() < kSpillBufferBytes) return;
+      spilled_->write(buffer);
+      buffer.clear();
+    });
+    spilled_->write(buffer);
+  });
+  if (std::ssize(spilling_.records) <= memory_bytes_ / 2) return;
+  // A very large sample is written at once, so that only one is held.
+  finish_spill();
+  spilling_ = {};
+  spilling_.reserve(memory_bytes_ / 2);
+}
+
+void Shuffler::finish_spill() const {
+  if (spill_.valid()) spill_.get();
 }
 
 void Shuffler::drain(FunctionRef<void(const Sample&)> sink) {
   if (!spilled_) {
-    sort_held();
-    for (const Entry& entry : entries_) {
-      prefetch_after(entry);
-      sink(sample_in(&held_[entry.offset]));
-    }
+    filling_.visit_sorted([&](const std::byte* record) { sink(sample_in(record)); });
     return;
   }
   spill();
-  held_ = Bytes();
-  entries_ = std::vector<Entry>();
+  finish_spill();
+  filling_ = {};
+  spilling_ = {};
   merge_runs(*spilled_, sink);
 }
 

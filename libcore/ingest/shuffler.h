@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <optional>
 #include <vector>
 
@@ -14,8 +15,11 @@ namespace convoy {
 /// random key. The order depends on the key and the source numbers alone.
 class Shuffler {
  public:
-  /// Without `key` the order is that of the source numbers. What passes `memory_bytes` goes to a file in `scratch`.
-  Shuffler(std::optional<RandomKey> key, Path scratch, int64_t memory_bytes = int64_t{96} << 20);
+  /// Without `key` the order is that of the source numbers. Each time that half of `memory_bytes` is full, another
+  /// thread sorts it into a file in `scratch`, while the other half fills.
+  Shuffler(std::optional<RandomKey> key, Path scratch, int64_t memory_bytes = int64_t{128} << 20);
+  Shuffler(const Shuffler&) = delete;
+  Shuffler& operator=(const Shuffler&) = delete;
 
   void add(const Sample& sample);
 
@@ -42,9 +46,18 @@ class Shuffler {
     size_t offset;
   };
 
-  void sort_held();
-  void prefetch_after(const Entry& entry) const;
+  /// Records in memory.
+  struct Run {
+    Bytes records;
+    std::vector<Entry> entries;
+
+    void reserve(int64_t bytes);
+    /// Visits the records in the order of their keys.
+    void visit_sorted(FunctionRef<void(const std::byte*)> visit);
+  };
+
   void spill();
+  void finish_spill() const;
   void merge_runs(const File& file, FunctionRef<void(const Sample&)> sink) const;
 
   std::optional<RandomKey> key_;
@@ -54,10 +67,11 @@ class Shuffler {
   int64_t bytes_ = 0;
   uint64_t content_hash_ = 0;
 
-  Bytes held_;
-  std::vector<Entry> entries_;
+  Run filling_;
+  Run spilling_;
   std::optional<File> spilled_;
-  std::vector<Range> runs_;  // each is sorted
+  std::vector<Range> runs_;          // each is sorted
+  mutable std::future<void> spill_;  // last, so that it ends before what it uses
 };
 
 }  // namespace convoy

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
+#include <utility>
 
 #include "base/console.h"
 #include "base/progress.h"
@@ -13,11 +16,23 @@
 namespace convoy {
 namespace {
 
+constexpr size_t kMostBatchBytes = size_t{8} << 20;
+
 /// Enough to keep the threads busy, within some tens of megabytes for the text and for the tallies.
 size_t chunks_per_batch(int threads, size_t fields) {
   constexpr size_t kMostChunks = 16;
   constexpr size_t kMostTallies = size_t{1} << 19;
   return std::min({size_t{8} * threads, kMostChunks, 1 + kMostTallies / (fields + 1)});
+}
+
+/// Gives the first of `chunks` the table's next rows, and returns those that got some.
+std::span<TableChunk> fill_chunks(std::span<TableChunk> chunks, TableFile& file, const TableBinding& binding) {
+  size_t count = 0;
+  for (size_t bytes = 0; count < chunks.size() && bytes < kMostBatchBytes; bytes += chunks[count++].batch->bytes()) {
+    chunks[count].batch = file.next_batch(binding.uses);
+    if (!chunks[count].batch) break;
+  }
+  return chunks.first(count);
 }
 
 bool any_needs_doubles(const TablePlan& plan, const TableSurvey& survey) {
@@ -51,7 +66,6 @@ bool TableReading::read(TableFile first, SampleSink& sink) {
 }
 
 bool TableReading::read_table(TableFile& file, Team& team, SampleSink& sink) {
-  constexpr size_t kMostBatchBytes = size_t{16} << 20;
   const TableBinding binding = bind_table(plan_, file, options_);
   if (!binding.extra.empty()) {
     warnings_.push_back(
@@ -59,37 +73,57 @@ bool TableReading::read_table(TableFile& file, Team& team, SampleSink& sink) {
   }
   sources_.push_back({file.name(), 0});
   Progress progress("parsing", 0);
-  std::vector<TableChunk> chunks(chunks_per_batch(team.size(), plan_.fields.size()));
-  for (int64_t line = file.first_line();;) {
-    // The first chunk comes alone, since it shows which columns hold dates, and then the reading starts again.
-    const bool is_first = sources_.size() == 1 && sources_[0].rows == 0;
-    const size_t most_chunks = is_first ? 1 : chunks.size();
-    size_t count = 0;
-    for (size_t bytes = 0; count < most_chunks && bytes < kMostBatchBytes; bytes += chunks[count++].batch->bytes()) {
-      chunks[count].batch = file.next_batch(binding.uses);
-      if (!chunks[count].batch) break;
-    }
-    if (count == 0) break;
+  const size_t most_chunks = chunks_per_batch(team.size(), plan_.fields.size());
+  std::array<std::vector<TableChunk>, 2> sets{std::vector<TableChunk>(most_chunks),
+                                              std::vector<TableChunk>(most_chunks)};
+  int64_t line = file.first_line();
+
+  // The first chunk comes alone, since it shows which columns hold dates, and then the reading starts again.
+  std::span<TableChunk> unparsed = fill_chunks(std::span(sets[0]).first(1), file, binding);
+  if (unparsed.empty()) return true;
+  parse_chunk(unparsed[0], file.syntax(), plan_, binding, survey_.text_fields());
+  if (!add_chunks(unparsed, file, line, sink)) return false;
+  if (sources_.size() == 1 && settle_field_types(plan_, survey_, options_, false)) return false;
+
+  // While the others parse one set of chunks, the first thread adds up the set before and fills it anew.
+  unparsed = fill_chunks(sets[0], file, binding);
+  std::span<TableChunk> parsed;
+  for (size_t turn = 1; !unparsed.empty(); ++turn) {
     const std::vector<bool> ignored = survey_.text_fields();
-    team.for_each(static_cast<int64_t>(count),
-                  [&](int64_t i) { parse_chunk(chunks[i], file.syntax(), plan_, binding, ignored); });
-    for (TableChunk& chunk : std::span(chunks).first(count)) {
-      take_problems(chunk, file, line, sink);
-      survey_.add(chunk, file, line);
-      if (!plan_.needs_doubles && any_needs_doubles(plan_, survey_)) {
-        plan_.needs_doubles = true;
-        if (!is_first) return false;  // the rows that are stored have been rounded
-      }
-      if (chunk.block.rows > 0) store_.add(chunk.block, plan_.needs_doubles);
-      sources_.back().rows += chunk.block.rows;
-      line += chunk.lines;
-      progress.advance(chunk.block.rows);
-      if (chunk.batch->bytes() > kMostBatchBytes / 4) chunk = {};  // or each could come to hold a huge row's memory
-      chunk.batch.reset();
-    }
-    if (is_first && settle_field_types(plan_, survey_, options_, false)) return false;
+    std::span<TableChunk> filled;
+    std::atomic<size_t> taken = 0;
+    bool goes_on = true;
+    team.run([&](int member) {
+      if (member == 0) goes_on = add_chunks(parsed, file, line, sink);
+      if (member == 0 && goes_on) filled = fill_chunks(sets.at(turn % 2), file, binding);
+      for (size_t i = taken++; i < unparsed.size(); i = taken++)
+        parse_chunk(unparsed[i], file.syntax(), plan_, binding, ignored);
+    });
+    if (!goes_on) return false;
+    for (const TableChunk& chunk : unparsed) progress.advance(chunk.block.rows);
+    parsed = std::exchange(unparsed, filled);
   }
+  if (!add_chunks(parsed, file, line, sink)) return false;
   survey_.finish_table(file);
+  return true;
+}
+
+/// Moves `line` past the chunks. Returns false if rows that are stored already turn out to have needed doubles.
+bool TableReading::add_chunks(std::span<TableChunk> chunks, const TableFile& file, int64_t& line, SampleSink& sink) {
+  for (TableChunk& chunk : chunks) {
+    take_problems(chunk, file, line, sink);
+    const bool has_stored_rows = survey_.good_rows() > 0;
+    survey_.add(chunk, file, line);
+    if (!plan_.needs_doubles && any_needs_doubles(plan_, survey_)) {
+      plan_.needs_doubles = true;
+      if (has_stored_rows) return false;
+    }
+    if (chunk.block.rows > 0) store_.add(chunk.block, plan_.needs_doubles);
+    sources_.back().rows += chunk.block.rows;
+    line += chunk.lines;
+    if (chunk.batch->bytes() > kMostBatchBytes / 2) chunk = {};  // or each could come to hold a huge row's memory
+    chunk.batch.reset();
+  }
   return true;
 }
 

@@ -34,6 +34,7 @@ class TableReading {
 
  private:
   bool read_table(TableFile& file, Team& team, SampleSink& sink);
+  bool add_chunks(std::span<TableChunk> chunks, const TableFile& file, int64_t& line, SampleSink& sink);
   void take_problems(const TableChunk& chunk, const TableFile& file, int64_t line, SampleSink& sink);
 
   Inputs& inputs_;

@@ -39,8 +39,8 @@ struct SourceRow {
   bool is_fatal = false;         ///< the problem hides later rows, so skipping is no cure
 };
 
-/// A run of rows. Different batches of one source are read on different threads at the same time, so do the costly
-/// parsing here.
+/// A run of rows. Different batches of one source are read on different threads at the same time, and while the source
+/// makes more. So do the costly parsing here.
 class RowBatch {
  public:
   virtual ~RowBatch() = default;
