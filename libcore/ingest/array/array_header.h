@@ -12,6 +12,8 @@ namespace convoy {
 struct ArrayHeader : ElementType {
   Shape shape;
   bool fortran_order = false;
+
+  const ElementType& element() const { return *this; }
 };
 
 bool starts_like_npy(std::string_view start);

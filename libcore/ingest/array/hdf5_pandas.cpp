@@ -76,7 +76,7 @@ class PandasTable {
     if (count > kMaxTargets)
       throw Error(fmt::format("it has over {} columns or categories", count_text(kMaxTargets)), "save fewer");
     const RecordField field =
-        array.header.fields.empty() ? RecordField{.type = array.header} : array.header.fields.back();
+        array.header.fields.empty() ? RecordField{.type = array.header.element()} : array.header.fields.back();
     if (field.problem || field.type.is_record()) throw unread_pandas_layout("names");
     ArrayReader reader = bundle_.open(array.name, {});
     std::vector<std::string> texts;
@@ -121,7 +121,7 @@ class PandasTable {
     if (attributes_.text(part + "_variety") == "multi" || part_named(part).problem) throw unread_pandas_layout("index");
     const BundledArray& array = part_named(part);
     const std::string name = attribute_of(part, "name");
-    add_index(array, {.type = array.header}, name == kPickledNone ? "" : name, attribute_of(part, "kind"));
+    add_index(array, {.type = array.header.element()}, name == kPickledNone ? "" : name, attribute_of(part, "kind"));
   }
 
   void add_fixed_block(const std::string& part, const std::vector<std::string>& names) {

@@ -17,7 +17,7 @@ constexpr size_t kNpyStartBytes = 4096;
 RecordField field_of_rows(const std::string& name, const ArrayHeader& header) {
   return {.name = name,
           .shape = Shape(header.shape.begin() + (header.shape.empty() ? 0 : 1), header.shape.end()),
-          .type = header};
+          .type = header.element()};
 }
 
 std::vector<BundledField> fields_of_table(const BundledArray& table) {
