@@ -86,10 +86,12 @@ CONVOY_VECTOR_CLONES std::vector<Moments> summarise(ByteView bytes, DType dtype,
 }
 
 void count_categories(const Block& block, DType dtype, Statistics& statistics) {
-  for (size_t column = 0; column < statistics.category_counts.size(); ++column) {
+  const ByteView inputs = block.inputs();
+  const size_t columns = statistics.category_counts.size();
+  for (size_t column = 0; column < columns; ++column) {
     std::vector<int64_t>& counts = statistics.category_counts[column];
     for (int64_t i = 0; i < block.size() && !counts.empty(); ++i) {
-      const double category = load_number(block[i].input, dtype, column);
+      const double category = load_number(inputs, dtype, i * columns + column);
       if (!std::isnan(category)) ++counts[static_cast<size_t>(category)];
     }
   }

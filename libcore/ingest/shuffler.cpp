@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <queue>
 
 #include "base/hash.h"
@@ -91,9 +93,25 @@ void Shuffler::Run::reserve(int64_t bytes) {
   if (to_page < bytes) madvise(records.data() + to_page, bytes - to_page, MADV_HUGEPAGE);
 }
 
+/// Random keys fall evenly into buckets by their top bits, which leaves only a few in each to compare.
+void Shuffler::Run::sort_entries() {
+  constexpr int kMostBits = 18;
+  const int bits = std::min(kMostBits, static_cast<int>(std::bit_width(entries.size() | 1)));
+  const auto bucket = [&](const Entry& entry) { return entry.key >> (64 - bits); };
+  std::vector<uint32_t> starts((size_t{1} << bits) + 1);
+  for (const Entry& entry : entries) ++starts[bucket(entry)];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Entry> sorted(entries.size());
+  for (size_t i = entries.size(); i-- > 0;) sorted[--starts[bucket(entries[i])]] = entries[i];
+  const auto is_before = [](const Entry& left, const Entry& right) { return left.key < right.key; };
+  for (size_t i = 0; i + 1 < starts.size(); ++i)
+    std::sort(sorted.begin() + starts[i], sorted.begin() + starts[i + 1], is_before);
+  entries = std::move(sorted);
+}
+
 void Shuffler::Run::visit_sorted(FunctionRef<void(const std::byte*)> visit) {
   constexpr size_t kAhead = 12;
-  std::ranges::sort(entries, std::less(), &Entry::key);
+  sort_entries();
   for (size_t i = 0; i < entries.size(); ++i) {
     // Sorted entries point all over memory, and waiting for each small record would take longer than writing it.
     const size_t coming = entries[std::min(i + kAhead, entries.size() - 1)].offset;

@@ -52,6 +52,7 @@ class Shuffler {
     std::vector<Entry> entries;
 
     void reserve(int64_t bytes);
+    void sort_entries();
     /// Visits the records in the order of their keys.
     void visit_sorted(FunctionRef<void(const std::byte*)> visit);
   };

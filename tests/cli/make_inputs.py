@@ -38,7 +38,7 @@ def write_rows() -> None:
     np.save("x-float64.npy", x.astype("float64"))
     np.save("x-nan.npy", np.where(np.arange(101)[:, None] == 41, np.float32("nan"), x))
     np.save("x-complex.npy", x.astype("complex64"))
-    np.save("x-same.npy", np.ones_like(x))
+    np.save("x-same.npy", np.concatenate([np.ones_like(x[1:]), x[:1]]))  # but for the last
     np.save("y-same.npy", np.ones(101, "float32"))
     np.save("y-huge.npy", np.where(np.arange(101)[:, None] == 59, np.float32(1e30), y))
     np.save("classes-one-hot.npy", np.eye(7, dtype="uint8")[classes])

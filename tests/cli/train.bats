@@ -128,9 +128,10 @@ tensors() {
 }
 
 @test "each sample has its own dropout mask, and validation has none" {
-  convoy shard x-same.npy --regress-file y-same.npy -o same
+  convoy shard x-same.npy --regress-file y-same.npy --no-shuffle -o same
   echo 'layer { dense { outputs: 64 } } layer { dropout {} } layer { dense {} }' >net.txtpb
-  convoy train --data same --val same --val-every 1steps --model net.txtpb --lr 0 --steps 5 --batch-size 1 -o out
+  convoy train --data same --val same --val-every 1steps --model net.txtpb --lr 0 --steps 5 --batch-size 1 \
+    --no-shuffle -o out
   logged out '(map(.loss) | unique | length) == 5 and (map(.val.loss) | unique | length) == 1'
 }
 

@@ -123,9 +123,14 @@ std::string_view singular_unit(std::string_view unit) {
 bool is_usual_missing_word(std::string_view cell) {
   constexpr size_t kLongest = 7;
   static constexpr auto kWords = std::to_array<std::string_view>(
-      {"",     "NA",   "NaN",  "?",   "nan", "NAN",     "-nan",    "N/A",   "n/a",    "#N/A",  "#NA",
-       "<NA>", "null", "NULL", "\\N", "NaT", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"});
-  return cell.size() <= kLongest && std::ranges::find(kWords, cell) != kWords.end();
+      {"NA",   "NaN",  "?",   "nan", "NAN",     "-nan",    "N/A",   "n/a",    "#N/A",  "#NA",   "<NA>",
+       "null", "NULL", "\\N", "NaT", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"});
+  if (cell.empty() || cell.size() > kLongest) return cell.empty();
+  // Most cells are ruled out by their first character.
+  const char first = cell[0];
+  const bool may_be =
+      first == 'N' || first == 'n' || first == '#' || first == '?' || first == '-' || first == '<' || first == '\\';
+  return may_be && std::ranges::find(kWords, cell) != kWords.end();
 }
 
 }  // namespace
