@@ -53,7 +53,7 @@ function(convoy_module_code name folder)
   convoy_warnings(convoy_${name}_code)
 endfunction()
 
-# convoy_module(TARGET NAME FOLDER [SOURCES...]): FOLDER/libconvoy-NAME.so, from that code. See libcore/base/module.h.
+# convoy_module(TARGET NAME FOLDER [SOURCES...]): FOLDER/libconvoy-NAME.so, from that code. See libcore/base/os/module.h.
 function(convoy_module target name folder)
   add_library(${target} MODULE ${ARGN})
   target_link_libraries(${target} PRIVATE convoy_${name}_code)

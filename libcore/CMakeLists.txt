@@ -5,6 +5,9 @@ convoy_library(base
 target_link_libraries(convoy_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(convoy_base PRIVATE CONVOY_VERSION="${PROJECT_VERSION}")
 
+convoy_library(optim
+  USES base)
+
 convoy_proto(shard)
 convoy_library(data
   USES base
@@ -25,17 +28,30 @@ convoy_library(graph
 # A unit is linked whole, and protobuf aborts if the GPU's module brings a second copy of the schema.
 convoy_compile_alone(graph/graph_text.cpp graph/op_reading.cpp graph/op_writing.cpp)
 
-convoy_proto(onnx)
 convoy_library(model
-  USES data graph
+  USES data graph)
+
+convoy_proto(onnx)
+convoy_library(onnx
+  USES model
   PRIVATE convoy_onnx_proto)
 
+convoy_library(search
+  USES base)
+
+convoy_library(workdir
+  USES onnx search
+  PRIVATE convoy_onnx_proto)
+
+convoy_library(model_source
+  USES workdir)
+
 convoy_library(device
-  USES graph
+  USES graph optim
   PRIVATE vendor::dnnl vendor::hwy OpenMP::OpenMP_CXX)
 target_compile_definitions(convoy_device PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3)
 # Highway includes each of these again for every instruction set, so they cannot share a unit.
-convoy_compile_alone(device/cpu/vector_*.cpp)
+convoy_compile_alone(device/cpu/simd/*.cpp)
 
 convoy_library(plan
   USES graph)
@@ -45,37 +61,38 @@ convoy_library(comm
   PRIVATE MPI::MPI_C)
 target_compile_definitions(convoy_comm PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 # A unit is linked whole, and a program that uses only threads must start without MPI.
-convoy_compile_alone(comm/mpi/*.cpp comm/watchdog.cpp comm/world.cpp)
+convoy_compile_alone(comm/mpi/*.cpp comm/world.cpp)
 
-convoy_library(run
-  USES model device plan comm)
+convoy_library(job
+  USES comm)
+convoy_compile_alone(job/watchdog/watchdog.cpp)
 
-convoy_library(sync
-  USES comm device)
+convoy_library(runtime
+  USES model device plan job)
+
+convoy_library(eval
+  USES runtime model_source)
 
 convoy_library(train
-  USES run sync)
+  USES eval)
 
 convoy_library(merge
-  USES run)
+  USES eval)
 
 convoy_library(bench
-  USES sync)
+  USES runtime)
 
 convoy_library(forecast
   USES train bench)
 
-convoy_library(search
-  USES model)
-
 convoy_library(report
-  USES search)
+  USES workdir)
 
-convoy_library(jobs
+convoy_library(queues
   USES report)
 
 convoy_library(api SHARED
-  PRIVATE convoy_run)
+  PRIVATE convoy_eval)
 include(package.cmake)
 
 convoy_library(cli
@@ -86,15 +103,15 @@ convoy_library(cli
 # Apart from the rest of cli, so that only the tools that run on several ranks link MPI.
 convoy_library(cli_collective FOLDER cli
   SOURCES run_collective_tool.cpp
-  USES cli comm)
+  USES cli job)
 
 # An object, since nothing refers to it and a linker would leave it in an archive.
 add_library(convoy_openmp_binding OBJECT cli/openmp_binding.cpp)
 convoy_warnings(convoy_openmp_binding)
 
-convoy_library(cli_jobs FOLDER cli
+convoy_library(cli_queues FOLDER cli
   SOURCES queue_flags.cpp run_job_tool.cpp
-  USES cli jobs)
+  USES cli queues)
 
 convoy_library(launcher FOLDER cli
   SOURCES launcher.cpp

@@ -5,7 +5,7 @@ file(GLOB cuda_kernel_sources CONFIGURE_DEPENDS device/cuda/*.cu)
 set(CONVOY_CUDA_KERNELS ${cuda_kernel_sources} PARENT_SCOPE)
 
 convoy_module_code(cuda device ${cuda_host_sources})
-target_link_libraries(convoy_cuda_code PUBLIC convoy_graph)
+target_link_libraries(convoy_cuda_code PUBLIC convoy_graph convoy_optim)
 target_include_directories(convoy_cuda_code SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} "${cudnn_INCLUDE_DIR}")
 
 convoy_module(cuda_module cuda "${PROJECT_BINARY_DIR}/bin" ${cuda_kernel_sources})

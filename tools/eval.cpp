@@ -1,9 +1,9 @@
-#include "run/eval.h"
+#include "eval/eval.h"
 
 #include "cli/compute_flags.h"
 #include "cli/image_flags.h"
 #include "cli/run_collective_tool.h"
-#include "graph/presets.h"
+#include "graph/presets/presets.h"
 
 int main(int argc, char** argv) {
   using namespace convoy;

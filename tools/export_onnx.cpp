@@ -1,4 +1,4 @@
-#include "model/onnx_export/export_onnx.h"
+#include "report/export_onnx.h"
 
 #include "cli/run_tool.h"
 

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "cli/run_tool.h"
-#include "model/input_files.h"
-#include "model/like.h"
+#include "model_source/like.h"
+#include "workdir/input_files.h"
 
 namespace {
 

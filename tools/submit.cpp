@@ -1,4 +1,4 @@
-#include "jobs/submit.h"
+#include "queues/submit.h"
 
 #include "cli/queue_flags.h"
 #include "cli/run_job_tool.h"

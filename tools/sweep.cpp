@@ -1,4 +1,4 @@
-#include "jobs/sweep.h"
+#include "queues/sweep.h"
 
 #include "cli/queue_flags.h"
 #include "cli/run_job_tool.h"

@@ -8,12 +8,12 @@
 #include "cli/run_collective_tool.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
-#include "comm/watchdog.h"
 #include "forecast/forecast.h"
-#include "graph/presets.h"
-#include "train/job_setup.h"
-#include "train/run_config.h"
-#include "train/stopping.h"
+#include "graph/presets/presets.h"
+#include "job/watchdog/watchdog.h"
+#include "train/config/job_setup.h"
+#include "train/config/run_config.h"
+#include "train/control/stopping.h"
 
 using namespace convoy;
 using namespace convoy::cli;

@@ -1,4 +1,4 @@
-#include "jobs/work.h"
+#include "queues/work.h"
 
 #include "cli/run_job_tool.h"
 

@@ -5,7 +5,7 @@
 
 #include "api/boundary.h"
 #include "base/text.h"
-#include "data/raw_input.h"
+#include "data/encoding/raw_input.h"
 
 namespace convoy::api {
 namespace {

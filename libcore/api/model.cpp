@@ -2,10 +2,10 @@
 
 #include "api/boundary.h"
 #include "api/predictor.h"
-#include "base/team.h"
+#include "base/parallel/team.h"
 #include "device/cpu/openmp_places.h"
 #include "model/model_file.h"
-#include "model/run_files.h"
+#include "workdir/run_files.h"
 
 namespace convoy::api {
 

@@ -4,7 +4,7 @@
 
 #include "api/boundary.h"
 #include "comm/threads/thread_communicator.h"
-#include "run/evaluator.h"
+#include "eval/evaluator.h"
 
 namespace convoy {
 namespace {

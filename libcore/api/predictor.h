@@ -1,8 +1,8 @@
 #pragma once
 
 #include "model/model.h"
-#include "run/device_choice.h"
-#include "run/executor.h"
+#include "runtime/device_choice.h"
+#include "runtime/executor.h"
 
 namespace convoy {
 

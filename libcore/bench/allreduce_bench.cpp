@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/console.h"
-#include "base/json.h"
-#include "base/machine.h"
+#include "base/io/console.h"
+#include "base/io/json.h"
+#include "base/os/machine.h"
 #include "base/text.h"
 #include "bench/pairs.h"
 #include "comm/collectives.h"

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/machine.h"
-#include "base/progress.h"
+#include "base/io/progress.h"
+#include "base/os/machine.h"
 #include "base/random.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 #include "bench/allreduce_bench.h"
 #include "bench/summed_arrays.h"
 #include "comm/collectives.h"
-#include "comm/placement.h"
 #include "comm/together.h"
+#include "job/placement/placement.h"
 
 namespace convoy {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "base/progress.h"
+#include "base/io/progress.h"
 #include "base/stopwatch.h"
 
 #include "bench/link.h"

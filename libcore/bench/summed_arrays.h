@@ -5,7 +5,7 @@
 #include <string>
 
 #include "comm/communicator.h"
-#include "sync/device_links.h"
+#include "runtime/device_links.h"
 
 namespace convoy {
 

@@ -7,7 +7,7 @@
 #include <array>
 
 #include "base/error.h"
-#include "base/module.h"
+#include "base/os/module.h"
 #include "base/text.h"
 #include "base/version.h"
 

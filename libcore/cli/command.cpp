@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "base/config_file.h"
-#include "base/console.h"
 #include "base/error.h"
-#include "base/input_guard.h"
+#include "base/io/config_file.h"
+#include "base/io/console.h"
+#include "base/io/input_guard.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 

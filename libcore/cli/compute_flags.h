@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "run/compute_options.h"
+#include "runtime/compute_options.h"
 
 namespace convoy::cli {
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "base/console.h"
-#include "base/module.h"
+#include "base/io/console.h"
+#include "base/os/module.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/run_tool.h"

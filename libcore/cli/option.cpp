@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "base/base64.h"
-#include "base/config_file.h"
 #include "base/error.h"
+#include "base/io/config_file.h"
 #include "base/shape.h"
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "jobs/submit_options.h"
+#include "queues/submit_options.h"
 
 namespace convoy::cli {
 

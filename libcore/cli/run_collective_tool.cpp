@@ -8,12 +8,12 @@
 #include <fstream>
 #include <thread>
 
-#include "base/config_file.h"
-#include "base/console.h"
-#include "base/environment.h"
-#include "base/error_file.h"
-#include "base/machine.h"
-#include "base/unfinished.h"
+#include "base/io/config_file.h"
+#include "base/io/console.h"
+#include "base/io/error_file.h"
+#include "base/io/unfinished.h"
+#include "base/os/environment.h"
+#include "base/os/machine.h"
 #include "base/version.h"
 #include "comm/collectives.h"
 #include "comm/together.h"

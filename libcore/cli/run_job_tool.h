@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/run_tool.h"
-#include "jobs/submit.h"
+#include "queues/submit.h"
 
 namespace convoy::cli {
 

@@ -1,8 +1,8 @@
 #include "cli/run_tool.h"
 
-#include "base/console.h"
-#include "base/mpirun.h"
-#include "base/unfinished.h"
+#include "base/io/console.h"
+#include "base/io/unfinished.h"
+#include "base/os/mpirun.h"
 
 namespace convoy::cli {
 

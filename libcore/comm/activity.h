@@ -26,6 +26,13 @@ struct Effort {
   double seconds = 0;
 };
 
+struct Heartbeat {
+  Activity activity;
+  int64_t cpu_nanoseconds = 0;  ///< that the main thread has used
+  bool is_verdict = false;      ///< the sender is ending the job, and says why
+  Effort effort;
+};
+
 void enter_stage(Stage stage, int64_t step = 0);
 
 /// Ends the step that enter_stage() began, in which this rank had `samples`. Returns its seconds in exchanges.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "base/affinity.h"
+#include "base/os/affinity.h"
 #include "comm/activity.h"
 
 namespace convoy {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/environment.h"
 #include "base/error.h"
+#include "base/os/environment.h"
 
 // What the launcher that started this process says.
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/machine.h"
+#include "base/os/machine.h"
 #include "base/text.h"
 #include "comm/collectives.h"
 

@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <map>
 
-#include "base/console.h"
 #include "base/error.h"
-#include "base/file_kind.h"
 #include "base/hash.h"
-#include "base/output_file.h"
+#include "base/io/console.h"
+#include "base/io/file_kind.h"
+#include "base/io/output_file.h"
 #include "base/text.h"
-#include "data/schema_merge.h"
-#include "data/shard_replacement.h"
+#include "data/format/schema_merge.h"
+#include "data/format/shard_replacement.h"
 
 namespace convoy {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "data/shard_reader.h"
+#include "data/format/shard_reader.h"
 
 namespace convoy {
 

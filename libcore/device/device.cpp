@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
-#include "base/machine.h"
-#include "base/module.h"
+#include "base/os/machine.h"
+#include "base/os/module.h"
 #include "device/accelerator.h"
 #include "device/cpu/cpu_device.h"
 #include "device/reference/reference_device.h"

@@ -6,9 +6,9 @@
 
 #include "base/names.h"
 #include "device/kernel.h"
-#include "device/optimizer.h"
 #include "device/stem_kernel.h"
 #include "graph/sparse_stem.h"
+#include "optim/optimizer.h"
 
 namespace convoy {
 

@@ -5,7 +5,7 @@
 
 #include "base/shape.h"
 #include "device/kernel.h"
-#include "device/verdict.h"
+#include "optim/verdict.h"
 
 // What a training step needs besides its plan's kernels, in order to run without the host. Pointers are to the device's
 // memory. What changes from step to step is read from there, so that a step can be recorded once and replayed.

@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/json.h"
-#include "base/progress.h"
+#include "base/io/json.h"
+#include "base/io/progress.h"
 #include "base/text.h"
 #include "comm/collectives.h"
 #include "comm/threads/thread_communicator.h"

@@ -4,7 +4,7 @@
 
 #include "base/outcome.h"
 #include "comm/communicator.h"
-#include "train/train_options.h"
+#include "train/config/train_options.h"
 
 namespace convoy {
 

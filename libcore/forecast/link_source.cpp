@@ -6,9 +6,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "base/console.h"
-#include "base/file.h"
-#include "base/json.h"
+#include "base/io/console.h"
+#include "base/io/file.h"
+#include "base/io/json.h"
 #include "base/text.h"
 #include "bench/allreduce_bench.h"
 #include "comm/collectives.h"

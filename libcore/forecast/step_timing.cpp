@@ -5,9 +5,9 @@
 
 #include "base/stopwatch.h"
 #include "comm/threads/thread_communicator.h"
-#include "sync/compressor.h"
-#include "train/memory_needs.h"
-#include "train/replica.h"
+#include "train/config/memory_needs.h"
+#include "train/step/compression/compressor.h"
+#include "train/strategies/replica.h"
 
 namespace convoy {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/job_setup.h"
+#include "train/config/job_setup.h"
 
 namespace convoy {
 

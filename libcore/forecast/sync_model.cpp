@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "comm/shipment.h"
-#include "sync/server_messages.h"
-#include "sync/sync_strategy.h"
+#include "train/step/sync_strategy.h"
+#include "train/strategies/async/server_messages.h"
 
 namespace convoy {
 namespace {

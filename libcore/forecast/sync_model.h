@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bench/link.h"
-#include "train/training_plan.h"
+#include "train/config/training_plan.h"
 
 namespace convoy {
 

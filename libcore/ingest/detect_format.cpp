@@ -4,18 +4,18 @@
 #include <array>
 #include <bitset>
 
-#include "base/encoding.h"
-#include "base/file_kind.h"
+#include "base/io/encoding.h"
+#include "base/io/file_kind.h"
 #include "base/text.h"
-#include "data/shard_format.h"
+#include "data/format/shard_format.h"
 #include "ingest/array/array_header.h"
 #include "ingest/array/cifar.h"
 #include "ingest/image/image_sample.h"
 #include "ingest/image/image_sources.h"
-#include "ingest/libsvm.h"
 #include "ingest/readers.h"
 #include "ingest/records/json_source.h"
 #include "ingest/records/parquet_table.h"
+#include "ingest/sparse/libsvm.h"
 
 namespace convoy {
 namespace {

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <utility>
 
-#include "base/console.h"
+#include "base/io/console.h"
 #include "base/text.h"
+#include "ingest/output/variety.h"
 #include "ingest/readers.h"
-#include "ingest/variety.h"
 
 namespace convoy {
 namespace {

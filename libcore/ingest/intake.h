@@ -3,13 +3,13 @@
 #include <map>
 #include <optional>
 
-#include "base/progress.h"
-#include "ingest/copies.h"
-#include "ingest/inputs.h"
-#include "ingest/name_index.h"
+#include "base/io/progress.h"
+#include "ingest/io/inputs.h"
+#include "ingest/output/copies.h"
+#include "ingest/output/shuffler.h"
+#include "ingest/output/splits.h"
 #include "ingest/sample_sink.h"
-#include "ingest/shuffler.h"
-#include "ingest/splits.h"
+#include "ingest/targets/name_index.h"
 
 namespace convoy {
 

@@ -8,8 +8,8 @@
 #include "ingest/array/cifar.h"
 #include "ingest/array/record_table.h"
 #include "ingest/image/image_sources.h"
-#include "ingest/libsvm.h"
 #include "ingest/sparse/coordinates.h"
+#include "ingest/sparse/libsvm.h"
 #include "ingest/table/table_samples.h"
 
 namespace convoy {

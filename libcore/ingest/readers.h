@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ingest/inputs.h"
+#include "ingest/io/inputs.h"
 #include "ingest/sample_sink.h"
 
 // A reader has the form `Schema read_...(Inputs&, SampleSink&)`. It sends every sample of every input to the sink and

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "data/schema.h"
+#include "data/format/schema.h"
 
 namespace convoy {
 

@@ -7,17 +7,17 @@
 #include <numeric>
 #include <utility>
 
-#include "base/console.h"
 #include "base/error.h"
 #include "base/hash.h"
-#include "base/json.h"
-#include "base/output_file.h"
+#include "base/io/console.h"
+#include "base/io/json.h"
+#include "base/io/output_file.h"
 #include "base/text.h"
-#include "ingest/dataset_writer.h"
-#include "ingest/dealer.h"
 #include "ingest/intake.h"
-#include "ingest/output_folder.h"
-#include "ingest/split_choice.h"
+#include "ingest/output/dataset_writer.h"
+#include "ingest/output/dealer.h"
+#include "ingest/output/output_folder.h"
+#include "ingest/output/split_choice.h"
 
 namespace convoy {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "base/names.h"
-#include "data/schema.h"
+#include "data/format/schema.h"
 
 namespace convoy {
 

@@ -8,9 +8,9 @@
 #include <cmath>
 #include <set>
 
-#include "base/console.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/io/console.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "merge/arithmetic.h"

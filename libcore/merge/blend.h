@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/team.h"
+#include "base/parallel/team.h"
 #include "merge/compatibility.h"
 
 namespace convoy {

@@ -6,8 +6,8 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "base/console.h"
 #include "base/error.h"
+#include "base/io/console.h"
 #include "base/text.h"
 #include "graph/graph_text.h"
 #include "model/model_file.h"

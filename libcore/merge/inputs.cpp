@@ -6,15 +6,15 @@
 #include <cmath>
 #include <map>
 
-#include "base/console.h"
 #include "base/error.h"
-#include "base/file_kind.h"
+#include "base/io/console.h"
+#include "base/io/file_kind.h"
 #include "base/text.h"
-#include "model/metrics_log.h"
+#include "eval/metrics_report.h"
 #include "model/model_file.h"
-#include "model/run_files.h"
 #include "model/safetensors_index.h"
-#include "run/metrics_report.h"
+#include "workdir/metrics_log.h"
+#include "workdir/run_files.h"
 
 namespace convoy {
 namespace {

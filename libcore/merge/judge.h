@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "run/device_choice.h"
-#include "run/evaluator.h"
+#include "eval/evaluator.h"
+#include "runtime/device_choice.h"
 
 namespace convoy {
 

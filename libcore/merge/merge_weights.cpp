@@ -5,19 +5,19 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/console.h"
 #include "base/error.h"
-#include "base/machine.h"
-#include "base/output_file.h"
-#include "base/output_format.h"
+#include "base/io/console.h"
+#include "base/io/output_file.h"
+#include "base/io/output_format.h"
+#include "base/os/machine.h"
 #include "base/text.h"
 #include "merge/blend.h"
 #include "merge/greedy.h"
 #include "merge/inputs.h"
 #include "merge/judge.h"
 #include "merge/statistics.h"
-#include "model/input_files.h"
 #include "model/safetensors_index.h"
+#include "workdir/input_files.h"
 
 namespace convoy {
 namespace {

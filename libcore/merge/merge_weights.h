@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "base/dtype.h"
-#include "base/file.h"
+#include "base/io/file.h"
 #include "base/outcome.h"
-#include "run/compute_options.h"
-#include "run/metrics.h"
+#include "eval/metrics.h"
+#include "runtime/compute_options.h"
 
 namespace convoy {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "model/model_file.h"
-#include "run/recompute_statistics.h"
+#include "runtime/recompute_statistics.h"
 
 namespace convoy {
 

@@ -2,7 +2,7 @@
 
 #include "data/dataset.h"
 #include "merge/blend.h"
-#include "run/compute_options.h"
+#include "runtime/compute_options.h"
 
 // The running statistics of a mean's batch norms.
 

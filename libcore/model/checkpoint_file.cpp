@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "model/run_files.h"
 
 namespace convoy {
 namespace {
@@ -61,30 +60,6 @@ std::optional<ModelInfo> read_checkpoint_model_info(const SafetensorsFile& file)
     state.at("batches_tracked").get_to(info->batches_tracked);
   });
   return info;
-}
-
-std::optional<FoundCheckpoint> find_checkpoint(const Path& run) {
-  std::optional<Error> damage;
-  for (const char* name : {kCheckpointFile, kPreviousCheckpointFile}) {
-    if (std::error_code absent; !std::filesystem::exists(run / name, absent)) continue;
-    File file = File::open_seekable(run / name);  // a file that may not be opened is not damaged
-    try {
-      return FoundCheckpoint{run / name, SafetensorsFile(std::move(file)), damage};
-    } catch (const Error& error) {
-      damage = Error(damage ? fmt::format("{}; and {}", damage->what(), error.what()) : error.what());
-    }
-  }
-  if (damage) throw Error(damage->what(), hint_without_checkpoint(run));
-  return std::nullopt;
-}
-
-std::string hint_without_checkpoint(const Path& run) {
-  const std::optional<Path> model = latest_model_in(run);
-  if (!model) return "restore the checkpoint from a copy, or start again in another folder";
-  const std::string options = has_whole_config(run) ? "--config " + (run / kConfigFile).string() : "OPTIONS";
-  return fmt::format(
-      "restore the checkpoint from a copy, or go on from the latest model: convoy train {} --init {} -o NEW", options,
-      model->string());
 }
 
 }  // namespace convoy

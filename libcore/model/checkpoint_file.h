@@ -6,7 +6,8 @@
 #include "base/error.h"
 #include "model/model.h"
 
-// What every tool may read of a checkpoint. formats/model.md describes the file, and train/checkpoint.h has the rest.
+// What every tool may read of a checkpoint. formats/model.md describes the file, and train/checkpoint/checkpoint.h has
+// the rest.
 
 namespace convoy {
 
@@ -26,17 +27,5 @@ void read_checkpoint_state(const SafetensorsFile& file, FunctionRef<void(const P
 
 /// Nothing if the checkpoint does not name its model's outputs, which the format leaves optional.
 std::optional<ModelInfo> read_checkpoint_model_info(const SafetensorsFile& file);
-
-struct FoundCheckpoint {
-  Path path;
-  SafetensorsFile file;
-  std::optional<Error> damage;  ///< of the latest checkpoint, if this is the one before it
-};
-
-/// The run's latest checkpoint that is whole, or nothing if the run has no such file. Throws Error if all are damaged.
-std::optional<FoundCheckpoint> find_checkpoint(const Path& run);
-
-/// The hint for a run that has no checkpoint to go on from.
-std::string hint_without_checkpoint(const Path& run);
 
 }  // namespace convoy

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "data/schema.h"
+#include "data/format/schema.h"
 
 namespace convoy {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/console.h"
+#include "base/io/console.h"
 #include "data/image/image_encoder.h"
 
 namespace convoy {

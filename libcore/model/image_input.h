@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "data/encoding/preprocessing.h"
 #include "data/image/image.h"
-#include "data/preprocessing.h"
 
 namespace convoy {
 

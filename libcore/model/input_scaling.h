@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "data/preprocessing.h"
+#include "data/encoding/preprocessing.h"
 
 namespace convoy {
 

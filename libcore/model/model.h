@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "base/json.h"
-#include "data/preprocessing.h"
+#include "base/io/json.h"
+#include "data/encoding/preprocessing.h"
 #include "graph/graph.h"
 #include "model/safetensors.h"
 

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
-#include "base/json.h"
+#include "base/io/json.h"
 #include "base/text.h"
-#include "data/preprocessing.h"
+#include "data/encoding/preprocessing.h"
 
 namespace convoy {
 

@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "base/file_kind.h"
 #include "base/hash.h"
-#include "base/json.h"
+#include "base/io/file_kind.h"
+#include "base/io/json.h"
 #include "base/text.h"
 #include "model/safetensors_format.h"
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/dtype.h"
-#include "base/file.h"
 #include "base/function_ref.h"
+#include "base/io/file.h"
 #include "base/shape.h"
 
 namespace convoy {

@@ -6,11 +6,11 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/console.h"
 #include "base/error.h"
-#include "base/file_kind.h"
-#include "base/json.h"
-#include "base/machine.h"
+#include "base/io/console.h"
+#include "base/io/file_kind.h"
+#include "base/io/json.h"
+#include "base/os/machine.h"
 #include "base/text.h"
 
 namespace convoy {

@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "base/json.h"
-#include "base/output_file.h"
+#include "base/io/json.h"
+#include "base/io/output_file.h"
 #include "base/text.h"
 #include "model/safetensors.h"
 #include "model/safetensors_format.h"

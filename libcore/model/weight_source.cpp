@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/console.h"
+#include "base/io/console.h"
 #include "base/text.h"
 #include "model/checkpoint_file.h"
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "plan/chaining.h"
-#include "plan/fusing.h"
-#include "plan/lowering.h"
-#include "plan/memory.h"
-#include "plan/recomputing.h"
-#include "plan/verify.h"
+#include "plan/passes/chaining.h"
+#include "plan/passes/fusing.h"
+#include "plan/passes/lowering.h"
+#include "plan/passes/memory.h"
+#include "plan/passes/recomputing.h"
+#include "plan/passes/verify.h"
 
 namespace convoy {
 namespace {

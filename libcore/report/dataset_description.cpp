@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/hash.h"
-#include "base/json.h"
-#include "base/progress.h"
+#include "base/io/json.h"
+#include "base/io/progress.h"
 #include "base/text.h"
-#include "data/calendar.h"
+#include "data/encoding/calendar.h"
 #include "report/descriptions.h"
 
 namespace convoy {

@@ -7,15 +7,15 @@
 #include <cmath>
 #include <utility>
 
-#include "base/csv.h"
 #include "base/error.h"
-#include "base/output_file.h"
-#include "base/progress.h"
+#include "base/io/csv.h"
+#include "base/io/output_file.h"
+#include "base/io/progress.h"
 #include "base/text.h"
-#include "data/calendar.h"
+#include "data/encoding/calendar.h"
+#include "data/encoding/raw_input.h"
+#include "data/format/listed_array.h"
 #include "data/image/stored_image.h"
-#include "data/listed_array.h"
-#include "data/raw_input.h"
 
 namespace convoy {
 namespace {

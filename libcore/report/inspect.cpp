@@ -2,17 +2,17 @@
 
 #include <fmt/format.h>
 
-#include "base/output_file.h"
-#include "base/output_format.h"
-#include "data/shard_reader.h"
-#include "model/input_files.h"
-#include "model/onnx_import/onnx_network.h"
-#include "model/run_files.h"
+#include "base/io/output_file.h"
+#include "base/io/output_format.h"
+#include "data/format/shard_reader.h"
 #include "model/safetensors_index.h"
+#include "onnx/import/onnx_network.h"
 #include "report/dataset_export.h"
 #include "report/descriptions.h"
-#include "search/ranking.h"
-#include "search/sweep_files.h"
+#include "workdir/input_files.h"
+#include "workdir/ranking.h"
+#include "workdir/run_files.h"
+#include "workdir/sweep_files.h"
 
 namespace convoy {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "base/outcome.h"
 
 namespace convoy {

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/hash.h"
-#include "base/json.h"
+#include "base/io/json.h"
 #include "base/text.h"
 #include "graph/graph_text.h"
 #include "graph/summary.h"

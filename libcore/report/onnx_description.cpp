@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/console.h"
-#include "base/json.h"
+#include "base/io/console.h"
+#include "base/io/json.h"
 #include "base/text.h"
 #include "graph/graph_text.h"
 #include "graph/parameters.h"
 #include "graph/summary.h"
-#include "model/onnx_import/onnx_network.h"
+#include "onnx/import/onnx_network.h"
 #include "report/descriptions.h"
 
 namespace convoy {

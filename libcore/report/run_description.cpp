@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/console.h"
-#include "base/json.h"
+#include "base/io/console.h"
+#include "base/io/json.h"
 #include "base/text.h"
 #include "model/checkpoint_file.h"
-#include "model/metrics_log.h"
 #include "model/model_file.h"
-#include "model/rounds_files.h"
-#include "model/run_files.h"
 #include "report/descriptions.h"
+#include "workdir/metrics_log.h"
+#include "workdir/rounds_files.h"
+#include "workdir/run_files.h"
 
 namespace convoy {
 namespace {

@@ -5,23 +5,23 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/console.h"
-#include "base/machine.h"
+#include "base/io/console.h"
+#include "base/os/machine.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
-#include "model/ingredients.h"
-#include "model/input_files.h"
-#include "model/run_files.h"
-#include "sync/device_links.h"
-#include "train/announcement.h"
-#include "train/dry_run.h"
-#include "train/job_setup.h"
-#include "train/memory_needs.h"
-#include "train/milestones.h"
-#include "train/replication.h"
-#include "train/resumption.h"
-#include "train/sparse_plan.h"
+#include "model_source/ingredients.h"
+#include "runtime/device_links.h"
+#include "train/checkpoint/resumption.h"
+#include "train/config/job_setup.h"
+#include "train/config/memory_needs.h"
+#include "train/config/sparse_plan.h"
+#include "train/control/milestones.h"
+#include "train/log/announcement.h"
+#include "train/log/dry_run.h"
+#include "train/strategies/replication.h"
 #include "train/trainer.h"
+#include "workdir/input_files.h"
+#include "workdir/run_files.h"
 
 namespace convoy {
 namespace {

@@ -6,17 +6,17 @@
 #include <cmath>
 #include <utility>
 
-#include "base/console.h"
 #include "base/hash.h"
+#include "base/io/console.h"
 #include "base/text.h"
 #include "comm/activity.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
-#include "device/cpu/vector_peak.h"
-#include "model/run_files.h"
-#include "train/milestones.h"
-#include "train/pacing.h"
-#include "train/row_layout.h"
+#include "device/cpu/simd/peak.h"
+#include "train/control/milestones.h"
+#include "train/control/pacing.h"
+#include "train/step/row_layout.h"
+#include "workdir/run_files.h"
 
 namespace convoy {
 namespace {

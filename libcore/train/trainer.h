@@ -2,14 +2,14 @@
 
 #include <optional>
 
-#include "train/epoch_accounts.h"
-#include "train/profile.h"
-#include "train/readable_weights.h"
-#include "train/recorder.h"
-#include "train/replica.h"
-#include "train/training_plan.h"
-#include "train/training_result.h"
-#include "train/wait_watch.h"
+#include "train/checkpoint/readable_weights.h"
+#include "train/checkpoint/recorder.h"
+#include "train/config/training_plan.h"
+#include "train/control/epoch_accounts.h"
+#include "train/log/profile.h"
+#include "train/log/training_result.h"
+#include "train/log/wait_watch.h"
+#include "train/strategies/replica.h"
 
 namespace convoy {
 

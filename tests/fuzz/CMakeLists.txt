@@ -1,6 +1,6 @@
 add_library(fuzz_targets STATIC targets.cpp ingest_targets.cpp model_targets.cpp shard_target.cpp)
 target_include_directories(fuzz_targets PUBLIC "${PROJECT_SOURCE_DIR}/tests/unit")
-target_link_libraries(fuzz_targets PUBLIC convoy_ingest convoy_model convoy_plan)
+target_link_libraries(fuzz_targets PUBLIC convoy_ingest convoy_model_source convoy_plan)
 target_compile_options(fuzz_targets PRIVATE -O0)
 convoy_warnings(fuzz_targets)
 
@@ -20,7 +20,7 @@ target_compile_options(fuzz_entry PRIVATE -O0)
 convoy_warnings(fuzz_entry)
 
 if(CONVOY_FUZZ)
-  foreach(parsers base data ingest graph model plan shard_proto graph_proto onnx_proto)
+  foreach(parsers base data ingest graph model onnx workdir model_source plan shard_proto graph_proto onnx_proto)
     target_compile_options(convoy_${parsers} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   if(TARGET parquet_module)

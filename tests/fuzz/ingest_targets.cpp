@@ -1,9 +1,9 @@
 #include <functional>
 
 #include "base/error.h"
-#include "data/shard_writer.h"
-#include "ingest/array/lzf.h"
-#include "ingest/array/pickled_atoms.h"
+#include "data/format/shard_writer.h"
+#include "ingest/array/hdf5/lzf.h"
+#include "ingest/array/hdf5/pickled_atoms.h"
 #include "ingest/image/decoders.h"
 #include "ingest/image/image_sample.h"
 #include "ingest/readers.h"

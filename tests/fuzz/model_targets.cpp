@@ -2,7 +2,7 @@
 
 #include "model/checkpoint_file.h"
 #include "model/model_file.h"
-#include "model/onnx_import/onnx_network.h"
+#include "onnx/import/onnx_network.h"
 #include "plan/plan.h"
 #include "support/temp_folder.h"
 #include "targets.h"

@@ -5,8 +5,8 @@
 #include <limits>
 #include <random>
 
-#include "model/onnx_import/onnx_network.h"
 #include "onnx.pb.h"
+#include "onnx/import/onnx_network.h"
 
 namespace convoy::fuzz {
 namespace {

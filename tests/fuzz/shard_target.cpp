@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "data/sample_encoder.h"
+#include "data/encoding/sample_encoder.h"
 #include "support/temp_folder.h"
 #include "targets.h"
 

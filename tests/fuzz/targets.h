@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "base/file.h"
+#include "base/io/file.h"
 
 // Each target reads one file as the tools would. It may throw Error; any other exception is a finding, and so is a
 // crash, a hang or a large allocation. It may write in the file's folder.

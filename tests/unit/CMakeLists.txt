@@ -19,8 +19,8 @@ function(convoy_unit_test name)
 endfunction()
 
 # Each folder here tests the folder of libcore with the same name, and is one program.
-foreach(folder base data ingest graph model device plan comm run sync train merge bench forecast search report jobs api
-               cli)
+foreach(folder base optim data ingest graph model search model_source device plan comm job runtime eval train merge bench
+               forecast report queues api cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   convoy_unit_test(${folder} ${sources})
   target_link_libraries(${folder}_test PRIVATE convoy_${folder})
@@ -33,7 +33,7 @@ target_link_libraries(example_program PRIVATE convoy_api)
 convoy_warnings(example_program)
 
 # The tests of ONNX import write their own models, and run them.
-target_link_libraries(run_test PRIVATE convoy_onnx_proto)
+target_link_libraries(runtime_test PRIVATE convoy_onnx convoy_onnx_proto)
 
 # The tests of decoding write JPEG files of kinds that convoy does not.
 target_link_libraries(data_test PRIVATE JPEG::JPEG)

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "comm/vigil.h"
+#include "comm/activity.h"
 
 namespace convoy {
 

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <thread>
 
-#include "base/module.h"
+#include "base/os/module.h"
 
 namespace convoy {
 namespace {

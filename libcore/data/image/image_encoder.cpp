@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "base/console.h"
+#include "base/io/console.h"
+#include "data/format/listed_array.h"
 #include "data/image/codecs.h"
 #include "data/image/resample.h"
-#include "data/listed_array.h"
 
 namespace convoy {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "data/encoding/input_encoder.h"
 #include "data/image/augmentation.h"
-#include "data/input_encoder.h"
 
 namespace convoy {
 

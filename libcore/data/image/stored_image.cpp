@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "data/format/schema.h"
 #include "data/image/codecs.h"
 #include "data/image/resample.h"
-#include "data/schema.h"
 
 namespace convoy {
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/function_ref.h"
-#include "device/cpu/vector_loops.h"
+#include "device/cpu/simd/loops.h"
 #include "device/kernel.h"
 
 namespace convoy::cpu {

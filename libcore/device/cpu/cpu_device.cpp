@@ -8,13 +8,13 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "base/machine.h"
+#include "base/os/machine.h"
 #include "device/cpu/fused.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/primitives.h"
+#include "device/cpu/simd/loops.h"
 #include "device/cpu/sparse/stems.h"
 #include "device/cpu/threads.h"
-#include "device/cpu/vector_loops.h"
 #include "device/host_device.h"
 
 namespace convoy {

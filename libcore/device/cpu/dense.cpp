@@ -3,7 +3,7 @@
 #include <oneapi/dnnl/dnnl.h>
 
 #include "base/error.h"
-#include "device/cpu/vector_loops.h"
+#include "device/cpu/simd/loops.h"
 
 namespace convoy::cpu {
 namespace {

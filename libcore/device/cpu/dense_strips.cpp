@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "device/cpu/dense.h"
-#include "device/cpu/strips.h"
+#include "device/cpu/simd/loops.h"
+#include "device/cpu/simd/strips.h"
 #include "device/cpu/threads.h"
-#include "device/cpu/vector_loops.h"
 
 namespace convoy::cpu {
 namespace {

@@ -1,6 +1,6 @@
 #include "device/cpu/kernels.h"
+#include "device/cpu/simd/loops.h"
 #include "device/cpu/threads.h"
-#include "device/cpu/vector_loops.h"
 
 namespace convoy::cpu {
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "device/cpu/simd/loops.h"
 #include "device/cpu/threads.h"
-#include "device/cpu/vector_loops.h"
 
 namespace convoy::cpu {
 namespace {

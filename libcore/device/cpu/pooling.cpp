@@ -1,7 +1,7 @@
 #include "device/cpu/channel_loops.h"
 #include "device/cpu/kernels.h"
+#include "device/cpu/simd/loops.h"
 #include "device/cpu/threads.h"
-#include "device/cpu/vector_loops.h"
 
 namespace convoy::cpu {
 namespace {

@@ -9,9 +9,9 @@
 #include <oneapi/dnnl/dnnl.hpp>
 #include <tuple>
 
-#include "base/console.h"
 #include "base/error.h"
-#include "device/cpu/vector_loops.h"
+#include "base/io/console.h"
+#include "device/cpu/simd/loops.h"
 #include "device/device.h"
 
 namespace convoy::cpu {

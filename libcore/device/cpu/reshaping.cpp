@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "device/cpu/kernels.h"
+#include "device/cpu/simd/loops.h"
 #include "device/cpu/threads.h"
-#include "device/cpu/vector_loops.h"
 
 namespace convoy::cpu {
 namespace {

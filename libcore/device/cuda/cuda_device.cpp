@@ -4,7 +4,7 @@
 #include <numeric>
 #include <vector>
 
-#include "base/module.h"
+#include "base/os/module.h"
 #include "base/text.h"
 #include "device/accelerator.h"
 #include "device/cuda/check.h"

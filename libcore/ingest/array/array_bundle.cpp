@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "ingest/decompress.h"
+#include "ingest/io/decompress.h"
 
 namespace convoy {
 namespace {

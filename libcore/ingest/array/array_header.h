@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "ingest/array/element_type.h"
-#include "ingest/input_stream.h"
+#include "ingest/io/input_stream.h"
 
 namespace convoy {
 

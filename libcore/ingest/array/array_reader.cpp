@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/output_file.h"
+#include "base/io/output_file.h"
 #include "base/text.h"
 #include "ingest/array/fortran_order.h"
 #include "ingest/array/read_ahead.h"

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "ingest/array/array_header.h"
-#include "ingest/inputs.h"
+#include "ingest/io/inputs.h"
 
 namespace convoy {
 

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "base/console.h"
+#include "base/io/console.h"
 #include "base/text.h"
 #include "base/unicode.h"
-#include "ingest/target_files.h"
+#include "ingest/targets/target_files.h"
 
 namespace convoy {
 namespace {

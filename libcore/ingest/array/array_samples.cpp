@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/console.h"
 #include "base/error.h"
-#include "base/output_file.h"
+#include "base/io/console.h"
+#include "base/io/output_file.h"
 #include "base/text.h"
-#include "data/listed_array.h"
+#include "data/format/listed_array.h"
 #include "ingest/array/array_roles.h"
 #include "ingest/array/missing_pixels.h"
 #include "ingest/array/precision_survey.h"
-#include "ingest/name_spellings.h"
 #include "ingest/sparse/scipy_rows.h"
-#include "ingest/target_files.h"
+#include "ingest/targets/name_spellings.h"
+#include "ingest/targets/target_files.h"
 
 namespace convoy {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "base/vector_clones.h"
-#include "data/schema.h"
+#include "data/format/schema.h"
 #include "ingest/bad_sample.h"
 
 namespace convoy {

@@ -7,12 +7,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/console.h"
+#include "base/io/console.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "ingest/array/array_geometry.h"
-#include "ingest/target_files.h"
-#include "ingest/text_lines.h"
+#include "ingest/io/text_lines.h"
+#include "ingest/targets/target_files.h"
 
 namespace convoy {
 namespace {

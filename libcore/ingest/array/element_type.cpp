@@ -6,7 +6,7 @@
 #include <chrono>
 #include <cmath>
 
-#include "base/encoding.h"
+#include "base/io/encoding.h"
 #include "base/text.h"
 #include "base/unicode.h"
 

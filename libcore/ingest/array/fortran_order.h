@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "base/shape.h"
-#include "ingest/input_stream.h"
+#include "ingest/io/input_stream.h"
 
 namespace convoy {
 

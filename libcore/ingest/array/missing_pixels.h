@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/function_ref.h"
-#include "data/schema.h"
+#include "data/format/schema.h"
 
 namespace convoy {
 

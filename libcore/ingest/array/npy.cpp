@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/encoding.h"
 #include "base/error.h"
+#include "base/io/encoding.h"
 #include "base/text.h"
 #include "ingest/array/array_header.h"
 #include "ingest/array/python_literal.h"

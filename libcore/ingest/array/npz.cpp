@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "ingest/array/array_bundle.h"
-#include "ingest/utf8_locale.h"
+#include "ingest/io/utf8_locale.h"
 
 namespace convoy {
 namespace {

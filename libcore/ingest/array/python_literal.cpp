@@ -4,7 +4,7 @@
 #include <charconv>
 
 #include "base/bytes.h"
-#include "base/encoding.h"
+#include "base/io/encoding.h"
 #include "base/text.h"
 #include "ingest/array/element_type.h"
 

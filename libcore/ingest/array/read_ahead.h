@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "ingest/input_stream.h"
+#include "ingest/io/input_stream.h"
 
 namespace convoy {
 

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "ingest/image/file_tree.h"
-#include "ingest/utf8_locale.h"
+#include "ingest/io/utf8_locale.h"
 
 namespace convoy {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "base/console.h"
 #include "base/error.h"
+#include "base/io/console.h"
 #include "base/text.h"
 #include "base/unicode.h"
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/file.h"
 #include "base/function_ref.h"
+#include "base/io/file.h"
 
 namespace convoy {
 

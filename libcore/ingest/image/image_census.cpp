@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "base/console.h"
+#include "base/io/console.h"
 #include "base/text.h"
 
 namespace convoy {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/output_file.h"
+#include "base/io/output_file.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "ingest/image/image_sources.h"

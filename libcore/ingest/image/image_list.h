@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ingest/image/image_finder.h"
-#include "ingest/inputs.h"
+#include "ingest/io/inputs.h"
 #include "ingest/table/table_file.h"
 
 namespace convoy {

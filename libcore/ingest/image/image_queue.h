@@ -2,12 +2,12 @@
 
 #include <vector>
 
-#include "base/team.h"
+#include "base/parallel/team.h"
 #include "ingest/image/image_census.h"
 #include "ingest/image/listed_image.h"
-#include "ingest/inputs.h"
-#include "ingest/name_index.h"
+#include "ingest/io/inputs.h"
 #include "ingest/sample_sink.h"
+#include "ingest/targets/name_index.h"
 
 namespace convoy {
 

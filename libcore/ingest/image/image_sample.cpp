@@ -6,9 +6,9 @@
 #include <limits>
 #include <vector>
 
+#include "data/format/schema.h"
 #include "data/image/codecs.h"
 #include "data/image/resample.h"
-#include "data/schema.h"
 #include "ingest/image/decoders.h"
 #include "ingest/image/transparency.h"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/encoding.h"
+#include "base/io/encoding.h"
 #include "base/text.h"
 #include "ingest/image/image_sample.h"
 #include "ingest/records/parquet_table.h"

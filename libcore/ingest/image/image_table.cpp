@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/console.h"
+#include "base/io/console.h"
 #include "base/text.h"
 #include "ingest/image/image_list.h"
 #include "ingest/image/image_sources.h"

@@ -4,8 +4,8 @@
 #include <map>
 #include <numeric>
 
-#include "base/console.h"
-#include "base/encoding.h"
+#include "base/io/console.h"
+#include "base/io/encoding.h"
 #include "base/text.h"
 #include "ingest/image/class_folders.h"
 #include "ingest/image/image_sample.h"

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "data/schema.h"
+#include "data/format/schema.h"
 #include "ingest/image/decoders.h"
 #include "ingest/image/tiff_file.h"
 #include "ingest/image/transparency.h"

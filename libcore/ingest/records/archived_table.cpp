@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "base/disk_reserve.h"
+#include "base/io/disk_reserve.h"
 #include "base/text.h"
-#include "ingest/decompress.h"
 #include "ingest/image/image_sample.h"
 #include "ingest/image/image_sources.h"
+#include "ingest/io/decompress.h"
 #include "ingest/records/file_names.h"
 
 namespace convoy {

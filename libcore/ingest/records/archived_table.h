@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "base/file.h"
+#include "base/io/file.h"
 
 namespace convoy {
 

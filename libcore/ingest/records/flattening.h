@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "ingest/decompress.h"
+#include "ingest/io/decompress.h"
 #include "ingest/table/table_source.h"
 
 // The rules that Parquet and JSON share for making columns of nested values: "pos.x" for a field, "emb.0" for an item.

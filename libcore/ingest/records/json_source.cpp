@@ -2,10 +2,10 @@
 
 #include <limits>
 
-#include "base/progress.h"
+#include "base/io/progress.h"
+#include "ingest/io/text_stream.h"
 #include "ingest/records/json_keys.h"
 #include "ingest/records/json_splitter.h"
-#include "ingest/text_stream.h"
 
 namespace convoy {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ingest/inputs.h"
+#include "ingest/io/inputs.h"
 #include "ingest/table/table_source.h"
 
 namespace convoy {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "ingest/input_stream.h"
+#include "ingest/io/input_stream.h"
 
 namespace convoy {
 

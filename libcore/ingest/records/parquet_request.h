@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "ingest/table/table_source.h"
 
-// What passes between `shard` and the module in arrow/, which alone links Apache Arrow. See base/module.h.
+// What passes between `shard` and the module in arrow/, which alone links Apache Arrow. See base/os/module.h.
 
 namespace convoy {
 

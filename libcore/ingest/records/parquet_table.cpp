@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/module.h"
+#include "base/os/module.h"
 #include "base/text.h"
 #include "ingest/image/image_sources.h"
 #include "ingest/records/file_names.h"

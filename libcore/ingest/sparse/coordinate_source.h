@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ingest/array/array_bundle.h"
-#include "ingest/inputs.h"
+#include "ingest/io/inputs.h"
 
 namespace convoy {
 

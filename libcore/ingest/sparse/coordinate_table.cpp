@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/console.h"
+#include "base/io/console.h"
 #include "base/text.h"
 #include "ingest/sparse/coordinate_source.h"
 #include "ingest/table/open_table.h"

@@ -6,11 +6,11 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
-#include "data/listed_array.h"
+#include "data/format/listed_array.h"
 #include "ingest/array/array_roles.h"
 #include "ingest/sparse/coordinate_source.h"
 #include "ingest/sparse/entry_sorter.h"
-#include "ingest/target_files.h"
+#include "ingest/targets/target_files.h"
 
 namespace convoy {
 namespace {

@@ -3,8 +3,8 @@
 #include <set>
 #include <vector>
 
+#include "ingest/output/shuffler.h"
 #include "ingest/sample_sink.h"
-#include "ingest/shuffler.h"
 
 namespace convoy {
 

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "ingest/sparse/entry_sorter.h"
 #include "ingest/sparse/number_stream.h"
-#include "ingest/target_files.h"
+#include "ingest/targets/target_files.h"
 
 namespace convoy {
 namespace {

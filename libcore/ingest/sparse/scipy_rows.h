@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ingest/array/array_bundle.h"
-#include "ingest/inputs.h"
+#include "ingest/io/inputs.h"
 #include "ingest/sample_sink.h"
 
 namespace convoy {

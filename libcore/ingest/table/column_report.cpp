@@ -4,10 +4,10 @@
 
 #include <unordered_set>
 
-#include "base/console.h"
+#include "base/io/console.h"
 #include "base/text.h"
-#include "data/calendar.h"
-#include "ingest/name_spellings.h"
+#include "data/encoding/calendar.h"
+#include "ingest/targets/name_spellings.h"
 
 namespace convoy {
 namespace {

@@ -7,7 +7,7 @@
 #include <bit>
 #include <set>
 
-#include "base/console.h"
+#include "base/io/console.h"
 #include "base/text.h"
 
 namespace convoy {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "data/schema.h"
+#include "data/format/schema.h"
 
 namespace convoy {
 

@@ -5,7 +5,7 @@
 
 #include "ingest/shard_options.h"
 #include "ingest/table/cell_syntax.h"
-#include "ingest/table/dialect.h"
+#include "ingest/table/csv/dialect.h"
 
 namespace convoy {
 

@@ -6,7 +6,7 @@
 #include "ingest/readers.h"
 #include "ingest/records/json_source.h"
 #include "ingest/records/parquet_table.h"
-#include "ingest/table/csv_source.h"
+#include "ingest/table/csv/csv_source.h"
 
 namespace convoy {
 

@@ -7,8 +7,8 @@
 #include <atomic>
 #include <utility>
 
-#include "base/console.h"
-#include "base/progress.h"
+#include "base/io/console.h"
+#include "base/io/progress.h"
 #include "base/text.h"
 #include "ingest/table/column_types.h"
 #include "ingest/table/open_table.h"

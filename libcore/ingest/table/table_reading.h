@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "base/team.h"
-#include "ingest/inputs.h"
+#include "base/parallel/team.h"
+#include "ingest/io/inputs.h"
 #include "ingest/sample_sink.h"
 #include "ingest/table/row_store.h"
 #include "ingest/table/table_survey.h"

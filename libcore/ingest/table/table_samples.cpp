@@ -6,11 +6,11 @@
 
 #include "base/text.h"
 #include "ingest/bad_sample.h"
-#include "ingest/name_spellings.h"
 #include "ingest/table/column_report.h"
 #include "ingest/table/open_table.h"
 #include "ingest/table/table_reading.h"
-#include "ingest/target_files.h"
+#include "ingest/targets/name_spellings.h"
+#include "ingest/targets/target_files.h"
 
 namespace convoy {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "ingest/name_index.h"
 #include "ingest/table/chunk_parser.h"
+#include "ingest/targets/name_index.h"
 
 namespace convoy {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "base/console.h"
 #include "base/error.h"
+#include "base/io/console.h"
 #include "base/text.h"
 #include "report/plot/charts.h"
 

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "base/console.h"
+#include "base/io/console.h"
 #include "report/plot/charts.h"
 
 namespace convoy {

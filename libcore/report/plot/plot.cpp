@@ -7,12 +7,12 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "base/console.h"
-#include "base/output_file.h"
-#include "base/output_format.h"
+#include "base/io/console.h"
+#include "base/io/output_file.h"
+#include "base/io/output_format.h"
 #include "base/text.h"
-#include "model/input_files.h"
 #include "report/plot/charts.h"
+#include "workdir/input_files.h"
 
 namespace convoy {
 namespace {

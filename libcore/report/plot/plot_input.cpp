@@ -9,9 +9,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "model/model_file.h"
-#include "model/run_files.h"
-#include "search/ranking.h"
-#include "search/sweep_files.h"
+#include "workdir/ranking.h"
+#include "workdir/run_files.h"
+#include "workdir/sweep_files.h"
 
 namespace convoy {
 namespace {

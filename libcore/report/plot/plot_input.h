@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
-#include "base/file.h"
-#include "model/metrics_log.h"
+#include "base/io/file.h"
+#include "workdir/metrics_log.h"
 
 // What `plot` draws, as read from a folder or a tool's JSON.
 

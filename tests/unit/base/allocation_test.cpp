@@ -1,8 +1,8 @@
-#include "base/allocation.h"
+#include "base/os/allocation.h"
 
 #include <gtest/gtest.h>
 
-#include "base/machine.h"
+#include "base/os/machine.h"
 #include "support/described_environment.h"
 #include "support/temp_folder.h"
 

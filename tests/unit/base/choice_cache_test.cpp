@@ -1,4 +1,4 @@
-#include "base/choice_cache.h"
+#include "base/io/choice_cache.h"
 
 #include <gtest/gtest.h>
 

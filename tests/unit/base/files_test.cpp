@@ -5,8 +5,8 @@
 #include <array>
 #include <csignal>
 
-#include "base/folder_lock.h"
-#include "base/output_file.h"
+#include "base/io/folder_lock.h"
+#include "base/io/output_file.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
 

@@ -1,4 +1,4 @@
-#include "base/mpirun.h"
+#include "base/os/mpirun.h"
 
 #include <gtest/gtest.h>
 

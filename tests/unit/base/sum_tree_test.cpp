@@ -1,4 +1,4 @@
-#include "base/sum_tree.h"
+#include "base/parallel/sum_tree.h"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>

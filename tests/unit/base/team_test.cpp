@@ -1,4 +1,4 @@
-#include "base/team.h"
+#include "base/parallel/team.h"
 
 #include <gtest/gtest.h>
 

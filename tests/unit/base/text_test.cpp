@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/bytes.h"
-#include "base/encoding.h"
-#include "base/json.h"
+#include "base/io/encoding.h"
+#include "base/io/json.h"
 #include "base/random.h"
 #include "support/errors.h"
 

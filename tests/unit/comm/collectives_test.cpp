@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "base/machine.h"
+#include "base/os/machine.h"
 #include "support/errors.h"
 #include "support/ranks.h"
 

@@ -1,4 +1,4 @@
-#include "comm/host_allreduce.h"
+#include "comm/allreduce/host_allreduce.h"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 #include <cmath>
 
 #include "base/random.h"
-#include "comm/shared_sums.h"
+#include "comm/allreduce/shared_sums.h"
 #include "support/ranks.h"
 
 namespace convoy {

@@ -1,4 +1,4 @@
-#include "data/calendar.h"
+#include "data/encoding/calendar.h"
 
 #include <gtest/gtest.h>
 

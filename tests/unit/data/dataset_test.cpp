@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "data/sample_encoder.h"
+#include "data/encoding/sample_encoder.h"
 #include "support/datasets.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"

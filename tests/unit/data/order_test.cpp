@@ -3,8 +3,8 @@
 #include <map>
 #include <numeric>
 
-#include "data/loader.h"
-#include "data/sample_order.h"
+#include "data/loading/loader.h"
+#include "data/loading/sample_order.h"
 #include "support/datasets.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"

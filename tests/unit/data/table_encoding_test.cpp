@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "data/sample_encoder.h"
-#include "data/shard_writer.h"
+#include "data/encoding/sample_encoder.h"
+#include "data/format/shard_writer.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "base/module.h"
+#include "base/os/module.h"
 #include "device/device.h"
 
 // Tests with "Cuda" in their names run on a GPU, or on the stand-in: CONVOY_MODULES and LD_LIBRARY_PATH decide.

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <cmath>
 
-#include "device/cpu/algorithms.h"
+#include "device/cpu/conv/algorithms.h"
 #include "device/kernel_harness.h"
 #include "device/op_cases.h"
 #include "device/tolerance.h"

@@ -4,7 +4,7 @@
 
 #include "graph/graph_text.h"
 #include "graph/parameters.h"
-#include "graph/presets.h"
+#include "graph/presets/presets.h"
 #include "graph/summary.h"
 #include "support/errors.h"
 #include "support/random_graph.h"

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "graph/parameters.h"
-#include "graph/presets.h"
+#include "graph/presets/presets.h"
 #include "graph/summary.h"
 #include "support/errors.h"
 

@@ -6,9 +6,9 @@
 
 #include "ingest/array/array_reader.h"
 #include "ingest/array/fortran_order.h"
-#include "ingest/array/lzf.h"
-#include "ingest/array/pickled_atoms.h"
-#include "ingest/decompress.h"
+#include "ingest/array/hdf5/lzf.h"
+#include "ingest/array/hdf5/pickled_atoms.h"
+#include "ingest/io/decompress.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
 

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "ingest/dealer.h"
-#include "ingest/shuffler.h"
-#include "ingest/splits.h"
+#include "ingest/output/dealer.h"
+#include "ingest/output/shuffler.h"
+#include "ingest/output/splits.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
 

@@ -2,17 +2,18 @@
 
 #include <cmath>
 
-#include "base/console.h"
+#include "base/io/console.h"
 #include "base/random.h"
 #include "device/device.h"
 #include "merge/greedy.h"
 #include "merge/merge_weights.h"
 #include "model/model_file.h"
 #include "model/model_recipe.h"
-#include "model/run_files.h"
+#include "model_source/build_model.h"
 #include "support/datasets.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
+#include "workdir/run_files.h"
 
 namespace convoy {
 namespace {

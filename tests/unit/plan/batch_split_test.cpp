@@ -1,4 +1,4 @@
-#include "plan/batch_split.h"
+#include "plan/split/batch_split.h"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>

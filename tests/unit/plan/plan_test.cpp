@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "graph/presets.h"
-#include "plan/verify.h"
+#include "graph/presets/presets.h"
+#include "plan/passes/verify.h"
 #include "support/errors.h"
 #include "support/random_graph.h"
 

@@ -1,4 +1,4 @@
-#include "plan/work_split.h"
+#include "plan/split/work_split.h"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>

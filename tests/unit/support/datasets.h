@@ -6,7 +6,7 @@
 
 #include "base/random.h"
 #include "data/dataset.h"
-#include "data/shard_writer.h"
+#include "data/format/shard_writer.h"
 
 namespace convoy {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-#include "base/environment.h"
+#include "base/os/environment.h"
 
 namespace convoy {
 

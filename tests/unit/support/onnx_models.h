@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "model/onnx_import/onnx_fitting.h"
 #include "onnx.pb.h"
-#include "run/executor.h"
+#include "onnx/import/onnx_fitting.h"
+#include "runtime/executor.h"
 #include "support/temp_folder.h"
 
 namespace convoy {

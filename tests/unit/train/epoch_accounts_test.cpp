@@ -1,4 +1,4 @@
-#include "train/epoch_accounts.h"
+#include "train/control/epoch_accounts.h"
 
 #include <gtest/gtest.h>
 

@@ -10,12 +10,12 @@
 #include <utility>
 
 #include "model/model_file.h"
-#include "model/run_files.h"
 #include "support/datasets.h"
 #include "support/errors.h"
 #include "support/ranks.h"
 #include "support/temp_folder.h"
 #include "train/train.h"
+#include "workdir/run_files.h"
 
 namespace convoy {
 

@@ -2,9 +2,9 @@
 #include <array>
 #include <utility>
 
+#include "device/cpu/simd/loops.h"
 #include "device/cpu/sparse/sparse_layer.h"
 #include "device/cpu/sparse/stems.h"
-#include "device/cpu/vector_loops.h"
 
 namespace convoy::cpu {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "base/vector_clones.h"
+#include "device/cpu/simd/loops.h"
 #include "device/cpu/sparse/stems.h"
 #include "device/cpu/threads.h"
-#include "device/cpu/vector_loops.h"
 
 namespace convoy::cpu {
 namespace {

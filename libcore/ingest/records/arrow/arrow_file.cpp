@@ -11,7 +11,7 @@
 
 #include <algorithm>
 
-#include "base/file_kind.h"
+#include "base/io/file_kind.h"
 #include "base/text.h"
 
 namespace convoy {

@@ -4,7 +4,7 @@
 #include <limits>
 #include <map>
 
-#include "base/module.h"
+#include "base/os/module.h"
 #include "ingest/records/arrow/arrow_cells.h"
 #include "ingest/records/flattening.h"
 

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+
+#include "base/io/file.h"
+#include "base/io/unfinished.h"
+
+namespace convoy {
+
+/// A file that appears whole or not at all: it is written beside its target, synced, and renamed by commit().
+/// Until then the target is untouched, and destruction or a fatal signal removes what was written.
+///
+/// "-" (stdout), a named pipe and a device such as /dev/null are written directly.
+class OutputFile {
+ public:
+  explicit OutputFile(const Path& target);
+
+  void write(ByteView bytes) { file_.write(bytes); }
+
+  /// Replaces bytes that have been written. Not for a target that is_stream().
+  void overwrite(int64_t offset, ByteView bytes);
+
+  /// Starts what has been written on its way to the disk, so that finish() has less to wait for.
+  void start_sync();
+
+  /// Brings the data to the disk. Finish every file of a set before committing any, so that a full disk commits none.
+  void finish();
+
+  void commit();
+
+  /// commit() for one of several files in a folder. The new name is durable only after sync_folder().
+  void publish();
+
+ private:
+  File start();
+
+  Path target_;
+  std::optional<Unfinished> temporary_;
+  File file_;
+};
+
+/// Makes the renames in a folder durable. Some file systems cannot sync a folder, and the renames stand all the same.
+void sync_folder(const Path& folder);
+
+/// An output as results give it: printable, and "standard output" for "-".
+std::string output_name(const Path& target);
+
+/// Whether OutputFile writes to `target` directly, so that nothing is replaced.
+bool is_stream(const Path& target);
+
+/// Throws if `target` cannot take a binary output, or exists and `force` is not set. Call before the work starts.
+void check_output(const Path& target, bool force);
+
+void write_whole_file(const Path& target, ByteView bytes);
+
+/// If `name` is that of a temporary file which OutputFile left behind at a SIGKILL, the name of its target.
+std::optional<std::string> target_of_leftover(const std::string& name);
+
+}  // namespace convoy

@@ -1,0 +1,87 @@
+#include "comm/allreduce/sum_trials.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/stopwatch.h"
+#include "comm/shipment.h"
+
+namespace convoy {
+namespace {
+
+constexpr int64_t kSmallestTrialBytes = 64;
+constexpr int64_t kLargestTrialBytes = 8 << 20;
+// From here on a slow link's bandwidth is all that counts, and a ring that has won would win again.
+constexpr int64_t kLeastBytesOfProof = 256 << 10;
+constexpr double kLeastSecondsOfProof = 2e-3;
+
+constexpr int64_t kLeastRingSegmentBytes = 1024;
+
+constexpr int kTrialRounds = 4;
+constexpr double kSecondsOfTurn = 1e-3;
+constexpr double kMostCallsInTurn = 32;
+constexpr double kHopelessRatio = 1.5;
+
+// Long messages can take turns on a slow link where a trial saw them go together, so a tie goes to eager pieces.
+constexpr double kHandicapOfLongMessages = 1.05;
+
+}  // namespace
+
+SumChoice choose_sum_by_rule(int64_t bytes, int members) {
+  const SumMethod method = 2 * bytes >= members * kEagerPieceBytes ? SumMethod::Ring : SumMethod::Halving;
+  return {method, method};
+}
+
+const SumChoice& SumTrials::choose(int64_t bytes, Sum sum) {
+  bytes = static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp(bytes, kSmallestTrialBytes, kLargestTrialBytes)));
+  if (const auto known = choices_.find(bytes); known != choices_.end()) return known->second;
+  if (bytes > kLeastBytesOfProof) {
+    const SumChoice& smaller = choose(bytes / 2, sum);
+    if (smaller.best == SumMethod::Ring && smaller.seconds >= kLeastSecondsOfProof) return choices_[bytes] = smaller;
+  }
+  return choices_[bytes] = hold_trial(bytes, sum);
+}
+
+SumChoice SumTrials::hold_trial(int64_t bytes, Sum sum) {
+  std::vector<Entrant> entrants{{SumMethod::Mpi, 0}};
+  const int64_t segment = bytes / members_;
+  if (segment <= 2 * kEagerPieceBytes) entrants.push_back({SumMethod::Halving, 0});
+  if (segment >= kLeastRingSegmentBytes) entrants.push_back({SumMethod::Ring, 0});
+  if (segment > 2 * kEagerPieceBytes) entrants.push_back({SumMethod::WideRing, 0});
+
+  std::vector<float> zeros(bytes / 4);
+  // The first round makes connections and fills caches, so it only says how long a turn should be.
+  time_round(entrants, zeros, 1, true, sum);
+  const auto calls = static_cast<int64_t>(std::clamp(kSecondsOfTurn / entrants[0].seconds, 1.0, kMostCallsInTurn));
+  for (int round = 0; round < kTrialRounds && entrants.size() > 1; ++round) {
+    time_round(entrants, zeros, calls, round == 0, sum);
+    const Entrant own = entrants[entrants[0].method == SumMethod::Mpi ? 1 : 0];
+    if (round > 0)
+      std::erase_if(entrants, [&](const Entrant& one) { return one.seconds > kHopelessRatio * own.seconds; });
+  }
+  return {entrants[0].method, entrants[entrants[0].method == SumMethod::Mpi ? 1 : 0].method, entrants[0].seconds};
+}
+
+double SumTrials::handicap_of(SumMethod method, int64_t bytes) const {
+  const bool is_long = (method == SumMethod::Mpi || method == SumMethod::WideRing) && bytes > kEagerPieceBytes;
+  return (method == SumMethod::Mpi ? handicap_ : 1) * (is_long ? kHandicapOfLongMessages : 1);
+}
+
+/// Leaves the entrants in the order of their best times, which are means over the ranks.
+void SumTrials::time_round(std::vector<Entrant>& entrants, std::span<float> zeros, int64_t calls, bool forgets_earlier,
+                           Sum sum) {
+  std::vector<double> seconds;
+  for (const Entrant& entrant : entrants) {
+    ranks_.barrier();
+    const Stopwatch time;
+    for (int64_t call = 0; call < calls; ++call) sum(entrant.method, zeros);
+    seconds.push_back(time.seconds() / static_cast<double>(calls * ranks_.size()) *
+                      handicap_of(entrant.method, std::ssize(zeros) * 4));
+  }
+  ranks_.allreduce_sum(seconds);
+  for (size_t i = 0; i < entrants.size(); ++i)
+    entrants[i].seconds = forgets_earlier ? seconds[i] : std::min(entrants[i].seconds, seconds[i]);
+  std::ranges::stable_sort(entrants, {}, &Entrant::seconds);
+}
+
+}  // namespace convoy

@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/io/console.h"
+#include "base/text.h"
+#include "data/encoding/input_encoder.h"
+#include "data/encoding/table_columns.h"
+
+namespace convoy {
+namespace {
+
+/// How one of the model's columns is made from one of the data's.
+struct ColumnRule {
+  int32_t source = 0;
+  int64_t categories = 0;       ///< the model's
+  std::vector<int32_t> places;  ///< of the data's categories among those, or -1
+  std::vector<Cycle> cycles;
+  double offset = 0;
+  float fill = 0;
+  float mean = 0;
+  float deviation = 1;
+  bool has_indicator = false;
+};
+
+class TableEncoder final : public InputEncoder {
+ public:
+  TableEncoder(std::vector<ColumnRule> rules, DType dtype) : rules_(std::move(rules)), dtype_(dtype) {}
+
+  void encode(ByteView input, RandomKey /*draws*/, float* values) const override {
+    for (const ColumnRule& rule : rules_) {
+      const double value = read(input, rule.source);
+      const bool missing = std::isnan(value);
+      if (rule.categories == 0) {
+        *values++ = ((missing ? rule.fill : static_cast<float>(value - rule.offset)) - rule.mean) / rule.deviation;
+      } else {
+        std::fill_n(values, rule.categories, 0.0F);
+        const bool is_listed = value >= 0 && value < static_cast<double>(rule.places.size());
+        if (const int32_t place = is_listed ? rule.places[static_cast<size_t>(value)] : -1; place >= 0)
+          values[place] = 1;
+        values += rule.categories;
+      }
+      for (const Cycle& cycle : rule.cycles) {
+        cycle.encode(value, values);
+        values += cycle.features();
+      }
+      if (rule.has_indicator) *values++ = missing ? 1 : 0;
+    }
+  }
+
+ private:
+  double read(ByteView input, int64_t column) const {
+    if (dtype_ == DType::F32 || dtype_ == DType::F64) return load_number(input, dtype_, column);
+    double value = 0;
+    decode_values(dtype_, &input[size_of(dtype_) * column], std::span(&value, 1));
+    return value;
+  }
+
+  std::vector<ColumnRule> rules_;
+  DType dtype_;
+};
+
+ColumnRule rule_for(const Preprocessing& preprocessing, size_t index, const Column& wanted, const Column& found,
+                    int32_t source) {
+  const bool is_table = preprocessing.input.kind == InputKind::Table;
+  return {.source = source,
+          .categories = std::ssize(wanted.categories),
+          .places = match_typed_names(found.categories, wanted.categories),
+          .cycles = is_table ? preprocessing.cycles[index] : std::vector<Cycle>(),
+          .offset = preprocessing.inputs.offset_of(index),
+          .fill = is_table ? preprocessing.fill[index] : preprocessing.inputs.mean[index],
+          .mean = preprocessing.inputs.mean[index],
+          .deviation = preprocessing.inputs.deviation[index],
+          .has_indicator = is_table && preprocessing.has_indicator[index]};
+}
+
+void warn_of_surprises(const std::string& column, const ColumnRule& rule, const Dataset& data) {
+  int64_t unseen = 0;
+  for (size_t i = 0; i < rule.places.size(); ++i)
+    unseen += rule.places[i] < 0 ? data.statistics().category_counts[rule.source][i] : 0;
+  if (unseen > 0) {
+    warn(fmt::format("{}, column {}: a category that training did not see, in {}, becomes all zeros", data.name(),
+                     in_quotes(column), count_text(unseen, "sample")));
+  }
+  const int64_t missing = data.samples() - data.statistics().inputs[rule.source].count;
+  if (missing > 0 && !rule.has_indicator) {
+    note(fmt::format("{}, column {}: missing in {} but never in training, so it becomes {}", data.name(),
+                     in_quotes(column), count_text(missing, "sample"), rule.categories > 0 ? "all zeros" : "the mean"));
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<InputEncoder> make_table_encoder(const Preprocessing& preprocessing, const Dataset& data) {
+  const std::vector<int32_t> sources = match_columns(preprocessing, data);
+  const std::vector<Column> wanted = columns_of(preprocessing.input);
+  const std::vector<Column> found = columns_of(data.schema());
+  if (takes_columns_in_order(preprocessing.input, data.schema()))
+    note(fmt::format("the model was trained on an array, so the columns of {} are taken in their order", data.name()));
+
+  std::vector<ColumnRule> rules;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    rules.push_back(rule_for(preprocessing, i, wanted[i], found[sources[i]], sources[i]));
+    warn_of_surprises(wanted[i].name, rules.back(), data);
+  }
+  return std::make_unique<TableEncoder>(std::move(rules), data.schema().dtype);
+}
+
+std::unique_ptr<InputEncoder> make_raw_table_encoder(const Preprocessing& preprocessing) {
+  std::vector<ColumnRule> rules;
+  for (const Column& column : preprocessing.input.columns)
+    rules.push_back(rule_for(preprocessing, rules.size(), column, column, static_cast<int32_t>(rules.size())));
+  return std::make_unique<TableEncoder>(std::move(rules), DType::F64);
+}
+
+}  // namespace convoy

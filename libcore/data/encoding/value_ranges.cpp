@@ -1,0 +1,140 @@
+#include "data/encoding/value_ranges.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "data/encoding/table_columns.h"
+#include "data/format/listed_array.h"
+
+namespace convoy {
+namespace {
+
+/// Wider arrays are spectra or flattened images, whose values share a unit.
+constexpr int64_t kMostRangedChannels = 4096;
+
+constexpr int64_t kProbedBlocks = 8;
+constexpr int64_t kProbedValuesInBlock = int64_t{1} << 15;
+constexpr int64_t kMostProbedBytes = int64_t{16} << 20;
+constexpr int64_t kFewestForTypical = 10;
+
+using Magnitudes = std::vector<double>;
+
+void add_magnitude(Magnitudes& magnitudes, double value) {
+  if (std::isfinite(value) && value != 0) magnitudes.push_back(std::abs(value));
+}
+
+double median_magnitude(Magnitudes magnitudes, int64_t fewest) {
+  if (std::ssize(magnitudes) < fewest) return 0;
+  const auto middle = magnitudes.begin() + std::ssize(magnitudes) / 2;
+  std::ranges::nth_element(magnitudes, middle);
+  return *middle;
+}
+
+/// Gives `take` samples from all over the data, with the stride at which to read their values.
+void probe_dataset(const Dataset& data, FunctionRef<void(const Sample&, int64_t)> take) {
+  const int64_t blocks = std::ssize(data.blocks());
+  const int64_t probes = std::min(blocks, kProbedBlocks);
+  for (int64_t probe = 0, bytes = 0; probe < probes && bytes < kMostProbedBytes; ++probe) {
+    const Block block = data.read_block(probe * blocks / probes);
+    bytes += std::ssize(block.inputs());
+    const int64_t stride = 1 + std::ssize(block.inputs()) / size_of(data.schema().dtype) / kProbedValuesInBlock;
+    const int64_t sample_stride = std::min(stride, block.size());
+    for (int64_t i = 0; i < block.size(); i += sample_stride) take(block[i], stride / sample_stride);
+  }
+}
+
+ValueRange range_of(const Moments& moments) {
+  return moments.count > 0 ? ValueRange{moments.min, moments.max} : ValueRange();
+}
+
+Moments all_input_moments(const Dataset& data) {
+  Moments all;
+  for (const Moments& channel : data.statistics().inputs) all.merge(channel);
+  for (const auto& [index, peak] : data.statistics().peaks) all.merge({.count = 1, .min = -peak, .max = peak});
+  return all;
+}
+
+}  // namespace
+
+std::vector<int32_t> range_sources(const Preprocessing& model, const Dataset& data) {
+  const Schema& schema = data.schema();
+  const int64_t channels = model.input.channels();
+  if (model.input.kind == InputKind::Table || schema.kind == InputKind::Table) return match_columns(model, data);
+  if (model.input.kind != InputKind::Array || schema.kind != InputKind::Array || channels > kMostRangedChannels ||
+      channels != schema.channels())
+    return {kAllChannels};
+  std::vector<int32_t> sources(channels);
+  std::iota(sources.begin(), sources.end(), 0);
+  return sources;
+}
+
+TrainingRanges measure_ranges(const Preprocessing& model, const Dataset& data, bool with_typical) {
+  const Schema& schema = data.schema();
+  const std::vector<int32_t> sources = range_sources(model, data);
+  const bool is_pooled = sources.front() == kAllChannels;
+  const bool has_pixels_at_hand = schema.kind != InputKind::Image;
+  std::vector<Magnitudes> inputs(is_pooled ? 1 : schema.channels());
+  std::vector<Magnitudes> targets(data.statistics().targets.size());
+  if (with_typical && (has_pixels_at_hand || !targets.empty())) {
+    probe_dataset(data, [&](const Sample& sample, int64_t stride) {
+      for_each_value(schema, sample.input, stride,
+                     [&](int64_t channel, double value) { add_magnitude(inputs[is_pooled ? 0 : channel], value); });
+      for (int64_t i = 0; i < std::ssize(targets); ++i)
+        add_magnitude(targets[i], load_number(sample.target, schema.target_dtype, i));
+    });
+  }
+
+  TrainingRanges ranges;
+  for (const int32_t source : sources) {
+    const Moments moments = is_pooled ? all_input_moments(data) : data.statistics().inputs[source];
+    // Image files are not decoded for this, so their root mean square stands in for the median.
+    ranges.inputs.emplace_back(range_of(moments)).typical =
+        has_pixels_at_hand ? median_magnitude(inputs[is_pooled ? 0 : source], kFewestForTypical)
+                           : std::hypot(moments.mean, moments.deviation());
+  }
+  if (targets.empty()) return ranges;
+  for (const int32_t source : match_distinct_names(model.targets.names, schema.targets.names)) {
+    ValueRange& range = ranges.targets.emplace_back();
+    if (source < 0) continue;
+    range = range_of(data.statistics().targets[source]);
+    range.typical = median_magnitude(targets[source], kFewestForTypical);
+  }
+  return ranges;
+}
+
+ValueRange pool_ranges(const std::vector<ValueRange>& ranges) {
+  ValueRange all = ranges.at(0);
+  Magnitudes typicals;
+  for (const ValueRange& range : ranges) {
+    all = {std::min(all.min, range.min), std::max(all.max, range.max)};
+    add_magnitude(typicals, range.typical);
+  }
+  all.typical = median_magnitude(std::move(typicals), 1);
+  return all;
+}
+
+void for_each_value(const Schema& schema, ByteView input, int64_t stride, FunctionRef<void(int64_t, double)> take) {
+  if (schema.kind == InputKind::Image) {
+    const auto summary = load<ImageSummary>(input.data());
+    for (int64_t channel = 0; channel < schema.channels(); ++channel) {
+      take(channel, summary.channels[channel].min);
+      take(channel, summary.channels[channel].max);
+    }
+    return;
+  }
+  // A sparse row is laid out as a list is.
+  const bool is_list = schema.kind == InputKind::Sparse || ArrayStorage(schema).is_list(input);
+  const ListedArray list{input, schema.dtype};
+  const int64_t count = is_list ? list.size() : element_count(schema.shape);
+  const int64_t run = is_list ? 1024 : round_up(1024, schema.channels());
+  std::vector<double> values;
+  for (int64_t first = 0; first < count; first += stride * run) {
+    values.resize(std::min(run, count - first));
+    decode_values(schema.dtype, (is_list ? list.values() : input.data()) + first * size_of(schema.dtype), values);
+    for (int64_t i = 0; i < std::ssize(values); ++i)
+      take((is_list ? list.place(first + i) : i) % schema.channels(), values[i]);
+  }
+}
+
+}  // namespace convoy

@@ -1,0 +1,189 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/dtype.h"
+#include "base/names.h"
+#include "base/shape.h"
+
+namespace convoy {
+
+constexpr int64_t kMaxSampleBytes = int64_t{1} << 30;
+constexpr int64_t kMaxChannels = int64_t{1} << 20;
+constexpr int64_t kMaxSparseWidth = int64_t{1} << 24;
+/// Batches hold a class as a float, which is exact far beyond this.
+constexpr int64_t kMaxTargets = int64_t{1} << 20;
+/// Images of fewer values are not searched for zeros to leave out, by `shard` or by the planner.
+constexpr int64_t kSmallestSparseImage = int64_t{1} << 14;
+
+enum class TargetKind : uint8_t { None, Class, Numbers };
+
+/// What there is to predict.
+struct Targets {
+  TargetKind kind = TargetKind::None;
+  std::vector<std::string> names;  ///< of the classes, or of the numbers
+
+  /// The outputs that a network needs.
+  int64_t outputs() const { return std::ssize(names); }
+
+  /// The values that a sample has: one int32 for a class, or a float for each number.
+  int64_t values() const { return kind == TargetKind::Class ? 1 : outputs(); }
+
+  /// "10 classes", "1 number to predict" or "no labels"
+  std::string describe() const;
+
+  bool operator==(const Targets&) const = default;
+};
+
+/// One file that samples came from.
+struct Source {
+  std::string name;  ///< empty when it was the only one
+  int64_t rows = 0;
+};
+
+/// How a sample's input is stored. formats/shard.md has the bytes of each.
+enum class InputKind : uint8_t {
+  Array,   ///< values of one type, with the channel varying fastest
+  Table,   ///< a float for each column: a number or a category's index, and NaN if it is missing
+  Image,   ///< an ImageSummary, then a compressed image
+  Sparse,  ///< rising uint32 indices, then as many floats
+};
+constexpr EnumNames<InputKind, 4> kInputKindNames{{"array", "table", "image", "sparse"}};
+
+/// Dates and times are numbers: the seconds since 1970-01-01 00:00, or since midnight for a Time.
+enum class TimeKind : uint8_t { None, Date, Time, DateTime };
+
+constexpr EnumNames<TimeKind, 4> kTimeKindNames{{"none", "date", "time", "datetime"}};
+
+struct Column {
+  std::string name;
+  std::vector<std::string> categories;  ///< empty for numbers
+  TimeKind time = TimeKind::None;
+  /// How the file wrote the values, which --like expects again: the unit after numbers, such as "mm", or the strptime
+  /// format of dates. Empty where there is nothing to remember.
+  std::string spelling;
+
+  bool is_categorical() const { return !categories.empty(); }
+  bool has_dates() const { return time == TimeKind::Date || time == TimeKind::DateTime; }
+
+  /// "numbers", "categories", "dates" or "times of day"
+  const char* describe_values() const;
+  bool is_like(const Column& other) const { return std::string_view(describe_values()) == other.describe_values(); }
+
+  bool operator==(const Column&) const = default;
+};
+
+/// What a sample's input is. A model records that of its training data, so that new files can be read alike.
+struct InputForm {
+  InputKind kind = InputKind::Array;
+
+  /// [features], [columns], [width] or [channels, height, width]. Images of mixed sizes have a height and width of 0.
+  Shape shape;
+
+  std::vector<Column> columns;  ///< of a table
+  int64_t resize = 0;           ///< the shorter side that images were given, or 0
+  int64_t first_index = 1;      ///< the stored index of the first column of sparse rows: 0 or 1
+
+  std::string label_name;            ///< the column or array that the classes came from, if any
+  std::string id_name;               ///< likewise for the ids
+  std::vector<std::string> missing;  ///< the lists of --missing that a table was read with
+  std::string decimal;               ///< "." or ",", if the numbers of a table showed its decimal mark
+
+  int64_t channels() const { return shape.front(); }
+  bool is_image() const { return shape.size() == 3; }
+  bool has_mixed_sizes() const { return is_image() && shape[1] == 0; }
+
+  /// Throws Error unless it is well formed and within the limits above.
+  void check() const;
+
+  bool operator==(const InputForm&) const = default;
+};
+
+/// What the samples of a data set have in common.
+struct Schema : InputForm {
+  DType dtype = DType::F32;  ///< of an array; F32 or F64 for tables, F32 for sparse rows, U8 for images
+  Targets targets;
+  DType target_dtype = DType::F32;  ///< of numbers to predict: F32 or F64
+  std::vector<Source> sources;
+  bool has_lists = false;  ///< some arrays are stored as data/format/listed_array.h says
+  bool has_class_folders =
+      false;  ///< the classes are the names of folders, which other frameworks number in text order
+
+  /// Of an array or a table.
+  int64_t input_bytes() const { return element_count(shape) * size_of(dtype); }
+  int64_t target_bytes() const { return targets.values() * size_of(target_dtype); }
+
+  /// "uint8 [1, 28, 28], 10 classes"
+  std::string describe() const;
+
+  /// Throws Error unless the schema is well formed and within the limits above.
+  void check() const;
+
+  /// The name of a sample that has no id of its own: its row, from 1, after its file if there were several.
+  std::string row_name(int64_t source) const;
+};
+
+/// Value `index` of a row of a table, or of a sample's numbers to predict. `dtype` is F32 or F64.
+inline double load_number(ByteView values, DType dtype, int64_t index) {
+  return dtype == DType::F64 ? load<double>(&values[8 * index]) : load<float>(&values[4 * index]);
+}
+
+/// Starts the input of an image, so that a data set's statistics need no decoding.
+struct ImageSummary {
+  /// Values run from 0 to 255, whatever the file's depth. A grey image has the same in all three.
+  struct Channel {
+    float mean;
+    float variance;
+    float min;
+    float max;
+  };
+
+  uint32_t height;
+  uint32_t width;
+  std::array<Channel, 3> channels;
+};
+
+/// The input of a sparse row.
+struct SparseRow {
+  ByteView input;
+
+  int64_t size() const { return std::ssize(input) / 8; }
+  uint32_t index(int64_t entry) const { return load<uint32_t>(input.data() + 4 * entry); }
+  float value(int64_t entry) const { return load<float>(input.data() + 4 * (size() + entry)); }
+};
+
+/// One sample, in memory that someone else owns.
+struct Sample {
+  int64_t source = 0;   ///< its row among all the sources' rows, from 0; skipped rows keep their numbers
+  std::string_view id;  ///< empty when the row is its name
+  ByteView target;
+  ByteView input;
+  uint32_t group = 0;  ///< only on its way into a shard, which does not store it
+
+  int32_t label() const { return load<int32_t>(target.data()); }
+};
+
+/// Puts class names in their standard order: by value if all are numbers, else by code point as torchvision does.
+void sort_class_names(std::vector<std::string>& names);
+
+/// For each of `names`, its index in `known`, or -1.
+std::vector<int32_t> match_names(const std::vector<std::string>& names, const std::vector<std::string>& known);
+
+/// The same for names that people typed. Without an exact match, a name is the known one that it equals in
+/// normalize_name(), or else the only known one that it equals but for case.
+std::vector<int32_t> match_typed_names(const std::vector<std::string>& names, const std::vector<std::string>& known);
+
+/// The same for names that must stay apart, as those of columns. Of several that match one known name, only an exact
+/// match keeps it.
+std::vector<int32_t> match_distinct_names(const std::vector<std::string>& names, const std::vector<std::string>& known);
+
+/// Whether float32 would blur the differences between values that run from `least` to `most`, as it does those between
+/// Unix times or long codes.
+bool needs_float64(double least, double most);
+
+}  // namespace convoy

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "data/format/block.h"
+#include "data/format/shard_reader.h"
+
+// Joining shards that were written by different commands, which may have met different classes, categories and sizes.
+
+namespace convoy {
+
+/// One schema for all, without sources. Throws Error if two shards do not hold the same kind of samples.
+Schema merge_schemas(const std::vector<const ShardReader*>& shards);
+
+/// How the classes and categories of `own` become those of `merged`.
+Renumbering renumbering_for(const Schema& own, const Schema& merged);
+
+Statistics renumber(Statistics statistics, const Renumbering& renumbering, const Schema& merged);
+
+}  // namespace convoy

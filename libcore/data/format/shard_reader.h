@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/io/file.h"
+#include "data/format/block.h"
+#include "data/format/shard_format.h"
+
+namespace convoy {
+
+/// One shard. Opening checks its header and trailer; a block is checked each time it is read.
+class ShardReader {
+ public:
+  /// Opens the file anew for each block, so a data set may have more shards than a process may have open files.
+  explicit ShardReader(const Path& path);
+
+  /// Keeps `file`, which has no path of its own: the copy of a pipe.
+  explicit ShardReader(File file);
+
+  const std::string& name() const { return name_; }
+  int64_t file_bytes() const { return file_bytes_; }
+  const Schema& schema() const { return schema_; }
+  const ShardTrailer& trailer() const { return trailer_; }
+
+  /// Thread-safe.
+  Block read_block(int64_t index) const;
+
+  /// Asks the system to bring a block into its cache, and does not wait for it. Thread-safe, and never fails.
+  void expect_block(int64_t index) const;
+
+ private:
+  void read_index(const File& file);
+
+  std::string name_;
+  std::shared_ptr<const File> kept_;  // null if the shard is opened by name
+  std::filesystem::file_time_type modified_;
+  int64_t file_bytes_ = 0;
+  Schema schema_;
+  ShardTrailer trailer_;
+  std::vector<int64_t> offsets_;
+};
+
+/// Whether the file starts as a shard does.
+bool starts_like_shard(const File& file);
+
+/// The shard files in a folder, by name. Hidden files are left out.
+std::vector<Path> shards_in(const Path& folder);
+
+}  // namespace convoy

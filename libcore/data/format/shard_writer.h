@@ -1,0 +1,38 @@
+#pragma once
+
+#include "base/io/output_file.h"
+#include "data/format/block.h"
+#include "data/format/shard_format.h"
+
+namespace convoy {
+
+/// A block that is ready to be written.
+struct PackedBlock {
+  Bytes frame;
+  BlockEntry entry;
+  Statistics statistics;
+};
+
+/// The costly part of writing, which any thread may do.
+PackedBlock pack_block(const BlockBuilder& builder, const Schema& schema);
+
+/// Writes one shard from start to end, never seeking, so `target` may be a pipe. Nothing appears before commit().
+class ShardWriter {
+ public:
+  ShardWriter(const Path& target, const Schema& schema, ShardIdentity identity);
+
+  void add(const PackedBlock& block);
+
+  /// Ends the shard and brings it to the disk. Returns its size.
+  int64_t finish();
+  void commit() { file_.commit(); }
+
+ private:
+  void write(ByteView bytes);
+
+  OutputFile file_;
+  ShardTrailer trailer_;
+  int64_t written_ = 0;
+};
+
+}  // namespace convoy

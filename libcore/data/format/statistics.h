@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "data/format/block.h"
+#include "data/format/schema.h"
+
+namespace convoy {
+
+/// A summary of some numbers that can be merged with another without losing precision.
+struct Moments {
+  int64_t count = 0;
+  double mean = 0;
+  double squares = 0;  ///< the sum of squared distances from the mean
+  double min = HUGE_VAL;
+  double max = -HUGE_VAL;
+
+  void merge(const Moments& other);
+
+  /// The population's standard deviation.
+  double deviation() const { return min < max ? std::sqrt(squares / static_cast<double>(count)) : 0; }
+};
+
+struct Statistics {
+  /// Per channel, feature or column, without missing values. A shard of images has three, and sparse rows have none.
+  std::vector<Moments> inputs;
+  std::vector<Moments> targets;  ///< per number to predict
+  std::vector<int64_t> class_counts;
+  int64_t nonzeros = 0;
+  std::vector<std::vector<int64_t>> category_counts;  ///< per column of a table
+  std::map<uint32_t, float> peaks;                    ///< of sparse rows: the largest magnitude at each stored index
+
+  /// Those of no samples.
+  static Statistics empty(const Schema& schema);
+  static Statistics of(const Block& block, const Schema& schema);
+
+  void merge(const Statistics& other);
+};
+
+}  // namespace convoy

@@ -1,0 +1,110 @@
+#include "data/loading/batch_filler.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace convoy {
+
+BatchFiller::BatchFiller(const Dataset& data, SampleEncoder encoder, Crew crew)
+    : data_(data),
+      encoder_(std::move(encoder)),
+      crew_(std::move(crew)),
+      window_(data),
+      has_lone_samples_(std::ranges::count(data.blocks(), 1, &BlockEntry::samples) > 0),
+      order_(std::vector<BlockEntry>()),
+      tallies_(crew_.size) {}
+
+Batch BatchFiller::make_batch(int64_t samples) const {
+  Batch batch;
+  batch.inputs.resize(samples * encoder_.input_values());
+  if (encoder_.gives_entries()) batch.entries.resize(samples);
+  batch.targets.resize(samples * encoder_.target_values());
+  batch.plain_targets.resize(batch.targets.size());
+  batch.sources.resize(samples);
+  batch.ids.resize(samples);
+  return batch;
+}
+
+void BatchFiller::start_pass(SampleOrder order, RandomKey draws) {
+  order_ = std::move(order);
+  draws_ = draws;
+  window_.restart(order_);
+}
+
+void BatchFiller::fill(Batch& batch, Range upcoming) {
+  batch.ledger = {};
+  for (Range left = batch.positions; !left.empty();) {
+    const int64_t window = order_.window_at(left.begin);
+    const int64_t end = std::min(left.end, order_.positions_of(window).end);
+    window_.move_to(order_, window);
+    fill_stretch(batch, {left.begin, end}, end == left.end && has_lone_samples_ ? upcoming : Range{});
+    left.begin = end;
+  }
+}
+
+void BatchFiller::fill_stretch(Batch& batch, Range positions, Range upcoming) {
+  std::atomic<int64_t> next = positions.begin;
+  crew_.run([&](int member) {
+    Tally& tally = tallies_[member] = {};
+    if (encoder_.is_costly()) {
+      // Photos differ in cost, so each goes to whoever is free.
+      for (int64_t position = next++; position < positions.end && !tally.failure; position = next++)
+        fill_samples(batch, {position, position + 1}, tally);
+    } else {
+      fill_samples(batch, positions.part(member, crew_.size), tally);
+    }
+    const Range own = upcoming.part(member, crew_.size);
+    for (int64_t position = own.begin; position < own.end; ++position) window_.expect(order_[position].block);
+  });
+  const Tally* failed = nullptr;
+  for (const Tally& tally : tallies_) {
+    batch.ledger += tally.ledger;
+    if (tally.failure && (failed == nullptr || tally.failed_position < failed->failed_position)) failed = &tally;
+  }
+  if (failed != nullptr) std::rethrow_exception(failed->failure);
+}
+
+void BatchFiller::fill_samples(Batch& batch, Range positions, Tally& tally) {
+  std::optional<Block> passing;
+  int64_t position = positions.begin;
+  try {
+    for (; position < positions.end; ++position) {
+      const SampleAddress address = order_[position];
+      encode(window_.read(address.block, passing)[address.index], position, batch);
+      tally.ledger.add(address);
+    }
+  } catch (...) {
+    tally.failure = std::current_exception();
+    tally.failed_position = position;
+  }
+}
+
+void BatchFiller::encode(const Sample& sample, int64_t position, Batch& batch) const {
+  const int64_t place = position - batch.positions.begin;
+  batch.sources[place] = sample.source;
+  batch.ids[place] = sample.id;
+  const int64_t target = place * encoder_.target_values();
+  encoder_.encode_target(sample, batch.plain_targets.data() + target, batch.targets.data() + target);
+  if (encoder_.gives_entries()) {
+    Entries& entries = batch.entries[place];
+    encoder_.encode_entries(sample, entries);
+    // Or in time every place would keep the room of the fullest image.
+    constexpr size_t kSpareEntries = size_t{1} << 16;
+    if (entries.places.capacity() > 4 * entries.places.size() + kSpareEntries) entries = Entries(entries);
+    return;
+  }
+  try {
+    encoder_.encode_input(sample, batch.inputs.data() + place * encoder_.input_values(), draws_.with(position));
+  } catch (const Error& error) {
+    const std::string id = sample.id.empty() ? data_.schema().row_name(sample.source) : in_quotes(sample.id);
+    throw error.at(fmt::format("{}, sample {}", data_.name(), id));
+  }
+}
+
+}  // namespace convoy

@@ -1,0 +1,263 @@
+#include "device/cpu/conv/winograd.h"
+
+#include <algorithm>
+#include <array>
+
+#include "device/cpu/simd/loops.h"
+#include "device/cpu/simd/winograd_transforms.h"
+#include "device/cpu/threads.h"
+#include "graph/winograd_limit.h"
+
+namespace convoy::cpu {
+namespace {
+
+constexpr int64_t kPieceRows = 128;
+constexpr int64_t kPieceColumns = 64;
+constexpr int64_t kTilesForPieces = 192;
+constexpr int64_t kLeastBlockTiles = 24;
+constexpr int64_t kCachedPlaneValues = 3072;  // of inputs and products: 430 KB over all the planes
+
+/// How a layer's work is cut so that it stays in the cache. The planes of a small filter are kept whole. Those of a
+/// large one would be four times its size and come from memory, so a piece at a time is made, used on many tiles, and
+/// dropped.
+struct Blocking {
+  bool is_whole = true;
+  int64_t tiles = 0;
+  int64_t rows = 0;  ///< these two are of a piece of the filter's planes
+  int64_t columns = 0;
+
+  Blocking(int64_t all_rows, int64_t all_columns, int64_t all_tiles)
+      : is_whole(all_rows * all_columns <= kLargestWholeFilter),
+        rows(is_whole ? all_rows : std::min(all_rows, kPieceRows)),
+        columns(is_whole ? all_columns : std::min(all_columns, kPieceColumns)) {
+    const int64_t cached = std::max(kLeastBlockTiles, kCachedPlaneValues / (all_rows + all_columns));
+    const int64_t most = is_whole ? cached : kTilesForPieces;
+    tiles = round_up(ceil_div(all_tiles, ceil_div(all_tiles, most)), kPanelRowGrain);
+  }
+};
+
+/// Room in scratch or in packed weights. Planes are an odd number of cache lines apart, so that they use all its sets.
+struct PlaneRoom {
+  int64_t rows = 0;
+  int64_t columns = 0;
+
+  int64_t stride() const { return (rows * columns / kPanelColumns | 1) * kPanelColumns; }
+  int64_t bytes() const { return 4 * kPlanes * stride(); }
+  Planes at(const std::byte* memory) const {
+    return {{reinterpret_cast<float*>(const_cast<std::byte*>(memory)), rows}, stride()};
+  }
+};
+
+/// `image` is read or written in tiles that cover `covered`.
+Tiling tiling_of(const Shape& image, const Shape& covered, Window::Pair padding = {}) {
+  return {image[0],   image[1],  image[2], ceil_div(covered[1], kTileSide), ceil_div(covered[2], kTileSide),
+          padding[0], padding[1]};
+}
+
+int64_t tiles_in(const Tiling& tiling, int64_t samples) { return samples * tiling.tile_rows * tiling.tile_columns; }
+
+/// The forward pass, or the backward one for the data, which is the same with the filter turned round. Threads share
+/// out the tiles.
+class WinogradConvolution final : public Kernel {
+ public:
+  WinogradConvolution(const Conv& op, const KernelSpec& spec)
+      : pass_(spec.pass),
+        fusion_(spec.fusion),
+        is_backward_(spec.pass == Pass::BackwardData),
+        has_bias_(op.bias && !is_backward_),
+        source_(is_backward_
+                    ? tiling_of(spec.output(), spec.input, {2 - op.window.padding[0], 2 - op.window.padding[1]})
+                    : tiling_of(spec.input, spec.output(), op.window.padding)),
+        result_(is_backward_ ? tiling_of(spec.input, spec.input) : tiling_of(spec.output(), spec.output())),
+        threads_(thread_count()),
+        blocking_(source_.channels, result_.channels, ceil_div(tiles_in(source_, most_samples(spec)), threads_)),
+        inputs_{blocking_.tiles, source_.channels},
+        products_{blocking_.tiles, blocking_.columns},
+        filters_{blocking_.rows, blocking_.columns} {}
+
+  int64_t scratch_bytes() const override { return threads_ * thread_bytes(); }
+  int64_t packed_bytes() const override { return blocking_.is_whole ? filters_.bytes() : 0; }
+  int64_t packed_parts() const override { return result_.channels / kPanelColumns; }
+
+  void pack(const KernelArgs& args, int64_t part, std::byte* packed) override {
+    const int64_t column = part * kPanelColumns;
+    share_out({0, source_.channels / kPanelColumns}, kPlanes * kPanelColumns * kPanelColumns, [&](Range panels) {
+      const Range rows{panels.begin * kPanelColumns, panels.end * kPanelColumns};
+      transform_piece(args[Role::Weight], rows, {column, column + kPanelColumns},
+                      filters_.at(packed).from(rows.begin, column));
+    });
+  }
+
+  void run(const KernelArgs& args) override {
+    share_out({0, tiles_in(source_, args.samples)}, source_.channels * result_.channels, [&](Range tiles) {
+      for (int64_t first = tiles.begin; first < tiles.end; first += blocking_.tiles)
+        run_block(args, {first, std::min(first + blocking_.tiles, tiles.end)},
+                  args.scratch + thread_index() * thread_bytes());
+    });
+  }
+
+ private:
+  int64_t thread_bytes() const {
+    return inputs_.bytes() + products_.bytes() + (blocking_.is_whole ? 0 : filters_.bytes());
+  }
+
+  /// Rows are the source's channels, and columns the result's.
+  void transform_piece(const float* weight, Range rows, Range columns, Planes planes) const {
+    constexpr int64_t kRowValues = kFilterTaps * kPanelColumns;
+    std::array<float, kPanelColumns * kRowValues> taps;
+    // The weights are read in the order of memory.
+    const Range outer = is_backward_ ? rows : columns;
+    const Range inner = is_backward_ ? columns : rows;
+    const int64_t stride = (is_backward_ ? result_.channels : source_.channels) * kFilterTaps;
+    for (int64_t i = 0; i < outer.size(); i += kPanelColumns) {
+      for (int64_t j = 0; j < inner.size(); j += kPanelColumns) {
+        const Rows<const float> square{weight + (outer.begin + i) * stride + (inner.begin + j) * kFilterTaps, stride};
+        if (!is_backward_) {
+          transpose(square, kPanelColumns, kRowValues, {taps.data(), kPanelColumns});
+          transform_filters({taps.data(), kRowValues, kPanelColumns}, kPanelColumns, planes.from(j, i));
+          continue;
+        }
+        for (int64_t row = 0; row < kPanelColumns; ++row)
+          transpose({square[row], kFilterTaps}, kPanelColumns, kFilterTaps, {&taps[row * kRowValues], kPanelColumns});
+        transform_filters({&taps[kRowValues - kPanelColumns], kRowValues, -kPanelColumns}, kPanelColumns,
+                          planes.from(i, j));
+      }
+    }
+  }
+
+  void run_block(const KernelArgs& args, Range tiles, std::byte* scratch) const {
+    const Planes inputs = inputs_.at(scratch);
+    const Planes products = products_.at(scratch + inputs_.bytes());
+    const Planes filters =
+        filters_.at(blocking_.is_whole ? args.packed : scratch + inputs_.bytes() + products_.bytes());
+    transform_inputs(source_, args[source_role(pass_)], tiles, inputs);
+    for (int64_t column = 0; column < result_.channels; column += blocking_.columns) {
+      const Range columns{column, std::min(column + blocking_.columns, result_.channels)};
+      for (int64_t row = 0; row < source_.channels; row += blocking_.rows) {
+        const Range rows{row, std::min(row + blocking_.rows, source_.channels)};
+        if (!blocking_.is_whole) transform_piece(args[Role::Weight], rows, columns, filters);
+        for (int64_t plane = 0; plane < kPlanes; ++plane) {
+          multiply_panels({inputs[plane].from(0, row), filters[plane], products[plane], tiles.size(), columns.size(),
+                           rows.size(), row > 0});
+        }
+      }
+      restore_outputs(result_, products, tiles, columns, has_bias_ ? args[Role::Bias] : nullptr, {fusion_, pass_, args},
+                      args[destination_role(pass_)]);
+    }
+  }
+
+  Pass pass_;
+  Fusion fusion_;
+  bool is_backward_;
+  bool has_bias_;
+  Tiling source_;
+  Tiling result_;
+  int64_t threads_;
+  Blocking blocking_;
+  PlaneRoom inputs_;
+  PlaneRoom products_;
+  PlaneRoom filters_;
+};
+
+/// Threads share out the output's channels.
+class WinogradWeightGradient final : public Kernel {
+ public:
+  WinogradWeightGradient(const Conv& op, const KernelSpec& spec)
+      : has_bias_(op.bias),
+        input_(tiling_of(spec.input, spec.output(), op.window.padding)),
+        output_(tiling_of(spec.output(), spec.output())),
+        threads_(thread_count()),
+        share_(Range{0, output_.channels}.part(0, threads_, kPanelColumns).size()),
+        blocking_(share_, input_.channels, tiles_in(input_, most_samples(spec))),
+        inputs_{blocking_.tiles, input_.channels},
+        gradients_{blocking_.tiles, share_},
+        filters_{blocking_.rows, blocking_.columns} {}
+
+  int64_t scratch_bytes() const override { return threads_ * thread_bytes(); }
+
+  void run(const KernelArgs& args) override {
+    const int64_t tiles = tiles_in(input_, args.samples);
+    share_out({0, threads_}, tiles * input_.channels * share_, [&](Range threads) {
+      for (int64_t thread = threads.begin; thread < threads.end; ++thread) {
+        const Range channels = Range{0, output_.channels}.part(thread, threads_, kPanelColumns);
+        for (int64_t first = 0; first < tiles && !channels.empty(); first += blocking_.tiles)
+          add_block(args, {first, std::min(first + blocking_.tiles, tiles)}, channels,
+                    args.scratch + thread * thread_bytes());
+      }
+    });
+    if (has_bias_) {
+      sum_rows(args[Role::OutputGradient], args.samples * output_.height * output_.width, output_.channels,
+               args.accumulate, args[Role::BiasGradient]);
+    }
+  }
+
+ private:
+  int64_t thread_bytes() const {
+    return inputs_.bytes() + gradients_.bytes() + filters_.bytes() + 4 * kFilterTaps * blocking_.columns;
+  }
+
+  /// Whole planes add up all the tiles before they are restored.
+  void add_block(const KernelArgs& args, Range tiles, Range channels, std::byte* scratch) const {
+    const Planes inputs = inputs_.at(scratch);
+    const Planes gradients = gradients_.at(scratch += inputs_.bytes());
+    const Planes filters = filters_.at(scratch += gradients_.bytes());
+    auto* taps = reinterpret_cast<float*>(scratch + filters_.bytes());
+    transform_inputs(input_, args[Role::Input], tiles, inputs);
+    transform_gradients(output_, args[Role::OutputGradient], tiles, channels, gradients);
+    const bool is_whole = blocking_.is_whole;
+    for (int64_t row = 0; row < channels.size(); row += blocking_.rows) {
+      const int64_t rows = std::min(blocking_.rows, channels.size() - row);
+      for (int64_t column = 0; column < input_.channels; column += blocking_.columns) {
+        const int64_t columns = std::min(blocking_.columns, input_.channels - column);
+        for (int64_t plane = 0; plane < kPlanes; ++plane) {
+          multiply_transposed_panels({gradients[plane].from(0, row), inputs[plane].from(0, column), filters[plane],
+                                      rows, columns, tiles.size(), is_whole && tiles.begin > 0});
+        }
+        if (is_whole && tiles.end < tiles_in(input_, args.samples)) return;
+        for (int64_t i = 0; i < rows; ++i) {
+          restore_filters(filters.from(i, 0), columns, taps);
+          float* weight =
+              args[Role::WeightGradient] + ((channels.begin + row + i) * input_.channels + column) * kFilterTaps;
+          transpose({taps, columns}, kFilterTaps, columns, {weight, kFilterTaps},
+                    args.accumulate || (!is_whole && tiles.begin > 0));
+        }
+      }
+    }
+  }
+
+  bool has_bias_;
+  Tiling input_;
+  Tiling output_;
+  int64_t threads_;
+  int64_t share_;  // the most channels that one takes
+  Blocking blocking_;
+  PlaneRoom inputs_;
+  PlaneRoom gradients_;
+  PlaneRoom filters_;
+};
+
+}  // namespace
+
+bool winograd_pays(const Conv& op, const KernelSpec& spec) {
+  constexpr int64_t kLeastTiles = 12;
+  const Window& window = op.window;
+  const Window::Pair ones{1, 1};
+  const bool fits = window.kernel == Window::Pair{3, 3} && window.stride == ones && window.dilation == ones &&
+                    op.groups == 1 && op.channels % kPanelColumns == 0 && spec.input[0] % kPanelColumns == 0;
+  if (!fits || !spec.allows_winograd) return false;
+  const Shape result = spec.pass == Pass::BackwardData ? spec.input : spec.output();
+  const int64_t tiles = tiles_in(tiling_of(result, result), 1);
+  if (2 * pixel_count(result) < tiles * kTileSide * kTileSide) return false;  // most would hang over the edge
+  // Few tiles do not repay transforming the filter. But what inference gives may not depend on how it is shared out.
+  const int64_t all_tiles = tiles * most_samples(spec);
+  if (spec.pass == Pass::BackwardWeights)
+    return all_tiles >= kLeastTiles && op.channels >= kPanelColumns * thread_count();
+  return spec.pass == Pass::Inference || all_tiles >= kLeastTiles * thread_count();
+}
+
+std::unique_ptr<Kernel> make_winograd_kernel(const Conv& op, const KernelSpec& spec) {
+  if (spec.pass == Pass::BackwardWeights) return std::make_unique<WinogradWeightGradient>(op, spec);
+  return std::make_unique<WinogradConvolution>(op, spec);
+}
+
+}  // namespace convoy::cpu

@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <cmath>
+
+#include "device/cpu/simd/loops.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "device/cpu/simd/optimizer.cpp"
+#include <hwy/foreach_target.h>  // must come before the other Highway headers
+
+#include "device/cpu/simd/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace convoy::cpu::HWY_NAMESPACE {
+namespace {
+
+// Small enough to stay in the first cache while every worker's gradient is added to it.
+constexpr int64_t kReducedAtOnce = 2048;
+
+HWY_INLINE float sum_of_squares(const float* values, int64_t begin, int64_t end) {
+  const hn::ScalableTag<float> tag;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
+  auto even = hn::Zero(tag);
+  auto odd = hn::Zero(tag);
+  int64_t i = begin;
+  for (; i + 2 * lanes <= end; i += 2 * lanes) {
+    const auto first = hn::LoadU(tag, values + i);
+    const auto second = hn::LoadU(tag, values + i + lanes);
+    even = hn::MulAdd(first, first, even);
+    odd = hn::MulAdd(second, second, odd);
+  }
+  float sum = hn::GetLane(hn::SumOfLanes(tag, even + odd));
+  for (; i < end; ++i) sum += values[i] * values[i];
+  return sum;
+}
+
+/// For values above 1e17 or so, whose squares overflow a float.
+HWY_NOINLINE double wide_sum_of_squares(const float* values, int64_t begin, int64_t end) {
+  double sum = 0;
+  for (int64_t i = begin; i < end; ++i) sum += double{values[i]} * values[i];
+  return sum;
+}
+
+HWY_INLINE double squares_of(const float* values, int64_t begin, int64_t end) {
+  const float sum = sum_of_squares(values, begin, end);
+  return std::isinf(sum) ? wide_sum_of_squares(values, begin, end) : sum;
+}
+
+HWY_INLINE void add_arrays(const float* one, const float* other, int64_t count, float* sum) {
+  for_lanes(0, count, [=](auto tag, int64_t i) HWY_ATTR {
+    hn::StoreU(hn::LoadU(tag, one + i) + hn::LoadU(tag, other + i), tag, sum + i);
+  });
+}
+
+void update_by_sgd(const UpdateFactors factors, bool has_velocity, UpdateArrays arrays, Range slice) {
+  for_lanes(slice.begin, slice.end, [=](auto tag, int64_t i) HWY_ATTR {
+    const auto weight = hn::LoadU(tag, arrays.weights + i);
+    const auto scaled = hn::Set(tag, factors.scale) * hn::LoadU(tag, arrays.gradient + i);
+    auto direction = hn::MulAdd(hn::Set(tag, factors.weight_decay), weight, scaled);
+    if (has_velocity) {
+      direction = hn::MulAdd(hn::Set(tag, factors.momentum), hn::LoadU(tag, arrays.velocity + i), direction);
+      hn::StoreU(direction, tag, arrays.velocity + i);
+    }
+    hn::StoreU(hn::NegMulAdd(hn::Set(tag, factors.rate), direction, weight), tag, arrays.weights + i);
+  });
+}
+
+void update_by_adam(const UpdateFactors factors, UpdateArrays arrays, Range slice) {
+  for_lanes(slice.begin, slice.end, [=](auto tag, int64_t i) HWY_ATTR {
+    const auto weight = hn::LoadU(tag, arrays.weights + i);
+    const auto scaled = hn::Set(tag, factors.scale) * hn::LoadU(tag, arrays.gradient + i);
+    const auto gradient = hn::MulAdd(hn::Set(tag, factors.weight_decay), weight, scaled);
+    auto velocity = hn::LoadU(tag, arrays.velocity + i);
+    auto variance = hn::LoadU(tag, arrays.variance + i);
+    velocity = hn::MulAdd(hn::Set(tag, factors.velocity_share), gradient - velocity, velocity);
+    variance = hn::MulAdd(hn::Set(tag, factors.variance_share), hn::MulSub(gradient, gradient, variance), variance);
+    hn::StoreU(velocity, tag, arrays.velocity + i);
+    hn::StoreU(variance, tag, arrays.variance + i);
+    const auto direction = velocity / (hn::Sqrt(variance) + hn::Set(tag, factors.epsilon));
+    hn::StoreU(hn::NegMulAdd(hn::Set(tag, factors.rate), direction, weight * hn::Set(tag, factors.shrink)), tag,
+               arrays.weights + i);
+  });
+}
+
+void update_by(const UpdateRule& rule, const UpdateFactors& factors, const UpdateArrays& arrays, Range slice) {
+  if (rule.kind == OptimizerKind::Sgd) return update_by_sgd(factors, rule.needs_velocity(), arrays, slice);
+  update_by_adam(factors, arrays, slice);
+}
+
+}  // namespace
+
+double reduce_gradients(float* total, std::span<const float* const> others, Range slice) {
+  double squares = 0;
+  for (int64_t begin = slice.begin; begin < slice.end; begin += kReducedAtOnce) {
+    const int64_t end = std::min(begin + kReducedAtOnce, slice.end);
+    for (const float* other : others) add_arrays(total + begin, other + begin, end - begin, total + begin);
+    squares += squares_of(total, begin, end);
+  }
+  return squares;
+}
+
+void update_weights(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) {
+  update_by(rule, factors_of(rule), arrays, slice);
+}
+
+bool update_by_sum(const UpdateRule& rule, const UpdateArrays& arrays, std::span<const float* const> others,
+                   Range slice) {
+  const UpdateFactors factors = factors_of(rule);
+  HWY_ALIGN float sum[kReducedAtOnce];
+  double squares = 0;
+  for (int64_t begin = slice.begin; begin < slice.end; begin += kReducedAtOnce) {
+    const int64_t count = std::min(kReducedAtOnce, slice.end - begin);
+    UpdateArrays block = arrays.from(begin, begin);
+    for (const float* other : others) {
+      add_arrays(block.gradient, other + begin, count, sum);
+      block.gradient = sum;
+    }
+    update_by(rule, factors, block, {0, count});
+    squares += squares_of(block.gradient, 0, count);
+  }
+  return std::isfinite(squares);
+}
+
+}  // namespace convoy::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace convoy::cpu {
+
+HWY_EXPORT(reduce_gradients);
+HWY_EXPORT(update_weights);
+HWY_EXPORT(update_by_sum);
+
+double reduce_gradients(float* total, std::span<const float* const> others, Range slice) {
+  return HWY_DYNAMIC_DISPATCH(reduce_gradients)(total, others, slice);
+}
+
+void update_weights(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) {
+  HWY_DYNAMIC_DISPATCH(update_weights)(rule, arrays, slice);
+}
+
+bool update_by_sum(const UpdateRule& rule, const UpdateArrays& arrays, std::span<const float* const> others,
+                   Range slice) {
+  return HWY_DYNAMIC_DISPATCH(update_by_sum)(rule, arrays, others, slice);
+}
+
+}  // namespace convoy::cpu
+#endif

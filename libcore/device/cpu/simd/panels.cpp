@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "device/cpu/simd/panels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "device/cpu/simd/panels.cpp"
+#include <hwy/foreach_target.h>  // must come before the other Highway headers
+
+#include "device/cpu/simd/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace convoy::cpu::HWY_NAMESPACE {
+namespace {
+
+using PanelTag = hn::CappedTag<float, kPanelColumns>;
+constexpr int64_t kLanes = hn::MaxLanes(PanelTag());
+constexpr bool kHasManyRegisters = kLanes == kPanelColumns;  // 32, where narrower sets have 16
+
+/// Keeps a block of the result in registers.
+template <bool IsTransposed, int64_t Rows, int64_t Vectors>
+HWY_INLINE void multiply_block(const PanelProduct& product, int64_t row, int64_t column) {
+  const PanelTag tag;
+  const auto place = [column](const Panels& matrix, int64_t vector) {
+    const int64_t own = column + vector * kLanes;
+    return matrix.at(0, own - own % kPanelColumns) + own % kPanelColumns;
+  };
+  const float* right[Vectors];
+  hn::Vec<PanelTag> sums[Rows][Vectors];
+#pragma GCC unroll 4
+  for (int64_t v = 0; v < Vectors; ++v) {
+    right[v] = place(product.right, v);
+#pragma GCC unroll 12
+    for (int64_t r = 0; r < Rows; ++r) sums[r][v] = hn::Zero(tag);
+  }
+  // Along the depth, a transposed factor has one long run, and a plain one a run in each panel.
+  const int64_t run = IsTransposed ? product.depth : kPanelColumns;
+  for (int64_t first = 0; first < product.depth; first += run) {
+    const float* left = IsTransposed ? product.left.at(0, row - row % kPanelColumns) + row % kPanelColumns
+                                     : product.left.at(row, first);
+#pragma GCC unroll 4
+    for (int64_t i = first * kPanelColumns; i < (first + run) * kPanelColumns; i += kPanelColumns) {
+      hn::Vec<PanelTag> factors[Vectors];
+#pragma GCC unroll 4
+      for (int64_t v = 0; v < Vectors; ++v) factors[v] = hn::Load(tag, right[v] + i);
+#pragma GCC unroll 12
+      for (int64_t r = 0; r < Rows; ++r) {
+        const auto value = hn::Set(tag, left[IsTransposed ? r : r * kPanelColumns]);
+#pragma GCC unroll 4
+        for (int64_t v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(value, factors[v], sums[r][v]);
+      }
+      left += IsTransposed ? kPanelColumns : 1;
+    }
+  }
+#pragma GCC unroll 4
+  for (int64_t v = 0; v < Vectors; ++v) {
+    float* result = place(product.result, v) + row * kPanelColumns;
+#pragma GCC unroll 12
+    for (int64_t r = 0; r < Rows; ++r) {
+      float* own = result + r * kPanelColumns;
+      hn::Store(product.accumulate ? hn::Load(tag, own) + sums[r][v] : sums[r][v], tag, own);
+    }
+  }
+}
+
+/// Takes as many strips of `Vectors` as fit from `column` on, and returns where they end.
+template <bool IsTransposed, int64_t Rows, int64_t Vectors>
+HWY_NOINLINE int64_t multiply_strips(const PanelProduct& given, int64_t column) {
+  const PanelProduct product = given;  // which no store can then be taken to change
+  for (; column + Vectors * kLanes <= product.columns; column += Vectors * kLanes) {
+    for (int64_t row = 0; row < product.rows; row += Rows) {
+      // A block's rows may not straddle two of a transposed factor's panels.
+      constexpr int64_t kRest = IsTransposed ? kPanelColumns % Rows : 0;
+      multiply_block<IsTransposed, Rows, Vectors>(product, row, column);
+      if constexpr (kRest > 0) {
+        if ((row + Rows + kRest) % kPanelColumns != 0) continue;
+        multiply_block<true, kRest, Vectors>(product, row + Rows, column);
+        row += kRest;
+      }
+    }
+  }
+  return column;
+}
+
+}  // namespace
+
+void multiply_panels(const PanelProduct& product) {
+  if constexpr (kHasManyRegisters) {
+    multiply_strips<false, 12, 1>(product,
+                                  multiply_strips<false, 12, 2>(product, multiply_strips<false, 6, 4>(product, 0)));
+  } else {
+    multiply_strips<false, 6, 2>(product, 0);
+  }
+}
+
+void multiply_transposed_panels(const PanelProduct& product) {
+  if constexpr (kHasManyRegisters) {
+    multiply_strips<true, 8, 1>(product, multiply_strips<true, 8, 2>(product, multiply_strips<true, 6, 4>(product, 0)));
+  } else {
+    multiply_strips<true, 6, 2>(product, 0);
+  }
+}
+
+}  // namespace convoy::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace convoy::cpu {
+
+HWY_EXPORT(multiply_panels);
+HWY_EXPORT(multiply_transposed_panels);
+
+void multiply_panels(const PanelProduct& product) { HWY_DYNAMIC_DISPATCH(multiply_panels)(product); }
+
+void multiply_transposed_panels(const PanelProduct& product) {
+  HWY_DYNAMIC_DISPATCH(multiply_transposed_panels)(product);
+}
+
+}  // namespace convoy::cpu
+#endif

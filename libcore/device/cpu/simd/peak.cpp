@@ -1,0 +1,70 @@
+#include "device/cpu/simd/peak.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "base/stopwatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "device/cpu/simd/peak.cpp"
+#include <hwy/foreach_target.h>  // must come before the other Highway headers
+
+#include "device/cpu/simd/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace convoy::cpu::HWY_NAMESPACE {
+
+/// Returns the float operations that it made.
+int64_t multiply_and_add(int64_t turns) {
+  // Enough independent sums to hide the latency of two units, and few enough for 16 registers.
+  constexpr int kSums = 12;
+  const hn::ScalableTag<float> whole;
+  volatile float opaque = 0.5F;  // so that the compiler can neither foresee the result nor drop it
+  const auto half = hn::Set(whole, opaque);
+  std::array<hn::Vec<decltype(whole)>, kSums> sums;
+  for (auto& sum : sums) sum = hn::Set(whole, opaque);
+  for (int64_t turn = 0; turn < turns; ++turn) {
+#pragma GCC unroll kSums
+    for (auto& sum : sums) sum = hn::MulAdd(sum, half, half);
+  }
+#pragma GCC unroll kSums
+  for (const auto& sum : sums) opaque = hn::GetLane(hn::SumOfLanes(whole, sum));
+  return 2 * turns * kSums * static_cast<int64_t>(hn::Lanes(whole));
+}
+
+}  // namespace convoy::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace convoy::cpu {
+
+HWY_EXPORT(multiply_and_add);
+
+namespace {
+
+int64_t run_trial() {
+  constexpr int64_t kTurns = int64_t{1} << 21;  // some milliseconds, against which waking the threads does not count
+  return HWY_DYNAMIC_DISPATCH(multiply_and_add)(kTurns);
+}
+
+}  // namespace
+
+double measure_peak_flops(Team& team, int threads) {
+  constexpr double kSeconds = 0.1;
+  double best = 0;
+  // Whatever else the machine does can only slow a trial down.
+  for (const Stopwatch all_trials; best == 0 || all_trials.seconds() < kSeconds;) {
+    std::atomic<int64_t> flops = 0;
+    const Stopwatch trial;
+    team.run([&](int) {
+#pragma omp parallel num_threads(threads) default(none) shared(flops)
+      flops += run_trial();
+    });
+    best = std::max(best, static_cast<double>(flops) / trial.seconds());
+  }
+  return best;
+}
+
+}  // namespace convoy::cpu
+#endif

@@ -1,0 +1,171 @@
+#include <algorithm>
+
+#include "device/cpu/simd/strips.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "device/cpu/simd/strips.cpp"
+#include <hwy/cache_control.h>
+#include <hwy/foreach_target.h>  // must come before the other Highway headers
+
+#include "device/cpu/simd/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace convoy::cpu::HWY_NAMESPACE {
+namespace {
+
+using StripTag = hn::CappedTag<float, 16>;
+constexpr int64_t kStripLanes = hn::MaxLanes(StripTag());
+constexpr int64_t kMostVectors = kStripLanes == 16 ? 4 : 2;  // AVX-512 has 32 registers, and the others 16
+
+/// For a block at the edge of the result.
+HWY_NOINLINE void finish_rows(const StripProduct& product, int64_t row, int64_t rows, Rows<const float> sums) {
+  for (int64_t r = 0; r < rows; ++r) {
+    const int64_t first = product.result_rows[row + r];
+    for_lanes(0, product.columns, [&](auto tag, int64_t i) HWY_ATTR {
+      auto value = hn::LoadU(tag, sums[r] + i);
+      if (product.accumulate) value += hn::LoadU(tag, product.result + first + i);
+      if (product.bias != nullptr) value += hn::LoadU(tag, product.bias + i);
+      hn::StoreU(ended(product.ending, tag, value, first + i), tag, product.result + first + i);
+    });
+  }
+}
+
+template <int64_t Height, int64_t Vectors, typename Visit>
+HWY_INLINE void for_block(const Visit& visit) {
+#pragma GCC unroll 8
+  for (int64_t r = 0; r < Height; ++r) {
+#pragma GCC unroll 4
+    for (int64_t v = 0; v < Vectors; ++v) visit(r, v);
+  }
+}
+
+/// A block of the result, in registers.
+template <int64_t Height, int64_t Vectors>
+struct StripBlock {
+  hn::Vec<StripTag> sums[Height][Vectors];
+
+  /// Rows from `rows` on repeat the last.
+  HWY_INLINE void multiply(const StripProduct& product, int64_t row, int64_t rows) {
+    const StripTag tag;
+    const float* left[Height];
+    for_block<Height, 1>([&](int64_t r, int64_t) {
+      left[r] = product.left + product.rows[row + std::min(r, rows - 1)];
+      asm("" : "+r"(left[r]));  // or the compiler adds the base anew at every depth
+    });
+    for_block<Height, Vectors>([&](int64_t r, int64_t v) HWY_ATTR { sums[r][v] = hn::Zero(tag); });
+    const float* right = product.right;
+#pragma GCC unroll 4
+    for (const int64_t depth : product.depths) {
+      hn::Vec<StripTag> factors[Vectors];
+      for_block<1, Vectors>([&](int64_t, int64_t v) HWY_ATTR { factors[v] = hn::LoadU(tag, right + v * kStripLanes); });
+      for_block<Height, Vectors>([&](int64_t r, int64_t v) HWY_ATTR {
+        sums[r][v] = hn::MulAdd(hn::Set(tag, left[r][depth]), factors[v], sums[r][v]);
+      });
+      right += std::max<int64_t>(Vectors * kStripLanes, 16);
+    }
+  }
+
+  HWY_INLINE void finish(const StripProduct& product, int64_t row) {
+    const StripTag tag;
+    const Ending& ending = product.ending;
+    int64_t firsts[Height];
+    for_block<Height, 1>([&](int64_t r, int64_t) { firsts[r] = product.result_rows[row + r]; });
+    const auto each = [&](const auto& change) HWY_ATTR {
+      for_block<Height, Vectors>([&](int64_t r, int64_t v)
+                                     HWY_ATTR { sums[r][v] = change(sums[r][v], firsts[r] + v * kStripLanes, v); });
+    };
+    if (product.accumulate)
+      each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return sum + hn::LoadU(tag, product.result + at); });
+    if (product.bias != nullptr)
+      each([&](auto sum, int64_t, int64_t v) HWY_ATTR { return sum + hn::LoadU(tag, product.bias + v * kStripLanes); });
+    if (ending.other != nullptr)
+      each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return sum + hn::LoadU(tag, ending.other + at); });
+    if (ending.gate != nullptr)
+      each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return gated(ending, tag, sum, at); });
+    if (ending.clamps)
+      each([&](auto sum, int64_t, int64_t) HWY_ATTR { return clamped(tag, sum, ending.low, ending.high); });
+    for_block<Height, Vectors>([&](int64_t r, int64_t v) HWY_ATTR {
+      hn::StoreU(sums[r][v], tag, product.result + firsts[r] + v * kStripLanes);
+    });
+  }
+};
+
+template <int64_t Height, int64_t Vectors>
+HWY_NOINLINE void multiply_whole_blocks(const StripProduct& given, Range rows) {
+  const StripProduct product = given;  // which no store can then be taken to change
+  for (int64_t row = rows.begin; row < rows.end; row += Height) {
+    const auto fetch = [&](const float* array) {
+      for_block<Height, (Vectors * kStripLanes + 15) / 16>(
+          [&](int64_t r, int64_t line) { hwy::Prefetch(array + product.result_rows[row + r] + 16 * line); });
+    };
+    if (product.ending.other != nullptr) fetch(product.ending.other);
+    if (product.ending.gate != nullptr) fetch(product.ending.gate);
+    StripBlock<Height, Vectors> block;
+    block.multiply(product, row, Height);
+    block.finish(product, row);
+  }
+}
+
+template <int64_t Height, int64_t Vectors>
+HWY_NOINLINE void multiply_edge_blocks(const StripProduct& product, Range rows) {
+  for (int64_t row = rows.begin; row < rows.end; row += Height) {
+    const int64_t height = std::min(Height, rows.end - row);
+    StripBlock<Height, Vectors> block;
+    block.multiply(product, row, height);
+    HWY_ALIGN float sums[Height][Vectors * kStripLanes];
+    for_block<Height, Vectors>([&](int64_t r, int64_t v)
+                                   HWY_ATTR { hn::Store(block.sums[r][v], StripTag(), sums[r] + v * kStripLanes); });
+    finish_rows(product, row, height, {sums[0], Vectors * kStripLanes});
+  }
+}
+
+template <int64_t Vectors>
+void multiply_vectors(const StripProduct& product) {
+  if constexpr (Vectors > 1) {
+    if (product.columns <= (Vectors - 1) * kStripLanes) return multiply_vectors<Vectors - 1>(product);
+  }
+  constexpr int64_t kHeight = Vectors == kMostVectors ? 6 : 8;
+  const int64_t rows = std::ssize(product.rows);
+  if (product.columns < Vectors * kStripLanes) return multiply_edge_blocks<kHeight, Vectors>(product, {0, rows});
+  // Blocks of four take the rest, and one more tall block's rows if that leaves fewer over.
+  int64_t tall = rows - rows % kHeight;
+  if (tall > 0 && kHeight % 4 != 0 && rows % kHeight == 2) tall -= kHeight;
+  const int64_t whole = rows - (rows - tall) % 4;
+  if (tall > 0) multiply_whole_blocks<kHeight, Vectors>(product, {0, tall});
+  if (whole > tall) multiply_whole_blocks<4, Vectors>(product, {tall, whole});
+  if (rows > whole) multiply_edge_blocks<4, Vectors>(product, {whole, rows});
+}
+
+}  // namespace
+
+int64_t strip_columns() { return std::max<int64_t>(kMostVectors * kStripLanes, 16); }
+
+void multiply_strip(const StripProduct& product) {
+  constexpr int64_t kColumns = kMostVectors * kStripLanes;
+  if (product.columns <= kColumns) return multiply_vectors<kMostVectors>(product);
+  for (int64_t column = 0; column < product.columns; column += kColumns) {
+    StripProduct part = product;
+    part.columns = std::min(kColumns, product.columns - column);
+    part.right += column;
+    part.result += column;
+    if (part.bias != nullptr) part.bias += column;
+    part.ending = part.ending.from(column);
+    multiply_vectors<kMostVectors>(part);
+  }
+}
+
+}  // namespace convoy::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace convoy::cpu {
+
+HWY_EXPORT(strip_columns);
+HWY_EXPORT(multiply_strip);
+
+int64_t strip_columns() { return HWY_DYNAMIC_DISPATCH(strip_columns)(); }
+
+void multiply_strip(const StripProduct& product) { HWY_DYNAMIC_DISPATCH(multiply_strip)(product); }
+
+}  // namespace convoy::cpu
+#endif

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/io/file.h"
+#include "base/outcome.h"
+#include "comm/communicator.h"
+#include "model/image_input.h"
+#include "model/input_scaling.h"
+#include "runtime/compute_options.h"
+
+namespace convoy {
+
+struct EvalOptions {
+  Path model;  ///< a model file or a run folder
+  std::vector<Path> data;
+  Path predictions;  ///< empty for none
+  bool force = false;
+  std::optional<std::string> network;  ///< these three describe plain weights
+  ScalingOptions scaling;
+  ImageOptions images;
+  ComputeOptions compute;
+};
+
+/// The work of `eval`. Collective; rank 0 gets the outcome.
+Outcome evaluate_model(const EvalOptions& options, Communicator& ranks);
+
+}  // namespace convoy

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "base/io/progress.h"
+#include "comm/communicator.h"
+#include "eval/answer_sink.h"
+#include "eval/metrics.h"
+#include "eval/sample_sums.h"
+#include "eval/scorer.h"
+#include "model/model.h"
+#include "runtime/compute_options.h"
+#include "runtime/executor.h"
+
+namespace convoy {
+
+/// What one rank does in an evaluation. Making it allocates little, so that it can be checked first.
+///
+/// The rounding of a sample's outputs depends on the size of its micro-batch and on its place there. So the data is cut
+/// into the same micro-batches on any number of ranks and workers, and the last one is padded.
+struct EvaluationPlan {
+  /// Throws Error if `data` does not fit the model. `workers` has the workers and their threads.
+  /// `updates_rows` is that of the training plan whose weights it will score.
+  EvaluationPlan(const ModelInfo& model, const Dataset& data, const Communicator& ranks, const WorkSplit& workers,
+                 const ComputeOptions& options, const Device& device, bool updates_rows = false);
+
+  bool has_labels() const { return data.schema().targets.kind != TargetKind::None; }
+  Range round_of(int64_t round) const;
+  int64_t device_bytes() const { return worker_memory_bytes(plan, split); }
+  int64_t host_bytes() const;
+
+  const Dataset& data;
+  Preprocessing preprocessing;
+  SampleEncoder encoder;
+  Plan plan;
+  WorkSplit split;
+  Range positions;  ///< each rank takes one stretch of the stored order, so it reads only those blocks
+  int64_t rounds = 1;
+};
+
+/// Scores the workshop's weights on a data set, as often as it is asked to.
+class Evaluator {
+ public:
+  Evaluator(Workshop& workshop, EvaluationPlan plan);
+
+  /// Collective, and fails on all ranks together. Every sample counts once, and rank 0 alone gets the metrics.
+  /// `predictions` gets every sample's answer; it is null on all ranks or on none.
+  std::optional<Metrics> evaluate(Communicator& ranks, Progress* progress, AnswerSink* predictions = nullptr);
+
+ private:
+  void run_network(const Batch& batch);
+
+  /// `scorer` and `predictions` may be null.
+  void take_answers(const Batch& batch, SampleSums<double>& losses, Scorer* scorer, AnswerSink* predictions);
+
+  EvaluationPlan plan_;
+  Executor executor_;
+  Loader loader_;
+  Batch padded_;
+  Answer answer_;
+};
+
+}  // namespace convoy

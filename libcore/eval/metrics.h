@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/names.h"
+#include "data/format/schema.h"
+
+// The scores of a model on a data set, defined as in scikit-learn. What is undefined is left unset.
+
+namespace convoy {
+
+/// Past this the confusion matrix is left out.
+constexpr int64_t kMaxConfusionClasses = 2048;
+
+/// Of one class against the rest.
+struct ClassScores {
+  int64_t support = 0;  ///< its samples
+  std::optional<double> precision;
+  std::optional<double> recall;
+  std::optional<double> f1;
+  std::optional<double> auc;
+};
+
+/// Averages over classes leave out those for which the score is undefined.
+struct ClassMetrics {
+  double accuracy = 0;
+  double balanced_accuracy = 0;
+  double macro_f1 = 0;
+  double top5_accuracy = 0;
+  std::optional<double> auc;
+  std::vector<std::vector<int64_t>> confusion;  ///< [true][predicted]
+  std::vector<ClassScores> per_class;
+};
+
+/// In the target's own units.
+struct TargetScores {
+  double mse = 0;
+  double rmse = 0;
+  double mae = 0;
+  std::optional<double> r2;
+};
+
+/// Each score is the mean of the targets' own.
+struct NumberMetrics : TargetScores {
+  std::vector<TargetScores> per_target;
+};
+
+/// Of data without labels, only `samples` is known.
+struct Metrics {
+  int64_t samples = 0;
+  std::optional<double> loss;
+  std::optional<ClassMetrics> classes;  ///< at most one of these two is set
+  std::optional<NumberMetrics> numbers;
+};
+
+/// A score that is one number, by its key in `eval`'s results.
+enum class Score : uint8_t { Loss, Accuracy, BalancedAccuracy, MacroF1, Top5Accuracy, Auc, Mse, Rmse, Mae, R2 };
+constexpr EnumNames<Score, 10> kScoreNames{
+    {"loss", "accuracy", "balanced_accuracy", "macro_f1", "top5_accuracy", "auc", "mse", "rmse", "mae", "r2"}};
+
+/// The scores that targets of this kind have.
+std::vector<Score> scores_for(TargetKind kind);
+
+bool higher_is_better(Score score);
+std::optional<double> value_of(Score score, const Metrics& metrics);
+
+}  // namespace convoy

@@ -1,0 +1,87 @@
+#include "graph/presets/presets.h"
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/presets/resnet.h"
+
+namespace convoy {
+namespace {
+
+/// Names layers by their place, as torch.nn.Sequential does.
+Graph sequential(const std::vector<Op>& ops) {
+  Graph graph;
+  for (const Op& op : ops) graph.layers.push_back({std::to_string(graph.layers.size()), op});
+  return graph;
+}
+
+Graph perceptron(const std::vector<int64_t>& widths, ActivationKind activation, const Shape& input_shape) {
+  std::vector<Op> ops;
+  for (const int64_t width : widths) {
+    ops.emplace_back(Dense{.outputs = width});
+    ops.emplace_back(Activation::usual(activation));
+  }
+  ops.emplace_back(Dense{});
+  Graph graph = sequential(ops);
+  // It takes no number, so the tensors have the same names for images as for rows.
+  if (input_shape.size() > 1) graph.layers.insert(graph.layers.begin(), {"flatten", Flatten{}});
+  return graph;
+}
+
+Graph mlp_preset(const std::string& text, const Shape& input_shape) {
+  const std::vector<std::string_view> fields = split(text, ':');
+  if (fields.size() == 1) return perceptron({256, 256, 256}, ActivationKind::Elu, input_shape);
+
+  std::vector<std::string> activations = kActivationNames.all();
+  activations.resize(static_cast<size_t>(ActivationKind::Clip));  // the rest do nothing without settings
+  const auto mistake = [&](const std::string& problem) {
+    return usage_error(fmt::format("--model {}: {}", printable(text), problem),
+                       fmt::format("write it as mlp:256,128:relu; the activations are {}", list_text(activations)));
+  };
+  if (fields.size() > 3) throw mistake("it has too many parts");
+  std::vector<int64_t> widths;
+  for (const std::string_view width : split(fields[1], ',')) {
+    widths.push_back(parse_integer(trim(width)).value_or(0));
+    if (widths.back() < 1) throw mistake(fmt::format("{} is not a width", in_quotes(width)));
+  }
+  const std::optional<ActivationKind> activation =
+      fields.size() == 3 ? kActivationNames.find(fields[2]) : ActivationKind::Relu;
+  if (!activation || *activation >= ActivationKind::Clip)
+    throw mistake(fmt::format("{} is not an activation", in_quotes(fields[2])));
+  return perceptron(widths, *activation, input_shape);
+}
+
+Graph cnn_preset() {
+  const Window same{.kernel = {3, 3}, .padding = {1, 1}};
+  const MaxPool halve{.window = {.kernel = {2, 2}, .stride = {2, 2}}};
+  const Activation relu{.kind = ActivationKind::Relu};
+  return sequential({Conv{32, same}, relu, halve, Conv{64, same}, relu, halve, Flatten{}, Dense{128}, relu, Dense{}});
+}
+
+Graph lartpc_preset() {
+  const Activation elu{.kind = ActivationKind::Elu};
+  std::vector<Op> ops;
+  for (const auto& [channels, side] : {std::pair{10, 5}, {64, 5}, {128, 4}, {256, 4}}) {
+    const Window::Pair square{side, side};
+    ops.insert(ops.end(), {Conv{channels, {square}}, elu, MaxPool{.window = {square, square}}});
+  }
+  ops.insert(ops.end(), {Flatten{}, Dense{32}, elu, Dense{}});
+  return sequential(ops);
+}
+
+}  // namespace
+
+std::vector<std::string> preset_names() {
+  return {"linear", "mlp", "cnn", "lartpc", "resnet20", "resnet18", "resnet34", "resnet50"};
+}
+
+std::optional<Graph> preset_graph(const std::string& text, const Shape& input_shape) {
+  if (text == "linear") return perceptron({}, ActivationKind::Relu, input_shape);
+  if (text == "mlp" || text.starts_with("mlp:")) return mlp_preset(text, input_shape);
+  if (text == "cnn") return cnn_preset();
+  if (text == "lartpc") return lartpc_preset();
+  return resnet_graph(text);
+}
+
+}  // namespace convoy

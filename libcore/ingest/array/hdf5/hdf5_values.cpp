@@ -1,0 +1,168 @@
+#include "ingest/array/hdf5/hdf5_values.h"
+
+#include <fmt/format.h>
+#include <hdf5.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "base/text.h"
+#include "ingest/array/fortran_order.h"
+#include "ingest/array/hdf5/child_source.h"
+#include "ingest/array/hdf5/hdf5_filters.h"
+#include "ingest/array/hdf5/hdf5_types.h"
+
+namespace convoy {
+namespace {
+
+constexpr int64_t kUsualHdf5SlabBytes = int64_t{4} << 20;
+constexpr int64_t kMostHdf5SlabBytes = int64_t{64} << 20;
+constexpr int kHdf5SecondsForPlugins = 60;  // bzip2 is slow, and a slab may span many chunks
+
+struct Hdf5Chunks {
+  int64_t rows = 1;
+  int64_t bytes = 0;  ///< 0 unless they pass through filters, and so are read whole
+  bool has_plugin = false;
+};
+
+Hdf5Chunks check_hdf5_storage(hid_t dataset) {
+  check_hdf5_values_are_inside(dataset);
+  const Hdf5Id creation(H5Dget_create_plist(dataset));
+  if (H5Pget_layout(*creation) != H5D_CHUNKED) return {};
+  const bool has_plugin = load_hdf5_filters(*creation);
+  std::array<hsize_t, H5S_MAX_RANK> sizes{};
+  const int rank = hdf5_checked(H5Pget_chunk(*creation, H5S_MAX_RANK, sizes.data()));
+  Shape chunk(sizes.begin(), sizes.begin() + rank);
+  chunk.push_back(static_cast<int64_t>(H5Tget_size(*Hdf5Id(H5Dget_type(dataset)))));
+  const int64_t bytes = H5Pget_nfilters(*creation) > 0 ? element_count(chunk) : 0;
+  if (bytes > kMaxHdf5ChunkBytes) {
+    throw Error(fmt::format("its compressed chunks hold {} each, and the limit is 128 MiB", bytes_text(bytes)),
+                "give it smaller chunks, with h5repack or with chunks=True in h5py");
+  }
+  return {std::max<int64_t>(1, chunk[0]), bytes, has_plugin};
+}
+
+/// Reads a data set in slabs of whole rows.
+class Hdf5Source final : public ByteSource {
+ public:
+  Hdf5Source(Hdf5Id dataset, int64_t chunk_rows, bool transposes_planes, std::string place)
+      : dataset_(std::move(dataset)),
+        memory_(describe_hdf5_dataset(*dataset_, header_)),
+        transposes_planes_(transposes_planes),
+        place_(std::move(place)) {
+    const int64_t elements = element_count(header_.shape);
+    if (elements == 0) return;
+    rows_ = header_.shape.empty() ? 1 : header_.shape[0];
+    row_elements_ = elements / rows_;
+    // Whole chunks where they fit, so that each is decompressed once.
+    const int64_t row_bytes = element_count({row_elements_, header_.element_bytes()});
+    const int64_t usual = round_up(ceil_div(kUsualHdf5SlabBytes, row_bytes), chunk_rows);
+    slab_rows_ = std::clamp<int64_t>(kMostHdf5SlabBytes / row_bytes, 1, usual);
+  }
+
+  bool has_strings() const { return !memory_.strings.empty(); }
+
+  size_t read_some(std::span<std::byte> buffer) override {
+    try {
+      if (used_ == slab_.size() && next_row_ < rows_) load_slab();
+    } catch (const Error& error) {
+      throw error.at(fmt::format("{}, from row {}", place_, count_text(next_row_ + 1)));
+    }
+    const size_t count = std::min(buffer.size(), slab_.size() - used_);
+    std::copy_n(slab_.begin() + static_cast<ptrdiff_t>(used_), count, buffer.begin());
+    used_ += count;
+    return count;
+  }
+
+ private:
+  void load_slab() {
+    const int64_t rows = std::min(slab_rows_, rows_ - next_row_);
+    const Hdf5Id from(H5Dget_space(*dataset_));
+    std::vector<hsize_t> sizes(header_.shape.begin(), header_.shape.end());
+    if (!sizes.empty()) {
+      std::vector<hsize_t> start(sizes.size());
+      start[0] = next_row_;
+      sizes[0] = rows;
+      hdf5_checked(H5Sselect_hyperslab(*from, H5S_SELECT_SET, start.data(), nullptr, sizes.data(), nullptr));
+    }
+    const Hdf5Id to(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));
+    slab_.assign(rows * row_elements_ * header_.element_bytes(), std::byte{0});
+    hdf5_checked(H5Dread(*dataset_, *memory_.type, *to, *from, H5P_DEFAULT, slab_.data()));
+    if (has_strings()) put_strings_in_place(rows * row_elements_);
+    if (transposes_planes_) transpose_planes();
+    next_row_ += rows;
+    used_ = 0;
+  }
+
+  /// From the last element, since plain strings take more room than their pointers did.
+  void put_strings_in_place(int64_t elements) {
+    const auto pointers_apart = static_cast<int64_t>(H5Tget_size(*memory_.type));
+    for (int64_t element = elements; element-- > 0;) {
+      for (const int64_t offset : memory_.strings) {
+        const std::unique_ptr<char, herr_t (*)(void*)> owner(load<char*>(&slab_[element * pointers_apart + offset]),
+                                                             H5free_memory);
+        const std::string_view text = owner ? owner.get() : "";
+        if (std::ssize(text) > kMaxHdf5StringBytes)
+          throw Error(fmt::format("a string is over the limit of {}", count_text(kMaxHdf5StringBytes, "byte")),
+                      "shorten it");
+        const auto slot = slab_.begin() + element * header_.element_bytes() + offset;
+        std::fill(std::ranges::copy(bytes_of(text), slot).out, slot + kMaxHdf5StringBytes, std::byte{0});
+      }
+    }
+  }
+
+  void transpose_planes() {
+    const int64_t width = header_.element_bytes();
+    const int64_t columns = header_.shape.back();
+    const int64_t rows = header_.shape[header_.shape.size() - 2];
+    Bytes transposed(slab_.size());
+    for (int64_t at = 0; at < std::ssize(slab_); at += rows * columns * width)
+      transpose_elements(&slab_[at], columns * width, rows, columns, width, &transposed[at], rows * width);
+    slab_ = std::move(transposed);
+  }
+
+  ArrayHeader header_;
+  Hdf5Id dataset_;
+  Hdf5MemoryType memory_;
+  bool transposes_planes_;
+  std::string place_;
+  int64_t rows_ = 0;
+  int64_t row_elements_ = 0;
+  int64_t slab_rows_ = 1;
+  int64_t next_row_ = 0;
+  Bytes slab_;
+  size_t used_ = 0;
+};
+
+}  // namespace
+
+void check_hdf5_values_are_inside(hid_t dataset) {
+  const Hdf5Id creation(H5Dget_create_plist(dataset));
+  if (H5Pget_layout(*creation) != H5D_VIRTUAL && H5Pget_external_count(*creation) <= 0) return;
+  throw Error("its values are in other files, which convoy does not follow", "give those files as the inputs");
+}
+
+std::unique_ptr<ByteSource> open_hdf5_values(hid_t root, const std::string& path, bool transposes_planes,
+                                             const std::string& place) {
+  const Hdf5Chunks chunks = check_hdf5_storage(*open_hdf5_object(root, path));
+  const Hdf5Id access = hdf5_access_within_file();
+  // A chunk that is larger than a slab is kept for the next.
+  if (chunks.bytes > kMostHdf5SlabBytes) hdf5_checked(H5Pset_chunk_cache(*access, 1, chunks.bytes, 1));
+  auto source = std::make_unique<Hdf5Source>(Hdf5Id(H5Dopen2(root, path.c_str(), *access)), chunks.rows,
+                                             transposes_planes, place);
+  if (!source->has_strings() && !chunks.has_plugin) return source;
+
+  // The library trusts the heap that holds strings of variable length, and plug-ins trust their chunks. Either may
+  // crash or loop on damage.
+  void* stream = nullptr;
+  hdf5_checked(H5Fget_vfd_handle(root, H5P_DEFAULT, &stream));
+  const Error lost(
+      fmt::format("{} is damaged: HDF5 cannot read its {}", place, chunks.has_plugin ? "chunks" : "strings"),
+      "copy or save it again");
+  return read_in_child([&]() -> std::unique_ptr<ByteSource> { return std::move(source); },
+                       fileno(*static_cast<FILE**>(stream)), lost,
+                       chunks.has_plugin ? kHdf5SecondsForPlugins : kChildSecondsPerRead);
+}
+
+}  // namespace convoy

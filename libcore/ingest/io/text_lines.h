@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ingest/io/input_stream.h"
+
+namespace convoy {
+
+/// The lines of a text, whether they end in LF, CRLF or CR. They are decoded as by decode_stream().
+class TextLines {
+ public:
+  explicit TextLines(InputStream stream, const std::string& encoding = {});
+
+  const std::string& name() const { return stream_.name(); }
+
+  /// Of the last line, from 1.
+  int64_t number() const { return number_; }
+
+  /// Without its ending, and valid until the next call. Throws Error for a line of over 64 MiB.
+  std::optional<std::string_view> next();
+
+ private:
+  bool read_more();
+
+  InputStream stream_;
+  std::string text_;
+  size_t used_ = 0;
+  bool after_return_ = false;
+  int64_t number_ = 0;
+};
+
+/// The number that the whole text spells, which may have a plus sign, or be infinite or NaN.
+std::optional<double> parse_real(std::string_view text);
+
+}  // namespace convoy

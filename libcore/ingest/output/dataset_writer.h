@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <future>
+#include <vector>
+
+#include "base/parallel/team.h"
+#include "data/format/shard_writer.h"
+
+namespace convoy {
+
+struct ShardTarget {
+  Path path;
+  ShardIdentity identity;
+};
+
+/// Writes several shards at once, packing their blocks on all cores while more samples are added. The bytes do not
+/// depend on the number of cores.
+class DatasetWriter {
+ public:
+  /// `schema` must outlive the writer.
+  DatasetWriter(const Schema& schema, const std::vector<ShardTarget>& targets, int threads);
+
+  void add(size_t shard, const Sample& sample);
+
+  /// Brings all the shards to the disk, and returns their sizes.
+  std::vector<int64_t> finish();
+
+  /// After finish(): makes them appear.
+  void commit();
+
+ private:
+  struct ClosedBlock {
+    size_t shard;
+    BlockBuilder builder;
+  };
+
+  void close_block(size_t shard);
+  void hand_over_closed();
+  void write_handed_over();
+
+  const Schema& schema_;
+  int64_t block_bytes_;
+  Team team_;
+  std::deque<ShardWriter> writers_;
+  std::vector<BlockBuilder> open_;
+  std::vector<ClosedBlock> closed_;
+  int64_t closed_bytes_ = 0;
+  std::vector<ClosedBlock> spare_;  // written already; reusing their memory saves page faults
+
+  std::vector<ClosedBlock> handed_over_;  // this, `packed_` and `writers_` belong to `writing_` while it runs
+  std::vector<PackedBlock> packed_;
+  std::future<void> writing_;  // last, so that it is waited for first
+};
+
+}  // namespace convoy

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/function_ref.h"
+#include "base/io/folder_lock.h"
+#include "base/io/unfinished.h"
+#include "ingest/output/splits.h"
+
+namespace convoy {
+
+/// The folder that `shard` writes, or the stream that stands for it. If the work fails, it is left as it was found.
+class OutputFolder {
+ public:
+  /// Makes and locks the folder. Throws Error if it already holds a data set and `force` is not set, if one of `inputs`
+  /// would be replaced, or if splits of another command would be left beside the new ones.
+  OutputFolder(Path folder, const std::vector<Split>& splits, bool force, const std::vector<Path>& inputs);
+
+  bool is_stream() const { return !lock_; }
+
+  /// Where temporary files go: beside the output, whose disk must be large enough anyway.
+  Path scratch() const { return is_stream() ? Path() : folder_; }
+
+  Path folder_of(const Split& split) const { return split.name.empty() ? folder_ : folder_ / split.name; }
+  Path shard_path(const Split& split, int64_t index, int64_t count) const;
+
+  /// Replaces the data set that was there with the `written` shards, which `commit` gives their names.
+  void publish(const std::vector<Path>& written, FunctionRef<void()> commit) const;
+
+ private:
+  void find_earlier(const std::vector<Split>& splits);
+
+  Path folder_;
+  NewFolders folders_;
+  std::optional<FolderLock> lock_;
+  std::vector<Path> earlier_;
+};
+
+}  // namespace convoy

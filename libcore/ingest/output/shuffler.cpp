@@ -1,0 +1,214 @@
+#include "ingest/output/shuffler.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <queue>
+
+#include "base/hash.h"
+
+namespace convoy {
+namespace {
+
+constexpr size_t kSpillBufferBytes = size_t{1} << 20;
+constexpr int64_t kLeastRunBufferBytes = 4096;
+
+/// A record is this, then the target, the id and the input.
+struct RecordHead {
+  int64_t source;
+  uint32_t target_bytes;
+  uint32_t id_bytes;
+  uint32_t input_bytes;
+  uint32_t group;
+
+  size_t record_bytes() const { return sizeof(RecordHead) + target_bytes + id_bytes + input_bytes; }
+};
+
+Sample sample_in(const std::byte* record) {
+  const auto head = load<RecordHead>(record);
+  const ByteView rest(record + sizeof(RecordHead), head.record_bytes() - sizeof(RecordHead));
+  return {.source = head.source,
+          .id = text_of(rest.subspan(head.target_bytes, head.id_bytes)),
+          .target = rest.first(head.target_bytes),
+          .input = rest.last(head.input_bytes),
+          .group = head.group};
+}
+
+/// Walks the records of one run through a buffer of fixed size.
+class RunCursor {
+ public:
+  RunCursor(const File& file, Range run, int64_t buffer_bytes) : file_(file), left_(run), buffer_bytes_(buffer_bytes) {}
+
+  bool done() const { return left_.empty(); }
+  RecordHead head() { return load<RecordHead>(fetch(sizeof(RecordHead))); }
+
+  /// A record too large for the buffer is read into `overflow`, which all the cursors share.
+  Sample take(Bytes& overflow) {
+    const auto size = static_cast<int64_t>(head().record_bytes());
+    const std::byte* record = nullptr;
+    if (size <= buffer_bytes_) {
+      record = fetch(size);
+    } else {
+      overflow.resize(size);
+      file_.read_at(left_.begin, overflow);
+      record = overflow.data();
+    }
+    left_.begin += size;
+    return sample_in(record);
+  }
+
+ private:
+  const std::byte* fetch(int64_t size) {
+    if (left_.begin + size > buffer_start_ + std::ssize(buffer_)) {
+      buffer_start_ = left_.begin;
+      buffer_.resize(std::min(buffer_bytes_, left_.size()));
+      file_.read_at(buffer_start_, buffer_);
+    }
+    return buffer_.data() + (left_.begin - buffer_start_);
+  }
+
+  const File& file_;
+  Range left_;
+  int64_t buffer_bytes_;
+  int64_t buffer_start_ = 0;
+  Bytes buffer_;
+};
+
+}  // namespace
+
+Shuffler::Shuffler(std::optional<RandomKey> key, Path scratch, int64_t memory_bytes)
+    : key_(key), scratch_(std::move(scratch)), memory_bytes_(memory_bytes) {
+  filling_.reserve(memory_bytes / 2);
+  spilling_.reserve(memory_bytes / 2);
+}
+
+void Shuffler::Run::reserve(int64_t bytes) {
+  records.reserve(bytes);  // pages cost nothing until they are touched, and growing would hold two copies
+  const auto address = reinterpret_cast<intptr_t>(records.data());
+  const int64_t to_page = round_up(address, getpagesize()) - address;
+  // Small pages would cost a fault each, and a miss in the TLB for each sample that is taken in sorted order.
+  if (to_page < bytes) madvise(records.data() + to_page, bytes - to_page, MADV_HUGEPAGE);
+}
+
+/// Random keys fall evenly into buckets by their top bits, which leaves only a few in each to compare.
+void Shuffler::Run::sort_entries() {
+  constexpr int kMostBits = 18;
+  const int bits = std::min(kMostBits, static_cast<int>(std::bit_width(entries.size() | 1)));
+  const auto bucket = [&](const Entry& entry) { return entry.key >> (64 - bits); };
+  std::vector<uint32_t> starts((size_t{1} << bits) + 1);
+  for (const Entry& entry : entries) ++starts[bucket(entry)];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Entry> sorted(entries.size());
+  for (size_t i = entries.size(); i-- > 0;) sorted[--starts[bucket(entries[i])]] = entries[i];
+  const auto is_before = [](const Entry& left, const Entry& right) { return left.key < right.key; };
+  for (size_t i = 0; i + 1 < starts.size(); ++i)
+    std::sort(sorted.begin() + starts[i], sorted.begin() + starts[i + 1], is_before);
+  entries = std::move(sorted);
+}
+
+void Shuffler::Run::visit_sorted(FunctionRef<void(const std::byte*)> visit) {
+  constexpr size_t kAhead = 12;
+  sort_entries();
+  for (size_t i = 0; i < entries.size(); ++i) {
+    // Sorted entries point all over memory, and waiting for each small record would take longer than writing it.
+    const size_t coming = entries[std::min(i + kAhead, entries.size() - 1)].offset;
+    for (const size_t skip : {0, 64, 128}) __builtin_prefetch(&records[std::min(coming + skip, records.size() - 1)]);
+    visit(&records[entries[i].offset]);
+  }
+}
+
+void Shuffler::add(const Sample& sample) {
+  const RecordHead head{sample.source, static_cast<uint32_t>(sample.target.size()),
+                        static_cast<uint32_t>(sample.id.size()), static_cast<uint32_t>(sample.input.size()),
+                        sample.group};
+  const size_t needed = filling_.records.size() + head.record_bytes() + filling_.entries.size() * sizeof(Entry);
+  if (needed > static_cast<size_t>(memory_bytes_ / 2) && !filling_.entries.empty()) spill();
+
+  const size_t offset = filling_.records.size();
+  filling_.entries.push_back({order(sample.source), offset});
+  for (const ByteView part : {bytes_of_value(head), sample.target, bytes_of(sample.id), sample.input})
+    append(filling_.records, part);
+  content_hash_ = hash_bytes(ByteView(filling_.records).subspan(offset), content_hash_);
+  ++samples_;
+  bytes_ += static_cast<int64_t>(head.record_bytes());
+}
+
+bool Shuffler::all_of(FunctionRef<bool(const Sample&)> holds) const {
+  const auto holds_at = [&](const Entry& entry) { return holds(sample_in(&filling_.records[entry.offset])); };
+  if (!std::ranges::all_of(filling_.entries, holds_at)) return false;
+  if (!spilled_) return true;
+  finish_spill();
+  Bytes overflow;
+  for (RunCursor cursor(*spilled_, {0, runs_.back().end}, kSpillBufferBytes); !cursor.done();) {
+    if (!holds(cursor.take(overflow))) return false;
+  }
+  return true;
+}
+
+void Shuffler::spill() {
+  if (!spilled_) spilled_ = File::temporary(scratch_);
+  finish_spill();
+  std::swap(filling_, spilling_);
+  filling_.records.clear();
+  filling_.entries.clear();
+  const int64_t start = runs_.empty() ? 0 : runs_.back().end;
+  runs_.push_back({start, start + std::ssize(spilling_.records)});
+  spill_ = std::async(std::launch::async, [this] {
+    Bytes buffer;
+    spilling_.visit_sorted([&](const std::byte* record) {
+      append(buffer, ByteView(record, load<RecordHead>(record).record_bytes()));
+      if (buffer.size() < kSpillBufferBytes) return;
+      spilled_->write(buffer);
+      buffer.clear();
+    });
+    spilled_->write(buffer);
+  });
+  if (std::ssize(spilling_.records) <= memory_bytes_ / 2) return;
+  // A very large sample is written at once, so that only one is held.
+  finish_spill();
+  spilling_ = {};
+  spilling_.reserve(memory_bytes_ / 2);
+}
+
+void Shuffler::finish_spill() const {
+  if (spill_.valid()) spill_.get();
+}
+
+void Shuffler::drain(FunctionRef<void(const Sample&)> sink) {
+  if (!spilled_) {
+    filling_.visit_sorted([&](const std::byte* record) { sink(sample_in(record)); });
+    return;
+  }
+  spill();
+  finish_spill();
+  filling_ = {};
+  spilling_ = {};
+  merge_runs(*spilled_, sink);
+}
+
+void Shuffler::merge_runs(const File& file, FunctionRef<void(const Sample&)> sink) const {
+  const int64_t buffer_bytes =
+      std::clamp<int64_t>(memory_bytes_ / std::ssize(runs_), kLeastRunBufferBytes, kSpillBufferBytes);
+  using Candidate = std::pair<uint64_t, size_t>;
+  std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> candidates;
+  std::vector<RunCursor> cursors;
+  const auto offer = [&](size_t run) {
+    if (!cursors[run].done()) candidates.emplace(order(cursors[run].head().source), run);
+  };
+  for (const Range& run : runs_) {
+    cursors.emplace_back(file, run, buffer_bytes);
+    offer(cursors.size() - 1);
+  }
+  Bytes overflow;
+  while (!candidates.empty()) {
+    const size_t run = candidates.top().second;
+    candidates.pop();
+    sink(cursors[run].take(overflow));
+    offer(run);
+  }
+}
+
+}  // namespace convoy

@@ -1,0 +1,212 @@
+// Whether labels are classes is known only after the last line, so the rows wait in a temporary file.
+
+#include "ingest/sparse/libsvm.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/io/console.h"
+#include "base/text.h"
+#include "ingest/io/text_lines.h"
+#include "ingest/sparse/libsvm_line.h"
+#include "ingest/targets/target_files.h"
+
+namespace convoy {
+namespace {
+
+constexpr size_t kLibsvmSpoolBytes = size_t{1} << 20;
+
+/// Precedes a row's input in the temporary file.
+struct SpooledLibsvmRow {
+  int64_t line;
+  double label;   ///< NaN if it has none
+  int64_t bytes;  ///< -1 if it was rejected
+};
+
+std::string libsvm_place(const std::string& file, int64_t line) {
+  return fmt::format("{}, line {}", file, count_text(line));
+}
+
+class LibsvmSamples {
+ public:
+  LibsvmSamples(Inputs& inputs, SampleSink& sink)
+      : inputs_(inputs), options_(inputs.options()), sink_(sink), files_(options_, inputs.scratch()) {
+    schema_.kind = InputKind::Sparse;
+  }
+
+  Schema read() {
+    File spool = File::temporary(inputs_.scratch());
+    for (size_t input = 0; input < inputs_.size(); ++input) parse_input(input, spool);
+    spool.rewind();
+    settle_columns();
+    settle_targets();
+    sink_.start(schema_.targets.kind);
+    InputStream rows = InputStream::of_file(std::move(spool));
+    for (const Source& source : schema_.sources) deliver(source, rows);
+    if (has_target_files_) {
+      schema_.targets = files_.targets();
+    } else if (schema_.targets.kind == TargetKind::Class) {
+      schema_.targets.names = classes_.names();
+    }
+    return schema_;
+  }
+
+ private:
+  void parse_input(size_t input, File& spool) {
+    TextLines lines(inputs_.open(input), inputs_.options().encoding);
+    LibsvmLine row;
+    Bytes pending;
+    int64_t rows = 0;
+    int64_t blanks = 0;
+    while (const std::optional<std::string_view> line = lines.next()) {
+      try {
+        if (!row.parse(*line)) {
+          blanks += trim(*line).empty() ? 1 : 0;
+          continue;
+        }
+        keep(row, lines, pending);
+      } catch (const BadSample& fault) {
+        sink_.reject(fault.at(libsvm_place(lines.name(), lines.number())));
+        append_value(pending, SpooledLibsvmRow{lines.number(), 0, -1});
+      }
+      ++rows;
+      inner_blanks_ += std::exchange(blanks, 0);
+      if (pending.size() < kLibsvmSpoolBytes) continue;
+      spool.write(pending);
+      pending.clear();
+    }
+    spool.write(pending);
+    schema_.sources.push_back({lines.name(), rows});
+  }
+
+  void keep(const LibsvmLine& row, const TextLines& lines, Bytes& pending) {
+    append_value(pending, SpooledLibsvmRow{lines.number(), row.label.value_or(NAN), 8 * std::ssize(row.entries)});
+    for (const LibsvmLine::Entry& entry : row.entries) append_value(pending, entry.index);
+    for (const LibsvmLine::Entry& entry : row.entries) append_value(pending, entry.value);
+    has_rows_ = true;
+    has_labels_ |= row.label.has_value();
+    if (row.label && *row.label != std::floor(*row.label) && fraction_.empty()) {
+      fraction_ =
+          fmt::format("{}: the label {} is not a whole number", libsvm_place(lines.name(), lines.number()), *row.label);
+    }
+    if (row.entries.empty()) return;
+    last_index_ = std::max<int64_t>(last_index_, row.entries.back().index);
+    if (row.entries[0].index == 0 && zero_place_.empty()) zero_place_ = libsvm_place(lines.name(), lines.number());
+  }
+
+  void settle_columns() {
+    if (options_.like) {
+      schema_.first_index = options_.like->first_index;
+      last_index_ = std::max(last_index_, schema_.first_index + options_.like->channels() - 1);
+    }
+    if (!zero_place_.empty()) {
+      note(fmt::format("{} has the index 0, so columns are counted from 0", zero_place_));
+      schema_.first_index = 0;
+    }
+    if (last_index_ < 0 && has_rows_) {
+      throw Error(fmt::format("{} has labels, but no index:value on any line", inputs_.name(0)),
+                  "check that it is the file you meant");
+    }
+    schema_.shape = {last_index_ - schema_.first_index + 1};
+  }
+
+  void settle_targets() {
+    schema_.targets = files_.targets();
+    has_target_files_ = schema_.targets.kind != TargetKind::None;
+    if (!has_labels_ && inner_blanks_ > 0) {
+      warn(fmt::format("{}: ignored {}; write a row of zeros as 1:0", inputs_.name(0),
+                       count_text(inner_blanks_, "blank line")));
+    }
+    if (has_target_files_ && has_labels_) note(fmt::format("{}: its own labels are not used", inputs_.name(0)));
+    if (!has_labels_ && has_rows_ && !options_.regress.empty()) {
+      throw Error(fmt::format("{} has no labels for --regress", inputs_.name(0)), "start each line with its number");
+    }
+    if (has_target_files_ || !has_labels_) return;
+
+    const bool like_numbers = options_.like && options_.like->targets.kind == TargetKind::Numbers;
+    if (options_.regress.empty() && !like_numbers && fraction_.empty()) {
+      note(fmt::format("{}: the labels are whole numbers, so they are classes; --regress NAME predicts them as numbers",
+                       inputs_.name(0)));
+      schema_.targets.kind = TargetKind::Class;
+      return;
+    }
+    schema_.targets = {TargetKind::Numbers, options_.regress};
+    if (!options_.regress.empty()) return;
+    schema_.targets.names = {like_numbers && options_.like->targets.outputs() == 1 ? options_.like->targets.names[0]
+                                                                                   : "target"};
+    note(
+        fmt::format("{}, so the labels are a number to predict", like_numbers ? "--like predicts numbers" : fraction_));
+  }
+
+  void deliver(const Source& source, InputStream& rows) {
+    files_.start_input(source.name, source.rows);
+    Bytes input;
+    for (int64_t i = 0; i < source.rows; ++i, ++next_source_) {
+      ensure(rows.read_exactly(input, sizeof(SpooledLibsvmRow)), "every row was spooled");
+      const auto row = load<SpooledLibsvmRow>(input.data());
+      ensure(rows.read_exactly(input, std::max<int64_t>(0, row.bytes)), "every row was spooled whole");
+      Sample sample{.source = next_source_, .input = input};
+      FirstFault faults;
+      if (has_target_files_) faults.attempt([&] { sample.target = files_.next(); });
+      if (row.bytes < 0) continue;
+      if (!has_target_files_ && has_labels_) faults.attempt([&] { sample.target = own_target(row, source.name); });
+      if (faults.fault()) {
+        sink_.reject(*faults.fault());
+      } else {
+        sink_.add(sample);
+      }
+    }
+  }
+
+  ByteView own_target(const SpooledLibsvmRow& row, const std::string& file) {
+    if (std::isnan(row.label)) {
+      throw BadSample(libsvm_place(file, row.line) + ": it has no label, and other lines do",
+                      "label every line, or none");
+    }
+    if (schema_.targets.kind == TargetKind::Numbers) {
+      number_ = row.label;
+      return bytes_of_value(number_);
+    }
+    label_ = add_class(classes_, fmt::format("{:.0f}", row.label + 0.0), file);  // -0 becomes 0
+    return bytes_of_value(label_);
+  }
+
+  Inputs& inputs_;
+  const ShardOptions& options_;
+  SampleSink& sink_;
+  TargetFiles files_;
+  Schema schema_;
+
+  // What parsing finds
+  bool has_rows_ = false;
+  bool has_labels_ = false;
+  int64_t last_index_ = -1;
+  int64_t inner_blanks_ = 0;
+  std::string zero_place_;  // of the first index 0
+  std::string fraction_;    // describes the first label that is not whole
+
+  bool has_target_files_ = false;
+  NameIndex classes_;
+  double number_ = 0;
+  int32_t label_ = 0;
+  int64_t next_source_ = 0;
+};
+
+}  // namespace
+
+Schema read_libsvm_samples(Inputs& inputs, SampleSink& sink) {
+  const ShardOptions& options = inputs.options();
+  if (options.regress.size() > 1 || (!options.regress.empty() && options.regress[0].find(',') != std::string::npos)) {
+    throw usage_error("a LIBSVM line has one number to predict, and --regress names several", "give it one name");
+  }
+  if (options.like && options.like->kind != InputKind::Sparse) {
+    throw Error(fmt::format("{} has sparse rows, but --like has {}", inputs.name(0), options.like->describe()),
+                "give --like a data set or a model that came from LIBSVM files");
+  }
+  return LibsvmSamples(inputs, sink).read();
+}
+
+}  // namespace convoy

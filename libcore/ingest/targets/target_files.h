@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "ingest/array/array_values.h"
+#include "ingest/bad_sample.h"
+#include "ingest/shard_options.h"
+#include "ingest/targets/name_index.h"
+#include "ingest/targets/target_table.h"
+
+namespace convoy {
+
+/// The targets of --label-file or --regress-file, read in step with the samples. There is a file for each input, or
+/// one for them all. Each is an array, or a table with a row for each sample.
+class TargetFiles {
+ public:
+  /// `options` must outlive it. Throws a usage Error if the number of files fits neither.
+  TargetFiles(const ShardOptions& options, Path scratch);
+
+  /// Announces the next input. Throws Error if its samples cannot match the targets in number.
+  void start_input(const std::string& name, int64_t samples);
+
+  /// In place of that, for an input whose samples are as many as its targets. Returns their number, if there are files.
+  std::optional<int64_t> start_counted_input();
+
+  /// For an input that is a table, after start_input(). Throws Error if its ids are not those of its targets.
+  void check_same_ids(FunctionRef<TableFile()> open_input) const;
+
+  /// The next sample's target, valid until the next call. Empty if there are no files. Call it for bad samples too.
+  /// Throws BadSample if only this target is bad.
+  ByteView next();
+
+  /// Classes are in the order that they were first seen. Those that differ only in case have the same name.
+  Targets targets() const;
+
+ private:
+  void open(const Path& path, std::optional<int64_t> samples);
+  int64_t open_array(ArrayReader array);
+
+  const ShardOptions& options_;
+  std::vector<Path> paths_;
+  Path scratch_;
+  TargetKind kind_;
+  size_t inputs_;
+  size_t inputs_started_ = 0;
+
+  ShardOptions file_options_;
+  std::optional<Inputs> file_;
+  std::string name_;  // of the open file, which one of the next three reads
+  std::unique_ptr<TargetTable> text_;
+  std::unique_ptr<NameRows> labels_;
+  std::unique_ptr<NumberRows> rows_;
+  int64_t available_ = 0;
+  int64_t promised_ = 0;  // samples announced for the open file
+
+  NameIndex classes_;
+  std::vector<int64_t> class_counts_;
+  std::vector<std::string> numbers_;
+  int32_t label_ = 0;
+};
+
+/// The number of the class `name`. Throws Error, naming `file`, past the limit on classes.
+int32_t add_class(NameIndex& classes, std::string_view name, const std::string& file);
+
+}  // namespace convoy

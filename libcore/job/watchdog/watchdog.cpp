@@ -1,0 +1,148 @@
+#include "job/watchdog/watchdog.h"
+
+#include <fmt/format.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstdlib>
+#include <ctime>
+#include <mutex>
+
+#include "base/io/console.h"
+#include "base/os/machine.h"
+#include "base/stopwatch.h"
+#include "comm/collectives.h"
+#include "comm/launch.h"
+#include "comm/mpi/heartbeat_channel.h"
+#include "job/watchdog/last_resort.h"
+#include "job/watchdog/stragglers.h"
+#include "job/watchdog/vigil.h"
+
+namespace convoy {
+namespace {
+
+// A healthy MPI may need seconds to start or to end.
+constexpr double kLeastAlarmSeconds = 10;
+// For a rank to print its message, and for the launcher to end the others.
+constexpr double kSecondsToSpeak = 5;
+constexpr double kSecondsBetweenFaultChecks = 0.2;
+
+/// Returns false, at once, when the thread is asked to stop.
+bool doze(const std::stop_token& stop, double seconds) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, std::chrono::duration<double>(seconds), [] { return false; });
+  return !stop.stop_requested();
+}
+
+Heartbeat own_heartbeat(clockid_t main_clock) {
+  timespec used{};
+  clock_gettime(main_clock, &used);
+  return {.activity = current_activity(),
+          .cpu_nanoseconds = used.tv_sec * int64_t{1'000'000'000} + used.tv_nsec,
+          .effort = current_effort()};
+}
+
+/// Printing may block, and so may an abort on a host that is cut off.
+void ensure_end(const std::vector<std::string>& hosts, double seconds) {
+  const bool spans_hosts = std::ranges::count(hosts, hosts[0]) < std::ssize(hosts);
+  if (spans_hosts) end_mpirun_in(seconds);
+  exit_in(seconds);
+}
+
+void keep_watch(const std::stop_token& stop, const std::vector<std::string>& hosts, double timeout,
+                HeartbeatChannel& channel, clockid_t main_clock, Communicator& world) {
+  Vigil vigil(hosts, world.rank(), timeout);
+  Stragglers stragglers(hosts);
+  for (Stopwatch lap; doze(stop, vigil.interval());) {
+    vigil.pass(lap.seconds());
+    lap = {};
+    const Heartbeat own = own_heartbeat(main_clock);
+    vigil.hear(world.rank(), own);
+    for (const int listener : vigil.listeners()) channel.post(own, listener);
+    while (const auto arrival = channel.poll()) {
+      if (arrival->beat.is_verdict) {
+        // Its sender may be stuck in printing it, or be unable to reach this host.
+        ensure_end(hosts, 2 * kSecondsToSpeak);
+        std::this_thread::sleep_for(std::chrono::duration<double>(kSecondsToSpeak));
+        world.abort(EXIT_FAILURE);
+      }
+      vigil.hear(arrival->rank, arrival->beat);
+    }
+    if (const std::optional<Error> verdict = vigil.verdict()) {
+      for (const int judge : vigil.other_judges()) channel.post({.activity = {}, .is_verdict = true}, judge);
+      ensure_end(hosts, kSecondsToSpeak);
+      print_error(*verdict);
+      world.abort(EXIT_FAILURE);
+    }
+    if (!world.is_root()) continue;
+    if (const std::optional<std::string> warning = stragglers.review(vigil.efforts())) warn(*warning);
+  }
+}
+
+void watch_for_fault(const std::stop_token& stop, const std::vector<std::string>& hosts,
+                     const std::function<std::optional<Fault>()>& check, Communicator& world) {
+  std::optional<Fault> fault;
+  while (!fault) {
+    if (!doze(stop, kSecondsBetweenFaultChecks)) return;
+    fault = check();
+  }
+  // Many ranks may meet one fault. Those with the cause go first, and the first few take turns.
+  const int rank = world.rank();
+  if (!doze(stop, (fault->can_wait ? kSecondsToSpeak : 0) + std::min(rank, 2))) return;
+  ensure_end(hosts, kSecondsToSpeak);
+  print_error(fault->error.at(fmt::format("rank {} on {}", rank, hosts[rank])));
+  world.abort(EXIT_FAILURE);
+}
+
+}  // namespace
+
+void Alarm::set(double timeout) {
+  const std::optional<Launch> launch = find_launch(process_environment);
+  if (!launch || launch->is_alone()) return;
+  const int rank = static_cast<int>(launch->rank);
+  thread_ = std::jthread([rank, limit = std::max(timeout, kLeastAlarmSeconds)](const std::stop_token& stop) {
+    // The ranks cannot agree on who speaks, so they take turns. Short naps leave out time spent suspended.
+    const double seconds = limit + std::min(rank, 2) * kSecondsToSpeak;
+    for (int64_t naps = 0; static_cast<double>(naps) < seconds; ++naps) {
+      if (!doze(stop, 1)) return;
+    }
+    end_mpirun_in(kSecondsToSpeak);
+    exit_in(kSecondsToSpeak);
+    print_error(overdue(rank, host_name(), current_activity().stage, limit));
+    std::_Exit(EXIT_FAILURE);
+  });
+}
+
+Watchdog::Watchdog(Communicator& world, double timeout, Alarm& alarm) : timeout_(timeout), alarm_(alarm) {
+  if (world.size() == 1) return;
+  std::vector<std::string> hosts = all_texts(world, host_name());
+  std::unique_ptr<HeartbeatChannel> channel = open_heartbeat_channel();
+  alarm.call_off();
+  if (!channel) {
+    warn("this MPI cannot serve two threads, so a frozen rank will hang the job, whatever --timeout is");
+    return;
+  }
+  clockid_t main_clock{};
+  pthread_getcpuclockid(pthread_self(), &main_clock);
+  enter_stage(Stage::Preparing);
+  thread_ =
+      std::jthread([hosts = std::move(hosts), timeout, channel = std::move(channel), main_clock, &world](
+                       const std::stop_token& stop) { keep_watch(stop, hosts, timeout, *channel, main_clock, world); });
+}
+
+Watchdog::~Watchdog() {
+  enter_stage(Stage::ShuttingDown);
+  alarm_.set(timeout_);
+}
+
+FaultWatch::FaultWatch(Communicator& world, const std::vector<std::string>& hosts,
+                       std::function<std::optional<Fault>()> check) {
+  if (world.size() == 1) return;
+  thread_ = std::jthread([hosts, check = std::move(check), &world](const std::stop_token& stop) {
+    watch_for_fault(stop, hosts, check, world);
+  });
+}
+
+}  // namespace convoy

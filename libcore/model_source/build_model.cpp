@@ -1,0 +1,120 @@
+#include "model_source/build_model.h"
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/io/console.h"
+#include "base/os/machine.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "model_source/preprocessing_choice.h"
+#include "model_source/scale_choice.h"
+#include "model_source/starting_weights.h"
+#include "onnx/import/onnx_fitting.h"
+
+namespace convoy {
+namespace {
+
+Loss choose_loss(const ModelRecipe& recipe, const Targets& targets, const Dataset& data) {
+  const bool is_classes = targets.kind == TargetKind::Class;
+  if (is_classes && targets.outputs() == 1)
+    warn(fmt::format("{} has only one class, so there is nothing to learn", data.name()));
+  Loss loss{.kind = recipe.loss.value_or(is_classes ? LossKind::CrossEntropy : LossKind::Mse)};
+  if (loss.is_for_classes() != is_classes) {
+    throw usage_error(
+        fmt::format("--loss {} does not fit {}, which has {}", loss.describe(), data.name(), targets.describe()),
+        "leave --loss out, and it follows from the data");
+  }
+  return loss;
+}
+
+void take_onnx(Ingredients& found, const ModelRecipe& recipe, Preprocessing& preprocessing,
+               HeadMismatch head_mismatch) {
+  // Other weights have a head of their own, which is checked as they are read.
+  FittedOnnx fitted = fit_onnx(*found.onnx, preprocessing, recipe.images.size.has_value(),
+                               found.weights ? HeadMismatch::MakeAnew : head_mismatch);
+  found.names_classes = !found.onnx->classes().empty();
+  found.onnx.reset();
+  found.graph = std::move(fitted.graph);
+  if (!found.weights) found.weights = std::move(fitted.weights);
+}
+
+Model exported_model(const ModelRecipe& recipe, const Ingredients& found) {
+  if (recipe.scaling.any() || recipe.images.any()) {
+    throw usage_error(fmt::format("{} is from export-onnx, and brings its own scaling, size and crop", recipe.network),
+                      "leave out --normalize, --mean, --std, --image-size and --crop-pct");
+  }
+  Model model{found.earlier.value()};
+  fill_starting_weights(model, ParameterLayout(model.info.graph), found, Schema(), HeadMismatch::Refuse, false);
+  return model;
+}
+
+}  // namespace
+
+std::optional<std::string> drop_last_squashing(Graph& graph) {
+  size_t last = graph.layers.size() - 1;
+  const auto only_reshapes = [](const Op& op) {
+    return std::holds_alternative<Flatten>(op) || std::holds_alternative<Reshape>(op);
+  };
+  while (last > 0 && only_reshapes(graph.layers[last].op)) --last;
+  const Op& op = graph.layers[last].op;
+  const auto* activation = std::get_if<Activation>(&op);
+  const bool is_sigmoid = activation != nullptr && activation->kind == ActivationKind::Sigmoid;
+  if (last == 0 || !(is_sigmoid || std::holds_alternative<Softmax>(op)) ||
+      pixel_count(infer_shapes(graph)[last + 1]) != 1)
+    return std::nullopt;
+  // Every layer is read by a later one, so the layer before is this one's input, and these layers form a chain.
+  graph.layers.erase(graph.layers.begin() + static_cast<ptrdiff_t>(last));
+  if (last < graph.layers.size()) graph.layers[last].inputs.clear();
+  return is_sigmoid ? "sigmoid" : "softmax";
+}
+
+Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch head_mismatch) {
+  Ingredients found = gather_ingredients(recipe.network, recipe.weights, data.schema().shape);
+  const bool keeps_head = head_mismatch == HeadMismatch::Refuse;
+  if (found.is_export && keeps_head) return exported_model(recipe, found);
+  if (data.schema().targets.kind == TargetKind::None && !(found.onnx && keeps_head)) {
+    throw Error(fmt::format("{} has no labels, so it is for prediction only", data.name()),
+                "shard it again with --label, --regress, --label-file or --regress-file");
+  }
+  Model model;
+  ModelInfo& info = model.info;
+  if (recipe.is_partial && !found.weights && !found.onnx)
+    throw usage_error("--init-partial needs --init", "name the weights to start from");
+  info.preprocessing = choose_preprocessing(recipe, found, data);
+  settle_scale(info.preprocessing, recipe.scaling, found, data);
+  // A model file's input shape is only that of its last training.
+  if (recipe.images.size && brings_weights(recipe.network)) found.graph.input_shape.clear();
+  if (found.onnx) take_onnx(found, recipe, info.preprocessing, head_mismatch);
+  info.loss = choose_loss(recipe, info.preprocessing.targets, data);
+  try {
+    info.graph = fit_graph(found.graph, info.preprocessing.network_shape(), info.preprocessing.targets.outputs());
+  } catch (const Error& error) {
+    throw error.at(fmt::format("the model {} does not fit {}", recipe.network, data.name()));
+  }
+  // A model file's weights were trained with the layers that it has.
+  if (info.loss.is_for_classes() && !brings_weights(recipe.network)) {
+    if (const std::optional<std::string> dropped = drop_last_squashing(info.graph))
+      note(fmt::format("{}: its last {} is dropped, as the loss takes logits", recipe.network, *dropped));
+  }
+
+  const ParameterLayout layout(info.graph);
+  if (layout.count == 0)
+    throw Error(fmt::format("the model {} has no weights", recipe.network), "give it a dense or conv layer");
+  info.provenance = {.convoy = std::string(version()), .data = hash_text(data.fingerprint()), .seed = recipe.seed};
+  // The weights and their gradient are the least that any use needs.
+  const bool fits = 8 * layout.size <= memory_limit();
+  if (recipe.is_for_planning && !(fits && found.weights)) return model;
+  if (!fits) {
+    throw Error(fmt::format("the model {} has {}, too many for the {} of memory here", recipe.network,
+                            count_text(layout.count, "parameter"), bytes_text(memory_limit())),
+                "use a smaller model; `train --dry-run` prints what one needs");
+  }
+  const bool is_whole = fill_starting_weights(model, layout, found, data.schema(), head_mismatch, recipe.is_partial);
+  info.provenance.initial_weights =
+      found.earlier && is_whole ? found.earlier->provenance.initial_weights : hash_text(hash_weights(model.weights));
+  return model;
+}
+
+}  // namespace convoy

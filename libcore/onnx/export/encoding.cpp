@@ -1,0 +1,136 @@
+#include "onnx/export/encoding.h"
+
+#include <algorithm>
+#include <numbers>
+
+namespace convoy::onnx_export {
+namespace {
+
+/// Applies `op` with an operand for each channel of a sample of `axes` axes, unless they are all `neutral`.
+Value by_channel(Builder& out, const char* op, const Value& batch, const char* what, const std::vector<float>& operands,
+                 float neutral, size_t axes = 1) {
+  if (std::ranges::count(operands, neutral) == std::ssize(operands)) return batch;
+  Shape shape(axes, 1);
+  shape[0] = std::ssize(operands);
+  return out.apply(op, {batch, out.floats(what, shape, operands)});
+}
+
+Value offsets(Builder& out, const char* what, const Scaling& scaling, size_t axes) {
+  Shape shape(axes, 1);
+  shape[0] = std::ssize(scaling.mean);
+  std::vector<double> values(shape[0]);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = scaling.offset_of(i);
+  return out.doubles(what, shape, values);
+}
+
+/// The input as float32.
+Value input_less_offsets(Builder& out, const Scaling& scaling, size_t axes) {
+  if (scaling.offset.empty()) return out.input();
+  return out.cast(out.apply("Sub", {out.input(), offsets(out, "offset", scaling, axes)}), DType::F32);
+}
+
+Value standardised(Builder& out, const Value& batch, const Scaling& scaling, size_t axes) {
+  const Value centred = by_channel(out, "Sub", batch, "mean", scaling.mean, 0, axes);
+  return by_channel(out, "Div", centred, "std", scaling.deviation, 1, axes);
+}
+
+/// The values of all cycles, side by side. Each is a sine, and a cosine is a sine that is a quarter of a turn ahead.
+struct CycleTerms {
+  void add(int64_t column, const Cycle& cycle) {
+    for (int64_t term = 0; term < cycle.features(); ++term) {
+      const int64_t harmonic = term / 2 + 1;
+      columns.push_back(column);
+      periods.push_back(cycle.period);
+      steps.push_back(cycle.step);
+      angles.push_back(static_cast<float>(cycle.step_angle() * static_cast<double>(harmonic)));
+      amplitudes.push_back(static_cast<float>(cycle.amplitude(harmonic)));
+      leads.push_back(term % 2 == 0 ? 0 : std::numbers::pi_v<float> / 2);
+    }
+  }
+
+  /// `missing` tells which cells of the input are NaN.
+  Value encode(Builder& out, const Value& missing) const {
+    const Shape shape{std::ssize(columns)};
+    const Value sources = out.integers("cycle_columns", columns);
+    const Value seconds = out.cast(out.apply("Gather", {out.input(), sources}, {{"axis", 1}}), DType::I64);
+    const Value phase = out.apply("Mod", {seconds, out.integers("periods", periods)});
+    const Value counts = out.cast(out.apply("Div", {phase, out.integers("steps", steps)}), DType::F32);
+    const Value turned = out.apply("Mul", {counts, out.floats("angles", shape, angles)});
+    const Value sines = out.apply("Sin", {out.apply("Add", {turned, out.floats("leads", shape, leads)})});
+    const Value terms = out.apply("Mul", {sines, out.floats("amplitudes", shape, amplitudes)});
+    return out.apply("Where", {out.apply("Gather", {missing, sources}, {{"axis", 1}}), out.scalar("zero", 0), terms});
+  }
+
+  Integers columns, periods, steps;
+  std::vector<float> angles, leads, amplitudes;
+};
+
+/// A table's columns are worked on all at once, so that the nodes are few however wide it is. That gives four blocks
+/// side by side: a number for every column, a flag for every category, the cycles, and an indicator for every column.
+struct TableBlocks {
+  explicit TableBlocks(const Preprocessing& preprocessing) {
+    const std::vector<Column>& columns = preprocessing.input.columns;
+    for (int64_t i = 0; i < std::ssize(columns); ++i) {
+      for (size_t category = 0; category < columns[i].categories.size(); ++category) {
+        flag_columns.push_back(i);
+        flag_categories.push_back(static_cast<float>(category));
+      }
+      for (const Cycle& cycle : preprocessing.cycles[i]) cycles.add(i, cycle);
+    }
+    int64_t next_flag = std::ssize(columns);
+    const int64_t first_term = next_flag + std::ssize(flag_columns);
+    const int64_t first_indicator = first_term + std::ssize(cycles.columns);
+    for (int64_t i = 0, term = 0; i < std::ssize(columns); ++i) {
+      if (!columns[i].is_categorical()) features.push_back(i);
+      for (size_t category = 0; category < columns[i].categories.size(); ++category) features.push_back(next_flag++);
+      while (term < std::ssize(cycles.columns) && cycles.columns[term] == i) features.push_back(first_term + term++);
+      if (preprocessing.has_indicator[i]) features.push_back(first_indicator + i);
+    }
+  }
+
+  Integers flag_columns;
+  std::vector<float> flag_categories;
+  CycleTerms cycles;
+  Integers features;  ///< where in the blocks each of the network's inputs is
+};
+
+Value encode_table(Builder& out, const Preprocessing& preprocessing) {
+  const Value rows = input_less_offsets(out, preprocessing.inputs, 1);
+  const TableBlocks layout(preprocessing);
+
+  const Value missing = out.apply("IsNaN", {rows});
+  const Value fill = out.floats("fill", preprocessing.input.shape, preprocessing.fill);
+  Values blocks{standardised(out, out.apply("Where", {missing, fill, rows}), preprocessing.inputs, 1)};
+  if (!layout.flag_columns.empty()) {
+    // Neither NaN nor the index of an unseen category equals any of these, so both give all zeros.
+    const Value categories = out.floats("categories", {std::ssize(layout.flag_categories)}, layout.flag_categories);
+    const Value indices = out.apply("Gather", {rows, out.integers("columns", layout.flag_columns)}, {{"axis", 1}});
+    blocks.push_back(out.cast(out.apply("Equal", {indices, categories}), DType::F32));
+  }
+  if (!layout.cycles.columns.empty()) blocks.push_back(layout.cycles.encode(out, missing));
+  if (std::ranges::any_of(preprocessing.has_indicator, std::identity()))
+    blocks.push_back(out.cast(missing, DType::F32));
+  if (blocks.size() == 1) return blocks[0];
+  const Value joined = out.apply("Concat", blocks, {{"axis", 1}});
+  return out.apply("Gather", {joined, out.integers("features", layout.features)}, {{"axis", 1}});
+}
+
+}  // namespace
+
+Value encode_input(Builder& out, const Preprocessing& preprocessing) {
+  const InputForm& form = preprocessing.input;
+  if (form.kind == InputKind::Table) return encode_table(out, preprocessing);
+  if (form.kind == InputKind::Sparse)
+    return by_channel(out, "Div", out.input(), "std", preprocessing.inputs.deviation, 1);
+  const size_t axes = form.shape.size();
+  return standardised(out, input_less_offsets(out, preprocessing.inputs, axes), preprocessing.inputs, axes);
+}
+
+Value decode_numbers(Builder& out, const Scaling& scaling, Value outputs) {
+  outputs = by_channel(out, "Mul", outputs, "target_std", scaling.deviation, 1);
+  outputs = by_channel(out, "Add", outputs, "target_mean", scaling.mean, 0);
+  if (scaling.offset.empty()) return outputs;
+  return out.apply("Add", {out.cast(outputs, DType::F64), offsets(out, "target_offset", scaling, 1)});
+}
+
+}  // namespace convoy::onnx_export

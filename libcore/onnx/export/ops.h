@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+
+#include "graph/op.h"
+#include "onnx/export/builder.h"
+
+// Each op of one input, as the nodes that compute it. A batch has PyTorch's layout here: [sample, channel, ...].
+
+namespace convoy::onnx_export {
+
+/// What a layer works on.
+struct Operands {
+  Value input;
+  Shape input_shape;  ///< of a sample
+  Shape output_shape;
+  std::map<Role, Value> tensors;
+
+  /// The input, then the tensors in the order of their roles, which is the order that ONNX's ops take them in.
+  Values all() const {
+    Values values{input};
+    for (const auto& [role, tensor] : tensors) values.push_back(tensor);
+    return values;
+  }
+};
+
+// activations.cpp
+Value translate(Builder& out, const Activation& op, const Operands& in);
+
+// norms.cpp
+Value translate(Builder& out, const BatchNorm& op, const Operands& in);
+Value translate(Builder& out, const LayerNorm& op, const Operands& in);
+Value translate(Builder& out, const GroupNorm& op, const Operands& in);
+
+// windows.cpp
+Value translate(Builder& out, const Conv& op, const Operands& in);
+Value translate(Builder& out, const MaxPool& op, const Operands& in);
+Value translate(Builder& out, const AvgPool& op, const Operands& in);
+
+// moves.cpp
+Value translate(Builder& out, const Flatten& op, const Operands& in);
+Value translate(Builder& out, const Reshape& op, const Operands& in);
+Value translate(Builder& out, const Transpose& op, const Operands& in);
+Value translate(Builder& out, const Pad& op, const Operands& in);
+
+Value reshaped(Builder& out, const Value& batch, const Shape& sample);
+
+/// Moves the first of a sample's `axes` to the end, and back.
+Value to_channels_last(Builder& out, const Value& batch, size_t axes);
+Value to_channels_first(Builder& out, const Value& batch, size_t axes);
+
+}  // namespace convoy::onnx_export

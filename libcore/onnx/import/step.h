@@ -1,0 +1,92 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string_view>
+#include <variant>
+
+#include "onnx/import/flow.h"
+
+namespace convoy::onnx_import {
+
+/// The output of a node that was refused. Thrown on reading it: the reader is not at fault.
+struct Missing {
+  bool is_from_data = false;  ///< then a reader that needs a constant is at fault after all
+};
+
+/// What no rule may read. The reader is refused, with this reason.
+struct Unusable {
+  const char* reason;
+};
+
+using Value = std::variant<Missing, Unusable, Array, Flow>;
+
+/// What is known so far of a graph that is being converted, node by node.
+struct Scope {
+  int64_t opset;
+  int64_t batch;  ///< the size that the file fixes, or kAnyBatch
+  Draft draft;
+  Budget budget;
+  std::map<std::string_view, Value> values;
+  std::map<std::string_view, const Node*> makers;
+};
+
+/// One node as its rule sees it. Every accessor throws an Error that says, in a few words, what is wrong or not
+/// supported. A rule checks its settings before it reads its inputs, so that those are reported even after a refusal.
+class Step {
+ public:
+  Step(Scope& scope, const Node& node) : scope_(&scope), node_(&node) {}
+
+  const Node& node() const { return *node_; }
+  int64_t opset() const { return scope_->opset; }
+  int64_t batch() const { return scope_->batch; }
+  Draft& draft() const { return scope_->draft; }
+  Budget& budget() const { return scope_->budget; }
+
+  bool has(std::string_view attribute) const { return node_->attributes.contains(attribute); }
+  const Array& array(std::string_view attribute) const;
+  double number(std::string_view attribute, double otherwise) const;
+  int64_t integer(std::string_view attribute, int64_t otherwise) const;
+  std::vector<int64_t> integers(std::string_view attribute, std::vector<int64_t> otherwise = {}) const;
+  std::string text(std::string_view attribute, const char* otherwise) const;
+
+  size_t input_count() const { return node_->inputs.size(); }
+  bool has_input(size_t input) const { return input < input_count() && !node_->inputs[input].empty(); }
+  const Value& value(size_t input) const;
+  bool is_constant(size_t input) const;
+  bool all_constant() const;
+  const Shape& shape(size_t input) const;
+  const Flow& flow(size_t input) const;
+  const Array& constant(size_t input) const;
+
+  /// A constant that a layer will hold, so it may not depend on the batch size.
+  const Array& weights(size_t input) const;
+
+  /// The value of a constant that has just one.
+  std::optional<double> scalar(size_t input) const;
+
+  /// A setting that was an attribute in early opsets and is an input in later ones.
+  double number(std::string_view attribute, size_t input, double otherwise) const;
+  std::optional<std::vector<int64_t>> list(std::string_view attribute, size_t input) const;
+
+  /// A list of sizes, some of which may be multiples of kAnyBatch.
+  Shape sizes(size_t input) const;
+
+  /// The node that computes an input, if it has this op.
+  std::optional<Step> maker(size_t input, std::string_view op) const;
+
+  /// Throws unless the batch is of one sample, where nothing that is done along its axis can mix samples.
+  void require_single_sample() const;
+
+  /// An axis from 0, where `given` may count from the end.
+  static int64_t axis(int64_t given, size_t rank);
+  static Axes axes(const std::vector<int64_t>& given, size_t rank);
+
+  void give(Value value, size_t output = 0) const;
+
+ private:
+  Scope* scope_;
+  const Node* node_;
+};
+
+}  // namespace convoy::onnx_import

@@ -1,0 +1,255 @@
+#include "plan/passes/lowering.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "plan/passes/network.h"
+
+namespace convoy {
+namespace {
+
+class Lowering {
+ public:
+  Lowering(const Network& network, const ParameterLayout& layout, const PlanOptions& options)
+      : network_(network), options_(options), gradients_(network.size() + 1) {
+    for (const Parameter& parameter : layout.parameters)
+      parameters_[{parameter.layer, parameter.spec.role}] = &parameter;
+  }
+
+  Plan lower(const Shape& input) && {
+    const size_t loss = network_.size() - 1;
+    const size_t stem = options_.stem.nodes;
+    plan_.inputs = add_tensor({"input", Space::Arena, {0, stem > 0 ? 0 : element_count(input)}});
+    plan_.targets = tensor(loss, Role::Target);
+    if (stem > 0) add_stem(stem);
+    for (size_t node = stem; node <= loss; ++node) add_forward_calls(node);
+    plan_.outputs = tensor(loss, Role::Input);
+    plan_.losses = tensor(loss, Role::Output);
+    if (options_.training) {
+      mark_needed_gradients();
+      for (size_t node = network_.size(); node-- > stem;) add_backward_calls(node);
+      if (stem > 0 && needs_gradient_[stem]) add_stem_backward(stem);
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  const Parameter& parameter(size_t node, Role role) const { return *parameters_.at({network_[node].layer, role}); }
+
+  bool is_trained(size_t node, Role role) const {
+    return parameter(node, role).spec.trained && !options_.frozen.contains(parameter(node, role).name());
+  }
+
+  bool is_trained(size_t node) const {
+    return std::ranges::any_of(parameters_of(network_[node].op, network_[node].input),
+                               [&](const ParameterSpec& spec) { return is_trained(node, spec.role); });
+  }
+
+  void add_stem(size_t nodes) {
+    SparseStem& stem = plan_.stem.emplace(options_.stem.settings);
+    for (size_t node = 0; node < nodes; ++node) {
+      const Node& from = network_[node];
+      StemLayer& layer = stem.layers.emplace_back(StemLayer{from.op, from.input, output_shape(from.op, from.input)});
+      for (const ParameterSpec& spec : parameters_of(from.op, from.input))
+        (spec.role == Role::Weight ? layer.weight : layer.bias.emplace()).weights =
+            parameter(node, spec.role).place.begin;
+    }
+    Call call = stem_call(options_.training ? Pass::Forward : Pass::Inference, stem.flops);
+    call.reads = {{Role::Input, plan_.inputs}};
+    call.writes = {{Role::Output, tensor(nodes - 1, Role::Output)}};
+    plan_.calls.push_back(call);
+  }
+
+  void add_stem_backward(size_t nodes) {
+    SparseStem& stem = plan_.stem.value();
+    Call call = stem_call(Pass::BackwardWeights, stem.flops * (stem.is_of_rows() ? 1 : 2));
+    call.reads = {{Role::OutputGradient, tensor(nodes - 1, Role::OutputGradient)}};
+    for (size_t node = nodes; node-- > 0;) {
+      StemLayer& layer = stem.layers[node];
+      const std::vector<ParameterSpec> specs = parameters_of(layer.op, layer.input);
+      for (size_t i = specs.size(); i-- > 0;) {
+        const bool is_weight = specs[i].role == Role::Weight;
+        if (!is_trained(node, specs[i].role) || (is_weight && stem.updates_rows)) continue;
+        (is_weight ? layer.weight : layer.bias.value()).gradient = plan_.gradient_values;
+        const Role role = is_weight ? Role::WeightGradient : Role::BiasGradient;
+        call.writes.push_back({role, place_parameter_gradient(node, role)});
+      }
+    }
+    plan_.calls.push_back(call);
+  }
+
+  Call stem_call(Pass pass, int64_t flops) const {
+    const Node& first = network_[0];
+    const size_t last = options_.stem.nodes - 1;
+    // Pooling first may have swapped the last two.
+    const size_t named = last > 0 && std::holds_alternative<Activation>(network_[last].op) &&
+                                 std::holds_alternative<MaxPool>(network_[last - 1].op)
+                             ? last - 1
+                             : last;
+    return {.layer = last == 0 ? first.layer : fmt::format("{} to {}", first.layer, network_[named].layer),
+            .op = first.op,
+            .pass = pass,
+            .input = first.input,
+            .stem_flops = flops};
+  }
+
+  void add_forward_calls(size_t node) {
+    const auto* norm = std::get_if<BatchNorm>(&network_[node].op);
+    if (norm == nullptr || norm->frozen || !(options_.training || options_.measures_norms))
+      return add_call(node, options_.training ? Pass::Forward : Pass::Inference);
+
+    const Shape& input = network_[node].input;
+    plan_.norms.push_back({network_[node].layer, input[0], pixel_count(input), norm->momentum,
+                           parameter(node, Role::RunningMean).place.begin,
+                           parameter(node, Role::RunningVariance).place.begin});
+    norm_of_[node] = plan_.norms.size() - 1;
+    add_call(node, Pass::Sums);
+    add_call(node, Pass::Forward);
+    plan_.calls.back().awaits = {norm_of_[node], tensor(node, Role::Statistics), false};
+  }
+
+  /// Only what follows a trained tensor has a backward pass.
+  void mark_needed_gradients() {
+    needs_gradient_ = {false};
+    for (size_t node = 0; node < network_.size(); ++node) {
+      const auto needs = [&](ValueId source) -> bool { return needs_gradient_[source]; };
+      needs_gradient_.push_back(is_trained(node) || std::ranges::any_of(network_[node].sources, needs));
+    }
+  }
+
+  void add_backward_calls(size_t node) {
+    if (!needs_gradient_[node + 1]) return;
+    for (const Pass pass : training_passes(network_[node].op, network_[node].input)) {
+      if (pass == Pass::BackwardSums) add_call(node, pass);
+      if (pass == Pass::BackwardWeights && is_trained(node)) {
+        place_parameter_gradients(node);
+        add_call(node, pass);
+      }
+      if (pass == Pass::BackwardData || pass == Pass::BackwardOther) pass_gradient_back(node, pass);
+    }
+  }
+
+  void pass_gradient_back(size_t node, Pass pass) {
+    const Node& from = network_[node];
+    const bool is_other = pass == Pass::BackwardOther;
+    const ValueId source = from.sources[is_other ? 1 : 0];
+    if (!needs_gradient_[source]) return;
+    const Shape& shape = is_other ? from.other : from.input;
+    if (std::holds_alternative<Add>(from.op) && shape == output_shape(from.op, from.input, from.other))
+      return add_to_gradient(source, shape, tensor(node, Role::OutputGradient));
+
+    add_call(node, pass);
+    if (const auto norm = norm_of_.find(node); norm != norm_of_.end())
+      plan_.calls.back().awaits = {norm->second, tensor(node, Role::GradientStatistics), true};
+    add_to_gradient(source, shape, plan_.calls.back().writes[0].tensor);
+  }
+
+  /// The gradient of a value with several readers is the sum of what each passes back.
+  void add_to_gradient(ValueId value, const Shape& shape, TensorId part) {
+    std::optional<TensorId>& gradient = gradients_[value];
+    if (!gradient) {
+      gradient = part;
+      return;
+    }
+    const TensorId sum = add_tensor({gradient_name(value), Space::Arena, {0, element_count(shape)}});
+    append({.layer = network_[value - 1].layer,
+            .op = Add{},
+            .pass = Pass::Forward,
+            .input = shape,
+            .other = shape,
+            .reads = {{Role::Input, part}, {Role::Other, *gradient}},
+            .writes = {{Role::Output, sum}}});
+    gradient = sum;
+  }
+
+  /// In the order of the weights, so that with nothing frozen the slices are few.
+  void place_parameter_gradients(size_t node) {
+    const std::vector<Role> roles = signature_of(network_[node].op, Pass::BackwardWeights).writes;
+    for (size_t i = roles.size(); i-- > 0;) place_parameter_gradient(node, roles[i]);
+  }
+
+  TensorId place_parameter_gradient(size_t node, Role gradient_role) {
+    const Role role = gradient_role == Role::WeightGradient ? Role::Weight : Role::Bias;
+    const Range weights = parameter(node, role).place;
+    PlanTensor gradient{tensor_name(node, gradient_role), Space::Discarded, {0, weights.size()}};
+    if (is_trained(node, role)) {
+      gradient = {gradient.name, Space::Gradients, {plan_.gradient_values, plan_.gradient_values + weights.size()}};
+      extend_gradient(weights);
+    } else {
+      plan_.discarded_values = std::max(plan_.discarded_values, weights.size());
+    }
+    return ids_[{node, gradient_role}] = add_tensor(gradient);
+  }
+
+  void extend_gradient(Range weights) {
+    std::vector<TrainedSlice>& slices = plan_.trained;
+    if (slices.empty() || slices.back().first_weight + slices.back().gradient.size() != weights.begin)
+      slices.push_back({{plan_.gradient_values, plan_.gradient_values}, weights.begin});
+    slices.back().gradient.end = plan_.gradient_values += round_up(weights.size(), kParameterAlignment);
+  }
+
+  void add_call(size_t node, Pass pass) {
+    const Node& from = network_[node];
+    const Signature signature = signature_of(from.op, pass);
+    Call call{.layer = from.layer, .op = from.op, .pass = pass, .input = from.input, .other = from.other};
+    for (const Role role : signature.reads) call.reads.push_back({role, tensor(node, role)});
+    for (const Role role : signature.writes) call.writes.push_back({role, tensor(node, role)});
+    append(std::move(call));
+  }
+
+  void append(Call call) {
+    const TensorId source = call.reads[0].tensor;
+    call.in_place = signature_of(call.op, call.pass).in_place &&
+                    plan_.tensors[source].place.size() == plan_.tensors[call.writes[0].tensor].place.size() &&
+                    std::ranges::count(call.reads, source, &Operand::tensor) == 1;
+    plan_.calls.push_back(std::move(call));
+  }
+
+  /// The tensor that has this role for this node, made on first use.
+  TensorId tensor(size_t node, Role role) {
+    const Node& from = network_[node];
+    if (role == Role::Input || role == Role::Other) {
+      const ValueId source = from.sources[role == Role::Input ? 0 : 1];
+      return source == 0 ? plan_.inputs : ids_.at({source - 1, Role::Output});
+    }
+    if (role == Role::OutputGradient) return gradients_[node + 1].value();
+    if (const auto known = ids_.find({node, role}); known != ids_.end()) return known->second;
+
+    PlanTensor made{tensor_name(node, role), Space::Arena, {0, value_count(from.op, from.input, role, from.other)}};
+    if (is_parameter(role)) made = {made.name, Space::Weights, parameter(node, role).place};
+    if (role == Role::InputGradient) made.name = gradient_name(from.sources[0]);
+    if (role == Role::OtherGradient) made.name = gradient_name(from.sources[1]);
+    return ids_[{node, role}] = add_tensor(made);
+  }
+
+  TensorId add_tensor(const PlanTensor& tensor) {
+    plan_.tensors.push_back(tensor);
+    return plan_.tensors.size() - 1;
+  }
+
+  std::string tensor_name(size_t node, Role role) const {
+    return fmt::format("{} {}", network_[node].layer, kRoleNames.name(role));
+  }
+  std::string gradient_name(ValueId value) const { return tensor_name(value - 1, Role::OutputGradient); }
+
+  const Network& network_;
+  const PlanOptions& options_;
+  std::map<std::pair<std::string, Role>, const Parameter*> parameters_;
+  std::map<std::pair<size_t, Role>, TensorId> ids_;
+  std::map<size_t, size_t> norm_of_;                // a node's place in the plan's norms
+  std::vector<bool> needs_gradient_;                // by value
+  std::vector<std::optional<TensorId>> gradients_;  // by value, as far as they have been summed
+  Plan plan_;
+};
+
+}  // namespace
+
+Plan lower(const Graph& graph, const Loss& loss, const PlanOptions& options) {
+  const Network network = rewrite(graph, loss, options);
+  const ParameterLayout layout(graph);
+  return Lowering(network, layout, options).lower(graph.input_shape);
+}
+
+}  // namespace convoy

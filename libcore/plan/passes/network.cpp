@@ -1,0 +1,113 @@
+#include "plan/passes/network.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace convoy {
+namespace {
+
+class NetworkBuilder {
+ public:
+  NetworkBuilder(const Shape& input, const PlanOptions& options) : options_(options), shapes_{input} {}
+
+  /// Returns the value that is the layer's output.
+  ValueId add(const Layer& layer, const std::vector<ValueId>& sources) {
+    if (std::holds_alternative<Dropout>(layer.op) && !options_.training) return sources[0];
+    if (sources.size() < 2) return add_node(layer, sources);
+    ValueId joined = sources[0];
+    for (size_t i = 1; i < sources.size(); ++i) joined = join(layer, joined, sources[i]);
+    return joined;
+  }
+
+  Network finish() && { return std::move(network_); }
+
+ private:
+  /// Each layer of a DenseNet concatenates what the one before it did and one value more, so beginnings are shared.
+  ValueId join(const Layer& layer, ValueId left, ValueId right) {
+    const auto* concat = std::get_if<Concat>(&layer.op);
+    if (concat == nullptr) return add_node(layer, {left, right});
+    const auto [known, is_new] = concatenations_.try_emplace({left, right, concat->axis});
+    if (is_new) known->second = add_node(layer, {left, right});
+    return known->second;
+  }
+
+  ValueId add_node(const Layer& layer, const std::vector<ValueId>& sources) {
+    Node node{layer.name, layer.op, sources};
+    if (!sources.empty()) node.input = shapes_[sources[0]];
+    if (sources.size() > 1) node.other = shapes_[sources[1]];
+    shapes_.push_back(output_shape(node.op, node.input, node.other));
+    if (Window* window = window_of(node.op)) {
+      *window = window->as_plane(node.input);
+      node.input = as_image(node.input);
+    }
+    if (auto* norm = std::get_if<BatchNorm>(&node.op)) {
+      norm->frozen = options_.frozen.contains(layer.tensor_name(Role::Weight)) &&
+                     options_.frozen.contains(layer.tensor_name(Role::Bias));
+    }
+    network_.push_back(std::move(node));
+    return network_.size();
+  }
+
+  const PlanOptions& options_;
+  Network network_;
+  std::vector<Shape> shapes_;
+  std::map<std::tuple<ValueId, ValueId, int64_t>, ValueId> concatenations_;
+};
+
+/// By value.
+std::vector<int> count_readers(const Network& network) {
+  std::vector<int> readers(network.size());
+  for (const Node& node : network) {
+    for (const ValueId source : node.sources) ++readers[source];
+  }
+  return readers;
+}
+
+/// max(f(x)) is f(max(x)) when f never falls.
+void pool_before_activations(Network& network) {
+  const std::vector<int> readers = count_readers(network);
+  for (Node& pool : network) {
+    if (!std::holds_alternative<MaxPool>(pool.op) || pool.sources[0] == 0 || readers[pool.sources[0]] > 1) continue;
+    Node& before = network[pool.sources[0] - 1];
+    const auto* activation = std::get_if<Activation>(&before.op);
+    if (activation == nullptr || !activation->is_monotonic()) continue;
+    before.input = output_shape(pool.op, pool.input);
+    std::swap(before.sources, pool.sources);
+    std::swap(before, pool);
+  }
+}
+
+}  // namespace
+
+size_t stem_candidates(const Network& network) {
+  const std::vector<int> readers = count_readers(network);
+  const auto follows = [&](size_t node) {
+    return readers[node] == 1 && network[node].sources == std::vector<ValueId>{node};
+  };
+  if (!follows(0)) return 0;
+  if (std::holds_alternative<Dense>(network[0].op)) return 1;
+  const auto keeps_background = [](const Node& node) {
+    if (const auto* conv = std::get_if<Conv>(&node.op)) return conv->groups == 1;
+    return std::holds_alternative<MaxPool>(node.op) || std::holds_alternative<AvgPool>(node.op) ||
+           (std::holds_alternative<Activation>(node.op) && node.input.size() == 3);
+  };
+  size_t count = 0;
+  while (follows(count) && keeps_background(network[count])) ++count;
+  return count;
+}
+
+Network rewrite(const Graph& graph, const Loss& loss, const PlanOptions& options) {
+  NetworkBuilder builder(graph.input_shape, options);
+  std::vector<ValueId> rewritten{0};
+  for (Wiring& wiring : wire(graph)) {
+    for (ValueId& source : wiring.sources) source = rewritten[source];
+    rewritten.push_back(builder.add(graph.layers[rewritten.size() - 1], wiring.sources));
+  }
+  builder.add({"loss", loss}, {rewritten.back()});
+  Network network = std::move(builder).finish();
+  if (options.allows(Optimization::PoolFirst)) pool_before_activations(network);
+  return network;
+}
+
+}  // namespace convoy

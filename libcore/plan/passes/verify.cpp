@@ -1,0 +1,129 @@
+#include "plan/passes/verify.h"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <stdexcept>
+
+namespace convoy {
+namespace {
+
+class Verifier {
+ public:
+  explicit Verifier(const Plan& plan) : plan_(plan) {}
+
+  void verify() {
+    write(plan_.inputs);
+    write(plan_.targets);
+    Segment last;
+    for (const Segment& segment : plan_.segments) {
+      if (segment.calls.begin != last.calls.end || segment.bucket.begin != last.bucket.end)
+        throw std::logic_error("the plan's segments have a gap");
+      for (int64_t i = segment.calls.begin; i < segment.calls.end; ++i) {
+        check_call(plan_.calls.at(i));
+        const CallChain* chain = plan_.chain_of(i);
+        if (chain != nullptr && (chain->calls.end == i + 1 || segment.calls.end == i + 1))
+          finish_chain(*chain, segment);
+        if (chain == nullptr) check_room(plan_.calls[i], 0);
+      }
+      check_bucket(segment.bucket);
+      if (segment.pooling) pooled_.insert(segment.pooling->tensor);
+      last = segment;
+    }
+    if (last.calls.end != std::ssize(plan_.calls) || last.bucket.end != plan_.gradient_values) {
+      throw std::logic_error("the plan's segments stop short");
+    }
+    for (const TensorId id : {plan_.targets, plan_.outputs, plan_.losses})
+      require(whole_.contains(id), id, "is gone at the end");
+  }
+
+ private:
+  void require(bool holds, TensorId id, const char* fault) const {
+    if (!holds) throw std::logic_error(fmt::format("in the plan, \"{}\" {}", plan_.tensors[id].name, fault));
+  }
+
+  bool share_memory(TensorId one, TensorId other) const {
+    return plan_.tensors[one].space == plan_.tensors[other].space &&
+           plan_.tensors[one].extent().overlaps(plan_.tensors[other].extent());
+  }
+
+  void write(TensorId id) {
+    std::erase_if(whole_, [&](TensorId other) { return share_memory(id, other); });
+    whole_.insert(id);
+  }
+
+  void check_size(const Call& call, const Operand& operand) const {
+    if (call.is_stem()) return;
+    const PlanTensor& tensor = plan_.tensors.at(operand.tensor);
+    require(tensor.place.size() == value_count(call.op, call.input, operand.role, call.other), operand.tensor,
+            "has the wrong size");
+  }
+
+  /// Returns the call's tensors in the arena.
+  std::set<TensorId> check_room(const Call& call, int64_t piece_values) const {
+    std::set<TensorId> lasting;
+    for (const auto* operands : {&call.reads, &call.writes}) {
+      for (const auto& [role, id] : *operands) {
+        const Space space = plan_.tensors[id].space;
+        const int64_t end = plan_.tensors[id].extent().end;
+        require(space != Space::Arena || end <= plan_.arena_values, id, "lies outside the arena");
+        require(space != Space::Piece || end <= piece_values, id, "lies outside its chain's memory");
+        if (space == Space::Arena) lasting.insert(id);
+      }
+    }
+    return lasting;
+  }
+
+  /// A piece must leave the samples of the others alone, so two tensors may share memory only sample for sample.
+  void finish_chain(const CallChain& chain, const Segment& segment) {
+    if (chain.calls.end > segment.calls.end) throw std::logic_error("a chain of the plan runs past its segment");
+    std::set<TensorId> lasting;
+    for (int64_t i = chain.calls.begin; i < chain.calls.end; ++i)
+      lasting.merge(check_room(plan_.calls[i], chain.values));
+    for (const TensorId one : lasting) {
+      for (const TensorId other : lasting) {
+        require(!share_memory(one, other) || plan_.tensors[one].place == plan_.tensors[other].place, one,
+                "is overwritten by another piece");
+      }
+    }
+    std::erase_if(whole_, [&](TensorId id) { return plan_.tensors[id].space == Space::Piece; });
+  }
+
+  void check_call(const Call& call) {
+    for (const Operand& read : call.reads) {
+      check_size(call, read);
+      require(is_parameter(read.role) || whole_.contains(read.tensor), read.tensor, "is read when it holds nothing");
+      if (read.role == Role::Statistics || read.role == Role::GradientStatistics) {
+        const bool wants_own = call.pass == Pass::BackwardWeights;
+        require(pooled_.contains(read.tensor) != wants_own, read.tensor, "is read on the wrong side of its pooling");
+      }
+      for (const Operand& written : call.writes) {
+        const bool allowed = call.in_place && &read == call.reads.data() && &written == call.writes.data() &&
+                             plan_.tensors[read.tensor].extent() == plan_.tensors[written.tensor].extent();
+        require(allowed || !share_memory(read.tensor, written.tensor), read.tensor, "is overwritten while it is read");
+      }
+    }
+    for (const Operand& written : call.writes) {
+      check_size(call, written);
+      if (plan_.tensors[written.tensor].space != Space::Discarded) write(written.tensor);
+    }
+  }
+
+  void check_bucket(Range bucket) const {
+    for (TensorId id = 0; id < plan_.tensors.size(); ++id) {
+      const PlanTensor& tensor = plan_.tensors[id];
+      if (tensor.space == Space::Gradients && tensor.place.overlaps(bucket))
+        require(whole_.contains(id), id, "is exchanged before it is written");
+    }
+  }
+
+  const Plan& plan_;
+  std::set<TensorId> whole_;  // the tensors whose values are in memory
+  std::set<TensorId> pooled_;
+};
+
+}  // namespace
+
+void verify(const Plan& plan) { Verifier(plan).verify(); }
+
+}  // namespace convoy

@@ -1,0 +1,203 @@
+#include "queues/shift.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <list>
+#include <thread>
+
+#include "base/exit_status.h"
+#include "base/io/progress.h"
+#include "base/os/machine.h"
+#include "base/shape.h"
+#include "queues/program.h"
+#include "queues/tool_call.h"
+#include "workdir/run_files.h"
+
+namespace convoy {
+namespace {
+
+// A scheduler or a terminal signals all of a job's processes, and not at the same instant.
+constexpr double kSignalSpread = 1;
+constexpr double kLongestNap = 0.1;
+constexpr double kLongestWaitToLook = 5;
+
+std::atomic<bool> shift_is_called_off;
+
+void call_off_shift(int signal) {
+  if (!shift_is_called_off.exchange(true) || signal != SIGINT) return;
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void nap(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
+
+Path error_file_of(const Task& task) { return std::filesystem::absolute(task.run / kTaskErrorFile); }
+
+/// Whether train's ranks agreed on an error. Removes the file that says so.
+bool take_error_file(const Task& task) {
+  look_afresh(task.run);
+  std::error_code absent;
+  return std::filesystem::remove(error_file_of(task), absent);
+}
+
+struct RunningTask {
+  RunningTask(Task taken, int place, const Words& command, const Child::Setting& setting)
+      : task(std::move(taken)), slot(place), child(command, setting) {}
+
+  Task task;
+  int slot;
+  Child child;
+};
+
+class ShiftWorker {
+ public:
+  ShiftWorker(Campaign& campaign, const Shift& shift) : campaign_(campaign), shift_(shift) {}
+
+  bool run() {
+    start_tasks();
+    int64_t left = campaign_.tasks_left();
+    Progress progress("working", left, Progress::Unit::Work);
+    for (Stopwatch since_news, since_look; !running_.empty() || awaits_others();) {
+      // Files are dearer to ask than our own children.
+      nap(std::clamp(since_news.seconds() / 50, 0.001, kLongestNap));
+      const bool has_news = collect_ended();
+      if (has_news) since_news = {};
+      if (has_news || since_look.seconds() > std::min(since_news.seconds() / 10, kLongestWaitToLook)) {
+        start_tasks();
+        since_look = {};
+      }
+      progress.advance(left - campaign_.tasks_left());
+      left = campaign_.tasks_left();
+    }
+    return !is_ending() || left == 0;
+  }
+
+ private:
+  bool is_ending() const { return shift_is_called_off || is_out_of_time_; }
+  bool awaits_others() const {
+    return !is_ending() && campaign_.tasks_left() > 0 && (shift_.stays || campaign_.has_stages());
+  }
+  double seconds_left() const { return shift_.time_limit.value() - time_.seconds(); }
+
+  void start_tasks() {
+    while (!is_ending() && std::ssize(running_) < shift_.parallel) {
+      std::optional<Task> task = take();
+      // A train takes a step and saves however little time it is given. The first starts anyway, so that jobs get on.
+      const bool is_late = has_looked_ && shift_.time_limit && seconds_left() < std::min(*shift_.time_limit / 10, 60.0);
+      has_looked_ = true;
+      is_out_of_time_ = is_late && (task || awaits_others());
+      if (!task) return;
+      if (is_ending()) return campaign_.give_back(*task);
+      int slot = 0;
+      while (std::ranges::count(running_, slot, &RunningTask::slot) > 0) ++slot;
+      const Words command = command_for(*task);
+      take_error_file(*task);  // left by a job that was killed
+      const Child::Setting setting{campaign_.work_folder(), task->run / kTaskLogFile, task->claim.descriptor(),
+                                   cpus_of(slot),           error_file_of(*task),     !shift_.launcher.empty()};
+      running_.emplace_back(std::move(*task), slot, command, setting);
+    }
+  }
+
+  /// The signal that ends us may first have ended a tool that the campaign ran.
+  std::optional<Task> take() {
+    try {
+      return campaign_.take();
+    } catch (const Error&) {
+      if (!is_called_off_soon()) throw;
+      return std::nullopt;
+    }
+  }
+
+  Words command_for(const Task& task) const {
+    Words command = shift_.launcher;
+    append_words(command, {(shift_.tools / "train").string(), "--threads", std::to_string(shift_.threads)});
+    append_words(command, task.arguments);
+    append_words(command, shift_.extra);
+    append_words(command, {"-o", std::filesystem::absolute(task.run).string(), "--resume"});
+    if (shift_.time_limit)
+      append_words(command, {"--time-limit", fmt::format("{:.3f}s", std::max(seconds_left(), 0.001))});
+    return command;
+  }
+
+  /// Each slot has cores of its own, where there are enough.
+  CpuSet cpus_of(int slot) const {
+    const CpuSet& all = allowed_cpus();
+    if (shift_.parallel == 1 || std::ssize(all) < int64_t{shift_.parallel} * shift_.threads) return {};
+    const Range own = Range{0, std::ssize(all)}.part(slot, shift_.parallel);
+    return {all.begin() + own.begin, all.begin() + own.end};
+  }
+
+  bool collect_ended() {
+    const size_t ended = running_.remove_if([&](RunningTask& running) {
+      if (shift_is_called_off) running.child.ask_to_stop();
+      const std::optional<int> status = running.child.status();
+      if (status) report(running, *status);
+      return status.has_value();
+    });
+    return ended > 0;
+  }
+
+  static bool is_called_off_soon() {
+    for (const Stopwatch waited; !shift_is_called_off && waited.seconds() < kSignalSpread;) nap(0.01);
+    return shift_is_called_off;
+  }
+
+  /// Wrong usage, or a shell's status for a program that it cannot find or run.
+  static bool cannot_start(int status) { return status == kExitUsage || status == 126 || status == 127; }
+
+  /// A host that lacks the data, a library or its GPU would fail every task that is free, and quickly.
+  void check_host(const Task& failed) {
+    Words command = shift_.launcher;
+    append_words(command, {(shift_.tools / "train").string(), "--dry-run", "--quiet"});
+    append_words(command, campaign_.sound_arguments());
+    const ProgramResult result = run_program(command, {campaign_.work_folder()});
+    if (result.status == 0) return;
+    campaign_.give_back(failed);
+    const Error error = error_of_tool("train", result.errors, result.status);
+    if (!shift_.launcher.empty() && !std::string_view(error.what()).starts_with("train: ") &&
+        !cannot_start(result.status))
+      throw RanksLost(Error(fmt::format("the launcher can no longer start this job's ranks: {}", error.what())));
+    throw Error(fmt::format("{} cannot train, so it leaves the work to others: {}", host_name(), error.what()),
+                error.hint());
+  }
+
+  void report(const RunningTask& running, int status) {
+    const Task& task = running.task;
+    if (status == 0) return campaign_.complete(task);
+    const bool has_saved = status == kExitStopped;
+    const bool is_agreed = take_error_file(task);
+    if (has_saved && campaign_.has_paused(task)) return campaign_.give_back(task);
+    if (has_saved && shift_.time_limit) is_out_of_time_ = true;
+    // mpirun gives 1 for most signals, and for a lost node. The job script judges a run of train in the same way.
+    const bool is_interrupted =
+        has_saved || (!is_agreed && (status > kKilledBase || (!shift_.launcher.empty() && !cannot_start(status))));
+    if ((has_saved && is_out_of_time_) || (is_interrupted && is_called_off_soon())) return campaign_.give_back(task);
+    check_host(task);
+    const Error error =
+        has_saved ? Error("train was stopped by a signal") : error_of_tool("train", running.child.last_words(), status);
+    if (is_interrupted) return campaign_.interrupt(task, error);
+    campaign_.fail(task, error);
+  }
+
+  Campaign& campaign_;
+  const Shift& shift_;
+  Stopwatch time_;
+  std::list<RunningTask> running_;
+  bool has_looked_ = false;
+  bool is_out_of_time_ = false;
+};
+
+}  // namespace
+
+bool work_shift(Campaign& campaign, const Shift& shift) {
+  for (const int signal : {SIGUSR1, SIGUSR2, SIGINT, SIGTERM, SIGHUP}) {
+    if (std::signal(signal, call_off_shift) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, a child would leave no status
+  return ShiftWorker(campaign, shift).run();
+}
+
+}  // namespace convoy

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "base/io/json.h"
+#include "base/outcome.h"
+#include "queues/submit_options.h"
+
+namespace convoy {
+
+struct SubmitOutcome {
+  Outcome results;
+  int status = 0;  ///< of the jobs, if they were waited for
+};
+
+/// Queues a job that runs one of the tools in the folder `tools`. If that fails, nothing is left behind.
+SubmitOutcome submit(const SubmitOptions& options, const Path& tools);
+
+/// That, for options with `parts`.
+SubmitOutcome submit_parts(const SubmitOptions& options, const Path& tools);
+
+/// Adds the keys of a submission that has been queued. `status` is that of its jobs, if they were waited for.
+void add_submission(Json& results, const JobFolder& folder, std::optional<int> status);
+
+}  // namespace convoy

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "queues/submit.h"
+#include "queues/sweep_options.h"
+
+namespace convoy {
+
+/// The work of `sweep`. `tools` is the folder of convoy's tools.
+SubmitOutcome sweep(const SweepOptions& options, const Path& tools);
+
+}  // namespace convoy

@@ -1,0 +1,106 @@
+#include "report/export_onnx.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/io/output_file.h"
+#include "base/io/output_format.h"
+#include "base/text.h"
+#include "model/model_file.h"
+#include "onnx/export/encoding.h"
+#include "onnx/export/interface.h"
+#include "onnx/export/network.h"
+#include "workdir/input_files.h"
+#include "workdir/run_files.h"
+
+namespace convoy {
+namespace onnx_export {
+namespace {
+
+/// Refuses what cannot be exported before it reads any weights.
+Model read_exportable_model(const SafetensorsFile& file) {
+  const std::optional<ModelInfo> info = read_model_or_checkpoint_info(file);
+  if (!info) {
+    throw Error(fmt::format("{} holds weights but no network, because convoy did not write it", file.name()),
+                "make a convoy model of them first: `convoy train --model NETWORK --init FILE --lr 0 --steps 1`");
+  }
+  try {
+    check_file_size(ParameterLayout(info->graph).size * size_of(DType::F32));
+  } catch (const Error& error) {
+    throw error.at(file.name());
+  }
+  return read_model(file);
+}
+
+/// With its tensors' names as the file has them.
+Metadata origin_of(const Model& model, const Weights& weights) {
+  ModelInfo info = model.info;
+  for (Layer& layer : info.graph.layers) {
+    for (auto& [role, name] : layer.tensor_names) {
+      if (weights.contains(name)) name = weights.at(name);
+    }
+  }
+  return to_metadata(info);
+}
+
+Program program_of(Model model) {
+  const Preprocessing& preprocessing = model.info.preprocessing;
+  Builder out(input_port(preprocessing), output_ports(preprocessing));
+  const Weights weights = add_weights(out, model);
+  model.weights = std::vector<float>();  // or there would be three copies once the file is serialised
+  out.set_scope("preprocessing");
+  const Value outputs = add_network(out, model.info.graph, weights, encode_input(out, preprocessing));
+  out.set_scope("outputs");
+  Values results{outputs};
+  if (preprocessing.targets.kind == TargetKind::Class) {
+    results.push_back(out.apply("Softmax", {outputs}, {{"axis", 1}}));
+  } else {
+    results[0] = decode_numbers(out, preprocessing.numbers, outputs);
+  }
+  Program program = std::move(out).finish(results);
+  program.metadata = metadata_of(model.info);
+  program.origin = origin_of(model, weights);
+  return program;
+}
+
+std::string file_content(Model model, const std::string& name) {
+  try {
+    return serialize(program_of(std::move(model)));
+  } catch (const Error& error) {
+    throw error.at(name);
+  }
+}
+
+}  // namespace
+}  // namespace onnx_export
+
+Outcome export_onnx(const ExportOptions& options) {
+  protect_inputs({options.output}, {options.model});
+  check_output_name(options.output, OutputFormat::Onnx);
+  check_output(options.output, options.force);
+  const SafetensorsFile file = open_model(options.model);
+  Model model = onnx_export::read_exportable_model(file);
+  const Shape input_shape = model.info.preprocessing.input.shape;
+  const DType input_dtype = model.info.preprocessing.inputs.dtype();
+  std::vector<std::string> outputs;
+  for (const onnx_export::Port& port : onnx_export::output_ports(model.info.preprocessing))
+    outputs.push_back(port.name);
+
+  const std::string content = onnx_export::file_content(std::move(model), file.name());
+  write_whole_file(options.output, bytes_of(content));
+
+  return {fmt::format("wrote {} of ONNX to {}: input {}[batch, {}] gives {}\n", bytes_text(std::ssize(content)),
+                      output_name(options.output), input_dtype == DType::F64 ? "float64 " : "",
+                      fmt::join(input_shape, ", "), fmt::join(outputs, " and ")),
+          json_text({{"model", is_standard_stream(options.model) ? "-" : file.name()},
+                     {"output", options.output.string()},
+                     {"bytes", content.size()},
+                     {"opset", onnx_export::kOpset},
+                     {"input_shape", input_shape},
+                     {"input_dtype", dtype_name(input_dtype)},
+                     {"outputs", outputs}})};
+}
+
+}  // namespace convoy

@@ -1,0 +1,52 @@
+#include "runtime/step_clock.h"
+
+#include <numeric>
+#include <utility>
+
+namespace convoy {
+
+double StepTimes::seconds() const {
+  return std::reduce(calls.begin(), calls.end()) + std::reduce(chores.begin(), chores.end());
+}
+
+StepClock::StepClock(int workers, size_t calls) : calls_(workers, std::vector<double>(calls)), busy_(workers) {
+  totals_.calls.resize(calls);
+}
+
+void StepClock::start_step() { turned_at_ = time_.seconds(); }
+
+void StepClock::finish_step(int64_t samples) {
+  turn_to(Chore::Other);
+  ++totals_.steps;
+  totals_.samples += samples;
+}
+
+Chore StepClock::turn_to(Chore chore) {
+  const double now = time_.seconds();
+  totals_[chore_] += now - std::exchange(turned_at_, now);
+  return std::exchange(chore_, chore);
+}
+
+void StepClock::run(Team& team, FunctionRef<void(int)> task) {
+  const Stopwatch all;
+  team.run([&](int worker) {
+    const Stopwatch own;
+    task(worker);
+    busy_[worker] = own.seconds();
+  });
+  const double idle = all.seconds() - std::reduce(busy_.begin(), busy_.end()) / team.size();
+  totals_[chore_] -= idle;
+  totals_[Chore::AwaitingWorkers] += idle;
+}
+
+StepTimes StepClock::times() const {
+  StepTimes times = totals_;
+  for (const std::vector<double>& own : calls_) {
+    for (size_t call = 0; call < own.size(); ++call)
+      times.calls[call] += own[call] / static_cast<double>(calls_.size());
+  }
+  times[Chore::Copying] -= std::reduce(times.calls.begin(), times.calls.end());
+  return times;
+}
+
+}  // namespace convoy

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "base/parallel/team.h"
+#include "base/stopwatch.h"
+
+namespace convoy {
+
+/// What a step spends time on, besides its ops.
+enum class Chore : uint8_t {
+  Copying,  ///< samples, statistics and losses to and from the workers
+  Packing,
+  Pooling,
+  Summing,
+  Updating,
+  AwaitingData,
+  AwaitingWorkers,
+  AwaitingRanks,
+  Other,
+};
+constexpr size_t kChoreCount = 9;
+
+/// Totals over some steps of one rank. What the workers do side by side counts with its mean over them, so that the
+/// parts add up to the time that passed.
+struct StepTimes {
+  int64_t steps = 0;
+  int64_t samples = 0;
+  std::vector<double> calls;  ///< in seconds, by call of the plan
+  std::array<double, kChoreCount> chores{};
+
+  double& operator[](Chore chore) { return chores[static_cast<size_t>(chore)]; }
+  double seconds() const;
+};
+
+/// Books each moment of a step to one chore or call. But for calls_of(), it is for the thread that leads the team.
+class StepClock {
+ public:
+  StepClock(int workers, size_t calls);
+
+  void start_step();
+  void finish_step(int64_t samples);
+
+  /// Returns the chore that it turns from.
+  Chore turn_to(Chore chore);
+
+  /// As Team::run(). The time in which members are idle is taken from the current chore, and counts as waiting.
+  void run(Team& team, FunctionRef<void(int)> task);
+
+  /// Where a worker adds up the seconds of each call. It makes them within run(), as part of Chore::Copying.
+  std::span<double> calls_of(int worker) { return calls_[worker]; }
+
+  StepTimes times() const;
+
+ private:
+  Stopwatch time_;
+  double turned_at_ = 0;
+  Chore chore_ = Chore::Other;
+  StepTimes totals_;                        // with the calls still in the copying
+  std::vector<std::vector<double>> calls_;  // by worker
+  std::vector<double> busy_;                // by worker, in the last run()
+};
+
+/// Books its lifetime to a chore, less that of those within it. Without a clock it does nothing.
+class TimedChore {
+ public:
+  TimedChore(StepClock* clock, Chore chore) : clock_(clock), outer_(clock == nullptr ? chore : clock->turn_to(chore)) {}
+  ~TimedChore() {
+    if (clock_ != nullptr) clock_->turn_to(outer_);
+  }
+  TimedChore(const TimedChore&) = delete;
+  TimedChore& operator=(const TimedChore&) = delete;
+
+ private:
+  StepClock* clock_;
+  Chore outer_;
+};
+
+}  // namespace convoy

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "device/device.h"
+#include "plan/split/work_split.h"
+
+namespace convoy {
+
+/// What the kernels need to know of the step that a micro-batch belongs to.
+struct StepContext {
+  RandomKey key;  ///< of the seed and the epoch
+  float loss_scale = 1;
+  const LiveStep* live = nullptr;  ///< see KernelArgs
+};
+
+/// The samples that a worker's kernels take at once.
+struct MicroBatch {
+  Range positions;            ///< in the epoch
+  float* gradient = nullptr;  ///< a flat array in the device's memory, for a plan that trains
+  bool accumulate = false;    ///< add to what is there
+};
+
+/// Runs a plan with kernels and activations of its own. Each of its lanes holds a micro-batch. Make it and
+/// use it on one thread. After construction only a stem allocates.
+class Worker {
+ public:
+  /// `device`, `plan` and `weights` must outlive it. `sample_counts` are the sizes that a micro-batch can have.
+  Worker(const Device& device, const Plan& plan, float* weights, const std::vector<int64_t>& sample_counts,
+         const WorkSplit& split);
+
+  /// As the call's kernel has them.
+  int64_t packed_bytes(size_t call) const;
+  int64_t packed_parts(size_t call) const;
+
+  /// Tells a call where the process keeps its packed weights.
+  void use_packed(size_t call, std::byte* packed) { steps_[call].args.packed = steps_[call].packed = packed; }
+  void pack(size_t call, int64_t part);
+
+  /// Turns to the micro-batch in this lane, for the calls below.
+  void select(int64_t lane, const MicroBatch& micro_batch);
+
+  /// For a plan with a stem, in place of writing its inputs. They must last until the passes have run.
+  void take_entries(const Entries* first) { entries_ = first; }
+
+  /// `calls` may not cut a chain. Each call's time is added to its entry of `seconds`, unless that is empty.
+  void run(Range calls, const StepContext& context, std::span<double> seconds = {});
+
+  /// Copy the micro-batch's values of a tensor in the arena.
+  void write(TensorId tensor, const float* source);
+  void read(TensorId tensor, float* destination) const;
+
+  /// In the selected lane.
+  float* address(TensorId tensor) const { return address(tensor, 0, 0); }
+
+ private:
+  struct Step {
+    std::unique_ptr<Kernel> kernel;  // null for the stem
+    KernelArgs args;
+    std::byte* packed = nullptr;
+  };
+
+  /// For the piece that starts at this sample of the micro-batch, in a chain whose pieces have up to `piece` samples.
+  float* address(TensorId tensor, int64_t sample, int64_t piece) const;
+
+  void run_call(int64_t call, Range samples, int64_t piece, const StepContext& context);
+  void run_stem(const Call& call);
+  size_t values_of(TensorId tensor) const { return micro_batch_.positions.size() * plan_.tensors[tensor].place.size(); }
+
+  const Device& device_;
+  const Plan& plan_;
+  float* weights_;
+  WorkSplit split_;  // its micro-batch is the largest that there will be
+  int64_t lane_ = 0;
+  std::vector<Step> steps_;
+  std::unique_ptr<StemKernel> stem_;
+  const Entries* entries_ = nullptr;
+  DeviceBuffer arena_;
+  float* pieces_ = nullptr;
+  DeviceBuffer discarded_;
+  MicroBatch micro_batch_;
+};
+
+}  // namespace convoy

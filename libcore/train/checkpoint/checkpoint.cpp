@@ -1,0 +1,121 @@
+#include "train/checkpoint/checkpoint.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "model/checkpoint_file.h"
+
+namespace convoy {
+namespace {
+
+/// Calls `visit(name, shape, values)` for each of the file's tensors.
+template <typename Weights, typename AnyState, typename Visit>
+void for_each_saved_tensor(const Graph& graph, const Plan& plan, Weights& weights, AnyState& optimizer,
+                           const Visit& visit) {
+  for (const Parameter& parameter : ParameterLayout(graph).parameters) {
+    const auto visit_in = [&](const char* prefix, auto& array, int64_t first) {
+      if (array.empty()) return;
+      visit(prefix + parameter.name(), parameter.spec.shape, std::span(array).subspan(first, parameter.place.size()));
+    };
+    visit_in(kCheckpointModelPrefix, weights, parameter.place.begin);
+    const std::optional<Range> place = plan.gradient_place(parameter);
+    if (!place) continue;
+    visit_in("velocity/", optimizer.velocity, place->begin);
+    visit_in("variance/", optimizer.variance, place->begin);
+    visit_in("residual/", optimizer.sync.residual, place->begin);
+    visit_in("anchor/", optimizer.sync.anchor, place->begin);
+    visit_in("outer_velocity/", optimizer.sync.outer_velocity, place->begin);
+  }
+  if (auto& bases = optimizer.sync.bases; !bases.empty())
+    visit("powersgd/q", Shape{std::ssize(bases)}, std::span(bases));
+}
+
+std::optional<double> optional_number(const ParsedJson& value) {
+  return value.is_null() ? std::nullopt : std::optional(value.get<double>());
+}
+
+CheckpointInfo checkpoint_info_of(const ParsedJson& saved, int64_t steps) {
+  const ParsedJson& best = saved.at("best");
+  const ParsedJson& plateau = saved.at("plateau");
+  const ParsedJson& scale = saved.at("loss_scale");
+  CheckpointInfo info{.state = {steps,
+                                saved.at("loss_sum"),
+                                saved.at("weight_sum"),
+                                saved.at("step_seconds"),
+                                {optional_number(best.at("score")), best.at("step"), best.at("since")},
+                                {plateau.at("rate"), optional_number(plateau.at("score")), plateau.at("since")},
+                                {scale.at("value"), scale.at("since"), scale.at("skipped")}},
+                      .identity = saved.at("identity"),
+                      .planned_steps = saved.at("planned_steps"),
+                      .metrics_bytes = saved.at("metrics_bytes"),
+                      .seconds = saved.at("seconds"),
+                      .config = saved.value("config", ""),
+                      .first_val = saved.value("first_val", saved.at("identity").at("--val").get<std::string>())};
+  if (const ParsedJson& results = saved.at("results"); !results.is_null())
+    info.results = Outcome{results.at("text"), results.at("json")};
+  const int64_t skipped = info.state.scale.skipped_steps;
+  if (skipped < 0 || skipped > steps || info.metrics_bytes < 0 || steps >= info.planned_steps + (info.results ? 1 : 0))
+    throw Error("its counts do not fit each other");
+  return info;
+}
+
+}  // namespace
+
+void write_checkpoint(OutputFile& file, const std::string& name, const CheckpointInfo& info, const ModelInfo& model,
+                      const Plan& plan, const SavedArrays& arrays) {
+  const RunState& state = info.state;
+  Json saved{
+      {"planned_steps", info.planned_steps},
+      {"loss_sum", state.loss_sum},
+      {"weight_sum", state.weight_sum},
+      {"best",
+       {{"score", number_or_null(state.best.value)}, {"step", state.best.steps}, {"since", state.best.scores_since}}},
+      {"plateau",
+       {{"rate", state.plateau.rate},
+        {"score", number_or_null(state.plateau.best)},
+        {"since", state.plateau.bad_scores}}},
+      {"loss_scale",
+       {{"value", state.scale.value}, {"since", state.scale.sound_steps}, {"skipped", state.scale.skipped_steps}}},
+      {"seconds", info.seconds},
+      {"step_seconds", state.step_seconds},
+      {"metrics_bytes", info.metrics_bytes},
+      {"initial_weights", model.provenance.initial_weights},
+      {"batches_tracked", model.batches_tracked},
+      {"identity", info.identity},
+      {"convoy", model.provenance.convoy},
+      {"config", info.config},
+      {"first_val", info.first_val},
+      {"results", info.results ? Json{{"text", info.results->text}, {"json", info.results->json}} : Json()}};
+  saved.update(model_json(model));
+  std::vector<TensorData> tensors;
+  for_each_saved_tensor(model.graph, plan, arrays.weights, arrays,
+                        [&](std::string tensor, const Shape& shape, std::span<const float> values) {
+                          tensors.push_back({{std::move(tensor), DType::F32, shape}, std::as_bytes(values)});
+                        });
+  write_safetensors(file, name, std::move(tensors), checkpoint_metadata(state.steps, saved));
+}
+
+CheckpointInfo read_checkpoint_info(const SafetensorsFile& file) {
+  const int64_t steps = checkpoint_step(file);
+  CheckpointInfo info;
+  read_checkpoint_state(file, [&](const ParsedJson& saved) { info = checkpoint_info_of(saved, steps); });
+  return info;
+}
+
+void read_checkpoint_tensors(const SafetensorsFile& file, Model& model, const Plan& plan, OptimizerState& optimizer) {
+  const auto read_tensor = [&](const std::string& name, const Shape& shape, std::span<float> values) {
+    const TensorInfo* tensor = file.find(name);
+    if (tensor == nullptr || tensor->shape != shape || tensor->dtype != DType::F32)
+      throw Error(fmt::format("it lacks the float32 tensor {} {}", in_quotes(name), shape_text(shape)));
+    file.read(*tensor, 0, std::as_writable_bytes(values));
+  };
+  read_checkpoint_state(file, [&](const ParsedJson& saved) {
+    saved.at("initial_weights").get_to(model.info.provenance.initial_weights);
+    saved.at("batches_tracked").get_to(model.info.batches_tracked);
+    for_each_saved_tensor(model.info.graph, plan, model.weights, optimizer, read_tensor);
+  });
+}
+
+}  // namespace convoy

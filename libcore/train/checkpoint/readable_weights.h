@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/workshop.h"
+#include "train/config/training_plan.h"
+
+namespace convoy {
+
+/// A workshop's weights as a file has them: in the host's memory, and in PyTorch's layout. They are copied only from an
+/// accelerator, or to turn a stem's rows.
+class ReadableWeights {
+ public:
+  /// Both must outlive it.
+  ReadableWeights(Workshop& workshop, const TrainingPlan& plan) : workshop_(workshop), plan_(plan) {}
+
+  void read();
+
+  /// These two are for after read(), until the next step begins.
+  std::span<const float> values() const { return values_; }
+  bool are_finite() const;
+
+ private:
+  Workshop& workshop_;
+  const TrainingPlan& plan_;
+  std::span<const float> values_;  // the workshop's own, or else the copy
+  std::vector<float> copy_;
+};
+
+}  // namespace convoy

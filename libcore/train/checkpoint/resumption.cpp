@@ -1,0 +1,159 @@
+#include "train/checkpoint/resumption.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/hash.h"
+#include "base/io/console.h"
+#include "base/text.h"
+#include "comm/collectives.h"
+#include "comm/together.h"
+#include "model/model_file.h"
+#include "workdir/run_files.h"
+
+namespace convoy {
+namespace {
+
+const OptionChange* change_of(const Start& start, std::string_view option) {
+  const auto found = std::ranges::find(start.changes, option, &OptionChange::option);
+  return found == start.changes.end() ? nullptr : &*found;
+}
+
+/// Nothing if it is missing or damaged.
+std::optional<Model> read_final_model(const Path& run) {
+  try {
+    return read_model(SafetensorsFile(run / kFinalModelFile));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+bool is_out_of_patience(const RunState& state, const TrainingPlan& plan) {
+  return plan.patience && state.best.scores_since >= *plan.patience;
+}
+
+/// Brings the state in line with the options that have changed.
+void steer(Start& start, const TrainingPlan& plan) {
+  RunState& state = start.info.state;
+  if (const OptionChange* rate = change_of(start, "--lr")) {
+    const double was = parse_number(rate->from).value_or(0);
+    state.plateau.rate = was > 0 ? state.plateau.rate / was * plan.rule.rate : plan.rule.rate;
+  }
+  if (change_of(start, "--val") != nullptr) state.plateau = {state.plateau.rate};
+  // More patience counts on from where the run stopped. Any other change gives an early-stopped run a new try.
+  const bool is_steered = std::ssize(start.changes) > (change_of(start, "--patience") == nullptr ? 0 : 1);
+  if (start.info.results && is_out_of_patience(state, plan) && is_steered) state.best.scores_since = 0;
+}
+
+void announce_resumption(const Start& start, const std::string& folder) {
+  note(fmt::format("resuming the run in {} after step {}", folder, count_text(start.info.state.steps)));
+  for (const auto& [option, from, to, after_step] : start.changes) {
+    if (option != "--steps") {
+      note(fmt::format("{} changes from {} to {}", option, from, to));
+      continue;
+    }
+    const int64_t was = parse_integer(from).value();
+    const int64_t steps = parse_integer(to).value();
+    note(fmt::format("it is {} from {} to {}, and follows the schedule of that length",
+                     steps > was ? "extended" : "shortened", count_text(was), count_text(steps, "step")));
+  }
+}
+
+/// The results of the options that a run had must not pass for those of others.
+void refuse_idle_changes(const Start& start, const Path& folder) {
+  for (const char* option : {"--lr", "--clip-norm", "--patience"}) {
+    const OptionChange* change = change_of(start, option);
+    if (change == nullptr) continue;
+    throw usage_error(fmt::format("the run in {} has finished, and {} was {} and is {}", folder.string(), option,
+                                  change->from, change->to),
+                      "add more --epochs or --steps to go on with that value, or choose another folder with -o");
+  }
+}
+
+bool lacks_last_validation(const Start& start, const TrainingPlan& plan) {
+  return plan.validation &&
+         (change_of(start, "--val") != nullptr || parse_json(start.info.results->json).at("val").is_null());
+}
+
+Start read_start(const SavedRun& saved, const RunIdentity& identity, const TrainingPlan& plan, Model& model) {
+  const Path folder = saved.checkpoint.path.parent_path();
+  Start start{.info = saved.info, .changes = check_continues(saved.info, identity, plan.timetable.steps(), folder)};
+  steer(start, plan);
+  const bool has_first_val = identity.at("--val") == start.info.first_val;
+  model.info.provenance.val = has_first_val || !plan.validation ? "" : hash_text(plan.validation->data.fingerprint());
+  const bool lost_patience = is_out_of_patience(start.info.state, plan);
+  const bool has_no_steps = start.info.results && (lost_patience || plan.timetable.steps() == start.info.state.steps);
+  if (has_no_steps) refuse_idle_changes(start, folder);
+  const std::optional<Model> final_model = has_no_steps ? read_final_model(folder) : std::nullopt;
+  if (has_no_steps && !lacks_last_validation(start, plan) &&
+      (final_model || read_checkpoint_model_info(saved.checkpoint.file))) {
+    note(fmt::format("the run in {} has finished{}; these were its results", folder.string(),
+                     lost_patience ? ", for want of improvement (a larger --patience goes on)" : ""));
+    start.is_finished = true;
+    start.keeps_final_model = final_model.has_value();
+    return start;
+  }
+  if (plan.rule.needs_velocity()) start.optimizer.velocity.resize(plan.plan.state_values());
+  if (plan.rule.needs_variance()) start.optimizer.variance.resize(plan.plan.state_values());
+  start.optimizer.sync = blank_sync_state(plan.sync, plan.gradient_layout);
+  read_checkpoint_tensors(saved.checkpoint.file, model, plan.plan, start.optimizer);
+  start.keeps_final_model = final_model && final_model->weights == model.weights;
+  announce_resumption(start, folder.string());
+  start.info.results.reset();
+  return start;
+}
+
+NewRunFile model_to_write(const std::string& name, const Model& model) {
+  return {name, [&](OutputFile& file, const std::string& path) { write_model(file, path, model.info, model.weights); }};
+}
+
+}  // namespace
+
+Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const SavedRun* saved, JobSetup& setup,
+                 Communicator& ranks) {
+  Start start{.info = {.first_val = identity.at("--val")}};
+  on_root(ranks, [&] {
+    if (saved != nullptr) start = read_start(*saved, identity, plan, setup.model);
+    start.info.identity = identity;
+    start.info.planned_steps = plan.timetable.steps();
+  });
+  static_assert(std::is_trivially_copyable_v<RunState>);
+  RunState& state = start.info.state;
+  ranks.broadcast(writable_bytes_of_value(state));
+  ranks.broadcast(writable_bytes_of_value(start.is_finished));
+  if (state.steps == 0) return start;
+
+  const Path folder = saved == nullptr ? Path() : saved->checkpoint.path.parent_path();
+  start.best = find_kept_best(folder, state.best.value.has_value(), plan, setup, ranks);
+  if (start.is_finished) return start;
+  if (change_of(start, "--val") != nullptr) state.best = start.best.score;
+  ranks.broadcast(writable_bytes_of_value(state.best));
+  auto& [velocity, variance, sync] = start.optimizer;
+  for (std::vector<float>* array :
+       {&setup.model.weights, &velocity, &variance, &sync.residual, &sync.anchor, &sync.outer_velocity, &sync.bases})
+    broadcast_all(ranks, *array);
+  return start;
+}
+
+void resume_folder(RunFolder& folder, const SavedRun& saved, Start& start, const Timetable& timetable) {
+  const int64_t steps = start.info.state.steps;
+  ResumePoint point{steps, steps / timetable.steps_per_epoch(), saved.info.metrics_bytes, start.keeps_final_model};
+  if (saved.checkpoint.damage) point.damaged_files.emplace_back(kCheckpointFile);
+  if (start.best.is_damaged) point.damaged_files.emplace_back(kBestModelFile);
+  folder.resume(start.info.config, start.info.identity, point);
+  const KeptBest best = std::exchange(start.best, {start.best.score});
+  std::vector<NewRunFile> files;
+  if (best.former) {
+    const std::string name = folder.free_name(former_best_file_name, best.former->info.provenance.step);
+    files.push_back(model_to_write(name, *best.former));
+  }
+  if (best.replacement) files.push_back(model_to_write(kBestModelFile, *best.replacement));
+  folder.write(files, "");
+  if (!start.is_finished || start.keeps_final_model) return;
+  folder.write({model_to_write(kFinalModelFile, read_model(saved.checkpoint.file))}, "");
+  note(fmt::format("{} is written again, from the checkpoint", (folder.path() / kFinalModelFile).string()));
+}
+
+}  // namespace convoy

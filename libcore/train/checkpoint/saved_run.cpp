@@ -1,0 +1,99 @@
+#include "train/checkpoint/saved_run.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/io/config_file.h"
+#include "base/io/console.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "graph/graph_text.h"
+#include "model/model_file.h"
+#include "model_source/build_model.h"
+#include "train/config/run_identity.h"
+#include "workdir/run_files.h"
+
+namespace convoy {
+namespace {
+
+std::map<std::string, std::vector<std::string>> values_by_key(const std::string& config) {
+  std::map<std::string, std::vector<std::string>> values;
+  for (const ConfigEntry& entry : parse_config(config, kConfigFile)) values[entry.key] = entry.values;
+  return values;
+}
+
+/// Whether the options of the model differ from the run's, or name files again that are there to be compared with it.
+bool may_describe_another_model(const TrainOptions& options, const std::string& config, const std::string& earlier) {
+  auto now = values_by_key(config);
+  auto was = values_by_key(earlier);
+  for (const char* key : {"init-partial", "normalize", "mean", "std", "image-size", "crop-pct", "loss"}) {
+    if (now[key] != was[key]) return true;
+  }
+  bool names_files = false;
+  bool has_all_files = true;
+  for (const char* key : {"model", "init"}) {
+    const Path given = now[key].empty() ? "" : now[key][0];
+    const Path recorded = was[key].empty() ? "" : was[key][0];
+    const bool is_there = given.is_absolute() && std::filesystem::exists(given);
+    // A file that is gone may have moved with its folder, but another name is another model.
+    if (!is_there && (given.is_absolute() != recorded.is_absolute() || given.filename() != recorded.filename()))
+      return true;
+    if (is_there && (given != recorded || !options.inherited.keys.contains(key))) names_files = true;
+    if (given.is_absolute() && !is_there) has_all_files = false;
+  }
+  return names_files && has_all_files;
+}
+
+/// A checkpoint need not name the model's outputs. Any model file of its run does.
+std::optional<ModelInfo> saved_model_info(const FoundCheckpoint& checkpoint) {
+  if (std::optional<ModelInfo> info = read_checkpoint_model_info(checkpoint.file)) return info;
+  try {
+    const std::optional<Path> model = latest_model_in(checkpoint.path.parent_path());
+    return model ? read_model_info(SafetensorsFile(*model)) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;  // the options still describe the model
+  }
+}
+
+}  // namespace
+
+std::optional<SavedRun> read_saved_run(const TrainOptions& options, const std::string& config) {
+  std::optional<FoundCheckpoint> found =
+      options.resume && options.output ? find_checkpoint(*options.output) : std::nullopt;
+  if (!found) return std::nullopt;
+  const CheckpointInfo info = read_checkpoint_info(found->file);
+  if (found->path.filename() != kCheckpointFile) {
+    const std::string missing = fmt::format("{} is missing", (*options.output / kCheckpointFile).string());
+    warn(fmt::format("{}; the run goes on from the checkpoint before it, {}, of step {}",
+                     found->damage ? found->damage->what() : missing, found->path.string(),
+                     count_text(info.state.steps)));
+  }
+  SavedRun saved{std::move(*found), info};
+  read_checkpoint_state(saved.checkpoint.file, [&](const ParsedJson& state) {
+    saved.graph = parse_graph(state.at("graph").get<std::string>());
+  });
+  if (!may_describe_another_model(options, config, info.config.empty() ? options.inherited.config : info.config))
+    saved.model = saved_model_info(saved.checkpoint);
+  return saved;
+}
+
+Model starting_model(const TrainOptions& options, const Dataset& data, const SavedRun* saved) {
+  if (saved != nullptr) check_same_data(saved->info, data, *options.output);
+  if (saved != nullptr && saved->model) {
+    Model model{*saved->model};
+    model.info.provenance.convoy = version();
+    if (!options.dry_run) model.weights.resize(ParameterLayout(model.info.graph).size);
+    return model;
+  }
+  ModelRecipe recipe = options.model;
+  recipe.is_for_planning = options.dry_run;
+  Model model = build_model(recipe, data, HeadMismatch::MakeAnew);
+  if (saved == nullptr) return model;
+  // A run that was trained with the last softmax of its network file keeps that layer.
+  if (Graph plain = saved->graph; drop_last_squashing(plain) && graph_text(plain) == graph_text(model.info.graph))
+    model.info.graph = saved->graph;
+  return model;
+}
+
+}  // namespace convoy

@@ -1,0 +1,212 @@
+#include "train/config/run_identity.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "comm/collectives.h"
+#include "data/image/augmentation.h"
+#include "data/loading/sample_order.h"
+#include "graph/graph_text.h"
+#include "model/preprocessing_json.h"
+#include "model_source/ingredients.h"
+#include "train/config/frozen_tensors.h"
+#include "train/config/job_setup.h"
+
+namespace convoy {
+namespace {
+
+constexpr std::string_view kDigestMark = "hash ";
+
+std::string digest_of(const std::string& text) {
+  return fmt::format("{}{}", kDigestMark, hash_text(hash_bytes(bytes_of(text))));
+}
+
+std::string data_identity(const Dataset& data) {
+  return fmt::format("{} with the fingerprint {}", count_text(data.samples(), "sample"), hash_text(data.fingerprint()));
+}
+
+// These two give the same text for all spellings of an option.
+
+std::string schedule_identity(const std::string& text) {
+  Schedule schedule = parse_schedule(text);
+  if (schedule.kind != Schedule::Kind::Step) return text;
+  std::ranges::sort(schedule.milestones);
+  return fmt::format("step:{}:{}", fmt::join(schedule.milestones, ","), schedule.decay);
+}
+
+std::string augmentation_identity(const std::string& text) {
+  const Augmentation augmentation = parse_augmentation(text);
+  std::vector<std::string> parts;
+  if (augmentation.flips_columns) parts.emplace_back("hflip");
+  if (augmentation.flips_rows) parts.emplace_back("vflip");
+  if (augmentation.padding > 0) parts.push_back(fmt::format("crop:{}", augmentation.padding));
+  if (augmentation.least_crop_area) parts.push_back(fmt::format("resized-crop:{}", *augmentation.least_crop_area));
+  return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, ","));
+}
+
+/// What a message calls the entries that no one option sets.
+std::string name_in_messages(const std::string& key) {
+  if (key == "initial_weights") return "what --init or --model gives as weights";
+  if (key == "preprocessing") return "the scaling or size of the inputs";
+  if (key == "sample_order") return "the version of the sample order";
+  return key;
+}
+
+/// What shapes only the rounding, and so counts only in a reproducible run.
+RunIdentity rounding_identity(const ComputeOptions& compute) {
+  std::set<std::string> disabled;
+  for (const Optimization optimization : compute.disabled) {
+    if (optimization != Optimization::Pinning && optimization != Optimization::Tuning &&
+        optimization != Optimization::Overlap)
+      disabled.emplace(kOptimizationNames.name(optimization));
+  }
+  return {{"--micro-batch", compute.micro_batch ? std::to_string(*compute.micro_batch) : "planned"},
+          {"--device", kDeviceNames.name(compute.device)},
+          {"--precision", kPrecisionNames.name(compute.precision)},
+          {"--disable", disabled.empty() ? "none" : fmt::format("{}", fmt::join(disabled, ","))}};
+}
+
+/// An identity has the keys of some options only while those are in use.
+std::string value_in(const RunIdentity& identity, const std::string& key) {
+  return identity.contains(key) ? identity.at(key) : "not given";
+}
+
+bool may_change(const std::string& key, const RunIdentity& earlier, const RunIdentity& given) {
+  if (key == "--monitor" || key == "--val-every") return earlier.at("--val") == "none" || given.at("--val") == "none";
+  return key == "--lr" || key == "--clip-norm" || key == "--patience" || key == "--val";
+}
+
+std::string difference_text(const std::string& key, const std::string& was, const std::string& now) {
+  if (was.starts_with(kDigestMark) || now.starts_with(kDigestMark))
+    return fmt::format("{} differs", name_in_messages(key));
+  return fmt::format("{} was {} and is {}", name_in_messages(key), was, now);
+}
+
+Error cannot_continue(const Path& folder, const std::string& reason, const std::string& hint) {
+  return usage_error(fmt::format("--resume cannot go on with the run in {}: {}", folder.string(), printable(reason)),
+                     hint);
+}
+
+Error other_run(const Path& folder, const std::vector<std::string>& differences) {
+  return cannot_continue(folder, fmt::format("{}", fmt::join(differences, "; ")),
+                         "--resume needs only -o, so undo that change on the command line or in the run's "
+                         "config.toml; or start another run from its model, with --init");
+}
+
+}  // namespace
+
+RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const Model& start, DeviceKind device) {
+  const ModelInfo& model = start.info;
+  const bool has_start = options.model.weights || brings_weights(options.model.network);
+  const std::set<std::string> frozen = choose_frozen(options.freeze, ParameterLayout(model.graph));
+  RunIdentity identity{{"--data", data_identity(plan.data)},
+                       {"--val", plan.validation ? data_identity(plan.validation->data) : "none"},
+                       {"--model", digest_of(graph_text(model.graph))},
+                       // Not the provenance's initial weights, which all models of one family have in common.
+                       {"initial_weights", has_start ? digest_of(hash_text(hash_weights(start.weights))) : "none"},
+                       {"preprocessing", digest_of(json_text(encoding_json(model.preprocessing)))},
+                       {"--freeze", digest_of(fmt::format("{}", fmt::join(frozen, "\n")))},
+                       {"--class-weights", digest_of(fmt::format("{}", fmt::join(plan.loss.class_weights, ",")))},
+                       {"--loss", plan.loss.describe()},
+                       {"--optimizer", kOptimizerNames.name(options.optimizer)},
+                       {"--schedule", schedule_identity(options.schedule)},
+                       {"--warmup", fmt::format("{}steps", plan.timetable.steps_in(plan.schedule.warmup))},
+                       {"--augment", augmentation_identity(options.augment.value_or("none"))},
+                       {"--monitor", kScoreNames.name(plan.monitor)}};
+  const auto add = [&](const char* name, auto value) { identity[name] = fmt::format("{}", value); };
+  add("--batch-size", plan.timetable.batch_of(0).size());
+  add("--bn-group", options.norm_group);
+  add("--lr", plan.rule.rate);
+  add("--momentum", plan.rule.momentum);
+  add("--weight-decay", plan.rule.weight_decay);
+  add("--clip-norm", plan.clip_norm);
+  add("--label-smoothing", plan.loss.smoothing);
+  add("--seed", options.model.seed);
+  add("--no-shuffle", options.no_shuffle);
+  add("--reproducible", options.reproducible);
+  if (options.reproducible) {
+    ComputeOptions compute = options.compute;
+    compute.device = device;
+    identity.merge(rounding_identity(compute));
+  }
+  add("--sync", kSyncNames.name(plan.sync.kind));
+  add("--compress", plan.sync.compression.text());
+  if (plan.sync.kind == SyncKind::Average) {
+    add("--sync-every", plan.sync.every);
+    add("--sync-delay", plan.sync.delay);
+    add("--exact-start", fmt::format("{}steps", plan.sync.exact_steps));
+    add("--outer-lr", plan.sync.outer.rate);
+    add("--outer-momentum", plan.sync.outer.momentum);
+  }
+  if (const Portion part = parse_portion(options.part, "--part"); part.count > 1) add("--part", part.text());
+  if (const Portion round = parse_portion(options.round, "--round"); round.count > 1)
+    add("--round", fmt::format("{} of {} steps", round.text(), plan.timetable.scheduled_steps()));
+  if (options.sparse_updates) add("--sparse-updates", true);
+  add("--patience", plan.patience.value_or(0));
+  add("--val-every", plan.validation ? fmt::format("{}steps", plan.val_every) : "none");
+  add("sample_order", kSampleOrderVersion);
+  return identity;
+}
+
+void require_same_run(RunIdentity identity, const TrainingPlan& plan, Communicator& ranks) {
+  // First those that decide which others there are.
+  require_same_options({{"--sync", identity.at("--sync")}}, ranks);
+  identity.erase("initial_weights");  // which only rank 0 reads
+  identity["--epochs or --steps"] = count_text(plan.timetable.steps(), "step");
+  if (plan.queue) identity["--disable cuda-graph"] = plan.queue->records ? "off" : "on";
+  if (plan.sync.kind == SyncKind::Async) identity["--staleness"] = std::to_string(plan.sync.staleness);
+  if (plan.sync.is_local()) identity["--keep"] = plan.keeps_epochs ? "some" : "0";
+  identity["--pause-after"] = std::to_string(plan.pause_after.value_or(0));
+  identity["--disable sparse"] =
+      plan.plan.stem ? fmt::format("{} sparse layers", plan.plan.stem->layers.size()) : "dense";
+  identity.try_emplace("--micro-batch", count_text(plan.rounds.rounds, "round") + " a step");
+  std::string keys;
+  for (const auto& [key, value] : identity) keys += key + '\n';
+  RunIdentity complete;
+  for (const std::string& keys_of_rank : all_texts(ranks, keys)) {
+    for (const std::string_view key : split(trim(keys_of_rank), '\n'))
+      complete.try_emplace(std::string(key), value_in(identity, std::string(key)));
+  }
+  require_same_options(complete, ranks);
+}
+
+void check_same_data(const CheckpointInfo& saved, const Dataset& data, const Path& folder) {
+  const std::string was = value_in(saved.identity, "--data");
+  if (was != data_identity(data)) throw other_run(folder, {difference_text("--data", was, data_identity(data))});
+}
+
+std::vector<OptionChange> check_continues(const CheckpointInfo& saved, const RunIdentity& given, int64_t steps,
+                                          const Path& folder) {
+  const int64_t done = saved.state.steps;
+  std::vector<OptionChange> changes;
+  std::vector<std::string> differences;
+  RunIdentity keys = saved.identity;
+  keys.insert(given.begin(), given.end());
+  for (const auto& [key, unused] : keys) {
+    const std::string was = value_in(saved.identity, key);
+    const std::string now = value_in(given, key);
+    if (was == now) continue;
+    if (may_change(key, saved.identity, given)) {
+      changes.push_back({key, was, now, done});
+    } else {
+      differences.push_back(difference_text(key, was, now));
+    }
+  }
+  if (!differences.empty()) throw other_run(folder, differences);
+  if (steps < done) {
+    throw cannot_continue(
+        folder,
+        fmt::format("it has taken {}, and --epochs or --steps gives {}", count_text(done, "step"), count_text(steps)),
+        "leave that option out, or raise it");
+  }
+  if (steps != saved.planned_steps)
+    changes.push_back({"--steps", std::to_string(saved.planned_steps), std::to_string(steps), done});
+  return changes;
+}
+
+}  // namespace convoy

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "eval/metrics.h"
+#include "model/model_recipe.h"
+#include "optim/optimizer.h"
+#include "plan/split/batch_split.h"
+#include "runtime/compute_options.h"
+#include "train/strategies/sync_options.h"
+
+namespace convoy {
+
+/// What a job with --resume has taken from its run.
+struct InheritedOptions {
+  std::string config;
+  std::set<std::string> keys;  ///< those of `config` that the job did not give itself
+};
+
+struct TrainOptions {
+  std::vector<Path> data;
+  std::vector<Path> val;
+  std::string val_every = "1epochs";
+  std::optional<Score> monitor;
+  std::optional<int64_t> patience;
+  ModelRecipe model;
+  std::optional<std::string> class_weights;
+  std::optional<double> label_smoothing;
+  std::vector<std::string> freeze;
+  std::optional<Path> output;
+
+  std::optional<int64_t> epochs;
+  std::optional<int64_t> steps;
+  int64_t batch_size = 64;
+  int64_t norm_group = kDefaultNormGroup;
+  bool no_shuffle = false;
+  bool reproducible = false;
+  std::optional<std::string> augment;
+  std::optional<std::string> part;
+  std::optional<std::string> round;
+
+  OptimizerKind optimizer = OptimizerKind::Adam;
+  std::optional<double> rate;
+  double momentum = 0.9;
+  std::optional<double> weight_decay;
+  std::string schedule = "cosine";
+  std::optional<std::string> warmup;
+  std::optional<double> clip_norm;
+  bool sparse_updates = false;
+
+  SyncOptions sync;
+  ComputeOptions compute;
+  int64_t keep = 5;
+  std::string checkpoint_every = "10m";
+  std::optional<std::string> time_limit;
+  std::optional<int64_t> pause_after;  ///< validations
+  std::string timeout = "5m";
+  bool resume = false;
+  bool dry_run = false;
+  std::optional<std::string> forecast;
+  std::optional<std::string> link;
+  bool profile = false;
+  bool force = false;
+  InheritedOptions inherited;
+};
+
+/// Fills in the defaults that depend on other options, and checks what can be checked without reading a file.
+/// Throws a usage Error.
+void complete_options(TrainOptions& options);
+
+/// --epochs or --steps, or else the default for this data.
+Interval run_length(const TrainOptions& options, const Dataset& data);
+
+/// --timeout in seconds, for use before the command line is parsed: the default, unless `given` is valid.
+double early_timeout(const std::optional<std::string>& given);
+
+}  // namespace convoy

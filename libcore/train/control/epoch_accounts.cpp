@@ -1,0 +1,38 @@
+#include "train/control/epoch_accounts.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "comm/collectives.h"
+#include "comm/together.h"
+
+namespace convoy {
+
+EpochAccounts::EpochAccounts(const std::vector<BlockEntry>& blocks, int rank, int ranks)
+    : rank_(rank), ranks_(ranks), stored_(ledger_of_blocks(blocks, Range{0, std::ssize(blocks)}.part(rank, ranks))) {}
+
+void EpochAccounts::start_epoch(const SampleOrder& order, int64_t done) {
+  used_ = {};
+  const Range own = Range{0, done}.part(rank_, ranks_);
+  for (int64_t position = own.begin; position < own.end; ++position) used_.add(order[position]);
+}
+
+void EpochAccounts::audit(Communicator& ranks, int64_t epoch, int64_t expected) const {
+  SampleLedger stored;
+  SampleLedger used;
+  for (const auto& [own_stored, own_used] : all_values(ranks, std::array{stored_, used_})) {
+    stored += own_stored;
+    used += own_used;
+  }
+  if (used.count == expected && (expected < stored.count || used == stored)) return;
+  const std::string fault =
+      used.count == expected
+          ? "used some samples twice and others not at all"
+          : fmt::format("used {} instead of {}", count_text(used.count, "sample"), count_text(expected));
+  throw SharedError(Error(fmt::format("in epoch {} the ranks {}", epoch + 1, fault),
+                          "run every rank with the same build of convoy; if they have it, please report this"));
+}
+
+}  // namespace convoy

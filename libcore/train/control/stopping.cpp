@@ -1,0 +1,92 @@
+#include "train/control/stopping.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+
+#include "base/stopwatch.h"
+#include "base/text.h"
+
+namespace convoy {
+namespace {
+
+constexpr double kSafetyFactor = 1.5;
+constexpr double kSpareShare = 0.03;  // of the limit, for starting and ending the job
+constexpr double kStepMemory = 0.95;  // a slow step counts for a few dozen more
+constexpr double kMostLaunchShare = 0.6;
+constexpr rlim_t kSpareCpuPart = 20;
+
+const Stopwatch kProcessTime;
+double launch_seconds = 0;  // what the job takes outside its own clock
+
+std::atomic<bool> is_training;
+std::atomic<bool> stop_is_asked;
+std::array<void (*)(int), NSIG> earlier_handlers;
+
+void ask_to_stop(int signal) {
+  const bool is_urgent = signal != SIGUSR1 && signal != SIGUSR2;
+  const bool is_repeated = stop_is_asked.exchange(true) && signal == SIGINT;
+  if (!is_urgent || (is_training && !is_repeated)) return;
+  std::signal(signal, earlier_handlers[signal]);
+  std::raise(signal);
+}
+
+/// Once a rank has exited with a failure, which status 75 is to it, Open MPI's mpirun sleeps twice before it ends.
+double launcher_pause() {
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) return 0;
+  const char* seconds = std::getenv("OMPI_MCA_odls_base_sigkill_timeout");
+  return 2 * parse_number(seconds == nullptr ? "1" : seconds).value_or(1);
+}
+
+/// `ulimit -t` sets both limits alike, and the system then sends SIGKILL with no SIGXCPU before it.
+void warn_before_cpu_limit() {
+  rlimit seconds{};
+  if (getrlimit(RLIMIT_CPU, &seconds) != 0 || seconds.rlim_max == RLIM_INFINITY || seconds.rlim_max < 2) return;
+  seconds.rlim_cur =
+      std::min(seconds.rlim_cur, seconds.rlim_max - std::max<rlim_t>(1, seconds.rlim_max / kSpareCpuPart));
+  setrlimit(RLIMIT_CPU, &seconds);
+}
+
+}  // namespace
+
+void stop_on_signals() {
+  // Starting the processes and ending them is taken to need as long as joining them did.
+  launch_seconds = 2 * kProcessTime.seconds() + launcher_pause();
+  for (const int signal : {SIGUSR1, SIGUSR2, SIGINT, SIGTERM, SIGHUP, SIGXCPU}) {
+    earlier_handlers[signal] = std::signal(signal, ask_to_stop);
+    if (earlier_handlers[signal] == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+  warn_before_cpu_limit();
+}
+
+Requests Pacer::requests(double now, Stretch ahead) const {
+  is_training = true;
+  const double milestone = std::max(milestone_, 3 * save_);  // it may write three models
+  const double validation = std::max(validation_, validation_guess_ * step_ + milestone);
+  const bool is_due = now - saved_at_.value_or(0) >= save_every_;
+  const int saves = is_due || !has_saved() ? 2 : 1;  // one on the way, and one to stop
+  const double needed = kSafetyFactor * (ahead.steps * step_ + ahead.validations * validation +
+                                         (ahead.milestones - ahead.validations) * milestone + saves * save_);
+  const bool is_late = time_limit_ && now + needed + std::min(launch_seconds, kMostLaunchShare * *time_limit_) >
+                                          (1 - kSpareShare) * *time_limit_;
+  return {is_due, stop_is_asked || is_late};
+}
+
+void Pacer::took_step(double seconds) { step_ = std::max(seconds, kStepMemory * step_); }
+
+void Pacer::took_milestone(double seconds, bool validated) {
+  double& longest = validated ? validation_ : milestone_;
+  longest = std::max(longest, seconds);
+  if (validated) validation_guess_ = 0;
+}
+
+void Pacer::took_save(double seconds, double now) {
+  save_ = has_saved() ? std::max(save_, seconds) : seconds;
+  saved_at_ = now;
+}
+
+}  // namespace convoy

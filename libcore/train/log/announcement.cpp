@@ -1,0 +1,80 @@
+#include "train/log/announcement.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/io/console.h"
+#include "base/text.h"
+#include "model_source/ingredients.h"
+
+namespace convoy {
+namespace {
+
+/// As in "2 hosts (node1, node2)".
+std::string hosts_text(const std::vector<std::string>& hosts) {
+  return fmt::format("{} ({})", count_text(std::ssize(hosts), "host"), list_text(hosts));
+}
+
+std::string strategy_text(const TrainingPlan& plan) {
+  const SyncSettings& sync = plan.sync;
+  const std::string as = sync.compression.is_lossy() ? ", compressed by " + sync.compression.text() : "";
+  switch (sync.kind) {
+    case SyncKind::Average:
+      return fmt::format("the ranks average their weights every {}{}{}", count_text(sync.every, "step"), as,
+                         sync.exact_steps > 0 ? ", after " + count_text(sync.exact_steps, "exact step") : "");
+    case SyncKind::Async:
+      return fmt::format("each step goes whole to a free rank, whose weights may lack up to {}",
+                         count_text(plan.rank_count > 1 ? sync.staleness : 0, "earlier step"));
+    case SyncKind::Hogwild: return "each step goes whole to a free thread, which updates the weights without locks";
+    default: return "the ranks sum their gradients" + as;
+  }
+}
+
+void warn_of_few_leaves(const TrainingPlan& plan, const Device& device, const Placement& placement) {
+  const Leaves leaves = plan.rounds.leaves({0, plan.timetable.batch_of(0).size()});
+  const bool has_gpus = device.accelerator() != nullptr;
+  if (leaves.count() >= int64_t{plan.rank_count} * (has_gpus ? 1 : placement.threads)) return;
+  const int64_t size = std::min(leaves.size, leaves.positions({0, 1}).size());
+  warn(
+      fmt::format("with --reproducible a step has work for only {}; a larger --batch-size{} would use more, and give "
+                  "other bits",
+                  count_text(leaves.count(), has_gpus ? "GPU" : "thread"),
+                  size > 1 ? fmt::format(" or a --micro-batch below {}", size) : ""));
+}
+
+}  // namespace
+
+void announce_run(const TrainingPlan& plan, const Model& model, const Device& device, const DeviceLink* link,
+                  const Placement& placement) {
+  const Timetable& timetable = plan.timetable;
+  const int64_t parameters = ParameterLayout(model.info.graph).count;
+  const int64_t frozen = parameters - plan.trained_parameters();
+  note(fmt::format("{}{} on {} of {} ({})", count_text(parameters, "parameter"),
+                   frozen > 0 ? fmt::format(", {} of them frozen,", count_text(frozen)) : "",
+                   count_text(plan.data.samples(), "sample"), plan.data.name(), plan.data.schema().describe()));
+  const int64_t batch_size = timetable.batch_of(0).size();
+  const std::string share = plan.rank_count > 1 && !plan.sync.deals_steps()
+                                ? fmt::format(", up to {} for each rank,", ceil_div(batch_size, plan.rank_count))
+                                : "";
+  note(fmt::format("{} of {}{} on {}: {} of {} each, {}{}",
+                   count_text(timetable.steps() - timetable.first_step(), "step"), count_text(batch_size, "sample"),
+                   share, hosts_text(placement.hosts), count_text(plan.rank_count, "rank"),
+                   count_text(placement.threads, "thread"), device.describe(),
+                   link == nullptr ? "" : fmt::format(", joined by {}", link->describe())));
+  if (timetable.positions().size() < plan.data.samples())
+    note(fmt::format("its part has {} of each epoch", count_text(timetable.positions().size(), "sample")));
+  if (timetable.first_step() > 0 || timetable.steps() < timetable.scheduled_steps()) {
+    note(fmt::format("its round has steps {} to {} of {}", count_text(timetable.first_step() + 1),
+                     count_text(timetable.steps()), count_text(timetable.scheduled_steps())));
+  }
+  if (!plan.sums_exactly()) note(strategy_text(plan));
+  if (plan.is_reproducible()) warn_of_few_leaves(plan, device, placement);
+}
+
+void advise_on_fresh_weights(const TrainOptions& options) {
+  if (!options.freeze.empty() && !options.model.weights && !brings_weights(options.model.network))
+    warn("without --init, the tensors that --freeze keeps are random");
+}
+
+}  // namespace convoy

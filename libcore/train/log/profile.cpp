@@ -1,0 +1,170 @@
+#include "train/log/profile.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "base/io/console.h"
+#include "base/io/json.h"
+#include "base/text.h"
+
+namespace convoy {
+namespace {
+
+// These keep the table to a screen.
+constexpr size_t kMostOpsShown = 16;
+constexpr double kLeastShareShown = 0.005;
+
+struct ChoreName {
+  const char* key;
+  const char* text;
+};
+
+constexpr std::array<ChoreName, kChoreCount> kChoreNames{{{"copying", "copying in and out"},
+                                                          {"packing", "packing weights"},
+                                                          {"pooling_statistics", "pooling statistics"},
+                                                          {"summing_gradients", "summing gradients"},
+                                                          {"updating", "updating"},
+                                                          {"waiting_for_data", "waiting for data"},
+                                                          {"waiting_for_workers", "waiting for workers"},
+                                                          {"waiting_for_ranks", "waiting for ranks"},
+                                                          {"other", "other"}}};
+
+/// Over all the timed steps.
+struct Cost {
+  double seconds = 0;
+  double flops = 0;
+
+  void operator+=(const Cost& other) {
+    seconds += other.seconds;
+    flops += other.flops;
+  }
+  double rate() const { return seconds > 0 ? flops / seconds : 0; }
+};
+
+struct TimedOp {
+  const Call* call;
+  Cost cost;
+};
+
+/// A line of the table.
+struct ProfileRow {
+  std::vector<std::string> labels;
+  Cost cost;
+};
+
+class ProfileReport {
+ public:
+  ProfileReport(const Profile& profile, std::span<const Call> calls)
+      : times_(profile.times), peak_(profile.peak_flops), whole_{times_.seconds()} {
+    for (size_t i = 0; i < calls.size(); ++i) {
+      const auto flops = static_cast<double>(calls[i].flops());
+      ops_.push_back({&calls[i], {times_.calls[i], flops * static_cast<double>(times_.samples)}});
+      whole_.flops += ops_.back().cost.flops;
+    }
+    std::ranges::stable_sort(ops_, std::greater(), [](const TimedOp& op) { return op.cost.seconds; });
+  }
+
+  std::string text() const {
+    std::vector<std::vector<std::string>> rows{{"layer", "op", "input", "pass", "ms", "share", "GFLOP/s", "of peak"}};
+    for (const ProfileRow& row : op_rows()) rows.push_back(cells_of(row));
+    for (size_t i = 0; i < kChoreCount; ++i) rows.push_back(cells_of({{"", kChoreNames[i].text}, {times_.chores[i]}}));
+    rows.push_back(cells_of({{"", "whole step"}, whole_}));
+    return fmt::format(
+        "{}\nThe mean of {}, without the first. The peak is {:.1f} GFLOP/s, measured in f32.\nFLOPs are those of the "
+        "direct algorithm, so Winograd, skipping zeros or bf16 may pass 100%.\n",
+        table_text(rows, "llllr"), count_text(times_.steps, "step"), peak_ / 1e9);
+  }
+
+  Json json() const {
+    Json ops = Json::array();
+    for (const auto& [call, cost] : ops_) {
+      ops.push_back({{"layer", call->layer},
+                     {"op", call->describe()},
+                     {"input", call->input},
+                     {"pass", kPassNames.name(call->pass)},
+                     {"seconds", cost.seconds},
+                     {"share", share_of(cost)}});
+      ops.back().update(speed_json(cost));
+    }
+    Json chores;
+    for (size_t i = 0; i < kChoreCount; ++i)
+      chores[kChoreNames[i].key] = {{"seconds", times_.chores[i]}, {"share", share_of({times_.chores[i]})}};
+    Json all{{"steps", times_.steps}, {"samples", times_.samples}, {"seconds", whole_.seconds}};
+    all.update(speed_json(whole_));
+    all.update({{"peak_flops_per_second", peak_}, {"ops", ops}, {"overheads", chores}});
+    return all;
+  }
+
+ private:
+  double share_of(const Cost& cost) const { return cost.seconds / whole_.seconds; }
+
+  Json speed_json(const Cost& cost) const {
+    return {{"flops", cost.flops}, {"flops_per_second", cost.rate()}, {"share_of_peak", cost.rate() / peak_}};
+  }
+
+  static ProfileRow row_of(const TimedOp& op) {
+    const Call& call = *op.call;
+    return {{call.layer, call.describe(), shape_text(call.input), kPassNames.name(call.pass)}, op.cost};
+  }
+
+  /// The costliest ops, and the others summed by kind. Those with FLOPs keep their passes apart, which differ in speed.
+  std::vector<ProfileRow> op_rows() const {
+    std::vector<ProfileRow> rows;
+    std::map<std::pair<std::string, std::string>, std::vector<TimedOp>> small;
+    for (const TimedOp& op : ops_) {
+      if (rows.size() < kMostOpsShown && share_of(op.cost) >= kLeastShareShown) {
+        rows.push_back(row_of(op));
+        continue;
+      }
+      const std::string name = describe(op.call->op);
+      const std::string pass = op.cost.flops > 0 ? kPassNames.name(op.call->pass) : "";
+      small[{name.substr(0, name.find_first_of(" ,")), pass}].push_back(op);
+    }
+    const auto shown = std::ssize(rows);
+    for (const auto& [kind, ops] : small) {
+      ProfileRow sum{{fmt::format("({} more)", count_text(std::ssize(ops))), kind.first, "", kind.second}, {}};
+      for (const TimedOp& op : ops) sum.cost += op.cost;
+      rows.push_back(ops.size() == 1 ? row_of(ops[0]) : sum);
+    }
+    std::ranges::stable_sort(rows.begin() + shown, rows.end(), std::greater(),
+                             [](const ProfileRow& row) { return row.cost.seconds; });
+    return rows;
+  }
+
+  std::vector<std::string> cells_of(const ProfileRow& row) const {
+    std::vector<std::string> cells = row.labels;
+    cells.resize(4);
+    cells.push_back(fmt::format("{:.3f}", 1e3 * row.cost.seconds / static_cast<double>(times_.steps)));
+    cells.push_back(fmt::format("{:.1f}%", 100 * share_of(row.cost)));
+    if (row.cost.flops == 0) return cells;
+    cells.push_back(fmt::format("{:.1f}", row.cost.rate() / 1e9));
+    cells.push_back(fmt::format("{:.0f}%", 100 * row.cost.rate() / peak_));
+    return cells;
+  }
+
+  const StepTimes& times_;
+  double peak_;
+  Cost whole_;
+  std::vector<TimedOp> ops_;  // the costliest first
+};
+
+}  // namespace
+
+Outcome with_profile(Outcome results, const Profile& profile, std::span<const Call> calls) {
+  Json json = Json::parse(results.json);
+  json["profile"] = nullptr;
+  if (profile.times.steps > 0) {
+    const ProfileReport report(profile, calls);
+    results.text += '\n' + report.text();
+    json["profile"] = report.json();
+  } else {
+    warn("--profile leaves out the first step, and there was no other; take more --steps");
+  }
+  results.json = json_text(json);
+  return results;
+}
+
+}  // namespace convoy

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+
+#include "base/outcome.h"
+#include "train/checkpoint/recorder.h"
+#include "train/config/training_plan.h"
+
+namespace convoy {
+
+struct TrainingResult {
+  Milestone last;  ///< for a run that was stopped, its steps and its loss since the last milestone
+  RunState state;
+  BestScore best;  ///< of the best model in the folder, on rank 0
+};
+
+/// What only the whole job knows.
+struct JobTotals {
+  int ranks = 1;
+  int threads = 1;
+  int64_t bytes_sent = 0;
+  int64_t peak_bytes = 0;
+  double seconds = 0;
+  DeviceKind device = DeviceKind::Cpu;
+  double waiting_share = 0;
+};
+
+/// What `train` prints at the end of a job, whose run is in `folder`.
+Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, const ModelInfo& model,
+                        std::span<const float> weights, const Path& folder, const JobTotals& job);
+
+}  // namespace convoy

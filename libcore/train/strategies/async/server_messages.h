@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+
+#include "graph/parameters.h"
+#include "optim/verdict.h"
+
+// What a ParameterClient and a ShardServer say to each other. A client has one request at a time with each server.
+
+namespace convoy {
+
+/// What every rank learns of a step, from its own server.
+struct StepNews {
+  StepSums sums;
+  Verdict verdict = Verdict::Apply;
+  bool asks_to_save = false;
+  bool asks_to_stop = false;
+};
+
+/// The server's slice of a gradient follows, if it has one.
+struct ServerRequest {
+  static constexpr int64_t kNoStep = -1;
+
+  int64_t step = kNoStep;
+  StepNews news;
+  UpdateRule rule;
+  int64_t known_updates = 0;    ///< that the gradient's weights had
+  int64_t least_steps = 0;      ///< the reply waits until its weights have all the steps before this one
+  int64_t next_step = kNoStep;  ///< without a gradient: the step that the weights are for, or none for the true ones
+
+  bool has_gradient() const { return step != kNoStep && news.verdict == Verdict::Apply; }
+};
+
+/// The server's slice of the weights follows.
+struct ServerReply {
+  int64_t whole_steps = 0;  ///< they have all the steps before this one
+  int64_t updates = 0;      ///< those, and any later ones
+  int64_t ticket = 0;       ///< from rank 0, to a request with a step: another step for the client to take
+};
+
+/// A client always knows its next step, so that it need not wait for one.
+constexpr int64_t kTicketsInHand = 2;
+
+/// The slice of the trained weights that a rank serves.
+inline Range shard_of(int64_t values, int rank, int ranks) {
+  return Range{0, values}.part(rank, ranks, kParameterAlignment);
+}
+
+}  // namespace convoy

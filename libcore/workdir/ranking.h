@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/io/file.h"
+#include "base/outcome.h"
+
+namespace convoy {
+
+/// The trials of the sweep in a folder, best first, and the command that repeats the best.
+Outcome describe_sweep(const Path& sweep);
+
+}  // namespace convoy
