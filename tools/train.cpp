@@ -11,7 +11,7 @@
 #include "forecast/forecast.h"
 #include "graph/presets/presets.h"
 #include "job/watchdog/watchdog.h"
-#include "train/config/job_setup.h"
+#include "train/config/job_resources.h"
 #include "train/config/run_config.h"
 #include "train/control/stopping.h"
 
@@ -78,7 +78,7 @@ void add_training_options(Command& command, TrainOptions& options) {
   command.option("--batch-size", options.batch_size, whole_number(1), "Samples in a step, over all ranks");
   command.option("--bn-group", options.norm_group, whole_number(2), "Samples that batch norm takes statistics of");
   command.option("--optimizer", options.optimizer, choice(kOptimizerNames), "With PyTorch's formulas");
-  command.option("--lr", options.rate, non_negative_number(), "Learning rate (default: 0.001; for sgd 0.01)");
+  command.option("--lr", options.lr, non_negative_number(), "Learning rate (default: 0.001; for sgd 0.01)");
   command.option("--momentum", options.momentum, non_negative_number(), "Momentum of sgd, beta 1 of adam");
   command.option("--weight-decay", options.weight_decay, non_negative_number(),
                  "Weight decay (default: 0; for adamw 0.01)");
@@ -112,7 +112,7 @@ void add_sync_options(Command& command, TrainOptions& options) {
                  "Steps taken while an average is on its way (default: a quarter of those)");
   command.option("--exact-start", sync.exact_start, text("INTERVAL"),
                  "Sum gradients before averaging begins, as in 500steps");
-  command.option("--outer-lr", sync.outer_rate, non_negative_number(), "Rate on the averaged change (default: 1)");
+  command.option("--outer-lr", sync.outer_lr, non_negative_number(), "Rate on the averaged change (default: 1)");
   command.option("--outer-momentum", sync.outer_momentum, non_negative_number(), "Its Nesterov momentum (default: 0)");
   command.option("--staleness", sync.staleness, whole_number(0, kMostStaleness),
                  "Earlier steps that an async step may miss (default: grows to 8 a rank)");

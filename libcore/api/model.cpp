@@ -2,7 +2,7 @@
 
 #include "api/boundary.h"
 #include "api/predictor.h"
-#include "base/parallel/team.h"
+#include "base/parallel/thread_pool.h"
 #include "device/cpu/openmp_places.h"
 #include "model/model_file.h"
 #include "workdir/run_files.h"
@@ -31,7 +31,7 @@ struct Model::State {
     return predictions;
   }
 
-  Team pair{2, false};
+  ThreadPool pair{2, false};
   Description description;
   std::unique_ptr<Predictor> predictor;
 };

@@ -32,7 +32,7 @@ Predictor::Predictor(Model model, std::optional<int> threads)
       placement_(find_placement(*ranks_, threads)),
       chosen_(choose_device(options_, *ranks_, placement_)),
       workers_(chosen_.workers(placement_.threads, kMaxElements, 0)),
-      workshop_(*chosen_.device, workers_, placement_, model.weights) {}
+      context_(*chosen_.device, workers_, placement_, model.weights) {}
 
 template <typename Number>
 std::vector<Number> Predictor::predict(const Dataset& data) {
@@ -41,20 +41,20 @@ std::vector<Number> Predictor::predict(const Dataset& data) {
       plan.device_bytes(),
       plan.host_bytes() + int64_t{sizeof(Number)} * data.samples() * info_.preprocessing.targets.outputs(), placement_);
   AnswerRows<Number> rows;
-  Evaluator(workshop_, std::move(plan)).evaluate(*ranks_, nullptr, &rows);
+  Evaluator(context_, std::move(plan)).evaluate(*ranks_, nullptr, &rows);
   return std::move(rows.values);
 }
 
 void Predictor::prepare_raw_path() {
-  Plan plan = make_plan(info_.graph, info_.loss, options_.plan_options(*chosen_.device));
+  Program program = make_program(info_.graph, info_.loss, options_.plan_options(*chosen_.device));
   WorkSplit split = workers_;
-  split.micro_batch = preferred_micro_batch(plan);
-  const int64_t input_values = split.largest_round() * element_count(info_.preprocessing.network_shape());
-  chosen_.check_room(worker_memory_bytes(plan, split), 4 * input_values, placement_);
-  round_.inputs.resize(input_values);
-  round_.targets.resize(split.largest_round() * info_.preprocessing.targets.values());
+  split.micro_batch = preferred_micro_batch(program);
+  const int64_t input_values = split.samples_at_once() * element_count(info_.preprocessing.network_shape());
+  chosen_.check_room(worker_memory_bytes(program, split), 4 * input_values, placement_);
+  chunk_.inputs.resize(input_values);
+  chunk_.targets.resize(split.samples_at_once() * info_.preprocessing.targets.values());
   raw_encoder_ = make_raw_encoder(info_.preprocessing);
-  raw_executor_.emplace(workshop_, std::move(plan), split, split.sample_counts({1, split.largest_round()}));
+  raw_executor_.emplace(context_, std::move(program), split, split.sample_counts({1, split.samples_at_once()}));
 }
 
 template <typename Number>
@@ -74,14 +74,14 @@ std::vector<Number> Predictor::predict(std::span<const Number> inputs) {
     const int64_t left = std::ssize(inputs) / values;
     const int64_t micro_batch = left >= split.micro_batch ? split.micro_batch : 1;
     const int64_t taken = values * micro_batch * std::min<int64_t>(left / micro_batch, split.workers);
-    run_round(inputs.first(taken), micro_batch, predictions);
+    run_chunk(inputs.first(taken), micro_batch, predictions);
     inputs = inputs.subspan(taken);
   }
   return predictions;
 }
 
 template <typename Number>
-void Predictor::run_round(std::span<const Number> inputs, int64_t micro_batch, std::vector<Number>& predictions) {
+void Predictor::run_chunk(std::span<const Number> inputs, int64_t micro_batch, std::vector<Number>& predictions) {
   const Preprocessing& preprocessing = info_.preprocessing;
   std::vector<double> channels_last(element_count(preprocessing.input.shape));
   const int64_t samples = std::ssize(inputs) / std::ssize(channels_last);
@@ -90,13 +90,13 @@ void Predictor::run_round(std::span<const Number> inputs, int64_t micro_batch, s
   for (int64_t i = 0; i < samples; ++i) {
     api::swap_axes(inputs.subspan(i * channels_last.size(), channels_last.size()), preprocessing.input.channels(),
                    channels_last.data());
-    raw_encoder_->encode(std::as_bytes(std::span(channels_last)), {}, &round_.inputs[i * encoded_values]);
+    raw_encoder_->encode(std::as_bytes(std::span(channels_last)), {}, &chunk_.inputs[i * encoded_values]);
     if (i % micro_batch == 0) micro_batches.push_back({{i, i + micro_batch}});
   }
-  round_.positions = {0, samples};
+  chunk_.positions = {0, samples};
   Executor& executor = raw_executor_.value();
-  executor.start_round(round_, micro_batches);
-  for (const Segment& segment : executor.plan().segments) executor.run(segment, {});
+  executor.start_accum_step(chunk_, micro_batches);
+  for (const Segment& segment : executor.program().segments) executor.run(segment, {});
 
   const int64_t outputs = preprocessing.targets.outputs();
   Answer answer;

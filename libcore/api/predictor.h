@@ -24,7 +24,7 @@ class Predictor {
   /// Plans for raw inputs, which is put off because it may take much room that sparse data would not need.
   void prepare_raw_path();
   template <typename Number>
-  void run_round(std::span<const Number> inputs, int64_t micro_batch, std::vector<Number>& predictions);
+  void run_chunk(std::span<const Number> inputs, int64_t micro_batch, std::vector<Number>& predictions);
 
   ModelInfo info_;
   std::unique_ptr<Communicator> ranks_;
@@ -32,11 +32,11 @@ class Predictor {
   Placement placement_;
   ChosenDevice chosen_;
   WorkSplit workers_;
-  Workshop workshop_;
+  ExecutionContext context_;
 
   std::unique_ptr<InputEncoder> raw_encoder_;
   std::optional<Executor> raw_executor_;
-  Batch round_;
+  Batch chunk_;
 };
 
 }  // namespace convoy

@@ -8,7 +8,7 @@
 #include "base/outcome.h"
 #include "bench/link.h"
 #include "comm/communicator.h"
-#include "runtime/device_links.h"
+#include "runtime/device_communicator_choice.h"
 
 namespace convoy {
 

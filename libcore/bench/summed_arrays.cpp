@@ -13,7 +13,7 @@ class HostArrays final : public SummedArrays {
   HostArrays(Communicator& ranks, LinkChoice choice) : allreduce_(ranks, host_settings(choice)) {}
 
   std::string device() const override { return "cpu"; }
-  std::string link() const override { return allreduce_.link(); }
+  std::string device_comm() const override { return allreduce_.device_comm(); }
 
   std::string prepare(int64_t bytes) override {
     const std::optional<SumMethod> method = allreduce_.prepare(bytes);
@@ -50,12 +50,12 @@ class GpuArrays final : public SummedArrays {
       other_ = gpu.allocate(most_bytes);
       summed_ = gpu.make_marker();
     });
-    link_ = open_device_link(*device_->accelerator(), ranks, choice);
+    device_comm_ = open_device_communicator(*device_->accelerator(), ranks, choice);
   }
 
   std::string device() const override { return device_->describe(); }
-  std::string link() const override { return link_->describe(); }
-  std::string prepare(int64_t /*bytes*/) override { return link_->can_be_recorded() ? "nccl" : "staged"; }
+  std::string device_comm() const override { return device_comm_->describe(); }
+  std::string prepare(int64_t /*bytes*/) override { return device_comm_->can_be_recorded() ? "nccl" : "staged"; }
 
   void load(std::span<const float> values, std::span<float> sums) override {
     host_sums_ = sums;
@@ -64,7 +64,7 @@ class GpuArrays final : public SummedArrays {
     if (sums_ != values_.floats()) device_->upload(sums, sums_);
   }
 
-  void sum() override { link_->allreduce_sum(values_.floats(), sums_, std::ssize(host_sums_)); }
+  void sum() override { device_comm_->allreduce_sum(values_.floats(), sums_, std::ssize(host_sums_)); }
 
   void finish() override {
     summed_->place(Queue::Exchange);
@@ -78,7 +78,7 @@ class GpuArrays final : public SummedArrays {
   DeviceBuffer values_;
   DeviceBuffer other_;
   std::unique_ptr<Marker> summed_;
-  std::unique_ptr<DeviceLink> link_;  // ends first: freeing memory waits for its sums
+  std::unique_ptr<DeviceCommunicator> device_comm_;  // ends first: freeing memory waits for its sums
   float* sums_ = nullptr;
   std::span<float> host_sums_;
 };

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "comm/communicator.h"
-#include "runtime/device_links.h"
+#include "runtime/device_communicator_choice.h"
 
 namespace convoy {
 
@@ -16,7 +16,7 @@ class SummedArrays {
   virtual ~SummedArrays() = default;
 
   virtual std::string device() const = 0;
-  virtual std::string link() const = 0;
+  virtual std::string device_comm() const = 0;
 
   /// Collective. Readies sums of this size, and names their algorithm.
   virtual std::string prepare(int64_t bytes) = 0;

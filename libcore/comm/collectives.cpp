@@ -1,6 +1,6 @@
 #include "comm/collectives.h"
 
-#include "comm/shipment.h"
+#include "comm/chunked_transfer.h"
 
 namespace convoy {
 namespace {
@@ -27,11 +27,11 @@ std::vector<std::string> part_texts(ByteView joined) {
 }  // namespace
 
 int64_t append_from_all(Communicator& ranks, Bytes& bytes) {
-  Shipment shipment(ranks);
+  ChunkedTransfer transfer(ranks);
   const auto pass_on = [&](ByteView outgoing, std::span<std::byte> incoming) {
-    shipment.receive(incoming, (ranks.rank() + ranks.size() - 1) % ranks.size());
-    shipment.send(outgoing, (ranks.rank() + 1) % ranks.size());
-    shipment.await();
+    transfer.receive(incoming, (ranks.rank() + ranks.size() - 1) % ranks.size());
+    transfer.send(outgoing, (ranks.rank() + 1) % ranks.size());
+    transfer.await();
   };
   int64_t sent = 0;
   size_t latest = 0;

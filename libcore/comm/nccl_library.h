@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "comm/device_link.h"
+#include "comm/device_communicator.h"
 #include "comm/fault.h"
 
 // What the module libconvoy-nccl.so offers. Failures are thrown as Error.
@@ -17,7 +17,7 @@ namespace convoy {
 using NcclId = std::array<std::byte, 128>;
 
 /// Destroying it waits for the other ranks, unless an exception is under way or it has a fault.
-class NcclLink : public DeviceLink {
+class NcclCommunicator : public DeviceCommunicator {
  public:
   /// What has gone wrong in work that was queued, which will then never finish. Any thread may ask.
   virtual std::optional<Fault> fault() const = 0;
@@ -34,7 +34,7 @@ class NcclLibrary {
   virtual NcclId new_id() const = 0;
 
   /// Collective, on the calling thread's GPU. If it throws on one rank, it may never return on the others.
-  virtual std::unique_ptr<NcclLink> join(const NcclId& id, int rank, int size, void* stream) const = 0;
+  virtual std::unique_ptr<NcclCommunicator> join(const NcclId& id, int rank, int size, void* stream) const = 0;
 };
 
 /// The function convoy_open_nccl of the module.

@@ -6,8 +6,8 @@
 
 #include "base/names.h"
 #include "device/kernel.h"
-#include "device/stem_kernel.h"
-#include "graph/sparse_stem.h"
+#include "device/sparse_prefix_kernel.h"
+#include "graph/sparse_prefix.h"
 #include "optim/optimizer.h"
 
 namespace convoy {
@@ -70,7 +70,10 @@ class Device {
 
   /// Whether it has the next. `trains` is whether backward passes will follow.
   virtual bool takes_sparse_inputs() const { return false; }
-  virtual std::unique_ptr<StemKernel> make_stem(const SparseStem& /*stem*/, bool /*trains*/) const { return nullptr; }
+  virtual std::unique_ptr<SparsePrefixKernel> make_sparse_prefix(const SparsePrefix& /*prefix*/,
+                                                                 bool /*trains*/) const {
+    return nullptr;
+  }
 
   /// Adds `slice` of each of `others`, in order, to that of `total`. Returns the sum of the squares of the result,
   /// which is not finite if any value is not.

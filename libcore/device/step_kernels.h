@@ -5,7 +5,7 @@
 
 #include "base/shape.h"
 #include "device/kernel.h"
-#include "optim/verdict.h"
+#include "optim/step_status.h"
 
 // What a training step needs besides its plan's kernels, in order to run without the host. Pointers are to the device's
 // memory. What changes from step to step is read from there, so that a step can be recorded once and replayed.
@@ -13,26 +13,26 @@
 namespace convoy {
 
 /// What the ranks sum with the gradient, so that all act after the same step.
-struct Tally {
+struct StepScalars {
   float loss = 0;
   float weight = 0;
   float failures = 0;
   float saves = 0;
   float stops = 0;
 };
-constexpr int64_t kTallyValues = sizeof(Tally) / sizeof(float);
+constexpr int64_t kStepScalarCount = sizeof(StepScalars) / sizeof(float);
 
 /// The host's word for one step. After it lie the int32 rows of this rank's samples in a SampleTable.
-struct StepOrder {
+struct StepParams {
   RandomKey key;
   int64_t first_position = 0;  ///< of the global batch
   UpdateRule rule;
-  Tally tally;  ///< with this rank's flags
+  StepScalars scalars;  ///< with this rank's flags
 };
 
 struct StepReport {
-  Tally tally;
-  Verdict verdict = Verdict::Apply;
+  StepScalars scalars;
+  StepStatus status = StepStatus::Apply;
   LossScale scale;  ///< for the next step
 };
 
@@ -40,9 +40,9 @@ struct StepReport {
 struct StepState {
   int32_t steps_begun = 0;  ///< since the host last sent orders, when it zeroes this
   LossScale scale;
-  const StepOrder* order = nullptr;
+  const StepParams* params = nullptr;
   LiveStep live;
-  Verdict verdict = Verdict::Apply;
+  StepStatus status = StepStatus::Apply;
   UpdateFactors factors;
 };
 
@@ -75,32 +75,32 @@ struct RunningValue {
 /// Each call queues its work on the compute queue.
 class StepKernels {
  public:
-  /// The most partial sums that judge() needs room for.
+  /// The most partial sums that check() needs room for.
   static constexpr int64_t kMostPartials = 4096;
 
   virtual ~StepKernels() = default;
 
-  /// Takes the next of `orders`, which are `stride` bytes apart. Sets `tally` to the order's, and zeroes the
+  /// Takes the next of `step_params`, which are `stride` bytes apart. Sets `scalars` to the order's, and zeroes the
   /// `measured_values` floats that follow it.
-  virtual void begin(StepState* state, const std::byte* orders, int64_t stride, Tally* tally,
+  virtual void begin(StepState* state, const std::byte* step_params, int64_t stride, StepScalars* scalars,
                      int64_t measured_values) const = 0;
 
   /// Copies the order's `rows` of the table to a plan's inputs, which are activations, and to its targets.
   virtual void gather(const StepState* state, Range rows, const SampleTable& table, void* inputs,
                       float* targets) const = 0;
 
-  /// The two halves of NormPool::pool(), between which the ranks may add their `sums` up. The second adds to
+  /// The two halves of SyncBatchNorm::sync(), between which the ranks may add their `sums` up. The second adds to
   /// `measured`.
   virtual void sum_groups(const GroupCut& cut, const float* statistics, double* sums) const = 0;
   virtual void spread_groups(const GroupCut& cut, const double* sums, float* statistics, float* measured) const = 0;
 
   /// Adds a micro-batch to the tally. `class_weights` may be null.
   virtual void count(int64_t samples, const float* losses, const float* targets, const float* class_weights,
-                     Tally* tally) const = 0;
+                     StepScalars* scalars) const = 0;
 
-  /// Takes the gradient's norm, calls judge_step(), and writes the step's entry of `reports`.
-  virtual void judge(StepState* state, const StepPolicy& policy, std::span<const float> gradient, const Tally* tally,
-                     double* partials, StepReport* reports) const = 0;
+  /// Takes the gradient's norm, calls check_step(), and writes the step's entry of `reports`.
+  virtual void check(StepState* state, const StepPolicy& policy, std::span<const float> gradient,
+                     const StepScalars* scalars, double* partials, StepReport* reports) const = 0;
 
   /// These two do what the verdict says.
   virtual void update(const StepState* state, const UpdateArrays& arrays, int64_t count) const = 0;

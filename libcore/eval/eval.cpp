@@ -22,7 +22,7 @@
 #include "onnx/import/onnx_network.h"
 #include "runtime/device_choice.h"
 #include "runtime/shared_inputs.h"
-#include "runtime/stem_choice.h"
+#include "runtime/sparse_prefix_choice.h"
 #include "workdir/input_files.h"
 #include "workdir/run_files.h"
 
@@ -117,7 +117,7 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
 
   Targets& targets = model.info.preprocessing.targets;
   std::optional<PredictionsFile> predictions;
-  std::optional<Workshop> workshop;
+  std::optional<ExecutionContext> context;
   std::optional<Evaluator> evaluator;
   WorkSplit workers;
   together(ranks, [&] {
@@ -127,8 +127,8 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
     const int64_t weight_bytes = 4 * std::ssize(model.weights);
     chosen.check_room(plan.device_bytes() + weight_bytes,
                       plan.host_bytes() + weight_bytes + (predictions ? PredictionsFile::kMemoryBytes : 0), placement);
-    workshop.emplace(device, workers, placement, std::exchange(model.weights, {}));
-    evaluator.emplace(*workshop, std::move(plan));
+    context.emplace(device, workers, placement, std::exchange(model.weights, {}));
+    evaluator.emplace(*context, std::move(plan));
   });
 
   if (options.compute.device == DeviceKind::Auto || chosen.is_accelerator())
@@ -142,7 +142,7 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   if (adopt_other_class_order(options, metrics, targets, ranks)) {
     together(ranks, [&] {
       if (predictions) predictions.emplace(data, model.info.preprocessing, ranks.size());
-      evaluator.emplace(*workshop, EvaluationPlan(model.info, data, ranks, workers, options.compute, device));
+      evaluator.emplace(*context, EvaluationPlan(model.info, data, ranks, workers, options.compute, device));
     });
     metrics = evaluate();
   }

@@ -4,16 +4,17 @@
 
 #include "comm/collectives.h"
 #include "comm/together.h"
-#include "runtime/stem_choice.h"
+#include "runtime/sparse_prefix_choice.h"
 
 namespace convoy {
 namespace {
 
-Plan plan_inference(const ModelInfo& model, const Dataset& data, const SampleEncoder& encoder,
-                    const ComputeOptions& compute, const Device& device, bool updates_rows) {
+Program plan_inference(const ModelInfo& model, const Dataset& data, const SampleEncoder& encoder,
+                       const ComputeOptions& compute, const Device& device, bool updates_rows) {
   PlanOptions options = compute.plan_options(device);
-  options.stem = updates_rows ? stem_updating_rows(model, data) : choose_stem(model, data, encoder, options, device);
-  return make_plan(model.graph, model.loss, options);
+  options.sparse_prefix =
+      updates_rows ? prefix_updating_rows(model, data) : choose_sparse_prefix(model, data, encoder, options, device);
+  return make_program(model.graph, model.loss, options);
 }
 
 }  // namespace
@@ -24,34 +25,35 @@ EvaluationPlan::EvaluationPlan(const ModelInfo& model, const Dataset& dataset, c
     : data(dataset),
       preprocessing(model.preprocessing),
       encoder(preprocessing, data),
-      plan(plan_inference(model, data, encoder, options, device, updates_rows)),
+      program(plan_inference(model, data, encoder, options, device, updates_rows)),
       split(workers) {
-  if (plan.stem) encoder.give_entries();
-  const int64_t suited = device.accelerator() == nullptr ? preferred_micro_batch(plan) : largest_micro_batch(plan);
+  if (program.sparse_prefix) encoder.give_entries();
+  const int64_t suited =
+      device.accelerator() == nullptr ? preferred_micro_batch(program) : largest_micro_batch(program);
   split.micro_batch = cut_micro_batches({}, data.samples(), options.micro_batch.value_or(suited)).micro_batch;
   split.lanes = 1;
   positions = Range{0, data.samples()}.part(ranks.rank(), ranks.size(), split.micro_batch);
-  rounds = std::max<int64_t>(1, ceil_div(positions.size(), split.largest_round()));
+  chunks = std::max<int64_t>(1, ceil_div(positions.size(), split.samples_at_once()));
 }
 
-Range EvaluationPlan::round_of(int64_t round) const {
-  const int64_t first = positions.begin + round * split.largest_round();
-  return {first, std::min(positions.end, first + split.largest_round())};
+Range EvaluationPlan::chunk_of(int64_t chunk) const {
+  const int64_t first = positions.begin + chunk * split.samples_at_once();
+  return {first, std::min(positions.end, first + split.samples_at_once())};
 }
 
 int64_t EvaluationPlan::host_bytes() const {
-  const int64_t padded_round = 4 * split.largest_round() * (encoder.input_values() + encoder.target_values());
-  return Loader::memory_bytes(data, encoder, split.largest_round()) + padded_round +
+  const int64_t padded_chunk = 4 * split.samples_at_once() * (encoder.input_values() + encoder.target_values());
+  return Loader::memory_bytes(data, encoder, split.samples_at_once()) + padded_chunk +
          (has_labels() ? scorer_memory_bytes(preprocessing.targets, data.samples()) : 0);
 }
 
-Evaluator::Evaluator(Workshop& workshop, EvaluationPlan plan)
+Evaluator::Evaluator(ExecutionContext& context, EvaluationPlan plan)
     : plan_(std::move(plan)),
-      executor_(workshop, plan_.plan, plan_.split, {plan_.split.micro_batch}),
-      loader_(plan_.data, plan_.encoder, plan_.split.largest_round(), workshop.crew()) {}
+      executor_(context, plan_.program, plan_.split, {plan_.split.micro_batch}),
+      loader_(plan_.data, plan_.encoder, plan_.split.samples_at_once(), context.pool_ref()) {}
 
 void Evaluator::run_network(const Batch& batch) {
-  const int64_t full_size = plan_.split.largest_round();
+  const int64_t full_size = plan_.split.samples_at_once();
   const bool is_short = batch.positions.size() < full_size;
   if (is_short) {
     // The loader's arrays have room for a full round, and what is left in them from earlier ones does no harm.
@@ -62,8 +64,8 @@ void Evaluator::run_network(const Batch& batch) {
     padded_.entries.resize(batch.entries.size());
     padded_.targets = batch.targets;
   }
-  executor_.start_round(is_short ? padded_ : batch);
-  for (const Segment& segment : executor_.plan().segments) executor_.run(segment, {});
+  executor_.start_accum_step(is_short ? padded_ : batch);
+  for (const Segment& segment : executor_.program().segments) executor_.run(segment, {});
 }
 
 void Evaluator::take_answers(const Batch& batch, SampleSums<double>& losses, Scorer* scorer, AnswerSink* predictions) {
@@ -82,26 +84,26 @@ void Evaluator::take_answers(const Batch& batch, SampleSums<double>& losses, Sco
 }
 
 std::optional<Metrics> Evaluator::evaluate(Communicator& ranks, Progress* progress, AnswerSink* predictions) {
-  const int64_t rounds = plan_.rounds;
+  const int64_t chunks = plan_.chunks;
   std::unique_ptr<Scorer> scorer;
   together(ranks, [&] {
     if (plan_.has_labels()) scorer = make_scorer(plan_.preprocessing.targets, plan_.data.samples());
     executor_.pack_weights();
-    loader_.start(SampleOrder(plan_.data.blocks()), rounds, [this](int64_t round) { return plan_.round_of(round); });
+    loader_.start(SampleOrder(plan_.data.blocks()), chunks, [this](int64_t chunk) { return plan_.chunk_of(chunk); });
   });
 
   SampleSums<double> losses(1);
   int64_t done = 0;
   do {
     together(ranks, [&] {
-      for (; done < rounds && (predictions == nullptr || !predictions->is_full()); ++done) {
+      for (; done < chunks && (predictions == nullptr || !predictions->is_full()); ++done) {
         const Batch& batch = loader_.next();
         take_answers(batch, losses, scorer.get(), predictions);
         if (progress != nullptr) progress->advance(ranks.size() * batch.positions.size());
       }
     });
     if (predictions != nullptr) predictions->gather(ranks);
-  } while (std::ranges::max(all_values(ranks, rounds - done)) > 0);
+  } while (std::ranges::max(all_values(ranks, chunks - done)) > 0);
 
   losses.gather(ranks);
   if (scorer) scorer->gather(ranks);

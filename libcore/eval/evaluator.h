@@ -23,23 +23,23 @@ struct EvaluationPlan {
                  const ComputeOptions& options, const Device& device, bool updates_rows = false);
 
   bool has_labels() const { return data.schema().targets.kind != TargetKind::None; }
-  Range round_of(int64_t round) const;
-  int64_t device_bytes() const { return worker_memory_bytes(plan, split); }
+  Range chunk_of(int64_t chunk) const;
+  int64_t device_bytes() const { return worker_memory_bytes(program, split); }
   int64_t host_bytes() const;
 
   const Dataset& data;
   Preprocessing preprocessing;
   SampleEncoder encoder;
-  Plan plan;
+  Program program;
   WorkSplit split;
   Range positions;  ///< each rank takes one stretch of the stored order, so it reads only those blocks
-  int64_t rounds = 1;
+  int64_t chunks = 1;
 };
 
 /// Scores the workshop's weights on a data set, as often as it is asked to.
 class Evaluator {
  public:
-  Evaluator(Workshop& workshop, EvaluationPlan plan);
+  Evaluator(ExecutionContext& context, EvaluationPlan plan);
 
   /// Collective, and fails on all ranks together. Every sample counts once, and rank 0 alone gets the metrics.
   /// `predictions` gets every sample's answer; it is null on all ranks or on none.

@@ -60,9 +60,9 @@ std::vector<std::pair<std::string, SyncSettings>> cheaper_settings(const SyncSet
 }
 
 /// Batch norm then sees only a rank's own samples.
-bool suits_averaging(const TrainingPlan& plan) {
-  const int64_t least = plan.plan.norms.empty() ? 1 : std::min(plan.rounds.norm_group, kFewestSamplesOfNorm);
-  return plan.timetable.batch_of(0).size() >= least * plan.rank_count;
+bool suits_averaging(const TrainSetup& setup) {
+  const int64_t least = setup.program.norms.empty() ? 1 : std::min(setup.batch_split.norm_group, kFewestSamplesOfNorm);
+  return setup.timetable.batch_of(0).size() >= least * setup.rank_count;
 }
 
 class Forecaster {
@@ -70,39 +70,39 @@ class Forecaster {
   Forecaster(const TrainOptions& options, const Link& link, Communicator& ranks)
       : options_(options), link_(link), ranks_(ranks), setup_(options, ranks) {}
 
-  const JobSetup& setup() const { return setup_; }
+  const JobResources& resources() const { return setup_; }
 
   /// Collective.
-  TrainingPlan plan_for(int count) {
+  TrainSetup setup_for(int count) {
     Placement placement = setup_.placement;
     placement.hosts.resize(count);
     return together(ranks_, [&] {
-      return TrainingPlan(options_, setup_.model.info, setup_.data, nullptr, *make_thread_communicators(count)[0],
-                          placement, setup_.chosen);
+      return TrainSetup(options_, setup_.model.info, setup_.data, nullptr, *make_thread_communicators(count)[0],
+                        placement, setup_.chosen);
     });
   }
 
   /// Collective.
   Prediction predict(int count) {
-    const TrainingPlan plan = plan_for(count);
+    const TrainSetup setup = setup_for(count);
     // Past some count, the first rank's work stays the same.
-    std::vector<double>& timed = timings_[{plan.rounds.rounds, plan.share_of(0, 0).size()}];
+    std::vector<double>& timed = timings_[{setup.batch_split.accum_steps, setup.share_of(0, 0).size()}];
     together(ranks_, [&] {
-      if (timed.empty()) timed = time_steps(plan, setup_);
+      if (timed.empty()) timed = time_steps(setup, setup_);
     });
     const double mean = expected_slowest(timed, 1);
     const double compute = std::ranges::max(all_values(ranks_, mean));
     const double lag = expected_slowest(timed, count) - mean;
     const auto sync_with = [&](const SyncSettings& sync) {
-      return predict_sync_seconds(plan, sync, link_, {compute, lag, compression_seconds(plan, sync.compression)});
+      return predict_sync_seconds(setup, sync, link_, {compute, lag, compression_seconds(setup, sync.compression)});
     };
-    const auto steps_at_once = static_cast<double>(plan.steps_at_once());
-    Prediction prediction{count, compute / steps_at_once, sync_with(plan.sync) / steps_at_once};
-    if (2 * prediction.sync <= prediction.compute || options_.reproducible || plan.precision == Precision::F16 ||
-        plan.plan.updates_rows())
+    const auto steps_at_once = static_cast<double>(setup.steps_at_once());
+    Prediction prediction{count, compute / steps_at_once, sync_with(setup.sync) / steps_at_once};
+    if (2 * prediction.sync <= prediction.compute || options_.reproducible || setup.precision == Precision::F16 ||
+        setup.program.updates_rows())
       return prediction;
-    for (const auto& [flags, sync] : cheaper_settings(plan.sync)) {
-      if (sync.kind == SyncKind::Average && !suits_averaging(plan)) break;
+    for (const auto& [flags, sync] : cheaper_settings(setup.sync)) {
+      if (sync.kind == SyncKind::Average && !suits_averaging(setup)) break;
       const double waiting = sync_with(sync);
       if (waiting < prediction.sync) prediction.remedy = {flags, compute + waiting};
       if (2 * waiting <= compute) break;
@@ -111,16 +111,16 @@ class Forecaster {
   }
 
  private:
-  double compression_seconds(const TrainingPlan& plan, const Compression& compression) {
+  double compression_seconds(const TrainSetup& setup, const Compression& compression) {
     const auto [timed, is_new] = compressions_.try_emplace(compression.text());
-    if (is_new) timed->second = time_compression(plan, compression);
+    if (is_new) timed->second = time_compression(setup, compression);
     return timed->second;
   }
 
   const TrainOptions& options_;
   const Link& link_;
   Communicator& ranks_;
-  JobSetup setup_;
+  JobResources setup_;
   std::map<std::pair<int64_t, int64_t>, std::vector<double>> timings_;  // by rounds and samples
   std::map<std::string, double> compressions_;
 };
@@ -194,7 +194,7 @@ Outcome forecast_training(const TrainOptions& options, Communicator& ranks) {
   require_same_options({{"--link", options.link ? "given" : "none"}}, ranks);
   const Link link = find_link(options.link, ranks);
   Forecaster forecaster(options, link, ranks);
-  if (options.sync.kind == SyncKind::Average) forecaster.plan_for(counts.back());  // which may be refused
+  if (options.sync.kind == SyncKind::Average) forecaster.setup_for(counts.back());  // which may be refused
   Progress progress("timing", std::ssize(counts), Progress::Unit::Work);
   std::vector<Prediction> predictions{forecaster.predict(1)};
   const double alone = predictions[0].seconds();
@@ -213,17 +213,17 @@ Outcome forecast_training(const TrainOptions& options, Communicator& ranks) {
   if (std::ranges::none_of(predictions, [](const Prediction& one) { return one.remedy.has_value(); })) {
     for (std::vector<std::string>& row : rows) row.resize(5);
   }
-  const JobSetup& setup = forecaster.setup();
-  const int64_t batch_size = std::min(options.batch_size, setup.data.samples());
+  const JobResources& resources = forecaster.resources();
+  const int64_t batch_size = std::min(options.batch_size, resources.data.samples());
   const std::string heading =
       fmt::format("A prediction for steps of {}. Each rank is a host with {}, {}, like this one.\nThe link has {}.\n\n",
-                  count_text(batch_size, "sample"), count_text(setup.placement.threads, "thread"),
-                  setup.chosen.device->describe(), link.describe());
+                  count_text(batch_size, "sample"), count_text(resources.placement.threads, "thread"),
+                  resources.chosen.device->describe(), link.describe());
   return {heading + table_text(rows, "rrrrrrl") + '\n' +
               recommendation(predictions, batch_size, options.sync.kind == SyncKind::Async),
           json_text({{"forecast", entries},
                      {"recommended_ranks", best_buy(predictions, false).ranks},
-                     {"threads", setup.placement.threads},
+                     {"threads", resources.placement.threads},
                      {"latency_us", 1e6 * link.latency()},
                      {"bandwidth_gbytes_s", link.bandwidth() / 1e9}})};
 }

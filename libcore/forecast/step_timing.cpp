@@ -7,7 +7,7 @@
 #include "comm/threads/thread_communicator.h"
 #include "train/config/memory_needs.h"
 #include "train/step/compression/compressor.h"
-#include "train/strategies/replica.h"
+#include "train/strategies/strategy.h"
 
 namespace convoy {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 constexpr double kSecondsToWarm = 0.1;
 constexpr double kSecondsToTime = 1;
 
-class SilentLink final : public DeviceLink {
+class SilentLink final : public DeviceCommunicator {
  public:
   std::string describe() const override { return "nothing"; }
   bool can_be_recorded() const override { return true; }
@@ -26,22 +26,22 @@ class SilentLink final : public DeviceLink {
 /// Goes round and round the first epoch's whole batches.
 class StepLoop {
  public:
-  StepLoop(const TrainingPlan& plan, Replica& replica)
-      : plan_(plan),
-        replica_(replica),
-        order_(plan.data.blocks(), 0, 0),
-        steps_(plan.timetable.positions().size() / plan.timetable.batch_of(0).size()) {}
+  StepLoop(const TrainSetup& setup, Strategy& strategy)
+      : setup_(setup),
+        strategy_(strategy),
+        order_(setup.data.blocks(), 0, 0),
+        steps_(setup.timetable.positions().size() / setup.timetable.batch_of(0).size()) {}
 
   /// Returns the seconds of each step, or of a mean one where several go together.
   std::vector<double> run(double seconds, size_t least_laps) {
     std::vector<double> laps;
     for (const Stopwatch time; laps.size() < least_laps || time.seconds() < seconds;) {
       const Stopwatch lap;
-      if (next_ == 0) replica_.start_epoch(order_, {0, steps_}, {});
-      const int64_t count = std::min(replica_.depth(), steps_ - next_);
-      for (int64_t step = next_; step < next_ + count; ++step) replica_.begin_step(step, {}, plan_.rule_at(0), {});
+      if (next_ == 0) strategy_.start_epoch(order_, {0, steps_}, {});
+      const int64_t count = std::min(strategy_.depth(), steps_ - next_);
+      for (int64_t step = next_; step < next_ + count; ++step) strategy_.begin_step(step, {}, setup_.rule_at(0), {});
       for (int64_t step = 0; step < count; ++step) {
-        if (const StepResult result = replica_.finish_step(); result.failure) std::rethrow_exception(result.failure);
+        if (const StepResult result = strategy_.finish_step(); result.failure) std::rethrow_exception(result.failure);
       }
       next_ = (next_ + count) % steps_;
       laps.push_back(lap.seconds() / static_cast<double>(count));
@@ -50,8 +50,8 @@ class StepLoop {
   }
 
  private:
-  const TrainingPlan& plan_;
-  Replica& replica_;
+  const TrainSetup& setup_;
+  Strategy& strategy_;
   SampleOrder order_;
   int64_t steps_;
   int64_t next_ = 0;
@@ -59,15 +59,15 @@ class StepLoop {
 
 }  // namespace
 
-std::vector<double> time_steps(const TrainingPlan& plan, const JobSetup& setup) {
-  setup.chosen.check_room(device_bytes(plan), host_bytes(plan), setup.placement);
-  Workshop workshop(*setup.chosen.device, plan.split, setup.placement, setup.model.weights);
+std::vector<double> time_steps(const TrainSetup& setup, const JobResources& resources) {
+  resources.chosen.check_room(device_bytes(setup), host_bytes(setup), resources.placement);
+  ExecutionContext context(*resources.chosen.device, setup.split, resources.placement, resources.model.weights);
   SilentLink link;
-  SyncStrategy alone;
-  const std::unique_ptr<Replica> replica =
-      plan.queue ? make_queued_replica(workshop, plan, &link) : make_host_replica(workshop, plan, alone);
-  replica->set_scale({});
-  StepLoop loop(plan, *replica);
+  GradientReducer alone;
+  const std::unique_ptr<Strategy> strategy =
+      setup.queue ? make_queued_strategy(context, setup, &link) : make_host_strategy(context, setup, alone);
+  strategy->set_scale({});
+  StepLoop loop(setup, *strategy);
   loop.run(kSecondsToWarm, 1);
   return loop.run(kSecondsToTime, 2);
 }
@@ -83,9 +83,9 @@ double expected_slowest(std::vector<double> seconds, int ranks) {
   return mean;
 }
 
-double time_compression(const TrainingPlan& plan, const Compression& compression) {
+double time_compression(const TrainSetup& setup, const Compression& compression) {
   if (!compression.is_lossy()) return 0;
-  const GradientLayout& layout = plan.gradient_layout;
+  const GradientLayout& layout = setup.gradient_layout;
   const std::unique_ptr<Communicator> solo = make_solo_communicator();
   Compressor compressor(*solo, {.compression = compression}, layout, false);
   std::vector<float> array(layout.size);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "bench/link.h"
-#include "train/config/training_plan.h"
+#include "train/config/train_setup.h"
 
 namespace convoy {
 
@@ -14,6 +14,6 @@ struct OwnSeconds {
 
 /// What the exchanges of `sync` add to a step, if each of the plan's ranks is a host on this link. With dealt steps it
 /// is a step of one rank. `sync` is the plan's own, or else the plan's is allreduce.
-double predict_sync_seconds(const TrainingPlan& plan, const SyncSettings& sync, const Link& link, OwnSeconds own);
+double predict_sync_seconds(const TrainSetup& setup, const SyncSettings& sync, const Link& link, OwnSeconds own);
 
 }  // namespace convoy

@@ -7,7 +7,7 @@
 namespace convoy {
 namespace {
 
-bool counts_its_padding(const StemLayer& layer) {
+bool counts_its_padding(const PrefixLayer& layer) {
   const auto* average = std::get_if<AvgPool>(&layer.op);
   return window_of(layer.op)->is_padded() &&
          (std::holds_alternative<Conv>(layer.op) || (average != nullptr && average->count_padding));
@@ -55,7 +55,7 @@ Footprint::Axis::Axis(const Window& window, size_t axis, int64_t inputs, int64_t
         ceil_div(std::max<int64_t>(0, window.covered(axis, output, inputs).size()), window.dilation[axis]));
 }
 
-Footprint::Footprint(const StemLayer& layer, bool background_is_zero)
+Footprint::Footprint(const PrefixLayer& layer, bool background_is_zero)
     : input_(layer.input),
       padded_window_(*window_of(layer.op)),
       has_ring_(counts_its_padding(layer) && !(background_is_zero && std::holds_alternative<Conv>(layer.op))),

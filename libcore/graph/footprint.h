@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "graph/sparse_stem.h"
+#include "graph/sparse_prefix.h"
 
 // Which pixels of an image differ from its background, and which outputs of a window they reach.
 
@@ -38,7 +38,7 @@ class Footprint {
  public:
   /// Where padding counts as zeros, it differs from the background like any lit pixel, and forms a ring of them. That
   /// is left out if the background is known to be zero.
-  Footprint(const StemLayer& layer, bool background_is_zero);
+  Footprint(const PrefixLayer& layer, bool background_is_zero);
 
   bool has_ring() const { return has_ring_; }
   int64_t taps() const { return window_.area(); }

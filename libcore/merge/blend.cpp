@@ -43,7 +43,8 @@ void check_fits(const TensorInfo& tensor, double value) {
 
 }  // namespace
 
-Blend::Blend(const MatchedFiles& inputs, const std::vector<double>& ratios, Team& team) : inputs_(inputs), team_(team) {
+Blend::Blend(const MatchedFiles& inputs, const std::vector<double>& ratios, ThreadPool& thread_pool)
+    : inputs_(inputs), thread_pool_(thread_pool) {
   // Scaled by a power of two, which changes no digit, until they add up to less than 1. Then no sum can overflow.
   const int exponent = std::ilogb(std::ranges::max(ratios)) + std::ilogb(static_cast<double>(ratios.size())) + 2;
   for (size_t file = 0; file < ratios.size(); ++file) {
@@ -124,7 +125,7 @@ void Blend::produce(ByteSink sink) const {
   // One member hands on the last batch while the others start on this one.
   const auto advance = [&] {
     batch.resize(size);
-    team_.for_each(std::ssize(pieces) + 1, [&](int64_t item) {
+    thread_pool_.for_each(std::ssize(pieces) + 1, [&](int64_t item) {
       if (item == 0) return sink(finished);
       compute(pieces[item - 1], batch.data() + pieces[item - 1].offset);
     });

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/parallel/team.h"
+#include "base/parallel/thread_pool.h"
 #include "merge/compatibility.h"
 
 namespace convoy {
@@ -13,8 +13,9 @@ namespace convoy {
 /// threads.
 class Blend {
  public:
-  /// `inputs` and `team` must outlive it. There is a ratio for each file, and a file whose ratio is 0 takes no part.
-  Blend(const MatchedFiles& inputs, const std::vector<double>& ratios, Team& team);
+  /// `inputs` and `thread_pool` must outlive it. There is a ratio for each file, and a file whose ratio is 0 takes no
+  /// part.
+  Blend(const MatchedFiles& inputs, const std::vector<double>& ratios, ThreadPool& thread_pool);
 
   /// The files that take part, oldest first, and the share of each.
   std::vector<std::string> names() const;
@@ -58,7 +59,7 @@ class Blend {
   const Part* first_to_differ(const MatchedTensor& tensor) const;
 
   const MatchedFiles& inputs_;
-  Team& team_;
+  ThreadPool& thread_pool_;
   std::vector<Part> parts_;
   double total_weight_ = 0;
   std::map<const MatchedTensor*, Bytes> replacements_;

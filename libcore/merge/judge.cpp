@@ -38,12 +38,12 @@ Judge::Judge(const ModelInfo& network, const std::vector<Path>& data, Score moni
   EvaluationPlan plan(network, data_, *ranks_, workers, options, *chosen_.device);
   const int64_t weights = ParameterLayout(network.graph).size;
   chosen_.check_room(plan.device_bytes() + 4 * weights, plan.host_bytes() + 4 * weights, placement);
-  workshop_.emplace(*chosen_.device, workers, placement, weights);
-  evaluator_.emplace(*workshop_, std::move(plan));
+  context_.emplace(*chosen_.device, workers, placement, weights);
+  evaluator_.emplace(*context_, std::move(plan));
 }
 
 std::optional<double> Judge::score(const Model& model, Progress& progress) {
-  chosen_.device->upload(model.weights, workshop_->weights.floats());
+  chosen_.device->upload(model.weights, context_->weights.floats());
   const std::optional<double> value = value_of(monitor_, evaluator_->evaluate(*ranks_, &progress).value());
   return value && std::isfinite(*value) ? value : std::nullopt;
 }

@@ -23,7 +23,7 @@ class Judge {
   Score monitor_;
   std::unique_ptr<Communicator> ranks_;
   ChosenDevice chosen_;
-  std::optional<Workshop> workshop_;
+  std::optional<ExecutionContext> context_;
   std::optional<Evaluator> evaluator_;
 };
 

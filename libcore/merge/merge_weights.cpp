@@ -36,10 +36,10 @@ void check_merge_options(const MergeOptions& options) {
 }
 
 /// At once, because opening a file that convoy wrote reads all of it, for the checksum.
-std::vector<SafetensorsFile> open_all(const std::vector<Path>& paths, Team& team) {
+std::vector<SafetensorsFile> open_all(const std::vector<Path>& paths, ThreadPool& thread_pool) {
   allow_many_open_files();
   std::vector<std::optional<SafetensorsFile>> opened(paths.size());
-  team.for_each(std::ssize(paths), [&](int64_t i) { opened[i] = open_weights(paths[i]); });
+  thread_pool.for_each(std::ssize(paths), [&](int64_t i) { opened[i] = open_weights(paths[i]); });
   std::vector<SafetensorsFile> files;
   for (std::optional<SafetensorsFile>& file : opened) files.push_back(std::move(*file));
   return files;
@@ -134,13 +134,13 @@ Outcome merge_weights(const MergeOptions& options) {
     protect_inputs({options.output}, *given);
   check_output_name(options.output, OutputFormat::Safetensors);
   check_output(options.output, options.force);
-  Team team(std::min(options.compute.threads.value_or(usable_cores()), kMostMergeThreads), false);
-  const MatchedFiles inputs(open_all(paths, team), options.dtype);
+  ThreadPool thread_pool(std::min(options.compute.threads.value_or(usable_cores()), kMostMergeThreads), false);
+  const MatchedFiles inputs(open_all(paths, thread_pool), options.dtype);
   if (!options.unrelated) inputs.require_common_start();
 
   const std::optional<Dataset> statistics_data = open_statistics_data(options, inputs);
   const auto blend_in = [&](const std::vector<double>& chosen) {
-    Blend blend(inputs, chosen, team);
+    Blend blend(inputs, chosen, thread_pool);
     if (statistics_data) remeasure_statistics(blend, *statistics_data, options.any_scale, options.compute);
     return blend;
   };

@@ -44,7 +44,7 @@ void refuse_queue_options(const SubmitOptions& options) {
 }
 
 /// Many small tasks use cores better than a few large ones, as far as the memory goes.
-Shift share_cores(const SubmitOptions& options, const ToolCall& call, const CampaignLaunch& launch) {
+WorkerOptions share_cores(const SubmitOptions& options, const ToolCall& call, const WorkLaunch& launch) {
   const std::optional<std::string> own = call.setting("--threads");
   const std::optional<int64_t> threads =
       options.cpus && !call.has("--threads") ? *options.cpus : parse_integer(own.value_or(""));
@@ -58,13 +58,13 @@ Shift share_cores(const SubmitOptions& options, const ToolCall& call, const Camp
 }
 
 /// The plan is written only once `queue` has succeeded. Jobs that start at once wait for the claim.
-std::unique_ptr<Campaign> begin_campaign(const CampaignLaunch& launch, const std::function<void()>& queue) {
+std::unique_ptr<TaskQueue> begin_work(const WorkLaunch& launch, const std::function<void()>& queue) {
   {
     NewFolders folders;
     folders.make(launch.folder);
     std::optional<Unfinished> new_claim;
     if (!std::filesystem::exists(launch.folder / kClaimFile)) new_claim.emplace(launch.folder / kClaimFile);
-    const Claim turn = Claim::wait_for(launch.folder);
+    const TaskLock turn = TaskLock::wait_for(launch.folder);
     // Another command may have been first, and its jobs lock this very file.
     if (new_claim && (is_sweep_folder(launch.folder) || is_run_folder(launch.folder))) new_claim->keep();
     launch.check_folder();
@@ -72,9 +72,9 @@ std::unique_ptr<Campaign> begin_campaign(const CampaignLaunch& launch, const std
     if (new_claim) new_claim->keep();
     launch.write_plan();
   }
-  std::unique_ptr<Campaign> campaign = launch.open();
-  campaign->forgive();
-  return campaign;
+  std::unique_ptr<TaskQueue> tasks = launch.open();
+  tasks->forgive();
+  return tasks;
 }
 
 std::string with_keys(const std::string& json, const Json& more) {
@@ -83,13 +83,13 @@ std::string with_keys(const std::string& json, const Json& more) {
   return json_text(results);
 }
 
-SubmitOutcome launch_here(const SubmitOptions& options, const ToolCall& call, const CampaignLaunch& launch) {
+SubmitOutcome launch_here(const SubmitOptions& options, const ToolCall& call, const WorkLaunch& launch) {
   refuse_queue_options(options);
-  const Shift shift = share_cores(options, call, launch);
-  const std::unique_ptr<Campaign> campaign = begin_campaign(launch, {});
+  const WorkerOptions worker = share_cores(options, call, launch);
+  const std::unique_ptr<TaskQueue> tasks = begin_work(launch, {});
   if (launch.most_at_once > 0)
-    note(fmt::format("running {} at a time, with {} each", shift.parallel, count_text(shift.threads, "thread")));
-  SubmitOutcome outcome = work_here(*campaign, shift);
+    note(fmt::format("running {} at a time, with {} each", worker.parallel, count_text(worker.threads, "thread")));
+  SubmitOutcome outcome = work_here(*tasks, worker);
   outcome.results.json = with_keys(outcome.results.json, {{"scheduler", "local"}, {"status", outcome.status}});
   return outcome;
 }
@@ -102,7 +102,7 @@ ChainEnd judge_array(const JobFolder& folder, int max_jobs) {
   return {kExitFailed, Error("the jobs have ended, and some work is left", "the same command goes on")};
 }
 
-SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, const CampaignLaunch& launch) {
+SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, const WorkLaunch& launch) {
   const int64_t usual = std::min(launch.usual_at_once, launch.most_usual_jobs);
   const auto tasks = static_cast<int>(std::clamp<int64_t>(launch.most_at_once, 1, options.parallel.value_or(usual)));
   JobPlan plan = plan_array(options, call, launch.folder, tasks);
@@ -124,7 +124,7 @@ SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, c
 
   if (tasks > 1) require_locks_between_hosts(launch.folder);
   std::string job;
-  const std::unique_ptr<Campaign> campaign = begin_campaign(launch, [&] {
+  const std::unique_ptr<TaskQueue> tasks = begin_work(launch, [&] {
     refuse_second_submission(*scheduler, launch.folder);
     job = queue_submission(*scheduler, folder, script, tasks);
   });
@@ -134,10 +134,10 @@ SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, c
                    shell_line({"convoy", "inspect", launch.folder.string()})));
 
   if (options.wait) wait_for_submission(*scheduler, folder, plan.chain->max_jobs);
-  const Outcome results = campaign->results();
+  const Outcome results = tasks->results();
   ChainEnd end;
   if (options.wait && results.failure) end = {kExitFailed, results.failure};
-  if (options.wait && !results.failure && campaign->tasks_left() > 0) end = judge_array(folder, plan.chain->max_jobs);
+  if (options.wait && !results.failure && tasks->tasks_left() > 0) end = judge_array(folder, plan.chain->max_jobs);
   add_submission(queued, folder, options.wait ? std::optional(end.status) : std::nullopt);
   return {{options.wait ? results.text : without_cluster(job) + '\n', with_keys(results.json, queued), end.failure},
           end.status};
@@ -145,14 +145,14 @@ SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, c
 
 }  // namespace
 
-SubmitOutcome work_here(Campaign& campaign, const Shift& shift) {
-  const bool is_whole = work_shift(campaign, shift);
-  const Outcome results = campaign.results();
+SubmitOutcome work_here(TaskQueue& tasks, const WorkerOptions& worker) {
+  const bool is_whole = run_worker(tasks, worker);
+  const Outcome results = tasks.results();
   if (!is_whole) note("stopped early; the unfinished work can go on from its checkpoints");
   return {results, results.failure ? kExitFailed : (is_whole ? kExitDone : kExitStopped)};
 }
 
-SubmitOutcome launch_campaign(const SubmitOptions& options, const ToolCall& call, const CampaignLaunch& launch) {
+SubmitOutcome launch_work(const SubmitOptions& options, const ToolCall& call, const WorkLaunch& launch) {
   return options.scheduler == SchedulerKind::Local ? launch_here(options, call, launch)
                                                    : launch_array(options, call, launch);
 }

@@ -2,17 +2,17 @@
 
 #include <functional>
 
-#include "queues/shift.h"
 #include "queues/submit.h"
+#include "queues/task_runner.h"
 
 // What `sweep` and `submit --parts` share: a campaign is worked on here, or queued as a job array.
 
 namespace convoy {
 
 /// Its status is 75 if the shift ended early.
-SubmitOutcome work_here(Campaign& campaign, const Shift& shift);
+SubmitOutcome work_here(TaskQueue& tasks, const WorkerOptions& worker);
 
-struct CampaignLaunch {
+struct WorkLaunch {
   Path folder;
   int64_t most_at_once = 1;     ///< tasks; 0 if all are done
   int64_t usual_at_once = 1;    ///< the most without --parallel
@@ -24,10 +24,10 @@ struct CampaignLaunch {
   // The first two are called under one claim of the folder.
   std::function<void()> check_folder;
   std::function<void()> write_plan;
-  std::function<std::unique_ptr<Campaign>()> open;
+  std::function<std::unique_ptr<TaskQueue>()> open;
 };
 
 /// With --print, or if the scheduler refuses the jobs, the folder stays as it was.
-SubmitOutcome launch_campaign(const SubmitOptions& options, const ToolCall& call, const CampaignLaunch& launch);
+SubmitOutcome launch_work(const SubmitOptions& options, const ToolCall& call, const WorkLaunch& launch);
 
 }  // namespace convoy

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/names.h"
-#include "queues/program.h"
 #include "queues/resources.h"
+#include "queues/subprocess.h"
 
 namespace convoy {
 

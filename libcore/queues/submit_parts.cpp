@@ -65,16 +65,16 @@ SubmitOutcome submit_parts(const SubmitOptions& options, const Path& tools) {
   check_parts_folder(run, plan, tools);
 
   const bool has_finished = std::ssize(read_metrics_log(run / kMetricsFile)) >= plan.rounds;
-  return launch_campaign(options, call,
-                         {.folder = run,
-                          .most_at_once = has_finished ? 0 : plan.parts,
-                          .usual_at_once = plan.parts,
-                          .most_usual_jobs = plan.parts,
-                          .cores = usable_cores(),
-                          .largest = rehearsal,
-                          .check_folder = [&] { check_parts_folder(run, plan, tools); },
-                          .write_plan = [&] { write_rounds_plan(run, plan); },
-                          .open = [&] { return open_rounds(run, tools, usable_cores()); }});
+  return launch_work(options, call,
+                     {.folder = run,
+                      .most_at_once = has_finished ? 0 : plan.parts,
+                      .usual_at_once = plan.parts,
+                      .most_usual_jobs = plan.parts,
+                      .cores = usable_cores(),
+                      .largest = rehearsal,
+                      .check_folder = [&] { check_parts_folder(run, plan, tools); },
+                      .write_plan = [&] { write_rounds_plan(run, plan); },
+                      .open = [&] { return open_rounds(run, tools, usable_cores()); }});
 }
 
 }  // namespace convoy

@@ -38,7 +38,7 @@ void check_sweep_folder(const SweepOptions& options) {
 /// With the folder's claim, so that no job takes a trial meanwhile.
 void require_idle_trials(const Path& sweep) {
   for (const int64_t number : trial_numbers(sweep)) {
-    if (Claim::try_take(trial_folder(sweep, number))) continue;
+    if (TaskLock::try_take(trial_folder(sweep, number))) continue;
     throw Error(fmt::format("a job is still training {}", trial_folder(sweep, number).string()),
                 "end the sweep's jobs first");
   }
@@ -71,11 +71,11 @@ SubmitOutcome sweep(const SweepOptions& options, const Path& tools) {
   const std::optional<double> time_limit =
       options.time_limit ? std::optional(parse_duration(*options.time_limit, "--time-limit")) : std::nullopt;
   if (is_half_adopted(folder)) {
-    const Claim turn = Claim::wait_for(folder);
+    const TaskLock turn = TaskLock::wait_for(folder);
     complete_adoption(folder);
   }
   if (options.resume && !options.retry_failed && current_sweep_folder(folder) != folder) {
-    const Claim turn = Claim::wait_for(folder);
+    const TaskLock turn = TaskLock::wait_for(folder);
     give_up_failed_replacements(folder);
   }
   check_sweep_folder(options);
@@ -99,17 +99,17 @@ SubmitOutcome sweep(const SweepOptions& options, const Path& tools) {
   const int64_t useful_jobs = ceil_div(plan.trials, plan.search.kind == SearchKind::Bayes ? kBayesTrialsPerJob : 1);
   const int64_t settled =
       resumes && !options.retry_failed ? count_settled(read_trials(current_sweep_folder(folder), plan)) : 0;
-  return launch_campaign(options.jobs, checked.call,
-                         {.folder = folder,
-                          .most_at_once = std::max<int64_t>(0, plan.trials - settled),
-                          .usual_at_once = useful_jobs,
-                          .most_usual_jobs = kMostUsualJobs,
-                          .cores = options.threads.value_or(usable_cores()),
-                          .time_limit = time_limit,
-                          .largest = checked.largest,
-                          .check_folder = check_folder,
-                          .write_plan = write_plan,
-                          .open = [&] { return open_sweep(folder); }});
+  return launch_work(options.jobs, checked.call,
+                     {.folder = folder,
+                      .most_at_once = std::max<int64_t>(0, plan.trials - settled),
+                      .usual_at_once = useful_jobs,
+                      .most_usual_jobs = kMostUsualJobs,
+                      .cores = options.threads.value_or(usable_cores()),
+                      .time_limit = time_limit,
+                      .largest = checked.largest,
+                      .check_folder = check_folder,
+                      .write_plan = write_plan,
+                      .open = [&] { return open_sweep(folder); }});
 }
 
 }  // namespace convoy

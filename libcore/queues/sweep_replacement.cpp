@@ -8,8 +8,8 @@
 #include "base/io/folder_lock.h"
 #include "base/io/output_file.h"
 #include "base/io/unfinished.h"
-#include "queues/campaign.h"
-#include "queues/claim.h"
+#include "queues/task_lock.h"
+#include "queues/task_queue.h"
 #include "workdir/run_files.h"
 #include "workdir/sweep_files.h"
 

@@ -9,7 +9,7 @@
 #include "base/io/config_file.h"
 #include "base/io/json.h"
 #include "base/text.h"
-#include "queues/program.h"
+#include "queues/subprocess.h"
 
 namespace convoy {
 namespace {

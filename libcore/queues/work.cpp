@@ -14,19 +14,19 @@ namespace convoy {
 
 SubmitOutcome work_on(const WorkOptions& options, const Path& tools) {
   const int cores = options.threads.value_or(usable_cores());
-  Shift shift{tools, options.parallel, std::max(1, cores / options.parallel), {}, options.launcher, {}, false};
-  if (options.time_limit) shift.time_limit = parse_duration(*options.time_limit, "--time-limit");
+  WorkerOptions worker{tools, options.parallel, std::max(1, cores / options.parallel), {}, options.launcher, {}, false};
+  if (options.time_limit) worker.time_limit = parse_duration(*options.time_limit, "--time-limit");
   if (options.checkpoint_every) {
     parse_duration(*options.checkpoint_every, "--checkpoint-every");
-    shift.extra = {"--checkpoint-every", *options.checkpoint_every};
+    worker.extra = {"--checkpoint-every", *options.checkpoint_every};
   }
   const Path& folder = options.folder;
   look_afresh(folder);
   // The command that has queued this job may still be writing the plan.
-  if (std::filesystem::exists(folder / kClaimFile)) Claim::wait_for(folder);
+  if (std::filesystem::exists(folder / kClaimFile)) TaskLock::wait_for(folder);
   try {
-    if (is_sweep_folder(folder)) return work_here(*open_sweep(folder), shift);
-    if (std::filesystem::exists(folder / kRoundsFile)) return work_here(*open_rounds(folder, tools, cores), shift);
+    if (is_sweep_folder(folder)) return work_here(*open_sweep(folder), worker);
+    if (std::filesystem::exists(folder / kRoundsFile)) return work_here(*open_rounds(folder, tools, cores), worker);
   } catch (const RanksLost& error) {
     return {{.failure = static_cast<const Error&>(error)}, RanksLost::kStatus};
   }

@@ -45,7 +45,7 @@ Metadata origin_of(const Model& model, const Weights& weights) {
   return to_metadata(info);
 }
 
-Program program_of(Model model) {
+OnnxProgram program_of(Model model) {
   const Preprocessing& preprocessing = model.info.preprocessing;
   Builder out(input_port(preprocessing), output_ports(preprocessing));
   const Weights weights = add_weights(out, model);
@@ -59,7 +59,7 @@ Program program_of(Model model) {
   } else {
     results[0] = decode_numbers(out, preprocessing.numbers, outputs);
   }
-  Program program = std::move(out).finish(results);
+  OnnxProgram program = std::move(out).finish(results);
   program.metadata = metadata_of(model.info);
   program.origin = origin_of(model, weights);
   return program;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "device/device.h"
-#include "plan/plan.h"
+#include "plan/program.h"
 
 namespace convoy {
 

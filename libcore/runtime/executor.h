@@ -5,8 +5,8 @@
 
 #include "data/loading/loader.h"
 #include "plan/split/work_split.h"
+#include "runtime/execution_context.h"
 #include "runtime/worker.h"
-#include "runtime/workshop.h"
 
 namespace convoy {
 
@@ -16,12 +16,12 @@ void spread_evenly(const WorkSplit& split, Range positions, std::vector<MicroBat
 /// Runs one plan on all the workers of a process, a round at a time.
 class Executor {
  public:
-  /// `workshop` must outlive it. `sample_counts` are the sizes that a micro-batch can have.
-  Executor(Workshop& workshop, Plan plan, const WorkSplit& split, std::vector<int64_t> sample_counts);
+  /// `context` must outlive it. `sample_counts` are the sizes that a micro-batch can have.
+  Executor(ExecutionContext& context, Program program, const WorkSplit& split, std::vector<int64_t> sample_counts);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
 
-  const Plan& plan() const { return plan_; }
+  const Program& program() const { return program_; }
   const WorkSplit& split() const { return split_; }
 
   /// For a caller that leads the kernels of a split of one worker itself.
@@ -31,17 +31,17 @@ class Executor {
   void pack_weights();
 
   /// Turns to a share of a round, whose micro-batches are dealt to the workers in turn. Both must last as long as it.
-  void start_round(const Batch& share, std::span<const MicroBatch> micro_batches);
+  void start_accum_step(const Batch& share, std::span<const MicroBatch> micro_batches);
 
   /// The same for a plan that does not train, with the samples spread evenly.
-  void start_round(const Batch& share);
+  void start_accum_step(const Batch& share);
 
   /// A round's segments are run in order, and after the last, losses() is the round's.
-  void run(const Segment& segment, const StepContext& context);
+  void run(const Segment& segment, const StepContext& step_context);
 
   /// After a segment that ends in a pooling, each sample's statistics. The next segment takes them back as they are
   /// then.
-  std::span<float> statistics() { return std::span(statistics_).first(samples_ * values_of(pooled_.value())); }
+  std::span<float> statistics() { return std::span(statistics_).first(samples_ * values_of(synced_.value())); }
 
   std::span<const float> losses() const { return std::span(losses_).first(samples_); }
 
@@ -49,11 +49,11 @@ class Executor {
   std::span<const float> outputs() const { return std::span(outputs_).first(samples_ * output_values_); }
 
  private:
-  int64_t values_of(TensorId tensor) const { return plan_.tensors[tensor].place.size(); }
-  void run_micro_batch(int index, const Segment& segment, int64_t first, const StepContext& context);
+  int64_t values_of(TensorId tensor) const { return program_.tensors[tensor].place.size(); }
+  void run_micro_batch(int index, const Segment& segment, int64_t first, const StepContext& step_context);
 
-  Workshop& workshop_;
-  Plan plan_;
+  ExecutionContext& context_;
+  Program program_;
   WorkSplit split_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<DeviceBuffer> packed_;
@@ -64,7 +64,7 @@ class Executor {
   const Batch* share_ = nullptr;
   std::span<const MicroBatch> micro_batches_;
   std::vector<MicroBatch> even_micro_batches_;
-  std::optional<TensorId> pooled_;  // whose values are in statistics_
+  std::optional<TensorId> synced_;  // whose values are in statistics_
   std::vector<float> statistics_;
   std::vector<float> new_statistics_;  // one worker fills these while another still reads the last
   std::vector<float> losses_;

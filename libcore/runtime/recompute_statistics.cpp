@@ -11,7 +11,7 @@
 #include "comm/threads/thread_communicator.h"
 #include "runtime/device_choice.h"
 #include "runtime/executor.h"
-#include "runtime/norm_pool.h"
+#include "runtime/sync_batch_norm.h"
 
 namespace convoy {
 
@@ -20,40 +20,40 @@ void recompute_statistics(Model& model, const Dataset& data, const ComputeOption
   const Device& device = *chosen.device;
   PlanOptions plan_options = options.plan_options(device);
   plan_options.measures_norms = true;
-  const Plan plan = make_plan(model.info.graph, model.info.loss, plan_options);
-  if (plan.norms.empty()) return;
+  const Program program = make_program(model.info.graph, model.info.loss, plan_options);
+  if (program.norms.empty()) return;
   if (data.samples() < 2) throw Error(fmt::format("{} has too few samples for statistics", data.name()));
 
   const Range all{0, data.samples()};
   const WorkSplit workers = chosen.workers(options.threads.value_or(usable_cores()), all.size(), 0);
-  const BatchSplit rounds = split_batch(plan, {all.size(), 1, workers.workers, options.micro_batch});
-  const std::vector<int64_t> shares = rounds.share_sizes({all.size()}, 0);
+  const BatchSplit accum_steps = split_batch(program, {all.size(), 1, workers.workers, options.micro_batch});
+  const std::vector<int64_t> shares = accum_steps.share_sizes({all.size()}, 0);
   const WorkSplit split = cut_micro_batches(workers, shares.back(), options.micro_batch);
-  chosen.check_room(worker_memory_bytes(plan, split) + 4 * std::ssize(model.weights), 4 * std::ssize(model.weights),
+  chosen.check_room(worker_memory_bytes(program, split) + 4 * std::ssize(model.weights), 4 * std::ssize(model.weights),
                     {});
 
-  Workshop workshop(device, split, {.has_own_cores = false, .cores = usable_cores()}, model.weights);
-  Executor executor(workshop, plan, split, split.sample_counts(shares));
-  NormPool pool(plan, rounds, nullptr);
-  Loader loader(data, SampleEncoder(model.info.preprocessing, data), split.largest_round(), workshop.crew());
-  loader.start(SampleOrder(data.blocks(), 0, 0), rounds.rounds,
-               [=](int64_t round) { return rounds.round_of(all, round); });
+  ExecutionContext context(device, split, {.has_own_cores = false, .cores = usable_cores()}, model.weights);
+  Executor executor(context, program, split, split.sample_counts(shares));
+  SyncBatchNorm norms(program, accum_steps, nullptr);
+  Loader loader(data, SampleEncoder(model.info.preprocessing, data), split.samples_at_once(), context.pool_ref());
+  loader.start(SampleOrder(data.blocks(), 0, 0), accum_steps.accum_steps,
+               [=](int64_t accum_step) { return accum_steps.positions_of(all, accum_step); });
   Progress progress("measuring batch norms", all.size());
-  for (int64_t round = 0; round < rounds.rounds; ++round) {
+  for (int64_t accum_step = 0; accum_step < accum_steps.accum_steps; ++accum_step) {
     const Batch& batch = loader.next();
-    pool.start_round(all, round, batch.positions);
-    executor.start_round(batch);
-    for (const Segment& segment : plan.segments) {
+    norms.start_accum_step(all, accum_step, batch.positions);
+    executor.start_accum_step(batch);
+    for (const Segment& segment : program.segments) {
       executor.run(segment, {});
-      if (segment.pooling) pool.pool(*segment.pooling, executor.statistics());
+      if (segment.norm_sync) norms.sync(*segment.norm_sync, executor.statistics());
     }
     progress.advance(batch.positions.size());
   }
-  pool.update_running(device, workshop.weights.floats(), true);
-  device.download(workshop.weights.floats(), model.weights);
+  norms.update_running(device, context.weights.floats(), true);
+  device.download(context.weights.floats(), model.weights);
   if (!std::ranges::all_of(model.weights, [](float weight) { return std::isfinite(weight); }))
     throw Error(fmt::format("the statistics on {} are not finite", data.name()), "use data like the training data");
-  for (const NormLayer& norm : plan.norms) model.info.batches_tracked[norm.layer] = NormGroups{all}.count();
+  for (const NormLayer& norm : program.norms) model.info.batches_tracked[norm.layer] = NormGroups{all}.count();
 }
 
 }  // namespace convoy

@@ -6,7 +6,7 @@
 namespace convoy {
 
 double StepTimes::seconds() const {
-  return std::reduce(calls.begin(), calls.end()) + std::reduce(chores.begin(), chores.end());
+  return std::reduce(calls.begin(), calls.end()) + std::reduce(phases.begin(), phases.end());
 }
 
 StepClock::StepClock(int workers, size_t calls) : calls_(workers, std::vector<double>(calls)), busy_(workers) {
@@ -16,27 +16,27 @@ StepClock::StepClock(int workers, size_t calls) : calls_(workers, std::vector<do
 void StepClock::start_step() { turned_at_ = time_.seconds(); }
 
 void StepClock::finish_step(int64_t samples) {
-  turn_to(Chore::Other);
+  turn_to(ProfilePhase::Other);
   ++totals_.steps;
   totals_.samples += samples;
 }
 
-Chore StepClock::turn_to(Chore chore) {
+ProfilePhase StepClock::turn_to(ProfilePhase phase) {
   const double now = time_.seconds();
-  totals_[chore_] += now - std::exchange(turned_at_, now);
-  return std::exchange(chore_, chore);
+  totals_[phase_] += now - std::exchange(turned_at_, now);
+  return std::exchange(phase_, phase);
 }
 
-void StepClock::run(Team& team, FunctionRef<void(int)> task) {
+void StepClock::run(ThreadPool& thread_pool, FunctionRef<void(int)> task) {
   const Stopwatch all;
-  team.run([&](int worker) {
+  thread_pool.run([&](int worker) {
     const Stopwatch own;
     task(worker);
     busy_[worker] = own.seconds();
   });
-  const double idle = all.seconds() - std::reduce(busy_.begin(), busy_.end()) / team.size();
-  totals_[chore_] -= idle;
-  totals_[Chore::AwaitingWorkers] += idle;
+  const double idle = all.seconds() - std::reduce(busy_.begin(), busy_.end()) / thread_pool.size();
+  totals_[phase_] -= idle;
+  totals_[ProfilePhase::AwaitingWorkers] += idle;
 }
 
 StepTimes StepClock::times() const {
@@ -45,7 +45,7 @@ StepTimes StepClock::times() const {
     for (size_t call = 0; call < own.size(); ++call)
       times.calls[call] += own[call] / static_cast<double>(calls_.size());
   }
-  times[Chore::Copying] -= std::reduce(times.calls.begin(), times.calls.end());
+  times[ProfilePhase::Copying] -= std::reduce(times.calls.begin(), times.calls.end());
   return times;
 }
 

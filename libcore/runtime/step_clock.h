@@ -4,16 +4,16 @@
 #include <span>
 #include <vector>
 
-#include "base/parallel/team.h"
+#include "base/parallel/thread_pool.h"
 #include "base/stopwatch.h"
 
 namespace convoy {
 
 /// What a step spends time on, besides its ops.
-enum class Chore : uint8_t {
+enum class ProfilePhase : uint8_t {
   Copying,  ///< samples, statistics and losses to and from the workers
   Packing,
-  Pooling,
+  SyncingNorms,
   Summing,
   Updating,
   AwaitingData,
@@ -21,7 +21,7 @@ enum class Chore : uint8_t {
   AwaitingRanks,
   Other,
 };
-constexpr size_t kChoreCount = 9;
+constexpr size_t kPhaseCount = 9;
 
 /// Totals over some steps of one rank. What the workers do side by side counts with its mean over them, so that the
 /// parts add up to the time that passed.
@@ -29,9 +29,9 @@ struct StepTimes {
   int64_t steps = 0;
   int64_t samples = 0;
   std::vector<double> calls;  ///< in seconds, by call of the plan
-  std::array<double, kChoreCount> chores{};
+  std::array<double, kPhaseCount> phases{};
 
-  double& operator[](Chore chore) { return chores[static_cast<size_t>(chore)]; }
+  double& operator[](ProfilePhase phase) { return phases[static_cast<size_t>(phase)]; }
   double seconds() const;
 };
 
@@ -44,12 +44,12 @@ class StepClock {
   void finish_step(int64_t samples);
 
   /// Returns the chore that it turns from.
-  Chore turn_to(Chore chore);
+  ProfilePhase turn_to(ProfilePhase phase);
 
-  /// As Team::run(). The time in which members are idle is taken from the current chore, and counts as waiting.
-  void run(Team& team, FunctionRef<void(int)> task);
+  /// As ThreadPool::run(). The time in which members are idle is taken from the current chore, and counts as waiting.
+  void run(ThreadPool& thread_pool, FunctionRef<void(int)> task);
 
-  /// Where a worker adds up the seconds of each call. It makes them within run(), as part of Chore::Copying.
+  /// Where a worker adds up the seconds of each call. It makes them within run(), as part of ProfilePhase::Copying.
   std::span<double> calls_of(int worker) { return calls_[worker]; }
 
   StepTimes times() const;
@@ -57,25 +57,26 @@ class StepClock {
  private:
   Stopwatch time_;
   double turned_at_ = 0;
-  Chore chore_ = Chore::Other;
+  ProfilePhase phase_ = ProfilePhase::Other;
   StepTimes totals_;                        // with the calls still in the copying
   std::vector<std::vector<double>> calls_;  // by worker
   std::vector<double> busy_;                // by worker, in the last run()
 };
 
 /// Books its lifetime to a chore, less that of those within it. Without a clock it does nothing.
-class TimedChore {
+class TimedPhase {
  public:
-  TimedChore(StepClock* clock, Chore chore) : clock_(clock), outer_(clock == nullptr ? chore : clock->turn_to(chore)) {}
-  ~TimedChore() {
+  TimedPhase(StepClock* clock, ProfilePhase phase)
+      : clock_(clock), outer_(clock == nullptr ? phase : clock->turn_to(phase)) {}
+  ~TimedPhase() {
     if (clock_ != nullptr) clock_->turn_to(outer_);
   }
-  TimedChore(const TimedChore&) = delete;
-  TimedChore& operator=(const TimedChore&) = delete;
+  TimedPhase(const TimedPhase&) = delete;
+  TimedPhase& operator=(const TimedPhase&) = delete;
 
  private:
   StepClock* clock_;
-  Chore outer_;
+  ProfilePhase outer_;
 };
 
 }  // namespace convoy

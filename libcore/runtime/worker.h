@@ -27,8 +27,8 @@ struct MicroBatch {
 /// use it on one thread. After construction only a stem allocates.
 class Worker {
  public:
-  /// `device`, `plan` and `weights` must outlive it. `sample_counts` are the sizes that a micro-batch can have.
-  Worker(const Device& device, const Plan& plan, float* weights, const std::vector<int64_t>& sample_counts,
+  /// `device`, `program` and `weights` must outlive it. `sample_counts` are the sizes that a micro-batch can have.
+  Worker(const Device& device, const Program& program, float* weights, const std::vector<int64_t>& sample_counts,
          const WorkSplit& split);
 
   /// As the call's kernel has them.
@@ -46,7 +46,7 @@ class Worker {
   void take_entries(const Entries* first) { entries_ = first; }
 
   /// `calls` may not cut a chain. Each call's time is added to its entry of `seconds`, unless that is empty.
-  void run(Range calls, const StepContext& context, std::span<double> seconds = {});
+  void run(Range calls, const StepContext& step_context, std::span<double> seconds = {});
 
   /// Copy the micro-batch's values of a tensor in the arena.
   void write(TensorId tensor, const float* source);
@@ -65,17 +65,19 @@ class Worker {
   /// For the piece that starts at this sample of the micro-batch, in a chain whose pieces have up to `piece` samples.
   float* address(TensorId tensor, int64_t sample, int64_t piece) const;
 
-  void run_call(int64_t call, Range samples, int64_t piece, const StepContext& context);
-  void run_stem(const Call& call);
-  size_t values_of(TensorId tensor) const { return micro_batch_.positions.size() * plan_.tensors[tensor].place.size(); }
+  void run_call(int64_t call, Range samples, int64_t piece, const StepContext& step_context);
+  void run_sparse_prefix(const Call& call);
+  size_t values_of(TensorId tensor) const {
+    return micro_batch_.positions.size() * program_.tensors[tensor].place.size();
+  }
 
   const Device& device_;
-  const Plan& plan_;
+  const Program& program_;
   float* weights_;
   WorkSplit split_;  // its micro-batch is the largest that there will be
   int64_t lane_ = 0;
   std::vector<Step> steps_;
-  std::unique_ptr<StemKernel> stem_;
+  std::unique_ptr<SparsePrefixKernel> sparse_prefix_;
   const Entries* entries_ = nullptr;
   DeviceBuffer arena_;
   float* pieces_ = nullptr;

@@ -10,9 +10,9 @@
 #include "comm/collectives.h"
 #include "comm/together.h"
 #include "model_source/ingredients.h"
-#include "runtime/device_links.h"
+#include "runtime/device_communicator_choice.h"
 #include "train/checkpoint/resumption.h"
-#include "train/config/job_setup.h"
+#include "train/config/job_resources.h"
 #include "train/config/memory_needs.h"
 #include "train/config/sparse_plan.h"
 #include "train/control/milestones.h"
@@ -51,46 +51,46 @@ void protect_training_inputs(const TrainOptions& options) {
 }
 
 /// Collective.
-JobTotals total_job(const Trainer& trainer, const JobSetup& setup, double earlier_seconds, const Stopwatch& job_time,
-                    Communicator& ranks) {
+JobTotals total_job(const Trainer& trainer, const JobResources& resources, double earlier_seconds,
+                    const Stopwatch& job_time, Communicator& ranks) {
   return {.ranks = ranks.size(),
-          .threads = setup.placement.threads,
+          .threads = resources.placement.threads,
           .bytes_sent = std::ranges::max(all_values(ranks, trainer.bytes_sent())),
           .peak_bytes = std::ranges::max(all_values(ranks, peak_resident_bytes())),
           .seconds = earlier_seconds + job_time.seconds(),
-          .device = setup.chosen.kind,
+          .device = resources.chosen.kind,
           .waiting_share = std::ranges::max(all_values(ranks, trainer.waiting_share()))};
 }
 
 /// What one rank knows of its job before the first step.
 struct PlannedJob {
   const TrainOptions& options;
-  JobSetup& setup;
-  const TrainingPlan& plan;
+  JobResources& resources;
+  const TrainSetup& setup;
   const Stopwatch& time;
 };
 
 /// Collective. Trains, and saves the checkpoint. `recorder` is null but on rank 0.
 TrainOutcome train_and_save(const PlannedJob& job, Trainer& trainer, Recorder* recorder, double earlier_seconds,
                             Communicator& ranks) {
-  const TrainingPlan& plan = job.plan;
+  const TrainSetup& setup = job.setup;
   const TrainingResult result = trainer.train(ranks, recorder, job.time);
   const Milestone& last = result.last;
-  const JobTotals totals = total_job(trainer, job.setup, earlier_seconds, job.time, ranks);
+  const JobTotals totals = total_job(trainer, job.resources, earlier_seconds, job.time, ranks);
   const Outcome outcome =
-      describe_result(result, plan, job.setup.model.info, trainer.weights(), job.options.output.value(), totals);
+      describe_result(result, setup, job.resources.model.info, trainer.weights(), job.options.output.value(), totals);
   trainer.commit(ranks, last.is_last ? std::optional(outcome) : std::nullopt);
-  if (last.failure && (last.is_last || pauses_after(plan, last.steps))) {
+  if (last.failure && (last.is_last || pauses_after(setup, last.steps))) {
     throw SharedError(
         Error(last.failure->what(),
               fmt::format("the training is saved, and --resume validates again, on another --val if you like; {}",
                           last.failure->hint())));
   }
-  if (plan.validation && last.is_last && !result.best.value) {
+  if (setup.validation && last.is_last && !result.best.value) {
     warn(fmt::format("{} is undefined on {}, so no model is the best; choose another --monitor",
-                     kScoreNames.name(plan.monitor), plan.validation->data.name()));
+                     kScoreNames.name(setup.monitor), setup.validation->data.name()));
   }
-  return {job.options.profile ? with_profile(outcome, trainer.profile(), plan.plan.calls) : outcome, !last.is_last};
+  return {job.options.profile ? with_profile(outcome, trainer.profile(), setup.program.calls) : outcome, !last.is_last};
 }
 
 /// For work after an error. That error is the one to report, so a second one is only a warning.
@@ -113,25 +113,26 @@ std::optional<Path> salvage(RunFolder& folder, Recorder& recorder) {
 /// Collective. `folder` and `saved` are null but on rank 0.
 TrainOutcome run_job(const PlannedJob& job, Start start, RunFolder* folder, const SavedRun* saved,
                      Communicator& ranks) {
-  const auto& [options, setup, plan, job_time] = job;
-  const Device& device = *setup.chosen.device;
-  const std::unique_ptr<DeviceLink> link =
-      plan.queue && ranks.size() > 1 ? open_device_link(*device.accelerator(), ranks) : nullptr;
-  const MakeReplica make_replica = open_replication(plan, link.get(), ranks);
+  const auto& [options, resources, setup, job_time] = job;
+  const Device& device = *resources.chosen.device;
+  const std::unique_ptr<DeviceCommunicator> device_comm =
+      setup.queue && ranks.size() > 1 ? open_device_communicator(*device.accelerator(), ranks) : nullptr;
+  const MakeStrategy make_strategy = open_strategy(setup, device_comm.get(), ranks);
   std::optional<Recorder> recorder;
   std::optional<Trainer> trainer;
   const bool resumes = start.info.state.steps > 0;
   together(ranks, [&] {
-    trainer.emplace(job.plan, job.setup.model, device, make_replica, job.setup.placement, !job.options.no_shuffle);
+    trainer.emplace(job.setup, job.resources.model, device, make_strategy, job.resources.placement,
+                    !job.options.no_shuffle);
     if (resumes) trainer->restore(start.info.state, std::exchange(start.optimizer, {}));
   });
   on_root(ranks, [&] {
-    resumes ? resume_folder(*folder, *saved, start, job.plan.timetable)
+    resumes ? resume_folder(*folder, *saved, start, job.setup.timetable)
             : folder->start(start.info.config, start.info.identity);
-    recorder.emplace(*folder, job.plan, job.setup.model.info, start, job.options.keep, job.time);
+    recorder.emplace(*folder, job.setup, job.resources.model.info, start, job.options.keep, job.time);
   });
-  announce_run(plan, setup.model, device, link.get(), setup.placement);
-  announce_sparse_path(plan, options, device);
+  announce_run(setup, resources.model, device, device_comm.get(), resources.placement);
+  announce_sparse_path(setup, options, device);
   if (!resumes) advise_on_fresh_weights(options);
   if (options.profile) trainer->start_profile();
   try {
@@ -163,29 +164,30 @@ TrainOutcome train_model(TrainOptions options, const std::string& config, Commun
   const SavedRun* const saved = saved_run ? &*saved_run : nullptr;
   const int64_t saved_length = all_values(ranks, saved == nullptr ? 0 : saved->info.planned_steps)[0];
   if (saved_length > 0 && !options.epochs && !options.steps && !options.round) options.steps = saved_length;
-  JobSetup setup(options, ranks, saved);
-  const ChosenDevice& chosen = setup.chosen;
+  JobResources resources(options, ranks, saved);
+  const ChosenDevice& chosen = resources.chosen;
   check_profiling(options, chosen, ranks);
-  const TrainingPlan plan = together(ranks, [&] {
-    return TrainingPlan(options, setup.model.info, setup.data, setup.val ? &*setup.val : nullptr, ranks,
-                        setup.placement, chosen);
+  const TrainSetup setup = together(ranks, [&] {
+    return TrainSetup(options, resources.model.info, resources.data, resources.val ? &*resources.val : nullptr, ranks,
+                      resources.placement, chosen);
   });
-  RunIdentity identity = together(ranks, [&] { return identify_run(options, plan, setup.model, chosen.kind); });
+  RunIdentity identity = together(ranks, [&] { return identify_run(options, setup, resources.model, chosen.kind); });
   if (saved != nullptr && saved->model) identity["initial_weights"] = saved_run->info.identity["initial_weights"];
-  require_same_run(identity, plan, ranks);
+  require_same_run(identity, setup, ranks);
   if (options.dry_run) {
-    announce_sparse_path(plan, options, *chosen.device);
-    return {describe_training(plan, setup.model.info, *chosen.device)};
+    announce_sparse_path(setup, options, *chosen.device);
+    return {describe_training(setup, resources.model.info, *chosen.device)};
   }
 
-  together(ranks, [&] { chosen.check_room(device_bytes(plan), host_bytes(plan), setup.placement); });
-  Start start = find_start(identity, plan, saved, setup, ranks);
+  together(ranks, [&] { chosen.check_room(device_bytes(setup), host_bytes(setup), resources.placement); });
+  Start start = find_start(identity, setup, saved, resources, ranks);
   start.info.config = config;
   TrainOutcome outcome{start.info.results.value_or(Outcome())};
   if (start.is_finished) {
-    on_root(ranks, [&] { resume_folder(*folder, *saved, start, plan.timetable); });
+    on_root(ranks, [&] { resume_folder(*folder, *saved, start, setup.timetable); });
   } else {
-    outcome = run_job({options, setup, plan, job_time}, std::move(start), folder ? &*folder : nullptr, saved, ranks);
+    outcome =
+        run_job({options, resources, setup, job_time}, std::move(start), folder ? &*folder : nullptr, saved, ranks);
   }
   if (!outcome.is_stopped) on_root(ranks, [&] { folder->finish(); });
   return outcome;

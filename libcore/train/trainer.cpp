@@ -28,64 +28,64 @@ bool any_rank(Communicator& ranks, bool says_so) {
   return std::ranges::max(all_values<int>(ranks, says_so ? 1 : 0)) > 0;
 }
 
-std::vector<float> weights_to_train(const Plan& plan, std::vector<float> weights) {
-  lay_out_weights(plan, RowLayout::ByInput, weights);
+std::vector<float> weights_to_train(const Program& program, std::vector<float> weights) {
+  lay_out_weights(program, RowLayout::ByInput, weights);
   return weights;
 }
 
 }  // namespace
 
-Trainer::Trainer(const TrainingPlan& plan, Model& model, const Device& device, const MakeReplica& make_replica,
+Trainer::Trainer(const TrainSetup& setup, Model& model, const Device& device, const MakeStrategy& make_strategy,
                  const Placement& placement, bool shuffle)
-    : plan_(plan),
+    : setup_(setup),
       model_(model.info),
       shuffle_(shuffle),
-      workshop_(device, plan.split, placement, weights_to_train(plan.plan, std::exchange(model.weights, {}))),
-      replica_(make_replica(workshop_)),
-      weights_(workshop_, plan),
-      accounts_(plan.data.blocks(), plan.rank, plan.rank_count),
-      waits_(plan, placement.hosts.size() > 1) {
-  if (plan.validation) evaluator_.emplace(workshop_, *plan.validation);
-  begun_ = state_.steps = plan.timetable.first_step();
-  state_.plateau.rate = plan.rule.rate;
+      context_(device, setup.split, placement, weights_to_train(setup.program, std::exchange(model.weights, {}))),
+      strategy_(make_strategy(context_)),
+      weights_(context_, setup),
+      accounts_(setup.data.blocks(), setup.rank, setup.rank_count),
+      waits_(setup, placement.hosts.size() > 1) {
+  if (setup.validation) evaluator_.emplace(context_, *setup.validation);
+  begun_ = state_.steps = setup.timetable.first_step();
+  state_.plateau.lr = setup.rule.lr;
   adopt_scale();
 }
 
 /// An earlier job may have had another precision.
 void Trainer::adopt_scale() {
   LossScale& scale = state_.scale;
-  if (plan_.precision != Precision::F16 || !(scale.value >= 1))
-    scale = {plan_.precision == Precision::F16 ? LossScale::kFirst : 0, 0, scale.skipped_steps};
-  replica_->set_scale(scale);
+  if (setup_.precision != Precision::F16 || !(scale.value >= 1))
+    scale = {setup_.precision == Precision::F16 ? LossScale::kFirst : 0, 0, scale.skipped_steps};
+  strategy_->set_scale(scale);
 }
 
 void Trainer::restore(const RunState& state, OptimizerState optimizer) {
   state_ = state;
   begun_ = state.steps;
-  lay_out_state(plan_.plan, RowLayout::ByInput, optimizer);
-  replica_->restore(std::move(optimizer));
+  lay_out_state(setup_.program, RowLayout::ByInput, optimizer);
+  strategy_->restore(std::move(optimizer));
   adopt_scale();
 }
 
 void Trainer::start_profile() {
-  peak_flops_ = cpu::measure_peak_flops(workshop_.team, plan_.split.threads_per_worker);
-  clock_.emplace(plan_.split.workers, plan_.plan.calls.size());
+  peak_flops_ = cpu::measure_peak_flops(context_.thread_pool, setup_.split.threads_per_worker);
+  clock_.emplace(setup_.split.workers, setup_.program.calls.size());
 }
 
 TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Stopwatch& job_time) {
   recorder_ = recorder;
-  const bool has_steps = state_.steps < plan_.timetable.steps();
+  const bool has_steps = state_.steps < setup_.timetable.steps();
   const Milestone last = has_steps ? take_steps(ranks, job_time) : finish_without_steps(ranks);
   return {last, state_, recorder == nullptr ? BestScore() : recorder->best()};
 }
 
 Milestone Trainer::take_steps(Communicator& ranks, const Stopwatch& job_time) {
-  const Timetable& timetable = plan_.timetable;
+  const Timetable& timetable = setup_.timetable;
   const int64_t first = state_.steps;
   Progress progress("", timetable.samples() - timetable.samples_in(first));
-  Pacer pacer = plan_.pacer;
-  StepLaps laps(pacer, replica_->depth(), plan_);
-  pacer.expect_longer_save(guess_gathering_seconds(plan_, ranks));
+  Pacer pacer = setup_.pacer;
+  StepLaps laps(pacer, strategy_->depth(), setup_);
+  pacer.expect_longer_save(guess_gathering_seconds(setup_, ranks));
   Milestone last;
   for (Requests asked;;) {
     const int64_t step = state_.steps;
@@ -105,17 +105,17 @@ Milestone Trainer::take_steps(Communicator& ranks, const Stopwatch& job_time) {
     if (state_.steps < begun_) continue;
 
     last = milestone_now();
-    const bool is_at_milestone = is_milestone(plan_, state_.steps);
-    const bool validates = validates_after(plan_, state_.steps);
+    const bool is_at_milestone = is_milestone(setup_, state_.steps);
+    const bool validates = validates_after(setup_, state_.steps);
     const Stopwatch milestone_time;
     if (is_at_milestone) {
       take_stock(last, validates, ranks);
       pacer.took_milestone(milestone_time.seconds(), validates);
     }
-    if (asked.stop || last.is_last || pauses_after(plan_, state_.steps)) break;
+    if (asked.stop || last.is_last || pauses_after(setup_, state_.steps)) break;
     // Where the pacer has just learnt something, the ranks confer once more.
     if (step == first || is_at_milestone) {
-      const Stretch ahead = stretch_after(plan_, state_.steps, replica_->depth());
+      const Stretch ahead = stretch_after(setup_, state_.steps, strategy_->depth());
       if (any_rank(ranks, pacer.requests(job_time.seconds(), ahead).stop)) break;
     }
     // The first save is early, so that a folder with models has a checkpoint, and the pacer knows what one costs.
@@ -146,13 +146,13 @@ Milestone Trainer::finish_without_steps(Communicator& ranks) {
 void Trainer::commit(Communicator& ranks, const std::optional<Outcome>& results) {
   enter_stage(Stage::Saving, state_.steps);
   fetch_weights(ranks);
-  OptimizerState gathered = replica_->gather_state();
-  if (plan_.plan.updates_rows() && ranks.is_root()) {
-    if (gathered.velocity.empty()) gathered = replica_->optimizer_state();
-    lay_out_state(plan_.plan, RowLayout::ByOutput, gathered);
+  OptimizerState gathered = strategy_->gather_state();
+  if (setup_.program.updates_rows() && ranks.is_root()) {
+    if (gathered.exp_avg.empty()) gathered = strategy_->optimizer_state();
+    lay_out_state(setup_.program, RowLayout::ByOutput, gathered);
   }
   on_root(ranks, [&] {
-    recorder_->commit(milestone_now(), state_, replica_->arrays_to_save(weights_.values(), gathered), results);
+    recorder_->commit(milestone_now(), state_, strategy_->arrays_to_save(weights_.values(), gathered), results);
   });
   has_just_saved_ = true;
   is_checkpoint_sound_ = false;
@@ -160,62 +160,62 @@ void Trainer::commit(Communicator& ranks, const std::optional<Outcome>& results)
 
 Milestone Trainer::milestone_now() const {
   return {.steps = state_.steps,
-          .rate = rule_at(state_.steps - 1).rate,
+          .lr = rule_at(state_.steps - 1).lr,
           .loss = state_.weight_sum > 0 ? state_.loss_sum / state_.weight_sum : 0,
-          .is_last = state_.steps == plan_.timetable.steps()};
+          .is_last = state_.steps == setup_.timetable.steps()};
 }
 
 /// From `step` on.
 void Trainer::start_epoch(int64_t step) {
-  const int64_t epoch = plan_.timetable.epoch_of(step);
-  const std::vector<BlockEntry>& blocks = plan_.data.blocks();
+  const int64_t epoch = setup_.timetable.epoch_of(step);
+  const std::vector<BlockEntry>& blocks = setup_.data.blocks();
   const uint64_t seed = model_.provenance.seed;
   const SampleOrder order = shuffle_ ? SampleOrder(blocks, seed, epoch) : SampleOrder(blocks);
-  accounts_.start_epoch(order, plan_.timetable.batch_of(step).begin);
-  replica_->start_epoch(order, {step, plan_.timetable.steps_of(epoch).end},
-                        RandomKey(seed).with("augment").with(epoch));
+  accounts_.start_epoch(order, setup_.timetable.batch_of(step).begin);
+  strategy_->start_epoch(order, {step, setup_.timetable.steps_of(epoch).end},
+                         RandomKey(seed).with("augment").with(epoch));
 }
 
 UpdateRule Trainer::rule_at(int64_t step) const {
-  UpdateRule rule = plan_.rule_at(step);
-  if (plan_.schedule.kind == Schedule::Kind::Plateau)
-    rule.rate = state_.plateau.rate * plan_.schedule.factor(step, plan_.timetable);
+  UpdateRule rule = setup_.rule_at(step);
+  if (setup_.schedule.kind == Schedule::Kind::Plateau)
+    rule.lr = state_.plateau.lr * setup_.schedule.factor(step, setup_.timetable);
   return rule;
 }
 
 /// As many as the replica takes, up to the next milestone. A job's first step goes alone, so that the pacer can time
 /// it.
 void Trainer::begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& job_time) {
-  const auto confers_after = [&](int64_t steps) { return steps == first + 1 || is_milestone(plan_, steps); };
-  const int64_t depth = replica_->depth();
+  const auto confers_after = [&](int64_t steps) { return steps == first + 1 || is_milestone(setup_, steps); };
+  const int64_t depth = strategy_->depth();
   for (; begun_ == state_.steps || (begun_ - state_.steps < depth && !confers_after(begun_)); ++begun_) {
     // A request travels with its step, so it has to look as far as the next step's request would take effect.
     const Stretch ahead =
-        stretch_after(plan_, state_.steps, begun_ + 1 - state_.steps + (confers_after(begun_ + 1) ? 0 : depth));
-    const RandomKey key = RandomKey(model_.provenance.seed).with("layers").with(plan_.timetable.epoch_of(begun_));
-    replica_->begin_step(begun_, key, rule_at(begun_), pacer.requests(job_time.seconds(), ahead));
+        stretch_after(setup_, state_.steps, begun_ + 1 - state_.steps + (confers_after(begun_ + 1) ? 0 : depth));
+    const RandomKey key = RandomKey(model_.provenance.seed).with("layers").with(setup_.timetable.epoch_of(begun_));
+    strategy_->begin_step(begun_, key, rule_at(begun_), pacer.requests(job_time.seconds(), ahead));
   }
 }
 
 /// Until the step is finished, so that validation goes untimed.
 void Trainer::start_timing() {
-  workshop_.clock = &clock_.value();
-  workshop_.clock->start_step();
+  context_.clock = &clock_.value();
+  context_.clock->start_step();
 }
 
 Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time, bool is_first) {
-  const StepResult result = replica_->finish_step();
+  const StepResult result = strategy_->finish_step();
   // Every rank has the same verdict, so all stop here or none does.
-  if (result.verdict == Verdict::RankFailed) share_failure(ranks, result.failure);
-  if (result.verdict == Verdict::BadLoss || result.verdict == Verdict::BadGradient) {
-    fail_diverged(fmt::format("the {} is not finite at {}", result.verdict == Verdict::BadLoss ? "loss" : "gradient",
+  if (result.status == StepStatus::RankFailed) share_failure(ranks, result.failure);
+  if (result.status == StepStatus::BadLoss || result.status == StepStatus::BadGradient) {
+    fail_diverged(fmt::format("the {} is not finite at {}", result.status == StepStatus::BadLoss ? "loss" : "gradient",
                               step_text(state_.steps)),
-                  fmt::format("{}{}", plan_.sync.kind == SyncKind::Async ? "; or lower --staleness" : "",
-                              plan_.precision == Precision::F16 ? "; f16 ends at 65,504, bf16 does not" : ""),
+                  fmt::format("{}{}", setup_.sync.kind == SyncKind::Async ? "; or lower --staleness" : "",
+                              setup_.precision == Precision::F16 ? "; f16 ends at 65,504, bf16 does not" : ""),
                   ranks);
   }
-  if (moves_statistics(result.verdict)) {
-    for (const NormLayer& norm : plan_.plan.norms) ++model_.batches_tracked[norm.layer];
+  if (moves_statistics(result.status)) {
+    for (const NormLayer& norm : setup_.program.norms) ++model_.batches_tracked[norm.layer];
   }
   const double loss = result.sums.weight > 0 ? result.sums.loss / result.sums.weight : 0;
   if (is_first) first_loss_ = loss;
@@ -226,8 +226,8 @@ Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time,
   state_.scale = result.scale;
   accounts_.enter(result.samples);
   const double waited = finish_step(result.samples.count);
-  if (StepClock* clock = std::exchange(workshop_.clock, nullptr)) clock->finish_step(result.samples.count);
-  if (!is_first) waits_.add_step(step_time.seconds(), waited, state_.steps == plan_.timetable.steps(), ranks);
+  if (StepClock* clock = std::exchange(context_.clock, nullptr)) clock->finish_step(result.samples.count);
+  if (!is_first) waits_.add_step(step_time.seconds(), waited, state_.steps == setup_.timetable.steps(), ranks);
   return result.requests;
 }
 
@@ -249,15 +249,15 @@ void Trainer::fail_diverged(const std::string& message, const std::string& advic
 }
 
 void Trainer::audit_samples(Communicator& ranks) const {
-  accounts_.audit(ranks, plan_.timetable.epoch_of(state_.steps - 1), plan_.timetable.batch_of(state_.steps - 1).end);
+  accounts_.audit(ranks, setup_.timetable.epoch_of(state_.steps - 1), setup_.timetable.batch_of(state_.steps - 1).end);
 }
 
 void Trainer::fetch_weights(Communicator& ranks) {
   if (std::exchange(fetched_after_, state_.steps) == state_.steps) return;
   const Stopwatch fetch_time;
   audit_samples(ranks);
-  replica_->gather_weights();
-  if (plan_.sync.is_local()) waits_.add_gathering(fetch_time.seconds());
+  strategy_->gather_weights();
+  if (setup_.sync.is_local()) waits_.add_gathering(fetch_time.seconds());
   const std::string when = step_text(state_.steps - 1);
   weights_.read();
   if (ranks.size() > 1) {
@@ -271,15 +271,15 @@ void Trainer::fetch_weights(Communicator& ranks) {
 
 void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks) {
   // Replicas that differ have to send each other whole models, and rows have to be turned.
-  const bool needs_model =
-      validate || milestone.is_last || plan_.keeps_epochs || !(plan_.sync.is_local() || plan_.plan.updates_rows());
+  const bool needs_model = validate || milestone.is_last || setup_.keeps_epochs ||
+                           !(setup_.sync.is_local() || setup_.program.updates_rows());
   needs_model ? fetch_weights(ranks) : audit_samples(ranks);
   if (validate) validate_weights(milestone, ranks);
   enter_stage(Stage::Saving, milestone.steps);
   if (recorder_ != nullptr) recorder_->record(milestone, weights_.values());
   state_.loss_sum = state_.weight_sum = 0;
-  const bool is_warm = !plan_.schedule.is_warming_up(milestone.steps, plan_.timetable);
-  if (plan_.schedule.kind == Schedule::Kind::Plateau && is_warm && (validate || !evaluator_) && !milestone.failure)
+  const bool is_warm = !setup_.schedule.is_warming_up(milestone.steps, setup_.timetable);
+  if (setup_.schedule.kind == Schedule::Kind::Plateau && is_warm && (validate || !evaluator_) && !milestone.failure)
     follow_plateau(validate ? milestone.score : milestone.loss, milestone.is_last);
 }
 
@@ -294,22 +294,22 @@ void Trainer::validate_weights(Milestone& milestone, Communicator& ranks) {
       warn(fmt::format("{}; training goes on without that score", milestone.failure->what()));
     return;
   }
-  double score = milestone.validation ? value_of(plan_.monitor, *milestone.validation).value_or(NAN) : NAN;
+  double score = milestone.validation ? value_of(setup_.monitor, *milestone.validation).value_or(NAN) : NAN;
   ranks.broadcast(writable_bytes_of_value(score));
   if (std::isfinite(score)) milestone.score = score;
-  state_.best.observe(milestone.score, milestone.steps, higher_is_better(plan_.monitor));
-  if (plan_.patience && state_.best.scores_since >= *plan_.patience) milestone.is_last = true;
+  state_.best.observe(milestone.score, milestone.steps, higher_is_better(setup_.monitor));
+  if (setup_.patience && state_.best.scores_since >= *setup_.patience) milestone.is_last = true;
 }
 
 void Trainer::follow_plateau(std::optional<double> score, bool is_last) {
   // The last score counts too, since the run may be extended.
-  if (!state_.plateau.observe(score, higher_is_better(plan_.monitor)) || is_last) return;
+  if (!state_.plateau.observe(score, higher_is_better(setup_.monitor)) || is_last) return;
   note(fmt::format("the {} {} has levelled off, so the rate drops to {:g}", evaluator_ ? "validation" : "training",
-                   kScoreNames.name(plan_.monitor), state_.plateau.rate));
+                   kScoreNames.name(setup_.monitor), state_.plateau.lr));
 }
 
 std::string Trainer::step_text(int64_t step) const {
-  return fmt::format("step {} (epoch {})", step + 1, plan_.timetable.epoch_of(step) + 1);
+  return fmt::format("step {} (epoch {})", step + 1, setup_.timetable.epoch_of(step) + 1);
 }
 
 }  // namespace convoy

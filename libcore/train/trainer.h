@@ -4,12 +4,12 @@
 
 #include "train/checkpoint/readable_weights.h"
 #include "train/checkpoint/recorder.h"
-#include "train/config/training_plan.h"
+#include "train/config/train_setup.h"
 #include "train/control/epoch_accounts.h"
 #include "train/log/profile.h"
 #include "train/log/training_result.h"
 #include "train/log/wait_watch.h"
-#include "train/strategies/replica.h"
+#include "train/strategies/strategy.h"
 
 namespace convoy {
 
@@ -18,7 +18,7 @@ class Trainer {
  public:
   /// Calls no collective. Everything that is passed by reference but `placement` must outlive it. It takes the weights
   /// out of `model`, so that they are in memory once.
-  Trainer(const TrainingPlan& plan, Model& model, const Device& device, const MakeReplica& make_replica,
+  Trainer(const TrainSetup& setup, Model& model, const Device& device, const MakeStrategy& make_strategy,
           const Placement& placement, bool shuffle);
 
   /// Goes on from a checkpoint, whose weights the model had when this was made.
@@ -38,7 +38,7 @@ class Trainer {
   /// After train().
   std::span<const float> weights() const { return weights_.values(); }
 
-  int64_t bytes_sent() const { return replica_->bytes_sent(); }
+  int64_t bytes_sent() const { return strategy_->bytes_sent(); }
   double waiting_share() const { return waits_.share(); }
 
  private:
@@ -61,11 +61,11 @@ class Trainer {
   void follow_plateau(std::optional<double> score, bool is_last);
   std::string step_text(int64_t step) const;
 
-  const TrainingPlan& plan_;
+  const TrainSetup& setup_;
   ModelInfo& model_;
   bool shuffle_;
-  Workshop workshop_;
-  std::unique_ptr<Replica> replica_;
+  ExecutionContext context_;
+  std::unique_ptr<Strategy> strategy_;
   ReadableWeights weights_;
   EpochAccounts accounts_;
   WaitWatch waits_;

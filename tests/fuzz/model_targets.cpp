@@ -3,7 +3,7 @@
 #include "model/checkpoint_file.h"
 #include "model/model_file.h"
 #include "onnx/import/onnx_network.h"
-#include "plan/plan.h"
+#include "plan/program.h"
 #include "support/temp_folder.h"
 #include "targets.h"
 
@@ -20,7 +20,7 @@ void read_safetensors(const Path& file, size_t /*variant*/) {
   if (is_checkpoint(tensors)) checkpoint_step(tensors);
   const Model model = read_model(tensors);
   to_metadata(model.info);
-  make_plan(model.info.graph, model.info.loss, {});
+  make_program(model.info.graph, model.info.loss, {});
 }
 
 void read_onnx(const Path& file, size_t variant) {
@@ -29,7 +29,7 @@ void read_onnx(const Path& file, size_t variant) {
   std::ranges::replace(sample, 0, 8);
   const bool is_classifier = variant % 2 == 0;
   const OnnxNetwork network = onnx.origin() ? onnx.original_network() : onnx.convert(sample, is_classifier);
-  make_plan(network.graph, {}, {});
+  make_program(network.graph, {}, {});
 }
 
 }  // namespace convoy::fuzz

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "comm/activity.h"
-#include "comm/shipment.h"
+#include "comm/chunked_transfer.h"
 
 namespace convoy {
 namespace {
@@ -11,9 +11,9 @@ namespace {
 constexpr int64_t kWidePieceBytes = 1 << 20;
 constexpr double kHandicapOfSpinning = 1.25;
 
-void relay_by(SumMethod method, Relay& relay, Summand& array) {
-  if (method == SumMethod::Halving) return relay.sum_by_halving(array);
-  relay.sum_in_ring(array, method == SumMethod::WideRing ? kWidePieceBytes : kEagerPieceBytes);
+void sum_p2p_by(SumMethod method, P2PAllreduce& p2p, ReduceBuffer& array) {
+  if (method == SumMethod::Halving) return p2p.sum_by_halving(array);
+  p2p.sum_in_ring(array, method == SumMethod::WideRing ? kWidePieceBytes : kEagerPieceBytes);
 }
 
 }  // namespace
@@ -31,9 +31,9 @@ Allreduce::Allreduce(Communicator& ranks, const AllreduceSettings& settings)
   // A ring then leaves each host once.
   std::ranges::stable_sort(members, {}, [&](int rank) { return hosts[rank]; });
   members_ = static_cast<int>(members.size());
-  if (std::ranges::count(members, ranks.rank()) > 0) relay_.emplace(*channel_, std::move(members));
+  if (std::ranges::count(members, ranks.rank()) > 0) p2p_.emplace(*channel_, std::move(members));
   if (settings_.may_time && spans_hosts_)
-    trials_.emplace(*channel_, members_, settings_.shares_core ? kHandicapOfSpinning : 1);
+    tuner_.emplace(*channel_, members_, settings_.shares_core ? kHandicapOfSpinning : 1);
 }
 
 std::string Allreduce::link() const {
@@ -48,8 +48,8 @@ std::optional<SumMethod> Allreduce::prepare(int64_t bytes) {
 SumChoice Allreduce::choose(int64_t bytes) {
   if (settings_.method) return {*settings_.method, *settings_.method};
   if (!spans_hosts_) return {SumMethod::Mpi, choose_sum_by_rule(bytes, members_).own};
-  if (!trials_) return choose_sum_by_rule(bytes, members_);
-  return trials_->choose(bytes, [&](SumMethod method, std::span<float> zeros) { sum_by<float>(method, zeros, zeros); });
+  if (!tuner_) return choose_sum_by_rule(bytes, members_);
+  return tuner_->choose(bytes, [&](SumMethod method, std::span<float> zeros) { sum_by<float>(method, zeros, zeros); });
 }
 
 void Allreduce::sum(std::span<const float> values, std::span<float> sums) {
@@ -65,16 +65,16 @@ void Allreduce::sum(std::span<double> values) {
 void Allreduce::sum_rounded(std::span<float> values, DType wire, std::span<float> residual) {
   const Exchanging exchanging;
   const SumMethod method = choose(2 * std::ssize(values)).own;
-  RoundedSummand array(values, wire, residual);
+  RoundedReduceBuffer array(values, wire, residual);
   if (spans_hosts_) return sum_by_hosts<float>(method, values, values, array);
-  relay_by(method, relay_.value(), array);
+  sum_p2p_by(method, p2p_.value(), array);
 }
 
 template <typename Value>
 void Allreduce::sum_by(SumMethod method, std::span<const Value> values, std::span<Value> sums) {
   if (shared_ && !spans_hosts_) return shared_->allreduce.sum(values, sums);
   if (method != SumMethod::Mpi) {
-    ExactSummand array(sums);
+    ExactReduceBuffer array(sums);
     return sum_by_hosts(method, values, sums, array);
   }
   if constexpr (std::is_same_v<Value, float>) {
@@ -85,13 +85,14 @@ void Allreduce::sum_by(SumMethod method, std::span<const Value> values, std::spa
 }
 
 template <typename Value>
-void Allreduce::sum_by_hosts(SumMethod method, std::span<const Value> values, std::span<Value> sums, Summand& array) {
+void Allreduce::sum_by_hosts(SumMethod method, std::span<const Value> values, std::span<Value> sums,
+                             ReduceBuffer& array) {
   if (shared_) {
     shared_->allreduce.sum(values, sums);
   } else if (values.data() != sums.data()) {
     std::ranges::copy(values, sums.begin());
   }
-  if (relay_) relay_by(method, *relay_, array);
+  if (p2p_) sum_p2p_by(method, *p2p_, array);
   if (shared_) shared_->allreduce.broadcast(sums);
 }
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "comm/allreduce/relay.h"
+#include "comm/allreduce/allreduce_tuner.h"
+#include "comm/allreduce/p2p_allreduce.h"
 #include "comm/allreduce/shared_sums.h"
-#include "comm/allreduce/sum_trials.h"
 
 namespace convoy {
 
@@ -43,8 +43,8 @@ class Allreduce {
   void sum(std::span<const float> values, std::span<float> sums);
   void sum(std::span<double> values);
 
-  /// In place, with what crosses between hosts rounded to `wire`; see RoundedSummand. On one host it is what passes
-  /// between ranks.
+  /// In place, with what crosses between hosts rounded to `wire`; see RoundedReduceBuffer. On one host it is what
+  /// passes between ranks.
   void sum_rounded(std::span<float> values, DType wire, std::span<float> residual);
 
  private:
@@ -56,15 +56,15 @@ class Allreduce {
 
   /// `array` is a view of `sums`.
   template <typename Value>
-  void sum_by_hosts(SumMethod method, std::span<const Value> values, std::span<Value> sums, Summand& array);
+  void sum_by_hosts(SumMethod method, std::span<const Value> values, std::span<Value> sums, ReduceBuffer& array);
 
   std::unique_ptr<Communicator> channel_;
   AllreduceSettings settings_;
   bool spans_hosts_ = false;
   std::optional<SharedSums> shared_;  // on all ranks or on none
   int members_ = 1;                   // of the relay
-  std::optional<Relay> relay_;        // on a rank that is one of them
-  std::optional<SumTrials> trials_;
+  std::optional<P2PAllreduce> p2p_;   // on a rank that is one of them
+  std::optional<AllreduceTuner> tuner_;
 };
 
 }  // namespace convoy

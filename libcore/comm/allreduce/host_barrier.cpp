@@ -11,7 +11,7 @@
 #include <ctime>
 
 #include "base/parallel/spin.h"
-#include "comm/courier.h"
+#include "comm/progress_thread.h"
 
 namespace convoy {
 namespace {
@@ -59,7 +59,7 @@ void HostBarrier::wait() {
     syscall(SYS_futex, &bell_->rings, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
     return;
   }
-  const bool polls = waiting_.may_poll && !Courier::is_in_background();
+  const bool polls = waiting_.may_poll && !ProgressThread::is_in_background();
   if (polls ? spin_until(kBarrierPollSeconds, [&] { return all_have_come(); }) : give_way()) return;
   sleep();
 }

@@ -6,7 +6,7 @@
 #include "base/os/environment.h"
 #include "base/os/machine.h"
 #include "comm/collectives.h"
-#include "comm/courier.h"
+#include "comm/progress_thread.h"
 #include "comm/rank_places.h"
 
 namespace convoy {
@@ -37,7 +37,7 @@ std::optional<SharedSums> open_shared_sums(Communicator& ranks, const std::vecto
 
   const auto meanwhile = [&ranks] {
     ranks.move_messages_along();
-    Courier::leave_if_dismissed();
+    ProgressThread::leave_if_dismissed();
   };
   const bool may_poll = std::ranges::all_of(all, &SharingRank::has_core);
   HostAllreduce allreduce(block->bytes(), place, size, {may_poll, meanwhile});

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "comm/allreduce/summand.h"
+#include "comm/allreduce/reduce_buffer.h"
 
 namespace convoy {
 namespace {
@@ -67,9 +67,9 @@ void TreeAllreduce::sum_piece(Range piece, std::span<float* const> nodes, float*
 
 void TreeAllreduce::trade(const float* sent, int64_t sent_values, int to, float* received, int64_t received_values,
                           int from) {
-  shipment_.receive(std::as_writable_bytes(std::span(received, received_values)), from);
-  shipment_.send(std::as_bytes(std::span(sent, sent_values)), to);
-  shipment_.await();
+  transfer_.receive(std::as_writable_bytes(std::span(received, received_values)), from);
+  transfer_.send(std::as_bytes(std::span(sent, sent_values)), to);
+  transfer_.await();
   bytes_sent_ += 4 * sent_values;
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/parallel/sum_tree.h"
-#include "comm/shipment.h"
+#include "comm/chunked_transfer.h"
 
 namespace convoy {
 
@@ -14,7 +14,7 @@ namespace convoy {
 class TreeAllreduce {
  public:
   /// Collective. Opens a channel of its own.
-  explicit TreeAllreduce(Communicator& ranks) : channel_(ranks.duplicate()), shipment_(*channel_) {}
+  explicit TreeAllreduce(Communicator& ranks) : channel_(ranks.duplicate()), transfer_(*channel_) {}
 
   /// Collective. `terms` has each rank's, which follow on from those of the rank before. `nodes` are the values of
   /// this rank's tree_nodes(), each as long as `total`. They are overwritten, and `total` may be one of them.
@@ -30,7 +30,7 @@ class TreeAllreduce {
   void trade(const float* sent, int64_t sent_values, int to, float* received, int64_t received_values, int from);
 
   std::unique_ptr<Communicator> channel_;
-  Shipment shipment_;
+  ChunkedTransfer transfer_;
   std::vector<Range> all_nodes_;
   std::vector<int64_t> first_node_;  // by rank, and then their number
   std::vector<float> received_;      // this rank's slice of each of all_nodes_

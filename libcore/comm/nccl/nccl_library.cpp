@@ -48,7 +48,7 @@ void abandon(ncclComm_t comm) {
   aborted.wait_for(kLongestAbort);
 }
 
-class JoinedLink final : public NcclLink {
+class JoinedLink final : public NcclCommunicator {
  public:
   JoinedLink(const NcclId& id, int rank, int size, cudaStream_t stream) : stream_(stream) {
     check_nccl(ncclCommInitRank(&comm_, size, std::bit_cast<ncclUniqueId>(id), rank), nullptr, "connect the ranks");
@@ -108,7 +108,7 @@ class LoadedLibrary final : public NcclLibrary {
     return std::bit_cast<NcclId>(id);
   }
 
-  std::unique_ptr<NcclLink> join(const NcclId& id, int rank, int size, void* stream) const override {
+  std::unique_ptr<NcclCommunicator> join(const NcclId& id, int rank, int size, void* stream) const override {
     return std::make_unique<JoinedLink>(id, rank, size, static_cast<cudaStream_t>(stream));
   }
 };

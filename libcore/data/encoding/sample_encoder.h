@@ -18,7 +18,7 @@ class SampleEncoder {
   /// 0 if it gives entries.
   int64_t input_values() const { return gives_entries_ ? 0 : input_values_; }
 
-  /// Whether the inputs can be had as Entries, which a network with a SparseStem takes.
+  /// Whether the inputs can be had as Entries, which a network with a SparsePrefix takes.
   bool has_entries() const { return inputs_->makes_entries(); }
   void give_entries() { gives_entries_ = true; }
   bool gives_entries() const { return gives_entries_; }

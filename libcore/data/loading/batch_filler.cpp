@@ -11,14 +11,14 @@
 
 namespace convoy {
 
-BatchFiller::BatchFiller(const Dataset& data, SampleEncoder encoder, Crew crew)
+BatchFiller::BatchFiller(const Dataset& data, SampleEncoder encoder, ThreadPoolRef pool_ref)
     : data_(data),
       encoder_(std::move(encoder)),
-      crew_(std::move(crew)),
+      pool_ref_(std::move(pool_ref)),
       window_(data),
       has_lone_samples_(std::ranges::count(data.blocks(), 1, &BlockEntry::samples) > 0),
       order_(std::vector<BlockEntry>()),
-      tallies_(crew_.size) {}
+      counts_(pool_ref_.size) {}
 
 Batch BatchFiller::make_batch(int64_t samples) const {
   Batch batch;
@@ -50,38 +50,38 @@ void BatchFiller::fill(Batch& batch, Range upcoming) {
 
 void BatchFiller::fill_stretch(Batch& batch, Range positions, Range upcoming) {
   std::atomic<int64_t> next = positions.begin;
-  crew_.run([&](int member) {
-    Tally& tally = tallies_[member] = {};
+  pool_ref_.run([&](int member) {
+    SampleCount& count = counts_[member] = {};
     if (encoder_.is_costly()) {
       // Photos differ in cost, so each goes to whoever is free.
-      for (int64_t position = next++; position < positions.end && !tally.failure; position = next++)
-        fill_samples(batch, {position, position + 1}, tally);
+      for (int64_t position = next++; position < positions.end && !count.failure; position = next++)
+        fill_samples(batch, {position, position + 1}, count);
     } else {
-      fill_samples(batch, positions.part(member, crew_.size), tally);
+      fill_samples(batch, positions.part(member, pool_ref_.size), count);
     }
-    const Range own = upcoming.part(member, crew_.size);
+    const Range own = upcoming.part(member, pool_ref_.size);
     for (int64_t position = own.begin; position < own.end; ++position) window_.expect(order_[position].block);
   });
-  const Tally* failed = nullptr;
-  for (const Tally& tally : tallies_) {
-    batch.ledger += tally.ledger;
-    if (tally.failure && (failed == nullptr || tally.failed_position < failed->failed_position)) failed = &tally;
+  const SampleCount* failed = nullptr;
+  for (const SampleCount& count : counts_) {
+    batch.ledger += count.ledger;
+    if (count.failure && (failed == nullptr || count.failed_position < failed->failed_position)) failed = &count;
   }
   if (failed != nullptr) std::rethrow_exception(failed->failure);
 }
 
-void BatchFiller::fill_samples(Batch& batch, Range positions, Tally& tally) {
+void BatchFiller::fill_samples(Batch& batch, Range positions, SampleCount& count) {
   std::optional<Block> passing;
   int64_t position = positions.begin;
   try {
     for (; position < positions.end; ++position) {
       const SampleAddress address = order_[position];
       encode(window_.read(address.block, passing)[address.index], position, batch);
-      tally.ledger.add(address);
+      count.ledger.add(address);
     }
   } catch (...) {
-    tally.failure = std::current_exception();
-    tally.failed_position = position;
+    count.failure = std::current_exception();
+    count.failed_position = position;
   }
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/parallel/crew.h"
+#include "base/parallel/thread_pool_ref.h"
 #include "data/encoding/sample_encoder.h"
 #include "data/loading/block_window.h"
 #include "data/loading/sample_ledger.h"
@@ -27,7 +27,7 @@ struct Batch {
 class BatchFiller {
  public:
   /// `data` must outlive it.
-  BatchFiller(const Dataset& data, SampleEncoder encoder, Crew crew);
+  BatchFiller(const Dataset& data, SampleEncoder encoder, ThreadPoolRef pool_ref);
 
   /// One with room for so many samples.
   Batch make_batch(int64_t samples) const;
@@ -41,7 +41,7 @@ class BatchFiller {
 
  private:
   /// What one member of the crew has done.
-  struct alignas(64) Tally {
+  struct alignas(64) SampleCount {
     SampleLedger ledger;
     std::exception_ptr failure;
     int64_t failed_position = 0;
@@ -49,17 +49,17 @@ class BatchFiller {
 
   /// `positions` lie in the window that is open.
   void fill_stretch(Batch& batch, Range positions, Range upcoming);
-  void fill_samples(Batch& batch, Range positions, Tally& tally);
+  void fill_samples(Batch& batch, Range positions, SampleCount& count);
   void encode(const Sample& sample, int64_t position, Batch& batch) const;
 
   const Dataset& data_;
   SampleEncoder encoder_;
-  Crew crew_;
+  ThreadPoolRef pool_ref_;
   BlockWindow window_;
   bool has_lone_samples_;  // that are blocks of their own
   SampleOrder order_;
   RandomKey draws_;
-  std::vector<Tally> tallies_;
+  std::vector<SampleCount> counts_;
 };
 
 }  // namespace convoy

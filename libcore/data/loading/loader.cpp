@@ -24,7 +24,7 @@ int64_t ring_length(const SampleEncoder& encoder, int64_t largest_batch, bool ru
 }
 
 /// Cheap samples take no longer to make than to fetch from another core's cache.
-bool pays_to_run_ahead(const SampleEncoder& encoder, const std::optional<Crew>& workers) {
+bool pays_to_run_ahead(const SampleEncoder& encoder, const std::optional<ThreadPoolRef>& workers) {
   return !workers || (encoder.is_costly() && 2 * workers->spare_cores >= workers->size);
 }
 
@@ -32,17 +32,17 @@ int encoder_count(const SampleEncoder& encoder, int64_t largest_batch) {
   return encoder.is_costly() ? static_cast<int>(std::min<int64_t>({usable_cores(), largest_batch, kMostEncoders})) : 1;
 }
 
-Crew crew_of(Team& team) {
-  return {.size = team.size(), .run = [&team](FunctionRef<void(int)> task) { team.run(task); }};
+ThreadPoolRef pool_ref_of(ThreadPool& thread_pool) {
+  return {.size = thread_pool.size(), .run = [&thread_pool](FunctionRef<void(int)> task) { thread_pool.run(task); }};
 }
 
 }  // namespace
 
 Loader::Loader(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch,
-               const std::optional<Crew>& workers)
+               const std::optional<ThreadPoolRef>& workers)
     : runs_ahead_(pays_to_run_ahead(encoder, workers)),
       encoders_(runs_ahead_ ? encoder_count(encoder, largest_batch) : 1, /*spin=*/false),
-      filler_(data, encoder, runs_ahead_ ? crew_of(encoders_) : workers.value()),
+      filler_(data, encoder, runs_ahead_ ? pool_ref_of(encoders_) : workers.value()),
       ring_(ring_length(encoder, largest_batch, runs_ahead_)) {
   for (Batch& batch : ring_) batch = filler_.make_batch(largest_batch);
 }

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "base/parallel/team.h"
+#include "base/parallel/thread_pool.h"
 #include "data/loading/batch_filler.h"
 
 namespace convoy {
@@ -26,7 +26,7 @@ class Loader {
   /// `data` must outlive the loader. No batch may have more than `largest_batch` samples. `workers` are idle during
   /// next(); a caller that computes elsewhere has none.
   Loader(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch,
-         const std::optional<Crew>& workers = std::nullopt);
+         const std::optional<ThreadPoolRef>& workers = std::nullopt);
   ~Loader() { stop(); }
   Loader(const Loader&) = delete;
   Loader& operator=(const Loader&) = delete;
@@ -48,7 +48,7 @@ class Loader {
   void fill(int64_t number);
 
   bool runs_ahead_;
-  Team encoders_;  // which help only when it runs ahead
+  ThreadPool encoders_;  // which help only when it runs ahead
   BatchFiller filler_;
   std::vector<Batch> ring_;
   Positions positions_;

@@ -122,7 +122,7 @@ void ChannelLoops::measure(const KernelArgs& args, const float* input, float* st
 }
 
 void ChannelLoops::map(const KernelArgs& args, const float* x, const float* y, float* result,
-                       FunctionRef<void(int64_t, const ColumnMap&)> prepare, const Ending& ending) const {
+                       FunctionRef<void(int64_t, const ColumnMap&)> prepare, const Epilogue& epilogue) const {
   share_out({0, args.samples * pieces_}, pixels_ * channels_ / pieces_, [&](Range pieces) {
     std::array<float*, kLinesPerThread> lines{};
     for (int64_t i = 0; i < kLinesPerThread; ++i) lines[i] = thread_line(args, i);
@@ -135,7 +135,7 @@ void ChannelLoops::map(const KernelArgs& args, const float* x, const float* y, f
       }
       const Range values = values_of(piece);
       map_columns(map, x == nullptr ? x : x + values.begin, y == nullptr ? y : y + values.begin, values.size(), width_,
-                  result + values.begin, ending.from(values.begin));
+                  result + values.begin, epilogue.from(values.begin));
     }
   });
 }

@@ -44,7 +44,7 @@ class ChannelLoops {
 
   /// map_columns(), with a map that `prepare` sets for a sample's channels. What it never sets is neutral.
   void map(const KernelArgs& args, const float* x, const float* y, float* result,
-           FunctionRef<void(int64_t sample, const ColumnMap&)> prepare, const Ending& ending = {}) const;
+           FunctionRef<void(int64_t sample, const ColumnMap&)> prepare, const Epilogue& epilogue = {}) const;
 
  private:
   static constexpr int64_t kLinesPerThread = 5;

@@ -13,7 +13,7 @@
 #include "device/cpu/kernels.h"
 #include "device/cpu/primitives.h"
 #include "device/cpu/simd/loops.h"
-#include "device/cpu/sparse/stems.h"
+#include "device/cpu/sparse/prefixes.h"
 #include "device/cpu/threads.h"
 #include "device/host_device.h"
 
@@ -46,14 +46,14 @@ class CpuDevice final : public HostDevice {
     if (const auto* dense = std::get_if<Dense>(&spec.op); dense != nullptr && is_bf16_)
       return cpu::make_bf16_kernel({.channels = dense->outputs, .bias = dense->bias}, spec);
     if (const auto* conv = std::get_if<Conv>(&spec.op); conv != nullptr && is_bf16_)
-      return cpu::with_ending(cpu::make_bf16_kernel(*conv, spec), spec);
+      return cpu::with_epilogue(cpu::make_bf16_kernel(*conv, spec), spec);
     return std::visit([&](const auto& op) { return cpu::make_kernel(op, spec); }, spec.op);
   }
 
   bool takes_sparse_inputs() const override { return true; }
 
-  std::unique_ptr<StemKernel> make_stem(const SparseStem& stem, bool trains) const override {
-    return stem.is_of_rows() ? cpu::make_row_stem(stem) : cpu::make_image_stem(stem, trains);
+  std::unique_ptr<SparsePrefixKernel> make_sparse_prefix(const SparsePrefix& prefix, bool trains) const override {
+    return prefix.is_of_rows() ? cpu::make_row_prefix(prefix) : cpu::make_image_prefix(prefix, trains);
   }
 
   double reduce(float* total, std::span<const float* const> others, Range slice) const override {

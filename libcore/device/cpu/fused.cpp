@@ -8,9 +8,9 @@
 namespace convoy::cpu {
 namespace {
 
-class EndingKernel final : public Kernel {
+class EpilogueKernel final : public Kernel {
  public:
-  EndingKernel(std::unique_ptr<Kernel> inner, const KernelSpec& spec)
+  EpilogueKernel(std::unique_ptr<Kernel> inner, const KernelSpec& spec)
       : inner_(std::move(inner)),
         fusion_(spec.fusion),
         pass_(spec.pass),
@@ -24,7 +24,9 @@ class EndingKernel final : public Kernel {
   void run(const KernelArgs& args) override {
     inner_->run(args);
     float* result = args[destination_role(pass_)];
-    share_out({0, args.samples * values_}, 1, [&](Range part) { apply_ending({fusion_, pass_, args}, part, result); });
+    share_out({0, args.samples * values_}, 1, [&](Range part) {
+      apply_epilogue({fusion_, pass_, args}, part, result);
+    });
   }
 
  private:
@@ -88,9 +90,9 @@ class FoldedNormKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> with_ending(std::unique_ptr<Kernel> kernel, const KernelSpec& spec) {
+std::unique_ptr<Kernel> with_epilogue(std::unique_ptr<Kernel> kernel, const KernelSpec& spec) {
   if (!spec.fusion.adds_other && !spec.fusion.clamp) return kernel;
-  return std::make_unique<EndingKernel>(std::move(kernel), spec);
+  return std::make_unique<EpilogueKernel>(std::move(kernel), spec);
 }
 
 KernelSpec without_folded_norm(KernelSpec spec) {

@@ -8,8 +8,8 @@
 
 namespace convoy::cpu {
 
-/// Applies the spec's Ending in a pass of its own.
-std::unique_ptr<Kernel> with_ending(std::unique_ptr<Kernel> kernel, const KernelSpec& spec);
+/// Applies the spec's Epilogue in a pass of its own.
+std::unique_ptr<Kernel> with_epilogue(std::unique_ptr<Kernel> kernel, const KernelSpec& spec);
 
 /// The convolution that is left once the spec's batch norm has been folded into it.
 KernelSpec without_folded_norm(KernelSpec spec);

@@ -99,8 +99,8 @@ class CudaDevice final : public Accelerator {
 
   void update(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) const override {
     UpdateArrays moved = arrays.from(slice.begin, slice.begin);
-    if (!rule.needs_velocity()) moved.velocity = nullptr;
-    if (!rule.needs_variance()) moved.variance = nullptr;
+    if (!rule.needs_exp_avg()) moved.exp_avg = nullptr;
+    if (!rule.needs_exp_avg_sq()) moved.exp_avg_sq = nullptr;
     update_array(context_, factors_of(rule), nullptr, moved, slice.size());
   }
 

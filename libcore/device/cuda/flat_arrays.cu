@@ -17,17 +17,18 @@ void convert_array(cudaStream_t stream, const From* from, To* to, int64_t count)
 CONVOY_ANYWHERE void update_value(const UpdateFactors& factors, const UpdateArrays& arrays, Index i) {
   const float weight = arrays.weights[i];
   float direction = factors.scale * arrays.gradient[i] + factors.weight_decay * weight;
-  if (arrays.variance != nullptr) {
-    const float velocity = arrays.velocity[i] + factors.velocity_share * (direction - arrays.velocity[i]);
-    const float variance = arrays.variance[i] + factors.variance_share * (direction * direction - arrays.variance[i]);
-    arrays.velocity[i] = velocity;
-    arrays.variance[i] = variance;
-    direction = velocity / (sqrtf(variance) + factors.epsilon);
-  } else if (arrays.velocity != nullptr) {
-    direction += factors.momentum * arrays.velocity[i];
-    arrays.velocity[i] = direction;
+  if (arrays.exp_avg_sq != nullptr) {
+    const float exp_avg = arrays.exp_avg[i] + factors.one_minus_beta1 * (direction - arrays.exp_avg[i]);
+    const float exp_avg_sq =
+        arrays.exp_avg_sq[i] + factors.one_minus_beta2 * (direction * direction - arrays.exp_avg_sq[i]);
+    arrays.exp_avg[i] = exp_avg;
+    arrays.exp_avg_sq[i] = exp_avg_sq;
+    direction = exp_avg / (sqrtf(exp_avg_sq) + factors.epsilon);
+  } else if (arrays.exp_avg != nullptr) {
+    direction += factors.momentum * arrays.exp_avg[i];
+    arrays.exp_avg[i] = direction;
   }
-  arrays.weights[i] = weight * factors.shrink - factors.rate * direction;
+  arrays.weights[i] = weight * factors.shrink - factors.lr * direction;
 }
 
 }  // namespace
@@ -55,7 +56,7 @@ void update_array(const Context& context, const UpdateFactors& factors, const St
   launch_each(context.stream, count, [factors, state, arrays] CONVOY_KERNEL(Index i) {
     if (state == nullptr) {
       update_value(factors, arrays, i);
-    } else if (state->verdict == Verdict::Apply) {
+    } else if (state->status == StepStatus::Apply) {
       update_value(state->factors, arrays, i);
     }
   });

@@ -7,17 +7,17 @@ namespace {
 
 // nvcc allows no kernel body in a member function of a class that it cannot name, so the bodies are in free functions.
 
-void begin_step(cudaStream_t stream, StepState* state, const std::byte* orders, int64_t stride, Tally* tally,
-                int64_t measured_values) {
+void begin_step(cudaStream_t stream, StepState* state, const std::byte* step_params, int64_t stride,
+                StepScalars* scalars, int64_t measured_values) {
   launch_each(stream, 1 + measured_values, [=] CONVOY_KERNEL(Index i) {
     if (i > 0) {
-      reinterpret_cast<float*>(tally + 1)[i - 1] = 0;
+      reinterpret_cast<float*>(scalars + 1)[i - 1] = 0;
       return;
     }
-    const auto* order = reinterpret_cast<const StepOrder*>(orders + state->steps_begun++ * stride);
-    state->order = order;
-    state->live = {order->key, order->first_position, state->scale.factor()};
-    *tally = order->tally;
+    const auto* params = reinterpret_cast<const StepParams*>(step_params + state->steps_begun++ * stride);
+    state->params = params;
+    state->live = {params->key, params->first_position, state->scale.factor()};
+    *scalars = params->scalars;
   });
 }
 
@@ -31,7 +31,7 @@ void gather_rows(cudaStream_t stream, const StepState* state, Range rows, const 
   const float* all_inputs = table.inputs;
   const float* all_targets = table.targets;
   launch_each(stream, rows.size() * (width + target_width), [=] CONVOY_KERNEL(Index i) {
-    const int32_t* places = reinterpret_cast<const int32_t*>(state->order + 1) + first;
+    const int32_t* places = reinterpret_cast<const int32_t*>(state->params + 1) + first;
     if (i < input_count) {
       inputs[i] = stored_as<Value>(all_inputs[int64_t{places[i / width]} * width + i % width]);
     } else {
@@ -117,30 +117,30 @@ void spread_means(cudaStream_t stream, const GroupCut& cut, const double* sums, 
 }
 
 void count_samples(cudaStream_t stream, Index samples, const float* losses, const float* targets,
-                   const float* class_weights, Tally* tally) {
+                   const float* class_weights, StepScalars* scalars) {
   launch_rows(stream, 1, [=] CONVOY_KERNEL(Index /*row*/, const Warp& warp) {
     const double loss = warp.sum(samples, [&](Index i) { return double{losses[i]}; });
     const double weight = warp.sum(samples, [&](Index i) {
       return class_weights == nullptr ? 1.0 : class_weights[static_cast<Index>(targets[i])];
     });
     warp.once([&] {
-      tally->loss += static_cast<float>(loss);
-      tally->weight += static_cast<float>(weight);
+      scalars->loss += static_cast<float>(loss);
+      scalars->weight += static_cast<float>(weight);
     });
   });
 }
 
-void pass_verdict(cudaStream_t stream, StepState* state, const StepPolicy& policy, const Tally* tally,
+void pass_verdict(cudaStream_t stream, StepState* state, const StepPolicy& policy, const StepScalars* scalars,
                   const double* partials, Index partial_count, StepReport* reports) {
   launch_rows(
-      stream, 1, [state, policy, tally, partials, partial_count, reports] CONVOY_KERNEL(Index, const Warp& warp) {
+      stream, 1, [state, policy, scalars, partials, partial_count, reports] CONVOY_KERNEL(Index, const Warp& warp) {
         const double squares = warp.sum(partial_count, [&](Index i) { return partials[i]; });
         warp.once([&] {
-          UpdateRule rule = state->order->rule;
-          state->verdict =
-              judge_step({tally->loss, tally->weight, squares, tally->failures > 0}, policy, state->scale, rule);
+          UpdateRule rule = state->params->rule;
+          state->status =
+              check_step({scalars->loss, scalars->weight, squares, scalars->failures > 0}, policy, state->scale, rule);
           state->factors = factors_of(rule);
-          reports[state->steps_begun - 1] = {*tally, state->verdict, state->scale};
+          reports[state->steps_begun - 1] = {*scalars, state->status, state->scale};
         });
       });
 }
@@ -150,7 +150,7 @@ void move_running(cudaStream_t stream, const StepState* state, const RunningValu
   launch_each(stream, count, [=] CONVOY_KERNEL(Index i) {
     const RunningValue value = values[i];
     // One value says nothing of a variance.
-    if (!moves_statistics(state->verdict) || (is_one_sample && value.has_one_pixel)) return;
+    if (!moves_statistics(state->status) || (is_one_sample && value.has_one_pixel)) return;
     weights[value.weight] = (1 - value.momentum) * weights[value.weight] + value.momentum * measured[i] / groups;
   });
 }
@@ -159,9 +159,9 @@ class CudaStepKernels final : public StepKernels {
  public:
   explicit CudaStepKernels(const Context& context) : context_(context) {}
 
-  void begin(StepState* state, const std::byte* orders, int64_t stride, Tally* tally,
+  void begin(StepState* state, const std::byte* step_params, int64_t stride, StepScalars* scalars,
              int64_t measured_values) const override {
-    begin_step(context_.stream, state, orders, stride, tally, measured_values);
+    begin_step(context_.stream, state, step_params, stride, scalars, measured_values);
   }
 
   void gather(const StepState* state, Range rows, const SampleTable& table, void* inputs,
@@ -180,14 +180,14 @@ class CudaStepKernels final : public StepKernels {
   }
 
   void count(int64_t samples, const float* losses, const float* targets, const float* class_weights,
-             Tally* tally) const override {
-    count_samples(context_.stream, narrow_count(samples), losses, targets, class_weights, tally);
+             StepScalars* scalars) const override {
+    count_samples(context_.stream, narrow_count(samples), losses, targets, class_weights, scalars);
   }
 
-  void judge(StepState* state, const StepPolicy& policy, std::span<const float> gradient, const Tally* tally,
+  void check(StepState* state, const StepPolicy& policy, std::span<const float> gradient, const StepScalars* scalars,
              double* partials, StepReport* reports) const override {
     const int64_t count = sum_squares(context_, gradient.data(), std::ssize(gradient), partials);
-    pass_verdict(context_.stream, state, policy, tally, partials, narrow_count(count), reports);
+    pass_verdict(context_.stream, state, policy, scalars, partials, narrow_count(count), reports);
   }
 
   void update(const StepState* state, const UpdateArrays& arrays, int64_t count) const override {

@@ -10,24 +10,25 @@ void update_one(const UpdateRule& rule, const UpdateArrays& arrays, int64_t i) {
   double weight = arrays.weights[i];
   double gradient = rule.gradient_scale * arrays.gradient[i];
   if (rule.kind == OptimizerKind::AdamW) {
-    weight *= 1 - rule.rate * rule.weight_decay;
+    weight *= 1 - rule.lr * rule.weight_decay;
   } else {
     gradient += rule.weight_decay * weight;
   }
 
   double direction = gradient;
-  if (rule.needs_variance()) {
-    const double velocity = rule.momentum * arrays.velocity[i] + (1 - rule.momentum) * gradient;
-    const double variance = UpdateRule::kBeta2 * arrays.variance[i] + (1 - UpdateRule::kBeta2) * gradient * gradient;
-    direction = velocity / rule.velocity_correction() /
-                (std::sqrt(variance / rule.variance_correction()) + UpdateRule::kEpsilon);
-    arrays.velocity[i] = static_cast<float>(velocity);
-    arrays.variance[i] = static_cast<float>(variance);
-  } else if (rule.needs_velocity()) {
-    direction = rule.momentum * arrays.velocity[i] + gradient;
-    arrays.velocity[i] = static_cast<float>(direction);
+  if (rule.needs_exp_avg_sq()) {
+    const double exp_avg = rule.momentum * arrays.exp_avg[i] + (1 - rule.momentum) * gradient;
+    const double exp_avg_sq =
+        UpdateRule::kBeta2 * arrays.exp_avg_sq[i] + (1 - UpdateRule::kBeta2) * gradient * gradient;
+    direction =
+        exp_avg / rule.bias_correction1() / (std::sqrt(exp_avg_sq / rule.bias_correction2()) + UpdateRule::kEpsilon);
+    arrays.exp_avg[i] = static_cast<float>(exp_avg);
+    arrays.exp_avg_sq[i] = static_cast<float>(exp_avg_sq);
+  } else if (rule.needs_exp_avg()) {
+    direction = rule.momentum * arrays.exp_avg[i] + gradient;
+    arrays.exp_avg[i] = static_cast<float>(direction);
   }
-  arrays.weights[i] = static_cast<float>(weight - rule.rate * direction);
+  arrays.weights[i] = static_cast<float>(weight - rule.lr * direction);
 }
 
 class ReferenceDevice final : public HostDevice {

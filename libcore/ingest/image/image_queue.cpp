@@ -25,7 +25,7 @@ Bytes read_image_file(const Path& path) {
 }  // namespace
 
 ImageQueue::ImageQueue(const Inputs& inputs, SampleSink& sink)
-    : options_(inputs.options()), sink_(sink), team_(inputs.threads(), false) {
+    : options_(inputs.options()), sink_(sink), thread_pool_(inputs.threads(), false) {
   schema_.kind = InputKind::Image;
   schema_.dtype = DType::U8;
   schema_.resize = options_.resize.value_or(options_.like ? options_.like->resize : 0);
@@ -51,7 +51,8 @@ void ImageQueue::add(ListedImage image, Bytes content) {
   if (first != nullptr && !first->is_picture) queued_bytes_ += schema_.input_bytes();
   jobs_.push_back({std::move(image), std::move(content)});
   const int64_t jobs = std::ssize(jobs_);
-  if (first == nullptr || queued_bytes_ >= kQueuedImageBytes || jobs >= kQueuedImagesPerThread * team_.size()) flush();
+  if (first == nullptr || queued_bytes_ >= kQueuedImageBytes || jobs >= kQueuedImagesPerThread * thread_pool_.size())
+    flush();
 }
 
 void ImageQueue::convert(Job& job) const {
@@ -97,7 +98,7 @@ void ImageQueue::deliver(const Job& job) {
 }
 
 void ImageQueue::flush() {
-  team_.for_each(std::ssize(jobs_), [&](int64_t i) { convert(jobs_[i]); });
+  thread_pool_.for_each(std::ssize(jobs_), [&](int64_t i) { convert(jobs_[i]); });
   for (const Job& job : jobs_) deliver(job);
   jobs_.clear();
   queued_bytes_ = 0;

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/parallel/team.h"
+#include "base/parallel/thread_pool.h"
 #include "ingest/image/image_census.h"
 #include "ingest/image/listed_image.h"
 #include "ingest/io/inputs.h"
@@ -42,7 +42,7 @@ class ImageQueue {
 
   const ShardOptions& options_;
   SampleSink& sink_;
-  Team team_;
+  ThreadPool thread_pool_;
   Schema schema_;
   std::optional<std::string> first_input_;
   NameIndex classes_;

@@ -19,7 +19,7 @@ constexpr int64_t kClosedBlocksBytes = int64_t{8} << 20;
 DatasetWriter::DatasetWriter(const Schema& schema, const std::vector<ShardTarget>& targets, int threads)
     : schema_(schema),
       block_bytes_(std::min(kBlockBytes, kAllOpenBlocksBytes / std::ssize(targets))),
-      team_(threads, false),
+      thread_pool_(threads, false),
       open_(targets.size()) {
   allow_many_open_files();
   for (const ShardTarget& target : targets) writers_.emplace_back(target.path, schema, target.identity);
@@ -54,7 +54,7 @@ void DatasetWriter::hand_over_closed() {
   std::erase_if(spare_, [](const ClosedBlock& block) { return block.builder.samples() == 1; });  // of any size
   // Very large samples are written at once, so that only one is held.
   const bool is_large = std::exchange(closed_bytes_, 0) > 2 * kClosedBlocksBytes;
-  if (team_.size() > 1 && !is_large) {
+  if (thread_pool_.size() > 1 && !is_large) {
     writing_ = std::async(std::launch::async, [this] { write_handed_over(); });
     return;
   }
@@ -66,7 +66,8 @@ void DatasetWriter::hand_over_closed() {
 
 void DatasetWriter::write_handed_over() {
   packed_.resize(handed_over_.size());
-  team_.for_each(std::ssize(packed_), [&](int64_t i) { packed_[i] = pack_block(handed_over_[i].builder, schema_); });
+  thread_pool_.for_each(std::ssize(packed_),
+                        [&](int64_t i) { packed_[i] = pack_block(handed_over_[i].builder, schema_); });
   for (size_t i = 0; i < packed_.size(); ++i) writers_[handed_over_[i].shard].add(packed_[i]);
 }
 

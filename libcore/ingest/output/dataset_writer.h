@@ -4,7 +4,7 @@
 #include <future>
 #include <vector>
 
-#include "base/parallel/team.h"
+#include "base/parallel/thread_pool.h"
 #include "data/format/shard_writer.h"
 
 namespace convoy {
@@ -41,7 +41,7 @@ class DatasetWriter {
 
   const Schema& schema_;
   int64_t block_bytes_;
-  Team team_;
+  ThreadPool thread_pool_;
   std::deque<ShardWriter> writers_;
   std::vector<BlockBuilder> open_;
   std::vector<ClosedBlock> closed_;

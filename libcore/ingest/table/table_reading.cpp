@@ -52,20 +52,20 @@ TableReading::TableReading(Inputs& inputs, TablePlan& plan)
 
 bool TableReading::read(TableFile first, SampleSink& sink) {
   constexpr size_t kMostDescribedFiles = 10;
-  Team team(inputs_.threads(), false);
+  ThreadPool thread_pool(inputs_.threads(), false);
   TableFile file = std::move(first);
   ShardOptions later = options_;
   for (size_t input = 0; input < inputs_.size(); ++input) {
     later.earlier_decimal = decimal_;
     if (input > 0) file = open_table(inputs_, input, later);
-    if (!read_table(file, team, sink)) return false;
+    if (!read_table(file, thread_pool, sink)) return false;
     if (input < kMostDescribedFiles) notes_.push_back(file.describe());
     if (decimal_.empty()) decimal_ = file.decimal_to_keep();
   }
   return !settle_field_types(plan_, survey_, options_, true);
 }
 
-bool TableReading::read_table(TableFile& file, Team& team, SampleSink& sink) {
+bool TableReading::read_table(TableFile& file, ThreadPool& thread_pool, SampleSink& sink) {
   const TableBinding binding = bind_table(plan_, file, options_);
   if (!binding.extra.empty()) {
     warnings_.push_back(
@@ -73,7 +73,7 @@ bool TableReading::read_table(TableFile& file, Team& team, SampleSink& sink) {
   }
   sources_.push_back({file.name(), 0});
   Progress progress("parsing", 0);
-  const size_t most_chunks = chunks_per_batch(team.size(), plan_.fields.size());
+  const size_t most_chunks = chunks_per_batch(thread_pool.size(), plan_.fields.size());
   std::array<std::vector<TableChunk>, 2> sets{std::vector<TableChunk>(most_chunks),
                                               std::vector<TableChunk>(most_chunks)};
   int64_t line = file.first_line();
@@ -93,7 +93,7 @@ bool TableReading::read_table(TableFile& file, Team& team, SampleSink& sink) {
     std::span<TableChunk> filled;
     std::atomic<size_t> taken = 0;
     bool goes_on = true;
-    team.run([&](int member) {
+    thread_pool.run([&](int member) {
       if (member == 0) goes_on = add_chunks(parsed, file, line, sink);
       if (member == 0 && goes_on) filled = fill_chunks(sets.at(turn % 2), file, binding);
       for (size_t i = taken++; i < unparsed.size(); i = taken++)

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/parallel/team.h"
+#include "base/parallel/thread_pool.h"
 #include "ingest/io/inputs.h"
 #include "ingest/sample_sink.h"
 #include "ingest/table/row_store.h"
@@ -33,7 +33,7 @@ class TableReading {
   void report() const;
 
  private:
-  bool read_table(TableFile& file, Team& team, SampleSink& sink);
+  bool read_table(TableFile& file, ThreadPool& thread_pool, SampleSink& sink);
   bool add_chunks(std::span<TableChunk> chunks, const TableFile& file, int64_t& line, SampleSink& sink);
   void take_problems(const TableChunk& chunk, const TableFile& file, int64_t line, SampleSink& sink);
 

@@ -15,9 +15,9 @@
 #include "comm/collectives.h"
 #include "comm/launch.h"
 #include "comm/mpi/heartbeat_channel.h"
+#include "job/watchdog/heartbeat_monitor.h"
 #include "job/watchdog/last_resort.h"
 #include "job/watchdog/stragglers.h"
-#include "job/watchdog/vigil.h"
 
 namespace convoy {
 namespace {
@@ -53,14 +53,14 @@ void ensure_end(const std::vector<std::string>& hosts, double seconds) {
 
 void keep_watch(const std::stop_token& stop, const std::vector<std::string>& hosts, double timeout,
                 HeartbeatChannel& channel, clockid_t main_clock, Communicator& world) {
-  Vigil vigil(hosts, world.rank(), timeout);
+  HeartbeatMonitor monitor(hosts, world.rank(), timeout);
   Stragglers stragglers(hosts);
-  for (Stopwatch lap; doze(stop, vigil.interval());) {
-    vigil.pass(lap.seconds());
+  for (Stopwatch lap; doze(stop, monitor.interval());) {
+    monitor.pass(lap.seconds());
     lap = {};
     const Heartbeat own = own_heartbeat(main_clock);
-    vigil.hear(world.rank(), own);
-    for (const int listener : vigil.listeners()) channel.post(own, listener);
+    monitor.hear(world.rank(), own);
+    for (const int listener : monitor.listeners()) channel.post(own, listener);
     while (const auto arrival = channel.poll()) {
       if (arrival->beat.is_verdict) {
         // Its sender may be stuck in printing it, or be unable to reach this host.
@@ -68,16 +68,16 @@ void keep_watch(const std::stop_token& stop, const std::vector<std::string>& hos
         std::this_thread::sleep_for(std::chrono::duration<double>(kSecondsToSpeak));
         world.abort(EXIT_FAILURE);
       }
-      vigil.hear(arrival->rank, arrival->beat);
+      monitor.hear(arrival->rank, arrival->beat);
     }
-    if (const std::optional<Error> verdict = vigil.verdict()) {
-      for (const int judge : vigil.other_judges()) channel.post({.activity = {}, .is_verdict = true}, judge);
+    if (const std::optional<Error> verdict = monitor.verdict()) {
+      for (const int judge : monitor.other_judges()) channel.post({.activity = {}, .is_verdict = true}, judge);
       ensure_end(hosts, kSecondsToSpeak);
       print_error(*verdict);
       world.abort(EXIT_FAILURE);
     }
     if (!world.is_root()) continue;
-    if (const std::optional<std::string> warning = stragglers.review(vigil.efforts())) warn(*warning);
+    if (const std::optional<std::string> warning = stragglers.review(monitor.efforts())) warn(*warning);
   }
 }
 

@@ -44,7 +44,7 @@ Value Builder::apply(const std::string& op, Values inputs, Attributes attributes
   return output;
 }
 
-Program Builder::finish(const Values& results) && {
+OnnxProgram Builder::finish(const Values& results) && {
   for (size_t i = 0; i < results.size(); ++i) connect_output(results[i], program_.outputs[i].name);
   return std::move(program_);
 }

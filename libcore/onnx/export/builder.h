@@ -4,7 +4,7 @@
 #include <span>
 
 #include "base/function_ref.h"
-#include "onnx/export/program.h"
+#include "onnx/export/onnx_program.h"
 
 namespace convoy::onnx_export {
 
@@ -35,7 +35,7 @@ class Builder {
   Value cast(const Value& value, DType to) { return apply("Cast", {value}, {{"to", element_type(to)}}); }
 
   /// `results` are the values of the outputs, in their order.
-  Program finish(const Values& results) &&;
+  OnnxProgram finish(const Values& results) &&;
 
  private:
   Value claim(const std::string& name);
@@ -43,7 +43,7 @@ class Builder {
   Value keep(const Value& name, DType dtype, const Shape& shape, ByteView bytes);
   void connect_output(const Value& result, const Value& port);
 
-  Program program_;
+  OnnxProgram program_;
   std::string scope_;
   std::map<std::string, int64_t> requests_;  ///< for each name that is taken
   int64_t bytes_ = 0;                        ///< of the initializers

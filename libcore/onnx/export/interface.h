@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/model.h"
-#include "onnx/export/program.h"
+#include "onnx/export/onnx_program.h"
 
 // What an exported file tells those who run it. man/convoy-export-onnx.1.md is the guide.
 

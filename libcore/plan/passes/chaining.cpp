@@ -18,11 +18,11 @@ struct PieceWish {
   PieceWish with(const PieceWish& other) const { return {std::max(least, other.least), std::min(most, other.most)}; }
 };
 
-PieceWish wish_of(const Plan& plan, const Call& call, int64_t cache_bytes) {
+PieceWish wish_of(const Program& program, const Call& call, int64_t cache_bytes) {
   int64_t moved = 0;
   for (const auto* operands : {&call.reads, &call.writes}) {
     for (const Operand& operand : *operands)
-      moved += plan.tensors[operand.tensor].space == Space::Arena ? plan.tensors[operand.tensor].place.size() : 0;
+      moved += program.tensors[operand.tensor].space == Space::Arena ? program.tensors[operand.tensor].place.size() : 0;
   }
   const bool has_products = multiply_adds(call.op, call.input) > 0;
   const int64_t weights = has_products ? value_count(call.op, call.input, Role::Weight) : 0;
@@ -32,20 +32,20 @@ PieceWish wish_of(const Plan& plan, const Call& call, int64_t cache_bytes) {
 
 }  // namespace
 
-void find_chains(Plan& plan, int64_t cache_bytes) {
+void find_chains(Program& program, int64_t cache_bytes) {
   const auto add = [&](Range calls, const PieceWish& wish) {
-    if (wish.samples() < kLargestPiece) plan.chains.push_back({calls, wish.samples()});
+    if (wish.samples() < kLargestPiece) program.chains.push_back({calls, wish.samples()});
   };
-  for (const Segment& segment : plan.segments) {
+  for (const Segment& segment : program.segments) {
     // A stem takes its micro-batch whole.
     Range calls = segment.calls;
-    if (plan.calls[calls.begin].is_stem()) ++calls.begin;
-    if (plan.calls[calls.end - 1].is_stem()) --calls.end;
+    if (program.calls[calls.begin].is_sparse_prefix()) ++calls.begin;
+    if (program.calls[calls.end - 1].is_sparse_prefix()) --calls.end;
     if (calls.empty()) continue;
     int64_t first = calls.begin;
-    PieceWish wish = wish_of(plan, plan.calls[first], cache_bytes);
+    PieceWish wish = wish_of(program, program.calls[first], cache_bytes);
     for (int64_t i = first + 1; i < calls.end; ++i) {
-      const PieceWish own = wish_of(plan, plan.calls[i], cache_bytes);
+      const PieceWish own = wish_of(program, program.calls[i], cache_bytes);
       // A chain ends where going on would push its calls, or this one, far out of the cache.
       if (wish.with(own).samples() > 2 * std::min(wish.samples(), own.samples())) {
         add({first, i}, wish);

@@ -6,7 +6,7 @@ namespace convoy {
 namespace {
 
 bool can_take_over(const Call& call) {
-  if (call.is_stem()) return false;
+  if (call.is_sparse_prefix()) return false;
   const bool is_forward = call.pass == Pass::Forward || call.pass == Pass::Inference;
   if (std::holds_alternative<Conv>(call.op)) return is_forward || call.pass == Pass::BackwardData;
   return is_forward && std::holds_alternative<BatchNorm>(call.op);
@@ -50,13 +50,13 @@ bool take_clamp(Call& call, const Call& next) {
 
 }  // namespace
 
-void fuse_calls(Plan& plan) {
-  std::vector<int> readers(plan.tensors.size());
-  for (const Call& call : plan.calls) {
+void fuse_calls(Program& program) {
+  std::vector<int> readers(program.tensors.size());
+  for (const Call& call : program.calls) {
     for (const Operand& read : call.reads) ++readers[read.tensor];
   }
   std::vector<Call> fused;
-  for (Call& next : plan.calls) {
+  for (Call& next : program.calls) {
     if (!fused.empty() && can_take_over(fused.back())) {
       Call& call = fused.back();
       const TensorId between = call.writes[0].tensor;
@@ -69,7 +69,7 @@ void fuse_calls(Plan& plan) {
     }
     fused.push_back(std::move(next));
   }
-  plan.calls = std::move(fused);
+  program.calls = std::move(fused);
 }
 
 }  // namespace convoy

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/program.h"
 
 namespace convoy {
 
 /// Merges batch norms in inference, residual adds and clamps into the convolution or batch norm just before them.
-void fuse_calls(Plan& plan);
+void fuse_calls(Program& program);
 
 }  // namespace convoy

@@ -18,21 +18,21 @@ class Lowering {
       parameters_[{parameter.layer, parameter.spec.role}] = &parameter;
   }
 
-  Plan lower(const Shape& input) && {
+  Program lower(const Shape& input) && {
     const size_t loss = network_.size() - 1;
-    const size_t stem = options_.stem.nodes;
-    plan_.inputs = add_tensor({"input", Space::Arena, {0, stem > 0 ? 0 : element_count(input)}});
-    plan_.targets = tensor(loss, Role::Target);
-    if (stem > 0) add_stem(stem);
-    for (size_t node = stem; node <= loss; ++node) add_forward_calls(node);
-    plan_.outputs = tensor(loss, Role::Input);
-    plan_.losses = tensor(loss, Role::Output);
+    const size_t prefix = options_.prefix.nodes;
+    program_.inputs = add_tensor({"input", Space::Arena, {0, prefix > 0 ? 0 : element_count(input)}});
+    program_.targets = tensor(loss, Role::Target);
+    if (prefix > 0) add_sparse_prefix(prefix);
+    for (size_t node = prefix; node <= loss; ++node) add_forward_calls(node);
+    program_.outputs = tensor(loss, Role::Input);
+    program_.losses = tensor(loss, Role::Output);
     if (options_.training) {
       mark_needed_gradients();
-      for (size_t node = network_.size(); node-- > stem;) add_backward_calls(node);
-      if (stem > 0 && needs_gradient_[stem]) add_stem_backward(stem);
+      for (size_t node = network_.size(); node-- > prefix;) add_backward_calls(node);
+      if (prefix > 0 && needs_gradient_[prefix]) add_prefix_backward(prefix);
     }
-    return std::move(plan_);
+    return std::move(program_);
   }
 
  private:
@@ -47,42 +47,43 @@ class Lowering {
                                [&](const ParameterSpec& spec) { return is_trained(node, spec.role); });
   }
 
-  void add_stem(size_t nodes) {
-    SparseStem& stem = plan_.stem.emplace(options_.stem.settings);
+  void add_sparse_prefix(size_t nodes) {
+    SparsePrefix& prefix = program_.sparse_prefix.emplace(options_.prefix.settings);
     for (size_t node = 0; node < nodes; ++node) {
       const Node& from = network_[node];
-      StemLayer& layer = stem.layers.emplace_back(StemLayer{from.op, from.input, output_shape(from.op, from.input)});
+      PrefixLayer& layer =
+          prefix.layers.emplace_back(PrefixLayer{from.op, from.input, output_shape(from.op, from.input)});
       for (const ParameterSpec& spec : parameters_of(from.op, from.input))
         (spec.role == Role::Weight ? layer.weight : layer.bias.emplace()).weights =
             parameter(node, spec.role).place.begin;
     }
-    Call call = stem_call(options_.training ? Pass::Forward : Pass::Inference, stem.flops);
-    call.reads = {{Role::Input, plan_.inputs}};
+    Call call = prefix_call(options_.training ? Pass::Forward : Pass::Inference, prefix.flops);
+    call.reads = {{Role::Input, program_.inputs}};
     call.writes = {{Role::Output, tensor(nodes - 1, Role::Output)}};
-    plan_.calls.push_back(call);
+    program_.calls.push_back(call);
   }
 
-  void add_stem_backward(size_t nodes) {
-    SparseStem& stem = plan_.stem.value();
-    Call call = stem_call(Pass::BackwardWeights, stem.flops * (stem.is_of_rows() ? 1 : 2));
+  void add_prefix_backward(size_t nodes) {
+    SparsePrefix& prefix = program_.sparse_prefix.value();
+    Call call = prefix_call(Pass::BackwardWeights, prefix.flops * (prefix.is_of_rows() ? 1 : 2));
     call.reads = {{Role::OutputGradient, tensor(nodes - 1, Role::OutputGradient)}};
     for (size_t node = nodes; node-- > 0;) {
-      StemLayer& layer = stem.layers[node];
+      PrefixLayer& layer = prefix.layers[node];
       const std::vector<ParameterSpec> specs = parameters_of(layer.op, layer.input);
       for (size_t i = specs.size(); i-- > 0;) {
         const bool is_weight = specs[i].role == Role::Weight;
-        if (!is_trained(node, specs[i].role) || (is_weight && stem.updates_rows)) continue;
-        (is_weight ? layer.weight : layer.bias.value()).gradient = plan_.gradient_values;
+        if (!is_trained(node, specs[i].role) || (is_weight && prefix.updates_rows)) continue;
+        (is_weight ? layer.weight : layer.bias.value()).gradient = program_.gradient_values;
         const Role role = is_weight ? Role::WeightGradient : Role::BiasGradient;
         call.writes.push_back({role, place_parameter_gradient(node, role)});
       }
     }
-    plan_.calls.push_back(call);
+    program_.calls.push_back(call);
   }
 
-  Call stem_call(Pass pass, int64_t flops) const {
+  Call prefix_call(Pass pass, int64_t flops) const {
     const Node& first = network_[0];
-    const size_t last = options_.stem.nodes - 1;
+    const size_t last = options_.prefix.nodes - 1;
     // Pooling first may have swapped the last two.
     const size_t named = last > 0 && std::holds_alternative<Activation>(network_[last].op) &&
                                  std::holds_alternative<MaxPool>(network_[last - 1].op)
@@ -92,7 +93,7 @@ class Lowering {
             .op = first.op,
             .pass = pass,
             .input = first.input,
-            .stem_flops = flops};
+            .prefix_flops = flops};
   }
 
   void add_forward_calls(size_t node) {
@@ -101,13 +102,13 @@ class Lowering {
       return add_call(node, options_.training ? Pass::Forward : Pass::Inference);
 
     const Shape& input = network_[node].input;
-    plan_.norms.push_back({network_[node].layer, input[0], pixel_count(input), norm->momentum,
-                           parameter(node, Role::RunningMean).place.begin,
-                           parameter(node, Role::RunningVariance).place.begin});
-    norm_of_[node] = plan_.norms.size() - 1;
+    program_.norms.push_back({network_[node].layer, input[0], pixel_count(input), norm->momentum,
+                              parameter(node, Role::RunningMean).place.begin,
+                              parameter(node, Role::RunningVariance).place.begin});
+    norm_of_[node] = program_.norms.size() - 1;
     add_call(node, Pass::Sums);
     add_call(node, Pass::Forward);
-    plan_.calls.back().awaits = {norm_of_[node], tensor(node, Role::Statistics), false};
+    program_.calls.back().awaits = {norm_of_[node], tensor(node, Role::Statistics), false};
   }
 
   /// Only what follows a trained tensor has a backward pass.
@@ -142,8 +143,8 @@ class Lowering {
 
     add_call(node, pass);
     if (const auto norm = norm_of_.find(node); norm != norm_of_.end())
-      plan_.calls.back().awaits = {norm->second, tensor(node, Role::GradientStatistics), true};
-    add_to_gradient(source, shape, plan_.calls.back().writes[0].tensor);
+      program_.calls.back().awaits = {norm->second, tensor(node, Role::GradientStatistics), true};
+    add_to_gradient(source, shape, program_.calls.back().writes[0].tensor);
   }
 
   /// The gradient of a value with several readers is the sum of what each passes back.
@@ -173,21 +174,22 @@ class Lowering {
   TensorId place_parameter_gradient(size_t node, Role gradient_role) {
     const Role role = gradient_role == Role::WeightGradient ? Role::Weight : Role::Bias;
     const Range weights = parameter(node, role).place;
-    PlanTensor gradient{tensor_name(node, gradient_role), Space::Discarded, {0, weights.size()}};
+    ProgramTensor gradient{tensor_name(node, gradient_role), Space::Discarded, {0, weights.size()}};
     if (is_trained(node, role)) {
-      gradient = {gradient.name, Space::Gradients, {plan_.gradient_values, plan_.gradient_values + weights.size()}};
+      gradient = {
+          gradient.name, Space::Gradients, {program_.gradient_values, program_.gradient_values + weights.size()}};
       extend_gradient(weights);
     } else {
-      plan_.discarded_values = std::max(plan_.discarded_values, weights.size());
+      program_.discarded_values = std::max(program_.discarded_values, weights.size());
     }
     return ids_[{node, gradient_role}] = add_tensor(gradient);
   }
 
   void extend_gradient(Range weights) {
-    std::vector<TrainedSlice>& slices = plan_.trained;
+    std::vector<TrainedSlice>& slices = program_.trained;
     if (slices.empty() || slices.back().first_weight + slices.back().gradient.size() != weights.begin)
-      slices.push_back({{plan_.gradient_values, plan_.gradient_values}, weights.begin});
-    slices.back().gradient.end = plan_.gradient_values += round_up(weights.size(), kParameterAlignment);
+      slices.push_back({{program_.gradient_values, program_.gradient_values}, weights.begin});
+    slices.back().gradient.end = program_.gradient_values += round_up(weights.size(), kParameterAlignment);
   }
 
   void add_call(size_t node, Pass pass) {
@@ -202,9 +204,9 @@ class Lowering {
   void append(Call call) {
     const TensorId source = call.reads[0].tensor;
     call.in_place = signature_of(call.op, call.pass).in_place &&
-                    plan_.tensors[source].place.size() == plan_.tensors[call.writes[0].tensor].place.size() &&
+                    program_.tensors[source].place.size() == program_.tensors[call.writes[0].tensor].place.size() &&
                     std::ranges::count(call.reads, source, &Operand::tensor) == 1;
-    plan_.calls.push_back(std::move(call));
+    program_.calls.push_back(std::move(call));
   }
 
   /// The tensor that has this role for this node, made on first use.
@@ -212,21 +214,21 @@ class Lowering {
     const Node& from = network_[node];
     if (role == Role::Input || role == Role::Other) {
       const ValueId source = from.sources[role == Role::Input ? 0 : 1];
-      return source == 0 ? plan_.inputs : ids_.at({source - 1, Role::Output});
+      return source == 0 ? program_.inputs : ids_.at({source - 1, Role::Output});
     }
     if (role == Role::OutputGradient) return gradients_[node + 1].value();
     if (const auto known = ids_.find({node, role}); known != ids_.end()) return known->second;
 
-    PlanTensor made{tensor_name(node, role), Space::Arena, {0, value_count(from.op, from.input, role, from.other)}};
+    ProgramTensor made{tensor_name(node, role), Space::Arena, {0, value_count(from.op, from.input, role, from.other)}};
     if (is_parameter(role)) made = {made.name, Space::Weights, parameter(node, role).place};
     if (role == Role::InputGradient) made.name = gradient_name(from.sources[0]);
     if (role == Role::OtherGradient) made.name = gradient_name(from.sources[1]);
     return ids_[{node, role}] = add_tensor(made);
   }
 
-  TensorId add_tensor(const PlanTensor& tensor) {
-    plan_.tensors.push_back(tensor);
-    return plan_.tensors.size() - 1;
+  TensorId add_tensor(const ProgramTensor& tensor) {
+    program_.tensors.push_back(tensor);
+    return program_.tensors.size() - 1;
   }
 
   std::string tensor_name(size_t node, Role role) const {
@@ -241,12 +243,12 @@ class Lowering {
   std::map<size_t, size_t> norm_of_;                // a node's place in the plan's norms
   std::vector<bool> needs_gradient_;                // by value
   std::vector<std::optional<TensorId>> gradients_;  // by value, as far as they have been summed
-  Plan plan_;
+  Program program_;
 };
 
 }  // namespace
 
-Plan lower(const Graph& graph, const Loss& loss, const PlanOptions& options) {
+Program lower(const Graph& graph, const Loss& loss, const PlanOptions& options) {
   const Network network = rewrite(graph, loss, options);
   const ParameterLayout layout(graph);
   return Lowering(network, layout, options).lower(graph.input_shape);

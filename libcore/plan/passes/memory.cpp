@@ -14,35 +14,35 @@ struct Slot {
 };
 
 /// For each tensor, the calls from its writer to its last reader.
-std::vector<Range> lifetimes_of(const Plan& plan) {
-  const int64_t calls = std::ssize(plan.calls);
-  std::vector<Range> lifetimes(plan.tensors.size());
+std::vector<Range> lifetimes_of(const Program& program) {
+  const int64_t calls = std::ssize(program.calls);
+  std::vector<Range> lifetimes(program.tensors.size());
   for (int64_t i = 0; i < calls; ++i) {
-    for (const Operand& write : plan.calls[i].writes) lifetimes[write.tensor] = {i, i + 1};
-    for (const Operand& read : plan.calls[i].reads) lifetimes[read.tensor].end = i + 1;
+    for (const Operand& write : program.calls[i].writes) lifetimes[write.tensor] = {i, i + 1};
+    for (const Operand& read : program.calls[i].reads) lifetimes[read.tensor].end = i + 1;
   }
-  lifetimes[plan.inputs].begin = lifetimes[plan.targets].begin = -1;
-  lifetimes[plan.targets].end = lifetimes[plan.outputs].end = lifetimes[plan.losses].end = calls + 1;
+  lifetimes[program.inputs].begin = lifetimes[program.targets].begin = -1;
+  lifetimes[program.targets].end = lifetimes[program.outputs].end = lifetimes[program.losses].end = calls + 1;
   return lifetimes;
 }
 
-std::vector<Slot> make_slots(const Plan& plan, bool reuse) {
-  const std::vector<Range> lifetimes = lifetimes_of(plan);
+std::vector<Slot> make_slots(const Program& program, bool reuse) {
+  const std::vector<Range> lifetimes = lifetimes_of(program);
   std::vector<Slot> slots;
-  std::vector<size_t> slot_of(plan.tensors.size());
+  std::vector<size_t> slot_of(program.tensors.size());
   const auto add = [&](TensorId id) {
     slot_of[id] = slots.size();
-    const Range always{-1, std::ssize(plan.calls) + 1};
+    const Range always{-1, std::ssize(program.calls) + 1};
     slots.push_back(
-        {{id}, reuse ? lifetimes[id] : always, round_up(plan.tensors[id].extent().size(), kParameterAlignment)});
+        {{id}, reuse ? lifetimes[id] : always, round_up(program.tensors[id].extent().size(), kParameterAlignment)});
   };
-  add(plan.inputs);
-  add(plan.targets);
-  for (int64_t i = 0; i < std::ssize(plan.calls); ++i) {
-    const Call& call = plan.calls[i];
+  add(program.inputs);
+  add(program.targets);
+  for (int64_t i = 0; i < std::ssize(program.calls); ++i) {
+    const Call& call = program.calls[i];
     const TensorId source = call.reads[0].tensor;
     for (const Operand& write : call.writes) {
-      if (plan.tensors[write.tensor].space != Space::Arena) continue;
+      if (program.tensors[write.tensor].space != Space::Arena) continue;
       if (reuse && call.in_place && &write == call.writes.data() && lifetimes[source].end == i + 1) {
         slot_of[write.tensor] = slot_of[source];
         slots[slot_of[source]].tensors.push_back(write.tensor);
@@ -67,7 +67,7 @@ int64_t lowest_free_offset(const Slot& slot, const std::vector<const Slot*>& pla
 }
 
 /// Returns the values that they take in all.
-int64_t place_slots(std::vector<Slot>& slots, Space space, Plan& plan) {
+int64_t place_slots(std::vector<Slot>& slots, Space space, Program& program) {
   // Largest first, so that small tensors fill the gaps.
   std::ranges::stable_sort(slots, std::greater(), &Slot::values);
   std::vector<const Slot*> placed;
@@ -77,7 +77,7 @@ int64_t place_slots(std::vector<Slot>& slots, Space space, Plan& plan) {
     placed.insert(std::ranges::upper_bound(placed, slot.offset, std::less(), &Slot::offset), &slot);
     values = std::max(values, slot.offset + slot.values);
     for (const TensorId id : slot.tensors) {
-      PlanTensor& tensor = plan.tensors[id];
+      ProgramTensor& tensor = program.tensors[id];
       tensor.space = space;
       tensor.place = {slot.offset, slot.offset + tensor.place.size()};
     }
@@ -87,14 +87,14 @@ int64_t place_slots(std::vector<Slot>& slots, Space space, Plan& plan) {
 
 }  // namespace
 
-void place_tensors(Plan& plan, bool reuse) {
+void place_tensors(Program& program, bool reuse) {
   std::vector<Slot> lasting;
-  std::vector<std::vector<Slot>> by_chain(plan.chains.size());
-  for (Slot& slot : make_slots(plan, reuse)) {
-    const CallChain* first = plan.chain_of(slot.calls.begin);
-    const CallChain* last = plan.chain_of(slot.calls.end - 1);
+  std::vector<std::vector<Slot>> by_chain(program.chains.size());
+  for (Slot& slot : make_slots(program, reuse)) {
+    const CallChain* first = program.chain_of(slot.calls.begin);
+    const CallChain* last = program.chain_of(slot.calls.end - 1);
     if (first != nullptr && first == last) {
-      by_chain[first - plan.chains.data()].push_back(std::move(slot));
+      by_chain[first - program.chains.data()].push_back(std::move(slot));
       continue;
     }
     // Other pieces are at other calls of the chain.
@@ -102,8 +102,9 @@ void place_tensors(Plan& plan, bool reuse) {
     if (last != nullptr) slot.calls.end = last->calls.end;
     lasting.push_back(std::move(slot));
   }
-  plan.arena_values = place_slots(lasting, Space::Arena, plan);
-  for (size_t i = 0; i < by_chain.size(); ++i) plan.chains[i].values = place_slots(by_chain[i], Space::Piece, plan);
+  program.arena_values = place_slots(lasting, Space::Arena, program);
+  for (size_t i = 0; i < by_chain.size(); ++i)
+    program.chains[i].values = place_slots(by_chain[i], Space::Piece, program);
 }
 
 }  // namespace convoy

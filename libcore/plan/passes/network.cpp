@@ -80,7 +80,7 @@ void pool_before_activations(Network& network) {
 
 }  // namespace
 
-size_t stem_candidates(const Network& network) {
+size_t prefix_candidates(const Network& network) {
   const std::vector<int> readers = count_readers(network);
   const auto follows = [&](size_t node) {
     return readers[node] == 1 && network[node].sources == std::vector<ValueId>{node};

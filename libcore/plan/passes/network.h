@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/plan.h"
+#include "plan/program.h"
 
 namespace convoy {
 
@@ -18,7 +18,7 @@ using Network = std::vector<Node>;
 
 Network rewrite(const Graph& graph, const Loss& loss, const PlanOptions& options);
 
-/// How many of the first nodes a SparseStem could take.
-size_t stem_candidates(const Network& network);
+/// How many of the first nodes a SparsePrefix could take.
+size_t prefix_candidates(const Network& network);
 
 }  // namespace convoy

@@ -12,14 +12,15 @@ constexpr double kMemorySavedPerWork = 8;
 
 class Recomputer {
  public:
-  explicit Recomputer(Plan& plan) : plan_(plan), is_kept_(plan.tensors.size()) {}
+  explicit Recomputer(Program& program) : program_(program), is_kept_(program.tensors.size()) {}
 
   void run() {
-    const auto backward = std::ranges::find_if(plan_.calls, [](const Call& call) { return call.pass > Pass::Forward; });
-    for (auto call = backward; call != plan_.calls.end(); ++call) {
+    const auto backward =
+        std::ranges::find_if(program_.calls, [](const Call& call) { return call.pass > Pass::Forward; });
+    for (auto call = backward; call != program_.calls.end(); ++call) {
       for (const Operand& read : call->reads) is_kept_[read.tensor] = true;
     }
-    calls_.assign(plan_.calls.begin(), backward);
+    calls_.assign(program_.calls.begin(), backward);
     for (const Call& call : calls_) {
       if (std::holds_alternative<BatchNorm>(call.op) && can_repeat(call)) drop_output(call);
     }
@@ -28,31 +29,31 @@ class Recomputer {
       if (std::holds_alternative<Conv>(call.op) && can_repeat(call) && is_large_and_cheap(call, kept))
         drop_output(call);
     }
-    for (auto call = backward; call != plan_.calls.end(); ++call) add(*call);
-    plan_.calls = std::move(calls_);
+    for (auto call = backward; call != program_.calls.end(); ++call) add(*call);
+    program_.calls = std::move(calls_);
   }
 
  private:
   bool can_repeat(const Call& call) const {
     const TensorId output = call.writes[0].tensor;
-    return call.pass == Pass::Forward && !call.is_stem() && !call.fusion.adds_other && is_kept_[call.reads[0].tensor] &&
-           is_kept_[output] && output != plan_.outputs;
+    return call.pass == Pass::Forward && !call.is_sparse_prefix() && !call.fusion.adds_other &&
+           is_kept_[call.reads[0].tensor] && is_kept_[output] && output != program_.outputs;
   }
 
   int64_t kept_values() const {
     int64_t values = 0;
     for (const Call& call : calls_) {
       for (const Operand& write : call.writes)
-        values += is_kept_[write.tensor] ? plan_.tensors[write.tensor].place.size() : 0;
+        values += is_kept_[write.tensor] ? program_.tensors[write.tensor].place.size() : 0;
     }
     return values;
   }
 
   bool is_large_and_cheap(const Call& call, int64_t kept) const {
-    const int64_t values = plan_.tensors[call.writes[0].tensor].place.size();
+    const int64_t values = program_.tensors[call.writes[0].tensor].place.size();
     const double memory = static_cast<double>(values) / static_cast<double>(kept);
     const double work =
-        2 * static_cast<double>(multiply_adds(call.op, call.input)) / static_cast<double>(plan_.flops());
+        2 * static_cast<double>(multiply_adds(call.op, call.input)) / static_cast<double>(program_.flops());
     return values >= kLeastRemadeValues && memory >= std::max(kLeastShareOfMemory, kMemorySavedPerWork * work);
   }
 
@@ -70,10 +71,10 @@ class Recomputer {
 
   /// Adds the call that makes it, the first time.
   TensorId copy_of(TensorId tensor) {
-    const auto [copy, is_new] = copies_.try_emplace(tensor, plan_.tensors.size());
+    const auto [copy, is_new] = copies_.try_emplace(tensor, program_.tensors.size());
     if (!is_new) return copy->second;
-    plan_.tensors.push_back(plan_.tensors[tensor]);
-    plan_.tensors.back().name += ", again";
+    program_.tensors.push_back(program_.tensors[tensor]);
+    program_.tensors.back().name += ", again";
     Call maker = makers_.at(tensor);
     maker.writes[0].tensor = copy->second;
     maker.awaits.reset();
@@ -82,7 +83,7 @@ class Recomputer {
     return copy->second;
   }
 
-  Plan& plan_;
+  Program& program_;
   std::vector<bool> is_kept_;  // for the backward pass
   std::vector<Call> calls_;
   std::map<TensorId, Call> makers_;
@@ -91,6 +92,6 @@ class Recomputer {
 
 }  // namespace
 
-void recompute_outputs(Plan& plan) { Recomputer(plan).run(); }
+void recompute_outputs(Program& program) { Recomputer(program).run(); }
 
 }  // namespace convoy

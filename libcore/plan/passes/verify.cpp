@@ -10,41 +10,41 @@ namespace {
 
 class Verifier {
  public:
-  explicit Verifier(const Plan& plan) : plan_(plan) {}
+  explicit Verifier(const Program& program) : program_(program) {}
 
   void verify() {
-    write(plan_.inputs);
-    write(plan_.targets);
+    write(program_.inputs);
+    write(program_.targets);
     Segment last;
-    for (const Segment& segment : plan_.segments) {
+    for (const Segment& segment : program_.segments) {
       if (segment.calls.begin != last.calls.end || segment.bucket.begin != last.bucket.end)
         throw std::logic_error("the plan's segments have a gap");
       for (int64_t i = segment.calls.begin; i < segment.calls.end; ++i) {
-        check_call(plan_.calls.at(i));
-        const CallChain* chain = plan_.chain_of(i);
+        check_call(program_.calls.at(i));
+        const CallChain* chain = program_.chain_of(i);
         if (chain != nullptr && (chain->calls.end == i + 1 || segment.calls.end == i + 1))
           finish_chain(*chain, segment);
-        if (chain == nullptr) check_room(plan_.calls[i], 0);
+        if (chain == nullptr) check_room(program_.calls[i], 0);
       }
       check_bucket(segment.bucket);
-      if (segment.pooling) pooled_.insert(segment.pooling->tensor);
+      if (segment.norm_sync) synced_.insert(segment.norm_sync->tensor);
       last = segment;
     }
-    if (last.calls.end != std::ssize(plan_.calls) || last.bucket.end != plan_.gradient_values) {
+    if (last.calls.end != std::ssize(program_.calls) || last.bucket.end != program_.gradient_values) {
       throw std::logic_error("the plan's segments stop short");
     }
-    for (const TensorId id : {plan_.targets, plan_.outputs, plan_.losses})
+    for (const TensorId id : {program_.targets, program_.outputs, program_.losses})
       require(whole_.contains(id), id, "is gone at the end");
   }
 
  private:
   void require(bool holds, TensorId id, const char* fault) const {
-    if (!holds) throw std::logic_error(fmt::format("in the plan, \"{}\" {}", plan_.tensors[id].name, fault));
+    if (!holds) throw std::logic_error(fmt::format("in the plan, \"{}\" {}", program_.tensors[id].name, fault));
   }
 
   bool share_memory(TensorId one, TensorId other) const {
-    return plan_.tensors[one].space == plan_.tensors[other].space &&
-           plan_.tensors[one].extent().overlaps(plan_.tensors[other].extent());
+    return program_.tensors[one].space == program_.tensors[other].space &&
+           program_.tensors[one].extent().overlaps(program_.tensors[other].extent());
   }
 
   void write(TensorId id) {
@@ -53,8 +53,8 @@ class Verifier {
   }
 
   void check_size(const Call& call, const Operand& operand) const {
-    if (call.is_stem()) return;
-    const PlanTensor& tensor = plan_.tensors.at(operand.tensor);
+    if (call.is_sparse_prefix()) return;
+    const ProgramTensor& tensor = program_.tensors.at(operand.tensor);
     require(tensor.place.size() == value_count(call.op, call.input, operand.role, call.other), operand.tensor,
             "has the wrong size");
   }
@@ -64,9 +64,9 @@ class Verifier {
     std::set<TensorId> lasting;
     for (const auto* operands : {&call.reads, &call.writes}) {
       for (const auto& [role, id] : *operands) {
-        const Space space = plan_.tensors[id].space;
-        const int64_t end = plan_.tensors[id].extent().end;
-        require(space != Space::Arena || end <= plan_.arena_values, id, "lies outside the arena");
+        const Space space = program_.tensors[id].space;
+        const int64_t end = program_.tensors[id].extent().end;
+        require(space != Space::Arena || end <= program_.arena_values, id, "lies outside the arena");
         require(space != Space::Piece || end <= piece_values, id, "lies outside its chain's memory");
         if (space == Space::Arena) lasting.insert(id);
       }
@@ -79,14 +79,14 @@ class Verifier {
     if (chain.calls.end > segment.calls.end) throw std::logic_error("a chain of the plan runs past its segment");
     std::set<TensorId> lasting;
     for (int64_t i = chain.calls.begin; i < chain.calls.end; ++i)
-      lasting.merge(check_room(plan_.calls[i], chain.values));
+      lasting.merge(check_room(program_.calls[i], chain.values));
     for (const TensorId one : lasting) {
       for (const TensorId other : lasting) {
-        require(!share_memory(one, other) || plan_.tensors[one].place == plan_.tensors[other].place, one,
+        require(!share_memory(one, other) || program_.tensors[one].place == program_.tensors[other].place, one,
                 "is overwritten by another piece");
       }
     }
-    std::erase_if(whole_, [&](TensorId id) { return plan_.tensors[id].space == Space::Piece; });
+    std::erase_if(whole_, [&](TensorId id) { return program_.tensors[id].space == Space::Piece; });
   }
 
   void check_call(const Call& call) {
@@ -95,35 +95,35 @@ class Verifier {
       require(is_parameter(read.role) || whole_.contains(read.tensor), read.tensor, "is read when it holds nothing");
       if (read.role == Role::Statistics || read.role == Role::GradientStatistics) {
         const bool wants_own = call.pass == Pass::BackwardWeights;
-        require(pooled_.contains(read.tensor) != wants_own, read.tensor, "is read on the wrong side of its pooling");
+        require(synced_.contains(read.tensor) != wants_own, read.tensor, "is read on the wrong side of its pooling");
       }
       for (const Operand& written : call.writes) {
         const bool allowed = call.in_place && &read == call.reads.data() && &written == call.writes.data() &&
-                             plan_.tensors[read.tensor].extent() == plan_.tensors[written.tensor].extent();
+                             program_.tensors[read.tensor].extent() == program_.tensors[written.tensor].extent();
         require(allowed || !share_memory(read.tensor, written.tensor), read.tensor, "is overwritten while it is read");
       }
     }
     for (const Operand& written : call.writes) {
       check_size(call, written);
-      if (plan_.tensors[written.tensor].space != Space::Discarded) write(written.tensor);
+      if (program_.tensors[written.tensor].space != Space::Discarded) write(written.tensor);
     }
   }
 
   void check_bucket(Range bucket) const {
-    for (TensorId id = 0; id < plan_.tensors.size(); ++id) {
-      const PlanTensor& tensor = plan_.tensors[id];
+    for (TensorId id = 0; id < program_.tensors.size(); ++id) {
+      const ProgramTensor& tensor = program_.tensors[id];
       if (tensor.space == Space::Gradients && tensor.place.overlaps(bucket))
         require(whole_.contains(id), id, "is exchanged before it is written");
     }
   }
 
-  const Plan& plan_;
+  const Program& program_;
   std::set<TensorId> whole_;  // the tensors whose values are in memory
-  std::set<TensorId> pooled_;
+  std::set<TensorId> synced_;
 };
 
 }  // namespace
 
-void verify(const Plan& plan) { Verifier(plan).verify(); }
+void verify(const Program& program) { Verifier(program).verify(); }
 
 }  // namespace convoy

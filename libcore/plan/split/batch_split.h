@@ -15,24 +15,24 @@ namespace convoy {
 /// a rank takes one stretch, which is few nodes of the tree, and cuts that into rounds.
 struct BatchSplit {
   int ranks = 1;
-  int64_t rounds = 1;
-  int64_t norm_group = 0;        ///< 0 if the plan has no statistics to pool
-  int64_t groups_per_round = 0;  ///< whole, since a group's samples must be live together; with leaves, of one rank
+  int64_t accum_steps = 1;
+  int64_t norm_group = 0;      ///< 0 if the plan has no statistics to pool
+  int64_t groups_at_once = 0;  ///< whole, since a group's samples must be live together; with leaves, of one rank
 
-  int64_t leaf = 0;              ///< the size of leaves; 0 unless the run is reproducible
-  int64_t leaves_per_round = 0;  ///< the most that one rank has
-  bool shares_groups = false;    ///< ranks take leaves singly, not by groups; there is then one round
+  int64_t leaf = 0;            ///< the size of leaves; 0 unless the run is reproducible
+  int64_t leaves_at_once = 0;  ///< the most that one rank has
+  bool shares_groups = false;  ///< ranks take leaves singly, not by groups; there is then one round
 
   Leaves leaves(Range batch) const { return {batch, leaf, norm_group}; }
   Range leaves_of(Range batch, int rank) const;
-  Range leaves_in(Range batch, int64_t round, int rank) const;
+  Range leaves_in(Range batch, int64_t accum_step, int rank) const;
 
   /// With leaves, a round is one stretch only where groups are shared.
-  Range round_of(Range batch, int64_t round) const;
-  Range share_of(Range batch, int64_t round, int rank) const;
+  Range positions_of(Range batch, int64_t accum_step) const;
+  Range share_of(Range batch, int64_t accum_step, int rank) const;
 
   /// Whether some group of a round is on several ranks.
-  bool spans_ranks(Range batch, int64_t round) const;
+  bool spans_ranks(Range batch, int64_t accum_step) const;
 
   /// The sizes that a rank's share of a round can have, in batches of these sizes.
   std::vector<int64_t> share_sizes(const std::vector<int64_t>& batch_sizes, int rank) const;
@@ -49,9 +49,9 @@ struct SplitRequest {
   int64_t norm_group = kDefaultNormGroup;
 };
 
-BatchSplit split_batch(const Plan& plan, const SplitRequest& request);
+BatchSplit split_batch(const Program& program, const SplitRequest& request);
 
 /// The same for a reproducible run, in which a worker is one thread.
-BatchSplit split_into_leaves(const Plan& plan, const SplitRequest& request);
+BatchSplit split_into_leaves(const Program& program, const SplitRequest& request);
 
 }  // namespace convoy

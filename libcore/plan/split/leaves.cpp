@@ -63,11 +63,12 @@ std::vector<int64_t> Leaves::sizes() const {
   return {sizes.begin(), sizes.end()};
 }
 
-int64_t preferred_leaf(const Plan& plan, int64_t batch_size) {
-  const int64_t worthwhile = ceil_div(kLeafFlopsPerValue * plan.gradient_values, std::max<int64_t>(plan.flops(), 1));
+int64_t preferred_leaf(const Program& program, int64_t batch_size) {
+  const int64_t worthwhile =
+      ceil_div(kLeafFlopsPerValue * program.gradient_values, std::max<int64_t>(program.flops(), 1));
   const auto rounded = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(worthwhile)));
   const int64_t largest = std::max(kLargestLeaf, batch_size / kEnoughLeaves);
-  return std::min(std::clamp(rounded, kSmallestLeaf, largest), largest_micro_batch(plan));
+  return std::min(std::clamp(rounded, kSmallestLeaf, largest), largest_micro_batch(program));
 }
 
 }  // namespace convoy

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "plan/plan.h"
+#include "plan/program.h"
 
 namespace convoy {
 
@@ -32,6 +32,6 @@ struct Leaves {
 };
 
 /// Small, so that there is work for many workers, but not so small that adding up gradients costs much.
-int64_t preferred_leaf(const Plan& plan, int64_t batch_size);
+int64_t preferred_leaf(const Program& program, int64_t batch_size);
 
 }  // namespace convoy

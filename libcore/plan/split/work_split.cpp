@@ -21,8 +21,8 @@ constexpr int64_t kLeastSamplesPerWorker = 4;
 constexpr int64_t kWorkersAlwaysAllowed = 4;
 constexpr int64_t kAllGradientsBytes = int64_t{1} << 30;
 
-int64_t samples_at_once(const Plan& plan, const WorkSplit& split, int64_t call) {
-  const CallChain* chain = plan.chain_of(call);
+int64_t samples_at_once(const Program& program, const WorkSplit& split, int64_t call) {
+  const CallChain* chain = program.chain_of(call);
   return chain == nullptr ? split.micro_batch : split.piece_of(*chain);
 }
 
@@ -40,9 +40,9 @@ std::vector<int64_t> WorkSplit::sample_counts(const std::vector<int64_t>& shares
   return {counts.begin(), counts.end()};
 }
 
-int64_t WorkSplit::piece_values(const Plan& plan) const {
+int64_t WorkSplit::piece_values(const Program& program) const {
   int64_t values = 0;
-  for (const CallChain& chain : plan.chains) values = std::max(values, piece_of(chain) * chain.values);
+  for (const CallChain& chain : program.chains) values = std::max(values, piece_of(chain) * chain.values);
   return values;
 }
 
@@ -60,16 +60,17 @@ WorkSplit choose_workers(int threads, int64_t share, int64_t gradient_values) {
   return best;
 }
 
-int64_t largest_micro_batch(const Plan& plan) {
-  return std::clamp<int64_t>(kLargestArenaBytes / (4 * plan.sample_values()), 1, kLargestMicroBatch);
+int64_t largest_micro_batch(const Program& program) {
+  return std::clamp<int64_t>(kLargestArenaBytes / (4 * program.sample_values()), 1, kLargestMicroBatch);
 }
 
-int64_t preferred_micro_batch(const Plan& plan) {
+int64_t preferred_micro_batch(const Program& program) {
   int64_t weights = 0;
-  for (const PlanTensor& tensor : plan.tensors) weights += tensor.space == Space::Weights ? tensor.place.size() : 0;
+  for (const ProgramTensor& tensor : program.tensors)
+    weights += tensor.space == Space::Weights ? tensor.place.size() : 0;
   const int64_t least =
-      std::clamp(kArenaPerWeight * weights / plan.sample_values(), kLeastUsefulMicroBatch, kEnoughForWeights);
-  return std::min(std::max(kCachedArenaBytes / (4 * plan.sample_values()), least), largest_micro_batch(plan));
+      std::clamp(kArenaPerWeight * weights / program.sample_values(), kLeastUsefulMicroBatch, kEnoughForWeights);
+  return std::min(std::max(kCachedArenaBytes / (4 * program.sample_values()), least), largest_micro_batch(program));
 }
 
 WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int64_t> most) {
@@ -79,14 +80,14 @@ WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int6
   return workers;
 }
 
-int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split, int64_t gradients) {
+int64_t worker_memory_bytes(const Program& program, const WorkSplit& split, int64_t gradients) {
   // Convolutions read packed copies of their weights. In scratch they make a weight's gradient, or pad their source.
   int64_t packed = 0;
   int64_t scratch = 0;
-  for (int64_t i = 0; i < std::ssize(plan.calls); ++i) {
-    const Call& call = plan.calls[i];
+  for (int64_t i = 0; i < std::ssize(program.calls); ++i) {
+    const Call& call = program.calls[i];
     const auto* conv = std::get_if<Conv>(&call.op);
-    if (conv == nullptr || call.is_stem()) continue;
+    if (conv == nullptr || call.is_sparse_prefix()) continue;
     const int64_t weights = value_count(call.op, call.input, Role::Weight, call.other);
     if (call.pass == Pass::BackwardWeights) {
       scratch = std::max(scratch, weights);
@@ -95,10 +96,11 @@ int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split, int64_t gr
     }
     const Role source = call.pass == Pass::BackwardData ? Role::OutputGradient : Role::Input;
     if (conv->window.area() > 1)
-      scratch = std::max(scratch, value_count(call.op, call.input, source) * samples_at_once(plan, split, i));
+      scratch = std::max(scratch, value_count(call.op, call.input, source) * samples_at_once(program, split, i));
   }
-  return 4 * (element_count({split.largest_round(), plan.sample_values()}) + packed + gradients * plan.gradient_values +
-              split.workers * (split.piece_values(plan) + plan.discarded_values + scratch));
+  return 4 * (element_count({split.samples_at_once(), program.sample_values()}) + packed +
+              gradients * program.gradient_values +
+              split.workers * (split.piece_values(program) + program.discarded_values + scratch));
 }
 
 }  // namespace convoy

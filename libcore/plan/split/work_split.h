@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "plan/plan.h"
+#include "plan/program.h"
 
 namespace convoy {
 
@@ -14,13 +14,13 @@ struct WorkSplit {
   int64_t micro_batch = 1;  ///< the most samples that a kernel takes at once
   int64_t lanes = 1;        ///< the most micro-batches that a worker has
 
-  int64_t largest_round() const { return workers * lanes * micro_batch; }
+  int64_t samples_at_once() const { return workers * lanes * micro_batch; }
 
   /// The most samples in a piece of this chain.
   int64_t piece_of(const CallChain& chain) const { return std::min(micro_batch, chain.samples * threads_per_worker); }
 
   /// The room that a worker needs for pieces.
-  int64_t piece_values(const Plan& plan) const;
+  int64_t piece_values(const Program& program) const;
 
   /// The lanes that a share needs.
   int64_t lanes_for(int64_t share) const { return ceil_div(share, workers * micro_batch); }
@@ -39,15 +39,15 @@ struct WorkSplit {
 WorkSplit choose_workers(int threads, int64_t share, int64_t gradient_values);
 
 /// The samples whose activations one worker can afford.
-int64_t largest_micro_batch(const Plan& plan);
+int64_t largest_micro_batch(const Program& program);
 
 /// The samples that suit the plan and the cache.
-int64_t preferred_micro_batch(const Plan& plan);
+int64_t preferred_micro_batch(const Program& program);
 
 /// Adds to `workers` the micro-batch, of at most `most`, and the lanes for a round's share of up to `share` samples.
 WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int64_t> most);
 
 /// The activations of all the workers, `gradients` gradients, and an estimate of what the kernels keep.
-int64_t worker_memory_bytes(const Plan& plan, const WorkSplit& split, int64_t gradients = 0);
+int64_t worker_memory_bytes(const Program& program, const WorkSplit& split, int64_t gradients = 0);
 
 }  // namespace convoy

@@ -12,7 +12,7 @@ namespace {
 
 /// Calls `visit(name, shape, values)` for each of the file's tensors.
 template <typename Weights, typename AnyState, typename Visit>
-void for_each_saved_tensor(const Graph& graph, const Plan& plan, Weights& weights, AnyState& optimizer,
+void for_each_saved_tensor(const Graph& graph, const Program& program, Weights& weights, AnyState& optimizer,
                            const Visit& visit) {
   for (const Parameter& parameter : ParameterLayout(graph).parameters) {
     const auto visit_in = [&](const char* prefix, auto& array, int64_t first) {
@@ -20,10 +20,10 @@ void for_each_saved_tensor(const Graph& graph, const Plan& plan, Weights& weight
       visit(prefix + parameter.name(), parameter.spec.shape, std::span(array).subspan(first, parameter.place.size()));
     };
     visit_in(kCheckpointModelPrefix, weights, parameter.place.begin);
-    const std::optional<Range> place = plan.gradient_place(parameter);
+    const std::optional<Range> place = program.gradient_place(parameter);
     if (!place) continue;
-    visit_in("velocity/", optimizer.velocity, place->begin);
-    visit_in("variance/", optimizer.variance, place->begin);
+    visit_in("velocity/", optimizer.exp_avg, place->begin);
+    visit_in("variance/", optimizer.exp_avg_sq, place->begin);
     visit_in("residual/", optimizer.sync.residual, place->begin);
     visit_in("anchor/", optimizer.sync.anchor, place->begin);
     visit_in("outer_velocity/", optimizer.sync.outer_velocity, place->begin);
@@ -64,7 +64,7 @@ CheckpointInfo checkpoint_info_of(const ParsedJson& saved, int64_t steps) {
 }  // namespace
 
 void write_checkpoint(OutputFile& file, const std::string& name, const CheckpointInfo& info, const ModelInfo& model,
-                      const Plan& plan, const SavedArrays& arrays) {
+                      const Program& program, const SavedArrays& arrays) {
   const RunState& state = info.state;
   Json saved{
       {"planned_steps", info.planned_steps},
@@ -73,7 +73,7 @@ void write_checkpoint(OutputFile& file, const std::string& name, const Checkpoin
       {"best",
        {{"score", number_or_null(state.best.value)}, {"step", state.best.steps}, {"since", state.best.scores_since}}},
       {"plateau",
-       {{"rate", state.plateau.rate},
+       {{"rate", state.plateau.lr},
         {"score", number_or_null(state.plateau.best)},
         {"since", state.plateau.bad_scores}}},
       {"loss_scale",
@@ -90,7 +90,7 @@ void write_checkpoint(OutputFile& file, const std::string& name, const Checkpoin
       {"results", info.results ? Json{{"text", info.results->text}, {"json", info.results->json}} : Json()}};
   saved.update(model_json(model));
   std::vector<TensorData> tensors;
-  for_each_saved_tensor(model.graph, plan, arrays.weights, arrays,
+  for_each_saved_tensor(model.graph, program, arrays.weights, arrays,
                         [&](std::string tensor, const Shape& shape, std::span<const float> values) {
                           tensors.push_back({{std::move(tensor), DType::F32, shape}, std::as_bytes(values)});
                         });
@@ -104,7 +104,8 @@ CheckpointInfo read_checkpoint_info(const SafetensorsFile& file) {
   return info;
 }
 
-void read_checkpoint_tensors(const SafetensorsFile& file, Model& model, const Plan& plan, OptimizerState& optimizer) {
+void read_checkpoint_tensors(const SafetensorsFile& file, Model& model, const Program& program,
+                             OptimizerState& optimizer) {
   const auto read_tensor = [&](const std::string& name, const Shape& shape, std::span<float> values) {
     const TensorInfo* tensor = file.find(name);
     if (tensor == nullptr || tensor->shape != shape || tensor->dtype != DType::F32)
@@ -114,7 +115,7 @@ void read_checkpoint_tensors(const SafetensorsFile& file, Model& model, const Pl
   read_checkpoint_state(file, [&](const ParsedJson& saved) {
     saved.at("initial_weights").get_to(model.info.provenance.initial_weights);
     saved.at("batches_tracked").get_to(model.info.batches_tracked);
-    for_each_saved_tensor(model.info.graph, plan, model.weights, optimizer, read_tensor);
+    for_each_saved_tensor(model.info.graph, program, model.weights, optimizer, read_tensor);
   });
 }
 

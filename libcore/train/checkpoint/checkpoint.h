@@ -8,8 +8,8 @@
 
 #include "base/outcome.h"
 #include "model/model.h"
-#include "optim/verdict.h"
-#include "plan/plan.h"
+#include "optim/step_status.h"
+#include "plan/program.h"
 #include "train/control/monitor.h"
 #include "train/strategies/sync_settings.h"
 
@@ -30,16 +30,16 @@ struct RunState {
 
 /// Laid out like the plan's gradient. An array that the optimiser does not need is empty.
 struct OptimizerState {
-  std::vector<float> velocity;
-  std::vector<float> variance;
+  std::vector<float> exp_avg;
+  std::vector<float> exp_avg_sq;
   SyncState sync;
 };
 
 /// What a checkpoint saves, where the host can read it. The optimiser's arrays are as above.
 struct SavedArrays {
   std::span<const float> weights;
-  std::span<const float> velocity;
-  std::span<const float> variance;
+  std::span<const float> exp_avg;
+  std::span<const float> exp_avg_sq;
   const SyncState& sync;
 };
 
@@ -60,12 +60,13 @@ struct CheckpointInfo {
 
 /// Messages call the file `name`.
 void write_checkpoint(OutputFile& file, const std::string& name, const CheckpointInfo& info, const ModelInfo& model,
-                      const Plan& plan, const SavedArrays& arrays);
+                      const Program& program, const SavedArrays& arrays);
 
 /// These throw Error if the file is damaged or from a newer format.
 CheckpointInfo read_checkpoint_info(const SafetensorsFile& file);
 
 /// `model` and the arrays of `optimizer` have their sizes, and are those of a run with the same identity.
-void read_checkpoint_tensors(const SafetensorsFile& file, Model& model, const Plan& plan, OptimizerState& optimizer);
+void read_checkpoint_tensors(const SafetensorsFile& file, Model& model, const Program& program,
+                             OptimizerState& optimizer);
 
 }  // namespace convoy

@@ -60,28 +60,28 @@ KeptBest read_kept_best(const Path& run, bool had_best, const Provenance& job, S
 }
 
 /// Collective. Rank 0 gives the model, and gets the score.
-std::optional<double> score_model(const std::optional<Model>& model, const TrainingPlan& plan, const JobSetup& setup,
-                                  Communicator& ranks) {
+std::optional<double> score_model(const std::optional<Model>& model, const TrainSetup& setup,
+                                  const JobResources& resources, Communicator& ranks) {
   std::vector<float> weights = model ? model->weights : std::vector<float>();
   broadcast_all(ranks, weights);
-  std::optional<Workshop> workshop;
+  std::optional<ExecutionContext> context;
   std::optional<Evaluator> evaluator;
   together(ranks, [&] {
-    lay_out_weights(plan.plan, RowLayout::ByInput, weights);
-    workshop.emplace(*setup.chosen.device, plan.split, setup.placement, weights);
-    evaluator.emplace(*workshop, plan.validation.value());
+    lay_out_weights(setup.program, RowLayout::ByInput, weights);
+    context.emplace(*resources.chosen.device, setup.split, resources.placement, weights);
+    evaluator.emplace(*context, setup.validation.value());
   });
   try {
     const std::optional<Metrics> metrics = evaluator->evaluate(ranks, nullptr);
-    const std::optional<double> score = metrics ? value_of(plan.monitor, *metrics) : std::nullopt;
+    const std::optional<double> score = metrics ? value_of(setup.monitor, *metrics) : std::nullopt;
     return score && std::isfinite(*score) ? score : std::nullopt;
   } catch (const SharedError& error) {
-    throw SharedError(error.at(fmt::format("scoring the best model on {}", plan.validation->data.name())));
+    throw SharedError(error.at(fmt::format("scoring the best model on {}", setup.validation->data.name())));
   }
 }
 
 /// Collective. Chooses, by the job's validation data, among the models that were the best by earlier data.
-void choose_best_anew(KeptBest& kept, const Path& run, const TrainingPlan& plan, const JobSetup& setup,
+void choose_best_anew(KeptBest& kept, const Path& run, const TrainSetup& setup, const JobResources& resources,
                       Communicator& ranks) {
   std::vector<std::optional<Model>> models;
   on_root(ranks, [&] {
@@ -94,28 +94,28 @@ void choose_best_anew(KeptBest& kept, const Path& run, const TrainingPlan& plan,
   });
   models.resize(all_values(ranks, models.size())[0]);
   for (std::optional<Model>& model : models) {
-    const std::optional<double> score = score_model(model, plan, setup, ranks);
+    const std::optional<double> score = score_model(model, setup, resources, ranks);
     if (!model) continue;
     Provenance& provenance = model->info.provenance;
-    if (!kept.score.observe(score, provenance.step, higher_is_better(plan.monitor)) && kept.replacement) continue;
+    if (!kept.score.observe(score, provenance.step, higher_is_better(setup.monitor)) && kept.replacement) continue;
     provenance.score = score;
-    provenance.val = setup.model.info.provenance.val;
-    provenance.monitor = setup.model.info.provenance.monitor;
+    provenance.val = resources.model.info.provenance.val;
+    provenance.monitor = resources.model.info.provenance.monitor;
     kept.replacement = std::move(model);
   }
   kept.score.scores_since = 0;
-  note(fmt::format("on {}, the best model so far has {}", plan.validation->data.name(),
-                   score_text(plan.monitor, kept.score.value)));
+  note(fmt::format("on {}, the best model so far has {}", setup.validation->data.name(),
+                   score_text(setup.monitor, kept.score.value)));
 }
 
 }  // namespace
 
-KeptBest find_kept_best(const Path& run, bool had_best, const TrainingPlan& plan, const JobSetup& setup,
+KeptBest find_kept_best(const Path& run, bool had_best, const TrainSetup& setup, const JobResources& resources,
                         Communicator& ranks) {
   KeptBest kept;
-  if (!plan.validation) return kept;
-  on_root(ranks, [&] { kept = read_kept_best(run, had_best, setup.model.info.provenance, plan.monitor); });
-  if (all_values<int>(ranks, kept.former ? 1 : 0)[0] != 0) choose_best_anew(kept, run, plan, setup, ranks);
+  if (!setup.validation) return kept;
+  on_root(ranks, [&] { kept = read_kept_best(run, had_best, resources.model.info.provenance, setup.monitor); });
+  if (all_values<int>(ranks, kept.former ? 1 : 0)[0] != 0) choose_best_anew(kept, run, setup, resources, ranks);
   return kept;
 }
 

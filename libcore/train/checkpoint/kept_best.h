@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "train/config/job_setup.h"
+#include "train/config/job_resources.h"
 #include "train/control/monitor.h"
 
 namespace convoy {
@@ -17,7 +17,7 @@ struct KeptBest {
 
 /// Collective, and fails on all ranks together; rank 0 gets the result. If the validation data has changed, it scores
 /// the model anew. If the file is damaged, or gone though the run `had_best`, the best of the others takes its place.
-KeptBest find_kept_best(const Path& run, bool had_best, const TrainingPlan& plan, const JobSetup& setup,
+KeptBest find_kept_best(const Path& run, bool had_best, const TrainSetup& setup, const JobResources& resources,
                         Communicator& ranks);
 
 }  // namespace convoy

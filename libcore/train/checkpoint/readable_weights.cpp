@@ -18,17 +18,17 @@ bool all_finite(std::span<const float> values) {
 }  // namespace
 
 void ReadableWeights::read() {
-  values_ = workshop_.readable(std::span(workshop_.weights.floats(), plan_.weight_values), copy_);
-  if (!plan_.plan.updates_rows()) return;
+  values_ = context_.readable(std::span(context_.weights.floats(), setup_.weight_values), copy_);
+  if (!setup_.program.updates_rows()) return;
   copy_.assign(values_.begin(), values_.end());
-  lay_out_weights(plan_.plan, RowLayout::ByOutput, copy_);
+  lay_out_weights(setup_.program, RowLayout::ByOutput, copy_);
   values_ = copy_;
 }
 
 bool ReadableWeights::are_finite() const {
   std::atomic<bool> all_are = true;
-  workshop_.team.run([&](int worker) {
-    const Range own = Range{0, std::ssize(values_)}.part(worker, workshop_.team.size(), kParameterAlignment);
+  context_.thread_pool.run([&](int worker) {
+    const Range own = Range{0, std::ssize(values_)}.part(worker, context_.thread_pool.size(), kParameterAlignment);
     if (!all_finite(values_.subspan(own.begin, own.size()))) all_are = false;
   });
   return all_are;

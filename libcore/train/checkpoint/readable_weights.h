@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "runtime/workshop.h"
-#include "train/config/training_plan.h"
+#include "runtime/execution_context.h"
+#include "train/config/train_setup.h"
 
 namespace convoy {
 
@@ -13,7 +13,7 @@ namespace convoy {
 class ReadableWeights {
  public:
   /// Both must outlive it.
-  ReadableWeights(Workshop& workshop, const TrainingPlan& plan) : workshop_(workshop), plan_(plan) {}
+  ReadableWeights(ExecutionContext& context, const TrainSetup& setup) : context_(context), setup_(setup) {}
 
   void read();
 
@@ -22,8 +22,8 @@ class ReadableWeights {
   bool are_finite() const;
 
  private:
-  Workshop& workshop_;
-  const TrainingPlan& plan_;
+  ExecutionContext& context_;
+  const TrainSetup& setup_;
   std::span<const float> values_;  // the workshop's own, or else the copy
   std::vector<float> copy_;
 };

@@ -31,10 +31,10 @@ constexpr int64_t kStepsOfDivergence = 100;
 
 }  // namespace
 
-Recorder::Recorder(RunFolder& folder, const TrainingPlan& plan, const ModelInfo& model, const Start& start,
-                   int64_t keep, const Stopwatch& job_time)
+Recorder::Recorder(RunFolder& folder, const TrainSetup& setup, const ModelInfo& model, const Start& start, int64_t keep,
+                   const Stopwatch& job_time)
     : folder_(folder),
-      plan_(plan),
+      setup_(setup),
       model_(model),
       written_(model),
       provenance_(model.provenance),
@@ -50,16 +50,16 @@ Recorder::Recorder(RunFolder& folder, const TrainingPlan& plan, const ModelInfo&
 
 void Recorder::turn_to(const Milestone& milestone) {
   provenance_.step = milestone.steps;
-  provenance_.epoch = plan_.timetable.epoch_of(milestone.steps - 1) + 1;
+  provenance_.epoch = setup_.timetable.epoch_of(milestone.steps - 1) + 1;
   provenance_.score = milestone.score;
 }
 
 void Recorder::record(const Milestone& milestone, std::span<const float> weights) {
   turn_to(milestone);
   latest_ = std::make_shared<Snapshot>(Snapshot{provenance_, model_.batches_tracked, weights});
-  if (best_.observe(milestone.score, milestone.steps, higher_is_better(plan_.monitor))) best_model_ = latest_;
+  if (best_.observe(milestone.score, milestone.steps, higher_is_better(setup_.monitor))) best_model_ = latest_;
   // A job that takes no step finds its epoch's file written.
-  const bool ends_epoch = milestone.steps % plan_.timetable.steps_per_epoch() == 0;
+  const bool ends_epoch = milestone.steps % setup_.timetable.steps_per_epoch() == 0;
   if (ends_epoch && milestone.steps > start_.state.steps) epoch_models_.push_back(latest_);
   if (std::ssize(epoch_models_) > keep_) epoch_models_.pop_front();
   add_line(milestone);
@@ -68,28 +68,28 @@ void Recorder::record(const Milestone& milestone, std::span<const float> weights
 
 void Recorder::add_line(const Milestone& milestone) {
   const std::optional<Metrics>& validation = milestone.validation;
-  lines_ += metrics_line({milestone.steps, provenance_.epoch, seconds(), milestone.rate, milestone.loss},
+  lines_ += metrics_line({milestone.steps, provenance_.epoch, seconds(), milestone.lr, milestone.loss},
                          validation ? scores_json(*validation, model_.preprocessing.targets) : Json(),
                          std::exchange(changes_, {}));
   lines_ += '\n';
 }
 
 void Recorder::report(const Milestone& milestone) {
-  const int64_t epochs = plan_.timetable.epochs();
+  const int64_t epochs = setup_.timetable.epochs();
   const bool is_due = epochs <= kMostEpochsAllReported || milestone.is_last || job_time_.seconds() >= next_report_ ||
                       provenance_.epoch % (epochs / kReportsOfLongRun) == 0;
   if (!is_due) return;
   next_report_ = job_time_.seconds() + 1;
-  note(
-      fmt::format("epoch {}/{}, step {}, {}: loss {:#.4g}{}", provenance_.epoch, epochs, count_text(milestone.steps),
-                  seconds_text(seconds()), milestone.loss,
-                  milestone.validation ? "; validation " + metrics_summary(*milestone.validation, plan_.monitor) : ""));
+  note(fmt::format(
+      "epoch {}/{}, step {}, {}: loss {:#.4g}{}", provenance_.epoch, epochs, count_text(milestone.steps),
+      seconds_text(seconds()), milestone.loss,
+      milestone.validation ? "; validation " + metrics_summary(*milestone.validation, setup_.monitor) : ""));
 }
 
 void Recorder::release_weights() {
   const int64_t models = std::ssize(epoch_models_) + (best_model_ ? 1 : 0);
   if (job_time_.seconds() >= next_write_ || models >= kMostWaitingModels ||
-      4 * plan_.weight_values * (models + 1) > most_waiting_bytes_)
+      4 * setup_.weight_values * (models + 1) > most_waiting_bytes_)
     return flush();
   if (const std::shared_ptr<Snapshot> latest = std::exchange(latest_, nullptr); latest.use_count() > 1) {
     latest->copy.assign(latest->weights.begin(), latest->weights.end());
@@ -109,7 +109,7 @@ void Recorder::commit(const Milestone& now, const RunState& state, const SavedAr
   const auto write_state = [&](OutputFile& file, const std::string& path) {
     written_.provenance = provenance_;
     written_.batches_tracked = model_.batches_tracked;
-    write_checkpoint(file, path, info, written_, plan_.plan, arrays);
+    write_checkpoint(file, path, info, written_, setup_.program, arrays);
   };
   std::vector<NewRunFile> files{{kCheckpointFile, write_state}};
   if (results) files.push_back(file_of(kFinalModelFile, latest_));

@@ -16,7 +16,7 @@ namespace convoy {
 /// A point at which a run stops to take stock: the end of an epoch, a validation, or the end of the run.
 struct Milestone {
   int64_t steps = 0;                  ///< done so far
-  double rate = 0;                    ///< of the last step
+  double lr = 0;                      ///< of the last step
   double loss = 0;                    ///< the mean since the last milestone
   std::optional<Metrics> validation;  ///< on rank 0 only
   std::optional<double> score;        ///< the monitored one, if it was validated and is defined
@@ -31,7 +31,7 @@ struct Milestone {
 class Recorder {
  public:
   /// `job_time` is the time since the job began. All but `start` must outlive the recorder.
-  Recorder(RunFolder& folder, const TrainingPlan& plan, const ModelInfo& model, const Start& start, int64_t keep,
+  Recorder(RunFolder& folder, const TrainSetup& setup, const ModelInfo& model, const Start& start, int64_t keep,
            const Stopwatch& job_time);
 
   /// Of the whole run, with its earlier jobs.
@@ -79,7 +79,7 @@ class Recorder {
   NewRunFile file_of(std::string name, std::shared_ptr<Snapshot> snapshot);
 
   RunFolder& folder_;
-  const TrainingPlan& plan_;
+  const TrainSetup& setup_;
   const ModelInfo& model_;  // whose counts of batches the trainer keeps up to date
   ModelInfo written_;       // model_, with the provenance and counts of the file that is being written
   Provenance provenance_;   // of the latest weights

@@ -30,21 +30,21 @@ std::optional<Model> read_final_model(const Path& run) {
   }
 }
 
-bool is_out_of_patience(const RunState& state, const TrainingPlan& plan) {
-  return plan.patience && state.best.scores_since >= *plan.patience;
+bool is_out_of_patience(const RunState& state, const TrainSetup& setup) {
+  return setup.patience && state.best.scores_since >= *setup.patience;
 }
 
 /// Brings the state in line with the options that have changed.
-void steer(Start& start, const TrainingPlan& plan) {
+void steer(Start& start, const TrainSetup& setup) {
   RunState& state = start.info.state;
-  if (const OptionChange* rate = change_of(start, "--lr")) {
-    const double was = parse_number(rate->from).value_or(0);
-    state.plateau.rate = was > 0 ? state.plateau.rate / was * plan.rule.rate : plan.rule.rate;
+  if (const OptionChange* lr = change_of(start, "--lr")) {
+    const double was = parse_number(lr->from).value_or(0);
+    state.plateau.lr = was > 0 ? state.plateau.lr / was * setup.rule.lr : setup.rule.lr;
   }
-  if (change_of(start, "--val") != nullptr) state.plateau = {state.plateau.rate};
+  if (change_of(start, "--val") != nullptr) state.plateau = {state.plateau.lr};
   // More patience counts on from where the run stopped. Any other change gives an early-stopped run a new try.
   const bool is_steered = std::ssize(start.changes) > (change_of(start, "--patience") == nullptr ? 0 : 1);
-  if (start.info.results && is_out_of_patience(state, plan) && is_steered) state.best.scores_since = 0;
+  if (start.info.results && is_out_of_patience(state, setup) && is_steered) state.best.scores_since = 0;
 }
 
 void announce_resumption(const Start& start, const std::string& folder) {
@@ -72,22 +72,22 @@ void refuse_idle_changes(const Start& start, const Path& folder) {
   }
 }
 
-bool lacks_last_validation(const Start& start, const TrainingPlan& plan) {
-  return plan.validation &&
+bool lacks_last_validation(const Start& start, const TrainSetup& setup) {
+  return setup.validation &&
          (change_of(start, "--val") != nullptr || parse_json(start.info.results->json).at("val").is_null());
 }
 
-Start read_start(const SavedRun& saved, const RunIdentity& identity, const TrainingPlan& plan, Model& model) {
+Start read_start(const SavedRun& saved, const RunIdentity& identity, const TrainSetup& setup, Model& model) {
   const Path folder = saved.checkpoint.path.parent_path();
-  Start start{.info = saved.info, .changes = check_continues(saved.info, identity, plan.timetable.steps(), folder)};
-  steer(start, plan);
+  Start start{.info = saved.info, .changes = check_continues(saved.info, identity, setup.timetable.steps(), folder)};
+  steer(start, setup);
   const bool has_first_val = identity.at("--val") == start.info.first_val;
-  model.info.provenance.val = has_first_val || !plan.validation ? "" : hash_text(plan.validation->data.fingerprint());
-  const bool lost_patience = is_out_of_patience(start.info.state, plan);
-  const bool has_no_steps = start.info.results && (lost_patience || plan.timetable.steps() == start.info.state.steps);
+  model.info.provenance.val = has_first_val || !setup.validation ? "" : hash_text(setup.validation->data.fingerprint());
+  const bool lost_patience = is_out_of_patience(start.info.state, setup);
+  const bool has_no_steps = start.info.results && (lost_patience || setup.timetable.steps() == start.info.state.steps);
   if (has_no_steps) refuse_idle_changes(start, folder);
   const std::optional<Model> final_model = has_no_steps ? read_final_model(folder) : std::nullopt;
-  if (has_no_steps && !lacks_last_validation(start, plan) &&
+  if (has_no_steps && !lacks_last_validation(start, setup) &&
       (final_model || read_checkpoint_model_info(saved.checkpoint.file))) {
     note(fmt::format("the run in {} has finished{}; these were its results", folder.string(),
                      lost_patience ? ", for want of improvement (a larger --patience goes on)" : ""));
@@ -95,10 +95,10 @@ Start read_start(const SavedRun& saved, const RunIdentity& identity, const Train
     start.keeps_final_model = final_model.has_value();
     return start;
   }
-  if (plan.rule.needs_velocity()) start.optimizer.velocity.resize(plan.plan.state_values());
-  if (plan.rule.needs_variance()) start.optimizer.variance.resize(plan.plan.state_values());
-  start.optimizer.sync = blank_sync_state(plan.sync, plan.gradient_layout);
-  read_checkpoint_tensors(saved.checkpoint.file, model, plan.plan, start.optimizer);
+  if (setup.rule.needs_exp_avg()) start.optimizer.exp_avg.resize(setup.program.state_values());
+  if (setup.rule.needs_exp_avg_sq()) start.optimizer.exp_avg_sq.resize(setup.program.state_values());
+  start.optimizer.sync = blank_sync_state(setup.sync, setup.gradient_layout);
+  read_checkpoint_tensors(saved.checkpoint.file, model, setup.program, start.optimizer);
   start.keeps_final_model = final_model && final_model->weights == model.weights;
   announce_resumption(start, folder.string());
   start.info.results.reset();
@@ -111,13 +111,13 @@ NewRunFile model_to_write(const std::string& name, const Model& model) {
 
 }  // namespace
 
-Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const SavedRun* saved, JobSetup& setup,
+Start find_start(const RunIdentity& identity, const TrainSetup& setup, const SavedRun* saved, JobResources& resources,
                  Communicator& ranks) {
   Start start{.info = {.first_val = identity.at("--val")}};
   on_root(ranks, [&] {
-    if (saved != nullptr) start = read_start(*saved, identity, plan, setup.model);
+    if (saved != nullptr) start = read_start(*saved, identity, setup, resources.model);
     start.info.identity = identity;
-    start.info.planned_steps = plan.timetable.steps();
+    start.info.planned_steps = setup.timetable.steps();
   });
   static_assert(std::is_trivially_copyable_v<RunState>);
   RunState& state = start.info.state;
@@ -126,13 +126,13 @@ Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const Sa
   if (state.steps == 0) return start;
 
   const Path folder = saved == nullptr ? Path() : saved->checkpoint.path.parent_path();
-  start.best = find_kept_best(folder, state.best.value.has_value(), plan, setup, ranks);
+  start.best = find_kept_best(folder, state.best.value.has_value(), setup, resources, ranks);
   if (start.is_finished) return start;
   if (change_of(start, "--val") != nullptr) state.best = start.best.score;
   ranks.broadcast(writable_bytes_of_value(state.best));
-  auto& [velocity, variance, sync] = start.optimizer;
-  for (std::vector<float>* array :
-       {&setup.model.weights, &velocity, &variance, &sync.residual, &sync.anchor, &sync.outer_velocity, &sync.bases})
+  auto& [exp_avg, exp_avg_sq, sync] = start.optimizer;
+  for (std::vector<float>* array : {&resources.model.weights, &exp_avg, &exp_avg_sq, &sync.residual, &sync.anchor,
+                                    &sync.outer_velocity, &sync.bases})
     broadcast_all(ranks, *array);
   return start;
 }

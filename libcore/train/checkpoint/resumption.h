@@ -3,7 +3,7 @@
 #include "comm/communicator.h"
 #include "train/checkpoint/kept_best.h"
 #include "train/checkpoint/run_folder.h"
-#include "train/config/job_setup.h"
+#include "train/config/job_resources.h"
 #include "train/config/run_identity.h"
 
 namespace convoy {
@@ -20,7 +20,7 @@ struct Start {
 
 /// Collective, and fails on all ranks together. If rank 0 has a `saved` run, gives every rank its weights and state,
 /// as the job's options steer them. Otherwise the start is that of a new run. It changes no file.
-Start find_start(const RunIdentity& identity, const TrainingPlan& plan, const SavedRun* saved, JobSetup& setup,
+Start find_start(const RunIdentity& identity, const TrainSetup& setup, const SavedRun* saved, JobResources& resources,
                  Communicator& ranks);
 
 /// On rank 0: readies the folder for a job that goes on from `start`, and replaces the files that are damaged.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "train/config/training_plan.h"
+#include "train/config/train_setup.h"
 
 namespace convoy {
 namespace {
@@ -18,38 +18,39 @@ constexpr int64_t kMostResidentBytes = int64_t{8} << 30;
 constexpr int64_t kActivationShare = 2;
 constexpr int64_t kResidentShare = 4;
 
-int64_t spare_bytes(const TrainingPlan& plan, int64_t own_bytes) {
-  return own_bytes - plan.state_bytes() - worker_memory_bytes(plan.plan, {.lanes = 0}, 1);
+int64_t spare_bytes(const TrainSetup& setup, int64_t own_bytes) {
+  return own_bytes - setup.state_bytes() - worker_memory_bytes(setup.program, {.lanes = 0}, 1);
 }
 
 }  // namespace
 
-int64_t affordable_micro_batch(const TrainingPlan& plan, int64_t own_bytes) {
+int64_t affordable_micro_batch(const TrainSetup& setup, int64_t own_bytes) {
   int64_t widest = 1;
-  for (const PlanTensor& tensor : plan.plan.tensors) {
+  for (const ProgramTensor& tensor : setup.program.tensors) {
     if (tensor.space == Space::Arena) widest = std::max(widest, tensor.place.size());
   }
-  const int64_t by_memory = spare_bytes(plan, own_bytes) / kActivationShare / (4 * plan.plan.arena_values);
+  const int64_t by_memory = spare_bytes(setup, own_bytes) / kActivationShare / (4 * setup.program.arena_values);
   // GPU kernels count in 32 bits, and some work on a padded copy.
   const int64_t by_count = std::numeric_limits<int32_t>::max() / 2 / widest;
   return std::max<int64_t>(1, std::min(by_memory, by_count));
 }
 
-QueuePlan plan_queue(const TrainingPlan& plan, int64_t own_bytes, bool may_be_resident, bool records) {
-  const Timetable& timetable = plan.timetable;
+QueuePlan plan_queue(const TrainSetup& setup, int64_t own_bytes, bool may_be_resident, bool records) {
+  const Timetable& timetable = setup.timetable;
   QueuePlan queue{.records = records};
   for (const int64_t step : {int64_t{0}, timetable.steps_per_epoch() - 1}) {
     int64_t samples = 0;
-    for (int64_t round = 0; round < plan.rounds.rounds; ++round) samples += plan.share_of(step, round).size();
+    for (int64_t accum_step = 0; accum_step < setup.batch_split.accum_steps; ++accum_step)
+      samples += setup.share_of(step, accum_step).size();
     queue.step_samples = std::max(queue.step_samples, samples);
   }
-  const int64_t sample_bytes = 4 * (plan.encoder.input_values() + plan.encoder.target_values());
+  const int64_t sample_bytes = 4 * (setup.encoder.input_values() + setup.encoder.target_values());
   // Every rank would read all of it, which pays only if it will use as many samples.
-  queue.is_resident =
-      may_be_resident && timetable.samples() / plan.rank_count >= plan.data.samples() &&
-      plan.data.samples() <= std::min(kMostResidentBytes, spare_bytes(plan, own_bytes) / kResidentShare) / sample_bytes;
-  const int64_t share = ceil_div(timetable.batch_of(0).size(), plan.rank_count);
-  const int64_t by_work = kWindowFlops / share / std::max<int64_t>(1, plan.plan.flops());
+  queue.is_resident = may_be_resident && timetable.samples() / setup.rank_count >= setup.data.samples() &&
+                      setup.data.samples() <=
+                          std::min(kMostResidentBytes, spare_bytes(setup, own_bytes) / kResidentShare) / sample_bytes;
+  const int64_t share = ceil_div(timetable.batch_of(0).size(), setup.rank_count);
+  const int64_t by_work = kWindowFlops / share / std::max<int64_t>(1, setup.program.flops());
   const int64_t by_bytes = kMostWindowBytes / share / sample_bytes;
   queue.window_steps = std::clamp<int64_t>(std::min(by_work, by_bytes), 1, kMostWindowSteps);
   return queue;

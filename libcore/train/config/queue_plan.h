@@ -4,7 +4,7 @@
 
 namespace convoy {
 
-struct TrainingPlan;
+struct TrainSetup;
 
 /// How a rank keeps an accelerator busy. Steps are sent, and their reports fetched, a window at a time.
 struct QueuePlan {
@@ -23,9 +23,9 @@ struct QueuePlan {
 };
 
 /// The most samples that an accelerator with `own_bytes` free should take at once. It is at least 1.
-int64_t affordable_micro_batch(const TrainingPlan& plan, int64_t own_bytes);
+int64_t affordable_micro_batch(const TrainSetup& setup, int64_t own_bytes);
 
 /// For a plan whose rounds are set. Augmented samples differ in every epoch, so they cannot be resident.
-QueuePlan plan_queue(const TrainingPlan& plan, int64_t own_bytes, bool may_be_resident, bool records);
+QueuePlan plan_queue(const TrainSetup& setup, int64_t own_bytes, bool may_be_resident, bool records);
 
 }  // namespace convoy

@@ -15,7 +15,7 @@
 #include "model/preprocessing_json.h"
 #include "model_source/ingredients.h"
 #include "train/config/frozen_tensors.h"
-#include "train/config/job_setup.h"
+#include "train/config/job_resources.h"
 
 namespace convoy {
 namespace {
@@ -100,32 +100,32 @@ Error other_run(const Path& folder, const std::vector<std::string>& differences)
 
 }  // namespace
 
-RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const Model& start, DeviceKind device) {
+RunIdentity identify_run(const TrainOptions& options, const TrainSetup& setup, const Model& start, DeviceKind device) {
   const ModelInfo& model = start.info;
   const bool has_start = options.model.weights || brings_weights(options.model.network);
   const std::set<std::string> frozen = choose_frozen(options.freeze, ParameterLayout(model.graph));
-  RunIdentity identity{{"--data", data_identity(plan.data)},
-                       {"--val", plan.validation ? data_identity(plan.validation->data) : "none"},
+  RunIdentity identity{{"--data", data_identity(setup.data)},
+                       {"--val", setup.validation ? data_identity(setup.validation->data) : "none"},
                        {"--model", digest_of(graph_text(model.graph))},
                        // Not the provenance's initial weights, which all models of one family have in common.
                        {"initial_weights", has_start ? digest_of(hash_text(hash_weights(start.weights))) : "none"},
                        {"preprocessing", digest_of(json_text(encoding_json(model.preprocessing)))},
                        {"--freeze", digest_of(fmt::format("{}", fmt::join(frozen, "\n")))},
-                       {"--class-weights", digest_of(fmt::format("{}", fmt::join(plan.loss.class_weights, ",")))},
-                       {"--loss", plan.loss.describe()},
+                       {"--class-weights", digest_of(fmt::format("{}", fmt::join(setup.loss.class_weights, ",")))},
+                       {"--loss", setup.loss.describe()},
                        {"--optimizer", kOptimizerNames.name(options.optimizer)},
                        {"--schedule", schedule_identity(options.schedule)},
-                       {"--warmup", fmt::format("{}steps", plan.timetable.steps_in(plan.schedule.warmup))},
+                       {"--warmup", fmt::format("{}steps", setup.timetable.steps_in(setup.schedule.warmup))},
                        {"--augment", augmentation_identity(options.augment.value_or("none"))},
-                       {"--monitor", kScoreNames.name(plan.monitor)}};
+                       {"--monitor", kScoreNames.name(setup.monitor)}};
   const auto add = [&](const char* name, auto value) { identity[name] = fmt::format("{}", value); };
-  add("--batch-size", plan.timetable.batch_of(0).size());
+  add("--batch-size", setup.timetable.batch_of(0).size());
   add("--bn-group", options.norm_group);
-  add("--lr", plan.rule.rate);
-  add("--momentum", plan.rule.momentum);
-  add("--weight-decay", plan.rule.weight_decay);
-  add("--clip-norm", plan.clip_norm);
-  add("--label-smoothing", plan.loss.smoothing);
+  add("--lr", setup.rule.lr);
+  add("--momentum", setup.rule.momentum);
+  add("--weight-decay", setup.rule.weight_decay);
+  add("--clip-norm", setup.clip_norm);
+  add("--label-smoothing", setup.loss.smoothing);
   add("--seed", options.model.seed);
   add("--no-shuffle", options.no_shuffle);
   add("--reproducible", options.reproducible);
@@ -134,37 +134,38 @@ RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, 
     compute.device = device;
     identity.merge(rounding_identity(compute));
   }
-  add("--sync", kSyncNames.name(plan.sync.kind));
-  add("--compress", plan.sync.compression.text());
-  if (plan.sync.kind == SyncKind::Average) {
-    add("--sync-every", plan.sync.every);
-    add("--sync-delay", plan.sync.delay);
-    add("--exact-start", fmt::format("{}steps", plan.sync.exact_steps));
-    add("--outer-lr", plan.sync.outer.rate);
-    add("--outer-momentum", plan.sync.outer.momentum);
+  add("--sync", kSyncNames.name(setup.sync.kind));
+  add("--compress", setup.sync.compression.text());
+  if (setup.sync.kind == SyncKind::Average) {
+    add("--sync-every", setup.sync.every);
+    add("--sync-delay", setup.sync.delay);
+    add("--exact-start", fmt::format("{}steps", setup.sync.exact_steps));
+    add("--outer-lr", setup.sync.outer.lr);
+    add("--outer-momentum", setup.sync.outer.momentum);
   }
   if (const Portion part = parse_portion(options.part, "--part"); part.count > 1) add("--part", part.text());
   if (const Portion round = parse_portion(options.round, "--round"); round.count > 1)
-    add("--round", fmt::format("{} of {} steps", round.text(), plan.timetable.scheduled_steps()));
+    add("--round", fmt::format("{} of {} steps", round.text(), setup.timetable.scheduled_steps()));
   if (options.sparse_updates) add("--sparse-updates", true);
-  add("--patience", plan.patience.value_or(0));
-  add("--val-every", plan.validation ? fmt::format("{}steps", plan.val_every) : "none");
+  add("--patience", setup.patience.value_or(0));
+  add("--val-every", setup.validation ? fmt::format("{}steps", setup.val_every) : "none");
   add("sample_order", kSampleOrderVersion);
   return identity;
 }
 
-void require_same_run(RunIdentity identity, const TrainingPlan& plan, Communicator& ranks) {
+void require_same_run(RunIdentity identity, const TrainSetup& setup, Communicator& ranks) {
   // First those that decide which others there are.
   require_same_options({{"--sync", identity.at("--sync")}}, ranks);
   identity.erase("initial_weights");  // which only rank 0 reads
-  identity["--epochs or --steps"] = count_text(plan.timetable.steps(), "step");
-  if (plan.queue) identity["--disable cuda-graph"] = plan.queue->records ? "off" : "on";
-  if (plan.sync.kind == SyncKind::Async) identity["--staleness"] = std::to_string(plan.sync.staleness);
-  if (plan.sync.is_local()) identity["--keep"] = plan.keeps_epochs ? "some" : "0";
-  identity["--pause-after"] = std::to_string(plan.pause_after.value_or(0));
-  identity["--disable sparse"] =
-      plan.plan.stem ? fmt::format("{} sparse layers", plan.plan.stem->layers.size()) : "dense";
-  identity.try_emplace("--micro-batch", count_text(plan.rounds.rounds, "round") + " a step");
+  identity["--epochs or --steps"] = count_text(setup.timetable.steps(), "step");
+  if (setup.queue) identity["--disable cuda-graph"] = setup.queue->records ? "off" : "on";
+  if (setup.sync.kind == SyncKind::Async) identity["--staleness"] = std::to_string(setup.sync.staleness);
+  if (setup.sync.is_local()) identity["--keep"] = setup.keeps_epochs ? "some" : "0";
+  identity["--pause-after"] = std::to_string(setup.pause_after.value_or(0));
+  identity["--disable sparse"] = setup.program.sparse_prefix
+                                     ? fmt::format("{} sparse layers", setup.program.sparse_prefix->layers.size())
+                                     : "dense";
+  identity.try_emplace("--micro-batch", count_text(setup.batch_split.accum_steps, "round") + " a step");
   std::string keys;
   for (const auto& [key, value] : identity) keys += key + '\n';
   RunIdentity complete;

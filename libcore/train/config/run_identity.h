@@ -1,16 +1,16 @@
 #pragma once
 
 #include "train/checkpoint/checkpoint.h"
-#include "train/config/training_plan.h"
+#include "train/config/train_setup.h"
 #include "workdir/metrics_log.h"
 
 namespace convoy {
 
 /// `start` is the model as the run's first step finds it.
-RunIdentity identify_run(const TrainOptions& options, const TrainingPlan& plan, const Model& start, DeviceKind device);
+RunIdentity identify_run(const TrainOptions& options, const TrainSetup& setup, const Model& start, DeviceKind device);
 
 /// Collective. Throws a SharedError unless all ranks have this identity, and will make the same exchanges.
-void require_same_run(RunIdentity identity, const TrainingPlan& plan, Communicator& ranks);
+void require_same_run(RunIdentity identity, const TrainSetup& setup, Communicator& ranks);
 
 /// How a job of this identity and length steers the saved run. Throws a usage Error that names what may not differ.
 std::vector<OptionChange> check_continues(const CheckpointInfo& saved, const RunIdentity& given, int64_t steps,

@@ -4,7 +4,7 @@
 
 #include "base/io/console.h"
 #include "base/text.h"
-#include "train/config/training_plan.h"
+#include "train/config/train_setup.h"
 
 namespace convoy {
 namespace {
@@ -23,7 +23,7 @@ const char* what_bars_row_updates(const TrainOptions& options, const ModelInfo& 
   if (options.sync.kind == SyncKind::Average || options.sync.kind == SyncKind::Async)
     return "that --sync sends whole models";
   if (parse_compression(options.sync.compress).is_lossy()) return "--compress sends whole gradients";
-  if (stem_updating_rows(model, data).nodes == 0)
+  if (prefix_updating_rows(model, data).nodes == 0)
     return "the first layer must be a dense one, and the only reader of the input";
   const Layer& first = model.graph.layers[0];
   const auto is_frozen = [&](Role role) { return plan_options.frozen.contains(first.tensor_name(role)); };
@@ -35,29 +35,30 @@ const char* what_bars_row_updates(const TrainOptions& options, const ModelInfo& 
 
 }  // namespace
 
-StemChoice choose_training_stem(const TrainOptions& options, const ModelInfo& model, const Dataset& data,
-                                const SampleEncoder& encoder, const PlanOptions& plan_options, const Device& device) {
+PrefixChoice choose_training_prefix(const TrainOptions& options, const ModelInfo& model, const Dataset& data,
+                                    const SampleEncoder& encoder, const PlanOptions& plan_options,
+                                    const Device& device) {
   const char* const bar = what_bars_row_updates(options, model, data, plan_options, device);
   if (options.sparse_updates && bar != nullptr)
     throw usage_error(fmt::format("--sparse-updates cannot be used: {}", bar), "leave it out");
   if (bar == nullptr && (options.sparse_updates || (leaves_untouched_rows(options) && is_mostly_zeros(data))))
-    return stem_updating_rows(model, data);
-  return choose_stem(model, data, encoder, plan_options, device);
+    return prefix_updating_rows(model, data);
+  return choose_sparse_prefix(model, data, encoder, plan_options, device);
 }
 
-void announce_sparse_path(const TrainingPlan& plan, const TrainOptions& options, const Device& device) {
-  const std::optional<SparseStem>& stem = plan.plan.stem;
-  if (!stem) {
-    if (!is_mostly_zeros(plan.data) || !options.compute.allows(Optimization::Sparse)) return;
-    const char* const reason = plan.encoder.has_entries()
+void announce_sparse_path(const TrainSetup& setup, const TrainOptions& options, const Device& device) {
+  const std::optional<SparsePrefix>& prefix = setup.program.sparse_prefix;
+  if (!prefix) {
+    if (!is_mostly_zeros(setup.data) || !options.compute.allows(Optimization::Sparse)) return;
+    const char* const reason = setup.encoder.has_entries()
                                    ? "this network's first layers would gain nothing, or have no sparse form"
                                    : "--augment and resizing need it";
     note(fmt::format("the data is mostly zeros, but takes the dense path: {}",
                      device.takes_sparse_inputs() ? reason : "only --device cpu has a sparse one"));
-  } else if (!stem->is_of_rows()) {
+  } else if (!prefix->is_of_rows()) {
     note(fmt::format("the images' background is skipped in the first {}",
-                     count_text(std::ssize(stem->layers), "layer")));
-  } else if (stem->updates_rows) {
+                     count_text(std::ssize(prefix->layers), "layer")));
+  } else if (prefix->updates_rows) {
     note("the first layer takes sparse rows, and a step updates only the weights of their columns");
   } else {
     note("the first layer takes sparse rows, but a step updates all its weights; see --sparse-updates");

@@ -56,7 +56,7 @@ void check_round(const TrainOptions& options) {
 void complete_options(TrainOptions& options) {
   require_data_and_model(options);
   if (options.patience == 0) options.patience.reset();
-  options.rate = options.rate.value_or(options.optimizer == OptimizerKind::Sgd ? 0.01 : 1e-3);
+  options.lr = options.lr.value_or(options.optimizer == OptimizerKind::Sgd ? 0.01 : 1e-3);
   options.weight_decay = options.weight_decay.value_or(options.optimizer == OptimizerKind::AdamW ? 0.01 : 0);
 
   const bool trains = !options.dry_run && !options.forecast;

@@ -43,7 +43,7 @@ struct TrainOptions {
   std::optional<std::string> round;
 
   OptimizerKind optimizer = OptimizerKind::Adam;
-  std::optional<double> rate;
+  std::optional<double> lr;
   double momentum = 0.9;
   std::optional<double> weight_decay;
   std::string schedule = "cosine";

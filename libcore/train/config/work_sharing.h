@@ -1,12 +1,11 @@
 #pragma once
 
-#include "train/config/training_plan.h"
+#include "train/config/train_setup.h"
 
 namespace convoy {
 
-/// Cuts a batch among ranks, rounds and workers: sets the `rounds`, `split` and `queue` of a plan that has its calls.
-/// Throws a usage Error if the batch is too small.
-void share_work(TrainingPlan& plan, const TrainOptions& options, const Placement& placement,
-                const ChosenDevice& chosen);
+/// Cuts a batch among ranks, rounds and workers: sets the `accum_steps`, `split` and `queue` of a plan that has its
+/// calls. Throws a usage Error if the batch is too small.
+void share_work(TrainSetup& setup, const TrainOptions& options, const Placement& placement, const ChosenDevice& chosen);
 
 }  // namespace convoy

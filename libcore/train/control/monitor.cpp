@@ -31,8 +31,8 @@ bool Plateau::observe(std::optional<double> score, bool higher_is_better) {
   }
   if (++bad_scores <= kPlateauPatience) return false;
   bad_scores = 0;
-  if (rate - rate * kPlateauFactor <= kLeastRateChange) return false;
-  rate *= kPlateauFactor;
+  if (lr - lr * kPlateauFactor <= kLeastRateChange) return false;
+  lr *= kPlateauFactor;
   return true;
 }
 

@@ -19,7 +19,7 @@ struct BestScore {
 
 /// PyTorch's ReduceLROnPlateau, with its defaults.
 struct Plateau {
-  double rate = 0;
+  double lr = 0;
   std::optional<double> best;
   int64_t bad_scores = 0;
 

@@ -23,21 +23,21 @@ Pacer make_pacer(const TrainOptions& options, int64_t saved_bytes, const Dataset
           parse_duration(options.checkpoint_every, "--checkpoint-every"), save, static_cast<double>(validation_steps)};
 }
 
-double guess_gathering_seconds(const TrainingPlan& plan, Communicator& ranks) {
-  if (ranks.size() == 1 || plan.sums_exactly()) return 0;
-  std::vector<float> zeros(std::min(plan.plan.gradient_values, kProbeValues));
+double guess_gathering_seconds(const TrainSetup& setup, Communicator& ranks) {
+  if (ranks.size() == 1 || setup.sums_exactly()) return 0;
+  std::vector<float> zeros(std::min(setup.program.gradient_values, kProbeValues));
   ranks.allreduce_sum(zeros, zeros);
   const Stopwatch time;
   ranks.allreduce_sum(zeros, zeros);
   // The weights, the optimiser's state and an exchange in flight; or else a residual.
-  const int64_t values = plan.plan.gradient_values + (plan.sync.is_local() ? plan.state_bytes() / 4 : 0);
+  const int64_t values = setup.program.gradient_values + (setup.sync.is_local() ? setup.state_bytes() / 4 : 0);
   return time.seconds() * static_cast<double>(values) / static_cast<double>(zeros.size());
 }
 
-StepLaps::StepLaps(Pacer& pacer, int64_t depth, const TrainingPlan& plan)
+StepLaps::StepLaps(Pacer& pacer, int64_t depth, const TrainSetup& setup)
     : pacer_(pacer),
       length_(ceil_div(depth, 2)),
-      first_weight_(plan.sync.deals_steps() ? plan.steps_at_once() : length_) {}
+      first_weight_(setup.sync.deals_steps() ? setup.steps_at_once() : length_) {}
 
 void StepLaps::add(double seconds, bool is_first, bool none_in_flight) {
   seconds_ += seconds;

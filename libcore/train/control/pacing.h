@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/config/training_plan.h"
+#include "train/config/train_setup.h"
 
 // The guesses and the timings that a training run gives its Pacer.
 
@@ -10,12 +10,12 @@ namespace convoy {
 Pacer make_pacer(const TrainOptions& options, int64_t saved_bytes, const Dataset* val);
 
 /// Collective. What the ranks send each other before a save, by the time of a short sum.
-double guess_gathering_seconds(const TrainingPlan& plan, Communicator& ranks);
+double guess_gathering_seconds(const TrainSetup& setup, Communicator& ranks);
 
 /// Times steps for the pacer in laps, since an accelerator reports on half of its depth at once.
 class StepLaps {
  public:
-  StepLaps(Pacer& pacer, int64_t depth, const TrainingPlan& plan);
+  StepLaps(Pacer& pacer, int64_t depth, const TrainSetup& setup);
 
   /// A job's first step counts as a whole lap. On an accelerator it is mostly the libraries' start, which can take
   /// thousands of small steps' time. Where steps are dealt out, it counts as those that will run side by side.

@@ -16,8 +16,8 @@ std::string hosts_text(const std::vector<std::string>& hosts) {
   return fmt::format("{} ({})", count_text(std::ssize(hosts), "host"), list_text(hosts));
 }
 
-std::string strategy_text(const TrainingPlan& plan) {
-  const SyncSettings& sync = plan.sync;
+std::string strategy_text(const TrainSetup& setup) {
+  const SyncSettings& sync = setup.sync;
   const std::string as = sync.compression.is_lossy() ? ", compressed by " + sync.compression.text() : "";
   switch (sync.kind) {
     case SyncKind::Average:
@@ -25,16 +25,16 @@ std::string strategy_text(const TrainingPlan& plan) {
                          sync.exact_steps > 0 ? ", after " + count_text(sync.exact_steps, "exact step") : "");
     case SyncKind::Async:
       return fmt::format("each step goes whole to a free rank, whose weights may lack up to {}",
-                         count_text(plan.rank_count > 1 ? sync.staleness : 0, "earlier step"));
+                         count_text(setup.rank_count > 1 ? sync.staleness : 0, "earlier step"));
     case SyncKind::Hogwild: return "each step goes whole to a free thread, which updates the weights without locks";
     default: return "the ranks sum their gradients" + as;
   }
 }
 
-void warn_of_few_leaves(const TrainingPlan& plan, const Device& device, const Placement& placement) {
-  const Leaves leaves = plan.rounds.leaves({0, plan.timetable.batch_of(0).size()});
+void warn_of_few_leaves(const TrainSetup& setup, const Device& device, const Placement& placement) {
+  const Leaves leaves = setup.batch_split.leaves({0, setup.timetable.batch_of(0).size()});
   const bool has_gpus = device.accelerator() != nullptr;
-  if (leaves.count() >= int64_t{plan.rank_count} * (has_gpus ? 1 : placement.threads)) return;
+  if (leaves.count() >= int64_t{setup.rank_count} * (has_gpus ? 1 : placement.threads)) return;
   const int64_t size = std::min(leaves.size, leaves.positions({0, 1}).size());
   warn(
       fmt::format("with --reproducible a step has work for only {}; a larger --batch-size{} would use more, and give "
@@ -45,31 +45,31 @@ void warn_of_few_leaves(const TrainingPlan& plan, const Device& device, const Pl
 
 }  // namespace
 
-void announce_run(const TrainingPlan& plan, const Model& model, const Device& device, const DeviceLink* link,
-                  const Placement& placement) {
-  const Timetable& timetable = plan.timetable;
+void announce_run(const TrainSetup& setup, const Model& model, const Device& device,
+                  const DeviceCommunicator* device_comm, const Placement& placement) {
+  const Timetable& timetable = setup.timetable;
   const int64_t parameters = ParameterLayout(model.info.graph).count;
-  const int64_t frozen = parameters - plan.trained_parameters();
+  const int64_t frozen = parameters - setup.trained_parameters();
   note(fmt::format("{}{} on {} of {} ({})", count_text(parameters, "parameter"),
                    frozen > 0 ? fmt::format(", {} of them frozen,", count_text(frozen)) : "",
-                   count_text(plan.data.samples(), "sample"), plan.data.name(), plan.data.schema().describe()));
+                   count_text(setup.data.samples(), "sample"), setup.data.name(), setup.data.schema().describe()));
   const int64_t batch_size = timetable.batch_of(0).size();
-  const std::string share = plan.rank_count > 1 && !plan.sync.deals_steps()
-                                ? fmt::format(", up to {} for each rank,", ceil_div(batch_size, plan.rank_count))
+  const std::string share = setup.rank_count > 1 && !setup.sync.deals_steps()
+                                ? fmt::format(", up to {} for each rank,", ceil_div(batch_size, setup.rank_count))
                                 : "";
   note(fmt::format("{} of {}{} on {}: {} of {} each, {}{}",
                    count_text(timetable.steps() - timetable.first_step(), "step"), count_text(batch_size, "sample"),
-                   share, hosts_text(placement.hosts), count_text(plan.rank_count, "rank"),
+                   share, hosts_text(placement.hosts), count_text(setup.rank_count, "rank"),
                    count_text(placement.threads, "thread"), device.describe(),
-                   link == nullptr ? "" : fmt::format(", joined by {}", link->describe())));
-  if (timetable.positions().size() < plan.data.samples())
+                   device_comm == nullptr ? "" : fmt::format(", joined by {}", device_comm->describe())));
+  if (timetable.positions().size() < setup.data.samples())
     note(fmt::format("its part has {} of each epoch", count_text(timetable.positions().size(), "sample")));
   if (timetable.first_step() > 0 || timetable.steps() < timetable.scheduled_steps()) {
     note(fmt::format("its round has steps {} to {} of {}", count_text(timetable.first_step() + 1),
                      count_text(timetable.steps()), count_text(timetable.scheduled_steps())));
   }
-  if (!plan.sums_exactly()) note(strategy_text(plan));
-  if (plan.is_reproducible()) warn_of_few_leaves(plan, device, placement);
+  if (!setup.sums_exactly()) note(strategy_text(setup));
+  if (setup.is_reproducible()) warn_of_few_leaves(setup, device, placement);
 }
 
 void advise_on_fresh_weights(const TrainOptions& options) {

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "comm/device_link.h"
-#include "train/config/training_plan.h"
+#include "comm/device_communicator.h"
+#include "train/config/train_setup.h"
 
 // What a run says before its first step.
 
 namespace convoy {
 
-/// Its model, its data, and how the work is shared. `link` may be null.
-void announce_run(const TrainingPlan& plan, const Model& model, const Device& device, const DeviceLink* link,
-                  const Placement& placement);
+/// Its model, its data, and how the work is shared. `device_comm` may be null.
+void announce_run(const TrainSetup& setup, const Model& model, const Device& device,
+                  const DeviceCommunicator* device_comm, const Placement& placement);
 
 /// Warns of frozen tensors in a run that starts from random weights.
 void advise_on_fresh_weights(const TrainOptions& options);

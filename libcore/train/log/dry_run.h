@@ -1,11 +1,11 @@
 #pragma once
 
 #include "base/outcome.h"
-#include "train/config/training_plan.h"
+#include "train/config/train_setup.h"
 
 namespace convoy {
 
 /// What --dry-run prints.
-Outcome describe_training(const TrainingPlan& plan, const ModelInfo& model, const Device& device);
+Outcome describe_training(const TrainSetup& setup, const ModelInfo& model, const Device& device);
 
 }  // namespace convoy

@@ -17,12 +17,12 @@ namespace {
 constexpr size_t kMostOpsShown = 16;
 constexpr double kLeastShareShown = 0.005;
 
-struct ChoreName {
+struct PhaseName {
   const char* key;
   const char* text;
 };
 
-constexpr std::array<ChoreName, kChoreCount> kChoreNames{{{"copying", "copying in and out"},
+constexpr std::array<PhaseName, kPhaseCount> kPhaseNames{{{"copying", "copying in and out"},
                                                           {"packing", "packing weights"},
                                                           {"pooling_statistics", "pooling statistics"},
                                                           {"summing_gradients", "summing gradients"},
@@ -70,7 +70,7 @@ class ProfileReport {
   std::string text() const {
     std::vector<std::vector<std::string>> rows{{"layer", "op", "input", "pass", "ms", "share", "GFLOP/s", "of peak"}};
     for (const ProfileRow& row : op_rows()) rows.push_back(cells_of(row));
-    for (size_t i = 0; i < kChoreCount; ++i) rows.push_back(cells_of({{"", kChoreNames[i].text}, {times_.chores[i]}}));
+    for (size_t i = 0; i < kPhaseCount; ++i) rows.push_back(cells_of({{"", kPhaseNames[i].text}, {times_.phases[i]}}));
     rows.push_back(cells_of({{"", "whole step"}, whole_}));
     return fmt::format(
         "{}\nThe mean of {}, without the first. The peak is {:.1f} GFLOP/s, measured in f32.\nFLOPs are those of the "
@@ -89,12 +89,12 @@ class ProfileReport {
                      {"share", share_of(cost)}});
       ops.back().update(speed_json(cost));
     }
-    Json chores;
-    for (size_t i = 0; i < kChoreCount; ++i)
-      chores[kChoreNames[i].key] = {{"seconds", times_.chores[i]}, {"share", share_of({times_.chores[i]})}};
+    Json phases;
+    for (size_t i = 0; i < kPhaseCount; ++i)
+      phases[kPhaseNames[i].key] = {{"seconds", times_.phases[i]}, {"share", share_of({times_.phases[i]})}};
     Json all{{"steps", times_.steps}, {"samples", times_.samples}, {"seconds", whole_.seconds}};
     all.update(speed_json(whole_));
-    all.update({{"peak_flops_per_second", peak_}, {"ops", ops}, {"overheads", chores}});
+    all.update({{"peak_flops_per_second", peak_}, {"ops", ops}, {"overheads", phases}});
     return all;
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/outcome.h"
-#include "plan/plan.h"
+#include "plan/program.h"
 #include "runtime/step_clock.h"
 
 namespace convoy {

@@ -12,33 +12,33 @@
 
 namespace convoy {
 
-Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, const ModelInfo& model,
+Outcome describe_result(const TrainingResult& result, const TrainSetup& setup, const ModelInfo& model,
                         std::span<const float> weights, const Path& folder, const JobTotals& job) {
   const Milestone& last = result.last;
-  const int64_t samples = plan.timetable.samples_in(last.steps);
-  const bool stopped_early = last.is_last && last.steps < plan.timetable.steps();
+  const int64_t samples = setup.timetable.samples_in(last.steps);
+  const bool stopped_early = last.is_last && last.steps < setup.timetable.steps();
   const double rate = static_cast<double>(samples) / result.state.step_seconds;
   const std::string hash = hash_text(hash_weights(weights));
   std::vector<std::vector<std::string>> rows{
-      {"trained", fmt::format("{} in {}, at {}", count_text(last.steps - plan.timetable.first_step(), "step"),
+      {"trained", fmt::format("{} in {}, at {}", count_text(last.steps - setup.timetable.first_step(), "step"),
                               seconds_text(job.seconds), rate_text(rate))},
       {"loss", fmt::format("{:#.4g}", last.loss)}};
-  if (last.validation) rows.push_back({"validation", metrics_summary(*last.validation, plan.monitor)});
+  if (last.validation) rows.push_back({"validation", metrics_summary(*last.validation, setup.monitor)});
   if (stopped_early) {
-    rows.push_back({"stopped early", fmt::format("{} did not improve in {}", kScoreNames.name(plan.monitor),
-                                                 count_text(plan.patience.value(), "validation"))});
+    rows.push_back({"stopped early", fmt::format("{} did not improve in {}", kScoreNames.name(setup.monitor),
+                                                 count_text(setup.patience.value(), "validation"))});
   }
   if (const int64_t skipped = result.state.scale.skipped_steps; skipped > 0)
     rows.push_back({"skipped", fmt::format("{}, whose gradient overflowed f16", count_text(skipped, "step"))});
   Json best;
   if (const BestScore& top = result.best; top.value) {
     rows.push_back({"best", fmt::format("{} ({} at step {})", (folder / kBestModelFile).string(),
-                                        score_text(plan.monitor, top.value), count_text(top.steps))});
-    best = {{"monitor", kScoreNames.name(plan.monitor)}, {"score", *top.value}, {"step", top.steps}};
+                                        score_text(setup.monitor, top.value), count_text(top.steps))});
+    best = {{"monitor", kScoreNames.name(setup.monitor)}, {"score", *top.value}, {"step", top.steps}};
   }
   if (!last.is_last)
     rows.push_back({"stopped", fmt::format("with {} to go; --resume goes on",
-                                           count_text(plan.timetable.steps() - last.steps, "step"))});
+                                           count_text(setup.timetable.steps() - last.steps, "step"))});
   rows.push_back(
       {last.is_last ? "model" : "checkpoint",
        fmt::format("{} (weights {})", (folder / (last.is_last ? kFinalModelFile : kCheckpointFile)).string(), hash)});
@@ -48,7 +48,7 @@ Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, 
                      {"ranks", job.ranks},
                      {"threads", job.threads},
                      {"device", kDeviceNames.name(job.device)},
-                     {"precision", kPrecisionNames.name(plan.precision)},
+                     {"precision", kPrecisionNames.name(setup.precision)},
                      {"skipped_steps", result.state.scale.skipped_steps},
                      {"loss", last.loss},
                      {"val", last.validation ? metrics_json(*last.validation, model.preprocessing.targets) : Json()},
@@ -57,10 +57,10 @@ Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, 
                      {"finished", last.is_last},
                      {"seconds", job.seconds},
                      {"samples_per_second", rate},
-                     {"sync", kSyncNames.name(plan.sync.kind)},
-                     {"compress", plan.sync.compression.text()},
+                     {"sync", kSyncNames.name(setup.sync.kind)},
+                     {"compress", setup.sync.compression.text()},
                      {"bytes_sent", job.bytes_sent},
-                     {"waiting_share", plan.queue ? Json() : Json(job.waiting_share)},
+                     {"waiting_share", setup.queue ? Json() : Json(job.waiting_share)},
                      {"peak_rss_mb", ceil_div(job.peak_bytes, 1 << 20)},
                      {"weights_hash", hash}})};
 }

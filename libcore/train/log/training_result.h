@@ -4,7 +4,7 @@
 
 #include "base/outcome.h"
 #include "train/checkpoint/recorder.h"
-#include "train/config/training_plan.h"
+#include "train/config/train_setup.h"
 
 namespace convoy {
 
@@ -26,7 +26,7 @@ struct JobTotals {
 };
 
 /// What `train` prints at the end of a job, whose run is in `folder`.
-Outcome describe_result(const TrainingResult& result, const TrainingPlan& plan, const ModelInfo& model,
+Outcome describe_result(const TrainingResult& result, const TrainSetup& setup, const ModelInfo& model,
                         std::span<const float> weights, const Path& folder, const JobTotals& job);
 
 }  // namespace convoy

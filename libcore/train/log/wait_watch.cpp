@@ -30,14 +30,15 @@ int64_t interval_to_hide(double steps) {
 
 void WaitWatch::add_step(double seconds, double waited, bool is_last, Communicator& ranks) {
   // A host that queues whole steps waits for its GPU all the time.
-  if (plan_.queue || ranks.size() == 1) return;
+  if (setup_.queue || ranks.size() == 1) return;
   ++steps_;
   seconds_ += seconds + uncounted_;
   waited_ += waited + uncounted_;
   gathering_ += std::exchange(uncounted_, 0);
   const bool is_due = is_last || (steps_ >= kFirstReviewSteps && std::has_single_bit<uint64_t>(steps_));
   // While the bound on staleness grows, ranks wait by design.
-  const bool is_ramping = plan_.sync.kind == SyncKind::Async && plan_.sync.staleness_at(steps_) < plan_.sync.staleness;
+  const bool is_ramping =
+      setup_.sync.kind == SyncKind::Async && setup_.sync.staleness_at(steps_) < setup_.sync.staleness;
   if (has_warned_ || !is_due || is_ramping) return;
   const std::vector<std::array<double, 2>> all = all_values(ranks, std::array{seconds_, share()});
   if (all[0][0] < (spans_hosts_ ? kLeastSecondsOnHosts : kLeastSecondsOnOneHost)) return;
@@ -50,19 +51,19 @@ void WaitWatch::add_step(double seconds, double waited, bool is_last, Communicat
 std::string WaitWatch::warning(std::span<const double> shares) const {
   const auto least = std::ranges::min_element(shares);
   const auto most = std::ranges::max_element(shares);
-  const SyncSettings& sync = plan_.sync;
+  const SyncSettings& sync = setup_.sync;
   // Other strategies would send all of the rows.
-  const bool is_exact = plan_.is_reproducible() || plan_.plan.updates_rows();
+  const bool is_exact = setup_.is_reproducible() || setup_.program.updates_rows();
   const bool is_uneven = *least < *most / 2;  // the slowest rank waits only for the network
   const auto advise = [&](const char* cause, const char* cure) {
     return fmt::format("the ranks spend up to {:.0f}% of their time {}; {} would help", 100 * *most, cause, cure);
   };
   if (2 * gathering_ > waited_)
     return advise("agreeing on models to validate or keep", "--keep 0 and a longer --val-every");
-  if (sync.kind == SyncKind::Async && (is_uneven || sync.staleness < kTicketsInHand * plan_.rank_count))
+  if (sync.kind == SyncKind::Async && (is_uneven || sync.staleness < kTicketsInHand * setup_.rank_count))
     return advise("waiting for each other's steps", "a larger --staleness");
   if (is_uneven) {
-    const bool suits_async = !is_exact && plan_.is_on_host && plan_.sums_exactly();
+    const bool suits_async = !is_exact && setup_.is_on_host && setup_.sums_exactly();
     return fmt::format("rank {} spends {:.0f}% of its time waiting, since rank {} is slower; {}", most - shares.begin(),
                        100 * *most, least - shares.begin(),
                        suits_async ? "--sync async would let the others go on" : "check its load, cores and disks");
@@ -73,7 +74,7 @@ std::string WaitWatch::warning(std::span<const double> shares) const {
 }
 
 std::string WaitWatch::network_advice(double share) const {
-  const SyncSettings& sync = plan_.sync;
+  const SyncSettings& sync = setup_.sync;
   const double wait_in_steps = share / std::max(1 - share, 1e-3);
   if (sync.kind == SyncKind::Average) {
     const double exchange = static_cast<double>(sync.delay) + wait_in_steps * static_cast<double>(sync.every);
@@ -85,9 +86,10 @@ std::string WaitWatch::network_advice(double share) const {
   if (sync.kind == SyncKind::Async) return advice;
   if (sync.compression.kind != Compression::Kind::PowerSgd) advice = "--compress powersgd:4 or " + advice;
   if (!sync.compression.is_lossy() && wait_in_steps <= 1) advice = "--compress bf16";
-  const Range batch = plan_.batch_of(0);
-  if (plan_.rounds.norm_group > 0 && plan_.rounds.spans_ranks(batch, 0))
-    advice += fmt::format(", and a --batch-size that is a multiple of {},", plan_.rounds.norm_group * plan_.rank_count);
+  const Range batch = setup_.batch_of(0);
+  if (setup_.batch_split.norm_group > 0 && setup_.batch_split.spans_ranks(batch, 0))
+    advice += fmt::format(", and a --batch-size that is a multiple of {},",
+                          setup_.batch_split.norm_group * setup_.rank_count);
   return advice;
 }
 

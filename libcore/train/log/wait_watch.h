@@ -3,14 +3,14 @@
 #include <span>
 #include <string>
 
-#include "train/config/training_plan.h"
+#include "train/config/train_setup.h"
 
 namespace convoy {
 
 /// Says once that the ranks spend over a third of their steps waiting, and what would help.
 class WaitWatch {
  public:
-  WaitWatch(const TrainingPlan& plan, bool spans_hosts) : plan_(plan), spans_hosts_(spans_hosts) {}
+  WaitWatch(const TrainSetup& setup, bool spans_hosts) : setup_(setup), spans_hosts_(spans_hosts) {}
 
   /// Collective, for every step of the job but its first. The ranks compare notes ever more seldom, and after the last.
   void add_step(double seconds, double waited, bool is_last, Communicator& ranks);
@@ -25,7 +25,7 @@ class WaitWatch {
   std::string network_advice(double share) const;
   std::string warning(std::span<const double> shares) const;
 
-  const TrainingPlan& plan_;
+  const TrainSetup& setup_;
   bool spans_hosts_;
   int64_t steps_ = 0;
   double seconds_ = 0;

@@ -13,12 +13,12 @@ constexpr int64_t kLoadedValuesAtOnce = int64_t{1} << 20;
 
 class TableFeed : public DeviceFeed {
  public:
-  TableFeed(const Accelerator& device, const TrainingPlan& plan)
+  TableFeed(const Accelerator& device, const TrainSetup& setup)
       : device_(device),
-        plan_(plan),
-        rows_(plan.queue.value().table_rows(plan.data.samples())),
-        input_values_(plan.encoder.input_values()),
-        target_values_(plan.encoder.target_values()),
+        setup_(setup),
+        rows_(setup.queue.value().table_rows(setup.data.samples())),
+        input_values_(setup.encoder.input_values()),
+        target_values_(setup.encoder.target_values()),
         inputs_(device.allocate(4 * rows_ * input_values_)),
         targets_(device.allocate(4 * rows_ * target_values_)) {}
 
@@ -26,7 +26,7 @@ class TableFeed : public DeviceFeed {
 
  protected:
   const Accelerator& device_;
-  const TrainingPlan& plan_;
+  const TrainSetup& setup_;
   int64_t rows_;
   int64_t input_values_;
   int64_t target_values_;
@@ -37,11 +37,11 @@ class TableFeed : public DeviceFeed {
 /// The table is the data set, in its stored order.
 class ResidentFeed final : public TableFeed {
  public:
-  ResidentFeed(const Accelerator& device, const TrainingPlan& plan) : TableFeed(device, plan) {
-    for (const BlockEntry& block : plan.data.blocks()) block_starts_.push_back(block_starts_.back() + block.samples);
+  ResidentFeed(const Accelerator& device, const TrainSetup& setup) : TableFeed(device, setup) {
+    for (const BlockEntry& block : setup.data.blocks()) block_starts_.push_back(block_starts_.back() + block.samples);
     const int64_t batches = ceil_div(rows_, std::max<int64_t>(usable_cores(), kLoadedValuesAtOnce / input_values_));
-    Loader loader(plan.data, plan.encoder, ceil_div(rows_, batches));
-    loader.start(SampleOrder(plan.data.blocks()), batches, [&](int64_t number) {
+    Loader loader(setup.data, setup.encoder, ceil_div(rows_, batches));
+    loader.start(SampleOrder(setup.data.blocks()), batches, [&](int64_t number) {
       return Range{0, rows_}.part(number, batches);
     });
     Progress progress("copying the data to the GPU", rows_);
@@ -60,8 +60,8 @@ class ResidentFeed final : public TableFeed {
 
   SampleLedger add_step(int64_t step, int64_t /*slot*/, int32_t* rows) override {
     SampleLedger ledger;
-    for (int64_t round = 0; round < plan_.rounds.rounds; ++round) {
-      const Range share = plan_.share_of(step, round);
+    for (int64_t accum_step = 0; accum_step < setup_.batch_split.accum_steps; ++accum_step) {
+      const Range share = setup_.share_of(step, accum_step);
       for (int64_t position = share.begin; position < share.end; ++position) {
         const SampleAddress address = order_.value()[position];
         *rows++ = static_cast<int32_t>(block_starts_[address.block] + address.index);
@@ -81,10 +81,10 @@ class ResidentFeed final : public TableFeed {
 /// The table is a ring of steps, with a twin in pinned memory. It is copied while earlier steps run.
 class StreamedFeed final : public TableFeed {
  public:
-  StreamedFeed(const Accelerator& device, const TrainingPlan& plan)
-      : TableFeed(device, plan),
-        step_rows_(plan.queue.value().step_samples),
-        loader_(plan.data, plan.encoder, plan.split.largest_round()),
+  StreamedFeed(const Accelerator& device, const TrainSetup& setup)
+      : TableFeed(device, setup),
+        step_rows_(setup.queue.value().step_samples),
+        loader_(setup.data, setup.encoder, setup.split.samples_at_once()),
         pinned_inputs_(device.allocate_pinned(4 * rows_ * input_values_)),
         pinned_targets_(device.allocate_pinned(4 * rows_ * target_values_)),
         copied_(device.make_marker()) {
@@ -94,13 +94,13 @@ class StreamedFeed final : public TableFeed {
   }
 
   void start_epoch(const SampleOrder& order, Range steps, RandomKey draws) override {
-    plan_.start_loader(loader_, order, steps, draws);
+    setup_.start_loader(loader_, order, steps, draws);
   }
 
   SampleLedger add_step(int64_t /*step*/, int64_t slot, int32_t* rows) override {
     std::iota(rows, rows + step_rows_, slot * step_rows_);
     SampleLedger ledger;
-    for (int64_t round = 0; round < plan_.rounds.rounds; ++round) {
+    for (int64_t accum_step = 0; accum_step < setup_.batch_split.accum_steps; ++accum_step) {
       const Batch& batch = loader_.next();
       const int64_t row = slot * step_rows_ + ledger.count;
       const int64_t samples = batch.positions.size();
@@ -133,9 +133,9 @@ class StreamedFeed final : public TableFeed {
 
 }  // namespace
 
-std::unique_ptr<DeviceFeed> make_device_feed(const Accelerator& device, const TrainingPlan& plan) {
-  if (plan.queue.value().is_resident) return std::make_unique<ResidentFeed>(device, plan);
-  return std::make_unique<StreamedFeed>(device, plan);
+std::unique_ptr<DeviceFeed> make_device_feed(const Accelerator& device, const TrainSetup& setup) {
+  if (setup.queue.value().is_resident) return std::make_unique<ResidentFeed>(device, setup);
+  return std::make_unique<StreamedFeed>(device, setup);
 }
 
 }  // namespace convoy

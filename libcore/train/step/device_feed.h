@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "device/accelerator.h"
-#include "train/config/training_plan.h"
+#include "train/config/train_setup.h"
 
 namespace convoy {
 
@@ -14,7 +14,7 @@ class DeviceFeed {
 
   virtual SampleTable table() const = 0;
 
-  /// As Replica::start_epoch().
+  /// As Strategy::start_epoch().
   virtual void start_epoch(const SampleOrder& order, Range steps, RandomKey draws) = 0;
 
   /// Writes the rows of the step's samples, round after round. `slot` is the step's place in the ring of windows, and
@@ -26,6 +26,6 @@ class DeviceFeed {
 };
 
 /// Both must outlive it. If the plan's data is resident, this reads all of it.
-std::unique_ptr<DeviceFeed> make_device_feed(const Accelerator& device, const TrainingPlan& plan);
+std::unique_ptr<DeviceFeed> make_device_feed(const Accelerator& device, const TrainSetup& setup);
 
 }  // namespace convoy

@@ -3,27 +3,27 @@
 #include <map>
 #include <memory>
 
-#include "comm/device_link.h"
+#include "comm/device_communicator.h"
 #include "device/accelerator.h"
-#include "train/config/training_plan.h"
+#include "train/config/train_setup.h"
 
 namespace convoy {
 
 /// A whole training step on an accelerator, from its order to its report, with nothing for the host to do between.
 class DeviceStep {
  public:
-  /// All the arguments must outlive it. `link` is null on one rank. `arrays` lacks only the gradient.
-  DeviceStep(Workshop& workshop, const TrainingPlan& plan, DeviceLink* link, const SampleTable& table,
-             const UpdateArrays& arrays);
+  /// All the arguments must outlive it. `device_comm` is null on one rank. `arrays` lacks only the gradient.
+  DeviceStep(ExecutionContext& context, const TrainSetup& setup, DeviceCommunicator* device_comm,
+             const SampleTable& table, const UpdateArrays& arrays);
 
-  /// Of a StepOrder with its rows.
-  int64_t order_bytes() const { return order_bytes_; }
+  /// Of a StepParams with its rows.
+  int64_t params_bytes() const { return params_bytes_; }
 
   /// Only while the device is idle.
   void set_scale(const LossScale& scale);
 
-  /// Queues a window of steps, with batches of these sizes. `orders` and `reports` are pinned memory.
-  void queue(std::span<const int64_t> batch_sizes, const std::byte* orders, std::byte* reports);
+  /// Queues a window of steps, with batches of these sizes. `step_params` and `reports` are pinned memory.
+  void queue(std::span<const int64_t> batch_sizes, const std::byte* step_params, std::byte* reports);
 
   /// The bytes that the steps so far have summed over the ranks.
   int64_t bytes_summed() const { return bytes_summed_; }
@@ -37,13 +37,15 @@ class DeviceStep {
   };
 
   StepState* state() const { return reinterpret_cast<StepState*>(state_.bytes()); }
-  Tally* tally() const { return reinterpret_cast<Tally*>(gradient_.floats() + plan_.plan.gradient_values); }
-  float* measured() const { return gradient_.floats() + plan_.plan.gradient_values + kTallyValues; }
+  StepScalars* scalars() const {
+    return reinterpret_cast<StepScalars*>(gradient_.floats() + setup_.program.gradient_values);
+  }
+  float* measured() const { return gradient_.floats() + setup_.program.gradient_values + kStepScalarCount; }
 
   void queue_step(int64_t batch_size);
   void run_step(Range batch);
-  void run_round(Range batch, int64_t round, int64_t samples_before);
-  void pool(const Pooling& pooling, Range batch, int64_t round);
+  void run_accum_step(Range batch, int64_t accum_step, int64_t samples_before);
+  void sync_norm(const BatchNormSync& norm_sync, Range batch, int64_t accum_step);
   void exchange(Range bucket, bool has_samples);
   void update(Range batch);
 
@@ -52,17 +54,17 @@ class DeviceStep {
 
   const Accelerator& device_;
   const StepKernels& kernels_;
-  const TrainingPlan& plan_;
-  DeviceLink* link_;
+  const TrainSetup& setup_;
+  DeviceCommunicator* device_comm_;
   SampleTable table_;
   UpdateArrays arrays_;
   Executor executor_;
   std::vector<int64_t> measured_at_;  // by norm
   int64_t measured_values_ = 0;
-  int64_t order_bytes_;
+  int64_t params_bytes_;
   DeviceBuffer gradient_;  // then the tally, then what the batch norms measured
   DeviceBuffer state_;
-  DeviceBuffer orders_;
+  DeviceBuffer step_params_;
   DeviceBuffer reports_;
   DeviceBuffer partials_;
   DeviceBuffer group_sums_;

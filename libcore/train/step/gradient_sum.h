@@ -4,9 +4,9 @@
 #include <span>
 
 #include "runtime/executor.h"
-#include "runtime/norm_pool.h"
+#include "runtime/sync_batch_norm.h"
+#include "train/step/gradient_reducer.h"
 #include "train/step/step_result.h"
-#include "train/step/sync_strategy.h"
 
 namespace convoy {
 
@@ -23,25 +23,25 @@ class GradientSum {
  public:
   /// All must outlive the sum.
   struct Parts {
-    Workshop& workshop;
-    const Plan& plan;
+    ExecutionContext& context;
+    const Program& program;
     const Loss& loss;
-    const BatchSplit& rounds;
+    const BatchSplit& batch_split;
     const WorkSplit& split;
-    NormPool& norms;
-    SyncStrategy& sync;
+    SyncBatchNorm& norms;
+    GradientReducer& reducer;
   };
 
   virtual ~GradientSum() = default;
 
   /// The micro-batches for `positions`, which are this rank's in the round, or empty if it could not read them.
-  virtual std::span<const MicroBatch> start_round(Range batch, int64_t round, Range positions) = 0;
+  virtual std::span<const MicroBatch> start_accum_step(Range batch, int64_t accum_step, Range positions) = 0;
 
   /// Collective. In the last round, for each bucket but the last, once it is complete. Its exchange may go on until
   /// finish_step().
   virtual void finish_bucket(Range bucket) = 0;
 
-  virtual void finish_round(const Batch& share, std::span<const float> losses, StepResult& result) = 0;
+  virtual void finish_accum_step(const Batch& share, std::span<const float> losses, StepResult& result) = 0;
 
   /// Collective. Turns this rank's `result` into the job's, and returns the gradient.
   /// Without leaves, the ranks round its sum of squares differently.
@@ -52,7 +52,7 @@ class GradientSum {
 /// Unless it `measures` the gradient, it leaves its last pass over it to the update.
 std::unique_ptr<GradientSum> make_worker_sum(const GradientSum::Parts& parts, bool measures);
 
-/// Each leaf has a gradient of its own, and they are added as a SumTree. `parts.rounds` must have leaves.
+/// Each leaf has a gradient of its own, and they are added as a SumTree. `parts.batch_split` must have leaves.
 std::unique_ptr<GradientSum> make_leaf_sum(const GradientSum::Parts& parts, int rank, int64_t gradients);
 
 }  // namespace convoy

@@ -7,100 +7,101 @@ namespace convoy {
 namespace {
 
 /// A loader cannot run ahead of steps that have yet to be dealt, and does not without spare cores.
-std::optional<Crew> loading_crew(Workshop& workshop, const TrainingPlan& plan) {
-  std::optional<Crew> crew = workshop.crew();
-  if (crew && plan.sync.deals_steps()) crew->spare_cores = 0;
-  return crew;
+std::optional<ThreadPoolRef> loader_pool(ExecutionContext& context, const TrainSetup& setup) {
+  std::optional<ThreadPoolRef> pool_ref = context.pool_ref();
+  if (pool_ref && setup.sync.deals_steps()) pool_ref->spare_cores = 0;
+  return pool_ref;
 }
 
 }  // namespace
 
-HostStep::HostStep(Workshop& workshop, const TrainingPlan& plan, SyncStrategy& sync)
-    : workshop_(workshop),
-      plan_(plan),
-      sync_(sync),
-      split_(plan.step_split()),
-      executor_(workshop, plan.plan, split_, plan.sample_counts()),
-      norms_(plan.plan, plan.rounds, [this](std::span<double> sums) { sum_over_ranks(sums); }),
-      loader_(plan.data, plan.encoder, split_.largest_round(), loading_crew(workshop, plan)) {
-  const GradientSum::Parts parts{workshop, plan.plan, plan.loss, plan.rounds, split_, norms_, sync};
-  sum_ = plan.is_reproducible() ? make_leaf_sum(parts, plan.rank, plan.gradients())
-                                : make_worker_sum(parts, !plan.fuses_update);
-  if (plan.plan.updates_rows()) rows_.emplace(workshop, plan.plan);
+HostStep::HostStep(ExecutionContext& context, const TrainSetup& setup, GradientReducer& reducer)
+    : context_(context),
+      setup_(setup),
+      reducer_(reducer),
+      split_(setup.step_split()),
+      executor_(context, setup.program, split_, setup.sample_counts()),
+      norms_(setup.program, setup.batch_split, [this](std::span<double> sums) { sum_over_ranks(sums); }),
+      loader_(setup.data, setup.encoder, split_.samples_at_once(), loader_pool(context, setup)) {
+  const GradientSum::Parts parts{context, setup.program, setup.loss, setup.batch_split, split_, norms_, reducer};
+  sum_ = setup.is_reproducible() ? make_leaf_sum(parts, setup.rank, setup.gradients())
+                                 : make_worker_sum(parts, !setup.fuses_update);
+  if (setup.program.updates_rows()) rows_.emplace(context, setup.program);
 }
 
 void HostStep::start_epoch(const SampleOrder& order, Range steps, RandomKey draws) {
-  if (!plan_.sync.deals_steps()) return plan_.start_loader(loader_, order, steps, draws);
+  if (!setup_.sync.deals_steps()) return setup_.start_loader(loader_, order, steps, draws);
   loaded_steps_ = 0;
-  const int64_t rounds = plan_.rounds.rounds;
-  const auto positions = [this, rounds](int64_t number) {
-    return number / rounds == loaded_steps_ ? plan_.share_of(step_, number % rounds) : Range{};
+  const int64_t accum_steps = setup_.batch_split.accum_steps;
+  const auto positions = [this, accum_steps](int64_t number) {
+    return number / accum_steps == loaded_steps_ ? setup_.share_of(step_, number % accum_steps) : Range{};
   };
-  loader_.start(order, steps.size() * rounds, positions, draws);
+  loader_.start(order, steps.size() * accum_steps, positions, draws);
 }
 
-JudgedStep HostStep::differentiate(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests,
-                                   LossScale& scale) {
+CheckedStep HostStep::differentiate(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests,
+                                    LossScale& scale) {
   step_ = step;
-  const Range own = plan_.batch_of(step);
-  const int64_t batch_size = plan_.timetable.batch_of(step).size();
-  JudgedStep judged{{.requests = requests}, rule};
-  StepResult& result = judged.result;
-  judged.gradient = compute_gradient(own, {key, scale.factor() / static_cast<float>(batch_size)}, result);
+  const Range own = setup_.batch_of(step);
+  const int64_t batch_size = setup_.timetable.batch_of(step).size();
+  CheckedStep checked{{.requests = requests}, rule};
+  StepResult& result = checked.result;
+  checked.gradient = compute_gradient(own, {key, scale.factor() / static_cast<float>(batch_size)}, result);
   if (rows_) exchange_rows(result);
   ++loaded_steps_;
 
-  const bool is_of_part = plan_.sync.kind == SyncKind::Average && !sync_.exchanges_gradients();
-  if (plan_.loss.class_weights.empty()) result.sums.weight = static_cast<double>(is_of_part ? own.size() : batch_size);
+  const bool is_of_part = setup_.sync.kind == SyncKind::Average && !reducer_.exchanges_gradients();
+  if (setup_.loss.class_weights.empty()) result.sums.weight = static_cast<double>(is_of_part ? own.size() : batch_size);
   StepSums sums = result.sums;
   // So that the mean of the ranks' gradients is the whole batch's, however unevenly they share it.
   if (is_of_part && !own.empty())
-    sums.weight *= static_cast<double>(batch_size) / static_cast<double>(own.size() * plan_.rank_count);
+    sums.weight *= static_cast<double>(batch_size) / static_cast<double>(own.size() * setup_.rank_count);
   // The norm's last digits depend on a rank's workers and processor, and the weights must not.
-  if (plan_.clip_norm > 0) {
-    const TimedChore waiting(workshop_.clock, Chore::AwaitingRanks);
-    sync_.agree_on(sums.gradient_squares);
+  if (setup_.clip_norm > 0) {
+    const TimedPhase waiting(context_.clock, ProfilePhase::AwaitingRanks);
+    reducer_.agree_on(sums.gradient_squares);
   }
-  result.verdict = judge_step(sums, plan_.policy_for(batch_size), scale, judged.rule);
+  result.status = check_step(sums, setup_.policy_for(batch_size), scale, checked.rule);
   result.scale = scale;
-  const TimedChore updating(workshop_.clock, Chore::Updating);
-  if (moves_statistics(result.verdict) && !own.empty())
-    norms_.update_running(workshop_.device, workshop_.weights.floats());
-  return judged;
+  const TimedPhase updating(context_.clock, ProfilePhase::Updating);
+  if (moves_statistics(result.status) && !own.empty())
+    norms_.update_running(context_.device, context_.weights.floats());
+  return checked;
 }
 
 StepResult HostStep::take(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests, LossScale& scale,
                           const UpdateArrays& arrays) {
-  JudgedStep judged = differentiate(step, key, rule, requests, scale);
+  CheckedStep checked = differentiate(step, key, rule, requests, scale);
   // The weights are then spoilt, but the run ends without saving them.
-  if (judged.result.verdict == Verdict::Apply && !update(judged, arrays)) judged.result.verdict = Verdict::BadGradient;
-  return std::move(judged.result);
+  if (checked.result.status == StepStatus::Apply && !update(checked, arrays))
+    checked.result.status = StepStatus::BadGradient;
+  return std::move(checked.result);
 }
 
 /// The gradient is that of the sum of the losses, times the context's scale.
-StepGradient HostStep::compute_gradient(Range batch, const StepContext& context, StepResult& result) {
-  const std::vector<Segment>& segments = plan_.plan.segments;
+StepGradient HostStep::compute_gradient(Range batch, const StepContext& step_context, StepResult& result) {
+  const std::vector<Segment>& segments = setup_.program.segments;
   const Batch nothing;
   if (rows_) rows_->start_step();
-  const TimedChore summing(workshop_.clock, Chore::Summing);  // all that is not booked to something else
-  for (int64_t round = 0; round < plan_.rounds.rounds; ++round) {
+  const TimedPhase summing(context_.clock, ProfilePhase::Summing);  // all that is not booked to something else
+  for (int64_t accum_step = 0; accum_step < setup_.batch_split.accum_steps; ++accum_step) {
     const Batch* share = &nothing;
     try {
-      const TimedChore waiting(workshop_.clock, Chore::AwaitingData);
+      const TimedPhase waiting(context_.clock, ProfilePhase::AwaitingData);
       if (failure_ == nullptr) share = &loader_.next();
     } catch (...) {
       failure_ = std::current_exception();  // the other ranks are still owed their exchanges
     }
     result.failure = failure_;
-    norms_.start_round(batch, round, share->positions);
-    executor_.start_round(*share, sum_->start_round(batch, round, share->positions));
+    norms_.start_accum_step(batch, accum_step, share->positions);
+    executor_.start_accum_step(*share, sum_->start_accum_step(batch, accum_step, share->positions));
     for (const Segment& segment : segments) {
-      executor_.run(segment, context);
-      if (segment.pooling) pool(*segment.pooling);
-      if (round + 1 == plan_.rounds.rounds && &segment != &segments.back() && !segment.bucket.empty())
+      executor_.run(segment, step_context);
+      if (segment.norm_sync) sync_norm(*segment.norm_sync);
+      if (accum_step + 1 == setup_.batch_split.accum_steps && &segment != &segments.back() && !segment.bucket.empty())
         sum_->finish_bucket(segment.bucket);
     }
-    sum_->finish_round(*share, executor_.losses(), result);
+    sum_->finish_accum_step(*share, executor_.losses(), result);
     if (rows_) rows_->add(*share, executor_.outputs());
     result.samples += share->ledger;
   }
@@ -109,33 +110,34 @@ StepGradient HostStep::compute_gradient(Range batch, const StepContext& context,
 
 void HostStep::exchange_rows(StepResult& result) {
   {
-    const TimedChore waiting(workshop_.clock, Chore::AwaitingRanks);
-    rows_->exchange(sync_);
+    const TimedPhase waiting(context_.clock, ProfilePhase::AwaitingRanks);
+    rows_->exchange(reducer_);
   }
-  const TimedChore summing(workshop_.clock, Chore::Summing);
-  if (plan_.clip_norm > 0) result.sums.gradient_squares += rows_->sum_of_squares();
+  const TimedPhase summing(context_.clock, ProfilePhase::Summing);
+  if (setup_.clip_norm > 0) result.sums.gradient_squares += rows_->sum_of_squares();
 }
 
-void HostStep::pool(const Pooling& pooling) {
-  const TimedChore timed(workshop_.clock, Chore::Pooling);
-  norms_.pool(pooling, executor_.statistics());
+void HostStep::sync_norm(const BatchNormSync& norm_sync) {
+  const TimedPhase timed(context_.clock, ProfilePhase::SyncingNorms);
+  norms_.sync_norm(norm_sync, executor_.statistics());
 }
 
 void HostStep::sum_over_ranks(std::span<double> statistics) {
-  const TimedChore waiting(workshop_.clock, Chore::AwaitingRanks);
-  sync_.sum_statistics(statistics);
+  const TimedPhase waiting(context_.clock, ProfilePhase::AwaitingRanks);
+  reducer_.sum_statistics(statistics);
 }
 
 /// Pass two. Returns false if a gradient that had not been measured proves not to be finite.
-bool HostStep::update(const JudgedStep& step, UpdateArrays arrays) {
-  const TimedChore updating(workshop_.clock, Chore::Updating);
+bool HostStep::update(const CheckedStep& step, UpdateArrays arrays) {
+  const TimedPhase updating(context_.clock, ProfilePhase::Updating);
   const StepGradient& gradient = step.gradient;
   arrays.gradient = gradient.total;
-  const Device& device = workshop_.device;
+  const Device& device = context_.device;
   std::atomic<bool> is_finite = true;
-  workshop_.run([&](int worker) {
-    const Range own = Range{0, plan_.plan.gradient_values}.part(worker, workshop_.team.size(), kParameterAlignment);
-    for (const auto& [slice, first_weight] : plan_.plan.trained) {
+  context_.run([&](int worker) {
+    const Range own =
+        Range{0, setup_.program.gradient_values}.part(worker, context_.thread_pool.size(), kParameterAlignment);
+    for (const auto& [slice, first_weight] : setup_.program.trained) {
       if (!slice.overlaps(own)) continue;
       const UpdateArrays aligned = arrays.from(first_weight - slice.begin, 0);
       const Range part{std::max(own.begin, slice.begin), std::min(own.end, slice.end)};

@@ -2,14 +2,14 @@
 
 #include <memory>
 
-#include "train/config/training_plan.h"
+#include "train/config/train_setup.h"
 #include "train/step/gradient_sum.h"
 #include "train/step/row_update.h"
 
 namespace convoy {
 
 /// A step up to its update.
-struct JudgedStep {
+struct CheckedStep {
   StepResult result;
   UpdateRule rule;  ///< complete, if the verdict is to apply it
   StepGradient gradient;
@@ -19,13 +19,13 @@ struct JudgedStep {
 class HostStep {
  public:
   /// All must outlive it.
-  HostStep(Workshop& workshop, const TrainingPlan& plan, SyncStrategy& sync);
+  HostStep(ExecutionContext& context, const TrainSetup& setup, GradientReducer& reducer);
 
-  /// As Replica's. Where the plan deals steps out, any of them may follow.
+  /// As Strategy's. Where the plan deals steps out, any of them may follow.
   void start_epoch(const SampleOrder& order, Range steps, RandomKey draws);
 
   /// Pass one, which also moves batch norm's running statistics. Collective, as far as the strategy is.
-  JudgedStep differentiate(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests, LossScale& scale);
+  CheckedStep differentiate(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests, LossScale& scale);
 
   /// Both passes.
   StepResult take(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests, LossScale& scale,
@@ -35,18 +35,18 @@ class HostStep {
   void pack_weights() { executor_.pack_weights(); }
 
  private:
-  StepGradient compute_gradient(Range batch, const StepContext& context, StepResult& result);
-  bool update(const JudgedStep& step, UpdateArrays arrays);
+  StepGradient compute_gradient(Range batch, const StepContext& step_context, StepResult& result);
+  bool update(const CheckedStep& step, UpdateArrays arrays);
   void exchange_rows(StepResult& result);
-  void pool(const Pooling& pooling);
+  void sync_norm(const BatchNormSync& norm_sync);
   void sum_over_ranks(std::span<double> statistics);
 
-  Workshop& workshop_;
-  const TrainingPlan& plan_;
-  SyncStrategy& sync_;
+  ExecutionContext& context_;
+  const TrainSetup& setup_;
+  GradientReducer& reducer_;
   WorkSplit split_;
   Executor executor_;
-  NormPool norms_;
+  SyncBatchNorm norms_;
   Loader loader_;
   std::unique_ptr<GradientSum> sum_;
   std::optional<RowUpdate> rows_;

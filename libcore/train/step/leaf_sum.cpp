@@ -22,19 +22,19 @@ class LeafSum final : public GradientSum {
       : parts_(parts),
         rank_(rank),
         tail_(kTailMeasured + parts.norms.measured().size()),
-        size_(parts.plan.gradient_values),
+        size_(parts.program.gradient_values),
         block_(is_on_host() ? kBlockValues : size_ + std::ssize(tail_)),
-        terms_(parts.rounds.ranks),
+        terms_(parts.batch_split.ranks),
         squares_(ceil_div(size_, block_)) {
     for (int64_t i = 0; i < gradients; ++i)
-      gradients_.push_back(parts.workshop.device.allocate(4 * (size_ + std::ssize(tail_))));
+      gradients_.push_back(parts.context.device.allocate(4 * (size_ + std::ssize(tail_))));
   }
 
-  std::span<const MicroBatch> start_round(Range batch, int64_t round, Range positions) override {
-    if (round == 0) start_step(batch);
-    round_leaves_ = parts_.rounds.leaves_in(batch, round, rank_);
+  std::span<const MicroBatch> start_accum_step(Range batch, int64_t accum_step, Range positions) override {
+    if (accum_step == 0) start_step(batch);
+    live_leaves_ = parts_.batch_split.leaves_in(batch, accum_step, rank_);
     micro_batches_.clear();
-    for (int64_t leaf = round_leaves_.begin; leaf < round_leaves_.end; ++leaf) {
+    for (int64_t leaf = live_leaves_.begin; leaf < live_leaves_.end; ++leaf) {
       ensure(!spare_.empty(), "every leaf has a gradient");
       micro_batches_.push_back({leaves_.positions({leaf, leaf + 1}), spare_.back()});
       spare_.pop_back();
@@ -45,14 +45,14 @@ class LeafSum final : public GradientSum {
 
   void finish_bucket(Range /*bucket*/) override {}
 
-  void finish_round(const Batch& share, std::span<const float> losses, StepResult& /*result*/) override {
-    int64_t leaf = round_leaves_.begin;
+  void finish_accum_step(const Batch& share, std::span<const float> losses, StepResult& /*result*/) override {
+    int64_t leaf = live_leaves_.begin;
     for (const MicroBatch& micro_batch : micro_batches_) {
       if (!share.positions.empty()) write_tail(micro_batch, share, losses);
       tree_.push({leaf, leaf + 1}, micro_batch.gradient, [&](float* left, float* right) { note_sum(left, right); });
       ++leaf;
     }
-    if (!is_alone() || round_leaves_.end < leaves_.count()) make_sums();
+    if (!is_alone() || live_leaves_.end < leaves_.count()) make_sums();
   }
 
   StepGradient finish_step(Range /*last_bucket*/, StepResult& result) override {
@@ -63,15 +63,15 @@ class LeafSum final : public GradientSum {
       total = tree_.finish([&](float* left, float* right) { note_sum(left, right); });
     } else {
       total = tree_.handles().empty() ? spare_.back() : tree_.handles().front();
-      const TimedChore waiting(parts_.workshop.clock, Chore::AwaitingRanks);
+      const TimedPhase waiting(parts_.context.clock, ProfilePhase::AwaitingRanks);
       exchange({total, total + size_ + std::ssize(tail_)});
-      parts_.sync.sum_statistics(flags);
+      parts_.reducer.sum_statistics(flags);
     }
     make_sums(total);
     result.sums.gradient_squares = std::accumulate(squares_.begin(), squares_.end(), 0.0);
     result.sums.some_rank_failed = flags[0] > 0;
     result.requests = {flags[1] > 0, flags[2] > 0};
-    parts_.workshop.device.download(total + size_, tail_);
+    parts_.context.device.download(total + size_, tail_);
     result.sums.loss = tail_[kTailLoss];
     result.sums.weight = tail_[kTailWeight];
     std::copy(tail_.begin() + kTailMeasured, tail_.end(), parts_.norms.measured().begin());
@@ -81,25 +81,25 @@ class LeafSum final : public GradientSum {
  private:
   bool is_alone() const { return terms_.size() == 1; }
 
-  bool is_on_host() const { return parts_.workshop.device.accelerator() == nullptr; }
+  bool is_on_host() const { return parts_.context.device.accelerator() == nullptr; }
 
   void exchange(std::span<float> total) {
-    if (is_on_host()) return parts_.sync.exchange_in_order(terms_, tree_.handles(), total);
+    if (is_on_host()) return parts_.reducer.exchange_in_order(terms_, tree_.handles(), total);
     staged_.resize(std::max(staged_.size(), total.size() * std::max<size_t>(1, tree_.handles().size())));
     std::vector<float*> nodes;
     for (const float* node : tree_.handles()) {
       nodes.push_back(&staged_[nodes.size() * total.size()]);
-      parts_.workshop.device.download(node, {nodes.back(), total.size()});
+      parts_.context.device.download(node, {nodes.back(), total.size()});
     }
     const std::span<float> sum = std::span(staged_).first(total.size());
-    parts_.sync.exchange_in_order(terms_, nodes, sum);
-    parts_.workshop.device.upload(sum, total.data());
+    parts_.reducer.exchange_in_order(terms_, nodes, sum);
+    parts_.context.device.upload(sum, total.data());
   }
 
   void start_step(Range batch) {
-    leaves_ = parts_.rounds.leaves(batch);
+    leaves_ = parts_.batch_split.leaves(batch);
     for (size_t rank = 0; rank < terms_.size(); ++rank)
-      terms_[rank] = parts_.rounds.leaves_of(batch, static_cast<int>(rank));
+      terms_[rank] = parts_.batch_split.leaves_of(batch, static_cast<int>(rank));
     tree_.clear();
     spare_.clear();
     for (const DeviceBuffer& gradient : gradients_) spare_.push_back(gradient.floats());
@@ -118,7 +118,7 @@ class LeafSum final : public GradientSum {
     tail_[kTailWeight] = static_cast<float>(weight);
     std::ranges::transform(parts_.norms.measured_by_group_at(leaf.positions.begin), tail_.begin() + kTailMeasured,
                            [](double value) { return static_cast<float>(value); });
-    parts_.workshop.device.upload(tail_, leaf.gradient + size_);
+    parts_.context.device.upload(tail_, leaf.gradient + size_);
   }
 
   void note_sum(float* left, float* right) {
@@ -129,10 +129,10 @@ class LeafSum final : public GradientSum {
   /// Makes the sums that were noted, all of them in one block before the next, and takes the squares of `total`.
   void make_sums(float* total = nullptr) {
     if (sums_.empty() && total == nullptr) return;
-    const Device& device = parts_.workshop.device;
-    const Team& team = parts_.workshop.team;
-    parts_.workshop.run([&](int worker) {
-      const Range own = Range{0, size_ + std::ssize(tail_)}.part(worker, team.size(), block_);
+    const Device& device = parts_.context.device;
+    const ThreadPool& thread_pool = parts_.context.thread_pool;
+    parts_.context.run([&](int worker) {
+      const Range own = Range{0, size_ + std::ssize(tail_)}.part(worker, thread_pool.size(), block_);
       for (int64_t first = own.begin; first < own.end; first += block_) {
         const Range block{first, std::min(first + block_, own.end)};
         for (const auto& [left, right] : sums_) device.reduce(left, {&right, 1}, block);
@@ -152,7 +152,7 @@ class LeafSum final : public GradientSum {
   std::vector<float*> spare_;  // those that hold nothing of this step
   Leaves leaves_;
   std::vector<Range> terms_;  // by rank
-  Range round_leaves_;
+  Range live_leaves_;
   std::vector<MicroBatch> micro_batches_;
   SumTree<float*> tree_;
   std::vector<std::pair<float*, const float*>> sums_;

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "plan/plan.h"
+#include "plan/program.h"
 #include "train/checkpoint/checkpoint.h"
 
 namespace convoy {
@@ -15,7 +15,7 @@ enum class RowLayout : uint8_t {
 };
 
 /// These turn that weight, or the optimiser's state for it, from the other layout. Without such a stem they do nothing.
-void lay_out_weights(const Plan& plan, RowLayout layout, std::vector<float>& weights);
-void lay_out_state(const Plan& plan, RowLayout layout, OptimizerState& state);
+void lay_out_weights(const Program& program, RowLayout layout, std::vector<float>& weights);
+void lay_out_state(const Program& program, RowLayout layout, OptimizerState& state);
 
 }  // namespace convoy

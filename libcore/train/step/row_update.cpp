@@ -43,12 +43,12 @@ CONVOY_VECTOR_CLONES void add_to_rows(std::span<const RowUpdate::Addition> addit
 
 }  // namespace
 
-RowUpdate::RowUpdate(Workshop& workshop, const Plan& plan)
-    : workshop_(workshop),
-      first_weight_(plan.stem->layers[0].weight.weights),
-      first_state_(plan.gradient_values),
-      width_(plan.stem->layers[0].output[0]),
-      shares_(workshop.team.size()) {}
+RowUpdate::RowUpdate(ExecutionContext& context, const Program& program)
+    : context_(context),
+      first_weight_(program.sparse_prefix->layers[0].weight.weights),
+      first_state_(program.gradient_values),
+      width_(program.sparse_prefix->layers[0].output[0]),
+      shares_(context.thread_pool.size()) {}
 
 void RowUpdate::add(const Batch& share, std::span<const float> output_gradients) {
   for (int64_t i = 0; i < share.positions.size(); ++i) {
@@ -60,9 +60,9 @@ void RowUpdate::add(const Batch& share, std::span<const float> output_gradients)
   }
 }
 
-void RowUpdate::exchange(SyncStrategy& sync) {
+void RowUpdate::exchange(GradientReducer& reducer) {
   const size_t own_bytes = records_.size();
-  sync.collect(records_);
+  reducer.collect(records_);
   samples_.clear();
   entries_ = 0;
   for (size_t at = 0; at < records_.size();) {
@@ -116,11 +116,11 @@ const float* RowUpdate::gradient_of(Share& share, const Share::Row& row) const {
 
 double RowUpdate::sum_of_squares() {
   std::array<double, kBuckets> squares{};
-  workshop_.run([&](int worker) {
+  context_.run([&](int worker) {
     Share& share = grouped(worker);
     for (const Share::Row& row : share.rows) {
       gradient_of(share, row);
-      squares[bucket_of(row.column)] += workshop_.device.reduce(share.gradient.data(), {}, {0, width_});
+      squares[bucket_of(row.column)] += context_.device.reduce(share.gradient.data(), {}, {0, width_});
     }
   });
   return std::accumulate(squares.begin(), squares.end(), 0.0);
@@ -143,8 +143,8 @@ void RowUpdate::descend(int worker, float factor, float* rows) {
 }
 
 void RowUpdate::update(int worker, const UpdateRule& rule, const UpdateArrays& arrays) {
-  if (!rule.needs_velocity() && rule.weight_decay == 0) {
-    descend(worker, static_cast<float>(-rule.rate * rule.gradient_scale), arrays.weights + first_weight_);
+  if (!rule.needs_exp_avg() && rule.weight_decay == 0) {
+    descend(worker, static_cast<float>(-rule.lr * rule.gradient_scale), arrays.weights + first_weight_);
     return;
   }
   Share& share = grouped(worker);
@@ -154,12 +154,12 @@ void RowUpdate::update(int worker, const UpdateRule& rule, const UpdateArrays& a
   };
   for (size_t row = 0; row < share.rows.size(); ++row) {
     const UpdateArrays ahead = arrays_of(std::min(row + kUpdatesAhead, share.rows.size() - 1));
-    for (float* array : {ahead.weights, ahead.velocity, ahead.variance}) {
+    for (float* array : {ahead.weights, ahead.exp_avg, ahead.exp_avg_sq}) {
       for (int64_t i = 0; array != nullptr && i < width_; i += kParameterAlignment) __builtin_prefetch(array + i, 1);
     }
     UpdateArrays own = arrays_of(row);
     own.gradient = gradient_of(share, share.rows[row]);
-    workshop_.device.update(rule, own, {0, width_});
+    context_.device.update(rule, own, {0, width_});
   }
 }
 

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "data/loading/batch_filler.h"
-#include "plan/plan.h"
-#include "runtime/workshop.h"
-#include "train/step/sync_strategy.h"
+#include "plan/program.h"
+#include "runtime/execution_context.h"
+#include "train/step/gradient_reducer.h"
 
 namespace convoy {
 
@@ -24,13 +24,13 @@ class RowUpdate {
   };
 
   /// Both must outlive it.
-  RowUpdate(Workshop& workshop, const Plan& plan);
+  RowUpdate(ExecutionContext& context, const Program& program);
 
   void start_step() { records_.clear(); }
   void add(const Batch& share, std::span<const float> output_gradients);
 
   /// Collective, after the last add().
-  void exchange(SyncStrategy& sync);
+  void exchange(GradientReducer& reducer);
 
   /// Of the rows' gradients.
   double sum_of_squares();
@@ -73,7 +73,7 @@ class RowUpdate {
   Share& grouped(int worker);
   const float* gradient_of(Share& share, const Share::Row& row) const;
 
-  Workshop& workshop_;
+  ExecutionContext& context_;
   int64_t first_weight_;
   int64_t first_state_;
   int64_t width_;

@@ -11,14 +11,14 @@ class WorkerSum final : public GradientSum {
   WorkerSum(const Parts& parts, bool measures)
       : parts_(parts), measures_(measures), gradients_(parts.split.workers), squares_(parts.split.workers) {
     // Each is made on its own thread, whose memory it should lie near.
-    parts.workshop.team.run([&](int worker) {
-      gradients_[worker] = parts.workshop.device.allocate(4 * (parts.plan.gradient_values + kTallyValues));
+    parts.context.thread_pool.run([&](int worker) {
+      gradients_[worker] = parts.context.device.allocate(4 * (parts.program.gradient_values + kStepScalarCount));
     });
     for (size_t worker = 1; worker < gradients_.size(); ++worker) others_.push_back(gradients_[worker].floats());
   }
 
-  std::span<const MicroBatch> start_round(Range /*batch*/, int64_t round, Range positions) override {
-    if (round == 0) busy_workers_ = 0;
+  std::span<const MicroBatch> start_accum_step(Range /*batch*/, int64_t accum_step, Range positions) override {
+    if (accum_step == 0) busy_workers_ = 0;
     spread_evenly(parts_.split, positions, micro_batches_);
     for (size_t i = 0; i < micro_batches_.size(); ++i) {
       const size_t worker = i % gradients_.size();
@@ -30,13 +30,13 @@ class WorkerSum final : public GradientSum {
   }
 
   void finish_bucket(Range bucket) override {
-    if (!parts_.sync.exchanges_gradients()) return;
+    if (!parts_.reducer.exchanges_gradients()) return;
     float* gradient = ready_for_exchange(bucket);
-    const TimedChore waiting(parts_.workshop.clock, Chore::AwaitingRanks);
-    parts_.sync.start_exchange(gradient, bucket);
+    const TimedPhase waiting(parts_.context.clock, ProfilePhase::AwaitingRanks);
+    parts_.reducer.start_exchange(gradient, bucket);
   }
 
-  void finish_round(const Batch& share, std::span<const float> losses, StepResult& result) override {
+  void finish_accum_step(const Batch& share, std::span<const float> losses, StepResult& result) override {
     result.sums.loss = std::accumulate(losses.begin(), losses.end(), result.sums.loss);
     if (parts_.loss.class_weights.empty()) return;
     for (int64_t i = 0; i < share.positions.size(); ++i) result.sums.weight += parts_.loss.weight_of(&share.targets[i]);
@@ -44,12 +44,12 @@ class WorkerSum final : public GradientSum {
 
   StepGradient finish_step(Range last_bucket, StepResult& result) override {
     result.sums.some_rank_failed = result.failure != nullptr;
-    const bool exchanges = parts_.sync.exchanges_gradients();
-    if (exchanges) exchange_with_tally(last_bucket, result);
+    const bool exchanges = parts_.reducer.exchanges_gradients();
+    if (exchanges) exchange_with_scalars(last_bucket, result);
     if (measures_)
-      result.sums.gradient_squares = sum_workers({0, parts_.plan.gradient_values}, exchanges ? 1 : busy_workers_);
-    const TimedChore waiting(parts_.workshop.clock, Chore::AwaitingRanks);
-    if (!parts_.norms.measured().empty()) parts_.sync.sum_statistics(parts_.norms.measured());
+      result.sums.gradient_squares = sum_workers({0, parts_.program.gradient_values}, exchanges ? 1 : busy_workers_);
+    const TimedPhase waiting(parts_.context.clock, ProfilePhase::AwaitingRanks);
+    if (!parts_.norms.measured().empty()) parts_.reducer.sum_statistics(parts_.norms.measured());
     return {total(), others_of(measures_ || exchanges ? 1 : busy_workers_), measures_};
   }
 
@@ -61,27 +61,27 @@ class WorkerSum final : public GradientSum {
   }
 
   /// The tally follows the gradient, so that it travels with the last bucket.
-  void exchange_with_tally(Range bucket, StepResult& result) {
-    Tally tally = flags_of(result.failure != nullptr, result.requests);
-    tally.loss = static_cast<float>(result.sums.loss);
-    tally.weight = static_cast<float>(result.sums.weight);
+  void exchange_with_scalars(Range bucket, StepResult& result) {
+    StepScalars scalars = flags_of(result.failure != nullptr, result.requests);
+    scalars.loss = static_cast<float>(result.sums.loss);
+    scalars.weight = static_cast<float>(result.sums.weight);
     float* gradient = ready_for_exchange(bucket);
-    const int64_t size = parts_.plan.gradient_values;
+    const int64_t size = parts_.program.gradient_values;
     auto* tail = reinterpret_cast<std::byte*>(gradient + size);
-    store(tail, tally);
-    const TimedChore waiting(parts_.workshop.clock, Chore::AwaitingRanks);
-    parts_.sync.finish_exchange(gradient, {bucket.begin, size + kTallyValues});
-    result.take(load<Tally>(tail));
-    if (gradient != total()) parts_.workshop.device.upload({gradient, gradient + size}, total());
+    store(tail, scalars);
+    const TimedPhase waiting(parts_.context.clock, ProfilePhase::AwaitingRanks);
+    parts_.reducer.finish_exchange(gradient, {bucket.begin, size + kStepScalarCount});
+    result.take(load<StepScalars>(tail));
+    if (gradient != total()) parts_.context.device.upload({gradient, gradient + size}, total());
   }
 
   /// Returns the gradient in the host's memory, with the sum over this rank's samples in the bucket.
   float* ready_for_exchange(Range bucket) {
-    const Device& device = parts_.workshop.device;
+    const Device& device = parts_.context.device;
     if (busy_workers_ == 0) device.clear({total() + bucket.begin, total() + bucket.end});
     if (busy_workers_ > 1) sum_workers(bucket, busy_workers_);
     if (device.accelerator() == nullptr) return total();
-    staged_.resize(parts_.plan.gradient_values + kTallyValues);
+    staged_.resize(parts_.program.gradient_values + kStepScalarCount);
     device.download(total() + bucket.begin, std::span(staged_).subspan(bucket.begin, bucket.size()));
     return staged_.data();
   }
@@ -89,10 +89,10 @@ class WorkerSum final : public GradientSum {
   /// Adds this slice of the first `workers` workers' gradients up in worker 0's. Returns the sum of its squares.
   double sum_workers(Range slice, size_t workers) {
     const std::span<const float* const> others = others_of(workers);
-    const Team& team = parts_.workshop.team;
-    parts_.workshop.run([&](int worker) {
+    const ThreadPool& thread_pool = parts_.context.thread_pool;
+    parts_.context.run([&](int worker) {
       squares_[worker] =
-          parts_.workshop.device.reduce(total(), others, slice.part(worker, team.size(), kParameterAlignment));
+          parts_.context.device.reduce(total(), others, slice.part(worker, thread_pool.size(), kParameterAlignment));
     });
     return std::reduce(squares_.begin(), squares_.end());
   }

@@ -24,7 +24,7 @@ void check_owner(const SyncOptions& sync, SyncKind owner, const char* flag, bool
 void check_averaging(const SyncOptions& sync) {
   if (sync.exact_start) parse_interval(*sync.exact_start, "--exact-start", 0);
   if (sync.outer_momentum >= 1) throw usage_error("--outer-momentum must be below 1");
-  if (sync.outer_rate == 0) throw usage_error("--outer-lr must be above 0", "1 takes the plain average");
+  if (sync.outer_lr == 0) throw usage_error("--outer-lr must be above 0", "1 takes the plain average");
   if (const int64_t every = sync.every.value_or(SyncSettings::kUsualEvery); sync.delay >= every) {
     throw usage_error(
         fmt::format("--sync-delay must be below --sync-every, {}: an average lands before the next begins", every));
@@ -53,7 +53,7 @@ void check_sync_options(const TrainOptions& options) {
   check_owner(sync, SyncKind::Average, "--sync-every", sync.every.has_value());
   check_owner(sync, SyncKind::Average, "--sync-delay", sync.delay.has_value());
   check_owner(sync, SyncKind::Average, "--exact-start", sync.exact_start.has_value());
-  check_owner(sync, SyncKind::Average, "--outer-lr", sync.outer_rate.has_value());
+  check_owner(sync, SyncKind::Average, "--outer-lr", sync.outer_lr.has_value());
   check_owner(sync, SyncKind::Average, "--outer-momentum", sync.outer_momentum.has_value());
   check_owner(sync, SyncKind::Async, "--staleness", sync.staleness.has_value());
   check_averaging(sync);
@@ -87,7 +87,7 @@ SyncSettings settle_sync(const TrainOptions& options, const Timetable& timetable
       .every = every,
       .delay = sync.delay.value_or(every / kIntervalsPerDelay),
       .exact_steps = timetable.steps_in(parse_interval(sync.exact_start.value_or("0"), "--exact-start", 0)),
-      .outer = {sync.outer_rate.value_or(1), sync.outer_momentum.value_or(0)},
+      .outer = {sync.outer_lr.value_or(1), sync.outer_momentum.value_or(0)},
       .staleness = sync.staleness.value_or(kUsualStalenessPerRank * ranks),
       .staleness_ramp = sync.staleness ? 0 : kStalenessRampSteps,
       .overlaps = options.compute.allows(Optimization::Overlap),

@@ -18,7 +18,7 @@ struct SyncOptions {
   std::optional<int64_t> every;
   std::optional<int64_t> delay;
   std::optional<std::string> exact_start;
-  std::optional<double> outer_rate;
+  std::optional<double> outer_lr;
   std::optional<double> outer_momentum;
   std::optional<int64_t> staleness;
 };

@@ -14,7 +14,7 @@ constexpr EnumNames<SyncKind, 4> kSyncNames{{"allreduce", "average", "async", "h
 
 /// Nesterov's SGD on the mean change of the weights. As it is, it makes their plain average.
 struct OuterRule {
-  double rate = 1;
+  double lr = 1;
   double momentum = 0;
 };
 

@@ -120,10 +120,10 @@ TEST(Allreduce, F16KeepsWhatIsTooLargeForLaterAndPassesOnWhatIsNotFinite) {
   });
 }
 
-TEST(SumTrials, EveryRankTakesTheMethodThatIsQuickestForAll) {
+TEST(AllreduceTuner, EveryRankTakesTheMethodThatIsQuickestForAll) {
   for (const SumMethod quickest : {SumMethod::Mpi, SumMethod::Halving, SumMethod::Ring}) {
     on_ranks(2, [&](Communicator& ranks) {
-      SumTrials trials(ranks, 2, 1);
+      AllreduceTuner trials(ranks, 2, 1);
       int calls = 0;
       const auto sum = [&](SumMethod method, std::span<float> /*zeros*/) {
         ++calls;

@@ -116,12 +116,13 @@ class Loading : public testing::TestWithParam<int> {
     return rows;
   }
 
-  std::optional<Crew> workers() {
+  std::optional<ThreadPoolRef> workers() {
     if (GetParam() == 0) return std::nullopt;
-    return Crew{.size = team.size(), .run = [this](FunctionRef<void(int)> task) { team.run(task); }};
+    return ThreadPoolRef{.size = thread_pool.size(),
+                         .run = [this](FunctionRef<void(int)> task) { thread_pool.run(task); }};
   }
 
-  Team team{std::max(GetParam(), 1), false};
+  ThreadPool thread_pool{std::max(GetParam(), 1), false};
   TempFolder folder;
   Dataset data{{write_rows(folder.path())}};
   Loader loader{data, SampleEncoder(fit_preprocessing(data, Normalize::None), data), 2, workers()};

@@ -30,17 +30,17 @@ std::vector<WorkedUpdate> worked_updates() {
 Floats updated(const Device& device, UpdateRule rule, const Floats& start, const std::vector<Floats>& gradients,
                Range slice) {
   const GuardedBuffer weights(device, start, true);
-  const GuardedBuffer velocity(device, Floats(start.size()), true);
-  const GuardedBuffer variance(device, Floats(start.size()), true);
+  const GuardedBuffer exp_avg(device, Floats(start.size()), true);
+  const GuardedBuffer exp_avg_sq(device, Floats(start.size()), true);
   for (const Floats& values : gradients) {
     const GuardedBuffer gradient(device, values, false);
     device.update(rule,
-                  {weights.floats(), gradient.floats(), rule.needs_velocity() ? velocity.floats() : nullptr,
-                   rule.needs_variance() ? variance.floats() : nullptr},
+                  {weights.floats(), gradient.floats(), rule.needs_exp_avg() ? exp_avg.floats() : nullptr,
+                   rule.needs_exp_avg_sq() ? exp_avg_sq.floats() : nullptr},
                   slice);
     ++rule.step;
   }
-  EXPECT_TRUE(weights.guards_hold() && velocity.guards_hold() && variance.guards_hold());
+  EXPECT_TRUE(weights.guards_hold() && exp_avg.guards_hold() && exp_avg_sq.guards_hold());
   return weights.values();
 }
 
@@ -121,9 +121,9 @@ void expect_one_pass_to_equal_two(const Device& device) {
       const auto after = [&](bool is_fused) {
         const GuardedBuffer total(device, random_floats(std::ssize(start), RandomKey(3)), true);
         const GuardedBuffer weights(device, start, true);
-        const GuardedBuffer velocity(device, Floats(start.size()), true);
-        const GuardedBuffer variance(device, Floats(start.size()), true);
-        const UpdateArrays arrays{weights.floats(), total.floats(), velocity.floats(), variance.floats()};
+        const GuardedBuffer exp_avg(device, Floats(start.size()), true);
+        const GuardedBuffer exp_avg_sq(device, Floats(start.size()), true);
+        const UpdateArrays arrays{weights.floats(), total.floats(), exp_avg.floats(), exp_avg_sq.floats()};
         if (is_fused) {
           EXPECT_TRUE(device.reduce_and_update(total.floats(), others, worked.rule, arrays, slice));
         } else {

@@ -10,7 +10,7 @@
 namespace convoy {
 namespace {
 
-Plan plan_of(int64_t arena_values, bool has_norms) {
+Program plan_of(int64_t arena_values, bool has_norms) {
   return {.norms = std::vector<NormLayer>(has_norms ? 1 : 0), .arena_values = arena_values};
 }
 
@@ -33,18 +33,18 @@ TEST(NormGroups, AreEvenAndNoSampleIsAlone) {
 }
 
 /// Checks one batch, which may be smaller than the one that `split` was made for, as an epoch's last is.
-void expect_sound_rounds(const BatchSplit& split, Range batch, int64_t group) {
+void expect_sound_split(const BatchSplit& split, Range batch, int64_t group) {
   int64_t next = batch.begin;
-  for (int64_t round = 0; round < split.rounds; ++round) {
+  for (int64_t accum_step = 0; accum_step < split.accum_steps; ++accum_step) {
     for (int rank = 0; rank < split.ranks; ++rank) {
-      const Range share = split.share_of(batch, round, rank);
+      const Range share = split.share_of(batch, accum_step, rank);
       if (share.empty()) continue;
       ASSERT_EQ(share.begin, next);
       ASSERT_EQ(std::ranges::count(split.share_sizes({batch.size()}, rank), share.size()), 1);
       next = share.end;
     }
     const NormGroups groups{batch, group};
-    const Range all = split.round_of(batch, round);
+    const Range all = split.positions_of(batch, accum_step);
     ASSERT_TRUE(split.norm_group == 0 || all.empty() || groups.positions(groups.touched_by(all)) == all);
   }
   ASSERT_EQ(next, batch.end);
@@ -56,9 +56,9 @@ void expect_sound_leaves(const BatchSplit& split, Range batch) {
   const NormGroups groups{batch, split.norm_group};
   int64_t next = batch.begin;
   for (int rank = 0; rank < split.ranks; ++rank) {
-    for (int64_t round = 0; round < split.rounds; ++round) {
-      const Range own = split.leaves_in(batch, round, rank);
-      ASSERT_LE(own.size(), split.leaves_per_round);
+    for (int64_t accum_step = 0; accum_step < split.accum_steps; ++accum_step) {
+      const Range own = split.leaves_in(batch, accum_step, rank);
+      ASSERT_LE(own.size(), split.leaves_at_once);
       for (int64_t leaf = own.begin; leaf < own.end; ++leaf) {
         const Range positions = leaves.positions({leaf, leaf + 1});
         ASSERT_EQ(positions.begin, next);
@@ -67,7 +67,7 @@ void expect_sound_leaves(const BatchSplit& split, Range batch) {
         ASSERT_TRUE(split.norm_group == 0 || groups.touched_by(positions).size() == 1);
         next = positions.end;
       }
-      ASSERT_TRUE(split.norm_group == 0 || split.shares_groups || !split.spans_ranks(batch, round));
+      ASSERT_TRUE(split.norm_group == 0 || split.shares_groups || !split.spans_ranks(batch, accum_step));
     }
   }
   ASSERT_EQ(next, batch.end);
@@ -89,14 +89,14 @@ TEST(BatchSplit, LeavesTileAnyBatch) {
 }
 
 TEST(BatchSplit, EverySampleIsTakenOnceAndNoGroupStraddlesRounds) {
-  for (const Plan& plan : {plan_of(100'000, false), plan_of(100'000, true), plan_of(400'000'000, true)}) {
+  for (const Program& program : {plan_of(100'000, false), plan_of(100'000, true), plan_of(400'000'000, true)}) {
     for (const int ranks : {1, 2, 3, 7}) {
       for (const int64_t batch_size : {1, 2, 5, 32, 33, 101}) {
         for (const int64_t group : {2, 5, 32}) {
           SCOPED_TRACE(fmt::format("{} ranks, batch {}, group {}", ranks, batch_size, group));
-          const BatchSplit split = split_batch(plan, {batch_size, ranks, 2, 3, group});
+          const BatchSplit split = split_batch(program, {batch_size, ranks, 2, 3, group});
           for (int64_t size = 1; size <= batch_size; ++size)
-            ASSERT_NO_FATAL_FAILURE(expect_sound_rounds(split, {13, 13 + size}, group));
+            ASSERT_NO_FATAL_FAILURE(expect_sound_split(split, {13, 13 + size}, group));
         }
       }
     }
@@ -113,8 +113,8 @@ TEST(BatchSplit, MemoryDoesNotGrowWithTheBatch) {
 }
 
 TEST(BatchSplit, RanksShareAGroupOnlyIfThereAreTooFewOrItIsHuge) {
-  const auto spans = [](int64_t arena_values, int64_t batch_size, int64_t round) {
-    return split_batch(plan_of(arena_values, true), {batch_size, 2}).spans_ranks({0, batch_size}, round);
+  const auto spans = [](int64_t arena_values, int64_t batch_size, int64_t accum_step) {
+    return split_batch(plan_of(arena_values, true), {batch_size, 2}).spans_ranks({0, batch_size}, accum_step);
   };
   EXPECT_FALSE(spans(1'000'000, 96, 0));
   EXPECT_TRUE(spans(1'000'000, 96, 1));

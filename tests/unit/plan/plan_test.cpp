@@ -1,4 +1,4 @@
-#include "plan/plan.h"
+#include "plan/program.h"
 
 #include <gtest/gtest.h>
 
@@ -22,13 +22,13 @@ Graph pooled_network(ActivationKind kind = ActivationKind::Relu) {
            {"fc", Dense{3}}}};
 }
 
-std::string layers_in_pass(const Plan& plan, Pass pass) {
+std::string layers_in_pass(const Program& program, Pass pass) {
   std::string names;
-  for (const Call& call : plan.calls) names += call.pass == pass ? call.layer + " " : "";
+  for (const Call& call : program.calls) names += call.pass == pass ? call.layer + " " : "";
   return names;
 }
 
-TEST(Plan, RandomGraphsVerifyWithAnyOptimizationsOff) {
+TEST(Program, RandomGraphsVerifyWithAnyOptimizationsOff) {
   for (uint64_t seed = 0; seed < 300; ++seed) {
     const Loss loss{.kind = seed % 2 == 0 ? LossKind::CrossEntropy : LossKind::Mse};
     for (uint64_t trial = 0; trial < 32; ++trial) {
@@ -37,9 +37,10 @@ TEST(Plan, RandomGraphsVerifyWithAnyOptimizationsOff) {
         if (trial >= 8 && RandomKey(seed).with(name).bits(trial) % 3 == 0)
           options.disabled.push_back(kOptimizationNames.find(name).value());
       }
-      const Plan plan = make_plan(random_graph(seed, 3), loss, options);
-      ASSERT_NO_THROW(verify(plan)) << seed;
-      for (const PlanTensor& tensor : plan.tensors) ASSERT_EQ(tensor.place.begin % kParameterAlignment, 0) << seed;
+      const Program program = make_program(random_graph(seed, 3), loss, options);
+      ASSERT_NO_THROW(verify(program)) << seed;
+      for (const ProgramTensor& tensor : program.tensors)
+        ASSERT_EQ(tensor.place.begin % kParameterAlignment, 0) << seed;
     }
   }
 }
@@ -59,109 +60,109 @@ Graph residual_block() {
            {"fc", Dense{3}}}};
 }
 
-std::string fusions_in(const Plan& plan, Pass pass) {
+std::string fusions_in(const Program& program, Pass pass) {
   std::string text;
-  for (const Call& call : plan.calls)
+  for (const Call& call : program.calls)
     text += call.pass == pass && call.fusion.any() ? call.layer + call.fusion.describe() + "; " : "";
   return text;
 }
 
-TEST(Plan, InferenceFoldsNormsAndTrainingFusesWhatFollowsThem) {
-  EXPECT_EQ(fusions_in(make_plan(residual_block(), {}, {.fuses = true}), Pass::Inference),
+TEST(Program, InferenceFoldsNormsAndTrainingFusesWhatFollowsThem) {
+  EXPECT_EQ(fusions_in(make_program(residual_block(), {}, {.fuses = true}), Pass::Inference),
             "a + batch_norm + relu; b + batch_norm + add + relu; ");
   PlanOptions options{.training = true, .disabled = {Optimization::Recompute}, .fuses = true};
-  const Plan plan = make_plan(residual_block(), {}, options);
-  EXPECT_EQ(fusions_in(plan, Pass::Forward), "a norm + relu; b norm + add + relu; ");
-  EXPECT_EQ(fusions_in(plan, Pass::BackwardData), "c + relu; b + add + relu; ");
+  const Program program = make_program(residual_block(), {}, options);
+  EXPECT_EQ(fusions_in(program, Pass::Forward), "a norm + relu; b norm + add + relu; ");
+  EXPECT_EQ(fusions_in(program, Pass::BackwardData), "c + relu; b + add + relu; ");
   options.disabled = {Optimization::Fusion};
-  EXPECT_EQ(fusions_in(make_plan(residual_block(), {}, options), Pass::Forward), "");
+  EXPECT_EQ(fusions_in(make_program(residual_block(), {}, options), Pass::Forward), "");
 }
 
-Plan preset_plan(const std::string& name, const Shape& image, const std::vector<Optimization>& disabled) {
-  return make_plan(fit_graph(preset_graph(name, image).value(), image, 10), {},
-                   {.training = true, .disabled = disabled, .fuses = true});
+Program preset_plan(const std::string& name, const Shape& image, const std::vector<Optimization>& disabled) {
+  return make_program(fit_graph(preset_graph(name, image).value(), image, 10), {},
+                      {.training = true, .disabled = disabled, .fuses = true});
 }
 
-TEST(Plan, ChainingSavesTheMemoryOfWhatOnlyAChainReads) {
+TEST(Program, ChainingSavesTheMemoryOfWhatOnlyAChainReads) {
   EXPECT_LT(preset_plan("cnn", {1, 28, 28}, {}).arena_values,
             preset_plan("cnn", {1, 28, 28}, {Optimization::Chaining}).arena_values);
 }
 
-TEST(Plan, RecomputingRepeatsOnlyNormsAndAResnetsStem) {
-  const Plan plan = preset_plan("resnet18", {3, 224, 224}, {});
-  const Plan keeping = preset_plan("resnet18", {3, 224, 224}, {Optimization::Recompute});
-  EXPECT_LT(plan.arena_values, keeping.arena_values * 3 / 4);
-  EXPECT_EQ(plan.flops(), keeping.flops());
+TEST(Program, RecomputingRepeatsOnlyNormsAndAResnetsStem) {
+  const Program program = preset_plan("resnet18", {3, 224, 224}, {});
+  const Program keeping = preset_plan("resnet18", {3, 224, 224}, {Optimization::Recompute});
+  EXPECT_LT(program.arena_values, keeping.arena_values * 3 / 4);
+  EXPECT_EQ(program.flops(), keeping.flops());
   std::string others;
-  for (const Call& call : plan.calls)
+  for (const Call& call : program.calls)
     others += call.is_repeat && !std::holds_alternative<BatchNorm>(call.op) ? call.layer : "";
   EXPECT_EQ(others, "conv1");
 }
 
-TEST(Plan, BucketsTileTheGradientAndCloseOnceFull) {
+TEST(Program, BucketsTileTheGradientAndCloseOnceFull) {
   for (uint64_t seed = 0; seed < 200; ++seed) {
     const Graph graph = random_graph(seed, 3);
     for (const int64_t bucket_values : {1, 100, 400}) {
-      const Plan plan = make_plan(graph, {}, {.training = true, .bucket_values = bucket_values});
+      const Program program = make_program(graph, {}, {.training = true, .bucket_values = bucket_values});
       int64_t end = 0;
-      for (const Segment& segment : plan.segments) {
+      for (const Segment& segment : program.segments) {
         ASSERT_EQ(segment.bucket.begin, end) << seed;
-        if (segment.pooling && segment.bucket.empty()) continue;
-        ASSERT_GE(segment.bucket.size(), &segment == &plan.segments.back() ? 1 : bucket_values) << seed;
+        if (segment.norm_sync && segment.bucket.empty()) continue;
+        ASSERT_GE(segment.bucket.size(), &segment == &program.segments.back() ? 1 : bucket_values) << seed;
         end = segment.bucket.end;
       }
       ASSERT_GE(end, ParameterLayout(graph).count) << seed;
-      ASSERT_EQ(end, plan.gradient_values) << seed;
+      ASSERT_EQ(end, program.gradient_values) << seed;
     }
   }
 }
 
-TEST(Plan, InferenceHasNoDropoutAndNoGradient) {
-  const Plan plan = make_plan(pooled_network(), {}, {});
-  EXPECT_EQ(layers_in_pass(plan, Pass::Inference), "conv pool act flat fc loss ");
-  EXPECT_EQ(plan.calls.size(), 6);
-  EXPECT_EQ(plan.gradient_values, 0);
+TEST(Program, InferenceHasNoDropoutAndNoGradient) {
+  const Program program = make_program(pooled_network(), {}, {});
+  EXPECT_EQ(layers_in_pass(program, Pass::Inference), "conv pool act flat fc loss ");
+  EXPECT_EQ(program.calls.size(), 6);
+  EXPECT_EQ(program.gradient_values, 0);
 }
 
-TEST(Plan, TheBackwardPassEndsAtTheFirstWeights) {
+TEST(Program, TheBackwardPassEndsAtTheFirstWeights) {
   const Graph graph{{1, 2, 2}, {{"flat", Flatten{}}, {"a", Dense{4}}, {"act", Activation{}}, {"b", Dense{3}}}};
-  const Plan plan = make_plan(graph, {}, {.training = true});
-  EXPECT_EQ(layers_in_pass(plan, Pass::BackwardData), "loss b act ");
-  EXPECT_EQ(layers_in_pass(plan, Pass::BackwardWeights), "b a ");
+  const Program program = make_program(graph, {}, {.training = true});
+  EXPECT_EQ(layers_in_pass(program, Pass::BackwardData), "loss b act ");
+  EXPECT_EQ(layers_in_pass(program, Pass::BackwardWeights), "b a ");
 }
 
 Graph residual_network() {
   return {{4}, {{"a", Dense{4}}, {"norm", BatchNorm{}}, {"b", Dense{4}}, {"sum", Add{}, {"b", "a"}}, {"c", Dense{3}}}};
 }
 
-TEST(Plan, FrozenLayersCostNoBackwardPass) {
-  const Plan head =
-      make_plan(residual_network(), {},
-                {.training = true, .frozen = {"a.weight", "a.bias", "norm.weight", "norm.bias", "b.weight", "b.bias"}});
+TEST(Program, FrozenLayersCostNoBackwardPass) {
+  const Program head = make_program(
+      residual_network(), {},
+      {.training = true, .frozen = {"a.weight", "a.bias", "norm.weight", "norm.bias", "b.weight", "b.bias"}});
   EXPECT_EQ(layers_in_pass(head, Pass::BackwardData), "loss ");
   EXPECT_EQ(layers_in_pass(head, Pass::BackwardWeights), "c ");
   EXPECT_EQ(head.gradient_values, 2 * kParameterAlignment);
   EXPECT_TRUE(head.norms.empty());
 
-  const Plan middle =
-      make_plan(residual_network(), {}, {.training = true, .frozen = {"norm.weight", "norm.bias", "b.weight"}});
+  const Program middle =
+      make_program(residual_network(), {}, {.training = true, .frozen = {"norm.weight", "norm.bias", "b.weight"}});
   EXPECT_EQ(layers_in_pass(middle, Pass::BackwardData), "loss c b norm ");
   EXPECT_EQ(layers_in_pass(middle, Pass::BackwardWeights), "c b a ");
   EXPECT_EQ(layers_in_pass(middle, Pass::BackwardSums), "");
   EXPECT_EQ(middle.discarded_values, 16);
 }
 
-TEST(Plan, ABatchNormEndsASegmentEachWayAndTheVerifierInsists) {
-  Plan plan = make_plan(residual_network(), {}, {.training = true});
-  ASSERT_EQ(plan.segments.size(), 3);
-  EXPECT_FALSE(plan.segments[0].pooling.value().is_gradient);
-  EXPECT_TRUE(plan.segments[1].pooling.value().is_gradient);
-  plan.segments[1].pooling.reset();
-  EXPECT_THROW(verify(plan), std::logic_error);
-  EXPECT_EQ(make_plan(residual_network(), {}, {}).segments.size(), 1);
+TEST(Program, ABatchNormEndsASegmentEachWayAndTheVerifierInsists) {
+  Program program = make_program(residual_network(), {}, {.training = true});
+  ASSERT_EQ(program.segments.size(), 3);
+  EXPECT_FALSE(program.segments[0].norm_sync.value().is_gradient);
+  EXPECT_TRUE(program.segments[1].norm_sync.value().is_gradient);
+  program.segments[1].norm_sync.reset();
+  EXPECT_THROW(verify(program), std::logic_error);
+  EXPECT_EQ(make_program(residual_network(), {}, {}).segments.size(), 1);
 }
 
-TEST(Plan, ConcatenationsShareTheirBeginnings) {
+TEST(Program, ConcatenationsShareTheirBeginnings) {
   Graph graph{{2}};
   std::vector<std::string> features{kInputName};
   for (int i = 0; i < 20; ++i) {
@@ -169,22 +170,23 @@ TEST(Plan, ConcatenationsShareTheirBeginnings) {
     graph.layers.push_back({features.back(), Dense{2}});
     graph.layers.push_back({features.back() + " joined", Concat{}, features});
   }
-  EXPECT_EQ(make_plan(graph, {}, {}).calls.size(), 2 * 20 + 1);
+  EXPECT_EQ(make_program(graph, {}, {}).calls.size(), 2 * 20 + 1);
 }
 
-TEST(Plan, PoolingMovesOnlyPastMonotonicActivationsAndOnlyIfAllowed) {
+TEST(Program, PoolingMovesOnlyPastMonotonicActivationsAndOnlyIfAllowed) {
   const auto order = [](ActivationKind kind, const std::vector<Optimization>& disabled) {
-    return layers_in_pass(make_plan(pooled_network(kind), {}, {.training = true, .disabled = disabled}), Pass::Forward);
+    return layers_in_pass(make_program(pooled_network(kind), {}, {.training = true, .disabled = disabled}),
+                          Pass::Forward);
   };
   EXPECT_EQ(order(ActivationKind::Tanh, {}), "conv pool act flat drop fc loss ");
   EXPECT_EQ(order(ActivationKind::Gelu, {}), "conv act pool flat drop fc loss ");
   EXPECT_EQ(order(ActivationKind::Tanh, {Optimization::PoolFirst}), "conv act pool flat drop fc loss ");
 }
 
-TEST(Plan, OnlyGradientsThatAMaxPoolThinnedOutAreMarkedSparse) {
+TEST(Program, OnlyGradientsThatAMaxPoolThinnedOutAreMarkedSparse) {
   const auto marked = [](ActivationKind kind, const std::vector<Optimization>& disabled) {
     std::string names;
-    for (const Call& call : make_plan(pooled_network(kind), {}, {.training = true, .disabled = disabled}).calls)
+    for (const Call& call : make_program(pooled_network(kind), {}, {.training = true, .disabled = disabled}).calls)
       names += call.sparse_gradient ? call.layer + " " : "";
     return names;
   };
@@ -193,26 +195,27 @@ TEST(Plan, OnlyGradientsThatAMaxPoolThinnedOutAreMarkedSparse) {
   EXPECT_EQ(marked(ActivationKind::Relu, {Optimization::SkipZeros}), "");
 }
 
-TEST(Plan, ReuseMakesInferenceMemoryIndependentOfDepth) {
+TEST(Program, ReuseMakesInferenceMemoryIndependentOfDepth) {
   const auto arena_of = [](int depth, const std::vector<Optimization>& disabled) {
     Graph graph{{64}};
     for (int i = 0; i < depth; ++i) graph.layers.push_back({std::to_string(i), Dense{64}});
-    return make_plan(graph, {}, {.disabled = disabled}).arena_values;
+    return make_program(graph, {}, {.disabled = disabled}).arena_values;
   };
   EXPECT_EQ(arena_of(30, {}), arena_of(3, {}));
   EXPECT_GT(arena_of(30, {Optimization::MemoryReuse}), 30 * 64);
 }
 
-TEST(Plan, ALayerMayBeCalledLoss) {
-  const Plan plan = make_plan({{4}, {{"loss", Dense{3}}}}, {}, {.training = true});
-  EXPECT_EQ(layers_in_pass(plan, Pass::BackwardWeights), "loss ");
+TEST(Program, ALayerMayBeCalledLoss) {
+  const Program program = make_program({{4}, {{"loss", Dense{3}}}}, {}, {.training = true});
+  EXPECT_EQ(layers_in_pass(program, Pass::BackwardWeights), "loss ");
 }
 
 /// A sound plan, in which no tensors share memory, for each test to break.
-class BrokenPlan : public testing::Test {
+class BrokenProgram : public testing::Test {
  protected:
   Range& place_of(const std::string& name) {
-    return plan.tensors.at(std::ranges::find(plan.tensors, name, &PlanTensor::name) - plan.tensors.begin()).place;
+    return program.tensors.at(std::ranges::find(program.tensors, name, &ProgramTensor::name) - program.tensors.begin())
+        .place;
   }
 
   void move_onto(const std::string& moved, const std::string& target, int64_t shift = 0) {
@@ -222,65 +225,65 @@ class BrokenPlan : public testing::Test {
 
   std::string complaint() const {
     try {
-      verify(plan);
+      verify(program);
     } catch (const std::logic_error& error) {
       return error.what();
     }
     return "none";
   }
 
-  Plan plan =
-      make_plan(pooled_network(), {}, {.training = true, .bucket_values = 1, .disabled = {Optimization::MemoryReuse}});
+  Program program = make_program(pooled_network(), {},
+                                 {.training = true, .bucket_values = 1, .disabled = {Optimization::MemoryReuse}});
 };
 
-TEST_F(BrokenPlan, WrongSizeIsCaught) {
+TEST_F(BrokenProgram, WrongSizeIsCaught) {
   --place_of("conv output").end;
   EXPECT_TRUE(mentions(complaint(), "\"conv output\" has the wrong size"));
 }
 
-TEST_F(BrokenPlan, TensorPastTheArenaIsCaught) {
-  plan.arena_values -= kParameterAlignment;
+TEST_F(BrokenProgram, TensorPastTheArenaIsCaught) {
+  program.arena_values -= kParameterAlignment;
   EXPECT_TRUE(mentions(complaint(), "lies outside the arena"));
 }
 
-TEST_F(BrokenPlan, ReadBeforeWriteIsCaught) {
-  std::swap(plan.calls[0], plan.calls[1]);
+TEST_F(BrokenProgram, ReadBeforeWriteIsCaught) {
+  std::swap(program.calls[0], program.calls[1]);
   EXPECT_TRUE(mentions(complaint(), "\"conv output\" is read when it holds nothing"));
 }
 
-TEST_F(BrokenPlan, SpaceTakenBeforeTheLastReaderIsCaught) {
+TEST_F(BrokenProgram, SpaceTakenBeforeTheLastReaderIsCaught) {
   move_onto("flat output", "input");
   EXPECT_TRUE(mentions(complaint(), "\"input\" is read when it holds nothing"));
 }
 
-TEST_F(BrokenPlan, InPlaceWhereTheOpForbidsItIsCaught) {
+TEST_F(BrokenProgram, InPlaceWhereTheOpForbidsItIsCaught) {
   move_onto("flat output", "act output");
   EXPECT_TRUE(mentions(complaint(), "\"act output\" is overwritten while it is read"));
 }
 
-TEST_F(BrokenPlan, InPlaceMustBeExact) {
+TEST_F(BrokenProgram, InPlaceMustBeExact) {
   move_onto("drop output", "flat output");
   EXPECT_EQ(complaint(), "none");
   move_onto("drop output", "flat output", 1);
   EXPECT_TRUE(mentions(complaint(), "is overwritten while it is read"));
 }
 
-TEST_F(BrokenPlan, LostResultIsCaught) {
+TEST_F(BrokenProgram, LostResultIsCaught) {
   move_onto("conv output gradient", "fc output");
-  plan.arena_values += 1000;
+  program.arena_values += 1000;
   EXPECT_TRUE(mentions(complaint(), "\"fc output\" is gone at the end"));
 }
 
-TEST_F(BrokenPlan, EarlyExchangeIsCaught) {
-  ASSERT_EQ(plan.segments.size(), 2);
-  plan.segments[0].bucket.end = plan.segments[1].bucket.begin += kParameterAlignment;
+TEST_F(BrokenProgram, EarlyExchangeIsCaught) {
+  ASSERT_EQ(program.segments.size(), 2);
+  program.segments[0].bucket.end = program.segments[1].bucket.begin += kParameterAlignment;
   EXPECT_TRUE(mentions(complaint(), "\"conv bias gradient\" is exchanged before it is written"));
 }
 
-TEST_F(BrokenPlan, MissingCallsAreCaught) {
-  ++plan.segments[1].calls.begin;
+TEST_F(BrokenProgram, MissingCallsAreCaught) {
+  ++program.segments[1].calls.begin;
   EXPECT_TRUE(mentions(complaint(), "have a gap"));
-  plan.segments.pop_back();
+  program.segments.pop_back();
   EXPECT_TRUE(mentions(complaint(), "stop short"));
 }
 

@@ -6,8 +6,8 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "queues/chain.h"
-#include "queues/claim.h"
 #include "queues/job_script.h"
+#include "queues/task_lock.h"
 #include "support/errors.h"
 #include "support/temp_folder.h"
 
@@ -93,7 +93,7 @@ TEST(JobFolder, NumbersSubmissionsAndIgnoresOtherNames) {
   EXPECT_EQ(JobFolder::next_in(parent.path()).path(), parent / "11");
 }
 
-TEST(Claim, NeedsAMountWhoseLocksHoldBetweenHosts) {
+TEST(TaskLock, NeedsAMountWhoseLocksHoldBetweenHosts) {
   const TempFolder folder;
   const Path table =
       put_file(folder / "mounts",

@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "graph/presets/presets.h"
-#include "runtime/norm_pool.h"
+#include "runtime/sync_batch_norm.h"
 #include "support/random_graph.h"
 
 namespace convoy {
@@ -70,37 +70,37 @@ Answers solve(const Problem& problem, DeviceKind kind, PlanOptions options, int 
   const std::unique_ptr<Device> device = make_device(kind);
   options.frozen = problem.frozen;
   options.fuses = device->fuses();
-  const Plan plan = make_plan(problem.graph, problem.loss, options);
-  const BatchSplit rounds = split_batch(plan, {kShare.size(), 1, workers, micro_batch, kGroup});
-  const std::vector<int64_t> shares = rounds.share_sizes({kShare.size()}, 0);
+  const Program program = make_program(problem.graph, problem.loss, options);
+  const BatchSplit accum_steps = split_batch(program, {kShare.size(), 1, workers, micro_batch, kGroup});
+  const std::vector<int64_t> shares = accum_steps.share_sizes({kShare.size()}, 0);
   const WorkSplit split = cut_micro_batches({workers}, shares.back(), micro_batch);
-  Workshop workshop(*device, split, {.has_own_cores = false}, problem.weights);
-  Executor executor(workshop, plan, split, split.sample_counts(shares));
-  NormPool norms(plan, rounds, nullptr);
+  ExecutionContext context(*device, split, {.has_own_cores = false}, problem.weights);
+  Executor executor(context, program, split, split.sample_counts(shares));
+  SyncBatchNorm norms(program, accum_steps, nullptr);
   Answers answers{.gradient = std::vector<float>(problem.weights.size())};
   std::vector<DeviceBuffer> gradients(workers);
   std::vector<MicroBatch> micro_batches;
-  for (int64_t round = 0; round < rounds.rounds; ++round) {
-    const Batch batch = problem.batch(rounds.round_of(kShare, round));
-    norms.start_round(kShare, round, batch.positions);
+  for (int64_t accum_step = 0; accum_step < accum_steps.accum_steps; ++accum_step) {
+    const Batch batch = problem.batch(accum_steps.positions_of(kShare, accum_step));
+    norms.start_accum_step(kShare, accum_step, batch.positions);
     spread_evenly(split, batch.positions, micro_batches);
     for (size_t i = 0; i < micro_batches.size(); ++i) {
       DeviceBuffer& gradient = gradients[i % workers];
       micro_batches[i].accumulate = gradient.floats() != nullptr;
-      if (!micro_batches[i].accumulate) gradient = device->allocate(4 * plan.gradient_values);
+      if (!micro_batches[i].accumulate) gradient = device->allocate(4 * program.gradient_values);
       micro_batches[i].gradient = gradient.floats();
     }
-    executor.start_round(batch, micro_batches);
-    for (const Segment& segment : plan.segments) {
+    executor.start_accum_step(batch, micro_batches);
+    for (const Segment& segment : program.segments) {
       executor.run(segment, {problem.key, 1.0F / static_cast<float>(kShare.size())});
-      if (segment.pooling) norms.pool(*segment.pooling, executor.statistics());
+      if (segment.norm_sync) norms.sync(*segment.norm_sync, executor.statistics());
     }
     answers.losses.insert(answers.losses.end(), executor.losses().begin(), executor.losses().end());
     answers.outputs.insert(answers.outputs.end(), executor.outputs().begin(), executor.outputs().end());
   }
   for (const DeviceBuffer& gradient : gradients) {
     if (gradient.floats() == nullptr) continue;
-    for (const auto& [slice, first_weight] : plan.trained) {
+    for (const auto& [slice, first_weight] : program.trained) {
       for (int64_t i = 0; i < slice.size(); ++i)
         answers.gradient[first_weight + i] += gradient.floats()[slice.begin + i];
     }

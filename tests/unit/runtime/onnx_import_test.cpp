@@ -470,7 +470,7 @@ TEST(OnnxImport, AMutatedFileIsImportedOrRefusedWithAnError) {
       const OnnxFile file = open_onnx(keras.folder, bytes);
       Shape sample = file.sample_shape();
       std::ranges::replace(sample, 0, 4);
-      make_plan(file.convert(sample, true).graph, {}, {});
+      make_program(file.convert(sample, true).graph, {}, {});
       ++imported;
     } catch (const Error&) {
       ++refused;

@@ -30,11 +30,11 @@ inline std::vector<float> run_onnx(const OnnxFile& file, const std::vector<float
 
   const WorkSplit split{.micro_batch = samples};
   const std::unique_ptr<Device> device = make_device(DeviceKind::Cpu);
-  Workshop workshop(*device, split, {}, weights);
-  Executor executor(workshop, make_plan(network.graph, {}, {}), split, split.sample_counts({samples}));
+  ExecutionContext context(*device, split, {}, weights);
+  Executor executor(context, make_program(network.graph, {}, {}), split, split.sample_counts({samples}));
   const Batch batch{.positions = {0, samples}, .inputs = inputs, .targets = std::vector<float>(samples)};
   executor.start_round(batch);
-  for (const Segment& segment : executor.plan().segments) executor.run(segment, {});
+  for (const Segment& segment : executor.program().segments) executor.run(segment, {});
   return {executor.outputs().begin(), executor.outputs().end()};
 }
 

@@ -8,7 +8,7 @@
 #include "support/errors.h"
 #include "support/ranks.h"
 #include "train/step/compression/compressor.h"
-#include "train/step/sync_strategy.h"
+#include "train/step/gradient_reducer.h"
 
 namespace convoy {
 namespace {
@@ -63,8 +63,8 @@ TEST(Compressor, WhatItHasSentAndWhatItKeepsAddUpToAllThatItWasGiven) {
           const GradientLayout layout = test_layout();
           const std::vector<Range> buckets{{0, 976}, {976, layout.size + kTail}};
           // Across hosts, so that the buckets travel in the background.
-          const auto sync =
-              make_allreduce_sync(ranks, {.compression = parse_compression(kind), .may_time = false}, layout, buckets);
+          const auto sync = make_allreduce_reducer(ranks, {.compression = parse_compression(kind), .may_time = false},
+                                                   layout, buckets);
           std::vector<float> given(layout.size + kTail);
           std::vector<float> sent(given.size());
           for (int step = 0; step < 10; ++step) {

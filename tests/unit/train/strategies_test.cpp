@@ -57,7 +57,7 @@ TEST_F(Strategies, SoItIsWithBatchNormWhereEachRankHasWholeGroups) {
 
 TEST_F(Strategies, AnExactStartThatLastsIsAllreduce) {
   options.optimizer = OptimizerKind::Adam;
-  options.rate = 1e-3;
+  options.lr = 1e-3;
   options.clip_norm = 0.5;
   options.class_weights = "balanced";
   expect_same_result({{3}}, {.kind = SyncKind::Average, .compress = "bf16", .exact_start = "20steps"});
@@ -65,7 +65,7 @@ TEST_F(Strategies, AnExactStartThatLastsIsAllreduce) {
 
 TEST_F(Strategies, AveragingIsRepeatableWheneverItValidatesOrSaves) {
   options.sync = {
-      .kind = SyncKind::Average, .compress = "powersgd:1", .every = 4, .outer_rate = 0.7, .outer_momentum = 0.5};
+      .kind = SyncKind::Average, .compress = "powersgd:1", .every = 4, .outer_lr = 0.7, .outer_momentum = 0.5};
   const Trained plain = train({3});
   options.val = options.data;
   options.val_every = "3steps";
@@ -94,7 +94,7 @@ TEST_F(Strategies, SixteenBitsStayCloseAndHalveTheTraffic) {
 
 TEST_F(Strategies, AsyncWithoutStalenessIsTheTrainingOfOneRank) {
   options.optimizer = OptimizerKind::AdamW;
-  options.rate = 1e-3;
+  options.lr = 1e-3;
   options.clip_norm = 0.5;
   options.class_weights = "balanced";
   options.freeze = {"0.bias"};
@@ -110,7 +110,7 @@ TEST_F(Strategies, AsyncServesAModelTooSmallForEveryRankToHaveASlice) {
 TEST_F(Strategies, HogwildOnOneThreadIsPlainTraining) {
   options.model.network = put_file(folder / "norms.txtpb", kResidualWithNorms);
   options.optimizer = OptimizerKind::Adam;
-  options.rate = 1e-3;
+  options.lr = 1e-3;
   const Trained plain = train({});
   options.sync.kind = SyncKind::Hogwild;
   EXPECT_EQ(train({}).report["weights_hash"], plain.report["weights_hash"]);
@@ -126,7 +126,7 @@ TEST_F(Strategies, EachLearnsAndUsesEverySampleOnce) {
   options.steps = 400;
   options.batch_size = 64;
   options.momentum = 0.5;
-  options.rate = 0.005;
+  options.lr = 0.005;
   for (const SyncOptions& sync : inexact_strategies()) {
     options.sync = sync;
     EXPECT_GT(train({3}).report["val"]["r2"], 0.95) << kSyncNames.name(sync.kind) << ' ' << sync.compress;

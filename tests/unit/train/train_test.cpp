@@ -11,7 +11,7 @@ TEST_F(Training, RanksThreadsAndMicroBatchesAgree) {
 TEST_F(Training, BatchNormAgreesHoweverItsGroupsAreSpread) {
   options.model.network = put_file(folder / "residual.txtpb", kResidualWithNorms);
   options.val = {write_data("val", class_schema({2, 6, 5}, 3), 23)};
-  options.rate = 0.01;
+  options.lr = 0.01;
   // One group; one sample too many; groups of two sizes; and fewer samples in a group than there are ranks.
   for (const int64_t group : {32, 8, 6, 4}) {
     SCOPED_TRACE(group);
@@ -31,7 +31,7 @@ TEST_F(Training, ReproducibleRunsHaveTheSameBitsWithDropoutClippingAndClassWeigh
 
 TEST_F(Training, ReproducibleRunsHaveTheSameBitsHoweverGroupsAreSpread) {
   options.model.network = put_file(folder / "residual.txtpb", kResidualWithNorms);
-  options.rate = 0.01;
+  options.lr = 0.01;
   options.steps = 8;
   for (const auto& [group, micro_batch] : {std::pair{32, 4}, {8, 3}, {7, 2}, {4, 1}, {4, 8}}) {
     SCOPED_TRACE(group);
@@ -48,14 +48,14 @@ TEST_F(Training, ReproducibleRunsHaveTheSameBitsWithALargeGradientAndScoresOfNum
   options.val = {write_data("val", number_schema({7}, 2), 29)};
   options.batch_size = 11;
   options.steps = 4;
-  options.rate = 0.003;
+  options.lr = 0.003;
   expect_bits_of_one_worker(2);
 }
 
 TEST_F(Training, BatchNormSurvivesALastBatchOfOne) {
   options.model.network = put_file(folder / "residual.txtpb", kResidualWithNorms);
   options.batch_size = 20;
-  options.rate = 0.01;
+  options.lr = 0.01;
   expect_result_of_one_worker({{3}});
   options.batch_size = 1;
   EXPECT_TRUE(mentions(failure_on({2}), "\"bn3\""));
@@ -91,7 +91,7 @@ TEST_F(Training, AGradientInSeveralBucketsAgrees) {
   options.model.network = "mlp:1031,1031:tanh";
   options.data = {write_data("rows", number_schema({7}, 2), 13)};
   options.batch_size = 11;
-  options.rate = 0.003;
+  options.lr = 0.003;
   expect_result_of_one_worker({{2}, {3, 2, 1}});
 }
 

@@ -61,7 +61,7 @@ class Training : public testing::Test {
     options.steps = 20;
     options.batch_size = 17;
     options.optimizer = OptimizerKind::Sgd;
-    options.rate = 0.05;
+    options.lr = 0.05;
     options.keep = 0;
   }
 

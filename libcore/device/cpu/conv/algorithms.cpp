@@ -22,27 +22,27 @@ constexpr int64_t kLeastStripSamples = 8;
 template <typename Rules>
 using MakeKernel = std::unique_ptr<Kernel>(const Rules&, const KernelSpec&);
 
-/// For a kernel that applies its Ending itself, or needs none.
+/// For a kernel that applies its Epilogue itself, or needs none.
 template <typename Rules, MakeKernel<Rules> Make>
 std::unique_ptr<Kernel> as_it_is(const KernelSpec& spec) {
   return Make(std::get<Rules>(spec.op), spec);
 }
 
 template <MakeKernel<Conv> Make>
-std::unique_ptr<Kernel> then_ending(const KernelSpec& spec) {
-  return with_ending(Make(std::get<Conv>(spec.op), spec), spec);
+std::unique_ptr<Kernel> then_epilogue(const KernelSpec& spec) {
+  return with_epilogue(Make(std::get<Conv>(spec.op), spec), spec);
 }
 
 std::vector<Algorithm> conv_algorithms(const Conv& op, const KernelSpec& spec) {
   std::vector<Algorithm> all;
-  if (skipping_zeros_pays(op, spec)) all.push_back({"skip-zeros", then_ending<make_zero_skipping_kernel>});
+  if (skipping_zeros_pays(op, spec)) all.push_back({"skip-zeros", then_epilogue<make_zero_skipping_kernel>});
   if (winograd_pays(op, spec)) all.push_back({"winograd", as_it_is<Conv, make_winograd_kernel>});
 
   if (direct_fits(op, spec)) {
     all.push_back({"direct", spec.pass == Pass::BackwardWeights ? as_it_is<Conv, make_direct_weight_kernel>
                                                                 : as_it_is<Conv, make_direct_kernel>});
   }
-  all.push_back({"onednn", then_ending<make_primitive_kernel>});
+  all.push_back({"onednn", then_epilogue<make_primitive_kernel>});
   if (is_depthwise(op, spec)) {
     all.insert(onednn_leads_at_depthwise(op, spec) ? all.end() : all.begin(),
                {"depthwise", as_it_is<Conv, make_depthwise_kernel>});

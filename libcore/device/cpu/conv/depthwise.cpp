@@ -49,7 +49,7 @@ class DepthwiseKernel final : public Kernel {
 
   void run(const KernelArgs& args) override {
     const int64_t line = result_[2] * channels_;
-    const Ending ending(fusion_, pass_, args);
+    const Epilogue epilogue(fusion_, pass_, args);
     share_out({0, args.samples * result_[1]}, line * window_.area(), [&](Range rows) {
       for (int64_t row = rows.begin; row < rows.end; ++row) {
         for (const AxisRun& run : columns_) {
@@ -64,7 +64,7 @@ class DepthwiseKernel final : public Kernel {
                           .result = args[destination_role(pass_)] + first,
                           .result_step = period_ * channels_,
                           .bias = has_bias_ ? args[Role::Bias] : nullptr,
-                          .ending = ending.from(first)});
+                          .epilogue = epilogue.from(first)});
         }
       }
     });

@@ -170,7 +170,7 @@ class DirectConvolution final : public Kernel {
     const std::span<int32_t> places = std::span(room[1]).first(pixels.size());
     phase.source.list(pixels.begin, corners);
     phase.result.list(pixels.begin, places);
-    const Ending ending(fusion_, pass_, args);
+    const Epilogue epilogue(fusion_, pass_, args);
     const Range depth{0, std::ssize(phase.depths)};
     const int64_t layers = std::max<int64_t>(1, ceil_div(depth.size(), kDeepestStrip));
     for (int64_t layer = 0; layer < layers; ++layer) {
@@ -188,7 +188,7 @@ class DirectConvolution final : public Kernel {
                         .result_rows = places,
                         .accumulate = layer > 0,
                         .bias = is_last && has_bias_ ? args[Role::Bias] + column : nullptr,
-                        .ending = is_last ? ending.from(first) : Ending()});
+                        .epilogue = is_last ? epilogue.from(first) : Epilogue()});
       }
     }
   }

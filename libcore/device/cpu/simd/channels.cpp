@@ -39,7 +39,7 @@ HWY_INLINE void sum_strip(Centred one, Centred other, Range strip, int64_t width
 
 template <int Terms>
 HWY_INLINE void map_lines(ColumnMap map, const float* x, const float* y, int64_t count, int64_t width, float* result,
-                          const Ending ending = {}) {
+                          const Epilogue epilogue = {}) {
   for (int64_t line = 0; line < count; line += width) {
     for_lanes(0, std::min(width, count - line), [=](auto tag, int64_t column) HWY_ATTR {
       auto value = hn::LoadU(tag, map.shift + column);
@@ -54,7 +54,7 @@ HWY_INLINE void map_lines(ColumnMap map, const float* x, const float* y, int64_t
         const auto centred = hn::LoadU(tag, x + line + column) - hn::LoadU(tag, map.centre + column);
         value = hn::MulAdd(centred, hn::LoadU(tag, map.scale + column), value);
       }
-      hn::StoreU(ended(ending, tag, value, line + column), tag, result + line + column);
+      hn::StoreU(ended(epilogue, tag, value, line + column), tag, result + line + column);
     });
   }
 }
@@ -69,9 +69,9 @@ void sum_columns(Centred one, Centred other, int64_t count, int64_t width, doubl
 }
 
 void map_columns(const ColumnMap& map, const float* x, const float* y, int64_t count, int64_t width, float* result,
-                 const Ending& ending) {
+                 const Epilogue& epilogue) {
   if (y != nullptr) return map_lines<2>(map, x, y, count, width, result);
-  if (x != nullptr) return map_lines<1>(map, x, y, count, width, result, ending);
+  if (x != nullptr) return map_lines<1>(map, x, y, count, width, result, epilogue);
   map_lines<0>(map, x, y, count, width, result);
 }
 
@@ -98,8 +98,8 @@ void sum_columns(Centred one, Centred other, int64_t count, int64_t width, doubl
 }
 
 void map_columns(const ColumnMap& map, const float* x, const float* y, int64_t count, int64_t width, float* result,
-                 const Ending& ending) {
-  HWY_DYNAMIC_DISPATCH(map_columns)(map, x, y, count, width, result, ending);
+                 const Epilogue& epilogue) {
+  HWY_DYNAMIC_DISPATCH(map_columns)(map, x, y, count, width, result, epilogue);
 }
 
 void divide_by_deviations(const float* numerators, const float* variances, float epsilon, int64_t count,

@@ -83,7 +83,7 @@ HWY_INLINE int64_t weigh_pixels(const DepthwiseRun& run, int64_t first) {
 #pragma GCC unroll 8
       for (int64_t i = 0; i < Pixels; ++i) {
         const int64_t at = (first + i) * run.result_step + channel;
-        hn::StoreU(ended(run.ending, tag, sums[i], at), tag, run.result + at);
+        hn::StoreU(ended(run.epilogue, tag, sums[i], at), tag, run.result + at);
       }
     });
   }

@@ -17,9 +17,9 @@ void drop_out(const Dropout& op, RandomKey key, const float* source, float* dest
     destination[i] = source[i] * (key.bits32(static_cast<uint32_t>(i)) >= threshold ? gain : 0.0F);
 }
 
-void apply_ending(const Ending& ending, Range part, float* values) {
+void apply_epilogue(const Epilogue& epilogue, Range part, float* values) {
   for_lanes(part.begin, part.end, [=](auto tag, int64_t i) HWY_ATTR {
-    hn::StoreU(ended(ending, tag, hn::LoadU(tag, values + i), i), tag, values + i);
+    hn::StoreU(ended(epilogue, tag, hn::LoadU(tag, values + i), i), tag, values + i);
   });
 }
 
@@ -60,7 +60,7 @@ HWY_AFTER_NAMESPACE();
 namespace convoy::cpu {
 
 HWY_EXPORT(drop_out);
-HWY_EXPORT(apply_ending);
+HWY_EXPORT(apply_epilogue);
 HWY_EXPORT(copy_rows);
 HWY_EXPORT(sum_rows);
 HWY_EXPORT(combine);
@@ -69,8 +69,8 @@ void drop_out(const Dropout& op, RandomKey key, const float* source, float* dest
   HWY_DYNAMIC_DISPATCH(drop_out)(op, key, source, destination, count);
 }
 
-void apply_ending(const Ending& ending, Range part, float* values) {
-  HWY_DYNAMIC_DISPATCH(apply_ending)(ending, part, values);
+void apply_epilogue(const Epilogue& epilogue, Range part, float* values) {
+  HWY_DYNAMIC_DISPATCH(apply_epilogue)(epilogue, part, values);
 }
 
 void copy_rows(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result) {

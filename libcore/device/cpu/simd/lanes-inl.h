@@ -10,7 +10,7 @@
 
 #include <cstdint>
 
-#include "device/cpu/ending.h"
+#include "device/cpu/epilogue.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
@@ -35,17 +35,17 @@ HWY_INLINE Vector clamped(Tag tag, Vector x, float low, float high) {
 }
 
 template <typename Tag, typename Vector>
-HWY_INLINE Vector gated(const Ending& ending, Tag tag, Vector value, int64_t at) {
-  const Vector gate = hn::LoadU(tag, ending.gate + at);
-  return hn::IfThenElseZero(hn::And(gate > hn::Set(tag, ending.low), gate < hn::Set(tag, ending.high)), value);
+HWY_INLINE Vector gated(const Epilogue& epilogue, Tag tag, Vector value, int64_t at) {
+  const Vector gate = hn::LoadU(tag, epilogue.gate + at);
+  return hn::IfThenElseZero(hn::And(gate > hn::Set(tag, epilogue.low), gate < hn::Set(tag, epilogue.high)), value);
 }
 
 /// What becomes of the value that belongs at this offset of a result.
 template <typename Tag, typename Vector>
-HWY_INLINE Vector ended(const Ending& ending, Tag tag, Vector value, int64_t at) {
-  if (ending.other != nullptr) value += hn::LoadU(tag, ending.other + at);
-  if (ending.gate != nullptr) return gated(ending, tag, value, at);
-  return ending.clamps ? clamped(tag, value, ending.low, ending.high) : value;
+HWY_INLINE Vector ended(const Epilogue& epilogue, Tag tag, Vector value, int64_t at) {
+  if (epilogue.other != nullptr) value += hn::LoadU(tag, epilogue.other + at);
+  if (epilogue.gate != nullptr) return gated(epilogue, tag, value, at);
+  return epilogue.clamps ? clamped(tag, value, epilogue.low, epilogue.high) : value;
 }
 
 /// Adds each lane to its own total.

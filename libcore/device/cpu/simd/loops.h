@@ -3,7 +3,7 @@
 #include <span>
 
 #include "base/random.h"
-#include "device/cpu/ending.h"
+#include "device/cpu/epilogue.h"
 #include "device/cpu/matrix.h"
 #include "optim/optimizer.h"
 
@@ -35,7 +35,7 @@ void activation_gradient(const Activation& op, const float* kept, const float* o
 /// One sample, forward or backward.
 void drop_out(const Dropout& op, RandomKey key, const float* source, float* destination, int64_t count);
 
-void apply_ending(const Ending& ending, Range part, float* values);
+void apply_epilogue(const Epilogue& epilogue, Range part, float* values);
 
 /// The result's rows are filled up with zeros.
 void copy_rows(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result);
@@ -73,7 +73,7 @@ struct ColumnMap {
 
 /// The term of `y` is left out if that is null, and then so is that of `x` if it is. The ending is for `x` alone.
 void map_columns(const ColumnMap& map, const float* x, const float* y, int64_t count, int64_t width, float* result,
-                 const Ending& ending);
+                 const Epilogue& epilogue);
 
 /// numerator / sqrt(variance + epsilon)
 void divide_by_deviations(const float* numerators, const float* variances, float epsilon, int64_t count, float* result);
@@ -123,7 +123,7 @@ struct DepthwiseRun {
   float* result = nullptr;
   int64_t result_step = 0;
   const float* bias = nullptr;
-  Ending ending;
+  Epilogue epilogue;
 };
 
 void weigh_channels(const DepthwiseRun& run);

@@ -51,16 +51,16 @@ HWY_INLINE void add_arrays(const float* one, const float* other, int64_t count, 
   });
 }
 
-void update_by_sgd(const UpdateFactors factors, bool has_velocity, UpdateArrays arrays, Range slice) {
+void update_by_sgd(const UpdateFactors factors, bool has_exp_avg, UpdateArrays arrays, Range slice) {
   for_lanes(slice.begin, slice.end, [=](auto tag, int64_t i) HWY_ATTR {
     const auto weight = hn::LoadU(tag, arrays.weights + i);
     const auto scaled = hn::Set(tag, factors.scale) * hn::LoadU(tag, arrays.gradient + i);
     auto direction = hn::MulAdd(hn::Set(tag, factors.weight_decay), weight, scaled);
-    if (has_velocity) {
-      direction = hn::MulAdd(hn::Set(tag, factors.momentum), hn::LoadU(tag, arrays.velocity + i), direction);
-      hn::StoreU(direction, tag, arrays.velocity + i);
+    if (has_exp_avg) {
+      direction = hn::MulAdd(hn::Set(tag, factors.momentum), hn::LoadU(tag, arrays.exp_avg + i), direction);
+      hn::StoreU(direction, tag, arrays.exp_avg + i);
     }
-    hn::StoreU(hn::NegMulAdd(hn::Set(tag, factors.rate), direction, weight), tag, arrays.weights + i);
+    hn::StoreU(hn::NegMulAdd(hn::Set(tag, factors.lr), direction, weight), tag, arrays.weights + i);
   });
 }
 
@@ -69,20 +69,21 @@ void update_by_adam(const UpdateFactors factors, UpdateArrays arrays, Range slic
     const auto weight = hn::LoadU(tag, arrays.weights + i);
     const auto scaled = hn::Set(tag, factors.scale) * hn::LoadU(tag, arrays.gradient + i);
     const auto gradient = hn::MulAdd(hn::Set(tag, factors.weight_decay), weight, scaled);
-    auto velocity = hn::LoadU(tag, arrays.velocity + i);
-    auto variance = hn::LoadU(tag, arrays.variance + i);
-    velocity = hn::MulAdd(hn::Set(tag, factors.velocity_share), gradient - velocity, velocity);
-    variance = hn::MulAdd(hn::Set(tag, factors.variance_share), hn::MulSub(gradient, gradient, variance), variance);
-    hn::StoreU(velocity, tag, arrays.velocity + i);
-    hn::StoreU(variance, tag, arrays.variance + i);
-    const auto direction = velocity / (hn::Sqrt(variance) + hn::Set(tag, factors.epsilon));
-    hn::StoreU(hn::NegMulAdd(hn::Set(tag, factors.rate), direction, weight * hn::Set(tag, factors.shrink)), tag,
+    auto exp_avg = hn::LoadU(tag, arrays.exp_avg + i);
+    auto exp_avg_sq = hn::LoadU(tag, arrays.exp_avg_sq + i);
+    exp_avg = hn::MulAdd(hn::Set(tag, factors.one_minus_beta1), gradient - exp_avg, exp_avg);
+    exp_avg_sq =
+        hn::MulAdd(hn::Set(tag, factors.one_minus_beta2), hn::MulSub(gradient, gradient, exp_avg_sq), exp_avg_sq);
+    hn::StoreU(exp_avg, tag, arrays.exp_avg + i);
+    hn::StoreU(exp_avg_sq, tag, arrays.exp_avg_sq + i);
+    const auto direction = exp_avg / (hn::Sqrt(exp_avg_sq) + hn::Set(tag, factors.epsilon));
+    hn::StoreU(hn::NegMulAdd(hn::Set(tag, factors.lr), direction, weight * hn::Set(tag, factors.shrink)), tag,
                arrays.weights + i);
   });
 }
 
 void update_by(const UpdateRule& rule, const UpdateFactors& factors, const UpdateArrays& arrays, Range slice) {
-  if (rule.kind == OptimizerKind::Sgd) return update_by_sgd(factors, rule.needs_velocity(), arrays, slice);
+  if (rule.kind == OptimizerKind::Sgd) return update_by_sgd(factors, rule.needs_exp_avg(), arrays, slice);
   update_by_adam(factors, arrays, slice);
 }
 

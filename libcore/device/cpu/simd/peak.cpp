@@ -50,14 +50,14 @@ int64_t run_trial() {
 
 }  // namespace
 
-double measure_peak_flops(Team& team, int threads) {
+double measure_peak_flops(ThreadPool& thread_pool, int threads) {
   constexpr double kSeconds = 0.1;
   double best = 0;
   // Whatever else the machine does can only slow a trial down.
   for (const Stopwatch all_trials; best == 0 || all_trials.seconds() < kSeconds;) {
     std::atomic<int64_t> flops = 0;
     const Stopwatch trial;
-    team.run([&](int) {
+    thread_pool.run([&](int) {
 #pragma omp parallel num_threads(threads) default(none) shared(flops)
       flops += run_trial();
     });

@@ -25,7 +25,7 @@ HWY_NOINLINE void finish_rows(const StripProduct& product, int64_t row, int64_t 
       auto value = hn::LoadU(tag, sums[r] + i);
       if (product.accumulate) value += hn::LoadU(tag, product.result + first + i);
       if (product.bias != nullptr) value += hn::LoadU(tag, product.bias + i);
-      hn::StoreU(ended(product.ending, tag, value, first + i), tag, product.result + first + i);
+      hn::StoreU(ended(product.epilogue, tag, value, first + i), tag, product.result + first + i);
     });
   }
 }
@@ -67,7 +67,7 @@ struct StripBlock {
 
   HWY_INLINE void finish(const StripProduct& product, int64_t row) {
     const StripTag tag;
-    const Ending& ending = product.ending;
+    const Epilogue& epilogue = product.epilogue;
     int64_t firsts[Height];
     for_block<Height, 1>([&](int64_t r, int64_t) { firsts[r] = product.result_rows[row + r]; });
     const auto each = [&](const auto& change) HWY_ATTR {
@@ -78,12 +78,12 @@ struct StripBlock {
       each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return sum + hn::LoadU(tag, product.result + at); });
     if (product.bias != nullptr)
       each([&](auto sum, int64_t, int64_t v) HWY_ATTR { return sum + hn::LoadU(tag, product.bias + v * kStripLanes); });
-    if (ending.other != nullptr)
-      each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return sum + hn::LoadU(tag, ending.other + at); });
-    if (ending.gate != nullptr)
-      each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return gated(ending, tag, sum, at); });
-    if (ending.clamps)
-      each([&](auto sum, int64_t, int64_t) HWY_ATTR { return clamped(tag, sum, ending.low, ending.high); });
+    if (epilogue.other != nullptr)
+      each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return sum + hn::LoadU(tag, epilogue.other + at); });
+    if (epilogue.gate != nullptr)
+      each([&](auto sum, int64_t at, int64_t) HWY_ATTR { return gated(epilogue, tag, sum, at); });
+    if (epilogue.clamps)
+      each([&](auto sum, int64_t, int64_t) HWY_ATTR { return clamped(tag, sum, epilogue.low, epilogue.high); });
     for_block<Height, Vectors>([&](int64_t r, int64_t v) HWY_ATTR {
       hn::StoreU(sums[r][v], tag, product.result + firsts[r] + v * kStripLanes);
     });
@@ -98,8 +98,8 @@ HWY_NOINLINE void multiply_whole_blocks(const StripProduct& given, Range rows) {
       for_block<Height, (Vectors * kStripLanes + 15) / 16>(
           [&](int64_t r, int64_t line) { hwy::Prefetch(array + product.result_rows[row + r] + 16 * line); });
     };
-    if (product.ending.other != nullptr) fetch(product.ending.other);
-    if (product.ending.gate != nullptr) fetch(product.ending.gate);
+    if (product.epilogue.other != nullptr) fetch(product.epilogue.other);
+    if (product.epilogue.gate != nullptr) fetch(product.epilogue.gate);
     StripBlock<Height, Vectors> block;
     block.multiply(product, row, Height);
     block.finish(product, row);
@@ -149,7 +149,7 @@ void multiply_strip(const StripProduct& product) {
     part.right += column;
     part.result += column;
     if (part.bias != nullptr) part.bias += column;
-    part.ending = part.ending.from(column);
+    part.epilogue = part.epilogue.from(column);
     multiply_vectors<kMostVectors>(part);
   }
 }

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "device/cpu/ending.h"
+#include "device/cpu/epilogue.h"
 #include "device/cpu/matrix.h"
 
 // A product of matrices whose left factor is read where it lies, through tables of offsets. So the windows of a
@@ -32,7 +32,7 @@ struct StripProduct {
   Offsets result_rows;
   bool accumulate = false;
   const float* bias = nullptr;  ///< by column; this and then the ending apply to the sum
-  Ending ending;
+  Epilogue epilogue;
 };
 
 void multiply_strip(const StripProduct& product);

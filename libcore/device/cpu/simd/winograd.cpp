@@ -218,8 +218,8 @@ void transform_gradients(const Tiling& tiling, const float* images, Range tiles,
 }
 
 void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
-                     const Ending& given_ending, float* images) {
-  const Ending ending = given_ending;  // which no store can then be taken to change
+                     const Epilogue& given_epilogue, float* images) {
+  const Epilogue epilogue = given_epilogue;  // which no store can then be taken to change
   const int64_t step = tiling.channels;
   const int64_t line = tiling.width * step;
   for_tiles<kTileSide>(
@@ -230,7 +230,7 @@ void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range cha
                                      [&](int i, Vector value) HWY_ATTR {
                                        const int64_t at = corner + i / kTileSide * line + i % kTileSide * step;
                                        if (is_inside(i))
-                                         hn::StoreU(ended(ending, Tag(), value + shift, at), Tag(), images + at);
+                                         hn::StoreU(ended(epilogue, Tag(), value + shift, at), Tag(), images + at);
                                      });
       });
 }
@@ -277,8 +277,8 @@ void transform_gradients(const Tiling& tiling, const float* images, Range tiles,
 }
 
 void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
-                     const Ending& ending, float* images) {
-  HWY_DYNAMIC_DISPATCH(restore_outputs)(tiling, planes, tiles, channels, bias, ending, images);
+                     const Epilogue& epilogue, float* images) {
+  HWY_DYNAMIC_DISPATCH(restore_outputs)(tiling, planes, tiles, channels, bias, epilogue, images);
 }
 
 void transform_filters(FilterTaps filters, int64_t rows, Planes planes) {

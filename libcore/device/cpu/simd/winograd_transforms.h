@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/cpu/ending.h"
+#include "device/cpu/epilogue.h"
 #include "device/cpu/simd/panels.h"
 
 // Winograd's F(4x4, 3x3) (Lavin and Gray, 2016): a tile of 4x4 outputs follows from 6x6 inputs by 36 products, not 144.
@@ -38,7 +38,7 @@ void transform_gradients(const Tiling& tiling, const float* images, Range tiles,
 
 /// `planes` has only `channels`, and `bias`, which may be null, all.
 void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
-                     const Ending& ending, float* images);
+                     const Epilogue& epilogue, float* images);
 
 /// Taps, as a panel of 16 columns for each row and tap.
 struct FilterTaps {

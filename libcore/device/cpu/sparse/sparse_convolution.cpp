@@ -53,7 +53,7 @@ CONVOY_VECTOR_CLONES void repeat_first_row(float* rows, int64_t stride, int64_t 
 
 class SparseConvolution final : public SparseLayer {
  public:
-  SparseConvolution(const StemLayer& layer, bool background_is_zero)
+  SparseConvolution(const PrefixLayer& layer, bool background_is_zero)
       : layer_(layer),
         footprint_(layer, background_is_zero),
         inputs_(layer.input[0]),
@@ -177,7 +177,7 @@ class SparseConvolution final : public SparseLayer {
     repeat_first_row(pass.output, stride_, pass.trace.spread.output.size() + 1);
   }
 
-  StemLayer layer_;
+  PrefixLayer layer_;
   Footprint footprint_;
   int64_t inputs_;
   int64_t outputs_;
@@ -204,7 +204,7 @@ CONVOY_VECTOR_CLONES void add_map_rows(Rows<const float> rows, int64_t count, st
   }
 }
 
-std::unique_ptr<SparseLayer> make_sparse_convolution(const StemLayer& layer, bool background_is_zero) {
+std::unique_ptr<SparseLayer> make_sparse_convolution(const PrefixLayer& layer, bool background_is_zero) {
   return std::make_unique<SparseConvolution>(layer, background_is_zero);
 }
 

@@ -73,7 +73,7 @@ class SparseLayer {
   virtual void flush(float* /*gradient*/, bool /*accumulate*/) {}
 };
 
-std::unique_ptr<SparseLayer> make_sparse_convolution(const StemLayer& layer, bool background_is_zero);
-std::unique_ptr<SparseLayer> make_sparse_pool(const StemLayer& layer);
+std::unique_ptr<SparseLayer> make_sparse_convolution(const PrefixLayer& layer, bool background_is_zero);
+std::unique_ptr<SparseLayer> make_sparse_pool(const PrefixLayer& layer);
 
 }  // namespace convoy::cpu

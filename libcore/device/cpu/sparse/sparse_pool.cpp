@@ -47,7 +47,7 @@ CONVOY_VECTOR_CLONES void pool_greatest(const Footprint& footprint, const LayerP
 
 class SparsePool : public SparseLayer {
  public:
-  explicit SparsePool(const StemLayer& layer)
+  explicit SparsePool(const PrefixLayer& layer)
       : footprint_(layer, false), channels_(layer.input[0]), stride_(map_stride(channels_)) {}
 
   const Footprint* footprint() const final { return &footprint_; }
@@ -135,7 +135,7 @@ class SparseAvgPool final : public SparsePool {
 
 }  // namespace
 
-std::unique_ptr<SparseLayer> make_sparse_pool(const StemLayer& layer) {
+std::unique_ptr<SparseLayer> make_sparse_pool(const PrefixLayer& layer) {
   if (std::holds_alternative<MaxPool>(layer.op)) return std::make_unique<SparseMaxPool>(layer);
   return std::make_unique<SparseAvgPool>(layer);
 }

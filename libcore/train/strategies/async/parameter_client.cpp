@@ -7,7 +7,7 @@
 
 namespace convoy {
 
-ParameterClient::ParameterClient(Communicator& requests, Communicator& replies, ShardServer& server,
+ParameterClient::ParameterClient(Communicator& requests, Communicator& replies, ParameterServer& server,
                                  const Device& device, int64_t values)
     : rank_(requests.rank()),
       server_(server),
@@ -24,8 +24,8 @@ void ParameterClient::open(int64_t first_step) {
     tickets_.push_back(first_step + turn * std::ssize(replies_) + rank_);
 }
 
-void ParameterClient::push(const StepNews& news, const UpdateRule& rule, const float* gradient) {
-  request_ = {next_step(), news, rule, step_updates_};
+void ParameterClient::push(const StepOutcome& outcome, const UpdateRule& rule, const float* gradient) {
+  request_ = {next_step(), outcome, rule, step_updates_};
   tickets_.pop_front();
   if (request_.has_gradient()) std::copy_n(gradient, gradient_.size(), gradient_.begin());
   send_request();

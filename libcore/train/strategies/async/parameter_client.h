@@ -3,7 +3,7 @@
 #include <deque>
 #include <vector>
 
-#include "train/strategies/async/shard_server.h"
+#include "train/strategies/async/parameter_server.h"
 
 namespace convoy {
 
@@ -12,7 +12,7 @@ namespace convoy {
 class ParameterClient {
  public:
   /// All must outlive it. Arrays here are the trained `values`, laid out like the gradient.
-  ParameterClient(Communicator& requests, Communicator& replies, ShardServer& server, const Device& device,
+  ParameterClient(Communicator& requests, Communicator& replies, ParameterServer& server, const Device& device,
                   int64_t values);
   ~ParameterClient() { server_.close(); }
   ParameterClient(const ParameterClient&) = delete;
@@ -25,7 +25,7 @@ class ParameterClient {
   int64_t next_step() const { return tickets_.front(); }
 
   /// That step's outcome. The last request must have been collected.
-  void push(const StepNews& news, const UpdateRule& rule, const float* gradient);
+  void push(const StepOutcome& outcome, const UpdateRule& rule, const float* gradient);
 
   /// Waits for the answer to the last request, if it has not been collected.
   void collect();
@@ -48,14 +48,14 @@ class ParameterClient {
   void send_request();
 
   int rank_;
-  ShardServer& server_;
+  ParameterServer& server_;
   ServerRequest request_;
   std::vector<ServerReply> replies_;  // by rank
   DeviceBuffer memory_;               // aligned as the arrays that it is copied to and from
   std::span<float> gradient_;
   std::span<float> weights_;
-  Shipment out_;
-  Shipment in_;
+  ChunkedTransfer out_;
+  ChunkedTransfer in_;
   std::deque<int64_t> tickets_;
   int64_t whole_steps_ = 0;  // these two of the weights that were last collected
   int64_t updates_ = 0;

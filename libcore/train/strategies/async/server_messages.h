@@ -3,16 +3,16 @@
 #include <cstdint>
 
 #include "graph/parameters.h"
-#include "optim/verdict.h"
+#include "optim/step_status.h"
 
-// What a ParameterClient and a ShardServer say to each other. A client has one request at a time with each server.
+// What a ParameterClient and a ParameterServer say to each other. A client has one request at a time with each server.
 
 namespace convoy {
 
 /// What every rank learns of a step, from its own server.
-struct StepNews {
+struct StepOutcome {
   StepSums sums;
-  Verdict verdict = Verdict::Apply;
+  StepStatus status = StepStatus::Apply;
   bool asks_to_save = false;
   bool asks_to_stop = false;
 };
@@ -22,13 +22,13 @@ struct ServerRequest {
   static constexpr int64_t kNoStep = -1;
 
   int64_t step = kNoStep;
-  StepNews news;
+  StepOutcome outcome;
   UpdateRule rule;
   int64_t known_updates = 0;    ///< that the gradient's weights had
   int64_t least_steps = 0;      ///< the reply waits until its weights have all the steps before this one
   int64_t next_step = kNoStep;  ///< without a gradient: the step that the weights are for, or none for the true ones
 
-  bool has_gradient() const { return step != kNoStep && news.verdict == Verdict::Apply; }
+  bool has_gradient() const { return step != kNoStep && outcome.status == StepStatus::Apply; }
 };
 
 /// The server's slice of the weights follows.

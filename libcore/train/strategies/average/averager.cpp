@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "train/step/sync_strategy.h"
+#include "train/step/gradient_reducer.h"
 
 namespace convoy {
 
@@ -14,7 +14,7 @@ Averager::Averager(Communicator& ranks, const SyncSettings& settings, const Grad
       anchor_(layout.size),
       base_(layout.size),
       change_(layout.size),
-      velocity_(outer_.momentum > 0 ? layout.size : 0) {
+      outer_velocity_(outer_.momentum > 0 ? layout.size : 0) {
   compressor_.prepare({0, layout.size});
 }
 
@@ -27,7 +27,7 @@ void Averager::start(std::span<const float> weights) {
   take_change(weights);
   std::ranges::copy(weights, base_.begin());
   is_in_flight_ = true;
-  courier_.post([this] {
+  progress_thread_.post([this] {
     compressor_.sum(change_.data(), {0, std::ssize(change_)});
     move_anchor();
   });
@@ -62,14 +62,14 @@ void Averager::take_mean(std::span<float> values) {
 SyncState Averager::state() {
   SyncState state = compressor_.state();
   state.anchor = anchor_;
-  state.outer_velocity = velocity_;
+  state.outer_velocity = outer_velocity_;
   return state;
 }
 
 void Averager::restore(const SyncState& state) {
   compressor_.restore(state);
   reset(state.anchor);
-  velocity_ = state.outer_velocity;
+  outer_velocity_ = state.outer_velocity;
 }
 
 int64_t Averager::bytes_sent() const { return allreduce_bytes(compressor_.bytes_summed() + bytes_of_means_, ranks_); }
@@ -80,13 +80,13 @@ void Averager::take_change(std::span<const float> weights) {
 }
 
 void Averager::move_anchor() {
-  const auto rate = static_cast<float>(outer_.rate);
+  const auto lr = static_cast<float>(outer_.lr);
   const auto momentum = static_cast<float>(outer_.momentum);
-  for (size_t i = 0; i < velocity_.size(); ++i) {
-    velocity_[i] = momentum * velocity_[i] + change_[i];
-    change_[i] += momentum * velocity_[i];
+  for (size_t i = 0; i < outer_velocity_.size(); ++i) {
+    outer_velocity_[i] = momentum * outer_velocity_[i] + change_[i];
+    change_[i] += momentum * outer_velocity_[i];
   }
-  for (size_t i = 0; i < anchor_.size(); ++i) anchor_[i] += rate * change_[i];
+  for (size_t i = 0; i < anchor_.size(); ++i) anchor_[i] += lr * change_[i];
 }
 
 }  // namespace convoy

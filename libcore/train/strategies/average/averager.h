@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "comm/courier.h"
+#include "comm/progress_thread.h"
 #include "train/step/compression/compressor.h"
 
 namespace convoy {
@@ -30,7 +30,7 @@ class Averager {
   void land(std::span<float> weights);
 
   /// Waits for the exchange alone, so that the ranks can part.
-  void settle() { courier_.await_all(); }
+  void settle() { progress_thread_.await_all(); }
 
   /// The exact mean of the ranks' weights, with all that is in flight or in residuals. It changes nothing about the
   /// training, and is valid until the next call.
@@ -55,10 +55,10 @@ class Averager {
   std::vector<float> anchor_;
   std::vector<float> base_;    // from which this rank's change counts
   std::vector<float> change_;  // over the number of ranks, and then summed
-  std::vector<float> velocity_;
+  std::vector<float> outer_velocity_;
   bool is_in_flight_ = false;
   int64_t bytes_of_means_ = 0;
-  Courier courier_;
+  ProgressThread progress_thread_;
 };
 
 }  // namespace convoy

@@ -1,0 +1,88 @@
+#include "comm/allreduce/allreduce_tuner.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/stopwatch.h"
+#include "comm/chunked_transfer.h"
+
+namespace convoy {
+namespace {
+
+constexpr int64_t kSmallestTrialBytes = 64;
+constexpr int64_t kLargestTrialBytes = 8 << 20;
+// From here on a slow link's bandwidth is all that counts, and a ring that has won would win again.
+constexpr int64_t kLeastBytesOfProof = 256 << 10;
+constexpr double kLeastSecondsOfProof = 2e-3;
+
+constexpr int64_t kLeastRingSegmentBytes = 1024;
+
+constexpr int kTrialRounds = 4;
+constexpr double kSecondsOfTurn = 1e-3;
+constexpr double kMostCallsInTurn = 32;
+constexpr double kHopelessRatio = 1.5;
+
+// Long messages can take turns on a slow link where a trial saw them go together, so a tie goes to eager pieces.
+constexpr double kHandicapOfLongMessages = 1.05;
+
+}  // namespace
+
+SumChoice choose_sum_by_rule(int64_t bytes, int members) {
+  const SumMethod method = 2 * bytes >= members * kEagerPieceBytes ? SumMethod::Ring : SumMethod::Halving;
+  return {method, method};
+}
+
+const SumChoice& AllreduceTuner::choose(int64_t bytes, Sum sum) {
+  bytes = static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp(bytes, kSmallestTrialBytes, kLargestTrialBytes)));
+  if (const auto known = choices_.find(bytes); known != choices_.end()) return known->second;
+  if (bytes > kLeastBytesOfProof) {
+    const SumChoice& smaller = choose(bytes / 2, sum);
+    if (smaller.best == SumMethod::Ring && smaller.seconds >= kLeastSecondsOfProof) return choices_[bytes] = smaller;
+  }
+  return choices_[bytes] = time_candidates(bytes, sum);
+}
+
+SumChoice AllreduceTuner::time_candidates(int64_t bytes, Sum sum) {
+  std::vector<Candidate> candidates{{SumMethod::Mpi, 0}};
+  const int64_t segment = bytes / members_;
+  if (segment <= 2 * kEagerPieceBytes) candidates.push_back({SumMethod::Halving, 0});
+  if (segment >= kLeastRingSegmentBytes) candidates.push_back({SumMethod::Ring, 0});
+  if (segment > 2 * kEagerPieceBytes) candidates.push_back({SumMethod::WideRing, 0});
+
+  std::vector<float> zeros(bytes / 4);
+  // The first round makes connections and fills caches, so it only says how long a turn should be.
+  time_round(candidates, zeros, 1, true, sum);
+  const auto calls = static_cast<int64_t>(std::clamp(kSecondsOfTurn / candidates[0].seconds, 1.0, kMostCallsInTurn));
+  for (int round = 0; round < kTrialRounds && candidates.size() > 1; ++round) {
+    time_round(candidates, zeros, calls, round == 0, sum);
+    const Candidate own = candidates[candidates[0].method == SumMethod::Mpi ? 1 : 0];
+    if (round > 0)
+      std::erase_if(candidates, [&](const Candidate& one) { return one.seconds > kHopelessRatio * own.seconds; });
+  }
+  return {candidates[0].method, candidates[candidates[0].method == SumMethod::Mpi ? 1 : 0].method,
+          candidates[0].seconds};
+}
+
+double AllreduceTuner::handicap_of(SumMethod method, int64_t bytes) const {
+  const bool is_long = (method == SumMethod::Mpi || method == SumMethod::WideRing) && bytes > kEagerPieceBytes;
+  return (method == SumMethod::Mpi ? handicap_ : 1) * (is_long ? kHandicapOfLongMessages : 1);
+}
+
+/// Leaves the entrants in the order of their best times, which are means over the ranks.
+void AllreduceTuner::time_round(std::vector<Candidate>& candidates, std::span<float> zeros, int64_t calls,
+                                bool forgets_earlier, Sum sum) {
+  std::vector<double> seconds;
+  for (const Candidate& candidate : candidates) {
+    ranks_.barrier();
+    const Stopwatch time;
+    for (int64_t call = 0; call < calls; ++call) sum(candidate.method, zeros);
+    seconds.push_back(time.seconds() / static_cast<double>(calls * ranks_.size()) *
+                      handicap_of(candidate.method, std::ssize(zeros) * 4));
+  }
+  ranks_.allreduce_sum(seconds);
+  for (size_t i = 0; i < candidates.size(); ++i)
+    candidates[i].seconds = forgets_earlier ? seconds[i] : std::min(candidates[i].seconds, seconds[i]);
+  std::ranges::stable_sort(candidates, {}, &Candidate::seconds);
+}
+
+}  // namespace convoy

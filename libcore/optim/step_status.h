@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "optim/optimizer.h"
+
+// What becomes of a step once its gradient has been summed. Every rank has the same sums, so all decide alike.
+
+namespace convoy {
+
+/// The factor on the loss that keeps f16 gradients from vanishing, as PyTorch's GradScaler moves it.
+struct LossScale {
+  static constexpr float kFirst = 65536;
+  static constexpr int32_t kStepsToDouble = 2000;
+
+  float value = 0;  ///< 0 where none is used
+  int32_t sound_steps = 0;
+  int64_t skipped_steps = 0;  ///< of the whole run; the optimiser does not count them
+
+  CONVOY_ANYWHERE float factor() const { return value > 0 ? value : 1; }
+};
+
+/// Over the global batch.
+struct StepSums {
+  double loss = 0;    ///< with the class weights
+  double weight = 0;  ///< of the samples' class weights; without any, their number
+  double gradient_squares = 0;
+  bool some_rank_failed = false;
+};
+
+enum class StepStatus : uint8_t {
+  Apply,
+  Idle,      ///< the rate is 0, so batch norms keep their statistics too
+  Overflow,  ///< of the scaled gradient: only batch norms move, and the scale is halved
+  BadLoss,
+  BadGradient,
+  RankFailed,
+};
+
+CONVOY_ANYWHERE inline bool moves_statistics(StepStatus status) {
+  return status == StepStatus::Apply || status == StepStatus::Overflow;
+}
+
+/// What stays the same from step to step.
+struct StepPolicy {
+  int64_t batch_size = 1;
+  double clip_norm = 0;  ///< 0 for none
+  bool is_idle = false;
+};
+
+/// Moves `scale`, and for StepStatus::Apply completes `rule`. The gradient is of the sum of the losses, times the
+/// scale, over the batch's size.
+CONVOY_ANYWHERE inline StepStatus check_step(const StepSums& sums, const StepPolicy& policy, LossScale& scale,
+                                             UpdateRule& rule) {
+  if (sums.some_rank_failed) return StepStatus::RankFailed;
+  if (!std::isfinite(sums.loss)) return StepStatus::BadLoss;
+  const bool overflows = !std::isfinite(sums.gradient_squares);
+  if (overflows && scale.value <= 1) return StepStatus::BadGradient;
+  if (policy.is_idle) return StepStatus::Idle;
+  if (overflows) {
+    scale = {scale.value / 2, 0, scale.skipped_steps + 1};
+    return StepStatus::Overflow;
+  }
+  // A weighted mean divides by the sum of the weights, which no rank knew while it made its gradient.
+  rule.gradient_scale = sums.weight > 0 ? static_cast<double>(policy.batch_size) / sums.weight / scale.factor() : 0;
+  // As PyTorch's clip_grad_norm_.
+  const double clipping = policy.clip_norm / (rule.gradient_scale * std::sqrt(sums.gradient_squares) + 1e-6);
+  if (policy.clip_norm > 0 && clipping < 1) rule.gradient_scale *= clipping;
+  rule.step -= scale.skipped_steps;
+  if (scale.value > 0 && ++scale.sound_steps == LossScale::kStepsToDouble)
+    scale = {std::isfinite(2 * scale.value) ? 2 * scale.value : scale.value, 0, scale.skipped_steps};
+  return StepStatus::Apply;
+}
+
+}  // namespace convoy

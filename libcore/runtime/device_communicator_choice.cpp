@@ -1,0 +1,117 @@
+#include "runtime/device_communicator_choice.h"
+
+#include <fmt/format.h>
+
+#include <exception>
+#include <map>
+
+#include "base/io/console.h"
+#include "base/os/machine.h"
+#include "base/os/module.h"
+#include "comm/activity.h"
+#include "comm/collectives.h"
+#include "comm/nccl_library.h"
+#include "comm/together.h"
+#include "job/watchdog/watchdog.h"
+#include "runtime/staged_communicator.h"
+
+namespace convoy {
+namespace {
+
+/// NCCL's link, and a thread that ends the job if it fails.
+class WatchedLink final : public DeviceCommunicator {
+ public:
+  WatchedLink(std::unique_ptr<NcclCommunicator> device_comm, const Accelerator& device, Communicator& ranks,
+              const std::vector<std::string>& hosts)
+      : device_(device),
+        device_comm_(std::move(device_comm)),
+        watch_(ranks, hosts, [this] { return device_comm_->fault(); }) {}
+
+  /// The last sums finish while they are still watched. After a failure they may never finish.
+  ~WatchedLink() override {
+    if (std::uncaught_exceptions() == 0) device_.drain();
+  }
+
+  WatchedLink(const WatchedLink&) = delete;
+  WatchedLink& operator=(const WatchedLink&) = delete;
+
+  std::string describe() const override { return device_comm_->describe(); }
+  bool can_be_recorded() const override { return device_comm_->can_be_recorded(); }
+
+  void allreduce_sum(const float* values, float* sums, int64_t count) override {
+    device_comm_->allreduce_sum(values, sums, count);
+  }
+  void allreduce_sum(double* values, int64_t count) override { device_comm_->allreduce_sum(values, count); }
+
+ private:
+  const Accelerator& device_;
+  std::unique_ptr<NcclCommunicator> device_comm_;
+  FaultWatch watch_;
+};
+
+/// Collective. Throws a SharedError unless every rank has NCCL and a GPU of its own.
+const NcclLibrary& require_nccl(const Accelerator& device, Communicator& ranks, const std::vector<std::string>& hosts) {
+  const std::vector<std::string> ids = all_texts(ranks, device.unique_id());
+  std::map<std::string, int> users;
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    const auto [first, is_new] = users.emplace(ids[rank], rank);
+    if (is_new) continue;
+    throw SharedError(Error(
+        fmt::format("ranks {} and {} share a GPU of {}, which NCCL does not allow", first->second, rank, hosts[rank]),
+        "start no more ranks on a host than it has GPUs"));
+  }
+  return *together(ranks, [] { return reinterpret_cast<OpenNccl*>(module_entry("nccl"))(); });
+}
+
+/// Collective. All that can be checked is checked first, since NCCL's own start has no way out for the other ranks.
+std::unique_ptr<DeviceCommunicator> join_by_nccl(const NcclLibrary& nccl, const Accelerator& device,
+                                                 Communicator& ranks, const std::vector<std::string>& hosts) {
+  require_agreement(ranks, together(ranks, [&] { return nccl.describe(); }), "the versions of NCCL",
+                    "load the same one on every host");
+  NcclId id{};
+  on_root(ranks, [&] { id = nccl.new_id(); });
+  ranks.broadcast(id);
+
+  std::unique_ptr<NcclCommunicator> device_comm;
+  std::exception_ptr failure;
+  std::optional<FaultWatch> lone_failure;
+  try {
+    const Exchanging exchanging;
+    device_comm = nccl.join(id, ranks.rank(), ranks.size(), device.native(Queue::Exchange));
+  } catch (...) {
+    failure = std::current_exception();
+    // The others may still be waiting for this rank inside NCCL, and never come to hear of it.
+    lone_failure.emplace(ranks, hosts, [error = as_error(failure)] { return Fault{error, true}; });
+  }
+  share_failure(ranks, failure);
+  return std::make_unique<WatchedLink>(std::move(device_comm), device, ranks, hosts);
+}
+
+}  // namespace
+
+AllreduceSettings host_settings(LinkChoice choice) {
+  switch (choice) {
+    case LinkChoice::Mpi: return {SumMethod::Mpi};
+    case LinkChoice::Ring: return {SumMethod::Ring};
+    case LinkChoice::Halving: return {SumMethod::Halving};
+    default: return {};
+  }
+}
+
+std::unique_ptr<DeviceCommunicator> open_device_communicator(const Accelerator& device, Communicator& ranks,
+                                                             LinkChoice choice) {
+  const std::vector<std::string> hosts = all_texts(ranks, host_name());
+  const NcclLibrary* nccl = nullptr;
+  try {
+    if (!host_settings(choice).method) nccl = &require_nccl(device, ranks, hosts);
+  } catch (const SharedError& obstacle) {
+    if (choice == LinkChoice::Nccl) throw;
+    warn(fmt::format("sums over ranks go through the host's memory and MPI, which is slower than NCCL: {}; {}",
+                     obstacle.what(), obstacle.hint()));
+  }
+  if (nccl != nullptr) return join_by_nccl(*nccl, device, ranks, hosts);
+  auto allreduce = std::make_unique<Allreduce>(ranks, host_settings(choice));
+  return together(ranks, [&] { return make_staged_communicator(device, std::move(allreduce)); });
+}
+
+}  // namespace convoy

@@ -1,0 +1,69 @@
+#include "runtime/execution_context.h"
+
+#include <algorithm>
+
+#include "base/os/affinity.h"
+#include "device/cpu/threads.h"
+#include "graph/parameters.h"
+
+namespace convoy {
+
+ExecutionContext::ExecutionContext(const Device& chosen_device, const WorkSplit& split, const Placement& placement,
+                                   int64_t weight_values)
+    : device(chosen_device),
+      thread_pool(split.workers, placement.has_own_cores),
+      weights(device.allocate(4 * weight_values)),
+      threads_per_worker_(split.threads_per_worker),
+      cores_(placement.cores) {
+  const int64_t threads = threads_per_worker_;
+  const bool pins = device.accelerator() == nullptr && std::ssize(placement.pins) == thread_pool.size() * threads;
+  thread_pool.run([&](int worker) {
+    if (pins) {
+      // Before the worker starts its other threads, which inherit these.
+      CpuSet own;
+      for (const CpuSet& cpus : std::span(placement.pins).subspan(worker * threads, threads))
+        own.insert(own.end(), cpus.begin(), cpus.end());
+      pin_thread(own);
+    }
+    device.enter_worker(threads_per_worker_);
+  });
+}
+
+ExecutionContext::ExecutionContext(const Device& chosen_device, const WorkSplit& split, const Placement& placement,
+                                   std::span<const float> initial_weights)
+    : ExecutionContext(chosen_device, split, placement, std::ssize(initial_weights)) {
+  upload(initial_weights, weights.floats());
+}
+
+ExecutionContext::~ExecutionContext() { unpin_thread(); }
+
+void ExecutionContext::upload(std::span<const float> source, float* destination) {
+  thread_pool.run([&](int worker) {
+    const Range own = Range{0, std::ssize(source)}.part(worker, thread_pool.size(), kParameterAlignment);
+    if (!own.empty()) device.upload(source.subspan(own.begin, own.size()), destination + own.begin);
+  });
+}
+
+std::span<const float> ExecutionContext::readable(std::span<const float> array, std::vector<float>& spare) const {
+  if (device.accelerator() == nullptr) return array;
+  spare.resize(array.size());
+  device.download(array.data(), spare);
+  return spare;
+}
+
+std::optional<ThreadPoolRef> ExecutionContext::pool_ref() {
+  if (device.accelerator() != nullptr) return std::nullopt;
+  const int size = thread_pool.size() * threads_per_worker_;
+  const auto run_on_all = [this](FunctionRef<void(int)> task) {
+    thread_pool.run([&](int worker) {
+      if (threads_per_worker_ == 1) return task(worker);
+      const Range members{int64_t{worker} * threads_per_worker_, int64_t{worker + 1} * threads_per_worker_};
+      cpu::share_out(members, kMaxElements, [&](Range own) {
+        for (int64_t member = own.begin; member < own.end; ++member) task(static_cast<int>(member));
+      });
+    });
+  };
+  return ThreadPoolRef{size, std::max(0, cores_ - size), run_on_all};
+}
+
+}  // namespace convoy

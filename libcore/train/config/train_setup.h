@@ -1,0 +1,106 @@
+#pragma once
+
+#include <optional>
+
+#include "eval/evaluator.h"
+#include "job/placement/placement.h"
+#include "optim/schedule.h"
+#include "optim/step_status.h"
+#include "plan/split/batch_split.h"
+#include "runtime/device_choice.h"
+#include "train/config/queue_plan.h"
+#include "train/config/train_options.h"
+#include "train/control/stopping.h"
+
+namespace convoy {
+
+/// Everything that one rank decides before the first step. Making it allocates little and calls no collective.
+struct TrainSetup {
+  /// `options` have been completed. The data sets must outlive the plan, and `val` may be null.
+  TrainSetup(const TrainOptions& options, const ModelInfo& model, const Dataset& data, const Dataset* val,
+             const Communicator& ranks, const Placement& placement, const ChosenDevice& chosen);
+
+  /// The positions that a step's gradient is of: the whole batch, or with averaging this rank's part.
+  Range batch_of(int64_t step) const;
+
+  /// The sizes of that in an epoch's first and last step.
+  std::vector<int64_t> batch_sizes() const;
+
+  /// This rank's place among those that share a batch.
+  int rank_in_batch() const { return sync.is_local() ? 0 : rank; }
+
+  /// This rank's positions in a round of a step.
+  Range share_of(int64_t step, int64_t accum_step) const {
+    return batch_split.share_of(batch_of(step), accum_step, rank_in_batch());
+  }
+
+  /// The workers of one step. With hogwild each worker takes its own.
+  WorkSplit step_split() const;
+
+  /// How many steps the replicas work on side by side.
+  int64_t steps_at_once() const;
+
+  /// The parts of the gradient that are exchanged in turn. The last has the tally.
+  std::vector<Range> buckets() const;
+
+  /// Enough steps for a moment's work of one thread, from 1 to `most`. It is the same on every rank.
+  int64_t steps_in_a_moment(int64_t most) const;
+
+  /// Starts the loader on this rank's rounds of some steps of one epoch.
+  void start_loader(Loader& loader, const SampleOrder& order, Range steps, RandomKey draws) const;
+
+  bool is_reproducible() const { return batch_split.leaf > 0; }
+
+  /// Whether every step sums the whole gradient over the ranks, without compression.
+  bool sums_exactly() const { return !sync.is_local() && !sync.compression.is_lossy(); }
+
+  /// The sizes that a micro-batch can have.
+  std::vector<int64_t> sample_counts() const;
+
+  /// How many this rank keeps.
+  int64_t gradients() const;
+
+  /// The same for any rank, in a reproducible run.
+  int64_t leaf_gradients(int of_rank) const;
+
+  UpdateRule rule_at(int64_t step) const;
+  StepPolicy policy_for(int64_t batch_size) const { return {batch_size, clip_norm, rule.lr == 0}; }
+
+  /// Those that are not frozen.
+  int64_t trained_parameters() const;
+
+  int optimizer_arrays() const { return (rule.needs_exp_avg() ? 1 : 0) + (rule.needs_exp_avg_sq() ? 1 : 0); }
+
+  /// Of the weights and the optimiser's state.
+  int64_t state_bytes() const;
+
+  const Dataset& data;
+  SampleEncoder encoder;
+  int rank;
+  int rank_count;
+  Precision precision;
+  bool is_on_host;
+  Timetable timetable;
+  SyncSettings sync;
+  Schedule schedule;
+  UpdateRule rule;
+  double clip_norm;   ///< 0 for no clipping
+  bool fuses_update;  ///< no verdict needs the norm of the gradient, so the update can make its last sum
+  int64_t val_every;  ///< in steps
+  bool keeps_epochs;
+  double models_per_step;  ///< that are validated or kept
+  Score monitor;
+  std::optional<int64_t> patience;
+  std::optional<int64_t> pause_after;  ///< validations
+  Loss loss;                           ///< the model's, with the class weights and smoothing
+  Program program;
+  GradientLayout gradient_layout;
+  int64_t weight_values;
+  BatchSplit batch_split;
+  WorkSplit split;
+  std::optional<QueuePlan> queue;  ///< if an accelerator runs whole steps
+  Pacer pacer;                     ///< as a job begins
+  std::optional<EvaluationPlan> validation;
+};
+
+}  // namespace convoy

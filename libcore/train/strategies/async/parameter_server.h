@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "comm/chunked_transfer.h"
+#include "comm/progress_thread.h"
+#include "device/device.h"
+#include "train/strategies/async/server_messages.h"
+
+namespace convoy {
+
+/// One rank's part of a parameter server. It has the true values of a slice of the weights, applies each gradient in
+/// the order of arrival, and answers with the slice. A thread of its own serves while the rank computes.
+class ParameterServer {
+ public:
+  /// The channels and the device, which is the host, must outlive it. `state` has the optimiser's arrays, of which it
+  /// uses its slice.
+  ParameterServer(Communicator& requests, Communicator& replies, const Device& device, int64_t values,
+                  UpdateArrays state);
+
+  Range shard() const { return shard_; }
+
+  /// Begins to serve. `weights` are all the trained ones, with the steps before `first_step`.
+  void open(int64_t first_step, std::span<const float> weights);
+
+  /// Ends the thread, which also fills its own client's buffers.
+  void close() { progress_thread_.dismiss(); }
+
+  /// For a rank that waits: does what the thread would. Throws if that has failed.
+  void serve();
+
+  /// Once, when the step has been applied here.
+  std::optional<StepOutcome> take_outcome(int64_t step);
+
+  /// To other ranks.
+  int64_t bytes_sent() const;
+
+ private:
+  struct Client {
+    enum class Phase : uint8_t { Silent, Sending, Waiting, Receiving };
+
+    Phase phase = Phase::Silent;
+    ServerRequest request;
+    ServerReply reply;
+    int64_t missed = 0;  // updates, by its last gradient
+    ChunkedTransfer from;
+    ChunkedTransfer to;
+    DeviceBuffer slice;  // its gradient, and then its weights
+  };
+
+  /// Returns whether there was anything to do.
+  bool poll();
+  void hear(int rank);
+  bool advance(int rank);
+  void apply(Client& client);
+  void foresee(int64_t missed, std::span<float> weights) const;
+  int64_t updates() const { return whole_steps_ + std::ssize(early_steps_); }
+  std::span<float> slice_of(const DeviceBuffer& buffer) const {
+    return {buffer.floats(), buffer.floats() + shard_.size()};
+  }
+
+  Communicator& requests_;
+  const Device& device_;
+  Range shard_;
+  UpdateArrays state_;
+  DeviceBuffer weights_;
+  DeviceBuffer earlier_weights_;  // before the last update
+
+  mutable std::mutex mutex_;
+  std::vector<Client> clients_;
+  std::map<int64_t, StepOutcome> outcomes_;
+  std::set<int64_t> early_steps_;  // applied before some earlier one
+  double momentum_ = 0;            // of the last update
+  int64_t whole_steps_ = 0;
+  int64_t next_ticket_ = 0;
+  int64_t bytes_sent_ = 0;
+  ProgressThread progress_thread_;
+};
+
+}  // namespace convoy

@@ -1,0 +1,155 @@
+#include <utility>
+
+#include "train/step/host_step.h"
+#include "train/strategies/average/averager.h"
+#include "train/strategies/average/delayed_scalars.h"
+#include "train/strategies/replica_weights.h"
+#include "train/strategies/strategy.h"
+
+namespace convoy {
+namespace {
+
+constexpr int64_t kMostStepsInWindow = 128;
+
+/// Sums the gradients of the first steps, and then nothing. Batch norm stays within a rank throughout.
+class ExactStart final : public GradientReducer {
+ public:
+  ExactStart(const TrainSetup& setup, Communicator& ranks) : steps_(setup.sync.exact_steps) {
+    if (steps_ > 0)
+      exact_ = make_allreduce_reducer(ranks, {.may_time = setup.sync.may_time}, setup.gradient_layout, setup.buckets());
+  }
+
+  void turn_to(int64_t step) { is_on_ = step < steps_ && exact_->exchanges_gradients(); }
+
+  bool exchanges_gradients() const override { return is_on_; }
+  void start_exchange(float* gradient, Range bucket) override { exact_->start_exchange(gradient, bucket); }
+  void finish_exchange(float* gradient, Range bucket) override { exact_->finish_exchange(gradient, bucket); }
+  int64_t bytes_sent() const override { return exact_ ? exact_->bytes_sent() : 0; }
+
+  void abandon() override {
+    if (exact_) exact_->abandon();
+  }
+
+  void agree_on(double& value) override {
+    if (is_on_) exact_->agree_on(value);
+  }
+
+ private:
+  int64_t steps_;
+  std::unique_ptr<GradientReducer> exact_;
+  bool is_on_ = false;
+};
+
+struct AveragingChannels {
+  AveragingChannels(const TrainSetup& setup, Communicator& job)
+      : ranks(job),
+        exact_start(setup, job),
+        averager(job, setup.sync, setup.gradient_layout),
+        scalars(job, setup.steps_in_a_moment(kMostStepsInWindow)) {}
+
+  Communicator& ranks;
+  ExactStart exact_start;
+  Averager averager;
+  DelayedScalars scalars;
+};
+
+class AveragingStrategy final : public Strategy {
+ public:
+  AveragingStrategy(ExecutionContext& context, const TrainSetup& setup, AveragingChannels& channels)
+      : Strategy(context, setup),
+        setup_(setup),
+        channels_(channels),
+        averager_(channels.averager),
+        step_(context, setup, channels.exact_start),
+        own_(setup.program.gradient_values) {}
+
+  ~AveragingStrategy() override { channels_.exact_start.abandon(); }
+  AveragingStrategy(const AveragingStrategy&) = delete;
+  AveragingStrategy& operator=(const AveragingStrategy&) = delete;
+
+  int64_t depth() const override { return 2 * setup_.steps_in_a_moment(kMostStepsInWindow); }
+  void set_scale(const LossScale& scale) override { scale_ = scale; }
+  int64_t bytes_sent() const override { return channels_.exact_start.bytes_sent() + averager_.bytes_sent(); }
+
+  void start_epoch(const SampleOrder& order, Range steps, RandomKey draws) override {
+    step_.start_epoch(order, steps, draws);
+  }
+
+  void begin_step(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests) override {
+    if (std::exchange(shows_mean_, false)) write_trained(own_, setup_.program, context_);
+    if (step == setup_.sync.exact_steps) averager_.reset(read_own());
+    channels_.exact_start.turn_to(step);
+    StepResult result = step_.take(step, key, rule, requests, scale_, arrays());
+    if (channels_.exact_start.exchanges_gradients() && setup_.rank > 0) result.sums = {};  // they are the job's already
+    if (result.samples.count > 0) ++steps_since_gathering_;
+    channels_.scalars.push(std::move(result));
+    local_steps_ = step + 1 - setup_.sync.exact_steps;
+    if (local_steps_ > 0) average();
+  }
+
+  StepResult finish_step() override {
+    const TimedPhase waiting(context_.clock, ProfilePhase::AwaitingRanks);
+    StepResult result = channels_.scalars.pop();
+    if (is_fatal(result.status)) {
+      channels_.scalars.settle();
+      averager_.settle();
+    }
+    return result;
+  }
+
+  void gather_weights() override {
+    average_statistics(context_, setup_.program, std::exchange(steps_since_gathering_, 0), channels_.ranks);
+    if (local_steps_ <= 0) return averager_.reset(read_own());
+    write_trained(averager_.mean_of(read_own()), setup_.program, context_);
+    shows_mean_ = true;
+  }
+
+  OptimizerState gather_state() override {
+    OptimizerState state = optimizer_state();
+    averager_.take_mean(state.exp_avg);
+    averager_.take_mean(state.exp_avg_sq);
+    state.sync = averager_.state();
+    return state;
+  }
+
+  void restore(OptimizerState state) override {
+    averager_.restore(std::exchange(state.sync, {}));
+    Strategy::restore(std::move(state));
+  }
+
+ private:
+  std::span<float> read_own() {
+    read_trained(context_, setup_.program, own_);
+    return own_;
+  }
+
+  void average() {
+    const TimedPhase waiting(context_.clock, ProfilePhase::AwaitingRanks);
+    const int64_t phase = local_steps_ % setup_.sync.every;
+    if (phase == 0) averager_.start(read_own());
+    if (phase != setup_.sync.delay || !averager_.is_in_flight()) return;
+    averager_.land(read_own());
+    write_trained(own_, setup_.program, context_);
+    step_.pack_weights();
+  }
+
+  const TrainSetup& setup_;
+  AveragingChannels& channels_;
+  Averager& averager_;
+  HostStep step_;
+  LossScale scale_;
+  std::vector<float> own_;   // this rank's trained weights, as last read
+  bool shows_mean_ = false;  // in the workshop, in place of those
+  int64_t local_steps_ = 0;
+  int64_t steps_since_gathering_ = 0;
+};
+
+}  // namespace
+
+MakeStrategy open_averaging(const TrainSetup& setup, Communicator& ranks) {
+  return [&setup, channels = std::make_shared<AveragingChannels>(setup, ranks)](ExecutionContext& context) {
+    return std::make_unique<AveragingStrategy>(context, setup, *channels);
+  };
+}
+
+}  // namespace convoy

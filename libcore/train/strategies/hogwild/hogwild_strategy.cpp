@@ -1,0 +1,114 @@
+#include <algorithm>
+#include <atomic>
+#include <deque>
+#include <utility>
+
+#include "comm/allreduce/reduce_buffer.h"
+#include "train/strategies/strategy.h"
+
+namespace convoy {
+namespace {
+
+// The threads meet after so many steps each, so the last of them should be a small part.
+constexpr int64_t kFewestStepsInTurn = 4;
+constexpr int64_t kMostStepsInTurn = 64;
+
+/// One thread's own. That includes the optimiser's state: if two threads' writes to Adam's were mixed, a weight could
+/// get the velocity of one and the variance of the other, and leap.
+struct HogwildLane {
+  HogwildLane(ExecutionContext& shared, const TrainSetup& setup)
+      : context(shared.device, setup.step_split(), Placement(), 0) {
+    context.weights = DeviceBuffer(shared.weights.bytes(), [](std::byte* /*borrowed*/) {});
+    strategy = make_host_strategy(context, setup, alone);
+  }
+
+  ExecutionContext context;
+  GradientReducer alone;
+  std::unique_ptr<Strategy> strategy;
+  std::optional<int64_t> updates;  // for Adam's corrections
+};
+
+class HogwildStrategy final : public Strategy {
+ public:
+  HogwildStrategy(ExecutionContext& context, const TrainSetup& setup)
+      : Strategy(context, setup),
+        depth_(context.thread_pool.size() * std::max(kFewestStepsInTurn, setup.steps_in_a_moment(kMostStepsInTurn))),
+        lanes_(context.thread_pool.size()) {
+    context.thread_pool.run([&](int worker) { lanes_[worker] = std::make_unique<HogwildLane>(context, setup); });
+  }
+
+  int64_t depth() const override { return depth_; }
+  void set_scale(const LossScale& /*scale*/) override {}
+  int64_t bytes_sent() const override { return 0; }
+
+  void start_epoch(const SampleOrder& order, Range steps, RandomKey draws) override {
+    context_.thread_pool.run([&](int worker) { lanes_[worker]->strategy->start_epoch(order, steps, draws); });
+  }
+
+  void begin_step(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests) override {
+    begun_.push_back({step, key, rule, {.requests = requests}});
+  }
+
+  StepResult finish_step() override {
+    if (taken_ == 0) take_steps();
+    StepResult result = std::move(begun_.front().result);
+    begun_.pop_front();
+    --taken_;
+    return result;
+  }
+
+  /// The mean of the threads'.
+  OptimizerState gather_state() override {
+    OptimizerState mean = lanes_[0]->strategy->optimizer_state();
+    for (size_t lane = 1; lane < lanes_.size(); ++lane) {
+      const OptimizerState own = lanes_[lane]->strategy->optimizer_state();
+      add_values(mean.exp_avg.data(), own.exp_avg.data(), std::ssize(own.exp_avg));
+      add_values(mean.exp_avg_sq.data(), own.exp_avg_sq.data(), std::ssize(own.exp_avg_sq));
+    }
+    for (std::vector<float>* array : {&mean.exp_avg, &mean.exp_avg_sq}) {
+      for (float& value : *array) value /= static_cast<float>(lanes_.size());
+    }
+    return mean;
+  }
+
+  void restore(OptimizerState state) override {
+    context_.thread_pool.run([&](int worker) { lanes_[worker]->strategy->restore(state); });
+  }
+
+ private:
+  struct Begun {
+    int64_t step;
+    RandomKey key;
+    UpdateRule rule;
+    StepResult result;
+  };
+
+  void take_steps() {
+    std::atomic<size_t> next = 0;
+    context_.thread_pool.run([&](int worker) {
+      HogwildLane& lane = *lanes_[worker];
+      int64_t updates = lane.updates.value_or(begun_.front().step / std::ssize(lanes_));
+      for (size_t index = next++; index < begun_.size(); index = next++) {
+        auto& [step, key, rule, result] = begun_[index];
+        rule.step = ++updates;
+        lane.strategy->begin_step(step, key, rule, result.requests);
+        result = lane.strategy->finish_step();
+      }
+      lane.updates = updates;
+    });
+    taken_ = begun_.size();
+  }
+
+  int64_t depth_;
+  std::vector<std::unique_ptr<HogwildLane>> lanes_;
+  std::deque<Begun> begun_;
+  size_t taken_ = 0;  // of those, from the first
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_hogwild_strategy(ExecutionContext& context, const TrainSetup& setup) {
+  return std::make_unique<HogwildStrategy>(context, setup);
+}
+
+}  // namespace convoy
