@@ -73,8 +73,13 @@ convoy_library(runtime
 convoy_library(eval
   USES runtime model_source)
 
+convoy_library(cli
+  SOURCES arguments.cpp command.cpp option.cpp run_tool.cpp
+  USES base
+  PRIVATE CLI11::CLI11)
+
 convoy_library(train
-  USES eval)
+  USES eval cli)
 
 convoy_library(merge
   USES eval)
@@ -94,11 +99,6 @@ convoy_library(queues
 convoy_library(api SHARED
   PRIVATE convoy_eval)
 include(package.cmake)
-
-convoy_library(cli
-  SOURCES arguments.cpp command.cpp option.cpp run_tool.cpp
-  USES base
-  PRIVATE CLI11::CLI11)
 
 # Apart from the rest of cli, so that only the tools that run on several ranks link MPI.
 convoy_library(cli_collective FOLDER cli

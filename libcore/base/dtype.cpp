@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/names.h"
 #include "base/vector_clones.h"
 
 namespace convoy {
@@ -16,19 +17,19 @@ struct DTypeFacts {
   int64_t size;
 };
 
-constexpr std::array<DTypeFacts, 13> kDTypes{{{"bool", 1},
-                                              {"uint8", 1},
-                                              {"int8", 1},
-                                              {"uint16", 2},
-                                              {"int16", 2},
-                                              {"uint32", 4},
-                                              {"int32", 4},
-                                              {"uint64", 8},
-                                              {"int64", 8},
-                                              {"float16", 2},
-                                              {"bfloat16", 2},
-                                              {"float32", 4},
-                                              {"float64", 8}}};
+constexpr auto kDTypes = by_enum<DType, DTypeFacts>({{DType::Bool, {"bool", 1}},
+                                                     {DType::U8, {"uint8", 1}},
+                                                     {DType::I8, {"int8", 1}},
+                                                     {DType::U16, {"uint16", 2}},
+                                                     {DType::I16, {"int16", 2}},
+                                                     {DType::U32, {"uint32", 4}},
+                                                     {DType::I32, {"int32", 4}},
+                                                     {DType::U64, {"uint64", 8}},
+                                                     {DType::I64, {"int64", 8}},
+                                                     {DType::F16, {"float16", 2}},
+                                                     {DType::BF16, {"bfloat16", 2}},
+                                                     {DType::F32, {"float32", 4}},
+                                                     {DType::F64, {"float64", 8}}});
 
 /// All ones or all zeros. Choosing by a mask keeps branches out of a loop, so that it vectorises.
 constexpr int32_t mask_if(bool condition) { return -static_cast<int32_t>(condition); }
@@ -138,7 +139,7 @@ CONVOY_VECTOR_CLONES void encode_floats(std::span<const float> values, DType dty
 
 int64_t size_of(DType dtype) { return kDTypes.at(static_cast<size_t>(dtype)).size; }
 
-bool is_floating(DType dtype) { return dtype >= DType::F16; }
+bool is_floating(DType dtype) { return is_one_of(dtype, DType::F16, DType::BF16, DType::F32, DType::F64); }
 
 std::string_view dtype_name(DType dtype) { return kDTypes.at(static_cast<size_t>(dtype)).name; }
 

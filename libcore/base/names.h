@@ -8,7 +8,22 @@
 
 namespace convoy {
 
-/// The words by which users and files spell an enum's values, in the order of those values.
+template <typename Enum, typename... Others>
+constexpr bool is_one_of(Enum value, Others... others) {
+  return ((value == others) || ...);
+}
+
+/// An array that is indexed by an enum, from one entry for each of the enum's values, in any order.
+template <typename Enum, typename Value, size_t Count>
+constexpr std::array<Value, Count> by_enum(
+    const std::pair<Enum, Value> (&entries)[Count]) {  // NOLINT(*-avoid-c-arrays)
+  std::array<Value, Count> values{};
+  for (const auto& [key, value] : entries) values.at(static_cast<size_t>(key)) = value;
+  return values;
+}
+
+/// The words by which users and files spell an enum's values, in the order of those values. A plain list
+/// stands directly below its enum; anywhere else, use by_enum().
 template <typename Enum, size_t Count>
 struct EnumNames {
   std::array<std::string_view, Count> words;

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/outcome.h"
-#include "bench/link.h"
 #include "comm/communicator.h"
+#include "comm/link.h"
 #include "runtime/device_communicator_choice.h"
 
 namespace convoy {

@@ -9,8 +9,8 @@
 #include "base/io/progress.h"
 #include "base/stopwatch.h"
 
-#include "bench/link.h"
 #include "comm/collectives.h"
+#include "comm/link.h"
 
 namespace convoy {
 namespace {

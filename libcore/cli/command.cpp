@@ -27,6 +27,7 @@ Command::Command(std::string name, std::string summary, std::string examples)
 
 Option& Command::add(Option option) {
   option.group = group_;
+  option.default_toml = option.to_toml();
   return options_.emplace_back(std::move(option));
 }
 
@@ -130,6 +131,15 @@ std::string Command::config_text() const {
       text += fmt::format("{} = {}\n", option.key(), *value);
   }
   return text;
+}
+
+std::vector<OptionValue> Command::option_values() const {
+  std::vector<OptionValue> values;
+  for (const Option& option : options_) {
+    const std::optional<std::string> value = option.to_toml();
+    values.push_back({option.flag(), option.effect, value == option.default_toml ? "" : value.value_or("")});
+  }
+  return values;
 }
 
 void Command::print(const Outcome& outcome) const {

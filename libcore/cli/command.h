@@ -44,6 +44,7 @@ class Command {
   const std::string& name() const { return name_; }
   const Path& config_path() const { return config_path_; }
   bool quiet() const { return quiet_; }
+  const std::deque<Option>& options() const { return options_; }
 
   /// Splits the command line. Returns the text to print if it asks for the help or the version. Throws a usage Error.
   std::optional<std::string> parse(int argc, const char* const* argv);
@@ -60,6 +61,9 @@ class Command {
 
   /// A config file with the variables' present values.
   std::string config_text() const;
+
+  /// Each option's effect, and its variable's present value.
+  std::vector<OptionValue> option_values() const;
 
   /// Prints the results in the form that was asked for. Throws Error if they cannot be written.
   void print(const Outcome& outcome) const;

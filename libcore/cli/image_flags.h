@@ -35,8 +35,11 @@ inline Syntax<double> crop_share() {
 
 /// The options of `train` and `eval` that fit images to a network.
 inline void add_image_options(Command& command, ImageOptions& options) {
-  command.option("--image-size", options.size, image_size(), "Size that the network takes (default: the data's)");
-  command.option("--crop-pct", options.crop_share, crop_share(), "Share of a resized image that is kept (default: 1)");
+  command.option("--image-size", options.size, image_size(), "Resize images to this size (default: the data's)")
+      .affects(Effect::Indirect);
+  command
+      .option("--crop-pct", options.crop_share, crop_share(), "Keep this central share of a resized image (default: 1)")
+      .affects(Effect::Indirect);
 }
 
 inline Syntax<double> scaling_number(bool positive) {
@@ -62,16 +65,21 @@ inline void take_as_typed(Option& option) {
 }
 
 inline void add_any_scale_flag(Command& command, ScalingOptions& options) {
-  command.flag("--any-scale", options.any_scale, "Take data on another scale than the model's as it is");
+  command.flag("--any-scale", options.any_scale, "Accept data whose scale differs from the model's")
+      .affects(Effect::None);
 }
 
 /// The options of `train` and `eval` that scale a network's inputs.
 inline void add_scaling_options(Command& command, ScalingOptions& options, const std::string& normalize_help) {
-  command.option("--normalize", options.normalize, choice(kNormalizeChoices), normalize_help);
-  take_as_typed(command.option("--mean", options.mean, scaling_number(/*positive=*/false),
-                               "Mean of each channel, for pixels from 0 to 1"));
-  take_as_typed(command.option("--std", options.deviation, scaling_number(/*positive=*/true),
-                               "Deviation of each channel, likewise"));
+  command.option("--normalize", options.normalize, choice(kNormalizeChoices), normalize_help).affects(Effect::Indirect);
+  take_as_typed(command
+                    .option("--mean", options.mean, scaling_number(/*positive=*/false),
+                            "Mean of each channel, for pixels from 0 to 1")
+                    .affects(Effect::Indirect));
+  take_as_typed(command
+                    .option("--std", options.deviation, scaling_number(/*positive=*/true),
+                            "Standard deviation of each channel, for pixels from 0 to 1")
+                    .affects(Effect::Indirect));
 }
 
 }  // namespace convoy::cli

@@ -62,6 +62,21 @@ Syntax<Enum> choice(const EnumNames<Enum, Count>& names) {
           [index](Enum value) { return index.to_toml(static_cast<size_t>(value)); }, index.choices};
 }
 
+/// What an option does to the result of a training run, and so whether --resume may change it.
+enum class Effect : uint8_t {
+  Result,    ///< shapes the result, so --resume refuses a change; the default, which makes a forgotten declaration safe
+  Steering,  ///< shapes the result, but --resume takes a new value and logs it
+  Rounding,  ///< changes only the rounding, so it counts only in a reproducible run
+  Indirect,  ///< counts through what it produces, such as the starting weights or the run's length
+  None,      ///< may change freely
+};
+
+struct OptionValue {
+  std::string flag;
+  Effect effect;
+  std::string value;  ///< as a config file has it, or empty while it is the default
+};
+
 /// One option of a tool, bound to a variable.
 struct Option {
   enum class Arity : uint8_t {
@@ -79,6 +94,8 @@ struct Option {
   std::function<void(const std::string&)> assign;
   std::function<std::optional<std::string>()> to_toml;  ///< the variable's present value, if it has one
 
+  Effect effect = Effect::Result;
+  std::optional<std::string> default_toml;
   bool is_required = false;
   bool is_recorded = true;
   std::string rival;
@@ -103,7 +120,8 @@ struct Option {
   Option& several() { return set(arity, Arity::Several); }
 
   /// Leaves it out of the config file that repeats a run, because it does not shape the result.
-  Option& unrecorded() { return set(is_recorded, false); }
+  Option& unrecorded() { return set(is_recorded, false).affects(Effect::None); }
+  Option& affects(Effect what) { return set(effect, what); }
 
   /// The two may not both be given. One on the command line overrides the other in a config file. Say it of both.
   Option& excludes(std::string flag) { return set(rival, std::move(flag)); }

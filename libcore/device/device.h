@@ -7,7 +7,8 @@
 #include "base/names.h"
 #include "device/kernel.h"
 #include "device/sparse_prefix_kernel.h"
-#include "graph/sparse_prefix.h"
+
+#include "base/function_ref.h"
 #include "optim/optimizer.h"
 
 namespace convoy {
@@ -30,30 +31,47 @@ class DeviceBuffer {
   std::unique_ptr<std::byte, Release> memory_{nullptr, nullptr};
 };
 
-/// Of the products in convolutions and dense layers. Weights, their gradients and all sums stay in float.
+/// The precision of the products in convolutions and dense layers. Weights, their gradients and all sums stay in float.
 enum class Precision : uint8_t { F32, Bf16, F16 };
 constexpr EnumNames<Precision, 3> kPrecisionNames{{"f32", "bf16", "f16"}};
 
 class Accelerator;
+class ThreadPool;
 
 /// Where arithmetic is done. Any thread may call any function, on memory that no other thread is writing.
 class Device {
  public:
   virtual ~Device() = default;
 
-  /// Such as "cpu (AVX2)".
+  /// A name for the log, such as "cpu (AVX2)".
   virtual std::string describe() const = 0;
 
   /// Readies the calling thread to make and run kernels, which may then use `threads` threads.
   virtual void enter_worker(int threads) const = 0;
 
-  /// Filled with zeros.
+  /// Calls `task` for each of `items`, side by side if the calling worker has several threads.
+  virtual void run_on_threads(Range items, FunctionRef<void(int)> task) const {
+    for (int64_t item = items.begin; item < items.end; ++item) task(static_cast<int>(item));
+  }
+
+  /// The float operations a second that the pool's workers reach at most, with `threads` threads each; 0 if unknown.
+  virtual double measure_peak_flops(ThreadPool& /*workers*/, int /*threads*/) const { return 0; }
+
+  /// The new memory is filled with zeros.
   virtual DeviceBuffer allocate(int64_t bytes) const = 0;
   virtual void clear(std::span<float> values) const = 0;
   virtual void upload(std::span<const float> source, float* destination) const = 0;
   virtual void download(const float* source, std::span<float> destination) const = 0;
 
-  /// Whether its kernels keep the tensors that is_activation() in 16 bits, two to a float's space. These two convert.
+  /// An array of this device's where the host can read it: the array itself, or else a copy in `spare`.
+  virtual std::span<const float> readable(std::span<const float> array, std::vector<float>& spare) const {
+    spare.resize(array.size());
+    download(array.data(), spare);
+    return spare;
+  }
+
+  /// Whether activations are kept in 16 bits, two to a float's space. upload_activations() and download_activations()
+  /// then convert them.
   virtual bool has_narrow_activations() const { return false; }
   virtual void upload_activations(std::span<const float> source, float* destination) const {
     upload(source, destination);
@@ -68,12 +86,8 @@ class Device {
   /// Throws Error if the device cannot run it.
   virtual std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const = 0;
 
-  /// Whether it has the next. `trains` is whether backward passes will follow.
-  virtual bool takes_sparse_inputs() const { return false; }
-  virtual std::unique_ptr<SparsePrefixKernel> make_sparse_prefix(const SparsePrefix& /*prefix*/,
-                                                                 bool /*trains*/) const {
-    return nullptr;
-  }
+  /// Null unless the device can run the first layers of a network on sparse samples.
+  virtual const SparseOps* sparse() const { return nullptr; }
 
   /// Adds `slice` of each of `others`, in order, to that of `total`. Returns the sum of the squares of the result,
   /// which is not finite if any value is not.
@@ -81,7 +95,8 @@ class Device {
 
   virtual void update(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) const = 0;
 
-  /// Both, with `total` as the gradient, in which the sum need not be left. Returns whether that sum was finite.
+  /// reduce() and then update(), perhaps in one pass that does not store the sum in `total`. Returns whether the sum
+  /// was finite.
   virtual bool reduce_and_update(float* total, std::span<const float* const> others, const UpdateRule& rule,
                                  UpdateArrays arrays, Range slice) const {
     const double squares = reduce(total, others, slice);
@@ -90,7 +105,7 @@ class Device {
     return std::isfinite(squares);
   }
 
-  /// Null if it computes in the host's memory, on the calling thread.
+  /// Null if the device computes in the host's memory, on the calling thread.
   virtual const Accelerator* accelerator() const { return nullptr; }
 };
 
@@ -103,7 +118,7 @@ struct DeviceRequest {
   bool is_deterministic = false;  ///< no kernel is chosen by timing, or sums in an order that varies
 };
 
-/// Whether this host could have a GPU. It is quick.
+/// A quick test of whether this host could have a GPU.
 bool has_cuda_driver();
 
 /// Throws Error if this host has no such device, or it lacks the precision. Auto is the CPU here; see choose_device().

@@ -11,6 +11,11 @@ class HostDevice : public Device {
  public:
   DeviceBuffer allocate(int64_t bytes) const final;
 
+  double measure_peak_flops(ThreadPool& workers, int threads) const final;
+
+  std::span<const float> readable(std::span<const float> array, std::vector<float>& /*spare*/) const final {
+    return array;
+  }
   void clear(std::span<float> values) const final { std::ranges::fill(values, 0.0F); }
   void upload(std::span<const float> source, float* destination) const final { std::ranges::copy(source, destination); }
   void download(const float* source, std::span<float> destination) const final {

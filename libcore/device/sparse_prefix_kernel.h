@@ -3,7 +3,10 @@
 #include <cstddef>
 #include <span>
 
+#include <memory>
 #include "base/entries.h"
+#include "graph/sparse_prefix.h"
+#include "optim/optimizer.h"
 
 namespace convoy {
 
@@ -28,5 +31,31 @@ class SparsePrefixKernel {
   virtual void forward(const PrefixArgs& args, float* output) = 0;
   virtual void backward(const PrefixArgs& args, const float* output_gradient, float* gradient, bool accumulate) = 0;
 };
+
+/// A multiple of one sample's output gradient, for the row of one input column.
+struct RowAddition {
+  const float* gradient;
+  float factor;
+  uint32_t column;
+};
+
+/// What a device that takes sparse samples can do. Gradients of rows are in the host's memory.
+class SparseOps {
+ public:
+  virtual ~SparseOps() = default;
+
+  /// `trains` is whether backward passes will follow.
+  virtual std::unique_ptr<SparsePrefixKernel> make_prefix(const SparsePrefix& prefix, bool trains) const = 0;
+
+  /// Makes the additions in order, to a matrix of `rows` with `width` values each.
+  virtual void add_to_rows(std::span<const RowAddition> additions, int64_t width, float* rows) const = 0;
+
+  /// Updates one row of `width` values, and prefetches a row that will be updated soon.
+  virtual void update_row(const UpdateRule& rule, const UpdateArrays& row, const UpdateArrays& ahead,
+                          int64_t width) const = 0;
+};
+
+/// How many rows ahead a row update prefetches.
+constexpr size_t kRowsAhead = 8;
 
 }  // namespace convoy

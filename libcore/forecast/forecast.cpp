@@ -15,13 +15,13 @@
 #include "comm/together.h"
 #include "forecast/link_source.h"
 #include "forecast/step_timing.h"
-#include "forecast/sync_model.h"
+#include "train/strategies/cost_model.h"
 
 namespace convoy {
 namespace {
 
 constexpr int64_t kMostForecastRanks = 512;
-constexpr int64_t kLongestAdvisedInterval = 1024;
+
 constexpr int64_t kFewestSamplesOfNorm = 16;
 // Of the best speed, at which fewer ranks are the better buy.
 constexpr double kNearlyAsFast = 0.9;
@@ -40,25 +40,6 @@ struct Prediction {
   double seconds() const { return compute + sync; }
 };
 
-/// With the options that ask for them, from the one that changes training least.
-std::vector<std::pair<std::string, SyncSettings>> cheaper_settings(const SyncSettings& given) {
-  std::vector<std::pair<std::string, SyncSettings>> settings;
-  const Compression halved{Compression::Kind::Bf16};
-  const Compression factored{Compression::Kind::PowerSgd, 4};
-  if (given.kind == SyncKind::Allreduce) {
-    if (!given.compression.is_lossy()) settings.push_back({"--compress bf16", {.compression = halved}});
-    if (given.compression.kind != factored.kind)
-      settings.push_back({"--compress " + factored.text(), {.compression = factored}});
-  }
-  if (given.kind == SyncKind::Async) return settings;
-  const int64_t first = given.kind == SyncKind::Average ? 2 * given.every : SyncSettings::kUsualEvery;
-  for (int64_t every = first; every <= kLongestAdvisedInterval; every *= 2) {
-    settings.push_back({fmt::format("--sync average --sync-every {} --compress bf16", every),
-                        {.kind = SyncKind::Average, .compression = halved, .every = every, .delay = every / 4}});
-  }
-  return settings;
-}
-
 /// Batch norm then sees only a rank's own samples.
 bool suits_averaging(const TrainSetup& setup) {
   const int64_t least = setup.program.norms.empty() ? 1 : std::min(setup.batch_split.norm_group, kFewestSamplesOfNorm);
@@ -68,17 +49,17 @@ bool suits_averaging(const TrainSetup& setup) {
 class Forecaster {
  public:
   Forecaster(const TrainOptions& options, const Link& link, Communicator& ranks)
-      : options_(options), link_(link), ranks_(ranks), setup_(options, ranks) {}
+      : options_(options), link_(link), ranks_(ranks), resources_(options, ranks) {}
 
-  const JobResources& resources() const { return setup_; }
+  const JobResources& resources() const { return resources_; }
 
   /// Collective.
   TrainSetup setup_for(int count) {
-    Placement placement = setup_.placement;
+    Placement placement = resources_.placement;
     placement.hosts.resize(count);
     return together(ranks_, [&] {
-      return TrainSetup(options_, setup_.model.info, setup_.data, nullptr, *make_thread_communicators(count)[0],
-                        placement, setup_.chosen);
+      return TrainSetup(options_, resources_.model.info, resources_.data, nullptr, *make_thread_communicators(count)[0],
+                        placement, resources_.chosen);
     });
   }
 
@@ -88,22 +69,24 @@ class Forecaster {
     // Past some count, the first rank's work stays the same.
     std::vector<double>& timed = timings_[{setup.batch_split.accum_steps, setup.share_of(0, 0).size()}];
     together(ranks_, [&] {
-      if (timed.empty()) timed = time_steps(setup, setup_);
+      if (timed.empty()) timed = time_steps(setup, resources_);
     });
     const double mean = expected_slowest(timed, 1);
     const double compute = std::ranges::max(all_values(ranks_, mean));
     const double lag = expected_slowest(timed, count) - mean;
-    const auto sync_with = [&](const SyncSettings& sync) {
-      return predict_sync_seconds(setup, sync, link_, {compute, lag, compression_seconds(setup, sync.compression)});
+    const auto sync_with = [&](const StrategyDescriptor& strategy, const SyncSettings& sync) {
+      if (count == 1) return 0.0;
+      return strategy.exchange_seconds(
+          {setup, sync, link_, compute, lag, compression_seconds(setup, sync.compression)});
     };
-    const auto steps_at_once = static_cast<double>(setup.steps_at_once());
-    Prediction prediction{count, compute / steps_at_once, sync_with(setup.sync) / steps_at_once};
+    const auto steps_at_once = static_cast<double>(setup.strategy.steps_at_once(setup));
+    Prediction prediction{count, compute / steps_at_once, sync_with(setup.strategy, setup.sync) / steps_at_once};
     if (2 * prediction.sync <= prediction.compute || options_.reproducible || setup.precision == Precision::F16 ||
         setup.program.updates_rows())
       return prediction;
-    for (const auto& [flags, sync] : cheaper_settings(setup.sync)) {
-      if (sync.kind == SyncKind::Average && !suits_averaging(setup)) break;
-      const double waiting = sync_with(sync);
+    for (const auto& [flags, strategy, compression] : setup.strategy.alternatives(setup.sync.compression)) {
+      if (strategy->parallelism == Parallelism::PartOfBatch && !suits_averaging(setup)) break;
+      const double waiting = sync_with(*strategy, {.compression = compression});
       if (waiting < prediction.sync) prediction.remedy = {flags, compute + waiting};
       if (2 * waiting <= compute) break;
     }
@@ -120,7 +103,7 @@ class Forecaster {
   const TrainOptions& options_;
   const Link& link_;
   Communicator& ranks_;
-  JobResources setup_;
+  JobResources resources_;
   std::map<std::pair<int64_t, int64_t>, std::vector<double>> timings_;  // by rounds and samples
   std::map<std::string, double> compressions_;
 };
@@ -141,7 +124,8 @@ Prediction best_buy(const std::vector<Prediction>& predictions, bool takes_remed
 }
 
 /// The first prediction is of one rank.
-std::string recommendation(const std::vector<Prediction>& predictions, int64_t batch_size, bool is_async) {
+std::string recommendation(const std::vector<Prediction>& predictions, int64_t batch_size,
+                           const StrategyDescriptor& strategy) {
   const double alone = predictions[0].seconds();
   const Prediction plain = best_buy(predictions, false);
   const Prediction helped = best_buy(predictions, true);
@@ -154,7 +138,9 @@ std::string recommendation(const std::vector<Prediction>& predictions, int64_t b
         "\nWith {}, {} ranks give {:.2f} times the speed of one; convoy-networks(7) has the cost in accuracy.",
         helped.remedy->options, helped.ranks, alone / helped.remedy->seconds);
   }
-  if (is_async) return text + "\nWith --sync async, more ranks cost more accuracy; try a short run first.\n";
+  if (strategy.deals_steps())
+    return text +
+           fmt::format("\nWith --sync {}, more ranks cost more accuracy; try a short run first.\n", strategy.name);
   if (predictions.back().ranks > batch_size)
     text += fmt::format("\nA batch of {} leaves ranks past that many idle; raise --batch-size.", batch_size);
   return text + '\n';
@@ -186,15 +172,17 @@ std::vector<int> parse_rank_counts(const std::string& text) {
 }
 
 Outcome forecast_training(const TrainOptions& options, Communicator& ranks) {
+  const StrategyDescriptor& strategy = options.sync.strategy();
   const std::vector<int> counts = together(ranks, [&] {
-    if (options.sync.kind == SyncKind::Hogwild)
-      throw usage_error("--forecast is for ranks, and --sync hogwild has only one", "leave out one of the two");
+    if (strategy.parallelism == Parallelism::StepPerThread)
+      throw usage_error(fmt::format("--forecast is for ranks, and --sync {} has only one", strategy.name),
+                        "leave out one of the two");
     return parse_rank_counts(options.forecast.value());
   });
   require_same_options({{"--link", options.link ? "given" : "none"}}, ranks);
   const Link link = find_link(options.link, ranks);
   Forecaster forecaster(options, link, ranks);
-  if (options.sync.kind == SyncKind::Average) forecaster.setup_for(counts.back());  // which may be refused
+  if (strategy.parallelism == Parallelism::PartOfBatch) forecaster.setup_for(counts.back());  // which may be refused
   Progress progress("timing", std::ssize(counts), Progress::Unit::Work);
   std::vector<Prediction> predictions{forecaster.predict(1)};
   const double alone = predictions[0].seconds();
@@ -219,8 +207,7 @@ Outcome forecast_training(const TrainOptions& options, Communicator& ranks) {
       fmt::format("A prediction for steps of {}. Each rank is a host with {}, {}, like this one.\nThe link has {}.\n\n",
                   count_text(batch_size, "sample"), count_text(resources.placement.threads, "thread"),
                   resources.chosen.device->describe(), link.describe());
-  return {heading + table_text(rows, "rrrrrrl") + '\n' +
-              recommendation(predictions, batch_size, options.sync.kind == SyncKind::Async),
+  return {heading + table_text(rows, "rrrrrrl") + '\n' + recommendation(predictions, batch_size, strategy),
           json_text({{"forecast", entries},
                      {"recommended_ranks", best_buy(predictions, false).ranks},
                      {"threads", resources.placement.threads},

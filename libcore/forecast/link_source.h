@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "bench/link.h"
 #include "comm/communicator.h"
+#include "comm/link.h"
 
 namespace convoy {
 

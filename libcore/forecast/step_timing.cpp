@@ -15,7 +15,7 @@ namespace {
 constexpr double kSecondsToWarm = 0.1;
 constexpr double kSecondsToTime = 1;
 
-class SilentLink final : public DeviceCommunicator {
+class NullCommunicator final : public DeviceCommunicator {
  public:
   std::string describe() const override { return "nothing"; }
   bool can_be_recorded() const override { return true; }
@@ -62,7 +62,7 @@ class StepLoop {
 std::vector<double> time_steps(const TrainSetup& setup, const JobResources& resources) {
   resources.chosen.check_room(device_bytes(setup), host_bytes(setup), resources.placement);
   ExecutionContext context(*resources.chosen.device, setup.split, resources.placement, resources.model.weights);
-  SilentLink link;
+  NullCommunicator link;
   GradientReducer alone;
   const std::unique_ptr<Strategy> strategy =
       setup.queue ? make_queued_strategy(context, setup, &link) : make_host_strategy(context, setup, alone);

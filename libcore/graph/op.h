@@ -38,14 +38,17 @@ std::vector<Pass> training_passes(const Op& op, const Shape& input);
 Signature signature_of(const Op& op, Pass pass);
 
 /// Whether a tensor of this role is one for the whole batch, not one for each sample.
-constexpr bool is_parameter(Role role) { return role >= Role::Weight && role <= Role::RunningVariance; }
+constexpr bool is_parameter(Role role) {
+  return is_one_of(role, Role::Weight, Role::Bias, Role::NormWeight, Role::NormBias, Role::RunningMean,
+                   Role::RunningVariance);
+}
 constexpr bool is_parameter_gradient(Role role) { return role == Role::WeightGradient || role == Role::BiasGradient; }
 
 /// Whether the tensor passes from layer to layer, forward or back, so that a device may keep it in 16 bits. The losses
 /// do not.
 inline bool is_activation(const Op& op, Role role) {
   if (role == Role::Output) return !std::holds_alternative<Loss>(op);
-  return role == Role::Input || role == Role::Other || (role >= Role::InputGradient && role <= Role::OutputGradient);
+  return is_one_of(role, Role::Input, Role::Other, Role::InputGradient, Role::OtherGradient, Role::OutputGradient);
 }
 
 /// The values in the op's tensor of this role: for one sample, unless it is a parameter or its gradient.

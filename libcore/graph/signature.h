@@ -52,6 +52,8 @@ enum class Pass : uint8_t {
 constexpr EnumNames<Pass, 7> kPassNames{
     {"inference", "sums", "forward", "backward sums", "backward weights", "backward data", "backward other"}};
 
+constexpr bool is_backward_pass(Pass pass) { return !is_one_of(pass, Pass::Inference, Pass::Sums, Pass::Forward); }
+
 /// What one pass of an op reads and writes. These are the gradient rules: they say which tensors must be kept for the
 /// backward pass, and every device's kernels follow them.
 struct Signature {

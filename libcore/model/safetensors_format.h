@@ -19,7 +19,18 @@ constexpr const char* kChecksumKey = "convoy.checksum";
 constexpr std::string_view kSeal = R"({"__metadata__":{"convoy.checksum" :")";
 constexpr size_t kChecksumDigits = 16;
 
-constexpr EnumNames<DType, 13> kTypeCodes{
-    {"BOOL", "U8", "I8", "U16", "I16", "U32", "I32", "U64", "I64", "F16", "BF16", "F32", "F64"}};
+constexpr EnumNames<DType, 13> kTypeCodes{by_enum<DType, std::string_view>({{DType::Bool, "BOOL"},
+                                                                            {DType::U8, "U8"},
+                                                                            {DType::I8, "I8"},
+                                                                            {DType::U16, "U16"},
+                                                                            {DType::I16, "I16"},
+                                                                            {DType::U32, "U32"},
+                                                                            {DType::I32, "I32"},
+                                                                            {DType::U64, "U64"},
+                                                                            {DType::I64, "I64"},
+                                                                            {DType::F16, "F16"},
+                                                                            {DType::BF16, "BF16"},
+                                                                            {DType::F32, "F32"},
+                                                                            {DType::F64, "F64"}})};
 
 }  // namespace convoy::safetensors

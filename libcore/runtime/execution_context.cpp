@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/os/affinity.h"
-#include "device/cpu/threads.h"
+
 #include "graph/parameters.h"
 
 namespace convoy {
@@ -44,23 +44,13 @@ void ExecutionContext::upload(std::span<const float> source, float* destination)
   });
 }
 
-std::span<const float> ExecutionContext::readable(std::span<const float> array, std::vector<float>& spare) const {
-  if (device.accelerator() == nullptr) return array;
-  spare.resize(array.size());
-  device.download(array.data(), spare);
-  return spare;
-}
-
 std::optional<ThreadPoolRef> ExecutionContext::pool_ref() {
   if (device.accelerator() != nullptr) return std::nullopt;
   const int size = thread_pool.size() * threads_per_worker_;
   const auto run_on_all = [this](FunctionRef<void(int)> task) {
     thread_pool.run([&](int worker) {
       if (threads_per_worker_ == 1) return task(worker);
-      const Range members{int64_t{worker} * threads_per_worker_, int64_t{worker + 1} * threads_per_worker_};
-      cpu::share_out(members, kMaxElements, [&](Range own) {
-        for (int64_t member = own.begin; member < own.end; ++member) task(static_cast<int>(member));
-      });
+      device.run_on_threads({int64_t{worker} * threads_per_worker_, int64_t{worker + 1} * threads_per_worker_}, task);
     });
   };
   return ThreadPoolRef{size, std::max(0, cores_ - size), run_on_all};

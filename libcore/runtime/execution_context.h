@@ -29,9 +29,6 @@ struct ExecutionContext {
   /// that it updates, since the system puts a page near the thread that first touches it.
   void upload(std::span<const float> source, float* destination);
 
-  /// An array of the device's that the host can read: the array itself, or else a copy in `spare`.
-  std::span<const float> readable(std::span<const float> array, std::vector<float>& spare) const;
-
   /// All the workers' threads, or nothing if the device is not the host.
   std::optional<ThreadPoolRef> pool_ref();
 

@@ -159,7 +159,7 @@ bool is_mostly_zeros(const Dataset& data) {
 
 PrefixChoice choose_sparse_prefix(const ModelInfo& model, const Dataset& data, const SampleEncoder& encoder,
                                   const PlanOptions& options, const Device& device) {
-  if (!options.allows(Optimization::Sparse) || !device.takes_sparse_inputs() || !encoder.has_entries() ||
+  if (!options.allows(Optimization::Sparse) || device.sparse() == nullptr || !encoder.has_entries() ||
       !is_mostly_zeros(data))
     return {};
   if (data.schema().kind == InputKind::Sparse) {

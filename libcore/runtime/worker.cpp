@@ -40,7 +40,7 @@ Worker::Worker(const Device& device, const Program& program, float* weights, con
   split_.micro_batch = std::ranges::max(sample_counts);
   int64_t scratch_bytes = 0;
   if (program.sparse_prefix)
-    sparse_prefix_ = device.make_sparse_prefix(*program.sparse_prefix, program.gradient_values > 0);
+    sparse_prefix_ = device.sparse()->make_prefix(*program.sparse_prefix, program.gradient_values > 0);
   for (const Call& call : program.calls) {
     if (call.is_sparse_prefix()) {
       steps_.emplace_back();

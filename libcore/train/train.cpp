@@ -15,10 +15,11 @@
 #include "train/config/job_resources.h"
 #include "train/config/memory_needs.h"
 #include "train/config/sparse_plan.h"
-#include "train/control/milestones.h"
+
 #include "train/log/announcement.h"
 #include "train/log/dry_run.h"
-#include "train/strategies/replication.h"
+
+#include "train/control/pacing.h"
 #include "train/trainer.h"
 #include "workdir/input_files.h"
 #include "workdir/run_files.h"
@@ -74,13 +75,13 @@ struct PlannedJob {
 TrainOutcome train_and_save(const PlannedJob& job, Trainer& trainer, Recorder* recorder, double earlier_seconds,
                             Communicator& ranks) {
   const TrainSetup& setup = job.setup;
-  const TrainingResult result = trainer.train(ranks, recorder, job.time);
+  const TrainingResult result = trainer.train(ranks, recorder, make_pacer(job.options, setup), job.time);
   const Milestone& last = result.last;
   const JobTotals totals = total_job(trainer, job.resources, earlier_seconds, job.time, ranks);
   const Outcome outcome =
       describe_result(result, setup, job.resources.model.info, trainer.weights(), job.options.output.value(), totals);
   trainer.commit(ranks, last.is_last ? std::optional(outcome) : std::nullopt);
-  if (last.failure && (last.is_last || pauses_after(setup, last.steps))) {
+  if (last.failure && (last.is_last || setup.milestones.pauses_after(last.steps))) {
     throw SharedError(
         Error(last.failure->what(),
               fmt::format("the training is saved, and --resume validates again, on another --val if you like; {}",
@@ -180,7 +181,7 @@ TrainOutcome train_model(TrainOptions options, const std::string& config, Commun
   }
 
   together(ranks, [&] { chosen.check_room(device_bytes(setup), host_bytes(setup), resources.placement); });
-  Start start = find_start(identity, setup, saved, resources, ranks);
+  Start start = find_start(identity, options, setup, saved, resources, ranks);
   start.info.config = config;
   TrainOutcome outcome{start.info.results.value_or(Outcome())};
   if (start.is_finished) {

@@ -12,8 +12,7 @@
 #include "comm/activity.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
-#include "device/cpu/simd/peak.h"
-#include "train/control/milestones.h"
+
 #include "train/control/pacing.h"
 #include "train/step/row_layout.h"
 #include "workdir/run_files.h"
@@ -68,22 +67,22 @@ void Trainer::restore(const RunState& state, OptimizerState optimizer) {
 }
 
 void Trainer::start_profile() {
-  peak_flops_ = cpu::measure_peak_flops(context_.thread_pool, setup_.split.threads_per_worker);
+  peak_flops_ = context_.device.measure_peak_flops(context_.thread_pool, setup_.split.threads_per_worker);
   clock_.emplace(setup_.split.workers, setup_.program.calls.size());
 }
 
-TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Stopwatch& job_time) {
+TrainingResult Trainer::train(Communicator& ranks, Recorder* recorder, const Pacer& pacer, const Stopwatch& job_time) {
   recorder_ = recorder;
   const bool has_steps = state_.steps < setup_.timetable.steps();
-  const Milestone last = has_steps ? take_steps(ranks, job_time) : finish_without_steps(ranks);
+  const Milestone last = has_steps ? take_steps(ranks, pacer, job_time) : finish_without_steps(ranks);
   return {last, state_, recorder == nullptr ? BestScore() : recorder->best()};
 }
 
-Milestone Trainer::take_steps(Communicator& ranks, const Stopwatch& job_time) {
+Milestone Trainer::take_steps(Communicator& ranks, Pacer pacer, const Stopwatch& job_time) {
   const Timetable& timetable = setup_.timetable;
   const int64_t first = state_.steps;
   Progress progress("", timetable.samples() - timetable.samples_in(first));
-  Pacer pacer = setup_.pacer;
+
   StepLaps laps(pacer, strategy_->depth(), setup_);
   pacer.expect_longer_save(guess_gathering_seconds(setup_, ranks));
   Milestone last;
@@ -105,17 +104,17 @@ Milestone Trainer::take_steps(Communicator& ranks, const Stopwatch& job_time) {
     if (state_.steps < begun_) continue;
 
     last = milestone_now();
-    const bool is_at_milestone = is_milestone(setup_, state_.steps);
-    const bool validates = validates_after(setup_, state_.steps);
+    const bool is_at_milestone = setup_.milestones.has(state_.steps);
+    const bool validates = setup_.milestones.validates_after(state_.steps);
     const Stopwatch milestone_time;
     if (is_at_milestone) {
       take_stock(last, validates, ranks);
       pacer.took_milestone(milestone_time.seconds(), validates);
     }
-    if (asked.stop || last.is_last || pauses_after(setup_, state_.steps)) break;
+    if (asked.stop || last.is_last || setup_.milestones.pauses_after(state_.steps)) break;
     // Where the pacer has just learnt something, the ranks confer once more.
     if (step == first || is_at_milestone) {
-      const Stretch ahead = stretch_after(setup_, state_.steps, strategy_->depth());
+      const Stretch ahead = setup_.milestones.stretch_after(state_.steps, strategy_->depth());
       if (any_rank(ranks, pacer.requests(job_time.seconds(), ahead).stop)) break;
     }
     // The first save is early, so that a folder with models has a checkpoint, and the pacer knows what one costs.
@@ -186,12 +185,12 @@ UpdateRule Trainer::rule_at(int64_t step) const {
 /// As many as the replica takes, up to the next milestone. A job's first step goes alone, so that the pacer can time
 /// it.
 void Trainer::begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& job_time) {
-  const auto confers_after = [&](int64_t steps) { return steps == first + 1 || is_milestone(setup_, steps); };
+  const auto confers_after = [&](int64_t steps) { return steps == first + 1 || setup_.milestones.has(steps); };
   const int64_t depth = strategy_->depth();
   for (; begun_ == state_.steps || (begun_ - state_.steps < depth && !confers_after(begun_)); ++begun_) {
     // A request travels with its step, so it has to look as far as the next step's request would take effect.
-    const Stretch ahead =
-        stretch_after(setup_, state_.steps, begun_ + 1 - state_.steps + (confers_after(begun_ + 1) ? 0 : depth));
+    const Stretch ahead = setup_.milestones.stretch_after(
+        state_.steps, begun_ + 1 - state_.steps + (confers_after(begun_ + 1) ? 0 : depth));
     const RandomKey key = RandomKey(model_.provenance.seed).with("layers").with(setup_.timetable.epoch_of(begun_));
     strategy_->begin_step(begun_, key, rule_at(begun_), pacer.requests(job_time.seconds(), ahead));
   }
@@ -210,7 +209,7 @@ Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time,
   if (result.status == StepStatus::BadLoss || result.status == StepStatus::BadGradient) {
     fail_diverged(fmt::format("the {} is not finite at {}", result.status == StepStatus::BadLoss ? "loss" : "gradient",
                               step_text(state_.steps)),
-                  fmt::format("{}{}", setup_.sync.kind == SyncKind::Async ? "; or lower --staleness" : "",
+                  fmt::format("{}{}", setup_.strategy.divergence_advice(),
                               setup_.precision == Precision::F16 ? "; f16 ends at 65,504, bf16 does not" : ""),
                   ranks);
   }
@@ -257,7 +256,7 @@ void Trainer::fetch_weights(Communicator& ranks) {
   const Stopwatch fetch_time;
   audit_samples(ranks);
   strategy_->gather_weights();
-  if (setup_.sync.is_local()) waits_.add_gathering(fetch_time.seconds());
+  if (setup_.strategy.is_local()) waits_.add_gathering(fetch_time.seconds());
   const std::string when = step_text(state_.steps - 1);
   weights_.read();
   if (ranks.size() > 1) {
@@ -271,8 +270,8 @@ void Trainer::fetch_weights(Communicator& ranks) {
 
 void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks) {
   // Replicas that differ have to send each other whole models, and rows have to be turned.
-  const bool needs_model = validate || milestone.is_last || setup_.keeps_epochs ||
-                           !(setup_.sync.is_local() || setup_.program.updates_rows());
+  const bool needs_model = validate || milestone.is_last || setup_.milestones.keeps_epochs ||
+                           !(setup_.strategy.is_local() || setup_.program.updates_rows());
   needs_model ? fetch_weights(ranks) : audit_samples(ranks);
   if (validate) validate_weights(milestone, ranks);
   enter_stage(Stage::Saving, milestone.steps);

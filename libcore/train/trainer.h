@@ -30,7 +30,7 @@ class Trainer {
 
   /// Trains to the end, or until a rank asks to stop. `job_time` is what the time limit applies to.
   /// This and commit() are collective, and fail on all ranks together. `recorder` is null on every rank but 0.
-  TrainingResult train(Communicator& ranks, Recorder* recorder, const Stopwatch& job_time);
+  TrainingResult train(Communicator& ranks, Recorder* recorder, const Pacer& pacer, const Stopwatch& job_time);
 
   /// Saves the checkpoint. `results` are those of a run that has finished.
   void commit(Communicator& ranks, const std::optional<Outcome>& results = std::nullopt);
@@ -48,7 +48,7 @@ class Trainer {
   /// Collective. Brings weights_ up to date, and checks that the ranks have been one job.
   void fetch_weights(Communicator& ranks);
 
-  Milestone take_steps(Communicator& ranks, const Stopwatch& job_time);
+  Milestone take_steps(Communicator& ranks, Pacer pacer, const Stopwatch& job_time);
   Milestone finish_without_steps(Communicator& ranks);
   [[noreturn]] void fail_diverged(const std::string& message, const std::string& advice, Communicator& ranks);
   UpdateRule rule_at(int64_t step) const;

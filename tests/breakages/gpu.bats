@@ -80,37 +80,37 @@ noticed() {
 }
 
 @test "the host, not waiting for a window's reports" {
-  noticed train/queued_replica.cpp 'window.done->wait();' '' training '^a GPU gives'
+  noticed train/strategies/allreduce/queued_strategy.cpp 'window.done->wait();' '' training '^a GPU gives'
 }
 
 @test "a step, not waiting for its samples to be copied" {
-  noticed train/device_feed.cpp 'copied_->hold(Queue::Compute);' '' training '^a GPU gives'
+  noticed train/step/device_feed.cpp 'copied_->hold(Queue::Compute);' '' training '^a GPU gives'
 }
 
 @test "NCCL, not waiting for a bucket" {
-  noticed train/device_step.cpp $'follow(Queue::Compute, Queue::Exchange);\n  link_->allreduce_sum(values' \
-    $'if (bucket.begin == 0) follow(Queue::Compute, Queue::Exchange);\n  link_->allreduce_sum(values' training 'two ranks joined'
+  noticed train/step/device_step.cpp $'follow(Queue::Compute, Queue::Exchange);\n  device_comm_->allreduce_sum(values' \
+    $'if (bucket.begin == 0) follow(Queue::Compute, Queue::Exchange);\n  device_comm_->allreduce_sum(values' training 'two ranks joined'
 }
 
 @test "the update, not waiting for NCCL" {
-  noticed train/device_step.cpp $'follow(Queue::Exchange, Queue::Compute);\n  }\n  update' $'}\n  update' \
+  noticed train/step/device_step.cpp $'follow(Queue::Exchange, Queue::Compute);\n  }\n  update' $'}\n  update' \
     training 'two ranks joined'
 }
 
 @test "batch norm, not waiting for the other ranks' sums" {
-  noticed train/device_step.cpp $'follow(Queue::Exchange, Queue::Compute);\n    step_bytes_' 'step_bytes_' \
+  noticed train/step/device_step.cpp $'follow(Queue::Exchange, Queue::Compute);\n    step_bytes_' 'step_bytes_' \
     training 'batch norm on GPUs'
 }
 
 @test "a host pointer, given to a kernel" {
-  noticed train/device_step.cpp 'class_weights_.floats(), tally()' 'plan_.loss.class_weights.data(), tally()' \
+  noticed train/step/device_step.cpp 'class_weights_.floats(), scalars()' 'setup_.loss.class_weights.data(), scalars()' \
     training '^a GPU gives'
 }
 
 @test "a device pointer, used by the host" {
-  noticed train/device_step.cpp 'device_.clear({state_.floats(), 1});' 'state()->steps_begun = 0;' training '^a GPU gives'
+  noticed train/step/device_step.cpp 'device_.clear({state_.floats(), 1});' 'state()->steps_begun = 0;' training '^a GPU gives'
 }
 
 @test "a step's dropout masks, frozen into its graph" {
-  noticed run/worker.cpp 'args.live = context.live;' '' training '^a GPU gives'
+  noticed runtime/worker.cpp 'args.live = step_context.live;' '' training '^a GPU gives'
 }

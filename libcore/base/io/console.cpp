@@ -10,6 +10,7 @@
 #include <fstream>
 #include <mutex>
 
+#include "base/names.h"
 #include "base/text.h"
 
 namespace convoy {
@@ -56,7 +57,7 @@ Console& console() {
 
 void say(Verbosity needed, std::string_view label, std::string_view message) {
   const std::scoped_lock lock(console().mutex);
-  if (console().verbosity < needed) return;
+  if (!is_one_of(console().verbosity, needed, Verbosity::Normal)) return;
   console().replace_status(fmt::format("{}: {}{}\n", console().tool, label, printable(message)));
 }
 

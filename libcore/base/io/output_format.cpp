@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/names.h"
 #include "base/text.h"
 #include "base/unicode.h"
 
@@ -18,14 +19,13 @@ struct WrittenFormat {
   const char* advice = "";
 };
 
-/// In the order of OutputFormat.
-constexpr std::array<WrittenFormat, 6> kWrittenFormats{
-    {{"CSV", ".csv"},
-     {"NumPy's .npy format", ".npy"},
-     {"PNG", ".png"},
-     {"SVG", ".svg", "; rsvg-convert or inkscape makes PDF and PNG of that"},
-     {"ONNX", ".onnx"},
-     {"safetensors", ".safetensors", "; `convoy export-onnx` makes ONNX of that"}}};
+constexpr auto kWrittenFormats = by_enum<OutputFormat, WrittenFormat>(
+    {{OutputFormat::Csv, {"CSV", ".csv"}},
+     {OutputFormat::Npy, {"NumPy's .npy format", ".npy"}},
+     {OutputFormat::Png, {"PNG", ".png"}},
+     {OutputFormat::Svg, {"SVG", ".svg", "; rsvg-convert or inkscape makes PDF and PNG of that"}},
+     {OutputFormat::Onnx, {"ONNX", ".onnx"}},
+     {OutputFormat::Safetensors, {"safetensors", ".safetensors", "; `convoy export-onnx` makes ONNX of that"}}});
 
 constexpr std::string_view kTellingExtensions =
     ".csv .tsv .tab .json .jsonl .ndjson .xml .html .yaml .yml .toml .xls .xlsx .ods .parquet .pq .feather .arrow .orc "

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/os/machine.h"
+#include "base/vector_clones.h"
 #include "device/cpu/fused.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/primitives.h"
@@ -16,6 +17,7 @@
 #include "device/cpu/sparse/prefixes.h"
 #include "device/cpu/threads.h"
 #include "device/host_device.h"
+#include "graph/parameters.h"
 
 namespace convoy {
 namespace {
@@ -29,7 +31,18 @@ bool has_bf16() {
   return has_instructions(may_emulate_bf16 ? dnnl_cpu_isa_avx512_core : dnnl_cpu_isa_avx512_core_bf16);
 }
 
-class CpuDevice final : public HostDevice {
+CONVOY_VECTOR_CLONES void add_rows(std::span<const RowAddition> additions, int64_t width, float* rows) {
+  for (size_t at = 0; at < additions.size(); ++at) {
+    const float* ahead = rows + additions[std::min(at + kRowsAhead, additions.size() - 1)].column * width;
+    for (int64_t i = 0; i < width; i += kParameterAlignment) __builtin_prefetch(ahead + i, 1);
+    float* __restrict row = rows + additions[at].column * width;
+    const float* __restrict gradient = additions[at].gradient;
+    const float factor = additions[at].factor;
+    for (int64_t i = 0; i < width; ++i) row[i] += factor * gradient[i];
+  }
+}
+
+class CpuDevice final : public HostDevice, SparseOps {
  public:
   explicit CpuDevice(bool is_bf16) : is_bf16_(is_bf16) {}
 
@@ -38,6 +51,10 @@ class CpuDevice final : public HostDevice {
   }
 
   void enter_worker(int threads) const override { cpu::prepare_threads(threads); }
+
+  void run_on_threads(Range items, FunctionRef<void(int)> task) const override {
+    cpu::share_out(items, kMaxElements, [&](Range own) { Device::run_on_threads(own, task); });
+  }
 
   bool fuses() const override { return true; }
 
@@ -50,10 +67,22 @@ class CpuDevice final : public HostDevice {
     return std::visit([&](const auto& op) { return cpu::make_kernel(op, spec); }, spec.op);
   }
 
-  bool takes_sparse_inputs() const override { return true; }
+  const SparseOps* sparse() const override { return this; }
 
-  std::unique_ptr<SparsePrefixKernel> make_sparse_prefix(const SparsePrefix& prefix, bool trains) const override {
+  std::unique_ptr<SparsePrefixKernel> make_prefix(const SparsePrefix& prefix, bool trains) const override {
     return prefix.is_of_rows() ? cpu::make_row_prefix(prefix) : cpu::make_image_prefix(prefix, trains);
+  }
+
+  void add_to_rows(std::span<const RowAddition> additions, int64_t width, float* rows) const override {
+    add_rows(additions, width, rows);
+  }
+
+  void update_row(const UpdateRule& rule, const UpdateArrays& row, const UpdateArrays& ahead,
+                  int64_t width) const override {
+    for (float* array : {ahead.weights, ahead.exp_avg, ahead.exp_avg_sq}) {
+      for (int64_t i = 0; array != nullptr && i < width; i += kParameterAlignment) __builtin_prefetch(array + i, 1);
+    }
+    update(rule, row, {0, width});
   }
 
   double reduce(float* total, std::span<const float* const> others, Range slice) const override {

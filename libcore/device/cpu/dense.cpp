@@ -23,8 +23,8 @@ void multiply(Factor left, Factor right, int64_t rows, int64_t columns, int64_t 
 
 }  // namespace
 
-void multiply_rows(Rows<const float> left, char left_mark, Rows<const float> right, char right_mark, int64_t rows,
-                   int64_t columns, int64_t depth, float kept, Rows<float> result) {
+void multiply_rows(StridedRows<const float> left, char left_mark, StridedRows<const float> right, char right_mark,
+                   int64_t rows, int64_t columns, int64_t depth, float kept, StridedRows<float> result) {
   const dnnl_status_t status = dnnl_sgemm(left_mark, right_mark, rows, columns, depth, 1, left.values, left.stride,
                                           right.values, right.stride, kept, result.values, result.stride);
   if (status == dnnl_out_of_memory) throw std::bad_alloc();

@@ -55,17 +55,17 @@ class DenseProduct final : public Kernel {
   int64_t scratch_bytes() const override { return 4 * (sources_ + results_) * strip_; }
 
   void run(const KernelArgs& args) override {
-    const Rows<const float> sources{args[source_role(pass_)], sources_};
-    const Rows<float> results{args[destination_role(pass_)], results_};
-    const Rows<float> sums{reinterpret_cast<float*>(args.scratch), strip_};
+    const StridedRows<const float> sources{args[source_role(pass_)], sources_};
+    const StridedRows<float> results{args[destination_role(pass_)], results_};
+    const StridedRows<float> sums{reinterpret_cast<float*>(args.scratch), strip_};
     for_parts({0, args.samples}, strip_, kWidestVector, [&](Range samples) {
-      const Rows<float> batch{sums[results_], round_up(samples.size(), kWidestVector)};
+      const StridedRows<float> batch{sums[results_], round_up(samples.size(), kWidestVector)};
       transpose({sources[samples.begin], sources_}, samples.size(), sources_, batch);
       clear_margin(batch, sources_, samples.size());
       share_out({0, results_}, sources_, [&](Range own) {
         for_parts(own, kCachedValues / strip_, kStripRowGrain, [&](Range rows) {
           multiply(args[Role::Weight], rows, batch, sums.values);
-          const Rows<float> part{results[samples.begin] + rows.begin, results_};
+          const StridedRows<float> part{results[samples.begin] + rows.begin, results_};
           for (int64_t i = 0; i < samples.size() && has_bias_; ++i)
             std::copy_n(args[Role::Bias] + rows.begin, rows.size(), part[i]);
           transpose({sums[rows.begin], strip_}, rows.size(), samples.size(), part, has_bias_);
@@ -75,7 +75,7 @@ class DenseProduct final : public Kernel {
   }
 
  private:
-  void multiply(const float* weight, Range rows, Rows<float> batch, float* sums) const {
+  void multiply(const float* weight, Range rows, StridedRows<float> batch, float* sums) const {
     for_parts({0, sources_}, depth_, 1, [&](Range depth) {
       multiply_strip({.left = weight + depth.begin * (is_backward_ ? results_ : 1),
                       .rows = weight_rows_[rows],
@@ -116,7 +116,7 @@ class DenseWeightGradient final : public Kernel {
   int64_t scratch_bytes() const override { return 4 * depth_ * (band_ + op_.outputs); }
 
   void run(const KernelArgs& args) override {
-    const Rows<float> strips{reinterpret_cast<float*>(args.scratch), depth_};  // by their first column
+    const StridedRows<float> strips{reinterpret_cast<float*>(args.scratch), depth_};  // by their first column
     float* gradient = strips[band_];
     for_parts({0, args.samples}, depth_, 1, [&](Range samples) {
       transpose({args[Role::OutputGradient] + samples.begin * op_.outputs, op_.outputs}, samples.size(), op_.outputs,

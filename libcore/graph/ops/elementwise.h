@@ -35,7 +35,9 @@ struct Activation : Weightless {
   /// With PyTorch's default settings.
   static Activation usual(ActivationKind kind);
 
-  bool is_ramp() const { return kind >= ActivationKind::HardSigmoid; }
+  bool is_ramp() const {
+    return is_one_of(kind, ActivationKind::HardSigmoid, ActivationKind::Clip, ActivationKind::Scale);
+  }
 
   /// Whether it never falls.
   bool is_monotonic() const { return slope_source() == Role::Output && slope >= 0; }

@@ -47,7 +47,7 @@ Graph mlp_preset(const std::string& text, const Shape& input_shape) {
   }
   const std::optional<ActivationKind> activation =
       fields.size() == 3 ? kActivationNames.find(fields[2]) : ActivationKind::Relu;
-  if (!activation || *activation >= ActivationKind::Clip)
+  if (!activation || is_one_of(*activation, ActivationKind::Clip, ActivationKind::Scale))
     throw mistake(fmt::format("{} is not an activation", in_quotes(fields[2])));
   return perceptron(widths, *activation, input_shape);
 }

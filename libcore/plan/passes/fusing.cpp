@@ -26,7 +26,7 @@ bool fold_norm(Call& call, const Call& next) {
 }
 
 bool take_add(Call& call, const Call& next) {
-  if (!std::holds_alternative<Add>(next.op) || next.pass > Pass::Forward || next.input != next.other ||
+  if (!std::holds_alternative<Add>(next.op) || is_backward_pass(next.pass) || next.input != next.other ||
       call.fusion.adds_other || call.fusion.clamp)
     return false;
   const TensorId other = next.reads[next.reads[0].tensor == call.writes[0].tensor ? 1 : 0].tensor;

@@ -33,8 +33,9 @@ std::vector<Spot> thinned(const std::vector<Spot>& spots) {
 
 Pen Pen::numbered(size_t number) {
   constexpr std::array kColours{kBlue, kVermilion, kGreen, kPurple, kOrange, kSkyBlue, kBlack};
-  return {kColours.at(number % kColours.size()), Stroke::Solid,
-          static_cast<MarkerShape>(number % static_cast<size_t>(MarkerShape::None))};
+  using enum MarkerShape;
+  constexpr std::array kMarkers{Circle, Square, Triangle, Diamond, Wedge, Cross};
+  return {kColours.at(number % kColours.size()), Stroke::Solid, kMarkers.at(number % kMarkers.size())};
 }
 
 void Pen::draw(Svg& svg, const std::vector<Spot>& spots) const {

@@ -61,7 +61,6 @@ void Svg::box(Spot corner, Spot size, std::string_view style) {
 }
 
 void Svg::text(Spot spot, std::string_view text, const Lettering& lettering, std::string_view exponent) {
-  constexpr std::array kAnchors{"start", "middle", "end"};
   const double size = lettering.size;
   const std::string turn =
       lettering.angle == 0 ? ""
@@ -70,10 +69,9 @@ void Svg::text(Spot spot, std::string_view text, const Lettering& lettering, std
                                               : fmt::format("<tspan dy=\"{:g}\" font-size=\"{:g}\">{}</tspan>",
                                                             -0.4 * size, 0.75 * size, xml_text(exponent));
   // Not dominant-baseline, which many converters ignore.
-  body_ +=
-      fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" font-size=\"{:g}\" text-anchor=\"{}\" fill=\"{}\"{}>{}{}</text>\n",
-                  spot.x, spot.y + 0.35 * size, size, kAnchors.at(static_cast<size_t>(lettering.anchor)),
-                  lettering.colour, turn, xml_text(text), raised);
+  body_ += fmt::format(
+      "<text x=\"{:.1f}\" y=\"{:.1f}\" font-size=\"{:g}\" text-anchor=\"{}\" fill=\"{}\"{}>{}{}</text>\n", spot.x,
+      spot.y + 0.35 * size, size, kAnchorNames.name(lettering.anchor), lettering.colour, turn, xml_text(text), raised);
 }
 
 std::string Svg::document(Spot size, std::string_view title) const {

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "base/names.h"
 
 namespace convoy {
 
@@ -14,6 +15,7 @@ struct Spot {
 };
 
 enum class Anchor : uint8_t { Start, Middle, End };
+constexpr EnumNames<Anchor, 3> kAnchorNames{{"start", "middle", "end"}};
 
 struct Lettering {
   Anchor anchor = Anchor::Start;

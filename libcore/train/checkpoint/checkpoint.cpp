@@ -15,7 +15,7 @@ template <typename Weights, typename AnyState, typename Visit>
 void for_each_saved_tensor(const Graph& graph, const Program& program, Weights& weights, AnyState& optimizer,
                            const Visit& visit) {
   for (const Parameter& parameter : ParameterLayout(graph).parameters) {
-    const auto visit_in = [&](const char* prefix, auto& array, int64_t first) {
+    const auto visit_in = [&](const std::string& prefix, auto& array, int64_t first) {
       if (array.empty()) return;
       visit(prefix + parameter.name(), parameter.spec.shape, std::span(array).subspan(first, parameter.place.size()));
     };
@@ -24,9 +24,7 @@ void for_each_saved_tensor(const Graph& graph, const Program& program, Weights& 
     if (!place) continue;
     visit_in("velocity/", optimizer.exp_avg, place->begin);
     visit_in("variance/", optimizer.exp_avg_sq, place->begin);
-    visit_in("residual/", optimizer.sync.residual, place->begin);
-    visit_in("anchor/", optimizer.sync.anchor, place->begin);
-    visit_in("outer_velocity/", optimizer.sync.outer_velocity, place->begin);
+    for (auto& [name, array] : optimizer.sync.arrays) visit_in(name + '/', array, place->begin);
   }
   if (auto& bases = optimizer.sync.bases; !bases.empty())
     visit("powersgd/q", Shape{std::ssize(bases)}, std::span(bases));

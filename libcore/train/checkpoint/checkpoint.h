@@ -11,7 +11,7 @@
 #include "optim/step_status.h"
 #include "plan/program.h"
 #include "train/control/monitor.h"
-#include "train/strategies/sync_settings.h"
+#include "train/step/sync_settings.h"
 
 // resume.safetensors, as formats/model.md describes it.
 

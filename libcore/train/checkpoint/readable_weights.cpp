@@ -18,7 +18,7 @@ bool all_finite(std::span<const float> values) {
 }  // namespace
 
 void ReadableWeights::read() {
-  values_ = context_.readable(std::span(context_.weights.floats(), setup_.weight_values), copy_);
+  values_ = context_.device.readable(std::span(context_.weights.floats(), setup_.weight_values), copy_);
   if (!setup_.program.updates_rows()) return;
   copy_.assign(values_.begin(), values_.end());
   lay_out_weights(setup_.program, RowLayout::ByOutput, copy_);

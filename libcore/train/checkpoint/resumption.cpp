@@ -62,13 +62,13 @@ void announce_resumption(const Start& start, const std::string& folder) {
 }
 
 /// The results of the options that a run had must not pass for those of others.
-void refuse_idle_changes(const Start& start, const Path& folder) {
-  for (const char* option : {"--lr", "--clip-norm", "--patience"}) {
-    const OptionChange* change = change_of(start, option);
-    if (change == nullptr) continue;
-    throw usage_error(fmt::format("the run in {} has finished, and {} was {} and is {}", folder.string(), option,
-                                  change->from, change->to),
-                      "add more --epochs or --steps to go on with that value, or choose another folder with -o");
+void refuse_idle_changes(const Start& start, const TrainOptions& options, const Path& folder) {
+  for (const auto& [option, from, to, after_step] : start.changes) {
+    // A finished run can still be validated on other data.
+    if (!steers(options, option) || option == "--val") continue;
+    throw usage_error(
+        fmt::format("the run in {} has finished, and {} was {} and is {}", folder.string(), option, from, to),
+        "add more --epochs or --steps to go on with that value, or choose another folder with -o");
   }
 }
 
@@ -77,15 +77,17 @@ bool lacks_last_validation(const Start& start, const TrainSetup& setup) {
          (change_of(start, "--val") != nullptr || parse_json(start.info.results->json).at("val").is_null());
 }
 
-Start read_start(const SavedRun& saved, const RunIdentity& identity, const TrainSetup& setup, Model& model) {
+Start read_start(const SavedRun& saved, const RunIdentity& identity, const TrainOptions& options,
+                 const TrainSetup& setup, Model& model) {
   const Path folder = saved.checkpoint.path.parent_path();
-  Start start{.info = saved.info, .changes = check_continues(saved.info, identity, setup.timetable.steps(), folder)};
+  Start start{.info = saved.info,
+              .changes = check_continues(saved.info, identity, options, setup.timetable.steps(), folder)};
   steer(start, setup);
   const bool has_first_val = identity.at("--val") == start.info.first_val;
   model.info.provenance.val = has_first_val || !setup.validation ? "" : hash_text(setup.validation->data.fingerprint());
   const bool lost_patience = is_out_of_patience(start.info.state, setup);
   const bool has_no_steps = start.info.results && (lost_patience || setup.timetable.steps() == start.info.state.steps);
-  if (has_no_steps) refuse_idle_changes(start, folder);
+  if (has_no_steps) refuse_idle_changes(start, options, folder);
   const std::optional<Model> final_model = has_no_steps ? read_final_model(folder) : std::nullopt;
   if (has_no_steps && !lacks_last_validation(start, setup) &&
       (final_model || read_checkpoint_model_info(saved.checkpoint.file))) {
@@ -97,7 +99,9 @@ Start read_start(const SavedRun& saved, const RunIdentity& identity, const Train
   }
   if (setup.rule.needs_exp_avg()) start.optimizer.exp_avg.resize(setup.program.state_values());
   if (setup.rule.needs_exp_avg_sq()) start.optimizer.exp_avg_sq.resize(setup.program.state_values());
-  start.optimizer.sync = blank_sync_state(setup.sync, setup.gradient_layout);
+  for (const std::string& name : setup.strategy.saved_arrays(setup))
+    start.optimizer.sync.arrays[name].resize(setup.gradient_layout.size);
+  start.optimizer.sync.bases.resize(setup.gradient_layout.basis_values(setup.sync.compression));
   read_checkpoint_tensors(saved.checkpoint.file, model, setup.program, start.optimizer);
   start.keeps_final_model = final_model && final_model->weights == model.weights;
   announce_resumption(start, folder.string());
@@ -111,11 +115,11 @@ NewRunFile model_to_write(const std::string& name, const Model& model) {
 
 }  // namespace
 
-Start find_start(const RunIdentity& identity, const TrainSetup& setup, const SavedRun* saved, JobResources& resources,
-                 Communicator& ranks) {
+Start find_start(const RunIdentity& identity, const TrainOptions& options, const TrainSetup& setup,
+                 const SavedRun* saved, JobResources& resources, Communicator& ranks) {
   Start start{.info = {.first_val = identity.at("--val")}};
   on_root(ranks, [&] {
-    if (saved != nullptr) start = read_start(*saved, identity, setup, resources.model);
+    if (saved != nullptr) start = read_start(*saved, identity, options, setup, resources.model);
     start.info.identity = identity;
     start.info.planned_steps = setup.timetable.steps();
   });
@@ -131,9 +135,9 @@ Start find_start(const RunIdentity& identity, const TrainSetup& setup, const Sav
   if (change_of(start, "--val") != nullptr) state.best = start.best.score;
   ranks.broadcast(writable_bytes_of_value(state.best));
   auto& [exp_avg, exp_avg_sq, sync] = start.optimizer;
-  for (std::vector<float>* array : {&resources.model.weights, &exp_avg, &exp_avg_sq, &sync.residual, &sync.anchor,
-                                    &sync.outer_velocity, &sync.bases})
+  for (std::vector<float>* array : {&resources.model.weights, &exp_avg, &exp_avg_sq, &sync.bases})
     broadcast_all(ranks, *array);
+  for (const std::string& name : setup.strategy.saved_arrays(setup)) broadcast_all(ranks, sync.arrays[name]);
   return start;
 }
 

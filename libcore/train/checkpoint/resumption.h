@@ -20,8 +20,8 @@ struct Start {
 
 /// Collective, and fails on all ranks together. If rank 0 has a `saved` run, gives every rank its weights and state,
 /// as the job's options steer them. Otherwise the start is that of a new run. It changes no file.
-Start find_start(const RunIdentity& identity, const TrainSetup& setup, const SavedRun* saved, JobResources& resources,
-                 Communicator& ranks);
+Start find_start(const RunIdentity& identity, const TrainOptions& options, const TrainSetup& setup,
+                 const SavedRun* saved, JobResources& resources, Communicator& ranks);
 
 /// On rank 0: readies the folder for a job that goes on from `start`, and replaces the files that are damaged.
 void resume_folder(RunFolder& folder, const SavedRun& saved, Start& start, const Timetable& timetable);

@@ -8,21 +8,11 @@
 namespace convoy {
 namespace {
 
-/// The arrays as long as the gradient that a strategy adds, with those of saving.
-int64_t strategy_arrays(const TrainSetup& setup) {
-  const int64_t optimizer = setup.optimizer_arrays();
-  const int64_t staging = setup.is_on_host || setup.queue ? 0 : 1;
-  const int64_t lossy = setup.sync.compression.is_lossy() ? 1 : 0;
-  switch (setup.sync.kind) {
-    case SyncKind::Average: return 5 + (setup.sync.outer.momentum > 0 ? 2 : 0) + lossy + optimizer + staging;
-    case SyncKind::Async: return setup.rank_count > 1 ? 4 + optimizer : 0;
-    case SyncKind::Hogwild: return setup.split.workers * optimizer;
-    default: return 2 * lossy + staging;
-  }
-}
-
 int64_t exchange_bytes(const TrainSetup& setup) {
-  if (!setup.is_reproducible()) return 4 * strategy_arrays(setup) * setup.program.gradient_values;
+  // Where the host leads a GPU's steps, the gradient is staged in its memory.
+  const int64_t staging = setup.is_on_host || setup.queue ? 0 : 1;
+  if (!setup.is_reproducible())
+    return 4 * (setup.strategy.extra_arrays(setup) + staging) * setup.program.gradient_values;
   if (setup.rank_count == 1) return 0;
   int64_t most = 0;
   for (const int64_t batch_size : setup.batch_sizes()) {
@@ -59,7 +49,7 @@ int64_t host_bytes(const TrainSetup& setup) {
   // An accelerator's state has a copy for saving, and so have rows that lie by input, with one more for turning them.
   const int64_t rows = 4 * (setup.program.state_values() - setup.program.gradient_values);
   const int64_t copies = (setup.is_on_host && rows == 0 ? 0 : setup.state_bytes()) + rows;
-  const int64_t lanes_rows = setup.sync.kind == SyncKind::Hogwild && rows > 0
+  const int64_t lanes_rows = setup.strategy.parallelism == Parallelism::StepPerThread && rows > 0
                                  ? setup.split.workers * (setup.state_bytes() - 4 * setup.weight_values)
                                  : 0;
   const int64_t pinned_table = setup.queue && !setup.queue->is_resident ? table_bytes(setup) : 0;

@@ -71,14 +71,29 @@ RunIdentity rounding_identity(const ComputeOptions& compute) {
           {"--disable", disabled.empty() ? "none" : fmt::format("{}", fmt::join(disabled, ","))}};
 }
 
+/// Completes the entries that identify_run() spells in a normal form, of which an empty one stands for no entry. Any
+/// other option that shapes the result enters as it was given. It stays out while it has its default, so that a
+/// checkpoint from before the option existed resumes.
+RunIdentity with_declared_options(RunIdentity identity, const TrainOptions& options) {
+  using enum cli::Effect;
+  for (const auto& [flag, effect, value] : options.declared) {
+    if (effect == None) identity.erase(flag);
+    if (effect == Result || effect == Steering || (effect == Rounding && options.reproducible))
+      identity.try_emplace(flag, value);
+  }
+  std::erase_if(identity, [](const auto& entry) { return entry.second.empty(); });
+  return identity;
+}
+
 /// An identity has the keys of some options only while those are in use.
 std::string value_in(const RunIdentity& identity, const std::string& key) {
   return identity.contains(key) ? identity.at(key) : "not given";
 }
 
-bool may_change(const std::string& key, const RunIdentity& earlier, const RunIdentity& given) {
+bool may_change(const std::string& key, const RunIdentity& earlier, const RunIdentity& given,
+                const TrainOptions& options) {
   if (key == "--monitor" || key == "--val-every") return earlier.at("--val") == "none" || given.at("--val") == "none";
-  return key == "--lr" || key == "--clip-norm" || key == "--patience" || key == "--val";
+  return steers(options, key);
 }
 
 std::string difference_text(const std::string& key, const std::string& was, const std::string& now) {
@@ -134,23 +149,22 @@ RunIdentity identify_run(const TrainOptions& options, const TrainSetup& setup, c
     compute.device = device;
     identity.merge(rounding_identity(compute));
   }
-  add("--sync", kSyncNames.name(setup.sync.kind));
+  add("--sync", setup.strategy.name);
   add("--compress", setup.sync.compression.text());
-  if (setup.sync.kind == SyncKind::Average) {
-    add("--sync-every", setup.sync.every);
-    add("--sync-delay", setup.sync.delay);
-    add("--exact-start", fmt::format("{}steps", setup.sync.exact_steps));
-    add("--outer-lr", setup.sync.outer.lr);
-    add("--outer-momentum", setup.sync.outer.momentum);
-  }
-  if (const Portion part = parse_portion(options.part, "--part"); part.count > 1) add("--part", part.text());
-  if (const Portion round = parse_portion(options.round, "--round"); round.count > 1)
-    add("--round", fmt::format("{} of {} steps", round.text(), setup.timetable.scheduled_steps()));
-  if (options.sparse_updates) add("--sparse-updates", true);
+  identity.merge(setup.strategy.resolved_options(setup));
+  const Portion part = parse_portion(options.part, "--part");
+  const Portion round = parse_portion(options.round, "--round");
+  add("--part", part.count > 1 ? part.text() : "");
+  add("--round", round.count > 1 ? fmt::format("{} of {} steps", round.text(), setup.timetable.scheduled_steps()) : "");
   add("--patience", setup.patience.value_or(0));
-  add("--val-every", setup.validation ? fmt::format("{}steps", setup.val_every) : "none");
+  add("--val-every", setup.validation ? fmt::format("{}steps", setup.milestones.val_every) : "none");
   add("sample_order", kSampleOrderVersion);
-  return identity;
+  return with_declared_options(std::move(identity), options);
+}
+
+bool steers(const TrainOptions& options, const std::string& flag) {
+  const auto found = std::ranges::find(options.declared, flag, &cli::OptionValue::flag);
+  return found != options.declared.end() && found->effect == cli::Effect::Steering;
 }
 
 void require_same_run(RunIdentity identity, const TrainSetup& setup, Communicator& ranks) {
@@ -159,9 +173,9 @@ void require_same_run(RunIdentity identity, const TrainSetup& setup, Communicato
   identity.erase("initial_weights");  // which only rank 0 reads
   identity["--epochs or --steps"] = count_text(setup.timetable.steps(), "step");
   if (setup.queue) identity["--disable cuda-graph"] = setup.queue->records ? "off" : "on";
-  if (setup.sync.kind == SyncKind::Async) identity["--staleness"] = std::to_string(setup.sync.staleness);
-  if (setup.sync.is_local()) identity["--keep"] = setup.keeps_epochs ? "some" : "0";
-  identity["--pause-after"] = std::to_string(setup.pause_after.value_or(0));
+  identity.merge(setup.strategy.resolved_options(setup));
+  if (setup.strategy.is_local()) identity["--keep"] = setup.milestones.keeps_epochs ? "some" : "0";
+  identity["--pause-after"] = std::to_string(setup.milestones.pause_after.value_or(0));
   identity["--disable sparse"] = setup.program.sparse_prefix
                                      ? fmt::format("{} sparse layers", setup.program.sparse_prefix->layers.size())
                                      : "dense";
@@ -181,8 +195,8 @@ void check_same_data(const CheckpointInfo& saved, const Dataset& data, const Pat
   if (was != data_identity(data)) throw other_run(folder, {difference_text("--data", was, data_identity(data))});
 }
 
-std::vector<OptionChange> check_continues(const CheckpointInfo& saved, const RunIdentity& given, int64_t steps,
-                                          const Path& folder) {
+std::vector<OptionChange> check_continues(const CheckpointInfo& saved, const RunIdentity& given,
+                                          const TrainOptions& options, int64_t steps, const Path& folder) {
   const int64_t done = saved.state.steps;
   std::vector<OptionChange> changes;
   std::vector<std::string> differences;
@@ -192,7 +206,7 @@ std::vector<OptionChange> check_continues(const CheckpointInfo& saved, const Run
     const std::string was = value_in(saved.identity, key);
     const std::string now = value_in(given, key);
     if (was == now) continue;
-    if (may_change(key, saved.identity, given)) {
+    if (may_change(key, saved.identity, given, options)) {
       changes.push_back({key, was, now, done});
     } else {
       differences.push_back(difference_text(key, was, now));

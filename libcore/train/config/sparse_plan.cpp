@@ -18,9 +18,9 @@ bool leaves_untouched_rows(const TrainOptions& options) {
 const char* what_bars_row_updates(const TrainOptions& options, const ModelInfo& model, const Dataset& data,
                                   const PlanOptions& plan_options, const Device& device) {
   if (data.schema().kind != InputKind::Sparse) return "the data is not sparse rows";
-  if (!device.takes_sparse_inputs()) return "only --device cpu has it";
+  if (device.sparse() == nullptr) return "only --device cpu has it";
   if (!plan_options.allows(Optimization::Sparse)) return "--disable sparse turns it off";
-  if (options.sync.kind == SyncKind::Average || options.sync.kind == SyncKind::Async)
+  if (!options.sync.strategy().is_exact && options.sync.strategy().parallelism != Parallelism::StepPerThread)
     return "that --sync sends whole models";
   if (parse_compression(options.sync.compress).is_lossy()) return "--compress sends whole gradients";
   if (prefix_updating_rows(model, data).nodes == 0)
@@ -54,7 +54,7 @@ void announce_sparse_path(const TrainSetup& setup, const TrainOptions& options, 
                                    ? "this network's first layers would gain nothing, or have no sparse form"
                                    : "--augment and resizing need it";
     note(fmt::format("the data is mostly zeros, but takes the dense path: {}",
-                     device.takes_sparse_inputs() ? reason : "only --device cpu has a sparse one"));
+                     device.sparse() != nullptr ? reason : "only --device cpu has a sparse one"));
   } else if (!prefix->is_of_rows()) {
     note(fmt::format("the images' background is skipped in the first {}",
                      count_text(std::ssize(prefix->layers), "layer")));

@@ -41,8 +41,8 @@ void check_round(const TrainOptions& options) {
                                   options.patience ? "--patience" : "--schedule plateau"),
                       "leave it out");
   }
-  if (options.sync.kind != SyncKind::Allreduce) {
-    throw usage_error(fmt::format("--sync {} cannot go with rounds", kSyncNames.name(options.sync.kind)),
+  if (!options.sync.strategy().is_exact) {
+    throw usage_error(fmt::format("--sync {} cannot go with rounds", options.sync.strategy().name),
                       "leave it out; a part on several ranks sums their gradients");
   }
   if (round.index > 0 && !options.model.weights && !brings_weights(options.model.network)) {

@@ -65,6 +65,7 @@ struct TrainOptions {
   bool profile = false;
   bool force = false;
   InheritedOptions inherited;
+  std::vector<cli::OptionValue> declared;  ///< every option of the command line, for the run's identity
 };
 
 /// Fills in the defaults that depend on other options, and checks what can be checked without reading a file.

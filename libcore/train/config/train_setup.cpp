@@ -11,8 +11,6 @@
 #include "train/config/class_weights.h"
 #include "train/config/frozen_tensors.h"
 #include "train/config/sparse_plan.h"
-#include "train/config/work_sharing.h"
-#include "train/control/pacing.h"
 
 namespace convoy {
 namespace {
@@ -32,7 +30,7 @@ PlanOptions training_plan_options(const TrainOptions& options, const ModelInfo& 
   plan_options.training = true;
   plan_options.frozen = choose_frozen(options.freeze, ParameterLayout(model.graph));
   plan_options.may_time_kernels = !options.reproducible && placement.has_own_cores;
-  if (ranks > 1 && !options.reproducible && options.sync.kind == SyncKind::Allreduce)
+  if (ranks > 1 && !options.reproducible && !options.sync.strategy().is_local())
     plan_options.bucket_values =
         placement.hosts.size() > 1 && device.accelerator() == nullptr ? kBucketValuesBetweenHosts : kBucketValues;
   plan_options.sparse_prefix = choose_training_prefix(options, model, data, encoder, plan_options, device);
@@ -98,26 +96,29 @@ TrainSetup::TrainSetup(const TrainOptions& options, const ModelInfo& model, cons
       is_on_host(!chosen.is_accelerator()),
       timetable(data.samples(), options.batch_size, run_length(options, data), parse_portion(options.part, "--part"),
                 parse_portion(options.round, "--round")),
-      sync(settle_sync(options, timetable, rank_count, is_on_host)),
+      strategy(options.sync.strategy()),
+      sync(sync_settings(options, rank_count, is_on_host)),
       schedule(parse_schedule(options.schedule, options.warmup)),
       rule{options.optimizer, options.lr.value(), options.momentum, options.weight_decay.value()},
       clip_norm(options.clip_norm.value_or(0)),
       fuses_update(chosen.device->fuses() && clip_norm == 0 && rule.lr != 0 &&
-                   options.compute.allows(Optimization::Fusion) && (sync.kind != SyncKind::Async || rank_count == 1)),
-      val_every(timetable.steps_in(parse_interval(options.val_every, "--val-every"))),
-      keeps_epochs(options.keep > 0),
-      models_per_step(std::max(options.val.empty() ? 0 : 1 / static_cast<double>(val_every),
-                               keeps_epochs ? 1 / static_cast<double>(timetable.steps_per_epoch()) : 0)),
+                   options.compute.allows(Optimization::Fusion) &&
+                   (strategy.parallelism != Parallelism::StepPerRank || rank_count == 1)),
+      milestones{timetable.steps_per_epoch(),
+                 timetable.steps(),
+                 timetable.steps_in(parse_interval(options.val_every, "--val-every")),
+                 !options.val.empty(),
+                 options.keep > 0,
+                 options.pause_after},
       monitor(options.monitor.value_or(Score::Loss)),
       patience(options.patience),
-      pause_after(options.pause_after),
+
       loss(training_loss(options, model, data)),
       program(
           make_program(model.graph, loss,
                        training_plan_options(options, model, data, encoder, rank_count, placement, *chosen.device))),
       gradient_layout(lay_out_gradient(model.graph, program)),
-      weight_values(ParameterLayout(model.graph).size),
-      pacer(make_pacer(options, state_bytes(), val)) {
+      weight_values(ParameterLayout(model.graph).size) {
   check_inputs_vary(data);
   if (program.sparse_prefix) encoder.give_entries();
   if (schedule.is_warming_up(timetable.scheduled_steps(), timetable))
@@ -131,7 +132,7 @@ TrainSetup::TrainSetup(const TrainOptions& options, const ModelInfo& model, cons
 
 Range TrainSetup::batch_of(int64_t step) const {
   const Range batch = timetable.batch_of(step);
-  return sync.kind == SyncKind::Average ? batch.part(rank, rank_count) : batch;
+  return strategy.parallelism == Parallelism::PartOfBatch ? batch.part(rank, rank_count) : batch;
 }
 
 std::vector<int64_t> TrainSetup::batch_sizes() const {
@@ -140,14 +141,8 @@ std::vector<int64_t> TrainSetup::batch_sizes() const {
 
 WorkSplit TrainSetup::step_split() const {
   WorkSplit own = split;
-  if (sync.kind == SyncKind::Hogwild) own.workers = 1;
+  if (strategy.parallelism == Parallelism::StepPerThread) own.workers = 1;
   return own;
-}
-
-int64_t TrainSetup::steps_at_once() const {
-  if (sync.kind == SyncKind::Hogwild) return split.workers;
-  return sync.kind == SyncKind::Async ? std::min({int64_t{rank_count}, sync.staleness + 1, timetable.steps_per_epoch()})
-                                      : 1;
 }
 
 std::vector<Range> TrainSetup::buckets() const {
@@ -160,7 +155,7 @@ std::vector<Range> TrainSetup::buckets() const {
 }
 
 int64_t TrainSetup::steps_in_a_moment(int64_t most) const {
-  const int64_t samples = ceil_div(timetable.batch_of(0).size(), sync.deals_steps() ? 1 : rank_count);
+  const int64_t samples = ceil_div(timetable.batch_of(0).size(), strategy.deals_steps() ? 1 : rank_count);
   return std::clamp<int64_t>(kFlopsInMoment / std::max<int64_t>(1, program.flops()) / samples, 1, most);
 }
 

@@ -3,14 +3,14 @@
 #include <optional>
 
 #include "eval/evaluator.h"
-#include "job/placement/placement.h"
+
 #include "optim/schedule.h"
 #include "optim/step_status.h"
 #include "plan/split/batch_split.h"
-#include "runtime/device_choice.h"
-#include "train/config/queue_plan.h"
-#include "train/config/train_options.h"
-#include "train/control/stopping.h"
+
+#include "train/config/work_sharing.h"
+
+#include "train/control/milestones.h"
 
 namespace convoy {
 
@@ -27,7 +27,7 @@ struct TrainSetup {
   std::vector<int64_t> batch_sizes() const;
 
   /// This rank's place among those that share a batch.
-  int rank_in_batch() const { return sync.is_local() ? 0 : rank; }
+  int rank_in_batch() const { return strategy.is_local() ? 0 : rank; }
 
   /// This rank's positions in a round of a step.
   Range share_of(int64_t step, int64_t accum_step) const {
@@ -36,9 +36,6 @@ struct TrainSetup {
 
   /// The workers of one step. With hogwild each worker takes its own.
   WorkSplit step_split() const;
-
-  /// How many steps the replicas work on side by side.
-  int64_t steps_at_once() const;
 
   /// The parts of the gradient that are exchanged in turn. The last has the tally.
   std::vector<Range> buckets() const;
@@ -52,7 +49,7 @@ struct TrainSetup {
   bool is_reproducible() const { return batch_split.leaf > 0; }
 
   /// Whether every step sums the whole gradient over the ranks, without compression.
-  bool sums_exactly() const { return !sync.is_local() && !sync.compression.is_lossy(); }
+  bool sums_exactly() const { return strategy.is_exact && !sync.compression.is_lossy(); }
 
   /// The sizes that a micro-batch can have.
   std::vector<int64_t> sample_counts() const;
@@ -81,25 +78,22 @@ struct TrainSetup {
   Precision precision;
   bool is_on_host;
   Timetable timetable;
+  const StrategyDescriptor& strategy;
   SyncSettings sync;
   Schedule schedule;
   UpdateRule rule;
   double clip_norm;   ///< 0 for no clipping
   bool fuses_update;  ///< no verdict needs the norm of the gradient, so the update can make its last sum
-  int64_t val_every;  ///< in steps
-  bool keeps_epochs;
-  double models_per_step;  ///< that are validated or kept
+  Milestones milestones;
   Score monitor;
   std::optional<int64_t> patience;
-  std::optional<int64_t> pause_after;  ///< validations
-  Loss loss;                           ///< the model's, with the class weights and smoothing
+  Loss loss;  ///< the model's, with the class weights and smoothing
   Program program;
   GradientLayout gradient_layout;
   int64_t weight_values;
   BatchSplit batch_split;
   WorkSplit split;
   std::optional<QueuePlan> queue;  ///< if an accelerator runs whole steps
-  Pacer pacer;                     ///< as a job begins
   std::optional<EvaluationPlan> validation;
 };
 

@@ -4,17 +4,67 @@
 
 #include <algorithm>
 
+#include <limits>
 #include "base/error.h"
 #include "base/text.h"
 #include "data/image/augmentation.h"
+#include "train/config/train_setup.h"
 
 namespace convoy {
 namespace {
 
-void check_parts(int64_t batch_size, int parts) {
+// A window should take the device a millisecond or more, beside which the host's waiting and waking do not count.
+constexpr int64_t kWindowFlops = 20'000'000'000;
+constexpr int64_t kMostWindowSteps = 32;
+constexpr int64_t kMostWindowBytes = int64_t{32} << 20;
+constexpr int64_t kMostResidentBytes = int64_t{8} << 30;
+
+// Activations may take half of what the model leaves. The rest is for the data, validation and the kernels' workspace.
+constexpr int64_t kActivationShare = 2;
+constexpr int64_t kResidentShare = 4;
+
+int64_t spare_bytes(const TrainSetup& setup, int64_t own_bytes) {
+  return own_bytes - setup.state_bytes() - worker_memory_bytes(setup.program, {.lanes = 0}, 1);
+}
+
+/// The most samples that an accelerator with `own_bytes` free should take at once. It is at least 1.
+int64_t affordable_micro_batch(const TrainSetup& setup, int64_t own_bytes) {
+  int64_t widest = 1;
+  for (const ProgramTensor& tensor : setup.program.tensors) {
+    if (tensor.space == Space::Arena) widest = std::max(widest, tensor.place.size());
+  }
+  const int64_t by_memory = spare_bytes(setup, own_bytes) / kActivationShare / (4 * setup.program.arena_values);
+  // GPU kernels count in 32 bits, and some work on a padded copy.
+  const int64_t by_count = std::numeric_limits<int32_t>::max() / 2 / widest;
+  return std::max<int64_t>(1, std::min(by_memory, by_count));
+}
+
+/// Needs the setup's `batch_split`. Augmented samples differ in every epoch, so they cannot be resident.
+QueuePlan plan_queue(const TrainSetup& setup, int64_t own_bytes, bool may_be_resident, bool records) {
+  const Timetable& timetable = setup.timetable;
+  QueuePlan queue{.records = records};
+  for (const int64_t step : {int64_t{0}, timetable.steps_per_epoch() - 1}) {
+    int64_t samples = 0;
+    for (int64_t accum_step = 0; accum_step < setup.batch_split.accum_steps; ++accum_step)
+      samples += setup.share_of(step, accum_step).size();
+    queue.step_samples = std::max(queue.step_samples, samples);
+  }
+  const int64_t sample_bytes = 4 * (setup.encoder.input_values() + setup.encoder.target_values());
+  // Every rank would read all of it, which pays only if it will use as many samples.
+  queue.is_resident = may_be_resident && timetable.samples() / setup.rank_count >= setup.data.samples() &&
+                      setup.data.samples() <=
+                          std::min(kMostResidentBytes, spare_bytes(setup, own_bytes) / kResidentShare) / sample_bytes;
+  const int64_t share = ceil_div(timetable.batch_of(0).size(), setup.rank_count);
+  const int64_t by_work = kWindowFlops / share / std::max<int64_t>(1, setup.program.flops());
+  const int64_t by_bytes = kMostWindowBytes / share / sample_bytes;
+  queue.window_steps = std::clamp<int64_t>(std::min(by_work, by_bytes), 1, kMostWindowSteps);
+  return queue;
+}
+
+void check_parts(const std::string& strategy, int64_t batch_size, int parts) {
   if (batch_size >= parts) return;
   throw usage_error(
-      fmt::format("with --sync average each of the {} ranks needs samples, and a batch has {}", parts, batch_size),
+      fmt::format("with --sync {} each of the {} ranks needs samples, and a batch has {}", strategy, parts, batch_size),
       "raise --batch-size, which is over all ranks");
 }
 
@@ -71,16 +121,16 @@ void share_by_leaves(TrainSetup& setup, SplitRequest request, const Placement& p
 void share_work(TrainSetup& setup, const TrainOptions& options, const Placement& placement,
                 const ChosenDevice& chosen) {
   const int64_t batch_size = setup.timetable.batch_of(0).size();
-  const int parts = setup.sync.kind == SyncKind::Average ? setup.rank_count : 1;
-  check_parts(batch_size, parts);
+  const int parts = setup.strategy.parallelism == Parallelism::PartOfBatch ? setup.rank_count : 1;
+  check_parts(setup.strategy.name, batch_size, parts);
   check_norms(setup.program, batch_size / parts, parts);
-  const SplitRequest request{ceil_div(batch_size, parts), setup.sync.is_local() ? 1 : setup.rank_count, 1,
+  const SplitRequest request{ceil_div(batch_size, parts), setup.strategy.is_local() ? 1 : setup.rank_count, 1,
                              options.compute.micro_batch, options.norm_group};
   if (options.reproducible) {
     share_by_leaves(setup, request, chosen.is_accelerator() ? Placement() : placement);
   } else if (chosen.is_accelerator()) {
     share_among_accelerators(setup, request, options, chosen.own_bytes);
-  } else if (setup.sync.kind == SyncKind::Hogwild) {
+  } else if (setup.strategy.parallelism == Parallelism::StepPerThread) {
     share_by_steps(setup, request, placement);
   } else {
     share_freely(setup, request, placement);

@@ -1,11 +1,31 @@
 #pragma once
 
-#include "train/config/train_setup.h"
+#include "job/placement/placement.h"
+#include "runtime/device_choice.h"
+#include "train/config/train_options.h"
 
 namespace convoy {
 
-/// Cuts a batch among ranks, rounds and workers: sets the `accum_steps`, `split` and `queue` of a plan that has its
-/// calls. Throws a usage Error if the batch is too small.
+struct TrainSetup;
+
+/// How a rank keeps an accelerator busy. Steps are sent, and their reports fetched, a window at a time.
+struct QueuePlan {
+  /// One is being filled, one is on the device, and one's reports are being taken.
+  static constexpr int64_t kWindows = 3;
+
+  int64_t window_steps = 1;  ///< the same on every rank
+  int64_t step_samples = 0;  ///< the most that this rank has in a step
+  bool is_resident = false;  ///< the whole data set lies on the device
+  bool records = true;       ///< steps, to replay them
+
+  /// The rows of the device's SampleTable.
+  int64_t table_rows(int64_t data_samples) const {
+    return is_resident ? data_samples : kWindows * window_steps * step_samples;
+  }
+};
+
+/// Cuts a batch among ranks, accumulation steps and workers: sets the `batch_split`, `split` and `queue` of a setup
+/// that has its program. Throws a usage Error if the batch is too small.
 void share_work(TrainSetup& setup, const TrainOptions& options, const Placement& placement, const ChosenDevice& chosen);
 
 }  // namespace convoy

@@ -16,21 +16,6 @@ std::string hosts_text(const std::vector<std::string>& hosts) {
   return fmt::format("{} ({})", count_text(std::ssize(hosts), "host"), list_text(hosts));
 }
 
-std::string strategy_text(const TrainSetup& setup) {
-  const SyncSettings& sync = setup.sync;
-  const std::string as = sync.compression.is_lossy() ? ", compressed by " + sync.compression.text() : "";
-  switch (sync.kind) {
-    case SyncKind::Average:
-      return fmt::format("the ranks average their weights every {}{}{}", count_text(sync.every, "step"), as,
-                         sync.exact_steps > 0 ? ", after " + count_text(sync.exact_steps, "exact step") : "");
-    case SyncKind::Async:
-      return fmt::format("each step goes whole to a free rank, whose weights may lack up to {}",
-                         count_text(setup.rank_count > 1 ? sync.staleness : 0, "earlier step"));
-    case SyncKind::Hogwild: return "each step goes whole to a free thread, which updates the weights without locks";
-    default: return "the ranks sum their gradients" + as;
-  }
-}
-
 void warn_of_few_leaves(const TrainSetup& setup, const Device& device, const Placement& placement) {
   const Leaves leaves = setup.batch_split.leaves({0, setup.timetable.batch_of(0).size()});
   const bool has_gpus = device.accelerator() != nullptr;
@@ -54,7 +39,7 @@ void announce_run(const TrainSetup& setup, const Model& model, const Device& dev
                    frozen > 0 ? fmt::format(", {} of them frozen,", count_text(frozen)) : "",
                    count_text(setup.data.samples(), "sample"), setup.data.name(), setup.data.schema().describe()));
   const int64_t batch_size = timetable.batch_of(0).size();
-  const std::string share = setup.rank_count > 1 && !setup.sync.deals_steps()
+  const std::string share = setup.rank_count > 1 && !setup.strategy.deals_steps()
                                 ? fmt::format(", up to {} for each rank,", ceil_div(batch_size, setup.rank_count))
                                 : "";
   note(fmt::format("{} of {}{} on {}: {} of {} each, {}{}",
@@ -68,7 +53,9 @@ void announce_run(const TrainSetup& setup, const Model& model, const Device& dev
     note(fmt::format("its round has steps {} to {} of {}", count_text(timetable.first_step() + 1),
                      count_text(timetable.steps()), count_text(timetable.scheduled_steps())));
   }
-  if (!setup.sums_exactly()) note(strategy_text(setup));
+  const Compression& compression = setup.sync.compression;
+  if (!setup.sums_exactly())
+    note(setup.strategy.describe(setup, compression.is_lossy() ? ", compressed by " + compression.text() : ""));
   if (setup.is_reproducible()) warn_of_few_leaves(setup, device, placement);
 }
 

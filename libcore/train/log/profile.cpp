@@ -8,6 +8,7 @@
 
 #include "base/io/console.h"
 #include "base/io/json.h"
+#include "base/names.h"
 #include "base/text.h"
 
 namespace convoy {
@@ -22,15 +23,16 @@ struct PhaseName {
   const char* text;
 };
 
-constexpr std::array<PhaseName, kPhaseCount> kPhaseNames{{{"copying", "copying in and out"},
-                                                          {"packing", "packing weights"},
-                                                          {"pooling_statistics", "pooling statistics"},
-                                                          {"summing_gradients", "summing gradients"},
-                                                          {"updating", "updating"},
-                                                          {"waiting_for_data", "waiting for data"},
-                                                          {"waiting_for_workers", "waiting for workers"},
-                                                          {"waiting_for_ranks", "waiting for ranks"},
-                                                          {"other", "other"}}};
+constexpr std::array<PhaseName, kPhaseCount> kPhaseNames =
+    by_enum<ProfilePhase, PhaseName>({{ProfilePhase::Copying, {"copying", "copying in and out"}},
+                                      {ProfilePhase::Packing, {"packing", "packing weights"}},
+                                      {ProfilePhase::SyncingNorms, {"pooling_statistics", "pooling statistics"}},
+                                      {ProfilePhase::Summing, {"summing_gradients", "summing gradients"}},
+                                      {ProfilePhase::Updating, {"updating", "updating"}},
+                                      {ProfilePhase::AwaitingData, {"waiting_for_data", "waiting for data"}},
+                                      {ProfilePhase::AwaitingWorkers, {"waiting_for_workers", "waiting for workers"}},
+                                      {ProfilePhase::AwaitingRanks, {"waiting_for_ranks", "waiting for ranks"}},
+                                      {ProfilePhase::Other, {"other", "other"}}});
 
 /// Over all the timed steps.
 struct Cost {

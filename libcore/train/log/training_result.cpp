@@ -57,7 +57,7 @@ Outcome describe_result(const TrainingResult& result, const TrainSetup& setup, c
                      {"finished", last.is_last},
                      {"seconds", job.seconds},
                      {"samples_per_second", rate},
-                     {"sync", kSyncNames.name(setup.sync.kind)},
+                     {"sync", setup.strategy.name},
                      {"compress", setup.sync.compression.text()},
                      {"bytes_sent", job.bytes_sent},
                      {"waiting_share", setup.queue ? Json() : Json(job.waiting_share)},

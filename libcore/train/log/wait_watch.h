@@ -22,7 +22,6 @@ class WaitWatch {
   double share() const { return seconds_ > 0 ? waited_ / seconds_ : 0; }
 
  private:
-  std::string network_advice(double share) const;
   std::string warning(std::span<const double> shares) const;
 
   const TrainSetup& setup_;

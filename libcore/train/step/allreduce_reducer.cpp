@@ -50,8 +50,9 @@ class AllreduceReducer final : public GradientReducer {
 
   SyncState state() override {
     SyncState state = gradients_.state();
-    state.residual.assign(gradients_.residual().begin(), gradients_.residual().end());
-    gradients_.sum_exactly(state.residual);
+    std::vector<float>& residual = state.arrays[kResidualArray];
+    residual.assign(gradients_.residual().begin(), gradients_.residual().end());
+    gradients_.sum_exactly(residual);
     return state;
   }
 

@@ -6,7 +6,7 @@
 
 #include "base/shape.h"
 #include "comm/communicator.h"
-#include "train/strategies/sync_settings.h"
+#include "train/step/sync_settings.h"
 
 namespace convoy {
 

@@ -9,7 +9,7 @@ namespace {
 /// A loader cannot run ahead of steps that have yet to be dealt, and does not without spare cores.
 std::optional<ThreadPoolRef> loader_pool(ExecutionContext& context, const TrainSetup& setup) {
   std::optional<ThreadPoolRef> pool_ref = context.pool_ref();
-  if (pool_ref && setup.sync.deals_steps()) pool_ref->spare_cores = 0;
+  if (pool_ref && setup.strategy.deals_steps()) pool_ref->spare_cores = 0;
   return pool_ref;
 }
 
@@ -30,7 +30,7 @@ HostStep::HostStep(ExecutionContext& context, const TrainSetup& setup, GradientR
 }
 
 void HostStep::start_epoch(const SampleOrder& order, Range steps, RandomKey draws) {
-  if (!setup_.sync.deals_steps()) return setup_.start_loader(loader_, order, steps, draws);
+  if (!setup_.strategy.deals_steps()) return setup_.start_loader(loader_, order, steps, draws);
   loaded_steps_ = 0;
   const int64_t accum_steps = setup_.batch_split.accum_steps;
   const auto positions = [this, accum_steps](int64_t number) {
@@ -50,7 +50,7 @@ CheckedStep HostStep::differentiate(int64_t step, RandomKey key, const UpdateRul
   if (rows_) exchange_rows(result);
   ++loaded_steps_;
 
-  const bool is_of_part = setup_.sync.kind == SyncKind::Average && !reducer_.exchanges_gradients();
+  const bool is_of_part = setup_.strategy.parallelism == Parallelism::PartOfBatch && !reducer_.exchanges_gradients();
   if (setup_.loss.class_weights.empty()) result.sums.weight = static_cast<double>(is_of_part ? own.size() : batch_size);
   StepSums sums = result.sums;
   // So that the mean of the ranks' gradients is the whole batch's, however unevenly they share it.

@@ -10,8 +10,6 @@
 namespace convoy {
 namespace {
 
-constexpr size_t kUpdatesAhead = 8;
-
 /// A sample's record is this, its output's gradient, its places and its values.
 struct RecordStart {
   int64_t position;
@@ -28,17 +26,6 @@ CONVOY_VECTOR_CLONES void add_multiple(const float* values, float factor, int64_
                                        float* __restrict sums) {
   for (int64_t i = 0; i < count && is_first; ++i) sums[i] = factor * values[i];
   for (int64_t i = 0; i < count && !is_first; ++i) sums[i] += factor * values[i];
-}
-
-CONVOY_VECTOR_CLONES void add_to_rows(std::span<const RowUpdate::Addition> additions, int64_t width, float* rows) {
-  for (size_t at = 0; at < additions.size(); ++at) {
-    const float* ahead = rows + additions[std::min(at + kUpdatesAhead, additions.size() - 1)].column * width;
-    for (int64_t i = 0; i < width; i += kParameterAlignment) __builtin_prefetch(ahead + i, 1);
-    float* __restrict row = rows + additions[at].column * width;
-    const float* __restrict gradient = additions[at].gradient;
-    const float factor = additions[at].factor;
-    for (int64_t i = 0; i < width; ++i) row[i] += factor * gradient[i];
-  }
 }
 
 }  // namespace
@@ -128,7 +115,7 @@ double RowUpdate::sum_of_squares() {
 
 /// Plain SGD is linear in the gradient, so a row's terms need not be gathered first.
 void RowUpdate::descend(int worker, float factor, float* rows) {
-  std::vector<Addition>& additions = shares_[worker].additions;
+  std::vector<RowAddition>& additions = shares_[worker].additions;
   const Range buckets = Range{0, kBuckets}.part(worker, std::ssize(shares_));
   additions.resize(entries_);
   size_t count = 0;
@@ -139,7 +126,7 @@ void RowUpdate::descend(int worker, float factor, float* rows) {
       count += static_cast<size_t>(is_in_buckets(sample.places[entry], buckets));
     }
   }
-  add_to_rows(std::span(additions).first(count), width_, rows);
+  context_.device.sparse()->add_to_rows(std::span(additions).first(count), width_, rows);
 }
 
 void RowUpdate::update(int worker, const UpdateRule& rule, const UpdateArrays& arrays) {
@@ -148,18 +135,15 @@ void RowUpdate::update(int worker, const UpdateRule& rule, const UpdateArrays& a
     return;
   }
   Share& share = grouped(worker);
+  const SparseOps& device = *context_.device.sparse();
   const auto arrays_of = [&](size_t row) {
     const int64_t offset = share.rows[row].column * width_;
     return arrays.from(first_weight_ + offset, first_state_ + offset);
   };
   for (size_t row = 0; row < share.rows.size(); ++row) {
-    const UpdateArrays ahead = arrays_of(std::min(row + kUpdatesAhead, share.rows.size() - 1));
-    for (float* array : {ahead.weights, ahead.exp_avg, ahead.exp_avg_sq}) {
-      for (int64_t i = 0; array != nullptr && i < width_; i += kParameterAlignment) __builtin_prefetch(array + i, 1);
-    }
     UpdateArrays own = arrays_of(row);
     own.gradient = gradient_of(share, share.rows[row]);
-    context_.device.update(rule, own, {0, width_});
+    device.update_row(rule, own, arrays_of(std::min(row + kRowsAhead, share.rows.size() - 1)), width_);
   }
 }
 

@@ -16,13 +16,6 @@ namespace convoy {
 /// makes the whole update. Samples are added in the order of their positions, whatever the ranks and threads.
 class RowUpdate {
  public:
-  /// A multiple of one sample's output gradient, for the row of one column.
-  struct Addition {
-    const float* gradient;
-    float factor;
-    uint32_t column;
-  };
-
   /// Both must outlive it.
   RowUpdate(ExecutionContext& context, const Program& program);
 
@@ -64,7 +57,7 @@ class RowUpdate {
     std::vector<Row> rows;
     std::vector<Term> terms;
     std::vector<int32_t> table;
-    std::vector<Addition> additions;
+    std::vector<RowAddition> additions;
     std::vector<float> gradient;  ///< of one row
     bool is_grouped = false;
   };

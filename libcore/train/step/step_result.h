@@ -4,7 +4,7 @@
 
 #include "data/loading/sample_ledger.h"
 #include "device/step_kernels.h"
-#include "train/control/stopping.h"
+#include "train/control/pacer.h"
 
 namespace convoy {
 

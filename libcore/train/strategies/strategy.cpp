@@ -1,8 +1,74 @@
 #include "train/strategies/strategy.h"
 
+#include <fmt/format.h>
 #include <utility>
+#include "comm/together.h"
+#include "train/step/host_step.h"
 
 namespace convoy {
+namespace {
+
+class HostStrategy final : public Strategy {
+ public:
+  HostStrategy(ExecutionContext& context, const TrainSetup& setup, GradientReducer& reducer)
+      : Strategy(context, setup), reducer_(reducer), step_(context, setup, reducer) {}
+
+  ~HostStrategy() override { reducer_.abandon(); }
+  HostStrategy(const HostStrategy&) = delete;
+  HostStrategy& operator=(const HostStrategy&) = delete;
+
+  int64_t depth() const override { return 1; }
+  void set_scale(const LossScale& scale) override { scale_ = scale; }
+  int64_t bytes_sent() const override { return reducer_.bytes_sent(); }
+
+  void start_epoch(const SampleOrder& order, Range steps, RandomKey draws) override {
+    step_.start_epoch(order, steps, draws);
+  }
+
+  void begin_step(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests) override {
+    result_ = step_.take(step, key, rule, requests, scale_, arrays());
+  }
+
+  StepResult finish_step() override { return std::move(result_); }
+
+  OptimizerState gather_state() override { return {.sync = reducer_.state()}; }
+
+  void restore(OptimizerState state) override {
+    reducer_.restore(std::exchange(state.sync, {}));
+    Strategy::restore(std::move(state));
+  }
+
+ private:
+  GradientReducer& reducer_;
+  HostStep step_;
+  LossScale scale_;
+  StepResult result_;
+};
+
+}  // namespace
+
+std::unique_ptr<Strategy> make_host_strategy(ExecutionContext& context, const TrainSetup& setup,
+                                             GradientReducer& reducer) {
+  return std::make_unique<HostStrategy>(context, setup, reducer);
+}
+
+MakeStrategy open_allreduce(const TrainSetup& setup, Communicator& ranks) {
+  const std::shared_ptr reducer = make_allreduce_reducer(
+      ranks, setup.sync, setup.gradient_layout, setup.is_reproducible() ? std::vector<Range>() : setup.buckets());
+  return [&setup, reducer](ExecutionContext& context) { return make_host_strategy(context, setup, *reducer); };
+}
+
+MakeStrategy open_strategy(const TrainSetup& setup, DeviceCommunicator* device_comm, Communicator& ranks) {
+  if (setup.queue)
+    return [=, &setup](ExecutionContext& context) { return make_queued_strategy(context, setup, device_comm); };
+  const StrategyDescriptor& strategy = setup.strategy;
+  together(ranks, [&] {
+    if (!strategy.is_local() || strategy.parallelism == Parallelism::StepPerThread || ranks.serves_threads()) return;
+    throw Error(fmt::format("--sync {} needs an MPI that serves several threads at once", strategy.name),
+                "use one with MPI_THREAD_MULTIPLE, or --sync allreduce");
+  });
+  return strategy.open(setup, ranks);
+}
 
 Strategy::Strategy(ExecutionContext& context, const TrainSetup& setup)
     : context_(context), size_(setup.program.state_values()) {
@@ -16,7 +82,7 @@ std::span<const float> Strategy::whole(const DeviceBuffer& array) const {
 
 SavedArrays Strategy::arrays_to_save(std::span<const float> weights, OptimizerState& gathered) const {
   const auto saved = [&](const DeviceBuffer& own, std::vector<float>& array) {
-    return array.empty() ? context_.readable(whole(own), array) : array;
+    return array.empty() ? context_.device.readable(whole(own), array) : array;
   };
   return {weights, saved(exp_avg_, gathered.exp_avg), saved(exp_avg_sq_, gathered.exp_avg_sq), gathered.sync};
 }

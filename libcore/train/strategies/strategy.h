@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "comm/device_communicator.h"
@@ -70,20 +69,14 @@ class Strategy {
 std::unique_ptr<Strategy> make_host_strategy(ExecutionContext& context, const TrainSetup& setup,
                                              GradientReducer& reducer);
 
-/// The workshop's threads each take whole steps, and update its weights without locks.
-std::unique_ptr<Strategy> make_hogwild_strategy(ExecutionContext& context, const TrainSetup& setup);
-
 /// An accelerator runs whole steps, and the host stays some way ahead. `device_comm` is null on one rank.
 std::unique_ptr<Strategy> make_queued_strategy(ExecutionContext& context, const TrainSetup& setup,
                                                DeviceCommunicator* device_comm);
 
-/// Makes a replica without a collective, from channels that it holds open. It must outlive the replica.
-using MakeStrategy = std::function<std::unique_ptr<Strategy>(ExecutionContext&)>;
+/// Collective. Opens channels on which the host sums the ranks' gradients at every step.
+MakeStrategy open_allreduce(const TrainSetup& setup, Communicator& ranks);
 
-/// Collective. Each rank takes steps of its own on its part of the batch, and now and then they average their weights.
-MakeStrategy open_averaging(const TrainSetup& setup, Communicator& ranks);
-
-/// Collective, for two ranks or more. Whichever rank is free takes the next step, and each serves a part of the model.
-MakeStrategy open_parameter_server(const TrainSetup& setup, Communicator& ranks);
+/// Collective. Opens the strategy that the setup asks for. `device_comm` is null unless GPUs queue their own sums.
+MakeStrategy open_strategy(const TrainSetup& setup, DeviceCommunicator* device_comm, Communicator& ranks);
 
 }  // namespace convoy

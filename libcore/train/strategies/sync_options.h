@@ -1,32 +1,28 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
-#include "optim/optimizer.h"
-#include "optim/timetable.h"
-#include "train/strategies/sync_settings.h"
+#include "train/strategies/strategy_descriptor.h"
 
 namespace convoy {
 
-struct TrainOptions;
+/// A new descriptor for each value of --sync. The default comes first.
+std::vector<std::shared_ptr<StrategyDescriptor>> make_strategy_descriptors();
 
-/// As they were given. Those that belong to one strategy stay empty with another, so that a config file allows either.
+/// --sync, --compress and the strategies' own options, as they were given. Copies share the descriptors.
 struct SyncOptions {
-  SyncKind kind = SyncKind::Allreduce;
+  std::vector<std::shared_ptr<StrategyDescriptor>> descriptors = make_strategy_descriptors();
+  size_t chosen = 0;  ///< an index into `descriptors`
   std::string compress = "none";
-  std::optional<int64_t> every;
-  std::optional<int64_t> delay;
-  std::optional<std::string> exact_start;
-  std::optional<double> outer_lr;
-  std::optional<double> outer_momentum;
-  std::optional<int64_t> staleness;
+  std::vector<std::pair<std::string, cli::Option>> owned;  ///< the strategies' own options, with the owners' names
+
+  const StrategyDescriptor& strategy() const { return *descriptors[chosen]; }
 };
 
-/// Throws a usage Error if they do not go together, or with the other options.
+void declare_sync_options(cli::Command& command, SyncOptions& sync);
+
+/// Throws a usage Error if the sync options do not go together, or do not go with the other options.
 void check_sync_options(const TrainOptions& options);
 
-/// Fills in the defaults. Throws a usage Error if the strategy cannot run on these ranks or this device.
-SyncSettings settle_sync(const TrainOptions& options, const Timetable& timetable, int ranks, bool is_on_host);
+/// Throws a usage Error if the chosen strategy cannot run on these ranks or this device.
+SyncSettings sync_settings(const TrainOptions& options, int ranks, bool is_on_host);
 
 }  // namespace convoy

@@ -76,7 +76,7 @@ TEST(Compressor, WhatItHasSentAndWhatItKeepsAddUpToAllThatItWasGiven) {
             add_values(sent.data(), gradient.data(), std::ssize(sent));
           }
           EXPECT_GT(largest_gap(sent, given), 1e-4);
-          add_values(sent.data(), sync->state().residual.data(), layout.size);
+          add_values(sent.data(), sync->state().arrays.at(kResidualArray).data(), layout.size);
           EXPECT_LT(largest_gap(sent, given), 2e-5);
         },
         2);

@@ -1,14 +1,30 @@
+#include "base/text.h"
 #include "train/training.h"
 
 namespace convoy {
 namespace {
 
+SyncOptions sync_options(const std::string& flags) {
+  SyncOptions sync;
+  cli::Command command("train", "", "");
+  declare_sync_options(command, sync);
+  std::vector<std::string> words{"train"};
+  for (const std::string_view word : split(flags, ' ')) {
+    if (!word.empty()) words.emplace_back(word);
+  }
+  std::vector<const char*> argv(words.size());
+  std::ranges::transform(words, argv.begin(), [](const std::string& word) { return word.c_str(); });
+  command.parse(static_cast<int>(argv.size()), argv.data());
+  command.assign("");
+  return sync;
+}
+
 class Strategies : public Training {
  protected:
-  /// `change` makes no more difference on these clusters than rounding does.
-  void expect_same_result(const std::vector<Cluster>& clusters, SyncOptions change, double tolerance = 1e-5) {
+  /// The `flags` make no more difference on these clusters than rounding does.
+  void expect_same_result(const std::vector<Cluster>& clusters, const std::string& flags, double tolerance = 1e-5) {
     const Trained exact = train({});
-    const SyncOptions before = std::exchange(options.sync, std::move(change));
+    const SyncOptions before = std::exchange(options.sync, sync_options(flags));
     for (const Cluster& cluster : clusters) {
       SCOPED_TRACE(fmt::format("{} ranks of {} threads on {} hosts", cluster.ranks, cluster.threads, cluster.hosts));
       const Trained other = train(cluster);
@@ -18,12 +34,9 @@ class Strategies : public Training {
     options.sync = before;
   }
 
-  static std::vector<SyncOptions> inexact_strategies() {
-    return {{.compress = "bf16"},
-            {.compress = "powersgd:1"},
-            {.kind = SyncKind::Average, .every = 4},
-            {.kind = SyncKind::Average, .compress = "f16", .every = 4, .exact_start = "9steps"},
-            {.kind = SyncKind::Async}};
+  static std::vector<std::string> inexact_strategies() {
+    return {"--compress bf16", "--compress powersgd:1", "--sync average --sync-every 4",
+            "--sync average --compress f16 --sync-every 4 --exact-start 9steps", "--sync async"};
   }
 };
 
@@ -33,7 +46,7 @@ TEST_F(Strategies, ExactSumsAgreeAcrossHostsWhileTheBackwardPassGoesOn) {
   options.steps = 4;
   options.clip_norm = 0.1;
   options.compute.disabled = {Optimization::Tuning};
-  expect_same_result({{2, 1, {}, 2}, {5, 2, 2, 3}}, {});
+  expect_same_result({{2, 1, {}, 2}, {5, 2, 2, 3}}, "");
 }
 
 TEST_F(Strategies, AveragingAfterEveryStepOfPlainSgdIsAllreduce) {
@@ -41,7 +54,7 @@ TEST_F(Strategies, AveragingAfterEveryStepOfPlainSgdIsAllreduce) {
   options.weight_decay = 0.01;
   // The last batch of an epoch has one sample, so the other ranks are idle.
   options.batch_size = 20;
-  expect_same_result({{1}, {2}, {3, 2, 2}, {7, 1, {}, 3}}, {.kind = SyncKind::Average, .every = 1});
+  expect_same_result({{1}, {2}, {3, 2, 2}, {7, 1, {}, 3}}, "--sync average --sync-every 1");
 }
 
 TEST_F(Strategies, SoItIsWithBatchNormWhereEachRankHasWholeGroups) {
@@ -52,7 +65,7 @@ TEST_F(Strategies, SoItIsWithBatchNormWhereEachRankHasWholeGroups) {
   options.norm_group = 4;
   options.steps = 8;
   options.freeze = {"bn1"};
-  expect_same_result({{2}, {3}}, {.kind = SyncKind::Average, .every = 1});
+  expect_same_result({{2}, {3}}, "--sync average --sync-every 1");
 }
 
 TEST_F(Strategies, AnExactStartThatLastsIsAllreduce) {
@@ -60,12 +73,12 @@ TEST_F(Strategies, AnExactStartThatLastsIsAllreduce) {
   options.lr = 1e-3;
   options.clip_norm = 0.5;
   options.class_weights = "balanced";
-  expect_same_result({{3}}, {.kind = SyncKind::Average, .compress = "bf16", .exact_start = "20steps"});
+  expect_same_result({{3}}, "--sync average --compress bf16 --exact-start 20steps");
 }
 
 TEST_F(Strategies, AveragingIsRepeatableWheneverItValidatesOrSaves) {
-  options.sync = {
-      .kind = SyncKind::Average, .compress = "powersgd:1", .every = 4, .outer_lr = 0.7, .outer_momentum = 0.5};
+  options.sync =
+      sync_options("--sync average --compress powersgd:1 --sync-every 4 --outer-lr 0.7 --outer-momentum 0.5");
   const Trained plain = train({3});
   options.val = options.data;
   options.val_every = "3steps";
@@ -74,19 +87,19 @@ TEST_F(Strategies, AveragingIsRepeatableWheneverItValidatesOrSaves) {
 }
 
 TEST_F(Strategies, AReplicaKeepsWhatPowerSgdLeavesOutOfAnAverage) {
-  expect_same_result({{1}}, {.kind = SyncKind::Average, .compress = "powersgd:1", .every = 4});
+  expect_same_result({{1}}, "--sync average --compress powersgd:1 --sync-every 4");
 }
 
 TEST_F(Strategies, PowerSgdIsTheSameOnAnyNumberOfRanks) {
   const Trained exact = train({});
   options.sync.compress = "powersgd:2";
   EXPECT_GT(largest_difference(train({}).weights, exact.weights), 1e-3);
-  expect_same_result({{3}, {2, 2, 3}, {5, 1, {}, 2}}, options.sync);
+  expect_same_result({{3}, {2, 2, 3}, {5, 1, {}, 2}}, "--compress powersgd:2");
 }
 
 TEST_F(Strategies, SixteenBitsStayCloseAndHalveTheTraffic) {
-  expect_same_result({{2}, {5, 1, {}, 3}}, {.compress = "bf16"}, 3e-3);
-  expect_same_result({{3}}, {.compress = "f16"}, 3e-4);
+  expect_same_result({{2}, {5, 1, {}, 3}}, "--compress bf16", 3e-3);
+  expect_same_result({{3}}, "--compress f16", 3e-4);
   const double exact_bytes = train({2}).report["bytes_sent"];
   options.sync.compress = "bf16";
   EXPECT_NEAR(train({2}).report["bytes_sent"], exact_bytes / 2, exact_bytes / 100);
@@ -98,13 +111,13 @@ TEST_F(Strategies, AsyncWithoutStalenessIsTheTrainingOfOneRank) {
   options.clip_norm = 0.5;
   options.class_weights = "balanced";
   options.freeze = {"0.bias"};
-  expect_same_result({{1}, {2}, {3, 2, 4}, {9}}, {.kind = SyncKind::Async, .staleness = 0});
+  expect_same_result({{1}, {2}, {3, 2, 4}, {9}}, "--sync async --staleness 0");
 }
 
 TEST_F(Strategies, AsyncServesAModelTooSmallForEveryRankToHaveASlice) {
   options.data = {write_data("rows", number_schema({2}, 1), 50)};
   options.model.network = "linear";
-  expect_same_result({{5}}, {.kind = SyncKind::Async, .staleness = 0});
+  expect_same_result({{5}}, "--sync async --staleness 0");
 }
 
 TEST_F(Strategies, HogwildOnOneThreadIsPlainTraining) {
@@ -112,7 +125,7 @@ TEST_F(Strategies, HogwildOnOneThreadIsPlainTraining) {
   options.optimizer = OptimizerKind::Adam;
   options.lr = 1e-3;
   const Trained plain = train({});
-  options.sync.kind = SyncKind::Hogwild;
+  options.sync = sync_options("--sync hogwild");
   EXPECT_EQ(train({}).report["weights_hash"], plain.report["weights_hash"]);
 }
 
@@ -127,21 +140,21 @@ TEST_F(Strategies, EachLearnsAndUsesEverySampleOnce) {
   options.batch_size = 64;
   options.momentum = 0.5;
   options.lr = 0.005;
-  for (const SyncOptions& sync : inexact_strategies()) {
-    options.sync = sync;
-    EXPECT_GT(train({3}).report["val"]["r2"], 0.95) << kSyncNames.name(sync.kind) << ' ' << sync.compress;
+  for (const std::string& sync : inexact_strategies()) {
+    options.sync = sync_options(sync);
+    EXPECT_GT(train({3}).report["val"]["r2"], 0.95) << sync;
   }
-  options.sync = {.kind = SyncKind::Hogwild};
+  options.sync = sync_options("--sync hogwild");
   EXPECT_GT(train({1, 3}).report["val"]["r2"], 0.95);
 }
 
 TEST_F(Strategies, EachStopsEveryRankAtTheStepWhoseLossIsNotFinite) {
   overflow_in_third_batch();
-  for (const SyncOptions& sync : inexact_strategies()) {
-    options.sync = sync;
+  for (const std::string& sync : inexact_strategies()) {
+    options.sync = sync_options(sync);
     EXPECT_EQ(failure_on({3}), "the loss is not finite at step 3 (epoch 1)");
   }
-  options.sync = {.kind = SyncKind::Hogwild};
+  options.sync = sync_options("--sync hogwild");
   EXPECT_EQ(failure_on({1, 3}), "the loss is not finite at step 3 (epoch 1)");
 }
 
@@ -150,11 +163,11 @@ TEST_F(Strategies, EachStopsEveryRankAtACorruptBlock) {
   std::string bytes = content_of(shard);
   bytes.at(bytes.rfind(kBlockTag) + 40) ^= 1;
   put_file(shard, bytes);
-  for (const SyncOptions& sync : inexact_strategies()) {
-    options.sync = sync;
+  for (const std::string& sync : inexact_strategies()) {
+    options.sync = sync_options(sync);
     EXPECT_TRUE(mentions(failure_on({3}), "1.shard is damaged"));
   }
-  options.sync = {.kind = SyncKind::Hogwild};
+  options.sync = sync_options("--sync hogwild");
   EXPECT_TRUE(mentions(failure_on({1, 3}), "1.shard is damaged"));
 }
 

@@ -81,7 +81,7 @@ class DirectConvolution final : public Kernel {
     const int64_t column = part * strip_;
     const int64_t width = std::min(strip_, columns_ - column);
     for (const Phase& phase : phases_) {
-      const Rows<float> strip = strip_of(phase, column, reinterpret_cast<float*>(packed));
+      const StridedRows<float> strip = strip_of(phase, column, reinterpret_cast<float*>(packed));
       share_out({0, source_.image[0]}, width * std::ssize(phase.taps), [&](Range channels) {
         if (is_backward_)
           return pack_backward(phase, args[Role::Weight] + column * window_.area(), width, channels, strip);
@@ -137,12 +137,12 @@ class DirectConvolution final : public Kernel {
   }
 
   template <typename Value>
-  Rows<Value> strip_of(const Phase& phase, int64_t column, Value* packed) const {
+  StridedRows<Value> strip_of(const Phase& phase, int64_t column, Value* packed) const {
     return {packed + phase.first_packed + column * std::ssize(phase.depths),
             std::min(strip_, round_up(columns_ - column, kWidestVector))};
   }
 
-  void pack_forward(const float* weight, int64_t width, Range own, Rows<float> strip) const {
+  void pack_forward(const float* weight, int64_t width, Range own, StridedRows<float> strip) const {
     const int64_t channels = source_.image[0];
     const int64_t taps = window_.area();
     if (taps == 1)
@@ -151,7 +151,8 @@ class DirectConvolution final : public Kernel {
       transpose({weight + channel * taps, channels * taps}, width, taps, {strip[channel], channels * strip.stride});
   }
 
-  void pack_backward(const Phase& phase, const float* weight, int64_t width, Range own, Rows<float> strip) const {
+  void pack_backward(const Phase& phase, const float* weight, int64_t width, Range own,
+                     StridedRows<float> strip) const {
     const int64_t channels = source_.image[0];
     const int64_t taps = window_.area();
     for (int64_t channel = own.begin; channel < own.end; ++channel) {
@@ -177,7 +178,7 @@ class DirectConvolution final : public Kernel {
       const Range part = depth.part(layer, layers);
       const bool is_last = layer + 1 == layers;
       for (int64_t column = 0; column < columns_; column += strip_) {
-        const Rows<const float> strip = strip_of(phase, column, reinterpret_cast<const float*>(args.packed));
+        const StridedRows<const float> strip = strip_of(phase, column, reinterpret_cast<const float*>(args.packed));
         const int64_t first = phase.first_result + column;
         multiply_strip({.left = source,
                         .rows = corners,

@@ -72,7 +72,7 @@ class DirectWeightGradient final : public Kernel {
       for (int64_t column = columns.begin; column < columns.end; column += strip_) {
         const int64_t width = std::min(strip_, columns.end - column);
         const int64_t stride = round_up(width, kWidestVector);
-        Rows<const float> strip{gradient + part.begin * columns_ + column, columns_};
+        StridedRows<const float> strip{gradient + part.begin * columns_ + column, columns_};
         if (stride != columns_) {
           copy_rows(strip, part.size(), width, {room, stride});
           strip = {room, stride};

@@ -111,7 +111,8 @@ class WinogradConvolution final : public Kernel {
     const int64_t stride = (is_backward_ ? result_.channels : source_.channels) * kFilterTaps;
     for (int64_t i = 0; i < outer.size(); i += kPanelColumns) {
       for (int64_t j = 0; j < inner.size(); j += kPanelColumns) {
-        const Rows<const float> square{weight + (outer.begin + i) * stride + (inner.begin + j) * kFilterTaps, stride};
+        const StridedRows<const float> square{weight + (outer.begin + i) * stride + (inner.begin + j) * kFilterTaps,
+                                              stride};
         if (!is_backward_) {
           transpose(square, kPanelColumns, kRowValues, {taps.data(), kPanelColumns});
           transform_filters({taps.data(), kRowValues, kPanelColumns}, kPanelColumns, planes.from(j, i));

@@ -23,7 +23,7 @@ void apply_epilogue(const Epilogue& epilogue, Range part, float* values) {
   });
 }
 
-void copy_rows(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result) {
+void copy_rows(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result) {
   for (int64_t row = 0; row < rows; ++row)
     for_lanes(0, columns,
               [=](auto tag, int64_t i) HWY_ATTR { hn::StoreU(hn::LoadU(tag, source[row] + i), tag, result[row] + i); });
@@ -73,7 +73,7 @@ void apply_epilogue(const Epilogue& epilogue, Range part, float* values) {
   HWY_DYNAMIC_DISPATCH(apply_epilogue)(epilogue, part, values);
 }
 
-void copy_rows(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result) {
+void copy_rows(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result) {
   HWY_DYNAMIC_DISPATCH(copy_rows)(source, rows, columns, result);
 }
 

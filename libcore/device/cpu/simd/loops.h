@@ -2,9 +2,9 @@
 
 #include <span>
 
+#include "base/matrix.h"
 #include "base/random.h"
 #include "device/cpu/epilogue.h"
-#include "device/cpu/matrix.h"
 #include "optim/optimizer.h"
 
 // Single-threaded loops, each built for several instruction sets and chosen at run time.
@@ -38,7 +38,7 @@ void drop_out(const Dropout& op, RandomKey key, const float* source, float* dest
 void apply_epilogue(const Epilogue& epilogue, Range part, float* values);
 
 /// The result's rows are filled up with zeros.
-void copy_rows(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result);
+void copy_rows(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result);
 
 /// Sets `total` to the sum of the rows, or adds that to it.
 void sum_rows(const float* rows, int64_t row_count, int64_t width, bool accumulate, float* total);

@@ -1,10 +1,12 @@
-#include "device/cpu/simd/peak.h"
+
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 
+#include "base/parallel/thread_pool.h"
 #include "base/stopwatch.h"
+#include "device/host_device.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/simd/peak.cpp"
@@ -50,21 +52,22 @@ int64_t run_trial() {
 
 }  // namespace
 
-double measure_peak_flops(ThreadPool& thread_pool, int threads) {
+}  // namespace convoy::cpu
+
+/// Times a loop of fused multiply-adds in registers, on all threads at once, for about a tenth of a second.
+double convoy::HostDevice::measure_peak_flops(ThreadPool& workers, int threads) const {
   constexpr double kSeconds = 0.1;
   double best = 0;
   // Whatever else the machine does can only slow a trial down.
   for (const Stopwatch all_trials; best == 0 || all_trials.seconds() < kSeconds;) {
     std::atomic<int64_t> flops = 0;
     const Stopwatch trial;
-    thread_pool.run([&](int) {
+    workers.run([&](int) {
 #pragma omp parallel num_threads(threads) default(none) shared(flops)
-      flops += run_trial();
+      flops += cpu::run_trial();
     });
     best = std::max(best, static_cast<double>(flops) / trial.seconds());
   }
   return best;
 }
-
-}  // namespace convoy::cpu
 #endif

@@ -18,7 +18,7 @@ constexpr int64_t kStripLanes = hn::MaxLanes(StripTag());
 constexpr int64_t kMostVectors = kStripLanes == 16 ? 4 : 2;  // AVX-512 has 32 registers, and the others 16
 
 /// For a block at the edge of the result.
-HWY_NOINLINE void finish_rows(const StripProduct& product, int64_t row, int64_t rows, Rows<const float> sums) {
+HWY_NOINLINE void finish_rows(const StripProduct& product, int64_t row, int64_t rows, StridedRows<const float> sums) {
   for (int64_t r = 0; r < rows; ++r) {
     const int64_t first = product.result_rows[row + r];
     for_lanes(0, product.columns, [&](auto tag, int64_t i) HWY_ATTR {

@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "base/matrix.h"
 #include "device/cpu/epilogue.h"
-#include "device/cpu/matrix.h"
 
 // A product of matrices whose left factor is read where it lies, through tables of offsets. So the windows of a
 // convolution are never copied out, whatever their strides.

@@ -172,14 +172,14 @@ class ImagePrefix final : public SparsePrefixKernel {
 
   void write_dense(const SampleTrace& trace, float* output) const {
     const int64_t channels = prefix_.layers.back().output[0];
-    const Rows<const float> map{trace.maps.back(), map_stride(channels)};
+    const StridedRows<const float> map{trace.maps.back(), map_stride(channels)};
     for_each_dense_pixel(trace, [&](int64_t place, int64_t row) { std::copy_n(map[row], channels, output + place); });
   }
 
   const float* read_dense(const SampleTrace& trace, const float* gradient) {
     const int64_t channels = prefix_.layers.back().output[0];
     const int64_t values = map_values(*trace.pixels.back(), channels);
-    const Rows<float> map{with_room(passing_[layers_.size() % 2], values), map_stride(channels)};
+    const StridedRows<float> map{with_room(passing_[layers_.size() % 2], values), map_stride(channels)};
     std::fill_n(map.values, values, 0.0F);
     std::vector<double> background(channels);
     for_each_dense_pixel(trace, [&](int64_t place, int64_t row) {

@@ -193,7 +193,7 @@ class SparseConvolution final : public SparseLayer {
 
 }  // namespace
 
-CONVOY_VECTOR_CLONES void add_map_rows(Rows<const float> rows, int64_t count, std::vector<double>& sums) {
+CONVOY_VECTOR_CLONES void add_map_rows(StridedRows<const float> rows, int64_t count, std::vector<double>& sums) {
   constexpr int64_t kRowsInFloat = 32;
   for (int64_t first = 0; first < count; first += kRowsInFloat) {
     for (int64_t i = 0; i < rows.stride; i += kOctet) {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "device/cpu/matrix.h"
+#include "base/matrix.h"
 #include "graph/footprint.h"
 
 // The layers of an image's stem. Each works on one sample's map at a time.
@@ -34,7 +34,7 @@ Value* with_room(std::vector<Value>& buffer, int64_t size) {
 }
 
 /// Adds the first `count` rows to `sums`, of which there are `rows.stride`.
-void add_map_rows(Rows<const float> rows, int64_t count, std::vector<double>& sums);
+void add_map_rows(StridedRows<const float> rows, int64_t count, std::vector<double>& sums);
 
 /// What a layer keeps of one sample between its passes.
 struct LayerTrace {

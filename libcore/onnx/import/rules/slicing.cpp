@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "onnx/import/rules/rules.h"
 
@@ -30,7 +31,10 @@ Flow padded(const Step& step, const Flow& flow, Pad pad) {
 }
 
 void convert_pad(const Step& step) {
-  constexpr EnumNames<PadMode, 4> kModes{{"constant", "reflect", "edge", "wrap"}};
+  constexpr EnumNames<PadMode, 4> kModes{by_enum<PadMode, std::string_view>({{PadMode::Constant, "constant"},
+                                                                             {PadMode::Reflect, "reflect"},
+                                                                             {PadMode::Replicate, "edge"},
+                                                                             {PadMode::Circular, "wrap"}})};
   const std::optional<PadMode> mode = kModes.find(step.text("mode", "constant"));
   if (!mode) throw Error("mode = " + in_quotes(step.text("mode", "")));
   const Flow& input = step.flow(0);

@@ -37,7 +37,8 @@ SyncState Compressor::state() { return {.bases = power_sgd_ ? power_sgd_->bases(
 
 void Compressor::restore(const SyncState& state) {
   const auto ranks = static_cast<float>(allreduce_.ranks());
-  std::ranges::transform(state.residual, residual_.begin(), [&](float sum) { return sum / ranks; });
+  if (state.arrays.contains(kResidualArray))
+    std::ranges::transform(state.arrays.at(kResidualArray), residual_.begin(), [&](float sum) { return sum / ranks; });
   if (power_sgd_) power_sgd_->bases() = state.bases;
 }
 

@@ -4,7 +4,7 @@
 
 #include "comm/allreduce/allreduce.h"
 #include "train/step/compression/power_sgd.h"
-#include "train/strategies/sync_settings.h"
+#include "train/step/sync_settings.h"
 
 namespace convoy {
 

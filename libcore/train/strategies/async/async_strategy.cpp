@@ -5,9 +5,9 @@
 #include "comm/activity.h"
 #include "comm/allreduce/allreduce.h"
 #include "train/step/host_step.h"
+#include "train/strategies/async/async_strategy.h"
 #include "train/strategies/async/parameter_client.h"
 #include "train/strategies/replica_weights.h"
-#include "train/strategies/strategy.h"
 
 namespace convoy {
 namespace {
@@ -26,15 +26,16 @@ struct ServerChannels {
 /// rank waits for the oldest to finish, and it has finished on a rank once that rank's server has applied it.
 class AsyncStrategy final : public Strategy {
  public:
-  AsyncStrategy(ExecutionContext& context, const TrainSetup& setup, ServerChannels& channels)
+  AsyncStrategy(ExecutionContext& context, const TrainSetup& setup, Staleness staleness, ServerChannels& channels)
       : Strategy(context, setup),
         setup_(setup),
+        staleness_(staleness),
         channels_(channels),
         step_(context, setup, alone_),
         server_(*channels.requests, *channels.replies, context.device, setup.program.gradient_values, arrays()),
         client_(*channels.requests, *channels.replies, server_, context.device, setup.program.gradient_values) {}
 
-  int64_t depth() const override { return setup_.sync.staleness + 1; }
+  int64_t depth() const override { return staleness_.most + 1; }
   void set_scale(const LossScale& scale) override { scale_ = scale; }
   int64_t bytes_sent() const override { return client_.bytes_sent() + server_.bytes_sent(); }
 
@@ -93,13 +94,13 @@ class AsyncStrategy final : public Strategy {
 
   /// A rank may wait only for steps before its oldest: a later step's holder may be waiting for it in a collective.
   bool may_take(int64_t step) const {
-    return step < oldest_ + std::ssize(begun_) && step - setup_.sync.staleness_at(step) <= oldest_;
+    return step < oldest_ + std::ssize(begun_) && step - staleness_.at(step) <= oldest_;
   }
 
   StepResult finish_oldest() {
     std::optional<StepOutcome> outcome = server_.take_outcome(oldest_);
     for (; !outcome && may_take(client_.next_step()); outcome = server_.take_outcome(oldest_)) take_step();
-    if (!outcome) outcome = await_news();
+    if (!outcome) outcome = await_outcome();
     StepResult result = std::move(begun_.front().own);
     result.sums = outcome->sums;
     result.status = outcome->status;
@@ -110,7 +111,7 @@ class AsyncStrategy final : public Strategy {
     return result;
   }
 
-  StepOutcome await_news() {
+  StepOutcome await_outcome() {
     const TimedPhase timed(context_.clock, ProfilePhase::AwaitingRanks);
     const Exchanging waiting;
     for (;; server_.serve()) {
@@ -121,9 +122,9 @@ class AsyncStrategy final : public Strategy {
   void take_step() {
     const int64_t step = client_.next_step();
     Begun& begun = begun_[step - oldest_];
-    const TimedPhase exchanging(context_.clock,
-                                ProfilePhase::AwaitingRanks);  // all that is not booked to something else
-    client_.prepare_step(step - setup_.sync.staleness_at(step));
+    // Takes all the time that no inner phase does.
+    const TimedPhase exchanging(context_.clock, ProfilePhase::AwaitingRanks);
+    client_.prepare_step(step - staleness_.at(step));
     adopt_weights();
     CheckedStep checked = step_.differentiate(step, begun.key, begun.rule, requests_, scale_);
     ++steps_since_gathering_;
@@ -141,6 +142,7 @@ class AsyncStrategy final : public Strategy {
   }
 
   const TrainSetup& setup_;
+  Staleness staleness_;
   ServerChannels& channels_;
   GradientReducer alone_;
   HostStep step_;
@@ -156,9 +158,9 @@ class AsyncStrategy final : public Strategy {
 
 }  // namespace
 
-MakeStrategy open_parameter_server(const TrainSetup& setup, Communicator& ranks) {
-  return [&setup, channels = std::make_shared<ServerChannels>(ranks)](ExecutionContext& context) {
-    return std::make_unique<AsyncStrategy>(context, setup, *channels);
+MakeStrategy open_parameter_server(const TrainSetup& setup, Staleness staleness, Communicator& ranks) {
+  return [&setup, staleness, channels = std::make_shared<ServerChannels>(ranks)](ExecutionContext& context) {
+    return std::make_unique<AsyncStrategy>(context, setup, staleness, *channels);
   };
 }
 

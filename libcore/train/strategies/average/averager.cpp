@@ -3,18 +3,17 @@
 #include <algorithm>
 #include <utility>
 
-#include "train/step/gradient_reducer.h"
-
 namespace convoy {
 
-Averager::Averager(Communicator& ranks, const SyncSettings& settings, const GradientLayout& layout)
+Averager::Averager(Communicator& ranks, const SyncSettings& sync, const AveragingSettings& settings,
+                   const GradientLayout& layout)
     : ranks_(ranks.size()),
-      outer_(settings.outer),
-      compressor_(ranks, settings, layout, settings.delay > 0),
+      settings_(settings),
+      compressor_(ranks, sync, layout, settings.delay > 0),
       anchor_(layout.size),
       base_(layout.size),
       change_(layout.size),
-      outer_velocity_(outer_.momentum > 0 ? layout.size : 0) {
+      outer_velocity_(settings.outer_momentum > 0 ? layout.size : 0) {
   compressor_.prepare({0, layout.size});
 }
 
@@ -61,15 +60,15 @@ void Averager::take_mean(std::span<float> values) {
 
 SyncState Averager::state() {
   SyncState state = compressor_.state();
-  state.anchor = anchor_;
-  state.outer_velocity = outer_velocity_;
+  state.arrays[kAnchorArray] = anchor_;
+  state.arrays[kOuterVelocityArray] = outer_velocity_;
   return state;
 }
 
-void Averager::restore(const SyncState& state) {
+void Averager::restore(SyncState state) {
   compressor_.restore(state);
-  reset(state.anchor);
-  outer_velocity_ = state.outer_velocity;
+  reset(state.arrays[kAnchorArray]);
+  outer_velocity_ = std::move(state.arrays[kOuterVelocityArray]);
 }
 
 int64_t Averager::bytes_sent() const { return allreduce_bytes(compressor_.bytes_summed() + bytes_of_means_, ranks_); }
@@ -80,8 +79,8 @@ void Averager::take_change(std::span<const float> weights) {
 }
 
 void Averager::move_anchor() {
-  const auto lr = static_cast<float>(outer_.lr);
-  const auto momentum = static_cast<float>(outer_.momentum);
+  const auto lr = static_cast<float>(settings_.outer_lr);
+  const auto momentum = static_cast<float>(settings_.outer_momentum);
   for (size_t i = 0; i < outer_velocity_.size(); ++i) {
     outer_velocity_[i] = momentum * outer_velocity_[i] + change_[i];
     change_[i] += momentum * outer_velocity_[i];

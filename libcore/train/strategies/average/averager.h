@@ -5,6 +5,7 @@
 
 #include "comm/progress_thread.h"
 #include "train/step/compression/compressor.h"
+#include "train/strategies/average/averaging.h"
 
 namespace convoy {
 
@@ -16,7 +17,8 @@ namespace convoy {
 class Averager {
  public:
   /// Collective. `layout` must outlive it.
-  Averager(Communicator& ranks, const SyncSettings& settings, const GradientLayout& layout);
+  Averager(Communicator& ranks, const SyncSettings& sync, const AveragingSettings& settings,
+           const GradientLayout& layout);
 
   /// Anchors it at weights that all ranks have.
   void reset(std::span<const float> weights);
@@ -41,7 +43,7 @@ class Averager {
 
   /// After mean_of(), with which as every rank's weights it resumes.
   SyncState state();
-  void restore(const SyncState& state);
+  void restore(SyncState state);
 
   int64_t bytes_sent() const;
 
@@ -50,7 +52,7 @@ class Averager {
   void move_anchor();
 
   int ranks_;
-  OuterRule outer_;
+  AveragingSettings settings_;
   Compressor compressor_;
   std::vector<float> anchor_;
   std::vector<float> base_;    // from which this rank's change counts

@@ -4,7 +4,6 @@
 #include "train/strategies/average/averager.h"
 #include "train/strategies/average/delayed_scalars.h"
 #include "train/strategies/replica_weights.h"
-#include "train/strategies/strategy.h"
 
 namespace convoy {
 namespace {
@@ -14,7 +13,7 @@ constexpr int64_t kMostStepsInWindow = 128;
 /// Sums the gradients of the first steps, and then nothing. Batch norm stays within a rank throughout.
 class ExactStart final : public GradientReducer {
  public:
-  ExactStart(const TrainSetup& setup, Communicator& ranks) : steps_(setup.sync.exact_steps) {
+  ExactStart(const TrainSetup& setup, int64_t steps, Communicator& ranks) : steps_(steps) {
     if (steps_ > 0)
       exact_ = make_allreduce_reducer(ranks, {.may_time = setup.sync.may_time}, setup.gradient_layout, setup.buckets());
   }
@@ -41,10 +40,10 @@ class ExactStart final : public GradientReducer {
 };
 
 struct AveragingChannels {
-  AveragingChannels(const TrainSetup& setup, Communicator& job)
+  AveragingChannels(const TrainSetup& setup, const AveragingSettings& settings, Communicator& job)
       : ranks(job),
-        exact_start(setup, job),
-        averager(job, setup.sync, setup.gradient_layout),
+        exact_start(setup, settings.exact_steps, job),
+        averager(job, setup.sync, settings, setup.gradient_layout),
         scalars(job, setup.steps_in_a_moment(kMostStepsInWindow)) {}
 
   Communicator& ranks;
@@ -55,9 +54,11 @@ struct AveragingChannels {
 
 class AveragingStrategy final : public Strategy {
  public:
-  AveragingStrategy(ExecutionContext& context, const TrainSetup& setup, AveragingChannels& channels)
+  AveragingStrategy(ExecutionContext& context, const TrainSetup& setup, const AveragingSettings& settings,
+                    AveragingChannels& channels)
       : Strategy(context, setup),
         setup_(setup),
+        settings_(settings),
         channels_(channels),
         averager_(channels.averager),
         step_(context, setup, channels.exact_start),
@@ -77,13 +78,13 @@ class AveragingStrategy final : public Strategy {
 
   void begin_step(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests) override {
     if (std::exchange(shows_mean_, false)) write_trained(own_, setup_.program, context_);
-    if (step == setup_.sync.exact_steps) averager_.reset(read_own());
+    if (step == settings_.exact_steps) averager_.reset(read_own());
     channels_.exact_start.turn_to(step);
     StepResult result = step_.take(step, key, rule, requests, scale_, arrays());
     if (channels_.exact_start.exchanges_gradients() && setup_.rank > 0) result.sums = {};  // they are the job's already
     if (result.samples.count > 0) ++steps_since_gathering_;
     channels_.scalars.push(std::move(result));
-    local_steps_ = step + 1 - setup_.sync.exact_steps;
+    local_steps_ = step + 1 - settings_.exact_steps;
     if (local_steps_ > 0) average();
   }
 
@@ -125,15 +126,16 @@ class AveragingStrategy final : public Strategy {
 
   void average() {
     const TimedPhase waiting(context_.clock, ProfilePhase::AwaitingRanks);
-    const int64_t phase = local_steps_ % setup_.sync.every;
+    const int64_t phase = local_steps_ % settings_.every;
     if (phase == 0) averager_.start(read_own());
-    if (phase != setup_.sync.delay || !averager_.is_in_flight()) return;
+    if (phase != settings_.delay || !averager_.is_in_flight()) return;
     averager_.land(read_own());
     write_trained(own_, setup_.program, context_);
     step_.pack_weights();
   }
 
   const TrainSetup& setup_;
+  AveragingSettings settings_;
   AveragingChannels& channels_;
   Averager& averager_;
   HostStep step_;
@@ -146,9 +148,10 @@ class AveragingStrategy final : public Strategy {
 
 }  // namespace
 
-MakeStrategy open_averaging(const TrainSetup& setup, Communicator& ranks) {
-  return [&setup, channels = std::make_shared<AveragingChannels>(setup, ranks)](ExecutionContext& context) {
-    return std::make_unique<AveragingStrategy>(context, setup, *channels);
+MakeStrategy open_averaging(const TrainSetup& setup, const AveragingSettings& settings, Communicator& ranks) {
+  const auto channels = std::make_shared<AveragingChannels>(setup, settings, ranks);
+  return [&setup, settings, channels](ExecutionContext& context) {
+    return std::make_unique<AveragingStrategy>(context, setup, settings, *channels);
   };
 }
 

@@ -105,10 +105,37 @@ class HogwildStrategy final : public Strategy {
   size_t taken_ = 0;  // of those, from the first
 };
 
+/// The threads of one rank each take whole steps, and update shared weights without locks.
+class HogwildDescriptor final : public StrategyDescriptor {
+ public:
+  HogwildDescriptor() : StrategyDescriptor("hogwild", Parallelism::StepPerThread) {}
+
+  void check_options(const TrainOptions& options) const override {
+    if (parse_compression(options.sync.compress).is_lossy())
+      throw usage_error("--compress cannot go with --sync hogwild, which sends nothing", "leave it out");
+    if (options.profile) {
+      throw usage_error("--profile cannot go with --sync hogwild, whose threads are each in a step of their own",
+                        "profile one of them: leave out --sync, and add --threads 1");
+    }
+  }
+
+  std::string describe(const TrainSetup& /*setup*/, const std::string& /*compressed*/) const override {
+    return "each step goes whole to a free thread, which updates the weights without locks";
+  }
+
+  MakeStrategy open(const TrainSetup& setup, Communicator& /*ranks*/) const override {
+    return [&setup](ExecutionContext& context) { return std::make_unique<HogwildStrategy>(context, setup); };
+  }
+
+  int64_t extra_arrays(const TrainSetup& setup) const override {
+    return steps_at_once(setup) * setup.optimizer_arrays();
+  }
+  int64_t steps_at_once(const TrainSetup& setup) const override { return setup.split.workers; }
+  double exchange_seconds(const CostModel& /*model*/) const override { return 0; }
+};
+
 }  // namespace
 
-std::unique_ptr<Strategy> make_hogwild_strategy(ExecutionContext& context, const TrainSetup& setup) {
-  return std::make_unique<HogwildStrategy>(context, setup);
-}
+std::shared_ptr<StrategyDescriptor> make_hogwild_descriptor() { return std::make_shared<HogwildDescriptor>(); }
 
 }  // namespace convoy

@@ -1,4 +1,4 @@
-#include "train/control/stopping.h"
+#include "train/control/pacer.h"
 
 #include <sys/resource.h>
 

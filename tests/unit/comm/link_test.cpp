@@ -1,4 +1,4 @@
-#include "bench/link.h"
+#include "comm/link.h"
 
 #include <gtest/gtest.h>
 

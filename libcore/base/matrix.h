@@ -2,11 +2,11 @@
 
 #include <cstdint>
 
-namespace convoy::cpu {
+namespace convoy {
 
 /// Rows that lie `stride` floats apart.
 template <typename Value>
-struct Rows {
+struct StridedRows {
   Value* values;
   int64_t stride;
 
@@ -14,9 +14,10 @@ struct Rows {
 };
 
 /// Writes the transpose of source[rows, columns], or adds it to what is there.
-void transpose(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result, bool accumulate = false);
+void transpose(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result,
+               bool accumulate = false);
 
 /// Zeroes the columns from `first` on, up to the stride.
-void clear_margin(Rows<float> matrix, int64_t rows, int64_t first);
+void clear_margin(StridedRows<float> matrix, int64_t rows, int64_t first);
 
-}  // namespace convoy::cpu
+}  // namespace convoy

@@ -1,9 +1,9 @@
-#include "device/cpu/matrix.h"
+#include "base/matrix.h"
 
 #include <algorithm>
 #include <cstring>
 
-namespace convoy::cpu {
+namespace convoy {
 namespace {
 
 // Shuffles across wider vectors gain little here, and every processor has these.
@@ -40,7 +40,7 @@ inline void transpose_square(const float* source, int64_t source_stride, float* 
 }
 
 template <bool Accumulates>
-void transpose_rows(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result) {
+void transpose_rows(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result) {
   const int64_t whole_rows = rows - rows % kQuad;
   const int64_t whole_columns = columns - columns % kQuad;
   const auto move = [&](int64_t row, int64_t column) {
@@ -63,14 +63,15 @@ void transpose_rows(Rows<const float> source, int64_t rows, int64_t columns, Row
 
 }  // namespace
 
-void transpose(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result, bool accumulate) {
+void transpose(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result,
+               bool accumulate) {
   if (accumulate) return transpose_rows<true>(source, rows, columns, result);
   transpose_rows<false>(source, rows, columns, result);
 }
 
-void clear_margin(Rows<float> matrix, int64_t rows, int64_t first) {
+void clear_margin(StridedRows<float> matrix, int64_t rows, int64_t first) {
   for (int64_t row = 0; row < rows && first < matrix.stride; ++row)
     std::fill(matrix[row] + first, matrix[row + 1], 0.0F);
 }
 
-}  // namespace convoy::cpu
+}  // namespace convoy

@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "train/control/milestones.h"
+
 // When a run saves a checkpoint, and when it stops before its end.
 
 namespace convoy {
@@ -14,13 +16,6 @@ void stop_on_signals();
 struct Requests {
   bool save = false;
   bool stop = false;
-};
-
-/// The work between now and a chance to stop.
-struct Stretch {
-  int steps = 0;
-  int milestones = 0;
-  int validations = 0;
 };
 
 /// Times a rank's steps, milestones and saves, so that it asks to stop while there is still time for all that takes.
