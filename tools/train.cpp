@@ -11,8 +11,8 @@
 #include "forecast/forecast.h"
 #include "graph/presets/presets.h"
 #include "job/watchdog/watchdog.h"
+#include "train/checkpoint/saved_run.h"
 #include "train/config/job_resources.h"
-#include "train/config/run_config.h"
 #include "train/control/pacer.h"
 
 using namespace convoy;

@@ -17,9 +17,8 @@
 #include "train/config/sparse_plan.h"
 
 #include "train/log/announcement.h"
-#include "train/log/dry_run.h"
 
-#include "train/control/pacing.h"
+#include "train/control/pacer.h"
 #include "train/trainer.h"
 #include "workdir/input_files.h"
 #include "workdir/run_files.h"

@@ -13,8 +13,8 @@
 #include "comm/collectives.h"
 #include "comm/together.h"
 
-#include "train/control/pacing.h"
-#include "train/step/row_layout.h"
+#include "train/checkpoint/readable_weights.h"
+#include "train/control/pacer.h"
 #include "workdir/run_files.h"
 
 namespace convoy {

@@ -9,7 +9,7 @@
 #include "comm/together.h"
 #include "eval/metrics_report.h"
 #include "model/model_file.h"
-#include "train/step/row_layout.h"
+#include "train/checkpoint/readable_weights.h"
 #include "workdir/run_files.h"
 
 namespace convoy {

@@ -1,12 +1,25 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
+#include "plan/program.h"
 #include "runtime/execution_context.h"
+#include "train/checkpoint/checkpoint.h"
 #include "train/config/train_setup.h"
 
 namespace convoy {
+
+/// Of the weight of a stem that updates_rows.
+enum class RowLayout : uint8_t {
+  ByInput,   ///< RowUpdate's
+  ByOutput,  ///< PyTorch's, and so that of files
+};
+
+/// These turn that weight, or the optimiser's state for it, from the other layout. Without such a stem they do nothing.
+void lay_out_weights(const Program& program, RowLayout layout, std::vector<float>& weights);
+void lay_out_state(const Program& program, RowLayout layout, OptimizerState& state);
 
 /// A workshop's weights as a file has them: in the host's memory, and in PyTorch's layout. They are copied only from an
 /// accelerator, or to turn a stem's rows.

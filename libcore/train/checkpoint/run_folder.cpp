@@ -11,7 +11,7 @@
 #include "model/checkpoint_file.h"
 #include "model/model_file.h"
 #include "train/checkpoint/run_moves.h"
-#include "train/config/run_config.h"
+#include "train/checkpoint/saved_run.h"
 #include "workdir/metrics_log.h"
 #include "workdir/run_files.h"
 #include "workdir/run_leftovers.h"

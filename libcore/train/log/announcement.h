@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/outcome.h"
 #include "comm/device_communicator.h"
 #include "train/config/train_setup.h"
 
@@ -13,5 +14,8 @@ void announce_run(const TrainSetup& setup, const Model& model, const Device& dev
 
 /// Warns of frozen tensors in a run that starts from random weights.
 void advise_on_fresh_weights(const TrainOptions& options);
+
+/// What --dry-run prints.
+Outcome describe_training(const TrainSetup& setup, const ModelInfo& model, const Device& device);
 
 }  // namespace convoy

@@ -4,9 +4,14 @@
 
 #include "data/loading/sample_ledger.h"
 #include "device/step_kernels.h"
-#include "train/control/pacer.h"
 
 namespace convoy {
+
+/// What a rank asks of all of them, for after the step that it is about to take.
+struct Requests {
+  bool save = false;
+  bool stop = false;
+};
 
 /// A rank's flags, to be summed with the others'.
 inline StepScalars flags_of(bool has_failed, Requests requests) {
