@@ -5,13 +5,15 @@
 #include "base/error.h"
 #include "graph/graph.h"
 
+// Resolves the names by which a graph's layers refer to each other.
+
 namespace convoy {
 
-/// The values that each layer reads. Throws Error for the faults that a graph has whatever its input: no layers, a name
-/// that is unknown or taken, a wrong number of inputs, or a layer that nothing reads.
+/// Returns, for each layer, the values that the layer reads. Throws Error for the faults that need no shapes to find:
+/// too few or too many layers, an unknown or duplicate name, a wrong number of inputs, or a layer that nothing reads.
 std::vector<std::vector<ValueId>> connections_of(const Graph& graph);
 
-/// The error, with the layer's name and op before its message.
+/// Returns `error` with the layer's name and op put before its message.
 Error at_layer(const Error& error, const Layer& layer);
 
 }  // namespace convoy

@@ -105,7 +105,7 @@ void Footprint::spread(const PixelSet& input, Spread& spread) const {
   }
 }
 
-/// It takes every output between a source's first and last, so that those have consecutive numbers.
+/// Activates every output between a source's first and last, so that a source's outputs have consecutive indices.
 void Footprint::add_output_row(const PixelSet& sources, Range reaching, int32_t row, Spread& spread,
                                std::vector<uint64_t>& marks, std::vector<int32_t>& numbers) const {
   for (int64_t source = reaching.begin; source < reaching.end; ++source) {

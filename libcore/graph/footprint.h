@@ -6,11 +6,12 @@
 
 #include "graph/sparse_prefix.h"
 
-// Which pixels of an image differ from its background, and which outputs of a window they reach.
+// The geometry of a SparsePrefix on images. A pixel is active (or "lit") if it differs from the image's background. An
+// output pixel of a convolution or pool is active if its window spans an active input pixel.
 
 namespace convoy {
 
-/// Row by row, and from left to right.
+/// The active pixels of one image, in row-major order.
 struct PixelSet {
   struct Pixel {
     int32_t row;
@@ -20,42 +21,44 @@ struct PixelSet {
 
   int64_t size() const { return std::ssize(pixels); }
 
-  /// Those that have any of these places of Entries.
+  /// Sets `pixels` to the pixels that contain any of `places`, which are a sample's Entries::places.
   void assign(std::span<const uint32_t> places, const Shape& image);
 };
 
-/// What a window makes of a PixelSet.
+/// The result of sliding a window over a PixelSet; see Footprint::spread().
 struct Spread {
-  PixelSet padded;               ///< with a ring: its pixels and the input's, in the padded image
-  std::vector<int32_t> origins;  ///< for each of those, its number among the input's, or -1
-  PixelSet output;
-  std::vector<int32_t>
-      firsts;  ///< for each source pixel and each row that it reaches, the number of its first output there
+  PixelSet padded;               ///< With a ring only: the ring's pixels and the input's, in padded coordinates.
+  std::vector<int32_t> origins;  ///< For each pixel of `padded`, its index among the input's, or -1 in the ring.
+  PixelSet output;               ///< The active output pixels.
+  /// For each source pixel and each output row that it reaches, the index in `output` of the first pixel reached.
+  std::vector<int32_t> firsts;
 };
 
-/// The geometry of one convolution or pool. Thread-safe.
+/// Maps active input pixels to active output pixels for one convolution or pool. Thread-safe.
 class Footprint {
  public:
-  /// Where padding counts as zeros, it differs from the background like any lit pixel, and forms a ring of them. That
-  /// is left out if the background is known to be zero.
+  /// Padding that counts as zeros differs from the background, so it forms a "ring" of active pixels around the image.
+  /// A convolution needs no ring if `background_is_zero`.
   Footprint(const PrefixLayer& layer, bool background_is_zero);
 
   bool has_ring() const { return has_ring_; }
   int64_t taps() const { return window_.area(); }
 
+  /// Finds the output pixels that `input` makes active, and overwrites `spread` with them.
   void spread(const PixelSet& input, Spread& spread) const;
 
-  /// The pixels that the window slides over.
+  /// The source pixels, which the window slides over: `input`, together with the ring if there is one.
   const PixelSet& sources(const PixelSet& input, const Spread& spread) const {
     return has_ring_ ? spread.padded : input;
   }
 
-  /// The window's taps at an output that fall on the image, or on its ring.
+  /// The number of the window's taps at `output` that fall on the image or on its ring.
   int64_t taps_inside(PixelSet::Pixel output) const {
     return int64_t{rows_.inside[output.row]} * columns_.inside[output.column];
   }
 
-  /// Calls `visit(source, tap, output)` with their numbers, for each tap that falls on a source in `range`.
+  /// Calls `visit(source, tap, output)` for each tap that falls on a source pixel in `range`. The arguments are indices
+  /// into `sources`, the window (row-major) and `spread.output`.
   template <typename Visit>
   void for_each_tap(const PixelSet& sources, const Spread& spread, Range range, const Visit& visit) const {
     const int64_t width = window_.kernel[1];
@@ -75,7 +78,7 @@ class Footprint {
   }
 
  private:
-  /// The outputs along one axis whose windows span an input, which lies `offset` into the first of them.
+  /// Along one axis, the outputs whose windows span one input. The input lies `offset` pixels into the first window.
   struct Reach {
     int32_t first = 0;
     int32_t count = 0;
@@ -85,10 +88,10 @@ class Footprint {
   struct Axis {
     Axis(const Window& window, size_t axis, int64_t inputs, int64_t outputs);
 
-    std::vector<Reach> reaches;   ///< by input
-    std::vector<int32_t> taps;    ///< by offset; -1 between those of a dilated window
-    std::vector<int32_t> inside;  ///< by output
-    int64_t most = 0;             ///< of any count
+    std::vector<Reach> reaches;   ///< One for each input position.
+    std::vector<int32_t> taps;    ///< The tap at each offset into the window; -1 in the gaps of a dilated window.
+    std::vector<int32_t> inside;  ///< For each output position, how many taps fall on the source.
+    int64_t most = 0;             ///< The largest Reach::count.
   };
 
   void add_ring(const PixelSet& input, Spread& spread) const;
@@ -96,9 +99,9 @@ class Footprint {
                       std::vector<uint64_t>& marks, std::vector<int32_t>& numbers) const;
 
   Shape input_;
-  Window padded_window_;  // as the layer has it
+  Window padded_window_;  // The layer's own window.
   bool has_ring_;
-  Window window_;  // over the sources
+  Window window_;  // The window over the source pixels: unpadded if there is a ring.
   Axis rows_;
   Axis columns_;
 };

@@ -6,27 +6,28 @@
 
 namespace convoy {
 
-/// The work of later ops that one pass has taken over, to do it while its result is still in registers. The fields are
-/// in the order in which they apply.
+/// The ops that are fused into a kernel, which applies them while its result is still in registers. The fields are in
+/// the order in which they apply.
 struct Fusion {
   /// The epsilon of a batch norm that inference folds into a convolution's weights.
   std::optional<double> folded_norm;
 
-  /// Role::Other, which has the result's shape.
+  /// Whether the kernel adds the tensor Role::Other, which has the result's shape: a residual connection.
   bool adds_other = false;
 
-  /// A ReLU or a clip. In a backward pass it is that one's gradient, and Role::Input is what it gave.
+  /// A fused ReLU or clip. A backward pass applies the clamp's gradient, and reads the clamp's output as Role::Input.
   std::optional<Activation> clamp;
 
   bool any() const { return folded_norm || adds_other || clamp; }
 
-  /// As in " + add + relu".
+  /// A suffix for the op's description, such as " + add + relu".
   std::string describe() const;
 };
 
-/// Whether the activation only holds values within bounds.
+/// Whether the activation only limits values to a range, as ReLU and clip do.
 bool is_clamp(const Activation& op);
 
+/// The op's signature for `pass`, plus the tensors that the fused ops read.
 Signature signature_of(const Op& op, Pass pass, const Fusion& fusion);
 
 }  // namespace convoy

@@ -10,53 +10,56 @@
 namespace convoy {
 
 constexpr int64_t kMaxLayers = 4096;
-constexpr int64_t kMaxLinks = 4 * kMaxLayers;  ///< the inputs of all layers together
+constexpr int64_t kMaxLinks = 4 * kMaxLayers;  ///< The most inputs of all layers together.
 
-/// What a layer's `inputs` call the network's input, unless an earlier layer has this name.
+/// The name by which Layer::inputs refers to the network's input, unless an earlier layer has that name.
 constexpr const char* kInputName = "input";
 
+/// A named op in a Graph.
 struct Layer {
   std::string name;
   Op op;
-  std::vector<std::string> inputs;           ///< earlier layers; if empty, the one before it
-  std::map<Role, std::string> tensor_names;  ///< those that are not PyTorch's
+  std::vector<std::string> inputs;           ///< Names of earlier layers. Empty means the previous layer.
+  std::map<Role, std::string> tensor_names;  ///< Overrides for the default names of the layer's parameters.
 
-  /// PyTorch's name is such as "fc.weight".
+  /// The name of a parameter in model files: from `tensor_names`, or else PyTorch's, such as "fc.weight".
   std::string tensor_name(Role role) const;
 };
 
-/// The name of the count of a batch norm's updates, which PyTorch keeps beside its running statistics.
+/// The name of the tensor in which PyTorch counts a batch norm's updates: "LAYER.num_batches_tracked".
 std::string batch_counter_name(const std::string& layer);
 
 /// A network as plain data. Its output is that of its last layer, and each other layer is read by a later one.
 struct Graph {
-  Shape input_shape;  ///< empty until it has been taken from the data
+  Shape input_shape;  ///< The shape of one sample. Empty until fit_graph() takes it from the data.
   std::vector<Layer> layers;
 };
 
-/// A value is the network's input (0) or a layer's output (its place + 1).
+/// Identifies a value in a graph: 0 is the network's input, and i + 1 is the output of layer i.
 using ValueId = size_t;
 
-/// How a layer sits in its graph.
+/// The resolved inputs of a layer, and its shapes for one sample.
 struct Wiring {
   std::vector<ValueId> sources;
-  Shape input;  ///< of the first source; empty for a constant
+  Shape input;  ///< The shape of the first source; empty for a Constant.
   Shape output;
 };
 
-/// One for each layer. Throws Error, naming the layer, if one does not fit.
+/// Checks the graph, infers its shapes, and returns a Wiring for each layer. Throws Error, naming the layer, if a layer
+/// does not fit its inputs.
 std::vector<Wiring> wire(const Graph& graph);
 
-/// The shape of each value. Throws as wire() does.
+/// Returns the shape of each value, indexed by ValueId. Throws as wire() does.
 std::vector<Shape> infer_shapes(const Graph& graph);
 
-/// The place of the last dense layer or convolution.
+/// The index of the graph's head, which is its last dense layer or convolution, if it has one.
 std::optional<size_t> head_of(const Graph& graph);
 
-/// The head's outputs or channels. The graph must have one.
+/// The number of outputs or channels of the head. The graph must have a head.
 int64_t& head_width(Graph& graph);
 
-/// Fills in what a graph leaves to the data, its input shape and its head's width, and checks the rest.
+/// Returns `graph` with its input shape and, if unset, its head's width taken from the data. Throws Error if the graph
+/// is invalid, has another input shape, or does not end in a row of `outputs` values.
 Graph fit_graph(Graph graph, const Shape& input_shape, int64_t outputs);
 
 }  // namespace convoy

@@ -11,7 +11,7 @@ namespace convoy {
 /// Throws Error with the line and column of a mistake.
 Graph parse_graph(const std::string& text);
 
-/// Equal graphs give equal text.
+/// Returns the graph as one line of text. Equal graphs give equal text.
 std::string graph_text(const Graph& graph);
 
 }  // namespace convoy

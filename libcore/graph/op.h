@@ -13,23 +13,27 @@
 
 namespace convoy {
 
-/// An op is plain data with its rules as members. Shapes are those of one sample, and `other` is a join's second input.
+/// An operation of a network. Each alternative is plain data, with its shape and gradient rules as member functions;
+/// the functions in this file dispatch to those. Shapes are for one sample, and `other` is a Join's second input.
 using Op = std::variant<Dense, Conv, MaxPool, AvgPool, Activation, Dropout, Flatten, Reshape, Transpose, Pad, Add,
                         Multiply, Concat, Constant, BatchNorm, LayerNorm, GroupNorm, Softmax, Loss>;
 
+/// The op and its settings for people, such as "conv 3x3 pad 1x1".
 std::string describe(const Op& op);
 
-/// 0 for a constant, 2 for a join, and otherwise 1.
+/// The number of inputs: 0 for a Constant, 2 for a Join, and otherwise 1.
 size_t input_count(const Op& op);
 
-/// Null if it has none.
+/// The window of a convolution or pool; null for any other op.
 Window* window_of(Op& op);
 const Window* window_of(const Op& op);
 
-/// Throws Error if the op's settings are wrong, or do not fit `input`. The rules below assume that this has passed.
+/// Throws Error if the op's settings are invalid or do not fit `input`. The other functions that take an op and a shape
+/// assume that output_shape() accepts them.
 Shape output_shape(const Op& op, const Shape& input, const Shape& other = {});
 
 std::vector<ParameterSpec> parameters_of(const Op& op, const Shape& input);
+/// The multiply-adds in the forward pass of one sample. Only dense layers and convolutions count any.
 int64_t multiply_adds(const Op& op, const Shape& input);
 
 /// The passes that the op has in training, in the order in which they run.
@@ -37,18 +41,19 @@ std::vector<Pass> training_passes(const Op& op, const Shape& input);
 
 Signature signature_of(const Op& op, Pass pass);
 
-/// Whether a tensor of this role is one for the whole batch, not one for each sample.
+/// Whether a tensor of this role is a weight, bias or running statistic, which all samples of a batch share.
 constexpr bool is_parameter(Role role) { return role >= Role::Weight && role <= Role::RunningVariance; }
 constexpr bool is_parameter_gradient(Role role) { return role == Role::WeightGradient || role == Role::BiasGradient; }
 
-/// Whether the tensor passes from layer to layer, forward or back, so that a device may keep it in 16 bits. The losses
-/// do not.
+/// Whether the tensor is an activation or an activation's gradient, which a device may store in 16 bits. The output of
+/// a Loss is not one.
 inline bool is_activation(const Op& op, Role role) {
   if (role == Role::Output) return !std::holds_alternative<Loss>(op);
   return role == Role::Input || role == Role::Other || (role >= Role::InputGradient && role <= Role::OutputGradient);
 }
 
-/// The values in the op's tensor of this role: for one sample, unless it is a parameter or its gradient.
+/// The number of values in the op's tensor of this role. The count is per sample, except for a parameter or a
+/// parameter's gradient.
 int64_t value_count(const Op& op, const Shape& input, Role role, const Shape& other = {});
 
 }  // namespace convoy

@@ -2,7 +2,7 @@
 
 #include "graph/op.h"
 
-// An op as the `op` field of a Layer in formats/graph.proto.
+// Converts between an Op and the `op` field of a Layer message in formats/graph.proto.
 
 namespace convoy {
 
@@ -12,7 +12,7 @@ class Layer;
 
 constexpr const char* kGraphHint = "convoy-models(7) lists the layers and their settings";
 
-/// Throws Error if a setting cannot be read. Whether it makes sense is for output_shape() to say.
+/// Throws Error if a setting cannot be read. output_shape() checks whether the settings are valid.
 Op read_op(const graph::Layer& layer);
 
 void write_op(const Op& op, graph::Layer& layer);

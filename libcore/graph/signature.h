@@ -7,24 +7,26 @@
 #include "base/names.h"
 #include "base/shape.h"
 
+// The terms in which ops state their rules: the roles of tensors, the passes, and what each pass reads and writes.
+
 namespace convoy {
 
 /// The most axes that a sample has anywhere in a network.
 constexpr size_t kMaxAxes = 5;
 
-/// What a tensor is to an op. Weights are laid out as in PyTorch. Everything else is laid out sample by sample, with
-/// the first axis of the sample's shape innermost: a batch of images is [sample, row, column, channel].
+/// The part that a tensor plays for an op. Weights are laid out as in PyTorch. Everything else is laid out sample by
+/// sample, with the first axis of the sample's shape innermost: a batch of images is [sample, row, column, channel].
 enum class Role : uint8_t {
   Input,
-  Other,  ///< the second input of an op that joins two
+  Other,  ///< The second input of a Join.
   Output,
-  Record,      ///< int32, shaped like the output: what the forward pass notes down for the backward pass
-  Statistics,  ///< see BatchNorm
+  Record,      ///< Indices that the forward pass saves for the backward pass: int32, shaped like the output.
+  Statistics,  ///< A sample's means and variances; see BatchNorm.
   Target,
   Weight,
   Bias,
-  NormWeight,  ///< these two are of a batch norm that has been folded into a convolution
-  NormBias,
+  NormWeight,  ///< The weight of a batch norm that is folded into a convolution.
+  NormBias,    ///< The bias of a batch norm that is folded into a convolution.
   RunningMean,
   RunningVariance,
   InputGradient,
@@ -40,31 +42,32 @@ constexpr EnumNames<Role, kRoleCount> kRoleNames{
      "running_mean", "running_var", "input gradient", "other input gradient", "output gradient", "gradient statistics",
      "weight gradient", "bias gradient"}};
 
+/// One stage of an op's work. A device has a kernel for each pass of each op.
 enum class Pass : uint8_t {
-  Inference,
-  Sums,     ///< batch norm's, before Forward
-  Forward,  ///< in training
-  BackwardSums,
-  BackwardWeights,
-  BackwardData,
-  BackwardOther,
+  Inference,        ///< The forward pass outside training.
+  Sums,             ///< Batch norm only: computes Role::Statistics, before Forward.
+  Forward,          ///< The forward pass in training.
+  BackwardSums,     ///< Batch norm only: computes Role::GradientStatistics.
+  BackwardWeights,  ///< Computes the gradients of the parameters.
+  BackwardData,     ///< Computes the gradient of Role::Input.
+  BackwardOther,    ///< Computes the gradient of Role::Other.
 };
 constexpr EnumNames<Pass, 7> kPassNames{
     {"inference", "sums", "forward", "backward sums", "backward weights", "backward data", "backward other"}};
 
-/// What one pass of an op reads and writes. These are the gradient rules: they say which tensors must be kept for the
+/// The tensors that one pass of an op reads and writes. Signatures determine which tensors must be kept for the
 /// backward pass, and every device's kernels follow them.
 struct Signature {
   std::vector<Role> reads;
   std::vector<Role> writes;
-  bool in_place = false;  ///< the first write may share memory with the first read, if they have the same size
+  bool in_place = false;  ///< Whether writes[0] may share memory with reads[0], if the two have the same size.
 };
 
-/// How a parameter's first values are drawn.
+/// The distribution of a parameter's initial values, in terms of ParameterSpec::scale.
 enum class Draw : uint8_t {
-  Uniform,   ///< within `scale` of zero
-  Normal,    ///< with a deviation of `scale`
-  Constant,  ///< all are `scale`
+  Uniform,   ///< Uniform from -scale to scale.
+  Normal,    ///< Normal, with mean 0 and standard deviation `scale`.
+  Constant,  ///< Every value is `scale`.
 };
 
 /// A tensor that a model file holds for an op.
@@ -73,15 +76,15 @@ struct ParameterSpec {
   Shape shape;
   Draw draw = Draw::Constant;
   double scale = 0;
-  bool trained = true;  ///< by the optimiser
+  bool trained = true;  ///< Whether the optimiser updates the tensor. False for running statistics.
 };
 
-/// The rule of an op with little arithmetic.
+/// Base of the ops whose arithmetic is too small to count as FLOPs.
 struct Light {
   static int64_t multiply_adds(const Shape& /*input*/) { return 0; }
 };
 
-/// The rules of a light op that has no parameters.
+/// Base of the ops that have no parameters, and no arithmetic that counts as FLOPs.
 struct Weightless : Light {
   static std::vector<ParameterSpec> parameters(const Shape& /*input*/) { return {}; }
 };
@@ -92,7 +95,7 @@ inline Signature linear_map_signature(Pass pass, bool in_place = false) {
   return {{Role::Input}, {Role::Output}, in_place};
 }
 
-/// The values of a sample for each of its channels, which are its first axis.
+/// The number of values in each channel of a sample. Channels are the first axis, so a row has one pixel.
 inline int64_t pixel_count(const Shape& sample) { return element_count(sample) / sample[0]; }
 
 }  // namespace convoy

@@ -9,12 +9,13 @@
 
 namespace convoy {
 
-/// Where a parameter lies in the flat weights, and in the flat gradient if it is trained there.
+/// The location of a weight or bias of a SparsePrefix.
 struct PrefixParameter {
-  int64_t weights = 0;
-  std::optional<int64_t> gradient;
+  int64_t weights = 0;              ///< The offset in the flat weights.
+  std::optional<int64_t> gradient;  ///< The offset in the flat gradient, if the parameter's gradient is stored there.
 };
 
+/// One layer of a SparsePrefix, with its shapes for one sample.
 struct PrefixLayer {
   Op op;
   Shape input;
@@ -25,16 +26,16 @@ struct PrefixLayer {
   bool is_trained() const { return weight.gradient || (bias && bias->gradient); }
 };
 
-/// The first layers of a network, as one pass from a sample's Entries to a dense tensor: a dense layer for rows, or for
-/// images convolutions, pools and activations, one after another.
+/// The first layers of a network, run as one kernel that takes a sparse sample (Entries) to a dense tensor. For rows
+/// the prefix is one dense layer. For images it is a sequence of convolutions, pools and activations.
 struct SparsePrefix {
   std::vector<PrefixLayer> layers;
-  std::vector<float> background;  ///< of an image, for each channel
-  int64_t flops = 0;              ///< these two are estimates, for a sample's forward pass
-  int64_t values = 0;
+  std::vector<float> background;  ///< For images: each channel's value at the pixels that have no entry.
+  int64_t flops = 0;              ///< Estimated FLOPs of one sample's forward pass.
+  int64_t values = 0;             ///< Estimated floats of memory that the kernel keeps for one sample.
 
-  /// The dense layer's weight is then in memory as [inputs, outputs], and outside the flat gradient: whoever trains it
-  /// updates those rows that a step's samples touch.
+  /// Whether the dense layer's weight gets sparse updates. If so, the weight is stored as [inputs, outputs] and is not
+  /// in the flat gradient: the trainer updates only the rows that a step's samples touch.
   bool updates_rows = false;
 
   bool has_zero_background() const {

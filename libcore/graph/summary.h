@@ -4,12 +4,14 @@
 
 #include "graph/graph.h"
 
+// Describes a graph's size, for reports.
+
 namespace convoy {
 
-/// A table of the layers with their shapes, parameters and arithmetic, for people.
+/// A printable table of the layers, with their output shapes, parameter counts and FLOPs.
 std::string layer_table(const Graph& graph);
 
-/// Floating-point operations for one sample, in the dense and convolution layers.
+/// The floating-point operations of one sample's forward pass. Only dense layers and convolutions count.
 int64_t forward_flops(const Graph& graph);
 
 }  // namespace convoy

@@ -4,11 +4,11 @@
 
 namespace convoy {
 
-/// Reads nothing, and gives every sample its weight: the operand of a learned or fixed shift or scale. The weight is in
-/// PyTorch's layout, and the output in a sample's.
+/// An op with no input, whose output for every sample is its weight. It supplies the operand of a learned or fixed
+/// shift or scale. The weight is in PyTorch's layout, and the output has its channels innermost.
 struct Constant : Light {
   Shape shape;
-  float value = 0;  ///< that it starts with
+  float value = 0;  ///< The initial value of every element.
   bool trained = true;
 
   std::string describe() const { return trained ? "constant, trained" : "constant"; }

@@ -4,10 +4,12 @@
 
 #include "graph/signature.h"
 
+// The ops that work on each value by itself.
+
 namespace convoy {
 
-/// PyTorch's functions of these names. Gelu is the exact one. Scale, Clip and HardSigmoid are one function, a ramp:
-/// slope * x + offset, clamped to [low, high], whose gradient is zero where its output is at a bound.
+/// PyTorch's functions of these names. Gelu is the exact one. Scale, Clip and HardSigmoid are all "ramps": slope * x +
+/// offset, clamped to [low, high]. A ramp's gradient is zero where its output is at a bound.
 enum class ActivationKind : uint8_t {
   Relu,
   Elu,
@@ -25,22 +27,24 @@ enum class ActivationKind : uint8_t {
 constexpr EnumNames<ActivationKind, 12> kActivationNames{{"relu", "elu", "tanh", "sigmoid", "gelu", "gelu_tanh", "silu",
                                                           "leaky_relu", "hard_swish", "hard_sigmoid", "clip", "scale"}};
 
+/// An activation function. `offset`, `low` and `high` apply only to ramps; see ActivationKind.
 struct Activation : Weightless {
   ActivationKind kind = ActivationKind::Relu;
-  float slope = 1;  ///< of a ramp; of LeakyRelu below zero; Elu's alpha
+  float slope = 1;  ///< A ramp's slope, LeakyRelu's slope below zero, or Elu's alpha.
   float offset = 0;
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
 
-  /// With PyTorch's default settings.
+  /// Returns the activation with PyTorch's default settings.
   static Activation usual(ActivationKind kind);
 
   bool is_ramp() const { return kind >= ActivationKind::HardSigmoid; }
 
-  /// Whether it never falls.
+  /// Whether the function never decreases.
   bool is_monotonic() const { return slope_source() == Role::Output && slope >= 0; }
 
-  /// What its slope follows from. Where the output will do, the input need not be kept.
+  /// The tensor from which the backward pass computes the derivative. It is Role::Output where possible, so that the
+  /// input need not be kept, and otherwise Role::Input.
   Role slope_source() const;
 
   std::string describe() const;

@@ -2,16 +2,18 @@
 
 #include "graph/signature.h"
 
-// The ops that join two inputs. A layer may give one more than two, which are then joined from the left.
+// The ops that join two inputs. A layer may list more than two inputs, which are then joined pairwise from the left.
 
 namespace convoy {
 
+/// Base of the ops that take two inputs, Role::Input and Role::Other.
 struct Join : Weightless {
-  /// For a join whose gradients follow from its output gradient alone.
+  /// The signature of a join whose input gradients depend only on its output gradient.
   static Signature signature(Pass pass);
 };
 
-/// The inputs have the same number of axes. Along each, their sizes are equal, or one is 1 and is repeated.
+/// The shape that the two inputs broadcast to. Throws Error unless they have the same number of axes, and along each
+/// axis equal sizes or a size of 1.
 Shape broadcast_shape(const Shape& input, const Shape& other);
 
 struct Add : Join {

@@ -9,7 +9,7 @@
 namespace convoy {
 namespace {
 
-/// They start as PyTorch's do by default.
+/// The initial values are distributed as PyTorch's are by default.
 std::vector<ParameterSpec> weight_and_bias(const Shape& weight, bool bias) {
   const int64_t fan_in = element_count(weight) / weight[0];
   const double bound = 1 / std::sqrt(static_cast<double>(fan_in));

@@ -9,7 +9,7 @@ namespace convoy {
 
 /// torch.nn.Linear
 struct Dense {
-  int64_t outputs = 0;  ///< 0 until it has been taken from the data
+  int64_t outputs = 0;  ///< 0 in a head whose width fit_graph() has yet to take from the data.
   bool bias = true;
 
   std::string describe() const;
@@ -25,7 +25,7 @@ struct Conv {
   Window window;
   bool bias = true;
   int64_t groups = 1;
-  bool he_init = false;  ///< the weight starts normal, with a variance of 2 / fan-out
+  bool he_init = false;  ///< Whether the initial weight is normal with a variance of 2 / fan-out (He).
 
   std::string describe() const;
   Shape output_shape(const Shape& input) const;

@@ -7,12 +7,13 @@ namespace convoy {
 enum class LossKind : uint8_t { CrossEntropy, Mse, Mae, Huber };
 constexpr EnumNames<LossKind, 4> kLossNames{{"cross-entropy", "mse", "mae", "huber"}};
 
-/// One loss for each sample, from a network's outputs and the targets. It ends a plan and is never a layer of a graph.
-/// The backward pass starts here, with the gradient of the losses' sum times the step's scale.
+/// Computes one loss for each sample, from the network's outputs and the targets. A Loss is the last forward op of a
+/// Program, and is never a layer of a Graph. Its backward pass gives the gradient of the sum of the losses, times
+/// KernelArgs::loss_scale.
 struct Loss : Weightless {
-  LossKind kind = LossKind::CrossEntropy;  ///< Huber's loss has a delta of 1
-  std::vector<float> class_weights;        ///< a factor on the loss of each class's samples; empty for none
-  float smoothing = 0;                     ///< the share of a class's target that is spread over all the classes
+  LossKind kind = LossKind::CrossEntropy;  ///< The loss function. Huber's has a delta of 1.
+  std::vector<float> class_weights;        ///< For each class, a factor on its samples' loss. Empty for none.
+  float smoothing = 0;                     ///< Label smoothing: the share of the target spread over all classes.
 
   bool is_for_classes() const { return kind == LossKind::CrossEntropy; }
 
@@ -21,7 +22,7 @@ struct Loss : Weightless {
     return class_weights.empty() ? 1 : class_weights[static_cast<size_t>(*target)];
   }
 
-  /// The floats of a sample's target: a class number, or one for each output.
+  /// The number of floats in a sample's target: one class index, or a value for each output.
   int64_t target_values(const Shape& input) const { return is_for_classes() ? 1 : input[0]; }
 
   std::string describe() const { return kLossNames.name(kind); }

@@ -2,22 +2,26 @@
 
 #include "graph/signature.h"
 
-// The ops that scale values by statistics of many. A sample's channels are its first axis, and its pixels all the rest;
-// a row is one pixel. Variances are divided by the count, and a weight and a bias have a value for each channel.
+// The normalising ops. A sample's channels are its first axis, and its pixels are all the other axes; a row is one
+// pixel. Variances are divided by n, not n - 1. A weight and a bias have one value for each channel.
 
 namespace convoy {
 
-/// torch.nn.BatchNorm2d and 1d. In training it has two kernels each way, which see one sample at a time:
+/// torch.nn.BatchNorm2d and 1d. In training, each direction has two passes, and every kernel treats each sample by
+/// itself:
 ///
 /// - Sums writes each sample's Statistics: the channels' means over its pixels, then their variances.
-/// - BackwardSums writes its GradientStatistics: the means over its pixels of the output gradient, then of the output
-///   gradient times the normalised input. BackwardWeights reads them as they are.
+/// - BackwardSums writes each sample's GradientStatistics: the means over its pixels of the output gradient, then of
+///   the output gradient times the normalised input. BackwardWeights reads these per-sample values.
 ///
-/// Before Forward and BackwardData read these, the workers replace each sample's by those of its whole group.
+/// Before Forward and BackwardData, a BatchNormSync replaces each sample's statistics by those of its whole group of
+/// samples; see NormGroups.
 struct BatchNorm : Light {
   double epsilon = 1e-5;
-  double momentum = 0.1;  ///< a step's share in the running statistics
-  bool frozen = false;    ///< set by the planner: only Forward and BackwardData apply, by the running statistics
+  double momentum = 0.1;  ///< The weight of one step's statistics in the running statistics.
+  /// Set by make_program() if weight and bias are both frozen. The norm then uses its running statistics, and has only
+  /// the passes Forward and BackwardData.
+  bool frozen = false;
 
   static std::string describe() { return "batch_norm"; }
   Shape output_shape(const Shape& input) const;
@@ -25,10 +29,11 @@ struct BatchNorm : Light {
   Signature signature(Pass pass) const;
 };
 
-/// The rules of the norms whose statistics are of one sample. Their backward passes take those again from the input.
+/// Base of the norms whose statistics come from one sample. Their backward passes recompute the statistics from the
+/// input.
 struct SampleNorm : Light {
   double epsilon = 1e-5;
-  bool affine = true;  ///< whether it has a weight and a bias
+  bool affine = true;  ///< Whether the norm has a weight and a bias.
 
   Shape output_shape(const Shape& input) const;
   std::vector<ParameterSpec> parameters(const Shape& input) const;
@@ -48,7 +53,7 @@ struct GroupNorm : SampleNorm {
   Shape output_shape(const Shape& input) const;
 };
 
-/// Over the channels of each pixel.
+/// Softmax over the channels of each pixel.
 struct Softmax : Weightless {
   static std::string describe() { return "softmax"; }
   static Shape output_shape(const Shape& input) { return input; }

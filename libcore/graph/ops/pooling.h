@@ -3,9 +3,12 @@
 #include "graph/ops/window.h"
 #include "graph/signature.h"
 
+// The pooling ops. Each also covers the 1-D and global variants, through Window::form.
+
 namespace convoy {
 
-/// torch.nn.MaxPool2d. Its record holds the winning pixel, as row * width + column; the first wins a tie.
+/// torch.nn.MaxPool2d. Role::Record holds the input pixel of each maximum, as row * width + column. The first pixel
+/// wins a tie.
 struct MaxPool : Weightless {
   Window window;
 
@@ -17,7 +20,8 @@ struct MaxPool : Weightless {
 /// torch.nn.AvgPool2d
 struct AvgPool : Weightless {
   Window window;
-  bool count_padding = true;  ///< as zeros. What hangs over the padding in ceil mode never counts.
+  /// Whether padding counts in the average, as zeros. In ceil mode, taps beyond the padding never count.
+  bool count_padding = true;
 
   std::string describe() const;
   Shape output_shape(const Shape& input) const;

@@ -8,15 +8,16 @@ namespace convoy {
 
 /// torch.nn.Flatten. The row is in PyTorch's order, channel by channel, so that the next layer's weights are too.
 struct Flatten : Weightless {
-  bool channels_last = false;  ///< pixel by pixel instead, as in Keras
+  bool channels_last = false;  ///< Whether to flatten pixel by pixel, as Keras does.
 
   std::string describe() const { return channels_last ? "flatten, channels last" : "flatten"; }
   static Shape output_shape(const Shape& input) { return {element_count(input)}; }
   static Signature signature(Pass pass) { return linear_map_signature(pass); }
 };
 
+/// torch.reshape, applied to each sample.
 struct Reshape : Weightless {
-  Shape shape;  ///< one size may be -1, for what is left
+  Shape shape;  ///< The shape of an output sample. One size may be -1, and is then inferred.
 
   static std::string describe() { return "reshape"; }
   Shape output_shape(const Shape& input) const;

@@ -24,7 +24,7 @@ Graph perceptron(const std::vector<int64_t>& widths, ActivationKind activation, 
   }
   ops.emplace_back(Dense{});
   Graph graph = sequential(ops);
-  // It takes no number, so the tensors have the same names for images as for rows.
+  // The flatten layer is not numbered, so the tensors have the same names for images as for rows.
   if (input_shape.size() > 1) graph.layers.insert(graph.layers.begin(), {"flatten", Flatten{}});
   return graph;
 }
