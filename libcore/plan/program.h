@@ -10,50 +10,56 @@
 #include "graph/parameters.h"
 #include "graph/sparse_prefix.h"
 
+// Compiles a Graph into a Program: the kernel calls for one micro-batch, and the memory that they use.
+
 namespace convoy {
 
+/// The block of memory in which a tensor lies.
 enum class Space : uint8_t {
-  Arena,  ///< a worker's own block; offsets and sizes there are per sample, to be multiplied by the micro-batch
-  Piece,  ///< the same for what never leaves a chain, to be multiplied by the samples of its piece
-  Weights,
-  Gradients,  ///< a worker's own flat array
-  Discarded,  ///< for the gradient of a frozen tensor, where a kernel writes it with that of a trained one
+  Arena,      ///< A worker's activations. Offsets and sizes are per sample: multiply them by the micro-batch size.
+  Piece,      ///< Activations that never leave a CallChain. Multiply offsets and sizes by the samples of a piece.
+  Weights,    ///< The model's flat array of weights.
+  Gradients,  ///< A worker's own flat gradient.
+  Discarded,  ///< Scratch for the gradient of a frozen tensor, which a kernel writes along with a trained one's.
 };
 
+/// An index into Program::tensors.
 using TensorId = size_t;
 
 struct ProgramTensor {
   std::string name;
   Space space = Space::Arena;
-  Range place;             ///< in values, from an offset in floats
-  bool is_narrow = false;  ///< its values have 16 bits
+  Range place;             ///< Begins at the tensor's offset in `space`, in floats. Its size is the number of values.
+  bool is_narrow = false;  ///< Whether the values are stored in 16 bits.
 
-  /// The floats' worth of memory that it takes.
+  /// The memory that the tensor occupies, in floats.
   Range extent() const { return {place.begin, place.begin + ceil_div(place.size(), is_narrow ? 2 : 1)}; }
 };
 
+/// A tensor, and the role in which a Call reads or writes it.
 struct Operand {
   Role role;
   TensorId tensor;
 };
 
-/// A batch norm that takes statistics of the batch.
+/// A batch norm that uses the statistics of the batch, rather than its running statistics.
 struct NormLayer {
   std::string layer;
   int64_t channels = 0;
   int64_t pixels = 0;
   double momentum = 0;
-  int64_t running_mean = 0;  ///< these two are offsets in the weights
-  int64_t running_variance = 0;
+  int64_t running_mean = 0;      ///< The offset of the running mean in the flat weights.
+  int64_t running_variance = 0;  ///< The offset of the running variance in the flat weights.
 };
 
-/// The replacement, in place, of each sample's statistics by those of its group.
+/// A point at which each sample's batch-norm statistics are replaced, in place, by those of its group; see NormGroups.
 struct BatchNormSync {
-  size_t norm = 0;  ///< among the plan's
+  size_t norm = 0;  ///< An index into Program::norms.
   TensorId tensor = 0;
-  bool is_gradient = false;
+  bool is_gradient = false;  ///< Whether `tensor` holds Role::GradientStatistics, rather than Role::Statistics.
 };
 
+/// One kernel call: a pass of an op, with its tensors. `input` and `other` are the shapes of one sample.
 struct Call {
   std::string layer;
   Op op;
@@ -62,13 +68,13 @@ struct Call {
   Shape other;
   std::vector<Operand> reads;
   std::vector<Operand> writes;
-  bool in_place = false;         ///< the first write may share memory with the first read
-  bool sparse_gradient = false;  ///< most of the output gradient will be zeros
-  std::optional<BatchNormSync> awaits;
+  bool in_place = false;                ///< Whether writes[0] may share memory with reads[0].
+  bool sparse_gradient = false;         ///< A hint that most of the output gradient will be zeros.
+  std::optional<BatchNormSync> awaits;  ///< The sync that must be done before this call.
   Fusion fusion;
-  bool is_repeat = false;  ///< of a forward call, for the backward pass
+  bool is_repeat = false;  ///< Whether this call recomputes a forward call's output for the backward pass.
 
-  /// Set for a pass of the plan's whole stem, whose first op this has: its estimate for a sample.
+  /// Set only if the call runs the whole SparsePrefix: the estimated FLOPs per sample. `op` is then the prefix's first.
   std::optional<int64_t> prefix_flops;
 
   bool is_sparse_prefix() const { return prefix_flops.has_value(); }
@@ -77,25 +83,27 @@ struct Call {
     return is_sparse_prefix() ? "sparse" : convoy::describe(op) + fusion.describe() + (is_repeat ? ", again" : "");
   }
 
-  /// Of one sample. A repeat's are not the network's.
+  /// The FLOPs per sample. A recomputation counts as 0, because it is not part of the network's own work.
   int64_t flops() const { return is_repeat ? 0 : (prefix_flops ? *prefix_flops : 2 * multiply_adds(op, input)); }
 };
 
-/// Calls that a worker makes for a piece of its micro-batch at a time, so that what they pass on stays in the cache.
+/// Consecutive calls that a worker runs on a few samples at a time (a "piece" of its micro-batch), so that the tensors
+/// between the calls stay in the cache.
 struct CallChain {
-  Range calls;
-  int64_t samples = 1;  ///< the most in a piece, for each of the worker's threads
-  int64_t values = 0;   ///< per sample, in Space::Piece
+  Range calls;          ///< Indices into Program::calls.
+  int64_t samples = 1;  ///< The most samples in a piece, for each of the worker's threads.
+  int64_t values = 0;   ///< The floats that each sample needs in Space::Piece.
 };
 
 /// The calls between two points at which workers exchange something.
 struct Segment {
   Range calls;
-  Range bucket;  ///< the slice of the flat gradient that is to be exchanged after them; it may be empty
-  std::optional<BatchNormSync> norm_sync;  ///< that must follow them
+  Range bucket;  ///< The slice of the flat gradient that is ready to be reduced after the calls. May be empty.
+  std::optional<BatchNormSync> norm_sync;  ///< The sync that must follow the calls.
 };
 
-/// A stretch of the flat gradient, which leaves out what is not trained, and where its weights begin.
+/// Maps a range of the flat gradient to the flat weights. The two layouts differ, because the gradient leaves out the
+/// tensors that are not trained.
 struct TrainedSlice {
   Range gradient;
   int64_t first_weight = 0;
@@ -106,87 +114,92 @@ struct Program {
   std::vector<ProgramTensor> tensors;
   std::vector<Call> calls;
   std::vector<Segment> segments;
-  std::vector<CallChain> chains;  ///< in order, and each within a segment
+  std::vector<CallChain> chains;  ///< In the order of the calls. Each chain lies within one segment.
   std::vector<NormLayer> norms;
   std::vector<TrainedSlice> trained;
-  std::optional<SparsePrefix> sparse_prefix;  ///< the first call, and the last if it is trained; `inputs` is then empty
-  int64_t arena_values = 0;                   ///< per sample
-  int64_t gradient_values = 0;                ///< 0 for inference
-  int64_t discarded_values = 0;
+  /// If set, the first call is the prefix's forward pass, and the tensor `inputs` is empty. If the prefix is trained,
+  /// the last call is its backward pass.
+  std::optional<SparsePrefix> sparse_prefix;
+  int64_t arena_values = 0;      ///< The floats that each sample needs in Space::Arena.
+  int64_t gradient_values = 0;   ///< The floats in the flat gradient; 0 for inference.
+  int64_t discarded_values = 0;  ///< The floats in Space::Discarded.
   bool allows_winograd = true;
   bool may_time_kernels = false;
 
-  TensorId inputs = 0;  ///< these two are filled before the first call
-  TensorId targets = 0;
-  TensorId outputs = 0;  ///< these two, and the targets, are still whole after the last
-  TensorId losses = 0;
+  TensorId inputs = 0;   ///< The network's input, which the caller fills before the first call.
+  TensorId targets = 0;  ///< The targets, which the caller fills before the first call. Still valid after the last.
+  TensorId outputs = 0;  ///< The network's output. Still valid after the last call.
+  TensorId losses = 0;   ///< One loss for each sample. Still valid after the last call.
 
   bool updates_rows() const { return sparse_prefix && sparse_prefix->updates_rows; }
 
-  /// The memory of one sample: its arena, and what the stem keeps.
+  /// The floats of memory that one sample needs: in the arena, and in the sparse prefix.
   int64_t sample_values() const { return arena_values + (sparse_prefix ? sparse_prefix->values : 0); }
 
-  /// Of each of the optimiser's arrays. They are laid out like the gradient, and then have any rows that the stem
-  /// updates.
+  /// The floats in each of the optimiser's state arrays. A state array is laid out like the flat gradient, followed by
+  /// the sparse prefix's weight if updates_rows().
   int64_t state_values() const;
 
-  /// Null if the call is in none.
+  /// The chain that contains the call of this index, or null.
   const CallChain* chain_of(int64_t call) const;
 
-  /// In the flat gradient or, past its end, in the optimiser's arrays; or nothing if it is not trained.
+  /// The parameter's range in the flat gradient, or nothing if it is not trained. A weight that is updated by rows has
+  /// a range past the gradient's end, which exists only in the optimiser's state arrays.
   std::optional<Range> gradient_place(const Parameter& parameter) const;
 
-  /// The most values of a sample that are pooled at once.
+  /// The most floats per sample that any one BatchNormSync covers.
   int64_t widest_statistics() const;
 
-  /// Of one sample, in the convolutions and dense layers.
+  /// The FLOPs per sample, in the convolutions and dense layers.
   int64_t flops() const;
 };
 
-/// What the planner does beyond the obvious. Each can be turned off, to trace a wrong result to it.
+/// The optimisations that --disable can turn off, so that a wrong result can be traced to one.
 enum class Optimization : uint8_t {
-  PoolFirst,     ///< max-pool before a monotonic activation, which then has less to do
-  MemoryReuse,   ///< give a tensor's space to another after its last reader
-  SkipZeros,     ///< tell the backward pass before a max-pool that most of its gradient is zeros
-  CudaGraph,     ///< record a GPU's step once, and replay it
-  ResidentData,  ///< keep a small data set on the GPU
-  Winograd,      ///< fewer products in a 3x3 convolution on the CPU
-  Fusion,        ///< see Fusion; and sum the workers' gradients in the pass that updates
-  Chaining,      ///< see CallChain
-  Recompute,     ///< make cheap values again for the backward pass, instead of keeping them
-  Tuning,        ///< choose the CPU's kernels by timing them
-  Pinning,       ///< keep each worker on processors of its own
-  Overlap,       ///< exchange a bucket of the gradient while the backward pass goes on
-  Sparse,        ///< see SparsePrefix
+  PoolFirst,     ///< Max-pool before a monotonic activation, which then has fewer values to compute.
+  MemoryReuse,   ///< Give a tensor's memory to another tensor after its last reader.
+  SkipZeros,     ///< Tell the backward pass of a layer before a max-pool that its gradient is mostly zeros.
+  CudaGraph,     ///< Record a GPU's step once, and replay it.
+  ResidentData,  ///< Keep a small data set on the GPU.
+  Winograd,      ///< Use Winograd's algorithm for 3x3 convolutions on the CPU.
+  Fusion,        ///< Fuse ops (see Fusion), and sum the workers' gradients in the same pass as the update.
+  Chaining,      ///< Run calls on a few samples at a time; see CallChain.
+  Recompute,     ///< Recompute cheap activations for the backward pass, instead of keeping them.
+  Tuning,        ///< Choose the CPU's kernels by timing them.
+  Pinning,       ///< Pin each worker to processors of its own.
+  Overlap,       ///< Reduce a bucket of the gradient while the backward pass continues.
+  Sparse,        ///< Run the first layers on sparse inputs; see SparsePrefix.
 };
 constexpr EnumNames<Optimization, 13> kOptimizationNames{{"pool-first", "memory-reuse", "skip-zeros", "cuda-graph",
                                                           "resident-data", "winograd", "fusion", "chaining",
                                                           "recompute", "tuning", "pinning", "overlap", "sparse"}};
 
-/// The stem that a plan is to have.
+/// The SparsePrefix that make_program() is to build.
 struct PrefixChoice {
-  size_t nodes = 0;       ///< at most prefix_candidates(); 0 for none
-  SparsePrefix settings;  ///< without layers
+  size_t nodes = 0;       ///< How many of the first nodes it takes: at most prefix_candidates(), and 0 for none.
+  SparsePrefix settings;  ///< Everything but `layers`, which make_program() fills in.
 };
 
+/// The settings of make_program().
 struct PlanOptions {
   bool training = false;
-  int64_t bucket_values = std::numeric_limits<int64_t>::max();  ///< a bucket closes once it has this many
+  int64_t bucket_values = std::numeric_limits<int64_t>::max();  ///< A gradient bucket closes at this many floats.
   std::vector<Optimization> disabled;
-  std::set<std::string> frozen;  ///< the tensors that are not to be trained
-  bool measures_norms = false;   ///< batch norms take the batch's statistics, even without training
+  std::set<std::string> frozen;  ///< The names of the tensors not to train.
+  bool measures_norms = false;   ///< Whether batch norms use the batch's statistics even without `training`.
 
   PrefixChoice sparse_prefix;
 
-  bool narrow_activations = false;
-  bool fuses = false;  ///< see Device::fuses()
+  bool narrow_activations = false;  ///< See Device::has_narrow_activations().
+  bool fuses = false;               ///< See Device::fuses().
   bool may_time_kernels = false;
-  int64_t cache_bytes = int64_t{512} << 10;  ///< that a chain's calls may each fill
+  int64_t cache_bytes = int64_t{512} << 10;  ///< The cache that each call of a CallChain may fill.
 
   bool allows(Optimization optimization) const;
 };
 
-/// Rewrites, differentiates, places and verifies. `graph` has been fitted.
+/// Builds the forward pass, the loss and, for training, the backward pass. Then optimises the calls, assigns memory and
+/// verifies the result. `graph` must have been through fit_graph().
 Program make_program(const Graph& graph, const Loss& loss, const PlanOptions& options);
 
 }  // namespace convoy

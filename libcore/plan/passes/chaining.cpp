@@ -5,7 +5,8 @@
 namespace convoy {
 namespace {
 
-// Every piece reads a layer's weights again, and adds to their gradient. So it should move this many times more else.
+// Every piece reads a layer's weights again, and adds to their gradient. To repay that, a piece should read and write
+// this many activations for each weight.
 constexpr int64_t kMovedPerWeight = 6;
 constexpr int64_t kLargestPiece = 64;
 
@@ -37,7 +38,7 @@ void find_chains(Program& program, int64_t cache_bytes) {
     if (wish.samples() < kLargestPiece) program.chains.push_back({calls, wish.samples()});
   };
   for (const Segment& segment : program.segments) {
-    // A stem takes its micro-batch whole.
+    // A sparse prefix takes its micro-batch whole.
     Range calls = segment.calls;
     if (program.calls[calls.begin].is_sparse_prefix()) ++calls.begin;
     if (program.calls[calls.end - 1].is_sparse_prefix()) --calls.end;

@@ -4,7 +4,7 @@
 
 namespace convoy {
 
-/// Finds the plan's chains, for a worker with this much cache. The plan must have its segments.
+/// Fills in Program::chains, for a worker with `cache_bytes` of cache. The program must already have its segments.
 void find_chains(Program& program, int64_t cache_bytes);
 
 }  // namespace convoy

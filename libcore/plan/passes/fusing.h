@@ -4,7 +4,8 @@
 
 namespace convoy {
 
-/// Merges batch norms in inference, residual adds and clamps into the convolution or batch norm just before them.
+/// Fuses residual adds, clamps and (in inference) batch norms into the convolution or batch norm just before them; see
+/// Fusion.
 void fuse_calls(Program& program);
 
 }  // namespace convoy

@@ -240,7 +240,7 @@ class Lowering {
   const PlanOptions& options_;
   std::map<std::pair<std::string, Role>, const Parameter*> parameters_;
   std::map<std::pair<size_t, Role>, TensorId> ids_;
-  std::map<size_t, size_t> norm_of_;                // a node's place in the plan's norms
+  std::map<size_t, size_t> norm_of_;                // a node's index in Program::norms
   std::vector<bool> needs_gradient_;                // by value
   std::vector<std::optional<TensorId>> gradients_;  // by value, as far as they have been summed
   Program program_;

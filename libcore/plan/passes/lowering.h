@@ -4,8 +4,8 @@
 
 namespace convoy {
 
-/// The calls of the forward pass, the loss and, in training, the backward pass, as the ops' signatures give them.
-/// Tensors in the arena have their sizes, and are not placed yet.
+/// Returns a Program with the calls of the forward pass, the loss and, in training, the backward pass, derived from the
+/// ops' signatures. Tensors in the arena have their sizes, but no offsets until place_tensors().
 Program lower(const Graph& graph, const Loss& loss, const PlanOptions& options);
 
 }  // namespace convoy

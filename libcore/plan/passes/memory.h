@@ -4,7 +4,8 @@
 
 namespace convoy {
 
-/// Gives each tensor of the arena its offset. With `reuse`, tensors that are never needed together share space.
+/// Assigns each activation its offset in Space::Arena or Space::Piece. With `reuse`, tensors whose lifetimes do not
+/// overlap share memory.
 void place_tensors(Program& program, bool reuse);
 
 }  // namespace convoy

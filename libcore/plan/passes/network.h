@@ -2,9 +2,11 @@
 
 #include "plan/program.h"
 
+// Rewrites a Graph into the simpler form that lower() turns into kernel calls.
+
 namespace convoy {
 
-/// An op as kernels take it: a window is a plane, and a join has two sources.
+/// An op in the form that kernels take: a window has the form Plane, and a Join has exactly two sources.
 struct Node {
   std::string layer;
   Op op;
@@ -16,6 +18,8 @@ struct Node {
 /// A graph after rewriting, with its loss as the last node. Node i makes value i + 1.
 using Network = std::vector<Node>;
 
+/// Turns the layers into nodes, and appends the loss. Leaves out dropout in inference, marks frozen batch norms, and
+/// applies Optimization::PoolFirst.
 Network rewrite(const Graph& graph, const Loss& loss, const PlanOptions& options);
 
 /// How many of the first nodes a SparsePrefix could take.

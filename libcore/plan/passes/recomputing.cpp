@@ -69,7 +69,7 @@ class Recomputer {
     calls_.push_back(std::move(call));
   }
 
-  /// Adds the call that makes it, the first time.
+  /// Returns the recomputed copy of `tensor`. On first use, adds the call that recomputes it.
   TensorId copy_of(TensorId tensor) {
     const auto [copy, is_new] = copies_.try_emplace(tensor, program_.tensors.size());
     if (!is_new) return copy->second;

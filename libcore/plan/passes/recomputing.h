@@ -4,9 +4,9 @@
 
 namespace convoy {
 
-/// Makes some outputs again for the backward pass, from inputs that are kept for it anyway: a batch norm's, which
-/// spares both the memory and a trip to it, and a convolution's that is a large share of the memory but not of the
-/// work.
+/// Recomputes some outputs in the backward pass, from inputs that are kept for that pass anyway. This applies to a
+/// batch norm, where it saves both memory and memory traffic, and to a convolution whose output is a large share of the
+/// memory but a small share of the work.
 void recompute_outputs(Program& program);
 
 }  // namespace convoy

@@ -4,8 +4,9 @@
 
 namespace convoy {
 
-/// Walks a plan without running it. Throws std::logic_error if a tensor has the wrong size, is read before it is
-/// written or pooled or after its space was taken, or if a bucket is exchanged before its gradients are complete.
+/// Checks a program without running it. Throws std::logic_error if a tensor has the wrong size, or is read before it is
+/// written, before its batch-norm sync or after its memory was reused. Also throws if a bucket is reduced before its
+/// gradients are complete.
 void verify(const Program& program);
 
 }  // namespace convoy

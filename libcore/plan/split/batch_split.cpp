@@ -85,7 +85,7 @@ BatchSplit split_into_leaves(const Program& program, const SplitRequest& request
   const int64_t groups = ceil_div(leaves.count(), leaves.per_group());
   // Whole groups spare the ranks two exchanges in every batch norm, but not at the price of many idle ranks.
   split.shares_groups = leaves.per_group() > 1 && groups < 2 * int64_t{request.ranks} && groups % request.ranks != 0;
-  // An epoch's short last batch may have larger groups than the others, so a round has room for the largest.
+  // An epoch's short last batch may have larger groups, so an accumulation step has room for the largest.
   const int64_t per_group = leaves.most_per_group();
   if (split.shares_groups) {
     split.leaves_at_once = ceil_div(groups * per_group, request.ranks);

@@ -6,14 +6,14 @@
 
 namespace convoy {
 
-/// The micro-batches of a reproducible run, which depend on the global batch and on nothing about the job. Their
-/// gradients are the terms of a SumTree. None straddles two of batch norm's groups.
+/// The micro-batches of a reproducible run, called leaves because their gradients are the terms of a SumTree. Leaves
+/// depend on the global batch, and not on the number of ranks or threads. No leaf straddles two batch-norm groups.
 struct Leaves {
-  Range batch;
-  int64_t size = 1;        ///< the largest, except that the last leaf of a group may have one sample more
-  int64_t norm_group = 0;  ///< 0 if there are no groups
+  Range batch;             ///< The sample positions of the global batch.
+  int64_t size = 1;        ///< The most samples in a leaf. The last leaf of a group may have one more.
+  int64_t norm_group = 0;  ///< NormGroups::size; 0 if there are no batch-norm groups.
 
-  /// The leaves of each group of this batch. The last group may have fewer.
+  /// The number of leaves in each batch-norm group of this batch. The last group may have fewer.
   int64_t per_group() const;
 
   /// The largest per_group() of any batch.
@@ -21,7 +21,7 @@ struct Leaves {
 
   int64_t count() const;
 
-  /// The positions in a range of leaves, which may run past the last.
+  /// The sample positions in a range of leaves. The range may run past the last leaf.
   Range positions(Range leaves) const;
 
   /// The leaves that these positions touch.
@@ -31,7 +31,8 @@ struct Leaves {
   std::vector<int64_t> sizes() const;
 };
 
-/// Small, so that there is work for many workers, but not so small that adding up gradients costs much.
+/// The default leaf size: small enough to give many workers work, but large enough that adding up the leaves' gradients
+/// costs little.
 int64_t preferred_leaf(const Program& program, int64_t batch_size);
 
 }  // namespace convoy

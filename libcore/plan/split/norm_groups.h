@@ -8,16 +8,16 @@ namespace convoy {
 
 constexpr int64_t kDefaultNormGroup = 32;
 
-/// The groups of a global batch over which batch norm takes its statistics. They depend on nothing but the batch and
-/// `size`. A batch is cut evenly, larger groups first, into the fewest groups that hold `size` samples each. One sample
-/// too many makes no further group.
+/// The groups of samples over which batch norm takes its statistics. The groups depend only on the global batch and
+/// `size`. The batch is divided evenly, larger groups first, into the fewest groups of at most `size` samples. As an
+/// exception, a single leftover sample joins a group rather than adding one.
 struct NormGroups {
-  Range batch;
-  int64_t size = kDefaultNormGroup;  ///< 2 or more
+  Range batch;                       ///< The sample positions of the global batch.
+  int64_t size = kDefaultNormGroup;  ///< At least 2.
 
   int64_t count() const { return std::max<int64_t>(1, ceil_div(batch.size() - 1, size)); }
 
-  /// The positions in a range of groups, which may run past the last.
+  /// The sample positions in a range of groups. The range may run past the last group.
   Range positions(Range groups) const;
 
   /// The groups that these positions touch.

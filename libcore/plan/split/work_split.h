@@ -7,47 +7,51 @@
 
 namespace convoy {
 
-/// How one process divides its share of a round: into micro-batches, which are all live at once.
+/// How one rank divides its share of an accumulation step into micro-batches, which are all in memory at once. A worker
+/// runs a Program on its own micro-batches, and keeps each of them in a slot called a "lane".
 struct WorkSplit {
   int workers = 1;
   int threads_per_worker = 1;
-  int64_t micro_batch = 1;  ///< the most samples that a kernel takes at once
-  int64_t lanes = 1;        ///< the most micro-batches that a worker has
+  int64_t micro_batch = 1;  ///< The most samples that a kernel takes at once.
+  int64_t lanes = 1;        ///< The most micro-batches that a worker holds at once.
 
   int64_t samples_at_once() const { return workers * lanes * micro_batch; }
 
   /// The most samples in a piece of this chain.
   int64_t piece_of(const CallChain& chain) const { return std::min(micro_batch, chain.samples * threads_per_worker); }
 
-  /// The room that a worker needs for pieces.
+  /// The floats that a worker needs in Space::Piece.
   int64_t piece_values(const Program& program) const;
 
-  /// The lanes that a share needs.
+  /// The lanes that each worker needs for a share of `share` samples.
   int64_t lanes_for(int64_t share) const { return ceil_div(share, workers * micro_batch); }
 
-  /// Lower lanes, and then lower workers, never get fewer samples than higher ones.
+  /// The positions of `share` that go to this worker and lane. Sizes never grow with the lane or, within a lane, with
+  /// the worker.
   Range micro_batch_of(Range share, int worker, int64_t lane) const {
     return share.part(lane * workers + worker, lanes_for(share.size()) * workers);
   }
 
-  /// Every size of micro-batch, but 0, that shares of these sizes give.
+  /// The distinct non-zero micro-batch sizes that shares of these sizes give.
   std::vector<int64_t> sample_counts(const std::vector<int64_t>& shares) const;
 };
 
-/// The workers and their threads, for a process with `threads` threads that takes `share` samples of each batch and
-/// has a gradient of `gradient_values`.
+/// Chooses `workers` and `threads_per_worker` for a rank that has `threads` threads, takes `share` samples of each
+/// batch, and has a flat gradient of `gradient_values` floats.
 WorkSplit choose_workers(int threads, int64_t share, int64_t gradient_values);
 
-/// The samples whose activations one worker can afford.
+/// The largest micro-batch whose activations fit one worker's memory allowance.
 int64_t largest_micro_batch(const Program& program);
 
-/// The samples that suit the plan and the cache.
+/// The default micro-batch size: small enough for the cache, but large enough to repay reading the weights.
 int64_t preferred_micro_batch(const Program& program);
 
-/// Adds to `workers` the micro-batch, of at most `most`, and the lanes for a round's share of up to `share` samples.
+/// Returns `workers` with `micro_batch` and `lanes` set for shares of up to `share` samples. `most`, if given, limits
+/// the micro-batch.
 WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int64_t> most);
 
-/// The activations of all the workers, `gradients` gradients, and an estimate of what the kernels keep.
+/// Estimates a rank's memory for all workers' activations, `gradients` flat gradients, and the kernels' packed weights
+/// and scratch.
 int64_t worker_memory_bytes(const Program& program, const WorkSplit& split, int64_t gradients = 0);
 
 }  // namespace convoy
