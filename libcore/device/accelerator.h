@@ -9,65 +9,67 @@
 
 namespace convoy {
 
-/// Work in one queue is done in order. Only a Marker orders one queue after another.
+/// An accelerator's work queues, which are streams in CUDA. Each queue runs its work in order, and only a Marker orders
+/// work between queues. Copy is for loading samples, and Exchange for collectives.
 enum class Queue : uint8_t { Compute, Copy, Exchange };
 
-/// A point in a queue.
+/// A point in a queue that the host or another queue can wait for: an event in CUDA.
 class Marker {
  public:
   virtual ~Marker() = default;
 
-  /// Moves it to the queue's present end.
+  /// Moves the marker to the current end of `queue`.
   virtual void place(Queue queue) = 0;
 
-  /// What is queued there from now on waits until the point where the marker now is has been reached.
+  /// Makes all work that is added to `queue` from here on wait until the marker's current point has been reached.
   virtual void hold(Queue queue) = 0;
 
-  /// The host waits for that point, asleep.
+  /// Blocks the calling thread, without spinning, until the marker's point has been reached.
   virtual void wait() = 0;
 };
 
-/// Work that can be put on the compute queue again, with one call.
+/// Recorded work that one call puts on the compute queue again: a graph in CUDA.
 class Recording {
  public:
   virtual ~Recording() = default;
   virtual void replay() = 0;
 };
 
-/// A device with memory of its own, which works while the host goes on. Kernels and clear() only join the compute
-/// queue; Device's other functions wait for it. Use it on the thread that opened it. A fault in queued work is thrown
-/// by a later call.
+/// A device, such as a GPU, that has its own memory and works asynchronously. Kernels and clear() only add work to the
+/// compute queue, while Device's other functions wait for that queue. Use an Accelerator only on the thread that opened
+/// it. A failure in queued work is thrown by a later call.
 class Accelerator : public Device {
  public:
   const Accelerator* accelerator() const final { return this; }
 
-  /// The same for two processes only if they use one device.
+  /// An identifier that is equal in two processes only if they use the same device.
   virtual std::string unique_id() const = 0;
   virtual int64_t free_bytes() const = 0;
 
-  /// Host memory that the copies below may use.
+  /// Allocates page-locked host memory, for copy_in() and copy_out().
   virtual DeviceBuffer allocate_pinned(int64_t bytes) const = 0;
 
-  /// These only join the queue, so leave the pinned memory alone until a later marker has been reached.
+  /// copy_in() and copy_out() only queue the copy. Do not touch the pinned memory until a later Marker has been
+  /// reached.
   virtual void copy_in(Queue queue, const void* pinned, void* destination, int64_t bytes) const = 0;
   virtual void copy_out(Queue queue, const void* source, void* pinned, int64_t bytes) const = 0;
 
   virtual std::unique_ptr<Marker> make_marker() const = 0;
 
-  /// Records what `work` queues, instead of running it. It may neither wait nor allocate. Another queue that it uses
-  /// must first be held for the compute queue, and that at the end for it.
+  /// Records the work that `work` queues, instead of running it. `work` must neither wait nor allocate. Any other queue
+  /// that it uses must first wait for the compute queue, and the compute queue must wait for that queue at the end.
   virtual std::unique_ptr<Recording> record(FunctionRef<void()> work) const = 0;
 
-  /// Waits until all the queues are empty. It never throws, so that memory can be freed on the way out of a failure.
+  /// Waits until all queues are empty. Never throws, so that memory can be freed while an exception unwinds.
   virtual void drain() const noexcept = 0;
 
-  /// The vendor's handle of a queue, for its library of collectives.
+  /// The vendor's handle for a queue, such as the cudaStream_t that NCCL takes.
   virtual void* native(Queue queue) const = 0;
 
   virtual const StepKernels& step_kernels() const = 0;
 };
 
-/// The function convoy_open_cuda of the module. It throws Error.
+/// The type of convoy_open_cuda, the CUDA module's entry point. The caller owns the result. Throws Error on failure.
 using OpenAccelerator = Accelerator*(const DeviceRequest& request);
 
 }  // namespace convoy

@@ -14,7 +14,7 @@ namespace convoy {
 namespace {
 
 std::unique_ptr<Device> open_cuda(const DeviceRequest& request) {
-  // Asked first, because the module's own libraries are slow to load, and their absence would be the lesser news.
+  // Check for the driver first: the module's libraries are slow to load, and a missing driver is the more useful error.
   if (has_module("cuda") && !has_cuda_driver()) {
     throw Error(fmt::format("{} has no NVIDIA driver: there is no libcuda.so.1", host_name()),
                 "run on a GPU node, or use --device cpu");

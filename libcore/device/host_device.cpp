@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kHugePage = size_t{2} << 20;
 constexpr int64_t kLeastMappedBytes = int64_t{256} << 10;
 
-/// It lies just before the memory that it describes.
+/// Describes an mmap() region. Stored just before the memory that allocate() returns.
 struct Mapping {
   void* start;
   size_t bytes;
@@ -24,8 +24,8 @@ void unmap(std::byte* memory) {
 
 }  // namespace
 
-// Large blocks are fresh pages, which the kernel puts near the thread that first writes them. They are huge pages where
-// it allows that, since a convolution's strides would otherwise miss the TLB all the time.
+// Large blocks get fresh pages, which the operating system places near the thread that first writes them. They are huge
+// pages where possible, since a convolution's strides would otherwise keep missing the TLB.
 DeviceBuffer HostDevice::allocate(int64_t bytes) const {
   if (bytes < kLeastMappedBytes) {
     auto* memory = static_cast<std::byte*>(operator new (bytes, std::align_val_t{kDeviceAlignment}));

@@ -6,7 +6,7 @@
 
 namespace convoy {
 
-/// The memory of a device that computes in the process's own.
+/// Base of the devices that compute in the process's own memory.
 class HostDevice : public Device {
  public:
   DeviceBuffer allocate(int64_t bytes) const final;

@@ -14,18 +14,19 @@
 
 namespace convoy {
 
-/// One pass of one op, with everything that is known before the first step. A window has the form Plane.
+/// Describes the kernel to make for one pass of one op: everything that is known before the first step. If the op has a
+/// Window, its form must be Plane.
 struct KernelSpec {
   Op op;
   Pass pass = Pass::Inference;
-  Shape input;                         ///< of one sample
-  std::vector<int64_t> sample_counts;  ///< every count that it will be run with
-  bool sparse_gradient = false;        ///< a hint for a backward pass: most of the output gradient will be zeros
-  Shape other;                         ///< of a join's second input
-  Fusion fusion;                       ///< only for a device that fuses()
+  Shape input;                         ///< The shape of one sample's input.
+  std::vector<int64_t> sample_counts;  ///< Every KernelArgs::samples that the kernel will be run with.
+  bool sparse_gradient = false;        ///< A hint for a backward pass that most of the output gradient will be zeros.
+  Shape other;                         ///< The shape of one sample of a Join's second input.
+  Fusion fusion;                       ///< Must be empty unless Device::fuses().
   bool allows_winograd = true;
-  bool may_be_timed = false;  ///< the device may choose among its algorithms by timing them, and not by rule
-  std::string algorithm;      ///< for tests: the one to take
+  bool may_be_timed = false;  ///< Whether the device may choose an algorithm by timing, rather than by rule.
+  std::string algorithm;      ///< For tests: the name of the algorithm to use. Empty lets the device choose.
 
   Shape output() const { return output_shape(op, input, other); }
 };
@@ -34,37 +35,37 @@ inline int64_t most_samples(const KernelSpec& spec) {
   return *std::max_element(spec.sample_counts.begin(), spec.sample_counts.end());
 }
 
-/// Whether the window takes one place, which covers all of the input and nothing else.
+/// Whether the window covers exactly the whole input, as in global pooling.
 inline bool is_whole_image(const Window& window, const KernelSpec& spec) {
   return window.kernel == Window::Pair{spec.input[1], spec.input[2]} && window.padding == Window::Pair{0, 0} &&
          window.dilation == Window::Pair{1, 1} && pixel_count(spec.output()) == 1;
 }
 
-/// What a pass reads and writes, for an op that is one map forward and another backward.
+/// The tensor that a pass reads, and the one that it writes, for ops that map one tensor to another in each direction.
 inline Role source_role(Pass pass) { return pass == Pass::BackwardData ? Role::OutputGradient : Role::Input; }
 inline Role destination_role(Pass pass) { return pass == Pass::BackwardData ? Role::InputGradient : Role::Output; }
 
-/// What changes from step to step, where a step is recorded once and replayed.
+/// The values that change from step to step. A recorded step (see Recording) reads them from the device's memory.
 struct LiveStep {
-  RandomKey key;               ///< of the seed and the epoch
-  int64_t first_position = 0;  ///< of the batch
+  RandomKey key;               ///< Derived from the seed and the epoch.
+  int64_t first_position = 0;  ///< The position in the epoch of the batch's first sample.
   float loss_scale = 1;
 };
 
-/// What changes from one call of a kernel to the next. Pointers are to the device's memory.
+/// The arguments of one kernel call. All pointers point into the device's memory.
 struct KernelArgs {
-  std::array<void*, kRoleCount> operands{};  ///< null for the roles that the op's signature does not name
-  std::byte* scratch = nullptr;
-  const std::byte* packed = nullptr;
+  std::array<void*, kRoleCount> operands{};  ///< Indexed by Role. Null for roles that the signature does not name.
+  std::byte* scratch = nullptr;              ///< At least Kernel::scratch_bytes().
+  const std::byte* packed = nullptr;         ///< The weights as Kernel::pack() wrote them.
 
   int64_t samples = 0;
-  int64_t first_position = 0;  ///< of the first sample, in its epoch
-  RandomKey key;               ///< of the seed, the epoch and the layer
+  int64_t first_position = 0;  ///< The position in the epoch of the first sample.
+  RandomKey key;               ///< Derived from the seed, the epoch and the layer.
   float loss_scale = 1;
-  bool accumulate = false;  ///< add to parameter gradients, instead of replacing them
+  bool accumulate = false;  ///< Whether to add to the parameters' gradients, rather than overwrite them.
 
-  /// For an accelerator, and null unless the step may be replayed. The key is then `live->key.with(layer_key)`, the
-  /// first position counts from the live one, and the two loss scales multiply.
+  /// Set only on an Accelerator, for a step that may be replayed. The kernel then uses `live->key.with(layer_key)` as
+  /// its key, adds `live->first_position` to `first_position`, and multiplies the two loss scales.
   const LiveStep* live = nullptr;
   uint64_t layer_key = 0;
 
@@ -73,27 +74,28 @@ struct KernelArgs {
   int32_t* record() const { return static_cast<int32_t*>(operands[static_cast<size_t>(Role::Record)]); }
 };
 
-/// Belongs to one worker, which makes it and runs it on its own thread.
+/// Runs one pass of one op on a device. Not thread-safe: each worker makes its own kernels, and runs them on its own
+/// thread.
 class Kernel {
  public:
   virtual ~Kernel() = default;
 
-  /// Memory that run() may use as it likes, and that holds nothing between calls.
+  /// The temporary memory that run() needs. Its contents are not kept between calls.
   virtual int64_t scratch_bytes() const { return 0; }
 
-  /// A kernel that wants its weight in another layout keeps a packed copy. All workers share one, which is made again
-  /// whenever the weights change.
+  /// The size of the kernel's "packed" weights, a copy in the layout that the kernel prefers; 0 if it needs none. All
+  /// workers share one copy, which the caller must rebuild with pack() whenever the weights change.
   virtual int64_t packed_bytes() const { return 0; }
 
-  /// Its parts may be made side by side, by the same kernel of different workers. `args` has the parameters and
-  /// scratch.
+  /// The number of parts in the packed weights. Different workers may pack different parts concurrently.
   virtual int64_t packed_parts() const { return 1; }
+  /// Writes one part of the packed weights. `args` supplies the parameters and the scratch memory.
   virtual void pack(const KernelArgs& /*args*/, int64_t /*part*/, std::byte* /*packed*/) {}
 
   virtual void run(const KernelArgs& args) = 0;
 };
 
-/// A kernel that keeps nothing between calls, from a function of its arguments.
+/// Wraps a function of KernelArgs as a Kernel that has no packed weights.
 template <typename Function>
 std::unique_ptr<Kernel> kernel_from(Function function, int64_t scratch_bytes = 0) {
   class FunctionKernel final : public Kernel {

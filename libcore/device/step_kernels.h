@@ -7,38 +7,41 @@
 #include "device/kernel.h"
 #include "optim/step_status.h"
 
-// What a training step needs besides its plan's kernels, in order to run without the host. Pointers are to the device's
-// memory. What changes from step to step is read from there, so that a step can be recorded once and replayed.
+// The kernels that a training step needs, besides its Program's, to run on an accelerator without the host. Pointers
+// point into the device's memory. Values that change between steps are read from that memory, so that a step can be
+// recorded once and replayed.
 
 namespace convoy {
 
-/// What the ranks sum with the gradient, so that all act after the same step.
+/// Numbers that the ranks sum together with the gradient, so that all ranks fail, save or stop after the same step.
 struct StepScalars {
-  float loss = 0;
-  float weight = 0;
+  float loss = 0;    ///< The sum of the samples' losses.
+  float weight = 0;  ///< The sum of the samples' class weights, or the number of samples if there are no weights.
   float failures = 0;
   float saves = 0;
   float stops = 0;
 };
 constexpr int64_t kStepScalarCount = sizeof(StepScalars) / sizeof(float);
 
-/// The host's word for one step. After it lie the int32 rows of this rank's samples in a SampleTable.
+/// The parameters that the host sends for one step. In memory they are followed by one int32 for each of this rank's
+/// samples: its row in the SampleTable.
 struct StepParams {
   RandomKey key;
-  int64_t first_position = 0;  ///< of the global batch
+  int64_t first_position = 0;  ///< The position in the epoch of the global batch's first sample.
   UpdateRule rule;
-  StepScalars scalars;  ///< with this rank's flags
+  StepScalars scalars;  ///< The starting values of the step's scalars, with this rank's flags set.
 };
 
+/// The outcome of one step, which the host reads back.
 struct StepReport {
   StepScalars scalars;
   StepStatus status = StepStatus::Apply;
-  LossScale scale;  ///< for the next step
+  LossScale scale;  ///< The loss scale for the next step.
 };
 
-/// Between the kernels of a step, and from one step to the next.
+/// The state that the device keeps between the kernels of a step, and from one step to the next.
 struct StepState {
-  int32_t steps_begun = 0;  ///< since the host last sent orders, when it zeroes this
+  int32_t steps_begun = 0;  ///< The steps begun since the host last sent StepParams and zeroed this counter.
   LossScale scale;
   const StepParams* params = nullptr;
   LiveStep live;
@@ -46,7 +49,7 @@ struct StepState {
   UpdateFactors factors;
 };
 
-/// Encoded samples, as floats.
+/// Encoded samples on the device, with one row of floats for each sample.
 struct SampleTable {
   const float* inputs = nullptr;
   const float* targets = nullptr;
@@ -54,25 +57,25 @@ struct SampleTable {
   int64_t target_values = 0;
 };
 
-/// One batch norm's view of a round. Positions count from the start of the batch.
+/// How one batch norm's groups of samples lie in one accumulation step. Positions count from the start of the batch.
 struct GroupCut {
   int64_t batch_size = 0;
-  int64_t batch_groups = 0;  ///< cut as NormGroups cuts them
-  Range groups;              ///< that have a row of sums
-  Range positions;           ///< this rank's
+  int64_t batch_groups = 0;  ///< The number of groups in the batch; see NormGroups.
+  Range groups;              ///< The groups that have a row in the array of sums.
+  Range positions;           ///< This rank's samples.
   int64_t channels = 0;
   int64_t pixels = 0;
   bool is_gradient = false;
 };
 
-/// One running mean or variance.
+/// One channel's running mean or running variance in a batch norm.
 struct RunningValue {
-  int64_t weight = 0;  ///< its place among them
+  int64_t weight = 0;  ///< The value's offset in the flat weights.
   float momentum = 0;
   bool has_one_pixel = false;
 };
 
-/// Each call queues its work on the compute queue.
+/// Every function only queues its work, on Queue::Compute.
 class StepKernels {
  public:
   /// The most partial sums that check() needs room for.
@@ -80,30 +83,35 @@ class StepKernels {
 
   virtual ~StepKernels() = default;
 
-  /// Takes the next of `step_params`, which are `stride` bytes apart. Sets `scalars` to the order's, and zeroes the
-  /// `measured_values` floats that follow it.
+  /// Starts a step with the next StepParams in `step_params`, whose entries are `stride` bytes apart. Copies its
+  /// scalars to `scalars`, and zeroes the `measured_values` floats that follow `scalars` in memory.
   virtual void begin(StepState* state, const std::byte* step_params, int64_t stride, StepScalars* scalars,
                      int64_t measured_values) const = 0;
 
-  /// Copies the order's `rows` of the table to a plan's inputs, which are activations, and to its targets.
+  /// Copies samples from `table` to a Program's inputs and targets. `rows` is a range in the list of table rows that
+  /// follows the step's StepParams. `inputs` has the precision of the device's activations.
   virtual void gather(const StepState* state, Range rows, const SampleTable& table, void* inputs,
                       float* targets) const = 0;
 
-  /// The two halves of SyncBatchNorm::sync(), between which the ranks may add their `sums` up. The second adds to
-  /// `measured`.
+  /// The first half of SyncBatchNorm::sync(): sums this rank's per-sample statistics over each group. If a group spans
+  /// ranks, the caller must then allreduce `sums`.
   virtual void sum_groups(const GroupCut& cut, const float* statistics, double* sums) const = 0;
+  /// The second half of SyncBatchNorm::sync(): replaces each sample's statistics by its group's. In a forward pass,
+  /// also adds the groups' means and variances to `measured`, for update_running().
   virtual void spread_groups(const GroupCut& cut, const double* sums, float* statistics, float* measured) const = 0;
 
-  /// Adds a micro-batch to the tally. `class_weights` may be null.
+  /// Adds a micro-batch's losses and weights to `scalars`. `class_weights` may be null.
   virtual void count(int64_t samples, const float* losses, const float* targets, const float* class_weights,
                      StepScalars* scalars) const = 0;
 
-  /// Takes the gradient's norm, calls check_step(), and writes the step's entry of `reports`.
+  /// Computes the gradient's norm and calls check_step(). Writes the result to `state` and to the step's entry of
+  /// `reports`.
   virtual void check(StepState* state, const StepPolicy& policy, std::span<const float> gradient,
                      const StepScalars* scalars, double* partials, StepReport* reports) const = 0;
 
-  /// These two do what the verdict says.
+  /// Applies the optimiser to `count` weights, if check() set StepStatus::Apply.
   virtual void update(const StepState* state, const UpdateArrays& arrays, int64_t count) const = 0;
+  /// Moves the running statistics towards `measured` / `groups`, if the status that check() set allows it.
   virtual void update_running(const StepState* state, std::span<const RunningValue> values, const float* measured,
                               int64_t batch_size, int64_t groups, float* weights) const = 0;
 };

@@ -85,7 +85,7 @@ void ChannelLoops::sum(const KernelArgs& args, Deviations one, Deviations other,
 }
 
 void ChannelLoops::guess_means(const float* sample, float* means) const {
-  // Taking differences keeps a constant channel's mean exact.
+  // Averaging differences from the first pixel keeps a constant channel's mean exact.
   const int64_t count = std::min(kGuessPixels, pixels_);
   const float share = 1 / static_cast<float>(count);
   std::copy_n(sample, channels_, means);
@@ -96,8 +96,8 @@ void ChannelLoops::guess_means(const float* sample, float* means) const {
   }
 }
 
-// Squares are taken about a guess at the mean, so that one pass over the input is enough, and little cancels. If a
-// guess proves to be far off, the pass is made again about the means that it found.
+// Sums squares about a guess at the mean, so that one pass over the input is enough and there is little cancellation.
+// If a guess proves to be far off, the pass is repeated about the means that it found.
 void ChannelLoops::measure(const KernelArgs& args, const float* input, float* statistics) const {
   share_out({0, args.samples}, kGuessPixels * channels_, [&](Range samples) {
     for (int64_t sample = samples.begin; sample < samples.end; ++sample)

@@ -8,26 +8,27 @@
 
 namespace convoy::cpu {
 
-/// A batch, less each sample's means in `statistics` if that is not null. Statistics are laid out as BatchNorm's.
+/// A batch of values, minus each sample's channel means if `statistics` is not null. `statistics` is laid out as
+/// BatchNorm's Role::Statistics.
 struct Deviations {
   const float* values;
   const float* statistics = nullptr;
 };
 
-/// A value for each channel, over the pixels of one sample.
+/// Each channel's sums over the pixels of one sample; see ChannelLoops::sum().
 struct ChannelSums {
   const double* sums;
   const double* products;
 };
 
-/// The loops of ops that treat all the pixels of a channel alike. They take several pixels at once, so that few
-/// channels still fill whole vectors, and cut samples into pieces, so that one sample keeps all threads busy.
-/// Callbacks may run on several threads at once.
+/// Threaded loops for ops that treat all the pixels of a channel alike, such as batch norm. The loops work on a "line"
+/// of several pixels at once, so that a few channels still fill whole vectors. They divide samples into pieces, so that
+/// one sample keeps all threads busy. Callbacks may run on several threads at once.
 class ChannelLoops {
  public:
   ChannelLoops(const Shape& sample, const KernelSpec& spec);
 
-  /// The loops use this much, from the start of a kernel's scratch.
+  /// The memory that the loops use, at the start of KernelArgs::scratch.
   int64_t scratch_bytes() const { return lines_bytes() + sums_bytes_; }
 
   template <typename Function>
@@ -35,14 +36,15 @@ class ChannelLoops {
     return kernel_from(std::move(function), scratch_bytes());
   }
 
-  /// Gives `finish` each sample's sums of `one` and of `one * other`.
+  /// Calls `finish` for each sample, with the per-channel sums of `one` and of `one * other`.
   void sum(const KernelArgs& args, Deviations one, Deviations other,
            FunctionRef<void(int64_t sample, const ChannelSums&)> finish) const;
 
   /// Writes each sample's means and variances.
   void measure(const KernelArgs& args, const float* input, float* statistics) const;
 
-  /// map_columns(), with a map that `prepare` sets for a sample's channels. What it never sets is neutral.
+  /// Applies map_columns() to a batch. `prepare` sets a sample's coefficients, one for each channel. Coefficients that
+  /// it never sets are 1 for the scale and 0 for the rest.
   void map(const KernelArgs& args, const float* x, const float* y, float* result,
            FunctionRef<void(int64_t sample, const ColumnMap&)> prepare, const Epilogue& epilogue = {}) const;
 
@@ -53,7 +55,7 @@ class ChannelLoops {
   float* thread_line(const KernelArgs& args, int64_t line) const;
   double* piece_sums(const KernelArgs& args, int64_t piece) const;
 
-  /// Pieces are counted through the whole batch, and so are the values that this returns.
+  /// The range of values in a piece. Both the piece's number and the range count through the whole batch.
   Range values_of(int64_t piece) const;
 
   /// Fills a line with copies of its first pixel.
@@ -63,10 +65,10 @@ class ChannelLoops {
 
   int64_t channels_;
   int64_t pixels_;
-  int64_t width_;  // of a line: a whole number of pixels
+  int64_t width_;  // The floats in a line: a whole number of pixels.
   int64_t line_stride_;
   int64_t threads_;
-  int64_t pieces_;  // of a sample
+  int64_t pieces_;  // The pieces in each sample.
   int64_t sums_bytes_;
 };
 

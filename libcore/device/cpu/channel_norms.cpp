@@ -1,4 +1,4 @@
-// The norms whose statistics are over all the pixels of a channel.
+// Batch norm and group norm, whose statistics are over all the pixels of a channel.
 
 #include <numeric>
 
@@ -77,7 +77,7 @@ struct BatchNormPasses {
   Fusion fusion;
 };
 
-/// Runs batch norm's passes on statistics in its scratch, which it pools over each group's channels.
+/// Runs batch norm's passes, with statistics that are kept in scratch memory and merged over each group's channels.
 class GroupNormKernel final : public Kernel {
  public:
   GroupNormKernel(const GroupNorm& op, const KernelSpec& spec)
@@ -140,7 +140,7 @@ class GroupNormKernel final : public Kernel {
   BatchNormPasses passes_;
   Pass pass_;
   int64_t channels_;
-  int64_t group_;  // its channels
+  int64_t group_;  // The channels in a group.
   int64_t statistics_values_;
   std::vector<float> ones_, zeros_;  // stand in for a missing weight and bias
 };

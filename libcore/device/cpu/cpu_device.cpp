@@ -22,7 +22,7 @@ namespace {
 
 std::atomic<bool> may_emulate_bf16 = false;
 
-/// Each of oneDNN's sets has the bits of those that it extends, so AMX counts as AVX512-BF16.
+/// Each of oneDNN's ISA values includes the bits of those that it extends, so AMX counts as AVX512-BF16.
 bool has_instructions(dnnl_cpu_isa_t set) { return (dnnl_get_effective_cpu_isa() & set) == set; }
 
 bool has_bf16() {

@@ -5,19 +5,22 @@
 #include "device/cpu/matrix.h"
 #include "device/kernel.h"
 
-// Dense layers use their weights where they lie: at a micro-batch's size, packing them would cost more than it saves.
+// The CPU's dense layers. They read their weights in place, because for a micro-batch, packing costs more than it
+// saves.
 
 namespace convoy::cpu {
 
-/// result[rows, columns] = left * right + kept * result. A factor is transposed if its mark is 'T'.
+/// Computes result[rows, columns] = left * right + kept * result, as sgemm does. A mark is 'T' to transpose the factor,
+/// and otherwise 'N'.
 void multiply_rows(Rows<const float> left, char left_mark, Rows<const float> right, char right_mark, int64_t rows,
                    int64_t columns, int64_t depth, float kept, Rows<float> result);
 
-/// By oneDNN's product of matrices.
+/// Makes a dense kernel that uses oneDNN's sgemm.
 std::unique_ptr<Kernel> make_sgemm_kernel(const Dense& op, const KernelSpec& spec);
 
-/// By products of strips, which copy no weights at all.
+/// Whether the layer is small enough for the 32-bit offsets of make_dense_strips_kernel().
 bool dense_strips_fit(const Dense& op, const KernelSpec& spec);
+/// Makes a dense kernel that uses multiply_strip(), and so never copies the weights.
 std::unique_ptr<Kernel> make_dense_strips_kernel(const Dense& op, const KernelSpec& spec);
 
 }  // namespace convoy::cpu

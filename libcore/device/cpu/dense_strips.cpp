@@ -8,9 +8,10 @@
 namespace convoy::cpu {
 namespace {
 
-constexpr int64_t kCachedValues = int64_t{1} << 15;  // of a batch's strips, or of sums
+// The floats of a batch's strips, or of sums, that fit in the cache.
+constexpr int64_t kCachedValues = int64_t{1} << 15;
 constexpr int64_t kMostDepth = 256;
-// Rows that lie far apart meet in the caches' sets, so few are read at a time.
+// Rows that lie far apart compete for the same cache sets, so only a few are read at a time.
 constexpr int64_t kNearRows = 512;
 constexpr int64_t kFarRowsAtOnce = 16;
 constexpr int64_t kGradientRowsAtOnce = 12;
@@ -34,8 +35,8 @@ void for_parts(Range all, int64_t most, int64_t grain, const Visit& visit) {
   for (int64_t i = 0, parts = ceil_div(all.size(), most); i < parts; ++i) visit(all.part(i, parts, grain));
 }
 
-/// The forward pass, or the backward one for the data. It multiplies the weights by the transposed batch, since only
-/// then are they the factor that is read in place.
+/// The forward pass, or Pass::BackwardData. Multiplies the weights by the transposed batch, which makes the weights the
+/// left factor: the one that multiply_strip() reads in place.
 class DenseProduct final : public Kernel {
  public:
   DenseProduct(const Dense& op, const KernelSpec& spec)
@@ -91,7 +92,7 @@ class DenseProduct final : public Kernel {
   Pass pass_;
   bool is_backward_;
   bool has_bias_;
-  int64_t sources_;  // these two are a sample's values
+  int64_t sources_;  // The values that the pass reads for each sample. It writes `results_`.
   int64_t results_;
   int64_t strip_;
   int64_t depth_;
@@ -116,7 +117,7 @@ class DenseWeightGradient final : public Kernel {
   int64_t scratch_bytes() const override { return 4 * depth_ * (band_ + op_.outputs); }
 
   void run(const KernelArgs& args) override {
-    const Rows<float> strips{reinterpret_cast<float*>(args.scratch), depth_};  // by their first column
+    const Rows<float> strips{reinterpret_cast<float*>(args.scratch), depth_};  // Indexed by a strip's first column.
     float* gradient = strips[band_];
     for_parts({0, args.samples}, depth_, 1, [&](Range samples) {
       transpose({args[Role::OutputGradient] + samples.begin * op_.outputs, op_.outputs}, samples.size(), op_.outputs,

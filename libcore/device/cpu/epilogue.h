@@ -4,11 +4,12 @@
 
 namespace convoy::cpu {
 
-/// What a Fusion does to each value of a result, in one call. Its arrays are laid out like the result.
+/// The element-wise part of a Fusion, bound to one call's tensors. `other` and `gate` are laid out like the result.
 struct Epilogue {
-  const float* other = nullptr;  ///< is added
-  const float* gate = nullptr;   ///< zeroes the value where it is not strictly between the bounds
-  bool clamps = false;
+  const float* other = nullptr;  ///< If not null, added to the result.
+  /// If not null, the result is zeroed wherever `gate` is not strictly between the bounds.
+  const float* gate = nullptr;
+  bool clamps = false;  ///< Whether the result is clamped to [low, high].
   float low = 0;
   float high = 0;
 
@@ -22,7 +23,7 @@ struct Epilogue {
     high = fusion.clamp->high;
   }
 
-  /// For the part of the result that starts here.
+  /// The epilogue for the part of the result that starts at `offset`.
   Epilogue from(int64_t offset) const {
     Epilogue moved = *this;
     if (other != nullptr) moved.other += offset;

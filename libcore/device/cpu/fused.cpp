@@ -36,7 +36,8 @@ class EpilogueKernel final : public Kernel {
   int64_t values_;
 };
 
-/// It packs the folded bias, and then either what the inner kernel packs of the folded weight, or that weight itself.
+/// The packed weights hold the folded bias, and then the folded weight: packed by the inner kernel if that packs, and
+/// otherwise plain.
 class FoldedNormKernel final : public Kernel {
  public:
   FoldedNormKernel(std::unique_ptr<Kernel> inner, const KernelSpec& spec)

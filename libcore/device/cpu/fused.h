@@ -4,17 +4,17 @@
 
 #include "device/kernel.h"
 
-// The parts of a Fusion, for kernels that do not do them themselves.
+// Wrappers that apply a Fusion for kernels that do not apply it themselves.
 
 namespace convoy::cpu {
 
-/// Applies the spec's Epilogue in a pass of its own.
+/// Wraps `kernel` so that the spec's Epilogue runs after it, as a separate pass over the result.
 std::unique_ptr<Kernel> with_epilogue(std::unique_ptr<Kernel> kernel, const KernelSpec& spec);
 
-/// The convolution that is left once the spec's batch norm has been folded into it.
+/// The spec of the plain convolution, with a bias, that remains once the batch norm has been folded into the weights.
 KernelSpec without_folded_norm(KernelSpec spec);
 
-/// Gives `kernel`, which is for that convolution, its weight and bias.
+/// Wraps `kernel`, which was made for without_folded_norm(spec), so that it gets the folded weight and bias.
 std::unique_ptr<Kernel> with_folded_norm(std::unique_ptr<Kernel> kernel, const KernelSpec& spec);
 
 }  // namespace convoy::cpu

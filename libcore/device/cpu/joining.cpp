@@ -7,20 +7,20 @@
 namespace convoy::cpu {
 namespace {
 
-/// A tensor of a sum or a product, with the shape of its samples.
+/// An operand of an Add or a Multiply, with the shape of one sample.
 struct Operand {
   Role role;
   Shape shape;
 };
 
-/// Whether each of its values goes with all the pixels of one channel of a larger tensor, or with all of that tensor.
+/// Whether a tensor of this shape has one value for each channel, or one in all, and so broadcasts over the pixels.
 bool is_per_channel(const Shape& shape) { return pixel_count(shape) == 1; }
 
 ChannelLoops loops_for(const Shape& per_channel, const KernelSpec& spec) {
   return {{per_channel[0], element_count(spec.output()) / per_channel[0]}, spec};
 }
 
-/// Where each pixel of `walked` lies in a sample of `shape`, which is repeated along its axes of size 1.
+/// The offset of each pixel of `walked` in a sample of `shape`, which is broadcast along its axes of size 1.
 std::vector<int64_t> pixel_offsets(const Shape& walked, const Shape& shape) {
   std::vector<int64_t> offsets{0};
   int64_t stride = shape[0];
@@ -89,7 +89,7 @@ std::unique_ptr<Kernel> gather_by_channel(bool multiply, const Operand& gradient
   });
 }
 
-/// Each pixel of a gradient is a sum over the output's pixels that repeat it.
+/// The gradient of a broadcast operand. Each of its pixels is a sum over the output pixels that it was broadcast to.
 class GatherByPixel final : public Kernel {
  public:
   GatherByPixel(bool multiply, const Operand& gradient, const Operand& factor, const Shape& output)
@@ -142,8 +142,8 @@ class GatherByPixel final : public Kernel {
   Operand factor_;
   Shape output_;
   int64_t threads_;
-  std::vector<int64_t> output_starts_, factor_starts_;    // for each pixel of the gradient
-  std::vector<int64_t> output_repeats_, factor_repeats_;  // from there
+  std::vector<int64_t> output_starts_, factor_starts_;    // One offset for each pixel of the gradient.
+  std::vector<int64_t> output_repeats_, factor_repeats_;  // The offsets of a pixel's copies, from its start.
 };
 
 std::unique_ptr<Kernel> broadcasting_kernel(bool multiply, const KernelSpec& spec) {
@@ -180,7 +180,7 @@ std::unique_ptr<Kernel> make_kernel(const Multiply& /*op*/, const KernelSpec& sp
   return broadcasting_kernel(true, spec);
 }
 
-// In memory the output is a run of the input, then one of the other, again and again.
+// In memory, the output alternates between a run of the first input and a run of the second.
 std::unique_ptr<Kernel> make_kernel(const Concat& op, const KernelSpec& spec) {
   const int64_t runs =
       op.axis == 0 ? pixel_count(spec.input) : element_count({spec.input.begin() + 1, spec.input.begin() + op.axis});

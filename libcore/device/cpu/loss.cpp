@@ -7,7 +7,7 @@
 namespace convoy::cpu {
 namespace {
 
-// Each returns one sample's loss and, unless `gradient` is null, writes its gradient times `scale`.
+// Each loss function returns one sample's loss and, unless `gradient` is null, writes its gradient times `scale`.
 
 float cross_entropy(std::span<const float> scores, size_t label, float scale, float* gradient) {
   const float largest = *std::ranges::max_element(scores);
@@ -25,8 +25,8 @@ float cross_entropy(std::span<const float> scores, size_t label, float scale, fl
   return static_cast<float>(std::log(total)) + (largest - scores[label]);
 }
 
-/// Against targets of `(1 - smoothing) * weight` for the label, plus `smoothing * weight / classes` for every class,
-/// each with its own weight. So unlike the others, it applies the class weights itself.
+/// Cross-entropy with label smoothing. Each class's target is its class weight times `smoothing / classes`, and the
+/// label's gets its weight times `1 - smoothing` more. Unlike cross_entropy(), this applies the class weights itself.
 float smoothed_cross_entropy(const Loss& op, std::span<const float> scores, size_t label, float scale,
                              float* gradient) {
   const double spread = op.smoothing / static_cast<double>(scores.size());
@@ -50,7 +50,7 @@ float smoothed_cross_entropy(const Loss& op, std::span<const float> scores, size
   return static_cast<float>(mass * std::log(total) + shortfall);
 }
 
-/// What one output's error costs, and the slope of that cost.
+/// The loss for one output's error, and its derivative.
 struct Penalty {
   float cost;
   float slope;

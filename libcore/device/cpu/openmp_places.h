@@ -2,8 +2,8 @@
 
 namespace convoy::cpu {
 
-/// For a program that is not ours, whose main thread OpenMP may have bound to one place: makes all of OpenMP's places
-/// the allowed_cpus(). It moves no thread. Call it once, before any worker starts.
+/// Sets allowed_cpus() to the union of OpenMP's places. For programs that embed convoy, whose main thread OpenMP may
+/// have bound to a single place. Moves no thread. Call it once, before any worker starts.
 void allow_all_openmp_places();
 
 }  // namespace convoy::cpu

@@ -1,4 +1,4 @@
-// The ops that scale the channels of each pixel by statistics of those.
+// Layer norm and softmax, which normalise over the channels of each pixel.
 
 #include <algorithm>
 

@@ -6,7 +6,7 @@
 namespace convoy::cpu {
 namespace {
 
-/// Forward, threads share out the output's rows. Backward they share out samples, because windows may overlap.
+/// The forward pass divides the output's rows among threads. The backward pass divides samples, as windows may overlap.
 template <typename Forward, typename Backward>
 std::unique_ptr<Kernel> pooling_kernel(const WindowShapes& shapes, Pass pass, Forward forward, Backward backward) {
   const int64_t inputs = element_count(shapes.input);

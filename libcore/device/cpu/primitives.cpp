@@ -26,7 +26,7 @@ const dnnl::engine& host_engine() {
   return engine;
 }
 
-// All that differs between oneDNN 2 and 3. `hint` is a backward pass's forward one, or nothing.
+// The differences between oneDNN 2 and 3. For a backward pass, `hint` is the forward pass's primitive descriptor.
 #if DNNL_VERSION_MAJOR >= 3
 Type type_of(const Desc& desc) { return desc.get_data_type(); }
 Shape shape_of(const Desc& desc) { return desc.get_dims(); }
@@ -104,7 +104,8 @@ dnnl::primitive_desc describe_pass(const Conv& op, Pass pass, const ConvTensors&
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
 
   const auto kind = pass == Pass::Inference ? dnnl::prop_kind::forward_inference : dnnl::prop_kind::forward_training;
-  // To a backward pass this is only a hint, but it must exist, so its factors take the type of the gradient.
+  // A backward pass needs this descriptor only as a hint. But oneDNN must support it, so its factors take the type of
+  // the gradient.
   const Type factors = type_of(pass == Pass::BackwardData ? output : input);
   const auto factor = [&](const Desc& desc, Format format) {
     return type_of(desc) == factors ? desc : Desc(shape_of(desc), factors, format);
@@ -135,7 +136,7 @@ void warn_if_unoptimised(const dnnl::primitive_desc& description, const KernelSp
 
 class ConvKernel final : public Kernel {
  public:
-  /// `factors` is the type in which it multiplies. The spec may be a dense layer's, if `op` is 1x1.
+  /// `factors` is the type in which the kernel multiplies. `spec` may be a dense layer's, if `op` is 1x1.
   ConvKernel(const Conv& op, const KernelSpec& spec, Type factors)
       : op_(op), pass_(spec.pass), factors_(factors), stream_(host_engine()) {
     Shape weight_shape{op.channels, spec.input[0] / op.groups, op.window.kernel[0], op.window.kernel[1]};
@@ -143,7 +144,7 @@ class ConvKernel final : public Kernel {
       weight_shape[0] /= op.groups;
       weight_shape.insert(weight_shape.begin(), op.groups);
     }
-    // The largest count chooses the weights' layout, and the others share it.
+    // The largest sample count chooses the weights' layout, and the other counts share it.
     std::vector<int64_t> counts = spec.sample_counts;
     std::ranges::sort(counts, std::greater());
     weight_ = Desc(weight_shape, pass_ == Pass::BackwardWeights ? Type::f32 : factors_, Format::any);
@@ -183,14 +184,14 @@ class ConvKernel final : public Kernel {
   }
 
  private:
-  /// Makes a narrow copy of a tensor, at the start of the scratch.
+  /// Makes a bf16 copy of a tensor, at the start of the scratch memory.
   struct Rounding {
     Role role;
     BoundPrimitive reorder;
     int64_t bytes;
   };
 
-  /// Describes a batch as the primitive sees it. One that it reads may need rounding first, which this arranges.
+  /// Describes a batch as the primitive sees it. In bf16, also adds a Rounding for a batch that the primitive reads.
   Desc add_batch(Role role, bool is_read, const Shape& sample, int64_t samples) {
     // A dense layer's samples are the pixels of one row, which makes its work one product of matrices.
     const Shape shape =
@@ -244,11 +245,12 @@ class ConvKernel final : public Kernel {
     primitives_.try_emplace(samples, dnnl::primitive(description), arguments);
   }
 
-  /// oneDNN overwrites gradients, in its own layout. So they go to scratch, and from there to their place.
+  /// oneDNN overwrites gradients, in its own layout. So it writes them to scratch memory, from where they are reordered
+  /// into the flat gradient.
   void run_backward_weights(BoundPrimitive& primitive, const KernelArgs& args) {
     std::byte* weight_gradient = args.scratch + scratchpad_bytes_;
     const auto* bias_gradient = reinterpret_cast<const float*>(weight_gradient + padded_bytes(weight_));
-    // On narrow images, oneDNN 2.6 multiplies zeros by parts of this that it has not written, which may hold NaN.
+    // On narrow images, oneDNN 2.6 multiplies zeros by unwritten parts of its scratchpad, which may hold NaN.
     if (factors_ == Type::bf16) std::fill_n(args.scratch, scratchpad_bytes_, std::byte{});
     primitive.run(stream_, {{DNNL_ARG_SRC, args[Role::Input]},
                             {DNNL_ARG_DIFF_DST, args[Role::OutputGradient]},

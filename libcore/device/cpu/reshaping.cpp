@@ -1,4 +1,5 @@
-// The ops that only move values. Each says where an output value comes from, which is turned into runs of copies once.
+// The ops that only move values. Each op gives the source of every output value, and CopyKernel turns that into runs of
+// copies when the kernel is made.
 
 #include <algorithm>
 
@@ -9,7 +10,7 @@
 namespace convoy::cpu {
 namespace {
 
-/// As an offset: a value that is filled in. It stays negative when it is summed over all axes.
+/// The source offset of a value that is filled in rather than copied. It stays negative when summed over all axes.
 constexpr int64_t kNowhere = -16 * kMaxElements;
 
 /// Short enough for threads to share one sample.
@@ -25,8 +26,8 @@ struct CopyRun {
 
 class CopyKernel final : public Kernel {
  public:
-  /// `source(pixel, channel)` is the offset in the input of a value of the output, or negative for `filling`. It is
-  /// called in the order of memory.
+  /// `source(pixel, channel)` gives an output value's offset in the input, or a negative number for `filling`. It is
+  /// called in the order of the output's memory.
   template <typename Source>
   CopyKernel(const KernelSpec& spec, float filling, Source source)
       : backward_(spec.pass == Pass::BackwardData),
@@ -138,7 +139,7 @@ std::unique_ptr<Kernel> transposing_kernel(const KernelSpec& spec) {
   });
 }
 
-/// For an op whose source is a sum of `offset(axis, position)` over the output's axes.
+/// Makes the kernel of an op whose source offset is the sum of `offset(axis, position)` over the output's axes.
 template <typename Offset>
 std::unique_ptr<Kernel> axis_by_axis_kernel(const KernelSpec& spec, float filling, Offset offset) {
   const Shape output = spec.output();

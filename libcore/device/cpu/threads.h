@@ -10,14 +10,14 @@ namespace convoy::cpu {
 /// Gives the calling worker `threads` threads, all of which flush denormals to zero.
 void prepare_threads(int threads);
 
-/// Of the calling worker.
+/// The number of threads that the calling worker has.
 int64_t thread_count();
 
-/// Which of those runs the caller, within share_out().
+/// Within share_out(), the index of the calling thread among the worker's threads.
 int64_t thread_index();
 
-/// Calls `work` on parts of `items`, one for each of the worker's threads, or on all of it if there is little to do.
-/// `cost` is the number of values that one item touches.
+/// A parallel for loop: calls `work` on one part of `items` in each of the worker's threads, and waits for them. If
+/// there is little to do, calls `work` once on all items instead. `cost` is the number of values that one item touches.
 void share_out(Range items, int64_t cost, FunctionRef<void(Range)> work);
 
 }  // namespace convoy::cpu

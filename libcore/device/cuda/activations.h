@@ -5,7 +5,8 @@
 #include "base/anywhere.h"
 #include "graph/ops/elementwise.h"
 
-// The activations and their slopes, in float. They compare instead of calling fminf or fmaxf, which would swallow NaN.
+// The activations and their derivatives, in float. They compare instead of calling fminf or fmaxf, which would swallow
+// NaN.
 
 namespace convoy::cuda {
 
@@ -53,7 +54,7 @@ CONVOY_ANYWHERE inline float activate(const Activation& op, float x) {
   }
 }
 
-/// `kept` is the value of the op's slope_source().
+/// The activation's derivative. `kept` is the value that op.slope_source() names: the forward pass's input or output.
 CONVOY_ANYWHERE inline float slope_at(const Activation& op, float kept) {
   switch (op.kind) {
     case ActivationKind::Relu: return relu_slope(kept);
@@ -62,7 +63,7 @@ CONVOY_ANYWHERE inline float slope_at(const Activation& op, float kept) {
     case ActivationKind::Sigmoid: return kept * (1 - kept);
     case ActivationKind::Gelu: return normal_cdf(kept) + kept * kNormalPeak * expf(-0.5F * kept * kept);
     case ActivationKind::GeluTanh: {
-      const float x = clamped(kept, -20, 20);  // it is 0 or 1 by then, and the cube could overflow
+      const float x = clamped(kept, -20, 20);  // The derivative is 0 or 1 beyond 20, and the cube could overflow.
       return gated_slope(gelu_logit(x), x * (kGeluLinear + 3 * kGeluCubic * x * x));
     }
     case ActivationKind::Silu: return gated_slope(kept, kept);

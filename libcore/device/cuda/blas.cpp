@@ -28,7 +28,7 @@ void check_blas(cublasStatus_t status, const char* action) {
               lacks_memory ? kMemoryHint : kFaultHint);
 }
 
-/// What NVIDIA recommends: more from Hopper on.
+/// The workspace size that NVIDIA recommends, which is larger from Hopper on.
 int64_t blas_workspace_bytes(int compute_capability) { return int64_t{compute_capability >= 90 ? 32 : 4} << 20; }
 
 cudaDataType blas_type(Precision precision) {
@@ -66,7 +66,8 @@ void open_blas(const Context& context) {
   check_blas(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "start");
   check_blas(cublasSetStream(handle, context.stream), "start");
 
-  // Without a workspace of ours, a recorded step would allocate. Setting the stream forgets it, so that comes first.
+  // Without a workspace of its own, a recorded step would allocate. Setting the stream resets the workspace, so the
+  // stream is set first.
   const int64_t bytes = blas_workspace_bytes(context.compute_capability);
   blas->workspace = allocate(context, bytes);
   check_blas(cublasSetWorkspace(handle, blas->workspace.bytes(), bytes), "start");

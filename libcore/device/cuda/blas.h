@@ -9,7 +9,7 @@ namespace convoy::cuda {
 /// A matrix in the context's precision, stored row by row without gaps.
 struct Factor {
   const void* values = nullptr;
-  bool is_transposed = false;  ///< what is stored is its transpose
+  bool is_transposed = false;  ///< Whether `values` holds the transpose of the factor.
 };
 
 /// [rows, depth] times [depth, columns]. Sums are in float.
@@ -21,11 +21,12 @@ struct Product {
   int64_t depth = 0;
 };
 
-/// Makes the context's handle, if it has none yet. It may allocate and wait.
+/// Creates the context's cuBLAS handle, if it has none yet. May allocate and wait.
 void open_blas(const Context& context);
 
-/// These only queue their work. The first one's result is in the context's precision.
+/// Queues a product whose result is in the context's precision.
 void multiply(const Context& context, const Product& product, void* result);
+/// Queues a product whose result is in float.
 void multiply_to_floats(const Context& context, const Product& product, float* result, bool accumulate);
 
 }  // namespace convoy::cuda

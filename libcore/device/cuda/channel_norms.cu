@@ -82,8 +82,8 @@ CONVOY_KERNEL Floats<P> origin_of(const P* x, const Columns& columns, const Colu
   });
 }
 
-/// Welford's method, on the differences from an origin: a running mean that was far from zero would have no digits
-/// left for its steps.
+/// Welford's method, on the differences from an origin. A running mean that was far from zero would have no digits left
+/// for its increments.
 template <typename P>
 void measure_channels(cudaStream_t stream, Columns columns, const KernelArgs& args) {
   const P* x = operand<P>(args, Role::Input);
@@ -142,7 +142,7 @@ void measure_gradient(cudaStream_t stream, Columns columns, float epsilon, const
       });
 }
 
-/// The forward pass, or else the backward one by running statistics, which only scales.
+/// The forward pass or, with running statistics, the backward pass, which only scales.
 template <typename P>
 void scale_channels(cudaStream_t stream, Columns columns, Pass pass, NormForm form, float epsilon,
                     const KernelArgs& args) {

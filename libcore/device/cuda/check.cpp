@@ -8,7 +8,7 @@ namespace convoy::cuda {
 
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // or the next launch would be blamed for it
+  cudaGetLastError();  // Clears the error, or the next launch would be blamed for it.
   const char* hint = kFaultHint;
   if (status == cudaErrorMemoryAllocation) hint = kMemoryHint;
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion)

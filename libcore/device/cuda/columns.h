@@ -6,14 +6,15 @@
 #include "device/cuda/launch.h"
 #include "device/cuda/packs.h"
 
-// Work down the columns of a table for each sample, whose rows are pixels and whose columns are packs of channels. A
-// thread keeps to one column, so its channels' factors and sums stay in registers. To fill a GPU, a column is dealt out
-// to several strands, row by row in turn, so that neighbouring threads read neighbouring memory however short a row is.
+// Per-channel maps and reductions. Each sample is seen as a table whose rows are pixels and whose columns are packs of
+// channels (see Pack). A thread keeps to one column, so its channels' factors and sums stay in registers. To fill the
+// GPU, several threads share a column. Each takes every nth row, a "strand", so that neighbouring threads read
+// neighbouring memory however short a row is.
 
 namespace convoy::cuda {
 
-/// Calls `use(k, load(k))` for each k in [0, count), in order. Four loads are under way at a time, which a compiler
-/// cannot arrange if `use` stores anything.
+/// Calls `use(k, load(k))` for each k in [0, count), in order. Keeps four loads in flight, which the compiler cannot
+/// arrange by itself if `use` stores anything.
 template <typename Load, typename Use>
 CONVOY_KERNEL void load_ahead(Index count, Load load, Use use) {
   Index k = 0;
@@ -24,7 +25,7 @@ CONVOY_KERNEL void load_ahead(Index count, Load load, Use use) {
   for (; k < count; ++k) use(k, load(k));
 }
 
-/// What a thread loads from two tensors at one place.
+/// The packs that a thread loads from the same offset of two tensors.
 template <typename P>
 struct PackPair {
   P first;
@@ -38,22 +39,23 @@ struct Column {
 
 /// A thread's share of a column.
 struct Strand : Column {
-  Index first;  ///< among the packs of the batch
+  Index first;  ///< The index of the strand's first pack in the whole batch.
   Index step;
   Index length;
 
   CONVOY_ANYWHERE Index place(Index k) const { return first + k * step; }
 };
 
+/// Divides the columns of a batch into strands, one for each thread.
 class Columns {
  public:
-  /// Strands that are long enough to pay for their factors. `samples` is the most that there will be.
+  /// For element-wise work: strands long enough to repay loading their factors. `samples` is the largest sample count.
   static Columns to_map(int64_t samples, int64_t rows, int64_t packs) {
     return {rows, packs, std::clamp<int64_t>(samples * rows * packs / kEnoughThreads, 4, 16)};
   }
 
-  /// Strands that are long enough to pay for their partial sums, no more numerous than long, since one thread merges
-  /// them, and yet short enough to be summed in a float.
+  /// For reductions. Strands are long enough to repay their partial sums, yet short enough to be summed in a float.
+  /// Their number is kept near their length or below, since one thread merges a column's partial sums.
   static Columns to_sum(int64_t samples, int64_t rows, int64_t packs) {
     if (rows <= 64) return {rows, packs, rows};  // a second launch would take longer
     const auto balanced = static_cast<int64_t>(std::sqrt(rows));
@@ -65,7 +67,7 @@ class Columns {
   CONVOY_ANYWHERE Index strands() const { return strands_.value(); }
   int64_t threads(int64_t samples) const { return samples * strands() * packs(); }
 
-  /// The same strands, down fewer rows.
+  /// The same division into strands, for a table with fewer rows.
   Columns cut_to(int64_t rows) const {
     Columns cut = *this;
     cut.rows_ = narrow_count(rows);
@@ -89,7 +91,7 @@ class Columns {
   }
 
  private:
-  // With four loads each, these keep a few megabytes in flight, which is what the fastest memory takes to be busy.
+  // With four loads each, this many threads keep a few megabytes in flight, which saturates the fastest GPU memory.
   static constexpr int64_t kEnoughThreads = int64_t{1} << 17;
 
   Columns(int64_t rows, int64_t packs, int64_t length)
@@ -100,7 +102,7 @@ class Columns {
   Divisor strands_;
 };
 
-/// A sum of floats that also adds up its rounding errors.
+/// A compensated sum of floats, which also adds up its rounding errors.
 class CarefulSum {
  public:
   CONVOY_ANYWHERE void add(float term) {
@@ -110,7 +112,7 @@ class CarefulSum {
     sum_ = sum;
   }
 
-  /// The error of an infinite sum is NaN.
+  /// Ignores the error term of an infinite sum, which is NaN.
   CONVOY_ANYWHERE float value() const { return fabsf(sum_) < INFINITY ? sum_ + error_ : sum_; }
 
  private:
@@ -124,7 +126,7 @@ struct Totals {
   Floats<P> of[Count];
 };
 
-/// Merges the strands' totals where they are plain sums.
+/// The Merger for reduce_columns() when the strands' totals are plain sums.
 template <typename P, Index Count>
 class SumMerger {
  public:
@@ -144,8 +146,8 @@ class SumMerger {
   CarefulSum sums_[Count * P::kSize];
 };
 
-/// Queues `measure(strand, totals)` for each strand, from zeros, and `finish(column, totals)` with what a Merger makes
-/// of those of each column. With one strand to a column, that is one launch.
+/// Queues `measure(strand, totals)` for each strand, with `totals` starting at zero. A Merger combines the totals of
+/// each column's strands, and `finish(column, totals)` gets the result. With one strand per column, this is one launch.
 template <typename Merger, typename Measure, typename Finish>
 void reduce_columns(cudaStream_t stream, Columns columns, int64_t samples, std::byte* scratch, Measure measure,
                     Finish finish) {

@@ -14,8 +14,8 @@ namespace {
 
 constexpr int64_t kScratchPartAlignment = 256;
 
-/// cuDNN pads both ends alike, so the input is given a frame of zeros that makes up the difference. The frame also
-/// takes padding so wide that a whole window fits in it, so that cuDNN is asked only for the usual.
+/// cuDNN pads both ends of an axis equally, so the input gets a frame of zeros that makes up any difference. The frame
+/// also takes padding so wide that a whole window fits in it, so that cuDNN sees only common cases.
 struct PaddingSplit {
   Window::Pair by_dnn{};
   Pad frame{.before = {0, 0, 0}, .after = {0, 0, 0}};
@@ -80,7 +80,7 @@ class ConvKernel final : public Kernel {
     }
   }
 
-  /// It holds the framed input or its gradient, then the filter's gradient, then the workspace.
+  /// The scratch memory holds the framed input or its gradient, then the filter's gradient, then the workspace.
   int64_t scratch_bytes() const override { return framed_bytes_ + gradient_bytes() + workspace_bytes_; }
 
   int64_t packed_bytes() const override { return pass_ == Pass::BackwardWeights ? 0 : filter_copy_bytes(); }
@@ -137,7 +137,7 @@ class ConvKernel final : public Kernel {
     check_dnn(call.run(algorithm, tensors, workspace(args), accumulate), "run a convolution");
   }
 
-  /// The passes that take it only read it.
+  /// The passes that call this only read the filter, so the const_cast is safe.
   void* filter(const KernelArgs& args) const {
     if (packed_bytes() == 0) return args[Role::Weight];
     return const_cast<std::byte*>(args.packed);
@@ -150,7 +150,7 @@ class ConvKernel final : public Kernel {
     return round_up(values * value_bytes(context_.precision), kScratchPartAlignment);
   }
 
-  /// None if the weight is already as cuDNN wants it.
+  /// Zero if the weight already has cuDNN's layout and precision.
   int64_t filter_copy_bytes() const {
     return context_.precision == Precision::F32 && filter_.has_one_layout() ? 0 : part_bytes(filter_.values());
   }

@@ -4,7 +4,7 @@
 
 namespace convoy::cuda {
 
-/// A kernel that copies activations as they are, `sample_values` for each sample.
+/// Makes a kernel that copies `sample_values` activations per sample, unchanged.
 std::unique_ptr<Kernel> make_copy(Role from, Role to, int64_t sample_values, const Context& context);
 
 }  // namespace convoy::cuda

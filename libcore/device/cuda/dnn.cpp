@@ -21,8 +21,8 @@ namespace {
 
 constexpr int64_t kLargestWorkspace = int64_t{1} << 30;
 
-/// A small share, since the activations have yet to be allocated. A choice that must repeat cannot depend on what else
-/// is using the GPU.
+/// Limits a workspace to a small share of memory, since the activations have yet to be allocated. A deterministic
+/// choice goes by total memory, so that it does not depend on what else is using the GPU.
 int64_t workspace_limit(const Context& context) {
   size_t free = 0;
   size_t total = 0;
@@ -46,8 +46,8 @@ class TrialTensors {
   DeviceBuffer output_;
 };
 
-/// The best of `candidates`, which are not none, that really runs. Running it also has cuDNN load its code now, and not
-/// while a step is being recorded.
+/// The best of `candidates` that really runs; `candidates` must not be empty. The run also makes cuDNN load the
+/// algorithm's code, which must not happen while a step is being recorded.
 std::optional<ConvAlgorithm> try_algorithms(const Context& context, DnnCall& call,
                                             std::vector<ConvAlgorithm> candidates) {
   const int64_t room = std::ranges::max(candidates, {}, &ConvAlgorithm::workspace_bytes).workspace_bytes;

@@ -7,11 +7,11 @@
 
 namespace convoy::cuda {
 
-/// The context's handle, which the first call makes.
+/// Returns the context's cuDNN handle, which the first call creates.
 cudnnHandle_t open_dnn(const Context& context);
 
-/// An algorithm that has run `call` once. Each shape is decided only once for a context. Throws Error if there is none;
-/// the message calls the convolution `subject`.
+/// Chooses an algorithm for `call`, and runs it once to be sure that it works. The context caches the choice for each
+/// shape. Throws Error if no algorithm works; `subject` names the convolution in the message.
 ConvAlgorithm choose_algorithm(const Context& context, DnnCall& call, const std::string& subject);
 
 }  // namespace convoy::cuda

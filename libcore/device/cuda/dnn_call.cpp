@@ -86,8 +86,8 @@ std::vector<ConvAlgorithm> DnnCall::list(Ask ask) {
   check_dnn(status, "choose a convolution's algorithm");
   results.resize(count);
 
-  // A result may name other math than was asked for, and its place in the order holds only with that. True floats
-  // matter more than the order.
+  // A result may name another math type than was asked for, and its position holds only for that type. Full float32
+  // precision matters more than the order.
   const bool needs_fma = wanted_math_ == CUDNN_FMA_MATH;
   if (needs_fma)
     std::stable_partition(results.begin(), results.end(), [](const Result& r) { return r.mathType == CUDNN_FMA_MATH; });
@@ -171,7 +171,7 @@ std::vector<ConvAlgorithm> DnnCall::race(const ConvTensors& tensors, std::span<s
 cudnnStatus_t DnnCall::run(const ConvAlgorithm& algorithm, const ConvTensors& tensors, std::byte* workspace,
                            bool accumulate) {
   use_math(algorithm.math);
-  // These are floats for 16-bit tensors too.
+  // cuDNN's scaling factors are floats for 16-bit tensors too.
   const float one = 1;
   const float kept_share = accumulate ? 1 : 0;
   if (shape_.pass == Pass::BackwardData) {

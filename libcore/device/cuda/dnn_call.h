@@ -11,7 +11,7 @@
 
 #include "device/device.h"
 
-// cuDNN's three convolution routines, and their three ways each to ask about algorithms, behind one interface.
+// One interface to cuDNN's three convolution routines, and to the functions that list and time their algorithms.
 
 namespace convoy::cuda {
 
@@ -23,11 +23,12 @@ struct DnnEnd {
   void operator()(auto* object) const { Destroy(object); }
 };
 
-/// All that decides which algorithm is best, on one device. Tensors are NHWC, filters KRSC, and pairs {height, width}.
+/// Everything that decides which algorithm is best on one device. Tensors are NHWC, filters are KRSC, and pairs are
+/// {height, width}.
 struct ConvShape {
   using Pair = std::array<int64_t, 2>;
 
-  Pass pass = Pass::Forward;  ///< or BackwardData, or BackwardWeights
+  Pass pass = Pass::Forward;  ///< Forward, BackwardData or BackwardWeights.
   int64_t samples = 0;
   int64_t inputs = 0;
   int64_t outputs = 0;
@@ -36,7 +37,7 @@ struct ConvShape {
   Pair output{};
   Pair kernel{};
   Pair stride{};
-  Pair padding{};  ///< on both sides
+  Pair padding{};  ///< Applies to both ends of an axis.
   Pair dilation{};
 
   int64_t input_values() const { return samples * inputs * input[0] * input[1]; }
@@ -46,7 +47,7 @@ struct ConvShape {
   auto operator<=>(const ConvShape&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 errs
 };
 
-/// Each is the tensor or its gradient, as the pass has it. The pass writes one of them.
+/// The operands of a pass. Each pointer is to the tensor or to its gradient, depending on the pass, which writes one.
 struct ConvTensors {
   void* input = nullptr;
   void* filter = nullptr;
@@ -54,23 +55,24 @@ struct ConvTensors {
 };
 
 struct ConvAlgorithm {
-  int number = 0;  ///< in the pass's own enumeration
+  int number = 0;  ///< A value of cuDNN's algorithm enum for the pass.
   cudnnMathType_t math = CUDNN_DEFAULT_MATH;
   bool is_deterministic = false;
   int64_t workspace_bytes = 0;
 };
 
-/// One pass of one shape. The handle must outlive it.
+/// The cuDNN descriptors for one pass of one convolution. The handle must outlive this object.
 class DnnCall {
  public:
   DnnCall(cudnnHandle_t handle, const ConvShape& shape, Precision precision);
 
   const ConvShape& shape() const { return shape_; }
 
-  /// The algorithms that cuDNN has for it, with the likely fastest first.
+  /// The algorithms that cuDNN's heuristics offer, likely fastest first.
   std::vector<ConvAlgorithm> suggest();
 
-  /// Those that ran within `workspace`, with the fastest first. It waits, and overwrites the pass's result.
+  /// Times the algorithms that fit in `workspace`, and returns them fastest first. Waits for the GPU, and overwrites
+  /// the tensor that the pass writes.
   std::vector<ConvAlgorithm> race(const ConvTensors& tensors, std::span<std::byte> workspace);
 
   /// Only queues the work.
@@ -91,7 +93,7 @@ class DnnCall {
   std::unique_ptr<cudnnConvolutionStruct, DnnEnd<cudnnDestroyConvolutionDescriptor>> convolution_;
 };
 
-/// Whether it says that cuDNN cannot do this case, and not that something is broken.
+/// Whether `status` means that cuDNN does not support the case, rather than that something is broken.
 constexpr bool is_unsupported(cudnnStatus_t status) {
   return CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED;
 }

@@ -64,7 +64,7 @@ void drop_values(cudaStream_t stream, const Dropout& op, Pass pass, Divisor samp
   });
 }
 
-/// An output that was clamped must still be at its bound once it has been rounded.
+/// Rounds the bounds to the storage precision, so that a clamped output still equals its bound once it is stored.
 Activation with_stored_bounds(Activation op, Precision precision) {
   with_value_type(precision, [&](auto value) {
     op.low = widen(stored_as<decltype(value)>(op.low));

@@ -9,14 +9,16 @@ namespace convoy::cuda {
 
 void add_array(const Context& context, float* sums, const float* values, int64_t count);
 
-/// Leaves sums of squares in `partials`, and returns how many: at most StepKernels::kMostPartials.
+/// Writes partial sums of the squares of `values` to `partials`. Returns their number, which is at most
+/// StepKernels::kMostPartials.
 int64_t sum_squares(const Context& context, const float* values, int64_t count, double* partials);
 
-/// With a `state`, its factors count in place of these, and only if its verdict is to apply them.
+/// Applies the optimiser to `count` weights. If `state` is not null, its factors replace `factors`, and the update
+/// happens only if its status is StepStatus::Apply.
 void update_array(const Context& context, const UpdateFactors& factors, const StepState* state,
                   const UpdateArrays& arrays, int64_t count);
 
-/// Between floats and the context's activations.
+/// narrow_array() and widen_array() convert between floats and the precision of the context's activations.
 void narrow_array(const Context& context, const float* values, void* activations, int64_t count);
 void widen_array(const Context& context, const void* activations, float* values, int64_t count);
 

@@ -6,7 +6,7 @@
 #include "device/cuda/extent.h"
 #include "graph/signature.h"
 
-// From a thread's number to its place in a tensor.
+// Helpers that map a thread's index to an offset in a tensor.
 
 namespace convoy::cuda {
 
@@ -17,7 +17,7 @@ class Divisor {
 
   explicit Divisor(int64_t value) : value_(narrow_count(value)) {
     while ((uint64_t{1} << (shift_ - kDividendBits)) < value_) ++shift_;
-    // Rounding it up adds less than 1 / value to a quotient, which cannot reach the next whole number.
+    // Rounding the reciprocal up adds less than 1 / value to a quotient, which cannot reach the next whole number.
     reciprocal_ = static_cast<Index>(((uint64_t{1} << shift_) + value_ - 1) / value_);
   }
 
@@ -36,10 +36,11 @@ class Divisor {
   Index shift_ = kDividendBits;
 };
 
-/// The axis of a sample that is at this level in memory, from the innermost: the channels, and then the last axis.
+/// The sample's axis at this nesting level in memory. Level 0, the innermost, is the channels; level 1 is the last
+/// axis.
 inline size_t axis_at_level(const Shape& shape, size_t level) { return level == 0 ? 0 : shape.size() - level; }
 
-/// How far apart in memory neighbours along each axis are. It is 0 for a size of 1, which may then be repeated.
+/// The stride in memory of each axis. An axis of size 1 gets the stride 0, so that it broadcasts.
 inline std::vector<int64_t> strides_of(const Shape& shape) {
   std::vector<int64_t> strides(shape.size());
   int64_t stride = 1;
@@ -51,7 +52,7 @@ inline std::vector<int64_t> strides_of(const Shape& shape) {
   return strides;
 }
 
-/// Takes a place in a batch of one shape to a place in another tensor, which has the given strides along its axes.
+/// Maps an offset in a batch of `shape` to the offset in another tensor, which has the given strides along its axes.
 class StridedView {
  public:
   StridedView(const Shape& shape, const std::vector<int64_t>& strides, int64_t sample_stride)
@@ -62,7 +63,7 @@ class StridedView {
     }
   }
 
-  /// Of a batch of `target`, whose sizes are those of `shape` or 1.
+  /// Maps to a batch of `target`, which broadcasts to `shape`.
   StridedView(const Shape& shape, const Shape& target)
       : StridedView(shape, strides_of(target), element_count(target)) {}
 

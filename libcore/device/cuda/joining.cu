@@ -6,7 +6,7 @@
 namespace convoy::cuda {
 namespace {
 
-/// Two tensors that give a third, value by value.
+/// An element-wise sum or product of two tensors.
 struct Combination {
   bool multiplies;
   Role one;
@@ -148,7 +148,7 @@ std::unique_ptr<Kernel> make_join(bool multiplies, const KernelSpec& spec, const
   return make_combination({multiplies, Role::Input, Role::Other, Role::Output}, spec.input, spec.other, context);
 }
 
-/// In memory, a concatenation is a run of packs from its input and one from the other input, over and over.
+/// In memory, a concatenation alternates between a run of packs from its first input and a run from its second.
 struct Runs {
   int64_t per_sample;
   Divisor input;

@@ -11,19 +11,20 @@ namespace convoy::cuda {
 struct Blas;
 struct Dnn;
 
-/// What a device's kernels share. It outlives them.
+/// The state that a CUDA device's kernels share. It must outlive them.
 struct Context {
   cudaStream_t stream = nullptr;
   Precision precision = Precision::F32;
-  bool is_deterministic = false;  ///< algorithms are chosen by rule, not by timing, and repeat their bits
-  int compute_capability = 0;     ///< such as 90
+  bool is_deterministic = false;  ///< Whether to choose only deterministic algorithms, by rule and not by timing.
+  int compute_capability = 0;     ///< Such as 90 for 9.0.
 
-  /// Made by the first kernel that needs them, since each takes a good part of a second.
+  /// The cuBLAS and cuDNN handles. The first kernel that needs one creates it, since each takes a good part of a
+  /// second.
   mutable std::shared_ptr<Blas> blas;
   mutable std::shared_ptr<Dnn> dnn;
 };
 
-/// Filled with zeros, in the order of the context's stream.
+/// Allocates GPU memory, and queues its zeroing on the context's stream.
 DeviceBuffer allocate(const Context& context, int64_t bytes);
 
 // Making a kernel may allocate and wait. Its run() and pack() only queue work on the context's stream.

@@ -6,19 +6,20 @@
 #include "device/cuda/check.h"
 #include "device/cuda/extent.h"
 
-// The only two ways in which our kernels start. A kernel is a body that captures by value, and knows nothing of blocks,
-// shared memory or atomics. So its sums have one order, and the tests can run it on the host, through their own version
-// of this file.
+// launch_each() and launch_rows() are the only ways in which convoy's kernels start. A kernel is a lambda that captures
+// by value, and uses no blocks, shared memory or atomics. So its sums have a fixed order, and the tests can run it on
+// the host, through their own version of this file.
 
 #define CONVOY_KERNEL __device__
 
-/// Before a loop of few turns, which nvcc would unroll at a cost in registers.
+/// Put this before a loop of few iterations, which nvcc would otherwise unroll at a cost in registers.
 #define CONVOY_SHORT_LOOP _Pragma("unroll 1")
 
 namespace convoy::cuda {
 
-/// The lanes that share a row. All of them run the row's body, and they differ only inside these calls, which all must
-/// make. So the body may write only within each() or once(), and what one lane writes another may not read.
+/// The 32 lanes that share a row in launch_rows(). All lanes run the row's body, and diverge only inside Warp's
+/// functions, which every lane must call. So the body may write only within each() or once(), and no lane may read what
+/// another lane writes.
 class Warp {
  public:
   /// The sum of `term(i)`, a float or a double, over [0, count).
@@ -40,7 +41,7 @@ class Warp {
     return largest;
   }
 
-  /// Every lane has finished its earlier reads when these begin.
+  /// Calls `work(i)` for each i in [0, count), spread over the lanes. All lanes finish their earlier reads first.
   template <typename Work>
   __device__ void each(Index count, Work work) const {
     __syncwarp();

@@ -2,8 +2,8 @@
 
 #include "device/cuda/kernels.h"
 
-// What dense layers and convolutions need besides their products. Each only queues its work. A void pointer is to
-// values in the context's precision.
+// The bias and weight-layout kernels of dense layers and convolutions. Each function only queues its work. A void
+// pointer points to values in the context's precision.
 
 namespace convoy::cuda {
 
@@ -15,19 +15,19 @@ struct ChannelMatrix {
   int64_t columns = 0;
 };
 
-/// To the output, in place.
+/// Adds the bias to the output, in place.
 void add_bias(const Context& context, const KernelArgs& args, ChannelMatrix matrix);
 
-/// Enough for any matrix with these columns and no more rows.
+/// The scratch memory that sum_bias_gradient() needs for a matrix with these columns and at most these rows.
 int64_t bias_gradient_scratch_bytes(ChannelMatrix matrix);
 
-/// Sums the columns of the output gradient into the bias gradient, with `scratch` in place of that of `args`.
+/// Sums the columns of the output gradient into the bias gradient. Uses `scratch`, not `args.scratch`.
 void sum_bias_gradient(const Context& context, const KernelArgs& args, ChannelMatrix matrix, std::byte* scratch);
 
 /// PyTorch's weight is [outputs, inputs, taps], and cuDNN's filter [outputs, taps, inputs].
 struct FilterSize {
   int64_t outputs = 0;
-  int64_t inputs = 0;  ///< of a group
+  int64_t inputs = 0;  ///< The input channels of one group.
   int64_t taps = 1;
 
   int64_t values() const { return outputs * inputs * taps; }

@@ -7,7 +7,8 @@
 #include "device/cuda/launch.h"
 #include "device/cuda/values.h"
 
-// A kernel is written for a pack of neighbouring values, and compiled for packs of 16 bytes and of one value.
+// Vectorised loads and stores. A kernel is written for a "pack" of neighbouring values, and compiled both for packs of
+// 16 bytes and for packs of one value.
 
 namespace convoy::cuda {
 
@@ -45,13 +46,13 @@ CONVOY_KERNEL P pack_of(Function value) {
   return pack;
 }
 
-/// An operand as an array of packs or of values. It is null if the pass has none.
+/// An operand as an array of packs or of values. Null if the pass has no such operand.
 template <typename P>
 P* operand(const KernelArgs& args, Role role) {
   return static_cast<P*>(args.operands[static_cast<size_t>(role)]);
 }
 
-/// The values in a pack, if none may straddle two runs of `run_length` activations.
+/// The number of values in a pack: a full pack's if that divides `run_length`, and otherwise 1.
 inline int64_t pack_size(const Context& context, int64_t run_length) {
   const int64_t full = with_value_type(context.precision, [](auto value) { return kPackBytes / sizeof(value); });
   return run_length % full == 0 ? full : 1;

@@ -5,7 +5,7 @@
 namespace convoy::cuda {
 namespace {
 
-/// The output's positions that hold one of the input's. All but the last are `step` apart.
+/// The output positions that hold a copy of one input position. All but the last are `step` apart.
 struct Copies {
   int first;
   int step;
@@ -15,7 +15,8 @@ struct Copies {
   CONVOY_ANYWHERE int at(Index k) const { return k + 1 == count ? last : first + static_cast<int>(k) * step; }
 };
 
-/// Aligned for the stand-in: GCC 12's __builtin_clear_padding goes wrong after a long array that ends inside a word.
+/// Aligned for the tests' host build: GCC 12's __builtin_clear_padding goes wrong after a long array that ends inside a
+/// word.
 struct alignas(8) PaddedAxis {
   Divisor input;
   Divisor output;
@@ -23,7 +24,7 @@ struct alignas(8) PaddedAxis {
 
   CONVOY_ANYWHERE int size() const { return static_cast<int>(input.value()); }
 
-  /// The input's position that an output's holds, or -1 for the constant.
+  /// The input position that the output position `padded` copies, or -1 for the constant.
   CONVOY_ANYWHERE int source(PadMode mode, int padded) const {
     const int position = padded - before;
     const int last = size() - 1;
@@ -64,7 +65,7 @@ struct alignas(8) PaddedAxis {
 struct Padding {
   PadMode mode;
   float value;
-  PaddedAxis levels[kMaxAxes];  ///< from the innermost. The first counts packs.
+  PaddedAxis levels[kMaxAxes];  ///< The axes, innermost first; see axis_at_level(). The first counts packs.
 };
 
 template <typename P>

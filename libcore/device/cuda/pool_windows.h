@@ -4,7 +4,7 @@
 #include "device/cuda/launch.h"
 #include "device/kernel.h"
 
-// Which inputs and outputs a pool's window joins, in 32 bits and without a division.
+// The geometry of a pool's windows, in 32 bits and without division instructions.
 
 namespace convoy::cuda {
 
@@ -13,7 +13,7 @@ struct Span {
   int end;
 };
 
-/// A window's way along the rows or the columns.
+/// How a window slides along one axis. A "place" is an output position, and a "position" an input position.
 class Slide {
  public:
   Slide(const Window& window, size_t axis, int64_t size, int64_t places, bool counts_padding)
@@ -25,7 +25,7 @@ class Slide {
                  static_cast<int>(narrow_count(size + (counts_padding ? window.padding_after()[axis] : 0)))},
         stride_(window.stride[axis]),
         dilation_(window.dilation[axis]) {
-    narrow_count(size + padding_ + reach_ + dilation());  // which bounds every position below
+    narrow_count(size + padding_ + reach_ + dilation());  // Checks the range of every position that is computed below.
   }
 
   CONVOY_ANYWHERE int size() const { return size_; }
@@ -41,7 +41,7 @@ class Slide {
     return static_cast<float>((span.end - span.begin - 1) / dilation_ + 1);
   }
 
-  /// The places where the window reaches over `position`, which may yet fall between its taps.
+  /// The places at which the window spans `position`. With dilation, the position may still fall between the taps.
   CONVOY_ANYWHERE Span places_over(int position) const {
     const int padded = position + padding_;
     const int end = static_cast<int>(padded / stride_) + 1;
@@ -68,6 +68,7 @@ class Slide {
   Divisor dilation_;
 };
 
+/// One pack of one pixel in a batch.
 struct Spot {
   Index sample;
   int row;
@@ -75,6 +76,7 @@ struct Spot {
   Index pack;
 };
 
+/// A pool's geometry, with one thread for each pack of the tensor that the pass writes.
 struct Pool {
   Slide down;
   Slide across;

@@ -16,7 +16,7 @@ class Queues {
 
   cudaStream_t operator[](Queue queue) const { return streams_[static_cast<size_t>(queue)].get(); }
 
-  /// These must not outlive the queues.
+  /// Markers and recordings must not outlive the Queues.
   std::unique_ptr<Marker> make_marker() const;
   std::unique_ptr<Recording> record(FunctionRef<void()> work) const;
 

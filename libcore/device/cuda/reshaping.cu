@@ -1,4 +1,4 @@
-// Each thread finds the source of one value, so that it is the writes that are in order.
+// Each thread finds the source of one output value, so that the writes are contiguous.
 
 #include "device/cuda/columns.h"
 #include "device/cuda/copying.h"
@@ -11,7 +11,7 @@ void copy_packs(cudaStream_t stream, const P* source, P* destination, int64_t co
   launch_each(stream, count, [=] CONVOY_KERNEL(Index i) { destination[i] = source[i]; });
 }
 
-/// Between a sample's places in memory and in PyTorch's order.
+/// Converts between an offset in a sample's memory and a flat index in PyTorch's order.
 struct Layout {
   Divisor channels;
   Divisor pixels;

@@ -56,7 +56,7 @@ CONVOY_ANYWHERE int64_t group_at(const GroupCut& cut, int64_t position) {
 
 struct GroupMeans {
   double first;
-  double second;  ///< the variance, unless they are of the gradient
+  double second;  ///< The variance or, for gradient statistics, a second mean.
 };
 
 CONVOY_ANYWHERE GroupMeans means_of(const GroupCut& cut, const double* sums, int64_t group, Index channel) {
@@ -89,7 +89,7 @@ void sum_samples(cudaStream_t stream, const GroupCut& cut, const float* statisti
   });
 }
 
-/// Adds up the groups that start on this rank.
+/// Adds to `measured` the means and unbiased variances of the groups that start on this rank.
 CONVOY_ANYWHERE void measure_channel(const GroupCut& cut, const double* sums, Index channel, float* measured) {
   GroupMeans total{0, 0};
   for (int64_t group = cut.groups.begin; group < cut.groups.end; ++group) {

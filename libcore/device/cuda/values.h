@@ -17,13 +17,13 @@ CONVOY_ANYWHERE float widen(Value value) {
   return static_cast<float>(value);
 }
 
-/// Rounds to the nearest.
+/// Converts a float to the storage type, rounding to the nearest.
 template <typename Value>
 CONVOY_ANYWHERE Value stored_as(float value) {
   return static_cast<Value>(value);
 }
 
-/// The same for two neighbours, which a GPU rounds with one instruction.
+/// stored_as() for two neighbouring values, which a GPU rounds with one instruction.
 CONVOY_ANYWHERE inline float2 stored_pair(float /*type*/, float2 values) { return values; }
 CONVOY_ANYWHERE inline __half2 stored_pair(__half /*type*/, float2 values) { return __float22half2_rn(values); }
 CONVOY_ANYWHERE inline __nv_bfloat162 stored_pair(__nv_bfloat16 /*type*/, float2 values) {

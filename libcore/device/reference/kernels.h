@@ -2,7 +2,7 @@
 
 #include "device/kernel.h"
 
-// Each runs any pass of its op.
+// The reference device's kernels. Each run() computes any pass of its op.
 
 namespace convoy::reference {
 
@@ -26,13 +26,13 @@ void run(const GroupNorm& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Softmax& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Loss& op, const KernelSpec& spec, const KernelArgs& args);
 
-/// The input's row (axis 0) or column under a tap of the window at an output's row or column.
+/// The input row (axis 0) or column (axis 1) that the window's `tap` reads for the output row or column `place`.
 inline int64_t tap_position(const Window& window, size_t axis, int64_t place, int64_t tap) {
   return place * window.stride[axis] - window.padding[axis] + tap * window.dilation[axis];
 }
 
-/// Calls `visit(sample, output pixel, input pixel, tap)` for every pair of pixels that a window joins. Pixels are
-/// numbered row by row within their sample, and so are the window's taps.
+/// Calls `visit(sample, output pixel, input pixel, tap)` for every input pixel under every output pixel's window.
+/// Pixels are numbered row by row within their sample, and so are the window's taps.
 template <typename Visit>
 void for_each_tap(const Window& window, const Shape& input, const Shape& output, int64_t samples, Visit visit) {
   for (int64_t sample = 0; sample < samples; ++sample) {
@@ -47,7 +47,7 @@ void for_each_tap(const Window& window, const Shape& input, const Shape& output,
   }
 }
 
-/// Where a value lies in a batch of images of this shape.
+/// The offset of a value in a batch of images of this shape.
 inline int64_t at(const Shape& shape, int64_t sample, int64_t pixel, int64_t channel) {
   return (sample * shape[1] * shape[2] + pixel) * shape[0] + channel;
 }
@@ -55,21 +55,21 @@ inline int64_t at(const Shape& shape, int64_t sample, int64_t pixel, int64_t cha
 /// A position along each axis of a sample.
 using Index = std::vector<int64_t>;
 
-/// Where a value lies in a batch of samples of any shape.
+/// The offset of a value in a batch of samples of any shape.
 inline int64_t at(const Shape& shape, int64_t sample, const Index& index) {
   int64_t pixel = sample;
   for (size_t axis = 1; axis < shape.size(); ++axis) pixel = pixel * shape[axis] + index[axis];
   return pixel * shape[0] + index[0];
 }
 
-/// The index of a sample's value number `flat`, counted in PyTorch's order.
+/// Converts a flat index within a sample, in PyTorch's order, to an Index.
 inline Index index_of(const Shape& shape, int64_t flat) {
   Index index(shape.size());
   for (size_t axis = shape.size(); axis-- > 0; flat /= shape[axis]) index[axis] = flat % shape[axis];
   return index;
 }
 
-/// Calls `visit(sample, index, its number in PyTorch's order)` for every value of a batch.
+/// Calls `visit(sample, index, flat index in PyTorch's order)` for every value of a batch.
 template <typename Visit>
 void for_each_index(const Shape& shape, int64_t samples, Visit visit) {
   for (int64_t flat = 0, count = element_count(shape); flat < count; ++flat) {
@@ -78,7 +78,7 @@ void for_each_index(const Shape& shape, int64_t samples, Visit visit) {
   }
 }
 
-/// Rounds sums to their destination, adding what is there if asked to.
+/// Stores `sums` as floats in `destination`, or adds them to it if `accumulate`.
 inline void store_sums(const std::vector<double>& sums, float* destination, bool accumulate = false) {
   for (size_t i = 0; i < sums.size(); ++i)
     destination[i] = static_cast<float>(sums[i] + (accumulate ? destination[i] : 0));

@@ -7,7 +7,7 @@
 namespace convoy::reference {
 namespace {
 
-// Each returns one sample's loss, and sets its gradient.
+// Each loss function returns one sample's loss, and sets `gradient`.
 
 double cross_entropy(const Loss& op, std::span<const float> scores, size_t label, std::vector<double>& gradient) {
   const double largest = *std::ranges::max_element(scores);

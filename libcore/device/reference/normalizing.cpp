@@ -6,7 +6,7 @@
 namespace convoy::reference {
 namespace {
 
-/// Where the values lie that share their statistics.
+/// The offsets of the values that are normalised together.
 using Members = std::vector<int64_t>;
 
 /// Sorts the values of a batch into `per_sample` sets for each sample, by `set_of(pixel, channel)`.

@@ -6,7 +6,7 @@
 
 namespace convoy {
 
-/// Plain loops that accumulate in double: slow, and the oracle for every other device.
+/// Makes the device that all others are tested against. It runs slow, plain loops that accumulate in double.
 std::unique_ptr<Device> make_reference_device();
 
 }  // namespace convoy

@@ -5,7 +5,7 @@
 namespace convoy::reference {
 namespace {
 
-/// `source(index, its number in PyTorch's order)` is the input's index for an output's, or nothing for `filling`.
+/// `source(index, flat index in PyTorch's order)` maps an output's index to the input's, or to nothing for `filling`.
 template <typename Source>
 void move_values(const KernelSpec& spec, const KernelArgs& args, float filling, Source source) {
   const Shape output = spec.output();
@@ -22,7 +22,7 @@ void move_values(const KernelSpec& spec, const KernelArgs& args, float filling, 
   if (spec.pass == Pass::BackwardData) store_sums(sums, args[Role::InputGradient]);
 }
 
-/// For a position outside an axis of `size`, and any mode but the constant one.
+/// Maps a position outside an axis of `size` to the position that it copies. Not for PadMode::Constant.
 int64_t fold_back(PadMode mode, int64_t position, int64_t size) {
   if (mode == PadMode::Replicate) return position < 0 ? 0 : size - 1;
   if (mode == PadMode::Reflect) return position < 0 ? -position : 2 * (size - 1) - position;

@@ -14,7 +14,7 @@ struct Algorithm {
   std::unique_ptr<Kernel> (*make)(const KernelSpec& spec);
 };
 
-/// Those that can run it for the calling worker. The first is the choice by rule.
+/// The algorithms that can run `spec` with the calling worker's threads. The first is used when none are timed.
 std::vector<Algorithm> algorithms_for(const KernelSpec& spec);
 
 }  // namespace convoy::cpu

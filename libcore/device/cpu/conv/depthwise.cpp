@@ -8,14 +8,14 @@
 namespace convoy::cpu {
 namespace {
 
-/// Places along one axis of the result that take the same taps, one step of the source further each.
+/// Positions along one axis of the result that use the same taps, each one step further along the source.
 struct AxisRun {
   int64_t first = 0;
   int64_t count = 0;
-  std::vector<DepthwiseTap> taps;  ///< of the first
+  std::vector<DepthwiseTap> taps;  ///< The taps of the first position.
 };
 
-/// The forward pass, or the backward one for the data. Neither pads its source: the edges are runs of their own.
+/// The forward pass, or Pass::BackwardData. Neither pads its source: the edges are runs of their own.
 class DepthwiseKernel final : public Kernel {
  public:
   DepthwiseKernel(const Conv& op, const KernelSpec& spec)
@@ -93,7 +93,7 @@ class DepthwiseKernel final : public Kernel {
   Shape source_;
   Shape result_;
   int64_t channels_;
-  int64_t period_;  // after which the result's columns take the same taps again
+  int64_t period_;  // The number of result columns after which the taps repeat.
   std::vector<std::vector<DepthwiseTap>> rows_;
   std::vector<AxisRun> columns_;
 };

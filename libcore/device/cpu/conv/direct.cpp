@@ -11,14 +11,15 @@
 namespace convoy::cpu {
 namespace {
 
-// A strip of weights this deep stays in the second cache, beside a block of pixels.
+// A strip of weights this deep stays in the L2 cache, beside a block of pixels.
 constexpr int64_t kDeepestStrip = 576;
 constexpr int64_t kMostBlockPixels = 10 * kStripRowGrain;
-// Weights that stay there as a whole need no large blocks, and small ones write the result in order.
+// Weights that fit in the L2 cache as a whole need no large blocks of pixels, and small blocks write the result in
+// order.
 constexpr int64_t kCachedWeights = int64_t{1} << 16;
 constexpr int64_t kSmallPaddedImage = int64_t{1} << 15;
 
-/// Pixels of the result that all take the same taps. In the backward pass, each offset within the stride has its own.
+/// Pixels of the result that all use the same taps. The backward pass has a phase for each offset within the stride.
 struct Phase {
   Lattice source;
   Lattice result;
@@ -199,7 +200,7 @@ class DirectConvolution final : public Kernel {
   bool is_backward_;
   bool has_bias_;
   PaddedImages source_;
-  PaddedImages result_;  // which have no border
+  PaddedImages result_;  // Has no border.
   int64_t columns_;
   int64_t strip_;
   int64_t scratch_bytes_;

@@ -4,14 +4,15 @@
 
 #include "device/kernel.h"
 
-// Any convolution without groups, as products of strips. Vectors run along the result's channels, so a first layer with
-// one or three channels fills them as well as any.
+// Direct convolution without groups, built on multiply_strip(). Vectors run along the result's channels, so they are
+// full even in a first layer that has one or three input channels.
 
 namespace convoy::cpu {
 
+/// Whether the direct kernels can run the convolution: no groups, moderate padding, and offsets that fit in 32 bits.
 bool direct_fits(const Conv& op, const KernelSpec& spec);
 
-/// The forward pass, or the backward one for the data.
+/// Makes the kernel for a forward pass or for Pass::BackwardData.
 std::unique_ptr<Kernel> make_direct_kernel(const Conv& op, const KernelSpec& spec);
 
 std::unique_ptr<Kernel> make_direct_weight_kernel(const Conv& op, const KernelSpec& spec);

@@ -10,7 +10,7 @@
 namespace convoy::cpu {
 namespace {
 
-// A strip of the output gradient stays in the first cache, and the sums of a band of strips in the second.
+// A strip of the output gradient stays in the L1 cache, and the sums of a band of strips in the L2 cache.
 constexpr int64_t kStripValues = 8192;
 constexpr int64_t kMostStripPixels = 256;
 constexpr int64_t kBandValues = int64_t{1} << 16;
@@ -98,7 +98,7 @@ class DirectWeightGradient final : public Kernel {
   Lattice corners_;
   int64_t input_bytes_;
   int64_t threads_;
-  std::vector<int32_t> in_window_;  // these two are by tap, and then by channel
+  std::vector<int32_t> in_window_;  // Like `in_sums_`, indexed by tap and then by channel.
   std::vector<int32_t> in_sums_;
 };
 

@@ -6,21 +6,21 @@
 
 namespace convoy::cpu {
 
-/// Evenly spaced pixels of a batch of images. They are numbered row by row, and sample by sample.
+/// A grid of evenly spaced pixels in a batch of images. The pixels are numbered row by row, and sample by sample.
 struct Lattice {
   int64_t rows = 0;
   int64_t columns = 0;
-  int64_t sample_step = 0;  ///< these are in floats
+  int64_t sample_step = 0;  ///< All three steps are in floats.
   int64_t row_step = 0;
   int64_t column_step = 0;
 
   int64_t size() const { return rows * columns; }
 
-  /// The offsets of the pixels from number `first` on.
+  /// Fills `offsets` with the offsets of consecutive pixels of the grid, starting with pixel number `first`.
   void list(int64_t first, std::span<int32_t> offsets) const;
 };
 
-/// Images with a border of zeros, so that no window needs a test of its bounds.
+/// The layout of images with a border of zeros, so that no window needs a bounds check.
 struct PaddedImages {
   Shape image;
   Window::Pair before{};
@@ -35,7 +35,7 @@ struct PaddedImages {
     return {size[0], size[1], values(), stride[0] * line(), stride[1] * image[0]};
   }
 
-  /// Returns `images` themselves if there is no border, and otherwise a copy in `scratch`.
+  /// Returns `images` itself if there is no border, and otherwise a padded copy in `scratch`.
   const float* pad(const float* images, int64_t samples, std::byte* scratch) const;
 };
 

@@ -22,9 +22,10 @@ constexpr int64_t kMostTimedValues = int64_t{1} << 26;
 constexpr int kMostTimings = 8;
 constexpr double kEnoughSeconds = 0.01;
 constexpr double kClearGain = 1.05;
-constexpr uint32_t kSparseShare = 6;  // one in four passes a 2x2 max-pool, and a ReLU stops some of those
+// One gradient in this many is not zero: one in four passes a 2x2 max-pool, and a ReLU stops some of those.
+constexpr uint32_t kSparseShare = 6;
 
-/// Tensors for any kernel of a spec.
+/// Dummy tensors on which to time any kernel of a spec.
 class Rehearsal {
  public:
   explicit Rehearsal(const KernelSpec& spec) : device_(make_cpu_device(Precision::F32)) {
@@ -43,7 +44,7 @@ class Rehearsal {
     }
   }
 
-  /// The best of a few calls. The first only warms the memory.
+  /// The shortest time of a few calls, after one call that only warms the memory.
   double seconds_of(Kernel& kernel) {
     const DeviceBuffer scratch = device_->allocate(kernel.scratch_bytes());
     const DeviceBuffer packed = device_->allocate(kernel.packed_bytes());
@@ -88,7 +89,8 @@ std::string_view time_each(std::span<const Algorithm> algorithms, const KernelSp
   return fastest;
 }
 
-/// A virtual machine's name for it may be as vague as "AMD EPYC", so the numbers count too.
+/// Identifies the processor. A virtual machine's model name may be as vague as "AMD EPYC", so the family and model
+/// numbers are included.
 std::string processor_type() {
   std::ifstream info("/proc/cpuinfo");
   std::string type;

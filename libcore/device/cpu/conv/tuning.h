@@ -6,8 +6,9 @@
 
 namespace convoy::cpu {
 
-/// The algorithm that was fastest when this type of processor first met the spec. It is the first one if the work is
-/// too small to time, if no other is clearly faster, or if the choice could not be kept for later runs.
+/// Autotunes: returns the algorithm that was fastest when this type of processor first ran `spec`. Choices are kept in
+/// a ChoiceCache. Returns the first algorithm if the work is too small or too large to time, if no other is clearly
+/// faster, or if the choice could not be saved for later runs. Thread-safe.
 const Algorithm& fastest_of(std::span<const Algorithm> algorithms, const KernelSpec& spec);
 
 }  // namespace convoy::cpu

@@ -17,13 +17,13 @@ constexpr int64_t kTilesForPieces = 192;
 constexpr int64_t kLeastBlockTiles = 24;
 constexpr int64_t kCachedPlaneValues = 3072;  // of inputs and products: 430 KB over all the planes
 
-/// How a layer's work is cut so that it stays in the cache. The planes of a small filter are kept whole. Those of a
-/// large one would be four times its size and come from memory, so a piece at a time is made, used on many tiles, and
-/// dropped.
+/// How a layer's work is divided so that it stays in the cache. The planes of a small filter are kept whole. The planes
+/// of a large filter would be four times its size and come from main memory, so one piece at a time is transformed,
+/// used on many tiles, and dropped.
 struct Blocking {
   bool is_whole = true;
   int64_t tiles = 0;
-  int64_t rows = 0;  ///< these two are of a piece of the filter's planes
+  int64_t rows = 0;  ///< `rows` and `columns` give the size of a piece of the filter's planes.
   int64_t columns = 0;
 
   Blocking(int64_t all_rows, int64_t all_columns, int64_t all_tiles)
@@ -36,7 +36,8 @@ struct Blocking {
   }
 };
 
-/// Room in scratch or in packed weights. Planes are an odd number of cache lines apart, so that they use all its sets.
+/// The layout of Planes in scratch or in packed weights. Planes are an odd number of cache lines apart, so that they
+/// spread over all the cache's sets.
 struct PlaneRoom {
   int64_t rows = 0;
   int64_t columns = 0;
@@ -56,8 +57,7 @@ Tiling tiling_of(const Shape& image, const Shape& covered, Window::Pair padding 
 
 int64_t tiles_in(const Tiling& tiling, int64_t samples) { return samples * tiling.tile_rows * tiling.tile_columns; }
 
-/// The forward pass, or the backward one for the data, which is the same with the filter turned round. Threads share
-/// out the tiles.
+/// The forward pass, or Pass::BackwardData, which is the same with the filter flipped. Threads divide the tiles.
 class WinogradConvolution final : public Kernel {
  public:
   WinogradConvolution(const Conv& op, const KernelSpec& spec)
@@ -196,7 +196,7 @@ class WinogradWeightGradient final : public Kernel {
     return inputs_.bytes() + gradients_.bytes() + filters_.bytes() + 4 * kFilterTaps * blocking_.columns;
   }
 
-  /// Whole planes add up all the tiles before they are restored.
+  /// If the filter's planes are kept whole, they sum over all the tiles before they are transformed back.
   void add_block(const KernelArgs& args, Range tiles, Range channels, std::byte* scratch) const {
     const Planes inputs = inputs_.at(scratch);
     const Planes gradients = gradients_.at(scratch += inputs_.bytes());
@@ -229,7 +229,7 @@ class WinogradWeightGradient final : public Kernel {
   Tiling input_;
   Tiling output_;
   int64_t threads_;
-  int64_t share_;  // the most channels that one takes
+  int64_t share_;  // The most output channels that one thread takes.
   Blocking blocking_;
   PlaneRoom inputs_;
   PlaneRoom gradients_;
@@ -248,7 +248,8 @@ bool winograd_pays(const Conv& op, const KernelSpec& spec) {
   const Shape result = spec.pass == Pass::BackwardData ? spec.input : spec.output();
   const int64_t tiles = tiles_in(tiling_of(result, result), 1);
   if (2 * pixel_count(result) < tiles * kTileSide * kTileSide) return false;  // most would hang over the edge
-  // Few tiles do not repay transforming the filter. But what inference gives may not depend on how it is shared out.
+  // A few tiles do not repay transforming the filter. Inference is exempt, because its results must not depend on the
+  // micro-batch size or the thread count.
   const int64_t all_tiles = tiles * most_samples(spec);
   if (spec.pass == Pass::BackwardWeights)
     return all_tiles >= kLeastTiles && op.channels >= kPanelColumns * thread_count();

@@ -8,7 +8,7 @@
 
 namespace convoy::cpu {
 
-/// Whether these kernels can run the convolution, and beat oneDNN's for the calling worker.
+/// Whether the Winograd kernels can run the convolution, and are expected to beat oneDNN's for the calling worker.
 bool winograd_pays(const Conv& op, const KernelSpec& spec);
 
 std::unique_ptr<Kernel> make_winograd_kernel(const Conv& op, const KernelSpec& spec);

@@ -67,7 +67,7 @@ HWY_INLINE Vector activation_of(const Activation& op, Tag tag, Vector x) {
     const Vector curve = hn::Expm1(tag, hn::Max(hn::IfThenElseZero(negative, x), hn::Set(tag, -20.0F)));
     return hn::IfThenElse(negative, curve * hn::Set(tag, op.slope), x);
   } else if constexpr (Kind == ActivationKind::Tanh) {
-    const auto missing = hn::IsNaN(x);  // which Highway would convert to an integer
+    const auto missing = hn::IsNaN(x);  // Highway's Tanh would convert NaN to an integer.
     return hn::IfThenElse(missing, x, hn::Tanh(tag, hn::IfThenZeroElse(missing, x)));
   } else if constexpr (Kind == ActivationKind::Sigmoid) {
     return hn::IfThenElse(hn::IsNaN(x), x, sigmoid(tag, x));
@@ -101,7 +101,7 @@ HWY_INLINE Vector gradient_of(const Activation& op, Tag tag, Vector kept, Vector
     const Vector density = normal_density(tag, kept);
     return gradient * hn::MulAdd(kept, density, normal_cdf(tag, kept, density));
   } else if constexpr (Kind == ActivationKind::GeluTanh) {
-    const Vector x = clamped(tag, kept, -20, 20);  // flat long before, and its cube must not overflow
+    const Vector x = clamped(tag, kept, -20, 20);  // The slope is flat long before 20, and the cube must not overflow.
     return gradient * gated_slope(tag, gelu_polynomial(tag, x, 1), gelu_polynomial(tag, x, 3));
   } else if constexpr (Kind == ActivationKind::Silu) {
     return gradient * gated_slope(tag, kept, kept);
@@ -116,7 +116,7 @@ HWY_INLINE Vector gradient_of(const Activation& op, Tag tag, Vector kept, Vector
   }
 }
 
-/// Calls `body` with the kind as a compile-time constant. Scale stands for every ramp.
+/// Calls `body` with the kind as a compile-time constant. Scale stands for every clamped linear function.
 template <typename Body>
 HWY_INLINE void with_kind(ActivationKind kind, const Body& body) {
   using enum ActivationKind;

@@ -18,7 +18,7 @@ constexpr int64_t kFetchedAhead = 1024;
 /// Sums the first `columns` of the lines that start at the offsets in `strip`.
 HWY_INLINE void sum_strip(Centred one, Centred other, Range strip, int64_t width, int64_t columns, double* sums,
                           double* products) {
-  // No processor foresees this walk, so the next strip is fetched meanwhile, in order.
+  // Hardware prefetchers miss this access pattern, so the next strip is prefetched here, in order.
   int64_t ahead = strip.end;
   for_lanes(0, columns, [=, &ahead](auto tag, int64_t column) HWY_ATTR {
     const auto one_centre = hn::LoadU(tag, one.centres + column);

@@ -8,7 +8,7 @@
 
 #include <hwy/highway.h>
 
-// Needs the header above.
+// Highway's math header must come after highway.h.
 #include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -16,7 +16,7 @@ namespace convoy::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// exp(x) for x <= 0. Highway's result is undefined far below the smallest float.
+/// exp(x) for x <= 0. Clamps x, because Highway's Exp is undefined far below the smallest float.
 template <typename Tag, typename Vector>
 HWY_INLINE Vector decay(Tag tag, Vector x) {
   return hn::Exp(tag, hn::Max(x, hn::Set(tag, -100.0F)));

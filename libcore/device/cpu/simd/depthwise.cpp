@@ -108,7 +108,7 @@ void depthwise_weight_gradient(const WindowShapes& shapes, Range rows, const flo
 }
 
 void weigh_channels(const DepthwiseRun& given) {
-  const DepthwiseRun run = given;  // which no store can then be taken to change
+  const DepthwiseRun run = given;  // A local copy, which the compiler knows that no store aliases.
   weigh_pixels<1>(run, weigh_pixels<2>(run, weigh_pixels<6>(run, 0)));
 }
 

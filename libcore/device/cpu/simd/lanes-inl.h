@@ -27,7 +27,7 @@ HWY_INLINE void for_lanes(int64_t begin, int64_t end, const Body& body) {
   for (; i < end; ++i) body(hn::CappedTag<float, 1>(), i);
 }
 
-/// Unlike Min and Max, it passes NaN on with every instruction set.
+/// Clamps `x` to [low, high]. Unlike Highway's Min and Max, this propagates NaN with every instruction set.
 template <typename Tag, typename Vector>
 HWY_INLINE Vector clamped(Tag tag, Vector x, float low, float high) {
   const Vector raised = hn::IfThenElse(x < hn::Set(tag, low), hn::Set(tag, low), x);
@@ -40,7 +40,7 @@ HWY_INLINE Vector gated(const Epilogue& epilogue, Tag tag, Vector value, int64_t
   return hn::IfThenElseZero(hn::And(gate > hn::Set(tag, epilogue.low), gate < hn::Set(tag, epilogue.high)), value);
 }
 
-/// What becomes of the value that belongs at this offset of a result.
+/// Applies `epilogue` to `value`, which belongs at offset `at` of the result.
 template <typename Tag, typename Vector>
 HWY_INLINE Vector ended(const Epilogue& epilogue, Tag tag, Vector value, int64_t at) {
   if (epilogue.other != nullptr) value += hn::LoadU(tag, epilogue.other + at);

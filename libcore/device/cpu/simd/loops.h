@@ -11,49 +11,49 @@
 
 namespace convoy::cpu {
 
-/// In floats, over all the instruction sets.
+/// The floats in the widest vector of any instruction set.
 constexpr int64_t kWidestVector = 16;
 
-/// A window, with the images that it reads and writes.
+/// A window, with the shapes of the images that it reads and writes.
 struct WindowShapes {
   Window window;
   Shape input;
   Shape output;
-  bool count_padding = true;  ///< in an average
+  bool count_padding = true;  ///< Whether an average counts the padding.
 };
 
-// vector_activation.cpp. A destination may be the same array as a source.
+// Defined in activation.cpp. A destination may be the same array as a source.
 
 void activate(const Activation& op, const float* input, float* output, int64_t count);
 
-/// `kept` holds the op's slope_source().
+/// `kept` is the tensor that op.slope_source() names: the forward pass's input or output.
 void activation_gradient(const Activation& op, const float* kept, const float* output_gradient, float* input_gradient,
                          int64_t count);
 
-// vector_elementwise.cpp. The same holds here.
+// Defined in elementwise.cpp. A destination may be the same array as a source.
 
-/// One sample, forward or backward.
+/// Applies dropout to one sample's values, or to their gradient.
 void drop_out(const Dropout& op, RandomKey key, const float* source, float* destination, int64_t count);
 
 void apply_epilogue(const Epilogue& epilogue, Range part, float* values);
 
-/// The result's rows are filled up with zeros.
+/// Copies a matrix, and pads each row of `result` with zeros up to its stride.
 void copy_rows(Rows<const float> source, int64_t rows, int64_t columns, Rows<float> result);
 
-/// Sets `total` to the sum of the rows, or adds that to it.
+/// Sets `total` to the sum of the rows, or adds the sum to `total` if `accumulate`.
 void sum_rows(const float* rows, int64_t row_count, int64_t width, bool accumulate, float* total);
 
-/// Sets `result` to `one * other`, or to `one + other`. An operand whose step is 0, not 1, is one value for all.
+/// Sets `result` to `one * other`, or to `one + other`. A step is 1, or 0 to broadcast a single value.
 void combine(bool multiply, const float* one, int64_t one_step, const float* other, int64_t other_step, float* result,
              int64_t count);
 
-// vector_channels.cpp. These take `count` values as lines of `width` columns, the last of which may be short. A
-// destination may be the same array as a source.
+// Defined in channels.cpp. These functions treat `count` values as lines of `width` columns, and the last line may be
+// short. A destination may be the same array as a source.
 
-/// Lines that are summed in floats, before their sums are added up in doubles.
+/// The number of lines that are summed in float before their sum is added to a double.
 constexpr int64_t kStripLines = 16;
 
-/// Values, less a centre for each column.
+/// Values, minus a centre for each column.
 struct Centred {
   const float* values;
   const float* centres;
@@ -62,7 +62,7 @@ struct Centred {
 /// Adds each column's sum of `one` to `sums`, and its sum of `one * other` to `products`.
 void sum_columns(Centred one, Centred other, int64_t count, int64_t width, double* sums, double* products);
 
-/// (x - centre) * scale + shift + (y - y_centre) * gain, with those five for each column.
+/// The per-column coefficients of (x - centre) * scale + shift + (y - y_centre) * gain.
 struct ColumnMap {
   float* centre;
   float* scale;
@@ -71,14 +71,15 @@ struct ColumnMap {
   float* gain;
 };
 
-/// The term of `y` is left out if that is null, and then so is that of `x` if it is. The ending is for `x` alone.
+/// Computes the formula of ColumnMap. If `y` is null, its term is left out; `x` may then be null too, which leaves only
+/// the shift. `epilogue` applies only when there is `x` and no `y`.
 void map_columns(const ColumnMap& map, const float* x, const float* y, int64_t count, int64_t width, float* result,
                  const Epilogue& epilogue);
 
 /// numerator / sqrt(variance + epsilon)
 void divide_by_deviations(const float* numerators, const float* variances, float epsilon, int64_t count, float* result);
 
-// vector_rows.cpp. These take `rows` rows of `width` values.
+// Defined in rows.cpp. These functions take `rows` rows of `width` values.
 
 struct RowNorm {
   int64_t width;
@@ -90,7 +91,7 @@ void layer_norm(const RowNorm& norm, const float* bias, int64_t rows, const floa
 void layer_norm_gradient(const RowNorm& norm, int64_t rows, const float* input, const float* output_gradient,
                          float* input_gradient);
 
-/// Adds to the weight's gradient in `sums`, and to the bias's after it.
+/// Adds the weight's gradient to the first `norm.width` values of `sums`, and the bias's gradient to the next.
 void layer_norm_weight_gradient(const RowNorm& norm, int64_t rows, const float* input, const float* output_gradient,
                                 double* sums);
 
@@ -98,20 +99,20 @@ void softmax_rows(int64_t rows, int64_t width, const float* input, float* output
 void softmax_gradient(int64_t rows, int64_t width, const float* output, const float* output_gradient,
                       float* input_gradient);
 
-// vector_depthwise.cpp, for convolutions of each channel by itself. Weights are [tap][channel], and `rows` counts
-// through the whole batch.
+// Defined in depthwise.cpp. Weights are laid out as [tap][channel], and `rows` counts through the whole batch.
 
-/// Adds what these rows of the output give to the weight's gradient in `sums`.
+/// Adds the contribution of the output rows `rows` to the weight's gradient in `sums`.
 void depthwise_weight_gradient(const WindowShapes& shapes, Range rows, const float* input, const float* output_gradient,
                                float* sums);
 
-/// Offsets along one axis.
+/// One tap's offsets along one axis, into the source and into the weights.
 struct DepthwiseTap {
   int64_t source;
   int64_t weight;
 };
 
-/// Evenly spaced pixels of a result. Each is a weighted sum over every pair of a row's tap and a column's.
+/// Evenly spaced pixels of a depthwise convolution's result. Each pixel is a weighted sum over every pair of a tap in
+/// `rows` and a tap in `columns`.
 struct DepthwiseRun {
   const float* source = nullptr;
   int64_t source_step = 0;
@@ -128,19 +129,19 @@ struct DepthwiseRun {
 
 void weigh_channels(const DepthwiseRun& run);
 
-// vector_pooling.cpp
+// Defined in pooling.cpp.
 
 /// `rows` counts output rows through the whole batch. `record` may be null.
 void max_pool(const WindowShapes& shapes, Range rows, const float* input, float* output, int32_t* record);
 void avg_pool(const WindowShapes& shapes, Range rows, const float* input, float* output);
 
-/// These two take one sample.
+/// The gradient functions of both pools take one sample.
 void max_pool_gradient(const WindowShapes& shapes, const float* output_gradient, const int32_t* record,
                        float* input_gradient);
 void avg_pool_gradient(const WindowShapes& shapes, const float* output_gradient, float* input_gradient);
 
-// vector_terms.cpp, for the kernels that skip zeros. Runs are read and written in whole vectors, so there must be room
-// for kWidestVector floats after each.
+// Defined in terms.cpp, for the kernels that skip zeros. A run is a contiguous range of floats. Runs are read and
+// written in whole vectors, so there must be room for kWidestVector floats after each.
 
 /// The run of floats at `offset` in some source, times `weight`.
 struct Term {
@@ -151,19 +152,20 @@ struct Term {
 struct TermList {
   Term* begin = nullptr;
   Term* end = nullptr;
-  int64_t destination = 0;  ///< the offset of the run that they are added to
+  int64_t destination = 0;  ///< The offset of the run that the terms are added to.
 };
 
-/// Makes a list in `terms` of each row's values that are not zero. Their offsets are their columns times `stride`.
+/// Fills one list for each row of `matrix` with the row's non-zero values, using `terms` as storage. A term's offset is
+/// its column times `stride`.
 void list_by_row(const float* matrix, int64_t columns, int64_t stride, Term* terms, std::span<TermList> lists);
 
-/// The same for each column, with an offset for each row.
+/// Like list_by_row(), but fills one list for each column. A term's offset is `offsets[row]`.
 void list_by_column(const float* matrix, std::span<const int32_t> offsets, Term* terms, std::span<TermList> lists);
 
 /// Adds each list's terms, which are runs of `length` floats, to its destination.
 void add_weighted_runs(std::span<const TermList> lists, const float* source, int64_t length, float* destinations);
 
-// vector_optimizer.cpp, for Device::reduce, Device::update and Device::reduce_and_update.
+// Defined in optimizer.cpp. These implement Device::reduce, Device::update and Device::reduce_and_update.
 
 double reduce_gradients(float* total, std::span<const float* const> others, Range slice);
 void update_weights(const UpdateRule& rule, const UpdateArrays& arrays, Range slice);

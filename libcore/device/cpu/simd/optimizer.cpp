@@ -13,7 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 namespace {
 
-// Small enough to stay in the first cache while every worker's gradient is added to it.
+// Small enough to stay in the L1 cache while every worker's gradient is added to it.
 constexpr int64_t kReducedAtOnce = 2048;
 
 HWY_INLINE float sum_of_squares(const float* values, int64_t begin, int64_t end) {

@@ -14,7 +14,7 @@ namespace {
 
 using PanelTag = hn::CappedTag<float, kPanelColumns>;
 constexpr int64_t kLanes = hn::MaxLanes(PanelTag());
-constexpr bool kHasManyRegisters = kLanes == kPanelColumns;  // 32, where narrower sets have 16
+constexpr bool kHasManyRegisters = kLanes == kPanelColumns;  // AVX-512 has 32 registers, and narrower sets have 16.
 
 /// Keeps a block of the result in registers.
 template <bool IsTransposed, int64_t Rows, int64_t Vectors>
@@ -65,7 +65,7 @@ HWY_INLINE void multiply_block(const PanelProduct& product, int64_t row, int64_t
 /// Takes as many strips of `Vectors` as fit from `column` on, and returns where they end.
 template <bool IsTransposed, int64_t Rows, int64_t Vectors>
 HWY_NOINLINE int64_t multiply_strips(const PanelProduct& given, int64_t column) {
-  const PanelProduct product = given;  // which no store can then be taken to change
+  const PanelProduct product = given;  // A local copy, which the compiler knows that no store aliases.
   for (; column + Vectors * kLanes <= product.columns; column += Vectors * kLanes) {
     for (int64_t row = 0; row < product.rows; row += Rows) {
       // A block's rows may not straddle two of a transposed factor's panels.

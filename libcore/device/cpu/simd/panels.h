@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-// Products of small matrices that are stored as our kernels want them, so that nothing is copied first.
+// Products of small matrices that are already stored as panels, so that nothing needs packing first.
 
 namespace convoy::cpu {
 
@@ -11,17 +11,17 @@ constexpr int64_t kPanelColumns = 16;
 /// multiply_panels() takes this many rows at once, and so may read and write up to the next multiple.
 constexpr int64_t kPanelRowGrain = 12;
 
-/// A matrix as panels of 16 columns, one after another, each row by row.
+/// A matrix stored as consecutive panels of 16 columns. Each panel is row-major.
 struct Panels {
   float* values = nullptr;
-  int64_t rows = 0;  ///< that a panel has room for
+  int64_t rows = 0;  ///< The rows that each panel has room for.
 
-  /// `column` is the first of a panel.
+  /// `column` must be the first column of a panel.
   float* at(int64_t row, int64_t column) const { return values + column * rows + row * kPanelColumns; }
   Panels from(int64_t row, int64_t column) const { return {at(row, column), rows}; }
 };
 
-/// `columns`, and the left factor's own columns, are whole panels.
+/// The arguments of a product. `columns`, and the left factor's number of columns, must be multiples of kPanelColumns.
 struct PanelProduct {
   Panels left;
   Panels right;
@@ -35,7 +35,7 @@ struct PanelProduct {
 /// result[rows, columns] = left[rows, depth] * right[depth, columns]
 void multiply_panels(const PanelProduct& product);
 
-/// The same with the transpose of left[depth, rows].
+/// result[rows, columns] = transpose(left[depth, rows]) * right[depth, columns]
 void multiply_transposed_panels(const PanelProduct& product);
 
 }  // namespace convoy::cpu

@@ -15,7 +15,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 
-/// Returns the float operations that it made.
+/// Returns the number of FLOPs done.
 int64_t multiply_and_add(int64_t turns) {
   // Enough independent sums to hide the latency of two units, and few enough for 16 registers.
   constexpr int kSums = 12;

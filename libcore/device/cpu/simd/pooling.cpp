@@ -19,7 +19,7 @@ struct Patch {
   Range columns;
   Window::Pair step;
   int64_t width;
-  float share = 0;  ///< of each pixel in an average
+  float share = 0;  ///< The weight of each pixel in an average.
 
   int64_t first() const { return rows.begin * width + columns.begin; }
   bool is_square(int64_t side) const {

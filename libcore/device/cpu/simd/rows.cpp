@@ -41,7 +41,7 @@ HWY_INLINE float row_maximum(const float* row, int64_t width) {
   return hn::GetLane(hn::MaxOfLanes(whole, largest));
 }
 
-/// A row, less its mean and over its deviation.
+/// A normalised row: minus its mean, and divided by its standard deviation.
 class NormalRow {
  public:
   HWY_INLINE NormalRow(const RowNorm& norm, const float* row) : row_(row) {
@@ -63,7 +63,7 @@ class NormalRow {
  private:
   const float* row_;
   float centre_ = 0;
-  float remainder_ = 0;  // of the mean, which one float does not hold well enough far from zero
+  float remainder_ = 0;  // The rest of the mean, which one float does not hold precisely enough far from zero.
   float scale_ = 1;
 };
 

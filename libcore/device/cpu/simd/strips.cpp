@@ -44,7 +44,7 @@ template <int64_t Height, int64_t Vectors>
 struct StripBlock {
   hn::Vec<StripTag> sums[Height][Vectors];
 
-  /// Rows from `rows` on repeat the last.
+  /// If `rows` is less than Height, the block's remaining rows repeat the last.
   HWY_INLINE void multiply(const StripProduct& product, int64_t row, int64_t rows) {
     const StripTag tag;
     const float* left[Height];
@@ -92,7 +92,7 @@ struct StripBlock {
 
 template <int64_t Height, int64_t Vectors>
 HWY_NOINLINE void multiply_whole_blocks(const StripProduct& given, Range rows) {
-  const StripProduct product = given;  // which no store can then be taken to change
+  const StripProduct product = given;  // A local copy, which the compiler knows that no store aliases.
   for (int64_t row = rows.begin; row < rows.end; row += Height) {
     const auto fetch = [&](const float* array) {
       for_block<Height, (Vectors * kStripLanes + 15) / 16>(
@@ -127,7 +127,7 @@ void multiply_vectors(const StripProduct& product) {
   constexpr int64_t kHeight = Vectors == kMostVectors ? 6 : 8;
   const int64_t rows = std::ssize(product.rows);
   if (product.columns < Vectors * kStripLanes) return multiply_edge_blocks<kHeight, Vectors>(product, {0, rows});
-  // Blocks of four take the rest, and one more tall block's rows if that leaves fewer over.
+  // Blocks of four rows take the rest. They also take the last tall block's rows, if that leaves fewer rows over.
   int64_t tall = rows - rows % kHeight;
   if (tall > 0 && kHeight % 4 != 0 && rows % kHeight == 2) tall -= kHeight;
   const int64_t whole = rows - (rows - tall) % 4;

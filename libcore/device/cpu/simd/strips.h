@@ -5,20 +5,20 @@
 #include "device/cpu/epilogue.h"
 #include "device/cpu/matrix.h"
 
-// A product of matrices whose left factor is read where it lies, through tables of offsets. So the windows of a
-// convolution are never copied out, whatever their strides.
+// A matrix product for one "strip" of the result, a few vectors wide. The left factor is read in place through tables
+// of offsets, so a convolution needs no im2col copy, whatever its strides.
 
 namespace convoy::cpu {
 
 using Offsets = std::span<const int32_t>;
 
-/// No tensor that offsets point into may have more values.
+/// The most values in any tensor that Offsets point into.
 constexpr int64_t kLargestOffset = (int64_t{1} << 31) - 1;
 
 /// The most columns that multiply_strip() takes: as many as the registers hold.
 int64_t strip_columns();
 
-/// A multiple of the rows that it takes at once.
+/// A multiple of the number of rows that multiply_strip() computes at once.
 constexpr int64_t kStripRowGrain = 24;
 
 /// result[result_rows[row] + column] = the sum over i of left[rows[row] + depths[i]] * right[i][column]
@@ -26,12 +26,12 @@ struct StripProduct {
   const float* left = nullptr;
   Offsets rows;
   Offsets depths;
-  const float* right = nullptr;  ///< its rows are filled up to a multiple of 16 columns, and follow each other
+  const float* right = nullptr;  ///< Contiguous rows, each padded to a multiple of 16 columns.
   int64_t columns = 0;
   float* result = nullptr;
   Offsets result_rows;
   bool accumulate = false;
-  const float* bias = nullptr;  ///< by column; this and then the ending apply to the sum
+  const float* bias = nullptr;  ///< One value for each column, or null. Added to the sum before the epilogue.
   Epilogue epilogue;
 };
 

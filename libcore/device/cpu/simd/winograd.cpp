@@ -146,10 +146,10 @@ class TileWalk {
     ++sample_;
   }
 
-  /// Of the tile's first pixel, which may lie outside the image.
+  /// The offset of the tile's first pixel, which may lie outside the image.
   int64_t corner() const { return ((sample_ * tiling_.height + top()) * tiling_.width + left()) * tiling_.channels; }
 
-  /// A bit for each pixel of a square from there, row by row, that is in the image.
+  /// A mask of the square that starts at corner(), row by row. A bit is set if its pixel is in the image.
   template <int64_t Side>
   HWY_INLINE uint64_t inside() const {
     uint64_t columns = 0;
@@ -219,7 +219,7 @@ void transform_gradients(const Tiling& tiling, const float* images, Range tiles,
 
 void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
                      const Epilogue& given_epilogue, float* images) {
-  const Epilogue epilogue = given_epilogue;  // which no store can then be taken to change
+  const Epilogue epilogue = given_epilogue;  // A local copy, which the compiler knows that no store aliases.
   const int64_t step = tiling.channels;
   const int64_t line = tiling.width * step;
   for_tiles<kTileSide>(

@@ -4,7 +4,8 @@
 #include "device/cpu/simd/panels.h"
 
 // Winograd's F(4x4, 3x3) (Lavin and Gray, 2016): a tile of 4x4 outputs follows from 6x6 inputs by 36 products, not 144.
-// These take tiles and filters to and from those 36 planes. Channels come in whole panels.
+// These functions transform tiles and filters to and from 36 "planes", one for each product. Channel counts must be
+// multiples of kPanelColumns.
 
 namespace convoy::cpu {
 
@@ -12,7 +13,7 @@ constexpr int64_t kTileSide = 4;
 constexpr int64_t kPlanes = 36;
 constexpr int64_t kFilterTaps = 9;
 
-/// A matrix in each plane.
+/// One matrix for each of the 36 planes, `stride` floats apart.
 struct Planes {
   Panels first;
   int64_t stride = 0;
@@ -28,29 +29,31 @@ struct Tiling {
   int64_t width = 0;
   int64_t tile_rows = 0;
   int64_t tile_columns = 0;
-  int64_t top = 0;  ///< these two are the padding
-  int64_t left = 0;
+  int64_t top = 0;   ///< The padding above the image.
+  int64_t left = 0;  ///< The padding to the left of the image.
 };
 
-/// These two write a row for each tile. `planes` has only `channels`.
+/// Transforms tiles of the input, and writes one row of `planes` for each tile.
 void transform_inputs(const Tiling& tiling, const float* images, Range tiles, Planes planes);
+/// Like transform_inputs(), for an output gradient. The columns of `planes` are only the range `channels`.
 void transform_gradients(const Tiling& tiling, const float* images, Range tiles, Range channels, Planes planes);
 
-/// `planes` has only `channels`, and `bias`, which may be null, all.
+/// Transforms `planes` back into tiles of `images`, adds the bias and applies the epilogue. The columns of `planes` are
+/// only the range `channels`. `bias` has all the channels, or is null.
 void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
                      const Epilogue& epilogue, float* images);
 
-/// Taps, as a panel of 16 columns for each row and tap.
+/// Strided 3x3 filters: for each row and tap, 16 consecutive floats that are the columns of one panel.
 struct FilterTaps {
   const float* first;
   int64_t row_stride;
   int64_t tap_stride;
 };
 
-/// One panel.
+/// Transforms one panel of filters into `planes`.
 void transform_filters(FilterTaps filters, int64_t rows, Planes planes);
 
-/// One row, to [tap, column].
+/// Transforms one row of `planes` back into a weight gradient, laid out as [tap, column].
 void restore_filters(Planes planes, int64_t columns, float* filters);
 
 }  // namespace convoy::cpu

@@ -36,7 +36,7 @@ class SparseActivation final : public SparseLayer {
   int64_t stride_;
 };
 
-/// What one sample's forward pass leaves. Map i is the input of layer i.
+/// What one sample's forward pass saves for its backward pass. Map i is the input of layer i.
 struct SampleTrace {
   PixelSet input;
   std::vector<LayerTrace> layers;
@@ -122,7 +122,7 @@ class ImagePrefix final : public SparsePrefixKernel {
             trace.maps[i],    trace.maps[i + 1]};
   }
 
-  /// One that no backward pass reads shares its memory with others.
+  /// Adds the next map to `trace`. A map that no backward pass reads shares its memory with other maps.
   float* add_map(SampleTrace& trace, const PixelSet& pixels, int64_t channels) {
     const size_t i = trace.maps.size();
     const bool is_kept =
@@ -202,7 +202,7 @@ class ImagePrefix final : public SparsePrefixKernel {
   std::vector<std::unique_ptr<SparseLayer>> layers_;
   std::vector<int64_t> packed_starts_{0};
   std::vector<std::vector<std::unique_ptr<SampleTrace>>> traces_;  // by lane and sample
-  std::array<std::vector<float>, 2> passing_;  // map i, or its gradient, is in the one of i's parity
+  std::array<std::vector<float>, 2> passing_;                      // Map i, or its gradient, is in `passing_[i % 2]`.
 };
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace convoy::cpu {
 namespace {
 
-// The rows of a wide layer are in main memory, so several must be on their way.
+// The rows of a wide layer are in main memory, so several are prefetched.
 constexpr int64_t kRowsAhead = 8;
 
 CONVOY_VECTOR_CLONES void add_weight_rows(const Entries& entries, const float* rows, int64_t width,

@@ -1,5 +1,6 @@
-// A convolution is linear, so an output is that of the background, plus the weights times what each lit pixel in its
-// window differs by. One product gives every tap's term for a pixel, and the background is one more row of it.
+// A convolution is linear, so an output is the background's output, plus the weights times the difference between each
+// active pixel in its window and the background. One matrix product gives every tap's term for every pixel, and the
+// background is one more row of that product.
 
 #include <algorithm>
 #include <functional>
@@ -22,7 +23,7 @@ struct TermRows {
   const PixelSet& sources;
   const Spread& spread;
   Range rows;
-  int64_t stride;  ///< of the output
+  int64_t stride;  ///< The map_stride() of the output.
 
   template <typename Visit>
   void for_each(const Visit& visit) const {
@@ -68,7 +69,7 @@ class SparseConvolution final : public SparseLayer {
   const Footprint* footprint() const override { return &footprint_; }
   bool keeps_input() const override { return true; }
 
-  /// As [input channel, tap, output channel].
+  /// The packed weights are laid out as [input channel, tap, output channel].
   int64_t packed_values() const override { return inputs_ * width_; }
 
   void pack(const float* weights, float* packed) const override {
@@ -135,7 +136,7 @@ class SparseConvolution final : public SparseLayer {
       work(TermRows{footprint_, sources, pass.trace.spread, all.part(chunk, chunks), stride_}, terms);
   }
 
-  /// The input's row for a row of the product after the first, or 0 for the ring.
+  /// The input map's row for a row of the product after the first, or 0 for a pixel of the ring (see Footprint).
   int64_t input_row(const LayerPass& pass, int64_t row) const {
     return footprint_.has_ring() ? pass.trace.spread.origins[row - 1] + 1 : row;
   }
@@ -155,7 +156,7 @@ class SparseConvolution final : public SparseLayer {
     }
   }
 
-  /// The reverse, for their gradients.
+  /// The backward pass of take_differences().
   void give_differences(const LayerPass& pass, Range rows, float* input_gradient,
                         std::vector<double>& background) const {
     const int64_t stride = map_stride(inputs_);

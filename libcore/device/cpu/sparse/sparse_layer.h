@@ -6,24 +6,26 @@
 #include "device/cpu/matrix.h"
 #include "graph/footprint.h"
 
-// The layers of an image's stem. Each works on one sample's map at a time.
+// The layers of a SparsePrefix on images. Each layer works on one sample's sparse feature map at a time.
 //
-// A map has a row of channels for the background, and then one for each pixel that differs from it. In a map of
-// gradients, the background's row is the sum over all the pixels that it stands for.
+// A map has one row of channels for the background, and then one for each active pixel (see PixelSet). In a map of
+// gradients, the background's row is the sum over all background pixels.
 
 namespace convoy::cpu {
 
 constexpr int64_t kOctet = 8;
-// Clang keeps so small an alignment only in this spelling, and only through a pointer.
+// A vector of eight floats that needs no alignment. Clang keeps the reduced alignment only in this spelling, and only
+// through a pointer.
 using Octet [[gnu::vector_size(4 * kOctet), gnu::aligned(4), gnu::may_alias]] = float;
 
-/// The floats between a map's rows. Those past the channels hold nothing of use, and in gradients zeros.
+/// The floats from one row of a map to the next. The padding after the channels is unspecified in activations, and zero
+/// in gradients.
 constexpr int64_t map_stride(int64_t channels) { return round_up(channels, kOctet); }
 
 inline Octet* octet_at(float* values) { return reinterpret_cast<Octet*>(values); }
 inline const Octet* octet_at(const float* values) { return reinterpret_cast<const Octet*>(values); }
 
-/// Makes room without clearing what is there.
+/// Returns the buffer's data, with room for at least `size` values. The contents are lost if the buffer has to grow.
 template <typename Value>
 Value* with_room(std::vector<Value>& buffer, int64_t size) {
   if (std::ssize(buffer) < size) {
@@ -33,29 +35,30 @@ Value* with_room(std::vector<Value>& buffer, int64_t size) {
   return buffer.data();
 }
 
-/// Adds the first `count` rows to `sums`, of which there are `rows.stride`.
+/// Adds the first `count` rows to `sums`, which has `rows.stride` elements.
 void add_map_rows(Rows<const float> rows, int64_t count, std::vector<double>& sums);
 
-/// What a layer keeps of one sample between its passes.
+/// What a layer saves of one sample's forward pass for its backward pass.
 struct LayerTrace {
   Spread spread;
   std::vector<int32_t> record;
 };
 
+/// The arguments of one pass of a SparseLayer over one sample.
 struct LayerPass {
-  const PixelSet& pixels;  ///< of the input
-  LayerTrace& trace;       ///< whose spread has been made
+  const PixelSet& pixels;  ///< The input's active pixels.
+  LayerTrace& trace;       ///< The caller has already filled in `trace.spread`.
   const float* weights;
   const float* packed;
-  const float* input;  ///< in a backward pass, only if the layer keeps it
-  float* output;       ///< likewise
+  const float* input;  ///< In a backward pass, valid only if SparseLayer::keeps_input().
+  float* output;       ///< In a backward pass, valid only if SparseLayer::keeps_output().
 };
 
 class SparseLayer {
  public:
   virtual ~SparseLayer() = default;
 
-  /// Null if its output has the input's pixels.
+  /// Null if the layer's output has the same active pixels as its input.
   virtual const Footprint* footprint() const = 0;
 
   virtual bool keeps_input() const { return false; }
@@ -66,10 +69,10 @@ class SparseLayer {
 
   virtual void forward(const LayerPass& pass) = 0;
 
-  /// `input_gradient` is null if none is needed. The parameters' gradients add up inside the layer.
+  /// `input_gradient` is null if none is needed. The parameters' gradients accumulate inside the layer until flush().
   virtual void backward(const LayerPass& pass, const float* output_gradient, float* input_gradient) = 0;
 
-  /// Hands those over, and starts them anew.
+  /// Writes or adds the accumulated gradients of the parameters to the flat `gradient`, and resets them.
   virtual void flush(float* /*gradient*/, bool /*accumulate*/) {}
 };
 

@@ -22,7 +22,7 @@ inline void challenge(const float* candidate, int64_t row, int64_t stride, float
   }
 }
 
-/// The record has the input's row of each winner.
+/// Max-pools one map. `record` gets the input map's row of each maximum.
 CONVOY_VECTOR_CLONES void pool_greatest(const Footprint& footprint, const LayerPass& pass, int64_t stride,
                                         int32_t* record, int32_t* lit_taps) {
   const Spread& spread = pass.trace.spread;
@@ -89,7 +89,7 @@ class SparseMaxPool final : public SparsePool {
   std::vector<int32_t> lit_taps_;
 };
 
-/// An output is the background, plus the mean of what its window differs by.
+/// An output is the background, plus the mean of the differences between the window's pixels and the background.
 class SparseAvgPool final : public SparsePool {
  public:
   using SparsePool::SparsePool;
@@ -121,7 +121,8 @@ class SparseAvgPool final : public SparsePool {
   }
 
  private:
-  /// With the input's row, or 0 for the ring, and the output's.
+  /// Calls `visit(input row, output row, weight in the mean)` for each tap on a source pixel. The ring's input row is
+  /// 0.
   template <typename Visit>
   void for_each_term(const LayerPass& pass, const Visit& visit) const {
     const Spread& spread = pass.trace.spread;
