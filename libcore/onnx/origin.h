@@ -2,8 +2,8 @@
 
 #include "model/safetensors.h"
 
-// An exported file holds the metadata of the model that it was made from, so that convoy can read it back as that
-// model.
+// An exported ONNX file holds its "origin": the metadata of the convoy model that it was made from. With that, convoy
+// can read the file back as the same model.
 
 namespace convoy {
 
@@ -11,10 +11,11 @@ namespace onnx {
 class Model;
 }
 
-/// Call it once the file's graph is complete.
+/// Stores `origin` in `file`, with a hash of the graph. Call it once the file's graph is complete.
 void record_origin(const Metadata& origin, onnx::Model& file);
 
-/// Empty if there is none, or if the graph has been changed since, so that it may compute something else.
+/// The file's origin. Empty if it has none, or if its graph has changed since the export and so may compute something
+/// else.
 Metadata recorded_origin(const onnx::Model& file);
 
 }  // namespace convoy

@@ -8,8 +8,8 @@
 
 namespace convoy::onnx_export {
 
-/// Puts a program together, and gives everything in it a name of its own. A name that is taken gets a number added, so
-/// those that matter most come first: the ports, then the weights. All others are "SCOPE/WHAT".
+/// Builds an OnnxProgram, and gives everything in it a unique name. A name that is already taken gets a number added,
+/// so add the names that matter most first: the ports, then the weights. All other names have the form "SCOPE/WHAT".
 class Builder {
  public:
   Builder(Port input, std::vector<Port> outputs);
@@ -26,7 +26,8 @@ class Builder {
   Value scalar(const std::string& what, float value) { return floats(what, {}, {&value, 1}); }
   Value integers(const std::string& what, const Integers& values);
 
-  /// Floats whose number no file bounds, so it is checked before they are made.
+  /// Adds a constant whose values are `value_at(index)`. Checks the size before allocating, since no input file bounds
+  /// it, and throws as check_file_size() does.
   Value tabulate(const std::string& what, const Shape& shape, FunctionRef<float(int64_t)> value_at);
   Value filled(const std::string& what, const Shape& shape, float value);
 
@@ -34,7 +35,7 @@ class Builder {
   Value apply(const std::string& op, Values inputs, Attributes attributes = {});
   Value cast(const Value& value, DType to) { return apply("Cast", {value}, {{"to", element_type(to)}}); }
 
-  /// `results` are the values of the outputs, in their order.
+  /// Returns the finished program. `results` has the value for each output port, in the ports' order.
   OnnxProgram finish(const Values& results) &&;
 
  private:
@@ -45,11 +46,11 @@ class Builder {
 
   OnnxProgram program_;
   std::string scope_;
-  std::map<std::string, int64_t> requests_;  ///< for each name that is taken
-  int64_t bytes_ = 0;                        ///< of the initializers
+  std::map<std::string, int64_t> requests_;  ///< How often each taken name has been asked for.
+  int64_t bytes_ = 0;                        ///< The total size of the initializers.
 };
 
-/// The lists that ONNX takes for a batch: `first` for its axis, then those for a sample's.
+/// Returns `rest` with `first` in front: a per-axis list for a sample, extended to the batch axis.
 Integers with_batch(int64_t first, Integers rest);
 
 }  // namespace convoy::onnx_export

@@ -23,7 +23,7 @@ Value offsets(Builder& out, const char* what, const Scaling& scaling, size_t axe
   return out.doubles(what, shape, values);
 }
 
-/// The input as float32.
+/// The input minus its offsets, as float32.
 Value input_less_offsets(Builder& out, const Scaling& scaling, size_t axes) {
   if (scaling.offset.empty()) return out.input();
   return out.cast(out.apply("Sub", {out.input(), offsets(out, "offset", scaling, axes)}), DType::F32);
@@ -65,8 +65,9 @@ struct CycleTerms {
   std::vector<float> angles, leads, amplitudes;
 };
 
-/// A table's columns are worked on all at once, so that the nodes are few however wide it is. That gives four blocks
-/// side by side: a number for every column, a flag for every category, the cycles, and an indicator for every column.
+/// A table's columns are all encoded at once, so that there are few nodes however wide it is. That gives four blocks
+/// side by side: a number for every column, a flag for every category, the cycles, and a missing-value indicator for
+/// every column.
 struct TableBlocks {
   explicit TableBlocks(const Preprocessing& preprocessing) {
     const std::vector<Column>& columns = preprocessing.input.columns;
@@ -91,7 +92,7 @@ struct TableBlocks {
   Integers flag_columns;
   std::vector<float> flag_categories;
   CycleTerms cycles;
-  Integers features;  ///< where in the blocks each of the network's inputs is
+  Integers features;  ///< The index in the blocks of each of the network's inputs.
 };
 
 Value encode_table(Builder& out, const Preprocessing& preprocessing) {

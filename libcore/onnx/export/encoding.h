@@ -3,14 +3,14 @@
 #include "data/encoding/preprocessing.h"
 #include "onnx/export/builder.h"
 
-// The work of libcore/data's encoders, and of reading a network's outputs, as nodes.
+// ONNX nodes for the preprocessing that libcore/data's encoders do, and for decoding a network's outputs.
 
 namespace convoy::onnx_export {
 
-/// From the program's input, with values as they are in the user's files, to the network's.
+/// Adds the nodes that turn the program's input, with values as in the user's files, into the network's input.
 Value encode_input(Builder& out, const Preprocessing& preprocessing);
 
-/// From the network's outputs to numbers in the targets' own units.
+/// Adds the nodes that turn the network's outputs into numbers in the targets' own units.
 Value decode_numbers(Builder& out, const Scaling& scaling, Value outputs);
 
 }  // namespace convoy::onnx_export

@@ -23,7 +23,7 @@ Json column_list(const InputForm& form) {
   return columns;
 }
 
-/// With the keys of timm's data configuration, as far as it has them.
+/// Describes how to prepare an image. Uses the keys of timm's data configuration, where timm has one.
 Json image_recipe(const Preprocessing& preprocessing) {
   const InputForm& form = preprocessing.input;
   return {{"input_size", form.shape},

@@ -12,7 +12,8 @@
 namespace convoy::onnx_export {
 namespace {
 
-/// What does not depend on the input is computed once, and ONNX's broadcasting repeats it for each sample.
+/// The batch axis of a value. A value that does not depend on the input is computed once, and ONNX's broadcasting
+/// repeats it for each sample.
 enum class BatchAxis : uint8_t { Absent, OfOne, Full };
 
 struct LayerOutput {
@@ -85,7 +86,7 @@ class LayerTranslator {
 
 Weights add_weights(Builder& out, const Model& model) {
   std::vector<Parameter> parameters = ParameterLayout(model.info.graph).parameters;
-  // Those that must give way go last, so that their new names displace no others.
+  // Tensors whose names are taken go last, so that their new names displace no others.
   std::stable_partition(parameters.begin(), parameters.end(),
                         [&](const Parameter& one) { return !out.is_taken(one.name()); });
   Weights weights;

@@ -5,10 +5,11 @@
 
 namespace convoy::onnx_export {
 
-/// Each of a model's tensors, by its name in the model file.
+/// The ONNX value of each of a model's tensors, by the tensor's name in the model file.
 using Weights = std::map<std::string, Value>;
 
-/// Call it before anything else is added, so that the tensors keep their names. Warns of one that has a port's.
+/// Adds the model's tensors as initializers. Call it before adding anything else, so that the tensors keep their names.
+/// Warns if a tensor has to be renamed because a port has its name.
 Weights add_weights(Builder& out, const Model& model);
 
 /// Adds the layers as they run in inference, and returns the last one's output.

@@ -102,7 +102,8 @@ std::string serialize(OnnxProgram program) {
   for (Initializer& initializer : program.initializers)
     write_initializer(std::move(initializer), *graph.add_initializer());
 
-  check_file_size(static_cast<int64_t>(model.ByteSizeLong()));  // or its graph could not be hashed
+  // record_origin() cannot hash a graph that is too large.
+  check_file_size(static_cast<int64_t>(model.ByteSizeLong()));
   record_origin(program.origin, model);
   check_file_size(static_cast<int64_t>(model.ByteSizeLong()));
   return model.SerializeAsString();

@@ -14,10 +14,10 @@ namespace convoy::onnx_export {
 
 constexpr int64_t kOpset = 17;
 
-/// ONNX's number for F32, F64 or I64.
+/// ONNX's TensorProto.DataType for F32, F64 or I64.
 int64_t element_type(DType dtype);
 
-/// The name of a tensor in the program. An empty one is an input that is left out.
+/// The name of a tensor in the program. An empty name stands for an omitted optional input.
 using Value = std::string;
 using Values = std::vector<Value>;
 using Integers = std::vector<int64_t>;
@@ -38,12 +38,12 @@ struct Node {
 
 struct Initializer {
   Value name;
-  DType dtype = DType::F32;  ///< or F64, or I64
+  DType dtype = DType::F32;  ///< F32, F64 or I64.
   Shape shape;
   std::string bytes;
 };
 
-/// An input or output, for a batch of any size.
+/// An input or output of the program, for a batch of any size.
 struct Port {
   Value name;
   Shape sample;
@@ -57,10 +57,10 @@ struct OnnxProgram {
   std::vector<Node> nodes;
   std::vector<Initializer> initializers;
   Metadata metadata;
-  Metadata origin;  ///< the metadata of the convoy model
+  Metadata origin;  ///< The metadata of the convoy model; see onnx/origin.h.
 };
 
-/// Throws Error if a file of so many bytes would pass protobuf's limit.
+/// Throws Error if a file of this size would exceed protobuf's limit.
 void check_file_size(int64_t bytes);
 
 /// The bytes of the ONNX file. Throws as check_file_size() does.

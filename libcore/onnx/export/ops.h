@@ -5,14 +5,14 @@
 #include "graph/op.h"
 #include "onnx/export/builder.h"
 
-// Each op of one input, as the nodes that compute it. A batch has PyTorch's layout here: [sample, channel, ...].
+// Translates each op that has one input into ONNX nodes. A batch has PyTorch's layout here: [sample, channel, ...].
 
 namespace convoy::onnx_export {
 
-/// What a layer works on.
+/// A layer's input and parameters.
 struct Operands {
   Value input;
-  Shape input_shape;  ///< of a sample
+  Shape input_shape;  ///< The shape of one sample, as is `output_shape`.
   Shape output_shape;
   std::map<Role, Value> tensors;
 
@@ -45,7 +45,8 @@ Value translate(Builder& out, const Pad& op, const Operands& in);
 
 Value reshaped(Builder& out, const Value& batch, const Shape& sample);
 
-/// Moves the first of a sample's `axes` to the end, and back.
+/// to_channels_last() moves a sample's first axis to the end, and to_channels_first() moves it back. `axes` is the
+/// number of axes in a sample.
 Value to_channels_last(Builder& out, const Value& batch, size_t axes);
 Value to_channels_first(Builder& out, const Value& batch, size_t axes);
 

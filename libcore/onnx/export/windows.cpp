@@ -7,10 +7,10 @@
 namespace convoy::onnx_export {
 namespace {
 
-/// One axis of a window's way over its input.
+/// How a window slides along one axis of its input.
 ///
-/// ONNX's ceil_mode is never used: opset 17 keeps a last place that starts after the input, which PyTorch drops, and
-/// runtimes differ on it. The end is padded as far as the last place reaches instead.
+/// ONNX's ceil_mode is never used: opset 17 keeps a last window that starts after the input, which PyTorch drops, and
+/// runtimes differ on it. Instead, the end is padded as far as the last window reaches.
 struct Track {
   const Window& window;
   size_t axis;
@@ -73,7 +73,7 @@ Attributes window_attributes_and(const Tracks& tracks, Attribute more) {
 }
 
 Value global_pool(Builder& out, const char* pool, const char* reduction, const Operands& in) {
-  constexpr size_t kMostPooledAxes = 3;  // that runtimes take
+  constexpr size_t kMostPooledAxes = 3;  // The most that runtimes accept.
   Integers axes(in.input_shape.size() - 1);
   if (axes.size() <= kMostPooledAxes) return out.apply(pool, {in.input});
   std::iota(axes.begin(), axes.end(), 2);
@@ -92,7 +92,7 @@ Value mean_of_all_taps(Builder& out, const Tracks& tracks, const Operands& in) {
   return out.apply("Conv", {in.input, shares}, window_attributes_and(tracks, {"group", channels}));
 }
 
-/// Makes up for the taps along one axis that a mean counted, and should not have.
+/// Rescales a mean to make up for the taps along one axis that it counted, and should not have.
 Value recounted(Builder& out, const Value& mean, const Track& track, bool count_padding) {
   const auto factor = [&](int64_t place) {
     return static_cast<float>(track.kernel()) / static_cast<float>(track.counted_taps(place, count_padding));

@@ -7,17 +7,18 @@
 
 namespace convoy::onnx_import {
 
-/// What a file that gives the best class, or a map from classes to scores, computes those from. It points into the
-/// graph.
+/// The scores and class names behind a graph whose output is a predicted class, or a map from classes to scores. The
+/// pointers point into the graph.
 struct ClassifierOutputs {
-  std::string scores;  ///< the value with a score for each class
+  std::string scores;  ///< The name of the value that has a score for each class.
 
-  // The classes' names are in one of these two, if the file has them.
+  // If the file has class names, one of these pointers is set.
   const onnx::Tensor* class_tensor = nullptr;
   const onnx::Attribute* class_attribute = nullptr;
 };
 
-/// Nothing unless the graph's first output is a label or such a map, as scikit-learn's converter writes them.
+/// Returns nothing unless the graph's first output is a label, or a map from classes to scores, as scikit-learn's
+/// converter writes them.
 std::optional<ClassifierOutputs> find_classifier_outputs(const onnx::Graph& graph);
 
 }  // namespace convoy::onnx_import

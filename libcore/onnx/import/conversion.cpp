@@ -42,7 +42,7 @@ const char* stub_reason(const Stub& stub) {
   }
 }
 
-/// An input of bytes will do if it is cast to floats at once.
+/// Whether only Cast and Shape nodes read the input. An integer input is accepted in that case.
 bool is_only_cast(const Document& document) {
   return std::ranges::all_of(document.nodes, [&](const Node& node) {
     return node.op == "Cast" || node.op == "Shape" || std::ranges::count(node.inputs, document.input) == 0;
@@ -113,7 +113,7 @@ void Conversion::pass_over(const Node& node) {
     loose_ends_.push_back(flow->value);
     if (is_among(node.op, kShapeKeepers)) stand_in = flow->of(scope_.draft.add_stub({.node = &node}, flow->value));
   }
-  output.is_from_data &= !is_among(node.op, "Shape Size CastLike");  // which may read only its shape or type
+  output.is_from_data &= !is_among(node.op, "Shape Size CastLike");  // These ops may read only a shape or a type.
   for (const std::string& name : node.outputs) scope_.values[name] = output;
   if (stand_in) scope_.values[node.outputs[0]] = *stand_in;
 }

@@ -12,16 +12,17 @@ namespace convoy::onnx_import {
 /// The ops that have a rule, in alphabetical order.
 std::vector<std::string> known_ops();
 
-/// Turns a document's nodes into a draft. It goes on past those that it refuses, so that one error can list them all.
+/// Converts a Document's nodes into a Draft. Continues past the nodes that it refuses, so that one error can list them
+/// all.
 class Conversion {
  public:
-  /// `document` must outlive it. `input` is a view of a layer 0 of the shape `sample`.
+  /// `document` must outlive this object. `input` is a view of the draft's layer 0, whose shape is `sample`.
   Conversion(const Document& document, const Shape& sample, const Flow& input, int64_t batch);
 
   Draft& draft() { return scope_.draft; }
   Budget& budget() { return scope_.budget; }
 
-  /// The layer that holds the output as a row. Nothing if a refused node comes before it.
+  /// The layer that holds the output as a row. Nothing if the output depends on a refused node.
   std::optional<ValueId> output() const { return output_; }
 
   /// Throws the Error that lists every refused node, and every stub on the way to `result`, if there are any.
@@ -40,7 +41,7 @@ class Conversion {
 
   Scope scope_;
   std::optional<ValueId> output_;
-  std::vector<ValueId> loose_ends_;                                  // what the nodes that could not be converted read
+  std::vector<ValueId> loose_ends_;                                  // The layers that the refused nodes read.
   std::map<std::pair<std::string, std::string>, Refusal> refusals_;  // by op and reason
 };
 

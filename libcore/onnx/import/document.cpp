@@ -90,7 +90,7 @@ Attribute take_tensor(onnx::Tensor& tensor, ExternalData& external) try {
   throw error.at("tensor " + in_quotes(tensor.name()));
 }
 
-/// The oldest files leave `type` out, so this goes by the fields.
+/// The oldest files leave `type` out, and then the field that is present gives the type.
 Attribute take_attribute(onnx::Attribute& attribute, ExternalData& external) {
   using Given = onnx::Attribute;
   const auto is = [&](Given::Type type, bool present) {
@@ -157,7 +157,8 @@ std::vector<std::string> class_names(const ClassifierOutputs& outputs, ExternalD
   return names;
 }
 
-/// The end of a message that stops an import before its nodes are looked at, so that it is not the first of several.
+/// Lists the unsupported ops, for the end of an error that stops the import before its nodes are converted. The user
+/// then learns of both problems at once.
 std::string unknown_ops_text(const Document& document) {
   std::set<std::string> unknown;
   for (const Node& node : document.nodes) unknown.insert(printable(node.op.substr(0, 80)));

@@ -7,7 +7,7 @@
 namespace convoy::onnx_import {
 
 ValueId Draft::add(Op op, std::vector<ValueId> sources, std::map<Role, Array> tensors) {
-  // Many layers of a draft are folded into others.
+  // The limit is loose, because many of a draft's layers are later folded into others.
   if (std::ssize(layers_) > 8 * kMaxLayers)
     throw OverLimit(fmt::format("it has far more layers than the {} that a model may have", count_text(kMaxLayers)));
   DraftLayer layer{std::move(op), std::move(sources), std::move(tensors)};

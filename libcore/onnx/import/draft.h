@@ -10,7 +10,8 @@
 
 namespace convoy::onnx_import {
 
-/// Stands in for a function that no layer computes. It is an error unless it turns out to be part of one that does.
+/// A placeholder for a function that no layer computes, such as Erf. A stub is an error unless it turns out to be part
+/// of something that is supported, such as a GELU.
 struct Stub {
   enum class Kind : uint8_t { Erf, Power, LogSoftmax, Unknown };
 
@@ -22,19 +23,20 @@ struct Stub {
 struct DraftLayer {
   Op op;
   std::vector<ValueId> sources;
-  std::map<Role, Array> tensors;  ///< in the order of values that the op needs, whatever their shapes say
-  std::optional<Stub> stub;       ///< if set, `op` only passes the shape on
+  std::map<Role, Array> tensors;  ///< The values are in the order that the op needs, whatever the arrays' shapes say.
+  std::optional<Stub> stub;       ///< If set, `op` only passes the shape on.
   Shape output;
-  bool follows_weights = false;  ///< whether a dense layer or a convolution lies between it and the input
+  bool follows_weights = false;  ///< Whether a dense layer or a convolution lies between this layer and the input.
 
-  /// Null if it is another op.
+  /// The op as a `Kind`. Null if it is another op, or a stub.
   template <typename Kind>
   Kind* as() {
     return stub ? nullptr : std::get_if<Kind>(&op);
   }
 };
 
-/// A graph in the making, with no names yet. Its first layer stands for the input, and some others are never read.
+/// A graph under construction, whose layers have no names yet. Layer 0 stands for the input. Some layers may never be
+/// read.
 class Draft {
  public:
   explicit Draft(Shape input) : layers_{{.op = Flatten{}, .output = std::move(input)}} {}
@@ -43,7 +45,7 @@ class Draft {
   ValueId add(Op op, std::vector<ValueId> sources, std::map<Role, Array> tensors = {});
   ValueId add_stub(const Stub& stub, ValueId source);
 
-  /// Adds an op that only moves values, unless the same has been done to `source` before.
+  /// Adds an op that only moves values. If the same op was already applied to `source`, returns that layer instead.
   ValueId move(const Op& op, ValueId source);
 
   /// Adds a layer only if the shape differs.
@@ -53,7 +55,8 @@ class Draft {
   const DraftLayer& operator[](ValueId value) const { return layers_[value]; }
   size_t size() const { return layers_.size(); }
 
-  /// For each layer, how often it is read on the way to `results`, which count as read. 0 means that it is not needed.
+  /// For each layer, the number of its readers on the way to `results`. Being a result counts as one reader, so 0 means
+  /// that the layer is not needed.
   std::vector<int> reader_counts(const std::vector<ValueId>& results) const;
 
  private:

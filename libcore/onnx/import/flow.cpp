@@ -7,7 +7,7 @@
 namespace convoy::onnx_import {
 namespace {
 
-/// Those that are longer than 1. Only their order matters to the order of values.
+/// The axes that are longer than 1. Only their order matters to the order of the values.
 Axes long_axes(const Shape& shape, Axes axes) {
   std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
   return axes;

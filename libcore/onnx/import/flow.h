@@ -9,22 +9,23 @@ namespace convoy::onnx_import {
 
 using Axes = std::vector<int64_t>;
 
-/// `first` up to, but not including, `end`.
+/// The axes from `first` up to, but not including, `end`.
 Axes axes_between(size_t first, size_t end);
 
-/// Those of `all` that are not in `some`.
+/// The axes of `all` that are not in `some`.
 Axes without(Axes all, const Axes& some);
 
 Shape sizes_along(const Shape& shape, const Axes& axes);
 
-/// An ONNX tensor that is computed from the data. It is a view of a layer's output, so ONNX's transposes and reshapes
-/// cost nothing until an op needs its values in another order, and those that undo each other never do.
+/// An ONNX tensor that is computed from the input data, as opposed to a constant (Array). A Flow is a view of a layer's
+/// output. So ONNX's transposes and reshapes add no layer until an op needs the values in another order, and those that
+/// undo each other never add one.
 struct Flow {
-  ValueId value = 0;
-  Shape shape;  ///< as ONNX has it for a batch of one; a larger batch multiplies the first size
-  Axes order;   ///< all its axes; taken in this order, they run through the layer's output
+  ValueId value = 0;  ///< The draft layer whose output is viewed.
+  Shape shape;        ///< The ONNX shape for a batch of one. A larger batch multiplies the first size.
+  Axes order;  ///< A permutation of the axes. Taken in this order, the axes run through the layer's output in sequence.
 
-  /// The view that takes the layer's values as they come.
+  /// The view that takes the layer's values in their own order.
   static Flow plain(ValueId value, const Shape& shape) { return {value, shape, axes_between(0, shape.size())}; }
 
   size_t rank() const { return shape.size(); }
@@ -37,22 +38,23 @@ struct Flow {
 Flow transposed(const Flow& flow, const Axes& axes);
 Flow reshaped(Draft& draft, const Flow& flow, const Shape& shape);
 
-/// The same tensor on a layer whose output has the shape `stored` and runs through `axes` in their order. Axes of size
-/// 1 may be left out.
+/// Returns the same tensor as a view of a layer whose output has the shape `stored`, and runs through `axes` in that
+/// order. Adds layers to `draft` as needed. `axes` may leave out axes of size 1.
 Flow arranged(Draft& draft, const Flow& flow, const Axes& axes, const Shape& stored);
 
-/// The same, with one axis of the layer for each of `axes`.
+/// Like the other overload, with one axis of the layer for each of `axes`.
 Flow arranged(Draft& draft, const Flow& flow, const Axes& axes);
 
-/// The same tensor on a layer whose channels are the axes `channels`, and which has at most three axes.
+/// Returns the same tensor as a view of a layer that has at most three axes, and whose channels are the axes
+/// `channels`.
 Flow with_channels(Draft& draft, const Flow& flow, const Axes& channels);
 
-/// The shape for a layer that holds a tensor of `shape` in the flow's order, so that it broadcasts to the flow's layer
-/// as that is. Nothing if there is none.
+/// The shape for a layer that holds a tensor of `shape` in the flow's order, such that it broadcasts against the flow's
+/// layer without rearranging that layer. Nothing if there is no such shape.
 std::optional<Shape> shape_beside(const Draft& draft, const Flow& flow, const Shape& shape);
 
-/// The flow's axes that its layer has, in their order, and those along which `result` has another size. Arranging by
-/// them takes as few layers as can be.
+/// The axes to pass to arranged() so that it adds the fewest layers. In the flow's order, they are the axes that the
+/// flow's layer has, and those that are longer than 1 in `result`.
 Axes layer_axes(const Draft& draft, const Flow& flow, const Shape& result);
 
 }  // namespace convoy::onnx_import

@@ -4,8 +4,9 @@
 
 namespace convoy::onnx_import {
 
-/// Walks over the file's protobuf fields and keeps none. Throws Error, with the place, if it is cut short, is not
-/// protobuf, or has so many fields that parsing it would take far more memory than its size.
+/// Checks the file's protobuf framing before it is parsed, without keeping any field. Throws Error, with the offset, if
+/// the file is truncated, is not protobuf, or has so many fields that parsing would take far more memory than the
+/// file's size.
 void check_framing(const File& file);
 
 }  // namespace convoy::onnx_import

@@ -46,7 +46,7 @@ class Namer {
 
   const std::string& layer_name(ValueId value) const { return layers_.at(value); }
 
-  /// Call once for each.
+  /// Chooses a unique name for a layer's tensor. Call it once for each tensor.
   std::string tensor_name(ValueId value, Role role) {
     const auto kept = tensors_.find({value, role});
     if (kept != tensors_.end()) return kept->second;
@@ -103,7 +103,8 @@ class Namer {
   std::set<std::string> taken_tensors_{"__metadata__"};
 };
 
-/// Exporters also store once the tensors that merely start out equal, which are all ones or all zeros.
+/// The names of the weights that several layers share. Uniform tensors do not count, because exporters also merge
+/// tensors that merely start out equal, which are all ones or all zeros.
 std::vector<std::string> tied_tensors(const Draft& draft, const std::vector<ValueId>& values) {
   std::map<std::string_view, int> uses;
   std::vector<std::string> tied;

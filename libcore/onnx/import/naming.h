@@ -5,8 +5,8 @@
 
 namespace convoy::onnx_import {
 
-/// Gives `network` the layers that lead to `result` and their tensors, all with names. Each layer has its own copy of a
-/// tensor that several read.
+/// Names the draft's layers that lead to `result` and their tensors, and copies them into `network`. If several layers
+/// read one tensor, each gets its own copy.
 void name_and_copy(const Draft& draft, ValueId result, Budget& budget, OnnxNetwork& network);
 
 }  // namespace convoy::onnx_import

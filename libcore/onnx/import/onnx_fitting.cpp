@@ -50,7 +50,8 @@ Shape without_ones(Shape shape) {
   return shape;
 }
 
-/// An image of another size, or anything with its axes swapped, can have as many values as the model takes.
+/// Whether reshaping `data` to `sample` would mix up its values. An image of another size, or anything with its axes
+/// swapped, can have as many values as the model takes.
 bool would_scramble(const Shape& data, const Shape& sample) {
   const Shape given = without_ones(data);
   const Shape needed = without_ones(sample);
@@ -78,7 +79,8 @@ Shape sample_for(const OnnxFile& file, const Shape& data, bool takes_image_size)
                                                      : "use data of that shape, or another model");
 }
 
-/// Or the error would give a width that the user's table does not have.
+/// Reports a wrong width in terms of the table's columns. The general error would give the encoded width, which the
+/// user's table does not have.
 void check_table_width(const OnnxFile& file, const Preprocessing& preprocessing) {
   const int64_t columns = preprocessing.input.channels();
   const int64_t width = preprocessing.network_shape()[0];
@@ -106,7 +108,7 @@ void name_outputs(const OnnxFile& file, int64_t outputs, Preprocessing& preproce
                    outputs - 1));
 }
 
-/// Gives `targets` the file's classes, in the order of its outputs, unless the data is about others.
+/// Gives `targets` the file's classes, in the order of its outputs, unless the data has other classes.
 void take_named_classes(const OnnxFile& file, Targets& targets, HeadMismatch head_mismatch) {
   const std::vector<std::string>& classes = file.classes();
   const int64_t unknown = std::ranges::count(match_typed_names(targets.names, classes), -1);
@@ -144,7 +146,8 @@ void fit_outputs(const OnnxFile& file, Graph& graph, const Targets& targets, Hea
 }  // namespace
 
 OnnxNetwork convert_for_input(const OnnxFile& file, const Shape& data_shape, bool takes_image_size, bool classifier) {
-  // Such data, like a row, holds the values in the file's own order. So a wrong guess of NHWC does no harm.
+  // Data in the file's own shape, like a row, holds the values in the file's order. So a wrong guess of NHWC does no
+  // harm.
   const Shape& own = file.sample_shape();
   const bool has_files_shape =
       file.has_channels_last() && data_shape != own && data_shape == Shape{own[1], own[2], own[0]};
@@ -179,7 +182,7 @@ FittedOnnx fit_onnx(const OnnxFile& file, Preprocessing& preprocessing, bool tak
   OnnxNetwork network = convert();
   if (targets.kind == TargetKind::None) {
     name_outputs(file, infer_shapes(network.graph).back()[0], preprocessing);
-    if (targets.kind == TargetKind::Numbers) network = convert();  // which keeps a last sigmoid
+    if (targets.kind == TargetKind::Numbers) network = convert();  // This time a final sigmoid is kept.
   }
   for (const std::string& notice : network.notices) note(fmt::format("{}: {}", file.name(), notice));
   FittedOnnx fitted{network.graph};

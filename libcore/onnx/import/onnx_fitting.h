@@ -9,19 +9,22 @@
 
 namespace convoy {
 
-/// The network for samples of `data_shape`. The file's open sizes are the data's, and so is its image size if
-/// `takes_image_size`. Data with as many values in another shape is reshaped first. Throws Error if it does not fit.
+/// Converts `file` for samples of `data_shape`. The file's open sizes are taken from the data, and so is its image size
+/// if `takes_image_size`. Data that has the right number of values in another shape gets a reshaping layer first.
+/// Throws Error if the data does not fit.
 OnnxNetwork convert_for_input(const OnnxFile& file, const Shape& data_shape, bool takes_image_size, bool classifier);
 
 std::unique_ptr<WeightSource> weights_in(const OnnxFile& file, OnnxNetwork network);
 
 struct FittedOnnx {
   Graph graph;
-  std::unique_ptr<WeightSource> weights;  ///< the file's, with its own head even if `graph` has another
+  /// The file's weights. They include the file's own head, even if `graph` has a new one.
+  std::unique_ptr<WeightSource> weights;
 };
 
-/// Converts the file for this data, and says what was chosen. If `preprocessing` has no targets, it gets the file's
-/// outputs: several as classes that are named by their numbers, or one as a number.
+/// Converts `file` for the data that `preprocessing` describes, and prints notes about what it chose. If
+/// `preprocessing` has no targets, they are set from the file's outputs: several outputs become numbered classes, and a
+/// single output becomes one number.
 FittedOnnx fit_onnx(const OnnxFile& file, Preprocessing& preprocessing, bool takes_image_size,
                     HeadMismatch head_mismatch);
 

@@ -19,7 +19,8 @@ namespace convoy {
 namespace onnx_import {
 namespace {
 
-/// Nothing in a file says where an image's channels are. This goes by the first op that cares, or else by the sizes.
+/// Guesses whether the input image is NHWC, which an ONNX file does not say. Goes by the first op that depends on the
+/// layout, or else by the sizes.
 bool takes_channels_last(const Document& document) {
   const Shape& shape = document.input_shape;
   if (shape.size() != 4) return false;
@@ -40,7 +41,7 @@ bool takes_channels_last(const Document& document) {
 }
 
 OnnxNetwork convert_document(const Document& document, const Shape& sample, bool channels_last, bool classifier) {
-  // A lone axis is that of one sample's values.
+  // An input with a single axis is one sample, with no batch axis.
   const bool has_batch = document.input_shape.size() > 1;
   const int64_t batch = !has_batch ? 1 : document.input_shape[0] == 0 ? kAnyBatch : document.input_shape[0];
   Flow input = Flow::plain(0, with_rank(sample, document.input_shape.size()));

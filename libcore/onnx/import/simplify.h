@@ -4,15 +4,16 @@
 
 #include "onnx/import/draft.h"
 
-// Both rewrite layers in place, so values keep their ids, and the layers that they replace are no longer read.
+// Simplifications of a Draft. Both rewrite layers in place, so values keep their ids. Layers that are replaced stay in
+// the draft, unread.
 
 namespace convoy::onnx_import {
 
-/// Makes one layer of each activation that was spelt out, such as x * sigmoid(x).
+/// Replaces each activation that the exporter wrote as arithmetic, such as x * sigmoid(x), by one layer.
 void merge_activations(Draft& draft, const std::vector<ValueId>& results);
 
-/// Makes a bias of a constant that is added after a dense layer or a convolution, and a norm's weight and bias of those
-/// that scale and shift its channels.
+/// Turns a constant that is added after a dense layer or a convolution into that layer's bias. Likewise turns constants
+/// that scale and shift a norm's channels into its weight and bias.
 void absorb_constants(Draft& draft, ValueId result);
 
 }  // namespace convoy::onnx_import

@@ -104,7 +104,7 @@ const Array& Step::constant(size_t input) const {
 const Array& Step::weights(size_t input) const {
   const Array& array = constant(input);
   if (array.size() == 0) throw Error("a tensor is empty");
-  budget().spend(array.size());  // for the time that rules take to look through it
+  budget().spend(array.size());  // Charges for the time that rules take to read it.
   const bool was_computed = array.origin.empty() && array.stored_as == DType::F64;
   for (int64_t i = 0; was_computed && i < array.size(); ++i) plain_number(array, i);
   return array;

@@ -9,30 +9,33 @@
 
 namespace convoy::onnx_import {
 
-/// The output of a node that was refused. Thrown on reading it: the reader is not at fault.
+/// The output of a node that was refused. Step throws this when a rule reads such an output, so that the reading node
+/// is not reported as well.
 struct Missing {
-  bool is_from_data = false;  ///< then a reader that needs a constant is at fault after all
+  /// Whether it depends on the data. If so, a reader that needs a constant is reported too.
+  bool is_from_data = false;
 };
 
-/// What no rule may read. The reader is refused, with this reason.
+/// A value that no rule may read. A node that reads it is refused, with this reason.
 struct Unusable {
   const char* reason;
 };
 
 using Value = std::variant<Missing, Unusable, Array, Flow>;
 
-/// What is known so far of a graph that is being converted, node by node.
+/// The state of a conversion, which grows node by node.
 struct Scope {
   int64_t opset;
-  int64_t batch;  ///< the size that the file fixes, or kAnyBatch
+  int64_t batch;  ///< The batch size that the file fixes, or kAnyBatch.
   Draft draft;
   Budget budget;
   std::map<std::string_view, Value> values;
-  std::map<std::string_view, const Node*> makers;
+  std::map<std::string_view, const Node*> makers;  ///< The node that computes each value.
 };
 
-/// One node as its rule sees it. Every accessor throws an Error that says, in a few words, what is wrong or not
-/// supported. A rule checks its settings before it reads its inputs, so that those are reported even after a refusal.
+/// One ONNX node, as its Rule sees it. Every accessor throws an Error that says, in a few words, what is wrong or not
+/// supported. A rule should check its attributes before it reads its inputs, so that unsupported attributes are
+/// reported even when an earlier node was refused.
 class Step {
  public:
   Step(Scope& scope, const Node& node) : scope_(&scope), node_(&node) {}
@@ -59,10 +62,10 @@ class Step {
   const Flow& flow(size_t input) const;
   const Array& constant(size_t input) const;
 
-  /// A constant that a layer will hold, so it may not depend on the batch size.
+  /// A constant input that a layer will store. Throws if it depends on the batch size.
   const Array& weights(size_t input) const;
 
-  /// The value of a constant that has just one.
+  /// The value of an input that is a constant with one element, and otherwise nothing.
   std::optional<double> scalar(size_t input) const;
 
   /// A setting that was an attribute in early opsets and is an input in later ones.
@@ -72,16 +75,17 @@ class Step {
   /// A list of sizes, some of which may be multiples of kAnyBatch.
   Shape sizes(size_t input) const;
 
-  /// The node that computes an input, if it has this op.
+  /// The node that computes an input, if that node's op is `op`.
   std::optional<Step> maker(size_t input, std::string_view op) const;
 
-  /// Throws unless the batch is of one sample, where nothing that is done along its axis can mix samples.
+  /// Throws unless the file's batch size is 1. Only then can an op along the batch axis not mix samples.
   void require_single_sample() const;
 
-  /// An axis from 0, where `given` may count from the end.
+  /// Converts an ONNX axis, which counts from the end if negative, to an index from 0.
   static int64_t axis(int64_t given, size_t rank);
   static Axes axes(const std::vector<int64_t>& given, size_t rank);
 
+  /// Sets one of the node's outputs.
   void give(Value value, size_t output = 0) const;
 
  private:

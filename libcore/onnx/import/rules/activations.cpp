@@ -48,7 +48,7 @@ void convert_hard_sigmoid(const Step& step) {
   step.give(activated(step, step.flow(0), ramp));
 }
 
-/// Exporters also clamp sizes, as in working out the padding that keeps an image's size.
+/// Clips a flow or a constant. Exporters also clip sizes, as in working out the padding that keeps an image's size.
 void give_clipped(const Step& step, double low, double high) {
   if (!step.is_constant(0)) return step.give(clipped(step, step.flow(0), low, high));
   const auto clamp = [&](std::span<const double> x) { return std::clamp(x[0], low, high); };

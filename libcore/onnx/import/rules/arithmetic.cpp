@@ -17,13 +17,13 @@ const Shape& shape_of(const Value& value) {
   return flow != nullptr ? flow->shape : std::get<Array>(value).shape;
 }
 
-/// The flow with the rank of `result`. The samples must stay along its first axis, and meet only themselves.
+/// Reshapes the flow to the rank of `result`. Throws if broadcasting would move the batch axis or mix samples.
 Flow aligned(const Step& step, const Flow& flow, const Shape& result) {
   if (flow.rank() != result.size() || (!result.empty() && flow.shape[0] != result[0])) step.require_single_sample();
   return reshaped(step.draft(), flow, with_rank(flow.shape, result.size()));
 }
 
-/// Whether one number is a setting, and not the bias of a lone output or a learned weight such as PReLU's.
+/// Whether a single number is a fixed scalar, and not the bias of a lone output or a learned weight such as PReLU's.
 bool is_setting(const Step& step, const Op& join, const Flow& flow, const Array& array) {
   if (array.size() != 1) return false;
   if (array.shape.empty() || array.name.empty()) return true;
@@ -33,7 +33,7 @@ bool is_setting(const Step& step, const Op& join, const Flow& flow, const Array&
 }
 
 Value operand(const Step& step, size_t input) {
-  // As in x * gate.expand_as(x), where broadcasting does the same for nothing.
+  // Skips an Expand that broadcasting makes unnecessary, as in x * gate.expand_as(x).
   const std::optional<Step> repeat = step.input_count() == 2 ? step.maker(input, "Expand") : std::nullopt;
   if (repeat && !repeat->is_constant(0) && !step.maker(1 - input, "Expand") && step.shape(0) == step.shape(1))
     return repeat->flow(0);

@@ -36,7 +36,7 @@ void take_size(const Step& step) {
   step.give(array_of({}, {count}, true));
 }
 
-/// What is repeated for each sample is kept once, as it broadcasts.
+/// Reads a shape, and replaces a symbolic batch size by 1: a constant that is the same for each sample broadcasts.
 Shape shape_for_one_sample(const Step& step, size_t input) {
   Shape shape = step.sizes(input);
   if (!shape.empty() && shape[0] == kAnyBatch) shape[0] = 1;
@@ -49,7 +49,7 @@ void fill_shape(const Step& step) {
   step.give(expanded(value.reshaped({}), shape_for_one_sample(step, 0), step.budget()));
 }
 
-/// Adding zeros repeats the data.
+/// Expands a flow by adding zeros of the larger shape.
 void expand_data(const Step& step) {
   const Flow& input = step.flow(0);
   Shape shape = step.sizes(1);

@@ -16,7 +16,7 @@ Flow by_channels(const Step& step) {
   return with_channels(step.draft(), step.flow(0), {1});
 }
 
-/// The same, for a norm whose statistics are of one image.
+/// Like by_channels(), for a norm whose statistics are of one image.
 Flow one_image(const Step& step) {
   Flow input = by_channels(step);
   if (input.shape[0] != 1) throw Error("several images for each sample");
@@ -53,7 +53,7 @@ bool splits_channels(const Draft& draft, const Flow& flow, int64_t axis) {
 
 bool is_all(const Array& array, double value) { return array.is_uniform() && array.at(0) == value; }
 
-/// Whether the weights are only the ones and zeros that the op cannot do without.
+/// Whether the weight and bias are only the ones and zeros that an exporter wrote because the op requires them.
 bool has_idle_weights(const Step& step) {
   return is_all(step.weights(1), 1) && is_all(step.weights(2), 0) &&
          (step.maker(0, "Reshape") || !step.weights(1).name.ends_with("weight"));
@@ -78,7 +78,7 @@ void convert_group_norm(const Step& step) {
   Flow result = input.of(step.draft().add(group_norm(epsilon_of(step), groups, false), {input.value}));
   for (const size_t place : {1, 2}) {
     Array weights = step.weights(place);
-    // Before opset 21 there is one for each group.
+    // Before opset 21, the weight and the bias have one value for each group.
     if (weights.size() == groups)
       weights = expanded(weights.reshaped({groups, 1}), {groups, input.shape[1] / groups}, step.budget());
     weights.name = step.weights(place).name;

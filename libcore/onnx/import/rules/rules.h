@@ -12,11 +12,12 @@ namespace convoy::onnx_import {
 /// How one ONNX op becomes layers, or a constant.
 struct Rule {
   std::string_view op;
-  std::string_view attributes;  ///< all that it understands, with spaces between; a node with another is refused
+  /// The attributes that the rule understands, separated by spaces. A node with any other attribute is refused.
+  std::string_view attributes;
   void (*convert)(const Step& step);
 };
 
-// By family. Each has a file.
+// The rules, by family. Each family has its own file.
 std::vector<Rule> activation_rules();
 std::vector<Rule> arithmetic_rules();
 std::vector<Rule> classical_rules();
@@ -27,35 +28,36 @@ std::vector<Rule> reshaping_rules();
 std::vector<Rule> slicing_rules();
 std::vector<Rule> window_rules();
 
-// What the families share.
+// Helpers that the families share.
 
-/// Gives `function` of the node's inputs, which are constants, value by value. `inputs` takes only the first few.
+/// Constant folding: sets the node's output to `function` of its constant inputs, element by element, with
+/// broadcasting. Only the first `inputs` inputs are used.
 void fold(const Step& step, FunctionRef<double(std::span<const double>)> function, size_t inputs = SIZE_MAX);
 
-/// `function` of each value. The result has no name, so it is not trained.
+/// Applies `function` to each element. The result has no name, so it will not be trained.
 Array mapped(const Step& step, const Array& array, FunctionRef<double(double)> function);
 
 Flow activated(const Step& step, const Flow& flow, const Activation& activation);
 Flow scaled(const Step& step, const Flow& flow, double slope, double offset = 0);
 Flow clipped(const Step& step, const Flow& flow, double low, double high);
 
-/// Adds or multiplies, with NumPy's broadcasting. One of the two may be a constant.
+/// Adds or multiplies, with NumPy's broadcasting. At most one of `left` and `right` may be a constant.
 Flow joined(const Step& step, const Op& join, const Value& left, const Value& right);
 
-/// A constant as a layer of the shape `stored`, with its axes in the order of the `partner` that it will be joined
-/// with.
+/// Adds a Constant layer of the shape `stored` that holds `array`. Its axes are in the order of `partner`, the flow
+/// that it will be joined with.
 Flow constant_layer(const Step& step, const Array& array, const Flow& partner, const Shape& stored);
 
 /// The axes that a Reduce node or a global pool reduces, in rising order.
 Axes reduced_axes(const Step& step);
 
-/// The layer norm that this Div, Mul or Add is the last step of, if it is.
+/// If this Div, Mul or Add node ends a layer norm that was written as arithmetic, returns the norm's result.
 std::optional<Flow> spelt_out_layer_norm(const Step& step);
 
-/// The same tensor, normalised over `axes`.
+/// Normalises `flow` over `axes`, without a weight or a bias.
 Flow layer_normed(const Step& step, const Flow& flow, const Axes& axes, double epsilon);
 
-/// The double with the same shortest decimal as a float, so that 1e-5 stays 1e-5.
+/// Widens a float to the double that has the same shortest decimal form, so that 1e-5 stays 1e-5.
 double as_written(double single);
 
 }  // namespace convoy::onnx_import

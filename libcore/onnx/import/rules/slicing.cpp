@@ -167,7 +167,7 @@ void convert_sequence_at(const Step& step) {
   step.give(cut_out(*split, {{axis, std::accumulate(counts.begin(), part, int64_t{0}), *part}}));
 }
 
-/// Along `axis`, of parts that fit each other. The result has the shape `shape`.
+/// Concatenates `parts`, whose shapes must fit each other, along `axis`. The result has the shape `shape`.
 Array concatenated(const Step& step, const std::vector<Array>& parts, int64_t axis, const Shape& shape) {
   const int64_t count = checked_count(shape);
   step.budget().spend(16 * count);

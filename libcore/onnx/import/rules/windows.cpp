@@ -74,7 +74,7 @@ void give_image(const Step& step, ValueId value) {
   step.give(Flow::plain(value, with_rank(sample, sample.size() + 1)));
 }
 
-/// An exporter may compute zeros for a convolution that has none.
+/// Whether the convolution has a real bias. An exporter may compute zeros for a convolution that has none.
 bool has_bias(const Step& step) {
   if (!step.has_input(2)) return false;
   const Array& bias = step.weights(2);
