@@ -75,7 +75,7 @@ struct RunningValue {
   bool has_one_pixel = false;
 };
 
-/// Every function only queues its work, on Queue::Compute.
+/// The kernels that start, check and finish a step on an Accelerator. Each function only adds to Queue::Compute.
 class StepKernels {
  public:
   /// The most partial sums that check() needs room for.
