@@ -10,7 +10,7 @@ std::atomic<int64_t> current_step;
 std::atomic<int64_t> crossings_made;
 std::atomic<Stage> current_stage;
 
-// By thread, since tests run ranks as threads.
+// Thread-local, because tests run ranks as threads.
 thread_local Stopwatch stage_time;
 thread_local double seconds_waited = 0;  // in this stage
 thread_local int open_exchanges = 0;

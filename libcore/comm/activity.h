@@ -4,47 +4,48 @@
 
 #include "base/stopwatch.h"
 
-// What this process's main thread is doing, for the watchdog's thread to read. Each call takes nanoseconds.
+// Records what this process's main thread is doing, for the watchdog's thread to read. Each call takes nanoseconds.
 
 namespace convoy {
 
 enum class Stage : uint8_t { StartingMpi, FirstExchange, Preparing, Training, Validating, Saving, ShuttingDown };
 
 struct Activity {
-  int64_t step = 0;       ///< from 1
-  int64_t crossings = 0;  ///< into and out of exchanges with other ranks
+  int64_t step = 0;       ///< counts from 1
+  int64_t crossings = 0;  ///< entries into and exits from exchanges with other ranks; odd during an exchange
   Stage stage = Stage::StartingMpi;
 
   bool is_waiting() const { return crossings % 2 != 0; }
 };
 
-/// Totals over the training steps that this rank has finished, without validating and saving.
+/// Totals over the training steps that this rank has finished. Validating and saving are not counted.
 struct Effort {
   int64_t steps = 0;
-  int64_t samples = 0;     ///< this rank's
-  double own_seconds = 0;  ///< outside exchanges
+  int64_t samples = 0;     ///< processed by this rank
+  double own_seconds = 0;  ///< spent outside exchanges with other ranks
   double seconds = 0;
 };
 
 struct Heartbeat {
   Activity activity;
-  int64_t cpu_nanoseconds = 0;  ///< that the main thread has used
-  bool is_verdict = false;      ///< the sender is ending the job, and says why
+  int64_t cpu_nanoseconds = 0;  ///< processor time that the main thread has used
+  bool is_verdict = false;      ///< the sender is aborting the job, and prints the reason
   Effort effort;
 };
 
 void enter_stage(Stage stage, int64_t step = 0);
 
-/// Ends the step that enter_stage() began, in which this rank had `samples`. Returns its seconds in exchanges.
+/// Ends the step that enter_stage() began, in which this rank processed `samples`. Returns the seconds that the step
+/// spent in exchanges.
 double finish_step(int64_t samples);
 
-/// For another thread, whose exchanges are then not the rank's waits.
+/// Marks the calling thread as a background thread, so that its exchanges do not count as the rank's waiting.
 void leave_main_thread();
 
-/// For any thread: a piece of a long exchange has come, so the ranks are not stuck.
+/// Tells the watchdog that part of a long exchange has finished, so the ranks are not stuck. Any thread may call it.
 void note_exchange_moved();
 
-/// While one lives, this rank is waiting for others.
+/// Marks this rank as waiting for other ranks, for the object's lifetime. Scopes may nest.
 class Exchanging {
  public:
   Exchanging();

@@ -6,23 +6,25 @@
 
 namespace convoy {
 
-/// Over TCP, Open MPI sends up to 64 KiB at once. A longer message first asks the receiver, whose answer queues behind
-/// its own data, so that two ranks which send to each other take turns at half the link's rate.
+/// Fits Open MPI's eager limit over TCP, 64 KiB. A longer message waits for the receiver's acknowledgement, which
+/// queues behind the receiver's own data. Two ranks that send to each other would then take turns, at half the link's
+/// rate.
 constexpr int64_t kEagerPieceBytes = 60 << 10;
 
 /// Polls until the transfer has finished.
 void await_transfer(Communicator& channel, Transfer& transfer);
 
-/// Messages of any length that travel at the same time, in eager pieces. Both ends must use one.
+/// Sends and receives messages of any length concurrently, cut into pieces of kEagerPieceBytes. Both the sender and the
+/// receiver must use a ChunkedTransfer.
 class ChunkedTransfer {
  public:
   explicit ChunkedTransfer(Communicator& channel) : channel_(&channel) {}
 
-  /// The buffers are the shipment's until it has finished. An empty message is not sent.
+  /// Leave the buffers alone until the transfer has finished. An empty message is not sent.
   void send(ByteView bytes, int to);
   void receive(std::span<std::byte> bytes, int from);
 
-  /// Once it has, it can be used again.
+  /// Once the transfer has finished, this object can be used again.
   bool has_finished();
   void await();
 

@@ -6,11 +6,11 @@
 
 #include "comm/communicator.h"
 
-// Collectives on values whose length differs between ranks. They are for control, and not tuned for speed.
+// Collectives on values whose length differs between ranks. They carry control data, and are not tuned for speed.
 
 namespace convoy {
 
-/// Gives every rank rank 0's vector or string.
+/// Copies rank 0's vector or string to every rank.
 template <typename Container>
 void broadcast_all(Communicator& ranks, Container& values) {
   uint64_t size = values.size();
@@ -35,7 +35,7 @@ void append_on_root(Communicator& ranks, Container& values) {
   }
 }
 
-/// Adds the other ranks' elements to rank 0's with +=, in the order of the ranks. All have the same number.
+/// Adds the other ranks' elements to rank 0's with +=, in the order of the ranks. All vectors have the same length.
 template <typename Value>
 void add_on_root(Communicator& ranks, std::vector<Value>& values) {
   constexpr size_t kAddedAtOnce = size_t{1} << 16;
@@ -51,7 +51,7 @@ void add_on_root(Communicator& ranks, std::vector<Value>& values) {
   }
 }
 
-/// Every rank's value, on every rank. The value must be trivially copyable.
+/// All-gather: returns every rank's value on every rank. The value must be trivially copyable.
 template <typename Value>
 std::vector<Value> all_values(Communicator& ranks, const Value& value) {
   std::vector<Value> values{value};
@@ -60,13 +60,14 @@ std::vector<Value> all_values(Communicator& ranks, const Value& value) {
   return values;
 }
 
-/// Appends the other ranks' bytes, of under 2 GiB each, as they come round a ring. Returns how many this rank sent.
+/// Ring all-gather: appends the other ranks' bytes, under 2 GiB each, in the order in which they arrive. Returns the
+/// number of bytes that this rank sent.
 int64_t append_from_all(Communicator& ranks, Bytes& bytes);
 
-/// Every rank's text, on every rank.
+/// All-gather: returns every rank's text on every rank.
 std::vector<std::string> all_texts(Communicator& ranks, const std::string& text);
 
-/// Gives every rank rank 0's texts.
+/// Copies rank 0's texts to every rank.
 void broadcast_texts(Communicator& ranks, std::vector<std::string>& texts);
 
 }  // namespace convoy

@@ -10,7 +10,7 @@
 
 namespace convoy {
 
-/// A message on its way. Its buffer belongs to the communicator until has_finished() says otherwise.
+/// A non-blocking send or receive. Its buffer belongs to the communicator until has_finished() returns true.
 struct Transfer {
   std::optional<uint64_t> handle;
 };
@@ -28,17 +28,17 @@ class Communicator {
   virtual int size() const = 0;
   bool is_root() const { return rank() == 0; }
 
-  /// Collective. For each rank, the lowest rank of its host.
+  /// Collective. Returns, for each rank, the lowest rank on the same host.
   virtual std::vector<int> find_hosts() = 0;
 
-  /// Whether several threads may use its duplicates at once, and send and receive on one of them.
+  /// Whether different threads may use duplicates of this communicator at once, and send and receive at once on one.
   virtual bool serves_threads() const = 0;
 
   /// Collective. Sets `sums` to the element-wise sum of all the ranks' `values`, with the same bits on every rank.
-  /// The two may be the same array. It is the library's own sum; Allreduce is the fast one.
+  /// `values` and `sums` may be the same array. This is the MPI library's own sum; the class Allreduce is the fast one.
   virtual void allreduce_sum(std::span<const float> values, std::span<float> sums) = 0;
 
-  /// The same for doubles, in place.
+  /// Collective. Sums doubles over the ranks, in place.
   virtual void allreduce_sum(std::span<double> values) = 0;
 
   /// Collective. Copies rank 0's bytes to the others.
@@ -47,24 +47,26 @@ class Communicator {
   /// Collective. Returns once every rank has called it.
   virtual void barrier() = 0;
 
-  /// Messages between two ranks arrive in order. The receiver knows their length.
+  /// Messages between two ranks arrive in order. The receiver must know each message's length.
   virtual void send(ByteView bytes, int to) = 0;
   virtual void receive(std::span<std::byte> bytes, int from) = 0;
 
-  /// The same without waiting, for less than 2 GiB. Messages move only while some thread is in a call.
+  /// Non-blocking send and receive, of less than 2 GiB. Messages progress only while some thread is inside a call.
   virtual Transfer start_send(ByteView bytes, int to) = 0;
   virtual Transfer start_receive(std::span<std::byte> bytes, int from) = 0;
 
-  /// Empties the transfer once it has. An empty one has finished.
+  /// Tests a transfer, and empties it if it has finished. An empty transfer counts as finished.
   virtual bool has_finished(Transfer& transfer) = 0;
 
-  /// A rank whose message has come, and has no receive started for it.
+  /// Returns a rank whose message has arrived with no receive started for it, if there is one.
   virtual std::optional<int> waiting_sender() = 0;
 
-  /// For a rank that waits by other means: a send may return with its message still queued.
+  /// Lets queued sends progress. Call it while waiting outside the communicator, because a send may return with its
+  /// message still queued.
   virtual void move_messages_along() {}
 
-  /// Collective. A communicator over the same ranks whose messages never meet this one's. It may not outlive this one.
+  /// Collective. Returns a communicator over the same ranks whose messages never mix with this one's. The duplicate
+  /// must not outlive this communicator.
   virtual std::unique_ptr<Communicator> duplicate() = 0;
 
   /// Ends every rank's process at once.

@@ -5,16 +5,16 @@
 
 namespace convoy {
 
-/// Sums arrays that lie in the ranks' accelerators. Every call is collective, and takes its place in the accelerator's
-/// exchange queue: it may return before the sum is made. All ranks get the same bits.
+/// Sums arrays in the memory of the ranks' accelerators. Every call is collective and is queued on the accelerator's
+/// exchange queue, so it may return before the sum is done. All ranks get the same bits.
 class DeviceCommunicator {
  public:
   virtual ~DeviceCommunicator() = default;
 
-  /// Such as "NCCL 2.28.9".
+  /// A name for messages, such as "NCCL 2.28.9".
   virtual std::string describe() const = 0;
 
-  /// Whether its calls may be part of a Recording.
+  /// Whether allreduce_sum() may be captured in a Recording.
   virtual bool can_be_recorded() const = 0;
 
   /// `values` and `sums` may be the same array.

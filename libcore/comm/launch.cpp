@@ -13,7 +13,7 @@ struct LauncherVariables {
   const char* launcher;
   const char* variable;
   const char* rank;
-  bool holds_count = true;  ///< of `variable`
+  bool holds_count = true;  ///< whether `variable` holds the number of ranks
 };
 
 /// The innermost launcher comes first: mpirun inside a Slurm step sets both. A batch script's own shell has

@@ -8,24 +8,24 @@
 #include "base/error.h"
 #include "base/os/environment.h"
 
-// What the launcher that started this process says.
+// Reads what the launcher (mpirun, srun and the like) has put in this process's environment.
 
 namespace convoy {
 
 struct Launch {
-  std::string launcher;              ///< as a message names it
-  std::string variable;              ///< that shows the launcher
-  std::optional<int64_t> ranks = 1;  ///< nothing if the launcher tells only MPI
+  std::string launcher;              ///< the launcher's name in messages
+  std::string variable;              ///< the environment variable that revealed the launcher
+  std::optional<int64_t> ranks = 1;  ///< empty if the launcher tells the count only to MPI
   int64_t rank = 0;
-  bool shuts_out_open_mpi = false;  ///< the ranks have no way of finding each other that Open MPI knows
+  bool shuts_out_open_mpi = false;  ///< Open MPI cannot connect ranks that were launched this way
 
   bool is_alone() const { return ranks && *ranks <= 1; }
 };
 
-/// The innermost launcher, if there is one.
+/// Returns the innermost launcher, such as mpirun inside a Slurm step, or nothing if there is none.
 std::optional<Launch> find_launch(const Environment& environment);
 
-/// For a launch of which the MPI named `library` sees only `seen` ranks.
+/// The error for a launch in which the MPI named `library` sees only `seen` ranks.
 Error wrong_launcher(const Launch& launch, int seen, std::string_view library);
 
 }  // namespace convoy

@@ -9,9 +9,9 @@
 namespace convoy {
 namespace {
 
-// MPI reads the network a little at a time, so one empty poll proves nothing.
+// MPI reads the interconnect a little at a time, so one empty poll proves nothing.
 constexpr int64_t kPollsBetweenNaps = 4;
-// The longest is less than a gigabit link needs for the pieces that are on their way.
+// The longest sleep is shorter than a gigabit link needs for the pieces in flight.
 constexpr int64_t kFirstNapMicroseconds = 125;
 constexpr int64_t kMostNapDoublings = 3;
 

@@ -10,8 +10,8 @@
 
 namespace convoy {
 
-/// Runs exchanges in order on a thread of their own, while their owner computes. MPI moves messages only inside a call
-/// and spins while it waits, so this thread polls, and sleeps between polls until its owner has only it to wait for.
+/// Runs exchanges in order on a background thread while the owner computes. MPI moves messages only inside a call, and
+/// spins while it waits. So this thread polls, and sleeps between polls unless the owner is blocked in await().
 class ProgressThread {
  public:
   ProgressThread() = default;
@@ -19,23 +19,24 @@ class ProgressThread {
   ProgressThread(const ProgressThread&) = delete;
   ProgressThread& operator=(const ProgressThread&) = delete;
 
-  /// Returns the job's number. The first starts the thread, which rounds as the caller does.
+  /// Queues a job and returns its number. The first call starts the thread, which inherits the caller's floating-point
+  /// mode.
   int64_t post(std::function<void()> job);
 
-  /// Waits for the jobs up to this one, or for all. Rethrows the failure of any, after which no other has run.
+  /// Waits for the jobs up to and including `job`. If a job has failed, rethrows its failure; no later job has run.
   void await(int64_t job);
   void await_all() { await(posted_); }
 
-  /// Ends the thread for good. An exchange that is still waiting is given up, and the ranks can then only be aborted.
+  /// Ends the thread for good. An unfinished exchange is abandoned, and the ranks can then only be aborted.
   void dismiss();
 
   /// Throws the failure of a job, if one has failed.
   void check();
 
-  /// Whether the caller is a courier whose owner may want the core.
+  /// Whether the caller is a progress thread whose owner is not waiting for it, and so may need the core.
   static bool is_in_background();
 
-  /// For a long wait by other means than an Backoff: throws if the caller is a courier that is being dismissed.
+  /// Throws if the caller is a progress thread that is being dismissed. Call it in long waits that use no Backoff.
   static void leave_if_dismissed();
 
  private:
@@ -57,7 +58,7 @@ class ProgressThread {
   std::thread thread_;
 };
 
-/// What a thread does between polls that have found nothing: a courier's sleeps ever longer, and any other goes on.
+/// Paces a loop that polls. A progress thread sleeps for longer and longer, and any other thread does not pause.
 class Backoff {
  public:
   void pause();

@@ -9,21 +9,22 @@
 #include "base/function_ref.h"
 #include "comm/communicator.h"
 
-// Failing as one job: no rank is left waiting for another, and the message is printed once.
+// Makes the ranks fail together: no rank is left waiting for another, and the message is printed once.
 
 namespace convoy {
 
-/// An Error that all ranks throw at the same point. Rank 0 prints it, and all end in good order. Any other exception
-/// that escapes on one of several ranks aborts the job.
+/// An Error that all ranks throw at the same point. Rank 0 prints it, and all ranks exit cleanly. In a job of several
+/// ranks, any other exception that escapes aborts the job.
 class SharedError : public Error {
  public:
   explicit SharedError(const Error& error) : Error(error) {}
 };
 
-/// Collective. If `failure` is set on any rank, throws the lowest such rank's as a SharedError on all.
+/// Collective. If `failure` is set on any rank, every rank throws the lowest such rank's error as a SharedError.
 void share_failure(Communicator& ranks, const std::exception_ptr& failure);
 
-/// Collective. Runs `work`, which must call no collective, and returns its result unless it threw on some rank.
+/// Collective. Runs `work` and returns its result. If `work` throws on any rank, every rank throws a SharedError.
+/// `work` must call no collective.
 template <typename Work>
 auto together(Communicator& ranks, const Work& work) {
   if constexpr (std::is_void_v<decltype(work())>) {

@@ -15,8 +15,8 @@
 namespace convoy {
 namespace {
 
-/// The processes cannot reach each other, so the launcher's numbering decides which one speaks. The others give it
-/// time to, since a launcher may kill them all when the first one fails.
+/// The processes cannot reach each other, so the launcher's rank 0 reports the error. The others wait before they exit,
+/// since a launcher may kill all processes when one fails.
 [[noreturn]] void refuse_launch(const Launch& launch, int seen) {
   if (launch.rank == 0) throw wrong_launcher(launch, seen, mpi_library_name());
   std::this_thread::sleep_for(std::chrono::seconds(3));
@@ -37,8 +37,8 @@ std::unique_ptr<Communicator> connect_ranks() {
   return world;
 }
 
-/// Collective. Open MPI 5 shows a binding that someone asked for only on mpirun's own host, so one rank's word counts
-/// for all.
+/// Collective. Open MPI 5 shows a binding that the user asked for only on mpirun's own host. So if any rank sees such a
+/// binding, all ranks keep theirs.
 void leave_default_binding(Communicator& ranks) {
   if (!process_environment("OMPI_COMM_WORLD_SIZE")) return;
   const CpuSet cpus = cpus_before_default_binding();

@@ -6,9 +6,9 @@
 
 namespace convoy {
 
-/// The ranks that a launcher started together with this process, or this process alone. Call it once.
-/// Ranks that Open MPI bound unasked get all the processors that their launcher has.
-/// If the launcher started several and MPI cannot see them, the first throws Error and the others exit with status 1.
+/// Connects to the ranks that a launcher started with this process, or makes a job of this process alone. Call it once.
+/// Open MPI's default binding is undone, so that the ranks may use all of their launcher's processors. If the launcher
+/// started several ranks that MPI cannot see, the first throws Error and the others exit with status 1.
 std::unique_ptr<Communicator> join_world();
 
 }  // namespace convoy

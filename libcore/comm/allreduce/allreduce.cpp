@@ -28,7 +28,7 @@ Allreduce::Allreduce(Communicator& ranks, const AllreduceSettings& settings)
   for (int rank = 0; rank < ranks.size(); ++rank) {
     if (!shared_ || !spans_hosts_ || hosts[rank] == rank) members.push_back(rank);
   }
-  // A ring then leaves each host once.
+  // With its members grouped by host, a ring leaves each host only once.
   std::ranges::stable_sort(members, {}, [&](int rank) { return hosts[rank]; });
   members_ = static_cast<int>(members.size());
   if (std::ranges::count(members, ranks.rank()) > 0) p2p_.emplace(*channel_, std::move(members));

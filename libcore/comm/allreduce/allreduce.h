@@ -11,13 +11,13 @@
 namespace convoy {
 
 struct AllreduceSettings {
-  std::optional<SumMethod> method;  ///< for every sum, between all the ranks and without shared memory
-  bool may_time = true;             ///< else methods are chosen by rule, so that every job rounds alike
-  bool shares_core = false;         ///< with work that MPI's own sum, which spins, would hold up
+  std::optional<SumMethod> method;  ///< forces one method, between all ranks and without shared memory
+  bool may_time = true;             ///< if false, a fixed rule picks methods, so every job rounds alike
+  bool shares_core = false;         ///< the sum shares a core with computation, which MPI's spinning would slow
 };
 
-/// Sums arrays over all ranks as fast as it can, on a channel of its own. The ranks of a host add theirs up in shared
-/// memory, and one of them exchanges the result with the other hosts, by the method that proves quickest for its size.
+/// Sums arrays over all ranks, on a duplicate of the communicator. The ranks of a host first add their arrays in shared
+/// memory. One rank of each host then exchanges the result with the other hosts, by the fastest method for its size.
 ///
 /// Every call is collective, as Communicator::allreduce_sum() is, and every rank gets the same bits.
 class Allreduce {
@@ -26,25 +26,25 @@ class Allreduce {
   static constexpr const char* kMessages = "MPI";
   static constexpr const char* kMemoryAndMessages = "shared memory and MPI";
 
-  /// Rank 0's settings count.
+  /// All ranks use rank 0's settings.
   explicit Allreduce(Communicator& ranks, const AllreduceSettings& settings = {});
 
   int ranks() const { return channel_->size(); }
   bool spans_hosts() const { return spans_hosts_; }
 
-  /// One of the three above.
+  /// Returns kMemory, kMessages or kMemoryAndMessages.
   std::string link() const;
 
-  /// The method for so many bytes, or nothing if no message is needed. The first call for a size may take some time to
-  /// choose, as may else the first sum.
+  /// Chooses the method for an array of `bytes`, or returns nothing if no message is needed. The first call for a size
+  /// may be slow, because it times the methods. Without this call, the first sum of that size does the timing.
   std::optional<SumMethod> prepare(int64_t bytes);
 
-  /// The two may be the same array.
+  /// `values` and `sums` may be the same array.
   void sum(std::span<const float> values, std::span<float> sums);
   void sum(std::span<double> values);
 
-  /// In place, with what crosses between hosts rounded to `wire`; see RoundedReduceBuffer. On one host it is what
-  /// passes between ranks.
+  /// Sums in place, and rounds to `wire` the values sent between hosts; see RoundedReduceBuffer. If the job has one
+  /// host, the values sent between ranks are rounded.
   void sum_rounded(std::span<float> values, DType wire, std::span<float> residual);
 
  private:
@@ -61,9 +61,9 @@ class Allreduce {
   std::unique_ptr<Communicator> channel_;
   AllreduceSettings settings_;
   bool spans_hosts_ = false;
-  std::optional<SharedSums> shared_;  // on all ranks or on none
-  int members_ = 1;                   // of the relay
-  std::optional<P2PAllreduce> p2p_;   // on a rank that is one of them
+  std::optional<SharedSums> shared_;  // set on all ranks or on none
+  int members_ = 1;                   // how many ranks take part in p2p_
+  std::optional<P2PAllreduce> p2p_;   // set only on the ranks that take part
   std::optional<AllreduceTuner> tuner_;
 };
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kSmallestTrialBytes = 64;
 constexpr int64_t kLargestTrialBytes = 8 << 20;
-// From here on a slow link's bandwidth is all that counts, and a ring that has won would win again.
+// Above this size only bandwidth matters on a slow link, so a ring that won at half the size is not timed again.
 constexpr int64_t kLeastBytesOfProof = 256 << 10;
 constexpr double kLeastSecondsOfProof = 2e-3;
 
@@ -22,7 +22,8 @@ constexpr double kSecondsOfTurn = 1e-3;
 constexpr double kMostCallsInTurn = 32;
 constexpr double kHopelessRatio = 1.5;
 
-// Long messages can take turns on a slow link where a trial saw them go together, so a tie goes to eager pieces.
+// On a slow link, long messages that overlapped in a trial may later be sent one after the other. So a tie goes to the
+// methods that send eager pieces.
 constexpr double kHandicapOfLongMessages = 1.05;
 
 }  // namespace
@@ -50,7 +51,7 @@ SumChoice AllreduceTuner::time_candidates(int64_t bytes, Sum sum) {
   if (segment > 2 * kEagerPieceBytes) candidates.push_back({SumMethod::WideRing, 0});
 
   std::vector<float> zeros(bytes / 4);
-  // The first round makes connections and fills caches, so it only says how long a turn should be.
+  // The first round opens connections and warms caches, so it only sets how many calls each later round makes.
   time_round(candidates, zeros, 1, true, sum);
   const auto calls = static_cast<int64_t>(std::clamp(kSecondsOfTurn / candidates[0].seconds, 1.0, kMostCallsInTurn));
   for (int round = 0; round < kTrialRounds && candidates.size() > 1; ++round) {
@@ -68,7 +69,7 @@ double AllreduceTuner::handicap_of(SumMethod method, int64_t bytes) const {
   return (method == SumMethod::Mpi ? handicap_ : 1) * (is_long ? kHandicapOfLongMessages : 1);
 }
 
-/// Leaves the entrants in the order of their best times, which are means over the ranks.
+/// Times each candidate, averaged over the ranks, and sorts the candidates by their best times.
 void AllreduceTuner::time_round(std::vector<Candidate>& candidates, std::span<float> zeros, int64_t calls,
                                 bool forgets_earlier, Sum sum) {
   std::vector<double> seconds;

@@ -10,30 +10,31 @@
 
 namespace convoy {
 
-/// How a sum crosses between hosts. The wide ring's pieces suit a network that copies without the processor.
+/// The allreduce algorithm between hosts. WideRing sends larger pieces than Ring, which suits an interconnect with
+/// RDMA.
 enum class SumMethod : uint8_t { Mpi, Halving, Ring, WideRing };
 constexpr EnumNames<SumMethod, 4> kSumMethodNames{{"mpi", "halving", "ring", "wide-ring"}};
 
-/// For arrays of about one size.
+/// The fastest methods for arrays of about one size.
 struct SumChoice {
   SumMethod best = SumMethod::Halving;
-  SumMethod own = SumMethod::Halving;  ///< the best but for MPI's
+  SumMethod own = SumMethod::Halving;  ///< the fastest method other than Mpi
   double seconds = 0;
 };
 
-/// Without timing, for a relay of this many members.
+/// Chooses a method without timing, for a P2PAllreduce of `members` ranks.
 SumChoice choose_sum_by_rule(int64_t bytes, int members);
 
-/// Times the methods against each other, once for each class of sizes.
+/// Times the methods against each other, once for each power of two of the array's size.
 class AllreduceTuner {
  public:
   using Sum = FunctionRef<void(SumMethod, std::span<float>)>;
 
-  /// MPI's time is multiplied by `handicap`.
+  /// The measured time of SumMethod::Mpi is multiplied by `handicap`.
   AllreduceTuner(Communicator& ranks, int members, double handicap)
       : ranks_(ranks), members_(members), handicap_(handicap) {}
 
-  /// Collective. The same on every rank.
+  /// Collective. Returns the same choice on every rank.
   const SumChoice& choose(int64_t bytes, Sum sum);
 
  private:

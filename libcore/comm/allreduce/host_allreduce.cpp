@@ -12,17 +12,17 @@ namespace {
 constexpr int64_t kCacheLineBytes = 64;
 constexpr int64_t kPageBytes = 4096;
 
-// A chunk and a rank's two trays fit in a core's own cache, unless so many ranks would then get slices too thin to
-// stream.
+// A chunk and a rank's two trays fit in a core's own cache. With many ranks the chunk grows, so that each slice is
+// still long enough to stream.
 constexpr int64_t kChunkBytes = 128 << 10;
 constexpr int64_t kThinnestSliceBytes = 4096;
 
-// Up to here, reading all the other ranks' values costs a rank less than a second wait.
+// Up to this size, reading all the other ranks' values costs less than a second barrier.
 constexpr size_t kMostBytesReadWhole = 8192;
 
 int64_t tray_bytes_for(int size) { return round_up(std::max(kChunkBytes, size * kThinnestSliceBytes), kPageBytes); }
 
-/// The start and the length of the part of `count` values that `rank` sums. No two share a cache line.
+/// The start and the length of the part of `count` values that `rank` sums. No two parts share a cache line.
 template <typename Value>
 std::pair<size_t, size_t> slice_of_chunk(size_t count, int rank, int size) {
   const Range slice = Range{0, static_cast<int64_t>(count)}.part(rank, size, kCacheLineBytes / int64_t{sizeof(Value)});
@@ -82,7 +82,7 @@ void copy_values(const Value* source, size_t count, Value* destination) {
 
 }  // namespace
 
-// A part is two trays and room for the barrier, which is in rank 0's.
+// A rank's part holds two trays and room for the barrier. Only rank 0's room is used.
 size_t HostAllreduce::bytes_per_rank(int size) {
   return 2 * tray_bytes_for(size) + round_up(static_cast<int64_t>(HostBarrier::bytes_for(size)), kPageBytes);
 }
@@ -98,8 +98,8 @@ HostAllreduce::HostAllreduce(std::span<std::byte> block, int rank, int size, Wai
   ensure(block.size() >= size * part_bytes_, "the shared block is too small for its ranks");
 }
 
-// Turns take the two trays alternately. A rank that begins a turn has met all the others in the last one, so they have
-// finished with the one before, and no wait is needed at a turn's end.
+// Turns alternate between two trays. A rank that begins a turn has met all other ranks at the last turn's barrier, so
+// they have finished with the tray of the turn before that. A turn therefore needs no barrier at its end.
 template <typename Value>
 Value* HostAllreduce::tray(int rank) const {
   return reinterpret_cast<Value*>(block_ + rank * part_bytes_ + turn_ % 2 * tray_bytes_);
@@ -127,7 +127,7 @@ void HostAllreduce::reduce_scatter(std::span<const Value> values, std::span<Valu
 template <typename Value>
 void HostAllreduce::allgather(std::span<Value> sums) {
   barrier_.wait();
-  // Each begins with another slice, so that they do not all ask one core at once.
+  // Each rank begins with a different slice, so that they do not all ask one core at once.
   for (int step = 1; step < size_; ++step) {
     const int owner = (rank_ + step) % size_;
     const auto [first, count] = slice_of_chunk<Value>(sums.size(), owner, size_);

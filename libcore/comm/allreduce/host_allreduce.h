@@ -8,20 +8,20 @@
 
 namespace convoy {
 
-/// Sums arrays over ranks that share a block of memory. Every element is added in the order of the ranks, so its bits
-/// depend on neither the rank, nor the array's length, nor timing. Each rank has an object of its own.
+/// Sums arrays over ranks that share a block of memory. Every element is added in rank order, so the sum's bits do not
+/// depend on the rank, the array's length or timing. Each rank has an object of its own.
 ///
-/// A long array goes in chunks that stay in the caches. Each rank sums one slice of a chunk, and then collects the
-/// others' slices. A short array is summed whole by every rank, which saves a wait.
+/// A long array is summed in chunks that fit the cache, each by a reduce-scatter and an all-gather. Every rank sums a
+/// short array whole, which saves a barrier.
 class HostAllreduce {
  public:
-  /// The block is `size` parts of this many bytes, whole pages. A rank's part is best placed near its core.
+  /// The size of each rank's part of the shared block, in whole pages. A part is best placed near its rank's core.
   static size_t bytes_per_rank(int size);
 
-  /// `block` begins on a cache line, is all zeros until the first rank sums, and outlives this.
+  /// `block` must begin on a cache line, be all zeros before any rank sums, and outlive this object.
   HostAllreduce(std::span<std::byte> block, int rank, int size, Waiting waiting);
 
-  /// Collective, as Communicator::allreduce_sum() is. The two may be the same array.
+  /// Collective, as Communicator::allreduce_sum() is. `values` and `sums` may be the same array.
   void sum(std::span<const float> values, std::span<float> sums);
   void sum(std::span<const double> values, std::span<double> sums);
 
@@ -39,7 +39,7 @@ class HostAllreduce {
   template <typename Value>
   void allgather(std::span<Value> sums);
 
-  /// Where `rank` puts what it hands over in this turn.
+  /// The shared buffer through which `rank` passes its values to the other ranks in this turn.
   template <typename Value>
   Value* tray(int rank) const;
 

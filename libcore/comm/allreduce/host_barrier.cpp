@@ -22,7 +22,7 @@ constexpr size_t kFlagSpacing = 128;
 // Longer than ranks usually differ by in a short step, since waking a sleeper costs tens of microseconds.
 constexpr double kBarrierPollSeconds = 1e-3;
 
-// On shared cores the ranks that are awaited are most often next in line, and a turn is cheaper than a sleep.
+// On shared cores the awaited ranks are usually next to run, and yielding is cheaper than sleeping.
 constexpr int kTurnsGivenAway = 4;
 
 constexpr int64_t kFirstNapNanoseconds = 1'000'000;
@@ -48,8 +48,8 @@ HostBarrier::HostBarrier(std::byte* memory, int rank, int size, Waiting waiting)
       rank_(rank),
       waiting_(std::move(waiting)) {}
 
-// The atomics are sequentially consistent. So the last rank to come finds that all have, and either it sees a sleeper
-// or the sleeper sees it.
+// The atomics are sequentially consistent. So the last rank to arrive sees all the arrivals, and either that rank sees
+// a sleeper or the sleeper sees that rank.
 void HostBarrier::wait() {
   arrivals_[rank_].count = ++round_;
   seen_ = 0;

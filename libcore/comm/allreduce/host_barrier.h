@@ -7,18 +7,19 @@
 
 namespace convoy {
 
-/// How a rank waits for the others of its host.
+/// How a rank waits for the other ranks of its host.
 struct Waiting {
-  bool may_poll = false;                    ///< only if every rank has a core
+  bool may_poll = false;                    ///< allows spinning; set it only if every rank has a core
   std::function<void()> meanwhile = [] {};  ///< called every few milliseconds of a long wait
 };
 
-/// A barrier in memory that the ranks share, as processes or as threads. What a rank wrote before it, all see after it.
+/// A barrier in memory that the ranks share, as processes or as threads. All ranks see after the barrier what any rank
+/// wrote before it.
 class HostBarrier {
  public:
   static size_t bytes_for(int size);
 
-  /// `memory` begins on a cache line, and is all zeros until the first rank waits.
+  /// `memory` must begin on a cache line, and be all zeros before any rank waits.
   HostBarrier(std::byte* memory, int rank, int size, Waiting waiting);
 
   void wait();
@@ -37,7 +38,7 @@ class HostBarrier {
   int rank_;
   Waiting waiting_;
   uint64_t round_ = 0;
-  size_t seen_ = 0;  // the ranks before this one have come to this round
+  size_t seen_ = 0;  // the ranks below this number have reached the current wait
 };
 
 }  // namespace convoy

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kPieceGrain = 16;
 
-// Up to here, sending twice the bytes costs less than a second hop.
+// Up to this size, sending twice the bytes costs less than a second hop.
 constexpr int64_t kMostBytesTradedWhole = 8192;
 
 std::byte* room_for(int64_t bytes, std::vector<double>& room) {
@@ -27,7 +27,7 @@ P2PAllreduce::P2PAllreduce(Communicator& channel, std::vector<int> members)
       place_(static_cast<int>(std::ranges::find(members_, channel.rank()) - members_.begin())) {}
 
 // The array is cut into blocks, a block into a segment for each member, and a segment into a window of pieces. A piece
-// that comes in one lap goes on in the next, a window later.
+// received in one lap is forwarded in the next, a window later.
 void P2PAllreduce::sum_in_ring(ReduceBuffer& array, int64_t piece_bytes) {
   const int64_t count = size();
   const int64_t pieces = ceil_div(array.size() * array.wire_bytes(), count * piece_bytes);
@@ -64,7 +64,8 @@ void P2PAllreduce::sum_by_halving(ReduceBuffer& array) {
 void P2PAllreduce::halve(ReduceBuffer& array, Range part, int bit, int end_bit) {
   if (bit == end_bit) return;
   const int partner = place_ ^ bit;
-  // At the last level it is no more bytes. But two ranks with one partial sum would both keep its rounding error.
+  // At the last level, trading the whole part sends no more bytes than halving it. A rounded array is always halved,
+  // because two ranks with the same partial sum would both keep its rounding error.
   if (array.is_exact() && (2 * bit == end_bit || part.size() * array.wire_bytes() <= kMostBytesTradedWhole)) {
     trade(array, partner, part, part, true);
     return halve(array, part, 2 * bit, end_bit);

@@ -9,20 +9,21 @@
 
 namespace convoy {
 
-/// Sums arrays over some of the ranks by messages between pairs. They go in pieces, several at a time, so that the link
-/// stays busy while a rank adds. Every member gets the same bits, and no timing changes them.
+/// Sums arrays over some of the ranks by point-to-point messages. An array is sent in pieces, several at a time, so
+/// that the link stays busy while a rank adds. Every member gets the same bits, whatever the timing.
 class P2PAllreduce {
  public:
-  /// `members` are ranks of `channel`, this one among them, in the same order on each.
+  /// `members` are ranks of `channel`, including this rank. Every member must list them in the same order.
   P2PAllreduce(Communicator& channel, std::vector<int> members);
 
   int size() const { return static_cast<int>(members_.size()); }
 
-  /// Collective over the members. Each sends the least that it can, in 2 (size - 1) hops, and only to its neighbour.
+  /// Ring allreduce, collective over the members. Each member sends the fewest bytes possible, in 2 (size - 1) hops,
+  /// and only to its neighbour.
   void sum_in_ring(ReduceBuffer& array, int64_t piece_bytes);
 
-  /// Likewise, in 2 log2(size) hops; a short array that is exact takes half as many. Members past a power of two hand
-  /// their whole array to another.
+  /// Recursive halving and doubling, collective over the members. It takes 2 log2(size) hops, or half as many for a
+  /// short array that is not rounded. Members beyond the largest power of two hand their whole array to another member.
   void sum_by_halving(ReduceBuffer& array);
 
  private:
@@ -34,14 +35,14 @@ class P2PAllreduce {
     int to = 0;
     Range in;
     int from = 0;
-    bool adds = false;  ///< what comes is a term, and not a sum
+    bool adds = false;  ///< add the received piece to the array, rather than store it
   };
 
   struct Slot {
     Hop hop;
     Transfer sent;
     Transfer received;
-    std::vector<double> out;  // as room of any type
+    std::vector<double> out;  // a buffer, aligned for any value type
     std::vector<double> in;
     std::byte* arrival = nullptr;
   };
@@ -53,12 +54,12 @@ class P2PAllreduce {
 
   void trade(ReduceBuffer& array, int partner, Range out, Range in, bool adds);
 
-  /// Sums `part` over the members that differ from this one in `bit` and higher bits below `end_bit`.
+  /// Sums `part` over the members whose index differs from this rank's only in the bits from `bit` to below `end_bit`.
   void halve(ReduceBuffer& array, Range part, int bit, int end_bit);
 
   Communicator& channel_;
   std::vector<int> members_;
-  int place_;  // of this rank
+  int place_;  // this rank's index in members_
   std::array<Slot, kMostPiecesInFlight> slots_;
 };
 

@@ -23,7 +23,7 @@ CONVOY_VECTOR_CLONES void keep_rounded(std::span<const float> rounded, float* va
   }
 }
 
-/// Calls `work(offset, block)` with room for each stretch of `count` values.
+/// Cuts `count` values into blocks, and calls `work(offset, block)` with scratch space for each.
 template <typename Work>
 void in_blocks(int64_t count, const Work& work) {
   std::array<float, kValuesRoundedAtOnce> block;

@@ -8,8 +8,8 @@
 
 namespace convoy {
 
-/// An array that is being summed in place, as a P2PAllreduce sees it: how its parts look on the wire. `spare` has room
-/// for the part, and may be used for it.
+/// An array that a P2PAllreduce sums in place, and the encoding of its parts on the wire. In each call, `spare` is
+/// scratch space large enough for the encoded part.
 class ReduceBuffer {
  public:
   virtual ~ReduceBuffer() = default;
@@ -18,18 +18,18 @@ class ReduceBuffer {
   virtual int64_t wire_bytes() const = 0;  ///< of one value
   virtual bool is_exact() const = 0;
 
-  /// The part as it is sent. The array is left with just the values that the receiver will read.
+  /// Returns the encoded part. The array's own values are rounded to exactly what the receiver will decode.
   virtual const std::byte* outgoing(Range part, std::byte* spare) = 0;
 
-  /// Adds another rank's.
+  /// Adds another rank's encoded values to `part`.
   virtual void add(Range part, const std::byte* term) = 0;
 
-  /// Where a finished sum is to be received, before take() puts it in the array.
+  /// Returns where to receive the finished sum of `part`. take() then stores that sum in the array.
   virtual std::byte* landing(Range part, std::byte* spare) = 0;
   virtual void take(Range part, const std::byte* sum) = 0;
 };
 
-/// For float and double.
+/// Sends floats or doubles unchanged.
 template <typename Value>
 class ExactReduceBuffer final : public ReduceBuffer {
  public:
@@ -49,8 +49,8 @@ class ExactReduceBuffer final : public ReduceBuffer {
   std::span<Value> values_;
 };
 
-/// Travels as bf16 or f16, and is added up in float. What a rank rounds away, of its own values or of a partial sum, it
-/// adds to its `residual`. So the sum and all the ranks' residuals together are exact.
+/// Sends bf16 or f16, and adds in float. Each rank adds to `residual` what it rounds away from its own values or from a
+/// partial sum. So the sum plus all the ranks' residuals is exact (error feedback).
 class RoundedReduceBuffer final : public ReduceBuffer {
  public:
   RoundedReduceBuffer(std::span<float> values, DType wire, std::span<float> residual)

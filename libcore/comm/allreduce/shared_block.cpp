@@ -12,7 +12,7 @@
 namespace convoy {
 
 std::unique_ptr<SharedBlock> SharedBlock::make(size_t size) {
-  // `ulimit -f` holds here too, and passing it raises a signal.
+  // `ulimit -f` applies to a memfd too, and exceeding it raises a signal.
   if (rlimit largest_file{}; getrlimit(RLIMIT_FSIZE, &largest_file) != 0 || size > largest_file.rlim_cur)
     return nullptr;
   const int descriptor = memfd_create("convoy", MFD_CLOEXEC);
@@ -24,7 +24,7 @@ std::unique_ptr<SharedBlock> SharedBlock::make(size_t size) {
 
 std::unique_ptr<SharedBlock> SharedBlock::find(const Address& address) {
   const std::string path = fmt::format("/proc/{}/fd/{}", address.process, address.descriptor);
-  // In another container the number is another process's, whose files must be left alone.
+  // In another container the same id belongs to another process, whose files must not be opened.
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || status.st_dev != address.device || status.st_ino != address.inode)
     return nullptr;

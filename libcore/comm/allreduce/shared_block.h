@@ -7,11 +7,11 @@
 
 namespace convoy {
 
-/// Memory that several processes of one host map, at first all zeros. It has no name in any file system, so it takes
-/// nothing from /dev/shm, and it goes with its last user however that one ends.
+/// Zeroed memory that several processes of one host map. It has no name in any file system, so it takes no space in
+/// /dev/shm, and it is freed when its last user ends, even by a crash.
 class SharedBlock {
  public:
-  /// How another process finds a block, for as long as its maker has it. The default finds none.
+  /// Lets another process find a block, while the block's creator holds it. A default Address matches no block.
   struct Address {
     int process = -1;
     int descriptor = -1;
@@ -19,7 +19,7 @@ class SharedBlock {
     uint64_t inode = 0;
   };
 
-  /// Both give null if the system will not have it.
+  /// make() and find() return null if the system refuses.
   static std::unique_ptr<SharedBlock> make(size_t size);
   static std::unique_ptr<SharedBlock> find(const Address& address);
 
@@ -30,8 +30,8 @@ class SharedBlock {
   const Address& address() const { return address_; }
   std::span<std::byte> bytes() const { return bytes_; }
 
-  /// Gives a part its pages, near the caller's core, or says that there are none. Touching a part that no process has
-  /// reserved could raise SIGBUS.
+  /// Allocates the pages of a part near the caller's core, or returns false. Touching a part that no process has
+  /// reserved can raise SIGBUS.
   bool reserve(size_t offset, size_t size) const;
 
  private:

@@ -9,15 +9,15 @@
 
 namespace convoy {
 
-/// One rank's end of an allreduce through shared memory. A rank may drop it alone.
+/// One rank's end of an allreduce through shared memory. Destroying it is not collective.
 struct SharedSums {
   std::unique_ptr<SharedBlock> block;
   HostAllreduce allreduce;
 };
 
-/// Collective. Joins the ranks of each host, where `hosts` is from Communicator::find_hosts(). Gives nothing on any
-/// rank if each is alone on its host, or if one cannot have the memory or has CONVOY_SHARED_MEMORY=0. `ranks` must
-/// outlive it.
+/// Collective. Sets up shared memory among the ranks of each host. `hosts` comes from Communicator::find_hosts().
+/// Returns nothing on all ranks if every rank is alone on its host, or if any rank cannot get the memory or has
+/// CONVOY_SHARED_MEMORY=0. `ranks` must outlive the result.
 std::optional<SharedSums> open_shared_sums(Communicator& ranks, const std::vector<int>& hosts);
 
 }  // namespace convoy

@@ -8,7 +8,7 @@
 namespace convoy {
 namespace {
 
-// MPI reads the network only inside a call, a little at a time, so one empty probe proves nothing.
+// MPI reads the interconnect only inside a call, a little at a time, so one empty probe proves nothing.
 constexpr int kProbesForNothing = 16;
 
 struct OutgoingBeat {
@@ -16,7 +16,7 @@ struct OutgoingBeat {
   MPI_Request request = MPI_REQUEST_NULL;
 };
 
-/// What outlives the channel, until MPI ends.
+/// The state that must outlive the channel, until MPI ends.
 struct HeartbeatTraffic {
   MPI_Comm handle = MPI_COMM_NULL;                        // MPI_Finalize frees it
   std::map<std::pair<int, bool>, OutgoingBeat> outgoing;  // by rank and is_verdict

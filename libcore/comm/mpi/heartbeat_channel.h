@@ -7,8 +7,8 @@
 
 namespace convoy {
 
-/// Carries heartbeats between ranks, on one thread, beside the job's own messages. No call waits for another rank or
-/// throws: a failure shows as silence.
+/// Carries heartbeats between ranks, apart from the job's own messages. Use it from one thread. No call waits for
+/// another rank or throws, so a failure shows only as missing heartbeats.
 class HeartbeatChannel {
  public:
   struct Arrival {
@@ -18,16 +18,18 @@ class HeartbeatChannel {
 
   virtual ~HeartbeatChannel() = default;
 
-  /// Drops the heartbeat if the last one to that rank has not left yet. A verdict does not queue behind those.
+  /// Drops the heartbeat if the previous one to that rank has not left yet. A heartbeat that aborts the job has a slot
+  /// of its own, so ordinary ones cannot make it be dropped.
   virtual void post(const Heartbeat& beat, int to) = 0;
 
   virtual std::optional<Arrival> poll() = 0;
 };
 
-/// Collective, after start_mpi(). Null if some rank's MPI cannot serve two threads at once.
+/// Collective. Call it after start_mpi(). Returns null if some rank's MPI cannot serve two threads at once.
 std::unique_ptr<HeartbeatChannel> open_heartbeat_channel();
 
-/// Collective, once the channel is no longer used. MPI requires that every message is received before it ends.
+/// Collective. Call it once the heartbeat channel is no longer used. MPI requires that every message is received before
+/// it ends.
 void receive_last_heartbeats();
 
 }  // namespace convoy

@@ -18,7 +18,7 @@ namespace {
 // MPI counts in int.
 constexpr size_t kLargestMpiCount = size_t{1} << 27;
 
-// Messages have tag 0. A probe that finds one need not move any other along.
+// All messages have tag 0. A probe that finds a message may make no other progress, so progress probes for this tag.
 constexpr int kUnusedTag = 1;
 
 void check_mpi(int code, const char* action) {
@@ -57,7 +57,8 @@ class MpiCommunicator final : public Communicator {
     MPI_Comm_size(handle_, &size_);
   }
 
-  // Freeing a duplicate is collective, and one rank may be here alone, on its way to abort. MPI_Finalize frees them.
+  // Freeing a duplicate is collective, but a rank that is about to abort may get here alone. So duplicates are left for
+  // MPI_Finalize to free.
   ~MpiCommunicator() override {
     if (handle_ != MPI_COMM_WORLD) return;
     receive_last_heartbeats();
@@ -176,7 +177,8 @@ class MpiCommunicator final : public Communicator {
 
 std::unique_ptr<Communicator> start_mpi() {
   int provided = 0;
-  // For the watchdog and couriers. Every tool asks for it, so that allreduce-bench measures what train gets.
+  // The watchdog and ProgressThread need MPI_THREAD_MULTIPLE. Every tool asks for it, so that allreduce-bench measures
+  // what train gets.
   check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided), "start");
   enter_stage(Stage::FirstExchange);
   return std::make_unique<MpiCommunicator>(MPI_COMM_WORLD);

@@ -7,10 +7,10 @@
 
 namespace convoy {
 
-/// Starts MPI, which ends again with the communicator.
+/// Initializes MPI. Destroying the communicator finalizes MPI.
 std::unique_ptr<Communicator> start_mpi();
 
-/// Such as "Open MPI v4.1.4".
+/// The MPI library's name and version, such as "Open MPI v4.1.4".
 std::string mpi_library_name();
 
 }  // namespace convoy

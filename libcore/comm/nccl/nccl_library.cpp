@@ -39,8 +39,8 @@ std::string nccl_version_text() {
   return fmt::format("NCCL {}.{}.{}", code / 10000, code / 100 % 100, code % 100);
 }
 
-/// Aborting frees this rank's queued work, but may itself wait for the other ranks of its host. The process is about
-/// to end, so then it is left behind.
+/// ncclCommAbort frees this rank's queued work, but may wait for the other ranks of the host. The process is about to
+/// end, so an abort that takes too long is left running on its thread.
 void abandon(ncclComm_t comm) {
   std::packaged_task<void()> abort([comm] { ncclCommAbort(comm); });
   const std::future<void> aborted = abort.get_future();

@@ -35,7 +35,7 @@ class PostOffice {
     deliver(box);
   }
 
-  /// Returns a number for has_come().
+  /// Starts a receive, and returns its number for has_come().
   uint64_t expect(const Route& route, std::span<std::byte> bytes) {
     const std::scoped_lock lock(mutex_);
     Mailbox& box = boxes_[route];
@@ -44,7 +44,7 @@ class PostOffice {
     return receives_;
   }
 
-  /// Says so once. It waits a little first, since ranks that are threads often outnumber the cores.
+  /// Returns true only once for each receive. It waits briefly, since ranks that are threads often outnumber the cores.
   bool has_come(uint64_t receive) {
     std::unique_lock lock(mutex_);
     return delivered_.wait_for(lock, std::chrono::microseconds(200), [&] { return filled_.erase(receive) > 0; });

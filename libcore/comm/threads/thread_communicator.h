@@ -7,11 +7,11 @@
 
 namespace convoy {
 
-/// The ranks of a job whose ranks are threads of this process: one communicator for each. They are dealt in turn to
-/// make-believe `hosts`.
+/// Makes a communicator for each rank of a job whose ranks are threads of this process. The ranks are assigned
+/// round-robin to `hosts` simulated hosts.
 std::vector<std::unique_ptr<Communicator>> make_thread_communicators(int size, int hosts = 1);
 
-/// A job of one rank.
+/// Makes the communicator of a job with one rank. It needs no MPI.
 std::unique_ptr<Communicator> make_solo_communicator();
 
 }  // namespace convoy
