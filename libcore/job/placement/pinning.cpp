@@ -20,8 +20,8 @@ std::vector<CpuSet> cores_among(std::vector<CpuPlace> cpus) {
   return cores;
 }
 
-/// There are no fewer `threads` than cores, and no more than their processors. A thread that is alone on a core gets
-/// all of its processors, so that two such jobs need not meet on the first.
+/// `threads` must lie between the number of cores and the number of their processors. A thread that is alone on a core
+/// gets all of the core's processors, so that two such jobs do not both land on the first one.
 std::vector<CpuSet> deal_cores(const std::vector<CpuSet>& cores, int64_t threads) {
   std::vector<int64_t> tenants(cores.size());
   for (size_t core = 0; threads > 0; core = (core + 1) % cores.size()) {

@@ -10,8 +10,8 @@
 namespace convoy {
 namespace {
 
-/// Collective. The cores that the scheduler gave the job on this rank's host, or 0. Slurm tells each host its own. PBS
-/// and Grid Engine tell all of them to the job script, and so to rank 0.
+/// Collective. The cores that the scheduler gave the job on this rank's host, or 0. Slurm tells each host its own
+/// count. PBS and Grid Engine give every host's count to the job script, and so to rank 0.
 int cores_granted_here(Communicator& ranks, const std::vector<RankPlace>& places) {
   std::vector<int> granted;
   for (const RankPlace& place : places) granted.push_back(granted_cores(place.host));

@@ -14,7 +14,8 @@ constexpr double kBeatsInTimeout = 50;
 constexpr double kLongestInterval = 2;
 constexpr double kBeatsBetweenDeputies = 3;
 constexpr int64_t kLastDeputyTurn = 3;
-// Rank 0 gives up this long before the timeout: the deputies' turns, and time to hear a beat and to end the job.
+// Rank 0 gives up this many heartbeats before the timeout. That leaves time for the deputies' turns, for a heartbeat to
+// arrive and for the job to end.
 constexpr double kBeatsInHand = kLastDeputyTurn * kBeatsBetweenDeputies + 4;
 constexpr const char* kResumeHint = "--resume goes on from the last checkpoint";
 constexpr const char* kInterfaceHint =
@@ -109,13 +110,13 @@ std::string HeartbeatMonitor::name(const std::vector<int>& culprits) const {
   return fmt::format("{}, like {},", first, count_text(std::ssize(culprits) - 1, "other rank"));
 }
 
-/// If several hosts fall silent together, and no other is heard, the fault is more likely this one's.
+/// If all of several other hosts fall silent together, this rank's own host is more likely the one that is cut off.
 bool HeartbeatMonitor::is_cut_off(const std::vector<int>& silent) const {
   if (rank_ != 0 || hosts_[silent[0]] == hosts_[0]) return false;
   std::set<std::string> lost;
   for (size_t rank = 0; rank < hosts_.size(); ++rank) {
     if (hosts_[rank] == hosts_[0]) continue;
-    // Their last heartbeats did not come at once.
+    // Half the limit is enough, since the hosts' last heartbeats came at different times.
     if (now_ - watched_[rank].heard_at < patience_ / 2) return false;
     lost.insert(hosts_[rank]);
   }

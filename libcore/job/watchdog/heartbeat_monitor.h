@@ -9,33 +9,34 @@
 
 namespace convoy {
 
-/// The watchdog's decisions on one rank, with no clock, thread or network of their own.
+/// Decides from heartbeats, on one rank, whether the job must be aborted. The caller supplies the time and the
+/// messages.
 ///
-/// Rank 0 watches every rank, itself too. Its deputies watch it: rank 1, and the first rank on each other host. Each
-/// deputy waits longer than the one before, so that only one speaks, and the last has spoken before the timeout.
+/// Rank 0 watches every rank, including itself. Its deputies watch rank 0: they are rank 1 and the first rank on each
+/// other host. The deputies' time limits are staggered, to avoid duplicate reports, and all end before the timeout.
 class HeartbeatMonitor {
  public:
-  /// `hosts` has each rank's. Times are in seconds.
+  /// `hosts` has each rank's host name. Times are in seconds.
   HeartbeatMonitor(std::vector<std::string> hosts, int rank, double timeout);
 
   /// The time between heartbeats.
   double interval() const { return interval_; }
 
-  /// The ranks that get this one's heartbeats.
+  /// The ranks that receive this rank's heartbeats.
   std::vector<int> listeners() const { return rank_ == 0 ? deputies_ : std::vector{0}; }
 
-  /// The ranks that may give a verdict, but for this one.
+  /// The other ranks that may decide to abort the job.
   std::vector<int> other_judges() const;
 
-  /// Far more than an interval means that this rank was suspended too, and does not count.
+  /// Advances the time, by at most two intervals. A longer gap means that this rank was suspended too.
   void pass(double seconds);
 
   void hear(int rank, const Heartbeat& beat);
 
-  /// Why the job must end, if it must.
+  /// Returns the reason to abort the job, or nothing if the job may go on.
   std::optional<Error> verdict() const;
 
-  /// On rank 0, the last that was heard of each rank's.
+  /// On rank 0, each rank's Effort from its latest heartbeat.
   std::vector<Effort> efforts() const;
 
  private:
@@ -44,7 +45,7 @@ class HeartbeatMonitor {
     double heard_at = 0;
     double moved_at = 0;
 
-    /// Only heartbeats show that, so a silent rank is not taken for an idle one.
+    /// Counts only up to the last heartbeat, so that a silent rank is not taken for an idle one.
     double idle_time() const { return heard_at - moved_at; }
   };
 
@@ -57,11 +58,11 @@ class HeartbeatMonitor {
   double interval_;
   std::vector<int> deputies_;
   std::vector<Watched> watched_;  // by rank
-  double patience_;               // with a rank that is silent or idle
+  double patience_;               // seconds for which a rank may be silent or idle
   double now_ = 0;
 };
 
-/// For a rank that is still starting MPI, in its first exchanges or shutting down at the timeout.
+/// The error for a rank that, at the timeout, is still starting MPI, in its first exchanges or shutting down.
 Error overdue(int rank, const std::string& host, Stage stage, double timeout);
 
 }  // namespace convoy

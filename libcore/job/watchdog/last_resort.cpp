@@ -15,7 +15,7 @@
 namespace convoy {
 namespace {
 
-// Short, so that mpirun's id cannot pass to another process between two looks.
+// Short, so that mpirun's process id cannot be reused between two checks.
 constexpr int kLookMilliseconds = 50;
 constexpr int64_t kMostDescriptors = 1 << 16;
 

@@ -1,14 +1,15 @@
 #pragma once
 
-// For a job that is being aborted, and must end even though parts of it no longer answer.
+// Forces an aborted job to end, even though parts of it do not respond.
 
 namespace convoy {
 
 /// Ends this process with status 1 after `seconds`, whatever its other threads are stuck in.
 void exit_in(double seconds);
 
-/// Open MPI's mpirun waits for each host's daemon to end, even one that it cannot reach. If this process descends from
-/// mpirun, and not from such a daemon, leaves a process behind that kills mpirun unless it has ended in `seconds`.
+/// Forks a process that kills mpirun if mpirun is still running after `seconds`. Open MPI's mpirun would otherwise wait
+/// for each host's daemon, even an unreachable one. Does nothing if this process was started by such a daemon, or not
+/// by mpirun at all.
 void end_mpirun_in(double seconds);
 
 }  // namespace convoy

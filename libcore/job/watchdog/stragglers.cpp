@@ -29,7 +29,7 @@ MeanStep mean_step(const Effort& from, const Effort& to) {
           (to.seconds - from.seconds) / steps};
 }
 
-/// How many times as long as most others `own` takes, or 1 if it is not slow.
+/// The ratio of `own`'s computing time to the median of the other ranks, or 1 if `own` is not slow.
 double slowdown_of(const MeanStep& own, const std::vector<MeanStep>& all) {
   // Part of a step costs the same for any share, so a smaller share is not expected to take less time.
   std::vector<double> allowances;

@@ -24,11 +24,11 @@ namespace {
 
 // A healthy MPI may need seconds to start or to end.
 constexpr double kLeastAlarmSeconds = 10;
-// For a rank to print its message, and for the launcher to end the others.
+// The time for a rank to print its message, and for the launcher to end the other ranks.
 constexpr double kSecondsToSpeak = 5;
 constexpr double kSecondsBetweenFaultChecks = 0.2;
 
-/// Returns false, at once, when the thread is asked to stop.
+/// Sleeps for `seconds`. Returns false at once if the thread is asked to stop.
 bool doze(const std::stop_token& stop, double seconds) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
@@ -44,7 +44,7 @@ Heartbeat own_heartbeat(clockid_t main_clock) {
           .effort = current_effort()};
 }
 
-/// Printing may block, and so may an abort on a host that is cut off.
+/// Forces the job to end after `seconds`, since printing may block, and so may an abort on a host that is cut off.
 void ensure_end(const std::vector<std::string>& hosts, double seconds) {
   const bool spans_hosts = std::ranges::count(hosts, hosts[0]) < std::ssize(hosts);
   if (spans_hosts) end_mpirun_in(seconds);
@@ -63,7 +63,7 @@ void keep_watch(const std::stop_token& stop, const std::vector<std::string>& hos
     for (const int listener : monitor.listeners()) channel.post(own, listener);
     while (const auto arrival = channel.poll()) {
       if (arrival->beat.is_verdict) {
-        // Its sender may be stuck in printing it, or be unable to reach this host.
+        // The sender may be stuck printing its error, or its abort may not reach this host.
         ensure_end(hosts, 2 * kSecondsToSpeak);
         std::this_thread::sleep_for(std::chrono::duration<double>(kSecondsToSpeak));
         world.abort(EXIT_FAILURE);
@@ -88,7 +88,7 @@ void watch_for_fault(const std::stop_token& stop, const std::vector<std::string>
     if (!doze(stop, kSecondsBetweenFaultChecks)) return;
     fault = check();
   }
-  // Many ranks may meet one fault. Those with the cause go first, and the first few take turns.
+  // Many ranks may see the same fault. Ranks that know the cause report first, and the first few ranks take turns.
   const int rank = world.rank();
   if (!doze(stop, (fault->can_wait ? kSecondsToSpeak : 0) + std::min(rank, 2))) return;
   ensure_end(hosts, kSecondsToSpeak);
@@ -103,7 +103,8 @@ void Alarm::set(double timeout) {
   if (!launch || launch->is_alone()) return;
   const int rank = static_cast<int>(launch->rank);
   thread_ = std::jthread([rank, limit = std::max(timeout, kLeastAlarmSeconds)](const std::stop_token& stop) {
-    // The ranks cannot agree on who speaks, so they take turns. Short naps leave out time spent suspended.
+    // The ranks cannot agree on which one reports, so they take turns. Counting short sleeps leaves out any time that
+    // the process spends suspended.
     const double seconds = limit + std::min(rank, 2) * kSecondsToSpeak;
     for (int64_t naps = 0; static_cast<double>(naps) < seconds; ++naps) {
       if (!doze(stop, 1)) return;

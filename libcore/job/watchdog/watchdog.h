@@ -9,12 +9,12 @@
 #include "comm/communicator.h"
 #include "comm/fault.h"
 
-// Threads that end a job which would otherwise hang, with status 1. On one rank there are none.
+// Threads that end a job which would otherwise hang, with status 1. A job of one rank starts none of them.
 
 namespace convoy {
 
-/// Ends this process if it takes more than `timeout` seconds to start MPI or to shut it down, when a Watchdog cannot
-/// run. It is set from the start, and must outlive the world.
+/// Ends this process if starting MPI or shutting it down takes more than `timeout` seconds. A Watchdog cannot run at
+/// those times. The constructor sets the alarm, which must outlive the world communicator.
 class Alarm {
  public:
   explicit Alarm(double timeout) { set(timeout); }
@@ -26,11 +26,12 @@ class Alarm {
   std::jthread thread_;
 };
 
-/// While one lives on every rank, a rank that is silent or stalled is named, and the job aborted, within `timeout`
-/// seconds. A rank that is steadily slow draws a warning.
+/// Names a silent or stalled rank and aborts the job, within `timeout` seconds. It also warns of a rank that is
+/// steadily slow. Every rank must have a Watchdog.
 class Watchdog {
  public:
-  /// Collective, on the main thread. `world` is join_world()'s. It stands in for `alarm`, and both must outlive it.
+  /// Collective. Call it on the main thread, with `world` from join_world(). `alarm` is suspended while the Watchdog
+  /// lives. `world` and `alarm` must outlive the Watchdog.
   Watchdog(Communicator& world, double timeout, Alarm& alarm);
   ~Watchdog();
   Watchdog(const Watchdog&) = delete;
@@ -42,11 +43,11 @@ class Watchdog {
   std::jthread thread_;
 };
 
-/// Asks `check` several times a second. Once that gives a fault, it is printed with this rank's name and the job is
-/// aborted, unless the main thread comes to destroy the watch first.
+/// Calls `check` several times a second, on a thread of its own. When `check` returns a fault, prints the fault with
+/// this rank's name and aborts the job, unless the main thread destroys the FaultWatch first.
 class FaultWatch {
  public:
-  /// Not collective. `world` must outlive it, and `hosts` has each rank's.
+  /// Not collective. `world` must outlive the FaultWatch. `hosts` has each rank's host name.
   FaultWatch(Communicator& world, const std::vector<std::string>& hosts, std::function<std::optional<Fault>()> check);
 
  private:
