@@ -19,7 +19,7 @@ struct ComputeOptions {
 
   bool allows(Optimization optimization) const { return std::ranges::count(disabled, optimization) == 0; }
 
-  /// For inference on the device that was chosen.
+  /// The planner's options for inference on the chosen device.
   PlanOptions plan_options(const Device& chosen) const {
     return {.disabled = disabled, .narrow_activations = chosen.has_narrow_activations(), .fuses = chosen.fuses()};
   }

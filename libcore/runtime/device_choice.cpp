@@ -14,7 +14,7 @@
 namespace convoy {
 namespace {
 
-/// Collective. Null on all the ranks that ask for Auto, unless each rank has a GPU.
+/// Collective. Opens this rank's GPU. With Auto, returns null unless every rank has a GPU.
 std::unique_ptr<Device> try_gpus(DeviceKind kind, const DeviceRequest& request, Communicator& ranks) {
   std::unique_ptr<Device> gpu;
   std::string obstacle;
@@ -41,7 +41,7 @@ std::unique_ptr<Device> try_gpus(DeviceKind kind, const DeviceRequest& request, 
 
 /// Collective.
 int64_t least_free_bytes(const Accelerator& device, Communicator& ranks) {
-  // First, so that ranks which share a device have all opened it before any looks.
+  // This exchange comes first, so that all ranks that share a device have opened it before any reads its free memory.
   const std::vector<std::string> ids = all_texts(ranks, device.unique_id());
   const int64_t free = together(ranks, [&] { return device.free_bytes(); });
   return std::ranges::min(all_values<int64_t>(ranks, free / std::ranges::count(ids, device.unique_id())));

@@ -8,25 +8,25 @@
 
 namespace convoy {
 
-/// One rank's device, and what all the ranks may count on.
+/// This rank's device, and the device memory that every rank can rely on.
 struct ChosenDevice {
   DeviceKind kind = DeviceKind::Cpu;  ///< never Auto
   std::unique_ptr<Device> device;
-  int64_t own_bytes = 0;  ///< of an accelerator: the least memory that any rank has free there
+  int64_t own_bytes = 0;  ///< for an accelerator, the least free memory that any rank has on its own
 
   bool is_accelerator() const { return device->accelerator() != nullptr; }
 
-  /// As choose_workers(), but that an accelerator is one worker.
+  /// As choose_workers(), except that an accelerator has a single worker.
   WorkSplit workers(int threads, int64_t share, int64_t gradient_values) const {
     return is_accelerator() ? WorkSplit() : choose_workers(threads, share, gradient_values);
   }
 
-  /// Throws Error unless there is room for `device_bytes` where the device computes, and `host_bytes` besides.
+  /// Throws Error unless `device_bytes` fit in the device's memory and a further `host_bytes` fit in the host's.
   void check_room(int64_t device_bytes, int64_t host_bytes, const Placement& placement) const;
 };
 
-/// Collective, and fails on all ranks together. Auto is a GPU if every rank has one; where there is a driver and it
-/// is not, rank 0 says why.
+/// Collective, and fails on all ranks together. Auto picks the GPU if every rank has one. If Auto picks the CPU
+/// although a GPU driver is installed, rank 0 prints the reason.
 ChosenDevice choose_device(const ComputeOptions& options, Communicator& ranks, const Placement& placement,
                            bool is_deterministic = false);
 

@@ -18,7 +18,7 @@
 namespace convoy {
 namespace {
 
-/// NCCL's link, and a thread that ends the job if it fails.
+/// An NCCL communicator, and a thread that aborts the job if NCCL fails.
 class WatchedLink final : public DeviceCommunicator {
  public:
   WatchedLink(std::unique_ptr<NcclCommunicator> device_comm, const Accelerator& device, Communicator& ranks,
@@ -27,7 +27,7 @@ class WatchedLink final : public DeviceCommunicator {
         device_comm_(std::move(device_comm)),
         watch_(ranks, hosts, [this] { return device_comm_->fault(); }) {}
 
-  /// The last sums finish while they are still watched. After a failure they may never finish.
+  /// Waits for the last sums while they are still watched, except after a failure, when they may never finish.
   ~WatchedLink() override {
     if (std::uncaught_exceptions() == 0) device_.drain();
   }
@@ -63,7 +63,7 @@ const NcclLibrary& require_nccl(const Accelerator& device, Communicator& ranks, 
   return *together(ranks, [] { return reinterpret_cast<OpenNccl*>(module_entry("nccl"))(); });
 }
 
-/// Collective. All that can be checked is checked first, since NCCL's own start has no way out for the other ranks.
+/// Collective. Checks all it can beforehand, since a rank that fails inside NCCL's start leaves the other ranks stuck.
 std::unique_ptr<DeviceCommunicator> join_by_nccl(const NcclLibrary& nccl, const Accelerator& device,
                                                  Communicator& ranks, const std::vector<std::string>& hosts) {
   require_agreement(ranks, together(ranks, [&] { return nccl.describe(); }), "the versions of NCCL",
@@ -80,7 +80,7 @@ std::unique_ptr<DeviceCommunicator> join_by_nccl(const NcclLibrary& nccl, const 
     device_comm = nccl.join(id, ranks.rank(), ranks.size(), device.native(Queue::Exchange));
   } catch (...) {
     failure = std::current_exception();
-    // The others may still be waiting for this rank inside NCCL, and never come to hear of it.
+    // The other ranks may be waiting for this rank inside NCCL, and never learn of the failure.
     lone_failure.emplace(ranks, hosts, [error = as_error(failure)] { return Fault{error, true}; });
   }
   share_failure(ranks, failure);

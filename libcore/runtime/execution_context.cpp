@@ -19,7 +19,7 @@ ExecutionContext::ExecutionContext(const Device& chosen_device, const WorkSplit&
   const bool pins = device.accelerator() == nullptr && std::ssize(placement.pins) == thread_pool.size() * threads;
   thread_pool.run([&](int worker) {
     if (pins) {
-      // Before the worker starts its other threads, which inherit these.
+      // Pin before the worker starts its other threads, which inherit its affinity.
       CpuSet own;
       for (const CpuSet& cpus : std::span(placement.pins).subspan(worker * threads, threads))
         own.insert(own.end(), cpus.begin(), cpus.end());

@@ -12,7 +12,8 @@
 
 namespace convoy {
 
-/// What the workers of one process share. Make it, use it and destroy it on one thread, which is worker 0.
+/// The device, threads and weights that the workers of one process share. Construct, use and destroy it on one thread,
+/// which becomes worker 0.
 struct ExecutionContext {
   /// Pins the workers, if the placement has pins and the split uses them all. The weights start as zeros.
   ExecutionContext(const Device& device, const WorkSplit& split, const Placement& placement, int64_t weight_values);
@@ -22,21 +23,21 @@ struct ExecutionContext {
   ExecutionContext(const ExecutionContext&) = delete;
   ExecutionContext& operator=(const ExecutionContext&) = delete;
 
-  /// As ThreadPool::run(), for the work of a step.
+  /// As ThreadPool::run(), and timed if the step is being profiled.
   void run(FunctionRef<void(int)> task) { clock == nullptr ? thread_pool.run(task) : clock->run(thread_pool, task); }
 
-  /// As the device's, for an array that is laid out like the weights or their gradient. Each worker writes the slice
-  /// that it updates, since the system puts a page near the thread that first touches it.
+  /// As Device::upload(), for an array that is laid out like the weights or their gradient. Each worker writes the
+  /// slice that it updates, since the system puts a page near the thread that first touches it.
   void upload(std::span<const float> source, float* destination);
 
-  /// An array of the device's that the host can read: the array itself, or else a copy in `spare`.
+  /// Returns a device array in a form that the host can read: the array itself on a CPU, or else a copy in `spare`.
   std::span<const float> readable(std::span<const float> array, std::vector<float>& spare) const;
 
-  /// All the workers' threads, or nothing if the device is not the host.
+  /// A pool of all the workers' threads, or nothing if the device is an accelerator.
   std::optional<ThreadPoolRef> pool_ref();
 
   const Device& device;
-  ThreadPool thread_pool;  ///< a member for each worker
+  ThreadPool thread_pool;  ///< one thread for each worker
   DeviceBuffer weights;
   StepClock* clock = nullptr;  ///< set only during a step that is profiled
 

@@ -40,7 +40,7 @@ Executor::Executor(ExecutionContext& context, Program program, const WorkSplit& 
       losses_(split.samples_at_once()),
       outputs_(split.samples_at_once() * output_values_) {
   if (sample_counts.empty()) sample_counts = {1};  // a rank with no samples still takes part
-  // Each is made on its own thread, whose memory it should lie near.
+  // Each worker is constructed on its own thread, so that its memory lies near that thread.
   context.thread_pool.run([&](int worker) {
     workers_[worker] =
         std::make_unique<Worker>(context.device, program_, context.weights.floats(), sample_counts, split);

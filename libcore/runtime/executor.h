@@ -10,13 +10,13 @@
 
 namespace convoy {
 
-/// Cuts a share of a round into the split's micro-batches, which it leaves without gradients.
+/// Cuts a rank's share of an accumulation step into the micro-batches of `split`. Their `gradient` is left null.
 void spread_evenly(const WorkSplit& split, Range positions, std::vector<MicroBatch>& micro_batches);
 
-/// Runs one plan on all the workers of a process, a round at a time.
+/// Runs one program on all the workers of a process, one accumulation step at a time.
 class Executor {
  public:
-  /// `context` must outlive it. `sample_counts` are the sizes that a micro-batch can have.
+  /// `context` must outlive the Executor. `sample_counts` are the sizes that a micro-batch can have.
   Executor(ExecutionContext& context, Program program, const WorkSplit& split, std::vector<int64_t> sample_counts);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
@@ -24,28 +24,30 @@ class Executor {
   const Program& program() const { return program_; }
   const WorkSplit& split() const { return split_; }
 
-  /// For a caller that leads the kernels of a split of one worker itself.
+  /// For a caller that runs the kernels itself. The split must have one worker.
   Worker& only_worker() { return *workers_.at(0); }
 
-  /// Call whenever the weights have changed.
+  /// Copies the weights into the layouts that the kernels read. Call it whenever the weights have changed.
   void pack_weights();
 
-  /// Turns to a share of a round, whose micro-batches are dealt to the workers in turn. Both must last as long as it.
+  /// Starts this rank's share of an accumulation step. The micro-batches go to the workers round-robin. Both arguments
+  /// must stay valid until the accumulation step ends.
   void start_accum_step(const Batch& share, std::span<const MicroBatch> micro_batches);
 
-  /// The same for a plan that does not train, with the samples spread evenly.
+  /// Starts an accumulation step of a program that does not train, with the samples spread evenly over the workers.
   void start_accum_step(const Batch& share);
 
-  /// A round's segments are run in order, and after the last, losses() is the round's.
+  /// Run the segments of an accumulation step in order. After the last segment, losses() has each sample's loss.
   void run(const Segment& segment, const StepContext& step_context);
 
-  /// After a segment that ends in a pooling, each sample's statistics. The next segment takes them back as they are
-  /// then.
+  /// Each sample's statistics, after a segment that ends in a batch norm sync. The caller overwrites them, and the next
+  /// segment reads the new values.
   std::span<float> statistics() { return std::span(statistics_).first(samples_ * values_of(synced_.value())); }
 
   std::span<const float> losses() const { return std::span(losses_).first(samples_); }
 
-  /// For a training plan, empty; or if its stem updates rows, the gradients of the stem's outputs.
+  /// The network's outputs for each sample. In training it is empty, unless the sparse prefix updates rows: then it
+  /// holds the gradients of the prefix's outputs.
   std::span<const float> outputs() const { return std::span(outputs_).first(samples_ * output_values_); }
 
  private:
@@ -57,16 +59,16 @@ class Executor {
   WorkSplit split_;
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<DeviceBuffer> packed_;
-  std::vector<std::pair<size_t, int64_t>> repacked_;  // calls and parts, but for weights that training leaves alone
+  std::vector<std::pair<size_t, int64_t>> repacked_;  // (call, part) pairs to pack again; omits frozen weights
   std::optional<TensorId> output_;
   int64_t output_values_;
   int64_t samples_ = 0;
   const Batch* share_ = nullptr;
   std::span<const MicroBatch> micro_batches_;
   std::vector<MicroBatch> even_micro_batches_;
-  std::optional<TensorId> synced_;  // whose values are in statistics_
+  std::optional<TensorId> synced_;  // the tensor whose values are in statistics_
   std::vector<float> statistics_;
-  std::vector<float> new_statistics_;  // one worker fills these while another still reads the last
+  std::vector<float> new_statistics_;  // a worker fills these while another still reads statistics_
   std::vector<float> losses_;
   std::vector<float> outputs_;
 };

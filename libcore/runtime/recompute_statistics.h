@@ -6,8 +6,9 @@
 
 namespace convoy {
 
-/// Replaces the running statistics of the model's batch norms by their means over groups of 32 of `data`, in one
-/// shuffled pass without dropout, on this process alone. Labels are not needed. Throws Error if the data does not fit.
+/// Recomputes the running statistics of the model's batch norms, as means over groups of 32 samples of `data`. It makes
+/// one shuffled pass without dropout, in this process alone, and needs no labels. Throws Error if the data does not
+/// fit.
 void recompute_statistics(Model& model, const Dataset& data, const ComputeOptions& options);
 
 }  // namespace convoy

@@ -4,14 +4,15 @@
 #include "data/dataset.h"
 #include "model/model.h"
 
-// Getting every rank the same inputs. The collectives here fail on all ranks together.
+// Gives every rank the same inputs. These collectives fail on all ranks together.
 
 namespace convoy {
 
-/// Collective. Every rank opens the shards, and they must be the same ones. Only rank 0 reads a pipe.
+/// Collective. Opens the shards on every rank, and checks that all ranks have the same data. Only rank 0 reads a pipe,
+/// and it sends the other ranks a copy.
 Dataset open_dataset_everywhere(Communicator& ranks, const std::vector<Path>& paths);
 
-/// Collective. Gives every rank rank 0's model.
+/// Collective. Copies rank 0's model to every rank.
 void broadcast_model(Communicator& ranks, Model& model);
 
 }  // namespace convoy

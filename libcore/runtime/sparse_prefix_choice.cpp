@@ -10,9 +10,9 @@ namespace convoy {
 namespace {
 
 constexpr double kFullestImages = 0.25;
-// Each entry costs a scalar product, where the dense kernels have vectors.
+// Low, because each nonzero costs a scalar multiplication, while the dense kernels use vectors.
 constexpr double kFullestRows = 0.005;
-// Updating only the columns of a batch saves more than that.
+// Higher than kFullestRows, because updating only the columns that a batch uses saves more.
 constexpr double kFullestUpdatedRows = 0.02;
 constexpr int64_t kNarrowestSparseRows = 512;
 constexpr int64_t kProbedSamples = 8;
@@ -83,7 +83,7 @@ std::vector<LitPixels> follow_pixels(const SparsePrefix& prefix, const Dataset& 
                 lit[i].outputs + weight * static_cast<double>(pixels.size())};
     }
   }
-  // What the probe has missed is taken to lie in full images.
+  // Nonzeros that the probed samples do not account for are assumed to lie in full images.
   const double missed = std::max(0.0, share_of_nonzeros(data) - probed_share);
   for (size_t i = 0; i < lit.size(); ++i) {
     lit[i].sources += missed * static_cast<double>(pixel_count(prefix.layers[i].input));
@@ -115,7 +115,7 @@ double sparse_cost(const PrefixLayer& layer, const LitPixels& lit, bool trains) 
 double dense_cost(const PrefixLayer& layer, bool trains) {
   const int64_t values = element_count(layer.output);
   const double moving = (values > kMostCachedValues ? kUncachedDenseValue : kDenseValue) * static_cast<double>(values);
-  // Only twice in training, since a pool mostly follows, whose zeros the backward pass skips.
+  // Training costs only twice as much, since a pooling layer usually follows, and the backward pass skips its zeros.
   return (static_cast<double>(multiply_adds(layer.op, layer.input)) + moving) * (trains ? 2 : 1);
 }
 
@@ -176,7 +176,7 @@ PrefixChoice choose_sparse_prefix(const ModelInfo& model, const Dataset& data, c
 }
 
 PrefixChoice prefix_updating_rows(const ModelInfo& model, const Dataset& data) {
-  // With its dropout, which inference leaves out.
+  // Rewrite for training, to keep the dropout that inference leaves out.
   const Network network = rewrite(model.graph, model.loss, {.training = true});
   const auto* dense = std::get_if<Dense>(&network[0].op);
   if (data.schema().kind != InputKind::Sparse || dense == nullptr || prefix_candidates(network) == 0) return {};

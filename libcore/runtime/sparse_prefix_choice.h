@@ -7,15 +7,16 @@
 
 namespace convoy {
 
-/// Whether the data is so empty that a SparsePrefix is worth a thought, or a word if it cannot have one.
+/// Whether the data is sparse enough to consider a SparsePrefix, or to tell the user when none can be used.
 bool is_mostly_zeros(const Dataset& data);
 
-/// The stem that is likely to make a plan with these options fastest, or none. For images it reads a few samples, and
-/// follows their pixels through the layers. It depends on nothing about the job but the device.
+/// Chooses the sparse prefix, if any, that is likely to make the program fastest. For images it reads a few samples,
+/// and follows their nonzero pixels through the layers. The choice depends on the device, but on nothing else about the
+/// job.
 PrefixChoice choose_sparse_prefix(const ModelInfo& model, const Dataset& data, const SampleEncoder& encoder,
                                   const PlanOptions& options, const Device& device);
 
-/// The stem that updates rows, or none if the model's first layer is not a dense one that sparse rows feed.
+/// The sparse prefix that updates rows, or none unless the data is sparse rows and the model's first layer is dense.
 PrefixChoice prefix_updating_rows(const ModelInfo& model, const Dataset& data);
 
 }  // namespace convoy

@@ -8,8 +8,8 @@
 
 namespace convoy {
 
-/// Copies arrays to the host, sums them there, and copies the sums back. Each call waits for the exchange queue. Making
-/// it is not collective. `device` must outlive it.
+/// Makes a DeviceCommunicator that copies arrays to the host, sums them there, and copies the sums back. Each sum waits
+/// for the exchange queue. This call is not collective. `device` must outlive the result.
 std::unique_ptr<DeviceCommunicator> make_staged_communicator(const Accelerator& device,
                                                              std::unique_ptr<Allreduce> allreduce);
 

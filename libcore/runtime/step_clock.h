@@ -23,19 +23,20 @@ enum class ProfilePhase : uint8_t {
 };
 constexpr size_t kPhaseCount = 9;
 
-/// Totals over some steps of one rank. What the workers do side by side counts with its mean over them, so that the
-/// parts add up to the time that passed.
+/// Time totals over some steps of one rank. Work that the workers do in parallel counts as its mean over the workers,
+/// so that the parts add up to the elapsed time.
 struct StepTimes {
   int64_t steps = 0;
   int64_t samples = 0;
-  std::vector<double> calls;  ///< in seconds, by call of the plan
+  std::vector<double> calls;  ///< in seconds, for each call of the program
   std::array<double, kPhaseCount> phases{};
 
   double& operator[](ProfilePhase phase) { return phases[static_cast<size_t>(phase)]; }
   double seconds() const;
 };
 
-/// Books each moment of a step to one chore or call. But for calls_of(), it is for the thread that leads the team.
+/// Charges each moment of a step to one ProfilePhase or one call of the program. Only worker 0's thread may use it,
+/// except for calls_of().
 class StepClock {
  public:
   StepClock(int workers, size_t calls);
@@ -43,13 +44,13 @@ class StepClock {
   void start_step();
   void finish_step(int64_t samples);
 
-  /// Returns the chore that it turns from.
+  /// Switches to `phase`, and returns the previous phase.
   ProfilePhase turn_to(ProfilePhase phase);
 
-  /// As ThreadPool::run(). The time in which members are idle is taken from the current chore, and counts as waiting.
+  /// As ThreadPool::run(). The workers' idle time is moved from the current phase to ProfilePhase::AwaitingWorkers.
   void run(ThreadPool& thread_pool, FunctionRef<void(int)> task);
 
-  /// Where a worker adds up the seconds of each call. It makes them within run(), as part of ProfilePhase::Copying.
+  /// Where a worker adds up the seconds of each call. The calls must run inside run(), during ProfilePhase::Copying.
   std::span<double> calls_of(int worker) { return calls_[worker]; }
 
   StepTimes times() const;
@@ -58,12 +59,12 @@ class StepClock {
   Stopwatch time_;
   double turned_at_ = 0;
   ProfilePhase phase_ = ProfilePhase::Other;
-  StepTimes totals_;                        // with the calls still in the copying
+  StepTimes totals_;                        // its Copying phase still includes the calls' time
   std::vector<std::vector<double>> calls_;  // by worker
   std::vector<double> busy_;                // by worker, in the last run()
 };
 
-/// Books its lifetime to a chore, less that of those within it. Without a clock it does nothing.
+/// Charges its lifetime to a phase, less the time of any TimedPhase nested in it. With a null clock it does nothing.
 class TimedPhase {
  public:
   TimedPhase(StepClock* clock, ProfilePhase phase)

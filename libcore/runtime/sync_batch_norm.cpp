@@ -55,7 +55,7 @@ void SyncBatchNorm::sum_groups(const BatchNormSync& norm_sync, const float* stat
   };
   if (split_.leaf == 0) return sum_each(groups_, live_groups_, sums_);
 
-  // A leaf is on one rank, so the ranks add only zeros to its sums.
+  // A leaf lies on one rank, so the other ranks add only zeros to its sums.
   const Leaves leaves = split_.leaves(groups_.batch);
   const Range all = leaves.touched_by(groups_.positions(live_groups_));
   sum_each(leaves, all, leaf_sums_);
