@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "data/dataset.h"
 
-// What the public classes share.
+// Helpers that the public Dataset and Model share.
 
 namespace convoy::api {
 
@@ -21,7 +21,7 @@ auto with_public_errors(const Work& work) {
 
 Description describe(const InputForm& input, const Targets& targets, bool needs_float64);
 
-/// Writes the transpose of a matrix of `rows`, which takes an image between channels first and channels last.
+/// Transposes a matrix with `rows` rows into `result`. This converts an image between channels first and channels last.
 template <typename From, typename To>
 void swap_axes(std::span<const From> matrix, int64_t rows, To* result) {
   const int64_t columns = std::ssize(matrix) / rows;
@@ -31,12 +31,12 @@ void swap_axes(std::span<const From> matrix, int64_t rows, To* result) {
 }
 
 struct Dataset::State {
-  /// Valid until the next call.
+  /// The sample's views are valid until the next call.
   convoy::Sample stored_sample(int64_t index);
 
   convoy::Dataset data;
   Description description;
-  std::vector<int64_t> block_ends;  ///< in samples
+  std::vector<int64_t> block_ends;  ///< for each block, the index after its last sample
   int64_t open_index = -1;
   std::optional<Block> open_block;
 };

@@ -17,7 +17,7 @@ struct Model::State {
     on_own_thread([&] { predictor.reset(); });
   }
 
-  /// A worker flushes denormals and sets OpenMP's thread count, which must not happen to the caller.
+  /// A worker flushes denormals and sets OpenMP's thread count, which must not happen to the caller's thread.
   void on_own_thread(FunctionRef<void()> work) {
     pair.run([&](int member) {
       if (member == 1) work();

@@ -6,8 +6,7 @@
 
 namespace convoy {
 
-/// Runs a model in this process alone, on the CPU. Make it, use it and destroy it on one thread, which becomes a
-/// worker.
+/// Runs a model in this process alone, on the CPU. Construct, use and destroy it on one thread, which becomes worker 0.
 class Predictor {
  public:
   Predictor(Model model, std::optional<int> threads);
@@ -21,7 +20,8 @@ class Predictor {
   void allow_any_scale() { info_.preprocessing.ranges.any_scale = true; }
 
  private:
-  /// Plans for raw inputs, which is put off because it may take much room that sparse data would not need.
+  /// Builds the program and buffers for raw inputs. This waits for the first such call, because they may take much
+  /// memory that a sparse data set would not need.
   void prepare_raw_path();
   template <typename Number>
   void run_chunk(std::span<const Number> inputs, int64_t micro_batch, std::vector<Number>& predictions);
