@@ -7,15 +7,15 @@
 
 namespace convoy {
 
-/// What a network says of one sample, in the user's terms. Scores and the predictions file are both made from this, so
-/// they agree.
+/// A network's prediction for one sample, in the user's units. The scores and the predictions file are both made from
+/// it, so they agree.
 struct Answer {
-  std::span<const float> outputs;    ///< as the network gave them
-  std::vector<float> probabilities;  ///< of each class, or
-  std::vector<double> numbers;       ///< in their own units, and rounded to float32 unless the targets have offsets
-  size_t best_class = 0;             ///< the first with the highest output
+  std::span<const float> outputs;    ///< the network's raw outputs
+  std::vector<float> probabilities;  ///< by class; empty for numeric targets
+  std::vector<double> numbers;       ///< by target, in its own units; rounded to float32 unless targets have offsets
+  size_t best_class = 0;             ///< the first class with the highest output
 
-  /// `network_outputs` must outlive its use. Throws Error if one of them is not finite.
+  /// `outputs` becomes a view of `network_outputs`, which must stay valid. Throws Error if an output is not finite.
   void assign(std::span<const float> network_outputs, const Preprocessing& preprocessing);
 };
 

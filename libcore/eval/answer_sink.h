@@ -6,18 +6,18 @@
 
 namespace convoy {
 
-/// Takes the answers of an evaluation. Each rank has one, which gets that rank's samples in their stored order.
+/// Receives the answers of an evaluation. Each rank has its own sink, which gets that rank's samples in stored order.
 class AnswerSink {
  public:
   virtual ~AnswerSink() = default;
 
-  /// That of sample `index` of `batch`.
+  /// Receives the answer for sample `index` of `batch`.
   virtual void add(const Batch& batch, int64_t index, const Answer& answer) = 0;
 
   /// Whether this rank should wait for gather() before it adds more.
   virtual bool is_full() const { return false; }
 
-  /// Collective, and fails on all ranks together. Hands what there is so far to rank 0.
+  /// Collective, and fails on all ranks together. Sends the answers added so far to rank 0.
   virtual void gather(Communicator& /*ranks*/) {}
 };
 

@@ -83,8 +83,8 @@ Model model_to_evaluate(const EvalOptions& options, const Dataset& data) {
   return model;
 }
 
-/// Collective. Gives weights that do not name their classes the other usual order of them, if their answers show that
-/// they have it, and returns whether it did. Only rank 0 has `metrics`.
+/// Collective. For weights that do not name their classes: switches to the other usual class order if the answers fit
+/// that order, and returns whether it did. Only rank 0 has `metrics`.
 bool adopt_other_class_order(const EvalOptions& options, const std::optional<Metrics>& metrics, Targets& targets,
                              Communicator& ranks) {
   // Weights that convoy did not write are those whose scaling has to be stated.

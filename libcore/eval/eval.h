@@ -16,15 +16,15 @@ namespace convoy {
 struct EvalOptions {
   Path model;  ///< a model file or a run folder
   std::vector<Path> data;
-  Path predictions;  ///< empty for none
+  Path predictions;  ///< the CSV file to write, or empty
   bool force = false;
-  std::optional<std::string> network;  ///< these three describe plain weights
+  std::optional<std::string> network;  ///< this, `scaling` and `images` describe weights that convoy did not write
   ScalingOptions scaling;
   ImageOptions images;
   ComputeOptions compute;
 };
 
-/// The work of `eval`. Collective; rank 0 gets the outcome.
+/// Runs the tool `eval`. Collective; rank 0 gets the outcome.
 Outcome evaluate_model(const EvalOptions& options, Communicator& ranks);
 
 }  // namespace convoy

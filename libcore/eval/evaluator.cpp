@@ -56,7 +56,7 @@ void Evaluator::run_network(const Batch& batch) {
   const int64_t full_size = plan_.split.samples_at_once();
   const bool is_short = batch.positions.size() < full_size;
   if (is_short) {
-    // The loader's arrays have room for a full round, and what is left in them from earlier ones does no harm.
+    // The loader's arrays have room for a full chunk, and stale values from earlier chunks are harmless as padding.
     padded_.positions = {batch.positions.begin, batch.positions.begin + full_size};
     padded_.inputs = batch.inputs;
     padded_.entries.assign(batch.entries.begin(),

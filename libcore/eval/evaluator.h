@@ -12,13 +12,13 @@
 
 namespace convoy {
 
-/// What one rank does in an evaluation. Making it allocates little, so that it can be checked first.
+/// One rank's part in an evaluation. Constructing it allocates little, so that its memory needs can be checked first.
 ///
-/// The rounding of a sample's outputs depends on the size of its micro-batch and on its place there. So the data is cut
-/// into the same micro-batches on any number of ranks and workers, and the last one is padded.
+/// The rounding of a sample's outputs depends on the size of its micro-batch and on its place in that micro-batch. So
+/// the data is cut into the same micro-batches on any number of ranks and workers, and the last one is padded.
 struct EvaluationPlan {
-  /// Throws Error if `data` does not fit the model. `workers` has the workers and their threads.
-  /// `updates_rows` is that of the training plan whose weights it will score.
+  /// Throws Error if `data` does not fit the model. `workers` gives the numbers of workers and of their threads.
+  /// `updates_rows` must match the training program whose weights will be scored.
   EvaluationPlan(const ModelInfo& model, const Dataset& data, const Communicator& ranks, const WorkSplit& workers,
                  const ComputeOptions& options, const Device& device, bool updates_rows = false);
 
@@ -32,11 +32,11 @@ struct EvaluationPlan {
   SampleEncoder encoder;
   Program program;
   WorkSplit split;
-  Range positions;  ///< each rank takes one stretch of the stored order, so it reads only those blocks
+  Range positions;  ///< this rank's range of the stored order, so that it reads only its own blocks
   int64_t chunks = 1;
 };
 
-/// Scores the workshop's weights on a data set, as often as it is asked to.
+/// Scores the current weights of an ExecutionContext on a data set. It can be run many times.
 class Evaluator {
  public:
   Evaluator(ExecutionContext& context, EvaluationPlan plan);

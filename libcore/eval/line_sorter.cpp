@@ -20,7 +20,7 @@ constexpr int64_t kLineHeaderBytes = sizeof(LineHeader);
 int64_t record_bytes(const std::byte* record) { return kLineHeaderBytes + load<LineHeader>(record).line_bytes; }
 
 void visit_in_order(ByteView records, FunctionRef<void(ByteView)> visit_record) {
-  std::vector<std::pair<int64_t, int64_t>> starts;  // each after its key
+  std::vector<std::pair<int64_t, int64_t>> starts;  // (key, the record's offset)
   for (int64_t start = 0; start < std::ssize(records); start += record_bytes(&records[start]))
     starts.emplace_back(load<LineHeader>(&records[start]).key, start);
   std::ranges::sort(starts);
@@ -56,7 +56,7 @@ class RunCursor {
   bool at_end() const { return left_.empty(); }
   int64_t key() { return load<LineHeader>(peek(kLineHeaderBytes).data()).key; }
 
-  /// Valid until the next call.
+  /// Returns the next record, which is valid until the next call.
   ByteView take() {
     const ByteView record = peek(record_bytes(peek(kLineHeaderBytes).data()));
     left_.begin += std::ssize(record);

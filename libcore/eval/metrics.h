@@ -7,23 +7,23 @@
 #include "base/names.h"
 #include "data/format/schema.h"
 
-// The scores of a model on a data set, defined as in scikit-learn. What is undefined is left unset.
+// The scores of a model on a data set, defined as in scikit-learn. An undefined score is left unset.
 
 namespace convoy {
 
-/// Past this the confusion matrix is left out.
+/// With more classes than this, the confusion matrix is left out.
 constexpr int64_t kMaxConfusionClasses = 2048;
 
-/// Of one class against the rest.
+/// The scores of one class against the rest.
 struct ClassScores {
-  int64_t support = 0;  ///< its samples
+  int64_t support = 0;  ///< the number of samples of the class
   std::optional<double> precision;
   std::optional<double> recall;
   std::optional<double> f1;
   std::optional<double> auc;
 };
 
-/// Averages over classes leave out those for which the score is undefined.
+/// Averages over classes leave out the classes for which the score is undefined.
 struct ClassMetrics {
   double accuracy = 0;
   double balanced_accuracy = 0;
@@ -34,7 +34,7 @@ struct ClassMetrics {
   std::vector<ClassScores> per_class;
 };
 
-/// In the target's own units.
+/// The errors of one numeric target, in its own units.
 struct TargetScores {
   double mse = 0;
   double rmse = 0;
@@ -42,16 +42,16 @@ struct TargetScores {
   std::optional<double> r2;
 };
 
-/// Each score is the mean of the targets' own.
+/// Each inherited score is the mean of that score over `per_target`.
 struct NumberMetrics : TargetScores {
   std::vector<TargetScores> per_target;
 };
 
-/// Of data without labels, only `samples` is known.
+/// For data without labels, only `samples` is set.
 struct Metrics {
   int64_t samples = 0;
   std::optional<double> loss;
-  std::optional<ClassMetrics> classes;  ///< at most one of these two is set
+  std::optional<ClassMetrics> classes;  ///< at most one of `classes` and `numbers` is set
   std::optional<NumberMetrics> numbers;
 };
 

@@ -55,7 +55,7 @@ std::string cell_text(const Json& value) {
   return value.is_null() ? "undefined" : count_text(value.get<int64_t>());
 }
 
-/// A list of like objects as a table, with their keys as its heading.
+/// Formats JSON objects that have the same keys as a table, with the keys as its heading.
 std::string score_table_text(const Json& objects) {
   std::vector<std::vector<std::string>> rows(1);
   for (const auto& item : objects.front().items()) rows[0].push_back(item.key());

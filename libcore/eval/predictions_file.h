@@ -11,17 +11,17 @@ namespace convoy {
 /// The CSV of `eval --predictions`. Every rank makes the rows of its samples, and rank 0 puts them in source order.
 class PredictionsFile final : public AnswerSink {
  public:
-  /// The most that rank 0 holds: a run of rows, its index, and the rows on their way there.
+  /// The most memory that rank 0 needs: one of the LineSorter's runs, its index, and the rows being gathered.
   static constexpr int64_t kMemoryBytes = 3 * LineSorter::kRunBytes;
 
-  /// `data` and `model` must outlive it. Warns if it will mark rows.
+  /// `data` and `model` must outlive this object. Warns if some rows will be marked as out of range.
   PredictionsFile(const Dataset& data, const Preprocessing& model, int ranks);
 
   void add(const Batch& batch, int64_t index, const Answer& answer) override;
   bool is_full() const override { return std::ssize(rows_) >= most_waiting_bytes_; }
   void gather(Communicator& ranks) override;
 
-  /// On rank 0, once every row is gathered. A file appears whole or not at all.
+  /// Call it on rank 0, once every row has been gathered. A file appears whole or not at all.
   void write(const Path& path);
 
  private:

@@ -12,16 +12,16 @@ namespace {
 constexpr int64_t kBinsOfAllCurves = int64_t{1} << 22;
 constexpr int64_t kFewestBins = 64;
 
-// Half of the bins cover log-odds within this of even.
+// Half of the bins cover the log-odds within this distance of even_odds_.
 constexpr double kCentralLogOdds = 4;
 
-// Beyond those of every float but 0 and 1.
+// Larger in magnitude than the log-odds of every float except 0 and 1.
 constexpr double kLargestLogOdds = 200;
 
 int64_t curve_count(int64_t classes) { return classes == 2 ? 1 : classes; }
 int64_t bins_of_each(int64_t curves) { return std::max(kBinsOfAllCurves / curves, kFewestBins); }
 
-/// The chance that a sample of the class is given more of it than a sample of another, with ties counting a half.
+/// Computes an AUC: the chance that a positive sample gets a higher probability than a negative one. Ties count a half.
 class RocArea {
  public:
   /// Takes the samples that share a probability. Probabilities must rise from call to call.

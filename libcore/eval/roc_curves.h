@@ -9,17 +9,18 @@
 
 namespace convoy {
 
-/// The most probabilities that are kept: those of 50,000 samples of 1,000 classes.
+/// The most probabilities that RocCurves stores, enough for 50,000 samples of 1,000 classes.
 constexpr int64_t kMostExactProbabilities = 50'000'000;
 
 /// Collects the ROC curve of each class against the rest, in bounded memory. Up to `most_exact` probabilities are kept,
-/// which makes the areas exact. More are counted in fine histograms, where those in one bin count as ties.
+/// which makes the areas exact. With more, all are counted in fine histograms, and the probabilities in one bin count
+/// as ties.
 class RocCurves {
  public:
   /// `samples` is the count over all ranks.
   RocCurves(int64_t classes, int64_t samples, int64_t most_exact = kMostExactProbabilities);
 
-  /// On rank 0, which needs the most.
+  /// The memory needed on rank 0, which needs the most.
   static int64_t memory_bytes(int64_t classes, int64_t samples);
 
   void add(std::span<const float> probabilities, size_t label);
@@ -27,7 +28,8 @@ class RocCurves {
   /// Collective. Adds the other ranks' samples to rank 0's.
   void gather(Communicator& ranks);
 
-  /// By class; unset for one that has all the samples or none. Two classes share one curve, the second's.
+  /// The area under each class's curve, unset for a class that has all the samples or none. With two classes, both get
+  /// the area of the second class's curve.
   std::vector<std::optional<double>> areas();
 
  private:

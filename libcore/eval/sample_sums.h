@@ -16,7 +16,7 @@ class SampleSums {
  public:
   explicit SampleSums(size_t width) : width_(width) {}
 
-  /// A rank's positions are consecutive, and follow those of the rank before.
+  /// A rank's positions must be consecutive, and follow the previous rank's.
   void add(int64_t position, std::span<const Value> row) { push({position, position + 1}, row); }
 
   /// Collective. Brings the other ranks' samples to rank 0.
@@ -29,7 +29,7 @@ class SampleSums {
     for (size_t i = 0; i < nodes.size(); ++i) push(nodes[i], std::span(rows).subspan(i * width_, width_));
   }
 
-  /// On rank 0, after gather().
+  /// Call it on rank 0, after gather().
   std::span<const Value> totals() {
     if (!rows_.empty()) tree_.finish([this](size_t left, size_t right) { add_last_row(left, right); });
     rows_.resize(width_);
@@ -48,7 +48,7 @@ class SampleSums {
   }
 
   size_t width_;
-  SumTree<size_t> tree_;  // of where rows begin
+  SumTree<size_t> tree_;  // holds offsets into rows_
   std::vector<Value> rows_;
 };
 

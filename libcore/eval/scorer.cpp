@@ -64,7 +64,7 @@ class ClassScorer final : public Scorer {
     ++counts_[label].present;
     ++counts_[answer.best_class].predicted;
     if (answer.best_class == label) ++counts_[label].correct;
-    // By the outputs, because small probabilities underflow into ties.
+    // Rank by the raw outputs, because small probabilities underflow into ties.
     if (classes_ranked_above(answer.outputs, label) < kTopRanks) ++counts_[label].in_top_ranks;
     if (!confusion_.empty()) ++confusion_[label * counts_.size() + answer.best_class];
     curves_.add(answer.probabilities, label);
