@@ -10,7 +10,7 @@
 namespace convoy {
 namespace {
 
-constexpr size_t kDecodedValues = 512;  // they stay in the first cache
+constexpr size_t kDecodedValues = 512;  // few enough to stay in the L1 cache
 
 template <typename Stored>
 void add_stored(const std::byte* source, double weight, std::span<double> sums) {

@@ -9,7 +9,7 @@
 
 namespace convoy {
 
-/// Adds `weight` times each of the values at `source`.
+/// Adds `weight` times each value at `source` to the matching element of `sums`.
 void add_weighted(DType dtype, const std::byte* source, double weight, std::span<double> sums);
 
 /// The least magnitude that rounds to infinity in a floating-point type.
@@ -18,7 +18,8 @@ double overflow_limit(DType dtype);
 /// Divides the sums in place. Returns whether the magnitude of every result is below `limit`.
 bool divide_within(std::span<double> sums, double divisor, double limit);
 
-/// While it lives, this thread keeps subnormal numbers, which a thread that has run a network flushes to zero.
+/// Keeps subnormal numbers on this thread for the object's lifetime. A thread that has run a network would otherwise
+/// flush them to zero.
 class ExactArithmetic {
  public:
   ExactArithmetic() {

@@ -19,13 +19,13 @@
 namespace convoy {
 namespace {
 
-constexpr int64_t kPieceValues = int64_t{1} << 15;  // with their sums, they stay in a core's second cache
+constexpr int64_t kPieceValues = int64_t{1} << 15;  // a piece and its sums stay in a core's L2 cache
 constexpr int64_t kBatchBytes = int64_t{8} << 20;
 constexpr size_t kMostBatchPieces = 4096;
 
 using PieceBytes = std::array<std::byte, kPieceValues * sizeof(double)>;
 
-/// What a tensor's data is a run of: the halves of a complex number are averaged apart, and what is copied is bytes.
+/// The element type by which a tensor is processed. A complex number is two floats, and a copied tensor is bytes.
 DType value_type(const TensorInfo& tensor) {
   if (tensor.rare_type != nullptr && tensor.rare_type->is_complex()) return DType::F32;
   return is_floating(tensor.dtype) ? tensor.dtype : DType::U8;
@@ -45,7 +45,7 @@ void check_fits(const TensorInfo& tensor, double value) {
 
 Blend::Blend(const MatchedFiles& inputs, const std::vector<double>& ratios, ThreadPool& thread_pool)
     : inputs_(inputs), thread_pool_(thread_pool) {
-  // Scaled by a power of two, which changes no digit, until they add up to less than 1. Then no sum can overflow.
+  // The ratios are scaled exactly, by a power of two, so that they add up to less than 1. Then no sum can overflow.
   const int exponent = std::ilogb(std::ranges::max(ratios)) + std::ilogb(static_cast<double>(ratios.size())) + 2;
   for (size_t file = 0; file < ratios.size(); ++file) {
     const double weight = std::ldexp(ratios[file], -exponent);
@@ -66,7 +66,7 @@ std::vector<double> Blend::shares() const {
   return shares;
 }
 
-/// That of the last part which convoy wrote, or of any such input, or else of the last part.
+/// The metadata comes from the last part that convoy wrote, or else any input that convoy wrote, or else the last part.
 Metadata Blend::metadata() const {
   std::optional<ModelInfo> info;
   for (size_t i = parts_.size(); !info && i-- > 0;) info = inputs_.models[parts_[i].file];
@@ -122,7 +122,7 @@ void Blend::produce(ByteSink sink) const {
   int64_t size = 0;
   Bytes batch;
   Bytes finished;
-  // One member hands on the last batch while the others start on this one.
+  // One thread writes the previous batch to the sink while the other threads start on this batch.
   const auto advance = [&] {
     batch.resize(size);
     thread_pool_.for_each(std::ssize(pieces) + 1, [&](int64_t item) {

@@ -9,28 +9,30 @@
 
 namespace convoy {
 
-/// A weighted mean of files. It is computed in small pieces whenever it is read, and is the same on any number of
-/// threads.
+/// A weighted mean of weight files. It is computed in small pieces each time it is read, and has the same bits on any
+/// number of threads.
 class Blend {
  public:
-  /// `inputs` and `thread_pool` must outlive it. There is a ratio for each file, and a file whose ratio is 0 takes no
-  /// part.
+  /// `inputs` and `thread_pool` must outlive the Blend. There is a ratio for each file, and a file whose ratio is 0
+  /// takes no part.
   Blend(const MatchedFiles& inputs, const std::vector<double>& ratios, ThreadPool& thread_pool);
 
-  /// The files that take part, oldest first, and the share of each.
+  /// The names of the files that take part, oldest first. shares() gives each file's fraction of the mean.
   std::vector<std::string> names() const;
   std::vector<double> shares() const;
 
-  /// This must outlive the result. Producing it throws Error at a NaN, or a mean that is too large for its type.
+  /// The Blend must outlive the stream. Producing the stream throws Error at a NaN, or at a mean too large for its
+  /// type.
   TensorStream stream() const;
 
-  /// Just as it would be read from the written file. One of the inputs must have a network.
+  /// The mean as a Model, exactly as it would be read from the written file. One of the inputs must have a network.
   Model model() const;
 
-  /// Puts these in place of a tensor's mean. Throws Error if one is too large for its type.
+  /// Uses `values` in place of the mean of the tensor `name`. Throws Error if a value is too large for the tensor's
+  /// type.
   void replace_floats(const std::string& name, std::span<const float> values);
 
-  /// Does nothing unless the inputs have such a tensor, of one int64.
+  /// Uses `count` for the tensor `name`. Does nothing unless the inputs have that tensor and it is a single int64.
   void replace_counter(const std::string& name, int64_t count);
 
   /// Integers and floats of 8 bits or fewer are not averaged. Throws Error if such floats differ between the files, and
@@ -47,7 +49,7 @@ class Blend {
   struct Piece {
     const MatchedTensor* tensor;
     Range values;
-    int64_t offset;  ///< in its batch
+    int64_t offset;  ///< in bytes, within the batch of pieces being computed
   };
 
   const MatchedTensor* find(const std::string& name) const;

@@ -19,7 +19,8 @@ namespace {
 constexpr const char* kSameNetworkHint =
     "merge only checkpoints of one network, trained on data that was prepared alike";
 
-/// DataParallel and its kin wrap a whole network, and torch.compile any part of one.
+/// Strips the prefixes of PyTorch's wrappers. DataParallel and the like wrap a whole network, and torch.compile any
+/// part.
 std::string bare_name(const std::string& name) {
   std::vector<std::string_view> parts = split(name, '.');
   const std::string_view last = parts.back();

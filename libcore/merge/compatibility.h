@@ -7,27 +7,27 @@
 
 namespace convoy {
 
-/// One tensor of the output, and where each input has it.
+/// One tensor of the output, and the matching tensor in each input.
 struct MatchedTensor {
   TensorInfo merged;
   std::vector<const TensorInfo*> sources;
 };
 
-/// Files that can be averaged.
+/// Weight files whose tensors have been matched by name, so that they can be averaged.
 struct MatchedFiles {
   /// Throws Error unless the files have the same tensors and, where convoy wrote them, the same network, targets and
-  /// preprocessing. Floats become `dtype`, and without it must be of one
-  /// type. Names match without the prefixes that PyTorch's wrappers add, and that is said.
+  /// preprocessing. Floats are converted to `dtype`; without it, a tensor must have the same type in all files. If
+  /// names match only without the prefixes that PyTorch's wrappers add, it prints a note.
   MatchedFiles(std::vector<SafetensorsFile> opened, std::optional<DType> dtype);
 
   /// Throws Error if two files record that they began from different weights. Files that record nothing pass.
   void require_common_start() const;
 
-  /// That of the last file which convoy wrote, or null.
+  /// The ModelInfo of the last file that convoy wrote, or null.
   const ModelInfo* network() const;
 
   std::vector<SafetensorsFile> files;
-  std::vector<std::optional<ModelInfo>> models;  ///< of each file
+  std::vector<std::optional<ModelInfo>> models;  ///< by file; empty where convoy did not write the file
   std::vector<MatchedTensor> tensors;            ///< in the output's order
 };
 

@@ -7,11 +7,11 @@
 
 namespace convoy {
 
-/// What became of one input of a greedy soup. A score is unset where it is undefined.
+/// The result of trying one input in a greedy soup. A score is unset where it is undefined.
 struct SoupTrial {
   size_t input = 0;
   std::optional<double> alone;
-  std::optional<double> in_soup;  ///< with those that were kept before it
+  std::optional<double> in_soup;  ///< the score of its mean with the inputs kept before it
   bool kept = false;
 };
 
@@ -21,11 +21,11 @@ struct Soup {
   std::optional<double> score;
 };
 
-/// The score of the inputs' mean in these ratios.
+/// Returns the score of the inputs' mean in the given ratios.
 using SoupScorer = FunctionRef<std::optional<double>(const std::vector<double>&)>;
 
 /// The greedy soup of Wortsman et al. (2022). Starts from the best of `count` inputs, tries the others from best to
-/// worst, and keeps each that makes the score better. Takes 2 * count - 1 scores.
+/// worst, and keeps each that makes the score better. Calls `score` 2 * count - 1 times.
 Soup make_greedy_soup(size_t count, bool higher_is_better, SoupScorer score);
 
 }  // namespace convoy

@@ -66,8 +66,8 @@ bool is_in_history(const Provenance& model, const std::vector<LoggedStep>& log) 
          });
 }
 
-/// One for each step of the run's present history, oldest first, of those that were scored on its latest validation
-/// data. The best and the final models count if no epoch file has their weights.
+/// Returns one checkpoint for each step of the run's current history that was scored on the run's latest validation
+/// data, oldest first. The best and the final models count if no epoch file has their weights.
 std::vector<Checkpoint> scored_checkpoints(const Path& run) {
   std::map<int64_t, Checkpoint> by_step;
   const auto add = [&](const Path& path, const std::vector<LoggedStep>& log) {

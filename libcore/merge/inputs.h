@@ -9,7 +9,7 @@ namespace convoy {
 /// The files that the options name, or pick from a run folder. Oldest first.
 std::vector<Path> choose_inputs(const MergeOptions& options);
 
-/// How much each of `count` inputs counts, by --ratios or --ema. None is negative, and one at least is positive.
+/// The weight of each of `count` inputs, from --ratios or --ema. None is negative, and at least one is positive.
 std::vector<double> choose_ratios(const MergeOptions& options, int64_t count);
 
 }  // namespace convoy

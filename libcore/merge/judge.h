@@ -15,7 +15,7 @@ class Judge {
 
   const Dataset& data() const { return data_; }
 
-  /// `model` has the network that was given. Unset if the score is undefined or not finite.
+  /// `model` must have the network given to the constructor. Returns nothing if the score is undefined or not finite.
   std::optional<double> score(const Model& model, Progress& progress);
 
  private:

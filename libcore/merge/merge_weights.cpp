@@ -22,7 +22,7 @@
 namespace convoy {
 namespace {
 
-// Memory's bandwidth is spent long before this.
+// Memory bandwidth runs out with far fewer threads than this.
 constexpr int kMostMergeThreads = 32;
 
 void check_merge_options(const MergeOptions& options) {
@@ -35,7 +35,7 @@ void check_merge_options(const MergeOptions& options) {
     throw usage_error("standard input can be only one of the inputs");
 }
 
-/// At once, because opening a file that convoy wrote reads all of it, for the checksum.
+/// Opens the files in parallel, because opening a file that convoy wrote reads all of it, for the checksum.
 std::vector<SafetensorsFile> open_all(const std::vector<Path>& paths, ThreadPool& thread_pool) {
   allow_many_open_files();
   std::vector<std::optional<SafetensorsFile>> opened(paths.size());

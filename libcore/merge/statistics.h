@@ -4,14 +4,15 @@
 #include "merge/blend.h"
 #include "runtime/compute_options.h"
 
-// The running statistics of a mean's batch norms.
+// Recomputes the running statistics of the batch norms in merged weights.
 
 namespace convoy {
 
-/// Goes by the network if there is one, and otherwise by PyTorch's names.
+/// Whether the inputs have batch norms, judging by the network if there is one, and otherwise by PyTorch's tensor
+/// names.
 bool has_running_statistics(const MatchedFiles& inputs);
 
-/// Replaces the averaged statistics by those that the averaged weights have on `data`.
+/// Replaces the averaged statistics by statistics measured on `data` with the averaged weights.
 void remeasure_statistics(Blend& blend, const Dataset& data, bool any_scale, const ComputeOptions& options);
 
 }  // namespace convoy
