@@ -23,7 +23,7 @@ constexpr int64_t kMostPairBytes = 4 << 20;
 
 struct Bandwidths {
   double algorithm;  ///< GB/s
-  double bus;        ///< that, scaled to what one link must carry, so that rank counts can be compared
+  double bus;        ///< `algorithm`, scaled to what one link must carry, so that rank counts can be compared
 };
 
 Bandwidths bandwidths(int64_t bytes, const AllreduceTiming& timing, int ranks) {
@@ -33,7 +33,7 @@ Bandwidths bandwidths(int64_t bytes, const AllreduceTiming& timing, int ranks) {
 
 std::string timing_columns(int64_t bytes, const AllreduceTiming& timing, int ranks) {
   const Bandwidths rates = bandwidths(bytes, timing, ranks);
-  // A third decimal, because a slow network has less than 0.01 GB/s.
+  // A third decimal, because a slow link has less than 0.01 GB/s.
   return fmt::format(" {:9.2f} {:7.3f} {:7.3f} {:>6}", 1e6 * timing.seconds, rates.algorithm, rates.bus,
                      timing.wrong ? std::to_string(*timing.wrong) : "N/A");
 }

@@ -35,13 +35,13 @@ struct AllreduceBenchOptions {
   BenchDevice chosen_device() const;
 };
 
-/// Sizes in bytes, each a whole number of floats. Throws a usage Error if there are none, or too many.
+/// The sizes to time, in bytes, each a whole number of floats. Throws a usage Error if there are none, or too many.
 std::vector<int64_t> sweep_sizes(const AllreduceBenchOptions& options);
 
-/// One size, in place or out of place.
+/// The result for one size, either in place or out of place.
 struct AllreduceTiming {
   double seconds = 0;            ///< for one call, averaged over calls and ranks
-  std::optional<int64_t> wrong;  ///< values, over all ranks; nothing if they were not checked
+  std::optional<int64_t> wrong;  ///< wrong values over all ranks; empty if the sums were not checked
 };
 
 struct AllreduceRow {
@@ -52,7 +52,7 @@ struct AllreduceRow {
 };
 
 struct AllreduceSweep {
-  std::string device;  ///< this rank's
+  std::string device;  ///< the name of this rank's device
   std::string link;
   int hosts = 1;
   std::vector<AllreduceRow> rows;
@@ -61,13 +61,14 @@ struct AllreduceSweep {
 /// Collective. Times and checks every size.
 AllreduceSweep time_allreduce(const AllreduceBenchOptions& options, Communicator& ranks);
 
-/// From the sums in place, over two ranks or more.
+/// Estimates the link from the timings of the sums in place. `ranks` must be at least two.
 Link link_of(const AllreduceSweep& sweep, int ranks);
 
-/// How many send messages in a sum, where `link` is Allreduce's: one rank of each host, if the others hand it theirs.
+/// The number of ranks that send messages in a sum: one for each host if hosts first sum in shared memory, and
+/// otherwise all. `link` is the result of Allreduce::link().
 int sending_ranks(const std::string& link, int ranks, int hosts);
 
-/// The work of `allreduce-bench`. Collective. A wrong sum sets the outcome's failure.
+/// Runs the tool `allreduce-bench`. Collective. A wrong sum sets the outcome's failure.
 Outcome bench_allreduce(const AllreduceBenchOptions& options, Communicator& ranks);
 
 }  // namespace convoy

@@ -21,7 +21,7 @@ constexpr int64_t kDefaultMaxBytes = int64_t{32} << 20;
 constexpr size_t kMostSizes = 100'000;
 
 /// Rank r's value is a[i] + (r % 16) * b[i], from small whole numbers, so that every sum is exact and is known without
-/// asking the other ranks. `ranks` of them whose weights add up to `weight` give this.
+/// asking the other ranks. Returns element `i` of the sum over `ranks` ranks whose r % 16 add up to `weight`.
 float test_value(RandomKey key, size_t i, int64_t ranks, int64_t weight) {
   const uint32_t bits = key.bits32(static_cast<uint32_t>(i));
   return static_cast<float>(ranks * (1 + bits % 61) + weight * (bits >> 29));

@@ -13,13 +13,13 @@ namespace {
 constexpr int64_t kMostBytesOfLatency = 1024;
 constexpr int64_t kLeastBytesOfBandwidth = 256 << 10;
 
-/// One way to sum: its hops, and how many times the array's bytes a rank sends.
+/// The cost of one allreduce algorithm: its hops, and the bytes that a rank sends as a multiple of the array's size.
 struct SumCost {
   double hops;
   double share;
 };
 
-/// Whole arrays traded in pairs, halving, and the ring. See Relay.
+/// The costs of recursive doubling, of halving and doubling, and of the ring. See P2PAllreduce.
 std::array<SumCost, 3> sum_costs(int ranks) {
   const double core = std::bit_floor(static_cast<unsigned>(ranks));
   const double guests = core < ranks ? 2 : 0;
@@ -48,7 +48,7 @@ Link::Link(std::vector<Timing> timings, int ranks) {
   knows_bandwidth_ = !timings.empty() && timings.back().bytes >= kLeastBytesOfBandwidth;
 
   for (const auto& [bytes, seconds] : timings) {
-    // The least with which some way to sum takes that long.
+    // The lowest bandwidth with which some algorithm would take the measured time.
     double bandwidth = HUGE_VAL;
     for (const auto [hops, share] : costs) {
       const double sending = seconds - hops * latency_;

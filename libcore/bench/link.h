@@ -6,7 +6,7 @@
 
 namespace convoy {
 
-/// What joins some hosts, as far as the time of a sum depends on it.
+/// A latency and bandwidth model of the link between hosts, which predicts the time of an allreduce.
 class Link {
  public:
   struct Timing {
@@ -14,31 +14,31 @@ class Link {
     double seconds = 0;
   };
 
-  /// `latency` is the seconds of one hop, and `bandwidth` what a host can send in a second, in bytes.
+  /// `latency` is the seconds of one hop, and `bandwidth` the bytes that a host can send in a second.
   Link(double latency, double bandwidth);
 
-  /// From sums over two or more ranks. The smallest gives the latency, if it is small enough to.
+  /// Fits the model to timings of sums over two or more ranks. Sums of up to 1 KiB give the latency.
   Link(std::vector<Timing> timings, int ranks);
 
   double latency() const { return latency_; }
 
-  /// For the largest message that it knows of.
+  /// Bytes a second, for the largest message that was timed.
   double bandwidth() const { return bandwidths_.back().second; }
   double bandwidth_for(int64_t bytes) const;
 
-  /// Whether the timings went small enough, and large enough, to tell the one from the other.
+  /// Whether the timings included sums small enough to give the latency, and large enough to give the bandwidth.
   bool knows_latency() const { return knows_latency_; }
   bool knows_bandwidth() const { return knows_bandwidth_; }
 
-  /// Of an Allreduce.
+  /// Predicts the time of an Allreduce of `bytes` over `ranks` ranks.
   double sum_seconds(int64_t bytes, int ranks) const;
 
-  /// "a latency of 45 us and a bandwidth of 118 MB/s (0.94 Gbit/s)", as far as it knows.
+  /// The latency and the bandwidth in words, for a message. It says if either is unknown.
   std::string describe() const;
 
  private:
   double latency_ = 0;
-  std::vector<std::pair<int64_t, double>> bandwidths_;  // by the size of a sum, rising
+  std::vector<std::pair<int64_t, double>> bandwidths_;  // (size of a sum, bandwidth), by rising size
   bool knows_latency_ = true;
   bool knows_bandwidth_ = true;
 };

@@ -19,12 +19,13 @@ constexpr int kPings = 20;
 constexpr int kLoads = 3;
 constexpr double kSlowBandwidthShare = 0.5;
 constexpr double kSlowLatencyRatio = 4;
-constexpr double kLeastSlowLatency = 20e-6;  // below this, the places of two cores make more difference
+constexpr double kLeastSlowLatency = 20e-6;  // below this, which cores the ranks run on matters more than the link
 
 /// Returns `rank` itself if it sits the round out. There are as many rounds as ranks.
 int partner_in_round(int rank, int round, int ranks) { return (round - rank + ranks) % ranks; }
 
-/// Both ranks call it, and it is the sender's answer that counts. The best of several, since others may be on the link.
+/// Returns the shortest of `tries` round trips, since others may be using the link. Both ranks call it, but only the
+/// sender's result is valid.
 double round_trip(Communicator& ranks, int sender, int receiver, std::span<std::byte> message, int tries) {
   const std::span<std::byte> receipt = message.first(1);
   double best = HUGE_VAL;
@@ -42,7 +43,7 @@ double round_trip(Communicator& ranks, int sender, int receiver, std::span<std::
   return best;
 }
 
-/// For the first rank.
+/// Both ranks call it, but only the result on `first` is valid.
 PairTiming time_pair(Communicator& ranks, int first, int second, std::span<std::byte> message) {
   const double ping = round_trip(ranks, first, second, message.first(1), kPings);
   const double there = round_trip(ranks, first, second, message, kLoads);

@@ -78,7 +78,7 @@ class GpuArrays final : public SummedArrays {
   DeviceBuffer values_;
   DeviceBuffer other_;
   std::unique_ptr<Marker> summed_;
-  std::unique_ptr<DeviceCommunicator> device_comm_;  // ends first: freeing memory waits for its sums
+  std::unique_ptr<DeviceCommunicator> device_comm_;  // destroyed first: freeing memory waits for its sums
   float* sums_ = nullptr;
   std::span<float> host_sums_;
 };

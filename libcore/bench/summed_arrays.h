@@ -9,8 +9,8 @@
 
 namespace convoy {
 
-/// Where the benchmark's sums are made. It is shown arrays of the host, of which a GPU works on copies. `values` and
-/// `sums` are the same array for a sum in place.
+/// Runs the benchmark's sums, on the host or on a GPU. It is given host arrays, and a GPU works on copies of them. For
+/// a sum in place, `values` and `sums` are the same array.
 class SummedArrays {
  public:
   virtual ~SummedArrays() = default;
@@ -18,13 +18,13 @@ class SummedArrays {
   virtual std::string device() const = 0;
   virtual std::string device_comm() const = 0;
 
-  /// Collective. Readies sums of this size, and names their algorithm.
+  /// Collective. Prepares for sums of `bytes`, and returns the name of their algorithm.
   virtual std::string prepare(int64_t bytes) = 0;
 
-  /// The calls below are about these, as they are now, until the next load().
+  /// Sets the arrays, with their current values, that sum() and fetch() use until the next load().
   virtual void load(std::span<const float> values, std::span<float> sums) = 0;
 
-  /// Collective. It may return before the sum is made.
+  /// Collective. It may return before the sum is done; finish() waits for the sum.
   virtual void sum() = 0;
   virtual void finish() = 0;
 
