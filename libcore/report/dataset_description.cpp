@@ -24,7 +24,7 @@ std::string shortened_table(Rows rows, const char* alignment = "lr") {
                      count_text(static_cast<int64_t>(items - kMostListedRows)));
 }
 
-/// The mean, deviation, least and most, with the digits that show their differences.
+/// Appends the mean, deviation, minimum and maximum to `row`, with enough digits to tell them apart.
 void add_moment_cells(std::vector<std::string>& row, const Moments& moments, TimeKind time = TimeKind::None) {
   const auto cell = [&](double value) {
     if (time != TimeKind::None) return time_text(value, time);

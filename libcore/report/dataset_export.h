@@ -4,18 +4,18 @@
 
 #include "data/dataset.h"
 
-// A data set's samples in other forms, in their stored order. Each file appears whole or not at all, and what was
-// written is returned in words.
+// Exports a data set's samples, in their stored order. Each file appears whole or not at all. The write_ functions
+// return a message that says what they wrote.
 
 namespace convoy {
 
-/// The rows of a table, an array of rows or a sparse data set, on stdout.
+/// Prints a table, an array of rows or a sparse data set as CSV on stdout.
 void print_csv(const Dataset& data);
 
-/// The inputs, decoded, with images as [sample, channel, row, column].
+/// Writes the decoded inputs as a NumPy array, with images as [sample, channel, row, column].
 std::string write_npy(const Dataset& data, const Path& path);
 
-/// The first images, side by side. The words list their labels in the same arrangement.
+/// Writes the first images as a grid in one PNG file. The returned message lists their labels in the same arrangement.
 std::string write_sheet(const Dataset& data, const Path& path);
 
 }  // namespace convoy

@@ -6,18 +6,18 @@
 
 namespace convoy {
 
-/// With `verify`, reads every block first.
+/// With `verify`, first reads every block, which verifies its checksum.
 Outcome describe_dataset(const Dataset& data, bool verify);
 
-/// A convoy model, or any other safetensors file.
+/// Describes a convoy model, or any other safetensors file.
 Outcome describe_model(const SafetensorsFile& file);
 
-/// As the layers that it is imported to.
+/// Describes an ONNX file by the layers that convoy imports it as.
 Outcome describe_onnx(const Path& path);
 
 Outcome describe_run(const Path& run, bool verify);
 
-/// A run in parts, with its failure if a part has used up its attempts.
+/// Describes a run in parts (`submit --parts`). Sets the outcome's failure if a part has used up its attempts.
 Outcome describe_rounds(const Path& run);
 
 }  // namespace convoy

@@ -34,7 +34,7 @@ Model read_exportable_model(const SafetensorsFile& file) {
   return read_model(file);
 }
 
-/// With its tensors' names as the file has them.
+/// The model's own metadata, with its tensors renamed as they are in the ONNX file.
 Metadata origin_of(const Model& model, const Weights& weights) {
   ModelInfo info = model.info;
   for (Layer& layer : info.graph.layers) {

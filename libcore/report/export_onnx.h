@@ -11,7 +11,7 @@ struct ExportOptions {
   bool force = false;
 };
 
-/// The work of `export-onnx`. The file takes raw values, and answers as `eval --predictions` does.
+/// Runs the tool `export-onnx`. The exported model takes raw values, and predicts as `eval --predictions` does.
 Outcome export_onnx(const ExportOptions& options);
 
 }  // namespace convoy

@@ -32,7 +32,7 @@ void refuse_exports(const InspectOptions& options) {
       fmt::format("--csv, --npy and --png take a data set, and {} is not one", input_name(options.paths[0])));
 }
 
-/// As Hugging Face's libraries save one.
+/// Whether the folder holds a model as Hugging Face's libraries save it.
 bool holds_foreign_model(const Path& folder) {
   return !is_run_folder(folder) && shards_in(folder).empty() &&
          (std::filesystem::exists(folder / kFinalModelFile) || index_of_weights(folder));

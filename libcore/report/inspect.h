@@ -11,12 +11,12 @@ struct InspectOptions {
   std::vector<Path> paths;  ///< several only for a data set
   bool verify = false;
   bool csv = false;
-  Path npy;  ///< these two are empty unless they are wanted
+  Path npy;  ///< `npy` and `png` are files to export to, or empty
   Path png;
   bool force = false;
 };
 
-/// The work of `inspect`. What a path holds is known by its content.
+/// Runs the tool `inspect`, which tells from a path's content what the path holds.
 Outcome inspect(const InspectOptions& options);
 
 }  // namespace convoy

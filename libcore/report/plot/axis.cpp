@@ -17,7 +17,7 @@ constexpr double kLargestShown = 1e100;
 
 std::string with_minus(std::string number) { return number.starts_with('-') ? number.replace(0, 1, "−") : number; }
 
-/// 1, 2 or 5 times a power of ten.
+/// The smallest step of at least `least` that is 1, 2 or 5 times a power of ten.
 double round_step(double least) {
   const double power = std::pow(10, std::floor(std::log10(least)));
   for (const double factor : {1, 2, 5}) {
@@ -26,7 +26,7 @@ double round_step(double least) {
   return 10 * power;
 }
 
-/// With the digits that tell it from its neighbours.
+/// A tick's label, with enough digits to tell it from its neighbours.
 std::string even_tick_text(double value, double step, double largest) {
   const int place = static_cast<int>(std::floor(std::log10(step) + 1e-9));
   if (largest < 1e7 && place >= 0) return with_minus(count_text(std::llround(value)));

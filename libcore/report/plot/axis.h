@@ -17,12 +17,12 @@ enum class AxisKind : uint8_t {
 struct Axis {
   std::string label;
   AxisKind kind = AxisKind::Linear;
-  std::vector<std::string> categories;  ///< if there are any, a value is an index into them
+  std::vector<std::string> categories;  ///< if not empty, each value is an index into this list
 };
 
 struct Tick {
   double value = 0;
-  std::string text;  ///< none for a minor tick
+  std::string text;  ///< empty for a minor tick
   std::string exponent;
 };
 
@@ -31,10 +31,10 @@ class Ruler {
  public:
   Ruler(const Axis& axis, std::span<const double> values);
 
-  /// Whether a value has a place: on a log axis, it must be above 0.
+  /// Whether a value can be drawn. On a log axis it must be above 0.
   bool shows(double value) const;
 
-  /// From 0 at the axis's start to 1 at its end.
+  /// A value's position, from 0 at the axis's start to 1 at its end.
   double share_of(double value) const { return (warp(value) - low_) / (high_ - low_); }
 
   const std::vector<Tick>& ticks() const { return ticks_; }
@@ -46,12 +46,12 @@ class Ruler {
   void add_byte_ticks();
 
   bool is_log_;
-  double low_ = 0;  // these two are warped
+  double low_ = 0;  // low_ and high_ are logarithms on a log axis
   double high_ = 1;
   std::vector<Tick> ticks_;
 };
 
-/// Whether all are above 0, and the largest is at least `ratio` times the least.
+/// Whether all values are above 0, and the largest is at least `ratio` times the smallest.
 bool spans_ratio(std::span<const double> values, double ratio);
 
 }  // namespace convoy

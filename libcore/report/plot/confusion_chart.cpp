@@ -20,7 +20,7 @@ std::string shade_of(double share) {
   return fmt::format(R"(fill="#{:02x}{:02x}{:02x}")", channel(0), channel(82), channel(140));
 }
 
-/// Returns its right edge.
+/// Draws the colour bar, and returns its right edge.
 double paint_shades(Svg& svg, Spot corner, double height) {
   constexpr int kShades = 50;
   constexpr double kWidth = 12;

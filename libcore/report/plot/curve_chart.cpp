@@ -41,9 +41,9 @@ void check_curve_keys(const std::vector<std::string>& keys, const std::vector<Pl
   }
 }
 
-/// Each line's place along the axis.
+/// The x coordinate of each line of the metrics log.
 std::vector<double> places_along(CurveAxis axis, const std::vector<LoggedStep>& log) {
-  // Exact once a line has ended an epoch.
+  // The estimate is exact if some line of the log falls at the end of an epoch.
   double steps_per_epoch = 0;
   for (const LoggedStep& logged : log)
     steps_per_epoch = std::max(steps_per_epoch, static_cast<double>(logged.step) / static_cast<double>(logged.epoch));

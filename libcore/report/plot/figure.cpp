@@ -114,7 +114,7 @@ Spot paint_panels(Svg& svg, const std::vector<Panel>& panels, double top) {
   return page;
 }
 
-/// In one centred row if that fits, and otherwise in columns. Returns the size of the page with it.
+/// Draws the legend in one centred row if that fits, and otherwise in columns. Returns the page's new size.
 Spot paint_legend(Svg& svg, const std::vector<LegendEntry>& entries, Spot page) {
   constexpr double kGap = 18;
   std::vector<double> widths;

@@ -10,7 +10,7 @@ namespace convoy {
 
 struct Series {
   Pen pen;
-  std::vector<Spot> points;  ///< one with an infinite y stands at the panel's edge
+  std::vector<Spot> points;  ///< a point with an infinite y is drawn at the panel's edge
 };
 
 struct Panel {
@@ -32,10 +32,10 @@ struct Figure {
   std::vector<LegendEntry> legend;
 };
 
-/// As SVG. `subject` is for screen readers, where there is no `title`.
+/// Returns an SVG document. `subject` describes the figure to screen readers if `title` is empty.
 std::string draw_figure(const Figure& figure, const std::string& title, const std::string& subject);
 
-/// With the middle left out, if it has over `letters`.
+/// Replaces the middle of `text` by an ellipsis if it has more than `letters` characters.
 std::string shortened_label(const std::string& text, size_t letters);
 
 }  // namespace convoy

@@ -15,7 +15,7 @@ constexpr int64_t kMostMarkersOnLine = 30;
 constexpr int64_t kMarkersOnLongLine = 12;
 constexpr double kThinningWidth = 0.25;
 
-/// Of the spots in each sliver of the page, only the highest and the lowest show.
+/// Keeps only the highest and the lowest spot in each thin vertical strip of the page, since the others would not show.
 std::vector<Spot> thinned(const std::vector<Spot>& spots) {
   std::vector<Spot> kept;
   for (auto first = spots.begin(); first != spots.end();) {

@@ -26,11 +26,12 @@ struct Pen {
   MarkerShape marker = MarkerShape::None;
   double radius = 3;
 
-  /// The first kDistinctPens differ in colour or marker, and neighbours in both, so that they also do in grey.
+  /// The first kDistinctPens pens differ in colour or marker. Consecutive pens differ in both, so grey prints stay
+  /// clear.
   static Pen numbered(size_t number);
   static constexpr size_t kDistinctPens = 42;
 
-  /// A line gets only some of its markers.
+  /// Draws a series. A line with many points gets markers on only some of them.
   void draw(Svg& svg, const std::vector<Spot>& spots) const;
   void mark(Svg& svg, Spot spot) const;
 };

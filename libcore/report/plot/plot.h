@@ -28,7 +28,7 @@ struct PlotOptions {
   bool force = false;
 };
 
-/// The work of `plot`.
+/// Runs the tool `plot`.
 Outcome plot(const PlotOptions& options);
 
 }  // namespace convoy

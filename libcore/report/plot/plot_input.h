@@ -36,8 +36,8 @@ struct SweepResults {
   };
   std::string monitor;
   std::vector<Row> trials;
-  std::map<std::string, std::vector<std::string>> listed;  ///< for each list, its values
-  std::map<std::string, bool> log_params;                  ///< for each range, whether it is on a log scale
+  std::map<std::string, std::vector<std::string>> listed;  ///< the values of each param that is a list
+  std::map<std::string, bool> log_params;                  ///< whether each param that is a range has a log scale
 };
 
 struct Confusion {
@@ -51,11 +51,11 @@ struct PlotInput {
   std::string name;
   PlotData data;
 
-  /// "a run", "a sweep" and so on.
+  /// The kind of input in words, for messages: "a run", "a sweep" and so on.
   const char* kind() const;
 };
 
-/// What a path holds is known by its content. Throws Error if there is nothing to draw.
+/// Reads any kind of input, which it recognises by its content. Throws Error if there is nothing to draw.
 PlotInput read_plot_input(const Path& path);
 
 }  // namespace convoy

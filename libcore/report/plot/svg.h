@@ -7,7 +7,7 @@
 
 namespace convoy {
 
-/// On the page, from its top left, or in a chart's own units.
+/// A point, either on the page (measured from its top left) or in a chart's own units.
 struct Spot {
   double x = 0;
   double y = 0;
@@ -22,10 +22,11 @@ struct Lettering {
   const char* colour = "#000000";
 };
 
-/// A guess, since the reader's machine picks the font.
+/// Estimates the width of `text`. It cannot be exact, since the reader's machine picks the font.
 double lettering_width(std::string_view text, double size = Lettering().size);
 
-/// A drawing that uses only what every SVG reader has. `style` is attributes of our own; all `text` is escaped.
+/// Builds a drawing from only the features that every SVG reader has. `text` is always escaped. `style` is a list of
+/// attributes that is not escaped, so it must never come from a user.
 class Svg {
  public:
   void line(const std::vector<Spot>& spots, std::string_view style);

@@ -25,7 +25,7 @@ double cost_in(const SweepResults& sweep, const TrialRow& trial) {
   return trial.value ? (is_better_higher(sweep.monitor) ? -*trial.value : *trial.value) : HUGE_VAL;
 }
 
-/// A staircase.
+/// The best score so far against the trial's number, as a staircase.
 std::vector<Spot> best_so_far(const SweepResults& sweep) {
   std::vector<Spot> points;
   const TrialRow* best = nullptr;
@@ -56,7 +56,7 @@ Panel trial_panel(const SweepResults& sweep, const Axis& x, FunctionRef<double(c
   return panel;
 }
 
-/// Whether the middle value is nearer the middle of a log axis than of a linear one. They are sorted.
+/// Whether the middle value is nearer the middle of a log axis than of a linear one. `numbers` is sorted.
 bool suits_log_axis(const std::vector<double>& numbers) {
   if (!spans_ratio(numbers, 10)) return false;
   const double middle = (numbers[numbers.size() / 2] + numbers[(numbers.size() - 1) / 2]) / 2;
@@ -81,7 +81,7 @@ Panel param_panel(const SweepResults& sweep, const std::string& name) {
                              [&](const std::string& value) { return std::ranges::find(listed->second, value); });
   if (!are_numbers || (values.size() <= kMostNumberCategories && 2 * values.size() <= sweep.trials.size())) {
     return trial_panel(sweep, {name, AxisKind::Linear, values}, [&](const TrialRow& trial) {
-      // From left to right by their number, so that they do not hide each other.
+      // Trials in one category are spread from left to right by number, so that they do not hide each other.
       const double spread = std::clamp(trial.number / (sweep.trials.back().number + 1), 0.0, 1.0) - 0.5;
       return static_cast<double>(std::ranges::find(values, value_in(trial)) - values.begin()) + 0.4 * spread;
     });
