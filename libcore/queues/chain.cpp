@@ -39,7 +39,7 @@ std::string queue_script(const Scheduler& scheduler, const JobFolder& folder, co
                 "see whether it queued the job all the same, and whether --scheduler is right");
   }
   if (!trim(result.errors).empty()) warn(result.complaint());
-  // It adds the tasks of an array, as in "12.1-4:1".
+  // Grid Engine appends an array's tasks to the id, as in "12.1-4:1".
   return scheduler.facts().kind == SchedulerKind::GridEngine ? id->substr(0, id->find('.')) : *id;
 }
 
@@ -93,7 +93,8 @@ std::string queue_submission(const Scheduler& scheduler, const JobFolder& folder
   std::deque<Unfinished> made_files;
   write_whole_file(made_files.emplace_back(folder.script()).path(), bytes_of(script));
   const std::vector<JobFolder> chains = folder.chains();
-  // NFS may go on denying a file that another host has made, but not the new lines of one that was there.
+  // Create each history now: NFS may keep reporting a file as absent after another host has made it, but it does show
+  // new lines in an existing file.
   for (const JobFolder& chain : chains)
     write_whole_file(made_files.emplace_back(chain.path() / kJobHistoryFile).path(), {});
   std::string job =

@@ -19,7 +19,7 @@ class Chain {
  public:
   Chain(const Scheduler& scheduler, JobFolder folder) : scheduler_(scheduler), folder_(std::move(folder)) {}
 
-  /// Queues the folder's script, behind the last job if there is one, and returns its id.
+  /// Queues the folder's script, behind the chain's last job if there is one, and returns the new job's id.
   std::string extend() const;
 
  private:
@@ -27,20 +27,20 @@ class Chain {
   JobFolder folder_;
 };
 
-/// Makes a submission's folder, queues its script, and returns the id. With `tasks` above 0, that is an array of so
+/// Makes a submission's folder, queues its script, and returns the id. With `tasks` above 0, it queues an array of that
 /// many chains. If the scheduler refuses, nothing is left behind.
 std::string queue_submission(const Scheduler& scheduler, const JobFolder& folder, const std::string& script, int tasks);
 
 /// Throws Error if the latest submission for `work`, a run or a sweep, still has a job in the queue.
 void refuse_second_submission(const Scheduler& scheduler, const Path& work);
 
-/// Whether the job has left its chain's work to another.
+/// Whether the event leaves work for the next job of the chain.
 bool wants_successor(const JobEvent& event);
 
-/// The id in what qsub or sbatch printed, among any notices of the site's.
+/// Finds the job id in the output of qsub or sbatch, skipping any notices that the site adds.
 std::optional<std::string> find_job_id(const std::string& output);
 
-/// How a chain has ended, now that its jobs have left the queue.
+/// Works out from its history how a chain ended. Call it once the chain's jobs have left the queue.
 ChainEnd judge_chain(const JobFolder& folder, int max_jobs);
 
 }  // namespace convoy

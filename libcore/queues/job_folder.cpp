@@ -25,7 +25,7 @@ int64_t latest_submission(const Path& parent) {
   return latest;
 }
 
-/// A line that a job is still writing has no end yet, and is left out.
+/// A line that a job is still writing has no newline yet, and is left out.
 std::vector<std::string> whole_lines_of(const Path& file) {
   if (!std::filesystem::exists(file)) return {};
   const std::string text = read_text_file(file);
@@ -65,7 +65,7 @@ std::optional<Path> JobFolder::for_scheduler() const {
 std::vector<std::string> JobFolder::ids() const { return whole_lines_of(path_ / kJobIdsFile); }
 
 std::vector<std::string> JobFolder::ids_with_standby() const {
-  // A job adds the standby to the ids and then removes its file, so in this order none is missed.
+  // A job adds the standby to the ids and then removes its file, so reading the file first misses no job.
   std::string standby;
   std::ifstream(path_ / kStandbyFile) >> standby;
   std::vector<std::string> jobs = ids();

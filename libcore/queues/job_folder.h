@@ -9,7 +9,7 @@
 
 namespace convoy {
 
-constexpr const char* kJobsFolder = "jobs";  // in a run or a sweep, for its submissions
+constexpr const char* kJobsFolder = "jobs";  // the subfolder of a run or a sweep that holds its submissions
 constexpr const char* kJobScriptFile = "job.sh";
 constexpr const char* kJobIdsFile = "ids";
 constexpr const char* kJobHistoryFile = "history";
@@ -20,19 +20,19 @@ inline std::string without_cluster(const std::string& job) { return job.substr(0
 
 /// A line that a job has added to the history. convoy-submit(1) lists the events.
 struct JobEvent {
-  int64_t number = 0;  ///< of the job in its chain, from 1
+  int64_t number = 0;  ///< the job's place in its chain, from 1
   std::string job;
   std::string name;
   int64_t value = 0;
 };
 
-/// The script, the logs and the records of one submission. Jobs and the login node share it, and the two lists are
-/// apart so that no two hosts append to one file at once.
+/// The folder with the script, the logs and the records of one submission. Jobs and the login node share it. The job
+/// ids and the history are separate files, so that no two hosts append to one file at once.
 class JobFolder {
  public:
   explicit JobFolder(Path path) : path_(std::move(path)), script_(path_ / kJobScriptFile) {}
 
-  /// Submissions are numbered folders in `parent`. Neither of these makes one.
+  /// Submissions are numbered folders in `parent`. Neither latest_in() nor next_in() creates a folder.
   static std::optional<JobFolder> latest_in(const Path& parent);
   static JobFolder next_in(const Path& parent);
 
@@ -42,19 +42,20 @@ class JobFolder {
 
   /// Each task of an array begins a chain, which has a folder inside the submission's.
   JobFolder of_task(int task) const;
-  int task() const { return task_; }  ///< or 0
+  int task() const { return task_; }  ///< from 1, or 0 if this is not a task's folder
 
-  /// Those of its tasks, or else this one.
+  /// The folders of the submission's chains: one for each task of an array, or else this folder itself.
   std::vector<JobFolder> chains() const;
 
-  /// The folder, if a scheduler can be told its name. Each has its own ideas about %, $, commas and colons.
+  /// The folder's path, if it is safe to pass to a scheduler. Each scheduler treats %, $, commas and colons
+  /// differently.
   std::optional<Path> for_scheduler() const;
 
-  /// Of the jobs that have been queued, in order.
+  /// The ids of the jobs that have been queued, in order.
   std::vector<std::string> ids() const;
   void add_id(const std::string& job) const;
 
-  /// Those, and then the job that waits to take over if the last one dies.
+  /// ids(), followed by the standby job, which waits to take over if the last job dies.
   std::vector<std::string> ids_with_standby() const;
 
   std::optional<JobEvent> last_event() const;

@@ -280,7 +280,7 @@ std::string script_settings(const JobPlan& plan, const Scheduler& scheduler, con
 }
 
 std::string chain_commands(const JobPlan& plan, const Scheduler& scheduler, const JobFolder& folder) {
-  // Not every scheduler can wait for one task of an array. Claims keep those jobs apart.
+  // TaskLocks keep such jobs from taking the same work.
   Words words = plan.tasks > 1 ? Words() : scheduler.after_flags("$job_id");
   const std::string task = plan.tasks > 0 ? fmt::format(",{}=$task", kTaskVariable) : "";
   append_words(words, scheduler.variable_flags(fmt::format("{}=$next{}", kJobNumberVariable, task)));
@@ -297,7 +297,7 @@ queue_successor() {{
                      shell_line(scheduler.submit_command(folder.for_scheduler())), flags);
 }
 
-/// Comes before any command of the scheduler's.
+/// This text must come before any use of the scheduler's commands in the script.
 std::string script_search_paths(const JobPlan& plan, const Scheduler& scheduler) {
   if (scheduler.facts().passes_environment) return {};
   std::string text;

@@ -9,22 +9,23 @@
 
 namespace convoy {
 
-/// Tells a job its place in its chain. The first job has none.
+/// The environment variable that tells a job its place in its chain. It is not set for the first job.
 constexpr const char* kJobNumberVariable = "CONVOY_JOB";
 
-/// Tells a job which task of an array began its chain. The scheduler tells the first.
+/// The environment variable that tells a job which task of an array began its chain. The first job of a chain learns
+/// its task from the scheduler.
 constexpr const char* kTaskVariable = "CONVOY_TASK";
 
-/// What makes a job one of a chain that trains a run to its end, or works on a sweep or a run in parts.
+/// The settings of a chain of jobs that trains a run to its end, or works on a sweep or a run in parts.
 struct RunChain {
   Path run;
   int max_jobs = 1;
   int retries = 0;
   bool is_queued_ahead = false;
-  std::optional<double> time_limit;  ///< the user's own, in seconds
+  std::optional<double> time_limit;  ///< the user's --time-limit, in seconds
 };
 
-/// All that a job script says. Paths are absolute.
+/// Everything that goes into a job script. Paths are absolute.
 struct JobPlan {
   Resources resources;
   Path work_folder;
@@ -34,7 +35,7 @@ struct JobPlan {
   std::vector<std::pair<std::string, std::string>> search_paths;  ///< the submitter's PATH and the like
   std::vector<std::string> setup;                                 ///< shell commands
   std::optional<RunChain> chain;
-  int tasks = 0;  ///< above 0, the tool is `work`, and the job is an array of so many chains
+  int tasks = 0;  ///< if above 0, the tool is `work`, and the job is an array of this many chains
 };
 
 /// The seconds at the end of a walltime that are kept for queueing a successor, and for the scheduler's prologue.

@@ -57,7 +57,7 @@ WorkerOptions share_cores(const SubmitOptions& options, const ToolCall& call, co
           static_cast<int>(threads.value_or(std::max<int64_t>(1, launch.cores / parallel))), launch.time_limit};
 }
 
-/// The plan is written only once `queue` has succeeded. Jobs that start at once wait for the claim.
+/// The plan is written only once `queue` has succeeded. Jobs that start at once wait for the folder's TaskLock.
 std::unique_ptr<TaskQueue> begin_work(const WorkLaunch& launch, const std::function<void()>& queue) {
   {
     NewFolders folders;
@@ -94,7 +94,7 @@ SubmitOutcome launch_here(const SubmitOptions& options, const ToolCall& call, co
   return outcome;
 }
 
-/// The jobs have all left the queue, with work still to do.
+/// Works out why an array's jobs have all left the queue with work still to do.
 ChainEnd judge_array(const JobFolder& folder, int max_jobs) {
   for (const JobFolder& chain : folder.chains()) {
     if (ChainEnd end = judge_chain(chain, max_jobs); end.failure) return end;

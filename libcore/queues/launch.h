@@ -5,23 +5,23 @@
 #include "queues/submit.h"
 #include "queues/task_runner.h"
 
-// What `sweep` and `submit --parts` share: a campaign is worked on here, or queued as a job array.
+// The start that `sweep` and `submit --parts` share: run a TaskQueue on this host, or queue it as a job array.
 
 namespace convoy {
 
-/// Its status is 75 if the shift ended early.
+/// Runs the tasks on this host. The status is 75 if a signal or the time limit stopped the work early.
 SubmitOutcome work_here(TaskQueue& tasks, const WorkerOptions& worker);
 
 struct WorkLaunch {
   Path folder;
-  int64_t most_at_once = 1;     ///< tasks; 0 if all are done
-  int64_t usual_at_once = 1;    ///< the most without --parallel
-  int64_t most_usual_jobs = 1;  ///< the same on a scheduler
-  int cores = 1;                ///< to share out here
+  int64_t most_at_once = 1;     ///< the most tasks that can run at once; 0 if all are done
+  int64_t usual_at_once = 1;    ///< the limit on tasks at once, without --parallel
+  int64_t most_usual_jobs = 1;  ///< a further limit on a scheduler, without --parallel
+  int cores = 1;                ///< cores to share among the tasks on this host
   std::optional<double> time_limit;
-  Rehearsal largest;  ///< of a task
+  Rehearsal largest;  ///< the needs of the largest task
 
-  // The first two are called under one claim of the folder.
+  // check_folder and write_plan are called under one hold of the folder's TaskLock.
   std::function<void()> check_folder;
   std::function<void()> write_plan;
   std::function<std::unique_ptr<TaskQueue>()> open;

@@ -32,10 +32,11 @@ class QueueWatch {
     return true;
   }
 
-  /// For a job that has left.
+  /// Call it only after has_left(job) has returned true.
   bool was_cancelled(const std::string& job) const { return gone_.at(job) == JobState::Cancelled; }
 
-  /// Briefly for a short job, and sparing the server for a long one.
+  /// Sleeps longer as time passes without news, to notice a short job's end soon but spare the server during a long
+  /// job.
   void pause() {
     std::this_thread::sleep_for(std::chrono::duration<double>(std::clamp(since_news_.seconds() / 20, 0.2, 30.0)));
     asked_.clear();
@@ -73,7 +74,7 @@ class QueueWatch {
 
 struct FollowedChain {
   JobFolder folder;
-  int64_t ended = 0;  ///< jobs
+  int64_t ended = 0;  ///< how many of the chain's jobs have left the queue
 
   bool goes_on(const Scheduler& scheduler, QueueWatch& queue, int max_jobs) {
     for (Words jobs = folder.ids_with_standby(); ended < std::ssize(jobs);) {

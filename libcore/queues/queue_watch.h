@@ -5,7 +5,7 @@
 
 namespace convoy {
 
-/// Returns when the scheduler has none of a submission's jobs left. Queues each successor that a job could not.
+/// Waits until the scheduler has none of a submission's jobs left. If a job could not queue its successor, this does.
 void wait_for_submission(const Scheduler& scheduler, const JobFolder& folder, int max_jobs);
 
 }  // namespace convoy

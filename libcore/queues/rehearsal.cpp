@@ -63,7 +63,7 @@ Rehearsal rehearse_for(const SubmitOptions& options, const ToolCall& call, const
     whole.replace("--precision", "f32");
   Rehearsal rehearsal = whole.rehearse();
 
-  // The plan is the job's own only for one rank on a CPU in f32.
+  // The dry run's memory estimate holds for the job only on one rank, on a CPU, in f32.
   const bool is_own_plan =
       resources.ranks() == 1 && resources.gpus == 0 && needs.device != "cuda" && needs.precision == "f32";
   if (is_own_plan && resources.memory && rehearsal.memory_bytes > *resources.memory) {

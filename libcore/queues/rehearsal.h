@@ -4,8 +4,8 @@
 
 namespace convoy {
 
-/// train's --dry-run with `more` arguments, judged for where the options will run it: on this host, or on the nodes of
-/// a queue, whose GPUs, processors and memory are not the login node's.
+/// Runs `train --dry-run` with `more` arguments, and judges the result for the machines that will train: this host, or
+/// the nodes of a queue, whose GPUs, processors and memory differ from the login node's.
 Rehearsal rehearse_for(const SubmitOptions& options, const ToolCall& call, const Words& more = {});
 
 }  // namespace convoy

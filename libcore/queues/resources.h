@@ -11,14 +11,14 @@ namespace convoy {
 struct Resources {
   int nodes = 1;
   int ranks_per_node = 1;
-  int cpus = 1;                   ///< of a rank
-  int gpus = 0;                   ///< of a node
-  std::optional<int64_t> memory;  ///< bytes of a node
+  int cpus = 1;                   ///< for each rank
+  int gpus = 0;                   ///< for each node
+  std::optional<int64_t> memory;  ///< bytes for each node
   int64_t walltime = 3600;        ///< seconds
   std::string queue;
   std::string account;
-  std::string parallel_environment;     ///< Grid Engine's
-  std::vector<std::string> directives;  ///< the user's own
+  std::string parallel_environment;     ///< --pe, for Grid Engine only
+  std::vector<std::string> directives;  ///< the user's --directive lines
 
   int64_t ranks() const { return int64_t{nodes} * ranks_per_node; }
   int64_t cores_per_node() const { return int64_t{ranks_per_node} * cpus; }
@@ -28,10 +28,10 @@ struct Resources {
   std::string walltime_text() const;
 };
 
-/// Whole seconds. Throws a usage Error.
+/// Parses --walltime into whole seconds. Throws a usage Error if it is malformed, too short or too long.
 int64_t parse_walltime(const std::string& text);
 
-/// Throws a usage Error if a text would not stay on its directive's line, or within its option.
+/// Throws a usage Error if a name or a directive could break out of its line or its option in the job script.
 void check_resources(const Resources& resources);
 
 }  // namespace convoy

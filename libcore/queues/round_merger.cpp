@@ -19,7 +19,7 @@
 namespace convoy {
 namespace {
 
-/// What the parts went by, from wherever they had it.
+/// The options that the parts trained with, read from the config file that train writes in a part's folder.
 struct PartOptions {
   Words val;
   std::string monitor = "loss";
@@ -72,7 +72,7 @@ LoggedStep sum_up_parts(const Path& run, const RoundsPlan& plan, int64_t round) 
   return total;
 }
 
-/// As train logs them: without the tables.
+/// Returns the average's validation scores as train logs them, without the tables.
 Json validate_average(const Path& average, const PartOptions& options, const Path& tools, int threads) {
   if (options.val.empty()) return {};
   Words arguments{average.string(), "--device", options.device, "--data"};

@@ -4,8 +4,8 @@
 
 namespace convoy {
 
-/// Averages the parts of a round, all of which are done, and validates the result. The round's line in the run's
-/// metrics is the commit, after which the parts' weights are deleted. `tools` is the folder of convoy's tools.
+/// Averages the parts of a round, which must all be done, and validates the result. Writing the round's line in the
+/// run's metrics commits the round, and the parts' weights are then deleted. `tools` is the folder of convoy's tools.
 void merge_round(const Path& run, const RoundsPlan& plan, int64_t round, const Path& tools, int threads);
 
 }  // namespace convoy

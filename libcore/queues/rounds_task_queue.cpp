@@ -118,8 +118,8 @@ class RoundsTaskQueue final : public TaskQueue {
   RoundsPlan plan_;
   Path tools_;
   int threads_;
-  int64_t round_ = 1;       // the first that is not merged
-  std::set<int64_t> done_;  // of its parts
+  int64_t round_ = 1;       // the first round that is not merged
+  std::set<int64_t> done_;  // the finished parts of round_
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ std::optional<SchedulerKind> owner_of_qsub(const Path& qsub) {
     if (!std::filesystem::exists(program)) continue;
     const ProgramResult answer = run_program({program.string(), "--version"});
     if (answer.says("pbs_version")) return SchedulerKind::PbsPro;
-    // It has no such flag, and answers with "SGE 8.1.9" or the like over its usage, or misses its qmaster.
+    // Grid Engine has no --version, and answers with "SGE 8.1.9" or the like over its usage, or misses its qmaster.
     if (answer.says("GE ") || answer.says("SGE_ROOT") || answer.says("qmaster")) return SchedulerKind::GridEngine;
     if (answer.says("Version: ") || answer.says("version: ")) return SchedulerKind::Torque;
   }

@@ -18,14 +18,14 @@ constexpr EnumNames<SchedulerKind, 6> kSchedulerNames{{"auto", "pbspro", "torque
 enum class JobState : uint8_t {
   Present,  ///< waiting, running or ending
   Gone,
-  Cancelled,  ///< gone, and the scheduler says that a user wanted it so
+  Cancelled,  ///< gone, and the scheduler says that a user cancelled it
   Broken,     ///< the scheduler keeps it, but will not start it
   Unknown,    ///< the scheduler did not answer
 };
 
 inline bool has_left_queue(JobState state) { return state == JobState::Gone || state == JobState::Cancelled; }
 
-/// How one batch system is spoken to. It makes and reads texts, and queues nothing.
+/// The dialect of one batch system. It builds commands and script text and parses their output, but queues nothing.
 class Scheduler {
  public:
   struct Facts {
@@ -33,20 +33,21 @@ class Scheduler {
     std::string title;
     std::string directive_prefix;
     std::string job_id_variable;
-    std::string task_variable;  ///< of a job in an array
+    std::string task_variable;  ///< holds a job's index in its array
     std::string cancel_program;
     bool passes_environment = false;  ///< whether a job gets the submitter's variables
-    std::string warning_directive;    ///< asks for a signal before the kill, where none comes unasked
+    std::string warning_directive;    ///< requests a signal before the kill, where none is sent by default
   };
 
   virtual ~Scheduler() = default;
 
   virtual Facts facts() const = 0;
 
-  /// Without their prefix, and without the user's own.
+  /// The directives that request `resources`, without their prefix and without the user's --directive lines.
   virtual std::vector<std::string> directives(const std::string& job_name, const Resources& resources) const = 0;
 
-  /// Variables of the user's that would override those directives or the user's own, or hide a job from its commands.
+  /// The environment variables that would override the script's directives, or hide a job from the scheduler's
+  /// commands.
   virtual Words interfering_variables(const Resources& /*resources*/) const { return {}; }
 
   /// Shell text that defines two functions for a job of a chain. `meaning_of SIGNAL` prints the event that the signal
@@ -58,17 +59,17 @@ class Scheduler {
   /// Shell text: the flags with which Open MPI's mpirun puts each rank on its node.
   virtual std::string mpirun_placement(const Resources& resources) const = 0;
 
-  /// It prints the id of the script that follows it. The scheduler's own messages about the job go to `log_folder`,
-  /// which must be a plain word, or nowhere.
+  /// The command that queues a script and prints the job's id. The caller appends flags and the script. The scheduler's
+  /// own messages about the job go to `log_folder`, which must pass is_plain_word(), or else are discarded.
   virtual Words submit_command(const std::optional<Path>& log_folder) const = 0;
 
-  /// For that command: start once `job` has ended, in any way.
+  /// Flags for submit_command() that start the job once `job` has ended, in any way.
   virtual Words after_flags(const std::string& job) const = 0;
 
-  /// For that command: an array of tasks from 1 to `tasks`, which are at least two.
+  /// Flags for submit_command() that make an array with tasks 1 to `tasks`, which must be at least two.
   virtual Words array_flags(int tasks) const = 0;
 
-  /// For that command: give the job variables, as "NAME=VALUE,NAME=VALUE".
+  /// Flags for submit_command() that set the job's environment variables, given as "NAME=VALUE,NAME=VALUE".
   virtual Words variable_flags(const std::string& variable) const = 0;
 
   virtual Words status_command(const std::string& job) const = 0;
@@ -77,7 +78,8 @@ class Scheduler {
   virtual Words cancel_command(const std::string& job) const { return {facts().cancel_program, job}; }
 };
 
-/// Not for Local. For Auto, the one whose commands are on PATH. Throws Error if there is none, or no telling which.
+/// `kind` must not be Local. Auto picks the scheduler whose commands are on PATH, and throws Error if there is none or
+/// it cannot tell which.
 std::unique_ptr<Scheduler> make_scheduler(SchedulerKind kind);
 
 }  // namespace convoy

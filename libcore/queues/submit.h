@@ -8,16 +8,16 @@ namespace convoy {
 
 struct SubmitOutcome {
   Outcome results;
-  int status = 0;  ///< of the jobs, if they were waited for
+  int status = 0;  ///< the jobs' exit status, if they were waited for
 };
 
 /// Queues a job that runs one of the tools in the folder `tools`. If that fails, nothing is left behind.
 SubmitOutcome submit(const SubmitOptions& options, const Path& tools);
 
-/// That, for options with `parts`.
+/// As submit(), for options in which `parts` is set.
 SubmitOutcome submit_parts(const SubmitOptions& options, const Path& tools);
 
-/// Adds the keys of a submission that has been queued. `status` is that of its jobs, if they were waited for.
+/// Adds a queued submission's keys to the JSON results. `status` is the jobs' exit status, if they were waited for.
 void add_submission(Json& results, const JobFolder& folder, std::optional<int> status);
 
 }  // namespace convoy

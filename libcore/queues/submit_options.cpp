@@ -61,7 +61,8 @@ RunChain plan_chain(const SubmitOptions& options, const ToolCall& call) {
           limit ? std::optional(parse_duration(*limit, "--time-limit")) : std::nullopt};
 }
 
-/// With train's own ten minutes, which every run's config.toml repeats, a short job that is killed would save nothing.
+/// Returns a --checkpoint-every flag if the walltime needs one. With train's default of ten minutes, which every run's
+/// config.toml repeats, a short job that is killed would save nothing.
 Words saving_within_walltime(const ToolCall& call, int64_t walltime) {
   constexpr int64_t kUsualSaveInterval = 600;
   const std::string flag = "--checkpoint-every";
@@ -72,7 +73,7 @@ Words saving_within_walltime(const ToolCall& call, int64_t walltime) {
   return {flag, fmt::format("{}s", interval)};
 }
 
-/// All but the tool's arguments, its cores and its chain.
+/// Plans everything except the tool's arguments, its cores and its chain.
 JobPlan outline_job(const SubmitOptions& options, const ToolCall& call) {
   JobPlan plan{resources_with_ranks(options, call), std::filesystem::current_path(), call.tools(), call.name()};
   plan.resources.walltime = parse_walltime(options.walltime);

@@ -12,7 +12,7 @@ namespace convoy {
 
 struct SubmitOptions {
   SchedulerKind scheduler = SchedulerKind::Auto;
-  Resources resources;  ///< but for the three that follow
+  Resources resources;  ///< except for `ranks_per_node`, `cpus` and `walltime`, which follow
   std::optional<int> ranks_per_node;
   std::optional<int> cpus;
   std::string walltime = "1h";
@@ -29,23 +29,25 @@ struct SubmitOptions {
   Words command;  ///< a tool and its arguments
 };
 
-/// The options' resources with their ranks, which by default are one for each GPU, since a rank uses only one.
+/// The options' resources with `ranks_per_node` filled in. The default is one rank for each GPU, since a rank uses one.
 Resources resources_with_ranks(const SubmitOptions& options, const ToolCall& call);
 
 /// Throws a usage Error if train's arguments cannot serve several jobs in turn.
 void check_repeatable(const ToolCall& call);
 
-/// Throws what a rehearsal has found, unless the options allow that inputs are missing for now.
+/// Throws the error that the dry run found. With --inputs-later or --print, a queued job's error is only noted, unless
+/// it is a usage error.
 void heed_rehearsal(const SubmitOptions& options, const Rehearsal& rehearsal);
 
-/// Clears the variables that would override the options. Throws a usage Error if --pe does not suit the scheduler.
+/// Makes the scheduler, and unsets the environment variables that would override the options. Throws a usage Error if
+/// --pe does not suit the scheduler.
 std::unique_ptr<Scheduler> scheduler_for(const SubmitOptions& options);
 
-/// An array of `tasks` chains that each run `work` on `folder`, whose train has the arguments of `call`.
+/// Plans an array of `tasks` chains that each run `work` on `folder`. `call` has the arguments for train.
 JobPlan plan_array(const SubmitOptions& options, const ToolCall& call, const Path& folder, int tasks);
 
-/// Finds what it can of the mistakes that would otherwise show only when the job starts, and throws Error for the
-/// first. `tools` is the folder of convoy's tools.
+/// Plans a job, and checks for mistakes that would otherwise show only when the job starts. Throws Error for the first
+/// mistake. `tools` is the folder of convoy's tools.
 JobPlan plan_job(const SubmitOptions& options, const Path& tools);
 
 }  // namespace convoy

@@ -60,7 +60,8 @@ pid_t fork_afresh(const Path& program) {
   return child;
 }
 
-/// Blocked, because mpirun installs handlers even for signals that it finds ignored. It unblocks them in its ranks.
+/// The signals are blocked rather than ignored, because mpirun installs handlers even for signals that it finds
+/// ignored. It unblocks them in its ranks.
 void block_ending_signals() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -99,7 +100,7 @@ std::optional<Path> find_program(const Words& names) {
 ProgramResult run_program(const Words& command, const ProgramSetting& setting) {
   const Path program = locate(command.at(0));
   const File input = File::open(setting.input);
-  // Not pipes, which the daemon that PBS Pro's qsub leaves behind could hold open.
+  // The output goes to files, because PBS Pro's qsub leaves a daemon behind that could hold a pipe open.
   const File output = File::temporary();
   const File errors = File::temporary();
   const pid_t child = fork_afresh(program);

@@ -12,38 +12,40 @@ namespace convoy {
 constexpr int kKilledBase = 128;
 
 struct ProgramResult {
-  int status = 0;  ///< kKilledBase and the signal's number if it was killed
+  int status = 0;  ///< the exit status, or kKilledBase plus the number of the signal that killed it
   std::string output;
   std::string errors;
 
   /// Whether either stream holds `text`.
   bool says(std::string_view text) const;
 
-  /// Why it failed, on one line.
+  /// The program's error output on one line, or else its standard output, or else its status.
   std::string complaint() const;
 };
 
 struct ProgramSetting {
-  Path folder;  ///< to run in; by default, ours
+  Path folder;  ///< the working directory; empty for this process's
   Path input = "/dev/null";
 };
 
-/// Where PATH first has one of these programs.
+/// Returns the first program on PATH that has one of `names`.
 std::optional<Path> find_program(const Words& names);
 
 /// Runs a program to its end, with no shell. Throws Error if there is no such program.
 ProgramResult run_program(const Words& command, const ProgramSetting& setting = {});
 
-/// A program that runs beside us. It gets SIGTERM if we die, and SIGUSR1 and the time to end if this is destroyed.
+/// A child process that runs in the background. It gets SIGTERM if this process dies. The destructor sends it SIGUSR1
+/// and waits for it to end.
 class Child {
  public:
   struct Setting {
     Path folder;
-    Path log;         ///< to which it adds its stdout and stderr
-    int inherited;    ///< a descriptor that stays open in it
-    CpuSet cpus;      ///< none for ours
+    Path log;         ///< the child appends its stdout and stderr to this file
+    int inherited;    ///< a descriptor that stays open in the child
+    CpuSet cpus;      ///< the child's affinity; empty to inherit this process's
     Path error_file;  ///< see kErrorFileVariable
-    /// mpirun kills its ranks on SIGTERM and SIGINT, so a launcher is kept from those. If we die, it gets SIGUSR1.
+    /// mpirun kills its ranks on SIGTERM and SIGINT, so those signals are blocked in a launcher. If this process dies,
+    /// a launcher gets SIGUSR1.
     bool is_launcher = false;
   };
 
@@ -52,13 +54,13 @@ class Child {
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
-  /// As in ProgramResult, once it has ended.
+  /// The child's status as in ProgramResult, or nothing while it is running.
   std::optional<int> status();
 
-  /// With SIGUSR1, once.
+  /// Sends SIGUSR1. Further calls do nothing.
   void ask_to_stop();
 
-  /// The end of what it has added to the log.
+  /// The last 64 KiB of what the child has added to the log.
   std::string last_words() const;
 
  private:

@@ -35,7 +35,7 @@ void check_sweep_folder(const SweepOptions& options) {
       "move it, or choose another folder with -o");
 }
 
-/// With the folder's claim, so that no job takes a trial meanwhile.
+/// Call it with the folder's TaskLock held, so that no job takes a trial meanwhile.
 void require_idle_trials(const Path& sweep) {
   for (const int64_t number : trial_numbers(sweep)) {
     if (TaskLock::try_take(trial_folder(sweep, number))) continue;
@@ -81,7 +81,7 @@ SubmitOutcome sweep(const SweepOptions& options, const Path& tools) {
   check_sweep_folder(options);
   const bool resumes = options.resume && is_sweep_folder(folder);
   if (options.resume && !resumes && options.jobs.command.empty())
-    read_sweep_plan(folder);  // which says that it is not there
+    read_sweep_plan(folder);  // throws the error for a missing sweep
   const CheckedSweep checked = plan_sweep(
       options, resumes ? std::optional(read_fingerprinted_plan(current_sweep_folder(folder))) : std::nullopt, tools);
   const SweepPlan& plan = checked.plan;

@@ -5,7 +5,7 @@
 
 namespace convoy {
 
-/// The work of `sweep`. `tools` is the folder of convoy's tools.
+/// Runs the tool `sweep`. `tools` is the folder of convoy's tools.
 SubmitOutcome sweep(const SweepOptions& options, const Path& tools);
 
 }  // namespace convoy

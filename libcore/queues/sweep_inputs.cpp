@@ -43,7 +43,7 @@ struct TrialInput {
   }
 };
 
-/// As train reads them: from its command line, or else from its --config.
+/// An option's values as train would read them: from its command line, or else from its --config.
 TrialInput input_of(const std::string& flag, const Words& arguments, const SweepPlan& plan) {
   TrialInput input{flag};
   input.values = given_values(arguments, flag, input.is_data());
@@ -51,7 +51,7 @@ TrialInput input_of(const std::string& flag, const Words& arguments, const Sweep
   return input;
 }
 
-/// Each once, by its key.
+/// The distinct inputs of all trials, by TrialInput::key().
 std::map<std::string, TrialInput> inputs_of_all_trials(const SweepPlan& plan) {
   std::map<std::string, TrialInput> inputs;
   const auto add = [&](const SearchPoint& point) {
@@ -83,7 +83,7 @@ uint64_t hash_config(const Path& file) {
   return hash_bytes(bytes_of(shell_line({lines.begin(), lines.end()})));
 }
 
-/// Of the files that open_model() would read.
+/// Hashes the files that open_model() would read.
 uint64_t hash_model(Path path) {
   if (std::filesystem::is_directory(path)) {
     const std::optional<RunModel> model = model_of_run(path);
@@ -110,7 +110,7 @@ std::optional<std::string> fingerprint_of(const TrialInput& input, const SweepPl
   return std::nullopt;
 }
 
-/// By flag. A checkpoint knows both data sets; see formats/model.md.
+/// The fingerprints of --data and --val that a run's checkpoint records, by flag; see formats/model.md.
 Fingerprints data_of_checkpoint(const Path& run) try {
   Fingerprints found;
   const std::optional<FoundCheckpoint> checkpoint = find_checkpoint(run);
@@ -126,7 +126,7 @@ Fingerprints data_of_checkpoint(const Path& run) try {
   return {};
 }
 
-/// Without a sound checkpoint, a model knows the training data.
+/// Without a valid checkpoint, falls back on a model file, which records only the training data.
 Fingerprints data_of_run(const Path& run) {
   if (Fingerprints found = data_of_checkpoint(run); !found.empty()) return found;
   for (const char* name : {kBestModelFile, kFinalModelFile}) {

@@ -11,14 +11,14 @@ namespace convoy {
 /// The paths that any trial gives train as --data, --val, --model, --init or --config.
 std::vector<Path> input_paths(const SweepPlan& plan);
 
-/// Of the inputs as they are now. An input that cannot be read has none, since train says better what is wrong.
+/// Fingerprints the inputs as they are now. An unreadable input is left out, since train reports that error better.
 Fingerprints fingerprint_inputs(const SweepPlan& plan);
 
-/// read_sweep_plan(), with fingerprints always. Where none are stored, they come from the trials' checkpoints and
-/// models.
+/// As read_sweep_plan(), but the plan always has fingerprints. If none are stored, they come from the trials'
+/// checkpoints and models, or else from the inputs.
 SweepPlan read_fingerprinted_plan(const Path& sweep);
 
-/// Throws a usage Error if an input is no longer as the plan of `sweep` records it.
+/// Throws a usage Error if an input's fingerprint differs from the one in `plan`, the plan of `sweep`.
 void require_same_inputs(const Path& sweep, const SweepPlan& plan);
 
 }  // namespace convoy

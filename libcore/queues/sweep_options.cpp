@@ -84,7 +84,7 @@ bool varies(const SweepPlan& plan, const std::string& name) {
                              [&](const SearchParam& param) { return param.name == name && param.count() != 1; });
 }
 
-/// The loss of numbers is taken on the scaled targets.
+/// For numeric targets the loss is measured after scaling, so varying --loss or --normalize changes its units.
 bool are_losses_incomparable(const SubmitOptions& jobs, const CheckedSweep& sweep) {
   const SweepPlan& plan = sweep.plan;
   if (!varies(plan, "loss") && !varies(plan, "normalize")) return false;
@@ -114,7 +114,7 @@ void check_comparable(const SubmitOptions& jobs, const CheckedSweep& sweep) {
                       "give train --monitor rmse or mae");
 }
 
-/// From the point of every param's first value, one param at a time.
+/// Makes a dry run with every param at its first value, and then varies one param at a time.
 void rehearse_params(const SubmitOptions& jobs, CheckedSweep& sweep) {
   SweepPlan& plan = sweep.plan;
   const SearchSpace& space = plan.search.space;

@@ -20,7 +20,7 @@ struct SweepOptions {
   bool resume = false;
   bool retry_failed = false;
   bool force = false;
-  std::optional<int> threads;  ///< to share out here
+  std::optional<int> threads;  ///< cores to share among the trials on this host
   std::optional<std::string> time_limit;
   SubmitOptions jobs{.scheduler = SchedulerKind::Local};
 };
@@ -31,8 +31,8 @@ struct CheckedSweep {
   Rehearsal largest;
 };
 
-/// Has train rehearse every value of a list, and both ends of a range. `earlier` is the sweep that is resumed, which
-/// gives what the options leave out. Throws Error for the first mistake.
+/// Plans a sweep, and checks with `train --dry-run` every value of a list and both ends of a range. `earlier` is the
+/// sweep being resumed, which supplies what the options leave out. Throws Error for the first mistake.
 CheckedSweep plan_sweep(const SweepOptions& options, const std::optional<SweepPlan>& earlier, const Path& tools);
 
 }  // namespace convoy

@@ -65,7 +65,7 @@ std::vector<Path> files_to_replace(const Path& sweep) {
   return files;
 }
 
-// Until it is renamed the replacement is whole where it is, so after a kill the next job does all this again.
+// The replacement stays complete until it is renamed, so after a kill the next job can repeat this whole function.
 void adopt_replacement(const Path& sweep) {
   const Path latest = current_sweep_folder(sweep);
   const Uninterrupted whole_or_nothing;

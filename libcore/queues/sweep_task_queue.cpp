@@ -133,7 +133,7 @@ class SweepTaskQueue final : public TaskQueue {
     folder_ = sweep_;
   }
 
-  /// With its claim. Returns whether the trial is to be trained.
+  /// Call it with the trial's TaskLock held. Returns whether the trial is to be trained.
   bool prepare(int64_t number) {
     std::optional<Trial> found = read_trial(folder_, number, plan_);
     if (!found) {

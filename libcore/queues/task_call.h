@@ -9,17 +9,17 @@
 
 namespace convoy {
 
-/// train's call for the tasks of a campaign, without -o and --resume. `owner` names what sets up the campaign, in
-/// messages. Throws a usage Error for an option that the tasks cannot have.
+/// Builds the call of train for the tasks of a TaskQueue, without --resume. `owner` names the sweep or --parts in
+/// messages. Throws a usage Error for an option that tasks cannot have.
 ToolCall call_for_tasks(const Path& tools, const Words& command, const std::string& owner, const Path& folder = {});
 
-/// Where the tasks' relative paths start: where they did before, unless that folder is gone.
+/// The folder from which the tasks' relative paths start: `earlier` if it still exists, or else the current folder.
 Path folder_for_tasks(const std::optional<Path>& earlier);
 
 /// Throws a usage Error for a text that a plan's JSON cannot hold.
 void require_utf8(const Words& texts);
 
-/// Whether two lists of train's arguments ask for the same training, if perhaps with other threads or times.
+/// Whether two lists of train's arguments ask for the same training, ignoring kIncidentalFlags, such as --threads.
 bool is_same_training(const Path& tools, const Words& one, const Words& other);
 
 }  // namespace convoy

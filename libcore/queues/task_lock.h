@@ -8,15 +8,15 @@ namespace convoy {
 
 constexpr const char* kClaimFile = ".convoy-claim";
 
-/// The sole right to the work in a folder, among the jobs of all hosts. It is a lock on an open file: it ends with the
-/// last process that has that file, and it also keeps out other claims of the same process.
+/// An exclusive lock on the work in a folder, among the jobs of all hosts. It is an open file description lock: it ends
+/// with the last process that has the file open, and it also excludes other TaskLocks in the same process.
 class TaskLock {
  public:
-  /// These make the folder, and throw Error if its file system has no locks.
+  /// try_take() and wait_for() create the folder, and throw Error if its file system has no locks.
   static std::optional<TaskLock> try_take(const Path& folder) { return take(folder, false); }
   static TaskLock wait_for(const Path& folder) { return take(folder, true).value(); }
 
-  /// For a program that is to share the claim.
+  /// A child process shares the lock by inheriting this descriptor.
   int descriptor() const { return file_.descriptor(); }
 
  private:
@@ -29,7 +29,7 @@ class TaskLock {
 /// Throws Error if `folder`, which need not exist yet, is on a mount whose locks hold only within one host.
 void require_locks_between_hosts(const Path& folder, const Path& mount_table = "/proc/self/mounts");
 
-/// Has NFS forget which of the folder's files it has found absent.
+/// Makes NFS drop its cached lookups of absent files in `folder`, so that files made by other hosts show.
 void look_afresh(const Path& folder);
 
 }  // namespace convoy

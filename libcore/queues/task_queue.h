@@ -11,15 +11,15 @@
 
 namespace convoy {
 
-/// In a task's folder for an instant, when train has failed; see kErrorFileVariable.
+/// The file that a failed train leaves in its task's folder, until the runner removes it; see kErrorFileVariable.
 constexpr const char* kTaskErrorFile = ".convoy-error";
 
 /// One run of train, for a trial or a part.
 struct Task {
   TaskLock claim;
-  int64_t number = 0;  ///< of the trial or the part
+  int64_t number = 0;  ///< the trial's or the part's number
   Path run;
-  Words arguments;  ///< without -o and --resume
+  Words arguments;  ///< train's arguments, without -o and --resume
 };
 
 /// Work that any number of jobs share through a folder: a sweep, or a run in parts. A job may die at any instant.
@@ -27,39 +27,40 @@ class TaskQueue {
  public:
   virtual ~TaskQueue() = default;
 
-  /// Where train is to run.
+  /// The working directory for train.
   virtual Path work_folder() const = 0;
 
   /// Arguments for which train's --dry-run passes on any host that is fit for the work.
   virtual Words sound_arguments() const = 0;
 
-  /// The next task that no job holds. Throws Error if the campaign has failed.
+  /// Locks and returns the next task that no job holds. Throws Error if the sweep or run has failed.
   virtual std::optional<Task> take() = 0;
 
-  /// Whether a task that train has left with status 75 stopped where its arguments said.
+  /// For a task whose train exited with status 75: whether it stopped at the pause that its arguments asked for.
   virtual bool has_paused(const Task& task) const = 0;
 
-  // One of these four follows each task.
+  // Each task from take() ends with one call of complete(), give_back(), fail() or interrupt().
   virtual void complete(const Task& task) = 0;
   virtual void give_back(const Task& task) = 0;
   virtual void fail(const Task& task, const Error& error) = 0;
   /// The task's train was killed, or lost a rank or a node, and may go on from its checkpoint.
   virtual void interrupt(const Task& task, const Error& error) { fail(task, error); }
 
-  /// As of the last take().
+  /// The number of unfinished tasks, as of the last take().
   virtual int64_t tasks_left() const = 0;
 
-  /// Whether tasks that are held now can make way for new ones, so that an idle job should stay.
+  /// Whether finishing the tasks that other jobs hold can make new tasks available, so that an idle job should wait.
   virtual bool has_stages() const = 0;
 
   /// Forgets the lost and failed attempts at tasks that are still to do.
   virtual void forgive() = 0;
 
-  /// With a failure, if the campaign has ended in one.
+  /// The results so far. The outcome has a failure if the sweep or run has ended in one.
   virtual Outcome results() = 0;
 };
 
-/// `tools` is the folder of convoy's tools, which get `threads` for what the campaign does between tasks.
+/// Open the TaskQueue of a sweep, or of a run in parts. `tools` is the folder of convoy's tools, which get `threads`
+/// threads to merge and validate each round.
 std::unique_ptr<TaskQueue> open_sweep(const Path& folder);
 std::unique_ptr<TaskQueue> open_rounds(const Path& folder, const Path& tools, int threads);
 

@@ -61,7 +61,7 @@ class TaskRunner {
     int64_t left = tasks_.tasks_left();
     Progress progress("working", left, Progress::Unit::Work);
     for (Stopwatch since_news, since_look; !running_.empty() || awaits_others();) {
-      // Files are dearer to ask than our own children.
+      // Poll the children often, and the task files less often, since reading files costs more.
       nap(std::clamp(since_news.seconds() / 50, 0.001, kLongestNap));
       const bool has_news = collect_ended();
       if (has_news) since_news = {};
@@ -85,7 +85,8 @@ class TaskRunner {
   void start_tasks() {
     while (!is_ending() && std::ssize(running_) < options_.parallel) {
       std::optional<Task> task = take();
-      // A train takes a step and saves however little time it is given. The first starts anyway, so that jobs get on.
+      // A train takes a step and saves however little time it is given. The first task starts however late it is, so
+      // that every job makes progress.
       const bool is_late =
           has_looked_ && options_.time_limit && seconds_left() < std::min(*options_.time_limit / 10, 60.0);
       has_looked_ = true;
@@ -102,7 +103,7 @@ class TaskRunner {
     }
   }
 
-  /// The signal that ends us may first have ended a tool that the campaign ran.
+  /// A signal that stops this process may first kill a tool that the TaskQueue ran, and that is not a failure.
   std::optional<Task> take() {
     try {
       return tasks_.take();

@@ -176,7 +176,7 @@ void ToolCall::check_flags() const {
 }
 
 Rehearsal ToolCall::rehearse(const Words& more) const {
-  // These go first, or a last option that lacks its value would take one of them for it.
+  // The added flags go first, or a last option that lacks its value would take one of them as the value.
   Words command{(tools_ / name_).string(), "--resume", "--dry-run", "--quiet", "--json"};
   append_words(command, arguments_);
   append_words(command, more);

@@ -12,17 +12,17 @@ namespace convoy {
 
 /// What `train --dry-run` has found.
 struct Rehearsal {
-  std::optional<Error> fault;  ///< of the kind that train gave it; the rest is then unset
+  std::optional<Error> fault;  ///< keeps the ErrorKind that train gave; if set, the other fields are not
   int64_t epochs = 0;
   int64_t memory_bytes = 0;
   bool uses_gpu = false;
   std::string monitor;  ///< empty without --val
 };
 
-/// The error in what a tool wrote before it ended with `status`.
+/// Extracts the error and its hint from the `messages` of a tool that ended with `status`.
 Error error_of_tool(const std::string& tool, std::string_view messages, int status);
 
-/// What a command line gives an option, in any of its spellings: all its values if it takes several, or else the last.
+/// The values that a command line gives an option, in any spelling: all of them if `takes_several`, or else the last.
 Words given_values(const Words& arguments, const std::string& flag, bool takes_several,
                    const std::string& short_flag = {});
 
@@ -32,8 +32,8 @@ std::map<std::string, Words> configured_values(const Words& arguments, const Pat
 /// One of convoy's tools, and the arguments that a job is to give it.
 class ToolCall {
  public:
-  /// `words` are what follows "--". Throws a usage Error unless they start with a tool in the folder `tools`.
-  /// Its relative paths start from `folder`, or from ours.
+  /// `words` are what follows "--". Throws a usage Error unless they start with a tool in the folder `tools`. The
+  /// tool's relative paths start from `folder`, or from the current folder if that is empty.
   ToolCall(Path tools, Words words, Path folder = {});
 
   const Path& tools() const { return tools_; }
@@ -64,13 +64,14 @@ class ToolCall {
   /// Gives an option this value, in place of any that it has.
   void replace(const std::string& flag, const std::string& value);
 
-  /// Gives the tool an option, if it takes it and does not have it on its command line. That overrides its --config.
+  /// Adds an option, if the tool takes it and the command line lacks it. The added option overrides the tool's
+  /// --config.
   void add_default(const std::string& flag, const std::string& value);
 
   /// Throws a usage Error for a long option that is not in the tool's help.
   void check_flags() const;
 
-  /// For train: its --dry-run, with `more` arguments.
+  /// Runs train with --dry-run and `more` arguments. The tool must be train.
   Rehearsal rehearse(const Words& more = {}) const;
 
  private:
@@ -80,7 +81,7 @@ class ToolCall {
   Path folder_;
   std::string name_;
   Words arguments_;
-  // By flag. There are none if the tool cannot start on this host.
+  // Each option's placeholder, by flag. Empty if the tool cannot start on this host.
   std::map<std::string, std::string> placeholders_;
   std::map<std::string, Words> configured_;  // by flag
 };

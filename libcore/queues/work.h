@@ -16,7 +16,7 @@ struct WorkOptions {
   Words launcher;
 };
 
-/// The work of `work`: joins in a sweep or a run in parts. `tools` is the folder of convoy's tools.
+/// Runs the tool `work`, which joins in a sweep or a run in parts. `tools` is the folder of convoy's tools.
 SubmitOutcome work_on(const WorkOptions& options, const Path& tools);
 
 }  // namespace convoy

@@ -11,7 +11,7 @@
 namespace convoy {
 namespace {
 
-// -notify gives the same signal for qdel as for a requeue. A job's state has d for the one, and R for the other.
+// -notify gives the same signal for qdel as for a requeue. A job's state has d after qdel, and R after a requeue.
 constexpr const char* kGridEngineFunctions = R"sh(
 meaning_of() {
   local states

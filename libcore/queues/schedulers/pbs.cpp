@@ -83,7 +83,7 @@ class Torque final : public Pbs {
     std::string nodes = fmt::format("nodes={}:ppn={}", resources.nodes, resources.cores_per_node());
     if (resources.gpus > 0) nodes += fmt::format(":gpus={}", resources.gpus);
     if (!resources.memory) return {nodes};
-    // The whole job's. pmem would hold a rank of many threads to one core's share.
+    // Torque's mem is for the whole job. pmem would limit a rank of many threads to one core's share.
     return {nodes, fmt::format("mem={}mb", resources.nodes * resources.memory_mebibytes())};
   }
 };
