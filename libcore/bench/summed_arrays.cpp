@@ -13,7 +13,7 @@ class HostArrays final : public SummedArrays {
   HostArrays(Communicator& ranks, LinkChoice choice) : allreduce_(ranks, host_settings(choice)) {}
 
   std::string device() const override { return "cpu"; }
-  std::string device_comm() const override { return allreduce_.device_comm(); }
+  std::string link() const override { return allreduce_.link(); }
 
   std::string prepare(int64_t bytes) override {
     const std::optional<SumMethod> method = allreduce_.prepare(bytes);
@@ -54,7 +54,7 @@ class GpuArrays final : public SummedArrays {
   }
 
   std::string device() const override { return device_->describe(); }
-  std::string device_comm() const override { return device_comm_->describe(); }
+  std::string link() const override { return device_comm_->describe(); }
   std::string prepare(int64_t /*bytes*/) override { return device_comm_->can_be_recorded() ? "nccl" : "staged"; }
 
   void load(std::span<const float> values, std::span<float> sums) override {

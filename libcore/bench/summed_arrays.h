@@ -16,7 +16,7 @@ class SummedArrays {
   virtual ~SummedArrays() = default;
 
   virtual std::string device() const = 0;
-  virtual std::string device_comm() const = 0;
+  virtual std::string link() const = 0;
 
   /// Collective. Prepares for sums of `bytes`, and returns the name of their algorithm.
   virtual std::string prepare(int64_t bytes) = 0;

@@ -53,7 +53,7 @@ std::vector<Link::Timing> timings_of(const ParsedJson& results) {
 }
 
 void warn_of_one_host(const std::string& name) {
-  warn(fmt::format("{} was measured within one host, so it says nothing of a network", name));
+  warn(fmt::format("{} was measured within one host, so it says nothing of an interconnect", name));
 }
 
 Link link_in_report(const ParsedJson& report, const std::string& name) {

@@ -124,7 +124,7 @@ SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, c
 
   if (tasks > 1) require_locks_between_hosts(launch.folder);
   std::string job;
-  const std::unique_ptr<TaskQueue> tasks = begin_work(launch, [&] {
+  const std::unique_ptr<TaskQueue> queue = begin_work(launch, [&] {
     refuse_second_submission(*scheduler, launch.folder);
     job = queue_submission(*scheduler, folder, script, tasks);
   });
@@ -134,10 +134,10 @@ SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, c
                    shell_line({"convoy", "inspect", launch.folder.string()})));
 
   if (options.wait) wait_for_submission(*scheduler, folder, plan.chain->max_jobs);
-  const Outcome results = tasks->results();
+  const Outcome results = queue->results();
   ChainEnd end;
   if (options.wait && results.failure) end = {kExitFailed, results.failure};
-  if (options.wait && !results.failure && tasks->tasks_left() > 0) end = judge_array(folder, plan.chain->max_jobs);
+  if (options.wait && !results.failure && queue->tasks_left() > 0) end = judge_array(folder, plan.chain->max_jobs);
   add_submission(queued, folder, options.wait ? std::optional(end.status) : std::nullopt);
   return {{options.wait ? results.text : without_cluster(job) + '\n', with_keys(results.json, queued), end.failure},
           end.status};

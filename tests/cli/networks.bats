@@ -25,7 +25,7 @@ WIDE=(convoy train --data rows --model "mlp:600,600,600:tanh" --optimizer sgd --
   need_namespaces
   succeeds on_hosts 2 100mbit mpirun -np 2 "${WIDE[@]}" --steps 10 --quiet --json -o out
   says 'waiting'
-  says '^train: warning: the ranks spend up to [0-9]+% of their time waiting for the network; --compress powersgd:4 or --sync average'
+  says '^train: warning: the ranks spend up to [0-9]+% of their time waiting for the interconnect; --compress powersgd:4 or --sync average'
   holds '.waiting_share > 0.34'
 }
 

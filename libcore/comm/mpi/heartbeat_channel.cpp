@@ -62,7 +62,8 @@ std::unique_ptr<HeartbeatChannel> open_heartbeat_channel() {
   MPI_Comm handle = MPI_COMM_NULL;
   if (MPI_Allreduce(MPI_IN_PLACE, &level, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD) != MPI_SUCCESS ||
       MPI_Comm_dup(MPI_COMM_WORLD, &handle) != MPI_SUCCESS) {
-    throw Error("MPI failed to open a channel for heartbeats", "see whether another rank or the network has failed");
+    throw Error("MPI failed to open a channel for heartbeats",
+                "see whether another rank or the interconnect has failed");
   }
   if (level < MPI_THREAD_MULTIPLE) return nullptr;
   int ranks = 0;

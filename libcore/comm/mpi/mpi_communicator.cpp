@@ -27,7 +27,7 @@ void check_mpi(int code, const char* action) {
   int length = 0;
   MPI_Error_string(code, reason.data(), &length);
   throw Error(fmt::format("MPI failed to {}: {}", action, reason.data()),
-              "see whether another rank or the network has failed");
+              "see whether another rank or the interconnect has failed");
 }
 
 /// Makes `call(offset, count)` for each piece of `total` elements.

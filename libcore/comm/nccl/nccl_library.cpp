@@ -23,10 +23,11 @@ Error nccl_error(ncclResult_t result, ncclComm_t comm, const char* action) {
   const char* last = ncclGetLastError(comm);
   const std::string_view detail = last == nullptr ? "" : last;
   if (!detail.empty()) message += fmt::format(": {}", detail.substr(0, detail.find('\n')));
-  const bool blames_network = result == ncclSystemError || result == ncclRemoteError;
-  return Error(message, blames_network ? "check the other hosts and the network; NCCL_SOCKET_IFNAME names an interface "
-                                         "that all hosts share, and NCCL_DEBUG=WARN has NCCL say more"
-                                       : "NCCL_DEBUG=WARN has NCCL say more");
+  const bool blames_link = result == ncclSystemError || result == ncclRemoteError;
+  return Error(message, blames_link
+                            ? "check the other hosts and the interconnect; NCCL_SOCKET_IFNAME names an interface "
+                              "that all hosts share, and NCCL_DEBUG=WARN has NCCL say more"
+                            : "NCCL_DEBUG=WARN has NCCL say more");
 }
 
 void check_nccl(ncclResult_t result, ncclComm_t comm, const char* action) {

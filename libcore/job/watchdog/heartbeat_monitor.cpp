@@ -19,7 +19,7 @@ constexpr int64_t kLastDeputyTurn = 3;
 constexpr double kBeatsInHand = kLastDeputyTurn * kBeatsBetweenDeputies + 4;
 constexpr const char* kResumeHint = "--resume goes on from the last checkpoint";
 constexpr const char* kInterfaceHint =
-    "check the network and firewalls, and name an interface that all hosts share, as in "
+    "check the interconnect and firewalls, and name an interface that all hosts share, as in "
     "mpirun --mca btl_tcp_if_include eth0 --mca oob_tcp_if_include eth0";
 
 std::string activity_text(const Activity& activity) {
@@ -127,7 +127,7 @@ Error HeartbeatMonitor::silence(const std::vector<int>& culprits) const {
   if (is_cut_off(culprits)) {
     return Error(fmt::format("{} has heard from no other host for {}, {}", name({0}), seconds_text(patience_),
                              activity_text(watched_[0].last.activity)),
-                 fmt::format("check its link to the network, and the switch; {}", kResumeHint));
+                 fmt::format("check its link, and the switch; {}", kResumeHint));
   }
   return Error(fmt::format("{} has been silent for {}; it was last {}", name(culprits), seconds_text(patience_),
                            activity_text(watched_[culprits[0]].last.activity)),

@@ -61,7 +61,7 @@ std::string WaitWatch::warning(std::span<const double> shares) const {
   if (!spans_hosts_) return advise("waiting for each other", "a larger --batch-size, or one rank with more --threads,");
   const std::string cure = is_exact ? "a larger --batch-size or fewer hosts"
                                     : setup_.strategy.slow_link_advice(setup_, *most / std::max(1 - *most, 1e-3));
-  return advise("waiting for the network", cure) + " (see convoy-networks(7))";
+  return advise("waiting for the interconnect", cure) + " (see convoy-interconnect(7))";
 }
 
 }  // namespace convoy
