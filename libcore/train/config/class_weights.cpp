@@ -11,13 +11,13 @@
 namespace convoy {
 namespace {
 
-// Between these, no ratio of two weights makes a float gradient underflow.
+// Within these bounds, no ratio of two weights makes a float gradient underflow.
 constexpr double kLeastClassWeight = 1e-9;
 constexpr double kLargestClassWeight = 1e9;
 
 constexpr const char* kClassWeightsHint = "write balanced, or a list such as cat=2,dog=0.5";
 
-/// In the model's numbering.
+/// Counts the samples of each class, indexed by the model's class numbers.
 std::vector<int64_t> samples_by_class(const Targets& classes, const Dataset& data) {
   const std::vector<int32_t> numbers = match_typed_names(data.schema().targets.names, classes.names);
   std::vector<int64_t> counts(classes.names.size());

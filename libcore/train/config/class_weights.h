@@ -7,8 +7,8 @@
 
 namespace convoy {
 
-/// The weights that `--class-weights text` gives to the model's `classes` for training on `data`. Only their ratios
-/// count, so the largest is made 1. Throws a usage Error.
+/// Returns a weight for each of the model's `classes`, given `text`, the value of --class-weights. Only the ratios
+/// matter, so the largest weight is scaled to 1. Throws a usage Error.
 std::vector<float> choose_class_weights(const std::string& text, const Targets& classes, const Dataset& data);
 
 }  // namespace convoy

@@ -11,7 +11,7 @@ namespace convoy {
 namespace {
 
 Dataset open_training_data(const TrainOptions& options, Communicator& ranks) {
-  // First those that decide which collectives follow.
+  // Check these options first, since they decide which collectives follow.
   require_same_options({{"--data", count_text(std::ssize(options.data), "path")},
                         {"--val", count_text(std::ssize(options.val), "path")},
                         {"--dry-run", options.dry_run ? "true" : "false"}},
@@ -19,7 +19,7 @@ Dataset open_training_data(const TrainOptions& options, Communicator& ranks) {
   return open_dataset_everywhere(ranks, options.data);
 }
 
-/// Collective. The --threads of an earlier job, which may have had more cores, is only a limit.
+/// Collective. A --threads inherited from an earlier job is only a limit, since that job may have had more cores.
 std::optional<int> threads_for_job(const TrainOptions& options, Communicator& ranks) {
   const int own_share = find_placement(ranks, std::nullopt).threads;
   const std::optional<int> threads = options.compute.threads;

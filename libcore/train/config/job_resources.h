@@ -9,9 +9,9 @@
 
 namespace convoy {
 
-/// What every rank has before it plans: the data, the model, its cores and its device.
+/// What each rank needs to make its TrainSetup: the data, the model, its cores and its device.
 struct JobResources {
-  /// Collective, and fails on all ranks together. `saved` is null but on rank 0 of a job that resumes.
+  /// Collective, and fails on all ranks together. `saved` is null except on rank 0 of a job that resumes.
   JobResources(const TrainOptions& options, Communicator& ranks, const SavedRun* saved = nullptr);
 
   Dataset data;
@@ -21,7 +21,7 @@ struct JobResources {
   ChosenDevice chosen;
 };
 
-/// Collective. Throws a SharedError unless every rank has these values of the options.
+/// Collective. Throws a SharedError unless `values`, which maps flags to their values, is the same on every rank.
 void require_same_options(const std::map<std::string, std::string>& values, Communicator& ranks);
 
 }  // namespace convoy

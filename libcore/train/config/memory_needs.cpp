@@ -9,7 +9,7 @@ namespace convoy {
 namespace {
 
 int64_t exchange_bytes(const TrainSetup& setup) {
-  // Where the host leads a GPU's steps, the gradient is staged in its memory.
+  // When the host drives a GPU's steps, the gradient is staged in host memory.
   const int64_t staging = setup.is_on_host || setup.queue ? 0 : 1;
   if (!setup.is_reproducible())
     return 4 * (setup.strategy.extra_arrays(setup) + staging) * setup.program.gradient_values;
@@ -32,7 +32,7 @@ int64_t table_bytes(const TrainSetup& setup) {
 
 }  // namespace
 
-/// With leaves, that of the rank with the most gradients, which is seldom rank 0: its leaves make the fewest nodes.
+/// With leaves, counts the rank with the most gradients. That is seldom rank 0, whose leaves make the fewest nodes.
 int64_t workers_bytes(const TrainSetup& setup) {
   int64_t gradients = setup.gradients();
   for (int rank = 0; rank < setup.rank_count && setup.is_reproducible(); ++rank)
@@ -46,7 +46,7 @@ int64_t device_bytes(const TrainSetup& setup) {
 }
 
 int64_t host_bytes(const TrainSetup& setup) {
-  // An accelerator's state has a copy for saving, and so have rows that lie by input, with one more for turning them.
+  // Saving copies the state if it is on an accelerator or has RowLayout::ByInput. Transposing needs one more copy.
   const int64_t rows = 4 * (setup.program.state_values() - setup.program.gradient_values);
   const int64_t copies = (setup.is_on_host && rows == 0 ? 0 : setup.state_bytes()) + rows;
   const int64_t lanes_rows = setup.strategy.parallelism == Parallelism::StepPerThread && rows > 0

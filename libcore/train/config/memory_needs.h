@@ -4,8 +4,8 @@
 
 namespace convoy {
 
-/// The most that a rank with the plan's threads will allocate: where the device computes, and besides. The program
-/// itself and a GPU library's workspace are not counted.
+/// A rank's peak memory on its device, and what it needs on the host besides. On a CPU, add the two. Neither counts the
+/// executable or a GPU library's workspace.
 int64_t device_bytes(const TrainSetup& setup);
 int64_t host_bytes(const TrainSetup& setup);
 

@@ -30,7 +30,7 @@ std::string data_identity(const Dataset& data) {
   return fmt::format("{} with the fingerprint {}", count_text(data.samples(), "sample"), hash_text(data.fingerprint()));
 }
 
-// These two give the same text for all spellings of an option.
+// schedule_identity() and augmentation_identity() give the same text for all spellings of a value.
 
 std::string schedule_identity(const std::string& text) {
   Schedule schedule = parse_schedule(text);
@@ -49,7 +49,7 @@ std::string augmentation_identity(const std::string& text) {
   return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, ","));
 }
 
-/// What a message calls the entries that no one option sets.
+/// The name of an entry in messages. Some entries are not set by any one option.
 std::string name_in_messages(const std::string& key) {
   if (key == "initial_weights") return "what --init or --model gives as weights";
   if (key == "preprocessing") return "the scaling or size of the inputs";
@@ -57,7 +57,7 @@ std::string name_in_messages(const std::string& key) {
   return key;
 }
 
-/// What shapes only the rounding, and so counts only in a reproducible run.
+/// The options that change only the rounding, and so count only in a reproducible run.
 RunIdentity rounding_identity(const ComputeOptions& compute) {
   std::set<std::string> disabled;
   for (const Optimization optimization : compute.disabled) {
@@ -71,9 +71,9 @@ RunIdentity rounding_identity(const ComputeOptions& compute) {
           {"--disable", disabled.empty() ? "none" : fmt::format("{}", fmt::join(disabled, ","))}};
 }
 
-/// Completes the entries that identify_run() spells in a normal form, of which an empty one stands for no entry. Any
-/// other option that shapes the result enters as it was given. It stays out while it has its default, so that a
-/// checkpoint from before the option existed resumes.
+/// Adds, as they were typed, the options that affect the result and have no entry from identify_run(). An option that
+/// has its default gets no entry, so a checkpoint older than the option still resumes. Removes empty entries, and those
+/// of options with Effect::None.
 RunIdentity with_declared_options(RunIdentity identity, const TrainOptions& options) {
   using enum cli::Effect;
   for (const auto& [flag, effect, value] : options.declared) {
@@ -122,7 +122,7 @@ RunIdentity identify_run(const TrainOptions& options, const TrainSetup& setup, c
   RunIdentity identity{{"--data", data_identity(setup.data)},
                        {"--val", setup.validation ? data_identity(setup.validation->data) : "none"},
                        {"--model", digest_of(graph_text(model.graph))},
-                       // Not the provenance's initial weights, which all models of one family have in common.
+                       // Not provenance.initial_weights, which stays the same for all models trained on from one start.
                        {"initial_weights", has_start ? digest_of(hash_text(hash_weights(start.weights))) : "none"},
                        {"preprocessing", digest_of(json_text(encoding_json(model.preprocessing)))},
                        {"--freeze", digest_of(fmt::format("{}", fmt::join(frozen, "\n")))},
@@ -168,9 +168,9 @@ bool steers(const TrainOptions& options, const std::string& flag) {
 }
 
 void require_same_run(RunIdentity identity, const TrainSetup& setup, Communicator& ranks) {
-  // First those that decide which others there are.
+  // Check --sync first, since it decides which other entries exist.
   require_same_options({{"--sync", identity.at("--sync")}}, ranks);
-  identity.erase("initial_weights");  // which only rank 0 reads
+  identity.erase("initial_weights");  // only rank 0 reads a resumed run's value
   identity["--epochs or --steps"] = count_text(setup.timetable.steps(), "step");
   if (setup.queue) identity["--disable cuda-graph"] = setup.queue->records ? "off" : "on";
   identity.merge(setup.strategy.resolved_options(setup));

@@ -14,7 +14,7 @@ bool leaves_untouched_rows(const TrainOptions& options) {
   return options.optimizer == OptimizerKind::Sgd && options.momentum == 0 && options.weight_decay == 0;
 }
 
-/// Null if nothing does.
+/// Returns why RowUpdate cannot be used, or null if it can.
 const char* what_bars_row_updates(const TrainOptions& options, const ModelInfo& model, const Dataset& data,
                                   const PlanOptions& plan_options, const Device& device) {
   if (data.schema().kind != InputKind::Sparse) return "the data is not sparse rows";
@@ -27,7 +27,7 @@ const char* what_bars_row_updates(const TrainOptions& options, const ModelInfo& 
     return "the first layer must be a dense one, and the only reader of the input";
   const Layer& first = model.graph.layers[0];
   const auto is_frozen = [&](Role role) { return plan_options.frozen.contains(first.tensor_name(role)); };
-  // The flat gradient must not be empty, and the bias's shows whether the rows' is finite.
+  // The flat gradient must not be empty, and the bias's gradient shows whether the rows' gradients are finite.
   if (!std::get<Dense>(first.op).bias || is_frozen(Role::Weight) || is_frozen(Role::Bias))
     return "the first layer must have a bias, and be trained";
   return nullptr;

@@ -7,8 +7,8 @@ namespace convoy {
 
 struct TrainSetup;
 
-/// As choose_sparse_prefix(), but for rows one that updates them, where that changes no result or --sparse-updates asks
-/// for it. Throws a usage Error if that cannot be had.
+/// As choose_sparse_prefix(), but prefers a prefix that uses RowUpdate if that changes no result or --sparse-updates is
+/// given. Throws a usage Error if --sparse-updates cannot be honoured.
 PrefixChoice choose_training_prefix(const TrainOptions& options, const ModelInfo& model, const Dataset& data,
                                     const SampleEncoder& encoder, const PlanOptions& plan_options,
                                     const Device& device);

@@ -16,8 +16,8 @@ namespace convoy {
 namespace {
 
 constexpr int64_t kUsualEpochs = 10;
-// At the default rate, a linear model on a small table comes near its best score in this many steps, and in many more a
-// small MLP overfits. The many inputs of an image each need a smaller weight, which takes fewer steps to reach.
+// At the default learning rate, a linear model on a small table nears its best score in this many steps, and a small
+// MLP overfits in many more. Images need fewer: their many inputs need smaller weights, which are reached sooner.
 constexpr int64_t kFewestStepsOnRows = 2500;
 constexpr int64_t kFewestStepsOnImages = 500;
 
@@ -32,7 +32,7 @@ void require_data_and_model(const TrainOptions& options) {
   throw usage_error(fmt::format("{} is required", flag), "`convoy train --help` has examples");
 }
 
-/// A round gets only weights from the one before.
+/// Checks --round. A round inherits only the weights of the previous round, and no other state.
 void check_round(const TrainOptions& options) {
   const Portion round = parse_portion(options.round, "--round");
   if (round.count == 1) return;
@@ -93,7 +93,7 @@ void complete_options(TrainOptions& options) {
 Interval run_length(const TrainOptions& options, const Dataset& data) {
   if (options.steps) return {*options.steps, false};
   if (options.epochs) return {*options.epochs, true};
-  // Weights from a file need only be tuned, and all the rounds of a run in parts must agree on its length.
+  // Weights from a file need only fine-tuning, and all the rounds of a run in parts must agree on its length.
   if (options.model.weights || brings_weights(options.model.network) || options.round) return {kUsualEpochs, true};
   const int64_t own_samples = ceil_div(data.samples(), parse_portion(options.part, "--part").count);
   const int64_t steps = data.schema().is_image() ? kFewestStepsOnImages : kFewestStepsOnRows;

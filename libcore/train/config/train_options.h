@@ -14,12 +14,13 @@
 
 namespace convoy {
 
-/// What a job with --resume has taken from its run.
+/// The options that a job with --resume has read from the saved run.
 struct InheritedOptions {
   std::string config;
-  std::set<std::string> keys;  ///< those of `config` that the job did not give itself
+  std::set<std::string> keys;  ///< the keys of `config` that the job did not give itself
 };
 
+/// The options of `train`. tools/train.cpp binds each to its flag.
 struct TrainOptions {
   std::vector<Path> data;
   std::vector<Path> val;
@@ -56,7 +57,7 @@ struct TrainOptions {
   int64_t keep = 5;
   std::string checkpoint_every = "10m";
   std::optional<std::string> time_limit;
-  std::optional<int64_t> pause_after;  ///< validations
+  std::optional<int64_t> pause_after;  ///< counted in validations
   std::string timeout = "5m";
   bool resume = false;
   bool dry_run = false;
@@ -72,10 +73,10 @@ struct TrainOptions {
 /// Throws a usage Error.
 void complete_options(TrainOptions& options);
 
-/// --epochs or --steps, or else the default for this data.
+/// The run's length: --epochs or --steps, or else the default for `data`.
 Interval run_length(const TrainOptions& options, const Dataset& data);
 
-/// --timeout in seconds, for use before the command line is parsed: the default, unless `given` is valid.
+/// --timeout in seconds, for use before the command line is parsed. Returns the default if `given` is unset or invalid.
 double early_timeout(const std::optional<std::string>& given);
 
 }  // namespace convoy

@@ -20,7 +20,7 @@ constexpr int64_t kBucketValues = int64_t{1} << 20;
 // Between hosts a bucket's exchange overlaps the backward pass, so it should begin early.
 constexpr int64_t kBucketValuesBetweenHosts = int64_t{1} << 18;
 
-// About a fifth of a second of one core.
+// The work of about a fifth of a second on one core.
 constexpr int64_t kFlopsInMoment = 30'000'000'000;
 
 PlanOptions training_plan_options(const TrainOptions& options, const ModelInfo& model, const Dataset& data,
@@ -168,7 +168,7 @@ void TrainSetup::start_loader(Loader& loader, const SampleOrder& order, Range st
 
 std::vector<int64_t> TrainSetup::sample_counts() const {
   if (!is_reproducible()) return step_split().sample_counts(batch_split.share_sizes(batch_sizes(), rank_in_batch()));
-  // Those of all ranks, since they decide how a kernel works.
+  // Take the sizes of all ranks' leaves, since the set of sizes decides how a kernel works.
   std::set<int64_t> counts;
   for (const int64_t batch_size : batch_sizes()) {
     for (const int64_t count : batch_split.leaves({0, batch_size}).sizes()) counts.insert(count);

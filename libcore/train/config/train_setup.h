@@ -16,34 +16,34 @@ namespace convoy {
 
 /// Everything that one rank decides before the first step. Making it allocates little and calls no collective.
 struct TrainSetup {
-  /// `options` have been completed. The data sets must outlive the plan, and `val` may be null.
+  /// `options` must have been through complete_options(). The data sets must outlive the setup, and `val` may be null.
   TrainSetup(const TrainOptions& options, const ModelInfo& model, const Dataset& data, const Dataset* val,
              const Communicator& ranks, const Placement& placement, const ChosenDevice& chosen);
 
-  /// The positions that a step's gradient is of: the whole batch, or with averaging this rank's part.
+  /// The positions in the epoch that make up a step's gradient: the whole batch, or with averaging this rank's part.
   Range batch_of(int64_t step) const;
 
-  /// The sizes of that in an epoch's first and last step.
+  /// The sizes of batch_of() in an epoch's first and last step.
   std::vector<int64_t> batch_sizes() const;
 
-  /// This rank's place among those that share a batch.
+  /// This rank's index among the ranks that share a batch.
   int rank_in_batch() const { return strategy.is_local() ? 0 : rank; }
 
-  /// This rank's positions in a round of a step.
+  /// This rank's positions in one accumulation step of `step`.
   Range share_of(int64_t step, int64_t accum_step) const {
     return batch_split.share_of(batch_of(step), accum_step, rank_in_batch());
   }
 
-  /// The workers of one step. With hogwild each worker takes its own.
+  /// The workers that compute one step. With hogwild that is a single worker.
   WorkSplit step_split() const;
 
-  /// The parts of the gradient that are exchanged in turn. The last has the tally.
+  /// The slices of the gradient that are exchanged in turn. The last one includes the StepScalars.
   std::vector<Range> buckets() const;
 
-  /// Enough steps for a moment's work of one thread, from 1 to `most`. It is the same on every rank.
+  /// How many steps take one thread about a fifth of a second, from 1 to `most`. The same on every rank.
   int64_t steps_in_a_moment(int64_t most) const;
 
-  /// Starts the loader on this rank's rounds of some steps of one epoch.
+  /// Starts `loader` on this rank's shares of `steps`, which lie in one epoch. `draws` seeds the augmentation.
   void start_loader(Loader& loader, const SampleOrder& order, Range steps, RandomKey draws) const;
 
   bool is_reproducible() const { return batch_split.leaf > 0; }
@@ -54,21 +54,21 @@ struct TrainSetup {
   /// The sizes that a micro-batch can have.
   std::vector<int64_t> sample_counts() const;
 
-  /// How many this rank keeps.
+  /// How many gradient arrays this rank keeps.
   int64_t gradients() const;
 
-  /// The same for any rank, in a reproducible run.
+  /// How many gradient arrays the rank `of_rank` keeps in a reproducible run.
   int64_t leaf_gradients(int of_rank) const;
 
   UpdateRule rule_at(int64_t step) const;
   StepPolicy policy_for(int64_t batch_size) const { return {batch_size, clip_norm, rule.lr == 0}; }
 
-  /// Those that are not frozen.
+  /// The number of parameters that are not frozen.
   int64_t trained_parameters() const;
 
   int optimizer_arrays() const { return (rule.needs_exp_avg() ? 1 : 0) + (rule.needs_exp_avg_sq() ? 1 : 0); }
 
-  /// Of the weights and the optimiser's state.
+  /// The size of the weights and the optimiser's state together.
   int64_t state_bytes() const;
 
   const Dataset& data;
@@ -83,17 +83,17 @@ struct TrainSetup {
   Schedule schedule;
   UpdateRule rule;
   double clip_norm;   ///< 0 for no clipping
-  bool fuses_update;  ///< no verdict needs the norm of the gradient, so the update can make its last sum
+  bool fuses_update;  ///< check_step() needs no gradient norm, so the update can do the last sum itself
   Milestones milestones;
   Score monitor;
   std::optional<int64_t> patience;
-  Loss loss;  ///< the model's, with the class weights and smoothing
+  Loss loss;  ///< the model's loss, with class weights and label smoothing
   Program program;
   GradientLayout gradient_layout;
   int64_t weight_values;
   BatchSplit batch_split;
   WorkSplit split;
-  std::optional<QueuePlan> queue;  ///< if an accelerator runs whole steps
+  std::optional<QueuePlan> queue;  ///< set if an accelerator runs whole steps
   std::optional<EvaluationPlan> validation;
 };
 

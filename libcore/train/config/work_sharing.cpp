@@ -13,7 +13,7 @@
 namespace convoy {
 namespace {
 
-// A window should take the device a millisecond or more, beside which the host's waiting and waking do not count.
+// A window should take the device a millisecond or more, so that the host's waiting and waking are negligible.
 constexpr int64_t kWindowFlops = 20'000'000'000;
 constexpr int64_t kMostWindowSteps = 32;
 constexpr int64_t kMostWindowBytes = int64_t{32} << 20;
@@ -50,7 +50,7 @@ QueuePlan plan_queue(const TrainSetup& setup, int64_t own_bytes, bool may_be_res
     queue.step_samples = std::max(queue.step_samples, samples);
   }
   const int64_t sample_bytes = 4 * (setup.encoder.input_values() + setup.encoder.target_values());
-  // Every rank would read all of it, which pays only if it will use as many samples.
+  // Every rank would read the whole data set, which pays only if the rank trains on at least as many samples.
   queue.is_resident = may_be_resident && timetable.samples() / setup.rank_count >= setup.data.samples() &&
                       setup.data.samples() <=
                           std::min(kMostResidentBytes, spare_bytes(setup, own_bytes) / kResidentShare) / sample_bytes;
@@ -97,11 +97,11 @@ void share_by_steps(TrainSetup& setup, const SplitRequest& request, const Placem
 void share_among_accelerators(TrainSetup& setup, SplitRequest request, const TrainOptions& options, int64_t own_bytes) {
   request.micro_batch = request.micro_batch.value_or(affordable_micro_batch(setup, own_bytes));
   setup.batch_split = split_batch(setup.program, request);
-  // A round is one micro-batch, since a group's samples are live together anyway.
+  // An accumulation step is one micro-batch, since a batch norm group's samples are in memory together anyway.
   setup.split = cut_micro_batches({}, setup.batch_split.share_sizes(setup.batch_sizes(), setup.rank_in_batch()).back(),
                                   std::nullopt);
 
-  // Otherwise the host leads each step, since it has work between them.
+  // With an inexact sum the host has work between steps, so it drives each step and nothing is queued.
   if (!setup.sums_exactly()) return;
   const bool is_augmented = parse_augmentation(options.augment.value_or("none")).any();
   setup.queue = plan_queue(setup, own_bytes, !is_augmented && options.compute.allows(Optimization::ResidentData),

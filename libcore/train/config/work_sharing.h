@@ -8,15 +8,15 @@ namespace convoy {
 
 struct TrainSetup;
 
-/// How a rank keeps an accelerator busy. Steps are sent, and their reports fetched, a window at a time.
+/// How a rank keeps an accelerator busy. It queues steps, and fetches their reports, a window of several at a time.
 struct QueuePlan {
-  /// One is being filled, one is on the device, and one's reports are being taken.
+  /// One window is being filled, one runs on the device, and one has reports that are being read.
   static constexpr int64_t kWindows = 3;
 
   int64_t window_steps = 1;  ///< the same on every rank
-  int64_t step_samples = 0;  ///< the most that this rank has in a step
+  int64_t step_samples = 0;  ///< the most samples that this rank has in a step
   bool is_resident = false;  ///< the whole data set lies on the device
-  bool records = true;       ///< steps, to replay them
+  bool records = true;       ///< steps are recorded once, and then replayed
 
   /// The rows of the device's SampleTable.
   int64_t table_rows(int64_t data_samples) const {
