@@ -10,13 +10,13 @@ class EpochAccounts {
  public:
   EpochAccounts(const std::vector<BlockEntry>& blocks, int rank, int ranks);
 
-  /// The first `done` positions of the order are those of other jobs: earlier ones, or other parts.
+  /// Counts the first `done` positions of `order` as used. They belong to earlier jobs, or to other parts of the run.
   void start_epoch(const SampleOrder& order, int64_t done);
 
   void enter(const SampleLedger& used) { used_ += used; }
 
-  /// Collective. Throws SharedError unless the ranks have used `expected` samples of the epoch, and, if those are all
-  /// that it has, each one once. Epochs count from 0.
+  /// Collective. Throws SharedError unless the ranks have used `expected` samples of the epoch. At the end of an epoch,
+  /// also checks that each sample was used once. Epochs count from 0.
   void audit(Communicator& ranks, int64_t epoch, int64_t expected) const;
 
  private:

@@ -6,7 +6,7 @@
 
 namespace convoy {
 
-/// The work between now and a chance to stop.
+/// The work that must be done before the run's next chance to stop.
 struct Stretch {
   int steps = 0;
   int milestones = 0;
@@ -35,7 +35,7 @@ struct Milestones {
     return {static_cast<int>(count)};
   }
 
-  /// How often a model is validated or kept.
+  /// How many times per step, on average, a model is validated or kept.
   double models_per_step() const {
     return std::max(validates ? 1 / static_cast<double>(val_every) : 0,
                     keeps_epochs ? 1 / static_cast<double>(steps_per_epoch) : 0);

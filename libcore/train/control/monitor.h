@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <optional>
 
-// What a run concludes from its scores. Every rank must feed these the same ones, so that all act alike.
+// What a run concludes from its scores. Every rank must observe the same scores, so that all ranks act alike.
 
 namespace convoy {
 
-/// The best score of a run. An undefined score is never the best, and nor is one that only equals it.
+/// The best score of a run so far. An undefined score is never the best, and a tie keeps the earlier score.
 struct BestScore {
   std::optional<double> value;
   int64_t steps = 0;
@@ -23,7 +23,7 @@ struct Plateau {
   std::optional<double> best;
   int64_t bad_scores = 0;
 
-  /// Returns whether the rate has been lowered.
+  /// Returns whether the learning rate has been lowered.
   bool observe(std::optional<double> score, bool higher_is_better);
 };
 

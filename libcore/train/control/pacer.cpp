@@ -17,13 +17,13 @@ namespace convoy {
 namespace {
 
 constexpr double kSafetyFactor = 1.5;
-constexpr double kSpareShare = 0.03;  // of the limit, for starting and ending the job
-constexpr double kStepMemory = 0.95;  // a slow step counts for a few dozen more
+constexpr double kSpareShare = 0.03;  // of the time limit, kept for starting and ending the job
+constexpr double kStepMemory = 0.95;  // a slow step raises the estimate for a few dozen steps
 constexpr double kMostLaunchShare = 0.6;
 constexpr rlim_t kSpareCpuPart = 20;
 
 const Stopwatch kProcessTime;
-double launch_seconds = 0;  // what the job takes outside its own clock
+double launch_seconds = 0;  // the time that the job takes outside its own stopwatch
 
 std::atomic<bool> is_training;
 std::atomic<bool> stop_is_asked;
@@ -37,7 +37,7 @@ void ask_to_stop(int signal) {
   std::raise(signal);
 }
 
-/// Once a rank has exited with a failure, which status 75 is to it, Open MPI's mpirun sleeps twice before it ends.
+/// Open MPI's mpirun sleeps twice before it ends if a rank exits with a failure, and it counts status 75 as one.
 double launcher_pause() {
   if (std::getenv("OMPI_COMM_WORLD_SIZE") == nullptr) return 0;
   const char* seconds = std::getenv("OMPI_MCA_odls_base_sigkill_timeout");
@@ -58,7 +58,7 @@ constexpr int64_t kProbeValues = int64_t{1} << 17;
 }  // namespace
 
 void stop_on_signals() {
-  // Starting the processes and ending them is taken to need as long as joining them did.
+  // Assume that starting and ending the processes together take as long as joining them did.
   launch_seconds = 2 * kProcessTime.seconds() + launcher_pause();
   for (const int signal : {SIGUSR1, SIGUSR2, SIGINT, SIGTERM, SIGHUP, SIGXCPU}) {
     earlier_handlers[signal] = std::signal(signal, ask_to_stop);
@@ -69,7 +69,7 @@ void stop_on_signals() {
 
 Requests Pacer::requests(double now, Stretch ahead) const {
   is_training = true;
-  const double milestone = std::max(milestone_, 3 * save_);  // it may write three models
+  const double milestone = std::max(milestone_, 3 * save_);  // a milestone may write three models
   const double validation = std::max(validation_, validation_guess_ * step_ + milestone);
   const bool is_due = now - saved_at_.value_or(0) >= save_every_;
   const int saves = is_due || !has_saved() ? 2 : 1;  // one on the way, and one to stop
@@ -110,7 +110,7 @@ double guess_gathering_seconds(const TrainSetup& setup, Communicator& ranks) {
   ranks.allreduce_sum(zeros, zeros);
   const Stopwatch time;
   ranks.allreduce_sum(zeros, zeros);
-  // The weights, the optimiser's state and an exchange in flight; or else a residual.
+  // A local strategy sends the weights, the optimiser's state and one exchange. Compression alone sends a residual.
   const int64_t values = setup.program.gradient_values + (setup.strategy.is_local() ? setup.state_bytes() / 4 : 0);
   return time.seconds() * static_cast<double>(values) / static_cast<double>(zeros.size());
 }

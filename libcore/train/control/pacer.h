@@ -9,21 +9,23 @@
 
 namespace convoy {
 
-/// For main(): SIGUSR1 and SIGUSR2 now ask the run to stop. So do SIGTERM, SIGHUP, SIGXCPU and a first SIGINT, once it
-/// has begun to train. The time that the process took to get here now counts against a time limit.
+/// Makes SIGUSR1 and SIGUSR2 ask the run to stop. So do SIGTERM, SIGHUP, SIGXCPU and a first SIGINT, once training has
+/// begun. Call it once from main(). The time that the process took to start counts against the time limit.
 void stop_on_signals();
 
-/// Times a rank's steps, milestones and saves, so that it asks to stop while there is still time for all that takes.
+/// Times a rank's steps, milestones and saves, so that it can ask to stop while there is still time to save.
 class Pacer {
  public:
-  /// The guesses serve until a save and a validation have been timed. The latter is in steps.
+  /// The guesses are used until a save and a validation have been timed. `validation_guess` is in steps, and the other
+  /// arguments are in seconds.
   Pacer(std::optional<double> time_limit, double save_every, double save_guess, double validation_guess)
       : time_limit_(time_limit), save_every_(save_every), save_(save_guess), validation_guess_(validation_guess) {}
 
-  /// `now` is in seconds since the job began, and `ahead` leads to the chance to stop after this one.
+  /// Whether this rank wants to save or stop. `now` is in seconds since the job began. `ahead` is the work that must be
+  /// done before the next chance to stop, if this chance is not taken.
   Requests requests(double now, Stretch ahead) const;
 
-  /// Adds to the guess.
+  /// Adds `seconds` to the guessed time of a save.
   void expect_longer_save(double seconds) { save_ += seconds; }
 
   void took_step(double seconds);
@@ -38,24 +40,24 @@ class Pacer {
   double save_;
   double validation_guess_;
   double step_ = 0;
-  double validation_ = 0;  // with its milestone
-  double milestone_ = 0;   // without a validation
+  double validation_ = 0;  // the longest milestone with a validation
+  double milestone_ = 0;   // the longest milestone without a validation
   std::optional<double> saved_at_;
 };
 
 /// A Pacer with guesses that err on the slow side.
 Pacer make_pacer(const TrainOptions& options, const TrainSetup& setup);
 
-/// Collective. What the ranks send each other before a save, by the time of a short sum.
+/// Collective. Estimates how long the ranks take to gather their state before a save, by timing a small allreduce.
 double guess_gathering_seconds(const TrainSetup& setup, Communicator& ranks);
 
-/// Times steps for the pacer in laps, since an accelerator reports on half of its depth at once.
+/// Gives the pacer the mean time of a lap of several steps, since an accelerator reports half of its depth at once.
 class StepLaps {
  public:
   StepLaps(Pacer& pacer, int64_t depth, const TrainSetup& setup);
 
-  /// A job's first step counts as a whole lap. On an accelerator it is mostly the libraries' start, which can take
-  /// thousands of small steps' time. Where steps are dealt out, it counts as those that will run side by side.
+  /// A job's first step counts as a whole lap, since on an accelerator it is mostly the libraries' start-up, which can
+  /// take as long as thousands of small steps. If the strategy deals_steps(), it counts as steps_at_once() steps.
   void add(double seconds, bool is_first, bool none_in_flight);
 
  private:
