@@ -4,11 +4,11 @@
 #include "comm/device_communicator.h"
 #include "train/config/train_setup.h"
 
-// What a run says before its first step.
+// What a run prints before its first step.
 
 namespace convoy {
 
-/// Its model, its data, and how the work is shared. `device_comm` may be null.
+/// Prints notes on the model, the data and how the work is shared. `device_comm` may be null.
 void announce_run(const TrainSetup& setup, const Model& model, const Device& device,
                   const DeviceCommunicator* device_comm, const Placement& placement);
 

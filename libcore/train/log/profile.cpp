@@ -14,7 +14,7 @@
 namespace convoy {
 namespace {
 
-// These keep the table to a screen.
+// Limits that keep the table within one screen.
 constexpr size_t kMostOpsShown = 16;
 constexpr double kLeastShareShown = 0.005;
 
@@ -34,7 +34,7 @@ constexpr std::array<PhaseName, kPhaseCount> kPhaseNames =
                                       {ProfilePhase::AwaitingRanks, {"waiting_for_ranks", "waiting for ranks"}},
                                       {ProfilePhase::Other, {"other", "other"}}});
 
-/// Over all the timed steps.
+/// Totals over all the timed steps.
 struct Cost {
   double seconds = 0;
   double flops = 0;
@@ -112,7 +112,7 @@ class ProfileReport {
     return {{call.layer, call.describe(), shape_text(call.input), kPassNames.name(call.pass)}, op.cost};
   }
 
-  /// The costliest ops, and the others summed by kind. Those with FLOPs keep their passes apart, which differ in speed.
+  /// The costliest ops, and then the rest summed by kind. Ops with FLOPs get a row for each pass, since speeds differ.
   std::vector<ProfileRow> op_rows() const {
     std::vector<ProfileRow> rows;
     std::map<std::pair<std::string, std::string>, std::vector<TimedOp>> small;

@@ -9,12 +9,12 @@
 namespace convoy {
 
 struct TrainingResult {
-  Milestone last;  ///< for a run that was stopped, its steps and its loss since the last milestone
+  Milestone last;  ///< if the run was stopped, this has its steps and its loss since the last milestone
   RunState state;
-  BestScore best;  ///< of the best model in the folder, on rank 0
+  BestScore best;  ///< the score of the best model in the folder; on rank 0 only
 };
 
-/// What only the whole job knows.
+/// Figures for the whole job. Bytes and waiting are the maximum over the ranks.
 struct JobTotals {
   int ranks = 1;
   int threads = 1;

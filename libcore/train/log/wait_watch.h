@@ -7,18 +7,19 @@
 
 namespace convoy {
 
-/// Says once that the ranks spend over a third of their steps waiting, and what would help.
+/// Warns once if a rank spends over a third of its time waiting for others, and says what would help.
 class WaitWatch {
  public:
   WaitWatch(const TrainSetup& setup, bool spans_hosts) : setup_(setup), spans_hosts_(spans_hosts) {}
 
-  /// Collective, for every step of the job but its first. The ranks compare notes ever more seldom, and after the last.
+  /// Collective. Call it for every step of the job except the first. The ranks compare their waiting at intervals that
+  /// double, and after the last step.
   void add_step(double seconds, double waited, bool is_last, Communicator& ranks);
 
-  /// The time that replicas which differ have taken to agree on a model. It counts with the next step.
+  /// Adds time spent in Strategy::gather_weights(). It counts as waiting in the next step.
   void add_gathering(double seconds) { uncounted_ += seconds; }
 
-  /// Of this rank's steps.
+  /// The share of this rank's step time that it spent waiting.
   double share() const { return seconds_ > 0 ? waited_ / seconds_ : 0; }
 
  private:
@@ -29,7 +30,7 @@ class WaitWatch {
   int64_t steps_ = 0;
   double seconds_ = 0;
   double waited_ = 0;
-  double gathering_ = 0;  // of that
+  double gathering_ = 0;  // the part of waited_ from add_gathering()
   double uncounted_ = 0;
   bool has_warned_ = false;
 };
