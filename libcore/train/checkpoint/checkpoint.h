@@ -17,25 +17,25 @@
 
 namespace convoy {
 
-/// How far a run has come. Every rank has it.
+/// How far a run has come. Every rank has a copy.
 struct RunState {
   int64_t steps = 0;
-  double loss_sum = 0;  ///< these two since the last milestone
+  double loss_sum = 0;  ///< loss_sum and weight_sum count from the last milestone
   double weight_sum = 0;
-  double step_seconds = 0;  ///< with loading data, without validating and saving
+  double step_seconds = 0;  ///< includes loading data, but not validating or saving
   BestScore best;
   Plateau plateau;
   LossScale scale;
 };
 
-/// Laid out like the plan's gradient. An array that the optimiser does not need is empty.
+/// The optimiser's arrays, laid out like the gradient. An array that the optimiser does not need is empty.
 struct OptimizerState {
   std::vector<float> exp_avg;
   std::vector<float> exp_avg_sq;
   SyncState sync;
 };
 
-/// What a checkpoint saves, where the host can read it. The optimiser's arrays are as above.
+/// Views of the arrays that a checkpoint saves, in host memory. The optimiser's arrays are as in OptimizerState.
 struct SavedArrays {
   std::span<const float> weights;
   std::span<const float> exp_avg;
@@ -43,7 +43,8 @@ struct SavedArrays {
   const SyncState& sync;
 };
 
-/// All that shapes a run's result but its length, by its option or another name that never changes.
+/// All that decides a run's result, except its length. A key is a flag or another fixed name. Checkpoints store the
+/// keys, so a key must never be renamed.
 using RunIdentity = std::map<std::string, std::string>;
 
 /// What a checkpoint holds besides tensors.
@@ -52,20 +53,21 @@ struct CheckpointInfo {
   RunIdentity identity;
   int64_t planned_steps = 0;
   int64_t metrics_bytes = 0;
-  double seconds = 0;              ///< of all the run's jobs so far
-  std::optional<Outcome> results;  ///< once it has finished
-  std::string config;              ///< the options of the job that saved it; the format leaves them optional
+  double seconds = 0;              ///< the time of all the run's jobs so far
+  std::optional<Outcome> results;  ///< set once the run has finished
+  std::string config;              ///< the options of the job that saved the file; may be empty
   std::string first_val;           ///< the identity of the validation data that the run began with
 };
 
-/// Messages call the file `name`.
+/// `name` is the file's name in error messages.
 void write_checkpoint(OutputFile& file, const std::string& name, const CheckpointInfo& info, const ModelInfo& model,
                       const Program& program, const SavedArrays& arrays);
 
-/// These throw Error if the file is damaged or from a newer format.
+/// Throws Error if the file is damaged or has a newer format.
 CheckpointInfo read_checkpoint_info(const SafetensorsFile& file);
 
-/// `model` and the arrays of `optimizer` have their sizes, and are those of a run with the same identity.
+/// Fills `model` and `optimizer`, whose arrays must already have the sizes of a run with the same identity. Throws
+/// Error if the file is damaged.
 void read_checkpoint_tensors(const SafetensorsFile& file, Model& model, const Program& program,
                              OptimizerState& optimizer);
 

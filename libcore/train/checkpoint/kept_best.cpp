@@ -19,7 +19,7 @@ bool is_scored_alike(const Provenance& one, const Provenance& other) {
   return one.val == other.val && one.monitor == other.monitor;
 }
 
-/// Nothing if the file is no model, or is damaged.
+/// Returns nothing if the file is a checkpoint, is damaged or is not a model.
 std::optional<Model> whole_model(const Path& file) {
   try {
     const SafetensorsFile opened(file);
@@ -80,7 +80,7 @@ std::optional<double> score_model(const std::optional<Model>& model, const Train
   }
 }
 
-/// Collective. Chooses, by the job's validation data, among the models that were the best by earlier data.
+/// Collective. Scores the models that were best on earlier validation data on this job's data, and keeps the best.
 void choose_best_anew(KeptBest& kept, const Path& run, const TrainSetup& setup, const JobResources& resources,
                       Communicator& ranks) {
   std::vector<std::optional<Model>> models;

@@ -10,7 +10,7 @@ namespace convoy {
 namespace {
 
 void lay_out_rows(const Program& program, RowLayout layout, float* matrix) {
-  // In bands, so that the pages of both sides stay in the TLB.
+  // Transpose in bands, so that the pages of both matrices stay in the TLB.
   constexpr int64_t kBand = 1024;
   const int64_t inputs = program.sparse_prefix->layers[0].input[0];
   const int64_t outputs = program.sparse_prefix->layers[0].output[0];

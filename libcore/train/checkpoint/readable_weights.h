@@ -11,33 +11,34 @@
 
 namespace convoy {
 
-/// Of the weight of a stem that updates_rows.
+/// The layout of the first layer's weight, in a program that updates_rows().
 enum class RowLayout : uint8_t {
-  ByInput,   ///< RowUpdate's
-  ByOutput,  ///< PyTorch's, and so that of files
+  ByInput,   ///< a row for each input, as RowUpdate needs
+  ByOutput,  ///< a row for each output, as in PyTorch and in files
 };
 
-/// These turn that weight, or the optimiser's state for it, from the other layout. Without such a stem they do nothing.
+/// Transpose the first layer's weight, or the optimiser's state for it, into `layout` from the other layout. Both do
+/// nothing unless the program updates_rows().
 void lay_out_weights(const Program& program, RowLayout layout, std::vector<float>& weights);
 void lay_out_state(const Program& program, RowLayout layout, OptimizerState& state);
 
-/// A workshop's weights as a file has them: in the host's memory, and in PyTorch's layout. They are copied only from an
-/// accelerator, or to turn a stem's rows.
+/// An ExecutionContext's weights as a file stores them: in host memory, and in PyTorch's layout. They are copied only
+/// if they are on an accelerator or need transposing.
 class ReadableWeights {
  public:
-  /// Both must outlive it.
+  /// Both arguments must outlive this object.
   ReadableWeights(ExecutionContext& context, const TrainSetup& setup) : context_(context), setup_(setup) {}
 
   void read();
 
-  /// These two are for after read(), until the next step begins.
+  /// values() and are_finite() are valid from read() until the next step begins.
   std::span<const float> values() const { return values_; }
   bool are_finite() const;
 
  private:
   ExecutionContext& context_;
   const TrainSetup& setup_;
-  std::span<const float> values_;  // the workshop's own, or else the copy
+  std::span<const float> values_;  // the context's own weights, or else copy_
   std::vector<float> copy_;
 };
 

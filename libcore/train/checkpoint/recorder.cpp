@@ -19,10 +19,10 @@ namespace {
 
 // Models wait until the run has trained this many times as long as the last ones took to write.
 constexpr double kWorkPerWrite = 30;
-constexpr int64_t kMostWaitingModels = 256;  // each is an open file when they are written
+constexpr int64_t kMostWaitingModels = 256;  // each needs an open file while they are written
 constexpr int64_t kMemoryPerWaitingByte = 64;
 
-// A run of more epochs reports only some, and then at least one a second.
+// A run of more epochs than this prints only some of them, but at least one a second.
 constexpr int64_t kMostEpochsAllReported = 100;
 constexpr int64_t kReportsOfLongRun = 10;
 
@@ -58,7 +58,7 @@ void Recorder::record(const Milestone& milestone, std::span<const float> weights
   turn_to(milestone);
   latest_ = std::make_shared<Snapshot>(Snapshot{provenance_, model_.batches_tracked, weights});
   if (best_.observe(milestone.score, milestone.steps, higher_is_better(setup_.monitor))) best_model_ = latest_;
-  // A job that takes no step finds its epoch's file written.
+  // If the job has taken no step, an earlier job has written this epoch's file.
   const bool ends_epoch = milestone.steps % setup_.timetable.steps_per_epoch() == 0;
   if (ends_epoch && milestone.steps > start_.state.steps) epoch_models_.push_back(latest_);
   if (std::ssize(epoch_models_) > keep_) epoch_models_.pop_front();

@@ -13,55 +13,55 @@
 
 namespace convoy {
 
-/// A point at which a run stops to take stock: the end of an epoch, a validation, or the end of the run.
+/// The state of a run at a milestone: the end of an epoch, a validation, or the end of the run.
 struct Milestone {
-  int64_t steps = 0;                  ///< done so far
-  double lr = 0;                      ///< of the last step
+  int64_t steps = 0;                  ///< steps finished so far
+  double lr = 0;                      ///< the learning rate of the last step
   double loss = 0;                    ///< the mean since the last milestone
   std::optional<Metrics> validation;  ///< on rank 0 only
-  std::optional<double> score;        ///< the monitored one, if it was validated and is defined
-  std::optional<Error> failure;       ///< of its validation
-  bool is_last = false;               ///< the run ends here, as planned or for want of improvement
+  std::optional<double> score;        ///< the score of --monitor, if it was computed and is defined
+  std::optional<Error> failure;       ///< why the validation failed, if it did
+  bool is_last = false;               ///< the run ends here, as planned or by early stopping
 };
 
 /// Writes a run's milestones and checkpoints to its folder, and its progress to the console, on rank 0.
 ///
-/// Where milestones come so fast that writing each would be much of the run, their models and lines wait in memory,
-/// and a model that is superseded meanwhile is never written.
+/// If milestones come so fast that writing each would slow the run, their models and log lines wait in memory. A model
+/// that is superseded while it waits is never written.
 class Recorder {
  public:
-  /// `job_time` is the time since the job began. All but `start` must outlive the recorder.
+  /// `job_time` is the time since the job began. All references except `start` must outlive the recorder.
   Recorder(RunFolder& folder, const TrainSetup& setup, const ModelInfo& model, const Start& start, int64_t keep,
            const Stopwatch& job_time);
 
-  /// Of the whole run, with its earlier jobs.
+  /// The time of the whole run, including its earlier jobs.
   double seconds() const { return start_.seconds + job_time_.seconds(); }
 
-  /// Of the best model in the folder.
+  /// The score of the best model in the folder.
   const BestScore& best() const { return best_; }
 
   double last_logged_loss() const { return folder_.last_logged_loss(); }
 
-  /// Takes note of the milestone, and of the model under each name that it has earned. `weights` must stay as they are
-  /// until the next call of release_weights(), flush() or commit().
+  /// Logs the milestone, and queues the model as the best model or an epoch's model if it is either. `weights` must not
+  /// change until the next call of release_weights(), flush() or commit().
   void record(const Milestone& milestone, std::span<const float> weights);
 
-  /// Calls flush() if that is due, and otherwise copies the weights.
+  /// Lets training change the recorded weights. Calls flush() if a write is due, and otherwise copies them if needed.
   void release_weights();
 
-  /// Writes all that waits.
+  /// Writes all pending models and log lines.
   void flush() { write({}); }
 
-  /// flush(), together with the checkpoint of the moment `now`. `results` are those of a run that has finished, whose
-  /// final model is the one last recorded.
+  /// As flush(), and also saves a checkpoint at `now`. Give `results` only if the run has finished. The model that was
+  /// recorded last is then saved as the final model.
   void commit(const Milestone& now, const RunState& state, const SavedArrays& arrays,
               const std::optional<Outcome>& results);
 
   /// The step from which --resume would go on, or 0.
   int64_t saved_steps() const { return saved_steps_; }
 
-  /// For a run that has failed after `steps` steps, and had diverged by the last checkpoint of this job. Goes back to
-  /// the checkpoint before, or else, if the run has only just begun, to its start.
+  /// Discards this job's last checkpoint, whose weights had diverged, in a run that failed after `steps` steps. Falls
+  /// back to the previous checkpoint. If there is none, clears the run, unless it trained well past the checkpoint.
   void abandon_checkpoint(int64_t steps);
 
  private:
@@ -69,7 +69,7 @@ class Recorder {
     Provenance provenance;
     std::map<std::string, int64_t> batches_tracked;
     std::span<const float> weights;
-    std::vector<float> copy;  ///< of the weights, once training has gone on
+    std::vector<float> copy;  ///< holds the weights once training has gone on
   };
 
   void turn_to(const Milestone& milestone);
@@ -80,11 +80,11 @@ class Recorder {
 
   RunFolder& folder_;
   const TrainSetup& setup_;
-  const ModelInfo& model_;  // whose counts of batches the trainer keeps up to date
+  const ModelInfo& model_;  // the trainer keeps its batches_tracked up to date
   ModelInfo written_;       // model_, with the provenance and counts of the file that is being written
   Provenance provenance_;   // of the latest weights
   CheckpointInfo start_;
-  std::vector<OptionChange> changes_;  // for the job's first line
+  std::vector<OptionChange> changes_;  // written with the job's first log line
   BestScore best_;
   int64_t keep_;
   int64_t most_waiting_bytes_;
@@ -96,10 +96,10 @@ class Recorder {
   std::deque<std::shared_ptr<Snapshot>> epoch_models_;
   std::string lines_;
 
-  double next_write_ = 0;  // these two in job_time_'s seconds
+  double next_write_ = 0;  // next_write_ and next_report_ are times on job_time_
   double next_report_ = 0;
   int64_t saved_steps_;
-  int64_t steps_saved_before_ = 0;  // of the previous checkpoint, once this job has saved one
+  int64_t steps_saved_before_ = 0;  // the previous checkpoint's step, once this job has saved one
 };
 
 }  // namespace convoy

@@ -21,7 +21,7 @@ const OptionChange* change_of(const Start& start, std::string_view option) {
   return found == start.changes.end() ? nullptr : &*found;
 }
 
-/// Nothing if it is missing or damaged.
+/// Returns nothing if the final model is missing or damaged.
 std::optional<Model> read_final_model(const Path& run) {
   try {
     return read_model(SafetensorsFile(run / kFinalModelFile));
@@ -61,7 +61,7 @@ void announce_resumption(const Start& start, const std::string& folder) {
   }
 }
 
-/// The results of the options that a run had must not pass for those of others.
+/// Refuses new option values for a run with no steps left, whose old results would seem to come from those values.
 void refuse_idle_changes(const Start& start, const TrainOptions& options, const Path& folder) {
   for (const auto& [option, from, to, after_step] : start.changes) {
     // A finished run can still be validated on other data.

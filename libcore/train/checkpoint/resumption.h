@@ -8,18 +8,18 @@
 
 namespace convoy {
 
-/// Where a job begins.
+/// The state from which a job begins: that of a checkpoint, or of a new run.
 struct Start {
   CheckpointInfo info;  ///< `state` is on every rank, and the rest on rank 0
   OptimizerState optimizer;
   std::vector<OptionChange> changes;  ///< on rank 0
   KeptBest best;                      ///< on rank 0
-  bool keeps_final_model = false;     ///< on rank 0: the folder has one, whose weights the job will not change
+  bool keeps_final_model = false;     ///< on rank 0: the folder has a final model that the job will not change
   bool is_finished = false;           ///< there is nothing to do but repeat `info.results`
 };
 
 /// Collective, and fails on all ranks together. If rank 0 has a `saved` run, gives every rank its weights and state,
-/// as the job's options steer them. Otherwise the start is that of a new run. It changes no file.
+/// adjusted for the options that this job changes. Otherwise returns the start of a new run. Changes no file.
 Start find_start(const RunIdentity& identity, const TrainOptions& options, const TrainSetup& setup,
                  const SavedRun* saved, JobResources& resources, Communicator& ranks);
 

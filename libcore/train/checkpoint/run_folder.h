@@ -15,12 +15,12 @@ namespace convoy {
 /// What to do with a run that a folder holds already.
 enum class EarlierRun : uint8_t { Refuse, Replace, Resume };
 
-/// Where in its history a job takes up a run.
+/// The point in a run at which a job resumes.
 struct ResumePoint {
   int64_t steps = 0;
   int64_t whole_epochs = 0;
   int64_t metrics_bytes = 0;
-  bool keeps_final_model = false;  ///< since the job will not change its weights
+  bool keeps_final_model = false;  ///< set if the job will not change the final model's weights
   std::vector<std::string> damaged_files;
 };
 
@@ -34,7 +34,8 @@ struct NewRunFile {
 /// and a run that fails before its first write() leaves the folder as it found it.
 class RunFolder {
  public:
-  /// Makes and locks the folder. Throws Error if it holds a run that is refused. It keeps `keep` epoch files.
+  /// Makes and locks the folder. Throws Error if it holds a run and `earlier` is Refuse. `keep` is the number of epoch
+  /// files to keep.
   RunFolder(Path folder, EarlierRun earlier, int64_t keep);
 
   const Path& path() const { return folder_; }
@@ -42,17 +43,17 @@ class RunFolder {
   /// Begins a new run. An earlier one moves to a subfolder at the first write().
   void start(const std::string& config, const RunIdentity& identity);
 
-  /// Goes on with the run from a checkpoint. What the folder has of later steps is set aside, or cut from the log, and
-  /// a final model takes the name of its step.
+  /// Resumes the run from a checkpoint. Files of later steps are set aside, and later lines are cut from the log. A
+  /// final model is renamed after its step, unless `point` keeps it.
   void resume(const std::string& config, const RunIdentity& identity, const ResumePoint& point);
 
-  /// Writes the files aside, and only when all are on the disk gives them their names: first the models, then, after
-  /// adding `lines` to the log, the checkpoint, and last the final model. Then removes the oldest epoch files.
+  /// Writes the files under temporary names, and renames them only when all are on the disk. The order is: the models,
+  /// `lines` added to the log, the checkpoint, and last the final model. Then removes the oldest epoch files.
   void write(std::vector<NewRunFile> files, const std::string& lines);
 
   int64_t log_bytes() const { return metrics_ ? metrics_->size() : 0; }
 
-  /// Of the last line that resume() kept, or 0.
+  /// The loss in the last log line that resume() kept, or 0.
   double last_logged_loss() const { return last_logged_loss_; }
 
   /// Sets the latest checkpoint aside, so that the one before it is the latest again.
@@ -61,18 +62,19 @@ class RunFolder {
   /// Removes all but the config file, for a run that has recorded nothing sound.
   void clear();
 
-  /// The first name of a kept model of this step that no file has.
+  /// Returns `file_name(step, copy)` for the first `copy` that names no existing file.
   std::string free_name(std::string (*file_name)(int64_t, int64_t), int64_t step) const;
 
   /// For a run that has finished: removes the runs that it replaced.
   void finish();
 
-  /// For a job that has failed: puts back the run that --force made it replace, and says so. Returns the folder that
-  /// this run then has, if it has a checkpoint.
+  /// For a job that has failed: puts back the run that --force replaced, and warns. If the failed run has a checkpoint,
+  /// it moves to a subfolder, which is returned.
   std::optional<Path> restore_earlier_run();
 
  private:
-  /// Throws Error unless starting again costs no more than the first milestone of this same run.
+  /// For --resume without a checkpoint. Throws Error unless the folder has no models, or holds this same run with at
+  /// most one milestone to lose.
   void check_restart(const RunIdentity& identity) const;
 
   void take_over();
@@ -89,12 +91,12 @@ class RunFolder {
   NewFolders folders_;
   std::optional<FolderLock> lock_;
   std::optional<Unfinished> early_config_;
-  std::optional<std::string> waiting_config_;  // while an earlier run still has the folder
+  std::optional<std::string> waiting_config_;  // the config, while an earlier run still has the folder
   bool has_replaced_ = false;
   std::optional<File> metrics_;
   double last_logged_loss_ = 0;
-  std::deque<int64_t> epochs_;            // that have a file, oldest first
-  std::deque<int64_t> abandoned_epochs_;  // likewise
+  std::deque<int64_t> epochs_;            // epochs that have a file, oldest first
+  std::deque<int64_t> abandoned_epochs_;  // epochs that have an abandoned file, oldest first
 };
 
 }  // namespace convoy

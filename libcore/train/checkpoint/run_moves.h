@@ -9,16 +9,16 @@
 
 namespace convoy {
 
-/// Moves the run to where it waits for its successor to finish, and returns that folder.
+/// Moves the run to the subfolder where it stays until the run that replaces it has finished. Returns that subfolder.
 Path set_replaced_run_aside(const Path& folder);
 
-/// Puts the run that was last set aside back in its place. Its successor's files go, unless they include a checkpoint:
-/// they then move to a subfolder, which is returned.
+/// Puts back the run that was last set aside. The newer run's files are removed, unless they include a checkpoint. They
+/// then move to a subfolder, which is returned.
 std::optional<Path> restore_replaced_run(const Path& folder);
 
 void remove_replaced_runs(const Path& folder);
 
-/// Takes the lock itself, and only if there is such a move.
+/// Undoes an interrupted move, if there is one. It takes the lock itself, and only in that case.
 void undo_interrupted_move(const Path& folder);
 
 }  // namespace convoy

@@ -24,7 +24,7 @@ std::map<std::string, std::vector<std::string>> values_by_key(const std::string&
   return values;
 }
 
-/// Whether the options of the model differ from the run's, or name files again that are there to be compared with it.
+/// Whether the model's options differ from the saved run's, or name existing files that should be compared with it.
 bool may_describe_another_model(const TrainOptions& options, const std::string& config, const std::string& earlier) {
   auto now = values_by_key(config);
   auto was = values_by_key(earlier);

@@ -9,18 +9,19 @@
 #include "train/config/train_options.h"
 #include "workdir/run_files.h"
 
-// A run's config.toml: its options, and a last comment that says which run it is and shows that the file is whole.
+// Reading a saved run: its checkpoint, and its config.toml.
 
 namespace convoy {
 
+/// The comment that ends config.toml. It says which run this is, and shows that the file is complete.
 std::string identity_line(const RunIdentity& identity);
 
-/// Whether the folder's config file is one that `train` wrote, or all that is left of one.
+/// Whether `train` wrote the folder's config file. An empty file counts if the run has no other file.
 bool has_run_config(const Path& run);
 
 struct RecordedConfig {
   std::string text;
-  std::string source;  ///< for messages
+  std::string source;  ///< where the text came from, for messages
 };
 
 /// The options of the run in the folder: its config file, or if that is damaged or gone, the copy in its checkpoint.
@@ -33,14 +34,14 @@ struct SavedRun {
   CheckpointInfo info;
   Graph graph;
 
-  /// Unset if the job's options may describe another model. That one is then built, for its identity to be compared.
+  /// Unset if the job's options may describe another model. That model is then built, so its identity can be compared.
   std::optional<ModelInfo> model;
 };
 
-/// Nothing if the job is not to resume, or its folder has no checkpoint. `config` has the job's options.
+/// Returns nothing without --resume, or if the folder has no checkpoint. `config` has the job's options.
 std::optional<SavedRun> read_saved_run(const TrainOptions& options, const std::string& config);
 
-/// The model that a job begins with. `saved` may be null. If it is not, the weights are still to be read from it.
+/// The model that a job begins with. `saved` may be null. Otherwise find_start() reads the saved weights later.
 Model starting_model(const TrainOptions& options, const Dataset& data, const SavedRun* saved);
 
 }  // namespace convoy
