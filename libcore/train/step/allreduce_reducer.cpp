@@ -16,7 +16,7 @@ class AllreduceReducer final : public GradientReducer {
         gradients_(ranks, settings, layout, settings.overlaps && buckets.size() > 1),
         statistics_(ranks, {.may_time = settings.may_time}),
         tree_(ranks),
-        // Within a host the exchange is all work for the same cores.
+        // Within one host, overlap gains nothing, since the same cores do the exchange.
         overlaps_(settings.overlaps && buckets.size() > 1 && statistics_.spans_hosts() && ranks.serves_threads()) {
     for (const Range bucket : buckets) gradients_.prepare(bucket);
   }

@@ -78,7 +78,7 @@ class ResidentFeed final : public TableFeed {
   std::optional<SampleOrder> order_;
 };
 
-/// The table is a ring of steps, with a twin in pinned memory. It is copied while earlier steps run.
+/// The table is a ring of steps, mirrored in pinned memory. Samples are copied to the device while earlier steps run.
 class StreamedFeed final : public TableFeed {
  public:
   StreamedFeed(const Accelerator& device, const TrainSetup& setup)

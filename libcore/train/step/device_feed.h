@@ -17,15 +17,15 @@ class DeviceFeed {
   /// As Strategy::start_epoch().
   virtual void start_epoch(const SampleOrder& order, Range steps, RandomKey draws) = 0;
 
-  /// Writes the rows of the step's samples, round after round. `slot` is the step's place in the ring of windows, and
-  /// the device must have finished the last step there. Throws the Error that kept a sample from being read.
+  /// Writes to `rows` the table row of each of the step's samples. `slot` is the step's place in the ring of windows,
+  /// and the device must have finished the previous step in that slot. Throws Error if a sample cannot be read.
   virtual SampleLedger add_step(int64_t step, int64_t slot, int32_t* rows) = 0;
 
-  /// What joins the compute queue from now on finds the samples of these slots.
+  /// Copies the samples of `slots` to the device. Work that is queued for computing afterwards waits for the copy.
   virtual void send(Range slots) = 0;
 };
 
-/// Both must outlive it. If the plan's data is resident, this reads all of it.
+/// Both arguments must outlive the feed. If QueuePlan::is_resident is set, this reads the whole data set.
 std::unique_ptr<DeviceFeed> make_device_feed(const Accelerator& device, const TrainSetup& setup);
 
 }  // namespace convoy

@@ -69,7 +69,7 @@ void DeviceStep::queue_step(int64_t batch_size) {
     run_step({0, batch_size});
     variant.bytes_summed = step_bytes_;
   };
-  // The libraries set things up in a first call, which cannot all be done while recording.
+  // A step first runs unrecorded, since the libraries do set-up in their first call that cannot be recorded.
   if (variant.has_run && !variant.recording && setup_.queue.value().records &&
       (device_comm_ == nullptr || device_comm_->can_be_recorded()))
     variant.recording = device_.record(run);
@@ -110,7 +110,7 @@ void DeviceStep::run_accum_step(Range batch, int64_t accum_step, int64_t samples
       worker.run(segment.calls, {.loss_scale = 1 / static_cast<float>(batch.size()), .live = &state()->live});
     if (segment.norm_sync) sync_norm(*segment.norm_sync, batch, accum_step);
     const bool is_complete = accum_step + 1 == setup_.batch_split.accum_steps && !segment.bucket.empty();
-    // The last bucket waits for the tally.
+    // The last bucket waits for the StepScalars.
     if (device_comm_ != nullptr && is_complete && &segment != &program.segments.back())
       exchange(segment.bucket, samples_before + share.size() > 0);
   }

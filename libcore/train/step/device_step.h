@@ -9,17 +9,17 @@
 
 namespace convoy {
 
-/// A whole training step on an accelerator, from its order to its report, with nothing for the host to do between.
+/// A whole training step on an accelerator. It reads a StepParams and writes a StepReport, and needs no host between.
 class DeviceStep {
  public:
-  /// All the arguments must outlive it. `device_comm` is null on one rank. `arrays` lacks only the gradient.
+  /// The arguments must outlive the step. `device_comm` is null on one rank. `arrays.gradient` is ignored.
   DeviceStep(ExecutionContext& context, const TrainSetup& setup, DeviceCommunicator* device_comm,
              const SampleTable& table, const UpdateArrays& arrays);
 
-  /// Of a StepParams with its rows.
+  /// The size of one StepParams and the row numbers that follow it.
   int64_t params_bytes() const { return params_bytes_; }
 
-  /// Only while the device is idle.
+  /// Call it only while the device is idle.
   void set_scale(const LossScale& scale);
 
   /// Queues a window of steps, with batches of these sizes. `step_params` and `reports` are pinned memory.
@@ -59,10 +59,10 @@ class DeviceStep {
   SampleTable table_;
   UpdateArrays arrays_;
   Executor executor_;
-  std::vector<int64_t> measured_at_;  // by norm
+  std::vector<int64_t> measured_at_;  // each batch norm's offset in measured()
   int64_t measured_values_ = 0;
   int64_t params_bytes_;
-  DeviceBuffer gradient_;  // then the tally, then what the batch norms measured
+  DeviceBuffer gradient_;  // followed by the StepScalars, and then by batch norm's statistics
   DeviceBuffer state_;
   DeviceBuffer step_params_;
   DeviceBuffer reports_;

@@ -13,15 +13,15 @@ namespace convoy {
 /// A step's gradient, valid until the next step.
 struct StepGradient {
   float* total = nullptr;
-  std::span<const float* const> others;  ///< that are still to be added to it
-  bool is_measured = true;               ///< the step's result has its sum of squares
+  std::span<const float* const> others;  ///< gradients that are still to be added to `total`
+  bool is_measured = true;               ///< the StepResult has the gradient's sum of squares
 };
 
-/// Owns the gradients that micro-batches write. Adds them up over workers and ranks, and with them the losses, the
-/// requests and what the batch norms measured.
+/// Owns the gradients that micro-batches write, and sums them over workers and ranks. It also sums the losses, the
+/// Requests and batch norm's statistics.
 class GradientSum {
  public:
-  /// All must outlive the sum.
+  /// All of these must outlive the GradientSum.
   struct Parts {
     ExecutionContext& context;
     const Program& program;
@@ -34,11 +34,12 @@ class GradientSum {
 
   virtual ~GradientSum() = default;
 
-  /// The micro-batches for `positions`, which are this rank's in the round, or empty if it could not read them.
+  /// Cuts `positions` into micro-batches. They are this rank's share of the accumulation step, or empty if the rank
+  /// could not read its samples.
   virtual std::span<const MicroBatch> start_accum_step(Range batch, int64_t accum_step, Range positions) = 0;
 
-  /// Collective. In the last round, for each bucket but the last, once it is complete. Its exchange may go on until
-  /// finish_step().
+  /// Collective. Call it in the last accumulation step as each bucket is completed, except for the last bucket. The
+  /// exchange may go on until finish_step().
   virtual void finish_bucket(Range bucket) = 0;
 
   virtual void finish_accum_step(const Batch& share, std::span<const float> losses, StepResult& result) = 0;

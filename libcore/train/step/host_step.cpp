@@ -6,7 +6,7 @@
 namespace convoy {
 namespace {
 
-/// A loader cannot run ahead of steps that have yet to be dealt, and does not without spare cores.
+/// Dealt steps are not known in advance, so the loader gets no spare cores, which keeps it from reading ahead.
 std::optional<ThreadPoolRef> loader_pool(ExecutionContext& context, const TrainSetup& setup) {
   std::optional<ThreadPoolRef> pool_ref = context.pool_ref();
   if (pool_ref && setup.strategy.deals_steps()) pool_ref->spare_cores = 0;
@@ -53,7 +53,7 @@ CheckedStep HostStep::differentiate(int64_t step, RandomKey key, const UpdateRul
   const bool is_of_part = setup_.strategy.parallelism == Parallelism::PartOfBatch && !reducer_.exchanges_gradients();
   if (setup_.loss.class_weights.empty()) result.sums.weight = static_cast<double>(is_of_part ? own.size() : batch_size);
   StepSums sums = result.sums;
-  // So that the mean of the ranks' gradients is the whole batch's, however unevenly they share it.
+  // Scale so that the mean of the ranks' gradients is the whole batch's gradient, however unevenly they share it.
   if (is_of_part && !own.empty())
     sums.weight *= static_cast<double>(batch_size) / static_cast<double>(own.size() * setup_.rank_count);
   // The norm's last digits depend on a rank's workers and processor, and the weights must not.
@@ -72,25 +72,25 @@ CheckedStep HostStep::differentiate(int64_t step, RandomKey key, const UpdateRul
 StepResult HostStep::take(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests, LossScale& scale,
                           const UpdateArrays& arrays) {
   CheckedStep checked = differentiate(step, key, rule, requests, scale);
-  // The weights are then spoilt, but the run ends without saving them.
+  // A failed update has spoilt the weights, but the run ends without saving them.
   if (checked.result.status == StepStatus::Apply && !update(checked, arrays))
     checked.result.status = StepStatus::BadGradient;
   return std::move(checked.result);
 }
 
-/// The gradient is that of the sum of the losses, times the context's scale.
+/// Returns the gradient of the sum of the losses, times `step_context.loss_scale`.
 StepGradient HostStep::compute_gradient(Range batch, const StepContext& step_context, StepResult& result) {
   const std::vector<Segment>& segments = setup_.program.segments;
   const Batch nothing;
   if (rows_) rows_->start_step();
-  const TimedPhase summing(context_.clock, ProfilePhase::Summing);  // all that is not booked to something else
+  const TimedPhase summing(context_.clock, ProfilePhase::Summing);  // takes the time that no inner phase does
   for (int64_t accum_step = 0; accum_step < setup_.batch_split.accum_steps; ++accum_step) {
     const Batch* share = &nothing;
     try {
       const TimedPhase waiting(context_.clock, ProfilePhase::AwaitingData);
       if (failure_ == nullptr) share = &loader_.next();
     } catch (...) {
-      failure_ = std::current_exception();  // the other ranks are still owed their exchanges
+      failure_ = std::current_exception();  // the other ranks still expect this rank's exchanges
     }
     result.failure = failure_;
     norms_.start_accum_step(batch, accum_step, share->positions);
@@ -127,7 +127,7 @@ void HostStep::sum_over_ranks(std::span<double> statistics) {
   reducer_.sum_statistics(statistics);
 }
 
-/// Pass two. Returns false if a gradient that had not been measured proves not to be finite.
+/// Applies the optimiser's update. Returns false if a gradient that had not been measured proves not to be finite.
 bool HostStep::update(const CheckedStep& step, UpdateArrays arrays) {
   const TimedPhase updating(context_.clock, ProfilePhase::Updating);
   const StepGradient& gradient = step.gradient;

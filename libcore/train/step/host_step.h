@@ -8,30 +8,31 @@
 
 namespace convoy {
 
-/// A step up to its update.
+/// A step whose gradient has been computed and checked, but not yet applied.
 struct CheckedStep {
   StepResult result;
-  UpdateRule rule;  ///< complete, if the verdict is to apply it
+  UpdateRule rule;  ///< ready to use if the status is StepStatus::Apply
   StepGradient gradient;
 };
 
-/// The two passes of a step that the host leads, with the memory that they need.
+/// A training step that the host drives, with the memory that it needs. It computes the gradient, and then updates.
 class HostStep {
  public:
-  /// All must outlive it.
+  /// The arguments must outlive the step.
   HostStep(ExecutionContext& context, const TrainSetup& setup, GradientReducer& reducer);
 
-  /// As Strategy's. Where the plan deals steps out, any of them may follow.
+  /// As Strategy::start_epoch(). If the strategy deals_steps(), this rank may then be given any of `steps`.
   void start_epoch(const SampleOrder& order, Range steps, RandomKey draws);
 
-  /// Pass one, which also moves batch norm's running statistics. Collective, as far as the strategy is.
+  /// Runs the forward and backward passes, sums and checks the gradient, and moves batch norm's running statistics.
+  /// Collective if the reducer exchanges anything.
   CheckedStep differentiate(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests, LossScale& scale);
 
-  /// Both passes.
+  /// Calls differentiate(), and then updates the weights if the step is to be applied.
   StepResult take(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests, LossScale& scale,
                   const UpdateArrays& arrays);
 
-  /// After any other change to the weights.
+  /// Refreshes the kernels' packed copies of the weights. Call it after changing the weights other than by take().
   void pack_weights() { executor_.pack_weights(); }
 
  private:
@@ -50,9 +51,9 @@ class HostStep {
   Loader loader_;
   std::unique_ptr<GradientSum> sum_;
   std::optional<RowUpdate> rows_;
-  std::exception_ptr failure_;  // of the loader, after which no step has samples
+  std::exception_ptr failure_;  // the loader's error; once it is set, no step has samples
   int64_t step_ = 0;
-  int64_t loaded_steps_ = 0;  // of this epoch, before that one
+  int64_t loaded_steps_ = 0;  // steps loaded in this epoch, before step_
 };
 
 }  // namespace convoy

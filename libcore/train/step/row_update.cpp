@@ -10,7 +10,7 @@
 namespace convoy {
 namespace {
 
-/// A sample's record is this, its output's gradient, its places and its values.
+/// The start of a sample's record. The gradient of its output follows, and then its entries' places and values.
 struct RecordStart {
   int64_t position;
   int64_t count;

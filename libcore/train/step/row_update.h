@@ -11,24 +11,25 @@
 
 namespace convoy {
 
-/// Updates the weight of a stem that updates_rows. A row's gradient is the sum of each sample's entry there, times the
-/// gradient of that sample's output. So the ranks exchange those two, which are far smaller than the rows, and each
-/// makes the whole update. Samples are added in the order of their positions, whatever the ranks and threads.
+/// Updates the first layer's weight in a program that updates_rows(). The weight has a row for each input column. A
+/// row's gradient is a sum over samples: the sample's value in that column, times the gradient of its output. The ranks
+/// exchange these two factors, which are far smaller than the rows, and each rank makes the whole update. Samples are
+/// added in the order of their positions, on any number of ranks and threads.
 class RowUpdate {
  public:
-  /// Both must outlive it.
+  /// Both arguments must outlive this object.
   RowUpdate(ExecutionContext& context, const Program& program);
 
   void start_step() { records_.clear(); }
   void add(const Batch& share, std::span<const float> output_gradients);
 
-  /// Collective, after the last add().
+  /// Collective. Gathers every rank's samples. Call it after the step's last add().
   void exchange(GradientReducer& reducer);
 
-  /// Of the rows' gradients.
+  /// The sum of the squares of the rows' gradients.
   double sum_of_squares();
 
-  /// For each of the workshop's workers, on its thread. `arrays` are whole.
+  /// Updates one worker's share of the rows. Each worker calls it on its own thread, with the whole `arrays`.
   void update(int worker, const UpdateRule& rule, const UpdateArrays& arrays);
 
  private:
@@ -58,7 +59,7 @@ class RowUpdate {
     std::vector<Term> terms;
     std::vector<int32_t> table;
     std::vector<RowAddition> additions;
-    std::vector<float> gradient;  ///< of one row
+    std::vector<float> gradient;  ///< one row's gradient
     bool is_grouped = false;
   };
 

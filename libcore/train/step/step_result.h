@@ -7,32 +7,32 @@
 
 namespace convoy {
 
-/// What a rank asks of all of them, for after the step that it is about to take.
+/// What one rank asks all ranks to do after the step that it is about to take.
 struct Requests {
   bool save = false;
   bool stop = false;
 };
 
-/// A rank's flags, to be summed with the others'.
+/// A rank's failure and requests as StepScalars, to be summed over the ranks.
 inline StepScalars flags_of(bool has_failed, Requests requests) {
   return {.failures = has_failed ? 1.0F : 0, .saves = requests.save ? 1.0F : 0, .stops = requests.stop ? 1.0F : 0};
 }
 
-/// Whether it ends the run.
+/// Whether a step with this status ends the run.
 inline bool is_fatal(StepStatus status) {
   return status == StepStatus::BadLoss || status == StepStatus::BadGradient || status == StepStatus::RankFailed;
 }
 
-/// The same on every rank, but for the last two.
+/// The result of one step. It is the same on every rank, except for `failure` and `samples`.
 struct StepResult {
   StepSums sums;
-  Requests requests;  ///< of any rank
+  Requests requests;  ///< set if any rank asked
   StepStatus status = StepStatus::Apply;
-  LossScale scale;             ///< for the next step
+  LossScale scale;             ///< the loss scale for the next step
   std::exception_ptr failure;  ///< why this rank could not read its samples
-  SampleLedger samples;        ///< that this rank used
+  SampleLedger samples;        ///< the samples that this rank used
 
-  /// From the sum of all the ranks' tallies.
+  /// Fills in the sums and requests from `scalars`, which have been summed over the ranks.
   void take(const StepScalars& scalars) {
     sums.loss = scalars.loss;
     sums.weight = scalars.weight;

@@ -60,7 +60,7 @@ class WorkerSum final : public GradientSum {
     return std::span(others_).first(std::max<size_t>(workers, 1) - 1);
   }
 
-  /// The tally follows the gradient, so that it travels with the last bucket.
+  /// The StepScalars follow the gradient in memory, so that they travel with the last bucket.
   void exchange_with_scalars(Range bucket, StepResult& result) {
     StepScalars scalars = flags_of(result.failure != nullptr, result.requests);
     scalars.loss = static_cast<float>(result.sums.loss);

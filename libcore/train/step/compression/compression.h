@@ -13,7 +13,7 @@ struct Compression {
   static constexpr int64_t kLargestRank = 64;
 
   Kind kind = Kind::None;
-  int64_t rank = 0;  ///< of PowerSGD's factors
+  int64_t rank = 0;  ///< the matrix rank of PowerSGD's factors
 
   bool is_lossy() const { return kind != Kind::None; }
   std::string text() const;
@@ -22,7 +22,7 @@ struct Compression {
 /// Parses --compress. Throws a usage Error.
 Compression parse_compression(const std::string& text);
 
-/// A tensor in the flat gradient, with all its axes but the first as columns.
+/// A tensor in the flat gradient, seen as a matrix. Its first axis gives the rows, and the other axes the columns.
 struct GradientMatrix {
   Range place;
   int64_t rows = 1;
@@ -30,19 +30,19 @@ struct GradientMatrix {
   int64_t columns() const { return place.size() / rows; }
 };
 
-/// The flat array of what is trained.
+/// Where each trained tensor lies in the flat gradient.
 struct GradientLayout {
   int64_t size = 0;
-  std::vector<GradientMatrix> tensors;  ///< by their places
+  std::vector<GradientMatrix> tensors;  ///< sorted by place
 
-  /// Those within `part` that PowerSGD at least halves. It sends the others as they are.
+  /// The tensors within `part` that PowerSGD shrinks by half or more. The others are sent uncompressed.
   std::vector<GradientMatrix> factored(const Compression& compression, Range part) const;
 
-  /// The values in all the right factors.
+  /// The number of values in all of PowerSGD's right factors.
   int64_t basis_values(const Compression& compression) const;
 
-  /// The bytes of each sum, in turn, that exchanging `part` takes. It may run past the end, and what lies there is
-  /// exact.
+  /// The size of each allreduce that exchanging `part` takes, in order. `part` may run past the gradient's end, and the
+  /// values there are not compressed.
   std::vector<int64_t> message_bytes(const Compression& compression, Range part) const;
 };
 

@@ -8,30 +8,31 @@
 
 namespace convoy {
 
-/// Sums arrays that are laid out like the gradient, in as few bytes as the settings ask. What it leaves out of one sum
-/// it adds to the next, so that nothing is lost for good. Making it, preparing and summing are collective.
+/// Sums arrays over the ranks, compressed as --compress asks. The arrays are laid out like the gradient. What
+/// compression drops from one sum, the residual, is added to the next (error feedback). The constructor, prepare() and
+/// the sums are collective.
 class Compressor {
  public:
-  /// Opens a channel. `layout` must outlive it.
+  /// Opens a channel of its own. `layout` must outlive the Compressor.
   Compressor(Communicator& ranks, const SyncSettings& settings, const GradientLayout& layout, bool runs_in_background);
 
-  /// Takes the choice of methods for this part out of its first sum.
+  /// Chooses the allreduce methods for `part` in advance, so that its first sum does not have to.
   void prepare(Range part);
 
-  /// `part` has whole tensors. It may run past the gradient's end, and what lies there is summed exactly.
+  /// Sums `part` of `array` in place. `part` must hold whole tensors. Values past the gradient are summed exactly.
   void sum(float* array, Range part);
 
-  /// Without compression.
+  /// Sums `values` in place, without compression.
   void sum_exactly(std::span<float> values) { allreduce_.sum(values, values); }
 
-  /// Without its residual.
+  /// The state for a checkpoint, except the residual.
   SyncState state();
   void restore(const SyncState& state);
 
-  /// This rank's, or empty if nothing is lost.
+  /// This rank's residual. Empty without compression.
   std::span<float> residual() { return residual_; }
 
-  /// By sum().
+  /// The bytes that sum() has passed to the allreduce so far.
   int64_t bytes_summed() const { return bytes_summed_; }
 
  private:

@@ -9,14 +9,14 @@
 
 namespace convoy {
 
-/// Sums matrices as products P Q of few columns and rows (Vogels et al. 2019), with one round of power iteration from
-/// the last Q. It is linear in the ranks' terms, so their number changes only the rounding.
+/// PowerSGD (Vogels et al. 2019). Sums each matrix as a low-rank product P Q, found by one step of power iteration from
+/// the last Q. The method is linear in the ranks' terms, so the number of ranks changes only the rounding.
 class PowerSgd {
  public:
   PowerSgd(const GradientLayout& layout, const Compression& compression, RandomKey key);
 
-  /// Collective. `array` and `residual` are laid out like the gradient, and `part` has whole tensors. Of its matrices,
-  /// `residual` gets what the product leaves out of this rank's terms. All else is summed exactly.
+  /// Collective. `array` and `residual` are laid out like the gradient, and `part` must hold whole tensors. For each
+  /// factored matrix, `residual` gets what the product leaves out of this rank's term. The rest is summed exactly.
   void sum(Allreduce& allreduce, float* array, Range part, float* residual);
 
   /// Every Q, with rows of length 1. They are the same on every rank.
@@ -25,7 +25,7 @@ class PowerSgd {
  private:
   struct Factored {
     GradientMatrix matrix;
-    int64_t basis = 0;  ///< where its Q begins
+    int64_t basis = 0;  ///< where the matrix's Q begins in bases_
   };
 
   /// Calls `visit(stretch)` for each stretch of `part` between the matrices.
