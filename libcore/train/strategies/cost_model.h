@@ -6,7 +6,7 @@
 
 namespace convoy {
 
-/// What --forecast predicts a strategy's exchanges from. Each of the setup's ranks is a host on `link`.
+/// The inputs from which --forecast predicts a strategy's exchanges. Each rank is taken to be one host on `link`.
 struct CostModel {
   /// What a core sends and receives over TCP, in bytes a second. That work does not hide behind computing.
   static constexpr double kCoreBandwidth = 3e9;

@@ -97,7 +97,7 @@ OptimizerState Strategy::optimizer_state() const {
 }
 
 void Strategy::restore(OptimizerState state) {
-  // Each is freed as its copy takes room, so that resuming needs no more memory than training.
+  // Each array is freed once it is uploaded, so that resuming needs no more memory than training.
   context_.upload(std::exchange(state.exp_avg, {}), exp_avg_.floats());
   context_.upload(std::exchange(state.exp_avg_sq, {}), exp_avg_sq_.floats());
 }

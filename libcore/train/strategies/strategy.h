@@ -10,39 +10,43 @@
 
 namespace convoy {
 
-/// One rank's copy of a model in training. It reads its samples, makes gradients, and keeps its weights in step with
-/// the other ranks' as its strategy says. All the ranks begin and finish the same steps in the same order.
+/// Takes training steps on one rank, in the way that --sync chooses. It reads the rank's samples, computes gradients,
+/// owns the optimiser's state, and keeps the weights in step with the other ranks' weights. All ranks begin and finish
+/// the same steps in the same order.
 class Strategy {
  public:
   virtual ~Strategy() = default;
 
-  /// The most steps that may have been begun and not finished. For the calls other than those two, there may be none.
+  /// The most steps that may be in flight: begun, but not finished. Every function that changes or gathers state,
+  /// except begin_step() and finish_step(), needs all steps to be finished.
   virtual int64_t depth() const = 0;
 
-  /// `steps` are those of the epoch that are still to come. `draws` decides the augmentation.
+  /// Prepares to read `steps`, which are the epoch's remaining steps. `draws` seeds the augmentation.
   virtual void start_epoch(const SampleOrder& order, Range steps, RandomKey draws) = 0;
 
-  /// `key` is that of the seed and the epoch.
+  /// Begins a step, and may compute all of it. `key` comes from the seed and the epoch, and seeds dropout.
   virtual void begin_step(int64_t step, RandomKey key, const UpdateRule& rule, Requests requests) = 0;
 
-  /// Of the oldest step that has been begun.
+  /// Waits for the oldest step in flight, and returns its result.
   virtual StepResult finish_step() = 0;
 
   virtual void set_scale(const LossScale& scale) = 0;
 
-  /// By this rank, so far.
+  /// The bytes that this rank has sent so far.
   virtual int64_t bytes_sent() const = 0;
 
-  /// Collective. Leaves in the workshop the weights that the ranks agree on, until the next step begins.
+  /// Collective. Puts the weights that the ranks agree on in the ExecutionContext, until the next step begins.
   virtual void gather_weights() {}
 
-  /// Collective, after that or restore(). What a checkpoint needs besides, but for arrays that every replica has alike.
+  /// Collective. Returns the rest of what a checkpoint needs, leaving empty any array that is the same on all ranks.
+  /// Call it after gather_weights() or restore().
   virtual OptimizerState gather_state() { return {}; }
 
-  /// Completes `gathered`, which gets a copy of such arrays if the host cannot read the device's memory.
+  /// Returns the arrays for a checkpoint, using this rank's own for those that are empty in `gathered`. If the host
+  /// cannot read the device's memory, they are copied into `gathered`.
   SavedArrays arrays_to_save(std::span<const float> weights, OptimizerState& gathered) const;
 
-  /// A copy of this replica's own.
+  /// A copy of this rank's own optimiser state.
   OptimizerState optimizer_state() const;
 
   virtual void restore(OptimizerState state);
@@ -50,7 +54,7 @@ class Strategy {
  protected:
   Strategy(ExecutionContext& context, const TrainSetup& setup);
 
-  /// All but the gradient.
+  /// The weights and the optimiser's arrays. The gradient is left null.
   UpdateArrays arrays() const { return {context_.weights.floats(), nullptr, exp_avg_.floats(), exp_avg_sq_.floats()}; }
 
   ExecutionContext& context_;
@@ -63,13 +67,13 @@ class Strategy {
   DeviceBuffer exp_avg_sq_;
 };
 
-// The arguments must outlive the replica.
+// The arguments of the functions below must outlive the Strategy.
 
-/// The host leads each step, and has finished it when it has begun it.
+/// Makes a Strategy in which the host drives each step, and begin_step() computes all of it.
 std::unique_ptr<Strategy> make_host_strategy(ExecutionContext& context, const TrainSetup& setup,
                                              GradientReducer& reducer);
 
-/// An accelerator runs whole steps, and the host stays some way ahead. `device_comm` is null on one rank.
+/// Makes a Strategy that queues whole steps on an accelerator, ahead of the host. `device_comm` is null on one rank.
 std::unique_ptr<Strategy> make_queued_strategy(ExecutionContext& context, const TrainSetup& setup,
                                                DeviceCommunicator* device_comm);
 

@@ -15,7 +15,7 @@ struct ExecutionContext;
 struct TrainOptions;
 struct TrainSetup;
 
-/// Makes a rank's Strategy without a collective, from channels that it holds open. It must outlive the Strategy.
+/// Makes a rank's Strategy, and calls no collective. It owns the Strategy's channels, so it must outlive the Strategy.
 using MakeStrategy = std::function<std::unique_ptr<Strategy>(ExecutionContext&)>;
 
 /// Who computes a step.
@@ -48,13 +48,13 @@ class StrategyDescriptor {
   /// The strategy's own options by flag, with their defaults filled in, so that a default equals the same value typed.
   virtual std::map<std::string, std::string> resolved_options(const TrainSetup& /*setup*/) const { return {}; }
 
-  /// A line for the start of the log. `compressed` is empty, or such as ", compressed by bf16".
+  /// A line for the start of the log. `compressed` is empty, or a phrase such as ", compressed by bf16".
   virtual std::string describe(const TrainSetup& setup, const std::string& compressed) const = 0;
 
   /// Collective. Opens the strategy's channels. The arguments must outlive the result.
   virtual MakeStrategy open(const TrainSetup& setup, Communicator& ranks) const = 0;
 
-  /// How many more arrays as long as the gradient a rank needs in the host's memory, while it saves too.
+  /// How many extra arrays of the gradient's size a rank needs in host memory, including those for saving.
   virtual int64_t extra_arrays(const TrainSetup& setup) const = 0;
 
   /// The names in SyncState::arrays that a checkpoint has.
@@ -69,10 +69,10 @@ class StrategyDescriptor {
   /// For --forecast: ways to send less, starting with the one that changes training least.
   virtual std::vector<SyncAlternative> alternatives(const Compression& /*compression*/) const { return {}; }
 
-  /// Options that would help when ranks wait for the interconnect, for `wait` times as long as they compute.
+  /// Options that would help when ranks wait for the interconnect `wait` times as long as they compute.
   virtual std::string slow_link_advice(const TrainSetup& /*setup*/, double /*wait*/) const { return "fewer hosts"; }
 
-  /// Options that would help if the strategy's own settings make ranks wait for each other's steps, or else nothing.
+  /// Options that would help if the strategy's own settings make ranks wait for each other's steps. Otherwise empty.
   virtual std::string stall_advice(const TrainSetup& /*setup*/, bool /*has_slow_rank*/) const { return ""; }
 
   /// Whether ranks are meant to wait for each other at this step, so that a warning would mislead.

@@ -6,7 +6,7 @@
 
 namespace convoy {
 
-// The folder NAME defines make_NAME_descriptor().
+// The list of strategies. The folder strategies/NAME defines make_NAME_descriptor().
 #define CONVOY_STRATEGIES(EACH) EACH(allreduce) EACH(average) EACH(async) EACH(hogwild)
 
 #define CONVOY_DECLARE_FACTORY(name) std::shared_ptr<StrategyDescriptor> make_##name##_descriptor();

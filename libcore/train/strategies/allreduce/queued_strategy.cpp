@@ -11,7 +11,7 @@ namespace {
 
 /// Steps that go to the device together.
 struct StepWindow {
-  DeviceBuffer step_params;  ///< these two are pinned
+  DeviceBuffer step_params;  ///< step_params and reports are in pinned memory
   DeviceBuffer reports;
   std::unique_ptr<Marker> done;
   std::vector<int64_t> batch_sizes;
@@ -56,7 +56,7 @@ class QueuedStrategy final : public Strategy {
       result.samples = feed_->add_step(step, filling_ * window_steps_ + index,
                                        reinterpret_cast<int32_t*>(place + sizeof(StepParams)));
     } catch (...) {
-      result.failure = std::current_exception();  // the other ranks are still owed this step's exchanges
+      result.failure = std::current_exception();  // the other ranks still expect this step's exchanges
     }
     const Range batch = setup_.timetable.batch_of(step);
     const StepParams params{key, batch.begin, rule, flags_of(result.failure != nullptr, requests)};

@@ -22,8 +22,9 @@ struct ServerChannels {
   Allreduce sums;
 };
 
-/// Every rank begins every step, which only allows it. A step is taken by the rank that holds its ticket, while that
-/// rank waits for the oldest to finish, and it has finished on a rank once that rank's server has applied it.
+/// Every rank calls begin_step() for every step, which only allows the step to run. The rank that holds the step's
+/// ticket computes it, while waiting for the oldest step to finish. A step has finished on a rank once that rank's
+/// ParameterServer has applied it.
 class AsyncStrategy final : public Strategy {
  public:
   AsyncStrategy(ExecutionContext& context, const TrainSetup& setup, Staleness staleness, ServerChannels& channels)
@@ -52,7 +53,7 @@ class AsyncStrategy final : public Strategy {
   StepResult finish_step() override {
     StepResult result = finish_oldest();
     if (!is_fatal(result.status)) return result;
-    // No message may be on its way when the ranks part.
+    // No message may be in flight when the ranks exit.
     while (!begun_.empty()) finish_oldest();
     client_.collect();
     channels_.ranks.barrier();
@@ -81,7 +82,7 @@ class AsyncStrategy final : public Strategy {
   struct Begun {
     RandomKey key;
     UpdateRule rule;
-    StepResult own;  // if this rank took it
+    StepResult own;  // set if this rank computed the step
   };
 
   void open(int64_t first_step) {
@@ -92,7 +93,7 @@ class AsyncStrategy final : public Strategy {
     client_.open(first_step);
   }
 
-  /// A rank may wait only for steps before its oldest: a later step's holder may be waiting for it in a collective.
+  /// A rank may wait only for steps before oldest_. A later step's holder may be waiting for this rank in a collective.
   bool may_take(int64_t step) const {
     return step < oldest_ + std::ssize(begun_) && step - staleness_.at(step) <= oldest_;
   }
@@ -151,8 +152,8 @@ class AsyncStrategy final : public Strategy {
   LossScale scale_;
   bool is_open_ = false;
   int64_t oldest_ = 0;
-  std::deque<Begun> begun_;  // from that one
-  Requests requests_;        // the latest, for the next step that this rank takes
+  std::deque<Begun> begun_;  // the front is step oldest_
+  Requests requests_;        // sent with the next step that this rank computes
   int64_t steps_since_gathering_ = 0;
 };
 

@@ -7,10 +7,10 @@
 
 namespace convoy {
 
-/// How many of the steps before an asynchronous step its weights may lack.
+/// How many earlier steps may be missing from the weights that an asynchronous step uses.
 struct Staleness {
   int64_t most;
-  int64_t ramp_steps;  ///< the bound starts at 0 and grows by one after each so many steps; 0 for no ramp
+  int64_t ramp_steps;  ///< the bound starts at 0 and grows by 1 every this many steps; 0 for no ramp
 
   int64_t at(int64_t step) const { return ramp_steps == 0 ? most : std::min(most, step / ramp_steps); }
 };

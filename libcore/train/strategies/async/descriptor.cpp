@@ -8,7 +8,7 @@ namespace convoy {
 namespace {
 
 constexpr int64_t kMostStaleness = 100'000;
-// Enough for a rank at a quarter of the others' speed, with its two steps in hand.
+// Enough for a rank that runs at a quarter of the others' speed and holds kTicketsInHand steps.
 constexpr int64_t kUsualStalenessPerRank = 8;
 // The weights move fastest at the start, where a late gradient does lasting harm.
 constexpr int64_t kStalenessRampSteps = 300;

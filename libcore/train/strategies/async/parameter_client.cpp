@@ -64,7 +64,7 @@ std::span<const float> ParameterClient::take_weights() {
 
 void ParameterClient::send_request() {
   const auto ranks = static_cast<int>(replies_.size());
-  // Each begins with its neighbour, so that they do not all send to one at once.
+  // Each rank begins with its neighbour, so that the ranks do not all send to one server at once.
   for (int distance = 1; distance <= ranks; ++distance) {
     const int rank = (rank_ + distance) % ranks;
     const Range shard = shard_of(std::ssize(weights_), rank, ranks);

@@ -9,9 +9,9 @@ namespace {
 // A gradient that has missed fewer updates than this is applied by the usual rule.
 constexpr double kHarmlessLateness = 2;
 
-/// Momentum spreads a gradient over the next 1 / (1 - momentum) updates. If that is not long beside the gradient's
-/// lateness, the weights overshoot before any gradient can say so. So a late gradient is spread over proportionally
-/// more updates. It moves the weights as far in the end, and so training loses no rate.
+/// Momentum spreads a gradient over the next 1 / (1 - momentum) updates. Unless that is long compared with the
+/// gradient's lateness, the weights overshoot before any gradient can correct them. So a late gradient is spread over
+/// proportionally more updates. It moves the weights just as far in the end, so the learning rate is not reduced.
 UpdateRule rule_for_late_gradient(UpdateRule rule, int64_t missed) {
   const double stretch = static_cast<double>(missed + 1) / kHarmlessLateness;
   if (stretch <= 1 || rule.momentum == 0) return rule;
@@ -83,7 +83,7 @@ bool ParameterServer::poll() {
 
 void ParameterServer::hear(int rank) {
   Client& client = clients_[rank];
-  // It has the last reply, so this is brief.
+  // The client has already received the last reply, so this wait is brief.
   while (!client.to.has_finished()) continue;
   requests_.receive(writable_bytes_of_value(client.request), rank);
   if (client.request.has_gradient()) client.from.receive(std::as_writable_bytes(slice_of(client.slice)), rank);
@@ -120,7 +120,7 @@ void ParameterServer::foresee(int64_t missed, std::span<float> weights) const {
     std::copy_n(now, weights.size(), weights.begin());
     return;
   }
-  // As far as momentum carries the weights until the gradient arrives.
+  // Extrapolate as far as momentum will carry the weights before the client's gradient arrives.
   const double coasting = 1 - std::pow(momentum_, static_cast<double>(missed));
   const auto updates_ahead = static_cast<float>(momentum_ * coasting / (1 - momentum_));
   for (size_t i = 0; i < weights.size(); ++i) weights[i] = now[i] + updates_ahead * (now[i] - before[i]);

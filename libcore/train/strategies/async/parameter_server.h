@@ -13,30 +13,30 @@
 
 namespace convoy {
 
-/// One rank's part of a parameter server. It has the true values of a slice of the weights, applies each gradient in
-/// the order of arrival, and answers with the slice. A thread of its own serves while the rank computes.
+/// One rank's part of the parameter server. It holds the true values of a slice of the weights, applies gradients in
+/// the order of arrival, and replies with the slice. Its own thread serves while the rank computes.
 class ParameterServer {
  public:
-  /// The channels and the device, which is the host, must outlive it. `state` has the optimiser's arrays, of which it
-  /// uses its slice.
+  /// The channels and the device, which must be a CPU, must outlive the server. `state` has the optimiser's whole
+  /// arrays, of which the server uses its slice.
   ParameterServer(Communicator& requests, Communicator& replies, const Device& device, int64_t values,
                   UpdateArrays state);
 
   Range shard() const { return shard_; }
 
-  /// Begins to serve. `weights` are all the trained ones, with the steps before `first_step`.
+  /// Begins to serve. `weights` are all the trained weights, and include the steps before `first_step`.
   void open(int64_t first_step, std::span<const float> weights);
 
-  /// Ends the thread, which also fills its own client's buffers.
+  /// Ends the server's thread, which also writes to the buffers of this rank's ParameterClient.
   void close() { progress_thread_.dismiss(); }
 
-  /// For a rank that waits: does what the thread would. Throws if that has failed.
+  /// Serves on the calling thread, for a rank that is waiting anyway. Throws if the server's thread has failed.
   void serve();
 
-  /// Once, when the step has been applied here.
+  /// Returns the outcome of `step` if this server has applied the step. Each outcome is returned only once.
   std::optional<StepOutcome> take_outcome(int64_t step);
 
-  /// To other ranks.
+  /// The bytes sent to other ranks so far.
   int64_t bytes_sent() const;
 
  private:
@@ -46,10 +46,10 @@ class ParameterServer {
     Phase phase = Phase::Silent;
     ServerRequest request;
     ServerReply reply;
-    int64_t missed = 0;  // updates, by its last gradient
+    int64_t missed = 0;  // updates that the client's last gradient missed
     ChunkedTransfer from;
     ChunkedTransfer to;
-    DeviceBuffer slice;  // its gradient, and then its weights
+    DeviceBuffer slice;  // the client's gradient, and then the weights of the reply
   };
 
   /// Returns whether there was anything to do.
@@ -73,7 +73,7 @@ class ParameterServer {
   mutable std::mutex mutex_;
   std::vector<Client> clients_;
   std::map<int64_t, StepOutcome> outcomes_;
-  std::set<int64_t> early_steps_;  // applied before some earlier one
+  std::set<int64_t> early_steps_;  // steps that were applied ahead of an earlier step
   double momentum_ = 0;            // of the last update
   int64_t whole_steps_ = 0;
   int64_t next_ticket_ = 0;

@@ -17,28 +17,28 @@ struct StepOutcome {
   bool asks_to_stop = false;
 };
 
-/// The server's slice of a gradient follows, if it has one.
+/// From a client to a server. If has_gradient(), the server's slice of the gradient follows.
 struct ServerRequest {
   static constexpr int64_t kNoStep = -1;
 
   int64_t step = kNoStep;
   StepOutcome outcome;
   UpdateRule rule;
-  int64_t known_updates = 0;    ///< that the gradient's weights had
+  int64_t known_updates = 0;    ///< the updates in the weights that the gradient was computed from
   int64_t least_steps = 0;      ///< the reply waits until its weights have all the steps before this one
   int64_t next_step = kNoStep;  ///< without a gradient: the step that the weights are for, or none for the true ones
 
   bool has_gradient() const { return step != kNoStep && outcome.status == StepStatus::Apply; }
 };
 
-/// The server's slice of the weights follows.
+/// From a server to a client. The server's slice of the weights follows.
 struct ServerReply {
-  int64_t whole_steps = 0;  ///< they have all the steps before this one
-  int64_t updates = 0;      ///< those, and any later ones
-  int64_t ticket = 0;       ///< from rank 0, to a request with a step: another step for the client to take
+  int64_t whole_steps = 0;  ///< the weights include all the steps before this one
+  int64_t updates = 0;      ///< all the steps applied, including any that came early
+  int64_t ticket = 0;       ///< a new step for the client; only rank 0's counts, and only if the request had a step
 };
 
-/// A client always knows its next step, so that it need not wait for one.
+/// A ticket is the right to compute one step. A client holds this many, so that it never waits to learn its next step.
 constexpr int64_t kTicketsInHand = 2;
 
 /// The slice of the trained weights that a rank serves.

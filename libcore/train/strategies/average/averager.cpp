@@ -35,8 +35,8 @@ void Averager::start(std::span<const float> weights) {
 void Averager::land(std::span<float> weights) {
   settle();
   for (size_t i = 0; i < weights.size(); ++i) weights[i] = anchor_[i] + (weights[i] - base_[i]);
-  // What was not sent stays in this rank's weights, and so in its next change. Training without it would lose much of a
-  // long interval to PowerSGD.
+  // What compression dropped stays in this rank's weights, and so in its next change. Otherwise PowerSGD would lose
+  // much of a long interval's training.
   const std::span<float> residual = compressor_.residual();
   for (size_t i = 0; i < residual.size(); ++i) weights[i] += static_cast<float>(ranks_) * std::exchange(residual[i], 0);
   base_ = anchor_;

@@ -9,39 +9,39 @@
 
 namespace convoy {
 
-/// Keeps the ranks' weights together while each takes steps of its own. They share an anchor, which moves by the mean
-/// of their changes. A rank goes on training while that mean is on its way, and then carries what it has done meanwhile
-/// over to the new anchor.
+/// Keeps the ranks' weights close while each rank takes its own steps. The ranks share a copy of the weights, the
+/// anchor, which moves by the mean of their changes. A rank goes on training while that mean is in flight, and then
+/// adds the progress that it made meanwhile to the new anchor.
 ///
 /// Weights here are the trained ones, laid out like the gradient. All ranks make the same calls.
 class Averager {
  public:
-  /// Collective. `layout` must outlive it.
+  /// Collective. `layout` must outlive the Averager.
   Averager(Communicator& ranks, const SyncSettings& sync, const AveragingSettings& settings,
            const GradientLayout& layout);
 
-  /// Anchors it at weights that all ranks have.
+  /// Sets the anchor to `weights`, which must be the same on all ranks.
   void reset(std::span<const float> weights);
 
-  /// Returns at once. The last average must have landed.
+  /// Starts an average in the background. land() must have been called for the previous average.
   void start(std::span<const float> weights);
 
   bool is_in_flight() const { return is_in_flight_; }
 
-  /// Waits for the average, and moves the weights.
+  /// Waits for the average, and applies it to `weights`.
   void land(std::span<float> weights);
 
-  /// Waits for the exchange alone, so that the ranks can part.
+  /// Waits for the exchange without applying it, so that the ranks can exit.
   void settle() { progress_thread_.await_all(); }
 
-  /// The exact mean of the ranks' weights, with all that is in flight or in residuals. It changes nothing about the
-  /// training, and is valid until the next call.
+  /// The exact mean of the ranks' weights, including residuals and any average in flight. It does not affect training.
+  /// The result is valid until the next call.
   std::span<const float> mean_of(std::span<const float> weights);
 
   /// Replaces the values by their mean over the ranks. Call it after mean_of().
   void take_mean(std::span<float> values);
 
-  /// After mean_of(), with which as every rank's weights it resumes.
+  /// The state for a checkpoint. Call it after mean_of(), whose result every rank takes as its weights on resuming.
   SyncState state();
   void restore(SyncState state);
 
@@ -55,8 +55,8 @@ class Averager {
   AveragingSettings settings_;
   Compressor compressor_;
   std::vector<float> anchor_;
-  std::vector<float> base_;    // from which this rank's change counts
-  std::vector<float> change_;  // over the number of ranks, and then summed
+  std::vector<float> base_;    // the weights from which this rank's change is measured
+  std::vector<float> change_;  // this rank's change divided by the number of ranks, and then the sum
   std::vector<float> outer_velocity_;
   bool is_in_flight_ = false;
   int64_t bytes_of_means_ = 0;

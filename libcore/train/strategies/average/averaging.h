@@ -15,14 +15,14 @@ struct AveragingSettings {
   int64_t every;        ///< steps between averages
   int64_t delay;        ///< steps from an average's start to its use; below `every`
   int64_t exact_steps;  ///< the first steps, which sum their gradients
-  double outer_lr;  ///< of Nesterov's SGD on the mean change of the weights; 1 without momentum is the plain average
+  double outer_lr;      ///< for Nesterov's SGD on the mean change; 1 with no momentum gives the plain average
   double outer_momentum;
 };
 
 /// Collective. See StrategyDescriptor::open().
 MakeStrategy open_averaging(const TrainSetup& setup, const AveragingSettings& settings, Communicator& ranks);
 
-/// Averaging in bf16 at intervals that double, from `first_every` on.
+/// Alternatives for --forecast: averaging in bf16, at intervals that double from `first_every`.
 std::vector<SyncAlternative> averaging_alternatives(int64_t first_every);
 
 /// The flags for averaging that would hide an exchange which takes as long as `steps` steps.

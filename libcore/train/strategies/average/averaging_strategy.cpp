@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kMostStepsInWindow = 128;
 
-/// Sums the gradients of the first steps, and then nothing. Batch norm stays within a rank throughout.
+/// The reducer for --exact-start. It sums the gradients of the first steps only. Batch norm always stays within a rank.
 class ExactStart final : public GradientReducer {
  public:
   ExactStart(const TrainSetup& setup, int64_t steps, Communicator& ranks) : steps_(steps) {
@@ -81,7 +81,7 @@ class AveragingStrategy final : public Strategy {
     if (step == settings_.exact_steps) averager_.reset(read_own());
     channels_.exact_start.turn_to(step);
     StepResult result = step_.take(step, key, rule, requests, scale_, arrays());
-    if (channels_.exact_start.exchanges_gradients() && setup_.rank > 0) result.sums = {};  // they are the job's already
+    if (channels_.exact_start.exchanges_gradients() && setup_.rank > 0) result.sums = {};  // already summed over ranks
     if (result.samples.count > 0) ++steps_since_gathering_;
     channels_.scalars.push(std::move(result));
     local_steps_ = step + 1 - settings_.exact_steps;
@@ -141,7 +141,7 @@ class AveragingStrategy final : public Strategy {
   HostStep step_;
   LossScale scale_;
   std::vector<float> own_;   // this rank's trained weights, as last read
-  bool shows_mean_ = false;  // in the workshop, in place of those
+  bool shows_mean_ = false;  // the context holds the ranks' mean, and own_ this rank's weights
   int64_t local_steps_ = 0;
   int64_t steps_since_gathering_ = 0;
 };

@@ -9,8 +9,8 @@
 
 namespace convoy {
 
-/// Turns the results of steps that each rank takes alone into the job's. They are summed a window at a time in the
-/// background, so that a rank which keeps two windows in hand does not wait. All ranks make the same calls.
+/// Sums over the ranks the results of steps that each rank takes alone. A window of several steps is summed at a time,
+/// in the background, so a rank that stays two windows ahead does not wait. All ranks make the same calls.
 class DelayedScalars {
  public:
   /// Collective.
@@ -18,17 +18,17 @@ class DelayedScalars {
 
   void push(StepResult own);
 
-  /// Of the oldest step.
+  /// Returns the summed result of the oldest step, and waits for it if necessary.
   StepResult pop();
 
-  /// Waits for the sums that have begun, so that the ranks can part.
+  /// Waits for the sums that have begun, so that the ranks can exit.
   void settle() { progress_thread_.await_all(); }
 
  private:
   struct Window {
     std::vector<StepResult> results;
     std::vector<double> sums;
-    int64_t job = 0;  // 0 while it is being filled
+    int64_t job = 0;  // the progress thread's job, or 0 while the window is being filled
     size_t taken = 0;
   };
 

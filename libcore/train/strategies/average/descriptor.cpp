@@ -13,7 +13,7 @@ constexpr int64_t kMostSyncEvery = 1'000'000'000;
 constexpr int64_t kLongestAdvisedInterval = 1024;
 constexpr int64_t kIntervalsPerDelay = 4;
 
-/// A usual value for --sync-every at which an exchange that takes as long as `steps` steps hides behind the next ones.
+/// A --sync-every, as a power of two, whose default delay hides an exchange that takes as long as `steps` steps.
 int64_t interval_to_hide(double steps) {
   const auto every = static_cast<uint64_t>(std::min(kIntervalsPerDelay * steps, double{kMostSyncEvery}));
   return std::max(kUsualSyncEvery, static_cast<int64_t>(std::bit_ceil(every)));

@@ -9,12 +9,12 @@
 namespace convoy {
 namespace {
 
-// The threads meet after so many steps each, so the last of them should be a small part.
+// Bounds on the steps that each thread takes before all meet. More steps make the wait for the last one matter less.
 constexpr int64_t kFewestStepsInTurn = 4;
 constexpr int64_t kMostStepsInTurn = 64;
 
-/// One thread's own. That includes the optimiser's state: if two threads' writes to Adam's were mixed, a weight could
-/// get the velocity of one and the variance of the other, and leap.
+/// The state that one thread keeps to itself. That includes the optimiser's state: if two threads shared Adam's, a
+/// weight could get the exp_avg of one and the exp_avg_sq of the other, and jump.
 struct HogwildLane {
   HogwildLane(ExecutionContext& shared, const TrainSetup& setup)
       : context(shared.device, setup.step_split(), Placement(), 0) {
@@ -25,7 +25,7 @@ struct HogwildLane {
   ExecutionContext context;
   GradientReducer alone;
   std::unique_ptr<Strategy> strategy;
-  std::optional<int64_t> updates;  // for Adam's corrections
+  std::optional<int64_t> updates;  // this thread's update count, for Adam's bias correction
 };
 
 class HogwildStrategy final : public Strategy {
@@ -57,7 +57,7 @@ class HogwildStrategy final : public Strategy {
     return result;
   }
 
-  /// The mean of the threads'.
+  /// Returns the mean of the threads' optimiser states.
   OptimizerState gather_state() override {
     OptimizerState mean = lanes_[0]->strategy->optimizer_state();
     for (size_t lane = 1; lane < lanes_.size(); ++lane) {
@@ -102,7 +102,7 @@ class HogwildStrategy final : public Strategy {
   int64_t depth_;
   std::vector<std::unique_ptr<HogwildLane>> lanes_;
   std::deque<Begun> begun_;
-  size_t taken_ = 0;  // of those, from the first
+  size_t taken_ = 0;  // how many steps at the front of begun_ have been computed
 };
 
 /// The threads of one rank each take whole steps, and update shared weights without locks.
