@@ -40,7 +40,7 @@ EarlierRun fate_of_earlier_run(const TrainOptions& options) {
   return options.force ? EarlierRun::Replace : EarlierRun::Refuse;
 }
 
-/// For a new run, which is to replace all that an earlier one has in the folder.
+/// Throws if --model or --init names one of the files that a new run would replace in its folder.
 void protect_training_inputs(const TrainOptions& options) {
   std::vector<Path> outputs;
   std::vector<Path> runs = replaced_runs_in(*options.output);
@@ -62,7 +62,7 @@ JobTotals total_job(const Trainer& trainer, const JobResources& resources, doubl
           .waiting_share = std::ranges::max(all_values(ranks, trainer.waiting_share()))};
 }
 
-/// What one rank knows of its job before the first step.
+/// What one rank has decided before the first step.
 struct PlannedJob {
   const TrainOptions& options;
   JobResources& resources;
@@ -70,7 +70,7 @@ struct PlannedJob {
   const Stopwatch& time;
 };
 
-/// Collective. Trains, and saves the checkpoint. `recorder` is null but on rank 0.
+/// Collective. Trains, and saves the checkpoint. `recorder` is null except on rank 0.
 TrainOutcome train_and_save(const PlannedJob& job, Trainer& trainer, Recorder* recorder, double earlier_seconds,
                             Communicator& ranks) {
   const TrainSetup& setup = job.setup;
@@ -93,7 +93,7 @@ TrainOutcome train_and_save(const PlannedJob& job, Trainer& trainer, Recorder* r
   return {job.options.profile ? with_profile(outcome, trainer.profile(), setup.program.calls) : outcome, !last.is_last};
 }
 
-/// For work after an error. That error is the one to report, so a second one is only a warning.
+/// Runs clean-up after an error. The first error is the one to report, so a failure in `work` is only a warning.
 void try_to(FunctionRef<void()> work) {
   try {
     work();
@@ -102,7 +102,8 @@ void try_to(FunctionRef<void()> work) {
   }
 }
 
-/// On rank 0, as an error ends the job. Returns the folder that the run has moved to, if it has.
+/// Runs on rank 0 when an error ends the job. Writes pending files, and puts back any run that --force replaced.
+/// Returns the failed run's new folder, if it was moved.
 std::optional<Path> salvage(RunFolder& folder, Recorder& recorder) {
   std::optional<Path> moved;
   try_to([&] { recorder.flush(); });
@@ -110,7 +111,7 @@ std::optional<Path> salvage(RunFolder& folder, Recorder& recorder) {
   return moved;
 }
 
-/// Collective. `folder` and `saved` are null but on rank 0.
+/// Collective. Makes the Trainer, prepares the run's folder and trains. `folder` and `saved` are null except on rank 0.
 TrainOutcome run_job(const PlannedJob& job, Start start, RunFolder* folder, const SavedRun* saved,
                      Communicator& ranks) {
   const auto& [options, resources, setup, job_time] = job;

@@ -10,11 +10,12 @@ namespace convoy {
 
 struct TrainOutcome {
   Outcome results;
-  bool is_stopped = false;  ///< on every rank: the run has a checkpoint, and more to do
+  bool is_stopped = false;  ///< the run saved a checkpoint and has steps left; the same on every rank
 };
 
-/// The work of `train`. Collective; rank 0 gets the outcome. `options` have been completed, and `config` is the text
-/// of a config file that repeats them.
+/// Runs the `train` tool: reads any saved run, opens the data, makes a TrainSetup and runs a Trainer. Collective, which
+/// means that every rank must call it. Only rank 0 gets the results. `options` must have been through
+/// complete_options(), and `config` holds the same options as the text of a config file.
 TrainOutcome train_model(TrainOptions options, const std::string& config, Communicator& ranks);
 
 }  // namespace convoy

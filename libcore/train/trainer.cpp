@@ -20,7 +20,7 @@
 namespace convoy {
 namespace {
 
-// Weights have diverged if their loss is this many times that of the job's first step, and this many times 1.
+// The weights have diverged if the loss exceeds this multiple of the larger of 1 and the job's first loss.
 constexpr double kDivergedLoss = 100;
 
 bool any_rank(Communicator& ranks, bool says_so) {
@@ -50,7 +50,7 @@ Trainer::Trainer(const TrainSetup& setup, Model& model, const Device& device, co
   adopt_scale();
 }
 
-/// An earlier job may have had another precision.
+/// Fits the loss scale to this job's precision, which may differ from that of the job that saved the checkpoint.
 void Trainer::adopt_scale() {
   LossScale& scale = state_.scale;
   if (setup_.precision != Precision::F16 || !(scale.value >= 1))
@@ -112,12 +112,12 @@ Milestone Trainer::take_steps(Communicator& ranks, Pacer pacer, const Stopwatch&
       pacer.took_milestone(milestone_time.seconds(), validates);
     }
     if (asked.stop || last.is_last || setup_.milestones.pauses_after(state_.steps)) break;
-    // Where the pacer has just learnt something, the ranks confer once more.
+    // The pacer has just timed a first step or a milestone, so ask every rank again whether to stop.
     if (step == first || is_at_milestone) {
       const Stretch ahead = setup_.milestones.stretch_after(state_.steps, strategy_->depth());
       if (any_rank(ranks, pacer.requests(job_time.seconds(), ahead).stop)) break;
     }
-    // The first save is early, so that a folder with models has a checkpoint, and the pacer knows what one costs.
+    // Save at the first milestone, so that a folder with models has a checkpoint and the pacer can time a save.
     if (std::exchange(asked.save, false) || (is_at_milestone && !pacer.has_saved())) {
       fetch_weights(ranks);
       const Stopwatch save_time;
@@ -132,7 +132,7 @@ Milestone Trainer::take_steps(Communicator& ranks, Pacer pacer, const Stopwatch&
   return last;
 }
 
-/// For a run that now ends at its checkpoint, or that has finished and has new validation data.
+/// Ends a run that has no steps left: it was shortened to its checkpoint, or has finished and has new validation data.
 Milestone Trainer::finish_without_steps(Communicator& ranks) {
   weights_.read();
   fetched_after_ = state_.steps;
@@ -164,7 +164,7 @@ Milestone Trainer::milestone_now() const {
           .is_last = state_.steps == setup_.timetable.steps()};
 }
 
-/// From `step` on.
+/// Starts the epoch that contains `step`, at that step. A resumed job may start in the middle of an epoch.
 void Trainer::start_epoch(int64_t step) {
   const int64_t epoch = setup_.timetable.epoch_of(step);
   const std::vector<BlockEntry>& blocks = setup_.data.blocks();
@@ -182,13 +182,13 @@ UpdateRule Trainer::rule_at(int64_t step) const {
   return rule;
 }
 
-/// As many as the replica takes, up to the next milestone. A job's first step goes alone, so that the pacer can time
-/// it.
+/// Begins as many steps as the strategy's depth allows, but none past the next milestone. A job's first step runs
+/// alone, so that the pacer can time it.
 void Trainer::begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& job_time) {
   const auto confers_after = [&](int64_t steps) { return steps == first + 1 || setup_.milestones.has(steps); };
   const int64_t depth = strategy_->depth();
   for (; begun_ == state_.steps || (begun_ - state_.steps < depth && !confers_after(begun_)); ++begun_) {
-    // A request travels with its step, so it has to look as far as the next step's request would take effect.
+    // A request to stop travels with its step, so the pacer must look ahead to where the next step's would take effect.
     const Stretch ahead = setup_.milestones.stretch_after(
         state_.steps, begun_ + 1 - state_.steps + (confers_after(begun_ + 1) ? 0 : depth));
     const RandomKey key = RandomKey(model_.provenance.seed).with("layers").with(setup_.timetable.epoch_of(begun_));
@@ -196,7 +196,7 @@ void Trainer::begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& jo
   }
 }
 
-/// Until the step is finished, so that validation goes untimed.
+/// finish_oldest() detaches the clock again, so that validation is not timed.
 void Trainer::start_timing() {
   context_.clock = &clock_.value();
   context_.clock->start_step();
@@ -204,7 +204,7 @@ void Trainer::start_timing() {
 
 Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time, bool is_first) {
   const StepResult result = strategy_->finish_step();
-  // Every rank has the same verdict, so all stop here or none does.
+  // Every rank has the same status, so all fail here or none does.
   if (result.status == StepStatus::RankFailed) share_failure(ranks, result.failure);
   if (result.status == StepStatus::BadLoss || result.status == StepStatus::BadGradient) {
     fail_diverged(fmt::format("the {} is not finite at {}", result.status == StepStatus::BadLoss ? "loss" : "gradient",
@@ -269,7 +269,7 @@ void Trainer::fetch_weights(Communicator& ranks) {
 }
 
 void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks) {
-  // Replicas that differ have to send each other whole models, and rows have to be turned.
+  // Skip a fetch that nothing needs if it is costly: it may exchange whole models, or transpose a sparse weight.
   const bool needs_model = validate || milestone.is_last || setup_.milestones.keeps_epochs ||
                            !(setup_.strategy.is_local() || setup_.program.updates_rows());
   needs_model ? fetch_weights(ranks) : audit_samples(ranks);
@@ -282,7 +282,7 @@ void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& rank
     follow_plateau(validate ? milestone.score : milestone.loss, milestone.is_last);
 }
 
-/// A validation that fails counts for nothing, since the weights may well be sound.
+/// A failed validation gives no score but does not stop training, since the weights may well be sound.
 void Trainer::validate_weights(Milestone& milestone, Communicator& ranks) {
   enter_stage(Stage::Validating, milestone.steps);
   try {

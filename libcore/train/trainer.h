@@ -13,29 +13,29 @@
 
 namespace convoy {
 
-/// The training loop of one rank, with all its memory.
+/// The training loop of one rank. It owns the rank's weights and its Strategy.
 class Trainer {
  public:
-  /// Calls no collective. Everything that is passed by reference but `placement` must outlive it. It takes the weights
-  /// out of `model`, so that they are in memory once.
+  /// Calls no collective. `setup`, `model`, `device` and `make_strategy` must outlive the Trainer. The weights are
+  /// moved out of `model`, so that only one copy is in memory.
   Trainer(const TrainSetup& setup, Model& model, const Device& device, const MakeStrategy& make_strategy,
           const Placement& placement, bool shuffle);
 
-  /// Goes on from a checkpoint, whose weights the model had when this was made.
+  /// Resumes from a checkpoint. The model that the constructor was given must have held that checkpoint's weights.
   void restore(const RunState& state, OptimizerState optimizer);
 
-  /// Measures the processor's peak, and has train() time each step but its first. The device must be the host.
+  /// Measures the processor's peak FLOP/s, and makes train() time each step except the first. Not for a GPU.
   void start_profile();
   Profile profile() const { return {clock_.value().times(), peak_flops_}; }
 
-  /// Trains to the end, or until a rank asks to stop. `job_time` is what the time limit applies to.
-  /// This and commit() are collective, and fail on all ranks together. `recorder` is null on every rank but 0.
+  /// Trains to the end, or until a rank asks to stop. Collective, and fails on all ranks together. The time limit
+  /// applies to `job_time`. `recorder` is null except on rank 0.
   TrainingResult train(Communicator& ranks, Recorder* recorder, const Pacer& pacer, const Stopwatch& job_time);
 
-  /// Saves the checkpoint. `results` are those of a run that has finished.
+  /// Saves the checkpoint. Collective, and fails on all ranks together. Give `results` only if the run has finished.
   void commit(Communicator& ranks, const std::optional<Outcome>& results = std::nullopt);
 
-  /// After train().
+  /// The weights in PyTorch's layout. Valid after train().
   std::span<const float> weights() const { return weights_.values(); }
 
   int64_t bytes_sent() const { return strategy_->bytes_sent(); }
@@ -45,7 +45,7 @@ class Trainer {
   Milestone milestone_now() const;
   void start_epoch(int64_t step);
   void audit_samples(Communicator& ranks) const;
-  /// Collective. Brings weights_ up to date, and checks that the ranks have been one job.
+  /// Collective. Updates weights_, and checks that the ranks used the right samples and have equal, finite weights.
   void fetch_weights(Communicator& ranks);
 
   Milestone take_steps(Communicator& ranks, Pacer pacer, const Stopwatch& job_time);
@@ -56,6 +56,7 @@ class Trainer {
   void start_timing();
   Requests finish_oldest(Communicator& ranks, const Stopwatch& step_time, bool is_first);
   void adopt_scale();
+  /// Collective. Does the work of a milestone: checks the ranks, validates, logs, and follows a plateau schedule.
   void take_stock(Milestone& milestone, bool validate, Communicator& ranks);
   void validate_weights(Milestone& milestone, Communicator& ranks);
   void follow_plateau(std::optional<double> score, bool is_last);
@@ -72,11 +73,11 @@ class Trainer {
   std::optional<Evaluator> evaluator_;
   Recorder* recorder_ = nullptr;  // on rank 0, from train() on
   bool has_failed_validation_ = false;
-  double first_loss_ = 0;  // of this job
+  double first_loss_ = 0;  // the loss of this job's first step
   bool has_just_saved_ = false;
-  bool is_checkpoint_sound_ = true;  // by the loss of the step after it
-  int64_t begun_ = 0;                // steps, of which state_ has those that are finished
-  int64_t fetched_after_ = -1;       // steps
+  bool is_checkpoint_sound_ = true;  // judged by the loss of the step after the save
+  int64_t begun_ = 0;                // steps begun; state_.steps counts the finished ones
+  int64_t fetched_after_ = -1;       // state_.steps at the last fetch_weights()
   double fetch_seconds_ = 0;
   RunState state_;
   std::optional<StepClock> clock_;
