@@ -23,24 +23,24 @@ namespace {
 constexpr int64_t kMostForecastRanks = 512;
 
 constexpr int64_t kFewestSamplesOfNorm = 16;
-// Of the best speed, at which fewer ranks are the better buy.
+// Fewer ranks are recommended if they reach this share of the best speed.
 constexpr double kNearlyAsFast = 0.9;
 
 struct Remedy {
   std::string options;
-  double seconds = 0;  ///< of a step
+  double seconds = 0;  ///< the time of a step with these options
 };
 
 struct Prediction {
   int ranks = 1;
-  double compute = 0;  ///< these two in seconds a step
+  double compute = 0;  ///< compute and sync are in seconds per step
   double sync = 0;
   std::optional<Remedy> remedy;
 
   double seconds() const { return compute + sync; }
 };
 
-/// Batch norm then sees only a rank's own samples.
+/// Whether each rank would have enough samples. With averaging, batch norm sees only a rank's own samples.
 bool suits_averaging(const TrainSetup& setup) {
   const int64_t least = setup.program.norms.empty() ? 1 : std::min(setup.batch_split.norm_group, kFewestSamplesOfNorm);
   return setup.timetable.batch_of(0).size() >= least * setup.rank_count;
@@ -66,7 +66,7 @@ class Forecaster {
   /// Collective.
   Prediction predict(int count) {
     const TrainSetup setup = setup_for(count);
-    // Past some count, the first rank's work stays the same.
+    // Timings are reused, since past some number of ranks the work of rank 0 stays the same.
     std::vector<double>& timed = timings_[{setup.batch_split.accum_steps, setup.share_of(0, 0).size()}];
     together(ranks_, [&] {
       if (timed.empty()) timed = time_steps(setup, resources_);
@@ -104,7 +104,7 @@ class Forecaster {
   const Link& link_;
   Communicator& ranks_;
   JobResources resources_;
-  std::map<std::pair<int64_t, int64_t>, std::vector<double>> timings_;  // by rounds and samples
+  std::map<std::pair<int64_t, int64_t>, std::vector<double>> timings_;  // by accumulation steps and samples
   std::map<std::string, double> compressions_;
 };
 
@@ -123,7 +123,7 @@ Prediction best_buy(const std::vector<Prediction>& predictions, bool takes_remed
                                [&](const Prediction& one) { return kNearlyAsFast * seconds(one) <= least; });
 }
 
-/// The first prediction is of one rank.
+/// `predictions[0]` must be the prediction for one rank.
 std::string recommendation(const std::vector<Prediction>& predictions, int64_t batch_size,
                            const StrategyDescriptor& strategy) {
   const double alone = predictions[0].seconds();
@@ -182,7 +182,7 @@ Outcome forecast_training(const TrainOptions& options, Communicator& ranks) {
   require_same_options({{"--link", options.link ? "given" : "none"}}, ranks);
   const Link link = find_link(options.link, ranks);
   Forecaster forecaster(options, link, ranks);
-  if (strategy.parallelism == Parallelism::PartOfBatch) forecaster.setup_for(counts.back());  // which may be refused
+  if (strategy.parallelism == Parallelism::PartOfBatch) forecaster.setup_for(counts.back());  // may refuse the batch
   Progress progress("timing", std::ssize(counts), Progress::Unit::Work);
   std::vector<Prediction> predictions{forecaster.predict(1)};
   const double alone = predictions[0].seconds();

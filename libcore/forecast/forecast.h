@@ -8,11 +8,11 @@
 
 namespace convoy {
 
-/// Parses --forecast, into rising order. Throws a usage Error.
+/// Parses --forecast into rank counts, in rising order. Throws a usage Error.
 std::vector<int> parse_rank_counts(const std::string& text);
 
-/// The work of `train --forecast`. Collective, and fails on all ranks together: each times the steps, and the slowest
-/// counts.
+/// Runs `train --forecast`. Collective, and fails on all ranks together. Each rank times steps, and the forecast uses
+/// the slowest rank's time.
 Outcome forecast_training(const TrainOptions& options, Communicator& ranks);
 
 }  // namespace convoy

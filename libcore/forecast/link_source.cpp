@@ -17,7 +17,7 @@
 namespace convoy {
 namespace {
 
-// Of an Ethernet frame, after TCP's, IP's and its own headers.
+// The share of an Ethernet frame that is left after the Ethernet, IP and TCP headers.
 constexpr double kPayloadShare = 0.95;
 constexpr double kUsualLatency = 50e-6;
 constexpr double kMostLinkRanks = 1e6;
@@ -35,7 +35,7 @@ std::optional<double> amount_in(std::string_view text, Units units) {
   return std::nullopt;
 }
 
-/// NaN if it is anything but a number.
+/// Returns NaN if the key is missing or is not a number.
 double number_at(const ParsedJson& object, const char* key) {
   return object.is_object() && object.contains(key) && object[key].is_number() ? object[key].get<double>() : NAN;
 }

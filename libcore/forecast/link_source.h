@@ -8,14 +8,15 @@
 
 namespace convoy {
 
-/// From a line rate such as 1gbit, or 100mbit:2ms with its latency. Nothing if `text` does not begin as one does.
-/// Throws a usage Error.
+/// Parses a line rate such as 1gbit, or a rate and a latency such as 100mbit:2ms. Returns nothing if `text` does not
+/// begin with a rate. Throws a usage Error if the rate or the latency is invalid.
 std::optional<Link> parse_link_rate(const std::string& text);
 
-/// From the text of `allreduce-bench --json`. Throws an Error that names the file.
+/// Parses the output of `allreduce-bench --json`. Throws an Error that calls the file `name`.
 Link parse_link_report(const std::string& text, const std::string& name);
 
-/// Collective, and fails on all ranks together. From --link, or else by timing the one between these ranks.
+/// Collective, and fails on all ranks together. Returns the link that --link describes, or else measures the ranks'
+/// own.
 Link find_link(const std::optional<std::string>& option, Communicator& ranks);
 
 }  // namespace convoy

@@ -23,7 +23,7 @@ class NullCommunicator final : public DeviceCommunicator {
   void allreduce_sum(double* /*values*/, int64_t /*count*/) override {}
 };
 
-/// Goes round and round the first epoch's whole batches.
+/// Trains on the first epoch's full batches, over and over.
 class StepLoop {
  public:
   StepLoop(const TrainSetup& setup, Strategy& strategy)
@@ -32,7 +32,7 @@ class StepLoop {
         order_(setup.data.blocks(), 0, 0),
         steps_(setup.timetable.positions().size() / setup.timetable.batch_of(0).size()) {}
 
-  /// Returns the seconds of each step, or of a mean one where several go together.
+  /// Returns the seconds of each step. Steps that are in flight together give one entry, their mean.
   std::vector<double> run(double seconds, size_t least_laps) {
     std::vector<double> laps;
     for (const Stopwatch time; laps.size() < least_laps || time.seconds() < seconds;) {

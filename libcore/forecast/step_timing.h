@@ -4,13 +4,14 @@
 
 namespace convoy {
 
-/// The seconds of some steps on the plan's rank, with every exchange left out. It takes a second, or three steps.
+/// Times training steps of the setup's rank, with all exchanges left out, and returns their seconds. Runs for about a
+/// second, and for at least three steps.
 std::vector<double> time_steps(const TrainSetup& setup, const JobResources& resources);
 
-/// The mean of the longest of `ranks` times, each drawn from `seconds`.
+/// The expected maximum of `ranks` times, each drawn at random from `seconds`.
 double expected_slowest(std::vector<double> seconds, int ranks);
 
-/// What compressing a whole gradient adds to its sum.
+/// The seconds that compression adds to the sum of a whole gradient.
 double time_compression(const TrainSetup& setup, const Compression& compression);
 
 }  // namespace convoy
