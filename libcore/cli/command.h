@@ -13,7 +13,7 @@
 namespace convoy::cli {
 
 /// A tool's command line: options bound to typed variables, and the flags that every tool has. The variables must
-/// outlive it, and their values when they are bound are the defaults that the help shows.
+/// outlive the Command. A variable's value when it is bound is the default that the help shows.
 class Command {
  public:
   Command(std::string name, std::string summary, std::string examples);
@@ -25,7 +25,7 @@ class Command {
 
   Option& flag(std::string names, bool& variable, std::string help);
 
-  /// `variable` is a Value, an optional one, or a vector of them.
+  /// Binds an option to `variable`, which is a Value, a std::optional of one, or a std::vector of them.
   template <typename Variable, typename Value>
   Option& option(const std::string& names, Variable& variable, const Syntax<Value>& syntax, const std::string& help) {
     constexpr bool kIsList = std::is_same_v<Variable, std::vector<Value>>;
@@ -49,14 +49,14 @@ class Command {
   /// Splits the command line. Returns the text to print if it asks for the help or the version. Throws a usage Error.
   std::optional<std::string> parse(int argc, const char* const* argv);
 
-  /// After parse(): the text of --config, or an empty one.
+  /// Returns the text of the --config file, or an empty string. Call it after parse().
   std::string read_config() const;
 
-  /// After parse(): sets the variables from the command line and then `config`. Throws a usage Error.
+  /// Sets the variables from the command line, and the rest from `config`. Call it after parse(). Throws a usage Error.
   void assign(const std::string& config);
 
-  /// After assign(): also sets, from the config file of an earlier command, the variables that nothing has set. Returns
-  /// their keys. Messages call the file `name`.
+  /// Sets the options that are still unset from an earlier command's config file, and returns their keys. Call it after
+  /// assign(). `name` is the file's name in error messages.
   std::set<std::string> inherit(const std::string& config, const std::string& name);
 
   /// A config file with the variables' present values.
@@ -105,7 +105,7 @@ class Command {
   Option& add(Option option);
   void add_common_options();
 
-  /// Adds the config file's options, but for those that have been given, or whose rivals have. Returns their keys.
+  /// Adds the config file's options, except any that was already given or whose rival was. Returns the added keys.
   std::set<std::string> merge_config(const std::string& config, const std::string& name);
 
   void assign_one(const Option& option) const;

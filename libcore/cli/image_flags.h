@@ -44,7 +44,7 @@ inline void add_image_options(Command& command, ImageOptions& options) {
 
 inline Syntax<double> scaling_number(bool positive) {
   const auto parse = [positive](const std::string& value) {
-    constexpr double kLargest = 1e30;  // still a float in a 16-bit array's units
+    constexpr double kLargest = 1e30;  // still fits a float when scaled to a 16-bit array's range
     const std::optional<double> number = parse_number(value);
     if (!number) throw usage_error("is not a list of numbers", "write it as 0.5, or as 0.485,0.456,0.406");
     if (positive && *number < 1 / kLargest) throw usage_error("must be above 0", "the least is 1e-30");
@@ -54,7 +54,7 @@ inline Syntax<double> scaling_number(bool positive) {
   return {"X", parse, non_negative_number().to_toml};
 }
 
-/// Lets a list of numbers be typed as a model card has it: with commas, spaces or brackets.
+/// Accepts a list of numbers as a model card prints it: with commas, spaces or brackets.
 inline void take_as_typed(Option& option) {
   option.several();
   option.assign = [add = option.assign](std::string value) {

@@ -1,6 +1,6 @@
-// Linked into each tool that uses OpenMP. A job script's OMP_PROC_BIND is meant for a program with one team of threads.
-// GNU OpenMP would bind the main thread to one processor as it is loaded, and later every worker to that same one. The
-// tools place their own threads, so they hide these variables before any library starts.
+// Linked into each tool that uses OpenMP. A job script's OMP_PROC_BIND is meant for a program with one OpenMP team. GNU
+// OpenMP would bind the main thread to one processor at load time, and later every worker to that same processor. The
+// tools place their own threads, so they hide the binding variables before any library starts.
 
 #include <array>
 #include <string_view>

@@ -20,7 +20,7 @@ struct Syntax {
   /// Throws a usage Error whose message follows the option and the text: "is not a whole number".
   std::function<Value(const std::string&)> parse;
   std::function<std::string(const Value&)> to_toml;
-  std::vector<std::string> choices;  ///< that a shell may offer
+  std::vector<std::string> choices;  ///< words for shell completion
 };
 
 template <typename Value>
@@ -29,7 +29,7 @@ Syntax<Value> shown_as(const char* placeholder, Syntax<Value> syntax) {
   return syntax;
 }
 
-/// For a text that has these among its forms.
+/// Adds words for shell completion to a syntax that accepts other values too.
 template <typename Value>
 Syntax<Value> offering(const std::vector<std::string>& choices, Syntax<Value> syntax) {
   syntax.choices = choices;
@@ -41,7 +41,7 @@ Syntax<int> small_number(int least, int most);
 Syntax<uint64_t> seed();
 Syntax<double> non_negative_number();
 
-/// With an optional K, M or G for powers of 1024.
+/// A number of bytes, with an optional K, M or G for powers of 1024.
 Syntax<int64_t> byte_count(int64_t least);
 
 Syntax<std::string> text(std::string placeholder);
@@ -62,10 +62,11 @@ Syntax<Enum> choice(const EnumNames<Enum, Count>& names) {
           [index](Enum value) { return index.to_toml(static_cast<size_t>(value)); }, index.choices};
 }
 
-/// What an option does to the result of a training run, and so whether --resume may change it.
+/// What an option does to the result of a training run, and so whether --resume may change it. The default is Result,
+/// so that forgetting to declare an effect is safe.
 enum class Effect : uint8_t {
-  Result,    ///< shapes the result, so --resume refuses a change; the default, which makes a forgotten declaration safe
-  Steering,  ///< shapes the result, but --resume takes a new value and logs it
+  Result,    ///< changes the result, so --resume refuses a new value
+  Steering,  ///< changes the result, but --resume takes a new value and logs it
   Rounding,  ///< changes only the rounding, so it counts only in a reproducible run
   Indirect,  ///< counts through what it produces, such as the starting weights or the run's length
   None,      ///< may change freely
@@ -74,13 +75,13 @@ enum class Effect : uint8_t {
 struct OptionValue {
   std::string flag;
   Effect effect;
-  std::string value;  ///< as a config file has it, or empty while it is the default
+  std::string value;  ///< in a config file's syntax, or empty if the option has its default
 };
 
 /// One option of a tool, bound to a variable.
 struct Option {
   enum class Arity : uint8_t {
-    Flag,      ///< it is assigned "true" or "false"
+    Flag,      ///< takes no value; `assign` gets "true" or "false"
     One,       ///< the last one given counts
     Repeated,  ///< one value each time that it is given
     Several,   ///< any number of values after it
@@ -101,15 +102,15 @@ struct Option {
   std::string rival;
   std::string group;
 
-  /// "DATASET...", or nothing for a flag.
+  /// The option's value in the help, such as "DATASET...". Empty for a flag.
   std::string value_text() const { return placeholder + (arity == Arity::Several ? "..." : ""); }
 
   bool is_positional() const { return !names.starts_with('-'); }
 
-  /// "--output"
+  /// The long name, such as "--output".
   std::string flag() const { return names.substr(names.rfind(',') + 1); }
 
-  /// Its name in a config file, where underscores count as dashes.
+  /// The option's name in a config file, where underscores count as dashes.
   std::string key() const {
     std::string key = flag().substr(2);
     std::ranges::replace(key, '_', '-');
@@ -119,11 +120,12 @@ struct Option {
   Option& required() { return set(is_required, true); }
   Option& several() { return set(arity, Arity::Several); }
 
-  /// Leaves it out of the config file that repeats a run, because it does not shape the result.
+  /// Leaves the option out of the config file that repeats a run. For an option that does not affect the result.
   Option& unrecorded() { return set(is_recorded, false).affects(Effect::None); }
   Option& affects(Effect what) { return set(effect, what); }
 
-  /// The two may not both be given. One on the command line overrides the other in a config file. Say it of both.
+  /// Forbids giving this option together with `flag`. Either one on the command line overrides the other in a config
+  /// file. Declare it on both options.
   Option& excludes(std::string flag) { return set(rival, std::move(flag)); }
 
  private:

@@ -3,7 +3,7 @@
 namespace convoy::cli {
 namespace {
 
-/// Also as PBS spells it: 16gb.
+/// A byte count that also accepts PBS's spelling, such as 16gb.
 Syntax<int64_t> memory_size() {
   Syntax<int64_t> syntax = byte_count(1 << 20);
   syntax.parse = [parse = syntax.parse](const std::string& size) {

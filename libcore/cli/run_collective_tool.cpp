@@ -87,7 +87,7 @@ std::optional<std::string> peek_at_option(const std::string& key, int argc, cons
       if (entry.key == key && entry.values.size() == 1) return entry.values[0];
     }
   } catch (...) {
-    // The parser reports it, once for all ranks.
+    // Command reports a bad config file later, once for all ranks.
   }
   return std::nullopt;
 }

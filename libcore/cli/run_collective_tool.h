@@ -5,7 +5,7 @@
 
 namespace convoy::cli {
 
-/// run_tool() for a tool that runs on every rank of a job. Rank 0 speaks for all, and all return one status.
+/// run_tool() for a tool that runs on every rank of a job. Only rank 0 prints, and all ranks return the same status.
 int run_collective_tool(Command& command, int argc, const char* const* argv, FunctionRef<Outcome(Communicator&)> work);
 
 /// An option's value from the command line or else the config file, for use before MPI starts and the parser runs.

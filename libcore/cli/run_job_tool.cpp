@@ -6,7 +6,7 @@ namespace convoy::cli {
 
 int run_job_tool(Command& command, int argc, char** argv, Words* tool_call,
                  FunctionRef<SubmitOutcome(const Path&)> work) {
-  // The tool's arguments bypass the parser, which would give some of them a meaning.
+  // The arguments after "--" bypass the parser, which would take some of them as its own options.
   char** const end = argv + argc;
   char** const divider = tool_call == nullptr ? end : std::find(argv, end, std::string_view("--"));
   if (divider != end) tool_call->assign(divider + 1, end);

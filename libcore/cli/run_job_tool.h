@@ -5,8 +5,8 @@
 
 namespace convoy::cli {
 
-/// run_tool() for submit, sweep and work, whose status is that of their jobs. What follows "--" goes to `tool_call`,
-/// unless that is null. `work` gets the folder of convoy's tools.
+/// run_tool() for submit, sweep and work, which exit with the status of their jobs. The arguments after "--" are stored
+/// in `tool_call`, unless it is null. `work` is given the folder that holds convoy's tools.
 int run_job_tool(Command& command, int argc, char** argv, Words* tool_call,
                  FunctionRef<SubmitOutcome(const Path&)> work);
 
