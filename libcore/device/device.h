@@ -13,7 +13,8 @@
 
 namespace convoy {
 
-/// Allocations start at multiples of this. So do the tensors within them, but not the pieces of a chain's.
+/// Allocations, and the tensors within them, start at multiples of this many bytes. The pieces that a chain of calls
+/// cuts from a tensor need not.
 constexpr int64_t kDeviceAlignment = 64;
 
 /// A block of a device's memory, which only that device may read or write.
@@ -38,7 +39,8 @@ constexpr EnumNames<Precision, 3> kPrecisionNames{{"f32", "bf16", "f16"}};
 class Accelerator;
 class ThreadPool;
 
-/// Where arithmetic is done. Any thread may call any function, on memory that no other thread is writing.
+/// A processor that does arithmetic, with its memory. Any thread may call any function, provided that no other thread
+/// is writing the same memory.
 class Device {
  public:
   virtual ~Device() = default;
@@ -54,7 +56,7 @@ class Device {
     for (int64_t item = items.begin; item < items.end; ++item) task(static_cast<int>(item));
   }
 
-  /// The float operations a second that the pool's workers reach at most, with `threads` threads each; 0 if unknown.
+  /// Measures the peak FLOP/s of the pool's workers, with `threads` threads each. Returns 0 if it is unknown.
   virtual double measure_peak_flops(ThreadPool& /*workers*/, int /*threads*/) const { return 0; }
 
   /// The new memory is filled with zeros.
@@ -63,7 +65,7 @@ class Device {
   virtual void upload(std::span<const float> source, float* destination) const = 0;
   virtual void download(const float* source, std::span<float> destination) const = 0;
 
-  /// An array of this device's where the host can read it: the array itself, or else a copy in `spare`.
+  /// Makes a device array readable by the host. Returns `array` itself if possible, or else a copy in `spare`.
   virtual std::span<const float> readable(std::span<const float> array, std::vector<float>& spare) const {
     spare.resize(array.size());
     download(array.data(), spare);
@@ -80,17 +82,17 @@ class Device {
     download(source, destination);
   }
 
-  /// Whether its kernels take a Fusion, and gain from taking few samples at a time.
+  /// Whether the device's kernels accept a Fusion, and are faster on a few samples at a time.
   virtual bool fuses() const { return false; }
 
-  /// Throws Error if the device cannot run it.
+  /// Throws Error if the device cannot run `spec`.
   virtual std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const = 0;
 
   /// Null unless the device can run the first layers of a network on sparse samples.
   virtual const SparseOps* sparse() const { return nullptr; }
 
-  /// Adds `slice` of each of `others`, in order, to that of `total`. Returns the sum of the squares of the result,
-  /// which is not finite if any value is not.
+  /// Adds each of `others`, in order, to `total`, within `slice`. Returns the sum of the squares of the result, which
+  /// is not finite if any value is not.
   virtual double reduce(float* total, std::span<const float* const> others, Range slice) const = 0;
 
   virtual void update(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) const = 0;
@@ -114,14 +116,15 @@ constexpr EnumNames<DeviceKind, 4> kDeviceNames{{"auto", "cpu", "cuda", "referen
 
 struct DeviceRequest {
   Precision precision = Precision::F32;
-  int local_rank = 0;             ///< among the ranks of this host, which take its GPUs in turn
+  int local_rank = 0;             ///< the rank's index on its host; a host's ranks take its GPUs in turn
   bool is_deterministic = false;  ///< no kernel is chosen by timing, or sums in an order that varies
 };
 
 /// A quick test of whether this host could have a GPU.
 bool has_cuda_driver();
 
-/// Throws Error if this host has no such device, or it lacks the precision. Auto is the CPU here; see choose_device().
+/// Throws Error if this host has no such device, or if the device lacks the precision. Auto gives the CPU. To prefer a
+/// GPU, use choose_device().
 std::unique_ptr<Device> make_device(DeviceKind kind, const DeviceRequest& request = {});
 
 }  // namespace convoy
