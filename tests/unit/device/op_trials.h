@@ -111,7 +111,7 @@ inline std::vector<Trial> trials_of(const OpCase& test, const KernelSpec& spec, 
     round_operands(test.op, stored, given);
     add_earlier_results(test, pass, given, samples);
     round_operands(test.op, stored, given);
-    // Every pass is told to accumulate after a step's first round, and only parameter gradients may.
+    // Every pass is told to accumulate after the first accumulation step, and only parameter gradients may.
     for (const bool accumulate : {false, true}) {
       Trial trial{{samples, accumulate}, given};
       const bool is_new = !accumulate || pass == Pass::BackwardWeights;

@@ -16,7 +16,7 @@ Heartbeat beat_of(Conduct conduct, int64_t tick) {
   return {{7, crossings, Stage::Validating}, conduct == Blocks ? 0 : tick};
 }
 
-/// "SECONDS: MESSAGE" of the first verdict, with a timeout of 50 seconds. All is well for the first 10.
+/// "SECONDS: MESSAGE" of the first failure, with a timeout of 50 seconds. All is well for the first 10.
 std::string first_verdict(int judge, const std::vector<Conduct>& ranks) {
   HeartbeatMonitor monitor(kWatchedHosts, judge, 50);
   for (int64_t tick = 1; tick < 200; ++tick) {

@@ -210,7 +210,7 @@ TEST(Program, ALayerMayBeCalledLoss) {
   EXPECT_EQ(layers_in_pass(program, Pass::BackwardWeights), "loss ");
 }
 
-/// A sound plan, in which no tensors share memory, for each test to break.
+/// A sound program, in which no tensors share memory, for each test to break.
 class BrokenProgram : public testing::Test {
  protected:
   Range& place_of(const std::string& name) {

@@ -1,4 +1,4 @@
-// Sparse stems on the CPU, against the reference device's dense passes.
+// Sparse prefixes on the CPU, against the reference device's dense passes.
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
