@@ -15,8 +15,8 @@ std::optional<Link> parse_link_rate(const std::string& text);
 /// Parses the output of `allreduce-bench --json`. Throws an Error that calls the file `name`.
 Link parse_link_report(const std::string& text, const std::string& name);
 
-/// Collective, and fails on all ranks together. Returns the link that --link describes, or else measures the ranks'
-/// own.
+/// Returns the link that --link describes, or else measures the link between `ranks`. Collective, and fails on all
+/// ranks together.
 Link find_link(const std::optional<std::string>& option, Communicator& ranks);
 
 }  // namespace convoy
