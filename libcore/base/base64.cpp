@@ -24,7 +24,7 @@ std::string to_base64(ByteView bytes) {
 }
 
 std::optional<Bytes> from_base64(std::string_view text) {
-  std::array<uint8_t, 256> values{};  // one more than each digit's
+  std::array<uint8_t, 256> values{};  // each digit's value plus one; 0 for any other character
   for (size_t i = 0; i < kBase64Digits.size(); ++i) values.at(kBase64Digits[i]) = i + 1;
   Bytes bytes;
   uint32_t bits = 0;

@@ -5,7 +5,7 @@
 
 #include "base/bytes.h"
 
-// As in RFC 4648, with padding.
+// Base64 as in RFC 4648, with padding. from_base64() returns nullopt if `text` has a character outside the alphabet.
 
 namespace convoy {
 

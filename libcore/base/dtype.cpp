@@ -106,7 +106,7 @@ void narrow(std::span<const Value> values, std::byte* destination, Round round) 
   for (size_t i = 0; i < values.size(); ++i) store(destination + i * sizeof(decltype(round(0.0F))), round(values[i]));
 }
 
-/// A float's own upper half, so there is no need to go through a double.
+/// A bfloat16 is the upper half of a float, so there is no need to go through a double.
 uint16_t nearest_bfloat16(float value) {
   const auto bits = std::bit_cast<uint32_t>(value);
   const uint32_t rounded = bits + 0x7fff + (bits >> 16 & 1);

@@ -5,8 +5,9 @@
 
 namespace convoy {
 
-/// The values of a sample that differ from its background, by how much they do. Places rise, and count through the
-/// dense sample, whose channel varies fastest.
+/// A sample's input in sparse form: the values that differ from its background (what a stored zero becomes after
+/// scaling), each as its difference from that background. `places` are increasing indices into the dense sample, whose
+/// channel varies fastest.
 struct Entries {
   std::vector<uint32_t> places;
   std::vector<float> values;

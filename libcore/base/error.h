@@ -10,11 +10,11 @@
 namespace convoy {
 
 enum class ErrorKind : uint8_t {
-  Failed,  ///< the command made sense, but a file or the machine let it down
+  Failed,  ///< the command line is valid, but a file or the machine failed
   Usage,   ///< the command line is wrong
 };
 
-/// A failure that the user can act on. The message names the thing and the place; the hint is the cure.
+/// A failure that the user can act on. The message says what failed and where; the hint says how to fix it.
 class Error : public std::runtime_error {
  public:
   explicit Error(const std::string& message, std::string hint = {}, ErrorKind kind = ErrorKind::Failed)
@@ -33,13 +33,14 @@ class Error : public std::runtime_error {
 
 Error usage_error(const std::string& message, std::string hint = {});
 
-/// "cannot `action` `path`: " and the reason that `errno` gives.
+/// An Error that reads "cannot `action` `path`: REASON", with the reason taken from `errno`.
 Error system_error(std::string_view action, const std::filesystem::path& path);
 
-/// For a file whose reader this build left out. `option` is CMake's for it, and `other_cure` needs no new build.
+/// The Error for a file format that this build cannot read. `option` is the CMake option that adds the reader, and
+/// `other_cure` is a fix that needs no new build.
 Error reader_left_out(std::string_view format, std::string_view option, std::string_view other_cure);
 
-/// Any exception as an Error. Those that are not ours are described as running out of memory, or as bugs.
+/// Converts an exception to an Error with a hint. An exception of no expected type is reported as a bug in convoy.
 Error as_error(const std::exception_ptr& exception);
 
 /// Guards against our own bugs, never against a user's mistake. Throws std::logic_error.

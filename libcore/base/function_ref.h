@@ -8,7 +8,8 @@ namespace convoy {
 template <typename Signature>
 class FunctionRef;
 
-/// A callable argument that, unlike std::function, never allocates. It must not outlive the call that it is passed to.
+/// A non-owning reference to a callable, for use as a parameter. Unlike std::function it never allocates. It must not
+/// outlive the callable.
 template <typename Result, typename... Arguments>
 class FunctionRef<Result(Arguments...)> {
  public:

@@ -11,7 +11,7 @@ namespace convoy {
 /// XXH3, 64 bits. Pass one hash as the `seed` of the next to hash a sequence.
 uint64_t hash_bytes(ByteView bytes, uint64_t seed = 0);
 
-/// The hash_bytes() of data that comes in pieces.
+/// Computes hash_bytes() incrementally, for data that comes in pieces.
 class Hasher {
  public:
   Hasher();
@@ -23,7 +23,7 @@ class Hasher {
   std::unique_ptr<void, void (*)(void*)> state_;
 };
 
-/// Sixteen hexadecimal digits.
+/// Formats a hash as sixteen hexadecimal digits.
 std::string hash_text(uint64_t hash);
 
 }  // namespace convoy

@@ -7,11 +7,11 @@
 
 namespace convoy {
 
-/// What a tool has to say when it is done, in both forms. The command line chooses which is printed, and where.
+/// A tool's results, as text and as JSON. The command line chooses which is printed, and where.
 struct Outcome {
   std::string text;
   std::string json;
-  std::optional<Error> failure;  ///< bad news that the results are the evidence for
+  std::optional<Error> failure;  ///< if set, the tool prints the results and then fails with this error
 };
 
 }  // namespace convoy

@@ -8,7 +8,7 @@ namespace convoy {
 namespace {
 
 constexpr int kFeistelRounds = 8;
-// Narrow Feistel networks reach only a few permutations, and unevenly.
+// A Feistel cipher over few bits reaches only a few permutations, and unevenly.
 constexpr int kMinFeistelBits = 8;
 
 }  // namespace

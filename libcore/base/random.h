@@ -15,7 +15,7 @@ constexpr uint64_t mix64(uint64_t word) {
   return word ^ (word >> 31);
 }
 
-/// The same for 32-bit words (the MurmurHash3 finaliser).
+/// Like mix64(), for 32-bit words (the MurmurHash3 finaliser).
 constexpr uint32_t mix32(uint32_t word) {
   word = (word ^ (word >> 16)) * 0x85ebca6b;
   word = (word ^ (word >> 13)) * 0xc2b2ae35;
@@ -36,15 +36,15 @@ class RandomKey {
     return key;
   }
 
-  /// Different counters give different words.
+  /// 64 random bits. Different counters give different results.
   constexpr uint64_t bits(uint64_t counter) const { return mix64(state_ + (counter + 1) * kStep); }
 
-  /// A draw in 32-bit arithmetic alone, so that a loop over counters vectorises.
+  /// 32 random bits, computed in 32-bit arithmetic alone so that a loop over counters vectorises.
   constexpr uint32_t bits32(uint32_t counter) const {
     return mix32(mix32(counter + static_cast<uint32_t>(state_)) ^ static_cast<uint32_t>(state_ >> 32));
   }
 
-  /// In [0, 1).
+  /// A uniform draw from [0, 1).
   constexpr double uniform(uint64_t counter) const { return static_cast<double>(bits(counter) >> 11) * 0x1p-53; }
 
  private:
@@ -52,8 +52,8 @@ class RandomKey {
   uint64_t state_ = 0;
 };
 
-/// A random permutation of [0, size) that is computed, not stored: a Feistel network over the next power of two,
-/// applied again until it lands in range.
+/// A random permutation of [0, size) that is computed, not stored. It is a Feistel cipher over a power of two, applied
+/// again until the result is in range (cycle walking).
 class Permutation {
  public:
   Permutation(int64_t size, RandomKey key);

@@ -9,13 +9,13 @@ namespace convoy {
 /// Sizes in PyTorch's order. The shape of a sample leaves the batch out: [features] or [channels, height, width].
 using Shape = std::vector<int64_t>;
 
-/// No tensor may have more elements, so that sums of sizes in bytes cannot overflow.
+/// The most elements that a tensor may have. The limit keeps sums of sizes in bytes from overflowing.
 constexpr int64_t kMaxElements = int64_t{1} << 48;
 
 /// The product of the sizes. Throws Error if one is negative or the product passes kMaxElements.
 int64_t element_count(const Shape& shape);
 
-/// "[1, 28, 28]"
+/// Formats a shape as "[1, 28, 28]".
 std::string shape_text(const Shape& shape);
 
 /// The half-open range [begin, end).
@@ -28,8 +28,8 @@ struct Range {
   bool overlaps(const Range& other) const { return begin < other.end && other.begin < end; }
   bool operator==(const Range&) const = default;
 
-  /// Part `index` of `parts` that tile this range. They start at multiples of `grain` from `begin`, and their sizes
-  /// differ by at most one grain.
+  /// Splits this range into `parts` consecutive parts, and returns part `index`. Parts start at multiples of `grain`
+  /// from `begin`, and their sizes differ by at most one grain.
   Range part(int64_t index, int64_t parts, int64_t grain = 1) const;
 };
 

@@ -12,7 +12,7 @@ namespace convoy {
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string_view trim(std::string_view text);
 
-/// The number that the whole text spells, if it does.
+/// Parses the whole of `text` as a number, or returns nullopt. parse_number() accepts only finite values.
 std::optional<int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_number(std::string_view text);
 
@@ -20,10 +20,10 @@ std::optional<double> parse_number(std::string_view text);
 std::string printable(std::string_view text);
 bool is_utf8(std::string_view text);
 
-/// Printable, cut short if long, and in double quotes: a user's text inside a message.
+/// Quotes a user's text for a message: printable(), cut short if long, and in double quotes.
 std::string in_quotes(std::string_view text);
 
-/// "a, b, c", with the middle of a long list left out.
+/// Joins items as "a, b, c", with the middle of a long list left out.
 std::string list_text(const std::vector<std::string>& items);
 
 /// The choice that `word` is probably a typo or the start of, if any.

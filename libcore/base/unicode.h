@@ -5,10 +5,10 @@
 
 namespace convoy {
 
-/// The length of the start of `bytes` that is whole characters of UTF-8.
+/// The length in bytes of the longest prefix of `bytes` that is valid UTF-8.
 size_t valid_utf8_size(std::string_view bytes);
 
-/// `text` without the spaces of any script, zero-width ones included, at its ends.
+/// Removes Unicode white space, zero-width characters included, from both ends of `text`.
 std::string_view trim_unicode(std::string_view text);
 
 /// The form in which names of classes, categories and columns are kept: trimmed, in Unicode's NFC, and with plain

@@ -13,7 +13,7 @@
 namespace convoy {
 namespace {
 
-// Some ten thousand answers. A larger file is begun anew.
+// Room for about ten thousand answers. A larger file is truncated to nothing.
 constexpr int64_t kLargestCacheBytes = int64_t{1} << 20;
 
 Path cache_folder() {
@@ -47,13 +47,13 @@ void ChoiceCache::read() {
   try {
     const Bytes bytes = file->read_at(0, std::min(file->size(), 2 * kLargestCacheBytes));
     std::vector<std::string_view> lines = split(text_of(bytes), '\n');
-    if (!lines.empty()) lines.pop_back();  // which has no end, and may still be growing
+    if (!lines.empty()) lines.pop_back();  // the last line has no newline, and may still be being written
     for (const std::string_view line : lines) {
       const std::vector<std::string_view> fields = split(trim(line), '\t');
       if (fields.size() == 2) answers_.try_emplace(std::string(fields[0]), fields[1]);
     }
   } catch (const Error&) {
-    return;  // another process has just begun it anew
+    return;  // another process has just truncated the file
   }
 }
 

@@ -13,11 +13,11 @@ namespace convoy {
 /// It never fails: losing the file only costs time. Not thread-safe.
 class ChoiceCache {
  public:
-  /// In $XDG_CACHE_HOME/convoy or ~/.cache/convoy. Answers hold only under the same `conditions`.
+  /// The file is in $XDG_CACHE_HOME/convoy or ~/.cache/convoy. Each value of `conditions` has a file of its own.
   ChoiceCache(std::string_view name, const std::string& conditions);
 
-  /// Calls `find` if there is no answer yet. Returns "" without calling it if that answer could not be kept, since the
-  /// next run might then choose otherwise. Neither text may have a tab or a line break.
+  /// Returns the cached answer, calling `find` if there is none yet. Returns "" if the file cannot be written, since
+  /// the next run might then choose otherwise. Neither a question nor an answer may contain a tab or a line break.
   std::string answer(const std::string& question, FunctionRef<std::string()> find);
 
  private:

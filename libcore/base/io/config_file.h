@@ -8,7 +8,7 @@ namespace convoy {
 constexpr int kConfigVersion = 1;
 constexpr const char* kConfigVersionKey = "format-version";
 
-/// TOML has only UTF-8, so other text, as a path may be, is written { base64 = "..." }.
+/// TOML strings must be UTF-8, so a value that is not, such as some paths, is written as { base64 = "..." }.
 constexpr const char* kConfigBytesKey = "base64";
 
 struct ConfigEntry {

@@ -15,7 +15,7 @@
 namespace convoy {
 namespace {
 
-/// If nobody reads stderr any more, the text is lost and the work goes on.
+/// Blocks SIGPIPE while writing, so that if nobody reads stderr any more, the text is lost and the work goes on.
 void write_to_stderr(std::string_view text) {
   sigset_t broken_pipe;
   sigemptyset(&broken_pipe);
@@ -27,8 +27,8 @@ void write_to_stderr(std::string_view text) {
   pthread_sigmask(SIG_SETMASK, &earlier, nullptr);
 }
 
-/// The next file to be opened would take the number of a closed stream, and get the text that was meant for the stream.
-/// /dev/null takes it instead, opened the wrong way round, so that using the stream still fails.
+/// Opens /dev/null in place of a closed stdin, stdout or stderr. Otherwise the next file to be opened would take that
+/// descriptor, and get the text meant for the stream. The mode is the wrong one, so that using the stream still fails.
 void occupy_closed_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
@@ -60,7 +60,7 @@ void say(Verbosity needed, std::string_view label, std::string_view message) {
   console().replace_status(fmt::format("{}: {}{}\n", console().tool, label, printable(message)));
 }
 
-/// mpirun gives its ranks a pipe for stderr, and copies that to its own: so look at where its own goes.
+/// Whether the parent is mpirun with a terminal for stderr. A rank's own stderr is a pipe, which mpirun copies there.
 bool launcher_has_terminal() {
   const std::filesystem::path parent = fmt::format("/proc/{}", getppid());
   std::string name;

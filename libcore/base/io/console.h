@@ -18,7 +18,7 @@ enum class Verbosity : uint8_t {
 
 void configure_console(std::string tool, Verbosity verbosity);
 
-/// A line about what is being done, or about a choice made for the user.
+/// Prints a line about what the tool is doing, or about a choice that it made for the user.
 void note(std::string_view message);
 void warn(std::string_view message);
 
@@ -28,7 +28,7 @@ void print_error(const Error& error);
 /// Whether a person is watching stderr, so that a line can be redrawn in place.
 bool console_is_live();
 
-/// Redraws the line at the bottom of a live console. An empty one erases it.
+/// Redraws the status line at the bottom of a live console. An empty `line` erases it.
 void show_status(std::string_view line);
 
 }  // namespace convoy

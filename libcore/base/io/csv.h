@@ -9,13 +9,13 @@
 
 namespace convoy {
 
-/// Quotes as needed. Text that a spreadsheet would run as a formula gets a ' before it; a plain number does not.
+/// Appends `text`, quoted if necessary. Text that a spreadsheet would run as a formula gets a ' before it.
 void append_csv_text(std::string& line, std::string_view text);
 
-/// The shortest digits that read back as `value`. NaN is an empty field.
+/// Appends the shortest digits that read back as `value`. NaN is an empty field.
 void append_csv_number(std::string& line, float value);
 
-/// The same for a value that is stored as `dtype`.
+/// Appends a value that is stored as `dtype`, with only the digits of a float if a float holds that type exactly.
 void append_csv_number(std::string& line, double value, DType dtype);
 
 }  // namespace convoy

@@ -10,7 +10,7 @@ namespace convoy {
 
 DiskReserve::DiskReserve(const Path& folder) : probe_(File::temporary(folder)), reserve_(free_bytes() / 10) {}
 
-// A file system that does not tell has 0 free, and so no reserve.
+// A file system that does not report its free space gives 0, and so gets no reserve.
 int64_t DiskReserve::free_bytes() const {
   struct statvfs status {};
   return fstatvfs(probe_.descriptor(), &status) == 0 ? static_cast<int64_t>(status.f_bavail * status.f_frsize) : 0;

@@ -17,8 +17,8 @@ class TextDecoder {
   TextDecoder(const TextDecoder&) = delete;
   TextDecoder& operator=(const TextDecoder&) = delete;
 
-  /// Adds to `text` what it can of `bytes`, and returns the rest. That starts with a character that is invalid, or cut
-  /// short.
+  /// Appends to `text` as much of `bytes` as can be converted, and returns the rest of `bytes`. The rest is empty, or
+  /// starts with an invalid or incomplete character.
   std::string_view decode(std::string_view bytes, std::string& text);
 
  private:
@@ -30,14 +30,15 @@ struct ByteOrderMark {
   const char* encoding;
 };
 
-/// The mark that `start` begins with, if any.
+/// The byte-order mark that `start` begins with, if any.
 std::optional<ByteOrderMark> find_byte_order_mark(std::string_view start);
 
-/// A whole text or name as UTF-8. It is in the encoding of its byte-order mark, else in `encoding`, else in UTF-8.
-/// Throws Error, without a place, if it is not.
+/// Converts `bytes` to UTF-8. The source encoding is that of the byte-order mark, or else `encoding`, or else UTF-8.
+/// Throws encoding_error() if the bytes are not valid in that encoding.
 std::string decode_text(std::string_view bytes, const std::string& encoding = {});
 
-/// The error, without a place, for `bytes` that are not valid in `encoding`. An empty `encoding` is UTF-8.
+/// The Error for `bytes` that are not valid in `encoding`; an empty `encoding` means UTF-8. The message names no file,
+/// so the caller adds one with Error::at().
 Error encoding_error(std::string_view bytes, const std::string& encoding);
 
 }  // namespace convoy

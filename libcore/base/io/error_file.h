@@ -2,8 +2,8 @@
 
 namespace convoy {
 
-/// Names a file for the message of an error that a tool's ranks have agreed on. mpirun's status is 1 both for such an
-/// error and for a lost node, and the file tells a job script which of the two it was.
+/// The environment variable that names a file to which a tool writes its error message, once all ranks agree on the
+/// error. mpirun exits with 1 both for such an error and for a lost node; the file tells a job script which happened.
 constexpr const char* kErrorFileVariable = "CONVOY_ERROR_FILE";
 
 }  // namespace convoy

@@ -13,25 +13,25 @@ using Path = std::filesystem::path;
 /// Whether a path is "-", which stands for stdin or stdout.
 inline bool is_standard_stream(const Path& path) { return path.native() == "-"; }
 
-/// A path as messages give it: "standard input" for "-".
+/// The name of an input in messages: its path, or "standard input" for "-".
 std::string input_name(const Path& path);
 
-/// The folder of the running program, whatever link it was started by.
+/// The folder that holds the running executable, with symbolic links resolved.
 Path program_folder();
 
 /// An open file, closed on destruction. Every failure throws an Error that names the file.
 class File {
  public:
-  /// For reading from start to end. "-" is stdin.
+  /// Opens a file for sequential reading. "-" is stdin.
   static File open(const Path& path);
 
-  /// For reading at offsets. A pipe is first copied to a temporary file.
+  /// Opens a file for read_at(). A pipe is first copied to a temporary file by copy_pipe().
   static File open_seekable(const Path& path);
 
-  /// For adding to its end, and reading. It is made if it is absent.
+  /// Opens a file for appending and reading, and creates it if it is absent.
   static File open_to_append(const Path& path);
 
-  /// A file with no name in `folder` (by default, TMPDIR), which vanishes however the process ends.
+  /// Creates an unlinked file in `folder` (by default, TMPDIR), which vanishes however the process ends.
   static File temporary(const Path& folder = {});
 
   /// Takes ownership of `descriptor`.
@@ -63,7 +63,7 @@ class File {
   std::string name_;
 };
 
-/// A small text file as UTF-8, whatever byte-order mark it was saved with. Refuses one of over 16 MiB.
+/// Reads a whole text file, converted to UTF-8 if it has a byte-order mark. Throws Error if it is over 16 MiB.
 std::string read_text_file(const Path& path);
 
 }  // namespace convoy

@@ -59,7 +59,7 @@ constexpr std::array<MarkedKind, 12> kKindsByEnding{{
     {".tsv", {"a table"}},
 }};
 
-/// What the files of a folder make it. The first that fits counts.
+/// A folder's kind, by how the name of one of its files ends. The first entry that matches wins.
 constexpr std::array<MarkedKind, 6> kFoldersByEnding{{
     {".shard", {"a data set", kDataSetCure}},
     {"sweep.json", {"a sweep", "name one of its trials where a model goes; `convoy inspect` ranks them"}},
@@ -78,7 +78,7 @@ bool is_web_page(std::string_view start) {
                              [&](const char* tag) { return text.starts_with(tag); });
 }
 
-/// The field ir_version, and then the producer's name or the graph.
+/// An ONNX file starts with the field ir_version, and then the producer's name or the graph.
 bool starts_like_onnx(std::string_view start) {
   return start.size() > 2 && start[0] == '\x08' && start[1] > 0 && start[1] < 32 &&
          (start[2] == '\x12' || start[2] == '\x3a');

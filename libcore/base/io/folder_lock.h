@@ -16,7 +16,7 @@ class FolderLock {
 
  private:
   File file_;
-  Unfinished name_;  // removed first, while the lock is still held
+  Unfinished name_;  // the lock file, which is removed while the lock is still held
 };
 
 }  // namespace convoy

@@ -7,13 +7,13 @@
 
 namespace convoy {
 
-/// Files that build or read a value include <nlohmann/json.hpp> themselves.
+/// JSON for writing, which keeps its keys in order. Code that touches a value must include <nlohmann/json.hpp>.
 using Json = nlohmann::ordered_json;
 
-/// For what is read: keeping keys in order would make a large object take quadratic time.
+/// JSON that has been parsed. It does not keep the order of keys, which would take quadratic time for a large object.
 using ParsedJson = nlohmann::json;
 
-/// One line. Invalid UTF-8 is replaced, and a number that is not finite becomes null.
+/// Serialises `value` on one line. Invalid UTF-8 is replaced, and a number that is not finite becomes null.
 std::string json_text(const Json& value);
 
 Json number_or_null(std::optional<double> number);

@@ -46,7 +46,7 @@ File OutputFile::start() {
   } else {
     // Write where a link points, as a shell's > does.
     target_ = follow_links(target_);
-    // Random, because processes on two hosts can have one id.
+    // The suffix is random, because processes on two hosts can have the same process id.
     temporary_.emplace(folder_of(target_) / fmt::format(".{}{}{:08x}", target_.filename().string(), kUnfinishedMark,
                                                         std::random_device()()));
     descriptor = open(temporary_->path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

@@ -17,18 +17,18 @@ class OutputFile {
 
   void write(ByteView bytes) { file_.write(bytes); }
 
-  /// Replaces bytes that have been written. Not for a target that is_stream().
+  /// Replaces bytes that have already been written. The target must not be a stream (see is_stream()).
   void overwrite(int64_t offset, ByteView bytes);
 
-  /// Starts what has been written on its way to the disk, so that finish() has less to wait for.
+  /// Starts writing the data back to the disk without waiting, so that finish() has less to wait for.
   void start_sync();
 
-  /// Brings the data to the disk. Finish every file of a set before committing any, so that a full disk commits none.
+  /// Syncs and closes the file. Finish every file of a set before committing any, so that a full disk commits none.
   void finish();
 
   void commit();
 
-  /// commit() for one of several files in a folder. The new name is durable only after sync_folder().
+  /// Like commit(), but does not sync the folder. Call sync_folder() once after publishing several files there.
   void publish();
 
  private:
@@ -42,10 +42,10 @@ class OutputFile {
 /// Makes the renames in a folder durable. Some file systems cannot sync a folder, and the renames stand all the same.
 void sync_folder(const Path& folder);
 
-/// An output as results give it: printable, and "standard output" for "-".
+/// The name of an output in messages: its path made printable, or "standard output" for "-".
 std::string output_name(const Path& target);
 
-/// Whether OutputFile writes to `target` directly, so that nothing is replaced.
+/// Whether `target` is "-", a pipe or a device, which OutputFile writes directly and does not replace.
 bool is_stream(const Path& target);
 
 /// Throws if `target` cannot take a binary output, or exists and `force` is not set. Call before the work starts.
@@ -53,7 +53,7 @@ void check_output(const Path& target, bool force);
 
 void write_whole_file(const Path& target, ByteView bytes);
 
-/// If `name` is that of a temporary file which OutputFile left behind at a SIGKILL, the name of its target.
+/// If `name` is that of an OutputFile's temporary file, which SIGKILL can leave behind, returns the target's name.
 std::optional<std::string> target_of_leftover(const std::string& name);
 
 }  // namespace convoy

@@ -81,7 +81,7 @@ class PipeCopier {
     if (length_at(0) > kLongestHeader) return;
     const auto length = static_cast<int64_t>(length_at(0));
     if (!copy_up_to(kLengthBytes + length)) return;
-    // A search, because parsing a hostile header could take many times its size in memory.
+    // Search the header as text, because parsing a hostile header could take many times its size in memory.
     const std::string header = text_at(kLengthBytes, length);
     int64_t data_bytes = 0;
     for (size_t at = header.find(kKey); at != std::string::npos; at = header.find(kKey, at)) {

@@ -4,8 +4,9 @@
 
 namespace convoy {
 
-/// Copies the shard, safetensors file or ONNX model in a pipe to a temporary file, and no more than its format allows,
-/// so an endless pipe ends too. Of anything else it copies only the start, from which a reader can say what is wrong.
+/// Copies the shard, safetensors file or ONNX model in a pipe to a temporary file. It stops where the format says that
+/// the file must end, so an endless pipe cannot hang it. Of any other format it copies only the start, which is enough
+/// for a reader to say what is wrong.
 File copy_pipe(File pipe);
 
 }  // namespace convoy

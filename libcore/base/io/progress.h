@@ -12,7 +12,7 @@ class Progress {
  public:
   enum class Unit : uint8_t {
     Samples,
-    Work,  ///< whose rate would mean nothing to the user
+    Work,  ///< arbitrary units, for which no rate is shown
   };
 
   /// `total` is 0 if it is not known.

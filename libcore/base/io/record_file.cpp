@@ -33,7 +33,7 @@ bool read_record(const Path& file, const char* cure, FunctionRef<void(const Pars
     }
   } catch (const ParsedJson::exception& error) {
     const std::string_view reason = error.what();
-    throw damaged(reason.substr(reason.find(' ') + 1));  // after the library's code for it
+    throw damaged(reason.substr(reason.find(' ') + 1));  // without the JSON library's error code
   } catch (const Error& error) {
     throw damaged(error.what());
   }

@@ -4,15 +4,15 @@
 #include "base/io/file.h"
 #include "base/io/json.h"
 
-// The small JSON files through which jobs tell each other things. Each is one object with a format_version.
+// A record is a small JSON file that jobs share, such as sweep.json. Each is one object with a format_version.
 
 namespace convoy {
 
-/// Whole or not at all. Its texts must be UTF-8.
+/// Writes `record` atomically. Its strings must be UTF-8.
 void write_record(const Path& file, Json record);
 
-/// Returns false if the file is not there. If it is damaged or newer, or `read` throws, the Error names it and has
-/// `cure` for a hint.
+/// Calls `read` on the parsed file, or returns false if the file does not exist. Throws an Error that names the file if
+/// its format is newer, if it is damaged or if `read` throws. In the last two cases the hint is `cure`.
 bool read_record(const Path& file, const char* cure, FunctionRef<void(const ParsedJson&)> read);
 
 }  // namespace convoy

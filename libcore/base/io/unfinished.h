@@ -23,7 +23,7 @@ class Unfinished {
   bool kept_ = false;
 };
 
-/// Makes folders, with their parents. Those that were not there before, and are still empty, go again on destruction.
+/// Creates folders, with their parents. The destructor removes those that it created and that are still empty.
 class NewFolders {
  public:
   NewFolders() = default;
@@ -37,7 +37,8 @@ class NewFolders {
   std::vector<std::unique_ptr<Unfinished>> made_;
 };
 
-/// While one lives, a signal that would end the process waits. For a series of renames that must not stop half-way.
+/// While an Uninterrupted exists, the signals that remove_unfinished_on_signals() handles are deferred. Use it around a
+/// series of renames that must not stop half-way.
 class Uninterrupted {
  public:
   Uninterrupted();
@@ -46,7 +47,7 @@ class Uninterrupted {
   Uninterrupted& operator=(const Uninterrupted&) = delete;
 };
 
-/// For main(): the signals that people and schedulers send still end the process, but first remove what is unfinished.
+/// Call from main(). Handles SIGINT, SIGTERM and the like by removing every Unfinished path before the process dies.
 void remove_unfinished_on_signals();
 
 }  // namespace convoy

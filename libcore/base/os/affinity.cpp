@@ -32,7 +32,7 @@ void set_affinity(pid_t task, const CpuSet& cpus) {
   sched_setaffinity(task, sizeof(mask), mask.data());
 }
 
-/// The number that starts one of the files that describe a processor. Their lists rise.
+/// The first number in one of a processor's sysfs files. Lists there are sorted, so it is the lowest.
 std::optional<int> cpu_fact(int cpu, const char* name) {
   std::ifstream file(fmt::format("/sys/devices/system/cpu/cpu{}/{}", cpu, name));
   int number = 0;
@@ -68,7 +68,7 @@ void move_process(const CpuSet& cpus) {
 }
 
 void pin_thread(const CpuSet& cpus) {
-  allowed_cpus();  // while no thread's mask is narrowed
+  allowed_cpus();  // record the process's mask before any thread's mask is narrowed
   any_thread_was_pinned = true;
   set_affinity(0, cpus);
 }

@@ -9,7 +9,7 @@ namespace convoy {
 /// Processors, by the numbers that Linux gives them.
 using CpuSet = std::vector<int>;
 
-/// The processors in the process's affinity mask, whichever threads have been pinned since.
+/// The processors in the process's affinity mask. Pinning a thread does not change this set.
 const CpuSet& allowed_cpus();
 
 /// Keeps the calling thread on `cpus`. If the system refuses, the thread stays where it was.
@@ -18,15 +18,15 @@ void pin_thread(const CpuSet& cpus);
 /// Lets the calling thread use all of allowed_cpus() again.
 void unpin_thread();
 
-/// Where a processor lies in its machine.
+/// A processor's place in the machine's topology.
 struct CpuPlace {
   int cpu = 0;
-  int core = 0;   ///< the lowest of its core's hardware threads
-  int cache = 0;  ///< the lowest of the processors that share its last cache
+  int core = 0;  ///< the lowest-numbered hardware thread of the same core
+  int cache = 0;  ///< the lowest-numbered processor that shares the same L3 cache
   int package = 0;
 };
 
-/// Of each of `cpus`. Empty if the system does not tell.
+/// The place of each of `cpus`. Empty if the system does not report its topology.
 std::vector<CpuPlace> cpu_places(const CpuSet& cpus);
 
 }  // namespace convoy

@@ -8,23 +8,23 @@
 
 namespace convoy {
 
-/// What a scheduler has set aside for this job.
+/// The nodes and cores that a batch scheduler has allocated to this job.
 struct Allocation {
   std::string scheduler;
-  std::string variable;  ///< that describes the nodes
+  std::string variable;  ///< the environment variable that describes the nodes
   int nodes = 1;
-  std::map<std::string, int> cores;  ///< by host, without its domain; Slurm tells each host only its own
-  std::string mpirun_flags;          ///< with which mpirun finds the nodes, if it needs any; ends with a space
+  std::map<std::string, int> cores;  ///< by host name without its domain; under Slurm, this host only
+  std::string mpirun_flags;  ///< flags that mpirun needs to find the nodes, if any; ends with a space
 
-  /// Nothing if the scheduler does not tell, or knows the host by another name.
+  /// The cores allocated on `host`. Nullopt if the scheduler does not say, or knows the host by another name.
   std::optional<int> cores_on(const std::string& host) const;
 };
 
-/// That of Slurm, PBS or Grid Engine. One that cannot be read counts as none.
+/// Reads the allocation of Slurm, PBS or Grid Engine. Nullopt if there is none, or if it cannot be read.
 std::optional<Allocation> find_allocation(const Environment& environment);
 
-/// The cores that this process's scheduler gave the job on `host`, or 0 if there is no telling. A scheduler without
-/// cpusets leaves other jobs' cores within reach.
+/// The cores that the scheduler gave this job on `host`, or 0 if unknown. Under a scheduler without cpusets the
+/// affinity mask does not show this, since it includes other jobs' cores.
 int granted_cores(const std::string& host);
 
 }  // namespace convoy

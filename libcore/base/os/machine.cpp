@@ -32,7 +32,7 @@ std::vector<std::filesystem::path> control_groups(std::string_view controller) {
   return folders;
 }
 
-/// The positive numbers that start a file. No limit is written "max" or -1, and so gives none.
+/// The positive numbers at the start of a file. Empty for "max" or -1, which mean that there is no limit.
 std::vector<double> limits_in(const std::filesystem::path& path) {
   std::vector<double> numbers;
   std::ifstream file(path);

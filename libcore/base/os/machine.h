@@ -10,13 +10,13 @@ namespace convoy {
 
 std::string host_name();
 
-/// The processors' worth of time that this process's control group may use, if that is limited.
+/// The CPU quota of this process's control group, in processors. Nullopt if there is no quota.
 std::optional<double> cpu_quota();
 
-/// The threads that one process can keep busy: the least of that and its affinity mask.
+/// The threads that one process can keep busy: the least of its affinity mask, cpu_quota() and granted_cores().
 int usable_cores();
 
-/// Bytes: the least of the machine's memory, the control group's limit and `ulimit -v`.
+/// The memory that this process may use, in bytes: the least of the machine's, the control group's and `ulimit -v`.
 int64_t memory_limit();
 
 int64_t peak_resident_bytes();

@@ -9,16 +9,16 @@
 
 namespace convoy {
 
-/// Whether its file is there. That does not mean that it loads.
+/// Whether the module's library file exists. The library may still fail to load.
 bool has_module(std::string_view name);
 
-/// Loads the module for good, and returns its function convoy_open_NAME. Throws Error if it cannot.
+/// Loads the module, never to unload it, and returns its function convoy_open_NAME. Throws Error if it cannot.
 void* module_entry(std::string_view name);
 
-/// "cpu", and the modules that are there.
+/// The back ends that are installed, as in "cpu, cuda, nccl".
 std::string back_ends();
 
-/// For the launcher, which does not lie beside the tools.
+/// back_ends() for the tools in `tools_folder`. The `convoy` launcher needs it, as it is installed in another folder.
 std::string back_ends_in(const std::string& tools_folder);
 
 }  // namespace convoy

@@ -83,7 +83,7 @@ bool runs_a_binder(const std::vector<std::string>& words) {
   return false;
 }
 
-/// Up to a comment.
+/// The words of a line of a script, up to any comment.
 std::vector<std::string> words_of_line(const std::string& line) {
   std::vector<std::string> words;
   std::istringstream parts(line);
@@ -91,7 +91,7 @@ std::vector<std::string> words_of_line(const std::string& line) {
   return words;
 }
 
-/// Whether `name` is a script, here or on PATH, that runs such a program.
+/// Whether `name` is a script, in the working directory or on PATH, that runs a binder such as taskset.
 bool names_binding_script(const std::string& name) {
   const std::string folders = fmt::format(":{}", process_environment("PATH").value_or(""));
   for (const std::string_view folder : split(folders, ':')) {
@@ -101,7 +101,7 @@ bool names_binding_script(const std::string& name) {
   return false;
 }
 
-/// Open MPI 4 tells a rank nothing of what these files set.
+/// The files that may set MCA parameters. Open MPI 4 tells a rank nothing of what they set.
 std::vector<std::filesystem::path> mca_parameter_files(pid_t launcher) {
   std::error_code unreadable;
   const std::filesystem::path prefix =

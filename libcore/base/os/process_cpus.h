@@ -4,17 +4,17 @@
 
 #include "base/os/affinity.h"
 
-// For undoing a binding that a launcher or OpenMP made unasked.
+// Functions for undoing a CPU binding that a launcher or OpenMP made by default.
 
 namespace convoy {
 
-/// The affinity mask of a thread, of a process's first thread, or with 0 of the caller. Empty if it cannot be seen.
+/// The affinity mask of the thread or process `task`; 0 is the calling thread. Empty if it cannot be read.
 CpuSet cpus_of_task(pid_t task);
 
 /// Makes `cpus` the allowed_cpus(), and moves no thread. Call it while no other thread reads allowed_cpus().
 void set_allowed_cpus(const CpuSet& cpus);
 
-/// The same, and moves every thread of the process there, as far as its cpuset allows.
+/// Moves every thread of the process to `cpus`, as far as its cpuset allows, and updates allowed_cpus().
 void move_process(const CpuSet& cpus);
 
 }  // namespace convoy

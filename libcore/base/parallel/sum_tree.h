@@ -7,9 +7,9 @@
 
 #include "base/shape.h"
 
-// One fixed order for a sum of numbered terms, whoever holds them. A node is a range of terms whose length is a power
-// of two and divides its start, and its value is its first half's plus its second's. The total adds the largest nodes,
-// from the last to the first.
+// A fixed pairwise order for summing numbered terms, so that the bits do not depend on which thread or rank holds which
+// terms. A node is a range of terms whose length is a power of two and divides its start. Its value is the sum of its
+// two halves. The total adds the largest nodes, from the last to the first.
 
 namespace convoy {
 
@@ -23,8 +23,8 @@ inline std::vector<Range> tree_nodes(Range terms) {
   return nodes;
 }
 
-/// Takes consecutive nodes, and says when to add which. `add(left, right)` adds what the second handle stands for to
-/// the first, and the second is then no longer needed.
+/// Sums consecutive nodes in the tree's order. A Handle refers to a partial sum. `add(left, right)` must add the
+/// partial sum `right` into `left`; `right` is not used again.
 template <typename Handle>
 class SumTree {
  public:
@@ -38,14 +38,14 @@ class SumTree {
     }
   }
 
-  /// The total, once all the terms from 0 on have been pushed. There must be one.
+  /// Returns the handle of the total. All the terms from 0 on must have been pushed, and there must be at least one.
   template <typename Add>
   Handle finish(Add add) {
     while (nodes_.size() > 1) join_last(add);
     return handles_.front();
   }
 
-  /// What is waiting to be added: the tree_nodes() of what has been pushed.
+  /// The partial sums that are not yet added together: the tree_nodes() of the terms pushed so far.
   std::span<const Range> nodes() const { return nodes_; }
   std::span<const Handle> handles() const { return handles_; }
 

@@ -10,8 +10,8 @@
 
 namespace convoy {
 
-/// A fixed set of threads that run one task together. Member 0 is the thread that made the team, and each other member
-/// is always the same thread, so what it touched stays in its cache.
+/// A fixed set of threads, its members, that run one task together. Member 0 is the calling thread. Each other member
+/// is always the same thread, so the data that it touched stays in its cache.
 class ThreadPool {
  public:
   /// With `spin`, a waiting member polls for a while before it sleeps. Set it only if every member has a core.
@@ -22,10 +22,11 @@ class ThreadPool {
 
   int size() const { return static_cast<int>(failures_.size()); }
 
-  /// Calls `task(member)` on every member and waits for all. Rethrows the failure of the lowest member that had one.
+  /// Calls `task(member)` on every member and waits for all. Rethrows the exception of the lowest member that threw.
   void run(FunctionRef<void(int)> task);
 
-  /// Calls `task(item)` for each item in [0, items), on whichever member is free. Rethrows the lowest item's failure.
+  /// Calls `task(item)` for each item in [0, items), on whichever member is free. After an exception no more items are
+  /// handed out, and the exception of the lowest item is rethrown.
   void for_each(int64_t items, FunctionRef<void(int64_t)> task);
 
  private:
@@ -35,7 +36,7 @@ class ThreadPool {
   void await_change(const std::atomic<uint32_t>& word, uint32_t old) const;
 
   bool spin_;
-  const FunctionRef<void(int)>* task_ = nullptr;  // null tells the members to end
+  const FunctionRef<void(int)>* task_ = nullptr;  // null tells the threads to exit
   std::vector<std::exception_ptr> failures_;
   alignas(64) std::atomic<uint32_t> started_ = 0;
   alignas(64) std::atomic<uint32_t> busy_ = 0;

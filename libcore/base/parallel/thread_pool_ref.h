@@ -6,10 +6,10 @@
 
 namespace convoy {
 
-/// Threads that their owner lends out between its own tasks.
+/// A non-owning handle to threads that their owner lends out between its own tasks.
 struct ThreadPoolRef {
   int size = 1;
-  int spare_cores = 0;  ///< that the process may use besides
+  int spare_cores = 0;  ///< cores that the process may use besides those of the `size` threads
 
   /// Calls `task(member)` for every member at once, and waits for all. The task must not throw.
   std::function<void(FunctionRef<void(int)>)> run;
