@@ -11,7 +11,7 @@ namespace convoy {
 enum class OptimizerKind : uint8_t { Sgd, Adam, AdamW };
 constexpr EnumNames<OptimizerKind, 3> kOptimizerNames{{"sgd", "adam", "adamw"}};
 
-/// One update, by PyTorch's formulas.
+/// The hyperparameters of one optimiser step. The formulas are PyTorch's.
 struct UpdateRule {
   static constexpr double kBeta2 = 0.999;
   static constexpr double kEpsilon = 1e-8;
@@ -21,22 +21,23 @@ struct UpdateRule {
   double momentum = 0.9;  ///< for Adam, beta 1
   double weight_decay = 0;
   int64_t step = 1;           ///< counted from 1
-  double gradient_scale = 1;  ///< applied first, for a factor that is known only once the gradient has been summed
+  /// Multiplies the gradient first. check_step() sets it, since it is known only once the gradient has been summed.
+  double gradient_scale = 1;
 
   CONVOY_ANYWHERE bool needs_exp_avg() const { return kind != OptimizerKind::Sgd || momentum != 0; }
   CONVOY_ANYWHERE bool needs_exp_avg_sq() const { return kind != OptimizerKind::Sgd; }
 
-  /// Adam's corrections for the zeros that its averages start from.
+  /// Adam's bias corrections, for moving averages that start from zero.
   CONVOY_ANYWHERE double bias_correction1() const { return 1 - std::pow(momentum, static_cast<double>(step)); }
   CONVOY_ANYWHERE double bias_correction2() const { return 1 - std::pow(kBeta2, static_cast<double>(step)); }
 };
 
-/// A rule in the floats that a loop over the weights needs.
+/// An UpdateRule as the float constants that the loop over the weights needs.
 struct UpdateFactors {
   float scale = 1;
-  float weight_decay = 0;  ///< that is added to the gradient
-  float shrink = 1;        ///< AdamW's factor on the weight
-  float lr = 0;            ///< for Adam, this and epsilon include the corrections
+  float weight_decay = 0;  ///< the L2 term that is added to the gradient; 0 for AdamW
+  float shrink = 1;  ///< AdamW's decoupled weight decay, as a factor on the weight
+  float lr = 0;  ///< for Adam, `lr` and `epsilon` include the bias corrections
   float epsilon = 0;
   float momentum = 0;
   float one_minus_beta1 = 0;
@@ -57,14 +58,15 @@ CONVOY_ANYWHERE inline UpdateFactors factors_of(const UpdateRule& rule) {
           static_cast<float>(1 - UpdateRule::kBeta2)};
 }
 
-/// Flat arrays in the device's memory. The state starts as zeros, and is null where the rule needs none.
+/// The flat arrays of an update, in the device's memory. The optimiser's state, `exp_avg` and `exp_avg_sq`, starts as
+/// zeros, and is null where the rule needs none.
 struct UpdateArrays {
   float* weights = nullptr;
   const float* gradient = nullptr;
   float* exp_avg = nullptr;
   float* exp_avg_sq = nullptr;
 
-  /// From this weight on, and from this place in the others.
+  /// The same arrays, with `weights` advanced by `weight` elements, and the gradient and the state by `place`.
   UpdateArrays from(int64_t weight, int64_t place) const {
     return {weights + weight, gradient + place, exp_avg == nullptr ? nullptr : exp_avg + place,
             exp_avg_sq == nullptr ? nullptr : exp_avg_sq + place};

@@ -14,17 +14,20 @@ struct Schedule {
   enum class Kind : uint8_t { Constant, Linear, Cosine, Step, Plateau };
 
   Kind kind = Kind::Constant;
-  std::vector<int64_t> milestones;  ///< for Step: after each of these many epochs, the rate is multiplied by `decay`
+  /// For Kind::Step: the numbers of epochs after which the learning rate is multiplied by `decay`.
+  std::vector<int64_t> milestones;
   double decay = 0.1;
-  Interval warmup{0};  ///< the rate rises in a line over it; Linear and Cosine then span the steps that are left
+  /// The learning rate rises linearly over the warm-up. Linear and Cosine then span the steps that are left.
+  Interval warmup{0};
 
   bool is_warming_up(int64_t step, const Timetable& timetable) const { return step < timetable.steps_in(warmup); }
 
-  /// The share of the full rate that a step uses. For Plateau it is only the warm-up's; the scores decide the rest.
+  /// The fraction of the full learning rate that `step` uses. For Plateau this covers only the warm-up, since the decay
+  /// depends on the scores.
   double factor(int64_t step, const Timetable& timetable) const;
 };
 
-/// Parses "cosine", "constant", "linear", "plateau" or "step:30,60:0.1", and an Interval. Throws a usage Error.
+/// Parses --schedule, such as "cosine" or "step:30,60:0.1", and --warmup. Throws a usage Error.
 Schedule parse_schedule(const std::string& text, const std::optional<std::string>& warmup = {});
 
 }  // namespace convoy

@@ -5,34 +5,34 @@
 
 #include "optim/optimizer.h"
 
-// What becomes of a step once its gradient has been summed. Every rank has the same sums, so all decide alike.
+// Decides whether to apply a step once its gradient is summed. Every rank has the same sums, so all decide alike.
 
 namespace convoy {
 
-/// The factor on the loss that keeps f16 gradients from vanishing, as PyTorch's GradScaler moves it.
+/// Dynamic loss scaling, which keeps f16 gradients from underflowing. It follows PyTorch's GradScaler.
 struct LossScale {
   static constexpr float kFirst = 65536;
   static constexpr int32_t kStepsToDouble = 2000;
 
-  float value = 0;  ///< 0 where none is used
+  float value = 0;  ///< 0 if the loss is not scaled
   int32_t sound_steps = 0;
-  int64_t skipped_steps = 0;  ///< of the whole run; the optimiser does not count them
+  int64_t skipped_steps = 0;  ///< steps of the whole run that overflowed; the optimiser does not count them
 
   CONVOY_ANYWHERE float factor() const { return value > 0 ? value : 1; }
 };
 
-/// Over the global batch.
+/// One step's sums over the global batch.
 struct StepSums {
-  double loss = 0;    ///< with the class weights
-  double weight = 0;  ///< of the samples' class weights; without any, their number
+  double loss = 0;  ///< the sum of the samples' losses, each times its class weight
+  double weight = 0;  ///< the sum of the samples' class weights; without class weights, the number of samples
   double gradient_squares = 0;
   bool some_rank_failed = false;
 };
 
 enum class StepStatus : uint8_t {
   Apply,
-  Idle,      ///< the rate is 0, so batch norms keep their statistics too
-  Overflow,  ///< of the scaled gradient: only batch norms move, and the scale is halved
+  Idle,  ///< the learning rate is 0: neither weights nor batch norm statistics change
+  Overflow,  ///< the scaled gradient overflowed: only batch norm statistics change, and the loss scale is halved
   BadLoss,
   BadGradient,
   RankFailed,
@@ -42,15 +42,15 @@ CONVOY_ANYWHERE inline bool moves_statistics(StepStatus status) {
   return status == StepStatus::Apply || status == StepStatus::Overflow;
 }
 
-/// What stays the same from step to step.
+/// The settings that check_step() needs.
 struct StepPolicy {
   int64_t batch_size = 1;
-  double clip_norm = 0;  ///< 0 for none
+  double clip_norm = 0;  ///< 0 for no gradient clipping
   bool is_idle = false;
 };
 
-/// Moves `scale`, and for StepStatus::Apply completes `rule`. The gradient is of the sum of the losses, times the
-/// scale, over the batch's size.
+/// Decides the step's status and updates the loss scale. For StepStatus::Apply it also sets `rule.gradient_scale`, and
+/// takes the skipped steps off `rule.step`. The summed gradient must be that of (sum of losses) * scale / batch size.
 CONVOY_ANYWHERE inline StepStatus check_step(const StepSums& sums, const StepPolicy& policy, LossScale& scale,
                                              UpdateRule& rule) {
   if (sums.some_rank_failed) return StepStatus::RankFailed;

@@ -17,7 +17,7 @@ struct Interval {
 /// Parses "5epochs" or "500steps"; a bare number is epochs. Throws a usage Error that names `option`.
 Interval parse_interval(const std::string& text, const std::string& option, int64_t least = 1);
 
-/// One of several even portions: "2/5" on the command line is {1, 5}.
+/// One of `count` equal portions, with `index` from 0: "2/5" on the command line is {1, 5}.
 struct Portion {
   int64_t index = 0;
   int64_t count = 1;
@@ -25,21 +25,22 @@ struct Portion {
   std::string text() const { return std::to_string(index + 1) + '/' + std::to_string(count); }
 };
 
-/// No text is the whole. Throws a usage Error that names `option`.
+/// Parses "I/N"; nullopt gives the whole, 1/1. Throws a usage Error that names `option`.
 Portion parse_portion(const std::optional<std::string>& text, const std::string& option);
 
-/// Which samples each step takes. It knows nothing of ranks. Steps and epochs count from 0 here.
+/// Maps each step to its epoch and to its batch's positions in that epoch's sample order. It does not depend on the
+/// number of ranks. Steps and epochs count from 0 here.
 class Timetable {
  public:
-  /// A run takes `part` of each epoch's positions, and `round` of the steps that `length` then gives. Throws a usage
-  /// Error if either is empty.
+  /// `part` and `round` are for a run in parts; see convoy-parts(7). The run takes `part` of each epoch's positions,
+  /// and `round` of the steps that `length` then gives. Throws a usage Error if either portion is empty.
   Timetable(int64_t samples, int64_t batch_size, Interval length, Portion part = {}, Portion round = {});
 
-  /// The run goes from the first step up to steps(). Both count the steps of earlier rounds.
+  /// The run takes the steps [first_step(), steps()). Both count from the start of the first round.
   int64_t first_step() const { return steps_.begin; }
   int64_t steps() const { return steps_.end; }
 
-  /// Those of all rounds, which the schedule spans.
+  /// The steps of all rounds together, which the learning rate schedule spans.
   int64_t scheduled_steps() const { return scheduled_steps_; }
 
   int64_t steps_per_epoch() const { return steps_per_epoch_; }
@@ -51,13 +52,13 @@ class Timetable {
   /// The steps of an epoch; the last epoch may be cut short.
   Range steps_of(int64_t epoch) const;
 
-  /// Those that the run takes of each epoch.
+  /// The positions in each epoch that this run takes.
   Range positions() const { return positions_; }
 
   /// A step's positions in its epoch. An epoch's last batch may be short.
   Range batch_of(int64_t step) const;
 
-  /// From the run's first step up to `steps`, and over the whole run.
+  /// The samples from first_step() up to step `steps`. samples() counts up to the run's end.
   int64_t samples_in(int64_t steps) const { return samples_before(steps) - samples_before(steps_.begin); }
   int64_t samples() const { return samples_in(steps_.end); }
 
