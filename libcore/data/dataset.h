@@ -16,7 +16,7 @@ class Dataset {
   /// `copies[i]`, where it is set, is read in place of `paths[i]`: a pipe that has been drained already.
   explicit Dataset(const std::vector<Path>& paths, std::vector<std::optional<File>> copies = {});
 
-  /// The paths, as messages give them.
+  /// The data set's name in messages: a list of its paths.
   const std::string& name() const { return name_; }
   const Schema& schema() const { return schema_; }
   const Statistics& statistics() const { return statistics_; }
@@ -25,13 +25,13 @@ class Dataset {
   int64_t file_bytes() const { return file_bytes_; }
   const std::vector<BlockEntry>& blocks() const { return blocks_; }
 
-  /// The same for copies of the same shards, wherever they lie.
+  /// A hash of the shards' contents. Copies of the same shards have the same fingerprint, whatever their paths.
   uint64_t fingerprint() const { return fingerprint_; }
 
-  /// Thread-safe.
+  /// Reads and checks a block, and converts it to the numbering and types of schema(). Thread-safe.
   Block read_block(int64_t index) const;
 
-  /// See ShardReader.
+  /// Prefetches a block into the page cache, without waiting. Thread-safe, and never fails.
   void expect_block(int64_t index) const;
 
  private:

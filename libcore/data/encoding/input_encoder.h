@@ -9,7 +9,7 @@
 
 namespace convoy {
 
-/// Turns the stored inputs of one data set into a network's. Thread-safe.
+/// Turns the stored inputs of one data set into a network's inputs. Thread-safe.
 class InputEncoder {
  public:
   virtual ~InputEncoder() = default;
@@ -18,37 +18,38 @@ class InputEncoder {
   /// augmentation, if there is any.
   virtual void encode(ByteView input, RandomKey draws, float* values) const = 0;
 
-  /// Whether it has the next, which gives the same input without its background.
+  /// Whether this encoder implements encode_entries(), which gives the input of encode() in sparse form.
   virtual bool makes_entries() const { return false; }
   virtual void encode_entries(ByteView /*input*/, Entries& /*entries*/) const {}
 };
 
-/// Applies a Scaling to values whose channel varies fastest, in two steps.
+/// Applies a Scaling to values whose channel varies fastest. Call decode() and then apply().
 class Scaler {
  public:
   explicit Scaler(const Scaling& scaling);
 
-  /// Sets `values` to the `stored` ones less their offsets.
+  /// Converts the `stored` values to floats, subtracting the Scaling's offsets in float64 first.
   void decode(DType dtype, const std::byte* stored, std::span<float> values) const;
 
-  /// Takes off the mean, and divides by the deviation.
+  /// Subtracts the mean and divides by the standard deviation, in place.
   void apply(std::span<float> values) const;
 
  private:
-  Scaling repeated_;  // so that the loop is long even for one channel
+  Scaling repeated_;  // the scaling, repeated so that the inner loop is long even for one channel
 };
 
-// One for each kind of data. Each throws Error if the data does not fit the model, and warns of what it must ignore.
+// An encoder for each kind of data. Each throws Error if the data does not fit the model, and warns of what it ignores.
 
 std::unique_ptr<InputEncoder> make_array_encoder(const Preprocessing& preprocessing, const Dataset& data);
 std::unique_ptr<InputEncoder> make_table_encoder(const Preprocessing& preprocessing, const Dataset& data);
 std::unique_ptr<InputEncoder> make_sparse_encoder(const Preprocessing& preprocessing, const Dataset& data);
 
-/// For inputs that are in no data set: doubles of the model's own shape. A category may be any number.
+/// Encoders for inputs that come from no data set: doubles in the model's own input shape. A category index that is out
+/// of range becomes all zeros.
 std::unique_ptr<InputEncoder> make_raw_encoder(const Preprocessing& preprocessing);
 std::unique_ptr<InputEncoder> make_raw_table_encoder(const Preprocessing& preprocessing);
 
-/// "DATA has samples of shape ..., but the model takes ...".
+/// The Error "DATA has samples of shape ..., but the model takes ...".
 Error input_mismatch(const Preprocessing& preprocessing, const Dataset& data);
 
 }  // namespace convoy

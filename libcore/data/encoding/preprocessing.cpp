@@ -27,10 +27,10 @@ void standardise_channel(Scaling& scaling, size_t channel, const Moments& moment
 /// Seconds are no unit that the user chose, so dates and times are scaled whatever --normalize says.
 void scale_seconds(Scaling& scaling, size_t column, const Moments& seconds, bool are_dates,
                    const std::vector<Cycle>& cycles) {
-  // The damped cycle, the year's, is slow enough to take over part of a trend of its own size, and would not carry that
-  // part on.
+  // The yearly cycle is slow enough to absorb part of a trend of its own size, and would not extrapolate that part. So
+  // beside a yearly cycle the trend gets a larger standard deviation.
   constexpr float kTrendDeviation = 3;
-  // A single moment teaches nothing, so any other must give the network 0 too.
+  // A column with one value in all the training data teaches nothing, so any other value must also become 0.
   constexpr float kSilencingDivisor = 1e30F;
   standardise_channel(scaling, column, seconds, are_dates);
   if (std::ranges::any_of(cycles, &Cycle::is_damped)) scaling.deviation[column] /= kTrendDeviation;

@@ -6,10 +6,10 @@
 
 namespace convoy {
 
-/// Sets `values` to a sample's input as floats with the channel varying fastest, and returns its shape.
+/// Decodes a sample's stored input, unscaled, to floats with the channel varying fastest. Returns its shape.
 Shape decode_input(const Schema& schema, ByteView input, std::vector<float>& values);
 
-/// The same without rounding what is stored as float64 or as a wide integer.
+/// Decodes a sample's stored input to doubles, so that float64 and wide integers are not rounded to float32.
 Shape decode_input(const Schema& schema, ByteView input, std::vector<double>& values);
 
 }  // namespace convoy

@@ -25,12 +25,12 @@ std::unique_ptr<InputEncoder> make_input_encoder(const Preprocessing& preprocess
   return make_array_encoder(preprocessing, data);
 }
 
-/// For pixels that are `factor` times smaller than the model's.
+/// Adapts `preprocessing` to data whose pixel values are `factor` times smaller than the model's.
 Preprocessing for_pixels(Preprocessing preprocessing, double factor, const Schema& schema) {
   Scaling& scaling = preprocessing.inputs;
   scaling = convert_scaling(scaling, factor);
   if (schema.kind != InputKind::Image) return preprocessing;
-  // Files are decoded straight to floats, with no step at which an offset comes off.
+  // Image files are decoded straight to floats, with no step that subtracts an offset, so fold it into the mean.
   for (size_t i = 0; i < scaling.mean.size(); ++i) scaling.mean[i] += static_cast<float>(scaling.offset_of(i));
   scaling.offset.clear();
   return preprocessing;

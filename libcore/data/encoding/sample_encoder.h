@@ -11,14 +11,14 @@ namespace convoy {
 /// Applies a model's preprocessing to the samples of one data set. Thread-safe, and cheap to copy.
 class SampleEncoder {
  public:
-  /// Throws Error if the data has other inputs, other targets, or samples of a class that the model does not know;
-  /// and a usage Error if it cannot be augmented so.
+  /// Throws Error if the data has other inputs or targets than the model, or a class that the model does not know.
+  /// Throws a usage Error if `augmentation` does not suit the data.
   SampleEncoder(const Preprocessing& preprocessing, const Dataset& data, const Augmentation& augmentation = {});
 
-  /// 0 if it gives entries.
+  /// The floats in one sample's dense input, or 0 after give_entries().
   int64_t input_values() const { return gives_entries_ ? 0 : input_values_; }
 
-  /// Whether the inputs can be had as Entries, which a network with a SparsePrefix takes.
+  /// Whether the inputs are available in sparse form, as the Entries that a network with a SparsePrefix takes.
   bool has_entries() const { return inputs_->makes_entries(); }
   void give_entries() { gives_entries_ = true; }
   bool gives_entries() const { return gives_entries_; }
@@ -28,10 +28,10 @@ class SampleEncoder {
     inputs_->encode_entries(sample.input, entries);
   }
 
-  /// Whether an input takes long enough to be worth handing to another thread.
+  /// Whether encoding an input, as by decoding an image, is slow enough to be worth handing to another thread.
   bool is_costly() const { return is_costly_; }
 
-  /// The model's, even if the data has no labels.
+  /// The target values per sample that the model has, even if the data has no labels.
   int64_t target_values() const { return target_values_; }
 
   /// Writes input_values() floats, with the channel varying fastest. `draws` decides the augmentation.
@@ -39,8 +39,8 @@ class SampleEncoder {
     inputs_->encode(sample.input, draws, input);
   }
 
-  /// Writes target_values() values to each: the model's class number twice, or the numbers as stored and as scaled.
-  /// Data without labels gives zeros.
+  /// Writes target_values() values to each of `plain` and `scaled`. For a class, both get the model's class index. For
+  /// regression, `plain` gets the stored numbers and `scaled` the scaled ones. Data without labels gives zeros.
   void encode_target(const Sample& sample, double* plain, float* scaled) const;
 
  private:
@@ -52,7 +52,7 @@ class SampleEncoder {
   int64_t input_values_;
   int64_t target_values_;
   Scaling numbers_;
-  std::vector<int32_t> target_index_;  // the data's classes or numbers in the model's numbering
+  std::vector<int32_t> target_index_;  // the model's index for each of the data's classes or targets
 };
 
 }  // namespace convoy

@@ -11,7 +11,8 @@
 namespace convoy {
 namespace {
 
-/// Above the 16 between 12-bit and 16-bit pixels and any ordinary drift, and below the 100 of percentages.
+/// The ratio that counts as another scale. It is above any ordinary drift and the 16 between 12-bit and 16-bit pixels,
+/// and below the 100 between fractions and percentages.
 constexpr double kOtherScaleRatio = 20;
 
 double largest_magnitude(const ValueRange& range) { return std::max(-range.min, range.max); }

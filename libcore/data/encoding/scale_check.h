@@ -6,14 +6,14 @@
 
 #include "data/encoding/value_ranges.h"
 
-// Telling whether data is in other units than a model's training data. convoy-eval(1) has the rule.
+// Detects data that is in other units than a model's training data. convoy-eval(1) gives the rule.
 
 namespace convoy {
 
-/// One input of a model, with what training saw of it and what other data has.
+/// One input or target of a model, with its range in the training data and the range found in other data.
 struct RangePair {
   std::string name;    ///< a column's name, or "feature 3", "channel 1" or "input"
-  std::string phrase;  ///< the same for a sentence: "the column \"age\"", or "the pixels"
+  std::string phrase;  ///< the name inside a sentence: "the column \"age\"", or "the pixels"
   int32_t source = 0;  ///< the data's channel or column, or kAllChannels
   TimeKind time = TimeKind::None;
   ValueRange trained;
@@ -21,25 +21,26 @@ struct RangePair {
 
   bool is_on_other_scale() const;
 
-  /// "0 to 255"
+  /// Formats a range as "0 to 255".
   std::string text_of(const ValueRange& range) const;
 };
 
 struct ScaleComparison {
-  double factor = 1;  ///< from the data's pixels to the model's, where that is certain; `found` is multiplied by it
-  std::vector<RangePair> inputs;  ///< without categories; empty if the model has no ranges
+  /// Converts the data's pixels to the model's scale, if the conversion is certain. Each input's `found` includes it.
+  double factor = 1;
+  std::vector<RangePair> inputs;  ///< without categorical columns; empty if the model records no ranges
   std::vector<RangePair> targets;
 };
 
-/// Throws Error if the columns of a table do not fit the model.
+/// Compares the ranges of `data` with the model's. Throws Error if the columns of a table do not fit the model.
 ScaleComparison compare_scales(const Preprocessing& model, const Dataset& data);
 
-/// Throws Error if the comparison shows another scale, unless the model takes any or the data is one sample. Notes a
-/// conversion. `expectation` leads to the trained range in these messages: "the model was trained on".
+/// Throws Error if `comparison` shows another scale, unless --any-scale is set; data of one sample gets only a warning.
+/// Prints a note if pixels are converted. In these messages, `expectation` comes before the trained range.
 void require_same_scale(const ScaleComparison& comparison, const Preprocessing& model, const Dataset& data,
                         std::string_view expectation = "the model was trained on");
 
-/// What a scaling of pixels suggests of them: three deviations around the mean.
+/// The range of pixel values that a scaling implies: three standard deviations either side of the mean.
 ValueRange implied_range(const Scaling& scaling);
 
 /// The scaling that does to x what `scaling` does to `factor` times x.

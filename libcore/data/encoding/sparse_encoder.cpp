@@ -9,7 +9,7 @@
 namespace convoy {
 namespace {
 
-/// Indices match the model's as they were stored, whatever each file's width.
+/// Encodes sparse rows. A stored index means the same column in the data and in the model, whatever their widths.
 class SparseEncoder final : public InputEncoder {
  public:
   explicit SparseEncoder(const Preprocessing& preprocessing)
@@ -36,7 +36,7 @@ class SparseEncoder final : public InputEncoder {
       if (row.value(entry) != 0 && has_column(row.index(entry)))
         entries.add(row.index(entry) - first_index_, row.value(entry));
     }
-    // In a loop of its own, whose cache misses overlap.
+    // Scaling has a loop of its own, so that its cache misses overlap.
     for (int64_t entry = 0; entry < entries.size(); ++entry)
       entries.values[entry] /= deviations_[entries.places[entry]];
   }

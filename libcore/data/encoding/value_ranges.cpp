@@ -10,7 +10,7 @@
 namespace convoy {
 namespace {
 
-/// Wider arrays are spectra or flattened images, whose values share a unit.
+/// Arrays with more channels get one range for all: they are spectra or flattened images, whose values share a unit.
 constexpr int64_t kMostRangedChannels = 4096;
 
 constexpr int64_t kProbedBlocks = 8;
@@ -123,7 +123,7 @@ void for_each_value(const Schema& schema, ByteView input, int64_t stride, Functi
     }
     return;
   }
-  // A sparse row is laid out as a list is.
+  // A sparse row has the same layout as a ListedArray.
   const bool is_list = schema.kind == InputKind::Sparse || ArrayStorage(schema).is_list(input);
   const ListedArray list{input, schema.dtype};
   const int64_t count = is_list ? list.size() : element_count(schema.shape);

@@ -12,7 +12,7 @@ namespace convoy {
 constexpr int64_t kSampleOverheadBytes = 16;
 constexpr int64_t kMaxBlockBytes = kMaxSampleBytes + (int64_t{1} << 24);
 
-/// How a shard's numbers become those of a larger data set. An empty list changes nothing.
+/// Maps a shard's row numbers, classes and categories to those of a larger data set. An empty list changes nothing.
 struct Renumbering {
   int64_t first_source = 0;
   std::vector<int32_t> classes;
@@ -28,18 +28,19 @@ class Block {
   int64_t size() const { return samples_; }
   Sample operator[](int64_t index) const;
 
-  /// Those of all the samples, end to end.
+  /// The targets, or the inputs, of all the samples, concatenated.
   ByteView targets() const;
   ByteView inputs() const;
 
-  /// `dtype` is that of the inputs.
+  /// Applies `renumbering` in place. `dtype` is the type of the inputs.
   void renumber(const Renumbering& renumbering, DType dtype);
 
-  /// The same samples, once renumbered, with float64 where `merged` has it and their `own` schema has float32.
+  /// A copy of the block with float32 widened to float64 wherever `merged` has float64 and the shard's `own` schema has
+  /// not. Call renumber() first.
   Block widened(const Schema& own, const Schema& merged) const;
 
  private:
-  /// Where item `index` lies, given the offset of the column that holds the items' ends.
+  /// The byte range of id or input `index`. `ends` is the offset in the body of the column that holds their ends.
   Range extent(int64_t ends, int64_t index) const;
   int64_t sizes_to_ends(int64_t sizes);
 

@@ -2,7 +2,8 @@
 
 #include "data/format/schema.h"
 
-// An array that is mostly zeros is stored as a list: rising uint32 places, and then the values there, in its own type.
+// An array that is mostly zeros is stored as a list: the increasing uint32 indices of its nonzero values, and then
+// those values in the array's own type.
 
 namespace convoy {
 
@@ -15,28 +16,29 @@ struct ListedArray {
   const std::byte* values() const { return input.data() + 4 * size(); }
 };
 
-/// How the arrays of one data set are stored: whole, or if its schema has lists, in either form.
+/// How the arrays of one data set are stored: all dense, or, if Schema::has_lists, each dense or as a ListedArray.
 struct ArrayStorage {
   explicit ArrayStorage(const Schema& schema)
       : dtype(schema.dtype), values(element_count(schema.shape)), has_lists(schema.has_lists) {}
 
-  /// A list is always shorter than the whole array, and is known by that.
+  /// Whether `input` is a ListedArray. Its size tells, since a list is always shorter than the dense array.
   bool is_list(ByteView input) const { return has_lists && std::ssize(input) < values * size_of(dtype); }
 
   bool is_sound_list(ByteView input) const;
 
-  /// The whole array of a list of any length, in `spare`.
+  /// Expands the ListedArray `input`, of any length, to a dense array in `spare`, and returns that array.
   ByteView expand(ByteView input, Bytes& spare) const;
 
-  /// `input` itself, or if that is a list, the whole array in `spare`.
+  /// The dense array: `input` itself, or its expansion in `spare` if `input` is a list.
   ByteView whole(ByteView input, Bytes& spare) const { return is_list(input) ? expand(input, spare) : input; }
 
   DType dtype;
-  int64_t values;  ///< of a whole array
+  int64_t values;  ///< the number of elements in a dense array
   bool has_lists;
 };
 
-/// Makes `list` of a whole array, and returns true, if that takes at most a quarter of the room.
+/// Converts the dense array `whole` to a ListedArray in `list`. Returns false, and leaves `list` unusable, if the list
+/// would take more than a quarter of the bytes.
 bool list_if_sparse(ByteView whole, DType dtype, Bytes& list);
 
 }  // namespace convoy

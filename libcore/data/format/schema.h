@@ -16,14 +16,14 @@ namespace convoy {
 constexpr int64_t kMaxSampleBytes = int64_t{1} << 30;
 constexpr int64_t kMaxChannels = int64_t{1} << 20;
 constexpr int64_t kMaxSparseWidth = int64_t{1} << 24;
-/// Batches hold a class as a float, which is exact far beyond this.
+/// The most classes or regression targets. Batches hold a class index as a float, which is exact far beyond this limit.
 constexpr int64_t kMaxTargets = int64_t{1} << 20;
-/// Images of fewer values are not searched for zeros to leave out, by `shard` or by the planner.
+/// An image with fewer values is always treated as dense, by `shard` and by the planner.
 constexpr int64_t kSmallestSparseImage = int64_t{1} << 14;
 
 enum class TargetKind : uint8_t { None, Class, Numbers };
 
-/// What there is to predict.
+/// What a model predicts: classes, numbers (regression) or nothing.
 struct Targets {
   TargetKind kind = TargetKind::None;
   std::vector<std::string> names;  ///< of the classes, or of the numbers
@@ -31,7 +31,7 @@ struct Targets {
   /// The outputs that a network needs.
   int64_t outputs() const { return std::ssize(names); }
 
-  /// The values that a sample has: one int32 for a class, or a float for each number.
+  /// The target values that each sample stores: one int32 for a class, or a float for each number.
   int64_t values() const { return kind == TargetKind::Class ? 1 : outputs(); }
 
   /// "10 classes", "1 number to predict" or "no labels"
@@ -42,7 +42,7 @@ struct Targets {
 
 /// One file that samples came from.
 struct Source {
-  std::string name;  ///< empty when it was the only one
+  std::string name;  ///< empty if the data came from only one file
   int64_t rows = 0;
 };
 
@@ -64,8 +64,8 @@ struct Column {
   std::string name;
   std::vector<std::string> categories;  ///< empty for numbers
   TimeKind time = TimeKind::None;
-  /// How the file wrote the values, which --like expects again: the unit after numbers, such as "mm", or the strptime
-  /// format of dates. Empty where there is nothing to remember.
+  /// How the source file wrote the values, so that --like can read other files alike: the unit after numbers, such as
+  /// "mm", or the strptime format of dates. Empty if there is neither.
   std::string spelling;
 
   bool is_categorical() const { return !categories.empty(); }
@@ -78,27 +78,27 @@ struct Column {
   bool operator==(const Column&) const = default;
 };
 
-/// What a sample's input is. A model records that of its training data, so that new files can be read alike.
+/// Describes a sample's input. A model records the InputForm of its training data, so that new files can be read alike.
 struct InputForm {
   InputKind kind = InputKind::Array;
 
   /// [features], [columns], [width] or [channels, height, width]. Images of mixed sizes have a height and width of 0.
   Shape shape;
 
-  std::vector<Column> columns;  ///< of a table
-  int64_t resize = 0;           ///< the shorter side that images were given, or 0
+  std::vector<Column> columns;  ///< empty unless `kind` is Table
+  int64_t resize = 0;  ///< the length that `shard` resized images' shorter side to, or 0
   int64_t first_index = 1;      ///< the stored index of the first column of sparse rows: 0 or 1
 
   std::string label_name;            ///< the column or array that the classes came from, if any
-  std::string id_name;               ///< likewise for the ids
-  std::vector<std::string> missing;  ///< the lists of --missing that a table was read with
+  std::string id_name;  ///< the column or array that the ids came from, if any
+  std::vector<std::string> missing;  ///< the values of --missing that a table was read with
   std::string decimal;               ///< "." or ",", if the numbers of a table showed its decimal mark
 
   int64_t channels() const { return shape.front(); }
   bool is_image() const { return shape.size() == 3; }
   bool has_mixed_sizes() const { return is_image() && shape[1] == 0; }
 
-  /// Throws Error unless it is well formed and within the limits above.
+  /// Throws Error unless the form is consistent, and within kMaxChannels or kMaxSparseWidth.
   void check() const;
 
   bool operator==(const InputForm&) const = default;
@@ -110,21 +110,22 @@ struct Schema : InputForm {
   Targets targets;
   DType target_dtype = DType::F32;  ///< of numbers to predict: F32 or F64
   std::vector<Source> sources;
-  bool has_lists = false;  ///< some arrays are stored as data/format/listed_array.h says
+  bool has_lists = false;  ///< some arrays are stored as a ListedArray
+  /// Whether the classes are the names of folders, which other frameworks number in text order.
   bool has_class_folders =
-      false;  ///< the classes are the names of folders, which other frameworks number in text order
+      false;
 
-  /// Of an array or a table.
+  /// The bytes of one sample's input, for a dense array or a table.
   int64_t input_bytes() const { return element_count(shape) * size_of(dtype); }
   int64_t target_bytes() const { return targets.values() * size_of(target_dtype); }
 
-  /// "uint8 [1, 28, 28], 10 classes"
+  /// Describes the schema, as in "uint8 [1, 28, 28], 10 classes".
   std::string describe() const;
 
-  /// Throws Error unless the schema is well formed and within the limits above.
+  /// Throws Error unless InputForm::check() passes and the schema is within kMaxSampleBytes and kMaxTargets.
   void check() const;
 
-  /// The name of a sample that has no id of its own: its row, from 1, after its file if there were several.
+  /// The name of a sample that has no id: "ROW", counted from 1, or "FILE:ROW" if there were several sources.
   std::string row_name(int64_t source) const;
 };
 
@@ -133,9 +134,9 @@ inline double load_number(ByteView values, DType dtype, int64_t index) {
   return dtype == DType::F64 ? load<double>(&values[8 * index]) : load<float>(&values[4 * index]);
 }
 
-/// Starts the input of an image, so that a data set's statistics need no decoding.
+/// The header of an image's stored input. With it, a data set's statistics need no image to be decoded.
 struct ImageSummary {
-  /// Values run from 0 to 255, whatever the file's depth. A grey image has the same in all three.
+  /// One channel's statistics, on a scale of 0 to 255 whatever the bit depth. A grey image has three equal channels.
   struct Channel {
     float mean;
     float variance;
@@ -157,13 +158,13 @@ struct SparseRow {
   float value(int64_t entry) const { return load<float>(input.data() + 4 * (size() + entry)); }
 };
 
-/// One sample, in memory that someone else owns.
+/// A view of one sample. It does not own the memory.
 struct Sample {
-  int64_t source = 0;   ///< its row among all the sources' rows, from 0; skipped rows keep their numbers
-  std::string_view id;  ///< empty when the row is its name
+  int64_t source = 0;  ///< the sample's row among all the sources' rows, from 0; skipped rows keep their numbers
+  std::string_view id;  ///< empty if the sample is named by Schema::row_name()
   ByteView target;
   ByteView input;
-  uint32_t group = 0;  ///< only on its way into a shard, which does not store it
+  uint32_t group = 0;  ///< the sample's --group, used only while sharding; a shard does not store it
 
   int32_t label() const { return load<int32_t>(target.data()); }
 };
@@ -174,12 +175,12 @@ void sort_class_names(std::vector<std::string>& names);
 /// For each of `names`, its index in `known`, or -1.
 std::vector<int32_t> match_names(const std::vector<std::string>& names, const std::vector<std::string>& known);
 
-/// The same for names that people typed. Without an exact match, a name is the known one that it equals in
-/// normalize_name(), or else the only known one that it equals but for case.
+/// Like match_names(), but tolerant of how people type. Without an exact match, a name matches the one known name that
+/// it equals after normalize_name(), or else after fold_case().
 std::vector<int32_t> match_typed_names(const std::vector<std::string>& names, const std::vector<std::string>& known);
 
-/// The same for names that must stay apart, as those of columns. Of several that match one known name, only an exact
-/// match keeps it.
+/// Like match_typed_names(), for names that must stay distinct, such as those of columns. If several names match one
+/// known name, only an exact match keeps it, and the others get -1.
 std::vector<int32_t> match_distinct_names(const std::vector<std::string>& names, const std::vector<std::string>& known);
 
 /// Whether float32 would blur the differences between values that run from `least` to `most`, as it does those between

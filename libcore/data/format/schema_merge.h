@@ -7,7 +7,7 @@
 
 namespace convoy {
 
-/// One schema for all, without sources. Throws Error if two shards do not hold the same kind of samples.
+/// A schema that covers all `shards`, without sources. Throws Error if two shards hold different kinds of samples.
 Schema merge_schemas(const std::vector<const ShardReader*>& shards);
 
 /// How the classes and categories of `own` become those of `merged`.

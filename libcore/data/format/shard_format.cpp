@@ -25,8 +25,9 @@ ZSTD_CCtx* zstd_compressor() {
 /// Every epoch pays to decompress, so a small saving is not taken.
 bool is_worth_compressing(size_t packed, size_t plain) { return packed < plain - plain / 8; }
 
-/// Measured floats seldom shrink enough, and finding that out from the whole of a block is a quarter of the time that
-/// sharding takes. Pieces from all over a large block tell nearly as well. Its fixed columns are taken to vanish.
+/// Estimates from a few pieces of a large block whether compressing it will pay. Measured floats seldom shrink enough,
+/// and compressing whole blocks to find out takes a quarter of the time of sharding. The estimate assumes that the
+/// fixed columns compress to nothing.
 bool may_compress(ByteView body, int64_t samples) {
   constexpr size_t kPieces = 8;
   constexpr size_t kPieceBytes = 2048;

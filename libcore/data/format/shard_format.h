@@ -21,7 +21,7 @@ constexpr std::string_view kShardExtension = ".shard";
 constexpr int64_t kShardPreambleBytes = 12;  ///< magic, version
 constexpr int64_t kShardFooterBytes = 16;    ///< the trailer's offset, magic
 constexpr int64_t kFramePrefixBytes = 12;    ///< tag, length
-constexpr int64_t kFrameOverheadBytes = 20;  ///< those and the checksum
+constexpr int64_t kFrameOverheadBytes = 20;  ///< tag, length, checksum
 constexpr int64_t kMaxMessageBytes = int64_t{1} << 28;
 
 constexpr std::string_view kHeaderTag = "HEAD";
@@ -63,7 +63,7 @@ Schema decode_header(ByteView payload);
 Bytes encode_trailer(const ShardTrailer& trailer);
 ShardTrailer decode_trailer(ByteView payload, const Schema& schema);
 
-/// A block's payload: its body, compressed if that pays.
+/// Encodes a block's body as a frame's payload, compressed with zstd if that saves enough.
 Bytes encode_block(ByteView body, int64_t samples);
 Bytes decode_block(ByteView payload, const BlockEntry& entry);
 

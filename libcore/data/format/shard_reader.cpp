@@ -96,7 +96,7 @@ Block ShardReader::read_block(int64_t index) const {
   const int64_t offset = offsets_[index];
   const Bytes frame =
       kept_ ? kept_->read_at(offset, entry.frame_bytes) : File::open(name_).read_at(offset, entry.frame_bytes);
-  // The blocks of a replacement would pass their own checksums.
+  // If the shard has been replaced, the new file's blocks would pass their checksums, so check its time too.
   if (!kept_ && std::filesystem::last_write_time(name_) != modified_) {
     throw Error(fmt::format("{} was changed while it was being read", name_),
                 "leave a data set alone while a job uses it");

@@ -15,7 +15,7 @@ class ShardReader {
   /// Opens the file anew for each block, so a data set may have more shards than a process may have open files.
   explicit ShardReader(const Path& path);
 
-  /// Keeps `file`, which has no path of its own: the copy of a pipe.
+  /// Takes ownership of `file` and keeps it open. This is for the temporary copy of a pipe, which has no path.
   explicit ShardReader(File file);
 
   const std::string& name() const { return name_; }
@@ -23,10 +23,10 @@ class ShardReader {
   const Schema& schema() const { return schema_; }
   const ShardTrailer& trailer() const { return trailer_; }
 
-  /// Thread-safe.
+  /// Reads, checks and decompresses a block. Throws Error if it is damaged or the file has changed. Thread-safe.
   Block read_block(int64_t index) const;
 
-  /// Asks the system to bring a block into its cache, and does not wait for it. Thread-safe, and never fails.
+  /// Prefetches a block into the page cache, without waiting. Thread-safe, and never fails.
   void expect_block(int64_t index) const;
 
  private:
@@ -44,7 +44,7 @@ class ShardReader {
 /// Whether the file starts as a shard does.
 bool starts_like_shard(const File& file);
 
-/// The shard files in a folder, by name. Hidden files are left out.
+/// The shard files in a folder, sorted by name. Hidden files are left out.
 std::vector<Path> shards_in(const Path& folder);
 
 }  // namespace convoy

@@ -18,7 +18,7 @@ void replace_shards(const Path& folder, const std::vector<Path>& earlier, const 
 /// The caller must hold the folder's lock.
 void recover_shards(const Path& folder);
 
-/// Throws Error if a replace_shards() has changed this data set or split and has not finished.
+/// Throws Error if an unfinished replace_shards() has changed the data set or split in `folder`.
 void refuse_half_replaced(const Path& folder);
 
 }  // namespace convoy

@@ -13,7 +13,7 @@ struct PackedBlock {
   Statistics statistics;
 };
 
-/// The costly part of writing, which any thread may do.
+/// Compresses a block and computes its statistics. This is the costly part of writing, and any thread may call it.
 PackedBlock pack_block(const BlockBuilder& builder, const Schema& schema);
 
 /// Writes one shard from start to end, never seeking, so `target` may be a pipe. Nothing appears before commit().
@@ -23,7 +23,7 @@ class ShardWriter {
 
   void add(const PackedBlock& block);
 
-  /// Ends the shard and brings it to the disk. Returns its size.
+  /// Writes the trailer and syncs the file. Returns the shard's size in bytes.
   int64_t finish();
   void commit() { file_.commit(); }
 

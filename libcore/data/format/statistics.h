@@ -10,7 +10,7 @@
 
 namespace convoy {
 
-/// A summary of some numbers that can be merged with another without losing precision.
+/// The count, mean, spread and extremes of some numbers. Two Moments can be merged without losing precision.
 struct Moments {
   int64_t count = 0;
   double mean = 0;
@@ -33,7 +33,7 @@ struct Statistics {
   std::vector<std::vector<int64_t>> category_counts;  ///< per column of a table
   std::map<uint32_t, float> peaks;                    ///< of sparse rows: the largest magnitude at each stored index
 
-  /// Those of no samples.
+  /// The statistics of zero samples, with the lists sized for `schema`.
   static Statistics empty(const Schema& schema);
   static Statistics of(const Block& block, const Schema& schema);
 

@@ -19,7 +19,7 @@ constexpr uint64_t kCropAttempts = 10;
 
 enum AugmentationStream : uint8_t { kResizedCropStream, kShiftStream, kFlipStream };
 
-/// From 0 to `most`.
+/// A random integer from 0 to `most`, inclusive.
 int64_t draw_up_to(RandomKey key, uint64_t counter, int64_t most) {
   return static_cast<int64_t>(key.bits(counter) % static_cast<uint64_t>(most + 1));
 }
@@ -38,7 +38,7 @@ Region draw_region(RandomKey key, ImageSize size, double least_area) {
     return region_at(draw_up_to(draws, 2, size.height - crop.height), draw_up_to(draws, 3, size.width - crop.width),
                      crop);
   }
-  // The largest centre whose proportions are allowed.
+  // Fall back to the largest centre crop whose aspect ratio is allowed.
   const auto longest_beside = [](int64_t side) { return std::llrint(static_cast<double>(side) * kWidestCropRatio); };
   const ImageSize crop{std::min<int64_t>(size.height, longest_beside(size.width)),
                        std::min<int64_t>(size.width, longest_beside(size.height))};

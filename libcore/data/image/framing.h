@@ -12,8 +12,8 @@ struct Region {
   Range columns;
 };
 
-/// An upright image, or a `region` cut from it, is resized to `resized`, and then `size` pixels are taken from `top`
-/// and `left` on.
+/// How to resize and crop an image. The upright image, or its `region` if set, is resized to `resized`. The result is
+/// the crop of `size` whose corner is at `top` and `left`.
 struct Framing {
   ImageSize resized;
   ImageSize size;
@@ -23,14 +23,14 @@ struct Framing {
 
   static Framing whole(ImageSize resized) { return {resized, resized}; }
 
-  /// The size that all of an `image` would have at the scale of its region, rounded up.
+  /// The size of the whole `image` if it were resized by the same factor as `region`, rounded up.
   ImageSize whole_resized(ImageSize image) const;
 };
 
 /// The size that torchvision's Resize(side) gives.
 ImageSize with_shorter_side(ImageSize size, int64_t side);
 
-/// timm's transform for evaluation: `wanted` is the centre of the resized image, and `crop_share` of it.
+/// timm's evaluation transform: resize the image so that `wanted` is `crop_share` of it, and crop the centre.
 Framing centre_framing(ImageSize size, ImageSize wanted, double crop_share);
 
 }  // namespace convoy

@@ -11,11 +11,11 @@
 
 namespace convoy {
 
-/// Above the 200 megapixels of the largest phone cameras.
+/// The most pixels in an image, chosen to be above the 200 megapixels of the largest phone cameras.
 constexpr int64_t kMaxImagePixels = 250'000'000;
 constexpr int64_t kMaxImageSide = 1'000'000;
 
-/// A 16-bit value is this many times its value on the scale from 0 to 255.
+/// Divides a 16-bit value down to the scale from 0 to 255.
 constexpr float kDeepScale = 257;
 
 struct ImageSize {
@@ -26,13 +26,13 @@ struct ImageSize {
   bool operator==(const ImageSize&) const = default;
 };
 
-/// Throws Error unless an image of this size has pixels, and is within the limits above.
+/// Throws Error if `size` has no pixels, or exceeds kMaxImagePixels or kMaxImageSide.
 void check_image_size(ImageSize size);
 
-/// "the `format` image is damaged or cut short: `reason`"
+/// The Error "the `format` image is damaged or cut short: `reason`".
 Error damaged_image(std::string_view format, std::string_view reason);
 
-/// The value of EXIF's and TIFF's tag: how stored pixels become upright. Values outside 2 to 8 change nothing.
+/// The EXIF and TIFF orientation tag, which says how to turn stored pixels upright. Tags outside 2 to 8 change nothing.
 struct Orientation {
   int tag = 1;
 
@@ -44,11 +44,12 @@ struct Orientation {
   ImageSize turn(ImageSize size) const { return transposes() ? ImageSize{size.width, size.height} : size; }
 };
 
-/// That of an EXIF block, with or without its "Exif" prefix. A block that cannot be read changes nothing.
+/// Reads the orientation from an EXIF block, with or without its "Exif" prefix. An unreadable block means upright.
 Orientation exif_orientation(ByteView exif);
 
-/// A share of the memory that all threads together may use for decoding, so that it does not grow with their number.
-/// Taking one waits until there is room or no other share is held. So a thread must hold only one at a time.
+/// A DecodingShare reserves part of a process-wide memory budget for decoding images, so that memory does not grow with
+/// the number of threads. take_decoding_share() blocks until there is room or no other share is held, so a thread that
+/// takes a second share may deadlock.
 struct ReturnDecodingShare {
   void operator()(const int64_t* bytes) const;
 };
@@ -65,10 +66,10 @@ struct Image {
   Orientation orientation;
   bool has_further_frames = false;  ///< the file holds more images than this one
 
-  /// Set for bands of measurements, which are no picture: any number of channels, of this type.
+  /// Set only if the channels are measured bands rather than colours. There may be any number of them, of this type.
   std::optional<DType> band_type;
 
-  /// The size in the file. Each side is `reduction` times that of `size`, but for the rounding up of the latter.
+  /// The size in the file. The decoder may have shrunk it: `size` is `full_size` divided by `reduction`, rounded up.
   ImageSize full_size;
   int64_t reduction = 1;
 
@@ -85,7 +86,7 @@ struct Image {
   /// Leaves the pixels unwritten, so a size that a file merely claims takes no real memory.
   void allocate() { bytes.reset(new uint8_t[size.height * row_bytes()]); }
 
-  /// For decoders: checks the size, takes a share that includes the decoder's `working_bytes`, and allocates.
+  /// For decoders: checks the size, takes a DecodingShare for the pixels and `working_bytes`, and allocates the pixels.
   void allocate_to_decode(int64_t working_bytes = 0);
 };
 

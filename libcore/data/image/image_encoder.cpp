@@ -12,7 +12,7 @@
 namespace convoy {
 namespace {
 
-/// Frames an image for the network, augments it, and then scales it.
+/// Resizes and crops an image to the network's size, augments it, and then scales its values.
 class ImageEncoder final : public InputEncoder {
  public:
   ImageEncoder(const Preprocessing& preprocessing, const Schema& schema, const Augmentation& augmentation)

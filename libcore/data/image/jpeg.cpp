@@ -19,7 +19,8 @@ constexpr int kJpegQuality = 95;
 constexpr int kMostJpegScans = 500;  // encoders write about ten, and each costs a pass over the image
 constexpr int kMostStrayJpegBytes = 16;
 
-/// Decoding at a fraction of the size averages boxes of pixels. The filter hides that if it has this much left to do.
+/// Decoding at a fraction of the size averages boxes of pixels. The bicubic filter hides that if it still has to shrink
+/// the image by this factor.
 constexpr double kLeastFilterReduction = 1.5;
 
 /// Turns libjpeg's failures, and its warnings of lost pixels, into an Error.
@@ -103,7 +104,7 @@ int64_t jpeg_reduction(ImageSize full, ImageSize resized) {
   return reduction;
 }
 
-/// The inks are stored inverted, as Adobe's programs write them.
+/// Converts CMYK to RGB. The inks are stored inverted, as Adobe's programs write them.
 void inks_to_rgb(const std::vector<uint8_t>& inks, uint8_t* rgb) {
   for (size_t pixel = 0; pixel < inks.size() / 4; ++pixel) {
     for (size_t c = 0; c < 3; ++c) rgb[3 * pixel + c] = (inks[4 * pixel + c] * inks[4 * pixel + 3] + 127) / 255;
@@ -192,7 +193,7 @@ void append_jpeg(const Image& image, Bytes& output) {
     encoder.in_color_space = image.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
     jpeg_set_defaults(&encoder);
     jpeg_set_quality(&encoder, kJpegQuality, TRUE);
-    // A reduced image has colour detail in every pixel.
+    // No chroma subsampling, since an image that has been shrunk has colour detail in every pixel.
     encoder.comp_info[0].h_samp_factor = encoder.comp_info[0].v_samp_factor = 1;
     jpeg_start_compress(&encoder, TRUE);
     for (int64_t y = 0; y < image.size.height; ++y) {

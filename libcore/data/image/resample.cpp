@@ -22,10 +22,10 @@ double bicubic(double distance) {
   return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
 }
 
-/// The stored rows or columns that make up each one of the result.
+/// The filter along one axis: the stored rows or columns, with weights, that make up each one of the result.
 struct AxisFilter {
   std::vector<Range> sources;
-  std::vector<float> weights;  // `stride` for each, padded with zeros
+  std::vector<float> weights;  // `stride` weights for each of `sources`, padded with zeros
   int64_t stride = 0;
 
   /// The pixels of `region`, which are stored at 1 / `reduction` of their size, are resized to `resized`, of which

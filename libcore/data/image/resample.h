@@ -10,14 +10,14 @@
 
 namespace convoy {
 
-/// An upright copy of the same depth and channels.
+/// Returns an upright copy of `image` resized to `size`, with the same bit depth and channels.
 Image resize_image(const Image& image, ImageSize size);
 
-/// Writes `channels` floats from 0 to 255 for each pixel of the framing.
+/// Resizes and crops `image` as `framing` says, and writes `channels` floats from 0 to 255 for each pixel.
 void resample(const Image& image, const Framing& framing, int64_t channels, float* result);
 
-/// Likewise for floats in any number of channels. The filter's overshoot stops at 0 and 255 unless the values pass
-/// them.
+/// Resizes and crops an array of floats with any number of channels. The filter's overshoot is clamped to [0, 255], or
+/// to the values' own extremes where they lie outside that range.
 void resample(std::span<const float> values, ImageSize size, const Framing& framing, int64_t channels, float* result);
 
 }  // namespace convoy

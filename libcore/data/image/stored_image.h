@@ -7,7 +7,8 @@
 #include "base/bytes.h"
 #include "base/shape.h"
 
-// Shapes are [channels, height, width], and pixels lie with the channel varying fastest. All is thread-safe.
+// Image functions on plain arrays. Shapes are [channels, height, width], but pixels are stored with the channel varying
+// fastest. All these functions are thread-safe.
 
 namespace convoy {
 
@@ -20,7 +21,7 @@ Shape decode_stored_image(ByteView input, int64_t channels, std::vector<float>& 
 void fit_image(std::span<const float> pixels, const Shape& from, const Shape& to, double crop_share,
                std::span<float> result);
 
-/// A PNG file of 1 or 3 channels.
+/// Encodes pixels of 1 or 3 channels as a PNG file.
 Bytes encode_png(std::span<const uint8_t> pixels, const Shape& shape);
 
 }  // namespace convoy

@@ -53,7 +53,7 @@ void BatchFiller::fill_stretch(Batch& batch, Range positions, Range upcoming) {
   pool_ref_.run([&](int member) {
     SampleCount& count = counts_[member] = {};
     if (encoder_.is_costly()) {
-      // Photos differ in cost, so each goes to whoever is free.
+      // Images differ in cost, so each goes to whichever thread is free.
       for (int64_t position = next++; position < positions.end && !count.failure; position = next++)
         fill_samples(batch, {position, position + 1}, count);
     } else {
@@ -94,7 +94,7 @@ void BatchFiller::encode(const Sample& sample, int64_t position, Batch& batch) c
   if (encoder_.gives_entries()) {
     Entries& entries = batch.entries[place];
     encoder_.encode_entries(sample, entries);
-    // Or in time every place would keep the room of the fullest image.
+    // Release spare capacity. Otherwise every slot of the batch would grow to the size of the densest image.
     constexpr size_t kSpareEntries = size_t{1} << 16;
     if (entries.places.capacity() > 4 * entries.places.size() + kSpareEntries) entries = Entries(entries);
     return;

@@ -15,39 +15,39 @@ namespace convoy {
 struct Batch {
   Range positions;
   std::vector<float> inputs;
-  std::vector<Entries> entries;       ///< in place of those, if the encoder gives them
+  std::vector<Entries> entries;  ///< in place of `inputs`, if SampleEncoder::gives_entries()
   std::vector<float> targets;         ///< scaled
   std::vector<double> plain_targets;  ///< as stored
   std::vector<int64_t> sources;
-  std::vector<std::string> ids;  ///< each empty if the sample's row is its name
+  std::vector<std::string> ids;  ///< an id is empty if the sample is named by its row
   SampleLedger ledger;
 };
 
-/// Reads and preprocesses the samples of a batch on all of a crew's threads. The batch does not depend on their number.
+/// Reads and preprocesses a batch's samples on all the threads of a pool. The batch is the same for any thread count.
 class BatchFiller {
  public:
-  /// `data` must outlive it.
+  /// `data` must outlive the BatchFiller.
   BatchFiller(const Dataset& data, SampleEncoder encoder, ThreadPoolRef pool_ref);
 
-  /// One with room for so many samples.
+  /// Allocates a batch with room for `samples` samples.
   Batch make_batch(int64_t samples) const;
 
-  /// A sample is augmented as `draws` and its position decide.
+  /// Starts a pass over the data in `order`. A sample's augmentation depends only on `draws` and its position.
   void start_pass(SampleOrder order, RandomKey draws);
 
-  /// Fills in the samples at the batch's positions, and asks the system to fetch the `upcoming` ones.
-  /// Throws the Error of the first sample that cannot be read.
+  /// Fills in the samples at `batch.positions`, and may prefetch the blocks of the `upcoming` positions. Throws the
+  /// Error of the first sample that cannot be read.
   void fill(Batch& batch, Range upcoming);
 
  private:
-  /// What one member of the crew has done.
+  /// The samples that one thread has filled in, and its failure if it had one.
   struct alignas(64) SampleCount {
     SampleLedger ledger;
     std::exception_ptr failure;
     int64_t failed_position = 0;
   };
 
-  /// `positions` lie in the window that is open.
+  /// `positions` must lie in the current window of `window_`.
   void fill_stretch(Batch& batch, Range positions, Range upcoming);
   void fill_samples(Batch& batch, Range positions, SampleCount& count);
   void encode(const Sample& sample, int64_t position, Batch& batch) const;
@@ -56,7 +56,7 @@ class BatchFiller {
   SampleEncoder encoder_;
   ThreadPoolRef pool_ref_;
   BlockWindow window_;
-  bool has_lone_samples_;  // that are blocks of their own
+  bool has_lone_samples_;  // whether some block holds only one sample
   SampleOrder order_;
   RandomKey draws_;
   std::vector<SampleCount> counts_;

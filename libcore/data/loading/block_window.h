@@ -10,25 +10,26 @@
 
 namespace convoy {
 
-/// The blocks of one window of a SampleOrder. Each is read when it is first needed, and kept if it will be again.
+/// A cache of the blocks in one window of a SampleOrder. A block is read when it is first needed, and kept if it will
+/// be needed again.
 class BlockWindow {
  public:
-  /// `data` must outlive it.
+  /// `data` must outlive the BlockWindow.
   explicit BlockWindow(const Dataset& data) : data_(data) {}
 
-  /// The most that it keeps.
+  /// The most bytes of blocks that a BlockWindow keeps for `data`.
   static int64_t memory_bytes(const Dataset& data);
 
   /// Begins a pass. A data set of one window stays in memory from pass to pass.
   void restart(const SampleOrder& order);
 
-  /// Drops the blocks of any other window, and asks the system to fetch those that the next one will keep.
+  /// Makes `window` current. Drops the blocks of any other window, and prefetches those that the next window will keep.
   void move_to(const SampleOrder& order, int64_t window);
 
-  /// One of the window's blocks, which lies in `passing` unless it is kept. Thread-safe.
+  /// Returns a block of the current window. A block that is not worth keeping is read into `passing`. Thread-safe.
   const Block& read(int64_t block, std::optional<Block>& passing);
 
-  /// Asks the system to fetch a block that will be read soon, unless move_to() does. Thread-safe.
+  /// Prefetches a block that will be read soon, unless it is one that move_to() prefetches. Thread-safe.
   void expect(int64_t block) const;
 
  private:

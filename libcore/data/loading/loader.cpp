@@ -19,7 +19,7 @@ int64_t batch_bytes(const SampleEncoder& encoder, int64_t samples) {
 }
 
 int64_t ring_length(const SampleEncoder& encoder, int64_t largest_batch, bool runs_ahead) {
-  if (runs_ahead && encoder.gives_entries()) return 2;  // their size is not known
+  if (runs_ahead && encoder.gives_entries()) return 2;  // the size of a sparse batch is not known in advance
   return runs_ahead ? std::clamp<int64_t>(kRingBytes / batch_bytes(encoder, largest_batch), 2, kLongestRing) : 1;
 }
 
@@ -108,7 +108,7 @@ void Loader::produce() {
     std::unique_lock lock(mutex_);
     ++produced_;
     changed_.notify_all();
-    // Each waking may take a core from a worker, so a full ring is left to run half empty.
+    // Each wake-up may take a core from a worker, so once the ring is full, sleep until it is half empty.
     if (produced_ - released_ == length && produced_ < batches_) {
       changed_.wait(lock, [&] { return stopping_ || produced_ - released_ <= length / 2; });
     }

@@ -13,30 +13,30 @@
 
 namespace convoy {
 
-/// Hands over the batches of a pass, in a bounded amount of memory.
+/// Produces the batches of one pass over a data set, in a bounded amount of memory.
 ///
-/// Where the caller's workers take the cores, a thread that ran ahead would only hold one of them up, and the others
-/// would wait for it. So the workers make each batch themselves, when it is asked for. Otherwise a thread of the
-/// loader's makes batches ahead of their use, and shares costly inputs, such as photos, among further threads.
+/// If the caller's worker threads occupy the cores, they fill each batch themselves inside next(): a prefetching thread
+/// would delay one worker, and the others would wait for that one. Otherwise the loader's own thread fills batches
+/// ahead of their use, and shares costly inputs, such as images, among further threads.
 class Loader {
  public:
-  /// The positions of each batch of a pass, given its number. It may be called on the loader's thread.
+  /// Maps a batch's number in the pass to its positions in the sample order. It may be called on the loader's thread.
   using Positions = std::function<Range(int64_t)>;
 
-  /// `data` must outlive the loader. No batch may have more than `largest_batch` samples. `workers` are idle during
-  /// next(); a caller that computes elsewhere has none.
+  /// `data` must outlive the loader. No batch may have more than `largest_batch` samples. `workers` are threads that
+  /// the loader may borrow during next(); a caller that computes on a GPU passes none.
   Loader(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch,
          const std::optional<ThreadPoolRef>& workers = std::nullopt);
   ~Loader() { stop(); }
   Loader(const Loader&) = delete;
   Loader& operator=(const Loader&) = delete;
 
-  /// The most that such a loader holds, in batches and in blocks.
+  /// The most bytes that a Loader with these arguments holds, in batches and in blocks.
   static int64_t memory_bytes(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch,
                               bool has_workers = false);
 
-  /// Starts a pass of `batches` batches, and drops what is left of the last one. A sample is augmented as
-  /// `draws` and its position decide.
+  /// Starts a pass of `batches` batches, and drops what is left of the previous pass. A sample's augmentation depends
+  /// only on `draws` and its position.
   void start(SampleOrder order, int64_t batches, Positions positions, RandomKey draws = {});
 
   /// The next batch, which is valid until the next call. Throws the Error that kept it from being read.
@@ -48,7 +48,7 @@ class Loader {
   void fill(int64_t number);
 
   bool runs_ahead_;
-  ThreadPool encoders_;  // which help only when it runs ahead
+  ThreadPool encoders_;  // has more than one thread only if `runs_ahead_`
   BatchFiller filler_;
   std::vector<Batch> ring_;
   Positions positions_;

@@ -7,8 +7,8 @@
 
 namespace convoy {
 
-/// Which samples were used, in a form that adds up in any order. Ledgers of different samples are all but sure to
-/// differ.
+/// A count and a checksum of the samples that were used. Ledgers can be added in any order, and those of different
+/// samples almost certainly differ.
 struct SampleLedger {
   int64_t count = 0;
   uint64_t checksum = 0;
@@ -22,7 +22,7 @@ struct SampleLedger {
   bool operator==(const SampleLedger&) const = default;
 };
 
-/// Of every sample in a range of the blocks, once.
+/// The ledger of using each sample in the blocks of `range` exactly once.
 inline SampleLedger ledger_of_blocks(const std::vector<BlockEntry>& blocks, Range range) {
   SampleLedger ledger;
   for (int64_t block = range.begin; block < range.end; ++block) {

@@ -10,7 +10,8 @@
 
 namespace convoy {
 
-/// Recorded with every model. Any change to what SampleOrder computes needs a new version beside the old one.
+/// The version of the shuffle, which every model records. A change to what SampleOrder computes needs a new version
+/// beside the old one.
 constexpr int kSampleOrderVersion = 1;
 constexpr int64_t kWindowBytes = int64_t{64} << 20;
 
@@ -23,13 +24,14 @@ struct SampleAddress {
 /// It depends on the data set, the seed and the epoch, and on nothing about the job that reads it.
 class SampleOrder {
  public:
-  /// The stored order.
+  /// The order in which the samples are stored, without shuffling.
   explicit SampleOrder(const std::vector<BlockEntry>& blocks, int64_t window_bytes = kWindowBytes);
 
   /// A shuffled order. Epochs count from 0.
   SampleOrder(const std::vector<BlockEntry>& blocks, uint64_t seed, int64_t epoch, int64_t window_bytes = kWindowBytes);
 
-  /// A reader needs the blocks of only one window at a time.
+  /// A window is a run of positions whose blocks total about `window_bytes` at most. A reader needs only one window's
+  /// blocks at a time.
   int64_t window_count() const { return std::ssize(window_starts_) - 1; }
 
   int64_t window_at(int64_t position) const;
@@ -43,9 +45,9 @@ class SampleOrder {
   void cut_windows(const std::vector<BlockEntry>& blocks, int64_t window_bytes);
 
   std::optional<RandomKey> key_;
-  std::vector<int64_t> blocks_;         // in the order that they are visited
-  std::vector<int64_t> block_starts_;   // the samples before each of those
-  std::vector<int64_t> window_starts_;  // the samples before each window, then the total
+  std::vector<int64_t> blocks_;  // block indices, in the order that they are visited
+  std::vector<int64_t> block_starts_;  // the number of samples before each of `blocks_`
+  std::vector<int64_t> window_starts_;  // the number of samples before each window, then the total
 };
 
 }  // namespace convoy
