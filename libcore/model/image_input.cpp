@@ -11,7 +11,7 @@
 namespace convoy {
 namespace {
 
-/// From one channel to three, or back.
+/// Converts per-channel values from one channel to three by repeating, or from three to one by averaging.
 void spread_over_channels(std::vector<float>& values, int64_t channels) {
   if (std::ssize(values) == channels) return;
   const double total = std::accumulate(values.begin(), values.end(), 0.0);

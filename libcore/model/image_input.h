@@ -15,17 +15,17 @@ struct ImageOptions {
   bool any() const { return size || crop_share; }
 };
 
-/// What a network, or the weights that it starts from, were made for.
+/// The images that a network, or the weights that it starts from, were made for.
 struct ImageNeeds {
   int64_t channels = 0;  ///< 0 for any
   std::optional<ImageSize> size;
   double crop_share = 1;
-  bool resizes = false;  ///< whether arrays are to be resized without being asked
+  bool resizes = false;  ///< whether to resize image arrays even without --image-size or --crop-pct
 };
 
-/// Gives `fitted`, which came from `data`, the size, crop and channels that the network will take. What `options` leave
-/// open follows `needs` where the data can, and else the data. Throws a usage Error if the options do not fit the data,
-/// or a size is needed.
+/// Sets the image size, crop and channels in `fitted`, which was fitted to `data`. `options` come first, then `needs`
+/// where the data allows, and then the data's own. Throws a usage Error if the options do not fit the data, or if the
+/// images have mixed sizes and nothing gives a size.
 void choose_image_input(Preprocessing& fitted, const ImageOptions& options, const ImageNeeds& needs,
                         const Dataset& data);
 

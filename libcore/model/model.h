@@ -15,16 +15,17 @@ namespace convoy {
 /// Where a model's weights came from. It has no dates or paths, so that equal runs write equal files.
 struct Provenance {
   std::string convoy;           ///< the release that wrote it
-  std::string initial_weights;  ///< a hash; models can be averaged to good effect only if they share it
+  std::string initial_weights;  ///< a hash of the starting weights; models average well only if they share it
   std::string data;             ///< the training data's fingerprint
   int sample_order = 0;
   uint64_t seed = 0;
   int64_t step = 0;
   int64_t epoch = 0;
-  int64_t merged = 0;           ///< how many files were averaged to make it, or 0
-  std::string monitor;          ///< the key of the score that its run went by; empty without validation
-  std::optional<double> score;  ///< that score, if these very weights were validated and it is defined
-  std::string val;              ///< the validation data's fingerprint, if that is not the data that the run began with
+  int64_t merged = 0;  ///< how many files were averaged to make this model, or 0
+  std::string monitor;  ///< the name of the score that chose the run's best model; empty without validation
+  std::optional<double> score;  ///< the value of `monitor`, if these weights were validated and it is defined
+  /// The validation data's fingerprint. Empty unless the validation data has changed since the run began.
+  std::string val;
 };
 
 /// All that a model file records besides the weights.
@@ -33,12 +34,13 @@ struct ModelInfo {
   Preprocessing preprocessing;
   Loss loss;
   Provenance provenance;
-  std::map<std::string, int64_t> batches_tracked;  ///< by batch norm, 0 if absent; stored as tensors, not as metadata
+  /// Each batch norm's num_batches_tracked, by layer name; an absent one is 0. Stored as tensors, not as metadata.
+  std::map<std::string, int64_t> batches_tracked;
 };
 
 struct Model {
   ModelInfo info;
-  std::vector<float> weights;  ///< as the graph's ParameterLayout places them
+  std::vector<float> weights;  ///< laid out by the graph's ParameterLayout
 };
 
 Json provenance_json(const Provenance& provenance);
@@ -46,12 +48,13 @@ Json provenance_json(const Provenance& provenance);
 /// An object with the keys "graph", "preprocessing", "outputs" and "provenance".
 Json model_json(const ModelInfo& info);
 
-/// From an object that has those keys. Throws Error or Json::exception.
+/// The inverse of model_json(). Throws Error or Json::exception.
 ModelInfo model_info_of(const ParsedJson& object);
 
 Metadata to_metadata(const ModelInfo& info);
 
-/// Nothing if convoy did not write the metadata. Throws Error if it is damaged or from a newer format.
+/// The inverse of to_metadata(). Nullopt if convoy did not write the metadata. Throws Error if the metadata is damaged
+/// or in a newer format.
 std::optional<ModelInfo> from_metadata(const Metadata& metadata);
 
 }  // namespace convoy

@@ -9,7 +9,7 @@
 namespace convoy {
 namespace {
 
-/// They point into `info` and `weights`.
+/// The tensors of a model file. Their bytes point into `info` and `weights`.
 std::vector<TensorData> tensors_of_model(const ModelInfo& info, std::span<const float> weights) {
   static constexpr int64_t kNoBatches = 0;
   std::vector<TensorData> tensors;
@@ -52,7 +52,7 @@ Model read_model(const SafetensorsFile& file) {
   }
   const ParameterLayout layout(info->graph);
   const std::unique_ptr<WeightSource> source = weights_in(file);
-  // Before allocating, so that a graph cannot claim more memory than the file has data.
+  // Match the tensors before allocating, so that a graph cannot claim more memory than the file has data.
   const TensorMatches matches = match_tensors(*source, layout);
   if (!matches.is_exact()) throw unmatched_tensors(*source, matches, "does not match the model", false);
   Model model{std::move(*info), std::vector<float>(layout.size)};

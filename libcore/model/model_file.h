@@ -7,22 +7,23 @@
 
 namespace convoy {
 
-/// What convoy recorded in the file; nothing for a plain safetensors file.
+/// The ModelInfo that convoy recorded in a model file. Nullopt for any other safetensors file.
 std::optional<ModelInfo> read_model_info(const SafetensorsFile& file);
 
-/// As above, and for a checkpoint that of the model in it. Throws Error if a checkpoint does not describe its model.
+/// Like read_model_info(), but also accepts a checkpoint. Throws Error if a checkpoint does not describe its model.
 std::optional<ModelInfo> read_model_or_checkpoint_info(const SafetensorsFile& file);
 
-/// Throws Error unless the file is a whole convoy model, or a checkpoint, which holds one.
+/// Reads the model in a model file or a checkpoint. Throws Error if convoy did not write the file, or if its tensors do
+/// not match its network.
 Model read_model(const SafetensorsFile& file);
 
-/// The names of the layout's batch norms. A file may hold a counter for each, besides the layout's tensors.
+/// The names of the layout's batch norm layers. A file may also hold a num_batches_tracked tensor for each.
 std::vector<std::string> batch_norms_of(const ParameterLayout& layout);
 
-/// Writes the file whole or not at all.
+/// Writes a model file atomically.
 void write_model(const Path& path, const ModelInfo& info, std::span<const float> weights);
 
-/// The same into a file that is not a stream, for the caller to commit. Messages call the file `name`.
+/// Writes a model into `file`, which must not be a stream. The caller commits it. Messages call the file `name`.
 void write_model(OutputFile& file, const std::string& name, const ModelInfo& info, std::span<const float> weights);
 
 }  // namespace convoy

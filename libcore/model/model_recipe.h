@@ -14,17 +14,19 @@ namespace convoy {
 struct ModelRecipe {
   std::string network;  ///< a preset, a .txtpb or .onnx file, or a convoy model
   std::optional<Path> weights;
-  bool is_partial = false;  ///< whether the weights may match only some of the network's
+  bool is_partial = false;  ///< --init-partial: `weights` may match only some of the network's tensors
   ScalingOptions scaling;
   ImageOptions images;
   std::optional<LossKind> loss;
   uint64_t seed = 0;
-  bool is_for_planning = false;  ///< the weights may then be left out, so that the model need not fit in memory
+  /// For --dry-run: build_model() may leave the weights out, so that the model need not fit in memory.
+  bool is_for_planning = false;
 };
 
+/// What to do if the given weights have a head (last layer) that was trained for other targets.
 enum class HeadMismatch : uint8_t {
   Refuse,
-  MakeAnew,  ///< draw new weights for a last layer that was trained for other targets
+  MakeAnew,  ///< give the head new random weights
 };
 
 }  // namespace convoy

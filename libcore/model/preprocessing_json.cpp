@@ -40,7 +40,7 @@ Scaling read_scaling(const ParsedJson& object, const std::string& prefix, int64_
   return scaling;
 }
 
-// As numbers, the scales of more columns would not fit a safetensors header.
+// The scales of more columns are stored as base64, since as JSON numbers they would not fit in a safetensors header.
 constexpr int64_t kMostSpeltScales = int64_t{1} << 22;
 constexpr const char* kPackedScalesKey = "std_base64";
 
@@ -93,7 +93,7 @@ Json ranges_json(const std::vector<ValueRange>& ranges) {
   return list;
 }
 
-/// There may be none, one for all, or `size`.
+/// Reads a list of ranges, which may be empty, have one range for all, or have `size` ranges.
 std::vector<ValueRange> read_ranges(const ParsedJson& list, int64_t size) {
   std::vector<ValueRange> ranges;
   for (const ParsedJson& entry : list) ranges.push_back({entry.at(0), entry.at(1), entry.at(2)});

@@ -9,17 +9,17 @@
 
 namespace convoy {
 
-/// Everything but the targets' names, as formats/model.md gives it.
+/// The preprocessing as JSON, as formats/model.md describes it. The targets' names are not included.
 Json preprocessing_json(const Preprocessing& preprocessing);
 
-/// The same without the ranges, which do not shape the weights.
+/// preprocessing_json() without the value ranges, which have no effect on the weights.
 Json encoding_json(const Preprocessing& preprocessing);
 
-/// Fills in `preprocessing`, whose targets are set. Throws Error, or one of the JSON library's exceptions, unless the
+/// Reads `object` into `preprocessing`, whose targets must already be set. Throws Error or Json::exception unless the
 /// object describes inputs for a network that takes `network_shape`.
 void read_preprocessing(const ParsedJson& object, const Shape& network_shape, Preprocessing& preprocessing);
 
-/// The value that a model file's `key` names by `word`.
+/// The enum value that `word` names. If there is none, throws an Error that mentions `key`, the model file's field.
 template <typename Enum, size_t Count>
 Enum known_choice(const std::string& word, const char* key, const EnumNames<Enum, Count>& names) {
   if (const std::optional<Enum> value = names.find(word)) return *value;

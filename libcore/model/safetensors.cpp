@@ -89,8 +89,8 @@ int64_t count_keys(const ParsedJson& value) {
   return keys;
 }
 
-/// A parsed value takes many times the room of its text, so they are counted first. So are the keys, because the
-/// parser would keep one of two that are equal.
+/// Parses a header. Values are counted first, because a parsed value takes many times the memory of its text. Keys are
+/// counted to detect duplicates, which the parser would drop silently.
 ParsedJson parse_header_json(std::string_view text) {
   int64_t values = 0;
   int64_t keys = 0;
@@ -112,7 +112,8 @@ ParsedJson parse_header_json(std::string_view text) {
   return object;
 }
 
-/// Training scripts often nest the weights, and safetensors refuses tensors that share memory or are not contiguous.
+/// A line of Python that converts a PyTorch checkpoint. It unwraps the weights, which training scripts often nest, and
+/// clones them, since safetensors refuses tensors that share memory or are not contiguous.
 std::string conversion_line(const std::string& name) {
   const Path source = name == input_name("-") ? "model.pt" : name;
   Path target = Path(source).replace_extension(".safetensors");

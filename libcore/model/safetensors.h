@@ -16,9 +16,9 @@ class OutputFile;
 
 using Metadata = std::map<std::string, std::string>;
 
-/// A type of the format that convoy does not compute with: a float of 8 bits or fewer, or a complex number.
+/// A safetensors dtype that convoy does not compute with: a float of 8 bits or fewer, or a complex number.
 struct RareType {
-  std::string_view code;  ///< in the header
+  std::string_view code;  ///< the dtype as the header spells it, such as "F8_E4M3"
   std::string_view name;
   int64_t bits;
 
@@ -36,28 +36,29 @@ struct TensorInfo {
   int64_t bytes() const { return element_count(shape) * element_bits() / 8; }
 };
 
-/// Any safetensors file. Opening checks the header against the file's size and, if convoy wrote it, its checksum.
+/// A reader for any safetensors file. Opening checks the header against the file's size, and verifies the checksum if
+/// convoy wrote the file.
 class SafetensorsFile {
  public:
   /// "-" is stdin.
   explicit SafetensorsFile(const Path& path) : SafetensorsFile(File::open_seekable(path)) {}
   explicit SafetensorsFile(File file);
 
-  /// The tensors of all `parts`, as one file of this name. Throws Error if two parts have a tensor of one name.
+  /// Joins the tensors of all `parts` into one file called `name`. Throws Error if two parts share a tensor's name.
   SafetensorsFile(std::string name, std::vector<SafetensorsFile> parts);
 
   const std::string& name() const { return name_; }
   const Metadata& metadata() const { return metadata_; }
 
-  /// In the order of their data.
+  /// The tensors, in the order in which their data is stored.
   const std::vector<TensorInfo>& tensors() const { return tensors_; }
 
-  /// Null if there is none of this name.
+  /// Returns null if no tensor has this name.
   const TensorInfo* find(const std::string& name) const;
 
   Bytes read(const std::string& name) const;
 
-  /// Fills `bytes` from `offset` bytes into one of this file's own tensors(). Thread-safe.
+  /// Fills `bytes`, starting `offset` bytes into `tensor`, which must be a reference into tensors(). Thread-safe.
   void read(const TensorInfo& tensor, int64_t offset, std::span<std::byte> bytes) const;
 
  private:
@@ -71,10 +72,10 @@ class SafetensorsFile {
   };
 
   std::string name_;
-  std::vector<File> files_;  // one, unless it was joined from parts
+  std::vector<File> files_;  // just one, unless this was joined from parts
   Metadata metadata_;
   std::vector<TensorInfo> tensors_;
-  std::vector<Place> places_;  // of the tensors
+  std::vector<Place> places_;  // where the data of each of `tensors_` starts
   std::map<std::string, size_t> indices_;
 };
 
@@ -85,10 +86,10 @@ struct TensorData {
   ByteView bytes;
 };
 
-/// Writes the file whole or not at all, with a checksum. "-" is stdout.
+/// Writes a safetensors file atomically, with a checksum. "-" is stdout.
 void write_safetensors(const Path& path, std::vector<TensorData> tensors, const Metadata& metadata);
 
-/// The same into a file that is not a stream, for the caller to commit. Messages call the file `name`.
+/// Writes tensors into `file`, which must not be a stream. The caller commits it. Messages call the file `name`.
 void write_safetensors(OutputFile& file, const std::string& name, std::vector<TensorData> tensors,
                        const Metadata& metadata);
 
@@ -99,19 +100,20 @@ struct TensorStream {
   std::vector<TensorInfo> tensors;  ///< in the order of is_stored_before()
   Metadata metadata;
 
-  /// Hands the sink all the tensors' data, in order, in pieces of any size. It gives the same bytes at every call.
+  /// Passes all the tensors' data to the sink, in order, in pieces of any size. Every call must give the same bytes.
   std::function<void(ByteSink)> produce;
 };
 
-/// Widest first, so that every tensor is aligned without gaps.
+/// The order of tensors in a file: the widest element type first, so that every tensor is aligned without gaps.
 inline bool is_stored_before(const TensorInfo& one, const TensorInfo& other) {
   return one.element_bits() > other.element_bits();
 }
 
-/// As above. For a pipe the data is produced twice, first for the checksum, so that a failure writes nothing.
+/// Writes `stream` atomically, with a checksum. For a pipe the data is produced twice, first for the checksum, so a
+/// failure in the first pass writes nothing.
 void write_safetensors(const Path& path, const TensorStream& stream);
 
-/// The stream as a file with no name in TMPDIR, and no checksum. Messages call it `name`.
+/// Writes `stream` to an unlinked file in TMPDIR, without a checksum, and opens it. Messages call the file `name`.
 SafetensorsFile temporary_safetensors(const TensorStream& stream, const std::string& name);
 
 }  // namespace convoy

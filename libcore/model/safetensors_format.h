@@ -5,7 +5,7 @@
 #include "base/dtype.h"
 #include "base/names.h"
 
-// What the reader and the writer share. formats/model.md describes it.
+// Constants that the safetensors reader and writer share. formats/model.md describes the format.
 
 namespace convoy::safetensors {
 
@@ -14,8 +14,8 @@ constexpr int64_t kMaxHeaderBytes = 100'000'000;
 constexpr const char* kMetadataKey = "__metadata__";
 constexpr const char* kChecksumKey = "convoy.checksum";
 
-// No other writer puts a space before the colon. So a file that another program has saved again, keeping our metadata,
-// no longer starts like this and is not held to a checksum that is out of date.
+// The seal: how the header of a file with convoy's checksum starts. No other writer puts a space before the colon. So a
+// file that another program has saved again, keeping our metadata, lacks the seal, and its stale checksum is ignored.
 constexpr std::string_view kSeal = R"({"__metadata__":{"convoy.checksum" :")";
 constexpr size_t kChecksumDigits = 16;
 

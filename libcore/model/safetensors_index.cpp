@@ -18,7 +18,8 @@ namespace {
 
 constexpr const char* kIndexHint = "copy or save the index and all its parts again, into one folder";
 
-/// Also "model.safetensors.index.fp16.json", and "pytorch_model.bin.index.json", whose parts get an error of their own.
+/// Matches "model.safetensors.index.json" and variants such as "model.safetensors.index.fp16.json". Also matches
+/// "pytorch_model.bin.index.json", whose parts get an error of their own.
 bool has_index_name(const Path& path) {
   return path.extension() == ".json" && path.filename().native().find("index.") != std::string::npos;
 }
@@ -80,7 +81,7 @@ Path checked_part(const Path& index, const std::string& name) {
   throw outside();
 }
 
-/// By their names in the index.
+/// The path of each part, keyed by its name in the index.
 std::map<std::string, Path> checked_parts(const Path& index, const std::map<std::string, std::string>& weight_map) {
   std::map<std::string, Path> parts;
   for (const auto& [tensor, file] : weight_map) {

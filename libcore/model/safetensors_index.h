@@ -10,16 +10,16 @@
 
 namespace convoy {
 
-/// The index that `path` is, that it holds, or that lists it as a part.
+/// The index file for `path`, if there is one. `path` may be the index, its folder, or one of the parts that it lists.
 std::optional<Path> index_of_weights(const Path& path);
 
-/// The files that an index names. Throws Error if it is malformed, or if one is missing or outside its folder.
+/// The files that an index names. Throws Error if the index is malformed, or a file is missing or outside its folder.
 std::vector<Path> parts_of_index(const Path& index);
 
-/// All the weights of the index_of_weights(), if there is one, and otherwise the file itself.
+/// Opens all the parts that index_of_weights(`path`) lists, as one file. Without an index, opens `path` itself.
 SafetensorsFile open_weights(const Path& path);
 
-/// With the index in place of the parts that it lists, as a shell's * names them all.
+/// Replaces the parts of each model in `paths` by one entry for its index, since a shell's * names every part.
 std::vector<Path> with_parts_joined(const std::vector<Path>& paths);
 
 }  // namespace convoy

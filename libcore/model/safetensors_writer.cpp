@@ -60,7 +60,7 @@ void produce_all(const TensorStream& stream, ByteSink sink) {
   ensure(missing == 0, "the tensors' data matches their shapes");
 }
 
-/// A pipe cannot go back to the checksum, so for one the data is hashed first.
+/// Writes the header and the data. A pipe cannot seek back to fill in the checksum, so it needs `hash_first`.
 void write_sealed(OutputFile& file, const std::string& name, const TensorStream& stream, bool hash_first) {
   const std::string sealed = sealed_header(stream, name);
   Hasher hasher;

@@ -31,7 +31,7 @@ TensorMatches match_tensors(const WeightSource& source, const ParameterLayout& l
   std::map<std::string, const TensorInfo*> left;
   for (const TensorInfo& tensor : source.tensors()) left.emplace(tensor.name, &tensor);
   TensorMatches matches;
-  bool is_new = false;  // as is what follows a new head, such as a batch norm of its outputs
+  bool is_new = false;  // true for the new head and all that follows it, such as a batch norm of its outputs
   for (const Parameter& parameter : layout.parameters) {
     is_new = is_new || parameter.layer == new_head;
     const auto entry = left.extract(parameter.name());

@@ -12,10 +12,10 @@
 
 namespace convoy {
 
-/// How a source's tensors and a model's go together.
+/// How the tensors of a WeightSource match those of a model.
 struct TensorMatches {
-  std::map<std::string, const TensorInfo*> taken;     ///< by the model's names
-  std::map<std::string, const TensorInfo*> counters;  ///< by batch norm; they are optional
+  std::map<std::string, const TensorInfo*> taken;  ///< the tensors to load, keyed by the model's names for them
+  std::map<std::string, const TensorInfo*> counters;  ///< the optional num_batches_tracked tensors, by layer name
   std::vector<std::string> missing;
   std::vector<std::string> reshaped;
   std::vector<std::string> unused;
@@ -23,15 +23,17 @@ struct TensorMatches {
   bool is_exact() const { return missing.empty() && reshaped.empty() && unused.empty(); }
 };
 
-/// By name and shape. The layer `new_head` and those after it take nothing, and may have other shapes.
+/// Matches tensors by name and shape. The layer `new_head` and all later layers take no weights from `source`, and may
+/// have other shapes there.
 TensorMatches match_tensors(const WeightSource& source, const ParameterLayout& layout,
                             const std::optional<std::string>& new_head = std::nullopt);
 
-/// "SOURCE `verdict`", with all that did not match. The hint names --init-partial if `offers_flag`.
+/// An Error that starts "SOURCE `verdict`" and lists the unmatched tensors. `offers_flag` hints at --init-partial.
 Error unmatched_tensors(const WeightSource& source, const TensorMatches& matches, const char* verdict,
                         bool offers_flag);
 
-/// Copies what matched into the model, whose weights have their size. Throws Error if it is not finite floats.
+/// Copies the matched tensors into `model`, whose `weights` must already have the layout's size. Throws Error if a
+/// tensor is not floating-point, or has a value that is not finite.
 void take_tensors(const WeightSource& source, const ParameterLayout& layout, const TensorMatches& matches,
                   Model& model);
 

@@ -15,27 +15,27 @@ class WeightSource {
  public:
   virtual ~WeightSource() = default;
 
-  /// For messages.
+  /// The source's name in messages.
   virtual const std::string& name() const = 0;
 
-  /// Their names are distinct.
+  /// No two tensors have the same name.
   virtual const std::vector<TensorInfo>& tensors() const = 0;
 
   /// Converts one of tensors() to as many floats as it has elements.
   virtual void read(const TensorInfo& tensor, std::span<float> values) const = 0;
 
-  /// A batch norm's counter. No result depends on it, so one that makes no sense is 0 and not an error.
+  /// Reads a batch norm's num_batches_tracked. No result depends on it, so an invalid one gives 0 and not an error.
   virtual int64_t read_count(const TensorInfo& /*tensor*/) const { return 0; }
 
-  /// Null if there is none of this name.
+  /// Returns null if no tensor has this name.
   const TensorInfo* find(const std::string& tensor_name) const;
 };
 
-/// The file's tensors as they are, or those of the model in a checkpoint. The file must outlive the result.
+/// The tensors of `file`, or for a checkpoint only the model's tensors. `file` must outlive the result.
 std::unique_ptr<WeightSource> weights_in(const SafetensorsFile& file);
 
-/// The file's tensors. If all their names have a prefix that PyTorch's wrappers add, and that is not in the names of
-/// `graph`, it is dropped, and that is said.
+/// The tensors of `file`, which the result owns. If all their names have a prefix from a PyTorch wrapper, such as
+/// "module.", and the names in `graph` do not, this drops the prefix and prints a note.
 std::unique_ptr<WeightSource> weights_in(SafetensorsFile file, const Graph& graph);
 
 }  // namespace convoy
