@@ -31,7 +31,7 @@ Loss choose_loss(const ModelRecipe& recipe, const Targets& targets, const Datase
 
 void take_onnx(Ingredients& found, const ModelRecipe& recipe, Preprocessing& preprocessing,
                HeadMismatch head_mismatch) {
-  // Other weights have a head of their own, which is checked as they are read.
+  // Weights from another file have a head of their own, which is checked when they are read.
   FittedOnnx fitted = fit_onnx(*found.onnx, preprocessing, recipe.images.size.has_value(),
                                found.weights ? HeadMismatch::MakeAnew : head_mismatch);
   found.names_classes = !found.onnx->classes().empty();
@@ -93,7 +93,7 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
   } catch (const Error& error) {
     throw error.at(fmt::format("the model {} does not fit {}", recipe.network, data.name()));
   }
-  // A model file's weights were trained with the layers that it has.
+  // A model file keeps its last softmax or sigmoid, since its weights were trained with that layer.
   if (info.loss.is_for_classes() && !brings_weights(recipe.network)) {
     if (const std::optional<std::string> dropped = drop_last_squashing(info.graph))
       note(fmt::format("{}: its last {} is dropped, as the loss takes logits", recipe.network, *dropped));

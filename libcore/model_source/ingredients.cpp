@@ -33,7 +33,7 @@ Graph read_graph_file(const Path& path) {
     if (const std::optional<FileKind> kind = kind_of_content(text))
       throw Error(fmt::format("it is {}, not the text of a network", kind->description), std::string(kind->cure));
     Graph graph = parse_graph(text);
-    connections_of(graph);  // whose errors are the file's own, and no misfit with the data
+    connections_of(graph);  // check here, so that errors blame the file and not a mismatch with the data
     return graph;
   } catch (const Error& error) {
     throw error.at(path.string());
@@ -49,7 +49,7 @@ void check_network_exists(const std::string& network) {
                                 list_text(preset_names())));
 }
 
-/// Like a preset's, its head then takes its width from the data.
+/// Clears the width of the graph's head, so that the head takes its width from the data, as a preset's does.
 Graph with_open_head(Graph graph) {
   if (head_of(graph) && Shape{head_width(graph)} == infer_shapes(graph).back()) head_width(graph) = 0;
   return graph;

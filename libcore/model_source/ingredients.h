@@ -10,20 +10,21 @@
 
 namespace convoy {
 
-/// The files and presets that a recipe names, opened.
+/// The network and the weights that a ModelRecipe names, opened but not yet fitted to the data.
 struct Ingredients {
-  Graph graph;                            ///< still to be fitted; it has an input shape if its file gave one
-  std::unique_ptr<WeightSource> weights;  ///< null if all are to be drawn
-  std::optional<ModelInfo> earlier;       ///< if convoy wrote the weights
-  std::optional<OnnxFile> onnx;  ///< gives the graph, and the weights if there are no others, once it is fitted
-  bool is_export = false;        ///< whether the graph and the weights are those of a file from export-onnx
-  bool names_classes = false;    ///< whether the ONNX file, once it is fitted, has said which output is which class
+  Graph graph;  ///< has an input shape only if its file gave one
+  std::unique_ptr<WeightSource> weights;  ///< null if all weights are to be initialised at random
+  std::optional<ModelInfo> earlier;  ///< the model that the weights come from, if convoy wrote them
+  /// An ONNX file that is still to be fitted. It then gives `graph`, and `weights` too if no other file does.
+  std::optional<OnnxFile> onnx;
+  bool is_export = false;  ///< whether `graph` and `weights` come from a file that export-onnx wrote
+  bool names_classes = false;  ///< whether the ONNX file names its classes; set when it is fitted
 };
 
 /// Whether a value of --model is a file with weights, and not a preset or a network file.
 bool brings_weights(const std::string& network);
 
-/// Opens the values of --model and --init, for samples of `data_shape`. Weights from the latter come first.
+/// Opens `network` (--model) and `weights` (--init), for samples of `data_shape`. If both have weights, --init wins.
 Ingredients gather_ingredients(const std::string& network, const std::optional<Path>& weights, const Shape& data_shape);
 
 }  // namespace convoy

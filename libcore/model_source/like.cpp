@@ -25,7 +25,7 @@ Schema read_like(const Path& path) {
     throw Error(fmt::format("{} does not describe its inputs, because convoy did not write it", path.string()),
                 "give --like a data set");
   InputForm input = info->preprocessing.input;
-  // Such a model takes images of any size.
+  // A model that resizes its images takes images of any size.
   if (input.is_image() && (input.kind == InputKind::Image || info->preprocessing.resizes_arrays))
     input.shape = {input.channels(), 0, 0};
   const Preprocessing& model = info->preprocessing;

@@ -5,7 +5,7 @@
 
 namespace convoy {
 
-/// What `shard --like` takes from a data set, a model or a run folder. It has no sources.
+/// The schema that `shard --like` takes from a data set, a model or a run folder. Its `sources` are empty.
 Schema read_like(const Path& path);
 
 }  // namespace convoy

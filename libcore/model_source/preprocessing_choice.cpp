@@ -38,7 +38,7 @@ ImageNeeds image_needs(const ModelRecipe& recipe, const Ingredients& found) {
   return needs;
 }
 
-/// Whether a model with these targets can go on with the data: its classes may be a few of the model's.
+/// Whether the model's targets cover the data's. The data may have only some of the model's classes.
 bool covers(const Targets& model, const Targets& data) {
   const std::vector<int32_t> matches = match_distinct_names(data.names, model.names);
   return model.kind == data.kind && std::ranges::count(matches, -1) == 0 &&

@@ -5,8 +5,8 @@
 
 namespace convoy {
 
-/// The preprocessing of a new model. The recipe comes first, then what the network and its weights need, then what
-/// fits `data`. Throws Error if these cannot agree.
+/// Chooses a new model's preprocessing. The options in `recipe` come first, then what the network and its weights need,
+/// then what fits `data`. Throws Error if they conflict.
 Preprocessing choose_preprocessing(const ModelRecipe& recipe, const Ingredients& found, const Dataset& data);
 
 }  // namespace convoy

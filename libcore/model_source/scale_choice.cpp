@@ -7,11 +7,11 @@
 namespace convoy {
 namespace {
 
-/// The pixels that a scaling from the options is meant for, if it says.
+/// The range of pixel values that the scaling options imply, or an empty list if they imply none.
 std::vector<ValueRange> stated_range(const Preprocessing& fitted, const ScalingOptions& options,
                                      const Ingredients& found, const Schema& schema) {
   if (!fitted.input.is_image()) return {};
-  // Weights that are drawn anew learn whatever --normalize unit makes of the pixels.
+  // Only pretrained weights expect a range under --normalize unit. Random weights learn whatever scale they get.
   if (fitted.normalize == Normalize::Unit && (found.weights || found.onnx)) return {{0, 255, 128}};
   if (fitted.normalize != Normalize::Imagenet && fitted.normalize != Normalize::Custom) return {};
   const ValueRange implied = implied_range(fitted.inputs);
@@ -19,7 +19,7 @@ std::vector<ValueRange> stated_range(const Preprocessing& fitted, const ScalingO
   return {implied.typical <= white ? ValueRange{0, white, implied.typical} : implied};
 }
 
-/// The weights have seen the earlier data too.
+/// Widens `ranges` to include `earlier`, since the weights were trained on the earlier data too.
 void widen_ranges(std::vector<ValueRange>& ranges, const std::vector<ValueRange>& earlier, double factor) {
   for (size_t i = 0; i < ranges.size() && ranges.size() == earlier.size(); ++i) {
     ranges[i].min = std::min(ranges[i].min, earlier[i].min / factor);

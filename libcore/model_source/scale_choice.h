@@ -5,8 +5,9 @@
 
 namespace convoy {
 
-/// Sets the ranges of a new model, whose preprocessing is otherwise chosen. A scaling that was inherited or stated is
-/// converted to the scale of `data` where that is certain. Otherwise another scale is an Error, without --any-scale.
+/// Sets `fitted.ranges`, once the rest of a new model's preprocessing is chosen. A scaling that came from earlier
+/// weights or from the options is converted to the scale of `data`, if the conversion is certain. Any other difference
+/// of scale throws Error, unless --any-scale is set.
 void settle_scale(Preprocessing& fitted, const ScalingOptions& options, const Ingredients& found, const Dataset& data);
 
 }  // namespace convoy

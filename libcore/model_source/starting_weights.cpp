@@ -29,7 +29,8 @@ std::optional<std::string> outdated_head(const Ingredients& found, const ModelIn
   return differs ? std::optional(head.layer) : std::nullopt;
 }
 
-/// A head of the right size would load, and its outputs would then go by the wrong names.
+/// Throws Error if the weights were trained for other targets. A head of the right size would load, and its outputs
+/// would then have the wrong names.
 void check_same_targets(const Ingredients& found, const Targets& targets) {
   if (!found.earlier || found.earlier->preprocessing.targets == targets) return;
   throw Error(fmt::format("{} was trained to predict {}, but the data has {}", found.weights->name(),
@@ -43,7 +44,7 @@ bool takes_head(const Graph& graph, const TensorMatches& matches) {
   return place ? matches.taken.contains(graph.layers[*place].tensor_name(Role::Weight)) : matches.is_exact();
 }
 
-/// For weights that do not name their classes.
+/// Guesses the order of classes whose names are numbers, for weights that do not name their classes.
 void order_numbered_classes(Targets& targets, const Schema& data, const std::string& weights) {
   if (targets.kind != TargetKind::Class || std::ranges::is_sorted(targets.names)) return;
   const bool is_as_text = data.has_class_folders;

@@ -6,10 +6,10 @@
 
 namespace convoy {
 
-/// Gives `model` the weights that it starts from. Those that `found` does not give are drawn from the model's seed.
-/// With `is_partial`, tensors that do not match are listed and passed over; otherwise they are an Error.
-/// Puts the model's classes in the order that weights from elsewhere are likely to have for `data`.
-/// Returns whether the file gave all the weights, but perhaps for a new head.
+/// Sets the starting weights of `model`. Tensors that `found` does not give are initialised from the model's seed.
+/// Tensors that do not match throw Error, or with `is_partial` are listed in a note and skipped. If the weights do not
+/// name their classes, the model's classes are put in the order that the weights probably have (see class_order.h).
+/// Returns whether the file gave all the weights, apart from a new head.
 bool fill_starting_weights(Model& model, const ParameterLayout& layout, const Ingredients& found, const Schema& data,
                            HeadMismatch head_mismatch, bool is_partial);
 
