@@ -11,7 +11,8 @@ namespace {
 constexpr double kGoodShare = 0.15;
 constexpr size_t kMostGood = 25;
 constexpr int kCandidates = 24;
-// A kernel's width at first, as a share of the range. The rest's are narrower, to rule out only what has been seen.
+// The kernels' initial width, as a fraction of the range. The kernels of the worse trials are narrower, to rule out
+// only what has been tried.
 constexpr double kWidestGood = 0.2;
 constexpr double kWidestRest = 0.1;
 // The chance that a kernel takes any category, and not its own.
@@ -34,7 +35,7 @@ class Draws {
   uint64_t counter_ = 0;
 };
 
-/// A kernel at each of some points, and an even density beside them, so that nothing is ruled out.
+/// A mixture of a kernel at each of some points and a uniform prior, so that no point is ruled out.
 class Mixture {
  public:
   Mixture(const SearchSpace& space, std::vector<Places> centres, std::vector<double> weights, double width)
@@ -64,9 +65,9 @@ class Mixture {
   }
 
  private:
-  /// Along it a kernel is a normal density cut off at 0 and 1, or a preference for one category.
+  /// One param's axis. Along it a kernel is a normal density truncated to [0, 1], or a preference for one category.
   struct Axis {
-    double categories;  // 0 if it is ordered
+    double categories;  // 0 if the param is ordered
     double width;
 
     double draw_near(double centre, Draws& draws) const {
@@ -97,7 +98,7 @@ double narrowing_after(double trials, size_t params) {
   return std::clamp(std::pow(trials / 10, -1.5 / std::sqrt(params)), 0.1, 1.0);
 }
 
-/// They fall with the rank, to about a tenth for the last of a large group.
+/// The weights of the best trials' kernels. They fall with rank, to about a tenth for the last of a large group.
 std::vector<double> weights_of_good(size_t count) {
   const double ratio = 1 - 2.4 / static_cast<double>(std::max<size_t>(count, 6));
   std::vector<double> weights;

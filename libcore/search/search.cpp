@@ -18,7 +18,7 @@ SearchPoint point_at(const SearchSpace& space, const Places& places) {
   return point;
 }
 
-/// The last param changes fastest. Every param has a finite count.
+/// Point `index` of the grid, in which the last param changes fastest. Every param must have a finite count().
 SearchPoint grid_point(const SearchSpace& space, int64_t index) {
   SearchPoint point(space.size());
   for (size_t i = space.size(); i-- > 0;) {
@@ -36,7 +36,7 @@ Places random_places(size_t params, RandomKey key) {
   return places;
 }
 
-/// A Latin hypercube: the scouts between them visit every tenth of each param.
+/// Latin hypercube sampling for the first trials: each ten trials together visit every tenth of each param's range.
 Places scouting_places(size_t params, int64_t number, RandomKey sweep_key) {
   const RandomKey key = sweep_key.with("scouts").with((number - 1) / kScoutingTrials);
   Places places = random_places(params, key.with("within").with(number));

@@ -22,19 +22,19 @@ struct Search {
   SearchSpace space;  ///< for a grid, of lists only
   uint64_t seed = 0;
 
-  /// The point of trial `number`, from 1. It is none of `seen`, unless the space has no other.
+  /// Chooses the point of trial `number`, from 1. It avoids the points in `seen`, unless the space has no other.
   SearchPoint next_point(int64_t number, const std::vector<Observation>& seen) const;
 };
 
 /// Asynchronous successive halving (Li et al. 2020), in the form that ends a trial for good.
 struct Halving {
-  int64_t factor = 0;  ///< 0 for none
+  int64_t factor = 0;  ///< only the best 1 / `factor` of the trials pass each rung; 0 turns halving off
   int64_t start = 1;
 
-  /// The validations after which a trial is judged for the time after `passed` others.
+  /// The number of validations after which a trial reaches rung `passed`, counted from 0. Nullopt if there is none.
   std::optional<int64_t> rung(int64_t passed) const;
 
-  /// Whether a trial goes on, given the costs of those that reached its rung before it.
+  /// Whether a trial with `cost` continues past a rung, given the costs of the `earlier` trials at that rung.
   bool spares(double cost, const std::vector<double>& earlier) const;
 
   bool operator==(const Halving&) const = default;

@@ -19,7 +19,7 @@ constexpr const char* kRangeHint = "write a range as lr=1e-4..1e-1:log or moment
 
 double warp(const SearchParam& param, double value) { return param.is_log ? std::log(value) : value; }
 
-/// Each whole number gets the stretch that rounds to it, the ends too.
+/// The ends of a range after warp(). An integer range grows by 0.5 at each end, so that its ends get their full share.
 std::pair<double, double> warped_ends(const SearchParam& param) {
   const double margin = param.is_whole ? 0.5 : 0;
   return {warp(param, param.low - margin), warp(param, param.high + margin)};
@@ -45,7 +45,7 @@ std::vector<std::string> even_steps(const SearchParam& range, int64_t count) {
   return values;
 }
 
-/// Nothing for a text such as "../data". Throws an Error whose message follows the option.
+/// Returns nullopt for text that is no range, such as "../data". An Error's message is written to follow "--param ...".
 std::optional<SearchParam> parse_range(std::string_view text, ValueKind kind) {
   const std::vector<std::string_view> fields = split(text, ':');
   const size_t dots = fields[0].find("..");
