@@ -46,7 +46,7 @@ Bytes bytes_of_log(const Path& file) {
                 "make a copy with fewer lines, as by awk 'NR % 100 == 0'");
   }
   Bytes bytes(opened.size());
-  bytes.resize(opened.read(bytes));  // a job that cannot add a whole line shortens it
+  bytes.resize(opened.read(bytes));  // the file may have shrunk: a job truncates a line that it could not finish
   return bytes;
 }
 

@@ -9,7 +9,7 @@
 #include "base/io/file.h"
 #include "base/io/json.h"
 
-// A run's metrics.jsonl.
+// Reads and formats the lines of a run's metrics.jsonl.
 
 namespace convoy {
 
@@ -20,10 +20,10 @@ struct LoggedStep {
   double rate = 0;
   double loss = 0;
   bool is_validated = false;
-  std::map<std::string, double> scores;  ///< of the validation, those that are defined
+  std::map<std::string, double> scores;  ///< the validation scores that are defined, by name
 };
 
-/// An option that a job gave another value than its run had.
+/// An option whose value changed when a job resumed the run.
 struct OptionChange {
   std::string option;
   std::string from;
@@ -31,29 +31,29 @@ struct OptionChange {
   int64_t after_step = 0;
 };
 
-/// Without its end of line. `scores` is null unless the step was validated.
+/// Formats one line of the log, without its newline. `scores` is null unless the step was validated.
 std::string metrics_line(const LoggedStep& logged, const Json& scores, const std::vector<OptionChange>& changes = {});
 
-/// What a job that resumes keeps of a log.
+/// The part of a log that a resumed job keeps.
 struct KeptLog {
   std::string text;
   std::vector<LoggedStep> lines;
-  std::optional<std::string> damage;  ///< the first fault in the part that the checkpoint vouches for
+  std::optional<std::string> damage;  ///< the first fault in the part of the log written before the checkpoint
 };
 
-/// The sound lines up to `step`. The log had `bytes` bytes when the checkpoint of that step was saved.
+/// Keeps the valid lines up to `step`. `bytes` is the size that the log had when that step's checkpoint was saved.
 KeptLog cut_metrics_log(std::string_view text, int64_t step, int64_t bytes);
 
-/// A last line that a job is still writing is left out. Throws Error, with `name` and the line at fault.
+/// Parses a log, leaving out a last line that a job is still writing. Throws an Error with `name` and the bad line.
 std::vector<LoggedStep> parse_metrics_log(std::string_view text, const std::string& name);
 
-/// Empty if the file is not there yet.
+/// Reads a log with parse_metrics_log(). Returns an empty list if the file does not exist yet.
 std::vector<LoggedStep> read_metrics_log(const Path& file);
 
-/// The same, but that it passes over damaged lines.
+/// Like read_metrics_log(), but skips damaged lines.
 std::vector<LoggedStep> read_sound_metrics(const Path& file);
 
-/// For a score's key in `eval`'s results.
+/// Whether a higher value is better for `score`, which is a key of `eval`'s results.
 bool is_better_higher(const std::string& score);
 
 /// The best value of a score in the first `validations` validations.

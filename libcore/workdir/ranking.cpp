@@ -14,7 +14,7 @@
 namespace convoy {
 namespace {
 
-/// Those with a value come first, and an earlier one before its equal.
+/// The trials' numbers, best first. Trials without a score come last, and a tie goes to the earlier trial.
 std::vector<int64_t> rank_trials(const SweepPlan& plan, const Trials& trials) {
   std::vector<int64_t> numbers;
   for (const auto& [number, trial] : trials) numbers.push_back(number);

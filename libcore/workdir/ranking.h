@@ -5,7 +5,7 @@
 
 namespace convoy {
 
-/// The trials of the sweep in a folder, best first, and the command that repeats the best.
+/// A report of the sweep in a folder: its trials, best first, and the command that repeats the best.
 Outcome describe_sweep(const Path& sweep);
 
 }  // namespace convoy

@@ -50,7 +50,7 @@ std::vector<Path> entries_by(const Path& folder, std::optional<Key> (*key_of)(co
 
 Path last_of(const std::vector<Path>& paths) { return paths.empty() ? Path() : paths.back(); }
 
-/// A live job renames and prunes its files.
+/// Returns nullopt if `file` has vanished, since a running job renames and deletes its files.
 std::optional<File> open_unless_gone(const Path& file) {
   try {
     return File::open_seekable(file);

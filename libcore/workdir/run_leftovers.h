@@ -4,7 +4,7 @@
 
 namespace convoy {
 
-/// Deletes what killed jobs left of the run files that they were writing. No other job may be writing in the folder.
+/// Deletes the temporary files that killed jobs left in a run folder. No other job may be writing in the folder.
 void remove_leftovers(const Path& run);
 
 }  // namespace convoy
