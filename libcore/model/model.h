@@ -21,8 +21,8 @@ struct Provenance {
   uint64_t seed = 0;
   int64_t step = 0;
   int64_t epoch = 0;
-  int64_t merged = 0;  ///< how many files were averaged to make this model, or 0
-  std::string monitor;  ///< the name of the score that chose the run's best model; empty without validation
+  int64_t merged = 0;           ///< how many files were averaged to make this model, or 0
+  std::string monitor;          ///< the name of the score that chose the run's best model; empty without validation
   std::optional<double> score;  ///< the value of `monitor`, if these weights were validated and it is defined
   /// The validation data's fingerprint. Empty unless the validation data has changed since the run began.
   std::string val;

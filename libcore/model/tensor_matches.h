@@ -14,7 +14,7 @@ namespace convoy {
 
 /// How the tensors of a WeightSource match those of a model.
 struct TensorMatches {
-  std::map<std::string, const TensorInfo*> taken;  ///< the tensors to load, keyed by the model's names for them
+  std::map<std::string, const TensorInfo*> taken;     ///< the tensors to load, keyed by the model's names for them
   std::map<std::string, const TensorInfo*> counters;  ///< the optional num_batches_tracked tensors, by layer name
   std::vector<std::string> missing;
   std::vector<std::string> reshaped;

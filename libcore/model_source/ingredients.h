@@ -12,12 +12,12 @@ namespace convoy {
 
 /// The network and the weights that a ModelRecipe names, opened but not yet fitted to the data.
 struct Ingredients {
-  Graph graph;  ///< has an input shape only if its file gave one
+  Graph graph;                            ///< has an input shape only if its file gave one
   std::unique_ptr<WeightSource> weights;  ///< null if all weights are to be initialised at random
-  std::optional<ModelInfo> earlier;  ///< the model that the weights come from, if convoy wrote them
+  std::optional<ModelInfo> earlier;       ///< the model that the weights come from, if convoy wrote them
   /// An ONNX file that is still to be fitted. It then gives `graph`, and `weights` too if no other file does.
   std::optional<OnnxFile> onnx;
-  bool is_export = false;  ///< whether `graph` and `weights` come from a file that export-onnx wrote
+  bool is_export = false;      ///< whether `graph` and `weights` come from a file that export-onnx wrote
   bool names_classes = false;  ///< whether the ONNX file names its classes; set when it is fitted
 };
 

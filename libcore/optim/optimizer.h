@@ -20,7 +20,7 @@ struct UpdateRule {
   double lr = 0;
   double momentum = 0.9;  ///< for Adam, beta 1
   double weight_decay = 0;
-  int64_t step = 1;           ///< counted from 1
+  int64_t step = 1;  ///< counted from 1
   /// Multiplies the gradient first. check_step() sets it, since it is known only once the gradient has been summed.
   double gradient_scale = 1;
 
@@ -36,8 +36,8 @@ struct UpdateRule {
 struct UpdateFactors {
   float scale = 1;
   float weight_decay = 0;  ///< the L2 term that is added to the gradient; 0 for AdamW
-  float shrink = 1;  ///< AdamW's decoupled weight decay, as a factor on the weight
-  float lr = 0;  ///< for Adam, `lr` and `epsilon` include the bias corrections
+  float shrink = 1;        ///< AdamW's decoupled weight decay, as a factor on the weight
+  float lr = 0;            ///< for Adam, `lr` and `epsilon` include the bias corrections
   float epsilon = 0;
   float momentum = 0;
   float one_minus_beta1 = 0;

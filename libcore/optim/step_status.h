@@ -23,7 +23,7 @@ struct LossScale {
 
 /// One step's sums over the global batch.
 struct StepSums {
-  double loss = 0;  ///< the sum of the samples' losses, each times its class weight
+  double loss = 0;    ///< the sum of the samples' losses, each times its class weight
   double weight = 0;  ///< the sum of the samples' class weights; without class weights, the number of samples
   double gradient_squares = 0;
   bool some_rank_failed = false;
@@ -31,7 +31,7 @@ struct StepSums {
 
 enum class StepStatus : uint8_t {
   Apply,
-  Idle,  ///< the learning rate is 0: neither weights nor batch norm statistics change
+  Idle,      ///< the learning rate is 0: neither weights nor batch norm statistics change
   Overflow,  ///< the scaled gradient overflowed: only batch norm statistics change, and the loss scale is halved
   BadLoss,
   BadGradient,

@@ -11,7 +11,7 @@ namespace convoy {
 /// An option that a sweep varies, over a list or a range. A search sees each value as a place in [0, 1], and the values
 /// of a list divide that interval equally.
 struct SearchParam {
-  std::string name;  ///< the option's name, without leading dashes
+  std::string name;                 ///< the option's name, without leading dashes
   std::vector<std::string> values;  ///< empty for a range
   double low = 0;
   double high = 0;

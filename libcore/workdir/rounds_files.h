@@ -28,8 +28,8 @@ Path part_folder(const Path& run, int64_t round, int64_t part);
 struct PartRecord {
   bool is_done = false;
   int64_t attempts = 0;  ///< attempts that failed, were lost or are running, since the part last made progress
-  std::string error;  ///< the message of the last failed attempt
-  int64_t step = 0;  ///< the step of the part's checkpoint when the last attempt began
+  std::string error;     ///< the message of the last failed attempt
+  int64_t step = 0;      ///< the step of the part's checkpoint when the last attempt began
 
   bool is_spent() const { return attempts >= 3; }
 };

@@ -20,7 +20,7 @@ constexpr const char* kBestModelFile = "best.safetensors";
 constexpr const char* kCheckpointFile = "resume.safetensors";
 constexpr const char* kPreviousCheckpointFile = "resume-previous.safetensors";
 constexpr const char* kRoundsFile = "rounds.json";  // in place of the config file, for a run in parts
-constexpr const char* kTaskLogFile = "train.log";  // the output of `train` in a trial's or a part's folder
+constexpr const char* kTaskLogFile = "train.log";   // the output of `train` in a trial's or a part's folder
 constexpr const char* kSweepFile = "sweep.json";    // in the folder that holds the trials
 
 /// The last line of a run's config file starts with this mark, which shows that the file is complete.

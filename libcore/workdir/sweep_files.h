@@ -32,7 +32,7 @@ struct SweepPlan {
   Halving halving;
   std::string monitor;
   Path work_folder;
-  Words arguments;  ///< the arguments of `train`, without the swept params
+  Words arguments;                           ///< the arguments of `train`, without the swept params
   std::optional<Fingerprints> fingerprints;  ///< taken when the sweep began; absent in the first release's files
   /// Replaces the default of `train --epochs`, for a sweep that began under a release with another default.
   std::optional<int64_t> epochs;
@@ -54,7 +54,7 @@ constexpr EnumNames<TrialState, 4> kTrialStateNames{{"unfinished", "finished", "
 struct Trial {
   SearchPoint point;
   TrialState state = TrialState::Unfinished;
-  std::optional<double> value;  ///< the trial's best score, once it has finished or been dropped
+  std::optional<double> value;               ///< the trial's best score, once it has finished or been dropped
   std::vector<std::optional<double>> rungs;  ///< the trial's best score at each rung of halving that it has reached
   /// Jobs that took the trial and were killed or are still running, since its checkpoint last advanced.
   int64_t attempts = 0;

@@ -13,7 +13,7 @@ namespace convoy {
 
 struct FileKind {
   std::string_view description;  ///< completes "it is ...", as in "a zip archive"
-  std::string_view cure;  ///< the error's hint; empty if the fix depends on what was needed
+  std::string_view cure;         ///< the error's hint; empty if the fix depends on what was needed
 };
 
 /// Guesses a file's kind from `start`, its first bytes, and from the end of its name.

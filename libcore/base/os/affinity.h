@@ -21,7 +21,7 @@ void unpin_thread();
 /// A processor's place in the machine's topology.
 struct CpuPlace {
   int cpu = 0;
-  int core = 0;  ///< the lowest-numbered hardware thread of the same core
+  int core = 0;   ///< the lowest-numbered hardware thread of the same core
   int cache = 0;  ///< the lowest-numbered processor that shares the same L3 cache
   int package = 0;
 };

@@ -14,7 +14,7 @@ struct Allocation {
   std::string variable;  ///< the environment variable that describes the nodes
   int nodes = 1;
   std::map<std::string, int> cores;  ///< by host name without its domain; under Slurm, this host only
-  std::string mpirun_flags;  ///< flags that mpirun needs to find the nodes, if any; ends with a space
+  std::string mpirun_flags;          ///< flags that mpirun needs to find the nodes, if any; ends with a space
 
   /// The cores allocated on `host`. Nullopt if the scheduler does not say, or knows the host by another name.
   std::optional<int> cores_on(const std::string& host) const;

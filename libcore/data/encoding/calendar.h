@@ -16,7 +16,7 @@ constexpr int64_t kSecondsInDay = 86'400;
 /// multiples of its angle.
 struct Cycle {
   int64_t period = 1;  ///< in seconds
-  int64_t step = 1;  ///< the resolution of the angle, in seconds
+  int64_t step = 1;    ///< the resolution of the angle, in seconds
   int64_t harmonics = 1;
   bool is_damped = false;  ///< higher harmonics are weaker, so that a network learns the smooth shape first
 

@@ -57,7 +57,7 @@ struct Preprocessing {
   InputForm input;
   Targets targets;
   Normalize normalize = Normalize::Auto;
-  Scaling inputs;  ///< per channel, feature or column; not used for a categorical column
+  Scaling inputs;   ///< per channel, feature or column; not used for a categorical column
   Scaling numbers;  ///< the scaling of regression targets; empty for classes
 
   /// These three have an entry for each column of a table. `fill` replaces a missing number, after the offset is

@@ -14,7 +14,7 @@ namespace {
 /// How one of the model's columns is made from one of the data's.
 struct ColumnRule {
   int32_t source = 0;
-  int64_t categories = 0;  ///< how many categories the model has; 0 for numbers
+  int64_t categories = 0;       ///< how many categories the model has; 0 for numbers
   std::vector<int32_t> places;  ///< the model's index for each of the data's categories, or -1
   std::vector<Cycle> cycles;
   double offset = 0;

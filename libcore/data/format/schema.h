@@ -86,11 +86,11 @@ struct InputForm {
   Shape shape;
 
   std::vector<Column> columns;  ///< empty unless `kind` is Table
-  int64_t resize = 0;  ///< the length that `shard` resized images' shorter side to, or 0
+  int64_t resize = 0;           ///< the length that `shard` resized images' shorter side to, or 0
   int64_t first_index = 1;      ///< the stored index of the first column of sparse rows: 0 or 1
 
   std::string label_name;            ///< the column or array that the classes came from, if any
-  std::string id_name;  ///< the column or array that the ids came from, if any
+  std::string id_name;               ///< the column or array that the ids came from, if any
   std::vector<std::string> missing;  ///< the values of --missing that a table was read with
   std::string decimal;               ///< "." or ",", if the numbers of a table showed its decimal mark
 
@@ -112,8 +112,7 @@ struct Schema : InputForm {
   std::vector<Source> sources;
   bool has_lists = false;  ///< some arrays are stored as a ListedArray
   /// Whether the classes are the names of folders, which other frameworks number in text order.
-  bool has_class_folders =
-      false;
+  bool has_class_folders = false;
 
   /// The bytes of one sample's input, for a dense array or a table.
   int64_t input_bytes() const { return element_count(shape) * size_of(dtype); }
@@ -160,7 +159,7 @@ struct SparseRow {
 
 /// A view of one sample. It does not own the memory.
 struct Sample {
-  int64_t source = 0;  ///< the sample's row among all the sources' rows, from 0; skipped rows keep their numbers
+  int64_t source = 0;   ///< the sample's row among all the sources' rows, from 0; skipped rows keep their numbers
   std::string_view id;  ///< empty if the sample is named by Schema::row_name()
   ByteView target;
   ByteView input;

@@ -12,7 +12,7 @@ namespace convoy {
 /// epoch. Each transform has its own random stream, so adding one does not change the others.
 struct Augmentation {
   std::optional<double> least_crop_area;  ///< RandomResizedCrop's least area, as a fraction of the image's
-  int64_t padding = 0;  ///< RandomCrop's padding, in pixels
+  int64_t padding = 0;                    ///< RandomCrop's padding, in pixels
   bool flips_columns = false;
   bool flips_rows = false;
 

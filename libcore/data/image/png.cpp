@@ -90,7 +90,7 @@ Image decode_png(ByteView file, Alpha alpha) {
   png_structp png = codec.png;
   codec.run([&] {
     png_set_read_fn(png, &file, read_png_bytes);
-    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // check_image_size() has a better message
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);             // check_image_size() has a better message
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);  // skips text and profiles unread
     png_read_info(png, codec.info);
   });

@@ -15,7 +15,7 @@ namespace convoy {
 struct Batch {
   Range positions;
   std::vector<float> inputs;
-  std::vector<Entries> entries;  ///< in place of `inputs`, if SampleEncoder::gives_entries()
+  std::vector<Entries> entries;       ///< in place of `inputs`, if SampleEncoder::gives_entries()
   std::vector<float> targets;         ///< scaled
   std::vector<double> plain_targets;  ///< as stored
   std::vector<int64_t> sources;

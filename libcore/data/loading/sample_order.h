@@ -45,8 +45,8 @@ class SampleOrder {
   void cut_windows(const std::vector<BlockEntry>& blocks, int64_t window_bytes);
 
   std::optional<RandomKey> key_;
-  std::vector<int64_t> blocks_;  // block indices, in the order that they are visited
-  std::vector<int64_t> block_starts_;  // the number of samples before each of `blocks_`
+  std::vector<int64_t> blocks_;         // block indices, in the order that they are visited
+  std::vector<int64_t> block_starts_;   // the number of samples before each of `blocks_`
   std::vector<int64_t> window_starts_;  // the number of samples before each window, then the total
 };
 
