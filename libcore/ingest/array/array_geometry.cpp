@@ -24,13 +24,13 @@ bool is_shape_like(const Shape& shape, const Schema& like) {
   return like.has_mixed_sizes() ? shape.size() == 3 && shape[0] == like.channels() : shape == like.shape;
 }
 
-/// Grey images serve in place of colour ones, but are no reason to choose a layout.
+/// Grey images are accepted where --like has colour ones, but that does not decide the layout.
 bool serves_like(const Shape& shape, const Schema& like) {
   const bool is_grey_for_colour = like.has_mixed_sizes() && like.channels() == 3 && shape.size() == 3 && shape[0] == 1;
   return is_grey_for_colour || is_shape_like(shape, like);
 }
 
-/// What the shape alone allows.
+/// The layouts that the array's shape alone allows.
 std::vector<ArrayGeometry> usual_geometries(const Shape& shape) {
   if (shape.empty() || shape.size() > 4) return {};
   if (shape.size() <= 2) return {{shape[0], {shape.size() == 2 ? shape[1] : 1}}};
@@ -41,7 +41,7 @@ std::vector<ArrayGeometry> usual_geometries(const Shape& shape) {
   return {shape[1] <= kMostUsualChannels ? first : last};
 }
 
-/// The ways to read an array. Those that give the shape of --like, if any do, leave out the rest.
+/// The ways to read an array. If some give the shape of --like, only those are returned.
 std::vector<ArrayGeometry> possible_geometries(const Shape& shape, const ShardOptions& options) {
   if (options.layout) return geometry_in_layout(shape, *options.layout);
   std::vector<ArrayGeometry> alike;

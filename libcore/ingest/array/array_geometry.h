@@ -15,18 +15,18 @@ struct ArrayGeometry {
   bool has_sample_axis = true;
 };
 
-/// By --layout, else by --like, else by the usual sizes of channels. Throws Error, naming the array, if no layout fits,
-/// if several do, or if the samples' shape is not that of --like.
+/// Chooses the layout by --layout, else by --like, else by the usual numbers of channels. Throws Error, naming the
+/// array, if no layout fits, if several do, or if the samples' shape differs from that of --like.
 ArrayGeometry geometry_of(const std::string& name, const Shape& shape, const ShardOptions& options);
 
-/// Whether an array could hold samples under these options, though its layout may remain to be said. `samples` is their
-/// number, if that is known.
+/// Whether an array of this shape could hold the samples, though --layout may still be needed. `samples` is their
+/// number, if known.
 bool could_hold_samples(const Shape& shape, const ShardOptions& options, std::optional<int64_t> samples);
 
 /// Throws Error if --like has samples of another shape.
 void check_shape_is_like(const std::string& name, const Shape& sample_shape, const ShardOptions& options);
 
-/// Puts an image that has a plane for each channel into the order of a shard.
+/// Converts an image from one plane for each channel to the channels-last order of a shard.
 void move_channels_last(ByteView planes, const Schema& schema, Bytes& pixels);
 
 }  // namespace convoy

@@ -22,9 +22,9 @@ bool starts_like_idx(std::string_view start);
 /// Whether the start of a .npy file says that it is a structured array.
 bool starts_like_structured_npy(std::string_view start);
 
-/// Each reads the header if `stream` starts with one of its format, and otherwise reads nothing.
+/// Each reads the header if `stream` starts with one in its format, and otherwise consumes nothing.
 std::optional<ArrayHeader> read_npy_header(InputStream& stream);
 std::optional<ArrayHeader> read_idx_header(InputStream& stream);
-std::optional<ArrayHeader> read_array_header(InputStream& stream);  ///< of either
+std::optional<ArrayHeader> read_array_header(InputStream& stream);  ///< .npy or IDX
 
 }  // namespace convoy

@@ -71,7 +71,7 @@ ByteView ArrayReader::peek(int64_t count) {
   return make_native(header_, buffer_);
 }
 
-/// Not before the first read, so that a shape which will be refused costs no copy.
+/// Runs at the first read, not in the constructor, so that an array whose shape is refused is never copied.
 void ArrayReader::start() {
   is_started_ = true;
   if (header_.fortran_order && header_.shape.size() > 1 && total_ > 0) reorder();

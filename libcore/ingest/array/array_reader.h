@@ -9,13 +9,14 @@
 
 namespace convoy {
 
-/// The values of one array, in C order and this machine's byte order however the file had them.
+/// Reads the values of one array in C order and native byte order, however the file stores them.
 class ArrayReader {
  public:
-  /// An IDX or .npy file, known by its content. A Fortran-order array passes through a temporary file in `scratch`.
+  /// Opens an IDX or .npy file, recognised by its content. A Fortran-order array is first copied to a temporary file in
+  /// `scratch`.
   static ArrayReader open(InputStream stream, const Path& scratch);
 
-  /// The same, but a plain file in Fortran order is read where it is.
+  /// Opens an IDX or .npy input. An uncompressed regular file in Fortran order is read without a copy.
   static ArrayReader open(Inputs& inputs, size_t input);
 
   /// `values` is just past the header.
@@ -25,20 +26,21 @@ class ArrayReader {
   const ArrayHeader& header() const { return header_; }
   const Shape& shape() const { return header_.shape; }
 
-  /// Keeps what the values are read from, such as a bundle, for as long as the reader lasts.
+  /// Keeps `owner`, such as the bundle that holds the values, alive for as long as the reader.
   void keep_alive(std::shared_ptr<const void> owner) { owner_ = std::move(owner); }
 
-  /// Has a large array read on another thread. Call it before the first read, and not for a pipe or an HDF5 file.
+  /// Reads ahead on another thread if the array is large. Call it before the first read, and not for a pipe or an HDF5
+  /// file.
   void read_ahead() { reads_ahead_ = true; }
 
   /// The next `count` elements, valid until the next call. Throws Error if the file ends early, or if more follows the
   /// array's last element.
   ByteView read(int64_t count) { return make_native(header_, read_stored(count)); }
 
-  /// The same, with each element as the file has it.
+  /// Like read(), but each element keeps the file's byte order and type.
   std::span<std::byte> read_stored(int64_t count);
 
-  /// What read() would give, or as much of that as the file has, without moving on.
+  /// Returns what read() would, or as much as the file has, without consuming it.
   ByteView peek(int64_t count);
 
  private:
@@ -50,7 +52,7 @@ class ArrayReader {
   std::shared_ptr<const void> owner_;
   ArrayHeader header_;
   InputStream values_;
-  std::optional<File> plain_file_;  // of the same bytes as `values_`
+  std::optional<File> plain_file_;  // the same bytes as `values_`, for reading at offsets
   Path scratch_;
   int64_t first_byte_;
   int64_t total_ = 0;

@@ -12,13 +12,13 @@
 namespace convoy {
 namespace {
 
-/// As the bundle spells it, if it has such an array.
+/// `name` as the bundle spells it, if the bundle has such an array.
 std::string bundled_name(const ArrayBundle& bundle, std::string_view name) {
   const BundledArray* array = name.empty() ? nullptr : bundle.find(name);
   return array != nullptr ? array->name : std::string(name);
 }
 
-/// The arrays that numbers of these names came from, or none unless the bundle has them all.
+/// The arrays that hold the regression targets named in `numbers`. Empty unless the bundle has them all.
 std::vector<std::string> arrays_of_numbers(const ArrayBundle& bundle, const std::vector<std::string>& numbers) {
   std::vector<std::string> arrays;
   for (const std::string& number : numbers) {
@@ -73,7 +73,7 @@ std::string only_array_of_samples(const ArrayBundle& bundle, const ShardOptions&
       fmt::format("say which, as in --array {}", printable(left[0]->name)));
 }
 
-/// The values that a companion has for each sample.
+/// The number of values that a companion array has for each sample.
 int64_t companion_width(const ArrayReader& array, const ArrayBundle& bundle, const ArrayRoles& roles,
                         const ArrayGeometry& geometry) {
   if (!geometry.has_sample_axis && array.shape().size() <= 1) {

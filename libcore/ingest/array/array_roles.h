@@ -20,30 +20,32 @@ struct ArrayRoles {
   std::string id;
   std::string group;
 
-  /// All the names but that of the samples.
+  /// The names of the companion arrays: the targets, the ids and the groups.
   std::vector<std::string> companions() const;
 };
 
-/// The roles that the options give, and then those of --like that the bundle has arrays for.
+/// The arrays that the options name. --like fills in the other roles, where the bundle has arrays of its names.
 ArrayRoles named_array_roles(const ArrayBundle& bundle, const ShardOptions& options);
 
-/// The same, and the samples by being the only array that fits. Throws Error if several do.
+/// Like named_array_roles(), but without --array it takes the only array that fits as the samples. Throws Error if none
+/// or several fit.
 ArrayRoles assign_array_roles(const ArrayBundle& bundle, const ShardOptions& options);
 
-/// The header to read the samples by. A MATLAB array is turned if only then it fits its companions and the options.
+/// The header to read the samples by. For a MATLAB array this is `turned` if only that fits the companion arrays and
+/// the options.
 const ArrayHeader& header_of_samples(const ArrayBundle& bundle, const ArrayRoles& roles, const ShardOptions& options);
 
-/// The arrays that go with the samples of one bundle, read in step with them. It must not outlive the bundle.
+/// Reads the arrays of targets, ids and groups in step with a bundle's samples. It must not outlive the bundle.
 class CompanionArrays {
  public:
-  /// Of a file that has only samples.
+  /// For a file that has only samples.
   CompanionArrays() = default;
 
-  /// Throws Error unless each has a row for each sample.
+  /// Throws Error unless each companion array has a row for each sample.
   CompanionArrays(const ArrayBundle& bundle, const ArrayRoles& roles, const ArrayGeometry& geometry,
                   const Inputs& inputs);
 
-  /// Of the numbers to predict: the array's name, or NAME.1, NAME.2 and so on if it has several columns.
+  /// The names of the regression targets: an array's name, or NAME.1, NAME.2 and so on if it has several columns.
   const std::vector<std::string>& number_names() const { return number_names_; }
 
   /// Moves to the next sample, and adds its class to `classes`.

@@ -95,7 +95,8 @@ class ArraySamples {
     return bundle.open(bundle.at(roles_.samples), header_of_samples(bundle, roles_, options_), inputs_.scratch());
   }
 
-  /// Whether float32 would blur the inputs. The start of `first` usually tells, and otherwise they are read twice.
+  /// Whether the inputs would lose too much precision in float32. The start of `first` usually shows this; otherwise
+  /// the inputs are read twice.
   bool needs_doubles(ArrayReader& first, const ArrayGeometry& geometry) const {
     if (fits_float32(first.header())) return false;
     if (options_.like && options_.like->dtype == DType::F64) return true;
@@ -116,7 +117,7 @@ class ArraySamples {
     if (inputs_.threads() > 1 && format_ != Format::Hdf5 && !is_stream(inputs_.path(input))) array.read_ahead();
     check_holds_numbers(array.header(), array.name());
     if (input == 0) {
-      // The limits on a sample come before any look at its values.
+      // Check the limits on a sample's size before reading any values.
       Schema checked;
       adopt_array_input(checked, inputs_.name(input), DType::U8, geometry);
       keeps_doubles_ = needs_doubles(array, geometry);
@@ -131,7 +132,7 @@ class ArraySamples {
     return rows;
   }
 
-  /// Only a table can have gaps, so rows with any become one, with numbers for the names of its columns.
+  /// Only a table can have missing values, so rows that have any are stored as a table with numbered columns.
   void settle_missing_values() {
     note(fmt::format("the array {} marks {} as missing; {}", in_quotes(roles_.samples), count_text(missing_, "value"),
                      schema_.is_image() ? "each becomes the mean of the rest of its image's channel"

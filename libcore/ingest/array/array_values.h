@@ -15,16 +15,16 @@ class NumberRows {
   /// packed or may be missing, become float32. Throws Error unless the array holds numbers.
   NumberRows(ArrayReader array, int64_t width, bool are_targets);
 
-  /// Gives floats as float64.
+  /// Makes next() return float64 where it would return float32.
   void keep_float64();
 
   DType dtype() const { return dtype_; }
 
-  /// Valid until the next call. Throws BadSample for a value that is not finite. An input that the array declares
-  /// missing is NaN.
+  /// The next row, valid until the next call. Throws BadSample for a value that is not finite. An input value that the
+  /// array declares missing becomes NaN.
   ByteView next();
 
-  /// Of the last row's values.
+  /// The number of missing values in the last row.
   int64_t missing() const { return missing_; }
 
  private:
@@ -40,7 +40,7 @@ class NumberRows {
   std::vector<double> doubles_;
 };
 
-/// Reads an array's rows of `width` values as names. Each call throws BadSample if its row makes no name.
+/// Reads an array's rows of `width` values as class names or ids. Each call throws BadSample if its row makes no name.
 class NameRows {
  public:
   /// Byte strings are in `encoding`, or else in UTF-8.
@@ -48,10 +48,10 @@ class NameRows {
 
   const std::string& name() const { return array_.name(); }
 
-  /// Text, a whole number, its name in an enumeration, or the place of the 1 in a one-hot row.
+  /// The next row's class: text, a whole number, an enumeration's name for it, or the index of the 1 in a one-hot row.
   std::string next_class();
 
-  /// Text or any numbers, with dashes between those of a row.
+  /// The next row's text or numbers, joined with dashes.
   std::string next_id();
 
  private:
@@ -61,15 +61,15 @@ class NameRows {
   ArrayReader array_;
   int64_t width_;
   std::string encoding_;
-  std::unordered_map<std::string, std::string> class_of_row_;  // labels repeat, and naming one is slow
+  std::unordered_map<std::string, std::string> class_of_row_;  // a cache: labels repeat, and naming one is slow
   int64_t row_ = 0;
 };
 
-/// The values for each sample in an array of targets. Throws Error unless it is [samples] or [samples, values], apart
-/// from axes of one entry.
+/// The number of values for each sample in an array of targets. Throws Error unless the shape is [samples] or [samples,
+/// values], apart from axes of size 1.
 int64_t target_width(const ArrayReader& array);
 
-/// The class that a whole number or a one-hot row stands for. Anything else is a BadSample at `place()`.
+/// The class that a whole number or a one-hot row stands for. Otherwise throws a BadSample that names `place()`.
 std::string class_of_numbers(const std::vector<double>& values, FunctionRef<std::string()> place);
 
 }  // namespace convoy

@@ -21,7 +21,7 @@ constexpr int64_t kCifarPixelBytes = int64_t{3} * 32 * 32;
 constexpr int64_t kCifarPeekBytes = 64 * (kCifarPixelBytes + 2);
 
 struct CifarLabel {
-  int64_t bytes;  ///< of all the labels of a record
+  int64_t bytes;  ///< the size of all the labels of a record
   int64_t offset;
   int classes;
   const char* name;
@@ -36,7 +36,7 @@ constexpr CifarLabel kCifarTen{1, 0, 10, "", "batches.meta.txt"};
 constexpr CifarLabel kCifarCoarse{2, 0, 20, "coarse", "coarse_label_names.txt"};
 constexpr CifarLabel kCifarFine{2, 1, 100, "fine", "fine_label_names.txt"};
 
-/// The share of the whole records in `start` that have such a label in range.
+/// The share of the whole records in `start` whose `label` is in range.
 double cifar_fit(std::string_view start, const CifarLabel& label) {
   const int64_t records = std::ssize(start) / label.record_bytes();
   int64_t fitting = 0;
@@ -49,7 +49,7 @@ double cifar_hundred_fit(std::string_view start) {
   return std::min(cifar_fit(start, kCifarCoarse), cifar_fit(start, kCifarFine));
 }
 
-/// By the file's size, or by its labels where that fits both formats or neither.
+/// Decides by the file's size, or by its labels where the size fits both formats or neither.
 bool is_cifar_hundred(const File& file) {
   const bool ten = file.size() % kCifarTen.record_bytes() == 0;
   const bool hundred = file.size() % kCifarFine.record_bytes() == 0;
@@ -69,7 +69,7 @@ CifarLabel choose_cifar_label(const File& file, const ShardOptions& options) {
   return wanted == "coarse" ? kCifarCoarse : kCifarFine;
 }
 
-/// From the list beside the input, or else their numbers. Tells the user which.
+/// Reads the class names from the list beside the input, or else numbers the classes. A note says which.
 std::vector<std::string> cifar_class_names(const Path& input, const CifarLabel& label) {
   const Path list = input.parent_path() / label.names_file;
   const bool is_listed = !is_standard_stream(input) && std::filesystem::is_regular_file(list);

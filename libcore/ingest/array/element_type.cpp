@@ -21,7 +21,7 @@ Error unread_numpy_type(std::string_view code) {
                "save a.astype(\"float32\")");
 }
 
-/// `code` is as "M8[10ms]". A timedelta64 is read as seconds.
+/// `code` has the form "M8[10ms]". A timedelta64 is read as seconds.
 void take_numpy_time(std::string_view code, ElementType& type) {
   static const std::map<std::string_view, DateUnit> kUnits{{"Y", {12}},
                                                            {"M", {1}},

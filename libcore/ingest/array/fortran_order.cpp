@@ -12,7 +12,7 @@ constexpr int64_t kShortGapBytes = 2048;
 constexpr int64_t kSlabBytes = int64_t{1} << 18;
 constexpr int64_t kCacheLineBytes = 64;
 
-/// `Width` is that of an element, so that the compiler can move it in one instruction, or 0 for any other.
+/// `Width` is the element's size, so that the compiler can move an element in one instruction, or 0 for other sizes.
 template <int64_t Width>
 void transpose_as(const std::byte* from, int64_t from_stride, int64_t rows, int64_t columns, int64_t element_bytes,
                   std::byte* to, int64_t to_stride) {
@@ -29,8 +29,8 @@ void transpose_as(const std::byte* from, int64_t from_stride, int64_t rows, int6
   move_group(first, rows - first);
 }
 
-/// The file is a series of columns, each holding one place of every row. A band of rows is read from all the columns,
-/// and is then transposed a tile of rows at a time, which is small enough to stay in the cache.
+/// The file is a series of columns, each with one element of every row. This reads a band of rows from all the columns,
+/// and transposes it in tiles that are small enough to stay in the cache.
 class FortranSource final : public ByteSource {
  public:
   FortranSource(File file, int64_t start, const Shape& shape, int64_t element_bytes, int64_t band_bytes)
@@ -75,7 +75,7 @@ class FortranSource final : public ByteSource {
     }
   }
 
-  /// The column that has the start of a line, which is a run along the last axis.
+  /// The column in which a line starts. A line is a run of elements along the last axis.
   int64_t column_of_line(int64_t line) const {
     int64_t column = 0;
     for (size_t axis = row_shape_.size() - 1; axis-- > 0; line /= row_shape_[axis])

@@ -7,8 +7,8 @@
 
 namespace convoy {
 
-/// Reads in C order the array that `file` holds in Fortran order from the byte `start`. It holds at most twice
-/// `band_bytes`, or two rows.
+/// Reads in C order the array that `file` holds in Fortran order from byte `start` on. It uses at most twice
+/// `band_bytes` of memory, or two rows if they are larger.
 std::unique_ptr<ByteSource> read_in_c_order(File file, int64_t start, const Shape& shape, int64_t element_bytes,
                                             int64_t band_bytes = int64_t{32} << 20);
 

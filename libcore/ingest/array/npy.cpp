@@ -66,7 +66,7 @@ ElementType parse_npy_type(const PythonLiteral& descr) {
   return record;
 }
 
-/// As UTF-8.
+/// Returns the header's text in UTF-8.
 std::string read_npy_dictionary(InputStream& stream) {
   Bytes bytes;
   const auto read = [&](int64_t size) {

@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kNpzReadBytes = size_t{1} << 16;
 
-/// One pass through the archive. Each has its own position in the file, so that several members can be read in step.
+/// One pass through the archive. Each cursor has its own position in the file, so several members can be read in step.
 class NpzCursor {
  public:
   explicit NpzCursor(const File& file) : file_(file), size_(file.size()), zip_(archive_read_new(), archive_read_free) {

@@ -11,21 +11,21 @@ namespace convoy {
 /// Whether a shard can store any number of this type as it is, or exactly in float32.
 bool fits_float32(const ElementType& type);
 
-/// Finds out whether float32 would blur the differences within any feature or channel of some samples.
+/// Finds out whether float32 is too coarse for the differences within any feature or channel of the samples.
 class PrecisionSurvey {
  public:
   explicit PrecisionSurvey(const ArrayGeometry& geometry);
 
-  /// Takes in the start of `array`, and leaves it unread. Returns whether that was all of it.
+  /// Surveys the start of `array` without consuming it. Returns whether that was the whole array.
   bool look_ahead(ArrayReader& array);
 
   void read_until_settled(ArrayReader array);
 
-  /// Of the values so far.
+  /// Whether the values surveyed so far need float64.
   bool needs_doubles() const;
 
-  /// Whether later values cannot matter. A range that is wide beside its magnitude stays so, whatever is added to it,
-  /// and a network, whose scaled inputs are float32, could then tell no more from float64.
+  /// Whether later values cannot change needs_doubles(). A range that is wide compared with its magnitude stays so as
+  /// values are added. Float64 would then gain nothing, since a network's scaled inputs are float32.
   bool is_settled() const;
 
  private:

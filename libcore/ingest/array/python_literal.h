@@ -18,17 +18,17 @@ struct PythonLiteral {
   };
 
   Kind kind = Kind::Word;
-  std::string text;  ///< of a word, or of a string in UTF-8
+  std::string text;  ///< a Word's text, or a String's in UTF-8
   std::vector<PythonLiteral> items;
 
-  /// Of a dictionary. Null if it has no such key.
+  /// Looks up `key` in a dictionary. Returns null if it is absent.
   const PythonLiteral* find(std::string_view key) const;
 };
 
-/// Of text in UTF-8. Nothing if the text does not start with a literal, or nests too deeply.
+/// Parses UTF-8 text. Returns nothing if the text does not start with a literal, or nests too deeply.
 std::optional<PythonLiteral> parse_python_literal(std::string_view text);
 
-/// UTF-8 text with Python's backslash escapes undone. Nothing if one is not valid.
+/// Undoes Python's backslash escapes in UTF-8 text. Returns nothing if an escape is not valid.
 std::optional<std::string> unescape_python(std::string_view text);
 
 }  // namespace convoy

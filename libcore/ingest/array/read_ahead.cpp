@@ -10,7 +10,7 @@ namespace convoy {
 namespace {
 
 constexpr size_t kAheadPieceBytes = size_t{1} << 20;
-/// Enough to go on while the shuffle sorts and writes what it holds.
+/// Enough to keep reading while the Shuffler sorts and spills its samples.
 constexpr size_t kAheadPieces = 24;
 
 class ReadAheadSource final : public ByteSource {
@@ -73,9 +73,9 @@ class ReadAheadSource final : public ByteSource {
 
   InputStream stream_;
   std::array<Bytes, kAheadPieces> pieces_;  // a ring
-  size_t used_ = 0;                         // of the piece that is being taken
+  size_t used_ = 0;  // bytes already taken from the current piece
 
-  std::mutex mutex_;  // guards changes to the next four
+  std::mutex mutex_;  // guards changes to filled_, taken_, is_over_ and failure_
   size_t filled_ = 0;
   size_t taken_ = 0;
   bool is_over_ = false;

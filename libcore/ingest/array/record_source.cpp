@@ -150,7 +150,7 @@ class RecordSource final : public TableSource {
                  "save its large fields as plain arrays");
   }
 
-  /// `first` has the field's whole name, and the place of its first element.
+  /// `first` has the field's full name, and the array and offset of its first element.
   void add_columns(const RecordField& field, const RecordColumn& first) {
     const int64_t count = field.problem ? 1 : element_count(field.shape);
     const auto joined = [](const std::string& outer, const std::string& inner) {

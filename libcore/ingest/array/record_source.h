@@ -17,9 +17,9 @@ struct RecordTableFacts {
   std::string encoding;  ///< of byte strings
 };
 
-/// A table with a column for each number, string or date in `fields`. Those of nested records are named "pos.x", and
-/// those of subarrays "emb.0". `open` is called once for each array that has fields, and gives one with all the rows.
-/// Throws Error past the limits of a table.
+/// Opens a table with a column for each number, string or date in `fields`. Columns from nested records are named as
+/// "pos.x", and those from subarrays as "emb.0". `open` is called once for each array that `fields` names, and must
+/// return a reader of all its rows. Throws Error past the limits of a table.
 std::unique_ptr<TableSource> open_record_source(RecordTableFacts facts, std::vector<BundledField> fields,
                                                 FunctionRef<ArrayReader(const std::string&)> open);
 

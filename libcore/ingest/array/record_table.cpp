@@ -77,7 +77,7 @@ const BundledArray& only_table(const ArrayBundle& bundle, const ShardOptions& op
 
 int64_t rows_of_records(const ArrayHeader& header) { return header.shape.empty() ? 1 : header.shape[0]; }
 
-/// Records beside an array of as many rows may be the samples, or may only describe them.
+/// Throws a usage Error if a plain array has as many rows as the table, since the records may only describe it.
 void check_table_is_meant(const ArrayBundle& bundle, const BundledArray& table, const ShardOptions& options) {
   if (!options.array.empty() || (options.like && options.like->kind == InputKind::Table)) return;
   const std::vector<std::string> named = named_array_roles(bundle, options).companions();

@@ -12,7 +12,7 @@ namespace convoy {
 /// Throws a usage Error if a plain array could as well be the samples.
 bool holds_records(Format format, Inputs& inputs);
 
-/// Whether the options, or the lack of anything else, point to a table of `bundle`.
+/// Whether `bundle` is to be read as a table: the options point to one, or nothing else could be the samples.
 bool holds_records(const ArrayBundle& bundle, const ShardOptions& options);
 
 /// Throws Error if the input holds no table, or several that the options do not choose between.

@@ -42,7 +42,7 @@ void detach_child() {
   close(STDERR_FILENO);
 }
 
-/// Processor time is what counts, so that a slow disk or a busy machine is not taken for a loop.
+/// The limit is on processor time, so that a slow disk or a busy machine is not taken for a loop.
 void allow_child_seconds(int seconds) {
   const itimerval allowance{{}, {seconds, 0}};
   setitimer(ITIMER_PROF, &allowance, nullptr);
@@ -56,7 +56,7 @@ void copy_to_parent(ByteSource& source, File& parent, int seconds) {
   }
 }
 
-/// After its data the child sends a verdict: "\n" for success, or else a message, a newline and a hint.
+/// After its data the child sends its status: a newline for success, or else a message, a newline and a hint.
 class ChildSource final : public ByteSource {
  public:
   ChildSource(pid_t child, File data, File verdict, const Error& if_lost)

@@ -28,7 +28,7 @@ Hdf5Id open_hdf5_file(const File& file) {
   return Hdf5Id(H5Fopen(fmt::format("/proc/self/fd/{}", file.descriptor()).c_str(), H5F_ACC_RDONLY, *access));
 }
 
-/// The arrays of a file, as the programs that wrote them meant them.
+/// Lists the arrays of a file, following the conventions of the program that wrote it.
 class Hdf5Listing {
  public:
   /// `links` has each group before its members.
@@ -54,7 +54,7 @@ class Hdf5Listing {
     }
   }
 
-  std::vector<BundledArray> arrays;  ///< their problems have no place
+  std::vector<BundledArray> arrays;  ///< their problems name no file or array
   std::vector<std::string> pandas_groups;
 
  private:
@@ -157,7 +157,7 @@ std::unique_ptr<ArrayBundle> list_hdf5_file(File file) {
 }  // namespace
 
 std::unique_ptr<ArrayBundle> open_hdf5(File file) {
-  // A trial comes first, because the library may crash on a damaged description of an array.
+  // List the file in a child process first, because the library may crash on damaged metadata.
   const auto trial = [&]() -> std::unique_ptr<ByteSource> {
     list_hdf5_file(File(dup(file.descriptor()), file.name()));
     return nullptr;

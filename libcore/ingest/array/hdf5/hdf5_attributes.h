@@ -8,7 +8,7 @@
 
 namespace convoy {
 
-/// The attributes of a group or a data set, which must outlive this.
+/// The attributes of an HDF5 group or data set, which must stay open while this object is used.
 class Hdf5Attributes {
  public:
   explicit Hdf5Attributes(int64_t object) : object_(object) {}
@@ -18,7 +18,7 @@ class Hdf5Attributes {
   /// Empty unless the attribute is one string.
   std::string text(const std::string& name) const;
 
-  /// Empty if there is no such attribute. Throws Error unless it has a few numbers, or one number as text.
+  /// Empty if there is no such attribute. Throws Error unless it holds a few numbers, or one number as text.
   std::vector<double> numbers(const std::string& name) const;
 
   bool has_floats(const std::string& name) const;

@@ -6,11 +6,12 @@
 #include "ingest/array/array_bundle.h"
 #include "ingest/array/hdf5/hdf5_attributes.h"
 
-// What the programs that write HDF5 files mean by their attributes. Each function throws Error, without a place, for an
-// array that cannot be read as its writer meant it.
+// The conventions that netCDF, MATLAB and pandas follow in HDF5 files. Each function throws an Error that names no file
+// if an array cannot be read as its writer meant it.
 namespace convoy {
 
-/// netCDF and CF: missing and packed values, unsigned integers, arrays of characters and dimension scales.
+/// Applies the conventions of netCDF and CF: missing and packed values, unsigned integers, arrays of characters and
+/// dimension scales.
 void apply_netcdf_conventions(int64_t dataset, BundledArray& array);
 
 /// The paths of the arrays that a netCDF variable names as its coordinates or their bounds.
@@ -19,7 +20,7 @@ std::vector<std::string> netcdf_coordinates(int64_t dataset, const std::string& 
 /// Throws Error for a MATLAB variable that is neither numeric nor logical.
 void check_matlab_class(int64_t dataset);
 
-/// MATLAB 7.3, which stores the axes in reverse.
+/// Applies the conventions of MATLAB 7.3, which stores the axes in reverse.
 void apply_matlab_conventions(int64_t dataset, BundledArray& array);
 
 /// The DataFrame or Series that pandas stored as the group `path` of `root`. `bundle` already has the group's arrays.

@@ -14,7 +14,7 @@
 namespace convoy {
 namespace {
 
-/// The numbers are those that the HDF Group has registered.
+/// A known filter plug-in, under the number that the HDF Group has registered for it.
 struct Hdf5Plugin {
   H5Z_filter_t filter;
   const char* name;
@@ -43,7 +43,7 @@ Error missing_hdf5_filter(H5Z_filter_t filter, const char* stored_name) {
             "array with compression=\"gzip\"");
 }
 
-/// A chunk is one frame.
+/// Each HDF5 chunk is one Zstandard frame.
 std::optional<Bytes> unpack_zstandard(ByteView packed, size_t most_bytes) {
   const size_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
   if (size > most_bytes) return std::nullopt;

@@ -13,7 +13,7 @@
 namespace convoy {
 namespace {
 
-/// netCDF fills what was never written with these, unless the variable has a _FillValue. Every byte counts as data.
+/// The value that netCDF gives unwritten elements of a variable with no _FillValue. One-byte types have none.
 std::optional<double> netcdf_default_fill(hid_t dataset, DType dtype) {
   static const std::map<DType, double> kFills{
       {DType::I16, -32'767}, {DType::U16, 65'535}, {DType::I32, -0x1p31 + 1}, {DType::U32, 0x1p32 - 1},
@@ -33,7 +33,7 @@ double netcdf_factor(const Hdf5Attributes& attributes, const std::string& name, 
   throw Error(fmt::format("its attribute {} is not one finite number", name), "correct the attribute, or delete it");
 }
 
-/// Attributes often have another type than their array, though CF asks for the same.
+/// Converts attributes to the array's stored type. CF asks for the same type, but files often have another.
 class StoredUnits {
  public:
   StoredUnits(const Hdf5Attributes& attributes, DType dtype, bool is_made_unsigned)

@@ -68,7 +68,7 @@ class PandasTable {
     return Hdf5Attributes(*open_hdf5_object(root_, path_of(part))).text(name);
   }
 
-  /// The elements of a short array, or with records, their last fields.
+  /// The elements of a short array, as text. For records, the last field of each.
   std::vector<std::string> texts_in(const std::string& part) const {
     const BundledArray& array = part_named(part);
     const int64_t count = element_count(array.header.shape);

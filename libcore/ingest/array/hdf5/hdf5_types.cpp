@@ -15,7 +15,7 @@ namespace {
 
 static_assert(std::is_same_v<hid_t, int64_t>, "HDF5 1.10 or later is needed");
 
-/// Frees a string that the library returned.
+/// Copies and frees a string that the library returned.
 std::string take_hdf5_string(char* characters) {
   const std::unique_ptr<char, herr_t (*)(void*)> owner(characters, H5free_memory);
   if (!owner) throw hdf5_failure();
@@ -85,7 +85,7 @@ Error unread_hdf5_type() {
   return Error("its values are neither single numbers nor strings", "save it as a plain array, padded to one shape");
 }
 
-/// h5py stores NumPy's dates and durations so, with their type in the tag.
+/// h5py stores NumPy's dates and durations as opaque values, with their type in the tag.
 Hdf5Id describe_hdf5_opaque(hid_t type, ElementType& element) {
   constexpr std::string_view kPrefix = "NUMPY:";
   const std::string tag = take_hdf5_string(H5Tget_tag(type));
@@ -129,7 +129,7 @@ Hdf5MemoryType describe_hdf5_compound(hid_t type, int depth, ElementType& elemen
     element.fields.push_back(std::move(field));
   }
   if (!element.is_record()) throw unread_hdf5_type();
-  // As h5py and MATLAB name the parts.
+  // These are the names that h5py and MATLAB give the parts of a complex number.
   const std::string names = element.fields[0].name + ' ' + element.fields.back().name;
   if (depth == 0 && element.fields.size() == 2 && (names == "r i" || names == "real imag"))
     throw Error("it holds complex numbers", "save the real and imaginary parts, or the magnitudes, as an array");

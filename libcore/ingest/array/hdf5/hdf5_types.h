@@ -10,11 +10,11 @@
 
 namespace convoy {
 
-/// Strings of variable length are padded to this.
+/// Strings of variable length are padded to this size. A longer one is an error.
 constexpr int64_t kMaxHdf5StringBytes = 1024;
 constexpr int64_t kMaxHdf5ChunkBytes = int64_t{128} << 20;
 
-/// Takes the reason from the library's last call.
+/// An Error with the reason why the last call to HDF5 failed.
 Error hdf5_failure();
 
 template <typename Status>
@@ -23,7 +23,7 @@ Status hdf5_checked(Status status) {
   return status;
 }
 
-/// Owns an hid_t of any kind. Throws Error if it is that of a failed call.
+/// Owns an hid_t of any kind. The constructor throws Error if the call that returned `id` failed.
 class Hdf5Id {
  public:
   explicit Hdf5Id(int64_t id) : id_(hdf5_checked(id)) {}
@@ -36,15 +36,16 @@ class Hdf5Id {
   int64_t id_;
 };
 
-/// An access list with which no link into another file is followed, even behind a soft link.
+/// An access property list that follows no link into another file, even behind a soft link.
 Hdf5Id hdf5_access_within_file();
 
 Hdf5Id open_hdf5_object(int64_t root, const std::string& path);
 
-/// How to have the library read an element.
+/// The type in memory that HDF5 is to convert an element to.
 struct Hdf5MemoryType {
   Hdf5Id type;
-  /// The offsets at which it puts a pointer to a string of variable length. The ElementType has the text there.
+  /// The offsets at which HDF5 puts pointers to strings of variable length. The ElementType describes the text itself
+  /// at these offsets.
   std::vector<int64_t> strings;
 };
 

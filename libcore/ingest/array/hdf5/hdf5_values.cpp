@@ -22,7 +22,7 @@ constexpr int kHdf5SecondsForPlugins = 60;  // bzip2 is slow, and a slab may spa
 
 struct Hdf5Chunks {
   int64_t rows = 1;
-  int64_t bytes = 0;  ///< 0 unless they pass through filters, and so are read whole
+  int64_t bytes = 0;  ///< of one chunk; 0 unless chunks pass through filters, and so are read whole
   bool has_plugin = false;
 };
 
@@ -95,7 +95,8 @@ class Hdf5Source final : public ByteSource {
     used_ = 0;
   }
 
-  /// From the last element, since plain strings take more room than their pointers did.
+  /// Replaces pointers with their strings. It works from the last element, since a string takes more room than a
+  /// pointer.
   void put_strings_in_place(int64_t elements) {
     const auto pointers_apart = static_cast<int64_t>(H5Tget_size(*memory_.type));
     for (int64_t element = elements; element-- > 0;) {
