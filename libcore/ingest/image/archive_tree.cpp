@@ -50,7 +50,8 @@ class ArchiveEntry final : public FileTree::Entry {
   bool is_link_;
 };
 
-/// Without "./", and with the backslashes of some Windows tools as slashes. Nothing if any part of it is hidden.
+/// The path without "./", and with the backslashes of some Windows tools as slashes. Returns nothing if any part of the
+/// path is hidden.
 std::optional<std::string> visible_path(std::string stored) {
   std::ranges::replace(stored, '\\', '/');
   std::string path;

@@ -75,7 +75,7 @@ BmpHeader read_bmp_header(ByteView file) {
     const uint8_t* entry = bmp_bytes(file, at, 3);
     header.palette.push_back({entry[2], entry[1], entry[0]});
   }
-  header.data_offset = std::max(header.data_offset, at);  // some writers leave the palette out of it
+  header.data_offset = std::max(header.data_offset, at);  // some writers do not count the palette
   return header;
 }
 
@@ -144,7 +144,7 @@ void read_bmp_runs(ByteView file, const BmpHeader& header, const Image& image) {
 }  // namespace
 
 bool starts_like_bmp(std::string_view start) {
-  // Text can start with "BM" too, but not go on with one of these sizes of the header.
+  // Text can start with "BM" too, but is not followed by one of these header sizes.
   constexpr std::array<uint32_t, 7> kHeaderSizes{12, 40, 52, 56, 64, 108, 124};
   return start.starts_with("BM") && std::ssize(start) >= kBmpFileHeaderBytes + 4 &&
          std::ranges::count(kHeaderSizes, load<uint32_t>(bytes_of(start).data() + kBmpFileHeaderBytes)) > 0;

@@ -33,7 +33,7 @@ struct ImageFolder {
     below.add(path.substr(slash + 1));
   }
 
-  /// The first folder that is more than a wrapper around one other, as the outer one of seg_train/seg_train is.
+  /// Descends through folders that hold only one other folder, as the outer one of seg_train/seg_train does.
   const ImageFolder& unwrapped() const {
     return folders.size() == 1 && !has_images ? folders.begin()->second.unwrapped() : *this;
   }
@@ -47,7 +47,7 @@ struct ImageFolder {
   }
 };
 
-/// A folder in `top` most of whose subfolders, and at least two, have namesakes in the other folders of `top`.
+/// Finds a folder in `top` whose subfolder names recur in the other folders of `top`: most of them, and at least two.
 const ImageFolder* find_repeated_folders(const ImageFolder& top) {
   std::map<std::string, int64_t> uses;
   for (const auto& [name, folder] : top.folders) {
@@ -75,7 +75,7 @@ const ImageFolder* find_lone_divided_folder(const ImageFolder& top) {
                                                                                      : nullptr;
 }
 
-/// Splits that have no classes, or none in common, show in nothing but their names.
+/// Only their names give away splits that have no classes, or none in common.
 bool are_named_as_splits(const ImageFolder& top) {
   size_t training = 0;
   size_t held_out = 0;

@@ -4,7 +4,8 @@
 
 #include "data/image/image.h"
 
-// The formats that a shard does not hold. The decoders behave as those of data/image/codecs.h do, and keep alpha.
+// Decoders of TIFF and BMP, which a shard does not store. They behave as those in data/image/codecs.h do, and keep
+// alpha.
 
 namespace convoy {
 
@@ -14,7 +15,7 @@ inline bool starts_like_tiff(std::string_view start) {
   return mark == "II*\0"sv || mark == "MM\0*"sv || mark == "II+\0"sv || mark == "MM\0+"sv;
 }
 
-/// A picture, or else bands: those of all the pages, in their order.
+/// Decodes a grey or RGB picture. Any other file becomes bands: the channels of all its pages, in order.
 Image decode_tiff(ByteView file);
 
 bool starts_like_bmp(std::string_view start);

@@ -9,7 +9,7 @@
 
 namespace convoy {
 
-/// The files below a folder or inside an archive. An archive is best read from start to end, so files are visited.
+/// The files below a folder or inside an archive. There is no random access, since an archive is best read in order.
 class FileTree {
  public:
   /// One file, during a visit.
@@ -17,27 +17,28 @@ class FileTree {
    public:
     virtual ~Entry() = default;
 
-    /// Below the top, with slashes. It need not be UTF-8.
+    /// The path from the top of the tree, with slashes. It need not be UTF-8.
     virtual const std::string& path() const = 0;
 
-    /// Empty inside an archive.
+    /// The file's path on disk. Empty inside an archive.
     virtual Path file() const = 0;
 
-    /// Returns its start, or all of it if that is within `most` bytes. In an archive, a further call goes on where the
-    /// last one stopped.
+    /// Reads up to `most` bytes from the start of the file. In an archive, a further call continues where the last one
+    /// stopped.
     virtual Bytes read(int64_t most) = 0;
   };
 
   virtual ~FileTree() = default;
 
-  /// Every visit has the same order. Hidden and system files are passed over, and their number is returned.
+  /// Calls `visitor` for each file, in the same order every time. Skips hidden and system files, and returns their
+  /// number.
   virtual int64_t visit(FunctionRef<void(Entry&)> visitor) = 0;
 };
 
-/// Visits in sorted order, and follows links.
+/// The tree visits files in sorted order, and follows links.
 std::unique_ptr<FileTree> open_folder_tree(const Path& folder);
 
-/// A tar or zip file.
+/// `file` is a tar or zip file.
 std::unique_ptr<FileTree> open_archive_tree(File file);
 
 bool starts_like_tar(std::string_view start);

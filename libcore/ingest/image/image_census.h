@@ -8,19 +8,20 @@
 
 namespace convoy {
 
-/// What the images of one command have been so far: whether the next goes with them, and what to tell the user.
+/// Keeps track of the kinds of image that one command has read, to check that they go together and to report on them.
 class ImageCensus {
  public:
-  /// Null until an image has been added.
+  /// The facts of the first image. Null until one has been added.
   const ImageFacts* first() const { return first_ ? &first_->facts : nullptr; }
 
-  /// Pictures go with pictures of any size, and an array with those of its type and shape. Thread-safe between add()s.
+  /// Whether an image goes with the earlier ones: a picture with pictures of any size, and an array with arrays of its
+  /// type and shape. Thread-safe while no add() runs.
   bool admits(const ImageFacts& facts) const;
 
-  /// Says why an image is not admitted.
+  /// The error for an image that admits() refuses.
   Error mismatch(const std::string& place, const ImageFacts& facts) const;
 
-  /// Throws Error once there are pictures of 8 bits and of 16 that may be on different scales.
+  /// Throws Error once there are both 8-bit and 16-bit pictures that may be on different scales.
   void add(const std::string& place, const ImageFacts& facts);
 
   /// Tells the user what was changed or left out.

@@ -10,8 +10,8 @@
 
 namespace convoy {
 
-/// Finds the files that a table names. A name may have backslashes for slashes, be in another case, Unicode form or
-/// encoding than the disk's, and lack its extension.
+/// Finds the image files that a table names. A name may have backslashes for slashes, differ from the file's in case,
+/// Unicode form or encoding, and lack its extension.
 class ImageFinder {
  public:
   /// Relative names start from --image-dir, or else from the folder of `table` or the current one. Throws Error if
@@ -29,7 +29,7 @@ class ImageFinder {
     std::string name;  // normalised
     Path file;
   };
-  /// A folder's entries by their names with case folded. An image is there without its extension too.
+  /// A folder's entries by their case-folded names. An image is also listed without its extension.
   using Listing = std::unordered_multimap<std::string, Entry>;
 
   std::vector<Path> find_below(Path folder, std::string name);

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int kProbedListRows = 100;
 
-/// All but those of --drop.
+/// The columns that --drop does not name.
 std::vector<size_t> kept_columns(const TableFile& table, const ShardOptions& options) {
   const std::vector<size_t> dropped = table.columns_in(options.drop, "--drop");
   std::vector<size_t> kept;
@@ -24,7 +24,7 @@ std::vector<size_t> kept_columns(const TableFile& table, const ShardOptions& opt
   return kept;
 }
 
-/// The first column most of whose values end as an image's name does.
+/// The first column in which most values have an image's extension.
 std::optional<size_t> find_path_column(const TableFile& table, const ImageList& list) {
   for (const size_t column : kept_columns(table, list.options)) {
     int64_t lead = 0;
@@ -36,8 +36,8 @@ std::optional<size_t> find_path_column(const TableFile& table, const ImageList& 
   return std::nullopt;
 }
 
-/// That of --id, or else the only column whose values are distinct and name images. Files that are numbered would
-/// otherwise go with any column of small numbers.
+/// The column of --id, or else the only column whose values are distinct and name images. Without the test for distinct
+/// values, numbered files would match any column of small numbers.
 std::optional<size_t> find_id_column(const TableFile& table, const ImageList& list, ImageFinder& finder) {
   const ShardOptions& options = list.options;
   std::vector<size_t> others = table.columns_in(options.regress, "--regress");
@@ -100,8 +100,8 @@ bool is_class_name(const std::string& column) {
   return name == "label" || name == "class";
 }
 
-/// The unused column that is called label or class, or else the only one beside the paths, unless --like has none of
-/// its values as a class.
+/// The unused column that is called label or class. Failing that, the only column beside the paths, unless --like has
+/// none of its values as a class.
 std::optional<size_t> find_class_column(const TableFile& table, const ImageList& list,
                                         const std::vector<size_t>& unused) {
   const std::optional<Schema>& like = list.options.like;

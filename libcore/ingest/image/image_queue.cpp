@@ -47,7 +47,7 @@ void ImageQueue::add(ListedImage image, Bytes content) {
   const auto file_bytes = image.file.empty() ? content.size() : std::filesystem::file_size(image.file, absent);
   queued_bytes_ += absent ? 0 : static_cast<int64_t>(file_bytes);
   const ImageFacts* first = census_.first();
-  // Arrays are not compressed, so a small file may make a large sample. The first image shows whether they will.
+  // Arrays are not compressed, so a small file may make a large sample. The first image shows whether they are arrays.
   if (first != nullptr && !first->is_picture) queued_bytes_ += schema_.input_bytes();
   jobs_.push_back({std::move(image), std::move(content)});
   const int64_t jobs = std::ssize(jobs_);
@@ -72,7 +72,7 @@ void ImageQueue::deliver(const Job& job) {
   if (image.problem) return sink_.reject(image.place.empty() ? *image.problem : image.problem->at(image.place));
   const ImageFacts& facts = job.facts;
   if (!census_.admits(facts)) {
-    // If the odd one is the first, skipping would lose all the others.
+    // Do not skip an array: if the first image is the odd one, that would lose all the others.
     if (schema_.kind == InputKind::Array) throw census_.mismatch(image.place, facts);
     return sink_.reject(census_.mismatch(image.place, facts));
   }
@@ -104,7 +104,7 @@ void ImageQueue::flush() {
   queued_bytes_ = 0;
 }
 
-/// Labels are spelled as a table's are. Folders that differ only in case were made so on purpose.
+/// Unifies the case of labels, as for a table. Folders that differ only in case were made so on purpose.
 std::vector<std::string> ImageQueue::class_names() const {
   if (options_.like && options_.like->targets.kind == TargetKind::Class)
     return spell_as_known(classes_.names(), options_.like->targets.names);
@@ -118,7 +118,7 @@ Schema ImageQueue::finish() {
   if (schema_.targets.kind != TargetKind::Class) return schema_;
   schema_.targets.names = class_names();
   warn_of_similar_names(schema_.targets.names, first_input_.value());
-  // The mark changes a shard's fingerprint, so it is set only where it matters.
+  // `has_class_folders` changes a shard's fingerprint, so it is set only where it affects the order of the classes.
   std::vector<std::string> sorted = classes_.names();
   sort_class_names(sorted);
   schema_.has_class_folders = has_class_folders_ && !std::ranges::is_sorted(sorted);

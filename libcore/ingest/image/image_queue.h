@@ -11,27 +11,27 @@
 
 namespace convoy {
 
-/// Turns listed images into samples on all cores, and gives them to the sink in the order that they came.
+/// Turns listed images into samples on all threads, and passes them to the sink in the order added.
 class ImageQueue {
  public:
   ImageQueue(const Inputs& inputs, SampleSink& sink);
 
-  /// Announces what the images of the input `name` have to predict. Throws Error if an earlier input's differed.
+  /// Declares the targets of the images in the input `name`. Throws Error if an earlier input had other targets.
   void expect(const std::string& name, TargetKind kind, const std::vector<std::string>& numbers = {});
 
-  /// Announces that the classes are the names of folders.
+  /// Declares that the classes are the names of folders.
   void expect_class_folders() { has_class_folders_ = true; }
 
-  /// `content` is the image's bytes, unless it has a file.
+  /// `content` holds the image's bytes if `image.file` is empty.
   void add(ListedImage image, Bytes content = {});
 
-  /// The schema of all that was added, without its sources.
+  /// Converts the queued images, and returns the schema of all images, without its sources.
   Schema finish();
 
  private:
   struct Job {
     ListedImage image;
-    Bytes bytes;  ///< the file, and then the sample's input
+    Bytes bytes;  ///< the file's content, and after convert() the sample's input
     ImageFacts facts;
   };
 

@@ -128,8 +128,8 @@ Bytes upright_bands(const Image& image) {
   return values;
 }
 
-/// The values are exact, unless they are `resized`. They then become floats, even if the size stays, so that all
-/// samples have one type.
+/// The values are kept exactly unless `resized` is set. They then become floats, even if the size is unchanged, so that
+/// all samples have one type.
 ImageSample sample_of_bands(const Image& image, std::optional<ImageSize> resized) {
   const ImageSize size = resized.value_or(image.upright_size());
   ImageSample sample{upright_bands(image),

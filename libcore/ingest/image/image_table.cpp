@@ -26,7 +26,7 @@ Error absent_image(const std::string& name, const ImageFinder& finder) {
                "correct the row, or give the images' folder with --image-dir");
 }
 
-/// Throws Error unless the table has a column of images, and the first rows show where they are.
+/// Throws Error unless the table has a column of images, and some image in the first rows is found.
 void check_images_are_there(TableFile& table, const ImageList& list, ImageFinder& finder) {
   const ShardOptions& options = list.options;
   if (list.rows.empty()) {

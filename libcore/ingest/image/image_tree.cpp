@@ -20,7 +20,7 @@ constexpr int64_t kMaxPairedLabelBytes = 4096;
 /// WebDataset's key: the path up to the first dot in the file's name.
 std::string_view pair_key(std::string_view path) { return path.substr(0, path.find('.', path.rfind('/') + 1)); }
 
-/// What a first visit finds.
+/// What the first pass over a tree finds.
 struct TreeSurvey {
   std::vector<std::string> images;  ///< as the tree spells them, in the order of the visit
   std::vector<bool> is_image;       ///< for each file visited
@@ -63,8 +63,8 @@ TreeSurvey survey_tree(FileTree& tree, const std::string& name, const std::vecto
   return survey;
 }
 
-/// The length of the folders that an archive wraps around its contents. Of a path two or more deep, the last folder is
-/// left as a class.
+/// The length of the common folder prefix that an archive wraps around its contents. If all files are in one folder,
+/// two or more deep, that folder stays as their class.
 size_t wrapper_length(const std::vector<std::string>& paths) {
   const auto [first, last] = std::ranges::minmax_element(paths);
   const auto common = std::string_view(first->begin(), std::ranges::mismatch(*first, *last).in1);
@@ -79,7 +79,7 @@ size_t wrapper_length(const std::vector<std::string>& paths) {
 struct TreeTargets {
   TargetKind kind = TargetKind::None;
   std::vector<std::string> extensions;  ///< of the files beside each image; none for class folders
-  int64_t level = 0;                    ///< of the class folders, if there are any
+  int64_t level = 0;  ///< the depth of the class folders, or 0
 
   void apply(ListedImage& image, const TreeSurvey& survey, const std::string& path,
              std::string_view below_wrapper) const {

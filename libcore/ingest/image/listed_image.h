@@ -13,7 +13,7 @@ namespace convoy {
 struct ListedImage {
   int64_t source = 0;
   std::string id;
-  std::string place;  ///< as messages give it; empty if `problem` names it already
+  std::string place;  ///< names the image in messages; empty if `problem` names it already
   Path file;          ///< empty if its bytes come from an archive
   std::string label;
   std::vector<double> numbers;
@@ -21,7 +21,6 @@ struct ListedImage {
   std::optional<Error> problem;  ///< why it cannot be a sample
 };
 
-/// No image file may be larger.
 constexpr int64_t kMaxImageFileBytes = int64_t{512} << 20;
 
 }  // namespace convoy

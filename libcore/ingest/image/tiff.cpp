@@ -23,7 +23,7 @@ Error unsupported_tiff(const std::string& reason) {
   return Error("this kind of TIFF image is not supported: " + reason, "save it as a PNG, or as a .npy array");
 }
 
-/// Nothing for samples that do not fill whole bytes, and for complex ones.
+/// Returns nothing for samples that do not fill whole bytes. Throws Error for complex ones.
 std::optional<DType> tiff_sample_type(const TiffFile& file) {
   const auto format = file.field<uint16_t>(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
   const auto bits = file.field<uint16_t>(TIFFTAG_BITSPERSAMPLE, 1);
@@ -41,8 +41,8 @@ struct TiffPage {
   int64_t samples;                                // of each pixel, as stored
   int64_t colours = 3;                            // the samples that come before any extra ones
   uint16_t extra_kind = EXTRASAMPLE_UNSPECIFIED;  // of the first extra sample
-  bool is_plain = false;    // its samples are taken as they are, and otherwise libtiff converts them to 8 bits
-  DType dtype = DType::U8;  // this and `channels` are as decoded
+  bool is_plain = false;  // the samples are copied as they are; otherwise libtiff converts them to 8 bits
+  DType dtype = DType::U8;  // `dtype` and `channels` are as decoded
   int64_t channels = 0;
 
   explicit TiffPage(const TiffFile& file)
@@ -82,7 +82,7 @@ struct TiffPage {
 
 struct TiffPages {
   std::vector<TiffPage> pages;
-  bool has_others = false;  // images that are not among the pages, and are no copies of them either
+  bool has_others = false;  // the file has images that are neither pages nor copies of pages
 };
 
 /// Thumbnails and the smaller levels of a pyramid are passed over.
@@ -139,7 +139,7 @@ void spread_pixels(const uint8_t* from, int64_t count, int64_t bytes, uint8_t* t
   for (int64_t x = 0; x < count; ++x) std::memcpy(to + x * step, from + x * bytes, bytes);
 }
 
-// These two fill the page's channels of `image`, from `first_channel` on.
+// copy_tiff_samples() and convert_tiff_pixels() fill the page's channels of `image`, from `first_channel` on.
 
 /// libtiff's own conversion would cut the samples to 8 bits and multiply them by alpha.
 void copy_tiff_samples(const TiffFile& file, const TiffPage& page, const Image& image, int64_t first_channel) {
@@ -168,7 +168,7 @@ void copy_tiff_samples(const TiffFile& file, const TiffPage& page, const Image& 
   }
 }
 
-/// Palettes, CMYK, YCbCr, Lab and depths under 8.
+/// Converts palettes, CMYK, YCbCr, Lab and depths under 8 bits with libtiff.
 void convert_tiff_pixels(const TiffFile& file, const TiffPage& page, const Image& image, int64_t first_channel) {
   const TiffPieces pieces(file, page);
   std::array<char, 1024> reason{};
@@ -221,7 +221,7 @@ std::optional<double> tiff_no_data(const TiffFile& file) {
   return parse_number(trim(std::string_view(text, strnlen(text, count))));
 }
 
-/// A marker such as -9999 would swamp the measurements. Zero is a fair filling.
+/// Throws Error for a missing value, since a marker such as -9999 would swamp the measurements. Zero is accepted.
 void check_bands_are_whole(const Image& image, double no_data) {
   std::vector<float> values(image.size.width * image.channels);
   for (int64_t y = 0; y < image.size.height; ++y) {

@@ -14,7 +14,8 @@ namespace convoy {
 
 constexpr int64_t kMostTiffBufferBytes = 8 * kMaxImagePixels;
 
-/// A TIFF file in memory. It keeps libtiff's first complaint, which would otherwise go to stderr.
+/// A TIFF file in memory, opened with libtiff. It keeps libtiff's first error message, which would otherwise go to
+/// stderr.
 class TiffFile {
  public:
   explicit TiffFile(ByteView bytes) : bytes_(bytes) {
@@ -40,21 +41,21 @@ class TiffFile {
     if (TIFFCurrentDirOffset(get()) != offset) check_turn(TIFFSetSubDirectory(get(), offset));
   }
 
-  /// Returns false if the current page is the last.
+  /// Moves to the next page. Returns false if the current page is the last.
   bool turn_to_next() {
     if (TIFFLastDirectory(get()) != 0) return false;
     check_turn(TIFFReadDirectory(get()));
     return true;
   }
 
-  /// Of the current page.
+  /// The value of `tag` in the current page, or `otherwise` if the page lacks it.
   template <typename Value>
   Value field(uint32_t tag, Value otherwise) const {
     TIFFGetField(get(), tag, &otherwise);
     return otherwise;
   }
 
-  /// Throws Error if a call failed, or libtiff has complained.
+  /// Throws Error if `succeeded` is false, or libtiff has reported an error.
   void require(bool succeeded) const {
     if (succeeded && complaint_.empty()) return;
     throw damaged_image("TIFF", complaint_.empty() ? "its data is invalid" : complaint_);
@@ -63,7 +64,7 @@ class TiffFile {
  private:
   void check_turn(int status) {
     if (status == 0) require(false);
-    complaint_.clear();  // about tags that it could do without
+    complaint_.clear();  // libtiff recovered, so the message was about tags that it does not need
   }
 
   static TiffFile& of(void* file) { return *static_cast<TiffFile*>(file); }
@@ -91,7 +92,7 @@ class TiffFile {
     return 1;
   }
 
-  /// These codecs only warn of pixels that they make up.
+  /// The JPEG and fax codecs only warn when they make up pixels, so their warnings count as errors.
   static int on_warning(TIFF* tiff, void* file, const char* module, const char* format, va_list arguments) {
     const std::string_view name = module == nullptr ? "" : module;
     return name == "JPEGLib" || name.starts_with("Fax") ? on_error(tiff, file, module, format, arguments) : 1;
