@@ -7,17 +7,19 @@
 
 namespace convoy {
 
-/// What a decoder may keep of earlier output. `xz -9` needs 64 MiB, and `zstd --ultra -22` and `zstd --long` 128 MiB.
+/// Log2 of the largest window that a decoder may use. `xz -9` needs 64 MiB, and `zstd --ultra -22` and `zstd --long`
+/// need 128 MiB.
 constexpr int kMaxDecoderWindowLog = 28;
 
-/// How far compressed data may grow. Arrays that are mostly zeros shrink a thousandfold, so the ratio is high.
+/// Compressed data may expand to `free_bytes` plus `ratio` times its size. Arrays that are mostly zeros shrink a
+/// thousandfold, so the ratio is high.
 struct ExpansionLimit {
   int64_t free_bytes = int64_t{4} << 30;
-  int64_t ratio = 5000;  ///< bytes more for each compressed byte
+  int64_t ratio = 5000;
 };
 
-/// If `stream` starts as gzip, zstd, xz or bzip2 data does, takes it over and returns a source of the plain bytes.
-/// Otherwise returns null and reads nothing. The source takes several streams in a row and verifies their checksums.
+/// If `stream` holds gzip, zstd, xz or bzip2 data, moves from it and returns a source of the decompressed bytes.
+/// Otherwise returns null and consumes nothing. The source reads concatenated streams and verifies their checksums.
 std::unique_ptr<ByteSource> decompress_if_compressed(InputStream& stream, ExpansionLimit limit = {});
 
 }  // namespace convoy

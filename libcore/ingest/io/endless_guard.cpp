@@ -18,7 +18,7 @@ constexpr size_t kGuardedPieceBytes = size_t{256} << 10;
 constexpr size_t kLongestPeriod = 4096;
 constexpr int64_t kMostRepeatedBytes = int64_t{1} << 30;
 
-/// The length of the short text that `piece` is made of, over and over, or 0.
+/// The length of the short pattern that `piece` repeats, or 0 if there is none.
 size_t period_of(std::string_view piece) {
   if (piece.size() < kGuardedPieceBytes) return 0;
   const void* again = memmem(piece.data() + 1, 2 * kLongestPeriod - 1, piece.data(), kLongestPeriod);

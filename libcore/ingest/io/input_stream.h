@@ -18,17 +18,17 @@ class ByteSource {
   virtual size_t read_some(std::span<std::byte> buffer) = 0;
 };
 
-/// A user's file from start to end, with a look ahead. Failures name the file.
+/// Reads a user's file from start to end, with look-ahead. Errors name the file.
 class InputStream {
  public:
-  /// A file, a pipe or "-", decompressed if its content is gzip, zstd, xz or bzip2. An endless pipe is refused
-  /// before the temporary files in `scratch` fill their disk.
+  /// Opens a file, a pipe or "-", and decompresses gzip, zstd, xz or bzip2. An endless pipe is refused before the
+  /// temporary files in `scratch` fill their disk.
   static InputStream open(const Path& path, const Path& scratch = {});
 
-  /// The rest of `file`, as it is.
+  /// Reads the rest of `file` without decompressing it.
   static InputStream of_file(File file);
 
-  /// The rest of `file`, decompressed as open() does.
+  /// Reads the rest of `file`, and decompresses it as open() does.
   static InputStream of_content(File file);
 
   InputStream(std::unique_ptr<ByteSource> source, std::string name)
@@ -36,20 +36,19 @@ class InputStream {
 
   const std::string& name() const { return name_; }
 
-  /// Whether its bytes are other than its file's.
   bool is_decompressed() const { return decompressed_; }
 
   /// The bytes read so far, after decompression.
   int64_t position() const { return position_; }
 
-  /// The next `size` bytes, or all that are left, without reading past them. Valid until the next call.
+  /// The next `size` bytes, or all that are left, without consuming them. Valid until the next call.
   std::string_view peek(size_t size);
 
   /// Fills `buffer`, or as much of it as is left. Returns the bytes read.
   size_t read(std::span<std::byte> buffer);
 
-  /// Sets `bytes` to the next `size`, and returns false if the stream ends first. Memory grows only as data arrives,
-  /// so a size that a damaged file claims costs nothing.
+  /// Reads the next `size` bytes into `bytes`, and returns false if the stream ends first. Memory grows only as data
+  /// arrives, so a false size in a damaged file costs nothing.
   bool read_exactly(Bytes& bytes, int64_t size);
 
  private:

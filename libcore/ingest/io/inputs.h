@@ -13,43 +13,44 @@ namespace convoy {
 
 struct JsonSurvey;
 
-/// The inputs of one `shard` command, with its options. A pipe can be opened only once, unless it is kept.
+/// The inputs of one `shard` command, with its options. A pipe can be opened only once, unless keep() has copied it.
 class Inputs {
  public:
-  /// `options` must outlive it. Temporary files go in `scratch`.
+  /// `options` must outlive this object. Temporary files go in `scratch`.
   Inputs(const ShardOptions& options, Path scratch) : options_(options), scratch_(std::move(scratch)) {}
 
   const ShardOptions& options() const { return options_; }
   const Path& scratch() const { return scratch_; }
 
-  /// Those of --threads, or the cores. What is written must not depend on it.
+  /// The value of --threads, or else the number of cores, up to a limit. The output must not depend on it.
   int threads() const;
 
   size_t size() const { return options_.inputs.size(); }
   const Path& path(size_t input) const { return options_.inputs[input]; }
   std::string name(size_t input) const { return input_name(path(input)); }
 
-  /// The start of an input, decompressed, which must be the next to be opened. Valid until the next call.
+  /// The start of an input, decompressed, and valid until the next call. That input must be the next one opened.
   std::string_view peek(size_t input, size_t size);
   std::string_view peek_first(size_t size) { return peek(0, size); }
 
-  /// From its start, decompressed.
+  /// Opens an input from its start, decompressed.
   InputStream open(size_t input);
 
-  /// For reading at offsets, or more than once. A pipe or a compressed file is first copied to a temporary file.
+  /// Opens an input for reading at offsets, or more than once. A pipe or a compressed file is first copied to a
+  /// temporary file.
   File open_seekable(size_t input);
 
-  /// From now on the input can be opened any number of times. A pipe is copied to a temporary file.
+  /// Lets the input be opened any number of times. A pipe is copied to a temporary file.
   void keep(size_t input);
 
-  /// Keeps the input, for a reader that opens it on its own.
+  /// Calls keep(), and returns a function that opens the input.
   StreamOpener opener(size_t input);
 
-  /// If the input, a zip or tar file, holds one table, it stands for that table until another input is kept or
-  /// unpacked. See extract_table().
+  /// If the input, a zip or tar file, holds one table, that table replaces it until another input is kept or unpacked.
+  /// See extract_table().
   void unpack_table(size_t input, bool despite_images);
 
-  /// Where the reader of JSON leaves the keys that it found in an input, for the next time that it is opened.
+  /// A cache of the keys that the JSON reader found in an input, for the next time that the input is opened.
   std::shared_ptr<const JsonSurvey>& json_survey(size_t input) { return json_surveys_[input]; }
 
   /// Frees the temporary files, once the inputs are read.

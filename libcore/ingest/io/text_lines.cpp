@@ -50,7 +50,7 @@ std::optional<std::string_view> TextLines::next() {
   used_ += length;
   if (used_ < text_.size()) after_return_ = text_[used_++] == '\r';
   ++number_;
-  // On any line, because files are joined with cat.
+  // A byte-order mark may start any line, because files are joined with cat.
   if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
   return line;
 }

@@ -8,17 +8,17 @@
 
 namespace convoy {
 
-/// The lines of a text, whether they end in LF, CRLF or CR. They are decoded as by decode_stream().
+/// Reads lines that end in LF, CRLF or CR. The text is decoded as by decode_stream().
 class TextLines {
  public:
   explicit TextLines(InputStream stream, const std::string& encoding = {});
 
   const std::string& name() const { return stream_.name(); }
 
-  /// Of the last line, from 1.
+  /// The number of the line last read, from 1.
   int64_t number() const { return number_; }
 
-  /// Without its ending, and valid until the next call. Throws Error for a line of over 64 MiB.
+  /// The next line without its ending, valid until the next call. Throws Error for a line of over 64 MiB.
   std::optional<std::string_view> next();
 
  private:
@@ -31,7 +31,7 @@ class TextLines {
   int64_t number_ = 0;
 };
 
-/// The number that the whole text spells, which may have a plus sign, or be infinite or NaN.
+/// Parses the whole of `text` as a number, which may have a plus sign, or be infinite or NaN.
 std::optional<double> parse_real(std::string_view text);
 
 }  // namespace convoy

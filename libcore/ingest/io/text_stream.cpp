@@ -62,10 +62,10 @@ class DecodedSource final : public ByteSource {
 
   InputStream stream_;
   std::string encoding_;
-  std::optional<TextDecoder> decoder_;  // UTF-8 is only checked, which is many times faster
+  std::optional<TextDecoder> decoder_;  // unset for UTF-8, which is only checked: that is many times faster
   std::string raw_ = std::string(kPieceBytes, '\0');
   std::string decoded_;
-  std::string_view unread_;  // in one of those two
+  std::string_view unread_;  // points into `raw_` or `decoded_`
   std::string_view rest_;    // the end of `raw_` that is not decoded
   bool ended_ = false;
   int64_t line_feeds_ = 0;

@@ -6,8 +6,8 @@
 
 namespace convoy {
 
-/// The text of `stream` as UTF-8, without a byte-order mark. It is in the encoding of that mark, else in `encoding`,
-/// else in UTF-8. Reading throws Error, with the file and the line, at the first bytes that are not.
+/// Converts `stream` to UTF-8, without a byte-order mark. The source's encoding is that of its mark, else `encoding`,
+/// else UTF-8. Reading throws Error, with the file and the line, at the first invalid bytes.
 InputStream decode_stream(InputStream stream, const std::string& encoding);
 
 }  // namespace convoy

@@ -4,8 +4,8 @@
 
 namespace convoy {
 
-/// Gives the calling thread a UTF-8 locale while it lives. libarchive converts names to the thread's locale, and drops
-/// those that it cannot: in the "C" locale, all but ASCII.
+/// Gives the calling thread a UTF-8 locale for this object's lifetime. libarchive converts names to the thread's locale
+/// and drops those that it cannot convert, which in the "C" locale is all but ASCII.
 class Utf8Locale {
  public:
   Utf8Locale() : before_(uselocale(utf8())) {}
