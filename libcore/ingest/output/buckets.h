@@ -12,7 +12,8 @@ namespace convoy {
 constexpr int kBucketBits = 10;
 constexpr size_t kBuckets = size_t{1} << kBucketBits;
 
-/// Any number of plain records in kBuckets lists. Only the end of each list is in memory; the rest is in a file.
+/// Holds any number of trivially copyable records in kBuckets lists. Only the tail of each list is in memory; the rest
+/// is in a temporary file.
 template <typename Record>
 class Buckets {
  public:
@@ -21,7 +22,7 @@ class Buckets {
   void add(size_t bucket, const Record& record) {
     List& list = lists_[bucket];
     list.end.push_back(record);
-    // The lists are too many for the processor to see where the next records go.
+    // There are too many lists for the hardware prefetcher.
     __builtin_prefetch(list.end.data() + std::min(list.end.size() + 2, list.end.capacity()), 1);
     if (list.end.size() < kChunkRecords) return;
     if (!file_) file_ = File::temporary(scratch_);
@@ -46,7 +47,7 @@ class Buckets {
   static constexpr size_t kChunkRecords = 512;
 
   struct List {
-    std::vector<int64_t> chunks;  ///< their numbers in the file
+    std::vector<int64_t> chunks;  ///< the indices of the list's chunks in the file
     std::vector<Record> end;
   };
 

@@ -15,7 +15,7 @@ using SplitCounts = std::vector<std::vector<int64_t>>;
 /// A data set of up to this many samples is settled in one batch, so that its largest sets of copies go first.
 constexpr int64_t kSamplesPerBatch = int64_t{1} << 17;
 
-/// The split that the sample of this rank in its class goes to when the splits are filled in turn.
+/// The split that a class's sample number `rank` goes to when the splits are filled in turn.
 size_t split_of_rank(const SplitCounts& quotas, size_t label, int64_t rank) {
   size_t split = 0;
   while (rank >= quotas[split][label]) rank -= quotas[split++][label];

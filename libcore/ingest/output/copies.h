@@ -8,14 +8,14 @@
 
 namespace convoy {
 
-/// The splits of the samples that have copies, for a reader that goes through the samples in rising Shuffler::order().
+/// Records the split of each sample that has copies, to be looked up in rising Shuffler::order().
 class SettledSplits {
  public:
   SettledSplits(Path scratch, uint64_t last_order);
 
   void settle(uint64_t order, uint32_t split) { all_.add(order >> shift_, {order, split}); }
 
-  /// Nothing for a sample without copies. Call it in rising order, after the last settle().
+  /// Returns nothing for a sample without copies. Call it in rising `order`, after the last settle().
   std::optional<uint32_t> split_of(uint64_t order);
 
  private:
@@ -27,22 +27,22 @@ class SettledSplits {
   Buckets<Entry> all_;
   int shift_;
   size_t bucket_ = kBuckets;
-  std::vector<Entry> ahead_;  // what is left of that bucket, with the next sample last
+  std::vector<Entry> ahead_;  // the rest of bucket `bucket_`, with the next sample last
 };
 
 struct CopyAllotment {
   int64_t repeats = 0;  ///< samples with the input of an earlier one
   SettledSplits splits;
-  std::vector<std::vector<int64_t>> class_counts;  ///< of the samples that `splits` settles, by split and class
+  std::vector<std::vector<int64_t>> class_counts;  ///< [split][class], for the samples in `splits`
 };
 
 struct JoinedGroups {
   int64_t repeats = 0;                 ///< samples with the input of an earlier one of another group
-  std::vector<uint32_t> joined_group;  ///< of each group, numbered from 0 without gaps
+  std::vector<uint32_t> joined_group;  ///< each group's new number, from 0 without gaps
 };
 
-/// Finds the samples whose inputs are equal. Their hashes go to buckets on disk, and only a few buckets are in memory
-/// at once. Two inputs that differ but share a hash would merely stay in one split.
+/// Finds duplicates: samples whose inputs are equal. Their hashes go to buckets on disk, and only a few buckets are in
+/// memory at once. A hash collision merely keeps two different inputs in one split.
 class Copies {
  public:
   explicit Copies(const Path& scratch) : scratch_(scratch), records_(scratch) {}
@@ -51,13 +51,13 @@ class Copies {
   /// `rank` counts the earlier samples of its class.
   void add(ByteView input, uint64_t place, int32_t label, int64_t rank);
 
-  /// Gives each set of copies whole to a split with room for it in `quotas`, which come from allot_samples(). That is
-  /// the split that most lacks its class; or without `key`, the one that its first sample would go to.
-  /// `classes` turns the labels of add() into those of `quotas`.
+  /// Assigns each set of copies to one split that has room for it in `quotas`, which come from allot_samples(). With
+  /// `key` it prefers the split that most lacks the set's class, and otherwise the split that the set's first sample
+  /// would go to. `classes` maps the labels of add() to those of `quotas`.
   CopyAllotment allot(const std::vector<std::vector<int64_t>>& quotas, const std::vector<int32_t>& classes,
                       std::optional<RandomKey> key) const;
 
-  /// Makes one group of those that share an input.
+  /// Merges the groups that share an input.
   JoinedGroups join_groups(size_t groups) const;
 
  private:
@@ -68,7 +68,7 @@ class Copies {
     uint64_t label : 24;
   };
 
-  /// The samples with one input.
+  /// A set of samples with the same input.
   struct Set {
     Record first;
     int64_t samples = 0;

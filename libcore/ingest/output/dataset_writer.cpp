@@ -42,7 +42,7 @@ void DatasetWriter::close_block(size_t shard) {
   if (!spare_.empty()) {
     static const BlockBuilder kNoSamples;
     open_[shard] = std::move(spare_.back().builder);
-    open_[shard] = kNoSamples;  // a copy keeps the memory
+    open_[shard] = kNoSamples;  // copy assignment keeps the capacity
     spare_.pop_back();
   }
   if (closed_bytes_ >= kClosedBlocksBytes) hand_over_closed();
@@ -51,7 +51,7 @@ void DatasetWriter::close_block(size_t shard) {
 void DatasetWriter::hand_over_closed() {
   if (writing_.valid()) writing_.get();
   spare_ = std::exchange(handed_over_, std::exchange(closed_, {}));
-  std::erase_if(spare_, [](const ClosedBlock& block) { return block.builder.samples() == 1; });  // of any size
+  std::erase_if(spare_, [](const ClosedBlock& block) { return block.builder.samples() == 1; });  // these may be huge
   // Very large samples are written at once, so that only one is held.
   const bool is_large = std::exchange(closed_bytes_, 0) > 2 * kClosedBlocksBytes;
   if (thread_pool_.size() > 1 && !is_large) {

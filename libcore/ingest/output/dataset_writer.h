@@ -14,8 +14,8 @@ struct ShardTarget {
   ShardIdentity identity;
 };
 
-/// Writes several shards at once, packing their blocks on all cores while more samples are added. The bytes do not
-/// depend on the number of cores.
+/// Writes several shards at once, packing their blocks on all threads while more samples are added. The bytes do not
+/// depend on the number of threads.
 class DatasetWriter {
  public:
   /// `schema` must outlive the writer.
@@ -23,10 +23,10 @@ class DatasetWriter {
 
   void add(size_t shard, const Sample& sample);
 
-  /// Brings all the shards to the disk, and returns their sizes.
+  /// Writes the shards to disk under temporary names, and returns their sizes.
   std::vector<int64_t> finish();
 
-  /// After finish(): makes them appear.
+  /// Gives the shards their final names. Call it after finish().
   void commit();
 
  private:
@@ -48,9 +48,9 @@ class DatasetWriter {
   int64_t closed_bytes_ = 0;
   std::vector<ClosedBlock> spare_;  // written already; reusing their memory saves page faults
 
-  std::vector<ClosedBlock> handed_over_;  // this, `packed_` and `writers_` belong to `writing_` while it runs
+  std::vector<ClosedBlock> handed_over_;  // `writing_` owns this, `packed_` and `writers_` while it runs
   std::vector<PackedBlock> packed_;
-  std::future<void> writing_;  // last, so that it is waited for first
+  std::future<void> writing_;  // declared last, so that the destructor waits for it first
 };
 
 }  // namespace convoy

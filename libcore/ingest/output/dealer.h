@@ -6,21 +6,21 @@
 
 namespace convoy {
 
-/// Sends samples, as they come, to the shards of the splits. Each class fills the splits in turn. Within a split, a
-/// class is dealt round the shards like cards, so that every shard has the mix of the whole.
+/// Assigns samples, as they come, to the shards of the splits. Each class fills the splits in turn. Within a split,
+/// each class goes round-robin over the shards, so that every shard has the same mix of classes.
 class Dealer {
  public:
   /// `allotted[split][class]` samples go to `shards[split]` shards. With `in_order`, shards are filled one after
-  /// another instead, so that reading them in turn gives the samples back as they came.
+  /// another instead of round-robin, so that reading them in turn gives the samples in their original order.
   Dealer(const std::vector<std::vector<int64_t>>& allotted, const std::vector<int64_t>& shards, bool in_order);
 
   /// The shard for the next sample of this class. Shards are numbered through all the splits.
   size_t deal(size_t label);
 
-  /// Keeps room for `settled[split][class]` samples, so that deal(label) does not take it.
+  /// Reserves room for `settled[split][class]` samples, which deal(label) then leaves for deal(label, split).
   void reserve(const std::vector<std::vector<int64_t>>& settled);
 
-  /// The shard for a sample whose split is settled.
+  /// The shard for a sample whose split is already chosen.
   size_t deal(size_t label, size_t split);
 
  private:
@@ -29,8 +29,8 @@ class Dealer {
     int64_t shards = 0;
     int64_t samples = 0;
     int64_t dealt = 0;
-    std::vector<int64_t> left;  ///< per class
-    std::vector<int64_t> turn;  ///< per class
+    std::vector<int64_t> left;  ///< for each class, the samples that still have room
+    std::vector<int64_t> turn;  ///< for each class, its round-robin counter
   };
 
   std::vector<Pile> piles_;

@@ -21,7 +21,7 @@ class HashIndex {
 
   size_t size() const { return hashes_.size(); }
 
-  /// Keeps its memory.
+  /// Keeps the allocated memory.
   void clear() {
     hashes_.clear();
     std::ranges::fill(slots_, kFree);
@@ -43,7 +43,7 @@ class HashIndex {
   }
 
   std::vector<uint64_t> hashes_;
-  std::vector<uint32_t> slots_;  // open addressing; a power of two of them
+  std::vector<uint32_t> slots_;  // open addressing; the size is a power of two
 };
 
 }  // namespace convoy

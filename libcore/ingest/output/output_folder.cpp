@@ -51,7 +51,7 @@ std::map<Path, uint64_t> shards_of_splits(const Path& parent) {
   return origins;
 }
 
-/// New samples in one split could be among those of the splits that stay.
+/// Throws Error if `folder` is one split among others, since its new samples could overlap the splits that stay.
 void refuse_to_replace_one_split(const Path& folder, uint64_t origin) {
   // The folder may be a link to a split, or a split that is a link.
   for (const Path& parent : {(folder / "..").lexically_normal(), std::filesystem::canonical(folder).parent_path()}) {
@@ -89,8 +89,8 @@ OutputFolder::OutputFolder(Path folder, const std::vector<Split>& splits, bool f
   }
 }
 
-/// Besides the shards in our way, that means the other splits of the command that wrote them: a stale test set
-/// would overlap the new training set.
+/// Finds the shards to replace: those in the output folders, and the other splits of the command that wrote them. A
+/// stale test set would overlap the new training set.
 void OutputFolder::find_earlier(const std::vector<Split>& splits) {
   std::set<Path> ours{folder_};
   for (const Split& split : splits) ours.insert(folder_of(split));

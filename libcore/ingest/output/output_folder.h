@@ -10,7 +10,7 @@
 
 namespace convoy {
 
-/// The folder that `shard` writes, or the stream that stands for it. If the work fails, it is left as it was found.
+/// The folder, or the stream, that `shard` writes to. If the command fails, the folder is left as it was found.
 class OutputFolder {
  public:
   /// Makes and locks the folder. Throws Error if it already holds a data set and `force` is not set, if one of `inputs`
@@ -25,7 +25,7 @@ class OutputFolder {
   Path folder_of(const Split& split) const { return split.name.empty() ? folder_ : folder_ / split.name; }
   Path shard_path(const Split& split, int64_t index, int64_t count) const;
 
-  /// Replaces the data set that was there with the `written` shards, which `commit` gives their names.
+  /// Replaces the folder's earlier data set with the `written` shards. `commit` must give them their final names.
   void publish(const std::vector<Path>& written, FunctionRef<void()> commit) const;
 
  private:

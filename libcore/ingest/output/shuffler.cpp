@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kSpillBufferBytes = size_t{1} << 20;
 constexpr int64_t kLeastRunBufferBytes = 4096;
 
-/// A record is this, then the target, the id and the input.
+/// A record is this head, then the target, the id and the input.
 struct RecordHead {
   int64_t source;
   uint32_t target_bytes;

@@ -15,8 +15,8 @@ namespace convoy {
 /// random key. The order depends on the key and the source numbers alone.
 class Shuffler {
  public:
-  /// Without `key` the order is that of the source numbers. Each time that half of `memory_bytes` is full, another
-  /// thread sorts it into a file in `scratch`, while the other half fills.
+  /// Without `key`, samples come back in order of their source numbers. Whenever half of `memory_bytes` is full,
+  /// another thread sorts that half into a file in `scratch` while the other half fills.
   Shuffler(std::optional<RandomKey> key, Path scratch, int64_t memory_bytes = int64_t{128} << 20);
   Shuffler(const Shuffler&) = delete;
   Shuffler& operator=(const Shuffler&) = delete;
@@ -26,10 +26,10 @@ class Shuffler {
   int64_t samples() const { return samples_; }
   int64_t bytes() const { return bytes_; }
 
-  /// Of every sample, in the order added.
+  /// A hash of all the samples, in the order added.
   uint64_t content_hash() const { return content_hash_; }
 
-  /// drain() gives the samples in rising order of this number, which differs for every source number.
+  /// A sample's sort key, which differs for every source number. drain() gives the samples in rising order of it.
   uint64_t order(int64_t source) const {
     return key_ ? key_->bits(static_cast<uint64_t>(source)) : static_cast<uint64_t>(source);
   }
@@ -37,7 +37,7 @@ class Shuffler {
   /// Whether `holds` is true of every sample. It stops at the first that fails. Call it before drain().
   bool all_of(FunctionRef<bool(const Sample&)> holds) const;
 
-  /// Call once, after the last add().
+  /// Passes every sample to `sink`, in shuffled order. Call it once, after the last add().
   void drain(FunctionRef<void(const Sample&)> sink);
 
  private:
@@ -71,8 +71,8 @@ class Shuffler {
   Run filling_;
   Run spilling_;
   std::optional<File> spilled_;
-  std::vector<Range> runs_;          // each is sorted
-  mutable std::future<void> spill_;  // last, so that it ends before what it uses
+  std::vector<Range> runs_;  // the byte ranges of the sorted runs in `spilled_`
+  mutable std::future<void> spill_;  // declared last, so that it ends before the members that it uses
 };
 
 }  // namespace convoy

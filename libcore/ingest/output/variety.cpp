@@ -14,10 +14,10 @@
 namespace convoy {
 namespace {
 
-/// Over all columns. It bounds the memory that counting them takes.
+/// A limit on the distinct values of all columns together, which bounds the memory used to count them.
 constexpr size_t kMostFewValues = size_t{1} << 16;
 
-/// The elements that an input stores, in rising order of their places. The others are zero.
+/// The elements that an input stores, in rising order of their indices. The other elements are zero.
 class StoredElements {
  public:
   static constexpr int64_t kEnd = INT64_MAX;
@@ -32,7 +32,7 @@ class StoredElements {
 
   int64_t next_place() const { return next_ == size_ ? kEnd : is_list_ ? list_.place(next_) : next_; }
 
-  /// The bits at a place that is not past next_place().
+  /// The bits of the element at index `place`, which must not be past next_place().
   uint64_t take(int64_t place) {
     if (place != next_place()) return 0;
     const std::byte* value = values_ + width_ * next_++;

@@ -13,8 +13,8 @@ namespace convoy {
 /// `only_warn` it warns instead.
 void require_different_inputs(const Shuffler& samples, const Schema& schema, const std::string& name, bool only_warn);
 
-/// The product, over the columns or elements of an input, of the number of values that each takes. Nothing unless that
-/// is under half the number of samples, and for image files.
+/// The number of distinct inputs that are possible: the product, over an input's columns or elements, of the number of
+/// values that each takes. Returns nothing for image files, or if the product is at least half the number of samples.
 std::optional<int64_t> few_combinations(const Shuffler& samples, const Schema& schema);
 
 }  // namespace convoy
