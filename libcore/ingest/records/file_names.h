@@ -2,14 +2,14 @@
 
 #include <string_view>
 
-// What the names of files in an archive or a folder say. Case does not matter.
+// Classifies the files in an archive or a folder by their names, ignoring case.
 
 namespace convoy {
 
-/// Such as .csv, .parquet or .jsonl.gz. Not .txt or .json, which often hold something else.
+/// True for extensions such as .csv, .parquet and .jsonl.gz. False for .txt and .json, which often hold something else.
 bool has_table_extension(std::string_view path);
 
-/// A README, a licence, or a file of Markdown, PDF or HTML.
+/// True for a README, a licence, or a Markdown, PDF or HTML file.
 bool is_document_name(std::string_view path);
 
 }  // namespace convoy

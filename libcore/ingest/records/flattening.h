@@ -24,24 +24,25 @@ inline std::string drop_hint(std::string_view column) {
   return fmt::format("leave it out with --drop {}", in_quotes(column));
 }
 
-/// Without its place.
+/// The error names no file or row.
 inline Error uneven_list_error(std::string_view column, int64_t length, int64_t earlier_length) {
   return Error(fmt::format("the column {} has a list of {}, after one of {}, and only lists of one length make columns",
                            in_quotes(column), count_text(length, "value"), count_text(earlier_length)),
                drop_hint(column));
 }
 
-/// Whether --drop names a value. A nested value that it names stays one column, so that the table reader finds it.
+/// Whether --drop names `name`. A dropped nested value stays one column, so that the table reader finds the name.
 inline bool is_in_drop_lists(std::string_view name, const std::vector<std::string>& lists) {
   return std::ranges::any_of(lists, [&](const std::string& list) {
     return std::ranges::any_of(split(list, ','), [&](std::string_view item) { return trim(item) == name; });
   });
 }
 
-/// Counts the names that flattening makes, since a few bytes can describe any number of them.
+/// Limits the column names that flattening makes, since a few bytes can describe any number of columns.
 class NameBudget {
  public:
-  /// `outermost` is the column that `name` lies in. Throws Error, without a place, past the limits.
+  /// Counts `name`, which lies in the top-level column `outermost`. Past the limits, throws an Error that names no
+  /// file.
   void spend(std::string_view name, std::string_view outermost) {
     bytes_ += name.size();
     if (++names_ <= kMaxTableColumns && bytes_ <= kMaxTableRowBytes) return;
@@ -55,7 +56,8 @@ class NameBudget {
   size_t bytes_ = 0;
 };
 
-/// Absent keys and repeated values take no room, so a small file can stand for any number of cells.
+/// Throws Error if a table has too many cells for its file's size. Absent keys and repeated values take no room, so a
+/// small file can describe any number of cells.
 inline void check_table_expansion(const std::string& name, int64_t rows, size_t columns, int64_t file_bytes) {
   const ExpansionLimit limit;
   const double bytes = static_cast<double>(rows) * static_cast<double>(columns) * sizeof(double);

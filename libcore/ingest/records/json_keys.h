@@ -13,10 +13,10 @@ namespace convoy {
 /// The keys of all the records of a JSON file, as a tree whose leaves are the columns of a table.
 class JsonKeys {
  public:
-  /// `drop` is --drop.
+  /// `drop` holds the lists given to --drop.
   explicit JsonKeys(std::vector<std::string> drop) : drop_(std::move(drop)) {}
 
-  /// Throws Error, without a place, past the limit on columns.
+  /// Adds the keys of one record. Past the limit on columns, throws an Error that names no file or line.
   void add(std::span<const JsonValue> record, int64_t line);
 
   /// Call once, after the last add(). Returns the names of the columns, in the order in which they first appeared.
@@ -24,19 +24,19 @@ class JsonKeys {
 
   struct UnevenList {
     int64_t line;
-    Error error;  ///< without its place
+    Error error;  ///< names no file or line
   };
 
-  /// Why the first of the wanted columns that cannot be read cannot.
+  /// Finds the first wanted column that cannot be read because its lists differ in length.
   std::optional<UnevenList> find_uneven_list(std::span<const CellUse> uses) const;
 
-  /// Sets the cells and numbers of `row` for the keys that the record has. Throws Error, without a place, if a key
-  /// comes twice in an object. Thread-safe.
+  /// Sets the cells and numbers of `row` for the keys that the record has. If an object repeats a key, throws an Error
+  /// that names no file or line. Thread-safe.
   void fill(std::span<const JsonValue> record, SourceRow& row) const;
 
  private:
   struct Node {
-    std::string name;  // with those of the nodes above
+    std::string name;  // the dotted path from the root
     std::string key;
     std::vector<Node> members;
     std::map<std::string, size_t, std::less<>> member_of_key;
@@ -46,9 +46,10 @@ class JsonKeys {
     std::optional<UnevenList> uneven;
     std::optional<size_t> column;
 
-    /// One empty column stands for all that it holds.
+    /// Whether the node becomes one empty column, whatever it holds.
     bool is_closed() const { return is_dropped || uneven; }
-    /// The index of a member, or the number of members. Keys mostly keep their order, so `expected` is tried first.
+    /// The index of a member, or `members.size()` if it is absent. Keys mostly keep their order, so `expected` is tried
+    /// first.
     size_t find(std::string_view member_key, size_t expected) const;
   };
 

@@ -10,16 +10,16 @@ namespace convoy {
 /// The bytes after a record that the parser may look at.
 constexpr size_t kJsonPaddingBytes = 64;
 
-/// One value of a record. In a list of values, an object's members and an array's items follow it.
+/// One value of a JSON record. Values form a flat list, in which members and items follow their object or array.
 struct JsonValue {
   enum class Kind : uint8_t { Missing, Plain, Object, Array };
 
   Kind kind = Kind::Missing;
   uint32_t children = 0;
-  uint32_t extent = 1;    ///< the entries of the list that it takes up, with all that it holds
-  std::string_view key;   ///< of an object's member
-  std::string_view text;  ///< of a plain value, as a table's cell
-  double number = 0;      ///< of a plain value; NaN where the text counts
+  uint32_t extent = 1;  ///< the entries of the list that this value and its descendants take up
+  std::string_view key;  ///< set for an object's member
+  std::string_view text;  ///< a Plain value as a table's cell
+  double number = 0;  ///< a Plain value as a number; NaN if `text` is to be used
 };
 
 /// Parses one JSON object at a time. It also takes the NaN and Infinity that Python writes.
@@ -28,8 +28,8 @@ class JsonRecordParser {
   JsonRecordParser();
   ~JsonRecordParser();
 
-  /// The object and then all that it holds, valid until the next call. `record` must be followed by kJsonPaddingBytes.
-  /// Throws Error, without a place, if it is not one object.
+  /// Returns the object followed by its descendants, valid until the next call. `record` must be followed by
+  /// kJsonPaddingBytes readable bytes. Throws an Error that names no file or line unless `record` is one object.
   std::span<const JsonValue> parse(std::string_view record);
 
  private:

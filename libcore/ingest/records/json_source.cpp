@@ -66,7 +66,7 @@ JsonSplitter split_json(Inputs& inputs, size_t input, const ShardOptions& option
   return JsonSplitter(decode_stream(inputs.opener(input)(), options.encoding));
 }
 
-/// A key may first appear in the last row. A row that is not JSON adds no keys.
+/// Reads the whole file, since a key may first appear in the last row. A row that is not valid JSON adds no keys.
 JsonSurvey survey_json(JsonSplitter splitter, const ShardOptions& options) {
   JsonSurvey survey{JsonKeys(options.drop)};
   Progress progress("finding keys", 0);

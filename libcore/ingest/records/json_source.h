@@ -5,12 +5,12 @@
 
 namespace convoy {
 
-/// Whether a text in UTF-8 starts as a JSON object with keys does, or as an array of objects or of arrays.
+/// Whether UTF-8 text starts like a JSON object, or like an array of objects or of arrays.
 bool starts_like_json(std::string_view text);
 
 bool has_json_lines_extension(std::string_view name);
 
-/// JSON Lines, or a JSON array of objects. The first call for an input reads all of it, to find its keys.
+/// Opens JSON Lines, or a JSON array of objects. The first call for an input reads all of it, to find its keys.
 std::unique_ptr<TableSource> open_json_table(Inputs& inputs, size_t input, const ShardOptions& options);
 
 }  // namespace convoy

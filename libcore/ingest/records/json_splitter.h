@@ -22,8 +22,8 @@ struct JsonChunk {
   std::string_view text_of(const Record& record) const { return {text.data() + record.offset, record.size}; }
 };
 
-/// Cuts JSON into records: its lines, or else the objects of one array, or indented objects in a row. In the last two
-/// forms each record counts as a line.
+/// Cuts JSON into records: its lines, the objects of one array, or a sequence of indented objects. In the last two
+/// forms each record counts as one line.
 class JsonSplitter {
  public:
   /// `stream` is in UTF-8.
@@ -35,25 +35,26 @@ class JsonSplitter {
   bool is_at_end() { return stream_.peek(1).empty(); }
   int64_t bytes_read() const { return stream_.position(); }
 
-  /// "t.jsonl, line 7" or "t.json, record 7"
+  /// A position for messages: "t.jsonl, line 7" or "t.json, record 7".
   std::string place(int64_t line) const;
 
-  /// Returns false at the end. Throws Error if the next record cannot be found.
+  /// Fills `chunk` with the next records, and returns false at the end. Throws Error if a record's bounds cannot be
+  /// found.
   bool next(JsonChunk& chunk, size_t most_records);
 
  private:
-  // Each adds whole records to `chunk`, and returns the bytes of `text` that it is done with.
+  // Each adds whole records to `chunk`, and returns the number of bytes of `text` that it consumed.
   static size_t take_lines(std::string_view text, bool is_last, size_t most_records, JsonChunk& chunk);
   size_t take_objects(std::string_view text, bool is_last, size_t most_records, JsonChunk& chunk);
 
   InputStream stream_;
   bool is_lines_ = false;
   bool is_array_ = false;
-  int brackets_passed_ = 0;  // of the array
+  int brackets_passed_ = 0;  // of the outer array: 0, 1 or 2
   int64_t lines_passed_ = 0;
 };
 
-/// The cure for JSON that is not rows.
+/// The hint for a JSON file that does not hold rows.
 constexpr const char* kJsonRowsHint =
     "write an object for each row, as pandas' to_json(orient=\"records\", lines=True) and jq -c '.KEY[]' do";
 

@@ -7,7 +7,7 @@
 #include "base/io/file.h"
 #include "ingest/table/table_source.h"
 
-// What passes between `shard` and the module in arrow/, which alone links Apache Arrow. See base/os/module.h.
+// The interface between `shard` and the module in arrow/, the only code that links Apache Arrow. See base/os/module.h.
 
 namespace convoy {
 
@@ -27,7 +27,7 @@ struct ParquetRequest {
   int threads = 1;
 };
 
-/// The module's entry. It takes the request's content, and the caller owns the result.
+/// The module's entry point. It moves from `request`, and the caller owns the result.
 using OpenParquet = TableSource*(ParquetRequest& request);
 
 constexpr std::string_view kArrowFileMagic{"ARROW1\0\0", 8};

@@ -44,7 +44,7 @@ struct PartListing {
   }
 };
 
-/// Hive's escapes in the name of a partition's folder, such as %2F for a slash.
+/// Undoes Hive's escapes in the name of a partition's folder, such as %2F for a slash.
 std::string unescape_partition(std::string_view text) {
   if (text == "__HIVE_DEFAULT_PARTITION__") return {};
   std::string plain;

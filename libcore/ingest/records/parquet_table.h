@@ -5,13 +5,14 @@
 
 namespace convoy {
 
-/// Whether a file starts as Parquet does, or as an Arrow IPC file, which is what Feather is.
+/// Whether `start` begins a Parquet file or an Arrow IPC (Feather) file.
 bool starts_like_parquet(std::string_view start);
 
-/// Whether the first file of data in a folder is Parquet, and the first that is not, if any, is no image.
+/// Whether a folder holds a Parquet table: its first data file is Parquet, and the first other file, if any, is not an
+/// image.
 bool is_parquet_folder(const Path& folder);
 
-/// A file, or a folder of part files. Throws Error if this build has no reader for them.
+/// Opens a Parquet or Arrow IPC file, or a folder of part files. Throws Error if this build lacks the Parquet module.
 std::unique_ptr<TableSource> open_parquet_table(Inputs& inputs, size_t input, const ShardOptions& options);
 
 }  // namespace convoy

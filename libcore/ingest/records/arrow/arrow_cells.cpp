@@ -17,7 +17,7 @@
 namespace convoy {
 namespace {
 
-/// As Python prints it.
+/// Formats a number as Python prints it.
 template <typename Number>
 std::string number_as_cell(Number number) {
   std::string text = fmt::format("{}", number);
@@ -25,7 +25,7 @@ std::string number_as_cell(Number number) {
   return text;
 }
 
-/// Arrow's "03:04:05.000+0100" or "03:04:05.000Z", with or without a date, as pandas writes it: "03:04:05+01:00".
+/// Rewrites Arrow's "03:04:05.000+0100" or "03:04:05.000Z", with or without a date, as pandas' "03:04:05+01:00".
 std::string time_as_cell(std::string_view text, bool has_zone) {
   const size_t end = has_zone ? std::min(text.find_last_of("Z+-"), text.size()) : text.size();
   const std::string_view zone = text.substr(end) == "Z" ? "+0000" : text.substr(end);

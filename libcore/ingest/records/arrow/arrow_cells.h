@@ -5,15 +5,15 @@
 
 namespace convoy {
 
-/// One column of some rows, in the form of a SourceRow. `numbers` and `texts` each have an entry for every row, or
-/// none.
+/// The cells of one column in some rows, in the form that SourceRow uses. `numbers` and `texts` are each empty or have
+/// an entry for every row.
 struct ColumnCells {
   std::vector<double> numbers;
-  std::vector<std::string_view> texts;  ///< into `written`, or into the memory of the rows
+  std::vector<std::string_view> texts;  ///< these point into `written`, or into Arrow's buffers
   std::vector<std::string> written;
 };
 
-/// Throws Error, with the place and the cure, if the column holds what a cell cannot. Thread-safe.
+/// Throws Error, with the position and a hint, if the column holds a value that a cell cannot. Thread-safe.
 ColumnCells read_column_cells(const PartRows& rows, const ArrowColumn& column, CellUse use);
 
 }  // namespace convoy

@@ -26,7 +26,7 @@ std::string metadata_value(const std::shared_ptr<const arrow::KeyValueMetadata>&
   return metadata ? metadata->Get(key).ValueOr(std::string()) : std::string();
 }
 
-/// Each is the name of a field, or describes a range.
+/// The levels of pandas' index. Each is the name of a field, or describes a range.
 nlohmann::json pandas_index_levels(const arrow::Schema& schema) {
   nlohmann::json pandas = nlohmann::json::parse(metadata_value(schema.metadata(), "pandas"), nullptr, false);
   return pandas.is_object() && pandas["index_columns"].is_array() ? std::move(pandas["index_columns"])
@@ -119,7 +119,7 @@ class ColumnFinder {
     return column;
   }
 
-  /// That of the first list that is not empty, or 0. Lists inside the items of another share one length.
+  /// The length of the first list that is not empty, or 0. Lists inside the items of another share one length.
   int64_t list_length(const arrow::Field& field, const ArrowColumn& column) {
     int64_t& length = list_lengths_[&field];
     if (length > 0) return length;

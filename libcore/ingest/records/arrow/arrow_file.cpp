@@ -17,7 +17,7 @@
 namespace convoy {
 namespace {
 
-/// A damaged file can ask for any amount.
+/// A limit on Arrow's memory, since a damaged file can ask for any amount.
 constexpr int64_t kMostArrowBytes = int64_t{4} << 30;
 
 arrow::MemoryPool* capped_pool() {

@@ -9,7 +9,7 @@
 
 namespace convoy {
 
-/// The memory that grows with a batch's rows, which that of its dictionaries does not.
+/// The size of a batch's buffers, without its dictionaries, which do not grow with the rows.
 int64_t batch_bytes(const arrow::RecordBatch& batch);
 
 /// A Parquet or Arrow IPC file, as record batches. Every failure throws an Error that names the file.

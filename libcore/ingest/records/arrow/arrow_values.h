@@ -14,18 +14,18 @@ class ArrowValues {
  public:
   static constexpr int64_t kMissing = -1;
 
-  /// Follows the column's path into its field. Throws Error where a struct or a list has another size than the path
-  /// expects. `rows` must outlive this.
+  /// Follows the column's path into its field. Throws Error if a struct or a list has another size than the path
+  /// expects. `rows` must outlive this object.
   ArrowValues(const PartRows& rows, const ArrowColumn& column);
 
   const std::shared_ptr<arrow::Array>& array() const { return array_; }
   const std::vector<int64_t>& positions() const { return positions_; }
   bool is_uuid() const { return is_uuid_; }
 
-  /// That of the first value that is a list and is not empty, or 0.
+  /// The length of the first list that is not empty, or 0.
   int64_t first_list_length() const;
 
-  /// "t.parquet, row 7", for the row at this index of positions().
+  /// A position for messages, such as "t.parquet, row 7". `row` is an index into positions().
   std::string place(size_t row) const;
 
  private:

@@ -50,7 +50,7 @@ void PartReader::open_next_part() {
   part_row_ = 0;
 }
 
-/// For each of a part's own fields, the first part's of that name.
+/// For each field of a part, the index of the first part's field with the same name.
 std::vector<int> PartReader::match_fields(const arrow::Schema& own, const std::string& name) const {
   std::vector<int> matches(own.num_fields());
   std::iota(matches.begin(), matches.end(), 0);

@@ -4,7 +4,7 @@
 
 namespace convoy {
 
-/// Rows of one part.
+/// Consecutive rows of one TablePart.
 struct PartRows {
   const TablePart* part = nullptr;
   int64_t first_row = 0;  ///< within the part, from 0
@@ -16,11 +16,11 @@ struct PartRows {
 /// Reads the parts of a table in turn, and matches their fields by name.
 class PartReader {
  public:
-  /// `schema` is the first part's, and `wanted` has an entry for each of its fields. `columns` is how many columns they
-  /// make. `request` and `schema` must outlive the reader.
+  /// `schema` is the first part's, and `wanted` has an entry for each of its fields. `columns` is the number of columns
+  /// that the wanted fields make. `request` and `schema` must outlive the reader.
   PartReader(const ParquetRequest& request, const arrow::Schema& schema, std::vector<bool> wanted, size_t columns);
 
-  /// At least one row, or nothing at the end.
+  /// Returns at least one row, or nothing at the end.
   std::optional<PartRows> next();
 
  private:
