@@ -43,7 +43,7 @@ bool is_coordinate_shape(const Shape& shape, const ShardOptions& options) {
   return shape.size() == 2 && shape[1] == (has_channels(options) ? 5 : 4);
 }
 
-/// None unless the bundle has them all.
+/// Opens the arrays that are named after the coordinates. Empty unless the bundle has them all.
 std::vector<NumberStream> named_streams(const ArrayBundle& bundle, const ShardOptions& options, const Path& scratch) {
   std::vector<NumberStream> streams;
   for (const Coordinate each : {kEvent, kChannel, kRow, kColumn, kValue}) {

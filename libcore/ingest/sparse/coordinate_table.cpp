@@ -79,7 +79,7 @@ class CoordinateTable final : public CoordinateSource {
     is_taken_[column] = true;
   }
 
-  /// By their names, and the rest in their order.
+  /// Matches columns to coordinates by name, and the remaining columns by their order.
   void choose_coordinates(const std::vector<Coordinate>& needed) {
     std::vector<std::string> roles;
     for (const Coordinate coordinate : needed) {
@@ -104,7 +104,7 @@ class CoordinateTable final : public CoordinateSource {
     note(fmt::format("{}: {}", table_.name(), list_text(roles)));
   }
 
-  /// One of them may be what tells two images apart.
+  /// Reports unused columns, since one of them may be what tells two images apart.
   void check_unused_columns() const {
     for (const std::string& name : names_of(kChannel)) {
       if (const std::optional<size_t> column = table_.find_column(name);

@@ -15,8 +15,8 @@
 namespace convoy {
 namespace {
 
-/// The events of one file. Where their targets come from elsewhere, an event is a number into those, and may have no
-/// entry. Otherwise it is a name.
+/// The events of one file. If the targets are in another array or file, an event is an index into them, and may have no
+/// entries. Otherwise an event is a name.
 class EventFile {
  public:
   EventFile(std::string name, CoordinateSource& source, const Shape& image, std::optional<int64_t> count,
@@ -182,7 +182,7 @@ class CoordinateSamples {
     return target_;
   }
 
-  /// A list must be shorter than the whole image.
+  /// Expands the list to a dense image unless the list is the shorter of the two.
   ByteView stored_form(ByteView list) {
     schema_.has_lists = true;
     const ArrayStorage storage(schema_);

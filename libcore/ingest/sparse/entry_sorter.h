@@ -9,7 +9,7 @@
 namespace convoy {
 
 struct FoundEntry {
-  int64_t origin;  ///< its line or number in the file, from 1
+  int64_t origin;  ///< the entry's line or number in the file, from 1
   uint32_t place;
   float value;
 };
@@ -21,14 +21,15 @@ class EntrySorter {
 
   void add(int64_t sample, const FoundEntry& entry);
 
-  /// Gives the sink the first problem of each sample.
+  /// Rejects a sample. Only its first problem goes to the sink.
   void reject(int64_t sample, const Error& problem);
 
   using Take = FunctionRef<void(int64_t sample, std::optional<ByteView> list)>;
   using Repeat = FunctionRef<Error(int64_t sample, const FoundEntry& first, const FoundEntry& second)>;
 
-  /// Call once. Gives each of the samples in turn: as the rising places and then the values that are not zero, or as
-  /// nothing if it is rejected. `repeat` describes two entries in one place, for which it is.
+  /// Calls `take` for each sample in turn, with its non-zero entries: their rising indices, then their values. A
+  /// rejected sample has no list. A sample with two entries at one index is rejected with the Error that `repeat`
+  /// returns. Call it once.
   void drain(int64_t samples, Take take, Repeat repeat);
 
  private:
@@ -41,10 +42,10 @@ class EntrySorter {
   std::set<int64_t> rejected_;
 };
 
-/// Throws BadSample, which names no place, unless it is a whole number from 0 to below `count`.
+/// Throws a BadSample that names no file unless `index` is a whole number in [0, count).
 uint32_t checked_index(double index, int64_t count, const char* name);
 
-/// Likewise unless it is finite as a float.
+/// Throws a BadSample that names no file unless `value` is finite as a float.
 float checked_value(double value);
 
 }  // namespace convoy

@@ -22,8 +22,8 @@ constexpr size_t kLibsvmSpoolBytes = size_t{1} << 20;
 /// Precedes a row's input in the temporary file.
 struct SpooledLibsvmRow {
   int64_t line;
-  double label;   ///< NaN if it has none
-  int64_t bytes;  ///< -1 if it was rejected
+  double label;  ///< NaN if the row has no label
+  int64_t bytes;  ///< the size of the input, or -1 if the row was rejected
 };
 
 std::string libsvm_place(const std::string& file, int64_t line) {
@@ -185,7 +185,7 @@ class LibsvmSamples {
   bool has_labels_ = false;
   int64_t last_index_ = -1;
   int64_t inner_blanks_ = 0;
-  std::string zero_place_;  // of the first index 0
+  std::string zero_place_;  // the file and line of the first index 0
   std::string fraction_;    // describes the first label that is not whole
 
   bool has_target_files_ = false;

@@ -7,7 +7,7 @@
 
 namespace convoy {
 
-/// Whether a file that starts so has lines of the form "label index:value ...". `start` may end inside a line.
+/// Whether `start` has lines of the form "label index:value ...". It may end inside a line.
 bool looks_like_libsvm(std::string_view start);
 
 /// The reader of LIBSVM and SVMlight files.

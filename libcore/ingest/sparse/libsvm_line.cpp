@@ -14,7 +14,7 @@
 namespace convoy {
 namespace {
 
-/// Removes the next token from `rest`. It is empty at the end of the line or at a comment.
+/// Removes the next token from `rest` and returns it. The token is empty at the end of the line or at a comment.
 std::string_view take_libsvm_token(std::string_view& rest) {
   // Old Windows programs end a file with control-Z.
   const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t' || letter == '\x1a'; };

@@ -17,7 +17,7 @@ struct LibsvmLine {
   std::optional<double> label;
   std::vector<Entry> entries;  ///< by rising index
 
-  /// Returns false for a blank line or a comment. Throws BadSample, which does not name the place.
+  /// Returns false for a blank line or a comment. Throws a BadSample that names no file or line.
   bool parse(std::string_view line);
 };
 

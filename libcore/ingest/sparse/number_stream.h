@@ -7,7 +7,7 @@
 
 namespace convoy {
 
-/// An array's numbers, one by one.
+/// Reads an array's numbers one by one.
 class NumberStream {
  public:
   explicit NumberStream(ArrayReader array) : array_(std::move(array)), left_(element_count(array_.shape())) {
@@ -17,7 +17,7 @@ class NumberStream {
   const std::string& name() const { return array_.name(); }
   const Shape& shape() const { return array_.shape(); }
 
-  /// There must be another.
+  /// The caller must not read past the last number.
   double next() {
     if (taken_ == piece_.size()) {
       piece_.resize(std::min<int64_t>(left_, 4096));

@@ -6,10 +6,10 @@
 
 namespace convoy {
 
-/// Whether scipy.sparse.save_npz wrote it.
+/// Whether scipy.sparse.save_npz wrote the bundle.
 bool holds_sparse_matrix(const ArrayBundle& bundle);
 
-/// A reader of such files, of which `first` is the first input, opened.
+/// The reader of SciPy's sparse matrices. `first` is the first input, already opened.
 Schema read_scipy_samples(const ArrayBundle& first, Inputs& inputs, SampleSink& sink);
 
 }  // namespace convoy
