@@ -58,7 +58,7 @@ double plain_cell_number(std::string_view text, char decimal) {
   return result.ec == std::errc() && result.ptr == end && std::abs(value) <= 3.4028235e38 ? value : kNotANumber;
 }
 
-/// `text` without the marks between its thousands. Those that do not part groups of three are left in.
+/// `text` without its thousands separators. A mark that does not separate groups of three digits stays.
 std::string without_grouping(std::string_view text, char decimal) {
   const std::array<std::string_view, 7> marks{
       decimal == '.' ? "," : ".", " ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"};
@@ -94,7 +94,7 @@ double formatted_cell_number(std::string_view text, char decimal) {
     return take_any_prefix(text, kCurrencySigns) || take_any_suffix(text, kCurrencySigns);
   };
 
-  // What keeps a spreadsheet from taking the cell for a formula, or from dropping its zeros.
+  // A leading ' or ="..." keeps a spreadsheet from taking the cell for a formula, or from dropping its zeros.
   if (!take_prefix(text, "'") && text.ends_with('"') && take_prefix(text, "=\"")) text.remove_suffix(1);
   take_prefix(text, "+");
   while (take_decoration()) continue;
@@ -111,7 +111,7 @@ double spelled_cell_number(std::string_view cell, char decimal) {
   return std::isnan(value) ? formatted_cell_number(cell, decimal) : value;
 }
 
-/// So that "1 year" and "2 years", or "1st" and "4th", have one unit.
+/// Normalises a unit, so that "1 year" and "2 years", or "1st" and "4th", have the same one.
 std::string_view singular_unit(std::string_view unit) {
   if (unit == "st" || unit == "nd" || unit == "rd") return "th";
   return unit.size() > 3 && unit.ends_with('s') && unit.find('/') == std::string_view::npos
@@ -119,7 +119,7 @@ std::string_view singular_unit(std::string_view unit) {
              : unit;
 }
 
-/// Not "None" or "Na", which are often real categories.
+/// "None" and "Na" do not count, since they are often real categories.
 bool is_usual_missing_word(std::string_view cell) {
   constexpr size_t kLongest = 7;
   static constexpr auto kWords = std::to_array<std::string_view>(

@@ -46,7 +46,7 @@ class ChunkWords {
   std::vector<int32_t> slots_ = std::vector<int32_t>(1024, -1);
 };
 
-/// The error, without its place, for a word where `field` needs a number or a date.
+/// The error for a word where `field` needs a number or a date. It names no file or line.
 Error stray_word_error(const Field& field, std::string_view word, const CellSyntax& syntax) {
   const std::string name = in_quotes(field.name);
   const std::string text = in_quotes(word);
@@ -83,7 +83,7 @@ Error stray_word_error(const Field& field, std::string_view word, const CellSynt
                                     field.has_dates() ? kind : "numbers", name, name));
 }
 
-/// A digit, a point or a minus: a number with these at both ends has no currency sign to speak of.
+/// Whether `letter` is a digit, a point, a minus or a slash. A number with these at both ends has no currency sign.
 bool is_plain_end(char letter) { return letter >= '-' && letter <= '9'; }
 
 class ChunkParser {
@@ -141,7 +141,7 @@ class ChunkParser {
     return row_.numbers.empty() ? kMissingCell : row_.numbers[binding_.fields[field]];
   }
 
-  /// Reads all that can make the row bad. It comes first, so that a bad row has no say in the types.
+  /// Parses the cells that can make the row bad. This comes first, so that a bad row does not affect the types.
   std::optional<Error> check_row() {
     if (label_ && syntax_.is_missing(cell(*label_))) return missing_error("label", plan_.fields[*label_].name);
     if (binding_.group && syntax_.is_missing(row_.cells[*binding_.group])) return missing_error("group", plan_.group);
@@ -268,7 +268,7 @@ class ChunkParser {
 
 void FieldTally::add_while_whole(double number) {
   constexpr double kAlwaysWhole = 0x1p53;
-  // std::floor is a call, without SSE4.
+  // Without SSE4, floor() would be a function call.
   is_whole = std::abs(number) >= kAlwaysWhole || number == static_cast<double>(static_cast<int64_t>(number));
   rises = rises && (numbers == 0 || number > last);
   is_compact_dates = is_compact_dates && is_compact_date(number);

@@ -13,15 +13,15 @@
 namespace convoy {
 namespace {
 
-/// So few distinct values are categories even if none repeats.
+/// Up to this many distinct values are categories even if none repeats.
 constexpr int64_t kFewCategories = 10;
 
-/// With more, a column gets an input for each only if the user says so.
+/// A column with more distinct values is categorical only if the user says so.
 constexpr int64_t kMostInferredCategories = 10'000;
-/// With more, words such as "10-20 kg" are measurements rather than the names of ranges.
+/// With more distinct values, words such as "10-20 kg" are measurements rather than the names of ranges.
 constexpr int64_t kMostRanges = 100;
 
-/// A year of two digits comes last, unless the dates make more sense with it first.
+/// A two-digit year is taken to come last. Throws Error if the dates make more sense with the year first.
 void check_year_is_last(const Field& field, const WordKinds& kinds) {
   if (!kinds.are_mostly(kinds.year_first_dates) || !field.dates.formats.empty() ||
       field.dates.order != DateOrder::Unknown)
@@ -52,7 +52,7 @@ FieldType type_of_unmixed(Field& field, const FieldSurvey& survey, bool is_whole
   return FieldType::Number;
 }
 
-/// The type of a field that has both. As a Number, it is read again, and its first stray word is then an error.
+/// The type of a field with both numbers and words. A Number is read again, and its first word is then an error.
 FieldType type_of_mixed(const Field& field, const FieldSurvey& survey) {
   const FieldTally& tally = survey.tally;
   const WordKinds& kinds = survey.kinds;
@@ -75,7 +75,7 @@ DateOrder shown_order(const Field& field, const DateTally& dates) {
               "write all its dates one way, best as 2024-12-31");
 }
 
-/// Throws Error if a column's dates show another order than they were said to have, and it matters.
+/// Throws Error if a column's dates contradict the order from --date-format or --like, and some are ambiguous.
 void check_order_as_said(const Field& field, const DateTally& dates, DateOrder shown) {
   if (shown == field.dates.order || dates.doubtful.text.empty()) return;
   const DateTally::Example& example = shown == DateOrder::DayFirst ? dates.day_first : dates.month_first;
@@ -85,7 +85,8 @@ void check_order_as_said(const Field& field, const DateTally& dates, DateOrder s
                           in_quotes(fmt::format("{}={}", field.name, format_of_order(shown)))));
 }
 
-/// A column's own dates decide, then --date-format, then the other columns if they agree, then --like, and then dots.
+/// Settles whether the day or the month comes first. A column's own dates decide, then --date-format, then the other
+/// columns if they agree, then --like. Failing those, dates with dots have the day first.
 bool settle_date_orders(TablePlan& plan, const TableSurvey& survey, const ShardOptions& options, bool is_whole) {
   std::set<DateOrder> shown;
   for (size_t i = 0; i < plan.fields.size(); ++i) shown.insert(shown_order(plan.fields[i], survey.fields()[i].dates));
@@ -143,7 +144,7 @@ FieldUse choose_use_of_words(const Field& field, const FieldSurvey& survey) {
               cures);
 }
 
-/// Throws Error if the values show that they cannot all be meant as they were read.
+/// Throws Error for a row of totals, a repeated header, mixed currencies, or two-digit years of an unclear century.
 void check_field_values(const Field& field, const FieldSurvey& survey, int64_t rows) {
   constexpr double kMostShortYears = 90 * 365.25 * 86'400;
   const std::string name = in_quotes(field.name);

@@ -176,7 +176,7 @@ std::tm start_of_1970() {
   return fields;
 }
 
-/// The whole of `text`, as `format` and then a time of day, if it has one.
+/// Parses the whole of `text` as `format`, which a time of day may follow.
 std::optional<ParsedDate> parse_date_as(const char* text, const DateFormat& format, DateOrder order, bool is_usual) {
   constexpr int kFirstYear = 1600;  // other years are more likely codes, or stand for "never"
   constexpr int kLastYear = 2200;
@@ -220,7 +220,7 @@ std::optional<ParsedDate> parse_time_of_day(const char* text) {
   return date;
 }
 
-/// Without what strptime has no field for: the "rd" of "3rd", the "t" of "Sept", and a narrow space before AM or PM.
+/// Removes what strptime cannot read: the "rd" of "3rd", the "t" of "Sept", and a narrow space before AM or PM.
 void simplify_date_text(std::string& text) {
   for (const std::string_view ending : {"st", "nd", "rd", "th"}) {
     const size_t at = text.find(ending, 1);

@@ -11,12 +11,12 @@
 namespace convoy {
 namespace {
 
-/// What some numbers say for one decimal mark.
+/// The evidence that some numbers give for one decimal mark.
 struct MarkEvidence {
   int64_t fractions = 0;     ///< such as 0.5, in which the mark can be nothing else
   int64_t other_groups = 0;  ///< such as 1,234,567, in which the other mark groups thousands
   bool has_groups = false;   ///< such as 1,234.5
-  std::string doubtful;      ///< the first such as 1.234
+  std::string doubtful;  ///< the first ambiguous number, such as 1.234
   int64_t doubtful_line = 0;
 
   void merge(const MarkEvidence& column) {
@@ -40,7 +40,7 @@ class DecimalScales {
   explicit DecimalScales(const DecimalSearch& search)
       : search_(search), point_('.', search.missing), comma_(',', search.missing), columns_(search.is_unread.size()) {}
 
-  /// Stops once some hundreds of cells have been weighed with a fraction among them, so that one slip does not decide.
+  /// Stops after some thousands of cells if a fraction is among them, so that one typo does not decide.
   DecimalEvidence weigh(TextChunks& table) {
     constexpr size_t kEnoughCells = 2000;
     size_t unsummed = 0;
@@ -91,7 +91,7 @@ class DecimalScales {
     if (has_mark && fits_comma) add(column.comma, ',', '.', fits_point);
   }
 
-  /// Of the columns that hold mostly numbers: "1,3 butadiene" among names says nothing.
+  /// Adds up the columns that hold mostly numbers: "1,3 butadiene" among names is no evidence.
   DecimalEvidence sum() const {
     DecimalEvidence all;
     for (DecimalEvidence column : columns_) {

@@ -114,8 +114,8 @@ class HeaderFinder {
     return votes.words_over_numbers > 0 && votes.recurring_words == 0;
   }
 
-  /// A header may take several rows: of groups, of names, of units. The names are the row that has those of the
-  /// options, or else the first, unless the next is fuller.
+  /// A header may take several rows: groups, names, units. The names are in the row that has the columns named by the
+  /// options, or else in the first row, unless the second is fuller.
   void settle_header_rows(TableStart& start) const {
     constexpr size_t kMostRows = 4;
     size_t last = start.row;
@@ -161,8 +161,8 @@ class HeaderFinder {
     return std::ranges::find(rows_, false, &Row::is_comment) - rows_.begin();
   }
 
-  /// A row of names for all the columns, with nothing like data above it. What is above may have several cells, as
-  /// the details of an export or the names of groups of columns do.
+  /// Finds a row that names all the columns and has nothing like data above it. The rows above may have several cells,
+  /// such as the details of an export or the names of groups of columns.
   std::optional<size_t> plain_header() const {
     constexpr size_t kMostTitles = 100;
     const size_t first = first_row();
@@ -177,7 +177,8 @@ class HeaderFinder {
     return std::nullopt;
   }
 
-  /// Names such as pandas' 0, 1, 2 or a run of years, above values that are plainly of another sort.
+  /// Whether the row has names such as pandas' 0, 1, 2 or a run of years, above values that are plainly of another
+  /// sort.
   bool has_counting_names(size_t row) const {
     std::vector<int64_t> names;
     bool has_fractions = false;

@@ -5,7 +5,7 @@
 
 namespace convoy {
 
-/// An input as a table, from its start, in whichever format it has. An input may be opened any number of times.
+/// Opens an input as a table, from its start, in whichever format it has. An input may be opened any number of times.
 TableFile open_table(Inputs& inputs, size_t input, const ShardOptions& options);
 
 }  // namespace convoy

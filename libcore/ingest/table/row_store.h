@@ -14,7 +14,7 @@ class RowStore {
   /// Without `as_doubles` the values are rounded to float32, which halves the file.
   void add(const RowBlock& block, bool as_doubles);
 
-  /// The blocks in the order added. Call it once for each, after the last add().
+  /// Reads the blocks in the order added. Call it once for each block, after the last add().
   void read_next(RowBlock& block);
 
  private:

@@ -10,19 +10,19 @@
 
 namespace convoy {
 
-/// One in each byte of a word.
+/// A 64-bit word with 1 in each byte.
 constexpr uint64_t kEachByte = 0x0101010101010101;
 
-/// The lowest set bit is in the first byte of `word` that equals `letter`; 0 if none does.
+/// Returns a mask whose lowest set bit is in the first byte of `word` that equals `letter`, or 0 if none does.
 inline uint64_t bytes_equal_to(uint64_t word, char letter) {
   const uint64_t difference = word ^ (kEachByte * static_cast<unsigned char>(letter));
   return (difference - kEachByte) & ~difference & (kEachByte * 0x80);
 }
 
-/// The value of a number such as -12.375, of up to eight characters after its sign; nothing for any other text.
+/// Parses a number such as -12.375, of up to eight characters after its sign. Returns nothing for any other text.
 ///
-/// Most cells are of this kind. A loop over their digits mispredicts its end in nearly every one, so this takes them as
-/// one word. It rounds correctly, since the digits and the power of ten are both exact in a double.
+/// Most cells are of this kind. A loop over the digits would mispredict its end in nearly every cell, so this takes
+/// them as one 64-bit word. It rounds correctly, since the digits and the power of ten are both exact in a double.
 inline std::optional<double> parse_short_number(std::string_view text, char decimal) {
   if (text.empty()) return std::nullopt;
   const auto sign = static_cast<size_t>(text[0] == '-');

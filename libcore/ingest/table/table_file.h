@@ -12,7 +12,7 @@
 namespace convoy {
 
 struct TableRow {
-  int64_t line = 0;                ///< where it starts, from 1
+  int64_t line = 0;  ///< the line on which the row starts, from 1
   std::vector<std::string> cells;  ///< one for each column, in UTF-8 and without padding
   std::optional<Error> problem;    ///< set if the row is a bad sample, with the file and the line
 };
@@ -24,27 +24,28 @@ class TableFile {
 
   const std::string& name() const { return source_->name(); }
   const CellSyntax& syntax() const { return syntax_; }
-  /// For InputForm::decimal, once the rows are read.
+  /// The value for InputForm::decimal. Call it after the rows are read.
   std::string decimal_to_keep() const { return source_->decimal_mark() ? source_->decimal_mark()->to_keep() : ""; }
   bool has_header() const { return source_->has_header(); }
   /// Whether the header leaves the first column unnamed, as pandas and R do for their row names.
   bool has_unnamed_index() const { return has_unnamed_index_; }
-  /// Distinct, and not empty: a column without a name has its number, from 1.
+  /// The columns' names, which are distinct and not empty. A column without a name gets its number, from 1.
   const std::vector<std::string>& columns() const { return columns_; }
 
-  /// By name, else by number from 1, else by a name that differs only in case, spaces and underscores.
+  /// Finds a column by name, else by number from 1, else by loose_column_name().
   std::optional<size_t> find_column(std::string_view name) const;
-  /// The same, but throws a usage Error that names `option` and lists the columns.
+  /// Like find_column(), but if there is no such column it throws a usage Error that names `option` and lists the
+  /// columns.
   size_t column(std::string_view name, std::string_view option) const;
-  /// The same for each name in the lists that were given to `option`, in their order and without repeats.
+  /// Calls column() for each name in the lists given to `option`. Returns the columns in that order, without repeats.
   std::vector<size_t> columns_in(const std::vector<std::string>& lists, std::string_view option) const;
 
   /// For a note, once the rows are read: "t.csv: 8 columns separated by commas, with a header on line 1".
   std::string describe() const;
-  /// "t.csv, line 7"
+  /// A position for messages, such as "t.csv, line 7".
   std::string place(int64_t line) const { return source_->place(line); }
 
-  /// The next data row; blank rows are none. Returns false at the end.
+  /// Reads the next data row, skipping blank rows. Returns false at the end.
   bool next(TableRow& row);
 
   std::unique_ptr<RowBatch> next_batch(std::span<const CellUse> uses) { return source_->next_batch(uses); }
@@ -57,7 +58,7 @@ class TableFile {
   std::vector<std::string> columns_;
   bool has_unnamed_index_ = false;
 
-  // Of next()
+  // The state of next().
   std::unique_ptr<RowBatch> batch_;
   SourceRow row_;
   int64_t lines_before_batch_ = 0;

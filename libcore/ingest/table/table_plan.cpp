@@ -12,7 +12,7 @@ namespace {
 
 bool follows_like_table(const ShardOptions& options) { return options.like && options.like->kind == InputKind::Table; }
 
-/// The columns that held the targets of `like`. Those from a file are numbered too, and are no columns.
+/// The columns that held the targets of `like`. Targets from --regress-file have numbers as names, but are not columns.
 std::vector<std::string> like_target_columns(const Schema& like) {
   if (like.targets.kind != TargetKind::Numbers) {
     return like.label_name.empty() ? std::vector<std::string>() : std::vector{like.label_name};
@@ -123,7 +123,7 @@ class TablePlanner {
                       "give it one role");
   }
 
-  /// An id or a group may be a target too, or dropped.
+  /// Gives a column to --id or --group. The column may also be a target, or be dropped.
   std::string set_aside(size_t column, std::string_view option) {
     roles_.emplace(column, option);
     return plan_.columns[column];

@@ -25,7 +25,7 @@ size_t chunks_per_batch(int threads, size_t fields) {
   return std::min({size_t{8} * threads, kMostChunks, 1 + kMostTallies / (fields + 1)});
 }
 
-/// Gives the first of `chunks` the table's next rows, and returns those that got some.
+/// Fills the leading `chunks` with the table's next rows, and returns the chunks that got some.
 std::span<TableChunk> fill_chunks(std::span<TableChunk> chunks, TableFile& file, const TableBinding& binding) {
   size_t count = 0;
   for (size_t bytes = 0; count < chunks.size() && bytes < kMostBatchBytes; bytes += chunks[count++].batch->bytes()) {
@@ -85,7 +85,7 @@ bool TableReading::read_table(TableFile& file, ThreadPool& thread_pool, SampleSi
   if (!add_chunks(unparsed, file, line, sink)) return false;
   if (sources_.size() == 1 && settle_field_types(plan_, survey_, options_, false)) return false;
 
-  // While the others parse one set of chunks, the first thread adds up the set before and fills it anew.
+  // While the other threads parse one set of chunks, the first thread adds up the previous set and refills it.
   unparsed = fill_chunks(sets[0], file, binding);
   std::span<TableChunk> parsed;
   for (size_t turn = 1; !unparsed.empty(); ++turn) {
@@ -121,7 +121,7 @@ bool TableReading::add_chunks(std::span<TableChunk> chunks, const TableFile& fil
     if (chunk.block.rows > 0) store_.add(chunk.block, plan_.needs_doubles);
     sources_.back().rows += chunk.block.rows;
     line += chunk.lines;
-    if (chunk.batch->bytes() > kMostBatchBytes / 2) chunk = {};  // or each could come to hold a huge row's memory
+    if (chunk.batch->bytes() > kMostBatchBytes / 2) chunk = {};  // free the memory of a huge row
     chunk.batch.reset();
   }
   return true;

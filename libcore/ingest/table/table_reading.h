@@ -11,22 +11,22 @@
 
 namespace convoy {
 
-/// One reading of all the tables, parsed on all the threads. Nothing in it depends on their number.
+/// One pass over all the tables, parsed on all the threads. The result does not depend on the number of threads.
 class TableReading {
  public:
   /// `plan` must outlive the reading.
   TableReading(Inputs& inputs, TablePlan& plan);
 
-  /// Returns false if what it read changed the plan, so that a new reading must be made. `first` is the first
-  /// input, still unread. Without --skip-bad the first bad row goes to `sink`, which throws it.
+  /// Returns false if the rows changed the plan, so that a new pass is needed. `first` is the first input, still
+  /// unread. Without --skip-bad the first bad row goes to `sink`, which throws its error.
   bool read(TableFile first, SampleSink& sink);
 
   const TableSurvey& survey() const { return survey_; }
   const std::vector<Source>& sources() const { return sources_; }
   RowStore& store() { return store_; }
-  /// Those of the first bad rows.
+  /// The errors of the first kMostExplainedRows bad rows.
   const std::vector<Error>& problems() const { return problems_; }
-  /// For InputForm::decimal: that of the first table that has one to keep.
+  /// The value for InputForm::decimal: the mark of the first table that has one worth keeping.
   const std::string& decimal() const { return decimal_; }
 
   /// Tells the user how the files were read.

@@ -15,7 +15,7 @@
 namespace convoy {
 namespace {
 
-/// For each field, the spelling that each of the survey's names is to have. Several may get the same.
+/// For each field, the final spelling of each name in its survey. Several names may get the same spelling.
 std::vector<std::vector<std::string>> spell_field_names(const TablePlan& plan, const TableSurvey& survey,
                                                         const std::vector<FieldUse>& uses,
                                                         const ShardOptions& options) {
@@ -36,7 +36,7 @@ std::vector<std::vector<std::string>> spell_field_names(const TablePlan& plan, c
   return spelled;
 }
 
-/// What --like needs to know of a field of dates.
+/// Describes a field of dates as a Column, with the spelling that --like will need.
 Column date_column(const Field& field, const DateTally& dates) {
   Column column{.name = field.name, .time = dates.has_times ? TimeKind::DateTime : TimeKind::Date};
   if (field.type == FieldType::Time) column.time = TimeKind::Time;

@@ -5,7 +5,7 @@
 
 namespace convoy {
 
-/// The reader of CSV and TSV tables. convoy-tables(7) has its rules.
+/// The reader of tables, in every format that open_table() takes. convoy-tables(7) has its rules.
 Schema read_table_samples(Inputs& inputs, SampleSink& sink);
 
 }  // namespace convoy

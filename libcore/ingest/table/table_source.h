@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 
-// What a format of tables implements. A source only splits its file into rows and cells. Types, missing values,
-// targets and --like are the same for all formats, and are worked out from the cells.
+// The interface that each table format implements. A source only splits its file into rows and cells. Types, missing
+// values, targets and --like are the same for all formats, and are worked out from the cells.
 namespace convoy {
 
 constexpr size_t kMaxTableColumns = 250'000;
@@ -26,21 +26,21 @@ enum class CellUse : uint8_t {
   Text,   ///< text, as a CSV file of the same table would have it, even for a number
 };
 
-/// One row, valid until its batch's next call.
+/// One row, valid until the next call to RowBatch::next().
 struct SourceRow {
-  int64_t line = 0;  ///< the lines, or rows, of its batch that come before it
-  /// At least one for each column, in UTF-8, without spaces at the ends. A missing value is empty. Dates and times are
-  /// written as ISO 8601 does, and numbers with a decimal point.
+  int64_t line = 0;  ///< the number of lines, or rows, before this one in its batch
+  /// At least one cell for each column, in UTF-8 and trimmed. A missing value is empty. Dates and times are in
+  /// ISO 8601, and numbers have a decimal point.
   Cells cells;
-  /// Empty for a format that has only text. Otherwise one for each column: a finite number, which stands for the cell,
-  /// or NaN where the cell's text counts.
+  /// Empty for a format that has only text. Otherwise one for each column: a finite number that replaces the cell, or
+  /// NaN if the cell's text is to be used.
   std::vector<double> numbers;
-  std::optional<Error> problem;  ///< without its place; the row is then a bad sample, and its cells are not read
-  bool is_fatal = false;         ///< the problem hides later rows, so skipping is no cure
+  std::optional<Error> problem;  ///< makes the row a bad sample, with cells unread; names no file or line
+  bool is_fatal = false;  ///< the problem hides later rows, so --skip-bad cannot help
 };
 
-/// A run of rows. Different batches of one source are read on different threads at the same time, and while the source
-/// makes more. So do the costly parsing here.
+/// Consecutive rows of a table. Batches of one source are read concurrently on different threads, while the source
+/// makes more. So costly parsing belongs in next().
 class RowBatch {
  public:
   virtual ~RowBatch() = default;
@@ -49,7 +49,7 @@ class RowBatch {
   virtual bool next(SourceRow& row) = 0;
   /// After the last next(): the lines, or rows, that the batch took up.
   virtual int64_t lines() const = 0;
-  /// About the memory that it holds.
+  /// The approximate memory that the batch holds.
   virtual size_t bytes() const = 0;
 };
 
@@ -59,17 +59,18 @@ class TableSource {
  public:
   virtual ~TableSource() = default;
 
-  /// Of the file, for messages.
+  /// The file's name, for messages.
   virtual const std::string& name() const = 0;
-  /// As the file spells them. They may be empty or repeat.
+  /// The names as the file spells them. They may be empty or repeat.
   virtual std::vector<std::string> column_names() const = 0;
   /// Whether the file names its columns at all.
   virtual bool has_header() const { return true; }
-  /// Null unless the file's text must show its decimal mark.
+  /// Null unless the decimal mark must be found from the file's text.
   virtual std::shared_ptr<DecimalMark> decimal_mark() const { return nullptr; }
-  /// What was found, to follow "t.csv: 8 columns": " separated by commas, with a header on line 1", or " of Parquet".
+  /// Describes the file, to follow "t.csv: 8 columns" in a note: " separated by commas, with a header on line 1", or
+  /// " of Parquet".
   virtual std::string describe() const = 0;
-  /// "t.csv, line 7" or "t.parquet, row 7"
+  /// A position for messages: "t.csv, line 7" or "t.parquet, row 7".
   virtual std::string place(int64_t line) const = 0;
   /// The line, or row, on which the first batch starts.
   virtual int64_t first_line() const { return 1; }

@@ -11,25 +11,27 @@ constexpr size_t kMaxCategories = 100'000;
 
 /// What the good rows of all the tables hold in one field.
 struct FieldSurvey {
-  FieldTally tally;             ///< whose `rises` holds within each table
-  NameIndex names;              ///< of its words; those of --like come first
-  std::vector<int64_t> counts;  ///< of each name
+  FieldTally tally;  ///< `tally.rises` applies within each table
+  NameIndex names;  ///< the distinct words, with the categories of --like first
+  std::vector<int64_t> counts;  ///< how often each name occurs
   size_t name_bytes = 0;
-  bool overflowed = false;  ///< it has words too many or too long for categories, and `names` is empty
-  WordKinds kinds;          ///< if its type is still open
+  bool overflowed = false;  ///< the words are too many or too long for categories; `names` is then empty
+  WordKinds kinds;  ///< filled only while the type is Unknown or Mixed
   DateTally dates;
-  /// Names such as "Total", or that of the column, each with the place of its first use.
+  /// Words that may mark a row of totals or a repeated header: each one's index in `names`, and its first file and
+  /// line.
   std::vector<std::pair<int32_t, std::string>> asides;
 
   int64_t distinct() const { return std::ssize(names.names()); }
-  /// Whether it is read no further: its words overflowed, and are too many for slips among numbers.
+  /// Whether the field is free text, and so is read no further: its words overflowed, and are too many to be typos
+  /// among numbers.
   bool is_text() const { return overflowed && 10 * tally.words > tally.numbers; }
 };
 
-/// Adds up the chunks of the tables, in order.
+/// Accumulates the statistics of the tables' chunks, in order.
 class TableSurvey {
  public:
-  /// `plan` must outlive it.
+  /// `plan` must outlive the survey.
   TableSurvey(const TablePlan& plan, const ShardOptions& options);
 
   /// Renumbers the chunk's words as indices into FieldSurvey::names. Throws Error if categories or classes pass their
@@ -40,7 +42,7 @@ class TableSurvey {
 
   const std::vector<FieldSurvey>& fields() const { return fields_; }
   int64_t good_rows() const { return good_rows_; }
-  /// The fields that need no more reading.
+  /// For each field, whether it is free text and needs no more reading.
   std::vector<bool> text_fields() const;
 
  private:
@@ -53,7 +55,7 @@ class TableSurvey {
   int64_t good_rows_ = 0;
   size_t name_bytes_ = 0;
 
-  // Of the current table
+  // These members describe the current table only.
   std::vector<FieldTally> table_tallies_;
   std::vector<double> last_row_;
   int64_t last_line_ = 0;

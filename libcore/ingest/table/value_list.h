@@ -4,8 +4,8 @@
 
 namespace convoy {
 
-/// Makes `options` read each line as one value, if that is what the lines hold. A list of values has no quotes around
-/// those with a separator in them, as a table would. Throws Error for lines such as 1,5, which could be either.
+/// If the file has one value on each line, sets `options` to read each line whole. Unlike a table, such a list does not
+/// quote values that hold a separator. Throws Error for lines such as 1,5, which could be one value or two.
 void keep_lines_whole(Inputs& file, TargetKind kind, ShardOptions& options);
 
 }  // namespace convoy

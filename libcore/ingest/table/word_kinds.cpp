@@ -20,7 +20,7 @@ bool has_fraction(std::string_view word) {
   return false;
 }
 
-/// Not "7590-VH", "#4711" or "room 12".
+/// Whether a word holds a number and is not a code such as "7590-VH", "#4711" or "room 12".
 bool is_measurement(std::string_view word) {
   static constexpr auto kCurrencies = std::to_array<std::string_view>(
       {"USD", "EUR", "GBP", "JPY", "CNY", "INR", "CHF", "CAD", "AUD", "Rs", "Rp", "kr"});

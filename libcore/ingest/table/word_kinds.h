@@ -9,7 +9,7 @@
 
 namespace convoy {
 
-/// The least and the most of some values.
+/// The minimum and maximum of some values.
 struct ValueRange {
   double least = HUGE_VAL;
   double most = -HUGE_VAL;
@@ -21,11 +21,11 @@ struct ValueRange {
   double span() const { return most - least; }
 };
 
-/// What the first distinct words of a column are. Each count is of distinct words.
+/// Classifies the first kMostWords distinct words of a column. Each count is of distinct words.
 struct WordKinds {
   static constexpr int64_t kMostWords = 1000;
 
-  int64_t words = 0;  ///< but for those such as "None", which among numbers mean that there is no value
+  int64_t words = 0;  ///< all but those such as "None", which mean missing among numbers
   int64_t numbers = 0;
   int64_t infinities = 0;
   int64_t other_decimals = 0;  ///< numbers, if the decimal mark were the other one
@@ -39,16 +39,16 @@ struct WordKinds {
   ValueRange year_first_range;
 
   int64_t measurements = 0;       ///< words that hold numbers and are no codes, such as "3 kg" or "[0.5, 2]"
-  int64_t date_like = 0;          ///< dates, and words that start with a year or have a month's name beside a number
-  std::string example;            ///< the first of either, or else the first word
-  std::string place;              ///< its file and line
-  std::set<std::string> letters;  ///< the words without all but their letters; only the first few
+  int64_t date_like = 0;  ///< dates, and words that start with a year or have a month's name and a number
+  std::string example;  ///< the first measurement or date-like word, or else the first word
+  std::string place;  ///< the file and line of `example`
+  std::set<std::string> letters;  ///< the first few distinct words, reduced to their letters
 
-  /// `word` is new to the column.
+  /// `word` must be new to the column.
   void add(std::string_view word, const std::string& word_place, const CellSyntax& syntax,
            const DateSpelling& spelling);
 
-  /// Whether `count` of the words make the others look like slips.
+  /// Whether `count` is so large a share of the words that the others look like typos.
   bool are_mostly(int64_t count) const;
   /// Whether the words differ mainly in the numbers that they hold, so that they are neither ids nor prose.
   bool are_measurements() const;

@@ -17,7 +17,7 @@ namespace {
 
 constexpr size_t kTableHeadRows = 2000;
 
-/// The error for a row that hides where the next one starts, so that skipping it is no cure.
+/// The error for a row that hides where the next one starts, and so cannot be skipped.
 std::optional<Error> fatal_row_problem(const RowScanner& scanner) {
   const bool is_overlong = scanner.offset() - scanner.row_offset() > kMaxTableRowBytes;
   if (scanner.fault() != QuoteFault::None) {
@@ -70,8 +70,8 @@ bool has_total_category(const Schema& like) {
   return std::ranges::any_of(like.columns, has_it) || std::ranges::any_of(like.targets.names, is_word_for_total);
 }
 
-/// Where the last row of `text` starts, if it has "Total" in a column that has it nowhere else, numbers, and no other
-/// word.
+/// The offset of the last row of `text`, if that is a row of totals: it has "Total" in a column where no other row
+/// does, and otherwise only numbers.
 std::optional<size_t> find_total_row(std::string_view text, char delimiter, const CellSyntax& syntax) {
   RowScanner scanner(text, delimiter);
   HeadRows::Row last;
@@ -212,7 +212,7 @@ class CsvSource final : public TableSource {
   int64_t start_line_ = 1;
   int64_t first_line_ = 1;
   std::optional<TextChunks> chunks_;
-  bool knows_total_ = false;  // as a category or a class of --like
+  bool knows_total_ = false;  // --like has "Total" as a category or a class
   bool has_total_ = false;
 };
 

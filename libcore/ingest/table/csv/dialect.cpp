@@ -32,7 +32,7 @@ bool is_mostly_comma_numbers(const HeadRows& head) {
   return balance > 0;
 }
 
-/// A name above numbers such as 1,5, which commas would split in two.
+/// Whether the text is a name above numbers such as 1,5, which a comma delimiter would split in two.
 bool is_one_column_of_comma_numbers(std::string_view text) {
   const CellSyntax syntax(',');
   const HeadRows head(text, ';', kDelimiterRows);
@@ -72,7 +72,7 @@ HeadRows::HeadRows(std::string_view text, char delimiter, size_t most_rows) : sc
     ++(is_comment ? comment_widths : widths)[cells.size()];
     counted += is_comment ? 0 : 1;
   }
-  // Then # starts the values of the first column, as in #ff0000.
+  // If nearly every row looks like a comment, # starts the values of the first column, as in #ff0000.
   if (counted <= 1 && comment_widths.size() == 1 && rows_.size() > 1 && rows_.back().is_comment) {
     for (Row& row : rows_) row.is_comment = false;
     widths[comment_widths.begin()->first] += rows_.size() - counted;

@@ -9,18 +9,18 @@
 
 namespace convoy {
 
-/// The first rows of a table, from which its form is inferred. `text` must outlive it.
+/// The first rows of a CSV file, from which its dialect and header are inferred. `text` must outlive this object.
 class HeadRows {
  public:
   struct Row {
     Cells cells;
-    size_t offset = 0;     ///< where it starts in the text
+    size_t offset = 0;  ///< where the row starts in the text
     size_t end = 0;        ///< where the next line starts
     int64_t line = 0;      ///< the line breaks before `offset`
-    int64_t end_line = 0;  ///< and those before `end`
+    int64_t end_line = 0;  ///< the line breaks before `end`
     bool is_comment = false;
 
-    /// Its fields up to the last that has a value.
+    /// The number of fields up to the last one that has a value.
     size_t extent() const;
     size_t filled() const;
   };
@@ -40,10 +40,10 @@ class HeadRows {
   double regularity_ = 0;
 };
 
-/// That of the options, else of a first line such as "sep=;", else the one that splits `head` most evenly.
+/// The delimiter from the options, else from a first line such as "sep=;", else the one that splits `head` most evenly.
 char choose_delimiter(std::string_view head, const ShardOptions& options);
 
-/// "commas", "tabs" and so on.
+/// The delimiter's name for messages: "commas", "tabs" and so on.
 std::string delimiter_name(char delimiter);
 
 }  // namespace convoy

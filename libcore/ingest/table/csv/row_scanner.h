@@ -20,19 +20,19 @@ enum class QuoteFault : uint8_t {
 /// the start of a field, and cells lose their padding. A space as the delimiter stands for any run of spaces and tabs.
 class RowScanner {
  public:
-  /// `text` must outlive the cells, and so must the scanner.
+  /// The cells stay valid as long as both `text` and the scanner do.
   RowScanner(std::string_view text, char delimiter)
       : begin_(text.data()), at_(begin_), end_(begin_ + text.size()), delimiter_(delimiter) {}
 
-  /// The next row that has a value, cut short just past kMaxTableColumns. Returns false at the end.
+  /// Reads the next row that has a value, and keeps at most kMaxTableColumns + 1 cells. Returns false at the end.
   bool next(Cells& cells);
 
-  /// Of the last row: the line breaks before it, where it starts, and what is wrong with its quotes.
+  /// These describe the row last read: the line breaks before it, where it starts, and what is wrong with its quotes.
   int64_t row_line() const { return row_line_; }
   size_t row_offset() const { return row_offset_; }
   QuoteFault fault() const { return fault_; }
 
-  /// The line breaks and the bytes that have been passed.
+  /// The numbers of line breaks and of bytes scanned so far.
   int64_t lines() const { return lines_; }
   size_t offset() const { return at_ - begin_; }
 
@@ -53,7 +53,7 @@ class RowScanner {
   std::deque<std::string> unescaped_;
 };
 
-/// The size of the rows that are surely complete in `text`, which starts with a row. Much faster than scanning them.
+/// The size in bytes of the rows that are surely complete in `text`, which starts with a row. Much faster than a scan.
 size_t whole_rows_size(std::string_view text, char delimiter);
 
 }  // namespace convoy

@@ -7,7 +7,7 @@
 
 namespace convoy {
 
-/// Cuts the text of a table into chunks of whole rows, each for a RowScanner. Where they end depends on the text alone.
+/// Cuts the text of a table into chunks of whole rows, each for a RowScanner. The cuts depend on the text alone.
 class TextChunks {
  public:
   /// `stream` is at the start of a row.
@@ -18,7 +18,7 @@ class TextChunks {
   /// Whether the chunk that next() gave was the last.
   bool ended() const { return ended_; }
 
-  /// Returns false at the end. A row of over kMaxTableRowBytes comes cut short just past that, as the last chunk.
+  /// Returns false at the end. A row of over kMaxTableRowBytes is cut off just past that size, and ends the last chunk.
   bool next(std::string& text);
 
  private:
