@@ -6,16 +6,16 @@
 
 namespace convoy {
 
-/// For each of a column's distinct `names`, the spelling that it is to have. Names that differ only in case get that of
-/// the one with the highest of `counts`, and a note on `column` says so. Names of one or two letters, such as a and A,
-/// stay apart.
+/// Returns the final spelling of each of a column's distinct `names`. Names that differ only in case all get the
+/// spelling with the highest count, and a note that names `column` says so. Names of one or two letters, such as a and
+/// A, stay apart.
 std::vector<std::string> unify_case(std::vector<std::string> names, const std::vector<int64_t>& counts,
                                     const std::string& column);
 
 /// Warns of the first two `names` that differ only in case, spaces, underscores, hyphens or a final period.
 void warn_of_similar_names(const std::vector<std::string>& names, const std::string& column);
 
-/// `names`, with each that match_typed_names() finds among `known` spelled as it is there.
+/// Returns `names`, with each name that match_typed_names() finds in `known` spelled as it is there.
 std::vector<std::string> spell_as_known(std::vector<std::string> names, const std::vector<std::string>& known);
 
 }  // namespace convoy

@@ -88,7 +88,7 @@ void TargetFiles::open(const Path& path, std::optional<int64_t> samples) {
   }
 }
 
-/// Returns the values in a row.
+/// Returns the number of values in a row.
 int64_t TargetFiles::open_array(ArrayReader array) {
   const int64_t width = target_width(array);
   available_ = array.shape()[0];

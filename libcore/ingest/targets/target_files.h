@@ -11,27 +11,28 @@
 
 namespace convoy {
 
-/// The targets of --label-file or --regress-file, read in step with the samples. There is a file for each input, or
-/// one for them all. Each is an array, or a table with a row for each sample.
+/// Reads the targets of --label-file or --regress-file in step with the samples. There is one file for each input, or
+/// one for all inputs. A file is an array, or a table with a row for each sample.
 class TargetFiles {
  public:
-  /// `options` must outlive it. Throws a usage Error if the number of files fits neither.
+  /// `options` must outlive this object. Throws a usage Error if there are several files, but not one for each input.
   TargetFiles(const ShardOptions& options, Path scratch);
 
-  /// Announces the next input. Throws Error if its samples cannot match the targets in number.
+  /// Starts the next input. Throws Error if its number of samples cannot match the number of targets.
   void start_input(const std::string& name, int64_t samples);
 
-  /// In place of that, for an input whose samples are as many as its targets. Returns their number, if there are files.
+  /// Replaces start_input() for an input whose number of samples follows from its targets. Returns that number, or
+  /// nothing if there are no target files.
   std::optional<int64_t> start_counted_input();
 
-  /// For an input that is a table, after start_input(). Throws Error if its ids are not those of its targets.
+  /// Throws Error if the ids of an input table differ from those of its targets. Call it after start_input().
   void check_same_ids(FunctionRef<TableFile()> open_input) const;
 
   /// The next sample's target, valid until the next call. Empty if there are no files. Call it for bad samples too.
   /// Throws BadSample if only this target is bad.
   ByteView next();
 
-  /// Classes are in the order that they were first seen. Those that differ only in case have the same name.
+  /// Classes are in the order first seen. Classes that differ only in case have the same name.
   Targets targets() const;
 
  private:
@@ -47,7 +48,7 @@ class TargetFiles {
 
   ShardOptions file_options_;
   std::optional<Inputs> file_;
-  std::string name_;  // of the open file, which one of the next three reads
+  std::string name_;  // the open file, which one of `text_`, `labels_` and `rows_` reads
   std::unique_ptr<TargetTable> text_;
   std::unique_ptr<NameRows> labels_;
   std::unique_ptr<NumberRows> rows_;
@@ -60,7 +61,7 @@ class TargetFiles {
   int32_t label_ = 0;
 };
 
-/// The number of the class `name`. Throws Error, naming `file`, past the limit on classes.
+/// Adds the class `name` if it is new, and returns its index. Throws Error, naming `file`, past the limit on classes.
 int32_t add_class(NameIndex& classes, std::string_view name, const std::string& file);
 
 }  // namespace convoy

@@ -32,14 +32,14 @@ bool is_usual_target_name(std::string_view name) {
 struct TargetTable::Survey {
   struct Start {
     TableRow row;
-    bool is_word;  ///< in its first column
+    bool is_word;  ///< the row's first cell is a word
     bool recurs = false;
   };
 
   int64_t rows = 0;
   int64_t last_line = 0;
   std::vector<Start> starts;         ///< the first rows
-  std::vector<FieldSurvey> columns;  ///< whose names are those of the first kComparedRows
+  std::vector<FieldSurvey> columns;  ///< their `names` come from the first kComparedRows rows
 
   /// Whether a column's values occur twice on average, below `titles` rows that occur once.
   bool repeats(size_t column, int64_t titles = 0) const {
@@ -172,7 +172,7 @@ void TargetTable::settle_rows(const TableFile& table, const Survey& survey, std:
   }
   rows_ = survey.rows - skipped_rows_;
   if (rows_ == samples || skipped_rows_ >= std::ssize(starts)) return;
-  // Blank lines are then missing targets.
+  // The counts differ, so try taking blank lines as missing targets.
   if (survey.last_line - first_line + 1 != samples) first_line = starts[skipped_rows_].row.line;
   if (samples && survey.last_line - first_line + 1 != *samples) return;
   rows_ = survey.last_line - first_line + 1;

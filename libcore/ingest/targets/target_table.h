@@ -9,20 +9,21 @@
 
 namespace convoy {
 
-/// A table with the label, or the numbers to predict, of one sample in each row.
+/// Reads a table whose rows each hold one sample's label or regression targets.
 class TargetTable {
  public:
-  /// `file` has the table as its only input, and must outlive this; its --label or --regress may name the columns.
-  /// `samples`, where it is known, settles whether a first line of words is a header and whether blank lines count.
+  /// `file` has the table as its only input, and must outlive this object. Its --label or --regress may name the
+  /// columns. `samples`, if known, settles whether a first line of words is a header and whether blank lines count.
   TargetTable(Inputs& file, TargetKind kind, std::optional<int64_t> samples);
 
   int64_t rows() const { return rows_; }
-  /// The columns that are read.
+  /// The number of target columns.
   int64_t width() const { return std::ssize(columns_); }
-  /// Those of the columns, if there are several and the header names them.
+  /// The names of the target columns. Empty unless there are several and the table has a header.
   std::vector<std::string> names() const;
 
-  /// Throws Error if both tables have a column of ids or words with one name, and it differs in a row.
+  /// Throws Error if this table and `samples` have a column of ids or words with the same name, and it differs in a
+  /// row.
   void check_same_ids(TableFile samples) const;
   bool has_ids() const { return !ids_.empty(); }
 
