@@ -6,13 +6,14 @@
 
 namespace convoy {
 
-/// A fault of one sample, after which the next can still be read. It belongs in SampleSink::reject().
+/// An error in one sample that leaves the next sample readable. Readers pass it to SampleSink::reject().
 class BadSample : public Error {
  public:
   using Error::Error;
 };
 
-/// Keeps files in step: every part of a sample is read even if one is bad, and the sample is rejected once.
+/// Keeps the first BadSample thrown while the parts of one sample are read. Every part is read even if one is bad, so
+/// that the files stay in step and the sample is rejected once.
 class FirstFault {
  public:
   template <typename Read>

@@ -59,7 +59,7 @@ Format format_of_zip(std::string_view start, const std::string& name) {
   return Format::Images;
 }
 
-/// The signature may follow a block of the user's, such as MATLAB writes.
+/// The HDF5 signature may follow a user block, as in MATLAB's files.
 bool has_hdf5_signature(std::string_view start) {
   for (size_t offset = 0; offset < start.size(); offset = std::max<size_t>(512, 2 * offset)) {
     if (start.substr(offset).starts_with("\x89HDF\r\n\x1a\n")) return true;
@@ -75,7 +75,7 @@ bool is_binary(std::string_view start) {
   return std::ranges::count(start.substr(0, 1024), '\0') > 1 || seen.all();
 }
 
-/// As much of `start` as decodes, in UTF-8. The readers report what does not.
+/// Converts as much of `start` as is valid to UTF-8. The readers report invalid text later.
 std::string decoded_start(std::string_view start, const std::string& encoding) {
   const std::optional<ByteOrderMark> mark = find_byte_order_mark(start);
   if (!mark && encoding.empty()) return std::string(start);
@@ -106,7 +106,7 @@ void unpack_if_table(Inputs& inputs, size_t input, bool despite_images) {
   if (is_archive) inputs.unpack_table(input, despite_images);
 }
 
-/// Nothing for CSV, LIBSVM and CIFAR, which have no mark.
+/// The format that the input's signature or name shows. Returns nothing for CSV, LIBSVM and CIFAR, which have neither.
 std::optional<Format> marked_format(Inputs& inputs, size_t input, const ShardOptions& options) {
   if (std::filesystem::is_directory(inputs.path(input)))
     return is_parquet_folder(inputs.path(input)) ? Format::Parquet : Format::Images;

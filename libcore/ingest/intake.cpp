@@ -45,7 +45,8 @@ Intake::Intake(Inputs& inputs)
   } catch (const Error& error) {
     throw error.at(inputs.name(0));
   }
-  // An array is stored as it came, so no misreading made it constant, and it may be one part of a larger data set.
+  // Equal arrays get only a warning. They are stored as they came, so no misreading made them equal, and they may be
+  // one part of a larger data set.
   require_different_inputs(samples_, schema_, inputs.name(0),
                            schema_.kind == InputKind::Array && format != Format::Images);
 }
@@ -81,7 +82,7 @@ void Intake::reject(const Error& problem) {
   if (skipped_ == kMostListedSkips) warn("further bad samples are only counted");
 }
 
-/// A class that only skipped samples had is dropped, and those that the reader gave one name become one.
+/// Sorts the classes, drops those that only skipped samples had, and merges those with the same name.
 void Intake::sort_classes() {
   const std::vector<std::string> as_seen = std::exchange(schema_.targets.names, {});
   const std::vector<int64_t> seen = std::exchange(class_counts_, {});

@@ -13,7 +13,7 @@
 
 namespace convoy {
 
-/// Everything that `shard` has read, waiting to be written. Its classes are in their sorted order.
+/// All the samples that `shard` has read, held until they are written. The schema's classes are sorted.
 class Intake final : private SampleSink {
  public:
   /// Reads all the inputs. Throws Error if they hold no sample.
@@ -23,17 +23,17 @@ class Intake final : private SampleSink {
   const Shuffler& samples() const { return samples_; }
   int64_t skipped() const { return skipped_; }
 
-  /// Without classes, one count of all the samples.
+  /// The number of samples in each class. Without classes, one count of all the samples.
   const std::vector<int64_t>& class_counts() const { return class_counts_; }
 
   /// Empty without --group.
   std::vector<GroupShare> group_shares() const;
 
-  /// Only with --split. Its labels are the reader's, which sorted_labels() turns into the schema's.
+  /// Call only with --split. Copies holds the reader's class numbers, and sorted_labels() maps them to the schema's.
   const Copies& copies() const { return copies_.value(); }
   const std::vector<int32_t>& sorted_labels() const { return sorted_label_; }
 
-  /// Call once. Gives each sample with its class, or 0 if there are none.
+  /// Calls `take` with each sample and its class, which is 0 if there are no classes. Call it once.
   void drain(FunctionRef<void(const Sample&, int32_t)> take);
 
  private:
@@ -51,7 +51,7 @@ class Intake final : private SampleSink {
   int64_t skipped_ = 0;
   std::vector<int32_t> sorted_label_{0};  // from the reader's class numbers to the schema's
   std::vector<int64_t> class_counts_;
-  std::vector<std::pair<double, double>> target_ranges_;  // the least and most of each number to predict
+  std::vector<std::pair<double, double>> target_ranges_;  // the minimum and maximum of each regression target
   std::optional<Copies> copies_;
   NameIndex groups_;
   std::map<std::pair<uint32_t, int32_t>, int64_t> group_counts_;

@@ -21,7 +21,7 @@ struct OptionUse {
   bool applies;
 };
 
-/// `is_table` also holds for the records of a file of arrays.
+/// `is_table` is also true for an array of records.
 void check_options_apply(Format format, bool is_table, const ShardOptions& options) {
   using enum Format;
   const auto is = [&](std::initializer_list<Format> formats) { return std::ranges::count(formats, format) > 0; };

@@ -4,22 +4,22 @@
 #include "ingest/sample_sink.h"
 
 // A reader has the form `Schema read_...(Inputs&, SampleSink&)`. It sends every sample of every input to the sink and
-// returns their schema, with one source for each input and the classes in the order of the numbers that it gave them.
+// returns their schema. The schema has one source for each input, and lists the classes by the reader's class numbers.
 
 namespace convoy {
 
-/// --format, or what the first input's content shows. Throws Error if it is of no format that convoy reads.
+/// The format given by --format, or else the one that the first input's content shows. Throws Error if convoy does not
+/// read that format. If the input is a zip or tar file that holds a table, the table replaces it in `inputs`.
 Format detect_format(Inputs& inputs);
 
-/// The same for any input that is to be a table. Text is Csv unless it is JSON. After either call, a table in a zip or
-/// tar file has taken the archive's place.
+/// Like detect_format(), for any input that must be a table. Text counts as Csv unless it is JSON.
 Format detect_table_format(Inputs& inputs, size_t input, const ShardOptions& options);
 
 constexpr bool is_table_format(Format format) {
   return format == Format::Csv || format == Format::Tsv || format == Format::Parquet || format == Format::Jsonl;
 }
 
-/// Such a file is a table if its array is of records.
+/// Whether a file of this format may hold an array of records, which is read as a table.
 constexpr bool may_hold_records(Format format) {
   return format == Format::Npy || format == Format::Npz || format == Format::Hdf5;
 }
@@ -27,7 +27,7 @@ constexpr bool may_hold_records(Format format) {
 /// Throws a usage Error for an option that means nothing for the format, and otherwise calls the format's reader.
 Schema read_samples(Format format, Inputs& inputs, SampleSink& sink);
 
-/// Whether a file that starts so is a .npy, .npz, IDX or HDF5 file, in which any number of values may be alike.
+/// Whether `start` begins a .npy, .npz, IDX or HDF5 file. Such files may repeat one value for any length.
 bool may_hold_raw_arrays(std::string_view start);
 
 }  // namespace convoy

@@ -89,10 +89,10 @@ void check_against_like(const Schema& schema, const Schema& like) {
     warn(fmt::format("--like has none of these classes, so a model of it will refuse them: {}", list_text(unknown)));
 }
 
-/// Where each sample is to go.
+/// Which split each sample goes to, and the shards of each split.
 struct Allotment {
   SplitChoice choice;
-  std::vector<int64_t> samples;  ///< these two are per split
+  std::vector<int64_t> samples;  ///< `samples` and `shards` have a count for each split
   std::vector<int64_t> shards;
   std::vector<ShardTarget> targets;
 };

@@ -5,7 +5,7 @@
 
 namespace convoy {
 
-/// The work of `shard`: reads all the inputs, and only then writes the data set, so bad input leaves no output.
+/// Runs `shard`. It reads all the inputs before it writes the data set, so bad input leaves no output.
 Outcome shard_files(ShardOptions options);
 
 }  // namespace convoy

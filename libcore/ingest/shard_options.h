@@ -22,31 +22,31 @@ constexpr EnumNames<Format, 11> kFormatNames{
 
 constexpr int64_t kMaxShards = 1024;
 
-/// Each NAME is that of a column or an array, or else a column's number. Lists have commas between their items, and an
-/// option that takes one may be repeated.
+/// The options of `shard`. An option that names a column or an array may give a column's number instead. Lists have
+/// commas between their items, and an option that takes a list may be repeated.
 struct ShardOptions {
   std::vector<Path> inputs;
   std::optional<Format> format;
   bool skip_bad = false;
-  std::string encoding;  ///< of text, as iconv names it; empty for UTF-8
+  std::string encoding;  ///< of text files, as iconv names it; empty for UTF-8
 
   std::string label;
   std::vector<std::string> regress;
   std::vector<Path> label_files;
   std::vector<Path> regress_files;
-  /// --label or --regress where those files are given: the columns or arrays to take from them.
+  /// The columns or arrays to take from `label_files` or `regress_files`, as --label or --regress named them.
   std::vector<std::string> target_names;
   std::string id;
   std::string group;
 
-  /// That of --like. It has no sources.
+  /// The schema of --like, without its sources.
   std::optional<Schema> like;
   std::vector<Path> like_files;  ///< the files that --like stands for
 
   // Tables
   std::string delimiter;
   std::string decimal;
-  std::string earlier_decimal;  ///< no option: the mark of an earlier input, as InputForm::decimal has it
+  std::string earlier_decimal;  ///< not an option: an earlier input's decimal mark, as in InputForm::decimal
   std::vector<std::string> date_formats;
   bool header = false;
   bool no_header = false;
@@ -60,7 +60,7 @@ struct ShardOptions {
   std::optional<Layout> layout;
 
   // Coordinate lists
-  std::optional<Shape> coordinates;  ///< of the images
+  std::optional<Shape> coordinates;  ///< the shape of the images
 
   // Images
   std::optional<int64_t> resize;
@@ -74,7 +74,7 @@ struct ShardOptions {
   bool no_shuffle = false;
   bool force = false;
 
-  /// Those of --missing, or else those of --like.
+  /// The lists given to --missing, or else those that --like recorded.
   const std::vector<std::string>& missing_lists() const { return missing.empty() && like ? like->missing : missing; }
 };
 
