@@ -73,7 +73,7 @@ class ReadAheadSource final : public ByteSource {
 
   InputStream stream_;
   std::array<Bytes, kAheadPieces> pieces_;  // a ring
-  size_t used_ = 0;  // bytes already taken from the current piece
+  size_t used_ = 0;                         // bytes already taken from the current piece
 
   std::mutex mutex_;  // guards changes to filled_, taken_, is_over_ and failure_
   size_t filled_ = 0;

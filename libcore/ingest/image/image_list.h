@@ -11,7 +11,7 @@ namespace convoy {
 
 /// What the first rows of a table show of the images that it lists.
 struct ImageList {
-  ShardOptions options;  ///< for opening the table; they settle whether it has a header
+  ShardOptions options;        ///< for opening the table; they settle whether it has a header
   std::vector<TableRow> rows;  ///< the first rows, without bad ones
   std::optional<size_t> path;  ///< the column that names the images
 };

@@ -17,7 +17,7 @@ struct ImageFacts {
   bool is_picture = true;   ///< grey or RGB of 8 or 16 bits; anything else is stored as an array
   DType dtype = DType::U8;  ///< of the values
   Shape shape;              ///< upright, and after resizing
-  double least = 0;  ///< `least` and `most` are the range of the values
+  double least = 0;         ///< `least` and `most` are the range of the values
   double most = 0;
   /// A 16-bit picture that may hold small counts, and so may not be on the same scale as an 8-bit one.
   bool is_dim = false;

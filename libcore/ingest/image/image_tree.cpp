@@ -79,7 +79,7 @@ size_t wrapper_length(const std::vector<std::string>& paths) {
 struct TreeTargets {
   TargetKind kind = TargetKind::None;
   std::vector<std::string> extensions;  ///< of the files beside each image; none for class folders
-  int64_t level = 0;  ///< the depth of the class folders, or 0
+  int64_t level = 0;                    ///< the depth of the class folders, or 0
 
   void apply(ListedImage& image, const TreeSurvey& survey, const std::string& path,
              std::string_view below_wrapper) const {

@@ -41,7 +41,7 @@ struct TiffPage {
   int64_t samples;                                // of each pixel, as stored
   int64_t colours = 3;                            // the samples that come before any extra ones
   uint16_t extra_kind = EXTRASAMPLE_UNSPECIFIED;  // of the first extra sample
-  bool is_plain = false;  // the samples are copied as they are; otherwise libtiff converts them to 8 bits
+  bool is_plain = false;    // the samples are copied as they are; otherwise libtiff converts them to 8 bits
   DType dtype = DType::U8;  // `dtype` and `channels` are as decoded
   int64_t channels = 0;
 

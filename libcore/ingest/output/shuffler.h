@@ -71,7 +71,7 @@ class Shuffler {
   Run filling_;
   Run spilling_;
   std::optional<File> spilled_;
-  std::vector<Range> runs_;  // the byte ranges of the sorted runs in `spilled_`
+  std::vector<Range> runs_;          // the byte ranges of the sorted runs in `spilled_`
   mutable std::future<void> spill_;  // declared last, so that it ends before the members that it uses
 };
 

@@ -12,7 +12,7 @@ struct SplitChoice {
   std::vector<std::vector<int64_t>> class_counts;  ///< [split][class], for all the samples
   std::vector<uint32_t> split_of_group;            ///< empty without groups
   std::optional<CopyAllotment> copies;             ///< if there are copies, and no groups
-  bool follows_copies = false;  ///< whether copies affected the choice
+  bool follows_copies = false;                     ///< whether copies affected the choice
 };
 
 /// Prints a note or a warning if samples have copies. A split may be left empty.

@@ -15,7 +15,7 @@ namespace convoy {
 namespace {
 
 struct ArchiveListing {
-  std::vector<std::string> tables;  ///< recognised by their extensions
+  std::vector<std::string> tables;     ///< recognised by their extensions
   std::vector<std::string> documents;  ///< such as a README
   std::vector<std::string> others;
   bool has_images = false;

@@ -8,7 +8,7 @@
 namespace convoy {
 
 struct ArchivedTable {
-  File file;  ///< a temporary file, which messages call by the archive's name
+  File file;         ///< a temporary file, which messages call by the archive's name
   std::string note;  ///< says which member was read, and which were left out
 };
 

@@ -16,10 +16,10 @@ struct JsonValue {
 
   Kind kind = Kind::Missing;
   uint32_t children = 0;
-  uint32_t extent = 1;  ///< the entries of the list that this value and its descendants take up
-  std::string_view key;  ///< set for an object's member
+  uint32_t extent = 1;    ///< the entries of the list that this value and its descendants take up
+  std::string_view key;   ///< set for an object's member
   std::string_view text;  ///< a Plain value as a table's cell
-  double number = 0;  ///< a Plain value as a number; NaN if `text` is to be used
+  double number = 0;      ///< a Plain value as a number; NaN if `text` is to be used
 };
 
 /// Parses one JSON object at a time. It also takes the NaN and Infinity that Python writes.

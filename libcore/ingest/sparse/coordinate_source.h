@@ -20,10 +20,10 @@ const std::vector<std::string>& names_of(Coordinate coordinate);
 struct CoordinateLine {
   int64_t origin = 0;
   std::array<double, kCoordinateCount> numbers{};  ///< NaN where the line has no number
-  std::string event;  ///< the event as text; empty for arrays
-  std::vector<std::string> targets;  ///< the cells of a table's target columns
-  bool is_blank = false;  ///< the line only declares that its event exists
-  std::optional<Error> problem;  ///< names the file and the line; the values are then not valid
+  std::string event;                               ///< the event as text; empty for arrays
+  std::vector<std::string> targets;                ///< the cells of a table's target columns
+  bool is_blank = false;                           ///< the line only declares that its event exists
+  std::optional<Error> problem;                    ///< names the file and the line; the values are then not valid
 };
 
 class CoordinateSource {

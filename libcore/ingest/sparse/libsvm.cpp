@@ -22,7 +22,7 @@ constexpr size_t kLibsvmSpoolBytes = size_t{1} << 20;
 /// Precedes a row's input in the temporary file.
 struct SpooledLibsvmRow {
   int64_t line;
-  double label;  ///< NaN if the row has no label
+  double label;   ///< NaN if the row has no label
   int64_t bytes;  ///< the size of the input, or -1 if the row was rejected
 };
 

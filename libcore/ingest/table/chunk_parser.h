@@ -14,7 +14,7 @@ constexpr size_t kMostExplainedRows = 1000;
 
 /// Consecutive data rows, converted to numbers.
 struct RowBlock {
-  int64_t rows = 0;  ///< including the bad rows
+  int64_t rows = 0;               ///< including the bad rows
   std::vector<int32_t> bad_rows;  ///< their indices, rising
   std::vector<double> values;     ///< for each good row and field: a number, a date, the index of a word, or NaN
   Bytes texts;                    ///< for each good row: its id and its group, if any, each after a uint32 size
@@ -29,7 +29,7 @@ struct FieldTally {
   double last = 0;
   unsigned currencies = 0;  ///< the bits from currency_of()
   bool is_whole = true;
-  bool rises = true;  ///< each number is above the one before; valid if `is_whole`
+  bool rises = true;             ///< each number is above the one before; valid if `is_whole`
   bool is_compact_dates = true;  ///< each number is a date such as 20240131; valid if `is_whole`
 
   bool needs_doubles() const { return numbers > 0 && needs_float64(range.least, range.most); }
@@ -51,7 +51,7 @@ struct FieldTally {
 struct DateTally {
   struct Example {
     int64_t line = 0;
-    std::string text;  ///< empty if there is no example
+    std::string text;   ///< empty if there is no example
     std::string place;  ///< the file and line, which TableSurvey fills in
   };
 

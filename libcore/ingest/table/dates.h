@@ -16,7 +16,7 @@ enum class DateOrder : uint8_t { Unknown, DayFirst, MonthFirst };
 struct DateSpelling {
   std::vector<std::string> formats;      ///< for strptime; they are tried first
   DateOrder order = DateOrder::Unknown;  ///< for ambiguous dates; Unknown reads them as MonthFirst
-  std::optional<bool> has_zones;  ///< whether the times of --like had a time zone
+  std::optional<bool> has_zones;         ///< whether the times of --like had a time zone
 
   /// Adds a format from --date-format or Column::spelling. A usual day-first or month-first format only sets `order`.
   /// Throws a usage Error for a format with a week number.
@@ -25,7 +25,7 @@ struct DateSpelling {
 
 struct ParsedDate {
   double seconds = 0;                    ///< since 1970-01-01 00:00, in UTC if the text has a zone; or since midnight
-  TimeKind kind = TimeKind::Date;  ///< a time of midnight counts as Date
+  TimeKind kind = TimeKind::Date;        ///< a time of midnight counts as Date
   DateOrder shown = DateOrder::Unknown;  ///< the only order in which the text can be read, as in 25/12/2024
   bool is_doubtful = false;              ///< the other order would give another date
   bool has_zone = false;

@@ -16,7 +16,7 @@ struct MarkEvidence {
   int64_t fractions = 0;     ///< such as 0.5, in which the mark can be nothing else
   int64_t other_groups = 0;  ///< such as 1,234,567, in which the other mark groups thousands
   bool has_groups = false;   ///< such as 1,234.5
-  std::string doubtful;  ///< the first ambiguous number, such as 1.234
+  std::string doubtful;      ///< the first ambiguous number, such as 1.234
   int64_t doubtful_line = 0;
 
   void merge(const MarkEvidence& column) {

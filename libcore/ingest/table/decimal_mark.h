@@ -48,7 +48,7 @@ char decimal_option(const ShardOptions& options);
 
 /// Which cells of a table to search for the decimal mark, and what is known already.
 struct DecimalSearch {
-  int64_t first_line = 1;  ///< the first line of data
+  int64_t first_line = 1;            ///< the first line of data
   std::vector<bool> is_unread;       ///< for each column: its values are never taken as numbers
   std::vector<std::string> missing;  ///< the lists of --missing
   char remembered = 0;               ///< the mark of --like or of an earlier input, if any

@@ -13,7 +13,7 @@ namespace convoy {
 struct TableStart {
   size_t row = 0;  ///< the header, or else the first row of data; those before it are titles and comments
   bool has_header = false;
-  size_t unit_rows = 0;  ///< the rows of units or further names between the header and the data
+  size_t unit_rows = 0;              ///< the rows of units or further names between the header and the data
   std::vector<std::string> columns;  ///< a name is empty if the header has none, or there is no header
 };
 

@@ -12,7 +12,7 @@
 namespace convoy {
 
 struct TableRow {
-  int64_t line = 0;  ///< the line on which the row starts, from 1
+  int64_t line = 0;                ///< the line on which the row starts, from 1
   std::vector<std::string> cells;  ///< one for each column, in UTF-8 and without padding
   std::optional<Error> problem;    ///< set if the row is a bad sample, with the file and the line
 };

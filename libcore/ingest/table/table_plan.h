@@ -10,11 +10,11 @@
 namespace convoy {
 
 enum class FieldType : uint8_t {
-  Unknown,  ///< becomes numbers if the column has no words, and categories if it has no numbers
-  Mixed,  ///< the column has both numbers and words, so its numbers are read as words
+  Unknown,   ///< becomes numbers if the column has no words, and categories if it has no numbers
+  Mixed,     ///< the column has both numbers and words, so its numbers are read as words
   Number,    ///< a word makes a bad sample
   Date,      ///< with or without a time; anything else makes a bad sample
-  Time,  ///< a time of day; anything else makes a bad sample
+  Time,      ///< a time of day; anything else makes a bad sample
   Category,  ///< categories, even if no value repeats
   Label,
   Target,  ///< a number to predict
@@ -26,7 +26,7 @@ struct Field {
   FieldType type = FieldType::Unknown;
   bool is_inferred = false;  ///< neither an option nor --like gave its type; for a label, --categorical did not name it
   bool is_index = false;     ///< the first column, left unnamed by the header
-  std::string unit;  ///< the unit that may follow the numbers
+  std::string unit;          ///< the unit that may follow the numbers
   DateSpelling dates;
 
   bool has_dates() const { return type == FieldType::Date || type == FieldType::Time; }
@@ -39,9 +39,9 @@ struct TablePlan {
   TargetKind target_kind = TargetKind::None;
   std::string id;
   std::string group;
-  std::vector<std::string> columns;  ///< all the columns of the first table
+  std::vector<std::string> columns;      ///< all the columns of the first table
   std::vector<int32_t> field_of_column;  ///< an index into `fields`, or -1
-  bool needs_doubles = false;  ///< some field would lose too much precision in float32
+  bool needs_doubles = false;            ///< some field would lose too much precision in float32
   bool follows_like = false;             ///< the features are those of --like, in its order
 };
 
@@ -50,7 +50,7 @@ struct TableBinding {
   std::vector<size_t> fields;
   std::optional<size_t> id;
   std::optional<size_t> group;
-  std::vector<CellUse> uses;  ///< for each column of the table
+  std::vector<CellUse> uses;       ///< for each column of the table
   std::vector<std::string> extra;  ///< the table's columns that the first table lacks
 };
 

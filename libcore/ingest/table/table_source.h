@@ -36,7 +36,7 @@ struct SourceRow {
   /// NaN if the cell's text is to be used.
   std::vector<double> numbers;
   std::optional<Error> problem;  ///< makes the row a bad sample, with cells unread; names no file or line
-  bool is_fatal = false;  ///< the problem hides later rows, so --skip-bad cannot help
+  bool is_fatal = false;         ///< the problem hides later rows, so --skip-bad cannot help
 };
 
 /// Consecutive rows of a table. Batches of one source are read concurrently on different threads, while the source

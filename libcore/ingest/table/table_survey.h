@@ -11,12 +11,12 @@ constexpr size_t kMaxCategories = 100'000;
 
 /// What the good rows of all the tables hold in one field.
 struct FieldSurvey {
-  FieldTally tally;  ///< `tally.rises` applies within each table
-  NameIndex names;  ///< the distinct words, with the categories of --like first
+  FieldTally tally;             ///< `tally.rises` applies within each table
+  NameIndex names;              ///< the distinct words, with the categories of --like first
   std::vector<int64_t> counts;  ///< how often each name occurs
   size_t name_bytes = 0;
   bool overflowed = false;  ///< the words are too many or too long for categories; `names` is then empty
-  WordKinds kinds;  ///< filled only while the type is Unknown or Mixed
+  WordKinds kinds;          ///< filled only while the type is Unknown or Mixed
   DateTally dates;
   /// Words that may mark a row of totals or a repeated header: each one's index in `names`, and its first file and
   /// line.

@@ -39,9 +39,9 @@ struct WordKinds {
   ValueRange year_first_range;
 
   int64_t measurements = 0;       ///< words that hold numbers and are no codes, such as "3 kg" or "[0.5, 2]"
-  int64_t date_like = 0;  ///< dates, and words that start with a year or have a month's name and a number
-  std::string example;  ///< the first measurement or date-like word, or else the first word
-  std::string place;  ///< the file and line of `example`
+  int64_t date_like = 0;          ///< dates, and words that start with a year or have a month's name and a number
+  std::string example;            ///< the first measurement or date-like word, or else the first word
+  std::string place;              ///< the file and line of `example`
   std::set<std::string> letters;  ///< the first few distinct words, reduced to their letters
 
   /// `word` must be new to the column.

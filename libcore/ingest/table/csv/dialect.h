@@ -14,7 +14,7 @@ class HeadRows {
  public:
   struct Row {
     Cells cells;
-    size_t offset = 0;  ///< where the row starts in the text
+    size_t offset = 0;     ///< where the row starts in the text
     size_t end = 0;        ///< where the next line starts
     int64_t line = 0;      ///< the line breaks before `offset`
     int64_t end_line = 0;  ///< the line breaks before `end`
