@@ -24,7 +24,8 @@ int main(int argc, char** argv) {
   command.option("-c,--check", options.checks, whole_number(0), "Calls whose sums are checked");
   command.option("--device", options.device, choice(kBenchDeviceNames),
                  "Where the arrays lie (default: cpu, or cuda for nccl)");
-  command.option("--algorithm", options.algorithm, choice(kLinkChoiceNames), "What sums them; auto is what train uses");
+  command.option("--algorithm", options.algorithm, choice(kAllreduceChoiceNames),
+                 "What sums them; auto is what train uses");
   command.flag("--pairs", options.pairs, "Also time every pair of ranks, and name slow links");
   command.option("-g,--ngpus", only_one, small_number(1, 1), "Devices of each rank; only 1");
   command.option("-t,--nthreads", only_one, small_number(1, 1), "Threads of each rank; only 1");

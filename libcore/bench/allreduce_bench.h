@@ -24,7 +24,7 @@ struct AllreduceBenchOptions {
   int64_t warmup_iterations = 5;
   int64_t checks = 1;
   std::optional<BenchDevice> device;
-  LinkChoice algorithm = LinkChoice::Auto;
+  AllreduceChoice algorithm = AllreduceChoice::Auto;
   bool pairs = false;
 
   /// Sizes double unless a step is given. A factor of 1 means steps of step() bytes.

@@ -71,7 +71,7 @@ AllreduceTiming time_one(const AllreduceBenchOptions& options, Communicator& ran
 }  // namespace
 
 BenchDevice AllreduceBenchOptions::chosen_device() const {
-  if (algorithm != LinkChoice::Nccl) return device.value_or(BenchDevice::Cpu);
+  if (algorithm != AllreduceChoice::Nccl) return device.value_or(BenchDevice::Cpu);
   if (device == BenchDevice::Cpu)
     throw usage_error("--algorithm nccl sums arrays on GPUs, and --device is cpu", "leave out one of the two");
   return BenchDevice::Cuda;

@@ -10,13 +10,13 @@ namespace {
 
 class HostArrays final : public SummedArrays {
  public:
-  HostArrays(Communicator& ranks, LinkChoice choice) : allreduce_(ranks, host_settings(choice)) {}
+  HostArrays(Communicator& ranks, AllreduceChoice choice) : allreduce_(ranks, host_settings(choice)) {}
 
   std::string device() const override { return "cpu"; }
   std::string link() const override { return allreduce_.link(); }
 
   std::string prepare(int64_t bytes) override {
-    const std::optional<SumMethod> method = allreduce_.prepare(bytes);
+    const std::optional<AllreduceAlgorithm> method = allreduce_.prepare(bytes);
     return method ? kSumMethodNames.name(*method) : allreduce_.ranks() > 1 ? "shared-memory" : "none";
   }
 
@@ -37,7 +37,7 @@ class HostArrays final : public SummedArrays {
 
 class GpuArrays final : public SummedArrays {
  public:
-  GpuArrays(Communicator& ranks, int local_rank, LinkChoice choice, int64_t most_bytes) {
+  GpuArrays(Communicator& ranks, int local_rank, AllreduceChoice choice, int64_t most_bytes) {
     together(ranks, [&] {
       device_ = make_device(DeviceKind::Cuda, {.local_rank = local_rank});
       const Accelerator& gpu = *device_->accelerator();
@@ -48,7 +48,7 @@ class GpuArrays final : public SummedArrays {
       }
       values_ = gpu.allocate(most_bytes);
       other_ = gpu.allocate(most_bytes);
-      summed_ = gpu.make_marker();
+      summed_ = gpu.make_event();
     });
     device_comm_ = open_device_communicator(*device_->accelerator(), ranks, choice);
   }
@@ -77,7 +77,7 @@ class GpuArrays final : public SummedArrays {
   std::unique_ptr<Device> device_;
   DeviceBuffer values_;
   DeviceBuffer other_;
-  std::unique_ptr<Marker> summed_;
+  std::unique_ptr<DeviceEvent> summed_;
   std::unique_ptr<DeviceCommunicator> device_comm_;  // destroyed first: freeing memory waits for its sums
   float* sums_ = nullptr;
   std::span<float> host_sums_;
@@ -85,11 +85,11 @@ class GpuArrays final : public SummedArrays {
 
 }  // namespace
 
-std::unique_ptr<SummedArrays> make_host_arrays(Communicator& ranks, LinkChoice choice) {
+std::unique_ptr<SummedArrays> make_host_arrays(Communicator& ranks, AllreduceChoice choice) {
   return std::make_unique<HostArrays>(ranks, choice);
 }
 
-std::unique_ptr<SummedArrays> open_gpu_arrays(Communicator& ranks, int local_rank, LinkChoice choice,
+std::unique_ptr<SummedArrays> open_gpu_arrays(Communicator& ranks, int local_rank, AllreduceChoice choice,
                                               int64_t most_bytes) {
   return std::make_unique<GpuArrays>(ranks, local_rank, choice, most_bytes);
 }

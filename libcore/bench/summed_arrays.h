@@ -33,10 +33,10 @@ class SummedArrays {
 };
 
 /// Collective.
-std::unique_ptr<SummedArrays> make_host_arrays(Communicator& ranks, LinkChoice choice);
+std::unique_ptr<SummedArrays> make_host_arrays(Communicator& ranks, AllreduceChoice choice);
 
 /// Collective, and fails on all ranks together.
-std::unique_ptr<SummedArrays> open_gpu_arrays(Communicator& ranks, int local_rank, LinkChoice choice,
+std::unique_ptr<SummedArrays> open_gpu_arrays(Communicator& ranks, int local_rank, AllreduceChoice choice,
                                               int64_t most_bytes);
 
 }  // namespace convoy

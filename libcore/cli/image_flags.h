@@ -23,7 +23,7 @@ inline Syntax<ImageSize> image_size() {
   return {"N|HxW", parse, [](ImageSize size) { return fmt::format("\"{}x{}\"", size.height, size.width); }};
 }
 
-inline Syntax<double> crop_share() {
+inline Syntax<double> crop_fraction() {
   const Syntax<double> number = non_negative_number();
   const auto parse = [number](const std::string& value) {
     const double share = number.parse(value);
@@ -38,7 +38,8 @@ inline void add_image_options(Command& command, ImageOptions& options) {
   command.option("--image-size", options.size, image_size(), "Resize images to this size (default: the data's)")
       .affects(Effect::Indirect);
   command
-      .option("--crop-pct", options.crop_share, crop_share(), "Keep this central share of a resized image (default: 1)")
+      .option("--crop-pct", options.crop_fraction, crop_fraction(),
+              "Keep this central share of a resized image (default: 1)")
       .affects(Effect::Indirect);
 }
 

@@ -16,7 +16,7 @@ thread_local double seconds_waited = 0;  // in this stage
 thread_local int open_exchanges = 0;
 
 std::mutex effort_mutex;
-Effort total_effort;
+StepTotals total_effort;
 
 }  // namespace
 
@@ -37,15 +37,15 @@ double finish_step(int64_t samples) {
   return seconds_waited;
 }
 
-void leave_main_thread() { ++open_exchanges; }
+void mark_background_thread() { ++open_exchanges; }
 
 void note_exchange_moved() { crossings_made.fetch_add(2, std::memory_order_relaxed); }
 
-Exchanging::Exchanging() {
+ExchangeScope::ExchangeScope() {
   if (open_exchanges++ == 0) crossings_made.fetch_add(1, std::memory_order_relaxed);
 }
 
-Exchanging::~Exchanging() {
+ExchangeScope::~ExchangeScope() {
   if (--open_exchanges > 0) return;
   crossings_made.fetch_add(1, std::memory_order_relaxed);
   seconds_waited += time_.seconds();
@@ -53,7 +53,7 @@ Exchanging::~Exchanging() {
 
 Activity current_activity() { return {current_step, crossings_made, current_stage}; }
 
-Effort current_effort() {
+StepTotals current_effort() {
   const std::scoped_lock lock(effort_mutex);
   return total_effort;
 }

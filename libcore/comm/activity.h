@@ -19,7 +19,7 @@ struct Activity {
 };
 
 /// Totals over the training steps that this rank has finished. Validating and saving are not counted.
-struct Effort {
+struct StepTotals {
   int64_t steps = 0;
   int64_t samples = 0;     ///< processed by this rank
   double own_seconds = 0;  ///< spent outside exchanges with other ranks
@@ -29,8 +29,8 @@ struct Effort {
 struct Heartbeat {
   Activity activity;
   int64_t cpu_nanoseconds = 0;  ///< processor time that the main thread has used
-  bool is_verdict = false;      ///< the sender is aborting the job, and prints the reason
-  Effort effort;
+  bool is_abort = false;        ///< the sender is aborting the job, and prints the reason
+  StepTotals effort;
 };
 
 void enter_stage(Stage stage, int64_t step = 0);
@@ -40,24 +40,24 @@ void enter_stage(Stage stage, int64_t step = 0);
 double finish_step(int64_t samples);
 
 /// Marks the calling thread as a background thread, so that its exchanges do not count as the rank's waiting.
-void leave_main_thread();
+void mark_background_thread();
 
 /// Tells the watchdog that part of a long exchange has finished, so the ranks are not stuck. Any thread may call it.
 void note_exchange_moved();
 
 /// Marks this rank as waiting for other ranks, for the object's lifetime. Scopes may nest.
-class Exchanging {
+class ExchangeScope {
  public:
-  Exchanging();
-  ~Exchanging();
-  Exchanging(const Exchanging&) = delete;
-  Exchanging& operator=(const Exchanging&) = delete;
+  ExchangeScope();
+  ~ExchangeScope();
+  ExchangeScope(const ExchangeScope&) = delete;
+  ExchangeScope& operator=(const ExchangeScope&) = delete;
 
  private:
   Stopwatch time_;
 };
 
 Activity current_activity();
-Effort current_effort();
+StepTotals current_effort();
 
 }  // namespace convoy

@@ -40,7 +40,7 @@ bool ChunkedTransfer::has_finished() {
 }
 
 void ChunkedTransfer::await() {
-  const Exchanging exchanging;
+  const ExchangeScope exchanging;
   for (Transfer& piece : pieces_) await_transfer(*channel_, piece);
   has_finished();
 }

@@ -63,7 +63,7 @@ class Communicator {
 
   /// Lets queued sends progress. Call it while waiting outside the communicator, because a send may return with its
   /// message still queued.
-  virtual void move_messages_along() {}
+  virtual void make_progress() {}
 
   /// Collective. Returns a communicator over the same ranks whose messages never mix with this one's. The duplicate
   /// must not outlive this communicator.

@@ -14,7 +14,7 @@ class DeviceCommunicator {
   /// A name for messages, such as "NCCL 2.28.9".
   virtual std::string describe() const = 0;
 
-  /// Whether allreduce_sum() may be captured in a Recording.
+  /// Whether allreduce_sum() may be captured in a CapturedGraph.
   virtual bool can_be_recorded() const = 0;
 
   /// `values` and `sums` may be the same array.

@@ -41,7 +41,7 @@ int64_t ProgressThread::post(std::function<void()> job) {
 void ProgressThread::await(int64_t job) {
   std::unique_lock lock(mutex_);
   if (done_ < job && !failure_) {
-    const Exchanging waiting;
+    const ExchangeScope waiting;
     awaited_ = job;
     wanted_.notify_one();
     finished_.wait(lock, [&] { return done_ >= job || failure_; });
@@ -63,7 +63,7 @@ void ProgressThread::leave_if_dismissed() {
 
 void ProgressThread::serve() {
   current_progress_thread = this;
-  leave_main_thread();
+  mark_background_thread();
   unpin_thread();
   std::unique_lock lock(mutex_);
   while (!failure_) {

@@ -127,9 +127,9 @@ const Dataset::Member& Dataset::shard_of(int64_t block) const {
   return *std::prev(std::ranges::upper_bound(shards_, block, std::less(), &Member::first_block));
 }
 
-void Dataset::expect_block(int64_t index) const {
+void Dataset::prefetch_block(int64_t index) const {
   const Member& shard = shard_of(index);
-  shard.reader.expect_block(index - shard.first_block);
+  shard.reader.prefetch_block(index - shard.first_block);
 }
 
 Block Dataset::read_block(int64_t index) const {

@@ -9,14 +9,14 @@
 
 namespace convoy {
 
-/// An accelerator's work queues, which are streams in CUDA. Each queue runs its work in order, and only a Marker orders
-/// work between queues. Copy is for loading samples, and Exchange for collectives.
+/// An accelerator's work queues, which are streams in CUDA. Each queue runs its work in order, and only a DeviceEvent
+/// orders work between queues. Copy is for loading samples, and Exchange for collectives.
 enum class Queue : uint8_t { Compute, Copy, Exchange };
 
 /// A point in a queue that the host or another queue can wait for: an event in CUDA.
-class Marker {
+class DeviceEvent {
  public:
-  virtual ~Marker() = default;
+  virtual ~DeviceEvent() = default;
 
   /// Moves the marker to the current end of `queue`.
   virtual void place(Queue queue) = 0;
@@ -29,9 +29,9 @@ class Marker {
 };
 
 /// Recorded work that one call puts on the compute queue again: a graph in CUDA.
-class Recording {
+class CapturedGraph {
  public:
-  virtual ~Recording() = default;
+  virtual ~CapturedGraph() = default;
   virtual void replay() = 0;
 };
 
@@ -49,16 +49,16 @@ class Accelerator : public Device {
   /// Allocates page-locked host memory, for copy_in() and copy_out().
   virtual DeviceBuffer allocate_pinned(int64_t bytes) const = 0;
 
-  /// copy_in() and copy_out() only queue the copy. Do not touch the pinned memory until a later Marker has been
+  /// copy_in() and copy_out() only queue the copy. Do not touch the pinned memory until a later DeviceEvent has been
   /// reached.
   virtual void copy_in(Queue queue, const void* pinned, void* destination, int64_t bytes) const = 0;
   virtual void copy_out(Queue queue, const void* source, void* pinned, int64_t bytes) const = 0;
 
-  virtual std::unique_ptr<Marker> make_marker() const = 0;
+  virtual std::unique_ptr<DeviceEvent> make_event() const = 0;
 
   /// Records the work that `work` queues, instead of running it. `work` must neither wait nor allocate. Any other queue
   /// that it uses must first wait for the compute queue, and the compute queue must wait for that queue at the end.
-  virtual std::unique_ptr<Recording> record(FunctionRef<void()> work) const = 0;
+  virtual std::unique_ptr<CapturedGraph> record(FunctionRef<void()> work) const = 0;
 
   /// Waits until all queues are empty. Never throws, so that memory can be freed while an exception unwinds.
   virtual void drain() const noexcept = 0;

@@ -45,7 +45,7 @@ inline bool is_whole_image(const Window& window, const KernelSpec& spec) {
 inline Role source_role(Pass pass) { return pass == Pass::BackwardData ? Role::OutputGradient : Role::Input; }
 inline Role destination_role(Pass pass) { return pass == Pass::BackwardData ? Role::InputGradient : Role::Output; }
 
-/// The values that change from step to step. A recorded step (see Recording) reads them from the device's memory.
+/// The values that change from step to step. A recorded step (see CapturedGraph) reads them from the device's memory.
 struct LiveStep {
   RandomKey key;               ///< Derived from the seed and the epoch.
   int64_t first_position = 0;  ///< The position in the epoch of the batch's first sample.

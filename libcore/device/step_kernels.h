@@ -58,7 +58,7 @@ struct SampleTable {
 };
 
 /// How one batch norm's groups of samples lie in one accumulation step. Positions count from the start of the batch.
-struct GroupCut {
+struct NormGroupLayout {
   int64_t batch_size = 0;
   int64_t batch_groups = 0;  ///< The number of groups in the batch; see NormGroups.
   Range groups;              ///< The groups that have a row in the array of sums.
@@ -95,10 +95,11 @@ class StepKernels {
 
   /// The first half of SyncBatchNorm::sync(): sums this rank's per-sample statistics over each group. If a group spans
   /// ranks, the caller must then allreduce `sums`.
-  virtual void sum_groups(const GroupCut& cut, const float* statistics, double* sums) const = 0;
+  virtual void sum_groups(const NormGroupLayout& cut, const float* statistics, double* sums) const = 0;
   /// The second half of SyncBatchNorm::sync(): replaces each sample's statistics by its group's. In a forward pass,
   /// also adds the groups' means and variances to `measured`, for update_running().
-  virtual void spread_groups(const GroupCut& cut, const double* sums, float* statistics, float* measured) const = 0;
+  virtual void spread_groups(const NormGroupLayout& cut, const double* sums, float* statistics,
+                             float* measured) const = 0;
 
   /// Adds a micro-batch's losses and weights to `scalars`. `class_weights` may be null.
   virtual void count(int64_t samples, const float* losses, const float* targets, const float* class_weights,

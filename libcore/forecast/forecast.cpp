@@ -114,7 +114,7 @@ std::string step_time_text(double seconds) {
 }
 
 /// The fewest ranks that are nearly as fast as any, with or without their remedies.
-Prediction best_buy(const std::vector<Prediction>& predictions, bool takes_remedies) {
+Prediction recommended_ranks(const std::vector<Prediction>& predictions, bool takes_remedies) {
   const auto seconds = [&](const Prediction& one) {
     return takes_remedies && one.remedy ? one.remedy->seconds : one.seconds();
   };
@@ -127,8 +127,8 @@ Prediction best_buy(const std::vector<Prediction>& predictions, bool takes_remed
 std::string recommendation(const std::vector<Prediction>& predictions, int64_t batch_size,
                            const StrategyDescriptor& strategy) {
   const double alone = predictions[0].seconds();
-  const Prediction plain = best_buy(predictions, false);
-  const Prediction helped = best_buy(predictions, true);
+  const Prediction plain = recommended_ranks(predictions, false);
+  const Prediction helped = recommended_ranks(predictions, true);
   std::string text = plain.ranks == 1
                          ? "With these options, stay on one rank."
                          : fmt::format("With these options, use {} ranks, for {:.2f} times the speed of one.",
@@ -138,7 +138,7 @@ std::string recommendation(const std::vector<Prediction>& predictions, int64_t b
         "\nWith {}, {} ranks give {:.2f} times the speed of one; convoy-interconnect(7) has the cost in accuracy.",
         helped.remedy->options, helped.ranks, alone / helped.remedy->seconds);
   }
-  if (strategy.deals_steps())
+  if (strategy.assigns_whole_steps())
     return text +
            fmt::format("\nWith --sync {}, more ranks cost more accuracy; try a short run first.\n", strategy.name);
   if (predictions.back().ranks > batch_size)
@@ -209,7 +209,7 @@ Outcome forecast_training(const TrainOptions& options, Communicator& ranks) {
                   resources.chosen.device->describe(), link.describe());
   return {heading + table_text(rows, "rrrrrrl") + '\n' + recommendation(predictions, batch_size, strategy),
           json_text({{"forecast", entries},
-                     {"recommended_ranks", best_buy(predictions, false).ranks},
+                     {"recommended_ranks", recommended_ranks(predictions, false).ranks},
                      {"threads", resources.placement.threads},
                      {"latency_us", 1e6 * link.latency()},
                      {"bandwidth_gbytes_s", link.bandwidth() / 1e9}})};

@@ -43,7 +43,7 @@ void check_fits(const TensorInfo& tensor, double value) {
 
 }  // namespace
 
-Blend::Blend(const MatchedFiles& inputs, const std::vector<double>& ratios, ThreadPool& thread_pool)
+WeightedMean::WeightedMean(const MatchedFiles& inputs, const std::vector<double>& ratios, ThreadPool& thread_pool)
     : inputs_(inputs), thread_pool_(thread_pool) {
   // The ratios are scaled exactly, by a power of two, so that they add up to less than 1. Then no sum can overflow.
   const int exponent = std::ilogb(std::ranges::max(ratios)) + std::ilogb(static_cast<double>(ratios.size())) + 2;
@@ -54,20 +54,20 @@ Blend::Blend(const MatchedFiles& inputs, const std::vector<double>& ratios, Thre
   }
 }
 
-std::vector<std::string> Blend::names() const {
+std::vector<std::string> WeightedMean::names() const {
   std::vector<std::string> names;
   for (const Part& part : parts_) names.push_back(inputs_.files[part.file].name());
   return names;
 }
 
-std::vector<double> Blend::shares() const {
+std::vector<double> WeightedMean::shares() const {
   std::vector<double> shares;
   for (const Part& part : parts_) shares.push_back(part.weight / total_weight_);
   return shares;
 }
 
 /// The metadata comes from the last part that convoy wrote, or else any input that convoy wrote, or else the last part.
-Metadata Blend::metadata() const {
+Metadata WeightedMean::metadata() const {
   std::optional<ModelInfo> info;
   for (size_t i = parts_.size(); !info && i-- > 0;) info = inputs_.models[parts_[i].file];
   if (!info && inputs_.network() != nullptr) info = *inputs_.network();
@@ -85,24 +85,24 @@ Metadata Blend::metadata() const {
   return to_metadata(*info);
 }
 
-TensorStream Blend::stream() const {
+TensorStream WeightedMean::stream() const {
   TensorStream stream{.metadata = metadata(), .produce = [this](ByteSink sink) { produce(sink); }};
   for (const MatchedTensor& tensor : inputs_.tensors) stream.tensors.push_back(tensor.merged);
   return stream;
 }
 
-Model Blend::model() const {
+Model WeightedMean::model() const {
   const std::string name = (parts_.size() > 1 ? "the mean of " : "") + list_text(names());
   return read_model(temporary_safetensors(stream(), name));
 }
 
-const MatchedTensor* Blend::find(const std::string& name) const {
+const MatchedTensor* WeightedMean::find(const std::string& name) const {
   const auto found =
       std::ranges::find_if(inputs_.tensors, [&](const MatchedTensor& one) { return one.merged.name == name; });
   return found == inputs_.tensors.end() ? nullptr : &*found;
 }
 
-void Blend::replace_floats(const std::string& name, std::span<const float> values) {
+void WeightedMean::replace_floats(const std::string& name, std::span<const float> values) {
   const MatchedTensor* tensor = find(name);
   ensure(tensor != nullptr && element_count(tensor->merged.shape) == std::ssize(values),
          "a replacement fits its tensor");
@@ -111,13 +111,13 @@ void Blend::replace_floats(const std::string& name, std::span<const float> value
   encode_values(std::vector<double>(values.begin(), values.end()), tensor->merged.dtype, bytes.data());
 }
 
-void Blend::replace_counter(const std::string& name, int64_t count) {
+void WeightedMean::replace_counter(const std::string& name, int64_t count) {
   const MatchedTensor* tensor = find(name);
   if (tensor == nullptr || tensor->merged.dtype != DType::I64 || element_count(tensor->merged.shape) != 1) return;
   store((replacements_[tensor] = Bytes(sizeof(count))).data(), count);
 }
 
-void Blend::produce(ByteSink sink) const {
+void WeightedMean::produce(ByteSink sink) const {
   std::vector<Piece> pieces;
   int64_t size = 0;
   Bytes batch;
@@ -145,13 +145,13 @@ void Blend::produce(ByteSink sink) const {
   sink(finished);
 }
 
-void Blend::read(const Part& part, const MatchedTensor& tensor, Range values, std::byte* destination) const {
+void WeightedMean::read(const Part& part, const MatchedTensor& tensor, Range values, std::byte* destination) const {
   const TensorInfo& source = *tensor.sources[part.file];
   const int64_t width = size_of(value_type(source));
   inputs_.files[part.file].read(source, values.begin * width, std::span(destination, values.size() * width));
 }
 
-void Blend::compute(const Piece& piece, std::byte* destination) const {
+void WeightedMean::compute(const Piece& piece, std::byte* destination) const {
   const MatchedTensor& tensor = *piece.tensor;
   const DType dtype = value_type(tensor.merged);
   if (const auto replacement = replacements_.find(&tensor); replacement != replacements_.end()) {
@@ -175,7 +175,7 @@ void Blend::compute(const Piece& piece, std::byte* destination) const {
 }
 
 /// An infinity that an input holds is let through, because masks have them.
-void Blend::check_extremes(const Piece& piece, std::span<const double> means) const {
+void WeightedMean::check_extremes(const Piece& piece, std::span<const double> means) const {
   const MatchedTensor& tensor = *piece.tensor;
   const std::string name = in_quotes(tensor.merged.name);
   Bytes stored(means.size() * sizeof(double));
@@ -202,7 +202,7 @@ void Blend::check_extremes(const Piece& piece, std::span<const double> means) co
   }
 }
 
-const Blend::Part* Blend::first_to_differ(const MatchedTensor& tensor) const {
+const WeightedMean::Part* WeightedMean::first_to_differ(const MatchedTensor& tensor) const {
   const int64_t size = tensor.merged.bytes();
   Bytes kept;
   Bytes other;
@@ -219,7 +219,7 @@ const Blend::Part* Blend::first_to_differ(const MatchedTensor& tensor) const {
   return nullptr;
 }
 
-void Blend::check_copied_tensors() const {
+void WeightedMean::check_copied_tensors() const {
   const std::string& last = inputs_.files[parts_.back().file].name();
   std::vector<std::string> differing;
   for (const MatchedTensor& tensor : inputs_.tensors) {

@@ -11,18 +11,18 @@ namespace convoy {
 
 /// A weighted mean of weight files. It is computed in small pieces each time it is read, and has the same bits on any
 /// number of threads.
-class Blend {
+class WeightedMean {
  public:
-  /// `inputs` and `thread_pool` must outlive the Blend. There is a ratio for each file, and a file whose ratio is 0
-  /// takes no part.
-  Blend(const MatchedFiles& inputs, const std::vector<double>& ratios, ThreadPool& thread_pool);
+  /// `inputs` and `thread_pool` must outlive the WeightedMean. There is a ratio for each file, and a file whose ratio
+  /// is 0 takes no part.
+  WeightedMean(const MatchedFiles& inputs, const std::vector<double>& ratios, ThreadPool& thread_pool);
 
   /// The names of the files that take part, oldest first. shares() gives each file's fraction of the mean.
   std::vector<std::string> names() const;
   std::vector<double> shares() const;
 
-  /// The Blend must outlive the stream. Producing the stream throws Error at a NaN, or at a mean too large for its
-  /// type.
+  /// The WeightedMean must outlive the stream. Producing the stream throws Error at a NaN, or at a mean too large for
+  /// its type.
   TensorStream stream() const;
 
   /// The mean as a Model, exactly as it would be read from the written file. One of the inputs must have a network.

@@ -79,7 +79,7 @@ std::vector<Checkpoint> scored_checkpoints(const Path& run) {
   for (const Path& path : epoch_files_in(run)) add(path, {});
   std::vector<Path> others = finished_files_in(run);
   others.insert(others.begin(), {run / kBestModelFile, run / kFinalModelFile});
-  const std::vector<LoggedStep> log = read_sound_metrics(run / kMetricsFile);
+  const std::vector<LoggedStep> log = read_valid_metrics(run / kMetricsFile);
   for (const Path& path : others) add(path, log);
   std::vector<Checkpoint> checkpoints;
   for (const auto& [step, checkpoint] : by_step) {

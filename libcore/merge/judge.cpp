@@ -25,7 +25,8 @@ void check_score_exists(Score monitor, const Targets& targets) {
 
 }  // namespace
 
-Judge::Judge(const ModelInfo& network, const std::vector<Path>& data, Score monitor, const ComputeOptions& options)
+ModelScorer::ModelScorer(const ModelInfo& network, const std::vector<Path>& data, Score monitor,
+                         const ComputeOptions& options)
     : data_(data), monitor_(monitor), ranks_(make_solo_communicator()) {
   check_score_exists(monitor, network.preprocessing.targets);
   if (data_.schema().targets.kind == TargetKind::None) {
@@ -42,7 +43,7 @@ Judge::Judge(const ModelInfo& network, const std::vector<Path>& data, Score moni
   evaluator_.emplace(*context_, std::move(plan));
 }
 
-std::optional<double> Judge::score(const Model& model, Progress& progress) {
+std::optional<double> ModelScorer::score(const Model& model, Progress& progress) {
   chosen_.device->upload(model.weights, context_->weights.floats());
   const std::optional<double> value = value_of(monitor_, evaluator_->evaluate(*ranks_, &progress).value());
   return value && std::isfinite(*value) ? value : std::nullopt;

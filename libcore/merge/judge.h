@@ -8,10 +8,10 @@
 namespace convoy {
 
 /// Scores one set of weights after another, in this process alone, as `eval` would.
-class Judge {
+class ModelScorer {
  public:
   /// Throws Error if the data has no labels, does not fit the network, or has no such score as `monitor`.
-  Judge(const ModelInfo& network, const std::vector<Path>& data, Score monitor, const ComputeOptions& options);
+  ModelScorer(const ModelInfo& network, const std::vector<Path>& data, Score monitor, const ComputeOptions& options);
 
   const Dataset& data() const { return data_; }
 

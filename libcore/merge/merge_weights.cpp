@@ -72,7 +72,7 @@ void offer_recomputing(const MatchedFiles& inputs) {
                                   : "PyTorch's update_bn, or for convoy models with --recompute-bn"));
 }
 
-using Blender = FunctionRef<Blend(const std::vector<double>&)>;
+using Blender = FunctionRef<WeightedMean(const std::vector<double>&)>;
 
 /// What --greedy chose, and what the results say of it.
 struct GreedyChoice {
@@ -103,7 +103,7 @@ GreedyChoice choose_greedily(const MergeOptions& options, const MatchedFiles& in
   ModelInfo network = network_for("--greedy", inputs);
   network.preprocessing.ranges.any_scale = options.any_scale;
   const Score monitor = options.monitor.value_or(kScoreNames.find(network.provenance.monitor).value_or(Score::Loss));
-  Judge judge(network, options.greedy, monitor, options.compute);
+  ModelScorer judge(network, options.greedy, monitor, options.compute);
   Progress progress("scoring", (2 * std::ssize(inputs.files) - 1) * judge.data().samples());
   const Soup soup = make_greedy_soup(
       inputs.files.size(), higher_is_better(monitor),
@@ -116,7 +116,7 @@ GreedyChoice choose_greedily(const MergeOptions& options, const MatchedFiles& in
   return describe_soup(soup, monitor, inputs);
 }
 
-std::string mean_text(const Blend& blend) {
+std::string mean_text(const WeightedMean& blend) {
   std::vector<std::string> names = blend.names();
   const std::vector<double> shares = blend.shares();
   if (std::ranges::min(shares) == std::ranges::max(shares)) return "the mean of " + list_text(names);
@@ -140,14 +140,14 @@ Outcome merge_weights(const MergeOptions& options) {
 
   const std::optional<Dataset> statistics_data = open_statistics_data(options, inputs);
   const auto blend_in = [&](const std::vector<double>& chosen) {
-    Blend blend(inputs, chosen, thread_pool);
+    WeightedMean blend(inputs, chosen, thread_pool);
     if (statistics_data) remeasure_statistics(blend, *statistics_data, options.any_scale, options.compute);
     return blend;
   };
 
   std::optional<GreedyChoice> greedy;
   if (!options.greedy.empty()) greedy = choose_greedily(options, inputs, blend_in);
-  const Blend blend = blend_in(greedy ? greedy->ratios : ratios);
+  const WeightedMean blend = blend_in(greedy ? greedy->ratios : ratios);
   blend.check_copied_tensors();
   write_safetensors(options.output, blend.stream());
   if (!statistics_data && blend.names().size() > 1) offer_recomputing(inputs);

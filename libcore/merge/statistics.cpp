@@ -13,7 +13,7 @@ bool has_running_statistics(const MatchedFiles& inputs) {
                              [](const MatchedTensor& tensor) { return tensor.merged.name.ends_with("running_var"); });
 }
 
-void remeasure_statistics(Blend& blend, const Dataset& data, bool any_scale, const ComputeOptions& options) {
+void remeasure_statistics(WeightedMean& blend, const Dataset& data, bool any_scale, const ComputeOptions& options) {
   Model model = blend.model();
   model.info.preprocessing.ranges.any_scale = any_scale;
   recompute_statistics(model, data, options);

@@ -13,6 +13,6 @@ namespace convoy {
 bool has_running_statistics(const MatchedFiles& inputs);
 
 /// Replaces the averaged statistics by statistics measured on `data` with the averaged weights.
-void remeasure_statistics(Blend& blend, const Dataset& data, bool any_scale, const ComputeOptions& options);
+void remeasure_statistics(WeightedMean& blend, const Dataset& data, bool any_scale, const ComputeOptions& options);
 
 }  // namespace convoy

@@ -46,7 +46,7 @@ void choose_image_input(Preprocessing& fitted, const ImageOptions& options, cons
 
   if (const std::optional<ImageSize> size = options.size ? options.size : needs.size; size && resizes)
     input.shape = {input.channels(), size->height, size->width};
-  fitted.crop_share = options.crop_share.value_or(needs.crop_share);
+  fitted.crop_fraction = options.crop_fraction.value_or(needs.crop_fraction);
   if (!input.has_mixed_sizes()) return;
   constexpr int64_t kUsualSide = 224;
   throw usage_error(fmt::format("{} has images of mixed sizes, and a network takes one size", data.name()),

@@ -10,16 +10,16 @@ namespace convoy {
 /// --image-size and --crop-pct.
 struct ImageOptions {
   std::optional<ImageSize> size;
-  std::optional<double> crop_share;
+  std::optional<double> crop_fraction;
 
-  bool any() const { return size || crop_share; }
+  bool any() const { return size || crop_fraction; }
 };
 
 /// The images that a network, or the weights that it starts from, were made for.
 struct ImageNeeds {
   int64_t channels = 0;  ///< 0 for any
   std::optional<ImageSize> size;
-  double crop_share = 1;
+  double crop_fraction = 1;
   bool resizes = false;  ///< whether to resize image arrays even without --image-size or --crop-pct
 };
 

@@ -26,7 +26,7 @@ struct ModelRecipe {
 /// What to do if the given weights have a head (last layer) that was trained for other targets.
 enum class HeadMismatch : uint8_t {
   Refuse,
-  MakeAnew,  ///< give the head new random weights
+  Reinitialize,  ///< give the head new random weights
 };
 
 }  // namespace convoy

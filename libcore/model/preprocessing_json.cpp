@@ -126,7 +126,7 @@ Json encoding_json(const Preprocessing& preprocessing) {
   if (preprocessing.targets.kind == TargetKind::Numbers) write_scaling(object, "target_", preprocessing.numbers);
   if (input.kind == InputKind::Table) object["columns"] = columns_json(preprocessing);
   if (input.kind == InputKind::Sparse) object["first_index"] = input.first_index;
-  if (input.is_image()) object["crop_pct"] = preprocessing.crop_share;
+  if (input.is_image()) object["crop_pct"] = preprocessing.crop_fraction;
   if (preprocessing.resizes_arrays) object["resize_arrays"] = true;
   if (input.resize > 0) object["resize"] = input.resize;
   if (!input.label_name.empty()) object["label"] = input.label_name;
@@ -155,10 +155,10 @@ void read_preprocessing(const ParsedJson& object, const Shape& network_shape, Pr
            .decimal = object.value("decimal", "")};
   if (input.kind == InputKind::Table) read_columns(object.at("columns"), preprocessing);
   input.check();
-  preprocessing.crop_share = object.value("crop_pct", 1.0);
+  preprocessing.crop_fraction = object.value("crop_pct", 1.0);
   preprocessing.resizes_arrays = object.value("resize_arrays", false);
   if (preprocessing.network_shape() != network_shape || !all_finite(preprocessing.fill) ||
-      preprocessing.crop_share <= 0 || preprocessing.crop_share > 1) {
+      preprocessing.crop_fraction <= 0 || preprocessing.crop_fraction > 1) {
     throw Error("its preprocessing does not fit the network");
   }
   preprocessing.normalize = known_choice(object.at("normalize"), "normalize", kNormalizeNames);

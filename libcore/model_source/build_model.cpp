@@ -33,7 +33,7 @@ void take_onnx(Ingredients& found, const ModelRecipe& recipe, Preprocessing& pre
                HeadMismatch head_mismatch) {
   // Weights from another file have a head of their own, which is checked when they are read.
   FittedOnnx fitted = fit_onnx(*found.onnx, preprocessing, recipe.images.size.has_value(),
-                               found.weights ? HeadMismatch::MakeAnew : head_mismatch);
+                               found.weights ? HeadMismatch::Reinitialize : head_mismatch);
   found.names_classes = !found.onnx->classes().empty();
   found.onnx.reset();
   found.graph = std::move(fitted.graph);
@@ -52,7 +52,7 @@ Model exported_model(const ModelRecipe& recipe, const Ingredients& found) {
 
 }  // namespace
 
-std::optional<std::string> drop_last_squashing(Graph& graph) {
+std::optional<std::string> drop_final_activation(Graph& graph) {
   size_t last = graph.layers.size() - 1;
   const auto only_reshapes = [](const Op& op) {
     return std::holds_alternative<Flatten>(op) || std::holds_alternative<Reshape>(op);
@@ -95,7 +95,7 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
   }
   // A model file keeps its last softmax or sigmoid, since its weights were trained with that layer.
   if (info.loss.is_for_classes() && !brings_weights(recipe.network)) {
-    if (const std::optional<std::string> dropped = drop_last_squashing(info.graph))
+    if (const std::optional<std::string> dropped = drop_final_activation(info.graph))
       note(fmt::format("{}: its last {} is dropped, as the loss takes logits", recipe.network, *dropped));
   }
 

@@ -5,7 +5,7 @@
 namespace convoy {
 
 /// Removes a classifier's last softmax or sigmoid, since the loss takes logits. Returns its name, if there was one.
-std::optional<std::string> drop_last_squashing(Graph& graph);
+std::optional<std::string> drop_final_activation(Graph& graph);
 
 /// Builds the model that `recipe` describes, fitted to `data`. Weights that no file gives are initialised from the
 /// seed. With HeadMismatch::Refuse, an ONNX model needs no labels in `data`, and one from export-onnx is taken

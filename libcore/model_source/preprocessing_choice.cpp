@@ -28,7 +28,7 @@ ImageNeeds image_needs(const ModelRecipe& recipe, const Ingredients& found) {
   if (found.earlier && found.earlier->preprocessing.input.is_image()) {
     const Preprocessing& earlier = found.earlier->preprocessing;
     if (shape.empty()) shape = earlier.input.shape;
-    needs.crop_share = earlier.crop_share;
+    needs.crop_fraction = earlier.crop_fraction;
     needs.resizes = earlier.input.kind == InputKind::Image || earlier.resizes_arrays;
   }
   // An ONNX model may leave any of its sizes open, as 0.

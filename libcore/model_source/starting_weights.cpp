@@ -76,7 +76,7 @@ bool fill_starting_weights(Model& model, const ParameterLayout& layout, const In
   }
   const WeightSource& source = *found.weights;
   const Targets& targets = info.preprocessing.targets;
-  const bool may_draw = head_mismatch == HeadMismatch::MakeAnew;
+  const bool may_draw = head_mismatch == HeadMismatch::Reinitialize;
   const std::optional<std::string> new_head = may_draw ? outdated_head(found, info, layout) : std::nullopt;
   if (!may_draw) check_same_targets(found, targets);
   const TensorMatches matches = match_tensors(source, layout, new_head);

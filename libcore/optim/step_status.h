@@ -15,7 +15,7 @@ struct LossScale {
   static constexpr int32_t kStepsToDouble = 2000;
 
   float value = 0;  ///< 0 if the loss is not scaled
-  int32_t sound_steps = 0;
+  int32_t growth_tracker = 0;
   int64_t skipped_steps = 0;  ///< steps of the whole run that overflowed; the optimiser does not count them
 
   CONVOY_ANYWHERE float factor() const { return value > 0 ? value : 1; }
@@ -68,7 +68,7 @@ CONVOY_ANYWHERE inline StepStatus check_step(const StepSums& sums, const StepPol
   const double clipping = policy.clip_norm / (rule.gradient_scale * std::sqrt(sums.gradient_squares) + 1e-6);
   if (policy.clip_norm > 0 && clipping < 1) rule.gradient_scale *= clipping;
   rule.step -= scale.skipped_steps;
-  if (scale.value > 0 && ++scale.sound_steps == LossScale::kStepsToDouble)
+  if (scale.value > 0 && ++scale.growth_tracker == LossScale::kStepsToDouble)
     scale = {std::isfinite(2 * scale.value) ? 2 * scale.value : scale.value, 0, scale.skipped_steps};
   return StepStatus::Apply;
 }

@@ -125,7 +125,7 @@ void refuse_second_submission(const Scheduler& scheduler, const Path& work) {
   }
 }
 
-ChainEnd judge_chain(const JobFolder& folder, int max_jobs) {
+ChainEnd chain_outcome(const JobFolder& folder, int max_jobs) {
   const std::vector<std::string> ids = folder.ids();
   const JobEvent last = folder.last_event().value_or(JobEvent());
   const std::string see_log = fmt::format("see {}", folder.log_of(last.job).string());

@@ -41,6 +41,6 @@ bool wants_successor(const JobEvent& event);
 std::optional<std::string> find_job_id(const std::string& output);
 
 /// Works out from its history how a chain ended. Call it once the chain's jobs have left the queue.
-ChainEnd judge_chain(const JobFolder& folder, int max_jobs);
+ChainEnd chain_outcome(const JobFolder& folder, int max_jobs);
 
 }  // namespace convoy

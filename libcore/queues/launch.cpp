@@ -95,9 +95,9 @@ SubmitOutcome launch_here(const SubmitOptions& options, const ToolCall& call, co
 }
 
 /// Works out why an array's jobs have all left the queue with work still to do.
-ChainEnd judge_array(const JobFolder& folder, int max_jobs) {
+ChainEnd array_outcome(const JobFolder& folder, int max_jobs) {
   for (const JobFolder& chain : folder.chains()) {
-    if (ChainEnd end = judge_chain(chain, max_jobs); end.failure) return end;
+    if (ChainEnd end = chain_outcome(chain, max_jobs); end.failure) return end;
   }
   return {kExitFailed, Error("the jobs have ended, and some work is left", "the same command goes on")};
 }
@@ -137,7 +137,7 @@ SubmitOutcome launch_array(const SubmitOptions& options, const ToolCall& call, c
   const Outcome results = queue->results();
   ChainEnd end;
   if (options.wait && results.failure) end = {kExitFailed, results.failure};
-  if (options.wait && !results.failure && queue->tasks_left() > 0) end = judge_array(folder, plan.chain->max_jobs);
+  if (options.wait && !results.failure && queue->tasks_left() > 0) end = array_outcome(folder, plan.chain->max_jobs);
   add_submission(queued, folder, options.wait ? std::optional(end.status) : std::nullopt);
   return {{options.wait ? results.text : without_cluster(job) + '\n', with_keys(results.json, queued), end.failure},
           end.status};

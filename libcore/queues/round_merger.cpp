@@ -112,7 +112,7 @@ void merge_round(const Path& run, const RoundsPlan& plan, int64_t round, const P
   const Path average = std::filesystem::absolute(round_folder(run, round) / kFinalModelFile);
   Words arguments{"--force", "-o", average.string()};
   for (int64_t part = 1; part <= plan.parts; ++part) {
-    look_afresh(part_folder(run, round, part));
+    refresh_nfs_cache(part_folder(run, round, part));
     arguments.push_back(std::filesystem::absolute(part_folder(run, round, part) / kFinalModelFile).string());
   }
   output_of_tool(tools, "merge-weights", threads, arguments);

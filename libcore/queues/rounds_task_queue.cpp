@@ -28,7 +28,7 @@ class RoundsTaskQueue final : public TaskQueue {
       : run_(std::move(run)), plan_(read_rounds_plan(run_).value()), tools_(std::move(tools)), threads_(threads) {}
 
   Path work_folder() const override { return plan_.work_folder; }
-  Words sound_arguments() const override { return plan_.arguments; }
+  Words dry_run_arguments() const override { return plan_.arguments; }
   bool has_stages() const override { return true; }
   bool has_paused(const Task& /*task*/) const override { return false; }
 
@@ -59,7 +59,7 @@ class RoundsTaskQueue final : public TaskQueue {
     PartRecord record = part_with_progress(task.run);
     record.error = error.what() + (error.hint().empty() ? "" : "; " + error.hint());
     write_part(task.run, record);
-    if (!record.is_spent())
+    if (!record.is_out_of_attempts())
       warn(fmt::format("part {} of round {} failed, and will be tried again: {}", task.number, round_, error.what()));
   }
 
@@ -85,7 +85,7 @@ class RoundsTaskQueue final : public TaskQueue {
 
  private:
   void catch_up() {
-    look_afresh(run_);
+    refresh_nfs_cache(run_);
     const int64_t round = std::min(std::ssize(read_metrics_log(run_ / kMetricsFile)), plan_.rounds) + 1;
     if (std::exchange(round_, round) != round) done_.clear();
   }
@@ -100,13 +100,13 @@ class RoundsTaskQueue final : public TaskQueue {
       done_.insert(part);
       return std::nullopt;
     }
-    if (record.is_spent()) throw failure_of_part(run_, round_, part, record);
+    if (record.is_out_of_attempts()) throw failure_of_part(run_, round_, part, record);
     write_part(folder, {.attempts = record.attempts + 1, .step = record.step});
     Words arguments = plan_.arguments;
     append_words(arguments,
                  {fmt::format("--part={}/{}", part, plan_.parts), fmt::format("--round={}/{}", round_, plan_.rounds)});
     if (round_ > 1) {
-      look_afresh(round_folder(run_, round_ - 1));
+      refresh_nfs_cache(round_folder(run_, round_ - 1));
       append_words(arguments,
                    {"--init", std::filesystem::absolute(round_folder(run_, round_ - 1) / kFinalModelFile).string()});
     }

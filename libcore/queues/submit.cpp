@@ -69,7 +69,7 @@ SubmitOutcome submit(const SubmitOptions& options, const Path& tools) {
   note(fmt::format("the script and the logs are in {}", folder.path().string()));
 
   if (options.wait) wait_for_submission(*scheduler, folder, max_jobs);
-  const ChainEnd end = options.wait ? judge_chain(folder, max_jobs) : ChainEnd();
+  const ChainEnd end = options.wait ? chain_outcome(folder, max_jobs) : ChainEnd();
   if (options.wait && end.status == 0)
     note(fmt::format("done; the results are in {}", folder.log_of(folder.last_event().value().job).string()));
   add_submission(results, folder, options.wait ? std::optional(end.status) : std::nullopt);

@@ -152,7 +152,7 @@ void Child::ask_to_stop() {
   if (!status_ && !std::exchange(is_asked_to_stop_, true)) kill(id_, SIGUSR1);
 }
 
-std::string Child::last_words() const {
+std::string Child::log_tail() const {
   constexpr int64_t kMostLastWords = 1 << 16;
   const int64_t end = log_.size();
   const int64_t start = std::clamp(end - kMostLastWords, std::min(log_start_, end), end);

@@ -61,7 +61,7 @@ class Child {
   void ask_to_stop();
 
   /// The last 64 KiB of what the child has added to the log.
-  std::string last_words() const;
+  std::string log_tail() const;
 
  private:
   File log_;

@@ -68,7 +68,7 @@ std::vector<Path> files_to_replace(const Path& sweep) {
 // The replacement stays complete until it is renamed, so after a kill the next job can repeat this whole function.
 void adopt_replacement(const Path& sweep) {
   const Path latest = current_sweep_folder(sweep);
-  const Uninterrupted whole_or_nothing;
+  const DeferSignals whole_or_nothing;
   for (const Path& abandoned : replacement_folders(sweep)) {
     if (abandoned == latest || !is_sweep_folder(abandoned)) continue;
     remove_trials(abandoned);

@@ -23,7 +23,7 @@ class SweepTaskQueue final : public TaskQueue {
   explicit SweepTaskQueue(Path sweep) : sweep_(std::move(sweep)) { take_turn(); }
 
   Path work_folder() const override { return plan_.work_folder; }
-  Words sound_arguments() const override { return plan_.arguments_for(first_point(plan_.search.space)); }
+  Words dry_run_arguments() const override { return plan_.arguments_for(first_point(plan_.search.space)); }
   bool has_stages() const override { return false; }
 
   std::optional<Task> take() override {
@@ -109,7 +109,7 @@ class SweepTaskQueue final : public TaskQueue {
   /// Another command may have extended the sweep, begun a replacement, or moved one into place.
   void catch_up() {
     const Path current = current_sweep_folder(sweep_);
-    look_afresh(current);
+    refresh_nfs_cache(current);
     std::error_code reported_by_reading;
     const auto written = std::filesystem::last_write_time(current / kSweepFile, reported_by_reading);
     if (written < plan_written_ && current != folder_ && !folder_.empty())

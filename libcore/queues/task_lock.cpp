@@ -26,7 +26,7 @@ std::optional<TaskLock> TaskLock::take(const Path& folder, bool waits) {
     throw Error(fmt::format("{}, and jobs need locks to share work", system_error("lock", folder).what()),
                 "use a folder on another file system; Lustre must be mounted with flock");
   }
-  look_afresh(folder);
+  refresh_nfs_cache(folder);
   return TaskLock(std::move(file));
 }
 
@@ -50,7 +50,7 @@ void require_locks_between_hosts(const Path& folder, const Path& mount_table) {
       "choose a folder on another file system with -o, or run one job at a time with --parallel 1");
 }
 
-void look_afresh(const Path& folder) {
+void refresh_nfs_cache(const Path& folder) {
   std::error_code absent;
   const std::filesystem::directory_iterator opened(folder, absent);
 }

@@ -30,6 +30,6 @@ class TaskLock {
 void require_locks_between_hosts(const Path& folder, const Path& mount_table = "/proc/self/mounts");
 
 /// Makes NFS drop its cached lookups of absent files in `folder`, so that files made by other hosts show.
-void look_afresh(const Path& folder);
+void refresh_nfs_cache(const Path& folder);
 
 }  // namespace convoy

@@ -31,7 +31,7 @@ class TaskQueue {
   virtual Path work_folder() const = 0;
 
   /// Arguments for which train's --dry-run passes on any host that is fit for the work.
-  virtual Words sound_arguments() const = 0;
+  virtual Words dry_run_arguments() const = 0;
 
   /// Locks and returns the next task that no job holds. Throws Error if the sweep or run has failed.
   virtual std::optional<Task> take() = 0;

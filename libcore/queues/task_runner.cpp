@@ -38,7 +38,7 @@ Path error_file_of(const Task& task) { return std::filesystem::absolute(task.run
 
 /// Whether train's ranks agreed on an error. Removes the file that says so.
 bool take_error_file(const Task& task) {
-  look_afresh(task.run);
+  refresh_nfs_cache(task.run);
   std::error_code absent;
   return std::filesystem::remove(error_file_of(task), absent);
 }
@@ -154,7 +154,7 @@ class TaskRunner {
   void check_host(const Task& failed) {
     Words command = options_.launcher;
     append_words(command, {(options_.tools / "train").string(), "--dry-run", "--quiet"});
-    append_words(command, tasks_.sound_arguments());
+    append_words(command, tasks_.dry_run_arguments());
     const ProgramResult result = run_program(command, {tasks_.work_folder()});
     if (result.status == 0) return;
     tasks_.give_back(failed);
@@ -179,7 +179,7 @@ class TaskRunner {
     if ((has_saved && is_out_of_time_) || (is_interrupted && is_called_off_soon())) return tasks_.give_back(task);
     check_host(task);
     const Error error =
-        has_saved ? Error("train was stopped by a signal") : error_of_tool("train", running.child.last_words(), status);
+        has_saved ? Error("train was stopped by a signal") : error_of_tool("train", running.child.log_tail(), status);
     if (is_interrupted) return tasks_.interrupt(task, error);
     tasks_.fail(task, error);
   }

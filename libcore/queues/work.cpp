@@ -21,7 +21,7 @@ SubmitOutcome work_on(const WorkOptions& options, const Path& tools) {
     worker.extra = {"--checkpoint-every", *options.checkpoint_every};
   }
   const Path& folder = options.folder;
-  look_afresh(folder);
+  refresh_nfs_cache(folder);
   // The command that has queued this job may still be writing the plan.
   if (std::filesystem::exists(folder / kClaimFile)) TaskLock::wait_for(folder);
   try {

@@ -20,7 +20,7 @@ std::optional<Error> failure_in_round(const Path& run, const RoundsPlan& plan, i
   for (int64_t part = 1; part <= plan.parts; ++part) {
     const PartRecord record = read_part(part_folder(run, round, part));
     // The last attempt may be under way.
-    if (record.is_spent() && !record.error.empty()) return failure_of_part(run, round, part, record);
+    if (record.is_out_of_attempts() && !record.error.empty()) return failure_of_part(run, round, part, record);
   }
   return std::nullopt;
 }

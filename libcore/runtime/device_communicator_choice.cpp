@@ -19,21 +19,21 @@ namespace convoy {
 namespace {
 
 /// An NCCL communicator, and a thread that aborts the job if NCCL fails.
-class WatchedLink final : public DeviceCommunicator {
+class WatchedCommunicator final : public DeviceCommunicator {
  public:
-  WatchedLink(std::unique_ptr<NcclCommunicator> device_comm, const Accelerator& device, Communicator& ranks,
-              const std::vector<std::string>& hosts)
+  WatchedCommunicator(std::unique_ptr<NcclCommunicator> device_comm, const Accelerator& device, Communicator& ranks,
+                      const std::vector<std::string>& hosts)
       : device_(device),
         device_comm_(std::move(device_comm)),
         watch_(ranks, hosts, [this] { return device_comm_->fault(); }) {}
 
   /// Waits for the last sums while they are still watched, except after a failure, when they may never finish.
-  ~WatchedLink() override {
+  ~WatchedCommunicator() override {
     if (std::uncaught_exceptions() == 0) device_.drain();
   }
 
-  WatchedLink(const WatchedLink&) = delete;
-  WatchedLink& operator=(const WatchedLink&) = delete;
+  WatchedCommunicator(const WatchedCommunicator&) = delete;
+  WatchedCommunicator& operator=(const WatchedCommunicator&) = delete;
 
   std::string describe() const override { return device_comm_->describe(); }
   bool can_be_recorded() const override { return device_comm_->can_be_recorded(); }
@@ -76,7 +76,7 @@ std::unique_ptr<DeviceCommunicator> join_by_nccl(const NcclLibrary& nccl, const 
   std::exception_ptr failure;
   std::optional<FaultWatch> lone_failure;
   try {
-    const Exchanging exchanging;
+    const ExchangeScope exchanging;
     device_comm = nccl.join(id, ranks.rank(), ranks.size(), device.native(Queue::Exchange));
   } catch (...) {
     failure = std::current_exception();
@@ -84,28 +84,28 @@ std::unique_ptr<DeviceCommunicator> join_by_nccl(const NcclLibrary& nccl, const 
     lone_failure.emplace(ranks, hosts, [error = as_error(failure)] { return Fault{error, true}; });
   }
   share_failure(ranks, failure);
-  return std::make_unique<WatchedLink>(std::move(device_comm), device, ranks, hosts);
+  return std::make_unique<WatchedCommunicator>(std::move(device_comm), device, ranks, hosts);
 }
 
 }  // namespace
 
-AllreduceSettings host_settings(LinkChoice choice) {
+AllreduceSettings host_settings(AllreduceChoice choice) {
   switch (choice) {
-    case LinkChoice::Mpi: return {SumMethod::Mpi};
-    case LinkChoice::Ring: return {SumMethod::Ring};
-    case LinkChoice::Halving: return {SumMethod::Halving};
+    case AllreduceChoice::Mpi: return {AllreduceAlgorithm::Mpi};
+    case AllreduceChoice::Ring: return {AllreduceAlgorithm::Ring};
+    case AllreduceChoice::Halving: return {AllreduceAlgorithm::Halving};
     default: return {};
   }
 }
 
 std::unique_ptr<DeviceCommunicator> open_device_communicator(const Accelerator& device, Communicator& ranks,
-                                                             LinkChoice choice) {
+                                                             AllreduceChoice choice) {
   const std::vector<std::string> hosts = all_texts(ranks, host_name());
   const NcclLibrary* nccl = nullptr;
   try {
     if (!host_settings(choice).method) nccl = &require_nccl(device, ranks, hosts);
   } catch (const SharedError& obstacle) {
-    if (choice == LinkChoice::Nccl) throw;
+    if (choice == AllreduceChoice::Nccl) throw;
     warn(fmt::format("sums over ranks go through the host's memory and MPI, which is slower than NCCL: {}; {}",
                      obstacle.what(), obstacle.hint()));
   }

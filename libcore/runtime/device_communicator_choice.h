@@ -9,16 +9,16 @@
 
 namespace convoy {
 
-enum class LinkChoice : uint8_t { Auto, Mpi, Ring, Halving, Nccl };
-constexpr EnumNames<LinkChoice, 5> kLinkChoiceNames{{"auto", "mpi", "ring", "halving", "nccl"}};
+enum class AllreduceChoice : uint8_t { Auto, Mpi, Ring, Halving, Nccl };
+constexpr EnumNames<AllreduceChoice, 5> kAllreduceChoiceNames{{"auto", "mpi", "ring", "halving", "nccl"}};
 
 /// The settings that `choice` means for an allreduce in the host's memory.
-AllreduceSettings host_settings(LinkChoice choice);
+AllreduceSettings host_settings(AllreduceChoice choice);
 
 /// Collective, and fails on all ranks together. Auto picks NCCL. If ranks share a device or NCCL is unavailable, Auto
 /// warns and sums through the host's memory and `ranks`. If queued NCCL work fails later, a thread prints the reason
-/// and aborts the job. `device` and `ranks` must outlive the result, which must outlive any Recording of its calls.
+/// and aborts the job. `device` and `ranks` must outlive the result, which must outlive any CapturedGraph of its calls.
 std::unique_ptr<DeviceCommunicator> open_device_communicator(const Accelerator& device, Communicator& ranks,
-                                                             LinkChoice choice = LinkChoice::Auto);
+                                                             AllreduceChoice choice = AllreduceChoice::Auto);
 
 }  // namespace convoy

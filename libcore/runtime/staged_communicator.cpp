@@ -13,7 +13,7 @@ class StagedCommunicator final : public DeviceCommunicator {
       : device_(device),
         allreduce_(std::move(allreduce)),
         pinned_(device.allocate_pinned(kStagedBytes)),
-        copied_(device.make_marker()) {}
+        copied_(device.make_event()) {}
   ~StagedCommunicator() override { device_.drain(); }
   StagedCommunicator(const StagedCommunicator&) = delete;
   StagedCommunicator& operator=(const StagedCommunicator&) = delete;
@@ -46,7 +46,7 @@ class StagedCommunicator final : public DeviceCommunicator {
   const Accelerator& device_;
   std::unique_ptr<Allreduce> allreduce_;
   DeviceBuffer pinned_;
-  std::unique_ptr<Marker> copied_;
+  std::unique_ptr<DeviceEvent> copied_;
 };
 
 }  // namespace

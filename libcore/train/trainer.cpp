@@ -83,7 +83,7 @@ Milestone Trainer::take_steps(Communicator& ranks, Pacer pacer, const Stopwatch&
   const int64_t first = state_.steps;
   Progress progress("", timetable.samples() - timetable.samples_in(first));
 
-  StepLaps laps(pacer, strategy_->depth(), setup_);
+  StepTimer laps(pacer, strategy_->depth(), setup_);
   pacer.expect_longer_save(guess_gathering_seconds(setup_, ranks));
   Milestone last;
   for (Requests asked;;) {
@@ -108,7 +108,7 @@ Milestone Trainer::take_steps(Communicator& ranks, Pacer pacer, const Stopwatch&
     const bool validates = setup_.milestones.validates_after(state_.steps);
     const Stopwatch milestone_time;
     if (is_at_milestone) {
-      take_stock(last, validates, ranks);
+      run_milestone(last, validates, ranks);
       pacer.took_milestone(milestone_time.seconds(), validates);
     }
     if (asked.stop || last.is_last || setup_.milestones.pauses_after(state_.steps)) break;
@@ -138,7 +138,7 @@ Milestone Trainer::finish_without_steps(Communicator& ranks) {
   fetched_after_ = state_.steps;
   Milestone last = milestone_now();
   if (state_.weight_sum == 0 && recorder_ != nullptr) last.loss = recorder_->last_logged_loss();
-  take_stock(last, evaluator_.has_value(), ranks);
+  run_milestone(last, evaluator_.has_value(), ranks);
   return last;
 }
 
@@ -154,7 +154,7 @@ void Trainer::commit(Communicator& ranks, const std::optional<Outcome>& results)
     recorder_->commit(milestone_now(), state_, strategy_->arrays_to_save(weights_.values(), gathered), results);
   });
   has_just_saved_ = true;
-  is_checkpoint_sound_ = false;
+  is_checkpoint_usable_ = false;
 }
 
 Milestone Trainer::milestone_now() const {
@@ -185,12 +185,12 @@ UpdateRule Trainer::rule_at(int64_t step) const {
 /// Begins as many steps as the strategy's depth allows, but none past the next milestone. A job's first step runs
 /// alone, so that the pacer can time it.
 void Trainer::begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& job_time) {
-  const auto confers_after = [&](int64_t steps) { return steps == first + 1 || setup_.milestones.has(steps); };
+  const auto syncs_after = [&](int64_t steps) { return steps == first + 1 || setup_.milestones.has(steps); };
   const int64_t depth = strategy_->depth();
-  for (; begun_ == state_.steps || (begun_ - state_.steps < depth && !confers_after(begun_)); ++begun_) {
+  for (; begun_ == state_.steps || (begun_ - state_.steps < depth && !syncs_after(begun_)); ++begun_) {
     // A request to stop travels with its step, so the pacer must look ahead to where the next step's would take effect.
     const Stretch ahead = setup_.milestones.stretch_after(
-        state_.steps, begun_ + 1 - state_.steps + (confers_after(begun_ + 1) ? 0 : depth));
+        state_.steps, begun_ + 1 - state_.steps + (syncs_after(begun_ + 1) ? 0 : depth));
     const RandomKey key = RandomKey(model_.provenance.seed).with("layers").with(setup_.timetable.epoch_of(begun_));
     strategy_->begin_step(begun_, key, rule_at(begun_), pacer.requests(job_time.seconds(), ahead));
   }
@@ -218,7 +218,7 @@ Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time,
   }
   const double loss = result.sums.weight > 0 ? result.sums.loss / result.sums.weight : 0;
   if (is_first) first_loss_ = loss;
-  if (std::exchange(has_just_saved_, false)) is_checkpoint_sound_ = loss <= kDivergedLoss * std::max(first_loss_, 1.0);
+  if (std::exchange(has_just_saved_, false)) is_checkpoint_usable_ = loss <= kDivergedLoss * std::max(first_loss_, 1.0);
   ++state_.steps;
   state_.loss_sum += result.sums.loss;
   state_.weight_sum += result.sums.weight;
@@ -233,10 +233,10 @@ Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time,
 void Trainer::fail_diverged(const std::string& message, const std::string& advice, Communicator& ranks) {
   int64_t saved_steps = 0;
   on_root(ranks, [&] {
-    if (!is_checkpoint_sound_) recorder_->abandon_checkpoint(state_.steps);
+    if (!is_checkpoint_usable_) recorder_->abandon_checkpoint(state_.steps);
     saved_steps = recorder_->saved_steps();
   });
-  std::string cure = is_checkpoint_sound_ ? "lower --lr" : "--resume starts the run again, and takes a lower --lr";
+  std::string cure = is_checkpoint_usable_ ? "lower --lr" : "--resume starts the run again, and takes a lower --lr";
   if (saved_steps > 0) {
     cure =
         fmt::format("--resume goes on from step {}, and takes a lower --lr or a --clip-norm", count_text(saved_steps));
@@ -268,7 +268,7 @@ void Trainer::fetch_weights(Communicator& ranks) {
   fetch_seconds_ = fetch_time.seconds();
 }
 
-void Trainer::take_stock(Milestone& milestone, bool validate, Communicator& ranks) {
+void Trainer::run_milestone(Milestone& milestone, bool validate, Communicator& ranks) {
   // Skip a fetch that nothing needs if it is costly: it may exchange whole models, or transpose a sparse weight.
   const bool needs_model = validate || milestone.is_last || setup_.milestones.keeps_epochs ||
                            !(setup_.strategy.is_local() || setup_.program.updates_rows());

@@ -57,7 +57,7 @@ class Trainer {
   Requests finish_oldest(Communicator& ranks, const Stopwatch& step_time, bool is_first);
   void adopt_scale();
   /// Collective. Does the work of a milestone: checks the ranks, validates, logs, and follows a plateau schedule.
-  void take_stock(Milestone& milestone, bool validate, Communicator& ranks);
+  void run_milestone(Milestone& milestone, bool validate, Communicator& ranks);
   void validate_weights(Milestone& milestone, Communicator& ranks);
   void follow_plateau(std::optional<double> score, bool is_last);
   std::string step_text(int64_t step) const;
@@ -68,16 +68,16 @@ class Trainer {
   ExecutionContext context_;
   std::unique_ptr<Strategy> strategy_;
   ReadableWeights weights_;
-  EpochAccounts accounts_;
-  WaitWatch waits_;
+  SampleAudit accounts_;
+  WaitMonitor waits_;
   std::optional<Evaluator> evaluator_;
   Recorder* recorder_ = nullptr;  // on rank 0, from train() on
   bool has_failed_validation_ = false;
   double first_loss_ = 0;  // the loss of this job's first step
   bool has_just_saved_ = false;
-  bool is_checkpoint_sound_ = true;  // judged by the loss of the step after the save
-  int64_t begun_ = 0;                // steps begun; state_.steps counts the finished ones
-  int64_t fetched_after_ = -1;       // state_.steps at the last fetch_weights()
+  bool is_checkpoint_usable_ = true;  // judged by the loss of the step after the save
+  int64_t begun_ = 0;                 // steps begun; state_.steps counts the finished ones
+  int64_t fetched_after_ = -1;        // state_.steps at the last fetch_weights()
   double fetch_seconds_ = 0;
   RunState state_;
   std::optional<StepClock> clock_;

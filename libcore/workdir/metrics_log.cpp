@@ -104,7 +104,7 @@ std::vector<LoggedStep> read_metrics_log(const Path& file) {
   return parse_metrics_log(text_of(bytes_of_log(file)), file.string());
 }
 
-std::vector<LoggedStep> read_sound_metrics(const Path& file) {
+std::vector<LoggedStep> read_valid_metrics(const Path& file) {
   return cut_metrics_log(text_of(bytes_of_log(file)), INT64_MAX, 0).lines;
 }
 

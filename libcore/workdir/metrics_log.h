@@ -51,7 +51,7 @@ std::vector<LoggedStep> parse_metrics_log(std::string_view text, const std::stri
 std::vector<LoggedStep> read_metrics_log(const Path& file);
 
 /// Like read_metrics_log(), but skips damaged lines.
-std::vector<LoggedStep> read_sound_metrics(const Path& file);
+std::vector<LoggedStep> read_valid_metrics(const Path& file);
 
 /// Whether a higher value is better for `score`, which is a key of `eval`'s results.
 bool is_better_higher(const std::string& score);

@@ -31,10 +31,10 @@ struct PartRecord {
   std::string error;     ///< the message of the last failed attempt
   int64_t step = 0;      ///< the step of the part's checkpoint when the last attempt began
 
-  bool is_spent() const { return attempts >= 3; }
+  bool is_out_of_attempts() const { return attempts >= 3; }
 };
 
-/// The Error for a part that has used all its attempts (PartRecord::is_spent()).
+/// The Error for a part that has used all its attempts (PartRecord::is_out_of_attempts()).
 Error failure_of_part(const Path& run, int64_t round, int64_t part, const PartRecord& record);
 
 /// Reads the part.json in `folder`. Returns a default record for a part that no job has taken.

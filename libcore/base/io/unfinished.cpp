@@ -77,9 +77,9 @@ void NewFolders::make(const std::filesystem::path& folder) {
   }
 }
 
-Uninterrupted::Uninterrupted() { ++uninterrupted_sections; }
+DeferSignals::DeferSignals() { ++uninterrupted_sections; }
 
-Uninterrupted::~Uninterrupted() {
+DeferSignals::~DeferSignals() {
   if (--uninterrupted_sections == 0 && waiting_signal != 0) remove_all_and_die(waiting_signal);
 }
 

@@ -37,14 +37,14 @@ class NewFolders {
   std::vector<std::unique_ptr<Unfinished>> made_;
 };
 
-/// While an Uninterrupted exists, the signals that remove_unfinished_on_signals() handles are deferred. Use it around a
+/// While an DeferSignals exists, the signals that remove_unfinished_on_signals() handles are deferred. Use it around a
 /// series of renames that must not stop half-way.
-class Uninterrupted {
+class DeferSignals {
  public:
-  Uninterrupted();
-  ~Uninterrupted();
-  Uninterrupted(const Uninterrupted&) = delete;
-  Uninterrupted& operator=(const Uninterrupted&) = delete;
+  DeferSignals();
+  ~DeferSignals();
+  DeferSignals(const DeferSignals&) = delete;
+  DeferSignals& operator=(const DeferSignals&) = delete;
 };
 
 /// Call from main(). Handles SIGINT, SIGTERM and the like by removing every Unfinished path before the process dies.

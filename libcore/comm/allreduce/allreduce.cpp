@@ -11,9 +11,9 @@ namespace {
 constexpr int64_t kWidePieceBytes = 1 << 20;
 constexpr double kHandicapOfSpinning = 1.25;
 
-void sum_p2p_by(SumMethod method, P2PAllreduce& p2p, ReduceBuffer& array) {
-  if (method == SumMethod::Halving) return p2p.sum_by_halving(array);
-  p2p.sum_in_ring(array, method == SumMethod::WideRing ? kWidePieceBytes : kEagerPieceBytes);
+void sum_p2p_by(AllreduceAlgorithm method, P2PAllreduce& p2p, ReduceBuffer& array) {
+  if (method == AllreduceAlgorithm::Halving) return p2p.sum_by_halving(array);
+  p2p.sum_in_ring(array, method == AllreduceAlgorithm::WideRing ? kWidePieceBytes : kEagerPieceBytes);
 }
 
 }  // namespace
@@ -41,39 +41,40 @@ std::string Allreduce::link() const {
   return spans_hosts_ ? kMemoryAndMessages : kMemory;
 }
 
-std::optional<SumMethod> Allreduce::prepare(int64_t bytes) {
+std::optional<AllreduceAlgorithm> Allreduce::prepare(int64_t bytes) {
   return needs_messages() ? std::optional(choose(bytes).best) : std::nullopt;
 }
 
 SumChoice Allreduce::choose(int64_t bytes) {
   if (settings_.method) return {*settings_.method, *settings_.method};
-  if (!spans_hosts_) return {SumMethod::Mpi, choose_sum_by_rule(bytes, members_).own};
+  if (!spans_hosts_) return {AllreduceAlgorithm::Mpi, choose_sum_by_rule(bytes, members_).own};
   if (!tuner_) return choose_sum_by_rule(bytes, members_);
-  return tuner_->choose(bytes, [&](SumMethod method, std::span<float> zeros) { sum_by<float>(method, zeros, zeros); });
+  return tuner_->choose(
+      bytes, [&](AllreduceAlgorithm method, std::span<float> zeros) { sum_by<float>(method, zeros, zeros); });
 }
 
 void Allreduce::sum(std::span<const float> values, std::span<float> sums) {
-  const Exchanging exchanging;
+  const ExchangeScope exchanging;
   sum_by(choose(4 * std::ssize(values)).best, values, sums);
 }
 
 void Allreduce::sum(std::span<double> values) {
-  const Exchanging exchanging;
+  const ExchangeScope exchanging;
   sum_by<double>(choose(8 * std::ssize(values)).best, values, values);
 }
 
 void Allreduce::sum_rounded(std::span<float> values, DType wire, std::span<float> residual) {
-  const Exchanging exchanging;
-  const SumMethod method = choose(2 * std::ssize(values)).own;
+  const ExchangeScope exchanging;
+  const AllreduceAlgorithm method = choose(2 * std::ssize(values)).own;
   RoundedReduceBuffer array(values, wire, residual);
   if (spans_hosts_) return sum_by_hosts<float>(method, values, values, array);
   sum_p2p_by(method, p2p_.value(), array);
 }
 
 template <typename Value>
-void Allreduce::sum_by(SumMethod method, std::span<const Value> values, std::span<Value> sums) {
+void Allreduce::sum_by(AllreduceAlgorithm method, std::span<const Value> values, std::span<Value> sums) {
   if (shared_ && !spans_hosts_) return shared_->allreduce.sum(values, sums);
-  if (method != SumMethod::Mpi) {
+  if (method != AllreduceAlgorithm::Mpi) {
     ExactReduceBuffer array(sums);
     return sum_by_hosts(method, values, sums, array);
   }
@@ -85,7 +86,7 @@ void Allreduce::sum_by(SumMethod method, std::span<const Value> values, std::spa
 }
 
 template <typename Value>
-void Allreduce::sum_by_hosts(SumMethod method, std::span<const Value> values, std::span<Value> sums,
+void Allreduce::sum_by_hosts(AllreduceAlgorithm method, std::span<const Value> values, std::span<Value> sums,
                              ReduceBuffer& array) {
   if (shared_) {
     shared_->allreduce.sum(values, sums);

@@ -11,9 +11,9 @@
 namespace convoy {
 
 struct AllreduceSettings {
-  std::optional<SumMethod> method;  ///< forces one method, between all ranks and without shared memory
-  bool may_time = true;             ///< if false, a fixed rule picks methods, so every job rounds alike
-  bool shares_core = false;         ///< the sum shares a core with computation, which MPI's spinning would slow
+  std::optional<AllreduceAlgorithm> method;  ///< forces one method, between all ranks and without shared memory
+  bool may_time = true;                      ///< if false, a fixed rule picks methods, so every job rounds alike
+  bool shares_core = false;  ///< the sum shares a core with computation, which MPI's spinning would slow
 };
 
 /// Sums arrays over all ranks, on a duplicate of the communicator. The ranks of a host first add their arrays in shared
@@ -37,7 +37,7 @@ class Allreduce {
 
   /// Chooses the method for an array of `bytes`, or returns nothing if no message is needed. The first call for a size
   /// may be slow, because it times the methods. Without this call, the first sum of that size does the timing.
-  std::optional<SumMethod> prepare(int64_t bytes);
+  std::optional<AllreduceAlgorithm> prepare(int64_t bytes);
 
   /// `values` and `sums` may be the same array.
   void sum(std::span<const float> values, std::span<float> sums);
@@ -52,11 +52,12 @@ class Allreduce {
   SumChoice choose(int64_t bytes);
 
   template <typename Value>
-  void sum_by(SumMethod method, std::span<const Value> values, std::span<Value> sums);
+  void sum_by(AllreduceAlgorithm method, std::span<const Value> values, std::span<Value> sums);
 
   /// `array` is a view of `sums`.
   template <typename Value>
-  void sum_by_hosts(SumMethod method, std::span<const Value> values, std::span<Value> sums, ReduceBuffer& array);
+  void sum_by_hosts(AllreduceAlgorithm method, std::span<const Value> values, std::span<Value> sums,
+                    ReduceBuffer& array);
 
   std::unique_ptr<Communicator> channel_;
   AllreduceSettings settings_;

@@ -29,7 +29,8 @@ constexpr double kHandicapOfLongMessages = 1.05;
 }  // namespace
 
 SumChoice choose_sum_by_rule(int64_t bytes, int members) {
-  const SumMethod method = 2 * bytes >= members * kEagerPieceBytes ? SumMethod::Ring : SumMethod::Halving;
+  const AllreduceAlgorithm method =
+      2 * bytes >= members * kEagerPieceBytes ? AllreduceAlgorithm::Ring : AllreduceAlgorithm::Halving;
   return {method, method};
 }
 
@@ -38,17 +39,18 @@ const SumChoice& AllreduceTuner::choose(int64_t bytes, Sum sum) {
   if (const auto known = choices_.find(bytes); known != choices_.end()) return known->second;
   if (bytes > kLeastBytesOfProof) {
     const SumChoice& smaller = choose(bytes / 2, sum);
-    if (smaller.best == SumMethod::Ring && smaller.seconds >= kLeastSecondsOfProof) return choices_[bytes] = smaller;
+    if (smaller.best == AllreduceAlgorithm::Ring && smaller.seconds >= kLeastSecondsOfProof)
+      return choices_[bytes] = smaller;
   }
   return choices_[bytes] = time_candidates(bytes, sum);
 }
 
 SumChoice AllreduceTuner::time_candidates(int64_t bytes, Sum sum) {
-  std::vector<Candidate> candidates{{SumMethod::Mpi, 0}};
+  std::vector<Candidate> candidates{{AllreduceAlgorithm::Mpi, 0}};
   const int64_t segment = bytes / members_;
-  if (segment <= 2 * kEagerPieceBytes) candidates.push_back({SumMethod::Halving, 0});
-  if (segment >= kLeastRingSegmentBytes) candidates.push_back({SumMethod::Ring, 0});
-  if (segment > 2 * kEagerPieceBytes) candidates.push_back({SumMethod::WideRing, 0});
+  if (segment <= 2 * kEagerPieceBytes) candidates.push_back({AllreduceAlgorithm::Halving, 0});
+  if (segment >= kLeastRingSegmentBytes) candidates.push_back({AllreduceAlgorithm::Ring, 0});
+  if (segment > 2 * kEagerPieceBytes) candidates.push_back({AllreduceAlgorithm::WideRing, 0});
 
   std::vector<float> zeros(bytes / 4);
   // The first round opens connections and warms caches, so it only sets how many calls each later round makes.
@@ -56,17 +58,18 @@ SumChoice AllreduceTuner::time_candidates(int64_t bytes, Sum sum) {
   const auto calls = static_cast<int64_t>(std::clamp(kSecondsOfTurn / candidates[0].seconds, 1.0, kMostCallsInTurn));
   for (int round = 0; round < kTrialRounds && candidates.size() > 1; ++round) {
     time_round(candidates, zeros, calls, round == 0, sum);
-    const Candidate own = candidates[candidates[0].method == SumMethod::Mpi ? 1 : 0];
+    const Candidate own = candidates[candidates[0].method == AllreduceAlgorithm::Mpi ? 1 : 0];
     if (round > 0)
       std::erase_if(candidates, [&](const Candidate& one) { return one.seconds > kHopelessRatio * own.seconds; });
   }
-  return {candidates[0].method, candidates[candidates[0].method == SumMethod::Mpi ? 1 : 0].method,
+  return {candidates[0].method, candidates[candidates[0].method == AllreduceAlgorithm::Mpi ? 1 : 0].method,
           candidates[0].seconds};
 }
 
-double AllreduceTuner::handicap_of(SumMethod method, int64_t bytes) const {
-  const bool is_long = (method == SumMethod::Mpi || method == SumMethod::WideRing) && bytes > kEagerPieceBytes;
-  return (method == SumMethod::Mpi ? handicap_ : 1) * (is_long ? kHandicapOfLongMessages : 1);
+double AllreduceTuner::handicap_of(AllreduceAlgorithm method, int64_t bytes) const {
+  const bool is_long =
+      (method == AllreduceAlgorithm::Mpi || method == AllreduceAlgorithm::WideRing) && bytes > kEagerPieceBytes;
+  return (method == AllreduceAlgorithm::Mpi ? handicap_ : 1) * (is_long ? kHandicapOfLongMessages : 1);
 }
 
 /// Times each candidate, averaged over the ranks, and sorts the candidates by their best times.

@@ -12,13 +12,13 @@ namespace convoy {
 
 /// The allreduce algorithm between hosts. WideRing sends larger pieces than Ring, which suits an interconnect with
 /// RDMA.
-enum class SumMethod : uint8_t { Mpi, Halving, Ring, WideRing };
-constexpr EnumNames<SumMethod, 4> kSumMethodNames{{"mpi", "halving", "ring", "wide-ring"}};
+enum class AllreduceAlgorithm : uint8_t { Mpi, Halving, Ring, WideRing };
+constexpr EnumNames<AllreduceAlgorithm, 4> kSumMethodNames{{"mpi", "halving", "ring", "wide-ring"}};
 
 /// The fastest methods for arrays of about one size.
 struct SumChoice {
-  SumMethod best = SumMethod::Halving;
-  SumMethod own = SumMethod::Halving;  ///< the fastest method other than Mpi
+  AllreduceAlgorithm best = AllreduceAlgorithm::Halving;
+  AllreduceAlgorithm own = AllreduceAlgorithm::Halving;  ///< the fastest method other than Mpi
   double seconds = 0;
 };
 
@@ -28,9 +28,9 @@ SumChoice choose_sum_by_rule(int64_t bytes, int members);
 /// Times the methods against each other, once for each power of two of the array's size.
 class AllreduceTuner {
  public:
-  using Sum = FunctionRef<void(SumMethod, std::span<float>)>;
+  using Sum = FunctionRef<void(AllreduceAlgorithm, std::span<float>)>;
 
-  /// The measured time of SumMethod::Mpi is multiplied by `handicap`.
+  /// The measured time of AllreduceAlgorithm::Mpi is multiplied by `handicap`.
   AllreduceTuner(Communicator& ranks, int members, double handicap)
       : ranks_(ranks), members_(members), handicap_(handicap) {}
 
@@ -39,12 +39,12 @@ class AllreduceTuner {
 
  private:
   struct Candidate {
-    SumMethod method;
+    AllreduceAlgorithm method;
     double seconds;
   };
 
   SumChoice time_candidates(int64_t bytes, Sum sum);
-  double handicap_of(SumMethod method, int64_t bytes) const;
+  double handicap_of(AllreduceAlgorithm method, int64_t bytes) const;
   void time_round(std::vector<Candidate>& candidates, std::span<float> zeros, int64_t calls, bool forgets_earlier,
                   Sum sum);
 

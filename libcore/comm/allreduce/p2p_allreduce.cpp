@@ -85,7 +85,7 @@ void P2PAllreduce::trade(ReduceBuffer& array, int partner, Range out, Range in, 
 }
 
 void P2PAllreduce::run(ReduceBuffer& array, int64_t hops, int64_t window, FunctionRef<Hop(int64_t)> hop_at) {
-  const Exchanging exchanging;
+  const ExchangeScope exchanging;
   for (int64_t number = 0; number < hops + window; ++number) {
     Slot& slot = slots_[number % window];
     if (number >= window) end(array, slot);

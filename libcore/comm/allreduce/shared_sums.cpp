@@ -36,7 +36,7 @@ std::optional<SharedSums> open_shared_sums(Communicator& ranks, const std::vecto
   if (!std::ranges::all_of(all, &SharingRank::has_memory)) return std::nullopt;
 
   const auto meanwhile = [&ranks] {
-    ranks.move_messages_along();
+    ranks.make_progress();
     ProgressThread::leave_if_dismissed();
   };
   const bool may_poll = std::ranges::all_of(all, &SharingRank::has_core);

@@ -19,7 +19,7 @@ struct OutgoingBeat {
 /// The state that must outlive the channel, until MPI ends.
 struct HeartbeatTraffic {
   MPI_Comm handle = MPI_COMM_NULL;                        // MPI_Finalize frees it
-  std::map<std::pair<int, bool>, OutgoingBeat> outgoing;  // by rank and is_verdict
+  std::map<std::pair<int, bool>, OutgoingBeat> outgoing;  // by rank and is_abort
   std::vector<int64_t> sent;                              // by rank
   int64_t received = 0;
 } traffic;
@@ -28,7 +28,7 @@ class MpiHeartbeatChannel final : public HeartbeatChannel {
  public:
   // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): the next post tests the request, and none may wait for it
   void post(const Heartbeat& beat, int to) override {
-    OutgoingBeat& outgoing = traffic.outgoing[{to, beat.is_verdict}];
+    OutgoingBeat& outgoing = traffic.outgoing[{to, beat.is_abort}];
     int has_left = 0;
     MPI_Test(&outgoing.request, &has_left, MPI_STATUS_IGNORE);
     if (has_left == 0) return;

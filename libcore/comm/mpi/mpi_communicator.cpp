@@ -34,7 +34,7 @@ void check_mpi(int code, const char* action) {
 template <typename Call>
 void in_pieces(size_t total, const char* action, Call call) {
   for (size_t offset = 0; offset < total; offset += kLargestMpiCount) {
-    const Exchanging exchanging;
+    const ExchangeScope exchanging;
     check_mpi(call(offset, static_cast<int>(std::min(kLargestMpiCount, total - offset))), action);
   }
 }
@@ -74,7 +74,7 @@ class MpiCommunicator final : public Communicator {
   void allreduce_sum(std::span<double> values) override { sum<double>(values, values, MPI_DOUBLE); }
 
   std::vector<int> find_hosts() override {
-    const Exchanging exchanging;
+    const ExchangeScope exchanging;
     constexpr const char* kAction = "find the ranks' hosts";
     MPI_Comm host = MPI_COMM_NULL;
     check_mpi(MPI_Comm_split_type(handle_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &host), kAction);
@@ -98,7 +98,7 @@ class MpiCommunicator final : public Communicator {
   }
 
   void barrier() override {
-    const Exchanging exchanging;
+    const ExchangeScope exchanging;
     check_mpi(MPI_Barrier(handle_), "wait for the other ranks");
   }
 
@@ -138,10 +138,10 @@ class MpiCommunicator final : public Communicator {
   }
 
   std::optional<int> waiting_sender() override { return probe(0); }
-  void move_messages_along() override { probe(kUnusedTag); }
+  void make_progress() override { probe(kUnusedTag); }
 
   std::unique_ptr<Communicator> duplicate() override {
-    const Exchanging exchanging;
+    const ExchangeScope exchanging;
     MPI_Comm copy = MPI_COMM_NULL;
     check_mpi(MPI_Comm_dup(handle_, &copy), "open a channel");
     return std::make_unique<MpiCommunicator>(copy);

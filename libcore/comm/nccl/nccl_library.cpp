@@ -49,13 +49,13 @@ void abandon(ncclComm_t comm) {
   aborted.wait_for(kLongestAbort);
 }
 
-class JoinedLink final : public NcclCommunicator {
+class NcclWrapper final : public NcclCommunicator {
  public:
-  JoinedLink(const NcclId& id, int rank, int size, cudaStream_t stream) : stream_(stream) {
+  NcclWrapper(const NcclId& id, int rank, int size, cudaStream_t stream) : stream_(stream) {
     check_nccl(ncclCommInitRank(&comm_, size, std::bit_cast<ncclUniqueId>(id), rank), nullptr, "connect the ranks");
   }
 
-  ~JoinedLink() override {
+  ~NcclWrapper() override {
     if (std::uncaught_exceptions() > exceptions_at_start_ || state() != ncclSuccess) {
       abandon(comm_);
     } else {
@@ -63,8 +63,8 @@ class JoinedLink final : public NcclCommunicator {
     }
   }
 
-  JoinedLink(const JoinedLink&) = delete;
-  JoinedLink& operator=(const JoinedLink&) = delete;
+  NcclWrapper(const NcclWrapper&) = delete;
+  NcclWrapper& operator=(const NcclWrapper&) = delete;
 
   std::string describe() const override { return nccl_version_text(); }
   bool can_be_recorded() const override { return true; }
@@ -110,7 +110,7 @@ class LoadedLibrary final : public NcclLibrary {
   }
 
   std::unique_ptr<NcclCommunicator> join(const NcclId& id, int rank, int size, void* stream) const override {
-    return std::make_unique<JoinedLink>(id, rank, size, static_cast<cudaStream_t>(stream));
+    return std::make_unique<NcclWrapper>(id, rank, size, static_cast<cudaStream_t>(stream));
   }
 };
 

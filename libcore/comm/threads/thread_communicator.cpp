@@ -17,7 +17,7 @@ namespace convoy {
 namespace {
 
 /// The messages that have been sent and not yet received.
-class PostOffice {
+class MessageRouter {
  public:
   struct Route {
     std::string channel;
@@ -87,7 +87,7 @@ class PostOffice {
 
 class ThreadCommunicator final : public Communicator {
  public:
-  ThreadCommunicator(std::shared_ptr<PostOffice> office, std::string channel, int rank, int size, int hosts)
+  ThreadCommunicator(std::shared_ptr<MessageRouter> office, std::string channel, int rank, int size, int hosts)
       : office_(std::move(office)), channel_(std::move(channel)), rank_(rank), size_(size), hosts_(hosts) {}
 
   int rank() const override { return rank_; }
@@ -159,7 +159,7 @@ class ThreadCommunicator final : public Communicator {
 
   std::string collective_channel() const { return channel_ + '*'; }
 
-  std::shared_ptr<PostOffice> office_;
+  std::shared_ptr<MessageRouter> office_;
   std::string channel_;
   int rank_;
   int size_;
@@ -170,7 +170,7 @@ class ThreadCommunicator final : public Communicator {
 }  // namespace
 
 std::vector<std::unique_ptr<Communicator>> make_thread_communicators(int size, int hosts) {
-  const auto office = std::make_shared<PostOffice>();
+  const auto office = std::make_shared<MessageRouter>();
   std::vector<std::unique_ptr<Communicator>> ranks(size);
   for (int rank = 0; rank < size; ++rank)
     ranks[rank] = std::make_unique<ThreadCommunicator>(office, "", rank, size, hosts);

@@ -69,7 +69,7 @@ struct Preprocessing {
   TrainingRanges ranges;
 
   /// --crop-pct: an image is resized so that the network's size is this fraction of it, and then centre-cropped.
-  double crop_share = 1;
+  double crop_fraction = 1;
 
   /// Whether image arrays of another size are resized rather than refused. Image files are always resized.
   bool resizes_arrays = false;

@@ -28,7 +28,7 @@ void check_categories(const Block& block, const Schema& schema) {
 }
 
 bool is_well_sized(ByteView input, const Schema& schema) {
-  if (const ArrayStorage storage(schema); storage.is_list(input)) return storage.is_sound_list(input);
+  if (const ArrayStorage storage(schema); storage.is_list(input)) return storage.is_valid_list(input);
   if (schema.kind != InputKind::Image) return schema.kind == InputKind::Sparse && input.size() % 8 == 0;
   if (input.size() <= sizeof(ImageSummary)) return false;
   const auto summary = load<ImageSummary>(input.data());

@@ -13,7 +13,7 @@ bool are_zeros(const std::byte* bytes, int64_t count) { return std::memcmp(bytes
 
 }  // namespace
 
-bool ArrayStorage::is_sound_list(ByteView input) const {
+bool ArrayStorage::is_valid_list(ByteView input) const {
   const ListedArray list{input, dtype};
   int64_t last = -1;
   for (int64_t entry = 0, count = list.size(); entry < count; last = list.place(entry++)) {

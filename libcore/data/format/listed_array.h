@@ -24,7 +24,7 @@ struct ArrayStorage {
   /// Whether `input` is a ListedArray. Its size tells, since a list is always shorter than the dense array.
   bool is_list(ByteView input) const { return has_lists && std::ssize(input) < values * size_of(dtype); }
 
-  bool is_sound_list(ByteView input) const;
+  bool is_valid_list(ByteView input) const;
 
   /// Expands the ListedArray `input`, of any length, to a dense array in `spare`, and returns that array.
   ByteView expand(ByteView input, Bytes& spare) const;

@@ -106,7 +106,7 @@ Block ShardReader::read_block(int64_t index) const {
   });
 }
 
-void ShardReader::expect_block(int64_t index) const {
+void ShardReader::prefetch_block(int64_t index) const {
   const int descriptor = kept_ ? kept_->descriptor() : open(name_.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return;  // read_block() will say why
   posix_fadvise(descriptor, offsets_[index], trailer_.blocks[index].frame_bytes, POSIX_FADV_WILLNEED);

@@ -27,7 +27,7 @@ class ShardReader {
   Block read_block(int64_t index) const;
 
   /// Prefetches a block into the page cache, without waiting. Thread-safe, and never fails.
-  void expect_block(int64_t index) const;
+  void prefetch_block(int64_t index) const;
 
  private:
   void read_index(const File& file);

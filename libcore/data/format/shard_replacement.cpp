@@ -79,7 +79,7 @@ void delete_backups(const Path& folder) {
 
 void replace_shards(const Path& folder, const std::vector<Path>& earlier, const std::vector<Path>& written,
                     FunctionRef<void()> commit) {
-  const Uninterrupted whole_or_nothing;
+  const DeferSignals whole_or_nothing;
   File::open_to_append(folder / kReplacingMark).sync_and_close();
   try {
     for (const Path& shard : earlier) move_shard(shard, backup_of(shard));

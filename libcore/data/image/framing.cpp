@@ -31,10 +31,10 @@ ImageSize with_shorter_side(ImageSize size, int64_t side) {
   return {side * size.height / size.width, side};
 }
 
-Framing centre_framing(ImageSize size, ImageSize wanted, double crop_share) {
+Framing centre_framing(ImageSize size, ImageSize wanted, double crop_fraction) {
   const auto uncropped = [&](int64_t side) {
     constexpr double kLongest = 1e9;  // keeps products of sides in range, whatever a model file says
-    return static_cast<int64_t>(std::min(static_cast<double>(side) / crop_share, kLongest));
+    return static_cast<int64_t>(std::min(static_cast<double>(side) / crop_fraction, kLongest));
   };
   const ImageSize resized = covering_size(size, {uncropped(wanted.height), uncropped(wanted.width)});
   return {resized, wanted, round_to_even(static_cast<double>(resized.height - wanted.height) / 2),

@@ -30,7 +30,7 @@ struct Framing {
 /// The size that torchvision's Resize(side) gives.
 ImageSize with_shorter_side(ImageSize size, int64_t side);
 
-/// timm's evaluation transform: resize the image so that `wanted` is `crop_share` of it, and crop the centre.
-Framing centre_framing(ImageSize size, ImageSize wanted, double crop_share);
+/// timm's evaluation transform: resize the image so that `wanted` is `crop_fraction` of it, and crop the centre.
+Framing centre_framing(ImageSize size, ImageSize wanted, double crop_fraction);
 
 }  // namespace convoy

@@ -61,7 +61,7 @@ DecodingShare take_decoding_share(int64_t bytes);
 struct Image {
   ImageSize size;
   int64_t channels = 3;
-  bool is_deep = false;  ///< values are uint16_t, and otherwise uint8_t
+  bool is_16_bit = false;  ///< values are uint16_t, and otherwise uint8_t
   bool is_lossy = false;
   Orientation orientation;
   bool has_further_frames = false;  ///< the file holds more images than this one
@@ -76,7 +76,7 @@ struct Image {
   DecodingShare share;
   std::unique_ptr<uint8_t[]> bytes;
 
-  DType dtype() const { return band_type.value_or(is_deep ? DType::U16 : DType::U8); }
+  DType dtype() const { return band_type.value_or(is_16_bit ? DType::U16 : DType::U8); }
   bool has_alpha() const { return !band_type && channels % 2 == 0; }
   int64_t pixel_bytes() const { return channels * size_of(dtype()); }
   int64_t row_bytes() const { return size.width * pixel_bytes(); }

@@ -21,7 +21,7 @@ class ImageEncoder final : public InputEncoder {
         augmentation_(augmentation),
         channels_(preprocessing.input.channels()),
         size_{preprocessing.input.shape[1], preprocessing.input.shape[2]},
-        crop_share_(preprocessing.crop_share),
+        crop_fraction_(preprocessing.crop_fraction),
         is_file_(schema.kind == InputKind::Image),
         resamples_(augmentation.least_crop_area || needs_image_encoder(preprocessing, schema)),
         stored_size_{schema.shape[1], schema.shape[2]} {}
@@ -44,7 +44,7 @@ class ImageEncoder final : public InputEncoder {
  private:
   Framing framing(ImageSize size, RandomKey draws) const {
     return augmentation_.least_crop_area ? augmentation_.resized_crop(draws, size, size_)
-                                         : centre_framing(size, size_, crop_share_);
+                                         : centre_framing(size, size_, crop_fraction_);
   }
 
   void frame_file(ByteView input, RandomKey draws, float* values) const {
@@ -64,7 +64,7 @@ class ImageEncoder final : public InputEncoder {
   Augmentation augmentation_;
   int64_t channels_;
   ImageSize size_;
-  double crop_share_;
+  double crop_fraction_;
   bool is_file_;
   bool resamples_;
   ImageSize stored_size_;  // of arrays
@@ -81,7 +81,7 @@ void check_padding(const Augmentation& augmentation, const Shape& shape) {
 
 bool needs_image_encoder(const Preprocessing& preprocessing, const InputForm& data) {
   if (data.kind == InputKind::Image) return true;
-  if (data.shape == preprocessing.input.shape && preprocessing.crop_share == 1) return false;
+  if (data.shape == preprocessing.input.shape && preprocessing.crop_fraction == 1) return false;
   return preprocessing.input.kind == InputKind::Image || preprocessing.resizes_arrays;
 }
 

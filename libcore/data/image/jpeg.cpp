@@ -181,7 +181,7 @@ Image decode_jpeg(ByteView file, ResizedSize resized) {
 }
 
 void append_jpeg(const Image& image, Bytes& output) {
-  ensure(!image.is_deep, "a JPEG image has 8 bits");
+  ensure(!image.is_16_bit, "a JPEG image has 8 bits");
   JpegDestination destination(output);
   JpegCodec<jpeg_compress_struct> encoder;
   encoder.guard.run([&] {

@@ -98,7 +98,7 @@ Image decode_png(ByteView file, Alpha alpha) {
   const int colours = png_get_color_type(png, codec.info);
   const bool has_alpha = (colours & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png, codec.info, PNG_INFO_tRNS) != 0;
   image.channels = ((colours & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1) + (has_alpha && alpha == Alpha::Keep ? 1 : 0);
-  image.is_deep = png_get_bit_depth(png, codec.info) == 16;
+  image.is_16_bit = png_get_bit_depth(png, codec.info) == 16;
   check_image_size(image.size);
   const int64_t bits = image.size.pixels() * png_get_channels(png, codec.info) * png_get_bit_depth(png, codec.info);
   if (bits / 8 > kMostDeflateGrowth * file_bytes) throw damaged_image("PNG", "the file is too small for its size");
@@ -123,7 +123,7 @@ void append_png(const Image& image, Bytes& output) {
   png_structp png = codec.png;
   codec.run([&] {
     png_set_write_fn(png, &output, write_png_bytes, [](png_structp) {});
-    png_set_IHDR(png, codec.info, image.size.width, image.size.height, image.is_deep ? 16 : 8,
+    png_set_IHDR(png, codec.info, image.size.width, image.size.height, image.is_16_bit ? 16 : 8,
                  image.channels == 1 ? PNG_COLOR_TYPE_GRAY : PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
                  PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_set_compression_level(png, kPngCompressionLevel);

@@ -195,7 +195,7 @@ SourceLayout layout_of(const Image& image) {
           image.reduction,
           image.orientation,
           0,
-          image.is_deep ? 255 * kDeepScale : 255};
+          image.is_16_bit ? 255 * kDeepScale : 255};
 }
 
 uint16_t* deep_values(const Image& image) { return reinterpret_cast<uint16_t*>(image.row(0)); }
@@ -203,10 +203,10 @@ uint16_t* deep_values(const Image& image) { return reinterpret_cast<uint16_t*>(i
 }  // namespace
 
 Image resize_image(const Image& image, ImageSize size) {
-  Image result{.size = size, .channels = image.channels, .is_deep = image.is_deep, .is_lossy = image.is_lossy};
+  Image result{.size = size, .channels = image.channels, .is_16_bit = image.is_16_bit, .is_lossy = image.is_lossy};
   result.full_size = size;
   result.allocate();
-  if (image.is_deep) {
+  if (image.is_16_bit) {
     resample_values(deep_values(image), layout_of(image), Framing::whole(size), image.channels, deep_values(result));
   } else {
     resample_values(image.row(0), layout_of(image), Framing::whole(size), image.channels, result.row(0));
@@ -216,7 +216,7 @@ Image resize_image(const Image& image, ImageSize size) {
 
 void resample(const Image& image, const Framing& framing, int64_t channels, float* result) {
   SourceLayout layout = layout_of(image);
-  if (image.is_deep) {
+  if (image.is_16_bit) {
     layout.divisor = kDeepScale;
     resample_values(deep_values(image), layout, framing, channels, result);
   } else {

@@ -19,12 +19,12 @@ Shape decode_stored_image(ByteView input, int64_t channels, std::vector<float>& 
   return {channels, size.height, size.width};
 }
 
-void fit_image(std::span<const float> pixels, const Shape& from, const Shape& to, double crop_share,
+void fit_image(std::span<const float> pixels, const Shape& from, const Shape& to, double crop_fraction,
                std::span<float> result) {
   ensure(std::ssize(pixels) == element_count(from) && std::ssize(result) == element_count(to),
          "images fit their shapes");
   const ImageSize size{from[1], from[2]};
-  resample(pixels, size, centre_framing(size, {to[1], to[2]}, crop_share), to[0], result.data());
+  resample(pixels, size, centre_framing(size, {to[1], to[2]}, crop_fraction), to[0], result.data());
 }
 
 Bytes encode_png(std::span<const uint8_t> pixels, const Shape& shape) {

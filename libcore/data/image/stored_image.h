@@ -16,9 +16,9 @@ namespace convoy {
 /// their shape. Throws Error if the image is damaged.
 Shape decode_stored_image(ByteView input, int64_t channels, std::vector<float>& pixels);
 
-/// Resizes an image so that `to` is `crop_share` of it, and takes its centre, as timm does for evaluation.
+/// Resizes an image so that `to` is `crop_fraction` of it, and takes its centre, as timm does for evaluation.
 /// The shapes have the same channels, or 1 and 3 in either order.
-void fit_image(std::span<const float> pixels, const Shape& from, const Shape& to, double crop_share,
+void fit_image(std::span<const float> pixels, const Shape& from, const Shape& to, double crop_fraction,
                std::span<float> result);
 
 /// Encodes pixels of 1 or 3 channels as a PNG file.

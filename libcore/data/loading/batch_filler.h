@@ -20,7 +20,7 @@ struct Batch {
   std::vector<double> plain_targets;  ///< as stored
   std::vector<int64_t> sources;
   std::vector<std::string> ids;  ///< an id is empty if the sample is named by its row
-  SampleLedger ledger;
+  SampleChecksum ledger;
 };
 
 /// Reads and preprocesses a batch's samples on all the threads of a pool. The batch is the same for any thread count.
@@ -42,7 +42,7 @@ class BatchFiller {
  private:
   /// The samples that one thread has filled in, and its failure if it had one.
   struct alignas(64) SampleCount {
-    SampleLedger ledger;
+    SampleChecksum ledger;
     std::exception_ptr failure;
     int64_t failed_position = 0;
   };

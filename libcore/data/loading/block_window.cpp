@@ -37,7 +37,7 @@ void BlockWindow::move_to(const SampleOrder& order, int64_t window) {
   window_ = window;
   if (window + 1 == order.window_count()) return;
   for (const int64_t block : order.blocks_of(window + 1)) {
-    if (is_worth_keeping(data_.blocks()[block], is_whole_set_)) data_.expect_block(block);
+    if (is_worth_keeping(data_.blocks()[block], is_whole_set_)) data_.prefetch_block(block);
   }
 }
 
@@ -57,7 +57,7 @@ const Block& BlockWindow::read(int64_t block, std::optional<Block>& passing) {
 }
 
 void BlockWindow::expect(int64_t block) const {
-  if (!is_worth_keeping(data_.blocks()[block], is_whole_set_)) data_.expect_block(block);
+  if (!is_worth_keeping(data_.blocks()[block], is_whole_set_)) data_.prefetch_block(block);
 }
 
 }  // namespace convoy

@@ -9,22 +9,22 @@ namespace convoy {
 
 /// A count and a checksum of the samples that were used. Ledgers can be added in any order, and those of different
 /// samples almost certainly differ.
-struct SampleLedger {
+struct SampleChecksum {
   int64_t count = 0;
   uint64_t checksum = 0;
 
   void add(const SampleAddress& sample) { *this += {1, RandomKey(sample.block).bits(sample.index)}; }
 
-  void operator+=(const SampleLedger& other) {
+  void operator+=(const SampleChecksum& other) {
     count += other.count;
     checksum += other.checksum;
   }
-  bool operator==(const SampleLedger&) const = default;
+  bool operator==(const SampleChecksum&) const = default;
 };
 
 /// The ledger of using each sample in the blocks of `range` exactly once.
-inline SampleLedger ledger_of_blocks(const std::vector<BlockEntry>& blocks, Range range) {
-  SampleLedger ledger;
+inline SampleChecksum ledger_of_blocks(const std::vector<BlockEntry>& blocks, Range range) {
+  SampleChecksum ledger;
   for (int64_t block = range.begin; block < range.end; ++block) {
     for (int64_t index = 0; index < blocks[block].samples; ++index) ledger.add({.block = block, .index = index});
   }

@@ -50,7 +50,7 @@ void ChannelLoops::widen(float* line) const {
 
 void ChannelLoops::sum(const KernelArgs& args, Deviations one, Deviations other,
                        FunctionRef<void(int64_t, const ChannelSums&)> finish) const {
-  share_out({0, args.samples * pieces_}, pixels_ * channels_ / pieces_, [&](Range pieces) {
+  parallel_for({0, args.samples * pieces_}, pixels_ * channels_ / pieces_, [&](Range pieces) {
     for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
       const Range values = values_of(piece);
       const auto centred = [&](Deviations batch, float* centres) {
@@ -68,7 +68,7 @@ void ChannelLoops::sum(const KernelArgs& args, Deviations one, Deviations other,
                   sums + line_stride_);
     }
   });
-  share_out({0, args.samples}, 2 * pieces_ * width_, [&](Range samples) {
+  parallel_for({0, args.samples}, 2 * pieces_ * width_, [&](Range samples) {
     for (int64_t sample = samples.begin; sample < samples.end; ++sample) {
       double* sums = piece_sums(args, sample * pieces_);
       for (double* total : {sums, sums + line_stride_}) {
@@ -99,7 +99,7 @@ void ChannelLoops::guess_means(const float* sample, float* means) const {
 // Sums squares about a guess at the mean, so that one pass over the input is enough and there is little cancellation.
 // If a guess proves to be far off, the pass is repeated about the means that it found.
 void ChannelLoops::measure(const KernelArgs& args, const float* input, float* statistics) const {
-  share_out({0, args.samples}, kGuessPixels * channels_, [&](Range samples) {
+  parallel_for({0, args.samples}, kGuessPixels * channels_, [&](Range samples) {
     for (int64_t sample = samples.begin; sample < samples.end; ++sample)
       guess_means(input + sample * pixels_ * channels_, statistics + sample * 2 * channels_);
   });
@@ -123,7 +123,7 @@ void ChannelLoops::measure(const KernelArgs& args, const float* input, float* st
 
 void ChannelLoops::map(const KernelArgs& args, const float* x, const float* y, float* result,
                        FunctionRef<void(int64_t, const ColumnMap&)> prepare, const Epilogue& epilogue) const {
-  share_out({0, args.samples * pieces_}, pixels_ * channels_ / pieces_, [&](Range pieces) {
+  parallel_for({0, args.samples * pieces_}, pixels_ * channels_ / pieces_, [&](Range pieces) {
     std::array<float*, kLinesPerThread> lines{};
     for (int64_t i = 0; i < kLinesPerThread; ++i) lines[i] = thread_line(args, i);
     const ColumnMap map{lines[0], lines[1], lines[2], lines[3], lines[4]};

@@ -53,7 +53,7 @@ class CpuDevice final : public HostDevice, SparseOps {
   void enter_worker(int threads) const override { cpu::prepare_threads(threads); }
 
   void run_on_threads(Range items, FunctionRef<void(int)> task) const override {
-    cpu::share_out(items, kMaxElements, [&](Range own) { Device::run_on_threads(own, task); });
+    cpu::parallel_for(items, kMaxElements, [&](Range own) { Device::run_on_threads(own, task); });
   }
 
   bool fuses() const override { return true; }
@@ -87,20 +87,20 @@ class CpuDevice final : public HostDevice, SparseOps {
 
   double reduce(float* total, std::span<const float* const> others, Range slice) const override {
     std::vector<double> squares(cpu::thread_count());
-    cpu::share_out(slice, 1,
-                   [&](Range part) { squares[cpu::thread_index()] = cpu::reduce_gradients(total, others, part); });
+    cpu::parallel_for(slice, 1,
+                      [&](Range part) { squares[cpu::thread_index()] = cpu::reduce_gradients(total, others, part); });
     return std::accumulate(squares.begin(), squares.end(), 0.0);
   }
 
   void update(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) const override {
-    cpu::share_out(slice, 1, [&](Range part) { cpu::update_weights(rule, arrays, part); });
+    cpu::parallel_for(slice, 1, [&](Range part) { cpu::update_weights(rule, arrays, part); });
   }
 
   bool reduce_and_update(float* total, std::span<const float* const> others, const UpdateRule& rule,
                          UpdateArrays arrays, Range slice) const override {
     arrays.gradient = total;
     std::atomic<bool> is_finite = true;
-    cpu::share_out(slice, 1, [&](Range part) {
+    cpu::parallel_for(slice, 1, [&](Range part) {
       if (!cpu::update_by_sum(rule, arrays, others, part)) is_finite = false;
     });
     return is_finite;

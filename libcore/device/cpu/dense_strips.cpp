@@ -17,9 +17,9 @@ constexpr int64_t kFarRowsAtOnce = 16;
 constexpr int64_t kGradientRowsAtOnce = 12;
 
 /// Offsets that are `step` apart.
-class Ladder {
+class OffsetTable {
  public:
-  Ladder(int64_t count, int64_t step) : offsets_(count) {
+  OffsetTable(int64_t count, int64_t step) : offsets_(count) {
     for (int64_t i = 0; i < count; ++i) offsets_[i] = static_cast<int32_t>(i * step);
   }
 
@@ -63,7 +63,7 @@ class DenseProduct final : public Kernel {
       const StridedRows<float> batch{sums[results_], round_up(samples.size(), kWidestVector)};
       transpose({sources[samples.begin], sources_}, samples.size(), sources_, batch);
       clear_margin(batch, sources_, samples.size());
-      share_out({0, results_}, sources_, [&](Range own) {
+      parallel_for({0, results_}, sources_, [&](Range own) {
         for_parts(own, kCachedValues / strip_, kStripRowGrain, [&](Range rows) {
           multiply(args[Role::Weight], rows, batch, sums.values);
           const StridedRows<float> part{results[samples.begin] + rows.begin, results_};
@@ -96,9 +96,9 @@ class DenseProduct final : public Kernel {
   int64_t results_;
   int64_t strip_;
   int64_t depth_;
-  Ladder weight_rows_;
-  Ladder weight_depths_;
-  Ladder sum_rows_;
+  OffsetTable weight_rows_;
+  OffsetTable weight_depths_;
+  OffsetTable sum_rows_;
 };
 
 /// Multiplies the transposed output gradient by strips of the input. It writes a few rows at a time, each in order.
@@ -129,7 +129,7 @@ class DenseWeightGradient final : public Kernel {
           copy_rows({args[Role::Input] + samples.begin * inputs_ + band.begin + column, inputs_}, samples.size(), width,
                     {strips[column], round_up(width, kWidestVector)});
         }
-        share_out({0, op_.outputs}, band.size(), [&](Range own) {
+        parallel_for({0, op_.outputs}, band.size(), [&](Range own) {
           for_parts(own, kGradientRowsAtOnce, kGradientRowsAtOnce, [&](Range rows) {
             StripProduct product{.left = gradient,
                                  .rows = gradient_rows_[rows],
@@ -156,9 +156,9 @@ class DenseWeightGradient final : public Kernel {
   int64_t strip_;
   int64_t depth_;
   int64_t band_;
-  Ladder gradient_rows_;
-  Ladder samples_;
-  Ladder result_rows_;
+  OffsetTable gradient_rows_;
+  OffsetTable samples_;
+  OffsetTable result_rows_;
 };
 
 }  // namespace

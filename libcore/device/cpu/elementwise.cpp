@@ -6,7 +6,7 @@ namespace convoy::cpu {
 
 std::unique_ptr<Kernel> make_kernel(const Activation& op, const KernelSpec& spec) {
   return kernel_from([op, pass = spec.pass, width = element_count(spec.input)](const KernelArgs& args) {
-    share_out({0, args.samples * width}, 1, [&](Range part) {
+    parallel_for({0, args.samples * width}, 1, [&](Range part) {
       const int64_t at = part.begin;
       if (pass == Pass::BackwardData) {
         activation_gradient(op, args[op.slope_source()] + at, args[Role::OutputGradient] + at,
@@ -22,7 +22,7 @@ std::unique_ptr<Kernel> make_kernel(const Dropout& op, const KernelSpec& spec) {
   return kernel_from([op, pass = spec.pass, width = element_count(spec.input)](const KernelArgs& args) {
     const float* source = args[source_role(pass)];
     float* destination = args[destination_role(pass)];
-    share_out({0, args.samples}, width, [&](Range samples) {
+    parallel_for({0, args.samples}, width, [&](Range samples) {
       for (int64_t i = samples.begin; i < samples.end; ++i)
         drop_out(op, args.key.with(args.first_position + i), source + i * width, destination + i * width, width);
     });

@@ -24,7 +24,7 @@ class EpilogueKernel final : public Kernel {
   void run(const KernelArgs& args) override {
     inner_->run(args);
     float* result = args[destination_role(pass_)];
-    share_out({0, args.samples * values_}, 1, [&](Range part) {
+    parallel_for({0, args.samples * values_}, 1, [&](Range part) {
       apply_epilogue({fusion_, pass_, args}, part, result);
     });
   }

@@ -50,7 +50,7 @@ std::unique_ptr<Kernel> combine_by_pixel(bool multiply, const Operand& one, cons
   return kernel_from([=, one_offsets = pixel_offsets(output, one.shape), one_size = element_count(one.shape),
                       other_offsets = pixel_offsets(output, other.shape),
                       other_size = element_count(other.shape)](const KernelArgs& args) {
-    share_out({0, args.samples * pixels}, channels, [&](Range part) {
+    parallel_for({0, args.samples * pixels}, channels, [&](Range part) {
       for (int64_t i = part.begin; i < part.end; ++i) {
         combine(multiply, args[one.role] + i / pixels * one_size + one_offsets[i % pixels], one.shape[0] > 1 ? 1 : 0,
                 args[other.role] + i / pixels * other_size + other_offsets[i % pixels], other.shape[0] > 1 ? 1 : 0,
@@ -65,7 +65,7 @@ std::unique_ptr<Kernel> combining_kernel(bool multiply, const Operand& one, cons
   const Shape output = spec.output();
   if (one.shape == other.shape) {
     return kernel_from([=, size = element_count(output)](const KernelArgs& args) {
-      share_out({0, args.samples * size}, 1, [&](Range part) {
+      parallel_for({0, args.samples * size}, 1, [&](Range part) {
         const int64_t at = part.begin;
         combine(multiply, args[one.role] + at, 1, args[other.role] + at, 1, args[result] + at, part.size());
       });
@@ -109,7 +109,7 @@ class GatherByPixel final : public Kernel {
     const int64_t pixels = std::ssize(output_starts_);
     const int64_t output_size = element_count(output_);
     const int64_t factor_size = element_count(factor_.shape);
-    share_out({0, args.samples * pixels}, output_size / pixels, [&](Range part) {
+    parallel_for({0, args.samples * pixels}, output_size / pixels, [&](Range part) {
       double* sums = reinterpret_cast<double*>(args.scratch) + thread_index() * line_stride();
       for (int64_t i = part.begin; i < part.end; ++i) {
         sum_repeats(args[Role::OutputGradient] + i / pixels * output_size + output_starts_[i % pixels],
@@ -160,7 +160,7 @@ std::unique_ptr<Kernel> broadcasting_kernel(bool multiply, const KernelSpec& spe
     return combining_kernel(true, {Role::OutputGradient, output}, factor, gradient.role, spec);
   if (gradient.shape == output) {
     return kernel_from([role = gradient.role, size = element_count(output)](const KernelArgs& args) {
-      share_out({0, args.samples * size}, 1, [&](Range part) {
+      parallel_for({0, args.samples * size}, 1, [&](Range part) {
         std::copy_n(args[Role::OutputGradient] + part.begin, part.size(), args[role] + part.begin);
       });
     });
@@ -187,7 +187,7 @@ std::unique_ptr<Kernel> make_kernel(const Concat& op, const KernelSpec& spec) {
   const int64_t first = element_count(spec.input) / runs;
   const int64_t second = element_count(spec.other) / runs;
   return kernel_from([=, pass = spec.pass](const KernelArgs& args) {
-    share_out({0, args.samples * runs}, first + second, [&](Range part) {
+    parallel_for({0, args.samples * runs}, first + second, [&](Range part) {
       for (int64_t run = part.begin; run < part.end; ++run) {
         const int64_t joined = run * (first + second);
         if (pass == Pass::BackwardData) {

@@ -16,7 +16,7 @@ std::unique_ptr<Kernel> layer_norm_weight_kernel(const RowNorm& norm, int64_t pi
   const auto run = [=](const KernelArgs& args) {
     auto* sums = reinterpret_cast<double*>(args.scratch);
     std::fill_n(sums, threads * stride, 0.0);
-    share_out({0, args.samples * pixels}, norm.width, [&](Range rows) {
+    parallel_for({0, args.samples * pixels}, norm.width, [&](Range rows) {
       const int64_t at = rows.begin * norm.width;
       layer_norm_weight_gradient(norm, rows.size(), args[Role::Input] + at, args[Role::OutputGradient] + at,
                                  sums + thread_index() * stride);
@@ -42,7 +42,7 @@ std::unique_ptr<Kernel> make_kernel(const LayerNorm& op, const KernelSpec& spec)
   const std::vector<float> zeros(ones.size());
   return kernel_from([=, pass = spec.pass](const KernelArgs& args) {
     const RowNorm norm{width, epsilon, op.affine ? args[Role::Weight] : ones.data()};
-    share_out({0, args.samples * pixels}, width, [&](Range rows) {
+    parallel_for({0, args.samples * pixels}, width, [&](Range rows) {
       const int64_t at = rows.begin * width;
       if (pass == Pass::BackwardData) {
         layer_norm_gradient(norm, rows.size(), args[Role::Input] + at, args[Role::OutputGradient] + at,
@@ -58,7 +58,7 @@ std::unique_ptr<Kernel> make_kernel(const LayerNorm& op, const KernelSpec& spec)
 std::unique_ptr<Kernel> make_kernel(const Softmax& /*op*/, const KernelSpec& spec) {
   const int64_t width = spec.input[0];
   return kernel_from([width, pixels = pixel_count(spec.input), pass = spec.pass](const KernelArgs& args) {
-    share_out({0, args.samples * pixels}, width, [&](Range rows) {
+    parallel_for({0, args.samples * pixels}, width, [&](Range rows) {
       const int64_t at = rows.begin * width;
       if (pass == Pass::BackwardData) {
         softmax_gradient(rows.size(), width, args[Role::Output] + at, args[Role::OutputGradient] + at,

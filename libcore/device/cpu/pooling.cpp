@@ -13,12 +13,12 @@ std::unique_ptr<Kernel> pooling_kernel(const WindowShapes& shapes, Pass pass, Fo
   const int64_t outputs = element_count(shapes.output);
   if (pass != Pass::BackwardData) {
     return kernel_from([=](const KernelArgs& args) {
-      share_out({0, args.samples * shapes.output[1]}, inputs / shapes.output[1],
-                [&](Range rows) { forward(shapes, rows, args); });
+      parallel_for({0, args.samples * shapes.output[1]}, inputs / shapes.output[1],
+                   [&](Range rows) { forward(shapes, rows, args); });
     });
   }
   return kernel_from([=](const KernelArgs& args) {
-    share_out({0, args.samples}, inputs, [&](Range samples) {
+    parallel_for({0, args.samples}, inputs, [&](Range samples) {
       for (int64_t i = samples.begin; i < samples.end; ++i)
         backward(shapes, args, i * outputs, args[Role::InputGradient] + i * inputs);
     });

@@ -45,7 +45,7 @@ class CopyKernel final : public Kernel {
   void run(const KernelArgs& args) override {
     if (backward_ && !permutes_) return sum_gradients(args);
     const int64_t count = std::ssize(runs_);
-    share_out({0, args.samples * count}, outputs_ / count, [&](Range part) {
+    parallel_for({0, args.samples * count}, outputs_ / count, [&](Range part) {
       for (int64_t sample = part.begin / count; sample * count < part.end; ++sample) {
         const int64_t end = std::min(part.end - sample * count, count);
         for (int64_t i = std::max<int64_t>(part.begin - sample * count, 0); i < end; ++i) {
@@ -93,7 +93,7 @@ class CopyKernel final : public Kernel {
 
   /// Padding may read an input several times, or never. So threads share out whole samples.
   void sum_gradients(const KernelArgs& args) const {
-    share_out({0, args.samples}, outputs_, [&](Range samples) {
+    parallel_for({0, args.samples}, outputs_, [&](Range samples) {
       for (int64_t sample = samples.begin; sample < samples.end; ++sample) {
         const float* output = args[Role::OutputGradient] + sample * outputs_;
         float* input = args[Role::InputGradient] + sample * inputs_;
@@ -132,7 +132,7 @@ std::unique_ptr<Kernel> transposing_kernel(const KernelSpec& spec) {
   return kernel_from([=](const KernelArgs& args) {
     const float* source = args[source_role(pass)];
     float* result = args[destination_role(pass)];
-    share_out({0, args.samples}, size, [&](Range samples) {
+    parallel_for({0, args.samples}, size, [&](Range samples) {
       for (int64_t i = samples.begin; i < samples.end; ++i)
         transpose({source + i * size, size / rows}, rows, size / rows, {result + i * size, rows});
     });
@@ -212,7 +212,7 @@ std::unique_ptr<Kernel> make_kernel(const Constant& op, const KernelSpec& spec) 
       for (int64_t channel = 0; channel < channels; ++channel)
         first[pixel * channels + channel] = args[Role::Weight][channel * pixels + pixel];
     }
-    share_out({1, args.samples}, size, [&](Range samples) {
+    parallel_for({1, args.samples}, size, [&](Range samples) {
       for (int64_t sample = samples.begin; sample < samples.end; ++sample)
         std::copy_n(first, size, first + sample * size);
     });

@@ -53,7 +53,7 @@ int64_t thread_count() { return omp_get_max_threads(); }
 
 int64_t thread_index() { return omp_get_thread_num(); }
 
-void share_out(Range items, int64_t cost, FunctionRef<void(Range)> work) {
+void parallel_for(Range items, int64_t cost, FunctionRef<void(Range)> work) {
   if (omp_get_max_threads() == 1 || items.size() * cost < kLeastSharedValues) return work(items);
 #pragma omp parallel default(none) shared(items, work)
   work(items.part(omp_get_thread_num(), omp_get_num_threads()));

@@ -13,11 +13,11 @@ void prepare_threads(int threads);
 /// The number of threads that the calling worker has.
 int64_t thread_count();
 
-/// Within share_out(), the index of the calling thread among the worker's threads.
+/// Within parallel_for(), the index of the calling thread among the worker's threads.
 int64_t thread_index();
 
 /// A parallel for loop: calls `work` on one part of `items` in each of the worker's threads, and waits for them. If
 /// there is little to do, calls `work` once on all items instead. `cost` is the number of values that one item touches.
-void share_out(Range items, int64_t cost, FunctionRef<void(Range)> work);
+void parallel_for(Range items, int64_t cost, FunctionRef<void(Range)> work);
 
 }  // namespace convoy::cpu

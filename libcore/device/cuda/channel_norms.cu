@@ -65,7 +65,7 @@ class MomentMerger {
  private:
   Index count_ = 0;
   Floats<P> mean_{};
-  CarefulSum squares_[P::kSize];
+  CompensatedSum squares_[P::kSize];
 };
 
 /// A value near each channel's mean: the median of three pixels, since one may be an outlier.

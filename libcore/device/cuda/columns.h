@@ -103,7 +103,7 @@ class Columns {
 };
 
 /// A compensated sum of floats, which also adds up its rounding errors.
-class CarefulSum {
+class CompensatedSum {
  public:
   CONVOY_ANYWHERE void add(float term) {
     const float sum = sum_ + term;
@@ -143,7 +143,7 @@ class SumMerger {
   }
 
  private:
-  CarefulSum sums_[Count * P::kSize];
+  CompensatedSum sums_[Count * P::kSize];
 };
 
 /// Queues `measure(strand, totals)` for each strand, with `totals` starting at zero. A Merger combines the totals of

@@ -129,8 +129,8 @@ class CudaDevice final : public Accelerator {
     if (bytes > 0) check(cudaMemcpyAsync(pinned, source, bytes, cudaMemcpyDeviceToHost, queues_[queue]), "copy out");
   }
 
-  std::unique_ptr<Marker> make_marker() const override { return queues_.make_marker(); }
-  std::unique_ptr<Recording> record(FunctionRef<void()> work) const override { return queues_.record(work); }
+  std::unique_ptr<DeviceEvent> make_event() const override { return queues_.make_event(); }
+  std::unique_ptr<CapturedGraph> record(FunctionRef<void()> work) const override { return queues_.record(work); }
   void drain() const noexcept override { queues_.drain(); }
   void* native(Queue queue) const override { return queues_[queue]; }
   const StepKernels& step_kernels() const override { return *step_kernels_; }

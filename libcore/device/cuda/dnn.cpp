@@ -13,7 +13,7 @@
 namespace convoy::cuda {
 
 struct Dnn {
-  std::unique_ptr<cudnnContext, DnnEnd<cudnnDestroy>> handle;
+  std::unique_ptr<cudnnContext, DnnDeleter<cudnnDestroy>> handle;
   std::map<ConvShape, ConvAlgorithm> chosen;
 };
 

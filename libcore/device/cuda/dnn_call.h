@@ -19,7 +19,7 @@ namespace convoy::cuda {
 void check_dnn(cudnnStatus_t status, const char* action);
 
 template <auto Destroy>
-struct DnnEnd {
+struct DnnDeleter {
   void operator()(auto* object) const { Destroy(object); }
 };
 
@@ -87,10 +87,10 @@ class DnnCall {
   cudnnHandle_t handle_;
   ConvShape shape_;
   cudnnMathType_t wanted_math_;
-  std::unique_ptr<cudnnTensorStruct, DnnEnd<cudnnDestroyTensorDescriptor>> input_;
-  std::unique_ptr<cudnnTensorStruct, DnnEnd<cudnnDestroyTensorDescriptor>> output_;
-  std::unique_ptr<cudnnFilterStruct, DnnEnd<cudnnDestroyFilterDescriptor>> filter_;
-  std::unique_ptr<cudnnConvolutionStruct, DnnEnd<cudnnDestroyConvolutionDescriptor>> convolution_;
+  std::unique_ptr<cudnnTensorStruct, DnnDeleter<cudnnDestroyTensorDescriptor>> input_;
+  std::unique_ptr<cudnnTensorStruct, DnnDeleter<cudnnDestroyTensorDescriptor>> output_;
+  std::unique_ptr<cudnnFilterStruct, DnnDeleter<cudnnDestroyFilterDescriptor>> filter_;
+  std::unique_ptr<cudnnConvolutionStruct, DnnDeleter<cudnnDestroyConvolutionDescriptor>> convolution_;
 };
 
 /// Whether `status` means that cuDNN does not support the case, rather than that something is broken.

@@ -14,9 +14,9 @@ struct Span {
 };
 
 /// How a window slides along one axis. A "place" is an output position, and a "position" an input position.
-class Slide {
+class PoolAxis {
  public:
-  Slide(const Window& window, size_t axis, int64_t size, int64_t places, bool counts_padding)
+  PoolAxis(const Window& window, size_t axis, int64_t size, int64_t places, bool counts_padding)
       : size_(narrow_count(size)),
         places_(narrow_count(places)),
         padding_(narrow_count(window.padding[axis])),
@@ -78,8 +78,8 @@ struct Spot {
 
 /// A pool's geometry, with one thread for each pack of the tensor that the pass writes.
 struct Pool {
-  Slide down;
-  Slide across;
+  PoolAxis down;
+  PoolAxis across;
   Divisor packs;
   Divisor written_width;
   Divisor written_height;
@@ -130,8 +130,8 @@ struct Pool {
 inline Pool pool_of(const Window& window, bool counts_padding, const KernelSpec& spec, int64_t pack_size) {
   const Shape output = spec.output();
   const Shape& written = spec.pass == Pass::BackwardData ? spec.input : output;
-  return {Slide(window, 0, spec.input[1], output[1], counts_padding),
-          Slide(window, 1, spec.input[2], output[2], counts_padding), Divisor(output[0] / pack_size),
+  return {PoolAxis(window, 0, spec.input[1], output[1], counts_padding),
+          PoolAxis(window, 1, spec.input[2], output[2], counts_padding), Divisor(output[0] / pack_size),
           Divisor(written[2]), Divisor(written[1])};
 }
 

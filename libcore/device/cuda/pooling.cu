@@ -7,17 +7,17 @@ namespace convoy::cuda {
 namespace {
 
 template <typename P>
-using Winners = Pack<int32_t, P::kSize>;
+using ArgmaxPack = Pack<int32_t, P::kSize>;
 
 template <typename P>
 void take_maxima(cudaStream_t stream, Pool pool, const KernelArgs& args) {
   const P* x = operand<P>(args, Role::Input);
   P* y = operand<P>(args, Role::Output);
-  auto* record = operand<Winners<P>>(args, Role::Record);
+  auto* record = operand<ArgmaxPack<P>>(args, Role::Record);
   launch_each(stream, pool.threads(args.samples), [=] CONVOY_KERNEL(Index thread) {
     const Spot spot = pool.spot(thread);
     Floats<P> largest;
-    Winners<P> winners;
+    ArgmaxPack<P> winners;
     for (Index j = 0; j < P::kSize; ++j) {
       largest[j] = -INFINITY;
       winners[j] = pool.down.taps(spot.row).begin * pool.across.size() + pool.across.taps(spot.column).begin;
@@ -39,14 +39,14 @@ void take_maxima(cudaStream_t stream, Pool pool, const KernelArgs& args) {
 template <typename P>
 void gather_from_maxima(cudaStream_t stream, Pool pool, const KernelArgs& args) {
   const P* dy = operand<P>(args, Role::OutputGradient);
-  const auto* record = operand<Winners<P>>(args, Role::Record);
+  const auto* record = operand<ArgmaxPack<P>>(args, Role::Record);
   P* dx = operand<P>(args, Role::InputGradient);
   launch_each(stream, pool.threads(args.samples), [=] CONVOY_KERNEL(Index thread) {
     const Spot spot = pool.spot(thread);
     const int pixel = spot.row * pool.across.size() + spot.column;
     Floats<P> sums{};
     pool.for_each_output(spot, [&](int /*row*/, int /*column*/, Index place) {
-      const Winners<P> winners = record[place];
+      const ArgmaxPack<P> winners = record[place];
       const P gradient = dy[place];
       const Floats<P> widened = pack_of<Floats<P>>([&](Index j) { return widen(gradient[j]); });
       for (Index j = 0; j < P::kSize; ++j) sums[j] += winners[j] == pixel ? widened[j] : 0;
@@ -96,7 +96,7 @@ void average_images(cudaStream_t stream, Columns columns, const KernelArgs& args
   reduce_columns<SumMerger<P, 1>>(
       stream, columns, args.samples, args.scratch,
       [=] CONVOY_KERNEL(const Strand& strand, Totals<P, 1>& totals) {
-        CarefulSum sums[P::kSize];
+        CompensatedSum sums[P::kSize];
         load_ahead(
             strand.length, [&](Index k) { return x[strand.place(k)]; },
             [&](Index /*k*/, const P& values) {

@@ -5,7 +5,7 @@
 namespace convoy::cuda {
 namespace {
 
-class EventMarker final : public Marker {
+class EventMarker final : public DeviceEvent {
  public:
   explicit EventMarker(const Queues& queues) : queues_(queues) {
     check(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming | cudaEventBlockingSync), "make an event");
@@ -23,7 +23,7 @@ class EventMarker final : public Marker {
   cudaEvent_t event_ = nullptr;
 };
 
-class GraphRecording final : public Recording {
+class GraphRecording final : public CapturedGraph {
  public:
   GraphRecording(cudaGraph_t graph, cudaStream_t stream) : stream_(stream) {
     // Without the flag, the exchanges would run at the priority of the stream that the graph is launched on.
@@ -57,9 +57,9 @@ Queues::Queues() {
   }
 }
 
-std::unique_ptr<Marker> Queues::make_marker() const { return std::make_unique<EventMarker>(*this); }
+std::unique_ptr<DeviceEvent> Queues::make_event() const { return std::make_unique<EventMarker>(*this); }
 
-std::unique_ptr<Recording> Queues::record(FunctionRef<void()> work) const {
+std::unique_ptr<CapturedGraph> Queues::record(FunctionRef<void()> work) const {
   cudaStream_t stream = (*this)[Queue::Compute];
   // NCCL's threads make calls of their own meanwhile, which the global mode would forbid.
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "start recording a step");

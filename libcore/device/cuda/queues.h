@@ -17,17 +17,17 @@ class Queues {
   cudaStream_t operator[](Queue queue) const { return streams_[static_cast<size_t>(queue)].get(); }
 
   /// Markers and recordings must not outlive the Queues.
-  std::unique_ptr<Marker> make_marker() const;
-  std::unique_ptr<Recording> record(FunctionRef<void()> work) const;
+  std::unique_ptr<DeviceEvent> make_event() const;
+  std::unique_ptr<CapturedGraph> record(FunctionRef<void()> work) const;
 
   void drain() const noexcept;
 
  private:
-  struct StreamEnd {
+  struct StreamDeleter {
     void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
   };
 
-  std::array<std::unique_ptr<CUstream_st, StreamEnd>, 3> streams_;
+  std::array<std::unique_ptr<CUstream_st, StreamDeleter>, 3> streams_;
 };
 
 }  // namespace convoy::cuda

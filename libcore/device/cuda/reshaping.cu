@@ -73,7 +73,7 @@ void sum_over_samples(cudaStream_t stream, Layout layout, Index values, const Ke
   const bool accumulate = args.accumulate;
   launch_each(stream, values, [=] CONVOY_KERNEL(Index i) {
     float& gradient = gradients[layout.number_at(i)];
-    CarefulSum sum;
+    CompensatedSum sum;
     if (accumulate) sum.add(gradient);
     load_ahead(
         samples, [&](Index sample) { return dy[sample * values + i]; },

@@ -41,14 +41,14 @@ void gather_rows(cudaStream_t stream, const StepState* state, Range rows, const 
   });
 }
 
-CONVOY_ANYWHERE Range members_of(const GroupCut& cut, int64_t group) {
+CONVOY_ANYWHERE Range members_of(const NormGroupLayout& cut, int64_t group) {
   const int64_t smaller = cut.batch_size / cut.batch_groups;
   const int64_t larger_groups = cut.batch_size % cut.batch_groups;
   if (group < larger_groups) return {group * (smaller + 1), (group + 1) * (smaller + 1)};
   return {larger_groups + group * smaller, larger_groups + (group + 1) * smaller};
 }
 
-CONVOY_ANYWHERE int64_t group_at(const GroupCut& cut, int64_t position) {
+CONVOY_ANYWHERE int64_t group_at(const NormGroupLayout& cut, int64_t position) {
   const int64_t smaller = cut.batch_size / cut.batch_groups;
   const int64_t larger_groups = cut.batch_size % cut.batch_groups;
   return position < larger_groups * (smaller + 1) ? position / (smaller + 1) : (position - larger_groups) / smaller;
@@ -59,7 +59,7 @@ struct GroupMeans {
   double second;  ///< The variance or, for gradient statistics, a second mean.
 };
 
-CONVOY_ANYWHERE GroupMeans means_of(const GroupCut& cut, const double* sums, int64_t group, Index channel) {
+CONVOY_ANYWHERE GroupMeans means_of(const NormGroupLayout& cut, const double* sums, int64_t group, Index channel) {
   const Range members = members_of(cut, group);
   const double share = 1 / static_cast<double>(members.end - members.begin);
   const double* row = sums + (group - cut.groups.begin) * 2 * cut.channels;
@@ -69,7 +69,7 @@ CONVOY_ANYWHERE GroupMeans means_of(const GroupCut& cut, const double* sums, int
   return {first, second < first * first ? 0 : second - first * first};
 }
 
-void sum_samples(cudaStream_t stream, const GroupCut& cut, const float* statistics, double* sums) {
+void sum_samples(cudaStream_t stream, const NormGroupLayout& cut, const float* statistics, double* sums) {
   const Index channels = narrow_count(cut.channels);
   launch_each(stream, cut.groups.size() * channels, [cut, channels, statistics, sums] CONVOY_KERNEL(Index i) {
     const Range members = members_of(cut, cut.groups.begin + i / channels);
@@ -90,7 +90,7 @@ void sum_samples(cudaStream_t stream, const GroupCut& cut, const float* statisti
 }
 
 /// Adds to `measured` the means and unbiased variances of the groups that start on this rank.
-CONVOY_ANYWHERE void measure_channel(const GroupCut& cut, const double* sums, Index channel, float* measured) {
+CONVOY_ANYWHERE void measure_channel(const NormGroupLayout& cut, const double* sums, Index channel, float* measured) {
   GroupMeans total{0, 0};
   for (int64_t group = cut.groups.begin; group < cut.groups.end; ++group) {
     const Range members = members_of(cut, group);
@@ -104,7 +104,8 @@ CONVOY_ANYWHERE void measure_channel(const GroupCut& cut, const double* sums, In
   measured[cut.channels + channel] += static_cast<float>(total.second);
 }
 
-void spread_means(cudaStream_t stream, const GroupCut& cut, const double* sums, float* statistics, float* measured) {
+void spread_means(cudaStream_t stream, const NormGroupLayout& cut, const double* sums, float* statistics,
+                  float* measured) {
   const Index channels = narrow_count(cut.channels);
   launch_each(
       stream, cut.positions.size() * channels, [cut, channels, sums, statistics, measured] CONVOY_KERNEL(Index i) {
@@ -130,8 +131,8 @@ void count_samples(cudaStream_t stream, Index samples, const float* losses, cons
   });
 }
 
-void pass_verdict(cudaStream_t stream, StepState* state, const StepPolicy& policy, const StepScalars* scalars,
-                  const double* partials, Index partial_count, StepReport* reports) {
+void write_step_status(cudaStream_t stream, StepState* state, const StepPolicy& policy, const StepScalars* scalars,
+                       const double* partials, Index partial_count, StepReport* reports) {
   launch_rows(
       stream, 1, [state, policy, scalars, partials, partial_count, reports] CONVOY_KERNEL(Index, const Warp& warp) {
         const double squares = warp.sum(partial_count, [&](Index i) { return partials[i]; });
@@ -145,8 +146,8 @@ void pass_verdict(cudaStream_t stream, StepState* state, const StepPolicy& polic
       });
 }
 
-void move_running(cudaStream_t stream, const StepState* state, const RunningValue* values, int64_t count,
-                  const float* measured, bool is_one_sample, float groups, float* weights) {
+void update_running_statistics(cudaStream_t stream, const StepState* state, const RunningValue* values, int64_t count,
+                               const float* measured, bool is_one_sample, float groups, float* weights) {
   launch_each(stream, count, [=] CONVOY_KERNEL(Index i) {
     const RunningValue value = values[i];
     // One value says nothing of a variance.
@@ -171,11 +172,12 @@ class CudaStepKernels final : public StepKernels {
     });
   }
 
-  void sum_groups(const GroupCut& cut, const float* statistics, double* sums) const override {
+  void sum_groups(const NormGroupLayout& cut, const float* statistics, double* sums) const override {
     sum_samples(context_.stream, cut, statistics, sums);
   }
 
-  void spread_groups(const GroupCut& cut, const double* sums, float* statistics, float* measured) const override {
+  void spread_groups(const NormGroupLayout& cut, const double* sums, float* statistics,
+                     float* measured) const override {
     spread_means(context_.stream, cut, sums, statistics, measured);
   }
 
@@ -187,7 +189,7 @@ class CudaStepKernels final : public StepKernels {
   void check(StepState* state, const StepPolicy& policy, std::span<const float> gradient, const StepScalars* scalars,
              double* partials, StepReport* reports) const override {
     const int64_t count = sum_squares(context_, gradient.data(), std::ssize(gradient), partials);
-    pass_verdict(context_.stream, state, policy, scalars, partials, narrow_count(count), reports);
+    write_step_status(context_.stream, state, policy, scalars, partials, narrow_count(count), reports);
   }
 
   void update(const StepState* state, const UpdateArrays& arrays, int64_t count) const override {
@@ -196,8 +198,8 @@ class CudaStepKernels final : public StepKernels {
 
   void update_running(const StepState* state, std::span<const RunningValue> values, const float* measured,
                       int64_t batch_size, int64_t groups, float* weights) const override {
-    move_running(context_.stream, state, values.data(), std::ssize(values), measured, batch_size == 1,
-                 static_cast<float>(groups), weights);
+    update_running_statistics(context_.stream, state, values.data(), std::ssize(values), measured, batch_size == 1,
+                              static_cast<float>(groups), weights);
   }
 
  private:

@@ -88,15 +88,15 @@ ImageSample sample_of_picture(Image image, ImageSize size, ByteView file) {
   ImageSample sample{.facts = {.dtype = image.dtype()}};
   ImageFacts& facts = sample.facts;
   facts.was_transparent = image.has_alpha() && flatten_alpha(image);
-  facts.is_dim = image.is_deep && is_dim_picture(image);
+  facts.is_dim = image.is_16_bit && is_dim_picture(image);
   facts.shape = {image.channels, size.height, size.width};
   const bool is_resized = size != image.upright_size();
   const bool keeps_file = !is_resized && !facts.was_transparent && !file.empty();
   if (is_resized || (!keeps_file && image.orientation.tag != 1)) image = resize_image(image, size);
 
-  const double scale = image.is_deep ? kDeepScale : 1;
-  const ImageSummary summary = image.is_deep ? summarise_pixels<uint16_t, uint64_t>(image, scale)
-                                             : summarise_pixels<uint8_t, uint32_t>(image, scale);
+  const double scale = image.is_16_bit ? kDeepScale : 1;
+  const ImageSummary summary = image.is_16_bit ? summarise_pixels<uint16_t, uint64_t>(image, scale)
+                                               : summarise_pixels<uint8_t, uint32_t>(image, scale);
   facts.least = std::round(scale * std::ranges::min(summary.channels, {}, &ImageSummary::Channel::min).min);
   facts.most = std::round(scale * std::ranges::max(summary.channels, {}, &ImageSummary::Channel::max).max);
   append_value(sample.input, summary);

@@ -248,7 +248,7 @@ Image decode_tiff(ByteView file) {
   Image image{
       .size = first.size,
       .channels = 0,
-      .is_deep = first.dtype == DType::U16,
+      .is_16_bit = first.dtype == DType::U16,
       .is_lossy = first.dtype == DType::U8 && (compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG),
       .orientation = {tiff.field<uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT)},
       .has_further_frames = listed.has_others};
@@ -272,7 +272,7 @@ Image decode_tiff(ByteView file) {
   if (image.band_type) {
     check_bands_are_whole(image, no_data);
   } else if (first.is_plain) {
-    (image.is_deep ? restore_tiff_colours<uint16_t> : restore_tiff_colours<uint8_t>)(first, image);
+    (image.is_16_bit ? restore_tiff_colours<uint16_t> : restore_tiff_colours<uint8_t>)(first, image);
   }
   return image;
 }

@@ -47,12 +47,12 @@ bool flatten_values(Image& image) {
 }  // namespace
 
 bool is_alpha_mostly_partial(const Image& image) {
-  const AlphaSurvey survey = image.is_deep ? survey_alpha<uint16_t>(image) : survey_alpha<uint8_t>(image);
+  const AlphaSurvey survey = image.is_16_bit ? survey_alpha<uint16_t>(image) : survey_alpha<uint8_t>(image);
   return survey.varies && 2 * survey.partial_pixels > image.size.pixels();
 }
 
 bool flatten_alpha(Image& image) {
-  return image.is_deep ? flatten_values<uint16_t>(image) : flatten_values<uint8_t>(image);
+  return image.is_16_bit ? flatten_values<uint16_t>(image) : flatten_values<uint8_t>(image);
 }
 
 }  // namespace convoy

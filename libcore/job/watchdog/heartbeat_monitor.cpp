@@ -54,7 +54,7 @@ HeartbeatMonitor::HeartbeatMonitor(std::vector<std::string> hosts, int rank, dou
   }
 }
 
-std::vector<int> HeartbeatMonitor::other_judges() const {
+std::vector<int> HeartbeatMonitor::other_monitors() const {
   std::vector<int> judges = deputies_;
   judges.push_back(0);
   std::erase(judges, rank_);
@@ -97,8 +97,8 @@ std::optional<Error> HeartbeatMonitor::verdict() const {
                kInterfaceHint);
 }
 
-std::vector<Effort> HeartbeatMonitor::efforts() const {
-  std::vector<Effort> efforts;
+std::vector<StepTotals> HeartbeatMonitor::efforts() const {
+  std::vector<StepTotals> efforts;
   efforts.reserve(watched_.size());
   for (const Watched& watched : watched_) efforts.push_back(watched.last.effort);
   return efforts;

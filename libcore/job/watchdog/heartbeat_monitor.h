@@ -26,7 +26,7 @@ class HeartbeatMonitor {
   std::vector<int> listeners() const { return rank_ == 0 ? deputies_ : std::vector{0}; }
 
   /// The other ranks that may decide to abort the job.
-  std::vector<int> other_judges() const;
+  std::vector<int> other_monitors() const;
 
   /// Advances the time, by at most two intervals. A longer gap means that this rank was suspended too.
   void pass(double seconds);
@@ -36,8 +36,8 @@ class HeartbeatMonitor {
   /// Returns the reason to abort the job, or nothing if the job may go on.
   std::optional<Error> verdict() const;
 
-  /// On rank 0, each rank's Effort from its latest heartbeat.
-  std::vector<Effort> efforts() const;
+  /// On rank 0, each rank's StepTotals from its latest heartbeat.
+  std::vector<StepTotals> efforts() const;
 
  private:
   struct Watched {

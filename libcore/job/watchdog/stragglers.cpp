@@ -23,7 +23,7 @@ struct MeanStep {
   double seconds = 0;
 };
 
-MeanStep mean_step(const Effort& from, const Effort& to) {
+MeanStep mean_step(const StepTotals& from, const StepTotals& to) {
   const auto steps = static_cast<double>(to.steps - from.steps);
   return {static_cast<double>(to.samples - from.samples) / steps, (to.own_seconds - from.own_seconds) / steps,
           (to.seconds - from.seconds) / steps};
@@ -50,7 +50,7 @@ double slowdown_of(const MeanStep& own, const std::vector<MeanStep>& all) {
 Stragglers::Stragglers(std::vector<std::string> hosts)
     : hosts_(std::move(hosts)), period_start_(hosts_.size()), slow_periods_(hosts_.size()) {}
 
-std::optional<std::string> Stragglers::review(const std::vector<Effort>& totals) {
+std::optional<std::string> Stragglers::review(const std::vector<StepTotals>& totals) {
   if (++beats_ < kBeatsInPeriod) return std::nullopt;
   std::vector<MeanStep> means;
   for (size_t rank = 0; rank < hosts_.size(); ++rank) {

@@ -19,14 +19,14 @@ class Stragglers {
   explicit Stragglers(std::vector<std::string> hosts);
 
   /// Call it once a heartbeat, with every rank's latest totals. Returns a warning at most once for each host.
-  std::optional<std::string> review(const std::vector<Effort>& totals);
+  std::optional<std::string> review(const std::vector<StepTotals>& totals);
 
  private:
   std::optional<std::string> warning(const std::vector<double>& slowdowns);
 
   std::vector<std::string> hosts_;
-  std::vector<Effort> period_start_;  // by rank
-  std::vector<int> slow_periods_;     // by rank, how many consecutive periods were slow
+  std::vector<StepTotals> period_start_;  // by rank
+  std::vector<int> slow_periods_;         // by rank, how many consecutive periods were slow
   std::set<std::string> named_hosts_;
   int beats_ = 0;  // heartbeats in the current period
 };

@@ -62,7 +62,7 @@ void keep_watch(const std::stop_token& stop, const std::vector<std::string>& hos
     monitor.hear(world.rank(), own);
     for (const int listener : monitor.listeners()) channel.post(own, listener);
     while (const auto arrival = channel.poll()) {
-      if (arrival->beat.is_verdict) {
+      if (arrival->beat.is_abort) {
         // The sender may be stuck printing its error, or its abort may not reach this host.
         ensure_end(hosts, 2 * kSecondsToSpeak);
         std::this_thread::sleep_for(std::chrono::duration<double>(kSecondsToSpeak));
@@ -71,7 +71,7 @@ void keep_watch(const std::stop_token& stop, const std::vector<std::string>& hos
       monitor.hear(arrival->rank, arrival->beat);
     }
     if (const std::optional<Error> verdict = monitor.verdict()) {
-      for (const int judge : monitor.other_judges()) channel.post({.activity = {}, .is_verdict = true}, judge);
+      for (const int judge : monitor.other_monitors()) channel.post({.activity = {}, .is_abort = true}, judge);
       ensure_end(hosts, kSecondsToSpeak);
       print_error(*verdict);
       world.abort(EXIT_FAILURE);

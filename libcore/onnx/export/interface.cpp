@@ -29,7 +29,7 @@ Json image_recipe(const Preprocessing& preprocessing) {
   return {{"input_size", form.shape},
           {"interpolation", "bicubic"},
           {"crop_mode", "center"},
-          {"crop_pct", preprocessing.crop_share},
+          {"crop_pct", preprocessing.crop_fraction},
           {"shard_resize", form.resize > 0 ? Json(form.resize) : Json()}};
 }
 

@@ -11,7 +11,7 @@ namespace {
 ///
 /// ONNX's ceil_mode is never used: opset 17 keeps a last window that starts after the input, which PyTorch drops, and
 /// runtimes differ on it. Instead, the end is padded as far as the last window reaches.
-struct Track {
+struct WindowAxis {
   const Window& window;
   size_t axis;
   int64_t size;
@@ -33,7 +33,7 @@ struct Track {
   }
 };
 
-using Tracks = std::vector<Track>;
+using Tracks = std::vector<WindowAxis>;
 
 Tracks tracks_of(const Window& window, const Operands& in) {
   Tracks tracks;
@@ -52,14 +52,14 @@ bool is_dilated(const Window& window) { return window.dilation != Window::Pair{1
 /// ONNX Runtime's pools take only padding that is smaller than the kernel, however dilated that is.
 bool pool_takes_padding(const Tracks& tracks) {
   return std::ranges::all_of(
-      tracks, [](const Track& track) { return std::max(track.before(), track.after()) < track.kernel(); });
+      tracks, [](const WindowAxis& track) { return std::max(track.before(), track.after()) < track.kernel(); });
 }
 
 Attributes window_attributes(const Tracks& tracks, bool padded = true) {
   const Window& window = tracks[0].window;
   Integers pads;
-  for (const Track& track : tracks) pads.push_back(padded ? track.before() : 0);
-  for (const Track& track : tracks) pads.push_back(padded ? track.after() : 0);
+  for (const WindowAxis& track : tracks) pads.push_back(padded ? track.before() : 0);
+  for (const WindowAxis& track : tracks) pads.push_back(padded ? track.after() : 0);
   Attributes attributes{
       {"kernel_shape", along(tracks, window.kernel)}, {"strides", along(tracks, window.stride)}, {"pads", pads}};
   if (is_dilated(window)) attributes.push_back({"dilations", along(tracks, window.dilation)});
@@ -87,13 +87,13 @@ Value mean_of_all_taps(Builder& out, const Tracks& tracks, const Operands& in) {
     return out.apply("AveragePool", {in.input}, window_attributes_and(tracks, {"count_include_pad", 1}));
   const int64_t channels = in.input_shape[0];
   Shape shape{channels, 1};
-  for (const Track& track : tracks) shape.push_back(track.kernel());
+  for (const WindowAxis& track : tracks) shape.push_back(track.kernel());
   const Value shares = out.filled("shares", shape, 1 / static_cast<float>(window.area()));
   return out.apply("Conv", {in.input, shares}, window_attributes_and(tracks, {"group", channels}));
 }
 
 /// Rescales a mean to make up for the taps along one axis that it counted, and should not have.
-Value recounted(Builder& out, const Value& mean, const Track& track, bool count_padding) {
+Value recounted(Builder& out, const Value& mean, const WindowAxis& track, bool count_padding) {
   const auto factor = [&](int64_t place) {
     return static_cast<float>(track.kernel()) / static_cast<float>(track.counted_taps(place, count_padding));
   };
@@ -114,7 +114,7 @@ Value translate(Builder& out, const MaxPool& op, const Operands& in) {
   if (pool_takes_padding(tracks)) return out.apply("MaxPool", {in.input}, window_attributes(tracks));
 
   Pad pad{.before = {0}, .after = {0}, .value = std::numeric_limits<float>::lowest()};
-  for (const Track& track : tracks) {
+  for (const WindowAxis& track : tracks) {
     pad.before.push_back(track.before());
     pad.after.push_back(track.after());
   }
@@ -129,7 +129,7 @@ Value translate(Builder& out, const AvgPool& op, const Operands& in) {
     return out.apply("AveragePool", {in.input}, window_attributes_and(tracks, {"count_include_pad", 0}));
 
   Value mean = mean_of_all_taps(out, tracks, in);
-  for (const Track& track : tracks) mean = recounted(out, mean, track, op.count_padding);
+  for (const WindowAxis& track : tracks) mean = recounted(out, mean, track, op.count_padding);
   return mean;
 }
 

@@ -57,8 +57,8 @@ std::vector<std::string> known_ops() {
   return ops;
 }
 
-Conversion::Conversion(const Document& document, const Shape& sample, const Flow& input, int64_t batch)
-    : scope_{document.opset, batch, Draft(sample), document.budget} {
+Conversion::Conversion(const Document& document, const Shape& sample, const TensorView& input, int64_t batch)
+    : scope_{document.opset, batch, DraftGraph(sample), document.budget} {
   for (const auto& [name, tensor] : document.initializers) {
     const auto* array = std::get_if<Array>(&tensor);
     scope_.values[name] =
@@ -90,7 +90,7 @@ void Conversion::convert(const Node& node) try {
     if (name != "consumed_inputs" && !is_among(name, rule->second.attributes))
       throw Error("the attribute " + in_quotes(name));
   }
-  rule->second.convert(Step(scope_, node));
+  rule->second.convert(NodeContext(scope_, node));
 } catch (const OverLimit&) {
   throw;
 } catch (const Error& error) {
@@ -102,12 +102,12 @@ void Conversion::convert(const Node& node) try {
 
 void Conversion::pass_over(const Node& node) {
   Missing output;
-  std::optional<Flow> stand_in;
+  std::optional<TensorView> stand_in;
   for (const std::string& name : node.inputs) {
     const auto value = scope_.values.find(name);
     if (value == scope_.values.end()) continue;
     if (const auto* missing = std::get_if<Missing>(&value->second)) output.is_from_data |= missing->is_from_data;
-    const Flow* flow = std::get_if<Flow>(&value->second);
+    const TensorView* flow = std::get_if<TensorView>(&value->second);
     if (flow == nullptr) continue;
     output.is_from_data = true;
     loose_ends_.push_back(flow->value);
@@ -126,7 +126,7 @@ void Conversion::refuse(const Node& node, const std::string& reason) {
 void Conversion::find_output(const std::string& name) {
   const auto value = scope_.values.find(name);
   if (value != scope_.values.end()) {
-    if (const auto* flow = std::get_if<Flow>(&value->second)) {
+    if (const auto* flow = std::get_if<TensorView>(&value->second)) {
       output_ = arranged(scope_.draft, *flow, axes_between(0, flow->rank()), {flow->size()}).value;
       return;
     }

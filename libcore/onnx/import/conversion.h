@@ -12,14 +12,14 @@ namespace convoy::onnx_import {
 /// The ops that have a rule, in alphabetical order.
 std::vector<std::string> known_ops();
 
-/// Converts a Document's nodes into a Draft. Continues past the nodes that it refuses, so that one error can list them
-/// all.
+/// Converts a Document's nodes into a DraftGraph. Continues past the nodes that it refuses, so that one error can list
+/// them all.
 class Conversion {
  public:
   /// `document` must outlive this object. `input` is a view of the draft's layer 0, whose shape is `sample`.
-  Conversion(const Document& document, const Shape& sample, const Flow& input, int64_t batch);
+  Conversion(const Document& document, const Shape& sample, const TensorView& input, int64_t batch);
 
-  Draft& draft() { return scope_.draft; }
+  DraftGraph& draft() { return scope_.draft; }
   Budget& budget() { return scope_.budget; }
 
   /// The layer that holds the output as a row. Nothing if the output depends on a refused node.

@@ -6,7 +6,7 @@
 
 namespace convoy::onnx_import {
 
-ValueId Draft::add(Op op, std::vector<ValueId> sources, std::map<Role, Array> tensors) {
+ValueId DraftGraph::add(Op op, std::vector<ValueId> sources, std::map<Role, Array> tensors) {
   // The limit is loose, because many of a draft's layers are later folded into others.
   if (std::ssize(layers_) > 8 * kMaxLayers)
     throw OverLimit(fmt::format("it has far more layers than the {} that a model may have", count_text(kMaxLayers)));
@@ -29,19 +29,19 @@ ValueId Draft::add(Op op, std::vector<ValueId> sources, std::map<Role, Array> te
   return layers_.size() - 1;
 }
 
-ValueId Draft::add_stub(const Stub& stub, ValueId source) {
+ValueId DraftGraph::add_stub(const Stub& stub, ValueId source) {
   const ValueId value = add(Activation{}, {source});
   layers_[value].stub = stub;
   return value;
 }
 
-ValueId Draft::move(const Op& op, ValueId source) {
+ValueId DraftGraph::move(const Op& op, ValueId source) {
   const std::pair key(source, describe(op) + shape_text(output_shape(op, layers_[source].output)));
   if (!moves_.contains(key)) moves_.emplace(key, add(op, {source}));
   return moves_.at(key);
 }
 
-ValueId Draft::reshape(ValueId source, const Shape& shape) {
+ValueId DraftGraph::reshape(ValueId source, const Shape& shape) {
   if (layers_[source].output == shape) return source;
   if (shape.size() == 1) return move(Flatten{}, source);
   // The channels are left open, so that a head before this layer can change its width.
@@ -50,7 +50,7 @@ ValueId Draft::reshape(ValueId source, const Shape& shape) {
   return move(op, source);
 }
 
-std::vector<int> Draft::reader_counts(const std::vector<ValueId>& results) const {
+std::vector<int> DraftGraph::reader_counts(const std::vector<ValueId>& results) const {
   std::vector<int> counts(layers_.size());
   for (const ValueId result : results) ++counts[result];
   for (ValueId value = layers_.size(); value-- > 0;) {

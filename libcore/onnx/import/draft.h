@@ -37,9 +37,9 @@ struct DraftLayer {
 
 /// A graph under construction, whose layers have no names yet. Layer 0 stands for the input. Some layers may never be
 /// read.
-class Draft {
+class DraftGraph {
  public:
-  explicit Draft(Shape input) : layers_{{.op = Flatten{}, .output = std::move(input)}} {}
+  explicit DraftGraph(Shape input) : layers_{{.op = Flatten{}, .output = std::move(input)}} {}
 
   /// Throws Error if the op or its tensors do not fit the sources.
   ValueId add(Op op, std::vector<ValueId> sources, std::map<Role, Array> tensors = {});

@@ -31,7 +31,7 @@ Axes completed(const Axes& axes, size_t rank) {
 
 /// A reshape turns runs of axes into other runs with as many values. If each run lies together and in order in the
 /// layer, the result is a view too, and this is the order of its long axes.
-std::optional<Axes> order_after_reshape(const Flow& flow, const Shape& shape) {
+std::optional<Axes> order_after_reshape(const TensorView& flow, const Shape& shape) {
   const Axes before = long_axes(flow.shape);
   const Axes after = long_axes(shape);
   const Axes places = places_in(long_axes(flow.shape, flow.order), before);
@@ -73,19 +73,19 @@ Shape sizes_along(const Shape& shape, const Axes& axes) {
   return sizes;
 }
 
-Flow transposed(const Flow& flow, const Axes& axes) {
+TensorView transposed(const TensorView& flow, const Axes& axes) {
   return {flow.value, sizes_along(flow.shape, axes), places_in(axes, flow.order)};
 }
 
-Flow reshaped(Draft& draft, const Flow& flow, const Shape& shape) {
+TensorView reshaped(DraftGraph& draft, const TensorView& flow, const Shape& shape) {
   if (const std::optional<Axes> order = order_after_reshape(flow, shape))
     return {flow.value, shape, completed(*order, shape.size())};
   const Axes axes = long_axes(flow.shape);
   const Shape stored = long_axes(shape).size() == 1 ? Shape{flow.size()} : sizes_along(flow.shape, axes);
-  return Flow::plain(arranged(draft, flow, axes, stored).value, shape);
+  return TensorView::plain(arranged(draft, flow, axes, stored).value, shape);
 }
 
-Flow arranged(Draft& draft, const Flow& flow, const Axes& axes, const Shape& stored) {
+TensorView arranged(DraftGraph& draft, const TensorView& flow, const Axes& axes, const Shape& stored) {
   const Axes held = long_axes(flow.shape, flow.order);
   const Axes moves = places_in(held, long_axes(flow.shape, axes));
   ValueId value = flow.value;
@@ -98,11 +98,11 @@ Flow arranged(Draft& draft, const Flow& flow, const Axes& axes, const Shape& sto
   return {draft.reshape(value, stored), flow.shape, completed(axes, flow.rank())};
 }
 
-Flow arranged(Draft& draft, const Flow& flow, const Axes& axes) {
+TensorView arranged(DraftGraph& draft, const TensorView& flow, const Axes& axes) {
   return arranged(draft, flow, axes, with_rank(sizes_along(flow.shape, axes), 1));
 }
 
-Flow with_channels(Draft& draft, const Flow& flow, const Axes& channels) {
+TensorView with_channels(DraftGraph& draft, const TensorView& flow, const Axes& channels) {
   const Axes pixels = long_axes(flow.shape, without(flow.order, channels));
   Axes axes = channels;
   axes.insert(axes.end(), pixels.begin(), pixels.end());
@@ -116,7 +116,7 @@ Flow with_channels(Draft& draft, const Flow& flow, const Axes& channels) {
   return will_do ? flow : arranged(draft, flow, axes, stored);
 }
 
-std::optional<Shape> shape_beside(const Draft& draft, const Flow& flow, const Shape& shape) {
+std::optional<Shape> shape_beside(const DraftGraph& draft, const TensorView& flow, const Shape& shape) {
   const Axes viewed = long_axes(flow.shape, flow.order);
   auto axis = viewed.begin();
   Shape stored;
@@ -133,7 +133,7 @@ std::optional<Shape> shape_beside(const Draft& draft, const Flow& flow, const Sh
   return stored;
 }
 
-Axes layer_axes(const Draft& draft, const Flow& flow, const Shape& result) {
+Axes layer_axes(const DraftGraph& draft, const TensorView& flow, const Shape& result) {
   Shape unmatched = draft[flow.value].output;
   Axes axes;
   for (size_t i = flow.rank(); i-- > 0;) {

@@ -5,7 +5,7 @@
 namespace convoy::onnx_import {
 namespace {
 
-ValueId before_reshapes(Draft& draft, ValueId value) {
+ValueId before_reshapes(DraftGraph& draft, ValueId value) {
   while (value != 0 && (draft[value].as<Flatten>() != nullptr || draft[value].as<Reshape>() != nullptr))
     value = draft[value].sources[0];
   return value;
@@ -17,7 +17,7 @@ bool applies(DraftLayer& layer, ActivationKind kind) {
 }
 
 /// The sigmoid of a layer that holds [1 - sigmoid(z), sigmoid(z)]. Any other layer is returned as it is.
-ValueId before_complement(Draft& draft, ValueId pair) {
+ValueId before_complement(DraftGraph& draft, ValueId pair) {
   DraftLayer& layer = draft[pair];
   if (layer.as<Concat>() == nullptr || layer.sources.size() != 2 || element_count(layer.output) != 2) return pair;
   ValueId first = before_reshapes(draft, layer.sources[0]);
@@ -33,7 +33,7 @@ ValueId before_complement(Draft& draft, ValueId pair) {
 
 }  // namespace
 
-ValueId logits_of(Draft& draft, ValueId output, bool picks_class, std::vector<std::string>& notices) {
+ValueId logits_of(DraftGraph& draft, ValueId output, bool picks_class, std::vector<std::string>& notices) {
   DraftLayer& layer = draft[before_complement(draft, before_reshapes(draft, output))];
   const bool is_sigmoid = applies(layer, ActivationKind::Sigmoid);
   const bool is_log = layer.stub && layer.stub->kind == Stub::Kind::LogSoftmax;

@@ -10,6 +10,6 @@ namespace convoy::onnx_import {
 /// Finds a classifier's logits: the input of a final softmax or sigmoid over the whole output, reshaped to a row.
 /// Returns `output` if there is no such layer. For two classes with the probabilities [1 - sigmoid(z), sigmoid(z)],
 /// returns z. Adds to `notices` what was dropped. `picks_class` is Document::picks_class.
-ValueId logits_of(Draft& draft, ValueId output, bool picks_class, std::vector<std::string>& notices);
+ValueId logits_of(DraftGraph& draft, ValueId output, bool picks_class, std::vector<std::string>& notices);
 
 }  // namespace convoy::onnx_import

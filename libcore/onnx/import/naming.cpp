@@ -32,7 +32,7 @@ std::string_view prefix_of(std::string_view name) {
 
 class Namer {
  public:
-  Namer(const Draft& draft, const std::vector<ValueId>& values) : draft_(draft) {
+  Namer(const DraftGraph& draft, const std::vector<ValueId>& values) : draft_(draft) {
     for (const ValueId value : values) {
       for (const auto& [role, tensor] : draft[value].tensors) ++uses_[tensor.name];
     }
@@ -93,7 +93,7 @@ class Namer {
     }
   }
 
-  const Draft& draft_;
+  const DraftGraph& draft_;
   std::map<std::string_view, int> uses_;
   std::map<std::string, int> kinds_;
   std::map<ValueId, std::string> layers_{{0, kInputName}};
@@ -105,7 +105,7 @@ class Namer {
 
 /// The names of the weights that several layers share. Uniform tensors do not count, because exporters also merge
 /// tensors that merely start out equal, which are all ones or all zeros.
-std::vector<std::string> tied_tensors(const Draft& draft, const std::vector<ValueId>& values) {
+std::vector<std::string> tied_tensors(const DraftGraph& draft, const std::vector<ValueId>& values) {
   std::map<std::string_view, int> uses;
   std::vector<std::string> tied;
   for (const ValueId value : values) {
@@ -121,7 +121,7 @@ std::vector<std::string> tied_tensors(const Draft& draft, const std::vector<Valu
 
 }  // namespace
 
-void name_and_copy(const Draft& draft, ValueId result, Budget& budget, OnnxNetwork& network) {
+void name_and_copy(const DraftGraph& draft, ValueId result, Budget& budget, OnnxNetwork& network) {
   const std::vector<int> readers = draft.reader_counts({result});
   std::vector<ValueId> values;
   for (ValueId value = 1; value < draft.size(); ++value) {

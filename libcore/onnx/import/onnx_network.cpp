@@ -44,13 +44,13 @@ OnnxNetwork convert_document(const Document& document, const Shape& sample, bool
   // An input with a single axis is one sample, with no batch axis.
   const bool has_batch = document.input_shape.size() > 1;
   const int64_t batch = !has_batch ? 1 : document.input_shape[0] == 0 ? kAnyBatch : document.input_shape[0];
-  Flow input = Flow::plain(0, with_rank(sample, document.input_shape.size()));
+  TensorView input = TensorView::plain(0, with_rank(sample, document.input_shape.size()));
   if (channels_last) input = transposed(input, {0, 2, 3, 1});
   if (sample.size() > kMaxAxes) throw Error(fmt::format("a sample of its input has over {} axes", kMaxAxes));
   checked_count(sample);
 
   Conversion conversion(document, sample, input, batch);
-  Draft& draft = conversion.draft();
+  DraftGraph& draft = conversion.draft();
   OnnxNetwork network;
   std::optional<ValueId> result = conversion.output();
   if (result && classifier) result = logits_of(draft, *result, document.picks_class, network.notices);

@@ -38,7 +38,7 @@ struct Formula {
   ValueId argument = 0;
   std::set<ValueId> layers;
 
-  double at(const Draft& draft, double x) const {
+  double at(const DraftGraph& draft, double x) const {
     std::map<ValueId, double> known{{argument, x}};
     for (const ValueId value : layers) {
       const DraftLayer& layer = draft[value];
@@ -57,7 +57,7 @@ struct Formula {
 
   /// Exporters order the same arithmetic in many ways, so this compares values and not structure. The probes run from
   /// 1/64 to the largest floats, and the tolerance is that of constants which were rounded to float32.
-  bool computes(const Draft& draft, const Activation& function) const {
+  bool computes(const DraftGraph& draft, const Activation& function) const {
     for (double size = 1.0 / 64; size < 1e38; size *= size < 16 ? 1.125 : 16) {
       for (const double x : {size, -size}) {
         const double expected = activation_at(function, x);
@@ -70,7 +70,7 @@ struct Formula {
 };
 
 /// The formulas that end at `last`, the longest first.
-std::vector<Formula> formulas_ending_at(const Draft& draft, ValueId last) {
+std::vector<Formula> formulas_ending_at(const DraftGraph& draft, ValueId last) {
   std::vector<Formula> formulas;
   std::set<ValueId> layers;
   std::set<ValueId> pending{last};
@@ -83,7 +83,7 @@ std::vector<Formula> formulas_ending_at(const Draft& draft, ValueId last) {
   return formulas;
 }
 
-void merge_activation(Draft& draft, ValueId last) {
+void merge_activation(DraftGraph& draft, ValueId last) {
   using enum ActivationKind;
   const std::array functions{Activation::usual(Silu),        Activation::usual(Gelu),
                              Activation::usual(GeluTanh),    Activation::usual(HardSwish),
@@ -101,7 +101,7 @@ void merge_activation(Draft& draft, ValueId last) {
 
 /// The constant with a value for each channel that `layer` joins its first source with, if it is such a `Join`.
 template <typename Join>
-const Array* channel_operand(Draft& draft, DraftLayer& layer) {
+const Array* channel_operand(DraftGraph& draft, DraftLayer& layer) {
   if (layer.as<Join>() == nullptr) return nullptr;
   DraftLayer& operand = draft[layer.sources[1]];
   const int64_t channels = layer.output[0];
@@ -124,7 +124,7 @@ SampleNorm* sample_norm(DraftLayer& layer) {
 
 }  // namespace
 
-void merge_activations(Draft& draft, const std::vector<ValueId>& results) {
+void merge_activations(DraftGraph& draft, const std::vector<ValueId>& results) {
   std::vector<bool> is_needed(draft.size());
   for (const ValueId result : results) is_needed[result] = true;
   for (ValueId value = draft.size(); value-- > 0;) {
@@ -134,7 +134,7 @@ void merge_activations(Draft& draft, const std::vector<ValueId>& results) {
   }
 }
 
-void absorb_constants(Draft& draft, ValueId result) {
+void absorb_constants(DraftGraph& draft, ValueId result) {
   const std::vector<int> readers = draft.reader_counts({result});
   for (ValueId value = 0; value < draft.size(); ++value) {
     const Array* shift = channel_operand<Add>(draft, draft[value]);

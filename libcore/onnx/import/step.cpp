@@ -45,27 +45,27 @@ const Kind& attribute_of(const Node& node, std::string_view name) {
 
 }  // namespace
 
-const Array& Step::array(std::string_view attribute) const { return attribute_of<Array>(*node_, attribute); }
+const Array& NodeContext::array(std::string_view attribute) const { return attribute_of<Array>(*node_, attribute); }
 
-double Step::number(std::string_view attribute, double otherwise) const {
+double NodeContext::number(std::string_view attribute, double otherwise) const {
   if (!has(attribute)) return otherwise;
   if (array(attribute).size() != 1) throw Error(fmt::format("{} is not one number", attribute));
   return plain_number(array(attribute), 0);
 }
 
-int64_t Step::integer(std::string_view attribute, int64_t otherwise) const {
+int64_t NodeContext::integer(std::string_view attribute, int64_t otherwise) const {
   return has(attribute) ? clamped(number(attribute, 0)) : otherwise;
 }
 
-std::vector<int64_t> Step::integers(std::string_view attribute, std::vector<int64_t> otherwise) const {
+std::vector<int64_t> NodeContext::integers(std::string_view attribute, std::vector<int64_t> otherwise) const {
   return has(attribute) ? list_of(array(attribute), false) : std::move(otherwise);
 }
 
-std::string Step::text(std::string_view attribute, const char* otherwise) const {
+std::string NodeContext::text(std::string_view attribute, const char* otherwise) const {
   return has(attribute) ? attribute_of<std::string>(*node_, attribute) : otherwise;
 }
 
-const Value& Step::value(size_t input) const {
+const Value& NodeContext::value(size_t input) const {
   if (!has_input(input)) throw Error(fmt::format("input {} is missing", input + 1));
   const auto found = scope_->values.find(node_->inputs[input]);
   if (found == scope_->values.end())
@@ -75,33 +75,35 @@ const Value& Step::value(size_t input) const {
   return found->second;
 }
 
-bool Step::is_constant(size_t input) const try {
+bool NodeContext::is_constant(size_t input) const try {
   return std::holds_alternative<Array>(value(input));
 } catch (const Missing& missing) {
   if (missing.is_from_data) return false;
   throw;
 }
 
-bool Step::all_constant() const {
+bool NodeContext::all_constant() const {
   for (size_t input = 1; input < input_count(); ++input) {
     if (has_input(input) && !is_constant(input)) return false;
   }
   return is_constant(0);
 }
 
-const Shape& Step::shape(size_t input) const { return is_constant(input) ? constant(input).shape : flow(input).shape; }
-
-const Flow& Step::flow(size_t input) const {
-  if (is_constant(input)) throw Error(fmt::format("input {} is a constant", input + 1));
-  return std::get<Flow>(value(input));
+const Shape& NodeContext::shape(size_t input) const {
+  return is_constant(input) ? constant(input).shape : flow(input).shape;
 }
 
-const Array& Step::constant(size_t input) const {
+const TensorView& NodeContext::flow(size_t input) const {
+  if (is_constant(input)) throw Error(fmt::format("input {} is a constant", input + 1));
+  return std::get<TensorView>(value(input));
+}
+
+const Array& NodeContext::constant(size_t input) const {
   if (!is_constant(input)) throw Error(fmt::format("input {} is not a constant", input + 1));
   return std::get<Array>(value(input));
 }
 
-const Array& Step::weights(size_t input) const {
+const Array& NodeContext::weights(size_t input) const {
   const Array& array = constant(input);
   if (array.size() == 0) throw Error("a tensor is empty");
   budget().spend(array.size());  // Charges for the time that rules take to read it.
@@ -110,43 +112,43 @@ const Array& Step::weights(size_t input) const {
   return array;
 }
 
-std::optional<double> Step::scalar(size_t input) const {
+std::optional<double> NodeContext::scalar(size_t input) const {
   if (!is_constant(input) || constant(input).size() != 1) return std::nullopt;
   return plain_number(constant(input), 0);
 }
 
-double Step::number(std::string_view attribute, size_t input, double otherwise) const {
+double NodeContext::number(std::string_view attribute, size_t input, double otherwise) const {
   if (!has_input(input)) return number(attribute, otherwise);
   if (const std::optional<double> given = scalar(input)) return *given;
   throw Error(fmt::format("{} is not one fixed number", attribute));
 }
 
-std::optional<std::vector<int64_t>> Step::list(std::string_view attribute, size_t input) const {
+std::optional<std::vector<int64_t>> NodeContext::list(std::string_view attribute, size_t input) const {
   if (has_input(input)) return list_of(constant(input), false);
   if (has(attribute)) return integers(attribute);
   return std::nullopt;
 }
 
-Shape Step::sizes(size_t input) const { return list_of(constant(input), true); }
+Shape NodeContext::sizes(size_t input) const { return list_of(constant(input), true); }
 
-std::optional<Step> Step::maker(size_t input, std::string_view op) const {
+std::optional<NodeContext> NodeContext::maker(size_t input, std::string_view op) const {
   if (!has_input(input)) return std::nullopt;
   const auto found = scope_->makers.find(node_->inputs[input]);
   if (found == scope_->makers.end() || found->second->op != op) return std::nullopt;
-  return Step(*scope_, *found->second);
+  return NodeContext(*scope_, *found->second);
 }
 
-void Step::require_single_sample() const {
+void NodeContext::require_single_sample() const {
   if (batch() != 1) throw Error("it mixes the samples of a batch, or treats them differently");
 }
 
-int64_t Step::axis(int64_t given, size_t rank) {
+int64_t NodeContext::axis(int64_t given, size_t rank) {
   const auto count = static_cast<int64_t>(rank);
   if (given < -count || given >= count) throw Error(fmt::format("there is no axis {} among {}", given, rank));
   return given < 0 ? given + count : given;
 }
 
-Axes Step::axes(const std::vector<int64_t>& given, size_t rank) {
+Axes NodeContext::axes(const std::vector<int64_t>& given, size_t rank) {
   Axes axes;
   for (const int64_t each : given) {
     if (std::ranges::count(axes, axis(each, rank)) > 0) throw Error("an axis is listed twice");
@@ -155,8 +157,8 @@ Axes Step::axes(const std::vector<int64_t>& given, size_t rank) {
   return axes;
 }
 
-void Step::give(Value value, size_t output) const {
-  if (const auto* flow = std::get_if<Flow>(&value)) {
+void NodeContext::give(Value value, size_t output) const {
+  if (const auto* flow = std::get_if<TensorView>(&value)) {
     if (checked_count(flow->shape) == 0) throw Error("a tensor is empty");
     ensure(flow->size() == element_count(draft()[flow->value].output), "a flow is a view of all of its layer");
   }

@@ -21,13 +21,13 @@ struct Unusable {
   const char* reason;
 };
 
-using Value = std::variant<Missing, Unusable, Array, Flow>;
+using Value = std::variant<Missing, Unusable, Array, TensorView>;
 
 /// The state of a conversion, which grows node by node.
 struct Scope {
   int64_t opset;
   int64_t batch;  ///< The batch size that the file fixes, or kAnyBatch.
-  Draft draft;
+  DraftGraph draft;
   Budget budget;
   std::map<std::string_view, Value> values;
   std::map<std::string_view, const Node*> makers;  ///< The node that computes each value.
@@ -36,14 +36,14 @@ struct Scope {
 /// One ONNX node, as its Rule sees it. Every accessor throws an Error that says, in a few words, what is wrong or not
 /// supported. A rule should check its attributes before it reads its inputs, so that unsupported attributes are
 /// reported even when an earlier node was refused.
-class Step {
+class NodeContext {
  public:
-  Step(Scope& scope, const Node& node) : scope_(&scope), node_(&node) {}
+  NodeContext(Scope& scope, const Node& node) : scope_(&scope), node_(&node) {}
 
   const Node& node() const { return *node_; }
   int64_t opset() const { return scope_->opset; }
   int64_t batch() const { return scope_->batch; }
-  Draft& draft() const { return scope_->draft; }
+  DraftGraph& draft() const { return scope_->draft; }
   Budget& budget() const { return scope_->budget; }
 
   bool has(std::string_view attribute) const { return node_->attributes.contains(attribute); }
@@ -59,7 +59,7 @@ class Step {
   bool is_constant(size_t input) const;
   bool all_constant() const;
   const Shape& shape(size_t input) const;
-  const Flow& flow(size_t input) const;
+  const TensorView& flow(size_t input) const;
   const Array& constant(size_t input) const;
 
   /// A constant input that a layer will store. Throws if it depends on the batch size.
@@ -76,7 +76,7 @@ class Step {
   Shape sizes(size_t input) const;
 
   /// The node that computes an input, if that node's op is `op`.
-  std::optional<Step> maker(size_t input, std::string_view op) const;
+  std::optional<NodeContext> maker(size_t input, std::string_view op) const;
 
   /// Throws unless the file's batch size is 1. Only then can an op along the batch axis not mix samples.
   void require_single_sample() const;

@@ -42,7 +42,7 @@ Tick with_raised_exponent(double value, const std::string& text) {
 
 }  // namespace
 
-Ruler::Ruler(const Axis& axis, std::span<const double> values)
+AxisScale::AxisScale(const Axis& axis, std::span<const double> values)
     : is_log_(axis.kind == AxisKind::Log || axis.kind == AxisKind::Sizes) {
   if (!axis.categories.empty()) {
     low_ = -0.5;
@@ -74,13 +74,13 @@ Ruler::Ruler(const Axis& axis, std::span<const double> values)
   }
 }
 
-bool Ruler::shows(double value) const {
+bool AxisScale::shows(double value) const {
   return std::abs(value) <= kLargestShown && (!is_log_ || value >= 1 / kLargestShown);
 }
 
-double Ruler::warp(double value) const { return is_log_ ? std::log10(value) : value; }
+double AxisScale::warp(double value) const { return is_log_ ? std::log10(value) : value; }
 
-void Ruler::add_even_ticks(double first, double last, double least_step) {
+void AxisScale::add_even_ticks(double first, double last, double least_step) {
   const double step = round_step(std::max(least_step, (last - first) / kMostTicks));
   for (int64_t i = std::llround(std::ceil(first / step)); static_cast<double>(i) * step <= last; ++i) {
     const double value = static_cast<double>(i) * step;
@@ -88,7 +88,7 @@ void Ruler::add_even_ticks(double first, double last, double least_step) {
   }
 }
 
-void Ruler::add_decades() {
+void AxisScale::add_decades() {
   const double decades = high_ - low_;
   const auto stride = static_cast<int>(std::ceil(decades / kMostTicks));
   const bool is_plain = low_ > -4 && high_ < 5;
@@ -107,7 +107,7 @@ void Ruler::add_decades() {
   }
 }
 
-void Ruler::add_byte_ticks() {
+void AxisScale::add_byte_ticks() {
   constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
   const double first = low_ / std::log10(2);
   const double last = high_ / std::log10(2);

@@ -27,9 +27,9 @@ struct Tick {
 };
 
 /// An axis that has been fitted to its values, with a small margin.
-class Ruler {
+class AxisScale {
  public:
-  Ruler(const Axis& axis, std::span<const double> values);
+  AxisScale(const Axis& axis, std::span<const double> values);
 
   /// Whether a value can be drawn. On a log axis it must be above 0.
   bool shows(double value) const;

@@ -70,7 +70,7 @@ std::string draw_confusion(const Confusion& confusion, const std::string& title)
     paint_row(svg, confusion.counts[i], {corner.x, corner.y + offset}, cell, has_counts);
     svg.text({corner.x - 7, corner.y + offset + cell / 2}, name, {Anchor::End});
     svg.text({corner.x + offset + cell / 2, corner.y + side + 12}, name,
-             is_slanted ? Lettering{.anchor = Anchor::End, .angle = -45} : Lettering{Anchor::Middle});
+             is_slanted ? TextStyle{.anchor = Anchor::End, .angle = -45} : TextStyle{Anchor::Middle});
   }
   svg.box(corner, {side, side}, kOutlineStyle);
   svg.text({18, corner.y + side / 2}, "true class", {Anchor::Middle, 13, -90});

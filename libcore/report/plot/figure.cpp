@@ -23,7 +23,7 @@ constexpr const char* kGridStyle = R"(stroke="#e4e4e4" stroke-width="0.8")";
 
 std::string tick_label(const Tick& tick) { return shortened_label(tick.text, kLongestCategory); }
 
-double widest_label(const Ruler& ruler) {
+double widest_label(const AxisScale& ruler) {
   double widest = 0;
   for (const Tick& tick : ruler.ticks()) widest = std::max(widest, lettering_width(tick_label(tick) + tick.exponent));
   return widest;
@@ -72,7 +72,7 @@ class PanelPainter {
     if (tick.text.empty()) return;
     svg.line({foot, {foot.x, foot.y - frame_.y}}, kGridStyle);
     svg.text({foot.x, foot.y + (is_slanted_ ? 11 : 15)}, tick_label(tick),
-             is_slanted_ ? Lettering{.anchor = Anchor::End, .angle = -45} : Lettering{Anchor::Middle}, tick.exponent);
+             is_slanted_ ? TextStyle{.anchor = Anchor::End, .angle = -45} : TextStyle{Anchor::Middle}, tick.exponent);
   }
 
   void paint_y_tick(Svg& svg, const Tick& tick, Spot foot) const {
@@ -84,8 +84,8 @@ class PanelPainter {
 
   const Panel& panel_;
   Spot frame_;
-  Ruler x_;
-  Ruler y_;
+  AxisScale x_;
+  AxisScale y_;
   bool is_slanted_ = false;
 };
 

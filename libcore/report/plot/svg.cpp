@@ -60,7 +60,7 @@ void Svg::box(Spot corner, Spot size, std::string_view style) {
                        size.x, size.y, style);
 }
 
-void Svg::text(Spot spot, std::string_view text, const Lettering& lettering, std::string_view exponent) {
+void Svg::text(Spot spot, std::string_view text, const TextStyle& lettering, std::string_view exponent) {
   const double size = lettering.size;
   const std::string turn =
       lettering.angle == 0 ? ""

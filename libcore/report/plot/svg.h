@@ -17,7 +17,7 @@ struct Spot {
 enum class Anchor : uint8_t { Start, Middle, End };
 constexpr EnumNames<Anchor, 3> kAnchorNames{{"start", "middle", "end"}};
 
-struct Lettering {
+struct TextStyle {
   Anchor anchor = Anchor::Start;
   double size = 12;
   double angle = 0;  ///< degrees, clockwise
@@ -25,7 +25,7 @@ struct Lettering {
 };
 
 /// Estimates the width of `text`. It cannot be exact, since the reader's machine picks the font.
-double lettering_width(std::string_view text, double size = Lettering().size);
+double lettering_width(std::string_view text, double size = TextStyle().size);
 
 /// Builds a drawing from only the features that every SVG reader has. `text` is always escaped. `style` is a list of
 /// attributes that is not escaped, so it must never come from a user.
@@ -37,7 +37,7 @@ class Svg {
   void box(Spot corner, Spot size, std::string_view style);
 
   /// `spot` is at half the height of the letters.
-  void text(Spot spot, std::string_view text, const Lettering& lettering = {}, std::string_view exponent = {});
+  void text(Spot spot, std::string_view text, const TextStyle& lettering = {}, std::string_view exponent = {});
 
   std::string document(Spot size, std::string_view title) const;
 

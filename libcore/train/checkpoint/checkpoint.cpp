@@ -75,7 +75,7 @@ void write_checkpoint(OutputFile& file, const std::string& name, const Checkpoin
         {"score", number_or_null(state.plateau.best)},
         {"since", state.plateau.bad_scores}}},
       {"loss_scale",
-       {{"value", state.scale.value}, {"since", state.scale.sound_steps}, {"skipped", state.scale.skipped_steps}}},
+       {{"value", state.scale.value}, {"since", state.scale.growth_tracker}, {"skipped", state.scale.skipped_steps}}},
       {"seconds", info.seconds},
       {"step_seconds", state.step_seconds},
       {"metrics_bytes", info.metrics_bytes},

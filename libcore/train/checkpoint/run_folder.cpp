@@ -63,7 +63,7 @@ void RunFolder::check_restart(const RunIdentity& identity) const {
   if (!has_weights(folder_)) return;
   const Path metrics = folder_ / kMetricsFile;
   const bool is_same = read_text_file(folder_ / kConfigFile).ends_with(identity_line(identity));
-  const bool is_young = read_sound_metrics(metrics).size() <= 1;
+  const bool is_young = read_valid_metrics(metrics).size() <= 1;
   if (is_same && is_young) return;
   throw Error(fmt::format("{} holds a run with {}, and no {}", folder_.string(), is_same ? "models" : "other options",
                           kCheckpointFile),
@@ -150,7 +150,7 @@ void RunFolder::write(std::vector<NewRunFile> files, const std::string& lines) {
   }
   for (OutputFile& file : staged) file.finish();
 
-  const Uninterrupted whole_or_nothing;
+  const DeferSignals whole_or_nothing;
   take_over();
   OutputFile* checkpoint = nullptr;
   OutputFile* final_model = nullptr;

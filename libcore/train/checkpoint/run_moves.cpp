@@ -44,7 +44,7 @@ Path set_replaced_run_aside(const Path& folder) {
 }
 
 std::optional<Path> restore_replaced_run(const Path& folder) {
-  const Uninterrupted whole_or_nothing;
+  const DeferSignals whole_or_nothing;
   std::optional<Path> failed;
   if (saved_steps(folder) > 0) failed = move_run_to(folder, failed_run_folder);
   for (const Path& file : run_files_in(folder)) std::filesystem::remove(file);

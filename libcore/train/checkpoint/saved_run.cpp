@@ -115,10 +115,10 @@ Model starting_model(const TrainOptions& options, const Dataset& data, const Sav
   }
   ModelRecipe recipe = options.model;
   recipe.is_for_planning = options.dry_run;
-  Model model = build_model(recipe, data, HeadMismatch::MakeAnew);
+  Model model = build_model(recipe, data, HeadMismatch::Reinitialize);
   if (saved == nullptr) return model;
   // A run that was trained with the last softmax of its network file keeps that layer.
-  if (Graph plain = saved->graph; drop_last_squashing(plain) && graph_text(plain) == graph_text(model.info.graph))
+  if (Graph plain = saved->graph; drop_final_activation(plain) && graph_text(plain) == graph_text(model.info.graph))
     model.info.graph = saved->graph;
   return model;
 }

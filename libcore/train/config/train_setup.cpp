@@ -154,8 +154,8 @@ std::vector<Range> TrainSetup::buckets() const {
   return buckets;
 }
 
-int64_t TrainSetup::steps_in_a_moment(int64_t most) const {
-  const int64_t samples = ceil_div(timetable.batch_of(0).size(), strategy.deals_steps() ? 1 : rank_count);
+int64_t TrainSetup::steps_per_window(int64_t most) const {
+  const int64_t samples = ceil_div(timetable.batch_of(0).size(), strategy.assigns_whole_steps() ? 1 : rank_count);
   return std::clamp<int64_t>(kFlopsInMoment / std::max<int64_t>(1, program.flops()) / samples, 1, most);
 }
 

@@ -41,7 +41,7 @@ struct TrainSetup {
   std::vector<Range> buckets() const;
 
   /// How many steps take one thread about a fifth of a second, from 1 to `most`. The same on every rank.
-  int64_t steps_in_a_moment(int64_t most) const;
+  int64_t steps_per_window(int64_t most) const;
 
   /// Starts `loader` on this rank's shares of `steps`, which lie in one epoch. `draws` seeds the augmentation.
   void start_loader(Loader& loader, const SampleOrder& order, Range steps, RandomKey draws) const;

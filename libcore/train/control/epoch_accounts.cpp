@@ -10,18 +10,18 @@
 
 namespace convoy {
 
-EpochAccounts::EpochAccounts(const std::vector<BlockEntry>& blocks, int rank, int ranks)
+SampleAudit::SampleAudit(const std::vector<BlockEntry>& blocks, int rank, int ranks)
     : rank_(rank), ranks_(ranks), stored_(ledger_of_blocks(blocks, Range{0, std::ssize(blocks)}.part(rank, ranks))) {}
 
-void EpochAccounts::start_epoch(const SampleOrder& order, int64_t done) {
+void SampleAudit::start_epoch(const SampleOrder& order, int64_t done) {
   used_ = {};
   const Range own = Range{0, done}.part(rank_, ranks_);
   for (int64_t position = own.begin; position < own.end; ++position) used_.add(order[position]);
 }
 
-void EpochAccounts::audit(Communicator& ranks, int64_t epoch, int64_t expected) const {
-  SampleLedger stored;
-  SampleLedger used;
+void SampleAudit::audit(Communicator& ranks, int64_t epoch, int64_t expected) const {
+  SampleChecksum stored;
+  SampleChecksum used;
   for (const auto& [own_stored, own_used] : all_values(ranks, std::array{stored_, used_})) {
     stored += own_stored;
     used += own_used;

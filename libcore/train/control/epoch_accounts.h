@@ -6,14 +6,14 @@
 namespace convoy {
 
 /// Proves that the ranks, between them, train on each sample of an epoch exactly once.
-class EpochAccounts {
+class SampleAudit {
  public:
-  EpochAccounts(const std::vector<BlockEntry>& blocks, int rank, int ranks);
+  SampleAudit(const std::vector<BlockEntry>& blocks, int rank, int ranks);
 
   /// Counts the first `done` positions of `order` as used. They belong to earlier jobs, or to other parts of the run.
   void start_epoch(const SampleOrder& order, int64_t done);
 
-  void enter(const SampleLedger& used) { used_ += used; }
+  void enter(const SampleChecksum& used) { used_ += used; }
 
   /// Collective. Throws SharedError unless the ranks have used `expected` samples of the epoch. At the end of an epoch,
   /// also checks that each sample was used once. Epochs count from 0.
@@ -22,8 +22,8 @@ class EpochAccounts {
  private:
   int rank_;
   int ranks_;
-  SampleLedger stored_;  // this rank's part of the data set
-  SampleLedger used_;
+  SampleChecksum stored_;  // this rank's part of the data set
+  SampleChecksum used_;
 };
 
 }  // namespace convoy

@@ -115,12 +115,12 @@ double guess_gathering_seconds(const TrainSetup& setup, Communicator& ranks) {
   return time.seconds() * static_cast<double>(values) / static_cast<double>(zeros.size());
 }
 
-StepLaps::StepLaps(Pacer& pacer, int64_t depth, const TrainSetup& setup)
+StepTimer::StepTimer(Pacer& pacer, int64_t depth, const TrainSetup& setup)
     : pacer_(pacer),
       length_(ceil_div(depth, 2)),
-      first_weight_(setup.strategy.deals_steps() ? setup.strategy.steps_at_once(setup) : length_) {}
+      first_weight_(setup.strategy.assigns_whole_steps() ? setup.strategy.steps_at_once(setup) : length_) {}
 
-void StepLaps::add(double seconds, bool is_first, bool none_in_flight) {
+void StepTimer::add(double seconds, bool is_first, bool none_in_flight) {
   seconds_ += seconds;
   steps_ += is_first ? first_weight_ : 1;
   if (steps_ == length_ || none_in_flight)

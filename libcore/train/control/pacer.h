@@ -52,12 +52,13 @@ Pacer make_pacer(const TrainOptions& options, const TrainSetup& setup);
 double guess_gathering_seconds(const TrainSetup& setup, Communicator& ranks);
 
 /// Gives the pacer the mean time of a lap of several steps, since an accelerator reports half of its depth at once.
-class StepLaps {
+class StepTimer {
  public:
-  StepLaps(Pacer& pacer, int64_t depth, const TrainSetup& setup);
+  StepTimer(Pacer& pacer, int64_t depth, const TrainSetup& setup);
 
   /// A job's first step counts as a whole lap, since on an accelerator it is mostly the libraries' start-up, which can
-  /// take as long as thousands of small steps. If the strategy deals_steps(), it counts as steps_at_once() steps.
+  /// take as long as thousands of small steps. If the strategy assigns_whole_steps(), it counts as steps_at_once()
+  /// steps.
   void add(double seconds, bool is_first, bool none_in_flight);
 
  private:

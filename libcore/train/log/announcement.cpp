@@ -53,7 +53,7 @@ void announce_run(const TrainSetup& setup, const Model& model, const Device& dev
                    frozen > 0 ? fmt::format(", {} of them frozen,", count_text(frozen)) : "",
                    count_text(setup.data.samples(), "sample"), setup.data.name(), setup.data.schema().describe()));
   const int64_t batch_size = timetable.batch_of(0).size();
-  const std::string share = setup.rank_count > 1 && !setup.strategy.deals_steps()
+  const std::string share = setup.rank_count > 1 && !setup.strategy.assigns_whole_steps()
                                 ? fmt::format(", up to {} for each rank,", ceil_div(batch_size, setup.rank_count))
                                 : "";
   note(fmt::format("{} of {}{} on {}: {} of {} each, {}{}",

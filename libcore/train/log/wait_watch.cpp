@@ -21,7 +21,7 @@ constexpr double kLeastSecondsOnOneHost = 20;
 
 }  // namespace
 
-void WaitWatch::add_step(double seconds, double waited, bool is_last, Communicator& ranks) {
+void WaitMonitor::add_step(double seconds, double waited, bool is_last, Communicator& ranks) {
   // A host that queues whole steps waits for its GPU all the time.
   if (setup_.queue || ranks.size() == 1) return;
   ++steps_;
@@ -38,7 +38,7 @@ void WaitWatch::add_step(double seconds, double waited, bool is_last, Communicat
   if (has_warned_) warn(warning(shares));
 }
 
-std::string WaitWatch::warning(std::span<const double> shares) const {
+std::string WaitMonitor::warning(std::span<const double> shares) const {
   const auto least = std::ranges::min_element(shares);
   const auto most = std::ranges::max_element(shares);
 

@@ -8,9 +8,9 @@
 namespace convoy {
 
 /// Warns once if a rank spends over a third of its time waiting for others, and says what would help.
-class WaitWatch {
+class WaitMonitor {
  public:
-  WaitWatch(const TrainSetup& setup, bool spans_hosts) : setup_(setup), spans_hosts_(spans_hosts) {}
+  WaitMonitor(const TrainSetup& setup, bool spans_hosts) : setup_(setup), spans_hosts_(spans_hosts) {}
 
   /// Collective. Call it for every step of the job except the first. The ranks compare their waiting at intervals that
   /// double, and after the last step.

@@ -58,8 +58,8 @@ class ResidentFeed final : public TableFeed {
 
   void start_epoch(const SampleOrder& order, Range /*steps*/, RandomKey /*draws*/) override { order_ = order; }
 
-  SampleLedger add_step(int64_t step, int64_t /*slot*/, int32_t* rows) override {
-    SampleLedger ledger;
+  SampleChecksum add_step(int64_t step, int64_t /*slot*/, int32_t* rows) override {
+    SampleChecksum ledger;
     for (int64_t accum_step = 0; accum_step < setup_.batch_split.accum_steps; ++accum_step) {
       const Range share = setup_.share_of(step, accum_step);
       for (int64_t position = share.begin; position < share.end; ++position) {
@@ -87,7 +87,7 @@ class StreamedFeed final : public TableFeed {
         loader_(setup.data, setup.encoder, setup.split.samples_at_once()),
         pinned_inputs_(device.allocate_pinned(4 * rows_ * input_values_)),
         pinned_targets_(device.allocate_pinned(4 * rows_ * target_values_)),
-        copied_(device.make_marker()) {
+        copied_(device.make_event()) {
     // A step whose samples cannot be read still runs, and its class numbers must be in range.
     std::fill_n(pinned_inputs_.floats(), rows_ * input_values_, 0);
     std::fill_n(pinned_targets_.floats(), rows_ * target_values_, 0);
@@ -97,9 +97,9 @@ class StreamedFeed final : public TableFeed {
     setup_.start_loader(loader_, order, steps, draws);
   }
 
-  SampleLedger add_step(int64_t /*step*/, int64_t slot, int32_t* rows) override {
+  SampleChecksum add_step(int64_t /*step*/, int64_t slot, int32_t* rows) override {
     std::iota(rows, rows + step_rows_, slot * step_rows_);
-    SampleLedger ledger;
+    SampleChecksum ledger;
     for (int64_t accum_step = 0; accum_step < setup_.batch_split.accum_steps; ++accum_step) {
       const Batch& batch = loader_.next();
       const int64_t row = slot * step_rows_ + ledger.count;
@@ -128,7 +128,7 @@ class StreamedFeed final : public TableFeed {
   Loader loader_;
   DeviceBuffer pinned_inputs_;
   DeviceBuffer pinned_targets_;
-  std::unique_ptr<Marker> copied_;
+  std::unique_ptr<DeviceEvent> copied_;
 };
 
 }  // namespace

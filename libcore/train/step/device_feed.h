@@ -19,7 +19,7 @@ class DeviceFeed {
 
   /// Writes to `rows` the table row of each of the step's samples. `slot` is the step's place in the ring of windows,
   /// and the device must have finished the previous step in that slot. Throws Error if a sample cannot be read.
-  virtual SampleLedger add_step(int64_t step, int64_t slot, int32_t* rows) = 0;
+  virtual SampleChecksum add_step(int64_t step, int64_t slot, int32_t* rows) = 0;
 
   /// Copies the samples of `slots` to the device. Work that is queued for computing afterwards waits for the copy.
   virtual void send(Range slots) = 0;

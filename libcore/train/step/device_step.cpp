@@ -34,7 +34,7 @@ DeviceStep::DeviceStep(ExecutionContext& context, const TrainSetup& setup, Devic
       partials_(device_.allocate(8 * StepKernels::kMostPartials)),
       group_sums_(device_.allocate(8 * setup.batch_split.groups_at_once * setup.program.widest_statistics())),
       class_weights_(copy_on(device_, setup.loss.class_weights)),
-      marker_(device_.make_marker()) {
+      marker_(device_.make_event()) {
   std::vector<RunningValue> running;
   for (const NormLayer& norm : setup.program.norms) {
     measured_at_.push_back(std::ssize(running));
@@ -124,13 +124,14 @@ void DeviceStep::sync_norm(const BatchNormSync& norm_sync, Range batch, int64_t 
   const NormGroups groups{batch, accum_steps.norm_group};
   const Range share = accum_steps.share_of(batch, accum_step, setup_.rank);
   const bool spans_ranks = accum_steps.spans_ranks(batch, accum_step);
-  const GroupCut cut{.batch_size = batch.size(),
-                     .batch_groups = groups.count(),
-                     .groups = groups.touched_by(spans_ranks ? accum_steps.positions_of(batch, accum_step) : share),
-                     .positions = share,
-                     .channels = norm.channels,
-                     .pixels = norm.pixels,
-                     .is_gradient = norm_sync.is_gradient};
+  const NormGroupLayout cut{
+      .batch_size = batch.size(),
+      .batch_groups = groups.count(),
+      .groups = groups.touched_by(spans_ranks ? accum_steps.positions_of(batch, accum_step) : share),
+      .positions = share,
+      .channels = norm.channels,
+      .pixels = norm.pixels,
+      .is_gradient = norm_sync.is_gradient};
   float* statistics = executor_.only_worker().address(norm_sync.tensor);
   auto* sums = reinterpret_cast<double*>(group_sums_.bytes());
   kernels_.sum_groups(cut, statistics, sums);

@@ -33,7 +33,7 @@ class DeviceStep {
   struct Variant {
     bool has_run = false;
     int64_t bytes_summed = 0;
-    std::unique_ptr<Recording> recording;
+    std::unique_ptr<CapturedGraph> recording;
   };
 
   StepState* state() const { return reinterpret_cast<StepState*>(state_.bytes()); }
@@ -70,7 +70,7 @@ class DeviceStep {
   DeviceBuffer group_sums_;
   DeviceBuffer running_values_;
   DeviceBuffer class_weights_;
-  std::unique_ptr<Marker> marker_;
+  std::unique_ptr<DeviceEvent> marker_;
   std::map<int64_t, Variant> variants_;
   int64_t step_bytes_ = 0;
   int64_t bytes_summed_ = 0;

@@ -9,7 +9,7 @@ namespace {
 /// Dealt steps are not known in advance, so the loader gets no spare cores, which keeps it from reading ahead.
 std::optional<ThreadPoolRef> loader_pool(ExecutionContext& context, const TrainSetup& setup) {
   std::optional<ThreadPoolRef> pool_ref = context.pool_ref();
-  if (pool_ref && setup.strategy.deals_steps()) pool_ref->spare_cores = 0;
+  if (pool_ref && setup.strategy.assigns_whole_steps()) pool_ref->spare_cores = 0;
   return pool_ref;
 }
 
@@ -30,7 +30,7 @@ HostStep::HostStep(ExecutionContext& context, const TrainSetup& setup, GradientR
 }
 
 void HostStep::start_epoch(const SampleOrder& order, Range steps, RandomKey draws) {
-  if (!setup_.strategy.deals_steps()) return setup_.start_loader(loader_, order, steps, draws);
+  if (!setup_.strategy.assigns_whole_steps()) return setup_.start_loader(loader_, order, steps, draws);
   loaded_steps_ = 0;
   const int64_t accum_steps = setup_.batch_split.accum_steps;
   const auto positions = [this, accum_steps](int64_t number) {

@@ -21,7 +21,7 @@ class HostStep {
   /// The arguments must outlive the step.
   HostStep(ExecutionContext& context, const TrainSetup& setup, GradientReducer& reducer);
 
-  /// As Strategy::start_epoch(). If the strategy deals_steps(), this rank may then be given any of `steps`.
+  /// As Strategy::start_epoch(). If the strategy assigns_whole_steps(), this rank may then be given any of `steps`.
   void start_epoch(const SampleOrder& order, Range steps, RandomKey draws);
 
   /// Runs the forward and backward passes, sums and checks the gradient, and moves batch norm's running statistics.

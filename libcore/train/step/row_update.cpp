@@ -114,7 +114,7 @@ double RowUpdate::sum_of_squares() {
 }
 
 /// Plain SGD is linear in the gradient, so a row's terms need not be gathered first.
-void RowUpdate::descend(int worker, float factor, float* rows) {
+void RowUpdate::apply_sgd(int worker, float factor, float* rows) {
   std::vector<RowAddition>& additions = shares_[worker].additions;
   const Range buckets = Range{0, kBuckets}.part(worker, std::ssize(shares_));
   additions.resize(entries_);
@@ -131,7 +131,7 @@ void RowUpdate::descend(int worker, float factor, float* rows) {
 
 void RowUpdate::update(int worker, const UpdateRule& rule, const UpdateArrays& arrays) {
   if (!rule.needs_exp_avg() && rule.weight_decay == 0) {
-    descend(worker, static_cast<float>(-rule.lr * rule.gradient_scale), arrays.weights + first_weight_);
+    apply_sgd(worker, static_cast<float>(-rule.lr * rule.gradient_scale), arrays.weights + first_weight_);
     return;
   }
   Share& share = grouped(worker);

@@ -63,7 +63,7 @@ class RowUpdate {
     bool is_grouped = false;
   };
 
-  void descend(int worker, float factor, float* rows);
+  void apply_sgd(int worker, float factor, float* rows);
   Share& grouped(int worker);
   const float* gradient_of(Share& share, const Share::Row& row) const;
 

@@ -30,7 +30,7 @@ struct StepResult {
   StepStatus status = StepStatus::Apply;
   LossScale scale;             ///< the loss scale for the next step
   std::exception_ptr failure;  ///< why this rank could not read its samples
-  SampleLedger samples;        ///< the samples that this rank used
+  SampleChecksum samples;      ///< the samples that this rank used
 
   /// Fills in the sums and requests from `scalars`, which have been summed over the ranks.
   void take(const StepScalars& scalars) {

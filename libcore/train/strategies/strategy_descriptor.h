@@ -85,7 +85,7 @@ class StrategyDescriptor {
   bool is_local() const { return parallelism != Parallelism::SharedBatch; }
 
   /// Whether each step goes whole to whichever rank or thread is free.
-  bool deals_steps() const { return is_local() && parallelism != Parallelism::PartOfBatch; }
+  bool assigns_whole_steps() const { return is_local() && parallelism != Parallelism::PartOfBatch; }
 
   const std::string name;  ///< the value of --sync
   const Parallelism parallelism;

@@ -46,7 +46,7 @@ void check_sync_options(const TrainOptions& options) {
             ? fmt::format("--reproducible cannot go with --compress {}, whose rounding depends on the number of ranks",
                           compression.text())
             : fmt::format("--reproducible cannot go with --sync {}, whose result depends on {}", strategy.name,
-                          strategy.deals_steps() ? "who is quicker at each step" : "the number of ranks"),
+                          strategy.assigns_whole_steps() ? "who is quicker at each step" : "the number of ranks"),
         "leave out one of the two");
   }
   if (options.compute.precision == Precision::F16) {
@@ -64,7 +64,7 @@ SyncSettings sync_settings(const TrainOptions& options, int ranks, bool is_on_ho
         fmt::format("--sync {} is for the threads of one process, and there are {} ranks", strategy.name, ranks),
         "start it without mpirun, or use --sync async");
   }
-  if (strategy.deals_steps() && !is_on_host) {
+  if (strategy.assigns_whole_steps() && !is_on_host) {
     throw usage_error(fmt::format("--sync {} does not run on a GPU", strategy.name),
                       "add --device cpu, or use --sync average");
   }

@@ -75,7 +75,7 @@ Outcome short_bench(int size, std::optional<int> faulty_rank, int64_t checks = 1
                                          .iterations = 2,
                                          .warmup_iterations = 1,
                                          .checks = checks,
-                                         .algorithm = LinkChoice::Mpi},
+                                         .algorithm = AllreduceChoice::Mpi},
                                         link);
     if (ranks.is_root()) outcome = own;
   });

@@ -56,7 +56,8 @@ void expect_right_sums(Communicator& ranks, const AllreduceSettings& settings, s
 class AllreduceOn : public testing::TestWithParam<int> {};
 
 TEST_P(AllreduceOn, EveryMethodIsRightAtAwkwardCounts) {
-  for (const SumMethod method : {SumMethod::Halving, SumMethod::Ring, SumMethod::WideRing}) {
+  for (const AllreduceAlgorithm method :
+       {AllreduceAlgorithm::Halving, AllreduceAlgorithm::Ring, AllreduceAlgorithm::WideRing}) {
     SCOPED_TRACE(kSumMethodNames.name(method));
     on_ranks(GetParam(), [&](Communicator& ranks) { expect_right_sums(ranks, {method}, kAwkwardCounts); });
   }
@@ -97,8 +98,8 @@ TEST_P(AllreduceOn, ARoundedSumAndItsResidualsAreTheExactSum) {
     EXPECT_EQ(largest_residual > 0, ranks.size() > 1);
   };
   on_ranks(GetParam(), [&](Communicator& ranks) {
-    check(ranks, {SumMethod::Ring}, DType::BF16);
-    check(ranks, {SumMethod::Halving}, DType::F16);
+    check(ranks, {AllreduceAlgorithm::Ring}, DType::BF16);
+    check(ranks, {AllreduceAlgorithm::Halving}, DType::F16);
     check(ranks, {}, DType::BF16);
   });
   on_ranks(
@@ -121,17 +122,18 @@ TEST(Allreduce, F16KeepsWhatIsTooLargeForLaterAndPassesOnWhatIsNotFinite) {
 }
 
 TEST(AllreduceTuner, EveryRankTakesTheMethodThatIsQuickestForAll) {
-  for (const SumMethod quickest : {SumMethod::Mpi, SumMethod::Halving, SumMethod::Ring}) {
+  for (const AllreduceAlgorithm quickest :
+       {AllreduceAlgorithm::Mpi, AllreduceAlgorithm::Halving, AllreduceAlgorithm::Ring}) {
     on_ranks(2, [&](Communicator& ranks) {
       AllreduceTuner trials(ranks, 2, 1);
       int calls = 0;
-      const auto sum = [&](SumMethod method, std::span<float> /*zeros*/) {
+      const auto sum = [&](AllreduceAlgorithm method, std::span<float> /*zeros*/) {
         ++calls;
         if (method != quickest && ranks.rank() == 1) std::this_thread::sleep_for(std::chrono::milliseconds(20));
       };
       const SumChoice choice = trials.choose(20'000, sum);
       EXPECT_EQ(choice.best, quickest);
-      EXPECT_NE(choice.own, SumMethod::Mpi);
+      EXPECT_NE(choice.own, AllreduceAlgorithm::Mpi);
       calls = 0;
       trials.choose(30'000, sum);
       EXPECT_EQ(calls, 0);

@@ -139,7 +139,7 @@ TEST_P(Loading, ABatchMaySpanWindowsOfSamplesThatAreBlocksOfTheirOwn) {
   ASSERT_GT(order.window_count(), 4);
   of_lone.start(order, 2, [](int64_t batch) { return Range{0, 50}.part(batch, 2); });
   Rows rows;
-  SampleLedger ledger;
+  SampleChecksum ledger;
   for (int number = 0; number < 2; ++number) {
     const Batch& batch = of_lone.next();
     rows.insert(rows.end(), batch.inputs.begin(), batch.inputs.end());

@@ -187,7 +187,7 @@ class KernelHarness {
     const DeviceBuffer live = device_.allocate(settings.live ? sizeof(LiveStep) : 0);
     args.live = reinterpret_cast<const LiveStep*>(live.bytes());
     args.layer_key = settings.layer_key;
-    const std::unique_ptr<Recording> recording = device_.accelerator()->record([&] { kernel_->run(args); });
+    const std::unique_ptr<CapturedGraph> recording = device_.accelerator()->record([&] { kernel_->run(args); });
     if (settings.live) {
       Floats bits(sizeof(LiveStep) / sizeof(float));
       std::memcpy(bits.data(), &*settings.live, sizeof(LiveStep));

@@ -82,7 +82,7 @@ TEST(HeartbeatMonitor, SuspectsItsOwnLinkIfAllOtherHostsFallSilent) {
 TEST(HeartbeatMonitor, OnlyRankZeroAndItsDeputiesGetMessages) {
   EXPECT_EQ(HeartbeatMonitor(kWatchedHosts, 0, 300).listeners(), (std::vector{1, 3, 5}));
   EXPECT_EQ(HeartbeatMonitor(kWatchedHosts, 4, 300).listeners(), std::vector{0});
-  EXPECT_EQ(HeartbeatMonitor(kWatchedHosts, 3, 300).other_judges(), (std::vector{1, 5, 0}));
+  EXPECT_EQ(HeartbeatMonitor(kWatchedHosts, 3, 300).other_monitors(), (std::vector{1, 5, 0}));
   EXPECT_EQ(HeartbeatMonitor(kWatchedHosts, 0, 300).interval(), 2);
 }
 

@@ -24,13 +24,13 @@ Warnings warnings_of(const std::function<std::vector<Part>(int beat)>& parts_at,
   std::vector<std::string> hosts(parts_at(0).size());
   for (size_t rank = 0; rank < hosts.size(); ++rank) hosts[rank] = fmt::format("node{}", rank / ranks_on_host);
   Stragglers stragglers(hosts);
-  std::vector<Effort> totals(hosts.size());
+  std::vector<StepTotals> totals(hosts.size());
   Warnings warnings;
   for (int beat = 0; beat < 1000; ++beat) {
     const std::vector<Part> parts = parts_at(beat);
     const double seconds = std::ranges::max(parts, {}, &Part::seconds).seconds + exchange_seconds;
     for (size_t rank = 0; rank < hosts.size(); ++rank) {
-      Effort& total = totals[rank];
+      StepTotals& total = totals[rank];
       total = {total.steps + 1, total.samples + parts[rank].samples, total.own_seconds + parts[rank].seconds,
                total.seconds + seconds};
     }

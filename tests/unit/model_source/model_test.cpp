@@ -39,7 +39,7 @@ class Models : public testing::Test {
   }
 
   static Model build(const ModelRecipe& recipe, const Dataset& data) {
-    return build_model(recipe, data, HeadMismatch::MakeAnew);
+    return build_model(recipe, data, HeadMismatch::Reinitialize);
   }
 
   Path save(const Model& model) {

@@ -110,7 +110,7 @@ TEST(ChainEnd, FollowsFromTheLastWholeRecord) {
   put_file(folder / kJobIdsFile, "71\n72\n");
   const auto end = [&](std::string_view history, int max_jobs) {
     put_file(folder / kJobHistoryFile, history);
-    const ChainEnd judged = judge_chain(JobFolder(folder.path()), max_jobs);
+    const ChainEnd judged = chain_outcome(JobFolder(folder.path()), max_jobs);
     return fmt::format("{} {}", judged.status, judged.failure ? judged.failure->what() : "");
   };
   EXPECT_EQ(end("1 71 stopped 75\n2 72 finished 0\n", 2), "0 ");

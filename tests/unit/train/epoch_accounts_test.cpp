@@ -14,10 +14,10 @@ void audit_positions(Communicator& ranks, const std::vector<int64_t>& positions,
   blocks[1].samples = 7;
   blocks[0].body_bytes = blocks[1].body_bytes = 100;
   const SampleOrder order(blocks, 1, 0);
-  EpochAccounts accounts(blocks, ranks.rank(), ranks.size());
+  SampleAudit accounts(blocks, ranks.rank(), ranks.size());
   accounts.start_epoch(order, 4);
   for (size_t i = ranks.rank(); i < positions.size(); i += ranks.size()) {
-    SampleLedger used;
+    SampleChecksum used;
     used.add(order[positions[i]]);
     accounts.enter(used);
   }
@@ -28,12 +28,12 @@ std::string audit_failure(const std::vector<int64_t>& positions, int64_t expecte
   return shared_error_of(3, [&](Communicator& ranks) { audit_positions(ranks, positions, expected); }).what();
 }
 
-TEST(EpochAccounts, PassWhenEachSampleIsUsedOnce) {
+TEST(SampleAudit, PassWhenEachSampleIsUsedOnce) {
   on_ranks(3, [](Communicator& ranks) { audit_positions(ranks, {4, 5, 6, 7, 8, 9, 10, 11}, 12); });
   on_ranks(3, [](Communicator& ranks) { audit_positions(ranks, {4, 5}, 6); });
 }
 
-TEST(EpochAccounts, NameASampleThatIsMissingOrRepeated) {
+TEST(SampleAudit, NameASampleThatIsMissingOrRepeated) {
   EXPECT_EQ(audit_failure({4, 5, 6, 7, 8, 9, 10}, 12), "in epoch 2 the ranks used 11 samples instead of 12");
   EXPECT_EQ(audit_failure({4, 5, 5}, 6), "in epoch 2 the ranks used 7 samples instead of 6");
   EXPECT_EQ(audit_failure({4, 5, 6, 7, 8, 9, 10, 3}, 12),

@@ -24,7 +24,7 @@ using MakeKernel = std::unique_ptr<Kernel>(const Rules&, const KernelSpec&);
 
 /// For a kernel that applies its Epilogue itself, or needs none.
 template <typename Rules, MakeKernel<Rules> Make>
-std::unique_ptr<Kernel> as_it_is(const KernelSpec& spec) {
+std::unique_ptr<Kernel> without_epilogue(const KernelSpec& spec) {
   return Make(std::get<Rules>(spec.op), spec);
 }
 
@@ -36,25 +36,25 @@ std::unique_ptr<Kernel> then_epilogue(const KernelSpec& spec) {
 std::vector<Algorithm> conv_algorithms(const Conv& op, const KernelSpec& spec) {
   std::vector<Algorithm> all;
   if (skipping_zeros_pays(op, spec)) all.push_back({"skip-zeros", then_epilogue<make_zero_skipping_kernel>});
-  if (winograd_pays(op, spec)) all.push_back({"winograd", as_it_is<Conv, make_winograd_kernel>});
+  if (winograd_pays(op, spec)) all.push_back({"winograd", without_epilogue<Conv, make_winograd_kernel>});
 
   if (direct_fits(op, spec)) {
-    all.push_back({"direct", spec.pass == Pass::BackwardWeights ? as_it_is<Conv, make_direct_weight_kernel>
-                                                                : as_it_is<Conv, make_direct_kernel>});
+    all.push_back({"direct", spec.pass == Pass::BackwardWeights ? without_epilogue<Conv, make_direct_weight_kernel>
+                                                                : without_epilogue<Conv, make_direct_kernel>});
   }
   all.push_back({"onednn", then_epilogue<make_primitive_kernel>});
   if (is_depthwise(op, spec)) {
     all.insert(onednn_leads_at_depthwise(op, spec) ? all.end() : all.begin(),
-               {"depthwise", as_it_is<Conv, make_depthwise_kernel>});
+               {"depthwise", without_epilogue<Conv, make_depthwise_kernel>});
   }
   return all;
 }
 
 std::vector<Algorithm> dense_algorithms(const Dense& op, const KernelSpec& spec) {
-  std::vector<Algorithm> all{{"onednn", as_it_is<Dense, make_sgemm_kernel>}};
+  std::vector<Algorithm> all{{"onednn", without_epilogue<Dense, make_sgemm_kernel>}};
   if (dense_strips_fit(op, spec)) {
     const bool is_better = most_samples(spec) >= kLeastStripSamples;
-    all.insert(is_better ? all.begin() : all.end(), {"direct", as_it_is<Dense, make_dense_strips_kernel>});
+    all.insert(is_better ? all.begin() : all.end(), {"direct", without_epilogue<Dense, make_dense_strips_kernel>});
   }
   return all;
 }

@@ -50,21 +50,21 @@ class DepthwiseKernel final : public Kernel {
   void run(const KernelArgs& args) override {
     const int64_t line = result_[2] * channels_;
     const Epilogue epilogue(fusion_, pass_, args);
-    share_out({0, args.samples * result_[1]}, line * window_.area(), [&](Range rows) {
+    parallel_for({0, args.samples * result_[1]}, line * window_.area(), [&](Range rows) {
       for (int64_t row = rows.begin; row < rows.end; ++row) {
         for (const AxisRun& run : columns_) {
           const int64_t first = row * line + run.first * channels_;
-          weigh_channels({.source = args[source_role(pass_)] + row / result_[1] * element_count(source_),
-                          .source_step = (is_backward_ ? 1 : window_.stride[1]) * channels_,
-                          .rows = rows_[row % result_[1]],
-                          .columns = run.taps,
-                          .weights = reinterpret_cast<const float*>(args.packed),
-                          .channels = channels_,
-                          .pixels = run.count,
-                          .result = args[destination_role(pass_)] + first,
-                          .result_step = period_ * channels_,
-                          .bias = has_bias_ ? args[Role::Bias] : nullptr,
-                          .epilogue = epilogue.from(first)});
+          depthwise_convolve({.source = args[source_role(pass_)] + row / result_[1] * element_count(source_),
+                              .source_step = (is_backward_ ? 1 : window_.stride[1]) * channels_,
+                              .rows = rows_[row % result_[1]],
+                              .columns = run.taps,
+                              .weights = reinterpret_cast<const float*>(args.packed),
+                              .channels = channels_,
+                              .pixels = run.count,
+                              .result = args[destination_role(pass_)] + first,
+                              .result_step = period_ * channels_,
+                              .bias = has_bias_ ? args[Role::Bias] : nullptr,
+                              .epilogue = epilogue.from(first)});
         }
       }
     });
@@ -109,7 +109,7 @@ std::unique_ptr<Kernel> depthwise_weight_kernel(const WindowShapes& shapes, bool
     auto* total = reinterpret_cast<float*>(args.scratch);
     const float* gradient = args[Role::OutputGradient];
     std::fill_n(total, threads * stride, 0.0F);
-    share_out({0, args.samples * shapes.output[1]}, line * taps, [&](Range rows) {
+    parallel_for({0, args.samples * shapes.output[1]}, line * taps, [&](Range rows) {
       float* sums = total + thread_index() * stride;
       depthwise_weight_gradient(shapes, rows, args[Role::Input], gradient, sums);
       for (int64_t row = rows.begin; row < rows.end && bias; ++row)

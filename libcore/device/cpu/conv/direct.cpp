@@ -21,8 +21,8 @@ constexpr int64_t kSmallPaddedImage = int64_t{1} << 15;
 
 /// Pixels of the result that all use the same taps. The backward pass has a phase for each offset within the stride.
 struct Phase {
-  Lattice source;
-  Lattice result;
+  PixelGrid source;
+  PixelGrid result;
   int64_t first_result = 0;
   std::vector<int64_t> taps;
   std::vector<int32_t> depths;  ///< by tap, and then by channel
@@ -83,7 +83,7 @@ class DirectConvolution final : public Kernel {
     const int64_t width = std::min(strip_, columns_ - column);
     for (const Phase& phase : phases_) {
       const StridedRows<float> strip = strip_of(phase, column, reinterpret_cast<float*>(packed));
-      share_out({0, source_.image[0]}, width * std::ssize(phase.taps), [&](Range channels) {
+      parallel_for({0, source_.image[0]}, width * std::ssize(phase.taps), [&](Range channels) {
         if (is_backward_)
           return pack_backward(phase, args[Role::Weight] + column * window_.area(), width, channels, strip);
         pack_forward(args[Role::Weight] + column * std::ssize(phase.depths), width, channels, strip);
@@ -97,7 +97,7 @@ class DirectConvolution final : public Kernel {
     for (const Phase& phase : phases_) {
       const int64_t weights = std::ssize(phase.depths) * columns_;
       const int64_t block = weights <= kCachedWeights && columns_ > strip_ ? kStripRowGrain : kMostBlockPixels;
-      share_out({0, args.samples * phase.result.size()}, weights / kWidestVector + columns_, [&](Range pixels) {
+      parallel_for({0, args.samples * phase.result.size()}, weights / kWidestVector + columns_, [&](Range pixels) {
         for (int64_t i = 0, blocks = ceil_div(pixels.size(), block); i < blocks; ++i)
           run_block(args, source, phase, pixels.part(i, blocks, kStripRowGrain));
       });

@@ -48,10 +48,10 @@ class DirectWeightGradient final : public Kernel {
     const int64_t pixels = args.samples * corners_.size();
     for (int64_t column = 0; column < columns_; column += band_) {
       const Range columns{column, std::min(column + band_, columns_)};
-      share_out({0, rows_}, pixels * columns.size() / kWidestVector, [&](Range rows) {
+      parallel_for({0, rows_}, pixels * columns.size() / kWidestVector, [&](Range rows) {
         if (!rows.empty()) sum_band(input, args[Role::OutputGradient], pixels, rows, columns, sums);
       });
-      share_out({0, rows_}, columns.size(), [&](Range rows) {
+      parallel_for({0, rows_}, columns.size(), [&](Range rows) {
         transpose({sums + rows.begin * band_, band_}, rows.size(), columns.size(),
                   {args[Role::WeightGradient] + column * rows_ + rows.begin, rows_}, args.accumulate);
       });
@@ -95,7 +95,7 @@ class DirectWeightGradient final : public Kernel {
   int64_t rows_;
   int64_t band_;
   PaddedImages input_;
-  Lattice corners_;
+  PixelGrid corners_;
   int64_t input_bytes_;
   int64_t threads_;
   std::vector<int32_t> in_window_;  // Like `in_sums_`, indexed by tap and then by channel.

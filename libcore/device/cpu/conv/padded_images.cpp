@@ -6,7 +6,7 @@
 
 namespace convoy::cpu {
 
-void Lattice::list(int64_t first, std::span<int32_t> offsets) const {
+void PixelGrid::list(int64_t first, std::span<int32_t> offsets) const {
   int64_t sample = first / size();
   int64_t row = first / columns % rows;
   for (int64_t done = 0, column = first % columns; done < std::ssize(offsets); column = 0) {
@@ -26,7 +26,7 @@ const float* PaddedImages::pad(const float* images, int64_t samples, std::byte* 
   const int64_t height = before[0] + image[1] + after[0];
   const int64_t length = image[2] * image[0];
   const int64_t stride = line();
-  share_out({0, samples * height}, stride, [&](Range rows) {
+  parallel_for({0, samples * height}, stride, [&](Range rows) {
     for (int64_t i = rows.begin; i < rows.end; ++i) {
       const int64_t row = i % height - before[0];
       float* next = padded + i * stride;

@@ -7,7 +7,7 @@
 namespace convoy::cpu {
 
 /// A grid of evenly spaced pixels in a batch of images. The pixels are numbered row by row, and sample by sample.
-struct Lattice {
+struct PixelGrid {
   int64_t rows = 0;
   int64_t columns = 0;
   int64_t sample_step = 0;  ///< All three steps are in floats.
@@ -31,7 +31,7 @@ struct PaddedImages {
   bool has_border() const { return values() > image[0] * image[1] * image[2]; }
   int64_t scratch_bytes(int64_t samples) const { return has_border() ? round_up(4 * samples * values(), 64) : 0; }
 
-  Lattice lattice(Window::Pair size, Window::Pair stride) const {
+  PixelGrid lattice(Window::Pair size, Window::Pair stride) const {
     return {size[0], size[1], values(), stride[0] * line(), stride[1] * image[0]};
   }
 

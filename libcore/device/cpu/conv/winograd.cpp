@@ -38,7 +38,7 @@ struct Blocking {
 
 /// The layout of Planes in scratch or in packed weights. Planes are an odd number of cache lines apart, so that they
 /// spread over all the cache's sets.
-struct PlaneRoom {
+struct PlaneLayout {
   int64_t rows = 0;
   int64_t columns = 0;
 
@@ -81,7 +81,7 @@ class WinogradConvolution final : public Kernel {
 
   void pack(const KernelArgs& args, int64_t part, std::byte* packed) override {
     const int64_t column = part * kPanelColumns;
-    share_out({0, source_.channels / kPanelColumns}, kPlanes * kPanelColumns * kPanelColumns, [&](Range panels) {
+    parallel_for({0, source_.channels / kPanelColumns}, kPlanes * kPanelColumns * kPanelColumns, [&](Range panels) {
       const Range rows{panels.begin * kPanelColumns, panels.end * kPanelColumns};
       transform_piece(args[Role::Weight], rows, {column, column + kPanelColumns},
                       filters_.at(packed).from(rows.begin, column));
@@ -89,7 +89,7 @@ class WinogradConvolution final : public Kernel {
   }
 
   void run(const KernelArgs& args) override {
-    share_out({0, tiles_in(source_, args.samples)}, source_.channels * result_.channels, [&](Range tiles) {
+    parallel_for({0, tiles_in(source_, args.samples)}, source_.channels * result_.channels, [&](Range tiles) {
       for (int64_t first = tiles.begin; first < tiles.end; first += blocking_.tiles)
         run_block(args, {first, std::min(first + blocking_.tiles, tiles.end)},
                   args.scratch + thread_index() * thread_bytes());
@@ -155,9 +155,9 @@ class WinogradConvolution final : public Kernel {
   Tiling result_;
   int64_t threads_;
   Blocking blocking_;
-  PlaneRoom inputs_;
-  PlaneRoom products_;
-  PlaneRoom filters_;
+  PlaneLayout inputs_;
+  PlaneLayout products_;
+  PlaneLayout filters_;
 };
 
 /// Threads share out the output's channels.
@@ -178,7 +178,7 @@ class WinogradWeightGradient final : public Kernel {
 
   void run(const KernelArgs& args) override {
     const int64_t tiles = tiles_in(input_, args.samples);
-    share_out({0, threads_}, tiles * input_.channels * share_, [&](Range threads) {
+    parallel_for({0, threads_}, tiles * input_.channels * share_, [&](Range threads) {
       for (int64_t thread = threads.begin; thread < threads.end; ++thread) {
         const Range channels = Range{0, output_.channels}.part(thread, threads_, kPanelColumns);
         for (int64_t first = 0; first < tiles && !channels.empty(); first += blocking_.tiles)
@@ -232,9 +232,9 @@ class WinogradWeightGradient final : public Kernel {
   int64_t threads_;
   int64_t share_;  // The most output channels that one thread takes.
   Blocking blocking_;
-  PlaneRoom inputs_;
-  PlaneRoom gradients_;
-  PlaneRoom filters_;
+  PlaneLayout inputs_;
+  PlaneLayout gradients_;
+  PlaneLayout filters_;
 };
 
 }  // namespace

@@ -54,7 +54,7 @@ HWY_INLINE void map_lines(ColumnMap map, const float* x, const float* y, int64_t
         const auto centred = hn::LoadU(tag, x + line + column) - hn::LoadU(tag, map.centre + column);
         value = hn::MulAdd(centred, hn::LoadU(tag, map.scale + column), value);
       }
-      hn::StoreU(ended(epilogue, tag, value, line + column), tag, result + line + column);
+      hn::StoreU(with_epilogue_applied(epilogue, tag, value, line + column), tag, result + line + column);
     });
   }
 }

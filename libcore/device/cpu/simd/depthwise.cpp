@@ -83,7 +83,7 @@ HWY_INLINE int64_t weigh_pixels(const DepthwiseRun& run, int64_t first) {
 #pragma GCC unroll 8
       for (int64_t i = 0; i < Pixels; ++i) {
         const int64_t at = (first + i) * run.result_step + channel;
-        hn::StoreU(ended(run.epilogue, tag, sums[i], at), tag, run.result + at);
+        hn::StoreU(with_epilogue_applied(run.epilogue, tag, sums[i], at), tag, run.result + at);
       }
     });
   }
@@ -107,7 +107,7 @@ void depthwise_weight_gradient(const WindowShapes& shapes, Range rows, const flo
   }
 }
 
-void weigh_channels(const DepthwiseRun& given) {
+void depthwise_convolve(const DepthwiseRun& given) {
   const DepthwiseRun run = given;  // A local copy, which the compiler knows that no store aliases.
   weigh_pixels<1>(run, weigh_pixels<2>(run, weigh_pixels<6>(run, 0)));
 }
@@ -119,14 +119,14 @@ HWY_AFTER_NAMESPACE();
 namespace convoy::cpu {
 
 HWY_EXPORT(depthwise_weight_gradient);
-HWY_EXPORT(weigh_channels);
+HWY_EXPORT(depthwise_convolve);
 
 void depthwise_weight_gradient(const WindowShapes& shapes, Range rows, const float* input, const float* output_gradient,
                                float* sums) {
   HWY_DYNAMIC_DISPATCH(depthwise_weight_gradient)(shapes, rows, input, output_gradient, sums);
 }
 
-void weigh_channels(const DepthwiseRun& run) { HWY_DYNAMIC_DISPATCH(weigh_channels)(run); }
+void depthwise_convolve(const DepthwiseRun& run) { HWY_DYNAMIC_DISPATCH(depthwise_convolve)(run); }
 
 }  // namespace convoy::cpu
 #endif

@@ -19,7 +19,7 @@ void drop_out(const Dropout& op, RandomKey key, const float* source, float* dest
 
 void apply_epilogue(const Epilogue& epilogue, Range part, float* values) {
   for_lanes(part.begin, part.end, [=](auto tag, int64_t i) HWY_ATTR {
-    hn::StoreU(ended(epilogue, tag, hn::LoadU(tag, values + i), i), tag, values + i);
+    hn::StoreU(with_epilogue_applied(epilogue, tag, hn::LoadU(tag, values + i), i), tag, values + i);
   });
 }
 

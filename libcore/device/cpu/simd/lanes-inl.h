@@ -42,7 +42,7 @@ HWY_INLINE Vector gated(const Epilogue& epilogue, Tag tag, Vector value, int64_t
 
 /// Applies `epilogue` to `value`, which belongs at offset `at` of the result.
 template <typename Tag, typename Vector>
-HWY_INLINE Vector ended(const Epilogue& epilogue, Tag tag, Vector value, int64_t at) {
+HWY_INLINE Vector with_epilogue_applied(const Epilogue& epilogue, Tag tag, Vector value, int64_t at) {
   if (epilogue.other != nullptr) value += hn::LoadU(tag, epilogue.other + at);
   if (epilogue.gate != nullptr) return gated(epilogue, tag, value, at);
   return epilogue.clamps ? clamped(tag, value, epilogue.low, epilogue.high) : value;

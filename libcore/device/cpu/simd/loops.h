@@ -127,7 +127,7 @@ struct DepthwiseRun {
   Epilogue epilogue;
 };
 
-void weigh_channels(const DepthwiseRun& run);
+void depthwise_convolve(const DepthwiseRun& run);
 
 // Defined in pooling.cpp.
 

@@ -25,7 +25,7 @@ HWY_NOINLINE void finish_rows(const StripProduct& product, int64_t row, int64_t 
       auto value = hn::LoadU(tag, sums[r] + i);
       if (product.accumulate) value += hn::LoadU(tag, product.result + first + i);
       if (product.bias != nullptr) value += hn::LoadU(tag, product.bias + i);
-      hn::StoreU(ended(product.epilogue, tag, value, first + i), tag, product.result + first + i);
+      hn::StoreU(with_epilogue_applied(product.epilogue, tag, value, first + i), tag, product.result + first + i);
     });
   }
 }

@@ -230,7 +230,8 @@ void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range cha
                                      [&](int i, Vector value) HWY_ATTR {
                                        const int64_t at = corner + i / kTileSide * line + i % kTileSide * step;
                                        if (is_inside(i))
-                                         hn::StoreU(ended(epilogue, Tag(), value + shift, at), Tag(), images + at);
+                                         hn::StoreU(with_epilogue_applied(epilogue, Tag(), value + shift, at), Tag(),
+                                                    images + at);
                                      });
       });
 }

@@ -93,7 +93,7 @@ class ImagePrefix final : public SparsePrefixKernel {
       const float* above = read_dense(trace, output_gradient + sample * element_count(prefix_.layers.back().output));
       for (size_t i = layers_.size(); i-- > first_trained_;) {
         float* below = i > first_trained_
-                           ? with_room(passing_[i % 2], map_values(*trace.pixels[i], prefix_.layers[i].input[0]))
+                           ? ensure_size(passing_[i % 2], map_values(*trace.pixels[i], prefix_.layers[i].input[0]))
                            : nullptr;
         layers_[i]->backward(pass_of(args, trace, i), above, below);
         above = below;
@@ -130,7 +130,7 @@ class ImagePrefix final : public SparsePrefixKernel {
     trace.pixels.push_back(&pixels);
     trace.values += map_values(pixels, channels);
     return trace.maps.emplace_back(
-        with_room(is_kept ? trace.kept_maps[i] : passing_[i % 2], map_values(pixels, channels)));
+        ensure_size(is_kept ? trace.kept_maps[i] : passing_[i % 2], map_values(pixels, channels)));
   }
 
   void take_input(const Entries& entries, SampleTrace& trace) {
@@ -179,7 +179,7 @@ class ImagePrefix final : public SparsePrefixKernel {
   const float* read_dense(const SampleTrace& trace, const float* gradient) {
     const int64_t channels = prefix_.layers.back().output[0];
     const int64_t values = map_values(*trace.pixels.back(), channels);
-    const StridedRows<float> map{with_room(passing_[layers_.size() % 2], values), map_stride(channels)};
+    const StridedRows<float> map{ensure_size(passing_[layers_.size() % 2], values), map_stride(channels)};
     std::fill_n(map.values, values, 0.0F);
     std::vector<double> background(channels);
     for_each_dense_pixel(trace, [&](int64_t place, int64_t row) {

@@ -52,7 +52,7 @@ class RowPrefix final : public SparsePrefixKernel {
     if (layer_.bias && layer_.bias->gradient)
       sum_rows(output_gradient, std::ssize(args.samples), outputs_, accumulate, gradient + *layer_.bias->gradient);
     if (!layer_.weight.gradient) return;
-    share_out({0, outputs_}, inputs_, [&](Range units) {
+    parallel_for({0, outputs_}, inputs_, [&](Range units) {
       for (int64_t unit = units.begin; unit < units.end; ++unit) {
         float* row = gradient + *layer_.weight.gradient + unit * inputs_;
         if (!accumulate) std::fill_n(row, inputs_, 0.0F);

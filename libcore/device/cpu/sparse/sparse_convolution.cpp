@@ -131,7 +131,7 @@ class SparseConvolution final : public SparseLayer {
     const PixelSet& sources = footprint_.sources(pass.pixels, pass.trace.spread);
     const Range all{0, sources.size() + 1};
     const int64_t chunks = ceil_div(all.size(), most_rows_);
-    float* terms = with_room(terms_, ceil_div(all.size(), chunks) * width_);
+    float* terms = ensure_size(terms_, ceil_div(all.size(), chunks) * width_);
     for (int64_t chunk = 0; chunk < chunks; ++chunk)
       work(TermRows{footprint_, sources, pass.trace.spread, all.part(chunk, chunks), stride_}, terms);
   }
@@ -198,7 +198,7 @@ CONVOY_VECTOR_CLONES void add_map_rows(StridedRows<const float> rows, int64_t co
   constexpr int64_t kRowsInFloat = 32;
   for (int64_t first = 0; first < count; first += kRowsInFloat) {
     for (int64_t i = 0; i < rows.stride; i += kOctet) {
-      Octet sum{};
+      Float8 sum{};
       for (int64_t row = first; row < std::min(count, first + kRowsInFloat); ++row) sum += *octet_at(rows[row] + i);
       for (int64_t lane = 0; lane < kOctet; ++lane) sums[i + lane] += sum[lane];
     }

@@ -16,18 +16,18 @@ namespace convoy::cpu {
 constexpr int64_t kOctet = 8;
 // A vector of eight floats that needs no alignment. Clang keeps the reduced alignment only in this spelling, and only
 // through a pointer.
-using Octet [[gnu::vector_size(4 * kOctet), gnu::aligned(4), gnu::may_alias]] = float;
+using Float8 [[gnu::vector_size(4 * kOctet), gnu::aligned(4), gnu::may_alias]] = float;
 
 /// The floats from one row of a map to the next. The padding after the channels is unspecified in activations, and zero
 /// in gradients.
 constexpr int64_t map_stride(int64_t channels) { return round_up(channels, kOctet); }
 
-inline Octet* octet_at(float* values) { return reinterpret_cast<Octet*>(values); }
-inline const Octet* octet_at(const float* values) { return reinterpret_cast<const Octet*>(values); }
+inline Float8* octet_at(float* values) { return reinterpret_cast<Float8*>(values); }
+inline const Float8* octet_at(const float* values) { return reinterpret_cast<const Float8*>(values); }
 
 /// Returns the buffer's data, with room for at least `size` values. The contents are lost if the buffer has to grow.
 template <typename Value>
-Value* with_room(std::vector<Value>& buffer, int64_t size) {
+Value* ensure_size(std::vector<Value>& buffer, int64_t size) {
   if (std::ssize(buffer) < size) {
     buffer = std::vector<Value>();
     buffer.resize(size + size / 8);

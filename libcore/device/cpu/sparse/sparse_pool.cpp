@@ -15,7 +15,7 @@ inline RowOctet* rows_at(int32_t* rows) { return reinterpret_cast<RowOctet*>(row
 inline void challenge(const float* candidate, int64_t row, int64_t stride, float* best, int32_t* winners) {
   const RowOctet rows = RowOctet{} + static_cast<int32_t>(row);
   for (int64_t i = 0; i < stride; i += kOctet) {
-    const Octet values = *octet_at(candidate + i);
+    const Float8 values = *octet_at(candidate + i);
     const RowOctet is_greater = values > *octet_at(best + i);
     *octet_at(best + i) = is_greater ? values : *octet_at(best + i);
     *rows_at(winners + i) = is_greater ? rows : *rows_at(winners + i);
@@ -24,7 +24,7 @@ inline void challenge(const float* candidate, int64_t row, int64_t stride, float
 
 /// Max-pools one map. `record` gets the input map's row of each maximum.
 CONVOY_VECTOR_CLONES void pool_greatest(const Footprint& footprint, const LayerPass& pass, int64_t stride,
-                                        int32_t* record, int32_t* lit_taps) {
+                                        int32_t* record, int32_t* active_taps) {
   const Spread& spread = pass.trace.spread;
   const int64_t outputs = spread.output.size();
   const float* input = pass.input;
@@ -32,15 +32,15 @@ CONVOY_VECTOR_CLONES void pool_greatest(const Footprint& footprint, const LayerP
   std::copy_n(input, stride, pass.output);
   std::fill_n(output, outputs * stride, -HUGE_VALF);
   std::fill_n(record, outputs * stride, 0);
-  std::fill_n(lit_taps, outputs, 0);
+  std::fill_n(active_taps, outputs, 0);
   footprint.for_each_tap(pass.pixels, spread, {0, pass.pixels.size()},
                          [&](int64_t source, int64_t /*tap*/, int64_t target) {
                            challenge(input + (source + 1) * stride, source + 1, stride, output + target * stride,
                                      record + target * stride);
-                           ++lit_taps[target];
+                           ++active_taps[target];
                          });
   for (int64_t target = 0; target < outputs; ++target) {
-    if (lit_taps[target] < footprint.taps_inside(spread.output.pixels[target]))
+    if (active_taps[target] < footprint.taps_inside(spread.output.pixels[target]))
       challenge(input, 0, stride, output + target * stride, record + target * stride);
   }
 }
@@ -64,8 +64,8 @@ class SparseMaxPool final : public SparsePool {
 
   void forward(const LayerPass& pass) override {
     const int64_t outputs = pass.trace.spread.output.size();
-    pool_greatest(footprint_, pass, stride_, with_room(pass.trace.record, outputs * stride_),
-                  with_room(lit_taps_, outputs));
+    pool_greatest(footprint_, pass, stride_, ensure_size(pass.trace.record, outputs * stride_),
+                  ensure_size(active_taps_, outputs));
   }
 
   void backward(const LayerPass& pass, const float* output_gradient, float* input_gradient) override {
@@ -86,7 +86,7 @@ class SparseMaxPool final : public SparsePool {
   }
 
  private:
-  std::vector<int32_t> lit_taps_;
+  std::vector<int32_t> active_taps_;
 };
 
 /// An output is the background, plus the mean of the differences between the window's pixels and the background.

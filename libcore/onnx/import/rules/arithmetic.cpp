@@ -13,18 +13,18 @@ namespace {
 using Operands = std::span<const double>;
 
 const Shape& shape_of(const Value& value) {
-  const auto* flow = std::get_if<Flow>(&value);
+  const auto* flow = std::get_if<TensorView>(&value);
   return flow != nullptr ? flow->shape : std::get<Array>(value).shape;
 }
 
 /// Reshapes the flow to the rank of `result`. Throws if broadcasting would move the batch axis or mix samples.
-Flow aligned(const Step& step, const Flow& flow, const Shape& result) {
+TensorView aligned(const NodeContext& step, const TensorView& flow, const Shape& result) {
   if (flow.rank() != result.size() || (!result.empty() && flow.shape[0] != result[0])) step.require_single_sample();
   return reshaped(step.draft(), flow, with_rank(flow.shape, result.size()));
 }
 
 /// Whether a single number is a fixed scalar, and not the bias of a lone output or a learned weight such as PReLU's.
-bool is_setting(const Step& step, const Op& join, const Flow& flow, const Array& array) {
+bool is_setting(const NodeContext& step, const Op& join, const TensorView& flow, const Array& array) {
   if (array.size() != 1) return false;
   if (array.shape.empty() || array.name.empty()) return true;
   const DraftLayer& layer = step.draft()[flow.value];
@@ -32,9 +32,9 @@ bool is_setting(const Step& step, const Op& join, const Flow& flow, const Array&
   return !is_bias && step.node().op != "PRelu";
 }
 
-Value operand(const Step& step, size_t input) {
+Value operand(const NodeContext& step, size_t input) {
   // Skips an Expand that broadcasting makes unnecessary, as in x * gate.expand_as(x).
-  const std::optional<Step> repeat = step.input_count() == 2 ? step.maker(input, "Expand") : std::nullopt;
+  const std::optional<NodeContext> repeat = step.input_count() == 2 ? step.maker(input, "Expand") : std::nullopt;
   if (repeat && !repeat->is_constant(0) && !step.maker(1 - input, "Expand") && step.shape(0) == step.shape(1))
     return repeat->flow(0);
   Value value = step.is_constant(input) ? Value(step.weights(input)) : Value(step.flow(input));
@@ -42,69 +42,69 @@ Value operand(const Step& step, size_t input) {
   // Before opset 7, an attribute says where the second input's axes lie among the first's.
   const size_t rank = step.shape(0).size();
   Shape shape = shape_of(value);
-  shape.resize(std::max(shape.size(), rank - Step::axis(step.integer("axis", 0), rank)), 1);
+  shape.resize(std::max(shape.size(), rank - NodeContext::axis(step.integer("axis", 0), rank)), 1);
   if (const auto* array = std::get_if<Array>(&value)) return array->reshaped(shape);
-  return reshaped(step.draft(), std::get<Flow>(value), shape);
+  return reshaped(step.draft(), std::get<TensorView>(value), shape);
 }
 
-Value negated(const Step& step, const Value& value) {
-  if (const auto* flow = std::get_if<Flow>(&value)) return scaled(step, *flow, -1);
+Value negated(const NodeContext& step, const Value& value) {
+  if (const auto* flow = std::get_if<TensorView>(&value)) return scaled(step, *flow, -1);
   return mapped(step, std::get<Array>(value), [](double x) { return -x; });
 }
 
-Value raised(const Step& step, const Value& value, double exponent) {
+Value raised(const NodeContext& step, const Value& value, double exponent) {
   if (const auto* array = std::get_if<Array>(&value))
     return mapped(step, *array, [&](double x) { return std::pow(x, exponent); });
   if (exponent == 1) return value;
   if (exponent == 2 || exponent == 3) return joined(step, Multiply{}, value, raised(step, value, exponent - 1));
-  const Flow& flow = std::get<Flow>(value);
+  const TensorView& flow = std::get<TensorView>(value);
   return flow.of(step.draft().add_stub({Stub::Kind::Power, exponent, &step.node()}, flow.value));
 }
 
 /// Whether the node was dealt with as arithmetic on constants, or as the end of a layer norm.
-bool settled_early(const Step& step, double (*function)(double, double)) {
+bool settled_early(const NodeContext& step, double (*function)(double, double)) {
   if (step.input_count() != 2) throw Error("it needs two inputs");
   if (step.all_constant()) {
     if (step.has("axis")) throw Error("the old kind of broadcasting, between constants");
     fold(step, [&](Operands x) { return function(x[0], x[1]); });
     return true;
   }
-  const std::optional<Flow> norm = spelt_out_layer_norm(step);
+  const std::optional<TensorView> norm = spelt_out_layer_norm(step);
   if (norm) step.give(*norm);
   return norm.has_value();
 }
 
-void convert_add(const Step& step) {
+void convert_add(const NodeContext& step) {
   if (settled_early(step, [](double x, double y) { return x + y; })) return;
   step.give(joined(step, Add{}, operand(step, 0), operand(step, 1)));
 }
 
-void convert_sub(const Step& step) {
+void convert_sub(const NodeContext& step) {
   if (settled_early(step, [](double x, double y) { return x - y; })) return;
   step.give(joined(step, Add{}, operand(step, 0), negated(step, operand(step, 1))));
 }
 
-void convert_mul(const Step& step) {
+void convert_mul(const NodeContext& step) {
   if (settled_early(step, [](double x, double y) { return x * y; })) return;
   step.give(joined(step, Multiply{}, operand(step, 0), operand(step, 1)));
 }
 
-void convert_div(const Step& step) {
+void convert_div(const NodeContext& step) {
   if (settled_early(step, [](double x, double y) { return x / y; })) return;
   step.give(joined(step, Multiply{}, operand(step, 0), raised(step, operand(step, 1), -1)));
 }
 
-void convert_pow(const Step& step) {
+void convert_pow(const NodeContext& step) {
   if (settled_early(step, [](double x, double y) { return std::pow(x, y); })) return;
-  const Flow& base = step.flow(0);
+  const TensorView& base = step.flow(0);
   step.give(raised(step, aligned(step, base, broadcast(base.shape, step.shape(1))), step.number("the exponent", 1, 1)));
 }
 
-void convert_sum(const Step& step) {
+void convert_sum(const NodeContext& step) {
   if (step.all_constant()) return fold(step, [](Operands x) { return std::accumulate(x.begin(), x.end(), 0.0); });
   size_t first = 0;
   while (step.is_constant(first)) ++first;
-  Flow sum = step.flow(first);
+  TensorView sum = step.flow(first);
   for (size_t input = 0; input < step.input_count(); ++input) {
     if (input != first) sum = joined(step, Add{}, sum, operand(step, input));
   }
@@ -112,37 +112,37 @@ void convert_sum(const Step& step) {
 }
 
 template <bool IsMax>
-void convert_extreme(const Step& step) {
+void convert_extreme(const NodeContext& step) {
   if (step.all_constant())
     return fold(step, [](Operands x) { return IsMax ? std::ranges::max(x) : std::ranges::min(x); });
   const size_t data = step.is_constant(0) ? 1 : 0;
   const std::optional<double> bound = step.input_count() == 2 ? step.scalar(1 - data) : std::nullopt;
   if (!bound) throw Error("other than with one fixed number");
   constexpr double kNoBound = std::numeric_limits<double>::infinity();
-  const Flow input = aligned(step, step.flow(data), broadcast(step.shape(0), step.shape(1)));
+  const TensorView input = aligned(step, step.flow(data), broadcast(step.shape(0), step.shape(1)));
   step.give(IsMax ? clipped(step, input, *bound, kNoBound) : clipped(step, input, -kNoBound, *bound));
 }
 
-void convert_neg(const Step& step) {
+void convert_neg(const NodeContext& step) {
   if (step.is_constant(0)) return fold(step, [](Operands x) { return -x[0]; });
   step.give(negated(step, step.flow(0)));
 }
 
-Flow error_function(const Step& step) {
-  const Flow& input = step.flow(0);
+TensorView error_function(const NodeContext& step) {
+  const TensorView& input = step.flow(0);
   return input.of(step.draft().add_stub({Stub::Kind::Erf, 0, &step.node()}, input.value));
 }
 
 }  // namespace
 
-Array mapped(const Step& step, const Array& array, FunctionRef<double(double)> function) {
+Array mapped(const NodeContext& step, const Array& array, FunctionRef<double(double)> function) {
   step.budget().spend(16 * array.size());
   std::vector<double> values(array.size());
   for (int64_t i = 0; i < array.size(); ++i) values[i] = function(array.at(i));
   return array_of(array.shape, values, false);
 }
 
-Flow constant_layer(const Step& step, const Array& array, const Flow& partner, const Shape& stored) {
+TensorView constant_layer(const NodeContext& step, const Array& array, const TensorView& partner, const Shape& stored) {
   if (!array.shape.empty() && array.shape[0] != 1) step.require_single_sample();
   // What comes before the first weights is the scaling of the input, which training must leave alone.
   const bool trained = !array.name.empty() && step.draft()[partner.value].follows_weights;
@@ -151,19 +151,19 @@ Flow constant_layer(const Step& step, const Array& array, const Flow& partner, c
   return {step.draft().add(op, {}, {{Role::Weight, weight}}), array.shape, partner.order};
 }
 
-Flow joined(const Step& step, const Op& join, const Value& left, const Value& right) {
+TensorView joined(const NodeContext& step, const Op& join, const Value& left, const Value& right) {
   const Shape result = broadcast(shape_of(left), shape_of(right));
   const bool right_leads =
-      std::holds_alternative<Array>(left) ||
-      (std::holds_alternative<Flow>(right) && std::get<Flow>(right).size() > std::get<Flow>(left).size());
-  Flow leader = aligned(step, std::get<Flow>(right_leads ? right : left), result);
+      std::holds_alternative<Array>(left) || (std::holds_alternative<TensorView>(right) &&
+                                              std::get<TensorView>(right).size() > std::get<TensorView>(left).size());
+  TensorView leader = aligned(step, std::get<TensorView>(right_leads ? right : left), result);
   const Value& second = right_leads ? left : right;
   const auto* array = std::get_if<Array>(&second);
   if (array != nullptr && is_setting(step, join, leader, *array))
     return std::holds_alternative<Add>(join) ? scaled(step, leader, 1, array->at(0))
                                              : scaled(step, leader, array->at(0));
 
-  Draft& draft = step.draft();
+  DraftGraph& draft = step.draft();
   const Shape other_shape = with_rank(shape_of(second), result.size());
   std::optional<Shape> stored = leader.shape == result ? shape_beside(draft, leader, other_shape) : std::nullopt;
   if (!stored) {
@@ -171,9 +171,9 @@ Flow joined(const Step& step, const Op& join, const Value& left, const Value& ri
     leader = arranged(draft, leader, axes);
     stored = with_rank(sizes_along(other_shape, axes), 1);
   }
-  const Flow other = array != nullptr
-                         ? constant_layer(step, array->reshaped(other_shape), leader, *stored)
-                         : arranged(draft, aligned(step, std::get<Flow>(second), result), leader.order, *stored);
+  const TensorView other =
+      array != nullptr ? constant_layer(step, array->reshaped(other_shape), leader, *stored)
+                       : arranged(draft, aligned(step, std::get<TensorView>(second), result), leader.order, *stored);
   return {draft.add(join, {leader.value, other.value}), result, leader.order};
 }
 
@@ -188,11 +188,11 @@ std::vector<Rule> arithmetic_rules() {
       {"Max", "", convert_extreme<true>},
       {"Min", "", convert_extreme<false>},
       {"Neg", "", convert_neg},
-      {"Sqrt", "", [](const Step& step) { step.give(raised(step, operand(step, 0), 0.5)); }},
-      {"Reciprocal", "", [](const Step& step) { step.give(raised(step, operand(step, 0), -1)); }},
-      {"Erf", "", [](const Step& step) { step.give(error_function(step)); }},
+      {"Sqrt", "", [](const NodeContext& step) { step.give(raised(step, operand(step, 0), 0.5)); }},
+      {"Reciprocal", "", [](const NodeContext& step) { step.give(raised(step, operand(step, 0), -1)); }},
+      {"Erf", "", [](const NodeContext& step) { step.give(error_function(step)); }},
       // ONNX has no such op, but tf2onnx writes it in a GELU.
-      {"Erfc", "", [](const Step& step) { step.give(scaled(step, error_function(step), -1, 1)); }},
+      {"Erfc", "", [](const NodeContext& step) { step.give(scaled(step, error_function(step), -1, 1)); }},
   };
 }
 

@@ -8,18 +8,18 @@
 namespace convoy::onnx_import {
 namespace {
 
-void convert_scaler(const Step& step) {
+void convert_scaler(const NodeContext& step) {
   const Array offset = mapped(step, step.array("offset"), [](double x) { return -x; });
   step.give(joined(step, Multiply{}, joined(step, Add{}, step.flow(0), offset), step.array("scale")));
 }
 
 /// `coefficients` has a row for each output.
-void give_linear_scores(const Step& step, size_t output) {
+void give_linear_scores(const NodeContext& step, size_t output) {
   const std::string transform = step.text("post_transform", "NONE");
   if (transform != "NONE" && transform != "LOGISTIC" && transform != "SOFTMAX")
     throw Error("post_transform = " + in_quotes(transform));
   const Array& coefficients = step.array("coefficients");
-  const Flow& input = step.flow(0);
+  const TensorView& input = step.flow(0);
   if (input.rank() == 0 || input.size() != input.shape.back()) throw Error("its input is not a row");
   const int64_t outputs = coefficients.size() / input.size();
   if (outputs == 0 || outputs * input.size() != coefficients.size()) {
@@ -29,14 +29,14 @@ void give_linear_scores(const Step& step, size_t output) {
   const Dense dense{.outputs = outputs, .bias = step.has("intercepts")};
   std::map<Role, Array> tensors{{Role::Weight, coefficients}};
   if (dense.bias) tensors.emplace(Role::Bias, step.array("intercepts"));
-  Draft& draft = step.draft();
+  DraftGraph& draft = step.draft();
   ValueId scores = draft.add(dense, {draft.reshape(input.value, {input.size()})}, std::move(tensors));
   if (transform == "LOGISTIC") scores = draft.add(Activation{.kind = ActivationKind::Sigmoid}, {scores});
   if (transform == "SOFTMAX") scores = draft.add(Softmax{}, {scores});
-  step.give(Flow::plain(scores, {1, outputs}), output);
+  step.give(TensorView::plain(scores, {1, outputs}), output);
 }
 
-void convert_linear_classifier(const Step& step) {
+void convert_linear_classifier(const NodeContext& step) {
   give_linear_scores(step, 1);
   step.give(Unusable{"it reads a classifier's label"});
 }
@@ -50,7 +50,7 @@ std::vector<Rule> classical_rules() {
        "classlabels_ints classlabels_strings coefficients intercepts multi_class post_transform",
        convert_linear_classifier},
       {"ai.onnx.ml.LinearRegressor", "coefficients intercepts post_transform targets",
-       [](const Step& step) { give_linear_scores(step, 0); }},
+       [](const NodeContext& step) { give_linear_scores(step, 0); }},
   };
 }
 

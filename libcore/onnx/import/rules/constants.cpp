@@ -10,18 +10,18 @@ namespace {
 
 using Numbers = std::span<const double>;
 
-void make_constant(const Step& step) {
+void make_constant(const NodeContext& step) {
   if (step.node().attributes.size() != 1) throw Error("it needs one value");
   step.give(step.array(step.node().attributes.begin()->first));
 }
 
-std::vector<double> full_shape(const Step& step) {
+std::vector<double> full_shape(const NodeContext& step) {
   std::vector<double> sizes(step.shape(0).begin(), step.shape(0).end());
   if (!step.is_constant(0) && !sizes.empty()) sizes[0] *= static_cast<double>(step.batch());
   return sizes;
 }
 
-void take_shape(const Step& step) {
+void take_shape(const NodeContext& step) {
   const std::vector<double> sizes = full_shape(step);
   const int64_t rank = std::ssize(sizes);
   const auto bound = [&](int64_t given) { return std::clamp<int64_t>(given < 0 ? given + rank : given, 0, rank); };
@@ -30,28 +30,28 @@ void take_shape(const Step& step) {
   step.give(array_of({end - start}, {sizes.begin() + start, sizes.begin() + end}, true));
 }
 
-void take_size(const Step& step) {
+void take_size(const NodeContext& step) {
   double count = 1;
   for (const double size : full_shape(step)) count *= size;
   step.give(array_of({}, {count}, true));
 }
 
 /// Reads a shape, and replaces a symbolic batch size by 1: a constant that is the same for each sample broadcasts.
-Shape shape_for_one_sample(const Step& step, size_t input) {
+Shape shape_for_one_sample(const NodeContext& step, size_t input) {
   Shape shape = step.sizes(input);
   if (!shape.empty() && shape[0] == kAnyBatch) shape[0] = 1;
   checked_count(shape);
   return shape;
 }
 
-void fill_shape(const Step& step) {
+void fill_shape(const NodeContext& step) {
   const Array value = step.has("value") ? step.array("value") : array_of({}, {0}, false);
   step.give(expanded(value.reshaped({}), shape_for_one_sample(step, 0), step.budget()));
 }
 
 /// Expands a flow by adding zeros of the larger shape.
-void expand_data(const Step& step) {
-  const Flow& input = step.flow(0);
+void expand_data(const NodeContext& step) {
+  const TensorView& input = step.flow(0);
   Shape shape = step.sizes(1);
   if (!shape.empty() && shape.size() == input.rank() && shape[0] == step.batch()) shape[0] = 1;
   if (std::ranges::any_of(shape, follows_batch)) step.require_single_sample();
@@ -62,13 +62,13 @@ void expand_data(const Step& step) {
   step.give(joined(step, Add{}, input, expanded(array_of({}, {0}, false), shape, step.budget())));
 }
 
-void expand(const Step& step) {
+void expand(const NodeContext& step) {
   if (!step.is_constant(0)) return expand_data(step);
   const Array& array = step.constant(0);
   step.give(expanded(array, broadcast(array.shape, shape_for_one_sample(step, 1)), step.budget()));
 }
 
-void make_range(const Step& step) {
+void make_range(const NodeContext& step) {
   const double start = step.number("start", 0, 0);
   const double delta = step.number("delta", 2, 1);
   const double count = std::max(0.0, std::ceil((step.number("limit", 1, 0) - start) / delta));
@@ -79,7 +79,7 @@ void make_range(const Step& step) {
   step.give(array_of({std::ssize(values)}, values, step.constant(0).is_integer));
 }
 
-void multiply_list(const Step& step) {
+void multiply_list(const NodeContext& step) {
   const Array& list = step.constant(0);
   if (list.shape.size() != 1) throw Error("its input is not a list");
   if (reduced_axes(step).empty()) return step.give(list);
@@ -90,12 +90,12 @@ void multiply_list(const Step& step) {
 }
 
 template <size_t Inputs>
-void fold_exactly(const Step& step, FunctionRef<double(Numbers)> function) {
+void fold_exactly(const NodeContext& step, FunctionRef<double(Numbers)> function) {
   if (step.input_count() != Inputs) throw Error("it has a wrong number of inputs");
   fold(step, function);
 }
 
-void take_remainder(const Step& step) {
+void take_remainder(const NodeContext& step) {
   const bool truncates = step.integer("fmod", 0) != 0;
   fold_exactly<2>(step, [&](Numbers x) {
     const double rest = std::fmod(x[0], x[1]);
@@ -115,7 +115,7 @@ bool holds_for_any_batch(std::string_view op, Numbers x, double result) {
 
 }  // namespace
 
-void fold(const Step& step, FunctionRef<double(Numbers)> function, size_t inputs) {
+void fold(const NodeContext& step, FunctionRef<double(Numbers)> function, size_t inputs) {
   const size_t used = std::min(inputs, step.input_count());
   Shape shape;
   for (size_t i = 0; i < used; ++i) shape = broadcast(shape, step.constant(i).shape);
@@ -147,11 +147,12 @@ std::vector<Rule> constant_rules() {
       {"Range", "", make_range},
       {"ReduceProd", "axes keepdims noop_with_empty_axes", multiply_list},
       {"Mod", "fmod", take_remainder},
-      {"Floor", "", [](const Step& step) { fold_exactly<1>(step, [](Numbers x) { return std::floor(x[0]); }); }},
-      {"Ceil", "", [](const Step& step) { fold_exactly<1>(step, [](Numbers x) { return std::ceil(x[0]); }); }},
+      {"Floor", "", [](const NodeContext& step) { fold_exactly<1>(step, [](Numbers x) { return std::floor(x[0]); }); }},
+      {"Ceil", "", [](const NodeContext& step) { fold_exactly<1>(step, [](Numbers x) { return std::ceil(x[0]); }); }},
       {"Equal", "",
-       [](const Step& step) { fold_exactly<2>(step, [](Numbers x) { return x[0] == x[1] ? 1.0 : 0.0; }); }},
-      {"Where", "", [](const Step& step) { fold_exactly<3>(step, [](Numbers x) { return x[0] != 0 ? x[1] : x[2]; }); }},
+       [](const NodeContext& step) { fold_exactly<2>(step, [](Numbers x) { return x[0] == x[1] ? 1.0 : 0.0; }); }},
+      {"Where", "",
+       [](const NodeContext& step) { fold_exactly<3>(step, [](Numbers x) { return x[0] != 0 ? x[1] : x[2]; }); }},
   };
 }
 

@@ -8,16 +8,16 @@ namespace convoy::onnx_import {
 namespace {
 
 /// Multiplies the last axis by `weight`, which is [outputs, inputs]. With more axes that is a 1x1 convolution.
-Flow projected(const Step& step, const Flow& flow, const Array& weight) {
+TensorView projected(const NodeContext& step, const TensorView& flow, const Array& weight) {
   if (flow.rank() == 0 || flow.shape.back() != weight.shape[1]) {
     throw Error(
         fmt::format("its weights take {} values, but its input is {}", weight.shape[1], shape_text(flow.shape)));
   }
   if (flow.rank() == 1) step.require_single_sample();
-  Draft& draft = step.draft();
+  DraftGraph& draft = step.draft();
   const Axes last = axes_between(flow.rank() - 1, flow.rank());
   const bool is_row = flow.size() == flow.shape.back();
-  Flow result = is_row ? arranged(draft, flow, last) : with_channels(draft, flow, last);
+  TensorView result = is_row ? arranged(draft, flow, last) : with_channels(draft, flow, last);
   const WindowForm form = draft[result.value].output.size() == 2 ? WindowForm::Line : WindowForm::Plane;
   const Op op = is_row ? Op(Dense{.outputs = weight.shape[0], .bias = false})
                        : Op(Conv{.channels = weight.shape[0], .window = {.form = form}, .bias = false});
@@ -29,26 +29,26 @@ Flow projected(const Step& step, const Flow& flow, const Array& weight) {
   return result;
 }
 
-const Array& matrix(const Step& step) {
+const Array& matrix(const NodeContext& step) {
   if (step.is_constant(0) || !step.is_constant(1)) throw Error("other than of the data by constant weights");
   if (step.shape(1).size() != 2) throw Error("weights that do not have two axes");
   return step.weights(1);
 }
 
-void convert_matmul(const Step& step) {
+void convert_matmul(const NodeContext& step) {
   const Array weight = transposed(matrix(step), {1, 0}, step.budget());
   step.give(projected(step, step.flow(0), weight));
 }
 
-void convert_gemm(const Step& step) {
+void convert_gemm(const NodeContext& step) {
   const Array weight = step.integer("transB", 0) != 0 ? matrix(step) : transposed(matrix(step), {1, 0}, step.budget());
-  Flow input = step.flow(0);
+  TensorView input = step.flow(0);
   if (input.rank() != 2) throw Error("its input does not have two axes");
   if (step.integer("transA", 0) != 0) {
     step.require_single_sample();
     input = transposed(input, {1, 0});
   }
-  Flow result = scaled(step, projected(step, input, weight), step.number("alpha", 1));
+  TensorView result = scaled(step, projected(step, input, weight), step.number("alpha", 1));
   const double beta = step.number("beta", 1);
   if (step.has_input(2) && beta != 0) {
     const Value term = step.is_constant(2) ? Value(step.weights(2)) : Value(step.flow(2));

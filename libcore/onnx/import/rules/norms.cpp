@@ -8,26 +8,26 @@
 namespace convoy::onnx_import {
 namespace {
 
-double epsilon_of(const Step& step) { return as_written(step.number("epsilon", 1e-5)); }
+double epsilon_of(const NodeContext& step) { return as_written(step.number("epsilon", 1e-5)); }
 
 /// The node's input, on a layer whose channels are its second axis.
-Flow by_channels(const Step& step) {
+TensorView by_channels(const NodeContext& step) {
   if (step.flow(0).rank() < 2) throw Error("its input has no channels");
   return with_channels(step.draft(), step.flow(0), {1});
 }
 
 /// Like by_channels(), for a norm whose statistics are of one image.
-Flow one_image(const Step& step) {
-  Flow input = by_channels(step);
+TensorView one_image(const NodeContext& step) {
+  TensorView input = by_channels(step);
   if (input.shape[0] != 1) throw Error("several images for each sample");
   return input;
 }
 
-void convert_batch_norm(const Step& step) {
+void convert_batch_norm(const NodeContext& step) {
   if (step.integer("spatial", 1) == 0) throw Error("spatial = 0");
   // ONNX's momentum is the share of the old statistics. Seven digits are all that its float has.
   const double momentum = std::round((1 - step.number("momentum", 0.9)) * 1e7) / 1e7;
-  const Flow input = by_channels(step);
+  const TensorView input = by_channels(step);
   step.give(input.of(step.draft().add(BatchNorm{.epsilon = epsilon_of(step), .momentum = momentum}, {input.value},
                                       {{Role::Weight, step.weights(1)},
                                        {Role::Bias, step.weights(2)},
@@ -46,7 +46,7 @@ GroupNorm group_norm(double epsilon, int64_t groups, bool affine) {
 }
 
 /// Whether `axis` of the flow counts groups of its layer's channels.
-bool splits_channels(const Draft& draft, const Flow& flow, int64_t axis) {
+bool splits_channels(const DraftGraph& draft, const TensorView& flow, int64_t axis) {
   const auto first = std::ranges::find_if(flow.order, [&](int64_t each) { return flow.shape[each] > 1; });
   return flow.shape[axis] == 1 || (*first == axis && draft[flow.value].output[0] % flow.shape[axis] == 0);
 }
@@ -54,14 +54,14 @@ bool splits_channels(const Draft& draft, const Flow& flow, int64_t axis) {
 bool is_all(const Array& array, double value) { return array.is_uniform() && array.at(0) == value; }
 
 /// Whether the weight and bias are only the ones and zeros that an exporter wrote because the op requires them.
-bool has_idle_weights(const Step& step) {
+bool has_idle_weights(const NodeContext& step) {
   return is_all(step.weights(1), 1) && is_all(step.weights(2), 0) &&
          (step.maker(0, "Reshape") || !step.weights(1).name.ends_with("weight"));
 }
 
-void convert_instance_norm(const Step& step) {
-  Draft& draft = step.draft();
-  Flow input = step.flow(0);
+void convert_instance_norm(const NodeContext& step) {
+  DraftGraph& draft = step.draft();
+  TensorView input = step.flow(0);
   if (!has_idle_weights(step)) {
     input = one_image(step);
     return step.give(input.of(draft.add(group_norm(epsilon_of(step), input.shape[1], true), {input.value},
@@ -72,10 +72,10 @@ void convert_instance_norm(const Step& step) {
   step.give(input.of(draft.add(group_norm(epsilon_of(step), input.shape[1], false), {input.value})));
 }
 
-void convert_group_norm(const Step& step) {
-  const Flow input = one_image(step);
+void convert_group_norm(const NodeContext& step) {
+  const TensorView input = one_image(step);
   const int64_t groups = step.integer("num_groups", 0);
-  Flow result = input.of(step.draft().add(group_norm(epsilon_of(step), groups, false), {input.value}));
+  TensorView result = input.of(step.draft().add(group_norm(epsilon_of(step), groups, false), {input.value}));
   for (const size_t place : {1, 2}) {
     Array weights = step.weights(place);
     // Before opset 21, the weight and the bias have one value for each group.
@@ -89,15 +89,15 @@ void convert_group_norm(const Step& step) {
   step.give(result);
 }
 
-void convert_layer_norm(const Step& step) {
-  const Flow& input = step.flow(0);
-  const Axes axes = axes_between(Step::axis(step.integer("axis", -1), input.rank()), input.rank());
+void convert_layer_norm(const NodeContext& step) {
+  const TensorView& input = step.flow(0);
+  const Axes axes = axes_between(NodeContext::axis(step.integer("axis", -1), input.rank()), input.rank());
   // For a norm without weights, PyTorch's exporters make up ones and zeros, which must not be trained.
   const auto is_filler = [&](size_t place, double value) {
     const Array& array = step.weights(place);
     return (array.name.empty() || array.name.starts_with("val_")) && is_all(array, value);
   };
-  Flow result = layer_normed(step, input, axes, epsilon_of(step));
+  TensorView result = layer_normed(step, input, axes, epsilon_of(step));
   if (!is_filler(1, 1) || (step.has_input(2) && !is_filler(2, 0))) {
     result = joined(step, Multiply{}, result, step.weights(1));
     if (step.has_input(2)) result = joined(step, Add{}, result, step.weights(2));
@@ -107,20 +107,20 @@ void convert_layer_norm(const Step& step) {
 }
 
 template <bool IsLog>
-void convert_softmax(const Step& step) {
+void convert_softmax(const NodeContext& step) {
   const bool has_one_axis = step.opset() >= 13;
   const size_t rank = step.flow(0).rank();
-  const int64_t first = Step::axis(step.integer("axis", has_one_axis ? -1 : 1), rank);
+  const int64_t first = NodeContext::axis(step.integer("axis", has_one_axis ? -1 : 1), rank);
   if (first == 0) step.require_single_sample();
-  Draft& draft = step.draft();
-  const Flow input = with_channels(draft, step.flow(0), has_one_axis ? Axes{first} : axes_between(first, rank));
+  DraftGraph& draft = step.draft();
+  const TensorView input = with_channels(draft, step.flow(0), has_one_axis ? Axes{first} : axes_between(first, rank));
   step.give(input.of(IsLog ? draft.add_stub({Stub::Kind::LogSoftmax, 0, &step.node()}, input.value)
                            : draft.add(Softmax{}, {input.value})));
 }
 
 }  // namespace
 
-Flow layer_normed(const Step& step, const Flow& flow, const Axes& axes, double epsilon) {
+TensorView layer_normed(const NodeContext& step, const TensorView& flow, const Axes& axes, double epsilon) {
   if (std::ranges::count(axes, 0) > 0) step.require_single_sample();
   // Keras writes a group norm as a norm over all axes of a view but that of the groups.
   Axes others = without(flow.order, axes);
@@ -133,7 +133,7 @@ Flow layer_normed(const Step& step, const Flow& flow, const Axes& axes, double e
   LayerNorm norm;
   norm.epsilon = epsilon;
   norm.affine = false;
-  const Flow input = with_channels(step.draft(), flow, axes);
+  const TensorView input = with_channels(step.draft(), flow, axes);
   return input.of(step.draft().add(norm, {input.value}));
 }
 

@@ -9,7 +9,7 @@
 namespace convoy::onnx_import {
 namespace {
 
-void give_reshaped(const Step& step, const Shape& shape) {
+void give_reshaped(const NodeContext& step, const Shape& shape) {
   if (step.is_constant(0)) return step.give(step.constant(0).reshaped(shape));
   if (checked_count(shape) != step.flow(0).size()) {
     throw Error(fmt::format("a sample of {} does not fill the shape {}", shape_text(step.shape(0)), shape_text(shape)));
@@ -18,7 +18,7 @@ void give_reshaped(const Step& step, const Shape& shape) {
 }
 
 /// Turns the first size of a batch's shape into that for one sample.
-void take_batch_out(const Step& step, Shape& shape) {
+void take_batch_out(const NodeContext& step, Shape& shape) {
   if (shape.empty()) return step.require_single_sample();
   if (step.batch() == kAnyBatch && std::any_of(shape.begin() + 1, shape.end(), follows_batch))
     step.require_single_sample();
@@ -35,7 +35,7 @@ void take_batch_out(const Step& step, Shape& shape) {
   shape[0] = 1;
 }
 
-void convert_reshape(const Step& step) {
+void convert_reshape(const NodeContext& step) {
   Shape shape = step.has("shape") ? step.integers("shape") : step.sizes(1);
   const Shape& input = step.shape(0);
   const bool zero_copies = step.integer("allowzero", 0) == 0;
@@ -56,20 +56,20 @@ void convert_reshape(const Step& step) {
   give_reshaped(step, shape);
 }
 
-void convert_flatten(const Step& step) {
+void convert_flatten(const NodeContext& step) {
   const Shape& input = step.shape(0);
   const int64_t given = step.integer("axis", 1);
-  const int64_t axis = given == std::ssize(input) ? given : Step::axis(given, input.size());
+  const int64_t axis = given == std::ssize(input) ? given : NodeContext::axis(given, input.size());
   if (axis == 0 && !step.is_constant(0)) step.require_single_sample();
   give_reshaped(
       step, {element_count({input.begin(), input.begin() + axis}), element_count({input.begin() + axis, input.end()})});
 }
 
-void convert_squeeze(const Step& step) {
+void convert_squeeze(const NodeContext& step) {
   const Shape& input = step.shape(0);
   const Axes all = axes_between(0, input.size());
   const bool has_batch = !step.is_constant(0) && step.batch() != 1;
-  Axes axes = Step::axes(step.list("axes", 1).value_or(Axes()), input.size());
+  Axes axes = NodeContext::axes(step.list("axes", 1).value_or(Axes()), input.size());
   if (axes.empty()) {
     axes = all;
     std::erase_if(axes, [&](int64_t axis) { return input[axis] != 1 || (axis == 0 && has_batch); });
@@ -78,21 +78,21 @@ void convert_squeeze(const Step& step) {
   give_reshaped(step, sizes_along(input, without(all, axes)));
 }
 
-void convert_unsqueeze(const Step& step) {
+void convert_unsqueeze(const NodeContext& step) {
   Shape shape = step.shape(0);
   const Axes given = step.list("axes", 1).value_or(Axes());
-  Axes axes = Step::axes(given, shape.size() + given.size());
+  Axes axes = NodeContext::axes(given, shape.size() + given.size());
   std::ranges::sort(axes);
   if (!step.is_constant(0) && std::ranges::count(axes, 0) > 0) step.require_single_sample();
   for (const int64_t axis : axes) shape.insert(shape.begin() + axis, 1);
   give_reshaped(step, shape);
 }
 
-void convert_transpose(const Step& step) {
+void convert_transpose(const NodeContext& step) {
   const size_t rank = step.shape(0).size();
   Axes reversed = axes_between(0, rank);
   std::ranges::reverse(reversed);
-  const Axes axes = Step::axes(step.integers("perm", reversed), rank);
+  const Axes axes = NodeContext::axes(step.integers("perm", reversed), rank);
   if (axes.size() != rank) throw Error("perm does not list every axis");
   if (step.is_constant(0)) return step.give(transposed(step.constant(0), axes, step.budget()));
   if (rank > 0 && axes[0] != 0) step.require_single_sample();

@@ -14,7 +14,7 @@ struct Rule {
   std::string_view op;
   /// The attributes that the rule understands, separated by spaces. A node with any other attribute is refused.
   std::string_view attributes;
-  void (*convert)(const Step& step);
+  void (*convert)(const NodeContext& step);
 };
 
 // The rules, by family. Each family has its own file.
@@ -32,30 +32,30 @@ std::vector<Rule> window_rules();
 
 /// Constant folding: sets the node's output to `function` of its constant inputs, element by element, with
 /// broadcasting. Only the first `inputs` inputs are used.
-void fold(const Step& step, FunctionRef<double(std::span<const double>)> function, size_t inputs = SIZE_MAX);
+void fold(const NodeContext& step, FunctionRef<double(std::span<const double>)> function, size_t inputs = SIZE_MAX);
 
 /// Applies `function` to each element. The result has no name, so it will not be trained.
-Array mapped(const Step& step, const Array& array, FunctionRef<double(double)> function);
+Array mapped(const NodeContext& step, const Array& array, FunctionRef<double(double)> function);
 
-Flow activated(const Step& step, const Flow& flow, const Activation& activation);
-Flow scaled(const Step& step, const Flow& flow, double slope, double offset = 0);
-Flow clipped(const Step& step, const Flow& flow, double low, double high);
+TensorView activated(const NodeContext& step, const TensorView& flow, const Activation& activation);
+TensorView scaled(const NodeContext& step, const TensorView& flow, double slope, double offset = 0);
+TensorView clipped(const NodeContext& step, const TensorView& flow, double low, double high);
 
 /// Adds or multiplies, with NumPy's broadcasting. At most one of `left` and `right` may be a constant.
-Flow joined(const Step& step, const Op& join, const Value& left, const Value& right);
+TensorView joined(const NodeContext& step, const Op& join, const Value& left, const Value& right);
 
 /// Adds a Constant layer of the shape `stored` that holds `array`. Its axes are in the order of `partner`, the flow
 /// that it will be joined with.
-Flow constant_layer(const Step& step, const Array& array, const Flow& partner, const Shape& stored);
+TensorView constant_layer(const NodeContext& step, const Array& array, const TensorView& partner, const Shape& stored);
 
 /// The axes that a Reduce node or a global pool reduces, in rising order.
-Axes reduced_axes(const Step& step);
+Axes reduced_axes(const NodeContext& step);
 
 /// If this Div, Mul or Add node ends a layer norm that was written as arithmetic, returns the norm's result.
-std::optional<Flow> spelt_out_layer_norm(const Step& step);
+std::optional<TensorView> spelt_out_layer_norm(const NodeContext& step);
 
 /// Normalises `flow` over `axes`, without a weight or a bias.
-Flow layer_normed(const Step& step, const Flow& flow, const Axes& axes, double epsilon);
+TensorView layer_normed(const NodeContext& step, const TensorView& flow, const Axes& axes, double epsilon);
 
 /// Widens a float to the double that has the same shortest decimal form, so that 1e-5 stays 1e-5.
 double as_written(double single);

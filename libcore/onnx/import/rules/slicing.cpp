@@ -13,7 +13,7 @@ namespace convoy::onnx_import {
 namespace {
 
 /// `pad` has amounts for all the flow's axes.
-Flow padded(const Step& step, const Flow& flow, Pad pad) {
+TensorView padded(const NodeContext& step, const TensorView& flow, Pad pad) {
   Shape result = flow.shape;
   Shape touched(flow.rank(), 1);
   for (size_t axis = 0; axis < flow.rank(); ++axis) {
@@ -24,22 +24,22 @@ Flow padded(const Step& step, const Flow& flow, Pad pad) {
   if (element_count(touched) == 1) return flow;
   if (touched[0] != 1) step.require_single_sample();
   const Axes axes = layer_axes(step.draft(), flow, touched);
-  const Flow input = arranged(step.draft(), flow, axes);
+  const TensorView input = arranged(step.draft(), flow, axes);
   pad.before = sizes_along(pad.before, axes);
   pad.after = sizes_along(pad.after, axes);
   return {step.draft().add(pad, {input.value}), result, input.order};
 }
 
-void convert_pad(const Step& step) {
+void convert_pad(const NodeContext& step) {
   constexpr EnumNames<PadMode, 4> kModes{by_enum<PadMode, std::string_view>({{PadMode::Constant, "constant"},
                                                                              {PadMode::Reflect, "reflect"},
                                                                              {PadMode::Replicate, "edge"},
                                                                              {PadMode::Circular, "wrap"}})};
   const std::optional<PadMode> mode = kModes.find(step.text("mode", "constant"));
   if (!mode) throw Error("mode = " + in_quotes(step.text("mode", "")));
-  const Flow& input = step.flow(0);
+  const TensorView& input = step.flow(0);
   const std::vector<int64_t> amounts = step.list("pads", 1).value_or(Axes());
-  const Axes axes = Step::axes(step.list("axes", 3).value_or(axes_between(0, input.rank())), input.rank());
+  const Axes axes = NodeContext::axes(step.list("axes", 3).value_or(axes_between(0, input.rank())), input.rank());
   if (amounts.size() != 2 * axes.size()) throw Error("pads does not have two amounts for each axis");
   Pad pad{.before = Shape(input.rank()), .after = Shape(input.rank()), .mode = *mode};
   if (*mode == PadMode::Constant) pad.value = static_cast<float>(step.number("value", 2, 0));
@@ -59,7 +59,7 @@ struct Cut {
 };
 
 /// The first of every `stride` places along an axis whose size is a multiple of that.
-Flow thinned(const Step& step, const Flow& flow, int64_t axis, int64_t stride) {
+TensorView thinned(const NodeContext& step, const TensorView& flow, int64_t axis, int64_t stride) {
   Shape result = flow.shape;
   result[axis] /= stride;
   Shape runs = result;
@@ -69,7 +69,7 @@ Flow thinned(const Step& step, const Flow& flow, int64_t axis, int64_t stride) {
   return reshaped(step.draft(), padded(step, reshaped(step.draft(), flow, runs), pad), result);
 }
 
-Value cut_out(const Step& step, std::vector<Cut> cuts) {
+Value cut_out(const NodeContext& step, std::vector<Cut> cuts) {
   for (Cut& cut : cuts) cut.stride = cut.count > 1 ? cut.stride : 1;
   const Shape& input = step.shape(0);
   if (step.is_constant(0)) {
@@ -89,7 +89,7 @@ Value cut_out(const Step& step, std::vector<Cut> cuts) {
     pad.before[cut.axis] = -cut.first;
     pad.after[cut.axis] = cut.first + cut.count * cut.stride - input[cut.axis];
   }
-  Flow flow = padded(step, step.flow(0), pad);
+  TensorView flow = padded(step, step.flow(0), pad);
   for (const Cut& cut : cuts) {
     if (cut.stride > 1) flow = thinned(step, flow, cut.axis, cut.stride);
   }
@@ -108,12 +108,12 @@ Cut python_cut(int64_t axis, int64_t size, int64_t start, int64_t end, int64_t s
   return {axis, first, ceil_div(std::max<int64_t>(span, 0), std::abs(stride)), stride};
 }
 
-void convert_slice(const Step& step) {
+void convert_slice(const NodeContext& step) {
   const Axes starts = step.list("starts", 1).value_or(Axes());
   const Axes ends = step.has_input(2) ? step.sizes(2) : step.integers("ends");
   const Axes strides = step.list("steps", 4).value_or(Axes(starts.size(), 1));
   const Shape& input = step.shape(0);
-  const Axes axes = Step::axes(step.list("axes", 3).value_or(axes_between(0, starts.size())), input.size());
+  const Axes axes = NodeContext::axes(step.list("axes", 3).value_or(axes_between(0, starts.size())), input.size());
   if (ends.size() != starts.size() || axes.size() != starts.size() || strides.size() != starts.size())
     throw Error("its lists differ in length");
   std::vector<Cut> cuts;
@@ -127,8 +127,8 @@ void convert_slice(const Step& step) {
   step.give(cut_out(step, cuts));
 }
 
-int64_t working_axis(const Step& step, int64_t usual) {
-  const int64_t axis = Step::axis(step.integer("axis", usual), step.shape(0).size());
+int64_t working_axis(const NodeContext& step, int64_t usual) {
+  const int64_t axis = NodeContext::axis(step.integer("axis", usual), step.shape(0).size());
   if (axis == 0 && !step.all_constant()) step.require_single_sample();
   return axis;
 }
@@ -140,7 +140,7 @@ void check_parts(const Shape& counts, int64_t size) {
   }
 }
 
-void convert_split(const Step& step) {
+void convert_split(const NodeContext& step) {
   const int64_t axis = working_axis(step, 0);
   const int64_t size = step.shape(0)[axis];
   const int64_t parts = std::ssize(step.node().outputs);
@@ -154,8 +154,8 @@ void convert_split(const Step& step) {
 }
 
 /// Unoptimised, PyTorch's split is a SplitToSequence, and this op for each part.
-void convert_sequence_at(const Step& step) {
-  const std::optional<Step> split = step.maker(0, "SplitToSequence");
+void convert_sequence_at(const NodeContext& step) {
+  const std::optional<NodeContext> split = step.maker(0, "SplitToSequence");
   if (!split || !split->has_input(1)) throw Error("other than on a SplitToSequence that is given sizes");
   const int64_t axis = working_axis(*split, 0);
   const int64_t size = split->shape(0)[axis];
@@ -163,16 +163,16 @@ void convert_sequence_at(const Step& step) {
   const Axes position = step.list("position", 1).value_or(Axes());
   if (position.size() != 1) throw Error("its position is not one number");
   if (split->shape(1).empty() && counts[0] > 0) {
-    const int64_t first = counts[0] * Step::axis(position[0], ceil_div(size, counts[0]));
+    const int64_t first = counts[0] * NodeContext::axis(position[0], ceil_div(size, counts[0]));
     return step.give(cut_out(*split, {{axis, first, std::min(counts[0], size - first)}}));
   }
   check_parts(counts, size);
-  const auto part = counts.begin() + Step::axis(position[0], counts.size());
+  const auto part = counts.begin() + NodeContext::axis(position[0], counts.size());
   step.give(cut_out(*split, {{axis, std::accumulate(counts.begin(), part, int64_t{0}), *part}}));
 }
 
 /// Concatenates `parts`, whose shapes must fit each other, along `axis`. The result has the shape `shape`.
-Array concatenated(const Step& step, const std::vector<Array>& parts, int64_t axis, const Shape& shape) {
+Array concatenated(const NodeContext& step, const std::vector<Array>& parts, int64_t axis, const Shape& shape) {
   const int64_t count = checked_count(shape);
   step.budget().spend(16 * count);
   std::vector<const Array*> filled;
@@ -191,7 +191,7 @@ Array concatenated(const Step& step, const std::vector<Array>& parts, int64_t ax
   return array_of(shape, values, step.constant(0).is_integer);
 }
 
-void convert_gather(const Step& step) {
+void convert_gather(const NodeContext& step) {
   if (!step.is_constant(1)) throw Error("indices from the data, as in an embedding");
   const int64_t axis = working_axis(step, 0);
   Shape shape = step.shape(0);
@@ -204,13 +204,13 @@ void convert_gather(const Step& step) {
   for (const int64_t place : places) {
     if (place < -size || place >= size) throw Error("an index is out of range");
     const Value part = cut_out(step, {{axis, place < 0 ? place + size : place, 1}});
-    if (const auto* flow = std::get_if<Flow>(&part)) return step.give(reshaped(step.draft(), *flow, shape));
+    if (const auto* flow = std::get_if<TensorView>(&part)) return step.give(reshaped(step.draft(), *flow, shape));
     parts.push_back(std::get<Array>(part));
   }
   step.give(concatenated(step, parts, axis, shape));
 }
 
-void convert_concat(const Step& step) {
+void convert_concat(const NodeContext& step) {
   const int64_t axis = working_axis(step, 1);
   Shape shape = step.shape(0);
   for (size_t input = 1; input < step.input_count(); ++input) {
@@ -228,20 +228,20 @@ void convert_concat(const Step& step) {
   }
   if (step.input_count() == 1) return step.give(step.flow(0));
 
-  Draft& draft = step.draft();
+  DraftGraph& draft = step.draft();
   size_t first = 0;
   while (step.is_constant(first)) ++first;
   const Axes axes = layer_axes(draft, step.flow(first), shape);
-  const Flow leader = arranged(draft, step.flow(first), axes);
+  const TensorView leader = arranged(draft, step.flow(first), axes);
   std::vector<ValueId> sources;
   for (size_t input = 0; input < step.input_count(); ++input) {
     const Shape stored = sizes_along(step.shape(input), axes);
-    const Flow part = step.is_constant(input) ? constant_layer(step, step.weights(input), leader, stored)
-                                              : arranged(draft, step.flow(input), axes, stored);
+    const TensorView part = step.is_constant(input) ? constant_layer(step, step.weights(input), leader, stored)
+                                                    : arranged(draft, step.flow(input), axes, stored);
     sources.push_back(part.value);
   }
-  step.give(
-      Flow{draft.add(Concat{.axis = std::ranges::find(axes, axis) - axes.begin()}, sources), shape, leader.order});
+  step.give(TensorView{draft.add(Concat{.axis = std::ranges::find(axes, axis) - axes.begin()}, sources), shape,
+                       leader.order});
 }
 
 }  // namespace
@@ -251,7 +251,7 @@ std::vector<Rule> slicing_rules() {
       {"Pad", "mode pads value", convert_pad},
       {"Slice", "axes starts ends", convert_slice},
       {"Split", "axis split num_outputs", convert_split},
-      {"SplitToSequence", "axis keepdims", [](const Step& step) { step.give(Unusable{"it reads a sequence"}); }},
+      {"SplitToSequence", "axis keepdims", [](const NodeContext& step) { step.give(Unusable{"it reads a sequence"}); }},
       {"SequenceAt", "", convert_sequence_at},
       {"Gather", "axis", convert_gather},
       {"Concat", "axis", convert_concat},

@@ -31,7 +31,7 @@ void pad_to_same_size(Window& window, const Shape& sample, bool more_after) {
   }
 }
 
-Window read_window(const Step& step, const Shape& kernel, const Shape& sample) {
+Window read_window(const NodeContext& step, const Shape& kernel, const Shape& sample) {
   const size_t rank = kernel.size();
   const auto setting = [&](const char* name, size_t count, int64_t least) {
     std::vector<int64_t> list = step.integers(name, std::vector<int64_t>(count, least));
@@ -61,27 +61,27 @@ Window read_window(const Step& step, const Shape& kernel, const Shape& sample) {
 }
 
 /// The layer that holds the node's input as [channels, ...], for a window of this rank.
-ValueId image_layer(const Step& step, size_t rank) {
+ValueId image_layer(const NodeContext& step, size_t rank) {
   check_window_rank(rank);
-  const Flow& input = step.flow(0);
+  const TensorView& input = step.flow(0);
   if (input.rank() != rank + 2) throw Error(fmt::format("a {}-D window on {}", rank, shape_text(input.shape)));
   if (input.shape[0] != 1) throw Error("several images for each sample");
   return arranged(step.draft(), input, axes_between(1, input.rank())).value;
 }
 
-void give_image(const Step& step, ValueId value) {
+void give_image(const NodeContext& step, ValueId value) {
   const Shape& sample = step.draft()[value].output;
-  step.give(Flow::plain(value, with_rank(sample, sample.size() + 1)));
+  step.give(TensorView::plain(value, with_rank(sample, sample.size() + 1)));
 }
 
 /// Whether the convolution has a real bias. An exporter may compute zeros for a convolution that has none.
-bool has_bias(const Step& step) {
+bool has_bias(const NodeContext& step) {
   if (!step.has_input(2)) return false;
   const Array& bias = step.weights(2);
   return !bias.origin.empty() || !bias.is_uniform() || bias.at(0) != 0;
 }
 
-void convert_conv(const Step& step) {
+void convert_conv(const NodeContext& step) {
   const Array& weight = step.weights(1);
   const Shape kernel = sizes_along(weight.shape, axes_between(2, weight.shape.size()));
   if (step.integers("kernel_shape", kernel) != kernel) throw Error("kernel_shape is not that of its weight");
@@ -96,7 +96,7 @@ void convert_conv(const Step& step) {
 }
 
 template <bool IsMax>
-void convert_pool(const Step& step) {
+void convert_pool(const NodeContext& step) {
   const Shape kernel = step.integers("kernel_shape");
   const ValueId input = image_layer(step, kernel.size());
   const Window window = read_window(step, kernel, step.draft()[input].output);
@@ -109,9 +109,9 @@ void convert_pool(const Step& step) {
 enum class Reduction : uint8_t { Mean, Max, Sum };
 
 template <Reduction Kind>
-void convert_reduction(const Step& step) {
+void convert_reduction(const NodeContext& step) {
   const Axes reduced = reduced_axes(step);
-  Flow flow = step.flow(0);
+  TensorView flow = step.flow(0);
   if (!reduced.empty() && reduced[0] == 0) step.require_single_sample();
   const int64_t count = element_count(sizes_along(flow.shape, reduced));
   if (count > 1) {
@@ -128,10 +128,10 @@ void convert_reduction(const Step& step) {
 
 }  // namespace
 
-Axes reduced_axes(const Step& step) {
+Axes reduced_axes(const NodeContext& step) {
   const size_t rank = step.shape(0).size();
   if (step.node().op.starts_with("Global")) return axes_between(2, rank);
-  Axes axes = Step::axes(step.list("axes", 1).value_or(Axes()), rank);
+  Axes axes = NodeContext::axes(step.list("axes", 1).value_or(Axes()), rank);
   if (axes.empty() && step.integer("noop_with_empty_axes", 0) == 0) return axes_between(0, rank);
   std::ranges::sort(axes);
   return axes;

@@ -13,7 +13,7 @@ namespace {
 struct StepWindow {
   DeviceBuffer step_params;  ///< step_params and reports are in pinned memory
   DeviceBuffer reports;
-  std::unique_ptr<Marker> done;
+  std::unique_ptr<DeviceEvent> done;
   std::vector<int64_t> batch_sizes;
   std::vector<StepResult> results;  ///< as far as the host knows them
   size_t taken = 0;
@@ -31,7 +31,7 @@ class QueuedStrategy final : public Strategy {
     for (StepWindow& window : windows_) {
       window.step_params = device_.allocate_pinned(window_steps_ * step_.params_bytes());
       window.reports = device_.allocate_pinned(window_steps_ * int64_t{sizeof(StepReport)});
-      window.done = device_.make_marker();
+      window.done = device_.make_event();
       std::memset(window.step_params.bytes(), 0, window_steps_ * step_.params_bytes());
     }
   }
@@ -69,7 +69,7 @@ class QueuedStrategy final : public Strategy {
     if (oldest_ == filling_) send_window();
     StepWindow& window = windows_[oldest_];
     if (window.taken == 0) {
-      const Exchanging waiting;  // for the watchdog, since the device may be waiting for other ranks
+      const ExchangeScope waiting;  // for the watchdog, since the device may be waiting for other ranks
       window.done->wait();
     }
     StepReport report;

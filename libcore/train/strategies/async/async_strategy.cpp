@@ -114,7 +114,7 @@ class AsyncStrategy final : public Strategy {
 
   StepOutcome await_outcome() {
     const TimedPhase timed(context_.clock, ProfilePhase::AwaitingRanks);
-    const Exchanging waiting;
+    const ExchangeScope waiting;
     for (;; server_.serve()) {
       if (const std::optional<StepOutcome> outcome = server_.take_outcome(oldest_)) return *outcome;
     }

@@ -34,7 +34,7 @@ void ParameterClient::push(const StepOutcome& outcome, const UpdateRule& rule, c
 void ParameterClient::collect() {
   if (!std::exchange(has_asked_, false)) return;
   if (!out_.has_finished() || !in_.has_finished()) {
-    const Exchanging waiting;
+    const ExchangeScope waiting;
     while (!out_.has_finished() || !in_.has_finished()) server_.serve();
   }
   if (request_.step != ServerRequest::kNoStep) tickets_.push_back(replies_[0].ticket);

@@ -103,7 +103,7 @@ bool ParameterServer::advance(int rank) {
     client.reply.updates = updates();
     // A client's next gradient will be about as late as its last, unless it has had to wait for these weights.
     const int64_t next_step = client.request.next_step;
-    foresee(next_step == ServerRequest::kNoStep ? client.missed : next_step - updates(), slice_of(client.slice));
+    extrapolate(next_step == ServerRequest::kNoStep ? client.missed : next_step - updates(), slice_of(client.slice));
     client.to.send(bytes_of_value(client.reply), rank);
     client.to.send(std::as_bytes(slice_of(client.slice)), rank);
     if (rank != requests_.rank()) bytes_sent_ += 4 * shard_.size();
@@ -113,7 +113,7 @@ bool ParameterServer::advance(int rank) {
   return client.phase != before;
 }
 
-void ParameterServer::foresee(int64_t missed, std::span<float> weights) const {
+void ParameterServer::extrapolate(int64_t missed, std::span<float> weights) const {
   const float* now = weights_.floats();
   const float* before = earlier_weights_.floats();
   if (missed <= 0 || momentum_ == 0) {

@@ -57,7 +57,7 @@ class ParameterServer {
   void hear(int rank);
   bool advance(int rank);
   void apply(Client& client);
-  void foresee(int64_t missed, std::span<float> weights) const;
+  void extrapolate(int64_t missed, std::span<float> weights) const;
   int64_t updates() const { return whole_steps_ + std::ssize(early_steps_); }
   std::span<float> slice_of(const DeviceBuffer& buffer) const {
     return {buffer.floats(), buffer.floats() + shard_.size()};

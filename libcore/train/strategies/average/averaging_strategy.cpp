@@ -44,7 +44,7 @@ struct AveragingChannels {
       : ranks(job),
         exact_start(setup, settings.exact_steps, job),
         averager(job, setup.sync, settings, setup.gradient_layout),
-        scalars(job, setup.steps_in_a_moment(kMostStepsInWindow)) {}
+        scalars(job, setup.steps_per_window(kMostStepsInWindow)) {}
 
   Communicator& ranks;
   ExactStart exact_start;
@@ -68,7 +68,7 @@ class AveragingStrategy final : public Strategy {
   AveragingStrategy(const AveragingStrategy&) = delete;
   AveragingStrategy& operator=(const AveragingStrategy&) = delete;
 
-  int64_t depth() const override { return 2 * setup_.steps_in_a_moment(kMostStepsInWindow); }
+  int64_t depth() const override { return 2 * setup_.steps_per_window(kMostStepsInWindow); }
   void set_scale(const LossScale& scale) override { scale_ = scale; }
   int64_t bytes_sent() const override { return channels_.exact_start.bytes_sent() + averager_.bytes_sent(); }
 

@@ -15,8 +15,8 @@ constexpr int64_t kMostStepsInTurn = 64;
 
 /// The state that one thread keeps to itself. That includes the optimiser's state: if two threads shared Adam's, a
 /// weight could get the exp_avg of one and the exp_avg_sq of the other, and jump.
-struct HogwildLane {
-  HogwildLane(ExecutionContext& shared, const TrainSetup& setup)
+struct HogwildWorker {
+  HogwildWorker(ExecutionContext& shared, const TrainSetup& setup)
       : context(shared.device, setup.step_split(), Placement(), 0) {
     context.weights = DeviceBuffer(shared.weights.bytes(), [](std::byte* /*borrowed*/) {});
     strategy = make_host_strategy(context, setup, alone);
@@ -32,9 +32,9 @@ class HogwildStrategy final : public Strategy {
  public:
   HogwildStrategy(ExecutionContext& context, const TrainSetup& setup)
       : Strategy(context, setup),
-        depth_(context.thread_pool.size() * std::max(kFewestStepsInTurn, setup.steps_in_a_moment(kMostStepsInTurn))),
+        depth_(context.thread_pool.size() * std::max(kFewestStepsInTurn, setup.steps_per_window(kMostStepsInTurn))),
         lanes_(context.thread_pool.size()) {
-    context.thread_pool.run([&](int worker) { lanes_[worker] = std::make_unique<HogwildLane>(context, setup); });
+    context.thread_pool.run([&](int worker) { lanes_[worker] = std::make_unique<HogwildWorker>(context, setup); });
   }
 
   int64_t depth() const override { return depth_; }
@@ -86,7 +86,7 @@ class HogwildStrategy final : public Strategy {
   void take_steps() {
     std::atomic<size_t> next = 0;
     context_.thread_pool.run([&](int worker) {
-      HogwildLane& lane = *lanes_[worker];
+      HogwildWorker& lane = *lanes_[worker];
       int64_t updates = lane.updates.value_or(begun_.front().step / std::ssize(lanes_));
       for (size_t index = next++; index < begun_.size(); index = next++) {
         auto& [step, key, rule, result] = begun_[index];
@@ -100,7 +100,7 @@ class HogwildStrategy final : public Strategy {
   }
 
   int64_t depth_;
-  std::vector<std::unique_ptr<HogwildLane>> lanes_;
+  std::vector<std::unique_ptr<HogwildWorker>> lanes_;
   std::deque<Begun> begun_;
   size_t taken_ = 0;  // how many steps at the front of begun_ have been computed
 };
