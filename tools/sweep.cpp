@@ -1,4 +1,4 @@
-#include "queues/sweep.h"
+#include "queues/sweep/sweep.h"
 
 #include "cli/queue_flags.h"
 #include "cli/run_job_tool.h"

@@ -11,11 +11,11 @@
 #include "base/io/output_format.h"
 #include "base/os/machine.h"
 #include "base/text.h"
-#include "merge/blend.h"
 #include "merge/greedy.h"
 #include "merge/inputs.h"
-#include "merge/judge.h"
+#include "merge/model_scorer.h"
 #include "merge/statistics.h"
+#include "merge/weighted_mean.h"
 #include "model/safetensors_index.h"
 #include "workdir/input_files.h"
 

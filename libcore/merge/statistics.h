@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/dataset.h"
-#include "merge/blend.h"
+#include "merge/weighted_mean.h"
 #include "runtime/compute_options.h"
 
 // Recomputes the running statistics of the batch norms in merged weights.

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "queues/job_folder.h"
-#include "queues/scheduler.h"
+#include "queues/schedulers/scheduler.h"
 
 namespace convoy {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "queues/job_folder.h"
-#include "queues/scheduler.h"
+#include "queues/schedulers/scheduler.h"
 
 namespace convoy {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "queues/job_folder.h"
-#include "queues/scheduler.h"
+#include "queues/schedulers/scheduler.h"
 
 namespace convoy {
 

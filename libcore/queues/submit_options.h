@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "queues/job_script.h"
-#include "queues/scheduler.h"
+#include "queues/schedulers/scheduler.h"
 #include "queues/tool_call.h"
 
 namespace convoy {

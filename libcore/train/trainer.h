@@ -5,10 +5,10 @@
 #include "train/checkpoint/readable_weights.h"
 #include "train/checkpoint/recorder.h"
 #include "train/config/train_setup.h"
-#include "train/control/epoch_accounts.h"
+#include "train/control/sample_audit.h"
 #include "train/log/profile.h"
 #include "train/log/training_result.h"
-#include "train/log/wait_watch.h"
+#include "train/log/wait_monitor.h"
 #include "train/strategies/strategy.h"
 
 namespace convoy {

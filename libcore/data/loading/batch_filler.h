@@ -7,7 +7,7 @@
 #include "base/parallel/thread_pool_ref.h"
 #include "data/encoding/sample_encoder.h"
 #include "data/loading/block_window.h"
-#include "data/loading/sample_ledger.h"
+#include "data/loading/sample_checksum.h"
 
 namespace convoy {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "onnx/import/step.h"
+#include "onnx/import/node_context.h"
 
 namespace convoy::onnx_import {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "onnx/import/draft.h"
+#include "onnx/import/draft_graph.h"
 
 namespace convoy::onnx_import {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "onnx/import/draft.h"
+#include "onnx/import/draft_graph.h"
 #include "onnx/import/onnx_network.h"
 
 namespace convoy::onnx_import {

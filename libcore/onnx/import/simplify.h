@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "onnx/import/draft.h"
+#include "onnx/import/draft_graph.h"
 
 // Simplifications of a DraftGraph. Both rewrite layers in place, so values keep their ids. Layers that are replaced
 // stay in the draft, unread.

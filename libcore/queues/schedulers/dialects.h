@@ -1,6 +1,6 @@
 #pragma once
 
-#include "queues/scheduler.h"
+#include "queues/schedulers/scheduler.h"
 
 namespace convoy {
 

@@ -2,7 +2,7 @@
 
 #include <exception>
 
-#include "data/loading/sample_ledger.h"
+#include "data/loading/sample_checksum.h"
 #include "device/step_kernels.h"
 
 namespace convoy {

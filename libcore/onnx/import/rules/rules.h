@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/function_ref.h"
-#include "onnx/import/step.h"
+#include "onnx/import/node_context.h"
 
 namespace convoy::onnx_import {
 

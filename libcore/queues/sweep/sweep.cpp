@@ -1,4 +1,4 @@
-#include "queues/sweep.h"
+#include "queues/sweep/sweep.h"
 
 #include <fmt/format.h>
 
@@ -9,8 +9,8 @@
 #include "base/io/output_file.h"
 #include "base/os/machine.h"
 #include "queues/launch.h"
-#include "queues/sweep_inputs.h"
-#include "queues/sweep_replacement.h"
+#include "queues/sweep/sweep_inputs.h"
+#include "queues/sweep/sweep_replacement.h"
 #include "workdir/input_files.h"
 #include "workdir/run_files.h"
 

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "base/io/console.h"
-#include "queues/sweep_inputs.h"
-#include "queues/sweep_replacement.h"
+#include "queues/sweep/sweep_inputs.h"
+#include "queues/sweep/sweep_replacement.h"
 #include "queues/task_queue.h"
 #include "workdir/metrics_log.h"
 #include "workdir/ranking.h"

@@ -1,4 +1,4 @@
-#include "queues/round_merger.h"
+#include "queues/parts/round_merger.h"
 
 #include <fmt/format.h>
 

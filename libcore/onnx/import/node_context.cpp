@@ -1,4 +1,4 @@
-#include "onnx/import/step.h"
+#include "onnx/import/node_context.h"
 
 #include <fmt/format.h>
 

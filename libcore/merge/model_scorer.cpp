@@ -1,4 +1,4 @@
-#include "merge/judge.h"
+#include "merge/model_scorer.h"
 
 #include <fmt/format.h>
 

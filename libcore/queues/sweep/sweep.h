@@ -1,7 +1,7 @@
 #pragma once
 
 #include "queues/submit.h"
-#include "queues/sweep_options.h"
+#include "queues/sweep/sweep_options.h"
 
 namespace convoy {
 

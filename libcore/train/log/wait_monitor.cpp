@@ -1,4 +1,4 @@
-#include "train/log/wait_watch.h"
+#include "train/log/wait_monitor.h"
 
 #include <fmt/format.h>
 

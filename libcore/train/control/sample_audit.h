@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/communicator.h"
-#include "data/loading/sample_ledger.h"
+#include "data/loading/sample_checksum.h"
 
 namespace convoy {
 

@@ -1,4 +1,4 @@
-#include "onnx/import/flow.h"
+#include "onnx/import/tensor_view.h"
 
 #include <algorithm>
 #include <map>

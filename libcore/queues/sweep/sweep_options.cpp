@@ -1,4 +1,4 @@
-#include "queues/sweep_options.h"
+#include "queues/sweep/sweep_options.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 #include "base/io/console.h"
 #include "base/text.h"
 #include "queues/rehearsal.h"
-#include "queues/sweep_inputs.h"
+#include "queues/sweep/sweep_inputs.h"
 #include "queues/task_call.h"
 
 namespace convoy {

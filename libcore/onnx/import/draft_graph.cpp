@@ -1,4 +1,4 @@
-#include "onnx/import/draft.h"
+#include "onnx/import/draft_graph.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "queues/sweep_inputs.h"
+#include "queues/sweep/sweep_inputs.h"
 
 #include <fmt/format.h>
 

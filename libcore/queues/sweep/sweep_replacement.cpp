@@ -1,4 +1,4 @@
-#include "queues/sweep_replacement.h"
+#include "queues/sweep/sweep_replacement.h"
 
 #include <fmt/format.h>
 

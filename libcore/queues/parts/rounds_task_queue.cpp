@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/io/console.h"
-#include "queues/round_merger.h"
+#include "queues/parts/round_merger.h"
 #include "queues/task_queue.h"
 #include "report/descriptions.h"
 #include "workdir/metrics_log.h"

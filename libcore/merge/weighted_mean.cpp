@@ -1,4 +1,4 @@
-#include "merge/blend.h"
+#include "merge/weighted_mean.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

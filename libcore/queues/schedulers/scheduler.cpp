@@ -1,4 +1,4 @@
-#include "queues/scheduler.h"
+#include "queues/schedulers/scheduler.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "train/control/epoch_accounts.h"
+#include "train/control/sample_audit.h"
 
 #include <gtest/gtest.h>
 

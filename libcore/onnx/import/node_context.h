@@ -5,7 +5,7 @@
 #include <string_view>
 #include <variant>
 
-#include "onnx/import/flow.h"
+#include "onnx/import/tensor_view.h"
 
 namespace convoy::onnx_import {
 
