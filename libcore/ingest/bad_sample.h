@@ -14,7 +14,7 @@ class BadSample : public Error {
 
 /// Keeps the first BadSample thrown while the parts of one sample are read. Every part is read even if one is bad, so
 /// that the files stay in step and the sample is rejected once.
-class FirstFault {
+class FirstSampleError {
  public:
   template <typename Read>
   void attempt(const Read& read) {

@@ -5,7 +5,7 @@
 
 #include "base/io/progress.h"
 #include "ingest/io/inputs.h"
-#include "ingest/output/copies.h"
+#include "ingest/output/duplicate_finder.h"
 #include "ingest/output/shuffler.h"
 #include "ingest/output/splits.h"
 #include "ingest/sample_sink.h"
@@ -30,7 +30,7 @@ class Intake final : private SampleSink {
   std::vector<GroupShare> group_shares() const;
 
   /// Call only with --split. Copies holds the reader's class numbers, and sorted_labels() maps them to the schema's.
-  const Copies& copies() const { return copies_.value(); }
+  const DuplicateFinder& copies() const { return copies_.value(); }
   const std::vector<int32_t>& sorted_labels() const { return sorted_label_; }
 
   /// Calls `take` with each sample and its class, which is 0 if there are no classes. Call it once.
@@ -52,7 +52,7 @@ class Intake final : private SampleSink {
   std::vector<int32_t> sorted_label_{0};  // from the reader's class numbers to the schema's
   std::vector<int64_t> class_counts_;
   std::vector<std::pair<double, double>> target_ranges_;  // the minimum and maximum of each regression target
-  std::optional<Copies> copies_;
+  std::optional<DuplicateFinder> copies_;
   NameIndex groups_;
   std::map<std::pair<uint32_t, int32_t>, int64_t> group_counts_;
 };

@@ -15,8 +15,8 @@
 #include "base/text.h"
 #include "ingest/intake.h"
 #include "ingest/output/dataset_writer.h"
-#include "ingest/output/dealer.h"
 #include "ingest/output/output_folder.h"
+#include "ingest/output/shard_assigner.h"
 #include "ingest/output/split_choice.h"
 
 namespace convoy {
@@ -90,16 +90,16 @@ void check_against_like(const Schema& schema, const Schema& like) {
 }
 
 /// Which split each sample goes to, and the shards of each split.
-struct Allotment {
+struct ShardAssignment {
   SplitChoice choice;
   std::vector<int64_t> samples;  ///< `samples` and `shards` have a count for each split
   std::vector<int64_t> shards;
   std::vector<ShardTarget> targets;
 };
 
-Allotment allot(const ShardOptions& options, const std::vector<Split>& splits, const Intake& intake,
-                const OutputFolder& output) {
-  Allotment allotment{choose_splits(intake, splits, options)};
+ShardAssignment allot(const ShardOptions& options, const std::vector<Split>& splits, const Intake& intake,
+                      const OutputFolder& output) {
+  ShardAssignment allotment{choose_splits(intake, splits, options)};
   const std::string recipe = fmt::format("{} {} {} {}{}", options.split, options.shards.value_or(0), options.seed,
                                          options.no_shuffle, allotment.choice.follows_copies ? " copies" : "");
   const uint64_t origin =
@@ -128,11 +128,11 @@ Allotment allot(const ShardOptions& options, const std::vector<Split>& splits, c
 }
 
 /// Returns the size of each shard.
-std::vector<int64_t> write_shards(Intake& intake, Allotment& allotment, const Inputs& inputs,
+std::vector<int64_t> write_shards(Intake& intake, ShardAssignment& allotment, const Inputs& inputs,
                                   const OutputFolder& output) {
   DatasetWriter writer(intake.schema(), allotment.targets, inputs.threads());
   SplitChoice& choice = allotment.choice;
-  Dealer dealer(choice.class_counts, allotment.shards, inputs.options().no_shuffle);
+  ShardAssigner dealer(choice.class_counts, allotment.shards, inputs.options().no_shuffle);
   if (choice.copies) dealer.reserve(choice.copies->class_counts);
   intake.drain([&](const Sample& sample, int32_t label) {
     std::optional<uint32_t> split;
@@ -148,7 +148,7 @@ std::vector<int64_t> write_shards(Intake& intake, Allotment& allotment, const In
   return sizes;
 }
 
-Outcome describe_shards(const Intake& intake, const std::vector<Split>& splits, const Allotment& allotment,
+Outcome describe_shards(const Intake& intake, const std::vector<Split>& splits, const ShardAssignment& allotment,
                         const std::vector<int64_t>& sizes, const OutputFolder& output) {
   const Schema& schema = intake.schema();
   std::string text;
@@ -196,7 +196,7 @@ Outcome shard_files(ShardOptions options) {
                          ? "name the folder that holds the class folders, or a CSV of paths and labels"
                          : "add --label, --regress, --label-file or --regress-file"));
   }
-  Allotment allotment = allot(options, splits, intake, output);
+  ShardAssignment allotment = allot(options, splits, intake, output);
   const std::vector<int64_t> sizes = write_shards(intake, allotment, inputs, output);
   return describe_shards(intake, splits, allotment, sizes, output);
 }

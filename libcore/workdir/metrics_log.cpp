@@ -53,7 +53,7 @@ Bytes bytes_of_log(const Path& file) {
 }  // namespace
 
 std::string metrics_line(const LoggedStep& logged, const Json& scores, const std::vector<OptionChange>& changes) {
-  Json line{{"step", logged.step}, {"epoch", logged.epoch}, {"seconds", logged.seconds},        {"lr", logged.rate},
+  Json line{{"step", logged.step}, {"epoch", logged.epoch}, {"seconds", logged.seconds},        {"lr", logged.lr},
             {"loss", logged.loss}, {"val", scores},         {"format_version", kMetricsVersion}};
   const auto value_of = [](const std::string& text) { return parse_number(text) ? Json::parse(text) : Json(text); };
   for (const auto& [option, from, to, after_step] : changes)

@@ -17,7 +17,7 @@ struct LoggedStep {
   int64_t step = 0;
   int64_t epoch = 0;
   double seconds = 0;
-  double rate = 0;
+  double lr = 0;
   double loss = 0;
   bool is_validated = false;
   std::map<std::string, double> scores;  ///< the validation scores that are defined, by name

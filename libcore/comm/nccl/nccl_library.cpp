@@ -49,13 +49,13 @@ void abandon(ncclComm_t comm) {
   aborted.wait_for(kLongestAbort);
 }
 
-class NcclWrapper final : public NcclCommunicator {
+class JoinedCommunicator final : public NcclCommunicator {
  public:
-  NcclWrapper(const NcclId& id, int rank, int size, cudaStream_t stream) : stream_(stream) {
+  JoinedCommunicator(const NcclId& id, int rank, int size, cudaStream_t stream) : stream_(stream) {
     check_nccl(ncclCommInitRank(&comm_, size, std::bit_cast<ncclUniqueId>(id), rank), nullptr, "connect the ranks");
   }
 
-  ~NcclWrapper() override {
+  ~JoinedCommunicator() override {
     if (std::uncaught_exceptions() > exceptions_at_start_ || state() != ncclSuccess) {
       abandon(comm_);
     } else {
@@ -63,8 +63,8 @@ class NcclWrapper final : public NcclCommunicator {
     }
   }
 
-  NcclWrapper(const NcclWrapper&) = delete;
-  NcclWrapper& operator=(const NcclWrapper&) = delete;
+  JoinedCommunicator(const JoinedCommunicator&) = delete;
+  JoinedCommunicator& operator=(const JoinedCommunicator&) = delete;
 
   std::string describe() const override { return nccl_version_text(); }
   bool can_be_recorded() const override { return true; }
@@ -110,7 +110,7 @@ class LoadedLibrary final : public NcclLibrary {
   }
 
   std::unique_ptr<NcclCommunicator> join(const NcclId& id, int rank, int size, void* stream) const override {
-    return std::make_unique<NcclWrapper>(id, rank, size, static_cast<cudaStream_t>(stream));
+    return std::make_unique<JoinedCommunicator>(id, rank, size, static_cast<cudaStream_t>(stream));
   }
 };
 

@@ -161,7 +161,7 @@ CompanionArrays::CompanionArrays(const ArrayBundle& bundle, const ArrayRoles& ro
   }
 }
 
-void CompanionArrays::advance(NameIndex& classes, FirstFault& faults) {
+void CompanionArrays::advance(NameIndex& classes, FirstSampleError& faults) {
   target_.clear();
   if (labels_)
     faults.attempt([&] { append_value(target_, add_class(classes, labels_->next_class(), labels_->name())); });

@@ -49,7 +49,7 @@ class CompanionArrays {
   const std::vector<std::string>& number_names() const { return number_names_; }
 
   /// Moves to the next sample, and adds its class to `classes`.
-  void advance(NameIndex& classes, FirstFault& faults);
+  void advance(NameIndex& classes, FirstSampleError& faults);
 
   ByteView target() const { return target_; }
   const std::string& id() const { return id_; }

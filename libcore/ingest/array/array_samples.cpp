@@ -150,7 +150,7 @@ class ArraySamples {
 
     for (int64_t i = 0; i < geometry.samples; ++i) {
       Sample sample{.source = source_++};
-      FirstFault faults;
+      FirstSampleError faults;
       faults.attempt([&] { sample.input = rows.next(); });
       faults.attempt([&] { sample.target = files_.next(); });
       companions.advance(classes_, faults);

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "base/parallel/thread_pool.h"
-#include "ingest/image/image_census.h"
+#include "ingest/image/image_kinds.h"
 #include "ingest/image/listed_image.h"
 #include "ingest/io/inputs.h"
 #include "ingest/sample_sink.h"
@@ -48,7 +48,7 @@ class ImageQueue {
   NameIndex classes_;
   std::vector<int64_t> class_counts_;
   bool has_class_folders_ = false;
-  ImageCensus census_;
+  ImageKindTracker census_;
   std::vector<Job> jobs_;
   int64_t queued_bytes_ = 0;
 };

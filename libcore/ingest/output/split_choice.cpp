@@ -24,7 +24,7 @@ SplitChoice choose_by_group(const Intake& intake, const std::vector<Split>& spli
     for (const auto& [key, samples] : joined) shares.push_back({key.first, key.second, samples});
   }
   GroupAllotment groups =
-      allot_groups(splits, intake.class_counts(), std::move(shares), RandomKey(options.seed).with("groups"));
+      assign_groups(splits, intake.class_counts(), std::move(shares), RandomKey(options.seed).with("groups"));
   SplitChoice choice{.class_counts = std::move(groups.class_counts)};
   for (const uint32_t group : joined_group) choice.split_of_group.push_back(groups.split_of_group[group]);
   if (joined_group.empty()) choice.split_of_group = std::move(groups.split_of_group);
@@ -65,7 +65,7 @@ bool has_empty_split(const SplitChoice& choice) {
 SplitChoice choose_splits(const Intake& intake, const std::vector<Split>& splits, const ShardOptions& options) {
   const bool has_groups = !options.group.empty();
   SplitChoice plain = has_groups ? choose_by_group(intake, splits, options, {})
-                                 : SplitChoice{.class_counts = allot_samples(splits, intake.class_counts())};
+                                 : SplitChoice{.class_counts = stratified_counts(splits, intake.class_counts())};
   if (splits.size() < 2 || has_empty_split(plain)) return plain;
   const std::string samples = count_text(intake.samples().samples(), "sample");
   if (const std::optional<int64_t> combinations = few_combinations(intake.samples(), intake.schema())) {

@@ -47,8 +47,8 @@ std::vector<Split> parse_splits(const std::string& text) {
   return splits;
 }
 
-std::vector<std::vector<int64_t>> allot_samples(const std::vector<Split>& splits,
-                                                const std::vector<int64_t>& class_counts) {
+std::vector<std::vector<int64_t>> stratified_counts(const std::vector<Split>& splits,
+                                                    const std::vector<int64_t>& class_counts) {
   std::vector<std::vector<int64_t>> allotted(splits.size(), std::vector<int64_t>(class_counts.size()));
   std::vector<double> owed(splits.size());
   std::vector<size_t> most_owed(splits.size());
@@ -71,8 +71,8 @@ std::vector<std::vector<int64_t>> allot_samples(const std::vector<Split>& splits
   return allotted;
 }
 
-GroupAllotment allot_groups(const std::vector<Split>& splits, const std::vector<int64_t>& class_counts,
-                            std::vector<GroupShare> shares, RandomKey key) {
+GroupAllotment assign_groups(const std::vector<Split>& splits, const std::vector<int64_t>& class_counts,
+                             std::vector<GroupShare> shares, RandomKey key) {
   std::vector<int64_t> sizes;
   for (const GroupShare& share : shares) {
     sizes.resize(std::max<size_t>(sizes.size(), share.group + 1));

@@ -18,8 +18,8 @@ std::vector<Split> parse_splits(const std::string& text);
 
 /// How many samples of each class each split gets: `result[split][class]`. Each count is within one of its exact share,
 /// and rounding is carried from class to class, so that many small classes do not starve a small split.
-std::vector<std::vector<int64_t>> allot_samples(const std::vector<Split>& splits,
-                                                const std::vector<int64_t>& class_counts);
+std::vector<std::vector<int64_t>> stratified_counts(const std::vector<Split>& splits,
+                                                    const std::vector<int64_t>& class_counts);
 
 /// The number of samples of one class in one group.
 struct GroupShare {
@@ -35,7 +35,7 @@ struct GroupAllotment {
 
 /// Assigns each whole group to the split that most lacks its classes. Larger groups go first, and `key` orders those of
 /// similar size. Groups are numbered from 0 without gaps.
-GroupAllotment allot_groups(const std::vector<Split>& splits, const std::vector<int64_t>& class_counts,
-                            std::vector<GroupShare> shares, RandomKey key);
+GroupAllotment assign_groups(const std::vector<Split>& splits, const std::vector<int64_t>& class_counts,
+                             std::vector<GroupShare> shares, RandomKey key);
 
 }  // namespace convoy

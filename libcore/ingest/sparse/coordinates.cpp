@@ -156,7 +156,7 @@ class CoordinateSamples {
     schema_.sources.push_back({name, events.count()});
     events.drain([&](int64_t event, std::optional<ByteView> list) {
       Sample sample{.source = next_source_++};
-      FirstFault faults;
+      FirstSampleError faults;
       faults.attempt([&] { sample.target = count ? files_.next() : own_target(events, event); });
       if (companions != nullptr) companions->advance(classes_, faults);
       if (!list) return;

@@ -149,7 +149,7 @@ class LibsvmSamples {
       const auto row = load<SpooledLibsvmRow>(input.data());
       ensure(rows.read_exactly(input, std::max<int64_t>(0, row.bytes)), "every row was spooled whole");
       Sample sample{.source = next_source_, .input = input};
-      FirstFault faults;
+      FirstSampleError faults;
       if (has_target_files_) faults.attempt([&] { sample.target = files_.next(); });
       if (row.bytes < 0) continue;
       if (!has_target_files_ && has_labels_) faults.attempt([&] { sample.target = own_target(row, source.name); });

@@ -136,7 +136,7 @@ Schema read_scipy_samples(const ArrayBundle& first, Inputs& inputs, SampleSink& 
     matrix.read_into(sorter, schema.first_index);
     const auto take = [&](int64_t /*row*/, std::optional<ByteView> list) {
       Sample sample{.source = source++, .input = list.value_or(ByteView())};
-      FirstFault faults;
+      FirstSampleError faults;
       faults.attempt([&] { sample.target = files.next(); });
       if (list) faults.fault() ? sink.reject(*faults.fault()) : sink.add(sample);
     };

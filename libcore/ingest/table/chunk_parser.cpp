@@ -188,9 +188,9 @@ class ChunkParser {
     tally.has_short_years |= date->has_short_year;
     tally.has_times |= date->kind == TimeKind::DateTime;
     if (tally.format < 0) tally.format = date->format;
-    if (date->is_doubtful || date->shown != DateOrder::Unknown) {
-      DateTally::Example& example = date->is_doubtful
-                                        ? tally.doubtful
+    if (date->is_ambiguous || date->shown != DateOrder::Unknown) {
+      DateTally::Example& example = date->is_ambiguous
+                                        ? tally.ambiguous
                                         : (date->shown == DateOrder::DayFirst ? tally.day_first : tally.month_first);
       if (example.text.empty()) example = {row_.line, std::string(text)};
     }

@@ -58,7 +58,7 @@ struct DateTally {
   uint32_t field = 0;
   Example day_first;
   Example month_first;
-  Example doubtful;
+  Example ambiguous;
   bool has_times = false;
   bool has_zones = false;
   bool has_short_years = false;

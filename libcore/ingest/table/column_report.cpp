@@ -15,7 +15,7 @@ namespace {
 std::string dates_text(const Field& field, const DateTally& dates) {
   if (field.type == FieldType::Time) return "time of day";
   const char* kind = dates.has_times ? "date and time" : "date";
-  if (dates.doubtful.text.empty()) return kind;
+  if (dates.ambiguous.text.empty()) return kind;
   return fmt::format("{}, with the {} first", kind, field.dates.order == DateOrder::DayFirst ? "day" : "month");
 }
 

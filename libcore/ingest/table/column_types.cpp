@@ -77,7 +77,7 @@ DateOrder shown_order(const Field& field, const DateTally& dates) {
 
 /// Throws Error if a column's dates contradict the order from --date-format or --like, and some are ambiguous.
 void check_order_as_said(const Field& field, const DateTally& dates, DateOrder shown) {
-  if (shown == field.dates.order || dates.doubtful.text.empty()) return;
+  if (shown == field.dates.order || dates.ambiguous.text.empty()) return;
   const DateTally::Example& example = shown == DateOrder::DayFirst ? dates.day_first : dates.month_first;
   throw Error(fmt::format("{}: the date {} has its {} first, but --date-format or --like says otherwise", example.place,
                           in_quotes(example.text), shown == DateOrder::DayFirst ? "day" : "month"),
@@ -95,25 +95,25 @@ bool settle_date_orders(TablePlan& plan, const TableSurvey& survey, const ShardO
   bool changed = false;
   for (size_t i = 0; i < plan.fields.size(); ++i) {
     Field& field = plan.fields[i];
-    const DateTally::Example& doubtful = survey.fields()[i].dates.doubtful;
+    const DateTally::Example& ambiguous = survey.fields()[i].dates.ambiguous;
     DateOrder order = shown_order(field, survey.fields()[i].dates);
     if (order != DateOrder::Unknown && field.dates.order != DateOrder::Unknown) {
       check_order_as_said(field, survey.fields()[i].dates, order);
       if (!is_whole) continue;
     }
-    if (order == DateOrder::Unknown && is_whole && !doubtful.text.empty()) {
+    if (order == DateOrder::Unknown && is_whole && !ambiguous.text.empty()) {
       const bool is_given = !options.date_formats.empty() && field.dates.order != DateOrder::Unknown;
       order = shown.size() == 1 && !is_given ? *shown.begin() : field.dates.order;
-      if (order == DateOrder::Unknown && doubtful.text.find('.') <= 2) order = DateOrder::DayFirst;
+      if (order == DateOrder::Unknown && ambiguous.text.find('.') <= 2) order = DateOrder::DayFirst;
       if (order == DateOrder::Unknown) {
         throw Error(fmt::format("{}: the date {} could have its day or its month first, and no date in the column {} "
                                 "shows which",
-                                doubtful.place, in_quotes(doubtful.text), in_quotes(field.name)),
+                                ambiguous.place, in_quotes(ambiguous.text), in_quotes(field.name)),
                     "pass --date-format %d/%m/%Y if the day is first, or --date-format %m/%d/%Y if the month is");
       }
     }
     if (order == DateOrder::Unknown) continue;
-    changed |= !doubtful.text.empty() && (order == DateOrder::DayFirst) != (field.dates.order == DateOrder::DayFirst);
+    changed |= !ambiguous.text.empty() && (order == DateOrder::DayFirst) != (field.dates.order == DateOrder::DayFirst);
     field.dates.order = order;
   }
   return changed;
@@ -148,7 +148,7 @@ FieldUse choose_use_of_words(const Field& field, const FieldSurvey& survey) {
 void check_field_values(const Field& field, const FieldSurvey& survey, int64_t rows) {
   constexpr double kMostShortYears = 90 * 365.25 * 86'400;
   const std::string name = in_quotes(field.name);
-  for (const auto& [index, place] : survey.asides) {
+  for (const auto& [index, place] : survey.suspect_words) {
     const std::string& word = survey.names.names()[index];
     if (survey.counts[index] > 1 || (rows <= kFewCategories && word != field.name)) continue;
     throw Error(fmt::format("{}: with {} in the column {}, this is {}", place, in_quotes(word), name,

@@ -198,8 +198,8 @@ std::optional<ParsedDate> parse_date_as(const char* text, const DateFormat& form
   if (format.fields == DateFields::DayFirst || format.fields == DateFields::MonthFirst) {
     const DateOrder own = format.fields == DateFields::DayFirst ? DateOrder::DayFirst : DateOrder::MonthFirst;
     if (fields.tm_mday > 12) date.shown = own;
-    date.is_doubtful = fields.tm_mday <= 12 && fields.tm_mday != fields.tm_mon + 1;
-    if (date.is_doubtful && (own == DateOrder::DayFirst) != (order == DateOrder::DayFirst))
+    date.is_ambiguous = fields.tm_mday <= 12 && fields.tm_mday != fields.tm_mon + 1;
+    if (date.is_ambiguous && (own == DateOrder::DayFirst) != (order == DateOrder::DayFirst))
       fields.tm_mday = std::exchange(fields.tm_mon, fields.tm_mday - 1) + 1;
   }
   const std::optional<chrono::sys_days> day = day_of(fields, format.fields);

@@ -27,7 +27,7 @@ struct ParsedDate {
   double seconds = 0;                    ///< since 1970-01-01 00:00, in UTC if the text has a zone; or since midnight
   TimeKind kind = TimeKind::Date;        ///< a time of midnight counts as Date
   DateOrder shown = DateOrder::Unknown;  ///< the only order in which the text can be read, as in 25/12/2024
-  bool is_doubtful = false;              ///< the other order would give another date
+  bool is_ambiguous = false;             ///< the other order would give another date
   bool has_zone = false;
   bool has_offset = false;  ///< its zone is not UTC
   bool has_short_year = false;

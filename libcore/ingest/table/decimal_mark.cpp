@@ -16,15 +16,15 @@ struct MarkEvidence {
   int64_t fractions = 0;     ///< such as 0.5, in which the mark can be nothing else
   int64_t other_groups = 0;  ///< such as 1,234,567, in which the other mark groups thousands
   bool has_groups = false;   ///< such as 1,234.5
-  std::string doubtful;      ///< the first ambiguous number, such as 1.234
+  std::string ambiguous;     ///< the first ambiguous number, such as 1.234
   int64_t doubtful_line = 0;
 
   void merge(const MarkEvidence& column) {
     fractions += column.fractions;
     other_groups += column.other_groups;
     has_groups |= column.has_groups;
-    if (!doubtful.empty()) return;
-    doubtful = column.doubtful;
+    if (!ambiguous.empty()) return;
+    ambiguous = column.ambiguous;
     doubtful_line = column.doubtful_line;
   }
 };
@@ -35,9 +35,9 @@ struct DecimalEvidence {
   int64_t numbers_over_words = 0;
 };
 
-class DecimalScales {
+class DecimalMarkDetector {
  public:
-  explicit DecimalScales(const DecimalSearch& search)
+  explicit DecimalMarkDetector(const DecimalSearch& search)
       : search_(search), point_('.', search.missing), comma_(',', search.missing), columns_(search.is_unread.size()) {}
 
   /// Stops after some thousands of cells if a fraction is among them, so that one typo does not decide.
@@ -82,8 +82,8 @@ class DecimalScales {
         evidence.other_groups += others > 1 ? 1 : 0;
       } else if (!fits_other) {
         ++evidence.fractions;
-      } else if (evidence.doubtful.empty()) {
-        evidence.doubtful = cell;
+      } else if (evidence.ambiguous.empty()) {
+        evidence.ambiguous = cell;
         evidence.doubtful_line = line;
       }
     };
@@ -97,7 +97,7 @@ class DecimalScales {
     for (DecimalEvidence column : columns_) {
       if (column.numbers_over_words <= 0) continue;
       // A column with fractions of its own leaves no doubt.
-      if (column.point.fractions + column.comma.fractions > 0) column.point.doubtful = column.comma.doubtful = {};
+      if (column.point.fractions + column.comma.fractions > 0) column.point.ambiguous = column.comma.ambiguous = {};
       all.point.merge(column.point);
       all.comma.merge(column.comma);
     }
@@ -134,29 +134,29 @@ char decimal_option(const ShardOptions& options) {
 }
 
 FoundDecimal find_decimal_mark(TextChunks& table, const DecimalSearch& search) {
-  DecimalScales scales(search);
+  DecimalMarkDetector scales(search);
   const DecimalEvidence evidence = scales.weigh(table);
   const MarkEvidence& point = evidence.point;
   const MarkEvidence& comma = evidence.comma;
   // Spreadsheets put commas between fields where the mark is a point, and semicolons where it is a comma.
   const char delimiter = search.is_unread.size() > 1 ? table.delimiter() : '\0';
-  const MarkEvidence* doubt = comma.doubtful.empty() ? &point : &comma;
+  const MarkEvidence* doubt = comma.ambiguous.empty() ? &point : &comma;
   if (comma.fractions > point.fractions) {
-    if (delimiter != ',' || point.doubtful.empty() || comma.other_groups > 0 || search.remembered == ',') return {','};
+    if (delimiter != ',' || point.ambiguous.empty() || comma.other_groups > 0 || search.remembered == ',') return {','};
     doubt = &point;
   } else if (point.fractions > 0) {
-    if (delimiter != ';' || comma.doubtful.empty() || search.remembered == '.')
+    if (delimiter != ';' || comma.ambiguous.empty() || search.remembered == '.')
       return {'.', point.has_groups || delimiter == ';'};
   } else {
-    const bool point_is_doubtful = !point.doubtful.empty() && (delimiter == ';' || search.remembered == ',');
+    const bool point_is_doubtful = !point.ambiguous.empty() && (delimiter == ';' || search.remembered == ',');
     if (point.other_groups > 0 && comma.other_groups == 0) return {'.'};
     if (comma.other_groups > 0 && point.other_groups == 0 && delimiter != ',') return {','};
-    if (comma.doubtful.empty() && !point_is_doubtful) return {'.', false};
+    if (comma.ambiguous.empty() && !point_is_doubtful) return {'.', false};
     if (search.remembered != 0 && delimiter != search.remembered) return {search.remembered};
   }
   throw Error(fmt::format("{}, line {}: {} could be {} or {}, and the other numbers do not show which", table.name(),
-                          doubt->doubtful_line, in_quotes(doubt->doubtful), scales.value('.', doubt->doubtful),
-                          scales.value(',', doubt->doubtful)),
+                          doubt->doubtful_line, in_quotes(doubt->ambiguous), scales.value('.', doubt->ambiguous),
+                          scales.value(',', doubt->ambiguous)),
               "pass --decimal . for the first, or --decimal , for the second");
 }
 

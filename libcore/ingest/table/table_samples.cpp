@@ -8,7 +8,7 @@
 #include "ingest/bad_sample.h"
 #include "ingest/table/column_report.h"
 #include "ingest/table/open_table.h"
-#include "ingest/table/table_reading.h"
+#include "ingest/table/table_pass.h"
 #include "ingest/targets/name_spellings.h"
 #include "ingest/targets/target_files.h"
 
@@ -47,10 +47,10 @@ Column date_column(const Field& field, const DateTally& dates) {
 }
 
 /// Turns the rows of a finished reading into samples.
-class TableSampler {
+class TableSampleBuilder {
  public:
-  TableSampler(const TablePlan& plan, TableReading& reading, const std::vector<FieldUse>& uses,
-               const std::vector<std::vector<std::string>>& names, Inputs& inputs)
+  TableSampleBuilder(const TablePlan& plan, TablePass& reading, const std::vector<FieldUse>& uses,
+                     const std::vector<std::vector<std::string>>& names, Inputs& inputs)
       : plan_(plan), reading_(reading), inputs_(inputs), target_files_(inputs.options(), inputs.scratch()) {
     schema_.kind = InputKind::Table;
     schema_.id_name = plan.id;
@@ -125,7 +125,7 @@ class TableSampler {
     };
     for (int64_t row = 0; row < block.rows; ++row, ++source_) {
       Sample sample{.source = source_};
-      FirstFault target;
+      FirstSampleError target;
       target.attempt([&] { sample.target = target_files_.next(); });
       if (!bad_rows.empty() && bad_rows.front() == row) {
         bad_rows = bad_rows.subspan(1);
@@ -168,7 +168,7 @@ class TableSampler {
   }
 
   const TablePlan& plan_;
-  TableReading& reading_;
+  TablePass& reading_;
   Inputs& inputs_;
   TargetFiles target_files_;
   Schema schema_;
@@ -191,7 +191,7 @@ Schema read_table_samples(Inputs& inputs, SampleSink& sink) {
   sink.start(has_label_files ? TargetKind::Class : (has_regress_files ? TargetKind::Numbers : plan.target_kind));
 
   // Each column is taken to hold only numbers or only words, so that most tables are parsed once.
-  std::optional<TableReading> reading(std::in_place, inputs, plan);
+  std::optional<TablePass> reading(std::in_place, inputs, plan);
   for (bool is_settled = reading->read(std::move(first), sink); !is_settled;)
     is_settled = reading.emplace(inputs, plan).read(open_table(inputs, 0, options), sink);
   const TableSurvey& survey = reading->survey();
@@ -205,7 +205,7 @@ Schema read_table_samples(Inputs& inputs, SampleSink& sink) {
   }
   reading->report();
   const std::vector<std::vector<std::string>> names = spell_field_names(plan, survey, uses, options);
-  TableSampler sampler(plan, *reading, uses, names, inputs);
+  TableSampleBuilder sampler(plan, *reading, uses, names, inputs);
   if (survey.good_rows() > 0) report_columns(plan, survey, uses, names, options);
   if (survey.good_rows() > 0 && !sampler.has_features()) {
     throw Error(fmt::format("{} has no column left to learn from", inputs.name(0)),

@@ -18,13 +18,13 @@ constexpr size_t kNameOverheadBytes = 120;
 bool is_type_open(const Field& field) { return field.type == FieldType::Unknown || field.type == FieldType::Mixed; }
 
 /// Whether a word could mark a row of totals, or the header again.
-bool is_aside(std::string_view word, const Field& field) {
+bool is_total_or_header(std::string_view word, const Field& field) {
   const bool is_subtotal = word.ends_with(" Total") || word.starts_with("Subtotal");
   return is_subtotal || is_word_for_total(word) || (word == field.name && word.size() > 1 && !parse_number(word));
 }
 
 void merge_dates(DateTally& all, const DateTally& later, const TableFile& file, int64_t line) {
-  for (const auto example : {&DateTally::day_first, &DateTally::month_first, &DateTally::doubtful}) {
+  for (const auto example : {&DateTally::day_first, &DateTally::month_first, &DateTally::ambiguous}) {
     if (!(all.*example).text.empty() || (later.*example).text.empty()) continue;
     all.*example = later.*example;
     (all.*example).place = file.place(line + (later.*example).line);
@@ -100,8 +100,9 @@ int32_t TableSurvey::add_word(const TableChunk::Word& word, const TableFile& fil
   survey.counts[index] += word.count;
   if (index < known) return index;
 
-  if (field.is_inferred && !plan_.follows_like && survey.asides.size() < kMostAsides && is_aside(word.text, field))
-    survey.asides.emplace_back(index, file.place(line));
+  if (field.is_inferred && !plan_.follows_like && survey.suspect_words.size() < kMostAsides &&
+      is_total_or_header(word.text, field))
+    survey.suspect_words.emplace_back(index, file.place(line));
   const size_t bytes = 2 * word.text.size() + kNameOverheadBytes;
   survey.name_bytes += bytes;
   name_bytes_ += bytes;
@@ -123,7 +124,7 @@ void TableSurvey::overflow(FieldSurvey& survey) {
   survey.overflowed = true;
   survey.names = {};
   survey.counts = {};
-  survey.asides = {};
+  survey.suspect_words = {};
   name_bytes_ -= std::exchange(survey.name_bytes, 0);
 }
 

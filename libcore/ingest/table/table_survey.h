@@ -20,7 +20,7 @@ struct FieldSurvey {
   DateTally dates;
   /// Words that may mark a row of totals or a repeated header: each one's index in `names`, and its first file and
   /// line.
-  std::vector<std::pair<int32_t, std::string>> asides;
+  std::vector<std::pair<int32_t, std::string>> suspect_words;
 
   int64_t distinct() const { return std::ssize(names.names()); }
   /// Whether the field is free text, and so is read no further: its words overflowed, and are too many to be typos

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "ingest/output/dealer.h"
+#include "ingest/output/shard_assigner.h"
 #include "ingest/output/shuffler.h"
 #include "ingest/output/splits.h"
 #include "support/errors.h"
@@ -82,7 +82,7 @@ TEST(Splits, EachGetsItsShareOfEveryClassAndOfTheWhole) {
     const std::vector<Split> splits = parse_splits(text);
     for (uint64_t seed = 0; seed < 200; ++seed) {
       const Counts classes = random_class_counts(seed);
-      const std::vector<Counts> allotted = allot_samples(splits, classes);
+      const std::vector<Counts> allotted = stratified_counts(splits, classes);
       Counts together(classes.size());
       for (size_t i = 0; i < splits.size(); ++i) {
         for (size_t label = 0; label < classes.size(); ++label) {
@@ -97,7 +97,7 @@ TEST(Splits, EachGetsItsShareOfEveryClassAndOfTheWhole) {
 }
 
 /// `dealt[shard][class]`, with the samples coming in a random order.
-std::vector<Counts> deal_all(Dealer dealer, const Counts& classes, int64_t shards) {
+std::vector<Counts> deal_all(ShardAssigner dealer, const Counts& classes, int64_t shards) {
   std::vector<size_t> labels;
   for (size_t label = 0; label < classes.size(); ++label) labels.insert(labels.end(), classes[label], label);
   const Permutation order(std::ssize(labels), RandomKey(0));
@@ -109,12 +109,12 @@ std::vector<Counts> deal_all(Dealer dealer, const Counts& classes, int64_t shard
   return dealt;
 }
 
-TEST(Dealer, EveryShardHasTheSizeAndMixOfTheOthersInItsSplit) {
+TEST(ShardAssigner, EveryShardHasTheSizeAndMixOfTheOthersInItsSplit) {
   const Counts shards{5, 3};
   for (uint64_t seed = 0; seed < 100; ++seed) {
     const Counts classes = random_class_counts(seed);
-    const std::vector<Counts> allotted = allot_samples(parse_splits("a=0.7,b=0.3"), classes);
-    const std::vector<Counts> dealt = deal_all(Dealer(allotted, shards, false), classes, 8);
+    const std::vector<Counts> allotted = stratified_counts(parse_splits("a=0.7,b=0.3"), classes);
+    const std::vector<Counts> dealt = deal_all(ShardAssigner(allotted, shards, false), classes, 8);
     for (size_t shard = 0; shard < 8; ++shard) {
       const size_t split = shard < 5 ? 0 : 1;
       const auto is_fair = [&](int64_t part, int64_t whole) {
@@ -126,8 +126,8 @@ TEST(Dealer, EveryShardHasTheSizeAndMixOfTheOthersInItsSplit) {
   }
 }
 
-TEST(Dealer, InOrderFillsOneShardAfterAnother) {
-  Dealer dealer({{4, 3}}, {3}, true);
+TEST(ShardAssigner, InOrderFillsOneShardAfterAnother) {
+  ShardAssigner dealer({{4, 3}}, {3}, true);
   std::vector<size_t> shards;
   for (const size_t label : {0, 1, 1, 0, 0, 1, 0}) shards.push_back(dealer.deal(label));
   EXPECT_EQ(shards, (std::vector<size_t>{0, 0, 0, 1, 1, 2, 2}));
@@ -144,7 +144,7 @@ TEST(Groups, StayWholeAndKeepTheSharesOfEachClass) {
                         1 + static_cast<int64_t>(key.with(2).bits(group) % 20)});
       totals[shares.back().label] += shares.back().samples;
     }
-    const GroupAllotment allotment = allot_groups(splits, totals, shares, key);
+    const GroupAllotment allotment = assign_groups(splits, totals, shares, key);
     std::vector<Counts> recounted(3, Counts(3));
     for (const GroupShare& share : shares)
       recounted[allotment.split_of_group[share.group]][share.label] += share.samples;
@@ -153,7 +153,7 @@ TEST(Groups, StayWholeAndKeepTheSharesOfEachClass) {
       EXPECT_NEAR(static_cast<double>(recounted[i / 3][i % 3]) / static_cast<double>(totals[i % 3]),
                   splits[i / 3].fraction, 0.02);
     }
-    EXPECT_NE(allot_groups(splits, totals, shares, key.with(3)).split_of_group, allotment.split_of_group);
+    EXPECT_NE(assign_groups(splits, totals, shares, key.with(3)).split_of_group, allotment.split_of_group);
   }
 }
 

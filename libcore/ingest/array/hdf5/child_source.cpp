@@ -59,11 +59,11 @@ void copy_to_parent(ByteSource& source, File& parent, int seconds) {
 /// After its data the child sends its status: a newline for success, or else a message, a newline and a hint.
 class ChildSource final : public ByteSource {
  public:
-  ChildSource(pid_t child, File data, File verdict, const Error& if_lost)
+  ChildSource(pid_t child, File data, File verdict, const Error& crash_error)
       : child_(child),
         data_(std::move(data)),
         verdict_(InputStream::of_file(std::move(verdict))),
-        if_lost_(std::make_exception_ptr(if_lost)) {}
+        crash_error_(std::make_exception_ptr(crash_error)) {}
   ~ChildSource() override {
     kill(child_, SIGKILL);
     while (waitpid(child_, nullptr, 0) < 0 && errno == EINTR) continue;
@@ -76,7 +76,7 @@ class ChildSource final : public ByteSource {
     const std::string verdict(verdict_.peek(kChildPieceBytes));
     if (verdict == "\n") return 0;
     const size_t end = verdict.rfind('\n');
-    if (end == std::string::npos) std::rethrow_exception(if_lost_);
+    if (end == std::string::npos) std::rethrow_exception(crash_error_);
     throw Error(verdict.substr(0, end), verdict.substr(end + 1));
   }
 
@@ -84,20 +84,20 @@ class ChildSource final : public ByteSource {
   pid_t child_;
   File data_;
   InputStream verdict_;
-  std::exception_ptr if_lost_;
+  std::exception_ptr crash_error_;
 };
 
 }  // namespace
 
 std::unique_ptr<ByteSource> read_in_child(FunctionRef<std::unique_ptr<ByteSource>()> open, int descriptor,
-                                          const Error& if_lost, int seconds) {
+                                          const Error& crash_error, int seconds) {
   const File again = File::open(fmt::format("/proc/self/fd/{}", descriptor));
   lseek(again.descriptor(), lseek(descriptor, 0, SEEK_CUR), SEEK_SET);
   ChildPipe data = make_child_pipe();
   ChildPipe verdict = make_child_pipe();
   const pid_t child = fork();
   if (child < 0) throw system_error("start", "a process");
-  if (child > 0) return std::make_unique<ChildSource>(child, std::move(data.out), std::move(verdict.out), if_lost);
+  if (child > 0) return std::make_unique<ChildSource>(child, std::move(data.out), std::move(verdict.out), crash_error);
 
   detach_child();
   std::string message = "\n";

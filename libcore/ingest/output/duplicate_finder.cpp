@@ -1,4 +1,4 @@
-#include "ingest/output/copies.h"
+#include "ingest/output/duplicate_finder.h"
 
 #include <algorithm>
 #include <bit>
@@ -41,10 +41,10 @@ uint32_t split_with_room(const SplitCounts& quotas, const SplitCounts& taken, si
 
 }  // namespace
 
-SettledSplits::SettledSplits(Path scratch, uint64_t last_order)
+DuplicateSplits::DuplicateSplits(Path scratch, uint64_t last_order)
     : all_(std::move(scratch)), shift_(std::max(0, static_cast<int>(std::bit_width(last_order)) - kBucketBits)) {}
 
-std::optional<uint32_t> SettledSplits::split_of(uint64_t order) {
+std::optional<uint32_t> DuplicateSplits::split_of(uint64_t order) {
   if (order >> shift_ != bucket_) {
     bucket_ = order >> shift_;
     all_.read(bucket_, [&](const Entry& entry) { ahead_.push_back(entry); });
@@ -56,16 +56,16 @@ std::optional<uint32_t> SettledSplits::split_of(uint64_t order) {
   return split;
 }
 
-void Copies::add(ByteView input, uint64_t place, int32_t label, int64_t rank) {
+void DuplicateFinder::add(ByteView input, uint64_t place, int32_t label, int64_t rank) {
   const uint64_t hash = hash_bytes(input);
   records_.add(hash >> (64 - kBucketBits), {hash, place, static_cast<uint64_t>(rank), static_cast<uint64_t>(label)});
   last_place_ = std::max(last_place_, place);
   ++samples_;
 }
 
-CopyAllotment Copies::allot(const SplitCounts& quotas, const std::vector<int32_t>& classes,
-                            std::optional<RandomKey> key) const {
-  CopyAllotment result{.splits = SettledSplits(scratch_, last_place_),
+CopyAllotment DuplicateFinder::allot(const SplitCounts& quotas, const std::vector<int32_t>& classes,
+                                     std::optional<RandomKey> key) const {
+  CopyAllotment result{.splits = DuplicateSplits(scratch_, last_place_),
                        .class_counts = SplitCounts(quotas.size(), std::vector<int64_t>(quotas[0].size()))};
   SplitCounts& taken = result.class_counts;
   const size_t batch = std::max<size_t>(1, kBuckets * kSamplesPerBatch / samples_);
@@ -109,7 +109,7 @@ CopyAllotment Copies::allot(const SplitCounts& quotas, const std::vector<int32_t
   return result;
 }
 
-JoinedGroups Copies::join_groups(size_t groups) const {
+JoinedGroups DuplicateFinder::join_groups(size_t groups) const {
   // Union-find, in which a group's parent never has a higher number.
   std::vector<uint32_t> parent(groups);
   std::iota(parent.begin(), parent.end(), 0);

@@ -9,9 +9,9 @@
 namespace convoy {
 
 /// Records the split of each sample that has copies, to be looked up in rising Shuffler::order().
-class SettledSplits {
+class DuplicateSplits {
  public:
-  SettledSplits(Path scratch, uint64_t last_order);
+  DuplicateSplits(Path scratch, uint64_t last_order);
 
   void settle(uint64_t order, uint32_t split) { all_.add(order >> shift_, {order, split}); }
 
@@ -32,7 +32,7 @@ class SettledSplits {
 
 struct CopyAllotment {
   int64_t repeats = 0;  ///< samples with the input of an earlier one
-  SettledSplits splits;
+  DuplicateSplits splits;
   std::vector<std::vector<int64_t>> class_counts;  ///< [split][class], for the samples in `splits`
 };
 
@@ -43,17 +43,17 @@ struct JoinedGroups {
 
 /// Finds duplicates: samples whose inputs are equal. Their hashes go to buckets on disk, and only a few buckets are in
 /// memory at once. A hash collision merely keeps two different inputs in one split.
-class Copies {
+class DuplicateFinder {
  public:
-  explicit Copies(const Path& scratch) : scratch_(scratch), records_(scratch) {}
+  explicit DuplicateFinder(const Path& scratch) : scratch_(scratch), records_(scratch) {}
 
   /// Call in source order. `place` is the sample's group if there are groups, and otherwise its Shuffler::order().
   /// `rank` counts the earlier samples of its class.
   void add(ByteView input, uint64_t place, int32_t label, int64_t rank);
 
-  /// Assigns each set of copies to one split that has room for it in `quotas`, which come from allot_samples(). With
-  /// `key` it prefers the split that most lacks the set's class, and otherwise the split that the set's first sample
-  /// would go to. `classes` maps the labels of add() to those of `quotas`.
+  /// Assigns each set of copies to one split that has room for it in `quotas`, which come from stratified_counts().
+  /// With `key` it prefers the split that most lacks the set's class, and otherwise the split that the set's first
+  /// sample would go to. `classes` maps the labels of add() to those of `quotas`.
   CopyAllotment allot(const std::vector<std::vector<int64_t>>& quotas, const std::vector<int32_t>& classes,
                       std::optional<RandomKey> key) const;
 

@@ -1,4 +1,4 @@
-#include "ingest/table/table_reading.h"
+#include "ingest/table/table_pass.h"
 
 #include <fmt/format.h>
 
@@ -47,10 +47,10 @@ bool any_needs_doubles(const TablePlan& plan, const TableSurvey& survey) {
 
 }  // namespace
 
-TableReading::TableReading(Inputs& inputs, TablePlan& plan)
+TablePass::TablePass(Inputs& inputs, TablePlan& plan)
     : inputs_(inputs), plan_(plan), options_(inputs.options()), survey_(plan, options_), store_(inputs.scratch()) {}
 
-bool TableReading::read(TableFile first, SampleSink& sink) {
+bool TablePass::read(TableFile first, SampleSink& sink) {
   constexpr size_t kMostDescribedFiles = 10;
   ThreadPool thread_pool(inputs_.threads(), false);
   TableFile file = std::move(first);
@@ -65,7 +65,7 @@ bool TableReading::read(TableFile first, SampleSink& sink) {
   return !settle_field_types(plan_, survey_, options_, true);
 }
 
-bool TableReading::read_table(TableFile& file, ThreadPool& thread_pool, SampleSink& sink) {
+bool TablePass::read_table(TableFile& file, ThreadPool& thread_pool, SampleSink& sink) {
   const TableBinding binding = bind_table(plan_, file, options_);
   if (!binding.extra.empty()) {
     warnings_.push_back(
@@ -109,7 +109,7 @@ bool TableReading::read_table(TableFile& file, ThreadPool& thread_pool, SampleSi
 }
 
 /// Moves `line` past the chunks. Returns false if rows that are stored already turn out to have needed doubles.
-bool TableReading::add_chunks(std::span<TableChunk> chunks, const TableFile& file, int64_t& line, SampleSink& sink) {
+bool TablePass::add_chunks(std::span<TableChunk> chunks, const TableFile& file, int64_t& line, SampleSink& sink) {
   for (TableChunk& chunk : chunks) {
     take_problems(chunk, file, line, sink);
     const bool has_stored_rows = survey_.good_rows() > 0;
@@ -127,7 +127,7 @@ bool TableReading::add_chunks(std::span<TableChunk> chunks, const TableFile& fil
   return true;
 }
 
-void TableReading::take_problems(const TableChunk& chunk, const TableFile& file, int64_t line, SampleSink& sink) {
+void TablePass::take_problems(const TableChunk& chunk, const TableFile& file, int64_t line, SampleSink& sink) {
   for (const TableChunk::Problem& problem : chunk.problems) {
     if (!problem.is_fatal && problems_.size() >= kMostExplainedRows) continue;
     problems_.push_back(problem.error.at(file.place(line + problem.line)));
@@ -136,7 +136,7 @@ void TableReading::take_problems(const TableChunk& chunk, const TableFile& file,
   }
 }
 
-void TableReading::report() const {
+void TablePass::report() const {
   for (const std::string& text : notes_) note(text);
   for (const std::string& text : warnings_) warn(text);
 }

@@ -1,4 +1,4 @@
-#include "ingest/image/image_census.h"
+#include "ingest/image/image_kinds.h"
 
 #include <fmt/format.h>
 
@@ -16,14 +16,14 @@ std::string image_values_text(const ImageFacts& facts) {
 
 }  // namespace
 
-bool ImageCensus::admits(const ImageFacts& facts) const {
+bool ImageKindTracker::admits(const ImageFacts& facts) const {
   if (!first_) return true;
   const ImageFacts& known = first_->facts;
   return facts.is_picture == known.is_picture &&
          (facts.is_picture || (facts.dtype == known.dtype && facts.shape == known.shape));
 }
 
-Error ImageCensus::mismatch(const std::string& place, const ImageFacts& facts) const {
+Error ImageKindTracker::mismatch(const std::string& place, const ImageFacts& facts) const {
   const Tally& known = first_.value();
   const bool differs_in_size = facts.is_picture == known.facts.is_picture && facts.dtype == known.facts.dtype &&
                                facts.shape[0] == known.facts.shape[0];
@@ -36,7 +36,7 @@ Error ImageCensus::mismatch(const std::string& place, const ImageFacts& facts) c
                      "ones, and with one type of number");
 }
 
-void ImageCensus::add(const std::string& place, const ImageFacts& facts) {
+void ImageKindTracker::add(const std::string& place, const ImageFacts& facts) {
   const auto count = [&](std::optional<Tally>& tally, bool belongs) {
     if (!belongs) return;
     if (!tally) tally = Tally{place, facts};
@@ -53,7 +53,7 @@ void ImageCensus::add(const std::string& place, const ImageFacts& facts) {
               "save all with one depth: counts unchanged in 16 bits, or photos in 8, as `mogrify -depth 8` does");
 }
 
-void ImageCensus::report() const {
+void ImageKindTracker::report() const {
   if (first_ && !first_->facts.is_picture) {
     note(fmt::format("the images are stored as arrays of {}, with a channel for each band of each page",
                      dtype_name(first_->facts.dtype)));

@@ -9,7 +9,7 @@
 namespace convoy {
 
 /// Keeps track of the kinds of image that one command has read, to check that they go together and to report on them.
-class ImageCensus {
+class ImageKindTracker {
  public:
   /// The facts of the first image. Null until one has been added.
   const ImageFacts* first() const { return first_ ? &first_->facts : nullptr; }

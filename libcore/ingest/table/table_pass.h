@@ -12,10 +12,10 @@
 namespace convoy {
 
 /// One pass over all the tables, parsed on all the threads. The result does not depend on the number of threads.
-class TableReading {
+class TablePass {
  public:
   /// `plan` must outlive the reading.
-  TableReading(Inputs& inputs, TablePlan& plan);
+  TablePass(Inputs& inputs, TablePlan& plan);
 
   /// Returns false if the rows changed the plan, so that a new pass is needed. `first` is the first input, still
   /// unread. Without --skip-bad the first bad row goes to `sink`, which throws its error.

@@ -8,11 +8,11 @@ namespace convoy {
 
 /// Assigns samples, as they come, to the shards of the splits. Each class fills the splits in turn. Within a split,
 /// each class goes round-robin over the shards, so that every shard has the same mix of classes.
-class Dealer {
+class ShardAssigner {
  public:
   /// `allotted[split][class]` samples go to `shards[split]` shards. With `in_order`, shards are filled one after
   /// another instead of round-robin, so that reading them in turn gives the samples in their original order.
-  Dealer(const std::vector<std::vector<int64_t>>& allotted, const std::vector<int64_t>& shards, bool in_order);
+  ShardAssigner(const std::vector<std::vector<int64_t>>& allotted, const std::vector<int64_t>& shards, bool in_order);
 
   /// The shard for the next sample of this class. Shards are numbered through all the splits.
   size_t deal(size_t label);
@@ -24,7 +24,7 @@ class Dealer {
   size_t deal(size_t label, size_t split);
 
  private:
-  struct Pile {
+  struct SplitState {
     int64_t first_shard = 0;
     int64_t shards = 0;
     int64_t samples = 0;
@@ -33,7 +33,7 @@ class Dealer {
     std::vector<int64_t> turn;  ///< for each class, its round-robin counter
   };
 
-  std::vector<Pile> piles_;
+  std::vector<SplitState> piles_;
   bool in_order_;
 };
 
