@@ -65,7 +65,7 @@ LoggedStep sum_up_parts(const Path& run, const RoundsPlan& plan, int64_t round) 
     if (log.empty())
       throw Error(fmt::format("{} is empty", file.string()), "remove that part's folder, and submit again");
     const LoggedStep& last = log.back();
-    if (part == 1) total = {last.step, last.epoch, 0, last.rate};
+    if (part == 1) total = {last.step, last.epoch, 0, last.lr};
     total.seconds = std::max(total.seconds, last.seconds);
     total.loss += last.loss / static_cast<double>(plan.parts);
   }

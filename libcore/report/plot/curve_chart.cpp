@@ -80,7 +80,7 @@ Panel curve_panel(const std::string& key, const std::vector<PlotInput>& runs, Cu
     Series training{key == "lr" && runs.size() > 1 ? pens.validation : pens.training};
     Series validation{pens.validation};
     for (size_t i = 0; i < log.size(); ++i) {
-      if (key == "loss" || key == "lr") training.points.push_back({places[i], key == "lr" ? log[i].rate : log[i].loss});
+      if (key == "loss" || key == "lr") training.points.push_back({places[i], key == "lr" ? log[i].lr : log[i].loss});
       if (log[i].scores.contains(key)) validation.points.push_back({places[i], log[i].scores.at(key)});
     }
     if (training.points.empty() && validation.points.empty()) warn(fmt::format("{} has no {}", runs[run].name, label));
