@@ -4,6 +4,7 @@
 
 #include <map>
 #include <vector>
+#include "base/error.h"
 
 namespace convoy {
 namespace {

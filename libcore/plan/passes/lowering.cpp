@@ -20,7 +20,7 @@ class Lowering {
 
   Program lower(const Shape& input) && {
     const size_t loss = network_.size() - 1;
-    const size_t prefix = options_.prefix.nodes;
+    const size_t prefix = options_.sparse_prefix.nodes;
     program_.inputs = add_tensor({"input", Space::Arena, {0, prefix > 0 ? 0 : element_count(input)}});
     program_.targets = tensor(loss, Role::Target);
     if (prefix > 0) add_sparse_prefix(prefix);
@@ -48,7 +48,7 @@ class Lowering {
   }
 
   void add_sparse_prefix(size_t nodes) {
-    SparsePrefix& prefix = program_.sparse_prefix.emplace(options_.prefix.settings);
+    SparsePrefix& prefix = program_.sparse_prefix.emplace(options_.sparse_prefix.settings);
     for (size_t node = 0; node < nodes; ++node) {
       const Node& from = network_[node];
       PrefixLayer& layer =
@@ -83,7 +83,7 @@ class Lowering {
 
   Call prefix_call(Pass pass, int64_t flops) const {
     const Node& first = network_[0];
-    const size_t last = options_.prefix.nodes - 1;
+    const size_t last = options_.sparse_prefix.nodes - 1;
     // Pooling first may have swapped the last two.
     const size_t named = last > 0 && std::holds_alternative<Activation>(network_[last].op) &&
                                  std::holds_alternative<MaxPool>(network_[last - 1].op)

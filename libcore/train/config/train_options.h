@@ -8,6 +8,7 @@
 #include "eval/metrics.h"
 #include "model/model_recipe.h"
 #include "optim/optimizer.h"
+#include "optim/timetable.h"
 #include "plan/split/batch_split.h"
 #include "runtime/compute_options.h"
 #include "train/strategies/sync_options.h"

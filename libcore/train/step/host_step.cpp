@@ -119,7 +119,7 @@ void HostStep::exchange_rows(StepResult& result) {
 
 void HostStep::sync_norm(const BatchNormSync& norm_sync) {
   const TimedPhase timed(context_.clock, ProfilePhase::SyncingNorms);
-  norms_.sync_norm(norm_sync, executor_.statistics());
+  norms_.sync(norm_sync, executor_.statistics());
 }
 
 void HostStep::sum_over_ranks(std::span<double> statistics) {

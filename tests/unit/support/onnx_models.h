@@ -33,7 +33,7 @@ inline std::vector<float> run_onnx(const OnnxFile& file, const std::vector<float
   ExecutionContext context(*device, split, {}, weights);
   Executor executor(context, make_program(network.graph, {}, {}), split, split.sample_counts({samples}));
   const Batch batch{.positions = {0, samples}, .inputs = inputs, .targets = std::vector<float>(samples)};
-  executor.start_round(batch);
+  executor.start_accum_step(batch);
   for (const Segment& segment : executor.program().segments) executor.run(segment, {});
   return {executor.outputs().begin(), executor.outputs().end()};
 }
