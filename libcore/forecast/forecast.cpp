@@ -135,7 +135,7 @@ std::string recommendation(const std::vector<Prediction>& predictions, int64_t b
                                        plain.ranks, alone / plain.seconds());
   if (helped.remedy && helped.remedy->seconds < kNearlyAsFast * plain.seconds()) {
     text += fmt::format(
-        "\nWith {}, {} ranks give {:.2f} times the speed of one; convoy-interconnect(7) has the cost in accuracy.",
+        "\nWith {}, {} ranks give {:.2f} times the speed of one; convoy-performance(7) has the cost in accuracy.",
         helped.remedy->options, helped.ranks, alone / helped.remedy->seconds);
   }
   if (strategy.assigns_whole_steps())
