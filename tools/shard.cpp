@@ -29,35 +29,41 @@ Syntax<Shape> image_shape() {
 
 void add_target_options(Command& command, ShardOptions& options) {
   command.group("What to predict");
-  command.option("--label", options.label, text("NAME"), "The column or array that holds the class");
-  command.option("--regress", options.regress, text("NAMES"), "The columns or arrays that hold numbers to predict");
-  command.option("--label-file", options.label_files, path("FILE"), "Classes from a file: one, or one for each input");
-  command.option("--regress-file", options.regress_files, path("FILE"), "Numbers to predict, likewise");
-  command.option("--id", options.id, text("NAME"), "The column or array that names the samples");
+  command.option("--label", options.label, text("NAME"), "Take the class from this column or array");
+  command.option("--regress", options.regress, text("NAMES"),
+                 "Take the numbers to predict from these columns or arrays");
+  command.option("--label-file", options.label_files, path("FILE"),
+                 "Read the classes from FILE. Give one file, or one for each input");
+  command.option("--regress-file", options.regress_files, path("FILE"),
+                 "Read the numbers to predict from FILE. Give one file, or one for each input");
+  command.option("--id", options.id, text("NAME"), "Name the samples in predictions by this column or array");
 }
 
 void add_reading_options(Command& command, ShardOptions& options) {
   constexpr int64_t kLargestResize = 16384;
-  command.group("Overruling what is inferred");
-  command.option("--format", options.format, choice(kFormatNames), "What the inputs are");
-  command.option("--encoding", options.encoding, text("NAME"), "Of text, as iconv names it (default: UTF-8)");
-  command.option("--delimiter", options.delimiter, text("CHAR"), "Between a table's fields; also tab or space");
-  command.option("--decimal", options.decimal, text("CHAR"), "A table's decimal mark: . or ,");
-  command.option("--date-format", options.date_formats, text("FORMAT"), "How dates are written, as in %d/%m/%Y");
+  command.group("Overriding what is inferred");
+  command.option("--format", options.format, choice(kFormatNames),
+                 "Format of the inputs (default: decided by their content)");
+  command.option("--encoding", options.encoding, text("NAME"), "Text encoding, as iconv -l names it (default: UTF-8)");
+  command.option("--delimiter", options.delimiter, text("CHAR"),
+                 "A table's field separator: one character, or the word tab or space");
+  command.option("--decimal", options.decimal, text("CHAR"), "A table's decimal mark: a point or a comma");
+  command.option("--date-format", options.date_formats, text("FORMAT"),
+                 "How dates are written, such as %d/%m/%Y. COLUMN=FORMAT applies to one column");
   command.flag("--header", options.header, "A table's first row names its columns").excludes("--no-header");
   command.flag("--no-header", options.no_header, "A table's first row is data").excludes("--header");
-  command.option("--missing", options.missing, text("LIST"), "More words that stand for a missing value");
-  command.option("--drop", options.drop, text("COLS"), "Columns to leave out");
-  command.option("--categorical", options.categorical, text("COLS"), "Columns of categories");
-  command.option("--numeric", options.numeric, text("COLS"), "Columns of numbers");
-  command.option("--array", options.array, text("NAME"), "The array of samples in an .npz or HDF5 file");
+  command.option("--missing", options.missing, text("LIST"), "Treat these words or numbers as missing values too");
+  command.option("--drop", options.drop, text("COLS"), "Leave these columns out");
+  command.option("--categorical", options.categorical, text("COLS"), "Read these columns as categories");
+  command.option("--numeric", options.numeric, text("COLS"), "Read these columns as numbers");
+  command.option("--array", options.array, text("NAME"), "Take the samples from this array of an .npz or HDF5 file");
   command.option("--layout", options.layout, choice(kLayoutNames),
-                 "Axes of an array of images; without n, a file is one sample");
+                 "Axes of an array of images. Without n, each file is one sample");
   command.option("--coordinates", options.coordinates, image_shape(),
-                 "The inputs list event, row, column and value, of images of this size");
-  command.option("--image-dir", options.image_dir, path("DIR"), "The folder of the images that a table lists");
+                 "Read lists of pixels (event, row, column, value) as images of this size");
+  command.option("--image-dir", options.image_dir, path("DIR"), "Look in DIR for the images that a table lists");
   command.option("--resize", options.resize, whole_number(1, kLargestResize),
-                 "Scale images so that their shorter side is N");
+                 "Scale each image so that its shorter side is N pixels");
 }
 
 }  // namespace
@@ -71,23 +77,27 @@ int main(int argc, char** argv) {
                   "  convoy shard photos/ --resize 256 -o data\n"
                   "  convoy shard images.npy --label-file labels.npy -o data\n"
                   "  convoy shard new.csv --like run -o - | convoy eval run --data - --predictions -");
-  command.option("INPUT", options.inputs, path("FILE"), "Files or folders, or - for stdin; @FILE lists them")
+  command
+      .option("INPUT", options.inputs, path("FILE"),
+              "Files or folders to read. - is stdin, and @FILE reads a list of paths")
       .several()
       .required();
   command.option("-o,--output", options.output, path("DIR"), "Folder to write, or - for one shard on stdout")
       .required();
-  command.option("--like", like, path("PATH"), "Read the inputs as those of this data set, model or run were read");
+  command.option("--like", like, path("PATH"),
+                 "Use the same columns, types and image size as this data set, model or run");
   command.option("--split", options.split, text("NAME=SHARE,..."),
-                 "Write a data set DIR/NAME for each, stratified by class");
-  command.option("--group", options.group, text("NAME"), "Keep samples that share this column or array in one split");
+                 "Write one data set, DIR/NAME, for each share, stratified by class");
+  command.option("--group", options.group, text("NAME"),
+                 "Keep samples with the same value of this column or array in one split");
   command.option("--shards", options.shards, whole_number(1, kMaxShards),
-                 "Shards in each split (default: one per 256 MiB)");
+                 "Number of shards in each split (default: one per 256 MiB)");
   command.option("--seed", options.seed, seed(), "Seed of the shuffle and the split");
-  command.flag("--no-shuffle", options.no_shuffle, "Keep the samples in their order");
-  command.flag("--skip-bad", options.skip_bad, "List and count unreadable samples instead of failing");
+  command.flag("--no-shuffle", options.no_shuffle, "Keep the samples in the order of the inputs");
+  command.flag("--skip-bad", options.skip_bad, "List and skip unreadable samples instead of failing");
   command.option("--threads", options.threads, small_number(1, kMostThreads),
-                 "Threads to use (default: the cores, up to 16)");
-  command.flag("--force", options.force, "Replace a data set that is there");
+                 "Number of threads (default: the available cores, up to 16)");
+  command.flag("--force", options.force, "Replace the data set in DIR, and delete all its old splits");
   add_target_options(command, options);
   add_reading_options(command, options);
   command.writes_data_to(options.output);
