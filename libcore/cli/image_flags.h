@@ -35,10 +35,8 @@ inline Syntax<double> crop_share() {
 
 /// The options of `train` and `eval` that fit images to a network.
 inline void add_image_options(Command& command, ImageOptions& options) {
-  command.option("--image-size", options.size, image_size(),
-                 "Resize and crop images to this size (default: the model's size, or else the data's)");
-  command.option("--crop-pct", options.crop_share, crop_share(),
-                 "Keep this share of a resized image's side (default: the model's share, or else 1)");
+  command.option("--image-size", options.size, image_size(), "Size that the network takes (default: the data's)");
+  command.option("--crop-pct", options.crop_share, crop_share(), "Share of a resized image that is kept (default: 1)");
 }
 
 inline Syntax<double> scaling_number(bool positive) {
@@ -64,16 +62,16 @@ inline void take_as_typed(Option& option) {
 }
 
 inline void add_any_scale_flag(Command& command, ScalingOptions& options) {
-  command.flag("--any-scale", options.any_scale, "Do not convert or refuse data whose scale differs from the model's");
+  command.flag("--any-scale", options.any_scale, "Take data on another scale than the model's as it is");
 }
 
 /// The options of `train` and `eval` that scale a network's inputs.
 inline void add_scaling_options(Command& command, ScalingOptions& options, const std::string& normalize_help) {
   command.option("--normalize", options.normalize, choice(kNormalizeChoices), normalize_help);
   take_as_typed(command.option("--mean", options.mean, scaling_number(/*positive=*/false),
-                               "Subtract this mean from each channel. Give it for pixels from 0 to 1"));
+                               "Mean of each channel, for pixels from 0 to 1"));
   take_as_typed(command.option("--std", options.deviation, scaling_number(/*positive=*/true),
-                               "Divide each channel by this standard deviation. Give it for pixels from 0 to 1"));
+                               "Deviation of each channel, likewise"));
 }
 
 }  // namespace convoy::cli
