@@ -17,27 +17,31 @@ Syntax<int64_t> memory_size() {
 
 void add_queue_options(Command& command, SubmitOptions& options) {
   command.option("--scheduler", options.scheduler, choice(kSchedulerNames), "The batch system");
-  command.option("--setup", options.setup, text("COMMAND"), "For the job's shell to run first; may be repeated");
-  command.flag("--print", options.print, "Print the job script, and queue nothing").excludes("--wait");
-  command.flag("--wait", options.wait, "Return when the last job has ended, with its status").excludes("--print");
+  command.option("--setup", options.setup, text("COMMAND"),
+                 "Run this shell command at the start of each job. May be repeated");
+  command.flag("--print", options.print, "Print the job script and queue nothing").excludes("--wait");
+  command.flag("--wait", options.wait, "Wait for the last job to end, and exit with its status").excludes("--print");
   command.option("--max-jobs", options.max_jobs, small_number(1, 10'000), "The most jobs in a chain (default: 100)");
   command.option("--retries", options.retries, small_number(0, 10'000),
-                 "Jobs in a row that may die without progress (default: 3)");
+                 "How many jobs in a row may die without a new checkpoint (default: 3)");
 
   Resources& resources = options.resources;
   command.group("What each job asks for");
-  command.option("--nodes", resources.nodes, small_number(1, 100'000), "Nodes");
+  command.option("--nodes", resources.nodes, small_number(1, 100'000), "The number of nodes");
   command.option("--ranks-per-node", options.ranks_per_node, small_number(1, 4096),
                  "Ranks on each node (default: one for each GPU, or 1)");
-  command.option("--cpus", options.cpus, small_number(1, 4096), "Cores of each rank (default: its --threads, or 1)");
-  command.option("--gpus", resources.gpus, small_number(0, 1024), "GPUs of each node");
-  command.option("--memory", resources.memory, memory_size(), "Memory of each node, as in 16G");
-  command.option("--walltime", options.walltime, text("DURATION"), "As in 90m or 24:00:00");
+  command.option("--cpus", options.cpus, small_number(1, 4096),
+                 "Cores for each rank (default: the tool's --threads, or 1)");
+  command.option("--gpus", resources.gpus, small_number(0, 1024), "GPUs on each node");
+  command.option("--memory", resources.memory, memory_size(), "Memory on each node, such as 16G");
+  command.option("--walltime", options.walltime, text("DURATION"),
+                 "The time limit of each job, such as 90m or 24:00:00");
   command.option("--queue", resources.queue, text("NAME"), "The queue, or Slurm's partition");
   command.option("--account", resources.account, text("NAME"), "The account to charge");
   command.option("--pe", resources.parallel_environment, text("NAME"),
                  "Grid Engine's parallel environment (default: mpi)");
-  command.option("--directive", resources.directives, text("TEXT"), "Another line for the scheduler; may be repeated");
+  command.option("--directive", resources.directives, text("TEXT"),
+                 "Add a line for the scheduler to the job script. May be repeated");
 }
 
 }  // namespace convoy::cli
