@@ -10,23 +10,25 @@ int main(int argc, char** argv) {
   using namespace convoy::cli;
 
   EvalOptions options;
-  Command command("eval", "Score a model on a data set or write its predictions, on one process or under mpirun.",
+  Command command("eval", "Score a model on a data set, or write its predictions. Runs alone or under mpirun.",
                   "  convoy eval run --data data/test\n"
                   "  convoy eval run --data data/new --predictions new.csv\n"
                   "  convoy merge-weights run --last 2 -o - | convoy eval - --data data/test --json");
   command.option("MODEL", options.model, path("MODEL"), "A model file, an .onnx file, a run folder, or - for stdin")
       .required();
-  command.option("--data", options.data, path("DATASET"), "Data to score; without labels, to predict")
+  command
+      .option("--data", options.data, path("DATASET"), "The data set to score. Data without labels needs --predictions")
       .several()
       .required();
   command.option("--predictions", options.predictions, path("FILE"),
-                 "Write each sample's prediction as CSV; - is stdout");
-  command.flag("--force", options.force, "Replace that file if it exists");
+                 "Write each sample's prediction to this CSV file, or to stdout with -");
+  command.flag("--force", options.force, "Overwrite the predictions file if it exists");
   add_any_scale_flag(command, options.scaling);
   command.writes_data_to(options.predictions);
   command.group("Weights that convoy did not write");
-  command.option("--model", options.network, name_or_path("NETWORK", preset_names()), "Their network, as for train");
-  add_scaling_options(command, options.scaling, "The scaling that they were trained with");
+  command.option("--model", options.network, name_or_path("NETWORK", preset_names()),
+                 "The network that the weights belong to, as for train");
+  add_scaling_options(command, options.scaling, "The input scaling that the weights were trained with");
   add_image_options(command, options.images);
   add_compute_options(command, options.compute);
   return run_collective_tool(command, argc, argv, [&](Communicator& ranks) { return evaluate_model(options, ranks); });

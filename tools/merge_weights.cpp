@@ -41,35 +41,38 @@ int main(int argc, char** argv) {
   using namespace convoy::cli;
 
   MergeOptions options;
-  Command command(
-      "merge-weights", "Average checkpoints of one network into one.",
-      "  convoy merge-weights run --last 3 -o final.safetensors\n"
-      "  convoy merge-weights trial-*/best.safetensors --greedy data/val -o soup.safetensors\n"
-      "  convoy merge-weights a.safetensors b.safetensors --ratios 3,1 -o - | convoy eval - --data data/val");
+  Command command("merge-weights", "Average checkpoints of one network into one model.",
+                  "  convoy merge-weights run --last 3 -o final.safetensors\n"
+                  "  convoy merge-weights trial-*/best.safetensors --greedy data/val -o soup.safetensors\n"
+                  "  convoy merge-weights a.safetensors b.safetensors --ratios 3,1 -o mean.safetensors");
   command
       .option("INPUT", options.inputs, path("FILE"), "Checkpoints, oldest first, or a run folder with --last or --best")
       .several()
       .required();
-  command.option("-o,--output", options.output, path("FILE"), "Model to write, or - for stdout").required();
-  command.option("--last", options.last, whole_number(1), "Take the run's last N epoch files").excludes("--best");
-  command.option("--best", options.best, whole_number(1), "Take the run's N checkpoints with the best monitored score")
+  command.option("-o,--output", options.output, path("FILE"), "The model file to write, or - for stdout").required();
+  command.option("--last", options.last, whole_number(1), "Average the run's last N epoch files").excludes("--best");
+  command
+      .option("--best", options.best, whole_number(1), "Average the run's N checkpoints with the best monitored score")
       .excludes("--last");
-  command.option("--dtype", options.dtype, float_type(), "Type of the output's floats (default: the inputs')");
+  command.option("--dtype", options.dtype, float_type(), "The float type of the output (default: that of the inputs)");
   command
       .option("--recompute-bn", options.recompute_bn, path("DATASET"),
-              "Measure batch norms' statistics anew on this data")
+              "Recompute the running statistics of the batch norms on this data set")
       .several();
-  command.flag("--unrelated", options.unrelated, "Merge models that began from different weights");
-  command.flag("--any-scale", options.any_scale, "Take data on another scale than the model's as it is");
-  command.flag("--force", options.force, "Replace the output if it exists");
+  command.flag("--unrelated", options.unrelated, "Allow models that started from different initial weights");
+  command.flag("--any-scale", options.any_scale, "Accept data whose scale differs from that of the training data");
+  command.flag("--force", options.force, "Overwrite the output if it exists");
   command.writes_data_to(options.output);
-  command.group("How much each input counts (default: all alike)");
-  command.option("--ratios", options.ratios, ratio_list(), "In these ratios, such as 2,1,1");
-  command.option("--ema", options.ema, shown_as("DECAY", non_negative_number()), "As in an exponential moving average");
-  command.option("--greedy", options.greedy, path("DATASET"), "Keep an input only if it improves the score there")
+  command.group("How much each input counts (default: all count equally)");
+  command.option("--ratios", options.ratios, ratio_list(), "Weight the inputs in these ratios, such as 2,1,1");
+  command.option("--ema", options.ema, shown_as("DECAY", non_negative_number()),
+                 "Take an exponential moving average of the inputs, with this decay");
+  command
+      .option("--greedy", options.greedy, path("DATASET"),
+              "Keep an input only if it improves the score on this data set")
       .several();
   command.option("--monitor", options.monitor, shown_as("KEY", choice(kScoreNames)),
-                 "That score, by its key in eval (default: the run's, or loss)");
+                 "The score that --greedy compares (default: the one that the run monitored, or loss)");
   add_compute_options(command, options.compute);
   return run_tool(command, argc, argv, [&] { return merge_weights(options); });
 }
