@@ -1,12 +1,13 @@
 # Bash completion for convoy. It asks the tools for their options, so it knows those of whichever convoy is on PATH.
 
 # Prints the tool whose options are being typed: the first word, or the one after the -- of submit and sweep.
+# `help` counts as a tool: its --list-options gives the tools and the topics.
 _convoy_tool() {
   local index tool_index=1
   for ((index = 2; index < COMP_CWORD; ++index)); do
     if [[ ${COMP_WORDS[index]} == -- && ${COMP_WORDS[tool_index]} =~ ^(submit|sweep)$ ]]; then tool_index=$((index + 1)); fi
   done
-  if ((tool_index < COMP_CWORD)) && [[ ${COMP_WORDS[tool_index]} != help ]]; then echo "${COMP_WORDS[tool_index]}"; fi
+  if ((tool_index < COMP_CWORD)); then echo "${COMP_WORDS[tool_index]}"; fi
 }
 
 _convoy() {

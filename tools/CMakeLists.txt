@@ -26,4 +26,6 @@ convoy_tool(work "${CONVOY_TOOLS_DIR}" cli_jobs)
 convoy_tool(convoy "${CMAKE_INSTALL_BINDIR}" launcher)
 
 file(RELATIVE_PATH tools_from_bin "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBEXECDIR}/convoy")
-target_compile_definitions(convoy_tool PRIVATE CONVOY_TOOLS_FROM_BIN="${tools_from_bin}")
+file(RELATIVE_PATH manual_from_bin "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}/convoy/manual")
+target_compile_definitions(convoy_tool PRIVATE CONVOY_TOOLS_FROM_BIN="${tools_from_bin}"
+                                               CONVOY_MANUAL_FROM_BIN="${manual_from_bin}")

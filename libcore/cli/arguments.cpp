@@ -15,6 +15,7 @@ namespace convoy::cli {
 namespace {
 
 constexpr size_t kHelpColumn = 28;
+constexpr size_t kHelpWidth = 100;
 
 /// A flag that is answered in place of the tool's work.
 struct Question {
@@ -34,6 +35,19 @@ class PlainFormatter final : public CLI::Formatter {
     return option->get_positional() || option->get_items_expected_max() == 0 ? "" : ' ' + option->get_type_name();
   }
 };
+
+/// Breaks the lines of `text` that are wider than kHelpWidth, at a space or after the `|` in a list of choices. A
+/// broken line ends with `line_end`, and continues in the column of the descriptions. CLI11 wraps only from release 2.5
+/// on.
+std::string wrap(std::string text, std::string_view line_end = "") {
+  for (size_t start = 0; start < text.size(); start = std::min(text.find('\n', start), text.size()) + 1) {
+    if (std::min(text.find('\n', start), text.size()) - start <= kHelpWidth) continue;
+    const size_t gap = text.find_last_of(line_end.empty() ? " |" : " ", start + kHelpWidth - line_end.size() - 1);
+    if (gap == std::string::npos || gap <= start + kHelpColumn) continue;
+    text.replace(gap, 1, fmt::format("{}\n{:{}}", text[gap] == '|' ? "|" : line_end, "", kHelpColumn));
+  }
+  return text;
+}
 
 std::string help_of(const Option& option) {
   if (option.is_required) return option.help + (option.is_positional() ? "" : " (required)");
@@ -96,7 +110,7 @@ std::string undisguise(std::string argument) {
 Arguments split_arguments(const HelpText& help, const std::deque<Option>& options, int argc, const char* const* argv) {
   CLI::App app(help.summary + '\n', "convoy " + help.name);
   app.formatter(std::make_shared<PlainFormatter>());
-  app.footer(fmt::format("Examples:\n{}\n\nMore in `man convoy-{}`.", help.examples, help.name));
+  app.footer(fmt::format("Examples:\n{}\n\nMore in `convoy help convoy-{}`.", wrap(help.examples, " \\"), help.name));
   app.allow_extras();
   app.set_help_flag();
   std::vector<CLI::Option*> declared;
@@ -113,7 +127,7 @@ Arguments split_arguments(const HelpText& help, const std::deque<Option>& option
   } catch (const CLI::ParseError& error) {
     complaint = error.what();
   }
-  if (questions[0]->count() > 0) return {app.help()};
+  if (questions[0]->count() > 0) return {wrap(app.help())};
   if (questions[1]->count() > 0) return {fmt::format("convoy {} {} ({})\n", help.name, version(), back_ends())};
   if (questions[2]->count() > 0) return {option_list(options)};
   // An unknown option is the likelier cause of any other complaint.
