@@ -29,7 +29,7 @@ op_cases() {
 
 # training PATTERN: in a shell that knows nothing of this run of Bats.
 training() {
-  env -i PATH="${PATH#"$BATS_LIBEXEC":}" HOME="$HOME" bats tests/cli/gpu_training.bats --filter "$1"
+  env -i PATH="${PATH#"$BATS_LIBEXEC":}" HOME="$HOME" bats tests/cli/train/gpu_training.bats --filter "$1"
 }
 
 build_copy() {

@@ -1,10 +1,11 @@
 # shellcheck shell=bash
 # Bats runs this once. It puts the tools on PATH and makes the files of which each test gets a copy.
+# Bats looks for it beside the test file, so each folder here has a link to it.
 
 setup_suite() {
   local here
   here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-  export REPO=${here%/tests/cli}
+  export REPO=${here%/tests/*}
   CONVOY_BIN=$(cd "${CONVOY_BIN:-$REPO/build/bin}" && pwd -P) || return
   export CONVOY_BIN PATH=$CONVOY_BIN:$PATH
   export CONVOY_PYTHON=${CONVOY_PYTHON:-/usr/bin/python3} PYTHONDONTWRITEBYTECODE=1
@@ -16,7 +17,7 @@ setup_suite() {
   export UCX_MEM_EVENTS=no # see convoy-install(7)
 
   mkdir "$BATS_SUITE_TMPDIR/files"
-  (cd "$BATS_SUITE_TMPDIR/files" && make_files "$here" >/dev/null)
+  (cd "$BATS_SUITE_TMPDIR/files" && make_files "$REPO/tests/cli/helpers" >/dev/null)
 }
 
 # Besides the arrays of make_inputs.py: five data sets, a network with every kind of layer, and a finished run.

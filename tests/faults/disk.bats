@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # A disk that really fills up: a small tmpfs in a private mount namespace.
 
-load ../cli/fixtures
+load ../cli/helpers/fixtures
 
 @test "a full disk ends every rank with the cause, and the run resumes where there is room" {
   mkdir disk

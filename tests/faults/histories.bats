@@ -2,8 +2,8 @@
 # CONVOY_KILL_SEED picks another history.
 # shellcheck disable=SC2154  # `run` sets output
 
-load ../cli/fixtures
-load ../cli/histories
+load ../cli/helpers/fixtures
+load ../cli/helpers/histories
 
 @test "1,000 random moves on one run folder lose no work" {
   survive_history 1000 "${CONVOY_KILL_SEED:-2}"

@@ -3,8 +3,8 @@
 # shellcheck disable=SC2016  # the shells inside the rig expand them
 # shellcheck disable=SC2154  # start_ranks sets job
 
-load ../cli/fixtures
-load ../cli/live_ranks
+load ../cli/helpers/fixtures
+load ../cli/helpers/live_ranks
 
 ENDLESS=(convoy train --data rows --model linear --batch-size 3 --steps 1000000000 --threads 1 --keep 0 -q -o out)
 VERDICT='silent|no progress|waited|no other host'

@@ -2,9 +2,9 @@
 # CONVOY_KILL_SEED picks other ranks, victims and delays.
 # shellcheck disable=SC2154  # survive_kills sets in_saves
 
-load ../cli/fixtures
-load ../cli/live_ranks
-load ../cli/kills
+load ../cli/helpers/fixtures
+load ../cli/helpers/live_ranks
+load ../cli/helpers/kills
 
 @test "a run survives 200 SIGKILLs, each resumed on other ranks, with the unbroken run's hash" {
   survive_kills 200 "${CONVOY_KILL_SEED:-1}"

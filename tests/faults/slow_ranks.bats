@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # Which ranks are called slow, and one that never ends. These need a machine that is otherwise idle.
 
-load ../cli/fixtures
-load ../cli/live_ranks
+load ../cli/helpers/fixtures
+load ../cli/helpers/live_ranks
 
 ENDLESS=(convoy train --data images --model every-layer.txtpb --device reference --steps 1000000000 --threads 1
   --timeout 5s -q -o out)

@@ -60,7 +60,7 @@ done
 # Sparse rows of so many columns that their model has std_base64. It starts from zeros, so that it compresses.
 printf '1 1:0.5 4200000:2\n-1 3:4\n1 4200000:8\n' >wide
 convoy shard wide -o - >wide.shard
-PYTHONPATH=$golden/../../cli "$python" -B -c 'import pathlib, numpy, tensors
+PYTHONPATH=$golden/../../cli/helpers "$python" -B -c 'import pathlib, numpy, tensors
 zeros = {"0.weight": numpy.zeros((2, 4200000), "f4"), "0.bias": numpy.zeros(2, "f4")}
 tensors.write_tensors(pathlib.Path("zeros.safetensors"), zeros)'
 convoy train --data wide.shard --model linear --init zeros.safetensors --normalize auto --lr 0.1 --keep 0 -o wide-run

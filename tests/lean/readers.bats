@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # For a build that has left out the optional readers and the GPU back end. CONVOY_BIN names its tools.
 
-load ../cli/fixtures
+load ../cli/helpers/fixtures
 
 picture() {
   mkdir -p "pictures/$1"

@@ -3,8 +3,8 @@
 # two nodes.
 # shellcheck disable=SC2016  # the ranks expand what is in single quotes
 
-load ../cli/fixtures
-load ../cli/batch
+load ../cli/helpers/fixtures
+load ../cli/helpers/batch
 
 JOB=(--nodes 2 --ranks-per-node 2 --cpus 2 -- train "${TINY_RUN[@]}" --steps 2)
 

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # What the tests here load. scripts/test-schedulers starts a scheduler and names it in SCHEDULER, or says why it cannot.
 
-load ../cli/fixtures
-load ../cli/batch
+load ../cli/helpers/fixtures
+load ../cli/helpers/batch
 
 setup() {
   [[ -n ${SCHEDULER:-} ]] || skip "${NO_SCHEDULER:-scripts/test-schedulers starts the schedulers}"

@@ -2,8 +2,8 @@
 # scripts/spark/train_rounds.py, in Spark's local mode.
 # shellcheck disable=SC2154,SC2016  # `run` sets status and output; the rigged convoy expands what is in single quotes
 
-load ../cli/fixtures
-load ../cli/batch
+load ../cli/helpers/fixtures
+load ../cli/helpers/batch
 
 RECIPE=("${TINY_RUN[@]}" --epochs 6 --threads 1)
 

@@ -1,0 +1,106 @@
+#!/usr/bin/env bats
+# Files that earlier releases wrote; see tests/golden/README.md.
+# shellcheck disable=SC2154  # `run` sets stderr
+
+load ../helpers/fixtures
+
+same_predictions() {
+  diff <(cut -d, -f1-3 "$1") <(cut -d, -f1-3 "$2")
+  paste -d, "$1" "$2" | awk -F, 'NR > 1 && ($4 - $9) ^ 2 > 1e-10 { exit 1 }'
+}
+
+@test "a shard and a model of format 1 open and give the recorded score" {
+  cd "$REPO/tests/golden/v1"
+  succeeds convoy inspect data.shard --verify --json
+  holds '.samples == 24 and .shape == [2, 6, 6] and .classes == {column: 8, diagonal: 8, row: 8}'
+  holds ".fingerprint == $(convoy inspect model.safetensors --json | jq .provenance.data)"
+
+  for device in reference cpu; do
+    succeeds convoy eval model.safetensors --data data.shard --device "$device" --json
+    holds "[., $(cat score.json)] | .[0].confusion == .[1].confusion and (.[0].loss - .[1].loss | fabs) < 1e-5"
+  done
+}
+
+@test "initial weights, sample order 1 and dropout still give the recorded model" {
+  golden=$REPO/tests/golden/v1
+  succeeds convoy train --config "$golden/train.toml" --data "$golden/data.shard" --model "$golden/net.txtpb" -o out
+  check close out/model.safetensors "$golden/model.safetensors"
+}
+
+@test "tables, images and sparse rows of format 1 give the recorded predictions" {
+  golden=$REPO/tests/golden/v1
+  for kind in table images sparse; do
+    succeeds convoy eval "$golden/$kind.safetensors" --data "$golden/$kind.shard" --predictions "$kind.csv"
+    same_predictions "$kind.csv" "$golden/$kind.csv"
+  done
+}
+
+@test "dates and offsets of format 1 give the recorded predictions" {
+  golden=$REPO/tests/golden/v1
+  succeeds convoy eval "$golden/dates.safetensors" --data "$golden/dates.shard" --predictions dates.csv
+  diff <(cut -d, -f1,2 dates.csv) <(cut -d, -f1,2 "$golden/dates.csv")
+  paste -d, dates.csv "$golden/dates.csv" | awk -F, 'NR > 1 && ($3 - $6) ^ 2 > 1e-8 { exit 1 }'
+}
+
+@test "listed images of format 1 have their pixels" {
+  convoy inspect "$REPO/tests/golden/v1/events.shard" --npy - >events.npy
+  succeeds "$CONVOY_PYTHON" -c 'import numpy as np; x = np.load("events.npy"); print([np.argwhere(x).tolist(), x[x != 0].tolist()])'
+  holds '. == [[[0, 0, 0, 0], [0, 0, 1, 1], [2, 0, 127, 126]], [1.5, 2, -4]]'
+}
+
+@test "a model of format 1 with branches and norms gives the recorded score" {
+  cd "$REPO/tests/golden/v1"
+  succeeds convoy eval branches.safetensors --data data.shard --json
+  holds "[., $(cat branches-score.json)] | .[0].confusion == .[1].confusion and (.[0].loss - .[1].loss | fabs) < 1e-5"
+}
+
+@test "a model of format 1 with std_base64 gives the recorded predictions" {
+  golden=$REPO/tests/golden/v1
+  xz -d <"$golden/wide.safetensors.xz" >wide.safetensors
+  succeeds convoy eval wide.safetensors --data "$golden/wide.shard" --predictions wide.csv
+  same_predictions wide.csv "$golden/wide.csv"
+}
+
+@test "a paused run of format 1 of each strategy resumes to the recorded model, from its folder and its data alone" {
+  golden=$REPO/tests/golden/v1
+  for name in allreduce reproducible powersgd average async hogwild; do
+    cp -r "$golden/paused/$name" .
+    data=(--data "$golden/data.shard")
+    [[ $name != allreduce ]] || data+=(--val "$golden/data.shard")
+    succeeds mpi "$([[ $name == hogwild ]] && echo 1 || echo 2)" convoy train "${data[@]}" --resume -o $name
+    says "resuming the run in $name after step 5"
+    [[ $stderr != *"warning: $name/"* ]]
+    check close $name/model.safetensors "$golden/paused/$name.safetensors"
+    logged $name 'map([.step, .changed]) == [[4, null], [8, null], [12, null]]'
+  done
+}
+
+@test "a paused run of format 1 with no model file resumes with its own command" {
+  golden=$REPO/tests/golden/v1
+  cp -r "$golden/paused/allreduce" out
+  rm out/{best,epoch-0001}.safetensors
+  succeeds convoy train --config "$golden/train.toml" --data "$golden/data.shard" --val "$golden/data.shard" \
+    --model "$golden/net.txtpb" --resume -o out
+  check close out/model.safetensors "$golden/model.safetensors"
+}
+
+@test "a sweep of format 1 goes on from its first trial" {
+  cp -r "$REPO"/tests/golden/v1/{sweep,data.shard} .
+  succeeds convoy sweep -o sweep --resume --json
+  holds '.finished and [.trials[].value * 1e4 | round] == [9337, 2398]'
+  [ ! -e sweep/trial-0001/train.log ]
+}
+
+@test "a run in parts of format 1 goes on from its first round to the recorded model" {
+  cp -r "$REPO"/tests/golden/v1/{parts,data.shard} .
+  succeeds convoy submit --scheduler local --parts 2 --rounds 2 -- \
+    train --data data.shard --model linear --epochs 2 --lr 0.1 -o parts
+  lists parts/round-0001 model.safetensors
+  check close parts/model.safetensors "$REPO/tests/golden/v1/parts.safetensors"
+}
+
+@test "every format's present version has its golden files" {
+  versions=$(grep -rhoP 'k(Shard|Model|Checkpoint|Graph|Record|SampleOrder)Version = "?\K\d+' "$REPO/libcore")
+  [ "$(wc -l <<<"$versions")" -eq 6 ]
+  for version in $versions; do [ -d "$REPO/tests/golden/v$version" ]; done
+}
