@@ -42,6 +42,7 @@ dependencies:
   - gtest
   - gmock
   - bats-core
+  - parallel
   - jq
   - python=3.12
   - numpy

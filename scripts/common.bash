@@ -2,12 +2,54 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${CONVOY_BUILD:-$root/build}
+logs=$build/logs
 
 # Open MPI refuses root, who is the usual user in a container.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 
 heading() {
   printf '\n== %s\n' "$*" >&2
+}
+
+# A script that is made of parts runs all of them, and then names those that failed. A part's output is in logs/NAME.log.
+declare -A background_parts=()
+failed_parts=()
+
+# run_part NAME COMMAND...: shows the output as it comes.
+run_part() {
+  heading "$1"
+  mkdir -p "$logs"
+  "${@:2}" 2>&1 | tee "$logs/$1.log" || failed_parts+=("$1")
+}
+
+# start_part NAME COMMAND...: in the background.
+start_part() {
+  mkdir -p "$logs"
+  # A command in the background would ignore Ctrl-C.
+  env --default-signal=INT,QUIT "${@:2}" >"$logs/$1.log" 2>&1 &
+  background_parts[$1]=$!
+}
+
+# Waits for the parts in the background, and shows their output.
+wait_for_parts() {
+  local name
+  for name in "${!background_parts[@]}"; do
+    heading "$name"
+    wait "${background_parts[$name]}" || failed_parts+=("$name")
+    cat "$logs/$name.log"
+  done
+  background_parts=()
+}
+
+# Fails if any part has failed.
+finish_parts() {
+  local name
+  wait_for_parts
+  for name in "${failed_parts[@]}"; do
+    heading "FAILED: $name; see $logs/$name.log"
+    grep -E '^(not ok|FAIL|ERROR|\[  FAILED  \]|SUMMARY: )|\(Failed\)$' "$logs/$name.log" >&2 || true
+  done
+  ((${#failed_parts[@]} == 0))
 }
 
 # Whether environment.yml's packages are in use, in place of Debian's.

@@ -2,7 +2,10 @@
 # shellcheck disable=SC2154  # `run` sets status, output and stderr
 # What every test file loads. Each test starts in a folder of its own, with a copy of setup_suite.bash's files.
 
-bats_require_minimum_version 1.7.0
+bats_require_minimum_version 1.8.0
+
+# Test files run side by side, and an mpirun that ends can remove the session folder that another is making.
+export OMPI_MCA_orte_tmpdir_base=$BATS_FILE_TMPDIR
 
 # The one shard of a small data set.
 export SHARD=part-0001-of-0001.shard

@@ -287,6 +287,7 @@ teardown() {
   describes out '.finished and ([.trials[].params.seed] | sort) == [range(1; 25)]'
 }
 
+# bats test_tags=alone
 @test "a signal or the time limit stops a sweep with 75, and its trial goes on from its checkpoint" {
   # Under nohup, the sweep would rightly go on ignoring the hangup.
   start_job out/trial-0001/resume.safetensors env --default-signal=HUP \

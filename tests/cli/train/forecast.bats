@@ -53,6 +53,7 @@ measures_link() {
   [[ $output == 'A prediction for steps of 64 samples'*'--sync average'*'stay on one rank'*'raise --batch-size.' ]]
 }
 
+# bats test_tags=alone
 @test "a forecast takes the link from allreduce-bench, or measures it" {
   measures_link mpi 2 convoy allreduce-bench -e 1M -f 8 -n 2 --json
   echo "$output" >link.json

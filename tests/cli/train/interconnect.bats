@@ -21,6 +21,7 @@ WIDE=(convoy train --data rows --model "mlp:600,600,600:tanh" --optimizer sgd --
   check close {alone,overlapped,plain,served}/model.safetensors
 }
 
+# bats test_tags=alone
 @test "a run that waits for its network says so once, and names the cure" {
   need_namespaces
   succeeds on_hosts 2 100mbit mpirun -np 2 "${WIDE[@]}" --steps 10 --quiet --json -o out
@@ -29,12 +30,14 @@ WIDE=(convoy train --data rows --model "mlp:600,600,600:tanh" --optimizer sgd --
   holds '.waiting_share > 0.34'
 }
 
+# bats test_tags=alone
 @test "a run that waits for the mean of each short epoch is told so" {
   need_namespaces
   succeeds on_hosts 2 100mbit mpirun -np 2 "${WIDE[@]}" --keep 1 --epochs 8 --sync average --quiet -o out
   says 'agreeing on models to validate or keep; --keep 0'
 }
 
+# bats test_tags=alone
 @test "--pairs names the host whose link is slow" {
   need_namespaces
   succeeds on_hosts 3 none sh -c 'tc -n host3 qdisc add dev eth0 root tbf rate 20mbit burst 16kb latency 500ms &&

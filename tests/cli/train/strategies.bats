@@ -78,6 +78,7 @@ resumes_as_unbroken() {
   resumes_as_unbroken 3 1 2 -- "${LAYERS[@]}" --steps 12 --sync async --staleness 0
 }
 
+# bats test_tags=alone
 @test "async on eight ranks scores within a point of exact training, with default options" {
   fashion=/usr/share/datasets/fashion-mnist
   [[ -d $fashion ]] || skip "this needs Fashion-MNIST, from scripts/setup data"

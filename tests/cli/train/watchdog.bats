@@ -38,6 +38,7 @@ start_training() {
   exits 75 "${ENDLESS[@]}" --resume --time-limit 0.001s
 }
 
+# bats test_tags=alone
 @test "a rank that is steadily slow is named once, and the job goes on" {
   echo 'layer { conv { channels: 32 kernel: 3 } } layer { conv { channels: 32 kernel: 3 } }
     layer { flatten {} } layer { dense {} }' >net.txtpb
