@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 from harness import CORES, cost_of
+from tiny import parse_options
 
 NUMPY = """
 import os, sys, time, numpy as np
@@ -57,7 +58,7 @@ def main() -> None:
     parser.add_argument("--forms", choices=FORMS, nargs="+", default=FORMS, help="default: all")
     parser.add_argument("--turns", type=int, default=3, help="runs of each side (default: 3)")
     parser.add_argument("--write", type=Path, metavar="FILE", help="only write the array, to a file named as a form")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--megabytes 1 --turns 1")
     if options.write:
         write_array(options.write, options.kind, options.megabytes)
         return

@@ -12,8 +12,9 @@ import tempfile
 from pathlib import Path
 
 from harness import convoy, cost_of, median_and_range, print_row, start_table
+from tiny import parse_options, sized
 
-CASES = ((1000, 5), (10_000, 5), (1000, 10_000), (10_000, 10_000))
+CASES = sized(((1000, 5), (10_000, 5), (1000, 10_000), (10_000, 10_000)), tiny=((10, 5),))
 
 
 def write_table(path: Path) -> None:
@@ -35,7 +36,7 @@ def time_run(data: Path, epochs: int, keep: int) -> tuple[float, float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench bookkeeping", description=__doc__)
     parser.add_argument("--turns", type=int, default=5, help="runs of each case (default: 5)")
-    turns = parser.parse_args().turns
+    turns = parse_options(parser, tiny="--turns 1").turns
 
     with tempfile.TemporaryDirectory() as scratch:
         table, data = Path(scratch, "table.csv"), Path(scratch, "data")

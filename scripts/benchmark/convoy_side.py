@@ -9,11 +9,12 @@ import numpy as np
 import torch
 
 from harness import ONE_PROCESS, Team, convoy, run
+from tiny import sized
 from workloads import WORKLOADS, sgd
 
 PRESETS = {"mlp": "mlp:256,256,256:elu", **{name: name for name in ("cnn", "resnet20", "resnet18", "resnet50")}}
 FROM_ONNX = ("vgg11", "mobilenet_v2")
-LEAST_STEPS = 6  # convoy's rate is a mean that includes its first step, which is slower
+LEAST_STEPS = sized(6, tiny=1)  # convoy's rate is a mean that includes its first step, which is slower
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 
 from harness import convoy, print_row, start_table
+from tiny import parse_options, sized
 
-LENGTHS = (91, 365, 1095)
+LENGTHS = sized((91, 365, 1095), tiny=(91,))
 MODELS = ("linear", "mlp")
 FORECAST_DAYS = 30
 WEEK = np.array([-30, -20, -10, 0, 20, 60, -20])
@@ -70,7 +71,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--season", type=float, default=0, help="of a yearly cycle to add")
-    arguments = parser.parse_args()
+    arguments = parse_options(parser, tiny="--seeds 1")
     start_table("days", "model", *(f"mean RMSE from {side}" for side in SIDES), peer=f"pandas {pd.__version__}")
     with tempfile.TemporaryDirectory() as folder:
         for days in LENGTHS:

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from harness import convoy
-
-SIDE = 3600
+from workloads import EVENT_SIDE as SIDE
 
 
 def tracks(random: Any, count: int) -> Any:

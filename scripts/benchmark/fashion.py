@@ -14,10 +14,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness import FASHION, TEAMS, Team, convoy, print_row, ratio_and_range, shard_all_fashion, start_table, take_turns
+from harness import (
+    TEAMS,
+    Team,
+    add_fashion_option,
+    convoy,
+    print_row,
+    ratio_and_range,
+    shard_all_fashion,
+    start_table,
+    take_turns,
+)
 from pytorch_side import PYTORCH, Way, add_search_options, best_way
+from tiny import parse_options, sized
 
-GOAL = 0.90
+GOAL = sized(0.90, tiny=0.0)
 
 
 class Attempt(NamedTuple):
@@ -55,11 +66,11 @@ def pytorch_speed(way: Way, options: argparse.Namespace) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench fashion", description=__doc__)
-    parser.add_argument("--data", type=Path, default=FASHION, help="(default: %(default)s)")
+    add_fashion_option(parser)
     parser.add_argument("--epochs", type=int, default=2, help="on each side (default: 2)")
     parser.add_argument("--turns", type=int, default=3, help="runs of each side (default: 3)")
     add_search_options(parser)
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--epochs 1 --turns 1 --no-search")
 
     team = min(TEAMS, key=lambda team: time_convoy(team, options).seconds)
     way = best_way("cnn", lambda way: pytorch_speed(way, options), options)

@@ -13,6 +13,7 @@ from pathlib import Path
 from convoy_side import Training, prepare
 from harness import print_row, ratio_and_range, start_table, take_turns
 from hosts import LINKS, link_name, on_one_host, on_two_hosts
+from tiny import parse_options
 
 NAMES = ("mlp", "cnn", "resnet18")
 LEAST_STEPS = 4
@@ -44,7 +45,7 @@ def main() -> None:
     parser.add_argument("--link", action="append", choices=LINKS, help="may be repeated (default: all)")
     parser.add_argument("--seconds", type=float, default=3, help="least length of each run (default: 3)")
     parser.add_argument("--turns", type=int, default=3, help="runs of each side (default: 3)")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--workload mlp --link none --seconds 0.05 --turns 1")
 
     start_table("workload", "link", "forecast, ms", "measured", "ratio", "range")
     for workload in options.workload or NAMES:

@@ -1,17 +1,26 @@
 """What the benchmarks share: running commands on the cores, taking turns, and printing tables."""
 
+import argparse
+import atexit
+import gzip
 import json
+import math
 import os
+import shutil
 import statistics
+import struct
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from tiny import IS_TINY
+
 CORES = sorted(os.sched_getaffinity(0))
-FASHION = Path("/usr/share/datasets/fashion-mnist")
+FASHION = "/usr/share/datasets/fashion-mnist"
 MPIRUN = ("mpirun", "--oversubscribe")
 
 Result = TypeVar("Result")
@@ -44,6 +53,25 @@ def cost_of(*command: object, folder: Path | None = None) -> Cost:
     if status != 0:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), words)
     return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, output)
+
+
+def first_samples(source: str, count: int = 256) -> Path:
+    """A temporary folder of Fashion-MNIST's four files, each cut to `count` samples."""
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    for path in Path(source).glob("*-ubyte.gz"):
+        with gzip.open(path) as file:
+            magic = file.read(4)
+            _, *shape = struct.unpack(f">{magic[3]}I", file.read(4 * magic[3]))
+            content = magic + struct.pack(f">{magic[3]}I", count, *shape) + file.read(count * math.prod(shape))
+        (folder / path.name).write_bytes(gzip.compress(content))
+    return folder
+
+
+def add_fashion_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--data", type=first_samples if IS_TINY else Path, default=FASHION, help="(default: %(default)s)"
+    )
 
 
 def shard_fashion(source: Path, split: str, *options: object) -> None:

@@ -19,11 +19,12 @@ import onnxruntime
 
 from convoy_side import Training, shard_arrays
 from harness import CORES, ONE_PROCESS, convoy, median_rate, print_row, ratio_and_range, start_table, take_turns
+from tiny import parse_options, sized
 
-SHAPE = (3, 224, 224)
+SHAPE = sized((3, 224, 224), tiny=(3, 32, 32))
 CLASSES = 257
 FEW_SAMPLES = 64
-BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64)
+BATCH_SIZES = sized((1, 2, 4, 8, 16, 32, 64), tiny=(2,))
 
 
 def shard_images(count: int, data: Path) -> Path:
@@ -66,7 +67,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=1024, help="that convoy's rate is taken over (default: 1024)")
     parser.add_argument("--seconds", type=float, default=4, help="length of ONNX Runtime's runs (default: 4)")
     parser.add_argument("--turns", type=int, default=5, help="runs of each side (default: 5)")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--samples 8 --seconds 0 --turns 1")
 
     with tempfile.TemporaryDirectory() as scratch:
         few = shard_images(FEW_SAMPLES, Path(scratch, "few"))

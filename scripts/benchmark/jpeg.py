@@ -17,8 +17,9 @@ from PIL import Image, ImageOps
 from convoy_side import Training, shard_arrays
 from harness import CORES, ONE_PROCESS, convoy, median_rate, print_row, ratio_and_range, start_table, take_turns
 from photos import CLASSES, SIDE, write_photos
+from tiny import parse_options, sized
 
-CROP = 224
+CROP = sized(224, tiny=32)
 NETWORK = ("--model", "resnet18", "--batch-size", 32, "--optimizer", "sgd", "--normalize", "imagenet")
 AUGMENTATION = "resized-crop,hflip"
 
@@ -34,7 +35,7 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=1024, help="how many (default: 1024)")
     parser.add_argument("--seconds", type=float, default=10, help="least length of each run (default: 10)")
     parser.add_argument("--turns", type=int, default=5, help="runs of each side (default: 5)")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--photos 8 --seconds 0.01 --turns 1")
 
     with tempfile.TemporaryDirectory() as scratch:
         photos, shards = Path(scratch, "photos"), Path(scratch, "jpegs")

@@ -15,6 +15,7 @@ import tempfile
 from pathlib import Path
 
 from harness import CORES, Cost, cost_of
+from tiny import parse_options
 
 DTYPES = {"f32": "float32", "bf16": "bfloat16", "f16": "float16"}
 
@@ -75,7 +76,7 @@ def main() -> None:
     parser.add_argument("--tensors", type=int, default=100, help="tensors in each, of equal size (default: 100)")
     parser.add_argument("--dtype", choices=DTYPES, default="f32", help="their type (default: f32)")
     parser.add_argument("--turns", type=int, default=5, help="runs of each side (default: 5)")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--files 2 --megabytes 1 --tensors 2 --turns 1")
 
     with tempfile.TemporaryDirectory() as scratch:
         inputs = [Path(scratch, f"{number}.safetensors") for number in range(options.files)]

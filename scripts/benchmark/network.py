@@ -14,6 +14,7 @@ from harness import median_rate, print_row, ratio_and_range, start_table, take_t
 from hosts import link_name, on_one_host, on_two_hosts, second_host_at_half_speed
 from peer import LAYOUTS
 from pytorch_side import PYTORCH, TUNED_MALLOC
+from tiny import IS_TINY, parse_options, sized
 
 Side = Callable[[], float]
 
@@ -22,7 +23,7 @@ CONTESTS = ("exact", "powersgd", "average", "async")
 
 
 def convoy_on(link: str, training: Training, steps: int, *flags: object) -> Side:
-    command = training.command(steps, "--threads", 1, "--quiet", *flags)
+    command = training.command(sized(steps, tiny=4), "--threads", 1, "--quiet", *flags)
     return lambda: float(on_two_hosts(link, *command)["samples_per_second"])
 
 
@@ -30,6 +31,9 @@ def pytorch_on(link: str, may_compile: bool, *flags: object) -> Side:
     def rate(way: tuple[str, ...]) -> float:
         peer = ("env", TUNED_MALLOC, sys.executable, Path(__file__).with_name("peer.py"), "cnn", "--threads", 1)
         return float(on_two_hosts(link, *peer, *way, *flags)["samples_per_second"])
+
+    if IS_TINY:
+        return lambda: rate(("--layout", "contiguous", "--seconds", "0"))
 
     rates: dict[tuple[str, ...], float] = {("--layout", layout): rate(("--layout", layout)) for layout in LAYOUTS}
     if may_compile:
@@ -53,7 +57,7 @@ def hold(contest: str, training: Training, options: argparse.Namespace) -> None:
         theirs = pytorch_on("100mbit", not options.eager, "--powersgd", 4)
         compare("`powersgd:4`", "100mbit", "PyTorch's hook", ours, theirs, options.turns)
     elif contest == "average":
-        alone = training.command(512, "--threads", 1, "--quiet")
+        alone = training.command(sized(512, tiny=4), "--threads", 1, "--quiet")
         sides = convoy_on("100mbit", training, 1400, *AVERAGE), lambda: on_one_host(*alone)["samples_per_second"]
         compare("`average`, 256, `bf16`", "100mbit", "one host", *sides, options.turns)
     else:
@@ -69,7 +73,7 @@ def main() -> None:
     parser.add_argument("--contest", action="append", choices=CONTESTS, help="may be repeated (default: all)")
     parser.add_argument("--turns", type=int, default=5, help="runs of each side (default: 5)")
     parser.add_argument("--eager", action="store_true", help="leave out torch.compile, which takes minutes")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--contest exact --contest average --contest async --turns 1 --eager")
 
     start_table("strategy", "link", "samples/s", "against", "samples/s", "ratio", "range", peer=PYTORCH)
     with tempfile.TemporaryDirectory() as scratch:

@@ -8,11 +8,12 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from harness import FASHION, convoy, print_row, run, shard_all_fashion, start_table
+from harness import add_fashion_option, convoy, print_row, run, shard_all_fashion, start_table
+from tiny import parse_options, sized
 
 ORDINARY_EPOCHS = 3
 # Parts, epochs and rounds.
-PLANS = ((4, 3, 1), (4, 3, 3), (4, 6, 6), (4, 9, 9))
+PLANS = sized(((4, 3, 1), (4, 3, 3), (4, 6, 6), (4, 9, 9)), tiny=((2, 2, 2),))
 
 
 def accuracy(data: Path, model: str, seed: int, plan: tuple[int, int, int]) -> float:
@@ -29,10 +30,10 @@ def accuracy(data: Path, model: str, seed: int, plan: tuple[int, int, int]) -> f
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench parts", description=__doc__)
-    parser.add_argument("--data", type=Path, default=FASHION, help="(default: %(default)s)")
+    add_fashion_option(parser)
     parser.add_argument("--model", action="append", help="may be repeated (default: cnn and mlp:256,256)")
     parser.add_argument("--seeds", type=int, default=3, help="runs of each (default: 3)")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--model linear --seeds 1")
 
     models = options.model or ("cnn", "mlp:256,256")
     start_table("parts", "epochs", "rounds", *(f"`{model}`" for model in models))

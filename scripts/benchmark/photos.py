@@ -20,10 +20,11 @@ import PIL
 from PIL import Image, ImageOps
 
 from harness import CORES, cost_of
+from tiny import parse_options, sized
 
 SIDE = 256
 PHOTO_SIZE = (1632, 1224)
-DISTINCT_PHOTOS = 16
+DISTINCT_PHOTOS = sized(16, tiny=2)
 CLASSES = 4
 
 
@@ -79,7 +80,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=int, default=500, help="how many (default: 500)")
     parser.add_argument("--turns", type=int, default=5, help="runs of each side (default: 5)")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--photos 4 --turns 1")
 
     cores = len(CORES)
     with tempfile.TemporaryDirectory() as scratch, Pool(cores) as pool:

@@ -38,6 +38,7 @@ class Way:
 def add_search_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--eager", action="store_true", help="leave out torch.compile, which takes minutes")
+    group.add_argument("--no-search", action="store_true", help="take PyTorch's first way, which may not be its best")
     group.add_argument(
         "--every-way", action="store_true", help="try all of PyTorch's combinations, not only the likely"
     )
@@ -45,6 +46,8 @@ def add_search_options(parser: argparse.ArgumentParser) -> None:
 
 def best_way(workload: str, speed_of: Callable[[Way], float], options: argparse.Namespace) -> Way:
     """Settles the layout in one process, then the team, then compiling. Inductor keeps its work for later runs."""
+    if options.no_search:
+        return Way(ONE_PROCESS, layouts_for(workload)[0])
     speeds: dict[Way, float] = {}
 
     def likely_ways() -> list[Way]:

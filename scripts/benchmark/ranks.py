@@ -12,6 +12,7 @@ from pathlib import Path
 
 from convoy_side import Training, prepare
 from harness import MPIRUN, median_rate, print_row, ratio_and_range, run, start_table, take_turns, two_cores
+from tiny import parse_options
 
 NAMES = ("mlp", "cnn", "resnet18")
 
@@ -42,7 +43,7 @@ def main() -> None:
     parser.add_argument("--workload", action="append", choices=NAMES, help="may be repeated (default: all)")
     parser.add_argument("--seconds", type=float, default=6, help="least length of each run (default: 6)")
     parser.add_argument("--turns", type=int, default=5, help="runs of each side (default: 5)")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--workload mlp --seconds 0.05 --turns 1")
 
     cores = two_cores()
     start_table("workload", "one rank, samples/s", "two ranks, samples/s", "ratio", "range", "two separate jobs")

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from convoy_side import Training, prepare
 from harness import TEAMS, Team, median_rate, print_row, start_table, take_turns
+from tiny import parse_options, sized
 
 IMAGES = "cnn"  # the workload whose data all the models take
-MODELS = ("cnn", "resnet20")
+MODELS = sized(("cnn", "resnet20"), tiny=("cnn",))
 BATCH_SIZE = 64
 
 
@@ -27,7 +28,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench reproducible", description=__doc__)
     parser.add_argument("--seconds", type=float, default=2, help="length of each run (default: 2)")
     parser.add_argument("--turns", type=int, default=7, help="runs of each side (default: 7)")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--seconds 0.01 --turns 1")
 
     start_table("model", "ranks x threads", "samples/s", "with the flag", "extra time", "range")
     with tempfile.TemporaryDirectory() as scratch:

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from harness import Cost, cost_of
+from tiny import parse_options
 
 TABLES = Path(__file__).with_name("tables.py")
 COMMANDS = {
@@ -28,7 +29,7 @@ def measure_all(megabytes: float) -> dict[str, Cost]:
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench scaling", description=__doc__)
     parser.add_argument("--megabytes", type=float, default=300, help="the smaller size (default: 300)")
-    megabytes = parser.parse_args().megabytes
+    megabytes = parse_options(parser, tiny="--megabytes 0.2").megabytes
 
     small, large = measure_all(megabytes), measure_all(10 * megabytes)
     print(f"| tool | {megabytes:,.0f} MB of CSV | {10 * megabytes:,.0f} MB | ratio of times |\n|---|---|---|---|")

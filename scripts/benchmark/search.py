@@ -20,8 +20,9 @@ from pathlib import Path
 
 import optuna
 
-from harness import CORES, FASHION, convoy, print_row, run, shard_fashion, start_table
+from harness import CORES, add_fashion_option, convoy, print_row, run, shard_fashion, start_table
 from objectives import FUNCTIONS
+from tiny import parse_options
 
 TRAINING = "training"
 
@@ -93,11 +94,11 @@ def mean_and_error(values: Sequence[float]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench search", description=__doc__)
-    parser.add_argument("--data", type=Path, default=FASHION, help="(default: %(default)s)")
+    add_fashion_option(parser)
     parser.add_argument("--problem", action="append", choices=(*FUNCTIONS, TRAINING), help="may be repeated")
     parser.add_argument("--seeds", type=int, default=20, help="searches of each kind (default: 20)")
     parser.add_argument("--trials", type=int, default=40, help="of each search (default: 40)")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--problem Branin --problem training --seeds 2 --trials 2")
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     start_table("problem", "params", "`bayes`", "`random`", "Optuna's TPE", peer=f"Optuna {optuna.__version__}")

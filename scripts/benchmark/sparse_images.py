@@ -17,6 +17,7 @@ from convoy_side import Training, shard_arrays
 from events import crowded, shard_counted_tracks, shard_events
 from harness import ONE_PROCESS, convoy, median_rate, print_row, ratio_and_range, run, start_table, take_turns
 from pytorch_side import PYTORCH, Way, add_search_options, best_way
+from tiny import parse_options, sized
 from workloads import WORKLOADS
 
 LARTPC = ("--model", "lartpc", "--batch-size", 2, "--optimizer", "sgd", "--lr", 1e-4)
@@ -28,7 +29,7 @@ def compare(name: str, data: Path, pytorch: float, turns: int) -> None:
     training = Training(data, LARTPC)
     layers = run(*training.command(1, "--dry-run", "--quiet"))["sparse_layers"]
     first = training.run(ONE_PROCESS, LEAST_STEPS if layers else 1)
-    steps = max(LEAST_STEPS, round(first["samples_per_second"]))
+    steps = max(LEAST_STEPS, sized(round(first["samples_per_second"]), tiny=0))
     ours, dense = take_turns(
         turns,
         lambda: training.rate(ONE_PROCESS, steps),
@@ -56,14 +57,15 @@ def time_all(folder: Path, options: argparse.Namespace) -> None:
         options.turns,
     )
     random = np.random.default_rng(0)
-    for number, (share, is_noise) in enumerate(CROWDS):
+    for number, (share, is_noise) in enumerate(sized(CROWDS, tiny=CROWDS[:1])):
         data = shard_events([crowded(random, share, is_noise) for _ in range(5)], folder / f"crowd-{number}")
         kind = "" if share == 1 else (", noise" if is_noise else ", tracks")
         compare(f"{100 * share:g}%{kind}", data, pytorch, options.turns)
 
 
 def learn(folder: Path) -> None:
-    train, fresh = shard_counted_tracks(4000, 0, folder / "train"), shard_counted_tracks(500, 1, folder / "fresh")
+    train = shard_counted_tracks(sized(4000, tiny=16), 0, folder / "train")
+    fresh = shard_counted_tracks(sized(500, tiny=5), 1, folder / "fresh")
     recipe = ("--model", "lartpc", "--batch-size", 16, "--lr", 3e-4, "--epochs", 2, "--device", "cpu")
     result = convoy("train", "--data", train, *recipe, "-o", folder / "counter")
     accuracy = convoy("eval", folder / "counter", "--data", fresh)["accuracy"]
@@ -76,7 +78,7 @@ def main() -> None:
     parser.add_argument("--only", choices=("speed", "learning"), help="(default: both)")
     parser.add_argument("--turns", type=int, default=3, help="runs of each side (default: 3)")
     add_search_options(parser)
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--turns 1 --no-search")
     with tempfile.TemporaryDirectory() as scratch:
         if options.only != "learning":
             time_all(Path(scratch), options)

@@ -18,8 +18,9 @@ import torch
 from convoy_side import Training
 from harness import CORES, ONE_PROCESS, convoy, print_row, ratio_and_range, start_table, take_turns
 from pytorch_side import PYTORCH
+from tiny import parse_options, sized
 
-ROWS, ENTRIES, BATCH, WIDTH, CLASSES = 20_480, 100, 64, 64, 10
+ROWS, ENTRIES, BATCH, WIDTH, CLASSES = sized(20_480, tiny=256), 100, 64, 64, 10
 STEPS = 5 * ROWS // BATCH
 
 
@@ -76,7 +77,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench sparse_rows", description=__doc__)
     parser.add_argument("--columns", type=int, action="append", help="may be repeated (default: 1e5, 1e6 and 1e7)")
     parser.add_argument("--turns", type=int, default=3, help="runs of each side (default: 3)")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--columns 10000 --turns 1")
 
     start_table("columns", "convoy, ms a step", "PyTorch", "ratio", "range", peer=PYTORCH)
     for columns in options.columns or (10**5, 10**6, 10**7):

@@ -18,6 +18,7 @@ from pathlib import Path
 
 from convoy_side import Training, prepare
 from harness import print_row, start_table
+from tiny import parse_options
 
 NAMES = ("mlp", "resnet50")
 ANNOUNCEMENT = re.compile(r"\bparameters\b")
@@ -48,7 +49,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench startup", description=__doc__)
     parser.add_argument("--workload", action="append", choices=NAMES, help="may be repeated (default: all)")
     parser.add_argument("--turns", type=int, default=5, help="runs with a warm cache (default: 5)")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--workload mlp --turns 1")
 
     start_table("workload", "cache", "first step begins, s", "ends, s", "is logged, s")
     for workload in options.workload or NAMES:

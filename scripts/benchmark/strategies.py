@@ -12,8 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness import FASHION, print_row, run, shard_all_fashion, start_table
+from harness import add_fashion_option, print_row, run, shard_all_fashion, start_table
 from hosts import LINKS, link_name, on_one_host, on_two_hosts, second_host_at_half_speed
+from tiny import parse_options
 
 STRATEGIES = {
     "allreduce": "--sync allreduce",
@@ -39,11 +40,11 @@ def train(launch: Callable[..., dict[str, Any]], flags: str, folder: Path, goal:
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench strategies", description=__doc__)
-    parser.add_argument("--data", type=Path, default=FASHION, help="(default: %(default)s)")
+    add_fashion_option(parser)
     parser.add_argument("--link", action="append", choices=LINKS, help="may be repeated (default: all)")
     parser.add_argument("--strategy", action="append", choices=STRATEGIES, help="may be repeated (default: all)")
     parser.add_argument("--goal", type=float, default=0.89, help="the accuracy to reach (default: 0.89)")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--link none --strategy async")
 
     links = options.link or LINKS
     start_table("options", *map(link_name, links), "unshaped, one host at half speed")

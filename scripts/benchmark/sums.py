@@ -10,9 +10,10 @@ from typing import Any
 
 from harness import print_row, run, start_table, take_turns
 from hosts import BYTES_PER_SECOND, LINKS, link_name, on_two_hosts
+from tiny import parse_options, sized
 
 SHARED = "shared"
-LARGEST = 8 << 20
+LARGEST = sized(8 << 20, tiny=128 << 10)
 
 
 def sweep(launch: Callable[..., dict[str, Any]], algorithm: str, link: str) -> dict[int, float]:
@@ -46,7 +47,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench sums", description=__doc__)
     parser.add_argument("--link", action="append", choices=(*LINKS, SHARED), help="may be repeated (default: all)")
     parser.add_argument("--turns", type=int, default=9, help="runs of each side (default: 9)")
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--link 1gbit --link shared --turns 1")
 
     start_table("link", "convoy at 8 MB, MB/s", "MPI", "ratio at 8 B", "worst ratio")
     for link in options.link or (*LINKS, SHARED):

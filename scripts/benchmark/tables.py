@@ -20,6 +20,7 @@ from functools import partial
 from pathlib import Path
 
 from harness import Cost, cost_of, print_row, ratio_and_range, start_table, take_turns
+from tiny import parse_options, sized
 
 PANDAS = """
 import sys, time, pandas
@@ -27,9 +28,9 @@ start = time.perf_counter()
 pandas.read_csv(sys.argv[1])
 print(time.perf_counter() - start)
 """
-BLOCK_ROWS = 100_000
+BLOCK_ROWS = sized(100_000, tiny=1000)
 # pandas' row group. A shorter block would repeat within a group, and so compress as no real table does.
-GROUP_ROWS = 1 << 20
+GROUP_ROWS = sized(1 << 20, tiny=1000)
 
 
 def write_block(path: Path, rows: int, digits: str) -> None:
@@ -146,7 +147,7 @@ def main() -> None:
     parser.add_argument("--only", choices=comparisons, help="make only this comparison")
     parser.add_argument("--write", type=Path, metavar="FILE", help="only write the CSV, to this file")
     parser.add_argument("--block", nargs=2, help=argparse.SUPPRESS)
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--megabytes 0.2 --turns 1")
     if options.block:
         return write_block(options.write, int(options.block[0]), options.block[1])
     if options.write:

@@ -21,9 +21,10 @@ from convoy_side import FROM_ONNX, PRESETS, prepare
 from harness import ONE_PROCESS, TEAMS, median_rate, print_row, ratio_and_range, start_table, take_turns
 from peer import layouts_for
 from pytorch_side import PYTORCH, Way, add_search_options, best_way
+from tiny import parse_options, sized
 
 NAMES = (*PRESETS, *FROM_ONNX)
-PEAK_TRIES = 10  # a virtual machine's cores are at times two threads of one
+PEAK_TRIES = sized(10, tiny=1)  # a virtual machine's cores are at times two threads of one
 
 
 @cache
@@ -66,7 +67,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=3, help="least length of each run (default: 3)")
     parser.add_argument("--turns", type=int, default=3, help="runs of each side (default: 3)")
     add_search_options(parser)
-    options = parser.parse_args()
+    options = parse_options(parser, tiny="--workload mlp --seconds 0.05 --turns 1 --eager")
 
     headings = "workload", "convoy samples/s", "PyTorch samples/s", "ratio", "range", "share of peak", "peak MiB"
     start_table(*headings, peer=f"a peak of {peak_flops() / 1e9:.0f} GFLOP/s, {PYTORCH}")

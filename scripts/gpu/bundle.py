@@ -18,7 +18,7 @@ MOST_BYTES = 60_000_000
 TOOLS = ("convoy", "shard", "train", "eval", "allreduce-bench", "libconvoy-cuda.so", "libconvoy-nccl.so")
 SOURCES = (
     "scripts/gpu-check", "scripts/common.bash", "scripts/gpu/*.py", "scripts/benchmark/peer.py",
-    "scripts/benchmark/workloads.py", "tests/cli/helpers/tensors.py",
+    "scripts/benchmark/tiny.py", "scripts/benchmark/workloads.py", "tests/cli/helpers/tensors.py",
 )  # fmt: skip
 LEFT_TO_THE_MACHINE = re.compile(
     r"(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|resolv|util|cuda|cudart|cublas|cublasLt|cudnn.*|nccl|nv.*))\.so"

@@ -1,0 +1,122 @@
+#!/usr/bin/env bats
+# One tiny turn of each benchmark of scripts/bench. A turn must end well and print its results; no figure is judged.
+# shellcheck disable=SC2154  # `run` sets output
+
+load ../cli/helpers/fixtures
+
+# prints BENCHMARK REGEX: a line of the benchmark's output matches.
+prints() {
+  CONVOY_BENCH_TINY=1 succeeds timeout 300 "${CONVOY_PYTORCH_PYTHON:-$REPO/.tools/pytorch/bin/python}" \
+    "$REPO/scripts/benchmark/$1.py"
+  grep -E -- "$2" <<<"$output"
+}
+
+# Two hardware threads of one core do not count.
+need_two_cores() {
+  (($(cat /sys/devices/system/cpu/cpu*/topology/thread_siblings_list | sort -u | wc -l) > 1 && $(nproc) > 1)) ||
+    skip "needs two cores"
+}
+
+@test "every benchmark that scripts/bench lists has a test here" {
+  diff <(grep -oP '^#   \K[a-z_]+(?= )' "$REPO/scripts/bench" | sort) \
+    <(grep -oP '^  prints \K\S+' "$BATS_TEST_FILENAME" | sort)
+}
+
+@test "training runs" {
+  prints training '^[|] mlp [|] [0-9]'
+}
+
+@test "fashion runs" {
+  prints fashion '^[|] 1 [|] [0-9.]+ s'
+}
+
+@test "inference runs" {
+  prints inference '^[|] resnet18 [|] -?[0-9]'
+}
+
+@test "ranks runs" {
+  need_two_cores
+  prints ranks '^[|] mlp [|] [0-9]'
+}
+
+@test "sums runs" {
+  need_namespaces
+  need_two_cores
+  prints sums '^[|] shared memory [|] [0-9]'
+}
+
+@test "network runs" {
+  need_namespaces
+  need_two_cores
+  prints network '^[|] .async.* [|] [0-9.]+ to '
+}
+
+@test "strategies runs" {
+  need_namespaces
+  need_two_cores
+  prints strategies '--sync hogwild: .*[0-9]'
+}
+
+@test "forecasts runs" {
+  need_namespaces
+  need_two_cores
+  prints forecasts '^[|] mlp [|] unshaped [|] [0-9]'
+}
+
+@test "search runs" {
+  prints search '^[|] training [|] 5 [|] [0-9]'
+}
+
+@test "parts runs" {
+  prints parts '^[|] 2 [|] 2 [|] 2 [|] [0-9]'
+}
+
+@test "sparse_images runs" {
+  prints sparse_images '^Counting tracks: [0-9]'
+}
+
+@test "sparse_rows runs" {
+  prints sparse_rows '^[|] 10,000 [|] [0-9]'
+}
+
+@test "jpeg runs" {
+  prints jpeg 'kB a JPEG.* [|] [0-9]'
+}
+
+@test "startup runs" {
+  prints startup '^[|] mlp [|] warm [|] [0-9]'
+}
+
+@test "bookkeeping runs" {
+  prints bookkeeping '^[|] 10 [|] 5 [|] [0-9]'
+}
+
+@test "tables runs" {
+  need_readers parquet
+  export CONVOY_ARROW_PYTHON=${CONVOY_ARROW_PYTHON:-$REPO/.tools/arrow/bin/python}
+  prints tables '^[|] unrounded: CSV.s memory .* [|] [0-9]'
+}
+
+@test "dates runs" {
+  prints dates '^[|] 91 [|] mlp [|] [0-9]'
+}
+
+@test "arrays runs" {
+  prints arrays '^[|] fortran.npy [|] [0-9]'
+}
+
+@test "photos runs" {
+  prints photos 'with draft: [0-9]'
+}
+
+@test "merging runs" {
+  prints merging '^PyTorch, not synced +[0-9]'
+}
+
+@test "reproducible runs" {
+  prints reproducible '^[|] cnn [|] 2 x [0-9]+ [|] [0-9]'
+}
+
+@test "scaling runs" {
+  prints scaling '^[|] train [|] [0-9]'
+}
