@@ -27,6 +27,12 @@ def fashion_mnist(split):
     return read("images-idx3", 16).reshape(-1, 28, 28), read("labels-idx1", 8)
 
 
+def slow(test):
+    """Marks a test, or a class of tests, that `scripts/test-pytorch --quick` and CI leave out."""
+    test.is_slow = True
+    return test
+
+
 class ToolTest(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
