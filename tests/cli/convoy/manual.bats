@@ -214,9 +214,9 @@ follow() {
   follow man/convoy-clusters.7.md
 }
 
-@test "convoy-networks(7)'s examples run" {
+@test "convoy-interconnect(7)'s examples run" {
   with_data
-  follow man/convoy-networks.7.md
+  follow man/convoy-interconnect.7.md
 }
 
 @test "convoy-queues(7)'s walk-through gives a job script" {
