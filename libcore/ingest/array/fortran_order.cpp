@@ -31,7 +31,7 @@ void transpose_as(const std::byte* from, int64_t from_stride, int64_t rows, int6
 
 /// The file is a series of columns, each with one element of every row. This reads a band of rows from all the columns,
 /// and transposes it in tiles that are small enough to stay in the cache.
-class FortranSource final : public ByteSource {
+class FortranSource final : public PieceSource {
  public:
   FortranSource(File file, int64_t start, const Shape& shape, int64_t element_bytes, int64_t band_bytes)
       : file_(std::move(file)),
@@ -43,19 +43,14 @@ class FortranSource final : public ByteSource {
         most_band_rows_(std::max<int64_t>(1, std::min(band_bytes / columns_, kColumnPieceBytes) / width_)),
         most_tile_rows_(std::max({kCacheLineBytes / width_, kSlabBytes / (columns_ * width_), int64_t{1}})) {}
 
-  size_t read_some(std::span<std::byte> buffer) override {
-    if (used_ == tile_.size()) {
-      if (next_row_ == rows_) return 0;
-      if (next_row_ == band_rows_.end) load_band();
-      transpose_tile();
-    }
-    const size_t count = std::min(buffer.size(), tile_.size() - used_);
-    std::copy_n(tile_.begin() + static_cast<ptrdiff_t>(used_), count, buffer.begin());
-    used_ += count;
-    return count;
+ private:
+  ByteView next_piece() override {
+    if (next_row_ == rows_) return {};
+    if (next_row_ == band_rows_.end) load_band();
+    transpose_tile();
+    return tile_;
   }
 
- private:
   void load_band() {
     band_rows_ = {next_row_, std::min(next_row_ + most_band_rows_, rows_)};
     const int64_t piece = band_rows_.size() * width_;
@@ -94,7 +89,6 @@ class FortranSource final : public ByteSource {
                          length, rows, width_, &tile_[line * length * width_], columns_ * width_);
     }
     next_row_ += rows;
-    used_ = 0;
   }
 
   File file_;
@@ -110,7 +104,6 @@ class FortranSource final : public ByteSource {
   Bytes slab_;
   Bytes band_;
   Bytes tile_;
-  size_t used_ = 0;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ constexpr size_t kAheadPieceBytes = size_t{1} << 20;
 /// Enough to keep reading while the Shuffler sorts and spills its samples.
 constexpr size_t kAheadPieces = 24;
 
-class ReadAheadSource final : public ByteSource {
+class ReadAheadSource final : public PieceSource {
  public:
   explicit ReadAheadSource(InputStream stream) : stream_(std::move(stream)), thread_([this] { fill(); }) {}
   ~ReadAheadSource() override {
@@ -23,22 +23,16 @@ class ReadAheadSource final : public ByteSource {
   ReadAheadSource(const ReadAheadSource&) = delete;
   ReadAheadSource& operator=(const ReadAheadSource&) = delete;
 
-  size_t read_some(std::span<std::byte> buffer) override {
-    if (used_ == 0) {
-      std::unique_lock lock(mutex_);
-      changed_.wait(lock, [&] { return filled_ > taken_ || is_over_; });
-      if (filled_ == taken_ && failure_) std::rethrow_exception(failure_);
-      if (filled_ == taken_) return 0;
-    }
-    const Bytes& piece = pieces_[taken_ % kAheadPieces];
-    const size_t count = std::min(buffer.size(), piece.size() - used_);
-    std::copy_n(piece.begin() + static_cast<ptrdiff_t>(used_), count, buffer.begin());
-    used_ = (used_ + count) % piece.size();
-    if (used_ == 0) change([&] { ++taken_; });
-    return count;
+ private:
+  ByteView next_piece() override {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return filled_ > taken_ || is_over_; });
+    if (filled_ == taken_ && failure_) std::rethrow_exception(failure_);
+    if (filled_ == taken_) return {};
+    changed_.notify_all();
+    return pieces_[taken_++ % kAheadPieces];
   }
 
- private:
   template <typename Change>
   void change(const Change& apply) {
     const std::lock_guard lock(mutex_);
@@ -46,9 +40,10 @@ class ReadAheadSource final : public ByteSource {
     changed_.notify_all();
   }
 
+  /// The piece that was taken last is still being read.
   bool wait_for_room() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return filled_ - taken_ < kAheadPieces || is_over_; });
+    changed_.wait(lock, [&] { return filled_ - taken_ + 1 < kAheadPieces || is_over_; });
     return !is_over_;
   }
 
@@ -73,7 +68,6 @@ class ReadAheadSource final : public ByteSource {
 
   InputStream stream_;
   std::array<Bytes, kAheadPieces> pieces_;  // a ring
-  size_t used_ = 0;                         // bytes already taken from the current piece
 
   std::mutex mutex_;  // guards changes to filled_, taken_, is_over_ and failure_
   size_t filled_ = 0;

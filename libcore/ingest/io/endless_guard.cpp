@@ -29,7 +29,7 @@ size_t period_of(std::string_view piece) {
 
 /// Repeats are counted ahead of the reader and handed out afterwards, so `yes` is refused at the speed of the pipe and
 /// before anything is parsed or stored.
-class EndlessGuard final : public ByteSource {
+class EndlessGuard final : public PieceSource {
  public:
   EndlessGuard(InputStream stream, const Path& scratch) : stream_(std::move(stream)), reserve_(scratch) {
     const std::string_view start = stream_.peek(kGuardedPieceBytes);
@@ -40,21 +40,12 @@ class EndlessGuard final : public ByteSource {
     may_repeat_ = may_hold_raw_arrays(start);
   }
 
-  size_t read_some(std::span<std::byte> buffer) override {
-    if (used_ == piece_.size()) next_piece();
-    const size_t count = std::min(buffer.size(), piece_.size() - used_);
-    std::memcpy(buffer.data(), piece_.data() + used_, count);
-    used_ += count;
-    return count;
-  }
-
  private:
-  void next_piece() {
+  ByteView next_piece() override {
     reserve_.check(stream_.name());
-    used_ = 0;
     if (repeats_ > 0) {
       --repeats_;
-      return;
+      return bytes_of(piece_);
     }
     const std::string_view ahead = stream_.peek(kGuardedPieceBytes);
     const size_t period = may_repeat_ ? 0 : period_of(ahead);
@@ -68,13 +59,13 @@ class EndlessGuard final : public ByteSource {
                               in_quotes(piece_.substr(0, period))),
                   "check the command that writes it; if this is the data, give it as a file");
     }
+    return bytes_of(piece_);
   }
 
   InputStream stream_;
   DiskReserve reserve_;
   bool may_repeat_ = false;
   std::string piece_;
-  size_t used_ = 0;
   int64_t repeats_ = 0;  // of piece_, still to hand out
 };
 

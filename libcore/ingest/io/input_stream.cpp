@@ -23,6 +23,14 @@ class FileSource final : public ByteSource {
 
 }  // namespace
 
+size_t PieceSource::read_some(std::span<std::byte> buffer) {
+  if (unread_.empty()) unread_ = next_piece();
+  const size_t count = std::min(buffer.size(), unread_.size());
+  std::copy_n(unread_.data(), count, buffer.data());
+  unread_ = unread_.subspan(count);
+  return count;
+}
+
 InputStream InputStream::of_file(File file) {
   std::string name = file.name();
   return {std::make_unique<FileSource>(std::move(file)), std::move(name)};

@@ -18,6 +18,18 @@ class ByteSource {
   virtual size_t read_some(std::span<std::byte> buffer) = 0;
 };
 
+/// A ByteSource that produces its bytes in pieces of its own size.
+class PieceSource : public ByteSource {
+ public:
+  size_t read_some(std::span<std::byte> buffer) final;
+
+ private:
+  /// Returns the next piece, which must stay valid until the next call. It is empty only at the end.
+  virtual ByteView next_piece() = 0;
+
+  ByteView unread_;
+};
+
 /// Reads a user's file from start to end, with look-ahead. Errors name the file.
 class InputStream {
  public:

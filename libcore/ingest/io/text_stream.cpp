@@ -11,7 +11,7 @@
 namespace convoy {
 namespace {
 
-class DecodedSource final : public ByteSource {
+class DecodedSource final : public PieceSource {
  public:
   DecodedSource(InputStream stream, std::string encoding) : stream_(std::move(stream)), encoding_(std::move(encoding)) {
     if (const std::optional<ByteOrderMark> mark = find_byte_order_mark(stream_.peek(4))) {
@@ -22,16 +22,15 @@ class DecodedSource final : public ByteSource {
     if (!encoding_.empty() && encoding_ != "UTF-8") decoder_.emplace(encoding_);
   }
 
-  size_t read_some(std::span<std::byte> buffer) override {
-    while (unread_.empty() && !ended_) decode_piece();
-    const size_t count = unread_.copy(reinterpret_cast<char*>(buffer.data()), buffer.size());
-    unread_.remove_prefix(count);
-    return count;
-  }
-
  private:
   static constexpr size_t kPieceBytes = size_t{1} << 16;
   static constexpr size_t kLongestCharacter = 8;
+
+  ByteView next_piece() override {
+    text_ = {};
+    while (text_.empty() && !ended_) decode_piece();
+    return bytes_of(text_);
+  }
 
   void decode_piece() {
     std::copy(rest_.begin(), rest_.end(), raw_.begin());
@@ -40,19 +39,19 @@ class DecodedSource final : public ByteSource {
     ended_ = size < kPieceBytes;
     decoded_.clear();
     rest_ = decoder_ ? decoder_->decode(piece, decoded_) : piece.substr(valid_utf8_size(piece));
-    unread_ = decoder_ ? std::string_view(decoded_) : piece.substr(0, size - rest_.size());
+    text_ = decoder_ ? std::string_view(decoded_) : piece.substr(0, size - rest_.size());
     count_lines();
     if (rest_.size() > (ended_ ? 0 : kLongestCharacter)) refuse();
   }
 
   void count_lines() {
-    for (size_t at = unread_.find('\n'); at != std::string_view::npos; at = unread_.find('\n', at + 1)) ++line_feeds_;
-    if (line_feeds_ == 0) returns_ += std::ranges::count(unread_, '\r');
+    for (size_t at = text_.find('\n'); at != std::string_view::npos; at = text_.find('\n', at + 1)) ++line_feeds_;
+    if (line_feeds_ == 0) returns_ += std::ranges::count(text_, '\r');
   }
 
   [[noreturn]] void refuse() const {
     constexpr size_t kShownBytes = 24;
-    const std::string_view before = unread_.substr(unread_.find_last_of("\r\n") + 1);
+    const std::string_view before = text_.substr(text_.find_last_of("\r\n") + 1);
     const std::string_view after = rest_.substr(0, std::min(rest_.find_first_of("\r\n"), kShownBytes));
     const std::string around =
         fmt::format("{}{}", before.substr(before.size() - std::min(before.size(), kShownBytes)), after);
@@ -65,8 +64,8 @@ class DecodedSource final : public ByteSource {
   std::optional<TextDecoder> decoder_;  // unset for UTF-8, which is only checked: that is many times faster
   std::string raw_ = std::string(kPieceBytes, '\0');
   std::string decoded_;
-  std::string_view unread_;  // points into `raw_` or `decoded_`
-  std::string_view rest_;    // the end of `raw_` that is not decoded
+  std::string_view text_;  // points into `raw_` or `decoded_`
+  std::string_view rest_;  // the end of `raw_` that is not decoded
   bool ended_ = false;
   int64_t line_feeds_ = 0;
   int64_t returns_ = 0;

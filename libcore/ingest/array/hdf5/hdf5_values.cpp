@@ -44,7 +44,7 @@ Hdf5Chunks check_hdf5_storage(hid_t dataset) {
 }
 
 /// Reads a data set in slabs of whole rows.
-class Hdf5Source final : public ByteSource {
+class Hdf5Source final : public PieceSource {
  public:
   Hdf5Source(Hdf5Id dataset, int64_t chunk_rows, bool transposes_planes, std::string place)
       : dataset_(std::move(dataset)),
@@ -63,19 +63,17 @@ class Hdf5Source final : public ByteSource {
 
   bool has_strings() const { return !memory_.strings.empty(); }
 
-  size_t read_some(std::span<std::byte> buffer) override {
+ private:
+  ByteView next_piece() override {
+    if (next_row_ == rows_) return {};
     try {
-      if (used_ == slab_.size() && next_row_ < rows_) load_slab();
+      load_slab();
     } catch (const Error& error) {
       throw error.at(fmt::format("{}, from row {}", place_, count_text(next_row_ + 1)));
     }
-    const size_t count = std::min(buffer.size(), slab_.size() - used_);
-    std::copy_n(slab_.begin() + static_cast<ptrdiff_t>(used_), count, buffer.begin());
-    used_ += count;
-    return count;
+    return slab_;
   }
 
- private:
   void load_slab() {
     const int64_t rows = std::min(slab_rows_, rows_ - next_row_);
     const Hdf5Id from(H5Dget_space(*dataset_));
@@ -92,7 +90,6 @@ class Hdf5Source final : public ByteSource {
     if (has_strings()) put_strings_in_place(rows * row_elements_);
     if (transposes_planes_) transpose_planes();
     next_row_ += rows;
-    used_ = 0;
   }
 
   /// Replaces pointers with their strings. It works from the last element, since a string takes more room than a
@@ -133,7 +130,6 @@ class Hdf5Source final : public ByteSource {
   int64_t slab_rows_ = 1;
   int64_t next_row_ = 0;
   Bytes slab_;
-  size_t used_ = 0;
 };
 
 }  // namespace
