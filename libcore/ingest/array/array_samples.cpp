@@ -75,9 +75,8 @@ class ArraySamples {
     schema_.targets = targets();
     if (!roles_.label.empty()) {
       std::vector<std::string>& names = schema_.targets.names;
-      class_counts_.resize(names.size());
       names = options_.like ? spell_as_known(names, options_.like->targets.names)
-                            : unify_case(names, class_counts_, fmt::format("the array {}", in_quotes(roles_.label)));
+                            : unify_case(classes_, fmt::format("the array {}", in_quotes(roles_.label)));
     }
     schema_.label_name = roles_.label;
     schema_.id_name = roles_.id;
@@ -173,10 +172,7 @@ class ArraySamples {
         schema_.has_lists = true;
       }
       if (sample.target.empty()) sample.target = companions.target();
-      if (!roles_.label.empty()) {
-        class_counts_.resize(classes_.names().size());
-        ++class_counts_[sample.label()];
-      }
+      if (!roles_.label.empty()) classes_.count(sample.label());
       sample.id = companions.id();
       sink_.add(sample, companions.group());
     }
@@ -189,7 +185,6 @@ class ArraySamples {
   TargetFiles files_;
   ArrayRoles roles_;
   NameIndex classes_;
-  std::vector<int64_t> class_counts_;
   std::vector<std::string> number_names_;
   Schema schema_;
   int64_t source_ = 0;

@@ -88,8 +88,7 @@ void ImageQueue::deliver(const Job& job) {
 
   const bool has_class = schema_.targets.kind == TargetKind::Class;
   const int32_t label = has_class ? classes_.add(image.label) : 0;
-  class_counts_.resize(classes_.names().size());
-  if (has_class) ++class_counts_[label];
+  if (has_class) classes_.count(label);
   sink_.add({.source = image.source,
              .id = image.id,
              .target = has_class ? bytes_of_value(label) : std::as_bytes(std::span(image.numbers)),
@@ -109,7 +108,7 @@ std::vector<std::string> ImageQueue::class_names() const {
   if (options_.like && options_.like->targets.kind == TargetKind::Class)
     return spell_as_known(classes_.names(), options_.like->targets.names);
   if (has_class_folders_ || !options_.categorical.empty()) return classes_.names();
-  return unify_case(classes_.names(), class_counts_, "the labels (--categorical keeps case apart)");
+  return unify_case(classes_, "the labels (--categorical keeps case apart)");
 }
 
 Schema ImageQueue::finish() {

@@ -46,7 +46,6 @@ class ImageQueue {
   Schema schema_;
   std::optional<std::string> first_input_;
   NameIndex classes_;
-  std::vector<int64_t> class_counts_;
   bool has_class_folders_ = false;
   ImageKindTracker census_;
   std::vector<Job> jobs_;

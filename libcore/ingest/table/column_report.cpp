@@ -53,7 +53,7 @@ std::string field_role_text(const Field& field, const FieldSurvey& survey, Field
   if (!known) return text;
   const std::unordered_set<std::string_view> seen(names.begin(), names.begin() + static_cast<ptrdiff_t>(*known));
   int64_t unseen = 0;
-  for (size_t i = *known; i < names.size(); ++i) unseen += seen.contains(names[i]) ? 0 : survey.counts[i];
+  for (size_t i = *known; i < names.size(); ++i) unseen += seen.contains(names[i]) ? 0 : survey.names.counts()[i];
   if (unseen > 0) text += fmt::format(", {} with a category that --like has not seen", count_text(unseen, "sample"));
   return text;
 }

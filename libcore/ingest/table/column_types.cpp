@@ -150,7 +150,7 @@ void check_field_values(const Field& field, const FieldSurvey& survey, int64_t r
   const std::string name = in_quotes(field.name);
   for (const auto& [index, place] : survey.suspect_words) {
     const std::string& word = survey.names.names()[index];
-    if (survey.counts[index] > 1 || (rows <= kFewCategories && word != field.name)) continue;
+    if (survey.names.counts()[index] > 1 || (rows <= kFewCategories && word != field.name)) continue;
     throw Error(fmt::format("{}: with {} in the column {}, this is {}", place, in_quotes(word), name,
                             word == field.name ? "the header again" : "a row of totals"),
                 fmt::format("delete the row; or, if it is a sample, pass --categorical {}", name));

@@ -29,8 +29,8 @@ std::vector<std::vector<std::string>> spell_field_names(const TablePlan& plan, c
       spelled[i] = spell_as_known(
           spelled[i], field.is_feature() ? options.like->columns[i].categories : options.like->targets.names);
     } else if (field.is_inferred) {
-      spelled[i] = unify_case(spelled[i], found.counts,
-                              fmt::format("the column {} (--categorical keeps case apart)", in_quotes(field.name)));
+      spelled[i] =
+          unify_case(found.names, fmt::format("the column {} (--categorical keeps case apart)", in_quotes(field.name)));
     }
   }
   return spelled;

@@ -42,7 +42,6 @@ TableSurvey::TableSurvey(const TablePlan& plan, const ShardOptions& options)
   if (!plan.follows_like) return;
   for (size_t field = 0; field < options.like->columns.size(); ++field) {
     for (const std::string& category : options.like->columns[field].categories) fields_[field].names.add(category);
-    fields_[field].counts.resize(fields_[field].distinct());
   }
 }
 
@@ -96,8 +95,7 @@ int32_t TableSurvey::add_word(const TableChunk::Word& word, const TableFile& fil
   if (survey.overflowed) return 0;
   const int64_t known = survey.distinct();
   const int32_t index = survey.names.add(file.syntax().name(word.text));
-  survey.counts.resize(survey.distinct());
-  survey.counts[index] += word.count;
+  survey.names.count(index, word.count);
   if (index < known) return index;
 
   if (field.is_inferred && !plan_.follows_like && survey.suspect_words.size() < kMostAsides &&
@@ -123,7 +121,6 @@ int32_t TableSurvey::add_word(const TableChunk::Word& word, const TableFile& fil
 void TableSurvey::overflow(FieldSurvey& survey) {
   survey.overflowed = true;
   survey.names = {};
-  survey.counts = {};
   survey.suspect_words = {};
   name_bytes_ -= std::exchange(survey.name_bytes, 0);
 }

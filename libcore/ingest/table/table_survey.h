@@ -11,9 +11,8 @@ constexpr size_t kMaxCategories = 100'000;
 
 /// What the good rows of all the tables hold in one field.
 struct FieldSurvey {
-  FieldTally tally;             ///< `tally.rises` applies within each table
-  NameIndex names;              ///< the distinct words, with the categories of --like first
-  std::vector<int64_t> counts;  ///< how often each name occurs
+  FieldTally tally;  ///< `tally.rises` applies within each table
+  NameIndex names;   ///< the distinct words, with the categories of --like first
   size_t name_bytes = 0;
   bool overflowed = false;  ///< the words are too many or too long for categories; `names` is then empty
   WordKinds kinds;          ///< filled only while the type is Unknown or Mixed

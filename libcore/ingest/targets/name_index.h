@@ -16,10 +16,15 @@ class NameIndex {
     if (const auto known = indices_.find(name); known != indices_.end()) return known->second;
     indices_.emplace(name, static_cast<int32_t>(names_.size()));
     names_.emplace_back(name);
+    counts_.push_back(0);
     return static_cast<int32_t>(names_.size() - 1);
   }
 
+  /// Records occurrences of the name at `index`. add() records none.
+  void count(int32_t index, int64_t times = 1) { counts_[index] += times; }
+
   const std::vector<std::string>& names() const { return names_; }
+  const std::vector<int64_t>& counts() const { return counts_; }
 
  private:
   struct Hash : std::hash<std::string_view> {
@@ -28,6 +33,7 @@ class NameIndex {
 
   std::unordered_map<std::string, int32_t, Hash, std::equal_to<>> indices_;
   std::vector<std::string> names_;
+  std::vector<int64_t> counts_;
 };
 
 }  // namespace convoy

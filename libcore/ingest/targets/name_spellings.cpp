@@ -13,8 +13,8 @@
 
 namespace convoy {
 
-std::vector<std::string> unify_case(std::vector<std::string> names, const std::vector<int64_t>& counts,
-                                    const std::string& column) {
+std::vector<std::string> unify_case(const NameIndex& seen, const std::string& column) {
+  std::vector<std::string> names = seen.names();
   std::unordered_map<std::string, size_t> commonest;
   std::vector<const size_t*> chosen(names.size());
   for (size_t i = 0; i < names.size(); ++i) {
@@ -22,7 +22,7 @@ std::vector<std::string> unify_case(std::vector<std::string> names, const std::v
     const auto letters = std::ranges::count_if(folded, [](char byte) { return (byte & 0xc0) != 0x80; });
     if (letters <= 2 && folded != "no") continue;
     size_t& best = commonest.emplace(std::move(folded), i).first->second;
-    if (counts[i] > counts[best]) best = i;
+    if (seen.counts()[i] > seen.counts()[best]) best = i;
     chosen[i] = &best;
   }
   std::vector<std::string> changes;

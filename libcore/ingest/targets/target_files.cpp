@@ -107,7 +107,7 @@ void TargetFiles::check_same_ids(FunctionRef<TableFile()> open_input) const {
 Targets TargetFiles::targets() const {
   if (kind_ != TargetKind::Class) return {kind_, numbers_};
   if (options_.like) return {kind_, spell_as_known(classes_.names(), options_.like->targets.names)};
-  Targets classes{kind_, unify_case(classes_.names(), class_counts_, name_)};
+  Targets classes{kind_, unify_case(classes_, name_)};
   warn_of_similar_names(classes.names, name_);
   return classes;
 }
@@ -116,8 +116,7 @@ ByteView TargetFiles::next() {
   if (paths_.empty()) return {};
   if (kind_ == TargetKind::Numbers) return text_ ? text_->next_numbers() : rows_->next();
   label_ = add_class(classes_, text_ ? text_->next_class() : labels_->next_class(), name_);
-  class_counts_.resize(classes_.names().size());
-  ++class_counts_[label_];
+  classes_.count(label_);
   return bytes_of_value(label_);
 }
 

@@ -56,7 +56,6 @@ class TargetFiles {
   int64_t promised_ = 0;  // samples announced for the open file
 
   NameIndex classes_;
-  std::vector<int64_t> class_counts_;
   std::vector<std::string> numbers_;
   int32_t label_ = 0;
 };
