@@ -130,7 +130,7 @@ std::optional<Format> marked_format(Inputs& inputs, size_t input, const ShardOpt
 
 Format unmarked_format(Inputs& inputs) {
   const std::string& encoding = inputs.options().encoding;
-  const std::string start(inputs.peek_first(kDetectionBytes));
+  const std::string start(inputs.peek(0, kDetectionBytes));
   const bool is_declared_text = !encoding.empty() || find_byte_order_mark(start);
   if (!is_declared_text && looks_like_cifar(inputs)) return Format::Cifar;
   if (!is_declared_text && is_binary(start)) {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <deque>
 #include <set>
 
@@ -58,9 +57,7 @@ std::optional<std::string> find_job_id(const std::string& output) {
   std::optional<std::string> id;
   for (const std::string_view line : split(output, '\n')) {
     const std::string_view word = trim(line);
-    if (!word.empty() && std::isdigit(static_cast<unsigned char>(word.front())) != 0 &&
-        word.find_first_of(" /") == std::string_view::npos)
-      id = word;
+    if (!word.empty() && is_digit(word.front()) && word.find_first_of(" /") == std::string_view::npos) id = word;
   }
   return id;
 }

@@ -71,11 +71,9 @@ ArrayReader ArrayBundle::open(const BundledArray& array, const ArrayHeader& head
   // HDF5 stores nothing for values that were never written, so a small file can promise any amount.
   auto bytes = static_cast<double>(header.is_record() ? header.record_bytes : size_of(header.dtype));
   for (const int64_t size : header.shape) bytes *= static_cast<double>(size);
-  const ExpansionLimit limit;
-  if (bytes > static_cast<double>(limit.free_bytes + limit.ratio * file_.size())) {
-    throw Error(fmt::format("{} has the shape {} in a file of {}, and the limit is {} plus {} times the file's size",
-                            place_of(array.name), shape_text(header.shape), bytes_text(file_.size()),
-                            bytes_text(limit.free_bytes), count_text(limit.ratio)),
+  if (const ExpansionLimit limit; !limit.allows(bytes, file_.size())) {
+    throw Error(fmt::format("{} has the shape {} in a file of {}, and the limit is {} the file's size",
+                            place_of(array.name), shape_text(header.shape), bytes_text(file_.size()), limit.text()),
                 "check that its values were written; if they were, save it without compression");
   }
   return {header, open_values(array, header), scratch};

@@ -110,7 +110,7 @@ int64_t count_cifar_records(const File& file, const CifarLabel& label) {
 
 bool looks_like_cifar(Inputs& inputs) {
   constexpr double kLeastFit = 0.9;
-  const std::string_view start = inputs.peek_first(kCifarPeekBytes);
+  const std::string_view start = inputs.peek(0, kCifarPeekBytes);
   const bool is_text = std::ranges::none_of(start, [](char byte) { return static_cast<unsigned char>(byte) < '\t'; });
   if (is_text && is_utf8(start)) return false;
   // A few labels can be in range by chance, so a short file must also end with a record.

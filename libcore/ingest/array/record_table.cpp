@@ -132,7 +132,7 @@ std::unique_ptr<TableSource> open_bundled_table(const std::shared_ptr<const Arra
 }  // namespace
 
 bool holds_records(Format format, Inputs& inputs) {
-  if (!is_bundle(format)) return starts_like_structured_npy(inputs.peek_first(kNpyStartBytes));
+  if (!is_bundle(format)) return starts_like_structured_npy(inputs.peek(0, kNpyStartBytes));
   const std::unique_ptr<ArrayBundle> bundle = open_bundle(format, inputs, 0);
   const std::vector<const BundledArray*> tables = possible_tables(*bundle, inputs.options());
   if (tables.size() == 1) check_table_is_meant(*bundle, *tables[0], inputs.options());

@@ -220,10 +220,9 @@ class DecompressingSource final : public ByteSource {
       throw past_limit(fmt::format("needs over {} MiB of memory to decompress, which is the limit",
                                    1 << (kMaxDecoderWindowLog - 20)));
     }
-    if (produced_ > limit_.free_bytes + limit_.ratio * consumed()) {
-      throw past_limit(fmt::format("grows from {} to {}, and the limit is {} plus {} times the compressed size",
-                                   bytes_text(consumed()), bytes_text(produced_), bytes_text(limit_.free_bytes),
-                                   count_text(limit_.ratio)));
+    if (!limit_.allows(static_cast<double>(produced_), consumed())) {
+      throw past_limit(fmt::format("grows from {} to {}, and the limit is {} the compressed size",
+                                   bytes_text(consumed()), bytes_text(produced_), limit_.text()));
     }
   }
 

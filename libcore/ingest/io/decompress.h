@@ -1,8 +1,8 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 
+#include "base/text.h"
 #include "ingest/io/input_stream.h"
 
 namespace convoy {
@@ -16,6 +16,9 @@ constexpr int kMaxDecoderWindowLog = 28;
 struct ExpansionLimit {
   int64_t free_bytes = int64_t{4} << 30;
   int64_t ratio = 5000;
+
+  bool allows(double bytes, int64_t stored) const { return bytes <= static_cast<double>(free_bytes + ratio * stored); }
+  std::string text() const { return bytes_text(free_bytes) + " plus " + count_text(ratio) + " times"; }
 };
 
 /// If `stream` holds gzip, zstd, xz or bzip2 data, moves from it and returns a source of the decompressed bytes.

@@ -31,7 +31,6 @@ class Inputs {
 
   /// The start of an input, decompressed, and valid until the next call. That input must be the next one opened.
   std::string_view peek(size_t input, size_t size);
-  std::string_view peek_first(size_t size) { return peek(0, size); }
 
   /// Opens an input from its start, decompressed.
   InputStream open(size_t input);

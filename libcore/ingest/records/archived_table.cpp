@@ -51,9 +51,8 @@ void copy_member(FileTree::Entry& entry, File& copy, int64_t archive_bytes, cons
   for (Bytes piece; !(piece = entry.read(kPieceBytes)).empty(); copy.write(piece)) {
     reserve.check(entry.path());
     size += std::ssize(piece);
-    if (size <= limit.free_bytes + limit.ratio * archive_bytes) continue;
-    throw Error(fmt::format("it grows past the limit of {} plus {} times the archive's size",
-                            bytes_text(limit.free_bytes), count_text(limit.ratio)),
+    if (limit.allows(static_cast<double>(size), archive_bytes)) continue;
+    throw Error(fmt::format("it grows past the limit of {} the archive's size", limit.text()),
                 "if it is sound, unpack it first");
   }
 }

@@ -61,10 +61,10 @@ class NameBudget {
 inline void check_table_expansion(const std::string& name, int64_t rows, size_t columns, int64_t file_bytes) {
   const ExpansionLimit limit;
   const double bytes = static_cast<double>(rows) * static_cast<double>(columns) * sizeof(double);
-  if (bytes <= static_cast<double>(limit.free_bytes + limit.ratio * file_bytes)) return;
-  throw Error(fmt::format("{} has {} of {} in {}, and the limit at 8 bytes a cell is {} plus {} times the file's size",
-                          name, count_text(rows, "row"), count_text(static_cast<int64_t>(columns), "column"),
-                          bytes_text(file_bytes), bytes_text(limit.free_bytes), count_text(limit.ratio)),
+  if (limit.allows(bytes, file_bytes)) return;
+  throw Error(fmt::format("{} has {} of {} in {}, and the limit at 8 bytes a cell is {} the file's size", name,
+                          count_text(rows, "row"), count_text(static_cast<int64_t>(columns), "column"),
+                          bytes_text(file_bytes), limit.text()),
               "leave out columns with --drop, or save a table that is mostly empty as LIBSVM");
 }
 

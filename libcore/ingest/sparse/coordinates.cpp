@@ -8,6 +8,7 @@
 #include "base/unicode.h"
 #include "data/format/listed_array.h"
 #include "ingest/array/array_roles.h"
+#include "ingest/readers.h"
 #include "ingest/sparse/coordinate_source.h"
 #include "ingest/sparse/entry_sorter.h"
 #include "ingest/targets/target_files.h"
@@ -205,7 +206,7 @@ class CoordinateSamples {
 
 Schema read_coordinate_samples(Format format, Inputs& inputs, SampleSink& sink) {
   const ShardOptions& options = inputs.options();
-  const bool is_table = format == Format::Csv || format == Format::Tsv;
+  const bool is_table = is_table_format(format);
   if (!options.group.empty() || options.layout || !options.categorical.empty() || !options.numeric.empty() ||
       (!is_table && !options.id.empty()))
     throw usage_error(

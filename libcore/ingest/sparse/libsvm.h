@@ -7,7 +7,7 @@
 
 namespace convoy {
 
-/// Whether `start` has lines of the form "label index:value ...". It may end inside a line.
+/// Whether `start`, in UTF-8, has lines of the form "label index:value ...". It may end inside a line.
 bool looks_like_libsvm(std::string_view start);
 
 /// The reader of LIBSVM and SVMlight files.

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/io/encoding.h"
 #include "base/text.h"
 #include "ingest/bad_sample.h"
 #include "ingest/io/text_lines.h"
@@ -84,12 +83,7 @@ bool LibsvmLine::parse(std::string_view line) {
 }
 
 bool looks_like_libsvm(std::string_view start) {
-  std::string text;
-  if (const std::optional<ByteOrderMark> mark = find_byte_order_mark(start)) {
-    TextDecoder(mark->encoding).decode(start.substr(mark->bytes.size()), text);
-  } else {
-    text = start;
-  }
+  std::string text(start);
   std::ranges::replace(text, '\r', '\n');
   for (std::string_view line : split(text, '\n')) {
     const std::string_view first = take_libsvm_token(line);

@@ -20,8 +20,6 @@ constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
 constexpr std::array<std::string_view, 10> kCurrencySigns{"US$",    "R$",     "$",      "\u20ac", "\u00a3",
                                                           "\u00a5", "\uffe5", "\u20b9", "\u20a9", "\u20bd"};
 
-bool is_cell_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
 bool take_prefix(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
@@ -47,7 +45,7 @@ std::string_view without_wide_spaces(std::string_view cell) {
   return !cell.empty() && ((cell.front() | cell.back()) & 0x80) != 0 ? trim_unicode(cell) : cell;
 }
 
-size_t leading_digits(std::string_view text) { return std::ranges::find_if_not(text, is_cell_digit) - text.begin(); }
+size_t leading_digits(std::string_view text) { return std::ranges::find_if_not(text, is_digit) - text.begin(); }
 
 double plain_cell_number(std::string_view text, char decimal) {
   double value = 0;
@@ -84,7 +82,7 @@ double formatted_cell_number(std::string_view text, char decimal) {
   // Chinese and Japanese keyboards type full-width digits.
   const std::string narrow = text.find("\xef\xbc") == std::string_view::npos ? std::string() : fold_case(text);
   if (!narrow.empty()) text = narrow;
-  if (std::ranges::none_of(text, is_cell_digit)) return kNotANumber;
+  if (std::ranges::none_of(text, is_digit)) return kNotANumber;
   int minuses = 0;
   const auto take_decoration = [&] {
     text = trim(without_wide_spaces(text));
@@ -100,7 +98,7 @@ double formatted_cell_number(std::string_view text, char decimal) {
   while (take_decoration()) continue;
   const bool percent = take_suffix(text, "%");
   while (take_decoration()) continue;
-  if (minuses > 1 || text.empty() || (!is_cell_digit(text[0]) && text[0] != decimal)) return kNotANumber;
+  if (minuses > 1 || text.empty() || (!is_digit(text[0]) && text[0] != decimal)) return kNotANumber;
   std::string plain = without_grouping(text, decimal);
   if (const size_t at = plain.find_first_of("Dd"); at < plain.size() && plain.find(decimal) < at) plain[at] = 'e';
   return plain_cell_number(plain, decimal) / (percent ? 100 : 1) * (minuses > 0 ? -1 : 1);
@@ -177,7 +175,7 @@ std::optional<Quantity> CellSyntax::quantity(std::string_view cell) const {
     const std::string_view unit = cell.substr(cell.size() - size);
     const std::string_view before = trim_unicode(cell.substr(0, cell.size() - size));
     const bool starts_word = std::isalpha(static_cast<unsigned char>(unit[0])) != 0 || (unit[0] & 0xc0) == 0xc0;
-    if (!starts_word || before.empty() || !is_cell_digit(before.back()) || trim_unicode(unit) != unit) continue;
+    if (!starts_word || before.empty() || !is_digit(before.back()) || trim_unicode(unit) != unit) continue;
     if (const double value = number(before); !std::isnan(value)) return Quantity{value, singular_unit(unit)};
   }
   return std::nullopt;
@@ -209,7 +207,7 @@ std::string CellSyntax::name(std::string_view cell) const {
   const bool is_signed = take_prefix(digits, "+") || take_prefix(digits, "-");
   const double value = plain_cell_number(digits, decimal_for(digits)) * (cell.starts_with('-') ? -1 : 1);
   // 007 and 12E3 are codes, and a double would round a long whole number.
-  const bool is_code = digits.size() > 1 && digits[0] == '0' && is_cell_digit(digits[1]);
+  const bool is_code = digits.size() > 1 && digits[0] == '0' && is_digit(digits[1]);
   if (!std::isnan(value) && !is_code && !digits.starts_with('-')) {
     const bool is_whole = leading_digits(digits) == digits.size();
     if (is_whole && is_signed) return fmt::format("{}{}", value < 0 ? "-" : "", digits);
@@ -242,7 +240,7 @@ bool is_infinite_word(std::string_view word) {
   const char* end = word.data() + word.size();
   const bool is_whole = !word.empty() && fast_float::from_chars(word.data(), end, value).ptr == end;
   // 12E345 is more likely a code than a number.
-  const bool is_code = is_whole && is_cell_digit(word.back()) && word.find_first_of(".+") == std::string_view::npos;
+  const bool is_code = is_whole && is_digit(word.back()) && word.find_first_of(".+") == std::string_view::npos;
   return (is_whole && !is_code && std::isinf(static_cast<float>(value))) || word == "\u221e" || word == "-\u221e";
 }
 

@@ -82,7 +82,6 @@ constexpr auto kUsualDateFormats = std::to_array<DateFormat>({
     {"%Y-W%j", DateFields::WeekAsDayOfYear},
 });
 
-bool is_decimal_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_capital(char letter) { return letter >= 'A' && letter <= 'Z'; }
 
 /// Moves `text` past what fits `pattern`. If nothing does, `text` and `fields` stay as they were.
@@ -99,7 +98,7 @@ bool take_pattern(const char*& text, const char* pattern, std::tm& fields) {
 bool take_clock(const char*& text, std::tm& fields, bool follows_date) {
   if (take_pattern(text, "%H:%M:%S", fields)) return true;
   // 16:9 is a ratio, and 1:23.456 has minutes and seconds.
-  if (take_pattern(text, "%H:%M", fields)) return is_decimal_digit(text[-2]) && *text != '.' && *text != ',';
+  if (take_pattern(text, "%H:%M", fields)) return is_digit(text[-2]) && *text != '.' && *text != ',';
   if (take_pattern(text, "24:00:00", fields) || take_pattern(text, "24:00", fields)) {
     fields.tm_hour = 24;
     return true;
@@ -111,9 +110,9 @@ bool take_clock(const char*& text, std::tm& fields, bool follows_date) {
 /// The seconds from midnight in UTC, of the time in `fields` and of all that follows it: a fraction, AM or PM, a zone.
 std::optional<double> finish_time(const char* text, std::tm& fields, bool& has_zone) {
   double fraction = 0;
-  if ((*text == '.' || *text == ',') && is_decimal_digit(text[1])) {
+  if ((*text == '.' || *text == ',') && is_digit(text[1])) {
     double unit = 1;
-    for (++text; is_decimal_digit(*text); ++text) fraction += (*text - '0') / (unit *= 10);
+    for (++text; is_digit(*text); ++text) fraction += (*text - '0') / (unit *= 10);
   }
   while (*text == ' ') ++text;
   for (const auto& [word, hours] : {std::pair("am", 0), {"pm", 12}, {"a.m.", 0}, {"p.m.", 12}}) {
@@ -224,7 +223,7 @@ std::optional<ParsedDate> parse_time_of_day(const char* text) {
 void simplify_date_text(std::string& text) {
   for (const std::string_view ending : {"st", "nd", "rd", "th"}) {
     const size_t at = text.find(ending, 1);
-    if (at != std::string::npos && is_decimal_digit(text[at - 1])) text.erase(at, 2);
+    if (at != std::string::npos && is_digit(text[at - 1])) text.erase(at, 2);
   }
   if (const size_t at = text.find("Sept"); at != std::string::npos && text[at + 4] != 'e') text.erase(at + 3, 1);
   for (const std::string_view space : {"\u00a0", "\u202f"}) {
@@ -265,7 +264,7 @@ std::optional<ParsedDate> DateParser::parse(std::string_view text) {
     return date;
   }
   if (auto date = parse_date_as(text_.c_str(), kUsualDateFormats[last_fit_], spelling_->order, true)) return date;
-  if (std::ranges::none_of(text, is_decimal_digit)) return std::nullopt;
+  if (std::ranges::none_of(text, is_digit)) return std::nullopt;
 
   simplify_date_text(text_);
   const char* start = text_.c_str();

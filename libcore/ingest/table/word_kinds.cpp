@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include "base/text.h"
 
 namespace convoy {
 namespace {
@@ -10,12 +11,11 @@ namespace {
 /// As many as there are names of months.
 constexpr size_t kMostLetterPatterns = 12;
 
-bool is_word_digit(char byte) { return byte >= '0' && byte <= '9'; }
 bool is_word_letter(char byte) { return std::isalpha(static_cast<unsigned char>(byte)) != 0 || (byte & 0x80) != 0; }
 
 bool has_fraction(std::string_view word) {
   for (size_t i = 1; i + 1 < word.size(); ++i) {
-    if ((word[i] == '.' || word[i] == ',') && is_word_digit(word[i - 1]) && is_word_digit(word[i + 1])) return true;
+    if ((word[i] == '.' || word[i] == ',') && is_digit(word[i - 1]) && is_digit(word[i + 1])) return true;
   }
   return false;
 }
@@ -25,9 +25,9 @@ bool is_measurement(std::string_view word) {
   static constexpr auto kCurrencies = std::to_array<std::string_view>(
       {"USD", "EUR", "GBP", "JPY", "CNY", "INR", "CHF", "CAD", "AUD", "Rs", "Rp", "kr"});
   const auto is_in_code = [](char byte) {
-    return is_word_digit(byte) || is_word_letter(byte) || byte == '-' || byte == '_' || byte == '#';
+    return is_digit(byte) || is_word_letter(byte) || byte == '-' || byte == '_' || byte == '#';
   };
-  if (std::ranges::none_of(word, is_word_digit) || std::ranges::all_of(word, is_in_code)) return false;
+  if (std::ranges::none_of(word, is_digit) || std::ranges::all_of(word, is_in_code)) return false;
   const std::string_view letters = word.substr(0, std::ranges::find_if_not(word, is_word_letter) - word.begin());
   return letters.empty() || has_fraction(word) || word.find('$') != std::string_view::npos ||
          std::ranges::count(kCurrencies, letters) > 0;
@@ -38,13 +38,13 @@ bool is_date_like(std::string_view word) {
   static constexpr auto kMonths =
       std::to_array<std::string_view>({"January", "February", "March", "April", "May", "June", "July", "August",
                                        "September", "October", "November", "December"});
-  if (word.size() > kLongest || std::ranges::none_of(word, is_word_digit)) return false;
-  const size_t digits = std::ranges::find_if_not(word, is_word_digit) - word.begin();
+  if (word.size() > kLongest || std::ranges::none_of(word, is_digit)) return false;
+  const size_t digits = std::ranges::find_if_not(word, is_digit) - word.begin();
   const bool starts_with_year = word.starts_with("19") || word.starts_with("20");
   if (starts_with_year && digits < word.size() && (digits == 4 || (digits == 8 && word[8] == 'T'))) return true;
   const std::string_view last = word.substr(word.rfind(' ') + 1);
-  const bool ends_with_year = last.size() == 4 && (last.starts_with("19") || last.starts_with("20")) &&
-                              std::ranges::all_of(last, is_word_digit);
+  const bool ends_with_year =
+      last.size() == 4 && (last.starts_with("19") || last.starts_with("20")) && std::ranges::all_of(last, is_digit);
   if (ends_with_year && digits > 0 && digits <= 2) return true;  // a month's name in another language
   for (size_t at = 0, end = 0; at < word.size(); at = end + 1) {
     end = std::find_if_not(word.begin() + at, word.end(), is_word_letter) - word.begin();
@@ -76,7 +76,7 @@ void WordKinds::add(std::string_view word, const std::string& word_place, const 
     ++(usual->kind == TimeKind::Time ? times : dates);
     date_range.add(usual->seconds);
   }
-  if (word.size() >= 8 && is_word_digit(word[0]) && is_word_digit(word[1]) && !is_word_digit(word[2])) {
+  if (word.size() >= 8 && is_digit(word[0]) && is_digit(word[1]) && !is_digit(word[2])) {
     if (const std::optional<ParsedDate> date = DateParser(kYearFirst).parse(word); date && date->format >= 0) {
       ++year_first_dates;
       year_first_range.add(date->seconds);
@@ -89,7 +89,7 @@ void WordKinds::add(std::string_view word, const std::string& word_place, const 
     has_fractions |= has_fraction(word);
   }
 
-  const bool has_short_unit = quantity && std::ranges::none_of(quantity->unit, is_word_digit);
+  const bool has_short_unit = quantity && std::ranges::none_of(quantity->unit, is_digit);
   const bool holds_numbers = has_short_unit || is_measurement(word);
   const bool may_be_date = (usual && usual->kind != TimeKind::Time) || (!quantity && is_date_like(word));
   if ((holds_numbers || may_be_date) && measurements + date_like == 0) quote_this();

@@ -38,7 +38,7 @@ std::string only_array_of_targets(const ArrayBundle& bundle, std::optional<int64
 }  // namespace
 
 std::optional<ArrayReader> open_target_array(Inputs& file, std::optional<int64_t> samples) {
-  if (!may_hold_raw_arrays(file.peek_first(kTargetStartBytes))) return std::nullopt;
+  if (!may_hold_raw_arrays(file.peek(0, kTargetStartBytes))) return std::nullopt;
   const Format format = detect_format(file);
   if (format != Format::Npy && format != Format::Idx && !is_bundle(format)) return std::nullopt;
   if (!is_bundle(format)) return holds_records(format, file) ? std::nullopt : std::optional(ArrayReader::open(file, 0));
