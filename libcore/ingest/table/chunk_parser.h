@@ -24,7 +24,7 @@ struct RowBlock {
 struct FieldTally {
   int64_t numbers = 0;
   int64_t words = 0;
-  ValueRange range;
+  MinMax range;
   double sum = 0;
   double last = 0;
   unsigned currencies = 0;  ///< the bits from currency_of()

@@ -35,7 +35,7 @@ std::string field_role_text(const Field& field, const FieldSurvey& survey, Field
     case FieldUse::Date:
       text = dates_text(field, survey.dates);
       if (field.type == FieldType::Date && survey.tally.numbers > 0) {
-        const ValueRange& range = survey.tally.range;
+        const MinMax& range = survey.tally.range;
         text += fmt::format(", from {} to {}", time_text(range.least, TimeKind::Date),
                             time_text(range.most, TimeKind::Date));
       }

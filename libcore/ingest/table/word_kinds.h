@@ -10,7 +10,7 @@
 namespace convoy {
 
 /// The minimum and maximum of some values.
-struct ValueRange {
+struct MinMax {
   double least = HUGE_VAL;
   double most = -HUGE_VAL;
 
@@ -35,8 +35,8 @@ struct WordKinds {
   int64_t quantities = 0;        ///< numbers followed by `unit`
   std::string unit;
   bool has_fractions = false;  ///< among the quantities
-  ValueRange date_range;
-  ValueRange year_first_range;
+  MinMax date_range;
+  MinMax year_first_range;
 
   int64_t measurements = 0;       ///< words that hold numbers and are no codes, such as "3 kg" or "[0.5, 2]"
   int64_t date_like = 0;          ///< dates, and words that start with a year or have a month's name and a number
