@@ -1,9 +1,9 @@
 #include "eval/line_sorter.h"
 
 #include <algorithm>
-#include <functional>
-#include <queue>
 #include <utility>
+
+#include "base/io/sorted_runs.h"
 
 namespace convoy {
 namespace {
@@ -14,17 +14,17 @@ constexpr size_t kWrittenAtOnce = size_t{1} << 20;
 struct LineHeader {
   int64_t key;
   int64_t line_bytes;
-};
-constexpr int64_t kLineHeaderBytes = sizeof(LineHeader);
 
-int64_t record_bytes(const std::byte* record) { return kLineHeaderBytes + load<LineHeader>(record).line_bytes; }
+  size_t record_bytes() const { return sizeof(LineHeader) + line_bytes; }
+};
 
 void visit_in_order(ByteView records, FunctionRef<void(ByteView)> visit_record) {
-  std::vector<std::pair<int64_t, int64_t>> starts;  // (key, the record's offset)
-  for (int64_t start = 0; start < std::ssize(records); start += record_bytes(&records[start]))
-    starts.emplace_back(load<LineHeader>(&records[start]).key, start);
+  const auto header_at = [&](size_t start) { return load<LineHeader>(&records[start]); };
+  std::vector<std::pair<int64_t, size_t>> starts;  // (key, the record's offset)
+  for (size_t start = 0; start < records.size(); start += header_at(start).record_bytes())
+    starts.emplace_back(header_at(start).key, start);
   std::ranges::sort(starts);
-  for (const auto& [key, start] : starts) visit_record(records.subspan(start, record_bytes(&records[start])));
+  for (const auto& [key, start] : starts) visit_record(records.subspan(start, header_at(start).record_bytes()));
 }
 
 /// Joins small writes into large ones.
@@ -45,38 +45,6 @@ class JoinedWrites {
  private:
   FunctionRef<void(ByteView)> write_;
   Bytes waiting_;
-};
-
-/// Reads the records of one run in turn.
-class RunCursor {
- public:
-  RunCursor(const File& file, Range run, int64_t buffer_bytes)
-      : file_(&file), left_(run), buffer_bytes_(buffer_bytes) {}
-
-  bool at_end() const { return left_.empty(); }
-  int64_t key() { return load<LineHeader>(peek(kLineHeaderBytes).data()).key; }
-
-  /// Returns the next record, which is valid until the next call.
-  ByteView take() {
-    const ByteView record = peek(record_bytes(peek(kLineHeaderBytes).data()));
-    left_.begin += std::ssize(record);
-    return record;
-  }
-
- private:
-  ByteView peek(int64_t size) {
-    if (left_.begin + size > buffer_start_ + std::ssize(buffer_)) {
-      buffer_start_ = left_.begin;
-      buffer_ = file_->read_at(buffer_start_, std::min(left_.size(), std::max(size, buffer_bytes_)));
-    }
-    return ByteView(buffer_).subspan(left_.begin - buffer_start_, size);
-  }
-
-  const File* file_;
-  Range left_;
-  int64_t buffer_bytes_;
-  int64_t buffer_start_ = 0;
-  Bytes buffer_;
 };
 
 }  // namespace
@@ -103,31 +71,16 @@ void LineSorter::spill() {
   records_.clear();
 }
 
-void LineSorter::merge_runs(FunctionRef<void(ByteView)> visit_record) {
-  using Head = std::pair<int64_t, size_t>;  // a run's next key, and the run
-  std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
-  std::vector<RunCursor> cursors;
-  for (const Range run : runs_) {
-    cursors.emplace_back(*spilled_, run, run_bytes_ / std::ssize(runs_));
-    if (!run.empty()) heads.emplace(cursors.back().key(), cursors.size() - 1);
-  }
-  while (!heads.empty()) {
-    const size_t run = heads.top().second;
-    heads.pop();
-    visit_record(cursors[run].take());
-    if (!cursors[run].at_end()) heads.emplace(cursors[run].key(), run);
-  }
-}
-
 void LineSorter::drain(FunctionRef<void(ByteView)> write) {
   JoinedWrites writes(write);
-  const auto write_line = [&](ByteView record) { writes.add(record.subspan(kLineHeaderBytes)); };
+  const auto write_line = [&](ByteView record) { writes.add(record.subspan(sizeof(LineHeader))); };
   if (runs_.empty()) {
     visit_in_order(records_, write_line);
   } else {
     spill();
     records_ = Bytes();
-    merge_runs(write_line);
+    const auto key_of = [](const LineHeader& header) { return header.key; };
+    merge_runs<LineHeader>(*spilled_, runs_, run_bytes_ / std::ssize(runs_), key_of, write_line);
   }
   writes.flush();
 }

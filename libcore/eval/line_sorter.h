@@ -28,7 +28,6 @@ class LineSorter {
 
  private:
   void spill();
-  void merge_runs(FunctionRef<void(ByteView)> visit_record);
 
   int64_t run_bytes_;
   Bytes records_;

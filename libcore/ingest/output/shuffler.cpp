@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
-#include <queue>
 
 #include "base/hash.h"
+#include "base/io/sorted_runs.h"
 
 namespace convoy {
 namespace {
@@ -36,46 +36,6 @@ Sample sample_in(const std::byte* record) {
           .input = rest.last(head.input_bytes),
           .group = head.group};
 }
-
-/// Walks the records of one run through a buffer of fixed size.
-class RunCursor {
- public:
-  RunCursor(const File& file, Range run, int64_t buffer_bytes) : file_(file), left_(run), buffer_bytes_(buffer_bytes) {}
-
-  bool done() const { return left_.empty(); }
-  RecordHead head() { return load<RecordHead>(fetch(sizeof(RecordHead))); }
-
-  /// A record too large for the buffer is read into `overflow`, which all the cursors share.
-  Sample take(Bytes& overflow) {
-    const auto size = static_cast<int64_t>(head().record_bytes());
-    const std::byte* record = nullptr;
-    if (size <= buffer_bytes_) {
-      record = fetch(size);
-    } else {
-      overflow.resize(size);
-      file_.read_at(left_.begin, overflow);
-      record = overflow.data();
-    }
-    left_.begin += size;
-    return sample_in(record);
-  }
-
- private:
-  const std::byte* fetch(int64_t size) {
-    if (left_.begin + size > buffer_start_ + std::ssize(buffer_)) {
-      buffer_start_ = left_.begin;
-      buffer_.resize(std::min(buffer_bytes_, left_.size()));
-      file_.read_at(buffer_start_, buffer_);
-    }
-    return buffer_.data() + (left_.begin - buffer_start_);
-  }
-
-  const File& file_;
-  Range left_;
-  int64_t buffer_bytes_;
-  int64_t buffer_start_ = 0;
-  Bytes buffer_;
-};
 
 }  // namespace
 
@@ -142,8 +102,8 @@ bool Shuffler::all_of(FunctionRef<bool(const Sample&)> holds) const {
   if (!spilled_) return true;
   finish_spill();
   Bytes overflow;
-  for (RunCursor cursor(*spilled_, {0, runs_.back().end}, kSpillBufferBytes); !cursor.done();) {
-    if (!holds(cursor.take(overflow))) return false;
+  for (RunCursor<RecordHead> cursor(*spilled_, {0, runs_.back().end}, kSpillBufferBytes); !cursor.done();) {
+    if (!holds(sample_in(cursor.take(overflow).data()))) return false;
   }
   return true;
 }
@@ -186,29 +146,11 @@ void Shuffler::drain(FunctionRef<void(const Sample&)> sink) {
   finish_spill();
   filling_ = {};
   spilling_ = {};
-  merge_runs(*spilled_, sink);
-}
-
-void Shuffler::merge_runs(const File& file, FunctionRef<void(const Sample&)> sink) const {
   const int64_t buffer_bytes =
       std::clamp<int64_t>(memory_bytes_ / std::ssize(runs_), kLeastRunBufferBytes, kSpillBufferBytes);
-  using Candidate = std::pair<uint64_t, size_t>;
-  std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> candidates;
-  std::vector<RunCursor> cursors;
-  const auto offer = [&](size_t run) {
-    if (!cursors[run].done()) candidates.emplace(order(cursors[run].head().source), run);
-  };
-  for (const Range& run : runs_) {
-    cursors.emplace_back(file, run, buffer_bytes);
-    offer(cursors.size() - 1);
-  }
-  Bytes overflow;
-  while (!candidates.empty()) {
-    const size_t run = candidates.top().second;
-    candidates.pop();
-    sink(cursors[run].take(overflow));
-    offer(run);
-  }
+  const auto key_of = [&](const RecordHead& head) { return order(head.source); };
+  merge_runs<RecordHead>(*spilled_, runs_, buffer_bytes, key_of,
+                         [&](ByteView record) { sink(sample_in(record.data())); });
 }
 
 }  // namespace convoy

@@ -59,7 +59,6 @@ class Shuffler {
 
   void spill();
   void finish_spill() const;
-  void merge_runs(const File& file, FunctionRef<void(const Sample&)> sink) const;
 
   std::optional<RandomKey> key_;
   Path scratch_;
