@@ -62,19 +62,19 @@ std::optional<std::string> find_job_id(const std::string& output) {
   return id;
 }
 
-std::string Chain::extend() const {
-  const std::vector<std::string> ids = folder_.ids();
+std::string extend_chain(const Scheduler& scheduler, const JobFolder& folder) {
+  const std::vector<std::string> ids = folder.ids();
   Words flags;
-  if (folder_.task() > 0) {
-    flags = scheduler_.variable_flags(
-        fmt::format("{}={},{}={}", kJobNumberVariable, ids.size() + 1, kTaskVariable, folder_.task()));
+  if (folder.task() > 0) {
+    flags = scheduler.variable_flags(
+        fmt::format("{}={},{}={}", kJobNumberVariable, ids.size() + 1, kTaskVariable, folder.task()));
   } else if (!ids.empty()) {
     // PBS rejects a job that waits for one which it has forgotten.
-    if (!has_left_queue(state_of(scheduler_, ids.back()))) flags = scheduler_.after_flags(ids.back());
-    append_words(flags, scheduler_.variable_flags(fmt::format("{}={}", kJobNumberVariable, ids.size() + 1)));
+    if (!has_left_queue(state_of(scheduler, ids.back()))) flags = scheduler.after_flags(ids.back());
+    append_words(flags, scheduler.variable_flags(fmt::format("{}={}", kJobNumberVariable, ids.size() + 1)));
   }
-  std::string id = queue_script(scheduler_, folder_, flags);
-  folder_.add_id(id);
+  std::string id = queue_script(scheduler, folder, flags);
+  folder.add_id(id);
   return id;
 }
 
@@ -95,7 +95,7 @@ std::string queue_submission(const Scheduler& scheduler, const JobFolder& folder
   for (const JobFolder& chain : chains)
     write_whole_file(made_files.emplace_back(chain.path() / kJobHistoryFile).path(), {});
   std::string job =
-      tasks > 1 ? queue_script(scheduler, folder, scheduler.array_flags(tasks)) : Chain(scheduler, chains[0]).extend();
+      tasks > 1 ? queue_script(scheduler, folder, scheduler.array_flags(tasks)) : extend_chain(scheduler, chains[0]);
   made_folder.keep();
   for (Unfinished& made : made_files) made.keep();
   for (int task = 0; tasks > 1 && task < tasks; ++task) chains[task].add_id(job);

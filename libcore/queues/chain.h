@@ -7,6 +7,8 @@
 #include "queues/job_folder.h"
 #include "queues/schedulers/scheduler.h"
 
+// A chain is jobs that run one after another, as the login node sees them. A lone job is a chain of one.
+
 namespace convoy {
 
 struct ChainEnd {
@@ -14,18 +16,8 @@ struct ChainEnd {
   std::optional<Error> failure;
 };
 
-/// Jobs that run one after another, as the login node sees them. A lone job is a chain of one.
-class Chain {
- public:
-  Chain(const Scheduler& scheduler, JobFolder folder) : scheduler_(scheduler), folder_(std::move(folder)) {}
-
-  /// Queues the folder's script, behind the chain's last job if there is one, and returns the new job's id.
-  std::string extend() const;
-
- private:
-  const Scheduler& scheduler_;
-  JobFolder folder_;
-};
+/// Queues the script of `folder`, behind its chain's last job if there is one, and returns the new job's id.
+std::string extend_chain(const Scheduler& scheduler, const JobFolder& folder);
 
 /// Makes a submission's folder, queues its script, and returns the id. With `tasks` above 0, it queues an array of that
 /// many chains. If the scheduler refuses, nothing is left behind.

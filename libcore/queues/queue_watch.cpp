@@ -93,7 +93,7 @@ struct FollowedChain {
     // A job whose last record is its start was killed, script and all.
     if (!wants_successor(*last) && last->name != "started" && last->name != "preparing") return;
     note(fmt::format("job {} could not queue its successor, so that is done from here", last->job));
-    Chain(scheduler, folder).extend();
+    extend_chain(scheduler, folder);
   }
 };
 

@@ -20,10 +20,10 @@ void refuse_options_of_parts(const SubmitOptions& options) {
     throw usage_error("--scheduler local is for --parts", "to run a tool here, call it without submit");
 }
 
-void queue_successors(const Chain& chain, int max_jobs) {
+void queue_successors(const Scheduler& scheduler, const JobFolder& folder, int max_jobs) {
   for (int queued = 1; queued < max_jobs; ++queued) {
     try {
-      chain.extend();
+      extend_chain(scheduler, folder);
     } catch (const Error& error) {
       warn(fmt::format("only {} of the {} jobs are queued: {}", queued, max_jobs, error.what()));
       return;
@@ -63,7 +63,7 @@ SubmitOutcome submit(const SubmitOptions& options, const Path& tools) {
   if (plan.chain) refuse_second_submission(*scheduler, plan.chain->run);
   const int max_jobs = plan.chain ? plan.chain->max_jobs : 1;
   const std::string job = queue_submission(*scheduler, folder, script, 0);
-  if (options.queue_ahead) queue_successors(Chain(*scheduler, folder), max_jobs);
+  if (options.queue_ahead) queue_successors(*scheduler, folder, max_jobs);
   note(fmt::format("{} has queued job {}, for {}{}", facts.title, job, plan.resources.walltime_text(),
                    max_jobs > 1 ? fmt::format("; up to {} more follow until the run has finished", max_jobs - 1) : ""));
   note(fmt::format("the script and the logs are in {}", folder.path().string()));
