@@ -40,8 +40,7 @@ std::optional<size_t> find_path_column(const TableFile& table, const ImageList& 
 /// values, numbered files would match any column of small numbers.
 std::optional<size_t> find_id_column(const TableFile& table, const ImageList& list, ImageFinder& finder) {
   const ShardOptions& options = list.options;
-  std::vector<size_t> others = table.columns_in(options.regress, "--regress");
-  if (!options.label.empty()) others.push_back(table.column(options.label, "--label"));
+  std::vector<size_t> others = table.named_targets(options);
   if (!options.group.empty()) others.push_back(table.column(options.group, "--group"));
   if (table.has_unnamed_index() && table.columns().size() > 2) others.push_back(0);
   std::vector<size_t> naming;
@@ -81,18 +80,13 @@ std::vector<std::string> read_list_head(Inputs& inputs, size_t input, ImageFinde
 }
 
 void choose_list_targets(const TableFile& table, const ShardOptions& options, ListColumns& columns) {
-  columns.targets = table.columns_in(options.regress, "--regress");
-  if (!columns.targets.empty()) columns.kind = TargetKind::Numbers;
-  if (!options.label.empty()) columns.targets = {table.column(options.label, "--label")};
+  columns.targets = table.named_targets(options);
+  bool are_numbers = options.label.empty();
   if (columns.targets.empty() && options.like) {
-    const bool numbers = options.like->targets.kind == TargetKind::Numbers;
-    for (const std::string& name : numbers ? options.like->targets.names : std::vector{options.like->label_name}) {
-      if (const std::optional<size_t> column = name.empty() ? std::nullopt : table.find_column(name))
-        columns.targets.push_back(*column);
-    }
-    if (numbers && !columns.targets.empty()) columns.kind = TargetKind::Numbers;
+    columns.targets = table.like_targets(options);
+    are_numbers = options.like->targets.kind == TargetKind::Numbers;
   }
-  if (columns.kind == TargetKind::None && !columns.targets.empty()) columns.kind = TargetKind::Class;
+  if (!columns.targets.empty()) columns.kind = are_numbers ? TargetKind::Numbers : TargetKind::Class;
 }
 
 bool is_class_name(const std::string& column) {

@@ -53,19 +53,11 @@ class CoordinateTable final : public CoordinateSource {
 
  private:
   void choose_targets(const ShardOptions& options) {
-    target_columns_ = table_.columns_in(options.regress, "--regress");
-    if (!options.label.empty()) target_columns_ = {table_.column(options.label, "--label")};
+    target_columns_ = table_.named_targets(options);
     targets_.kind = options.label.empty() ? TargetKind::Numbers : TargetKind::Class;
     if (options.like && target_columns_.empty() && options.label_files.empty() && options.regress_files.empty()) {
-      const Schema& like = *options.like;
-      targets_.kind = like.targets.kind;
-      const std::vector<std::string> names =
-          targets_.kind == TargetKind::Class ? std::vector{like.label_name} : like.targets.names;
-      const auto is_there = [&](const std::string& name) {
-        return !name.empty() && table_.has_header() && table_.find_column(name);
-      };
-      for (size_t i = 0; i < names.size() && std::ranges::all_of(names, is_there); ++i)
-        target_columns_.push_back(*table_.find_column(names[i]));
+      targets_.kind = options.like->targets.kind;
+      if (table_.has_header()) target_columns_ = table_.like_targets(options);
     }
     for (const size_t column : target_columns_) {
       is_taken_[column] = true;

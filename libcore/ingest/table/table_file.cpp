@@ -68,6 +68,32 @@ std::vector<size_t> TableFile::columns_in(const std::vector<std::string>& lists,
   return found;
 }
 
+std::vector<size_t> TableFile::named_targets(const ShardOptions& options) const {
+  return options.label.empty() ? columns_in(options.regress, "--regress")
+                               : std::vector{column(options.label, "--label")};
+}
+
+std::vector<size_t> TableFile::like_targets(const ShardOptions& options) const {
+  const Schema& like = options.like.value();
+  const auto names = like.targets.kind == TargetKind::Numbers ? like.targets.names : std::vector{like.label_name};
+  const std::vector<size_t> dropped = columns_in(options.drop, "--drop");
+  std::vector<size_t> found;
+  for (const std::string& name : names) {
+    const std::optional<size_t> index = name.empty() ? std::nullopt : find_column(name);
+    if (index && std::ranges::count(dropped, *index) == 0) found.push_back(*index);
+  }
+  if (found.size() == names.size()) return found;
+  // Targets without names are numbered, and the low numbers match columns of any table.
+  if (found.empty() || std::ranges::all_of(names, [](const auto& name) { return parse_integer(name).has_value(); }))
+    return {};
+  throw partial_targets_error(names);
+}
+
+Error TableFile::partial_targets_error(const std::vector<std::string>& names) const {
+  return Error(fmt::format("{} has only some of the targets {}", name(), list_text(names)),
+               "add the others, or --drop those that it has");
+}
+
 std::string TableFile::describe() const {
   return fmt::format("{}: {}{}", name(), count_text(std::ssize(columns()), "column"), source_->describe());
 }

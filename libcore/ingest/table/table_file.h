@@ -40,6 +40,14 @@ class TableFile {
   /// Calls column() for each name in the lists given to `option`. Returns the columns in that order, without repeats.
   std::vector<size_t> columns_in(const std::vector<std::string>& lists, std::string_view option) const;
 
+  /// The columns that --label or --regress names.
+  std::vector<size_t> named_targets(const ShardOptions& options) const;
+  /// The columns, other than those in --drop, that hold the targets of --like: all of them, or none. Throws
+  /// partial_targets_error() if there are only some.
+  std::vector<size_t> like_targets(const ShardOptions& options) const;
+  /// The Error for a table that has some of the targets `names` of --like, but not all.
+  Error partial_targets_error(const std::vector<std::string>& names) const;
+
   /// For a note, once the rows are read: "t.csv: 8 columns separated by commas, with a header on line 1".
   std::string describe() const;
   /// A position for messages, such as "t.csv, line 7".

@@ -134,20 +134,16 @@ class TablePlanner {
   }
 
   std::vector<Field> plan_targets() {
-    std::vector<size_t> columns = file_.columns_in(options_.regress, "--regress");
+    std::vector<size_t> columns = file_.named_targets(options_);
     std::vector<std::string> names;
     bool is_class = !options_.label.empty();
-    if (is_class) columns = {file_.column(options_.label, "--label")};
     if (columns.empty() && plan_.follows_like && options_.label_files.empty() && options_.regress_files.empty()) {
       is_class = options_.like->targets.kind != TargetKind::Numbers;
       names = like_target_columns(*options_.like);
       for (const std::string& name : names) {
         if (const auto column = find_optional(name)) columns.push_back(*column);
       }
-      if (!columns.empty() && columns.size() < names.size()) {
-        throw Error(fmt::format("{} has only some of the targets {}", file_.name(), list_text(names)),
-                    "add the others, or --drop those that it has");
-      }
+      if (!columns.empty() && columns.size() < names.size()) throw file_.partial_targets_error(names);
     }
     std::vector<Field> targets;
     for (const size_t column : columns) {
