@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "model/model.h"
+#include "model/model_recipe.h"
 #include "model/weight_source.h"
 #include "onnx/import/onnx_network.h"
 
@@ -23,6 +23,9 @@ struct Ingredients {
 
 /// Whether a value of --model is a file with weights, and not a preset or a network file.
 bool brings_weights(const std::string& network);
+
+/// Whether the model starts from given weights, and not from random ones.
+inline bool starts_from_weights(const ModelRecipe& recipe) { return recipe.weights || brings_weights(recipe.network); }
 
 /// Opens `network` (--model) and `weights` (--init), for samples of `data_shape`. If both have weights, --init wins.
 Ingredients gather_ingredients(const std::string& network, const std::optional<Path>& weights, const Shape& data_shape);

@@ -297,7 +297,7 @@ void Trainer::validate_weights(Milestone& milestone, Communicator& ranks) {
   ranks.broadcast(writable_bytes_of_value(score));
   if (std::isfinite(score)) milestone.score = score;
   state_.best.observe(milestone.score, milestone.steps, higher_is_better(setup_.monitor));
-  if (setup_.patience && state_.best.scores_since >= *setup_.patience) milestone.is_last = true;
+  if (setup_.is_out_of_patience(state_.best.scores_since)) milestone.is_last = true;
 }
 
 void Trainer::follow_plateau(std::optional<double> score, bool is_last) {

@@ -30,10 +30,6 @@ std::optional<Model> read_final_model(const Path& run) {
   }
 }
 
-bool is_out_of_patience(const RunState& state, const TrainSetup& setup) {
-  return setup.patience && state.best.scores_since >= *setup.patience;
-}
-
 /// Brings the state in line with the options that have changed.
 void steer(Start& start, const TrainSetup& setup) {
   RunState& state = start.info.state;
@@ -44,7 +40,8 @@ void steer(Start& start, const TrainSetup& setup) {
   if (change_of(start, "--val") != nullptr) state.plateau = {state.plateau.lr};
   // More patience counts on from where the run stopped. Any other change gives an early-stopped run a new try.
   const bool is_steered = std::ssize(start.changes) > (change_of(start, "--patience") == nullptr ? 0 : 1);
-  if (start.info.results && is_out_of_patience(state, setup) && is_steered) state.best.scores_since = 0;
+  if (start.info.results && setup.is_out_of_patience(state.best.scores_since) && is_steered)
+    state.best.scores_since = 0;
 }
 
 void announce_resumption(const Start& start, const std::string& folder) {
@@ -85,7 +82,7 @@ Start read_start(const SavedRun& saved, const RunIdentity& identity, const Train
   steer(start, setup);
   const bool has_first_val = identity.at("--val") == start.info.first_val;
   model.info.provenance.val = has_first_val || !setup.validation ? "" : hash_text(setup.validation->data.fingerprint());
-  const bool lost_patience = is_out_of_patience(start.info.state, setup);
+  const bool lost_patience = setup.is_out_of_patience(start.info.state.best.scores_since);
   const bool has_no_steps = start.info.results && (lost_patience || setup.timetable.steps() == start.info.state.steps);
   if (has_no_steps) refuse_idle_changes(start, options, folder);
   const std::optional<Model> final_model = has_no_steps ? read_final_model(folder) : std::nullopt;

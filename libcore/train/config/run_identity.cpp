@@ -117,7 +117,7 @@ Error other_run(const Path& folder, const std::vector<std::string>& differences)
 
 RunIdentity identify_run(const TrainOptions& options, const TrainSetup& setup, const Model& start, DeviceKind device) {
   const ModelInfo& model = start.info;
-  const bool has_start = options.model.weights || brings_weights(options.model.network);
+  const bool has_start = starts_from_weights(options.model);
   const std::set<std::string> frozen = choose_frozen(options.freeze, ParameterLayout(model.graph));
   RunIdentity identity{{"--data", data_identity(setup.data)},
                        {"--val", setup.validation ? data_identity(setup.validation->data) : "none"},

@@ -45,7 +45,7 @@ void check_round(const TrainOptions& options) {
     throw usage_error(fmt::format("--sync {} cannot go with rounds", options.sync.strategy().name),
                       "leave it out; a part on several ranks sums their gradients");
   }
-  if (round.index > 0 && !options.model.weights && !brings_weights(options.model.network)) {
+  if (round.index > 0 && !starts_from_weights(options.model)) {
     throw usage_error(fmt::format("--round {} goes on from the round before, and has no weights", round.text()),
                       "give the average of that round's parts as --init");
   }
@@ -94,7 +94,7 @@ Interval run_length(const TrainOptions& options, const Dataset& data) {
   if (options.steps) return {*options.steps, false};
   if (options.epochs) return {*options.epochs, true};
   // Weights from a file need only fine-tuning, and all the rounds of a run in parts must agree on its length.
-  if (options.model.weights || brings_weights(options.model.network) || options.round) return {kUsualEpochs, true};
+  if (starts_from_weights(options.model) || options.round) return {kUsualEpochs, true};
   const int64_t own_samples = ceil_div(data.samples(), parse_portion(options.part, "--part").count);
   const int64_t steps = data.schema().is_image() ? kFewestStepsOnImages : kFewestStepsOnRows;
   return {std::max(kUsualEpochs, ceil_div(steps, ceil_div(own_samples, options.batch_size))), true};

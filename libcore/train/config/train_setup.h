@@ -63,6 +63,9 @@ struct TrainSetup {
   UpdateRule rule_at(int64_t step) const;
   StepPolicy policy_for(int64_t batch_size) const { return {batch_size, clip_norm, rule.lr == 0}; }
 
+  /// Whether --patience stops a run whose last `validations` have not improved on its best score.
+  bool is_out_of_patience(int64_t validations) const { return patience && validations >= *patience; }
+
   /// The number of parameters that are not frozen.
   int64_t trained_parameters() const;
 

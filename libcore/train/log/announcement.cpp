@@ -74,7 +74,7 @@ void announce_run(const TrainSetup& setup, const Model& model, const Device& dev
 }
 
 void advise_on_fresh_weights(const TrainOptions& options) {
-  if (!options.freeze.empty() && !options.model.weights && !brings_weights(options.model.network))
+  if (!options.freeze.empty() && !starts_from_weights(options.model))
     warn("without --init, the tensors that --freeze keeps are random");
 }
 
