@@ -1,7 +1,6 @@
 #include "base/dtype.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/bytes.h"

@@ -5,7 +5,6 @@
 
 #include "base/bytes.h"
 #include "base/io/encoding.h"
-#include "base/text.h"
 #include "ingest/array/element_type.h"
 
 namespace convoy {

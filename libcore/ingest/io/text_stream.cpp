@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
 #include "base/io/encoding.h"
 #include "base/unicode.h"
 

@@ -1,6 +1,5 @@
 #include "plan/passes/network.h"
 
-#include <algorithm>
 #include <map>
 #include <tuple>
 

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 
 #include "device/cpu/simd/loops.h"

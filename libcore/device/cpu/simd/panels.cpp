@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "device/cpu/simd/panels.h"
 

@@ -4,7 +4,6 @@
 #include <deque>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "ingest/table/table_source.h"
 
