@@ -4,13 +4,10 @@
 
 #include <algorithm>
 
-#include "ingest/array/array_samples.h"
 #include "ingest/array/cifar.h"
 #include "ingest/array/record_table.h"
 #include "ingest/image/image_sources.h"
-#include "ingest/sparse/coordinates.h"
 #include "ingest/sparse/libsvm.h"
-#include "ingest/table/table_samples.h"
 
 namespace convoy {
 namespace {

@@ -30,4 +30,13 @@ Schema read_samples(Format format, Inputs& inputs, SampleSink& sink);
 /// Whether `start` begins a .npy, .npz, IDX or HDF5 file. Such files may repeat one value for any length.
 bool may_hold_raw_arrays(std::string_view start);
 
+/// The reader of tables, in every format that open_table() takes. convoy-tables(7) has its rules.
+Schema read_table_samples(Inputs& inputs, SampleSink& sink);
+
+/// The reader of arrays of rows or of images. `format` is Npy, Idx, Npz or Hdf5.
+Schema read_array_samples(Format format, Inputs& inputs, SampleSink& sink);
+
+/// The reader for --coordinates, of tables and of arrays.
+Schema read_coordinate_samples(Format format, Inputs& inputs, SampleSink& sink);
+
 }  // namespace convoy

@@ -2,12 +2,7 @@
 
 #include <algorithm>
 
-#include "plan/passes/chaining.h"
-#include "plan/passes/fusing.h"
-#include "plan/passes/lowering.h"
-#include "plan/passes/memory.h"
-#include "plan/passes/recomputing.h"
-#include "plan/passes/verify.h"
+#include "plan/passes/passes.h"
 
 namespace convoy {
 namespace {

@@ -1,5 +1,3 @@
-#include "ingest/array/array_samples.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,6 +11,7 @@
 #include "ingest/array/array_roles.h"
 #include "ingest/array/missing_pixels.h"
 #include "ingest/array/precision_survey.h"
+#include "ingest/readers.h"
 #include "ingest/sparse/scipy_rows.h"
 #include "ingest/targets/name_spellings.h"
 #include "ingest/targets/target_files.h"

@@ -1,5 +1,3 @@
-#include "ingest/sparse/coordinates.h"
-
 #include <fmt/format.h>
 
 #include <cmath>

@@ -1,11 +1,10 @@
-#include "ingest/table/table_samples.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "ingest/bad_sample.h"
+#include "ingest/readers.h"
 #include "ingest/table/column_report.h"
 #include "ingest/table/open_table.h"
 #include "ingest/table/table_pass.h"

@@ -1,6 +1,6 @@
-#include "plan/passes/chaining.h"
-
 #include <algorithm>
+
+#include "plan/passes/passes.h"
 
 namespace convoy {
 namespace {

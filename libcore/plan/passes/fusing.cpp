@@ -1,6 +1,6 @@
-#include "plan/passes/fusing.h"
-
 #include <algorithm>
+
+#include "plan/passes/passes.h"
 
 namespace convoy {
 namespace {

@@ -1,11 +1,10 @@
-#include "plan/passes/lowering.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
 #include "plan/passes/network.h"
+#include "plan/passes/passes.h"
 
 namespace convoy {
 namespace {

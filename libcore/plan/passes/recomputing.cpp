@@ -1,7 +1,7 @@
-#include "plan/passes/recomputing.h"
-
 #include <algorithm>
 #include <map>
+
+#include "plan/passes/passes.h"
 
 namespace convoy {
 namespace {
@@ -15,7 +15,8 @@ class Recomputer {
   explicit Recomputer(Program& program) : program_(program), is_kept_(program.tensors.size()) {}
 
   void run() {
-    const auto backward = std::ranges::find_if(program_.calls, [](const Call& call) { return is_backward_pass(call.pass); });
+    const auto backward =
+        std::ranges::find_if(program_.calls, [](const Call& call) { return is_backward_pass(call.pass); });
     for (auto call = backward; call != program_.calls.end(); ++call) {
       for (const Operand& read : call->reads) is_kept_[read.tensor] = true;
     }

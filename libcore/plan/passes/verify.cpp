@@ -1,9 +1,9 @@
-#include "plan/passes/verify.h"
-
 #include <fmt/format.h>
 
 #include <set>
 #include <stdexcept>
+
+#include "plan/passes/passes.h"
 
 namespace convoy {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "graph/presets/presets.h"
-#include "plan/passes/verify.h"
+#include "plan/passes/passes.h"
 #include "support/errors.h"
 #include "support/random_graph.h"
 

@@ -3,11 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "device/cpu/conv/depthwise.h"
-#include "device/cpu/conv/direct.h"
-#include "device/cpu/conv/skip_zeros.h"
 #include "device/cpu/conv/tuning.h"
-#include "device/cpu/conv/winograd.h"
 #include "device/cpu/dense.h"
 #include "device/cpu/fused.h"
 #include "device/cpu/kernels.h"

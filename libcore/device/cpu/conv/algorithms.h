@@ -17,4 +17,40 @@ struct Algorithm {
 /// The algorithms that can run `spec` with the calling worker's threads. The first is used when none are timed.
 std::vector<Algorithm> algorithms_for(const KernelSpec& spec);
 
+// Direct convolution without groups, built on multiply_strip(). Vectors run along the result's channels, so they are
+// full even in a first layer that has one or three input channels.
+
+/// Whether the direct kernels can run the convolution: no groups, moderate padding, and offsets that fit in 32 bits.
+bool direct_fits(const Conv& op, const KernelSpec& spec);
+
+/// Makes the kernel for a forward pass or for Pass::BackwardData.
+std::unique_ptr<Kernel> make_direct_kernel(const Conv& op, const KernelSpec& spec);
+
+std::unique_ptr<Kernel> make_direct_weight_kernel(const Conv& op, const KernelSpec& spec);
+
+// Depthwise convolution, in which each channel is convolved by itself.
+
+bool is_depthwise(const Conv& op, const KernelSpec& spec);
+
+/// Whether oneDNN's kernel is expected to beat ours. It does without dilation, except that its weight gradient is fast
+/// only for the usual 3x3 windows, and 5 to 20 times slower than ours for others.
+bool onednn_leads_at_depthwise(const Conv& op, const KernelSpec& spec);
+
+std::unique_ptr<Kernel> make_depthwise_kernel(const Conv& op, const KernelSpec& spec);
+
+// A 3x3 convolution of stride 1 by Winograd's algorithm. Its error is a few millionths of the largest output.
+
+/// Whether the Winograd kernels can run the convolution, and are expected to beat oneDNN's for the calling worker.
+bool winograd_pays(const Conv& op, const KernelSpec& spec);
+
+std::unique_ptr<Kernel> make_winograd_kernel(const Conv& op, const KernelSpec& spec);
+
+// A convolution's backward passes for an output gradient that is mostly zeros, as it is before a max-pool. The kernels
+// are correct for any gradient, and take time in proportion to its non-zero values.
+
+/// Whether the zero-skipping kernels can run the convolution, and are expected to beat oneDNN's for the calling worker.
+bool skipping_zeros_pays(const Conv& op, const KernelSpec& spec);
+
+std::unique_ptr<Kernel> make_zero_skipping_kernel(const Conv& op, const KernelSpec& spec);
+
 }  // namespace convoy::cpu

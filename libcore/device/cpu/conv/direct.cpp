@@ -1,8 +1,7 @@
-#include "device/cpu/conv/direct.h"
-
 #include <algorithm>
 #include <array>
 
+#include "device/cpu/conv/algorithms.h"
 #include "device/cpu/conv/padded_images.h"
 #include "device/cpu/simd/loops.h"
 #include "device/cpu/simd/strips.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "device/cpu/conv/direct.h"
+#include "device/cpu/conv/algorithms.h"
 #include "device/cpu/conv/padded_images.h"
 #include "device/cpu/simd/loops.h"
 #include "device/cpu/simd/strips.h"

@@ -1,7 +1,6 @@
-#include "device/cpu/conv/skip_zeros.h"
-
 #include <algorithm>
 
+#include "device/cpu/conv/algorithms.h"
 #include "device/cpu/simd/loops.h"
 #include "device/cpu/threads.h"
 

@@ -1,8 +1,7 @@
-#include "device/cpu/conv/winograd.h"
-
 #include <algorithm>
 #include <array>
 
+#include "device/cpu/conv/algorithms.h"
 #include "device/cpu/simd/loops.h"
 #include "device/cpu/simd/winograd_transforms.h"
 #include "device/cpu/threads.h"
