@@ -9,7 +9,7 @@
 #include "ingest/output/shuffler.h"
 #include "ingest/output/splits.h"
 #include "ingest/sample_sink.h"
-#include "ingest/targets/name_index.h"
+#include "ingest/targets/names.h"
 
 namespace convoy {
 

@@ -16,8 +16,8 @@
 #include "ingest/intake.h"
 #include "ingest/output/dataset_writer.h"
 #include "ingest/output/output_folder.h"
-#include "ingest/output/shard_assigner.h"
 #include "ingest/output/split_choice.h"
+#include "ingest/output/splits.h"
 
 namespace convoy {
 namespace {

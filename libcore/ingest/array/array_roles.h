@@ -8,7 +8,7 @@
 #include "ingest/array/array_geometry.h"
 #include "ingest/array/array_values.h"
 #include "ingest/bad_sample.h"
-#include "ingest/targets/name_index.h"
+#include "ingest/targets/names.h"
 
 namespace convoy {
 

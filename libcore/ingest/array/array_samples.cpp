@@ -9,11 +9,11 @@
 #include "base/text.h"
 #include "data/format/listed_array.h"
 #include "ingest/array/array_roles.h"
-#include "ingest/array/missing_pixels.h"
+#include "ingest/array/array_values.h"
 #include "ingest/array/precision_survey.h"
 #include "ingest/readers.h"
 #include "ingest/sparse/scipy_rows.h"
-#include "ingest/targets/name_spellings.h"
+#include "ingest/targets/names.h"
 #include "ingest/targets/target_files.h"
 
 namespace convoy {

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "base/vector_clones.h"
-#include "data/format/schema.h"
 #include "ingest/bad_sample.h"
 
 namespace convoy {
@@ -170,6 +169,31 @@ std::string class_of_numbers(const std::vector<double>& values, FunctionRef<std:
                     "to predict a number, use --regress-file or --regress");
   }
   return fmt::format("{:.0f}", values[0] + 0.0);  // the addition turns -0 into 0
+}
+
+ByteView fill_missing_pixels(ByteView pixels, const Schema& schema, FunctionRef<std::string()> place, Bytes& filled) {
+  std::vector<double> values(element_count(schema.shape));
+  decode_values(schema.dtype, pixels.data(), values);
+  const int64_t channels = schema.channels();
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    double sum = 0;
+    double count = 0;
+    for (int64_t at = channel; at < std::ssize(values); at += channels) {
+      if (std::isnan(values[at])) continue;
+      sum += values[at];
+      ++count;
+    }
+    if (count == 0) {
+      throw BadSample(fmt::format("{}: the file marks all of its channel {} as missing", place(), channel + 1),
+                      "fill that channel in, or save the array without it");
+    }
+    for (int64_t at = channel; at < std::ssize(values); at += channels) {
+      if (std::isnan(values[at])) values[at] = sum / count;
+    }
+  }
+  filled.resize(pixels.size());
+  encode_values(values, schema.dtype, filled.data());
+  return filled;
 }
 
 }  // namespace convoy

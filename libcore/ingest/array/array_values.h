@@ -1,9 +1,11 @@
 #pragma once
 
+#include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "base/function_ref.h"
+#include "data/format/schema.h"
 #include "ingest/array/array_reader.h"
 
 namespace convoy {
@@ -71,5 +73,10 @@ int64_t target_width(const ArrayReader& array);
 
 /// The class that a whole number or a one-hot row stands for. Otherwise throws a BadSample that names `place()`.
 std::string class_of_numbers(const std::vector<double>& values, FunctionRef<std::string()> place);
+
+/// Copies the image `pixels` into `filled`, with each NaN replaced by the mean of the other values of its channel. The
+/// result depends on no other sample, so later data is treated as the training data was. Throws a BadSample that names
+/// `place()` if a channel has only NaNs.
+ByteView fill_missing_pixels(ByteView pixels, const Schema& schema, FunctionRef<std::string()> place, Bytes& filled);
 
 }  // namespace convoy

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "ingest/array/array_geometry.h"
-#include "ingest/io/text_lines.h"
+#include "ingest/io/text_stream.h"
 #include "ingest/targets/target_files.h"
 
 namespace convoy {

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "ingest/image/image_sample.h"
-#include "ingest/targets/name_spellings.h"
+#include "ingest/targets/names.h"
 
 namespace convoy {
 namespace {

@@ -1,15 +1,32 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
+#include "base/error.h"
+#include "base/io/file.h"
 #include "base/parallel/thread_pool.h"
 #include "ingest/image/image_kinds.h"
-#include "ingest/image/listed_image.h"
 #include "ingest/io/inputs.h"
 #include "ingest/sample_sink.h"
-#include "ingest/targets/name_index.h"
+#include "ingest/targets/names.h"
 
 namespace convoy {
+
+/// An image that was found, with what is known of it before it is read.
+struct ListedImage {
+  int64_t source = 0;
+  std::string id;
+  std::string place;  ///< names the image in messages; empty if `problem` names it already
+  Path file;          ///< empty if its bytes come from an archive
+  std::string label;
+  std::vector<double> numbers;
+  std::string group;
+  std::optional<Error> problem;  ///< why it cannot be a sample
+};
+
+constexpr int64_t kMaxImageFileBytes = int64_t{512} << 20;
 
 /// Turns listed images into samples on all threads, and passes them to the sink in the order added.
 class ImageQueue {

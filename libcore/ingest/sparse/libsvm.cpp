@@ -10,7 +10,7 @@
 
 #include "base/io/console.h"
 #include "base/text.h"
-#include "ingest/io/text_lines.h"
+#include "ingest/io/text_stream.h"
 #include "ingest/sparse/libsvm_line.h"
 #include "ingest/targets/target_files.h"
 

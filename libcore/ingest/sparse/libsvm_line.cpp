@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "ingest/bad_sample.h"
-#include "ingest/io/text_lines.h"
+#include "ingest/io/text_stream.h"
 #include "ingest/sparse/libsvm.h"
 
 namespace convoy {

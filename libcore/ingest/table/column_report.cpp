@@ -7,7 +7,7 @@
 #include "base/io/console.h"
 #include "base/text.h"
 #include "data/encoding/calendar.h"
-#include "ingest/targets/name_spellings.h"
+#include "ingest/targets/names.h"
 
 namespace convoy {
 namespace {

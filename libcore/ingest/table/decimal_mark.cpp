@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "ingest/table/cell_syntax.h"
-#include "ingest/table/csv/text_chunks.h"
+#include "ingest/table/csv/row_scanner.h"
 
 namespace convoy {
 namespace {

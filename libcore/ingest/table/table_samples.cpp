@@ -8,7 +8,7 @@
 #include "ingest/table/column_report.h"
 #include "ingest/table/open_table.h"
 #include "ingest/table/table_pass.h"
-#include "ingest/targets/name_spellings.h"
+#include "ingest/targets/names.h"
 #include "ingest/targets/target_files.h"
 
 namespace convoy {

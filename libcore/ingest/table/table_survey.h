@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "ingest/table/chunk_parser.h"
-#include "ingest/targets/name_index.h"
+#include "ingest/targets/names.h"
 
 namespace convoy {
 

@@ -6,7 +6,7 @@
 #include "ingest/array/array_values.h"
 #include "ingest/bad_sample.h"
 #include "ingest/shard_options.h"
-#include "ingest/targets/name_index.h"
+#include "ingest/targets/names.h"
 #include "ingest/targets/target_table.h"
 
 namespace convoy {

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "ingest/output/shard_assigner.h"
 #include "ingest/output/shuffler.h"
 #include "ingest/output/splits.h"
 #include "support/errors.h"

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "ingest/io/text_stream.h"
 #include "ingest/table/csv/dialect.h"
-#include "ingest/table/csv/text_chunks.h"
+#include "ingest/table/csv/row_scanner.h"
 #include "ingest/table/header_finder.h"
 #include "ingest/table/table_file.h"
 

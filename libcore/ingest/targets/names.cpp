@@ -1,9 +1,8 @@
-#include "ingest/targets/name_spellings.h"
+#include "ingest/targets/names.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <unordered_map>
 
 #include "base/io/console.h"
 #include "base/text.h"
