@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "comm/together.h"
 #include "eval/evaluator.h"
-#include "eval/metrics_report.h"
+#include "eval/metrics.h"
 #include "eval/predictions_file.h"
 #include "job/placement/waste.h"
 #include "model/class_order.h"

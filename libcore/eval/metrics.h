@@ -2,12 +2,16 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
+#include "base/io/json.h"
 #include "base/names.h"
 #include "data/format/schema.h"
 
 // The scores of a model on a data set, defined as in scikit-learn. An undefined score is left unset.
+
+// Formats Metrics as JSON and as text. `targets` always means the model's targets.
 
 namespace convoy {
 
@@ -65,5 +69,20 @@ std::vector<Score> scores_for(TargetKind kind);
 
 bool higher_is_better(Score score);
 std::optional<double> value_of(Score score, const Metrics& metrics);
+
+/// The scores alone: `samples`, `loss`, `accuracy` and so on.
+Json scores_json(const Metrics& metrics, const Targets& targets);
+
+/// The overall scores, the scores of each class or target, and for classes their names and the confusion matrix.
+Json metrics_json(const Metrics& metrics, const Targets& targets);
+
+/// Such as "auc 0.9090" or "auc undefined".
+std::string score_text(Score score, std::optional<double> value);
+
+/// Such as "loss 0.2511, accuracy 0.9090", followed by `monitored` if that is a different score.
+std::string metrics_summary(const Metrics& metrics, Score monitored);
+
+/// Every score on a line of its own, and then the tables that are small enough to read.
+std::string metrics_text(const Metrics& metrics, const Targets& targets);
 
 }  // namespace convoy

@@ -1,8 +1,29 @@
 #include "merge/greedy.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "comm/threads/thread_communicator.h"
+#include "graph/parameters.h"
 
 namespace convoy {
+namespace {
+
+void check_score_exists(Score monitor, const Targets& targets) {
+  const std::vector<Score> scores = scores_for(targets.kind);
+  if (std::ranges::count(scores, monitor) > 0) return;
+  std::vector<std::string> names;
+  for (const Score score : scores) names.push_back(kScoreNames.name(score));
+  throw usage_error(
+      fmt::format("--monitor {} does not fit a model with {}", kScoreNames.name(monitor), targets.describe()),
+      "choose one of: " + list_text(names));
+}
+
+}  // namespace
 
 Soup make_greedy_soup(size_t count, bool higher_is_better, SoupScorer score) {
   const auto is_better = [&](const std::optional<double>& one, const std::optional<double>& other) {
@@ -27,6 +48,30 @@ Soup make_greedy_soup(size_t count, bool higher_is_better, SoupScorer score) {
     }
   }
   return soup;
+}
+
+ModelScorer::ModelScorer(const ModelInfo& network, const std::vector<Path>& data, Score monitor,
+                         const ComputeOptions& options)
+    : data_(data), monitor_(monitor), ranks_(make_solo_communicator()) {
+  check_score_exists(monitor, network.preprocessing.targets);
+  if (data_.schema().targets.kind == TargetKind::None) {
+    throw Error(fmt::format("{} has no labels, so --greedy has nothing to score", data_.name()),
+                "shard it again with its labels");
+  }
+  const Placement placement = find_placement(*ranks_, options.threads);
+  chosen_ = choose_device(options, *ranks_, placement);
+  const WorkSplit workers = chosen_.workers(placement.threads, data_.samples(), 0);
+  EvaluationPlan plan(network, data_, *ranks_, workers, options, *chosen_.device);
+  const int64_t weights = ParameterLayout(network.graph).size;
+  chosen_.check_room(plan.device_bytes() + 4 * weights, plan.host_bytes() + 4 * weights, placement);
+  context_.emplace(*chosen_.device, workers, placement, weights);
+  evaluator_.emplace(*context_, std::move(plan));
+}
+
+std::optional<double> ModelScorer::score(const Model& model, Progress& progress) {
+  chosen_.device->upload(model.weights, context_->weights.floats());
+  const std::optional<double> value = value_of(monitor_, evaluator_->evaluate(*ranks_, &progress).value());
+  return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
 }  // namespace convoy

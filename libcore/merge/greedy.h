@@ -1,9 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "base/function_ref.h"
+#include "eval/evaluator.h"
+#include "runtime/device_choice.h"
 
 namespace convoy {
 
@@ -27,5 +30,25 @@ using SoupScorer = FunctionRef<std::optional<double>(const std::vector<double>&)
 /// The greedy soup of Wortsman et al. (2022). Starts from the best of `count` inputs, tries the others from best to
 /// worst, and keeps each that makes the score better. Calls `score` 2 * count - 1 times.
 Soup make_greedy_soup(size_t count, bool higher_is_better, SoupScorer score);
+
+/// Scores one set of weights after another, in this process alone, as `eval` would.
+class ModelScorer {
+ public:
+  /// Throws Error if the data has no labels, does not fit the network, or has no such score as `monitor`.
+  ModelScorer(const ModelInfo& network, const std::vector<Path>& data, Score monitor, const ComputeOptions& options);
+
+  const Dataset& data() const { return data_; }
+
+  /// `model` must have the network given to the constructor. Returns nothing if the score is undefined or not finite.
+  std::optional<double> score(const Model& model, Progress& progress);
+
+ private:
+  Dataset data_;
+  Score monitor_;
+  std::unique_ptr<Communicator> ranks_;
+  ChosenDevice chosen_;
+  std::optional<ExecutionContext> context_;
+  std::optional<Evaluator> evaluator_;
+};
 
 }  // namespace convoy

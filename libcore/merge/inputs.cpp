@@ -10,7 +10,7 @@
 #include "base/io/console.h"
 #include "base/io/file_kind.h"
 #include "base/text.h"
-#include "eval/metrics_report.h"
+#include "eval/metrics.h"
 #include "model/model_file.h"
 #include "model/safetensors_index.h"
 #include "workdir/metrics_log.h"

@@ -11,16 +11,40 @@
 #include "base/io/output_format.h"
 #include "base/os/machine.h"
 #include "base/text.h"
+#include "data/dataset.h"
 #include "merge/greedy.h"
 #include "merge/inputs.h"
-#include "merge/model_scorer.h"
-#include "merge/statistics.h"
 #include "merge/weighted_mean.h"
+#include "model/model_file.h"
 #include "model/safetensors_index.h"
+#include "runtime/recompute_statistics.h"
 #include "workdir/input_files.h"
 
 namespace convoy {
 namespace {
+
+// Recomputes the running statistics of the batch norms in merged weights.
+
+/// Whether the inputs have batch norms, judging by the network if there is one, and otherwise by PyTorch's tensor
+/// names.
+bool has_running_statistics(const MatchedFiles& inputs) {
+  if (const ModelInfo* network = inputs.network()) return !batch_norms_of(ParameterLayout(network->graph)).empty();
+  return std::ranges::any_of(inputs.tensors,
+                             [](const MatchedTensor& tensor) { return tensor.merged.name.ends_with("running_var"); });
+}
+
+/// Replaces the averaged statistics by statistics measured on `data` with the averaged weights.
+void remeasure_statistics(WeightedMean& blend, const Dataset& data, bool any_scale, const ComputeOptions& options) {
+  Model model = blend.model();
+  model.info.preprocessing.ranges.any_scale = any_scale;
+  recompute_statistics(model, data, options);
+  const ParameterLayout layout(model.info.graph);
+  for (const Parameter& parameter : layout.parameters) {
+    if (parameter.spec.role == Role::RunningMean || parameter.spec.role == Role::RunningVariance)
+      blend.replace_floats(parameter.name(), parameter.in(std::span(model.weights)));
+  }
+  for (const auto& [layer, count] : model.info.batches_tracked) blend.replace_counter(batch_counter_name(layer), count);
+}
 
 // Memory bandwidth runs out with far fewer threads than this.
 constexpr int kMostMergeThreads = 32;

@@ -7,7 +7,7 @@
 
 #include "base/io/console.h"
 #include "base/text.h"
-#include "model/checkpoint_file.h"
+#include "model/model_file.h"
 
 namespace convoy {
 namespace {

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "model_source/preprocessing_choice.h"
-#include "model_source/scale_choice.h"
 #include "model_source/starting_weights.h"
 #include "onnx/import/onnx_fitting.h"
 

@@ -6,7 +6,6 @@
 #include "base/io/console.h"
 #include "base/io/json.h"
 #include "base/text.h"
-#include "model/checkpoint_file.h"
 #include "model/model_file.h"
 #include "report/descriptions.h"
 #include "workdir/metrics_log.h"

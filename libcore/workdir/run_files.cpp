@@ -4,13 +4,13 @@
 
 #include <map>
 
-#include "base/error.h"
 #include "base/io/config_file.h"
 #include "base/io/console.h"
 #include "base/io/file_kind.h"
+#include "base/io/output_file.h"
 #include "base/text.h"
 #include "data/format/shard_reader.h"
-#include "model/checkpoint_file.h"
+#include "model/model_file.h"
 #include "model/safetensors_index.h"
 
 namespace convoy {
@@ -223,6 +223,13 @@ std::string hint_without_checkpoint(const Path& run) {
   return fmt::format(
       "restore the checkpoint from a copy, or go on from the latest model: convoy train {} --init {} -o NEW", options,
       model->string());
+}
+
+void remove_leftovers(const Path& run) {
+  for (const auto& entry : std::filesystem::directory_iterator(run)) {
+    const std::optional<std::string> target = target_of_leftover(entry.path().filename().string());
+    if (target && is_run_file_name(*target)) std::filesystem::remove(entry.path());
+  }
 }
 
 }  // namespace convoy

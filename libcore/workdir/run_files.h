@@ -105,4 +105,7 @@ std::optional<FoundCheckpoint> find_checkpoint(const Path& run);
 /// The hint for a run that has no checkpoint to go on from.
 std::string hint_without_checkpoint(const Path& run);
 
+/// Deletes the temporary files that killed jobs left in a run folder. No other job may be writing in the folder.
+void remove_leftovers(const Path& run);
+
 }  // namespace convoy

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "model/checkpoint_file.h"
 #include "model/model_file.h"
 #include "onnx/import/onnx_network.h"
 #include "plan/program.h"

@@ -14,7 +14,6 @@
 #include "queues/tool_call.h"
 #include "workdir/metrics_log.h"
 #include "workdir/run_files.h"
-#include "workdir/run_leftovers.h"
 
 namespace convoy {
 namespace {

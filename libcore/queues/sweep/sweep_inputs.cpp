@@ -13,7 +13,6 @@
 #include "base/text.h"
 #include "data/dataset.h"
 #include "graph/presets/presets.h"
-#include "model/checkpoint_file.h"
 #include "model/model_file.h"
 #include "model/safetensors_index.h"
 #include "queues/tool_call.h"

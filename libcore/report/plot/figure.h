@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "report/plot/axis.h"
-#include "report/plot/pen.h"
+#include "report/plot/svg.h"
 
 namespace convoy {
 

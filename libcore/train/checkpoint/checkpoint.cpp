@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "model/checkpoint_file.h"
+#include "model/model_file.h"
 
 namespace convoy {
 namespace {

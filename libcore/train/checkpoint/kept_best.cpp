@@ -7,7 +7,7 @@
 #include "base/io/console.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
-#include "eval/metrics_report.h"
+#include "eval/metrics.h"
 #include "model/model_file.h"
 #include "train/checkpoint/readable_weights.h"
 #include "workdir/run_files.h"

@@ -9,7 +9,7 @@
 #include "base/os/machine.h"
 #include "base/text.h"
 #include "data/loading/sample_order.h"
-#include "eval/metrics_report.h"
+#include "eval/metrics.h"
 #include "model/model_file.h"
 #include "workdir/metrics_log.h"
 #include "workdir/run_files.h"

@@ -8,13 +8,11 @@
 
 #include "base/error.h"
 #include "base/io/console.h"
-#include "model/checkpoint_file.h"
 #include "model/model_file.h"
 #include "train/checkpoint/run_moves.h"
 #include "train/checkpoint/saved_run.h"
 #include "workdir/metrics_log.h"
 #include "workdir/run_files.h"
-#include "workdir/run_leftovers.h"
 
 namespace convoy {
 namespace {

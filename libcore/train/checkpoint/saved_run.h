@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/io/file.h"
-#include "model/checkpoint_file.h"
+#include "model/model_file.h"
 #include "train/checkpoint/checkpoint.h"
 #include "train/config/train_options.h"
 #include "workdir/run_files.h"

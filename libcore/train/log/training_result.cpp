@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/io/json.h"
 #include "base/text.h"
-#include "eval/metrics_report.h"
+#include "eval/metrics.h"
 #include "workdir/run_files.h"
 
 namespace convoy {
