@@ -110,7 +110,7 @@ add_library(convoy_openmp_binding OBJECT cli/openmp_binding.cpp)
 convoy_warnings(convoy_openmp_binding)
 
 convoy_library(cli_queues FOLDER cli
-  SOURCES queue_flags.cpp run_job_tool.cpp
+  SOURCES run_job_tool.cpp
   USES cli queues)
 
 convoy_library(launcher FOLDER cli

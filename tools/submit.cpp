@@ -1,6 +1,5 @@
 #include "queues/submit.h"
 
-#include "cli/queue_flags.h"
 #include "cli/run_job_tool.h"
 
 int main(int argc, char** argv) {

@@ -1,6 +1,5 @@
 #include "queues/sweep/sweep.h"
 
-#include "cli/queue_flags.h"
 #include "cli/run_job_tool.h"
 
 int main(int argc, char** argv) {

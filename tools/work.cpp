@@ -1,4 +1,4 @@
-#include "queues/work.h"
+#include "queues/launch.h"
 
 #include "cli/run_job_tool.h"
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <string>
 
 #include "queues/submit.h"
 #include "queues/task_runner.h"
@@ -29,5 +31,17 @@ struct WorkLaunch {
 
 /// With --print, or if the scheduler refuses the jobs, the folder stays as it was.
 SubmitOutcome launch_work(const SubmitOptions& options, const ToolCall& call, const WorkLaunch& launch);
+
+struct WorkOptions {
+  Path folder;
+  int parallel = 1;
+  std::optional<int> threads;
+  std::optional<std::string> time_limit;
+  std::optional<std::string> checkpoint_every;
+  Words launcher;
+};
+
+/// Runs the tool `work`, which joins in a sweep or a run in parts. `tools` is the folder of convoy's tools.
+SubmitOutcome work_on(const WorkOptions& options, const Path& tools);
 
 }  // namespace convoy

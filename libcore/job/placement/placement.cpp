@@ -1,14 +1,46 @@
 #include "job/placement/placement.h"
 
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "base/os/allocation.h"
 #include "base/os/machine.h"
+#include "base/shape.h"
 #include "comm/collectives.h"
-#include "job/placement/pinning.h"
 
 namespace convoy {
 namespace {
+
+/// The hardware threads of each core, with neighbouring cores together.
+std::vector<CpuSet> cores_among(std::vector<CpuPlace> cpus) {
+  std::ranges::sort(cpus, {}, [](const CpuPlace& at) { return std::tuple(at.package, at.cache, at.core, at.cpu); });
+  std::vector<CpuSet> cores;
+  for (size_t i = 0; i < cpus.size(); ++i) {
+    if (i == 0 || cpus[i].core != cpus[i - 1].core) cores.emplace_back();
+    cores.back().push_back(cpus[i].cpu);
+  }
+  return cores;
+}
+
+/// `threads` must lie between the number of cores and the number of their processors. A thread that is alone on a core
+/// gets all of the core's processors, so that two such jobs do not both land on the first one.
+std::vector<CpuSet> deal_cores(const std::vector<CpuSet>& cores, int64_t threads) {
+  std::vector<int64_t> tenants(cores.size());
+  for (size_t core = 0; threads > 0; core = (core + 1) % cores.size()) {
+    if (tenants[core] == std::ssize(cores[core])) continue;
+    ++tenants[core];
+    --threads;
+  }
+  std::vector<CpuSet> pins;
+  for (size_t core = 0; core < cores.size(); ++core) {
+    for (int64_t tenant = 0; tenant < tenants[core]; ++tenant) {
+      const Range own = Range{0, std::ssize(cores[core])}.part(tenant, tenants[core]);
+      pins.emplace_back(cores[core].begin() + own.begin, cores[core].begin() + own.end);
+    }
+  }
+  return pins;
+}
 
 /// Collective. The cores that the scheduler gave the job on this rank's host, or 0. Slurm tells each host its own
 /// count. PBS and Grid Engine give every host's count to the job script, and so to rank 0.
@@ -21,6 +53,28 @@ int cores_granted_here(Communicator& ranks, const std::vector<RankPlace>& places
 }
 
 }  // namespace
+
+std::vector<CpuSet> choose_pins(const std::vector<RankPlace>& places, std::span<const int> threads, int rank,
+                                std::vector<CpuPlace> cpus, std::optional<double> quota) {
+  const RankPlace& here = places.at(rank);
+  std::set<int> cpus_of_host;
+  int64_t sharing = 0;  // threads in this mask
+  int64_t earlier = 0;
+  for (int other = 0; other < std::ssize(places); ++other) {
+    const RankPlace& place = places[other];
+    if (place.host != here.host) continue;
+    cpus_of_host.insert(place.cpus.begin(), place.cpus.end());
+    if (std::ranges::find_first_of(place.cpus, here.cpus) == place.cpus.end()) continue;
+    if (place.cpus != here.cpus) return {};
+    if (other == rank) earlier = sharing;
+    sharing += threads[other];
+  }
+  if (sharing > std::ssize(cpus) || (quota && *quota < static_cast<double>(cpus_of_host.size()))) return {};
+  const std::vector<CpuSet> cores = cores_among(std::move(cpus));
+  if (sharing < std::ssize(cores)) return {};
+  const std::vector<CpuSet> pins = deal_cores(cores, sharing);
+  return {pins.begin() + earlier, pins.begin() + earlier + threads[rank]};
+}
 
 Placement place_rank(const std::vector<RankPlace>& places, int rank, std::optional<double> quota,
                      std::optional<int> threads) {

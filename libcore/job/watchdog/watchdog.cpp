@@ -1,26 +1,65 @@
 #include "job/watchdog/watchdog.h"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <condition_variable>
+#include <csignal>
 #include <cstdlib>
 #include <ctime>
 #include <mutex>
 
 #include "base/io/console.h"
 #include "base/os/machine.h"
+#include "base/os/mpirun.h"
 #include "base/stopwatch.h"
 #include "comm/collectives.h"
 #include "comm/launch.h"
 #include "comm/mpi/heartbeat_channel.h"
 #include "job/watchdog/heartbeat_monitor.h"
-#include "job/watchdog/last_resort.h"
 #include "job/watchdog/stragglers.h"
 
 namespace convoy {
 namespace {
+
+// Forces an aborted job to end, even though parts of it do not respond.
+
+// Short, so that mpirun's process id cannot be reused between two checks.
+constexpr int kLookMilliseconds = 50;
+constexpr int64_t kMostDescriptors = 1 << 16;
+
+/// Ends this process with status 1 after `seconds`, whatever its other threads are stuck in.
+void exit_in(double seconds) {
+  std::thread([seconds] {
+    std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+    std::_Exit(EXIT_FAILURE);
+  }).detach();
+}
+
+/// Forks a process that kills mpirun if mpirun is still running after `seconds`. Open MPI's mpirun would otherwise wait
+/// for each host's daemon, even an unreachable one. Does nothing if this process was started by such a daemon, or not
+/// by mpirun at all.
+void end_mpirun_in(double seconds) {
+  const std::optional<pid_t> mpirun = own_mpirun();
+  if (!mpirun) return;
+  const int64_t descriptors = std::min<int64_t>(sysconf(_SC_OPEN_MAX), kMostDescriptors);
+  if (const pid_t child = fork(); child != 0) {
+    if (child > 0) setpgid(child, child);  // mpirun kills a rank's whole group
+    return;
+  }
+  // After a fork among threads, only system calls are safe. mpirun waits for the rank's pipes to close.
+  for (int descriptor = 0; descriptor < descriptors; ++descriptor) close(descriptor);
+  for (int looks = 0; looks * kLookMilliseconds < 1000 * seconds; ++looks) {
+    poll(nullptr, 0, kLookMilliseconds);
+    if (kill(*mpirun, 0) != 0) _exit(EXIT_SUCCESS);
+  }
+  kill(*mpirun, SIGKILL);  // at this point, SIGTERM makes Open MPI 4.1 crash
+  _exit(EXIT_SUCCESS);
+}
 
 // A healthy MPI may need seconds to start or to end.
 constexpr double kLeastAlarmSeconds = 10;

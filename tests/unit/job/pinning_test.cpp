@@ -1,4 +1,4 @@
-#include "job/placement/pinning.h"
+#include "job/placement/placement.h"
 
 #include <gtest/gtest.h>
 
