@@ -1,6 +1,6 @@
 #include "report/inspect.h"
 
-#include "base/io/input_guard.h"
+#include "base/io/output_checks.h"
 #include "cli/run_tool.h"
 
 int main(int argc, char** argv) {

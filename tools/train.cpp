@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "base/duration.h"
+#include "base/text.h"
 #include "cli/compute_flags.h"
 #include "cli/image_flags.h"
 #include "cli/run_collective_tool.h"

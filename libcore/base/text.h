@@ -40,4 +40,7 @@ std::string seconds_text(double seconds);                      ///< "4.2s", "3m0
 /// Rows as aligned columns. `alignment` has an 'l' or an 'r' for each column; its last letter serves the rest.
 std::string table_text(const std::vector<std::vector<std::string>>& rows, std::string_view alignment);
 
+/// Parses "90s", "10m", "2h" or "HH:MM:SS" to seconds. Throws a usage Error that names `option`.
+double parse_duration(const std::string& text, const std::string& option);
+
 }  // namespace convoy

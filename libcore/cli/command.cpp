@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/io/config_file.h"
 #include "base/io/console.h"
-#include "base/io/input_guard.h"
+#include "base/io/output_checks.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 

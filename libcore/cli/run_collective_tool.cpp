@@ -8,9 +8,9 @@
 #include <fstream>
 #include <thread>
 
+#include "base/exit_status.h"
 #include "base/io/config_file.h"
 #include "base/io/console.h"
-#include "base/io/error_file.h"
 #include "base/io/unfinished.h"
 #include "base/os/environment.h"
 #include "base/os/machine.h"

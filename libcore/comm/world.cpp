@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <thread>
 
+#include "base/os/affinity.h"
 #include "base/os/mpirun.h"
-#include "base/os/process_cpus.h"
 #include "comm/collectives.h"
 #include "comm/launch.h"
 #include "comm/mpi/mpi_communicator.h"

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "base/io/console.h"
+#include "base/io/output_checks.h"
 #include "base/io/output_file.h"
-#include "base/io/output_format.h"
 #include "base/text.h"
 #include "comm/together.h"
 #include "eval/evaluator.h"

@@ -7,8 +7,8 @@
 
 #include "base/error.h"
 #include "base/io/console.h"
+#include "base/io/output_checks.h"
 #include "base/io/output_file.h"
-#include "base/io/output_format.h"
 #include "base/os/machine.h"
 #include "base/text.h"
 #include "data/dataset.h"

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/io/error_file.h"
+#include "base/exit_status.h"
 
 namespace convoy {
 namespace {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/duration.h"
 #include "base/exit_status.h"
 #include "base/io/console.h"
 #include "base/io/json.h"

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/duration.h"
 #include "base/io/console.h"
 #include "base/text.h"
 #include "queues/rehearsal.h"

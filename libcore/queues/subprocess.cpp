@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/io/error_file.h"
+#include "base/exit_status.h"
 #include "base/text.h"
 
 namespace convoy {

@@ -5,8 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/io/output_checks.h"
 #include "base/io/output_file.h"
-#include "base/io/output_format.h"
 #include "base/text.h"
 #include "model/model_file.h"
 #include "onnx/export/encoding.h"

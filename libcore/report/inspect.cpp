@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/io/output_checks.h"
 #include "base/io/output_file.h"
-#include "base/io/output_format.h"
 #include "data/format/shard_reader.h"
 #include "model/safetensors_index.h"
 #include "onnx/import/onnx_network.h"

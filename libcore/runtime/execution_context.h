@@ -4,7 +4,6 @@
 #include <span>
 
 #include "base/parallel/thread_pool.h"
-#include "base/parallel/thread_pool_ref.h"
 #include "device/device.h"
 #include "job/placement/placement.h"
 #include "plan/split/work_split.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/io/input_guard.h"
+#include "base/io/output_checks.h"
 #include "base/text.h"
 #include "data/format/shard_format.h"
 #include "model/safetensors_index.h"

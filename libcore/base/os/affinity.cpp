@@ -9,8 +9,6 @@
 #include <fstream>
 #include <optional>
 
-#include "base/os/process_cpus.h"
-
 namespace convoy {
 namespace {
 

@@ -12,8 +12,8 @@
 #include <string>
 #include <vector>
 
+#include "base/os/affinity.h"
 #include "base/os/environment.h"
-#include "base/os/process_cpus.h"
 #include "base/shape.h"
 #include "base/text.h"
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <thread>
 #include <vector>
 
@@ -41,6 +42,15 @@ class ThreadPool {
   alignas(64) std::atomic<uint32_t> started_ = 0;
   alignas(64) std::atomic<uint32_t> busy_ = 0;
   std::vector<std::thread> threads_;
+};
+
+/// A non-owning handle to threads that their owner lends out between its own tasks.
+struct ThreadPoolRef {
+  int size = 1;
+  int spare_cores = 0;  ///< cores that the process may use besides those of the `size` threads
+
+  /// Calls `task(member)` for every member at once, and waits for all. The task must not throw.
+  std::function<void(FunctionRef<void(int)>)> run;
 };
 
 }  // namespace convoy

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/parallel/thread_pool_ref.h"
+#include "base/parallel/thread_pool.h"
 #include "data/encoding/sample_encoder.h"
 #include "data/loading/block_window.h"
 #include "data/loading/sample_checksum.h"

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "base/os/process_cpus.h"
+#include "base/os/affinity.h"
 #include "device/cpu/openmp_places.h"
 
 #if defined(__SSE__)

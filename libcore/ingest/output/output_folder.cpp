@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/io/input_guard.h"
+#include "base/io/output_checks.h"
 #include "base/io/output_file.h"
 #include "data/format/shard_reader.h"
 #include "data/format/shard_replacement.h"

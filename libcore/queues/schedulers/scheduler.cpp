@@ -6,7 +6,6 @@
 #include <cctype>
 #include <cstdlib>
 
-#include "base/duration.h"
 #include "base/error.h"
 #include "base/shape.h"
 #include "base/text.h"

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "base/duration.h"
 #include "base/io/console.h"
 #include "base/io/output_file.h"
 #include "base/os/machine.h"
+#include "base/text.h"
 #include "queues/launch.h"
 #include "queues/sweep/sweep_inputs.h"
 #include "queues/sweep/sweep_replacement.h"

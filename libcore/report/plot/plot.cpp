@@ -8,8 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/io/console.h"
+#include "base/io/output_checks.h"
 #include "base/io/output_file.h"
-#include "base/io/output_format.h"
 #include "base/text.h"
 #include "report/plot/charts.h"
 #include "workdir/input_files.h"

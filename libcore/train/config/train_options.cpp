@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "base/duration.h"
 #include "base/error.h"
 #include "base/io/output_file.h"
+#include "base/text.h"
 #include "data/image/augmentation.h"
 #include "model_source/ingredients.h"
 #include "optim/schedule.h"

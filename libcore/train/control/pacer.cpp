@@ -9,7 +9,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "base/duration.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 

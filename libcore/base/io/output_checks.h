@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "base/io/file.h"
@@ -11,5 +12,10 @@ namespace convoy {
 /// stdout or stdin is redirected to. Paths that are empty, absent or not regular files match nothing;
 /// protect_inputs() in workdir/input_files.h also looks inside folders.
 void refuse_to_replace_inputs(const std::vector<Path>& outputs, const std::vector<Path>& inputs);
+
+enum class OutputFormat : uint8_t { Csv, Npy, Png, Svg, Onnx, Safetensors };
+
+/// Throws a usage Error if the extension of `target` is that of another well-known format, or of a compressed file.
+void check_output_name(const Path& target, OutputFormat format);
 
 }  // namespace convoy
