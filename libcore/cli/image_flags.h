@@ -6,8 +6,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "model/image_input.h"
-#include "model/input_scaling.h"
+#include "model/input_options.h"
 
 namespace convoy::cli {
 

@@ -7,8 +7,7 @@
 #include "base/io/file.h"
 #include "base/outcome.h"
 #include "comm/communicator.h"
-#include "model/image_input.h"
-#include "model/input_scaling.h"
+#include "model/input_options.h"
 #include "runtime/compute_options.h"
 
 namespace convoy {

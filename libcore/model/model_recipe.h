@@ -4,8 +4,7 @@
 #include <string>
 
 #include "data/dataset.h"
-#include "model/image_input.h"
-#include "model/input_scaling.h"
+#include "model/input_options.h"
 #include "model/model.h"
 
 namespace convoy {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/input_scaling.h"
+#include "model/input_options.h"
 #include "model/model_recipe.h"
 #include "model_source/ingredients.h"
 
