@@ -11,8 +11,6 @@
 
 // The scores of a model on a data set, defined as in scikit-learn. An undefined score is left unset.
 
-// Formats Metrics as JSON and as text. `targets` always means the model's targets.
-
 namespace convoy {
 
 /// With more classes than this, the confusion matrix is left out.
@@ -69,6 +67,8 @@ std::vector<Score> scores_for(TargetKind kind);
 
 bool higher_is_better(Score score);
 std::optional<double> value_of(Score score, const Metrics& metrics);
+
+// Formats Metrics as JSON and as text. `targets` always means the model's targets.
 
 /// The scores alone: `samples`, `loss`, `accuracy` and so on.
 Json scores_json(const Metrics& metrics, const Targets& targets);

@@ -7,9 +7,6 @@
 #include "graph/parameters.h"
 #include "model/model.h"
 
-// The parts of a checkpoint that any tool may read. formats/model.md describes the file, and
-// train/checkpoint/checkpoint.h handles the parts that only training needs.
-
 namespace convoy {
 
 /// The ModelInfo that convoy recorded in a model file. Nullopt for any other safetensors file.
@@ -30,6 +27,9 @@ void write_model(const Path& path, const ModelInfo& info, std::span<const float>
 
 /// Writes a model into `file`, which must not be a stream. The caller commits it. Messages call the file `name`.
 void write_model(OutputFile& file, const std::string& name, const ModelInfo& info, std::span<const float> weights);
+
+// The parts of a checkpoint that any tool may read. formats/model.md describes the file, and
+// train/checkpoint/checkpoint.h handles the parts that only training needs.
 
 /// In a checkpoint, the names of the model's tensors start with this prefix.
 constexpr const char* kCheckpointModelPrefix = "model/";

@@ -6,8 +6,6 @@
 
 // Which processors a thread runs on. A new thread inherits the processors of the one that starts it.
 
-// Functions for undoing a CPU binding that a launcher or OpenMP made by default.
-
 namespace convoy {
 
 /// Processors, by the numbers that Linux gives them.
@@ -32,6 +30,8 @@ struct CpuPlace {
 
 /// The place of each of `cpus`. Empty if the system does not report its topology.
 std::vector<CpuPlace> cpu_places(const CpuSet& cpus);
+
+// Functions for undoing a CPU binding that a launcher or OpenMP made by default.
 
 /// The affinity mask of the thread or process `task`; 0 is the calling thread. Empty if it cannot be read.
 CpuSet cpus_of_task(pid_t task);

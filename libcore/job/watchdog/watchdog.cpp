@@ -26,8 +26,6 @@
 namespace convoy {
 namespace {
 
-// Forces an aborted job to end, even though parts of it do not respond.
-
 // Short, so that mpirun's process id cannot be reused between two checks.
 constexpr int kLookMilliseconds = 50;
 constexpr int64_t kMostDescriptors = 1 << 16;
