@@ -12,6 +12,8 @@ namespace convoy {
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string_view trim(std::string_view text);
 
+constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
 /// Parses the whole of `text` as a number, or returns nullopt. parse_number() accepts only finite values.
 std::optional<int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_number(std::string_view text);
@@ -37,5 +39,8 @@ std::string seconds_text(double seconds);                      ///< "4.2s", "3m0
 
 /// Rows as aligned columns. `alignment` has an 'l' or an 'r' for each column; its last letter serves the rest.
 std::string table_text(const std::vector<std::vector<std::string>>& rows, std::string_view alignment);
+
+/// Parses "90s", "10m", "2h" or "HH:MM:SS" to seconds. Throws a usage Error that names `option`.
+double parse_duration(const std::string& text, const std::string& option);
 
 }  // namespace convoy

@@ -3,12 +3,11 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <map>
 #include <set>
 
 #include "base/error.h"
-#include "base/io/input_guard.h"
+#include "base/io/output_checks.h"
 #include "base/io/output_file.h"
 #include "data/format/shard_reader.h"
 #include "data/format/shard_replacement.h"

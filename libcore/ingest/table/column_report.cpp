@@ -7,7 +7,7 @@
 #include "base/io/console.h"
 #include "base/text.h"
 #include "data/encoding/calendar.h"
-#include "ingest/targets/name_spellings.h"
+#include "ingest/targets/names.h"
 
 namespace convoy {
 namespace {
@@ -35,7 +35,7 @@ std::string field_role_text(const Field& field, const FieldSurvey& survey, Field
     case FieldUse::Date:
       text = dates_text(field, survey.dates);
       if (field.type == FieldType::Date && survey.tally.numbers > 0) {
-        const ValueRange& range = survey.tally.range;
+        const MinMax& range = survey.tally.range;
         text += fmt::format(", from {} to {}", time_text(range.least, TimeKind::Date),
                             time_text(range.most, TimeKind::Date));
       }
@@ -53,7 +53,7 @@ std::string field_role_text(const Field& field, const FieldSurvey& survey, Field
   if (!known) return text;
   const std::unordered_set<std::string_view> seen(names.begin(), names.begin() + static_cast<ptrdiff_t>(*known));
   int64_t unseen = 0;
-  for (size_t i = *known; i < names.size(); ++i) unseen += seen.contains(names[i]) ? 0 : survey.counts[i];
+  for (size_t i = *known; i < names.size(); ++i) unseen += seen.contains(names[i]) ? 0 : survey.names.counts()[i];
   if (unseen > 0) text += fmt::format(", {} with a category that --like has not seen", count_text(unseen, "sample"));
   return text;
 }

@@ -1,15 +1,14 @@
-#include "ingest/table/table_samples.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "ingest/bad_sample.h"
+#include "ingest/readers.h"
 #include "ingest/table/column_report.h"
 #include "ingest/table/open_table.h"
 #include "ingest/table/table_pass.h"
-#include "ingest/targets/name_spellings.h"
+#include "ingest/targets/names.h"
 #include "ingest/targets/target_files.h"
 
 namespace convoy {
@@ -29,8 +28,8 @@ std::vector<std::vector<std::string>> spell_field_names(const TablePlan& plan, c
       spelled[i] = spell_as_known(
           spelled[i], field.is_feature() ? options.like->columns[i].categories : options.like->targets.names);
     } else if (field.is_inferred) {
-      spelled[i] = unify_case(spelled[i], found.counts,
-                              fmt::format("the column {} (--categorical keeps case apart)", in_quotes(field.name)));
+      spelled[i] =
+          unify_case(found.names, fmt::format("the column {} (--categorical keeps case apart)", in_quotes(field.name)));
     }
   }
   return spelled;

@@ -6,7 +6,7 @@
 #include "ingest/array/array_values.h"
 #include "ingest/bad_sample.h"
 #include "ingest/shard_options.h"
-#include "ingest/targets/name_index.h"
+#include "ingest/targets/names.h"
 #include "ingest/targets/target_table.h"
 
 namespace convoy {
@@ -56,7 +56,6 @@ class TargetFiles {
   int64_t promised_ = 0;  // samples announced for the open file
 
   NameIndex classes_;
-  std::vector<int64_t> class_counts_;
   std::vector<std::string> numbers_;
   int32_t label_ = 0;
 };
