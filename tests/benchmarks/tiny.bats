@@ -45,10 +45,10 @@ need_two_cores() {
   prints sums '^[|] shared memory [|] [0-9]'
 }
 
-@test "network runs" {
+@test "interconnect runs" {
   need_namespaces
   need_two_cores
-  prints network '^[|] .async.* [|] [0-9.]+ to '
+  prints interconnect '^[|] .async.* [|] [0-9.]+ to '
 }
 
 @test "strategies runs" {

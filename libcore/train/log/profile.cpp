@@ -26,7 +26,7 @@ struct PhaseName {
 constexpr std::array<PhaseName, kPhaseCount> kPhaseNames =
     by_enum<ProfilePhase, PhaseName>({{ProfilePhase::Copying, {"copying", "copying in and out"}},
                                       {ProfilePhase::Packing, {"packing", "packing weights"}},
-                                      {ProfilePhase::SyncingNorms, {"pooling_statistics", "pooling statistics"}},
+                                      {ProfilePhase::SyncingNorms, {"pooling_statistics", "syncing batch norm"}},
                                       {ProfilePhase::Summing, {"summing_gradients", "summing gradients"}},
                                       {ProfilePhase::Updating, {"updating", "updating"}},
                                       {ProfilePhase::AwaitingData, {"waiting_for_data", "waiting for data"}},

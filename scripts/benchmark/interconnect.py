@@ -69,7 +69,7 @@ def hold(contest: str, training: Training, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("scripts/bench network", description=__doc__)
+    parser = argparse.ArgumentParser("scripts/bench interconnect", description=__doc__)
     parser.add_argument("--contest", action="append", choices=CONTESTS, help="may be repeated (default: all)")
     parser.add_argument("--turns", type=int, default=5, help="runs of each side (default: 5)")
     parser.add_argument("--eager", action="store_true", help="leave out torch.compile, which takes minutes")
