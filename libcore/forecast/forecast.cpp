@@ -15,6 +15,7 @@
 #include "comm/together.h"
 #include "forecast/link_source.h"
 #include "forecast/step_timing.h"
+#include "train/strategies/cost_model.h"
 
 namespace convoy {
 namespace {
