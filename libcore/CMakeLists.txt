@@ -69,6 +69,7 @@ convoy_compile_alone(job/watchdog/watchdog.cpp)
 
 convoy_library(runtime
   USES model device plan job)
+convoy_compile_alone(runtime/device_communicator_choice.cpp) # it needs the watchdog, and so MPI
 
 convoy_library(eval
   USES runtime model_source)

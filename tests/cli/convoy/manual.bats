@@ -81,6 +81,7 @@ follow() {
 
 @test "the README's examples run" {
   with_files
+  ln -s "$REPO/examples" .
   follow README.md
 }
 
