@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from tools import ToolTest
+from tools import ToolTest, slow
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "scripts/gpu"))
 
@@ -27,6 +27,7 @@ class Rehearsal(ToolTest):
         self.assertRegex(self.findings(check_speed.mlp_wall_time, race), r"^the whole command takes \d")
         self.assertRegex(self.findings(check_speed.beside_pytorch, race), r"^[\d,]+ samples/s .* a ratio of \d")
 
+    @slow
     def test_resnet50_is_timed_beside_pytorch(self):
         race = replace(check_speed.RESNET50, precision="f32", samples=4, batch_size=2, **TINY)
         self.assertRegex(self.findings(check_speed.beside_pytorch, race), r"^[\d,]+ samples/s .* a ratio of \d")

@@ -1,9 +1,9 @@
 """eval's scores are scikit-learn's. The model passes its inputs on, so the tests choose its outputs."""
 
-import csv
 import warnings
 
 import numpy as np
+import pandas as pd
 import torch
 from safetensors.torch import save_file
 from sklearn import metrics
@@ -57,10 +57,9 @@ class MetricsTest(ToolTest):
         self.shard("fewer", outputs.astype(np.float32), labels)
         found = self.convoy("eval", "run", "--data", "fewer", "--predictions", "out.csv", ranks=3)
 
-        with (self.folder / "out.csv").open() as file:
-            rows = np.array(list(csv.reader(file))[1:], np.float32)
-        answers, chances = outputs.argmax(1), rows[:, 3:]
-        np.testing.assert_array_equal(rows[:, :3].T, [np.arange(1, 702), labels, answers])
+        rows = pd.read_csv(self.folder / "out.csv", float_precision="round_trip")
+        answers, chances = outputs.argmax(1), rows.filter(regex="^p_").to_numpy(np.float32)
+        np.testing.assert_array_equal(rows.iloc[:, :3].T, [np.arange(1, 702), labels, answers])
         np.testing.assert_array_equal(chances, torch.tensor(outputs).softmax(1).float().numpy())
         every = np.arange(8)
         areas = [metrics.roc_auc_score(labels == c, chances[:, c]) if c in labels else np.nan for c in every]

@@ -18,7 +18,7 @@ from safetensors.numpy import load_file
 from torchvision.transforms import functional
 
 from export_networks import NETWORKS, SHAPE, network_text, random_window
-from tools import ToolTest
+from tools import ToolTest, slow
 
 REPO = Path(__file__).parents[2]
 
@@ -275,13 +275,14 @@ class ExportTest(ToolTest):
         self.assertEqual(fields - used, {"format_version", "input_shape"})
         self.compare_networks(networks)
 
+    @slow
     def test_random_windows(self):
         def fits(layers):
             (self.folder / "net.txtpb").write_text(network_text(layers))
             command = ["convoy", "train", "--data", "data", "--model", "net.txtpb", "--dry-run"]
             return subprocess.run(command, cwd=self.folder, capture_output=True).returncode == 0
 
-        self.shard("data", np.zeros((2, *SHAPE), np.float32), np.arange(2))
+        self.shard("data", self.random.random((2, *SHAPE), np.float32), np.arange(2))
         draw = random.Random(0)
         networks = [layers for layers in (random_window(draw) for _ in range(150)) if fits(layers)]
         self.assertGreater(len(networks), 60)

@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from torch import nn
 from torch.nn import functional as F
 
-from tools import ToolTest
+from tools import ToolTest, slow
 
 CLASSES = 4
 
@@ -161,24 +161,30 @@ class OnnxImportTest(ToolTest):
                 self.convoy("train", "--model", self.path, *data, *steps, "--keep", 0, "-o", "run", "--force")
                 self.assertLess(self.convoy("eval", "run", "--data", "images")["loss"], before)
 
+    @slow
     def test_vgg11(self):
         self.check_torchvision("vgg11", side=224)  # PyTorch cannot export its adaptive pool for smaller images
 
     def test_resnet18(self):
         self.check_torchvision("resnet18")
 
+    @slow
     def test_mobilenet_v2(self):
         self.check_torchvision("mobilenet_v2")
 
+    @slow
     def test_mobilenet_v3(self):
         self.check_torchvision("mobilenet_v3_small")
 
+    @slow
     def test_efficientnet_b0(self):
         self.check_torchvision("efficientnet_b0")
 
+    @slow
     def test_densenet121(self):
         self.check_torchvision("densenet121")
 
+    @slow
     def test_squeezenet(self):
         self.check_torchvision("squeezenet1_1")
 
@@ -243,6 +249,7 @@ class OnnxImportTest(ToolTest):
             self.export(network.train(), torch.randn(2, 5), **options)
             self.assertRegex(self.convoy("inspect", self.path)["graph"], r"dropout \{\s*rate: 0.3\s")
 
+    @slow
     def test_random_layouts_match_onnx_runtime(self):
         for seed in range(150):
             with self.subTest(seed=seed):

@@ -80,8 +80,9 @@ class InputsTest(ToolTest):
         self.assertLess(error, 1e-5)
         self.assertGreater(stats.chisquare(index.bincount(minlength=100)).pvalue, 1e-3)
 
-        self.shard_files([functional.to_pil_image(image)] * 50)
-        torch.testing.assert_close(self.seen(50, (3, 6, 7), options), arrays[:50])
+        # The last file differs, since `shard` refuses a set that holds only copies of one image.
+        self.shard_files([functional.to_pil_image(each) for each in [image] * 50 + [image // 2]])
+        torch.testing.assert_close(self.seen(51, (3, 6, 7), options)[:50], arrays[:50])
 
     def test_resized_crops_are_torchvisions_and_so_is_their_distribution(self):
         # The last image is so long that most draws fail, and its centre is taken.

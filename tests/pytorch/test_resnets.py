@@ -11,15 +11,16 @@ import numpy as np
 import torch
 import torchvision
 from PIL import Image
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, load_file, save_file
 from torch import nn
 from torchvision import transforms
 
 import workloads
-from tools import ToolTest, fashion_mnist
+from tools import ToolTest, fashion_mnist, slow
 
 DOWNLOADS = Path(__file__).parents[2] / ".tools/models"
 IMAGENET = transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+WEIGHTS, STATISTICS = ("weight", "bias"), ("mean", "var")
 
 
 def pretrained(name):
@@ -63,10 +64,19 @@ def sgd_steps(network, batches, group, rate):
     return network.state_dict()
 
 
+def statistics_at(path, network, batches, group):
+    """The running statistics after the batches, each of which meets the weights of the next state in `path`."""
+    for state, batch in zip(path, batches, strict=True):
+        network.load_state_dict({name: state[name] for name in state if name.endswith(WEIGHTS)}, strict=False)
+        sgd_steps(network, [batch], group, rate=0)
+    return network.state_dict()
+
+
 def distance(one, other, names):
     return torch.cat([(one[name].double() - other[name].double()).flatten() for name in names]).norm().item()
 
 
+@slow
 class PretrainedTest(ToolTest):
     def setUp(self):
         super().setUp()
@@ -94,20 +104,30 @@ class PretrainedTest(ToolTest):
         start = copy.deepcopy(network.state_dict())
         save_file(start, self.folder / "start.safetensors")
 
-        def in_pytorch(dtype):
-            batches = zip(IMAGENET(pictures.to(dtype) / 255).split(batch_size), labels.split(batch_size))
-            return sgd_steps(copy.deepcopy(network).to(dtype), batches, group, rate)
+        def batches(dtype):
+            return zip(IMAGENET(pictures.to(dtype) / 255).split(batch_size), labels.split(batch_size))
 
-        exact, rounded = in_pytorch(torch.float64), in_pytorch(torch.float32)
-        recipe = f"""--data data --model resnet18 --init start.safetensors --normalize imagenet --no-shuffle --steps 3
+        recipe = f"""--data data --model resnet18 --init start.safetensors --normalize imagenet --no-shuffle
             --batch-size {batch_size} --bn-group {group} --optimizer sgd --lr {rate} --schedule constant
-            -o run --force {options}"""
+            --disable tuning -o run --force {options}"""
+
+        def after(steps, ranks):
+            """Without tuning, a shorter run has the same bits as the beginning of a longer one."""
+            self.convoy("train", *recipe.split(), "--steps", steps, ranks=ranks)
+            return load((self.folder / "run/model.safetensors").read_bytes())
+
+        dtypes = torch.float64, torch.float32
+        stepped = [sgd_steps(copy.deepcopy(network).to(dtype), batches(dtype), group, rate) for dtype in dtypes]
         keenness = np.inf
         for ranks in 1, 2:
-            self.convoy("train", *recipe.split(), ranks=ranks)
-            ours = load_file(self.folder / "run/model.safetensors")
+            *path, ours = start, *(after(steps, ranks) for steps in (1, 2, 3))
             copy.deepcopy(network).load_state_dict(ours, strict=True)
-            for kind, endings in ("weights", ("weight", "bias")), ("statistics", ("mean", "var")):
+            # A ReLU that rounding tips over changes the weights a little, and the later statistics tenfold more than
+            # rounding alone does. So PyTorch takes its statistics at the weights that convoy had in each step.
+            followed = [
+                statistics_at(path, copy.deepcopy(network).to(dtype), batches(dtype), group) for dtype in dtypes
+            ]
+            for kind, endings, (exact, rounded) in ("weights", WEIGHTS, stepped), ("statistics", STATISTICS, followed):
                 names = [name for name in exact if name.endswith(endings)]
                 error, rounding, moved = (distance(each, exact, names) for each in (ours, rounded, start))
                 say(f"{ranks} ranks, {kind}: {error:.1e} from f64, PyTorch {rounding:.1e}, moved {moved:.1e}")
@@ -144,11 +164,12 @@ class PretrainedTest(ToolTest):
             ("resnet34", torchvision.models.resnet34(num_classes=5), (3, 32, 32)),
             ("lartpc", workloads.lartpc(), (1, 3600, 3600)),
         ]:
-            self.shard("data", np.zeros((5, *shape), np.uint8), np.arange(5))
+            self.shard("data", torch.randint(256, (5, *shape), dtype=torch.uint8).numpy(), np.arange(5))
             self.convoy("train", *f"--data data --model {name} --steps 1 --batch-size 2 -o run --force".split())
             network.load_state_dict(load_file(self.folder / "run/model.safetensors"), strict=True)
 
 
+@slow
 class FineTuningTest(ToolTest):
     """The recipe of convoy-fine-tuning(7). Each side draws its own head, order and flips."""
 

@@ -10,7 +10,7 @@ from torch import nn
 from torch.optim import lr_scheduler
 
 import workloads
-from tools import ToolTest, fashion_mnist
+from tools import ToolTest, fashion_mnist, slow
 
 STEPS = 20
 TOLERANCE = 1e-4
@@ -94,6 +94,7 @@ class TrainingTest(ToolTest):
         for ranks in (1, 2):
             self.assertLess(self.difference_by_sgd(workloads.cnn(), "cnn", (images, labels), ranks=ranks), TOLERANCE)
 
+    @slow
     def test_cnn_on_noise_differs_only_at_ties(self):
         # Rounding decides whether a ReLU whose input is all but zero passes its gradient on. One such unit in the dense
         # layer is worth about TOLERANCE, so a run may miss only if PyTorch's own run met one, and only one run may.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# ONNX models in train, eval and inspect. The ops are tested in tests/unit/run, and real exports in tests/pytorch.
+# ONNX models in train, eval and inspect. The ops are tested in tests/unit/runtime, and real exports in tests/pytorch.
 
 load ../helpers/fixtures
 
