@@ -25,6 +25,8 @@ struct LossScale {
 struct StepSums {
   double loss = 0;    ///< the sum of the samples' losses, each times its class weight
   double weight = 0;  ///< the sum of the samples' class weights; without class weights, the number of samples
+  /// The sum of the squares of the gradient's values. It stays 0 if the caller has not measured it, and check_step()
+  /// then cannot tell that a gradient is not finite.
   double gradient_squares = 0;
   bool some_rank_failed = false;
 };

@@ -36,10 +36,11 @@ struct ShardIdentity {
   std::string split;
 };
 
+/// A block's entry in its shard's index. A block is a run of samples that are read, checked and decompressed together.
 struct BlockEntry {
   int64_t samples = 0;
-  int64_t frame_bytes = 0;
-  int64_t body_bytes = 0;
+  int64_t frame_bytes = 0;  ///< in the file
+  int64_t body_bytes = 0;   ///< once decompressed
 };
 
 struct ShardTrailer {
