@@ -190,7 +190,9 @@ Outcome shard_files(ShardOptions options) {
   Inputs inputs(options, output.scratch());
   Intake intake(inputs);
   if (options.like) check_against_like(intake.schema(), *options.like);
-  if (intake.schema().targets.kind == TargetKind::None) {
+  if (intake.schema().targets.kind == TargetKind::None && options.like) {
+    note("there are no labels, so this data set is for prediction only");
+  } else if (intake.schema().targets.kind == TargetKind::None) {
     note(fmt::format("there are no labels, so this data set is for prediction only; to train, {}",
                      intake.schema().kind == InputKind::Image
                          ? "name the folder that holds the class folders, or a CSV of paths and labels"

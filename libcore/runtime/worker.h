@@ -11,8 +11,8 @@ namespace convoy {
 
 /// What the kernels need to know of the step that a micro-batch belongs to.
 struct StepContext {
-  RandomKey key;  ///< derived from the seed and the epoch
-  float loss_scale = 1;
+  RandomKey key;         ///< derived from the seed and the epoch
+  float loss_scale = 1;  ///< multiplies each sample's gradient: the scale against underflow, over the batch's size
   const LiveStep* live = nullptr;  ///< see KernelArgs
 };
 

@@ -42,7 +42,7 @@ Trainer::Trainer(const TrainSetup& setup, Model& model, const Device& device, co
       context_(device, setup.split, placement, weights_to_train(setup.program, std::exchange(model.weights, {}))),
       strategy_(make_strategy(context_)),
       weights_(context_, setup),
-      accounts_(setup.data.blocks(), setup.rank, setup.rank_count),
+      sample_audit_(setup.data.blocks(), setup.rank, setup.rank_count),
       waits_(setup, placement.hosts.size() > 1) {
   if (setup.validation) evaluator_.emplace(context_, *setup.validation);
   begun_ = state_.steps = setup.timetable.first_step();
@@ -170,7 +170,7 @@ void Trainer::start_epoch(int64_t step) {
   const std::vector<BlockEntry>& blocks = setup_.data.blocks();
   const uint64_t seed = model_.provenance.seed;
   const SampleOrder order = shuffle_ ? SampleOrder(blocks, seed, epoch) : SampleOrder(blocks);
-  accounts_.start_epoch(order, setup_.timetable.batch_of(step).begin);
+  sample_audit_.start_epoch(order, setup_.timetable.batch_of(step).begin);
   strategy_->start_epoch(order, {step, setup_.timetable.steps_of(epoch).end},
                          RandomKey(seed).with("augment").with(epoch));
 }
@@ -223,7 +223,7 @@ Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time,
   state_.loss_sum += result.sums.loss;
   state_.weight_sum += result.sums.weight;
   state_.scale = result.scale;
-  accounts_.enter(result.samples);
+  sample_audit_.enter(result.samples);
   const double waited = finish_step(result.samples.count);
   if (StepClock* clock = std::exchange(context_.clock, nullptr)) clock->finish_step(result.samples.count);
   if (!is_first) waits_.add_step(step_time.seconds(), waited, state_.steps == setup_.timetable.steps(), ranks);
@@ -248,7 +248,8 @@ void Trainer::fail_diverged(const std::string& message, const std::string& advic
 }
 
 void Trainer::audit_samples(Communicator& ranks) const {
-  accounts_.audit(ranks, setup_.timetable.epoch_of(state_.steps - 1), setup_.timetable.batch_of(state_.steps - 1).end);
+  sample_audit_.audit(ranks, setup_.timetable.epoch_of(state_.steps - 1),
+                      setup_.timetable.batch_of(state_.steps - 1).end);
 }
 
 void Trainer::fetch_weights(Communicator& ranks) {

@@ -68,7 +68,7 @@ class Trainer {
   ExecutionContext context_;
   std::unique_ptr<Strategy> strategy_;
   ReadableWeights weights_;
-  SampleAudit accounts_;
+  SampleAudit sample_audit_;
   WaitMonitor waits_;
   std::optional<Evaluator> evaluator_;
   Recorder* recorder_ = nullptr;  // on rank 0, from train() on

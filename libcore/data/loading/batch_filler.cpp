@@ -38,7 +38,7 @@ void BatchFiller::start_pass(SampleOrder order, RandomKey draws) {
 }
 
 void BatchFiller::fill(Batch& batch, Range upcoming) {
-  batch.ledger = {};
+  batch.checksum = {};
   for (Range left = batch.positions; !left.empty();) {
     const int64_t window = order_.window_at(left.begin);
     const int64_t end = std::min(left.end, order_.positions_of(window).end);
@@ -64,7 +64,7 @@ void BatchFiller::fill_stretch(Batch& batch, Range positions, Range upcoming) {
   });
   const SampleCount* failed = nullptr;
   for (const SampleCount& count : counts_) {
-    batch.ledger += count.ledger;
+    batch.checksum += count.checksum;
     if (count.failure && (failed == nullptr || count.failed_position < failed->failed_position)) failed = &count;
   }
   if (failed != nullptr) std::rethrow_exception(failed->failure);
@@ -77,7 +77,7 @@ void BatchFiller::fill_samples(Batch& batch, Range positions, SampleCount& count
     for (; position < positions.end; ++position) {
       const SampleAddress address = order_[position];
       encode(window_.read(address.block, passing)[address.index], position, batch);
-      count.ledger.add(address);
+      count.checksum.add(address);
     }
   } catch (...) {
     count.failure = std::current_exception();

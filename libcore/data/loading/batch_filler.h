@@ -11,7 +11,7 @@
 
 namespace convoy {
 
-/// Consecutive samples of an epoch, ready for a network.
+/// Consecutive samples of an epoch, ready for a network. In training, it is one rank's share of a step's batch.
 struct Batch {
   Range positions;
   std::vector<float> inputs;
@@ -20,7 +20,7 @@ struct Batch {
   std::vector<double> plain_targets;  ///< as stored
   std::vector<int64_t> sources;
   std::vector<std::string> ids;  ///< an id is empty if the sample is named by its row
-  SampleChecksum ledger;
+  SampleChecksum checksum;
 };
 
 /// Reads and preprocesses a batch's samples on all the threads of a pool. The batch is the same for any thread count.
@@ -42,7 +42,7 @@ class BatchFiller {
  private:
   /// The samples that one thread has filled in, and its failure if it had one.
   struct alignas(64) SampleCount {
-    SampleChecksum ledger;
+    SampleChecksum checksum;
     std::exception_ptr failure;
     int64_t failed_position = 0;
   };

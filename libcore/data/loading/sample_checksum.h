@@ -7,7 +7,7 @@
 
 namespace convoy {
 
-/// A count and a checksum of the samples that were used. Ledgers can be added in any order, and those of different
+/// A count and a checksum of the samples that were used. Checksums can be added in any order, and those of different
 /// samples almost certainly differ.
 struct SampleChecksum {
   int64_t count = 0;
@@ -22,13 +22,13 @@ struct SampleChecksum {
   bool operator==(const SampleChecksum&) const = default;
 };
 
-/// The ledger of using each sample in the blocks of `range` exactly once.
-inline SampleChecksum ledger_of_blocks(const std::vector<BlockEntry>& blocks, Range range) {
-  SampleChecksum ledger;
+/// The checksum of using each sample in the blocks of `range` exactly once.
+inline SampleChecksum checksum_of_blocks(const std::vector<BlockEntry>& blocks, Range range) {
+  SampleChecksum checksum;
   for (int64_t block = range.begin; block < range.end; ++block) {
-    for (int64_t index = 0; index < blocks[block].samples; ++index) ledger.add({.block = block, .index = index});
+    for (int64_t index = 0; index < blocks[block].samples; ++index) checksum.add({.block = block, .index = index});
   }
-  return ledger;
+  return checksum;
 }
 
 }  // namespace convoy

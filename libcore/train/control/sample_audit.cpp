@@ -11,7 +11,7 @@
 namespace convoy {
 
 SampleAudit::SampleAudit(const std::vector<BlockEntry>& blocks, int rank, int ranks)
-    : rank_(rank), ranks_(ranks), stored_(ledger_of_blocks(blocks, Range{0, std::ssize(blocks)}.part(rank, ranks))) {}
+    : rank_(rank), ranks_(ranks), stored_(checksum_of_blocks(blocks, Range{0, std::ssize(blocks)}.part(rank, ranks))) {}
 
 void SampleAudit::start_epoch(const SampleOrder& order, int64_t done) {
   used_ = {};

@@ -59,16 +59,16 @@ class ResidentFeed final : public TableFeed {
   void start_epoch(const SampleOrder& order, Range /*steps*/, RandomKey /*draws*/) override { order_ = order; }
 
   SampleChecksum add_step(int64_t step, int64_t /*slot*/, int32_t* rows) override {
-    SampleChecksum ledger;
+    SampleChecksum checksum;
     for (int64_t accum_step = 0; accum_step < setup_.batch_split.accum_steps; ++accum_step) {
       const Range share = setup_.share_of(step, accum_step);
       for (int64_t position = share.begin; position < share.end; ++position) {
         const SampleAddress address = order_.value()[position];
         *rows++ = static_cast<int32_t>(block_starts_[address.block] + address.index);
-        ledger.add(address);
+        checksum.add(address);
       }
     }
-    return ledger;
+    return checksum;
   }
 
   void send(Range /*slots*/) override {}
@@ -99,16 +99,16 @@ class StreamedFeed final : public TableFeed {
 
   SampleChecksum add_step(int64_t /*step*/, int64_t slot, int32_t* rows) override {
     std::iota(rows, rows + step_rows_, slot * step_rows_);
-    SampleChecksum ledger;
+    SampleChecksum checksum;
     for (int64_t accum_step = 0; accum_step < setup_.batch_split.accum_steps; ++accum_step) {
       const Batch& batch = loader_.next();
-      const int64_t row = slot * step_rows_ + ledger.count;
+      const int64_t row = slot * step_rows_ + checksum.count;
       const int64_t samples = batch.positions.size();
       std::copy_n(batch.inputs.data(), samples * input_values_, pinned_inputs_.floats() + row * input_values_);
       std::copy_n(batch.targets.data(), samples * target_values_, pinned_targets_.floats() + row * target_values_);
-      ledger += batch.ledger;
+      checksum += batch.checksum;
     }
-    return ledger;
+    return checksum;
   }
 
   void send(Range slots) override {

@@ -6,7 +6,8 @@
 namespace convoy {
 namespace {
 
-/// Dealt steps are not known in advance, so the loader gets no spare cores, which keeps it from reading ahead.
+/// When a strategy assigns whole steps, a rank cannot know its next one. Without spare cores, the loader does not read
+/// ahead.
 std::optional<ThreadPoolRef> loader_pool(ExecutionContext& context, const TrainSetup& setup) {
   std::optional<ThreadPoolRef> pool_ref = context.pool_ref();
   if (pool_ref && setup.strategy.assigns_whole_steps()) pool_ref->spare_cores = 0;
@@ -103,7 +104,7 @@ StepGradient HostStep::compute_gradient(Range batch, const StepContext& step_con
     }
     sum_->finish_accum_step(*share, executor_.losses(), result);
     if (rows_) rows_->add(*share, executor_.outputs());
-    result.samples += share->ledger;
+    result.samples += share->checksum;
   }
   return sum_->finish_step(segments.back().bucket, result);
 }

@@ -139,14 +139,14 @@ TEST_P(Loading, ABatchMaySpanWindowsOfSamplesThatAreBlocksOfTheirOwn) {
   ASSERT_GT(order.window_count(), 4);
   of_lone.start(order, 2, [](int64_t batch) { return Range{0, 50}.part(batch, 2); });
   Rows rows;
-  SampleChecksum ledger;
+  SampleChecksum checksum;
   for (int number = 0; number < 2; ++number) {
     const Batch& batch = of_lone.next();
     rows.insert(rows.end(), batch.inputs.begin(), batch.inputs.end());
-    ledger += batch.ledger;
+    checksum += batch.checksum;
   }
   EXPECT_EQ(rows, rows_in(order, lone.blocks()));
-  EXPECT_EQ(ledger, ledger_of_blocks(lone.blocks(), {0, 50}));
+  EXPECT_EQ(checksum, checksum_of_blocks(lone.blocks(), {0, 50}));
 }
 
 TEST_P(Loading, BatchesFollowTheOrderPassAfterPass) {
