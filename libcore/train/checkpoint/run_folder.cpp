@@ -216,6 +216,8 @@ void RunFolder::clear() {
 }
 
 void RunFolder::finish() {
+  // A job may have been killed between its last save and the pruning.
+  if (keep_ > 0 && !epochs_.empty()) prune_epoch_files(epochs_.back());
   std::filesystem::remove(folder_ / abandoned_name(kCheckpointFile));
   remove_replaced_runs(folder_);
 }

@@ -65,7 +65,7 @@ class RunFolder {
   /// Returns `file_name(step, copy)` for the first `copy` that names no existing file.
   std::string free_name(std::string (*file_name)(int64_t, int64_t), int64_t step) const;
 
-  /// For a run that has finished: removes the runs that it replaced.
+  /// For a run that has finished: removes the runs that it replaced, and epoch files beyond --keep.
   void finish();
 
   /// For a job that has failed: puts back the run that --force replaced, and warns. If the failed run has a checkpoint,

@@ -19,7 +19,7 @@ def blocks(page, language):
 
 def stale_references(page):
     text = page.read_text()
-    paths = [page.parent / link for link in re.findall(r"\]\(([^):#]+)\)", text)]
+    paths = [page.parent / link for link in re.findall(r"\]\(([^):# ]+)\)", text)]
     paths += [REPO / f"man/{name}.{section}.md" for name, section in re.findall(r"\b(convoy[a-z-]*)\((\d)\)", text)]
     paths += [REPO / path for path in re.findall(SOURCE_PATH, text)]
     return [f"there is no {path}" for path in paths if not path.exists()]

@@ -99,6 +99,15 @@ same_but_extended() {
   same_but_extended whole out
 }
 
+@test "resuming a finished run removes the epoch files that a kill left beyond --keep" {
+  train=(convoy train --data rows --model linear --epochs 4 --keep 2 --resume -o out)
+  succeeds "${train[@]}"
+  before=$(snapshot)
+  cp out/epoch-000{3,2}.safetensors
+  succeeds "${train[@]}"
+  [[ $(snapshot) == "$before" ]]
+}
+
 @test "other data or options are named, and the run is left alone" {
   train=(convoy train --config run/config.toml --resume -o run)
   refuses 2 '--momentum was 0.9 and is 0.1' "${train[@]}" --momentum 0.1
