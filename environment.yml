@@ -16,6 +16,7 @@ dependencies:
   - cli11
   - fast_float
   - fmt
+  - libhwloc
   - libhwy
   - libiconv
   - libutf8proc

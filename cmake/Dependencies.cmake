@@ -61,6 +61,7 @@ function(convoy_find_library name header)
 endfunction()
 
 convoy_find_library(dnnl oneapi/dnnl/dnnl.hpp)
+convoy_find_library(hwloc hwloc.h)
 convoy_find_library(hwy hwy/highway.h)
 convoy_find_library(utf8proc utf8proc.h)
 convoy_find_library(xxhash xxhash.h)

@@ -64,7 +64,8 @@ target_compile_definitions(convoy_comm PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICX
 convoy_compile_alone(comm/mpi/*.cpp comm/world.cpp)
 
 convoy_library(job
-  USES comm)
+  USES comm
+  PRIVATE vendor::hwloc)
 convoy_compile_alone(job/watchdog/watchdog.cpp)
 
 convoy_library(runtime
@@ -72,7 +73,9 @@ convoy_library(runtime
 convoy_compile_alone(runtime/device_communicator_choice.cpp) # it needs the watchdog, and so MPI
 
 convoy_library(eval
-  USES runtime model_source)
+  USES runtime model_source
+  PRIVATE vendor::hwy)
+convoy_compile_alone(eval/output_scans.cpp)
 
 convoy_library(cli
   SOURCES arguments.cpp command.cpp option.cpp run_tool.cpp

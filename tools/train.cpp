@@ -8,6 +8,7 @@
 #include "cli/run_collective_tool.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
+#include "data/loading/sample_order.h"
 #include "forecast/forecast.h"
 #include "graph/presets/presets.h"
 #include "job/watchdog/watchdog.h"
@@ -124,10 +125,15 @@ void add_training_options(Command& command, TrainOptions& options) {
   command.option("--seed", options.model.seed, seed(),
                  "Seed for the weights, the sample order, augmentation and dropout");
   command.flag("--no-shuffle", options.no_shuffle, "Take the samples in their stored order");
+  command
+      .option("--sample-order", options.sample_order, small_number(1, kSampleOrderVersion),
+              "The version of the shuffle (default: 2, or the one with which the run began)")
+      .affects(Effect::Indirect);
   command.option("--part", options.part, text("I/N"), "Train on part I of each epoch, as one of N independent jobs");
   command.option("--round", options.round, text("I/N"),
                  "Train for stretch I of N of the run's steps, from the weights of --init");
-  command.flag("--reproducible", options.reproducible, "Give identical bits on any number of ranks and threads");
+  command.flag("--reproducible", options.reproducible,
+               "Keep the same bits on GPUs too, and refuse options that cannot");
 }
 
 void add_interconnect_options(Command& command, TrainOptions& options) {

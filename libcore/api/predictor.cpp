@@ -31,7 +31,7 @@ Predictor::Predictor(Model model, std::optional<int> threads)
       options_{.device = DeviceKind::Cpu},
       placement_(find_placement(*ranks_, threads)),
       chosen_(choose_device(options_, *ranks_, placement_)),
-      workers_(chosen_.workers(placement_.threads, kMaxElements, 0)),
+      workers_(chosen_.workers(placement_.threads, kMaxElements)),
       context_(*chosen_.device, workers_, placement_, model.weights) {}
 
 template <typename Number>
@@ -47,14 +47,13 @@ std::vector<Number> Predictor::predict(const Dataset& data) {
 
 void Predictor::prepare_raw_path() {
   Program program = make_program(info_.graph, info_.loss, options_.plan_options(*chosen_.device));
-  WorkSplit split = workers_;
-  split.micro_batch = preferred_micro_batch(program);
+  const WorkSplit split = workers_.with_micro_batch(preferred_micro_batch(program));
   const int64_t input_values = split.samples_at_once() * element_count(info_.preprocessing.network_shape());
   chosen_.check_room(worker_memory_bytes(program, split), 4 * input_values, placement_);
   chunk_.inputs.resize(input_values);
   chunk_.targets.resize(split.samples_at_once() * info_.preprocessing.targets.values());
   raw_encoder_ = make_raw_encoder(info_.preprocessing);
-  raw_executor_.emplace(context_, std::move(program), split, split.sample_counts({1, split.samples_at_once()}));
+  raw_executor_.emplace(context_, std::move(program), split);
 }
 
 template <typename Number>
@@ -69,34 +68,28 @@ std::vector<Number> Predictor::predict(std::span<const Number> inputs) {
   if (!raw_executor_) prepare_raw_path();
   const WorkSplit& split = raw_executor_->split();
   std::vector<Number> predictions;
-  // Kernels are made for whole micro-batches and for single samples, so that a short call wastes no work.
   while (!inputs.empty()) {
-    const int64_t left = std::ssize(inputs) / values;
-    const int64_t micro_batch = left >= split.micro_batch ? split.micro_batch : 1;
-    const int64_t taken = values * micro_batch * std::min<int64_t>(left / micro_batch, split.workers);
-    run_chunk(inputs.first(taken), micro_batch, predictions);
+    const int64_t taken = std::min(std::ssize(inputs), values * split.samples_at_once());
+    run_chunk(inputs.first(taken), predictions);
     inputs = inputs.subspan(taken);
   }
   return predictions;
 }
 
 template <typename Number>
-void Predictor::run_chunk(std::span<const Number> inputs, int64_t micro_batch, std::vector<Number>& predictions) {
+void Predictor::run_chunk(std::span<const Number> inputs, std::vector<Number>& predictions) {
   const Preprocessing& preprocessing = info_.preprocessing;
   std::vector<double> channels_last(element_count(preprocessing.input.shape));
   const int64_t samples = std::ssize(inputs) / std::ssize(channels_last);
   const int64_t encoded_values = element_count(preprocessing.network_shape());
-  std::vector<MicroBatch> micro_batches;
   for (int64_t i = 0; i < samples; ++i) {
     api::swap_axes(inputs.subspan(i * channels_last.size(), channels_last.size()), preprocessing.input.channels(),
                    channels_last.data());
     raw_encoder_->encode(std::as_bytes(std::span(channels_last)), {}, &chunk_.inputs[i * encoded_values]);
-    if (i % micro_batch == 0) micro_batches.push_back({{i, i + micro_batch}});
   }
   chunk_.positions = {0, samples};
   Executor& executor = raw_executor_.value();
-  executor.start_accum_step(chunk_, micro_batches);
-  for (const Segment& segment : executor.program().segments) executor.run(segment, {});
+  executor.infer(chunk_);
 
   const int64_t outputs = preprocessing.targets.outputs();
   Answer answer;

@@ -24,7 +24,7 @@ class Predictor {
   /// memory that a sparse data set would not need.
   void prepare_raw_path();
   template <typename Number>
-  void run_chunk(std::span<const Number> inputs, int64_t micro_batch, std::vector<Number>& predictions);
+  void run_chunk(std::span<const Number> inputs, std::vector<Number>& predictions);
 
   ModelInfo info_;
   std::unique_ptr<Communicator> ranks_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -27,6 +28,12 @@ struct Range {
   bool empty() const { return end <= begin; }
   bool overlaps(const Range& other) const { return begin < other.end && other.begin < end; }
   bool operator==(const Range&) const = default;
+
+  /// The part of this range that lies in `other`. If there is none, the result is empty and still lies in `other`.
+  Range within(const Range& other) const {
+    const int64_t first = std::clamp(begin, other.begin, other.end);
+    return {first, std::clamp(end, first, other.end)};
+  }
 
   /// Splits this range into `parts` consecutive parts, and returns part `index`. Parts start at multiples of `grain`
   /// from `begin`, and their sizes differ by at most one grain.

@@ -1,12 +1,13 @@
 #pragma once
 
-#include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "comm/communicator.h"
 
-// Collectives on values whose length differs between ranks. They carry control data, and are not tuned for speed.
+// Collectives on containers and plain values. In each, the messages that any rank sends and receives grow with the
+// logarithm of the number of ranks.
 
 namespace convoy {
 
@@ -19,48 +20,52 @@ void broadcast_all(Communicator& ranks, Container& values) {
   ranks.broadcast(std::as_writable_bytes(std::span(values)));
 }
 
-/// Appends the other ranks' elements to rank 0's vector or string, in the order of the ranks.
+/// A rank's neighbours in a binomial tree whose root is rank 0. A subtree holds consecutive ranks. So a rank that
+/// receives from its children in order, and then sends to its parent, passes on data in the order of the ranks.
+struct TreeNeighbors {
+  explicit TreeNeighbors(const Communicator& ranks);
+
+  std::vector<int> children;
+  std::optional<int> parent;
+};
+
+/// Sends a vector or string, with its length, to a rank that calls append_received().
 template <typename Container>
-void append_on_root(Communicator& ranks, Container& values) {
-  uint64_t size = values.size();
-  if (!ranks.is_root()) {
-    ranks.send(bytes_of_value(size), 0);
-    ranks.send(std::as_bytes(std::span(values)), 0);
-    return;
-  }
-  for (int rank = 1; rank < ranks.size(); ++rank) {
-    ranks.receive(writable_bytes_of_value(size), rank);
-    values.resize(values.size() + size);
-    ranks.receive(std::as_writable_bytes(std::span(values).last(size)), rank);
-  }
+void send_with_length(Communicator& ranks, const Container& values, int to) {
+  ranks.send(bytes_of_value(uint64_t{values.size()}), to);
+  ranks.send(std::as_bytes(std::span(values)), to);
 }
 
-/// Adds the other ranks' elements to rank 0's with +=, in the order of the ranks. All vectors have the same length.
-template <typename Value>
-void add_on_root(Communicator& ranks, std::vector<Value>& values) {
-  constexpr size_t kAddedAtOnce = size_t{1} << 16;
-  std::vector<Value> received;
-  for (size_t first = 0; first < values.size(); first += kAddedAtOnce) {
-    const std::span<Value> piece = std::span(values).subspan(first, std::min(kAddedAtOnce, values.size() - first));
-    if (!ranks.is_root()) ranks.send(std::as_bytes(piece), 0);
-    for (int rank = 1; ranks.is_root() && rank < ranks.size(); ++rank) {
-      received.resize(piece.size());
-      ranks.receive(std::as_writable_bytes(std::span(received)), rank);
-      for (size_t i = 0; i < piece.size(); ++i) piece[i] += received[i];
-    }
-  }
+template <typename Container>
+void append_received(Communicator& ranks, Container& values, int from) {
+  uint64_t size = 0;
+  ranks.receive(writable_bytes_of_value(size), from);
+  values.resize(values.size() + size);
+  ranks.receive(std::as_writable_bytes(std::span(values).last(size)), from);
 }
+
+/// Appends the other ranks' elements to rank 0's vector or string, in the order of the ranks. They travel up a tree,
+/// because the root of MPI_Gatherv receives a message from every rank.
+template <typename Container>
+void append_on_root(Communicator& ranks, Container& values) {
+  const TreeNeighbors tree(ranks);
+  Container passed_on = tree.parent ? values : Container();
+  for (const int child : tree.children) append_received(ranks, tree.parent ? passed_on : values, child);
+  if (tree.parent) send_with_length(ranks, passed_on, *tree.parent);
+}
+
+/// Adds the other ranks' counts to rank 0's. All ranks give the same number of counts.
+void add_on_root(Communicator& ranks, std::span<int64_t> counts);
 
 /// All-gather: returns every rank's value on every rank. The value must be trivially copyable.
 template <typename Value>
 std::vector<Value> all_values(Communicator& ranks, const Value& value) {
-  std::vector<Value> values{value};
-  append_on_root(ranks, values);
-  broadcast_all(ranks, values);
+  std::vector<Value> values(ranks.size(), value);
+  ranks.all_gather(bytes_of_value(value), std::as_writable_bytes(std::span(values)));
   return values;
 }
 
-/// Ring all-gather: appends the other ranks' bytes, under 2 GiB each, in the order in which they arrive. Returns the
+/// All-gather for a step's bulk data: appends the bytes of the following ranks, wrapping round to rank 0. Returns the
 /// number of bytes that this rank sent.
 int64_t append_from_all(Communicator& ranks, Bytes& bytes);
 

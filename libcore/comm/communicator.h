@@ -41,6 +41,15 @@ class Communicator {
   /// Collective. Sums doubles over the ranks, in place.
   virtual void allreduce_sum(std::span<double> values) = 0;
 
+  /// Collective. Adds the other ranks' `counts` to rank 0's. The other ranks' own are left as they were.
+  virtual void reduce_sum(std::span<int64_t> counts) = 0;
+
+  /// Collective. Fills `all` with every rank's `own`, in the order of the ranks. The two must not overlap.
+  virtual void all_gather(ByteView own, std::span<std::byte> all) = 0;
+
+  /// Collective. As all_gather(), where rank r gives `sizes[r]` bytes. `all` must be shorter than 2 GiB.
+  virtual void all_gather_varying(ByteView own, std::span<const size_t> sizes, std::span<std::byte> all) = 0;
+
   /// Collective. Copies rank 0's bytes to the others.
   virtual void broadcast(std::span<std::byte> bytes) = 0;
 

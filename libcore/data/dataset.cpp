@@ -135,6 +135,7 @@ void Dataset::prefetch_block(int64_t index) const {
 Block Dataset::read_block(int64_t index) const {
   const Member& shard = shard_of(index);
   Block block = shard.reader.read_block(index - shard.first_block);
+  *bytes_decoded_ += blocks_[index].body_bytes;
   const Schema& own = shard.reader.schema();
   block.renumber(shard.renumbering, own.dtype);
   if (own.dtype == schema_.dtype && own.target_dtype == schema_.target_dtype) return block;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,6 +33,9 @@ class Dataset {
   /// Reads and checks a block, and converts it to the numbering and types of schema(). Thread-safe.
   Block read_block(int64_t index) const;
 
+  /// The decompressed size of all the blocks that read_block() has read so far. Thread-safe.
+  int64_t bytes_decoded() const { return *bytes_decoded_; }
+
   /// Prefetches a block into the page cache, without waiting. Thread-safe, and never fails.
   void prefetch_block(int64_t index) const;
 
@@ -53,6 +58,8 @@ class Dataset {
   int64_t samples_ = 0;
   int64_t file_bytes_ = 0;
   uint64_t fingerprint_ = 0;
+  // Behind a pointer, so that a Dataset can be moved.
+  std::shared_ptr<std::atomic<int64_t>> bytes_decoded_ = std::make_shared<std::atomic<int64_t>>(0);
 };
 
 }  // namespace convoy

@@ -88,6 +88,8 @@ class Device {
   /// Throws Error if the device cannot run `spec`.
   virtual std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const = 0;
 
+  virtual KernelCut cut_of(const KernelSpec& /*spec*/) const { return {}; }
+
   /// Null unless the device can run the first layers of a network on sparse samples.
   virtual const SparseOps* sparse() const { return nullptr; }
 
@@ -95,16 +97,25 @@ class Device {
   /// is not finite if any value is not.
   virtual double reduce(float* total, std::span<const float* const> others, Range slice) const = 0;
 
+  double sum_of_squares(const float* values, Range slice) const {
+    return reduce(const_cast<float*>(values), {}, slice);
+  }
+
+  /// Sets `count` values of `sum` to `one + other`, or to `one` if `other` is null. `sum` may be `one`.
+  virtual void add(const float* one, const float* other, int64_t count, float* sum) const {
+    if (sum != one) {
+      clear({sum, sum + count});
+      reduce(sum, {&one, 1}, {0, count});
+    }
+    if (other != nullptr) reduce(sum, {&other, 1}, {0, count});
+  }
+
   virtual void update(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) const = 0;
 
-  /// reduce() and then update(), perhaps in one pass that does not store the sum in `total`. Returns whether the sum
-  /// was finite.
-  virtual bool reduce_and_update(float* total, std::span<const float* const> others, const UpdateRule& rule,
-                                 UpdateArrays arrays, Range slice) const {
-    const double squares = reduce(total, others, slice);
-    arrays.gradient = total;
+  /// As update(). Returns whether the gradient was finite.
+  virtual bool checked_update(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) const {
     update(rule, arrays, slice);
-    return std::isfinite(squares);
+    return std::isfinite(sum_of_squares(arrays.gradient, slice));
   }
 
   /// Null if the device computes in the host's memory, on the calling thread.

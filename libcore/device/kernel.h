@@ -5,10 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/entries.h"
 #include "base/random.h"
 #include "graph/fusion.h"
 
@@ -19,14 +21,19 @@ namespace convoy {
 struct KernelSpec {
   Op op;
   Pass pass = Pass::Inference;
-  Shape input;                         ///< The shape of one sample's input.
-  std::vector<int64_t> sample_counts;  ///< Every KernelArgs::samples that the kernel will be run with.
-  bool sparse_gradient = false;        ///< A hint for a backward pass that most of the output gradient will be zeros.
-  Shape other;                         ///< The shape of one sample of a Join's second input.
-  Fusion fusion;                       ///< Must be empty unless Device::fuses().
+  Shape input;  ///< The shape of one sample's input.
+  /// The sizes of the leaves or pieces that the kernel will be run on. On the host, only a weight gradient needs every
+  /// size, and other passes take any size up to the largest.
+  std::vector<int64_t> sample_counts;
+  bool sparse_gradient = false;  ///< A hint for a backward pass that most of the output gradient will be zeros.
+  Shape other;                   ///< The shape of one sample of a Join's second input.
+  Fusion fusion;                 ///< Must be empty unless Device::fuses().
   bool allows_winograd = true;
-  bool may_be_timed = false;  ///< Whether the device may choose an algorithm by timing, rather than by rule.
-  std::string algorithm;      ///< For tests: the name of the algorithm to use. Empty lets the device choose.
+  /// The samples for which an algorithm is chosen, if not the most of `sample_counts`. Algorithms round differently, so
+  /// this must not depend on the ranks or threads.
+  int64_t usual_samples = 0;
+  bool sums_leaves = false;  ///< Whether a weight gradient may be given up to KernelCut::most_leaves at once.
+  std::string algorithm;     ///< For tests: the name of the algorithm to use. Empty lets the device choose.
 
   Shape output() const { return output_shape(op, input, other); }
 };
@@ -34,6 +41,15 @@ struct KernelSpec {
 inline int64_t most_samples(const KernelSpec& spec) {
   return *std::max_element(spec.sample_counts.begin(), spec.sample_counts.end());
 }
+
+/// How a kernel's work can be cut into tasks. No cut changes a bit of the result.
+struct KernelCut {
+  int64_t tile_grain = 0;     ///< KernelArgs::channels may start at any multiple of this. 0 if it must stay empty.
+  int64_t least_samples = 1;  ///< With fewer samples, a task spends too much of its time on reading the weights.
+  int64_t sample_grain = 1;   ///< Samples are best taken in multiples of this.
+  int64_t most_leaves = 1;    ///< For a weight gradient; a power of two.
+  bool adds_once = false;     ///< Whether KernelArgs::accumulate adds the finished gradient in a single addition.
+};
 
 /// Whether the window covers exactly the whole input, as in global pooling.
 inline bool is_whole_image(const Window& window, const KernelSpec& spec) {
@@ -64,18 +80,36 @@ struct KernelArgs {
   float loss_scale = 1;
   bool accumulate = false;  ///< Whether to add to the parameters' gradients, rather than overwrite them.
 
+  /// The tile of the result's channels to compute, or empty for all; see KernelCut. In Pass::BackwardWeights these are
+  /// the op's output channels, and the gradients of the weight and the bias point at the tile's first channel.
+  Range channels;
+  /// For a weight gradient over several leaves: each leaf's first sample, and then the end of the last. Each leaf is
+  /// summed by itself, and the leaves, whose number is a power of two, are added in the order of a SumTree.
+  std::span<const int64_t> leaves;
+  const Entries* entries = nullptr;  ///< The samples, in place of Role::Input, for a kernel on sparse rows.
+
   /// Set only on an Accelerator, for a step that may be replayed. The kernel then uses `live->key.with(layer_key)` as
   /// its key, adds `live->first_position` to `first_position`, and multiplies the two loss scales.
   const LiveStep* live = nullptr;
   uint64_t layer_key = 0;
 
+  Range tile(int64_t all_channels) const { return channels.empty() ? Range{0, all_channels} : channels; }
+  int64_t leaf_count() const { return leaves.empty() ? 1 : std::ssize(leaves) - 1; }
+  /// The samples of some of the leaves, counted from the call's first.
+  Range samples_of(Range some) const {
+    return leaves.empty() ? Range{0, samples} : Range{leaves[some.begin] - leaves[0], leaves[some.end] - leaves[0]};
+  }
+
   void bind(Role role, void* values) { operands[static_cast<size_t>(role)] = values; }
+  /// Moves an operand on by `values` floats, if it is bound.
+  void skip(Role role, int64_t values) { bind(role, (*this)[role] == nullptr ? nullptr : (*this)[role] + values); }
   float* operator[](Role role) const { return static_cast<float*>(operands[static_cast<size_t>(role)]); }
   int32_t* record() const { return static_cast<int32_t*>(operands[static_cast<size_t>(Role::Record)]); }
 };
 
-/// Runs one pass of one op on a device. Not thread-safe: each worker makes its own kernels, and runs them on its own
-/// thread.
+/// Runs one pass of one op on a device. On the host, a sample's outputs and input gradient have the same bits whatever
+/// other samples the call has, and no result depends on the worker's threads. Not thread-safe: each worker makes its
+/// own kernels, and runs them on its own thread.
 class Kernel {
  public:
   virtual ~Kernel() = default;

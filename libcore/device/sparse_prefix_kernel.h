@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 
-#include <memory>
-#include "base/entries.h"
+#include "device/kernel.h"
 #include "graph/sparse_prefix.h"
 #include "optim/optimizer.h"
 
@@ -13,7 +13,7 @@ namespace convoy {
 /// The arguments of one call of a SparsePrefixKernel.
 struct PrefixArgs {
   std::span<const Entries> samples;
-  int64_t lane = 0;  ///< See WorkSplit. backward() uses what the last forward() with the same lane saved.
+  int64_t lane = 0;  ///< backward() uses what the last forward() with the same lane saved.
   const float* weights = nullptr;
   const std::byte* packed = nullptr;
 };
@@ -30,7 +30,10 @@ class SparsePrefixKernel {
   virtual void pack(const float* /*weights*/, int64_t /*part*/, std::byte* /*packed*/) {}
 
   virtual void forward(const PrefixArgs& args, float* output) = 0;
-  virtual void backward(const PrefixArgs& args, const float* output_gradient, float* gradient, bool accumulate) = 0;
+
+  /// For images only. Overwrites the prefix's gradients, which lie at their offsets less `first` in `gradient`.
+  virtual void backward(const PrefixArgs& /*args*/, const float* /*output_gradient*/, float* /*gradient*/,
+                        int64_t /*first*/) {}
 };
 
 /// A multiple of one sample's output gradient, for the row of one input column.
@@ -47,6 +50,10 @@ class SparseOps {
 
   /// `trains` is whether backward passes will follow.
   virtual std::unique_ptr<SparsePrefixKernel> make_prefix(const SparsePrefix& prefix, bool trains) const = 0;
+
+  /// Makes the kernel for the weight gradient of a prefix of rows. It takes tiles of any size, and any number of
+  /// leaves.
+  virtual std::unique_ptr<Kernel> make_row_gradient(const SparsePrefix& prefix) const = 0;
 
   /// Makes the additions in order, to a matrix of `rows` with `width` values each.
   virtual void add_to_rows(std::span<const RowAddition> additions, int64_t width, float* rows) const = 0;

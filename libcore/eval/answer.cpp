@@ -4,20 +4,20 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "eval/output_scans.h"
 
 namespace convoy {
 namespace {
 
-template <typename Values>
-void require_finite(const Values& values) {
-  if (std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) return;
+[[noreturn]] void refuse_outputs() {
   throw Error("the model's outputs are not finite",
               "its weights have diverged, or this data is far outside the range that it was trained on");
 }
 
 }  // namespace
 
-void Answer::assign(std::span<const float> network_outputs, const Preprocessing& preprocessing) {
+void Answer::assign(std::span<const float> network_outputs, const Preprocessing& preprocessing,
+                    bool wants_probabilities) {
   outputs = network_outputs;
   if (preprocessing.targets.kind == TargetKind::Numbers) {
     const Scaling& scaling = preprocessing.numbers;
@@ -25,12 +25,14 @@ void Answer::assign(std::span<const float> network_outputs, const Preprocessing&
     for (size_t i = 0; i < outputs.size(); ++i)
       numbers[i] =
           static_cast<float>(double{outputs[i]} * scaling.deviation[i] + scaling.mean[i]) + scaling.offset_of(i);
-    require_finite(numbers);
+    if (!std::ranges::all_of(numbers, [](double value) { return std::isfinite(value); })) refuse_outputs();
     return;
   }
-  require_finite(outputs);
-  probabilities.resize(outputs.size());
-  best_class = std::ranges::max_element(outputs) - outputs.begin();
+  const std::optional<size_t> best = first_largest(outputs);
+  if (!best) refuse_outputs();
+  best_class = *best;
+  probabilities.resize(wants_probabilities ? outputs.size() : 0);
+  if (!wants_probabilities) return;
   const double largest = outputs[best_class];
   double total = 0;
   for (const float output : outputs) total += std::exp(output - largest);

@@ -89,7 +89,7 @@ bool adopt_other_class_order(const EvalOptions& options, const std::optional<Met
                              Communicator& ranks) {
   // Weights that convoy did not write are those whose scaling has to be stated.
   bool fits = options.scaling.any() && metrics && metrics->classes &&
-              fits_other_class_order(targets.names, metrics->classes->confusion);
+              fits_other_class_order(targets.names, metrics->classes->confusion.rows());
   ranks.broadcast(writable_bytes_of_value(fits));
   if (!fits) return false;
   targets.names = other_class_order(targets.names);
@@ -121,7 +121,7 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   std::optional<Evaluator> evaluator;
   WorkSplit workers;
   together(ranks, [&] {
-    workers = chosen.workers(placement.threads, data.samples(), 0);
+    workers = chosen.workers(placement.threads, data.samples());
     EvaluationPlan plan(model.info, data, ranks, workers, options.compute, device);
     if (!options.predictions.empty()) predictions.emplace(data, model.info.preprocessing, ranks.size());
     const int64_t weight_bytes = 4 * std::ssize(model.weights);

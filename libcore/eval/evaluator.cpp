@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/stopwatch.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
+#include "eval/share_out.h"
 #include "runtime/sparse_prefix_choice.h"
 
 namespace convoy {
@@ -30,10 +32,15 @@ EvaluationPlan::EvaluationPlan(const ModelInfo& model, const Dataset& dataset, c
   if (program.sparse_prefix) encoder.give_entries();
   const int64_t suited =
       device.accelerator() == nullptr ? preferred_micro_batch(program) : largest_micro_batch(program);
-  split.micro_batch = cut_micro_batches({}, data.samples(), options.micro_batch.value_or(suited)).micro_batch;
-  split.lanes = 1;
+  const int64_t samples = std::max<int64_t>(1, data.samples());
+  split = split.with_micro_batch(ceil_div(samples, ceil_div(samples, options.micro_batch.value_or(suited))));
+  pads = device.accelerator() != nullptr;
   positions = Range{0, data.samples()}.part(ranks.rank(), ranks.size(), split.micro_batch);
   chunks = std::max<int64_t>(1, ceil_div(positions.size(), split.samples_at_once()));
+}
+
+void EvaluationPlan::drop_costly_scores(Score monitored) {
+  wants_auc = monitored == Score::Auc || preprocessing.targets.outputs() <= kMostClassesOfCheapAuc;
 }
 
 Range EvaluationPlan::chunk_of(int64_t chunk) const {
@@ -42,52 +49,61 @@ Range EvaluationPlan::chunk_of(int64_t chunk) const {
 }
 
 int64_t EvaluationPlan::host_bytes() const {
-  const int64_t padded_chunk = 4 * split.samples_at_once() * (encoder.input_values() + encoder.target_values());
-  return Loader::memory_bytes(data, encoder, split.samples_at_once()) + padded_chunk +
-         (has_labels() ? scorer_memory_bytes(preprocessing.targets, data.samples()) : 0);
+  const int64_t padded_chunk =
+      (pads ? 4 : 0) * split.samples_at_once() * (encoder.input_values() + encoder.target_values());
+  const int64_t answers = split.samples_at_once() * (int64_t{sizeof(Answer)} + 8 * preprocessing.targets.outputs());
+  return Loader::memory_bytes(data, encoder, split.samples_at_once()) + padded_chunk + answers +
+         (has_labels() ? scorer_memory_bytes(preprocessing.targets, data.samples(), wants_auc) : 0);
 }
 
 Evaluator::Evaluator(ExecutionContext& context, EvaluationPlan plan)
     : plan_(std::move(plan)),
-      executor_(context, plan_.program, plan_.split, {plan_.split.micro_batch}),
-      loader_(plan_.data, plan_.encoder, plan_.split.samples_at_once(), context.pool_ref()) {}
+      executor_(context, plan_.program, plan_.split),
+      loader_(plan_.data, plan_.encoder, plan_.split.samples_at_once(), context.pool_ref()),
+      threads_(context.thread_pool),
+      answers_(plan_.split.samples_at_once()) {}
 
 void Evaluator::run_network(const Batch& batch) {
   const int64_t full_size = plan_.split.samples_at_once();
-  const bool is_short = batch.positions.size() < full_size;
+  const bool is_short = plan_.pads && batch.positions.size() < full_size;
   if (is_short) {
     // The loader's arrays have room for a full chunk, and stale values from earlier chunks are harmless as padding.
     padded_.positions = {batch.positions.begin, batch.positions.begin + full_size};
     padded_.inputs = batch.inputs;
-    padded_.entries.assign(batch.entries.begin(),
-                           batch.entries.begin() + (batch.entries.empty() ? 0 : batch.positions.size()));
-    padded_.entries.resize(batch.entries.size());
     padded_.targets = batch.targets;
   }
-  executor_.start_accum_step(is_short ? padded_ : batch);
-  for (const Segment& segment : executor_.program().segments) executor_.run(segment, {});
+  executor_.infer(is_short ? padded_ : batch);
 }
 
 void Evaluator::take_answers(const Batch& batch, SampleSums<double>& losses, Scorer* scorer, AnswerSink* predictions) {
   if (batch.positions.empty()) return;
+  const Stopwatch forward_time;
   run_network(batch);
-  const int64_t outputs = plan_.preprocessing.targets.outputs();
-  const int64_t values = plan_.encoder.target_values();
-  for (int64_t i = 0; i < batch.positions.size(); ++i) {
-    const int64_t position = batch.positions.begin + i;
-    answer_.assign(executor_.outputs().subspan(i * outputs, outputs), plan_.preprocessing);
-    if (scorer != nullptr) scorer->add(position, answer_, std::span(batch.plain_targets).subspan(i * values, values));
-    if (predictions != nullptr) predictions->add(batch, i, answer_);
+  forward_seconds_ += forward_time.seconds();
+
+  const int64_t samples = batch.positions.size();
+  const int64_t width = plan_.preprocessing.targets.outputs();
+  const std::span<const float> outputs = executor_.outputs();
+  const bool wants_probabilities = plan_.wants_auc || predictions != nullptr;
+  share_out(threads_, samples, samples * width, [&](int64_t i) {
+    answers_[i].assign(outputs.subspan(i * width, width), plan_.preprocessing, wants_probabilities);
+  });
+  if (scorer != nullptr) scorer->add(batch.positions.begin, std::span(answers_).first(samples), batch.plain_targets);
+  for (int64_t i = 0; i < samples; ++i) {
+    if (predictions != nullptr) predictions->add(batch, i, answers_[i]);
     const double loss = executor_.losses()[i];
-    losses.add(position, {&loss, 1});
+    losses.add(batch.positions.begin + i, {&loss, 1});
   }
 }
 
 std::optional<Metrics> Evaluator::evaluate(Communicator& ranks, Progress* progress, AnswerSink* predictions) {
+  const Stopwatch time;
+  forward_seconds_ = 0;
   const int64_t chunks = plan_.chunks;
   std::unique_ptr<Scorer> scorer;
   together(ranks, [&] {
-    if (plan_.has_labels()) scorer = make_scorer(plan_.preprocessing.targets, plan_.data.samples());
+    if (plan_.has_labels())
+      scorer = make_scorer(plan_.preprocessing.targets, plan_.data.samples(), plan_.wants_auc, threads_);
     executor_.pack_weights();
     loader_.start(SampleOrder(plan_.data.blocks()), chunks, [this](int64_t chunk) { return plan_.chunk_of(chunk); });
   });
@@ -103,16 +119,19 @@ std::optional<Metrics> Evaluator::evaluate(Communicator& ranks, Progress* progre
       }
     });
     if (predictions != nullptr) predictions->gather(ranks);
-  } while (std::ranges::max(all_values(ranks, chunks - done)) > 0);
+  } while (predictions != nullptr && std::ranges::max(all_values(ranks, chunks - done)) > 0);
 
   losses.gather(ranks);
   if (scorer) scorer->gather(ranks);
   std::optional<Metrics> metrics;
   on_root(ranks, [&] {
     metrics = Metrics{.samples = plan_.data.samples()};
-    if (!scorer) return;
-    metrics->loss = losses.totals()[0] / static_cast<double>(metrics->samples);
-    scorer->finish(*metrics);
+    if (scorer) {
+      metrics->loss = losses.totals()[0] / static_cast<double>(metrics->samples);
+      scorer->finish(*metrics);
+    }
+    metrics->forward_seconds = forward_seconds_;
+    metrics->seconds = time.seconds();
   });
   return metrics;
 }

@@ -12,15 +12,21 @@
 
 namespace convoy {
 
+/// AUC needs a softmax of each sample and a sort for each class. Up to this many classes, that counts as cheap.
+constexpr int64_t kMostClassesOfCheapAuc = 32;
+
 /// One rank's part in an evaluation. Constructing it allocates little, so that its memory needs can be checked first.
 ///
-/// The rounding of a sample's outputs depends on the size of its micro-batch and on its place in that micro-batch. So
-/// the data is cut into the same micro-batches on any number of ranks and workers, and the last one is padded.
+/// On an accelerator, the rounding of a sample's outputs depends on the size of its micro-batch and on its place there.
+/// So the data is cut into the same micro-batches on any number of ranks, and the last one is padded.
 struct EvaluationPlan {
   /// Throws Error if `data` does not fit the model. `workers` gives the numbers of workers and of their threads.
   /// `updates_rows` must match the training program whose weights will be scored.
   EvaluationPlan(const ModelInfo& model, const Dataset& data, const Communicator& ranks, const WorkSplit& workers,
                  const ComputeOptions& options, const Device& device, bool updates_rows = false);
+
+  /// Leaves out the scores that are neither cheap nor `monitored`. Without this call, all scores are computed.
+  void drop_costly_scores(Score monitored);
 
   bool has_labels() const { return data.schema().targets.kind != TargetKind::None; }
   Range chunk_of(int64_t chunk) const;
@@ -34,6 +40,8 @@ struct EvaluationPlan {
   WorkSplit split;
   Range positions;  ///< this rank's range of the stored order, so that it reads only its own blocks
   int64_t chunks = 1;
+  bool pads = false;
+  bool wants_auc = true;
 };
 
 /// Scores the current weights of an ExecutionContext on a data set. It can be run many times.
@@ -55,7 +63,9 @@ class Evaluator {
   Executor executor_;
   Loader loader_;
   Batch padded_;
-  Answer answer_;
+  ThreadPool& threads_;
+  std::vector<Answer> answers_;  // of one chunk
+  double forward_seconds_ = 0;   // of the current evaluation
 };
 
 }  // namespace convoy

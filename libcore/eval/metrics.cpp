@@ -15,12 +15,13 @@ constexpr size_t kMostScoreRows = 1000;
 
 std::string confusion_text(const ClassMetrics& metrics, const std::vector<std::string>& names) {
   if (names.size() > kMostConfusionRows)
-    return metrics.confusion.empty() ? "" : "\nThe confusion matrix is in the output of --json.\n";
+    return metrics.confusion.is_left_out() ? "" : "\nThe confusion matrix is in the output of --json.\n";
   std::vector<std::vector<std::string>> rows{{"true \\ predicted"}};
   rows[0].insert(rows[0].end(), names.begin(), names.end());
+  const std::vector<std::vector<int64_t>> confusion = metrics.confusion.rows();
   for (size_t label = 0; label < names.size(); ++label) {
     rows.push_back({names[label]});
-    for (const int64_t count : metrics.confusion[label]) rows.back().push_back(std::to_string(count));
+    for (const int64_t count : confusion[label]) rows.back().push_back(std::to_string(count));
   }
   return '\n' + table_text(rows, "lr");
 }
@@ -110,7 +111,7 @@ Json metrics_json(const Metrics& metrics, const Targets& targets) {
   if (targets.kind == TargetKind::Class) {
     const std::optional<ClassMetrics>& classes = metrics.classes;
     object["classes"] = targets.names;
-    object["confusion"] = classes && !classes->confusion.empty() ? Json(classes->confusion) : Json();
+    object["confusion"] = classes && !classes->confusion.is_left_out() ? Json(classes->confusion.rows()) : Json();
     object["per_class"] = classes ? per_class_json(*classes, targets.names) : Json();
   } else {
     object["per_target"] = metrics.numbers ? per_target_json(*metrics.numbers, targets.names) : Json();

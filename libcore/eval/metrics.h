@@ -8,13 +8,12 @@
 #include "base/io/json.h"
 #include "base/names.h"
 #include "data/format/schema.h"
+#include "eval/confusion_matrix.h"
 
-// The scores of a model on a data set, defined as in scikit-learn. An undefined score is left unset.
+// The scores of a model on a data set, defined as in scikit-learn. A score is left unset if it is undefined, and so
+// is an AUC that was not wanted.
 
 namespace convoy {
-
-/// With more classes than this, the confusion matrix is left out.
-constexpr int64_t kMaxConfusionClasses = 2048;
 
 /// The scores of one class against the rest.
 struct ClassScores {
@@ -32,7 +31,7 @@ struct ClassMetrics {
   double macro_f1 = 0;
   double top5_accuracy = 0;
   std::optional<double> auc;
-  std::vector<std::vector<int64_t>> confusion;  ///< [true][predicted]
+  ConfusionMatrix confusion;
   std::vector<ClassScores> per_class;
 };
 
@@ -49,12 +48,14 @@ struct NumberMetrics : TargetScores {
   std::vector<TargetScores> per_target;
 };
 
-/// For data without labels, only `samples` is set.
+/// For data without labels, only `samples` and the times are set.
 struct Metrics {
   int64_t samples = 0;
   std::optional<double> loss;
   std::optional<ClassMetrics> classes;  ///< at most one of `classes` and `numbers` is set
   std::optional<NumberMetrics> numbers;
+  double seconds = 0;          ///< of the whole evaluation, on rank 0
+  double forward_seconds = 0;  ///< the part of `seconds` that went on running the network and its loss
 };
 
 /// A score that is one number, by its key in `eval`'s results.

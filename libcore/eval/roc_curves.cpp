@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "comm/collectives.h"
+#include "eval/share_out.h"
 
 namespace convoy {
 namespace {
@@ -86,16 +87,19 @@ int64_t RocCurves::bin_of(float probability) const {
   return static_cast<int64_t>(place * static_cast<double>(bins_));
 }
 
-void RocCurves::add(std::span<const float> probabilities, size_t label) {
-  for (int64_t curve = 0; curve < curves_; ++curve) {
-    const auto own_class = static_cast<size_t>(classes_ - curves_ + curve);
-    const uint32_t is_positive = own_class == label ? 1 : 0;
-    if (bins_ == 0) {
-      kept_[curve].push_back(2 * std::bit_cast<uint32_t>(probabilities[own_class]) + is_positive);
-    } else {
-      ++counts_[2 * (curve * bins_ + bin_of(probabilities[own_class])) + is_positive];
+void RocCurves::add(std::span<const Answer> answers, std::span<const double> labels, ThreadPool& threads) {
+  share_out(threads, curves_, curves_ * std::ssize(answers), [&](int64_t curve) {
+    const int64_t own_class = classes_ - curves_ + curve;
+    for (size_t i = 0; i < answers.size(); ++i) {
+      const float probability = answers[i].probabilities[own_class];
+      const uint32_t is_positive = static_cast<int64_t>(labels[i]) == own_class ? 1 : 0;
+      if (bins_ == 0) {
+        kept_[curve].push_back(2 * std::bit_cast<uint32_t>(probability) + is_positive);
+      } else {
+        ++counts_[2 * (curve * bins_ + bin_of(probability)) + is_positive];
+      }
     }
-  }
+  });
 }
 
 void RocCurves::gather(Communicator& ranks) {
@@ -103,12 +107,12 @@ void RocCurves::gather(Communicator& ranks) {
   add_on_root(ranks, counts_);
 }
 
-std::vector<std::optional<double>> RocCurves::areas() {
-  std::vector<std::optional<double>> areas;
-  for (int64_t curve = 0; curve < curves_; ++curve) {
-    areas.push_back(bins_ == 0 ? area_of_kept(kept_[curve])
-                               : area_of_counts(std::span(counts_).subspan(2 * curve * bins_, 2 * bins_)));
-  }
+std::vector<std::optional<double>> RocCurves::areas(ThreadPool& threads) {
+  std::vector<std::optional<double>> areas(curves_);
+  share_out(threads, curves_, curves_ * (bins_ == 0 ? std::ssize(kept_[0]) : bins_), [&](int64_t curve) {
+    areas[curve] = bins_ == 0 ? area_of_kept(kept_[curve])
+                              : area_of_counts(std::span(counts_).subspan(2 * curve * bins_, 2 * bins_));
+  });
   if (curves_ < classes_) areas.push_back(areas.front());
   return areas;
 }

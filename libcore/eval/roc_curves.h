@@ -5,7 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "base/parallel/thread_pool.h"
 #include "comm/communicator.h"
+#include "eval/answer.h"
 
 namespace convoy {
 
@@ -23,14 +25,15 @@ class RocCurves {
   /// The memory needed on rank 0, which needs the most.
   static int64_t memory_bytes(int64_t classes, int64_t samples);
 
-  void add(std::span<const float> probabilities, size_t label);
+  /// The answers must have their probabilities. `labels` has the class of each.
+  void add(std::span<const Answer> answers, std::span<const double> labels, ThreadPool& threads);
 
   /// Collective. Adds the other ranks' samples to rank 0's.
   void gather(Communicator& ranks);
 
   /// The area under each class's curve, unset for a class that has all the samples or none. With two classes, both get
   /// the area of the second class's curve.
-  std::vector<std::optional<double>> areas();
+  std::vector<std::optional<double>> areas(ThreadPool& threads);
 
  private:
   int64_t bin_of(float probability) const;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "base/parallel/sum_tree.h"
@@ -19,14 +18,20 @@ class SampleSums {
   /// A rank's positions must be consecutive, and follow the previous rank's.
   void add(int64_t position, std::span<const Value> row) { push({position, position + 1}, row); }
 
-  /// Collective. Brings the other ranks' samples to rank 0.
+  /// Collective. Sums the samples of all ranks on rank 0. A rank sends only the partial sums that it cannot yet add to
+  /// each other, of which there are at most twice the logarithm of the samples.
   void gather(Communicator& ranks) {
-    std::vector<Range> nodes(tree_.nodes().begin(), tree_.nodes().end());
-    std::vector<Value> rows = std::exchange(rows_, {});
-    append_on_root(ranks, nodes);
-    append_on_root(ranks, rows);
-    tree_.clear();
-    for (size_t i = 0; i < nodes.size(); ++i) push(nodes[i], std::span(rows).subspan(i * width_, width_));
+    const TreeNeighbors neighbors(ranks);
+    for (const int child : neighbors.children) {
+      std::vector<Range> nodes;
+      append_received(ranks, nodes, child);
+      std::vector<Value> rows(nodes.size() * width_);
+      ranks.receive(std::as_writable_bytes(std::span(rows)), child);
+      for (size_t i = 0; i < nodes.size(); ++i) push(nodes[i], std::span(rows).subspan(i * width_, width_));
+    }
+    if (!neighbors.parent) return;
+    send_with_length(ranks, tree_.nodes(), *neighbors.parent);
+    ranks.send(std::as_bytes(std::span(rows_)), *neighbors.parent);
   }
 
   /// Call it on rank 0, after gather().

@@ -1,11 +1,14 @@
 #include "eval/scorer.h"
 
 #include <cmath>
+#include <utility>
 
 #include "comm/collectives.h"
 #include "data/format/statistics.h"
+#include "eval/output_scans.h"
 #include "eval/roc_curves.h"
 #include "eval/sample_sums.h"
+#include "eval/share_out.h"
 
 namespace convoy {
 namespace {
@@ -29,78 +32,73 @@ std::optional<double> mean_of(const std::vector<Scores>& all, Field Scores::*fie
   return count > 0 ? std::optional(sum / count) : std::nullopt;
 }
 
-/// Among equals the later class ranks higher, as in scikit-learn's top_k_accuracy_score.
-int64_t classes_ranked_above(std::span<const float> scores, size_t label) {
-  int64_t above = 0;
-  for (size_t i = 0; i < scores.size(); ++i) {
-    above += scores[i] > scores[label] || (scores[i] == scores[label] && i > label) ? 1 : 0;
-  }
-  return above;
-}
-
-int64_t confusion_cells(int64_t classes) { return classes <= kMaxConfusionClasses ? classes * classes : 0; }
-
-struct ClassCounts {
-  int64_t present = 0;
-  int64_t predicted = 0;
-  int64_t correct = 0;
-  int64_t in_top_ranks = 0;
-
-  void operator+=(const ClassCounts& other) {
-    present += other.present;
-    predicted += other.predicted;
-    correct += other.correct;
-    in_top_ranks += other.in_top_ranks;
-  }
-};
-
 class ClassScorer final : public Scorer {
  public:
-  ClassScorer(int64_t classes, int64_t samples)
-      : counts_(classes), confusion_(confusion_cells(classes)), curves_(classes, samples) {}
+  /// What is counted for each class.
+  enum Count : uint8_t { Present, Predicted, Correct, InTopRanks, Counts };
 
-  void add(int64_t /*position*/, const Answer& answer, std::span<const double> target) override {
-    const auto label = static_cast<size_t>(target[0]);
-    ++counts_[label].present;
-    ++counts_[answer.best_class].predicted;
-    if (answer.best_class == label) ++counts_[label].correct;
-    // Rank by the raw outputs, because small probabilities underflow into ties.
-    if (classes_ranked_above(answer.outputs, label) < kTopRanks) ++counts_[label].in_top_ranks;
-    if (!confusion_.empty()) ++confusion_[label * counts_.size() + answer.best_class];
-    curves_.add(answer.probabilities, label);
+  ClassScorer(int64_t classes, int64_t samples, bool wants_auc, ThreadPool& threads)
+      : classes_(classes), threads_(threads), counts_(classes * Counts), confusion_(classes, samples) {
+    if (wants_auc) curves_.emplace(classes, samples);
+  }
+
+  void add(int64_t /*first*/, std::span<const Answer> answers, std::span<const double> labels) override {
+    classes_above_.resize(answers.size());
+    share_out(threads_, std::ssize(answers), classes_ * std::ssize(answers), [&](int64_t i) {
+      // Rank by the raw outputs, because small probabilities underflow into ties.
+      classes_above_[i] = classes_ranked_above(answers[i].outputs, static_cast<size_t>(labels[i]));
+    });
+    for (size_t i = 0; i < answers.size(); ++i) {
+      const auto label = static_cast<size_t>(labels[i]);
+      const size_t predicted = answers[i].best_class;
+      ++count(label, Present);
+      ++count(predicted, Predicted);
+      count(label, Correct) += predicted == label ? 1 : 0;
+      count(label, InTopRanks) += classes_above_[i] < kTopRanks ? 1 : 0;
+      confusion_.add(label, predicted);
+    }
+    if (curves_) curves_->add(answers, labels, threads_);
   }
 
   void gather(Communicator& ranks) override {
     add_on_root(ranks, counts_);
-    add_on_root(ranks, confusion_);
-    curves_.gather(ranks);
+    confusion_.gather(ranks);
+    if (curves_) curves_->gather(ranks);
   }
 
   void finish(Metrics& metrics) override {
     ClassMetrics& found = metrics.classes.emplace();
-    const std::vector<std::optional<double>> areas = curves_.areas();
-    ClassCounts total;
-    for (const ClassCounts& counts : counts_) {
-      total += counts;
-      found.per_class.push_back({.support = counts.present,
-                                 .precision = ratio(counts.correct, counts.predicted),
-                                 .recall = ratio(counts.correct, counts.present),
-                                 .f1 = ratio(2 * counts.correct, counts.present + counts.predicted),
-                                 .auc = areas[found.per_class.size()]});
+    const auto areas = curves_ ? curves_->areas(threads_) : std::vector<std::optional<double>>(classes_);
+    for (int64_t i = 0; i < classes_; ++i) {
+      found.per_class.push_back({.support = count(i, Present),
+                                 .precision = ratio(count(i, Correct), count(i, Predicted)),
+                                 .recall = ratio(count(i, Correct), count(i, Present)),
+                                 .f1 = ratio(2 * count(i, Correct), count(i, Present) + count(i, Predicted)),
+                                 .auc = areas[i]});
     }
-    found.accuracy = ratio(total.correct, total.present).value();
+    found.accuracy = ratio(total(Correct), total(Present)).value();
     found.balanced_accuracy = mean_of(found.per_class, &ClassScores::recall).value();
     found.macro_f1 = mean_of(found.per_class, &ClassScores::f1).value();
-    found.top5_accuracy = ratio(total.in_top_ranks, total.present).value();
+    found.top5_accuracy = ratio(total(InTopRanks), total(Present)).value();
     found.auc = mean_of(found.per_class, &ClassScores::auc);
-    for (auto row = confusion_.begin(); row != confusion_.end(); row += std::ssize(counts_))
-      found.confusion.emplace_back(row, row + std::ssize(counts_));
+    found.confusion = std::exchange(confusion_, {});
   }
 
  private:
-  std::vector<ClassCounts> counts_;
-  std::vector<int64_t> confusion_;
-  RocCurves curves_;
+  int64_t& count(size_t of_class, Count which) { return counts_[of_class * Counts + which]; }
+
+  int64_t total(Count which) {
+    int64_t sum = 0;
+    for (int64_t i = 0; i < classes_; ++i) sum += count(i, which);
+    return sum;
+  }
+
+  int64_t classes_;
+  ThreadPool& threads_;
+  std::vector<int64_t> counts_;  // [class][Count]
+  ConfusionMatrix confusion_;
+  std::optional<RocCurves> curves_;
+  std::vector<int64_t> classes_above_;  // for each sample being added, the classes that rank above its label
 };
 
 struct ErrorSums {
@@ -119,13 +117,15 @@ class NumberScorer final : public Scorer {
  public:
   explicit NumberScorer(int64_t targets) : sums_(targets), row_(targets) {}
 
-  void add(int64_t position, const Answer& answer, std::span<const double> target) override {
-    for (size_t i = 0; i < row_.size(); ++i) {
-      const double truth = target[i];
-      const double error = answer.numbers[i] - truth;
-      row_[i] = {error * error, std::abs(error), {.count = 1, .mean = truth, .min = truth, .max = truth}};
+  void add(int64_t first, std::span<const Answer> answers, std::span<const double> targets) override {
+    for (int64_t sample = 0; sample < std::ssize(answers); ++sample) {
+      for (size_t i = 0; i < row_.size(); ++i) {
+        const double truth = targets[sample * row_.size() + i];
+        const double error = answers[sample].numbers[i] - truth;
+        row_[i] = {error * error, std::abs(error), {.count = 1, .mean = truth, .min = truth, .max = truth}};
+      }
+      sums_.add(first + sample, row_);
     }
-    sums_.add(position, row_);
   }
 
   void gather(Communicator& ranks) override { sums_.gather(ranks); }
@@ -151,17 +151,18 @@ class NumberScorer final : public Scorer {
 
 }  // namespace
 
-std::unique_ptr<Scorer> make_scorer(const Targets& targets, int64_t samples) {
-  if (targets.kind == TargetKind::Class) return std::make_unique<ClassScorer>(targets.outputs(), samples);
+std::unique_ptr<Scorer> make_scorer(const Targets& targets, int64_t samples, bool wants_auc, ThreadPool& threads) {
+  if (targets.kind == TargetKind::Class)
+    return std::make_unique<ClassScorer>(targets.outputs(), samples, wants_auc, threads);
   return std::make_unique<NumberScorer>(targets.outputs());
 }
 
-int64_t scorer_memory_bytes(const Targets& targets, int64_t samples) {
+int64_t scorer_memory_bytes(const Targets& targets, int64_t samples, bool wants_auc) {
   const int64_t outputs = targets.outputs();
   if (targets.kind != TargetKind::Class)
     return 2 * outputs * int64_t{sizeof(ErrorSums)} * (1 + std::ilogb(static_cast<double>(samples + 1)));
-  return outputs * int64_t{sizeof(ClassCounts)} + 16 * confusion_cells(outputs) +
-         RocCurves::memory_bytes(outputs, samples);
+  return 8 * outputs * ClassScorer::Counts + ConfusionMatrix::memory_bytes(outputs) +
+         (wants_auc ? RocCurves::memory_bytes(outputs, samples) : 0);
 }
 
 }  // namespace convoy

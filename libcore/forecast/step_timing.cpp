@@ -23,13 +23,29 @@ class NullCommunicator final : public DeviceCommunicator {
   void allreduce_sum(double* /*values*/, int64_t /*count*/) override {}
 };
 
+/// Exchanges nothing, but updates no more than a rank of the job would.
+class UnconnectedReducer final : public GradientReducer {
+ public:
+  explicit UnconnectedReducer(const TrainSetup& setup) : setup_(setup) {}
+
+  std::optional<std::vector<Range>> slices_of(int rank) const override {
+    if (!setup_.divides_update) return std::nullopt;
+    return std::vector{
+        Range{0, setup_.program.gradient_values}.part(rank, setup_.rank_count, TreeAllreduce::kSliceGrain)};
+  }
+
+ private:
+  const TrainSetup& setup_;
+};
+
 /// Trains on the first epoch's full batches, over and over.
 class StepLoop {
  public:
   StepLoop(const TrainSetup& setup, Strategy& strategy)
       : setup_(setup),
         strategy_(strategy),
-        order_(setup.data.blocks(), 0, 0),
+        order_(setup.data.blocks(), 0, 0,
+               EpochBatches{setup.timetable.positions(), setup.timetable.batch_of(0).size()}),
         steps_(setup.timetable.positions().size() / setup.timetable.batch_of(0).size()) {}
 
   /// Returns the seconds of each step. Steps that are in flight together give one entry, their mean.
@@ -63,7 +79,7 @@ std::vector<double> time_steps(const TrainSetup& setup, const JobResources& reso
   resources.chosen.check_room(device_bytes(setup), host_bytes(setup), resources.placement);
   ExecutionContext context(*resources.chosen.device, setup.split, resources.placement, resources.model.weights);
   NullCommunicator link;
-  GradientReducer alone;
+  UnconnectedReducer alone(setup);
   const std::unique_ptr<Strategy> strategy =
       setup.queue ? make_queued_strategy(context, setup, &link) : make_host_strategy(context, setup, alone);
   strategy->set_scale({});

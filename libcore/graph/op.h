@@ -46,7 +46,6 @@ constexpr bool is_parameter(Role role) {
   return is_one_of(role, Role::Weight, Role::Bias, Role::NormWeight, Role::NormBias, Role::RunningMean,
                    Role::RunningVariance);
 }
-constexpr bool is_parameter_gradient(Role role) { return role == Role::WeightGradient || role == Role::BiasGradient; }
 
 /// Whether the tensor is an activation or an activation's gradient, which a device may store in 16 bits. The output of
 /// a Loss is not one.

@@ -60,8 +60,9 @@ ModelScorer::ModelScorer(const ModelInfo& network, const std::vector<Path>& data
   }
   const Placement placement = find_placement(*ranks_, options.threads);
   chosen_ = choose_device(options, *ranks_, placement);
-  const WorkSplit workers = chosen_.workers(placement.threads, data_.samples(), 0);
+  const WorkSplit workers = chosen_.workers(placement.threads, data_.samples());
   EvaluationPlan plan(network, data_, *ranks_, workers, options, *chosen_.device);
+  plan.drop_costly_scores(monitor);
   const int64_t weights = ParameterLayout(network.graph).size;
   chosen_.check_room(plan.device_bytes() + 4 * weights, plan.host_bytes() + 4 * weights, placement);
   context_.emplace(*chosen_.device, workers, placement, weights);

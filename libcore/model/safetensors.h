@@ -113,6 +113,9 @@ inline bool is_stored_before(const TensorInfo& one, const TensorInfo& other) {
 /// failure in the first pass writes nothing.
 void write_safetensors(const Path& path, const TensorStream& stream);
 
+/// As the above that takes an OutputFile. The data is produced once.
+void write_safetensors(OutputFile& file, const std::string& name, const TensorStream& stream);
+
 /// Writes `stream` to an unlinked file in TMPDIR, without a checksum, and opens it. Messages call the file `name`.
 SafetensorsFile temporary_safetensors(const TensorStream& stream, const std::string& name);
 

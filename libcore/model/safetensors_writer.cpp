@@ -106,6 +106,10 @@ void write_safetensors(OutputFile& file, const std::string& name, std::vector<Te
   write_sealed(file, name, stream_of(tensors, metadata), false);
 }
 
+void write_safetensors(OutputFile& file, const std::string& name, const TensorStream& stream) {
+  write_sealed(file, name, stream, false);
+}
+
 SafetensorsFile temporary_safetensors(const TensorStream& stream, const std::string& name) {
   File file = File::temporary();
   const std::string no_seal = fmt::format(R"({{"{}":{{"{}":")", kMetadataKey, kChecksumKey);

@@ -102,6 +102,7 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
   if (layout.count == 0)
     throw Error(fmt::format("the model {} has no weights", recipe.network), "give it a dense or conv layer");
   info.provenance = {.convoy = std::string(version()), .data = hash_text(data.fingerprint()), .seed = recipe.seed};
+  if (found.earlier) info.provenance.sample_order = found.earlier->provenance.sample_order;
   // The weights and their gradient are the least that any use needs.
   const bool fits = 8 * layout.size <= memory_limit();
   if (recipe.is_for_planning && !(fits && found.weights)) return model;

@@ -1,8 +1,10 @@
 #include "plan/program.h"
 
 #include <algorithm>
+#include <span>
 
 #include "plan/passes/passes.h"
+#include "plan/split/leaves.h"
 
 namespace convoy {
 namespace {
@@ -30,26 +32,6 @@ void narrow_activations(Program& program) {
   }
 }
 
-void cut_segments(Program& program, int64_t bucket_values) {
-  Range calls;
-  Range bucket;
-  for (const Call& call : program.calls) {
-    ++calls.end;
-    for (const Operand& write : call.writes) {
-      const ProgramTensor& tensor = program.tensors[write.tensor];
-      if (tensor.space == Space::Gradients)
-        bucket.end = std::max(bucket.end, round_up(tensor.place.end, kParameterAlignment));
-    }
-    const bool is_last = &call == &program.calls.back();
-    const bool closes_bucket = is_last || bucket.size() >= bucket_values;
-    const std::optional<BatchNormSync> norm_sync = is_last ? std::nullopt : program.calls[calls.end].awaits;
-    if (!closes_bucket && !norm_sync) continue;
-    program.segments.push_back({calls, {bucket.begin, closes_bucket ? bucket.end : bucket.begin}, norm_sync});
-    calls.begin = calls.end;
-    bucket.begin = program.segments.back().bucket.end;
-  }
-}
-
 }  // namespace
 
 int64_t Program::state_values() const {
@@ -67,9 +49,53 @@ std::optional<Range> Program::gradient_place(const Parameter& parameter) const {
   return std::nullopt;
 }
 
-const CallChain* Program::chain_of(int64_t call) const {
-  const auto chain = std::ranges::upper_bound(chains, call, {}, [](const CallChain& one) { return one.calls.end; });
-  return chain != chains.end() && chain->calls.begin <= call ? &*chain : nullptr;
+const CallGroup* Program::group_of(int64_t call) const {
+  const auto group = std::ranges::upper_bound(groups, call, {}, [](const CallGroup& one) { return one.calls.end; });
+  return group != groups.end() && group->calls.begin <= call ? &*group : nullptr;
+}
+
+std::vector<TensorId> Program::gradients_of(Range some_calls) const {
+  std::vector<TensorId> ids;
+  for (const Call& call : std::span(calls).subspan(some_calls.begin, some_calls.size())) {
+    for (const Operand& write : call.writes) {
+      if (tensors[write.tensor].space == Space::Gradients) ids.push_back(write.tensor);
+    }
+  }
+  std::ranges::sort(ids, {}, [&](TensorId id) { return tensors[id].place.begin; });
+  return ids;
+}
+
+Range Program::trained_range(const Call& call) const {
+  Range all{gradient_values, 0};
+  const auto add = [&](Range place) { all = {std::min(all.begin, place.begin), std::max(all.end, place.end)}; };
+  if (call.is_sparse_prefix() && calls.back().is_sparse_prefix()) {
+    for (const TensorId id : gradients_of({std::ssize(calls) - 1, std::ssize(calls)})) add(tensors[id].place);
+  }
+  for (const Operand& read : call.reads) {
+    if (tensors[read.tensor].space != Space::Weights) continue;
+    const Range place = tensors[read.tensor].place;
+    for (const auto& [gradient, first_weight] : trained) {
+      const int64_t shift = gradient.begin - first_weight;
+      if (gradient.overlaps({place.begin + shift, place.end + shift})) add({place.begin + shift, place.end + shift});
+    }
+  }
+  return all.empty() ? Range() : all;
+}
+
+int64_t Program::moved_values(const Call& call) const {
+  int64_t moved = 0;
+  for (const auto* operands : {&call.reads, &call.writes}) {
+    for (const Operand& operand : *operands) {
+      const ProgramTensor& tensor = tensors[operand.tensor];
+      moved += tensor.space == Space::Arena || tensor.space == Space::Piece ? tensor.place.size() : 0;
+    }
+  }
+  return moved;
+}
+
+int64_t Program::cost_of(const Call& call) const {
+  constexpr int64_t kFlopsPerMovedValue = 16;
+  return call.prefix_flops.value_or(2 * multiply_adds(call.op, call.input)) + kFlopsPerMovedValue * moved_values(call);
 }
 
 int64_t Program::widest_statistics() const {
@@ -88,12 +114,13 @@ Program make_program(const Graph& graph, const Loss& loss, const PlanOptions& op
   Program program = lower(graph, loss, options);
   if (options.allows(Optimization::SkipZeros)) mark_sparse_gradients(program);
   program.allows_winograd = options.allows(Optimization::Winograd);
-  program.may_time_kernels = options.may_time_kernels && options.allows(Optimization::Tuning);
+  program.batch_size = options.batch_size;
   if (options.fuses && options.allows(Optimization::Fusion)) fuse_calls(program);
   if (options.fuses && options.allows(Optimization::Recompute)) recompute_outputs(program);
   if (options.narrow_activations) narrow_activations(program);
-  cut_segments(program, options.bucket_values);
-  if (options.fuses && options.allows(Optimization::Chaining)) find_chains(program, options.cache_bytes);
+  if (options.training)
+    program.leaf = options.leaf.value_or(preferred_leaf(program, options.batch_size, options.least_leaves));
+  group_calls(program, options);
   place_tensors(program, options.allows(Optimization::MemoryReuse));
   verify(program);
   return program;

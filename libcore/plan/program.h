@@ -1,6 +1,5 @@
 #pragma once
 
-#include <limits>
 #include <optional>
 #include <set>
 #include <string>
@@ -10,16 +9,17 @@
 #include "graph/parameters.h"
 #include "graph/sparse_prefix.h"
 
-// Compiles a Graph into a Program: the kernel calls for one micro-batch, and the memory that they use.
+// Compiles a Graph into a Program: the kernel calls for some samples, and the memory that they use. A Program depends
+// on the command line and the device, and never on the ranks or threads.
 
 namespace convoy {
 
 /// The block of memory in which a tensor lies.
 enum class Space : uint8_t {
-  Arena,      ///< A worker's activations. Offsets and sizes are per sample: multiply them by the micro-batch size.
-  Piece,      ///< Activations that never leave a CallChain. Multiply offsets and sizes by the samples of a piece.
+  Arena,      ///< Activations that pass between CallGroups. Offsets and sizes are per sample in memory.
+  Piece,      ///< Activations that never leave a CallGroup. Offsets and sizes are per sample of a piece.
   Weights,    ///< The model's flat array of weights.
-  Gradients,  ///< A worker's own flat gradient.
+  Gradients,  ///< The flat gradient.
   Discarded,  ///< Scratch for the gradient of a frozen tensor, which a kernel writes along with a trained one's.
 };
 
@@ -79,6 +79,9 @@ struct Call {
 
   bool is_sparse_prefix() const { return prefix_flops.has_value(); }
 
+  /// Whether the call keeps data from a sample's forward pass in the worker, which must then run its backward pass.
+  bool is_of_sparse_images() const { return is_sparse_prefix() && !std::holds_alternative<Dense>(op); }
+
   std::string describe() const {
     return is_sparse_prefix() ? "sparse" : convoy::describe(op) + fusion.describe() + (is_repeat ? ", again" : "");
   }
@@ -87,19 +90,22 @@ struct Call {
   int64_t flops() const { return is_repeat ? 0 : (prefix_flops ? *prefix_flops : 2 * multiply_adds(op, input)); }
 };
 
-/// Consecutive calls that a worker runs on a few samples at a time (a "piece" of its micro-batch), so that the tensors
-/// between the calls stay in the cache.
-struct CallChain {
-  Range calls;          ///< Indices into Program::calls.
-  int64_t samples = 1;  ///< The most samples in a piece, for each of the worker's threads.
-  int64_t values = 0;   ///< The floats that each sample needs in Space::Piece.
-};
-
-/// The calls between two points at which workers exchange something.
-struct Segment {
-  Range calls;
-  Range bucket;  ///< The slice of the flat gradient that is ready to be reduced after the calls. May be empty.
-  std::optional<BatchNormSync> norm_sync;  ///< The sync that must follow the calls.
+/// Consecutive calls whose work is cut into tasks that any worker may take. The workers meet after each group.
+///
+/// Most groups are chains. A chain's task runs all its calls on a few samples, a "piece", so that the tensors between
+/// the calls stay in the cache. Layers with many weights for their activations are in tiled groups instead. There the
+/// calls do not depend on each other, and a task computes a tile of one call's channels on many samples.
+struct CallGroup {
+  Range calls;  ///< Indices into Program::calls.
+  bool is_tiled = false;
+  int64_t samples = 1;       ///< The most samples in a task, for each of the worker's threads.
+  int64_t sample_grain = 1;  ///< A chain's pieces are best cut at multiples of this.
+  /// In a chain that has weight gradients or sparse images to train on, those are computed on fixed parts of a leaf,
+  /// the "terms", of about this many samples. A piece is then made of whole terms. Otherwise 0.
+  int64_t term = 0;
+  int64_t values = 0;                      ///< The floats that each sample needs in Space::Piece.
+  std::optional<BatchNormSync> norm_sync;  ///< The sync that must follow the group.
+  int64_t finished_gradient = 0;           ///< After the group, the flat gradient is complete up to this offset.
 };
 
 /// Maps a range of the flat gradient to the flat weights. The two layouts differ, because the gradient leaves out the
@@ -109,12 +115,11 @@ struct TrainedSlice {
   int64_t first_weight = 0;
 };
 
-/// One micro-batch's work, as plain data: a fixed list of kernel calls over one block of memory.
+/// The forward and backward passes, as plain data: a fixed list of kernel calls over one block of memory.
 struct Program {
   std::vector<ProgramTensor> tensors;
   std::vector<Call> calls;
-  std::vector<Segment> segments;
-  std::vector<CallChain> chains;  ///< In the order of the calls. Each chain lies within one segment.
+  std::vector<CallGroup> groups;  ///< Every call is in exactly one.
   std::vector<NormLayer> norms;
   std::vector<TrainedSlice> trained;
   /// If set, the first call is the prefix's forward pass, and the tensor `inputs` is empty. If the prefix is trained,
@@ -123,8 +128,9 @@ struct Program {
   int64_t arena_values = 0;      ///< The floats that each sample needs in Space::Arena.
   int64_t gradient_values = 0;   ///< The floats in the flat gradient; 0 for inference.
   int64_t discarded_values = 0;  ///< The floats in Space::Discarded.
+  int64_t leaf = 1;              ///< Leaves::size, in training.
+  int64_t batch_size = 0;        ///< The samples of a whole step; 0 for inference.
   bool allows_winograd = true;
-  bool may_time_kernels = false;
 
   TensorId inputs = 0;   ///< The network's input, which the caller fills before the first call.
   TensorId targets = 0;  ///< The targets, which the caller fills before the first call. Still valid after the last.
@@ -140,8 +146,20 @@ struct Program {
   /// the sparse prefix's weight if updates_rows().
   int64_t state_values() const;
 
-  /// The chain that contains the call of this index, or null.
-  const CallChain* chain_of(int64_t call) const;
+  /// The group that contains the call of this index, or null if there is no such call.
+  const CallGroup* group_of(int64_t call) const;
+
+  /// The tensors of the flat gradient that these calls write, in ascending order of their places.
+  std::vector<TensorId> gradients_of(Range some_calls) const;
+
+  /// The part of the flat gradient that belongs to the weights that a call reads. Empty if none of them is trained.
+  Range trained_range(const Call& call) const;
+
+  /// The floats of activations that a call reads and writes for each sample.
+  int64_t moved_values(const Call& call) const;
+
+  /// A rough measure of a call's time for each sample, in FLOPs.
+  int64_t cost_of(const Call& call) const;
 
   /// The parameter's range in the flat gradient, or nothing if it is not trained. A weight that is updated by rows has
   /// a range past the gradient's end, which exists only in the optimiser's state arrays.
@@ -162,12 +180,12 @@ enum class Optimization : uint8_t {
   CudaGraph,     ///< Record a GPU's step once, and replay it.
   ResidentData,  ///< Keep a small data set on the GPU.
   Winograd,      ///< Use Winograd's algorithm for 3x3 convolutions on the CPU.
-  Fusion,        ///< Fuse ops (see Fusion), and sum the workers' gradients in the same pass as the update.
-  Chaining,      ///< Run calls on a few samples at a time; see CallChain.
+  Fusion,        ///< Fuse ops (see Fusion), and check the gradient in the same pass as the update.
+  Chaining,      ///< Run calls on a few samples at a time; see CallGroup.
   Recompute,     ///< Recompute cheap activations for the backward pass, instead of keeping them.
-  Tuning,        ///< Choose the CPU's kernels by timing them.
+  Tuning,        ///< Choose the method of an inexact sum between hosts by timing it.
   Pinning,       ///< Pin each worker to processors of its own.
-  Overlap,       ///< Reduce a bucket of the gradient while the backward pass continues.
+  Overlap,       ///< Exchange buckets of the gradient and the weights while the passes continue.
   Sparse,        ///< Run the first layers on sparse inputs; see SparsePrefix.
 };
 constexpr EnumNames<Optimization, 13> kOptimizationNames{{"pool-first", "memory-reuse", "skip-zeros", "cuda-graph",
@@ -183,17 +201,18 @@ struct PrefixChoice {
 /// The settings of make_program().
 struct PlanOptions {
   bool training = false;
-  int64_t bucket_values = std::numeric_limits<int64_t>::max();  ///< A gradient bucket closes at this many floats.
+  int64_t batch_size = 0;       ///< In training, the samples of a step.
+  std::optional<int64_t> leaf;  ///< Leaves::size, in place of the size that suits the network.
+  int64_t least_leaves = 1;     ///< The leaves that a batch should have, whatever that costs.
   std::vector<Optimization> disabled;
   std::set<std::string> frozen;  ///< The names of the tensors not to train.
   bool measures_norms = false;   ///< Whether batch norms use the batch's statistics even without `training`.
 
   PrefixChoice sparse_prefix;
 
-  bool narrow_activations = false;  ///< See Device::has_narrow_activations().
-  bool fuses = false;               ///< See Device::fuses().
-  bool may_time_kernels = false;
-  int64_t cache_bytes = int64_t{512} << 10;  ///< The cache that each call of a CallChain may fill.
+  bool narrow_activations = false;           ///< See Device::has_narrow_activations().
+  bool fuses = false;                        ///< See Device::fuses().
+  int64_t cache_bytes = int64_t{512} << 10;  ///< The cache that each call of a chain may fill.
 
   bool allows(Optimization optimization) const;
 };

@@ -17,8 +17,8 @@ struct ChosenDevice {
   bool is_accelerator() const { return device->accelerator() != nullptr; }
 
   /// As choose_workers(), except that an accelerator has a single worker.
-  WorkSplit workers(int threads, int64_t share, int64_t gradient_values) const {
-    return is_accelerator() ? WorkSplit() : choose_workers(threads, share, gradient_values);
+  WorkSplit workers(int threads, int64_t share) const {
+    return is_accelerator() ? WorkSplit() : choose_workers(threads, share);
   }
 
   /// Throws Error unless `device_bytes` fit in the device's memory and a further `host_bytes` fit in the host's.

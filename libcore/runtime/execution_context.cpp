@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/os/affinity.h"
-
 #include "graph/parameters.h"
 
 namespace convoy {
@@ -14,14 +13,16 @@ ExecutionContext::ExecutionContext(const Device& chosen_device, const WorkSplit&
       thread_pool(split.workers, placement.has_own_cores),
       weights(device.allocate(4 * weight_values)),
       threads_per_worker_(split.threads_per_worker),
-      cores_(placement.cores) {
-  const int64_t threads = threads_per_worker_;
-  const bool pins = device.accelerator() == nullptr && std::ssize(placement.pins) == thread_pool.size() * threads;
+      cores_(placement.cores),
+      worker_tasks_(split.workers),
+      thread_tasks_(split.workers * split.threads_per_worker) {
+  const int64_t each = threads_per_worker_;
+  const bool pins = device.accelerator() == nullptr && std::ssize(placement.pins) == thread_pool.size() * each;
   thread_pool.run([&](int worker) {
     if (pins) {
       // Pin before the worker starts its other threads, which inherit its affinity.
       CpuSet own;
-      for (const CpuSet& cpus : std::span(placement.pins).subspan(worker * threads, threads))
+      for (const CpuSet& cpus : std::span(placement.pins).subspan(worker * each, each))
         own.insert(own.end(), cpus.begin(), cpus.end());
       pin_thread(own);
     }
@@ -37,6 +38,24 @@ ExecutionContext::ExecutionContext(const Device& chosen_device, const WorkSplit&
 
 ExecutionContext::~ExecutionContext() { unpin_thread(); }
 
+void ExecutionContext::share(int64_t tasks, FunctionRef<void(int, int64_t)> perform) {
+  if (tasks == 0) return;
+  if (tasks == 1 && thread_pool.size() > 1)
+    return clock == nullptr ? perform(0, 0) : clock->run_alone([&] { perform(0, 0); });
+  worker_tasks_.post(tasks);
+  run([&](int worker) { worker_tasks_.take_all(worker, [&](int64_t task) { perform(worker, task); }); });
+}
+
+void ExecutionContext::share_among_threads(int64_t tasks, FunctionRef<void(int, int64_t)> perform) {
+  if (threads_per_worker_ == 1 || tasks <= 1) return share(tasks, perform);
+  thread_tasks_.post(tasks);
+  run([&](int worker) {
+    device.run_on_threads(
+        {int64_t{worker} * threads_per_worker_, int64_t{worker + 1} * threads_per_worker_},
+        [&](int thread) { thread_tasks_.take_all(thread, [&](int64_t task) { perform(thread, task); }); });
+  });
+}
+
 void ExecutionContext::upload(std::span<const float> source, float* destination) {
   thread_pool.run([&](int worker) {
     const Range own = Range{0, std::ssize(source)}.part(worker, thread_pool.size(), kParameterAlignment);
@@ -46,7 +65,7 @@ void ExecutionContext::upload(std::span<const float> source, float* destination)
 
 std::optional<ThreadPoolRef> ExecutionContext::pool_ref() {
   if (device.accelerator() != nullptr) return std::nullopt;
-  const int size = thread_pool.size() * threads_per_worker_;
+  const int size = threads();
   const auto run_on_all = [this](FunctionRef<void(int)> task) {
     thread_pool.run([&](int worker) {
       if (threads_per_worker_ == 1) return task(worker);

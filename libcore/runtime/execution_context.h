@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "base/parallel/task_board.h"
 #include "base/parallel/thread_pool.h"
 #include "device/device.h"
 #include "job/placement/placement.h"
@@ -25,8 +26,17 @@ struct ExecutionContext {
   /// As ThreadPool::run(), and timed if the step is being profiled.
   void run(FunctionRef<void(int)> task) { clock == nullptr ? thread_pool.run(task) : clock->run(thread_pool, task); }
 
-  /// As Device::upload(), for an array that is laid out like the weights or their gradient. Each worker writes the
-  /// slice that it updates, since the system puts a page near the thread that first touches it.
+  /// Calls `perform(worker, task)` for each task, on whichever worker is free; see TaskBoard.
+  void share(int64_t tasks, FunctionRef<void(int, int64_t)> perform);
+
+  int threads() const { return thread_pool.size() * threads_per_worker_; }
+
+  /// As share(), for tasks that run no kernel, so that all threads() can take them. `perform` must not throw if a
+  /// worker has several threads.
+  void share_among_threads(int64_t tasks, FunctionRef<void(int, int64_t)> perform);
+
+  /// As Device::upload(), for an array that is laid out like the weights or their gradient. Each worker writes an
+  /// equal slice, since the system puts a page near the thread that first touches it.
   void upload(std::span<const float> source, float* destination);
 
   /// A pool of all the workers' threads, or nothing if the device is an accelerator.
@@ -40,6 +50,8 @@ struct ExecutionContext {
  private:
   int threads_per_worker_;
   int cores_;
+  TaskBoard worker_tasks_;
+  TaskBoard thread_tasks_;
 };
 
 }  // namespace convoy

@@ -25,31 +25,33 @@ void recompute_statistics(Model& model, const Dataset& data, const ComputeOption
   if (data.samples() < 2) throw Error(fmt::format("{} has too few samples for statistics", data.name()));
 
   const Range all{0, data.samples()};
-  const WorkSplit workers = chosen.workers(options.threads.value_or(usable_cores()), all.size(), 0);
-  const BatchSplit accum_steps = split_batch(program, {all.size(), 1, workers.workers, options.micro_batch});
-  const std::vector<int64_t> shares = accum_steps.share_sizes({all.size()}, 0);
-  const WorkSplit split = cut_micro_batches(workers, shares.back(), options.micro_batch);
+  const WorkSplit workers = chosen.workers(options.threads.value_or(usable_cores()), kDefaultNormGroup);
+  const int64_t at_once = workers.workers * options.micro_batch.value_or(preferred_micro_batch(program));
+  const BatchSplit accum_steps = split_batch(program, {.batch_sizes = {all.size()}, .samples_at_once = at_once});
+  const WorkSplit split = hold_shares(workers, accum_steps, {all.size()}, 0,
+                                      chosen.is_accelerator() ? Lanes::WholeShare : Lanes::Shared, options.micro_batch);
   chosen.check_room(worker_memory_bytes(program, split) + 4 * std::ssize(model.weights), 4 * std::ssize(model.weights),
                     {});
 
   ExecutionContext context(device, split, {.has_own_cores = false, .cores = usable_cores()}, model.weights);
-  Executor executor(context, program, split, split.sample_counts(shares));
-  SyncBatchNorm norms(program, accum_steps, nullptr);
+  Executor executor(context, program, split);
+  SyncBatchNorm norms(context, program, accum_steps, 0, nullptr);
   Loader loader(data, SampleEncoder(model.info.preprocessing, data), split.samples_at_once(), context.pool_ref());
   loader.start(SampleOrder(data.blocks(), 0, 0), accum_steps.accum_steps,
-               [=](int64_t accum_step) { return accum_steps.positions_of(all, accum_step); });
+               [=](int64_t accum_step) { return accum_steps.share_of(all, accum_step, 0); });
   Progress progress("measuring batch norms", all.size());
   for (int64_t accum_step = 0; accum_step < accum_steps.accum_steps; ++accum_step) {
     const Batch& batch = loader.next();
-    norms.start_accum_step(all, accum_step, batch.positions);
-    executor.start_accum_step(batch);
-    for (const Segment& segment : program.segments) {
-      executor.run(segment, {});
-      if (segment.norm_sync) norms.sync(*segment.norm_sync, executor.statistics());
+    norms.start_accum_step(all, accum_step);
+    executor.start_accum_step(batch.positions, std::array<int64_t, 2>{0, batch.positions.size()}, &batch);
+    for (size_t group = 0; group < program.groups.size(); ++group) {
+      executor.run(group, {});
+      if (const auto& sync = program.groups[group].norm_sync) norms.sync(*sync, executor.statistics(*sync));
     }
+    norms.finish_accum_step();
     progress.advance(batch.positions.size());
   }
-  norms.update_running(device, context.weights.floats(), true);
+  norms.update_running(true);
   device.download(context.weights.floats(), model.weights);
   if (!std::ranges::all_of(model.weights, [](float weight) { return std::isfinite(weight); }))
     throw Error(fmt::format("the statistics on {} are not finite", data.name()), "use data like the training data");

@@ -34,7 +34,17 @@ void StepClock::run(ThreadPool& thread_pool, FunctionRef<void(int)> task) {
     task(worker);
     busy_[worker] = own.seconds();
   });
-  const double idle = all.seconds() - std::reduce(busy_.begin(), busy_.end()) / thread_pool.size();
+  const double seconds = all.seconds();
+  parallel_seconds_ += seconds;
+  const double idle = seconds - std::reduce(busy_.begin(), busy_.end()) / thread_pool.size();
+  totals_[phase_] -= idle;
+  totals_[ProfilePhase::AwaitingWorkers] += idle;
+}
+
+void StepClock::run_alone(FunctionRef<void()> task) {
+  const Stopwatch time;
+  task();
+  const double idle = time.seconds() * (1 - 1 / static_cast<double>(busy_.size()));
   totals_[phase_] -= idle;
   totals_[ProfilePhase::AwaitingWorkers] += idle;
 }
@@ -46,6 +56,8 @@ StepTimes StepClock::times() const {
       times.calls[call] += own[call] / static_cast<double>(calls_.size());
   }
   times[ProfilePhase::Copying] -= std::reduce(times.calls.begin(), times.calls.end());
+  times.serial_seconds =
+      times.seconds() - parallel_seconds_ - times[ProfilePhase::AwaitingData] - times[ProfilePhase::AwaitingRanks];
   return times;
 }
 

@@ -30,6 +30,7 @@ struct StepTimes {
   int64_t samples = 0;
   std::vector<double> calls;  ///< in seconds, for each call of the program
   std::array<double, kPhaseCount> phases{};
+  double serial_seconds = 0;  ///< in which one thread works alone, other than waiting for data or for ranks
 
   double& operator[](ProfilePhase phase) { return phases[static_cast<size_t>(phase)]; }
   double seconds() const;
@@ -50,7 +51,11 @@ class StepClock {
   /// As ThreadPool::run(). The workers' idle time is moved from the current phase to ProfilePhase::AwaitingWorkers.
   void run(ThreadPool& thread_pool, FunctionRef<void(int)> task);
 
-  /// Where a worker adds up the seconds of each call. The calls must run inside run(), during ProfilePhase::Copying.
+  /// Runs a task that keeps only the calling worker busy.
+  void run_alone(FunctionRef<void()> task);
+
+  /// Where a worker adds up the seconds of each call. The calls must run inside run() or run_alone(), during
+  /// ProfilePhase::Copying.
   std::span<double> calls_of(int worker) { return calls_[worker]; }
 
   StepTimes times() const;
@@ -58,6 +63,7 @@ class StepClock {
  private:
   Stopwatch time_;
   double turned_at_ = 0;
+  double parallel_seconds_ = 0;
   ProfilePhase phase_ = ProfilePhase::Other;
   StepTimes totals_;                        // its Copying phase still includes the calls' time
   std::vector<std::vector<double>> calls_;  // by worker

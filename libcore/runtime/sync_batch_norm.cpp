@@ -2,121 +2,192 @@
 
 #include <algorithm>
 
-namespace convoy {
+#include "base/vector_clones.h"
+#include "comm/allreduce/reduce_buffer.h"
 
-SyncBatchNorm::SyncBatchNorm(const Program& program, const BatchSplit& split, SumOverRanks sum)
-    : program_(program), split_(split), sum_(std::move(sum)), row_(program.widest_statistics()) {
-  for (const NormLayer& norm : program.norms) {
-    measured_at_.push_back(measured_.size());
-    measured_.resize(measured_.size() + 2 * norm.channels);
+namespace convoy {
+namespace {
+
+constexpr int64_t kNormBlock = 64;  // channels
+constexpr int64_t kLeastSharedStatistics = 1 << 12;
+constexpr size_t kMostNormNodes = 64;
+
+/// A block's sums of the first and of the second statistic.
+using BlockSums = std::array<std::array<double, kNormBlock>, 2>;
+
+/// Each sample has `channels` first statistics, and then as many second ones.
+CONVOY_VECTOR_CLONES void sum_statistics(const float* values, int64_t samples, int64_t channels, int64_t count,
+                                         bool is_gradient, BlockSums& sums) {
+  sums = {};
+  for (; samples > 0; --samples, values += 2 * channels) {
+    for (int64_t i = 0; i < count; ++i) {
+      const double first = values[i];
+      sums[0][i] += first;
+      // Variances are about different means, so it is the mean squares that add up.
+      sums[1][i] += values[channels + i] + (is_gradient ? 0 : first * first);
+    }
   }
 }
 
-void SyncBatchNorm::start_accum_step(Range batch, int64_t accum_step, Range positions) {
+}  // namespace
+
+SyncBatchNorm::SyncBatchNorm(ExecutionContext& context, const Program& program, const BatchSplit& split, int rank,
+                             SumOverRanks sum)
+    : context_(context), program_(program), split_(split), rank_(rank), sum_(std::move(sum)) {
+  for (const NormLayer& norm : program.norms) measured_at_.push_back(measured_at_.back() + 2 * norm.channels);
+}
+
+void SyncBatchNorm::start_accum_step(Range batch, int64_t accum_step) {
   if (program_.norms.empty()) return;
-  if (accum_step == 0) std::ranges::fill(measured_, 0);
-  groups_ = {batch, split_.norm_group};
-  positions_ = positions;
-  own_groups_ = groups_.touched_by(positions);
-  spans_ranks_ = split_.spans_ranks(batch, accum_step);
-  live_groups_ = spans_ranks_ ? groups_.touched_by(split_.positions_of(batch, accum_step)) : own_groups_;
-  if (split_.leaf > 0) measured_by_group_.assign(own_groups_.size() * measured_.size(), 0);
+  leaves_ = split_.leaves(batch);
+  per_group_ = leaves_.per_group();
+  accum_step_ = accum_step;
+  if (accum_step == 0) {
+    measured_.clear();
+    measured_tree_.clear(leaves_.groups().count());
+  }
+  const Range own = split_.leaves_in(batch, accum_step, rank_);
+  const Range touched = leaves_.groups_of(own);
+  const int64_t first_position = leaves_.positions(own).begin;
+  groups_.resize(touched.size());
+  for (int64_t index = touched.begin; index < touched.end; ++index) {
+    Group& group = groups_[index - touched.begin];
+    const int64_t first = index * per_group_;
+    const Range leaves = own.within({first, first + per_group_});
+    group.index = index;
+    group.samples = leaves_.groups().positions({index, index + 1}).size();
+    group.leaves = {leaves.begin - first, leaves.end - first};
+    group.ranks =
+        leaves.size() == per_group_ ? Range{rank_, rank_ + 1} : split_.ranks_of_group(batch, accum_step, index, rank_);
+    leaves_.list_starts(leaves, group.starts);
+    for (const int64_t before = leaves_.positions(leaves).begin - first_position; int64_t & start : group.starts)
+      start += before;
+    group.measured.resize(leaves.begin == first ? measured_values() : 0);
+  }
+}
+
+void SyncBatchNorm::for_each_block(const BatchNormSync& norm_sync, FunctionRef<void(Group&, Range)> visit) {
+  const int64_t channels = program_.norms[norm_sync.norm].channels;
+  const int64_t blocks = ceil_div(channels, kNormBlock);
+  const Range all{0, blocks * std::ssize(groups_)};
+  const int64_t tasks = channels * groups_.back().starts.back() < kLeastSharedStatistics ? 1 : all.size();
+  context_.share_among_threads(tasks, [&](int /*thread*/, int64_t task) {
+    const Range own = all.part(task, tasks);
+    for (int64_t i = own.begin; i < own.end; ++i)
+      visit(groups_[i / blocks], Range{0, channels}.part(i % blocks, blocks, kNormBlock));
+  });
 }
 
 void SyncBatchNorm::sync(const BatchNormSync& norm_sync, std::span<float> statistics) {
+  if (groups_.empty()) return;
   const int64_t channels = program_.norms[norm_sync.norm].channels;
-  const int64_t width = 2 * channels;
-  sum_groups(norm_sync, statistics.data());
-  for (int64_t group = own_groups_.begin; group < own_groups_.end; ++group) {
-    const Range members = groups_.positions({group, group + 1});
-    double* means = &sums_[(group - live_groups_.begin) * width];
-    const double share = 1 / static_cast<double>(members.size());
-    for (int64_t i = 0; i < width; ++i) means[i] *= share;
-    if (!norm_sync.is_gradient) {
-      for (int64_t i = 0; i < channels; ++i)
-        means[channels + i] = std::max(means[channels + i] - means[i] * means[i], 0.0);
-      if (members.begin >= positions_.begin) measure(norm_sync.norm, group, means);
+  bool spans_ranks = false;
+  for (Group& group : groups_) {
+    if (group.ranks.size() == 1) continue;
+    spans_ranks = true;
+    group.nodes.resize(tree_nodes(group.leaves, per_group_).size() * 2 * channels);
+  }
+  for_each_block(norm_sync, [&](Group& group, Range block) { sum_block(norm_sync, group, block, statistics.data()); });
+  if (!spans_ranks) return;
+  // A rank may share a group with each neighbour. Taking the even groups first keeps the waits from forming a chain.
+  for (const int64_t parity : {0, 1}) {
+    for (Group& group : groups_) {
+      if (group.ranks.size() == 1 || group.index % 2 != parity) continue;
+      const int64_t first = group.index * per_group_;
+      const auto nodes_of = [&](Range ranks) {
+        const Range held = split_.leaves_in(leaves_.batch, accum_step_, ranks).within({first, first + per_group_});
+        return tree_nodes({held.begin - first, held.end - first}, per_group_);
+      };
+      sum_(group.ranks, {per_group_, nodes_of}, 2 * channels, group.nodes);
     }
-    std::copy_n(means, width, row_.begin());
-    const Range samples = own_samples(members);
-    for (int64_t sample = samples.begin; sample < samples.end; ++sample)
-      std::copy_n(row_.begin(), width, &statistics[sample * width]);
   }
+  for_each_block(norm_sync, [&](Group& group, Range block) {
+    if (group.ranks.size() == 1) return;
+    spread(norm_sync, group, block, {&group.nodes[block.begin], &group.nodes[channels + block.begin]},
+           statistics.data());
+  });
 }
 
-void SyncBatchNorm::sum_groups(const BatchNormSync& norm_sync, const float* statistics) {
-  const int64_t width = 2 * program_.norms[norm_sync.norm].channels;
-  const auto sum_each = [&](const auto& pieces, Range all, std::vector<double>& sums) {
-    sums.assign(all.size() * width, 0);
-    const Range own = pieces.touched_by(positions_);
-    for (int64_t i = own.begin; i < own.end; ++i)
-      add_samples(norm_sync, own_samples(pieces.positions({i, i + 1})), statistics, &sums[(i - all.begin) * width]);
-    if (spans_ranks_) sum_(sums);
-  };
-  if (split_.leaf == 0) return sum_each(groups_, live_groups_, sums_);
-
-  // A leaf lies on one rank, so the other ranks add only zeros to its sums.
-  const Leaves leaves = split_.leaves(groups_.batch);
-  const Range all = leaves.touched_by(groups_.positions(live_groups_));
-  sum_each(leaves, all, leaf_sums_);
-  sums_.assign(live_groups_.size() * width, 0);
-  for (int64_t leaf = all.begin; leaf < all.end; ++leaf) {
-    double* sums = &sums_[(leaf / leaves.per_group() - live_groups_.begin) * width];
-    for (int64_t i = 0; i < width; ++i) sums[i] += leaf_sums_[(leaf - all.begin) * width + i];
+/// Sums the rank's leaves of a group, and finishes the block if that is the whole group.
+void SyncBatchNorm::sum_block(const BatchNormSync& norm_sync, Group& group, Range channels, float* statistics) const {
+  const int64_t all = program_.norms[norm_sync.norm].channels;
+  std::array<BlockSums, kMostNormNodes> sums;
+  std::array<Range, kMostNormNodes> nodes;
+  size_t height = 0;
+  for (int64_t i = 0; i < group.leaves.size(); ++i) {
+    sum_statistics(statistics + group.starts[i] * 2 * all + channels.begin, group.starts[i + 1] - group.starts[i], all,
+                   channels.size(), norm_sync.is_gradient, sums[height]);
+    Range node{group.leaves.begin + i, group.leaves.begin + i + 1};
+    for (; height > 0 && are_halves(nodes[height - 1], node, per_group_); node.begin = nodes[--height].begin) {
+      for (const size_t half : {0, 1})
+        add_values(sums[height - 1][half].data(), sums[height][half].data(), channels.size());
+    }
+    nodes[height++] = node;
   }
+  if (group.ranks.size() == 1)
+    return spread(norm_sync, group, channels, {sums[0][0].data(), sums[0][1].data()}, statistics);
+  for (size_t i = 0; i < 2 * height; ++i)
+    std::copy_n(sums[i / 2][i % 2].data(), channels.size(), &group.nodes[i * all + channels.begin]);
 }
 
-Range SyncBatchNorm::own_samples(Range members) const {
-  return {std::max(members.begin, positions_.begin) - positions_.begin,
-          std::min(members.end, positions_.end) - positions_.begin};
-}
-
-void SyncBatchNorm::add_samples(const BatchNormSync& norm_sync, Range samples, const float* statistics,
-                                double* sums) const {
-  const int64_t channels = program_.norms[norm_sync.norm].channels;
-  for (int64_t sample = samples.begin; sample < samples.end; ++sample) {
-    const float* values = statistics + sample * 2 * channels;
-    for (int64_t i = 0; i < 2 * channels; ++i) sums[i] += values[i];
-    // Variances are about different means, so it is the mean squares that add up.
-    for (int64_t i = 0; i < channels && !norm_sync.is_gradient; ++i)
-      sums[channels + i] += double{values[i]} * values[i];
-  }
-}
-
-void SyncBatchNorm::measure(size_t norm, int64_t group, const double* moments) {
-  const int64_t channels = program_.norms[norm].channels;
-  const auto count = static_cast<double>(groups_.positions({group, group + 1}).size() * program_.norms[norm].pixels);
+/// Gives a group's statistics to each of its samples on this rank.
+void SyncBatchNorm::spread(const BatchNormSync& norm_sync, Group& group, Range channels,
+                           std::array<const double*, 2> sums, float* statistics) const {
+  const NormLayer& norm = program_.norms[norm_sync.norm];
+  const double share = 1 / static_cast<double>(group.samples);
+  const auto count = static_cast<double>(group.samples * norm.pixels);
   const double unbiased = count / std::max(count - 1, 1.0);
-  double* row =
-      split_.leaf == 0 ? measured_.data() : &measured_by_group_[(group - own_groups_.begin) * measured_.size()];
-  double* measured = row + measured_at_[norm];
-  for (int64_t i = 0; i < channels; ++i) {
-    measured[i] += moments[i];
-    measured[channels + i] += unbiased * moments[channels + i];
+  const bool measures = !norm_sync.is_gradient && !group.measured.empty();
+  std::array<std::array<float, kNormBlock>, 2> results;
+  for (int64_t i = 0; i < channels.size(); ++i) {
+    const double mean = sums[0][i] * share;
+    const double second = norm_sync.is_gradient ? sums[1][i] * share : std::max(sums[1][i] * share - mean * mean, 0.0);
+    results[0][i] = static_cast<float>(mean);
+    results[1][i] = static_cast<float>(second);
+    if (!measures) continue;
+    float* measured = &group.measured[measured_at_[norm_sync.norm] + channels.begin + i];
+    measured[0] = results[0][i];
+    measured[norm.channels] = static_cast<float>(unbiased * second);
+  }
+  for (int64_t row = 2 * group.starts.front(); row < 2 * group.starts.back(); ++row)
+    std::copy_n(results[row % 2].data(), channels.size(), statistics + row * norm.channels + channels.begin);
+}
+
+void SyncBatchNorm::finish_accum_step() {
+  for (const Group& group : groups_) {
+    if (group.measured.empty()) continue;
+    const size_t end = measured_.size();
+    measured_.insert(measured_.end(), group.measured.begin(), group.measured.end());
+    measured_tree_.push({group.index, group.index + 1}, end, [&](size_t left, size_t right) {
+      add_values(&measured_[left], &measured_[right], measured_values());
+      measured_.resize(right);
+    });
   }
 }
 
-std::span<const double> SyncBatchNorm::measured_by_group_at(int64_t position) const {
-  if (program_.norms.empty()) return {};
-  const Range group = groups_.touched_by({position, position + 1});
-  if (groups_.positions(group).begin != position) return {};
-  return std::span(measured_by_group_).subspan((group.begin - own_groups_.begin) * measured_.size(), measured_.size());
-}
-
-void SyncBatchNorm::update_running(const Device& device, float* weights, bool replace) {
-  for (size_t index = 0; index < program_.norms.size(); ++index) {
-    const NormLayer& norm = program_.norms[index];
-    if (groups_.batch.size() * norm.pixels == 1) continue;  // one value says nothing of a variance
-    const double momentum = replace ? 1 : norm.momentum;
-    const double weight = momentum / static_cast<double>(groups_.count());
-    const std::span<float> running = std::span(row_).first(norm.channels);
-    const double* measured = &measured_[measured_at_[index]];
-    for (const int64_t first : {norm.running_mean, norm.running_variance}) {
-      device.download(weights + first, running);
-      for (float& value : running) value = static_cast<float>((1 - momentum) * value + weight * *measured++);
-      device.upload(running, weights + first);
+void SyncBatchNorm::update_running(bool replace) {
+  const Device& device = context_.device;
+  const auto groups = static_cast<double>(leaves_.groups().count());
+  const int64_t norms = std::ssize(program_.norms);
+  const int64_t tasks = std::min<int64_t>(norms, ceil_div(measured_values(), kLeastSharedStatistics));
+  context_.share(tasks, [&](int /*worker*/, int64_t task) {
+    std::array<float, kNormBlock> room;
+    for (int64_t index = task; index < norms; index += tasks) {
+      const NormLayer& norm = program_.norms[index];
+      if (leaves_.batch.size() * norm.pixels == 1) continue;  // one value says nothing of a variance
+      const double momentum = replace ? 1 : norm.momentum;
+      const float* measured = &measured_[measured_at_[index]];
+      for (const int64_t first : {norm.running_mean, norm.running_variance}) {
+        for (int64_t channel = 0; channel < norm.channels; channel += kNormBlock) {
+          const std::span<float> running = std::span(room).first(std::min(kNormBlock, norm.channels - channel));
+          device.download(context_.weights.floats() + first + channel, running);
+          for (float& value : running)
+            value = static_cast<float>((1 - momentum) * value + momentum / groups * *measured++);
+          device.upload(running, context_.weights.floats() + first + channel);
+        }
+      }
     }
-  }
+  });
 }
 
 }  // namespace convoy

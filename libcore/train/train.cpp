@@ -59,7 +59,9 @@ JobTotals total_job(const Trainer& trainer, const JobResources& resources, doubl
           .peak_bytes = std::ranges::max(all_values(ranks, peak_resident_bytes())),
           .seconds = earlier_seconds + job_time.seconds(),
           .device = resources.chosen.kind,
-          .waiting_share = std::ranges::max(all_values(ranks, trainer.waiting_share()))};
+          .waiting_share = std::ranges::max(all_values(ranks, trainer.waiting_share())),
+          .bytes_decoded = std::ranges::max(all_values(ranks, resources.data.bytes_decoded())),
+          .samples_used = std::ranges::max(all_values(ranks, trainer.samples_used()))};
 }
 
 /// What one rank has decided before the first step.
@@ -111,6 +113,17 @@ std::optional<Path> salvage(RunFolder& folder, Recorder& recorder) {
   return moved;
 }
 
+/// Collective. Empty if no run is resumed.
+RunIdentity broadcast_identity(const SavedRun* saved, Communicator& ranks) {
+  std::vector<std::string> texts;
+  for (const auto& [key, value] : saved == nullptr ? RunIdentity() : saved->info.identity)
+    texts.insert(texts.end(), {key, value});
+  broadcast_texts(ranks, texts);
+  RunIdentity identity;
+  for (size_t i = 0; i < texts.size(); i += 2) identity[texts[i]] = texts[i + 1];
+  return identity;
+}
+
 /// Collective. Makes the Trainer, prepares the run's folder and trains. `folder` and `saved` are null except on rank 0.
 TrainOutcome run_job(const PlannedJob& job, Start start, RunFolder* folder, const SavedRun* saved,
                      Communicator& ranks) {
@@ -127,6 +140,7 @@ TrainOutcome run_job(const PlannedJob& job, Start start, RunFolder* folder, cons
                     !job.options.no_shuffle);
     if (resumes) trainer->restore(start.info.state, std::exchange(start.optimizer, {}));
   });
+  if (resumes) trainer->restore_divided(ranks, saved == nullptr ? nullptr : &saved->checkpoint.file);
   on_root(ranks, [&] {
     resumes ? resume_folder(*folder, *saved, start, job.setup.timetable)
             : folder->start(start.info.config, start.info.identity);
@@ -165,6 +179,7 @@ TrainOutcome train_model(TrainOptions options, const std::string& config, Commun
   const SavedRun* const saved = saved_run ? &*saved_run : nullptr;
   const int64_t saved_length = all_values(ranks, saved == nullptr ? 0 : saved->info.planned_steps)[0];
   if (saved_length > 0 && !options.epochs && !options.steps && !options.round) options.steps = saved_length;
+  options.recorded = broadcast_identity(saved, ranks);
   JobResources resources(options, ranks, saved);
   const ChosenDevice& chosen = resources.chosen;
   check_profiling(options, chosen, ranks);

@@ -14,6 +14,7 @@
 #include "comm/together.h"
 
 #include "train/checkpoint/readable_weights.h"
+#include "train/control/epoch_order.h"
 #include "train/control/pacer.h"
 #include "workdir/run_files.h"
 
@@ -66,6 +67,11 @@ void Trainer::restore(const RunState& state, OptimizerState optimizer) {
   adopt_scale();
 }
 
+void Trainer::restore_divided(Communicator& ranks, const SafetensorsFile* checkpoint) {
+  if (std::optional<DividedState> divided = strategy_->divided_state(ranks))
+    divided->on_root([&] { read_divided_state(*checkpoint, model_.graph, setup_.program, *divided); });
+}
+
 void Trainer::start_profile() {
   peak_flops_ = context_.device.measure_peak_flops(context_.thread_pool, setup_.split.threads_per_worker);
   clock_.emplace(setup_.split.workers, setup_.program.calls.size());
@@ -96,8 +102,9 @@ Milestone Trainer::take_steps(Communicator& ranks, Pacer pacer, const Stopwatch&
       progress.set_label(fmt::format("epoch {}/{}", timetable.epoch_of(step) + 1, timetable.epochs()));
     }
     if (!asked.save && !asked.stop) begin_steps(first, pacer, job_time);
-    const Requests requests = finish_oldest(ranks, step_time, step == first);
-    asked = {asked.save || requests.save, asked.stop || requests.stop};
+    const std::optional<Requests> requests = finish_oldest(ranks, step_time, step == first);
+    if (!requests) break;
+    asked = {asked.save || requests->save, asked.stop || requests->stop};
     state_.step_seconds += step_time.seconds();
     laps.add(step_time.seconds(), step == first, state_.steps == begun_);
     progress.advance(timetable.batch_of(step).size());
@@ -150,9 +157,15 @@ void Trainer::commit(Communicator& ranks, const std::optional<Outcome>& results)
     if (gathered.exp_avg.empty()) gathered = strategy_->optimizer_state();
     lay_out_state(setup_.program, RowLayout::ByOutput, gathered);
   }
-  on_root(ranks, [&] {
-    recorder_->commit(milestone_now(), state_, strategy_->arrays_to_save(weights_.values(), gathered), results);
-  });
+  if (std::optional<DividedState> divided = strategy_->divided_state(ranks)) {
+    divided->on_root([&] {
+      recorder_->commit(milestone_now(), state_, {weights_.values(), {}, {}, gathered.sync, &*divided}, results);
+    });
+  } else {
+    on_root(ranks, [&] {
+      recorder_->commit(milestone_now(), state_, strategy_->arrays_to_save(weights_.values(), gathered), results);
+    });
+  }
   has_just_saved_ = true;
   is_checkpoint_usable_ = false;
 }
@@ -167,9 +180,9 @@ Milestone Trainer::milestone_now() const {
 /// Starts the epoch that contains `step`, at that step. A resumed job may start in the middle of an epoch.
 void Trainer::start_epoch(int64_t step) {
   const int64_t epoch = setup_.timetable.epoch_of(step);
-  const std::vector<BlockEntry>& blocks = setup_.data.blocks();
   const uint64_t seed = model_.provenance.seed;
-  const SampleOrder order = shuffle_ ? SampleOrder(blocks, seed, epoch) : SampleOrder(blocks);
+  const SampleOrder order = shuffle_ ? shuffled_order(setup_.data, setup_.timetable, model_.provenance, epoch)
+                                     : SampleOrder(setup_.data.blocks());
   sample_audit_.start_epoch(order, setup_.timetable.batch_of(step).begin);
   strategy_->start_epoch(order, {step, setup_.timetable.steps_of(epoch).end},
                          RandomKey(seed).with("augment").with(epoch));
@@ -192,7 +205,10 @@ void Trainer::begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& jo
     const Stretch ahead = setup_.milestones.stretch_after(
         state_.steps, begun_ + 1 - state_.steps + (syncs_after(begun_ + 1) ? 0 : depth));
     const RandomKey key = RandomKey(model_.provenance.seed).with("layers").with(setup_.timetable.epoch_of(begun_));
-    strategy_->begin_step(begun_, key, rule_at(begun_), pacer.requests(job_time.seconds(), ahead));
+    Requests requests = pacer.requests(job_time.seconds(), ahead);
+    // Only an exact step leaves nothing behind if it is given up. A job's first step has nothing before it to save.
+    if (setup_.sums_exactly() && begun_ > first) requests.abandon = &stop_signal();
+    strategy_->begin_step(begun_, key, rule_at(begun_), requests);
   }
 }
 
@@ -202,8 +218,14 @@ void Trainer::start_timing() {
   context_.clock->start_step();
 }
 
-Requests Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time, bool is_first) {
+/// Returns nothing if the step was abandoned.
+std::optional<Requests> Trainer::finish_oldest(Communicator& ranks, const Stopwatch& step_time, bool is_first) {
   const StepResult result = strategy_->finish_step();
+  if (result.is_abandoned) {
+    context_.clock = nullptr;
+    begun_ = state_.steps;
+    return std::nullopt;
+  }
   // Every rank has the same status, so all fail here or none does.
   if (result.status == StepStatus::RankFailed) share_failure(ranks, result.failure);
   if (result.status == StepStatus::BadLoss || result.status == StepStatus::BadGradient) {
@@ -247,7 +269,8 @@ void Trainer::fail_diverged(const std::string& message, const std::string& advic
   throw SharedError(Error(message, fmt::format("{}; or check --normalize and the range of the data{}", cure, advice)));
 }
 
-void Trainer::audit_samples(Communicator& ranks) const {
+void Trainer::audit_samples(Communicator& ranks) {
+  if (std::exchange(audited_after_, state_.steps) == state_.steps) return;
   sample_audit_.audit(ranks, setup_.timetable.epoch_of(state_.steps - 1),
                       setup_.timetable.batch_of(state_.steps - 1).end);
 }

@@ -24,6 +24,9 @@ class Trainer {
   /// Resumes from a checkpoint. The model that the constructor was given must have held that checkpoint's weights.
   void restore(const RunState& state, OptimizerState optimizer);
 
+  /// Collective. Restores the optimiser's state if the ranks divide it. `checkpoint` is null except on rank 0.
+  void restore_divided(Communicator& ranks, const SafetensorsFile* checkpoint);
+
   /// Measures the processor's peak FLOP/s, and makes train() time each step except the first. Not for a GPU.
   void start_profile();
   Profile profile() const { return {clock_.value().times(), peak_flops_}; }
@@ -39,12 +42,13 @@ class Trainer {
   std::span<const float> weights() const { return weights_.values(); }
 
   int64_t bytes_sent() const { return strategy_->bytes_sent(); }
+  int64_t samples_used() const { return sample_audit_.samples_entered(); }
   double waiting_share() const { return waits_.share(); }
 
  private:
   Milestone milestone_now() const;
   void start_epoch(int64_t step);
-  void audit_samples(Communicator& ranks) const;
+  void audit_samples(Communicator& ranks);
   /// Collective. Updates weights_, and checks that the ranks used the right samples and have equal, finite weights.
   void fetch_weights(Communicator& ranks);
 
@@ -54,7 +58,7 @@ class Trainer {
   UpdateRule rule_at(int64_t step) const;
   void begin_steps(int64_t first, const Pacer& pacer, const Stopwatch& job_time);
   void start_timing();
-  Requests finish_oldest(Communicator& ranks, const Stopwatch& step_time, bool is_first);
+  std::optional<Requests> finish_oldest(Communicator& ranks, const Stopwatch& step_time, bool is_first);
   void adopt_scale();
   /// Collective. Does the work of a milestone: checks the ranks, validates, logs, and follows a plateau schedule.
   void run_milestone(Milestone& milestone, bool validate, Communicator& ranks);
@@ -78,6 +82,7 @@ class Trainer {
   bool is_checkpoint_usable_ = true;  // judged by the loss of the step after the save
   int64_t begun_ = 0;                 // steps begun; state_.steps counts the finished ones
   int64_t fetched_after_ = -1;        // state_.steps at the last fetch_weights()
+  int64_t audited_after_ = -1;        // likewise for audit_samples()
   double fetch_seconds_ = 0;
   RunState state_;
   std::optional<StepClock> clock_;

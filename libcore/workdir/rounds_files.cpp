@@ -22,7 +22,7 @@ std::optional<RoundsPlan> read_rounds_plan(const Path& run) {
   read_record(run / kRoundsFile, "restore it, or start another run from the latest average, with --init",
               [&](const ParsedJson& record) {
                 plan = {record.at("parts"), record.at("rounds"), record.at("folder").get<std::string>(),
-                        record.at("arguments")};
+                        record.at("arguments"), record.value("sample_order", kSampleOrderOfOldPlans)};
                 if (std::min(plan->parts, plan->rounds) < 1 || std::max(plan->parts, plan->rounds) > kMostPartsOrRounds)
                   throw Error("its counts are out of range");
               });
@@ -33,7 +33,8 @@ void write_rounds_plan(const Path& run, const RoundsPlan& plan) {
   write_record(run / kRoundsFile, {{"parts", plan.parts},
                                    {"rounds", plan.rounds},
                                    {"folder", plan.work_folder.string()},
-                                   {"arguments", plan.arguments}});
+                                   {"arguments", plan.arguments},
+                                   {"sample_order", plan.sample_order}});
 }
 
 Path part_folder(const Path& run, int64_t round, int64_t part) {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/io/file.h"
 #include "base/os/shell.h"
+#include "workdir/plan_order.h"
 
 // The records of a run in parts, as convoy-parts(7) describes them.
 
@@ -17,6 +18,7 @@ struct RoundsPlan {
   int64_t rounds = 1;
   Path work_folder;
   Words arguments;  ///< the arguments of `train`
+  int sample_order = kSampleOrderVersion;
 };
 
 std::optional<RoundsPlan> read_rounds_plan(const Path& run);

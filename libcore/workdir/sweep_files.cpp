@@ -73,6 +73,7 @@ SweepPlan plan_in(const ParsedJson& record) {
   for (const ParsedJson& param : record.at("params")) plan.search.space.push_back(param_in(param, plan.search.kind));
   if (record.contains("fingerprints")) plan.fingerprints = record.at("fingerprints").get<Fingerprints>();
   if (!record.value("epochs", ParsedJson()).is_null()) plan.epochs = record.at("epochs").get<int64_t>();
+  plan.sample_order = record.value("sample_order", kSampleOrderOfOldPlans);
   if (plan.search.space.empty() || plan.trials < 1 || plan.trials > kMostTrials || plan.halving.factor < 0 ||
       plan.halving.factor == 1 || plan.halving.start < 1)
     throw Error("its counts are out of range");
@@ -95,7 +96,7 @@ Trial trial_in(const ParsedJson& record, const SearchSpace& space) {
 double SweepPlan::cost(double score) const { return is_better_higher(monitor) ? -score : score; }
 
 Words SweepPlan::arguments_for(const SearchPoint& point) const {
-  Words words = arguments;
+  Words words = with_sample_order(arguments, sample_order);
   if (epochs) words.push_back(fmt::format("--epochs={}", *epochs));
   for (size_t i = 0; i < point.size(); ++i) words.push_back(fmt::format("--{}={}", search.space[i].name, point[i]));
   return words;
@@ -135,7 +136,8 @@ void write_sweep_plan(const Path& sweep, const SweepPlan& plan) {
                                     {"folder", plan.work_folder.string()},
                                     {"arguments", plan.arguments},
                                     {"fingerprints", plan.fingerprints.value()},
-                                    {"epochs", plan.epochs ? Json(*plan.epochs) : Json()}});
+                                    {"epochs", plan.epochs ? Json(*plan.epochs) : Json()},
+                                    {"sample_order", plan.sample_order}});
 }
 
 std::vector<Path> replacement_folders(const Path& sweep) {

@@ -10,6 +10,7 @@
 #include "base/io/json.h"
 #include "base/os/shell.h"
 #include "search/search.h"
+#include "workdir/plan_order.h"
 
 // A sweep's folder, as convoy-sweep(1) describes it.
 
@@ -36,6 +37,7 @@ struct SweepPlan {
   std::optional<Fingerprints> fingerprints;  ///< taken when the sweep began; absent in the first release's files
   /// Replaces the default of `train --epochs`, for a sweep that began under a release with another default.
   std::optional<int64_t> epochs;
+  int sample_order = kSampleOrderVersion;
 
   /// Converts a `monitor` score to a cost, for which lower is better.
   double cost(double score) const;

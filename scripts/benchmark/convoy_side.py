@@ -39,11 +39,11 @@ class Training:
     def rate(self, team: Team, steps: int, *flags: object) -> float:
         return float(self.run(team, steps, *flags)["samples_per_second"])
 
-    def steps_in(self, seconds: float) -> int:
-        """About so many steps last that long. Finding it out also fills convoy's cache of kernel timings."""
+    def steps_in(self, seconds: float, team: Team = ONE_PROCESS) -> int:
+        """About so many steps last that long."""
         steps = 1
         while True:
-            result = self.run(ONE_PROCESS, steps)
+            result = self.run(team, steps)
             taken: float = result["samples"] / result["samples_per_second"]
             if taken >= seconds / 5:
                 return max(LEAST_STEPS, round(steps * seconds / taken))

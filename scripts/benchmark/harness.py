@@ -106,10 +106,15 @@ TWO_RANKS = Team(2, max(1, len(CORES) // 2))
 TEAMS = (ONE_PROCESS, TWO_RANKS)
 
 
+def siblings_of(core: int) -> list[int]:
+    """The hardware threads of the same core that this process may use."""
+    topology = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+    return [other for other in CORES if len({Path(topology.format(each)).read_text() for each in (core, other)}) == 1]
+
+
 def two_cores() -> list[int]:
     """Not two hardware threads of one core."""
-    topology = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
-    cores = list({Path(topology.format(core)).read_text(): core for core in CORES}.values())
+    cores = [core for core in CORES if siblings_of(core)[-1] == core]
     if len(cores) < 2:
         raise SystemExit("this benchmark needs two cores, and has one")
     return cores[:2]

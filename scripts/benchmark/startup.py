@@ -2,13 +2,11 @@
 
 Each run takes one step, and its stderr is watched. The step *begins* when `train` announces the run, which it does once
 all is set up. It *ends* at that time plus the step's own, from the JSON. It is *logged* when its line appears; that is
-a bound on the end which needs no clock of convoy's. The first run has an empty cache of kernel timings,
-and the others have what it left. The files are in the page cache for all.
+a bound on the end which needs no clock of convoy's. The files are in the page cache.
 """
 
 import argparse
 import json
-import os
 import re
 import statistics
 import subprocess
@@ -25,12 +23,11 @@ ANNOUNCEMENT = re.compile(r"\bparameters\b")
 FIRST_STEP = re.compile(r"\bepoch 1/1, step 1\b")
 
 
-def watch_first_step(training: Training, cache: Path) -> tuple[float, float, float]:
+def watch_first_step(training: Training) -> tuple[float, float, float]:
     """When it begins, ends and is logged."""
     command = [str(word) for word in training.command(1)]
-    environment = {**os.environ, "XDG_CACHE_HOME": str(cache)}
     start = time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as train:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as train:
         assert train.stdout and train.stderr
         lines = [(time.perf_counter() - start, line) for line in train.stderr]
         output = train.stdout.read()
@@ -48,16 +45,15 @@ def seconds_cell(times: tuple[float, ...]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench startup", description=__doc__)
     parser.add_argument("--workload", action="append", choices=NAMES, help="may be repeated (default: all)")
-    parser.add_argument("--turns", type=int, default=5, help="runs with a warm cache (default: 5)")
+    parser.add_argument("--turns", type=int, default=5, help="runs of each workload (default: 5)")
     options = parse_options(parser, tiny="--workload mlp --turns 1")
 
-    start_table("workload", "cache", "first step begins, s", "ends, s", "is logged, s")
+    start_table("workload", "first step begins, s", "ends, s", "is logged, s")
     for workload in options.workload or NAMES:
         with tempfile.TemporaryDirectory() as scratch:
             training = prepare(workload, Path(scratch))
-            cold, *warm = (watch_first_step(training, Path(scratch, "cache")) for _ in range(1 + options.turns))
-        print_row(workload, "cold", *(f"{seconds:.3f}" for seconds in cold))
-        print_row(workload, "warm", *map(seconds_cell, zip(*warm)))
+            turns = [watch_first_step(training) for _ in range(options.turns)]
+        print_row(workload, *map(seconds_cell, zip(*turns)))
 
 
 if __name__ == "__main__":

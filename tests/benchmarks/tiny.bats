@@ -84,11 +84,15 @@ need_two_cores() {
 }
 
 @test "startup runs" {
-  prints startup '^[|] mlp [|] warm [|] [0-9]'
+  prints startup '^[|] mlp [|] [0-9]'
 }
 
 @test "bookkeeping runs" {
   prints bookkeeping '^[|] 10 [|] 5 [|] [0-9]'
+}
+
+@test "validation runs" {
+  prints validation '^[|] cnn [|] 2 x [0-9]+ [|] [0-9]'
 }
 
 @test "tables runs" {
@@ -113,8 +117,16 @@ need_two_cores() {
   prints merging '^PyTorch, not synced +[0-9]'
 }
 
-@test "reproducible runs" {
-  prints reproducible '^[|] cnn [|] 2 x [0-9]+ [|] [0-9]'
+@test "cores runs" {
+  prints cores '^[|] mlp [|] 1 [|] [0-9]'
+}
+
+@test "counts runs" {
+  prints counts '^[|] 2 [|] [0-9.]+ [|] [1-9][0-9]* [|] [1-9]'
+}
+
+@test "builds runs" {
+  prints builds '^[|] mlp [|] 2 x [0-9]+ [|] [0-9]'
 }
 
 @test "scaling runs" {

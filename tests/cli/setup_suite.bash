@@ -10,7 +10,6 @@ setup_suite() {
   export CONVOY_BIN PATH=$CONVOY_BIN:$PATH
   export CONVOY_PYTHON=${CONVOY_PYTHON:-/usr/bin/python3} PYTHONDONTWRITEBYTECODE=1
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-  export XDG_CACHE_HOME=$BATS_SUITE_TMPDIR/cache
   export CUDA_VISIBLE_DEVICES= # so that --device auto is the CPU
   # Shared memory needs no search for network cards, and a failed job no pause before its ranks are killed.
   export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_odls_base_sigkill_timeout=0

@@ -52,8 +52,8 @@ none_is_slow() {
   none_is_slow 2 "${ENDLESS[@]}" --checkpoint-every 0.001s
 }
 
-@test "a reproducible run's uneven shares of micro-batches make no rank slow" {
-  none_is_slow 2 "${ENDLESS[@]}" --reproducible --micro-batch 18
+@test "uneven shares of micro-batches make no rank slow" {
+  none_is_slow 2 "${ENDLESS[@]}" --micro-batch 18
 }
 
 @test "ranks that share a core evenly are not slow" {

@@ -109,10 +109,10 @@ class PretrainedTest(ToolTest):
 
         recipe = f"""--data data --model resnet18 --init start.safetensors --normalize imagenet --no-shuffle
             --batch-size {batch_size} --bn-group {group} --optimizer sgd --lr {rate} --schedule constant
-            --disable tuning -o run --force {options}"""
+            -o run --force {options}"""
 
         def after(steps, ranks):
-            """Without tuning, a shorter run has the same bits as the beginning of a longer one."""
+            """A shorter run has the same bits as the beginning of a longer one."""
             self.convoy("train", *recipe.split(), "--steps", steps, ranks=ranks)
             return load((self.folder / "run/model.safetensors").read_bytes())
 

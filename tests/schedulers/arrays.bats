@@ -33,7 +33,7 @@ RECIPE=(--data rows --val val --model linear --batch-size 20 --epochs 6 --thread
 }
 
 @test "trials that outlast the walltime go on in successors, on two ranks each" {
-  search=(--param lr=0.01 --param lr=0.1 -- train "${RECIPE[@]}" --reproducible)
+  search=(--param lr=0.01 --param lr=0.1 -- train "${RECIPE[@]}")
   convoy sweep -o whole "${search[@]}"
   rig_tasks '[[ $(convoy inspect "out/$task" --json 2>&1) == *step* ]] || exec "$train" "$@" --time-limit 0.001s'
   succeeds rigged/sweep -o out --scheduler auto --ranks-per-node 2 --wait --json "${search[@]}"

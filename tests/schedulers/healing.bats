@@ -20,7 +20,7 @@ is_training() {
 }
 
 @test "a run that is requeued once and has a rank killed twice finishes from one submit, with the unbroken run's hash" {
-  recipe=(train --data images --model cnn --batch-size 24 --micro-batch 6 --steps 1000 --keep 0 --reproducible --threads 1)
+  recipe=(train --data images --model cnn --batch-size 24 --micro-batch 6 --steps 1000 --keep 0 --threads 1)
   convoy "${recipe[@]}" -o whole
   # Until the last job, rank 1 crawls, so that no machine finishes between two blows.
   rig_train "$LEAVE_PID"'

@@ -8,7 +8,7 @@ ENDLESS=(-- train "${TINY_RUN[@]}" --steps 1000000000 -o out)
 
 @test "a run of three walltimes finishes from one submit, with the unbroken run's hash" {
   walltime=8
-  recipe=(--data images --model resnet20 --batch-size 48 --bn-group 24 --augment hflip --keep 0 --reproducible)
+  recipe=(--data images --model resnet20 --batch-size 48 --bn-group 24 --augment hflip --keep 0)
   # Two ranks need at least half of the processor time, however busy the machine is.
   TIMEFORMAT=%U
   seconds=$({ time convoy train "${recipe[@]}" --steps 100 --threads 1 -q -o probe >/dev/null; } 2>&1)

@@ -14,8 +14,7 @@ function(convoy_unit_test name)
   convoy_warnings(${name}_test)
   add_dependencies(unit_tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test)
-  set_tests_properties(${name} PROPERTIES TIMEOUT ${test_seconds}
-                                          ENVIRONMENT "XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache")
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${test_seconds})
 endfunction()
 
 # Each folder here tests the folder of libcore with the same name, and is one program.

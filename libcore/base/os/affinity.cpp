@@ -1,13 +1,10 @@
 #include "base/os/affinity.h"
 
-#include <fmt/format.h>
 #include <sched.h>
 
 #include <array>
 #include <atomic>
 #include <filesystem>
-#include <fstream>
-#include <optional>
 
 namespace convoy {
 namespace {
@@ -28,13 +25,6 @@ void set_affinity(pid_t task, const CpuSet& cpus) {
   CpuMask mask{};
   for (const int cpu : cpus) CPU_SET_S(cpu, sizeof(mask), mask.data());
   sched_setaffinity(task, sizeof(mask), mask.data());
-}
-
-/// The first number in one of a processor's sysfs files. Lists there are sorted, so it is the lowest.
-std::optional<int> cpu_fact(int cpu, const char* name) {
-  std::ifstream file(fmt::format("/sys/devices/system/cpu/cpu{}/{}", cpu, name));
-  int number = 0;
-  return file >> number ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace
@@ -73,17 +63,6 @@ void pin_thread(const CpuSet& cpus) {
 
 void unpin_thread() {
   if (any_thread_was_pinned) pin_thread(allowed_cpus());
-}
-
-std::vector<CpuPlace> cpu_places(const CpuSet& cpus) {
-  std::vector<CpuPlace> places;
-  for (const int cpu : cpus) {
-    const std::optional<int> core = cpu_fact(cpu, "topology/thread_siblings_list");
-    if (!core) return {};
-    places.push_back({cpu, *core, cpu_fact(cpu, "cache/index3/shared_cpu_list").value_or(0),
-                      cpu_fact(cpu, "topology/physical_package_id").value_or(0)});
-  }
-  return places;
 }
 
 }  // namespace convoy

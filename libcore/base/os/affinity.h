@@ -20,17 +20,6 @@ void pin_thread(const CpuSet& cpus);
 /// Lets the calling thread use all of allowed_cpus() again.
 void unpin_thread();
 
-/// A processor's place in the machine's topology.
-struct CpuPlace {
-  int cpu = 0;
-  int core = 0;   ///< the lowest-numbered hardware thread of the same core
-  int cache = 0;  ///< the lowest-numbered processor that shares the same L3 cache
-  int package = 0;
-};
-
-/// The place of each of `cpus`. Empty if the system does not report its topology.
-std::vector<CpuPlace> cpu_places(const CpuSet& cpus);
-
 // Functions for undoing a CPU binding that a launcher or OpenMP made by default.
 
 /// The affinity mask of the thread or process `task`; 0 is the calling thread. Empty if it cannot be read.

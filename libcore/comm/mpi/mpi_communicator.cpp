@@ -7,6 +7,8 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
+#include <numeric>
 
 #include "base/error.h"
 #include "comm/activity.h"
@@ -37,6 +39,11 @@ void in_pieces(size_t total, const char* action, Call call) {
     const ExchangeScope exchanging;
     check_mpi(call(offset, static_cast<int>(std::min(kLargestMpiCount, total - offset))), action);
   }
+}
+
+bool has_bytes_to_gather(ByteView all) {
+  ensure(std::ssize(all) <= std::numeric_limits<int>::max(), "an all-gather is shorter than 2 GiB");
+  return !all.empty();
 }
 
 // A request is a pointer in Open MPI, and an int in MPICH.
@@ -72,6 +79,31 @@ class MpiCommunicator final : public Communicator {
 
   void allreduce_sum(std::span<const float> values, std::span<float> sums) override { sum(values, sums, MPI_FLOAT); }
   void allreduce_sum(std::span<double> values) override { sum<double>(values, values, MPI_DOUBLE); }
+
+  void reduce_sum(std::span<int64_t> counts) override {
+    in_pieces(counts.size(), "sum", [&](size_t offset, int count) {
+      return MPI_Reduce(is_root() ? MPI_IN_PLACE : &counts[offset], is_root() ? &counts[offset] : nullptr, count,
+                        MPI_INT64_T, MPI_SUM, 0, handle_);
+    });
+  }
+
+  void all_gather(ByteView own, std::span<std::byte> all) override {
+    if (!has_bytes_to_gather(all)) return;
+    const ExchangeScope exchanging;
+    const auto count = static_cast<int>(own.size());
+    check_mpi(MPI_Allgather(own.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, handle_), "gather");
+  }
+
+  void all_gather_varying(ByteView own, std::span<const size_t> sizes, std::span<std::byte> all) override {
+    if (!has_bytes_to_gather(all)) return;
+    const ExchangeScope exchanging;
+    const std::vector<int> counts(sizes.begin(), sizes.end());
+    std::vector<int> offsets(counts.size());
+    std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
+    check_mpi(MPI_Allgatherv(own.data(), counts[rank_], MPI_BYTE, all.data(), counts.data(), offsets.data(), MPI_BYTE,
+                             handle_),
+              "gather");
+  }
 
   std::vector<int> find_hosts() override {
     const ExchangeScope exchanging;

@@ -28,11 +28,13 @@ class MessageRouter {
     }
   };
 
+  explicit MessageRouter(int ranks) : delivered_(ranks) {}
+
   void post(const Route& route, ByteView bytes) {
     const std::scoped_lock lock(mutex_);
     Mailbox& box = boxes_[route];
     box.messages.emplace_back(bytes.begin(), bytes.end());
-    deliver(box);
+    deliver(box, route.to);
   }
 
   /// Starts a receive, and returns its number for has_come().
@@ -40,20 +42,21 @@ class MessageRouter {
     const std::scoped_lock lock(mutex_);
     Mailbox& box = boxes_[route];
     box.receives.emplace_back(++receives_, bytes);
-    deliver(box);
+    deliver(box, route.to);
     return receives_;
   }
 
   /// Returns true only once for each receive. It waits briefly, since ranks that are threads often outnumber the cores.
-  bool has_come(uint64_t receive) {
+  bool has_come(uint64_t receive, int receiver) {
     std::unique_lock lock(mutex_);
-    return delivered_.wait_for(lock, std::chrono::microseconds(200), [&] { return filled_.erase(receive) > 0; });
+    return delivered_[receiver].wait_for(lock, std::chrono::microseconds(200),
+                                         [&] { return filled_.erase(receive) > 0; });
   }
 
   void collect(const Route& route, std::span<std::byte> bytes) {
     const uint64_t receive = expect(route, bytes);
     std::unique_lock lock(mutex_);
-    delivered_.wait(lock, [&] { return filled_.erase(receive) > 0; });
+    delivered_[route.to].wait(lock, [&] { return filled_.erase(receive) > 0; });
   }
 
   bool holds_message(const Route& route) {
@@ -67,7 +70,7 @@ class MessageRouter {
     std::deque<std::pair<uint64_t, std::span<std::byte>>> receives;
   };
 
-  void deliver(Mailbox& box) {
+  void deliver(Mailbox& box, int receiver) {
     if (box.messages.empty() || box.receives.empty()) return;
     const auto [receive, bytes] = box.receives.front();
     ensure(box.messages.front().size() == bytes.size(), "the sender and the receiver agree on a message's length");
@@ -75,11 +78,11 @@ class MessageRouter {
     box.messages.pop_front();
     box.receives.pop_front();
     filled_.insert(receive);
-    delivered_.notify_all();
+    delivered_[receiver].notify_all();
   }
 
   std::mutex mutex_;
-  std::condition_variable delivered_;
+  std::vector<std::condition_variable> delivered_;  // by rank, so that a message wakes only its receiver
   std::map<Route, Mailbox> boxes_;
   std::set<uint64_t> filled_;
   uint64_t receives_ = 0;
@@ -107,6 +110,20 @@ class ThreadCommunicator final : public Communicator {
 
   void allreduce_sum(std::span<double> values) override { sum_in_place(values); }
 
+  void reduce_sum(std::span<int64_t> counts) override { sum_on_root(counts); }
+
+  void all_gather(ByteView own, std::span<std::byte> all) override {
+    all_gather_varying(own, std::vector<size_t>(size_, own.size()), all);
+  }
+
+  void all_gather_varying(ByteView own, std::span<const size_t> sizes, std::span<std::byte> all) override {
+    office_->post({collective_channel(), rank_, 0}, own);
+    size_t offset = 0;
+    for (int from = 0; from < size_ && is_root(); offset += sizes[from++])
+      office_->collect({collective_channel(), from, 0}, all.subspan(offset, sizes[from]));
+    broadcast(all);
+  }
+
   void broadcast(std::span<std::byte> bytes) override {
     if (!is_root()) return office_->collect({collective_channel(), 0, rank_}, bytes);
     for (int to = 1; to < size_; ++to) office_->post({collective_channel(), 0, to}, bytes);
@@ -126,7 +143,7 @@ class ThreadCommunicator final : public Communicator {
   }
 
   bool has_finished(Transfer& transfer) override {
-    if (transfer.handle && office_->has_come(*transfer.handle)) transfer = {};
+    if (transfer.handle && office_->has_come(*transfer.handle, rank_)) transfer = {};
     return !transfer.handle;
   }
 
@@ -147,13 +164,18 @@ class ThreadCommunicator final : public Communicator {
 
  private:
   template <typename Value>
-  void sum_in_place(std::span<Value> sums) {
+  void sum_on_root(std::span<Value> sums) {
     if (!is_root()) office_->post({collective_channel(), rank_, 0}, std::as_bytes(sums));
     for (int from = 1; from < size_ && is_root(); ++from) {
       std::vector<Value> theirs(sums.size());
       office_->collect({collective_channel(), from, 0}, std::as_writable_bytes(std::span(theirs)));
       std::ranges::transform(sums, theirs, sums.begin(), std::plus());
     }
+  }
+
+  template <typename Value>
+  void sum_in_place(std::span<Value> sums) {
+    sum_on_root(sums);
     broadcast(std::as_writable_bytes(sums));
   }
 
@@ -170,7 +192,7 @@ class ThreadCommunicator final : public Communicator {
 }  // namespace
 
 std::vector<std::unique_ptr<Communicator>> make_thread_communicators(int size, int hosts) {
-  const auto office = std::make_shared<MessageRouter>();
+  const auto office = std::make_shared<MessageRouter>(size);
   std::vector<std::unique_ptr<Communicator>> ranks(size);
   for (int rank = 0; rank < size; ++rank)
     ranks[rank] = std::make_unique<ThreadCommunicator>(office, "", rank, size, hosts);

@@ -43,6 +43,13 @@ struct BlockEntry {
   int64_t body_bytes = 0;   ///< once decompressed
 };
 
+/// The size of these blocks once they are decompressed.
+inline int64_t body_bytes_of(const std::vector<BlockEntry>& blocks) {
+  int64_t bytes = 0;
+  for (const BlockEntry& block : blocks) bytes += block.body_bytes;
+  return bytes;
+}
+
 struct ShardTrailer {
   ShardIdentity identity;
   uint64_t content_hash = 0;

@@ -15,7 +15,7 @@ BatchFiller::BatchFiller(const Dataset& data, SampleEncoder encoder, ThreadPoolR
     : data_(data),
       encoder_(std::move(encoder)),
       pool_ref_(std::move(pool_ref)),
-      window_(data),
+      cache_(data),
       has_lone_samples_(std::ranges::count(data.blocks(), 1, &BlockEntry::samples) > 0),
       order_(std::vector<BlockEntry>()),
       counts_(pool_ref_.size) {}
@@ -34,15 +34,14 @@ Batch BatchFiller::make_batch(int64_t samples) const {
 void BatchFiller::start_pass(SampleOrder order, RandomKey draws) {
   order_ = std::move(order);
   draws_ = draws;
-  window_.restart(order_);
+  cache_.restart(order_);
 }
 
 void BatchFiller::fill(Batch& batch, Range upcoming) {
   batch.checksum = {};
   for (Range left = batch.positions; !left.empty();) {
-    const int64_t window = order_.window_at(left.begin);
-    const int64_t end = std::min(left.end, order_.positions_of(window).end);
-    window_.move_to(order_, window);
+    const int64_t end = std::min(left.end, order_.stretch_end(left.begin));
+    cache_.advance_to(left.begin);
     fill_stretch(batch, {left.begin, end}, end == left.end && has_lone_samples_ ? upcoming : Range{});
     left.begin = end;
   }
@@ -60,7 +59,7 @@ void BatchFiller::fill_stretch(Batch& batch, Range positions, Range upcoming) {
       fill_samples(batch, positions.part(member, pool_ref_.size), count);
     }
     const Range own = upcoming.part(member, pool_ref_.size);
-    for (int64_t position = own.begin; position < own.end; ++position) window_.expect(order_[position].block);
+    for (int64_t position = own.begin; position < own.end; ++position) cache_.expect(order_[position].block);
   });
   const SampleCount* failed = nullptr;
   for (const SampleCount& count : counts_) {
@@ -76,7 +75,7 @@ void BatchFiller::fill_samples(Batch& batch, Range positions, SampleCount& count
   try {
     for (; position < positions.end; ++position) {
       const SampleAddress address = order_[position];
-      encode(window_.read(address.block, passing)[address.index], position, batch);
+      encode(cache_.read(address.block, position, passing)[address.index], position, batch);
       count.checksum.add(address);
     }
   } catch (...) {

@@ -6,7 +6,7 @@
 
 #include "base/parallel/thread_pool.h"
 #include "data/encoding/sample_encoder.h"
-#include "data/loading/block_window.h"
+#include "data/loading/block_cache.h"
 #include "data/loading/sample_checksum.h"
 
 namespace convoy {
@@ -47,7 +47,6 @@ class BatchFiller {
     int64_t failed_position = 0;
   };
 
-  /// `positions` must lie in the current window of `window_`.
   void fill_stretch(Batch& batch, Range positions, Range upcoming);
   void fill_samples(Batch& batch, Range positions, SampleCount& count);
   void encode(const Sample& sample, int64_t position, Batch& batch) const;
@@ -55,7 +54,7 @@ class BatchFiller {
   const Dataset& data_;
   SampleEncoder encoder_;
   ThreadPoolRef pool_ref_;
-  BlockWindow window_;
+  BlockCache cache_;
   bool has_lone_samples_;  // whether some block holds only one sample
   SampleOrder order_;
   RandomKey draws_;

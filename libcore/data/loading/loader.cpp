@@ -47,11 +47,11 @@ Loader::Loader(const Dataset& data, const SampleEncoder& encoder, int64_t larges
   for (Batch& batch : ring_) batch = filler_.make_batch(largest_batch);
 }
 
-int64_t Loader::memory_bytes(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch,
-                             bool has_workers) {
+int64_t Loader::memory_bytes(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch, bool has_workers,
+                             int64_t slots) {
   const bool may_run_ahead = !has_workers || encoder.is_costly();
   return ring_length(encoder, largest_batch, may_run_ahead) * batch_bytes(encoder, largest_batch) +
-         BlockWindow::memory_bytes(data);
+         BlockCache::memory_bytes(data, std::min(slots, kMostStreams));
 }
 
 void Loader::start(SampleOrder order, int64_t batches, Positions positions, RandomKey draws) {

@@ -31,9 +31,10 @@ class Loader {
   Loader(const Loader&) = delete;
   Loader& operator=(const Loader&) = delete;
 
-  /// The most bytes that a Loader with these arguments holds, in batches and in blocks.
+  /// The most bytes that a Loader with these arguments holds, in batches and in blocks. `slots` is how many places
+  /// of each global batch it reads in an order of version 2.
   static int64_t memory_bytes(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch,
-                              bool has_workers = false);
+                              bool has_workers = false, int64_t slots = 0);
 
   /// Starts a pass of `batches` batches, and drops what is left of the previous pass. A sample's augmentation depends
   /// only on `draws` and its position.

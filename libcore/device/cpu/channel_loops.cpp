@@ -1,7 +1,6 @@
 #include "device/cpu/channel_loops.h"
 
 #include <algorithm>
-#include <atomic>
 #include <numeric>
 
 #include "device/cpu/threads.h"
@@ -27,8 +26,9 @@ ChannelLoops::ChannelLoops(const Shape& sample, const KernelSpec& spec)
       width_(channels_ * pixels_per_line(channels_, pixels_)),
       line_stride_(round_up(width_, kWidestVector)),
       threads_(thread_count()),
-      pieces_(std::min(threads_, ceil_div(pixels_ * channels_, kStripLines * width_))),
-      sums_bytes_(most_samples(spec) * pieces_ * 2 * line_stride_ * int64_t{sizeof(double)}) {}
+      pieces_(std::min(parts_of_sum(pixels_ * channels_), ceil_div(pixels_ * channels_, kStripLines * width_))),
+      most_samples_(most_samples(spec)),
+      sums_bytes_(most_samples_ * pieces_ * 2 * line_stride_ * int64_t{sizeof(double)} + round_up(most_samples_, 64)) {}
 
 float* ChannelLoops::thread_line(const KernelArgs& args, int64_t line) const {
   return reinterpret_cast<float*>(args.scratch) + (thread_index() * kLinesPerThread + line) * line_stride_;
@@ -97,14 +97,13 @@ void ChannelLoops::guess_means(const float* sample, float* means) const {
 }
 
 // Sums squares about a guess at the mean, so that one pass over the input is enough and there is little cancellation.
-// If a guess proves to be far off, the pass is repeated about the means that it found.
+// If a guess proves to be far off, the pass is repeated for that sample, about the means that it found.
 void ChannelLoops::measure(const KernelArgs& args, const float* input, float* statistics) const {
   parallel_for({0, args.samples}, kGuessPixels * channels_, [&](Range samples) {
     for (int64_t sample = samples.begin; sample < samples.end; ++sample)
       guess_means(input + sample * pixels_ * channels_, statistics + sample * 2 * channels_);
   });
   const double share = 1 / static_cast<double>(pixels_);
-  std::atomic<bool> far_off = false;
   const auto correct = [&](int64_t sample, const ChannelSums& totals) {
     float* means = statistics + sample * 2 * channels_;
     int32_t misses = 0;
@@ -115,10 +114,18 @@ void ChannelLoops::measure(const KernelArgs& args, const float* input, float* st
       means[channels_ + channel] = std::max(variance, 0.0F);
       misses |= static_cast<int32_t>(static_cast<float>(miss * miss) > 4 * variance);
     }
-    if (misses != 0) far_off = true;
+    return misses != 0;
   };
-  sum(args, {input, statistics}, {input, statistics}, correct);
-  if (far_off) sum(args, {input, statistics}, {input, statistics}, correct);
+  const std::span far_off(reinterpret_cast<bool*>(piece_sums(args, most_samples_ * pieces_)), args.samples);
+  sum(args, {input, statistics}, {input, statistics},
+      [&](int64_t sample, const ChannelSums& totals) { far_off[sample] = correct(sample, totals); });
+  KernelArgs one = args;
+  one.samples = 1;
+  for (int64_t sample = 0; sample < args.samples; ++sample) {
+    if (!far_off[sample]) continue;
+    const Deviations own{input + sample * pixels_ * channels_, statistics + sample * 2 * channels_};
+    sum(one, own, own, [&](int64_t /*only*/, const ChannelSums& totals) { correct(sample, totals); });
+  }
 }
 
 void ChannelLoops::map(const KernelArgs& args, const float* x, const float* y, float* result,

@@ -22,8 +22,8 @@ struct ChannelSums {
 };
 
 /// Threaded loops for ops that treat all the pixels of a channel alike, such as batch norm. The loops work on a "line"
-/// of several pixels at once, so that a few channels still fill whole vectors. They divide samples into pieces, so that
-/// one sample keeps all threads busy. Callbacks may run on several threads at once.
+/// of several pixels at once, so that a few channels still fill whole vectors. They divide large samples into fixed
+/// pieces, so that one sample keeps many threads busy. Callbacks may run on several threads at once.
 class ChannelLoops {
  public:
   ChannelLoops(const Shape& sample, const KernelSpec& spec);
@@ -69,7 +69,8 @@ class ChannelLoops {
   int64_t line_stride_;
   int64_t threads_;
   int64_t pieces_;  // The pieces in each sample.
-  int64_t sums_bytes_;
+  int64_t most_samples_;
+  int64_t sums_bytes_;  // Includes a flag for each sample, after the sums.
 };
 
 template <typename Number>

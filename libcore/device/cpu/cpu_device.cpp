@@ -5,11 +5,12 @@
 #include <oneapi/dnnl/dnnl.h>
 
 #include <atomic>
-#include <numeric>
 
 #include "base/error.h"
 #include "base/os/machine.h"
 #include "base/vector_clones.h"
+#include "device/cpu/conv/algorithms.h"
+#include "device/cpu/dense.h"
 #include "device/cpu/fused.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/primitives.h"
@@ -61,16 +62,25 @@ class CpuDevice final : public HostDevice, SparseOps {
   std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const override {
     if (spec.fusion.folded_norm) return cpu::with_folded_norm(make_kernel(cpu::without_folded_norm(spec)), spec);
     if (const auto* dense = std::get_if<Dense>(&spec.op); dense != nullptr && is_bf16_)
-      return cpu::make_bf16_kernel({.channels = dense->outputs, .bias = dense->bias}, spec);
+      return cpu::make_dense_kernel(*dense, spec, true);
     if (const auto* conv = std::get_if<Conv>(&spec.op); conv != nullptr && is_bf16_)
       return cpu::with_epilogue(cpu::make_bf16_kernel(*conv, spec), spec);
     return std::visit([&](const auto& op) { return cpu::make_kernel(op, spec); }, spec.op);
+  }
+
+  KernelCut cut_of(const KernelSpec& spec) const override {
+    if (std::holds_alternative<Dense>(spec.op)) return cpu::cut_of_dense(spec);
+    return std::holds_alternative<Conv>(spec.op) && !is_bf16_ ? cpu::algorithm_for(spec).cut : KernelCut();
   }
 
   const SparseOps* sparse() const override { return this; }
 
   std::unique_ptr<SparsePrefixKernel> make_prefix(const SparsePrefix& prefix, bool trains) const override {
     return prefix.is_of_rows() ? cpu::make_row_prefix(prefix) : cpu::make_image_prefix(prefix, trains);
+  }
+
+  std::unique_ptr<Kernel> make_row_gradient(const SparsePrefix& prefix) const override {
+    return cpu::make_row_gradient(prefix);
   }
 
   void add_to_rows(std::span<const RowAddition> additions, int64_t width, float* rows) const override {
@@ -86,24 +96,20 @@ class CpuDevice final : public HostDevice, SparseOps {
   }
 
   double reduce(float* total, std::span<const float* const> others, Range slice) const override {
-    std::vector<double> squares(cpu::thread_count());
-    cpu::parallel_for(slice, 1,
-                      [&](Range part) { squares[cpu::thread_index()] = cpu::reduce_gradients(total, others, part); });
-    return std::accumulate(squares.begin(), squares.end(), 0.0);
+    return cpu::reduce_gradients(total, others, slice);
+  }
+
+  void add(const float* one, const float* other, int64_t count, float* sum) const override {
+    if (other != nullptr) return cpu::combine(false, one, 1, other, 1, sum, count);
+    if (sum != one) std::copy_n(one, count, sum);
   }
 
   void update(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) const override {
-    cpu::parallel_for(slice, 1, [&](Range part) { cpu::update_weights(rule, arrays, part); });
+    cpu::update_weights(rule, arrays, slice);
   }
 
-  bool reduce_and_update(float* total, std::span<const float* const> others, const UpdateRule& rule,
-                         UpdateArrays arrays, Range slice) const override {
-    arrays.gradient = total;
-    std::atomic<bool> is_finite = true;
-    cpu::parallel_for(slice, 1, [&](Range part) {
-      if (!cpu::update_by_sum(rule, arrays, others, part)) is_finite = false;
-    });
-    return is_finite;
+  bool checked_update(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) const override {
+    return cpu::update_and_check(rule, arrays, slice);
   }
 
  private:

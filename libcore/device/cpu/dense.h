@@ -2,25 +2,16 @@
 
 #include <memory>
 
-#include "base/matrix.h"
 #include "device/kernel.h"
 
-// The CPU's dense layers. They read their weights in place, because for a micro-batch, packing costs more than it
-// saves.
+// The CPU's dense layers, built on multiply_strip(). They read their weights in place, because for one batch, packing
+// costs more than it saves.
 
 namespace convoy::cpu {
 
-/// Computes result[rows, columns] = left * right + kept * result, as sgemm does. A mark is 'T' to transpose the factor,
-/// and otherwise 'N'.
-void multiply_rows(StridedRows<const float> left, char left_mark, StridedRows<const float> right, char right_mark,
-                   int64_t rows, int64_t columns, int64_t depth, float kept, StridedRows<float> result);
+/// With `is_bf16`, both factors are rounded to bf16 and then multiplied as floats, which is exact.
+std::unique_ptr<Kernel> make_dense_kernel(const Dense& op, const KernelSpec& spec, bool is_bf16);
 
-/// Makes a dense kernel that uses oneDNN's sgemm.
-std::unique_ptr<Kernel> make_sgemm_kernel(const Dense& op, const KernelSpec& spec);
-
-/// Whether the layer is small enough for the 32-bit offsets of make_dense_strips_kernel().
-bool dense_strips_fit(const Dense& op, const KernelSpec& spec);
-/// Makes a dense kernel that uses multiply_strip(), and so never copies the weights.
-std::unique_ptr<Kernel> make_dense_strips_kernel(const Dense& op, const KernelSpec& spec);
+KernelCut cut_of_dense(const KernelSpec& spec);
 
 }  // namespace convoy::cpu

@@ -3,20 +3,27 @@
 #include <span>
 
 #include "device/cpu/kernels.h"
+#include "device/cpu/simd/loops.h"
 
 namespace convoy::cpu {
 namespace {
 
+/// As row_odds(), which is slower on rows that hardly fill a vector.
+Odds odds_of(std::span<const float> scores, float* odds) {
+  if (std::ssize(scores) >= 2 * kWidestVector) return row_odds(scores.data(), std::ssize(scores), odds);
+  Odds sums{*std::ranges::max_element(scores), 0};
+  for (size_t i = 0; i < scores.size(); ++i) {
+    const float term = std::exp(scores[i] - sums.largest);
+    sums.total += term;
+    if (odds != nullptr) odds[i] = term;
+  }
+  return sums;
+}
+
 // Each loss function returns one sample's loss and, unless `gradient` is null, writes its gradient times `scale`.
 
 float cross_entropy(std::span<const float> scores, size_t label, float scale, float* gradient) {
-  const float largest = *std::ranges::max_element(scores);
-  double total = 0;
-  for (size_t i = 0; i < scores.size(); ++i) {
-    const float odds = std::exp(scores[i] - largest);
-    total += odds;
-    if (gradient != nullptr) gradient[i] = odds;
-  }
+  const auto [largest, total] = odds_of(scores, gradient);
   if (gradient != nullptr) {
     const auto share = static_cast<float>(scale / total);
     for (size_t i = 0; i < scores.size(); ++i) gradient[i] *= share;
@@ -33,16 +40,12 @@ float smoothed_cross_entropy(const Loss& op, std::span<const float> scores, size
   const auto target = [&](size_t i) {
     return (op.class_weights.empty() ? 1 : op.class_weights[i]) * (i == label ? spread + 1 - op.smoothing : spread);
   };
-  const float largest = *std::ranges::max_element(scores);
-  double total = 0;
+  const auto [largest, total] = odds_of(scores, gradient);
   double mass = 0;
   double shortfall = 0;
   for (size_t i = 0; i < scores.size(); ++i) {
-    const float odds = std::exp(scores[i] - largest);
-    total += odds;
     mass += target(i);
     shortfall += target(i) * (largest - scores[i]);
-    if (gradient != nullptr) gradient[i] = odds;
   }
   const double share = mass / total;
   for (size_t i = 0; i < scores.size() && gradient != nullptr; ++i)

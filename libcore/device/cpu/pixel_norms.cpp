@@ -9,26 +9,29 @@
 namespace convoy::cpu {
 namespace {
 
-/// Each thread sums over its own pixels.
+/// Each of some fixed parts of the pixels is summed by itself.
 std::unique_ptr<Kernel> layer_norm_weight_kernel(const RowNorm& norm, int64_t pixels) {
-  const int64_t threads = thread_count();
+  const int64_t parts = parts_of_sum(pixels * norm.width);
   const int64_t stride = round_up(2 * norm.width, kWidestVector);
   const auto run = [=](const KernelArgs& args) {
     auto* sums = reinterpret_cast<double*>(args.scratch);
-    std::fill_n(sums, threads * stride, 0.0);
-    parallel_for({0, args.samples * pixels}, norm.width, [&](Range rows) {
-      const int64_t at = rows.begin * norm.width;
-      layer_norm_weight_gradient(norm, rows.size(), args[Role::Input] + at, args[Role::OutputGradient] + at,
-                                 sums + thread_index() * stride);
+    std::fill_n(sums, parts * stride, 0.0);
+    parallel_for({0, parts}, pixels * norm.width, [&](Range own) {
+      for (int64_t part = own.begin; part < own.end; ++part) {
+        const Range rows = Range{0, args.samples * pixels}.part(part, parts);
+        const int64_t at = rows.begin * norm.width;
+        layer_norm_weight_gradient(norm, rows.size(), args[Role::Input] + at, args[Role::OutputGradient] + at,
+                                   sums + part * stride);
+      }
     });
     for (int64_t i = 0; i < 2 * norm.width; ++i) {
       float& gradient = i < norm.width ? args[Role::WeightGradient][i] : args[Role::BiasGradient][i - norm.width];
       double total = args.accumulate ? gradient : 0;
-      for (int64_t thread = 0; thread < threads; ++thread) total += sums[thread * stride + i];
+      for (int64_t part = 0; part < parts; ++part) total += sums[part * stride + i];
       gradient = static_cast<float>(total);
     }
   };
-  return kernel_from(run, 8 * threads * stride);
+  return kernel_from(run, 8 * parts * stride);
 }
 
 }  // namespace

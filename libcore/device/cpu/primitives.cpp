@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/io/console.h"
 #include "device/cpu/simd/loops.h"
+#include "device/cpu/threads.h"
 #include "device/device.h"
 
 namespace convoy::cpu {
@@ -134,18 +135,26 @@ void warn_if_unoptimised(const dnnl::primitive_desc& description, const KernelSp
   });
 }
 
+/// oneDNN's order of summing depends on the threads and the samples. So it gets one thread, and one sample at a time
+/// except in a weight gradient.
 class ConvKernel final : public Kernel {
  public:
-  /// `factors` is the type in which the kernel multiplies. `spec` may be a dense layer's, if `op` is 1x1.
+  /// `factors` is the type in which the kernel multiplies.
   ConvKernel(const Conv& op, const KernelSpec& spec, Type factors)
-      : op_(op), pass_(spec.pass), factors_(factors), stream_(host_engine()) {
+      : op_(op),
+        pass_(spec.pass),
+        factors_(factors),
+        input_values_(element_count(spec.input)),
+        output_values_(element_count(spec.output())),
+        stream_(host_engine()) {
+    const OneThread alone;
     Shape weight_shape{op.channels, spec.input[0] / op.groups, op.window.kernel[0], op.window.kernel[1]};
     if (op.groups > 1) {
       weight_shape[0] /= op.groups;
       weight_shape.insert(weight_shape.begin(), op.groups);
     }
     // The largest sample count chooses the weights' layout, and the other counts share it.
-    std::vector<int64_t> counts = spec.sample_counts;
+    std::vector<int64_t> counts = pass_ == Pass::BackwardWeights ? spec.sample_counts : std::vector<int64_t>{1};
     std::ranges::sort(counts, std::greater());
     weight_ = Desc(weight_shape, pass_ == Pass::BackwardWeights ? Type::f32 : factors_, Format::any);
     for (const int64_t samples : counts) add_primitive(spec, samples);
@@ -167,13 +176,25 @@ class ConvKernel final : public Kernel {
   int64_t packed_bytes() const override { return pass_ == Pass::BackwardWeights ? 0 : padded_bytes(weight_); }
 
   void pack(const KernelArgs& args, int64_t /*part*/, std::byte* packed) override {
+    const OneThread alone;
     reorders_[0].run(stream_, {{DNNL_ARG_FROM, args[Role::Weight]}, {DNNL_ARG_TO, packed}});
   }
 
-  void run(const KernelArgs& given) override {
-    const KernelArgs args = with_rounded_factors(given);
-    BoundPrimitive& primitive = primitives_.at(args.samples);
-    if (pass_ == Pass::BackwardWeights) return run_backward_weights(primitive, args);
+  void run(const KernelArgs& args) override {
+    const OneThread alone;
+    if (pass_ == Pass::BackwardWeights)
+      return run_backward_weights(primitives_.at(args.samples), with_rounded_factors(args));
+    KernelArgs one = args;
+    one.samples = 1;
+    for (int64_t sample = 0; sample < args.samples; ++sample) {
+      run_sample(primitives_.at(1), with_rounded_factors(one));
+      for (const Role role : {Role::Input, Role::InputGradient}) one.skip(role, input_values_);
+      for (const Role role : {Role::Output, Role::OutputGradient}) one.skip(role, output_values_);
+    }
+  }
+
+ private:
+  void run_sample(BoundPrimitive& primitive, const KernelArgs& args) {
     primitive.run(stream_, {{DNNL_ARG_SRC, args[Role::Input]},
                             {DNNL_ARG_DST, args[Role::Output]},
                             {DNNL_ARG_BIAS, args[Role::Bias]},
@@ -183,7 +204,6 @@ class ConvKernel final : public Kernel {
                             {DNNL_ARG_SCRATCHPAD, args.scratch}});
   }
 
- private:
   /// Makes a bf16 copy of a tensor, at the start of the scratch memory.
   struct Rounding {
     Role role;
@@ -193,9 +213,7 @@ class ConvKernel final : public Kernel {
 
   /// Describes a batch as the primitive sees it. In bf16, also adds a Rounding for a batch that the primitive reads.
   Desc add_batch(Role role, bool is_read, const Shape& sample, int64_t samples) {
-    // A dense layer's samples are the pixels of one row, which makes its work one product of matrices.
-    const Shape shape =
-        sample.size() == 1 ? Shape{1, sample[0], 1, samples} : Shape{samples, sample[0], sample[1], sample[2]};
+    const Shape shape{samples, sample[0], sample[1], sample[2]};
     const Desc stored = floats(shape, Format::nhwc);
     if (!is_read || factors_ == Type::f32) return stored;
     const Desc rounded(shape, factors_, Format::nhwc);
@@ -265,6 +283,8 @@ class ConvKernel final : public Kernel {
   Conv op_;
   Pass pass_;
   Type factors_;
+  int64_t input_values_;
+  int64_t output_values_;
   dnnl::stream stream_;
   Desc weight_;  // in oneDNN's layout, which may be padded
   int64_t scratchpad_bytes_ = 0;
@@ -278,9 +298,8 @@ std::unique_ptr<Kernel> make_conv_kernel(const Conv& op, const KernelSpec& spec,
   try {
     return std::make_unique<ConvKernel>(op, spec, factors);
   } catch (const dnnl::error& error) {
-    throw Error(
-        fmt::format("oneDNN cannot run {} on {}: {}", describe(spec.op), shape_text(spec.input), error.what()),
-        factors == Type::f32 ? "try a smaller --micro-batch" : "try a smaller --micro-batch, or --precision f32");
+    throw Error(fmt::format("oneDNN cannot run {} on {}: {}", describe(spec.op), shape_text(spec.input), error.what()),
+                factors == Type::f32 ? "use smaller inputs or a narrower layer" : "try --precision f32");
   }
 }
 

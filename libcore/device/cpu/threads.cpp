@@ -49,6 +49,14 @@ void allow_all_openmp_places() {
   set_allowed_cpus({cpus.begin(), cpus.end()});
 }
 
+OneThread::OneThread() : threads_(omp_get_max_threads()) {
+  if (threads_ > 1) omp_set_num_threads(1);
+}
+
+OneThread::~OneThread() {
+  if (threads_ > 1) omp_set_num_threads(threads_);
+}
+
 int64_t thread_count() { return omp_get_max_threads(); }
 
 int64_t thread_index() { return omp_get_thread_num(); }

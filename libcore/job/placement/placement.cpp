@@ -2,26 +2,15 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
 #include "base/os/allocation.h"
 #include "base/os/machine.h"
 #include "base/shape.h"
 #include "comm/collectives.h"
+#include "job/placement/topology.h"
 
 namespace convoy {
 namespace {
-
-/// The hardware threads of each core, with neighbouring cores together.
-std::vector<CpuSet> cores_among(std::vector<CpuPlace> cpus) {
-  std::ranges::sort(cpus, {}, [](const CpuPlace& at) { return std::tuple(at.package, at.cache, at.core, at.cpu); });
-  std::vector<CpuSet> cores;
-  for (size_t i = 0; i < cpus.size(); ++i) {
-    if (i == 0 || cpus[i].core != cpus[i - 1].core) cores.emplace_back();
-    cores.back().push_back(cpus[i].cpu);
-  }
-  return cores;
-}
 
 /// `threads` must lie between the number of cores and the number of their processors. A thread that is alone on a core
 /// gets all of the core's processors, so that two such jobs do not both land on the first one.
@@ -55,7 +44,7 @@ int cores_granted_here(Communicator& ranks, const std::vector<RankPlace>& places
 }  // namespace
 
 std::vector<CpuSet> choose_pins(const std::vector<RankPlace>& places, std::span<const int> threads, int rank,
-                                std::vector<CpuPlace> cpus, std::optional<double> quota) {
+                                const std::vector<CpuSet>& cores, std::optional<double> quota) {
   const RankPlace& here = places.at(rank);
   std::set<int> cpus_of_host;
   int64_t sharing = 0;  // threads in this mask
@@ -69,9 +58,8 @@ std::vector<CpuSet> choose_pins(const std::vector<RankPlace>& places, std::span<
     if (other == rank) earlier = sharing;
     sharing += threads[other];
   }
-  if (sharing > std::ssize(cpus) || (quota && *quota < static_cast<double>(cpus_of_host.size()))) return {};
-  const std::vector<CpuSet> cores = cores_among(std::move(cpus));
-  if (sharing < std::ssize(cores)) return {};
+  if (sharing > std::ssize(here.cpus) || (quota && *quota < static_cast<double>(cpus_of_host.size()))) return {};
+  if (cores.empty() || sharing < std::ssize(cores)) return {};
   const std::vector<CpuSet> pins = deal_cores(cores, sharing);
   return {pins.begin() + earlier, pins.begin() + earlier + threads[rank]};
 }
@@ -103,7 +91,7 @@ Placement find_placement(Communicator& ranks, std::optional<int> threads, bool m
   const std::vector<int> all_threads = all_values(ranks, placement.threads);
   placement.fewest_threads = std::ranges::min(all_threads);
   if (may_pin && placement.has_own_cores)
-    placement.pins = choose_pins(places, all_threads, ranks.rank(), cpu_places(allowed_cpus()), quota);
+    placement.pins = choose_pins(places, all_threads, ranks.rank(), cores_among(allowed_cpus()), quota);
   return placement;
 }
 

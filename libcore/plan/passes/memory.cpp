@@ -5,6 +5,9 @@
 namespace convoy {
 namespace {
 
+// The activations of so small a sample stay in the caches from one step to the next.
+constexpr int64_t kMostCachedValues = int64_t{1} << 19;
+
 /// Space that holds one tensor, or a chain of them that are each written over the last.
 struct Slot {
   std::vector<TensorId> tensors;
@@ -56,24 +59,24 @@ std::vector<Slot> make_slots(const Program& program, bool reuse) {
 }
 
 /// The lowest offset at which `slot` meets none of `placed`, which are sorted by offset.
-int64_t lowest_free_offset(const Slot& slot, const std::vector<const Slot*>& placed) {
+int64_t lowest_free_offset(const Slot& slot, const std::vector<const Slot*>& placed, bool mixes_sizes) {
   int64_t offset = 0;
   for (const Slot* other : placed) {
-    if (!slot.calls.overlaps(other->calls)) continue;
+    if (!slot.calls.overlaps(other->calls) && (mixes_sizes || slot.values == other->values)) continue;
     if (offset + slot.values <= other->offset) break;
     offset = std::max(offset, other->offset + other->values);
   }
   return offset;
 }
 
-/// Returns the values that they take in all.
-int64_t place_slots(std::vector<Slot>& slots, Space space, Program& program) {
+/// Returns the values that they take in all. Unless it `mixes_sizes`, only slots of one size share memory.
+int64_t place_slots(std::vector<Slot>& slots, Space space, bool mixes_sizes, Program& program) {
   // Largest first, so that small tensors fill the gaps.
   std::ranges::stable_sort(slots, std::greater(), &Slot::values);
   std::vector<const Slot*> placed;
   int64_t values = 0;
   for (Slot& slot : slots) {
-    slot.offset = lowest_free_offset(slot, placed);
+    slot.offset = lowest_free_offset(slot, placed, mixes_sizes);
     placed.insert(std::ranges::upper_bound(placed, slot.offset, std::less(), &Slot::offset), &slot);
     values = std::max(values, slot.offset + slot.values);
     for (const TensorId id : slot.tensors) {
@@ -89,22 +92,25 @@ int64_t place_slots(std::vector<Slot>& slots, Space space, Program& program) {
 
 void place_tensors(Program& program, bool reuse) {
   std::vector<Slot> lasting;
-  std::vector<std::vector<Slot>> by_chain(program.chains.size());
+  std::vector<std::vector<Slot>> by_group(program.groups.size());
   for (Slot& slot : make_slots(program, reuse)) {
-    const CallChain* first = program.chain_of(slot.calls.begin);
-    const CallChain* last = program.chain_of(slot.calls.end - 1);
-    if (first != nullptr && first == last) {
-      by_chain[first - program.chains.data()].push_back(std::move(slot));
+    const CallGroup* first = program.group_of(slot.calls.begin);
+    const CallGroup* last = program.group_of(slot.calls.end - 1);
+    if (first != nullptr && first == last && !first->is_tiled && first->calls.size() > 1) {
+      by_group[first - program.groups.data()].push_back(std::move(slot));
       continue;
     }
-    // Other pieces are at other calls of the chain.
+    // Other tasks are at other calls of the group.
     if (first != nullptr) slot.calls.begin = first->calls.begin;
     if (last != nullptr) slot.calls.end = last->calls.end;
     lasting.push_back(std::move(slot));
   }
-  program.arena_values = place_slots(lasting, Space::Arena, program);
-  for (size_t i = 0; i < by_chain.size(); ++i)
-    program.chains[i].values = place_slots(by_chain[i], Space::Piece, program);
+  // Tensors of one size keep each sample at one address, so a core does not write to lines in another core's cache.
+  program.arena_values = place_slots(lasting, Space::Arena, false, program);
+  if (program.arena_values > kMostCachedValues || by_group.size() == program.calls.size())
+    program.arena_values = place_slots(lasting, Space::Arena, true, program);
+  for (size_t i = 0; i < by_group.size(); ++i)
+    program.groups[i].values = place_slots(by_group[i], Space::Piece, true, program);
 }
 
 }  // namespace convoy

@@ -19,16 +19,16 @@ void fuse_calls(Program& program);
 /// memory but a small share of the work.
 void recompute_outputs(Program& program);
 
-/// Fills in Program::chains, for a worker with `cache_bytes` of cache. The program must already have its segments.
-void find_chains(Program& program, int64_t cache_bytes);
+/// Fills in Program::groups. It may put off the weight gradients that are tiled, so that several share a group.
+void group_calls(Program& program, const PlanOptions& options);
 
 /// Assigns each activation its offset in Space::Arena or Space::Piece. With `reuse`, tensors whose lifetimes do not
 /// overlap share memory.
 void place_tensors(Program& program, bool reuse);
 
 /// Checks a program without running it. Throws std::logic_error if a tensor has the wrong size, or is read before it is
-/// written, before its batch-norm sync or after its memory was reused. Also throws if a bucket is reduced before its
-/// gradients are complete.
+/// written, before its batch-norm sync or after its memory was reused. Also throws if the tasks of a group
+/// could disturb each other, or if a gradient is called finished before it is written.
 void verify(const Program& program);
 
 }  // namespace convoy

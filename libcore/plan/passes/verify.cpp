@@ -15,24 +15,17 @@ class Verifier {
   void verify() {
     write(program_.inputs);
     write(program_.targets);
-    Segment last;
-    for (const Segment& segment : program_.segments) {
-      if (segment.calls.begin != last.calls.end || segment.bucket.begin != last.bucket.end)
-        throw std::logic_error("the plan's segments have a gap");
-      for (int64_t i = segment.calls.begin; i < segment.calls.end; ++i) {
-        check_call(program_.calls.at(i));
-        const CallChain* chain = program_.chain_of(i);
-        if (chain != nullptr && (chain->calls.end == i + 1 || segment.calls.end == i + 1))
-          finish_chain(*chain, segment);
-        if (chain == nullptr) check_room(program_.calls[i], 0);
-      }
-      check_bucket(segment.bucket);
-      if (segment.norm_sync) synced_.insert(segment.norm_sync->tensor);
-      last = segment;
+    CallGroup last;
+    for (const CallGroup& group : program_.groups) {
+      if (group.calls.begin != last.calls.end) throw std::logic_error("the plan's groups have a gap");
+      for (int64_t i = group.calls.begin; i < group.calls.end; ++i) check_call(program_.calls.at(i));
+      finish_group(group);
+      check_finished({last.finished_gradient, group.finished_gradient});
+      if (group.norm_sync) synced_.insert(group.norm_sync->tensor);
+      last = group;
     }
-    if (last.calls.end != std::ssize(program_.calls) || last.bucket.end != program_.gradient_values) {
-      throw std::logic_error("the plan's segments stop short");
-    }
+    if (last.calls.end != std::ssize(program_.calls) || last.finished_gradient != program_.gradient_values)
+      throw std::logic_error("the plan's groups stop short");
     for (const TensorId id : {program_.targets, program_.outputs, program_.losses})
       require(whole_.contains(id), id, "is gone at the end");
   }
@@ -74,16 +67,23 @@ class Verifier {
     return lasting;
   }
 
-  /// A piece must leave the samples of the others alone, so two tensors may share memory only sample for sample.
-  void finish_chain(const CallChain& chain, const Segment& segment) {
-    if (chain.calls.end > segment.calls.end) throw std::logic_error("a chain of the plan runs past its segment");
+  /// A task must leave the samples of the others alone, so two tensors of a chain may share memory only sample for
+  /// sample. In a tiled group they may share none, and no call may read what another writes.
+  void finish_group(const CallGroup& group) {
     std::set<TensorId> lasting;
-    for (int64_t i = chain.calls.begin; i < chain.calls.end; ++i)
-      lasting.merge(check_room(program_.calls[i], chain.values));
+    std::set<TensorId> written;
+    for (int64_t i = group.calls.begin; i < group.calls.end; ++i) {
+      const Call& call = program_.calls[i];
+      lasting.merge(check_room(call, group.values));
+      for (const Operand& read : call.reads)
+        require(!group.is_tiled || !written.contains(read.tensor), read.tensor, "is read while tiles are written");
+      for (const Operand& write : call.writes) written.insert(write.tensor);
+    }
     for (const TensorId one : lasting) {
       for (const TensorId other : lasting) {
-        require(!share_memory(one, other) || program_.tensors[one].place == program_.tensors[other].place, one,
-                "is overwritten by another piece");
+        const bool may_share =
+            group.is_tiled ? one == other : program_.tensors[one].place == program_.tensors[other].place;
+        require(may_share || !share_memory(one, other), one, "is overwritten by another task");
       }
     }
     std::erase_if(whole_, [&](TensorId id) { return program_.tensors[id].space == Space::Piece; });
@@ -95,7 +95,7 @@ class Verifier {
       require(is_parameter(read.role) || whole_.contains(read.tensor), read.tensor, "is read when it holds nothing");
       if (read.role == Role::Statistics || read.role == Role::GradientStatistics) {
         const bool wants_own = call.pass == Pass::BackwardWeights;
-        require(synced_.contains(read.tensor) != wants_own, read.tensor, "is read on the wrong side of its pooling");
+        require(synced_.contains(read.tensor) != wants_own, read.tensor, "is read on the wrong side of its sync");
       }
       for (const Operand& written : call.writes) {
         const bool allowed = call.in_place && &read == call.reads.data() && &written == call.writes.data() &&
@@ -109,10 +109,10 @@ class Verifier {
     }
   }
 
-  void check_bucket(Range bucket) const {
+  void check_finished(Range gradient) const {
     for (TensorId id = 0; id < program_.tensors.size(); ++id) {
       const ProgramTensor& tensor = program_.tensors[id];
-      if (tensor.space == Space::Gradients && tensor.place.overlaps(bucket))
+      if (tensor.space == Space::Gradients && tensor.place.overlaps(gradient))
         require(whole_.contains(id), id, "is exchanged before it is written");
     }
   }

@@ -8,39 +8,74 @@
 namespace convoy {
 namespace {
 
-// A rank takes whole groups, which spares it two exchanges in every batch norm, unless one needs more than this.
-constexpr int64_t kLargestGroupBytes = int64_t{4} << 30;
+// What a rank may hold beyond its wish, to keep batch-norm groups whole or the ranks' shares even.
+constexpr int64_t kAffordableBytes = int64_t{4} << 30;
+// With this many groups for each rank, an extra one unbalances the ranks less than sharing groups would delay them.
+constexpr int64_t kEnoughGroups = 8;
+
+int64_t leaves_per_unit(const Leaves& leaves) {
+  return leaves.norm_group > 0 ? std::max<int64_t>(1, leaves.per_group()) : 1;
+}
 
 }  // namespace
 
-Range BatchSplit::leaves_of(Range batch, int rank) const {
+Range BatchSplit::leaves_in(Range batch, int64_t accum_step, Range some_ranks) const {
   const Leaves all = leaves(batch);
-  return Range{0, all.count()}.part(rank, ranks, shares_groups ? 1 : all.per_group());
+  const int64_t at_once = units_at_once * leaves_per_unit(all);
+  const auto in_step = [&](Range run) {
+    return Range{run.begin + accum_step * at_once, run.begin + (accum_step + 1) * at_once}.within(run);
+  };
+  if (!share_steps) return in_step(Range{0, all.count()}.part(some_ranks.begin, ranks, leaves_per_unit(all)));
+  const Range live = in_step({0, all.count()});
+  return {live.part(some_ranks.begin, ranks).begin, live.part(some_ranks.end - 1, ranks).end};
 }
 
-Range BatchSplit::leaves_in(Range batch, int64_t accum_step, int rank) const {
-  const Range own = leaves_of(batch, rank);
-  const int64_t at_once = shares_groups ? leaves_at_once : groups_at_once * leaves(batch).per_group();
-  const auto start = [&](int64_t number) { return std::min(own.begin + number * at_once, own.end); };
-  return {start(accum_step), start(accum_step + 1)};
+std::vector<Range> BatchSplit::runs_of(Range batch, Range some_ranks) const {
+  std::vector<Range> runs;
+  const Leaves all = leaves(batch);
+  const auto part = [&](int64_t rank) { return Range{0, all.count()}.part(rank, ranks, leaves_per_unit(all)); };
+  if (!share_steps) return {{part(some_ranks.begin).begin, part(some_ranks.end - 1).end}};
+  for (int64_t accum_step = 0; accum_step < accum_steps; ++accum_step)
+    runs.push_back(leaves_in(batch, accum_step, some_ranks));
+  return runs;
 }
 
-Range BatchSplit::share_of(Range batch, int64_t accum_step, int rank) const {
-  return leaf > 0 ? leaves(batch).positions(leaves_in(batch, accum_step, rank))
-                  : positions_of(batch, accum_step).part(rank, ranks);
+std::vector<Range> BatchSplit::leaf_nodes(Range batch, Range some_ranks) const {
+  const int64_t count = leaves(batch).count();
+  std::vector<Range> nodes;
+  for (const Range run : runs_of(batch, some_ranks)) {
+    for (const Range node : tree_nodes(run, count)) append_node(nodes, node, count);
+  }
+  return nodes;
 }
 
-Range BatchSplit::positions_of(Range batch, int64_t accum_step) const {
-  if (shares_groups) return batch;
-  if (norm_group == 0) return batch.part(accum_step, accum_steps);
-  return NormGroups{batch, norm_group}.positions({accum_step * groups_at_once, (accum_step + 1) * groups_at_once});
+std::vector<Range> BatchSplit::group_nodes(Range batch, Range some_ranks) const {
+  const int64_t each = leaves(batch).per_group();
+  const int64_t count = leaves(batch).groups().count();
+  std::vector<Range> nodes;
+  for (const Range run : runs_of(batch, some_ranks)) {
+    for (const Range node : tree_nodes({ceil_div(run.begin, each), ceil_div(run.end, each)}, count))
+      append_node(nodes, node, count);
+  }
+  return nodes;
+}
+
+Range BatchSplit::ranks_of_group(Range batch, int64_t accum_step, int64_t group, int rank) const {
+  const int64_t each = leaves(batch).per_group();
+  const auto is_member = [&](int64_t other) {
+    const Range own = leaves_in(batch, accum_step, static_cast<int>(other));
+    return !own.empty() && own.overlaps({group * each, (group + 1) * each});
+  };
+  Range members{rank, rank + 1};
+  while (members.begin > 0 && is_member(members.begin - 1)) --members.begin;
+  while (members.end < ranks && is_member(members.end)) ++members.end;
+  return members;
 }
 
 bool BatchSplit::spans_ranks(Range batch, int64_t accum_step) const {
-  const NormGroups groups{batch, norm_group};
-  for (int rank = 0; rank < ranks; ++rank) {
-    const Range share = share_of(batch, accum_step, rank);
-    if (!share.empty() && groups.positions(groups.touched_by(share)) != share) return true;
+  const int64_t each = leaves_per_unit(leaves(batch));
+  for (int rank = 0; rank < ranks && share_steps; ++rank) {
+    if (leaves_in(batch, accum_step, rank).end % each != 0) return true;
   }
   return false;
 }
@@ -54,48 +89,62 @@ std::vector<int64_t> BatchSplit::share_sizes(const std::vector<int64_t>& batch_s
   return {sizes.begin(), sizes.end()};
 }
 
-int64_t BatchSplit::live_gradients(Range batch, int rank) const {
-  int64_t most = 1;
-  for (int64_t accum_step = 0; accum_step < accum_steps; ++accum_step) {
-    const Range fresh = leaves_in(batch, accum_step, rank);
-    most = std::max(most, fresh.size() + std::ssize(tree_nodes({leaves_of(batch, rank).begin, fresh.begin})));
-  }
-  return most;
-}
-
 BatchSplit split_batch(const Program& program, const SplitRequest& request) {
-  const int64_t micro_batch =
-      std::min(request.micro_batch.value_or(preferred_micro_batch(program)), request.batch_size);
-  const int64_t share = request.workers * micro_batch;
-  if (program.norms.empty()) return {request.ranks, ceil_div(ceil_div(request.batch_size, request.ranks), share)};
+  const int64_t batch_size = request.batch_sizes.at(0);
+  const bool has_norms = !program.norms.empty();
+  BatchSplit split{request.ranks, request.leaf, has_norms ? std::clamp<int64_t>(batch_size, 2, request.norm_group) : 0};
+  const auto units_of = [&](int64_t size) {
+    const Leaves leaves = split.leaves({0, size});
+    return leaves.count() / leaves_per_unit(leaves);
+  };
+  int64_t units = 1;
+  for (const int64_t size : request.batch_sizes) units = std::max(units, units_of(size));
+  const int64_t unit_samples = ceil_div(batch_size, units_of(batch_size));
+  const int64_t own_units = ceil_div(units, request.ranks);
+  const int64_t wished = std::max<int64_t>(1, request.samples_at_once / unit_samples);
+  const int64_t affordable = std::max<int64_t>(1, kAffordableBytes / (4 * program.arena_values));
+  // A rank that shares its accumulation steps keeps a gradient for each, which may cost more than a whole group.
+  const int64_t shared_units = std::max<int64_t>(1, request.ranks * affordable / unit_samples);
+  const int64_t kept_values = request.is_ordered ? (ceil_div(units, shared_units) - 1) * program.gradient_values : 0;
+  const int64_t spared_samples = unit_samples - ceil_div(shared_units * unit_samples, request.ranks);
+  const int64_t share = ceil_div(batch_size, request.ranks);
+  const bool may_hold_share =
+      own_units <= std::max<int64_t>(2, wished) || (!request.is_limit && 2 * share <= affordable);
 
-  const NormGroups groups{{0, request.batch_size}, std::clamp<int64_t>(request.batch_size, 2, request.norm_group)};
-  const int64_t affordable = std::max<int64_t>(1, kLargestGroupBytes / (4 * program.arena_values));
-  const int64_t at_once = affordable >= groups.size ? request.ranks * std::max<int64_t>(1, share / groups.size)
-                                                    : std::max<int64_t>(1, request.ranks * affordable / groups.size);
-  return {request.ranks, ceil_div(groups.count(), at_once), groups.size, at_once};
+  if (has_norms && affordable < unit_samples && kept_values < spared_samples * program.arena_values) {
+    split.share_steps = true;
+    split.units_at_once = shared_units;
+  } else if (!request.is_ordered) {
+    split.share_steps = true;
+    split.units_at_once = has_norms ? request.ranks * wished : ceil_div(units, ceil_div(own_units, wished));
+  } else if (has_norms && units_of(batch_size) % request.ranks != 0 && own_units <= kEnoughGroups && may_hold_share) {
+    split.share_steps = true;
+    split.units_at_once = units;
+  } else {
+    // Accumulation steps of a power of two leave the fewest partial sums.
+    split.units_at_once = wished >= own_units ? own_units : first_node({0, wished}).size();
+  }
+  split.units_at_once = std::min(split.units_at_once, units);
+  split.accum_steps = ceil_div(split.share_steps ? units : own_units, split.units_at_once);
+  return split;
 }
 
-BatchSplit split_into_leaves(const Program& program, const SplitRequest& request) {
-  const Range batch{0, request.batch_size};
-  BatchSplit split{.ranks = request.ranks,
-                   .norm_group = program.norms.empty() ? 0 : std::clamp<int64_t>(batch.size(), 2, request.norm_group),
-                   .leaf = std::min(request.micro_batch.value_or(preferred_leaf(program, batch.size())), batch.size())};
-  const Leaves leaves = split.leaves(batch);
-  const int64_t groups = ceil_div(leaves.count(), leaves.per_group());
-  // Whole groups spare the ranks two exchanges in every batch norm, but not at the price of many idle ranks.
-  split.shares_groups = leaves.per_group() > 1 && groups < 2 * int64_t{request.ranks} && groups % request.ranks != 0;
-  // An epoch's short last batch may have larger groups, so an accumulation step has room for the largest.
-  const int64_t per_group = leaves.most_per_group();
-  if (split.shares_groups) {
-    split.leaves_at_once = ceil_div(groups * per_group, request.ranks);
-    return split;
+WorkSplit hold_shares(WorkSplit workers, const BatchSplit& split, const std::vector<int64_t>& batch_sizes, int rank,
+                      Lanes lanes, std::optional<int64_t> micro_batch) {
+  const std::vector<int64_t> shares = split.share_sizes(batch_sizes, rank);
+  std::set<int64_t> sizes;
+  for (const int64_t batch_size : batch_sizes) {
+    const std::vector<int64_t> own = lanes == Lanes::WholeShare ? shares : split.leaves({0, batch_size}).sizes();
+    sizes.insert(own.begin(), own.end());
+    for (int64_t accum_step = 0; accum_step < split.accum_steps && lanes == Lanes::ByLeaf; ++accum_step)
+      workers.lanes = std::max(workers.lanes, split.leaves_in({0, batch_size}, accum_step, rank).size());
   }
-  const int64_t own_groups = ceil_div(groups, request.ranks);
-  split.groups_at_once = std::min(own_groups, ceil_div(request.workers, per_group));
-  split.leaves_at_once = split.groups_at_once * per_group;
-  split.accum_steps = ceil_div(own_groups, split.groups_at_once);
-  return split;
+  sizes.erase(0);
+  if (!sizes.empty()) workers.leaf_sizes.assign(sizes.begin(), sizes.end());
+  workers.lane_samples = lanes == Lanes::Shared ? std::max<int64_t>(1, shares.back()) : workers.leaf_sizes.back();
+  const int64_t even = ceil_div(workers.lane_samples, workers.workers);
+  workers.micro_batch = lanes == Lanes::Shared ? std::min(even, micro_batch.value_or(even)) : workers.lane_samples;
+  return workers;
 }
 
 }  // namespace convoy

@@ -4,71 +4,69 @@
 #include <bit>
 #include <set>
 
-#include "plan/split/norm_groups.h"
-#include "plan/split/work_split.h"
-
 namespace convoy {
 namespace {
 
-// Storing and adding a value of a gradient takes about as long as 100 operations in a kernel.
-constexpr int64_t kLeafFlopsPerValue = 1000;
-constexpr int64_t kSmallestLeaf = 8;
-constexpr int64_t kLargestLeaf = 32;
-constexpr int64_t kEnoughLeaves = 32;
-
-/// The size of group that the leaves are laid out for.
-int64_t usual_group(const Leaves& leaves) {
-  const int64_t groups = NormGroups{leaves.batch, leaves.norm_group}.count();
-  return groups == 1 ? leaves.norm_group : leaves.batch.size() / groups;
-}
-
-/// The distance between the starts of a group's leaves.
-int64_t stride_of(const Leaves& leaves) { return ceil_div(usual_group(leaves), leaves.per_group()); }
-
-int64_t leaf_at(const Leaves& leaves, int64_t offset) {
-  if (leaves.norm_group == 0 || leaves.batch.empty()) return offset / leaves.size;
-  const NormGroups groups{{0, leaves.batch.size()}, leaves.norm_group};
-  const Range group = groups.touched_by({offset, offset + 1});
-  const int64_t within = (offset - groups.positions(group).begin) / stride_of(leaves);
-  return group.begin * leaves.per_group() + std::min(within, leaves.per_group() - 1);
-}
+// A convolution sums over all the pixels of a leaf, but a dense layer only over its samples. A network whose dense
+// layers do a twentieth of the work gets leaves of a size in between.
+constexpr int64_t kConvolutionLeaf = 4;
+constexpr int64_t kDenseLeaf = 16;
+constexpr int64_t kSmallestDenseLeaf = 4;
+constexpr int64_t kLeastLeaves = 4;
+// A leaf is in memory all at once.
+constexpr int64_t kMostLeafValues = int64_t{1} << 29;
 
 }  // namespace
 
-int64_t Leaves::per_group() const { return norm_group == 0 ? 1 : ceil_div(usual_group(*this), size); }
-
-int64_t Leaves::count() const {
-  return leaf_at(*this, std::max<int64_t>(0, batch.size() - (norm_group == 0 ? 1 : 2))) + 1;
+int64_t Leaves::per_group() const {
+  const int64_t smallest = batch.size() / groups().count();
+  const int64_t largest = ceil_div(batch.size(), groups().count());
+  if (largest % (2 * size) == 0 && smallest >= largest / size) return largest / size;
+  return std::min(smallest, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(ceil_div(largest, size)))));
 }
 
 Range Leaves::positions(Range leaves) const {
+  const int64_t each = per_group();
+  const NormGroups all = groups();
   const auto start = [&](int64_t leaf) {
-    if (leaf >= count()) return batch.end;
-    if (norm_group == 0) return batch.begin + leaf * size;
-    const int64_t group = leaf / per_group();
-    return NormGroups{batch, norm_group}.positions({group, group + 1}).begin + leaf % per_group() * stride_of(*this);
+    if (leaf >= all.count() * each) return batch.end;
+    return all.positions({leaf / each, leaf / each + 1}).part(leaf % each, each).begin;
   };
   return {start(leaves.begin), start(leaves.end)};
 }
 
-Range Leaves::touched_by(Range positions) const {
-  if (positions.empty()) return {};
-  const auto leaf_of = [&](int64_t position) { return std::min(leaf_at(*this, position - batch.begin), count() - 1); };
-  return {leaf_of(positions.begin), leaf_of(positions.end - 1) + 1};
+void Leaves::list_starts(Range leaves, std::vector<int64_t>& starts) const {
+  const int64_t each = per_group();
+  const NormGroups all = groups();
+  starts.assign(1, 0);
+  for (int64_t leaf = leaves.begin; leaf < leaves.end; ++leaf)
+    starts.push_back(starts.back() + all.positions({leaf / each, leaf / each + 1}).part(leaf % each, each).size());
 }
 
 std::vector<int64_t> Leaves::sizes() const {
+  if (batch.empty()) return {};
+  // Sizes differ by at most one among the groups, and among a group's leaves.
   std::set<int64_t> sizes;
-  for (int64_t leaf = 0; leaf < count(); ++leaf) sizes.insert(positions({leaf, leaf + 1}).size());
+  for (const int64_t leaf : {int64_t{0}, per_group() - 1, count() - per_group(), count() - 1})
+    sizes.insert(positions({leaf, leaf + 1}).size());
   return {sizes.begin(), sizes.end()};
 }
 
-int64_t preferred_leaf(const Program& program, int64_t batch_size) {
-  const int64_t worthwhile =
-      ceil_div(kLeafFlopsPerValue * program.gradient_values, std::max<int64_t>(program.flops(), 1));
-  const auto rounded = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(worthwhile)));
-  const int64_t largest = std::max(kLargestLeaf, batch_size / kEnoughLeaves);
-  return std::min(std::clamp(rounded, kSmallestLeaf, largest), largest_micro_batch(program));
+int64_t preferred_leaf(const Program& program, int64_t batch_size, int64_t least_leaves) {
+  int64_t dense_flops = 0;
+  int64_t moved = 1;
+  for (const Call& call : program.calls) {
+    dense_flops += std::holds_alternative<Dense>(call.op) ? call.flops() : 0;
+    moved += program.moved_values(call);
+  }
+  const auto at_most = [](int64_t samples) {
+    return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(1, samples))));
+  };
+  const int64_t shared_out = at_most(batch_size / kLeastLeaves);
+  int64_t worthwhile = std::min(shared_out, kConvolutionLeaf);
+  if (20 * dense_flops >= program.flops()) worthwhile = std::max(worthwhile, std::min(shared_out, kDenseLeaf) / 2);
+  if (2 * dense_flops >= program.flops()) worthwhile = std::clamp(shared_out, kSmallestDenseLeaf, kDenseLeaf);
+  return std::min({worthwhile, at_most(kMostLeafValues / moved), at_most(batch_size / least_leaves)});
 }
 
 }  // namespace convoy

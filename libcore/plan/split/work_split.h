@@ -1,57 +1,54 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "plan/program.h"
 
 namespace convoy {
 
-/// How one rank divides its share of an accumulation step into micro-batches, which are all in memory at once. A worker
-/// runs a Program on its own micro-batches, and keeps each of them in a slot called a "lane".
+/// How one rank computes its share of an accumulation step, all of which is in memory at once. A worker is a thread
+/// that takes tasks. Only if there are more threads than samples does a worker have further threads, which help it
+/// within each kernel.
 struct WorkSplit {
   int workers = 1;
   int threads_per_worker = 1;
-  int64_t micro_batch = 1;  ///< The most samples that a kernel takes at once.
-  int64_t lanes = 1;        ///< The most micro-batches that a worker holds at once.
+  int64_t micro_batch = 1;  ///< The most samples that a chain takes at once, unless one of its terms has more.
+  /// The activations lie in "lanes". On the host there is one. An accelerator has one for each leaf, since its kernels
+  /// need aligned tensors, and round differently on other numbers of samples.
+  int64_t lanes = 1;
+  int64_t lane_samples = 1;
+  std::vector<int64_t> leaf_sizes{1};  ///< Every size that a leaf has, on any rank, in ascending order.
 
-  int64_t samples_at_once() const { return workers * lanes * micro_batch; }
+  int64_t samples_at_once() const { return lanes * lane_samples; }
 
-  /// The most samples in a piece of this chain.
-  int64_t piece_of(const CallChain& chain) const { return std::min(micro_batch, chain.samples * threads_per_worker); }
+  /// The most samples in a term of this chain, or 0 if it has no terms.
+  int64_t term_of(const Program& program, const CallGroup& chain) const {
+    return chain.term == 0 ? 0 : ceil_div(leaf_sizes.back(), ceil_div(program.leaf, chain.term));
+  }
+
+  /// The most samples in a task of this group.
+  int64_t piece_of(const Program& program, const CallGroup& group) const;
 
   /// The floats that a worker needs in Space::Piece.
   int64_t piece_values(const Program& program) const;
 
-  /// The lanes that each worker needs for a share of `share` samples.
-  int64_t lanes_for(int64_t share) const { return ceil_div(share, workers * micro_batch); }
-
-  /// The positions of `share` that go to this worker and lane. Sizes never grow with the lane or, within a lane, with
-  /// the worker.
-  Range micro_batch_of(Range share, int worker, int64_t lane) const {
-    return share.part(lane * workers + worker, lanes_for(share.size()) * workers);
+  /// The same workers, for shares of up to `micro_batch` samples each, in inference.
+  WorkSplit with_micro_batch(int64_t samples) const {
+    return {workers, threads_per_worker, samples, 1, workers * samples, {workers * samples}};
   }
-
-  /// The distinct non-zero micro-batch sizes that shares of these sizes give.
-  std::vector<int64_t> sample_counts(const std::vector<int64_t>& shares) const;
 };
 
-/// Chooses `workers` and `threads_per_worker` for a rank that has `threads` threads, takes `share` samples of each
-/// batch, and has a flat gradient of `gradient_values` floats.
-WorkSplit choose_workers(int threads, int64_t share, int64_t gradient_values);
+/// Chooses `workers` and `threads_per_worker` for a rank that has `threads` threads and `share` samples at once.
+WorkSplit choose_workers(int threads, int64_t share);
 
 /// The largest micro-batch whose activations fit one worker's memory allowance.
 int64_t largest_micro_batch(const Program& program);
 
-/// The default micro-batch size: small enough for the cache, but large enough to repay reading the weights.
+/// The default samples in memory for each worker: few enough for the cache, but enough to repay reading the weights.
 int64_t preferred_micro_batch(const Program& program);
 
-/// Returns `workers` with `micro_batch` and `lanes` set for shares of up to `share` samples. `most`, if given, limits
-/// the micro-batch.
-WorkSplit cut_micro_batches(WorkSplit workers, int64_t share, std::optional<int64_t> most);
-
-/// Estimates a rank's memory for all workers' activations, `gradients` flat gradients, and the kernels' packed weights
-/// and scratch.
+/// Estimates a rank's memory for the activations, `gradients` flat gradients, the partial sums of a group, and the
+/// kernels' packed weights and scratch.
 int64_t worker_memory_bytes(const Program& program, const WorkSplit& split, int64_t gradients = 0);
 
 }  // namespace convoy

@@ -102,7 +102,7 @@ class RoundsTaskQueue final : public TaskQueue {
     }
     if (record.is_out_of_attempts()) throw failure_of_part(run_, round_, part, record);
     write_part(folder, {.attempts = record.attempts + 1, .step = record.step});
-    Words arguments = plan_.arguments;
+    Words arguments = with_sample_order(plan_.arguments, plan_.sample_order);
     append_words(arguments,
                  {fmt::format("--part={}/{}", part, plan_.parts), fmt::format("--round={}/{}", round_, plan_.rounds)});
     if (round_ > 1) {

@@ -50,6 +50,7 @@ SubmitOutcome submit_parts(const SubmitOptions& options, const Path& tools) {
   call.remove("--output", "-o");
 
   RoundsPlan plan{options.parts.value(), options.rounds.value_or(1), work_folder, call.arguments()};
+  if (earlier) plan.sample_order = earlier->sample_order;
   // The last part is the smallest.
   const auto rehearse = [&] {
     return rehearse_for(options, call,

@@ -180,6 +180,7 @@ CheckedSweep plan_sweep(const SweepOptions& options, const std::optional<SweepPl
     plan.monitor = earlier->monitor;
     plan.fingerprints = earlier->fingerprints;
     plan.epochs = earlier->epochs;
+    plan.sample_order = earlier->sample_order;
     require_same_inputs(options.output, plan);
   }
   rehearse_params(options.jobs, sweep);

@@ -10,6 +10,8 @@
 namespace convoy {
 namespace {
 
+constexpr std::array<const char*, 2> kStatePrefixes{"velocity/", "variance/"};
+
 /// Calls `visit(name, shape, values)` for each of the file's tensors.
 template <typename Weights, typename AnyState, typename Visit>
 void for_each_saved_tensor(const Graph& graph, const Program& program, Weights& weights, AnyState& optimizer,
@@ -22,12 +24,29 @@ void for_each_saved_tensor(const Graph& graph, const Program& program, Weights& 
     visit_in(kCheckpointModelPrefix, weights, parameter.place.begin);
     const std::optional<Range> place = program.gradient_place(parameter);
     if (!place) continue;
-    visit_in("velocity/", optimizer.exp_avg, place->begin);
-    visit_in("variance/", optimizer.exp_avg_sq, place->begin);
+    visit_in(kStatePrefixes[0], optimizer.exp_avg, place->begin);
+    visit_in(kStatePrefixes[1], optimizer.exp_avg_sq, place->begin);
     for (auto& [name, array] : optimizer.sync.arrays) visit_in(name + '/', array, place->begin);
   }
   if (auto& bases = optimizer.sync.bases; !bases.empty())
     visit("powersgd/q", Shape{std::ssize(bases)}, std::span(bases));
+}
+
+/// Calls `visit(name, shape, array, range)` for each tensor of the optimiser's arrays.
+template <typename Visit>
+void for_each_divided_tensor(const Graph& graph, const Program& program, size_t arrays, const Visit& visit) {
+  for (const Parameter& parameter : ParameterLayout(graph).parameters) {
+    const std::optional<Range> place = program.gradient_place(parameter);
+    for (size_t array = 0; place && array < arrays; ++array)
+      visit(kStatePrefixes[array] + parameter.name(), parameter.spec.shape, array, *place);
+  }
+}
+
+const TensorInfo& float_tensor(const SafetensorsFile& file, const std::string& name, const Shape& shape) {
+  const TensorInfo* tensor = file.find(name);
+  if (tensor == nullptr || tensor->shape != shape || tensor->dtype != DType::F32)
+    throw Error(fmt::format("it lacks the float32 tensor {} {}", in_quotes(name), shape_text(shape)));
+  return *tensor;
 }
 
 std::optional<double> optional_number(const ParsedJson& value) {
@@ -87,12 +106,22 @@ void write_checkpoint(OutputFile& file, const std::string& name, const Checkpoin
       {"first_val", info.first_val},
       {"results", info.results ? Json{{"text", info.results->text}, {"json", info.results->json}} : Json()}};
   saved.update(model_json(model));
-  std::vector<TensorData> tensors;
-  for_each_saved_tensor(model.graph, program, arrays.weights, arrays,
-                        [&](std::string tensor, const Shape& shape, std::span<const float> values) {
-                          tensors.push_back({{std::move(tensor), DType::F32, shape}, std::as_bytes(values)});
-                        });
-  write_safetensors(file, name, std::move(tensors), checkpoint_metadata(state.steps, saved));
+  const size_t divided = arrays.divided == nullptr ? 0 : arrays.divided->arrays();
+  TensorStream stream{.metadata = checkpoint_metadata(state.steps, saved)};
+  const auto list = [&](std::string tensor, const Shape& shape, auto... /*place*/) {
+    stream.tensors.push_back({std::move(tensor), DType::F32, shape});
+  };
+  for_each_saved_tensor(model.graph, program, arrays.weights, arrays, list);
+  for_each_divided_tensor(model.graph, program, divided, list);
+  stream.produce = [&](ByteSink sink) {
+    const auto take = [&](std::span<const float> values) { sink(std::as_bytes(values)); };
+    for_each_saved_tensor(model.graph, program, arrays.weights, arrays,
+                          [&](const std::string&, const Shape&, std::span<const float> values) { take(values); });
+    for_each_divided_tensor(
+        model.graph, program, divided,
+        [&](const std::string&, const Shape&, size_t array, Range place) { arrays.divided->read(array, place, take); });
+  };
+  write_safetensors(file, name, stream);
 }
 
 CheckpointInfo read_checkpoint_info(const SafetensorsFile& file) {
@@ -105,16 +134,24 @@ CheckpointInfo read_checkpoint_info(const SafetensorsFile& file) {
 void read_checkpoint_tensors(const SafetensorsFile& file, Model& model, const Program& program,
                              OptimizerState& optimizer) {
   const auto read_tensor = [&](const std::string& name, const Shape& shape, std::span<float> values) {
-    const TensorInfo* tensor = file.find(name);
-    if (tensor == nullptr || tensor->shape != shape || tensor->dtype != DType::F32)
-      throw Error(fmt::format("it lacks the float32 tensor {} {}", in_quotes(name), shape_text(shape)));
-    file.read(*tensor, 0, std::as_writable_bytes(values));
+    file.read(float_tensor(file, name, shape), 0, std::as_writable_bytes(values));
   };
   read_checkpoint_state(file, [&](const ParsedJson& saved) {
     saved.at("initial_weights").get_to(model.info.provenance.initial_weights);
     saved.at("batches_tracked").get_to(model.info.batches_tracked);
     for_each_saved_tensor(model.info.graph, program, model.weights, optimizer, read_tensor);
   });
+}
+
+void read_divided_state(const SafetensorsFile& file, const Graph& graph, const Program& program, DividedState& state) {
+  const auto read_tensor = [&](const std::string& name, const Shape& shape, size_t array, Range place) {
+    const TensorInfo& tensor = float_tensor(file, name, shape);
+    state.write(array, place, [&](int64_t offset, std::span<float> values) {
+      file.read(tensor, 4 * offset, std::as_writable_bytes(values));
+    });
+  };
+  read_checkpoint_state(
+      file, [&](const ParsedJson& /*saved*/) { for_each_divided_tensor(graph, program, state.arrays(), read_tensor); });
 }
 
 }  // namespace convoy

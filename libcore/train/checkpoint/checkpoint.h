@@ -10,6 +10,7 @@
 #include "model/model.h"
 #include "optim/step_status.h"
 #include "plan/program.h"
+#include "train/checkpoint/divided_state.h"
 #include "train/control/monitor.h"
 #include "train/step/sync_settings.h"
 
@@ -41,6 +42,7 @@ struct SavedArrays {
   std::span<const float> exp_avg;
   std::span<const float> exp_avg_sq;
   const SyncState& sync;
+  DividedState* divided = nullptr;  ///< in place of the optimiser's arrays, if the ranks divide them
 };
 
 /// All that decides a run's result, except its length. A key is a flag or another fixed name. Checkpoints store the
@@ -70,5 +72,8 @@ CheckpointInfo read_checkpoint_info(const SafetensorsFile& file);
 /// Error if the file is damaged.
 void read_checkpoint_tensors(const SafetensorsFile& file, Model& model, const Program& program,
                              OptimizerState& optimizer);
+
+/// Hands each rank its slices of the optimiser's arrays. Call it within DividedState::on_root(). Throws as above.
+void read_divided_state(const SafetensorsFile& file, const Graph& graph, const Program& program, DividedState& state);
 
 }  // namespace convoy

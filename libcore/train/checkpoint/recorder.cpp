@@ -8,7 +8,6 @@
 #include "base/io/console.h"
 #include "base/os/machine.h"
 #include "base/text.h"
-#include "data/loading/sample_order.h"
 #include "eval/metrics.h"
 #include "model/model_file.h"
 #include "workdir/metrics_log.h"
@@ -44,9 +43,7 @@ Recorder::Recorder(RunFolder& folder, const TrainSetup& setup, const ModelInfo& 
       keep_(keep),
       most_waiting_bytes_(memory_limit() / kMemoryPerWaitingByte),
       job_time_(job_time),
-      saved_steps_(start.info.state.steps) {
-  provenance_.sample_order = kSampleOrderVersion;
-}
+      saved_steps_(start.info.state.steps) {}
 
 void Recorder::turn_to(const Milestone& milestone) {
   provenance_.step = milestone.steps;

@@ -94,8 +94,10 @@ Start read_start(const SavedRun& saved, const RunIdentity& identity, const Train
     start.keeps_final_model = final_model.has_value();
     return start;
   }
-  if (setup.rule.needs_exp_avg()) start.optimizer.exp_avg.resize(setup.program.state_values());
-  if (setup.rule.needs_exp_avg_sq()) start.optimizer.exp_avg_sq.resize(setup.program.state_values());
+  // Divided arrays are read later, straight into the ranks' slices.
+  const int64_t state_values = setup.divides_update ? 0 : setup.program.state_values();
+  if (setup.rule.needs_exp_avg()) start.optimizer.exp_avg.resize(state_values);
+  if (setup.rule.needs_exp_avg_sq()) start.optimizer.exp_avg_sq.resize(state_values);
   for (const std::string& name : setup.strategy.saved_arrays(setup))
     start.optimizer.sync.arrays[name].resize(setup.gradient_layout.size);
   start.optimizer.sync.bases.resize(setup.gradient_layout.basis_values(setup.sync.compression));

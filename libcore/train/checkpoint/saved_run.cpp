@@ -9,6 +9,7 @@
 #include "base/io/console.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "data/loading/sample_order.h"
 #include "graph/graph_text.h"
 #include "model/model_file.h"
 #include "model_source/build_model.h"
@@ -55,6 +56,16 @@ std::optional<ModelInfo> saved_model_info(const FoundCheckpoint& checkpoint) {
   } catch (const Error&) {
     return std::nullopt;  // the options still describe the model
   }
+}
+
+/// A run keeps the version of the sample order with which it began, through all its jobs and rounds. `of_init` is the
+/// version in the model of --init. A checkpoint with a version that this build lacks is refused by check_continues().
+int choose_sample_order(const TrainOptions& options, const SavedRun* saved, int of_init) {
+  if (options.sample_order) return *options.sample_order;
+  int64_t earlier = parse_portion(options.round, "--round").index > 0 ? of_init : 0;
+  if (saved != nullptr && saved->info.identity.contains("sample_order"))
+    earlier = parse_integer(saved->info.identity.at("sample_order")).value_or(0);
+  return earlier >= 1 && earlier < kSampleOrderVersion ? static_cast<int>(earlier) : kSampleOrderVersion;
 }
 
 }  // namespace
@@ -110,12 +121,14 @@ Model starting_model(const TrainOptions& options, const Dataset& data, const Sav
   if (saved != nullptr && saved->model) {
     Model model{*saved->model};
     model.info.provenance.convoy = version();
+    model.info.provenance.sample_order = choose_sample_order(options, saved, 0);
     if (!options.dry_run) model.weights.resize(ParameterLayout(model.info.graph).size);
     return model;
   }
   ModelRecipe recipe = options.model;
   recipe.is_for_planning = options.dry_run;
   Model model = build_model(recipe, data, HeadMismatch::Reinitialize);
+  model.info.provenance.sample_order = choose_sample_order(options, saved, model.info.provenance.sample_order);
   if (saved == nullptr) return model;
   // A run that was trained with the last softmax of its network file keeps that layer.
   if (Graph plain = saved->graph; drop_final_activation(plain) && graph_text(plain) == graph_text(model.info.graph))

@@ -2,26 +2,27 @@
 
 #include <algorithm>
 
-#include "base/parallel/sum_tree.h"
 #include "comm/allreduce/tree_allreduce.h"
 
 namespace convoy {
 namespace {
 
+/// The most that any rank keeps. That is seldom rank 0, whose leaves make the fewest nodes.
+int64_t most_gradients(const TrainSetup& setup) {
+  int64_t most = 1;
+  for (int rank = 0; rank < setup.batch_split.ranks; ++rank)
+    most = std::max(most, setup.gradients(rank, setup.is_reproducible()));
+  return most;
+}
+
 int64_t exchange_bytes(const TrainSetup& setup) {
+  const int64_t values = setup.program.gradient_values;
   // When the host drives a GPU's steps, the gradient is staged in host memory.
-  const int64_t staging = setup.is_on_host || setup.queue ? 0 : 1;
-  if (!setup.is_reproducible())
-    return 4 * (setup.strategy.extra_arrays(setup) + staging) * setup.program.gradient_values;
-  if (setup.rank_count == 1) return 0;
-  int64_t most = 0;
-  for (const int64_t batch_size : setup.batch_sizes()) {
-    int64_t nodes = 0;
-    for (int rank = 0; rank < setup.rank_count; ++rank)
-      nodes += std::ssize(tree_nodes(setup.batch_split.leaves_of({0, batch_size}, rank)));
-    most = std::max(most, nodes);
-  }
-  return TreeAllreduce::memory_bytes(setup.rank_count, most, setup.program.gradient_values);
+  const int64_t staging = setup.is_on_host || setup.queue ? 0 : most_gradients(setup);
+  // A chunk is in the rank's trays, in the other ranks', and in scratch memory.
+  const int64_t chunks = setup.rank_count > 1 && setup.is_reproducible() ? 4 * most_gradients(setup) : 0;
+  return 4 * ((setup.strategy.extra_arrays(setup) + staging) * values +
+              chunks * TreeAllreduce::chunk_values(values, setup.rank_count, setup.sync.spans_hosts));
 }
 
 int64_t table_bytes(const TrainSetup& setup) {
@@ -32,17 +33,15 @@ int64_t table_bytes(const TrainSetup& setup) {
 
 }  // namespace
 
-/// With leaves, counts the rank with the most gradients. That is seldom rank 0, whose leaves make the fewest nodes.
 int64_t workers_bytes(const TrainSetup& setup) {
-  int64_t gradients = setup.gradients();
-  for (int rank = 0; rank < setup.rank_count && setup.is_reproducible(); ++rank)
-    gradients = std::max(gradients, setup.leaf_gradients(rank));
-  return worker_memory_bytes(setup.program, setup.split, gradients);
+  const WorkSplit step = setup.step_split();
+  return setup.split.workers / step.workers * worker_memory_bytes(setup.program, step, most_gradients(setup));
 }
 
 int64_t device_bytes(const TrainSetup& setup) {
-  return setup.state_bytes() + workers_bytes(setup) + table_bytes(setup) +
-         (setup.validation ? setup.validation->device_bytes() : 0);
+  const int64_t optimizer = setup.state_bytes() - 4 * setup.weight_values;
+  return 4 * setup.weight_values + optimizer / (setup.divides_update ? setup.rank_count : 1) + workers_bytes(setup) +
+         table_bytes(setup) + (setup.validation ? setup.validation->device_bytes() : 0);
 }
 
 int64_t host_bytes(const TrainSetup& setup) {
@@ -54,8 +53,11 @@ int64_t host_bytes(const TrainSetup& setup) {
                                  : 0;
   const int64_t pinned_table = setup.queue && !setup.queue->is_resident ? table_bytes(setup) : 0;
   const WorkSplit step = setup.step_split();
-  const int64_t loaders = setup.split.workers / step.workers *
-                          Loader::memory_bytes(setup.data, setup.encoder, step.samples_at_once(), setup.is_on_host);
+  const int64_t slots =
+      ceil_div(setup.timetable.batch_of(0).size(), setup.strategy.assigns_whole_steps() ? 1 : setup.rank_count);
+  const int64_t loaders =
+      setup.split.workers / step.workers *
+      Loader::memory_bytes(setup.data, setup.encoder, step.samples_at_once(), setup.is_on_host, slots);
   return copies + lanes_rows + pinned_table + exchange_bytes(setup) + loaders +
          (setup.validation ? setup.validation->host_bytes() : 0);
 }

@@ -7,10 +7,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/hash.h"
+#include "base/io/console.h"
 #include "base/text.h"
 #include "comm/collectives.h"
 #include "data/image/augmentation.h"
-#include "data/loading/sample_order.h"
 #include "graph/graph_text.h"
 #include "model/preprocessing_json.h"
 #include "model_source/ingredients.h"
@@ -148,6 +148,7 @@ RunIdentity identify_run(const TrainOptions& options, const TrainSetup& setup, c
     ComputeOptions compute = options.compute;
     compute.device = device;
     identity.merge(rounding_identity(compute));
+    if (setup.is_on_host) identity["--micro-batch"] = "";
   }
   add("--sync", setup.strategy.name);
   add("--compress", setup.sync.compression.text());
@@ -158,7 +159,7 @@ RunIdentity identify_run(const TrainOptions& options, const TrainSetup& setup, c
   add("--round", round.count > 1 ? fmt::format("{} of {} steps", round.text(), setup.timetable.scheduled_steps()) : "");
   add("--patience", setup.patience.value_or(0));
   add("--val-every", setup.validation ? fmt::format("{}steps", setup.milestones.val_every) : "none");
-  add("sample_order", kSampleOrderVersion);
+  add("sample_order", model.provenance.sample_order);
   return with_declared_options(std::move(identity), options);
 }
 
@@ -179,7 +180,7 @@ void require_same_run(RunIdentity identity, const TrainSetup& setup, Communicato
   identity["--disable sparse"] = setup.program.sparse_prefix
                                      ? fmt::format("{} sparse layers", setup.program.sparse_prefix->layers.size())
                                      : "dense";
-  identity.try_emplace("--micro-batch", count_text(setup.batch_split.accum_steps, "round") + " a step");
+  identity.try_emplace("--micro-batch", count_text(setup.batch_split.accum_steps, "accumulation step"));
   std::string keys;
   for (const auto& [key, value] : identity) keys += key + '\n';
   RunIdentity complete;
@@ -206,7 +207,12 @@ std::vector<OptionChange> check_continues(const CheckpointInfo& saved, const Run
     const std::string was = value_in(saved.identity, key);
     const std::string now = value_in(given, key);
     if (was == now) continue;
-    if (may_change(key, saved.identity, given, options)) {
+    if (key == "--micro-batch" && !given.contains(key)) {
+      // On the host, only a --reproducible run of the first release records that option.
+      warn(
+          "an earlier release began this run and rounded differently, so only that release would finish it with the "
+          "same bits");
+    } else if (may_change(key, saved.identity, given, options)) {
       changes.push_back({key, was, now, done});
     } else {
       differences.push_back(difference_text(key, was, now));

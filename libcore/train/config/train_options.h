@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -39,6 +40,7 @@ struct TrainOptions {
   int64_t batch_size = 64;
   int64_t norm_group = kDefaultNormGroup;
   bool no_shuffle = false;
+  std::optional<int> sample_order;
   bool reproducible = false;
   std::optional<std::string> augment;
   std::optional<std::string> part;
@@ -67,7 +69,8 @@ struct TrainOptions {
   bool profile = false;
   bool force = false;
   InheritedOptions inherited;
-  std::vector<cli::OptionValue> declared;  ///< every option of the command line, for the run's identity
+  std::map<std::string, std::string> recorded;  ///< the identity of the run that is resumed, on every rank
+  std::vector<cli::OptionValue> declared;       ///< every option of the command line, for the run's identity
 };
 
 /// Fills in the defaults that depend on other options, and checks what can be checked without reading a file.

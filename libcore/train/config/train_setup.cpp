@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/io/console.h"
+#include "base/parallel/sum_tree.h"
 #include "base/text.h"
-#include "device/step_kernels.h"
 #include "train/config/class_weights.h"
 #include "train/config/frozen_tensors.h"
 #include "train/config/sparse_plan.h"
@@ -15,24 +14,24 @@
 namespace convoy {
 namespace {
 
-// 4 MB: large enough that a message's latency does not count.
-constexpr int64_t kBucketValues = int64_t{1} << 20;
-// Between hosts a bucket's exchange overlaps the backward pass, so it should begin early.
-constexpr int64_t kBucketValuesBetweenHosts = int64_t{1} << 18;
+// On a GPU, smaller leaves would leave most of it idle.
+constexpr int64_t kAcceleratorLeaf = 16;
 
 // The work of about a fifth of a second on one core.
 constexpr int64_t kFlopsInMoment = 30'000'000'000;
 
 PlanOptions training_plan_options(const TrainOptions& options, const ModelInfo& model, const Dataset& data,
-                                  const SampleEncoder& encoder, int ranks, const Placement& placement,
-                                  const Device& device) {
+                                  const SampleEncoder& encoder, int ranks, int64_t batch_size, const Device& device) {
   PlanOptions plan_options = options.compute.plan_options(device);
   plan_options.training = true;
   plan_options.frozen = choose_frozen(options.freeze, ParameterLayout(model.graph));
-  plan_options.may_time_kernels = !options.reproducible && placement.has_own_cores;
-  if (ranks > 1 && !options.reproducible && !options.sync.strategy().is_local())
-    plan_options.bucket_values =
-        placement.hosts.size() > 1 && device.accelerator() == nullptr ? kBucketValuesBetweenHosts : kBucketValues;
+  const StrategyDescriptor& strategy = options.sync.strategy();
+  plan_options.batch_size = ceil_div(batch_size, strategy.parallelism == Parallelism::PartOfBatch ? ranks : 1);
+  // Where the bits may differ anyway, no rank is left idle.
+  if (!strategy.is_local() && (!strategy.is_exact || parse_compression(options.sync.compress).is_lossy()))
+    plan_options.least_leaves = ranks;
+  if (device.accelerator() != nullptr)
+    plan_options.leaf = options.reproducible ? options.compute.micro_batch.value_or(kAcceleratorLeaf) : 1;
   plan_options.sparse_prefix = choose_training_prefix(options, model, data, encoder, plan_options, device);
   return plan_options;
 }
@@ -112,14 +111,16 @@ TrainSetup::TrainSetup(const TrainOptions& options, const ModelInfo& model, cons
                  options.pause_after},
       monitor(options.monitor.value_or(Score::Loss)),
       patience(options.patience),
-
+      must_reproduce(options.reproducible),
+      recorded(options.recorded),
       loss(training_loss(options, model, data)),
-      program(
-          make_program(model.graph, loss,
-                       training_plan_options(options, model, data, encoder, rank_count, placement, *chosen.device))),
+      program(make_program(model.graph, loss,
+                           training_plan_options(options, model, data, encoder, rank_count,
+                                                 timetable.batch_of(0).size(), *chosen.device))),
       gradient_layout(lay_out_gradient(model.graph, program)),
       weight_values(ParameterLayout(model.graph).size) {
   check_inputs_vary(data);
+  sync.spans_hosts = placement.hosts.size() > 1;
   if (program.sparse_prefix) encoder.give_entries();
   if (schedule.is_warming_up(timetable.scheduled_steps(), timetable))
     warn(fmt::format("--warmup outlasts the run's {}, so the rate never reaches --lr",
@@ -128,6 +129,7 @@ TrainSetup::TrainSetup(const TrainOptions& options, const ModelInfo& model, cons
   if (val == nullptr) return;
   check_validation(*val, monitor, model.preprocessing.targets);
   validation.emplace(model, *val, ranks, split, options.compute, *chosen.device, program.updates_rows());
+  validation->drop_costly_scores(monitor);
 }
 
 Range TrainSetup::batch_of(int64_t step) const {
@@ -145,15 +147,6 @@ WorkSplit TrainSetup::step_split() const {
   return own;
 }
 
-std::vector<Range> TrainSetup::buckets() const {
-  std::vector<Range> buckets;
-  for (const Segment& segment : program.segments) {
-    if (!segment.bucket.empty() || &segment == &program.segments.back()) buckets.push_back(segment.bucket);
-  }
-  buckets.back().end += kStepScalarCount;
-  return buckets;
-}
-
 int64_t TrainSetup::steps_per_window(int64_t most) const {
   const int64_t samples = ceil_div(timetable.batch_of(0).size(), strategy.assigns_whole_steps() ? 1 : rank_count);
   return std::clamp<int64_t>(kFlopsInMoment / std::max<int64_t>(1, program.flops()) / samples, 1, most);
@@ -166,22 +159,29 @@ void TrainSetup::start_loader(Loader& loader, const SampleOrder& order, Range st
   loader.start(order, steps.size() * batch_split.accum_steps, positions, draws);
 }
 
-std::vector<int64_t> TrainSetup::sample_counts() const {
-  if (!is_reproducible()) return step_split().sample_counts(batch_split.share_sizes(batch_sizes(), rank_in_batch()));
-  // Take the sizes of all ranks' leaves, since the set of sizes decides how a kernel works.
-  std::set<int64_t> counts;
-  for (const int64_t batch_size : batch_sizes()) {
-    for (const int64_t count : batch_split.leaves({0, batch_size}).sizes()) counts.insert(count);
-  }
-  return {counts.begin(), counts.end()};
+int64_t TrainSetup::leaves_of(Range batch, int of_rank) const {
+  if (batch_split.ranks == 1) return batch_split.leaves(batch).count();
+  int64_t count = 0;
+  for (const Range run : batch_split.runs_of(batch, {of_rank, of_rank + 1})) count += run.size();
+  return count;
 }
 
-int64_t TrainSetup::gradients() const { return is_reproducible() ? leaf_gradients(rank) : split.workers; }
-
-int64_t TrainSetup::leaf_gradients(int of_rank) const {
-  const std::vector<int64_t> sizes = batch_sizes();
-  return std::max(batch_split.live_gradients({0, sizes[0]}, of_rank),
-                  batch_split.live_gradients({0, sizes[1]}, of_rank));
+int64_t TrainSetup::gradients(int of_rank, bool shares_tree) const {
+  size_t most = 1;
+  for (const int64_t batch_size : batch_sizes()) {
+    const Range batch{0, batch_size};
+    const int64_t terms = shares_tree ? batch_split.leaves(batch).count() : leaves_of(batch, of_rank);
+    std::vector<Range> nodes;
+    for (int64_t accum_step = 0, done = 0; accum_step < batch_split.accum_steps && lanes != Lanes::WholeShare;
+         ++accum_step) {
+      const Range own = batch_split.leaves_in(batch, accum_step, of_rank);
+      for (const Range node : tree_nodes(shares_tree ? own : Range{done, done + own.size()}))
+        append_node(nodes, node, terms);
+      done += own.size();
+      most = std::max(most, nodes.size());
+    }
+  }
+  return static_cast<int64_t>(most);
 }
 
 UpdateRule TrainSetup::rule_at(int64_t step) const {

@@ -3,13 +3,11 @@
 #include <optional>
 
 #include "eval/evaluator.h"
-
 #include "optim/schedule.h"
 #include "optim/step_status.h"
 #include "plan/split/batch_split.h"
-
+#include "plan/step_plan.h"
 #include "train/config/work_sharing.h"
-
 #include "train/control/milestones.h"
 
 namespace convoy {
@@ -37,28 +35,26 @@ struct TrainSetup {
   /// The workers that compute one step. With hogwild that is a single worker.
   WorkSplit step_split() const;
 
-  /// The slices of the gradient that are exchanged in turn. The last one includes the StepScalars.
-  std::vector<Range> buckets() const;
-
   /// How many steps take one thread about a fifth of a second, from 1 to `most`. The same on every rank.
   int64_t steps_per_window(int64_t most) const;
 
   /// Starts `loader` on this rank's shares of `steps`, which lie in one epoch. `draws` seeds the augmentation.
   void start_loader(Loader& loader, const SampleOrder& order, Range steps, RandomKey draws) const;
 
-  bool is_reproducible() const { return batch_split.leaf > 0; }
+  /// Whether the bits of the result are the same on any number of ranks and threads.
+  bool is_reproducible() const { return sums_exactly() && lanes != Lanes::WholeShare; }
 
   /// Whether every step sums the whole gradient over the ranks, without compression.
   bool sums_exactly() const { return strategy.is_exact && !sync.compression.is_lossy(); }
 
-  /// The sizes that a micro-batch can have.
-  std::vector<int64_t> sample_counts() const;
+  /// How many ranks a full batch can keep busy.
+  int64_t leaves() const { return batch_split.leaves(batch_of(0)).count(); }
 
-  /// How many gradient arrays this rank keeps.
-  int64_t gradients() const;
+  /// How many leaves of a batch a rank takes. `of_rank` counts as rank_in_batch() does.
+  int64_t leaves_of(Range batch, int of_rank) const;
 
-  /// How many gradient arrays the rank `of_rank` keeps in a reproducible run.
-  int64_t leaf_gradients(int of_rank) const;
+  /// How many flat gradients a rank keeps, if its leaves are terms of the batch's tree, or else of a tree of its own.
+  int64_t gradients(int of_rank, bool shares_tree) const;
 
   UpdateRule rule_at(int64_t step) const;
   StepPolicy policy_for(int64_t batch_size) const { return {batch_size, clip_norm, rule.lr == 0}; }
@@ -86,16 +82,21 @@ struct TrainSetup {
   Schedule schedule;
   UpdateRule rule;
   double clip_norm;   ///< 0 for no clipping
-  bool fuses_update;  ///< check_step() needs no gradient norm, so the update can do the last sum itself
+  bool fuses_update;  ///< check_step() needs no gradient norm, so the update can check the gradient itself
   Milestones milestones;
   Score monitor;
   std::optional<int64_t> patience;
-  Loss loss;  ///< the model's loss, with class weights and label smoothing
+  bool must_reproduce;                          ///< --reproducible was given
+  std::map<std::string, std::string> recorded;  ///< TrainOptions::recorded, from which a default can keep its value
+  Loss loss;                                    ///< the model's loss, with class weights and label smoothing
   Program program;
   GradientLayout gradient_layout;
   int64_t weight_values;
   BatchSplit batch_split;
+  Lanes lanes = Lanes::Shared;
   WorkSplit split;
+  bool divides_update = false;  ///< each rank keeps the optimiser's state for a part of the weights, and updates those
+  StepPlan step_plan;
   std::optional<QueuePlan> queue;  ///< set if an accelerator runs whole steps
   std::optional<EvaluationPlan> validation;
 };

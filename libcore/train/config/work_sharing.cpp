@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <limits>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "data/image/augmentation.h"
 #include "train/config/train_setup.h"
+#include "train/step/gradient_reducer.h"
 
 namespace convoy {
 namespace {
@@ -22,6 +23,11 @@ constexpr int64_t kMostResidentBytes = int64_t{8} << 30;
 // Activations may take half of what the model leaves. The rest is for the data, validation and the kernels' workspace.
 constexpr int64_t kActivationShare = 2;
 constexpr int64_t kResidentShare = 4;
+
+// 4 MB: large enough that a message's latency does not count.
+constexpr int64_t kBucketValues = int64_t{1} << 20;
+// Between hosts a bucket's exchange overlaps the backward pass, so it should begin early.
+constexpr int64_t kBucketValuesBetweenHosts = int64_t{1} << 17;
 
 int64_t spare_bytes(const TrainSetup& setup, int64_t own_bytes) {
   return own_bytes - setup.state_bytes() - worker_memory_bytes(setup.program, {.lanes = 0}, 1);
@@ -77,43 +83,28 @@ void check_norms(const Program& program, int64_t batch_size, int parts) {
   }
 }
 
-void share_freely(TrainSetup& setup, SplitRequest request, const Placement& placement) {
-  const auto workers_of = [&](int threads) {
-    return choose_workers(threads, ceil_div(request.batch_size, request.ranks), setup.program.gradient_values);
-  };
-  request.workers = workers_of(placement.fewest_threads).workers;
-  setup.batch_split = split_batch(setup.program, request);
-  const int64_t largest_share = setup.batch_split.share_sizes(setup.batch_sizes(), setup.rank_in_batch()).back();
-  setup.split = cut_micro_batches(workers_of(placement.threads), largest_share, request.micro_batch);
+/// The samples that a rank should hold at once.
+int64_t samples_at_once(const TrainSetup& setup, const TrainOptions& options, const Placement& placement,
+                        const ChosenDevice& chosen) {
+  const std::optional<int64_t> given = options.compute.micro_batch;
+  if (setup.lanes == Lanes::ByLeaf) return setup.program.leaf;
+  if (setup.lanes == Lanes::WholeShare) return given.value_or(affordable_micro_batch(setup, chosen.own_bytes));
+  const int threads = setup.strategy.parallelism == Parallelism::StepPerThread ? 1 : placement.fewest_threads;
+  if (given) return threads * *given;
+  // Each doubling saves up to one gradient, so activations may take as much memory as that.
+  return std::max(threads * preferred_micro_batch(setup.program),
+                  setup.program.gradient_values / setup.program.sample_values());
 }
 
-void share_by_steps(TrainSetup& setup, const SplitRequest& request, const Placement& placement) {
-  setup.batch_split = split_batch(setup.program, request);
-  setup.split =
-      cut_micro_batches({}, setup.batch_split.share_sizes(setup.batch_sizes(), 0).back(), request.micro_batch);
-  setup.split.workers = placement.threads;
-}
-
-void share_among_accelerators(TrainSetup& setup, SplitRequest request, const TrainOptions& options, int64_t own_bytes) {
-  request.micro_batch = request.micro_batch.value_or(affordable_micro_batch(setup, own_bytes));
-  setup.batch_split = split_batch(setup.program, request);
-  // An accumulation step is one micro-batch, since a batch norm group's samples are in memory together anyway.
-  setup.split = cut_micro_batches({}, setup.batch_split.share_sizes(setup.batch_sizes(), setup.rank_in_batch()).back(),
-                                  std::nullopt);
-
-  // With an inexact sum the host has work between steps, so it drives each step and nothing is queued.
-  if (!setup.sums_exactly()) return;
-  const bool is_augmented = parse_augmentation(options.augment.value_or("none")).any();
-  setup.queue = plan_queue(setup, own_bytes, !is_augmented && options.compute.allows(Optimization::ResidentData),
-                           options.compute.allows(Optimization::CudaGraph));
-}
-
-void share_by_leaves(TrainSetup& setup, SplitRequest request, const Placement& placement) {
-  request.workers = placement.fewest_threads;
-  setup.batch_split = split_into_leaves(setup.program, request);
-  const int64_t workers = std::min<int64_t>(placement.threads, setup.batch_split.leaves_at_once);
-  setup.split = {static_cast<int>(workers), 1, setup.sample_counts().back(),
-                 ceil_div(setup.batch_split.leaves_at_once, workers)};
+Bucketing bucketing_of(const TrainSetup& setup) {
+  if (setup.rank_count == 1 || setup.strategy.is_local()) return {};
+  const SyncSettings& sync = setup.sync;
+  Bucketing bucketing{sync.spans_hosts && setup.is_on_host ? kBucketValuesBetweenHosts : kBucketValues};
+  if (setup.is_reproducible())
+    bucketing.grain = TreeAllreduce::chunk_values(setup.program.gradient_values, setup.rank_count, sync.spans_hosts);
+  bucketing.gathers = setup.divides_update;
+  bucketing.overlaps_gather = setup.divides_update && sync.spans_hosts && sync.overlaps;
+  return bucketing;
 }
 
 }  // namespace
@@ -124,17 +115,32 @@ void share_work(TrainSetup& setup, const TrainOptions& options, const Placement&
   const int parts = setup.strategy.parallelism == Parallelism::PartOfBatch ? setup.rank_count : 1;
   check_parts(setup.strategy.name, batch_size, parts);
   check_norms(setup.program, batch_size / parts, parts);
-  const SplitRequest request{ceil_div(batch_size, parts), setup.strategy.is_local() ? 1 : setup.rank_count, 1,
-                             options.compute.micro_batch, options.norm_group};
-  if (options.reproducible) {
-    share_by_leaves(setup, request, chosen.is_accelerator() ? Placement() : placement);
-  } else if (chosen.is_accelerator()) {
-    share_among_accelerators(setup, request, options, chosen.own_bytes);
-  } else if (setup.strategy.parallelism == Parallelism::StepPerThread) {
-    share_by_steps(setup, request, placement);
-  } else {
-    share_freely(setup, request, placement);
-  }
+  if (chosen.is_accelerator()) setup.lanes = options.reproducible ? Lanes::ByLeaf : Lanes::WholeShare;
+  SplitRequest request{.leaf = setup.program.leaf,
+                       .ranks = setup.strategy.is_local() ? 1 : setup.rank_count,
+                       .samples_at_once = samples_at_once(setup, options, placement, chosen),
+                       .norm_group = options.norm_group,
+                       .is_ordered = setup.lanes != Lanes::WholeShare,
+                       .is_limit = options.compute.micro_batch.has_value()};
+  // Every rank plans for every rank's part, so that all have the same accumulation steps.
+  for (const int64_t size : {batch_size, setup.timetable.batch_of(setup.timetable.steps_per_epoch() - 1).size()})
+    request.batch_sizes.insert(request.batch_sizes.end(), {ceil_div(size, parts), size / parts});
+  setup.batch_split = split_batch(setup.program, request);
+
+  const bool has_own_steps = setup.strategy.parallelism == Parallelism::StepPerThread;
+  const int64_t share = setup.batch_split.share_sizes(setup.batch_sizes(), setup.rank_in_batch()).back();
+  setup.split = hold_shares(has_own_steps ? WorkSplit() : chosen.workers(placement.threads, share), setup.batch_split,
+                            setup.batch_sizes(), setup.rank_in_batch(), setup.lanes, options.compute.micro_batch);
+  if (has_own_steps) setup.split.workers = placement.threads;
+  setup.divides_update = setup.sums_exactly() && setup.is_on_host && setup.rank_count > 1 &&
+                         !setup.program.updates_rows() && setup.program.gradient_values > kMostValuesSummedWhole;
+  setup.step_plan = plan_step(setup.program, setup.batch_split.accum_steps, bucketing_of(setup));
+
+  // With an inexact or an ordered sum the host has work between steps, so it drives each step and nothing is queued.
+  if (setup.lanes != Lanes::WholeShare || !setup.sums_exactly()) return;
+  const bool is_augmented = parse_augmentation(options.augment.value_or("none")).any();
+  setup.queue = plan_queue(setup, chosen.own_bytes, !is_augmented && options.compute.allows(Optimization::ResidentData),
+                           options.compute.allows(Optimization::CudaGraph));
 }
 
 }  // namespace convoy

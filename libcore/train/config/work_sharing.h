@@ -24,8 +24,8 @@ struct QueuePlan {
   }
 };
 
-/// Cuts a batch among ranks, accumulation steps and workers: sets the `batch_split`, `split` and `queue` of a setup
-/// that has its program. Throws a usage Error if the batch is too small.
+/// Cuts a batch among ranks, accumulation steps and workers: sets the members from `batch_split` to `queue` of a
+/// setup that has its program. Throws a usage Error if the batch is too small.
 void share_work(TrainSetup& setup, const TrainOptions& options, const Placement& placement, const ChosenDevice& chosen);
 
 }  // namespace convoy

@@ -66,6 +66,8 @@ void stop_on_signals() {
   warn_before_cpu_limit();
 }
 
+const std::atomic<bool>& stop_signal() { return stop_is_asked; }
+
 Requests Pacer::requests(double now, Stretch ahead) const {
   is_training = true;
   const double milestone = std::max(milestone_, 3 * save_);  // a milestone may write three models
@@ -104,12 +106,13 @@ Pacer make_pacer(const TrainOptions& options, const TrainSetup& setup) {
 }
 
 double guess_gathering_seconds(const TrainSetup& setup, Communicator& ranks) {
-  if (ranks.size() == 1 || setup.sums_exactly()) return 0;
+  if (ranks.size() == 1 || (setup.sums_exactly() && !setup.divides_update)) return 0;
   std::vector<float> zeros(std::min(setup.program.gradient_values, kProbeValues));
   ranks.allreduce_sum(zeros, zeros);
   const Stopwatch time;
   ranks.allreduce_sum(zeros, zeros);
-  // A local strategy sends the weights, the optimiser's state and one exchange. Compression alone sends a residual.
+  // A local strategy sends the weights, the optimiser's state and one exchange. Compression alone sends a residual,
+  // and a divided update about as much.
   const int64_t values = setup.program.gradient_values + (setup.strategy.is_local() ? setup.state_bytes() / 4 : 0);
   return time.seconds() * static_cast<double>(values) / static_cast<double>(zeros.size());
 }

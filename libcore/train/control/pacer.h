@@ -13,6 +13,9 @@ namespace convoy {
 /// begun. Call it once from main(). The time that the process took to start counts against the time limit.
 void stop_on_signals();
 
+/// Set once a signal has asked this process to stop.
+const std::atomic<bool>& stop_signal();
+
 /// Times a rank's steps, milestones and saves, so that it can ask to stop while there is still time to save.
 class Pacer {
  public:

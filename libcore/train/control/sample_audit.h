@@ -13,7 +13,13 @@ class SampleAudit {
   /// Counts the first `done` positions of `order` as used. They belong to earlier jobs, or to other parts of the run.
   void start_epoch(const SampleOrder& order, int64_t done);
 
-  void enter(const SampleChecksum& used) { used_ += used; }
+  void enter(const SampleChecksum& used) {
+    used_ += used;
+    entered_ += used.count;
+  }
+
+  /// The samples that this rank has entered, over all epochs.
+  int64_t samples_entered() const { return entered_; }
 
   /// Collective. Throws SharedError unless the ranks have used `expected` samples of the epoch. At the end of an epoch,
   /// also checks that each sample was used once. Epochs count from 0.
@@ -24,6 +30,7 @@ class SampleAudit {
   int ranks_;
   SampleChecksum stored_;  // this rank's part of the data set
   SampleChecksum used_;
+  int64_t entered_ = 0;
 };
 
 }  // namespace convoy

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/io/console.h"
@@ -10,6 +11,7 @@
 #include "base/text.h"
 #include "graph/summary.h"
 #include "model_source/ingredients.h"
+#include "runtime/tasks.h"
 #include "train/config/memory_needs.h"
 
 namespace convoy {
@@ -20,16 +22,32 @@ std::string hosts_text(const std::vector<std::string>& hosts) {
   return fmt::format("{} ({})", count_text(std::ssize(hosts), "host"), list_text(hosts));
 }
 
-void warn_of_few_leaves(const TrainSetup& setup, const Device& device, const Placement& placement) {
-  const Leaves leaves = setup.batch_split.leaves({0, setup.timetable.batch_of(0).size()});
-  const bool has_gpus = device.accelerator() != nullptr;
-  if (leaves.count() >= int64_t{setup.rank_count} * (has_gpus ? 1 : placement.threads)) return;
-  const int64_t size = std::min(leaves.size, leaves.positions({0, 1}).size());
-  warn(
-      fmt::format("with --reproducible a step has work for only {}; a larger --batch-size{} would use more, and give "
-                  "other bits",
-                  count_text(leaves.count(), has_gpus ? "GPU" : "thread"),
-                  size > 1 ? fmt::format(" or a --micro-batch below {}", size) : ""));
+int64_t largest_share(const TrainSetup& setup) {
+  const Range batch = setup.timetable.batch_of(0);
+  if (setup.strategy.is_local()) return ceil_div(batch.size(), setup.rank_count);
+  int64_t largest = 0;
+  for (int rank = 0; rank < setup.rank_count; ++rank) {
+    int64_t samples = 0;
+    for (const Range run : setup.batch_split.runs_of(batch, {rank, rank + 1}))
+      samples += setup.batch_split.leaves(batch).positions(run).size();
+    largest = std::max(largest, samples);
+  }
+  return largest;
+}
+
+/// A larger batch may have larger leaves.
+int64_t batch_for_all_ranks(const TrainSetup& setup) {
+  for (int64_t size = setup.rank_count;; size *= 2) {
+    const int64_t leaf = setup.is_on_host ? preferred_leaf(setup.program, size, 1) : setup.batch_split.leaf;
+    if (size >= setup.rank_count * leaf && size > setup.timetable.batch_of(0).size()) return size;
+  }
+}
+
+void warn_of_few_leaves(const TrainSetup& setup) {
+  const int64_t leaves = setup.leaves();
+  if (leaves >= setup.rank_count) return;
+  warn(fmt::format("a batch has samples for only {} of the {} ranks; a --batch-size of {} would use all", leaves,
+                   setup.rank_count, count_text(batch_for_all_ranks(setup))));
 }
 
 std::string memory_text(const TrainSetup& setup, const Device& device) {
@@ -54,7 +72,7 @@ void announce_run(const TrainSetup& setup, const Model& model, const Device& dev
                    count_text(setup.data.samples(), "sample"), setup.data.name(), setup.data.schema().describe()));
   const int64_t batch_size = timetable.batch_of(0).size();
   const std::string share = setup.rank_count > 1 && !setup.strategy.assigns_whole_steps()
-                                ? fmt::format(", up to {} for each rank,", ceil_div(batch_size, setup.rank_count))
+                                ? fmt::format(", up to {} for each rank,", count_text(largest_share(setup)))
                                 : "";
   note(fmt::format("{} of {}{} on {}: {} of {} each, {}{}",
                    count_text(timetable.steps() - timetable.first_step(), "step"), count_text(batch_size, "sample"),
@@ -70,7 +88,10 @@ void announce_run(const TrainSetup& setup, const Model& model, const Device& dev
   const Compression& compression = setup.sync.compression;
   if (!setup.sums_exactly())
     note(setup.strategy.describe(setup, compression.is_lossy() ? ", compressed by " + compression.text() : ""));
-  if (setup.is_reproducible()) warn_of_few_leaves(setup, device, placement);
+  if (setup.is_reproducible()) return warn_of_few_leaves(setup);
+  note(fmt::format("the result's bits may differ {}", setup.sums_exactly()
+                                                          ? "between jobs on GPUs; --reproducible keeps them"
+                                                          : "with the ranks and threads"));
 }
 
 void advise_on_fresh_weights(const TrainOptions& options) {
@@ -83,17 +104,23 @@ Outcome describe_training(const TrainSetup& setup, const ModelInfo& model, const
   const WorkSplit& split = setup.split;
   const int64_t batch_size = timetable.batch_of(0).size();
   const int64_t parameters = ParameterLayout(model.graph).count;
-  const std::string summary = table_text(
-      {{"steps", fmt::format("{}, of {} each, over {}", count_text(timetable.steps()), count_text(batch_size, "sample"),
-                             count_text(timetable.epochs(), "epoch"))},
-       {"FLOPs", fmt::format("{} a sample in training, {} a step", count_text(setup.program.flops()),
-                             count_text(setup.program.flops() * batch_size))},
-       {"ranks", fmt::format("{}, on {}", setup.rank_count, device.describe())},
-       {"each rank", fmt::format("{} of {}, in micro-batches of {}, {} at a time", count_text(split.workers, "worker"),
-                                 count_text(split.threads_per_worker, "thread"), split.micro_batch,
-                                 count_text(setup.share_of(0, 0).size(), "sample"))},
-       {"memory", memory_text(setup, device)}},
-      "l");
+  const Range own = setup.batch_split.leaves_in(setup.batch_of(0), 0, setup.rank_in_batch());
+  const int64_t threads = int64_t{split.workers} * split.threads_per_worker;
+  const int64_t busy = setup.strategy.parallelism == Parallelism::StepPerThread || !setup.is_on_host
+                           ? threads
+                           : std::lround(busy_threads(setup.program, split, device, setup.share_of(0, 0).size(), own));
+  const std::string summary =
+      table_text({{"steps", fmt::format("{}, of {} each, over {}", count_text(timetable.steps()),
+                                        count_text(batch_size, "sample"), count_text(timetable.epochs(), "epoch"))},
+                  {"FLOPs", fmt::format("{} a sample in training, {} a step", count_text(setup.program.flops()),
+                                        count_text(setup.program.flops() * batch_size))},
+                  {"ranks", fmt::format("{}, on {}; a batch has work for {}", setup.rank_count, device.describe(),
+                                        count_text(setup.leaves()))},
+                  {"each rank",
+                   fmt::format("{} at a time, on {}, with work for {} on average",
+                               count_text(setup.share_of(0, 0).size(), "sample"), count_text(threads, "thread"), busy)},
+                  {"memory", memory_text(setup, device)}},
+                 "l");
 
   const int64_t gpu_bytes = device.accelerator() == nullptr ? 0 : device_bytes(setup);
   Json layers = Json::array();
@@ -112,7 +139,9 @@ Outcome describe_training(const TrainSetup& setup, const ModelInfo& model, const
                      {"epochs", timetable.epochs()},
                      {"monitor", setup.validation ? Json(kScoreNames.name(setup.monitor)) : Json()},
                      {"ranks", setup.rank_count},
-                     {"threads", split.workers * split.threads_per_worker},
+                     {"leaves", setup.leaves()},
+                     {"threads", threads},
+                     {"busy_threads", busy},
                      {"workers", split.workers},
                      {"micro_batch", split.micro_batch},
                      {"sparse_layers", setup.program.sparse_prefix ? setup.program.sparse_prefix->layers.size() : 0},

@@ -76,8 +76,10 @@ class ProfileReport {
     rows.push_back(cells_of({{"", "whole step"}, whole_}));
     return fmt::format(
         "{}\nThe mean of {}, without the first. The peak is {:.1f} GFLOP/s, measured in f32.\nFLOPs are those of the "
-        "direct algorithm, so Winograd, skipping zeros or bf16 may pass 100%.\n",
-        table_text(rows, "llllr"), count_text(times_.steps, "step"), peak_ / 1e9);
+        "direct algorithm, so Winograd, skipping zeros or bf16 may pass 100%.\n"
+        "For {:.2f}% of a step, one thread works alone.\n",
+        table_text(rows, "llllr"), count_text(times_.steps, "step"), peak_ / 1e9,
+        100 * share_of({times_.serial_seconds}));
   }
 
   Json json() const {
@@ -96,7 +98,10 @@ class ProfileReport {
       phases[kPhaseNames[i].key] = {{"seconds", times_.phases[i]}, {"share", share_of({times_.phases[i]})}};
     Json all{{"steps", times_.steps}, {"samples", times_.samples}, {"seconds", whole_.seconds}};
     all.update(speed_json(whole_));
-    all.update({{"peak_flops_per_second", peak_}, {"ops", ops}, {"overheads", phases}});
+    all.update({{"peak_flops_per_second", peak_},
+                {"serial_share", share_of({times_.serial_seconds})},
+                {"ops", ops},
+                {"overheads", phases}});
     return all;
   }
 

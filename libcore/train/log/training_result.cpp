@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/hash.h"
@@ -18,6 +19,8 @@ Outcome describe_result(const TrainingResult& result, const TrainSetup& setup, c
   const int64_t samples = setup.timetable.samples_in(last.steps);
   const bool stopped_early = last.is_last && last.steps < setup.timetable.steps();
   const double rate = static_cast<double>(samples) / result.state.step_seconds;
+  const double sample_bytes =
+      static_cast<double>(body_bytes_of(setup.data.blocks())) / static_cast<double>(setup.data.samples());
   const std::string hash = hash_text(hash_weights(weights));
   std::vector<std::vector<std::string>> rows{
       {"trained", fmt::format("{} in {}, at {}", count_text(last.steps - setup.timetable.first_step(), "step"),
@@ -46,12 +49,15 @@ Outcome describe_result(const TrainingResult& result, const TrainSetup& setup, c
           json_text({{"steps", last.steps},
                      {"samples", samples},
                      {"ranks", job.ranks},
+                     {"leaves", setup.leaves()},
                      {"threads", job.threads},
                      {"device", kDeviceNames.name(job.device)},
                      {"precision", kPrecisionNames.name(setup.precision)},
                      {"skipped_steps", result.state.scale.skipped_steps},
                      {"loss", last.loss},
                      {"val", last.validation ? metrics_json(*last.validation, model.preprocessing.targets) : Json()},
+                     {"val_seconds", last.validation ? Json(last.validation->seconds) : Json()},
+                     {"val_forward_seconds", last.validation ? Json(last.validation->forward_seconds) : Json()},
                      {"best", best},
                      {"stopped_early", stopped_early},
                      {"finished", last.is_last},
@@ -60,6 +66,8 @@ Outcome describe_result(const TrainingResult& result, const TrainSetup& setup, c
                      {"sync", setup.strategy.name},
                      {"compress", setup.sync.compression.text()},
                      {"bytes_sent", job.bytes_sent},
+                     {"bytes_decoded", job.bytes_decoded},
+                     {"bytes_used", std::llround(static_cast<double>(job.samples_used) * sample_bytes)},
                      {"waiting_share", setup.queue ? Json() : Json(job.waiting_share)},
                      {"peak_rss_mb", ceil_div(job.peak_bytes, 1 << 20)},
                      {"weights_hash", hash}})};

@@ -14,7 +14,7 @@ struct TrainingResult {
   BestScore best;  ///< the score of the best model in the folder; on rank 0 only
 };
 
-/// Figures for the whole job. Bytes and waiting are the maximum over the ranks.
+/// Figures for the whole job. Bytes, samples and waiting are the maximum over the ranks.
 struct JobTotals {
   int ranks = 1;
   int threads = 1;
@@ -23,6 +23,8 @@ struct JobTotals {
   double seconds = 0;
   DeviceKind device = DeviceKind::Cpu;
   double waiting_share = 0;
+  int64_t bytes_decoded = 0;  ///< of the training data
+  int64_t samples_used = 0;
 };
 
 /// What `train` prints at the end of a job, whose run is in `folder`.

@@ -43,7 +43,7 @@ std::string WaitMonitor::warning(std::span<const double> shares) const {
   const auto most = std::ranges::max_element(shares);
 
   // Advise no other strategy for a reproducible run, or for row updates, where it would send every row.
-  const bool is_exact = setup_.is_reproducible() || setup_.program.updates_rows();
+  const bool is_exact = setup_.must_reproduce || setup_.program.updates_rows();
   const bool is_uneven = *least < *most / 2;  // the slowest rank waits only for the interconnect
   const auto advise = [&](const char* cause, const std::string& cure) {
     return fmt::format("the ranks spend up to {:.0f}% of their time {}; {} would help", 100 * *most, cause, cure);

@@ -1,5 +1,8 @@
 #include "train/step/device_step.h"
 
+#include <numeric>
+#include <utility>
+
 namespace convoy {
 namespace {
 
@@ -26,13 +29,16 @@ DeviceStep::DeviceStep(ExecutionContext& context, const TrainSetup& setup, Devic
       device_comm_(device_comm),
       table_(table),
       arrays_(arrays),
-      executor_(context, setup.program, setup.split, setup.sample_counts()),
+      measured_values_(std::transform_reduce(setup.program.norms.begin(), setup.program.norms.end(), int64_t{0},
+                                             std::plus(), [](const NormLayer& norm) { return 2 * norm.channels; })),
+      gradient_(context, setup.program.gradient_values + kStepScalarCount + measured_values_, 1, false),
+      executor_(context, setup.program, setup.split, &gradient_),
       params_bytes_(round_up(int64_t{sizeof(StepParams)} + 4 * setup.queue.value().step_samples, alignof(StepParams))),
       state_(device_.allocate(sizeof(StepState))),
       step_params_(device_.allocate(setup.queue.value().window_steps * params_bytes_)),
       reports_(device_.allocate(setup.queue.value().window_steps * int64_t{sizeof(StepReport)})),
       partials_(device_.allocate(8 * StepKernels::kMostPartials)),
-      group_sums_(device_.allocate(8 * setup.batch_split.groups_at_once * setup.program.widest_statistics())),
+      group_sums_(device_.allocate(8 * setup.batch_split.units_at_once * setup.program.widest_statistics())),
       class_weights_(copy_on(device_, setup.loss.class_weights)),
       marker_(device_.make_event()) {
   std::vector<RunningValue> running;
@@ -43,10 +49,8 @@ DeviceStep::DeviceStep(ExecutionContext& context, const TrainSetup& setup, Devic
         running.push_back({first + channel, static_cast<float>(norm.momentum), norm.pixels == 1});
     }
   }
-  measured_values_ = std::ssize(running);
   running_values_ = copy_on(device_, running);
-  gradient_ = device_.allocate(4 * (setup.program.gradient_values + kStepScalarCount + measured_values_));
-  arrays_.gradient = gradient_.floats();
+  arrays_.gradient = gradient();
 }
 
 void DeviceStep::set_scale(const LossScale& scale) {
@@ -84,38 +88,44 @@ void DeviceStep::queue_step(int64_t batch_size) {
 
 void DeviceStep::run_step(Range batch) {
   kernels_.begin(state(), step_params_.bytes(), params_bytes_, scalars(), measured_values_);
+  gradient_.start_step(kEndlessTerms);
+  const Program& program = executor_.program();
+  const StepContext step_context{.loss_scale = 1 / static_cast<float>(batch.size()), .live = &state()->live};
+  Range share;
   int64_t samples = 0;
-  for (int64_t accum_step = 0; accum_step < setup_.batch_split.accum_steps; ++accum_step) {
-    run_accum_step(batch, accum_step, samples);
-    samples += setup_.batch_split.share_of(batch, accum_step, setup_.rank).size();
+  for (const auto& [action, accum_step, group, range] : setup_.step_plan.instructions) {
+    switch (action) {
+      case Action::Load:
+        share = setup_.batch_split.share_of(batch, accum_step, setup_.rank);
+        load(share, std::exchange(samples, samples + share.size()));
+        break;
+      case Action::Pack: executor_.pack_weights(range); break;
+      case Action::Run: executor_.run(group, step_context); break;
+      case Action::SyncNorm: sync_norm(program.groups[group].norm_sync.value(), batch, accum_step); break;
+      case Action::Count:
+        if (share.empty()) break;
+        kernels_.count(share.size(), executor_.address(program.losses), executor_.address(program.targets),
+                       class_weights_.floats(), scalars());
+        break;
+      case Action::Reduce: exchange(range, samples > 0); break;
+      case Action::Check:
+        if (device_comm_ != nullptr) follow(Queue::Exchange, Queue::Compute);
+        kernels_.check(state(), setup_.policy_for(batch.size()), {gradient(), gradient() + program.gradient_values},
+                       scalars(), reinterpret_cast<double*>(partials_.bytes()),
+                       reinterpret_cast<StepReport*>(reports_.bytes()));
+        break;
+      case Action::Update: update(batch); break;
+      case Action::Gather: break;  // each GPU updates all the weights
+    }
   }
-  if (device_comm_ != nullptr) {
-    const int64_t end = setup_.program.gradient_values + kStepScalarCount + measured_values_;
-    exchange({setup_.program.segments.back().bucket.begin, end}, samples > 0);
-    follow(Queue::Exchange, Queue::Compute);
-  }
-  update(batch);
 }
 
-void DeviceStep::run_accum_step(Range batch, int64_t accum_step, int64_t samples_before) {
-  const Program& program = setup_.program;
-  const Range share = setup_.batch_split.share_of(batch, accum_step, setup_.rank);
-  Worker& worker = executor_.only_worker();
-  worker.select(0, {share, gradient_.floats(), samples_before > 0});
-  float* targets = worker.address(program.targets);
-  kernels_.gather(state(), {samples_before, samples_before + share.size()}, table_, worker.address(program.inputs),
-                  targets);
-  for (const Segment& segment : program.segments) {
-    if (!share.empty())
-      worker.run(segment.calls, {.loss_scale = 1 / static_cast<float>(batch.size()), .live = &state()->live});
-    if (segment.norm_sync) sync_norm(*segment.norm_sync, batch, accum_step);
-    const bool is_complete = accum_step + 1 == setup_.batch_split.accum_steps && !segment.bucket.empty();
-    // The last bucket waits for the StepScalars.
-    if (device_comm_ != nullptr && is_complete && &segment != &program.segments.back())
-      exchange(segment.bucket, samples_before + share.size() > 0);
-  }
-  if (!share.empty())
-    kernels_.count(share.size(), worker.address(program.losses), targets, class_weights_.floats(), scalars());
+void DeviceStep::load(Range share, int64_t samples_before) {
+  const Range rows{samples_before, samples_before + share.size()};
+  gradient_.start_accum_step(rows);
+  executor_.start_accum_step(share, std::array<int64_t, 2>{0, share.size()}, nullptr);
+  kernels_.gather(state(), rows, table_, executor_.address(setup_.program.inputs),
+                  executor_.address(setup_.program.targets));
 }
 
 void DeviceStep::sync_norm(const BatchNormSync& norm_sync, Range batch, int64_t accum_step) {
@@ -127,12 +137,14 @@ void DeviceStep::sync_norm(const BatchNormSync& norm_sync, Range batch, int64_t 
   const NormGroupLayout cut{
       .batch_size = batch.size(),
       .batch_groups = groups.count(),
-      .groups = groups.touched_by(spans_ranks ? accum_steps.positions_of(batch, accum_step) : share),
+      .groups = groups.touched_by(spans_ranks ? accum_steps.leaves(batch).positions(accum_steps.leaves_in(
+                                                    batch, accum_step, Range{0, accum_steps.ranks}))
+                                              : share),
       .positions = share,
       .channels = norm.channels,
       .pixels = norm.pixels,
       .is_gradient = norm_sync.is_gradient};
-  float* statistics = executor_.only_worker().address(norm_sync.tensor);
+  float* statistics = executor_.address(norm_sync.tensor);
   auto* sums = reinterpret_cast<double*>(group_sums_.bytes());
   kernels_.sum_groups(cut, statistics, sums);
   if (spans_ranks) {
@@ -147,17 +159,17 @@ void DeviceStep::sync_norm(const BatchNormSync& norm_sync, Range batch, int64_t 
 }
 
 void DeviceStep::exchange(Range bucket, bool has_samples) {
-  float* values = gradient_.floats() + bucket.begin;
-  if (!has_samples) device_.clear({values, gradient_.floats() + std::min(bucket.end, setup_.program.gradient_values)});
+  if (device_comm_ == nullptr) return;
+  float* values = gradient() + bucket.begin;
+  if (!has_samples) device_.clear({values, gradient() + bucket.end});
+  // The StepScalars and batch norm's statistics travel behind the last bucket.
+  if (bucket.end == setup_.program.gradient_values) bucket.end += kStepScalarCount + measured_values_;
   follow(Queue::Compute, Queue::Exchange);
   device_comm_->allreduce_sum(values, values, bucket.size());
   step_bytes_ += 4 * bucket.size();
 }
 
 void DeviceStep::update(Range batch) {
-  kernels_.check(state(), setup_.policy_for(batch.size()),
-                 {gradient_.floats(), gradient_.floats() + setup_.program.gradient_values}, scalars(),
-                 reinterpret_cast<double*>(partials_.bytes()), reinterpret_cast<StepReport*>(reports_.bytes()));
   for (const TrainedSlice& slice : setup_.program.trained)
     kernels_.update(state(), arrays_.from(slice.first_weight, slice.gradient.begin), slice.gradient.size());
   if (measured_values_ > 0) {
@@ -165,7 +177,6 @@ void DeviceStep::update(Range batch) {
     kernels_.update_running(state(), {running, running + measured_values_}, measured(), batch.size(),
                             NormGroups{batch, setup_.batch_split.norm_group}.count(), arrays_.weights);
   }
-  executor_.pack_weights();
 }
 
 void DeviceStep::follow(Queue first, Queue second) {

@@ -5,11 +5,13 @@
 
 #include "comm/device_communicator.h"
 #include "device/accelerator.h"
+#include "runtime/executor.h"
 #include "train/config/train_setup.h"
 
 namespace convoy {
 
-/// A whole training step on an accelerator. It reads a StepParams and writes a StepReport, and needs no host between.
+/// A whole training step on an accelerator, which queues each instruction of the StepPlan. It reads a StepParams and
+/// writes a StepReport, and needs no host between.
 class DeviceStep {
  public:
   /// The arguments must outlive the step. `device_comm` is null on one rank. `arrays.gradient` is ignored.
@@ -37,14 +39,13 @@ class DeviceStep {
   };
 
   StepState* state() const { return reinterpret_cast<StepState*>(state_.bytes()); }
-  StepScalars* scalars() const {
-    return reinterpret_cast<StepScalars*>(gradient_.floats() + setup_.program.gradient_values);
-  }
-  float* measured() const { return gradient_.floats() + setup_.program.gradient_values + kStepScalarCount; }
+  float* gradient() const { return gradient_.nodes()[0]; }
+  StepScalars* scalars() const { return reinterpret_cast<StepScalars*>(gradient() + setup_.program.gradient_values); }
+  float* measured() const { return gradient() + setup_.program.gradient_values + kStepScalarCount; }
 
   void queue_step(int64_t batch_size);
   void run_step(Range batch);
-  void run_accum_step(Range batch, int64_t accum_step, int64_t samples_before);
+  void load(Range share, int64_t samples_before);
   void sync_norm(const BatchNormSync& norm_sync, Range batch, int64_t accum_step);
   void exchange(Range bucket, bool has_samples);
   void update(Range batch);
@@ -58,11 +59,11 @@ class DeviceStep {
   DeviceCommunicator* device_comm_;
   SampleTable table_;
   UpdateArrays arrays_;
+  int64_t measured_values_;
+  GradientTree gradient_;  // one array, followed by the StepScalars, and then by batch norm's statistics
   Executor executor_;
   std::vector<int64_t> measured_at_;  // each batch norm's offset in measured()
-  int64_t measured_values_ = 0;
   int64_t params_bytes_;
-  DeviceBuffer gradient_;  // followed by the StepScalars, and then by batch norm's statistics
   DeviceBuffer state_;
   DeviceBuffer step_params_;
   DeviceBuffer reports_;

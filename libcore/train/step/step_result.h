@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <exception>
 
 #include "data/loading/sample_checksum.h"
@@ -11,6 +12,8 @@ namespace convoy {
 struct Requests {
   bool save = false;
   bool stop = false;
+  /// If not null, the rank may give up the step once this is set. All ranks then leave their weights as they were.
+  const std::atomic<bool>* abandon = nullptr;
 };
 
 /// A rank's failure and requests as StepScalars, to be summed over the ranks.
@@ -28,6 +31,7 @@ struct StepResult {
   StepSums sums;
   Requests requests;  ///< set if any rank asked
   StepStatus status = StepStatus::Apply;
+  bool is_abandoned = false;   ///< if set, nothing else in the result counts
   LossScale scale;             ///< the loss scale for the next step
   std::exception_ptr failure;  ///< why this rank could not read its samples
   SampleChecksum samples;      ///< the samples that this rank used

@@ -15,6 +15,7 @@ struct SyncSettings {
   RandomKey key;         ///< draws PowerSGD's first factors
   bool overlaps = true;  ///< a sum may run beside the backward pass
   bool may_time = true;  ///< see AllreduceSettings
+  bool spans_hosts = false;
 };
 
 /// The saved array that holds what compression has left out so far.

@@ -1,7 +1,9 @@
 #include "train/strategies/strategy.h"
 
 #include <fmt/format.h>
+
 #include <utility>
+
 #include "comm/together.h"
 #include "train/step/host_step.h"
 
@@ -11,7 +13,7 @@ namespace {
 class HostStrategy final : public Strategy {
  public:
   HostStrategy(ExecutionContext& context, const TrainSetup& setup, GradientReducer& reducer)
-      : Strategy(context, setup), reducer_(reducer), step_(context, setup, reducer) {}
+      : Strategy(context, setup, reducer.slices_of(setup.rank)), reducer_(reducer), step_(context, setup, reducer) {}
 
   ~HostStrategy() override { reducer_.abandon(); }
   HostStrategy(const HostStrategy&) = delete;
@@ -30,6 +32,17 @@ class HostStrategy final : public Strategy {
   }
 
   StepResult finish_step() override { return std::move(result_); }
+
+  void gather_weights() override { reducer_.await_weights(0); }
+
+  std::optional<DividedState> divided_state(Communicator& ranks) override {
+    if (!reducer_.slices_of(0)) return std::nullopt;
+    std::vector<std::vector<Range>> slices;
+    for (int rank = 0; rank < ranks.size(); ++rank) slices.push_back(reducer_.slices_of(rank).value());
+    std::vector<float*> own{arrays().exp_avg, arrays().exp_avg_sq};
+    std::erase(own, nullptr);
+    return DividedState(ranks, context_.device, slices, own);
+  }
 
   OptimizerState gather_state() override { return {.sync = reducer_.state()}; }
 
@@ -53,8 +66,12 @@ std::unique_ptr<Strategy> make_host_strategy(ExecutionContext& context, const Tr
 }
 
 MakeStrategy open_allreduce(const TrainSetup& setup, Communicator& ranks) {
-  const std::shared_ptr reducer = make_allreduce_reducer(
-      ranks, setup.sync, setup.gradient_layout, setup.is_reproducible() ? std::vector<Range>() : setup.buckets());
+  std::shared_ptr<GradientReducer> reducer = std::make_shared<GradientReducer>();
+  if (!setup.is_reproducible()) {
+    reducer = make_allreduce_reducer(ranks, setup.sync, setup.gradient_layout, setup.step_plan.buckets);
+  } else if (ranks.size() > 1) {
+    reducer = make_tree_reducer(ranks, setup.sync, setup.program.gradient_values, setup.divides_update);
+  }
   return [&setup, reducer](ExecutionContext& context) { return make_host_strategy(context, setup, *reducer); };
 }
 
@@ -70,8 +87,9 @@ MakeStrategy open_strategy(const TrainSetup& setup, DeviceCommunicator* device_c
   return strategy.open(setup, ranks);
 }
 
-Strategy::Strategy(ExecutionContext& context, const TrainSetup& setup)
-    : context_(context), size_(setup.program.state_values()) {
+Strategy::Strategy(ExecutionContext& context, const TrainSetup& setup, const std::optional<std::vector<Range>>& slices)
+    : context_(context), size_(slices ? 0 : setup.program.state_values()) {
+  for (const Range slice : slices.value_or(std::vector<Range>())) size_ += slice.size();
   if (setup.rule.needs_exp_avg()) exp_avg_ = context.device.allocate(4 * size_);
   if (setup.rule.needs_exp_avg_sq()) exp_avg_sq_ = context.device.allocate(4 * size_);
 }

@@ -42,6 +42,9 @@ class Strategy {
   /// Call it after gather_weights() or restore().
   virtual OptimizerState gather_state() { return {}; }
 
+  /// The optimiser's arrays, if the ranks divide them. They then take no part in gather_state() and restore().
+  virtual std::optional<DividedState> divided_state(Communicator& /*ranks*/) { return std::nullopt; }
+
   /// Returns the arrays for a checkpoint, using this rank's own for those that are empty in `gathered`. If the host
   /// cannot read the device's memory, they are copied into `gathered`.
   SavedArrays arrays_to_save(std::span<const float> weights, OptimizerState& gathered) const;
@@ -52,7 +55,9 @@ class Strategy {
   virtual void restore(OptimizerState state);
 
  protected:
-  Strategy(ExecutionContext& context, const TrainSetup& setup);
+  /// `slices` are those of GradientReducer::slices_of(), if this rank keeps the optimiser's state only for them.
+  Strategy(ExecutionContext& context, const TrainSetup& setup,
+           const std::optional<std::vector<Range>>& slices = std::nullopt);
 
   /// The weights and the optimiser's arrays. The gradient is left null.
   UpdateArrays arrays() const { return {context_.weights.floats(), nullptr, exp_avg_.floats(), exp_avg_sq_.floats()}; }

@@ -21,7 +21,7 @@ same_predictions() {
   done
 }
 
-@test "initial weights, sample order 1 and dropout still give the recorded model" {
+@test "initial weights, the order of small data and dropout still give the recorded model" {
   golden=$REPO/tests/golden/v1
   succeeds convoy train --config "$golden/train.toml" --data "$golden/data.shard" --model "$golden/net.txtpb" -o out
   check close out/model.safetensors "$golden/model.safetensors"
@@ -89,6 +89,8 @@ same_predictions() {
   succeeds convoy sweep -o sweep --resume --json
   holds '.finished and [.trials[].value * 1e4 | round] == [9337, 2398]'
   [ ! -e sweep/trial-0001/train.log ]
+  describes sweep/trial-0002/model.safetensors '.provenance.sample_order == 1'
+  jq -e '.sample_order == 1' sweep/sweep.json
 }
 
 @test "a run in parts of format 1 goes on from its first round to the recorded model" {
@@ -97,6 +99,45 @@ same_predictions() {
     train --data data.shard --model linear --epochs 2 --lr 0.1 -o parts
   lists parts/round-0001 model.safetensors
   check close parts/model.safetensors "$REPO/tests/golden/v1/parts.safetensors"
+  describes parts/model.safetensors '.provenance.sample_order == 1'
+}
+
+@test "a run in parts of format 1 keeps its sample order in its first round too" {
+  mkdir parts
+  cp "$REPO/tests/golden/v1/parts/rounds.json" parts
+  cp "$REPO/tests/golden/v1/data.shard" .
+  for run in parts:1 new:2; do
+    succeeds convoy submit --scheduler local --parts 2 --rounds 2 -- \
+      train --data data.shard --model linear --epochs 2 --lr 0.1 -o "${run%:*}"
+    describes "${run%:*}/round-0001/model.safetensors" ".provenance.sample_order == ${run#*:}"
+  done
+}
+
+@test "each version of the sample order gives its recorded model on large data, on any ranks" {
+  golden=$REPO/tests/golden/v2
+  train=(convoy train --config "$golden/train.toml" --data "$golden/large.shard" --threads 1)
+  succeeds "${train[@]}" --sample-order 1 -o 1
+  succeeds mpi 3 "${train[@]}" -o 2
+  for version in 1 2; do
+    check close $version/model.safetensors "$golden/order-$version.safetensors"
+    describes $version/model.safetensors ".provenance.sample_order == $version"
+  done
+  run ! check close 1/model.safetensors 2/model.safetensors
+}
+
+@test "a run that began in sample order 1 keeps that order, and so does its next round" {
+  golden=$REPO/tests/golden/v2
+  cp -r "$golden/paused" out
+  refuses 2 'the version of the sample order was 1 and is 2' \
+    convoy train --data "$golden/large.shard" --sample-order 2 --resume -o out
+  one_step convoy train --data "$golden/large.shard" -o out
+  succeeds convoy train --resume -o out
+  check close out/model.safetensors "$golden/order-1.safetensors"
+
+  for round in 2/2:1 1/2:2; do
+    succeeds convoy train --data "$golden/large.shard" --model linear --steps 2 --init out --round "${round%:*}" --force -o next
+    describes next/model.safetensors ".provenance.sample_order == ${round#*:}"
+  done
 }
 
 @test "every format's present version has its golden files" {

@@ -178,7 +178,7 @@ follow() {
 @test "convoy-fine-tuning(7)'s recipe runs" {
   with_files
   convoy shard photos --resize 32 -o first
-  convoy train --data first --model resnet18 --lr 0 --steps 1 --keep 0 --disable tuning -o pretrained
+  convoy train --data first --model resnet18 --lr 0 --steps 1 --keep 0 -o pretrained
   # shellcheck disable=SC2016
   follow man/convoy-fine-tuning.7.md 'curl() { cp pretrained/model.safetensors "$3"; }'
   [ "$(wc -l <answers.csv)" -gt 1 ]

@@ -10,6 +10,9 @@ export OMPI_MCA_orte_tmpdir_base=$BATS_FILE_TMPDIR
 # The one shard of a small data set.
 export SHARD=part-0001-of-0001.shard
 
+# What each of two ranks sends in a step besides its gradient: the loss and the other scalars.
+export SCALAR_BYTES=560
+
 # shellcheck disable=SC2034
 TOOLS=(shard train eval merge-weights allreduce-bench inspect export-onnx submit sweep work plot)
 

@@ -2,8 +2,8 @@
 # shellcheck disable=SC2154  # live_ranks.bash sets job
 # One run through many SIGKILLs, for tests/cli and tests/faults. Load it after fixtures and live_ranks.
 
-VICTIM=(convoy train --data images --val images --model victim.txtpb --reproducible --batch-size 13 --micro-batch 3
-  --bn-group 6 --augment "hflip,crop:1" --val-every 7steps --keep 2 --resume)
+VICTIM=(convoy train --data images --val images --model victim.txtpb --batch-size 13 --bn-group 6
+  --augment "hflip,crop:1" --val-every 7steps --keep 2 --resume)
 
 unfinished_files() {
   find out -name '*.unfinished-*' 2>/dev/null | sort
@@ -13,7 +13,8 @@ unfinished_files() {
 kill_a_job() {
   local ranks=$((1 + RANDOM % 5)) victims='pid.*' rank
   if ((RANDOM % 2)); then victims=pid.$((RANDOM % ranks)); fi
-  local options=(--threads $((1 + RANDOM % 2)) --checkpoint-every "0.0$((RANDOM % 2))1s")
+  local options=(--threads $((1 + RANDOM % 2)) --micro-batch $((1 + RANDOM % 5))
+    --checkpoint-every "0.0$((RANDOM % 2))1s")
   start_ranks "$ranks" "${VICTIM[@]}" --steps "$1" "${options[@]}" -o out
   for ((rank = 0; rank < ranks; ++rank)); do soon test -s "pid.$rank"; done
   # Starting takes most of so short a job, so most kills wait until it has logged some steps.
@@ -36,13 +37,14 @@ finish_as_whole() {
   rm -r out
 }
 
-# survive_kills KILLS SEED: leaves in $in_saves how many of them left a file half written. If the machine is so fast
-# that the run ends first, the remaining kills go to another.
+# survive_kills KILLS SEED [STEPS]: leaves in $in_saves how many of them left a file half written. If the machine is so
+# fast that the run ends first, the remaining kills go to another.
 survive_kills() {
-  local steps=$((100 * $1)) kills=0 runs=1 saved=0 ended before step
+  local steps=${3:-$((100 * $1))} kills=0 runs=1 saved=0 ended before step
+  # It has enough weights for the ranks to divide the optimiser's state.
   cat >victim.txtpb <<'END'
 layer { conv { channels: 4 kernel: 3 bias: false } } layer { batch_norm {} } layer { relu {} }
-layer { flatten {} } layer { dropout {} } layer { dense {} }
+layer { flatten {} } layer { dropout {} } layer { dense { outputs: 96 } } layer { relu {} } layer { dense {} }
 END
   "${VICTIM[@]}" --steps "$steps" --threads 1 -q --json -o whole >whole.json
   export OMPI_MCA_mpi_yield_when_idle=1 # ranks that spin on a busy machine would hardly reach a save

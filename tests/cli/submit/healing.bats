@@ -54,7 +54,7 @@ patient_pbs() {
 
 @test "a chain goes on after a killed rank and a lost node, to the unbroken run's weights" {
   mock_pbs pbspro
-  recipe=(train "${TINY_RUN[@]}" --steps 3 --reproducible)
+  recipe=(train "${TINY_RUN[@]}" --steps 3)
   convoy "${recipe[@]}" -o whole
   rig_train "$COUNT"'
     ((starts != 2 || rank != 1)) || kill -KILL $$
@@ -140,7 +140,7 @@ patient_pbs() {
 }
 
 @test "a part that is killed again and again goes on while it makes progress" {
-  recipe=(--scheduler local --parts 1 --rounds 1 -- train "${TINY_RUN[@]}" --steps 6 --reproducible)
+  recipe=(--scheduler local --parts 1 --rounds 1 -- train "${TINY_RUN[@]}" --steps 6)
   convoy submit "${recipe[@]}" -o whole
   rig_tasks "$ONE_STEP && exit; kill -KILL \$\$"
   succeeds rigged/submit "${recipe[@]}" -o out
@@ -158,8 +158,7 @@ patient_pbs() {
 
 @test "signals that arrive during wide matrix products do no harm" {
   recipe=(train --data rows --model 'mlp:2000,2000' --threads 1 --steps 1000 --keep 0 -o out)
-  # With an empty cache, train runs every kind of kernel to time it.
-  XDG_CACHE_HOME=$PWD/cache MALLOC_PERTURB_=165 start_job out convoy "${recipe[@]}"
+  MALLOC_PERTURB_=165 start_job out convoy "${recipe[@]}"
   while kill -USR1 "$job" 2>/dev/null; do nap 2; done
   wait "$job" || ended=$?
   [ "$ended" = 75 ]

@@ -25,7 +25,7 @@ teardown() {
 
 @test "a round has the whole run's rates, resumes on other ranks, and only as itself" {
   convoy train "${RECIPE[@]}" --part 2/2 -o whole
-  round=("${RECIPE[@]}" --part 2/2 --round 2/3 --init run --reproducible)
+  round=("${RECIPE[@]}" --part 2/2 --round 2/3 --init run)
   succeeds convoy train "${round[@]}" --json -o unbroken
   holds '.steps == 12 and .samples == 100'
   logged unbroken "map([.step, .epoch, .lr]) == $(jq -s '.[2:4] | map([.step, .epoch, .lr])' whole/metrics.jsonl)"

@@ -41,8 +41,6 @@ END
   succeeds "${train[@]}" --bn-group 22 -o even
   succeeds mpi 2 "${train[@]}" -o usual
   check close usual/model.safetensors even/model.safetensors
-  succeeds mpi 2 "${train[@]}" --reproducible -o leaves
-  check close leaves/model.safetensors even/model.safetensors
 }
 
 @test "ranks with different numbers of threads keep the same weights, even when they clip" {
@@ -67,9 +65,9 @@ END
 }
 
 @test "a larger batch needs no more memory" {
-  succeeds convoy train --data images --model resnet20 --batch-size 32 --threads 1 --dry-run --json
+  succeeds convoy train --data images --model resnet20 --batch-size 32 --micro-batch 32 --threads 1 --dry-run --json
   small=$(jq .memory_bytes <<<"$output")
-  succeeds convoy train --data images --model resnet20 --batch-size 96 --threads 1 --dry-run --json
+  succeeds convoy train --data images --model resnet20 --batch-size 96 --micro-batch 32 --threads 1 --dry-run --json
   holds ".memory_bytes <= $small"
 }
 
@@ -87,7 +85,7 @@ END
   holds '.trained_parameters == 7 * (.layers[-1].shape[0]) and .training_flops < 1.01 * .forward_flops'
   succeeds mpi 2 convoy train "${RECIPE[@]}" --freeze conv1 --freeze 'bn?.*' conv2 --threads 1 -o head --json
   says 'parameters, [0-9]+ of them frozen'
-  holds '.bytes_sent < 20 * 4 * 64'
+  holds ".bytes_sent < 20 * (4 * 64 + $SCALAR_BYTES)"
   succeeds mpi 2 convoy train --config head/config.toml -o again
   cmp again/model.safetensors head/model.safetensors
 }

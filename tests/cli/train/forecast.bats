@@ -44,8 +44,9 @@ measures_link() {
 @test "a forecast counts the exchanges of batch norm, where its groups span ranks" {
   echo 'layer { dense { outputs: 8 } } layer { batch_norm {} } layer { dense {} }' >norm.txtpb
   succeeds convoy train --data rows --model norm.txtpb --forecast 2,4 --link 100gbit:1000ms --json
-  # Two ranks have a group each, and sum only the gradient and the running statistics. Four need two hops for each sum.
-  holds '[.forecast[].sync_seconds | round] == [2, 8]'
+  # Two ranks have a group each, and sum only the gradient, the running statistics and the loss. Four ranks need two hops
+  # for each of those, and one for each pass of the norm, within a pair.
+  holds '[.forecast[].sync_seconds | round] == [3, 8]'
 }
 
 @test "a forecast recommends fewer ranks, or an option" {

@@ -8,7 +8,7 @@ load ../helpers/fixtures
   for loss in mae huber; do
     succeeds convoy train --data numbers --val numbers --model linear --loss $loss --lr 0.1 --batch-size 10 \
       -o $loss --json
-    holds '.val.r2 > 0.95'
+    holds '.val.r2 > 0.95 and 0 < .val_forward_seconds and .val_forward_seconds < .val_seconds'
     describes $loss/model.safetensors ".loss == \"$loss\""
     refuses 2 "--loss $loss does not fit" convoy train --data rows --model linear --loss $loss -o out
   done

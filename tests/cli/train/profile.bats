@@ -46,7 +46,7 @@ adds_up() {
 
 @test "a profile changes none of the run's files, on threads or ranks" {
   make_network
-  for mode in --no-shuffle --reproducible; do
+  for mode in --no-shuffle --micro-batch=3; do
     for ranks in 1 2; do
       succeeds mpi "$ranks" "${NORMS[@]}" "$mode" --threads 2 --force -o plain
       succeeds mpi "$ranks" "${NORMS[@]}" "$mode" --threads 2 --force -o profiled --profile --json

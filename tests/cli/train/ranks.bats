@@ -104,3 +104,14 @@ load ../helpers/fixtures
   refuses 1 'values of --epochs or --steps differ' mpi 1 "${train[@]}" : -np 1 "${train[@]}" --steps 3
   refuses 1 'values of --val differ' mpi 1 "${train[@]}" : -np 1 "${train[@]}" --val val
 }
+
+@test "on large data each rank decodes about its own share, in a part and after a resume too" {
+  train=(convoy train --data "$REPO/tests/golden/v2/large.shard" --model linear --batch-size 100 --epochs 1 --threads 1 --json)
+  succeeds mpi 4 "${train[@]}" -o whole
+  holds '.bytes_used > 18e6 and .bytes_used < 19e6 and .bytes_decoded >= .bytes_used and .bytes_decoded < 1.2 * .bytes_used'
+  one_step "${train[@]}" --part 2/2 -o part
+  succeeds mpi 3 "${train[@]}" --part 2/2 --resume -o part
+  holds '.bytes_decoded < 1.2 * .bytes_used'
+  succeeds mpi 4 "${train[@]}" --sample-order 1 -o old
+  holds '.bytes_decoded > 3.5 * .bytes_used'
+}

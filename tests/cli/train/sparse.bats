@@ -182,14 +182,14 @@ evaluates_as_dense() {
   check close {whole,broken}/model.safetensors
 }
 
-@test "--reproducible holds for sparse images and rows" {
+@test "sparse images and rows have the same bits on any ranks" {
   make_events
-  succeeds "${TRACKS[@]}" --reproducible -o one
-  succeeds mpi 3 "${TRACKS[@]}" --reproducible -o three
+  succeeds "${TRACKS[@]}" -o one
+  succeeds mpi 3 "${TRACKS[@]}" -o three
   cmp {one,three}/model.safetensors
   make_rows
-  succeeds "${WIDE[@]}" --sparse-updates --clip-norm 0.1 --reproducible --threads 2 --force -o one
-  succeeds mpi 3 "${WIDE[@]}" --sparse-updates --clip-norm 0.1 --reproducible --threads 1 --force -o three
+  succeeds "${WIDE[@]}" --sparse-updates --clip-norm 0.1 --threads 2 --force -o one
+  succeeds mpi 3 "${WIDE[@]}" --sparse-updates --clip-norm 0.1 --threads 1 --force -o three
   cmp {one,three}/model.safetensors
 }
 

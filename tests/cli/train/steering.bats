@@ -10,7 +10,7 @@ resumes() {
 }
 
 @test "--resume needs only the run's folder, from anywhere and on any ranks" {
-  train=(convoy train --data rows --val val --model mlp:8 --optimizer sgd --lr 0.02 --epochs 90 --keep 100 --reproducible)
+  train=(convoy train --data rows --val val --model mlp:8 --optimizer sgd --lr 0.02 --epochs 90 --keep 100)
   succeeds "${train[@]}" -o whole
   exits 75 "${train[@]}" --pause-after 80 -o out
   mkdir elsewhere && cd elsewhere

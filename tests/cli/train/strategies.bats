@@ -39,6 +39,18 @@ resumes_as_unbroken() {
   check averages out/model.safetensors 3 3 2 4 0.7 0.5
 }
 
+@test "averaging with Adam has an outer momentum that follows the ranks of the run's first job" {
+  train=(convoy train --data rows --model linear --steps 12 --sync average --sync-every 2 --threads 1 --resume)
+  succeeds mpi 4 "${train[@]}" -o usual
+  succeeds mpi 4 "${train[@]}" --outer-momentum 0.5 -o given
+  succeeds mpi 4 "${train[@]}" --outer-lr 1 -o plain
+  cmp {usual,given}/model.safetensors
+  exits 1 check close {usual,plain}/model.safetensors
+  exits 75 mpi 4 "${train[@]}" --time-limit 0.001s -o paused
+  refuses 2 '--outer-momentum was 0.5 and is 0.29' "${train[@]}" --outer-momentum 0.29 -o paused
+  succeeds mpi 2 "${train[@]}" -o paused
+}
+
 @test "powersgd on one rank equals it on three" {
   succeeds "${SGD[@]}" --compress powersgd:1 -o one
   succeeds mpi 3 "${SGD[@]}" --compress powersgd:1 -o three
@@ -52,7 +64,8 @@ resumes_as_unbroken() {
   succeeds "${train[@]}"
   exact=$(jq .bytes_sent <<<"$output")
   succeeds "${train[@]}" --compress f16
-  holds "(.bytes_sent / $exact - 0.5 | fabs) < 0.001"
+  exact=$((exact - 64 * SCALAR_BYTES))
+  holds "((.bytes_sent - 64 * $SCALAR_BYTES) / $exact - 0.5 | fabs) < 0.001"
   succeeds "${train[@]}" --compress powersgd:2
   holds ".bytes_sent < $exact / 20 and .compress == \"powersgd:2\""
   succeeds "${train[@]}" --sync average --compress bf16

@@ -19,9 +19,9 @@ tensors() {
 
 @test "train --json has its keys, and the default batch has 64 samples" {
   succeeds convoy train --data rows --model linear --epochs 10 --loss cross-entropy --threads 2 -o out --json
-  holds 'keys == ["best", "bytes_sent", "compress", "device", "finished", "loss", "peak_rss_mb", "precision", "ranks",
-    "samples", "samples_per_second", "seconds", "skipped_steps", "steps", "stopped_early", "sync", "threads", "val",
-    "waiting_share", "weights_hash"]'
+  holds 'keys == ["best", "bytes_decoded", "bytes_sent", "bytes_used", "compress", "device", "finished", "leaves", "loss",
+    "peak_rss_mb", "precision", "ranks", "samples", "samples_per_second", "seconds", "skipped_steps", "steps",
+    "stopped_early", "sync", "threads", "val", "val_forward_seconds", "val_seconds", "waiting_share", "weights_hash"]'
   holds '.steps == 20 and .samples == 1010 and .ranks == 1 and .threads == 2 and .val == null and .bytes_sent == 0
     and .peak_rss_mb > 0'
   holds ".weights_hash == $(convoy inspect out/model.safetensors --json | jq .weights_hash)"

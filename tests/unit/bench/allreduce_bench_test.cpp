@@ -6,6 +6,7 @@
 
 #include "support/errors.h"
 #include "support/ranks.h"
+#include "support/wrapped_communicator.h"
 
 namespace convoy {
 namespace {
@@ -33,34 +34,19 @@ TEST(SweepSizes, NoSizesOrTooManyAreRefused) {
 }
 
 /// Spoils the last value of each sum of 16 floats.
-class FaultyLink final : public Communicator {
+class FaultyLink final : public WrappedCommunicator {
  public:
-  FaultyLink(Communicator& real, bool faulty) : own_(real.duplicate()), real_(*own_), faulty_(faulty) {}
+  FaultyLink(Communicator& real, bool faulty) : WrappedCommunicator(real.duplicate()), faulty_(faulty) {}
 
+  using WrappedCommunicator::allreduce_sum;
   void allreduce_sum(std::span<const float> values, std::span<float> sums) override {
-    real_.allreduce_sum(values, sums);
+    real().allreduce_sum(values, sums);
     if (faulty_ && sums.size() == 16) sums.back() += 1;
   }
 
-  void allreduce_sum(std::span<double> values) override { real_.allreduce_sum(values); }
-  int rank() const override { return real_.rank(); }
-  int size() const override { return real_.size(); }
-  void broadcast(std::span<std::byte> bytes) override { real_.broadcast(bytes); }
-  void barrier() override { real_.barrier(); }
-  void send(ByteView bytes, int to) override { real_.send(bytes, to); }
-  void receive(std::span<std::byte> bytes, int from) override { real_.receive(bytes, from); }
-  std::vector<int> find_hosts() override { return real_.find_hosts(); }
-  bool serves_threads() const override { return true; }
-  Transfer start_send(ByteView bytes, int to) override { return real_.start_send(bytes, to); }
-  Transfer start_receive(std::span<std::byte> bytes, int from) override { return real_.start_receive(bytes, from); }
-  bool has_finished(Transfer& transfer) override { return real_.has_finished(transfer); }
-  std::optional<int> waiting_sender() override { return real_.waiting_sender(); }
-  std::unique_ptr<Communicator> duplicate() override { return std::make_unique<FaultyLink>(real_, faulty_); }
-  [[noreturn]] void abort(int status) override { std::_Exit(status); }
+  std::unique_ptr<Communicator> duplicate() override { return std::make_unique<FaultyLink>(real(), faulty_); }
 
  private:
-  std::unique_ptr<Communicator> own_;
-  Communicator& real_;
   bool faulty_;
 };
 

@@ -2,7 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cmath>
 
 #include "base/os/machine.h"
 #include "support/errors.h"
@@ -33,6 +35,7 @@ TEST_P(Collectives, AllreduceSumsInPlaceAndOutOfPlace) {
 
 TEST_P(Collectives, AllreduceRoundsAlikeOnEveryRank) {
   std::vector<float> sums{1e8, 0.3, -1e8, 0.7, 1e-3};
+  sums.resize(GetParam(), 0.1);
   on_ranks(GetParam(), [&](Communicator& ranks) {
     const std::span<float> own(&sums[ranks.rank()], 1);
     ranks.allreduce_sum(own, own);
@@ -80,6 +83,34 @@ TEST_P(Collectives, GathersKeepTheOrderOfTheRanks) {
   });
 }
 
+TEST_P(Collectives, CountsAreAddedOnRootAlone) {
+  on_ranks(GetParam(), [](Communicator& ranks) {
+    for (const size_t length : {0, 3, 300'000}) {  // the longest is added in pieces
+      const int64_t large = int64_t{1} << 55;      // beyond the integers that a double holds
+      std::vector<int64_t> counts(length, large + ranks.rank());
+      add_on_root(ranks, counts);
+      const int64_t sum = ranks.size() * large + ranks.size() * (ranks.size() - 1) / 2;
+      EXPECT_TRUE(counts == std::vector<int64_t>(length, ranks.is_root() ? sum : large + ranks.rank()));
+    }
+  });
+}
+
+TEST_P(Collectives, EveryRankGetsTheBytesOfTheFollowingRanks) {
+  // Some ranks have nothing, and some more than one message holds.
+  const auto bytes_of_rank = [](int rank) { return Bytes(size_t{35'000} * (rank % 3), static_cast<std::byte>(rank)); };
+  std::atomic<int64_t> sent = 0;
+  std::atomic<int64_t> received = 0;
+  on_ranks(GetParam(), [&](Communicator& ranks) {
+    Bytes expected;
+    for (int i = 0; i < ranks.size(); ++i) append(expected, bytes_of_rank((ranks.rank() + i) % ranks.size()));
+    Bytes bytes = bytes_of_rank(ranks.rank());
+    received += std::ssize(expected) - std::ssize(bytes);
+    sent += append_from_all(ranks, bytes);
+    EXPECT_TRUE(bytes == expected);
+  });
+  EXPECT_EQ(sent, received);
+}
+
 TEST_P(Collectives, ADuplicateCanBeUsedAlongsideItsOriginal) {
   on_ranks(GetParam(), [](Communicator& ranks) {
     const auto sum_often = [](Communicator& channel, float value) {
@@ -113,7 +144,24 @@ TEST_P(Collectives, AFailureOnAllRanksOrOnRootNamesNoRank) {
   EXPECT_STREQ(shared_error_of(GetParam(), [&](Communicator& ranks) { on_root(ranks, fail); }).what(), "no such file");
 }
 
-INSTANTIATE_TEST_SUITE_P(Ranks, Collectives, testing::Values(1, 2, 3, 5), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Ranks, Collectives, testing::Values(1, 2, 3, 5, 8, 11), testing::PrintToStringParamName());
+
+TEST(MessageCounts, ControlCollectivesGrowWithTheLogarithmOfTheRanks) {
+  for (const int size : {8, 32, 128}) {
+    const std::vector<int64_t> messages = messages_on_ranks(size, [](Communicator& ranks) {
+      std::vector<int64_t> numbers{ranks.rank()};
+      Bytes bytes(10);
+      add_on_root(ranks, numbers);                         // 1 message for each level of a tree
+      append_on_root(ranks, numbers);                      // 2
+      append_from_all(ranks, bytes);                       // 4
+      all_values(ranks, ranks.rank());                     // 1
+      all_texts(ranks, "text");                            // 2
+      require_agreement(ranks, "same", "the values", "");  // 3
+      on_root(ranks, [] {});                               // 1
+    });
+    EXPECT_EQ(std::ranges::max(messages), 14 * std::log2(size)) << size;
+  }
+}
 
 TEST(Together, TheLowestFailingRankIsNamedOnAll) {
   const Error error = shared_error_of(5, [](Communicator& ranks) {

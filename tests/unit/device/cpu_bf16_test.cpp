@@ -20,7 +20,11 @@ void expect_rounded_products(KernelHarness& kernel, const KernelSpec& spec, cons
   for (const Role role : signature_of(spec.op, spec.pass).reads) {
     if (role != Role::Bias) rounded[role] = rounded_to(Precision::Bf16, given.at(role));
   }
-  const Tensors answers = run_on_reference(spec.op, spec.input, spec.pass, rounded, settings);
+  Tensors answers = run_on_reference(spec.op, spec.input, spec.pass, rounded, settings);
+  // A dense layer's bias gradient is no product, and sums the values as they are.
+  if (std::holds_alternative<Dense>(spec.op) && answers.contains(Role::BiasGradient))
+    answers[Role::BiasGradient] =
+        run_on_reference(spec.op, spec.input, spec.pass, given, settings).at(Role::BiasGradient);
   for (const auto& [role, found] : kernel.run(given, settings))
     EXPECT_TRUE(matches(found, answers.at(role), true)) << "in the " << kRoleNames.name(role);
 }

@@ -19,6 +19,8 @@
 
 namespace convoy {
 
+constexpr bool is_parameter_gradient(Role role) { return role == Role::WeightGradient || role == Role::BiasGradient; }
+
 using Floats = std::vector<float>;
 
 /// A record's integers are kept as their bits.

@@ -114,30 +114,25 @@ TEST(Reduce, CudaAddsTheSliceAndReturnsItsSquares) { on_cuda(Precision::F32, exp
 void expect_one_pass_to_equal_two(const Device& device) {
   const Range slice{32, 20'011};
   const Floats start = random_floats(slice.end + 40, RandomKey(1));
-  const GuardedBuffer other(device, random_floats(std::ssize(start), RandomKey(2)), false);
   for (const WorkedUpdate& worked : worked_updates()) {
-    for (const int count : {0, 1, 3}) {
-      const std::vector<const float*> others(count, other.floats());
-      const auto after = [&](bool is_fused) {
-        const GuardedBuffer total(device, random_floats(std::ssize(start), RandomKey(3)), true);
-        const GuardedBuffer weights(device, start, true);
-        const GuardedBuffer exp_avg(device, Floats(start.size()), true);
-        const GuardedBuffer exp_avg_sq(device, Floats(start.size()), true);
-        const UpdateArrays arrays{weights.floats(), total.floats(), exp_avg.floats(), exp_avg_sq.floats()};
-        if (is_fused) {
-          EXPECT_TRUE(device.reduce_and_update(total.floats(), others, worked.rule, arrays, slice));
-        } else {
-          device.reduce(total.floats(), others, slice);
-          device.update(worked.rule, arrays, slice);
-        }
-        return weights.values();
-      };
-      EXPECT_TRUE(same_bits(after(true), after(false))) << kOptimizerNames.name(worked.rule.kind) << ", " << count;
-    }
+    const auto after = [&](bool is_fused) {
+      const GuardedBuffer total(device, random_floats(std::ssize(start), RandomKey(3)), true);
+      const GuardedBuffer weights(device, start, true);
+      const GuardedBuffer exp_avg(device, Floats(start.size()), true);
+      const GuardedBuffer exp_avg_sq(device, Floats(start.size()), true);
+      const UpdateArrays arrays{weights.floats(), total.floats(), exp_avg.floats(), exp_avg_sq.floats()};
+      if (is_fused) {
+        EXPECT_TRUE(device.checked_update(worked.rule, arrays, slice));
+      } else {
+        device.update(worked.rule, arrays, slice);
+      }
+      return weights.values();
+    };
+    EXPECT_TRUE(same_bits(after(true), after(false))) << kOptimizerNames.name(worked.rule.kind);
   }
 }
 
-TEST(Reduce, WithTheUpdateGivesTheBitsOfTheTwoApart) { on_every_device(expect_one_pass_to_equal_two); }
+TEST(Reduce, ACheckedUpdateGivesTheBitsOfAPlainOne) { on_every_device(expect_one_pass_to_equal_two); }
 
 void expect_bad_values_to_show(const Device& device) {
   constexpr int64_t kSize = 4133;
@@ -152,8 +147,7 @@ void expect_bad_values_to_show(const Device& device) {
       EXPECT_FALSE(std::isfinite(device.reduce(total.floats(), std::vector<const float*>{spoilt.floats()}, {0, kSize})))
           << bad << " at " << place;
       const GuardedBuffer weights(device, Floats(kSize), true);
-      EXPECT_FALSE(
-          device.reduce_and_update(spoilt.floats(), {}, {OptimizerKind::Sgd, 0.1, 0}, {weights.floats()}, {0, kSize}))
+      EXPECT_FALSE(device.checked_update({OptimizerKind::Sgd, 0.1, 0}, {weights.floats(), spoilt.floats()}, {0, kSize}))
           << bad << " at " << place;
     }
   }

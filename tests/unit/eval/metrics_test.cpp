@@ -2,9 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "base/random.h"
+#include "eval/output_scans.h"
 #include "eval/roc_curves.h"
 #include "eval/scorer.h"
 #include "support/errors.h"
@@ -15,19 +18,48 @@ namespace {
 
 using Floats = std::vector<float>;
 
-Metrics scores_of(const Floats& outputs, const Floats& targets, const Preprocessing& preprocessing) {
+std::vector<Answer> answers_of(std::span<const float> outputs, const Preprocessing& preprocessing) {
+  const int64_t width = preprocessing.targets.outputs();
+  std::vector<Answer> answers(outputs.size() / width);
+  for (size_t i = 0; i < answers.size(); ++i) answers[i].assign(outputs.subspan(i * width, width), preprocessing);
+  return answers;
+}
+
+/// Collective. Each rank scores its part of the samples, and rank 0 gets the metrics.
+Metrics scores_on(Communicator& ranks, int thread_count, const Floats& outputs, const Floats& targets,
+                  const Preprocessing& preprocessing) {
   const int64_t width = preprocessing.targets.outputs();
   const int64_t values = preprocessing.targets.values();
-  const std::unique_ptr<Scorer> scorer = make_scorer(preprocessing.targets, std::ssize(outputs) / width);
-  const std::vector<double> truth(targets.begin(), targets.end());
-  Answer answer;
-  for (int64_t i = 0; i < std::ssize(outputs) / width; ++i) {
-    answer.assign(std::span(outputs).subspan(i * width, width), preprocessing);
-    scorer->add(i, answer, std::span(truth).subspan(i * values, values));
-  }
+  const int64_t samples = std::ssize(outputs) / width;
+  const Range own = Range{0, samples}.part(ranks.rank(), ranks.size());
+  ThreadPool threads(thread_count, /*spin=*/false);
+  const std::unique_ptr<Scorer> scorer = make_scorer(preprocessing.targets, samples, /*wants_auc=*/true, threads);
+  scorer->add(own.begin, answers_of(std::span(outputs).subspan(own.begin * width, own.size() * width), preprocessing),
+              std::vector<double>(targets.begin() + own.begin * values, targets.begin() + own.end * values));
+  scorer->gather(ranks);
   Metrics metrics;
-  scorer->finish(metrics);
+  if (ranks.is_root()) scorer->finish(metrics);
   return metrics;
+}
+
+Metrics scores_of(const Floats& outputs, const Floats& targets, const Preprocessing& preprocessing) {
+  return scores_on(*make_solo_communicator(), 1, outputs, targets, preprocessing);
+}
+
+Floats random_floats(int64_t count, uint64_t seed, uint64_t levels, float step) {
+  Floats values(count);
+  for (int64_t i = 0; i < count; ++i) values[i] = step * static_cast<float>(RandomKey(seed).bits(i) % levels);
+  return values;
+}
+
+void expect_same_scores_on_any_ranks(const Floats& outputs, const Floats& targets, const Preprocessing& preprocessing) {
+  const Json alone = metrics_json(scores_of(outputs, targets, preprocessing), preprocessing.targets);
+  for (const auto& [size, threads] : {std::pair{1, 3}, {2, 2}, {3, 1}, {11, 1}, {128, 1}}) {
+    on_ranks(size, [&, thread_count = threads](Communicator& ranks) {
+      const Metrics metrics = scores_on(ranks, thread_count, outputs, targets, preprocessing);
+      EXPECT_TRUE(!ranks.is_root() || metrics_json(metrics, preprocessing.targets) == alone);
+    });
+  }
 }
 
 ClassMetrics class_scores(const Floats& outputs, const Floats& labels) {
@@ -47,17 +79,16 @@ std::vector<std::optional<double>> areas_of_random_answers(int64_t classes, int 
   std::vector<std::optional<double>> areas;
   on_ranks(rank_count, [&](Communicator& ranks) {
     RocCurves curves(classes, kSamples, most_exact);
+    ThreadPool threads(2, /*spin=*/false);
     Floats outputs(classes);
-    Answer answer;
     for (int64_t sample = ranks.rank(); sample < kSamples; sample += rank_count) {
       for (int64_t i = 0; i < classes; ++i)
         outputs[i] = static_cast<float>(RandomKey(sample).bits(i) % 100'000) / (sample % 50 == 0 ? 100.0F : 20'000.0F);
       outputs[sample % classes] += 1;
-      answer.assign(outputs, preprocessing);
-      curves.add(answer.probabilities, sample % classes);
+      curves.add(answers_of(outputs, preprocessing), std::array{static_cast<double>(sample % classes)}, threads);
     }
     curves.gather(ranks);
-    if (ranks.is_root()) areas = curves.areas();
+    if (ranks.is_root()) areas = curves.areas(threads);
   });
   return areas;
 }
@@ -72,10 +103,46 @@ TEST(RocCurves, HistogramsComeCloseToTheExactAreasOnAnyRanks) {
   }
 }
 
+TEST(Metrics, ClassScoresHaveTheSameBitsOnAnyRanksAndThreads) {
+  // The confusion matrix is counted for 7 classes, and listed for 50.
+  for (const int64_t classes : {7, 50}) {
+    expect_same_scores_on_any_ranks(random_floats(301 * classes, 1, 40, 0.1F), random_floats(301, 2, classes, 1),
+                                    {.targets = {TargetKind::Class, std::vector<std::string>(classes)}});
+  }
+}
+
+TEST(Metrics, NumberScoresHaveTheSameBitsOnAnyRanks) {
+  for (const int64_t samples : {5, 1001}) {  // with 5, most ranks have none
+    expect_same_scores_on_any_ranks(random_floats(2 * samples, 1, 1 << 20, 0.37F),
+                                    random_floats(2 * samples, 2, 1 << 20, 0.011F),
+                                    {.targets = {TargetKind::Numbers, {"y", "z"}}, .numbers = {{10, 0}, {2, 1}}});
+  }
+}
+
+TEST(OutputScans, AgreeWithPlainLoopsAtEveryLength) {
+  for (size_t length = 1; length < 70; ++length) {
+    Floats outputs = random_floats(static_cast<int64_t>(length), length, 12, -1);  // with many ties
+    EXPECT_EQ(first_largest(outputs), static_cast<size_t>(std::ranges::max_element(outputs) - outputs.begin()));
+    for (size_t label = 0; label < length; ++label) {
+      int64_t above = 0;
+      for (size_t i = 0; i < length; ++i) above += std::pair(outputs[i], i) > std::pair(outputs[label], label) ? 1 : 0;
+      EXPECT_EQ(classes_ranked_above(outputs, label), above);
+
+      Floats changed = outputs;
+      changed[label] = 3e38F;
+      EXPECT_EQ(first_largest(changed), label);
+      for (const float bad : {NAN, INFINITY, -INFINITY}) {
+        changed[label] = bad;
+        EXPECT_FALSE(first_largest(changed).has_value());
+      }
+    }
+  }
+}
+
 TEST(Metrics, TwoClassesWithTies) {
   // Class 1 leads by -1, 0 and 2 for the negatives, and by 0 and 3 for the positives. The first class wins a tie.
   const ClassMetrics metrics = class_scores({1, 0, 0, 0, 0, 2, 5, 5, 0, 3}, {0, 0, 0, 1, 1});
-  EXPECT_EQ(metrics.confusion, (std::vector<std::vector<int64_t>>{{2, 1}, {1, 1}}));
+  EXPECT_EQ(metrics.confusion.rows(), (std::vector<std::vector<int64_t>>{{2, 1}, {1, 1}}));
   EXPECT_DOUBLE_EQ(metrics.accuracy, 3.0 / 5);
   EXPECT_DOUBLE_EQ(metrics.balanced_accuracy, (2.0 / 3 + 1.0 / 2) / 2);
   EXPECT_DOUBLE_EQ(metrics.macro_f1, (4.0 / 6 + 2.0 / 4) / 2);
@@ -86,7 +153,7 @@ TEST(Metrics, TwoClassesWithTies) {
 TEST(Metrics, AnAbsentClassCountsOnlyInF1AndOnlyIfPredicted) {
   // The answers are 0, 0, 2 and 1. Class 2 is never true, and class 3 is neither true nor predicted.
   const ClassMetrics metrics = class_scores({1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 1, 0, 0, 1, 0, 0}, {0, 0, 0, 1});
-  EXPECT_EQ(metrics.confusion[0], (std::vector<int64_t>{2, 0, 1, 0}));
+  EXPECT_EQ(metrics.confusion.rows()[0], (std::vector<int64_t>{2, 0, 1, 0}));
   EXPECT_DOUBLE_EQ(metrics.balanced_accuracy, (2.0 / 3 + 1) / 2);
   EXPECT_DOUBLE_EQ(metrics.macro_f1, (4.0 / 5 + 1 + 0) / 3);
   EXPECT_DOUBLE_EQ(metrics.auc.value(), (2.5 / 3 + 1) / 2);
@@ -113,7 +180,7 @@ TEST(Metrics, Top5TellsApartScoresWhoseProbabilitiesUnderflow) {
 
 TEST(Metrics, AHugeConfusionMatrixIsLeftOut) {
   const ClassMetrics metrics = class_scores(std::vector<float>(kMaxConfusionClasses + 1), {0});
-  EXPECT_TRUE(metrics.confusion.empty());
+  EXPECT_TRUE(metrics.confusion.rows().empty());
   EXPECT_EQ(metrics.accuracy, 1);
 }
 

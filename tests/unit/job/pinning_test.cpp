@@ -2,16 +2,25 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
+
+#include "job/placement/topology.h"
+
 namespace convoy {
 namespace {
 
 using Pins = std::vector<CpuSet>;
 
+std::vector<CpuSet> cores_on(const char* machine, const CpuSet& mask) {
+  setenv("HWLOC_SYNTHETIC", machine, 1);
+  std::vector<CpuSet> cores = cores_among(mask);
+  unsetenv("HWLOC_SYNTHETIC");
+  return cores;
+}
+
 /// Four cores with two hardware threads each, numbered as Intel's are. The cores alternate between two packages.
-std::vector<CpuPlace> described(const CpuSet& mask) {
-  std::vector<CpuPlace> cpus;
-  for (const int cpu : mask) cpus.push_back({.cpu = cpu, .core = cpu % 4, .cache = cpu % 2, .package = cpu % 2});
-  return cpus;
+std::vector<CpuSet> described(const CpuSet& mask) {
+  return cores_on("package:2 core:2 pu:2(indexes=0,4,2,6,1,5,3,7)", mask);
 }
 
 const CpuSet kWholeHost{0, 1, 2, 3, 4, 5, 6, 7};
@@ -51,6 +60,11 @@ TEST(Pinning, NoneWhereItCouldKeepAThreadFromAnIdleCore) {
   EXPECT_EQ(pins_of(0, {{"a", {0, 1}}, {"a", {1, 2}}}, {2, 1}), Pins{});
   EXPECT_EQ(pins_of(0, {{"a", kWholeHost}}, {4}, 7.5), Pins{});
   EXPECT_EQ(pins_of(0, {{"a", {0, 2}}, {"a", {1, 3}}}, {2, 2}, 3), Pins{});
+}
+
+TEST(Pinning, CoresOfOneNumaNodeComeTogether) {
+  EXPECT_EQ(cores_on("package:1 numa:2 core:2 pu:1(indexes=0,2,1,3)", {0, 1, 2, 3}), (Pins{{0}, {2}, {1}, {3}}));
+  EXPECT_EQ(cores_on("core:2 pu:1", {0, 1, 2}), Pins{});
 }
 
 TEST(Pinning, NoneOnAMachineThatDoesNotDescribeItself) {

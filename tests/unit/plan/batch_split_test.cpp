@@ -33,93 +33,81 @@ TEST(NormGroups, AreEvenAndNoSampleIsAlone) {
 }
 
 /// Checks one batch, which may be smaller than the one that `split` was made for, as an epoch's last is.
-void expect_sound_split(const BatchSplit& split, Range batch, int64_t group) {
-  int64_t next = batch.begin;
-  for (int64_t accum_step = 0; accum_step < split.accum_steps; ++accum_step) {
-    for (int rank = 0; rank < split.ranks; ++rank) {
-      const Range share = split.share_of(batch, accum_step, rank);
-      if (share.empty()) continue;
-      ASSERT_EQ(share.begin, next);
-      ASSERT_EQ(std::ranges::count(split.share_sizes({batch.size()}, rank), share.size()), 1);
-      next = share.end;
-    }
-    const NormGroups groups{batch, group};
-    const Range all = split.positions_of(batch, accum_step);
-    ASSERT_TRUE(split.norm_group == 0 || all.empty() || groups.positions(groups.touched_by(all)) == all);
-  }
-  ASSERT_EQ(next, batch.end);
-}
-
-/// Checks that the ranks take each leaf once and in order, and that no leaf straddles groups.
-void expect_sound_leaves(const BatchSplit& split, Range batch) {
+void expect_sound_split(const BatchSplit& split, Range batch) {
   const Leaves leaves = split.leaves(batch);
-  const NormGroups groups{batch, split.norm_group};
-  int64_t next = batch.begin;
+  std::vector<int> takers(batch.size());
   for (int rank = 0; rank < split.ranks; ++rank) {
     for (int64_t accum_step = 0; accum_step < split.accum_steps; ++accum_step) {
       const Range own = split.leaves_in(batch, accum_step, rank);
-      ASSERT_LE(own.size(), split.leaves_at_once);
       for (int64_t leaf = own.begin; leaf < own.end; ++leaf) {
         const Range positions = leaves.positions({leaf, leaf + 1});
-        ASSERT_EQ(positions.begin, next);
+        ASSERT_FALSE(positions.empty());
+        ASSERT_LE(positions.size(), std::max<int64_t>(2, split.leaf));
         ASSERT_EQ(std::ranges::count(leaves.sizes(), positions.size()), 1);
-        ASSERT_EQ(leaves.touched_by(positions), (Range{leaf, leaf + 1}));
-        ASSERT_TRUE(split.norm_group == 0 || groups.touched_by(positions).size() == 1);
-        next = positions.end;
+        ASSERT_EQ(leaves.groups().touched_by(positions), leaves.groups_of({leaf, leaf + 1}));
+        for (int64_t position = positions.begin; position < positions.end; ++position)
+          ++takers.at(position - batch.begin);
       }
-      ASSERT_TRUE(split.norm_group == 0 || split.shares_groups || !split.spans_ranks(batch, accum_step));
+      // A group's leaves are all in memory at once.
+      const Range groups = split.norm_group == 0 ? Range() : leaves.groups_of(own);
+      for (int64_t group = groups.begin; group < groups.end; ++group) {
+        const Range live = split.leaves_in(batch, accum_step, split.ranks_of_group(batch, accum_step, group, rank));
+        ASSERT_LE(live.begin, group * leaves.per_group());
+        ASSERT_GE(live.end, (group + 1) * leaves.per_group());
+      }
     }
   }
-  ASSERT_EQ(next, batch.end);
+  ASSERT_EQ(takers, std::vector<int>(batch.size(), 1));
+  ASSERT_EQ(split.leaf_nodes(batch, {0, split.ranks}), (std::vector{Range{0, leaves.count()}}));
+  ASSERT_EQ(split.group_nodes(batch, {0, split.ranks}), (std::vector{Range{0, leaves.groups().count()}}));
 }
 
-TEST(BatchSplit, LeavesTileAnyBatch) {
+TEST(BatchSplit, EverySampleOfAnyBatchIsInOneLeafOfOneRank) {
   const RandomKey draws(1);
-  for (uint64_t trial = 0; trial < 2000; ++trial) {
-    const auto up_to = [&, key = draws.with(trial)](std::string_view name, int most) {
+  for (uint64_t trial = 0; trial < 3000; ++trial) {
+    const auto up_to = [&, key = draws.with(trial)](std::string_view name, int64_t most) {
       return 1 + static_cast<int>(key.with(name).bits(0) % most);
     };
-    const SplitRequest request{up_to("batch", 90), up_to("ranks", 9), up_to("workers", 5), up_to("leaf", 12),
-                               1 + up_to("group", 33)};
+    const int64_t batch_size = up_to("batch", 150);
+    const SplitRequest request{{batch_size, up_to("last", batch_size)},
+                               up_to("leaf", 12),
+                               up_to("ranks", 9),
+                               up_to("at once", 50),
+                               1 + up_to("group", 33),
+                               trial % 5 > 0};
     SCOPED_TRACE(trial);
-    const BatchSplit split = split_into_leaves(plan_of(1000, trial % 4 > 0), request);
-    expect_sound_leaves(split, {100, 100 + request.batch_size});
-    expect_sound_leaves(split, {100, 100 + up_to("last", static_cast<int>(request.batch_size))});
-  }
-}
-
-TEST(BatchSplit, EverySampleIsTakenOnceAndNoGroupStraddlesRounds) {
-  for (const Program& program : {plan_of(100'000, false), plan_of(100'000, true), plan_of(400'000'000, true)}) {
-    for (const int ranks : {1, 2, 3, 7}) {
-      for (const int64_t batch_size : {1, 2, 5, 32, 33, 101}) {
-        for (const int64_t group : {2, 5, 32}) {
-          SCOPED_TRACE(fmt::format("{} ranks, batch {}, group {}", ranks, batch_size, group));
-          const BatchSplit split = split_batch(program, {batch_size, ranks, 2, 3, group});
-          for (int64_t size = 1; size <= batch_size; ++size)
-            ASSERT_NO_FATAL_FAILURE(expect_sound_split(split, {13, 13 + size}, group));
-        }
-      }
-    }
+    const BatchSplit split = split_batch(plan_of(trial % 7 == 0 ? 400'000'000 : 1000, trial % 4 > 0), request);
+    for (const int64_t size : request.batch_sizes)
+      ASSERT_NO_FATAL_FAILURE(expect_sound_split(split, {100, 100 + size}));
   }
 }
 
 TEST(BatchSplit, MemoryDoesNotGrowWithTheBatch) {
   for (const bool has_norms : {false, true}) {
     const auto largest_share = [&](int64_t batch_size) {
-      return split_batch(plan_of(1'000'000, has_norms), {batch_size, 2}).share_sizes({batch_size}, 0).back();
+      return split_batch(plan_of(1'000'000, has_norms), {{batch_size}, 4, 2, 16}).share_sizes({batch_size}, 0).back();
     };
     EXPECT_EQ(largest_share(int64_t{1} << 20), largest_share(64));
   }
 }
 
 TEST(BatchSplit, RanksShareAGroupOnlyIfThereAreTooFewOrItIsHuge) {
-  const auto spans = [](int64_t arena_values, int64_t batch_size, int64_t accum_step) {
-    return split_batch(plan_of(arena_values, true), {batch_size, 2}).spans_ranks({0, batch_size}, accum_step);
+  const auto spans = [](int64_t arena_values, int64_t batch_size) {
+    return split_batch(plan_of(arena_values, true), {{batch_size}, 4, 2}).spans_ranks({0, batch_size}, 0);
   };
-  EXPECT_FALSE(spans(1'000'000, 96, 0));
-  EXPECT_TRUE(spans(1'000'000, 96, 1));
-  EXPECT_TRUE(spans(1'000'000, 32, 0));
-  EXPECT_TRUE(spans(100'000'000, 64, 0));
+  EXPECT_FALSE(spans(1'000'000, 128));
+  EXPECT_FALSE(spans(1'000'000, int64_t{33} * 32));
+  EXPECT_TRUE(spans(1'000'000, 96));
+  EXPECT_TRUE(spans(1'000'000, 32));
+  EXPECT_TRUE(spans(100'000'000, 64));
+}
+
+TEST(BatchSplit, APowerOfTwoOfRanksHoldOneNodeEach) {
+  for (const int64_t batch_size : {64, 100, 250, 1000}) {
+    const BatchSplit split = split_batch(plan_of(1000, false), {{batch_size}, 16, 4, 32});
+    for (int64_t rank = 0; rank < 4; ++rank)
+      EXPECT_EQ(split.leaf_nodes({0, batch_size}, {rank, rank + 1}).size(), 1) << batch_size;
+  }
 }
 
 }  // namespace

@@ -3,9 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "graph/presets/presets.h"
 #include "plan/passes/passes.h"
+#include "plan/step_plan.h"
 #include "support/errors.h"
 #include "support/random_graph.h"
 
@@ -99,17 +101,27 @@ TEST(Program, RecomputingRepeatsOnlyNormsAndAResnetsStem) {
   EXPECT_EQ(others, "conv1");
 }
 
-TEST(Program, BucketsTileTheGradientAndCloseOnceFull) {
+TEST(Program, BucketsTileTheGradientAndWeightsArriveBeforeTheirReaders) {
   for (uint64_t seed = 0; seed < 200; ++seed) {
     const Graph graph = random_graph(seed, 3);
+    const Program program = make_program(graph, {}, {.training = true, .fuses = seed % 2 == 0});
     for (const int64_t bucket_values : {1, 100, 400}) {
-      const Program program = make_program(graph, {}, {.training = true, .bucket_values = bucket_values});
+      const StepPlan step = plan_step(program, 1 + seed % 3, {bucket_values, seed % 4 < 2 ? 0 : 48, true, true});
       int64_t end = 0;
-      for (const Segment& segment : program.segments) {
-        ASSERT_EQ(segment.bucket.begin, end) << seed;
-        if (segment.norm_sync && segment.bucket.empty()) continue;
-        ASSERT_GE(segment.bucket.size(), &segment == &program.segments.back() ? 1 : bucket_values) << seed;
-        end = segment.bucket.end;
+      int64_t packed = program.gradient_values;
+      for (const auto& [action, accum_step, group, range] : step.instructions) {
+        if (action == Action::Pack) {
+          ASSERT_EQ(range.end, std::exchange(packed, range.begin)) << seed;
+        }
+        const Range calls = action == Action::Run ? program.groups[group].calls : Range();
+        for (int64_t call = calls.begin; call < calls.end; ++call) {
+          const Range read = program.trained_range(program.calls[call]);
+          ASSERT_TRUE(read.empty() || read.begin >= packed) << seed;
+        }
+        if (action != Action::Reduce) continue;
+        ASSERT_EQ(range.begin, std::exchange(end, range.end)) << seed;
+        ASSERT_LE(end, program.groups[group].finished_gradient) << seed;
+        ASSERT_GE(range.size(), end == program.gradient_values ? 1 : bucket_values) << seed;
       }
       ASSERT_GE(end, ParameterLayout(graph).count) << seed;
       ASSERT_EQ(end, program.gradient_values) << seed;
@@ -152,14 +164,18 @@ TEST(Program, FrozenLayersCostNoBackwardPass) {
   EXPECT_EQ(middle.discarded_values, 16);
 }
 
-TEST(Program, ABatchNormEndsASegmentEachWayAndTheVerifierInsists) {
-  Program program = make_program(residual_network(), {}, {.training = true});
-  ASSERT_EQ(program.segments.size(), 3);
-  EXPECT_FALSE(program.segments[0].norm_sync.value().is_gradient);
-  EXPECT_TRUE(program.segments[1].norm_sync.value().is_gradient);
-  program.segments[1].norm_sync.reset();
+TEST(Program, ABatchNormEndsAGroupEachWayAndTheVerifierInsists) {
+  Program program = make_program(residual_network(), {}, {.training = true, .fuses = true});
+  std::vector<CallGroup*> syncing;
+  for (CallGroup& group : program.groups) {
+    if (group.norm_sync) syncing.push_back(&group);
+  }
+  ASSERT_EQ(syncing.size(), 2);
+  EXPECT_FALSE(syncing[0]->norm_sync.value().is_gradient);
+  EXPECT_TRUE(syncing[1]->norm_sync.value().is_gradient);
+  syncing[1]->norm_sync.reset();
   EXPECT_THROW(verify(program), std::logic_error);
-  EXPECT_EQ(make_program(residual_network(), {}, {}).segments.size(), 1);
+  EXPECT_EQ(make_program(residual_network(), {}, {.fuses = true}).groups.size(), 1);
 }
 
 TEST(Program, ConcatenationsShareTheirBeginnings) {
@@ -232,8 +248,7 @@ class BrokenProgram : public testing::Test {
     return "none";
   }
 
-  Program program = make_program(pooled_network(), {},
-                                 {.training = true, .bucket_values = 1, .disabled = {Optimization::MemoryReuse}});
+  Program program = make_program(pooled_network(), {}, {.training = true, .disabled = {Optimization::MemoryReuse}});
 };
 
 TEST_F(BrokenProgram, WrongSizeIsCaught) {
@@ -275,15 +290,14 @@ TEST_F(BrokenProgram, LostResultIsCaught) {
 }
 
 TEST_F(BrokenProgram, EarlyExchangeIsCaught) {
-  ASSERT_EQ(program.segments.size(), 2);
-  program.segments[0].bucket.end = program.segments[1].bucket.begin += kParameterAlignment;
+  program.groups.end()[-2].finished_gradient += kParameterAlignment;
   EXPECT_TRUE(mentions(complaint(), "\"conv bias gradient\" is exchanged before it is written"));
 }
 
 TEST_F(BrokenProgram, MissingCallsAreCaught) {
-  ++program.segments[1].calls.begin;
+  ++program.groups.back().calls.begin;
   EXPECT_TRUE(mentions(complaint(), "have a gap"));
-  program.segments.pop_back();
+  program.groups.pop_back();
   EXPECT_TRUE(mentions(complaint(), "stop short"));
 }
 

@@ -7,8 +7,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "device/cpu/cpu_device.h"
+#include "graph/graph_text.h"
 #include "graph/presets/presets.h"
-#include "runtime/sync_batch_norm.h"
+#include "support/passes.h"
 #include "support/random_graph.h"
 
 namespace convoy {
@@ -65,46 +67,22 @@ struct Answers {
   double mean_loss() const { return std::accumulate(losses.begin(), losses.end(), 0.0) / kShare.size(); }
 };
 
-Answers solve(const Problem& problem, DeviceKind kind, PlanOptions options, int workers = 1,
-              int64_t micro_batch = kShare.size()) {
-  const std::unique_ptr<Device> device = make_device(kind);
+Answers solve(const Problem& problem, DeviceKind kind, PlanOptions options, const WorkSplit& workers = {},
+              int64_t micro_batch = kShare.size(), Range batch = kShare, Precision precision = Precision::F32) {
+  const std::unique_ptr<Device> device = make_device(kind, {precision});
   options.frozen = problem.frozen;
   options.fuses = device->fuses();
+  options.batch_size = options.training ? batch.size() : 0;
   const Program program = make_program(problem.graph, problem.loss, options);
-  const BatchSplit accum_steps = split_batch(program, {kShare.size(), 1, workers, micro_batch, kGroup});
-  const std::vector<int64_t> shares = accum_steps.share_sizes({kShare.size()}, 0);
-  const WorkSplit split = cut_micro_batches({workers}, shares.back(), micro_batch);
-  ExecutionContext context(*device, split, {.has_own_cores = false}, problem.weights);
-  Executor executor(context, program, split, split.sample_counts(shares));
-  SyncBatchNorm norms(program, accum_steps, nullptr);
-  Answers answers{.gradient = std::vector<float>(problem.weights.size())};
-  std::vector<DeviceBuffer> gradients(workers);
-  std::vector<MicroBatch> micro_batches;
-  for (int64_t accum_step = 0; accum_step < accum_steps.accum_steps; ++accum_step) {
-    const Batch batch = problem.batch(accum_steps.positions_of(kShare, accum_step));
-    norms.start_accum_step(kShare, accum_step, batch.positions);
-    spread_evenly(split, batch.positions, micro_batches);
-    for (size_t i = 0; i < micro_batches.size(); ++i) {
-      DeviceBuffer& gradient = gradients[i % workers];
-      micro_batches[i].accumulate = gradient.floats() != nullptr;
-      if (!micro_batches[i].accumulate) gradient = device->allocate(4 * program.gradient_values);
-      micro_batches[i].gradient = gradient.floats();
-    }
-    executor.start_accum_step(batch, micro_batches);
-    for (const Segment& segment : program.segments) {
-      executor.run(segment, {problem.key, 1.0F / static_cast<float>(kShare.size())});
-      if (segment.norm_sync) norms.sync(*segment.norm_sync, executor.statistics());
-    }
-    answers.losses.insert(answers.losses.end(), executor.losses().begin(), executor.losses().end());
-    answers.outputs.insert(answers.outputs.end(), executor.outputs().begin(), executor.outputs().end());
-  }
-  for (const DeviceBuffer& gradient : gradients) {
-    if (gradient.floats() == nullptr) continue;
-    for (const auto& [slice, first_weight] : program.trained) {
-      for (int64_t i = 0; i < slice.size(); ++i)
-        answers.gradient[first_weight + i] += gradient.floats()[slice.begin + i];
-    }
-  }
+  const PassSettings settings{workers,
+                              micro_batch,
+                              batch == kShare ? kGroup : kDefaultNormGroup,
+                              {problem.key, 1.0F / static_cast<float>(batch.size())}};
+  PassResults results = run_passes(
+      *device, program, problem.weights, batch, [&](Range own) { return problem.batch(own); }, settings);
+  Answers answers{std::move(results.losses), std::move(results.outputs), std::vector<float>(problem.weights.size())};
+  for (const auto& [slice, first_weight] : program.trained)
+    std::copy_n(&results.gradient[slice.begin], slice.size(), &answers.gradient[first_weight]);
   return answers;
 }
 
@@ -205,14 +183,85 @@ TEST(Executor, AResNetOnTheCpuMatchesTheReference) {
   }
 }
 
-TEST(Executor, CpuWorkersInRoundsAndBucketsMatchOneReferenceWorker) {
+TEST(Executor, WorkersAndAccumulationStepsChangeNoBit) {
   for (uint64_t seed = 0; seed < 100; ++seed) {
     SCOPED_TRACE(seed);
     const Problem problem(seed);
     for (const bool training : {false, true}) {
-      expect_same_answers(solve(problem, DeviceKind::Cpu, {.training = training, .bucket_values = 1}, 3, 1 + seed % 2),
-                          solve(problem, DeviceKind::Reference, {.training = training}), 1e-5);
+      const PlanOptions options{.training = training, .leaf = 1 << seed % 3};
+      const Answers spread = solve(problem, DeviceKind::Cpu, options, {3}, 1 + seed % 2);
+      expect_same_answers(spread, solve(problem, DeviceKind::Reference, options), 1e-5);
+      expect_same_answers(spread, solve(problem, DeviceKind::Cpu, options), 0);
     }
+  }
+}
+
+struct WideCase {
+  std::string layers;
+  Shape input;
+  int64_t samples;
+};
+
+/// Layers that are large enough to be cut into tiles, or among a worker's threads, with each of the CPU's algorithms.
+std::vector<WideCase> wide_cases() {
+  const auto conv = [](const std::string& settings) {
+    return "layer { conv { " + settings + " } } layer { tanh {} } ";
+  };
+  const std::string pooled = "layer { max_pool { kernel: 2 } } ";
+  const std::string dense = "layer { dense { outputs: 531 } } layer { elu {} } ";
+  return {
+      {dense + dense + "layer { dropout {} } ", {37}, 300},
+      {dense + "layer { batch_norm {} } " + dense, {601}, 70},
+      {conv("channels: 176 kernel: 1") + conv("channels: 192 kernel: 3 padding: 1"), {3, 7, 7}, 37},
+      {conv("channels: 48 kernel: 1") + conv("channels: 64 kernel: 3 padding: 1"), {3, 7, 7}, 32},
+      {conv("channels: 160 kernel: 1") + conv("channels: 208 kernel: 3 padding: 1"), {3, 27, 30}, 5},
+      {conv("channels: 150 kernel: 1") + conv("channels: 205 kernel: 3 stride: 2"), {3, 5, 5}, 70},
+      {conv("channels: 515 kernel: 1") + conv("channels: 520 kernel: 1"), {2, 7, 7}, 19},
+      {conv("channels: 17 kernel: 3") + conv("channels: 20 kernel: 3 stride: 2 padding: 1") + pooled, {1, 270, 250}, 2},
+      {conv("channels: 24 kernel: 1") + "layer { batch_norm {} } " + conv("channels: 24 kernel: 5 groups: 24") +
+           "layer { layer_norm {} } " + conv("channels: 24 kernel: 3 groups: 24") +
+           conv("channels: 6 kernel: 3 groups: 2"),
+       {1, 120, 110},
+       3}};
+}
+
+void expect_wide_layers_to_keep_their_bits(Precision precision, double tolerance) {
+  for (const auto& [layers, input, samples] : wide_cases()) {
+    SCOPED_TRACE(layers);
+    const std::string head = input.size() > 1 ? "layer { flatten {} } layer { dense {} }" : "layer { dense {} }";
+    const Problem problem(2, fit_graph(parse_graph(layers + head), input, kOutputs));
+    for (const bool training : {false, true}) {
+      const auto on = [&, batch = Range{0, samples}](const WorkSplit& workers, int64_t micro_batch) {
+        return solve(problem, DeviceKind::Cpu, {.training = training}, workers, micro_batch, batch, precision);
+      };
+      const Answers alone = on({}, 1000);
+      expect_same_answers(on({2}, 1000), alone, 0);
+      expect_same_answers(on({7}, 3), alone, 0);
+      expect_same_answers(on({1, 3}, 20), alone, 0);
+      if (training && precision == Precision::F32)
+        expect_same_answers(alone, solve(problem, DeviceKind::Cpu, {.training = true, .leaf = 1}, {}, 1, {0, samples}),
+                            tolerance);
+    }
+  }
+}
+
+TEST(Executor, TilesAndThreadsChangeNoBitOfWideLayers) { expect_wide_layers_to_keep_their_bits(Precision::F32, 1e-4); }
+
+TEST(Executor, TilesAndThreadsChangeNoBitInBf16) {
+  if (!allow_emulated_cpu_bf16(true)) GTEST_SKIP() << "oneDNN cannot even emulate bf16 without AVX-512";
+  expect_wide_layers_to_keep_their_bits(Precision::Bf16, 0);
+  allow_emulated_cpu_bf16(false);
+}
+
+TEST(Executor, TiledLayersMatchTheReference) {
+  for (const auto& [layers, input, samples] : wide_cases()) {
+    if (element_count(input) > 1000) continue;
+    SCOPED_TRACE(layers);
+    const std::string head = input.size() > 1 ? "layer { flatten {} } layer { dense {} }" : "layer { dense {} }";
+    const Problem problem(2, fit_graph(parse_graph(layers + head), input, kOutputs));
+    const PlanOptions options{.training = true, .leaf = 2};
+    expect_same_answers(solve(problem, DeviceKind::Cpu, options, {3}),
+                        solve(problem, DeviceKind::Reference, options, {2}), 1e-4);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "graph/graph_text.h"
 #include "plan/passes/network.h"
 #include "runtime/executor.h"
+#include "support/passes.h"
 
 namespace convoy {
 namespace {
@@ -86,7 +87,7 @@ Batch drawn_events(PrefixDraws& draws, const Shape& image, const std::vector<flo
   return batch;
 }
 
-/// The losses, and then any gradient, of two micro-batches that add up.
+/// The losses, and then any gradient, which has the same bits on several workers.
 std::vector<float> passes_on(DeviceKind kind, const Graph& graph, PlanOptions options, const Batch& batch,
                              uint64_t seed) {
   const std::unique_ptr<Device> device = make_device(kind);
@@ -94,19 +95,20 @@ std::vector<float> passes_on(DeviceKind kind, const Graph& graph, PlanOptions op
   std::vector<float> weights(layout.size);
   for (const Parameter& parameter : layout.parameters) initialise(parameter, seed, weights);
   options.fuses = device->fuses();
-  const WorkSplit split{1, 1, 3, 2};
-  ExecutionContext context(*device, split, Placement(), weights);
-  Executor executor(context, make_program(graph, Loss{.kind = LossKind::CrossEntropy}, options), split, {2, 3});
-  std::vector<float> gradient(executor.program().gradient_values);
-  for (const Parameter& parameter : layout.parameters) {
-    if (const std::optional<Range> place = executor.program().gradient_place(parameter))
-      std::fill(&gradient[place->begin], &gradient[place->begin] + place->size(), 99.0F);
+  options.leaf = 1 + seed % 2;
+  const Program program = make_program(graph, Loss{.kind = LossKind::CrossEntropy}, options);
+  const auto on = [&](int workers) {
+    const PassResults results =
+        run_passes(*device, program, weights, batch.positions, [&](Range /*all*/) { return batch; }, {{workers}});
+    std::vector<float> values = results.losses;
+    values.insert(values.end(), results.gradient.begin(), results.gradient.end());
+    return values;
+  };
+  std::vector<float> values = on(1);
+  if (kind == DeviceKind::Cpu && seed % 8 < 2) {
+    EXPECT_EQ(on(3), values);
   }
-  const std::array<MicroBatch, 2> micro_batches{{{{0, 3}, gradient.data(), false}, {{3, 5}, gradient.data(), true}}};
-  executor.start_accum_step(batch, micro_batches);
-  for (const Segment& segment : executor.program().segments) executor.run(segment, {});
-  gradient.insert(gradient.begin(), executor.losses().begin(), executor.losses().end());
-  return gradient;
+  return values;
 }
 
 /// As a share of the largest value.
@@ -135,7 +137,7 @@ TEST(SparsePrefix, OfAnyDepthGivesTheLossesAndGradientsOfDenseImages) {
     for (int64_t channel = 0; channel < image[0]; ++channel)
       prefix.settings.background.push_back(seed % 3 == 0 ? 0 : draws.value());
     const Batch batch = drawn_events(draws, image, prefix.settings.background);
-    PlanOptions options{.training = seed % 7 > 0, .bucket_values = seed % 2 == 0 ? 16 : 1 << 20};
+    PlanOptions options{.training = seed % 7 > 0};
     if (seed % 4 == 0) options.disabled = {Optimization::PoolFirst};
     if (seed % 5 == 0) options.frozen = {"0.weight", "1.bias"};
     for (prefix.nodes = prefix_candidates(rewrite(*graph, {.kind = LossKind::CrossEntropy}, options)); prefix.nodes > 0;

@@ -28,13 +28,12 @@ inline std::vector<float> run_onnx(const OnnxFile& file, const std::vector<float
   for (const Parameter& parameter : layout.parameters)
     std::ranges::copy(network.tensors.at(parameter.name()), weights.begin() + parameter.place.begin);
 
-  const WorkSplit split{.micro_batch = samples};
+  const WorkSplit split = WorkSplit().with_micro_batch(samples);
   const std::unique_ptr<Device> device = make_device(DeviceKind::Cpu);
   ExecutionContext context(*device, split, {}, weights);
-  Executor executor(context, make_program(network.graph, {}, {}), split, split.sample_counts({samples}));
+  Executor executor(context, make_program(network.graph, {}, {}), split);
   const Batch batch{.positions = {0, samples}, .inputs = inputs, .targets = std::vector<float>(samples)};
-  executor.start_accum_step(batch);
-  for (const Segment& segment : executor.program().segments) executor.run(segment, {});
+  executor.infer(batch);
   return {executor.outputs().begin(), executor.outputs().end()};
 }
 

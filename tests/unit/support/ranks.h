@@ -9,6 +9,7 @@
 
 #include "comm/threads/thread_communicator.h"
 #include "comm/together.h"
+#include "support/wrapped_communicator.h"
 
 namespace convoy {
 
@@ -25,6 +26,17 @@ void on_ranks(int size, const Work& work, int hosts = 1) {
       EXPECT_NO_THROW(work(communicator));
     });
   }
+}
+
+/// As on_ranks(), and returns the messages that each rank sent and received, as CountingCommunicator counts them.
+template <typename Work>
+std::vector<int64_t> messages_on_ranks(int size, const Work& work) {
+  std::vector<std::atomic<int64_t>> messages(size);
+  on_ranks(size, [&](Communicator& ranks) {
+    CountingCommunicator counted(ranks, messages[ranks.rank()]);
+    work(counted);
+  });
+  return {messages.begin(), messages.end()};
 }
 
 /// The SharedError that `work` throws. Fails the test unless every rank throws the same one.

@@ -71,8 +71,9 @@ TEST(Compressor, WhatItHasSentAndWhatItKeepsAddUpToAllThatItWasGiven) {
             for (int rank = 0; rank < ranks.size(); ++rank)
               add_values(given.data(), gradient_of(step, rank).data(), std::ssize(given));
             std::vector<float> gradient = gradient_of(step, ranks.rank());
-            sync->start_exchange(gradient.data(), buckets[0]);
-            sync->finish_exchange(gradient.data(), buckets[1]);
+            const std::array nodes{gradient.data()};
+            for (const Range bucket : buckets) sync->start_exchange(nodes, {}, bucket);
+            sync->finish_exchange();
             add_values(sent.data(), gradient.data(), std::ssize(sent));
           }
           EXPECT_GT(largest_gap(sent, given), 1e-4);

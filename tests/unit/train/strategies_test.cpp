@@ -102,7 +102,10 @@ TEST_F(Strategies, SixteenBitsStayCloseAndHalveTheTraffic) {
   expect_same_result({{3}}, "--compress f16", 3e-4);
   const double exact_bytes = train({2}).report["bytes_sent"];
   options.sync.compress = "bf16";
-  EXPECT_NEAR(train({2}).report["bytes_sent"], exact_bytes / 2, exact_bytes / 100);
+  const Json halved = train({2}).report;
+  // The loss and the other scalars of a step are not compressed.
+  const double scalar_bytes = 560 * halved["steps"].get<double>();
+  EXPECT_NEAR(halved["bytes_sent"], (exact_bytes + scalar_bytes) / 2, exact_bytes / 100);
 }
 
 TEST_F(Strategies, AsyncWithoutStalenessIsTheTrainingOfOneRank) {

@@ -20,7 +20,7 @@ TEST_F(Training, BatchNormAgreesHoweverItsGroupsAreSpread) {
   }
 }
 
-TEST_F(Training, ReproducibleRunsHaveTheSameBitsWithDropoutClippingAndClassWeights) {
+TEST_F(Training, RunsHaveTheSameBitsWithDropoutClippingAndClassWeights) {
   options.val = {write_data("val", class_schema({2, 6, 5}, 3), 23)};
   options.clip_norm = 0.5;
   options.class_weights = "balanced";
@@ -29,7 +29,7 @@ TEST_F(Training, ReproducibleRunsHaveTheSameBitsWithDropoutClippingAndClassWeigh
     expect_bits_of_one_worker(micro_batch);
 }
 
-TEST_F(Training, ReproducibleRunsHaveTheSameBitsHoweverGroupsAreSpread) {
+TEST_F(Training, RunsHaveTheSameBitsHoweverGroupsAreSpread) {
   options.model.network = put_file(folder / "residual.txtpb", kResidualWithNorms);
   options.lr = 0.01;
   options.steps = 8;
@@ -42,7 +42,7 @@ TEST_F(Training, ReproducibleRunsHaveTheSameBitsHoweverGroupsAreSpread) {
   expect_bits_of_one_worker(2);
 }
 
-TEST_F(Training, ReproducibleRunsHaveTheSameBitsWithALargeGradientAndScoresOfNumbers) {
+TEST_F(Training, RunsHaveTheSameBitsWithALargeGradientAndScoresOfNumbers) {
   options.model.network = "mlp:521,521:tanh";
   options.data = {write_data("rows", number_schema({7}, 2), 13)};
   options.val = {write_data("val", number_schema({7}, 2), 29)};

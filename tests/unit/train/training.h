@@ -123,17 +123,12 @@ class Training : public testing::Test {
     }
   }
 
-  /// Also that the flag changes no more than the rounding.
   void expect_bits_of_one_worker(std::optional<int64_t> micro_batch) {
-    options.reproducible = false;
-    const Trained ordinary = train({});
-    options.reproducible = true;
-    const Trained alone = train({1, 1, micro_batch});
-    EXPECT_LT(largest_difference(alone.weights, ordinary.weights), 1e-5);
-    EXPECT_NEAR(alone.report["loss"], ordinary.report["loss"], 1e-5);
-    for (const auto& [ranks, threads] : {std::pair{1, 2}, {1, 5}, {2, 1}, {3, 2}, {4, 1}, {7, 1}}) {
+    const Trained alone = train({});
+    for (const auto& [ranks, threads, hosts] :
+         {std::tuple{1, 2, 1}, {1, 5, 1}, {2, 1, 2}, {3, 2, 1}, {4, 1, 1}, {6, 1, 3}, {7, 1, 1}}) {
       SCOPED_TRACE(fmt::format("{} ranks of {} threads, micro-batch {}", ranks, threads, micro_batch.value_or(0)));
-      const Trained spread = train({ranks, threads, micro_batch});
+      const Trained spread = train({ranks, threads, micro_batch, hosts});
       for (const char* key : {"weights_hash", "loss", "val"}) EXPECT_EQ(spread.report[key], alone.report[key]);
     }
   }

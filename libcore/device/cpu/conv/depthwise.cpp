@@ -97,24 +97,28 @@ class DepthwiseKernel final : public Kernel {
   std::vector<AxisRun> columns_;
 };
 
-/// Each thread sums over its own rows of the output, into [tap][channel] and then a bias for each channel.
+/// Each of some fixed parts of the output's rows is summed by itself, into [tap][channel] and then a bias for each
+/// channel.
 std::unique_ptr<Kernel> depthwise_weight_kernel(const WindowShapes& shapes, bool bias) {
   const int64_t channels = shapes.input[0];
   const int64_t taps = shapes.window.area();
   const int64_t line = shapes.output[2] * channels;
-  const int64_t threads = thread_count();
+  const int64_t parts = parts_of_sum(element_count(shapes.output));
   const int64_t stride = round_up((taps + 1) * channels, kWidestVector);
   const auto run = [=](const KernelArgs& args) {
     auto* total = reinterpret_cast<float*>(args.scratch);
     const float* gradient = args[Role::OutputGradient];
-    std::fill_n(total, threads * stride, 0.0F);
-    parallel_for({0, args.samples * shapes.output[1]}, line * taps, [&](Range rows) {
-      float* sums = total + thread_index() * stride;
-      depthwise_weight_gradient(shapes, rows, args[Role::Input], gradient, sums);
-      for (int64_t row = rows.begin; row < rows.end && bias; ++row)
-        sum_rows(gradient + row * line, shapes.output[2], channels, true, sums + taps * channels);
+    std::fill_n(total, parts * stride, 0.0F);
+    parallel_for({0, parts}, element_count(shapes.output), [&](Range own) {
+      for (int64_t part = own.begin; part < own.end; ++part) {
+        const Range rows = Range{0, args.samples * shapes.output[1]}.part(part, parts);
+        float* sums = total + part * stride;
+        depthwise_weight_gradient(shapes, rows, args[Role::Input], gradient, sums);
+        for (int64_t row = rows.begin; row < rows.end && bias; ++row)
+          sum_rows(gradient + row * line, shapes.output[2], channels, true, sums + taps * channels);
+      }
     });
-    sum_rows(total + stride, threads - 1, stride, true, total);
+    sum_rows(total + stride, parts - 1, stride, true, total);
     for (int64_t channel = 0; channel < channels; ++channel) {
       float* weights = args[Role::WeightGradient] + channel * taps;
       for (int64_t tap = 0; tap < taps; ++tap)
@@ -122,7 +126,7 @@ std::unique_ptr<Kernel> depthwise_weight_kernel(const WindowShapes& shapes, bool
     }
     if (bias) sum_rows(total + taps * channels, 1, channels, args.accumulate, args[Role::BiasGradient]);
   };
-  return kernel_from(run, 4 * threads * stride);
+  return kernel_from(run, 4 * parts * stride);
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ namespace {
 
 // A strip of weights this deep stays in the L2 cache, beside a block of pixels.
 constexpr int64_t kDeepestStrip = 576;
+constexpr int64_t kShallowStrip = 64;
 constexpr int64_t kMostBlockPixels = 10 * kStripRowGrain;
 // Weights that fit in the L2 cache as a whole need no large blocks of pixels, and small blocks write the result in
 // order.
@@ -92,6 +93,19 @@ class DirectConvolution final : public Kernel {
   }
 
   void run(const KernelArgs& args) override {
+    const int64_t most = kLargestOffset / std::max(source_.values(), result_.values());
+    for (int64_t first = 0; first < args.samples; first += most) {
+      KernelArgs part = args;
+      part.samples = std::min(most, args.samples - first);
+      part.skip(source_role(pass_), first * element_count(source_.image));
+      for (const Role role : {destination_role(pass_), Role::Other}) part.skip(role, first * result_.values());
+      if (is_backward_) part.skip(Role::Input, first * result_.values());
+      run_samples(part);
+    }
+  }
+
+ private:
+  void run_samples(const KernelArgs& args) const {
     const float* source = source_.pad(args[source_role(pass_)], args.samples, args.scratch);
     for (const Phase& phase : phases_) {
       const int64_t weights = std::ssize(phase.depths) * columns_;
@@ -103,7 +117,6 @@ class DirectConvolution final : public Kernel {
     }
   }
 
- private:
   void add_tap(Phase& phase, int64_t tap, int64_t row, int64_t column) const {
     phase.taps.push_back(tap);
     const int64_t channels = source_.image[0];
@@ -172,24 +185,29 @@ class DirectConvolution final : public Kernel {
     phase.source.list(pixels.begin, corners);
     phase.result.list(pixels.begin, places);
     const Epilogue epilogue(fusion_, pass_, args);
+    const Range tile = args.tile(columns_);
     const Range depth{0, std::ssize(phase.depths)};
     const int64_t layers = std::max<int64_t>(1, ceil_div(depth.size(), kDeepestStrip));
+    // With so few products for each result, the time goes on writing.
+    const bool fetches = depth.size() <= kShallowStrip && depth.size() < columns_;
     for (int64_t layer = 0; layer < layers; ++layer) {
       const Range part = depth.part(layer, layers);
       const bool is_last = layer + 1 == layers;
-      for (int64_t column = 0; column < columns_; column += strip_) {
+      for (int64_t column = tile.begin; column < tile.end; column += strip_) {
         const StridedRows<const float> strip = strip_of(phase, column, reinterpret_cast<const float*>(args.packed));
         const int64_t first = phase.first_result + column;
-        multiply_strip({.left = source,
-                        .rows = corners,
-                        .depths = Offsets(phase.depths).subspan(part.begin, part.size()),
-                        .right = strip[part.begin],
-                        .columns = std::min(strip_, columns_ - column),
-                        .result = args[destination_role(pass_)] + first,
-                        .result_rows = places,
-                        .accumulate = layer > 0,
-                        .bias = is_last && has_bias_ ? args[Role::Bias] + column : nullptr,
-                        .epilogue = is_last ? epilogue.from(first) : Epilogue()});
+        multiply_strip(
+            {.left = source,
+             .rows = corners,
+             .depths = Offsets(phase.depths).subspan(part.begin, part.size()),
+             .right = strip[part.begin],
+             .columns = std::min(strip_, columns_ - column),
+             .result = args[destination_role(pass_)] + first,
+             .result_rows = places,
+             .accumulate = layer > 0,
+             .bias = is_last && has_bias_ ? args[Role::Bias] + column : nullptr,
+             .epilogue = is_last ? epilogue.from(first) : Epilogue(),
+             .fetched = fetches ? args[destination_role(pass_)] + first + kStripRowGrain * columns_ : nullptr});
       }
     }
   }
@@ -217,8 +235,14 @@ bool direct_fits(const Conv& op, const KernelSpec& spec) {
   if (source.values() > std::max(2 * element_count(source.image), kSmallPaddedImage)) return false;
   const int64_t values = std::max({source.values(), element_count(spec.input), element_count(spec.output())});
   const int64_t depth = op.window.area() * spec.input[0];
-  return values <= kLargestOffset / most_samples(spec) &&
+  // The samples are cut where their offsets would not fit, except in a weight gradient, whose leaves are fixed.
+  return values <= kLargestOffset / (spec.pass == Pass::BackwardWeights ? most_samples(spec) : 1) &&
          depth <= kLargestOffset / round_up(op.channels, kWidestVector);
+}
+
+KernelCut cut_of_direct(const KernelSpec& spec) {
+  const Shape result = spec.pass == Pass::BackwardData ? spec.input : spec.output();
+  return {.tile_grain = strip_columns(), .least_samples = ceil_div(kMostBlockPixels, pixel_count(result))};
 }
 
 std::unique_ptr<Kernel> make_direct_kernel(const Conv& op, const KernelSpec& spec) {

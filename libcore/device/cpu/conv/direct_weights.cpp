@@ -3,6 +3,7 @@
 
 #include "device/cpu/conv/algorithms.h"
 #include "device/cpu/conv/padded_images.h"
+#include "device/cpu/leaf_sums.h"
 #include "device/cpu/simd/loops.h"
 #include "device/cpu/simd/strips.h"
 #include "device/cpu/threads.h"
@@ -14,6 +15,17 @@ namespace {
 constexpr int64_t kStripValues = 8192;
 constexpr int64_t kMostStripPixels = 256;
 constexpr int64_t kBandValues = int64_t{1} << 16;
+constexpr int64_t kMostStackedTerms = 8;
+
+/// The most pixels that one multiply_strip() sums over.
+int64_t strip_pixels(const Conv& op) {
+  return std::min(kMostStripPixels, kStripValues / std::min(strip_columns(), round_up(op.channels, kWidestVector)));
+}
+
+/// Leaves of few pixels are summed within one multiply_strip(), this many at a time.
+int64_t leaves_in_strip(const Conv& op, const KernelSpec& spec) {
+  return std::min(kMostStripRuns, leaves_within(strip_pixels(op), most_samples(spec) * pixel_count(spec.output())));
+}
 
 /// Sums [input channel, tap][output channel] over the pixels, a band of output channels at a time, and transposes that.
 class DirectWeightGradient final : public Kernel {
@@ -26,7 +38,10 @@ class DirectWeightGradient final : public Kernel {
         band_(std::min(round_up(columns_, kWidestVector), std::max<int64_t>(1, kBandValues / rows_ / strip_) * strip_)),
         input_{spec.input, op.window.padding, op.window.padding_after()},
         corners_(input_.lattice({spec.output()[1], spec.output()[2]}, op.window.stride)),
-        input_bytes_(input_.scratch_bytes(most_samples(spec))),
+        most_leaves_(spec.sums_leaves ? cut_of_direct_weights(op, spec).most_leaves : 1),
+        strip_leaves_(leaves_in_strip(op, spec)),
+        strip_pixels_(strip_pixels(op)),
+        input_bytes_(input_.scratch_bytes(most_leaves_ * most_samples(spec))),
         threads_(thread_count()) {
     const Window& window = op.window;
     const int64_t channels = spec.input[0];
@@ -40,33 +55,51 @@ class DirectWeightGradient final : public Kernel {
     }
   }
 
-  int64_t scratch_bytes() const override { return input_bytes_ + 4 * (rows_ * band_ + threads_ * kStripValues); }
+  int64_t scratch_bytes() const override {
+    return input_bytes_ +
+           4 * (threads_ * kStripValues + stack_rows(ceil_div(most_leaves_, strip_leaves_)) * rows_ * band_);
+  }
 
   void run(const KernelArgs& args) override {
     const float* input = input_.pad(args[Role::Input], args.samples, args.scratch);
-    auto* sums = reinterpret_cast<float*>(args.scratch + input_bytes_);
-    const int64_t pixels = args.samples * corners_.size();
-    for (int64_t column = 0; column < columns_; column += band_) {
-      const Range columns{column, std::min(column + band_, columns_)};
-      parallel_for({0, rows_}, pixels * columns.size() / kWidestVector, [&](Range rows) {
-        if (!rows.empty()) sum_band(input, args[Role::OutputGradient], pixels, rows, columns, sums);
+    const StridedRows<float> stack{room_of(args, threads_), rows_ * band_};
+    const Range tile = args.tile(columns_);
+    const int64_t together = std::min(strip_leaves_, args.leaf_count());
+    for (int64_t column = tile.begin; column < tile.end; column += band_) {
+      const Range columns{column, std::min(column + band_, tile.end)};
+      sum_pairwise(args.leaf_count() / together, stack, stack.stride, [&](int64_t term, float* sums) {
+        const Range leaves{term * together, (term + 1) * together};
+        const int64_t pixels = args.samples_of(leaves).size() * corners_.size();
+        parallel_for({0, rows_}, pixels * columns.size() / kWidestVector, [&](Range rows) {
+          if (!rows.empty()) sum_band(args, input, leaves, rows, columns, sums);
+        });
       });
       parallel_for({0, rows_}, columns.size(), [&](Range rows) {
-        transpose({sums + rows.begin * band_, band_}, rows.size(), columns.size(),
-                  {args[Role::WeightGradient] + column * rows_ + rows.begin, rows_}, args.accumulate);
+        transpose({stack.values + rows.begin * band_, band_}, rows.size(), columns.size(),
+                  {args[Role::WeightGradient] + (column - tile.begin) * rows_ + rows.begin, rows_}, args.accumulate);
       });
     }
-    if (has_bias_) sum_rows(args[Role::OutputGradient], pixels, columns_, args.accumulate, args[Role::BiasGradient]);
+    if (has_bias_) sum_bias_gradient(args, corners_.size(), columns_);
   }
 
  private:
-  void sum_band(const float* input, const float* gradient, int64_t pixels, Range rows, Range columns,
+  float* room_of(const KernelArgs& args, int64_t thread) const {
+    return reinterpret_cast<float*>(args.scratch + input_bytes_) + thread * kStripValues;
+  }
+
+  void sum_band(const KernelArgs& args, const float* input, Range leaves, Range rows, Range columns,
                 float* sums) const {
-    float* room = sums + rows_ * band_ + thread_index() * kStripValues;
-    const int64_t blocks = ceil_div(pixels, std::min(kMostStripPixels, kStripValues / std::min(strip_, band_)));
+    const float* gradient = args[Role::OutputGradient];
+    float* room = room_of(args, thread_index());
+    const Range samples = args.samples_of(leaves);
+    const Range pixels{samples.begin * corners_.size(), samples.end * corners_.size()};
+    std::array<int32_t, kMostStripRuns> ends;
+    for (int64_t i = 0; i < leaves.size(); ++i)
+      ends[i] = static_cast<int32_t>(args.samples_of({leaves.begin, leaves.begin + i + 1}).size() * corners_.size());
+    const int64_t blocks = ceil_div(pixels.size(), strip_pixels_);
     std::array<int32_t, kMostStripPixels> offsets;
     for (int64_t block = 0; block < blocks; ++block) {
-      const Range part = Range{0, pixels}.part(block, blocks);
+      const Range part = pixels.part(block, blocks);
       const std::span<int32_t> corners = std::span(offsets).first(part.size());
       corners_.list(part.begin, corners);
       for (int64_t column = columns.begin; column < columns.end; column += strip_) {
@@ -84,7 +117,8 @@ class DirectWeightGradient final : public Kernel {
                         .columns = stride,
                         .result = sums + column - columns.begin,
                         .result_rows = Offsets(in_sums_).subspan(rows.begin, rows.size()),
-                        .accumulate = block > 0});
+                        .accumulate = block > 0,
+                        .runs = std::span(ends).first(leaves.size())});
       }
     }
   }
@@ -96,6 +130,9 @@ class DirectWeightGradient final : public Kernel {
   int64_t band_;
   PaddedImages input_;
   PixelGrid corners_;
+  int64_t most_leaves_;
+  int64_t strip_leaves_;
+  int64_t strip_pixels_;
   int64_t input_bytes_;
   int64_t threads_;
   std::vector<int32_t> in_window_;  // Like `in_sums_`, indexed by tap and then by channel.
@@ -103,6 +140,15 @@ class DirectWeightGradient final : public Kernel {
 };
 
 }  // namespace
+
+KernelCut cut_of_direct_weights(const Conv& op, const KernelSpec& spec) {
+  // The padded copy of a call's images should stay small.
+  constexpr int64_t kMostInputValues = int64_t{1} << 22;
+  const int64_t affordable = leaves_within(kMostInputValues, most_samples(spec) * element_count(spec.input));
+  return {.tile_grain = kWidestVector,
+          .most_leaves = std::min(affordable, kMostStackedTerms * leaves_in_strip(op, spec)),
+          .adds_once = true};
+}
 
 std::unique_ptr<Kernel> make_direct_weight_kernel(const Conv& op, const KernelSpec& spec) {
   return std::make_unique<DirectWeightGradient>(op, spec);

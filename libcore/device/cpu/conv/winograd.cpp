@@ -2,6 +2,7 @@
 #include <array>
 
 #include "device/cpu/conv/algorithms.h"
+#include "device/cpu/leaf_sums.h"
 #include "device/cpu/simd/loops.h"
 #include "device/cpu/simd/winograd_transforms.h"
 #include "device/cpu/threads.h"
@@ -13,6 +14,8 @@ namespace {
 constexpr int64_t kPieceRows = 128;
 constexpr int64_t kPieceColumns = 64;
 constexpr int64_t kTilesForPieces = 192;
+constexpr int64_t kTilesOfWholeLeaves = 64;
+constexpr int64_t kLeafPieceRows = 48;
 constexpr int64_t kLeastBlockTiles = 24;
 constexpr int64_t kCachedPlaneValues = 3072;  // of inputs and products: 430 KB over all the planes
 
@@ -25,13 +28,15 @@ struct Blocking {
   int64_t rows = 0;  ///< `rows` and `columns` give the size of a piece of the filter's planes.
   int64_t columns = 0;
 
-  Blocking(int64_t all_rows, int64_t all_columns, int64_t all_tiles)
+  /// With `is_even`, blocks are sized to cut `all_tiles` evenly.
+  Blocking(int64_t all_rows, int64_t all_columns, int64_t all_tiles, bool is_even)
       : is_whole(all_rows * all_columns <= kLargestWholeFilter),
         rows(is_whole ? all_rows : std::min(all_rows, kPieceRows)),
         columns(is_whole ? all_columns : std::min(all_columns, kPieceColumns)) {
     const int64_t cached = std::max(kLeastBlockTiles, kCachedPlaneValues / (all_rows + all_columns));
     const int64_t most = is_whole ? cached : kTilesForPieces;
-    tiles = round_up(ceil_div(all_tiles, ceil_div(all_tiles, most)), kPanelRowGrain);
+    tiles =
+        round_up(is_even ? ceil_div(all_tiles, ceil_div(all_tiles, most)) : std::min(all_tiles, most), kPanelRowGrain);
   }
 };
 
@@ -69,7 +74,7 @@ class WinogradConvolution final : public Kernel {
                     : tiling_of(spec.input, spec.output(), op.window.padding)),
         result_(is_backward_ ? tiling_of(spec.input, spec.input) : tiling_of(spec.output(), spec.output())),
         threads_(thread_count()),
-        blocking_(source_.channels, result_.channels, ceil_div(tiles_in(source_, most_samples(spec)), threads_)),
+        blocking_(source_.channels, result_.channels, ceil_div(tiles_in(source_, most_samples(spec)), threads_), false),
         inputs_{blocking_.tiles, source_.channels},
         products_{blocking_.tiles, blocking_.columns},
         filters_{blocking_.rows, blocking_.columns} {}
@@ -89,9 +94,8 @@ class WinogradConvolution final : public Kernel {
 
   void run(const KernelArgs& args) override {
     parallel_for({0, tiles_in(source_, args.samples)}, source_.channels * result_.channels, [&](Range tiles) {
-      for (int64_t first = tiles.begin; first < tiles.end; first += blocking_.tiles)
-        run_block(args, {first, std::min(first + blocking_.tiles, tiles.end)},
-                  args.scratch + thread_index() * thread_bytes());
+      for (int64_t i = 0, blocks = ceil_div(tiles.size(), blocking_.tiles); i < blocks; ++i)
+        run_block(args, tiles.part(i, blocks, kPanelRowGrain), args.scratch + thread_index() * thread_bytes());
     });
   }
 
@@ -131,15 +135,13 @@ class WinogradConvolution final : public Kernel {
     const Planes filters =
         filters_.at(blocking_.is_whole ? args.packed : scratch + inputs_.bytes() + products_.bytes());
     transform_inputs(source_, args[source_role(pass_)], tiles, inputs);
-    for (int64_t column = 0; column < result_.channels; column += blocking_.columns) {
-      const Range columns{column, std::min(column + blocking_.columns, result_.channels)};
+    const Range own = args.tile(result_.channels);
+    for (int64_t column = own.begin; column < own.end; column += blocking_.columns) {
+      const Range columns{column, std::min(column + blocking_.columns, own.end)};
       for (int64_t row = 0; row < source_.channels; row += blocking_.rows) {
         const Range rows{row, std::min(row + blocking_.rows, source_.channels)};
         if (!blocking_.is_whole) transform_piece(args[Role::Weight], rows, columns, filters);
-        for (int64_t plane = 0; plane < kPlanes; ++plane) {
-          multiply_panels({inputs[plane].from(0, row), filters[plane], products[plane], tiles.size(), columns.size(),
-                           rows.size(), row > 0});
-        }
+        multiply_panels({inputs.from(0, row), filters, products, tiles.size(), columns.size(), rows.size(), row > 0});
       }
       restore_outputs(result_, products, tiles, columns, has_bias_ ? args[Role::Bias] : nullptr, {fusion_, pass_, args},
                       args[destination_role(pass_)]);
@@ -159,6 +161,13 @@ class WinogradConvolution final : public Kernel {
   PlaneLayout filters_;
 };
 
+/// The leaves whose tiles are few enough to be transformed together.
+int64_t leaves_in_planes(const Conv& op, const KernelSpec& spec) {
+  const bool is_whole = op.channels * spec.input[0] <= kLargestWholeFilter;
+  return leaves_within(is_whole ? kTilesOfWholeLeaves : kTilesForPieces,
+                       tiles_in(tiling_of(spec.output(), spec.output()), most_samples(spec)));
+}
+
 /// Threads share out the output's channels.
 class WinogradWeightGradient final : public Kernel {
  public:
@@ -167,36 +176,42 @@ class WinogradWeightGradient final : public Kernel {
         input_(tiling_of(spec.input, spec.output(), op.window.padding)),
         output_(tiling_of(spec.output(), spec.output())),
         threads_(thread_count()),
-        share_(Range{0, output_.channels}.part(0, threads_, kPanelColumns).size()),
-        blocking_(share_, input_.channels, tiles_in(input_, most_samples(spec))),
-        inputs_{blocking_.tiles, input_.channels},
-        gradients_{blocking_.tiles, share_},
-        filters_{blocking_.rows, blocking_.columns} {}
+        most_leaves_(spec.sums_leaves ? leaves_in_planes(op, spec) : 1),
+        blocking_(output_.channels, input_.channels, tiles_in(input_, most_samples(spec)), true) {
+    if (most_leaves_ > 1) {
+      blocking_.tiles = round_up(tiles_in(input_, most_leaves_ * most_samples(spec)), kPanelRowGrain);
+      blocking_.rows = std::min(kLeafPieceRows, output_.channels);
+      blocking_.columns = std::min(kPieceColumns, input_.channels);
+    }
+    inputs_ = {blocking_.tiles, input_.channels};
+    gradients_ = {blocking_.tiles, Range{0, output_.channels}.part(0, threads_, kPanelColumns).size()};
+    filters_ = {blocking_.rows, blocking_.columns};
+  }
 
   int64_t scratch_bytes() const override { return threads_ * thread_bytes(); }
 
   void run(const KernelArgs& args) override {
     const int64_t tiles = tiles_in(input_, args.samples);
-    parallel_for({0, threads_}, tiles * input_.channels * share_, [&](Range threads) {
+    parallel_for({0, threads_}, tiles * input_.channels * gradients_.columns, [&](Range threads) {
       for (int64_t thread = threads.begin; thread < threads.end; ++thread) {
-        const Range channels = Range{0, output_.channels}.part(thread, threads_, kPanelColumns);
+        const Range channels = args.tile(output_.channels).part(thread, threads_, kPanelColumns);
         for (int64_t first = 0; first < tiles && !channels.empty(); first += blocking_.tiles)
           add_block(args, {first, std::min(first + blocking_.tiles, tiles)}, channels,
                     args.scratch + thread * thread_bytes());
       }
     });
-    if (has_bias_) {
-      sum_rows(args[Role::OutputGradient], args.samples * output_.height * output_.width, output_.channels,
-               args.accumulate, args[Role::BiasGradient]);
-    }
+    if (has_bias_) sum_bias_gradient(args, output_.height * output_.width, output_.channels);
   }
 
  private:
+  int64_t taps_stride() const { return (most_leaves_ > 1 ? blocking_.rows : 1) * kFilterTaps * blocking_.columns; }
+
   int64_t thread_bytes() const {
-    return inputs_.bytes() + gradients_.bytes() + filters_.bytes() + 4 * kFilterTaps * blocking_.columns;
+    return inputs_.bytes() + gradients_.bytes() + filters_.bytes() + 4 * stack_rows(most_leaves_) * taps_stride();
   }
 
-  /// If the filter's planes are kept whole, they sum over all the tiles before they are transformed back.
+  /// Several leaves are one block, and each is transformed back before they are added. For a single leaf, planes that
+  /// are kept whole sum over all its blocks before they are transformed back.
   void add_block(const KernelArgs& args, Range tiles, Range channels, std::byte* scratch) const {
     const Planes inputs = inputs_.at(scratch);
     const Planes gradients = gradients_.at(scratch += inputs_.bytes());
@@ -209,16 +224,31 @@ class WinogradWeightGradient final : public Kernel {
       const int64_t rows = std::min(blocking_.rows, channels.size() - row);
       for (int64_t column = 0; column < input_.channels; column += blocking_.columns) {
         const int64_t columns = std::min(blocking_.columns, input_.channels - column);
-        for (int64_t plane = 0; plane < kPlanes; ++plane) {
-          multiply_transposed_panels({gradients[plane].from(0, row), inputs[plane].from(0, column), filters[plane],
-                                      rows, columns, tiles.size(), is_whole && tiles.begin > 0});
+        const auto multiply = [&](int64_t first, int64_t count, bool accumulate) {
+          multiply_transposed_panels(
+              {gradients.from(first, row), inputs.from(first, column), filters, rows, columns, count, accumulate});
+        };
+        if (most_leaves_ > 1) {
+          const int64_t row_values = kFilterTaps * columns;
+          // The second leaf of each pair is added as it is transformed.
+          const int64_t pairs = ceil_div(args.leaf_count(), 2);
+          sum_pairwise(pairs, {taps, taps_stride()}, rows * row_values, [&](int64_t pair, float* sums) {
+            for (int64_t leaf = 2 * pair; leaf < std::min(2 * pair + 2, args.leaf_count()); ++leaf) {
+              const Range samples = args.samples_of({leaf, leaf + 1});
+              multiply(tiles_in(input_, samples.begin), tiles_in(input_, samples.size()), false);
+              for (int64_t i = 0; i < rows; ++i)
+                restore_filters(filters.from(i, 0), columns, leaf % 2 == 1, sums + i * row_values);
+            }
+          });
+        } else {
+          multiply(0, tiles.size(), is_whole && tiles.begin > 0);
+          if (is_whole && tiles.end < tiles_in(input_, args.samples)) return;
         }
-        if (is_whole && tiles.end < tiles_in(input_, args.samples)) return;
         for (int64_t i = 0; i < rows; ++i) {
-          restore_filters(filters.from(i, 0), columns, taps);
-          float* weight =
-              args[Role::WeightGradient] + ((channels.begin + row + i) * input_.channels + column) * kFilterTaps;
-          transpose({taps, columns}, kFilterTaps, columns, {weight, kFilterTaps},
+          if (most_leaves_ == 1) restore_filters(filters.from(i, 0), columns, false, taps);
+          const int64_t first = (channels.begin - args.channels.begin + row + i) * input_.channels + column;
+          transpose({most_leaves_ == 1 ? taps : taps + i * kFilterTaps * columns, columns}, kFilterTaps, columns,
+                    {args[Role::WeightGradient] + first * kFilterTaps, kFilterTaps},
                     args.accumulate || (!is_whole && tiles.begin > 0));
         }
       }
@@ -229,7 +259,7 @@ class WinogradWeightGradient final : public Kernel {
   Tiling input_;
   Tiling output_;
   int64_t threads_;
-  int64_t share_;  // The most output channels that one thread takes.
+  int64_t most_leaves_;
   Blocking blocking_;
   PlaneLayout inputs_;
   PlaneLayout gradients_;
@@ -237,6 +267,17 @@ class WinogradWeightGradient final : public Kernel {
 };
 
 }  // namespace
+
+KernelCut cut_of_winograd(const Conv& op, const KernelSpec& spec) {
+  const bool is_whole = op.channels * spec.input[0] <= kLargestWholeFilter;
+  const int64_t tiles = tiles_in(tiling_of(spec.output(), spec.output()), 1);
+  if (spec.pass != Pass::BackwardWeights)
+    return is_whole ? KernelCut() : KernelCut{kPanelColumns, ceil_div(kTilesForPieces, tiles)};
+  const int64_t leaves = leaves_in_planes(op, spec);
+  return {.tile_grain = kPanelColumns,
+          .most_leaves = leaves,
+          .adds_once = is_whole || tiles * most_samples(spec) <= kTilesForPieces};
+}
 
 bool winograd_pays(const Conv& op, const KernelSpec& spec) {
   constexpr int64_t kLeastTiles = 12;
@@ -248,12 +289,10 @@ bool winograd_pays(const Conv& op, const KernelSpec& spec) {
   const Shape result = spec.pass == Pass::BackwardData ? spec.input : spec.output();
   const int64_t tiles = tiles_in(tiling_of(result, result), 1);
   if (2 * pixel_count(result) < tiles * kTileSide * kTileSide) return false;  // most would hang over the edge
-  // A few tiles do not repay transforming the filter. Inference is exempt, because its results must not depend on the
-  // micro-batch size or the thread count.
-  const int64_t all_tiles = tiles * most_samples(spec);
-  if (spec.pass == Pass::BackwardWeights)
-    return all_tiles >= kLeastTiles && op.channels >= kPanelColumns * thread_count();
-  return spec.pass == Pass::Inference || all_tiles >= kLeastTiles * thread_count();
+  // A few tiles do not repay transforming the filter. Inference is exempt, so that a model gives the same answers
+  // whatever the size of the data.
+  return spec.pass == Pass::Inference ||
+         tiles * (spec.usual_samples > 0 ? spec.usual_samples : most_samples(spec)) >= kLeastTiles;
 }
 
 std::unique_ptr<Kernel> make_winograd_kernel(const Conv& op, const KernelSpec& spec) {

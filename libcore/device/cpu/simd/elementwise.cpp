@@ -31,14 +31,14 @@ void copy_rows(StridedRows<const float> source, int64_t rows, int64_t columns, S
 }
 
 // A few rows at a time, so that they are read in order and their sums do not wait for each other.
-void sum_rows(const float* rows, int64_t row_count, int64_t width, bool accumulate, float* total) {
+void sum_rows(StridedRows<const float> rows, int64_t row_count, int64_t width, bool accumulate, float* total) {
   constexpr int64_t kRowsAtOnce = 16;
   if (!accumulate) std::fill_n(total, width, 0.0F);
   for (int64_t first = 0; first < row_count; first += kRowsAtOnce) {
     const int64_t end = std::min(first + kRowsAtOnce, row_count);
     for_lanes(0, width, [=](auto tag, int64_t i) HWY_ATTR {
       auto sum = hn::Zero(tag);
-      for (int64_t row = first; row < end; ++row) sum += hn::LoadU(tag, rows + row * width + i);
+      for (int64_t row = first; row < end; ++row) sum += hn::LoadU(tag, rows[row] + i);
       hn::StoreU(hn::LoadU(tag, total + i) + sum, tag, total + i);
     });
   }
@@ -77,7 +77,7 @@ void copy_rows(StridedRows<const float> source, int64_t rows, int64_t columns, S
   HWY_DYNAMIC_DISPATCH(copy_rows)(source, rows, columns, result);
 }
 
-void sum_rows(const float* rows, int64_t row_count, int64_t width, bool accumulate, float* total) {
+void sum_rows(StridedRows<const float> rows, int64_t row_count, int64_t width, bool accumulate, float* total) {
   HWY_DYNAMIC_DISPATCH(sum_rows)(rows, row_count, width, accumulate, total);
 }
 

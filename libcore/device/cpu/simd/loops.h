@@ -41,7 +41,10 @@ void apply_epilogue(const Epilogue& epilogue, Range part, float* values);
 void copy_rows(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result);
 
 /// Sets `total` to the sum of the rows, or adds the sum to `total` if `accumulate`.
-void sum_rows(const float* rows, int64_t row_count, int64_t width, bool accumulate, float* total);
+void sum_rows(StridedRows<const float> rows, int64_t row_count, int64_t width, bool accumulate, float* total);
+inline void sum_rows(const float* rows, int64_t row_count, int64_t width, bool accumulate, float* total) {
+  sum_rows({rows, width}, row_count, width, accumulate, total);
+}
 
 /// Sets `result` to `one * other`, or to `one + other`. A step is 1, or 0 to broadcast a single value.
 void combine(bool multiply, const float* one, int64_t one_step, const float* other, int64_t other_step, float* result,
@@ -94,6 +97,14 @@ void layer_norm_gradient(const RowNorm& norm, int64_t rows, const float* input, 
 /// Adds the weight's gradient to the first `norm.width` values of `sums`, and the bias's gradient to the next.
 void layer_norm_weight_gradient(const RowNorm& norm, int64_t rows, const float* input, const float* output_gradient,
                                 double* sums);
+
+struct Odds {
+  float largest;
+  double total;
+};
+
+/// Sums exp(score - the largest score), and writes those terms to `odds` unless it is null.
+Odds row_odds(const float* scores, int64_t width, float* odds);
 
 void softmax_rows(int64_t rows, int64_t width, const float* input, float* output);
 void softmax_gradient(int64_t rows, int64_t width, const float* output, const float* output_gradient,
@@ -165,11 +176,10 @@ void list_by_column(const float* matrix, std::span<const int32_t> offsets, Term*
 /// Adds each list's terms, which are runs of `length` floats, to its destination.
 void add_weighted_runs(std::span<const TermList> lists, const float* source, int64_t length, float* destinations);
 
-// Defined in optimizer.cpp. These implement Device::reduce, Device::update and Device::reduce_and_update.
+// Defined in optimizer.cpp. These implement Device::reduce, Device::update and Device::checked_update.
 
 double reduce_gradients(float* total, std::span<const float* const> others, Range slice);
 void update_weights(const UpdateRule& rule, const UpdateArrays& arrays, Range slice);
-bool update_by_sum(const UpdateRule& rule, const UpdateArrays& arrays, std::span<const float* const> others,
-                   Range slice);
+bool update_and_check(const UpdateRule& rule, const UpdateArrays& arrays, Range slice);
 
 }  // namespace convoy::cpu

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parallel/prefetch.h"
 #include "device/cpu/simd/loops.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -13,8 +14,9 @@ HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 namespace {
 
-// Small enough to stay in the L1 cache while every worker's gradient is added to it.
+// Small enough to stay in the L1 cache between two passes.
 constexpr int64_t kReducedAtOnce = 2048;
+constexpr int64_t kFetchedAhead = 1024;
 
 HWY_INLINE float sum_of_squares(const float* values, int64_t begin, int64_t end) {
   const hn::ScalableTag<float> tag;
@@ -51,8 +53,9 @@ HWY_INLINE void add_arrays(const float* one, const float* other, int64_t count, 
   });
 }
 
-void update_by_sgd(const UpdateFactors factors, bool has_exp_avg, UpdateArrays arrays, Range slice) {
+void update_by_sgd(const UpdateFactors factors, bool has_exp_avg, UpdateArrays arrays, Range slice, int64_t end) {
   for_lanes(slice.begin, slice.end, [=](auto tag, int64_t i) HWY_ATTR {
+    if (i + kFetchedAhead < end) prefetch_for_writing(arrays.weights + i + kFetchedAhead);
     const auto weight = hn::LoadU(tag, arrays.weights + i);
     const auto scaled = hn::Set(tag, factors.scale) * hn::LoadU(tag, arrays.gradient + i);
     auto direction = hn::MulAdd(hn::Set(tag, factors.weight_decay), weight, scaled);
@@ -64,8 +67,9 @@ void update_by_sgd(const UpdateFactors factors, bool has_exp_avg, UpdateArrays a
   });
 }
 
-void update_by_adam(const UpdateFactors factors, UpdateArrays arrays, Range slice) {
+void update_by_adam(const UpdateFactors factors, UpdateArrays arrays, Range slice, int64_t end) {
   for_lanes(slice.begin, slice.end, [=](auto tag, int64_t i) HWY_ATTR {
+    if (i + kFetchedAhead < end) prefetch_for_writing(arrays.weights + i + kFetchedAhead);
     const auto weight = hn::LoadU(tag, arrays.weights + i);
     const auto scaled = hn::Set(tag, factors.scale) * hn::LoadU(tag, arrays.gradient + i);
     const auto gradient = hn::MulAdd(hn::Set(tag, factors.weight_decay), weight, scaled);
@@ -82,9 +86,11 @@ void update_by_adam(const UpdateFactors factors, UpdateArrays arrays, Range slic
   });
 }
 
-void update_by(const UpdateRule& rule, const UpdateFactors& factors, const UpdateArrays& arrays, Range slice) {
-  if (rule.kind == OptimizerKind::Sgd) return update_by_sgd(factors, rule.needs_exp_avg(), arrays, slice);
-  update_by_adam(factors, arrays, slice);
+/// Later calls update the weights from `slice` up to `end`.
+void update_by(const UpdateRule& rule, const UpdateFactors& factors, const UpdateArrays& arrays, Range slice,
+               int64_t end) {
+  if (rule.kind == OptimizerKind::Sgd) return update_by_sgd(factors, rule.needs_exp_avg(), arrays, slice, end);
+  update_by_adam(factors, arrays, slice, end);
 }
 
 }  // namespace
@@ -100,23 +106,16 @@ double reduce_gradients(float* total, std::span<const float* const> others, Rang
 }
 
 void update_weights(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) {
-  update_by(rule, factors_of(rule), arrays, slice);
+  update_by(rule, factors_of(rule), arrays, slice, slice.end);
 }
 
-bool update_by_sum(const UpdateRule& rule, const UpdateArrays& arrays, std::span<const float* const> others,
-                   Range slice) {
+bool update_and_check(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) {
   const UpdateFactors factors = factors_of(rule);
-  HWY_ALIGN float sum[kReducedAtOnce];
   double squares = 0;
   for (int64_t begin = slice.begin; begin < slice.end; begin += kReducedAtOnce) {
-    const int64_t count = std::min(kReducedAtOnce, slice.end - begin);
-    UpdateArrays block = arrays.from(begin, begin);
-    for (const float* other : others) {
-      add_arrays(block.gradient, other + begin, count, sum);
-      block.gradient = sum;
-    }
-    update_by(rule, factors, block, {0, count});
-    squares += squares_of(block.gradient, 0, count);
+    const int64_t end = std::min(begin + kReducedAtOnce, slice.end);
+    update_by(rule, factors, arrays, {begin, end}, slice.end);
+    squares += squares_of(arrays.gradient, begin, end);
   }
   return std::isfinite(squares);
 }
@@ -129,7 +128,7 @@ namespace convoy::cpu {
 
 HWY_EXPORT(reduce_gradients);
 HWY_EXPORT(update_weights);
-HWY_EXPORT(update_by_sum);
+HWY_EXPORT(update_and_check);
 
 double reduce_gradients(float* total, std::span<const float* const> others, Range slice) {
   return HWY_DYNAMIC_DISPATCH(reduce_gradients)(total, others, slice);
@@ -139,9 +138,8 @@ void update_weights(const UpdateRule& rule, const UpdateArrays& arrays, Range sl
   HWY_DYNAMIC_DISPATCH(update_weights)(rule, arrays, slice);
 }
 
-bool update_by_sum(const UpdateRule& rule, const UpdateArrays& arrays, std::span<const float* const> others,
-                   Range slice) {
-  return HWY_DYNAMIC_DISPATCH(update_by_sum)(rule, arrays, others, slice);
+bool update_and_check(const UpdateRule& rule, const UpdateArrays& arrays, Range slice) {
+  return HWY_DYNAMIC_DISPATCH(update_and_check)(rule, arrays, slice);
 }
 
 }  // namespace convoy::cpu

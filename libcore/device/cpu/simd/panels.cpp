@@ -19,9 +19,9 @@ constexpr bool kHasManyRegisters = kLanes == kPanelColumns;  // AVX-512 has 32 r
 template <bool IsTransposed, int64_t Rows, int64_t Vectors>
 HWY_INLINE void multiply_block(const PanelProduct& product, int64_t row, int64_t column) {
   const PanelTag tag;
-  const auto place = [column](const Panels& matrix, int64_t vector) {
+  const auto place = [column](const Planes& planes, int64_t vector) {
     const int64_t own = column + vector * kLanes;
-    return matrix.at(0, own - own % kPanelColumns) + own % kPanelColumns;
+    return planes.first.at(0, own - own % kPanelColumns) + own % kPanelColumns;
   };
   const float* right[Vectors];
   hn::Vec<PanelTag> sums[Rows][Vectors];
@@ -34,8 +34,8 @@ HWY_INLINE void multiply_block(const PanelProduct& product, int64_t row, int64_t
   // Along the depth, a transposed factor has one long run, and a plain one a run in each panel.
   const int64_t run = IsTransposed ? product.depth : kPanelColumns;
   for (int64_t first = 0; first < product.depth; first += run) {
-    const float* left = IsTransposed ? product.left.at(0, row - row % kPanelColumns) + row % kPanelColumns
-                                     : product.left.at(row, first);
+    const float* left = IsTransposed ? product.left.first.at(0, row - row % kPanelColumns) + row % kPanelColumns
+                                     : product.left.first.at(row, first);
 #pragma GCC unroll 4
     for (int64_t i = first * kPanelColumns; i < (first + run) * kPanelColumns; i += kPanelColumns) {
       hn::Vec<PanelTag> factors[Vectors];
@@ -63,10 +63,21 @@ HWY_INLINE void multiply_block(const PanelProduct& product, int64_t row, int64_t
 
 /// Takes as many strips of `Vectors` as fit from `column` on, and returns where they end.
 template <bool IsTransposed, int64_t Rows, int64_t Vectors>
-HWY_NOINLINE int64_t multiply_strips(const PanelProduct& given, int64_t column) {
-  const PanelProduct product = given;  // A local copy, which the compiler knows that no store aliases.
+HWY_NOINLINE int64_t multiply_strips(const PanelProduct& given, int64_t plane, int64_t column) {
+  if (column + Vectors * kLanes > given.columns) return column;
+  PanelProduct product = given;  // A local copy, which the compiler knows that no store aliases.
+  product.left.first = given.left[plane];
+  product.right.first = given.right[plane];
+  product.result.first = given.result[plane];
   for (; column + Vectors * kLanes <= product.columns; column += Vectors * kLanes) {
     for (int64_t row = 0; row < product.rows; row += Rows) {
+      if constexpr (!IsTransposed) {
+        constexpr int64_t kShort = Vectors == 1 ? 8 : 4;
+        if (product.rows - row <= Rows / 6 * 4) {
+          for (; row < product.rows; row += kShort) multiply_block<false, kShort, Vectors>(product, row, column);
+          break;
+        }
+      }
       // A block's rows may not straddle two of a transposed factor's panels.
       constexpr int64_t kRest = IsTransposed ? kPanelColumns % Rows : 0;
       multiply_block<IsTransposed, Rows, Vectors>(product, row, column);
@@ -80,24 +91,25 @@ HWY_NOINLINE int64_t multiply_strips(const PanelProduct& given, int64_t column) 
   return column;
 }
 
+template <bool IsTransposed>
+void multiply_planes(const PanelProduct& product) {
+  constexpr int64_t kTall = IsTransposed ? 8 : 12;
+  for (int64_t plane = 0; plane < kPlanes; ++plane) {
+    if constexpr (kHasManyRegisters) {
+      const int64_t column = multiply_strips<IsTransposed, 6, 4>(product, plane, 0);
+      multiply_strips<IsTransposed, kTall, 1>(product, plane,
+                                              multiply_strips<IsTransposed, kTall, 2>(product, plane, column));
+    } else {
+      multiply_strips<IsTransposed, 6, 2>(product, plane, 0);
+    }
+  }
+}
+
 }  // namespace
 
-void multiply_panels(const PanelProduct& product) {
-  if constexpr (kHasManyRegisters) {
-    multiply_strips<false, 12, 1>(product,
-                                  multiply_strips<false, 12, 2>(product, multiply_strips<false, 6, 4>(product, 0)));
-  } else {
-    multiply_strips<false, 6, 2>(product, 0);
-  }
-}
+void multiply_panels(const PanelProduct& product) { multiply_planes<false>(product); }
 
-void multiply_transposed_panels(const PanelProduct& product) {
-  if constexpr (kHasManyRegisters) {
-    multiply_strips<true, 8, 1>(product, multiply_strips<true, 8, 2>(product, multiply_strips<true, 6, 4>(product, 0)));
-  } else {
-    multiply_strips<true, 6, 2>(product, 0);
-  }
-}
+void multiply_transposed_panels(const PanelProduct& product) { multiply_planes<true>(product); }
 
 }  // namespace convoy::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -21,11 +21,23 @@ struct Panels {
   Panels from(int64_t row, int64_t column) const { return {at(row, column), rows}; }
 };
 
-/// The arguments of a product. `columns`, and the left factor's number of columns, must be multiples of kPanelColumns.
+constexpr int64_t kPlanes = 36;
+
+/// One matrix for each plane of Winograd's transform, `stride` floats apart.
+struct Planes {
+  Panels first;
+  int64_t stride = 0;
+
+  Panels operator[](int64_t plane) const { return {first.values + plane * stride, first.rows}; }
+  Planes from(int64_t row, int64_t column) const { return {first.from(row, column), stride}; }
+};
+
+/// The arguments of a product in each plane. `columns`, and the left factor's number of columns, must be multiples of
+/// kPanelColumns.
 struct PanelProduct {
-  Panels left;
-  Panels right;
-  Panels result;
+  Planes left;
+  Planes right;
+  Planes result;
   int64_t rows = 0;
   int64_t columns = 0;
   int64_t depth = 0;

@@ -112,15 +112,19 @@ void layer_norm_weight_gradient(const RowNorm& norm, int64_t rows, const float* 
   }
 }
 
+Odds row_odds(const float* scores, int64_t width, float* odds) {
+  const float largest = row_maximum(scores, width);
+  return {largest, row_sum(width, [=](auto tag, int64_t i) HWY_ATTR {
+            const auto below = hn::LoadU(tag, scores + i) - hn::Set(tag, largest);
+            const auto power = hn::IfThenElse(hn::IsNaN(below), below, decay(tag, below));
+            if (odds != nullptr) hn::StoreU(power, tag, odds + i);
+            return power;
+          })};
+}
+
 void softmax_rows(int64_t rows, int64_t width, const float* input, float* output) {
   for (int64_t row = 0; row < rows * width; row += width) {
-    const float largest = row_maximum(input + row, width);
-    const float sum = row_sum(width, [=](auto tag, int64_t i) HWY_ATTR {
-      const auto below = hn::LoadU(tag, input + row + i) - hn::Set(tag, largest);
-      const auto power = hn::IfThenElse(hn::IsNaN(below), below, decay(tag, below));
-      hn::StoreU(power, tag, output + row + i);
-      return power;
-    });
+    const auto sum = static_cast<float>(row_odds(input + row, width, output + row).total);
     for_lanes(row, row + width, [=](auto tag, int64_t i) HWY_ATTR {
       hn::StoreU(hn::LoadU(tag, output + i) * hn::Set(tag, 1 / sum), tag, output + i);
     });
@@ -149,6 +153,7 @@ namespace convoy::cpu {
 HWY_EXPORT(layer_norm);
 HWY_EXPORT(layer_norm_gradient);
 HWY_EXPORT(layer_norm_weight_gradient);
+HWY_EXPORT(row_odds);
 HWY_EXPORT(softmax_rows);
 HWY_EXPORT(softmax_gradient);
 
@@ -164,6 +169,10 @@ void layer_norm_gradient(const RowNorm& norm, int64_t rows, const float* input, 
 void layer_norm_weight_gradient(const RowNorm& norm, int64_t rows, const float* input, const float* output_gradient,
                                 double* sums) {
   HWY_DYNAMIC_DISPATCH(layer_norm_weight_gradient)(norm, rows, input, output_gradient, sums);
+}
+
+Odds row_odds(const float* scores, int64_t width, float* odds) {
+  return HWY_DYNAMIC_DISPATCH(row_odds)(scores, width, odds);
 }
 
 void softmax_rows(int64_t rows, int64_t width, const float* input, float* output) {

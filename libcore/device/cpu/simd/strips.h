@@ -21,6 +21,8 @@ int64_t strip_columns();
 /// A multiple of the number of rows that multiply_strip() computes at once.
 constexpr int64_t kStripRowGrain = 24;
 
+constexpr int64_t kMostStripRuns = 64;
+
 /// result[result_rows[row] + column] = the sum over i of left[rows[row] + depths[i]] * right[i][column]
 struct StripProduct {
   const float* left = nullptr;
@@ -33,6 +35,12 @@ struct StripProduct {
   bool accumulate = false;
   const float* bias = nullptr;  ///< One value for each column, or null. Added to the sum before the epilogue.
   Epilogue epilogue;
+  /// If not empty, the ends of consecutive runs of `depths`, whose number is a power of two. Each run is summed by
+  /// itself, and the runs are added in the order of a SumTree.
+  Offsets runs;
+  int64_t right_stride = 0;  ///< If not 0, the rows of `right` lie this far apart. `columns` is then a multiple of 16.
+  /// If not null, the `result` of a later product with the same rows, whose cache lines are fetched meanwhile.
+  const float* fetched = nullptr;
 };
 
 void multiply_strip(const StripProduct& product);

@@ -248,12 +248,15 @@ void transform_filters(FilterTaps filters, int64_t rows, Planes planes) {
   }
 }
 
-void restore_filters(Planes planes, int64_t columns, float* filters) {
+void restore_filters(Planes planes, int64_t columns, bool accumulate, float* filters) {
   for (int64_t column = 0; column < columns; column += kLanes) {
     const float* first = place_in(planes, 0, column);
     transform_square<FilterGradientLine>(
         [&](int plane) HWY_ATTR { return hn::Load(Tag(), first + plane * planes.stride); },
-        [&](int tap, Vector value) HWY_ATTR { hn::StoreU(value, Tag(), filters + tap * columns + column); });
+        [&](int tap, Vector value) HWY_ATTR {
+          float* place = filters + tap * columns + column;
+          hn::StoreU(accumulate ? hn::LoadU(Tag(), place) + value : value, Tag(), place);
+        });
   }
 }
 
@@ -286,8 +289,8 @@ void transform_filters(FilterTaps filters, int64_t rows, Planes planes) {
   HWY_DYNAMIC_DISPATCH(transform_filters)(filters, rows, planes);
 }
 
-void restore_filters(Planes planes, int64_t columns, float* filters) {
-  HWY_DYNAMIC_DISPATCH(restore_filters)(planes, columns, filters);
+void restore_filters(Planes planes, int64_t columns, bool accumulate, float* filters) {
+  HWY_DYNAMIC_DISPATCH(restore_filters)(planes, columns, accumulate, filters);
 }
 
 }  // namespace convoy::cpu

@@ -10,17 +10,7 @@
 namespace convoy::cpu {
 
 constexpr int64_t kTileSide = 4;
-constexpr int64_t kPlanes = 36;
 constexpr int64_t kFilterTaps = 9;
-
-/// One matrix for each of the 36 planes, `stride` floats apart.
-struct Planes {
-  Panels first;
-  int64_t stride = 0;
-
-  Panels operator[](int64_t plane) const { return {first.values + plane * stride, first.rows}; }
-  Planes from(int64_t row, int64_t column) const { return {first.from(row, column), stride}; }
-};
 
 /// Where the tiles lie on a batch of images. They are numbered row by row, and sample by sample.
 struct Tiling {
@@ -53,7 +43,7 @@ struct FilterTaps {
 /// Transforms one panel of filters into `planes`.
 void transform_filters(FilterTaps filters, int64_t rows, Planes planes);
 
-/// Transforms one row of `planes` back into a weight gradient, laid out as [tap, column].
-void restore_filters(Planes planes, int64_t columns, float* filters);
+/// Transforms one row of `planes` back into a weight gradient, laid out as [tap, column], and writes or adds it.
+void restore_filters(Planes planes, int64_t columns, bool accumulate, float* filters);
 
 }  // namespace convoy::cpu

@@ -87,7 +87,7 @@ class ImagePrefix final : public SparsePrefixKernel {
     }
   }
 
-  void backward(const PrefixArgs& args, const float* output_gradient, float* gradient, bool accumulate) override {
+  void backward(const PrefixArgs& args, const float* output_gradient, float* gradient, int64_t first) override {
     for (size_t sample = 0; sample < args.samples.size(); ++sample) {
       SampleTrace& trace = trace_of(args, sample);
       const float* above = read_dense(trace, output_gradient + sample * element_count(prefix_.layers.back().output));
@@ -100,7 +100,7 @@ class ImagePrefix final : public SparsePrefixKernel {
       }
       release_if_outsize(trace);
     }
-    for (size_t i = first_trained_; i < layers_.size(); ++i) layers_[i]->flush(gradient, accumulate);
+    for (size_t i = first_trained_; i < layers_.size(); ++i) layers_[i]->flush(gradient, first);
   }
 
  private:

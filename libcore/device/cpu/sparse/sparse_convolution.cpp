@@ -2,16 +2,30 @@
 // active pixel in its window and the background. One matrix product gives every tap's term for every pixel, and the
 // background is one more row of that product.
 
+#include <oneapi/dnnl/dnnl.h>
+
 #include <algorithm>
 #include <functional>
 #include <utility>
 
+#include "base/error.h"
 #include "base/vector_clones.h"
-#include "device/cpu/dense.h"
 #include "device/cpu/sparse/sparse_layer.h"
+#include "device/cpu/threads.h"
 
 namespace convoy::cpu {
 namespace {
+
+/// Computes result[rows, columns] = left * right + kept * result, as sgemm does. A mark is 'T' to transpose the factor,
+/// and otherwise 'N'.
+void multiply_rows(StridedRows<const float> left, char left_mark, StridedRows<const float> right, char right_mark,
+                   int64_t rows, int64_t columns, int64_t depth, float kept, StridedRows<float> result) {
+  const OneThread alone;
+  const dnnl_status_t status = dnnl_sgemm(left_mark, right_mark, rows, columns, depth, 1, left.values, left.stride,
+                                          right.values, right.stride, kept, result.values, result.stride);
+  if (status == dnnl_out_of_memory) throw std::bad_alloc();
+  ensure(status == dnnl_success, "oneDNN multiplies matrices");
+}
 
 // Terms should stay in the cache, but each product also copies the weights.
 constexpr int64_t kTermValues = int64_t{1} << 16;
@@ -112,15 +126,13 @@ class SparseConvolution final : public SparseLayer {
     std::fill(std::ranges::copy(background, input_gradient).out, input_gradient + map_stride(inputs_), 0.0F);
   }
 
-  void flush(float* gradient, bool accumulate) override {
+  void flush(float* gradient, int64_t first) override {
     const int64_t rows = inputs_ * footprint_.taps();
     if (layer_.weight.gradient)
-      transpose({weight_gradient_.data(), stride_}, rows, outputs_, {gradient + *layer_.weight.gradient, rows},
-                accumulate);
-    for (int64_t channel = 0; layer_.bias && layer_.bias->gradient && channel < outputs_; ++channel) {
-      float& value = gradient[*layer_.bias->gradient + channel];
-      value = (accumulate ? value : 0) + static_cast<float>(bias_gradient_[channel]);
-    }
+      transpose({weight_gradient_.data(), stride_}, rows, outputs_,
+                {gradient + (*layer_.weight.gradient - first), rows});
+    for (int64_t channel = 0; layer_.bias && layer_.bias->gradient && channel < outputs_; ++channel)
+      gradient[*layer_.bias->gradient - first + channel] = static_cast<float>(bias_gradient_[channel]);
     has_gradient_ = false;
     std::ranges::fill(bias_gradient_, 0);
   }

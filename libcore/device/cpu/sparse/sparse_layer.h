@@ -72,8 +72,9 @@ class SparseLayer {
   /// `input_gradient` is null if none is needed. The parameters' gradients accumulate inside the layer until flush().
   virtual void backward(const LayerPass& pass, const float* output_gradient, float* input_gradient) = 0;
 
-  /// Writes or adds the accumulated gradients of the parameters to the flat `gradient`, and resets them.
-  virtual void flush(float* /*gradient*/, bool /*accumulate*/) {}
+  /// Writes the accumulated gradients of the parameters, and resets them. `gradient` holds the flat gradient from
+  /// offset `first` on.
+  virtual void flush(float* /*gradient*/, int64_t /*first*/) {}
 };
 
 std::unique_ptr<SparseLayer> make_sparse_convolution(const PrefixLayer& layer, bool background_is_zero);

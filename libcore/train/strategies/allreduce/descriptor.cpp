@@ -11,15 +11,8 @@ namespace {
 constexpr double kShareOfPasses = 0.85;
 // A small sum queues behind the pieces of a large one that are on their way.
 constexpr int64_t kQueuedBytes = 8 * kEagerPieceBytes;
-
-/// The rows of statistics that the ranks sum in each batch norm of an accumulation step.
-int64_t synced_groups(const TrainSetup& setup, int64_t accum_step) {
-  const BatchSplit& split = setup.batch_split;
-  const Range batch = setup.batch_of(0);
-  if (split.norm_group == 0 || !split.spans_ranks(batch, accum_step)) return 0;
-  if (setup.is_reproducible()) return split.leaves(batch).count();
-  return NormGroups{batch, split.norm_group}.touched_by(split.positions_of(batch, accum_step)).size();
-}
+// About the size of the loss and the other scalars that end a step.
+constexpr int64_t kScalarBytes = 560;
 
 /// With row updates, every sample's entries and gradient go round a ring, which sends half of what a sum would.
 double row_exchange_seconds(const CostModel& model) {
@@ -50,35 +43,42 @@ class AllreduceDescriptor final : public StrategyDescriptor {
     return {};
   }
 
-  /// Follows a step segment by segment, each of which takes its share of the FLOPs.
+  /// Follows the step's instructions. Each group of calls takes its share of the FLOPs.
   double exchange_seconds(const CostModel& model) const override {
-    const Program& program = model.setup.program;
-    const int64_t accum_steps = model.setup.batch_split.accum_steps;
-    const std::vector<Range> buckets = model.setup.buckets();
+    const TrainSetup& setup = model.setup;
+    const Program& program = setup.program;
     const double passes = kShareOfPasses * model.compute_seconds;
-    const double flop_seconds = passes / static_cast<double>(std::max<int64_t>(1, program.flops()) * accum_steps);
+    const double flop_seconds =
+        passes / static_cast<double>(std::max<int64_t>(1, program.flops()) * setup.batch_split.accum_steps);
+    // With a divided update, half of a bucket's traffic is its weights, which arrive during the next forward pass.
+    const double reducing = setup.divides_update && !model.sync.compression.is_lossy() ? 0.5 : 1;
     double now = 0;
     double link_is_free = 0;
-    size_t next_bucket = 0;
-    for (int64_t accum_step = 0; accum_step < accum_steps; ++accum_step) {
-      const int64_t groups = synced_groups(model.setup, accum_step);
-      for (const Segment& segment : program.segments) {
-        for (int64_t call = segment.calls.begin; call < segment.calls.end; ++call)
-          now += flop_seconds * static_cast<double>(program.calls[call].flops());
-        if (segment.norm_sync && groups > 0) {
-          now += std::clamp(link_is_free - now, 0.0, kQueuedBytes / model.link.bandwidth());
-          now += model.sum_seconds(16 * groups * program.norms[segment.norm_sync->norm].channels);
-        }
-        if (accum_step + 1 < accum_steps || (segment.bucket.empty() && &segment != &program.segments.back())) continue;
-        const CostModel::SumCost cost = model.cost_of(buckets[next_bucket++]);
-        link_is_free = std::max(link_is_free, now) + cost.seconds;
-        now = model.sync.overlaps ? now + cost.core_seconds : link_is_free;
+    const auto send = [&](Range bucket) {
+      const CostModel::SumCost cost = model.cost_of(bucket);
+      link_is_free = std::max(link_is_free, now) + reducing * cost.seconds;
+      now += model.sync.overlaps ? reducing * cost.core_seconds : std::max(0.0, link_is_free - now);
+    };
+    for (const auto& [action, accum_step, index, bucket] : setup.step_plan.instructions) {
+      const CallGroup& group = program.groups[index];
+      if (action == Action::Pack && reducing < 1) {
+        link_is_free += model.cost_of(bucket).seconds / 2;
+        now = std::max(now + model.cost_of(bucket).core_seconds / 2, link_is_free);
       }
+      for (int64_t call = group.calls.begin; call < group.calls.end && action == Action::Run; ++call)
+        now += flop_seconds * static_cast<double>(program.calls[call].flops());
+      if (action == Action::SyncNorm && setup.batch_split.spans_ranks(setup.batch_of(0), accum_step)) {
+        const auto ranks =
+            static_cast<int>(setup.batch_split.ranks_of_group(setup.batch_of(0), accum_step, 0, 0).size());
+        now += std::clamp(link_is_free - now, 0.0, kQueuedBytes / model.link.bandwidth());
+        now += model.link.sum_seconds(16 * program.norms[group.norm_sync.value().norm].channels, std::max(2, ranks));
+      }
+      if (action == Action::Reduce) send(bucket);
     }
     int64_t channels = 0;
     for (const NormLayer& norm : program.norms) channels += norm.channels;
-    return model.lag_seconds + std::max(0.0, std::max(now, link_is_free) - passes) + model.sum_seconds(16 * channels) +
-           model.sum_seconds(model.setup.clip_norm > 0 ? 8 : 0) + row_exchange_seconds(model);
+    return model.lag_seconds + std::max(0.0, std::max(now, link_is_free) - passes) + model.sum_seconds(8 * channels) +
+           model.sum_seconds(kScalarBytes) + row_exchange_seconds(model);
   }
 
   std::vector<SyncAlternative> alternatives(const Compression& given) const override {

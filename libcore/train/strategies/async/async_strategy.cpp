@@ -132,14 +132,12 @@ class AsyncStrategy final : public Strategy {
     client_.collect();
     adopt_weights();
     const StepResult& own = begun.own = std::move(checked.result);
-    client_.push({own.sums, own.status, own.requests.save, own.requests.stop}, checked.rule, checked.gradient.total);
+    client_.push({own.sums, own.status, own.requests.save, own.requests.stop}, checked.rule, checked.gradient);
   }
 
   void adopt_weights() {
     const std::span<const float> weights = client_.take_weights();
-    if (weights.empty()) return;
-    write_trained(weights, setup_.program, context_);
-    step_.pack_weights();
+    if (!weights.empty()) write_trained(weights, setup_.program, context_);
   }
 
   const TrainSetup& setup_;

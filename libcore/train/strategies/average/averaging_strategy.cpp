@@ -15,22 +15,25 @@ class ExactStart final : public GradientReducer {
  public:
   ExactStart(const TrainSetup& setup, int64_t steps, Communicator& ranks) : steps_(steps) {
     if (steps_ > 0)
-      exact_ = make_allreduce_reducer(ranks, {.may_time = setup.sync.may_time}, setup.gradient_layout, setup.buckets());
+      exact_ = make_allreduce_reducer(ranks, {.may_time = setup.sync.may_time}, setup.gradient_layout,
+                                      setup.step_plan.buckets);
   }
 
   void turn_to(int64_t step) { is_on_ = step < steps_ && exact_->exchanges_gradients(); }
 
   bool exchanges_gradients() const override { return is_on_; }
-  void start_exchange(float* gradient, Range bucket) override { exact_->start_exchange(gradient, bucket); }
-  void finish_exchange(float* gradient, Range bucket) override { exact_->finish_exchange(gradient, bucket); }
+  void start_exchange(std::span<float* const> nodes, const TreeHolders& holders, Range bucket) override {
+    exact_->start_exchange(nodes, holders, bucket);
+  }
+  void sum_scalars(std::span<double> scalars) override { exact_->sum_scalars(scalars); }
   int64_t bytes_sent() const override { return exact_ ? exact_->bytes_sent() : 0; }
 
   void abandon() override {
     if (exact_) exact_->abandon();
   }
 
-  void agree_on(double& value) override {
-    if (is_on_) exact_->agree_on(value);
+  void finish_exchange() override {
+    if (is_on_) exact_->finish_exchange();
   }
 
  private:
@@ -131,7 +134,6 @@ class AveragingStrategy final : public Strategy {
     if (phase != settings_.delay || !averager_.is_in_flight()) return;
     averager_.land(read_own());
     write_trained(own_, setup_.program, context_);
-    step_.pack_weights();
   }
 
   const TrainSetup& setup_;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <cmath>
 
 #include "base/text.h"
 #include "train/strategies/average/averaging.h"
@@ -12,6 +13,8 @@ namespace {
 constexpr int64_t kMostSyncEvery = 1'000'000'000;
 constexpr int64_t kLongestAdvisedInterval = 1024;
 constexpr int64_t kIntervalsPerDelay = 4;
+// More is untested, and would carry the weights on for many averages after the rate has fallen.
+constexpr double kMostUsualMomentum = 0.7;
 
 /// A --sync-every, as a power of two, whose default delay hides an exchange that takes as long as `steps` steps.
 int64_t interval_to_hide(double steps) {
@@ -34,7 +37,7 @@ class AverageDescriptor final : public StrategyDescriptor {
     command.option("--outer-lr", outer_lr_, cli::non_negative_number(),
                    "Learning rate that is applied to the averaged change (default: 1)");
     command.option("--outer-momentum", outer_momentum_, cli::non_negative_number(),
-                   "Nesterov momentum that is applied to the averaged change (default: 0)");
+                   "Nesterov momentum that is applied to the averaged change (default: by the ranks)");
   }
 
   void check_options(const TrainOptions& /*options*/) const override {
@@ -67,11 +70,12 @@ class AverageDescriptor final : public StrategyDescriptor {
   }
 
   int64_t extra_arrays(const TrainSetup& setup) const override {
-    return 5 + (outer_momentum_ > 0 ? 2 : 0) + (setup.sync.compression.is_lossy() ? 1 : 0) + setup.optimizer_arrays();
+    return 5 + (outer_momentum(setup) > 0 ? 2 : 0) + (setup.sync.compression.is_lossy() ? 1 : 0) +
+           setup.optimizer_arrays();
   }
 
-  std::vector<std::string> saved_arrays(const TrainSetup& /*setup*/) const override {
-    if (outer_momentum_ > 0) return {kAnchorArray, kOuterVelocityArray};
+  std::vector<std::string> saved_arrays(const TrainSetup& setup) const override {
+    if (outer_momentum(setup) > 0) return {kAnchorArray, kOuterVelocityArray};
     return {kAnchorArray};
   }
 
@@ -98,9 +102,20 @@ class AverageDescriptor final : public StrategyDescriptor {
   int64_t every() const { return every_.value_or(kUsualSyncEvery); }
   int64_t delay() const { return delay_.value_or(every() / kIntervalsPerDelay); }
 
+  /// Adam divides by the noise of one rank's gradient, so the mean of R ranks' steps is about sqrt(R) times shorter
+  /// than an exact step. A momentum of m makes it 1 / (1 - m) times longer again. A run keeps the value that it began
+  /// with.
+  double outer_momentum(const TrainSetup& setup) const {
+    if (outer_momentum_) return *outer_momentum_;
+    if (const auto found = setup.recorded.find("--outer-momentum"); found != setup.recorded.end())
+      return parse_number(found->second).value_or(0);
+    if (outer_lr_ || !setup.rule.needs_exp_avg_sq()) return 0;
+    return std::min(kMostUsualMomentum, std::round(100 - 100 / std::sqrt(setup.rank_count)) / 100);
+  }
+
   AveragingSettings settings(const TrainSetup& setup) const {
     return {every(), delay(), setup.timetable.steps_in(parse_interval(exact_start_.value_or("0"), "--exact-start", 0)),
-            outer_lr_.value_or(1), outer_momentum_.value_or(0)};
+            outer_lr_.value_or(1), outer_momentum(setup)};
   }
 
   std::optional<int64_t> every_;

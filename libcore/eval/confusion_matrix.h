@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "comm/communicator.h"
+
+namespace convoy {
+
+/// With more classes than this, the confusion matrix is left out.
+constexpr int64_t kMaxConfusionClasses = 2048;
+
+/// Counts the samples of each true and predicted class. With fewer samples than cells, it lists each sample's cell
+/// instead, so that a validation with many classes does not clear and send a matrix that is mostly zeros.
+class ConfusionMatrix {
+ public:
+  ConfusionMatrix() = default;
+
+  /// `samples` is the count over all ranks.
+  ConfusionMatrix(int64_t classes, int64_t samples);
+
+  /// The most memory needed, including the result of rows().
+  static int64_t memory_bytes(int64_t classes);
+
+  void add(size_t label, size_t predicted);
+
+  /// Collective. Adds the other ranks' samples to rank 0's.
+  void gather(Communicator& ranks);
+
+  bool is_left_out() const { return classes_ == 0; }
+
+  /// The counts as [true][predicted]. Empty if the matrix is left out.
+  std::vector<std::vector<int64_t>> rows() const;
+
+ private:
+  size_t classes_ = 0;
+  std::vector<int64_t> counts_;  // by cell; empty if `listed_` is used
+  std::vector<uint32_t> listed_;
+};
+
+}  // namespace convoy

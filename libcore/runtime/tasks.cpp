@@ -1,0 +1,118 @@
+#include "runtime/tasks.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/parallel/sum_tree.h"
+
+namespace convoy {
+namespace {
+
+// A few microseconds of work, below which a task does not repay handing it out.
+constexpr int64_t kLeastTaskCost = 200'000;
+// Each tile prepares the call's whole input again, which narrower tiles hardly repay.
+constexpr int64_t kWideTile = 64;
+// Each part of a weight gradient writes a copy of it, so it should move this many activations for each weight.
+constexpr int64_t kMovedPerCopiedWeight = 2;
+
+}  // namespace
+
+KernelSpec spec_of(const Program& program, const WorkSplit& split, const Device& device, int64_t call) {
+  constexpr int64_t kUsualPiece = 16;
+  const Call& own = program.calls[call];
+  const CallGroup& group = *program.group_of(call);
+  KernelSpec spec{own.op,
+                  own.pass,
+                  own.input,
+                  split.leaf_sizes,
+                  own.sparse_gradient,
+                  own.other,
+                  own.fusion,
+                  program.allows_winograd};
+  if (device.accelerator() != nullptr) return spec;
+  if (own.pass != Pass::BackwardWeights) {
+    spec.sample_counts = {split.piece_of(program, group)};
+    spec.usual_samples = std::min(program.batch_size, kUsualPiece);
+    return spec;
+  }
+  std::set<int64_t> sizes;
+  const int64_t terms = terms_per_leaf(program, group);
+  for (const int64_t leaf : split.leaf_sizes) sizes.insert({std::max<int64_t>(1, leaf / terms), ceil_div(leaf, terms)});
+  spec.sample_counts.assign(sizes.begin(), sizes.end());
+  spec.sums_leaves = group.is_tiled;
+  return spec;
+}
+
+KernelCut cut_of(const Program& program, const WorkSplit& split, const Device& device, int64_t call) {
+  if (!program.group_of(call)->is_tiled) return {};
+  if (program.calls[call].is_sparse_prefix()) return {.tile_grain = 1, .most_leaves = kMaxElements, .adds_once = true};
+  return device.cut_of(spec_of(program, split, device, call));
+}
+
+int64_t tiled_channels(const Call& call) {
+  if (call.pass == Pass::BackwardData) return call.input[0];
+  const auto* dense = std::get_if<Dense>(&call.op);
+  return dense != nullptr ? dense->outputs : std::get<Conv>(call.op).channels;
+}
+
+int64_t count_pieces(const Program& program, const WorkSplit& split, const CallGroup& chain, int64_t samples,
+                     int64_t leaves) {
+  const int64_t piece = split.piece_of(program, chain);
+  const int64_t grain = piece >= chain.sample_grain ? chain.sample_grain : 1;
+  const int64_t items = chain.term > 0 ? leaves * terms_per_leaf(program, chain) : ceil_div(samples, grain);
+  const int64_t at_once = piece / (chain.term > 0 ? split.term_of(program, chain) : grain);
+  return std::min(items, round_up(ceil_div(items, at_once), split.workers));
+}
+
+void cut_tiles(const Program& program, const Call& call, const KernelCut& cut, int workers, int64_t samples,
+               Range terms, TaskGrid& grid) {
+  const bool is_gradient = call.pass == Pass::BackwardWeights;
+  const int64_t weights = call.is_sparse_prefix() ? (program.updates_rows() ? 1 : call.input[0] * tiled_channels(call))
+                                                  : value_count(call.op, call.input, Role::Weight);
+  const int64_t wanted = std::clamp<int64_t>((samples * program.cost_of(call) + weights) / kLeastTaskCost, 1, workers);
+  const int64_t most_parts = is_gradient ? terms.size() : ceil_div(samples, cut.sample_grain);
+  const int64_t cheap_parts = is_gradient ? samples * program.moved_values(call) / (kMovedPerCopiedWeight * weights)
+                                          : samples / cut.least_samples;
+  const auto widen = [&](int64_t least_width) {
+    const int64_t most = cut.tile_grain == 0 ? 1 : tiled_channels(call) / std::max(least_width, cut.tile_grain);
+    grid.tiles = std::clamp<int64_t>(most, 1, ceil_div(wanted, grid.parts));
+  };
+  grid.parts = std::clamp<int64_t>(cheap_parts, 1, std::min(wanted, most_parts));
+  widen(call.is_sparse_prefix() ? 1 : kWideTile);
+  grid.parts = std::min(ceil_div(wanted, grid.tiles), most_parts);
+  widen(1);
+
+  grid.nodes.clear();
+  if (!is_gradient || grid.parts == 1) return;
+  for (Range rest = terms; !rest.empty(); rest.begin = grid.nodes.back().end)
+    grid.nodes.push_back(first_node(rest, terms.size() / grid.parts));
+  grid.parts = std::ssize(grid.nodes);
+}
+
+double busy_threads(const Program& program, const WorkSplit& split, const Device& device, int64_t samples,
+                    Range terms) {
+  if (samples == 0) return 0;
+  double work = 0;
+  double time = 0;
+  for (const CallGroup& group : program.groups) {
+    double cost = 0;
+    double longest = 0;
+    int64_t tasks = group.is_tiled ? 0 : count_pieces(program, split, group, samples, terms.size());
+    for (int64_t index = group.calls.begin; index < group.calls.end; ++index) {
+      const auto own = static_cast<double>(program.cost_of(program.calls[index]));
+      cost += own;
+      if (!group.is_tiled) continue;
+      TaskGrid grid;
+      cut_tiles(program, program.calls[index], cut_of(program, split, device, index), split.workers, samples, terms,
+                grid);
+      longest = std::max(longest, own / static_cast<double>(grid.tasks()));
+      tasks += grid.tasks();
+    }
+    work += cost;
+    const double even = cost / static_cast<double>(tasks) * static_cast<double>(ceil_div(tasks, split.workers));
+    time += group.is_tiled ? std::max(longest, cost / split.workers) : even;
+  }
+  return split.threads_per_worker * work / time;
+}
+
+}  // namespace convoy
