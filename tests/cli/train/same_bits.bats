@@ -58,7 +58,9 @@ RESNET=(convoy train --data images --val images --model resnet20 --augment "hfli
   succeeds mpi 5 "${train[@]}" --batch-size 80
   [[ $stderr != *'samples for only'* ]]
   succeeds mpi 5 "${train[@]}" --batch-size 2
-  says 'a --batch-size of 80 would use all'
+  says 'a --batch-size of 20 would use all'
+  succeeds mpi 5 "${train[@]}" --batch-size 20
+  [[ $stderr != *'samples for only'* ]]
 }
 
 @test "the summary says when the bits may differ" {
