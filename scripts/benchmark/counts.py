@@ -41,8 +41,9 @@ def train(ranks: int, folder: Path, *options: object) -> tuple[dict[str, Any], l
     settings = {"enable": 1, "enable_output": 3, "filename": folder / "sent"}
     monitoring = [word for key, value in settings.items() for word in ("--mca", f"pml_monitoring_{key}", value)]
     result = run(
-        *MPIRUN, "-np", ranks, *monitoring, "convoy", "train", "--data", folder / "train", "--threads", 1, "--keep", 0,
-        "--device", "cpu", "--timeout", "1h", *options, "-o", folder / "run", "--force", "--json", "--quiet",
+        *MPIRUN, "-np", ranks, "--mca", "pml", "ob1,monitoring", *monitoring, "convoy", "train",
+        "--data", folder / "train", "--threads", 1, "--keep", 0, "--device", "cpu", "--timeout", "1h", *options,
+        "-o", folder / "run", "--force", "--json", "--quiet",
     )  # fmt: skip
     tables = ((folder / f"sent.{rank}.prof").read_text().splitlines() for rank in range(ranks))
     return result, [sum(int(line.split()[5]) for line in lines if line.startswith("E\t")) for lines in tables]
