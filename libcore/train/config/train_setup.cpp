@@ -26,7 +26,7 @@ PlanOptions training_plan_options(const TrainOptions& options, const ModelInfo& 
   plan_options.training = true;
   plan_options.frozen = choose_frozen(options.freeze, ParameterLayout(model.graph));
   const StrategyDescriptor& strategy = options.sync.strategy();
-  plan_options.batch_size = ceil_div(batch_size, strategy.parallelism == Parallelism::PartOfBatch ? ranks : 1);
+  plan_options.batch_size = batch_size;
   // Where the bits may differ anyway, no rank is left idle.
   if (!strategy.is_local() && (!strategy.is_exact || parse_compression(options.sync.compress).is_lossy()))
     plan_options.least_leaves = ranks;
