@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/names.h"
+#include "base/nearest_bfloat16.h"
 #include "base/vector_clones.h"
 
 namespace convoy {
@@ -106,13 +107,7 @@ void narrow(std::span<const Value> values, std::byte* destination, Round round) 
   for (size_t i = 0; i < values.size(); ++i) store(destination + i * sizeof(decltype(round(0.0F))), round(values[i]));
 }
 
-/// A bfloat16 is the upper half of a float, so there is no need to go through a double.
-uint16_t nearest_bfloat16(float value) {
-  const auto bits = std::bit_cast<uint32_t>(value);
-  const uint32_t rounded = bits + 0x7fff + (bits >> 16 & 1);
-  const auto is_nan = static_cast<uint32_t>(mask_if(std::isnan(value)));
-  return static_cast<uint16_t>(((rounded & ~is_nan) | ((bits | 0x400000) & is_nan)) >> 16);
-}
+using convoy::nearest_bfloat16;
 
 uint16_t nearest_bfloat16(double value) { return BFloat16::nearest(value).bits; }
 

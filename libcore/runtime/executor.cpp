@@ -105,12 +105,9 @@ bool Executor::run(size_t index, const StepContext& step_context) {
 }
 
 float* Executor::reserve_partials(int64_t values) {
-  if (used_values_ + values > room_values_) add_partials();
-  if (values > room_values_) {
-    partial_room_ = {};
-    partial_room_ = context_.device.allocate(4 * (room_values_ = std::max(values, kWaitingValues * split_.workers)));
-  }
-  return partial_room_.floats() + std::exchange(used_values_, used_values_ + values);
+  if (used_values_ + values > partial_room_.values) add_partials();
+  float* room = partial_room_.reserve(context_.device, std::max(values, kWaitingValues * split_.workers));
+  return room + std::exchange(used_values_, used_values_ + values);
 }
 
 void Executor::add_partials() {

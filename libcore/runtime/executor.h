@@ -109,8 +109,7 @@ class Executor {
   std::vector<CallState> calls_;
   std::vector<std::vector<TensorId>> chain_gradients_;  // by group, in their order within a copy
   std::vector<GradientTree::Partials> partials_;        // that are still to be added
-  DeviceBuffer partial_room_;
-  int64_t room_values_ = 0;
+  GrowingBuffer partial_room_;
   int64_t used_values_ = 0;
   std::optional<TensorId> output_;
   int64_t output_values_;

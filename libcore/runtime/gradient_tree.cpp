@@ -16,7 +16,7 @@ constexpr size_t kMostHeight = 128;
 
 }  // namespace
 
-float* GradientTree::GrowingBuffer::reserve(const Device& device, int64_t wanted) {
+float* GrowingBuffer::reserve(const Device& device, int64_t wanted) {
   if (wanted > values) {
     buffer = {};
     buffer = device.allocate(4 * (values = wanted));

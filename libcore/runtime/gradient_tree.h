@@ -9,6 +9,14 @@
 
 namespace convoy {
 
+/// Memory for partial sums. It loses its contents when it grows.
+struct GrowingBuffer {
+  DeviceBuffer buffer;
+  int64_t values = 0;
+
+  float* reserve(const Device& device, int64_t wanted);
+};
+
 /// A rank's part of the SumTree over a step's leaves. Between accumulation steps it is a stack of nodes, each a flat
 /// gradient that all workers share. Tasks add to it a tile or a block at a time, so no worker has a gradient of its
 /// own.
@@ -55,13 +63,6 @@ class GradientTree {
   void add_partials(std::span<const Partials> all, std::span<const int64_t> leaf_starts);
 
  private:
-  struct GrowingBuffer {
-    DeviceBuffer buffer;
-    int64_t values = 0;
-
-    float* reserve(const Device& device, int64_t wanted);
-  };
-
   struct alignas(64) ThreadState {
     SumTree<size_t> tree;  // a handle is the node's height in the stack
     std::vector<GrowingBuffer> tiles;

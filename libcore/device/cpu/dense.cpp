@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/nearest_bfloat16.h"
 #include "base/parallel/prefetch.h"
 #include "base/vector_clones.h"
 #include "device/cpu/kernels.h"
@@ -47,11 +48,7 @@ void for_parts(Range all, int64_t most, int64_t grain, const Visit& visit) {
 
 /// Rounds to the nearest bf16, with ties to even. `result` may be `values`.
 CONVOY_VECTOR_CLONES void round_to_bf16(const float* values, int64_t count, float* result) {
-  for (int64_t i = 0; i < count; ++i) {
-    const auto bits = std::bit_cast<uint32_t>(values[i]);
-    const uint32_t rounded = (bits + 0x7fff + (bits >> 16 & 1)) & 0xffff0000;
-    result[i] = std::bit_cast<float>((bits & 0x7fffffff) > 0x7f800000 ? bits : rounded);
-  }
+  for (int64_t i = 0; i < count; ++i) result[i] = std::bit_cast<float>(uint32_t{nearest_bfloat16(values[i])} << 16);
 }
 
 /// The forward pass, or Pass::BackwardData. Multiplies the weights by the transposed batch, which makes the weights the

@@ -106,6 +106,7 @@ void place_tensors(Program& program, bool reuse) {
     lasting.push_back(std::move(slot));
   }
   // Tensors of one size keep each sample at one address, so a core does not write to lines in another core's cache.
+  // That takes more memory, which does not pay for large samples, or on a device that chains no calls.
   program.arena_values = place_slots(lasting, Space::Arena, false, program);
   if (program.arena_values > kMostCachedValues || by_group.size() == program.calls.size())
     program.arena_values = place_slots(lasting, Space::Arena, true, program);
