@@ -1,9 +1,11 @@
 # In layers: a library may use only those above it.
 
 convoy_library(base
-  PRIVATE vendor::xxhash vendor::utf8proc Iconv::Iconv tomlplusplus::tomlplusplus)
+  PRIVATE vendor::hwy vendor::xxhash vendor::utf8proc Iconv::Iconv tomlplusplus::tomlplusplus)
 target_link_libraries(convoy_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_definitions(convoy_base PRIVATE CONVOY_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(convoy_base PRIVATE CONVOY_VERSION="${PROJECT_VERSION}" HWY_DISABLED_TARGETS=HWY_SSSE3)
+# Highway includes such a file again for every instruction set, so it cannot share a unit.
+convoy_compile_alone(base/matrix.cpp)
 
 convoy_library(optim
   USES base)
@@ -50,7 +52,6 @@ convoy_library(device
   USES graph optim
   PRIVATE vendor::dnnl vendor::hwy OpenMP::OpenMP_CXX)
 target_compile_definitions(convoy_device PRIVATE HWY_DISABLED_TARGETS=HWY_SSSE3)
-# Highway includes each of these again for every instruction set, so they cannot share a unit.
 convoy_compile_alone(device/cpu/simd/*.cpp)
 
 convoy_library(plan

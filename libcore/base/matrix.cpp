@@ -1,63 +1,83 @@
+#include <algorithm>
+
 #include "base/matrix.h"
 
-#include <algorithm>
-#include <cstring>
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "base/matrix.cpp"
+#include <hwy/foreach_target.h>  // must come before the other Highway headers
+#include <hwy/highway.h>
 
-namespace convoy {
+HWY_BEFORE_NAMESPACE();
+namespace convoy::HWY_NAMESPACE {
 namespace {
 
-// Shuffles across wider vectors gain little here, and every processor has these.
-using Quad = float __attribute__((vector_size(16)));
+namespace hn = hwy::HWY_NAMESPACE;
+
 constexpr int64_t kQuad = 4;
-constexpr int64_t kBandRows = 16;  // which fill a cache line of each row of the result
-
-Quad load_quad(const float* values) {
-  Quad quad;
-  std::memcpy(&quad, values, sizeof(quad));
-  return quad;
-}
 
 template <bool Accumulates>
-void store_quad(Quad quad, float* values) {
-  if (Accumulates) quad += load_quad(values);
-  std::memcpy(values, &quad, sizeof(quad));
-}
-
-template <bool Accumulates>
-inline void transpose_square(const float* source, int64_t source_stride, float* result, int64_t result_stride) {
-  const Quad a = load_quad(source);
-  const Quad b = load_quad(source + source_stride);
-  const Quad c = load_quad(source + 2 * source_stride);
-  const Quad d = load_quad(source + 3 * source_stride);
-  const Quad ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5);
-  const Quad ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
-  const Quad cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5);
-  const Quad cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
-  store_quad<Accumulates>(__builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5), result);
-  store_quad<Accumulates>(__builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7), result + result_stride);
-  store_quad<Accumulates>(__builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5), result + 2 * result_stride);
-  store_quad<Accumulates>(__builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7), result + 3 * result_stride);
-}
-
-template <bool Accumulates>
-void transpose_rows(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result) {
-  const int64_t whole_rows = rows - rows % kQuad;
-  const int64_t whole_columns = columns - columns % kQuad;
-  const auto move = [&](int64_t row, int64_t column) {
-    result[column][row] = Accumulates ? result[column][row] + source[row][column] : source[row][column];
-  };
-  for (int64_t band = 0; band < whole_rows; band += kBandRows) {
-    const int64_t end = std::min(band + kBandRows, whole_rows);
-    for (int64_t column = 0; column < whole_columns; column += kQuad) {
-      for (int64_t row = band; row < end; row += kQuad)
-        transpose_square<Accumulates>(source[row] + column, source.stride, result[column] + row, result.stride);
-    }
-    for (int64_t column = whole_columns; column < columns; ++column) {
-      for (int64_t row = band; row < end; ++row) move(row, column);
-    }
+HWY_INLINE void move_values(StridedRows<const float> source, int64_t rows, int64_t first_column, int64_t columns,
+                            StridedRows<float> result) {
+  for (int64_t column = first_column; column < columns; ++column) {
+    for (int64_t row = 0; row < rows; ++row)
+      result[column][row] = Accumulates ? result[column][row] + source[row][column] : source[row][column];
   }
-  for (int64_t row = whole_rows; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; ++column) move(row, column);
+}
+
+#if HWY_TARGET != HWY_SCALAR
+/// Four values from each of the rows that lie `stride` apart. Loads do the work of shuffles between quads.
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> load_quads(Tag tag, const float* first, int64_t stride) {
+  constexpr int64_t kQuads = hn::MaxLanes(Tag()) / kQuad;
+  if constexpr (kQuads == 1) {
+    return hn::LoadU(tag, first);
+  } else {
+    const hn::Half<Tag> half;
+    return hn::Combine(tag, load_quads(half, first + kQuads / 2 * stride, stride), load_quads(half, first, stride));
+  }
+}
+
+/// Transposes four columns of as many rows as a vector has lanes.
+template <bool Accumulates, typename Tag>
+HWY_INLINE void transpose_quads(Tag tag, StridedRows<const float> source, StridedRows<float> result) {
+  const auto row = [&](int64_t index) HWY_ATTR { return load_quads(tag, source[index], kQuad * source.stride); };
+  const auto write = [&](int64_t index, hn::Vec<Tag> values) HWY_ATTR {
+    hn::StoreU(Accumulates ? hn::LoadU(tag, result[index]) + values : values, tag, result[index]);
+  };
+  const hn::Vec<Tag> a = row(0), b = row(1), c = row(2), d = row(3);
+  const auto ac_low = hn::InterleaveLower(tag, a, c), ac_high = hn::InterleaveUpper(tag, a, c);
+  const auto bd_low = hn::InterleaveLower(tag, b, d), bd_high = hn::InterleaveUpper(tag, b, d);
+  write(0, hn::InterleaveLower(tag, ac_low, bd_low));
+  write(1, hn::InterleaveUpper(tag, ac_low, bd_low));
+  write(2, hn::InterleaveLower(tag, ac_high, bd_high));
+  write(3, hn::InterleaveUpper(tag, ac_high, bd_high));
+}
+#endif
+
+/// Takes bands of `Lanes` rows, and leaves the rest to narrower vectors.
+template <bool Accumulates, int64_t Lanes>
+void transpose_bands(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result) {
+  if constexpr (Lanes < kQuad) {
+    move_values<Accumulates>(source, rows, 0, columns, result);
+  } else {
+#if HWY_TARGET != HWY_SCALAR
+    const int64_t whole = columns - columns % kQuad;
+    for (; rows >= Lanes; rows -= Lanes, source.values = source[Lanes], result.values += Lanes) {
+      for (int64_t column = 0; column < whole; column += kQuad) {
+        transpose_quads<Accumulates>(hn::CappedTag<float, Lanes>(), {source.values + column, source.stride},
+                                     {result[column], result.stride});
+      }
+      if (whole == columns) continue;
+      // Columns may be written twice, but not added twice.
+      if (Accumulates || whole == 0) {
+        move_values<Accumulates>(source, Lanes, whole, columns, result);
+      } else {
+        transpose_quads<false>(hn::CappedTag<float, Lanes>(), {source.values + columns - kQuad, source.stride},
+                               {result[columns - kQuad], result.stride});
+      }
+    }
+    if (rows > 0) transpose_bands<Accumulates, Lanes / 2>(source, rows, columns, result);
+#endif
   }
 }
 
@@ -65,8 +85,22 @@ void transpose_rows(StridedRows<const float> source, int64_t rows, int64_t colum
 
 void transpose(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result,
                bool accumulate) {
-  if (accumulate) return transpose_rows<true>(source, rows, columns, result);
-  transpose_rows<false>(source, rows, columns, result);
+  constexpr int64_t kLanes = hn::MaxLanes(hn::CappedTag<float, 16>());
+  if (accumulate) return transpose_bands<true, kLanes>(source, rows, columns, result);
+  transpose_bands<false, kLanes>(source, rows, columns, result);
+}
+
+}  // namespace convoy::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace convoy {
+
+HWY_EXPORT(transpose);
+
+void transpose(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result,
+               bool accumulate) {
+  HWY_DYNAMIC_DISPATCH(transpose)(source, rows, columns, result, accumulate);
 }
 
 void clear_margin(StridedRows<float> matrix, int64_t rows, int64_t first) {
@@ -75,3 +109,4 @@ void clear_margin(StridedRows<float> matrix, int64_t rows, int64_t first) {
 }
 
 }  // namespace convoy
+#endif

@@ -32,7 +32,8 @@ class DeviceBuffer {
   std::unique_ptr<std::byte, Release> memory_{nullptr, nullptr};
 };
 
-/// The precision of the products in convolutions and dense layers. Weights, their gradients and all sums stay in float.
+/// The precision of activations, and of the factors in convolutions and dense layers. Weights, their gradients and all
+/// sums stay in float.
 enum class Precision : uint8_t { F32, Bf16, F16 };
 constexpr EnumNames<Precision, 3> kPrecisionNames{{"f32", "bf16", "f16"}};
 
@@ -75,12 +76,19 @@ class Device {
   /// Whether activations are kept in 16 bits, two to a float's space. upload_activations() and download_activations()
   /// then convert them.
   virtual bool has_narrow_activations() const { return false; }
-  virtual void upload_activations(std::span<const float> source, float* destination) const {
-    upload(source, destination);
+  virtual void upload_activations(std::span<const float> source, void* destination) const {
+    upload(source, static_cast<float*>(destination));
   }
-  virtual void download_activations(const float* source, std::span<float> destination) const {
-    download(source, destination);
+  virtual void download_activations(const void* source, std::span<float> destination) const {
+    download(static_cast<const float*>(source), destination);
   }
+
+  /// Whether, among narrow activations, a dense layer can give the loss floats, and a max-pool's record can have 16
+  /// bits.
+  virtual bool mixes_types() const { return false; }
+
+  /// Whether the device works in f32, and would multiply about twice as fast for `spec` in bf16.
+  virtual bool gains_by_bf16(const KernelSpec& /*spec*/) const { return false; }
 
   /// Whether the device's kernels accept a Fusion, and are faster on a few samples at a time.
   virtual bool fuses() const { return false; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -33,6 +34,7 @@ struct KernelSpec {
   /// this must not depend on the ranks or threads.
   int64_t usual_samples = 0;
   bool sums_leaves = false;  ///< Whether a weight gradient may be given up to KernelCut::most_leaves at once.
+  bool is_bf16 = false;      ///< Whether activations are stored as bf16. The CPU device sets this itself.
   std::string algorithm;     ///< For tests: the name of the algorithm to use. Empty lets the device choose.
 
   Shape output() const { return output_shape(op, input, other); }
@@ -71,6 +73,7 @@ struct LiveStep {
 /// The arguments of one kernel call. All pointers point into the device's memory.
 struct KernelArgs {
   std::array<void*, kRoleCount> operands{};  ///< Indexed by Role. Null for roles that the signature does not name.
+  std::bitset<kRoleCount> narrow_roles;      ///< The operands that have 16 bits; see ProgramTensor::is_narrow.
   std::byte* scratch = nullptr;              ///< At least Kernel::scratch_bytes().
   const std::byte* packed = nullptr;         ///< The weights as Kernel::pack() wrote them.
 
@@ -100,9 +103,16 @@ struct KernelArgs {
     return leaves.empty() ? Range{0, samples} : Range{leaves[some.begin] - leaves[0], leaves[some.end] - leaves[0]};
   }
 
-  void bind(Role role, void* values) { operands[static_cast<size_t>(role)] = values; }
-  /// Moves an operand on by `values` floats, if it is bound.
-  void skip(Role role, int64_t values) { bind(role, (*this)[role] == nullptr ? nullptr : (*this)[role] + values); }
+  void bind(Role role, void* values, bool is_narrow = false) {
+    operands[static_cast<size_t>(role)] = values;
+    narrow_roles[static_cast<size_t>(role)] = is_narrow;
+  }
+  bool is_narrow(Role role) const { return narrow_roles[static_cast<size_t>(role)]; }
+  /// Moves an operand on by so many values, if it is bound.
+  void skip(Role role, int64_t values) {
+    void*& first = operands[static_cast<size_t>(role)];
+    if (first != nullptr) first = static_cast<std::byte*>(first) + values * (is_narrow(role) ? 2 : 4);
+  }
   float* operator[](Role role) const { return static_cast<float*>(operands[static_cast<size_t>(role)]); }
   int32_t* record() const { return static_cast<int32_t*>(operands[static_cast<size_t>(Role::Record)]); }
 };

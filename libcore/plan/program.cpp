@@ -24,11 +24,22 @@ void mark_sparse_gradients(Program& program) {
   }
 }
 
-void narrow_activations(Program& program) {
+/// Whether the low 16 bits of a pixel's index tell apart all the pixels under a max-pool's window.
+bool has_short_indices(const Call& call) {
+  const Window& window = std::get<MaxPool>(call.op).window;
+  return (window.reach(0) - 1) * call.input[2] + window.reach(1) <= int64_t{1} << 16;
+}
+
+void narrow_activations(Program& program, bool mixes_types) {
   program.tensors[program.inputs].is_narrow = true;
   for (const Call& call : program.calls) {
-    for (const Operand& write : call.writes)
-      program.tensors[write.tensor].is_narrow = is_activation(call.op, write.role);
+    // A regression's output would keep only 8 bits.
+    const bool feeds_loss = mixes_types && std::holds_alternative<Dense>(call.op) && !call.fusion.any();
+    for (const auto& [role, tensor] : call.writes) {
+      program.tensors[tensor].is_narrow =
+          role == Role::Record ? mixes_types && has_short_indices(call)
+                               : is_activation(call.op, role) && !(feeds_loss && tensor == program.outputs);
+    }
   }
 }
 
@@ -117,7 +128,7 @@ Program make_program(const Graph& graph, const Loss& loss, const PlanOptions& op
   program.batch_size = options.batch_size;
   if (options.fuses && options.allows(Optimization::Fusion)) fuse_calls(program);
   if (options.fuses && options.allows(Optimization::Recompute)) recompute_outputs(program);
-  if (options.narrow_activations) narrow_activations(program);
+  if (options.narrow_activations) narrow_activations(program, options.mixes_types);
   if (options.training)
     program.leaf = options.leaf.value_or(preferred_leaf(program, options.batch_size, options.least_leaves));
   group_calls(program, options);

@@ -32,6 +32,8 @@ struct ProgramTensor {
   Range place;             ///< Begins at the tensor's offset in `space`, in floats. Its size is the number of values.
   bool is_narrow = false;  ///< Whether the values are stored in 16 bits.
 
+  int64_t sample_bytes() const { return place.size() * (is_narrow ? 2 : 4); }
+
   /// The memory that the tensor occupies, in floats.
   Range extent() const { return {place.begin, place.begin + ceil_div(place.size(), is_narrow ? 2 : 1)}; }
 };
@@ -211,6 +213,7 @@ struct PlanOptions {
   PrefixChoice sparse_prefix;
 
   bool narrow_activations = false;           ///< See Device::has_narrow_activations().
+  bool mixes_types = false;                  ///< See Device::mixes_types().
   bool fuses = false;                        ///< See Device::fuses().
   int64_t cache_bytes = int64_t{512} << 10;  ///< The cache that each call of a chain may fill.
 

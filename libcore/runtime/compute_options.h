@@ -21,7 +21,10 @@ struct ComputeOptions {
 
   /// The planner's options for inference on the chosen device.
   PlanOptions plan_options(const Device& chosen) const {
-    return {.disabled = disabled, .narrow_activations = chosen.has_narrow_activations(), .fuses = chosen.fuses()};
+    return {.disabled = disabled,
+            .narrow_activations = chosen.has_narrow_activations(),
+            .mixes_types = chosen.mixes_types(),
+            .fuses = chosen.fuses()};
   }
 };
 

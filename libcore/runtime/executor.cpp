@@ -147,22 +147,27 @@ Task Executor::task_for(Range samples, int64_t lane) const {
           .samples = own};
 }
 
+void* Executor::address(TensorId tensor, int64_t sample, int64_t lane) const {
+  return reinterpret_cast<std::byte*>(address(tensor) + lane * split_.lane_samples * program_.arena_values) +
+         (sample - leaf_starts_[lane]) * program_.tensors[tensor].sample_bytes();
+}
+
 void Executor::upload(TensorId tensor, const float* values, Range samples, int64_t lane) const {
   const int64_t size = values_of(tensor);
   const std::span<const float> source(values + samples.begin * size, samples.size() * size);
-  float* place = address(tensor) + lane * split_.lane_samples * program_.arena_values +
-                 (samples.begin - leaf_starts_[lane]) * size;
+  void* place = address(tensor, samples.begin, lane);
   const Device& device = context_.device;
-  program_.tensors[tensor].is_narrow ? device.upload_activations(source, place) : device.upload(source, place);
+  program_.tensors[tensor].is_narrow ? device.upload_activations(source, place)
+                                     : device.upload(source, static_cast<float*>(place));
 }
 
 void Executor::download(TensorId tensor, float* values, Range samples, int64_t lane) const {
   const int64_t size = values_of(tensor);
   const std::span<float> copy(values + samples.begin * size, samples.size() * size);
-  float* place = address(tensor) + lane * split_.lane_samples * program_.arena_values +
-                 (samples.begin - leaf_starts_[lane]) * size;
+  void* place = address(tensor, samples.begin, lane);
   const Device& device = context_.device;
-  program_.tensors[tensor].is_narrow ? device.download_activations(place, copy) : device.download(place, copy);
+  program_.tensors[tensor].is_narrow ? device.download_activations(place, copy)
+                                     : device.download(static_cast<float*>(place), copy);
 }
 
 void Executor::load_samples(Range samples, int64_t lane) const {

@@ -87,6 +87,7 @@ class Executor {
   float* reserve_partials(int64_t values);
   Task task_for(Range samples, int64_t lane) const;
   void run_call(int worker, int64_t call, const Task& task);
+  void* address(TensorId tensor, int64_t sample, int64_t lane) const;
   void upload(TensorId tensor, const float* values, Range samples, int64_t lane) const;
   void download(TensorId tensor, float* values, Range samples, int64_t lane) const;
   void load_samples(Range samples, int64_t lane) const;

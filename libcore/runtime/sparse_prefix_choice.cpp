@@ -14,6 +14,8 @@ constexpr double kFullestImages = 0.25;
 constexpr double kFullestRows = 0.005;
 // Higher than kFullestRows, because updating only the columns that a batch uses saves more.
 constexpr double kFullestUpdatedRows = 0.02;
+// Higher too, because a table's numbers use the same weights in every row, and those stay in the cache.
+constexpr double kFullestTables = 0.02;
 constexpr int64_t kNarrowestSparseRows = 512;
 constexpr int64_t kProbedSamples = 8;
 constexpr int64_t kMostProbedEntries = int64_t{1} << 20;
@@ -35,6 +37,8 @@ double share_of_nonzeros(const Dataset& data) {
          static_cast<double>(element_count(data.schema().shape));
 }
 
+int64_t mean_entries(const Dataset& data) { return ceil_div(data.statistics().nonzeros, data.samples()); }
+
 /// The mean numbers of pixels that a layer takes and gives.
 struct LitPixels {
   double sources = 0;
@@ -44,7 +48,7 @@ struct LitPixels {
 std::vector<Entries> probe_samples(const Dataset& data, const SampleEncoder& encoder) {
   const SampleOrder order(data.blocks());
   const int64_t count = std::min(kProbedSamples, data.samples());
-  const int64_t most_entries = kProbedSamples * ceil_div(data.statistics().nonzeros, data.samples());
+  const int64_t most_entries = kProbedSamples * mean_entries(data);
   std::vector<Entries> samples;
   for (int64_t i = 0, entries = 0; i < count && entries < kMostProbedEntries; ++i) {
     const SampleAddress address = order[Range{0, data.samples()}.part(i, count).begin];
@@ -147,6 +151,26 @@ PrefixChoice choose_image_prefix(std::span<const Node> candidates, const Scaling
   return choice;
 }
 
+/// A first dense layer on rows that have about so many entries.
+PrefixChoice row_prefix(const ModelInfo& model, int64_t entries, bool updates_rows) {
+  // Rewrite for training, to keep the dropout that inference leaves out.
+  const Network network = rewrite(model.graph, model.loss, {.training = true});
+  const auto* dense = std::get_if<Dense>(&network[0].op);
+  if (dense == nullptr || prefix_candidates(network) == 0) return {};
+  return {1, {.flops = 2 * entries * dense->outputs, .values = 2 * entries, .updates_rows = updates_rows}};
+}
+
+/// Of a one-hot column, only the 1 is multiplied.
+PrefixChoice choose_table_prefix(const ModelInfo& model) {
+  const int64_t width = element_count(model.preprocessing.network_shape());
+  int64_t entries = width;
+  for (const Column& column : model.preprocessing.input.columns)
+    entries -= std::max<int64_t>(0, std::ssize(column.categories) - 1);
+  const bool pays =
+      width >= kNarrowestSparseRows && static_cast<double>(entries) <= kFullestTables * static_cast<double>(width);
+  return pays ? row_prefix(model, entries, false) : PrefixChoice();
+}
+
 }  // namespace
 
 bool is_mostly_zeros(const Dataset& data) {
@@ -159,15 +183,11 @@ bool is_mostly_zeros(const Dataset& data) {
 
 PrefixChoice choose_sparse_prefix(const ModelInfo& model, const Dataset& data, const SampleEncoder& encoder,
                                   const PlanOptions& options, const Device& device) {
-  if (!options.allows(Optimization::Sparse) || device.sparse() == nullptr || !encoder.has_entries() ||
-      !is_mostly_zeros(data))
-    return {};
-  if (data.schema().kind == InputKind::Sparse) {
-    if (share_of_nonzeros(data) > kFullestRows) return {};
-    PrefixChoice choice = prefix_updating_rows(model, data);
-    choice.settings.updates_rows = false;
-    return choice;
-  }
+  if (!options.allows(Optimization::Sparse) || device.sparse() == nullptr || !encoder.has_entries()) return {};
+  if (model.preprocessing.input.kind == InputKind::Table) return choose_table_prefix(model);
+  if (!is_mostly_zeros(data)) return {};
+  if (data.schema().kind == InputKind::Sparse)
+    return share_of_nonzeros(data) > kFullestRows ? PrefixChoice() : row_prefix(model, mean_entries(data), false);
   const Network network = rewrite(model.graph, model.loss, options);
   const size_t candidates = prefix_candidates(network);
   if (candidates == 0) return {};
@@ -176,12 +196,7 @@ PrefixChoice choose_sparse_prefix(const ModelInfo& model, const Dataset& data, c
 }
 
 PrefixChoice prefix_updating_rows(const ModelInfo& model, const Dataset& data) {
-  // Rewrite for training, to keep the dropout that inference leaves out.
-  const Network network = rewrite(model.graph, model.loss, {.training = true});
-  const auto* dense = std::get_if<Dense>(&network[0].op);
-  if (data.schema().kind != InputKind::Sparse || dense == nullptr || prefix_candidates(network) == 0) return {};
-  const int64_t entries = ceil_div(data.statistics().nonzeros, data.samples());
-  return {1, {.flops = 2 * entries * dense->outputs, .values = 2 * entries, .updates_rows = true}};
+  return data.schema().kind == InputKind::Sparse ? row_prefix(model, mean_entries(data), true) : PrefixChoice();
 }
 
 }  // namespace convoy

@@ -14,6 +14,8 @@ constexpr int64_t kLeastTaskCost = 200'000;
 constexpr int64_t kWideTile = 64;
 // Each part of a weight gradient writes a copy of it, so it should move this many activations for each weight.
 constexpr int64_t kMovedPerCopiedWeight = 2;
+// In a step of under a millisecond, much of the time goes on handing out tasks.
+constexpr int64_t kLeastBf16Step = 500'000'000;
 
 }  // namespace
 
@@ -87,6 +89,20 @@ void cut_tiles(const Program& program, const Call& call, const KernelCut& cut, i
   for (Range rest = terms; !rest.empty(); rest.begin = grid.nodes.back().end)
     grid.nodes.push_back(first_node(rest, terms.size() / grid.parts));
   grid.parts = std::ssize(grid.nodes);
+}
+
+bool is_much_faster_in_bf16(const Program& program, const WorkSplit& split, const Device& device) {
+  // The update reads and writes each weight and its state, in float32 either way.
+  constexpr int64_t kUpdateCost = 200;
+  int64_t cost = kUpdateCost * program.gradient_values / std::max<int64_t>(1, program.batch_size);
+  int64_t saved = 0;
+  for (int64_t index = 0; index < std::ssize(program.calls); ++index) {
+    const Call& call = program.calls[index];
+    cost += program.cost_of(call);
+    const bool gains = !call.is_sparse_prefix() && device.gains_by_bf16(spec_of(program, split, device, index));
+    saved += gains ? program.cost_of(call) / 2 : 0;
+  }
+  return cost * program.batch_size >= kLeastBf16Step && 3 * saved >= cost;
 }
 
 double busy_threads(const Program& program, const WorkSplit& split, const Device& device, int64_t samples,

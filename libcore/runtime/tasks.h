@@ -43,4 +43,7 @@ void cut_tiles(const Program& program, const Call& call, const KernelCut& cut, i
 /// How many threads have a task, on average over the estimated time of such a share's passes.
 double busy_threads(const Program& program, const WorkSplit& split, const Device& device, int64_t samples, Range terms);
 
+/// Whether a training step on this f32 device would, by estimate, be at least 1.5 times as fast in bf16.
+bool is_much_faster_in_bf16(const Program& program, const WorkSplit& split, const Device& device);
+
 }  // namespace convoy

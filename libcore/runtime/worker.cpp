@@ -28,7 +28,7 @@ std::unique_ptr<Kernel> kernel_for(const Device& device, const Program& program,
 }  // namespace
 
 Worker::Worker(const Device& device, const Program& program, float* weights, const WorkSplit& split)
-    : program_(program), weights_(weights), lane_samples_(split.lane_samples) {
+    : device_(device), program_(program), weights_(weights), lane_samples_(split.lane_samples) {
   int64_t scratch_bytes = 0;
   if (program.sparse_prefix)
     sparse_prefix_ = device.sparse()->make_prefix(*program.sparse_prefix, program.gradient_values > 0);
@@ -45,12 +45,15 @@ Worker::Worker(const Device& device, const Program& program, float* weights, con
   for (Step& step : steps_) step.args.scratch = memory_.bytes() + piece_bytes;
 }
 
-float* Worker::address(const Operand& operand, const Task& task, int64_t piece) const {
-  const Range place = program_.tensors[operand.tensor].place;
-  switch (program_.tensors[operand.tensor].space) {
-    case Space::Arena: return task.lane + place.begin * lane_samples_ + task.samples.begin * place.size();
-    case Space::Piece:
-      return memory_.floats() + place.begin * piece + (task.samples.begin - task.piece.begin) * place.size();
+void* Worker::address(const Operand& operand, const Task& task, int64_t piece) const {
+  const ProgramTensor& tensor = program_.tensors[operand.tensor];
+  const Range place = tensor.place;
+  const auto sample_of = [&](float* first, int64_t sample) {
+    return reinterpret_cast<std::byte*>(first) + sample * tensor.sample_bytes();
+  };
+  switch (tensor.space) {
+    case Space::Arena: return sample_of(task.lane + place.begin * lane_samples_, task.samples.begin);
+    case Space::Piece: return sample_of(memory_.floats() + place.begin * piece, task.samples.begin - task.piece.begin);
     case Space::Weights: return weights_ + place.begin;
     case Space::Gradients: return task.gradients[gradient_index(operand.role)];
     default: return discarded_.floats();
@@ -79,17 +82,27 @@ void Worker::run_sparse_prefix(int64_t call, const Task& task) {
   const Call& own = program_.calls[call];
   const PrefixArgs args{std::span(task.entries + task.samples.begin, task.samples.size()), task.kept_slot, weights_,
                         steps_[0].packed};
-  if (own.pass != Pass::BackwardWeights)
-    return sparse_prefix_->forward(args, address(own.writes[0], task, steps_[call].piece));
-  sparse_prefix_->backward(args, address(own.reads[0], task, 0), task.gradients[0],
-                           program_.tensors[own.writes[0].tensor].place.begin);
+  const bool is_forward = own.pass != Pass::BackwardWeights;
+  const Operand& joint = is_forward ? own.writes[0] : own.reads[0];
+  const ProgramTensor& tensor = program_.tensors[joint.tensor];
+  void* place = address(joint, task, steps_[call].piece);
+  if (tensor.is_narrow) prefix_floats_.resize(task.samples.size() * tensor.place.size());
+  float* floats = tensor.is_narrow ? prefix_floats_.data() : static_cast<float*>(place);
+  if (is_forward) {
+    sparse_prefix_->forward(args, floats);
+    if (tensor.is_narrow) device_.upload_activations(prefix_floats_, place);
+    return;
+  }
+  if (tensor.is_narrow) device_.download_activations(place, prefix_floats_);
+  sparse_prefix_->backward(args, floats, task.gradients[0], program_.tensors[own.writes[0].tensor].place.begin);
 }
 
 void Worker::run(int64_t call, const Task& task) {
   if (!steps_[call].kernel) return run_sparse_prefix(call, task);
   KernelArgs& args = steps_[call].args;
   for (const auto* operands : {&program_.calls[call].reads, &program_.calls[call].writes}) {
-    for (const Operand& operand : *operands) args.bind(operand.role, address(operand, task, steps_[call].piece));
+    for (const Operand& operand : *operands)
+      args.bind(operand.role, address(operand, task, steps_[call].piece), program_.tensors[operand.tensor].is_narrow);
   }
   args.samples = task.samples.size();
   args.first_position = task.first_position + task.samples.begin;

@@ -64,15 +64,17 @@ class Worker {
     int64_t piece = 0;  // the samples that Space::Piece has room for
   };
 
-  float* address(const Operand& operand, const Task& task, int64_t piece) const;
+  void* address(const Operand& operand, const Task& task, int64_t piece) const;
   void run_sparse_prefix(int64_t call, const Task& task);
 
+  const Device& device_;
   const Program& program_;
   float* weights_;
   int64_t lane_samples_;
   std::vector<Step> steps_;
   std::unique_ptr<SparsePrefixKernel> sparse_prefix_;
-  DeviceBuffer memory_;  // Space::Piece, and then the kernels' scratch
+  std::vector<float> prefix_floats_;  // its output or output gradient, if the program keeps that in 16 bits
+  DeviceBuffer memory_;               // Space::Piece, and then the kernels' scratch
   DeviceBuffer discarded_;
 };
 

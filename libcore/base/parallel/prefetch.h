@@ -9,10 +9,10 @@ namespace convoy {
 
 constexpr int64_t kLineValues = 16;
 
-inline void prefetch_for_writing(const float* value) {
+inline void prefetch_for_writing(const void* value) {
 #if defined(__x86_64__)
   // The builtin gives a plain prefetch unless the whole build requires this instruction. Old processors ignore it.
-  asm volatile("prefetchw %0" : : "m"(*value));
+  asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(value)));
 #else
   __builtin_prefetch(value, 1);
 #endif

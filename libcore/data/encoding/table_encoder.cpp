@@ -22,6 +22,31 @@ struct ColumnRule {
   float mean = 0;
   float deviation = 1;
   bool has_indicator = false;
+
+  /// Where the one-hot has its 1, or -1.
+  int32_t place_of(double value) const {
+    const bool is_listed = categories > 0 && value >= 0 && value < static_cast<double>(places.size());
+    return is_listed ? places[static_cast<size_t>(value)] : -1;
+  }
+
+  /// The column's inputs after its one-hot.
+  int64_t numbers() const {
+    int64_t count = (categories == 0 ? 1 : 0) + (has_indicator ? 1 : 0);
+    for (const Cycle& cycle : cycles) count += cycle.features();
+    return count;
+  }
+
+  /// Returns the end of what it wrote.
+  float* write_numbers(double value, float* values) const {
+    const bool missing = std::isnan(value);
+    if (categories == 0) *values++ = ((missing ? fill : static_cast<float>(value - offset)) - mean) / deviation;
+    for (const Cycle& cycle : cycles) {
+      cycle.encode(value, values);
+      values += cycle.features();
+    }
+    if (has_indicator) *values++ = missing ? 1 : 0;
+    return values;
+  }
 };
 
 class TableEncoder final : public InputEncoder {
@@ -31,21 +56,24 @@ class TableEncoder final : public InputEncoder {
   void encode(ByteView input, RandomKey /*draws*/, float* values) const override {
     for (const ColumnRule& rule : rules_) {
       const double value = read(input, rule.source);
-      const bool missing = std::isnan(value);
-      if (rule.categories == 0) {
-        *values++ = ((missing ? rule.fill : static_cast<float>(value - rule.offset)) - rule.mean) / rule.deviation;
-      } else {
-        std::fill_n(values, rule.categories, 0.0F);
-        const bool is_listed = value >= 0 && value < static_cast<double>(rule.places.size());
-        if (const int32_t place = is_listed ? rule.places[static_cast<size_t>(value)] : -1; place >= 0)
-          values[place] = 1;
-        values += rule.categories;
-      }
-      for (const Cycle& cycle : rule.cycles) {
-        cycle.encode(value, values);
-        values += cycle.features();
-      }
-      if (rule.has_indicator) *values++ = missing ? 1 : 0;
+      std::fill_n(values, rule.categories, 0.0F);
+      if (const int32_t place = rule.place_of(value); place >= 0) values[place] = 1;
+      values = rule.write_numbers(value, values + rule.categories);
+    }
+  }
+
+  bool makes_entries() const override { return true; }
+
+  void encode_entries(ByteView input, Entries& entries) const override {
+    entries.clear();
+    uint32_t first = 0;
+    for (const ColumnRule& rule : rules_) {
+      const double value = read(input, rule.source);
+      if (const int32_t place = rule.place_of(value); place >= 0) entries.add(first + place, 1);
+      first += static_cast<uint32_t>(rule.categories);
+      const int64_t done = entries.size();
+      for (int64_t i = 0; i < rule.numbers(); ++i) entries.add(first++, 0);
+      rule.write_numbers(value, entries.values.data() + done);
     }
   }
 

@@ -84,24 +84,27 @@ void ChannelLoops::sum(const KernelArgs& args, Deviations one, Deviations other,
   });
 }
 
-void ChannelLoops::guess_means(const float* sample, float* means) const {
+void ChannelLoops::guess_means(const KernelArgs& args, ConstValues sample, float* means) const {
   // Averaging differences from the first pixel keeps a constant channel's mean exact.
   const int64_t count = std::min(kGuessPixels, pixels_);
   const float share = 1 / static_cast<float>(count);
-  std::copy_n(sample, channels_, means);
+  float* first = thread_line(args, 0);
+  float* pixel = thread_line(args, 1);
+  convert(sample, channels_, first);
+  std::copy_n(first, channels_, means);
   for (int64_t i = 1; i < count; ++i) {
-    const float* pixel = sample + i * (pixels_ - 1) / (count - 1) * channels_;
+    convert(sample + i * (pixels_ - 1) / (count - 1) * channels_, channels_, pixel);
     for (int64_t channel = 0; channel < channels_; ++channel)
-      means[channel] += (pixel[channel] - sample[channel]) * share;
+      means[channel] += (pixel[channel] - first[channel]) * share;
   }
 }
 
 // Sums squares about a guess at the mean, so that one pass over the input is enough and there is little cancellation.
 // If a guess proves to be far off, the pass is repeated for that sample, about the means that it found.
-void ChannelLoops::measure(const KernelArgs& args, const float* input, float* statistics) const {
+void ChannelLoops::measure(const KernelArgs& args, ConstValues input, float* statistics) const {
   parallel_for({0, args.samples}, kGuessPixels * channels_, [&](Range samples) {
     for (int64_t sample = samples.begin; sample < samples.end; ++sample)
-      guess_means(input + sample * pixels_ * channels_, statistics + sample * 2 * channels_);
+      guess_means(args, input + sample * pixels_ * channels_, statistics + sample * 2 * channels_);
   });
   const double share = 1 / static_cast<double>(pixels_);
   const auto correct = [&](int64_t sample, const ChannelSums& totals) {
@@ -128,7 +131,7 @@ void ChannelLoops::measure(const KernelArgs& args, const float* input, float* st
   }
 }
 
-void ChannelLoops::map(const KernelArgs& args, const float* x, const float* y, float* result,
+void ChannelLoops::map(const KernelArgs& args, ConstValues x, ConstValues y, Values result,
                        FunctionRef<void(int64_t, const ColumnMap&)> prepare, const Epilogue& epilogue) const {
   parallel_for({0, args.samples * pieces_}, pixels_ * channels_ / pieces_, [&](Range pieces) {
     std::array<float*, kLinesPerThread> lines{};
@@ -141,8 +144,8 @@ void ChannelLoops::map(const KernelArgs& args, const float* x, const float* y, f
         for (float* line : lines) widen(line);
       }
       const Range values = values_of(piece);
-      map_columns(map, x == nullptr ? x : x + values.begin, y == nullptr ? y : y + values.begin, values.size(), width_,
-                  result + values.begin, epilogue.from(values.begin));
+      map_columns(map, x + values.begin, y + values.begin, values.size(), width_, result + values.begin,
+                  epilogue.from(values.begin));
     }
   });
 }

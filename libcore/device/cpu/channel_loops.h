@@ -11,7 +11,7 @@ namespace convoy::cpu {
 /// A batch of values, minus each sample's channel means if `statistics` is not null. `statistics` is laid out as
 /// BatchNorm's Role::Statistics.
 struct Deviations {
-  const float* values;
+  ConstValues values;
   const float* statistics = nullptr;
 };
 
@@ -41,11 +41,11 @@ class ChannelLoops {
            FunctionRef<void(int64_t sample, const ChannelSums&)> finish) const;
 
   /// Writes each sample's means and variances.
-  void measure(const KernelArgs& args, const float* input, float* statistics) const;
+  void measure(const KernelArgs& args, ConstValues input, float* statistics) const;
 
   /// Applies map_columns() to a batch. `prepare` sets a sample's coefficients, one for each channel. Coefficients that
   /// it never sets are 1 for the scale and 0 for the rest.
-  void map(const KernelArgs& args, const float* x, const float* y, float* result,
+  void map(const KernelArgs& args, ConstValues x, ConstValues y, Values result,
            FunctionRef<void(int64_t sample, const ColumnMap&)> prepare, const Epilogue& epilogue = {}) const;
 
  private:
@@ -61,7 +61,7 @@ class ChannelLoops {
   /// Fills a line with copies of its first pixel.
   void widen(float* line) const;
 
-  void guess_means(const float* sample, float* means) const;
+  void guess_means(const KernelArgs& args, ConstValues sample, float* means) const;
 
   int64_t channels_;
   int64_t pixels_;
@@ -76,6 +76,16 @@ class ChannelLoops {
 template <typename Number>
 void scale_values(const Number* values, double factor, int64_t count, float* result) {
   for (int64_t i = 0; i < count; ++i) result[i] = static_cast<float>(values[i] * factor);
+}
+
+/// As scale_values(), for a result that is an activation.
+inline void store_scaled(const double* values, double factor, int64_t count, Values result) {
+  std::array<float, 256> floats;
+  for (int64_t first = 0; first < count; first += std::ssize(floats)) {
+    const int64_t length = std::min(std::ssize(floats), count - first);
+    scale_values(values + first, factor, length, floats.data());
+    convert(floats.data(), length, result + first);
+  }
 }
 
 }  // namespace convoy::cpu

@@ -23,12 +23,13 @@ struct BatchNormPasses {
                            channels, map.scale);
       std::copy_n(args[Role::Bias], channels, map.shift);
     };
-    loops.map(args, args[Role::Input], nullptr, args[Role::Output], prepare, {fusion, Pass::Forward, args});
+    loops.map(args, operand(args, Role::Input), {}, operand(args, Role::Output), prepare,
+              {fusion, Pass::Forward, args});
   }
 
   void backward_sums(const KernelArgs& args) const {
-    const Deviations input{args[Role::Input], args[Role::Statistics]};
-    loops.sum(args, {args[Role::OutputGradient]}, input, [&](int64_t sample, const ChannelSums& totals) {
+    const Deviations input{operand(args, Role::Input), args[Role::Statistics]};
+    loops.sum(args, {operand(args, Role::OutputGradient)}, input, [&](int64_t sample, const ChannelSums& totals) {
       float* gradients = args[Role::GradientStatistics] + sample * 2 * channels;
       float* products = gradients + channels;
       scale_values(totals.sums, 1 / pixels, channels, gradients);
@@ -55,11 +56,12 @@ struct BatchNormPasses {
       for (int64_t channel = 0; channel < channels; ++channel) map.scale[channel] *= -map.gain[channel];
       std::copy_n(gradients, channels, map.y_centre);
     };
-    loops.map(args, args[Role::Input], args[Role::OutputGradient], args[Role::InputGradient], prepare);
+    loops.map(args, operand(args, Role::Input), operand(args, Role::OutputGradient), operand(args, Role::InputGradient),
+              prepare);
   }
 
   void frozen_backward_data(const KernelArgs& args) const {
-    loops.map(args, args[Role::OutputGradient], nullptr, args[Role::InputGradient],
+    loops.map(args, operand(args, Role::OutputGradient), {}, operand(args, Role::InputGradient),
               [&](int64_t /*sample*/, const ColumnMap& map) {
                 divide_by_deviations(args[Role::Weight], args[Role::RunningVariance], epsilon, channels, map.scale);
               });
@@ -100,12 +102,13 @@ class GroupNormKernel final : public Kernel {
       args.bind(Role::Bias, zeros_.data());
     }
 
-    passes_.loops.measure(args, args[Role::Input], args[Role::Statistics]);
+    passes_.loops.measure(args, operand(args, Role::Input), args[Role::Statistics]);
     for (int64_t sample = 0; sample < args.samples; ++sample) pool(args[Role::Statistics] + sample * 2 * channels_);
     if (pass_ == Pass::Forward || pass_ == Pass::Inference) return passes_.forward(args, false);
     passes_.backward_sums(args);
     if (pass_ == Pass::BackwardWeights) return passes_.backward_weights(args);
-    passes_.loops.map(args, args[Role::Input], args[Role::OutputGradient], args[Role::InputGradient],
+    passes_.loops.map(args, operand(args, Role::Input), operand(args, Role::OutputGradient),
+                      operand(args, Role::InputGradient),
                       [&](int64_t sample, const ColumnMap& map) { prepare_gradient(args, sample, map); });
   }
 
@@ -151,7 +154,7 @@ std::unique_ptr<Kernel> make_kernel(const BatchNorm& op, const KernelSpec& spec)
   const BatchNormPasses passes(spec, op.epsilon);
   return passes.loops.kernel([passes, pass = spec.pass, frozen = op.frozen](const KernelArgs& args) {
     switch (pass) {
-      case Pass::Sums: return passes.loops.measure(args, args[Role::Input], args[Role::Statistics]);
+      case Pass::Sums: return passes.loops.measure(args, operand(args, Role::Input), args[Role::Statistics]);
       case Pass::BackwardSums: return passes.backward_sums(args);
       case Pass::BackwardWeights: return passes.backward_weights(args);
       case Pass::BackwardData: return frozen ? passes.frozen_backward_data(args) : passes.backward_data(args);

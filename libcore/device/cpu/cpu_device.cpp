@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <hwy/targets.h>
-#include <oneapi/dnnl/dnnl.h>
 
 #include <atomic>
 
@@ -10,8 +9,8 @@
 #include "base/os/machine.h"
 #include "base/vector_clones.h"
 #include "device/cpu/conv/algorithms.h"
-#include "device/cpu/dense.h"
 #include "device/cpu/fused.h"
+#include "device/cpu/in_floats.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/primitives.h"
 #include "device/cpu/simd/loops.h"
@@ -25,12 +24,14 @@ namespace {
 
 std::atomic<bool> may_emulate_bf16 = false;
 
-/// Each of oneDNN's ISA values includes the bits of those that it extends, so AMX counts as AVX512-BF16.
-bool has_instructions(dnnl_cpu_isa_t set) { return (dnnl_get_effective_cpu_isa() & set) == set; }
+bool has_bf16() { return may_emulate_bf16 || cpu::has_bf16_instructions(); }
 
-bool has_bf16() {
-  return has_instructions(may_emulate_bf16 ? dnnl_cpu_isa_avx512_core : dnnl_cpu_isa_avx512_core_bf16);
-}
+/// The ops whose kernels take only floats.
+template <typename Op>
+constexpr bool kTakesOnlyFloats =
+    std::disjunction_v<std::is_same<Op, Flatten>, std::is_same<Op, Reshape>, std::is_same<Op, Transpose>,
+                       std::is_same<Op, Pad>, std::is_same<Op, Constant>, std::is_same<Op, Softmax>,
+                       std::is_same<Op, Loss>>;
 
 CONVOY_VECTOR_CLONES void add_rows(std::span<const RowAddition> additions, int64_t width, float* rows) {
   for (size_t at = 0; at < additions.size(); ++at) {
@@ -59,18 +60,31 @@ class CpuDevice final : public HostDevice, SparseOps {
 
   bool fuses() const override { return true; }
 
+  bool has_narrow_activations() const override { return is_bf16_; }
+  bool mixes_types() const override { return true; }
+  void upload_activations(std::span<const float> source, void* destination) const override {
+    cpu::convert(source.data(), std::ssize(source), {destination, is_bf16_});
+  }
+  void download_activations(const void* source, std::span<float> destination) const override {
+    cpu::convert({source, is_bf16_}, std::ssize(destination), destination.data());
+  }
+
+  bool gains_by_bf16(const KernelSpec& spec) const override {
+    return !is_bf16_ && has_bf16() && multiply_adds(spec.op, spec.input) > 0 && cpu::multiplies_in_bf16(spec);
+  }
+
   std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const override {
     if (spec.fusion.folded_norm) return cpu::with_folded_norm(make_kernel(cpu::without_folded_norm(spec)), spec);
-    if (const auto* dense = std::get_if<Dense>(&spec.op); dense != nullptr && is_bf16_)
-      return cpu::make_dense_kernel(*dense, spec, true);
-    if (const auto* conv = std::get_if<Conv>(&spec.op); conv != nullptr && is_bf16_)
-      return cpu::with_epilogue(cpu::make_bf16_kernel(*conv, spec), spec);
-    return std::visit([&](const auto& op) { return cpu::make_kernel(op, spec); }, spec.op);
+    return std::visit(
+        [&]<typename Op>(const Op& op) {
+          const auto make = [&](const KernelSpec& own) { return cpu::make_kernel(op, own); };
+          return kTakesOnlyFloats<Op> ? cpu::in_floats(typed(spec), make) : make(typed(spec));
+        },
+        spec.op);
   }
 
   KernelCut cut_of(const KernelSpec& spec) const override {
-    if (std::holds_alternative<Dense>(spec.op)) return cpu::cut_of_dense(spec);
-    return std::holds_alternative<Conv>(spec.op) && !is_bf16_ ? cpu::algorithm_for(spec).cut : KernelCut();
+    return multiply_adds(spec.op, spec.input) > 0 ? cpu::algorithm_for(typed(spec)).cut : KernelCut();
   }
 
   const SparseOps* sparse() const override { return this; }
@@ -113,6 +127,11 @@ class CpuDevice final : public HostDevice, SparseOps {
   }
 
  private:
+  KernelSpec typed(KernelSpec spec) const {
+    spec.is_bf16 = is_bf16_;
+    return spec;
+  }
+
   bool is_bf16_;
 };
 
@@ -144,8 +163,11 @@ void use_cpu_instruction_set(const std::string& name) {
 }
 
 bool allow_emulated_cpu_bf16(bool allowed) {
-  may_emulate_bf16 = allowed;
-  return has_bf16();
+  may_emulate_bf16 = false;
+  use_cpu_instruction_set("");
+  if (!allowed || has_bf16()) return has_bf16();
+  use_cpu_instruction_set("AVX2");
+  return may_emulate_bf16 = cpu_instruction_sets().front() == "AVX2";
 }
 
 }  // namespace convoy

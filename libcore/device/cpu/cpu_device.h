@@ -18,7 +18,7 @@ std::vector<std::string> cpu_instruction_sets();
 /// For tests: makes the whole process use one of cpu_instruction_sets(), or the best one if `name` is empty.
 void use_cpu_instruction_set(const std::string& name);
 
-/// For tests: allows bf16 in the whole process even where oneDNN only emulates it, which is slower than f32. Returns
+/// For tests: on a processor without bf16, makes the whole process use the AVX2 loops, which emulate it slowly. Returns
 /// whether make_cpu_device() then accepts bf16.
 bool allow_emulated_cpu_bf16(bool allowed);
 

@@ -4,14 +4,17 @@
 
 #include "device/kernel.h"
 
-// The CPU's dense layers, built on multiply_strip(). They read their weights in place, because for one batch, packing
-// costs more than it saves.
+// Dense layers, built on multiply_strip(). A batch uses each weight only a few times, so the weights are packed a block
+// at a time, as they are used, and no packed copy goes through main memory.
 
 namespace convoy::cpu {
 
-/// With `is_bf16`, both factors are rounded to bf16 and then multiplied as floats, which is exact.
-std::unique_ptr<Kernel> make_dense_kernel(const Dense& op, const KernelSpec& spec, bool is_bf16);
+/// Makes the kernel for a forward pass or for Pass::BackwardData.
+std::unique_ptr<Kernel> make_dense_product(const KernelSpec& spec);
+KernelCut cut_of_dense_product(const KernelSpec& spec);
 
-KernelCut cut_of_dense(const KernelSpec& spec);
+/// Makes the kernel for Pass::BackwardWeights of a dense layer, or of a convolution that applies one to each pixel.
+std::unique_ptr<Kernel> make_dense_weight_kernel(const KernelSpec& spec);
+KernelCut cut_of_dense_weights(const KernelSpec& spec);
 
 }  // namespace convoy::cpu

@@ -4,15 +4,16 @@
 
 namespace convoy::cpu {
 
-std::unique_ptr<Kernel> make_kernel(const Activation& op, const KernelSpec& spec) {
+std::unique_ptr<Kernel> make_kernel(const Activation& given, const KernelSpec& spec) {
+  const Activation op = with_stored_bounds(given, spec.is_bf16);
   return kernel_from([op, pass = spec.pass, width = element_count(spec.input)](const KernelArgs& args) {
     parallel_for({0, args.samples * width}, 1, [&](Range part) {
       const int64_t at = part.begin;
       if (pass == Pass::BackwardData) {
-        activation_gradient(op, args[op.slope_source()] + at, args[Role::OutputGradient] + at,
-                            args[Role::InputGradient] + at, part.size());
+        activation_gradient(op, operand(args, op.slope_source()) + at, operand(args, Role::OutputGradient) + at,
+                            operand(args, Role::InputGradient) + at, part.size());
       } else {
-        activate(op, args[Role::Input] + at, args[Role::Output] + at, part.size());
+        activate(op, operand(args, Role::Input) + at, operand(args, Role::Output) + at, part.size());
       }
     });
   });
@@ -20,8 +21,8 @@ std::unique_ptr<Kernel> make_kernel(const Activation& op, const KernelSpec& spec
 
 std::unique_ptr<Kernel> make_kernel(const Dropout& op, const KernelSpec& spec) {
   return kernel_from([op, pass = spec.pass, width = element_count(spec.input)](const KernelArgs& args) {
-    const float* source = args[source_role(pass)];
-    float* destination = args[destination_role(pass)];
+    const ConstValues source = operand(args, source_role(pass));
+    const Values destination = operand(args, destination_role(pass));
     parallel_for({0, args.samples}, width, [&](Range samples) {
       for (int64_t i = samples.begin; i < samples.end; ++i)
         drop_out(op, args.key.with(args.first_position + i), source + i * width, destination + i * width, width);

@@ -4,33 +4,28 @@
 
 #include "device/cpu/simd/loops.h"
 #include "device/cpu/threads.h"
+#include "device/cpu/wrapped_kernel.h"
 
 namespace convoy::cpu {
 namespace {
 
-class EpilogueKernel final : public Kernel {
+class EpilogueKernel final : public WrappedKernel {
  public:
   EpilogueKernel(std::unique_ptr<Kernel> inner, const KernelSpec& spec)
-      : inner_(std::move(inner)),
+      : WrappedKernel(std::move(inner)),
         fusion_(spec.fusion),
         pass_(spec.pass),
         values_(element_count(pass_ == Pass::BackwardData ? spec.input : spec.output())) {}
 
-  int64_t scratch_bytes() const override { return inner_->scratch_bytes(); }
-  int64_t packed_bytes() const override { return inner_->packed_bytes(); }
-  int64_t packed_parts() const override { return inner_->packed_parts(); }
-  void pack(const KernelArgs& args, int64_t part, std::byte* packed) override { inner_->pack(args, part, packed); }
-
   void run(const KernelArgs& args) override {
     inner_->run(args);
-    float* result = args[destination_role(pass_)];
+    const Values result = operand(args, destination_role(pass_));
     parallel_for({0, args.samples * values_}, 1, [&](Range part) {
       apply_epilogue({fusion_, pass_, args}, part, result);
     });
   }
 
  private:
-  std::unique_ptr<Kernel> inner_;
   Fusion fusion_;
   Pass pass_;
   int64_t values_;

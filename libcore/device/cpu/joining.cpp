@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "device/cpu/channel_loops.h"
+#include "device/cpu/in_floats.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/threads.h"
 
@@ -37,8 +38,8 @@ std::unique_ptr<Kernel> combine_by_channel(bool multiply, Role whole, const Oper
                                            const KernelSpec& spec) {
   const ChannelLoops loops = loops_for(small.shape, spec);
   return loops.kernel([=, channels = small.shape[0]](const KernelArgs& args) {
-    loops.map(args, args[whole], nullptr, args[result], [&](int64_t sample, const ColumnMap& map) {
-      std::copy_n(args[small.role] + sample * channels, channels, multiply ? map.scale : map.shift);
+    loops.map(args, operand(args, whole), {}, operand(args, result), [&](int64_t sample, const ColumnMap& map) {
+      convert(operand(args, small.role) + sample * channels, channels, multiply ? map.scale : map.shift);
     });
   });
 }
@@ -52,9 +53,10 @@ std::unique_ptr<Kernel> combine_by_pixel(bool multiply, const Operand& one, cons
                       other_size = element_count(other.shape)](const KernelArgs& args) {
     parallel_for({0, args.samples * pixels}, channels, [&](Range part) {
       for (int64_t i = part.begin; i < part.end; ++i) {
-        combine(multiply, args[one.role] + i / pixels * one_size + one_offsets[i % pixels], one.shape[0] > 1 ? 1 : 0,
-                args[other.role] + i / pixels * other_size + other_offsets[i % pixels], other.shape[0] > 1 ? 1 : 0,
-                args[result] + i * channels, channels);
+        combine(multiply, operand(args, one.role) + i / pixels * one_size + one_offsets[i % pixels],
+                one.shape[0] > 1 ? 1 : 0,
+                operand(args, other.role) + i / pixels * other_size + other_offsets[i % pixels],
+                other.shape[0] > 1 ? 1 : 0, operand(args, result) + i * channels, channels);
       }
     });
   });
@@ -67,7 +69,8 @@ std::unique_ptr<Kernel> combining_kernel(bool multiply, const Operand& one, cons
     return kernel_from([=, size = element_count(output)](const KernelArgs& args) {
       parallel_for({0, args.samples * size}, 1, [&](Range part) {
         const int64_t at = part.begin;
-        combine(multiply, args[one.role] + at, 1, args[other.role] + at, 1, args[result] + at, part.size());
+        combine(multiply, operand(args, one.role) + at, 1, operand(args, other.role) + at, 1,
+                operand(args, result) + at, part.size());
       });
     });
   }
@@ -81,10 +84,10 @@ std::unique_ptr<Kernel> combining_kernel(bool multiply, const Operand& one, cons
 std::unique_ptr<Kernel> gather_by_channel(bool multiply, const Operand& gradient, Role factor, const KernelSpec& spec) {
   const ChannelLoops loops = loops_for(gradient.shape, spec);
   return loops.kernel([=, channels = gradient.shape[0]](const KernelArgs& args) {
-    loops.sum(args, {args[Role::OutputGradient]}, {args[multiply ? factor : Role::OutputGradient]},
+    loops.sum(args, {operand(args, Role::OutputGradient)}, {operand(args, multiply ? factor : Role::OutputGradient)},
               [&](int64_t sample, const ChannelSums& totals) {
-                scale_values(multiply ? totals.products : totals.sums, 1, channels,
-                             args[gradient.role] + sample * channels);
+                store_scaled(multiply ? totals.products : totals.sums, 1, channels,
+                             operand(args, gradient.role) + sample * channels);
               });
   });
 }
@@ -161,13 +164,15 @@ std::unique_ptr<Kernel> broadcasting_kernel(bool multiply, const KernelSpec& spe
   if (gradient.shape == output) {
     return kernel_from([role = gradient.role, size = element_count(output)](const KernelArgs& args) {
       parallel_for({0, args.samples * size}, 1, [&](Range part) {
-        std::copy_n(args[Role::OutputGradient] + part.begin, part.size(), args[role] + part.begin);
+        convert(operand(args, Role::OutputGradient) + part.begin, part.size(), operand(args, role) + part.begin);
       });
     });
   }
   if (is_per_channel(gradient.shape) && factor.shape == output)
     return gather_by_channel(multiply, gradient, factor.role, spec);
-  return std::make_unique<GatherByPixel>(multiply, gradient, factor, output);
+  return in_floats(spec, [&](const KernelSpec& /*spec*/) -> std::unique_ptr<Kernel> {
+    return std::make_unique<GatherByPixel>(multiply, gradient, factor, output);
+  });
 }
 
 }  // namespace
@@ -191,12 +196,14 @@ std::unique_ptr<Kernel> make_kernel(const Concat& op, const KernelSpec& spec) {
       for (int64_t run = part.begin; run < part.end; ++run) {
         const int64_t joined = run * (first + second);
         if (pass == Pass::BackwardData) {
-          std::copy_n(args[Role::OutputGradient] + joined, first, args[Role::InputGradient] + run * first);
+          convert(operand(args, Role::OutputGradient) + joined, first,
+                  operand(args, Role::InputGradient) + run * first);
         } else if (pass == Pass::BackwardOther) {
-          std::copy_n(args[Role::OutputGradient] + joined + first, second, args[Role::OtherGradient] + run * second);
+          convert(operand(args, Role::OutputGradient) + joined + first, second,
+                  operand(args, Role::OtherGradient) + run * second);
         } else {
-          std::copy_n(args[Role::Input] + run * first, first, args[Role::Output] + joined);
-          std::copy_n(args[Role::Other] + run * second, second, args[Role::Output] + joined + first);
+          convert(operand(args, Role::Input) + run * first, first, operand(args, Role::Output) + joined);
+          convert(operand(args, Role::Other) + run * second, second, operand(args, Role::Output) + joined + first);
         }
       }
     });

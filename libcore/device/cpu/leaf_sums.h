@@ -44,7 +44,7 @@ inline void sum_bias_gradient(const KernelArgs& args, int64_t pixels, int64_t ch
     const int64_t width = std::min(kColumns, tile.end - column);
     sum_pairwise(args.leaf_count(), {stack.data(), kColumns}, width, [&](int64_t leaf, float* sums) {
       const Range samples = args.samples_of({leaf, leaf + 1});
-      sum_rows({args[Role::OutputGradient] + samples.begin * pixels * channels + column, channels},
+      sum_rows(operand(args, Role::OutputGradient) + (samples.begin * pixels * channels + column), channels,
                samples.size() * pixels, width, false, sums);
     });
     sum_rows(stack.data(), 1, width, args.accumulate, args[Role::BiasGradient] + column - tile.begin);

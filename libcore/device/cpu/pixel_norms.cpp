@@ -12,7 +12,8 @@ namespace {
 /// Each of some fixed parts of the pixels is summed by itself.
 std::unique_ptr<Kernel> layer_norm_weight_kernel(const RowNorm& norm, int64_t pixels) {
   const int64_t parts = parts_of_sum(pixels * norm.width);
-  const int64_t stride = round_up(2 * norm.width, kWidestVector);
+  const int64_t line = round_up(norm.width, kWidestVector);
+  const int64_t stride = 2 * line;
   const auto run = [=](const KernelArgs& args) {
     auto* sums = reinterpret_cast<double*>(args.scratch);
     std::fill_n(sums, parts * stride, 0.0);
@@ -20,15 +21,18 @@ std::unique_ptr<Kernel> layer_norm_weight_kernel(const RowNorm& norm, int64_t pi
       for (int64_t part = own.begin; part < own.end; ++part) {
         const Range rows = Range{0, args.samples * pixels}.part(part, parts);
         const int64_t at = rows.begin * norm.width;
-        layer_norm_weight_gradient(norm, rows.size(), args[Role::Input] + at, args[Role::OutputGradient] + at,
-                                   sums + part * stride);
+        layer_norm_weight_gradient(norm, rows.size(), operand(args, Role::Input) + at,
+                                   operand(args, Role::OutputGradient) + at, sums + part * stride,
+                                   sums + part * stride + line);
       }
     });
-    for (int64_t i = 0; i < 2 * norm.width; ++i) {
-      float& gradient = i < norm.width ? args[Role::WeightGradient][i] : args[Role::BiasGradient][i - norm.width];
-      double total = args.accumulate ? gradient : 0;
-      for (int64_t part = 0; part < parts; ++part) total += sums[part * stride + i];
-      gradient = static_cast<float>(total);
+    for (const Role role : {Role::WeightGradient, Role::BiasGradient}) {
+      for (int64_t i = 0; i < norm.width; ++i) {
+        double total = args.accumulate ? args[role][i] : 0;
+        for (int64_t part = 0; part < parts; ++part) total += sums[part * stride + i];
+        args[role][i] = static_cast<float>(total);
+      }
+      sums += line;
     }
   };
   return kernel_from(run, 8 * parts * stride);
@@ -48,11 +52,11 @@ std::unique_ptr<Kernel> make_kernel(const LayerNorm& op, const KernelSpec& spec)
     parallel_for({0, args.samples * pixels}, width, [&](Range rows) {
       const int64_t at = rows.begin * width;
       if (pass == Pass::BackwardData) {
-        layer_norm_gradient(norm, rows.size(), args[Role::Input] + at, args[Role::OutputGradient] + at,
-                            args[Role::InputGradient] + at);
+        layer_norm_gradient(norm, rows.size(), operand(args, Role::Input) + at,
+                            operand(args, Role::OutputGradient) + at, operand(args, Role::InputGradient) + at);
       } else {
-        layer_norm(norm, op.affine ? args[Role::Bias] : zeros.data(), rows.size(), args[Role::Input] + at,
-                   args[Role::Output] + at);
+        layer_norm(norm, op.affine ? args[Role::Bias] : zeros.data(), rows.size(), operand(args, Role::Input) + at,
+                   operand(args, Role::Output) + at);
       }
     });
   });

@@ -105,16 +105,11 @@ dnnl::primitive_desc describe_pass(const Conv& op, Pass pass, const ConvTensors&
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
 
   const auto kind = pass == Pass::Inference ? dnnl::prop_kind::forward_inference : dnnl::prop_kind::forward_training;
-  // A backward pass needs this descriptor only as a hint. But oneDNN must support it, so its factors take the type of
-  // the gradient.
-  const Type factors = type_of(pass == Pass::BackwardData ? output : input);
-  const auto factor = [&](const Desc& desc, Format format) {
-    return type_of(desc) == factors ? desc : Desc(shape_of(desc), factors, format);
-  };
+  // A backward pass needs this descriptor only as a hint. But oneDNN must support it, so the weight takes the type of
+  // the activations.
+  const Desc factor = type_of(weight) == type_of(input) ? weight : Desc(shape_of(weight), type_of(input), Format::any);
   auto forward = describe_primitive<dnnl::convolution_forward>(
-      std::tuple(kind, direct, factor(input, Format::nhwc), factor(weight, Format::any), bias, output, stride, gaps,
-                 padding, after),
-      attributes);
+      std::tuple(kind, direct, input, factor, bias, output, stride, gaps, padding, after), attributes);
   if (pass == Pass::BackwardData) {
     return describe_primitive<dnnl::convolution_backward_data>(
         std::tuple(direct, input, weight, output, stride, gaps, padding, after), attributes, forward);
@@ -139,11 +134,10 @@ void warn_if_unoptimised(const dnnl::primitive_desc& description, const KernelSp
 /// except in a weight gradient.
 class ConvKernel final : public Kernel {
  public:
-  /// `factors` is the type in which the kernel multiplies.
-  ConvKernel(const Conv& op, const KernelSpec& spec, Type factors)
+  ConvKernel(const Conv& op, const KernelSpec& spec)
       : op_(op),
         pass_(spec.pass),
-        factors_(factors),
+        factors_(spec.is_bf16 ? Type::bf16 : Type::f32),
         input_values_(element_count(spec.input)),
         output_values_(element_count(spec.output())),
         stream_(host_engine()) {
@@ -170,7 +164,7 @@ class ConvKernel final : public Kernel {
 
   int64_t scratch_bytes() const override {
     const int64_t gradient_bytes = pass_ == Pass::BackwardWeights ? padded_bytes(weight_) + 4 * op_.channels : 0;
-    return rounded_bytes_ + scratchpad_bytes_ + gradient_bytes;
+    return scratchpad_bytes_ + gradient_bytes;
   }
 
   int64_t packed_bytes() const override { return pass_ == Pass::BackwardWeights ? 0 : padded_bytes(weight_); }
@@ -182,12 +176,11 @@ class ConvKernel final : public Kernel {
 
   void run(const KernelArgs& args) override {
     const OneThread alone;
-    if (pass_ == Pass::BackwardWeights)
-      return run_backward_weights(primitives_.at(args.samples), with_rounded_factors(args));
+    if (pass_ == Pass::BackwardWeights) return run_backward_weights(primitives_.at(args.samples), args);
     KernelArgs one = args;
     one.samples = 1;
     for (int64_t sample = 0; sample < args.samples; ++sample) {
-      run_sample(primitives_.at(1), with_rounded_factors(one));
+      run_sample(primitives_.at(1), one);
       for (const Role role : {Role::Input, Role::InputGradient}) one.skip(role, input_values_);
       for (const Role role : {Role::Output, Role::OutputGradient}) one.skip(role, output_values_);
     }
@@ -204,41 +197,13 @@ class ConvKernel final : public Kernel {
                             {DNNL_ARG_SCRATCHPAD, args.scratch}});
   }
 
-  /// Makes a bf16 copy of a tensor, at the start of the scratch memory.
-  struct Rounding {
-    Role role;
-    BoundPrimitive reorder;
-    int64_t bytes;
-  };
-
-  /// Describes a batch as the primitive sees it. In bf16, also adds a Rounding for a batch that the primitive reads.
-  Desc add_batch(Role role, bool is_read, const Shape& sample, int64_t samples) {
-    const Shape shape{samples, sample[0], sample[1], sample[2]};
-    const Desc stored = floats(shape, Format::nhwc);
-    if (!is_read || factors_ == Type::f32) return stored;
-    const Desc rounded(shape, factors_, Format::nhwc);
-    roundings_[samples].push_back({role, make_reorder(stored, rounded, false), padded_bytes(rounded)});
-    int64_t bytes = 0;
-    for (const Rounding& rounding : roundings_[samples]) bytes += rounding.bytes;
-    rounded_bytes_ = std::max(rounded_bytes_, bytes);
-    return rounded;
-  }
-
-  KernelArgs with_rounded_factors(KernelArgs args) {
-    if (factors_ == Type::f32) return args;
-    for (auto& [role, reorder, bytes] : roundings_.at(args.samples)) {
-      reorder.run(stream_, {{DNNL_ARG_FROM, args[role]}, {DNNL_ARG_TO, args.scratch}});
-      args.bind(role, args.scratch);
-      args.scratch += bytes;
-    }
-    return args;
+  Desc batch_of(const Shape& sample, int64_t samples) const {
+    return {{samples, sample[0], sample[1], sample[2]}, factors_, Format::nhwc};
   }
 
   void add_primitive(const KernelSpec& spec, int64_t samples) {
-    const bool is_backward = pass_ == Pass::BackwardData || pass_ == Pass::BackwardWeights;
-    const ConvTensors tensors{add_batch(Role::Input, pass_ != Pass::BackwardData, spec.input, samples), weight_,
-                              op_.bias ? floats({op_.channels}, Format::x) : Desc(),
-                              add_batch(Role::OutputGradient, is_backward, spec.output(), samples)};
+    const ConvTensors tensors{batch_of(spec.input, samples), weight_,
+                              op_.bias ? floats({op_.channels}, Format::x) : Desc(), batch_of(spec.output(), samples)};
     const dnnl::primitive_desc description = describe_pass(op_, pass_, tensors);
     warn_if_unoptimised(description, spec);
     weight_ = pass_ == Pass::BackwardWeights ? description.diff_weights_desc(0) : description.weights_desc(0);
@@ -288,29 +253,25 @@ class ConvKernel final : public Kernel {
   dnnl::stream stream_;
   Desc weight_;  // in oneDNN's layout, which may be padded
   int64_t scratchpad_bytes_ = 0;
-  int64_t rounded_bytes_ = 0;
   std::map<int64_t, BoundPrimitive> primitives_;
-  std::map<int64_t, std::vector<Rounding>> roundings_;
   std::vector<BoundPrimitive> reorders_;
 };
 
-std::unique_ptr<Kernel> make_conv_kernel(const Conv& op, const KernelSpec& spec, Type factors) {
-  try {
-    return std::make_unique<ConvKernel>(op, spec, factors);
-  } catch (const dnnl::error& error) {
-    throw Error(fmt::format("oneDNN cannot run {} on {}: {}", describe(spec.op), shape_text(spec.input), error.what()),
-                factors == Type::f32 ? "use smaller inputs or a narrower layer" : "try --precision f32");
-  }
-}
+/// Each of oneDNN's ISA values includes the bits of those that it extends.
+bool has_instructions(dnnl_cpu_isa_t set) { return (dnnl_get_effective_cpu_isa() & set) == set; }
 
 }  // namespace
 
-std::unique_ptr<Kernel> make_primitive_kernel(const Conv& op, const KernelSpec& spec) {
-  return make_conv_kernel(op, spec, Type::f32);
-}
+bool has_bf16_instructions() { return has_instructions(dnnl_cpu_isa_avx512_core_bf16); }
+bool has_amx() { return has_instructions(dnnl_cpu_isa_avx512_core_amx); }
 
-std::unique_ptr<Kernel> make_bf16_kernel(const Conv& op, const KernelSpec& spec) {
-  return make_conv_kernel(op, spec, Type::bf16);
+std::unique_ptr<Kernel> make_primitive_kernel(const Conv& op, const KernelSpec& spec) {
+  try {
+    return std::make_unique<ConvKernel>(op, spec);
+  } catch (const dnnl::error& error) {
+    throw Error(fmt::format("oneDNN cannot run {} on {}: {}", describe(spec.op), shape_text(spec.input), error.what()),
+                spec.is_bf16 ? "try --precision f32" : "use smaller inputs or a narrower layer");
+  }
 }
 
 }  // namespace convoy::cpu

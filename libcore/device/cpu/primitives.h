@@ -8,10 +8,10 @@
 
 namespace convoy::cpu {
 
-std::unique_ptr<Kernel> make_primitive_kernel(const Conv& op, const KernelSpec& spec);
+/// Whether the processor has AVX512-BF16, and whether it has AMX too.
+bool has_bf16_instructions();
+bool has_amx();
 
-/// Makes a kernel that rounds both factors of every product to bf16. Its inputs, sums and outputs are float. `spec` may
-/// be a dense layer's, if `op` is a 1x1 convolution.
-std::unique_ptr<Kernel> make_bf16_kernel(const Conv& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_primitive_kernel(const Conv& op, const KernelSpec& spec);
 
 }  // namespace convoy::cpu

@@ -64,7 +64,8 @@ class CudaDevice final : public Accelerator {
 
   bool has_narrow_activations() const override { return context_.precision != Precision::F32; }
 
-  void upload_activations(std::span<const float> source, float* destination) const override {
+  void upload_activations(std::span<const float> source, void* activations) const override {
+    auto* destination = static_cast<float*>(activations);
     if (!has_narrow_activations()) return upload(source, destination);
     for (int64_t first = 0; first < std::ssize(source); first += kConvertedAtOnce) {
       const int64_t count = std::min(kConvertedAtOnce, std::ssize(source) - first);
@@ -73,7 +74,8 @@ class CudaDevice final : public Accelerator {
     }
   }
 
-  void download_activations(const float* source, std::span<float> destination) const override {
+  void download_activations(const void* activations, std::span<float> destination) const override {
+    const auto* source = static_cast<const float*>(activations);
     if (!has_narrow_activations()) return download(source, destination);
     for (int64_t first = 0; first < std::ssize(destination); first += kConvertedAtOnce) {
       const int64_t count = std::min(kConvertedAtOnce, std::ssize(destination) - first);

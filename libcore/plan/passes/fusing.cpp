@@ -8,7 +8,7 @@ namespace {
 bool can_take_over(const Call& call) {
   if (call.is_sparse_prefix()) return false;
   const bool is_forward = call.pass == Pass::Forward || call.pass == Pass::Inference;
-  if (std::holds_alternative<Conv>(call.op)) return is_forward || call.pass == Pass::BackwardData;
+  if (multiply_adds(call.op, call.input) > 0) return is_forward || call.pass == Pass::BackwardData;
   return is_forward && std::holds_alternative<BatchNorm>(call.op);
 }
 

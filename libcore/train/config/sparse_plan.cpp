@@ -60,7 +60,7 @@ void announce_sparse_path(const TrainSetup& setup, const TrainOptions& options, 
                      count_text(std::ssize(prefix->layers), "layer")));
   } else if (prefix->updates_rows) {
     note("the first layer takes sparse rows, and a step updates only the weights of their columns");
-  } else {
+  } else if (setup.data.schema().kind == InputKind::Sparse) {
     note("the first layer takes sparse rows, but a step updates all its weights; see --sparse-updates");
   }
 }

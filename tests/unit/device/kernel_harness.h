@@ -77,6 +77,7 @@ class GuardedBuffer {
 
   float* floats() const { return memory_.floats() + kGuardFloats; }
   std::byte* bytes() const { return reinterpret_cast<std::byte*>(floats()); }
+  bool is_narrow() const { return is_narrow_; }
 
   Floats values() const {
     const Floats all = download();
@@ -162,7 +163,8 @@ class KernelHarness {
                     .loss_scale = settings.loss_scale,
                     .accumulate = settings.accumulate};
     for (const auto* roles : {&signature_.reads, &signature_.writes}) {
-      for (const Role role : *roles) args.bind(role, buffers.at(home_of(role)).floats());
+      for (const Role role : *roles)
+        args.bind(role, buffers.at(home_of(role)).floats(), buffers.at(home_of(role)).is_narrow());
     }
     for (int64_t part = 0; args.packed != nullptr && part < kernel_->packed_parts(); ++part)
       kernel_->pack(args, part, packed_.bytes());
@@ -233,6 +235,26 @@ void on_every_cpu(const Check& check) {
       use_cpu_instruction_set("");
     }).join();
   }
+}
+
+/// Calls `check(device)` in workers of one and of three threads. A processor without bf16 emulates it.
+template <typename Check>
+void on_bf16_cpu(const Check& check) {
+  if (!allow_emulated_cpu_bf16(true)) GTEST_SKIP() << "emulating bf16 needs AVX2";
+  for (const int threads : {1, 3}) {
+    std::thread([&] {
+      SCOPED_TRACE("bf16, threads: " + std::to_string(threads));
+      const std::unique_ptr<Device> device = make_cpu_device(Precision::Bf16);
+      device->enter_worker(threads);
+      EXPECT_NO_THROW(check(*device));
+    }).join();
+  }
+  allow_emulated_cpu_bf16(false);
+}
+
+template <typename Check>
+void on_cpus(Precision precision, const Check& check) {
+  precision == Precision::F32 ? on_every_cpu(check) : on_bf16_cpu(check);
 }
 
 }  // namespace convoy

@@ -12,14 +12,28 @@ int64_t draw(uint64_t trial, std::string_view name, int64_t least, int64_t most)
   return least + static_cast<int64_t>(RandomKey(trial).with(name).bits(0) % (most - least + 1));
 }
 
-void expect_onednns_answers(const Device& device, KernelSpec spec, bool accumulate) {
-  SCOPED_TRACE(fmt::format("{} of {} on {}", kPassNames.name(spec.pass), describe(spec.op), shape_text(spec.input)));
-  const int64_t samples = spec.sample_counts.front();
-  const Tensors given = random_operands(spec, samples, RandomKey());
-  const Tensors found = KernelHarness(device, spec).run(given, {samples, accumulate});
+/// oneDNN gets floats, and a dense layer as a convolution of one pixel.
+Tensors onednns_answers(KernelSpec spec, const Tensors& given, const CallSettings& settings) {
   spec.algorithm = "onednn";
-  for (const auto& [role, expected] : KernelHarness(device, spec).run(given, {samples, accumulate}))
-    EXPECT_TRUE(matches(found.at(role), expected, true)) << kRoleNames.name(role);
+  if (const auto* dense = std::get_if<Dense>(&spec.op)) {
+    spec.op = Conv{dense->outputs, {.kernel = {1, 1}}, dense->bias};
+    spec.input = {spec.input[0], 1, 1};
+  }
+  return KernelHarness(*make_device(DeviceKind::Cpu), spec).run(given, settings);
+}
+
+void expect_onednns_answers(Precision precision, const KernelSpec& spec, bool accumulate) {
+  SCOPED_TRACE(fmt::format("{} of {} on {} in {}", kPassNames.name(spec.pass), describe(spec.op),
+                           shape_text(spec.input), kPrecisionNames.name(precision)));
+  const CallSettings settings{spec.sample_counts.front(), accumulate};
+  Tensors given = random_operands(spec, settings.samples, RandomKey());
+  round_operands(spec.op, precision, given);
+  const std::unique_ptr<Device> device = make_cpu_device(precision);
+  const Tensors found = KernelHarness(*device, spec).run(given, settings);
+  for (const auto& [role, expected] : onednns_answers(spec, given, settings)) {
+    EXPECT_TRUE(matches(found.at(role), expected, true, rounding_of(*device, spec.op, role, precision, accumulate)))
+        << kRoleNames.name(role);
+  }
 }
 
 /// Odd trials have two threads. `layer_of(trial)` gives the op, its input and the sample counts.
@@ -27,13 +41,16 @@ template <typename LayerOf>
 void try_algorithm(const std::string& algorithm, uint64_t trials, const LayerOf& layer_of) {
   for (uint64_t trial = 0; trial < trials; ++trial) {
     std::thread([&] {
-      const std::unique_ptr<Device> device = make_device(DeviceKind::Cpu);
-      device->enter_worker(trial % 2 == 0 ? 1 : 2);
+      make_device(DeviceKind::Cpu)->enter_worker(trial % 2 == 0 ? 1 : 2);
       KernelSpec spec = layer_of(trial);
       spec.algorithm = algorithm;
       for (const Pass pass : {Pass::Forward, Pass::BackwardData, Pass::BackwardWeights}) {
         spec.pass = pass;
-        EXPECT_NO_THROW(expect_onednns_answers(*device, spec, trial % 3 == 0));
+        EXPECT_NO_THROW(expect_onednns_answers(Precision::F32, spec, trial % 3 == 0));
+        if (allow_emulated_cpu_bf16(true)) {
+          EXPECT_NO_THROW(expect_onednns_answers(Precision::Bf16, spec, trial % 3 == 0));
+        }
+        allow_emulated_cpu_bf16(false);
       }
     }).join();
   }
@@ -72,7 +89,7 @@ TEST(LargeLayers, TheDirectDenseLayerMatchesOneDnn) {
   try_algorithm("direct", 8, [](uint64_t trial) {
     const bool is_wide = trial % 4 < 2;
     return KernelSpec{.op = Dense{draw(trial, "outputs", 260, 330)},
-                      .input = {16 * draw(trial, "inputs", is_wide ? 70 : 2, is_wide ? 150 : 32)},
+                      .input = {draw(trial, "inputs", is_wide ? 1100 : 30, is_wide ? 2400 : 500)},
                       .sample_counts = {draw(trial, "samples", 70, 300), 300}};
   });
 }

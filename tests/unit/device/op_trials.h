@@ -135,7 +135,7 @@ inline void expect_answers(const Device& device, const OpCase& test, const Kerne
       if (role == Role::Record) {
         EXPECT_TRUE(same_bits(found, expected.at(role))) << "the records differ";
       } else {
-        const Rounding rounding = rounding_of(test.op, role, stored, settings.accumulate);
+        const Rounding rounding = rounding_of(device, test.op, role, stored, settings.accumulate);
         EXPECT_TRUE(matches(found, expected.at(role), has_long_sums(test, spec.pass), rounding))
             << "in the " << kRoleNames.name(role);
       }

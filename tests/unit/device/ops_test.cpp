@@ -75,30 +75,29 @@ TEST_P(EveryOp, ReferenceGradientsMatchFiniteDifferences) {
   }
 }
 
-TEST_P(EveryOp, CpuMatchesTheReference) {
-  const OpCase& test = cases()[GetParam()];
+void expect_cpu_answers(const OpCase& test, Precision precision) {
   std::vector<std::pair<KernelSpec, std::vector<Trial>>> kernels;
   for (const Pass pass : passes_of(test)) {
     KernelSpec spec = spec_of(test, pass, sample_counts_of(test));
-    kernels.emplace_back(spec, trials_of(test, spec));
+    spec.is_bf16 = precision == Precision::Bf16;
+    kernels.emplace_back(spec, trials_of(test, spec, precision));
     spec.sparse_gradient = std::holds_alternative<Conv>(test.op) && pass >= Pass::BackwardWeights;
-    if (spec.sparse_gradient) kernels.emplace_back(spec, trials_of(test, spec));
+    if (spec.sparse_gradient) kernels.emplace_back(spec, trials_of(test, spec, precision));
   }
-  on_every_cpu([&](const Device& device) {
+  on_cpus(precision, [&](const Device& device) {
     for (const auto& [spec, trials] : kernels) {
       for (const KernelSpec& way : with_each_algorithm(spec)) {
         // The others make nothing of the hint.
         const bool is_new = !spec.sparse_gradient || way.algorithm == "skip-zeros";
-        if (is_new && !HasFailure()) expect_answers(device, test, way, trials);
+        if (is_new && !testing::Test::HasFailure()) expect_answers(device, test, way, trials, precision);
       }
     }
+    expect_nan_passed_on(device, test);
   });
 }
 
-TEST_P(EveryOp, CpuPassesNanOnWhereTheReferenceDoes) {
-  const OpCase& test = cases()[GetParam()];
-  on_every_cpu([&](const Device& device) { expect_nan_passed_on(device, test); });
-}
+TEST_P(EveryOp, CpuMatchesTheReferenceInF32) { expect_cpu_answers(cases()[GetParam()], Precision::F32); }
+TEST_P(EveryOp, CpuMatchesTheReferenceInBf16) { expect_cpu_answers(cases()[GetParam()], Precision::Bf16); }
 
 void expect_cuda_answers(const OpCase& test, Precision precision) {
   on_cuda(precision, [&](const Device& device) {

@@ -44,10 +44,11 @@ struct Rounding {
 };
 
 /// For biases, and gradients that are accumulated to, of at most 1.
-inline Rounding rounding_of(const Op& op, Role role, Precision precision, bool accumulate) {
+inline Rounding rounding_of(const Device& device, const Op& op, Role role, Precision precision, bool accumulate) {
   if (precision == Precision::F32) return {};
   // Half a step, among the normal numbers and among the subnormal ones.
   const Rounding once = precision == Precision::Bf16 ? Rounding{0x1p-8, 0x1p-134} : Rounding{0x1p-11, 0x1p-25, 65520};
+  if (device.accelerator() == nullptr) return is_activation(op, role) ? once : Rounding{};
   // cuDNN rounds a filter's gradient, before it is accumulated.
   if (std::holds_alternative<Conv>(op) && role == Role::WeightGradient)
     return {once.share, once.floor + (accumulate ? once.share : 0)};

@@ -72,6 +72,8 @@ Answers solve(const Problem& problem, DeviceKind kind, PlanOptions options, cons
   const std::unique_ptr<Device> device = make_device(kind, {precision});
   options.frozen = problem.frozen;
   options.fuses = device->fuses();
+  options.narrow_activations = device->has_narrow_activations();
+  options.mixes_types = device->mixes_types();
   options.batch_size = options.training ? batch.size() : 0;
   const Program program = make_program(problem.graph, problem.loss, options);
   const PassSettings settings{workers,
@@ -248,8 +250,37 @@ void expect_wide_layers_to_keep_their_bits(Precision precision, double tolerance
 TEST(Executor, TilesAndThreadsChangeNoBitOfWideLayers) { expect_wide_layers_to_keep_their_bits(Precision::F32, 1e-4); }
 
 TEST(Executor, TilesAndThreadsChangeNoBitInBf16) {
-  if (!allow_emulated_cpu_bf16(true)) GTEST_SKIP() << "oneDNN cannot even emulate bf16 without AVX-512";
+  if (!allow_emulated_cpu_bf16(true)) GTEST_SKIP() << "emulating bf16 needs AVX2";
   expect_wide_layers_to_keep_their_bits(Precision::Bf16, 0);
+  allow_emulated_cpu_bf16(false);
+}
+
+// Rounding may flip a ReLU or a max-pool, so the gradient is judged as a whole, and over all the networks.
+TEST(Executor, RandomNetworksInBf16KeepTheirBitsAndStayNearTheReference) {
+  if (!allow_emulated_cpu_bf16(true)) GTEST_SKIP() << "emulating bf16 needs AVX2";
+  std::vector<double> errors;
+  for (uint64_t seed = 0; seed < 200; ++seed) {
+    SCOPED_TRACE(seed);
+    const Problem problem(seed);
+    const PlanOptions options{.training = true, .leaf = 1 << seed % 3};
+    const auto in_bf16 = [&](const PlanOptions& chosen, const WorkSplit& workers, int64_t micro_batch) {
+      return solve(problem, DeviceKind::Cpu, chosen, workers, micro_batch, kShare, Precision::Bf16);
+    };
+    const Answers found = in_bf16(options, {}, kShare.size());
+    expect_same_answers(in_bf16(options, {3}, 1 + seed % 2), found, 0);
+    const Answers expected = solve(problem, DeviceKind::Reference, options);
+    double error = 0;
+    double size = 1e-30;
+    for (size_t i = 0; i < found.gradient.size(); ++i) {
+      error += std::pow(found.gradient[i] - expected.gradient[i], 2);
+      size += std::pow(expected.gradient[i], 2);
+    }
+    errors.push_back(std::sqrt(error / size));
+    EXPECT_LT(errors.back(), 0.5);
+  }
+  std::ranges::sort(errors);
+  EXPECT_LT(errors[errors.size() / 2], 0.015);
+  EXPECT_LT(errors[errors.size() * 9 / 10], 0.1);
   allow_emulated_cpu_bf16(false);
 }
 

@@ -8,7 +8,7 @@
 
 namespace convoy::cpu {
 
-/// One way to run a convolution.
+/// One way to run a convolution or a dense layer.
 struct Algorithm {
   std::string_view name;
   std::unique_ptr<Kernel> (*make)(const KernelSpec& spec);
@@ -22,10 +22,13 @@ std::vector<Algorithm> algorithms_for(const KernelSpec& spec);
 /// The first of algorithms_for(), unless the spec names another.
 Algorithm algorithm_for(const KernelSpec& spec);
 
-// Direct convolution without groups, built on multiply_strip(). Vectors run along the result's channels, so they are
+/// Whether the algorithm that bf16 would get uses bf16 instructions. The others widen their factors.
+bool multiplies_in_bf16(KernelSpec spec);
+
+// Direct convolution, built on multiply_strip(). Vectors run along the result's channels, so they are
 // full even in a first layer that has one or three input channels.
 
-/// Whether the direct kernels can run the convolution: no groups, moderate padding, and offsets that fit in 32 bits.
+/// Whether the direct kernels can run the convolution: moderate padding, and offsets that fit in 32 bits.
 bool direct_fits(const Conv& op, const KernelSpec& spec);
 
 /// Makes the kernel for a forward pass or for Pass::BackwardData.
@@ -38,10 +41,6 @@ KernelCut cut_of_direct_weights(const Conv& op, const KernelSpec& spec);
 // Depthwise convolution, in which each channel is convolved by itself.
 
 bool is_depthwise(const Conv& op, const KernelSpec& spec);
-
-/// Whether oneDNN's kernel is expected to beat ours. It does without dilation, except that its weight gradient is fast
-/// only for the usual 3x3 windows, and 5 to 20 times slower than ours for others.
-bool onednn_leads_at_depthwise(const Conv& op, const KernelSpec& spec);
 
 std::unique_ptr<Kernel> make_depthwise_kernel(const Conv& op, const KernelSpec& spec);
 

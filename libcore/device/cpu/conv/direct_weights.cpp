@@ -1,153 +1,199 @@
 #include <algorithm>
 #include <array>
 
+#include "device/cpu/blocked_product.h"
 #include "device/cpu/conv/algorithms.h"
-#include "device/cpu/conv/padded_images.h"
+#include "device/cpu/conv/patches.h"
 #include "device/cpu/leaf_sums.h"
-#include "device/cpu/simd/loops.h"
-#include "device/cpu/simd/strips.h"
 #include "device/cpu/threads.h"
 
 namespace convoy::cpu {
 namespace {
 
-// A strip of the output gradient stays in the L1 cache, and the sums of a band of strips in the L2 cache.
-constexpr int64_t kStripValues = 8192;
-constexpr int64_t kMostStripPixels = 256;
-constexpr int64_t kBandValues = int64_t{1} << 16;
-constexpr int64_t kMostStackedTerms = 8;
+// One panel of the input's channels, and one strip of the output gradient, stay in the L2 cache over this many words.
+constexpr int64_t kMostBlockWords = 1024;
+constexpr int64_t kMostPatchPixels = 512;
+constexpr int64_t kInputPanel = 2 * kStripRowGrain;
 
-/// The most pixels that one multiply_strip() sums over.
-int64_t strip_pixels(const Conv& op) {
-  return std::min(kMostStripPixels, kStripValues / std::min(strip_columns(), round_up(op.channels, kWidestVector)));
+Patches patches_of(const KernelSpec& spec) {
+  return {
+      std::get<Conv>(spec.op).window, spec.input, spec.output(), most_samples(spec), kMostPatchPixels, spec.is_bf16};
 }
 
-/// Leaves of few pixels are summed within one multiply_strip(), this many at a time.
-int64_t leaves_in_strip(const Conv& op, const KernelSpec& spec) {
-  return std::min(kMostStripRuns, leaves_within(strip_pixels(op), most_samples(spec) * pixel_count(spec.output())));
+int64_t units_in_block(const Patches& patches) {
+  // A strided window has more input under each output pixel.
+  return std::max<int64_t>(
+      1, std::min(kMostBlockWords / patches.output.pixels(), 2 * kMostBlockWords / patches.input.pixels()));
 }
 
-/// Sums [input channel, tap][output channel] over the pixels, a band of output channels at a time, and transposes that.
+/// Sums [input channel, tap][output channel] over a block of patches, for one panel of the input's channels and one
+/// strip of the output's at a time, and transposes that into the gradient.
 class DirectWeightGradient final : public Kernel {
  public:
   DirectWeightGradient(const Conv& op, const KernelSpec& spec)
-      : has_bias_(op.bias),
-        columns_(op.channels),
+      : window_(op.window),
+        has_bias_(op.bias),
+        is_paired_(spec.is_bf16),
+        inputs_(spec.input[0] / op.groups),
+        outputs_(op.channels / op.groups),
         strip_(strip_columns()),
-        rows_(op.window.area() * spec.input[0]),
-        band_(std::min(round_up(columns_, kWidestVector), std::max<int64_t>(1, kBandValues / rows_ / strip_) * strip_)),
-        input_{spec.input, op.window.padding, op.window.padding_after()},
-        corners_(input_.lattice({spec.output()[1], spec.output()[2]}, op.window.stride)),
-        most_leaves_(spec.sums_leaves ? cut_of_direct_weights(op, spec).most_leaves : 1),
-        strip_leaves_(leaves_in_strip(op, spec)),
-        strip_pixels_(strip_pixels(op)),
-        input_bytes_(input_.scratch_bytes(most_leaves_ * most_samples(spec))),
-        threads_(thread_count()) {
-    const Window& window = op.window;
-    const int64_t channels = spec.input[0];
-    for (int64_t tap = 0; tap < window.area(); ++tap) {
-      const int64_t pixel = tap / window.kernel[1] * window.dilation[0] * input_.line() +
-                            tap % window.kernel[1] * window.dilation[1] * channels;
-      for (int64_t channel = 0; channel < channels; ++channel) {
-        in_window_.push_back(static_cast<int32_t>(pixel + channel));
-        in_sums_.push_back(static_cast<int32_t>((channel * window.area() + tap) * band_));
-      }
-    }
+        panel_(inputs_ <= 64 ? inputs_ : kInputPanel),
+        patches_(patches_of(spec)),
+        units_(std::min(
+            units_in_block(patches_),
+            patches_.units(most_samples(spec)) * (spec.sums_leaves ? cut_of_direct_weights(op, spec).most_leaves : 1))),
+        tables_{tables_for(panel_), tables_for(inputs_ % panel_)} {
+    corners_.reserve(units_ * patches_.output.pixels());
   }
 
   int64_t scratch_bytes() const override {
-    return input_bytes_ +
-           4 * (threads_ * kStripValues + stack_rows(ceil_div(most_leaves_, strip_leaves_)) * rows_ * band_);
+    return 4 * (input_words() + gradient_words() + panel_ * window_.area() * strip_);
   }
 
   void run(const KernelArgs& args) override {
-    const float* input = input_.pad(args[Role::Input], args.samples, args.scratch);
-    const StridedRows<float> stack{room_of(args, threads_), rows_ * band_};
-    const Range tile = args.tile(columns_);
-    const int64_t together = std::min(strip_leaves_, args.leaf_count());
-    for (int64_t column = tile.begin; column < tile.end; column += band_) {
-      const Range columns{column, std::min(column + band_, tile.end)};
-      sum_pairwise(args.leaf_count() / together, stack, stack.stride, [&](int64_t term, float* sums) {
-        const Range leaves{term * together, (term + 1) * together};
-        const int64_t pixels = args.samples_of(leaves).size() * corners_.size();
-        parallel_for({0, rows_}, pixels * columns.size() / kWidestVector, [&](Range rows) {
-          if (!rows.empty()) sum_band(args, input, leaves, rows, columns, sums);
-        });
-      });
-      parallel_for({0, rows_}, columns.size(), [&](Range rows) {
-        transpose({stack.values + rows.begin * band_, band_}, rows.size(), columns.size(),
-                  {args[Role::WeightGradient] + (column - tile.begin) * rows_ + rows.begin, rows_}, args.accumulate);
-      });
+    const Shape& output = patches_.output.image;
+    const Range tile = args.tile(output[0]);
+    for (int64_t group = tile.begin / outputs_; group * outputs_ < tile.end; ++group) {
+      KernelArgs part = args;
+      part.channels = tile.within({group * outputs_, (group + 1) * outputs_});
+      part.skip(Role::Input, group * inputs_);
+      part.skip(Role::WeightGradient, (part.channels.begin - tile.begin) * inputs_ * window_.area());
+      run_group(part);
     }
-    if (has_bias_) sum_bias_gradient(args, corners_.size(), columns_);
+    if (has_bias_) sum_bias_gradient(args, pixel_count(output), output[0]);
   }
 
  private:
-  float* room_of(const KernelArgs& args, int64_t thread) const {
-    return reinterpret_cast<float*>(args.scratch + input_bytes_) + thread * kStripValues;
-  }
-
-  void sum_band(const KernelArgs& args, const float* input, Range leaves, Range rows, Range columns,
-                float* sums) const {
-    const float* gradient = args[Role::OutputGradient];
-    float* room = room_of(args, thread_index());
-    const Range samples = args.samples_of(leaves);
-    const Range pixels{samples.begin * corners_.size(), samples.end * corners_.size()};
-    std::array<int32_t, kMostStripRuns> ends;
-    for (int64_t i = 0; i < leaves.size(); ++i)
-      ends[i] = static_cast<int32_t>(args.samples_of({leaves.begin, leaves.begin + i + 1}).size() * corners_.size());
-    const int64_t blocks = ceil_div(pixels.size(), strip_pixels_);
-    std::array<int32_t, kMostStripPixels> offsets;
-    for (int64_t block = 0; block < blocks; ++block) {
-      const Range part = pixels.part(block, blocks);
-      const std::span<int32_t> corners = std::span(offsets).first(part.size());
-      corners_.list(part.begin, corners);
-      for (int64_t column = columns.begin; column < columns.end; column += strip_) {
-        const int64_t width = std::min(strip_, columns.end - column);
-        const int64_t stride = round_up(width, kWidestVector);
-        StridedRows<const float> strip{gradient + part.begin * columns_ + column, columns_};
-        if (stride != columns_) {
-          copy_rows(strip, part.size(), width, {room, stride});
-          strip = {room, stride};
-        }
-        multiply_strip({.left = input,
-                        .rows = Offsets(in_window_).subspan(rows.begin, rows.size()),
-                        .depths = corners,
-                        .right = strip.values,
-                        .columns = stride,
-                        .result = sums + column - columns.begin,
-                        .result_rows = Offsets(in_sums_).subspan(rows.begin, rows.size()),
-                        .accumulate = block > 0,
-                        .runs = std::span(ends).first(leaves.size())});
+  void run_group(const KernelArgs& args) {
+    if (args.leaf_count() > 1) {
+      for (int64_t leaf = 0; leaf < args.leaf_count(); ++leaf) {
+        const Range samples = args.samples_of({leaf, leaf + 1});
+        pack_run(args, samples, {0, patches_.units(samples.size())});
       }
+      add_block(args, args.accumulate);
+    } else {
+      for_parts({0, patches_.units(args.samples)}, units_, 1, [&](Range units) {
+        pack_run(args, {0, args.samples}, units);
+        add_block(args, args.accumulate || units.begin > 0);
+      });
     }
   }
 
+  /// The offsets for a panel of the input.
+  struct PanelTables {
+    std::vector<int32_t> in_window;  // Like `in_sums`, indexed by tap and then by channel.
+    std::vector<int32_t> in_sums;
+    std::vector<int32_t> depths;
+  };
+
+  int64_t values_in_word() const { return is_paired_ ? 2 : 1; }
+  int64_t input_words() const { return round_up(units_ * patches_.input.pixels() * inputs_, kWidestVector); }
+  int64_t gradient_words() const { return units_ * patches_.output.pixels() * round_up(outputs_, kWidestVector); }
+
+  PanelTables tables_for(int64_t width) const {
+    PanelTables tables;
+    for (int64_t tap = 0; tap < window_.area(); ++tap) {
+      const int64_t pixel = tap / window_.kernel[1] * window_.dilation[0] * patches_.input.size[1] +
+                            tap % window_.kernel[1] * window_.dilation[1];
+      for (int64_t channel = 0; channel < width; ++channel) {
+        tables.in_window.push_back(static_cast<int32_t>((pixel * width + channel) * values_in_word()));
+        tables.in_sums.push_back(static_cast<int32_t>((channel * window_.area() + tap) * strip_));
+      }
+    }
+    tables.depths.resize(units_ * patches_.output.pixels());
+    return tables;
+  }
+
+  PackedMatrix input_in(const KernelArgs& args) const {
+    return {reinterpret_cast<float*>(args.scratch), units_ * patches_.input.pixels(), inputs_, panel_, 1, is_paired_};
+  }
+
+  PackedMatrix gradient_in(const KernelArgs& args) const {
+    return {reinterpret_cast<float*>(args.scratch) + input_words(),
+            units_ * patches_.output.pixels(),
+            args.channels.size(),
+            strip_,
+            kWidestVector,
+            is_paired_};
+  }
+
+  /// Appends units of a leaf to the block, as a run that is summed by itself.
+  void pack_run(const KernelArgs& args, Range samples, Range units) {
+    const ConstValues gradient = operand(args, Role::OutputGradient) + args.channels.begin;
+    for (int64_t index = units.begin; index < units.end; ++index, ++packed_units_) {
+      const std::array<Patch, 2> unit = patches_.unit(samples, index);
+      const int64_t first = packed_units_ * patches_.input.pixels();
+      PatchView output = patches_.output;
+      output.size[0] = patches_.used_rows(unit);
+      pack_unit(patches_.input, unit, operand(args, Role::Input), input_in(args), first);
+      pack_unit(output, unit, gradient, gradient_in(args), std::ssize(corners_));
+      corners_.resize(corners_.size() + output.pixels());
+      int32_t* corner = &*(corners_.end() - output.pixels());
+      const auto step = static_cast<int32_t>(patches_.stride[1]);
+      for (int64_t row = 0; row < output.size[0]; ++row, corner += output.size[1]) {
+        const auto start = static_cast<int32_t>(first + row * patches_.stride[0] * patches_.input.size[1]);
+        for (int32_t column = 0; column < output.size[1]; ++column) corner[column] = start + column * step;
+      }
+    }
+    ends_[runs_++] = static_cast<int32_t>(corners_.size());
+  }
+
+  /// Multiplies what has been packed, and empties the block.
+  void add_block(const KernelArgs& args, bool accumulate) {
+    const PackedMatrix input = input_in(args);
+    const PackedMatrix gradient = gradient_in(args);
+    float* sums = gradient.words + gradient_words();
+    const int64_t stride = inputs_ * window_.area();
+    for (int64_t channel = 0; channel < inputs_; channel += panel_) {
+      PanelTables& tables = tables_[input.width(channel) == panel_ ? 0 : 1];
+      const auto step = static_cast<int32_t>(input.width(channel) * values_in_word());
+      std::ranges::transform(corners_, tables.depths.begin(), [step](int32_t corner) { return corner * step; });
+      const int64_t count = std::ssize(tables.in_window);
+      for (int64_t column = 0; column < gradient.columns; column += strip_) {
+        parallel_for({0, count}, std::ssize(corners_), [&](Range rows) {
+          multiply_strip({.left = {input.at(0, channel), is_paired_},
+                          .rows = Offsets(tables.in_window).subspan(rows.begin, rows.size()),
+                          .depths = Offsets(tables.depths).first(corners_.size()),
+                          .right = gradient.at(0, column),
+                          .columns = gradient.width(column),
+                          .result = sums,
+                          .result_rows = Offsets(tables.in_sums).subspan(rows.begin, rows.size()),
+                          .runs = std::span(ends_).first(runs_)});
+        });
+        transpose({sums, strip_}, count, std::min(strip_, gradient.columns - column),
+                  {args[Role::WeightGradient] + column * stride + channel * window_.area(), stride}, accumulate);
+      }
+    }
+    corners_.clear();
+    packed_units_ = runs_ = 0;
+  }
+
+  Window window_;
   bool has_bias_;
-  int64_t columns_;
+  bool is_paired_;
+  int64_t inputs_;  // Both are those of a group.
+  int64_t outputs_;
   int64_t strip_;
-  int64_t rows_;
-  int64_t band_;
-  PaddedImages input_;
-  PixelGrid corners_;
-  int64_t most_leaves_;
-  int64_t strip_leaves_;
-  int64_t strip_pixels_;
-  int64_t input_bytes_;
-  int64_t threads_;
-  std::vector<int32_t> in_window_;  // Like `in_sums_`, indexed by tap and then by channel.
-  std::vector<int32_t> in_sums_;
+  int64_t panel_;
+  Patches patches_;
+  int64_t units_;                      // The most in a block.
+  std::array<PanelTables, 2> tables_;  // For a whole panel, and for a narrower last one.
+
+  // The block that is being packed.
+  int64_t packed_units_ = 0;
+  std::vector<int32_t> corners_;  // For each word along the depth, its window's first pixel in the packed input.
+  std::array<int32_t, kMostStripRuns> ends_{};
+  int64_t runs_ = 0;
 };
 
 }  // namespace
 
 KernelCut cut_of_direct_weights(const Conv& op, const KernelSpec& spec) {
-  // The padded copy of a call's images should stay small.
-  constexpr int64_t kMostInputValues = int64_t{1} << 22;
-  const int64_t affordable = leaves_within(kMostInputValues, most_samples(spec) * element_count(spec.input));
-  return {.tile_grain = kWidestVector,
-          .most_leaves = std::min(affordable, kMostStackedTerms * leaves_in_strip(op, spec)),
-          .adds_once = true};
+  const Patches patches = patches_of(spec);
+  const int64_t units = patches.units(most_samples(spec));
+  return {.tile_grain = op.groups == 1 ? kWidestVector : op.channels / op.groups,
+          .most_leaves = std::min(kMostStripRuns, leaves_within(units_in_block(patches), units)),
+          .adds_once = units <= units_in_block(patches)};
 }
 
 std::unique_ptr<Kernel> make_direct_weight_kernel(const Conv& op, const KernelSpec& spec) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "device/cpu/simd/loops.h"
 #include "device/cpu/threads.h"
 
 namespace convoy::cpu {
@@ -20,22 +21,23 @@ void PixelGrid::list(int64_t first, std::span<int32_t> offsets) const {
   }
 }
 
-const float* PaddedImages::pad(const float* images, int64_t samples, std::byte* scratch) const {
-  if (!has_border()) return images;
-  auto* padded = reinterpret_cast<float*>(scratch);
+ConstValues PaddedImages::pad(ConstValues images, int64_t samples, std::byte* scratch) const {
+  if (!is_copied()) return images;
+  const Values padded(scratch, images.is_bf16() && !is_widened);
   const int64_t height = before[0] + image[1] + after[0];
   const int64_t length = image[2] * image[0];
   const int64_t stride = line();
   parallel_for({0, samples * height}, stride, [&](Range rows) {
+    int64_t done = rows.begin * stride;
     for (int64_t i = rows.begin; i < rows.end; ++i) {
       const int64_t row = i % height - before[0];
-      float* next = padded + i * stride;
-      if (row >= 0 && row < image[1]) {
-        next = std::fill_n(next, before[1] * image[0], 0.0F);
-        next = std::copy_n(images + (i / height * image[1] + row) * length, length, next);
-      }
-      std::fill(next, padded + (i + 1) * stride, 0.0F);
+      if (row < 0 || row >= image[1]) continue;
+      const int64_t start = i * stride + before[1] * image[0];
+      clear(padded + done, start - done);
+      convert(images + (i / height * image[1] + row) * length, length, padded + start);
+      done = start + length;
     }
+    clear(padded + done, rows.end * stride - done);
   });
   return padded;
 }

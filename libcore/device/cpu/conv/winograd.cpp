@@ -134,7 +134,7 @@ class WinogradConvolution final : public Kernel {
     const Planes products = products_.at(scratch + inputs_.bytes());
     const Planes filters =
         filters_.at(blocking_.is_whole ? args.packed : scratch + inputs_.bytes() + products_.bytes());
-    transform_inputs(source_, args[source_role(pass_)], tiles, inputs);
+    transform_inputs(source_, operand(args, source_role(pass_)), tiles, inputs);
     const Range own = args.tile(result_.channels);
     for (int64_t column = own.begin; column < own.end; column += blocking_.columns) {
       const Range columns{column, std::min(column + blocking_.columns, own.end)};
@@ -144,7 +144,7 @@ class WinogradConvolution final : public Kernel {
         multiply_panels({inputs.from(0, row), filters, products, tiles.size(), columns.size(), rows.size(), row > 0});
       }
       restore_outputs(result_, products, tiles, columns, has_bias_ ? args[Role::Bias] : nullptr, {fusion_, pass_, args},
-                      args[destination_role(pass_)]);
+                      operand(args, destination_role(pass_)));
     }
   }
 
@@ -217,8 +217,8 @@ class WinogradWeightGradient final : public Kernel {
     const Planes gradients = gradients_.at(scratch += inputs_.bytes());
     const Planes filters = filters_.at(scratch += gradients_.bytes());
     auto* taps = reinterpret_cast<float*>(scratch + filters_.bytes());
-    transform_inputs(input_, args[Role::Input], tiles, inputs);
-    transform_gradients(output_, args[Role::OutputGradient], tiles, channels, gradients);
+    transform_inputs(input_, operand(args, Role::Input), tiles, inputs);
+    transform_gradients(output_, operand(args, Role::OutputGradient), tiles, channels, gradients);
     const bool is_whole = blocking_.is_whole;
     for (int64_t row = 0; row < channels.size(); row += blocking_.rows) {
       const int64_t rows = std::min(blocking_.rows, channels.size() - row);

@@ -1,6 +1,4 @@
-#include <array>
-
-#include "device/cpu/simd/loops.h"
+#include "device/cpu/simd/depthwise.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/simd/depthwise.cpp"
@@ -12,103 +10,120 @@ HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Like for_lanes(), but with shorter vectors before single lanes: channels often come in eights.
-template <size_t Lanes = kWidestVector, typename Body>
-HWY_INLINE void for_channels(int64_t begin, int64_t end, const Body& body) {
-  const hn::CappedTag<float, Lanes> tag;
-  const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
-  for (; begin + lanes <= end; begin += lanes) body(tag, begin);
-  if constexpr (Lanes > 1) for_channels<Lanes == kWidestVector ? 8 : 1>(begin, end, body);
-}
+/// `Pixels` results side by side. A `Stride` of 0 stands for any, with runs of one tap.
+template <typename ValueType, int64_t Pixels, int64_t Taps, int64_t Stride>
+struct PixelBlock {
+  using Value = ValueType;
+  static constexpr int64_t kPixels = Pixels;
+  static constexpr int64_t kTaps = Taps;
 
-/// Adds the products of an output row's gradient with an input row, for `Taps` taps from `first_tap`.
-template <int Taps>
-HWY_INLINE void add_row_products(const WindowShapes& shapes, int64_t first_tap, const float* input,
-                                 const float* gradient, float* sums) {
-  const int64_t channels = shapes.input[0];
-  const int64_t length = shapes.input[2] * channels;
-  const int64_t columns = shapes.output[2];
-  const int64_t step = shapes.window.stride[1] * channels;
-  const int64_t gap = shapes.window.dilation[1] * channels;
-  const int64_t start = first_tap * gap - shapes.window.padding[1] * channels;
-  for_channels(0, channels, [=](auto tag, int64_t channel) HWY_ATTR {
-    std::array<hn::Vec<decltype(tag)>, Taps> products;
-    products.fill(hn::Zero(tag));
-    for (int64_t column = 0, corner = start; column < columns; ++column, corner += step) {
-      const auto factor = hn::LoadU(tag, gradient + column * channels + channel);
-      const auto add = [&](int tap) HWY_ATTR {
-        products[tap] = hn::MulAdd(factor, hn::LoadU(tag, input + corner + tap * gap + channel), products[tap]);
-      };
-      if (corner >= 0 && corner + (Taps - 1) * gap < length) {
-        for (int tap = 0; tap < Taps; ++tap) add(tap);
-      } else {
-        for (int tap = 0; tap < Taps; ++tap) {
-          if (corner + tap * gap >= 0 && corner + tap * gap < length) add(tap);
-        }
+  /// Calls `visit(pixel, tap, source)` for the taps of `run` that fall within the row. Each source is loaded once.
+  template <typename Visit>
+  static HWY_INLINE void slide(const DepthwiseRow& row, const TapRun& run, int64_t first, FirstLanes lanes,
+                               int64_t channel, const Visit& visit) {
+    constexpr int64_t kStep = std::max<int64_t>(1, Stride);
+    const int64_t gap = Stride == 0 ? row.stride : 1;
+    int64_t column = run.column + first * row.stride;
+    int64_t at = run.row + column * row.channels + channel;
+#pragma GCC unroll 20
+    for (int64_t i = 0; i < (Pixels - 1) * kStep + Taps; ++i, column += gap, at += gap * row.channels) {
+      asm("" : "+r"(column), "+r"(at));  // or the compiler keeps every offset, and runs out of registers
+      if (HWY_UNLIKELY(static_cast<uint64_t>(column) >= static_cast<uint64_t>(row.source_columns))) continue;
+      const Vector source = load(lanes, row.source.as<Value>() + at);
+#pragma GCC unroll 7
+      for (int64_t tap = 0; tap < Taps; ++tap) {
+        if (i >= tap && (i - tap) % kStep == 0 && (i - tap) / kStep < Pixels) visit((i - tap) / kStep, tap, source);
       }
     }
-    for (int tap = 0; tap < Taps; ++tap) {
-      float* sum = sums + (first_tap + tap) * channels + channel;
-      hn::StoreU(hn::LoadU(tag, sum) + products[tap], tag, sum);
+  }
+};
+
+template <typename Block>
+HWY_NOINLINE void convolve_block(const DepthwiseRow row, Range pixels, const float* weights, const float* bias,
+                                 const Epilogue epilogue, typename Block::Value* result) {
+  for (int64_t channel = 0; channel < row.channels; channel += kLanes) {
+    const FirstLanes lanes{std::min(kLanes, row.channels - channel)};
+    Vector sums[Block::kPixels];
+    std::fill_n(sums, Block::kPixels, bias == nullptr ? zeros() : load(lanes, bias + channel));
+    for (const TapRun& run : row.runs) {
+      Vector factors[Block::kTaps];
+#pragma GCC unroll 7
+      for (int64_t tap = 0; tap < Block::kTaps; ++tap)
+        factors[tap] = load(lanes, weights + run.weight + tap * row.channels + channel);
+      Block::slide(row, run, pixels.begin, lanes, channel, [&](int64_t pixel, int64_t tap, Vector source) HWY_ATTR {
+        sums[pixel] = hn::MulAdd(factors[tap], source, sums[pixel]);
+      });
+    }
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < Block::kPixels; ++i) {
+      if (i < pixels.size()) finish(epilogue, lanes, sums[i], result, (pixels.begin + i) * row.result_step + channel);
+    }
+  }
+}
+
+template <typename Block>
+HWY_NOINLINE void correlate_block(const DepthwiseRow row, Range pixels, const typename Block::Value* gradient,
+                                  float* sums) {
+  for (int64_t channel = 0; channel < row.channels; channel += kLanes) {
+    const FirstLanes lanes{std::min(kLanes, row.channels - channel)};
+    Vector factors[Block::kPixels];
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < Block::kPixels; ++i)
+      factors[i] = i < pixels.size() ? load(lanes, gradient + (pixels.begin + i) * row.result_step + channel) : zeros();
+    for (const TapRun& run : row.runs) {
+      Vector products[Block::kTaps];
+      std::fill_n(products, Block::kTaps, zeros());
+      Block::slide(row, run, pixels.begin, lanes, channel, [&](int64_t pixel, int64_t tap, Vector source) HWY_ATTR {
+        products[tap] = hn::MulAdd(factors[pixel], source, products[tap]);
+      });
+#pragma GCC unroll 7
+      for (int64_t tap = 0; tap < Block::kTaps; ++tap) {
+        float* sum = sums + run.weight + tap * row.channels + channel;
+        store(lanes, load(lanes, sum) + products[tap], sum);
+      }
+    }
+  }
+}
+
+template <typename Value, int64_t Taps, int64_t Stride, typename Body>
+HWY_INLINE void for_blocks_of(const DepthwiseRow& row, const Body& body) {
+  for (int64_t first = 0; first < row.pixels; first += 8) {
+    const Range pixels{first, std::min(first + 8, row.pixels)};
+    if (pixels.size() > 4) {
+      body(PixelBlock<Value, 8, Taps, Stride>(), pixels);
+    } else {
+      body(PixelBlock<Value, 4, Taps, Stride>(), pixels);
+    }
+  }
+}
+
+/// Calls `body(block, pixels)` over the row, where the type of `block` is the PixelBlock to use.
+template <typename Body>
+HWY_INLINE void for_blocks(const DepthwiseRow& row, const Body& body) {
+  with_type(row.source, [&]<typename Value>(Value) HWY_ATTR {
+    const bool skips = row.stride == 2;
+    switch (row.run_length) {
+      case 7: return for_blocks_of<Value, 7, 1>(row, body);
+      case 5: return skips ? for_blocks_of<Value, 5, 2>(row, body) : for_blocks_of<Value, 5, 1>(row, body);
+      case 3: return skips ? for_blocks_of<Value, 3, 2>(row, body) : for_blocks_of<Value, 3, 1>(row, body);
+      case 2: return for_blocks_of<Value, 2, 1>(row, body);
+      default: return for_blocks_of<Value, 1, 0>(row, body);
     }
   });
 }
 
-void add_row_products(const WindowShapes& shapes, const float* input, const float* gradient, float* sums) {
-  const int64_t taps = shapes.window.kernel[1];
-  int64_t tap = 0;
-  for (; tap + 7 <= taps; tap += 7) add_row_products<7>(shapes, tap, input, gradient, sums);
-  for (; tap + 5 <= taps; tap += 5) add_row_products<5>(shapes, tap, input, gradient, sums);
-  for (; tap + 3 <= taps; tap += 3) add_row_products<3>(shapes, tap, input, gradient, sums);
-  for (; tap < taps; ++tap) add_row_products<1>(shapes, tap, input, gradient, sums);
-}
-
-/// Takes as many groups of `Pixels` as fit from `first` on, and returns where they end.
-template <int64_t Pixels>
-HWY_INLINE int64_t weigh_pixels(const DepthwiseRun& run, int64_t first) {
-  for (; first + Pixels <= run.pixels; first += Pixels) {
-    for_channels(0, run.channels, [&](auto tag, int64_t channel) HWY_ATTR {
-      std::array<hn::Vec<decltype(tag)>, Pixels> sums;
-      sums.fill(run.bias == nullptr ? hn::Zero(tag) : hn::LoadU(tag, run.bias + channel));
-      for (const DepthwiseTap& row : run.rows) {
-        const float* line = run.source + row.source + first * run.source_step + channel;
-#pragma GCC unroll 1
-        for (const DepthwiseTap& column : run.columns) {
-          const auto weight = hn::LoadU(tag, run.weights + row.weight + column.weight + channel);
-          for (int64_t i = 0; i < Pixels; ++i)
-            sums[i] = hn::MulAdd(weight, hn::LoadU(tag, line + column.source + i * run.source_step), sums[i]);
-        }
-      }
-#pragma GCC unroll 8
-      for (int64_t i = 0; i < Pixels; ++i) {
-        const int64_t at = (first + i) * run.result_step + channel;
-        hn::StoreU(with_epilogue_applied(run.epilogue, tag, sums[i], at), tag, run.result + at);
-      }
-    });
-  }
-  return first;
-}
-
 }  // namespace
 
-void depthwise_weight_gradient(const WindowShapes& shapes, Range rows, const float* input, const float* output_gradient,
-                               float* sums) {
-  const Window& window = shapes.window;
-  const int64_t channels = shapes.input[0];
-  for (int64_t row = rows.begin; row < rows.end; ++row) {
-    const float* gradient = output_gradient + row * shapes.output[2] * channels;
-    for (int64_t tap = 0; tap < window.kernel[0]; ++tap) {
-      const int64_t input_row = window.start(0, row % shapes.output[1]) + tap * window.dilation[0];
-      if (input_row < 0 || input_row >= shapes.input[1]) continue;
-      const int64_t first_pixel = (row / shapes.output[1] * shapes.input[1] + input_row) * shapes.input[2];
-      add_row_products(shapes, input + first_pixel * channels, gradient, sums + tap * window.kernel[1] * channels);
-    }
-  }
+void depthwise_convolve(const DepthwiseRow& row, const float* weights, const float* bias, const Epilogue& epilogue,
+                        Values result) {
+  for_blocks(row, [&]<typename Block>(Block, Range pixels) HWY_ATTR {
+    convolve_block<Block>(row, pixels, weights, bias, epilogue, result.as<typename Block::Value>());
+  });
 }
 
-void depthwise_convolve(const DepthwiseRun& given) {
-  const DepthwiseRun run = given;  // A local copy, which the compiler knows that no store aliases.
-  weigh_pixels<1>(run, weigh_pixels<2>(run, weigh_pixels<6>(run, 0)));
+void depthwise_weight_gradient(const DepthwiseRow& row, ConstValues gradient, float* sums) {
+  for_blocks(row, [&]<typename Block>(Block, Range pixels)
+                      HWY_ATTR { correlate_block<Block>(row, pixels, gradient.as<typename Block::Value>(), sums); });
 }
 
 }  // namespace convoy::cpu::HWY_NAMESPACE
@@ -117,15 +132,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace convoy::cpu {
 
-HWY_EXPORT(depthwise_weight_gradient);
 HWY_EXPORT(depthwise_convolve);
+HWY_EXPORT(depthwise_weight_gradient);
 
-void depthwise_weight_gradient(const WindowShapes& shapes, Range rows, const float* input, const float* output_gradient,
-                               float* sums) {
-  HWY_DYNAMIC_DISPATCH(depthwise_weight_gradient)(shapes, rows, input, output_gradient, sums);
+void depthwise_convolve(const DepthwiseRow& row, const float* weights, const float* bias, const Epilogue& epilogue,
+                        Values result) {
+  HWY_DYNAMIC_DISPATCH(depthwise_convolve)(row, weights, bias, epilogue, result);
 }
 
-void depthwise_convolve(const DepthwiseRun& run) { HWY_DYNAMIC_DISPATCH(depthwise_convolve)(run); }
+void depthwise_weight_gradient(const DepthwiseRow& row, ConstValues gradient, float* sums) {
+  HWY_DYNAMIC_DISPATCH(depthwise_weight_gradient)(row, gradient, sums);
+}
 
 }  // namespace convoy::cpu
 #endif

@@ -9,47 +9,75 @@
 HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 
-// The compiler vectorises this loop itself, for each instruction set.
-void drop_out(const Dropout& op, RandomKey key, const float* source, float* destination, int64_t count) {
-  const uint32_t threshold = op.threshold();
-  const auto gain = static_cast<float>(op.gain());
-  for (int64_t i = 0; i < count; ++i)
-    destination[i] = source[i] * (key.bits32(static_cast<uint32_t>(i)) >= threshold ? gain : 0.0F);
-}
-
-void apply_epilogue(const Epilogue& epilogue, Range part, float* values) {
-  for_lanes(part.begin, part.end, [=](auto tag, int64_t i) HWY_ATTR {
-    hn::StoreU(with_epilogue_applied(epilogue, tag, hn::LoadU(tag, values + i), i), tag, values + i);
+void convert(ConstValues source, int64_t count, Values result) {
+  if (source.is_bf16() == result.is_bf16()) {
+    std::memmove(result.bytes(), source.bytes(), count * source.value_bytes());
+    return;
+  }
+  with_type(source, [=]<typename From>(From) HWY_ATTR {
+    with_type(result, [=]<typename To>(To) HWY_ATTR {
+      for_lanes(0, count, [=](auto lanes, int64_t i) HWY_ATTR {
+        store(lanes, load(lanes, source.as<From>() + i), result.as<To>() + i);
+      });
+    });
   });
 }
 
-void copy_rows(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result) {
-  for (int64_t row = 0; row < rows; ++row)
-    for_lanes(0, columns,
-              [=](auto tag, int64_t i) HWY_ATTR { hn::StoreU(hn::LoadU(tag, source[row] + i), tag, result[row] + i); });
-  clear_margin(result, rows, columns);
-}
-
-// A few rows at a time, so that they are read in order and their sums do not wait for each other.
-void sum_rows(StridedRows<const float> rows, int64_t row_count, int64_t width, bool accumulate, float* total) {
-  constexpr int64_t kRowsAtOnce = 16;
-  if (!accumulate) std::fill_n(total, width, 0.0F);
-  for (int64_t first = 0; first < row_count; first += kRowsAtOnce) {
-    const int64_t end = std::min(first + kRowsAtOnce, row_count);
-    for_lanes(0, width, [=](auto tag, int64_t i) HWY_ATTR {
-      auto sum = hn::Zero(tag);
-      for (int64_t row = first; row < end; ++row) sum += hn::LoadU(tag, rows[row] + i);
-      hn::StoreU(hn::LoadU(tag, total + i) + sum, tag, total + i);
+void drop_out(const Dropout& op, RandomKey key, ConstValues source, Values destination, int64_t count) {
+  constexpr int64_t kAtOnce = 256;
+  const uint32_t threshold = op.threshold();
+  const auto gain = static_cast<float>(op.gain());
+  float factors[kAtOnce];
+  for (int64_t first = 0; first < count; first += kAtOnce) {
+    const int64_t length = std::min(kAtOnce, count - first);
+    // The compiler vectorises this loop itself.
+    for (int64_t i = 0; i < length; ++i)
+      factors[i] = key.bits32(static_cast<uint32_t>(first + i)) >= threshold ? gain : 0.0F;
+    with_type(source, [&]<typename Value>(Value) HWY_ATTR {
+      for_lanes(0, length, [&](auto lanes, int64_t i) HWY_ATTR {
+        store(lanes, load(lanes, source.as<Value>() + first + i) * load(lanes, factors + i),
+              destination.as<Value>() + first + i);
+      });
     });
   }
 }
 
-void combine(bool multiply, const float* one, int64_t one_step, const float* other, int64_t other_step, float* result,
+void apply_epilogue(const Epilogue& epilogue, Range part, Values values) {
+  with_type(values, [=]<typename Value>(Value) HWY_ATTR {
+    for_lanes(part.begin, part.end, [=](auto lanes, int64_t i) HWY_ATTR {
+      finish(epilogue, lanes, load(lanes, values.as<Value>() + i), values.as<Value>(), i);
+    });
+  });
+}
+
+// A few rows at a time, so that they are read in order and their sums do not wait for each other.
+void sum_rows(ConstValues rows, int64_t stride, int64_t row_count, int64_t width, bool accumulate, float* total) {
+  constexpr int64_t kRowsAtOnce = 16;
+  if (!accumulate) std::fill_n(total, width, 0.0F);
+  with_type(rows, [=]<typename Value>(Value) HWY_ATTR {
+    for (int64_t first = 0; first < row_count; first += kRowsAtOnce) {
+      const int64_t end = std::min(first + kRowsAtOnce, row_count);
+      for_lanes(0, width, [=](auto lanes, int64_t i) HWY_ATTR {
+        Vector sum = zeros();
+        for (int64_t row = first; row < end; ++row) sum += load(lanes, rows.as<Value>() + row * stride + i);
+        store(lanes, load(lanes, total + i) + sum, total + i);
+      });
+    }
+  });
+}
+
+void combine(bool multiply, ConstValues one, int64_t one_step, ConstValues other, int64_t other_step, Values result,
              int64_t count) {
-  for_lanes(0, count, [=](auto tag, int64_t i) HWY_ATTR {
-    const auto left = one_step == 0 ? hn::Set(tag, *one) : hn::LoadU(tag, one + i);
-    const auto right = other_step == 0 ? hn::Set(tag, *other) : hn::LoadU(tag, other + i);
-    hn::StoreU(multiply ? left * right : left + right, tag, result + i);
+  with_type(result, [=]<typename Value>(Value) HWY_ATTR {
+    const auto factor = [](ConstValues values, int64_t step, auto lanes, int64_t i) HWY_ATTR {
+      if (step == 0) return splat(hn::GetLane(load(FirstLanes{1}, values.as<Value>())));
+      return load(lanes, values.as<Value>() + i);
+    };
+    for_lanes(0, count, [=](auto lanes, int64_t i) HWY_ATTR {
+      const Vector left = factor(one, one_step, lanes, i);
+      const Vector right = factor(other, other_step, lanes, i);
+      store(lanes, multiply ? left * right : left + right, result.as<Value>() + i);
+    });
   });
 }
 
@@ -59,29 +87,27 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace convoy::cpu {
 
+HWY_EXPORT(convert);
 HWY_EXPORT(drop_out);
 HWY_EXPORT(apply_epilogue);
-HWY_EXPORT(copy_rows);
 HWY_EXPORT(sum_rows);
 HWY_EXPORT(combine);
 
-void drop_out(const Dropout& op, RandomKey key, const float* source, float* destination, int64_t count) {
+void convert(ConstValues source, int64_t count, Values result) { HWY_DYNAMIC_DISPATCH(convert)(source, count, result); }
+
+void drop_out(const Dropout& op, RandomKey key, ConstValues source, Values destination, int64_t count) {
   HWY_DYNAMIC_DISPATCH(drop_out)(op, key, source, destination, count);
 }
 
-void apply_epilogue(const Epilogue& epilogue, Range part, float* values) {
+void apply_epilogue(const Epilogue& epilogue, Range part, Values values) {
   HWY_DYNAMIC_DISPATCH(apply_epilogue)(epilogue, part, values);
 }
 
-void copy_rows(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result) {
-  HWY_DYNAMIC_DISPATCH(copy_rows)(source, rows, columns, result);
+void sum_rows(ConstValues rows, int64_t stride, int64_t row_count, int64_t width, bool accumulate, float* total) {
+  HWY_DYNAMIC_DISPATCH(sum_rows)(rows, stride, row_count, width, accumulate, total);
 }
 
-void sum_rows(StridedRows<const float> rows, int64_t row_count, int64_t width, bool accumulate, float* total) {
-  HWY_DYNAMIC_DISPATCH(sum_rows)(rows, row_count, width, accumulate, total);
-}
-
-void combine(bool multiply, const float* one, int64_t one_step, const float* other, int64_t other_step, float* result,
+void combine(bool multiply, ConstValues one, int64_t one_step, ConstValues other, int64_t other_step, Values result,
              int64_t count) {
   HWY_DYNAMIC_DISPATCH(combine)(multiply, one, one_step, other, other_step, result, count);
 }

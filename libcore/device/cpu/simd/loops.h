@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <span>
 
 #include "base/matrix.h"
@@ -7,7 +8,8 @@
 #include "device/cpu/epilogue.h"
 #include "optim/optimizer.h"
 
-// Single-threaded loops, each built for several instruction sets and chosen at run time.
+// Single-threaded loops, each built for several instruction sets and chosen at run time. The activations
+// that one call takes all have the same type, unless its comment says otherwise.
 
 namespace convoy::cpu {
 
@@ -20,34 +22,41 @@ struct WindowShapes {
   Shape input;
   Shape output;
   bool count_padding = true;  ///< Whether an average counts the padding.
+
+  /// Whether each pixel of the input is under exactly one window.
+  bool windows_tile() const {
+    return window.kernel == window.stride && window.dilation == Window::Pair{1, 1} &&
+           window.start(0, output[1]) >= input[1] && window.start(1, output[2]) >= input[2];
+  }
 };
 
 // Defined in activation.cpp. A destination may be the same array as a source.
 
-void activate(const Activation& op, const float* input, float* output, int64_t count);
+void activate(const Activation& op, ConstValues input, Values output, int64_t count);
 
 /// `kept` is the tensor that op.slope_source() names: the forward pass's input or output.
-void activation_gradient(const Activation& op, const float* kept, const float* output_gradient, float* input_gradient,
+void activation_gradient(const Activation& op, ConstValues kept, ConstValues output_gradient, Values input_gradient,
                          int64_t count);
 
 // Defined in elementwise.cpp. A destination may be the same array as a source.
 
+/// Copies values from either type to either type.
+void convert(ConstValues source, int64_t count, Values result);
+inline void clear(Values values, int64_t count) { std::memset(values.bytes(), 0, count * values.value_bytes()); }
+
 /// Applies dropout to one sample's values, or to their gradient.
-void drop_out(const Dropout& op, RandomKey key, const float* source, float* destination, int64_t count);
+void drop_out(const Dropout& op, RandomKey key, ConstValues source, Values destination, int64_t count);
 
-void apply_epilogue(const Epilogue& epilogue, Range part, float* values);
-
-/// Copies a matrix, and pads each row of `result` with zeros up to its stride.
-void copy_rows(StridedRows<const float> source, int64_t rows, int64_t columns, StridedRows<float> result);
+void apply_epilogue(const Epilogue& epilogue, Range part, Values values);
 
 /// Sets `total` to the sum of the rows, or adds the sum to `total` if `accumulate`.
-void sum_rows(StridedRows<const float> rows, int64_t row_count, int64_t width, bool accumulate, float* total);
-inline void sum_rows(const float* rows, int64_t row_count, int64_t width, bool accumulate, float* total) {
-  sum_rows({rows, width}, row_count, width, accumulate, total);
+void sum_rows(ConstValues rows, int64_t stride, int64_t row_count, int64_t width, bool accumulate, float* total);
+inline void sum_rows(ConstValues rows, int64_t row_count, int64_t width, bool accumulate, float* total) {
+  sum_rows(rows, width, row_count, width, accumulate, total);
 }
 
 /// Sets `result` to `one * other`, or to `one + other`. A step is 1, or 0 to broadcast a single value.
-void combine(bool multiply, const float* one, int64_t one_step, const float* other, int64_t other_step, float* result,
+void combine(bool multiply, ConstValues one, int64_t one_step, ConstValues other, int64_t other_step, Values result,
              int64_t count);
 
 // Defined in channels.cpp. These functions treat `count` values as lines of `width` columns, and the last line may be
@@ -58,11 +67,12 @@ constexpr int64_t kStripLines = 16;
 
 /// Values, minus a centre for each column.
 struct Centred {
-  const float* values;
+  ConstValues values;
   const float* centres;
 };
 
-/// Adds each column's sum of `one` to `sums`, and its sum of `one * other` to `products`.
+/// Adds each column's sum of `one` to `sums`, and its sum of `one * other` to `products`. Both need room
+/// for whole vectors.
 void sum_columns(Centred one, Centred other, int64_t count, int64_t width, double* sums, double* products);
 
 /// The per-column coefficients of (x - centre) * scale + shift + (y - y_centre) * gain.
@@ -76,7 +86,7 @@ struct ColumnMap {
 
 /// Computes the formula of ColumnMap. If `y` is null, its term is left out; `x` may then be null too, which leaves only
 /// the shift. `epilogue` applies only when there is `x` and no `y`.
-void map_columns(const ColumnMap& map, const float* x, const float* y, int64_t count, int64_t width, float* result,
+void map_columns(const ColumnMap& map, ConstValues x, ConstValues y, int64_t count, int64_t width, Values result,
                  const Epilogue& epilogue);
 
 /// numerator / sqrt(variance + epsilon)
@@ -90,13 +100,13 @@ struct RowNorm {
   const float* weight;
 };
 
-void layer_norm(const RowNorm& norm, const float* bias, int64_t rows, const float* input, float* output);
-void layer_norm_gradient(const RowNorm& norm, int64_t rows, const float* input, const float* output_gradient,
-                         float* input_gradient);
+void layer_norm(const RowNorm& norm, const float* bias, int64_t rows, ConstValues input, Values output);
+void layer_norm_gradient(const RowNorm& norm, int64_t rows, ConstValues input, ConstValues output_gradient,
+                         Values input_gradient);
 
-/// Adds the weight's gradient to the first `norm.width` values of `sums`, and the bias's gradient to the next.
-void layer_norm_weight_gradient(const RowNorm& norm, int64_t rows, const float* input, const float* output_gradient,
-                                double* sums);
+/// Adds the gradients of the weight and the bias to their sums, which need room for whole vectors.
+void layer_norm_weight_gradient(const RowNorm& norm, int64_t rows, ConstValues input, ConstValues output_gradient,
+                                double* weight_sums, double* bias_sums);
 
 struct Odds {
   float largest;
@@ -110,46 +120,16 @@ void softmax_rows(int64_t rows, int64_t width, const float* input, float* output
 void softmax_gradient(int64_t rows, int64_t width, const float* output, const float* output_gradient,
                       float* input_gradient);
 
-// Defined in depthwise.cpp. Weights are laid out as [tap][channel], and `rows` counts through the whole batch.
-
-/// Adds the contribution of the output rows `rows` to the weight's gradient in `sums`.
-void depthwise_weight_gradient(const WindowShapes& shapes, Range rows, const float* input, const float* output_gradient,
-                               float* sums);
-
-/// One tap's offsets along one axis, into the source and into the weights.
-struct DepthwiseTap {
-  int64_t source;
-  int64_t weight;
-};
-
-/// Evenly spaced pixels of a depthwise convolution's result. Each pixel is a weighted sum over every pair of a tap in
-/// `rows` and a tap in `columns`.
-struct DepthwiseRun {
-  const float* source = nullptr;
-  int64_t source_step = 0;
-  std::span<const DepthwiseTap> rows;
-  std::span<const DepthwiseTap> columns;
-  const float* weights = nullptr;
-  int64_t channels = 0;
-  int64_t pixels = 0;
-  float* result = nullptr;
-  int64_t result_step = 0;
-  const float* bias = nullptr;
-  Epilogue epilogue;
-};
-
-void depthwise_convolve(const DepthwiseRun& run);
-
-// Defined in pooling.cpp.
+// Defined in pooling.cpp. A record has 32 or 16 bits, whatever the activations' type.
 
 /// `rows` counts output rows through the whole batch. `record` may be null.
-void max_pool(const WindowShapes& shapes, Range rows, const float* input, float* output, int32_t* record);
-void avg_pool(const WindowShapes& shapes, Range rows, const float* input, float* output);
+void max_pool(const WindowShapes& shapes, Range rows, ConstValues input, Values output, Values record);
+void avg_pool(const WindowShapes& shapes, Range rows, ConstValues input, Values output);
 
-/// The gradient functions of both pools take one sample.
-void max_pool_gradient(const WindowShapes& shapes, const float* output_gradient, const int32_t* record,
-                       float* input_gradient);
-void avg_pool_gradient(const WindowShapes& shapes, const float* output_gradient, float* input_gradient);
+/// The gradient functions of both pools take one sample. Where windows overlap, they add up in `input_gradient`.
+void max_pool_gradient(const WindowShapes& shapes, ConstValues output_gradient, ConstValues record,
+                       Values input_gradient);
+void avg_pool_gradient(const WindowShapes& shapes, ConstValues output_gradient, Values input_gradient);
 
 // Defined in terms.cpp, for the kernels that skip zeros. A run is a contiguous range of floats. Runs are read and
 // written in whole vectors, so there must be room for kWidestVector floats after each.

@@ -16,7 +16,6 @@ namespace {
 
 // Small enough to stay in the L1 cache between two passes.
 constexpr int64_t kReducedAtOnce = 2048;
-constexpr int64_t kFetchedAhead = 1024;
 
 HWY_INLINE float sum_of_squares(const float* values, int64_t begin, int64_t end) {
   const hn::ScalableTag<float> tag;
@@ -48,41 +47,39 @@ HWY_INLINE double squares_of(const float* values, int64_t begin, int64_t end) {
 }
 
 HWY_INLINE void add_arrays(const float* one, const float* other, int64_t count, float* sum) {
-  for_lanes(0, count, [=](auto tag, int64_t i) HWY_ATTR {
-    hn::StoreU(hn::LoadU(tag, one + i) + hn::LoadU(tag, other + i), tag, sum + i);
+  for_lanes(0, count, [=](auto lanes, int64_t i) HWY_ATTR {
+    store(lanes, load(lanes, one + i) + load(lanes, other + i), sum + i);
   });
 }
 
 void update_by_sgd(const UpdateFactors factors, bool has_exp_avg, UpdateArrays arrays, Range slice, int64_t end) {
-  for_lanes(slice.begin, slice.end, [=](auto tag, int64_t i) HWY_ATTR {
+  for_lanes(slice.begin, slice.end, [=](auto lanes, int64_t i) HWY_ATTR {
     if (i + kFetchedAhead < end) prefetch_for_writing(arrays.weights + i + kFetchedAhead);
-    const auto weight = hn::LoadU(tag, arrays.weights + i);
-    const auto scaled = hn::Set(tag, factors.scale) * hn::LoadU(tag, arrays.gradient + i);
-    auto direction = hn::MulAdd(hn::Set(tag, factors.weight_decay), weight, scaled);
+    const auto weight = load(lanes, arrays.weights + i);
+    const auto scaled = splat(factors.scale) * load(lanes, arrays.gradient + i);
+    auto direction = hn::MulAdd(splat(factors.weight_decay), weight, scaled);
     if (has_exp_avg) {
-      direction = hn::MulAdd(hn::Set(tag, factors.momentum), hn::LoadU(tag, arrays.exp_avg + i), direction);
-      hn::StoreU(direction, tag, arrays.exp_avg + i);
+      direction = hn::MulAdd(splat(factors.momentum), load(lanes, arrays.exp_avg + i), direction);
+      store(lanes, direction, arrays.exp_avg + i);
     }
-    hn::StoreU(hn::NegMulAdd(hn::Set(tag, factors.lr), direction, weight), tag, arrays.weights + i);
+    store(lanes, hn::NegMulAdd(splat(factors.lr), direction, weight), arrays.weights + i);
   });
 }
 
 void update_by_adam(const UpdateFactors factors, UpdateArrays arrays, Range slice, int64_t end) {
-  for_lanes(slice.begin, slice.end, [=](auto tag, int64_t i) HWY_ATTR {
+  for_lanes(slice.begin, slice.end, [=](auto lanes, int64_t i) HWY_ATTR {
     if (i + kFetchedAhead < end) prefetch_for_writing(arrays.weights + i + kFetchedAhead);
-    const auto weight = hn::LoadU(tag, arrays.weights + i);
-    const auto scaled = hn::Set(tag, factors.scale) * hn::LoadU(tag, arrays.gradient + i);
-    const auto gradient = hn::MulAdd(hn::Set(tag, factors.weight_decay), weight, scaled);
-    auto exp_avg = hn::LoadU(tag, arrays.exp_avg + i);
-    auto exp_avg_sq = hn::LoadU(tag, arrays.exp_avg_sq + i);
-    exp_avg = hn::MulAdd(hn::Set(tag, factors.one_minus_beta1), gradient - exp_avg, exp_avg);
-    exp_avg_sq =
-        hn::MulAdd(hn::Set(tag, factors.one_minus_beta2), hn::MulSub(gradient, gradient, exp_avg_sq), exp_avg_sq);
-    hn::StoreU(exp_avg, tag, arrays.exp_avg + i);
-    hn::StoreU(exp_avg_sq, tag, arrays.exp_avg_sq + i);
-    const auto direction = exp_avg / (hn::Sqrt(exp_avg_sq) + hn::Set(tag, factors.epsilon));
-    hn::StoreU(hn::NegMulAdd(hn::Set(tag, factors.lr), direction, weight * hn::Set(tag, factors.shrink)), tag,
-               arrays.weights + i);
+    const auto weight = load(lanes, arrays.weights + i);
+    const auto scaled = splat(factors.scale) * load(lanes, arrays.gradient + i);
+    const auto gradient = hn::MulAdd(splat(factors.weight_decay), weight, scaled);
+    auto exp_avg = load(lanes, arrays.exp_avg + i);
+    auto exp_avg_sq = load(lanes, arrays.exp_avg_sq + i);
+    exp_avg = hn::MulAdd(splat(factors.one_minus_beta1), gradient - exp_avg, exp_avg);
+    exp_avg_sq = hn::MulAdd(splat(factors.one_minus_beta2), hn::MulSub(gradient, gradient, exp_avg_sq), exp_avg_sq);
+    store(lanes, exp_avg, arrays.exp_avg + i);
+    store(lanes, exp_avg_sq, arrays.exp_avg_sq + i);
+    const auto direction = exp_avg / (hn::Sqrt(exp_avg_sq) + splat(factors.epsilon));
+    store(lanes, hn::NegMulAdd(splat(factors.lr), direction, weight * splat(factors.shrink)), arrays.weights + i);
   });
 }
 

@@ -11,20 +11,18 @@ HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 namespace {
 
-using PanelTag = hn::CappedTag<float, kPanelColumns>;
-constexpr int64_t kLanes = hn::MaxLanes(PanelTag());
 constexpr bool kHasManyRegisters = kLanes == kPanelColumns;  // AVX-512 has 32 registers, and narrower sets have 16.
 
 /// Keeps a block of the result in registers.
 template <bool IsTransposed, int64_t Rows, int64_t Vectors>
 HWY_INLINE void multiply_block(const PanelProduct& product, int64_t row, int64_t column) {
-  const PanelTag tag;
+  const Tag tag;
   const auto place = [column](const Planes& planes, int64_t vector) {
     const int64_t own = column + vector * kLanes;
     return planes.first.at(0, own - own % kPanelColumns) + own % kPanelColumns;
   };
   const float* right[Vectors];
-  hn::Vec<PanelTag> sums[Rows][Vectors];
+  hn::Vec<Tag> sums[Rows][Vectors];
 #pragma GCC unroll 4
   for (int64_t v = 0; v < Vectors; ++v) {
     right[v] = place(product.right, v);
@@ -38,7 +36,7 @@ HWY_INLINE void multiply_block(const PanelProduct& product, int64_t row, int64_t
                                      : product.left.first.at(row, first);
 #pragma GCC unroll 4
     for (int64_t i = first * kPanelColumns; i < (first + run) * kPanelColumns; i += kPanelColumns) {
-      hn::Vec<PanelTag> factors[Vectors];
+      hn::Vec<Tag> factors[Vectors];
 #pragma GCC unroll 4
       for (int64_t v = 0; v < Vectors; ++v) factors[v] = hn::Load(tag, right[v] + i);
 #pragma GCC unroll 12

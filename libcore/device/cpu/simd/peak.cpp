@@ -18,21 +18,22 @@ HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 
 /// Returns the number of FLOPs done.
-int64_t multiply_and_add(int64_t turns) {
-  // Enough independent sums to hide the latency of two units, and few enough for 16 registers.
-  constexpr int kSums = 12;
-  const hn::ScalableTag<float> whole;
+int64_t multiply_and_add(int64_t turns, bool is_bf16) {
+  // Enough independent sums to hide the latency of two units, and few enough for the registers.
+  constexpr int kSums = kLanes == 16 ? 24 : 12;
   volatile float opaque = 0.5F;  // so that the compiler can neither foresee the result nor drop it
-  const auto half = hn::Set(whole, opaque);
-  std::array<hn::Vec<decltype(whole)>, kSums> sums;
-  for (auto& sum : sums) sum = hn::Set(whole, opaque);
-  for (int64_t turn = 0; turn < turns; ++turn) {
-#pragma GCC unroll kSums
-    for (auto& sum : sums) sum = hn::MulAdd(sum, half, half);
-  }
-#pragma GCC unroll kSums
-  for (const auto& sum : sums) opaque = hn::GetLane(hn::SumOfLanes(whole, sum));
-  return 2 * turns * kSums * static_cast<int64_t>(hn::Lanes(whole));
+  const Vector half = splat(opaque);
+  with_type({nullptr, is_bf16}, [&]<typename Factor>(Factor) HWY_ATTR {
+    std::array<Vector, kSums> sums;
+    for (Vector& sum : sums) sum = splat(opaque);
+    for (int64_t turn = 0; turn < turns; ++turn) {
+#pragma GCC unroll 24
+      for (Vector& sum : sums) sum = multiply_words<Factor>(half, half, sum);
+    }
+#pragma GCC unroll 24
+    for (const Vector& sum : sums) opaque = hn::GetLane(hn::SumOfLanes(Tag(), sum));
+  });
+  return (is_bf16 ? 4 : 2) * turns * kSums * kLanes;
 }
 
 }  // namespace convoy::cpu::HWY_NAMESPACE
@@ -45,9 +46,9 @@ HWY_EXPORT(multiply_and_add);
 
 namespace {
 
-int64_t run_trial() {
-  constexpr int64_t kTurns = int64_t{1} << 21;  // some milliseconds, against which waking the threads does not count
-  return HWY_DYNAMIC_DISPATCH(multiply_and_add)(kTurns);
+int64_t run_trial(bool is_bf16) {
+  constexpr int64_t kTurns = int64_t{1} << 20;  // some milliseconds, against which waking the threads does not count
+  return HWY_DYNAMIC_DISPATCH(multiply_and_add)(kTurns, is_bf16);
 }
 
 }  // namespace
@@ -63,8 +64,8 @@ double convoy::HostDevice::measure_peak_flops(ThreadPool& workers, int threads) 
     std::atomic<int64_t> flops = 0;
     const Stopwatch trial;
     workers.run([&](int) {
-#pragma omp parallel num_threads(threads) default(none) shared(flops)
-      flops += cpu::run_trial();
+#pragma omp parallel num_threads(threads)
+      flops += cpu::run_trial(has_narrow_activations());
     });
     best = std::max(best, static_cast<double>(flops) / trial.seconds());
   }

@@ -50,13 +50,6 @@ struct SquarePatch {
   }
 };
 
-/// Whether each pixel of the input is under exactly one window.
-bool windows_tile(const WindowShapes& shapes) {
-  const Window& window = shapes.window;
-  return window.kernel == window.stride && window.dilation == Window::Pair{1, 1} &&
-         window.start(0, shapes.output[1]) >= shapes.input[1] && window.start(1, shapes.output[2]) >= shapes.input[2];
-}
-
 /// The rows (axis 0) or columns that count in the average at output `place`.
 int64_t counted_taps(const WindowShapes& shapes, size_t axis, int64_t place) {
   const Window& window = shapes.window;
@@ -67,7 +60,7 @@ int64_t counted_taps(const WindowShapes& shapes, size_t axis, int64_t place) {
   return window.dilation[axis] == 1 ? span : ceil_div(span, window.dilation[axis]);
 }
 
-/// Calls `body(tag, patch, input offset, output offset)` for each vector of channels of each output pixel in `rows`.
+/// Calls `body(lanes, patch, input offset, output offset)` for each vector of channels of each output pixel in `rows`.
 /// The input offset is that of those channels in the sample's first pixel.
 template <bool Averages, typename Body>
 HWY_INLINE void for_each_patch(const WindowShapes& shapes, Range rows, const Body& body) {
@@ -87,7 +80,7 @@ HWY_INLINE void for_each_patch(const WindowShapes& shapes, Range rows, const Bod
       const int64_t out = (row * output_width + column) * channels;
       const auto visit = [&](const auto& pixels) HWY_ATTR {
         for_lanes(0, channels,
-                  [&](auto tag, int64_t channel) HWY_ATTR { body(tag, pixels, image + channel, out + channel); });
+                  [&](auto lanes, int64_t channel) HWY_ATTR { body(lanes, pixels, image + channel, out + channel); });
       };
       if (patch.is_square(2)) {
         visit(SquarePatch<2>{patch.first(), width, patch.share});
@@ -100,64 +93,99 @@ HWY_INLINE void for_each_patch(const WindowShapes& shapes, Range rows, const Bod
   }
 }
 
+/// A record holds the index of each maximum's pixel, or in bf16 its low 16 bits.
+template <typename Value>
+using Index = std::conditional_t<std::is_same_v<Value, float>, int32_t, uint16_t>;
+
+template <typename Value>
+HWY_INLINE Words index_of(int64_t pixel) {
+  return hn::Set(WordTag(), static_cast<Index<Value>>(pixel));
+}
+
+HWY_INLINE Words widened_indices(Words indices) { return indices; }
+template <typename Halves>
+HWY_INLINE Words widened_indices(Halves indices) {
+  return hn::PromoteTo(WordTag(), indices);
+}
+
+/// As with_type(), for the activations and for the record.
+template <typename Body>
+HWY_INLINE void with_types(ConstValues values, ConstValues record, const Body& body) {
+  with_type(values, [&]<typename Value>(Value value) HWY_ATTR {
+    with_type(record, [&]<typename Recorded>(Recorded recorded) HWY_ATTR { body(value, recorded); });
+  });
+}
+
 }  // namespace
 
-void max_pool(const WindowShapes& shapes, Range rows, const float* input, float* output, int32_t* record) {
+void max_pool(const WindowShapes& shapes, Range rows, ConstValues input, Values output, Values record) {
   const int64_t channels = shapes.input[0];
-  for_each_patch<false>(shapes, rows, [=](auto tag, const auto& patch, int64_t in, int64_t out) HWY_ATTR {
-    const hn::RebindToSigned<decltype(tag)> integers;
-    auto best = hn::Set(tag, -HUGE_VALF);
-    auto winner = hn::Set(integers, static_cast<int32_t>(patch.first()));
-    patch.for_each_pixel([&](int64_t pixel) HWY_ATTR {
-      const auto value = hn::LoadU(tag, input + in + pixel * channels);
-      const auto wins = hn::Or(value > best, hn::IsNaN(value));
-      best = hn::IfThenElse(wins, value, best);
-      winner = hn::IfThenElse(hn::RebindMask(integers, wins), hn::Set(integers, static_cast<int32_t>(pixel)), winner);
-    });
-    hn::StoreU(best, tag, output + out);
-    if (record != nullptr) hn::StoreU(winner, integers, record + out);
-  });
-}
-
-void max_pool_gradient(const WindowShapes& shapes, const float* output_gradient, const int32_t* record,
-                       float* input_gradient) {
-  const int64_t channels = shapes.input[0];
-  const bool tiles = windows_tile(shapes);
-  if (!tiles) std::fill_n(input_gradient, element_count(shapes.input), 0.0F);
-  for_each_patch<false>(
-      shapes, {0, shapes.output[1]}, [=](auto tag, const auto& patch, int64_t in, int64_t out) HWY_ATTR {
-        const hn::RebindToSigned<decltype(tag)> integers;
-        const auto gradient = hn::LoadU(tag, output_gradient + out);
-        const auto winner = hn::LoadU(integers, record + out);
-        patch.for_each_pixel([&](int64_t pixel) HWY_ATTR {
-          const auto wins = hn::RebindMask(tag, winner == hn::Set(integers, static_cast<int32_t>(pixel)));
-          const auto share = hn::IfThenElseZero(wins, gradient);
-          float* cell = input_gradient + in + pixel * channels;
-          hn::StoreU(tiles ? share : hn::LoadU(tag, cell) + share, tag, cell);
-        });
+  with_types(input, record, [&]<typename Value, typename Recorded>(Value, Recorded) HWY_ATTR {
+    for_each_patch<false>(shapes, rows, [=](auto lanes, const auto& patch, int64_t in, int64_t out) HWY_ATTR {
+      Vector best = splat(-HUGE_VALF);
+      Words winner = index_of<Recorded>(patch.first());
+      patch.for_each_pixel([&](int64_t pixel) HWY_ATTR {
+        const Vector value = load(lanes, input.as<Value>() + in + pixel * channels);
+        const auto wins = hn::Or(value > best, hn::IsNaN(value));
+        best = hn::IfThenElse(wins, value, best);
+        winner = hn::IfThenElse(hn::RebindMask(WordTag(), wins), index_of<Recorded>(pixel), winner);
       });
-}
-
-void avg_pool(const WindowShapes& shapes, Range rows, const float* input, float* output) {
-  const int64_t channels = shapes.input[0];
-  for_each_patch<true>(shapes, rows, [=](auto tag, const auto& patch, int64_t in, int64_t out) HWY_ATTR {
-    auto sum = hn::Zero(tag);
-    patch.for_each_pixel([&](int64_t pixel) HWY_ATTR { sum += hn::LoadU(tag, input + in + pixel * channels); });
-    hn::StoreU(sum * hn::Set(tag, patch.share), tag, output + out);
+      store(lanes, best, output.as<Value>() + out);
+      if (!record) return;
+      if constexpr (std::is_same_v<Recorded, float>) {
+        store_lanes(lanes, winner, record.as<int32_t>() + out);
+      } else {
+        store_lanes(lanes, hn::DemoteTo(hn::Rebind<uint16_t, Tag>(), winner), record.as<uint16_t>() + out);
+      }
+    });
   });
 }
 
-void avg_pool_gradient(const WindowShapes& shapes, const float* output_gradient, float* input_gradient) {
+void max_pool_gradient(const WindowShapes& shapes, ConstValues output_gradient, ConstValues record,
+                       Values input_gradient) {
   const int64_t channels = shapes.input[0];
-  std::fill_n(input_gradient, element_count(shapes.input), 0.0F);
-  for_each_patch<true>(shapes, {0, shapes.output[1]},
-                       [=](auto tag, const auto& patch, int64_t in, int64_t out) HWY_ATTR {
-                         const auto gradient = hn::LoadU(tag, output_gradient + out) * hn::Set(tag, patch.share);
-                         patch.for_each_pixel([&](int64_t pixel) HWY_ATTR {
-                           float* cell = input_gradient + in + pixel * channels;
-                           hn::StoreU(hn::LoadU(tag, cell) + gradient, tag, cell);
+  const bool tiles = shapes.windows_tile();
+  if (!tiles) clear(input_gradient, element_count(shapes.input));
+  with_types(input_gradient, record, [&]<typename Value, typename Recorded>(Value, Recorded) HWY_ATTR {
+    for_each_patch<false>(
+        shapes, {0, shapes.output[1]}, [=](auto lanes, const auto& patch, int64_t in, int64_t out) HWY_ATTR {
+          const Vector gradient = load(lanes, output_gradient.as<Value>() + out);
+          const Words winner = widened_indices(load_lanes(lanes, record.as<Index<Recorded>>() + out));
+          patch.for_each_pixel([&](int64_t pixel) HWY_ATTR {
+            const Vector share =
+                hn::IfThenElseZero(hn::RebindMask(Tag(), winner == index_of<Recorded>(pixel)), gradient);
+            Value* cell = input_gradient.as<Value>() + in + pixel * channels;
+            store(lanes, tiles ? share : load(lanes, cell) + share, cell);
+          });
+        });
+  });
+}
+
+void avg_pool(const WindowShapes& shapes, Range rows, ConstValues input, Values output) {
+  const int64_t channels = shapes.input[0];
+  with_type(input, [&]<typename Value>(Value) HWY_ATTR {
+    for_each_patch<true>(shapes, rows, [=](auto lanes, const auto& patch, int64_t in, int64_t out) HWY_ATTR {
+      Vector sum = zeros();
+      patch.for_each_pixel([&](int64_t pixel)
+                               HWY_ATTR { sum += load(lanes, input.as<Value>() + in + pixel * channels); });
+      store(lanes, sum * splat(patch.share), output.as<Value>() + out);
+    });
+  });
+}
+
+void avg_pool_gradient(const WindowShapes& shapes, ConstValues output_gradient, Values input_gradient) {
+  const int64_t channels = shapes.input[0];
+  clear(input_gradient, element_count(shapes.input));
+  with_type(input_gradient, [&]<typename Value>(Value) HWY_ATTR {
+    for_each_patch<true>(shapes, {0, shapes.output[1]},
+                         [=](auto lanes, const auto& patch, int64_t in, int64_t out) HWY_ATTR {
+                           const Vector gradient = load(lanes, output_gradient.as<Value>() + out) * splat(patch.share);
+                           patch.for_each_pixel([&](int64_t pixel) HWY_ATTR {
+                             Value* cell = input_gradient.as<Value>() + in + pixel * channels;
+                             store(lanes, load(lanes, cell) + gradient, cell);
+                           });
                          });
-                       });
+  });
 }
 
 }  // namespace convoy::cpu::HWY_NAMESPACE
@@ -171,20 +199,20 @@ HWY_EXPORT(max_pool_gradient);
 HWY_EXPORT(avg_pool);
 HWY_EXPORT(avg_pool_gradient);
 
-void max_pool(const WindowShapes& shapes, Range rows, const float* input, float* output, int32_t* record) {
+void max_pool(const WindowShapes& shapes, Range rows, ConstValues input, Values output, Values record) {
   HWY_DYNAMIC_DISPATCH(max_pool)(shapes, rows, input, output, record);
 }
 
-void max_pool_gradient(const WindowShapes& shapes, const float* output_gradient, const int32_t* record,
-                       float* input_gradient) {
+void max_pool_gradient(const WindowShapes& shapes, ConstValues output_gradient, ConstValues record,
+                       Values input_gradient) {
   HWY_DYNAMIC_DISPATCH(max_pool_gradient)(shapes, output_gradient, record, input_gradient);
 }
 
-void avg_pool(const WindowShapes& shapes, Range rows, const float* input, float* output) {
+void avg_pool(const WindowShapes& shapes, Range rows, ConstValues input, Values output) {
   HWY_DYNAMIC_DISPATCH(avg_pool)(shapes, rows, input, output);
 }
 
-void avg_pool_gradient(const WindowShapes& shapes, const float* output_gradient, float* input_gradient) {
+void avg_pool_gradient(const WindowShapes& shapes, ConstValues output_gradient, Values input_gradient) {
   HWY_DYNAMIC_DISPATCH(avg_pool_gradient)(shapes, output_gradient, input_gradient);
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "device/cpu/simd/loops.h"
@@ -14,110 +15,136 @@ HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 namespace {
 
-/// The sum of `term(tag, index)` over a row.
+// The sums of several rows do not wait for each other.
+constexpr int64_t kRowsAtOnce = 8;
+
+/// The sum of `term(lanes, index)` over a row.
 template <typename Term>
 HWY_INLINE float row_sum(int64_t width, const Term& term) {
   // Floats would lose digits over a long row.
-  constexpr int64_t kStretch = 256;
-  const hn::ScalableTag<float> whole;
-  const auto lanes = static_cast<int64_t>(hn::Lanes(whole));
+  constexpr int64_t kStretch = 32 * kLanes;
   double total = 0;
-  int64_t i = 0;
-  while (i + lanes <= width) {
-    auto sum = hn::Zero(whole);
-    for (const int64_t end = std::min(i + kStretch, width); i + lanes <= end; i += lanes) sum += term(whole, i);
-    total += hn::GetLane(hn::SumOfLanes(whole, sum));
+  for (int64_t first = 0; first < width; first += kStretch) {
+    Vector sum = zeros();
+    for_lanes(first, std::min(first + kStretch, width),
+              [&](auto lanes, int64_t i) HWY_ATTR { sum += only(lanes, term(lanes, i)); });
+    total += hn::GetLane(hn::SumOfLanes(Tag(), sum));
   }
-  for (; i < width; ++i) total += hn::GetLane(term(hn::CappedTag<float, 1>(), i));
   return static_cast<float>(total);
 }
 
 HWY_INLINE float row_maximum(const float* row, int64_t width) {
-  const hn::ScalableTag<float> whole;
-  const auto lanes = static_cast<int64_t>(hn::Lanes(whole));
-  if (width < lanes) return *std::max_element(row, row + width);
-  auto largest = hn::LoadU(whole, row + width - lanes);
-  for (int64_t i = 0; i + lanes < width; i += lanes) largest = hn::Max(largest, hn::LoadU(whole, row + i));
-  return hn::GetLane(hn::MaxOfLanes(whole, largest));
+  if (width < kLanes) return *std::max_element(row, row + width);
+  Vector largest = load(AllLanes(), row + width - kLanes);
+  for (int64_t i = 0; i + kLanes < width; i += kLanes) largest = hn::Max(largest, load(AllLanes(), row + i));
+  return hn::GetLane(hn::MaxOfLanes(Tag(), largest));
 }
 
 /// A normalised row: minus its mean, and divided by its standard deviation.
-class NormalRow {
- public:
-  HWY_INLINE NormalRow(const RowNorm& norm, const float* row) : row_(row) {
-    const auto count = static_cast<float>(norm.width);
-    const auto value = [&](auto tag, int64_t i) HWY_ATTR { return at(tag, i); };
-    centre_ = row_sum(norm.width, value) / count;
-    remainder_ = row_sum(norm.width, value) / count;
-    const float squares = row_sum(norm.width, [&](auto tag, int64_t i) HWY_ATTR { return at(tag, i) * at(tag, i); });
-    scale_ = 1 / std::sqrt(squares / count + norm.epsilon);
+template <typename Value>
+struct NormalRow {
+  const Value* values = nullptr;
+  float centre = 0;
+  float remainder = 0;  ///< The rest of the mean, which one float does not hold precisely enough far from zero.
+  float scale = 1;
+
+  template <typename Lanes>
+  HWY_INLINE Vector operator()(Lanes lanes, int64_t i) const {
+    return (load(lanes, values + i) - splat(centre) - splat(remainder)) * splat(scale);
   }
-
-  template <typename Tag>
-  HWY_INLINE hn::Vec<Tag> at(Tag tag, int64_t i) const {
-    return (hn::LoadU(tag, row_ + i) - hn::Set(tag, centre_) - hn::Set(tag, remainder_)) * hn::Set(tag, scale_);
-  }
-
-  float scale() const { return scale_; }
-
- private:
-  const float* row_;
-  float centre_ = 0;
-  float remainder_ = 0;  // The rest of the mean, which one float does not hold precisely enough far from zero.
-  float scale_ = 1;
 };
+
+/// Calls `body(normal_rows, offset of the first)` on a few rows at a time.
+template <typename Value, typename Body>
+HWY_INLINE void for_normal_rows(const RowNorm& norm, int64_t rows, const Value* input, const Body& body) {
+  const float share = 1 / static_cast<float>(norm.width);
+  for (int64_t first = 0; first < rows; first += kRowsAtOnce) {
+    std::array<NormalRow<Value>, kRowsAtOnce> room;
+    const std::span<NormalRow<Value>> some = std::span(room).first(std::min(kRowsAtOnce, rows - first));
+    for (int64_t i = 0; i < std::ssize(some); ++i) {
+      const Value* row = some[i].values = input + (first + i) * norm.width;
+      some[i].centre = share * row_sum(norm.width, [=](auto lanes, int64_t at) HWY_ATTR {
+                         hwy::Prefetch(row + at + kRowsAtOnce * norm.width);
+                         return load(lanes, row + at);
+                       });
+    }
+    for (NormalRow<Value>& row : some) {
+      const auto deviation = [row](auto lanes, int64_t at)
+                                 HWY_ATTR { return load(lanes, row.values + at) - splat(row.centre); };
+      row.remainder = row_sum(norm.width, deviation) / static_cast<float>(norm.width);
+    }
+    for (NormalRow<Value>& row : some) {
+      const auto square = [row](auto lanes, int64_t at) HWY_ATTR { return row(lanes, at) * row(lanes, at); };
+      row.scale = 1 / std::sqrt(share * row_sum(norm.width, square) + norm.epsilon);
+    }
+    body(some, first * norm.width);
+  }
+}
 
 }  // namespace
 
-void layer_norm(const RowNorm& norm, const float* bias, int64_t rows, const float* input, float* output) {
-  for (int64_t row = 0; row < rows * norm.width; row += norm.width) {
-    const NormalRow normal(norm, input + row);
-    for_lanes(0, norm.width, [=](auto tag, int64_t i) HWY_ATTR {
-      const auto value = hn::MulAdd(normal.at(tag, i), hn::LoadU(tag, norm.weight + i), hn::LoadU(tag, bias + i));
-      hn::StoreU(value, tag, output + row + i);
+void layer_norm(const RowNorm& norm, const float* bias, int64_t rows, ConstValues input, Values output) {
+  with_type(input, [=]<typename Value>(Value) HWY_ATTR {
+    for_normal_rows(norm, rows, input.as<Value>(), [=](auto some, int64_t at) HWY_ATTR {
+      for (const NormalRow<Value> normal : some) {
+        for_lanes(0, norm.width, [=](auto lanes, int64_t i) HWY_ATTR {
+          const Vector value = hn::MulAdd(normal(lanes, i), load(lanes, norm.weight + i), load(lanes, bias + i));
+          store(lanes, value, output.as<Value>() + at + i);
+        });
+        at += norm.width;
+      }
     });
-  }
+  });
 }
 
-void layer_norm_gradient(const RowNorm& norm, int64_t rows, const float* input, const float* output_gradient,
-                         float* input_gradient) {
+void layer_norm_gradient(const RowNorm& norm, int64_t rows, ConstValues input, ConstValues output_gradient,
+                         Values input_gradient) {
   const auto count = static_cast<float>(norm.width);
-  for (int64_t row = 0; row < rows * norm.width; row += norm.width) {
-    const NormalRow normal(norm, input + row);
-    // The products are stored, so that all three uses see the same rounding of them.
-    float* gradient = input_gradient + row;
-    for_lanes(0, norm.width, [=](auto tag, int64_t i) HWY_ATTR {
-      hn::StoreU(hn::LoadU(tag, output_gradient + row + i) * hn::LoadU(tag, norm.weight + i), tag, gradient + i);
+  with_type(input, [=]<typename Value>(Value) HWY_ATTR {
+    for_normal_rows(norm, rows, input.as<Value>(), [=](auto some, int64_t at) HWY_ATTR {
+      for (const NormalRow<Value> normal : some) {
+        // Adding zero keeps the product out of later multiply-adds, so that all three uses see one rounding of it.
+        const auto value = [=](auto lanes, int64_t i) HWY_ATTR {
+          return hn::MulAdd(load(lanes, output_gradient.as<Value>() + at + i), load(lanes, norm.weight + i), zeros());
+        };
+        const auto product = [=](auto lanes, int64_t i) HWY_ATTR { return value(lanes, i) * normal(lanes, i); };
+        const float mean = row_sum(norm.width, value) / count;
+        const float along = row_sum(norm.width, product) / count;
+        for_lanes(0, norm.width, [=](auto lanes, int64_t i) HWY_ATTR {
+          const Vector rest = hn::NegMulAdd(normal(lanes, i), splat(along), value(lanes, i) - splat(mean));
+          store(lanes, rest * splat(normal.scale), input_gradient.as<Value>() + at + i);
+        });
+        at += norm.width;
+      }
     });
-    const auto value = [=](auto tag, int64_t i) HWY_ATTR { return hn::LoadU(tag, gradient + i); };
-    const float mean = row_sum(norm.width, value) / count;
-    const float along =
-        row_sum(norm.width, [=](auto tag, int64_t i) HWY_ATTR { return value(tag, i) * normal.at(tag, i); }) / count;
-    for_lanes(0, norm.width, [=](auto tag, int64_t i) HWY_ATTR {
-      const auto rest = hn::NegMulAdd(normal.at(tag, i), hn::Set(tag, along), value(tag, i) - hn::Set(tag, mean));
-      hn::StoreU(rest * hn::Set(tag, normal.scale()), tag, gradient + i);
-    });
-  }
+  });
 }
 
-void layer_norm_weight_gradient(const RowNorm& norm, int64_t rows, const float* input, const float* output_gradient,
-                                double* sums) {
-  for (int64_t row = 0; row < rows * norm.width; row += norm.width) {
-    const NormalRow normal(norm, input + row);
-    for_lanes(0, norm.width, [=](auto tag, int64_t i) HWY_ATTR {
-      const auto gradient = hn::LoadU(tag, output_gradient + row + i);
-      add_to_doubles(tag, gradient * normal.at(tag, i), sums + i);
-      add_to_doubles(tag, gradient, sums + norm.width + i);
+void layer_norm_weight_gradient(const RowNorm& norm, int64_t rows, ConstValues input, ConstValues output_gradient,
+                                double* weight_sums, double* bias_sums) {
+  with_type(input, [=]<typename Value>(Value) HWY_ATTR {
+    for_normal_rows(norm, rows, input.as<Value>(), [=](auto some, int64_t at) HWY_ATTR {
+      for_lanes(0, norm.width, [=](auto lanes, int64_t i) HWY_ATTR {
+        Vector products = zeros();
+        Vector gradients = zeros();
+        for (int64_t row = 0; row < std::ssize(some); ++row) {
+          const Vector gradient = load(lanes, output_gradient.as<Value>() + at + row * norm.width + i);
+          products = hn::MulAdd(gradient, some[row](lanes, i), products);
+          gradients += gradient;
+        }
+        add_to_doubles(products, weight_sums + i);
+        add_to_doubles(gradients, bias_sums + i);
+      });
     });
-  }
+  });
 }
 
 Odds row_odds(const float* scores, int64_t width, float* odds) {
   const float largest = row_maximum(scores, width);
-  return {largest, row_sum(width, [=](auto tag, int64_t i) HWY_ATTR {
-            const auto below = hn::LoadU(tag, scores + i) - hn::Set(tag, largest);
-            const auto power = hn::IfThenElse(hn::IsNaN(below), below, decay(tag, below));
-            if (odds != nullptr) hn::StoreU(power, tag, odds + i);
+  return {largest, row_sum(width, [=](auto lanes, int64_t i) HWY_ATTR {
+            const auto below = load(lanes, scores + i) - splat(largest);
+            const auto power = hn::IfThenElse(hn::IsNaN(below), below, decay(below));
+            if (odds != nullptr) store(lanes, power, odds + i);
             return power;
           })};
 }
@@ -125,8 +152,8 @@ Odds row_odds(const float* scores, int64_t width, float* odds) {
 void softmax_rows(int64_t rows, int64_t width, const float* input, float* output) {
   for (int64_t row = 0; row < rows * width; row += width) {
     const auto sum = static_cast<float>(row_odds(input + row, width, output + row).total);
-    for_lanes(row, row + width, [=](auto tag, int64_t i) HWY_ATTR {
-      hn::StoreU(hn::LoadU(tag, output + i) * hn::Set(tag, 1 / sum), tag, output + i);
+    for_lanes(row, row + width, [=](auto lanes, int64_t i) HWY_ATTR {
+      store(lanes, load(lanes, output + i) * splat(1 / sum), output + i);
     });
   }
 }
@@ -134,12 +161,12 @@ void softmax_rows(int64_t rows, int64_t width, const float* input, float* output
 void softmax_gradient(int64_t rows, int64_t width, const float* output, const float* output_gradient,
                       float* input_gradient) {
   for (int64_t row = 0; row < rows * width; row += width) {
-    const float mean = row_sum(width, [=](auto tag, int64_t i) HWY_ATTR {
-      return hn::LoadU(tag, output + row + i) * hn::LoadU(tag, output_gradient + row + i);
+    const float mean = row_sum(width, [=](auto lanes, int64_t i) HWY_ATTR {
+      return load(lanes, output + row + i) * load(lanes, output_gradient + row + i);
     });
-    for_lanes(row, row + width, [=](auto tag, int64_t i) HWY_ATTR {
-      const auto above = hn::LoadU(tag, output_gradient + i) - hn::Set(tag, mean);
-      hn::StoreU(hn::LoadU(tag, output + i) * above, tag, input_gradient + i);
+    for_lanes(row, row + width, [=](auto lanes, int64_t i) HWY_ATTR {
+      const auto above = load(lanes, output_gradient + i) - splat(mean);
+      store(lanes, load(lanes, output + i) * above, input_gradient + i);
     });
   }
 }
@@ -157,18 +184,18 @@ HWY_EXPORT(row_odds);
 HWY_EXPORT(softmax_rows);
 HWY_EXPORT(softmax_gradient);
 
-void layer_norm(const RowNorm& norm, const float* bias, int64_t rows, const float* input, float* output) {
+void layer_norm(const RowNorm& norm, const float* bias, int64_t rows, ConstValues input, Values output) {
   HWY_DYNAMIC_DISPATCH(layer_norm)(norm, bias, rows, input, output);
 }
 
-void layer_norm_gradient(const RowNorm& norm, int64_t rows, const float* input, const float* output_gradient,
-                         float* input_gradient) {
+void layer_norm_gradient(const RowNorm& norm, int64_t rows, ConstValues input, ConstValues output_gradient,
+                         Values input_gradient) {
   HWY_DYNAMIC_DISPATCH(layer_norm_gradient)(norm, rows, input, output_gradient, input_gradient);
 }
 
-void layer_norm_weight_gradient(const RowNorm& norm, int64_t rows, const float* input, const float* output_gradient,
-                                double* sums) {
-  HWY_DYNAMIC_DISPATCH(layer_norm_weight_gradient)(norm, rows, input, output_gradient, sums);
+void layer_norm_weight_gradient(const RowNorm& norm, int64_t rows, ConstValues input, ConstValues output_gradient,
+                                double* weight_sums, double* bias_sums) {
+  HWY_DYNAMIC_DISPATCH(layer_norm_weight_gradient)(norm, rows, input, output_gradient, weight_sums, bias_sums);
 }
 
 Odds row_odds(const float* scores, int64_t width, float* odds) {

@@ -7,6 +7,9 @@
 
 // A matrix product for one "strip" of the result, a few vectors wide. The left factor is read in place through tables
 // of offsets, so a convolution needs no im2col copy, whatever its strides.
+//
+// Each step along the depth multiplies 32-bit "words". A word is a float, or a pair of bf16 values that are neighbours
+// along the depth; the two products of a pair go into one sum.
 
 namespace convoy::cpu {
 
@@ -25,22 +28,22 @@ constexpr int64_t kMostStripRuns = 64;
 
 /// result[result_rows[row] + column] = the sum over i of left[rows[row] + depths[i]] * right[i][column]
 struct StripProduct {
-  const float* left = nullptr;
+  ConstValues left;  ///< If it is bf16, the words of both factors are pairs.
   Offsets rows;
   Offsets depths;
-  const float* right = nullptr;  ///< Contiguous rows, each padded to a multiple of 16 columns.
+  const float* right = nullptr;  ///< Contiguous rows of words, each padded to a multiple of 16 columns.
   int64_t columns = 0;
-  float* result = nullptr;
+  Values result;  ///< Of either type.
   Offsets result_rows;
-  bool accumulate = false;
+  const float* addend = nullptr;  ///< If not null, added to the sums. It may be the result.
+  Offsets addend_rows;
   const float* bias = nullptr;  ///< One value for each column, or null. Added to the sum before the epilogue.
   Epilogue epilogue;
   /// If not empty, the ends of consecutive runs of `depths`, whose number is a power of two. Each run is summed by
-  /// itself, and the runs are added in the order of a SumTree.
+  /// itself, and the runs are added in the order of a SumTree. The result must then be float, with no epilogue.
   Offsets runs;
-  int64_t right_stride = 0;  ///< If not 0, the rows of `right` lie this far apart. `columns` is then a multiple of 16.
   /// If not null, the `result` of a later product with the same rows, whose cache lines are fetched meanwhile.
-  const float* fetched = nullptr;
+  ConstValues fetched;
 };
 
 void multiply_strip(const StripProduct& product);

@@ -22,19 +22,19 @@ template <typename Visit>
 HWY_INLINE void for_each_nonzero(const float* values, int64_t count, const Visit& visit) {
   for (int64_t first = 0; first < count; first += 64) {
     uint64_t bits = 0;
-    for_lanes(0, std::min<int64_t>(64, count - first), [&](auto tag, int64_t i) HWY_ATTR {
-      uint64_t zeros = 0;
-      hn::StoreMaskBits(tag, hn::LoadU(tag, values + first + i) == hn::Zero(tag), reinterpret_cast<uint8_t*>(&zeros));
-      bits |= (zeros ^ ((uint64_t{1} << hn::Lanes(tag)) - 1)) << i;
+    for_lanes(0, std::min<int64_t>(64, count - first), [&](auto lanes, int64_t i) HWY_ATTR {
+      uint64_t zero = 0;
+      hn::StoreMaskBits(Tag(), load(lanes, values + first + i) == zeros(), reinterpret_cast<uint8_t*>(&zero));
+      bits |= (zero ^ ((uint64_t{1} << kLanes) - 1)) << i;
     });
     for (; bits != 0; bits &= bits - 1) visit(first + std::countr_zero(bits));
   }
 }
 
 /// The sums are arguments, not an array, so that they stay in registers.
-template <size_t... Index, typename... Vector>
+template <size_t... Index, typename... Sum>
 HWY_INLINE void add_terms(std::index_sequence<Index...> /*indices*/, const TermList& list, const float* source,
-                          float* destination, Vector... sums) {
+                          float* destination, Sum... sums) {
   const hn::CappedTag<float, kWidestVector> tag;
   const size_t lanes = hn::Lanes(tag);
   for (const Term* term = list.begin; term != list.end; ++term) {

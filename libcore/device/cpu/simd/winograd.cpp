@@ -10,10 +10,6 @@ HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 namespace {
 
-using Tag = hn::CappedTag<float, kPanelColumns>;
-using Vector = hn::Vec<Tag>;
-constexpr int64_t kLanes = hn::MaxLanes(Tag());
-
 // The polynomials are evaluated at 0, +-A, +-B and infinity. These round several times less than the usual 1 and 2.
 constexpr float kA = 0.625F;
 constexpr float kB = 1.5F;
@@ -109,14 +105,14 @@ struct FilterGradientLine {
 
 /// Applies a line's transform down the columns of a square, and then along its rows. Places count row by row.
 template <typename Line, typename Load, typename Store>
-HWY_INLINE void transform_square(const Load& load, const Store& store) {
+HWY_INLINE void transform_square(const Load& read, const Store& write) {
   Vector halfway[Line::kTo][Line::kFrom];
   Vector line[Line::kFrom];
   Vector out[Line::kTo];
 #pragma GCC unroll 6
   for (int column = 0; column < Line::kFrom; ++column) {
 #pragma GCC unroll 6
-    for (int row = 0; row < Line::kFrom; ++row) line[row] = load(row * Line::kFrom + column);
+    for (int row = 0; row < Line::kFrom; ++row) line[row] = read(row * Line::kFrom + column);
     Line::apply(line, out);
 #pragma GCC unroll 6
     for (int row = 0; row < Line::kTo; ++row) halfway[row][column] = out[row];
@@ -125,7 +121,7 @@ HWY_INLINE void transform_square(const Load& load, const Store& store) {
   for (int row = 0; row < Line::kTo; ++row) {
     Line::apply(halfway[row], out);
 #pragma GCC unroll 6
-    for (int column = 0; column < Line::kTo; ++column) store(row * Line::kTo + column, out[column]);
+    for (int column = 0; column < Line::kTo; ++column) write(row * Line::kTo + column, out[column]);
   }
 }
 
@@ -191,8 +187,8 @@ HWY_INLINE float* place_in(const Planes& planes, int64_t row, int64_t column) {
   return planes.first.at(row, column - column % kPanelColumns) + column % kPanelColumns;
 }
 
-template <typename Line>
-HWY_INLINE void transform_tiles(const Tiling tiling, const float* images, Range tiles, Range channels,
+template <typename Line, typename Value>
+HWY_INLINE void transform_tiles(const Tiling tiling, const Value* images, Range tiles, Range channels,
                                 const Planes planes) {
   constexpr int64_t kSide = Line::kFrom;
   const int64_t line = tiling.width * tiling.channels;
@@ -200,7 +196,7 @@ HWY_INLINE void transform_tiles(const Tiling tiling, const float* images, Range 
     float* first = place_in(planes, row, channel - channels.begin);
     transform_square<Line>(
         [&](int i) HWY_ATTR {
-          return is_inside(i) ? hn::LoadU(Tag(), images + (corner + i / kSide * line + i % kSide * tiling.channels))
+          return is_inside(i) ? load(AllLanes(), images + (corner + i / kSide * line + i % kSide * tiling.channels))
                               : hn::Zero(Tag());
         },
         [&](int plane, Vector value) HWY_ATTR { hn::Store(value, Tag(), first + plane * planes.stride); });
@@ -209,31 +205,37 @@ HWY_INLINE void transform_tiles(const Tiling tiling, const float* images, Range 
 
 }  // namespace
 
-void transform_inputs(const Tiling& tiling, const float* images, Range tiles, Planes planes) {
-  transform_tiles<InputLine>(tiling, images, tiles, {0, tiling.channels}, planes);
+void transform_inputs(const Tiling& tiling, ConstValues images, Range tiles, Planes planes) {
+  with_type(images, [&]<typename Value>(Value) HWY_ATTR {
+    transform_tiles<InputLine>(tiling, images.as<Value>(), tiles, {0, tiling.channels}, planes);
+  });
 }
 
-void transform_gradients(const Tiling& tiling, const float* images, Range tiles, Range channels, Planes planes) {
-  transform_tiles<GradientLine>(tiling, images, tiles, channels, planes);
+void transform_gradients(const Tiling& tiling, ConstValues images, Range tiles, Range channels, Planes planes) {
+  with_type(images, [&]<typename Value>(Value) HWY_ATTR {
+    transform_tiles<GradientLine>(tiling, images.as<Value>(), tiles, channels, planes);
+  });
 }
 
 void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
-                     const Epilogue& given_epilogue, float* images) {
+                     const Epilogue& given_epilogue, Values images) {
   const Epilogue epilogue = given_epilogue;  // A local copy, which the compiler knows that no store aliases.
   const int64_t step = tiling.channels;
   const int64_t line = tiling.width * step;
-  for_tiles<kTileSide>(
-      tiling, tiles, channels, [&](int64_t row, int64_t channel, int64_t corner, auto is_inside) HWY_ATTR {
-        const float* first = place_in(planes, row, channel - channels.begin);
-        const Vector shift = bias == nullptr ? hn::Zero(Tag()) : hn::LoadU(Tag(), bias + channel);
-        transform_square<OutputLine>([&](int plane) HWY_ATTR { return hn::Load(Tag(), first + plane * planes.stride); },
-                                     [&](int i, Vector value) HWY_ATTR {
-                                       const int64_t at = corner + i / kTileSide * line + i % kTileSide * step;
-                                       if (is_inside(i))
-                                         hn::StoreU(with_epilogue_applied(epilogue, Tag(), value + shift, at), Tag(),
-                                                    images + at);
-                                     });
-      });
+  with_type(images, [&]<typename Value>(Value) HWY_ATTR {
+    for_tiles<kTileSide>(
+        tiling, tiles, channels, [&](int64_t row, int64_t channel, int64_t corner, auto is_inside) HWY_ATTR {
+          const float* first = place_in(planes, row, channel - channels.begin);
+          const Vector shift = bias == nullptr ? zeros() : load(AllLanes(), bias + channel);
+          transform_square<OutputLine>([&](int plane)
+                                           HWY_ATTR { return hn::Load(Tag(), first + plane * planes.stride); },
+                                       [&](int i, Vector value) HWY_ATTR {
+                                         const int64_t at = corner + i / kTileSide * line + i % kTileSide * step;
+                                         if (is_inside(i))
+                                           finish(epilogue, AllLanes(), value + shift, images.as<Value>(), at);
+                                       });
+        });
+  });
 }
 
 void transform_filters(FilterTaps filters, int64_t rows, Planes planes) {
@@ -272,16 +274,16 @@ HWY_EXPORT(restore_outputs);
 HWY_EXPORT(transform_filters);
 HWY_EXPORT(restore_filters);
 
-void transform_inputs(const Tiling& tiling, const float* images, Range tiles, Planes planes) {
+void transform_inputs(const Tiling& tiling, ConstValues images, Range tiles, Planes planes) {
   HWY_DYNAMIC_DISPATCH(transform_inputs)(tiling, images, tiles, planes);
 }
 
-void transform_gradients(const Tiling& tiling, const float* images, Range tiles, Range channels, Planes planes) {
+void transform_gradients(const Tiling& tiling, ConstValues images, Range tiles, Range channels, Planes planes) {
   HWY_DYNAMIC_DISPATCH(transform_gradients)(tiling, images, tiles, channels, planes);
 }
 
 void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
-                     const Epilogue& epilogue, float* images) {
+                     const Epilogue& epilogue, Values images) {
   HWY_DYNAMIC_DISPATCH(restore_outputs)(tiling, planes, tiles, channels, bias, epilogue, images);
 }
 

@@ -24,14 +24,14 @@ struct Tiling {
 };
 
 /// Transforms tiles of the input, and writes one row of `planes` for each tile.
-void transform_inputs(const Tiling& tiling, const float* images, Range tiles, Planes planes);
+void transform_inputs(const Tiling& tiling, ConstValues images, Range tiles, Planes planes);
 /// Like transform_inputs(), for an output gradient. The columns of `planes` are only the range `channels`.
-void transform_gradients(const Tiling& tiling, const float* images, Range tiles, Range channels, Planes planes);
+void transform_gradients(const Tiling& tiling, ConstValues images, Range tiles, Range channels, Planes planes);
 
 /// Transforms `planes` back into tiles of `images`, adds the bias and applies the epilogue. The columns of `planes` are
 /// only the range `channels`. `bias` has all the channels, or is null.
 void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
-                     const Epilogue& epilogue, float* images);
+                     const Epilogue& epilogue, Values images);
 
 /// Strided 3x3 filters: for each row and tap, 16 consecutive floats that are the columns of one panel.
 struct FilterTaps {

@@ -76,7 +76,11 @@ class RowGradient final : public Kernel {
       }
     }
     std::ranges::stable_sort(entries_, {}, &Entry::column);
-    parallel_for(args.tile(outputs_), inputs_, [&](Range own) {
+    const Range tile = args.tile(outputs_);
+    gradient_.resize(args.samples * outputs_);
+    for (int64_t at = tile.begin; at < std::ssize(gradient_); at += outputs_)
+      convert(operand(args, Role::OutputGradient) + at, tile.size(), &gradient_[at]);
+    parallel_for(tile, inputs_, [&](Range own) {
       for (int64_t first = own.begin; first < own.end; first += kWidestVector)
         write_units(args, {first, std::min(first + kWidestVector, own.end)});
     });
@@ -97,7 +101,7 @@ class RowGradient final : public Kernel {
     for (auto first = entries_.begin(); first != entries_.end();) {
       const auto end =
           std::find_if(first, entries_.end(), [&](const Entry& one) { return one.column != first->column; });
-      const Sums sums = sum_of({first, end}, args[Role::OutputGradient] + units.begin, units.size());
+      const Sums sums = sum_of({first, end}, &gradient_[units.begin], units.size());
       for (int64_t unit = 0; unit < units.size(); ++unit) rows[unit][first->column] += sums[unit];
       first = end;
     }
@@ -124,6 +128,7 @@ class RowGradient final : public Kernel {
   int64_t inputs_;
   int64_t outputs_;
   std::vector<Entry> entries_;
+  std::vector<float> gradient_;  // The tile of the output gradient, as floats.
 };
 
 }  // namespace
