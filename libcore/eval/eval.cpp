@@ -14,6 +14,7 @@
 #include "eval/evaluator.h"
 #include "eval/metrics.h"
 #include "eval/predictions_file.h"
+#include "graph/parameters.h"
 #include "job/placement/waste.h"
 #include "model/class_order.h"
 #include "model/model_file.h"
@@ -106,7 +107,11 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   const Dataset data = open_dataset_everywhere(ranks, options.data);
   together(ranks, [&] { check_unlabelled_use(options, data); });
   Model model;
-  on_root(ranks, [&] { model = model_to_evaluate(options, data); });
+  std::optional<SafetensorsFile> unread;  // A lone process reads the weights straight into their place.
+  on_root(ranks, [&] {
+    if (ranks.size() == 1 && !is_foreign(options)) unread = open_model(options.model);
+    model = unread ? Model{read_matching_info(*unread)} : model_to_evaluate(options, data);
+  });
   broadcast_model(ranks, model);
   model.info.preprocessing.ranges.any_scale = options.scaling.any_scale;
   const Placement placement =
@@ -121,13 +126,18 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   std::optional<Evaluator> evaluator;
   WorkSplit workers;
   together(ranks, [&] {
-    workers = chosen.workers(placement.threads, data.samples());
+    workers = evaluation_workers(chosen, placement.threads, model.info, data);
     EvaluationPlan plan(model.info, data, ranks, workers, options.compute, device);
     if (!options.predictions.empty()) predictions.emplace(data, model.info.preprocessing, ranks.size());
-    const int64_t weight_bytes = 4 * std::ssize(model.weights);
+    const int64_t weight_bytes = 4 * ParameterLayout(model.info.graph).size;
     chosen.check_room(plan.device_bytes() + weight_bytes,
                       plan.host_bytes() + weight_bytes + (predictions ? PredictionsFile::kMemoryBytes : 0), placement);
-    context.emplace(device, workers, placement, std::exchange(model.weights, {}));
+    if (unread) {
+      context.emplace(device, workers, placement, weight_bytes / 4);
+      context->load_weights([&](std::span<float> values) { read_weights(*weights_in(*unread), model.info, values); });
+    } else {
+      context.emplace(device, workers, placement, std::exchange(model.weights, {}));
+    }
     evaluator.emplace(*context, std::move(plan));
   });
 

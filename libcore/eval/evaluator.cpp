@@ -6,6 +6,7 @@
 #include "comm/collectives.h"
 #include "comm/together.h"
 #include "eval/share_out.h"
+#include "graph/summary.h"
 #include "runtime/sparse_prefix_choice.h"
 
 namespace convoy {
@@ -20,6 +21,14 @@ Program plan_inference(const ModelInfo& model, const Dataset& data, const Sample
 }
 
 }  // namespace
+
+WorkSplit evaluation_workers(const ChosenDevice& chosen, int threads, const ModelInfo& model, const Dataset& data) {
+  constexpr double kLeastThreadCost = 1e8;  // FLOPs: about a millisecond
+  constexpr int64_t kSampleCost = 100'000;  // of reading and scoring
+  const int64_t cost = kSampleCost + forward_flops(model.graph);
+  const double busy = static_cast<double>(cost) * static_cast<double>(data.samples()) / kLeastThreadCost;
+  return chosen.workers(static_cast<int>(std::clamp<double>(busy, 1, threads)), data.samples());
+}
 
 EvaluationPlan::EvaluationPlan(const ModelInfo& model, const Dataset& dataset, const Communicator& ranks,
                                const WorkSplit& workers, const ComputeOptions& options, const Device& device,

@@ -8,12 +8,17 @@
 #include "eval/scorer.h"
 #include "model/model.h"
 #include "runtime/compute_options.h"
+#include "runtime/device_choice.h"
 #include "runtime/executor.h"
 
 namespace convoy {
 
 /// AUC needs a softmax of each sample and a sort for each class. Up to this many classes, that counts as cheap.
 constexpr int64_t kMostClassesOfCheapAuc = 32;
+
+/// The workers for scoring `data`. A short job gets only the threads that it keeps busy for longer than they take to
+/// start.
+WorkSplit evaluation_workers(const ChosenDevice& chosen, int threads, const ModelInfo& model, const Dataset& data);
 
 /// One rank's part in an evaluation. Constructing it allocates little, so that its memory needs can be checked first.
 ///

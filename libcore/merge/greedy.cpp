@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "comm/threads/thread_communicator.h"
 #include "graph/parameters.h"
+#include "model/model_file.h"
 
 namespace convoy {
 namespace {
@@ -52,7 +53,7 @@ Soup make_greedy_soup(size_t count, bool higher_is_better, SoupScorer score) {
 
 ModelScorer::ModelScorer(const ModelInfo& network, const std::vector<Path>& data, Score monitor,
                          const ComputeOptions& options)
-    : data_(data), monitor_(monitor), ranks_(make_solo_communicator()) {
+    : network_(network), data_(data), monitor_(monitor), ranks_(make_solo_communicator()) {
   check_score_exists(monitor, network.preprocessing.targets);
   if (data_.schema().targets.kind == TargetKind::None) {
     throw Error(fmt::format("{} has no labels, so --greedy has nothing to score", data_.name()),
@@ -60,7 +61,7 @@ ModelScorer::ModelScorer(const ModelInfo& network, const std::vector<Path>& data
   }
   const Placement placement = find_placement(*ranks_, options.threads);
   chosen_ = choose_device(options, *ranks_, placement);
-  const WorkSplit workers = chosen_.workers(placement.threads, data_.samples());
+  const WorkSplit workers = evaluation_workers(chosen_, placement.threads, network, data_);
   EvaluationPlan plan(network, data_, *ranks_, workers, options, *chosen_.device);
   plan.drop_costly_scores(monitor);
   const int64_t weights = ParameterLayout(network.graph).size;
@@ -69,8 +70,8 @@ ModelScorer::ModelScorer(const ModelInfo& network, const std::vector<Path>& data
   evaluator_.emplace(*context_, std::move(plan));
 }
 
-std::optional<double> ModelScorer::score(const Model& model, Progress& progress) {
-  chosen_.device->upload(model.weights, context_->weights.floats());
+std::optional<double> ModelScorer::score(const WeightSource& weights, Progress& progress) {
+  context_->load_weights([&](std::span<float> values) { read_weights(weights, network_, values); });
   const std::optional<double> value = value_of(monitor_, evaluator_->evaluate(*ranks_, &progress).value());
   return value && std::isfinite(*value) ? value : std::nullopt;
 }

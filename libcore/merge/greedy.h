@@ -6,6 +6,7 @@
 
 #include "base/function_ref.h"
 #include "eval/evaluator.h"
+#include "model/weight_source.h"
 #include "runtime/device_choice.h"
 
 namespace convoy {
@@ -39,10 +40,12 @@ class ModelScorer {
 
   const Dataset& data() const { return data_; }
 
-  /// `model` must have the network given to the constructor. Returns nothing if the score is undefined or not finite.
-  std::optional<double> score(const Model& model, Progress& progress);
+  /// `weights` must be of the network given to the constructor. Returns nothing if the score is undefined or not
+  /// finite.
+  std::optional<double> score(const WeightSource& weights, Progress& progress);
 
  private:
+  ModelInfo network_;
   Dataset data_;
   Score monitor_;
   std::unique_ptr<Communicator> ranks_;

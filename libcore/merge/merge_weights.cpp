@@ -34,11 +34,14 @@ bool has_running_statistics(const MatchedFiles& inputs) {
 }
 
 /// Replaces the averaged statistics by statistics measured on `data` with the averaged weights.
-void remeasure_statistics(WeightedMean& blend, const Dataset& data, bool any_scale, const ComputeOptions& options) {
-  Model model = blend.model();
+void remeasure_statistics(WeightedMean& blend, const ModelInfo& network, const Dataset& data, bool any_scale,
+                          const ComputeOptions& options) {
+  const ParameterLayout layout(network.graph);
+  Model model{network, std::vector<float>(layout.size)};
+  model.info.batches_tracked.clear();
+  read_weights(blend, model.info, model.weights);
   model.info.preprocessing.ranges.any_scale = any_scale;
   recompute_statistics(model, data, options);
-  const ParameterLayout layout(model.info.graph);
   for (const Parameter& parameter : layout.parameters) {
     if (parameter.spec.role == Role::RunningMean || parameter.spec.role == Role::RunningVariance)
       blend.replace_floats(parameter.name(), parameter.in(std::span(model.weights)));
@@ -129,9 +132,9 @@ GreedyChoice choose_greedily(const MergeOptions& options, const MatchedFiles& in
   const Score monitor = options.monitor.value_or(kScoreNames.find(network.provenance.monitor).value_or(Score::Loss));
   ModelScorer judge(network, options.greedy, monitor, options.compute);
   Progress progress("scoring", (2 * std::ssize(inputs.files) - 1) * judge.data().samples());
-  const Soup soup = make_greedy_soup(
-      inputs.files.size(), higher_is_better(monitor),
-      [&](const std::vector<double>& ratios) { return judge.score(blend_in(ratios).model(), progress); });
+  const Soup soup =
+      make_greedy_soup(inputs.files.size(), higher_is_better(monitor),
+                       [&](const std::vector<double>& ratios) { return judge.score(blend_in(ratios), progress); });
   if (!soup.score) {
     throw Error(fmt::format("{} is undefined on {}, so --greedy cannot rank the inputs", kScoreNames.name(monitor),
                             judge.data().name()),
@@ -165,7 +168,8 @@ Outcome merge_weights(const MergeOptions& options) {
   const std::optional<Dataset> statistics_data = open_statistics_data(options, inputs);
   const auto blend_in = [&](const std::vector<double>& chosen) {
     WeightedMean blend(inputs, chosen, thread_pool);
-    if (statistics_data) remeasure_statistics(blend, *statistics_data, options.any_scale, options.compute);
+    if (statistics_data)
+      remeasure_statistics(blend, *inputs.network(), *statistics_data, options.any_scale, options.compute);
     return blend;
   };
 

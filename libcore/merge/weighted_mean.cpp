@@ -14,7 +14,6 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "merge/arithmetic.h"
-#include "model/model_file.h"
 
 namespace convoy {
 namespace {
@@ -52,6 +51,8 @@ WeightedMean::WeightedMean(const MatchedFiles& inputs, const std::vector<double>
     if (weight > 0) parts_.push_back({file, weight});
     total_weight_ += weight;
   }
+  name_ = (parts_.size() > 1 ? "the mean of " : "") + list_text(names());
+  for (const MatchedTensor& tensor : inputs.tensors) tensors_.push_back(tensor.merged);
 }
 
 std::vector<std::string> WeightedMean::names() const {
@@ -86,24 +87,29 @@ Metadata WeightedMean::metadata() const {
 }
 
 TensorStream WeightedMean::stream() const {
-  TensorStream stream{.metadata = metadata(), .produce = [this](ByteSink sink) { produce(sink); }};
-  for (const MatchedTensor& tensor : inputs_.tensors) stream.tensors.push_back(tensor.merged);
-  return stream;
+  return {tensors_, metadata(), [this](ByteSink sink) { produce(sink); }};
 }
 
-Model WeightedMean::model() const {
-  const std::string name = (parts_.size() > 1 ? "the mean of " : "") + list_text(names());
-  return read_model(temporary_safetensors(stream(), name));
+void WeightedMean::read(const TensorInfo& tensor, std::span<float> values) const {
+  const MatchedTensor& matched = inputs_.tensors[&tensor - tensors_.data()];
+  const int64_t pieces = ceil_div(std::ssize(values), kPieceValues);
+  const auto read_piece = [&](int64_t index) {
+    const Range own = Range{0, std::ssize(values)}.part(index, pieces);
+    alignas(64) PieceBytes bytes;
+    compute({&matched, own, 0}, bytes.data());
+    decode_values(tensor.dtype, bytes.data(), values.subspan(own.begin, own.size()));
+  };
+  pieces == 1 ? read_piece(0) : thread_pool_.for_each(pieces, read_piece);
 }
 
-const MatchedTensor* WeightedMean::find(const std::string& name) const {
+const MatchedTensor* WeightedMean::find_matched(const std::string& name) const {
   const auto found =
       std::ranges::find_if(inputs_.tensors, [&](const MatchedTensor& one) { return one.merged.name == name; });
   return found == inputs_.tensors.end() ? nullptr : &*found;
 }
 
 void WeightedMean::replace_floats(const std::string& name, std::span<const float> values) {
-  const MatchedTensor* tensor = find(name);
+  const MatchedTensor* tensor = find_matched(name);
   ensure(tensor != nullptr && element_count(tensor->merged.shape) == std::ssize(values),
          "a replacement fits its tensor");
   for (const float value : values) check_fits(tensor->merged, value);
@@ -112,7 +118,7 @@ void WeightedMean::replace_floats(const std::string& name, std::span<const float
 }
 
 void WeightedMean::replace_counter(const std::string& name, int64_t count) {
-  const MatchedTensor* tensor = find(name);
+  const MatchedTensor* tensor = find_matched(name);
   if (tensor == nullptr || tensor->merged.dtype != DType::I64 || element_count(tensor->merged.shape) != 1) return;
   store((replacements_[tensor] = Bytes(sizeof(count))).data(), count);
 }
@@ -145,7 +151,8 @@ void WeightedMean::produce(ByteSink sink) const {
   sink(finished);
 }
 
-void WeightedMean::read(const Part& part, const MatchedTensor& tensor, Range values, std::byte* destination) const {
+void WeightedMean::read_part(const Part& part, const MatchedTensor& tensor, Range values,
+                             std::byte* destination) const {
   const TensorInfo& source = *tensor.sources[part.file];
   const int64_t width = size_of(value_type(source));
   inputs_.files[part.file].read(source, values.begin * width, std::span(destination, values.size() * width));
@@ -159,7 +166,7 @@ void WeightedMean::compute(const Piece& piece, std::byte* destination) const {
                 destination);
     return;
   }
-  if (!is_floating(dtype)) return read(parts_.back(), tensor, piece.values, destination);
+  if (!is_floating(dtype)) return read_part(parts_.back(), tensor, piece.values, destination);
 
   const ExactArithmetic exact;
   alignas(64) PieceBytes stored;
@@ -167,7 +174,7 @@ void WeightedMean::compute(const Piece& piece, std::byte* destination) const {
   const std::span<double> sums = std::span(room).first(piece.values.size());
   std::ranges::fill(sums, -0.0);  // the zero that leaves either sign alone
   for (const Part& part : parts_) {
-    read(part, tensor, piece.values, stored.data());
+    read_part(part, tensor, piece.values, stored.data());
     add_weighted(value_type(*tensor.sources[part.file]), stored.data(), part.weight, sums);
   }
   if (!divide_within(sums, total_weight_, overflow_limit(dtype))) check_extremes(piece, sums);
@@ -183,7 +190,7 @@ void WeightedMean::check_extremes(const Piece& piece, std::span<const double> me
   std::vector<double> infinities(means.size());
   for (const Part& part : parts_) {
     const std::string& file = inputs_.files[part.file].name();
-    read(part, tensor, piece.values, stored.data());
+    read_part(part, tensor, piece.values, stored.data());
     decode_values(value_type(*tensor.sources[part.file]), stored.data(), values);
     for (size_t i = 0; i < values.size(); ++i) {
       if (std::isfinite(values[i])) continue;
@@ -210,9 +217,9 @@ const WeightedMean::Part* WeightedMean::first_to_differ(const MatchedTensor& ten
     const Range bytes{first, std::min<int64_t>(size, first + sizeof(PieceBytes))};
     kept.resize(bytes.size());
     other.resize(bytes.size());
-    read(parts_.back(), tensor, bytes, kept.data());
+    read_part(parts_.back(), tensor, bytes, kept.data());
     for (const Part& part : std::span(parts_).first(parts_.size() - 1)) {
-      read(part, tensor, bytes, other.data());
+      read_part(part, tensor, bytes, other.data());
       if (text_of(other) != text_of(kept)) return &part;
     }
   }

@@ -6,12 +6,13 @@
 
 #include "base/parallel/thread_pool.h"
 #include "merge/compatibility.h"
+#include "model/weight_source.h"
 
 namespace convoy {
 
 /// A weighted mean of weight files. It is computed in small pieces each time it is read, and has the same bits on any
 /// number of threads.
-class WeightedMean {
+class WeightedMean final : public WeightSource {
  public:
   /// `inputs` and `thread_pool` must outlive the WeightedMean. There is a ratio for each file, and a file whose ratio
   /// is 0 takes no part.
@@ -25,8 +26,10 @@ class WeightedMean {
   /// its type.
   TensorStream stream() const;
 
-  /// The mean as a Model, exactly as it would be read from the written file. One of the inputs must have a network.
-  Model model() const;
+  /// As a WeightSource, the mean gives exactly what would be read from the written file.
+  const std::string& name() const override { return name_; }
+  const std::vector<TensorInfo>& tensors() const override { return tensors_; }
+  void read(const TensorInfo& tensor, std::span<float> values) const override;
 
   /// Uses `values` in place of the mean of the tensor `name`. Throws Error if a value is too large for the tensor's
   /// type.
@@ -52,11 +55,11 @@ class WeightedMean {
     int64_t offset;  ///< in bytes, within the batch of pieces being computed
   };
 
-  const MatchedTensor* find(const std::string& name) const;
+  const MatchedTensor* find_matched(const std::string& name) const;
   Metadata metadata() const;
   void produce(ByteSink sink) const;
   void compute(const Piece& piece, std::byte* destination) const;
-  void read(const Part& part, const MatchedTensor& tensor, Range values, std::byte* destination) const;
+  void read_part(const Part& part, const MatchedTensor& tensor, Range values, std::byte* destination) const;
   void check_extremes(const Piece& piece, std::span<const double> means) const;
   const Part* first_to_differ(const MatchedTensor& tensor) const;
 
@@ -64,6 +67,8 @@ class WeightedMean {
   ThreadPool& thread_pool_;
   std::vector<Part> parts_;
   double total_weight_ = 0;
+  std::string name_;
+  std::vector<TensorInfo> tensors_;
   std::map<const MatchedTensor*, Bytes> replacements_;
 };
 

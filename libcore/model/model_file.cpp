@@ -27,6 +27,12 @@ std::vector<TensorData> tensors_of_model(const ModelInfo& info, std::span<const 
   return tensors;
 }
 
+TensorMatches exact_matches(const WeightSource& source, const ParameterLayout& layout) {
+  TensorMatches matches = match_tensors(source, layout);
+  if (!matches.is_exact()) throw unmatched_tensors(source, matches, "does not match the model", false);
+  return matches;
+}
+
 constexpr const char* kCheckpointVersion = "1";
 constexpr const char* kCheckpointVersionKey = "convoy.resume_version";
 constexpr const char* kCheckpointStepKey = "convoy.resume_step";
@@ -49,20 +55,26 @@ std::optional<ModelInfo> read_model_or_checkpoint_info(const SafetensorsFile& fi
               "name a model file of its run, or let `train --resume` write one");
 }
 
-Model read_model(const SafetensorsFile& file) {
+ModelInfo read_matching_info(const SafetensorsFile& file) {
   std::optional<ModelInfo> info = read_model_or_checkpoint_info(file);
   if (!info) {
     throw Error(
         fmt::format("{} holds weights but no network, because convoy did not write it", file.name()),
         "name the network with --model and the scaling with --normalize; `train` takes such weights with --init");
   }
-  const ParameterLayout layout(info->graph);
-  const std::unique_ptr<WeightSource> source = weights_in(file);
-  // Match the tensors before allocating, so that a graph cannot claim more memory than the file has data.
-  const TensorMatches matches = match_tensors(*source, layout);
-  if (!matches.is_exact()) throw unmatched_tensors(*source, matches, "does not match the model", false);
-  Model model{std::move(*info), std::vector<float>(layout.size)};
-  take_tensors(*source, layout, matches, model);
+  exact_matches(*weights_in(file), ParameterLayout(info->graph));
+  return std::move(*info);
+}
+
+void read_weights(const WeightSource& source, ModelInfo& info, std::span<float> weights) {
+  const ParameterLayout layout(info.graph);
+  take_tensors(source, layout, exact_matches(source, layout), info, weights);
+}
+
+Model read_model(const SafetensorsFile& file) {
+  Model model{read_matching_info(file)};
+  model.weights.resize(ParameterLayout(model.info.graph).size);
+  read_weights(*weights_in(file), model.info, model.weights);
   return model;
 }
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "graph/parameters.h"
 #include "model/model.h"
+#include "model/weight_source.h"
 
 namespace convoy {
 
@@ -18,6 +19,11 @@ std::optional<ModelInfo> read_model_or_checkpoint_info(const SafetensorsFile& fi
 /// Reads the model in a model file or a checkpoint. Throws Error if convoy did not write the file, or if its tensors do
 /// not match its network.
 Model read_model(const SafetensorsFile& file);
+
+/// The two halves of read_model(). The first matches the tensors, so that a graph cannot claim more memory than the
+/// file has data. `weights` has the size of the graph's ParameterLayout.
+ModelInfo read_matching_info(const SafetensorsFile& file);
+void read_weights(const WeightSource& source, ModelInfo& info, std::span<float> weights);
 
 /// The names of the layout's batch norm layers. A file may also hold a num_batches_tracked tensor for each.
 std::vector<std::string> batch_norms_of(const ParameterLayout& layout);

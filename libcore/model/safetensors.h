@@ -116,7 +116,4 @@ void write_safetensors(const Path& path, const TensorStream& stream);
 /// As the above that takes an OutputFile. The data is produced once.
 void write_safetensors(OutputFile& file, const std::string& name, const TensorStream& stream);
 
-/// Writes `stream` to an unlinked file in TMPDIR, without a checksum, and opens it. Messages call the file `name`.
-SafetensorsFile temporary_safetensors(const TensorStream& stream, const std::string& name);
-
 }  // namespace convoy

@@ -110,13 +110,4 @@ void write_safetensors(OutputFile& file, const std::string& name, const TensorSt
   write_sealed(file, name, stream, false);
 }
 
-SafetensorsFile temporary_safetensors(const TensorStream& stream, const std::string& name) {
-  File file = File::temporary();
-  const std::string no_seal = fmt::format(R"({{"{}":{{"{}":")", kMetadataKey, kChecksumKey);
-  file.write(bytes_of(with_length(fmt::format("{:<{}}{}", no_seal, kSealedFrom, sealed_header(stream, name)))));
-  produce_all(stream, [&](ByteView bytes) { file.write(bytes); });
-  file.rename_in_messages(name);
-  return SafetensorsFile(std::move(file));
-}
-
 }  // namespace convoy

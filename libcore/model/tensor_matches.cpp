@@ -19,7 +19,9 @@ void take_tensor(const WeightSource& source, const TensorInfo& tensor, const Par
                 "use weights that are not quantised");
   }
   source.read(tensor, parameter.in(flat));
-  if (std::ranges::all_of(parameter.in(flat), [](float value) { return std::isfinite(value); })) return;
+  int32_t faults = 0;  // With no early exit, the loop is vectorised.
+  for (const float value : parameter.in(flat)) faults |= static_cast<int32_t>(!std::isfinite(value));
+  if (faults == 0) return;
   throw Error(fmt::format("tensor {} in {} holds values that are not finite", in_quotes(tensor.name), source.name()),
               "use a checkpoint from before its training diverged");
 }
@@ -65,12 +67,12 @@ Error unmatched_tensors(const WeightSource& source, const TensorMatches& matches
 }
 
 void take_tensors(const WeightSource& source, const ParameterLayout& layout, const TensorMatches& matches,
-                  Model& model) {
+                  ModelInfo& info, std::span<float> weights) {
   for (const Parameter& parameter : layout.parameters) {
     if (const auto match = matches.taken.find(parameter.name()); match != matches.taken.end())
-      take_tensor(source, *match->second, parameter, model.weights);
+      take_tensor(source, *match->second, parameter, weights);
   }
-  for (const auto& [layer, counter] : matches.counters) model.info.batches_tracked[layer] = source.read_count(*counter);
+  for (const auto& [layer, counter] : matches.counters) info.batches_tracked[layer] = source.read_count(*counter);
 }
 
 }  // namespace convoy

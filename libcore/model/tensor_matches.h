@@ -32,9 +32,9 @@ TensorMatches match_tensors(const WeightSource& source, const ParameterLayout& l
 Error unmatched_tensors(const WeightSource& source, const TensorMatches& matches, const char* verdict,
                         bool offers_flag);
 
-/// Copies the matched tensors into `model`, whose `weights` must already have the layout's size. Throws Error if a
-/// tensor is not floating-point, or has a value that is not finite.
+/// Copies the matched tensors into `weights`, which has the layout's size, and the counters into `info`. Throws Error
+/// if a tensor is not floating-point, or has a value that is not finite.
 void take_tensors(const WeightSource& source, const ParameterLayout& layout, const TensorMatches& matches,
-                  Model& model);
+                  ModelInfo& info, std::span<float> weights);
 
 }  // namespace convoy

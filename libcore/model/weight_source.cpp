@@ -43,6 +43,8 @@ class FileWeights final : public WeightSource {
   const std::vector<TensorInfo>& tensors() const override { return tensors_; }
 
   void read(const TensorInfo& tensor, std::span<float> values) const override {
+    if (tensor.dtype == DType::F32)
+      return file_.read(*file_.find(prefix_ + tensor.name), 0, std::as_writable_bytes(values));
     decode_values(tensor.dtype, file_.read(prefix_ + tensor.name).data(), values);
   }
 

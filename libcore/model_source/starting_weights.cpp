@@ -88,7 +88,7 @@ bool fill_starting_weights(Model& model, const ParameterLayout& layout, const In
   for (const Parameter& parameter : layout.parameters) {
     if (!matches.taken.contains(parameter.name())) initialise(parameter, info.provenance.seed, model.weights);
   }
-  take_tensors(source, layout, matches, model);
+  take_tensors(source, layout, matches, model.info, model.weights);
   list_unmatched_tensors(source, matches);
   if (!found.earlier && !found.names_classes && takes_head(info.graph, matches))
     order_numbered_classes(info.preprocessing.targets, data, source.name());

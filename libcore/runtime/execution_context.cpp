@@ -12,6 +12,7 @@ ExecutionContext::ExecutionContext(const Device& chosen_device, const WorkSplit&
     : device(chosen_device),
       thread_pool(split.workers, placement.has_own_cores),
       weights(device.allocate(4 * weight_values)),
+      weight_values_(weight_values),
       threads_per_worker_(split.threads_per_worker),
       cores_(placement.cores),
       worker_tasks_(split.workers),
@@ -61,6 +62,13 @@ void ExecutionContext::upload(std::span<const float> source, float* destination)
     const Range own = Range{0, std::ssize(source)}.part(worker, thread_pool.size(), kParameterAlignment);
     if (!own.empty()) device.upload(source.subspan(own.begin, own.size()), destination + own.begin);
   });
+}
+
+void ExecutionContext::load_weights(FunctionRef<void(std::span<float>)> write) {
+  if (device.accelerator() == nullptr) return write({weights.floats(), static_cast<size_t>(weight_values_)});
+  std::vector<float> values(weight_values_);
+  write(values);
+  upload(values, weights.floats());
 }
 
 std::optional<ThreadPoolRef> ExecutionContext::pool_ref() {

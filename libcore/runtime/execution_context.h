@@ -39,6 +39,9 @@ struct ExecutionContext {
   /// equal slice, since the system puts a page near the thread that first touches it.
   void upload(std::span<const float> source, float* destination);
 
+  /// Lets `write` set all the weights. On the host it writes them in place.
+  void load_weights(FunctionRef<void(std::span<float>)> write);
+
   /// A pool of all the workers' threads, or nothing if the device is an accelerator.
   std::optional<ThreadPoolRef> pool_ref();
 
@@ -48,6 +51,7 @@ struct ExecutionContext {
   StepClock* clock = nullptr;  ///< set only during a step that is profiled
 
  private:
+  int64_t weight_values_;
   int threads_per_worker_;
   int cores_;
   TaskBoard worker_tasks_;

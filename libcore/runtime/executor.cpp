@@ -32,8 +32,7 @@ Executor::Executor(ExecutionContext& context, Program program, WorkSplit split, 
       calls_(program_.calls.size()),
       output_(output_of(program_)),
       output_values_(output_ ? values_of(*output_) : 0),
-      statistics_(split_.samples_at_once() * program_.widest_statistics()),
-      new_statistics_(statistics_),
+      statistics_(is_by_lane() ? split_.samples_at_once() * program_.widest_statistics() : 0),
       losses_(split_.samples_at_once()),
       outputs_(split_.samples_at_once() * output_values_) {
   // Each worker is constructed on its own thread, so that its memory lies near that thread.
@@ -100,7 +99,6 @@ bool Executor::run(size_t index, const StepContext& step_context) {
   const TimedPhase copying(context_.clock, ProfilePhase::Copying);
   step_ = &step_context;
   group.is_tiled ? run_tiles(group) : run_chain(group);
-  if (group.norm_sync) std::swap(statistics_, new_statistics_);
   return !is_cancelled(step_context);
 }
 
@@ -222,7 +220,8 @@ void Executor::run_piece(int worker, const CallGroup& chain, Range samples, Rang
   const int64_t lane = is_by_lane() ? terms.begin : 0;
   const std::optional<BatchNormSync>& awaited = program_.calls[chain.calls.begin].awaits;
   if (share_ != nullptr && chain.calls.begin == 0) load_samples(samples, lane);
-  if (share_ != nullptr && awaited) upload(awaited->tensor, statistics_.data(), samples, lane);
+  const bool copies_statistics = share_ != nullptr && is_by_lane();
+  if (copies_statistics && awaited) upload(awaited->tensor, statistics_.data(), samples, lane);
   Task task = task_for(samples, lane);
   task.kept_slot = terms.begin / split_.workers;
   for (int64_t call = chain.calls.begin; call < chain.calls.end; ++call) {
@@ -247,7 +246,7 @@ void Executor::run_piece(int worker, const CallGroup& chain, Range samples, Rang
       run_call(worker, call, part);
     }
   }
-  if (share_ != nullptr && chain.norm_sync) download(chain.norm_sync->tensor, new_statistics_.data(), samples, lane);
+  if (copies_statistics && chain.norm_sync) download(chain.norm_sync->tensor, statistics_.data(), samples, lane);
 }
 
 void Executor::run_tiles(const CallGroup& group) {

@@ -47,7 +47,8 @@ class Executor {
   /// Each sample's statistics, after a group that ends in `norm_sync`. The caller overwrites them, and the next group
   /// that needs them reads the new values.
   std::span<float> statistics(const BatchNormSync& norm_sync) {
-    return std::span(statistics_).first(positions_.size() * values_of(norm_sync.tensor));
+    return {is_by_lane() ? statistics_.data() : address(norm_sync.tensor),
+            static_cast<size_t>(positions_.size() * values_of(norm_sync.tensor))};
   }
 
   std::span<const float> losses() const { return std::span(losses_).first(positions_.size()); }
@@ -118,8 +119,7 @@ class Executor {
   std::vector<int64_t> leaf_starts_;
   const Batch* share_ = nullptr;
   const StepContext* step_ = nullptr;
-  std::vector<float> statistics_;
-  std::vector<float> new_statistics_;  // a worker fills these while another still reads statistics_
+  std::vector<float> statistics_;  // the host's copy, for an accelerator
   std::vector<float> losses_;
   std::vector<float> outputs_;
 };

@@ -6,6 +6,7 @@ import gzip
 import json
 import math
 import os
+import resource
 import shutil
 import statistics
 import struct
@@ -53,6 +54,18 @@ def cost_of(*command: object, folder: Path | None = None) -> Cost:
     if status != 0:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), words)
     return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, output)
+
+
+def times_of(job: Callable[[], object]) -> tuple[float, float]:
+    """The seconds on the clock, and the processor seconds of this process and its children."""
+
+    def clocks() -> tuple[float, float]:
+        return time.perf_counter(), time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    start = clocks()
+    job()
+    end = clocks()
+    return end[0] - start[0], end[1] - start[1]
 
 
 def first_samples(source: str, count: int = 256) -> Path:

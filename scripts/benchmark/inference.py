@@ -1,95 +1,110 @@
-"""Times `convoy eval` of resnet18 beside ONNX Runtime on the same weights and cores, in turns, and prints the ratio.
+"""Times `convoy eval` beside ONNX Runtime on the networks of zoo.py, with the same weights and cores, in turns.
 
-convoy's rate is that of the samples by which a large data set exceeds a small one, from the times of two whole
-commands. That leaves out starting, and includes reading the shards and scoring. ONNX Runtime's is that of its median
-batch, ready in memory, with all graph optimisations. It first finds its best batch size, and whether to put all the
-cores on each batch or to run one batch on each core.
+In batches, convoy's rate comes from the time by which a command on many samples exceeds one on a single sample. That
+leaves out starting, and includes reading the shards and scoring. ONNX Runtime's is that of its median batch, ready in
+memory, with all graph optimisations. It first finds its best batch size, and whether to put all the cores on each batch
+or to run one batch on each core. Both use float32.
+
+On one sample, both go from the model's file to the answer: convoy as a whole command, and ONNX Runtime in a new Python
+from when it has imported it, at the faster of two levels of optimisation.
 """
 
 import argparse
 import itertools
 import statistics
+import sys
 import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
+import torch
 
-from convoy_side import Training, shard_arrays
-from harness import CORES, ONE_PROCESS, convoy, median_rate, print_row, ratio_and_range, start_table, take_turns
+from convoy_side import peak_flops, shard_arrays
+from harness import CORES, convoy, median_rate, print_row, ratio_and_range, run, start_table, take_turns, times_of
+from inference_peer import LEVELS, RUNTIME, runtime_rate
 from tiny import parse_options, sized
+from workloads import Workload
+from zoo import ZOO
 
-SHAPE = sized((3, 224, 224), tiny=(3, 32, 32))
-CLASSES = 257
-FEW_SAMPLES = 64
-BATCH_SIZES = sized((1, 2, 4, 8, 16, 32, 64), tiny=(2,))
-
-
-def shard_images(count: int, data: Path) -> Path:
-    pixels = np.random.default_rng(0).integers(256, size=(count, *SHAPE), dtype=np.uint8)
-    return shard_arrays(pixels, np.arange(count) % CLASSES, data)
+COLD_RUNS = sized(3, tiny=1)
 
 
-def eval_seconds(model: Path, data: Path) -> float:
-    start = time.perf_counter()
-    convoy("eval", model, "--data", data, "--device", "cpu", "--threads", len(CORES))
-    return time.perf_counter() - start
+def eval_times(model: Path, data: Path) -> tuple[float, float]:
+    return times_of(partial(convoy, "eval", model, "--data", data, "--device", "cpu", "--threads", len(CORES)))
 
 
-def runtime_rate(model: Path, streams: int, batch_size: int, seconds: float) -> float:
-    settings = onnxruntime.SessionOptions()
-    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
-    settings.intra_op_num_threads = len(CORES) // streams
-    settings.add_session_config_entry("session.set_denormal_as_zero", "1")
-    session = onnxruntime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])
-    batch = {"input": 255 * np.random.default_rng(0).random((batch_size, *SHAPE), np.float32)}
+def cold_times(times: Callable[[], Sequence[float]]) -> tuple[float, float]:
+    wall, processor = zip(*(times() for _ in range(COLD_RUNS)))
+    return statistics.median(wall), statistics.median(processor)
 
-    def lap() -> float:
-        start = time.perf_counter()
-        session.run(["probabilities"], batch)
-        return time.perf_counter() - start
 
-    def stream_rate(_: int) -> float:
-        lap()
-        laps = [lap()]
-        while sum(laps) < seconds:
-            laps.append(lap())
-        return batch_size / statistics.median(laps)
+def write_models(workload: Workload, folder: Path) -> tuple[Path, Path]:
+    """convoy's model, and PyTorch's own export for ONNX Runtime."""
+    torch.manual_seed(0)
+    inputs, targets = workload.data(workload.samples)
+    exported = folder / "model.onnx"
+    with warnings.catch_warnings(action="ignore"):  # that this exporter is the older one
+        axes = {"input": {0: "batch"}}
+        torch.onnx.export(
+            workload.model().eval(), (inputs[:2],), exported, dynamo=False, input_names=["input"], dynamic_axes=axes
+        )
+    data = shard_arrays(inputs.numpy(), targets.numpy(), folder / "data")
+    options = "--normalize", "none", "--lr", 0, "--steps", 1, "--batch-size", 2, "--keep", 0, "--device", "cpu"
+    convoy("train", "--data", data, "--model", exported, *options, "-o", folder / "run")
+    return folder / "run" / "model.safetensors", exported
 
-    with ThreadPoolExecutor(streams) as pool:
-        return sum(pool.map(stream_rate, range(streams)))
+
+def race(name: str, folder: Path, options: argparse.Namespace) -> list[float]:
+    """Prints a row, and returns the ratios in batches and on one sample."""
+    workload = ZOO[name]
+    model, exported = write_models(workload, folder)
+    sizes = (1, 4, 16) if workload.data(1)[0].dim() > 2 else (64, 256, 1024)
+    ways = [(streams, workload.data(size)[0].numpy()) for streams, size in itertools.product({1, len(CORES)}, sizes)]
+    rates = [runtime_rate(exported, len(CORES), *way, options.seconds / 8) for way in ways]
+    streams, batch = ways[rates.index(max(rates))]
+    inputs, targets = workload.data(1 + round(max(rates) * options.seconds))
+    many = shard_arrays(inputs.numpy(), targets.numpy(), folder / "many")
+    one = shard_arrays(inputs[:1].numpy(), targets[:1].numpy(), folder / "one", "--like", folder / "data")
+    np.save(folder / "one.npy", inputs[:1].numpy())
+    peer = sys.executable, Path(__file__).with_name("inference_peer.py"), exported, folder / "one.npy", len(CORES)
+
+    def peer_times(level: str) -> Sequence[float]:
+        return list(run(*peer, level)["times"])
+
+    our_times = cold_times(partial(eval_times, model, one))
+    their_times = min(cold_times(partial(peer_times, level)) for level in LEVELS)
+    ours, theirs = take_turns(
+        options.turns,
+        lambda: (len(inputs) - 1) / (eval_times(model, many)[0] - our_times[0]),
+        lambda: runtime_rate(exported, len(CORES), streams, batch, options.seconds),
+    )
+    ratio, spread = ratio_and_range(ours, theirs)
+    wall, processor = (above / below for above, below in zip(their_times, our_times))
+    plan = convoy("train", "--data", many, "--model", exported, "--normalize", "none", "--dry-run")
+    share = plan["forward_flops"] * statistics.median(ours) / peak_flops("f32")
+    batches = median_rate(ours), median_rate(theirs), f"{ratio} ({spread})", f"{share:.0%}"
+    print_row(name, *batches, f"{1e3 * our_times[0]:.0f}", f"{wall:.2f}", f"{processor:.2f}")
+    return [float(ratio), wall]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench inference", description=__doc__)
-    parser.add_argument("--samples", type=int, default=1024, help="that convoy's rate is taken over (default: 1024)")
-    parser.add_argument("--seconds", type=float, default=4, help="length of ONNX Runtime's runs (default: 4)")
-    parser.add_argument("--turns", type=int, default=5, help="runs of each side (default: 5)")
-    options = parse_options(parser, tiny="--samples 8 --seconds 0 --turns 1")
+    parser.add_argument("--network", action="append", choices=ZOO, help="may be repeated (default: all)")
+    parser.add_argument("--seconds", type=float, default=2, help="length of each run in batches (default: 2)")
+    parser.add_argument("--turns", type=int, default=3, help="runs of each side in batches (default: 3)")
+    options = parse_options(parser, tiny="--network batch_normed_mlp --seconds 0.01 --turns 1")
 
-    with tempfile.TemporaryDirectory() as scratch:
-        few = shard_images(FEW_SAMPLES, Path(scratch, "few"))
-        many = shard_images(FEW_SAMPLES + options.samples, Path(scratch, "many"))
-        training = Training(many, ("--model", "resnet18", "--batch-size", 32, "--optimizer", "sgd"))
-        training.run(ONE_PROCESS, 1)
-        model, exported = training.run_folder / "model.safetensors", Path(scratch, "resnet18.onnx")
-        convoy("export-onnx", model, "-o", exported)
-        eval_seconds(model, few)  # A slow first start would make the difference look smaller.
-        streams, batch_size = max(
-            itertools.product({1, len(CORES)}, BATCH_SIZES),
-            key=lambda way: runtime_rate(exported, way[0], way[1], options.seconds / 2),
-        )
-        ours, theirs = take_turns(
-            options.turns,
-            lambda: options.samples / (eval_seconds(model, many) - eval_seconds(model, few)),
-            lambda: runtime_rate(exported, streams, batch_size, options.seconds),
-        )
-    peer = f"ONNX Runtime {onnxruntime.__version__}"
-    start_table("model", "convoy samples/s", "ONNX Runtime samples/s", "ratio", "range", peer=peer)
-    way = f"{streams} x {len(CORES) // streams}, batches of {batch_size}"
-    print_row("resnet18", median_rate(ours), f"{median_rate(theirs)} ({way})", *ratio_and_range(ours, theirs))
+    headings = "convoy samples/s", "ONNX Runtime's", "ratio", "share of peak", "one sample, ms", "ratio", "in processor time"
+    start_table("network", *headings, peer=f"a peak of {peak_flops('f32') / 1e9:.0f} GFLOP/s, {RUNTIME}")
+    ratios = []
+    for name in options.network or ZOO:
+        with tempfile.TemporaryDirectory() as scratch:
+            ratios.append(race(name, Path(scratch), options))
+    in_batches, on_one = (f"{statistics.geometric_mean(each):.2f}" for each in zip(*ratios))
+    print_row("geometric mean", "", "", in_batches, "", "", on_one, "")
 
 
 if __name__ == "__main__":

@@ -14,25 +14,15 @@ malloc and the memory format that need less.
 import argparse
 import statistics
 import tempfile
-from functools import cache
 from pathlib import Path
 
-from convoy_side import FROM_ONNX, PRESETS, prepare
+from convoy_side import FROM_ONNX, PRESETS, peak_flops, prepare
 from harness import ONE_PROCESS, TEAMS, median_rate, print_row, ratio_and_range, start_table, take_turns
 from peer import layouts_for
 from pytorch_side import PYTORCH, Way, add_search_options, best_way
-from tiny import parse_options, sized
+from tiny import parse_options
 
 NAMES = (*PRESETS, *FROM_ONNX)
-PEAK_TRIES = sized(10, tiny=1)  # a virtual machine's cores are at times two threads of one
-
-
-@cache
-def peak_flops() -> float:
-    with tempfile.TemporaryDirectory() as scratch:
-        training = prepare("mlp", Path(scratch))
-        profiles = [training.run(ONE_PROCESS, 2, "--profile")["profile"] for _ in range(PEAK_TRIES)]
-    return float(max(profile["peak_flops_per_second"] for profile in profiles))
 
 
 def table_row(workload: str, folder: Path, options: argparse.Namespace) -> list[str]:
@@ -56,7 +46,7 @@ def table_row(workload: str, folder: Path, options: argparse.Namespace) -> list[
         f"{median_rate(ours)} ({team})",
         f"{median_rate(theirs)} ({way})",
         *ratio_and_range(ours, theirs),
-        f"{flops * statistics.median(ours) / peak_flops():.0%}",
+        f"{flops * statistics.median(ours) / peak_flops('f32'):.0%}",
         f"{our_peak:,} / {their_peak:,} = {our_peak / their_peak:.2f}",
     ]
 
@@ -70,7 +60,7 @@ def main() -> None:
     options = parse_options(parser, tiny="--workload mlp --seconds 0.05 --turns 1 --eager")
 
     headings = "workload", "convoy samples/s", "PyTorch samples/s", "ratio", "range", "share of peak", "peak MiB"
-    start_table(*headings, peer=f"a peak of {peak_flops() / 1e9:.0f} GFLOP/s, {PYTORCH}")
+    start_table(*headings, peer=f"a peak of {peak_flops('f32') / 1e9:.0f} GFLOP/s, {PYTORCH}")
     for workload in options.workload or NAMES:
         with tempfile.TemporaryDirectory() as scratch:
             print_row(*table_row(workload, Path(scratch), options))

@@ -26,12 +26,16 @@ need_two_cores() {
   prints training '^[|] mlp [|] [0-9]'
 }
 
+@test "networks runs" {
+  prints networks '^[|] batch_normed_mlp [|] 256x101 [|] [0-9]'
+}
+
 @test "fashion runs" {
   prints fashion '^[|] 1 [|] [0-9.]+ s'
 }
 
 @test "inference runs" {
-  prints inference '^[|] resnet18 [|] -?[0-9]'
+  prints inference '^[|] batch_normed_mlp [|] [0-9]'
 }
 
 @test "ranks runs" {
@@ -77,6 +81,14 @@ need_two_cores() {
 
 @test "sparse_rows runs" {
   prints sparse_rows '^[|] 10,000 [|] [0-9]'
+}
+
+@test "categories runs" {
+  prints categories '^[|] 2,000 [|] [0-9]'
+}
+
+@test "soups runs" {
+  prints soups '^[|] mlp [|] 9 [|] [0-9]'
 }
 
 @test "jpeg runs" {

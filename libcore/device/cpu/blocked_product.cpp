@@ -2,8 +2,35 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 namespace convoy::cpu {
+namespace {
+
+/// A copy of one layer of a product's left factor, with its offsets.
+class LeftCopy {
+ public:
+  /// Makes `product` read the copy.
+  void take(StripProduct& product, float* room, int64_t stride) {
+    const int64_t value_bytes = product.left.value_bytes();
+    const int32_t first = product.depths.front();
+    for (int64_t row = 0; row < std::ssize(product.rows); ++row) {
+      std::memcpy(room + row * stride, (product.left + (product.rows[row] + first)).bytes(),
+                  (product.depths.back() - first) * value_bytes + sizeof(float));
+      rows_[row] = static_cast<int32_t>(row * stride * 4 / value_bytes);
+    }
+    std::ranges::transform(product.depths, depths_.begin(), [&](int32_t depth) { return depth - first; });
+    product.left = {room, product.left.is_bf16()};
+    product.rows = Offsets(rows_).first(product.rows.size());
+    product.depths = Offsets(depths_).first(product.depths.size());
+  }
+
+ private:
+  std::array<int32_t, kMostBlockRows> rows_;
+  std::array<int32_t, kMostCopiedWords> depths_;
+};
+
+}  // namespace
 
 void multiply_blocked(const StripProduct& whole, Range columns, ProductBlocks blocks, float* carried,
                       StripSource strip_at) {
@@ -13,23 +40,25 @@ void multiply_blocked(const StripProduct& whole, Range columns, ProductBlocks bl
   std::array<int32_t, kMostBlockRows> room;
   const std::span<int32_t> carried_rows = std::span(room).first(layers > 1 ? whole.rows.size() : 0);
   for (int64_t row = 0; row < std::ssize(carried_rows); ++row) carried_rows[row] = static_cast<int32_t>(row * strip);
+  LeftCopy copy;
   for_parts(columns, blocks.band, strip, [&](Range band) {
     for (int64_t index = 0; index < layers; ++index) {
       const Range layer = depth.part(index, layers);
+      const bool is_last = index + 1 == layers;
+      StripProduct part{.left = whole.left,
+                        .rows = whole.rows,
+                        .depths = whole.depths.subspan(layer.begin, layer.size()),
+                        .result_rows = is_last ? whole.result_rows : carried_rows,
+                        .addend_rows = carried_rows};
+      if (blocks.copies_left && layers > 1)
+        copy.take(part, carried + kMostBlockRows * blocks.band, blocks.copy_stride());
       for (int64_t column = band.begin; column < band.end; column += strip) {
         float* sums = layers > 1 ? carried + (column - band.begin) * kMostBlockRows : nullptr;
-        StripProduct part{.left = whole.left,
-                          .rows = whole.rows,
-                          .depths = whole.depths.subspan(layer.begin, layer.size()),
-                          .right = strip_at(layer, band, column),
-                          .columns = std::min(strip, band.end - column),
-                          .result = sums,
-                          .result_rows = carried_rows,
-                          .addend = index > 0 ? sums : nullptr,
-                          .addend_rows = carried_rows};
-        if (index + 1 == layers) {
-          part.result = whole.result + column;
-          part.result_rows = whole.result_rows;
+        part.right = strip_at(layer, band, column);
+        part.columns = std::min(strip, band.end - column);
+        part.result = is_last ? whole.result + column : sums;
+        part.addend = index > 0 ? sums : nullptr;
+        if (is_last) {
           part.bias = whole.bias == nullptr ? nullptr : whole.bias + column;
           part.epilogue = whole.epilogue.from(column);
           part.fetched = whole.fetched + column;

@@ -8,14 +8,23 @@
 namespace convoy::cpu {
 
 constexpr int64_t kMostBlockRows = 11 * kStripRowGrain;
+constexpr int64_t kMostCopiedWords = 128;
 
 /// The depth is cut into even "layers", whose sums are added one after another, and the columns into "bands".
 struct ProductBlocks {
   int64_t layer = 0;  ///< The most words. It shapes the order of the sums, so it must not depend on the samples.
   int64_t band = 0;   ///< A multiple of strip_columns().
+  /// Whether each layer of the left factor is copied first. Short stretches of rows that lie far apart would push each
+  /// other out of the cache. The depths must then be in order, and a layer at most kMostCopiedWords.
+  bool copies_left = false;
 
-  /// The floats in which a product of this depth carries its sums from one layer to the next.
-  int64_t carried_values(int64_t depth) const { return depth > layer ? kMostBlockRows * band : 0; }
+  /// An odd number of cache lines.
+  int64_t copy_stride() const { return (ceil_div(layer, 16) | 1) * 16; }
+
+  /// The floats in which a product of this depth keeps that copy, and carries its sums from one layer to the next.
+  int64_t carried_values(int64_t depth) const {
+    return depth > layer ? kMostBlockRows * (band + (copies_left ? copy_stride() : 0)) : 0;
+  }
 };
 
 /// Gives the strip of the right factor that starts at `column`. A band's strips are asked for in order.

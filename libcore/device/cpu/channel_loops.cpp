@@ -102,6 +102,14 @@ void ChannelLoops::guess_means(const KernelArgs& args, ConstValues sample, float
 // Sums squares about a guess at the mean, so that one pass over the input is enough and there is little cancellation.
 // If a guess proves to be far off, the pass is repeated for that sample, about the means that it found.
 void ChannelLoops::measure(const KernelArgs& args, ConstValues input, float* statistics) const {
+  if (pixels_ == 1) {
+    return parallel_for({0, args.samples}, 3 * channels_, [&](Range samples) {
+      for (int64_t sample = samples.begin; sample < samples.end; ++sample) {
+        convert(input + sample * channels_, channels_, statistics + 2 * sample * channels_);
+        std::fill_n(statistics + (2 * sample + 1) * channels_, channels_, 0.0F);
+      }
+    });
+  }
   parallel_for({0, args.samples}, kGuessPixels * channels_, [&](Range samples) {
     for (int64_t sample = samples.begin; sample < samples.end; ++sample)
       guess_means(args, input + sample * pixels_ * channels_, statistics + sample * 2 * channels_);
@@ -132,7 +140,7 @@ void ChannelLoops::measure(const KernelArgs& args, ConstValues input, float* sta
 }
 
 void ChannelLoops::map(const KernelArgs& args, ConstValues x, ConstValues y, Values result,
-                       FunctionRef<void(int64_t, const ColumnMap&)> prepare, const Epilogue& epilogue) const {
+                       FunctionRef<void(int64_t, const ColumnMap&, bool)> prepare, const Epilogue& epilogue) const {
   parallel_for({0, args.samples * pieces_}, pixels_ * channels_ / pieces_, [&](Range pieces) {
     std::array<float*, kLinesPerThread> lines{};
     for (int64_t i = 0; i < kLinesPerThread; ++i) lines[i] = thread_line(args, i);
@@ -140,7 +148,7 @@ void ChannelLoops::map(const KernelArgs& args, ConstValues x, ConstValues y, Val
     for (float* line : lines) std::fill_n(line, channels_, line == map.scale ? 1.0F : 0.0F);
     for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
       if (piece == pieces.begin || piece % pieces_ == 0) {
-        prepare(piece / pieces_, map);
+        prepare(piece / pieces_, map, piece > pieces.begin);
         for (float* line : lines) widen(line);
       }
       const Range values = values_of(piece);

@@ -44,9 +44,10 @@ class ChannelLoops {
   void measure(const KernelArgs& args, ConstValues input, float* statistics) const;
 
   /// Applies map_columns() to a batch. `prepare` sets a sample's coefficients, one for each channel. Coefficients that
-  /// it never sets are 1 for the scale and 0 for the rest.
+  /// it never sets are 1 for the scale and 0 for the rest. If `follows`, they are still those of the sample before.
   void map(const KernelArgs& args, ConstValues x, ConstValues y, Values result,
-           FunctionRef<void(int64_t sample, const ColumnMap&)> prepare, const Epilogue& epilogue = {}) const;
+           FunctionRef<void(int64_t sample, const ColumnMap&, bool follows)> prepare,
+           const Epilogue& epilogue = {}) const;
 
  private:
   static constexpr int64_t kLinesPerThread = 5;

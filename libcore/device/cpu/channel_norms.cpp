@@ -4,6 +4,7 @@
 
 #include "device/cpu/channel_loops.h"
 #include "device/cpu/kernels.h"
+#include "device/cpu/threads.h"
 
 namespace convoy::cpu {
 namespace {
@@ -17,7 +18,8 @@ struct BatchNormPasses {
         fusion(spec.fusion) {}
 
   void forward(const KernelArgs& args, bool running) const {
-    const auto prepare = [&](int64_t sample, const ColumnMap& map) {
+    const auto prepare = [&](int64_t sample, const ColumnMap& map, bool follows) {
+      if (follows && (running || repeats(args, Role::Statistics, sample))) return;
       std::copy_n(running ? args[Role::RunningMean] : means(args, sample), channels, map.centre);
       divide_by_deviations(args[Role::Weight], running ? args[Role::RunningVariance] : variances(args, sample), epsilon,
                            channels, map.scale);
@@ -27,7 +29,22 @@ struct BatchNormPasses {
               {fusion, Pass::Forward, args});
   }
 
+  /// A sample of one pixel has nothing to sum.
+  void backward_pixels(const KernelArgs& args, Range samples) const {
+    for (int64_t sample = samples.begin; sample < samples.end; ++sample) {
+      float* gradients = args[Role::GradientStatistics] + sample * 2 * channels;
+      float* products = gradients + channels;
+      convert(operand(args, Role::OutputGradient) + sample * channels, channels, gradients);
+      convert(operand(args, Role::Input) + sample * channels, channels, products);
+      const float* centres = means(args, sample);
+      for (int64_t i = 0; i < channels; ++i) products[i] = (products[i] - centres[i]) * gradients[i];
+      divide_by_deviations(products, variances(args, sample), epsilon, channels, products);
+    }
+  }
+
   void backward_sums(const KernelArgs& args) const {
+    if (pixels == 1)
+      return parallel_for({0, args.samples}, 6 * channels, [&](Range own) { backward_pixels(args, own); });
     const Deviations input{operand(args, Role::Input), args[Role::Statistics]};
     loops.sum(args, {operand(args, Role::OutputGradient)}, input, [&](int64_t sample, const ChannelSums& totals) {
       float* gradients = args[Role::GradientStatistics] + sample * 2 * channels;
@@ -48,7 +65,8 @@ struct BatchNormPasses {
 
   /// weight / deviation * (gradient - its mean - normalised input * the mean of their product)
   void backward_data(const KernelArgs& args) const {
-    const auto prepare = [&](int64_t sample, const ColumnMap& map) {
+    const auto prepare = [&](int64_t sample, const ColumnMap& map, bool follows) {
+      if (follows && repeats(args, Role::Statistics, sample) && repeats(args, Role::GradientStatistics, sample)) return;
       const float* gradients = args[Role::GradientStatistics] + sample * 2 * channels;
       std::copy_n(means(args, sample), channels, map.centre);
       divide_by_deviations(args[Role::Weight], variances(args, sample), epsilon, channels, map.gain);
@@ -62,9 +80,16 @@ struct BatchNormPasses {
 
   void frozen_backward_data(const KernelArgs& args) const {
     loops.map(args, operand(args, Role::OutputGradient), {}, operand(args, Role::InputGradient),
-              [&](int64_t /*sample*/, const ColumnMap& map) {
+              [&](int64_t /*sample*/, const ColumnMap& map, bool follows) {
+                if (follows) return;
                 divide_by_deviations(args[Role::Weight], args[Role::RunningVariance], epsilon, channels, map.scale);
               });
+  }
+
+  /// Whether a sample has the statistics of the one before, as it does within a group.
+  bool repeats(const KernelArgs& args, Role role, int64_t sample) const {
+    const float* own = args[role] + sample * 2 * channels;
+    return std::memcmp(own, own - 2 * channels, 2 * channels * sizeof(float)) == 0;
   }
 
   const float* means(const KernelArgs& args, int64_t sample) const {
@@ -107,9 +132,9 @@ class GroupNormKernel final : public Kernel {
     if (pass_ == Pass::Forward || pass_ == Pass::Inference) return passes_.forward(args, false);
     passes_.backward_sums(args);
     if (pass_ == Pass::BackwardWeights) return passes_.backward_weights(args);
-    passes_.loops.map(args, operand(args, Role::Input), operand(args, Role::OutputGradient),
-                      operand(args, Role::InputGradient),
-                      [&](int64_t sample, const ColumnMap& map) { prepare_gradient(args, sample, map); });
+    passes_.loops.map(
+        args, operand(args, Role::Input), operand(args, Role::OutputGradient), operand(args, Role::InputGradient),
+        [&](int64_t sample, const ColumnMap& map, bool /*follows*/) { prepare_gradient(args, sample, map); });
   }
 
  private:

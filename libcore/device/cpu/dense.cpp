@@ -15,7 +15,7 @@ namespace {
 
 // Both passes read the weights along their rows, in stretches long enough for the prefetchers.
 constexpr int64_t kForwardLayer = 512;
-constexpr ProductBlocks kBackwardBlocks{.layer = 128, .band = 256};
+constexpr ProductBlocks kBackwardBlocks{.layer = kMostCopiedWords, .band = 512, .copies_left = true};
 // So many weights stay in the caches, so several threads may each read them all.
 constexpr int64_t kSharedWeights = int64_t{1} << 19;
 

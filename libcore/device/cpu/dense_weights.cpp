@@ -10,8 +10,8 @@
 namespace convoy::cpu {
 namespace {
 
-// A multiple of the vectors, and of every height of a block in registers.
-constexpr int64_t kGradientPanel = 2 * kStripRowGrain;
+// A multiple of left_panel(), and of every height of a block in registers.
+constexpr int64_t kGradientRows = 2 * kStripRowGrain;
 // The input's strips of one band stay in the L2 cache.
 constexpr int64_t kBandWords = int64_t{1} << 16;
 
@@ -35,11 +35,11 @@ class DenseWeightGradient final : public Kernel {
         depth_(std::min(deepest_block(spec),
                         leaf_words(spec) * (spec.sums_leaves ? cut_of_dense_weights(spec).most_leaves : 1))),
         band_(std::min(round_up(inputs_, strip_), kBandWords / depth_ / strip_ * strip_)),
-        panel_rows_(even_offsets(kGradientPanel, is_paired_ ? 2 : 1)),
-        result_rows_(even_offsets(kGradientPanel, inputs_)),
-        depths_(even_offsets(depth_, kGradientPanel * (is_paired_ ? 2 : 1))) {}
+        panel_(left_panel()),
+        result_rows_(even_offsets(kGradientRows, inputs_)),
+        depths_(even_offsets(depth_, panel_ * (is_paired_ ? 2 : 1))) {}
 
-  int64_t scratch_bytes() const override { return 4 * depth_ * (band_ + round_up(outputs_, kGradientPanel)); }
+  int64_t scratch_bytes() const override { return 4 * depth_ * (band_ + round_up(outputs_, kGradientRows)); }
 
   void run(const KernelArgs& args) override {
     std::array<Range, kMostStripRuns> runs;
@@ -71,19 +71,19 @@ class DenseWeightGradient final : public Kernel {
     };
     const Range tile = args.tile(outputs_);
     auto* scratch = reinterpret_cast<float*>(args.scratch);
-    const PackedMatrix gradient{scratch + depth_ * band_, depth,          tile.size(),
-                                kGradientPanel,           kGradientPanel, is_paired_};
+    const PackedMatrix gradient{scratch + depth_ * band_, depth, tile.size(), panel_, panel_, is_paired_};
+    std::array<int32_t, kGradientRows> panel_rows;
+    for (int64_t row = 0; row < kGradientRows; ++row)
+      panel_rows[row] = static_cast<int32_t>((row / panel_ * panel_ * depth + row % panel_) * (is_paired_ ? 2 : 1));
     pack(Role::OutputGradient, outputs_, tile.begin, gradient);
     for_parts({0, inputs_}, band_, strip_, [&](Range band) {
       const PackedMatrix strips{scratch, depth, band.size(), strip_, kWidestVector, is_paired_};
       pack(Role::Input, inputs_, band.begin, strips);
-      // With few products for each result the time goes on writing, which is faster a few rows at a time.
-      const int64_t height = depth < 128 ? kGradientPanel / 4 : kGradientPanel;
-      parallel_for({0, ceil_div(tile.size(), height)}, height * band.size(), [&](Range own) {
-        for (int64_t row = own.begin * height; row < own.end * height; row += height) {
-          const int64_t rows = std::min(height, tile.size() - row);
-          StripProduct product{.left = {gradient.at(0, row - row % kGradientPanel), is_paired_},
-                               .rows = Offsets(panel_rows_).subspan(row % kGradientPanel, rows),
+      parallel_for({0, ceil_div(tile.size(), kGradientRows)}, kGradientRows * band.size(), [&](Range own) {
+        for (int64_t row = own.begin * kGradientRows; row < own.end * kGradientRows; row += kGradientRows) {
+          const int64_t rows = std::min(kGradientRows, tile.size() - row);
+          StripProduct product{.left = {gradient.at(0, row), is_paired_},
+                               .rows = Offsets(panel_rows).first(rows),
                                .depths = Offsets(depths_).first(depth),
                                .result_rows = Offsets(result_rows_).first(rows),
                                .addend_rows = result_rows_,
@@ -94,9 +94,7 @@ class DenseWeightGradient final : public Kernel {
             product.columns = std::min(strip_, band.size() - column);
             product.result = result;
             product.addend = accumulate ? result : nullptr;
-            product.fetched = height == kGradientPanel        ? result
-                              : column + strip_ < band.size() ? result + strip_
-                                                              : result - column + height * inputs_;
+            product.fetched = result;
             multiply_strip(product);
           }
         }
@@ -112,7 +110,7 @@ class DenseWeightGradient final : public Kernel {
   int64_t strip_;
   int64_t depth_;
   int64_t band_;
-  std::vector<int32_t> panel_rows_;
+  int64_t panel_;
   std::vector<int32_t> result_rows_;
   std::vector<int32_t> depths_;
 };

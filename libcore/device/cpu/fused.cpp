@@ -31,8 +31,8 @@ class EpilogueKernel final : public WrappedKernel {
   int64_t values_;
 };
 
-/// The packed weights hold the folded bias, and then the folded weight: packed by the inner kernel if that packs, and
-/// otherwise plain.
+/// The packed weights hold the folded bias, each channel's scale, and the folded weight as the inner kernel packs it. A
+/// kernel that packs nothing gets the scales as Role::NormWeight, and applies them to its sums.
 class FoldedNormKernel final : public Kernel {
  public:
   FoldedNormKernel(std::unique_ptr<Kernel> inner, const KernelSpec& spec)
@@ -45,30 +45,32 @@ class FoldedNormKernel final : public Kernel {
         inner_packs_(inner_->packed_bytes() > 0) {}
 
   int64_t scratch_bytes() const override { return inner_scratch_bytes() + (inner_packs_ ? 4 * weights_ : 0); }
-  int64_t packed_bytes() const override { return bias_bytes_ + (inner_packs_ ? inner_->packed_bytes() : 4 * weights_); }
+  int64_t packed_bytes() const override { return 2 * bias_bytes_ + inner_->packed_bytes(); }
 
   void pack(const KernelArgs& args, int64_t /*part*/, std::byte* packed) override {
     auto* bias = reinterpret_cast<float*>(packed);
-    auto* weight = reinterpret_cast<float*>(inner_packs_ ? args.scratch + inner_scratch_bytes() : packed + bias_bytes_);
+    auto* scales = reinterpret_cast<float*>(packed + bias_bytes_);
+    auto* weight = reinterpret_cast<float*>(args.scratch + inner_scratch_bytes());
     const int64_t length = weights_ / channels_;
     for (int64_t channel = 0; channel < channels_; ++channel) {
       const double scale = args[Role::NormWeight][channel] / std::sqrt(args[Role::RunningVariance][channel] + epsilon_);
       const double shift = (has_bias_ ? args[Role::Bias][channel] : 0.0) - args[Role::RunningMean][channel];
       bias[channel] = static_cast<float>(shift * scale + args[Role::NormBias][channel]);
-      const auto factor = static_cast<float>(scale);
-      combine(true, args[Role::Weight] + channel * length, 1, &factor, 0, weight + channel * length, length);
+      scales[channel] = static_cast<float>(scale);
+      if (inner_packs_)
+        combine(true, args[Role::Weight] + channel * length, 1, scales + channel, 0, weight + channel * length, length);
     }
     KernelArgs folded = args;
     folded.bind(Role::Weight, weight);
     for (int64_t part = 0; inner_packs_ && part < inner_->packed_parts(); ++part)
-      inner_->pack(folded, part, packed + bias_bytes_);
+      inner_->pack(folded, part, packed + 2 * bias_bytes_);
   }
 
   void run(const KernelArgs& args) override {
     KernelArgs folded = args;
-    folded.packed += bias_bytes_;
+    folded.packed += 2 * bias_bytes_;
     folded.bind(Role::Bias, const_cast<std::byte*>(args.packed));
-    folded.bind(Role::Weight, inner_packs_ ? nullptr : const_cast<std::byte*>(folded.packed));
+    folded.bind(Role::NormWeight, inner_packs_ ? nullptr : const_cast<std::byte*>(args.packed + bias_bytes_));
     inner_->run(folded);
   }
 

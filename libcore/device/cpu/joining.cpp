@@ -38,9 +38,10 @@ std::unique_ptr<Kernel> combine_by_channel(bool multiply, Role whole, const Oper
                                            const KernelSpec& spec) {
   const ChannelLoops loops = loops_for(small.shape, spec);
   return loops.kernel([=, channels = small.shape[0]](const KernelArgs& args) {
-    loops.map(args, operand(args, whole), {}, operand(args, result), [&](int64_t sample, const ColumnMap& map) {
-      convert(operand(args, small.role) + sample * channels, channels, multiply ? map.scale : map.shift);
-    });
+    loops.map(args, operand(args, whole), {}, operand(args, result),
+              [&](int64_t sample, const ColumnMap& map, bool /*follows*/) {
+                convert(operand(args, small.role) + sample * channels, channels, multiply ? map.scale : map.shift);
+              });
   });
 }
 

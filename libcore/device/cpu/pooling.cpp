@@ -38,10 +38,11 @@ std::unique_ptr<Kernel> whole_average_kernel(const KernelSpec& spec) {
   const double share = 1 / static_cast<double>(pixel_count(spec.input));
   if (spec.pass == Pass::BackwardData) {
     return loops.kernel([=](const KernelArgs& args) {
-      loops.map(args, {}, {}, operand(args, Role::InputGradient), [&](int64_t sample, const ColumnMap& map) {
-        convert(operand(args, Role::OutputGradient) + sample * channels, channels, map.shift);
-        scale_values(map.shift, share, channels, map.shift);
-      });
+      loops.map(args, {}, {}, operand(args, Role::InputGradient),
+                [&](int64_t sample, const ColumnMap& map, bool /*follows*/) {
+                  convert(operand(args, Role::OutputGradient) + sample * channels, channels, map.shift);
+                  scale_values(map.shift, share, channels, map.shift);
+                });
     });
   }
   return loops.kernel([=](const KernelArgs& args) {

@@ -156,9 +156,6 @@ TEST_F(Safetensors, AStreamGivesTheSameFileHoweverItIsCut) {
                             }};
   write_safetensors(path, stream);
   EXPECT_EQ(content_of(path), whole);
-  const SafetensorsFile temporary = temporary_safetensors(stream, "a stream");
-  expect_tensors(temporary);
-  EXPECT_EQ(temporary.metadata(), metadata);
 }
 
 TEST_F(Safetensors, ANameThatIsTakenIsNotWritten) {

@@ -214,10 +214,11 @@ std::vector<WideCase> wide_cases() {
   return {
       {dense + dense + "layer { dropout {} } ", {37}, 300},
       {dense + "layer { batch_norm {} } " + dense, {601}, 70},
-      {conv("channels: 176 kernel: 1") + conv("channels: 192 kernel: 3 padding: 1"), {3, 7, 7}, 37},
-      {conv("channels: 48 kernel: 1") + conv("channels: 64 kernel: 3 padding: 1"), {3, 7, 7}, 32},
+      {conv("channels: 171 kernel: 1") + conv("channels: 197 kernel: 3 padding: 1"), {3, 7, 7}, 37},
+      {conv("channels: 43 kernel: 1") + conv("channels: 61 kernel: 3 padding: 1"), {3, 7, 7}, 32},
       {conv("channels: 160 kernel: 1") + conv("channels: 208 kernel: 3 padding: 1"), {3, 27, 30}, 5},
       {conv("channels: 150 kernel: 1") + conv("channels: 205 kernel: 3 stride: 2"), {3, 5, 5}, 70},
+      {conv("channels: 330 kernel: 1") + conv("channels: 390 kernel: 3 padding: 1 groups: 3"), {3, 4, 4}, 21},
       {conv("channels: 515 kernel: 1") + conv("channels: 520 kernel: 1"), {2, 7, 7}, 19},
       {conv("channels: 17 kernel: 3") + conv("channels: 20 kernel: 3 stride: 2 padding: 1") + pooled, {1, 270, 250}, 2},
       {conv("channels: 24 kernel: 1") + "layer { batch_norm {} } " + conv("channels: 24 kernel: 5 groups: 24") +

@@ -121,12 +121,15 @@ class DirectConvolution final : public Kernel {
   }
 
  private:
+  /// Narrow strips take more rows, to repay each call.
+  int64_t small_block() const { return kStripRowGrain * (strip_ > kWidestVector ? 1 : 2); }
+
   void run_samples(const KernelArgs& args) const {
     const ConstValues source = source_.pad(operand(args, source_role(pass_)), args.samples, args.scratch);
     for (const Phase& phase : phases_) {
       const int64_t columns = result_.image[0];
       const int64_t weights = std::ssize(phase.depths) * columns;
-      const int64_t block = weights <= kCachedWeights && columns > strip_ ? kStripRowGrain : kMostBlockRows;
+      const int64_t block = weights <= kCachedWeights && columns > strip_ ? small_block() : kMostBlockRows;
       parallel_for({0, args.samples * phase.result.size()}, weights / kWidestVector + columns, [&](Range pixels) {
         for_parts(pixels, block, kStripRowGrain, [&](Range some) { run_block(args, source, phase, some); });
       });
@@ -212,7 +215,7 @@ class DirectConvolution final : public Kernel {
     phase.source.list(pixels.begin, corners);
     phase.result.list(pixels.begin, places);
     // With so few products for each result, the lines to write must be asked for several blocks ahead.
-    const int64_t ahead = std::ssize(phase.depths) <= kShallowStrip ? kStripRowGrain * phase.result.column_step : 0;
+    const int64_t ahead = std::ssize(phase.depths) <= kShallowStrip ? small_block() * phase.result.column_step : 0;
     const Range tile = args.tile(result_.image[0]);
     for (int64_t group = tile.begin / columns_; group * columns_ < tile.end; ++group) {
       const int64_t first = group * columns_;

@@ -10,10 +10,10 @@
 namespace convoy::cpu {
 namespace {
 
-// One panel of the input's channels, and one strip of the output gradient, stay in the L2 cache over this many words.
+// One band of the input's channels, and one strip of the output gradient, stay in the L2 cache over this many words.
 constexpr int64_t kMostBlockWords = 1024;
 constexpr int64_t kMostPatchPixels = 512;
-constexpr int64_t kInputPanel = 2 * kStripRowGrain;
+constexpr int64_t kInputBand = 2 * kStripRowGrain;
 
 Patches patches_of(const KernelSpec& spec) {
   return {
@@ -26,7 +26,7 @@ int64_t units_in_block(const Patches& patches) {
       1, std::min(kMostBlockWords / patches.output.pixels(), 2 * kMostBlockWords / patches.input.pixels()));
 }
 
-/// Sums [input channel, tap][output channel] over a block of patches, for one panel of the input's channels and one
+/// Sums [input channel, tap][output channel] over a block of patches, for one band of the input's channels and one
 /// strip of the output's at a time, and transposes that into the gradient.
 class DirectWeightGradient final : public Kernel {
  public:
@@ -37,17 +37,26 @@ class DirectWeightGradient final : public Kernel {
         inputs_(spec.input[0] / op.groups),
         outputs_(op.channels / op.groups),
         strip_(strip_columns()),
-        panel_(inputs_ <= 64 ? inputs_ : kInputPanel),
+        panel_(inputs_ < 2 * left_panel() ? inputs_ : left_panel()),
+        band_(inputs_ <= 64 ? inputs_ : kInputBand),
         patches_(patches_of(spec)),
-        units_(std::min(
-            units_in_block(patches_),
-            patches_.units(most_samples(spec)) * (spec.sums_leaves ? cut_of_direct_weights(op, spec).most_leaves : 1))),
-        tables_{tables_for(panel_), tables_for(inputs_ % panel_)} {
+        units_(std::min(units_in_block(patches_),
+                        patches_.units(most_samples(spec)) *
+                            (spec.sums_leaves ? cut_of_direct_weights(op, spec).most_leaves : 1))) {
+    for (int64_t channel = 0; channel < band_; ++channel) {
+      for (int64_t tap = 0; tap < window_.area(); ++tap) {
+        const int64_t pixel = tap / window_.kernel[1] * window_.dilation[0] * patches_.input.size[1] +
+                              tap % window_.kernel[1] * window_.dilation[1];
+        const int64_t word = (channel / panel_ * units_ * patches_.input.pixels() + pixel) * panel_ + channel % panel_;
+        in_input_.push_back(static_cast<int32_t>(word * values_in_word()));
+      }
+    }
+    in_sums_ = even_offsets(std::ssize(in_input_), strip_);
     corners_.reserve(units_ * patches_.output.pixels());
   }
 
   int64_t scratch_bytes() const override {
-    return 4 * (input_words() + gradient_words() + panel_ * window_.area() * strip_);
+    return 4 * (input_words() + gradient_words() + band_ * window_.area() * strip_);
   }
 
   void run(const KernelArgs& args) override {
@@ -79,33 +88,15 @@ class DirectWeightGradient final : public Kernel {
     }
   }
 
-  /// The offsets for a panel of the input.
-  struct PanelTables {
-    std::vector<int32_t> in_window;  // Like `in_sums`, indexed by tap and then by channel.
-    std::vector<int32_t> in_sums;
-    std::vector<int32_t> depths;
-  };
-
   int64_t values_in_word() const { return is_paired_ ? 2 : 1; }
-  int64_t input_words() const { return round_up(units_ * patches_.input.pixels() * inputs_, kWidestVector); }
+  int64_t input_words() const {
+    return round_up(units_ * patches_.input.pixels() * round_up(inputs_, panel_), kWidestVector);
+  }
   int64_t gradient_words() const { return units_ * patches_.output.pixels() * round_up(outputs_, kWidestVector); }
 
-  PanelTables tables_for(int64_t width) const {
-    PanelTables tables;
-    for (int64_t tap = 0; tap < window_.area(); ++tap) {
-      const int64_t pixel = tap / window_.kernel[1] * window_.dilation[0] * patches_.input.size[1] +
-                            tap % window_.kernel[1] * window_.dilation[1];
-      for (int64_t channel = 0; channel < width; ++channel) {
-        tables.in_window.push_back(static_cast<int32_t>((pixel * width + channel) * values_in_word()));
-        tables.in_sums.push_back(static_cast<int32_t>((channel * window_.area() + tap) * strip_));
-      }
-    }
-    tables.depths.resize(units_ * patches_.output.pixels());
-    return tables;
-  }
-
   PackedMatrix input_in(const KernelArgs& args) const {
-    return {reinterpret_cast<float*>(args.scratch), units_ * patches_.input.pixels(), inputs_, panel_, 1, is_paired_};
+    return {
+        reinterpret_cast<float*>(args.scratch), units_ * patches_.input.pixels(), inputs_, panel_, panel_, is_paired_};
   }
 
   PackedMatrix gradient_in(const KernelArgs& args) const {
@@ -129,9 +120,10 @@ class DirectWeightGradient final : public Kernel {
       pack_unit(output, unit, gradient, gradient_in(args), std::ssize(corners_));
       corners_.resize(corners_.size() + output.pixels());
       int32_t* corner = &*(corners_.end() - output.pixels());
-      const auto step = static_cast<int32_t>(patches_.stride[1]);
+      const int64_t pixel = panel_ * values_in_word();
+      const auto step = static_cast<int32_t>(patches_.stride[1] * pixel);
       for (int64_t row = 0; row < output.size[0]; ++row, corner += output.size[1]) {
-        const auto start = static_cast<int32_t>(first + row * patches_.stride[0] * patches_.input.size[1]);
+        const auto start = static_cast<int32_t>((first + row * patches_.stride[0] * patches_.input.size[1]) * pixel);
         for (int32_t column = 0; column < output.size[1]; ++column) corner[column] = start + column * step;
       }
     }
@@ -144,20 +136,17 @@ class DirectWeightGradient final : public Kernel {
     const PackedMatrix gradient = gradient_in(args);
     float* sums = gradient.words + gradient_words();
     const int64_t stride = inputs_ * window_.area();
-    for (int64_t channel = 0; channel < inputs_; channel += panel_) {
-      PanelTables& tables = tables_[input.width(channel) == panel_ ? 0 : 1];
-      const auto step = static_cast<int32_t>(input.width(channel) * values_in_word());
-      std::ranges::transform(corners_, tables.depths.begin(), [step](int32_t corner) { return corner * step; });
-      const int64_t count = std::ssize(tables.in_window);
+    for (int64_t channel = 0; channel < inputs_; channel += band_) {
+      const int64_t count = std::min(band_, inputs_ - channel) * window_.area();
       for (int64_t column = 0; column < gradient.columns; column += strip_) {
         parallel_for({0, count}, std::ssize(corners_), [&](Range rows) {
           multiply_strip({.left = {input.at(0, channel), is_paired_},
-                          .rows = Offsets(tables.in_window).subspan(rows.begin, rows.size()),
-                          .depths = Offsets(tables.depths).first(corners_.size()),
+                          .rows = Offsets(in_input_).subspan(rows.begin, rows.size()),
+                          .depths = corners_,
                           .right = gradient.at(0, column),
                           .columns = gradient.width(column),
                           .result = sums,
-                          .result_rows = Offsets(tables.in_sums).subspan(rows.begin, rows.size()),
+                          .result_rows = Offsets(in_sums_).subspan(rows.begin, rows.size()),
                           .runs = std::span(ends_).first(runs_)});
         });
         transpose({sums, strip_}, count, std::min(strip_, gradient.columns - column),
@@ -175,9 +164,11 @@ class DirectWeightGradient final : public Kernel {
   int64_t outputs_;
   int64_t strip_;
   int64_t panel_;
+  int64_t band_;
   Patches patches_;
-  int64_t units_;                      // The most in a block.
-  std::array<PanelTables, 2> tables_;  // For a whole panel, and for a narrower last one.
+  int64_t units_;                  // The most in a block.
+  std::vector<int32_t> in_input_;  // Like `in_sums_`, for each channel of a band and each tap.
+  std::vector<int32_t> in_sums_;
 
   // The block that is being packed.
   int64_t packed_units_ = 0;

@@ -61,6 +61,10 @@ Tiling tiling_of(const Shape& image, const Shape& covered, Window::Pair padding 
 
 int64_t tiles_in(const Tiling& tiling, int64_t samples) { return samples * tiling.tile_rows * tiling.tile_columns; }
 
+int64_t padded_filters(const Conv& op, const KernelSpec& spec) {
+  return round_up(op.channels, kPanelColumns) * round_up(spec.input[0], kPanelColumns);
+}
+
 /// The forward pass, or Pass::BackwardData, which is the same with the filter flipped. Threads divide the tiles.
 class WinogradConvolution final : public Kernel {
  public:
@@ -74,22 +78,24 @@ class WinogradConvolution final : public Kernel {
                     : tiling_of(spec.input, spec.output(), op.window.padding)),
         result_(is_backward_ ? tiling_of(spec.input, spec.input) : tiling_of(spec.output(), spec.output())),
         threads_(thread_count()),
-        blocking_(source_.channels, result_.channels, ceil_div(tiles_in(source_, most_samples(spec)), threads_), false),
-        inputs_{blocking_.tiles, source_.channels},
+        blocking_(source_.padded_channels(), result_.padded_channels(),
+                  ceil_div(tiles_in(source_, most_samples(spec)), threads_), false),
+        inputs_{blocking_.tiles, source_.padded_channels()},
         products_{blocking_.tiles, blocking_.columns},
         filters_{blocking_.rows, blocking_.columns} {}
 
   int64_t scratch_bytes() const override { return threads_ * thread_bytes(); }
   int64_t packed_bytes() const override { return blocking_.is_whole ? filters_.bytes() : 0; }
-  int64_t packed_parts() const override { return result_.channels / kPanelColumns; }
+  int64_t packed_parts() const override { return result_.padded_channels() / kPanelColumns; }
 
   void pack(const KernelArgs& args, int64_t part, std::byte* packed) override {
     const int64_t column = part * kPanelColumns;
-    parallel_for({0, source_.channels / kPanelColumns}, kPlanes * kPanelColumns * kPanelColumns, [&](Range panels) {
-      const Range rows{panels.begin * kPanelColumns, panels.end * kPanelColumns};
-      transform_piece(args[Role::Weight], rows, {column, column + kPanelColumns},
-                      filters_.at(packed).from(rows.begin, column));
-    });
+    parallel_for({0, source_.padded_channels() / kPanelColumns}, kPlanes * kPanelColumns * kPanelColumns,
+                 [&](Range panels) {
+                   const Range rows{panels.begin * kPanelColumns, panels.end * kPanelColumns};
+                   transform_piece(args[Role::Weight], rows, {column, column + kPanelColumns},
+                                   filters_.at(packed).from(rows.begin, column));
+                 });
   }
 
   void run(const KernelArgs& args) override {
@@ -111,18 +117,23 @@ class WinogradConvolution final : public Kernel {
     // The weights are read in the order of memory.
     const Range outer = is_backward_ ? rows : columns;
     const Range inner = is_backward_ ? columns : rows;
-    const int64_t stride = (is_backward_ ? result_.channels : source_.channels) * kFilterTaps;
+    const int64_t outputs = is_backward_ ? source_.channels : result_.channels;
+    const int64_t inputs = is_backward_ ? result_.channels : source_.channels;
+    const int64_t stride = inputs * kFilterTaps;
     for (int64_t i = 0; i < outer.size(); i += kPanelColumns) {
       for (int64_t j = 0; j < inner.size(); j += kPanelColumns) {
         const StridedRows<const float> square{weight + (outer.begin + i) * stride + (inner.begin + j) * kFilterTaps,
                                               stride};
+        const int64_t height = std::min(kPanelColumns, outputs - outer.begin - i);
+        const int64_t width = std::min(kPanelColumns, inputs - inner.begin - j);
+        if (std::min(height, width) < kPanelColumns) taps.fill(0);
         if (!is_backward_) {
-          transpose(square, kPanelColumns, kRowValues, {taps.data(), kPanelColumns});
+          transpose(square, height, width * kFilterTaps, {taps.data(), kPanelColumns});
           transform_filters({taps.data(), kRowValues, kPanelColumns}, kPanelColumns, planes.from(j, i));
           continue;
         }
-        for (int64_t row = 0; row < kPanelColumns; ++row)
-          transpose({square[row], kFilterTaps}, kPanelColumns, kFilterTaps, {&taps[row * kRowValues], kPanelColumns});
+        for (int64_t row = 0; row < height; ++row)
+          transpose({square[row], kFilterTaps}, width, kFilterTaps, {&taps[row * kRowValues], kPanelColumns});
         transform_filters({&taps[kRowValues - kPanelColumns], kRowValues, -kPanelColumns}, kPanelColumns,
                           planes.from(i, j));
       }
@@ -137,14 +148,14 @@ class WinogradConvolution final : public Kernel {
     transform_inputs(source_, operand(args, source_role(pass_)), tiles, inputs);
     const Range own = args.tile(result_.channels);
     for (int64_t column = own.begin; column < own.end; column += blocking_.columns) {
-      const Range columns{column, std::min(column + blocking_.columns, own.end)};
+      const Range columns{column, std::min(column + blocking_.columns, round_up(own.end, kPanelColumns))};
       for (int64_t row = 0; row < source_.channels; row += blocking_.rows) {
-        const Range rows{row, std::min(row + blocking_.rows, source_.channels)};
+        const Range rows{row, std::min(row + blocking_.rows, source_.padded_channels())};
         if (!blocking_.is_whole) transform_piece(args[Role::Weight], rows, columns, filters);
         multiply_panels({inputs.from(0, row), filters, products, tiles.size(), columns.size(), rows.size(), row > 0});
       }
-      restore_outputs(result_, products, tiles, columns, has_bias_ ? args[Role::Bias] : nullptr, {fusion_, pass_, args},
-                      operand(args, destination_role(pass_)));
+      restore_outputs(result_, products, tiles, columns, args[Role::NormWeight], has_bias_ ? args[Role::Bias] : nullptr,
+                      {fusion_, pass_, args}, operand(args, destination_role(pass_)));
     }
   }
 
@@ -163,7 +174,7 @@ class WinogradConvolution final : public Kernel {
 
 /// The leaves whose tiles are few enough to be transformed together.
 int64_t leaves_in_planes(const Conv& op, const KernelSpec& spec) {
-  const bool is_whole = op.channels * spec.input[0] <= kLargestWholeFilter;
+  const bool is_whole = padded_filters(op, spec) <= kLargestWholeFilter;
   return leaves_within(is_whole ? kTilesOfWholeLeaves : kTilesForPieces,
                        tiles_in(tiling_of(spec.output(), spec.output()), most_samples(spec)));
 }
@@ -177,14 +188,14 @@ class WinogradWeightGradient final : public Kernel {
         output_(tiling_of(spec.output(), spec.output())),
         threads_(thread_count()),
         most_leaves_(spec.sums_leaves ? leaves_in_planes(op, spec) : 1),
-        blocking_(output_.channels, input_.channels, tiles_in(input_, most_samples(spec)), true) {
+        blocking_(output_.padded_channels(), input_.padded_channels(), tiles_in(input_, most_samples(spec)), true) {
     if (most_leaves_ > 1) {
       blocking_.tiles = round_up(tiles_in(input_, most_leaves_ * most_samples(spec)), kPanelRowGrain);
-      blocking_.rows = std::min(kLeafPieceRows, output_.channels);
-      blocking_.columns = std::min(kPieceColumns, input_.channels);
+      blocking_.rows = std::min(kLeafPieceRows, output_.padded_channels());
+      blocking_.columns = std::min(kPieceColumns, input_.padded_channels());
     }
-    inputs_ = {blocking_.tiles, input_.channels};
-    gradients_ = {blocking_.tiles, Range{0, output_.channels}.part(0, threads_, kPanelColumns).size()};
+    inputs_ = {blocking_.tiles, input_.padded_channels()};
+    gradients_ = {blocking_.tiles, Range{0, output_.padded_channels()}.part(0, threads_, kPanelColumns).size()};
     filters_ = {blocking_.rows, blocking_.columns};
   }
 
@@ -218,15 +229,16 @@ class WinogradWeightGradient final : public Kernel {
     const Planes filters = filters_.at(scratch += gradients_.bytes());
     auto* taps = reinterpret_cast<float*>(scratch + filters_.bytes());
     transform_inputs(input_, operand(args, Role::Input), tiles, inputs);
-    transform_gradients(output_, operand(args, Role::OutputGradient), tiles, channels, gradients);
+    transform_gradients(output_, operand(args, Role::OutputGradient), tiles,
+                        {channels.begin, round_up(channels.end, kPanelColumns)}, gradients);
     const bool is_whole = blocking_.is_whole;
     for (int64_t row = 0; row < channels.size(); row += blocking_.rows) {
       const int64_t rows = std::min(blocking_.rows, channels.size() - row);
       for (int64_t column = 0; column < input_.channels; column += blocking_.columns) {
-        const int64_t columns = std::min(blocking_.columns, input_.channels - column);
+        const int64_t columns = std::min(blocking_.columns, input_.padded_channels() - column);
         const auto multiply = [&](int64_t first, int64_t count, bool accumulate) {
-          multiply_transposed_panels(
-              {gradients.from(first, row), inputs.from(first, column), filters, rows, columns, count, accumulate});
+          multiply_transposed_panels({gradients.from(first, row), inputs.from(first, column), filters,
+                                      round_up(rows, kPanelColumns), columns, count, accumulate});
         };
         if (most_leaves_ > 1) {
           const int64_t row_values = kFilterTaps * columns;
@@ -247,7 +259,8 @@ class WinogradWeightGradient final : public Kernel {
         for (int64_t i = 0; i < rows; ++i) {
           if (most_leaves_ == 1) restore_filters(filters.from(i, 0), columns, false, taps);
           const int64_t first = (channels.begin - args.channels.begin + row + i) * input_.channels + column;
-          transpose({most_leaves_ == 1 ? taps : taps + i * kFilterTaps * columns, columns}, kFilterTaps, columns,
+          transpose({most_leaves_ == 1 ? taps : taps + i * kFilterTaps * columns, columns}, kFilterTaps,
+                    std::min(columns, input_.channels - column),
                     {args[Role::WeightGradient] + first * kFilterTaps, kFilterTaps},
                     args.accumulate || (!is_whole && tiles.begin > 0));
         }
@@ -269,7 +282,7 @@ class WinogradWeightGradient final : public Kernel {
 }  // namespace
 
 KernelCut cut_of_winograd(const Conv& op, const KernelSpec& spec) {
-  const bool is_whole = op.channels * spec.input[0] <= kLargestWholeFilter;
+  const bool is_whole = padded_filters(op, spec) <= kLargestWholeFilter;
   const int64_t tiles = tiles_in(tiling_of(spec.output(), spec.output()), 1);
   if (spec.pass != Pass::BackwardWeights)
     return is_whole ? KernelCut() : KernelCut{kPanelColumns, ceil_div(kTilesForPieces, tiles)};
@@ -283,9 +296,11 @@ bool winograd_pays(const Conv& op, const KernelSpec& spec) {
   constexpr int64_t kLeastTiles = 12;
   const Window& window = op.window;
   const Window::Pair ones{1, 1};
-  const bool fits = window.kernel == Window::Pair{3, 3} && window.stride == ones && window.dilation == ones &&
-                    op.groups == 1 && op.channels % kPanelColumns == 0 && spec.input[0] % kPanelColumns == 0;
+  const bool fits =
+      window.kernel == Window::Pair{3, 3} && window.stride == ones && window.dilation == ones && op.groups == 1;
   if (!fits || !spec.allows_winograd) return false;
+  // With its transforms, Winograd's algorithm is only about twice as fast, so little may go on filling up panels.
+  if (2 * padded_filters(op, spec) > 3 * op.channels * spec.input[0]) return false;
   const Shape result = spec.pass == Pass::BackwardData ? spec.input : spec.output();
   const int64_t tiles = tiles_in(tiling_of(result, result), 1);
   if (2 * pixel_count(result) < tiles * kTileSide * kTileSide) return false;  // most would hang over the edge

@@ -13,8 +13,6 @@ HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 namespace {
 
-HWY_INLINE Vector gaussian(Vector x) { return decay(x * x * splat(-0.5F)); }
-
 /// The normal distribution function, within 1e-7: Abramowitz and Stegun, formula 26.2.17.
 HWY_INLINE Vector normal_cdf(Vector x, Vector density) {
   const Vector one = splat(1.0F);
@@ -26,20 +24,19 @@ HWY_INLINE Vector normal_cdf(Vector x, Vector density) {
   return hn::IfThenElse(x < zeros(), tail, one - tail);
 }
 
-HWY_INLINE Vector normal_density(Vector x) {
-  return gaussian(x) * splat(std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>);
+HWY_INLINE Vector normal_density(Vector gaussian) {
+  return gaussian * splat(std::numbers::inv_sqrtpi_v<float> / std::numbers::sqrt2_v<float>);
 }
 
-HWY_INLINE Vector sigmoid(Vector x) {
+/// `small` is exp(-|x|).
+HWY_INLINE Vector sigmoid(Vector x, Vector small) {
   const Vector one = splat(1.0F);
-  const Vector small = decay(hn::Neg(hn::Abs(x)));
   return hn::IfThenElse(x < zeros(), small, one) / (one + small);
 }
 
-/// The slope of x * sigmoid(u), given `growth`: x times the slope of u.
-HWY_INLINE Vector gated_slope(Vector u, Vector growth) {
+/// The slope of x * sigmoid(u), given `small`, which is exp(-|u|), and `growth`: x times the slope of u.
+HWY_INLINE Vector gated_slope(Vector u, Vector small, Vector growth) {
   const Vector one = splat(1.0F);
-  const Vector small = decay(hn::Neg(hn::Abs(u)));
   const Vector large = one / (one + small);
   return hn::MulAdd(growth, small * large, hn::IfThenElse(u < zeros(), small, one)) * large;
 }
@@ -50,8 +47,16 @@ HWY_INLINE Vector gelu_polynomial(Vector x, float cubic) {
   return x * hn::MulAdd(x * x, splat(cubic * 0.044715F * kFactor), splat(kFactor));
 }
 
+/// The exponent whose exponential the next two functions take as `small`. For kinds that ignore it, the compiler drops
+/// it.
 template <ActivationKind Kind>
-HWY_INLINE Vector activation_of(const Activation& op, Vector x) {
+HWY_INLINE Vector exponent_of(Vector x) {
+  if constexpr (Kind == ActivationKind::Gelu) return x * x * splat(-0.5F);
+  return hn::Or(Kind == ActivationKind::GeluTanh ? gelu_polynomial(x, 1) : x, splat(-0.0F));
+}
+
+template <ActivationKind Kind>
+HWY_INLINE Vector activation_of(const Activation& op, Vector x, Vector small) {
   const auto negative = x < zeros();
   if constexpr (Kind == ActivationKind::Relu) {
     return hn::IfThenZeroElse(negative, x);
@@ -62,13 +67,13 @@ HWY_INLINE Vector activation_of(const Activation& op, Vector x) {
     const auto missing = hn::IsNaN(x);  // Highway's Tanh would convert NaN to an integer.
     return hn::IfThenElse(missing, x, hn::Tanh(Tag(), hn::IfThenZeroElse(missing, x)));
   } else if constexpr (Kind == ActivationKind::Sigmoid) {
-    return hn::IfThenElse(hn::IsNaN(x), x, sigmoid(x));
+    return hn::IfThenElse(hn::IsNaN(x), x, sigmoid(x, small));
   } else if constexpr (Kind == ActivationKind::Gelu) {
-    return x * normal_cdf(x, normal_density(x));
+    return x * normal_cdf(x, normal_density(small));
   } else if constexpr (Kind == ActivationKind::GeluTanh) {
-    return x * sigmoid(gelu_polynomial(x, 1));
+    return x * sigmoid(x, small);
   } else if constexpr (Kind == ActivationKind::Silu) {
-    return x * sigmoid(x);
+    return x * sigmoid(x, small);
   } else if constexpr (Kind == ActivationKind::LeakyRelu) {
     return hn::IfThenElse(negative, x * splat(op.slope), x);
   } else if constexpr (Kind == ActivationKind::HardSwish) {
@@ -79,7 +84,7 @@ HWY_INLINE Vector activation_of(const Activation& op, Vector x) {
 }
 
 template <ActivationKind Kind>
-HWY_INLINE Vector gradient_of(const Activation& op, Vector kept, Vector gradient) {
+HWY_INLINE Vector gradient_of(const Activation& op, Vector kept, Vector small, Vector gradient) {
   const Vector one = splat(1.0F);
   if constexpr (Kind == ActivationKind::Relu) {
     return hn::IfThenElseZero(kept > zeros(), gradient);
@@ -90,13 +95,13 @@ HWY_INLINE Vector gradient_of(const Activation& op, Vector kept, Vector gradient
   } else if constexpr (Kind == ActivationKind::Sigmoid) {
     return gradient * kept * (one - kept);
   } else if constexpr (Kind == ActivationKind::Gelu) {
-    const Vector density = normal_density(kept);
+    const Vector density = normal_density(small);
     return gradient * hn::MulAdd(kept, density, normal_cdf(kept, density));
   } else if constexpr (Kind == ActivationKind::GeluTanh) {
     const Vector x = clamped(kept, -20, 20);  // The slope is flat long before 20, and the cube must not overflow.
-    return gradient * gated_slope(gelu_polynomial(x, 1), gelu_polynomial(x, 3));
+    return gradient * gated_slope(x, small, gelu_polynomial(x, 3));
   } else if constexpr (Kind == ActivationKind::Silu) {
-    return gradient * gated_slope(kept, kept);
+    return gradient * gated_slope(kept, small, kept);
   } else if constexpr (Kind == ActivationKind::LeakyRelu) {
     return hn::IfThenElse(kept > zeros(), gradient, gradient * splat(op.slope));
   } else if constexpr (Kind == ActivationKind::HardSwish) {
@@ -106,6 +111,28 @@ HWY_INLINE Vector gradient_of(const Activation& op, Vector kept, Vector gradient
     const auto inside = hn::And(kept > splat(op.low), kept < splat(op.high));
     return hn::IfThenElseZero(inside, gradient * splat(op.slope));
   }
+}
+
+template <ActivationKind Kind, size_t Count, typename Lanes, typename Value, typename Compute>
+HWY_INLINE void map_vectors(Lanes lanes, int64_t first, const Value* source, Value* result, const Compute& compute) {
+  Vector small[Count];
+#pragma GCC unroll 4
+  for (size_t v = 0; v < Count; ++v) small[v] = exponent_of<Kind>(load(lanes, source + first + v * kLanes));
+  decay(small);
+#pragma GCC unroll 4
+  for (size_t v = 0; v < Count; ++v, first += kLanes)
+    store(lanes, compute(lanes, first, load(lanes, source + first), small[v]), result + first);
+}
+
+/// Stores `compute(lanes, index, x, small)` for each vector x of `source`.
+template <ActivationKind Kind, typename Value, typename Compute>
+HWY_INLINE void map_values(int64_t count, const Value* source, Value* result, const Compute& compute) {
+  constexpr int64_t kVectors = 4;
+  int64_t i = 0;
+  for (; i + kVectors * kLanes <= count; i += kVectors * kLanes)
+    map_vectors<Kind, kVectors>(AllLanes(), i, source, result, compute);
+  for (; i < count; i += kLanes)
+    map_vectors<Kind, 1>(FirstLanes{std::min(kLanes, count - i)}, i, source, result, compute);
 }
 
 /// Calls `body` with the kind as a compile-time constant. Scale stands for every clamped linear function.
@@ -130,27 +157,27 @@ HWY_INLINE void with_kind(ActivationKind kind, const Body& body) {
 
 }  // namespace
 
-void activate(const Activation& op, ConstValues input, Values output, int64_t count) {
+HWY_FLATTEN void activate(const Activation& op, ConstValues input, Values output, int64_t count) {
   with_kind(op.kind, [=](auto kind) HWY_ATTR {
     with_type(input, [=]<typename Value>(Value) HWY_ATTR {
-      for_lanes(0, count, [=](auto lanes, int64_t i) HWY_ATTR {
-        const Vector x = load(lanes, input.as<Value>() + i);
-        store(lanes, activation_of<decltype(kind)::value>(op, x), output.as<Value>() + i);
-      });
+      constexpr ActivationKind kKind = decltype(kind)::value;
+      map_values<kKind>(count, input.as<Value>(), output.as<Value>(),
+                        [=](auto, int64_t, Vector x, Vector small)
+                            HWY_ATTR { return activation_of<kKind>(op, x, small); });
     });
   });
 }
 
-void activation_gradient(const Activation& op, ConstValues kept, ConstValues output_gradient, Values input_gradient,
-                         int64_t count) {
+HWY_FLATTEN void activation_gradient(const Activation& op, ConstValues kept, ConstValues output_gradient,
+                                     Values input_gradient, int64_t count) {
   with_kind(op.kind, [=](auto kind) HWY_ATTR {
     with_type(kept, [=]<typename Value>(Value) HWY_ATTR {
-      for_lanes(0, count, [=](auto lanes, int64_t i) HWY_ATTR {
-        hwy::Prefetch(kept.as<Value>() + i + kFetchedAhead);
-        const Vector gradient = gradient_of<decltype(kind)::value>(op, load(lanes, kept.as<Value>() + i),
-                                                                   load(lanes, output_gradient.as<Value>() + i));
-        store(lanes, gradient, input_gradient.as<Value>() + i);
-      });
+      constexpr ActivationKind kKind = decltype(kind)::value;
+      map_values<kKind>(count, kept.as<Value>(), input_gradient.as<Value>(),
+                        [=](auto lanes, int64_t i, Vector x, Vector small) HWY_ATTR {
+                          hwy::Prefetch(kept.as<Value>() + i + kFetchedAhead);
+                          return gradient_of<kKind>(op, x, small, load(lanes, output_gradient.as<Value>() + i));
+                        });
     });
   });
 }

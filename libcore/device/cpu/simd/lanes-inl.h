@@ -47,7 +47,7 @@ HWY_INLINE Vector only(FirstLanes lanes, Vector value) {
   return hn::IfThenElseZero(hn::FirstN(Tag(), lanes.count), value);
 }
 
-/// Whether masked loads and stores of this type leave the other lanes' memory alone.
+/// Whether masked loads of this type leave the other lanes' memory alone.
 template <typename Lane>
 constexpr bool kMasksMemory = HWY_TARGET <= HWY_AVX3 || (HWY_TARGET == HWY_AVX2 && sizeof(Lane) == 4);
 
@@ -78,22 +78,30 @@ HWY_INLINE void store_lanes(AllLanes /*lanes*/, AnyVector vector, Lane* values) 
   hn::StoreU(vector, hn::Rebind<Lane, Tag>(), values);
 }
 
-template <typename AnyVector, typename Lane>
-HWY_NOINLINE void store_through_buffer(int64_t count, AnyVector vector, Lane* values) {
-  Lane buffer[kLanes];
-  store_lanes(AllLanes(), vector, buffer);
-  std::copy_n(buffer, count, values);
+/// Stores fewer lanes than `tag` has, a half at a time.
+template <typename AnyTag, typename Lane>
+HWY_INLINE void store_by_halves(AnyTag /*tag*/, hn::Vec<AnyTag> vector, int64_t count, Lane* values) {
+  if constexpr (constexpr int64_t kHalf = hn::MaxLanes(AnyTag()) / 2; kHalf > 0) {
+    const hn::Half<AnyTag> half;
+    auto part = hn::LowerHalf(half, vector);
+    if ((count & kHalf) != 0) {
+      hn::StoreU(part, half, values);
+      part = UpperHalf(half, vector);
+      values += kHalf;
+    }
+    store_by_halves(half, part, count, values);
+  }
 }
 
 template <typename AnyVector, typename Lane>
 HWY_INLINE void store_lanes(FirstLanes lanes, AnyVector vector, Lane* values) {
+  const hn::Rebind<Lane, Tag> tag;
   // AVX2's masked store is slow on AMD's processors.
-  if (HWY_TARGET > HWY_AVX3 && HWY_LIKELY(lanes.count == kLanes)) return store_lanes(AllLanes(), vector, values);
-  if constexpr (kMasksMemory<Lane>) {
-    const hn::Rebind<Lane, Tag> tag;
+  if constexpr (HWY_TARGET <= HWY_AVX3) {
     hn::BlendedStore(vector, hn::FirstN(tag, lanes.count), tag, values);
   } else {
-    store_through_buffer(lanes.count, vector, values);
+    HWY_LIKELY(lanes.count == kLanes) ? store_lanes(AllLanes(), vector, values)
+                                      : store_by_halves(tag, vector, lanes.count, values);
   }
 }
 
@@ -189,6 +197,8 @@ HWY_INLINE void for_lanes(int64_t begin, int64_t end, const Body& body) {
 
 /// Clamps `x` to [low, high]. Unlike Highway's Min and Max, this propagates NaN with every instruction set.
 HWY_INLINE Vector clamped(Vector x, float low, float high) {
+  // x86's instructions give their second operand if either is NaN.
+  if constexpr (HWY_TARGET <= HWY_SSE4) return hn::Min(splat(high), hn::Max(splat(low), x));
   return hn::IfThenElse(x > splat(high), splat(high), hn::IfThenElse(x < splat(low), splat(low), x));
 }
 

@@ -10,6 +10,9 @@ HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
 namespace {
 
+// So many pixels fill whole cache lines of a narrow panel.
+constexpr int64_t kPixelsAtOnce = 4;
+
 template <bool IsPaired, typename Value>
 struct WordReader {
   const Value* first;
@@ -35,26 +38,38 @@ HWY_INLINE void pack_words(const Reader read, const PixelRectangle pixels, const
                            int64_t line) {
   // Pixels that lie side by side on both sides are one long row.
   const bool is_flat = pixels.column_step == matrix.columns && matrix.width(0) == matrix.columns;
-  const int64_t ahead = pixels.column_step * std::max<int64_t>(1, kFetchedAhead / matrix.columns);
-  const auto copy = [=](int64_t from, int64_t count, float* to) HWY_ATTR {
-    for_lanes(0, count, [=](auto lanes, int64_t i) HWY_ATTR {
-      read.fetch(from + i + ahead);
-      store(lanes, read(lanes, from + i), to + i);
-    });
+  const int64_t ahead = pixels.column_step * std::max<int64_t>(kPixelsAtOnce, kFetchedAhead / matrix.columns);
+  const auto copy = [=](auto lanes, int64_t from, float* to) HWY_ATTR {
+    read.fetch(from + ahead);
+    store(lanes, read(lanes, from), to);
   };
   const int64_t last = (matrix.columns - 1) / matrix.panel * matrix.panel;
   const int64_t rest = matrix.columns - last;
   const int64_t width = matrix.width(last);
   for (int64_t y = 0; y < pixels.rows; ++y) {
-    if (is_flat) copy(y * pixels.row_step, pixels.columns * matrix.columns, matrix.at(first_row + y * line, 0));
-    for (int64_t x = 0; x < pixels.columns && !is_flat; ++x) {
+    if (is_flat) {
+      float* to = matrix.at(first_row + y * line, 0);
+      for_lanes(0, pixels.columns * matrix.columns,
+                [=](auto lanes, int64_t i) HWY_ATTR { copy(lanes, y * pixels.row_step + i, to + i); });
+      continue;
+    }
+    for (int64_t x = 0; x < pixels.columns; x += kPixelsAtOnce) {
+      const int64_t count = std::min(kPixelsAtOnce, pixels.columns - x);
       const int64_t from = y * pixels.row_step + x * pixels.column_step;
       const int64_t row = first_row + y * line + x;
-      for (int64_t column = 0; column < last; column += matrix.panel)
-        copy(from + column, matrix.panel, matrix.words + column * matrix.rows + row * matrix.panel);
+      const auto copy_panel = [=](int64_t column, int64_t columns, int64_t stride) HWY_ATTR {
+        float* to = matrix.words + column * matrix.rows + row * stride;
+        for_lanes(0, columns, [=](auto lanes, int64_t i) HWY_ATTR {
+#pragma GCC unroll 4
+          for (int64_t pixel = 0; pixel < kPixelsAtOnce; ++pixel) {
+            if (pixel < count) copy(lanes, from + pixel * pixels.column_step + column + i, to + pixel * stride + i);
+          }
+        });
+      };
+      for (int64_t column = 0; column < last; column += matrix.panel) copy_panel(column, matrix.panel, matrix.panel);
       float* to = matrix.words + last * matrix.rows + row * width;
-      for_lanes(rest / kLanes * kLanes, width, [=](auto lanes, int64_t i) HWY_ATTR { store(lanes, zeros(), to + i); });
-      copy(from + last, rest, to);
+      if (rest < width) std::fill_n(to, count * width, 0.0F);
+      copy_panel(last, rest, width);
     }
   }
 }

@@ -43,35 +43,47 @@ struct StripBlock {
       sum_run(left, product.depths, right);
     } else {
       HWY_ALIGN float stack[std::bit_width(uint64_t{kMostStripRuns - 1})][Height][Vectors * kLanes];
-      for (size_t run = 0, first = 0, top = 0;; first = product.runs[run++], ++top) {
-        sum_run(left, product.depths.subspan(first, product.runs[run] - first), right);
-        for (size_t rest = run; rest % 2 == 1; rest /= 2) {
-          --top;
+      const int32_t* depth = product.depths.data();
+      sum_run(left, product.depths.first(product.runs[0]), right);
+      for (size_t run = 1, top = 0; run < product.runs.size(); ++run, ++top) {
+        // Stores between the first products of a run take no time of their own.
+        multiply_depth(left, depth[product.runs[run - 1]], right, [&](int64_t r, int64_t v) HWY_ATTR {
+          hn::Store(sums[r][v], Tag(), stack[top][r] + v * kLanes);
+          return zeros();
+        });
+        for (int64_t i = product.runs[run - 1] + 1, end = product.runs[run]; i < end; ++i)
+          add_depth(left, depth[i], right);
+        for (size_t rest = run; rest % 2 == 1; rest /= 2, --top) {
           for_block<Height, Vectors>([&](int64_t r, int64_t v)
                                          HWY_ATTR { sums[r][v] += hn::Load(Tag(), stack[top][r] + v * kLanes); });
         }
-        if (run + 1 == product.runs.size()) break;
-        for_block<Height, Vectors>([&](int64_t r, int64_t v)
-                                       HWY_ATTR { hn::Store(sums[r][v], Tag(), stack[top][r] + v * kLanes); });
       }
     }
+  }
+
+  /// Sets each sum to `addend(row, vector)` plus its product at one depth.
+  template <typename Addend>
+  HWY_INLINE void multiply_depth(const Factor* const* left, int64_t depth, const float*& right, const Addend& addend) {
+    Vector factors[Vectors];
+    for_block<1, Vectors>([&](int64_t, int64_t v) HWY_ATTR { factors[v] = load(AllLanes(), right + v * kLanes); });
+    for_block<Height, 1>([&](int64_t r, int64_t) HWY_ATTR {
+      float word = 0;
+      std::memcpy(&word, left[r] + depth, sizeof(word));
+      const Vector words = splat(word);
+      for_block<1, Vectors>([&](int64_t, int64_t v)
+                                HWY_ATTR { sums[r][v] = multiply_words<Factor>(words, factors[v], addend(r, v)); });
+    });
+    right += std::max<int64_t>(Vectors * kLanes, 16);
+  }
+
+  HWY_INLINE void add_depth(const Factor* const* left, int64_t depth, const float*& right) {
+    multiply_depth(left, depth, right, [&](int64_t r, int64_t v) HWY_ATTR { return sums[r][v]; });
   }
 
   HWY_INLINE void sum_run(const Factor* const* left, Offsets depths, const float*& right) {
     for_block<Height, Vectors>([&](int64_t r, int64_t v) HWY_ATTR { sums[r][v] = zeros(); });
 #pragma GCC unroll 2
-    for (const int64_t depth : depths) {
-      Vector factors[Vectors];
-      for_block<1, Vectors>([&](int64_t, int64_t v) HWY_ATTR { factors[v] = load(AllLanes(), right + v * kLanes); });
-      for_block<Height, 1>([&](int64_t r, int64_t) HWY_ATTR {
-        float word = 0;
-        std::memcpy(&word, left[r] + depth, sizeof(word));
-        const Vector words = splat(word);
-        for_block<1, Vectors>([&](int64_t, int64_t v)
-                                  HWY_ATTR { sums[r][v] = multiply_words<Factor>(words, factors[v], sums[r][v]); });
-      });
-      right += std::max<int64_t>(Vectors * kLanes, 16);
-    }
+    for (const int64_t depth : depths) add_depth(left, depth, right);
   }
 
   /// Calls `visit(sum, lanes, offset, column)` on each vector. The offset is by `offsets`.
@@ -172,6 +184,8 @@ void multiply_columns(const StripProduct& product) {
 
 int64_t strip_columns() { return std::max<int64_t>(kMostVectors * kLanes, 16); }
 
+int64_t left_panel() { return std::max<int64_t>(kLanes, 8); }
+
 void multiply_strip(const StripProduct& product) {
   constexpr int64_t kColumns = kMostVectors * kLanes;
   if (product.columns <= kColumns) return multiply_columns(product);
@@ -195,9 +209,12 @@ HWY_AFTER_NAMESPACE();
 namespace convoy::cpu {
 
 HWY_EXPORT(strip_columns);
+HWY_EXPORT(left_panel);
 HWY_EXPORT(multiply_strip);
 
 int64_t strip_columns() { return HWY_DYNAMIC_DISPATCH(strip_columns)(); }
+
+int64_t left_panel() { return HWY_DYNAMIC_DISPATCH(left_panel)(); }
 
 void multiply_strip(const StripProduct& product) { HWY_DYNAMIC_DISPATCH(multiply_strip)(product); }
 

@@ -21,6 +21,10 @@ constexpr int64_t kLargestOffset = (int64_t{1} << 31) - 1;
 /// The most columns that multiply_strip() takes: as many as the registers hold.
 int64_t strip_columns();
 
+/// A left factor whose rows are neighbours in memory is best packed in panels this wide: a block of rows then uses most
+/// of each cache line that it reads.
+int64_t left_panel();
+
 /// A multiple of the number of rows that multiply_strip() computes at once.
 constexpr int64_t kStripRowGrain = 24;
 
@@ -39,8 +43,9 @@ struct StripProduct {
   Offsets addend_rows;
   const float* bias = nullptr;  ///< One value for each column, or null. Added to the sum before the epilogue.
   Epilogue epilogue;
-  /// If not empty, the ends of consecutive runs of `depths`, whose number is a power of two. Each run is summed by
-  /// itself, and the runs are added in the order of a SumTree. The result must then be float, with no epilogue.
+  /// If not empty, the ends of consecutive runs of `depths`, whose number is a power of two. No run is empty. Each is
+  /// summed by itself, and the runs are added in the order of a SumTree. The result must then be float, with no
+  /// epilogue.
   Offsets runs;
   /// If not null, the `result` of a later product with the same rows, whose cache lines are fetched meanwhile.
   ConstValues fetched;

@@ -165,21 +165,24 @@ class TileWalk {
   int64_t column_;
 };
 
-/// Calls `body(row, channel, corner, is_inside)` for each vector of each tile, where `is_inside(pixel)` is constant for
-/// the many tiles that lie wholly in their image.
+/// Calls `body(row, channel, lanes, corner, is_inside)` for each vector of each tile, where `is_inside(pixel)` is
+/// constant for the many tiles that lie wholly in their image.
 template <int64_t Side, typename Body>
 HWY_INLINE void for_tiles(const Tiling& tiling, Range tiles, Range channels, const Body& body) {
   TileWalk walk(tiling, tiles.begin);
   for (int64_t row = 0; row < tiles.size(); ++row, walk.advance()) {
     const uint64_t inside = walk.inside<Side>();
     const int64_t corner = walk.corner();
+    const auto is_inside = [inside](int pixel) { return (inside >> pixel & 1) != 0; };
+    const int64_t whole = std::min(channels.end, tiling.channels - tiling.channels % kLanes);
+    int64_t channel = channels.begin;
     if (inside == (uint64_t{1} << Side * Side) - 1) {
-      for (int64_t channel = channels.begin; channel < channels.end; channel += kLanes)
-        body(row, channel, corner + channel, [](int) { return true; });
-    } else {
-      for (int64_t channel = channels.begin; channel < channels.end; channel += kLanes)
-        body(row, channel, corner + channel, [inside](int pixel) { return (inside >> pixel & 1) != 0; });
+      for (; channel < whole; channel += kLanes)
+        body(row, channel, AllLanes(), corner + channel, [](int) { return true; });
     }
+    for (; channel < whole; channel += kLanes) body(row, channel, AllLanes(), corner + channel, is_inside);
+    for (; channel < channels.end; channel += kLanes)
+      body(row, channel, FirstLanes{std::max<int64_t>(0, tiling.channels - channel)}, corner + channel, is_inside);
   }
 }
 
@@ -192,22 +195,23 @@ HWY_INLINE void transform_tiles(const Tiling tiling, const Value* images, Range 
                                 const Planes planes) {
   constexpr int64_t kSide = Line::kFrom;
   const int64_t line = tiling.width * tiling.channels;
-  for_tiles<kSide>(tiling, tiles, channels, [&](int64_t row, int64_t channel, int64_t corner, auto is_inside) HWY_ATTR {
-    float* first = place_in(planes, row, channel - channels.begin);
-    transform_square<Line>(
-        [&](int i) HWY_ATTR {
-          return is_inside(i) ? load(AllLanes(), images + (corner + i / kSide * line + i % kSide * tiling.channels))
-                              : hn::Zero(Tag());
-        },
-        [&](int plane, Vector value) HWY_ATTR { hn::Store(value, Tag(), first + plane * planes.stride); });
-  });
+  for_tiles<kSide>(
+      tiling, tiles, channels, [&](int64_t row, int64_t channel, auto lanes, int64_t corner, auto is_inside) HWY_ATTR {
+        float* first = place_in(planes, row, channel - channels.begin);
+        transform_square<Line>(
+            [&](int i) HWY_ATTR {
+              return is_inside(i) ? load(lanes, images + (corner + i / kSide * line + i % kSide * tiling.channels))
+                                  : hn::Zero(Tag());
+            },
+            [&](int plane, Vector value) HWY_ATTR { hn::Store(value, Tag(), first + plane * planes.stride); });
+      });
 }
 
 }  // namespace
 
 void transform_inputs(const Tiling& tiling, ConstValues images, Range tiles, Planes planes) {
   with_type(images, [&]<typename Value>(Value) HWY_ATTR {
-    transform_tiles<InputLine>(tiling, images.as<Value>(), tiles, {0, tiling.channels}, planes);
+    transform_tiles<InputLine>(tiling, images.as<Value>(), tiles, {0, tiling.padded_channels()}, planes);
   });
 }
 
@@ -217,24 +221,25 @@ void transform_gradients(const Tiling& tiling, ConstValues images, Range tiles, 
   });
 }
 
-void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
-                     const Epilogue& given_epilogue, Values images) {
+void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* scale,
+                     const float* bias, const Epilogue& given_epilogue, Values images) {
   const Epilogue epilogue = given_epilogue;  // A local copy, which the compiler knows that no store aliases.
   const int64_t step = tiling.channels;
   const int64_t line = tiling.width * step;
   with_type(images, [&]<typename Value>(Value) HWY_ATTR {
-    for_tiles<kTileSide>(
-        tiling, tiles, channels, [&](int64_t row, int64_t channel, int64_t corner, auto is_inside) HWY_ATTR {
-          const float* first = place_in(planes, row, channel - channels.begin);
-          const Vector shift = bias == nullptr ? zeros() : load(AllLanes(), bias + channel);
-          transform_square<OutputLine>([&](int plane)
-                                           HWY_ATTR { return hn::Load(Tag(), first + plane * planes.stride); },
-                                       [&](int i, Vector value) HWY_ATTR {
-                                         const int64_t at = corner + i / kTileSide * line + i % kTileSide * step;
-                                         if (is_inside(i))
-                                           finish(epilogue, AllLanes(), value + shift, images.as<Value>(), at);
-                                       });
-        });
+    for_tiles<kTileSide>(tiling, tiles, channels,
+                         [&](int64_t row, int64_t channel, auto lanes, int64_t corner, auto is_inside) HWY_ATTR {
+                           const float* first = place_in(planes, row, channel - channels.begin);
+                           const Vector shift = bias == nullptr ? zeros() : load(lanes, bias + channel);
+                           const Vector factor = scale == nullptr ? splat(1) : load(lanes, scale + channel);
+                           transform_square<OutputLine>(
+                               [&](int plane) HWY_ATTR { return hn::Load(Tag(), first + plane * planes.stride); },
+                               [&](int i, Vector value) HWY_ATTR {
+                                 const int64_t at = corner + i / kTileSide * line + i % kTileSide * step;
+                                 if (is_inside(i))
+                                   finish(epilogue, lanes, hn::MulAdd(value, factor, shift), images.as<Value>(), at);
+                               });
+                         });
   });
 }
 
@@ -282,9 +287,9 @@ void transform_gradients(const Tiling& tiling, ConstValues images, Range tiles, 
   HWY_DYNAMIC_DISPATCH(transform_gradients)(tiling, images, tiles, channels, planes);
 }
 
-void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
-                     const Epilogue& epilogue, Values images) {
-  HWY_DYNAMIC_DISPATCH(restore_outputs)(tiling, planes, tiles, channels, bias, epilogue, images);
+void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* scale,
+                     const float* bias, const Epilogue& epilogue, Values images) {
+  HWY_DYNAMIC_DISPATCH(restore_outputs)(tiling, planes, tiles, channels, scale, bias, epilogue, images);
 }
 
 void transform_filters(FilterTaps filters, int64_t rows, Planes planes) {

@@ -4,8 +4,8 @@
 #include "device/cpu/simd/panels.h"
 
 // Winograd's F(4x4, 3x3) (Lavin and Gray, 2016): a tile of 4x4 outputs follows from 6x6 inputs by 36 products, not 144.
-// These functions transform tiles and filters to and from 36 "planes", one for each product. Channel counts must be
-// multiples of kPanelColumns.
+// These functions transform tiles and filters to and from 36 "planes", one for each product. The planes have whole
+// panels of channels, and those past an image's last channel are zero.
 
 namespace convoy::cpu {
 
@@ -21,6 +21,8 @@ struct Tiling {
   int64_t tile_columns = 0;
   int64_t top = 0;   ///< The padding above the image.
   int64_t left = 0;  ///< The padding to the left of the image.
+
+  int64_t padded_channels() const { return round_up(channels, kPanelColumns); }
 };
 
 /// Transforms tiles of the input, and writes one row of `planes` for each tile.
@@ -28,10 +30,10 @@ void transform_inputs(const Tiling& tiling, ConstValues images, Range tiles, Pla
 /// Like transform_inputs(), for an output gradient. The columns of `planes` are only the range `channels`.
 void transform_gradients(const Tiling& tiling, ConstValues images, Range tiles, Range channels, Planes planes);
 
-/// Transforms `planes` back into tiles of `images`, adds the bias and applies the epilogue. The columns of `planes` are
-/// only the range `channels`. `bias` has all the channels, or is null.
-void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* bias,
-                     const Epilogue& epilogue, Values images);
+/// Transforms `planes` back into tiles of `images`, scales them, adds the bias and applies the epilogue. The columns of
+/// `planes` are only the range `channels`. `scale` and `bias` have all the channels, or are null.
+void restore_outputs(const Tiling& tiling, Planes planes, Range tiles, Range channels, const float* scale,
+                     const float* bias, const Epilogue& epilogue, Values images);
 
 /// Strided 3x3 filters: for each row and tap, 16 consecutive floats that are the columns of one panel.
 struct FilterTaps {
