@@ -148,6 +148,7 @@ TrainOutcome run_job(const PlannedJob& job, Start start, RunFolder* folder, cons
   });
   announce_run(setup, resources.model, device, device_comm.get(), resources.placement);
   announce_sparse_path(setup, options, device);
+  if (!resumes) advise_on_precision(setup, device);
   if (!resumes) advise_on_fresh_weights(options);
   if (options.profile) trainer->start_profile();
   try {

@@ -97,7 +97,15 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=3, help="runs of each side in batches (default: 3)")
     options = parse_options(parser, tiny="--network batch_normed_mlp --seconds 0.01 --turns 1")
 
-    headings = "convoy samples/s", "ONNX Runtime's", "ratio", "share of peak", "one sample, ms", "ratio", "in processor time"
+    headings = (
+        "convoy samples/s",
+        "ONNX Runtime's",
+        "ratio",
+        "share of peak",
+        "one sample, ms",
+        "ratio",
+        "in processor time",
+    )
     start_table("network", *headings, peer=f"a peak of {peak_flops('f32') / 1e9:.0f} GFLOP/s, {RUNTIME}")
     ratios = []
     for name in options.network or ZOO:

@@ -56,7 +56,9 @@ def odd_net() -> nn.Module:
 
 def classifier(model: Callable[[], nn.Module], shape: tuple[int, ...], classes: int, batch_size: int) -> Workload:
     data = partial(images, shape=shape, classes=classes)
-    return Workload(model, data, batch_size * -(-max(classes, 4 * batch_size) // batch_size), cross_entropy, adam, batch_size)
+    return Workload(
+        model, data, batch_size * -(-max(classes, 4 * batch_size) // batch_size), cross_entropy, adam, batch_size
+    )
 
 
 def from_torchvision(name: str, side: int, batch_size: int) -> Workload:

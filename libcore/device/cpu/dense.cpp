@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/error.h"
 #include "device/cpu/blocked_product.h"
+#include "device/cpu/dense_few_samples.h"
 #include "device/cpu/simd/loops.h"
 #include "device/cpu/simd/packing.h"
 #include "device/cpu/threads.h"
@@ -36,6 +38,7 @@ class DenseProduct final : public Kernel {
         source_rows_(even_offsets(rows_, sources_)),
         result_rows_(even_offsets(rows_, results_)),
         depths_(even_offsets(words_for(sources_, is_paired_), is_paired_ ? 2 : 1)) {
+    if (!is_backward_ && !spec.is_bf16) few_samples_.emplace(sources_, rows_, blocks_.layer);
     if (is_paired_) depths_.back() = static_cast<int32_t>(sources_ - 2);  // as pack_rows() pairs an odd last row
   }
 
@@ -54,7 +57,10 @@ class DenseProduct final : public Kernel {
   static constexpr int64_t kSpareValues = kWidestVector * kRoundedStride;
 
   int64_t packed_values() const { return std::min(blocks_.layer, std::ssize(depths_)) * blocks_.band; }
-  int64_t thread_values() const { return packed_values() + kSpareValues + blocks_.carried_values(std::ssize(depths_)); }
+  int64_t thread_values() const {
+    return std::max(packed_values() + kSpareValues + blocks_.carried_values(std::ssize(depths_)),
+                    few_samples_ ? few_samples_->scratch_values() : 0);
+  }
 
   void multiply(const KernelArgs& args, Range samples, Range columns) const {
     float* packed = reinterpret_cast<float*>(args.scratch) + thread_index() * thread_values();
@@ -68,6 +74,8 @@ class DenseProduct final : public Kernel {
                        .bias = has_bias_ ? args[Role::Bias] : nullptr,
                        .epilogue = Epilogue(fusion_, pass_, args).from(samples.begin * results_),
                        .fetched = result};
+    if (few_samples_ && few_samples_->pays(samples.size(), columns.size()))
+      return few_samples_->multiply(whole, results_, args[Role::Weight], columns, packed);
     if (whole.left.is_bf16() && !is_paired_) {
       convert(whole.left, samples.size(), spare);
       whole.left = spare;
@@ -117,6 +125,7 @@ class DenseProduct final : public Kernel {
   std::vector<int32_t> source_rows_;
   std::vector<int32_t> result_rows_;
   std::vector<int32_t> depths_;
+  std::optional<FewSamplesProduct> few_samples_;
 };
 
 }  // namespace

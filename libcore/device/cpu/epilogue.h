@@ -24,6 +24,8 @@ struct Epilogue {
     high = clamp.high;
   }
 
+  bool any() const { return other || gate || clamps; }
+
   /// The epilogue for the part of the result that starts at `offset`.
   Epilogue from(int64_t offset) const {
     Epilogue moved = *this;

@@ -39,7 +39,11 @@ void apply_slope(cudaStream_t stream, Activation op, int64_t packs, const Kernel
   launch_each(stream, packs, [=] CONVOY_KERNEL(Index i) {
     const P gradient = dy[i];
     const P kept = source[i];
-    dx[i] = pack_of<P>([&](Index j) { return widen(gradient[j]) * slope_at(op, widen(kept[j])); });
+    // A clamped output equals its bound only as both are stored.
+    Activation stored = op;
+    stored.low = widen(pack_of<P>([&](Index) { return op.low; })[0]);
+    stored.high = widen(pack_of<P>([&](Index) { return op.high; })[0]);
+    dx[i] = pack_of<P>([&](Index j) { return widen(gradient[j]) * slope_at(stored, widen(kept[j])); });
   });
 }
 

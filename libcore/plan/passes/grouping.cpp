@@ -17,7 +17,7 @@ constexpr int64_t kManyWeights = int64_t{1} << 18;
 constexpr int64_t kFewWeights = int64_t{1} << 16;
 // A term of about a quarter of a millisecond repays its calls, and still leaves tasks for many threads.
 constexpr int64_t kTermCost = 32'000'000;
-// A dense layer's kernels hold this many samples in a vector.
+// On few samples, a dense layer's forward pass holds up to this many of them in a vector.
 constexpr int64_t kDenseGrain = 16;
 
 /// The samples that a piece should have.

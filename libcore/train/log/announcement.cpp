@@ -85,8 +85,6 @@ void announce_run(const TrainSetup& setup, const Model& model, const Device& dev
     note(fmt::format("its round has steps {} to {} of {}", count_text(timetable.first_step() + 1),
                      count_text(timetable.steps()), count_text(timetable.scheduled_steps())));
   }
-  if (timetable.first_step() == 0 && is_much_faster_in_bf16(setup.program, setup.split, device))
-    note("this processor would train this network much faster with --precision bf16");
   const Compression& compression = setup.sync.compression;
   if (!setup.sums_exactly())
     note(setup.strategy.describe(setup, compression.is_lossy() ? ", compressed by " + compression.text() : ""));
@@ -94,6 +92,11 @@ void announce_run(const TrainSetup& setup, const Model& model, const Device& dev
   note(fmt::format("the result's bits may differ {}", setup.sums_exactly()
                                                           ? "between jobs on GPUs; --reproducible keeps them"
                                                           : "with the ranks and threads"));
+}
+
+void advise_on_precision(const TrainSetup& setup, const Device& device) {
+  if (setup.timetable.first_step() == 0 && is_much_faster_in_bf16(setup.program, setup.split, device))
+    note("this processor would train this network much faster with --precision bf16");
 }
 
 void advise_on_fresh_weights(const TrainOptions& options) {

@@ -12,6 +12,9 @@ namespace convoy {
 void announce_run(const TrainSetup& setup, const Model& model, const Device& device,
                   const DeviceCommunicator* device_comm, const Placement& placement);
 
+/// Says if bf16 would be much faster, unless the run is a later round.
+void advise_on_precision(const TrainSetup& setup, const Device& device);
+
 /// Warns of frozen tensors in a run that starts from random weights.
 void advise_on_fresh_weights(const TrainOptions& options);
 

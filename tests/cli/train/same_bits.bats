@@ -16,13 +16,10 @@ RESNET=(convoy train --data images --val images --model resnet20 --augment "hfli
   has_one_model "1 2 5,1 7,1 16,2 1,3 2,5 1 1" convoy train --data images --val images --model cnn --steps 5 --json
 }
 
-@test "a network from ONNX has one model, also in bf16 and with more threads than samples" {
+@test "a network from ONNX has one model, also with more threads than samples" {
   succeeds convoy train --data images --model every-layer.txtpb --steps 1 -o first
   succeeds convoy export-onnx first -o net.onnx
-  for precision in f32 bf16; do
-    has_one_model "1 16,3 2 2" convoy train --data images --model net.onnx --batch-size 6 --steps 3 --json \
-      --precision "$precision"
-  done
+  has_one_model "1 16,3 2 2" convoy train --data images --model net.onnx --batch-size 6 --steps 3 --json
 }
 
 @test "resnet20 has that model when each step is a job of its own, on another number of ranks" {

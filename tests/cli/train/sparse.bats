@@ -141,6 +141,24 @@ evaluates_as_dense() {
   done
 }
 
+@test "a table's column of many categories gives the dense weights, and the same bits on any ranks" {
+  awk 'BEGIN {
+    print "size,shop,day,colour,price"
+    for (i = 0; i < 3000; i++)
+      printf "%s,%s,2024-%02d-%02d,c%d,%d\n", i % 11 ? i % 97 / 7 : "", i % 13 ? "s" i % 1500 : "", 1 + i % 12, 1 + i % 28, i % 3, i % 89
+  }' >sales.csv
+  succeeds convoy shard sales.csv --regress price --categorical shop -o sales
+  train=(convoy train --data sales --model mlp:20 --optimizer sgd --lr 0.01 --steps 7)
+  succeeds "${train[@]}" --dry-run --json
+  holds '.sparse_layers == 1'
+  succeeds "${train[@]}" --disable sparse -o dense
+  succeeds "${train[@]}" -o one
+  succeeds mpi 3 "${train[@]}" --threads 1 -o three
+  check close {dense,one}/model.safetensors
+  cmp {one,three}/model.safetensors
+  evaluates_as_dense one sales
+}
+
 @test "a rank may have no rows in a step" {
   make_rows
   train=(convoy train --data wide --model linear --batch-size 2 --steps 5 --sparse-updates --threads 1)

@@ -116,6 +116,19 @@ TEST_P(EveryOp, CudaMatchesTheReferenceInF32) { expect_cuda_answers(cases()[GetP
 TEST_P(EveryOp, CudaMatchesTheReferenceInBf16) { expect_cuda_answers(cases()[GetParam()], Precision::Bf16); }
 TEST_P(EveryOp, CudaMatchesTheReferenceInF16) { expect_cuda_answers(cases()[GetParam()], Precision::F16); }
 
+/// Both bounds round inwards in 16 bits, so a clamped output lies strictly between the exact bounds.
+void expect_no_gradient_where_clipped(const Device& device) {
+  const Activation clip{.kind = ActivationKind::Clip, .low = -1.0002F, .high = 1.0002F};
+  Tensors tensors{{Role::Input, {-3, 0.5, 3}}, {Role::OutputGradient, {1, 1, 1}}};
+  for (const Pass pass : {Pass::Forward, Pass::BackwardData})
+    tensors.merge(KernelHarness(device, {clip, pass, {3}, {1}}).run(tensors, {}));
+  EXPECT_EQ(tensors.at(Role::InputGradient), (Floats{0, 1, 0}));
+}
+
+TEST(Clip, HasNoGradientPastItsBoundsOnTheCpuInBf16) { on_bf16_cpu(expect_no_gradient_where_clipped); }
+TEST(Clip, HasNoGradientPastItsBoundsOnCudaInBf16) { on_cuda(Precision::Bf16, expect_no_gradient_where_clipped); }
+TEST(Clip, HasNoGradientPastItsBoundsOnCudaInF16) { on_cuda(Precision::F16, expect_no_gradient_where_clipped); }
+
 INSTANTIATE_TEST_SUITE_P(Table, EveryOp, testing::Range<size_t>(0, EveryOp::cases().size()), EveryOp::case_name);
 
 }  // namespace

@@ -15,8 +15,9 @@
 #include "device/cpu/epilogue.h"
 
 // Loads and stores of float and bf16, so that a loop is written once for both. Highway 1.0 lacks AVX512-BF16, so with
-// AVX-512 those instructions are written out, and only a processor that has them may be given bf16. AVX2 emulates them,
-// for tests. Other instruction sets have no bf16.
+// AVX-512 those instructions are written out, and only a processor that has them may be given bf16. They are volatile,
+// so that the compiler never moves one into the code for floats. AVX2 emulates them, for tests. Other instruction sets
+// have no bf16.
 
 HWY_BEFORE_NAMESPACE();
 namespace convoy::cpu::HWY_NAMESPACE {
@@ -110,7 +111,7 @@ HWY_INLINE auto nearest_halves(Vector value) {
   const hn::Rebind<uint16_t, Tag> halves;
 #if HWY_TARGET <= HWY_AVX3
   hn::Vec<decltype(halves)> bits;
-  asm("vcvtneps2bf16 %1, %0" : "=v"(bits.raw) : "v"(value.raw));
+  asm volatile("vcvtneps2bf16 %1, %0" : "=v"(bits.raw) : "v"(value.raw));
   return bits;
 #else
   const hn::RebindToUnsigned<Tag> words;
@@ -156,7 +157,7 @@ HWY_INLINE Vector paired(Vector first, Vector second) {
 #if HWY_TARGET <= HWY_AVX3
   const hn::Repartition<uint16_t, Tag> halves;
   hn::Vec<decltype(halves)> both;
-  asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(both.raw) : "v"(first.raw), "v"(second.raw));
+  asm volatile("vcvtne2ps2bf16 %1, %2, %0" : "=v"(both.raw) : "v"(first.raw), "v"(second.raw));
   const Words order = hn::Iota(WordTag(), 0) * hn::Set(WordTag(), 0x10001) + hn::Set(WordTag(), 0x100000);
   return hn::BitCast(Tag(), Words{_mm512_permutexvar_epi16(order.raw, both.raw)});
 #else
@@ -169,7 +170,7 @@ template <typename Factor>
 HWY_INLINE Vector multiply_words(Vector one, Vector other, Vector sum) {
   if constexpr (std::is_same_v<Factor, float>) return hn::MulAdd(one, other, sum);
 #if HWY_TARGET <= HWY_AVX3
-  asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(one.raw), "v"(other.raw));
+  asm volatile("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(one.raw), "v"(other.raw));
   return sum;
 #else
   const auto high = [](Vector pair) HWY_ATTR { return hn::And(pair, hn::BitCast(Tag(), hn::Set(WordTag(), ~0xffff))); };
