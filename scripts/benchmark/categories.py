@@ -15,9 +15,9 @@ from torch import Tensor, nn
 
 from convoy_side import Training
 from harness import CORES, ONE_PROCESS, convoy, median_rate, print_row, ratio_and_range, start_table, take_turns
-from peer import Trainer, start_pytorch
-from pytorch_side import PYTORCH
-from tiny import parse_options, sized
+from peer import start_pytorch
+from pytorch_side import PYTORCH, best_trainer, tune_malloc
+from tiny import IS_TINY, parse_options, sized
 from workloads import Workload, adam, cross_entropy
 
 NUMBERS, WIDTH, BATCH, ROWS_OF_A_CATEGORY = 20, 64, 64, 10
@@ -49,7 +49,7 @@ def compare(categories: int, folder: Path, turns: int) -> None:
     np.savetxt(folder / "rows.csv", np.column_stack(workload.data(rows)), cells, ",", header=header, comments="")
     convoy("shard", folder / "rows.csv", "--label", "label", "--categorical", "shop", "-o", folder / "data")
     training = Training(folder / "data", ("--model", f"mlp:{WIDTH}", "--batch-size", BATCH))
-    peer = Trainer(workload, "contiguous")
+    peer, _ = best_trainer(workload, "f32", SECONDS / 2, IS_TINY)
     ours, theirs = take_turns(
         turns, lambda: training.warm_rate(ONE_PROCESS, STEPS), lambda: BATCH / peer.step_seconds(SECONDS)
     )
@@ -62,6 +62,7 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=3, help="runs of each side (default: 3)")
     options = parse_options(parser, tiny="--categories 2000 --turns 1")
 
+    tune_malloc()
     start_pytorch(len(CORES))
     start_table("categories", "convoy samples/s", "PyTorch's", "ratio", "range", peer=PYTORCH)
     for categories in options.categories or (100, 900, 2000, 18_000):

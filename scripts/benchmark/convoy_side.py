@@ -17,6 +17,7 @@ from workloads import WORKLOADS, Workload, sgd
 PRESETS = {"mlp": "mlp:256,256,256:elu", **{name: name for name in ("cnn", "resnet20", "resnet18", "resnet50")}}
 FROM_ONNX = ("vgg11", "mobilenet_v2")
 PRECISIONS = ("f32", "bf16") if " avx512_bf16" in Path("/proc/cpuinfo").read_text() else ("f32",)
+HAS_AMX = " amx_bf16" in Path("/proc/cpuinfo").read_text()
 PEAK_TRIES = sized(10, tiny=1)  # a virtual machine's cores are at times two threads of one
 LEAST_STEPS = sized(6, tiny=1)  # convoy's rate is a mean that includes its first step, which is slower
 

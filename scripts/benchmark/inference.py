@@ -11,6 +11,7 @@ from when it has imported it, at the faster of two levels of optimisation.
 
 import argparse
 import itertools
+import operator
 import statistics
 import sys
 import tempfile
@@ -76,9 +77,15 @@ def race(name: str, folder: Path, options: argparse.Namespace) -> list[float]:
 
     our_times = cold_times(partial(eval_times, model, one))
     their_times = min(cold_times(partial(peer_times, level)) for level in LEVELS)
+
+    def our_rate() -> float:
+        seconds = eval_times(model, many)[0]
+        # In a tiny turn, noise can exceed the difference.
+        return (len(inputs) - 1) / (seconds - our_times[0] if seconds > 2 * our_times[0] else seconds)
+
     ours, theirs = take_turns(
         options.turns,
-        lambda: (len(inputs) - 1) / (eval_times(model, many)[0] - our_times[0]),
+        our_rate,
         lambda: runtime_rate(exported, len(CORES), streams, batch, options.seconds),
     )
     ratio, spread = ratio_and_range(ours, theirs)
@@ -87,7 +94,7 @@ def race(name: str, folder: Path, options: argparse.Namespace) -> list[float]:
     share = plan["forward_flops"] * statistics.median(ours) / peak_flops("f32")
     batches = median_rate(ours), median_rate(theirs), f"{ratio} ({spread})", f"{share:.0%}"
     print_row(name, *batches, f"{1e3 * our_times[0]:.0f}", f"{wall:.2f}", f"{processor:.2f}")
-    return [float(ratio), wall]
+    return [statistics.median(map(operator.truediv, ours, theirs)), wall]
 
 
 def main() -> None:

@@ -1,48 +1,33 @@
 """Times convoy's training beside PyTorch's on the varied networks of zoo.py, in float32 and at each side's best.
 
-Both sides are one process on all the cores, with Adam. For each precision, PyTorch first tries either memory format,
+Both sides are one process on all the cores, with Adam, and with batch norms over the whole batch. For each precision, PyTorch first tries either memory format,
 and then the better one compiled. Then all take turns, and each ratio is of one turn's runs. convoy's figure is the mean
 of its steps, with reading its shards. PyTorch's is its median step, on batches that are ready in memory, at its best
 settings (see peer.py) and with a tuned malloc. Both leave out their first step.
 
-The share of the peak counts the FLOPs of the direct algorithm, against the peak of that precision. Compiling takes
+The share of the peak counts the FLOPs of the direct algorithm, against the peak of that precision. AMX's peak is not measured. Compiling takes
 minutes for each network, and Inductor keeps its work for later runs.
 """
 
 import argparse
 import json
-import os
+import operator
 import statistics
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from convoy_side import PRECISIONS, peak_flops, prepare_workload
+from convoy_side import HAS_AMX, PRECISIONS, peak_flops, prepare_workload
 from harness import CORES, ONE_PROCESS, median_rate, print_row, ratio_and_range, run, start_table, take_turns
-from peer import LAYOUTS, Trainer, start_pytorch
-from pytorch_side import PYTORCH, TUNED_MALLOC
+from peer import start_pytorch
+from pytorch_side import PYTORCH, best_trainer, tune_malloc
 from tiny import parse_options
-from workloads import Workload
 from zoo import ZOO
 
 LEAST_STEPS = 3  # as for PyTorch
-
-
-def best_trainer(workload: Workload, precision: str, options: argparse.Namespace) -> tuple[Trainer, bool]:
-    """And whether it is compiled."""
-
-    def seconds(trainer: Trainer) -> float:
-        return trainer.step_seconds(options.seconds / 2)
-
-    layouts = list(LAYOUTS) if workload.data(1)[0].dim() == 4 else ["contiguous"]
-    trainers = {layout: Trainer(workload, layout, precision) for layout in layouts}
-    layout = min(layouts, key=lambda each: seconds(trainers[each]))
-    if options.eager:
-        return trainers[layout], False
-    ways = (trainers[layout], False), (Trainer(workload, layout, precision, is_compiled=True), True)
-    return min(ways, key=lambda way: seconds(way[0]))
 
 
 def race(name: str, folder: Path, options: argparse.Namespace) -> dict[str, Any]:
@@ -50,8 +35,11 @@ def race(name: str, folder: Path, options: argparse.Namespace) -> dict[str, Any]
     start_pytorch(len(CORES))
     workload = ZOO[name]
     training = prepare_workload(name, workload, None, folder)
+    training = replace(training, options=(*training.options, "--bn-group", workload.batch_size))
     steps = max(LEAST_STEPS, round(options.seconds * training.warm_rate(ONE_PROCESS, 2) / workload.batch_size))
-    peers = {precision: best_trainer(workload, precision, options) for precision in PRECISIONS}
+    peers = {
+        precision: best_trainer(workload, precision, options.seconds / 2, options.eager) for precision in PRECISIONS
+    }
 
     def turn(precision: str) -> tuple[float, float]:
         ours = training.warm_rate(ONE_PROCESS, steps, "--precision", precision)
@@ -78,9 +66,9 @@ def print_race(name: str, result: dict[str, Any]) -> list[float]:
         " / ".join(median_rate(ours[each]) for each in PRECISIONS),
         " / ".join(median_rate(theirs[each]) + " c" * result["compiled"][each] for each in PRECISIONS),
         *(f"{median} ({spread})" for median, spread in ratios),
-        " / ".join(f"{share:.0%}" for share in shares),
+        " / ".join("" if each == "bf16" and HAS_AMX else f"{share:.0%}" for each, share in zip(PRECISIONS, shares)),
     )
-    return [float(median) for median, _ in ratios]
+    return [statistics.median(map(operator.truediv, *sides)) for sides in ((ours["f32"], theirs["f32"]), best)]
 
 
 def main() -> None:
@@ -92,7 +80,7 @@ def main() -> None:
     parser.add_argument("--race", help=argparse.SUPPRESS)
     options = parse_options(parser, tiny="--network batch_normed_mlp --seconds 0.05 --turns 1 --eager")
     if options.race:
-        del os.environ[TUNED_MALLOC.split("=")[0]]  # convoy runs with the usual malloc
+        tune_malloc()
         with tempfile.TemporaryDirectory() as scratch:
             return print(json.dumps(race(options.race, Path(scratch), options)))
 
@@ -101,7 +89,7 @@ def main() -> None:
     headings = f"convoy, {order}", f"PyTorch, {order}", "ratio in f32", "best over best", "share of peak"
     start_table("network", "batch", *headings, peer=f"a peak of {peaks}, {PYTORCH} (c is compiled), samples/s")
     # A process for each network, so that none inherits another's heap or compiled code.
-    command = "env", TUNED_MALLOC, sys.executable, __file__, *sys.argv[1:], "--race"
+    command = sys.executable, __file__, *sys.argv[1:], "--race"
     ratios = [print_race(name, run(*command, name)) for name in options.network or ZOO]
     print_row("geometric mean", "", "", "", *(f"{statistics.geometric_mean(each):.2f}" for each in zip(*ratios)), "")
 

@@ -1,6 +1,7 @@
 """Finds PyTorch's best way to run a job: one process or DistributedDataParallel, eager or compiled, either layout."""
 
 import argparse
+import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -11,12 +12,35 @@ from typing import Any
 import torch
 
 from harness import ONE_PROCESS, TWO_RANKS, Team
-from peer import layouts_for
+from peer import LAYOUTS, Trainer, layouts_for
+from workloads import Workload
 
 PYTORCH = f"PyTorch {torch.__version__}"
 # glibc gives large tensors back to the system after every step, and faulting them in again can halve PyTorch's speed.
 # With this it keeps them, in huge pages.
 TUNED_MALLOC = f"GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={1 << 40}:glibc.malloc.hugetlb=1"
+
+
+def tune_malloc() -> None:
+    """Starts this script again with TUNED_MALLOC, unless it has that. Its children get the usual malloc."""
+    name, value = TUNED_MALLOC.split("=", 1)
+    if os.environ.pop(name, None) != value:
+        os.execve(sys.executable, [sys.executable, *sys.argv], {**os.environ, name: value})
+
+
+def best_trainer(workload: Workload, precision: str, trial_seconds: float, is_eager: bool) -> tuple[Trainer, bool]:
+    """The fastest way in this process, and whether it is compiled."""
+
+    def seconds(trainer: Trainer) -> float:
+        return trainer.step_seconds(trial_seconds)
+
+    layouts = list(LAYOUTS) if workload.data(1)[0].dim() == 4 else ["contiguous"]
+    trainers = {layout: Trainer(workload, layout, precision) for layout in layouts}
+    layout = min(layouts, key=lambda each: seconds(trainers[each]))
+    if is_eager:
+        return trainers[layout], False
+    ways = (trainers[layout], False), (Trainer(workload, layout, precision, is_compiled=True), True)
+    return min(ways, key=lambda way: seconds(way[0]))
 
 
 @dataclass(frozen=True)

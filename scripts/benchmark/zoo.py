@@ -80,6 +80,7 @@ ZOO = {
     "resnet18": from_torchvision("resnet18", 224, 32),
     "resnet34": from_torchvision("resnet34", 128, 4),
     "resnet50": from_torchvision("resnet50", 160, 32),
+    "resnext50_32x4d": from_torchvision("resnext50_32x4d", 96, 16),
     "vgg11_bn": from_torchvision("vgg11_bn", 224, 8),
     "squeezenet1_1": from_torchvision("squeezenet1_1", 192, 16),
     "mobilenet_v2": from_torchvision("mobilenet_v2", 160, 32),

@@ -8,9 +8,11 @@
 namespace convoy::cpu {
 
 constexpr int64_t kConvolvedRows = 64;
+constexpr int64_t kConvolvedColumns = 128;
 
-/// Runs a dense layer's forward pass or Pass::BackwardData, without its Fusion, as a 1x1 convolution whose pixels are
-/// kConvolvedRows samples. That number is fixed, so that a sample's bits do not depend on how many others there are.
+/// Runs a dense layer's forward pass or Pass::BackwardData as 1x1 convolutions, each of which takes kConvolvedRows
+/// samples as its pixels and gives kConvolvedColumns results. Those sizes are fixed, so that no cut into tasks changes
+/// a bit.
 std::unique_ptr<Kernel> dense_as_convolution(const KernelSpec& spec,
                                              FunctionRef<std::unique_ptr<Kernel>(const KernelSpec&)> make);
 

@@ -14,6 +14,7 @@ namespace {
 constexpr int64_t kGradientRows = 2 * kStripRowGrain;
 // The input's strips of one band stay in the L2 cache.
 constexpr int64_t kBandWords = int64_t{1} << 16;
+constexpr int64_t kGradientWords = int64_t{1} << 20;
 
 /// The most words along the depth at once. Sums that do not stay in the cache should be revisited seldom.
 int64_t deepest_block(const KernelSpec& spec) { return spec.input[0] * spec.output()[0] <= kBandWords ? 256 : 1024; }
@@ -35,11 +36,12 @@ class DenseWeightGradient final : public Kernel {
         depth_(std::min(deepest_block(spec),
                         leaf_words(spec) * (spec.sums_leaves ? cut_of_dense_weights(spec).most_leaves : 1))),
         band_(std::min(round_up(inputs_, strip_), kBandWords / depth_ / strip_ * strip_)),
+        height_(std::min(round_up(outputs_, kGradientRows), kGradientWords / depth_ / kGradientRows * kGradientRows)),
         panel_(left_panel()),
         result_rows_(even_offsets(kGradientRows, inputs_)),
         depths_(even_offsets(depth_, panel_ * (is_paired_ ? 2 : 1))) {}
 
-  int64_t scratch_bytes() const override { return 4 * depth_ * (band_ + round_up(outputs_, kGradientRows)); }
+  int64_t scratch_bytes() const override { return 4 * depth_ * (band_ + height_); }
 
   void run(const KernelArgs& args) override {
     std::array<Range, kMostStripRuns> runs;
@@ -47,14 +49,16 @@ class DenseWeightGradient final : public Kernel {
       const Range samples = args.samples_of({leaf, leaf + 1});
       runs[leaf] = {samples.begin * pixels_, samples.end * pixels_};
     }
-    if (args.leaf_count() > 1) {
-      add_block(args, std::span(runs).first(args.leaf_count()), args.accumulate);
-    } else {
+    for_parts(args.tile(outputs_), height_, kGradientRows, [&](Range outputs) {
+      KernelArgs part = args;
+      part.channels = outputs;
+      part.skip(Role::WeightGradient, (outputs.begin - args.channels.begin) * inputs_);
+      if (args.leaf_count() > 1) return add_block(part, std::span(runs).first(args.leaf_count()), args.accumulate);
       const int64_t grain = is_paired_ ? 2 : 1;
       for_parts(runs[0], depth_ * grain, grain, [&](Range rows) {
-        add_block(args, {&rows, 1}, args.accumulate || rows.begin > 0);
+        add_block(part, {&rows, 1}, args.accumulate || rows.begin > 0);
       });
-    }
+    });
     if (has_bias_) sum_bias_gradient(args, pixels_, outputs_);
   }
 
@@ -110,6 +114,7 @@ class DenseWeightGradient final : public Kernel {
   int64_t strip_;
   int64_t depth_;
   int64_t band_;
+  int64_t height_;  // The most outputs whose gradients are packed at once.
   int64_t panel_;
   std::vector<int32_t> result_rows_;
   std::vector<int32_t> depths_;

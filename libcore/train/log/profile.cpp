@@ -75,8 +75,8 @@ class ProfileReport {
     for (size_t i = 0; i < kPhaseCount; ++i) rows.push_back(cells_of({{"", kPhaseNames[i].text}, {times_.phases[i]}}));
     rows.push_back(cells_of({{"", "whole step"}, whole_}));
     return fmt::format(
-        "{}\nThe mean of {}, without the first. The peak is {:.1f} GFLOP/s, measured in f32.\nFLOPs are those of the "
-        "direct algorithm, so Winograd, skipping zeros or bf16 may pass 100%.\n"
+        "{}\nThe mean of {}, without the first. The vector units' peak is {:.1f} GFLOP/s.\nFLOPs are those of the "
+        "direct algorithm, so Winograd, skipping zeros or AMX may pass 100%.\n"
         "For {:.2f}% of a step, one thread works alone.\n",
         table_text(rows, "llllr"), count_text(times_.steps, "step"), peak_ / 1e9,
         100 * share_of({times_.serial_seconds}));

@@ -4,7 +4,9 @@
 need_bf16() {
   WITH_BF16=(env)
   grep -qw avx512_bf16 /proc/cpuinfo && return
-  grep -qw avx2 /proc/cpuinfo && ! grep -qw avx512f /proc/cpuinfo || skip "emulating bf16 needs AVX2 without AVX-512"
+  if ! grep -qw avx2 /proc/cpuinfo || grep -qw avx512f /proc/cpuinfo; then
+    skip "emulating bf16 needs AVX2 without AVX-512"
+  fi
   command -v cc || skip "there is no C compiler"
   cc -shared -fPIC ${CONDA_PREFIX:+-I"$CONDA_PREFIX/include"} -x c -o claims-bf16.so - <<'END'
 #include <oneapi/dnnl/dnnl_types.h>

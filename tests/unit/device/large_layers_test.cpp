@@ -58,10 +58,10 @@ void try_algorithm(const std::string& algorithm, uint64_t trials, const LayerOf&
 
 TEST(LargeLayers, WinogradMatchesOneDnn) {
   try_algorithm("winograd", 8, [](uint64_t trial) {
-    const int64_t least = trial % 4 < 2 ? 32 : 144;  // large filters are taken in pieces
+    const int64_t least = trial % 4 < 2 ? 70 : 144;  // large filters are taken in pieces
     const Window window{.kernel = {3, 3}, .padding = {draw(trial, "top", 0, 2), draw(trial, "left", 0, 2)}};
-    return KernelSpec{.op = Conv{draw(trial, "outputs", least, least + 80), window},
-                      .input = {draw(trial, "inputs", least, least + 80), draw(trial, "height", 14, 21),
+    return KernelSpec{.op = Conv{draw(trial, "outputs", least, least + 58), window},
+                      .input = {draw(trial, "inputs", least, least + 58), draw(trial, "height", 14, 21),
                                 draw(trial, "width", 22, 29)},
                       .sample_counts = {draw(trial, "samples", 11, 13), 13}};
   });

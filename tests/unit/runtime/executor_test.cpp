@@ -215,6 +215,7 @@ std::vector<WideCase> wide_cases() {
       {dense + dense + "layer { dropout {} } ", {37}, 300},
       {dense + "layer { batch_norm {} } " + dense, {601}, 70},
       {dense + dense, {1203}, 70},
+      {"layer { dense { outputs: 2300 } } layer { tanh {} } ", {41}, 300},
       {conv("channels: 171 kernel: 1") + conv("channels: 197 kernel: 3 padding: 1"), {3, 7, 7}, 37},
       {conv("channels: 43 kernel: 1") + conv("channels: 61 kernel: 3 padding: 1"), {3, 7, 7}, 32},
       {conv("channels: 160 kernel: 1") + conv("channels: 208 kernel: 3 padding: 1"), {3, 27, 30}, 5},

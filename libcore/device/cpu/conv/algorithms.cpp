@@ -34,21 +34,21 @@ std::unique_ptr<Kernel> by_onednn(const KernelSpec& spec) {
   const auto make = without_epilogue<make_primitive_kernel>;
   KernelSpec plain = spec;
   plain.fusion = {};
+  // oneDNN has no bf16 where the tests emulate it.
   return with_epilogue(has_bf16_instructions() ? make(plain) : in_floats(plain, make), spec);
 }
 
-std::unique_ptr<Kernel> dense_by_onednn(const KernelSpec& spec) {
-  return with_epilogue(dense_as_convolution(spec, &by_onednn), spec);
-}
+std::unique_ptr<Kernel> dense_by_onednn(const KernelSpec& spec) { return dense_as_convolution(spec, &by_onednn); }
 
 /// AMX multiplies tiles of 16 rows by 32 values. oneDNN's weight gradient is laid out anew after each call, which only
-/// many rows repay.
+/// many rows repay. Its convolutions take one thread for each sample, so a small batch would leave cores idle.
 bool amx_pays(const KernelSpec& spec) {
   constexpr int64_t kLeastChannels = 16;
   const auto* conv = std::get_if<Conv>(&spec.op);
   const int64_t channels = std::min(spec.input[0], spec.output()[0]) / (conv == nullptr ? 1 : conv->groups);
   if (!spec.is_bf16 || !has_amx() || channels < kLeastChannels) return false;
   if (conv == nullptr) return spec.pass != Pass::BackwardWeights;
+  if (spec.usual_samples > 0 && spec.usual_samples < 16) return false;
   return pixel_count(spec.output()) >= (spec.pass == Pass::BackwardWeights ? 49 : 16);
 }
 
@@ -76,7 +76,9 @@ std::vector<Algorithm> algorithms_for(const KernelSpec& spec) {
     std::vector<Algorithm> all{dense_algorithm(spec)};
     if (spec.pass != Pass::BackwardWeights)
       all.insert(amx_pays(spec) ? all.begin() : all.end(),
-                 {"onednn", dense_by_onednn, {.least_samples = kConvolvedRows, .sample_grain = kConvolvedRows}});
+                 {"onednn",
+                  dense_by_onednn,
+                  {.tile_grain = kConvolvedColumns, .least_samples = kConvolvedRows, .sample_grain = kConvolvedRows}});
     return all;
   }
   if (!std::holds_alternative<Conv>(spec.op)) return {};

@@ -106,7 +106,7 @@ HWY_INLINE void store_lanes(FirstLanes lanes, AnyVector vector, Lane* values) {
   }
 }
 
-/// The bits of the nearest bf16 values, as nearest_bfloat16() gives them.
+/// The bits of the nearest bf16 values, as nearest_bfloat16() gives them, except that AVX-512 flushes denormals.
 HWY_INLINE auto nearest_halves(Vector value) {
   const hn::Rebind<uint16_t, Tag> halves;
 #if HWY_TARGET <= HWY_AVX3

@@ -20,8 +20,6 @@ struct PackedMatrix {
   /// Both take a panel's first column.
   int64_t width(int64_t column) const { return std::min(panel, round_up(columns - column, grain)); }
   float* at(int64_t row, int64_t column) const { return words + column * rows + row * width(column); }
-
-  int64_t size() const { return rows * round_up(columns, grain); }
 };
 
 /// A rectangle of pixels, whose channels become the columns of a PackedMatrix.
