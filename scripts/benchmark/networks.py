@@ -1,12 +1,13 @@
 """Times convoy's training beside PyTorch's on the varied networks of zoo.py, in float32 and at each side's best.
 
-Both sides are one process on all the cores, with Adam, and with batch norms over the whole batch. For each precision, PyTorch first tries either memory format,
-and then the better one compiled. Then all take turns, and each ratio is of one turn's runs. convoy's figure is the mean
-of its steps, with reading its shards. PyTorch's is its median step, on batches that are ready in memory, at its best
-settings (see peer.py) and with a tuned malloc. Both leave out their first step.
+Both sides are one process on all the cores, with Adam, and with batch norms over the whole batch. For each precision,
+PyTorch first tries either memory format, and then the better one compiled. Then all take turns, and each ratio is of
+one turn's runs. convoy's figure is the mean of its steps, with reading its shards. PyTorch's is its median step, on
+batches that are ready in memory, at its best settings (see peer.py) and with a tuned malloc. Both leave out their first
+step.
 
-The share of the peak counts the FLOPs of the direct algorithm, against the peak of that precision. AMX's peak is not measured. Compiling takes
-minutes for each network, and Inductor keeps its work for later runs.
+The share of the peak counts the FLOPs of the direct algorithm, against the peak of that precision. AMX's peak is not
+measured. Compiling takes minutes for each network, and Inductor keeps its work for later runs.
 """
 
 import argparse

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154  # `run` sets output
 
 load ../cli/helpers/fixtures
+load ../cli/helpers/bf16
 
 # prints BENCHMARK REGEX: a line of the benchmark's output matches.
 prints() {
@@ -28,6 +29,11 @@ need_two_cores() {
 
 @test "networks runs" {
   prints networks '^[|] batch_normed_mlp [|] 256x101 [|] [0-9]'
+}
+
+@test "precision runs" {
+  need_bf16
+  prints precision '^[|] cnn [|] [0-9]'
 }
 
 @test "fashion runs" {

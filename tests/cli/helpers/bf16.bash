@@ -1,5 +1,4 @@
-# Sets WITH_BF16 to a prefix for commands under which the processor has bf16. Where it lacks those instructions, oneDNN
-# is made to claim them, and convoy's AVX2 loops emulate them.
+# Sets WITH_BF16 to a prefix for commands under which the processor has bf16. It may be emulated.
 # shellcheck disable=SC2034  # the tests read WITH_BF16
 need_bf16() {
   WITH_BF16=(env)
@@ -8,9 +7,6 @@ need_bf16() {
     skip "emulating bf16 needs AVX2 without AVX-512"
   fi
   command -v cc || skip "there is no C compiler"
-  cc -shared -fPIC ${CONDA_PREFIX:+-I"$CONDA_PREFIX/include"} -x c -o claims-bf16.so - <<'END'
-#include <oneapi/dnnl/dnnl_types.h>
-dnnl_cpu_isa_t dnnl_get_effective_cpu_isa(void) { return dnnl_cpu_isa_avx512_core_bf16; }
-END
+  cc -shared -fPIC ${CONDA_PREFIX:+-I"$CONDA_PREFIX/include"} -o claims-bf16.so "$REPO/tests/cli/helpers/claims_bf16.c"
   WITH_BF16=(env "LD_PRELOAD=$PWD/claims-bf16.so")
 }
