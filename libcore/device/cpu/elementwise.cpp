@@ -4,16 +4,16 @@
 
 namespace convoy::cpu {
 
-std::unique_ptr<Kernel> make_kernel(const Activation& given, const KernelSpec& spec) {
-  const Activation op = with_stored_bounds(given, spec.is_bf16);
-  return kernel_from([op, pass = spec.pass, width = element_count(spec.input)](const KernelArgs& args) {
+std::unique_ptr<Kernel> make_kernel(const Activation& op, const KernelSpec& spec) {
+  const Activation stored = with_stored_bounds(op, spec.is_bf16);
+  return kernel_from([stored, pass = spec.pass, width = element_count(spec.input)](const KernelArgs& args) {
     parallel_for({0, args.samples * width}, 1, [&](Range part) {
       const int64_t at = part.begin;
       if (pass == Pass::BackwardData) {
-        activation_gradient(op, operand(args, op.slope_source()) + at, operand(args, Role::OutputGradient) + at,
+        activation_gradient(stored, operand(args, stored.slope_source()) + at, operand(args, Role::OutputGradient) + at,
                             operand(args, Role::InputGradient) + at, part.size());
       } else {
-        activate(op, operand(args, Role::Input) + at, operand(args, Role::Output) + at, part.size());
+        activate(stored, operand(args, Role::Input) + at, operand(args, Role::Output) + at, part.size());
       }
     });
   });

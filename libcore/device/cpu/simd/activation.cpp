@@ -47,8 +47,7 @@ HWY_INLINE Vector gelu_polynomial(Vector x, float cubic) {
   return x * hn::MulAdd(x * x, splat(cubic * 0.044715F * kFactor), splat(kFactor));
 }
 
-/// The exponent whose exponential the next two functions take as `small`. For kinds that ignore it, the compiler drops
-/// it.
+/// The exponent whose exponential activation_of() and gradient_of() take as `small`. Most kinds ignore it.
 template <ActivationKind Kind>
 HWY_INLINE Vector exponent_of(Vector x) {
   if constexpr (Kind == ActivationKind::Gelu) return x * x * splat(-0.5F);
@@ -70,9 +69,7 @@ HWY_INLINE Vector activation_of(const Activation& op, Vector x, Vector small) {
     return hn::IfThenElse(hn::IsNaN(x), x, sigmoid(x, small));
   } else if constexpr (Kind == ActivationKind::Gelu) {
     return x * normal_cdf(x, normal_density(small));
-  } else if constexpr (Kind == ActivationKind::GeluTanh) {
-    return x * sigmoid(x, small);
-  } else if constexpr (Kind == ActivationKind::Silu) {
+  } else if constexpr (Kind == ActivationKind::GeluTanh || Kind == ActivationKind::Silu) {
     return x * sigmoid(x, small);
   } else if constexpr (Kind == ActivationKind::LeakyRelu) {
     return hn::IfThenElse(negative, x * splat(op.slope), x);
