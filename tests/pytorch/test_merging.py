@@ -115,9 +115,14 @@ class MergingTest(ToolTest):
     def test_the_line_that_converts_a_pickle_works(self):
         weight = torch.randn(3, 4)
         state = {"tied": weight, "also": weight, "turned": weight.T}
-        for checkpoint, zipped in (state, True), (state, False), ({"epoch": 3, "state_dict": state}, True):
-            torch.save(checkpoint, self.folder / 'a "b".pt', _use_new_zipfile_serialization=zipped)
+        for checkpoint in state, {"epoch": 3, "state_dict": state}:
+            torch.save(checkpoint, self.folder / 'a "b".pt')
             line = self.refusal('a "b".pt').partition("in Python: ")[2]
             subprocess.run([sys.executable, "-c", line], cwd=self.folder, check=True)
             torch.testing.assert_close(load_file(self.folder / 'a "b".safetensors'), state)
             (self.folder / 'a "b".safetensors').unlink()
+
+    def test_a_pickle_of_the_old_format_gets_a_line_that_runs_none_of_its_code(self):
+        """Newer PyTorch then refuses it, and says what to do with a file that one trusts."""
+        torch.save({"weight": torch.randn(3)}, self.folder / "old.pt", _use_new_zipfile_serialization=False)
+        self.assertIn('torch.load("old.pt", map_location="cpu", weights_only=True)', self.refusal("old.pt"))
