@@ -6,8 +6,6 @@
 namespace convoy::cpu {
 namespace {
 
-using KernelMaker = FunctionRef<std::unique_ptr<Kernel>(const KernelSpec&)>;
-
 class ConvolvedRows final : public Kernel {
  public:
   ConvolvedRows(const KernelSpec& spec, KernelMaker make)

@@ -2,8 +2,7 @@
 
 #include <memory>
 
-#include "base/function_ref.h"
-#include "device/kernel.h"
+#include "device/cpu/wrapped_kernel.h"
 
 namespace convoy::cpu {
 
@@ -13,7 +12,6 @@ constexpr int64_t kConvolvedColumns = 128;
 /// Runs a dense layer's forward pass or Pass::BackwardData as 1x1 convolutions, each of which takes kConvolvedRows
 /// samples as its pixels and gives kConvolvedColumns results. Those sizes are fixed, so that no cut into tasks changes
 /// a bit.
-std::unique_ptr<Kernel> dense_as_convolution(const KernelSpec& spec,
-                                             FunctionRef<std::unique_ptr<Kernel>(const KernelSpec&)> make);
+std::unique_ptr<Kernel> dense_as_convolution(const KernelSpec& spec, KernelMaker make);
 
 }  // namespace convoy::cpu

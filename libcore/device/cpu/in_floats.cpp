@@ -2,7 +2,6 @@
 
 #include "device/cpu/simd/loops.h"
 #include "device/cpu/threads.h"
-#include "device/cpu/wrapped_kernel.h"
 
 namespace convoy::cpu {
 namespace {
@@ -12,7 +11,7 @@ constexpr int64_t kCachedCopies = int64_t{1} << 15;
 
 class FloatKernel final : public WrappedKernel {
  public:
-  FloatKernel(KernelSpec spec, FunctionRef<std::unique_ptr<Kernel>(const KernelSpec&)> make) {
+  FloatKernel(KernelSpec spec, KernelMaker make) {
     const Signature signature = signature_of(spec.op, spec.pass, spec.fusion);
     for (const auto* roles : {&signature.reads, &signature.writes}) {
       for (const Role role : *roles) {
@@ -78,8 +77,7 @@ class FloatKernel final : public WrappedKernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> in_floats(const KernelSpec& spec,
-                                  FunctionRef<std::unique_ptr<Kernel>(const KernelSpec&)> make) {
+std::unique_ptr<Kernel> in_floats(const KernelSpec& spec, KernelMaker make) {
   return spec.is_bf16 ? std::make_unique<FloatKernel>(spec, make) : make(spec);
 }
 

@@ -2,13 +2,12 @@
 
 #include <memory>
 
-#include "base/function_ref.h"
-#include "device/kernel.h"
+#include "device/cpu/wrapped_kernel.h"
 
 namespace convoy::cpu {
 
 /// Makes a kernel from one that takes only floats. In bf16, it gets copies of its activations in scratch memory, a few
 /// samples at a time. This is for ops that take little time, and for those that add up in their result.
-std::unique_ptr<Kernel> in_floats(const KernelSpec& spec, FunctionRef<std::unique_ptr<Kernel>(const KernelSpec&)> make);
+std::unique_ptr<Kernel> in_floats(const KernelSpec& spec, KernelMaker make);
 
 }  // namespace convoy::cpu

@@ -2,9 +2,13 @@
 
 #include <memory>
 
+#include "base/function_ref.h"
 #include "device/kernel.h"
 
 namespace convoy::cpu {
+
+/// Makes the kernel that another one runs.
+using KernelMaker = FunctionRef<std::unique_ptr<Kernel>(const KernelSpec&)>;
 
 /// A kernel that does more around another one's run(), and shares its packed weights.
 class WrappedKernel : public Kernel {

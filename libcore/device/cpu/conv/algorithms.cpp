@@ -24,18 +24,20 @@ std::unique_ptr<Kernel> without_epilogue(const KernelSpec& spec) {
   return Make(std::get<Conv>(spec.op), spec);
 }
 
-std::unique_ptr<Kernel> skipping_zeros(const KernelSpec& spec) {
+/// For a kernel that knows no Fusion.
+std::unique_ptr<Kernel> then_epilogue(const KernelSpec& spec, KernelMaker make, bool takes_bf16) {
   KernelSpec plain = spec;
   plain.fusion = {};
-  return with_epilogue(in_floats(plain, &without_epilogue<make_zero_skipping_kernel>), spec);
+  return with_epilogue(takes_bf16 ? make(plain) : in_floats(plain, make), spec);
+}
+
+std::unique_ptr<Kernel> skipping_zeros(const KernelSpec& spec) {
+  return then_epilogue(spec, &without_epilogue<make_zero_skipping_kernel>, false);
 }
 
 std::unique_ptr<Kernel> by_onednn(const KernelSpec& spec) {
-  const auto make = without_epilogue<make_primitive_kernel>;
-  KernelSpec plain = spec;
-  plain.fusion = {};
   // oneDNN has no bf16 where the tests emulate it.
-  return with_epilogue(has_bf16_instructions() ? make(plain) : in_floats(plain, make), spec);
+  return then_epilogue(spec, &without_epilogue<make_primitive_kernel>, has_bf16_instructions());
 }
 
 std::unique_ptr<Kernel> dense_by_onednn(const KernelSpec& spec) { return dense_as_convolution(spec, &by_onednn); }
