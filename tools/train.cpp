@@ -107,8 +107,18 @@ void add_training_options(Command& command, TrainOptions& options) {
   command.option("--lr", options.lr, non_negative_number(), "Learning rate (default: 0.001; for sgd 0.01)")
       .affects(Effect::Steering);
   command.option("--momentum", options.momentum, non_negative_number(), "Momentum for sgd, or beta 1 for adam");
+  command.option("--beta2", options.beta2, non_negative_number(), "Beta 2 for adam and adamw (default: 0.999)");
+  command.option("--eps", options.epsilon, non_negative_number(), "Epsilon for adam and adamw (default: 1e-8)");
   command.option("--weight-decay", options.weight_decay, non_negative_number(),
                  "Weight decay (default: 0; for adamw 0.01)");
+  command
+      .option("--no-decay", options.no_decay, text("GLOB"),
+              "No weight decay on tensors that match GLOB, as in '*.bias'")
+      .several();
+  command
+      .option("--lr-scale", options.lr_scales, text("GLOB=X"),
+              "Multiply the learning rate of tensors that match GLOB by X. The last match wins")
+      .several();
   command.option("--schedule", options.schedule,
                  offering({"cosine", "constant", "linear", "plateau"}, text("SCHEDULE")),
                  "How the learning rate falls: cosine, linear, constant, plateau or step:30,60:0.1");

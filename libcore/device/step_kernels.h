@@ -110,8 +110,8 @@ class StepKernels {
   virtual void check(StepState* state, const StepPolicy& policy, std::span<const float> gradient,
                      const StepScalars* scalars, double* partials, StepReport* reports) const = 0;
 
-  /// Applies the optimiser to `count` weights, if check() set StepStatus::Apply.
-  virtual void update(const StepState* state, const UpdateArrays& arrays, int64_t count) const = 0;
+  /// Applies the optimiser to `count` weights of one parameter group, if check() set StepStatus::Apply.
+  virtual void update(const StepState* state, GroupSettings group, const UpdateArrays& arrays, int64_t count) const = 0;
   /// Moves the running statistics towards `measured` / `groups`, if the status that check() set allows it.
   virtual void update_running(const StepState* state, std::span<const RunningValue> values, const float* measured,
                               int64_t batch_size, int64_t groups, float* weights) const = 0;

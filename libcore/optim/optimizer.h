@@ -11,10 +11,18 @@ namespace convoy {
 enum class OptimizerKind : uint8_t { Sgd, Adam, AdamW };
 constexpr EnumNames<OptimizerKind, 3> kOptimizerNames{{"sgd", "adam", "adamw"}};
 
+/// How the update of one parameter group departs from the run's UpdateRule.
+struct GroupSettings {
+  double lr_scale = 1;
+  bool decays = true;
+
+  bool operator==(const GroupSettings&) const = default;
+};
+
 /// The hyperparameters of one optimiser step. The formulas are PyTorch's.
 struct UpdateRule {
-  static constexpr double kBeta2 = 0.999;
-  static constexpr double kEpsilon = 1e-8;
+  static constexpr double kUsualBeta2 = 0.999;
+  static constexpr double kUsualEpsilon = 1e-8;
 
   OptimizerKind kind = OptimizerKind::Adam;
   double lr = 0;
@@ -23,13 +31,22 @@ struct UpdateRule {
   int64_t step = 1;  ///< counted from 1
   /// Multiplies the gradient first. check_step() sets it, since it is known only once the gradient has been summed.
   double gradient_scale = 1;
+  double beta2 = kUsualBeta2;
+  double epsilon = kUsualEpsilon;
+
+  UpdateRule for_group(GroupSettings group) const {
+    UpdateRule own = *this;
+    own.lr *= group.lr_scale;
+    if (!group.decays) own.weight_decay = 0;
+    return own;
+  }
 
   CONVOY_ANYWHERE bool needs_exp_avg() const { return kind != OptimizerKind::Sgd || momentum != 0; }
   CONVOY_ANYWHERE bool needs_exp_avg_sq() const { return kind != OptimizerKind::Sgd; }
 
   /// Adam's bias corrections, for moving averages that start from zero.
   CONVOY_ANYWHERE double bias_correction1() const { return 1 - std::pow(momentum, static_cast<double>(step)); }
-  CONVOY_ANYWHERE double bias_correction2() const { return 1 - std::pow(kBeta2, static_cast<double>(step)); }
+  CONVOY_ANYWHERE double bias_correction2() const { return 1 - std::pow(beta2, static_cast<double>(step)); }
 };
 
 /// An UpdateRule as the float constants that the loop over the weights needs.
@@ -42,6 +59,21 @@ struct UpdateFactors {
   float momentum = 0;
   float one_minus_beta1 = 0;
   float one_minus_beta2 = 0;
+  double shrinkage = 0;  ///< 1 - shrink, before it is rounded
+
+  /// UpdateRule::for_group() for a GPU, which works out a step's factors once for all groups.
+  CONVOY_ANYWHERE UpdateFactors for_group(GroupSettings group) const {
+    UpdateFactors own = *this;
+    if (group.lr_scale != 1) {
+      own.lr = static_cast<float>(lr * group.lr_scale);
+      own.shrink = static_cast<float>(1 - shrinkage * group.lr_scale);
+    }
+    if (!group.decays) {
+      own.weight_decay = 0;
+      own.shrink = 1;
+    }
+    return own;
+  }
 };
 
 CONVOY_ANYWHERE inline UpdateFactors factors_of(const UpdateRule& rule) {
@@ -52,10 +84,11 @@ CONVOY_ANYWHERE inline UpdateFactors factors_of(const UpdateRule& rule) {
           static_cast<float>(decoupled ? 0 : rule.weight_decay),
           static_cast<float>(decoupled ? 1 - rule.lr * rule.weight_decay : 1),
           static_cast<float>(lr),
-          static_cast<float>(UpdateRule::kEpsilon * root_correction),
+          static_cast<float>(rule.epsilon * root_correction),
           static_cast<float>(rule.momentum),
           static_cast<float>(1 - rule.momentum),
-          static_cast<float>(1 - UpdateRule::kBeta2)};
+          static_cast<float>(1 - rule.beta2),
+          decoupled ? rule.lr * rule.weight_decay : 0};
 }
 
 /// The flat arrays of an update, in the device's memory. The optimiser's state, `exp_avg` and `exp_avg_sq`, starts as

@@ -202,6 +202,38 @@ class StepsTest(ToolTest):
             norms = self.assert_same_steps(f"--clip-norm 0.6 {options}", ranks, loss, clip=0.6)
             self.assertTrue(min(norms) < 0.6 < max(norms), norms)
 
+    def test_parameter_groups(self):
+        # In the order of the network's parameters: the factor on the rate, and the weight decay.
+        settings = ((0.25, 0.3), (0.25, 0), (3, 0.3), (0.5, 0))
+        command = "train --data data --model mlp:11:tanh --init start.safetensors --normalize none --epochs 4"
+        command += " --batch-size 20 --no-shuffle --lr 0.02 --weight-decay 0.3 --schedule linear -o run --force"
+        command += " --no-decay *.bias --lr-scale *=0.25 --lr-scale 2=3 --lr-scale 2.bias=0.5"
+        adam = {"betas": (0.9, 0.8), "eps": 1e-3}
+        cases = {
+            "sgd": (torch.optim.SGD, {"momentum": 0.9}),
+            "adam --beta2 0.8 --eps 1e-3": (torch.optim.Adam, adam),
+            "adamw --beta2 0.8 --eps 1e-3": (torch.optim.AdamW, adam),
+        }
+        for options, (kind, arguments) in cases.items():
+            network = nn.Sequential(nn.Linear(5, 11), nn.Tanh(), nn.Linear(11, 4))
+            save_file(network.state_dict(), self.folder / "start.safetensors")
+            groups = [
+                {"params": [parameter], "lr": 0.02 * scale, "weight_decay": decay}
+                for parameter, (scale, decay) in zip(network.parameters(), settings, strict=True)
+            ]
+            optimizer = kind(groups, **arguments)
+            scheduler = lr_scheduler.LambdaLR(optimizer, lambda s: 1 - s / 20)
+            for inputs, labels in 4 * list(zip(self.inputs.split(20), self.labels.split(20))):
+                optimizer.zero_grad()
+                nn.functional.cross_entropy(network(inputs), labels).backward()
+                optimizer.step()
+                scheduler.step()
+            for device, ranks in (("cpu", 1), ("cpu", 3), ("reference", 1)):
+                with self.subTest(options, device=device, ranks=ranks):
+                    self.convoy(*f"{command} --device {device} --optimizer {options}".split(), ranks=ranks)
+                    found = load_file(self.folder / "run/model.safetensors")
+                    torch.testing.assert_close(found, dict(network.state_dict()))
+
     def test_label_smoothing(self):
         for device, ranks in (("cpu", 1), ("cpu", 2), ("reference", 1)):
             for option, weights in (("", None), ("--class-weights 0=0,2=5", torch.tensor([0.0, 1, 5, 1]))):

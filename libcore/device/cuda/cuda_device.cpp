@@ -103,7 +103,7 @@ class CudaDevice final : public Accelerator {
     UpdateArrays moved = arrays.from(slice.begin, slice.begin);
     if (!rule.needs_exp_avg()) moved.exp_avg = nullptr;
     if (!rule.needs_exp_avg_sq()) moved.exp_avg_sq = nullptr;
-    update_array(context_, factors_of(rule), nullptr, moved, slice.size());
+    update_array(context_, factors_of(rule), moved, slice.size());
   }
 
   std::string unique_id() const override { return gpu_.unique_id; }

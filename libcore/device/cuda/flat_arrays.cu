@@ -51,14 +51,14 @@ int64_t sum_squares(const Context& context, const float* values, int64_t count, 
   return ceil_div(count, length);
 }
 
-void update_array(const Context& context, const UpdateFactors& factors, const StepState* state,
-                  const UpdateArrays& arrays, int64_t count) {
-  launch_each(context.stream, count, [factors, state, arrays] CONVOY_KERNEL(Index i) {
-    if (state == nullptr) {
-      update_value(factors, arrays, i);
-    } else if (state->status == StepStatus::Apply) {
-      update_value(state->factors, arrays, i);
-    }
+void update_array(const Context& context, const UpdateFactors& factors, const UpdateArrays& arrays, int64_t count) {
+  launch_each(context.stream, count, [factors, arrays] CONVOY_KERNEL(Index i) { update_value(factors, arrays, i); });
+}
+
+void update_group(const Context& context, const StepState* state, GroupSettings group, const UpdateArrays& arrays,
+                  int64_t count) {
+  launch_each(context.stream, count, [state, group, arrays] CONVOY_KERNEL(Index i) {
+    if (state->status == StepStatus::Apply) update_value(state->factors.for_group(group), arrays, i);
   });
 }
 

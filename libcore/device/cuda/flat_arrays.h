@@ -13,10 +13,12 @@ void add_array(const Context& context, float* sums, const float* values, int64_t
 /// StepKernels::kMostPartials.
 int64_t sum_squares(const Context& context, const float* values, int64_t count, double* partials);
 
-/// Applies the optimiser to `count` weights. If `state` is not null, its factors replace `factors`, and the update
-/// happens only if its status is StepStatus::Apply.
-void update_array(const Context& context, const UpdateFactors& factors, const StepState* state,
-                  const UpdateArrays& arrays, int64_t count);
+/// Applies the optimiser to `count` weights.
+void update_array(const Context& context, const UpdateFactors& factors, const UpdateArrays& arrays, int64_t count);
+
+/// As update_array(), with the factors in `state`, and only if its status is StepStatus::Apply.
+void update_group(const Context& context, const StepState* state, GroupSettings group, const UpdateArrays& arrays,
+                  int64_t count);
 
 /// narrow_array() and widen_array() convert between floats and the precision of the context's activations.
 void narrow_array(const Context& context, const float* values, void* activations, int64_t count);

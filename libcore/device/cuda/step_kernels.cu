@@ -192,8 +192,8 @@ class CudaStepKernels final : public StepKernels {
     write_step_status(context_.stream, state, policy, scalars, partials, narrow_count(count), reports);
   }
 
-  void update(const StepState* state, const UpdateArrays& arrays, int64_t count) const override {
-    update_array(context_, {}, state, arrays, count);
+  void update(const StepState* state, GroupSettings group, const UpdateArrays& arrays, int64_t count) const override {
+    update_group(context_, state, group, arrays, count);
   }
 
   void update_running(const StepState* state, std::span<const RunningValue> values, const float* measured,

@@ -18,10 +18,8 @@ void update_one(const UpdateRule& rule, const UpdateArrays& arrays, int64_t i) {
   double direction = gradient;
   if (rule.needs_exp_avg_sq()) {
     const double exp_avg = rule.momentum * arrays.exp_avg[i] + (1 - rule.momentum) * gradient;
-    const double exp_avg_sq =
-        UpdateRule::kBeta2 * arrays.exp_avg_sq[i] + (1 - UpdateRule::kBeta2) * gradient * gradient;
-    direction =
-        exp_avg / rule.bias_correction1() / (std::sqrt(exp_avg_sq / rule.bias_correction2()) + UpdateRule::kEpsilon);
+    const double exp_avg_sq = rule.beta2 * arrays.exp_avg_sq[i] + (1 - rule.beta2) * gradient * gradient;
+    direction = exp_avg / rule.bias_correction1() / (std::sqrt(exp_avg_sq / rule.bias_correction2()) + rule.epsilon);
     arrays.exp_avg[i] = static_cast<float>(exp_avg);
     arrays.exp_avg_sq[i] = static_cast<float>(exp_avg_sq);
   } else if (rule.needs_exp_avg()) {

@@ -14,8 +14,8 @@
 #include "graph/graph_text.h"
 #include "model/preprocessing_json.h"
 #include "model_source/ingredients.h"
-#include "train/config/frozen_tensors.h"
 #include "train/config/job_resources.h"
+#include "train/config/tensor_patterns.h"
 
 namespace convoy {
 namespace {
@@ -71,6 +71,19 @@ RunIdentity rounding_identity(const ComputeOptions& compute) {
           {"--disable", disabled.empty() ? "none" : fmt::format("{}", fmt::join(disabled, ","))}};
 }
 
+/// An entry is empty while its option changes nothing, so that a checkpoint older than the option still resumes.
+RunIdentity groups_identity(const TrainOptions& options, const UpdateRule& rule, const ParameterLayout& layout) {
+  std::string undecayed;
+  for (const std::string& tensor : choose_undecayed(options.no_decay, layout)) undecayed += tensor + '\n';
+  std::string scales;
+  for (const auto& [tensor, factor] : choose_lr_scales(options.lr_scales, layout))
+    scales += fmt::format("{}={}\n", tensor, factor);
+  return {{"--beta2", rule.beta2 == UpdateRule::kUsualBeta2 ? "" : fmt::format("{}", rule.beta2)},
+          {"--eps", rule.epsilon == UpdateRule::kUsualEpsilon ? "" : fmt::format("{}", rule.epsilon)},
+          {"--no-decay", undecayed.empty() ? "" : digest_of(undecayed)},
+          {"--lr-scale", scales.empty() ? "" : digest_of(scales)}};
+}
+
 /// Adds, as they were typed, the options that affect the result and have no entry from identify_run(). An option that
 /// has its default gets no entry, so a checkpoint older than the option still resumes. Removes empty entries, and those
 /// of options with Effect::None.
@@ -118,7 +131,8 @@ Error other_run(const Path& folder, const std::vector<std::string>& differences)
 RunIdentity identify_run(const TrainOptions& options, const TrainSetup& setup, const Model& start, DeviceKind device) {
   const ModelInfo& model = start.info;
   const bool has_start = starts_from_weights(options.model);
-  const std::set<std::string> frozen = choose_frozen(options.freeze, ParameterLayout(model.graph));
+  const ParameterLayout layout(model.graph);
+  const std::set<std::string> frozen = choose_frozen(options.freeze, layout);
   RunIdentity identity{{"--data", data_identity(setup.data)},
                        {"--val", setup.validation ? data_identity(setup.validation->data) : "none"},
                        {"--model", digest_of(graph_text(model.graph))},
@@ -139,6 +153,7 @@ RunIdentity identify_run(const TrainOptions& options, const TrainSetup& setup, c
   add("--lr", setup.rule.lr);
   add("--momentum", setup.rule.momentum);
   add("--weight-decay", setup.rule.weight_decay);
+  identity.merge(groups_identity(options, setup.rule, layout));
   add("--clip-norm", setup.clip_norm);
   add("--label-smoothing", setup.loss.smoothing);
   add("--seed", options.model.seed);

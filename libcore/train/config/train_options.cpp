@@ -11,6 +11,7 @@
 #include "model_source/ingredients.h"
 #include "optim/schedule.h"
 #include "optim/timetable.h"
+#include "train/config/tensor_patterns.h"
 
 namespace convoy {
 namespace {
@@ -20,6 +21,23 @@ constexpr int64_t kUsualEpochs = 10;
 // MLP overfits in many more. Images need fewer: their many inputs need smaller weights, which are reached sooner.
 constexpr int64_t kFewestStepsOnRows = 2500;
 constexpr int64_t kFewestStepsOnImages = 500;
+// The kernels move Adam's average of squares by a difference, whose rounding error a smaller beta 2 would not hide.
+constexpr double kLeastBeta2 = 0.01;
+// Epsilon must survive its bias correction as a float, or a weight without a gradient would get 0 / 0.
+constexpr double kLeastEpsilon = 1e-20;
+
+void check_optimizer(const TrainOptions& options) {
+  if (options.momentum >= 1) throw usage_error("--momentum must be below 1");
+  if (options.optimizer == OptimizerKind::Sgd && (options.beta2 || options.epsilon)) {
+    throw usage_error(fmt::format("{} is for adam and adamw, not for sgd", options.beta2 ? "--beta2" : "--eps"),
+                      "leave it out, or choose another --optimizer");
+  }
+  if (options.beta2 && (*options.beta2 < kLeastBeta2 || *options.beta2 >= 1))
+    throw usage_error(fmt::format("--beta2 must be at least {}, and below 1", kLeastBeta2));
+  if (options.epsilon && *options.epsilon < kLeastEpsilon)
+    throw usage_error(fmt::format("--eps must be at least {}", kLeastEpsilon));
+  for (const std::string& text : options.lr_scales) parse_lr_scale(text);
+}
 
 void require_data_and_model(const TrainOptions& options) {
   if (!options.data.empty() && !options.model.network.empty()) return;
@@ -73,7 +91,7 @@ void complete_options(TrainOptions& options) {
     throw usage_error(fmt::format("{} needs --val", options.monitor ? "--monitor" : stopper),
                       "name data to validate on; `convoy shard --split train=0.8,val=0.2` sets some aside");
   }
-  if (options.momentum >= 1) throw usage_error("--momentum must be below 1");
+  check_optimizer(options);
   if (options.label_smoothing > 1) throw usage_error("--label-smoothing must be from 0 to 1", "write 10% as 0.1");
   std::vector<Path> inputs{options.model.network, options.model.weights.value_or("")};
   for (const auto* paths : {&options.data, &options.val}) inputs.insert(inputs.end(), paths->begin(), paths->end());

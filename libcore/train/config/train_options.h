@@ -49,7 +49,11 @@ struct TrainOptions {
   OptimizerKind optimizer = OptimizerKind::Adam;
   std::optional<double> lr;
   double momentum = 0.9;
+  std::optional<double> beta2;
+  std::optional<double> epsilon;
   std::optional<double> weight_decay;
+  std::vector<std::string> no_decay;
+  std::vector<std::string> lr_scales;
   std::string schedule = "cosine";
   std::optional<std::string> warmup;
   std::optional<double> clip_norm;

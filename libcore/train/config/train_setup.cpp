@@ -8,8 +8,8 @@
 #include "base/parallel/sum_tree.h"
 #include "base/text.h"
 #include "train/config/class_weights.h"
-#include "train/config/frozen_tensors.h"
 #include "train/config/sparse_plan.h"
+#include "train/config/tensor_patterns.h"
 
 namespace convoy {
 namespace {
@@ -45,6 +45,24 @@ GradientLayout lay_out_gradient(const Graph& graph, const Program& program) {
   }
   std::ranges::sort(layout.tensors, {}, [](const GradientMatrix& tensor) { return tensor.place.begin; });
   return layout;
+}
+
+ParameterGroups group_parameters(const TrainOptions& options, const ParameterLayout& layout, const Program& program) {
+  const std::set<std::string> undecayed = choose_undecayed(options.no_decay, layout);
+  const std::map<std::string, double> scales = choose_lr_scales(options.lr_scales, layout);
+  std::map<int64_t, GroupSettings> by_start;
+  for (const Parameter& parameter : layout.parameters) {
+    const std::string& name = parameter.name();
+    if (const std::optional<Range> place = program.gradient_place(parameter))
+      by_start[place->begin] = {scales.contains(name) ? scales.at(name) : 1, !undecayed.contains(name)};
+  }
+  // A tensor's group takes in the padding that follows it.
+  ParameterGroups groups;
+  for (const auto& [start, settings] : by_start) {
+    const auto next = by_start.upper_bound(start);
+    groups.extend(next == by_start.end() ? program.state_values() : next->first, settings);
+  }
+  return groups;
 }
 
 Loss training_loss(const TrainOptions& options, const ModelInfo& model, const Dataset& data) {
@@ -98,7 +116,12 @@ TrainSetup::TrainSetup(const TrainOptions& options, const ModelInfo& model, cons
       strategy(options.sync.strategy()),
       sync(sync_settings(options, rank_count, is_on_host)),
       schedule(parse_schedule(options.schedule, options.warmup)),
-      rule{options.optimizer, options.lr.value(), options.momentum, options.weight_decay.value()},
+      rule{.kind = options.optimizer,
+           .lr = options.lr.value(),
+           .momentum = options.momentum,
+           .weight_decay = options.weight_decay.value(),
+           .beta2 = options.beta2.value_or(UpdateRule::kUsualBeta2),
+           .epsilon = options.epsilon.value_or(UpdateRule::kUsualEpsilon)},
       clip_norm(options.clip_norm.value_or(0)),
       fuses_update(chosen.device->fuses() && clip_norm == 0 && rule.lr != 0 &&
                    options.compute.allows(Optimization::Fusion) &&
@@ -118,6 +141,7 @@ TrainSetup::TrainSetup(const TrainOptions& options, const ModelInfo& model, cons
                            training_plan_options(options, model, data, encoder, rank_count,
                                                  timetable.batch_of(0).size(), *chosen.device))),
       gradient_layout(lay_out_gradient(model.graph, program)),
+      groups(group_parameters(options, ParameterLayout(model.graph), program)),
       weight_values(ParameterLayout(model.graph).size) {
   check_inputs_vary(data);
   sync.spans_hosts = placement.hosts.size() > 1;
@@ -125,6 +149,7 @@ TrainSetup::TrainSetup(const TrainOptions& options, const ModelInfo& model, cons
   if (schedule.is_warming_up(timetable.scheduled_steps(), timetable))
     warn(fmt::format("--warmup outlasts the run's {}, so the rate never reaches --lr",
                      count_text(timetable.scheduled_steps(), "step")));
+  if (!options.no_decay.empty() && rule.weight_decay == 0) warn("--no-decay has no effect, since --weight-decay is 0");
   share_work(*this, options, placement, chosen);
   if (val == nullptr) return;
   check_validation(*val, monitor, model.preprocessing.targets);

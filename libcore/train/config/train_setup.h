@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "eval/evaluator.h"
+#include "optim/parameter_groups.h"
 #include "optim/schedule.h"
 #include "optim/step_status.h"
 #include "plan/split/batch_split.h"
@@ -91,6 +92,7 @@ struct TrainSetup {
   Loss loss;                                    ///< the model's loss, with class weights and label smoothing
   Program program;
   GradientLayout gradient_layout;
+  ParameterGroups groups;
   int64_t weight_values;
   BatchSplit batch_split;
   Lanes lanes = Lanes::Shared;

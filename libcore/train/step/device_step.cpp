@@ -170,8 +170,12 @@ void DeviceStep::exchange(Range bucket, bool has_samples) {
 }
 
 void DeviceStep::update(Range batch) {
-  for (const TrainedSlice& slice : setup_.program.trained)
-    kernels_.update(state(), arrays_.from(slice.first_weight, slice.gradient.begin), slice.gradient.size());
+  for (const TrainedSlice& slice : setup_.program.trained) {
+    for (const auto& [place, settings] : setup_.groups.within(slice.gradient)) {
+      const int64_t first_weight = slice.first_weight + place.begin - slice.gradient.begin;
+      kernels_.update(state(), settings, arrays_.from(first_weight, place.begin), place.size());
+    }
+  }
   if (measured_values_ > 0) {
     const auto* running = reinterpret_cast<const RunningValue*>(running_values_.bytes());
     kernels_.update_running(state(), {running, running + measured_values_}, measured(), batch.size(),

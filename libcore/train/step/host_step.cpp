@@ -30,10 +30,10 @@ HostStep::HostStep(ExecutionContext& context, const TrainSetup& setup, GradientR
                const TimedPhase waiting(context_.clock, ProfilePhase::AwaitingRanks);
                reducer_.sum_group(ranks, holders, width, nodes);
              }),
-      update_(context, setup.program, slices_),
+      update_(context, setup.program, setup.groups, slices_),
       loader_(setup.data, setup.encoder, setup.split.samples_at_once(), loader_pool(context, setup)),
       leaf_holders_{0, [this](Range ranks) { return setup_.batch_split.leaf_nodes(batch_, ranks); }} {
-  if (setup.program.updates_rows()) rows_.emplace(context, setup.program);
+  if (setup.program.updates_rows()) rows_.emplace(context, setup.program, setup.groups);
 }
 
 void HostStep::start_epoch(const SampleOrder& order, Range steps, RandomKey draws) {

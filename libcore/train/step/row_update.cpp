@@ -30,11 +30,12 @@ CONVOY_VECTOR_CLONES void add_multiple(const float* values, float factor, int64_
 
 }  // namespace
 
-RowUpdate::RowUpdate(ExecutionContext& context, const Program& program)
+RowUpdate::RowUpdate(ExecutionContext& context, const Program& program, const ParameterGroups& groups)
     : context_(context),
       first_weight_(program.sparse_prefix->layers[0].weight.weights),
       first_state_(program.gradient_values),
       width_(program.sparse_prefix->layers[0].output[0]),
+      settings_(groups.at(first_state_).settings),
       shares_(context.thread_pool.size()) {}
 
 void RowUpdate::add(const Batch& share, std::span<const float> output_gradients) {
@@ -129,7 +130,8 @@ void RowUpdate::apply_sgd(int worker, float factor, float* rows) {
   context_.device.sparse()->add_to_rows(std::span(additions).first(count), width_, rows);
 }
 
-void RowUpdate::update(int worker, const UpdateRule& rule, const UpdateArrays& arrays) {
+void RowUpdate::update(int worker, const UpdateRule& run_rule, const UpdateArrays& arrays) {
+  const UpdateRule rule = run_rule.for_group(settings_);
   if (!rule.needs_exp_avg() && rule.weight_decay == 0) {
     apply_sgd(worker, static_cast<float>(-rule.lr * rule.gradient_scale), arrays.weights + first_weight_);
     return;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "data/loading/batch_filler.h"
+#include "optim/parameter_groups.h"
 #include "plan/program.h"
 #include "runtime/execution_context.h"
 #include "train/step/gradient_reducer.h"
@@ -16,8 +17,8 @@ namespace convoy {
 /// added in the order of their positions, on any number of ranks and threads.
 class RowUpdate {
  public:
-  /// Both arguments must outlive this object.
-  RowUpdate(ExecutionContext& context, const Program& program);
+  /// `context` and `program` must outlive this object.
+  RowUpdate(ExecutionContext& context, const Program& program, const ParameterGroups& groups);
 
   void start_step() { records_.clear(); }
   void add(const Batch& share, std::span<const float> output_gradients);
@@ -29,7 +30,7 @@ class RowUpdate {
   double sum_of_squares();
 
   /// Updates one worker's share of the rows. Each worker calls it on its own thread, with the whole `arrays`.
-  void update(int worker, const UpdateRule& rule, const UpdateArrays& arrays);
+  void update(int worker, const UpdateRule& run_rule, const UpdateArrays& arrays);
 
  private:
   static constexpr size_t kBuckets = 256;
@@ -70,6 +71,7 @@ class RowUpdate {
   int64_t first_weight_;
   int64_t first_state_;
   int64_t width_;
+  GroupSettings settings_;
   Bytes records_;
   std::vector<SampleView> samples_;
   int64_t entries_ = 0;

@@ -13,7 +13,8 @@ constexpr int64_t kLeastUpdatedValues = 4096;
 
 }  // namespace
 
-WeightUpdate::WeightUpdate(ExecutionContext& context, const Program& program, std::span<const Range> slices)
+WeightUpdate::WeightUpdate(ExecutionContext& context, const Program& program, const ParameterGroups& groups,
+                           std::span<const Range> slices)
     : context_(context), squares_(context.threads()) {
   for (const auto& [gradient, first_weight] : program.trained)
     weight_runs_.push_back({gradient, context.weights.floats() + first_weight});
@@ -32,14 +33,16 @@ WeightUpdate::WeightUpdate(ExecutionContext& context, const Program& program, st
   int64_t next_task = 0;
   for (const Range slice : slices) {
     for (Range run{0, slice.begin}; run.end < slice.end;) {
-      run = {run.end, std::min(slice.end, *std::ranges::upper_bound(cuts, run.end))};
+      const ParameterGroup& group = groups.at(run.end);
+      run = {run.end, std::min({slice.end, group.place.end, *std::ranges::upper_bound(cuts, run.end)})};
       const TrainedSlice& trained = *std::ranges::upper_bound(program.trained, run.begin, {},
                                                               [](const TrainedSlice& one) { return one.gradient.end; });
       const int64_t count = std::clamp<int64_t>(run.size() / kLeastUpdatedValues, 1, tasks);
       for (int64_t index = 0; index < count; ++index) {
         const Range part = run.part(index, count, kParameterAlignment);
         parts_[count == tasks ? index : next_task++ % tasks].push_back(
-            {part, trained.first_weight + part.begin - trained.gradient.begin, first_state + part.begin - slice.begin});
+            {part, trained.first_weight + part.begin - trained.gradient.begin, first_state + part.begin - slice.begin,
+             group.settings});
       }
     }
     first_state += slice.size();
@@ -68,12 +71,12 @@ ExactSum WeightUpdate::sum_squares(const float* gradient, std::span<const Range>
 bool WeightUpdate::apply(const UpdateRule& rule, const UpdateArrays& arrays, bool checks) {
   std::atomic<bool> is_finite = true;
   context_.share_among_threads(std::ssize(parts_), [&](int /*thread*/, int64_t task) {
-    for (const auto& [gradient, first_weight, first_state] : parts_[task]) {
+    for (const auto& [gradient, first_weight, first_state, settings] : parts_[task]) {
       UpdateArrays own = arrays.from(first_weight, first_state);
       own.gradient = arrays.gradient + gradient.begin;
       if (!checks) {
-        context_.device.update(rule, own, {0, gradient.size()});
-      } else if (!context_.device.checked_update(rule, own, {0, gradient.size()})) {
+        context_.device.update(rule.for_group(settings), own, {0, gradient.size()});
+      } else if (!context_.device.checked_update(rule.for_group(settings), own, {0, gradient.size()})) {
         is_finite = false;
       }
     }

@@ -4,6 +4,7 @@
 
 #include "base/parallel/exact_sum.h"
 #include "comm/allreduce/tree_allreduce.h"
+#include "optim/parameter_groups.h"
 #include "runtime/execution_context.h"
 
 namespace convoy {
@@ -12,7 +13,8 @@ namespace convoy {
 class WeightUpdate {
  public:
   /// The optimiser's state has the values of `slices`, one slice after another. The arguments must outlive this object.
-  WeightUpdate(ExecutionContext& context, const Program& program, std::span<const Range> slices);
+  WeightUpdate(ExecutionContext& context, const Program& program, const ParameterGroups& groups,
+               std::span<const Range> slices);
 
   /// Where the trained weights lie, for each range of the flat gradient.
   std::span<const ArrayRun> weight_runs() const { return weight_runs_; }
@@ -22,7 +24,8 @@ class WeightUpdate {
   ExactSum sum_squares(const float* gradient, std::span<const Range> slices);
   int64_t block_values() const;
 
-  /// Applies the rule. With `checks`, returns whether the gradient was finite, and otherwise true.
+  /// Applies the rule, as each group changes it. With `checks`, returns whether the gradient was finite, and otherwise
+  /// true.
   bool apply(const UpdateRule& rule, const UpdateArrays& arrays, bool checks);
 
  private:
@@ -30,6 +33,7 @@ class WeightUpdate {
     Range gradient;
     int64_t first_weight;
     int64_t first_state;
+    GroupSettings settings;
   };
 
   struct alignas(64) Squares {

@@ -33,7 +33,8 @@ class AsyncStrategy final : public Strategy {
         staleness_(staleness),
         channels_(channels),
         step_(context, setup, alone_),
-        server_(*channels.requests, *channels.replies, context.device, setup.program.gradient_values, arrays()),
+        server_(*channels.requests, *channels.replies, context.device, setup.program.gradient_values, setup.groups,
+                arrays()),
         client_(*channels.requests, *channels.replies, server_, context.device, setup.program.gradient_values) {}
 
   int64_t depth() const override { return staleness_.most + 1; }

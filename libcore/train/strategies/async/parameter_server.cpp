@@ -32,10 +32,11 @@ UpdateRule rule_for_late_gradient(UpdateRule rule, int64_t missed) {
 }  // namespace
 
 ParameterServer::ParameterServer(Communicator& requests, Communicator& replies, const Device& device, int64_t values,
-                                 UpdateArrays state)
+                                 const ParameterGroups& groups, UpdateArrays state)
     : requests_(requests),
       device_(device),
       shard_(shard_of(values, requests.rank(), requests.size())),
+      groups_(groups.within(shard_)),
       state_(state),
       weights_(device.allocate(4 * shard_.size())),
       earlier_weights_(device.allocate(4 * shard_.size())) {
@@ -137,8 +138,9 @@ void ParameterServer::apply(Client& client) {
 
     std::ranges::copy(slice_of(weights_), earlier_weights_.floats());
     const auto own = [&](float* array) { return array == nullptr ? nullptr : array + shard_.begin; };
-    device_.update(rule, {weights_.floats(), client.slice.floats(), own(state_.exp_avg), own(state_.exp_avg_sq)},
-                   {0, shard_.size()});
+    const UpdateArrays arrays{weights_.floats(), client.slice.floats(), own(state_.exp_avg), own(state_.exp_avg_sq)};
+    for (const auto& [place, settings] : groups_)
+      device_.update(rule.for_group(settings), arrays, {place.begin - shard_.begin, place.end - shard_.begin});
   }
   outcomes_[request.step] = request.outcome;
   early_steps_.insert(request.step);

@@ -9,6 +9,7 @@
 #include "comm/chunked_transfer.h"
 #include "comm/progress_thread.h"
 #include "device/device.h"
+#include "optim/parameter_groups.h"
 #include "train/strategies/async/server_messages.h"
 
 namespace convoy {
@@ -20,7 +21,7 @@ class ParameterServer {
   /// The channels and the device, which must be a CPU, must outlive the server. `state` has the optimiser's whole
   /// arrays, of which the server uses its slice.
   ParameterServer(Communicator& requests, Communicator& replies, const Device& device, int64_t values,
-                  UpdateArrays state);
+                  const ParameterGroups& groups, UpdateArrays state);
 
   Range shard() const { return shard_; }
 
@@ -66,6 +67,7 @@ class ParameterServer {
   Communicator& requests_;
   const Device& device_;
   Range shard_;
+  std::vector<ParameterGroup> groups_;  // within the shard
   UpdateArrays state_;
   DeviceBuffer weights_;
   DeviceBuffer earlier_weights_;  // before the last update
