@@ -19,6 +19,7 @@ Signature signature_of(const Op& op, Pass pass, const Fusion& fusion) {
   if (fusion.folded_norm) {
     for (const Role role : {NormWeight, NormBias, RunningMean, RunningVariance}) signature.reads.push_back(role);
   }
+  if (fusion.adds_bias) signature.reads.push_back(Bias);
   if (fusion.adds_other) signature.reads.push_back(Other);
   if (fusion.clamp && pass == Pass::BackwardData) signature.reads.push_back(Input);
   return signature;

@@ -12,13 +12,17 @@ struct Fusion {
   /// The epsilon of a batch norm that inference folds into a convolution's weights.
   std::optional<double> folded_norm;
 
+  /// Whether a convolution's Pass::BackwardData adds Role::Bias, which then has the input's channels. That makes it the
+  /// forward pass of a transposed convolution. Every device accepts this by itself, and no plan sets it.
+  bool adds_bias = false;
+
   /// Whether the kernel adds the tensor Role::Other, which has the result's shape: a residual connection.
   bool adds_other = false;
 
   /// A fused ReLU or clip. A backward pass applies the clamp's gradient, and reads the clamp's output as Role::Input.
   std::optional<Activation> clamp;
 
-  bool any() const { return folded_norm || adds_other || clamp; }
+  bool any() const { return folded_norm || adds_bias || adds_other || clamp; }
 
   /// A suffix for the op's description, such as " + add + relu".
   std::string describe() const;

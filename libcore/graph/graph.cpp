@@ -90,17 +90,12 @@ std::vector<Shape> infer_shapes(const Graph& graph) {
 
 std::optional<size_t> head_of(const Graph& graph) {
   for (size_t i = graph.layers.size(); i-- > 0;) {
-    const Op& op = graph.layers[i].op;
-    if (std::holds_alternative<Dense>(op) || std::holds_alternative<Conv>(op)) return i;
+    if (width_of(graph.layers[i].op) != nullptr) return i;
   }
   return std::nullopt;
 }
 
-int64_t& head_width(Graph& graph) {
-  Op& head = graph.layers[head_of(graph).value()].op;
-  auto* dense = std::get_if<Dense>(&head);
-  return dense != nullptr ? dense->outputs : std::get<Conv>(head).channels;
-}
+int64_t& head_width(Graph& graph) { return *width_of(graph.layers[head_of(graph).value()].op); }
 
 Graph fit_graph(Graph graph, const Shape& input_shape, int64_t outputs) {
   if (!graph.input_shape.empty() && graph.input_shape != input_shape) {

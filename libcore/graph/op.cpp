@@ -11,8 +11,19 @@ constexpr bool kIsJoin = std::is_base_of_v<Join, Rules>;
 template <typename Result, typename AnyOp>
 Result* window_within(AnyOp& op) {
   if (auto* conv = std::get_if<Conv>(&op)) return &conv->window;
+  if (auto* conv = std::get_if<ConvTranspose>(&op)) return &conv->window;
   if (auto* pool = std::get_if<MaxPool>(&op)) return &pool->window;
   if (auto* pool = std::get_if<AvgPool>(&op)) return &pool->window;
+  return nullptr;
+}
+
+template <typename Result, typename AnyOp>
+Result* width_within(AnyOp& op) {
+  if (auto* dense = std::get_if<Dense>(&op)) return &dense->outputs;
+  if (auto* conv = std::get_if<Conv>(&op)) return &conv->channels;
+  if (auto* conv = std::get_if<Conv3d>(&op)) return &conv->channels;
+  if (auto* conv = std::get_if<ConvTranspose>(&op)) return &conv->channels;
+  if (auto* conv = std::get_if<ConvTranspose3d>(&op)) return &conv->channels;
   return nullptr;
 }
 
@@ -26,6 +37,9 @@ size_t input_count(const Op& op) {
   if (std::holds_alternative<Constant>(op)) return 0;
   return std::visit([]<typename Rules>(const Rules&) { return kIsJoin<Rules> ? 2 : 1; }, op);
 }
+
+int64_t* width_of(Op& op) { return width_within<int64_t>(op); }
+const int64_t* width_of(const Op& op) { return width_within<const int64_t>(op); }
 
 Window* window_of(Op& op) { return window_within<Window>(op); }
 const Window* window_of(const Op& op) { return window_within<const Window>(op); }
@@ -58,8 +72,8 @@ std::vector<Pass> training_passes(const Op& op, const Shape& input) {
   }
   std::vector<Pass> passes{Forward};
   if (std::ranges::any_of(parameters_of(op, input), &ParameterSpec::trained)) passes.push_back(BackwardWeights);
-  if (input_count(op) > 0) passes.push_back(BackwardData);
-  if (input_count(op) > 1) passes.push_back(BackwardOther);
+  if (input_count(op) > 0 && !is_any<Embedding>(op)) passes.push_back(BackwardData);
+  if (input_count(op) > 1 && !is_any<MaskedAvgPool, MaskedMaxPool>(op)) passes.push_back(BackwardOther);
   return passes;
 }
 

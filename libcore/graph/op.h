@@ -4,19 +4,29 @@
 
 #include "graph/ops/constant.h"
 #include "graph/ops/elementwise.h"
+#include "graph/ops/embedding.h"
 #include "graph/ops/joining.h"
 #include "graph/ops/linear.h"
 #include "graph/ops/loss.h"
 #include "graph/ops/normalizing.h"
 #include "graph/ops/pooling.h"
 #include "graph/ops/reshaping.h"
+#include "graph/ops/resizing.h"
 
 namespace convoy {
 
 /// An operation of a network. Each alternative is plain data, with its shape and gradient rules as member functions;
 /// the functions in this file dispatch to those. Shapes are for one sample, and `other` is a Join's second input.
-using Op = std::variant<Dense, Conv, MaxPool, AvgPool, Activation, Dropout, Flatten, Reshape, Transpose, Pad, Add,
-                        Multiply, Concat, Constant, BatchNorm, LayerNorm, GroupNorm, Softmax, Loss>;
+using Op =
+    std::variant<Dense, Conv, MaxPool, AvgPool, Activation, Dropout, Flatten, Reshape, Transpose, Pad, Add, Multiply,
+                 Concat, Constant, BatchNorm, LayerNorm, GroupNorm, Softmax, Loss, Conv3d, ConvTranspose,
+                 ConvTranspose3d, MaxPool3d, AvgPool3d, MaskedAvgPool, MaskedMaxPool, Resize, Embedding>;
+
+/// Whether the op is one of `Kinds`.
+template <typename... Kinds>
+bool is_any(const Op& op) {
+  return (std::holds_alternative<Kinds>(op) || ...);
+}
 
 /// The op and its settings for people, such as "conv 3x3 pad 1x1".
 std::string describe(const Op& op);
@@ -24,7 +34,11 @@ std::string describe(const Op& op);
 /// The number of inputs: 0 for a Constant, 2 for a Join, and otherwise 1.
 size_t input_count(const Op& op);
 
-/// The window of a convolution or pool; null for any other op.
+/// The outputs of a dense layer, or the channels of any convolution; null for any other op.
+int64_t* width_of(Op& op);
+const int64_t* width_of(const Op& op);
+
+/// The window of a 1-D or 2-D convolution or pool; null for any other op.
 Window* window_of(Op& op);
 const Window* window_of(const Op& op);
 
@@ -48,10 +62,11 @@ constexpr bool is_parameter(Role role) {
 }
 
 /// Whether the tensor is an activation or an activation's gradient, which a device may store in 16 bits. The output of
-/// a Loss is not one.
+/// a Loss is not one, and nor is the input of an Embedding.
 inline bool is_activation(const Op& op, Role role) {
   if (role == Role::Output) return !std::holds_alternative<Loss>(op);
-  return is_one_of(role, Role::Input, Role::Other, Role::InputGradient, Role::OtherGradient, Role::OutputGradient);
+  if (role == Role::Input) return !std::holds_alternative<Embedding>(op);
+  return is_one_of(role, Role::Other, Role::InputGradient, Role::OtherGradient, Role::OutputGradient);
 }
 
 /// The number of values in the op's tensor of this role. The count is per sample, except for a parameter or a

@@ -12,23 +12,54 @@ using Numbers = google::protobuf::RepeatedField<int64_t>;
 
 std::vector<int64_t> listed(const Numbers& numbers) { return {numbers.begin(), numbers.end()}; }
 
-template <typename Message>
-Window read_window(const Message& message, WindowForm form, bool stride_is_kernel) {
-  const bool is_line = form == WindowForm::Line;
-  const auto read = [&](const Numbers& numbers, const char* field, Window::Pair& pair, bool required = false) {
-    if (numbers.empty() && !required) return;
-    if (numbers.empty() || numbers.size() > (is_line ? 1 : 2))
-      throw Error(fmt::format("its {} must be one number{}", field, is_line ? "" : ", or [height, width]"), kGraphHint);
-    pair = {is_line ? pair[0] : numbers[0], numbers[numbers.size() - 1]};
-  };
-  Window window{.form = form};
-  read(message.kernel(), "kernel", window.kernel, true);
+/// Sets the last `axes` of `values`.
+template <typename Values>
+void read_per_axis(const Numbers& numbers, const char* field, size_t axes, Values& values, bool required = false) {
+  constexpr std::array kOtherForms{"", ", or [height, width]", ", or [depth, height, width]"};
+  if (numbers.empty() && !required) return;
+  if (numbers.size() != 1 && numbers.size() != static_cast<int>(axes))
+    throw Error(fmt::format("its {} must be one number{}", field, kOtherForms.at(axes - 1)), kGraphHint);
+  std::fill(values.end() - axes, values.end(), numbers[0]);
+  std::copy_backward(numbers.begin(), numbers.end(), values.end());
+}
+
+// In these functions, `window` comes with default settings, and says which kind of window to read.
+
+template <typename Message, typename AnyWindow>
+AnyWindow read_window(const Message& message, AnyWindow window, bool stride_is_kernel) {
+  const size_t axes = window.axes();
+  read_per_axis(message.kernel(), "kernel", axes, window.kernel, true);
   if (stride_is_kernel) window.stride = window.kernel;
-  read(message.stride(), "stride", window.stride);
-  read(message.padding(), "padding", window.padding);
-  read(message.dilation(), "dilation", window.dilation);
-  if (!message.end_padding().empty()) read(message.end_padding(), "end_padding", window.end_padding.emplace());
+  read_per_axis(message.stride(), "stride", axes, window.stride);
+  read_per_axis(message.padding(), "padding", axes, window.padding);
+  read_per_axis(message.dilation(), "dilation", axes, window.dilation);
+  if (!message.end_padding().empty())
+    read_per_axis(message.end_padding(), "end_padding", axes, window.end_padding.emplace());
   return window;
+}
+
+template <typename AnyConv, typename Message, typename AnyWindow>
+AnyConv read_conv(const Message& message, const AnyWindow& window) {
+  AnyConv conv{message.channels(), read_window(message, window, false), !message.has_bias() || message.bias(),
+               message.has_groups() ? message.groups() : 1};
+  if constexpr (std::is_same_v<Message, graph::Conv>) {
+    conv.he_init = message.he_init();
+  } else {
+    read_per_axis(message.output_padding(), "output_padding", window.axes(), conv.output_padding);
+  }
+  return conv;
+}
+
+template <typename AnyPool, typename AnyWindow>
+AnyPool read_pool(const graph::Pool& message, const AnyWindow& window) {
+  AnyPool pool{.window = read_window(message, window, true)};
+  pool.window.ceil_mode = message.ceil_mode();
+  if constexpr (requires { pool.count_padding; }) {
+    pool.count_padding = !message.has_count_padding() || message.count_padding();
+  } else if (message.has_count_padding()) {
+    throw Error("count_padding is a setting of average pooling", kGraphHint);
+  }
+  return pool;
 }
 
 Dense read_dense(const graph::Dense& message) {
@@ -36,33 +67,36 @@ Dense read_dense(const graph::Dense& message) {
   return {message.outputs(), !message.has_bias() || message.bias()};
 }
 
-Conv read_conv(const graph::Conv& message, WindowForm form) {
-  return {message.channels(), read_window(message, form, false), !message.has_bias() || message.bias(),
-          message.has_groups() ? message.groups() : 1, message.he_init()};
+template <typename Names>
+auto read_choice(const Names& names, const char* field, const std::string& text) {
+  const auto choice = names.find(text);
+  if (!choice) throw Error(fmt::format("its {} must be one of: {}", field, list_text(names.all())));
+  return *choice;
 }
 
-Window read_pool_window(const graph::Pool& message, WindowForm form) {
-  Window window = read_window(message, form, true);
-  window.ceil_mode = message.ceil_mode();
-  return window;
-}
+Resize read_resize(const graph::Resize& message) {
+  enum class Mode : uint8_t { Nearest, NearestExact, Linear };
+  constexpr EnumNames<Mode, 3> kModes{{"nearest", "nearest-exact", "linear"}};
+  const Mode mode = message.has_mode() ? read_choice(kModes, "mode", message.mode()) : Mode::Nearest;
+  if (message.align_corners() && (mode != Mode::Linear || message.has_coordinates()))
+    throw Error("align_corners needs the mode \"linear\", and no `coordinates`", kGraphHint);
+  if (message.has_rounding() && mode == Mode::Linear) throw Error("the mode \"linear\" has no rounding", kGraphHint);
 
-MaxPool read_max_pool(const graph::Pool& message, WindowForm form) {
-  if (message.has_count_padding()) throw Error("count_padding is a setting of average pooling", kGraphHint);
-  return {.window = read_pool_window(message, form)};
-}
-
-AvgPool read_avg_pool(const graph::Pool& message, WindowForm form) {
-  return {.window = read_pool_window(message, form),
-          .count_padding = !message.has_count_padding() || message.count_padding()};
+  Resize op{.scale = {message.scale().begin(), message.scale().end()}, .size = listed(message.size())};
+  if (mode == Mode::Linear) op.mode = ResizeMode::Linear;
+  if (mode != Mode::Nearest) op.coordinates = ResizeCoordinates::HalfPixel;
+  if (mode == Mode::NearestExact) op.rounding = ResizeRounding::RoundPreferCeil;
+  if (message.align_corners()) op.coordinates = ResizeCoordinates::AlignCorners;
+  if (message.has_coordinates())
+    op.coordinates = read_choice(kResizeCoordinateNames, "coordinates", message.coordinates());
+  if (message.has_rounding()) op.rounding = read_choice(kResizeRoundingNames, "rounding", message.rounding());
+  return op;
 }
 
 Pad read_pad(const graph::Pad& message) {
-  const std::optional<PadMode> mode = message.has_mode() ? kPadModeNames.find(message.mode()) : PadMode::Constant;
-  if (!mode) throw Error("its mode must be one of: " + list_text(kPadModeNames.all()));
   return {.before = listed(message.before()),
           .after = listed(message.after().empty() ? message.before() : message.after()),
-          .mode = *mode,
+          .mode = message.has_mode() ? read_choice(kPadModeNames, "mode", message.mode()) : PadMode::Constant,
           .value = message.value()};
 }
 
@@ -99,16 +133,28 @@ Activation read_activation(const graph::Layer& layer) {
 Op read_op(const graph::Layer& layer) {
   using enum WindowForm;
   using Field = graph::Layer;
+  const Window line{.form = Line};
   switch (layer.op_case()) {
     case Field::kDense: return read_dense(layer.dense());
-    case Field::kConv: return read_conv(layer.conv(), Plane);
-    case Field::kConv1D: return read_conv(layer.conv1d(), Line);
-    case Field::kMaxPool: return read_max_pool(layer.max_pool(), Plane);
-    case Field::kMaxPool1D: return read_max_pool(layer.max_pool1d(), Line);
+    case Field::kConv: return read_conv<Conv>(layer.conv(), Window());
+    case Field::kConv1D: return read_conv<Conv>(layer.conv1d(), line);
+    case Field::kConv3D: return read_conv<Conv3d>(layer.conv3d(), Window3d());
+    case Field::kConvTranspose: return read_conv<ConvTranspose>(layer.conv_transpose(), Window());
+    case Field::kConvTranspose1D: return read_conv<ConvTranspose>(layer.conv_transpose1d(), line);
+    case Field::kConvTranspose3D: return read_conv<ConvTranspose3d>(layer.conv_transpose3d(), Window3d());
+    case Field::kMaxPool: return read_pool<MaxPool>(layer.max_pool(), Window());
+    case Field::kMaxPool1D: return read_pool<MaxPool>(layer.max_pool1d(), line);
+    case Field::kMaxPool3D: return read_pool<MaxPool3d>(layer.max_pool3d(), Window3d());
     case Field::kGlobalMaxPool: return MaxPool{.window = {.form = Whole}};
-    case Field::kAvgPool: return read_avg_pool(layer.avg_pool(), Plane);
-    case Field::kAvgPool1D: return read_avg_pool(layer.avg_pool1d(), Line);
+    case Field::kAvgPool: return read_pool<AvgPool>(layer.avg_pool(), Window());
+    case Field::kAvgPool1D: return read_pool<AvgPool>(layer.avg_pool1d(), line);
+    case Field::kAvgPool3D: return read_pool<AvgPool3d>(layer.avg_pool3d(), Window3d());
     case Field::kGlobalAvgPool: return AvgPool{.window = {.form = Whole}};
+    case Field::kMaskedAvgPool: return MaskedAvgPool{};
+    case Field::kMaskedMaxPool: return MaskedMaxPool{};
+    case Field::kResize: return read_resize(layer.resize());
+    case Field::kEmbedding:
+      return Embedding{.categories = layer.embedding().categories(), .width = layer.embedding().width()};
     case Field::kDropout: return layer.dropout().has_rate() ? Dropout{.rate = layer.dropout().rate()} : Dropout{};
     case Field::kFlatten: return Flatten{.channels_last = layer.flatten().channels_last()};
     case Field::kReshape: return Reshape{.shape = listed(layer.reshape().shape())};

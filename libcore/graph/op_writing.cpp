@@ -9,21 +9,36 @@ void write_list(const std::vector<int64_t>& numbers, google::protobuf::RepeatedF
   field->Add(numbers.begin(), numbers.end());
 }
 
-template <typename Message>
-void write_window(const Window& window, Message& message) {
-  const auto write = [&](const Window::Pair& pair, auto* field) {
-    field->Add(pair.begin() + (window.form == WindowForm::Line ? 1 : 0), pair.end());
-  };
+template <typename AnyWindow, typename Message>
+void write_window(const AnyWindow& window, Message& message) {
+  const auto write = [&](const auto& values, auto* field) { field->Add(values.end() - window.axes(), values.end()); };
   write(window.kernel, message.mutable_kernel());
   write(window.stride, message.mutable_stride());
   write(window.padding, message.mutable_padding());
-  if (window.dilation != Window().dilation) write(window.dilation, message.mutable_dilation());
+  if (window.dilation != AnyWindow().dilation) write(window.dilation, message.mutable_dilation());
   if (window.padding_after() != window.padding) write(window.padding_after(), message.mutable_end_padding());
 }
 
-void write_pool(const Window& window, graph::Pool& message) {
-  write_window(window, message);
-  message.set_ceil_mode(window.ceil_mode);
+template <typename AnyConv, typename Message>
+void write_conv(const AnyConv& op, Message& message) {
+  message.set_channels(op.channels);
+  message.set_bias(op.bias);
+  if (op.groups != 1) message.set_groups(op.groups);
+  write_window(op.window, message);
+  if constexpr (std::is_same_v<Message, graph::Conv>) {
+    message.set_he_init(op.he_init);
+  } else if (op.output_padding != AnyConv().output_padding) {
+    message.mutable_output_padding()->Add(op.output_padding.end() - op.window.axes(), op.output_padding.end());
+  }
+}
+
+template <typename AnyPool>
+void write_pool(const AnyPool& op, graph::Pool& message) {
+  write_window(op.window, message);
+  message.set_ceil_mode(op.window.ceil_mode);
+  if constexpr (requires { op.count_padding; }) {
+    if (!op.count_padding) message.set_count_padding(false);
+  }
 }
 
 template <typename Message>
@@ -41,24 +56,36 @@ struct OpWriter {
   }
 
   void operator()(const Conv& op) const {
-    graph::Conv& message = op.window.form == WindowForm::Line ? *layer.mutable_conv1d() : *layer.mutable_conv();
-    message.set_channels(op.channels);
-    message.set_bias(op.bias);
-    message.set_he_init(op.he_init);
-    if (op.groups != 1) message.set_groups(op.groups);
-    write_window(op.window, message);
+    write_conv(op, op.window.form == WindowForm::Line ? *layer.mutable_conv1d() : *layer.mutable_conv());
+  }
+
+  void operator()(const ConvTranspose& op) const {
+    write_conv(
+        op, op.window.form == WindowForm::Line ? *layer.mutable_conv_transpose1d() : *layer.mutable_conv_transpose());
   }
 
   void operator()(const MaxPool& op) const {
     if (op.window.form == WindowForm::Whole) return choose("global_max_pool");
-    write_pool(op.window, op.window.form == WindowForm::Line ? *layer.mutable_max_pool1d() : *layer.mutable_max_pool());
+    write_pool(op, op.window.form == WindowForm::Line ? *layer.mutable_max_pool1d() : *layer.mutable_max_pool());
   }
 
   void operator()(const AvgPool& op) const {
     if (op.window.form == WindowForm::Whole) return choose("global_avg_pool");
-    graph::Pool& message = op.window.form == WindowForm::Line ? *layer.mutable_avg_pool1d() : *layer.mutable_avg_pool();
-    write_pool(op.window, message);
-    if (!op.count_padding) message.set_count_padding(false);
+    write_pool(op, op.window.form == WindowForm::Line ? *layer.mutable_avg_pool1d() : *layer.mutable_avg_pool());
+  }
+
+  void operator()(const Resize& op) const {
+    graph::Resize& message = *layer.mutable_resize();
+    message.set_mode(op.mode == ResizeMode::Linear ? "linear" : "nearest");
+    message.mutable_scale()->Add(op.scale.begin(), op.scale.end());
+    write_list(op.size, message.mutable_size());
+    message.set_coordinates(kResizeCoordinateNames.name(op.coordinates));
+    if (op.mode == ResizeMode::Nearest) message.set_rounding(kResizeRoundingNames.name(op.rounding));
+  }
+
+  void operator()(const Embedding& op) const {
+    layer.mutable_embedding()->set_categories(op.categories);
+    layer.mutable_embedding()->set_width(op.width);
   }
 
   void operator()(const Activation& op) const {
@@ -99,6 +126,12 @@ struct OpWriter {
     layer.mutable_group_norm()->set_groups(op.groups);
   }
 
+  void operator()(const Conv3d& op) const { write_conv(op, *layer.mutable_conv3d()); }
+  void operator()(const ConvTranspose3d& op) const { write_conv(op, *layer.mutable_conv_transpose3d()); }
+  void operator()(const MaxPool3d& op) const { write_pool(op, *layer.mutable_max_pool3d()); }
+  void operator()(const AvgPool3d& op) const { write_pool(op, *layer.mutable_avg_pool3d()); }
+  void operator()(const MaskedAvgPool& /*op*/) const { layer.mutable_masked_avg_pool(); }
+  void operator()(const MaskedMaxPool& /*op*/) const { layer.mutable_masked_max_pool(); }
   void operator()(const LayerNorm& op) const { write_sample_norm(op, *layer.mutable_layer_norm()); }
   void operator()(const Dropout& op) const { layer.mutable_dropout()->set_rate(op.rate); }
   void operator()(const Flatten& op) const { layer.mutable_flatten()->set_channels_last(op.channels_last); }

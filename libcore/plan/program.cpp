@@ -26,6 +26,7 @@ void mark_sparse_gradients(Program& program) {
 
 /// Whether the low 16 bits of a pixel's index tell apart all the pixels under a max-pool's window.
 bool has_short_indices(const Call& call) {
+  if (!std::holds_alternative<MaxPool>(call.op)) return false;
   const Window& window = std::get<MaxPool>(call.op).window;
   return (window.reach(0) - 1) * call.input[2] + window.reach(1) <= int64_t{1} << 16;
 }

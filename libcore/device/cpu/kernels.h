@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/error.h"
 #include "device/kernel.h"
 
 namespace convoy::cpu {
@@ -25,5 +26,11 @@ std::unique_ptr<Kernel> make_kernel(const LayerNorm& op, const KernelSpec& spec)
 std::unique_ptr<Kernel> make_kernel(const GroupNorm& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Softmax& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec);
+
+/// For an op that the CPU has no kernel for.
+template <typename AnyOp>
+std::unique_ptr<Kernel> make_kernel(const AnyOp& op, const KernelSpec& /*spec*/) {
+  throw Error("the cpu device cannot run " + op.describe(), "use --device reference");
+}
 
 }  // namespace convoy::cpu

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "base/error.h"
 #include "device/device.h"
 
 namespace convoy::cuda {
@@ -48,5 +49,11 @@ std::unique_ptr<Kernel> make_kernel(const LayerNorm& op, const KernelSpec& spec,
 std::unique_ptr<Kernel> make_kernel(const GroupNorm& op, const KernelSpec& spec, const Context& context);
 std::unique_ptr<Kernel> make_kernel(const Softmax& op, const KernelSpec& spec, const Context& context);
 std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec, const Context& context);
+
+/// For an op that CUDA has no kernel for.
+template <typename AnyOp>
+std::unique_ptr<Kernel> make_kernel(const AnyOp& op, const KernelSpec& /*spec*/, const Context& /*context*/) {
+  throw Error("the cuda device cannot run " + op.describe(), "use --device cpu");
+}
 
 }  // namespace convoy::cuda

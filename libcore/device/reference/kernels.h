@@ -25,6 +25,15 @@ void run(const LayerNorm& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const GroupNorm& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Softmax& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Loss& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Conv3d& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const ConvTranspose& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const ConvTranspose3d& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const MaxPool3d& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const AvgPool3d& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const MaskedAvgPool& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const MaskedMaxPool& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Resize& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Embedding& op, const KernelSpec& spec, const KernelArgs& args);
 
 /// The input row (axis 0) or column (axis 1) that the window's `tap` reads for the output row or column `place`.
 inline int64_t tap_position(const Window& window, size_t axis, int64_t place, int64_t tap) {
@@ -45,6 +54,24 @@ void for_each_tap(const Window& window, const Shape& input, const Shape& output,
       }
     }
   }
+}
+
+/// The same for volumes, whose pixels and taps are numbered slice by slice.
+template <typename Visit>
+void for_each_tap(const Window3d& window, const Shape& input, const Shape& output, int64_t samples, Visit visit) {
+  const Window plane = window.plane();
+  const Shape input_slice{input[0], input[2], input[3]};
+  const Shape output_slice{output[0], output[2], output[3]};
+  const int64_t input_area = pixel_count(input_slice);
+  const int64_t output_area = pixel_count(output_slice);
+  for_each_tap(window.along(0), {1, 1, input[1]}, {1, 1, output[1]}, 1,
+               [&](int64_t /*sample*/, int64_t to, int64_t from, int64_t layer) {
+                 for_each_tap(plane, input_slice, output_slice, samples,
+                              [&](int64_t sample, int64_t out, int64_t in, int64_t tap) {
+                                visit(sample, to * output_area + out, from * input_area + in,
+                                      layer * plane.area() + tap);
+                              });
+               });
 }
 
 /// The offset of a value in a batch of images of this shape.

@@ -62,4 +62,30 @@ void run(const Pad& op, const KernelSpec& spec, const KernelArgs& args) {
   });
 }
 
+void run(const Resize& op, const KernelSpec& spec, const KernelArgs& args) {
+  const Shape output = spec.output();
+  const size_t axes = output.size() - 1;
+  const bool backward = spec.pass == Pass::BackwardData;
+  std::vector<std::vector<ResizeSource>> sources;
+  for (size_t axis = 1; axis <= axes; ++axis) sources.push_back(op.sources(spec.input, axis));
+  std::vector<double> sums(args.samples * element_count(backward ? spec.input : output));
+  for_each_index(output, args.samples, [&](int64_t sample, const Index& index, int64_t /*flat*/) {
+    // Each bit of `corner` picks the lower or the upper neighbour along an axis.
+    for (size_t corner = 0; corner < size_t{1} << axes; ++corner) {
+      Index from = index;
+      double weight = 1;
+      for (size_t axis = 0; axis < axes; ++axis) {
+        const auto [low, share] = sources[axis][index[axis + 1]];
+        const bool is_upper = (corner >> axis & 1) != 0;
+        from[axis + 1] = is_upper ? low + 1 : low;
+        weight *= is_upper ? share : 1 - share;
+      }
+      const int64_t i = at(spec.input, sample, from);
+      const int64_t o = at(output, sample, index);
+      if (weight != 0) sums[backward ? i : o] += weight * args[source_role(spec.pass)][backward ? o : i];
+    }
+  });
+  store_sums(sums, args[destination_role(spec.pass)]);
+}
+
 }  // namespace convoy::reference

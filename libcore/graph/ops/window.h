@@ -38,9 +38,18 @@ struct Window {
   /// invalid, or the window does not fit `input`.
   Shape slide_over(const Shape& input, int64_t channels) const;
 
+  /// The number of places along one axis of `size`, or 0 if the window does not fit. Throws Error if the axis's
+  /// settings are invalid.
+  int64_t places(size_t axis, int64_t size) const;
+
+  /// Throws Error unless `input` has the axes that the window's form slides over.
+  void check_axes(const Shape& input) const;
+
   /// Returns the equivalent window of the form Plane, to slide over as_image(input).
   Window as_plane(const Shape& input) const;
 
+  /// The number of axes that the settings apply to, which are the last of each Pair.
+  size_t axes() const { return form == WindowForm::Line ? 1 : 2; }
   int64_t area() const { return kernel[0] * kernel[1]; }
   Pair padding_after() const { return end_padding.value_or(padding); }
   bool is_padded() const { return padding != Pair{} || padding_after() != Pair{}; }

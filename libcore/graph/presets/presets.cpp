@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "graph/presets/unet.h"
 
 namespace convoy {
 namespace {
@@ -97,6 +98,29 @@ Graph perceptron(const std::vector<int64_t>& widths, ActivationKind activation, 
   return graph;
 }
 
+/// `mistake(problem)` makes the Error for a list that is wrong.
+template <typename Mistake>
+std::vector<int64_t> parse_widths(std::string_view list, const Mistake& mistake) {
+  std::vector<int64_t> widths;
+  for (const std::string_view width : split(list, ',')) {
+    widths.push_back(parse_integer(trim(width)).value_or(0));
+    if (widths.back() < 1) throw mistake(fmt::format("{} is not a width", in_quotes(width)));
+  }
+  return widths;
+}
+
+Graph unet_preset(const std::string& text, const Shape& input_shape) {
+  constexpr size_t kMostLevels = 32;
+  if (text == "unet") return unet_graph({32, 64, 128, 256}, input_shape);
+  const auto mistake = [&](const std::string& problem) {
+    return usage_error(fmt::format("--model {}: {}", printable(text), problem),
+                       "write it as unet:32,64,128,256, with a width for each level");
+  };
+  const std::vector<int64_t> widths = parse_widths(std::string_view(text).substr(text.find(':') + 1), mistake);
+  if (widths.size() > kMostLevels) throw mistake(fmt::format("it has over {} levels", kMostLevels));
+  return unet_graph(widths, input_shape);
+}
+
 Graph mlp_preset(const std::string& text, const Shape& input_shape) {
   const std::vector<std::string_view> fields = split(text, ':');
   if (fields.size() == 1) return perceptron({256, 256, 256}, ActivationKind::Elu, input_shape);
@@ -108,11 +132,7 @@ Graph mlp_preset(const std::string& text, const Shape& input_shape) {
                        fmt::format("write it as mlp:256,128:relu; the activations are {}", list_text(activations)));
   };
   if (fields.size() > 3) throw mistake("it has too many parts");
-  std::vector<int64_t> widths;
-  for (const std::string_view width : split(fields[1], ',')) {
-    widths.push_back(parse_integer(trim(width)).value_or(0));
-    if (widths.back() < 1) throw mistake(fmt::format("{} is not a width", in_quotes(width)));
-  }
+  const std::vector<int64_t> widths = parse_widths(fields[1], mistake);
   const std::optional<ActivationKind> activation =
       fields.size() == 3 ? kActivationNames.find(fields[2]) : ActivationKind::Relu;
   if (!activation || is_one_of(*activation, ActivationKind::Clip, ActivationKind::Scale))
@@ -141,12 +161,13 @@ Graph lartpc_preset() {
 }  // namespace
 
 std::vector<std::string> preset_names() {
-  return {"linear", "mlp", "cnn", "lartpc", "resnet20", "resnet18", "resnet34", "resnet50"};
+  return {"linear", "mlp", "cnn", "lartpc", "resnet20", "resnet18", "resnet34", "resnet50", "unet"};
 }
 
 std::optional<Graph> preset_graph(const std::string& text, const Shape& input_shape) {
   if (text == "linear") return perceptron({}, ActivationKind::Relu, input_shape);
   if (text == "mlp" || text.starts_with("mlp:")) return mlp_preset(text, input_shape);
+  if (text == "unet" || text.starts_with("unet:")) return unet_preset(text, input_shape);
   if (text == "cnn") return cnn_preset();
   if (text == "lartpc") return lartpc_preset();
   return resnet_graph(text);

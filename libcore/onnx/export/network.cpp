@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/io/console.h"
 #include "base/text.h"
 #include "graph/parameters.h"
@@ -48,7 +49,11 @@ class LayerTranslator {
 
   template <typename OpOfOneInput>
   LayerOutput operator()(const OpOfOneInput& op) {
-    return result(translate(out_, op, operands()));
+    if constexpr (requires { translate(out_, op, operands()); }) {
+      return result(translate(out_, op, operands()));
+    } else {
+      throw Error(fmt::format("cannot export the layer {} to ONNX", op.describe()));
+    }
   }
 
  private:

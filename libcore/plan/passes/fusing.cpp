@@ -8,13 +8,13 @@ namespace {
 bool can_take_over(const Call& call) {
   if (call.is_sparse_prefix()) return false;
   const bool is_forward = call.pass == Pass::Forward || call.pass == Pass::Inference;
-  if (multiply_adds(call.op, call.input) > 0) return is_forward || call.pass == Pass::BackwardData;
+  if (is_any<Dense, Conv, Conv3d>(call.op)) return is_forward || call.pass == Pass::BackwardData;
   return is_forward && std::holds_alternative<BatchNorm>(call.op);
 }
 
 bool fold_norm(Call& call, const Call& next) {
   const auto* norm = std::get_if<BatchNorm>(&next.op);
-  if (norm == nullptr || next.pass != Pass::Inference || !std::holds_alternative<Conv>(call.op) || call.fusion.any())
+  if (norm == nullptr || next.pass != Pass::Inference || !is_any<Conv, Conv3d>(call.op) || call.fusion.any())
     return false;
   call.fusion.folded_norm = norm->epsilon;
   for (const auto& [role, tensor] : next.reads) {

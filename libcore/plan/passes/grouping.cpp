@@ -85,6 +85,8 @@ class Grouping {
 
   bool is_tiled(const Call& call) const {
     if (!options_.fuses || call.is_of_sparse_images()) return false;
+    // The other convolutions have no kernels for a tile of their channels.
+    if (!is_any<Dense, Conv>(call.op)) return false;
     if (call.pass != Pass::BackwardWeights) return weights_of(call) >= kManyWeights && wish_of(call).least > 1;
     if (std::holds_alternative<Dense>(call.op)) return true;
     return weights_of(call) >= kFewWeights && wish_of(call).least > term_for(program_.cost_of(call));

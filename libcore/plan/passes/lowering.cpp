@@ -120,7 +120,8 @@ class Lowering {
   }
 
   void add_backward_calls(size_t node) {
-    if (!needs_gradient_[node + 1]) return;
+    // What only feeds a mask, or the indices of an embedding, gets no gradient.
+    if (!needs_gradient_[node + 1] || !(gradients_[node + 1] || is_any<Loss>(network_[node].op))) return;
     for (const Pass pass : training_passes(network_[node].op, network_[node].input)) {
       if (pass == Pass::BackwardSums) add_call(node, pass);
       if (pass == Pass::BackwardWeights && is_trained(node)) {

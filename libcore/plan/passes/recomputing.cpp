@@ -26,8 +26,7 @@ class Recomputer {
     }
     const int64_t kept = kept_values();
     for (const Call& call : calls_) {
-      if (std::holds_alternative<Conv>(call.op) && can_repeat(call) && is_large_and_cheap(call, kept))
-        drop_output(call);
+      if (is_any<Conv, Conv3d>(call.op) && can_repeat(call) && is_large_and_cheap(call, kept)) drop_output(call);
     }
     for (auto call = backward; call != program_.calls.end(); ++call) add(*call);
     program_.calls = std::move(calls_);

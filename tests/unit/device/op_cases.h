@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "device/volume_cases.h"
 #include "device/window_cases.h"
 
 // The one table of cases. Each has its gradients checked on the reference device, and every other device is held to
@@ -105,6 +106,44 @@ inline std::vector<OpCase> reshaping_cases() {
   return cases;
 }
 
+inline std::vector<OpCase> resizing_cases() {
+  using enum ResizeCoordinates;
+  std::vector<OpCase> cases;
+  for (Resize op : {Resize{}, Resize{.coordinates = HalfPixel, .rounding = ResizeRounding::RoundPreferCeil},
+                    Resize{.mode = ResizeMode::Linear, .coordinates = HalfPixel},
+                    Resize{.mode = ResizeMode::Linear, .coordinates = AlignCorners}}) {
+    op.scale = {2};
+    for (const Shape& input : {Shape{1, 1}, Shape{16, 13, 17}, Shape{5, 2, 3, 4}}) cases.push_back({op, input});
+    op.scale = {0.4, 1.7};
+    cases.push_back({op, {19, 11, 6}});
+    op.scale.clear();
+    op.size = {1, 7, 2};
+    cases.push_back({op, {8, 3, 4, 9}});
+  }
+  cases.push_back({Resize{.mode = ResizeMode::Linear, .size = {1, 9}, .coordinates = PytorchHalfPixel}, {3, 4, 5}});
+  return cases;
+}
+
+inline std::vector<OpCase> item_cases() {
+  // The first two and the last two lie outside the tables.
+  const std::vector<float> indices{-3, -0.5, 0, 1, 1.5, 2, 6, 7, 1e20};
+  std::vector<OpCase> cases{
+      {Embedding{.categories = 1, .width = 1}, {1}, {0}},
+      {Embedding{.categories = 7, .width = 19}, {1}, indices},
+      {Embedding{.categories = 7, .width = 16}, {5}, indices},
+      {Embedding{.categories = 7, .width = 67}, {1, 131}, indices},
+      // bf16 has neither index.
+      {Embedding{.categories = 1030, .width = 2}, {9}, {257, 1029}},
+  };
+  for (const Op& op : {Op(MaskedAvgPool{}), Op(MaskedMaxPool{})}) {
+    for (Shape input : {Shape{1, 1}, Shape{16, 2}, Shape{19, 37}, Shape{67, 9, 11}, Shape{8, 2, 3, 4}}) {
+      cases.push_back({op, input, {}, input});
+      cases.back().other[0] = 1;
+    }
+  }
+  return cases;
+}
+
 /// The larger shapes are enough for a worker's threads to share the work.
 inline std::vector<OpCase> op_cases() {
   std::vector<OpCase> cases{
@@ -144,7 +183,16 @@ inline std::vector<OpCase> op_cases() {
     cases.insert(cases.end(), {{op, {1}}, {op, {37}}, {op, {6, 4, 5}}, {op, {19, 13, 17}}, {op, {67}, extremes}});
   }
   for (const std::vector<OpCase>& more : {linear_cases(), grouped_and_dilated_cases(), pooling_cases(), joining_cases(),
-                                          normalizing_cases(), reshaping_cases()})
+                                          normalizing_cases(), reshaping_cases(), any_shape_ops_on_volumes()})
+    cases.insert(cases.end(), more.begin(), more.end());
+  return cases;
+}
+
+/// The cases that only the reference device can run.
+inline std::vector<OpCase> reference_only_cases() {
+  std::vector<OpCase> cases;
+  for (const std::vector<OpCase>& more :
+       {transposed_cases(), conv3d_cases(), pool3d_cases(), resizing_cases(), item_cases()})
     cases.insert(cases.end(), more.begin(), more.end());
   return cases;
 }

@@ -61,6 +61,9 @@ inline Tensors draw_tensors(const OpCase& test, int64_t samples) {
   if (!test.input_values.empty()) {
     for (float& value : tensors[Role::Input]) value = test.input_values[choose(value, std::ssize(test.input_values))];
   }
+  if (is_any<MaskedAvgPool, MaskedMaxPool>(test.op)) {
+    for (float& mask : tensors[Role::Other]) mask = std::abs(mask) < 0.4F ? 0 : mask;
+  }
   if (const auto* loss = std::get_if<Loss>(&test.op); loss != nullptr && loss->is_for_classes()) {
     for (float& value : tensors[Role::Target]) value = static_cast<float>(choose(value, test.input[0]));
   }

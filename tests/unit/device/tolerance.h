@@ -26,7 +26,7 @@ inline Floats rounded_to(Precision precision, Floats values) {
   return values;
 }
 
-inline bool is_product(const Op& op) { return std::holds_alternative<Dense>(op) || std::holds_alternative<Conv>(op); }
+inline bool is_product(const Op& op) { return width_of(op) != nullptr; }
 
 /// Rounds what a device with narrow activations reads in 16 bits.
 inline void round_operands(const Op& op, Precision precision, Tensors& tensors) {
@@ -50,7 +50,7 @@ inline Rounding rounding_of(const Device& device, const Op& op, Role role, Preci
   const Rounding once = precision == Precision::Bf16 ? Rounding{0x1p-8, 0x1p-134} : Rounding{0x1p-11, 0x1p-25, 65520};
   if (device.accelerator() == nullptr) return is_activation(op, role) ? once : Rounding{};
   // cuDNN rounds a filter's gradient, before it is accumulated.
-  if (std::holds_alternative<Conv>(op) && role == Role::WeightGradient)
+  if (is_product(op) && !std::holds_alternative<Dense>(op) && role == Role::WeightGradient)
     return {once.share, once.floor + (accumulate ? once.share : 0)};
   // A product is rounded, and then again with its bias.
   if (is_product(op) && role == Role::Output &&
