@@ -82,6 +82,12 @@ void add_model_options(Command& command, TrainOptions& options) {
                       "How to scale the inputs (default: auto, or as the model of --init does)");
   add_any_scale_flag(command, options.model.scaling);
   add_image_options(command, options.model.images);
+  command.option("--patch", options.model.patch, patch_size(), "Train on random patches of this size")
+      .affects(Effect::Indirect);
+  command
+      .option("--target", options.model.target, choice(kTargetChoiceNames),
+              "Learn to reproduce the input: an autoencoder")
+      .affects(Effect::Indirect);
   command.option("--loss", options.model.loss, choice(kLossNames),
                  "The loss to minimise (default: follows from the data)");
   command.option("--class-weights", options.class_weights, text("WEIGHTS"),
@@ -99,7 +105,8 @@ void add_training_options(Command& command, TrainOptions& options) {
   command.option("--steps", options.steps, whole_number(1), "Train for N updates, in place of --epochs")
       .excludes("--epochs")
       .affects(Effect::Indirect);
-  command.option("--batch-size", options.batch_size, whole_number(1), "Samples in a step, over all ranks together");
+  command.option("--batch-size", options.batch_size, whole_number(1),
+                 "Samples in a step, over all ranks together (default: 64, or fewer with a target for each pixel)");
   command.option("--bn-group", options.norm_group, whole_number(2),
                  "Batch norm takes its statistics from groups of N samples");
   command.option("--optimizer", options.optimizer, choice(kOptimizerNames),
@@ -130,8 +137,8 @@ void add_training_options(Command& command, TrainOptions& options) {
       .affects(Effect::Steering);
   command.flag("--sparse-updates", options.sparse_updates,
                "On sparse rows, apply momentum and weight decay only to the columns that a step has");
-  command.option("--augment", options.augment, offering({"hflip", "vflip", "resized-crop"}, text("LIST")),
-                 "Change images at random, by any of hflip,vflip,crop:PAD,resized-crop[:MIN]");
+  command.option("--augment", options.augment, offering({"hflip", "vflip", "dflip", "resized-crop"}, text("LIST")),
+                 "Change images at random, by any of hflip,vflip,dflip,crop:PAD,resized-crop[:MIN]");
   command.option("--seed", options.model.seed, seed(),
                  "Seed for the weights, the sample order, augmentation and dropout");
   command.flag("--no-shuffle", options.no_shuffle, "Take the samples in their stored order");

@@ -42,8 +42,9 @@ Model::Model(const std::filesystem::path& path, int threads) {
     convoy::Model model = read_model(open_model(path));
     state_ = std::make_unique<State>();
     const Preprocessing& preprocessing = model.info.preprocessing;
-    state_->description = describe(preprocessing.input, preprocessing.targets,
-                                   !preprocessing.inputs.offset.empty() || !preprocessing.numbers.offset.empty());
+    state_->description =
+        describe(preprocessing.input().form, preprocessing.targets,
+                 !preprocessing.input().scaling.offset.empty() || !preprocessing.numbers.offset.empty());
     state_->on_own_thread([&] {
       static std::once_flag places_allowed;
       std::call_once(places_allowed, cpu::allow_all_openmp_places);

@@ -46,19 +46,21 @@ std::vector<Number> Predictor::predict(const Dataset& data) {
 }
 
 void Predictor::prepare_raw_path() {
+  if (info_.graph.inputs.size() > 1 || !info_.preprocessing.input().embedded.empty())
+    throw Error("the model has several inputs, which one array cannot hold", "shard them, and predict on the Dataset");
   Program program = make_program(info_.graph, info_.loss, options_.plan_options(*chosen_.device));
   const WorkSplit split = workers_.with_micro_batch(preferred_micro_batch(program));
-  const int64_t input_values = split.samples_at_once() * element_count(info_.preprocessing.network_shape());
+  const int64_t input_values = split.samples_at_once() * element_count(info_.preprocessing.input().network_shape());
   chosen_.check_room(worker_memory_bytes(program, split), 4 * input_values, placement_);
-  chunk_.inputs.resize(input_values);
-  chunk_.targets.resize(split.samples_at_once() * info_.preprocessing.targets.values());
-  raw_encoder_ = make_raw_encoder(info_.preprocessing);
+  chunk_.inputs = {std::vector<float>(input_values)};
+  chunk_.targets.resize(split.samples_at_once() * program.tensors[program.targets].place.size());
+  raw_encoder_ = make_raw_encoder(info_.preprocessing.input());
   raw_executor_.emplace(context_, std::move(program), split);
 }
 
 template <typename Number>
 std::vector<Number> Predictor::predict(std::span<const Number> inputs) {
-  const Shape& shape = info_.preprocessing.input.shape;
+  const Shape& shape = info_.preprocessing.input().form.shape;
   const int64_t values = element_count(shape);
   if (std::ssize(inputs) % values != 0) {
     throw Error(
@@ -79,13 +81,13 @@ std::vector<Number> Predictor::predict(std::span<const Number> inputs) {
 template <typename Number>
 void Predictor::run_chunk(std::span<const Number> inputs, std::vector<Number>& predictions) {
   const Preprocessing& preprocessing = info_.preprocessing;
-  std::vector<double> channels_last(element_count(preprocessing.input.shape));
+  std::vector<double> channels_last(element_count(preprocessing.input().form.shape));
   const int64_t samples = std::ssize(inputs) / std::ssize(channels_last);
-  const int64_t encoded_values = element_count(preprocessing.network_shape());
+  const int64_t encoded_values = element_count(preprocessing.input().network_shape());
   for (int64_t i = 0; i < samples; ++i) {
-    api::swap_axes(inputs.subspan(i * channels_last.size(), channels_last.size()), preprocessing.input.channels(),
-                   channels_last.data());
-    raw_encoder_->encode(std::as_bytes(std::span(channels_last)), {}, &chunk_.inputs[i * encoded_values]);
+    api::swap_axes(inputs.subspan(i * channels_last.size(), channels_last.size()),
+                   preprocessing.input().form.channels(), channels_last.data());
+    raw_encoder_->encode(std::as_bytes(std::span(channels_last)), {}, &chunk_.inputs[0][i * encoded_values]);
   }
   chunk_.positions = {0, samples};
   Executor& executor = raw_executor_.value();

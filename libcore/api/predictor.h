@@ -17,7 +17,7 @@ class Predictor {
   template <typename Number>
   std::vector<Number> predict(const Dataset& data);
 
-  void allow_any_scale() { info_.preprocessing.ranges.any_scale = true; }
+  void allow_any_scale() { info_.preprocessing.any_scale = true; }
 
  private:
   /// Builds the program and buffers for raw inputs. This waits for the first such call, because they may take much

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
@@ -20,6 +21,20 @@ inline Syntax<ImageSize> image_size() {
     return ImageSize{side.parse(std::string(sides.front())), side.parse(std::string(sides.back()))};
   };
   return {"N|HxW", parse, [](ImageSize size) { return fmt::format("\"{}x{}\"", size.height, size.width); }};
+}
+
+inline Syntax<Shape> patch_size() {
+  const auto parse = [](const std::string& value) {
+    const std::vector<std::string_view> sides = split(value, 'x');
+    Shape sizes;
+    for (const std::string_view side : sides) {
+      if (sides.size() > 3 || !parse_integer(side))
+        throw usage_error("is not a size", "write it as 128, or with a size for each axis, as in 32x64x64");
+      sizes.push_back(whole_number(1, kMaxRasterSide).parse(std::string(side)));
+    }
+    return sizes;
+  };
+  return {"N|HxW|DxHxW", parse, [](const Shape& sizes) { return fmt::format("\"{}\"", fmt::join(sizes, "x")); }};
 }
 
 inline Syntax<double> crop_fraction() {

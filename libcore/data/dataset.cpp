@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/error.h"
 #include "base/hash.h"
@@ -120,7 +121,51 @@ void Dataset::index_blocks() {
     fingerprint_ = hash_bytes(bytes_of_value(trailer.content_hash), fingerprint_);
     statistics_.merge(renumber(trailer.statistics, shard.renumbering, schema_));
   }
-  if (schema_.kind == InputKind::Image) statistics_.inputs.resize(schema_.channels());
+  stored_samples_ = samples_;
+  for (size_t i = 0; i < schema_.inputs.size(); ++i) {
+    if (schema_.inputs[i].kind == InputKind::Image) statistics_.inputs[i].moments.resize(schema_.inputs[i].channels());
+  }
+}
+
+std::vector<Extent> Dataset::extents() const {
+  std::vector<Extent> all;
+  for (const Member& shard : shards_) {
+    const ShardTrailer& trailer = shard.reader.trailer();
+    const InputForm& form = shard.reader.schema().input();
+    if (form.has_mixed_sizes() && trailer.extents.empty() && !trailer.blocks.empty()) {
+      throw Error(fmt::format("{} does not list the sizes of its samples, which patches need", shard.reader.name()),
+                  "shard its files again, with masks or without labels");
+    }
+    if (form.has_mixed_sizes()) {
+      all.insert(all.end(), trailer.extents.begin(), trailer.extents.end());
+      continue;
+    }
+    for (const BlockEntry& block : trailer.blocks) all.insert(all.end(), block.samples, extent_of(form.shape));
+  }
+  return all;
+}
+
+Dataset Dataset::in_patches(const PatchGrid& grid) const {
+  Dataset cut = *this;
+  cut.patch_grid_ = grid;
+  cut.samples_ = 0;
+  const std::vector<Extent> all = extents();
+  auto extent = all.begin();
+  for (BlockEntry& block : cut.blocks_) {
+    std::vector<int64_t>& ends = cut.patch_ends_.emplace_back(std::exchange(block.samples, 0));
+    for (int64_t& end : ends) end = block.samples += grid.count(*extent++);
+    if (block.samples > INT32_MAX)
+      throw Error(fmt::format("a sample of {} makes over 2^31 patches", name_), "use a larger --patch");
+    cut.samples_ += block.samples;
+  }
+  return cut;
+}
+
+Dataset::StoredPlace Dataset::locate(int64_t block, int64_t index) const {
+  if (!patch_grid_) return {index, 0};
+  const std::vector<int64_t>& ends = patch_ends_[block];
+  const int64_t sample = std::ranges::upper_bound(ends, index) - ends.begin();
+  return {sample, index - (sample == 0 ? 0 : ends[sample - 1])};
 }
 
 const Dataset::Member& Dataset::shard_of(int64_t block) const {
@@ -137,9 +182,20 @@ Block Dataset::read_block(int64_t index) const {
   Block block = shard.reader.read_block(index - shard.first_block);
   *bytes_decoded_ += blocks_[index].body_bytes;
   const Schema& own = shard.reader.schema();
-  block.renumber(shard.renumbering, own.dtype);
-  if (own.dtype == schema_.dtype && own.target_dtype == schema_.target_dtype) return block;
+  block.renumber(shard.renumbering, own);
+  if (own.target_dtype == schema_.target_dtype &&
+      std::ranges::equal(own.inputs, schema_.inputs, {}, &InputForm::dtype, &InputForm::dtype))
+    return block;
   return block.widened(own, schema_);
+}
+
+const InputForm& DatasetInput::form() const { return dataset.schema().inputs[index]; }
+const InputStatistics& DatasetInput::statistics() const { return dataset.statistics().inputs[index]; }
+int64_t DatasetInput::samples() const { return dataset.stored_samples(); }
+
+std::string DatasetInput::name() const {
+  if (dataset.schema().inputs.size() == 1) return dataset.name();
+  return fmt::format("the input {} of {}", in_quotes(form().name), dataset.name());
 }
 
 }  // namespace convoy

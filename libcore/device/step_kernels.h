@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "base/shape.h"
 #include "device/kernel.h"
@@ -15,8 +16,8 @@ namespace convoy {
 
 /// Numbers that the ranks sum together with the gradient, so that all ranks fail, save or stop after the same step.
 struct StepScalars {
-  float loss = 0;    ///< The sum of the samples' losses.
-  float weight = 0;  ///< The sum of the samples' class weights, or the number of samples if there are no weights.
+  float loss = 0;    ///< The sum of SampleLoss::sum.
+  float weight = 0;  ///< The sum of SampleLoss::weight.
   float failures = 0;
   float saves = 0;
   float stops = 0;
@@ -49,13 +50,14 @@ struct StepState {
   UpdateFactors factors;
 };
 
-/// Encoded samples on the device, with one row of floats for each sample.
-struct SampleTable {
-  const float* inputs = nullptr;
-  const float* targets = nullptr;
-  int64_t input_values = 0;
-  int64_t target_values = 0;
+/// One field of the encoded samples on the device, with a row of floats for each sample.
+struct FieldTable {
+  const float* rows = nullptr;
+  int64_t values = 0;
 };
+
+/// The network's inputs, and then the targets.
+using SampleTable = std::vector<FieldTable>;
 
 /// How one batch norm's groups of samples lie in one accumulation step. Positions count from the start of the batch.
 struct NormGroupLayout {
@@ -88,10 +90,9 @@ class StepKernels {
   virtual void begin(StepState* state, const std::byte* step_params, int64_t stride, StepScalars* scalars,
                      int64_t measured_values) const = 0;
 
-  /// Copies samples from `table` to a Program's inputs and targets. `rows` is a range in the list of table rows that
-  /// follows the step's StepParams. `inputs` has the precision of the device's activations.
-  virtual void gather(const StepState* state, Range rows, const SampleTable& table, void* inputs,
-                      float* targets) const = 0;
+  /// Copies samples from `field` to a Program's tensor. `rows` is a range in the list of table rows that follows the
+  /// step's StepParams. If the tensor `is_narrow`, it has the precision of the device's activations.
+  virtual void gather(const StepState* state, Range rows, FieldTable field, void* tensor, bool is_narrow) const = 0;
 
   /// The first half of SyncBatchNorm::sync(): sums this rank's per-sample statistics over each group. If a group spans
   /// ranks, the caller must then allreduce `sums`.
@@ -101,9 +102,8 @@ class StepKernels {
   virtual void spread_groups(const NormGroupLayout& cut, const double* sums, float* statistics,
                              float* measured) const = 0;
 
-  /// Adds a micro-batch's losses and weights to `scalars`. `class_weights` may be null.
-  virtual void count(int64_t samples, const float* losses, const float* targets, const float* class_weights,
-                     StepScalars* scalars) const = 0;
+  /// Adds a micro-batch's losses and weights to `scalars`.
+  virtual void count(int64_t samples, const SampleLoss* losses, StepScalars* scalars) const = 0;
 
   /// Computes the gradient's norm and calls check_step(). Writes the result to `state` and to the step's entry of
   /// `reports`.

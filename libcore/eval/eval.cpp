@@ -78,7 +78,7 @@ Model model_to_evaluate(const EvalOptions& options, const Dataset& data) {
                              .images = options.images},
                             data, HeadMismatch::Refuse);
   if (options.scaling.normalize == Normalize::Auto &&
-      model.info.preprocessing.inputs == fit_preprocessing(data, Normalize::Auto).inputs) {
+      model.info.preprocessing.input().scaling == fit_encoding(data.input(), Normalize::Auto).scaling) {
     note(fmt::format("--normalize auto takes its means and deviations from {}", data.name()));
   }
   return model;
@@ -113,7 +113,7 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
     model = unread ? Model{read_matching_info(*unread)} : model_to_evaluate(options, data);
   });
   broadcast_model(ranks, model);
-  model.info.preprocessing.ranges.any_scale = options.scaling.any_scale;
+  model.info.preprocessing.any_scale = options.scaling.any_scale;
   const Placement placement =
       find_placement(ranks, options.compute.threads, options.compute.allows(Optimization::Pinning));
   warn_of_waste(ranks, placement.threads, "eval");

@@ -1,5 +1,7 @@
 #include "eval/evaluator.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/stopwatch.h"
@@ -17,7 +19,7 @@ Program plan_inference(const ModelInfo& model, const Dataset& data, const Sample
   PlanOptions options = compute.plan_options(device);
   options.sparse_prefix =
       updates_rows ? prefix_updating_rows(model, data) : choose_sparse_prefix(model, data, encoder, options, device);
-  return make_program(model.graph, model.loss, options);
+  return make_program(model.graph, loss_on(data, model), options);
 }
 
 }  // namespace
@@ -33,11 +35,16 @@ WorkSplit evaluation_workers(const ChosenDevice& chosen, int threads, const Mode
 EvaluationPlan::EvaluationPlan(const ModelInfo& model, const Dataset& dataset, const Communicator& ranks,
                                const WorkSplit& workers, const ComputeOptions& options, const Device& device,
                                bool updates_rows)
-    : data(dataset),
+    : view(view_for_model(dataset, model.preprocessing, Cover::Sliding)),
+      data(*view),
       preprocessing(model.preprocessing),
       encoder(preprocessing, data),
       program(plan_inference(model, data, encoder, options, device, updates_rows)),
       split(workers) {
+  const Targets& targets = preprocessing.targets;
+  if (targets.per_pixel || targets.kind == TargetKind::Labels || preprocessing.reconstructs_input ||
+      encoder.has_weights())
+    throw Error(fmt::format("{} cannot be scored yet", data.schema().describe()));
   if (program.sparse_prefix) encoder.give_entries();
   const int64_t suited =
       device.accelerator() == nullptr ? preferred_micro_batch(program) : largest_micro_batch(program);
@@ -100,8 +107,8 @@ void Evaluator::take_answers(const Batch& batch, SampleSums<double>& losses, Sco
   if (scorer != nullptr) scorer->add(batch.positions.begin, std::span(answers_).first(samples), batch.plain_targets);
   for (int64_t i = 0; i < samples; ++i) {
     if (predictions != nullptr) predictions->add(batch, i, answers_[i]);
-    const double loss = executor_.losses()[i];
-    losses.add(batch.positions.begin + i, {&loss, 1});
+    losses.add(batch.positions.begin + i,
+               std::array<double, 2>{executor_.losses()[i].sum, executor_.losses()[i].weight});
   }
 }
 
@@ -117,7 +124,7 @@ std::optional<Metrics> Evaluator::evaluate(Communicator& ranks, Progress* progre
     loader_.start(SampleOrder(plan_.data.blocks()), chunks, [this](int64_t chunk) { return plan_.chunk_of(chunk); });
   });
 
-  SampleSums<double> losses(1);
+  SampleSums<double> losses(2);  // as a SampleLoss
   int64_t done = 0;
   do {
     together(ranks, [&] {
@@ -136,7 +143,7 @@ std::optional<Metrics> Evaluator::evaluate(Communicator& ranks, Progress* progre
   on_root(ranks, [&] {
     metrics = Metrics{.samples = plan_.data.samples()};
     if (scorer) {
-      metrics->loss = losses.totals()[0] / static_cast<double>(metrics->samples);
+      metrics->loss = losses.totals()[0] / losses.totals()[1];
       scorer->finish(*metrics);
     }
     metrics->forward_seconds = forward_seconds_;

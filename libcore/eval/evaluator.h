@@ -38,7 +38,8 @@ struct EvaluationPlan {
   int64_t device_bytes() const { return worker_memory_bytes(program, split); }
   int64_t host_bytes() const;
 
-  const Dataset& data;
+  std::shared_ptr<const Dataset> view;  ///< from view_for_model()
+  const Dataset& data;                  ///< that view, in which a window is a sample
   Preprocessing preprocessing;
   SampleEncoder encoder;
   Program program;

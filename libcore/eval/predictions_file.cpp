@@ -43,15 +43,16 @@ void add_number_fields(std::string& line, const Values& values, DType dtype) {
 
 }  // namespace
 
-FarSamples::FarSamples(const Preprocessing& model, const Dataset& data) : data_(data) {
-  ScaleComparison comparison = compare_scales(model, data);
+FarSamples::FarSamples(const Preprocessing& model, const Dataset& data)
+    : data_(data), field_(match_inputs(model, data)[0]) {
+  ScaleComparison comparison = compare_scales(model.input(), data.input(field_), model.any_scale);
   factor_ = comparison.factor;
-  for (RangePair& input : comparison.inputs) {
+  for (RangePair& input : comparison.pairs) {
     if (!input.is_on_other_scale() && !is_far_outside(input.found.min, input) &&
         !is_far_outside(input.found.max, input))
       continue;
     if (input.source != kAllChannels) {
-      input_of_channel_.resize(data.schema().channels(), -1);
+      input_of_channel_.resize(data.input(field_).form().channels(), -1);
       input_of_channel_[input.source] = static_cast<int32_t>(far_inputs_.size());
     }
     far_inputs_.push_back(std::move(input));
@@ -74,7 +75,8 @@ std::string FarSamples::names_at(int64_t position) {
   if (!block_) block_ = data_.read_block(next_block_ - 1);
 
   std::vector<std::string_view> names;
-  for_each_value(data_.schema(), (*block_)[position - block_positions_.begin].input, 1,
+  const Sample sample = (*block_)[position - block_positions_.begin];
+  for_each_value(data_.input(field_).form(), sample.inputs[field_], sample.tiles, 1,
                  [&](int64_t channel, double value) {
                    const int32_t index = input_of_channel_.empty() ? 0 : input_of_channel_[channel];
                    if (index < 0 || std::isnan(value) || names.size() == kMostNamedFarInputs) return;

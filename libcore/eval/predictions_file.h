@@ -27,6 +27,7 @@ class FarSamples {
 
  private:
   const Dataset& data_;
+  size_t field_;
   double factor_ = 1;
   std::vector<RangePair> far_inputs_;
   std::vector<int32_t> input_of_channel_;  // index into far_inputs_, or -1; empty if all channels share one range

@@ -202,7 +202,9 @@ Outcome forecast_training(const TrainOptions& options, Communicator& ranks) {
     for (std::vector<std::string>& row : rows) row.resize(5);
   }
   const JobResources& resources = forecaster.resources();
-  const int64_t batch_size = std::min(options.batch_size, resources.data.samples());
+  const int64_t batch_size =
+      std::min(batch_size_for(options, resources.model.info.preprocessing),
+               view_for_model(resources.data, resources.model.info.preprocessing, Cover::Random)->samples());
   const std::string heading =
       fmt::format("A prediction for steps of {}. Each rank is a host with {}, {}, like this one.\nThe link has {}.\n\n",
                   count_text(batch_size, "sample"), count_text(resources.placement.threads, "thread"),

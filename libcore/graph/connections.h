@@ -9,6 +9,9 @@
 
 namespace convoy {
 
+/// If the graph does not declare its inputs, makes an input of each name in `offered` that its layers read.
+void declare_inputs(Graph& graph, const std::vector<std::string>& offered);
+
 /// Returns, for each layer, the values that the layer reads. Throws Error for the faults that need no shapes to find:
 /// too few or too many layers, an unknown or duplicate name, a wrong number of inputs, or a layer that nothing reads.
 std::vector<std::vector<ValueId>> connections_of(const Graph& graph);

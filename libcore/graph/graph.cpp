@@ -21,7 +21,12 @@ void check_sample_shape(const Shape& shape, const char* whose) {
 /// Follows a graph layer by layer.
 class Wirer {
  public:
-  explicit Wirer(const Shape& input_shape) : shapes_{input_shape} {}
+  explicit Wirer(const Graph& graph) {
+    for (const NamedShape& input : graph.inputs) {
+      check_sample_shape(input.shape, "input");
+      shapes_.push_back(input.shape);
+    }
+  }
 
   Wiring add(const Layer& layer, const std::vector<ValueId>& sources) {
     Wiring wiring{.sources = sources};
@@ -58,6 +63,27 @@ class Wirer {
   std::set<std::string> tensors_{"__metadata__"};  // which safetensors reserves
 };
 
+void take_inputs(Graph& graph, std::vector<NamedShape> inputs) {
+  if (graph.inputs.size() == 1 && inputs.size() == 1) inputs[0].name = graph.inputs[0].name;
+  for (const auto& [name, shape] : graph.inputs) {
+    const auto given = std::ranges::find(inputs, name, &NamedShape::name);
+    if (given == inputs.end()) {
+      std::vector<std::string> names(inputs.size());
+      std::ranges::transform(inputs, names.begin(), &NamedShape::name);
+      throw Error(fmt::format("it reads the input {}, but the data has {}", in_quotes(name), list_text(names)),
+                  R"(read the data's inputs by their names, as in `input: "image"`, or shard the one that is absent)");
+    }
+    if (shape.empty() || shape == given->shape) continue;
+    throw Error(
+        fmt::format("it takes {} of shape {}, but the data has {}", inputs.size() > 1 ? in_quotes(name) : "samples",
+                    shape_text(shape), shape_text(given->shape)),
+        "use data of that shape, or another model");
+  }
+  if (Layer& first = graph.layers.at(0); first.inputs.empty() && input_count(first.op) == 1 && inputs.size() > 1)
+    first.inputs = {graph.inputs[0].name};
+  graph.inputs = std::move(inputs);
+}
+
 }  // namespace
 
 std::string Layer::tensor_name(Role role) const {
@@ -69,8 +95,7 @@ std::string batch_counter_name(const std::string& layer) { return layer + ".num_
 
 std::vector<Wiring> wire(const Graph& graph) {
   const std::vector<std::vector<ValueId>> connections = connections_of(graph);
-  check_sample_shape(graph.input_shape, "input");
-  Wirer wirer(graph.input_shape);
+  Wirer wirer(graph);
   std::vector<Wiring> wirings;
   for (const Layer& layer : graph.layers) {
     try {
@@ -83,7 +108,8 @@ std::vector<Wiring> wire(const Graph& graph) {
 }
 
 std::vector<Shape> infer_shapes(const Graph& graph) {
-  std::vector<Shape> shapes{graph.input_shape};
+  std::vector<Shape> shapes;
+  for (const NamedShape& input : graph.inputs) shapes.push_back(input.shape);
   for (Wiring& wiring : wire(graph)) shapes.push_back(std::move(wiring.output));
   return shapes;
 }
@@ -97,18 +123,18 @@ std::optional<size_t> head_of(const Graph& graph) {
 
 int64_t& head_width(Graph& graph) { return *width_of(graph.layers[head_of(graph).value()].op); }
 
-Graph fit_graph(Graph graph, const Shape& input_shape, int64_t outputs) {
-  if (!graph.input_shape.empty() && graph.input_shape != input_shape) {
-    throw Error(fmt::format("it takes samples of shape {}, but the data has {}", shape_text(graph.input_shape),
-                            shape_text(input_shape)),
-                "use data of that shape, or another model");
+Graph fit_graph(Graph graph, const std::vector<NamedShape>& inputs, const Shape& output) {
+  take_inputs(graph, inputs);
+  if (const std::optional<size_t> head = head_of(graph); head && head_width(graph) == 0) {
+    const bool gives_pixels_as_row = output.size() > 1 && std::holds_alternative<Dense>(graph.layers[*head].op);
+    head_width(graph) = gives_pixels_as_row ? element_count(output) : output[0];
+    if (gives_pixels_as_row) graph.layers.push_back({"unflatten", Reshape{.shape = output}});
   }
-  graph.input_shape = input_shape;
-  if (head_of(graph) && head_width(graph) == 0) head_width(graph) = outputs;
-  const Shape output = infer_shapes(graph).back();
-  if (output != Shape{outputs}) {
-    throw Error(fmt::format("its output has the shape {}, but the data needs [{}]", shape_text(output), outputs),
-                "end it with `layer { dense {} }`, which takes its width from the data");
+  if (const Shape found = infer_shapes(graph).back(); found != output) {
+    throw Error(
+        fmt::format("its output has the shape {}, but the data needs {}", shape_text(found), shape_text(output)),
+        output.size() == 1 ? "end it with `layer { dense {} }`, which takes its width from the data"
+                           : "targets for each pixel need a network that keeps the input's size, such as unet");
   }
   return graph;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/named_shape.h"
 #include "graph/op.h"
 
 namespace convoy {
@@ -12,14 +13,14 @@ namespace convoy {
 constexpr int64_t kMaxLayers = 4096;
 constexpr int64_t kMaxLinks = 4 * kMaxLayers;  ///< The most inputs of all layers together.
 
-/// The name by which Layer::inputs refers to the network's input, unless an earlier layer has that name.
+/// The name of a network's input, if it has only one.
 constexpr const char* kInputName = "input";
 
 /// A named op in a Graph.
 struct Layer {
   std::string name;
   Op op;
-  std::vector<std::string> inputs;           ///< Names of earlier layers. Empty means the previous layer.
+  std::vector<std::string> inputs;           ///< Names of earlier layers or of inputs. Empty means the layer before.
   std::map<Role, std::string> tensor_names;  ///< Overrides for the default names of the layer's parameters.
 
   /// The name of a parameter in model files: from `tensor_names`, or else PyTorch's, such as "fc.weight".
@@ -31,11 +32,17 @@ std::string batch_counter_name(const std::string& layer);
 
 /// A network as plain data. Its output is that of its last layer, and each other layer is read by a later one.
 struct Graph {
-  Shape input_shape;  ///< The shape of one sample. Empty until fit_graph() takes it from the data.
+  /// A shape is empty until fit_graph() takes it from the data. A first layer that names nothing reads the first input,
+  /// and a layer's name hides an input's.
+  std::vector<NamedShape> inputs{{kInputName, {}}};
   std::vector<Layer> layers;
+
+  /// The shape of the first input.
+  Shape& input_shape() { return inputs.front().shape; }
+  const Shape& input_shape() const { return inputs.front().shape; }
 };
 
-/// Identifies a value in a graph: 0 is the network's input, and i + 1 is the output of layer i.
+/// Identifies a value in a graph. The inputs come first, and then the output of each layer.
 using ValueId = size_t;
 
 /// The resolved inputs of a layer, and its shapes for one sample.
@@ -58,8 +65,9 @@ std::optional<size_t> head_of(const Graph& graph);
 /// The number of outputs or channels of the head. The graph must have a head.
 int64_t& head_width(Graph& graph);
 
-/// Returns `graph` with its input shape and, if unset, its head's width taken from the data. Throws Error if the graph
-/// is invalid, has another input shape, or does not end in a row of `outputs` values.
-Graph fit_graph(Graph graph, const Shape& input_shape, int64_t outputs);
+/// Returns `graph` with its inputs, in their order, and if unset its head's width, taken from the data. Inputs go by
+/// name, unless both have only one. A dense head for an `output` with pixels is followed by a reshape. Throws Error if
+/// the graph is invalid, or has other inputs or another output.
+Graph fit_graph(Graph graph, const std::vector<NamedShape>& inputs, const Shape& output);
 
 }  // namespace convoy

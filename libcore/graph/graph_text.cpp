@@ -61,7 +61,15 @@ Graph parse_graph(const std::string& text) {
   }
   if (!parsed) throw Error(error.text, kGraphHint);
 
-  Graph graph{.input_shape = {message.input_shape().begin(), message.input_shape().end()}};
+  if (message.input_size() > 0 && message.input_shape_size() > 0)
+    throw Error("it has both `input_shape` and `input`", "give each input its own `shape`");
+  Graph graph;
+  graph.input_shape().assign(message.input_shape().begin(), message.input_shape().end());
+  if (message.input_size() > 0) graph.inputs.clear();
+  for (const graph::Input& input : message.input()) {
+    check_name(input.name());
+    graph.inputs.push_back({input.name(), {input.shape().begin(), input.shape().end()}});
+  }
   for (const graph::Layer& layer : message.layer()) {
     const std::string name = layer.name().empty() ? std::to_string(graph.layers.size()) : layer.name();
     try {
@@ -76,7 +84,12 @@ Graph parse_graph(const std::string& text) {
 std::string graph_text(const Graph& graph) {
   graph::Graph message;
   message.set_format_version(kGraphVersion);
-  message.mutable_input_shape()->Add(graph.input_shape.begin(), graph.input_shape.end());
+  for (const auto& [name, shape] : graph.inputs) {
+    const bool is_only = graph.inputs.size() == 1 && name == kInputName;
+    if (!is_only) message.add_input()->set_name(name);
+    (is_only ? message.mutable_input_shape() : message.mutable_input()->rbegin()->mutable_shape())
+        ->Add(shape.begin(), shape.end());
+  }
   for (const Layer& layer : graph.layers) {
     graph::Layer& written = *message.add_layer();
     written.set_name(layer.name);

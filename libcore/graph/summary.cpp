@@ -20,8 +20,9 @@ std::string op_cell(const Layer& layer, const Wiring& wiring, ValueId previous) 
 
 std::string layer_table(const Graph& graph) {
   const std::vector<Wiring> wirings = wire(graph);
-  std::vector<std::vector<std::string>> rows{{"layer", "op", "output", "parameters", "FLOPs"},
-                                             {"", "input", shape_text(graph.input_shape)}};
+  std::vector<std::vector<std::string>> rows{{"layer", "op", "output", "parameters", "FLOPs"}};
+  for (const auto& [name, shape] : graph.inputs)
+    rows.push_back({name == kInputName ? "" : name, "input", shape_text(shape)});
   const auto cell = [](int64_t count) { return count > 0 ? count_text(count) : ""; };
   int64_t total = 0;
   for (size_t i = 0; i < graph.layers.size(); ++i) {
@@ -30,8 +31,8 @@ std::string layer_table(const Graph& graph) {
     for (const ParameterSpec& spec : parameters_of(layer.op, wirings[i].input))
       parameters += spec.trained ? element_count(spec.shape) : 0;
     total += parameters;
-    rows.push_back({layer.name, op_cell(layer, wirings[i], i), shape_text(wirings[i].output), cell(parameters),
-                    cell(2 * multiply_adds(layer.op, wirings[i].input))});
+    rows.push_back({layer.name, op_cell(layer, wirings[i], graph.inputs.size() + i - 1), shape_text(wirings[i].output),
+                    cell(parameters), cell(2 * multiply_adds(layer.op, wirings[i].input))});
   }
   rows.push_back({"total", "", "", cell(total), cell(forward_flops(graph))});
   return table_text(rows, "lllr");

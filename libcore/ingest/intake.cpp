@@ -17,10 +17,19 @@ namespace {
 constexpr int64_t kSamplesPerTick = 64;
 constexpr int64_t kMostListedSkips = 1000;
 
+/// All of a sample's inputs: the only one, or else a copy of them in `joined`.
+ByteView all_inputs(const Sample& sample, Bytes& joined) {
+  if (sample.input_count() <= 1) return sample.inputs[0];
+  joined.clear();
+  for (const ByteView input : sample.inputs) append(joined, input);
+  return joined;
+}
+
 }  // namespace
 
 Intake::Intake(Inputs& inputs)
     : options_(inputs.options()),
+      tiles_(inputs.tiles()),
       samples_(options_.no_shuffle ? std::nullopt : std::optional(RandomKey(options_.seed).with("shard")),
                inputs.scratch()) {
   if (!options_.split.empty()) copies_.emplace(inputs.scratch());
@@ -37,9 +46,19 @@ Intake::Intake(Inputs& inputs)
         fmt::format("skipped {} of {}", count_text(skipped_, "bad sample"), count_text(skipped_ + samples_.samples())));
   // The same samples give the same bytes, whatever their file was called.
   if (schema_.sources.size() == 1) schema_.sources[0].name.clear();
-  if (has_classes_) sort_classes();
-  if (schema_.targets.kind == TargetKind::Numbers) schema_.target_dtype = choose_target_dtype();
-  if (schema_.kind == InputKind::Table || schema_.kind == InputKind::Image) schema_.missing = options_.missing_lists();
+  if (has_classes()) sort_classes();
+  if (stored_kind_ == TargetKind::Labels) sort_labels();
+  if (schema_.targets.is_mask()) {
+    if (schema_.targets.names.empty())
+      throw Error(fmt::format("{}: every pixel of the masks is ignored", inputs.name(0)), "check --ignore-label");
+    sort_class_names(schema_.targets.names);
+    schema_.settings.ignored_label = options_.ignore_label;
+  }
+  if (schema_.has_weights && !has_weight_)
+    throw Error(fmt::format("{}: every sample has a weight of 0", inputs.name(0)), "check what --weight names");
+  if (stored_kind_ == TargetKind::Numbers) schema_.target_dtype = choose_target_dtype();
+  if (schema_.input().kind == InputKind::Table || schema_.input().kind == InputKind::Image)
+    schema_.settings.missing = options_.missing_lists();
   try {
     schema_.check();
   } catch (const Error& error) {
@@ -48,14 +67,16 @@ Intake::Intake(Inputs& inputs)
   // Equal arrays get only a warning. They are stored as they came, so no misreading made them equal, and they may be
   // one part of a larger data set.
   require_different_inputs(samples_, schema_, inputs.name(0),
-                           schema_.kind == InputKind::Array && format != Format::Images);
+                           schema_.input().kind == InputKind::Array && format != Format::Images);
 }
 
 void Intake::add(const Sample& sample, std::string_view group) {
-  const int32_t label = has_classes_ ? sample.label() : 0;
+  const int32_t label = has_classes() ? sample.label() : 0;
   if (label >= std::ssize(class_counts_)) class_counts_.resize(label + 1);
   ++class_counts_[label];
-  target_ranges_.resize(sample.target.size() / sizeof(double), {HUGE_VAL, -HUGE_VAL});
+  has_weight_ |= sample.weight > 0;
+  if (stored_kind_ == TargetKind::Numbers)
+    target_ranges_.resize(sample.target.size() / sizeof(double), {HUGE_VAL, -HUGE_VAL});
   for (int64_t i = 0; i < std::ssize(target_ranges_); ++i) {
     const double number = load_number(sample.target, DType::F64, i);
     target_ranges_[i] = {std::min(target_ranges_[i].first, number), std::max(target_ranges_[i].second, number)};
@@ -66,8 +87,8 @@ void Intake::add(const Sample& sample, std::string_view group) {
     ++group_counts_[{grouped.group, label}];
   }
   if (copies_) {
-    copies_->add(sample.input, options_.group.empty() ? samples_.order(sample.source) : grouped.group, label,
-                 class_counts_[label] - 1);
+    copies_->add(all_inputs(sample, joined_), options_.group.empty() ? samples_.order(sample.source) : grouped.group,
+                 label, class_counts_[label] - 1);
   }
   samples_.add(grouped);
   if (samples_.samples() % kSamplesPerTick == 0) progress_->advance(kSamplesPerTick);
@@ -99,10 +120,18 @@ void Intake::sort_classes() {
   }
 }
 
+/// Labels are matched by name, so the order in which the reader met them should not matter. Columns keep their order.
+void Intake::sort_labels() {
+  std::vector<std::string>& names = schema_.targets.names;
+  const std::vector<std::string> as_seen = names;
+  if (!schema_.settings.label_name.empty()) sort_class_names(names);
+  sorted_names_ = match_names(as_seen, names);
+}
+
 DType Intake::choose_target_dtype() const {
   const auto is_blurred = [](const auto& range) { return needs_float64(range.first, range.second); };
   if (std::ranges::any_of(target_ranges_, is_blurred)) return DType::F64;
-  return options_.like ? options_.like->target_dtype : DType::F32;
+  return options_.like && options_.like->target_dtype == DType::F64 ? DType::F64 : DType::F32;
 }
 
 std::vector<GroupShare> Intake::group_shares() const {
@@ -115,11 +144,18 @@ void Intake::drain(FunctionRef<void(const Sample&, int32_t)> take) {
   Progress progress("writing", samples_.samples());
   int64_t taken = 0;
   std::vector<float> narrowed(target_ranges_.size());
+  std::vector<int32_t> labels;
   samples_.drain([&](Sample sample) {
-    const int32_t label = sorted_label_[has_classes_ ? sample.label() : 0];
-    if (has_classes_) {
+    const int32_t label = sorted_label_[has_classes() ? sample.label() : 0];
+    if (has_classes()) {
       sample.target = bytes_of_value(label);
-    } else if (schema_.target_dtype == DType::F32) {
+    } else if (stored_kind_ == TargetKind::Labels) {
+      labels.clear();
+      for (int64_t i = 0; i < sample.label_count(); ++i) labels.push_back(sorted_names_[sample.label(i)]);
+      std::ranges::sort(labels);
+      labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
+      sample.target = std::as_bytes(std::span(labels));
+    } else if (stored_kind_ == TargetKind::Numbers && schema_.target_dtype == DType::F32) {
       decode_values(DType::F64, sample.target.data(), narrowed);
       sample.target = std::as_bytes(std::span(narrowed));
     }

@@ -21,6 +21,7 @@ class Intake final : private SampleSink {
 
   const Schema& schema() const { return schema_; }
   const Shuffler& samples() const { return samples_; }
+  const TileSpool& tiles() const { return tiles_; }
   int64_t skipped() const { return skipped_; }
 
   /// The number of samples in each class. Without classes, one count of all the samples.
@@ -37,22 +38,28 @@ class Intake final : private SampleSink {
   void drain(FunctionRef<void(const Sample&, int32_t)> take);
 
  private:
-  void start(TargetKind kind) override { has_classes_ = kind == TargetKind::Class; }
+  void start(TargetKind kind, bool per_pixel) override { stored_kind_ = per_pixel ? TargetKind::None : kind; }
+  bool has_classes() const { return stored_kind_ == TargetKind::Class; }
   void add(const Sample& sample, std::string_view group) override;
   void reject(const Error& problem) override;
   void sort_classes();
+  void sort_labels();
   DType choose_target_dtype() const;
 
   const ShardOptions& options_;
+  const TileSpool& tiles_;
   Shuffler samples_;
   Schema schema_;
   std::optional<Progress> progress_;
-  bool has_classes_ = false;
+  TargetKind stored_kind_ = TargetKind::None;  // None also for targets per pixel, which need no conversion
   int64_t skipped_ = 0;
   std::vector<int32_t> sorted_label_{0};  // from the reader's class numbers to the schema's
   std::vector<int64_t> class_counts_;
+  std::vector<int32_t> sorted_names_;                     // likewise, for several labels
+  bool has_weight_ = false;                               // whether some sample's weight is above 0
   std::vector<std::pair<double, double>> target_ranges_;  // the minimum and maximum of each regression target
   std::optional<DuplicateFinder> copies_;
+  Bytes joined_;
   NameIndex groups_;
   std::map<std::pair<uint32_t, int32_t>, int64_t> group_counts_;
 };

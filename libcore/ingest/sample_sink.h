@@ -13,10 +13,12 @@ class SampleSink {
   virtual ~SampleSink() = default;
 
   /// Call once, before the first sample.
-  virtual void start(TargetKind kind) = 0;
+  virtual void start(TargetKind kind, bool per_pixel) = 0;
+  void start(TargetKind kind) { start(kind, false); }
 
-  /// Copies the sample. Its class is an index into the names that the reader returns at the end, in any order.
-  /// Regression targets are doubles. `group` is the sample's value of --group, if that was given.
+  /// Copies the sample. Its class, or each of its labels, is an index into the names that the reader returns at the
+  /// end, in any order. Regression targets are doubles. Targets for each pixel are a raster whose tiles are in
+  /// Inputs::tiles(), as are those of the inputs. `group` is the sample's value of --group, if that was given.
   virtual void add(const Sample& sample, std::string_view group = {}) = 0;
 
   /// Reports a sample that cannot be read; `problem` names the file and the position. With --skip-bad the sample is

@@ -13,6 +13,7 @@
 #include "base/io/json.h"
 #include "base/io/output_file.h"
 #include "base/text.h"
+#include "data/format/shape_json.h"
 #include "ingest/intake.h"
 #include "ingest/output/dataset_writer.h"
 #include "ingest/output/output_folder.h"
@@ -74,7 +75,8 @@ void check_shard_options(const ShardOptions& options) {
 }
 
 void check_against_like(const Schema& schema, const Schema& like) {
-  if (schema.is_image() != like.is_image() || (schema.kind == InputKind::Sparse) != (like.kind == InputKind::Sparse)) {
+  if (schema.input().is_image() != like.input().is_image() ||
+      (schema.input().kind == InputKind::Sparse) != (like.input().kind == InputKind::Sparse)) {
     throw Error(fmt::format("the inputs hold {}, but --like has {}", schema.describe(), like.describe()),
                 "give --like a data set or a model of the same kind, or say what the inputs are with --format or "
                 "--coordinates");
@@ -104,7 +106,7 @@ ShardAssignment allot(const ShardOptions& options, const std::vector<Split>& spl
                                          options.no_shuffle, allotment.choice.follows_copies ? " copies" : "");
   const uint64_t origin =
       hash_bytes(bytes_of(recipe), hash_bytes(encode_header(intake.schema()), intake.samples().content_hash()));
-  const int64_t sample_bytes = intake.samples().bytes() / intake.samples().samples();
+  const int64_t sample_bytes = (intake.samples().bytes() + intake.tiles().bytes()) / intake.samples().samples();
 
   for (size_t i = 0; i < splits.size(); ++i) {
     const std::vector<int64_t>& class_counts = allotment.choice.class_counts[i];
@@ -130,7 +132,7 @@ ShardAssignment allot(const ShardOptions& options, const std::vector<Split>& spl
 /// Returns the size of each shard.
 std::vector<int64_t> write_shards(Intake& intake, ShardAssignment& allotment, const Inputs& inputs,
                                   const OutputFolder& output) {
-  DatasetWriter writer(intake.schema(), allotment.targets, inputs.threads());
+  DatasetWriter writer(intake.schema(), intake.tiles(), allotment.targets, inputs.threads());
   SplitChoice& choice = allotment.choice;
   ShardAssigner dealer(choice.class_counts, allotment.shards, inputs.options().no_shuffle);
   if (choice.copies) dealer.reserve(choice.copies->class_counts);
@@ -166,9 +168,8 @@ Outcome describe_shards(const Intake& intake, const std::vector<Split>& splits, 
   return {text, json_text({{"samples", std::reduce(allotment.samples.begin(), allotment.samples.end())},
                            {"skipped", intake.skipped()},
                            {"shards", sizes.size()},
-                           {"shape", schema.has_mixed_sizes() ? Json::array({schema.channels(), nullptr, nullptr})
-                                                              : Json(schema.shape)},
-                           {"dtype", dtype_name(schema.dtype)},
+                           {"shape", shape_json(schema.input().shape)},
+                           {"dtype", dtype_name(schema.input().dtype)},
                            {"datasets", written}})};
 }
 
@@ -194,7 +195,7 @@ Outcome shard_files(ShardOptions options) {
     note("there are no labels, so this data set is for prediction only");
   } else if (intake.schema().targets.kind == TargetKind::None) {
     note(fmt::format("there are no labels, so this data set is for prediction only; to train, {}",
-                     intake.schema().kind == InputKind::Image
+                     intake.schema().input().kind == InputKind::Image
                          ? "name the folder that holds the class folders, or a CSV of paths and labels"
                          : "add --label, --regress, --label-file or --regress-file"));
   }

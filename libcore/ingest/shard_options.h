@@ -36,6 +36,11 @@ struct ShardOptions {
   std::vector<Path> regress_files;
   /// The columns or arrays to take from `label_files` or `regress_files`, as --label or --regress named them.
   std::vector<std::string> target_names;
+  std::vector<std::string> labels;
+  Path masks;
+  std::optional<int64_t> ignore_label;
+  std::string weight;
+  std::vector<Path> weight_files;
   std::string id;
   std::string group;
 
@@ -46,7 +51,7 @@ struct ShardOptions {
   // Tables
   std::string delimiter;
   std::string decimal;
-  std::string earlier_decimal;  ///< not an option: an earlier input's decimal mark, as in InputForm::decimal
+  std::string earlier_decimal;  ///< not an option: an earlier input's decimal mark, as in ReadSettings::decimal
   std::vector<std::string> date_formats;
   bool header = false;
   bool no_header = false;
@@ -75,7 +80,9 @@ struct ShardOptions {
   bool force = false;
 
   /// The lists given to --missing, or else those that --like recorded.
-  const std::vector<std::string>& missing_lists() const { return missing.empty() && like ? like->missing : missing; }
+  const std::vector<std::string>& missing_lists() const {
+    return missing.empty() && like ? like->settings.missing : missing;
+  }
 };
 
 }  // namespace convoy

@@ -119,7 +119,7 @@ void note_prefixes(const std::vector<SafetensorsFile>& files, const std::vector<
 const char* difference(const ModelInfo& one, const ModelInfo& other) {
   if (graph_text(one.graph) != graph_text(other.graph)) return "networks";
   if (one.preprocessing.targets != other.preprocessing.targets)
-    return one.loss.is_for_classes() ? "classes" : "targets";
+    return one.preprocessing.targets.kind == TargetKind::Class ? "classes" : "targets";
   if (encoding_json(one.preprocessing) != encoding_json(other.preprocessing)) return "preprocessing";
   return nullptr;
 }

@@ -40,7 +40,7 @@ void remeasure_statistics(WeightedMean& blend, const ModelInfo& network, const D
   Model model{network, std::vector<float>(layout.size)};
   model.info.batches_tracked.clear();
   read_weights(blend, model.info, model.weights);
-  model.info.preprocessing.ranges.any_scale = any_scale;
+  model.info.preprocessing.any_scale = any_scale;
   recompute_statistics(model, data, options);
   for (const Parameter& parameter : layout.parameters) {
     if (parameter.spec.role == Role::RunningMean || parameter.spec.role == Role::RunningVariance)
@@ -128,7 +128,7 @@ GreedyChoice describe_soup(const Soup& soup, Score monitor, const MatchedFiles& 
 
 GreedyChoice choose_greedily(const MergeOptions& options, const MatchedFiles& inputs, Blender blend_in) {
   ModelInfo network = network_for("--greedy", inputs);
-  network.preprocessing.ranges.any_scale = options.any_scale;
+  network.preprocessing.any_scale = options.any_scale;
   const Score monitor = options.monitor.value_or(kScoreNames.find(network.provenance.monitor).value_or(Score::Loss));
   ModelScorer judge(network, options.greedy, monitor, options.compute);
   Progress progress("scoring", (2 * std::ssize(inputs.files) - 1) * judge.data().samples());

@@ -28,15 +28,15 @@ std::vector<double> for_each_channel(const std::vector<double>& numbers, const c
   return values;
 }
 
-void set_scaling(Preprocessing& fitted, const std::vector<double>& means, const std::vector<double>& deviations,
+void set_scaling(InputEncoding& fitted, const std::vector<double>& means, const std::vector<double>& deviations,
                  DType dtype) {
-  const Scaling before = std::exchange(fitted.inputs, {});
-  Scaling& scaling = fitted.inputs;
+  const Scaling before = std::exchange(fitted.scaling, {});
+  Scaling& scaling = fitted.scaling;
   for (size_t i = 0; i < means.size(); ++i) {
-    const bool is_table = fitted.input.kind == InputKind::Table;
-    const bool is_time = is_table && fitted.input.columns[i].time != TimeKind::None;
+    const bool is_table = fitted.form.kind == InputKind::Table;
+    const bool is_time = is_table && fitted.form.columns[i].time != TimeKind::None;
     const bool is_blurred = size_of(dtype) >= 4 && dtype != DType::F32 &&
-                            !(is_table && fitted.input.columns[i].is_categorical()) &&
+                            !(is_table && fitted.form.columns[i].is_categorical()) &&
                             needs_float64(means[i] - deviations[i], means[i] + deviations[i]);
     const double offset = is_time ? before.offset_of(i) : (is_blurred ? means[i] : 0);
     scaling.mean.push_back(is_time ? before.mean[i] : static_cast<float>(means[i] - offset));
@@ -55,26 +55,26 @@ void spread_over_channels(std::vector<float>& values, int64_t channels) {
   values.assign(channels, static_cast<float>(total / static_cast<double>(values.size())));
 }
 
-void set_channels(Preprocessing& fitted, int64_t channels) {
-  fitted.input.shape[0] = channels;
-  spread_over_channels(fitted.inputs.mean, channels);
-  spread_over_channels(fitted.inputs.deviation, channels);
+void set_channels(InputEncoding& fitted, int64_t channels) {
+  fitted.form.shape[0] = channels;
+  spread_over_channels(fitted.scaling.mean, channels);
+  spread_over_channels(fitted.scaling.deviation, channels);
 }
 
 }  // namespace
 
-double stated_unit(std::optional<Normalize> normalize, const Schema& schema) {
+double stated_unit(std::optional<Normalize> normalize, const InputForm& form) {
   if (normalize == Normalize::None) return 1;
-  if (normalize == Normalize::Unit || schema.dtype == DType::U8) return 255;  // image files of any depth too
-  return schema.dtype == DType::U16 ? 65535 : 1;
+  if (normalize == Normalize::Unit || form.dtype == DType::U8) return 255;  // image files of any depth too
+  return form.dtype == DType::U16 ? 65535 : 1;
 }
 
-void apply_stated_scaling(Preprocessing& fitted, const ScalingOptions& options, const Dataset& data) {
-  const InputForm& input = fitted.input;
-  const double unit = stated_unit(options.normalize, data.schema());
+void apply_stated_scaling(InputEncoding& fitted, const ScalingOptions& options, const DatasetInput& data) {
+  const InputForm& input = fitted.form;
+  const double unit = stated_unit(options.normalize, data.form());
   const auto scaling = [&](const std::vector<double>& mean, const std::vector<double>& deviation) {
     const std::vector<double> means = for_each_channel(mean, "--mean", unit, input);
-    set_scaling(fitted, means, for_each_channel(deviation, "--std", unit, input), data.schema().dtype);
+    set_scaling(fitted, means, for_each_channel(deviation, "--std", unit, input), data.form().dtype);
   };
   if (options.has_numbers()) {
     if (input.kind != InputKind::Sparse) return scaling(options.mean, options.deviation);
@@ -87,14 +87,15 @@ void apply_stated_scaling(Preprocessing& fitted, const ScalingOptions& options, 
                     "choose another --normalize, or give --mean and --std");
 }
 
-void choose_image_input(Preprocessing& fitted, const ImageOptions& options, const ImageNeeds& needs,
-                        const Dataset& data) {
-  InputForm& input = fitted.input;
-  if (!input.is_image()) {
+void choose_image_input(InputEncoding& fitted, const ImageOptions& options, const ImageNeeds& needs,
+                        const DatasetInput& data) {
+  InputForm& input = fitted.form;
+  if (!input.is_image() || (input.kind == InputKind::Raster && options.any())) {
     if (!options.any()) return;
-    throw usage_error(fmt::format("{} is for images, but {} has {}", options.size ? "--image-size" : "--crop-pct",
-                                  data.name(), data.schema().describe()),
-                      "leave it out");
+    throw usage_error(
+        fmt::format("{} is for images{}, but {} has {}", options.size ? "--image-size" : "--crop-pct",
+                    input.is_image() ? " that are stored whole" : "", data.name(), data.dataset.schema().describe()),
+        "leave it out");
   }
   const bool repeats_grey = input.channels() == 1 && needs.channels == 3;
   const bool resizes = input.kind == InputKind::Image || options.any() || needs.resizes;
@@ -108,7 +109,15 @@ void choose_image_input(Preprocessing& fitted, const ImageOptions& options, cons
   if (const std::optional<ImageSize> size = options.size ? options.size : needs.size; size && resizes)
     input.shape = {input.channels(), size->height, size->width};
   fitted.crop_fraction = options.crop_fraction.value_or(needs.crop_fraction);
+}
+
+void require_one_size(const InputEncoding& fitted, const DatasetInput& data) {
+  const InputForm& input = fitted.form;
   if (!input.has_mixed_sizes()) return;
+  if (input.kind == InputKind::Raster) {
+    throw usage_error(fmt::format("{} has {}, and a network takes one size", data.name(), input.describe()),
+                      "resample them to one size; only targets for each pixel can be learnt from patches");
+  }
   constexpr int64_t kUsualSide = 224;
   throw usage_error(fmt::format("{} has images of mixed sizes, and a network takes one size", data.name()),
                     fmt::format("choose it with --image-size, as in --image-size {}",

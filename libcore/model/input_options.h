@@ -26,10 +26,10 @@ struct ScalingOptions {
 
 /// Sets the input scaling in `fitted` from --mean and --std, or without them from ImageNet's values, converted to the
 /// units that `data` stores. Dates and times keep their scaling. Throws a usage Error if the numbers do not fit.
-void apply_stated_scaling(Preprocessing& fitted, const ScalingOptions& options, const Dataset& data);
+void apply_stated_scaling(InputEncoding& fitted, const ScalingOptions& options, const DatasetInput& data);
 
 /// The stored value that corresponds to 1 in --mean and --std: for example, 255 for uint8 pixels.
-double stated_unit(std::optional<Normalize> normalize, const Schema& schema);
+double stated_unit(std::optional<Normalize> normalize, const InputForm& form);
 
 /// --image-size and --crop-pct.
 struct ImageOptions {
@@ -48,9 +48,11 @@ struct ImageNeeds {
 };
 
 /// Sets the image size, crop and channels in `fitted`, which was fitted to `data`. `options` come first, then `needs`
-/// where the data allows, and then the data's own. Throws a usage Error if the options do not fit the data, or if the
-/// images have mixed sizes and nothing gives a size.
-void choose_image_input(Preprocessing& fitted, const ImageOptions& options, const ImageNeeds& needs,
-                        const Dataset& data);
+/// where the data allows, and then the data's own. Throws a usage Error if the options do not fit the data.
+void choose_image_input(InputEncoding& fitted, const ImageOptions& options, const ImageNeeds& needs,
+                        const DatasetInput& data);
+
+/// Throws a usage Error if the input still has mixed sizes.
+void require_one_size(const InputEncoding& fitted, const DatasetInput& data);
 
 }  // namespace convoy

@@ -12,12 +12,25 @@
 namespace convoy {
 namespace {
 
-constexpr const char* kModelVersion = "1";
+// Version 2 only adds keys, so version 1 is read as it is.
+constexpr const char* kModelVersion = "2";
 constexpr const char* kVersionKey = "convoy.format_version";
 constexpr const char* kGraphKey = "convoy.graph";
 constexpr const char* kInputsKey = "convoy.preprocessing";
 constexpr const char* kOutputsKey = "convoy.outputs";
 constexpr const char* kProvenanceKey = "convoy.provenance";
+
+/// The key of `convoy.outputs` that holds the targets' names.
+const char* names_key(TargetKind kind) {
+  return kind == TargetKind::Class ? "classes" : kind == TargetKind::Labels ? "labels" : "targets";
+}
+
+Targets read_targets(const ParsedJson& outputs) {
+  const TargetKind kind = outputs.contains("classes")  ? TargetKind::Class
+                          : outputs.contains("labels") ? TargetKind::Labels
+                                                       : TargetKind::Numbers;
+  return {kind, outputs.at(names_key(kind)), outputs.value("per_pixel", false)};
+}
 
 Provenance read_provenance(const ParsedJson& object) {
   const bool has_score = object.contains("score") && !object.at("score").is_null();
@@ -50,19 +63,28 @@ ModelInfo read_info(const Metadata& metadata) {
 ModelInfo model_info_of(const ParsedJson& object) {
   ModelInfo info{.graph = parse_graph(object.at("graph").get<std::string>()),
                  .provenance = read_provenance(object.at("provenance"))};
-  const std::vector<Shape> shapes = infer_shapes(info.graph);
+  const Shape output = infer_shapes(info.graph).back();
 
   const ParsedJson& outputs = object.at("outputs");
-  info.loss.kind = known_choice(outputs.at("loss"), "loss", kLossNames);
-  const bool classes = info.loss.is_for_classes();
   Preprocessing& preprocessing = info.preprocessing;
-  preprocessing.targets = {classes ? TargetKind::Class : TargetKind::Numbers,
-                           outputs.at(classes ? "classes" : "targets")};
-  if (shapes.back() != Shape{preprocessing.targets.outputs()})
-    throw Error("its classes or targets do not fit the network");
-
-  read_preprocessing(object.at("preprocessing"), shapes.front(), preprocessing);
+  const Targets& targets = preprocessing.targets = read_targets(outputs);
+  const std::optional<Loss> loss = loss_for(known_choice(outputs.at("loss"), "loss", kLossNames), targets);
+  const auto misfit = [] { return Error("its classes or targets do not fit the network"); };
+  if (!loss || output[0] != targets.outputs() || (targets.per_pixel && targets.kind == TargetKind::Labels))
+    throw misfit();
+  info.loss = *loss;
+  read_preprocessing(object.at("preprocessing"), info.graph.inputs, preprocessing);
+  if (output != preprocessing.output_shape()) throw misfit();
   return info;
+}
+
+std::optional<Loss> loss_for(LossKind kind, const Targets& targets) {
+  const Loss loss{.kind = kind, .is_one_vs_rest = kind == LossKind::Bce && targets.kind == TargetKind::Class};
+  const bool suits =
+      targets.kind == TargetKind::Class    ? loss.is_for_classes() && (targets.per_pixel || !loss.has_dice())
+      : targets.kind == TargetKind::Labels ? kind == LossKind::Bce
+                                           : is_one_of(kind, LossKind::Mse, LossKind::Mae, LossKind::Huber);
+  return suits ? std::optional(loss) : std::nullopt;
 }
 
 Json provenance_json(const Provenance& provenance) {
@@ -79,8 +101,9 @@ Json provenance_json(const Provenance& provenance) {
 }
 
 Json model_json(const ModelInfo& info) {
-  const Json outputs{{"loss", info.loss.describe()},
-                     {info.loss.is_for_classes() ? "classes" : "targets", info.preprocessing.targets.names}};
+  const Targets& targets = info.preprocessing.targets;
+  Json outputs{{"loss", info.loss.describe()}, {names_key(targets.kind), targets.names}};
+  if (targets.per_pixel) outputs["per_pixel"] = true;
   return {{"graph", graph_text(info.graph)},
           {"preprocessing", preprocessing_json(info.preprocessing)},
           {"outputs", outputs},
@@ -100,8 +123,8 @@ Metadata to_metadata(const ModelInfo& info) {
 std::optional<ModelInfo> from_metadata(const Metadata& metadata) {
   const auto version = metadata.find(kVersionKey);
   if (version == metadata.end()) return std::nullopt;
-  if (version->second != kModelVersion) {
-    throw Error(fmt::format("it has model format {}, and this convoy reads format {}", in_quotes(version->second),
+  if (version->second != kModelVersion && version->second != "1") {
+    throw Error(fmt::format("it has model format {}, and this convoy reads formats 1 to {}", in_quotes(version->second),
                             kModelVersion),
                 "use a newer convoy");
   }

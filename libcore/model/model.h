@@ -43,6 +43,16 @@ struct Model {
   std::vector<float> weights;  ///< laid out by the graph's ParameterLayout
 };
 
+/// The loss of this kind for these targets. Nothing if it does not suit them.
+std::optional<Loss> loss_for(LossKind kind, const Targets& targets);
+
+/// The model's loss, for the targets that a SampleEncoder makes of `data`.
+inline Loss loss_on(const Dataset& data, const ModelInfo& model) {
+  Loss loss = model.loss;
+  loss.is_weighted = data.schema().has_weights;
+  return loss;
+}
+
 Json provenance_json(const Provenance& provenance);
 
 /// An object with the keys "graph", "preprocessing", "outputs" and "provenance".

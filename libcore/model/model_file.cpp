@@ -33,7 +33,8 @@ TensorMatches exact_matches(const WeightSource& source, const ParameterLayout& l
   return matches;
 }
 
-constexpr const char* kCheckpointVersion = "1";
+// Version 2 differs only in the model that it describes, so version 1 is read as it is.
+constexpr const char* kCheckpointVersion = "2";
 constexpr const char* kCheckpointVersionKey = "convoy.resume_version";
 constexpr const char* kCheckpointStepKey = "convoy.resume_step";
 constexpr const char* kCheckpointStateKey = "convoy.resume";
@@ -106,10 +107,11 @@ int64_t checkpoint_step(const SafetensorsFile& file) {
   Metadata metadata = file.metadata();
   const std::string& version = metadata[kCheckpointVersionKey];
   const int64_t step = parse_integer(metadata[kCheckpointStepKey]).value_or(0);
-  if (version == kCheckpointVersion && step > 0) return step;
-  if (version.empty() || version == kCheckpointVersion)
+  const bool is_known = version == kCheckpointVersion || version == "1";
+  if (is_known && step > 0) return step;
+  if (version.empty() || is_known)
     throw Error(fmt::format("{} is not a checkpoint of convoy's", file.name()), "move it out of the run's folder");
-  throw Error(fmt::format("{} has checkpoint format {}, and this convoy reads format {}", file.name(),
+  throw Error(fmt::format("{} has checkpoint format {}, and this convoy reads formats 1 to {}", file.name(),
                           in_quotes(version), kCheckpointVersion),
               "use a newer convoy");
 }

@@ -9,6 +9,10 @@
 
 namespace convoy {
 
+/// The values of --target.
+enum class TargetChoice : uint8_t { Input };
+constexpr EnumNames<TargetChoice, 1> kTargetChoiceNames{{"input"}};
+
 /// The options that choose a model.
 struct ModelRecipe {
   std::string network;  ///< a preset, a .txtpb or .onnx file, or a convoy model
@@ -16,6 +20,8 @@ struct ModelRecipe {
   bool is_partial = false;  ///< --init-partial: `weights` may match only some of the network's tensors
   ScalingOptions scaling;
   ImageOptions images;
+  std::optional<Shape> patch;  ///< one size for all axes, or one for each
+  std::optional<TargetChoice> target;
   std::optional<LossKind> loss;
   uint64_t seed = 0;
   /// For --dry-run: build_model() may leave the weights out, so that the model need not fit in memory.

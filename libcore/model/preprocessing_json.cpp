@@ -54,19 +54,20 @@ Scaling read_packed_scaling(const ParsedJson& object, int64_t size) {
   return scaling;
 }
 
-Json columns_json(const Preprocessing& preprocessing) {
+Json columns_json(const InputEncoding& encoding) {
   Json columns = Json::array();
-  for (const Column& column : preprocessing.input.columns) {
+  for (const Column& column : encoding.form.columns) {
     const size_t i = columns.size();
-    columns.push_back({{"name", column.name}, {"indicator", bool{preprocessing.has_indicator[i]}}});
+    columns.push_back({{"name", column.name}, {"indicator", bool{encoding.has_indicator[i]}}});
     if (column.is_categorical()) {
       columns.back()["categories"] = column.categories;
     } else {
-      columns.back()["fill"] = preprocessing.fill[i];
+      columns.back()["fill"] = encoding.fill[i];
     }
+    if (encoding.is_embedded(i)) columns.back()["embedded"] = true;
     if (column.time != TimeKind::None) columns.back()["time"] = kTimeKindNames.name(column.time);
     if (!column.spelling.empty()) columns.back()["spelling"] = column.spelling;
-    for (const Cycle& cycle : preprocessing.cycles[i])
+    for (const Cycle& cycle : encoding.cycles[i])
       columns.back()["cycles"].push_back({{"period", cycle.period},
                                           {"step", cycle.step},
                                           {"harmonics", cycle.harmonics},
@@ -101,76 +102,145 @@ std::vector<ValueRange> read_ranges(const ParsedJson& list, int64_t size) {
   return ranges;
 }
 
-void read_columns(const ParsedJson& columns, Preprocessing& preprocessing) {
+void read_columns(const ParsedJson& columns, InputEncoding& encoding) {
   for (const ParsedJson& column : columns) {
-    preprocessing.input.columns.push_back({column.at("name"), column.value("categories", std::vector<std::string>()),
-                                           known_choice(column.value("time", "none"), "kind of time", kTimeKindNames),
-                                           column.value("spelling", "")});
-    preprocessing.cycles.push_back(read_cycles(column));
-    preprocessing.fill.push_back(column.value("fill", 0.0F));
-    preprocessing.has_indicator.push_back(column.at("indicator").get<bool>());
+    if (column.value("embedded", false)) encoding.embedded.push_back(encoding.form.columns.size());
+    encoding.form.columns.push_back({column.at("name"), column.value("categories", std::vector<std::string>()),
+                                     known_choice(column.value("time", "none"), "kind of time", kTimeKindNames),
+                                     column.value("spelling", "")});
+    encoding.cycles.push_back(read_cycles(column));
+    encoding.fill.push_back(column.value("fill", 0.0F));
+    encoding.has_indicator.push_back(column.at("indicator").get<bool>());
   }
-  preprocessing.input.shape = {std::ssize(preprocessing.input.columns)};
+  encoding.form.shape = {std::ssize(encoding.form.columns)};
+}
+
+void write_input_scaling(Json& object, const InputEncoding& encoding) {
+  const InputForm& form = encoding.form;
+  object["kind"] = kInputKindNames.name(form.kind);
+  object["normalize"] = kNormalizeNames.name(encoding.normalize);
+  if (form.kind == InputKind::Sparse && form.channels() > kMostSpeltScales + 1) {
+    object[kPackedScalesKey] = to_base64(std::as_bytes(std::span(encoding.scaling.deviation)));
+  } else {
+    write_scaling(object, "", encoding.scaling);
+  }
+}
+
+void write_input_form(Json& object, const InputEncoding& encoding) {
+  const InputForm& form = encoding.form;
+  if (form.kind == InputKind::Table) object["columns"] = columns_json(encoding);
+  if (form.kind == InputKind::Sparse) object["first_index"] = form.first_index;
+  if (form.is_image()) object["crop_pct"] = encoding.crop_fraction;
+  if (encoding.resizes_arrays) object["resize_arrays"] = true;
+  if (form.resize > 0) object["resize"] = form.resize;
+}
+
+/// `shape` is that of the network input that it gives, unless it is a table.
+InputEncoding read_input(const ParsedJson& object, const Shape& shape) {
+  InputEncoding encoding{.form = {.kind = known_choice(object.value("kind", "array"), "kind of input", kInputKindNames),
+                                  .shape = shape,
+                                  .name = object.value("name", kOnlyInputName),
+                                  .resize = object.value("resize", int64_t{0}),
+                                  .first_index = object.value("first_index", int64_t{1})},
+                         .normalize = known_choice(object.at("normalize"), "normalize", kNormalizeNames),
+                         .crop_fraction = object.value("crop_pct", 1.0),
+                         .resizes_arrays = object.value("resize_arrays", false)};
+  InputForm& form = encoding.form;
+  if (form.kind == InputKind::Table) read_columns(object.at("columns"), encoding);
+  form.check();
+  const auto has_numbers = [&](size_t column) { return !form.columns[column].is_categorical(); };
+  if (!all_finite(encoding.fill) || encoding.crop_fraction <= 0 || encoding.crop_fraction > 1 ||
+      std::ranges::any_of(encoding.embedded, has_numbers))
+    throw Error("its preprocessing does not fit the network");
+  encoding.scaling = object.contains(kPackedScalesKey) ? read_packed_scaling(object, form.channels())
+                                                       : read_scaling(object, "", form.channels());
+  form.dtype = form.kind == InputKind::Image ? DType::U8 : encoding.scaling.dtype();
+  if (const auto ranges = object.find("ranges"); ranges != object.end())
+    encoding.ranges = read_ranges(ranges->at("inputs"), form.channels());
+  return encoding;
+}
+
+/// Whether the keys of the model's only input stand in the preprocessing's own object.
+bool has_plain_input(const Preprocessing& preprocessing) {
+  return preprocessing.inputs.size() == 1 && preprocessing.input().form.name == kOnlyInputName;
+}
+
+void write_settings(Json& object, const ReadSettings& settings) {
+  if (!settings.label_name.empty()) object["label"] = settings.label_name;
+  if (!settings.id_name.empty()) object["id"] = settings.id_name;
+  if (!settings.weight_name.empty()) object["weight"] = settings.weight_name;
+  if (!settings.missing.empty()) object["missing"] = settings.missing;
+  if (!settings.decimal.empty()) object["decimal"] = settings.decimal;
+  if (settings.ignored_label) object["ignore_label"] = *settings.ignored_label;
+}
+
+ReadSettings read_settings(const ParsedJson& object) {
+  ReadSettings settings{object.value("label", ""), object.value("id", ""), object.value("weight", ""),
+                        object.value("missing", std::vector<std::string>()), object.value("decimal", "")};
+  if (object.contains("ignore_label")) settings.ignored_label = object.at("ignore_label").get<int64_t>();
+  if (!is_one_of(settings.decimal, "", ".", ",")) throw Error("its decimal mark is neither a point nor a comma");
+  return settings;
 }
 
 }  // namespace
 
+// A checkpoint holds a hash of this text, so the keys must keep their order.
 Json encoding_json(const Preprocessing& preprocessing) {
-  const InputForm& input = preprocessing.input;
-  Json object{{"kind", kInputKindNames.name(input.kind)}, {"normalize", kNormalizeNames.name(preprocessing.normalize)}};
-  if (input.kind == InputKind::Sparse && input.channels() > kMostSpeltScales + 1) {
-    object[kPackedScalesKey] = to_base64(std::as_bytes(std::span(preprocessing.inputs.deviation)));
-  } else {
-    write_scaling(object, "", preprocessing.inputs);
-  }
+  Json object;
+  const bool is_plain = has_plain_input(preprocessing);
+  if (is_plain) write_input_scaling(object, preprocessing.input());
   if (preprocessing.targets.kind == TargetKind::Numbers) write_scaling(object, "target_", preprocessing.numbers);
-  if (input.kind == InputKind::Table) object["columns"] = columns_json(preprocessing);
-  if (input.kind == InputKind::Sparse) object["first_index"] = input.first_index;
-  if (input.is_image()) object["crop_pct"] = preprocessing.crop_fraction;
-  if (preprocessing.resizes_arrays) object["resize_arrays"] = true;
-  if (input.resize > 0) object["resize"] = input.resize;
-  if (!input.label_name.empty()) object["label"] = input.label_name;
-  if (!input.id_name.empty()) object["id"] = input.id_name;
-  if (!input.missing.empty()) object["missing"] = input.missing;
-  if (!input.decimal.empty()) object["decimal"] = input.decimal;
+  for (const InputEncoding& encoding : preprocessing.inputs) {
+    if (!is_plain) {
+      object["inputs"].push_back(Json{{"name", encoding.form.name}});
+      write_input_scaling(object["inputs"].back(), encoding);
+    }
+    write_input_form(is_plain ? object : object["inputs"].back(), encoding);
+  }
+  write_settings(object, preprocessing.settings);
+  if (preprocessing.reconstructs_input) object["target"] = "input";
+  if (preprocessing.slides_window) object["patches"] = true;
   return object;
 }
 
 Json preprocessing_json(const Preprocessing& preprocessing) {
   Json object = encoding_json(preprocessing);
-  if (const TrainingRanges& ranges = preprocessing.ranges; !ranges.inputs.empty())
-    object["ranges"] = {{"inputs", ranges_json(ranges.inputs)}, {"targets", ranges_json(ranges.targets)}};
+  for (size_t i = 0; i < preprocessing.inputs.size(); ++i) {
+    if (const std::vector<ValueRange>& ranges = preprocessing.inputs[i].ranges; !ranges.empty())
+      (has_plain_input(preprocessing) ? object : object["inputs"][i])["ranges"]["inputs"] = ranges_json(ranges);
+  }
+  if (!preprocessing.input().ranges.empty()) object["ranges"]["targets"] = ranges_json(preprocessing.target_ranges);
   return object;
 }
 
-void read_preprocessing(const ParsedJson& object, const Shape& network_shape, Preprocessing& preprocessing) {
-  InputForm& input = preprocessing.input;
-  input = {.kind = known_choice(object.value("kind", "array"), "kind of input", kInputKindNames),
-           .shape = network_shape,
-           .resize = object.value("resize", int64_t{0}),
-           .first_index = object.value("first_index", int64_t{1}),
-           .label_name = object.value("label", ""),
-           .id_name = object.value("id", ""),
-           .missing = object.value("missing", std::vector<std::string>()),
-           .decimal = object.value("decimal", "")};
-  if (input.kind == InputKind::Table) read_columns(object.at("columns"), preprocessing);
-  input.check();
-  preprocessing.crop_fraction = object.value("crop_pct", 1.0);
-  preprocessing.resizes_arrays = object.value("resize_arrays", false);
-  if (preprocessing.network_shape() != network_shape || !all_finite(preprocessing.fill) ||
-      preprocessing.crop_fraction <= 0 || preprocessing.crop_fraction > 1) {
-    throw Error("its preprocessing does not fit the network");
+void read_preprocessing(const ParsedJson& object, const std::vector<NamedShape>& network_inputs,
+                        Preprocessing& preprocessing) {
+  const auto misfit = [] { return Error("its preprocessing does not fit the network"); };
+  preprocessing.inputs.clear();
+  const auto add_input = [&](const ParsedJson& entry) {
+    const size_t next = preprocessing.network_inputs().size();
+    if (next >= network_inputs.size() || preprocessing.inputs.size() == kMaxInputs) throw misfit();
+    preprocessing.inputs.push_back(read_input(entry, network_inputs[next].shape));
+  };
+  if (const auto inputs = object.find("inputs"); inputs != object.end()) {
+    for (const ParsedJson& entry : *inputs) add_input(entry);
+  } else {
+    add_input(object);
   }
-  preprocessing.normalize = known_choice(object.at("normalize"), "normalize", kNormalizeNames);
-  preprocessing.inputs = object.contains(kPackedScalesKey) ? read_packed_scaling(object, input.channels())
-                                                           : read_scaling(object, "", input.channels());
-  if (preprocessing.targets.kind == TargetKind::Numbers) {
-    preprocessing.numbers = read_scaling(object, "target_", preprocessing.targets.outputs());
-  }
-  if (const auto ranges = object.find("ranges"); ranges != object.end()) {
-    preprocessing.ranges = {read_ranges(ranges->at("inputs"), input.channels()),
-                            read_ranges(ranges->at("targets"), preprocessing.targets.outputs())};
-  }
+  if (!std::ranges::equal(preprocessing.network_inputs(), network_inputs, {}, &NamedShape::shape, &NamedShape::shape))
+    throw misfit();
+
+  const Targets& targets = preprocessing.targets;
+  if (targets.kind == TargetKind::Numbers) preprocessing.numbers = read_scaling(object, "target_", targets.outputs());
+  if (const auto ranges = object.find("ranges"); ranges != object.end())
+    preprocessing.target_ranges = read_ranges(ranges->at("targets"), targets.outputs());
+  preprocessing.settings = read_settings(object);
+  preprocessing.reconstructs_input = object.value("target", "") == "input";
+  preprocessing.slides_window = object.value("patches", false);
+  if ((targets.per_pixel && preprocessing.input().form.is_row()) ||
+      (preprocessing.reconstructs_input && network_inputs[0].shape != preprocessing.output_shape()) ||
+      (preprocessing.slides_window != targets.per_pixel && !(preprocessing.reconstructs_input && targets.per_pixel)))
+    throw misfit();
 }
 
 }  // namespace convoy

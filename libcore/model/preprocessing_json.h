@@ -16,8 +16,9 @@ Json preprocessing_json(const Preprocessing& preprocessing);
 Json encoding_json(const Preprocessing& preprocessing);
 
 /// Reads `object` into `preprocessing`, whose targets must already be set. Throws Error or Json::exception unless the
-/// object describes inputs for a network that takes `network_shape`.
-void read_preprocessing(const ParsedJson& object, const Shape& network_shape, Preprocessing& preprocessing);
+/// object describes inputs for a network that takes `network_inputs`.
+void read_preprocessing(const ParsedJson& object, const std::vector<NamedShape>& network_inputs,
+                        Preprocessing& preprocessing);
 
 /// The enum value that `word` names. If there is none, throws an Error that mentions `key`, the model file's field.
 template <typename Enum, size_t Count>

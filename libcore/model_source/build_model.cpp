@@ -8,6 +8,8 @@
 #include "base/os/machine.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "graph/presets/several_inputs.h"
+#include "model_source/field_choice.h"
 #include "model_source/preprocessing_choice.h"
 #include "model_source/starting_weights.h"
 #include "onnx/import/onnx_fitting.h"
@@ -16,16 +18,24 @@ namespace convoy {
 namespace {
 
 Loss choose_loss(const ModelRecipe& recipe, const Targets& targets, const Dataset& data) {
-  const bool is_classes = targets.kind == TargetKind::Class;
-  if (is_classes && targets.outputs() == 1)
+  if (targets.kind == TargetKind::Class && targets.outputs() == 1)
     warn(fmt::format("{} has only one class, so there is nothing to learn", data.name()));
-  Loss loss{.kind = recipe.loss.value_or(is_classes ? LossKind::CrossEntropy : LossKind::Mse)};
-  if (loss.is_for_classes() != is_classes) {
-    throw usage_error(
-        fmt::format("--loss {} does not fit {}, which has {}", loss.describe(), data.name(), targets.describe()),
-        "leave --loss out, and it follows from the data");
+  const LossKind kind = recipe.loss.value_or(targets.kind == TargetKind::Class    ? LossKind::CrossEntropy
+                                             : targets.kind == TargetKind::Labels ? LossKind::Bce
+                                                                                  : LossKind::Mse);
+  if (const std::optional<Loss> loss = loss_for(kind, targets)) return *loss;
+  throw usage_error(
+      fmt::format("--loss {} does not fit {}, which has {}", kLossNames.name(kind), data.name(), targets.describe()),
+      "leave --loss out, and it follows from the data");
+}
+
+/// Runs `work`, and says in its Error that the model does not fit the data.
+void fit_to_data(const ModelRecipe& recipe, const Dataset& data, FunctionRef<void()> work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    throw error.at(fmt::format("the model {} does not fit {}", recipe.network, data.name()));
   }
-  return loss;
 }
 
 void take_onnx(Ingredients& found, const ModelRecipe& recipe, Preprocessing& preprocessing,
@@ -61,7 +71,7 @@ std::optional<std::string> drop_final_activation(Graph& graph) {
   const auto* activation = std::get_if<Activation>(&op);
   const bool is_sigmoid = activation != nullptr && activation->kind == ActivationKind::Sigmoid;
   if (last == 0 || !(is_sigmoid || std::holds_alternative<Softmax>(op)) ||
-      pixel_count(infer_shapes(graph)[last + 1]) != 1)
+      (last + 1 < graph.layers.size() && pixel_count(wire(graph)[last].output) != 1))
     return std::nullopt;
   // Every layer is read by a later one, so the layer before is this one's input, and these layers form a chain.
   graph.layers.erase(graph.layers.begin() + static_cast<ptrdiff_t>(last));
@@ -70,30 +80,37 @@ std::optional<std::string> drop_final_activation(Graph& graph) {
 }
 
 Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch head_mismatch) {
-  Ingredients found = gather_ingredients(recipe.network, recipe.weights, data.schema().shape);
+  Ingredients found = gather_ingredients(recipe.network, recipe.weights, data.schema());
   const bool keeps_head = head_mismatch == HeadMismatch::Refuse;
   if (found.is_export && keeps_head) return exported_model(recipe, found);
-  if (data.schema().targets.kind == TargetKind::None && !(found.onnx && keeps_head)) {
+  const bool reconstructs = recipe.target || (found.earlier && found.earlier->preprocessing.reconstructs_input);
+  if (data.schema().targets.kind == TargetKind::None && !reconstructs && !(found.onnx && keeps_head)) {
     throw Error(fmt::format("{} has no labels, so it is for prediction only", data.name()),
-                "shard it again with --label, --regress, --label-file or --regress-file");
+                "shard it again with --label, --regress, --label-file or --regress-file; or, for an autoencoder, add "
+                "--target input");
   }
   Model model;
   ModelInfo& info = model.info;
   if (recipe.is_partial && !found.weights && !found.onnx)
     throw usage_error("--init-partial needs --init", "name the weights to start from");
-  info.preprocessing = choose_preprocessing(recipe, found, data);
-  settle_scale(info.preprocessing, recipe.scaling, found, data);
-  // A model file's input shape is only that of its last training.
-  if (recipe.images.size && brings_weights(recipe.network)) found.graph.input_shape.clear();
-  if (found.onnx) take_onnx(found, recipe, info.preprocessing, head_mismatch);
-  info.loss = choose_loss(recipe, info.preprocessing.targets, data);
-  try {
-    info.graph = fit_graph(found.graph, info.preprocessing.network_shape(), info.preprocessing.targets.outputs());
-  } catch (const Error& error) {
-    throw error.at(fmt::format("the model {} does not fit {}", recipe.network, data.name()));
+  Preprocessing& preprocessing = info.preprocessing = choose_preprocessing(recipe, found, data);
+  if (!found.is_preset && !found.onnx)
+    fit_to_data(recipe, data, [&] { fit_embeddings_and_masks(found.graph, preprocessing, data); });
+  settle_scale(preprocessing, recipe.scaling, found, data);
+  // A model file's input shapes are only those of its last training.
+  if ((recipe.images.size || recipe.patch) && brings_weights(recipe.network)) {
+    for (NamedShape& input : found.graph.inputs) input.shape.clear();
   }
+  if (found.onnx) take_onnx(found, recipe, preprocessing, head_mismatch);
+  info.loss = choose_loss(recipe, preprocessing.targets, data);
+  fit_to_data(recipe, data, [&] {
+    const std::vector<NamedShape> inputs = preprocessing.network_inputs();
+    if (found.is_preset)
+      found.graph = preset_for_inputs(recipe.network, inputs, preprocessing.targets.per_pixel).value();
+    info.graph = fit_graph(found.graph, inputs, preprocessing.output_shape());
+  });
   // A model file keeps its last softmax or sigmoid, since its weights were trained with that layer.
-  if (info.loss.is_for_classes() && !brings_weights(recipe.network)) {
+  if (preprocessing.targets.kind != TargetKind::Numbers && !brings_weights(recipe.network)) {
     if (const std::optional<std::string> dropped = drop_final_activation(info.graph))
       note(fmt::format("{}: its last {} is dropped, as the loss takes logits", recipe.network, *dropped));
   }

@@ -12,6 +12,7 @@
 #include "graph/graph_text.h"
 #include "graph/presets/presets.h"
 #include "model/model_file.h"
+#include "model_source/field_choice.h"
 #include "onnx/import/onnx_fitting.h"
 #include "workdir/run_files.h"
 
@@ -23,7 +24,7 @@ bool is_graph_file(const Path& path) {
   return has(".txtpb") || has(".pbtxt") || has(".textproto") || has(".txt");
 }
 
-Graph read_graph_file(const Path& path) {
+Graph read_graph_file(const Path& path, const Schema& schema) {
   std::string text = read_text_file(path);
   // To protobuf, only a line feed ends a comment.
   for (size_t i = 0; i < text.size(); ++i) {
@@ -33,6 +34,7 @@ Graph read_graph_file(const Path& path) {
     if (const std::optional<FileKind> kind = kind_of_content(text))
       throw Error(fmt::format("it is {}, not the text of a network", kind->description), std::string(kind->cure));
     Graph graph = parse_graph(text);
+    declare_inputs(graph, offered_inputs(schema));
     connections_of(graph);  // check here, so that errors blame the file and not a mismatch with the data
     return graph;
   } catch (const Error& error) {
@@ -51,7 +53,7 @@ void check_network_exists(const std::string& network) {
 
 /// Clears the width of the graph's head, so that the head takes its width from the data, as a preset's does.
 Graph with_open_head(Graph graph) {
-  if (head_of(graph) && Shape{head_width(graph)} == infer_shapes(graph).back()) head_width(graph) = 0;
+  if (head_of(graph) && head_width(graph) == infer_shapes(graph).back()[0]) head_width(graph) = 0;
   return graph;
 }
 
@@ -78,13 +80,13 @@ bool brings_weights(const std::string& network) {
   return std::ranges::count(preset_names(), split(network, ':')[0]) == 0 && !is_graph_file(network);
 }
 
-Ingredients gather_ingredients(const std::string& network, const std::optional<Path>& weights,
-                               const Shape& data_shape) {
+Ingredients gather_ingredients(const std::string& network, const std::optional<Path>& weights, const Schema& schema) {
   Ingredients found;
-  if (std::optional<Graph> preset = preset_graph(network, data_shape)) {
+  if (std::optional<Graph> preset = preset_graph(network, schema.input().shape)) {
+    found.is_preset = true;
     found.graph = std::move(*preset);
   } else if (is_graph_file(network)) {
-    found.graph = read_graph_file(network);
+    found.graph = read_graph_file(network, schema);
   } else if (is_onnx_path(network)) {
     take_onnx_file(OnnxFile(network), found);
   } else {

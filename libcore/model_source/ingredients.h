@@ -12,11 +12,12 @@ namespace convoy {
 
 /// The network and the weights that a ModelRecipe names, opened but not yet fitted to the data.
 struct Ingredients {
-  Graph graph;                            ///< has an input shape only if its file gave one
+  Graph graph;                            ///< has input shapes only if its file gave them
   std::unique_ptr<WeightSource> weights;  ///< null if all weights are to be initialised at random
   std::optional<ModelInfo> earlier;       ///< the model that the weights come from, if convoy wrote them
   /// An ONNX file that is still to be fitted. It then gives `graph`, and `weights` too if no other file does.
   std::optional<OnnxFile> onnx;
+  bool is_preset = false;      ///< whether `graph` is a preset, which must be built again for the inputs' final shapes
   bool is_export = false;      ///< whether `graph` and `weights` come from a file that export-onnx wrote
   bool names_classes = false;  ///< whether the ONNX file names its classes; set when it is fitted
 };
@@ -27,7 +28,7 @@ bool brings_weights(const std::string& network);
 /// Whether the model starts from given weights, and not from random ones.
 inline bool starts_from_weights(const ModelRecipe& recipe) { return recipe.weights || brings_weights(recipe.network); }
 
-/// Opens `network` (--model) and `weights` (--init), for samples of `data_shape`. If both have weights, --init wins.
-Ingredients gather_ingredients(const std::string& network, const std::optional<Path>& weights, const Shape& data_shape);
+/// Opens `network` (--model) and `weights` (--init), for samples of `schema`. If both have weights, --init wins.
+Ingredients gather_ingredients(const std::string& network, const std::optional<Path>& weights, const Schema& schema);
 
 }  // namespace convoy

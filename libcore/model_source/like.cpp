@@ -24,13 +24,20 @@ Schema read_like(const Path& path) {
   if (!info)
     throw Error(fmt::format("{} does not describe its inputs, because convoy did not write it", path.string()),
                 "give --like a data set");
-  InputForm input = info->preprocessing.input;
-  // A model that resizes its images takes images of any size.
-  if (input.is_image() && (input.kind == InputKind::Image || info->preprocessing.resizes_arrays))
-    input.shape = {input.channels(), 0, 0};
   const Preprocessing& model = info->preprocessing;
-  return {input, input.kind == InputKind::Image ? DType::U8 : model.inputs.dtype(), model.targets,
-          model.numbers.dtype()};
+  Schema schema{.inputs = {}, .settings = model.settings};
+  if (!model.reconstructs_input) {
+    schema.targets = model.targets;
+    schema.target_dtype = model.numbers.dtype();
+  }
+  for (const InputEncoding& encoding : model.inputs) {
+    InputForm& form = schema.inputs.emplace_back(encoding.form);
+    // A model that resizes its images, or slides a window over them, takes any size.
+    if (model.takes_patches(encoding) ||
+        (form.is_image() && (form.kind == InputKind::Image || encoding.resizes_arrays)))
+      form.shape = with_extent(form.shape, {});
+  }
+  return schema;
 }
 
 }  // namespace convoy

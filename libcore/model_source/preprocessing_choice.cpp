@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "data/encoding/scale_check.h"
+#include "model_source/field_choice.h"
 
 namespace convoy {
 namespace {
@@ -21,16 +22,31 @@ int64_t channels_of_first_convolution(const Ingredients& found) {
   return weight != nullptr && weight->shape.size() == 4 ? element_count({weight->shape[1], groups}) : 0;
 }
 
-ImageNeeds image_needs(const ModelRecipe& recipe, const Ingredients& found) {
+/// The input of the earlier model that corresponds to one of `fitted`'s, or null.
+const InputEncoding* earlier_input(const Ingredients& found, const Preprocessing& fitted, const InputEncoding& input) {
+  if (!found.earlier) return nullptr;
+  const std::vector<InputEncoding>& all = found.earlier->preprocessing.inputs;
+  if (all.size() == 1 && fitted.inputs.size() == 1) return all.data();
+  const auto same = std::ranges::find(all, input.form.name, [](const InputEncoding& one) { return one.form.name; });
+  return same == all.end() ? nullptr : &*same;
+}
+
+/// The shape that the network, or else the model that its weights come from, was made for. Empty if neither has one.
+Shape needed_shape(const Ingredients& found, const InputEncoding& input, const InputEncoding* earlier) {
+  if (found.onnx) return found.onnx->sample_shape();
+  const std::vector<NamedShape>& all = found.graph.inputs;
+  const auto own = all.size() == 1 ? all.begin() : std::ranges::find(all, input.form.name, &NamedShape::name);
+  if (own != all.end() && !own->shape.empty()) return own->shape;
+  return earlier != nullptr && !earlier->form.is_row() ? earlier->form.shape : Shape();
+}
+
+ImageNeeds image_needs(const ModelRecipe& recipe, const Ingredients& found, Shape shape, const InputEncoding* earlier) {
   ImageNeeds needs;
-  Shape shape = found.onnx ? found.onnx->sample_shape() : found.graph.input_shape;
   // Keras takes a grey image as [height, width].
   if (found.onnx && shape.size() == 2) shape.insert(shape.begin(), 1);
-  if (found.earlier && found.earlier->preprocessing.input.is_image()) {
-    const Preprocessing& earlier = found.earlier->preprocessing;
-    if (shape.empty()) shape = earlier.input.shape;
-    needs.crop_fraction = earlier.crop_fraction;
-    needs.resizes = earlier.input.kind == InputKind::Image || earlier.resizes_arrays;
+  if (earlier != nullptr && earlier->form.is_image()) {
+    needs.crop_fraction = earlier->crop_fraction;
+    needs.resizes = earlier->form.kind == InputKind::Image || earlier->resizes_arrays;
   }
   // An ONNX model may leave any of its sizes open, as 0.
   if (shape.size() == 3 && shape[1] > 0 && shape[2] > 0) needs.size = {shape[1], shape[2]};
@@ -39,49 +55,96 @@ ImageNeeds image_needs(const ModelRecipe& recipe, const Ingredients& found) {
   return needs;
 }
 
-/// Whether the model's targets cover the data's. The data may have only some of the model's classes.
+/// Whether the model's targets cover the data's. The data may have only some of the model's classes or labels.
 bool covers(const Targets& model, const Targets& data) {
   const std::vector<int32_t> matches = match_distinct_names(data.names, model.names);
-  return model.kind == data.kind && std::ranges::count(matches, -1) == 0 &&
-         (model.kind == TargetKind::Class || model.outputs() == data.outputs());
+  return model.kind == data.kind && model.per_pixel == data.per_pixel && std::ranges::count(matches, -1) == 0 &&
+         (model.kind != TargetKind::Numbers || model.outputs() == data.outputs());
 }
 
-void inherit_inputs(Preprocessing& fitted, const Ingredients& found, bool is_partial, const Dataset& data) {
-  const Preprocessing& earlier = found.earlier->preprocessing;
-  if (earlier.input.kind == InputKind::Table || earlier.input.kind == InputKind::Sparse) {
+void inherit_input(InputEncoding& fitted, const InputEncoding& earlier, const Ingredients& found, bool is_partial,
+                   const DatasetInput& data) {
+  if (earlier.form.kind == InputKind::Table || earlier.form.kind == InputKind::Sparse) {
     // The weights belong to the earlier columns, to which the encoder matches the data's.
-    fitted.input = earlier.input;
+    fitted.form = earlier.form;
     fitted.fill = earlier.fill;
     fitted.has_indicator = earlier.has_indicator;
     fitted.cycles = earlier.cycles;
-  } else if (earlier.inputs.mean.size() != fitted.inputs.mean.size()) {
+    fitted.embedded = earlier.embedded;
+  } else if (earlier.scaling.mean.size() != fitted.scaling.mean.size()) {
     if (is_partial) return;
     throw Error(fmt::format("{} takes samples of shape {}, but {} has {}", found.weights->name(),
-                            shape_text(earlier.input.shape), data.name(), shape_text(fitted.input.shape)),
+                            shape_text(earlier.form.shape), data.name(), shape_text(fitted.form.shape)),
                 "use data of that shape, or other weights");
   }
-  fitted.inputs = earlier.inputs;
+  fitted.scaling = earlier.scaling;
 }
 
 void inherit_preprocessing(Preprocessing& fitted, const Ingredients& found, bool is_partial, const Dataset& data) {
   const Preprocessing& earlier = found.earlier->preprocessing;
-  const bool keeps_scaling = fitted.normalize == earlier.normalize;
-  if (keeps_scaling) inherit_inputs(fitted, found, is_partial, data);
-  if (covers(earlier.targets, fitted.targets) && (earlier.targets.kind == TargetKind::Class || keeps_scaling)) {
+  const std::vector<size_t> fields = match_inputs(fitted, data);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const InputEncoding* own = earlier_input(found, fitted, fitted.inputs[i]);
+    if (own == nullptr || own->normalize != fitted.inputs[i].normalize) continue;
+    inherit_input(fitted.inputs[i], *own, found, is_partial, data.input(fields[i]));
+    if (is_one_of(own->form.kind, InputKind::Table, InputKind::Sparse) && !earlier.reconstructs_input)
+      fitted.settings = earlier.settings;
+  }
+  const bool keeps_scaling = fitted.input().normalize == earlier.input().normalize;
+  if (covers(earlier.targets, fitted.targets) && (earlier.targets.kind != TargetKind::Numbers || keeps_scaling)) {
     fitted.targets = earlier.targets;
     fitted.numbers = earlier.numbers;
   }
 }
 
+/// Decides what the model predicts, and so whether it takes patches.
+void choose_task(Preprocessing& fitted, const ModelRecipe& recipe, const Ingredients& found, const Dataset& data) {
+  const Preprocessing* earlier = found.earlier ? &found.earlier->preprocessing : nullptr;
+  const InputForm& first = fitted.input().form;
+  // An autoencoder stays one until it is given labels.
+  fitted.reconstructs_input =
+      recipe.target || (earlier != nullptr && earlier->reconstructs_input && fitted.targets.kind == TargetKind::None);
+  if (fitted.reconstructs_input) {
+    fitted.slides_window = !first.is_row() && (recipe.patch || first.kind == InputKind::Raster ||
+                                               (earlier != nullptr && earlier->slides_window));
+  }
+  if (recipe.patch && !fitted.slides_window) {
+    throw usage_error(
+        fmt::format("--patch needs a target for each pixel, but {} has {}", data.name(), data.schema().describe()),
+        "leave it out, or shard the data with --masks");
+  }
+  if (recipe.images.any() && fitted.slides_window) {
+    throw usage_error("--image-size and --crop-pct do not go with a target for each pixel",
+                      "train on patches with --patch, or shrink the images and their masks with `shard --resize`");
+  }
+}
+
+void choose_sizes(Preprocessing& fitted, const ModelRecipe& recipe, const Ingredients& found, const Dataset& data) {
+  const std::vector<size_t> fields = match_inputs(fitted, data);
+  const auto is_image = [](const InputEncoding& input) { return input.form.is_image(); };
+  const bool has_images = std::ranges::any_of(fitted.inputs, is_image);
+  Shape first_needs;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    InputEncoding& input = fitted.inputs[i];
+    const InputEncoding* earlier = earlier_input(found, fitted, input);
+    const Shape shape = needed_shape(found, input, earlier);
+    if (i == 0) first_needs = shape;
+    if (is_image(input) || !has_images)
+      choose_image_input(input, recipe.images, image_needs(recipe, found, shape, earlier), data.input(fields[i]));
+  }
+  if (fitted.slides_window) choose_patch(fitted, recipe.patch, first_needs, data);
+  for (size_t i = 0; i < fields.size(); ++i) require_one_size(fitted.inputs[i], data.input(fields[i]));
+}
+
 /// The range of pixel values that the scaling options imply, or an empty list if they imply none.
-std::vector<ValueRange> stated_range(const Preprocessing& fitted, const ScalingOptions& options,
-                                     const Ingredients& found, const Schema& schema) {
-  if (!fitted.input.is_image()) return {};
+std::vector<ValueRange> stated_range(const InputEncoding& fitted, const ScalingOptions& options,
+                                     const Ingredients& found, const InputForm& stored) {
+  if (!fitted.form.is_image()) return {};
   // Only pretrained weights expect a range under --normalize unit. Random weights learn whatever scale they get.
   if (fitted.normalize == Normalize::Unit && (found.weights || found.onnx)) return {{0, 255, 128}};
   if (fitted.normalize != Normalize::Imagenet && fitted.normalize != Normalize::Custom) return {};
-  const ValueRange implied = implied_range(fitted.inputs);
-  const double white = stated_unit(options.normalize, schema);
+  const ValueRange implied = implied_range(fitted.scaling);
+  const double white = stated_unit(options.normalize, stored);
   return {implied.typical <= white ? ValueRange{0, white, implied.typical} : implied};
 }
 
@@ -94,6 +157,33 @@ void widen_ranges(std::vector<ValueRange>& ranges, const std::vector<ValueRange>
   }
 }
 
+constexpr const char* kInheritedExpectation = "the first model was trained on";
+
+/// Returns whether the input has the scaling of `earlier`, which may be null.
+bool settle_input_scale(InputEncoding& fitted, const InputEncoding* earlier, const ScalingOptions& options,
+                        const Ingredients& found, const DatasetInput& data) {
+  const bool is_inherited = earlier != nullptr && !options.has_numbers() && fitted.normalize == earlier->normalize &&
+                            fitted.scaling == earlier->scaling && fitted.form.is_image() == earlier->form.is_image();
+  const std::vector<ValueRange> expected =
+      is_inherited ? earlier->ranges : stated_range(fitted, options, found, data.form());
+  double factor = 1;
+  if (is_inherited || !expected.empty()) {
+    InputEncoding reference = is_inherited && fitted.form.is_image() ? *earlier : fitted;
+    reference.ranges = expected;
+    const ScaleComparison comparison = compare_scales(reference, data, options.any_scale);
+    const std::string expectation = is_inherited ? kInheritedExpectation
+                                    : options.has_numbers()
+                                        ? "--mean and --std are for"
+                                        : "--normalize " + kNormalizeNames.name(fitted.normalize) + " is for";
+    require_same_scale(comparison, options.any_scale, data.dataset, expectation);
+    factor = comparison.factor;
+    fitted.scaling = convert_scaling(std::move(fitted.scaling), factor);
+  }
+  fitted.ranges = measure_ranges(fitted, data, /*with_typical=*/true);
+  if (is_inherited) widen_ranges(fitted.ranges, expected, factor);
+  return is_inherited;
+}
+
 }  // namespace
 
 Preprocessing choose_preprocessing(const ModelRecipe& recipe, const Ingredients& found, const Dataset& data) {
@@ -104,45 +194,37 @@ Preprocessing choose_preprocessing(const ModelRecipe& recipe, const Ingredients&
                     found.weights ? found.weights->name() : found.onnx->name()),
         fmt::format("add --normalize with one of: {}; or --mean and --std", list_text(kNormalizeChoices.all())));
   }
-  const Normalize inherited = found.earlier ? found.earlier->preprocessing.normalize : Normalize::Auto;
+  const Normalize inherited = found.earlier ? found.earlier->preprocessing.input().normalize : Normalize::Auto;
   Preprocessing fitted =
       fit_preprocessing(data, scaling.normalize.value_or(scaling.has_numbers() ? Normalize::Custom : inherited));
-  if (scaling.has_numbers()) fitted.normalize = Normalize::Custom;
-  choose_image_input(fitted, recipe.images, image_needs(recipe, found), data);
+  if (!found.is_preset && !found.onnx) keep_inputs_of(found.graph, fitted, data);
+  if (scaling.has_numbers()) fitted.input().normalize = Normalize::Custom;
+  choose_task(fitted, recipe, found, data);
+  choose_sizes(fitted, recipe, found, data);
   if (found.earlier) inherit_preprocessing(fitted, found, recipe.is_partial, data);
   // ImageNet's numbers are worked out anew even if inherited, since this data may be of another type.
-  if (scaling.has_numbers() || fitted.normalize == Normalize::Imagenet) apply_stated_scaling(fitted, scaling, data);
+  if (scaling.has_numbers() || fitted.input().normalize == Normalize::Imagenet)
+    apply_stated_scaling(fitted.input(), scaling, data.input(match_inputs(fitted, data)[0]));
   return fitted;
 }
 
 void settle_scale(Preprocessing& fitted, const ScalingOptions& options, const Ingredients& found, const Dataset& data) {
-  const Preprocessing* earlier = found.earlier ? &found.earlier->preprocessing : nullptr;
-  const bool is_inherited = earlier != nullptr && !options.has_numbers() && fitted.normalize == earlier->normalize &&
-                            fitted.inputs == earlier->inputs && fitted.input.is_image() == earlier->input.is_image();
-  TrainingRanges expected =
-      is_inherited ? earlier->ranges : TrainingRanges{stated_range(fitted, options, found, data.schema())};
-  if (is_inherited && (fitted.targets != earlier->targets || fitted.numbers != earlier->numbers))
-    expected.targets.clear();
-  expected.any_scale = options.any_scale;
-
-  double factor = 1;
-  if (is_inherited || !expected.inputs.empty()) {
-    Preprocessing reference = is_inherited && fitted.input.is_image() ? *earlier : fitted;
-    reference.targets = fitted.targets;
-    reference.ranges = expected;
-    const ScaleComparison comparison = compare_scales(reference, data);
-    const std::string expectation = is_inherited ? "the first model was trained on"
-                                    : options.has_numbers()
-                                        ? "--mean and --std are for"
-                                        : "--normalize " + kNormalizeNames.name(fitted.normalize) + " is for";
-    require_same_scale(comparison, reference, data, expectation);
-    factor = comparison.factor;
-    fitted.inputs = convert_scaling(std::move(fitted.inputs), factor);
+  const std::vector<size_t> fields = match_inputs(fitted, data);
+  bool is_inherited = true;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    InputEncoding& input = fitted.inputs[i];
+    is_inherited &=
+        settle_input_scale(input, earlier_input(found, fitted, input), options, found, data.input(fields[i]));
   }
-  fitted.ranges = measure_ranges(fitted, data, /*with_typical=*/true);
-  if (!is_inherited) return;
-  widen_ranges(fitted.ranges.inputs, expected.inputs, factor);
-  widen_ranges(fitted.ranges.targets, expected.targets, 1);
+  if (fitted.reconstructs_input) return take_input_as_targets(fitted);
+  const Preprocessing* earlier = is_inherited && found.earlier ? &found.earlier->preprocessing : nullptr;
+  std::vector<ValueRange> expected;
+  if (earlier != nullptr && fitted.targets == earlier->targets && fitted.numbers == earlier->numbers) {
+    fitted.target_ranges = expected = earlier->target_ranges;
+    require_same_scale(compare_target_scales(fitted, data), options.any_scale, data, kInheritedExpectation);
+  }
+  fitted.target_ranges = measure_target_ranges(fitted.targets, data, /*with_typical=*/true);
+  widen_ranges(fitted.target_ranges, expected, 1);
 }
 
 }  // namespace convoy

@@ -23,8 +23,8 @@ struct LossScale {
 
 /// One step's sums over the global batch.
 struct StepSums {
-  double loss = 0;    ///< the sum of the samples' losses, each times its class weight
-  double weight = 0;  ///< the sum of the samples' class weights; without class weights, the number of samples
+  double loss = 0;    ///< the sum of the samples' losses, each times its weight
+  double weight = 0;  ///< the sum of the samples' weights, which are 1 unless something is weighted or ignored
   /// The sum of the squares of the gradient's values. It stays 0 if the caller has not measured it, and check_step()
   /// then cannot tell that a gradient is not finite.
   double gradient_squares = 0;

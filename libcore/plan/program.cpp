@@ -1,8 +1,12 @@
 #include "plan/program.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <span>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "plan/passes/passes.h"
 #include "plan/split/leaves.h"
 
@@ -31,8 +35,20 @@ bool has_short_indices(const Call& call) {
   return (window.reach(0) - 1) * call.input[2] + window.reach(1) <= int64_t{1} << 16;
 }
 
+/// Whether embeddings read the input, whose indices would not survive 16 bits.
+bool holds_indices(const Program& program, TensorId input) {
+  std::set<bool> readers;
+  for (const Call& call : program.calls) {
+    if (std::ranges::count(call.reads, input, &Operand::tensor) > 0) readers.insert(is_any<Embedding>(call.op));
+  }
+  if (readers.size() < 2) return readers.contains(true);
+  throw Error(fmt::format("an embedding and another layer both read the input {}, which needs float32",
+                          in_quotes(program.tensors[input].name)),
+              "use --precision f32, or give the other layer an input of its own");
+}
+
 void narrow_activations(Program& program, bool mixes_types) {
-  program.tensors[program.inputs].is_narrow = true;
+  for (const TensorId input : program.inputs) program.tensors[input].is_narrow = !holds_indices(program, input);
   for (const Call& call : program.calls) {
     // A regression's output would keep only 8 bits.
     const bool feeds_loss = mixes_types && std::holds_alternative<Dense>(call.op) && !call.fusion.any();

@@ -124,8 +124,8 @@ struct Program {
   std::vector<CallGroup> groups;  ///< Every call is in exactly one.
   std::vector<NormLayer> norms;
   std::vector<TrainedSlice> trained;
-  /// If set, the first call is the prefix's forward pass, and the tensor `inputs` is empty. If the prefix is trained,
-  /// the last call is its backward pass.
+  /// If set, the first call is the prefix's forward pass, and the one tensor of `inputs` is empty. If the prefix is
+  /// trained, the last call is its backward pass.
   std::optional<SparsePrefix> sparse_prefix;
   int64_t arena_values = 0;      ///< The floats that each sample needs in Space::Arena.
   int64_t gradient_values = 0;   ///< The floats in the flat gradient; 0 for inference.
@@ -134,10 +134,10 @@ struct Program {
   int64_t batch_size = 0;        ///< The samples of a whole step; 0 for inference.
   bool allows_winograd = true;
 
-  TensorId inputs = 0;   ///< The network's input, which the caller fills before the first call.
+  std::vector<TensorId> inputs;  ///< The network's inputs, which the caller fills before the first call.
   TensorId targets = 0;  ///< The targets, which the caller fills before the first call. Still valid after the last.
   TensorId outputs = 0;  ///< The network's output. Still valid after the last call.
-  TensorId losses = 0;   ///< One loss for each sample. Still valid after the last call.
+  TensorId losses = 0;   ///< A SampleLoss for each sample. Still valid after the last call.
 
   bool updates_rows() const { return sparse_prefix && sparse_prefix->updates_rows; }
 

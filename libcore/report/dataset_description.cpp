@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "base/hash.h"
 #include "base/io/json.h"
 #include "base/io/progress.h"
 #include "base/text.h"
 #include "data/encoding/calendar.h"
+#include "data/format/shape_json.h"
 #include "report/descriptions.h"
 
 namespace convoy {
@@ -61,10 +63,10 @@ Json moments_json(const std::vector<Moments>& list) {
   return object;
 }
 
-std::string column_table(const Dataset& data) {
+std::string column_table(const DatasetInput& data) {
   Rows rows{{"column", "missing", "mean", "std", "min", "max", "categories"}};
-  for (const Column& column : data.schema().columns) {
-    const Moments& moments = data.statistics().inputs[rows.size() - 1];
+  for (const Column& column : data.form().columns) {
+    const Moments& moments = data.statistics().moments[rows.size() - 1];
     rows.push_back({column.name, count_text(data.samples() - moments.count)});
     if (!column.is_categorical() && moments.count > 0) add_moment_cells(rows.back(), moments, column.time);
     rows.back().resize(rows.front().size() - 1);
@@ -74,13 +76,13 @@ std::string column_table(const Dataset& data) {
 }
 
 /// Sets `columns` to the names, and `categories`, `times` and `missing` by name.
-void add_columns_json(Json& object, const Dataset& data) {
+void add_columns_json(Json& object, const DatasetInput& data) {
   Json::object_t categories;
   Json::object_t times;
   Json::object_t missing;
   Json names = Json::array();
-  for (const Column& column : data.schema().columns) {
-    missing.push_back({column.name, data.samples() - data.statistics().inputs[names.size()].count});
+  for (const Column& column : data.form().columns) {
+    missing.push_back({column.name, data.samples() - data.statistics().moments[names.size()].count});
     if (column.is_categorical()) categories.push_back({column.name, column.categories});
     if (column.time != TimeKind::None) times.push_back({column.name, kTimeKindNames.name(column.time)});
     names.push_back(column.name);
@@ -88,23 +90,47 @@ void add_columns_json(Json& object, const Dataset& data) {
   object.update({{"columns", names}, {"categories", categories}, {"times", times}, {"missing", missing}});
 }
 
-std::string input_table(const Dataset& data) {
-  const Schema& schema = data.schema();
-  if (schema.kind == InputKind::Table) return column_table(data);
-  if (schema.kind != InputKind::Sparse)
-    return moments_table(schema.is_image() ? "channel" : "feature", data.statistics().inputs, {});
+std::string input_table(const DatasetInput& data) {
+  const InputForm& form = data.form();
+  if (form.kind == InputKind::Table) return column_table(data);
+  if (form.kind != InputKind::Sparse)
+    return moments_table(form.is_row() ? "feature" : "channel", data.statistics().moments, {});
   return fmt::format("\n{} in {} of the columns {} to {}\n", count_text(data.statistics().nonzeros, "value"),
-                     count_text(std::ssize(data.statistics().peaks)), schema.first_index,
-                     schema.first_index + schema.channels() - 1);
+                     count_text(std::ssize(data.statistics().peaks)), form.first_index,
+                     form.first_index + form.channels() - 1);
 }
 
 std::string class_table(const Dataset& data) {
-  Rows rows{{"class", "samples", "share"}};
-  for (const int64_t count : data.statistics().class_counts) {
-    rows.push_back({data.schema().targets.names[rows.size() - 1], count_text(count),
-                    fmt::format("{:.1f}%", 100 * static_cast<double>(count) / static_cast<double>(data.samples()))});
+  const Targets& targets = data.schema().targets;
+  const std::vector<int64_t>& counts = data.statistics().class_counts;
+  const int64_t all = targets.per_pixel ? std::reduce(counts.begin(), counts.end()) : data.samples();
+  Rows rows{{targets.kind == TargetKind::Class ? "class" : "label", targets.per_pixel ? "pixels" : "samples", "share"}};
+  for (const int64_t count : counts) {
+    rows.push_back(
+        {targets.names[rows.size() - 1], count_text(count),
+         fmt::format("{:.1f}%", 100 * static_cast<double>(count) / static_cast<double>(std::max<int64_t>(all, 1)))});
   }
   return shortened_table(rows);
+}
+
+Json input_json(const DatasetInput& data) {
+  const InputForm& form = data.form();
+  Json object{{"input", kInputKindNames.name(form.kind)},
+              {"shape", shape_json(form.shape)},
+              {"dtype", dtype_name(form.dtype)},
+              {"input_statistics", moments_json(data.statistics().moments)}};
+  if (form.kind == InputKind::Table) add_columns_json(object, data);
+  return object;
+}
+
+/// Reads every block and every tile.
+void verify_checksums(const Dataset& data) {
+  Progress progress("verifying", data.samples());
+  for (int64_t index = 0; index < std::ssize(data.blocks()); ++index) {
+    const Block block = data.read_block(index);
+    if (data.blocks()[index].tile_bytes > 0) Statistics::of(block, data.schema());
+    progress.advance(block.size());
+  }
 }
 
 Json class_counts_json(const Dataset& data) {
@@ -118,10 +144,7 @@ Json class_counts_json(const Dataset& data) {
 }  // namespace
 
 Outcome describe_dataset(const Dataset& data, bool verify) {
-  if (verify) {
-    Progress progress("verifying", data.samples());
-    for (int64_t block = 0; block < std::ssize(data.blocks()); ++block) progress.advance(data.read_block(block).size());
-  }
+  if (verify) verify_checksums(data);
   const Schema& schema = data.schema();
   const Statistics& statistics = data.statistics();
   const TargetKind kind = schema.targets.kind;
@@ -131,24 +154,30 @@ Outcome describe_dataset(const Dataset& data, bool verify) {
              {"fingerprint", hash_text(data.fingerprint())}};
   if (verify)
     facts.push_back({"checksums", fmt::format("right in {}", count_text(std::ssize(data.blocks()), "block"))});
-  std::string text = table_text(facts, "l") + input_table(data);
-  if (kind == TargetKind::Class) text += class_table(data);
+  std::string text = table_text(facts, "l");
+  Json inputs = Json::object();
+  for (size_t i = 0; i < schema.inputs.size(); ++i) {
+    if (schema.inputs.size() > 1) text += fmt::format("\nthe input {}", in_quotes(schema.inputs[i].name));
+    text += input_table(data.input(i));
+    inputs[schema.inputs[i].name] = input_json(data.input(i));
+  }
+  if (kind == TargetKind::Class || kind == TargetKind::Labels) text += class_table(data);
   if (kind == TargetKind::Numbers) text += moments_table("target", statistics.targets, schema.targets.names);
+  if (schema.has_weights) text += moments_table("", {statistics.weights}, {"weight"});
 
   Json object{{"kind", "dataset"},
-              {"input", kInputKindNames.name(schema.kind)},
               {"samples", data.samples()},
               {"shards", data.shard_count()},
-              {"shape", schema.shape},
-              {"dtype", dtype_name(schema.dtype)},
               {"classes", kind == TargetKind::Class ? class_counts_json(data) : Json()},
               {"targets", kind == TargetKind::Numbers ? Json(schema.targets.names) : Json()},
               {"bytes", data.file_bytes()},
               {"fingerprint", hash_text(data.fingerprint())},
-              {"input_statistics", moments_json(statistics.inputs)},
               {"target_statistics", kind == TargetKind::Numbers ? moments_json(statistics.targets) : Json()}};
-  if (schema.kind == InputKind::Table) add_columns_json(object, data);
-  if (schema.has_mixed_sizes()) object["shape"] = Json::array({schema.channels(), nullptr, nullptr});
+  object.update(inputs.front());
+  if (schema.inputs.size() > 1) object["inputs"] = inputs;
+  if (kind == TargetKind::Labels) object["labels"] = class_counts_json(data);
+  if (schema.targets.per_pixel) object["per_pixel"] = true;
+  if (schema.has_weights) object["weight_statistics"] = moments_json({statistics.weights});
   return {text, json_text(object)};
 }
 

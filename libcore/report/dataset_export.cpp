@@ -8,13 +8,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/io/console.h"
 #include "base/io/csv.h"
 #include "base/io/output_file.h"
 #include "base/io/progress.h"
 #include "base/text.h"
 #include "data/encoding/calendar.h"
 #include "data/encoding/raw_input.h"
-#include "data/format/listed_array.h"
 #include "data/image/stored_image.h"
 
 namespace convoy {
@@ -27,14 +27,16 @@ constexpr int64_t kTileGap = 2;
 
 std::string csv_header(const Schema& schema, bool has_ids) {
   std::vector<std::string> names;
-  if (has_ids) names.push_back(schema.id_name.empty() ? "id" : schema.id_name);
-  for (int64_t i = 0; i < schema.channels(); ++i) {
-    names.push_back(schema.kind == InputKind::Table ? schema.columns[i].name : std::to_string(i + schema.first_index));
+  if (has_ids) names.push_back(schema.settings.id_name.empty() ? "id" : schema.settings.id_name);
+  for (int64_t i = 0; i < schema.input().channels(); ++i) {
+    names.push_back(schema.input().kind == InputKind::Table ? schema.input().columns[i].name
+                                                            : std::to_string(i + schema.input().first_index));
   }
   if (schema.targets.kind == TargetKind::Class)
-    names.push_back(schema.label_name.empty() ? "label" : schema.label_name);
-  if (schema.targets.kind == TargetKind::Numbers)
+    names.push_back(schema.settings.label_name.empty() ? "label" : schema.settings.label_name);
+  if (schema.targets.kind != TargetKind::Class)
     names.insert(names.end(), schema.targets.names.begin(), schema.targets.names.end());
+  if (schema.has_weights) names.push_back(schema.settings.weight_name.empty() ? "weight" : schema.settings.weight_name);
   std::string line;
   for (const std::string& name : names) {
     append_csv_text(line, name);
@@ -46,24 +48,33 @@ std::string csv_header(const Schema& schema, bool has_ids) {
 
 void append_csv_row(std::string& text, const Schema& schema, const Sample& sample, const std::vector<double>& values) {
   for (size_t i = 0; i < values.size(); ++i) {
-    if (schema.kind == InputKind::Table && schema.columns[i].is_categorical() && !std::isnan(values[i])) {
-      append_csv_text(text, schema.columns[i].categories[static_cast<size_t>(values[i])]);
-    } else if (schema.kind == InputKind::Table && schema.columns[i].time != TimeKind::None) {
-      text += time_text(values[i], schema.columns[i].time);
+    if (schema.input().kind == InputKind::Table && schema.input().columns[i].is_categorical() &&
+        !std::isnan(values[i])) {
+      append_csv_text(text, schema.input().columns[i].categories[static_cast<size_t>(values[i])]);
+    } else if (schema.input().kind == InputKind::Table && schema.input().columns[i].time != TimeKind::None) {
+      text += time_text(values[i], schema.input().columns[i].time);
     } else {
-      append_csv_number(text, values[i], schema.dtype);
+      append_csv_number(text, values[i], schema.input().dtype);
     }
     text += ',';
   }
   for (int64_t i = 0; i < schema.targets.values(); ++i) {
     if (schema.targets.kind == TargetKind::Class) {
       append_csv_text(text, schema.targets.names[sample.label()]);
+    } else if (schema.targets.kind == TargetKind::Labels) {
+      bool applies = false;
+      for (int64_t label = 0; label < sample.label_count(); ++label) applies |= sample.label(label) == i;
+      text += applies ? '1' : '0';
     } else {
       append_csv_number(text, load_number(sample.target, schema.target_dtype, i), schema.target_dtype);
     }
     text += ',';
   }
-  text.pop_back();
+  if (schema.has_weights) {
+    append_csv_number(text, sample.weight, DType::F64);
+  } else {
+    text.pop_back();
+  }
   text += text.empty() || text.back() == '\n' ? "\"\"\n" : "\n";  // a blank line would be no row
 }
 
@@ -88,9 +99,9 @@ void append_planes(Bytes& bytes, ByteView pixels, int64_t channels, int64_t valu
 
 /// Bytes and photos are shown as they are. Other arrays are stretched over their range.
 void stretch_to_bytes(std::vector<float>& values, const Dataset& data) {
-  if (data.schema().dtype == DType::U8) return;
+  if (data.schema().input().dtype == DType::U8) return;
   Moments all;
-  for (const Moments& channel : data.statistics().inputs) all.merge(channel);
+  for (const Moments& channel : data.input().statistics().moments) all.merge(channel);
   for (float& value : values)
     value = all.max > all.min ? static_cast<float>(255 * (value - all.min) / (all.max - all.min)) : 0;
 }
@@ -116,8 +127,13 @@ void draw_tile(const std::vector<float>& values, const Shape& shape, uint8_t* co
 
 void print_csv(const Dataset& data) {
   const Schema& schema = data.schema();
-  if (schema.is_image())
-    throw usage_error(fmt::format("{} holds images, which have no CSV form", data.name()), "use --npy or --png");
+  if (!schema.input().is_row() || schema.inputs.size() > 1) {
+    throw usage_error(fmt::format("{} holds {}, which have no CSV form", data.name(),
+                                  schema.inputs.size() > 1    ? "several inputs"
+                                  : schema.input().is_image() ? "images"
+                                                              : "arrays"),
+                      "use --npy or --png");
+  }
   OutputFile output("-");
   std::string text;
   std::vector<double> values;
@@ -125,7 +141,7 @@ void print_csv(const Dataset& data) {
   for (int64_t index = 0; index < std::ssize(data.blocks()); ++index) {
     const Block block = data.read_block(index);
     if (index == 0) {
-      has_ids = !schema.id_name.empty() || !block[0].id.empty();
+      has_ids = !schema.settings.id_name.empty() || !block[0].id.empty();
       text = csv_header(schema, has_ids);
     }
     for (int64_t i = 0; i < block.size(); ++i) {
@@ -133,7 +149,7 @@ void print_csv(const Dataset& data) {
         append_csv_text(text, block[i].id);
         text += ',';
       }
-      decode_input(schema, block[i].input, values);
+      decode_input(schema.input(), block[i].inputs[0], block[i].tiles, values);
       append_csv_row(text, schema, block[i], values);
       if (text.size() >= kExportBufferBytes) output.write(bytes_of(std::exchange(text, {})));
     }
@@ -143,14 +159,16 @@ void print_csv(const Dataset& data) {
 
 std::string write_npy(const Dataset& data, const Path& path) {
   const Schema& schema = data.schema();
-  if (schema.has_mixed_sizes()) {
-    throw Error(fmt::format("the images of {} have mixed sizes, so they make no array", data.name()),
+  if (schema.input().has_mixed_sizes()) {
+    throw Error(fmt::format("the samples of {} have mixed sizes, so they make no array", data.name()),
                 "look at them with --png, or shard each size by itself");
   }
   const bool as_stored =
-      (schema.kind == InputKind::Array || schema.kind == InputKind::Table) && schema.dtype != DType::BF16;
-  const DType dtype = as_stored ? schema.dtype : DType::F32;
-  Shape shape = schema.shape;
+      !is_one_of(schema.input().kind, InputKind::Image, InputKind::Sparse) && schema.input().dtype != DType::BF16;
+  const DType dtype = as_stored ? schema.input().dtype : DType::F32;
+  if (schema.inputs.size() > 1)
+    note(fmt::format("only the first input, {}, is written", in_quotes(schema.input().name)));
+  Shape shape = schema.input().shape;
   shape.insert(shape.begin(), data.samples());
 
   OutputFile output(path);
@@ -162,11 +180,13 @@ std::string write_npy(const Dataset& data, const Path& path) {
   for (int64_t index = 0; index < std::ssize(data.blocks()); ++index) {
     const Block block = data.read_block(index);
     for (int64_t i = 0; i < block.size(); ++i) {
-      if (!as_stored && decode_input(schema, block[i].input, values) != schema.shape)
+      if (!as_stored &&
+          decode_input(schema.input(), block[i].inputs[0], block[i].tiles, values) != schema.input().shape)
         throw Error("a shard holds an image of another size than its header's", "make the data set again");
       append_planes(bytes,
-                    as_stored ? ArrayStorage(schema).whole(block[i].input, spare) : std::as_bytes(std::span(values)),
-                    schema.is_image() ? schema.channels() : 1, size_of(dtype));
+                    as_stored ? dense_values(schema.input(), block[i].inputs[0], block[i].tiles, spare)
+                              : std::as_bytes(std::span(values)),
+                    schema.input().is_row() ? 1 : schema.input().channels(), size_of(dtype));
       if (bytes.size() >= kExportBufferBytes) output.write(std::exchange(bytes, {}));
     }
     progress.advance(block.size());
@@ -178,8 +198,10 @@ std::string write_npy(const Dataset& data, const Path& path) {
 
 std::string write_sheet(const Dataset& data, const Path& path) {
   const Schema& schema = data.schema();
-  if (!schema.is_image())
-    throw usage_error(fmt::format("{} holds rows, not images", data.name()), "use --csv or --npy");
+  if (!schema.input().is_image())
+    throw usage_error(
+        fmt::format("{} holds {}, not images", data.name(), schema.input().is_row() ? "rows" : "signals or volumes"),
+        "use --csv or --npy");
   const int64_t count = std::min(data.samples(), kSheetSide * kSheetSide);
   const int64_t pitch = kTileSide + kTileGap;
   const Shape sheet{3, ceil_div(count, kSheetSide) * pitch + kTileGap, std::min(count, kSheetSide) * pitch + kTileGap};
@@ -189,11 +211,11 @@ std::string write_sheet(const Dataset& data, const Path& path) {
   for (int64_t index = 0, drawn = 0; drawn < count; ++index) {
     const Block block = data.read_block(index);
     for (int64_t i = 0; i < block.size() && drawn < count; ++i, ++drawn) {
-      const Shape shape = decode_input(schema, block[i].input, values);
+      const Shape shape = decode_input(schema.input(), block[i].inputs[0], block[i].tiles, values);
       stretch_to_bytes(values, data);
       const int64_t corner = (drawn / kSheetSide * pitch + kTileGap) * sheet[2] + drawn % kSheetSide * pitch + kTileGap;
       draw_tile(values, shape, &pixels[3 * corner], sheet[2]);
-      if (schema.targets.kind == TargetKind::Class)
+      if (schema.targets.kind == TargetKind::Class && !schema.targets.per_pixel)
         labels[drawn / kSheetSide].push_back(schema.targets.names[block[i].label()]);
     }
   }

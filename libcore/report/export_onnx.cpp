@@ -27,6 +27,10 @@ Model read_exportable_model(const SafetensorsFile& file) {
                 "make a convoy model of them first: `convoy train --model NETWORK --init FILE --lr 0 --steps 1`");
   }
   try {
+    const Preprocessing& preprocessing = info->preprocessing;
+    if (info->graph.inputs.size() > 1 || !preprocessing.input().embedded.empty() || preprocessing.targets.per_pixel ||
+        preprocessing.targets.kind == TargetKind::Labels)
+      throw Error("export-onnx takes a model of one input that predicts a class or a row of numbers");
     check_file_size(ParameterLayout(info->graph).size * size_of(DType::F32));
   } catch (const Error& error) {
     throw error.at(file.name());
@@ -82,8 +86,8 @@ Outcome export_onnx(const ExportOptions& options) {
   check_output(options.output, options.force);
   const SafetensorsFile file = open_model(options.model);
   Model model = onnx_export::read_exportable_model(file);
-  const Shape input_shape = model.info.preprocessing.input.shape;
-  const DType input_dtype = model.info.preprocessing.inputs.dtype();
+  const Shape input_shape = model.info.preprocessing.input().form.shape;
+  const DType input_dtype = model.info.preprocessing.input().scaling.dtype();
   std::vector<std::string> outputs;
   for (const onnx_export::Port& port : onnx_export::output_ports(model.info.preprocessing))
     outputs.push_back(port.name);

@@ -33,6 +33,12 @@ Outcome describe_plain_weights(const SafetensorsFile& file) {
           json_text({{"kind", "weights"}, {"parameters", values}, {"tensors", tensors_json(file)}})};
 }
 
+std::vector<std::string> column_names(const InputForm& form) {
+  std::vector<std::string> names;
+  for (const Column& column : form.columns) names.push_back(column.name);
+  return names;
+}
+
 std::string history_text(const Provenance& provenance) {
   const std::string mean =
       provenance.merged > 0 ? fmt::format("the mean of {}, the last at ", count_text(provenance.merged, "file")) : "";
@@ -47,33 +53,40 @@ Outcome describe_model(const SafetensorsFile& file) {
   const Model model = read_model(file);
   const ModelInfo& info = model.info;
   const Targets& targets = info.preprocessing.targets;
-  const bool classes = targets.kind == TargetKind::Class;
   const std::string hash = hash_text(hash_weights(model.weights));
-  const InputForm& input = info.preprocessing.input;
-  std::vector<std::string> columns;
-  for (const Column& column : input.columns) columns.push_back(column.name);
-  const std::string facts =
-      table_text({{"model", file.name()},
-                  {"input", fmt::format("{}, normalize {}",
-                                        columns.empty() ? shape_text(input.shape) : "the columns " + list_text(columns),
-                                        kNormalizeNames.name(info.preprocessing.normalize))},
-                  {classes ? "classes" : "targets", list_text(targets.names)},
-                  {"loss", info.loss.describe()},
-                  {"trained", history_text(info.provenance)},
-                  {"weights", hash}},
-                 "l");
-  return {facts + '\n' + layer_table(info.graph), json_text({{"kind", "model"},
-                                                             {"input_shape", input.shape},
-                                                             {"columns", columns.empty() ? Json() : Json(columns)},
-                                                             {"preprocessing", preprocessing_json(info.preprocessing)},
-                                                             {"classes", classes ? Json(targets.names) : Json()},
-                                                             {"targets", classes ? Json() : Json(targets.names)},
-                                                             {"loss", info.loss.describe()},
-                                                             {"parameters", ParameterLayout(info.graph).count},
-                                                             {"weights_hash", hash},
-                                                             {"provenance", provenance_json(info.provenance)},
-                                                             {"graph", graph_text(info.graph)},
-                                                             {"tensors", tensors_json(file)}})};
+  std::vector<std::vector<std::string>> facts{{"model", file.name()}};
+  for (const InputEncoding& input : info.preprocessing.inputs) {
+    const std::vector<std::string> columns = column_names(input.form);
+    facts.push_back({input.form.name,
+                     fmt::format("{}{}, normalize {}", info.preprocessing.takes_patches(input) ? "windows of " : "",
+                                 columns.empty() ? shape_text(input.form.shape) : "the columns " + list_text(columns),
+                                 kNormalizeNames.name(input.normalize))});
+  }
+  const char* noun = targets.kind == TargetKind::Class    ? "classes"
+                     : targets.kind == TargetKind::Labels ? "labels"
+                                                          : "targets";
+  facts.insert(facts.end(), {{noun, info.preprocessing.reconstructs_input
+                                        ? "its input"
+                                        : list_text(targets.names) + (targets.per_pixel ? ", for each pixel" : "")},
+                             {"loss", info.loss.describe()},
+                             {"trained", history_text(info.provenance)},
+                             {"weights", hash}});
+  const InputForm& input = info.preprocessing.input().form;
+  Json object{{"kind", "model"},
+              {"input_shape", input.shape},
+              {"columns", input.columns.empty() ? Json() : Json(column_names(input))},
+              {"preprocessing", preprocessing_json(info.preprocessing)},
+              {"classes", Json()},
+              {"targets", Json()},
+              {"loss", info.loss.describe()},
+              {"parameters", ParameterLayout(info.graph).count},
+              {"weights_hash", hash},
+              {"provenance", provenance_json(info.provenance)},
+              {"graph", graph_text(info.graph)},
+              {"tensors", tensors_json(file)}};
+  object[noun] = targets.names;
+  if (targets.per_pixel) object["per_pixel"] = true;
+  return {table_text(facts, "l") + '\n' + layer_table(info.graph), json_text(object)};
 }
 
 }  // namespace convoy

@@ -118,7 +118,7 @@ void Executor::finish_accum_step() {
   add_partials();
   const TimedPhase copying(context_.clock, ProfilePhase::Copying);
   for_sample_parts(1 + output_values_, [&](Range samples, int64_t lane) {
-    download(program_.losses, losses_.data(), samples, lane);
+    download(program_.losses, &losses_.data()->sum, samples, lane);
     if (output_) download(*output_, outputs_.data(), samples, lane);
   });
 }
@@ -169,7 +169,8 @@ void Executor::download(TensorId tensor, float* values, Range samples, int64_t l
 }
 
 void Executor::load_samples(Range samples, int64_t lane) const {
-  if (!program_.sparse_prefix) upload(program_.inputs, share_->inputs.data(), samples, lane);
+  for (size_t i = 0; i < program_.inputs.size() && !program_.sparse_prefix; ++i)
+    upload(program_.inputs[i], share_->inputs[i].data(), samples, lane);
   upload(program_.targets, share_->targets.data(), samples, lane);
 }
 
@@ -251,7 +252,7 @@ void Executor::run_piece(int worker, const CallGroup& chain, Range samples, Rang
 
 void Executor::run_tiles(const CallGroup& group) {
   if (group.calls.begin == 0)
-    for_sample_parts(values_of(program_.inputs), [&](Range samples, int64_t lane) { load_samples(samples, lane); });
+    for_sample_parts(values_of(program_.inputs[0]), [&](Range samples, int64_t lane) { load_samples(samples, lane); });
   const Range terms = gradient_ == nullptr ? Range() : gradient_->terms();
   int64_t slots = 1;
   int64_t partial_values = 0;

@@ -51,7 +51,7 @@ class Executor {
             static_cast<size_t>(positions_.size() * values_of(norm_sync.tensor))};
   }
 
-  std::span<const float> losses() const { return std::span(losses_).first(positions_.size()); }
+  std::span<const SampleLoss> losses() const { return std::span(losses_).first(positions_.size()); }
 
   /// The network's outputs for each sample. In training it is empty, unless the sparse prefix updates rows: then it
   /// holds the gradients of the prefix's outputs.
@@ -120,7 +120,7 @@ class Executor {
   const Batch* share_ = nullptr;
   const StepContext* step_ = nullptr;
   std::vector<float> statistics_;  // the host's copy, for an accelerator
-  std::vector<float> losses_;
+  std::vector<SampleLoss> losses_;
   std::vector<float> outputs_;
 };
 

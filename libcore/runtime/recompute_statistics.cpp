@@ -15,12 +15,14 @@
 
 namespace convoy {
 
-void recompute_statistics(Model& model, const Dataset& data, const ComputeOptions& options) {
+void recompute_statistics(Model& model, const Dataset& stored, const ComputeOptions& options) {
+  const std::shared_ptr<const Dataset> view = view_for_model(stored, model.info.preprocessing, Cover::Random);
+  const Dataset& data = *view;
   const ChosenDevice chosen = choose_device(options, *make_solo_communicator(), {});
   const Device& device = *chosen.device;
   PlanOptions plan_options = options.plan_options(device);
   plan_options.measures_norms = true;
-  const Program program = make_program(model.info.graph, model.info.loss, plan_options);
+  const Program program = make_program(model.info.graph, loss_on(data, model.info), plan_options);
   if (program.norms.empty()) return;
   if (data.samples() < 2) throw Error(fmt::format("{} has too few samples for statistics", data.name()));
 

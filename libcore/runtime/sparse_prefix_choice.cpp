@@ -33,11 +33,11 @@ constexpr double kSparsePixel = 800;
 constexpr double kSparseWeight = 10;
 
 double share_of_nonzeros(const Dataset& data) {
-  return static_cast<double>(data.statistics().nonzeros) / static_cast<double>(data.samples()) /
-         static_cast<double>(element_count(data.schema().shape));
+  return static_cast<double>(data.input().statistics().nonzeros) / static_cast<double>(data.samples()) /
+         static_cast<double>(element_count(data.schema().input().shape));
 }
 
-int64_t mean_entries(const Dataset& data) { return ceil_div(data.statistics().nonzeros, data.samples()); }
+int64_t mean_entries(const Dataset& data) { return ceil_div(data.input().statistics().nonzeros, data.samples()); }
 
 /// The mean numbers of pixels that a layer takes and gives.
 struct LitPixels {
@@ -155,16 +155,16 @@ PrefixChoice choose_image_prefix(std::span<const Node> candidates, const Scaling
 PrefixChoice row_prefix(const ModelInfo& model, int64_t entries, bool updates_rows) {
   // Rewrite for training, to keep the dropout that inference leaves out.
   const Network network = rewrite(model.graph, model.loss, {.training = true});
-  const auto* dense = std::get_if<Dense>(&network[0].op);
+  const auto* dense = std::get_if<Dense>(&network.nodes[0].op);
   if (dense == nullptr || prefix_candidates(network) == 0) return {};
   return {1, {.flops = 2 * entries * dense->outputs, .values = 2 * entries, .updates_rows = updates_rows}};
 }
 
 /// Of a one-hot column, only the 1 is multiplied.
 PrefixChoice choose_table_prefix(const ModelInfo& model) {
-  const int64_t width = element_count(model.preprocessing.network_shape());
+  const int64_t width = element_count(model.preprocessing.input().network_shape());
   int64_t entries = width;
-  for (const Column& column : model.preprocessing.input.columns)
+  for (const Column& column : model.preprocessing.input().form.columns)
     entries -= std::max<int64_t>(0, std::ssize(column.categories) - 1);
   const bool pays =
       width >= kNarrowestSparseRows && static_cast<double>(entries) <= kFullestTables * static_cast<double>(width);
@@ -174,29 +174,31 @@ PrefixChoice choose_table_prefix(const ModelInfo& model) {
 }  // namespace
 
 bool is_mostly_zeros(const Dataset& data) {
-  const Schema& schema = data.schema();
-  if (schema.kind == InputKind::Sparse)
-    return schema.channels() >= kNarrowestSparseRows && share_of_nonzeros(data) <= kFullestUpdatedRows;
-  return schema.kind == InputKind::Array && schema.is_image() && element_count(schema.shape) >= kSmallestSparseImage &&
+  if (data.schema().inputs.size() > 1) return false;
+  const InputForm& form = data.schema().input();
+  if (form.kind == InputKind::Sparse)
+    return form.channels() >= kNarrowestSparseRows && share_of_nonzeros(data) <= kFullestUpdatedRows;
+  return form.kind == InputKind::Array && form.is_image() && element_count(form.shape) >= kSmallestSparseImage &&
          share_of_nonzeros(data) <= kFullestImages;
 }
 
 PrefixChoice choose_sparse_prefix(const ModelInfo& model, const Dataset& data, const SampleEncoder& encoder,
                                   const PlanOptions& options, const Device& device) {
   if (!options.allows(Optimization::Sparse) || device.sparse() == nullptr || !encoder.has_entries()) return {};
-  if (model.preprocessing.input.kind == InputKind::Table) return choose_table_prefix(model);
+  if (model.preprocessing.input().form.kind == InputKind::Table) return choose_table_prefix(model);
   if (!is_mostly_zeros(data)) return {};
-  if (data.schema().kind == InputKind::Sparse)
+  if (data.schema().input().kind == InputKind::Sparse)
     return share_of_nonzeros(data) > kFullestRows ? PrefixChoice() : row_prefix(model, mean_entries(data), false);
   const Network network = rewrite(model.graph, model.loss, options);
   const size_t candidates = prefix_candidates(network);
   if (candidates == 0) return {};
-  return choose_image_prefix(std::span(network).first(candidates), model.preprocessing.inputs, data, encoder,
-                             options.training);
+  return choose_image_prefix(std::span(network.nodes).first(candidates), model.preprocessing.input().scaling, data,
+                             encoder, options.training);
 }
 
 PrefixChoice prefix_updating_rows(const ModelInfo& model, const Dataset& data) {
-  return data.schema().kind == InputKind::Sparse ? row_prefix(model, mean_entries(data), true) : PrefixChoice();
+  const bool has_rows = data.schema().input().kind == InputKind::Sparse && !model.preprocessing.reconstructs_input;
+  return has_rows ? row_prefix(model, mean_entries(data), true) : PrefixChoice();
 }
 
 }  // namespace convoy

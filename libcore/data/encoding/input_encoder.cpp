@@ -14,13 +14,13 @@ constexpr size_t kShortestScalingLoop = 64;
 
 class ArrayEncoder final : public InputEncoder {
  public:
-  ArrayEncoder(const Scaling& scaling, const Schema& schema)
+  ArrayEncoder(const Scaling& scaling, const InputForm& form)
       : scaler_(scaling),
         deviations_(scaling.deviation),
-        storage_(schema),
-        makes_entries_(schema.is_image() && scaling.offset.empty()) {}
+        storage_(form),
+        makes_entries_(form.is_image() && scaling.offset.empty()) {}
 
-  void encode(ByteView input, RandomKey /*draws*/, float* values) const override {
+  void encode(ByteView input, const SampleView& /*view*/, float* values) const override {
     if (makes_entries_ && storage_.is_list(input)) {
       std::fill_n(values, storage_.values, 0.0F);
       for_each_nonzero(input, [&](uint32_t place, float value) { values[place] = value; });
@@ -93,24 +93,25 @@ void Scaler::apply(std::span<float> values) const {
   }
 }
 
-std::unique_ptr<InputEncoder> make_array_encoder(const Preprocessing& preprocessing, const Dataset& data) {
-  if (data.schema().kind != InputKind::Array || data.schema().shape != preprocessing.input.shape)
-    throw input_mismatch(preprocessing, data);
-  return std::make_unique<ArrayEncoder>(preprocessing.inputs, data.schema());
+std::unique_ptr<InputEncoder> make_array_encoder(const InputEncoding& encoding, const DatasetInput& data) {
+  if (data.form().kind != InputKind::Array || data.form().shape != encoding.form.shape)
+    throw input_mismatch(encoding, data);
+  return std::make_unique<ArrayEncoder>(encoding.scaling, data.form());
 }
 
-std::unique_ptr<InputEncoder> make_raw_encoder(const Preprocessing& preprocessing) {
-  if (preprocessing.input.kind == InputKind::Table) return make_raw_table_encoder(preprocessing);
-  return std::make_unique<ArrayEncoder>(preprocessing.inputs, Schema{{.shape = preprocessing.input.shape}, DType::F64});
+std::unique_ptr<InputEncoder> make_raw_encoder(const InputEncoding& encoding) {
+  if (encoding.form.kind == InputKind::Table) return make_raw_table_encoder(encoding);
+  return std::make_unique<ArrayEncoder>(encoding.scaling, InputForm{.shape = encoding.form.shape, .dtype = DType::F64});
 }
 
-Error input_mismatch(const Preprocessing& preprocessing, const Dataset& data) {
+Error input_mismatch(const InputEncoding& encoding, const DatasetInput& data) {
   const auto form_text = [](const InputForm& form) {
-    return shape_text(form.shape) +
-           (form.kind == InputKind::Array ? "" : fmt::format(" ({})", kInputKindNames.name(form.kind)));
+    return shape_text(form.shape) + (is_one_of(form.kind, InputKind::Array, InputKind::Raster)
+                                         ? ""
+                                         : fmt::format(" ({})", kInputKindNames.name(form.kind)));
   };
-  return Error(fmt::format("{} has samples of shape {}, but the model takes {}", data.name(), form_text(data.schema()),
-                           form_text(preprocessing.input)),
+  return Error(fmt::format("{} has samples of shape {}, but the model takes {}", data.name(), form_text(data.form()),
+                           form_text(encoding.form)),
                "use data of the kind that the model was trained on; `convoy inspect` describes both");
 }
 

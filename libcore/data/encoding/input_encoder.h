@@ -6,17 +6,24 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "data/encoding/preprocessing.h"
+#include "data/image/augmentation.h"
 
 namespace convoy {
+
+/// What an InputEncoder needs to know of a sample, besides its stored input.
+struct SampleView {
+  RandomKey draws;  ///< decides the augmentation, if there is any
+  const TileSource* tiles = nullptr;
+  std::optional<Box> box;  ///< the patch to take, if the input is cut into patches
+};
 
 /// Turns the stored inputs of one data set into a network's inputs. Thread-safe.
 class InputEncoder {
  public:
   virtual ~InputEncoder() = default;
 
-  /// Writes the floats of the preprocessing's network_shape(), with the channel varying fastest. `draws` decides the
-  /// augmentation, if there is any.
-  virtual void encode(ByteView input, RandomKey draws, float* values) const = 0;
+  /// Writes the floats of the encoding's network_shape(), with the channel varying fastest.
+  virtual void encode(ByteView input, const SampleView& view, float* values) const = 0;
 
   /// Whether this encoder implements encode_entries(), which gives the input of encode() in sparse form.
   virtual bool makes_entries() const { return false; }
@@ -40,16 +47,24 @@ class Scaler {
 
 // An encoder for each kind of data. Each throws Error if the data does not fit the model, and warns of what it ignores.
 
-std::unique_ptr<InputEncoder> make_array_encoder(const Preprocessing& preprocessing, const Dataset& data);
-std::unique_ptr<InputEncoder> make_table_encoder(const Preprocessing& preprocessing, const Dataset& data);
-std::unique_ptr<InputEncoder> make_sparse_encoder(const Preprocessing& preprocessing, const Dataset& data);
+std::unique_ptr<InputEncoder> make_array_encoder(const InputEncoding& encoding, const DatasetInput& data);
+std::unique_ptr<InputEncoder> make_table_encoder(const InputEncoding& encoding, const DatasetInput& data);
+std::unique_ptr<InputEncoder> make_sparse_encoder(const InputEncoding& encoding, const DatasetInput& data);
+
+/// Gives the model's index for the category in one of a table's embedded columns, or -1 if it is missing or unknown.
+std::unique_ptr<InputEncoder> make_index_encoder(const InputEncoding& encoding, const DatasetInput& data,
+                                                 size_t column);
+
+/// For signals, images and volumes that are not resized. Unless it `takes_patches`, they must have the model's extent.
+std::unique_ptr<InputEncoder> make_window_encoder(const InputEncoding& encoding, const DatasetInput& data,
+                                                  const Augmentation& augmentation, bool takes_patches);
 
 /// Encoders for inputs that come from no data set: doubles in the model's own input shape. A category index that is out
 /// of range becomes all zeros.
-std::unique_ptr<InputEncoder> make_raw_encoder(const Preprocessing& preprocessing);
-std::unique_ptr<InputEncoder> make_raw_table_encoder(const Preprocessing& preprocessing);
+std::unique_ptr<InputEncoder> make_raw_encoder(const InputEncoding& encoding);
+std::unique_ptr<InputEncoder> make_raw_table_encoder(const InputEncoding& encoding);
 
 /// The Error "DATA has samples of shape ..., but the model takes ...".
-Error input_mismatch(const Preprocessing& preprocessing, const Dataset& data);
+Error input_mismatch(const InputEncoding& encoding, const DatasetInput& data);
 
 }  // namespace convoy

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
+#include "base/named_shape.h"
 #include "base/names.h"
 #include "data/dataset.h"
 #include "data/encoding/calendar.h"
@@ -39,26 +41,13 @@ struct ValueRange {
   bool operator==(const ValueRange&) const = default;
 };
 
-/// The value ranges of the training data, against which later data is checked. Both lists are empty in a model that
-/// does not record them.
-struct TrainingRanges {
-  std::vector<ValueRange> inputs;  ///< per channel, feature or column, or one for all
-  std::vector<ValueRange> targets;
-  bool any_scale = false;  ///< --any-scale: accept data on another scale as it is; not saved with the model
-
-  bool operator==(const TrainingRanges&) const = default;
-};
-
-/// How stored samples become a network's inputs and targets. It is fitted on the training data and saved with the
-/// model, so that later data gets the same treatment.
-struct Preprocessing {
-  /// The input that the model takes. Its image size is the network's, and its columns list only the categories that
-  /// occur in the training data.
-  InputForm input;
-  Targets targets;
+/// How one stored input becomes a network's.
+struct InputEncoding {
+  /// The input that the model takes. Its extent is the network's, and its columns list only the categories that occur
+  /// in the training data.
+  InputForm form;
   Normalize normalize = Normalize::Auto;
-  Scaling inputs;   ///< per channel, feature or column; not used for a categorical column
-  Scaling numbers;  ///< the scaling of regression targets; empty for classes
+  Scaling scaling;  ///< per channel, feature or column; not used for a categorical column
 
   /// These three have an entry for each column of a table. `fill` replaces a missing number, after the offset is
   /// subtracted. `has_indicator` adds an input that is 1 where the value is missing. `cycles` encode a date or time.
@@ -66,7 +55,13 @@ struct Preprocessing {
   std::vector<bool> has_indicator;
   std::vector<std::vector<Cycle>> cycles;
 
-  TrainingRanges ranges;
+  /// The categorical columns that an embedding reads, rising. Each is a network input of its own, under the column's
+  /// name, which holds the category's index or -1.
+  std::vector<size_t> embedded;
+
+  /// What training saw, against which later data is checked: a range for each channel, feature or column, or one for
+  /// all. Empty in a model that does not record them.
+  std::vector<ValueRange> ranges;
 
   /// --crop-pct: an image is resized so that the network's size is this fraction of it, and then centre-cropped.
   double crop_fraction = 1;
@@ -74,15 +69,53 @@ struct Preprocessing {
   /// Whether image arrays of another size are resized rather than refused. Image files are always resized.
   bool resizes_arrays = false;
 
-  /// The shape of the network's input. Each column of a table gives its number or a one-hot of its category, then its
-  /// cycles, and then its missing-value indicator.
+  bool is_embedded(size_t column) const { return std::ranges::binary_search(embedded, column); }
+
+  /// The shape of the network's input. Each column of a table that is not embedded gives its number or a one-hot of its
+  /// category, then its cycles, and then its missing-value indicator.
   Shape network_shape() const;
+
+  bool operator==(const InputEncoding&) const = default;
+};
+
+/// How stored samples become a network's inputs and targets. It is fitted on the training data and saved with the
+/// model, so that later data gets the same treatment.
+struct Preprocessing {
+  std::vector<InputEncoding> inputs{InputEncoding()};
+  Targets targets;
+  Scaling numbers;                        ///< the scaling of regression targets; empty for classes and labels
+  std::vector<ValueRange> target_ranges;  ///< as InputEncoding::ranges
+  ReadSettings settings;
+
+  /// --target input: the targets are the network's first input, whatever targets the data has.
+  bool reconstructs_input = false;
+  /// Whether a sample of another extent than the network's is cut into patches. Only for targets per pixel.
+  bool slides_window = false;
+  bool any_scale = false;  ///< --any-scale: accept data on another scale as it is; not saved with the model
+
+  /// The first input. Targets for each pixel have its extent.
+  InputEncoding& input() { return inputs.front(); }
+  const InputEncoding& input() const { return inputs.front(); }
+
+  /// Whether `encoding`, which is one of `inputs`, is cut into the same patches as the first input.
+  bool takes_patches(const InputEncoding& encoding) const;
+
+  /// For each of `inputs`, its own network input unless that is empty, and then those of its embedded columns.
+  std::vector<NamedShape> network_inputs() const;
+  Shape output_shape() const;
 
   bool operator==(const Preprocessing&) const = default;
 };
 
-/// Fits the preprocessing to the statistics of `data`. For images of mixed sizes, the caller must then set the size in
-/// `input.shape`. For Normalize::Imagenet and Normalize::Custom, the caller must set `inputs`.
+/// Fits an input's encoding to its statistics. If its sizes are mixed, the caller must then set those of `form.shape`.
+/// For Normalize::Imagenet and Normalize::Custom, the caller must set `scaling`.
+InputEncoding fit_encoding(const DatasetInput& data, Normalize normalize);
+
+/// Fits all the inputs, as fit_encoding() does, and the targets.
 Preprocessing fit_preprocessing(const Dataset& data, Normalize normalize);
+
+/// For each of the model's inputs, the index of the data's. They go by name, unless both have only one. Throws Error if
+/// the data lacks one.
+std::vector<size_t> match_inputs(const Preprocessing& model, const Dataset& data);
 
 }  // namespace convoy

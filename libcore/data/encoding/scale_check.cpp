@@ -33,11 +33,11 @@ bool hangs_on_typical(const RangePair& pair) {
 }
 
 /// A model from before ranges were recorded has none, but its scaling of pixels tells their size.
-std::vector<ValueRange> trained_input_ranges(const Preprocessing& model) {
-  if (!model.ranges.inputs.empty() || !model.input.is_image()) return model.ranges.inputs;
+std::vector<ValueRange> trained_input_ranges(const InputEncoding& model) {
+  if (!model.ranges.empty() || !model.form.is_image()) return model.ranges;
   const bool tells_size = model.normalize != Normalize::None && model.normalize != Normalize::Unit;
-  if (model.input.kind == InputKind::Image) return {{0, 255, tells_size ? implied_range(model.inputs).typical : 128}};
-  return tells_size ? std::vector{implied_range(model.inputs)} : std::vector<ValueRange>();
+  if (model.form.kind == InputKind::Image) return {{0, 255, tells_size ? implied_range(model.scaling).typical : 128}};
+  return tells_size ? std::vector{implied_range(model.scaling)} : std::vector<ValueRange>();
 }
 
 RangePair name_input(const InputForm& input, size_t index, bool is_pooled) {
@@ -50,31 +50,39 @@ RangePair name_input(const InputForm& input, size_t index, bool is_pooled) {
   return {name, name};
 }
 
-ScaleComparison pair_ranges(const Preprocessing& model, const Dataset& data, bool with_typical) {
-  ScaleComparison pairs;
+ScaleComparison pair_ranges(const InputEncoding& model, const DatasetInput& data, bool with_typical) {
+  ScaleComparison comparison;
   std::vector<ValueRange> trained = trained_input_ranges(model);
-  if (trained.empty()) return pairs;
+  if (trained.empty()) return comparison;
   std::vector<int32_t> sources = range_sources(model, data);
-  TrainingRanges found = measure_ranges(model, data, with_typical);
+  std::vector<ValueRange> found = measure_ranges(model, data, with_typical);
   if (trained.size() != sources.size()) {
     trained = {pool_ranges(trained)};
-    found.inputs = {pool_ranges(found.inputs)};
+    found = {pool_ranges(found)};
     sources = {kAllChannels};
   }
   for (size_t i = 0; i < sources.size(); ++i) {
-    if (model.input.kind == InputKind::Table && model.input.columns[i].is_categorical()) continue;
-    if (sources[i] != kAllChannels && data.statistics().inputs[sources[i]].count == 0) continue;
-    RangePair& pair = pairs.inputs.emplace_back(name_input(model.input, i, sources[i] == kAllChannels));
+    if (model.form.kind == InputKind::Table && model.form.columns[i].is_categorical()) continue;
+    if (sources[i] != kAllChannels && data.statistics().moments[sources[i]].count == 0) continue;
+    RangePair& pair = comparison.pairs.emplace_back(name_input(model.form, i, sources[i] == kAllChannels));
+    if (data.dataset.schema().inputs.size() > 1) pair.phrase += " of " + in_quotes(model.form.name);
     pair.source = sources[i];
     pair.trained = trained[i];
-    pair.found = found.inputs[i];
+    pair.found = found[i];
   }
-  for (size_t i = 0; i < std::min(found.targets.size(), model.ranges.targets.size()); ++i) {
-    pairs.targets.push_back({.phrase = "the target " + in_quotes(model.targets.names[i]),
-                             .trained = model.ranges.targets[i],
-                             .found = found.targets[i]});
+  return comparison;
+}
+
+ScaleComparison pair_target_ranges(const Preprocessing& model, const Dataset& data, bool with_typical) {
+  ScaleComparison comparison;
+  if (model.target_ranges.empty()) return comparison;
+  const std::vector<ValueRange> found = measure_target_ranges(model.targets, data, with_typical);
+  for (size_t i = 0; i < std::min(found.size(), model.target_ranges.size()); ++i) {
+    comparison.pairs.push_back({.phrase = "the target " + in_quotes(model.targets.names[i]),
+                                .trained = model.target_ranges[i],
+                                .found = found[i]});
   }
-  return pairs;
+  return comparison;
 }
 
 /// The value of white, 1, 255 or 65,535, if pixels come within half of it; else 0.
@@ -88,19 +96,19 @@ double white_of(const std::vector<RangePair>& pairs, ValueRange RangePair::*side
   return 0;
 }
 
-void convert_pixels(ScaleComparison& comparison, const Preprocessing& model, const Schema& schema) {
-  if (!model.input.is_image() || !schema.is_image() || model.ranges.any_scale ||
-      std::ranges::none_of(comparison.inputs, &RangePair::is_on_other_scale))
+void convert_pixels(ScaleComparison& comparison, const InputEncoding& model, const InputForm& form) {
+  if (!model.form.is_image() || !form.is_image() ||
+      std::ranges::none_of(comparison.pairs, &RangePair::is_on_other_scale))
     return;
-  const double found = schema.dtype == DType::U8 ? 255 : white_of(comparison.inputs, &RangePair::found);
-  const double trained = white_of(comparison.inputs, &RangePair::trained);
-  if (found == 0 || trained == 0 || (found == 1 && !is_floating(schema.dtype))) return;
+  const double found = form.dtype == DType::U8 ? 255 : white_of(comparison.pairs, &RangePair::found);
+  const double trained = white_of(comparison.pairs, &RangePair::trained);
+  if (found == 0 || trained == 0 || (found == 1 && !is_floating(form.dtype))) return;
   ScaleComparison converted = comparison;
   converted.factor = trained / found;
-  for (RangePair& pair : converted.inputs) {
+  for (RangePair& pair : converted.pairs) {
     for (double* value : {&pair.found.min, &pair.found.max, &pair.found.typical}) *value *= converted.factor;
   }
-  if (std::ranges::none_of(converted.inputs, &RangePair::is_on_other_scale)) comparison = std::move(converted);
+  if (std::ranges::none_of(converted.pairs, &RangePair::is_on_other_scale)) comparison = std::move(converted);
 }
 
 }  // namespace
@@ -117,32 +125,34 @@ std::string RangePair::text_of(const ValueRange& range) const {
   return fmt::format("{} to {}", end(range.min), end(range.max));
 }
 
-ScaleComparison compare_scales(const Preprocessing& model, const Dataset& data) {
+ScaleComparison compare_scales(const InputEncoding& model, const DatasetInput& data, bool any_scale) {
   ScaleComparison comparison = pair_ranges(model, data, /*with_typical=*/false);
-  if (std::ranges::any_of(comparison.inputs, hangs_on_typical) ||
-      std::ranges::any_of(comparison.targets, hangs_on_typical))
+  if (std::ranges::any_of(comparison.pairs, hangs_on_typical))
     comparison = pair_ranges(model, data, /*with_typical=*/true);
-  convert_pixels(comparison, model, data.schema());
+  if (!any_scale) convert_pixels(comparison, model, data.form());
   return comparison;
 }
 
-void require_same_scale(const ScaleComparison& comparison, const Preprocessing& model, const Dataset& data,
+ScaleComparison compare_target_scales(const Preprocessing& model, const Dataset& data) {
+  ScaleComparison comparison = pair_target_ranges(model, data, /*with_typical=*/false);
+  if (std::ranges::none_of(comparison.pairs, hangs_on_typical)) return comparison;
+  return pair_target_ranges(model, data, /*with_typical=*/true);
+}
+
+void require_same_scale(const ScaleComparison& comparison, bool any_scale, const Dataset& data,
                         std::string_view expectation) {
   if (const double factor = comparison.factor; factor != 1) {
     note(fmt::format("the pixels of {} are {} by {:g}, to fit the scale that {}", data.name(),
                      factor > 1 ? "multiplied" : "divided", std::max(factor, 1 / factor), expectation));
   }
-  if (model.ranges.any_scale) return;
-  for (const auto* pairs : {&comparison.inputs, &comparison.targets}) {
-    const auto odd = std::ranges::find_if(*pairs, &RangePair::is_on_other_scale);
-    if (odd == pairs->end()) continue;
-    const std::string message =
-        fmt::format("{} is on another scale: it has {} from {}, but {} {}", data.name(), odd->phrase,
-                    odd->text_of(odd->found), expectation, odd->text_of(odd->trained));
-    if (data.samples() > 1)
-      throw Error(message, "give both the same units; if the values really are so, add --any-scale");
-    warn(message);
-  }
+  const auto odd = std::ranges::find_if(comparison.pairs, &RangePair::is_on_other_scale);
+  if (any_scale || odd == comparison.pairs.end()) return;
+  const std::string message =
+      fmt::format("{} is on another scale: it has {} from {}, but {} {}", data.name(), odd->phrase,
+                  odd->text_of(odd->found), expectation, odd->text_of(odd->trained));
+  if (data.samples() > 1)
+    throw Error(message, "give both the same units; if the values really are so, add --any-scale");
+  warn(message);
 }
 
 ValueRange implied_range(const Scaling& scaling) {

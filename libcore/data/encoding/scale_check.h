@@ -28,16 +28,18 @@ struct RangePair {
 struct ScaleComparison {
   /// Converts the data's pixels to the model's scale, if the conversion is certain. Each input's `found` includes it.
   double factor = 1;
-  std::vector<RangePair> inputs;  ///< without categorical columns; empty if the model records no ranges
-  std::vector<RangePair> targets;
+  std::vector<RangePair> pairs;  ///< without categorical columns; empty if the model records no ranges
 };
 
-/// Compares the ranges of `data` with the model's. Throws Error if the columns of a table do not fit the model.
-ScaleComparison compare_scales(const Preprocessing& model, const Dataset& data);
+/// Compares the ranges of an input with the model's. Throws Error if the columns of a table do not fit the model. With
+/// `any_scale`, pixels are not converted.
+ScaleComparison compare_scales(const InputEncoding& model, const DatasetInput& data, bool any_scale);
 
-/// Throws Error if `comparison` shows another scale, unless --any-scale is set; data of one sample gets only a warning.
+ScaleComparison compare_target_scales(const Preprocessing& model, const Dataset& data);
+
+/// Throws Error if `comparison` shows another scale, unless `any_scale` is set; data of one sample gets only a warning.
 /// Prints a note if pixels are converted. In these messages, `expectation` comes before the trained range.
-void require_same_scale(const ScaleComparison& comparison, const Preprocessing& model, const Dataset& data,
+void require_same_scale(const ScaleComparison& comparison, bool any_scale, const Dataset& data,
                         std::string_view expectation = "the model was trained on");
 
 /// The range of pixel values that a scaling implies: three standard deviations either side of the mean.

@@ -12,14 +12,14 @@ namespace {
 /// Encodes sparse rows. A stored index means the same column in the data and in the model, whatever their widths.
 class SparseEncoder final : public InputEncoder {
  public:
-  explicit SparseEncoder(const Preprocessing& preprocessing)
-      : first_index_(preprocessing.input.first_index), deviations_(preprocessing.inputs.deviation) {}
+  explicit SparseEncoder(const InputEncoding& encoding)
+      : first_index_(encoding.form.first_index), deviations_(encoding.scaling.deviation) {}
 
   bool has_column(uint32_t index) const {
     return index >= first_index_ && index - first_index_ < std::ssize(deviations_);
   }
 
-  void encode(ByteView input, RandomKey /*draws*/, float* values) const override {
+  void encode(ByteView input, const SampleView& /*view*/, float* values) const override {
     std::fill_n(values, deviations_.size(), 0.0F);
     const SparseRow row{input};
     for (int64_t entry = 0; entry < row.size(); ++entry) {
@@ -48,15 +48,15 @@ class SparseEncoder final : public InputEncoder {
 
 }  // namespace
 
-std::unique_ptr<InputEncoder> make_sparse_encoder(const Preprocessing& preprocessing, const Dataset& data) {
-  if (data.schema().kind != preprocessing.input.kind) throw input_mismatch(preprocessing, data);
-  auto encoder = std::make_unique<SparseEncoder>(preprocessing);
+std::unique_ptr<InputEncoder> make_sparse_encoder(const InputEncoding& encoding, const DatasetInput& data) {
+  if (data.form().kind != encoding.form.kind) throw input_mismatch(encoding, data);
+  auto encoder = std::make_unique<SparseEncoder>(encoding);
   const int64_t unknown = std::ranges::count_if(data.statistics().peaks,
                                                 [&](const auto& peak) { return !encoder->has_column(peak.first); });
   if (unknown > 0) {
-    const int64_t first = preprocessing.input.first_index;
+    const int64_t first = encoding.form.first_index;
     warn(fmt::format("{} has values in {} outside the model's, {} to {}; they are ignored", data.name(),
-                     count_text(unknown, "column"), first, first + preprocessing.input.channels() - 1));
+                     count_text(unknown, "column"), first, first + encoding.form.channels() - 1));
   }
   return encoder;
 }

@@ -28,15 +28,15 @@ std::vector<Column> columns_of(const InputForm& form) {
   return columns;
 }
 
-std::vector<int32_t> match_columns(const Preprocessing& model, const Dataset& data) {
-  const Schema& schema = data.schema();
+std::vector<int32_t> match_columns(const InputEncoding& model, const DatasetInput& data) {
+  const InputForm& form = data.form();
   // An array has no names to tell which of its columns are the extra ones.
-  if (model.input.kind != schema.kind &&
-      (model.input.shape != schema.shape || schema.kind == InputKind::Sparse || model.input.kind == InputKind::Sparse))
+  if (model.form.kind != form.kind &&
+      (model.form.shape != form.shape || form.kind == InputKind::Sparse || model.form.kind == InputKind::Sparse))
     throw input_mismatch(model, data);
-  const std::vector<Column> wanted = columns_of(model.input);
-  const std::vector<Column> found = columns_of(schema);
-  const std::vector<std::string> names = names_of_columns(takes_columns_in_order(model.input, schema) ? wanted : found);
+  const std::vector<Column> wanted = columns_of(model.form);
+  const std::vector<Column> found = columns_of(form);
+  const std::vector<std::string> names = names_of_columns(takes_columns_in_order(model.form, form) ? wanted : found);
   std::vector<int32_t> sources = match_distinct_names(names_of_columns(wanted), names);
   for (size_t i = 0; i < wanted.size(); ++i) {
     const std::string name = in_quotes(wanted[i].name);

@@ -53,7 +53,7 @@ class TableEncoder final : public InputEncoder {
  public:
   TableEncoder(std::vector<ColumnRule> rules, DType dtype) : rules_(std::move(rules)), dtype_(dtype) {}
 
-  void encode(ByteView input, RandomKey /*draws*/, float* values) const override {
+  void encode(ByteView input, const SampleView& /*view*/, float* values) const override {
     for (const ColumnRule& rule : rules_) {
       const double value = read(input, rule.source);
       std::fill_n(values, rule.categories, 0.0F);
@@ -89,21 +89,34 @@ class TableEncoder final : public InputEncoder {
   DType dtype_;
 };
 
-ColumnRule rule_for(const Preprocessing& preprocessing, size_t index, const Column& wanted, const Column& found,
+class IndexEncoder final : public InputEncoder {
+ public:
+  IndexEncoder(ColumnRule rule, DType dtype) : rule_(std::move(rule)), dtype_(dtype) {}
+
+  void encode(ByteView input, const SampleView& /*view*/, float* values) const override {
+    *values = static_cast<float>(rule_.place_of(load_number(input, dtype_, rule_.source)));
+  }
+
+ private:
+  ColumnRule rule_;
+  DType dtype_;
+};
+
+ColumnRule rule_for(const InputEncoding& encoding, size_t index, const Column& wanted, const Column& found,
                     int32_t source) {
-  const bool is_table = preprocessing.input.kind == InputKind::Table;
+  const bool is_table = encoding.form.kind == InputKind::Table;
   return {.source = source,
           .categories = std::ssize(wanted.categories),
           .places = match_typed_names(found.categories, wanted.categories),
-          .cycles = is_table ? preprocessing.cycles[index] : std::vector<Cycle>(),
-          .offset = preprocessing.inputs.offset_of(index),
-          .fill = is_table ? preprocessing.fill[index] : preprocessing.inputs.mean[index],
-          .mean = preprocessing.inputs.mean[index],
-          .deviation = preprocessing.inputs.deviation[index],
-          .has_indicator = is_table && preprocessing.has_indicator[index]};
+          .cycles = is_table ? encoding.cycles[index] : std::vector<Cycle>(),
+          .offset = encoding.scaling.offset_of(index),
+          .fill = is_table ? encoding.fill[index] : encoding.scaling.mean[index],
+          .mean = encoding.scaling.mean[index],
+          .deviation = encoding.scaling.deviation[index],
+          .has_indicator = is_table && encoding.has_indicator[index]};
 }
 
-void warn_of_surprises(const std::string& column, const ColumnRule& rule, const Dataset& data) {
+void warn_of_surprises(const std::string& column, const ColumnRule& rule, const DatasetInput& data) {
   int64_t unseen = 0;
   for (size_t i = 0; i < rule.places.size(); ++i)
     unseen += rule.places[i] < 0 ? data.statistics().category_counts[rule.source][i] : 0;
@@ -111,7 +124,7 @@ void warn_of_surprises(const std::string& column, const ColumnRule& rule, const 
     warn(fmt::format("{}, column {}: a category that training did not see, in {}, becomes all zeros", data.name(),
                      in_quotes(column), count_text(unseen, "sample")));
   }
-  const int64_t missing = data.samples() - data.statistics().inputs[rule.source].count;
+  const int64_t missing = data.samples() - data.statistics().moments[rule.source].count;
   if (missing > 0 && !rule.has_indicator) {
     note(fmt::format("{}, column {}: missing in {} but never in training, so it becomes {}", data.name(),
                      in_quotes(column), count_text(missing, "sample"), rule.categories > 0 ? "all zeros" : "the mean"));
@@ -120,25 +133,34 @@ void warn_of_surprises(const std::string& column, const ColumnRule& rule, const 
 
 }  // namespace
 
-std::unique_ptr<InputEncoder> make_table_encoder(const Preprocessing& preprocessing, const Dataset& data) {
-  const std::vector<int32_t> sources = match_columns(preprocessing, data);
-  const std::vector<Column> wanted = columns_of(preprocessing.input);
-  const std::vector<Column> found = columns_of(data.schema());
-  if (takes_columns_in_order(preprocessing.input, data.schema()))
+std::unique_ptr<InputEncoder> make_table_encoder(const InputEncoding& encoding, const DatasetInput& data) {
+  const std::vector<int32_t> sources = match_columns(encoding, data);
+  const std::vector<Column> wanted = columns_of(encoding.form);
+  const std::vector<Column> found = columns_of(data.form());
+  if (takes_columns_in_order(encoding.form, data.form()))
     note(fmt::format("the model was trained on an array, so the columns of {} are taken in their order", data.name()));
 
   std::vector<ColumnRule> rules;
   for (size_t i = 0; i < wanted.size(); ++i) {
-    rules.push_back(rule_for(preprocessing, i, wanted[i], found[sources[i]], sources[i]));
+    rules.push_back(rule_for(encoding, i, wanted[i], found[sources[i]], sources[i]));
     warn_of_surprises(wanted[i].name, rules.back(), data);
+    if (encoding.is_embedded(i)) rules.pop_back();
   }
-  return std::make_unique<TableEncoder>(std::move(rules), data.schema().dtype);
+  return std::make_unique<TableEncoder>(std::move(rules), data.form().dtype);
 }
 
-std::unique_ptr<InputEncoder> make_raw_table_encoder(const Preprocessing& preprocessing) {
+std::unique_ptr<InputEncoder> make_index_encoder(const InputEncoding& encoding, const DatasetInput& data,
+                                                 size_t column) {
+  const int32_t source = match_columns(encoding, data)[column];
+  return std::make_unique<IndexEncoder>(
+      rule_for(encoding, column, encoding.form.columns[column], data.form().columns[source], source),
+      data.form().dtype);
+}
+
+std::unique_ptr<InputEncoder> make_raw_table_encoder(const InputEncoding& encoding) {
   std::vector<ColumnRule> rules;
-  for (const Column& column : preprocessing.input.columns)
-    rules.push_back(rule_for(preprocessing, rules.size(), column, column, static_cast<int32_t>(rules.size())));
+  for (const Column& column : encoding.form.columns)
+    rules.push_back(rule_for(encoding, rules.size(), column, column, static_cast<int32_t>(rules.size())));
   return std::make_unique<TableEncoder>(std::move(rules), DType::F64);
 }
 

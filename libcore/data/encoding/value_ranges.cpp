@@ -31,14 +31,16 @@ double median_magnitude(Magnitudes magnitudes, int64_t fewest) {
   return *middle;
 }
 
-/// Gives `take` samples from all over the data, with the stride at which to read their values.
-void probe_dataset(const Dataset& data, FunctionRef<void(const Sample&, int64_t)> take) {
+/// Gives `take` samples from all over the data, with the stride at which to read the values of `input`.
+void probe_dataset(const DatasetInput& input, FunctionRef<void(const Sample&, int64_t)> take) {
+  const Dataset& data = input.dataset;
   const int64_t blocks = std::ssize(data.blocks());
   const int64_t probes = std::min(blocks, kProbedBlocks);
   for (int64_t probe = 0, bytes = 0; probe < probes && bytes < kMostProbedBytes; ++probe) {
     const Block block = data.read_block(probe * blocks / probes);
-    bytes += std::ssize(block.inputs());
-    const int64_t stride = 1 + std::ssize(block.inputs()) / size_of(data.schema().dtype) / kProbedValuesInBlock;
+    bytes += std::ssize(block.inputs(input.index));
+    const int64_t stride =
+        1 + std::ssize(block.inputs(input.index)) / size_of(input.form().dtype) / kProbedValuesInBlock;
     const int64_t sample_stride = std::min(stride, block.size());
     for (int64_t i = 0; i < block.size(); i += sample_stride) take(block[i], stride / sample_stride);
   }
@@ -48,54 +50,64 @@ ValueRange range_of(const Moments& moments) {
   return moments.count > 0 ? ValueRange{moments.min, moments.max} : ValueRange();
 }
 
-Moments all_input_moments(const Dataset& data) {
+Moments all_input_moments(const DatasetInput& data) {
   Moments all;
-  for (const Moments& channel : data.statistics().inputs) all.merge(channel);
+  for (const Moments& channel : data.statistics().moments) all.merge(channel);
   for (const auto& [index, peak] : data.statistics().peaks) all.merge({.count = 1, .min = -peak, .max = peak});
   return all;
 }
 
 }  // namespace
 
-std::vector<int32_t> range_sources(const Preprocessing& model, const Dataset& data) {
-  const Schema& schema = data.schema();
-  const int64_t channels = model.input.channels();
-  if (model.input.kind == InputKind::Table || schema.kind == InputKind::Table) return match_columns(model, data);
-  if (model.input.kind != InputKind::Array || schema.kind != InputKind::Array || channels > kMostRangedChannels ||
-      channels != schema.channels())
+std::vector<int32_t> range_sources(const InputEncoding& model, const DatasetInput& data) {
+  const InputForm& form = data.form();
+  const int64_t channels = model.form.channels();
+  if (model.form.kind == InputKind::Table || form.kind == InputKind::Table) return match_columns(model, data);
+  const auto is_array = [](InputKind kind) { return is_one_of(kind, InputKind::Array, InputKind::Raster); };
+  if (!is_array(model.form.kind) || !is_array(form.kind) || channels > kMostRangedChannels ||
+      channels != form.channels())
     return {kAllChannels};
   std::vector<int32_t> sources(channels);
   std::iota(sources.begin(), sources.end(), 0);
   return sources;
 }
 
-TrainingRanges measure_ranges(const Preprocessing& model, const Dataset& data, bool with_typical) {
-  const Schema& schema = data.schema();
+std::vector<ValueRange> measure_ranges(const InputEncoding& model, const DatasetInput& data, bool with_typical) {
+  const InputForm& form = data.form();
   const std::vector<int32_t> sources = range_sources(model, data);
   const bool is_pooled = sources.front() == kAllChannels;
-  const bool has_pixels_at_hand = schema.kind != InputKind::Image;
-  std::vector<Magnitudes> inputs(is_pooled ? 1 : schema.channels());
-  std::vector<Magnitudes> targets(data.statistics().targets.size());
-  if (with_typical && (has_pixels_at_hand || !targets.empty())) {
+  const bool has_pixels_at_hand = form.kind != InputKind::Image;
+  std::vector<Magnitudes> inputs(is_pooled ? 1 : form.channels());
+  if (with_typical && has_pixels_at_hand) {
     probe_dataset(data, [&](const Sample& sample, int64_t stride) {
-      for_each_value(schema, sample.input, stride,
+      for_each_value(form, sample.inputs[data.index], sample.tiles, stride,
                      [&](int64_t channel, double value) { add_magnitude(inputs[is_pooled ? 0 : channel], value); });
+    });
+  }
+  std::vector<ValueRange> ranges;
+  for (const int32_t source : sources) {
+    const Moments moments = is_pooled ? all_input_moments(data) : data.statistics().moments[source];
+    // Image files are not decoded for this, so their root mean square stands in for the median.
+    ranges.emplace_back(range_of(moments)).typical =
+        has_pixels_at_hand ? median_magnitude(inputs[is_pooled ? 0 : source], kFewestForTypical)
+                           : std::hypot(moments.mean, moments.deviation());
+  }
+  return ranges;
+}
+
+std::vector<ValueRange> measure_target_ranges(const Targets& model, const Dataset& data, bool with_typical) {
+  const Schema& schema = data.schema();
+  std::vector<Magnitudes> targets(data.statistics().targets.size());
+  if (targets.empty()) return {};
+  if (with_typical && !schema.targets.per_pixel) {
+    probe_dataset(data.input(), [&](const Sample& sample, int64_t /*stride*/) {
       for (int64_t i = 0; i < std::ssize(targets); ++i)
         add_magnitude(targets[i], load_number(sample.target, schema.target_dtype, i));
     });
   }
-
-  TrainingRanges ranges;
-  for (const int32_t source : sources) {
-    const Moments moments = is_pooled ? all_input_moments(data) : data.statistics().inputs[source];
-    // Image files are not decoded for this, so their root mean square stands in for the median.
-    ranges.inputs.emplace_back(range_of(moments)).typical =
-        has_pixels_at_hand ? median_magnitude(inputs[is_pooled ? 0 : source], kFewestForTypical)
-                           : std::hypot(moments.mean, moments.deviation());
-  }
-  if (targets.empty()) return ranges;
-  for (const int32_t source : match_distinct_names(model.targets.names, schema.targets.names)) {
-    ValueRange& range = ranges.targets.emplace_back();
+  std::vector<ValueRange> ranges;
+  for (const int32_t source : match_distinct_names(model.names, schema.targets.names)) {
+    ValueRange& range = ranges.emplace_back();
     if (source < 0) continue;
     range = range_of(data.statistics().targets[source]);
     range.typical = median_magnitude(targets[source], kFewestForTypical);
@@ -114,26 +126,36 @@ ValueRange pool_ranges(const std::vector<ValueRange>& ranges) {
   return all;
 }
 
-void for_each_value(const Schema& schema, ByteView input, int64_t stride, FunctionRef<void(int64_t, double)> take) {
-  if (schema.kind == InputKind::Image) {
+void for_each_value(const InputForm& form, ByteView input, const TileSource* tiles, int64_t stride,
+                    FunctionRef<void(int64_t, double)> take) {
+  if (form.kind == InputKind::Image) {
     const auto summary = load<ImageSummary>(input.data());
-    for (int64_t channel = 0; channel < schema.channels(); ++channel) {
+    for (int64_t channel = 0; channel < form.channels(); ++channel) {
       take(channel, summary.channels[channel].min);
       take(channel, summary.channels[channel].max);
     }
     return;
   }
+  if (form.kind == InputKind::Raster) {
+    const Raster raster(input, form, tiles);
+    Box middle;
+    for (size_t axis = 0; axis < 3; ++axis)
+      middle.axes[axis] = {raster.extent()[axis] / 2, raster.extent()[axis] / 2 + 1};
+    return raster.for_each_part(middle, [&](const Box& part, ByteView values) {
+      for_each_value({.shape = {form.channels(), part.pixels()}, .dtype = form.dtype}, values, nullptr, stride, take);
+    });
+  }
   // A sparse row has the same layout as a ListedArray.
-  const bool is_list = schema.kind == InputKind::Sparse || ArrayStorage(schema).is_list(input);
-  const ListedArray list{input, schema.dtype};
-  const int64_t count = is_list ? list.size() : element_count(schema.shape);
-  const int64_t run = is_list ? 1024 : round_up(1024, schema.channels());
+  const bool is_list = form.kind == InputKind::Sparse || ArrayStorage(form).is_list(input);
+  const ListedArray list{input, form.dtype};
+  const int64_t count = is_list ? list.size() : element_count(form.shape);
+  const int64_t run = is_list ? 1024 : round_up(1024, form.channels());
   std::vector<double> values;
   for (int64_t first = 0; first < count; first += stride * run) {
     values.resize(std::min(run, count - first));
-    decode_values(schema.dtype, (is_list ? list.values() : input.data()) + first * size_of(schema.dtype), values);
+    decode_values(form.dtype, (is_list ? list.values() : input.data()) + first * size_of(form.dtype), values);
     for (int64_t i = 0; i < std::ssize(values); ++i)
-      take((is_list ? list.place(first + i) : i) % schema.channels(), values[i]);
+      take((is_list ? list.place(first + i) : i) % form.channels(), values[i]);
   }
 }
 

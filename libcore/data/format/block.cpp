@@ -1,6 +1,8 @@
 #include "data/format/block.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
 #include "data/format/listed_array.h"
@@ -8,104 +10,130 @@
 namespace convoy {
 namespace {
 
-// Where each fixed column starts, in bytes per sample. The source numbers come first.
-constexpr int64_t kIdSizesColumn = 8;
-constexpr int64_t kInputSizesColumn = 12;
-
 void require_layout(bool holds) {
   if (!holds) throw Error("its samples do not fit the schema");
 }
 
-void check_categories(const Block& block, const Schema& schema) {
-  const std::vector<Column>& columns = schema.columns;
-  for (size_t column = 0; column < columns.size(); ++column) {
-    const auto count = static_cast<double>(columns[column].categories.size());
+void check_categories(const Block& block, size_t input, const InputForm& form) {
+  for (size_t column = 0; column < form.columns.size(); ++column) {
+    const auto count = static_cast<double>(form.columns[column].categories.size());
     for (int64_t i = 0; i < block.size() && count > 0; ++i) {
-      const double category = load_number(block[i].input, schema.dtype, column);
+      const double category = load_number(block.inputs(input), form.dtype, i * form.channels() + column);
       require_layout(std::isnan(category) || (category >= 0 && category < count));
     }
   }
 }
 
-bool is_well_sized(ByteView input, const Schema& schema) {
-  if (const ArrayStorage storage(schema); storage.is_list(input)) return storage.is_valid_list(input);
-  if (schema.kind != InputKind::Image) return schema.kind == InputKind::Sparse && input.size() % 8 == 0;
+/// `dense_bytes` is InputForm::bytes().
+bool is_well_sized(ByteView input, const InputForm& form, int64_t dense_bytes) {
+  if (is_one_of(form.kind, InputKind::Array, InputKind::Table) && std::ssize(input) == dense_bytes) return true;
+  if (const ArrayStorage storage(form); storage.is_list(input)) return storage.is_valid_list(input);
+  if (form.kind == InputKind::Raster) return Raster::is_valid(input, form);
+  if (form.kind != InputKind::Image) return form.kind == InputKind::Sparse && input.size() % 8 == 0;
   if (input.size() <= sizeof(ImageSummary)) return false;
   const auto summary = load<ImageSummary>(input.data());
   return uint64_t{summary.height} * summary.width <= uint64_t{kMaxSampleBytes};
 }
 
+bool is_valid_target(const Sample& sample, const Schema& schema) {
+  if (schema.targets.per_pixel) {
+    const InputForm form = schema.target_raster();
+    return Raster::is_valid(sample.target, form) &&
+           Raster(sample.target, form).extent() == extent_of(schema.input(), sample.inputs[0]);
+  }
+  if (!is_one_of(schema.targets.kind, TargetKind::Class, TargetKind::Labels)) return true;
+  for (int64_t i = 0; i < sample.label_count(); ++i) {
+    if (sample.label(i) < 0 || sample.label(i) >= schema.targets.outputs()) return false;
+  }
+  return sample.target.size() % 4 == 0;
+}
+
 }  // namespace
 
-Block::Block(Bytes body, int64_t samples, const Schema& schema)
-    : body_(std::move(body)), samples_(samples), target_bytes_(schema.target_bytes()) {
-  const int64_t fixed_bytes = kSampleOverheadBytes + target_bytes_;
-  require_layout(samples > 0 && samples <= std::ssize(body_) / fixed_bytes && std::ssize(body_) <= kMaxBlockBytes);
-  ids_ = samples * fixed_bytes;
-  inputs_ = ids_ + sizes_to_ends(samples * kIdSizesColumn);
-  require_layout(inputs_ + sizes_to_ends(samples * kInputSizesColumn) == std::ssize(body_));
+Block::Block(Bytes body, int64_t samples, const Schema& schema, std::shared_ptr<const TileSource> tiles)
+    : body_(std::move(body)), samples_(samples), tiles_(std::move(tiles)), inputs_(schema.inputs.size()) {
+  require_layout(samples > 0 && samples <= std::ssize(body_) / kSampleOverheadBytes &&
+                 std::ssize(body_) <= kMaxBlockBytes);
+  int64_t next = 8 * samples;  // the sources come first
+  const auto take = [&](int64_t bytes) {
+    require_layout(bytes <= std::ssize(body_) - next);
+    next += bytes;
+    return Range{next - bytes, next};
+  };
+  const std::optional<int64_t> target_bytes = schema.target_bytes();
+  ids_.ends = take(4 * samples).begin;
+  for (FieldColumn& input : inputs_) input.ends = take(4 * samples).begin;
+  if (!target_bytes) targets_.ends = take(4 * samples).begin;
+  if (schema.has_weights) weights_ = take(8 * samples).begin;
+  targets_.bytes = take(target_bytes ? *target_bytes * samples : sizes_to_ends(targets_.ends));
+  ids_.bytes = take(sizes_to_ends(ids_.ends));
+  for (FieldColumn& input : inputs_) input.bytes = take(sizes_to_ends(input.ends));
+  require_layout(next == std::ssize(body_));
 
-  const bool fixed_size = schema.kind == InputKind::Array || schema.kind == InputKind::Table;
-  const int64_t input_bytes = schema.input_bytes();
+  for (size_t input = 0; input < inputs_.size(); ++input) {
+    const InputForm& form = schema.inputs[input];
+    const int64_t dense_bytes = form.bytes();
+    for (int64_t i = 0; i < samples; ++i) require_layout(is_well_sized(cell(inputs_[input], i), form, dense_bytes));
+    check_categories(*this, input, form);
+  }
   for (int64_t i = 0; i < samples; ++i) {
     const Sample sample = (*this)[i];
-    require_layout((fixed_size && std::ssize(sample.input) == input_bytes) || is_well_sized(sample.input, schema));
-    require_layout(sample.source >= 0 && sample.source < kMaxElements);
-    require_layout(schema.targets.kind != TargetKind::Class ||
-                   (sample.label() >= 0 && sample.label() < schema.targets.outputs()));
+    require_layout(sample.source >= 0 && sample.source < kMaxElements && is_valid_target(sample, schema));
+    require_layout(sample.weight >= 0 && std::isfinite(sample.weight));
   }
-  check_categories(*this, schema);
 }
 
 /// Sizes compress better and ends are quicker to use, so the column is summed in place. Returns the total.
 int64_t Block::sizes_to_ends(int64_t sizes) {
   int64_t total = 0;
   for (int64_t i = 0; i < samples_; ++i) {
-    std::byte* cell = body_.data() + sizes + 4 * i;
-    total += load<uint32_t>(cell);
+    std::byte* size = body_.data() + sizes + 4 * i;
+    total += load<uint32_t>(size);
     require_layout(total <= std::ssize(body_));
-    store(cell, static_cast<uint32_t>(total));
+    store(size, static_cast<uint32_t>(total));
   }
   return total;
 }
 
-Range Block::extent(int64_t ends, int64_t index) const {
-  const std::byte* cell = body_.data() + ends + 4 * index;
-  return {index == 0 ? 0 : load<uint32_t>(cell - 4), load<uint32_t>(cell)};
+ByteView Block::cell(const FieldColumn& column, int64_t index) const {
+  if (column.ends == 0) {
+    const uint32_t size = static_cast<uint32_t>(column.bytes.size()) / static_cast<uint32_t>(samples_);
+    return bytes_in(column).subspan(index * size, size);
+  }
+  const std::byte* end = body_.data() + column.ends + 4 * index;
+  const uint32_t begin = index == 0 ? 0 : load<uint32_t>(end - 4);
+  return bytes_in(column).subspan(begin, load<uint32_t>(end) - begin);
 }
 
 Sample Block::operator[](int64_t index) const {
-  const Range id = extent(samples_ * kIdSizesColumn, index);
-  const Range input = extent(samples_ * kInputSizesColumn, index);
-  return {.source = load<int64_t>(body_.data() + 8 * index),
-          .id = text_of(ByteView(body_).subspan(ids_ + id.begin, id.size())),
-          .target = targets().subspan(index * target_bytes_, target_bytes_),
-          .input = inputs().subspan(input.begin, input.size())};
+  Sample sample{.source = load<int64_t>(body_.data() + 8 * index),
+                .id = text_of(cell(ids_, index)),
+                .target = cell(targets_, index),
+                .weight = weights_ == 0 ? 1 : load<double>(body_.data() + weights_ + 8 * index),
+                .tiles = tiles_.get()};
+  for (size_t input = 0; input < inputs_.size(); ++input) sample.inputs[input] = cell(inputs_[input], index);
+  return sample;
 }
 
-ByteView Block::targets() const {
-  return ByteView(body_).subspan(samples_ * kSampleOverheadBytes, samples_ * target_bytes_);
-}
-
-ByteView Block::inputs() const { return ByteView(body_).subspan(inputs_); }
-
-void Block::renumber(const Renumbering& renumbering, DType dtype) {
-  for (int64_t i = 0; i < samples_; ++i) {
-    std::byte* source = body_.data() + 8 * i;
-    store(source, load<int64_t>(source) + renumbering.first_source);
-    if (renumbering.classes.empty()) continue;
-    std::byte* label = body_.data() + samples_ * kSampleOverheadBytes + 4 * i;
-    store(label, renumbering.classes[load<int32_t>(label)]);
+void Block::renumber(const Renumbering& renumbering, const Schema& schema) {
+  for (int64_t i = 0; i < samples_; ++i) store(&body_[8 * i], load<int64_t>(&body_[8 * i]) + renumbering.first_source);
+  // A mask's pixels name their classes, and so need no new numbers.
+  if (!renumbering.classes.empty() && !schema.targets.per_pixel) {
+    for (int64_t at = targets_.bytes.begin; at < targets_.bytes.end; at += 4)
+      store(&body_[at], renumbering.classes[load<int32_t>(&body_[at])]);
   }
-  const size_t columns = renumbering.categories.size();
-  for (size_t column = 0; column < columns; ++column) {
-    const std::vector<int32_t>& categories = renumbering.categories[column];
-    for (int64_t i = 0; i < samples_ && !categories.empty(); ++i) {
-      const auto cell = static_cast<int64_t>(i * columns + column);
-      const double old = load_number(inputs(), dtype, cell);
-      if (std::isnan(old)) continue;
-      const double category = categories[static_cast<size_t>(old)];
-      encode_values(std::span(&category, 1), dtype, body_.data() + inputs_ + cell * size_of(dtype));
+  for (size_t input = 0; input < renumbering.categories.size(); ++input) {
+    const DType dtype = schema.inputs[input].dtype;
+    const size_t columns = renumbering.categories[input].size();
+    for (size_t column = 0; column < columns; ++column) {
+      const std::vector<int32_t>& categories = renumbering.categories[input][column];
+      for (int64_t i = 0; i < samples_ && !categories.empty(); ++i) {
+        const auto place = static_cast<int64_t>(i * columns + column);
+        const double old = load_number(inputs(input), dtype, place);
+        if (std::isnan(old)) continue;
+        const double category = categories[static_cast<size_t>(old)];
+        encode_values(std::span(&category, 1), dtype, &body_[inputs_[input].bytes.begin + place * size_of(dtype)]);
+      }
     }
   }
 }
@@ -117,35 +145,67 @@ Block Block::widened(const Schema& own, const Schema& merged) const {
     decode_values(from, values.data(), doubles);
     return ByteView(std::as_bytes(std::span(doubles)));
   };
-  BlockBuilder builder;
+  BlockBuilder builder(merged);
   std::vector<double> target;
-  std::vector<double> input;
+  std::vector<std::vector<double>> wide(inputs_.size());
   for (int64_t i = 0; i < samples_; ++i) {
     Sample sample = (*this)[i];
     sample.target = widen(sample.target, own.target_dtype, merged.target_dtype, target);
-    sample.input = widen(sample.input, own.dtype, merged.dtype, input);
+    for (size_t input = 0; input < inputs_.size(); ++input)
+      sample.inputs[input] =
+          widen(sample.inputs[input], own.inputs[input].dtype, merged.inputs[input].dtype, wide[input]);
     builder.add(sample);
   }
-  return {builder.body(), samples_, merged};
+  return {builder.body(), samples_, merged, tiles_};
 }
 
+std::vector<int64_t> Block::tile_entries(const Schema& schema) const {
+  std::vector<int64_t> offsets;
+  const auto list = [&](const FieldColumn& column, const InputForm& form) {
+    for (int64_t i = 0; i < samples_ && form.kind == InputKind::Raster; ++i) {
+      const ByteView value = cell(column, i);
+      for (int64_t tile = 0, tiles = Raster(value, form).tile_count(); tile < tiles; ++tile)
+        offsets.push_back(value.data() - body_.data() + Raster::entry_offset(tile));
+    }
+  };
+  if (schema.targets.per_pixel) list(targets_, schema.target_raster());
+  for (size_t input = 0; input < inputs_.size(); ++input) list(inputs_[input], schema.inputs[input]);
+  return offsets;
+}
+
+BlockBuilder::BlockBuilder(const Schema& schema)
+    : inputs_(schema.inputs.size()),
+      has_target_sizes_(!schema.target_bytes()),
+      has_weights_(schema.has_weights),
+      columns_(4 + 2 * inputs_ + (has_target_sizes_ ? 1 : 0) + (has_weights_ ? 1 : 0)) {}
+
 void BlockBuilder::add(const Sample& sample) {
-  append_value(sources_, sample.source);
-  append_value(id_sizes_, static_cast<uint32_t>(sample.id.size()));
-  append_value(input_sizes_, static_cast<uint32_t>(sample.input.size()));
-  append(targets_, sample.target);
-  append(ids_, bytes_of(sample.id));
-  append(inputs_, sample.input);
+  const auto inputs = std::span(sample.inputs).first(inputs_);
+  auto column = columns_.begin();
+  append_value(*column++, sample.source);
+  append_value(*column++, static_cast<uint32_t>(sample.id.size()));
+  for (const ByteView input : inputs) append_value(*column++, static_cast<uint32_t>(input.size()));
+  if (has_target_sizes_) append_value(*column++, static_cast<uint32_t>(sample.target.size()));
+  if (has_weights_) append_value(*column++, sample.weight);
+  append(*column++, sample.target);
+  append(*column++, bytes_of(sample.id));
+  for (const ByteView input : inputs) append(*column++, input);
+}
+
+void BlockBuilder::clear() {
+  for (Bytes& column : columns_) column.clear();
 }
 
 int64_t BlockBuilder::body_bytes() const {
-  return samples() * kSampleOverheadBytes + std::ssize(targets_) + std::ssize(ids_) + std::ssize(inputs_);
+  int64_t bytes = 0;
+  for (const Bytes& column : columns_) bytes += std::ssize(column);
+  return bytes;
 }
 
 Bytes BlockBuilder::body() const {
   Bytes body;
   body.reserve(static_cast<size_t>(body_bytes()));
-  for (const Bytes* column : {&sources_, &id_sizes_, &input_sizes_, &targets_, &ids_, &inputs_}) append(body, *column);
+  for (const Bytes& column : columns_) append(body, column);
   return body;
 }
 

@@ -16,10 +16,10 @@ struct ListedArray {
   const std::byte* values() const { return input.data() + 4 * size(); }
 };
 
-/// How the arrays of one data set are stored: all dense, or, if Schema::has_lists, each dense or as a ListedArray.
+/// How the arrays of one data set are stored: all dense, or, if InputForm::has_lists, each dense or as a ListedArray.
 struct ArrayStorage {
-  explicit ArrayStorage(const Schema& schema)
-      : dtype(schema.dtype), values(element_count(schema.shape)), has_lists(schema.has_lists) {}
+  explicit ArrayStorage(const InputForm& form)
+      : dtype(form.dtype), values(element_count(form.shape)), has_lists(form.has_lists) {}
 
   /// Whether `input` is a ListedArray. Its size tells, since a list is always shorter than the dense array.
   bool is_list(ByteView input) const { return has_lists && std::ssize(input) < values * size_of(dtype); }

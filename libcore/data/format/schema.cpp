@@ -10,10 +10,28 @@
 #include "base/unicode.h"
 
 namespace convoy {
+namespace {
+
+bool suits_kind(const InputForm& form) {
+  const Shape& shape = form.shape;
+  if (shape.empty() || shape.size() > 4 || shape[0] < 1) return false;
+  const bool is_mixed = shape.size() > 1 && std::ranges::count(shape, 0) == std::ssize(shape) - 1;
+  if (element_count(shape) == 0 && !is_mixed) return false;
+  switch (form.kind) {
+    case InputKind::Array: return !is_mixed;
+    case InputKind::Image: return form.is_image() && (shape[0] == 1 || shape[0] == 3);
+    case InputKind::Raster: return !form.is_row();
+    default: return form.is_row();
+  }
+}
+
+}  // namespace
 
 std::string Targets::describe() const {
   if (kind == TargetKind::None) return "no labels";
-  return kind == TargetKind::Class ? count_text(outputs(), "class") : count_text(outputs(), "number") + " to predict";
+  if (kind == TargetKind::Labels) return "any of " + count_text(outputs(), "label");
+  if (kind == TargetKind::Class) return (per_pixel ? "masks of " : "") + count_text(outputs(), "class");
+  return count_text(outputs(), "number") + (per_pixel ? " to predict at each place" : " to predict");
 }
 
 const char* Column::describe_values() const {
@@ -21,51 +39,74 @@ const char* Column::describe_values() const {
   return is_categorical() ? "categories" : "numbers";
 }
 
+std::string InputForm::describe() const {
+  if (kind == InputKind::Table) return count_text(channels(), "column");
+  if (kind == InputKind::Sparse) return fmt::format("sparse, {} wide", count_text(channels()));
+  if (kind == InputKind::Image) {
+    return has_mixed_sizes() ? fmt::format("{} images of mixed sizes", channels() == 1 ? "grey" : "colour")
+                             : "images " + shape_text(shape);
+  }
+  if (!has_mixed_sizes())
+    return fmt::format("{}{} {}", has_lists ? "sparse " : "", dtype_name(dtype), shape_text(shape));
+  const char* plural = is_image() ? "images" : shape.size() == 2 ? "signals" : "volumes";
+  return fmt::format("{} {} of mixed sizes, {}", dtype_name(dtype), plural, count_text(channels(), "channel"));
+}
+
 void InputForm::check() const {
-  const bool may_be_image = kind == InputKind::Array || kind == InputKind::Image;
-  const bool is_row = shape.size() == 1 && kind != InputKind::Image && element_count(shape) > 0;
-  const bool is_photo = kind == InputKind::Image && is_image() && (channels() == 1 || channels() == 3);
-  const bool is_picture =
-      may_be_image && is_image() && element_count(shape) > 0 && (kind == InputKind::Array || is_photo);
-  if (!is_row && !is_picture && !(is_photo && shape[1] == 0 && shape[2] == 0)) {
-    throw Error(fmt::format("a sample has the shape {}, which is neither a row nor an image", shape_text(shape)));
+  if (!suits_kind(*this)) {
+    throw Error(fmt::format("a sample has the shape {}, which is not a row, a signal, an image or a volume",
+                            shape_text(shape)));
   }
   const int64_t limit = kind == InputKind::Sparse ? kMaxSparseWidth : kMaxChannels;
   if (channels() > limit) {
     throw Error(
         fmt::format("a sample has {} features, and the limit is {}", count_text(channels()), count_text(limit)));
   }
+  if (kind != InputKind::Raster && bytes() > kMaxSampleBytes) {
+    throw Error(
+        fmt::format("a sample of shape {} takes {}, and the limit is 1 GiB", shape_text(shape), bytes_text(bytes())));
+  }
   const auto has_two_types = [](const Column& column) {
     return column.is_categorical() && column.time != TimeKind::None;
   };
   if (std::ssize(columns) != (kind == InputKind::Table ? channels() : 0) || resize < 0 || first_index < 0 ||
-      first_index > 1 || std::ranges::any_of(columns, has_two_types) ||
-      !(decimal.empty() || decimal == "." || decimal == ",")) {
+      first_index > 1 || std::ranges::any_of(columns, has_two_types) || (has_lists && kind != InputKind::Array))
     throw Error("the description of its inputs contradicts itself");
-  }
+}
+
+std::optional<int64_t> Schema::target_bytes() const {
+  if (targets.per_pixel || targets.kind == TargetKind::Labels) return std::nullopt;
+  return targets.values() * size_of(target_dtype);
+}
+
+InputForm Schema::target_raster() const {
+  InputForm form{InputKind::Raster, input().shape, targets.is_mask() ? DType::I32 : target_dtype};
+  form.shape[0] = targets.values();
+  return form;
 }
 
 std::string Schema::describe() const {
-  std::string input = fmt::format("{} {}", dtype_name(dtype), shape_text(shape));
-  if (has_lists) input = "sparse " + input;
-  if (kind == InputKind::Table) input = count_text(channels(), "column");
-  if (kind == InputKind::Sparse) input = fmt::format("sparse, {} wide", count_text(channels()));
-  if (kind == InputKind::Image) {
-    input = has_mixed_sizes() ? fmt::format("{} images of mixed sizes", channels() == 1 ? "grey" : "colour")
-                              : "images " + shape_text(shape);
-  }
-  return fmt::format("{}, {}", input, targets.describe());
+  std::string text;
+  for (const InputForm& form : inputs)
+    text += fmt::format("{}{}, ", inputs.size() > 1 ? printable(form.name) + ": " : "", form.describe());
+  return text + targets.describe() + (has_weights ? ", with weights" : "");
 }
 
 void Schema::check() const {
-  InputForm::check();
-  if (input_bytes() > kMaxSampleBytes) {
-    throw Error(fmt::format("a sample of shape {} takes {}, and the limit is 1 GiB", shape_text(shape),
-                            bytes_text(input_bytes())));
+  if (inputs.empty() || inputs.size() > kMaxInputs)
+    throw Error(fmt::format("a sample has {} inputs, and from 1 to {} are allowed", inputs.size(), kMaxInputs));
+  for (const InputForm& form : inputs) {
+    form.check();
+    if (form.name.empty() || std::ranges::count(inputs, form.name, &InputForm::name) > 1)
+      throw Error(fmt::format("two inputs have the name {}", in_quotes(form.name)), "give each input once");
   }
   if (targets.outputs() > kMaxTargets || targets.names.empty() != (targets.kind == TargetKind::None)) {
     throw Error(fmt::format("there are {}, and from 1 to {} are allowed", targets.describe(), count_text(kMaxTargets)));
   }
+  const bool may_be_per_pixel = !input().is_row() && is_one_of(targets.kind, TargetKind::Class, TargetKind::Numbers);
+  const bool has_floats = targets.per_pixel || is_one_of(target_dtype, DType::F32, DType::F64);
+  if ((targets.per_pixel && !may_be_per_pixel) || !has_floats || !is_one_of(settings.decimal, "", ".", ","))
+    throw Error("the description of its samples contradicts itself");
 }
 
 std::string Schema::row_name(int64_t source) const {

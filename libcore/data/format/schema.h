@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@
 namespace convoy {
 
 constexpr int64_t kMaxSampleBytes = int64_t{1} << 30;
+constexpr size_t kMaxInputs = 16;
 constexpr int64_t kMaxChannels = int64_t{1} << 20;
 constexpr int64_t kMaxSparseWidth = int64_t{1} << 24;
 /// The most classes or regression targets. Batches hold a class index as a float, which is exact far beyond this limit.
@@ -21,20 +23,30 @@ constexpr int64_t kMaxTargets = int64_t{1} << 20;
 /// An image with fewer values is always treated as dense, by `shard` and by the planner.
 constexpr int64_t kSmallestSparseImage = int64_t{1} << 14;
 
-enum class TargetKind : uint8_t { None, Class, Numbers };
+enum class TargetKind : uint8_t {
+  None,
+  Class,    ///< one of the names
+  Numbers,  ///< a number for each name
+  Labels,   ///< any of the names, or none
+};
+constexpr EnumNames<TargetKind, 4> kTargetKindNames{{"none", "classes", "numbers", "labels"}};
 
-/// What a model predicts: classes, numbers (regression) or nothing.
+/// What a model predicts.
 struct Targets {
   TargetKind kind = TargetKind::None;
-  std::vector<std::string> names;  ///< of the classes, or of the numbers
+  std::vector<std::string> names;  ///< of the classes, numbers or labels
+  /// Whether each pixel of the first input has a class or numbers of its own. A mask is a class for each pixel.
+  bool per_pixel = false;
 
-  /// The outputs that a network needs.
+  bool is_mask() const { return per_pixel && kind == TargetKind::Class; }
+
+  /// The outputs that a network needs for a sample, or for a pixel.
   int64_t outputs() const { return std::ssize(names); }
 
-  /// The target values that each sample stores: one int32 for a class, or a float for each number.
+  /// The target values of a sample, or of a pixel: one class, or a value for each name.
   int64_t values() const { return kind == TargetKind::Class ? 1 : outputs(); }
 
-  /// "10 classes", "1 number to predict" or "no labels"
+  /// "10 classes", "masks of 2 classes", "1 number to predict" or "no labels"
   std::string describe() const;
 
   bool operator==(const Targets&) const = default;
@@ -52,8 +64,9 @@ enum class InputKind : uint8_t {
   Table,   ///< a float for each column: a number or a category's index, and NaN if it is missing
   Image,   ///< an ImageSummary, then a compressed image
   Sparse,  ///< rising uint32 indices, then as many floats
+  Raster,  ///< a signal, image or volume that has its own extent, and may be stored in tiles; see raster.h
 };
-constexpr EnumNames<InputKind, 4> kInputKindNames{{"array", "table", "image", "sparse"}};
+constexpr EnumNames<InputKind, 5> kInputKindNames{{"array", "table", "image", "sparse", "raster"}};
 
 /// Dates and times are numbers: the seconds since 1970-01-01 00:00, or since midnight for a Time.
 enum class TimeKind : uint8_t { None, Date, Time, DateTime };
@@ -78,50 +91,79 @@ struct Column {
   bool operator==(const Column&) const = default;
 };
 
-/// Describes a sample's input. A model records the InputForm of its training data, so that new files can be read alike.
+/// The name of a sample's input, if it has only one.
+constexpr const char* kOnlyInputName = "input";
+
+/// Describes one field of a sample. A model records the forms of its training data's inputs, so that new files can be
+/// read alike.
 struct InputForm {
   InputKind kind = InputKind::Array;
 
-  /// [features], [columns], [width] or [channels, height, width]. Images of mixed sizes have a height and width of 0.
+  /// [features], [columns] or [width] for a row. Otherwise [channels], and then the sizes of a signal, an image or a
+  /// volume, which are all 0 if they differ between samples.
   Shape shape;
 
+  DType dtype = DType::F32;  ///< F32 or F64 for tables, F32 for sparse rows, U8 for image files
+  std::string name = kOnlyInputName;
   std::vector<Column> columns;  ///< empty unless `kind` is Table
   int64_t resize = 0;           ///< the length that `shard` resized images' shorter side to, or 0
   int64_t first_index = 1;      ///< the stored index of the first column of sparse rows: 0 or 1
-
-  std::string label_name;            ///< the column or array that the classes came from, if any
-  std::string id_name;               ///< the column or array that the ids came from, if any
-  std::vector<std::string> missing;  ///< the values of --missing that a table was read with
-  std::string decimal;               ///< "." or ",", if the numbers of a table showed its decimal mark
+  bool has_lists = false;       ///< some arrays are stored as a ListedArray
 
   int64_t channels() const { return shape.front(); }
+  bool is_row() const { return shape.size() == 1; }
   bool is_image() const { return shape.size() == 3; }
-  bool has_mixed_sizes() const { return is_image() && shape[1] == 0; }
+  bool has_mixed_sizes() const { return shape.size() > 1 && shape[1] == 0; }
 
-  /// Throws Error unless the form is consistent, and within kMaxChannels or kMaxSparseWidth.
+  /// The bytes of one sample's values, for a dense array or a table.
+  int64_t bytes() const { return element_count(shape) * size_of(dtype); }
+
+  /// Describes the form, as in "uint8 [1, 28, 28]".
+  std::string describe() const;
+
+  /// Throws Error unless the form is consistent, and within kMaxChannels, kMaxSparseWidth and kMaxSampleBytes.
   void check() const;
 
   bool operator==(const InputForm&) const = default;
 };
 
-/// What the samples of a data set have in common.
-struct Schema : InputForm {
-  DType dtype = DType::F32;  ///< of an array; F32 or F64 for tables, F32 for sparse rows, U8 for images
+/// How `shard` read the files of a data set, so that --like can read other files alike.
+struct ReadSettings {
+  std::string label_name;                ///< the column or array that the classes, masks or labels came from, if any
+  std::string id_name;                   ///< the column or array that the ids came from, if any
+  std::string weight_name;               ///< the column or array that the weights came from, if any
+  std::vector<std::string> missing;      ///< the values of --missing that a table was read with
+  std::string decimal;                   ///< "." or ",", if the numbers of a table showed its decimal mark
+  std::optional<int64_t> ignored_label;  ///< --ignore-label
+
+  bool operator==(const ReadSettings&) const = default;
+};
+
+/// What the samples of a data set have in common: their fields, which are the inputs, the targets and a weight.
+struct Schema {
+  std::vector<InputForm> inputs{InputForm()};
   Targets targets;
-  DType target_dtype = DType::F32;  ///< of numbers to predict: F32 or F64
+  DType target_dtype = DType::F32;  ///< of numbers to predict; F32 or F64 unless they are per pixel
+  bool has_weights = false;
+  ReadSettings settings;
   std::vector<Source> sources;
-  bool has_lists = false;  ///< some arrays are stored as a ListedArray
   /// Whether the classes are the names of folders, which other frameworks number in text order.
   bool has_class_folders = false;
 
-  /// The bytes of one sample's input, for a dense array or a table.
-  int64_t input_bytes() const { return element_count(shape) * size_of(dtype); }
-  int64_t target_bytes() const { return targets.values() * size_of(target_dtype); }
+  /// The first input. Targets for each pixel have its extent.
+  InputForm& input() { return inputs.front(); }
+  const InputForm& input() const { return inputs.front(); }
+
+  /// The bytes of a sample's target, or nothing if they differ between samples.
+  std::optional<int64_t> target_bytes() const;
+
+  /// The form of targets for each pixel.
+  InputForm target_raster() const;
 
   /// Describes the schema, as in "uint8 [1, 28, 28], 10 classes".
   std::string describe() const;
 
-  /// Throws Error unless InputForm::check() passes and the schema is within kMaxSampleBytes and kMaxTargets.
+  /// Throws Error unless each InputForm::check() passes, and the schema is within kMaxInputs and kMaxTargets.
   void check() const;
 
   /// The name of a sample that has no id: "ROW", counted from 1, or "FILE:ROW" if there were several sources.
@@ -157,15 +199,28 @@ struct SparseRow {
   float value(int64_t entry) const { return load<float>(input.data() + 4 * (size() + entry)); }
 };
 
+class TileSource;
+
 /// A view of one sample. It does not own the memory.
 struct Sample {
   int64_t source = 0;   ///< the sample's row among all the sources' rows, from 0; skipped rows keep their numbers
   std::string_view id;  ///< empty if the sample is named by Schema::row_name()
+  /// An int32 class, a number for each name, an int32 for each label that applies, or a Raster if it is per pixel.
   ByteView target;
-  ByteView input;
-  uint32_t group = 0;  ///< the sample's --group, used only while sharding; a shard does not store it
+  std::array<ByteView, kMaxInputs> inputs;  ///< in the order of Schema::inputs
+  double weight = 1;
+  const TileSource* tiles = nullptr;  ///< where the tiles of the sample's rasters are
+  uint32_t group = 0;                 ///< the sample's --group, used only while sharding; a shard does not store it
 
-  int32_t label() const { return load<int32_t>(target.data()); }
+  /// The inputs up to the last that is not empty.
+  size_t input_count() const {
+    size_t count = kMaxInputs;
+    while (count > 0 && inputs[count - 1].empty()) --count;
+    return count;
+  }
+
+  int32_t label(int64_t index = 0) const { return load<int32_t>(target.data() + 4 * index); }
+  int64_t label_count() const { return std::ssize(target) / 4; }
 };
 
 /// Puts class names in their standard order: by value if all are numbers, else by code point as torchvision does.

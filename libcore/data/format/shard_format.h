@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "data/format/raster.h"
 #include "data/format/schema.h"
 #include "data/format/statistics.h"
 
@@ -15,7 +16,7 @@
 namespace convoy {
 
 constexpr std::string_view kShardMagic = "CONVOYSH";
-constexpr uint32_t kShardVersion = 1;
+constexpr uint32_t kShardVersion = 2;
 constexpr std::string_view kShardExtension = ".shard";
 
 constexpr int64_t kShardPreambleBytes = 12;  ///< magic, version
@@ -26,6 +27,7 @@ constexpr int64_t kMaxMessageBytes = int64_t{1} << 28;
 
 constexpr std::string_view kHeaderTag = "HEAD";
 constexpr std::string_view kBlockTag = "BLCK";
+constexpr std::string_view kTileTag = "TILE";
 constexpr std::string_view kTrailerTag = "TAIL";
 
 /// Which shard of which data set this is.
@@ -41,6 +43,7 @@ struct BlockEntry {
   int64_t samples = 0;
   int64_t frame_bytes = 0;  ///< in the file
   int64_t body_bytes = 0;   ///< once decompressed
+  int64_t tile_bytes = 0;   ///< of the frames of its samples' tiles, which come just before its own
 };
 
 /// The size of these blocks once they are decompressed.
@@ -55,7 +58,13 @@ struct ShardTrailer {
   uint64_t content_hash = 0;
   std::vector<BlockEntry> blocks;
   Statistics statistics;
+  std::vector<Extent> extents;  ///< of each sample's first input, if records_extents()
 };
+
+/// Whether a shard lists its samples' extents. Cutting samples of mixed sizes into patches needs them.
+inline bool records_extents(const Schema& schema) {
+  return schema.input().has_mixed_sizes() && (schema.targets.per_pixel || schema.targets.kind == TargetKind::None);
+}
 
 Bytes encode_frame(std::string_view tag, ByteView payload);
 
@@ -66,10 +75,10 @@ ByteView decode_frame(std::string_view tag, ByteView frame);
 uint64_t chain_frame(uint64_t content_hash, ByteView frame);
 
 Bytes encode_header(const Schema& schema);
-Schema decode_header(ByteView payload);
+Schema decode_header(ByteView payload, uint32_t version = kShardVersion);
 
 Bytes encode_trailer(const ShardTrailer& trailer);
-ShardTrailer decode_trailer(ByteView payload, const Schema& schema);
+ShardTrailer decode_trailer(ByteView payload, const Schema& schema, uint32_t version = kShardVersion);
 
 /// Encodes a block's body as a frame's payload, compressed with zstd if that saves enough.
 Bytes encode_block(ByteView body, int64_t samples);

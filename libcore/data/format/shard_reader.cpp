@@ -35,17 +35,19 @@ Bytes read_message_frame(const File& file, int64_t offset, int64_t limit) {
   return file.read_at(offset, length + kFrameOverheadBytes);
 }
 
-/// Checks both ends of the file, and returns the offset of the trailer.
-int64_t check_ends(const File& file) {
-  const int64_t size = file.size();
+uint32_t read_version(const File& file) {
   if (!starts_like_shard(file))
     throw wrong_file(file, "a convoy shard", "turn your files into a data set with `convoy shard`");
   const auto version = load<uint32_t>(file.read_at(std::ssize(kShardMagic), 4).data());
-  if (version != kShardVersion) {
-    throw Error(
-        fmt::format("{} has shard format {}, and this convoy reads format {}", file.name(), version, kShardVersion),
-        "use a newer convoy");
-  }
+  if (version >= 1 && version <= kShardVersion) return version;
+  throw Error(
+      fmt::format("{} has shard format {}, and this convoy reads formats 1 to {}", file.name(), version, kShardVersion),
+      "use a newer convoy");
+}
+
+/// Checks the end of the file, and returns the offset of the trailer.
+int64_t find_trailer(const File& file) {
+  const int64_t size = file.size();
   const Bytes footer = file.read_at(std::max<int64_t>(0, size - kShardFooterBytes), kShardFooterBytes);
   const auto offset = load<int64_t>(footer.data());
   if (!text_of(footer).ends_with(kShardMagic) || offset < kShardPreambleBytes ||
@@ -59,33 +61,63 @@ int64_t check_ends(const File& file) {
 
 }  // namespace
 
-ShardReader::ShardReader(const Path& path) : name_(path.string()) {
+/// The tiles of one block.
+class ShardReader::Tiles final : public TileSource {
+ public:
+  Tiles(std::shared_ptr<const ShardFile> file, Range frames) : file_(std::move(file)), frames_(frames) {}
+
+  Bytes read_tile(const TileEntry& entry, int64_t value_bytes) const override {
+    const bool is_inside =
+        entry.offset >= 0 && entry.frame_bytes >= 0 && entry.frame_bytes <= frames_.size() - entry.offset;
+    const int64_t offset = frames_.begin + (is_inside ? entry.offset : 0);
+    const Bytes frame = file_->read(offset, is_inside ? entry.frame_bytes : 0);
+    return decode_piece(file_->name, "a tile", offset, [&] { return decode_tile(frame, entry, value_bytes); });
+  }
+
+ private:
+  std::shared_ptr<const ShardFile> file_;
+  Range frames_;
+};
+
+Bytes ShardReader::ShardFile::read(int64_t offset, int64_t bytes) const {
+  if (kept) return kept->read_at(offset, bytes);
+  Bytes found = File::open(name).read_at(offset, bytes);
+  // If the shard has been replaced, the new file's blocks would pass their checksums, so check its time too.
+  if (std::filesystem::last_write_time(name) == modified) return found;
+  throw Error(fmt::format("{} was changed while it was being read", name),
+              "leave a data set alone while a job uses it");
+}
+
+ShardReader::ShardReader(const Path& path) {
   const File file = File::open(path);
-  modified_ = std::filesystem::last_write_time(path);
+  file_->name = path.string();
+  file_->modified = std::filesystem::last_write_time(path);
   read_index(file);
 }
 
-ShardReader::ShardReader(File file) : name_(file.name()), kept_(std::make_shared<File>(std::move(file))) {
-  read_index(*kept_);
+ShardReader::ShardReader(File file) {
+  file_->name = file.name();
+  read_index(file_->kept.emplace(std::move(file)));
 }
 
 void ShardReader::read_index(const File& file) {
   file_bytes_ = file.size();
-  const int64_t trailer_offset = check_ends(file);
+  const uint32_t version = read_version(file);
+  const int64_t trailer_offset = find_trailer(file);
   int64_t offset = kShardPreambleBytes;
-  schema_ = decode_piece(name_, "the header", offset, [&] {
+  schema_ = decode_piece(name(), "the header", offset, [&] {
     const Bytes frame = read_message_frame(file, offset, trailer_offset);
     offset += std::ssize(frame);
-    return decode_header(decode_frame(kHeaderTag, frame));
+    return decode_header(decode_frame(kHeaderTag, frame), version);
   });
-  decode_piece(name_, "the trailer", trailer_offset, [&] {
+  decode_piece(name(), "the trailer", trailer_offset, [&] {
     const int64_t end = file_bytes_ - kShardFooterBytes;
     const Bytes frame = read_message_frame(file, trailer_offset, end);
     if (trailer_offset + std::ssize(frame) != end) throw Error("more follows it, as if shards had been joined");
-    trailer_ = decode_trailer(decode_frame(kTrailerTag, frame), schema_);
+    trailer_ = decode_trailer(decode_frame(kTrailerTag, frame), schema_, version);
     for (const BlockEntry& block : trailer_.blocks) {
-      offsets_.push_back(offset);
-      offset += block.frame_bytes;
+      offsets_.push_back(offset + block.tile_bytes);
+      offset = std::min(offsets_.back() + block.frame_bytes, file_bytes_);
     }
     if (offset != trailer_offset) throw Error("its index does not match the file");
   });
@@ -94,23 +126,18 @@ void ShardReader::read_index(const File& file) {
 Block ShardReader::read_block(int64_t index) const {
   const BlockEntry& entry = trailer_.blocks.at(index);
   const int64_t offset = offsets_[index];
-  const Bytes frame =
-      kept_ ? kept_->read_at(offset, entry.frame_bytes) : File::open(name_).read_at(offset, entry.frame_bytes);
-  // If the shard has been replaced, the new file's blocks would pass their checksums, so check its time too.
-  if (!kept_ && std::filesystem::last_write_time(name_) != modified_) {
-    throw Error(fmt::format("{} was changed while it was being read", name_),
-                "leave a data set alone while a job uses it");
-  }
-  return decode_piece(name_, fmt::format("block {}", index + 1), offset, [&] {
-    return Block(decode_block(decode_frame(kBlockTag, frame), entry), entry.samples, schema_);
+  const Bytes frame = file_->read(offset, entry.frame_bytes);
+  return decode_piece(name(), fmt::format("block {}", index + 1), offset, [&] {
+    return Block(decode_block(decode_frame(kBlockTag, frame), entry), entry.samples, schema_,
+                 std::make_shared<Tiles>(file_, Range{offset - entry.tile_bytes, offset}));
   });
 }
 
 void ShardReader::prefetch_block(int64_t index) const {
-  const int descriptor = kept_ ? kept_->descriptor() : open(name_.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor = file_->kept ? file_->kept->descriptor() : open(name().c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return;  // read_block() will say why
   posix_fadvise(descriptor, offsets_[index], trailer_.blocks[index].frame_bytes, POSIX_FADV_WILLNEED);
-  if (!kept_) close(descriptor);
+  if (!file_->kept) close(descriptor);
 }
 
 bool starts_like_shard(const File& file) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/io/file.h"
@@ -18,7 +19,7 @@ class ShardReader {
   /// Takes ownership of `file` and keeps it open. This is for the temporary copy of a pipe, which has no path.
   explicit ShardReader(File file);
 
-  const std::string& name() const { return name_; }
+  const std::string& name() const { return file_->name; }
   int64_t file_bytes() const { return file_bytes_; }
   const Schema& schema() const { return schema_; }
   const ShardTrailer& trailer() const { return trailer_; }
@@ -30,11 +31,20 @@ class ShardReader {
   void prefetch_block(int64_t index) const;
 
  private:
+  /// The shard's bytes. Blocks share it, since they read their tiles later.
+  struct ShardFile {
+    /// Throws Error if the file has changed since it was opened.
+    Bytes read(int64_t offset, int64_t bytes) const;
+
+    std::string name;
+    std::optional<File> kept;  ///< unset if the shard is opened by name
+    std::filesystem::file_time_type modified;
+  };
+  class Tiles;
+
   void read_index(const File& file);
 
-  std::string name_;
-  std::shared_ptr<const File> kept_;  // null if the shard is opened by name
-  std::filesystem::file_time_type modified_;
+  std::shared_ptr<ShardFile> file_ = std::make_shared<ShardFile>();
   int64_t file_bytes_ = 0;
   Schema schema_;
   ShardTrailer trailer_;

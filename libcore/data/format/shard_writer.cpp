@@ -2,11 +2,26 @@
 
 namespace convoy {
 
-PackedBlock pack_block(const BlockBuilder& builder, const Schema& schema) {
+PackedBlock pack_block(const BlockBuilder& builder, const Schema& schema, const TileSpool* spool) {
+  PackedBlock packed{.entry = {.samples = builder.samples(), .body_bytes = builder.body_bytes()}, .spool = spool};
+  std::vector<int64_t> tile_entries;
+  {
+    const Block block(builder.body(), builder.samples(), schema, {std::shared_ptr<void>(), spool});
+    packed.statistics = Statistics::of(block, schema);
+    for (int64_t i = 0; i < block.size() && records_extents(schema); ++i)
+      packed.extents.push_back(extent_of(schema.input(), block[i].inputs[0]));
+    tile_entries = block.tile_entries(schema);
+  }
   Bytes body = builder.body();
-  PackedBlock packed{.frame = encode_frame(kBlockTag, encode_block(body, builder.samples()))};
-  packed.entry = {builder.samples(), std::ssize(packed.frame), std::ssize(body)};
-  packed.statistics = Statistics::of(Block(std::move(body), builder.samples(), schema), schema);
+  // In a shard, a tile's offset counts from the block's first tile.
+  for (const int64_t at : tile_entries) {
+    TileEntry entry = packed.tiles.emplace_back(load<TileEntry>(&body[at]));
+    entry.offset = packed.entry.tile_bytes;
+    packed.entry.tile_bytes += entry.frame_bytes;
+    store(&body[at], entry);
+  }
+  packed.frame = encode_frame(kBlockTag, encode_block(body, builder.samples()));
+  packed.entry.frame_bytes = std::ssize(packed.frame);
   return packed;
 }
 
@@ -20,10 +35,12 @@ ShardWriter::ShardWriter(const Path& target, const Schema& schema, ShardIdentity
 }
 
 void ShardWriter::add(const PackedBlock& block) {
+  for (const TileEntry& tile : block.tiles) write(block.spool->read_frame(tile));
   write(block.frame);
   trailer_.content_hash = chain_frame(trailer_.content_hash, block.frame);
   trailer_.blocks.push_back(block.entry);
   trailer_.statistics.merge(block.statistics);
+  trailer_.extents.insert(trailer_.extents.end(), block.extents.begin(), block.extents.end());
 }
 
 int64_t ShardWriter::finish() {

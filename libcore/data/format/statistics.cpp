@@ -4,6 +4,7 @@
 
 #include "base/vector_clones.h"
 #include "data/format/listed_array.h"
+#include "data/format/mask_classes.h"
 
 namespace convoy {
 namespace {
@@ -85,53 +86,47 @@ CONVOY_VECTOR_CLONES std::vector<Moments> summarise(ByteView bytes, DType dtype,
   return sums.moments();
 }
 
-void count_categories(const Block& block, DType dtype, Statistics& statistics) {
-  const ByteView inputs = block.inputs();
+void count_categories(ByteView inputs, int64_t samples, DType dtype, InputStatistics& statistics) {
   const size_t columns = statistics.category_counts.size();
   for (size_t column = 0; column < columns; ++column) {
     std::vector<int64_t>& counts = statistics.category_counts[column];
-    for (int64_t i = 0; i < block.size() && !counts.empty(); ++i) {
+    for (int64_t i = 0; i < samples && !counts.empty(); ++i) {
       const double category = load_number(inputs, dtype, i * columns + column);
       if (!std::isnan(category)) ++counts[static_cast<size_t>(category)];
     }
   }
 }
 
-void summarise_images(const Block& block, Statistics& statistics) {
-  for (int64_t i = 0; i < block.size(); ++i) {
-    const auto summary = load<ImageSummary>(block[i].input.data());
-    const int64_t pixels = int64_t{summary.height} * summary.width;
-    for (size_t c = 0; c < summary.channels.size(); ++c) {
-      const ImageSummary::Channel& channel = summary.channels[c];
-      statistics.inputs[c].merge(
-          {pixels, channel.mean, channel.variance * static_cast<double>(pixels), channel.min, channel.max});
-    }
+void merge_moments(std::vector<Moments>& all, const std::vector<Moments>& more) {
+  for (size_t i = 0; i < more.size(); ++i) all[i].merge(more[i]);
+}
+
+void summarise_image(ByteView input, std::vector<Moments>& moments) {
+  const auto summary = load<ImageSummary>(input.data());
+  const int64_t pixels = int64_t{summary.height} * summary.width;
+  for (size_t c = 0; c < summary.channels.size(); ++c) {
+    const ImageSummary::Channel& channel = summary.channels[c];
+    moments[c].merge({pixels, channel.mean, channel.variance * static_cast<double>(pixels), channel.min, channel.max});
   }
 }
 
-std::vector<Moments> summarise_list(const ListedArray& list, const Schema& schema, int64_t& nonzeros) {
+void for_each_part(ByteView value, const InputForm& form, const Sample& sample, FunctionRef<void(ByteView)> visit) {
+  const Raster raster(value, form, sample.tiles);
+  raster.for_each_part(Box::of(raster.extent()), [&](const Box& /*box*/, ByteView values) { visit(values); });
+}
+
+std::vector<Moments> summarise_list(const ListedArray& list, const InputForm& form, int64_t& nonzeros) {
   std::vector<double> values(list.size());
   decode_values(list.dtype, list.values(), values);
-  std::vector<Moments> channels(schema.channels());
+  std::vector<Moments> channels(form.channels());
   for (int64_t entry = 0; entry < std::ssize(values); ++entry) {
     const double value = values[entry];
-    channels[list.place(entry) % schema.channels()].merge({1, value, 0, value, value});
+    channels[list.place(entry) % form.channels()].merge({1, value, 0, value, value});
     nonzeros += value != 0 ? 1 : 0;
   }
-  const int64_t pixels = element_count(schema.shape) / schema.channels();
+  const int64_t pixels = element_count(form.shape) / form.channels();
   for (Moments& moments : channels) moments.merge({pixels - moments.count, 0, 0, 0, 0});
   return channels;
-}
-
-void summarise_sparse_arrays(const Block& block, const Schema& schema, Statistics& statistics) {
-  const ArrayStorage storage(schema);
-  for (int64_t i = 0; i < block.size(); ++i) {
-    const ByteView input = block[i].input;
-    const std::vector<Moments> own = storage.is_list(input)
-                                         ? summarise_list({input, schema.dtype}, schema, statistics.nonzeros)
-                                         : summarise(input, schema.dtype, schema.channels(), statistics.nonzeros);
-    for (size_t channel = 0; channel < own.size(); ++channel) statistics.inputs[channel].merge(own[channel]);
-  }
 }
 
 void raise_peak(std::map<uint32_t, float>& peaks, uint32_t index, float value) {
@@ -139,12 +134,42 @@ void raise_peak(std::map<uint32_t, float>& peaks, uint32_t index, float value) {
   peak = std::max(peak, std::abs(value));
 }
 
-void summarise_sparse_rows(const Block& block, Statistics& statistics) {
+/// Adds one sample's input, of a form whose samples differ in their bytes.
+void summarise_alone(const Sample& sample, size_t index, const InputForm& form, InputStatistics& statistics) {
+  const ByteView input = sample.inputs[index];
+  const auto add = [&](ByteView values) {
+    merge_moments(statistics.moments, summarise(values, form.dtype, form.channels(), statistics.nonzeros));
+  };
+  if (form.kind == InputKind::Image) return summarise_image(input, statistics.moments);
+  if (form.kind == InputKind::Raster) return for_each_part(input, form, sample, add);
+  if (form.kind == InputKind::Array) {
+    if (!ArrayStorage(form).is_list(input)) return add(input);
+    return merge_moments(statistics.moments, summarise_list({input, form.dtype}, form, statistics.nonzeros));
+  }
+  const SparseRow row{input};
+  statistics.nonzeros += row.size();
+  for (int64_t entry = 0; entry < row.size(); ++entry) raise_peak(statistics.peaks, row.index(entry), row.value(entry));
+}
+
+void summarise_targets(const Block& block, const Schema& schema, Statistics& statistics) {
+  int64_t unused = 0;
+  const auto add_numbers = [&](ByteView values) {
+    merge_moments(statistics.targets, summarise(values, schema.target_dtype, schema.targets.outputs(), unused));
+  };
+  if (!schema.targets.per_pixel) {
+    if (schema.targets.kind == TargetKind::Numbers) return add_numbers(block.targets());
+    for (size_t at = 0; at < block.targets().size(); at += 4)
+      ++statistics.class_counts[load<int32_t>(&block.targets()[at])];
+    return;
+  }
+  const MaskClasses classes(schema.targets.names);
   for (int64_t i = 0; i < block.size(); ++i) {
-    const SparseRow row{block[i].input};
-    statistics.nonzeros += row.size();
-    for (int64_t entry = 0; entry < row.size(); ++entry)
-      raise_peak(statistics.peaks, row.index(entry), row.value(entry));
+    for_each_part(block[i].target, schema.target_raster(), block[i], [&](ByteView values) {
+      if (!schema.targets.is_mask()) return add_numbers(values);
+      classes.for_each_run(values, [&](int64_t /*first*/, int64_t count, int32_t label) {
+        if (label != kIgnoredPixel) statistics.class_counts[label] += count;
+      });
+    });
   }
 }
 
@@ -162,47 +187,53 @@ void Moments::merge(const Moments& other) {
 }
 
 Statistics Statistics::empty(const Schema& schema) {
-  const size_t names = schema.targets.names.size();
-  Statistics statistics{.targets = std::vector<Moments>(schema.targets.kind == TargetKind::Numbers ? names : 0),
-                        .class_counts = std::vector<int64_t>(schema.targets.kind == TargetKind::Class ? names : 0)};
-  if (schema.kind != InputKind::Sparse)
-    statistics.inputs.resize(schema.kind == InputKind::Image ? 3 : schema.channels());
-  for (const Column& column : schema.columns) statistics.category_counts.emplace_back(column.categories.size());
+  const bool has_numbers = schema.targets.kind == TargetKind::Numbers;
+  Statistics statistics{.targets = std::vector<Moments>(has_numbers ? schema.targets.outputs() : 0),
+                        .class_counts = std::vector<int64_t>(has_numbers ? 0 : schema.targets.outputs())};
+  for (const InputForm& form : schema.inputs) {
+    InputStatistics& input = statistics.inputs.emplace_back();
+    if (form.kind != InputKind::Sparse) input.moments.resize(form.kind == InputKind::Image ? 3 : form.channels());
+    for (const Column& column : form.columns) input.category_counts.emplace_back(column.categories.size());
+  }
   return statistics;
 }
 
 Statistics Statistics::of(const Block& block, const Schema& schema) {
   Statistics statistics = empty(schema);
-  if (schema.kind == InputKind::Image) {
-    summarise_images(block, statistics);
-  } else if (schema.kind == InputKind::Sparse) {
-    summarise_sparse_rows(block, statistics);
-  } else if (schema.has_lists) {
-    summarise_sparse_arrays(block, schema, statistics);
-  } else {
-    statistics.inputs = summarise(block.inputs(), schema.dtype, schema.channels(), statistics.nonzeros);
-    count_categories(block, schema.dtype, statistics);
+  for (size_t index = 0; index < schema.inputs.size(); ++index) {
+    const InputForm& form = schema.inputs[index];
+    InputStatistics& input = statistics.inputs[index];
+    if (form.has_lists || !is_one_of(form.kind, InputKind::Array, InputKind::Table)) {
+      for (int64_t i = 0; i < block.size(); ++i) summarise_alone(block[i], index, form, input);
+      continue;
+    }
+    input.moments = summarise(block.inputs(index), form.dtype, form.channels(), input.nonzeros);
+    count_categories(block.inputs(index), block.size(), form.dtype, input);
   }
-  if (schema.targets.kind == TargetKind::Numbers) {
-    int64_t unused = 0;
-    statistics.targets = summarise(block.targets(), schema.target_dtype, schema.targets.outputs(), unused);
-  }
-  for (int64_t i = 0; i < block.size() && schema.targets.kind == TargetKind::Class; ++i) {
-    ++statistics.class_counts[static_cast<size_t>(block[i].label())];
+  summarise_targets(block, schema, statistics);
+  for (int64_t i = 0; i < block.size() && schema.has_weights; ++i) {
+    const double weight = block[i].weight;
+    statistics.weights.merge({1, weight, 0, weight, weight});
   }
   return statistics;
 }
 
 void Statistics::merge(const Statistics& other) {
-  for (size_t i = 0; i < other.inputs.size(); ++i) inputs[i].merge(other.inputs[i]);
-  for (size_t i = 0; i < other.targets.size(); ++i) targets[i].merge(other.targets[i]);
-  for (size_t i = 0; i < other.class_counts.size(); ++i) class_counts[i] += other.class_counts[i];
-  nonzeros += other.nonzeros;
-  for (size_t column = 0; column < other.category_counts.size(); ++column) {
-    std::vector<int64_t>& counts = category_counts[column];
-    std::ranges::transform(counts, other.category_counts[column], counts.begin(), std::plus());
+  const auto add_counts = [](std::vector<int64_t>& counts, const std::vector<int64_t>& more) {
+    std::ranges::transform(counts, more, counts.begin(), std::plus());
+  };
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    InputStatistics& input = inputs[index];
+    const InputStatistics& more = other.inputs[index];
+    merge_moments(input.moments, more.moments);
+    input.nonzeros += more.nonzeros;
+    for (size_t column = 0; column < more.category_counts.size(); ++column)
+      add_counts(input.category_counts[column], more.category_counts[column]);
+    for (const auto& [place, peak] : more.peaks) raise_peak(input.peaks, place, peak);
   }
-  for (const auto& [index, peak] : other.peaks) raise_peak(peaks, index, peak);
+  merge_moments(targets, other.targets);
+  add_counts(class_counts, other.class_counts);
+  weights.merge(other.weights);
 }
 
 }  // namespace convoy

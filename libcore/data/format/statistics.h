@@ -24,14 +24,19 @@ struct Moments {
   double deviation() const { return min < max ? std::sqrt(squares / static_cast<double>(count)) : 0; }
 };
 
-struct Statistics {
+struct InputStatistics {
   /// Per channel, feature or column, without missing values. A shard of images has three, and sparse rows have none.
-  std::vector<Moments> inputs;
-  std::vector<Moments> targets;  ///< per number to predict
-  std::vector<int64_t> class_counts;
+  std::vector<Moments> moments;
   int64_t nonzeros = 0;
   std::vector<std::vector<int64_t>> category_counts;  ///< per column of a table
   std::map<uint32_t, float> peaks;                    ///< of sparse rows: the largest magnitude at each stored index
+};
+
+struct Statistics {
+  std::vector<InputStatistics> inputs;
+  std::vector<Moments> targets;       ///< per number to predict
+  std::vector<int64_t> class_counts;  ///< the samples of each class or label, or the pixels of each class of a mask
+  Moments weights;                    ///< empty if the samples have none
 
   /// The statistics of zero samples, with the lists sized for `schema`.
   static Statistics empty(const Schema& schema);

@@ -1,6 +1,7 @@
 #include "data/image/augmentation.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -69,6 +70,8 @@ void add_augmentation(std::string_view item, Augmentation& augmentation) {
     augmentation.flips_columns = true;
   } else if (item == "vflip") {
     augmentation.flips_rows = true;
+  } else if (item == "dflip") {
+    augmentation.flips_slices = true;
   } else if (fields[0] == "crop") {
     augmentation.padding = fields.size() == 2 ? parse_integer(fields[1]).value_or(0) : 0;
     if (augmentation.padding < 1) throw mistake("needs a padding of 1 pixel or more", "write it as crop:4");
@@ -78,7 +81,8 @@ void add_augmentation(std::string_view item, Augmentation& augmentation) {
       throw mistake("needs a least share of the area, above 0 and up to 1", "write it as resized-crop:0.5");
     augmentation.least_crop_area = area;
   } else {
-    throw mistake("is not an augmentation", "list any of hflip, vflip, crop:PAD and resized-crop[:MIN], with commas");
+    throw mistake("is not an augmentation",
+                  "list any of hflip, vflip, dflip, crop:PAD and resized-crop[:MIN], with commas");
   }
 }
 
@@ -100,10 +104,62 @@ void Augmentation::shift_and_flip(RandomKey draws, ImageSize size, int64_t chann
     const int64_t across = offset(1) * channels;
     for (int64_t y = 0; y < size.height; ++y) shift_values(pixels + y * row_values, row_values, across);
   }
-  const RandomKey flips = draws.with(kFlipStream);
-  if (flips_rows && flips.uniform(0) < 0.5) reverse_runs(pixels, size.height, row_values);
-  if (flips_columns && flips.uniform(1) < 0.5) {
-    for (int64_t y = 0; y < size.height; ++y) reverse_runs(pixels + y * row_values, size.width, channels);
+  crop(draws, Box::of({1, size.height, size.width}), 2).flip(pixels, channels);
+}
+
+Crop Augmentation::crop(RandomKey draws, const Box& box, size_t axes) const {
+  Crop drawn{box, box.extent()};
+  const auto move = [&](size_t axis, Range to) {
+    drawn.box.axes[axis] = {drawn.box.axes[axis].begin + to.begin, drawn.box.axes[axis].begin + to.end};
+  };
+  if (least_crop_area) {
+    const Region region = draw_region(draws.with(kResizedCropStream), {drawn.size[1], drawn.size[2]}, *least_crop_area);
+    move(1, region.rows);
+    move(2, region.columns);
+  }
+  const std::array may_flip{flips_slices, flips_rows, flips_columns};
+  for (size_t axis = 3 - axes; axis < 3; ++axis) {
+    const uint64_t counter = (axis + 2) % 3;  // rows, columns and then slices
+    const int64_t shift = draw_up_to(draws.with(kShiftStream), counter, 2 * padding) - padding;
+    move(axis, {shift, shift + drawn.box.axes[axis].size()});
+    drawn.flips[axis] = may_flip[axis] && draws.with(kFlipStream).uniform(counter) < 0.5;
+  }
+  return drawn;
+}
+
+void Augmentation::check_suits(const Shape& shape) const {
+  const size_t axes = shape.size() - 1;
+  const char* misfit = least_crop_area && axes != 2 ? "resized-crop is for images"
+                       : flips_slices && axes < 3   ? "dflip is for volumes"
+                       : flips_rows && axes < 2     ? "vflip is for images and volumes"
+                                                    : nullptr;
+  if (misfit != nullptr)
+    throw usage_error(fmt::format("--augment {}, but the network takes {}", misfit, shape_text(shape)), "leave it out");
+  const std::span sizes = std::span(shape).subspan(1);
+  if (padding < std::ranges::min(sizes)) return;
+  throw usage_error(fmt::format("--augment crop:{} could move a {} {} out of sight", padding, fmt::join(sizes, "x"),
+                                axes == 2 ? "image" : "sample"),
+                    "the number is the padding, as in crop:4; --image-size or --patch sets the size");
+}
+
+void Crop::take_nearest(const float* region, int64_t channels, float* pixels) const {
+  const auto nearest = [&](size_t axis, int64_t place) {
+    return (2 * place + 1) * box.axes[axis].size() / (2 * size[axis]);
+  };
+  for (int64_t row = 0; row < size[1]; ++row) {
+    const float* source = region + nearest(1, row) * box.axes[2].size() * channels;
+    for (int64_t column = 0; column < size[2]; ++column)
+      pixels = std::copy_n(source + nearest(2, column) * channels, channels, pixels);
+  }
+}
+
+void Crop::flip(float* pixels, int64_t channels) const {
+  const int64_t values = pixels_in(size) * channels;
+  int64_t run = values;
+  for (size_t axis = 0; axis < 3; ++axis) {
+    for (int64_t first = 0; flips[axis] && first < values; first += run)
+      reverse_runs(pixels + first, size[axis], run / size[axis]);
+    run /= size[axis];
   }
 }
 

@@ -15,18 +15,19 @@ namespace {
 /// Resizes and crops an image to the network's size, augments it, and then scales its values.
 class ImageEncoder final : public InputEncoder {
  public:
-  ImageEncoder(const Preprocessing& preprocessing, const Schema& schema, const Augmentation& augmentation)
-      : storage_(schema),
-        scaler_(preprocessing.inputs),
+  ImageEncoder(const InputEncoding& encoding, const InputForm& form, const Augmentation& augmentation)
+      : storage_(form),
+        scaler_(encoding.scaling),
         augmentation_(augmentation),
-        channels_(preprocessing.input.channels()),
-        size_{preprocessing.input.shape[1], preprocessing.input.shape[2]},
-        crop_fraction_(preprocessing.crop_fraction),
-        is_file_(schema.kind == InputKind::Image),
-        resamples_(augmentation.least_crop_area || needs_image_encoder(preprocessing, schema)),
-        stored_size_{schema.shape[1], schema.shape[2]} {}
+        channels_(encoding.form.channels()),
+        size_{encoding.form.shape[1], encoding.form.shape[2]},
+        crop_fraction_(encoding.crop_fraction),
+        is_file_(form.kind == InputKind::Image),
+        resamples_(augmentation.least_crop_area || needs_image_encoder(encoding, form)),
+        stored_size_{form.shape[1], form.shape[2]} {}
 
-  void encode(ByteView stored, RandomKey draws, float* values) const override {
+  void encode(ByteView stored, const SampleView& view, float* values) const override {
+    const RandomKey draws = view.draws;
     Bytes spare;
     const ByteView input = storage_.whole(stored, spare);
     const std::span<float> result(values, channels_ * size_.pixels());
@@ -70,33 +71,26 @@ class ImageEncoder final : public InputEncoder {
   ImageSize stored_size_;  // of arrays
 };
 
-void check_padding(const Augmentation& augmentation, const Shape& shape) {
-  if (augmentation.padding < std::min(shape[1], shape[2])) return;
-  throw usage_error(
-      fmt::format("--augment crop:{} could move a {}x{} image out of sight", augmentation.padding, shape[1], shape[2]),
-      "the number is the padding, as in crop:4; --image-size sets the size");
-}
-
 }  // namespace
 
-bool needs_image_encoder(const Preprocessing& preprocessing, const InputForm& data) {
+bool needs_image_encoder(const InputEncoding& encoding, const InputForm& data) {
   if (data.kind == InputKind::Image) return true;
-  if (data.shape == preprocessing.input.shape && preprocessing.crop_fraction == 1) return false;
-  return preprocessing.input.kind == InputKind::Image || preprocessing.resizes_arrays;
+  if (data.shape == encoding.form.shape && encoding.crop_fraction == 1) return false;
+  return data.is_image() && (encoding.form.kind == InputKind::Image || encoding.resizes_arrays);
 }
 
-std::unique_ptr<InputEncoder> make_image_encoder(const Preprocessing& preprocessing, const Dataset& data,
+std::unique_ptr<InputEncoder> make_image_encoder(const InputEncoding& encoding, const DatasetInput& data,
                                                  const Augmentation& augmentation) {
-  const InputForm& model = preprocessing.input;
-  const Schema& schema = data.schema();
-  const bool fits = needs_image_encoder(preprocessing, schema) ? can_match_channels(schema.channels(), model.channels())
-                                                               : schema.shape == model.shape;
-  if (!model.is_image() || !schema.is_image() || !fits) throw input_mismatch(preprocessing, data);
+  const InputForm& model = encoding.form;
+  const InputForm& form = data.form();
+  const bool fits = needs_image_encoder(encoding, form) ? can_match_channels(form.channels(), model.channels())
+                                                        : form.shape == model.shape;
+  if (!model.is_image() || !form.is_image() || !fits) throw input_mismatch(encoding, data);
   ensure(!model.has_mixed_sizes(), "a model takes images of one size");
-  if (schema.channels() > model.channels())
+  if (form.channels() > model.channels())
     note(fmt::format("{} has colour images, which are made grey for the model", data.name()));
-  check_padding(augmentation, model.shape);
-  return std::make_unique<ImageEncoder>(preprocessing, schema, augmentation);
+  augmentation.check_suits(model.shape);
+  return std::make_unique<ImageEncoder>(encoding, form, augmentation);
 }
 
 }  // namespace convoy

@@ -8,12 +8,17 @@
 
 namespace convoy {
 
-Shape decode_stored_image(ByteView input, int64_t channels, std::vector<float>& pixels) {
-  const Image image = decode_image(input.subspan(sizeof(ImageSummary)), [](ImageSize size) { return size; });
-  const ImageSize size = image.upright_size();
+Image decode_stored_file(ByteView input) {
+  Image image = decode_image(input.subspan(sizeof(ImageSummary)), [](ImageSize size) { return size; });
   const auto summary = load<ImageSummary>(input.data());
-  if (size != ImageSize{summary.height, summary.width})
+  if (image.upright_size() != ImageSize{summary.height, summary.width})
     throw Error("the image has another size than its shard records", "make the data set again");
+  return image;
+}
+
+Shape decode_stored_image(ByteView input, int64_t channels, std::vector<float>& pixels) {
+  const Image image = decode_stored_file(input);
+  const ImageSize size = image.upright_size();
   pixels.resize(size.pixels() * channels);
   resample(image, Framing::whole(size), channels, pixels.data());
   return {channels, size.height, size.width};

@@ -6,11 +6,15 @@
 
 #include "base/bytes.h"
 #include "base/shape.h"
+#include "data/image/image.h"
 
 // Image functions on plain arrays. Shapes are [channels, height, width], but pixels are stored with the channel varying
 // fastest. All these functions are thread-safe.
 
 namespace convoy {
+
+/// Decodes a shard's input of InputKind::Image at its full size. Throws Error if the image is damaged.
+Image decode_stored_file(ByteView input);
 
 /// Decodes a shard's input of InputKind::Image to upright `pixels` from 0 to 255, in 1 or 3 `channels`, and returns
 /// their shape. Throws Error if the image is damaged.

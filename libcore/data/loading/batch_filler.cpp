@@ -20,17 +20,6 @@ BatchFiller::BatchFiller(const Dataset& data, SampleEncoder encoder, ThreadPoolR
       order_(std::vector<BlockEntry>()),
       counts_(pool_ref_.size) {}
 
-Batch BatchFiller::make_batch(int64_t samples) const {
-  Batch batch;
-  batch.inputs.resize(samples * encoder_.input_values());
-  if (encoder_.gives_entries()) batch.entries.resize(samples);
-  batch.targets.resize(samples * encoder_.target_values());
-  batch.plain_targets.resize(batch.targets.size());
-  batch.sources.resize(samples);
-  batch.ids.resize(samples);
-  return batch;
-}
-
 void BatchFiller::start_pass(SampleOrder order, RandomKey draws) {
   order_ = std::move(order);
   draws_ = draws;
@@ -75,7 +64,8 @@ void BatchFiller::fill_samples(Batch& batch, Range positions, SampleCount& count
   try {
     for (; position < positions.end; ++position) {
       const SampleAddress address = order_[position];
-      encode(cache_.read(address.block, position, passing)[address.index], position, batch);
+      const auto [sample, patch] = data_.locate(address.block, address.index);
+      encode(cache_.read(address.block, position, passing)[sample], patch, position, batch);
       count.checksum.add(address);
     }
   } catch (...) {
@@ -84,26 +74,21 @@ void BatchFiller::fill_samples(Batch& batch, Range positions, SampleCount& count
   }
 }
 
-void BatchFiller::encode(const Sample& sample, int64_t position, Batch& batch) const {
+void BatchFiller::encode(const Sample& sample, int64_t patch, int64_t position, Batch& batch) const {
   const int64_t place = position - batch.positions.begin;
   batch.sources[place] = sample.source;
   batch.ids[place] = sample.id;
-  const int64_t target = place * encoder_.target_values();
-  encoder_.encode_target(sample, batch.plain_targets.data() + target, batch.targets.data() + target);
-  if (encoder_.gives_entries()) {
-    Entries& entries = batch.entries[place];
-    encoder_.encode_entries(sample, entries);
-    // Release spare capacity. Otherwise every slot of the batch would grow to the size of the densest image.
-    constexpr size_t kSpareEntries = size_t{1} << 16;
-    if (entries.places.capacity() > 4 * entries.places.size() + kSpareEntries) entries = Entries(entries);
-    return;
-  }
   try {
-    encoder_.encode_input(sample, batch.inputs.data() + place * encoder_.input_values(), draws_.with(position));
+    encoder_.encode(sample, patch, draws_.with(position), batch, place);
   } catch (const Error& error) {
     const std::string id = sample.id.empty() ? data_.schema().row_name(sample.source) : in_quotes(sample.id);
     throw error.at(fmt::format("{}, sample {}", data_.name(), id));
   }
+  if (!encoder_.gives_entries()) return;
+  // Release spare capacity. Otherwise every slot of the batch would grow to the size of the densest image.
+  constexpr size_t kSpareEntries = size_t{1} << 16;
+  Entries& entries = batch.entries[place];
+  if (entries.places.capacity() > 4 * entries.places.size() + kSpareEntries) entries = Entries(entries);
 }
 
 }  // namespace convoy

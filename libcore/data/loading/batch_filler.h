@@ -6,31 +6,16 @@
 
 #include "base/parallel/thread_pool.h"
 #include "data/encoding/sample_encoder.h"
+#include "data/loading/batch.h"
 #include "data/loading/block_cache.h"
-#include "data/loading/sample_checksum.h"
 
 namespace convoy {
-
-/// Consecutive samples of an epoch, ready for a network. In training, it is one rank's share of a step's batch.
-struct Batch {
-  Range positions;
-  std::vector<float> inputs;
-  std::vector<Entries> entries;       ///< in place of `inputs`, if SampleEncoder::gives_entries()
-  std::vector<float> targets;         ///< scaled
-  std::vector<double> plain_targets;  ///< as stored
-  std::vector<int64_t> sources;
-  std::vector<std::string> ids;  ///< an id is empty if the sample is named by its row
-  SampleChecksum checksum;
-};
 
 /// Reads and preprocesses a batch's samples on all the threads of a pool. The batch is the same for any thread count.
 class BatchFiller {
  public:
   /// `data` must outlive the BatchFiller.
   BatchFiller(const Dataset& data, SampleEncoder encoder, ThreadPoolRef pool_ref);
-
-  /// Allocates a batch with room for `samples` samples.
-  Batch make_batch(int64_t samples) const;
 
   /// Starts a pass over the data in `order`. A sample's augmentation depends only on `draws` and its position.
   void start_pass(SampleOrder order, RandomKey draws);
@@ -49,7 +34,7 @@ class BatchFiller {
 
   void fill_stretch(Batch& batch, Range positions, Range upcoming);
   void fill_samples(Batch& batch, Range positions, SampleCount& count);
-  void encode(const Sample& sample, int64_t position, Batch& batch) const;
+  void encode(const Sample& sample, int64_t patch, int64_t position, Batch& batch) const;
 
   const Dataset& data_;
   SampleEncoder encoder_;

@@ -13,14 +13,9 @@ constexpr int64_t kRingBytes = int64_t{4} << 20;
 constexpr int64_t kLongestRing = 128;
 constexpr int64_t kMostEncoders = 64;
 
-int64_t batch_bytes(const SampleEncoder& encoder, int64_t samples) {
-  return samples *
-         (4 * (encoder.input_values() + 3 * encoder.target_values()) + int64_t{sizeof(int64_t) + sizeof(std::string)});
-}
-
 int64_t ring_length(const SampleEncoder& encoder, int64_t largest_batch, bool runs_ahead) {
   if (runs_ahead && encoder.gives_entries()) return 2;  // the size of a sparse batch is not known in advance
-  return runs_ahead ? std::clamp<int64_t>(kRingBytes / batch_bytes(encoder, largest_batch), 2, kLongestRing) : 1;
+  return runs_ahead ? std::clamp<int64_t>(kRingBytes / encoder.batch_bytes(largest_batch), 2, kLongestRing) : 1;
 }
 
 /// Cheap samples take no longer to make than to fetch from another core's cache.
@@ -44,13 +39,13 @@ Loader::Loader(const Dataset& data, const SampleEncoder& encoder, int64_t larges
       encoders_(runs_ahead_ ? encoder_count(encoder, largest_batch) : 1, /*spin=*/false),
       filler_(data, encoder, runs_ahead_ ? pool_ref_of(encoders_) : workers.value()),
       ring_(ring_length(encoder, largest_batch, runs_ahead_)) {
-  for (Batch& batch : ring_) batch = filler_.make_batch(largest_batch);
+  for (Batch& batch : ring_) batch = encoder.make_batch(largest_batch);
 }
 
 int64_t Loader::memory_bytes(const Dataset& data, const SampleEncoder& encoder, int64_t largest_batch, bool has_workers,
                              int64_t slots) {
   const bool may_run_ahead = !has_workers || encoder.is_costly();
-  return ring_length(encoder, largest_batch, may_run_ahead) * batch_bytes(encoder, largest_batch) +
+  return ring_length(encoder, largest_batch, may_run_ahead) * encoder.batch_bytes(largest_batch) +
          BlockCache::memory_bytes(data, std::min(slots, kMostStreams));
 }
 

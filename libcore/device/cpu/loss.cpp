@@ -4,6 +4,7 @@
 
 #include "device/cpu/kernels.h"
 #include "device/cpu/simd/loops.h"
+#include "device/loss_terms.h"
 
 namespace convoy::cpu {
 namespace {
@@ -20,7 +21,7 @@ Odds odds_of(std::span<const float> scores, float* odds) {
   return sums;
 }
 
-// Each loss function returns one sample's loss and, unless `gradient` is null, writes its gradient times `scale`.
+// Each loss function returns one pixel's loss and, unless `gradient` is null, writes its gradient times `scale`.
 
 float cross_entropy(std::span<const float> scores, size_t label, float scale, float* gradient) {
   const auto [largest, total] = odds_of(scores, gradient);
@@ -37,9 +38,7 @@ float cross_entropy(std::span<const float> scores, size_t label, float scale, fl
 float smoothed_cross_entropy(const Loss& op, std::span<const float> scores, size_t label, float scale,
                              float* gradient) {
   const double spread = op.smoothing / static_cast<double>(scores.size());
-  const auto target = [&](size_t i) {
-    return (op.class_weights.empty() ? 1 : op.class_weights[i]) * (i == label ? spread + 1 - op.smoothing : spread);
-  };
+  const auto target = [&](size_t i) { return op.class_weight(i) * (i == label ? spread + 1 - op.smoothing : spread); };
   const auto [largest, total] = odds_of(scores, gradient);
   double mass = 0;
   double shortfall = 0;
@@ -53,52 +52,118 @@ float smoothed_cross_entropy(const Loss& op, std::span<const float> scores, size
   return static_cast<float>(mass * std::log(total) + shortfall);
 }
 
-/// The loss for one output's error, and its derivative.
-struct Penalty {
-  float cost;
-  float slope;
-};
-
-Penalty penalty_of(LossKind kind, float error) {
-  if (kind == LossKind::Mse) return {error * error, 2 * error};
-  const float size = std::abs(error);
-  if (kind == LossKind::Mae) return {size, error == 0 ? 0 : std::copysign(1.0F, error)};
-  return {size < 1 ? error * error / 2 : size - 0.5F, std::clamp(error, -1.0F, 1.0F)};
-}
-
-float mean_penalty(LossKind kind, std::span<const float> outputs, const float* targets, float scale, float* gradient) {
-  const auto count = static_cast<float>(outputs.size());
+float one_vs_rest(std::span<const float> scores, size_t label, float scale, float* gradient) {
+  const auto count = static_cast<float>(scores.size());
   double total = 0;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const Penalty penalty = penalty_of(kind, outputs[i] - targets[i]);
+  for (size_t i = 0; i < scores.size(); ++i) {
+    const Penalty penalty = penalty_of(LossKind::Bce, scores[i], i == label ? 1 : 0);
     total += penalty.cost;
     if (gradient != nullptr) gradient[i] = penalty.slope * (scale / count);
   }
   return static_cast<float>(total / count);
 }
 
-float sample_loss(const Loss& op, std::span<const float> outputs, const float* targets, float scale, float* gradient) {
-  if (!op.is_for_classes()) return mean_penalty(op.kind, outputs, targets, scale, gradient);
-  const auto label = static_cast<size_t>(*targets);
-  if (op.smoothing > 0) return smoothed_cross_entropy(op, outputs, label, scale, gradient);
-  const float weight = op.weight_of(targets);
-  return weight * cross_entropy(outputs, label, weight * scale, gradient);
+float pixel_loss(const Loss& op, std::span<const float> scores, size_t label, float scale, float* gradient) {
+  if (op.is_one_vs_rest) return one_vs_rest(scores, label, scale, gradient);
+  if (op.smoothing > 0) return smoothed_cross_entropy(op, scores, label, scale, gradient);
+  return op.class_weight(label) * cross_entropy(scores, label, op.class_weight(label) * scale, gradient);
+}
+
+/// One sample's outputs and targets, and the room for its gradient, which is null in the forward pass.
+struct ScoredSample {
+  std::span<const float> outputs;
+  const float* targets;
+  float* gradient;
+  size_t width;  ///< the outputs of a pixel
+
+  size_t pixels() const { return outputs.size() / width; }
+  std::span<const float> scores(size_t pixel) const { return outputs.subspan(pixel * width, width); }
+};
+
+SampleLoss mean_penalty(LossKind kind, const ScoredSample& sample, float scale) {
+  const auto count = static_cast<float>(sample.outputs.size());
+  double total = 0;
+  double counted = 0;
+  for (size_t i = 0; i < sample.outputs.size(); ++i) {
+    const bool counts = !std::isnan(sample.targets[i]);
+    const Penalty penalty = counts ? penalty_of(kind, sample.outputs[i], sample.targets[i]) : Penalty{};
+    total += penalty.cost;
+    counted += counts ? 1 : 0;
+    if (sample.gradient != nullptr) sample.gradient[i] = penalty.slope * (scale / count);
+  }
+  return {static_cast<float>(total / count), static_cast<float>(counted / count)};
+}
+
+/// Returns the Dice loss, and adds its gradient times `scale`.
+double add_dice(const ScoredSample& sample, double scale) {
+  std::vector<float> probabilities(sample.width);
+  const auto for_each_pixel = [&](const auto& visit) {
+    for (size_t pixel = 0; pixel < sample.pixels(); ++pixel) {
+      if (sample.targets[pixel] < 0) continue;
+      const auto share = static_cast<float>(1 / odds_of(sample.scores(pixel), probabilities.data()).total);
+      for (float& probability : probabilities) probability *= share;
+      visit(pixel, static_cast<size_t>(sample.targets[pixel]));
+    }
+  };
+  std::vector<DiceSums> sums(sample.width);
+  for_each_pixel([&](size_t /*pixel*/, size_t label) {
+    for (size_t c = 0; c < sample.width; ++c) sums[c].sizes += probabilities[c];
+    sums[label].overlap += probabilities[label];
+    sums[label].sizes += 1;
+  });
+  const auto classes = static_cast<double>(sample.width);
+  double loss = 1;
+  std::vector<std::array<float, 2>> slopes;  // by whether the class is the pixel's
+  for (const DiceSums& of_class : sums) {
+    loss -= of_class.score() / classes;
+    slopes.push_back({static_cast<float>(-scale / classes * of_class.slope(false)),
+                      static_cast<float>(-scale / classes * of_class.slope(true))});
+  }
+  if (sample.gradient == nullptr) return loss;
+  for_each_pixel([&](size_t pixel, size_t label) {
+    float mean = 0;
+    for (size_t c = 0; c < sample.width; ++c) mean += probabilities[c] * slopes[c][c == label ? 1 : 0];
+    for (size_t c = 0; c < sample.width; ++c)
+      sample.gradient[pixel * sample.width + c] += probabilities[c] * (slopes[c][c == label ? 1 : 0] - mean);
+  });
+  return loss;
+}
+
+SampleLoss class_loss(const Loss& op, const ScoredSample& sample, float scale) {
+  const auto pixels = static_cast<float>(sample.pixels());
+  double total = 0;
+  double weight = 0;
+  for (size_t pixel = 0; pixel < sample.pixels(); ++pixel) {
+    float* gradient = sample.gradient == nullptr ? nullptr : sample.gradient + pixel * sample.width;
+    const float label = sample.targets[pixel];
+    if (label >= 0) weight += op.class_weight(static_cast<size_t>(label));
+    if (label >= 0 && op.kind != LossKind::Dice) {
+      total += pixel_loss(op, sample.scores(pixel), static_cast<size_t>(label), scale / pixels, gradient);
+    } else if (gradient != nullptr) {
+      std::fill_n(gradient, sample.width, 0.0F);
+    }
+  }
+  if (op.has_dice()) total += weight * add_dice(sample, scale * weight / pixels);
+  return {static_cast<float>(total / pixels), static_cast<float>(weight / pixels)};
 }
 
 }  // namespace
 
 std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec) {
-  const bool backward = spec.pass == Pass::BackwardData;
-  return kernel_from(
-      [op, backward, width = spec.input[0], target_values = op.target_values(spec.input)](const KernelArgs& args) {
-        for (int64_t sample = 0; sample < args.samples; ++sample) {
-          const std::span<const float> outputs(args[Role::Input] + sample * width, width);
-          const float* targets = args[Role::Target] + sample * target_values;
-          float* gradient = backward ? args[Role::InputGradient] + sample * width : nullptr;
-          const float loss = sample_loss(op, outputs, targets, args.loss_scale, gradient);
-          if (!backward) args[Role::Output][sample] = loss;
-        }
-      });
+  return kernel_from([op, backward = spec.pass == Pass::BackwardData, width = static_cast<size_t>(spec.input[0]),
+                      values = element_count(spec.input),
+                      target_values = op.target_values(spec.input)](const KernelArgs& args) {
+    for (int64_t i = 0; i < args.samples; ++i) {
+      const ScoredSample sample{std::span(args[Role::Input] + i * values, values),
+                                args[Role::Target] + i * target_values,
+                                backward ? args[Role::InputGradient] + i * values : nullptr, width};
+      const float weight = op.is_weighted ? sample.targets[target_values - 1] : 1;
+      const float scale = weight * args.loss_scale;
+      const SampleLoss loss =
+          op.is_for_classes() ? class_loss(op, sample, scale) : mean_penalty(op.kind, sample, scale);
+      if (!backward) reinterpret_cast<SampleLoss*>(args[Role::Output])[i] = {weight * loss.sum, weight * loss.weight};
+    }
+  });
 }
 
 }  // namespace convoy::cpu

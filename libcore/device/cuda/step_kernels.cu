@@ -22,22 +22,12 @@ void begin_step(cudaStream_t stream, StepState* state, const std::byte* step_par
 }
 
 template <typename Value>
-void gather_rows(cudaStream_t stream, const StepState* state, Range rows, const SampleTable& table, Value* inputs,
-                 float* targets) {
+void gather_rows(cudaStream_t stream, const StepState* state, Range rows, FieldTable field, Value* tensor) {
   const Index first = narrow_count(rows.begin);
-  const Index width = narrow_count(table.input_values);
-  const Index target_width = narrow_count(table.target_values);
-  const Index input_count = narrow_count(rows.size() * width);
-  const float* all_inputs = table.inputs;
-  const float* all_targets = table.targets;
-  launch_each(stream, rows.size() * (width + target_width), [=] CONVOY_KERNEL(Index i) {
+  const Index width = narrow_count(field.values);
+  launch_each(stream, rows.size() * width, [=] CONVOY_KERNEL(Index i) {
     const int32_t* places = reinterpret_cast<const int32_t*>(state->params + 1) + first;
-    if (i < input_count) {
-      inputs[i] = stored_as<Value>(all_inputs[int64_t{places[i / width]} * width + i % width]);
-    } else {
-      const Index j = i - input_count;
-      targets[j] = all_targets[int64_t{places[j / target_width]} * target_width + j % target_width];
-    }
+    tensor[i] = stored_as<Value>(field.rows[int64_t{places[i / width]} * width + i % width]);
   });
 }
 
@@ -117,13 +107,10 @@ void spread_means(cudaStream_t stream, const NormGroupLayout& cut, const double*
       });
 }
 
-void count_samples(cudaStream_t stream, Index samples, const float* losses, const float* targets,
-                   const float* class_weights, StepScalars* scalars) {
+void count_samples(cudaStream_t stream, Index samples, const SampleLoss* losses, StepScalars* scalars) {
   launch_rows(stream, 1, [=] CONVOY_KERNEL(Index /*row*/, const Warp& warp) {
-    const double loss = warp.sum(samples, [&](Index i) { return double{losses[i]}; });
-    const double weight = warp.sum(samples, [&](Index i) {
-      return class_weights == nullptr ? 1.0 : class_weights[static_cast<Index>(targets[i])];
-    });
+    const double loss = warp.sum(samples, [&](Index i) { return double{losses[i].sum}; });
+    const double weight = warp.sum(samples, [&](Index i) { return double{losses[i].weight}; });
     warp.once([&] {
       scalars->loss += static_cast<float>(loss);
       scalars->weight += static_cast<float>(weight);
@@ -165,10 +152,9 @@ class CudaStepKernels final : public StepKernels {
     begin_step(context_.stream, state, step_params, stride, scalars, measured_values);
   }
 
-  void gather(const StepState* state, Range rows, const SampleTable& table, void* inputs,
-              float* targets) const override {
-    with_value_type(context_.precision, [&](auto type) {
-      gather_rows(context_.stream, state, rows, table, static_cast<decltype(type)*>(inputs), targets);
+  void gather(const StepState* state, Range rows, FieldTable field, void* tensor, bool is_narrow) const override {
+    with_value_type(is_narrow ? context_.precision : Precision::F32, [&](auto type) {
+      gather_rows(context_.stream, state, rows, field, static_cast<decltype(type)*>(tensor));
     });
   }
 
@@ -181,9 +167,8 @@ class CudaStepKernels final : public StepKernels {
     spread_means(context_.stream, cut, sums, statistics, measured);
   }
 
-  void count(int64_t samples, const float* losses, const float* targets, const float* class_weights,
-             StepScalars* scalars) const override {
-    count_samples(context_.stream, narrow_count(samples), losses, targets, class_weights, scalars);
+  void count(int64_t samples, const SampleLoss* losses, StepScalars* scalars) const override {
+    count_samples(context_.stream, narrow_count(samples), losses, scalars);
   }
 
   void check(StepState* state, const StepPolicy& policy, std::span<const float> gradient, const StepScalars* scalars,

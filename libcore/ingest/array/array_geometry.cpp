@@ -21,12 +21,14 @@ std::vector<ArrayGeometry> geometry_in_layout(const Shape& shape, Layout layout)
 }
 
 bool is_shape_like(const Shape& shape, const Schema& like) {
-  return like.has_mixed_sizes() ? shape.size() == 3 && shape[0] == like.channels() : shape == like.shape;
+  return like.input().has_mixed_sizes() ? shape.size() == 3 && shape[0] == like.input().channels()
+                                        : shape == like.input().shape;
 }
 
 /// Grey images are accepted where --like has colour ones, but that does not decide the layout.
 bool serves_like(const Shape& shape, const Schema& like) {
-  const bool is_grey_for_colour = like.has_mixed_sizes() && like.channels() == 3 && shape.size() == 3 && shape[0] == 1;
+  const bool is_grey_for_colour =
+      like.input().has_mixed_sizes() && like.input().channels() == 3 && shape.size() == 3 && shape[0] == 1;
   return is_grey_for_colour || is_shape_like(shape, like);
 }
 
@@ -87,14 +89,14 @@ bool could_hold_samples(const Shape& shape, const ShardOptions& options, std::op
 void check_shape_is_like(const std::string& name, const Shape& sample_shape, const ShardOptions& options) {
   if (!options.like || serves_like(sample_shape, *options.like)) return;
   throw Error(fmt::format("{} has samples of shape {}, but those of --like have {}", name, shape_text(sample_shape),
-                          shape_text(options.like->shape)),
+                          shape_text(options.like->input().shape)),
               "check that these belong together, or reshape the array; a list of pixels needs --coordinates");
 }
 
 void move_channels_last(ByteView planes, const Schema& schema, Bytes& pixels) {
-  const int64_t width = size_of(schema.dtype);
-  const int64_t channels = schema.channels();
-  const int64_t area = element_count(schema.shape) / channels;
+  const int64_t width = size_of(schema.input().dtype);
+  const int64_t channels = schema.input().channels();
+  const int64_t area = element_count(schema.input().shape) / channels;
   pixels.resize(planes.size());
   transpose_elements(planes.data(), area * width, channels, area, width, pixels.data(), channels * width);
 }

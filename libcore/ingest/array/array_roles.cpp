@@ -32,12 +32,13 @@ std::vector<std::string> arrays_of_numbers(const ArrayBundle& bundle, const std:
 
 void take_roles_from_like(const ArrayBundle& bundle, const ShardOptions& options, ArrayRoles& roles) {
   const Schema& like = *options.like;
-  if (roles.id.empty() && bundle.find(like.id_name) != nullptr) roles.id = like.id_name;
+  if (roles.id.empty() && bundle.find(like.settings.id_name) != nullptr) roles.id = like.settings.id_name;
   if (!roles.label.empty() || !roles.regress.empty() || !options.label_files.empty() ||
       !options.regress_files.empty()) {
     return;
   }
-  if (like.targets.kind == TargetKind::Class && bundle.find(like.label_name) != nullptr) roles.label = like.label_name;
+  if (like.targets.kind == TargetKind::Class && bundle.find(like.settings.label_name) != nullptr)
+    roles.label = like.settings.label_name;
   if (like.targets.kind == TargetKind::Numbers) roles.regress = arrays_of_numbers(bundle, like.targets.names);
 }
 

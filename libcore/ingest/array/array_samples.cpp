@@ -22,17 +22,17 @@ namespace {
 /// The first input sets the schema, and the rest must agree with it.
 void adopt_array_input(Schema& schema, const std::string& name, DType dtype, const ArrayGeometry& geometry) {
   if (schema.sources.empty()) {
-    schema.dtype = dtype;
-    schema.shape = geometry.shape;
+    schema.input().dtype = dtype;
+    schema.input().shape = geometry.shape;
     try {
       schema.check();
     } catch (const Error& error) {
       throw Error(error.at(name).what(), "check that the first axis counts the samples, or give --layout");
     }
-  } else if (dtype != schema.dtype || geometry.shape != schema.shape) {
+  } else if (dtype != schema.input().dtype || geometry.shape != schema.input().shape) {
     throw Error(
         fmt::format("{} has samples of {} {}, but {} has {} {}", name, dtype_name(dtype), shape_text(geometry.shape),
-                    schema.sources[0].name, dtype_name(schema.dtype), shape_text(schema.shape)),
+                    schema.sources[0].name, dtype_name(schema.input().dtype), shape_text(schema.input().shape)),
         "save all the inputs with one type and shape");
   }
   schema.sources.push_back({name, geometry.samples});
@@ -77,8 +77,8 @@ class ArraySamples {
       names = options_.like ? spell_as_known(names, options_.like->targets.names)
                             : unify_case(classes_, fmt::format("the array {}", in_quotes(roles_.label)));
     }
-    schema_.label_name = roles_.label;
-    schema_.id_name = roles_.id;
+    schema_.settings.label_name = roles_.label;
+    schema_.settings.id_name = roles_.id;
     if (missing_ > 0) settle_missing_values();
     return schema_;
   }
@@ -97,7 +97,7 @@ class ArraySamples {
   /// the inputs are read twice.
   bool needs_doubles(ArrayReader& first, const ArrayGeometry& geometry) const {
     if (fits_float32(first.header())) return false;
-    if (options_.like && options_.like->dtype == DType::F64) return true;
+    if (options_.like && options_.like->input().dtype == DType::F64) return true;
     PrecisionSurvey start(geometry);
     const bool is_whole = start.look_ahead(first) && inputs_.size() == 1;
     if (is_whole || start.is_settled()) return start.needs_doubles();
@@ -133,11 +133,11 @@ class ArraySamples {
   /// Only a table can have missing values, so rows that have any are stored as a table with numbered columns.
   void settle_missing_values() {
     note(fmt::format("the array {} marks {} as missing; {}", in_quotes(roles_.samples), count_text(missing_, "value"),
-                     schema_.is_image() ? "each becomes the mean of the rest of its image's channel"
-                                        : "its rows are stored as a table, whose gaps train fills"));
-    if (schema_.is_image()) return;
-    schema_.kind = InputKind::Table;
-    for (int64_t i = 1; i <= schema_.channels(); ++i) schema_.columns.push_back({std::to_string(i)});
+                     schema_.input().is_image() ? "each becomes the mean of the rest of its image's channel"
+                                                : "its rows are stored as a table, whose gaps train fills"));
+    if (schema_.input().is_image()) return;
+    schema_.input().kind = InputKind::Table;
+    for (int64_t i = 1; i <= schema_.input().channels(); ++i) schema_.input().columns.push_back({std::to_string(i)});
   }
 
   void read_rows(size_t input, ArrayReader array, const ArrayGeometry& geometry, CompanionArrays& companions) {
@@ -149,26 +149,26 @@ class ArraySamples {
     for (int64_t i = 0; i < geometry.samples; ++i) {
       Sample sample{.source = source_++};
       FirstSampleError faults;
-      faults.attempt([&] { sample.input = rows.next(); });
+      faults.attempt([&] { sample.inputs[0] = rows.next(); });
       faults.attempt([&] { sample.target = files_.next(); });
       companions.advance(classes_, faults);
       if (!faults.fault() && geometry.channels_first) {
-        move_channels_last(sample.input, schema_, pixels_);
-        sample.input = pixels_;
+        move_channels_last(sample.inputs[0], schema_, pixels_);
+        sample.inputs[0] = pixels_;
       }
-      if (!faults.fault() && rows.missing() > 0 && schema_.is_image()) {
+      if (!faults.fault() && rows.missing() > 0 && schema_.input().is_image()) {
         const auto place = [&] { return fmt::format("{}, sample {}", name, count_text(i + 1)); };
-        faults.attempt([&] { sample.input = fill_missing_pixels(sample.input, schema_, place, filled_); });
+        faults.attempt([&] { sample.inputs[0] = fill_missing_pixels(sample.inputs[0], schema_, place, filled_); });
       }
       if (faults.fault()) {
         sink_.reject(*faults.fault());
         continue;
       }
       missing_ += rows.missing();
-      if (schema_.is_image() && element_count(schema_.shape) >= kSmallestSparseImage &&
-          list_if_sparse(sample.input, schema_.dtype, list_)) {
-        sample.input = list_;
-        schema_.has_lists = true;
+      if (schema_.input().is_image() && element_count(schema_.input().shape) >= kSmallestSparseImage &&
+          list_if_sparse(sample.inputs[0], schema_.input().dtype, list_)) {
+        sample.inputs[0] = list_;
+        schema_.input().has_lists = true;
       }
       if (sample.target.empty()) sample.target = companions.target();
       if (!roles_.label.empty()) classes_.count(sample.label());

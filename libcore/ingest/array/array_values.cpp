@@ -172,9 +172,9 @@ std::string class_of_numbers(const std::vector<double>& values, FunctionRef<std:
 }
 
 ByteView fill_missing_pixels(ByteView pixels, const Schema& schema, FunctionRef<std::string()> place, Bytes& filled) {
-  std::vector<double> values(element_count(schema.shape));
-  decode_values(schema.dtype, pixels.data(), values);
-  const int64_t channels = schema.channels();
+  std::vector<double> values(element_count(schema.input().shape));
+  decode_values(schema.input().dtype, pixels.data(), values);
+  const int64_t channels = schema.input().channels();
   for (int64_t channel = 0; channel < channels; ++channel) {
     double sum = 0;
     double count = 0;
@@ -192,7 +192,7 @@ ByteView fill_missing_pixels(ByteView pixels, const Schema& schema, FunctionRef<
     }
   }
   filled.resize(pixels.size());
-  encode_values(values, schema.dtype, filled.data());
+  encode_values(values, schema.input().dtype, filled.data());
   return filled;
 }
 

@@ -65,7 +65,7 @@ CifarLabel choose_cifar_label(const File& file, const ShardOptions& options) {
                       is_hundred ? "give --label fine or --label coarse" : "CIFAR-10 has one label; leave --label out");
   }
   if (!is_hundred) return kCifarTen;
-  const std::string& wanted = options.label.empty() && options.like ? options.like->label_name : options.label;
+  const std::string& wanted = options.label.empty() && options.like ? options.like->settings.label_name : options.label;
   return wanted == "coarse" ? kCifarCoarse : kCifarFine;
 }
 
@@ -122,8 +122,8 @@ bool looks_like_cifar(Inputs& inputs) {
 }
 
 Schema read_cifar_samples(Inputs& inputs, SampleSink& sink) {
-  Schema schema{{.shape = {3, 32, 32}}, DType::U8};
-  check_shape_is_like(inputs.name(0), schema.shape, inputs.options());
+  Schema schema{{{.shape = {3, 32, 32}, .dtype = DType::U8}}};
+  check_shape_is_like(inputs.name(0), schema.input().shape, inputs.options());
   TargetFiles files(inputs.options(), inputs.scratch());
   const bool has_own_labels = files.targets().kind == TargetKind::None;
   sink.start(has_own_labels ? TargetKind::Class : files.targets().kind);
@@ -151,14 +151,14 @@ Schema read_cifar_samples(Inputs& inputs, SampleSink& sink) {
                           "download or copy it again");
         }
         const int32_t own = has_own_labels ? classes.add(names[number]) : 0;
-        sink.add({.source = source, .target = has_own_labels ? bytes_of_value(own) : files.next(), .input = pixels});
+        sink.add({.source = source, .target = has_own_labels ? bytes_of_value(own) : files.next(), .inputs = {pixels}});
       } catch (const BadSample& fault) {
         sink.reject(fault);
       }
     }
   }
   schema.targets = has_own_labels ? Targets{TargetKind::Class, classes.names()} : files.targets();
-  if (has_own_labels) schema.label_name = label.name;
+  if (has_own_labels) schema.settings.label_name = label.name;
   return schema;
 }
 

@@ -46,7 +46,7 @@ std::vector<const BundledArray*> possible_tables(const ArrayBundle& bundle, cons
   }
   const std::vector<std::string> named = named_array_roles(bundle, options).companions();
   std::vector<std::string> wanted = named;
-  if (options.like && !options.like->columns.empty()) wanted.push_back(options.like->columns[0].name);
+  if (options.like && !options.like->input().columns.empty()) wanted.push_back(options.like->input().columns[0].name);
   std::vector<const BundledArray*> tables;
   std::vector<const BundledArray*> companions;
   bool has_other_samples = false;
@@ -79,7 +79,7 @@ int64_t rows_of_records(const ArrayHeader& header) { return header.shape.empty()
 
 /// Throws a usage Error if a plain array has as many rows as the table, since the records may only describe it.
 void check_table_is_meant(const ArrayBundle& bundle, const BundledArray& table, const ShardOptions& options) {
-  if (!options.array.empty() || (options.like && options.like->kind == InputKind::Table)) return;
+  if (!options.array.empty() || (options.like && options.like->input().kind == InputKind::Table)) return;
   const std::vector<std::string> named = named_array_roles(bundle, options).companions();
   for (const BundledArray& array : bundle.arrays()) {
     if (!is_stack_of_samples(array, named) || array.header.shape[0] != rows_of_records(table.header)) continue;

@@ -203,7 +203,8 @@ ImageList probe_image_list(Inputs& inputs, size_t input, ImageFinder& finder) {
 ListColumns choose_list_columns(const TableFile& table, const ImageList& list) {
   const ShardOptions& options = list.options;
   ListColumns columns{.path = list.path.value()};
-  if (options.like && !options.like->id_name.empty()) columns.id = table.find_column(options.like->id_name);
+  if (options.like && !options.like->settings.id_name.empty())
+    columns.id = table.find_column(options.like->settings.id_name);
   if (!options.id.empty()) columns.id = table.column(options.id, "--id");
   if (!options.group.empty()) columns.group = table.column(options.group, "--group");
   choose_list_targets(table, options, columns);

@@ -26,9 +26,9 @@ Bytes read_image_file(const Path& path) {
 
 ImageQueue::ImageQueue(const Inputs& inputs, SampleSink& sink)
     : options_(inputs.options()), sink_(sink), thread_pool_(inputs.threads(), false) {
-  schema_.kind = InputKind::Image;
-  schema_.dtype = DType::U8;
-  schema_.resize = options_.resize.value_or(options_.like ? options_.like->resize : 0);
+  schema_.input().kind = InputKind::Image;
+  schema_.input().dtype = DType::U8;
+  schema_.input().resize = options_.resize.value_or(options_.like ? options_.like->input().resize : 0);
 }
 
 void ImageQueue::expect(const std::string& name, TargetKind kind, const std::vector<std::string>& numbers) {
@@ -48,7 +48,7 @@ void ImageQueue::add(ListedImage image, Bytes content) {
   queued_bytes_ += absent ? 0 : static_cast<int64_t>(file_bytes);
   const ImageFacts* first = census_.first();
   // Arrays are not compressed, so a small file may make a large sample. The first image shows whether they are arrays.
-  if (first != nullptr && !first->is_picture) queued_bytes_ += schema_.input_bytes();
+  if (first != nullptr && !first->is_picture) queued_bytes_ += schema_.input().bytes();
   jobs_.push_back({std::move(image), std::move(content)});
   const int64_t jobs = std::ssize(jobs_);
   if (first == nullptr || queued_bytes_ >= kQueuedImageBytes || jobs >= kQueuedImagesPerThread * thread_pool_.size())
@@ -59,7 +59,7 @@ void ImageQueue::convert(Job& job) const {
   if (job.image.problem) return;
   try {
     if (!job.image.file.empty()) job.bytes = read_image_file(job.image.file);
-    ImageSample sample = make_image_sample(job.bytes, schema_.resize);
+    ImageSample sample = make_image_sample(job.bytes, schema_.input().resize);
     job.bytes = census_.admits(sample.facts) ? std::move(sample.input) : Bytes();
     job.facts = std::move(sample.facts);
   } catch (const Error& error) {
@@ -73,15 +73,15 @@ void ImageQueue::deliver(const Job& job) {
   const ImageFacts& facts = job.facts;
   if (!census_.admits(facts)) {
     // Do not skip an array: if the first image is the odd one, that would lose all the others.
-    if (schema_.kind == InputKind::Array) throw census_.mismatch(image.place, facts);
+    if (schema_.input().kind == InputKind::Array) throw census_.mismatch(image.place, facts);
     return sink_.reject(census_.mismatch(image.place, facts));
   }
   census_.add(image.place, facts);
   if (!facts.is_picture) {
-    schema_.kind = InputKind::Array;
-    schema_.dtype = facts.dtype;
+    schema_.input().kind = InputKind::Array;
+    schema_.input().dtype = facts.dtype;
   }
-  Shape& shape = schema_.shape;
+  Shape& shape = schema_.input().shape;
   if (shape.empty()) shape = facts.shape;
   if (shape[1] != facts.shape[1] || shape[2] != facts.shape[2]) shape[1] = shape[2] = 0;
   shape[0] = std::max(shape[0], facts.shape[0]);
@@ -92,7 +92,7 @@ void ImageQueue::deliver(const Job& job) {
   sink_.add({.source = image.source,
              .id = image.id,
              .target = has_class ? bytes_of_value(label) : std::as_bytes(std::span(image.numbers)),
-             .input = job.bytes},
+             .inputs = {job.bytes}},
             image.group);
 }
 

@@ -136,7 +136,7 @@ ImageSample sample_of_bands(const Image& image, std::optional<ImageSize> resized
                      {.is_picture = false,
                       .dtype = resized ? DType::F32 : image.dtype(),
                       .shape = {image.channels, size.height, size.width}}};
-  Schema{{.shape = sample.facts.shape}, sample.facts.dtype}.check();
+  InputForm{.shape = sample.facts.shape, .dtype = sample.facts.dtype}.check();
   std::vector<float> values(image.size.pixels() * image.channels);
   decode_values(image.dtype(), sample.input.data(), values);
   const auto [least, most] = std::ranges::minmax(values);

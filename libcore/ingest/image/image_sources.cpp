@@ -46,7 +46,7 @@ int64_t queue_single_image(InputStream stream, int64_t source, ImageQueue& queue
   return 1;
 }
 
-int64_t queue_input(Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue, InputForm& form) {
+int64_t queue_input(Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue, ReadSettings& form) {
   if (std::filesystem::is_directory(inputs.path(input))) {
     if (is_parquet_folder(inputs.path(input))) return queue_image_table(inputs, input, first_source, queue, form);
     refuse_table_options(inputs, input);
@@ -71,7 +71,7 @@ Schema read_image_samples(Inputs& inputs, SampleSink& sink) {
                       "if the file names the images, give it as the input: convoy shard FILE --image-dir FOLDER");
   }
   ImageQueue queue(inputs, sink);
-  InputForm form;
+  ReadSettings form;
   std::vector<Source> sources;
   int64_t total = 0;
   for (size_t input = 0; input < inputs.size(); ++input) {
@@ -80,8 +80,8 @@ Schema read_image_samples(Inputs& inputs, SampleSink& sink) {
   }
   Schema schema = queue.finish();
   schema.sources = std::move(sources);
-  schema.label_name = form.label_name;
-  schema.id_name = form.id_name;
+  schema.settings.label_name = form.label_name;
+  schema.settings.id_name = form.id_name;
   return schema;
 }
 

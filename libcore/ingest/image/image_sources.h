@@ -27,7 +27,7 @@ bool lists_images(Inputs& inputs);
 int64_t queue_tree(FileTree& tree, const Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue);
 
 /// Also sets the names of the label and id columns in `form`.
-int64_t queue_image_table(Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue, InputForm& form);
+int64_t queue_image_table(Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue, ReadSettings& form);
 
 /// Sets the image's class from `text`, or appends a regression target. If `text` is not valid, sets `image.problem`,
 /// which calls it `what`.

@@ -108,7 +108,7 @@ bool lists_images(Inputs& inputs) {
   const ShardOptions& options = inputs.options();
   if (options.coordinates) return false;
   if (!options.image_dir.empty()) return true;
-  if (options.like) return options.like->is_image();
+  if (options.like) return options.like->input().is_image();
   try {
     ImageFinder finder(inputs.path(0), options);
     const ImageList list = probe_image_list(inputs, 0, finder);
@@ -127,7 +127,7 @@ bool lists_images(Inputs& inputs) {
   }
 }
 
-int64_t queue_image_table(Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue, InputForm& form) {
+int64_t queue_image_table(Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue, ReadSettings& form) {
   ImageFinder finder(inputs.path(input), inputs.options());
   const ImageList list = probe_image_list(inputs, input, finder);
   TableFile table = open_table(inputs, input, list.options);

@@ -255,7 +255,7 @@ Image decode_tiff(ByteView file) {
   for (const TiffPage& page : listed.pages) image.channels += page.channels;
   if (listed.pages.size() > 1 || !first.is_picture()) {
     image.band_type = first.dtype;
-    Schema{{.shape = {image.channels, image.size.height, image.size.width}}, first.dtype}.check();
+    InputForm{.shape = {image.channels, image.size.height, image.size.width}, .dtype = first.dtype}.check();
   }
   const TiffPieces pieces(tiff, first);
   image.allocate_to_decode(pieces.bytes + (first.is_plain ? 0 : 4 * pieces.size.height * first.size.width));

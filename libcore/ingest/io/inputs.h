@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "data/format/raster_writer.h"
 #include "ingest/io/input_stream.h"
 #include "ingest/shard_options.h"
 
@@ -17,10 +18,14 @@ struct JsonSurvey;
 class Inputs {
  public:
   /// `options` must outlive this object. Temporary files go in `scratch`.
-  Inputs(const ShardOptions& options, Path scratch) : options_(options), scratch_(std::move(scratch)) {}
+  Inputs(const ShardOptions& options, Path scratch)
+      : options_(options), scratch_(std::move(scratch)), tiles_(scratch_) {}
 
   const ShardOptions& options() const { return options_; }
   const Path& scratch() const { return scratch_; }
+
+  /// Where the readers keep the tiles of large rasters.
+  TileSpool& tiles() { return tiles_; }
 
   /// The value of --threads, or else the number of cores, up to a limit. The output must not depend on it.
   int threads() const;
@@ -60,6 +65,7 @@ class Inputs {
 
   const ShardOptions& options_;
   Path scratch_;
+  TileSpool tiles_;
   std::optional<InputStream> peeked_;
   size_t peeked_input_ = 0;
   std::map<size_t, std::shared_ptr<const File>> copies_;  // what is read in place of pipes and archives

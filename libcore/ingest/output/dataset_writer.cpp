@@ -16,17 +16,21 @@ constexpr int64_t kClosedBlocksBytes = int64_t{8} << 20;
 
 }  // namespace
 
-DatasetWriter::DatasetWriter(const Schema& schema, const std::vector<ShardTarget>& targets, int threads)
+DatasetWriter::DatasetWriter(const Schema& schema, const TileSpool& tiles, const std::vector<ShardTarget>& targets,
+                             int threads)
     : schema_(schema),
+      tiles_(tiles),
       block_bytes_(std::min(kBlockBytes, kAllOpenBlocksBytes / std::ssize(targets))),
       thread_pool_(threads, false),
-      open_(targets.size()) {
+      open_(targets.size(), BlockBuilder(schema)) {
   allow_many_open_files();
   for (const ShardTarget& target : targets) writers_.emplace_back(target.path, schema, target.identity);
 }
 
 void DatasetWriter::add(size_t shard, const Sample& sample) {
-  const bool single = sample.input.size() >= kSingleSampleBytes;
+  size_t bytes = sample.target.size();
+  for (size_t i = 0; i < schema_.inputs.size(); ++i) bytes += sample.inputs[i].size();
+  const bool single = bytes >= kSingleSampleBytes;
   if (single) close_block(shard);
   open_[shard].add(sample);
   if (single || open_[shard].body_bytes() >= block_bytes_) close_block(shard);
@@ -36,13 +40,12 @@ void DatasetWriter::close_block(size_t shard) {
   if (open_[shard].samples() == 0) return;
   const auto statistics_bytes =
       static_cast<int64_t>(sizeof(Moments)) *
-      ((schema_.kind == InputKind::Sparse ? 0 : schema_.channels()) + schema_.targets.outputs());
+      ((schema_.input().kind == InputKind::Sparse ? 0 : schema_.input().channels()) + schema_.targets.outputs());
   closed_bytes_ += open_[shard].body_bytes() + statistics_bytes;
-  closed_.push_back({shard, std::exchange(open_[shard], {})});
+  closed_.push_back({shard, std::exchange(open_[shard], BlockBuilder(schema_))});
   if (!spare_.empty()) {
-    static const BlockBuilder kNoSamples;
     open_[shard] = std::move(spare_.back().builder);
-    open_[shard] = kNoSamples;  // copy assignment keeps the capacity
+    open_[shard].clear();
     spare_.pop_back();
   }
   if (closed_bytes_ >= kClosedBlocksBytes) hand_over_closed();
@@ -67,7 +70,7 @@ void DatasetWriter::hand_over_closed() {
 void DatasetWriter::write_handed_over() {
   packed_.resize(handed_over_.size());
   thread_pool_.for_each(std::ssize(packed_),
-                        [&](int64_t i) { packed_[i] = pack_block(handed_over_[i].builder, schema_); });
+                        [&](int64_t i) { packed_[i] = pack_block(handed_over_[i].builder, schema_, &tiles_); });
   for (size_t i = 0; i < packed_.size(); ++i) writers_[handed_over_[i].shard].add(packed_[i]);
 }
 

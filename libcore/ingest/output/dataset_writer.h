@@ -19,7 +19,7 @@ struct ShardTarget {
 class DatasetWriter {
  public:
   /// `schema` must outlive the writer.
-  DatasetWriter(const Schema& schema, const std::vector<ShardTarget>& targets, int threads);
+  DatasetWriter(const Schema& schema, const TileSpool& tiles, const std::vector<ShardTarget>& targets, int threads);
 
   void add(size_t shard, const Sample& sample);
 
@@ -40,6 +40,7 @@ class DatasetWriter {
   void write_handed_over();
 
   const Schema& schema_;
+  const TileSpool& tiles_;
   int64_t block_bytes_;
   ThreadPool thread_pool_;
   std::deque<ShardWriter> writers_;

@@ -7,6 +7,7 @@
 #include <bit>
 #include <numeric>
 
+#include "base/error.h"
 #include "base/hash.h"
 #include "base/io/sorted_runs.h"
 
@@ -16,9 +17,10 @@ namespace {
 constexpr size_t kSpillBufferBytes = size_t{1} << 20;
 constexpr int64_t kLeastRunBufferBytes = 4096;
 
-/// A record is this head, then the target, the id and the input.
+/// A record is this head, then the target, the id, and each input after its uint32 size.
 struct RecordHead {
   int64_t source;
+  double weight;
   uint32_t target_bytes;
   uint32_t id_bytes;
   uint32_t input_bytes;
@@ -30,11 +32,17 @@ struct RecordHead {
 Sample sample_in(const std::byte* record) {
   const auto head = load<RecordHead>(record);
   const ByteView rest(record + sizeof(RecordHead), head.record_bytes() - sizeof(RecordHead));
-  return {.source = head.source,
-          .id = text_of(rest.subspan(head.target_bytes, head.id_bytes)),
-          .target = rest.first(head.target_bytes),
-          .input = rest.last(head.input_bytes),
-          .group = head.group};
+  Sample sample{.source = head.source,
+                .id = text_of(rest.subspan(head.target_bytes, head.id_bytes)),
+                .target = rest.first(head.target_bytes),
+                .weight = head.weight,
+                .group = head.group};
+  ByteView inputs = rest.last(head.input_bytes);
+  for (size_t i = 0; !inputs.empty(); ++i) {
+    sample.inputs[i] = inputs.subspan(4, load<uint32_t>(inputs.data()));
+    inputs = inputs.subspan(4 + sample.inputs[i].size());
+  }
+  return sample;
 }
 
 }  // namespace
@@ -81,16 +89,27 @@ void Shuffler::Run::visit_sorted(FunctionRef<void(const std::byte*)> visit) {
 }
 
 void Shuffler::add(const Sample& sample) {
-  const RecordHead head{sample.source, static_cast<uint32_t>(sample.target.size()),
-                        static_cast<uint32_t>(sample.id.size()), static_cast<uint32_t>(sample.input.size()),
+  const auto inputs = std::span(sample.inputs).first(sample.input_count());
+  size_t input_bytes = 0;
+  for (const ByteView input : inputs) input_bytes += 4 + input.size();
+  if (input_bytes + sample.target.size() > kMaxSampleBytes + (1 << 20))
+    throw Error("the fields of a sample take more than the limit of 1 GiB", "leave some out, or make them smaller");
+  const RecordHead head{sample.source,
+                        sample.weight,
+                        static_cast<uint32_t>(sample.target.size()),
+                        static_cast<uint32_t>(sample.id.size()),
+                        static_cast<uint32_t>(input_bytes),
                         sample.group};
   const size_t needed = filling_.records.size() + head.record_bytes() + filling_.entries.size() * sizeof(Entry);
   if (needed > static_cast<size_t>(memory_bytes_ / 2) && !filling_.entries.empty()) spill();
 
   const size_t offset = filling_.records.size();
   filling_.entries.push_back({order(sample.source), offset});
-  for (const ByteView part : {bytes_of_value(head), sample.target, bytes_of(sample.id), sample.input})
-    append(filling_.records, part);
+  for (const ByteView part : {bytes_of_value(head), sample.target, bytes_of(sample.id)}) append(filling_.records, part);
+  for (const ByteView input : inputs) {
+    append_value(filling_.records, static_cast<uint32_t>(input.size()));
+    append(filling_.records, input);
+  }
   content_hash_ = hash_bytes(ByteView(filling_.records).subspan(offset), content_hash_);
   ++samples_;
   bytes_ += static_cast<int64_t>(head.record_bytes());

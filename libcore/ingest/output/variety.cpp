@@ -65,12 +65,13 @@ bool have_one_plain_colour(ByteView image, ByteView other) {
 }  // namespace
 
 void require_different_inputs(const Shuffler& samples, const Schema& schema, const std::string& name, bool only_warn) {
-  if (schema.targets.kind == TargetKind::None || samples.samples() < 2) return;
-  const bool is_image = schema.kind == InputKind::Image;
+  if (schema.targets.kind == TargetKind::None || schema.inputs.size() > 1 || samples.samples() < 2) return;
+  const bool is_image = schema.input().kind == InputKind::Image;
   std::optional<Bytes> first;
   const bool are_alike = samples.all_of([&](const Sample& sample) {
-    if (!first) first.emplace(sample.input.begin(), sample.input.end());
-    return text_of(sample.input) == text_of(*first) || (is_image && have_one_plain_colour(sample.input, *first));
+    if (!first) first.emplace(sample.inputs[0].begin(), sample.inputs[0].end());
+    return text_of(sample.inputs[0]) == text_of(*first) ||
+           (is_image && have_one_plain_colour(sample.inputs[0], *first));
   });
   if (!are_alike) return;
   const std::string finding = fmt::format("{}: the inputs of all {} are alike, so there is nothing to learn from", name,
@@ -85,10 +86,12 @@ void require_different_inputs(const Shuffler& samples, const Schema& schema, con
 }
 
 std::optional<int64_t> few_combinations(const Shuffler& samples, const Schema& schema) {
-  if (schema.kind == InputKind::Image) return std::nullopt;
-  const ArrayStorage storage(schema);
+  if (schema.inputs.size() > 1 || is_one_of(schema.input().kind, InputKind::Image, InputKind::Raster))
+    return std::nullopt;
+  const ArrayStorage storage(schema.input());
   const auto elements_of = [&](ByteView input) {
-    return StoredElements(input, schema.dtype, schema.kind == InputKind::Sparse || storage.is_list(input));
+    return StoredElements(input, schema.input().dtype,
+                          schema.input().kind == InputKind::Sparse || storage.is_list(input));
   };
   // Only what differs from the first sample is recorded, so a wide input costs no memory.
   std::optional<Bytes> first;
@@ -96,9 +99,9 @@ std::optional<int64_t> few_combinations(const Shuffler& samples, const Schema& s
   std::map<int64_t, int64_t> values_at;
   int64_t combinations = 1;
   const bool are_few = samples.all_of([&](const Sample& sample) {
-    if (!first) first.emplace(sample.input.begin(), sample.input.end());
+    if (!first) first.emplace(sample.inputs[0].begin(), sample.inputs[0].end());
     StoredElements usual = elements_of(*first);
-    StoredElements own = elements_of(sample.input);
+    StoredElements own = elements_of(sample.inputs[0]);
     while (true) {
       const int64_t place = std::min(usual.next_place(), own.next_place());
       if (place == StoredElements::kEnd) return true;

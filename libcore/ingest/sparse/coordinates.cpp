@@ -103,9 +103,9 @@ class CoordinateSamples {
  public:
   CoordinateSamples(Inputs& inputs, SampleSink& sink)
       : inputs_(inputs), options_(inputs.options()), sink_(sink), files_(options_, inputs.scratch()) {
-    schema_.shape = options_.coordinates.value();
+    schema_.input().shape = options_.coordinates.value();
     schema_.check();
-    check_shape_is_like(inputs.name(0), schema_.shape, options_);
+    check_shape_is_like(inputs.name(0), schema_.input().shape, options_);
     schema_.targets = files_.targets();
   }
 
@@ -127,7 +127,7 @@ class CoordinateSamples {
     if (roles.label.empty() && roles.regress.empty()) return read_events(input, *source, {}, std::nullopt, nullptr);
     const Shape targets = bundle.open(roles.label.empty() ? roles.regress[0] : roles.label, inputs_.scratch()).shape();
     const int64_t count = targets.empty() ? 1 : targets[0];
-    CompanionArrays companions(bundle, roles, {count, schema_.shape}, inputs_);
+    CompanionArrays companions(bundle, roles, {count, schema_.input().shape}, inputs_);
     read_events(input, *source,
                 roles.label.empty() ? Targets{TargetKind::Numbers, companions.number_names()}
                                     : Targets{TargetKind::Class, {roles.label}},
@@ -135,7 +135,7 @@ class CoordinateSamples {
   }
 
   Schema finish() {
-    if (own_.kind == TargetKind::Class) schema_.label_name = own_.names[0];
+    if (own_.kind == TargetKind::Class) schema_.settings.label_name = own_.names[0];
     schema_.targets = own_.kind == TargetKind::Class ? Targets{own_.kind, classes_.names()}
                                                      : (own_.kind == TargetKind::None ? files_.targets() : own_);
     return schema_;
@@ -151,7 +151,7 @@ class CoordinateSamples {
     if (own != own_)
       throw Error(fmt::format("{} has other targets than {}", name, inputs_.name(0)), "give every file the same");
     if (!count) count = files_.start_counted_input();
-    EventFile events(name, source, schema_.shape, count, inputs_.scratch(), sink_);
+    EventFile events(name, source, schema_.input().shape, count, inputs_.scratch(), sink_);
     schema_.sources.push_back({name, events.count()});
     events.drain([&](int64_t event, std::optional<ByteView> list) {
       Sample sample{.source = next_source_++};
@@ -163,7 +163,7 @@ class CoordinateSamples {
       if (companions != nullptr) sample.target = companions->target();
       const std::string id = (inputs_.size() > 1 ? name + ':' : "") + events.name_of(event);
       sample.id = id;
-      sample.input = stored_form(*list);
+      sample.inputs[0] = stored_form(*list);
       sink_.add(sample);
     });
   }
@@ -183,7 +183,7 @@ class CoordinateSamples {
 
   /// Expands the list to a dense image unless the list is the shorter of the two.
   ByteView stored_form(ByteView list) {
-    schema_.has_lists = true;
+    schema_.input().has_lists = true;
     const ArrayStorage storage(schema_);
     return storage.is_list(list) ? list : storage.expand(list, whole_);
   }

@@ -21,7 +21,7 @@ void EntrySorter::add(int64_t sample, const FoundEntry& entry) {
 }
 
 void EntrySorter::close_run() {
-  if (!run_.empty()) runs_.add({.source = run_sample_, .input = std::as_bytes(std::span(run_))});
+  if (!run_.empty()) runs_.add({.source = run_sample_, .inputs = {std::as_bytes(std::span(run_))}});
   run_.clear();
 }
 
@@ -47,8 +47,8 @@ void EntrySorter::drain(int64_t samples, Take take, Repeat repeat) {
   };
   runs_.drain([&](const Sample& run) {
     give_until(run.source);
-    for (size_t at = 0; at < run.input.size(); at += sizeof(FoundEntry))
-      run_.push_back(load<FoundEntry>(&run.input[at]));
+    for (size_t at = 0; at < run.inputs[0].size(); at += sizeof(FoundEntry))
+      run_.push_back(load<FoundEntry>(&run.inputs[0][at]));
   });
   give_until(samples);
 }

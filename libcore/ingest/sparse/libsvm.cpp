@@ -34,7 +34,7 @@ class LibsvmSamples {
  public:
   LibsvmSamples(Inputs& inputs, SampleSink& sink)
       : inputs_(inputs), options_(inputs.options()), sink_(sink), files_(options_, inputs.scratch()) {
-    schema_.kind = InputKind::Sparse;
+    schema_.input().kind = InputKind::Sparse;
   }
 
   Schema read() {
@@ -99,18 +99,18 @@ class LibsvmSamples {
 
   void settle_columns() {
     if (options_.like) {
-      schema_.first_index = options_.like->first_index;
-      last_index_ = std::max(last_index_, schema_.first_index + options_.like->channels() - 1);
+      schema_.input().first_index = options_.like->input().first_index;
+      last_index_ = std::max(last_index_, schema_.input().first_index + options_.like->input().channels() - 1);
     }
     if (!zero_place_.empty()) {
       note(fmt::format("{} has the index 0, so columns are counted from 0", zero_place_));
-      schema_.first_index = 0;
+      schema_.input().first_index = 0;
     }
     if (last_index_ < 0 && has_rows_) {
       throw Error(fmt::format("{} has labels, but no index:value on any line", inputs_.name(0)),
                   "check that it is the file you meant");
     }
-    schema_.shape = {last_index_ - schema_.first_index + 1};
+    schema_.input().shape = {last_index_ - schema_.input().first_index + 1};
   }
 
   void settle_targets() {
@@ -148,7 +148,7 @@ class LibsvmSamples {
       ensure(rows.read_exactly(input, sizeof(SpooledLibsvmRow)), "every row was spooled");
       const auto row = load<SpooledLibsvmRow>(input.data());
       ensure(rows.read_exactly(input, std::max<int64_t>(0, row.bytes)), "every row was spooled whole");
-      Sample sample{.source = next_source_, .input = input};
+      Sample sample{.source = next_source_, .inputs = {input}};
       FirstSampleError faults;
       if (has_target_files_) faults.attempt([&] { sample.target = files_.next(); });
       if (row.bytes < 0) continue;
@@ -202,7 +202,7 @@ Schema read_libsvm_samples(Inputs& inputs, SampleSink& sink) {
   if (options.regress.size() > 1 || (!options.regress.empty() && options.regress[0].find(',') != std::string::npos)) {
     throw usage_error("a LIBSVM line has one number to predict, and --regress names several", "give it one name");
   }
-  if (options.like && options.like->kind != InputKind::Sparse) {
+  if (options.like && options.like->input().kind != InputKind::Sparse) {
     throw Error(fmt::format("{} has sparse rows, but --like has {}", inputs.name(0), options.like->describe()),
                 "give --like a data set or a model that came from LIBSVM files");
   }

@@ -121,28 +121,29 @@ Schema read_scipy_samples(const ArrayBundle& first, Inputs& inputs, SampleSink& 
   check_scipy_options(options, first.name());
   TargetFiles files(options, inputs.scratch());
   Schema schema;
-  schema.kind = InputKind::Sparse;
-  schema.shape = {1};
-  if (options.like) schema.first_index = options.like->first_index;
+  schema.input().kind = InputKind::Sparse;
+  schema.input().shape = {1};
+  if (options.like) schema.input().first_index = options.like->input().first_index;
   sink.start(files.targets().kind);
   int64_t source = 0;
   for (size_t input = 0; input < inputs.size(); ++input) {
     const std::unique_ptr<ArrayBundle> later = input == 0 ? nullptr : open_npz(inputs.open_seekable(input));
     const ScipyMatrix matrix(input == 0 ? first : *later, inputs.scratch());
-    schema.shape[0] = std::max(schema.shape[0], matrix.columns());
+    schema.input().shape[0] = std::max(schema.input().shape[0], matrix.columns());
     schema.sources.push_back({inputs.name(input), matrix.rows()});
     files.start_input(inputs.name(input), matrix.rows());
     EntrySorter sorter(inputs.scratch(), sink);
-    matrix.read_into(sorter, schema.first_index);
+    matrix.read_into(sorter, schema.input().first_index);
     const auto take = [&](int64_t /*row*/, std::optional<ByteView> list) {
-      Sample sample{.source = source++, .input = list.value_or(ByteView())};
+      Sample sample{.source = source++, .inputs = {list.value_or(ByteView())}};
       FirstSampleError faults;
       faults.attempt([&] { sample.target = files.next(); });
       if (list) faults.fault() ? sink.reject(*faults.fault()) : sink.add(sample);
     };
     sorter.drain(matrix.rows(), take, [&](int64_t row, const FoundEntry& one, const FoundEntry& /*other*/) {
-      return Error(fmt::format("{}: it has column {} twice", matrix.place_of(row), one.place - schema.first_index),
-                   "add them up first, with matrix.sum_duplicates()");
+      return Error(
+          fmt::format("{}: it has column {} twice", matrix.place_of(row), one.place - schema.input().first_index),
+          "add them up first, with matrix.sum_duplicates()");
     });
   }
   schema.targets = files.targets();

@@ -76,7 +76,8 @@ void report_columns(const TablePlan& plan, const TableSurvey& survey, const std:
         continue;
       }
       std::optional<size_t> known;
-      if (plan.follows_like && plan.fields[field].is_feature()) known = options.like->columns[field].categories.size();
+      if (plan.follows_like && plan.fields[field].is_feature())
+        known = options.like->input().columns[field].categories.size();
       role = field_role_text(plan.fields[field], survey.fields()[field], uses[field], survey.good_rows(), names[field],
                              known);
     }

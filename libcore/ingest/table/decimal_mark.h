@@ -32,7 +32,7 @@ class DecimalMark {
   /// Finds the mark if necessary, and returns it. Throws what `find` throws. Without `find` it returns `alone`, the
   /// mark that the current cell would have by itself.
   char settle(char alone);
-  /// The value for InputForm::decimal. Call it after the table is read.
+  /// The value for ReadSettings::decimal. Call it after the table is read.
   std::string to_keep() const { return known() != 0 && is_worth_keeping_ ? std::string(1, known()) : std::string(); }
 
  private:

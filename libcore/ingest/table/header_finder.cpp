@@ -20,7 +20,7 @@ std::unordered_set<std::string> expected_column_names(const ShardOptions& option
   for (const auto* more : {&options.regress, &options.drop, &options.categorical, &options.numeric})
     lists.insert(lists.end(), more->begin(), more->end());
   if (options.like) {
-    for (const Column& column : options.like->columns) lists.push_back(column.name);
+    for (const Column& column : options.like->input().columns) lists.push_back(column.name);
   }
   std::unordered_set<std::string> names;
   for (const std::string& list : lists) {

@@ -75,7 +75,8 @@ std::vector<size_t> TableFile::named_targets(const ShardOptions& options) const 
 
 std::vector<size_t> TableFile::like_targets(const ShardOptions& options) const {
   const Schema& like = options.like.value();
-  const auto names = like.targets.kind == TargetKind::Numbers ? like.targets.names : std::vector{like.label_name};
+  const auto names =
+      like.targets.kind == TargetKind::Numbers ? like.targets.names : std::vector{like.settings.label_name};
   const std::vector<size_t> dropped = columns_in(options.drop, "--drop");
   std::vector<size_t> found;
   for (const std::string& name : names) {

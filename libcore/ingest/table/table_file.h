@@ -24,7 +24,7 @@ class TableFile {
 
   const std::string& name() const { return source_->name(); }
   const CellSyntax& syntax() const { return syntax_; }
-  /// The value for InputForm::decimal. Call it after the rows are read.
+  /// The value for ReadSettings::decimal. Call it after the rows are read.
   std::string decimal_to_keep() const { return source_->decimal_mark() ? source_->decimal_mark()->to_keep() : ""; }
   bool has_header() const { return source_->has_header(); }
   /// Whether the header leaves the first column unnamed, as pandas and R do for their row names.

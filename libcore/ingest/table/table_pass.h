@@ -45,7 +45,7 @@ class TablePass {
   RowStore& store() { return store_; }
   /// The errors of the first kMostExplainedRows bad rows.
   const std::vector<Error>& problems() const { return problems_; }
-  /// The value for InputForm::decimal: the mark of the first table that has one worth keeping.
+  /// The value for ReadSettings::decimal: the mark of the first table that has one worth keeping.
   const std::string& decimal() const { return decimal_; }
 
   /// Tells the user how the files were read.

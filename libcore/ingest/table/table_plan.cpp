@@ -10,15 +10,17 @@
 namespace convoy {
 namespace {
 
-bool follows_like_table(const ShardOptions& options) { return options.like && options.like->kind == InputKind::Table; }
+bool follows_like_table(const ShardOptions& options) {
+  return options.like && options.like->input().kind == InputKind::Table;
+}
 
 /// The columns that held the targets of `like`. Targets from --regress-file have numbers as names, but are not columns.
 std::vector<std::string> like_target_columns(const Schema& like) {
   if (like.targets.kind != TargetKind::Numbers) {
-    return like.label_name.empty() ? std::vector<std::string>() : std::vector{like.label_name};
+    return like.settings.label_name.empty() ? std::vector<std::string>() : std::vector{like.settings.label_name};
   }
   const auto is_target = [&](const Column& column) { return std::ranges::count(like.targets.names, column.name) > 0; };
-  return std::ranges::any_of(like.columns, is_target) ? std::vector<std::string>() : like.targets.names;
+  return std::ranges::any_of(like.input().columns, is_target) ? std::vector<std::string>() : like.targets.names;
 }
 
 /// The names of a file's columns. One without a header may lack the targets of --like, or all but its features.
@@ -26,12 +28,12 @@ std::vector<std::string> names_under_like(const TableFile& file, const ShardOpti
   if (file.has_header() || !follows_like_table(options)) return file.columns();
   const Schema& like = *options.like;
   std::vector<std::string> names;
-  for (const Column& column : like.columns) names.push_back(column.name);
+  for (const Column& column : like.input().columns) names.push_back(column.name);
   if (names.size() == file.columns().size()) return names;
 
   const std::vector<std::string> targets = like_target_columns(like);
   names.insert(names.end(), targets.begin(), targets.end());
-  names.push_back(like.id_name);
+  names.push_back(like.settings.id_name);
   int64_t highest = 0;
   for (const std::string& name : names) highest = std::max(highest, parse_integer(name).value_or(0));
   if (highest != std::ssize(file.columns()) + std::ssize(targets)) return file.columns();
@@ -75,7 +77,7 @@ class TablePlanner {
     plan_.columns = names_under_like(file, options);
     plan_.follows_like = follows_like_table(options);
     plan_.needs_doubles =
-        options.like && (options.like->dtype == DType::F64 || options.like->target_dtype == DType::F64);
+        options.like && (options.like->input().dtype == DType::F64 || options.like->target_dtype == DType::F64);
   }
 
   TablePlan plan() {
@@ -83,8 +85,8 @@ class TablePlanner {
     std::vector<Field> targets = plan_targets();
     if (!options_.id.empty()) {
       plan_.id = set_aside(file_.column(options_.id, "--id"), "--id");
-    } else if (plan_.follows_like && !options_.like->id_name.empty()) {
-      if (const auto column = find_optional(options_.like->id_name)) plan_.id = set_aside(*column, "--id");
+    } else if (plan_.follows_like && !options_.like->settings.id_name.empty()) {
+      if (const auto column = find_optional(options_.like->settings.id_name)) plan_.id = set_aside(*column, "--id");
     }
     if (!options_.group.empty()) plan_.group = set_aside(file_.column(options_.group, "--group"), "--group");
     for (const size_t column : file_.columns_in(options_.numeric, "--numeric")) force(column, "--numeric", "--regress");
@@ -111,7 +113,7 @@ class TablePlanner {
     const int32_t place = match_column_names({name}, plan_.columns)[0];
     if (place < 0 || role_of(place) == "--drop") return std::nullopt;
     const auto is_it = [&](const Column& column) { return column.name == plan_.columns[place]; };
-    return std::ranges::any_of(options_.like->columns, is_it) ? std::nullopt : std::optional<size_t>(place);
+    return std::ranges::any_of(options_.like->input().columns, is_it) ? std::nullopt : std::optional<size_t>(place);
   }
 
   std::string_view role_of(size_t column) const { return roles_.contains(column) ? roles_.at(column) : ""; }
@@ -170,7 +172,7 @@ class TablePlanner {
   void add_like_features() {
     std::map<std::string_view, std::string_view> roles;
     for (const auto& [column, role] : roles_) roles[plan_.columns[column]] = role;
-    for (const Column& column : options_.like->columns) {
+    for (const Column& column : options_.like->input().columns) {
       plan_.fields.push_back(field_like(column));
       const auto role = roles.find(column.name);
       if (role == roles.end() || role->second == (column.is_categorical() ? "--categorical" : "--numeric")) continue;

@@ -26,7 +26,7 @@ std::vector<std::vector<std::string>> spell_field_names(const TablePlan& plan, c
     spelled[i] = found.names.names();
     if (field.is_feature() ? plan.follows_like : options.like && options.like->targets.kind == TargetKind::Class) {
       spelled[i] = spell_as_known(
-          spelled[i], field.is_feature() ? options.like->columns[i].categories : options.like->targets.names);
+          spelled[i], field.is_feature() ? options.like->input().columns[i].categories : options.like->targets.names);
     } else if (field.is_inferred) {
       spelled[i] =
           unify_case(found.names, fmt::format("the column {} (--categorical keeps case apart)", in_quotes(field.name)));
@@ -51,17 +51,17 @@ class TableSampleBuilder {
   TableSampleBuilder(const TablePlan& plan, TablePass& reading, const std::vector<FieldUse>& uses,
                      const std::vector<std::vector<std::string>>& names, Inputs& inputs)
       : plan_(plan), reading_(reading), inputs_(inputs), target_files_(inputs.options(), inputs.scratch()) {
-    schema_.kind = InputKind::Table;
-    schema_.id_name = plan.id;
-    schema_.decimal = reading.decimal();
+    schema_.input().kind = InputKind::Table;
+    schema_.settings.id_name = plan.id;
+    schema_.settings.decimal = reading.decimal();
     schema_.sources = reading.sources();
     schema_.targets.kind = plan.target_kind;
     if (plan.follows_like) {
-      schema_.dtype = inputs.options().like->dtype;
-      if (schema_.decimal.empty()) schema_.decimal = inputs.options().like->decimal;
+      schema_.input().dtype = inputs.options().like->input().dtype;
+      if (schema_.settings.decimal.empty()) schema_.settings.decimal = inputs.options().like->settings.decimal;
     }
     for (size_t field = 0; field < uses.size(); ++field) add_field(field, uses[field], names[field]);
-    schema_.shape = {std::ssize(schema_.columns)};
+    schema_.input().shape = {std::ssize(schema_.input().columns)};
     doubles_.resize(features_.size());
     floats_.resize(features_.size());
   }
@@ -95,7 +95,7 @@ class TableSampleBuilder {
     const Field& field = plan_.fields[index];
     const FieldSurvey& survey = reading_.survey().fields()[index];
     if (field.type == FieldType::Label) {
-      schema_.label_name = field.name;
+      schema_.settings.label_name = field.name;
       schema_.targets.names = names;
     } else if (use == FieldUse::Target) {
       schema_.targets.names.push_back(field.name);
@@ -104,12 +104,12 @@ class TableSampleBuilder {
       sort_class_names(categories);
       categories.erase(std::unique(categories.begin(), categories.end()), categories.end());
       features_.push_back({index, match_names(names, categories)});
-      schema_.columns.push_back({field.name, std::move(categories)});
+      schema_.input().columns.push_back({field.name, std::move(categories)});
     } else if (use == FieldUse::Number || use == FieldUse::Date) {
       features_.push_back({index});
-      schema_.columns.push_back(use == FieldUse::Date ? date_column(field, survey.dates)
-                                                      : Column{.name = field.name, .spelling = field.unit});
-      if (survey.tally.needs_doubles()) schema_.dtype = DType::F64;
+      schema_.input().columns.push_back(use == FieldUse::Date ? date_column(field, survey.dates)
+                                                              : Column{.name = field.name, .spelling = field.unit});
+      if (survey.tally.needs_doubles()) schema_.input().dtype = DType::F64;
     }
   }
 
@@ -133,7 +133,7 @@ class TableSampleBuilder {
       }
       const std::span<const double> fields = values.first(plan_.fields.size());
       values = values.subspan(fields.size());
-      sample.input = schema_.dtype == DType::F64 ? input_of(fields, doubles_) : input_of(fields, floats_);
+      sample.inputs[0] = schema_.input().dtype == DType::F64 ? input_of(fields, doubles_) : input_of(fields, floats_);
       if (has_own_targets()) sample.target = target_of(fields);
       if (!plan_.id.empty()) sample.id = take_text();
       const std::string_view group = plan_.group.empty() ? std::string_view() : take_text();

@@ -40,8 +40,9 @@ void merge_dates(DateTally& all, const DateTally& later, const TableFile& file, 
 TableSurvey::TableSurvey(const TablePlan& plan, const ShardOptions& options)
     : plan_(plan), fields_(plan.fields.size()), table_tallies_(plan.fields.size()) {
   if (!plan.follows_like) return;
-  for (size_t field = 0; field < options.like->columns.size(); ++field) {
-    for (const std::string& category : options.like->columns[field].categories) fields_[field].names.add(category);
+  for (size_t field = 0; field < options.like->input().columns.size(); ++field) {
+    for (const std::string& category : options.like->input().columns[field].categories)
+      fields_[field].names.add(category);
   }
 }
 

@@ -111,7 +111,7 @@ void TargetTable::choose_columns(const TableFile& table, const Survey& survey, T
   };
   if (options_.like && table.has_header()) {
     const std::vector<std::string> known =
-        is_class ? std::vector{options_.like->label_name} : options_.like->targets.names;
+        is_class ? std::vector{options_.like->settings.label_name} : options_.like->targets.names;
     keep_those([&](size_t i) { return std::ranges::count(known, loose_column_name(names[i]), loose_column_name) > 0; });
   }
   if (is_class) {

@@ -70,13 +70,13 @@ struct CycleTerms {
 /// every column.
 struct TableBlocks {
   explicit TableBlocks(const Preprocessing& preprocessing) {
-    const std::vector<Column>& columns = preprocessing.input.columns;
+    const std::vector<Column>& columns = preprocessing.input().form.columns;
     for (int64_t i = 0; i < std::ssize(columns); ++i) {
       for (size_t category = 0; category < columns[i].categories.size(); ++category) {
         flag_columns.push_back(i);
         flag_categories.push_back(static_cast<float>(category));
       }
-      for (const Cycle& cycle : preprocessing.cycles[i]) cycles.add(i, cycle);
+      for (const Cycle& cycle : preprocessing.input().cycles[i]) cycles.add(i, cycle);
     }
     int64_t next_flag = std::ssize(columns);
     const int64_t first_term = next_flag + std::ssize(flag_columns);
@@ -85,7 +85,7 @@ struct TableBlocks {
       if (!columns[i].is_categorical()) features.push_back(i);
       for (size_t category = 0; category < columns[i].categories.size(); ++category) features.push_back(next_flag++);
       while (term < std::ssize(cycles.columns) && cycles.columns[term] == i) features.push_back(first_term + term++);
-      if (preprocessing.has_indicator[i]) features.push_back(first_indicator + i);
+      if (preprocessing.input().has_indicator[i]) features.push_back(first_indicator + i);
     }
   }
 
@@ -96,12 +96,12 @@ struct TableBlocks {
 };
 
 Value encode_table(Builder& out, const Preprocessing& preprocessing) {
-  const Value rows = input_less_offsets(out, preprocessing.inputs, 1);
+  const Value rows = input_less_offsets(out, preprocessing.input().scaling, 1);
   const TableBlocks layout(preprocessing);
 
   const Value missing = out.apply("IsNaN", {rows});
-  const Value fill = out.floats("fill", preprocessing.input.shape, preprocessing.fill);
-  Values blocks{standardised(out, out.apply("Where", {missing, fill, rows}), preprocessing.inputs, 1)};
+  const Value fill = out.floats("fill", preprocessing.input().form.shape, preprocessing.input().fill);
+  Values blocks{standardised(out, out.apply("Where", {missing, fill, rows}), preprocessing.input().scaling, 1)};
   if (!layout.flag_columns.empty()) {
     // Neither NaN nor the index of an unseen category equals any of these, so both give all zeros.
     const Value categories = out.floats("categories", {std::ssize(layout.flag_categories)}, layout.flag_categories);
@@ -109,7 +109,7 @@ Value encode_table(Builder& out, const Preprocessing& preprocessing) {
     blocks.push_back(out.cast(out.apply("Equal", {indices, categories}), DType::F32));
   }
   if (!layout.cycles.columns.empty()) blocks.push_back(layout.cycles.encode(out, missing));
-  if (std::ranges::any_of(preprocessing.has_indicator, std::identity()))
+  if (std::ranges::any_of(preprocessing.input().has_indicator, std::identity()))
     blocks.push_back(out.cast(missing, DType::F32));
   if (blocks.size() == 1) return blocks[0];
   const Value joined = out.apply("Concat", blocks, {{"axis", 1}});
@@ -119,12 +119,13 @@ Value encode_table(Builder& out, const Preprocessing& preprocessing) {
 }  // namespace
 
 Value encode_input(Builder& out, const Preprocessing& preprocessing) {
-  const InputForm& form = preprocessing.input;
+  const InputForm& form = preprocessing.input().form;
   if (form.kind == InputKind::Table) return encode_table(out, preprocessing);
   if (form.kind == InputKind::Sparse)
-    return by_channel(out, "Div", out.input(), "std", preprocessing.inputs.deviation, 1);
+    return by_channel(out, "Div", out.input(), "std", preprocessing.input().scaling.deviation, 1);
   const size_t axes = form.shape.size();
-  return standardised(out, input_less_offsets(out, preprocessing.inputs, axes), preprocessing.inputs, axes);
+  return standardised(out, input_less_offsets(out, preprocessing.input().scaling, axes), preprocessing.input().scaling,
+                      axes);
 }
 
 Value decode_numbers(Builder& out, const Scaling& scaling, Value outputs) {

@@ -25,18 +25,19 @@ Json column_list(const InputForm& form) {
 
 /// Describes how to prepare an image. Uses the keys of timm's data configuration, where timm has one.
 Json image_recipe(const Preprocessing& preprocessing) {
-  const InputForm& form = preprocessing.input;
+  const InputForm& form = preprocessing.input().form;
   return {{"input_size", form.shape},
           {"interpolation", "bicubic"},
           {"crop_mode", "center"},
-          {"crop_pct", preprocessing.crop_fraction},
+          {"crop_pct", preprocessing.input().crop_fraction},
           {"shard_resize", form.resize > 0 ? Json(form.resize) : Json()}};
 }
 
 }  // namespace
 
 Port input_port(const Preprocessing& preprocessing) {
-  return {"input", preprocessing.input.shape, input_meaning(preprocessing.input), preprocessing.inputs.dtype()};
+  return {"input", preprocessing.input().form.shape, input_meaning(preprocessing.input().form),
+          preprocessing.input().scaling.dtype()};
 }
 
 std::vector<Port> output_ports(const Preprocessing& preprocessing) {
@@ -50,7 +51,7 @@ std::vector<Port> output_ports(const Preprocessing& preprocessing) {
 
 Metadata metadata_of(const ModelInfo& info) {
   const Preprocessing& preprocessing = info.preprocessing;
-  const InputForm& form = preprocessing.input;
+  const InputForm& form = preprocessing.input().form;
   const Targets& targets = preprocessing.targets;
   Metadata metadata{{targets.kind == TargetKind::Class ? "classes" : "targets", json_text(targets.names)},
                     {"provenance", json_text(provenance_json(info.provenance))}};

@@ -109,7 +109,7 @@ Weights add_weights(Builder& out, const Model& model) {
 
 Value add_network(Builder& out, const Graph& graph, const Weights& weights, const Value& input) {
   const std::vector<Wiring> wirings = wire(graph);
-  std::vector<LayerOutput> outputs{{input, graph.input_shape}};
+  std::vector<LayerOutput> outputs{{input, graph.input_shape()}};
   for (size_t i = 0; i < wirings.size(); ++i) {
     const Layer& layer = graph.layers[i];
     std::vector<LayerOutput> sources;

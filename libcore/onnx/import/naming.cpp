@@ -135,7 +135,7 @@ void name_and_copy(const DraftGraph& draft, ValueId result, Budget& budget, Onnx
   }
 
   Namer namer(draft, values);
-  network.graph = {.input_shape = draft[0].output};
+  network.graph = {.inputs = {{kInputName, draft[0].output}}};
   ValueId previous = 0;
   for (const ValueId value : values) {
     Layer layer{namer.layer_name(value), draft[value].op};

@@ -42,7 +42,7 @@ Layer& insert_layer(Graph& graph, size_t place, std::string name, const Op& op) 
 void put_first(Graph& graph, const char* name, const Op& op, const Shape& input_shape) {
   const std::string first = insert_layer(graph, 0, name, op).name;
   for (Layer& layer : graph.layers) std::ranges::replace(layer.inputs, std::string(kInputName), first);
-  graph.input_shape = input_shape;
+  graph.input_shape() = input_shape;
 }
 
 Shape without_ones(Shape shape) {
@@ -82,8 +82,8 @@ Shape sample_for(const OnnxFile& file, const Shape& data, bool takes_image_size)
 /// Reports a wrong width in terms of the table's columns. The general error would give the encoded width, which the
 /// user's table does not have.
 void check_table_width(const OnnxFile& file, const Preprocessing& preprocessing) {
-  const int64_t columns = preprocessing.input.channels();
-  const int64_t width = preprocessing.network_shape()[0];
+  const int64_t columns = preprocessing.input().form.channels();
+  const int64_t width = preprocessing.input().network_shape()[0];
   const int64_t taken = element_count(file.sample_shape());
   if (width == columns || taken == width || taken == 0) return;
   throw Error(fmt::format("{} takes {}, but the data's {} make {}: one for each category, and one more for a column "
@@ -159,9 +159,9 @@ OnnxNetwork convert_for_input(const OnnxFile& file, const Shape& data_shape, boo
   if (has_files_shape || (file.has_channels_last() && sample[0] > 1 && without_ones(data_shape).size() == 1))
     put_first(graph, "channels_first", Transpose{.axes = {2, 0, 1}}, {sample[1], sample[2], sample[0]});
   if (has_files_shape) return network;
-  network.notices.push_back(
-      fmt::format("the data's samples, {}, are reshaped to {}", shape_text(data_shape), shape_text(graph.input_shape)));
-  put_first(graph, "reshape_input", Reshape{.shape = graph.input_shape}, data_shape);
+  network.notices.push_back(fmt::format("the data's samples, {}, are reshaped to {}", shape_text(data_shape),
+                                        shape_text(graph.input_shape())));
+  put_first(graph, "reshape_input", Reshape{.shape = graph.input_shape()}, data_shape);
   return network;
 }
 
@@ -176,7 +176,7 @@ FittedOnnx fit_onnx(const OnnxFile& file, Preprocessing& preprocessing, bool tak
   if (!file.classes().empty() && targets.kind != TargetKind::Numbers)
     take_named_classes(file, preprocessing.targets, head_mismatch);
   const auto convert = [&] {
-    return convert_for_input(file, preprocessing.network_shape(), takes_image_size,
+    return convert_for_input(file, preprocessing.input().network_shape(), takes_image_size,
                              targets.kind != TargetKind::Numbers);
   };
   OnnxNetwork network = convert();

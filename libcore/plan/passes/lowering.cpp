@@ -12,15 +12,16 @@ namespace {
 class Lowering {
  public:
   Lowering(const Network& network, const ParameterLayout& layout, const PlanOptions& options)
-      : network_(network), options_(options), gradients_(network.size() + 1) {
+      : network_(network), nodes_(network.nodes), options_(options), gradients_(network.value_of(nodes_.size())) {
     for (const Parameter& parameter : layout.parameters)
       parameters_[{parameter.layer, parameter.spec.role}] = &parameter;
   }
 
-  Program lower(const Shape& input) && {
-    const size_t loss = network_.size() - 1;
+  Program lower() && {
+    const size_t loss = nodes_.size() - 1;
     const size_t prefix = options_.sparse_prefix.nodes;
-    program_.inputs = add_tensor({"input", Space::Arena, {0, prefix > 0 ? 0 : element_count(input)}});
+    for (const auto& [name, shape] : network_.inputs)
+      program_.inputs.push_back(add_tensor({name, Space::Arena, {0, prefix > 0 ? 0 : element_count(shape)}}));
     program_.targets = tensor(loss, Role::Target);
     if (prefix > 0) add_sparse_prefix(prefix);
     for (size_t node = prefix; node <= loss; ++node) add_forward_calls(node);
@@ -28,28 +29,28 @@ class Lowering {
     program_.losses = tensor(loss, Role::Output);
     if (options_.training) {
       mark_needed_gradients();
-      for (size_t node = network_.size(); node-- > prefix;) add_backward_calls(node);
+      for (size_t node = nodes_.size(); node-- > prefix;) add_backward_calls(node);
       if (prefix > 0 && needs_gradient_[prefix]) add_prefix_backward(prefix);
     }
     return std::move(program_);
   }
 
  private:
-  const Parameter& parameter(size_t node, Role role) const { return *parameters_.at({network_[node].layer, role}); }
+  const Parameter& parameter(size_t node, Role role) const { return *parameters_.at({nodes_[node].layer, role}); }
 
   bool is_trained(size_t node, Role role) const {
     return parameter(node, role).spec.trained && !options_.frozen.contains(parameter(node, role).name());
   }
 
   bool is_trained(size_t node) const {
-    return std::ranges::any_of(parameters_of(network_[node].op, network_[node].input),
+    return std::ranges::any_of(parameters_of(nodes_[node].op, nodes_[node].input),
                                [&](const ParameterSpec& spec) { return is_trained(node, spec.role); });
   }
 
   void add_sparse_prefix(size_t nodes) {
     SparsePrefix& prefix = program_.sparse_prefix.emplace(options_.sparse_prefix.settings);
     for (size_t node = 0; node < nodes; ++node) {
-      const Node& from = network_[node];
+      const Node& from = nodes_[node];
       PrefixLayer& layer =
           prefix.layers.emplace_back(PrefixLayer{from.op, from.input, output_shape(from.op, from.input)});
       for (const ParameterSpec& spec : parameters_of(from.op, from.input))
@@ -57,7 +58,7 @@ class Lowering {
             parameter(node, spec.role).place.begin;
     }
     Call call = prefix_call(options_.training ? Pass::Forward : Pass::Inference, prefix.flops);
-    call.reads = {{Role::Input, program_.inputs}};
+    call.reads = {{Role::Input, program_.inputs[0]}};
     call.writes = {{Role::Output, tensor(nodes - 1, Role::Output)}};
     program_.calls.push_back(call);
   }
@@ -81,14 +82,14 @@ class Lowering {
   }
 
   Call prefix_call(Pass pass, int64_t flops) const {
-    const Node& first = network_[0];
+    const Node& first = nodes_[0];
     const size_t last = options_.sparse_prefix.nodes - 1;
     // Pooling first may have swapped the last two.
-    const size_t named = last > 0 && std::holds_alternative<Activation>(network_[last].op) &&
-                                 std::holds_alternative<MaxPool>(network_[last - 1].op)
+    const size_t named = last > 0 && std::holds_alternative<Activation>(nodes_[last].op) &&
+                                 std::holds_alternative<MaxPool>(nodes_[last - 1].op)
                              ? last - 1
                              : last;
-    return {.layer = last == 0 ? first.layer : fmt::format("{} to {}", first.layer, network_[named].layer),
+    return {.layer = last == 0 ? first.layer : fmt::format("{} to {}", first.layer, nodes_[named].layer),
             .op = first.op,
             .pass = pass,
             .input = first.input,
@@ -96,12 +97,12 @@ class Lowering {
   }
 
   void add_forward_calls(size_t node) {
-    const auto* norm = std::get_if<BatchNorm>(&network_[node].op);
+    const auto* norm = std::get_if<BatchNorm>(&nodes_[node].op);
     if (norm == nullptr || norm->frozen || !(options_.training || options_.measures_norms))
       return add_call(node, options_.training ? Pass::Forward : Pass::Inference);
 
-    const Shape& input = network_[node].input;
-    program_.norms.push_back({network_[node].layer, input[0], pixel_count(input), norm->momentum,
+    const Shape& input = nodes_[node].input;
+    program_.norms.push_back({nodes_[node].layer, input[0], pixel_count(input), norm->momentum,
                               parameter(node, Role::RunningMean).place.begin,
                               parameter(node, Role::RunningVariance).place.begin});
     norm_of_[node] = program_.norms.size() - 1;
@@ -112,17 +113,18 @@ class Lowering {
 
   /// Only what follows a trained tensor has a backward pass.
   void mark_needed_gradients() {
-    needs_gradient_ = {false};
-    for (size_t node = 0; node < network_.size(); ++node) {
+    needs_gradient_.assign(network_.inputs.size(), false);
+    for (size_t node = 0; node < nodes_.size(); ++node) {
       const auto needs = [&](ValueId source) -> bool { return needs_gradient_[source]; };
-      needs_gradient_.push_back(is_trained(node) || std::ranges::any_of(network_[node].sources, needs));
+      needs_gradient_.push_back(is_trained(node) || std::ranges::any_of(nodes_[node].sources, needs));
     }
   }
 
   void add_backward_calls(size_t node) {
-    // What only feeds a mask, or the indices of an embedding, gets no gradient.
-    if (!needs_gradient_[node + 1] || !(gradients_[node + 1] || is_any<Loss>(network_[node].op))) return;
-    for (const Pass pass : training_passes(network_[node].op, network_[node].input)) {
+    // A mask or an index passes no gradient back to the layers that made it.
+    if (!needs_gradient_[network_.value_of(node)] || (node + 1 < nodes_.size() && !gradients_[network_.value_of(node)]))
+      return;
+    for (const Pass pass : training_passes(nodes_[node].op, nodes_[node].input)) {
       if (pass == Pass::BackwardSums) add_call(node, pass);
       if (pass == Pass::BackwardWeights && is_trained(node)) {
         place_parameter_gradients(node);
@@ -133,7 +135,7 @@ class Lowering {
   }
 
   void pass_gradient_back(size_t node, Pass pass) {
-    const Node& from = network_[node];
+    const Node& from = nodes_[node];
     const bool is_other = pass == Pass::BackwardOther;
     const ValueId source = from.sources[is_other ? 1 : 0];
     if (!needs_gradient_[source]) return;
@@ -155,7 +157,7 @@ class Lowering {
       return;
     }
     const TensorId sum = add_tensor({gradient_name(value), Space::Arena, {0, element_count(shape)}});
-    append({.layer = network_[value - 1].layer,
+    append({.layer = nodes_[network_.node_of(value)].layer,
             .op = Add{},
             .pass = Pass::Forward,
             .input = shape,
@@ -167,7 +169,7 @@ class Lowering {
 
   /// In the order of the weights, so that with nothing frozen the slices are few.
   void place_parameter_gradients(size_t node) {
-    const std::vector<Role> roles = signature_of(network_[node].op, Pass::BackwardWeights).writes;
+    const std::vector<Role> roles = signature_of(nodes_[node].op, Pass::BackwardWeights).writes;
     for (size_t i = roles.size(); i-- > 0;) place_parameter_gradient(node, roles[i]);
   }
 
@@ -193,7 +195,7 @@ class Lowering {
   }
 
   void add_call(size_t node, Pass pass) {
-    const Node& from = network_[node];
+    const Node& from = nodes_[node];
     const Signature signature = signature_of(from.op, pass);
     Call call{.layer = from.layer, .op = from.op, .pass = pass, .input = from.input, .other = from.other};
     for (const Role role : signature.reads) call.reads.push_back({role, tensor(node, role)});
@@ -211,12 +213,12 @@ class Lowering {
 
   /// The tensor that has this role for this node, made on first use.
   TensorId tensor(size_t node, Role role) {
-    const Node& from = network_[node];
+    const Node& from = nodes_[node];
     if (role == Role::Input || role == Role::Other) {
       const ValueId source = from.sources[role == Role::Input ? 0 : 1];
-      return source == 0 ? program_.inputs : ids_.at({source - 1, Role::Output});
+      return network_.is_input(source) ? program_.inputs[source] : ids_.at({network_.node_of(source), Role::Output});
     }
-    if (role == Role::OutputGradient) return gradients_[node + 1].value();
+    if (role == Role::OutputGradient) return gradients_[network_.value_of(node)].value();
     if (const auto known = ids_.find({node, role}); known != ids_.end()) return known->second;
 
     ProgramTensor made{tensor_name(node, role), Space::Arena, {0, value_count(from.op, from.input, role, from.other)}};
@@ -232,11 +234,12 @@ class Lowering {
   }
 
   std::string tensor_name(size_t node, Role role) const {
-    return fmt::format("{} {}", network_[node].layer, kRoleNames.name(role));
+    return fmt::format("{} {}", nodes_[node].layer, kRoleNames.name(role));
   }
-  std::string gradient_name(ValueId value) const { return tensor_name(value - 1, Role::OutputGradient); }
+  std::string gradient_name(ValueId value) const { return tensor_name(network_.node_of(value), Role::OutputGradient); }
 
   const Network& network_;
+  const std::vector<Node>& nodes_;
   const PlanOptions& options_;
   std::map<std::pair<std::string, Role>, const Parameter*> parameters_;
   std::map<std::pair<size_t, Role>, TensorId> ids_;
@@ -251,7 +254,7 @@ class Lowering {
 Program lower(const Graph& graph, const Loss& loss, const PlanOptions& options) {
   const Network network = rewrite(graph, loss, options);
   const ParameterLayout layout(graph);
-  return Lowering(network, layout, options).lower(graph.input_shape);
+  return Lowering(network, layout, options).lower();
 }
 
 }  // namespace convoy

@@ -24,7 +24,8 @@ std::vector<Range> lifetimes_of(const Program& program) {
     for (const Operand& write : program.calls[i].writes) lifetimes[write.tensor] = {i, i + 1};
     for (const Operand& read : program.calls[i].reads) lifetimes[read.tensor].end = i + 1;
   }
-  lifetimes[program.inputs].begin = lifetimes[program.targets].begin = -1;
+  for (const TensorId input : program.inputs) lifetimes[input].begin = -1;
+  lifetimes[program.targets].begin = -1;
   lifetimes[program.targets].end = lifetimes[program.outputs].end = lifetimes[program.losses].end = calls + 1;
   return lifetimes;
 }
@@ -39,7 +40,7 @@ std::vector<Slot> make_slots(const Program& program, bool reuse) {
     slots.push_back(
         {{id}, reuse ? lifetimes[id] : always, round_up(program.tensors[id].extent().size(), kParameterAlignment)});
   };
-  add(program.inputs);
+  for (const TensorId input : program.inputs) add(input);
   add(program.targets);
   for (int64_t i = 0; i < std::ssize(program.calls); ++i) {
     const Call& call = program.calls[i];

@@ -1,6 +1,7 @@
 #include "plan/passes/network.h"
 
 #include <map>
+#include <numeric>
 #include <tuple>
 
 namespace convoy {
@@ -8,7 +9,9 @@ namespace {
 
 class NetworkBuilder {
  public:
-  NetworkBuilder(const Shape& input, const PlanOptions& options) : options_(options), shapes_{input} {}
+  NetworkBuilder(const Graph& graph, const PlanOptions& options) : options_(options), network_{graph.inputs} {
+    for (const NamedShape& input : graph.inputs) shapes_.push_back(input.shape);
+  }
 
   /// Returns the value that is the layer's output.
   ValueId add(const Layer& layer, const std::vector<ValueId>& sources) {
@@ -44,8 +47,8 @@ class NetworkBuilder {
       norm->frozen = options_.frozen.contains(layer.tensor_name(Role::Weight)) &&
                      options_.frozen.contains(layer.tensor_name(Role::Bias));
     }
-    network_.push_back(std::move(node));
-    return network_.size();
+    network_.nodes.push_back(std::move(node));
+    return shapes_.size() - 1;
   }
 
   const PlanOptions& options_;
@@ -56,8 +59,8 @@ class NetworkBuilder {
 
 /// By value.
 std::vector<int> count_readers(const Network& network) {
-  std::vector<int> readers(network.size());
-  for (const Node& node : network) {
+  std::vector<int> readers(network.value_of(network.nodes.size()));
+  for (const Node& node : network.nodes) {
     for (const ValueId source : node.sources) ++readers[source];
   }
   return readers;
@@ -66,9 +69,10 @@ std::vector<int> count_readers(const Network& network) {
 /// max(f(x)) is f(max(x)) when f never falls.
 void pool_before_activations(Network& network) {
   const std::vector<int> readers = count_readers(network);
-  for (Node& pool : network) {
-    if (!std::holds_alternative<MaxPool>(pool.op) || pool.sources[0] == 0 || readers[pool.sources[0]] > 1) continue;
-    Node& before = network[pool.sources[0] - 1];
+  for (Node& pool : network.nodes) {
+    if (!std::holds_alternative<MaxPool>(pool.op) || network.is_input(pool.sources[0]) || readers[pool.sources[0]] > 1)
+      continue;
+    Node& before = network.nodes[network.node_of(pool.sources[0])];
     const auto* activation = std::get_if<Activation>(&before.op);
     if (activation == nullptr || !activation->is_monotonic()) continue;
     before.input = output_shape(pool.op, pool.input);
@@ -82,26 +86,27 @@ void pool_before_activations(Network& network) {
 size_t prefix_candidates(const Network& network) {
   const std::vector<int> readers = count_readers(network);
   const auto follows = [&](size_t node) {
-    return readers[node] == 1 && network[node].sources == std::vector<ValueId>{node};
+    return readers[node] == 1 && network.nodes[node].sources == std::vector<ValueId>{node};
   };
-  if (!follows(0)) return 0;
-  if (std::holds_alternative<Dense>(network[0].op)) return 1;
+  if (network.inputs.size() > 1 || !follows(0)) return 0;
+  if (std::holds_alternative<Dense>(network.nodes[0].op)) return 1;
   const auto keeps_background = [](const Node& node) {
     if (const auto* conv = std::get_if<Conv>(&node.op)) return conv->groups == 1;
     return std::holds_alternative<MaxPool>(node.op) || std::holds_alternative<AvgPool>(node.op) ||
            (std::holds_alternative<Activation>(node.op) && node.input.size() == 3);
   };
   size_t count = 0;
-  while (follows(count) && keeps_background(network[count])) ++count;
+  while (follows(count) && keeps_background(network.nodes[count])) ++count;
   return count;
 }
 
 Network rewrite(const Graph& graph, const Loss& loss, const PlanOptions& options) {
-  NetworkBuilder builder(graph.input_shape, options);
-  std::vector<ValueId> rewritten{0};
+  NetworkBuilder builder(graph, options);
+  std::vector<ValueId> rewritten(graph.inputs.size());
+  std::iota(rewritten.begin(), rewritten.end(), 0);
   for (Wiring& wiring : wire(graph)) {
     for (ValueId& source : wiring.sources) source = rewritten[source];
-    rewritten.push_back(builder.add(graph.layers[rewritten.size() - 1], wiring.sources));
+    rewritten.push_back(builder.add(graph.layers[rewritten.size() - graph.inputs.size()], wiring.sources));
   }
   builder.add({"loss", loss}, {rewritten.back()});
   Network network = std::move(builder).finish();

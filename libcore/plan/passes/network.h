@@ -15,8 +15,15 @@ struct Node {
   Shape other;
 };
 
-/// A graph after rewriting, with its loss as the last node. Node i makes value i + 1.
-using Network = std::vector<Node>;
+/// A graph after rewriting, with its loss as the last node. Values are numbered as in a Graph.
+struct Network {
+  std::vector<NamedShape> inputs;
+  std::vector<Node> nodes;
+
+  bool is_input(ValueId value) const { return value < inputs.size(); }
+  ValueId value_of(size_t node) const { return inputs.size() + node; }
+  size_t node_of(ValueId value) const { return value - inputs.size(); }
+};
 
 /// Turns the layers into nodes, and appends the loss. Leaves out dropout in inference, marks frozen batch norms, and
 /// applies Optimization::PoolFirst.

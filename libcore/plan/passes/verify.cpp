@@ -13,7 +13,7 @@ class Verifier {
   explicit Verifier(const Program& program) : program_(program) {}
 
   void verify() {
-    write(program_.inputs);
+    for (const TensorId input : program_.inputs) write(input);
     write(program_.targets);
     CallGroup last;
     for (const CallGroup& group : program_.groups) {

@@ -29,7 +29,8 @@ std::map<std::string, std::vector<std::string>> values_by_key(const std::string&
 bool may_describe_another_model(const TrainOptions& options, const std::string& config, const std::string& earlier) {
   auto now = values_by_key(config);
   auto was = values_by_key(earlier);
-  for (const char* key : {"init-partial", "normalize", "mean", "std", "image-size", "crop-pct", "loss"}) {
+  for (const char* key :
+       {"init-partial", "normalize", "mean", "std", "image-size", "crop-pct", "loss", "patch", "target"}) {
     if (now[key] != was[key]) return true;
   }
   bool names_files = false;

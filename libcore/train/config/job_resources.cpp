@@ -33,7 +33,7 @@ JobResources::JobResources(const TrainOptions& options, Communicator& ranks, con
   if (!options.val.empty()) val = open_dataset_everywhere(ranks, options.val);
   on_root(ranks, [&] { model = starting_model(options, data, saved); });
   broadcast_model(ranks, model);
-  model.info.preprocessing.ranges.any_scale = options.model.scaling.any_scale;
+  model.info.preprocessing.any_scale = options.model.scaling.any_scale;
   if (val) model.info.provenance.monitor = kScoreNames.name(options.monitor.value_or(Score::Loss));
   const std::optional<int> threads = threads_for_job(options, ranks);
   placement = find_placement(ranks, threads, options.compute.allows(Optimization::Pinning));

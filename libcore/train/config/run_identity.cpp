@@ -27,7 +27,8 @@ std::string digest_of(const std::string& text) {
 }
 
 std::string data_identity(const Dataset& data) {
-  return fmt::format("{} with the fingerprint {}", count_text(data.samples(), "sample"), hash_text(data.fingerprint()));
+  return fmt::format("{} with the fingerprint {}", count_text(data.stored_samples(), "sample"),
+                     hash_text(data.fingerprint()));
 }
 
 // schedule_identity() and augmentation_identity() give the same text for all spellings of a value.
@@ -44,6 +45,7 @@ std::string augmentation_identity(const std::string& text) {
   std::vector<std::string> parts;
   if (augmentation.flips_columns) parts.emplace_back("hflip");
   if (augmentation.flips_rows) parts.emplace_back("vflip");
+  if (augmentation.flips_slices) parts.emplace_back("dflip");
   if (augmentation.padding > 0) parts.push_back(fmt::format("crop:{}", augmentation.padding));
   if (augmentation.least_crop_area) parts.push_back(fmt::format("resized-crop:{}", *augmentation.least_crop_area));
   return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, ","));

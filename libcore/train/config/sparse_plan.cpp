@@ -17,7 +17,7 @@ bool leaves_untouched_rows(const TrainOptions& options) {
 /// Returns why RowUpdate cannot be used, or null if it can.
 const char* what_bars_row_updates(const TrainOptions& options, const ModelInfo& model, const Dataset& data,
                                   const PlanOptions& plan_options, const Device& device) {
-  if (data.schema().kind != InputKind::Sparse) return "the data is not sparse rows";
+  if (data.schema().input().kind != InputKind::Sparse) return "the data is not sparse rows";
   if (device.sparse() == nullptr) return "only --device cpu has it";
   if (!plan_options.allows(Optimization::Sparse)) return "--disable sparse turns it off";
   if (!options.sync.strategy().is_exact && options.sync.strategy().parallelism != Parallelism::StepPerThread)
@@ -60,7 +60,7 @@ void announce_sparse_path(const TrainSetup& setup, const TrainOptions& options, 
                      count_text(std::ssize(prefix->layers), "layer")));
   } else if (prefix->updates_rows) {
     note("the first layer takes sparse rows, and a step updates only the weights of their columns");
-  } else if (setup.data.schema().kind == InputKind::Sparse) {
+  } else if (setup.data.schema().input().kind == InputKind::Sparse) {
     note("the first layer takes sparse rows, but a step updates all its weights; see --sparse-updates");
   }
 }

@@ -108,14 +108,23 @@ void complete_options(TrainOptions& options) {
   if (parse_duration(options.timeout, "--timeout") < 1) throw usage_error("--timeout must be at least 1s");
 }
 
-Interval run_length(const TrainOptions& options, const Dataset& data) {
+int64_t batch_size_for(const TrainOptions& options, const Preprocessing& preprocessing) {
+  constexpr int64_t kUsualBatch = 64;
+  // Where each pixel has a target, a few samples are many terms of the loss, and all of a batch norm's group is in
+  // memory.
+  constexpr int64_t kUsualPixels = int64_t{1} << 17;
+  const int64_t pixels = pixel_count(preprocessing.output_shape());
+  return options.batch_size.value_or(std::clamp<int64_t>(kUsualPixels / pixels, 2, kUsualBatch));
+}
+
+Interval run_length(const TrainOptions& options, const Dataset& data, int64_t batch_size) {
   if (options.steps) return {*options.steps, false};
   if (options.epochs) return {*options.epochs, true};
   // Weights from a file need only fine-tuning, and all the rounds of a run in parts must agree on its length.
   if (starts_from_weights(options.model) || options.round) return {kUsualEpochs, true};
   const int64_t own_samples = ceil_div(data.samples(), parse_portion(options.part, "--part").count);
-  const int64_t steps = data.schema().is_image() ? kFewestStepsOnImages : kFewestStepsOnRows;
-  return {std::max(kUsualEpochs, ceil_div(steps, ceil_div(own_samples, options.batch_size))), true};
+  const int64_t steps = data.schema().input().shape.size() >= 3 ? kFewestStepsOnImages : kFewestStepsOnRows;
+  return {std::max(kUsualEpochs, ceil_div(steps, ceil_div(own_samples, batch_size))), true};
 }
 
 double early_timeout(const std::optional<std::string>& given) {

@@ -37,7 +37,7 @@ struct TrainOptions {
 
   std::optional<int64_t> epochs;
   std::optional<int64_t> steps;
-  int64_t batch_size = 64;
+  std::optional<int64_t> batch_size;
   int64_t norm_group = kDefaultNormGroup;
   bool no_shuffle = false;
   std::optional<int> sample_order;
@@ -81,8 +81,11 @@ struct TrainOptions {
 /// Throws a usage Error.
 void complete_options(TrainOptions& options);
 
+/// --batch-size, or else the default for a model with this preprocessing.
+int64_t batch_size_for(const TrainOptions& options, const Preprocessing& preprocessing);
+
 /// The run's length: --epochs or --steps, or else the default for `data`.
-Interval run_length(const TrainOptions& options, const Dataset& data);
+Interval run_length(const TrainOptions& options, const Dataset& data, int64_t batch_size);
 
 /// --timeout in seconds, for use before the command line is parsed. Returns the default if `given` is unset or invalid.
 double early_timeout(const std::optional<std::string>& given);

@@ -66,7 +66,12 @@ ParameterGroups group_parameters(const TrainOptions& options, const ParameterLay
 }
 
 Loss training_loss(const TrainOptions& options, const ModelInfo& model, const Dataset& data) {
-  Loss loss = model.loss;
+  Loss loss = loss_on(data, model);
+  if ((options.class_weights || options.label_smoothing) && loss.is_for_classes() && !loss.has_cross_entropy()) {
+    throw usage_error(fmt::format("{} does not go with --loss {}",
+                                  options.class_weights ? "--class-weights" : "--label-smoothing", loss.describe()),
+                      "leave it out, or use cross-entropy");
+  }
   if (options.class_weights)
     loss.class_weights = choose_class_weights(*options.class_weights, model.preprocessing.targets, data);
   loss.smoothing = static_cast<float>(options.label_smoothing.value_or(0));
@@ -79,16 +84,21 @@ Loss training_loss(const TrainOptions& options, const ModelInfo& model, const Da
 }
 
 void check_inputs_vary(const Dataset& data) {
-  const std::vector<Moments>& inputs = data.statistics().inputs;
   const auto varies = [](const Moments& moments) { return moments.min < moments.max; };
-  if (data.schema().kind != InputKind::Array || data.samples() < 2 || std::ranges::any_of(inputs, varies)) return;
+  for (size_t i = 0; i < data.schema().inputs.size(); ++i) {
+    if (data.input(i).form().kind != InputKind::Array ||
+        std::ranges::any_of(data.input(i).statistics().moments, varies))
+      return;
+  }
+  if (data.samples() < 2) return;
   throw Error(fmt::format("{}: the inputs of all {} are alike, so there is nothing to learn from", data.name(),
                           count_text(data.samples(), "sample")),
               "check that the array that tells the samples apart was the one that was sharded");
 }
 
-void check_validation(const Dataset& val, Score monitor, const Targets& targets) {
-  if (val.schema().targets.kind == TargetKind::None) {
+void check_validation(const Dataset& val, Score monitor, const Preprocessing& preprocessing) {
+  const Targets& targets = preprocessing.targets;
+  if (val.schema().targets.kind == TargetKind::None && !preprocessing.reconstructs_input) {
     throw Error(fmt::format("{} has no labels, so it cannot serve as --val", val.name()),
                 "shard it again with its labels; `convoy eval --predictions` takes data without them");
   }
@@ -105,14 +115,16 @@ void check_validation(const Dataset& val, Score monitor, const Targets& targets)
 
 TrainSetup::TrainSetup(const TrainOptions& options, const ModelInfo& model, const Dataset& dataset, const Dataset* val,
                        const Communicator& ranks, const Placement& placement, const ChosenDevice& chosen)
-    : data(dataset),
+    : view(view_for_model(dataset, model.preprocessing, Cover::Random)),
+      data(*view),
       encoder(model.preprocessing, data, parse_augmentation(options.augment.value_or("none"))),
       rank(ranks.rank()),
       rank_count(ranks.size()),
       precision(options.compute.precision),
       is_on_host(!chosen.is_accelerator()),
-      timetable(data.samples(), options.batch_size, run_length(options, data), parse_portion(options.part, "--part"),
-                parse_portion(options.round, "--round")),
+      batch_size(batch_size_for(options, model.preprocessing)),
+      timetable(data.samples(), batch_size, run_length(options, data, batch_size),
+                parse_portion(options.part, "--part"), parse_portion(options.round, "--round")),
       strategy(options.sync.strategy()),
       sync(sync_settings(options, rank_count, is_on_host)),
       schedule(parse_schedule(options.schedule, options.warmup)),
@@ -152,7 +164,7 @@ TrainSetup::TrainSetup(const TrainOptions& options, const ModelInfo& model, cons
   if (!options.no_decay.empty() && rule.weight_decay == 0) warn("--no-decay has no effect, since --weight-decay is 0");
   share_work(*this, options, placement, chosen);
   if (val == nullptr) return;
-  check_validation(*val, monitor, model.preprocessing.targets);
+  check_validation(*val, monitor, model.preprocessing);
   validation.emplace(model, *val, ranks, split, options.compute, *chosen.device, program.updates_rows());
   validation->drop_costly_scores(monitor);
 }
@@ -193,8 +205,8 @@ int64_t TrainSetup::leaves_of(Range batch, int of_rank) const {
 
 int64_t TrainSetup::gradients(int of_rank, bool shares_tree) const {
   size_t most = 1;
-  for (const int64_t batch_size : batch_sizes()) {
-    const Range batch{0, batch_size};
+  for (const int64_t size : batch_sizes()) {
+    const Range batch{0, size};
     const int64_t terms = shares_tree ? batch_split.leaves(batch).count() : leaves_of(batch, of_rank);
     std::vector<Range> nodes;
     for (int64_t accum_step = 0, done = 0; accum_step < batch_split.accum_steps && lanes != Lanes::WholeShare;

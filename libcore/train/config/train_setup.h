@@ -58,7 +58,7 @@ struct TrainSetup {
   int64_t gradients(int of_rank, bool shares_tree) const;
 
   UpdateRule rule_at(int64_t step) const;
-  StepPolicy policy_for(int64_t batch_size) const { return {batch_size, clip_norm, rule.lr == 0}; }
+  StepPolicy policy_for(int64_t samples) const { return {samples, clip_norm, rule.lr == 0}; }
 
   /// Whether --patience stops a run whose last `validations` have not improved on its best score.
   bool is_out_of_patience(int64_t validations) const { return patience && validations >= *patience; }
@@ -71,12 +71,14 @@ struct TrainSetup {
   /// The size of the weights and the optimiser's state together.
   int64_t state_bytes() const;
 
-  const Dataset& data;
+  std::shared_ptr<const Dataset> view;  ///< from view_for_model()
+  const Dataset& data;                  ///< that view, in which a patch is a sample
   SampleEncoder encoder;
   int rank;
   int rank_count;
   Precision precision;
   bool is_on_host;
+  int64_t batch_size;  ///< as it was asked for, even if the data has fewer samples
   Timetable timetable;
   const StrategyDescriptor& strategy;
   SyncSettings sync;

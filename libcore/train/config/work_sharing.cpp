@@ -57,7 +57,8 @@ QueuePlan plan_queue(const TrainSetup& setup, int64_t own_bytes, bool may_be_res
   }
   const int64_t sample_bytes = 4 * (setup.encoder.input_values() + setup.encoder.target_values());
   // Every rank would read the whole data set, which pays only if the rank trains on at least as many samples.
-  queue.is_resident = may_be_resident && timetable.samples() / setup.rank_count >= setup.data.samples() &&
+  queue.is_resident = may_be_resident && !setup.data.patch_grid() &&
+                      timetable.samples() / setup.rank_count >= setup.data.samples() &&
                       setup.data.samples() <=
                           std::min(kMostResidentBytes, spare_bytes(setup, own_bytes) / kResidentShare) / sample_bytes;
   const int64_t share = ceil_div(timetable.batch_of(0).size(), setup.rank_count);

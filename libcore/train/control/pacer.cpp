@@ -99,8 +99,7 @@ Pacer make_pacer(const TrainOptions& options, const TrainSetup& setup) {
   constexpr double kSlowSyncSeconds = 0.05;
   const double save = kSlowSyncSeconds + static_cast<double>(setup.state_bytes()) / kSlowDiskBytesPerSecond;
   // Validating a sample takes no longer than training on it.
-  const int64_t validation_steps =
-      setup.validation ? ceil_div(setup.validation->data.samples(), options.batch_size) : 0;
+  const int64_t validation_steps = setup.validation ? ceil_div(setup.validation->data.samples(), setup.batch_size) : 0;
   return {options.time_limit ? std::optional(parse_duration(*options.time_limit, "--time-limit")) : std::nullopt,
           parse_duration(options.checkpoint_every, "--checkpoint-every"), save, static_cast<double>(validation_steps)};
 }

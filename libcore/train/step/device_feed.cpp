@@ -11,27 +11,34 @@ namespace {
 
 constexpr int64_t kLoadedValuesAtOnce = int64_t{1} << 20;
 
+/// The lists of a batch, in the order of a SampleTable.
+std::vector<const float*> fields_of(const Batch& batch) {
+  std::vector<const float*> fields;
+  for (const std::vector<float>& input : batch.inputs) fields.push_back(input.data());
+  fields.push_back(batch.targets.data());
+  return fields;
+}
+
 class TableFeed : public DeviceFeed {
  public:
   TableFeed(const Accelerator& device, const TrainSetup& setup)
-      : device_(device),
-        setup_(setup),
-        rows_(setup.queue.value().table_rows(setup.data.samples())),
-        input_values_(setup.encoder.input_values()),
-        target_values_(setup.encoder.target_values()),
-        inputs_(device.allocate(4 * rows_ * input_values_)),
-        targets_(device.allocate(4 * rows_ * target_values_)) {}
+      : device_(device), setup_(setup), rows_(setup.queue.value().table_rows(setup.data.samples())) {
+    std::vector<TensorId> tensors = setup.program.inputs;
+    tensors.push_back(setup.program.targets);
+    for (const TensorId tensor : tensors) {
+      const int64_t values = setup.program.tensors[tensor].place.size();
+      table_.push_back({fields_.emplace_back(device.allocate(4 * rows_ * values)).floats(), values});
+    }
+  }
 
-  SampleTable table() const final { return {inputs_.floats(), targets_.floats(), input_values_, target_values_}; }
+  SampleTable table() const final { return table_; }
 
  protected:
   const Accelerator& device_;
   const TrainSetup& setup_;
   int64_t rows_;
-  int64_t input_values_;
-  int64_t target_values_;
-  DeviceBuffer inputs_;
-  DeviceBuffer targets_;
+  std::vector<DeviceBuffer> fields_;
+  SampleTable table_;
 };
 
 /// The table is the data set, in its stored order.
@@ -39,7 +46,8 @@ class ResidentFeed final : public TableFeed {
  public:
   ResidentFeed(const Accelerator& device, const TrainSetup& setup) : TableFeed(device, setup) {
     for (const BlockEntry& block : setup.data.blocks()) block_starts_.push_back(block_starts_.back() + block.samples);
-    const int64_t batches = ceil_div(rows_, std::max<int64_t>(usable_cores(), kLoadedValuesAtOnce / input_values_));
+    const int64_t batches =
+        ceil_div(rows_, std::max<int64_t>(usable_cores(), kLoadedValuesAtOnce / setup.encoder.input_values()));
     Loader loader(setup.data, setup.encoder, ceil_div(rows_, batches));
     loader.start(SampleOrder(setup.data.blocks()), batches, [&](int64_t number) {
       return Range{0, rows_}.part(number, batches);
@@ -48,10 +56,11 @@ class ResidentFeed final : public TableFeed {
     for (int64_t number = 0; number < batches; ++number) {
       const Batch& batch = loader.next();
       const Range rows = batch.positions;
-      device.upload(std::span(batch.inputs).first(rows.size() * input_values_),
-                    inputs_.floats() + rows.begin * input_values_);
-      device.upload(std::span(batch.targets).first(rows.size() * target_values_),
-                    targets_.floats() + rows.begin * target_values_);
+      const std::vector<const float*> fields = fields_of(batch);
+      for (size_t i = 0; i < fields.size(); ++i) {
+        const int64_t values = table_[i].values;
+        device.upload(std::span(fields[i], rows.size() * values), fields_[i].floats() + rows.begin * values);
+      }
       progress.advance(rows.size());
     }
   }
@@ -85,12 +94,11 @@ class StreamedFeed final : public TableFeed {
       : TableFeed(device, setup),
         step_rows_(setup.queue.value().step_samples),
         loader_(setup.data, setup.encoder, setup.split.samples_at_once()),
-        pinned_inputs_(device.allocate_pinned(4 * rows_ * input_values_)),
-        pinned_targets_(device.allocate_pinned(4 * rows_ * target_values_)),
         copied_(device.make_event()) {
     // A step whose samples cannot be read still runs, and its class numbers must be in range.
-    std::fill_n(pinned_inputs_.floats(), rows_ * input_values_, 0);
-    std::fill_n(pinned_targets_.floats(), rows_ * target_values_, 0);
+    for (const FieldTable& field : table_)
+      std::fill_n(pinned_.emplace_back(device.allocate_pinned(4 * rows_ * field.values)).floats(), rows_ * field.values,
+                  0);
   }
 
   void start_epoch(const SampleOrder& order, Range steps, RandomKey draws) override {
@@ -104,21 +112,21 @@ class StreamedFeed final : public TableFeed {
       const Batch& batch = loader_.next();
       const int64_t row = slot * step_rows_ + checksum.count;
       const int64_t samples = batch.positions.size();
-      std::copy_n(batch.inputs.data(), samples * input_values_, pinned_inputs_.floats() + row * input_values_);
-      std::copy_n(batch.targets.data(), samples * target_values_, pinned_targets_.floats() + row * target_values_);
+      const std::vector<const float*> fields = fields_of(batch);
+      for (size_t i = 0; i < fields.size(); ++i)
+        std::copy_n(fields[i], samples * table_[i].values, pinned_[i].floats() + row * table_[i].values);
       checksum += batch.checksum;
     }
     return checksum;
   }
 
   void send(Range slots) override {
-    const auto copy = [&](const DeviceBuffer& pinned, const DeviceBuffer& table, int64_t values) {
-      const int64_t first = slots.begin * step_rows_ * values;
-      device_.copy_in(Queue::Copy, pinned.floats() + first, table.floats() + first,
-                      4 * slots.size() * step_rows_ * values);
-    };
-    copy(pinned_inputs_, inputs_, input_values_);
-    copy(pinned_targets_, targets_, target_values_);
+    for (size_t i = 0; i < fields_.size(); ++i) {
+      const int64_t slot_values = step_rows_ * table_[i].values;
+      const int64_t first = slots.begin * slot_values;
+      device_.copy_in(Queue::Copy, pinned_[i].floats() + first, fields_[i].floats() + first,
+                      4 * slots.size() * slot_values);
+    }
     copied_->place(Queue::Copy);
     copied_->hold(Queue::Compute);
   }
@@ -126,8 +134,7 @@ class StreamedFeed final : public TableFeed {
  private:
   int64_t step_rows_;
   Loader loader_;
-  DeviceBuffer pinned_inputs_;
-  DeviceBuffer pinned_targets_;
+  std::vector<DeviceBuffer> pinned_;
   std::unique_ptr<DeviceEvent> copied_;
 };
 

@@ -22,12 +22,12 @@ DeviceBuffer copy_on(const Device& device, const std::vector<Value>& values) {
 }  // namespace
 
 DeviceStep::DeviceStep(ExecutionContext& context, const TrainSetup& setup, DeviceCommunicator* device_comm,
-                       const SampleTable& table, const UpdateArrays& arrays)
+                       SampleTable table, const UpdateArrays& arrays)
     : device_(*context.device.accelerator()),
       kernels_(device_.step_kernels()),
       setup_(setup),
       device_comm_(device_comm),
-      table_(table),
+      table_(std::move(table)),
       arrays_(arrays),
       measured_values_(std::transform_reduce(setup.program.norms.begin(), setup.program.norms.end(), int64_t{0},
                                              std::plus(), [](const NormLayer& norm) { return 2 * norm.channels; })),
@@ -39,7 +39,6 @@ DeviceStep::DeviceStep(ExecutionContext& context, const TrainSetup& setup, Devic
       reports_(device_.allocate(setup.queue.value().window_steps * int64_t{sizeof(StepReport)})),
       partials_(device_.allocate(8 * StepKernels::kMostPartials)),
       group_sums_(device_.allocate(8 * setup.batch_split.units_at_once * setup.program.widest_statistics())),
-      class_weights_(copy_on(device_, setup.loss.class_weights)),
       marker_(device_.make_event()) {
   std::vector<RunningValue> running;
   for (const NormLayer& norm : setup.program.norms) {
@@ -104,8 +103,7 @@ void DeviceStep::run_step(Range batch) {
       case Action::SyncNorm: sync_norm(program.groups[group].norm_sync.value(), batch, accum_step); break;
       case Action::Count:
         if (share.empty()) break;
-        kernels_.count(share.size(), executor_.address(program.losses), executor_.address(program.targets),
-                       class_weights_.floats(), scalars());
+        kernels_.count(share.size(), reinterpret_cast<const SampleLoss*>(executor_.address(program.losses)), scalars());
         break;
       case Action::Reduce: exchange(range, samples > 0); break;
       case Action::Check:
@@ -124,8 +122,11 @@ void DeviceStep::load(Range share, int64_t samples_before) {
   const Range rows{samples_before, samples_before + share.size()};
   gradient_.start_accum_step(rows);
   executor_.start_accum_step(share, std::array<int64_t, 2>{0, share.size()}, nullptr);
-  kernels_.gather(state(), rows, table_, executor_.address(setup_.program.inputs),
-                  executor_.address(setup_.program.targets));
+  const Program& program = setup_.program;
+  for (size_t field = 0; field < table_.size(); ++field) {
+    const TensorId tensor = field < program.inputs.size() ? program.inputs[field] : program.targets;
+    kernels_.gather(state(), rows, table_[field], executor_.address(tensor), program.tensors[tensor].is_narrow);
+  }
 }
 
 void DeviceStep::sync_norm(const BatchNormSync& norm_sync, Range batch, int64_t accum_step) {

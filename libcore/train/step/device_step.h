@@ -15,8 +15,8 @@ namespace convoy {
 class DeviceStep {
  public:
   /// The arguments must outlive the step. `device_comm` is null on one rank. `arrays.gradient` is ignored.
-  DeviceStep(ExecutionContext& context, const TrainSetup& setup, DeviceCommunicator* device_comm,
-             const SampleTable& table, const UpdateArrays& arrays);
+  DeviceStep(ExecutionContext& context, const TrainSetup& setup, DeviceCommunicator* device_comm, SampleTable table,
+             const UpdateArrays& arrays);
 
   /// The size of one StepParams and the row numbers that follow it.
   int64_t params_bytes() const { return params_bytes_; }
@@ -70,7 +70,6 @@ class DeviceStep {
   DeviceBuffer partials_;
   DeviceBuffer group_sums_;
   DeviceBuffer running_values_;
-  DeviceBuffer class_weights_;
   std::unique_ptr<DeviceEvent> marker_;
   std::map<int64_t, Variant> variants_;
   int64_t step_bytes_ = 0;

@@ -132,9 +132,10 @@ void HostStep::count() {
   norms_.finish_accum_step();
   if (!is_computing()) return;
   executor_.finish_accum_step();
-  for (const float loss : executor_.losses()) scalars_.loss.add(loss);
-  for (int64_t i = 0; i < share_->positions.size() && !setup_.loss.class_weights.empty(); ++i)
-    scalars_.weight.add(setup_.loss.weight_of(&share_->targets[i]));
+  for (const SampleLoss& loss : executor_.losses()) {
+    scalars_.loss.add(loss.sum);
+    scalars_.weight.add(loss.weight);
+  }
   if (rows_) rows_->add(*share_, executor_.outputs());
   checked_.result.samples += share_->checksum;
 }
@@ -200,8 +201,6 @@ void HostStep::check() {
 
   const int64_t batch_size = setup_.timetable.batch_of(step_).size();
   const bool is_of_part = setup_.strategy.parallelism == Parallelism::PartOfBatch && !reducer_.exchanges_gradients();
-  if (setup_.loss.class_weights.empty())
-    result.sums.weight = static_cast<double>(is_of_part ? batch_.size() : batch_size);
   StepSums sums = result.sums;
   // Scale so that the mean of the ranks' gradients is the whole batch's gradient, however unevenly they share it.
   if (is_of_part && !batch_.empty())

@@ -67,7 +67,8 @@ class CsvBatch final : public RowBatch {
 
 bool has_total_category(const Schema& like) {
   const auto has_it = [](const Column& column) { return std::ranges::any_of(column.categories, is_word_for_total); };
-  return std::ranges::any_of(like.columns, has_it) || std::ranges::any_of(like.targets.names, is_word_for_total);
+  return std::ranges::any_of(like.input().columns, has_it) ||
+         std::ranges::any_of(like.targets.names, is_word_for_total);
 }
 
 /// The offset of the last row of `text`, if that is a row of totals: it has "Total" in a column where no other row
@@ -177,8 +178,8 @@ class CsvSource final : public TableSource {
       const std::string number = std::to_string(search.is_unread.size() + 1);
       search.is_unread.push_back(!unread.empty() && unread.contains(name.empty() ? number : loose_column_name(name)));
     }
-    search.remembered =
-        options.earlier_decimal.empty() && options.like ? options.like->decimal[0] : options.earlier_decimal[0];
+    search.remembered = options.earlier_decimal.empty() && options.like ? options.like->settings.decimal[0]
+                                                                        : options.earlier_decimal[0];
     return search;
   }
 

@@ -1,0 +1,98 @@
+#include "graph/presets/several_inputs.h"
+
+#include <algorithm>
+
+#include "graph/presets/presets.h"
+
+namespace convoy {
+namespace {
+
+constexpr int64_t kMixedWidth = 128;
+
+using Layers = std::vector<Layer>;
+using Names = std::vector<std::string>;
+
+/// Adds the layers that make one row of `inputs`, and returns its name.
+std::string join_as_row(const std::vector<NamedShape>& inputs, Layers& layers) {
+  Names rows;
+  for (const NamedShape& input : inputs) {
+    rows.push_back(input.shape.size() == 1 ? input.name : input.name + ".flatten");
+    if (input.shape.size() > 1) layers.push_back({rows.back(), Flatten{}, {input.name}});
+  }
+  if (rows.size() == 1) return rows[0];
+  return layers.emplace_back(Layer{"inputs.row", Concat{}, rows}).name;
+}
+
+/// Puts `front` before the preset, whose first layer then reads `source`.
+Graph put_before(Layers front, const std::string& source, Graph preset) {
+  preset.layers[0].inputs = {source};
+  preset.layers.insert(preset.layers.begin(), front.begin(), front.end());
+  return preset;
+}
+
+/// Puts `more` before layer `place`. That layer reads the last of them, as it read the layer before it.
+void insert_before(Graph& graph, size_t place, const Layers& more) {
+  graph.layers.insert(graph.layers.begin() + static_cast<ptrdiff_t>(place), more.begin(), more.end());
+}
+
+void mix_before_head(Graph& graph, const std::vector<NamedShape>& rest) {
+  const size_t head = head_of(graph).value();
+  Layers more;
+  const std::string row = join_as_row(rest, more);
+  more.insert(more.end(), {{"mix.concat", Concat{}, {graph.layers[head - 1].name, row}},
+                           {"mix", Dense{kMixedWidth}},
+                           {"mix.relu", Activation{}}});
+  insert_before(graph, head, more);
+}
+
+void shift_first_layer(Graph& graph, const Shape& shape, const std::vector<NamedShape>& rest) {
+  Shape shift(shape.size(), 1);
+  shift[0] = output_shape(graph.layers[0].op, shape)[0];
+  Layers more;
+  const std::string row = join_as_row(rest, more);
+  more.insert(more.end(), {{"mix", Dense{shift[0]}, {row}},
+                           {"mix.reshape", Reshape{.shape = shift}},
+                           {"mix.add", Add{}, {graph.layers[0].name, "mix.reshape"}}});
+  insert_before(graph, 1, more);
+}
+
+Graph join_inputs(const std::string& text, const std::vector<NamedShape>& inputs, bool per_pixel, Graph of_row) {
+  Layers front;
+  const auto main = std::ranges::find_if(inputs, [](const NamedShape& input) { return input.shape.size() > 1; });
+  if (main == inputs.end() || std::holds_alternative<Dense>(of_row.layers[0].op)) {
+    const std::string row = join_as_row(inputs, front);
+    return put_before(front, row, std::move(of_row));
+  }
+  Shape shape = main->shape;
+  shape[0] = 0;
+  Names stacked;
+  std::vector<NamedShape> rest;
+  for (const NamedShape& input : inputs) {
+    if (!std::equal(shape.begin() + 1, shape.end(), input.shape.begin() + 1, input.shape.end())) {
+      rest.push_back(input);
+      continue;
+    }
+    stacked.push_back(input.name);
+    shape[0] += input.shape[0];
+  }
+  Graph preset = preset_graph(text, shape).value();
+  if (!rest.empty()) per_pixel ? shift_first_layer(preset, shape, rest) : mix_before_head(preset, rest);
+  if (stacked.size() > 1) front.push_back({"inputs.channels", Concat{}, stacked});
+  return put_before(front, stacked.size() > 1 ? front[0].name : stacked[0], std::move(preset));
+}
+
+}  // namespace
+
+std::optional<Graph> preset_for_inputs(const std::string& text, const std::vector<NamedShape>& inputs, bool per_pixel) {
+  if (inputs.size() == 1) return preset_graph(text, inputs[0].shape);
+  // Only a perceptron is sure to take a row.
+  const bool is_perceptron = text == "linear" || text == "mlp" || text.starts_with("mlp:");
+  const auto widest = std::ranges::max_element(inputs, {}, [](const NamedShape& input) { return input.shape.size(); });
+  std::optional<Graph> preset = preset_graph(text, is_perceptron ? Shape{1} : widest->shape);
+  if (!preset) return std::nullopt;
+  preset = join_inputs(text, inputs, per_pixel, std::move(*preset));
+  for (const NamedShape& input : inputs) preset->inputs.push_back({input.name, {}});
+  return preset;
+}
+
+}  // namespace convoy
