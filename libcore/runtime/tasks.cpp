@@ -53,8 +53,8 @@ KernelCut cut_of(const Program& program, const WorkSplit& split, const Device& d
 
 int64_t tiled_channels(const Call& call) {
   if (call.pass == Pass::BackwardData) return call.input[0];
-  const auto* dense = std::get_if<Dense>(&call.op);
-  return dense != nullptr ? dense->outputs : std::get<Conv>(call.op).channels;
+  const auto* embedding = std::get_if<Embedding>(&call.op);
+  return embedding != nullptr ? embedding->categories : *width_of(call.op);
 }
 
 int64_t count_pieces(const Program& program, const WorkSplit& split, const CallGroup& chain, int64_t samples,

@@ -9,6 +9,7 @@
 #include "base/os/machine.h"
 #include "base/vector_clones.h"
 #include "device/cpu/conv/algorithms.h"
+#include "device/cpu/embedding.h"
 #include "device/cpu/fused.h"
 #include "device/cpu/in_floats.h"
 #include "device/cpu/kernels.h"
@@ -70,7 +71,7 @@ class CpuDevice final : public HostDevice, SparseOps {
   }
 
   bool gains_by_bf16(const KernelSpec& spec) const override {
-    return !is_bf16_ && has_bf16() && is_any<Dense, Conv>(spec.op) && cpu::multiplies_in_bf16(spec);
+    return !is_bf16_ && has_bf16() && multiply_adds(spec.op, spec.input) > 0 && cpu::multiplies_in_bf16(spec);
   }
 
   std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const override {
@@ -84,7 +85,8 @@ class CpuDevice final : public HostDevice, SparseOps {
   }
 
   KernelCut cut_of(const KernelSpec& spec) const override {
-    return is_any<Dense, Conv>(spec.op) ? cpu::algorithm_for(typed(spec)).cut : KernelCut();
+    if (std::holds_alternative<Embedding>(spec.op)) return cpu::cut_of_embedding(spec);
+    return multiply_adds(spec.op, spec.input) > 0 ? cpu::algorithm_for(typed(spec)).cut : KernelCut();
   }
 
   const SparseOps* sparse() const override { return this; }

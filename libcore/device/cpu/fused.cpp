@@ -2,9 +2,10 @@
 
 #include <cmath>
 
+#include "device/cpu/in_floats.h"
 #include "device/cpu/simd/loops.h"
 #include "device/cpu/threads.h"
-#include "device/cpu/wrapped_kernel.h"
+#include "device/wrapped_kernel.h"
 
 namespace convoy::cpu {
 namespace {
@@ -31,6 +32,26 @@ class EpilogueKernel final : public WrappedKernel {
   int64_t values_;
 };
 
+class BiasKernel final : public WrappedKernel {
+ public:
+  BiasKernel(std::unique_ptr<Kernel> inner, const KernelSpec& spec)
+      : WrappedKernel(std::move(inner)), channels_(spec.input[0]), pixels_(pixel_count(spec.input)) {}
+
+  void run(const KernelArgs& args) override {
+    KernelArgs plain = args;
+    plain.bind(Role::Bias, nullptr);
+    inner_->run(plain);
+    parallel_for({0, args.samples * pixels_}, channels_, [&](Range pixels) {
+      for (int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel)
+        sum_rows(args[Role::Bias], 1, channels_, true, args[Role::InputGradient] + pixel * channels_);
+    });
+  }
+
+ private:
+  int64_t channels_;
+  int64_t pixels_;
+};
+
 /// The packed weights hold the folded bias, each channel's scale, and the folded weight as the inner kernel packs it. A
 /// kernel that packs nothing gets the scales as Role::NormWeight, and applies them to its sums.
 class FoldedNormKernel final : public Kernel {
@@ -38,7 +59,7 @@ class FoldedNormKernel final : public Kernel {
   FoldedNormKernel(std::unique_ptr<Kernel> inner, const KernelSpec& spec)
       : inner_(std::move(inner)),
         epsilon_(spec.fusion.folded_norm.value()),
-        has_bias_(std::get<Conv>(spec.op).bias),
+        has_bias_(parameters_of(spec.op, spec.input).size() > 1),
         channels_(spec.output()[0]),
         weights_(value_count(spec.op, spec.input, Role::Weight)),
         bias_bytes_(4 * round_up(channels_, kWidestVector)),
@@ -93,8 +114,17 @@ std::unique_ptr<Kernel> with_epilogue(std::unique_ptr<Kernel> kernel, const Kern
   return std::make_unique<EpilogueKernel>(std::move(kernel), spec);
 }
 
+std::unique_ptr<Kernel> with_bias_pass(const KernelSpec& spec, KernelMaker make) {
+  if (!spec.fusion.adds_bias) return make(spec);
+  return in_floats(spec, [&](KernelSpec plain) -> std::unique_ptr<Kernel> {
+    plain.fusion.adds_bias = false;
+    return std::make_unique<BiasKernel>(make(plain), plain);
+  });
+}
+
 KernelSpec without_folded_norm(KernelSpec spec) {
-  std::get<Conv>(spec.op).bias = true;
+  auto* volume = std::get_if<Conv3d>(&spec.op);
+  (volume != nullptr ? volume->bias : std::get<Conv>(spec.op).bias) = true;
   spec.fusion.folded_norm.reset();
   return spec;
 }

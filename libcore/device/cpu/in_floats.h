@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "device/cpu/wrapped_kernel.h"
+#include "device/wrapped_kernel.h"
 
 namespace convoy::cpu {
 

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "base/error.h"
 #include "device/kernel.h"
 
 namespace convoy::cpu {
@@ -26,11 +25,14 @@ std::unique_ptr<Kernel> make_kernel(const LayerNorm& op, const KernelSpec& spec)
 std::unique_ptr<Kernel> make_kernel(const GroupNorm& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Softmax& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec);
-
-/// For an op that the CPU has no kernel for.
-template <typename AnyOp>
-std::unique_ptr<Kernel> make_kernel(const AnyOp& op, const KernelSpec& /*spec*/) {
-  throw Error("the cpu device cannot run " + op.describe(), "use --device reference");
-}
+std::unique_ptr<Kernel> make_kernel(const Conv3d& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const ConvTranspose& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const ConvTranspose3d& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const MaxPool3d& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const AvgPool3d& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const MaskedAvgPool& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const MaskedMaxPool& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Resize& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Embedding& op, const KernelSpec& spec);
 
 }  // namespace convoy::cpu

@@ -12,8 +12,6 @@
 namespace convoy::cuda {
 namespace {
 
-constexpr int64_t kScratchPartAlignment = 256;
-
 /// cuDNN pads both ends of an axis equally, so the input gets a frame of zeros that makes up any difference. The frame
 /// also takes padding so wide that a whole window fits in it, so that cuDNN sees only common cases.
 struct PaddingSplit {
@@ -47,7 +45,8 @@ class ConvKernel final : public Kernel {
   ConvKernel(const Conv& op, const KernelSpec& spec, const Context& context)
       : context_(context),
         pass_(spec.pass == Pass::Inference ? Pass::Forward : spec.pass),
-        has_bias_(op.bias),
+        has_bias_(pass_ == Pass::BackwardData ? spec.fusion.adds_bias : op.bias),
+        input_(spec.input),
         output_(spec.output()),
         filter_{op.channels, spec.input[0] / op.groups, op.window.area()} {
     const auto [padding, frame] = split_padding(op.window, spec.input, output_);
@@ -108,9 +107,13 @@ class ConvKernel final : public Kernel {
   };
 
   void backward_data(const KernelArgs& args) {
-    if (!framing_) return convolve(args, {args[Role::InputGradient], filter(args), args[Role::OutputGradient]});
-    convolve(args, {args.scratch, filter(args), args[Role::OutputGradient]});
-    framing_->run(with_scratch_as(Role::OutputGradient, args));
+    void* result = framing_ ? static_cast<void*>(args.scratch) : args[Role::InputGradient];
+    convolve(args, {result, filter(args), args[Role::OutputGradient]});
+    if (framing_) framing_->run(with_scratch_as(Role::OutputGradient, args));
+    if (!has_bias_) return;
+    KernelArgs biased = args;
+    biased.bind(Role::Output, args[Role::InputGradient]);
+    add_bias(context_, biased, {args.samples * pixel_count(input_), input_[0]});
   }
 
   static KernelArgs with_scratch_as(Role role, KernelArgs args) {
@@ -159,6 +162,7 @@ class ConvKernel final : public Kernel {
   const Context& context_;
   Pass pass_;
   bool has_bias_;
+  Shape input_;
   Shape output_;
   FilterSize filter_;
   std::unique_ptr<Kernel> framing_;      ///< null if cuDNN does all the padding

@@ -4,7 +4,6 @@
 
 #include <memory>
 
-#include "base/error.h"
 #include "device/device.h"
 
 namespace convoy::cuda {
@@ -49,11 +48,14 @@ std::unique_ptr<Kernel> make_kernel(const LayerNorm& op, const KernelSpec& spec,
 std::unique_ptr<Kernel> make_kernel(const GroupNorm& op, const KernelSpec& spec, const Context& context);
 std::unique_ptr<Kernel> make_kernel(const Softmax& op, const KernelSpec& spec, const Context& context);
 std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec, const Context& context);
-
-/// For an op that CUDA has no kernel for.
-template <typename AnyOp>
-std::unique_ptr<Kernel> make_kernel(const AnyOp& op, const KernelSpec& /*spec*/, const Context& /*context*/) {
-  throw Error("the cuda device cannot run " + op.describe(), "use --device cpu");
-}
+std::unique_ptr<Kernel> make_kernel(const Conv3d& op, const KernelSpec& spec, const Context& context);
+std::unique_ptr<Kernel> make_kernel(const ConvTranspose& op, const KernelSpec& spec, const Context& context);
+std::unique_ptr<Kernel> make_kernel(const ConvTranspose3d& op, const KernelSpec& spec, const Context& context);
+std::unique_ptr<Kernel> make_kernel(const MaxPool3d& op, const KernelSpec& spec, const Context& context);
+std::unique_ptr<Kernel> make_kernel(const AvgPool3d& op, const KernelSpec& spec, const Context& context);
+std::unique_ptr<Kernel> make_kernel(const MaskedAvgPool& op, const KernelSpec& spec, const Context& context);
+std::unique_ptr<Kernel> make_kernel(const MaskedMaxPool& op, const KernelSpec& spec, const Context& context);
+std::unique_ptr<Kernel> make_kernel(const Resize& op, const KernelSpec& spec, const Context& context);
+std::unique_ptr<Kernel> make_kernel(const Embedding& op, const KernelSpec& spec, const Context& context);
 
 }  // namespace convoy::cuda

@@ -7,6 +7,9 @@
 
 namespace convoy::cuda {
 
+/// The parts of a convolution's scratch memory start at multiples of this many bytes.
+constexpr int64_t kScratchPartAlignment = 256;
+
 constexpr int64_t value_bytes(Precision precision) { return precision == Precision::F32 ? 4 : 2; }
 
 /// Activations with their channels as the columns, and a row for each pixel of each sample.

@@ -18,7 +18,7 @@ Shape Embedding::output_shape(const Shape& input) const {
   if (input.size() == 1 || (input.size() == 2 && input[0] == 1)) return {width, input.back()};
   throw Error(
       fmt::format("it needs indices of the shape [length] or [1, length], but its input is {}", shape_text(input)),
-      "put `layer { flatten {} }` before it");
+      "give it an input of the network that holds only indices");
 }
 
 std::vector<ParameterSpec> Embedding::parameters(const Shape& /*input*/) const {

@@ -85,6 +85,8 @@ class Grouping {
 
   bool is_tiled(const Call& call) const {
     if (!options_.fuses || call.is_of_sparse_images()) return false;
+    // A chain would write a copy of the whole table for each term.
+    if (std::holds_alternative<Embedding>(call.op)) return call.pass == Pass::BackwardWeights;
     // The other convolutions have no kernels for a tile of their channels.
     if (!is_any<Dense, Conv>(call.op)) return false;
     if (call.pass != Pass::BackwardWeights) return weights_of(call) >= kManyWeights && wish_of(call).least > 1;

@@ -15,6 +15,13 @@ constexpr int64_t kEnoughForWeights = 32;
 constexpr int64_t kLargestMicroBatch = 256;
 constexpr int64_t kLargestArenaBytes = int64_t{512} << 20;
 
+bool keeps_winograd_filter(const Op& op, int64_t weights) {
+  if (const auto* conv = std::get_if<Conv3d>(&op))
+    return conv->window.area() == 27 && weights <= 27 * kLargestWholeVolumeFilter;
+  const Window* window = window_of(op);
+  return window != nullptr && window->area() == 9 && weights <= 9 * kLargestWholeFilter;
+}
+
 }  // namespace
 
 int64_t WorkSplit::piece_of(const Program& program, const CallGroup& group) const {
@@ -58,18 +65,20 @@ int64_t worker_memory_bytes(const Program& program, const WorkSplit& split, int6
   int64_t scratch = 0;
   for (int64_t i = 0; i < std::ssize(program.calls); ++i) {
     const Call& call = program.calls[i];
-    const auto* conv = std::get_if<Conv>(&call.op);
-    if (conv == nullptr || call.is_sparse_prefix()) continue;
+    if (width_of(call.op) == nullptr || std::holds_alternative<Dense>(call.op) || call.is_sparse_prefix()) continue;
     const int64_t weights = value_count(call.op, call.input, Role::Weight, call.other);
     if (call.pass == Pass::BackwardWeights) {
       scratch = std::max(scratch, weights);
     } else {
-      packed += conv->window.area() == 9 && weights <= 9 * kLargestWholeFilter ? 4 * weights : weights;
+      packed += keeps_winograd_filter(call.op, weights) ? 4 * weights : weights;
     }
     const Role source = call.pass == Pass::BackwardData ? Role::OutputGradient : Role::Input;
     const int64_t samples =
         std::min(split.piece_of(program, *program.group_of(i)), ceil_div(split.lane_samples, split.workers));
-    if (conv->window.area() > 1) scratch = std::max(scratch, value_count(call.op, call.input, source) * samples);
+    // A volume is taken a few slices at a time.
+    const Window* window = window_of(call.op);
+    if (window != nullptr && window->area() > 1)
+      scratch = std::max(scratch, value_count(call.op, call.input, source) * samples);
   }
   int64_t partial_sums = 0;
   for (const CallGroup& group : program.groups) {

@@ -13,7 +13,7 @@ std::vector<size_t> cases_that_fuse() {
   std::vector<size_t> numbers;
   for (size_t i = 0; i < EveryOp::cases().size(); ++i) {
     const Op& op = EveryOp::cases()[i].op;
-    if (is_product(op) || std::holds_alternative<BatchNorm>(op)) numbers.push_back(i);
+    if (is_any<Dense, Conv, Conv3d, BatchNorm>(op)) numbers.push_back(i);
   }
   return numbers;
 }
@@ -23,7 +23,7 @@ std::vector<std::pair<Pass, Fusion>> fusions_of(const Op& op) {
   const Activation clip{.kind = ActivationKind::Clip, .low = -0.5F, .high = 0.75F};
   if (std::holds_alternative<BatchNorm>(op))
     return {{Pass::Forward, {.adds_other = true, .clamp = relu}}, {Pass::Inference, {.clamp = clip}}};
-  const auto norm = std::holds_alternative<Conv>(op) ? std::optional(0.1) : std::nullopt;
+  const auto norm = is_any<Conv, Conv3d>(op) ? std::optional(0.1) : std::nullopt;
   return {{Pass::Forward, {.clamp = relu}},
           {Pass::Inference, {.folded_norm = norm, .adds_other = true, .clamp = clip}},
           {Pass::BackwardData, {.adds_other = true, .clamp = clip}}};

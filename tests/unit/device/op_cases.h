@@ -182,17 +182,10 @@ inline std::vector<OpCase> op_cases() {
   for (const Activation& op : activations) {
     cases.insert(cases.end(), {{op, {1}}, {op, {37}}, {op, {6, 4, 5}}, {op, {19, 13, 17}}, {op, {67}, extremes}});
   }
-  for (const std::vector<OpCase>& more : {linear_cases(), grouped_and_dilated_cases(), pooling_cases(), joining_cases(),
-                                          normalizing_cases(), reshaping_cases(), any_shape_ops_on_volumes()})
-    cases.insert(cases.end(), more.begin(), more.end());
-  return cases;
-}
-
-/// The cases that only the reference device can run.
-inline std::vector<OpCase> reference_only_cases() {
-  std::vector<OpCase> cases;
   for (const std::vector<OpCase>& more :
-       {transposed_cases(), conv3d_cases(), pool3d_cases(), resizing_cases(), item_cases()})
+       {linear_cases(), grouped_and_dilated_cases(), pooling_cases(), joining_cases(), normalizing_cases(),
+        reshaping_cases(), any_shape_ops_on_volumes(), transposed_cases(), conv3d_cases(), pool3d_cases(),
+        resizing_cases(), item_cases()})
     cases.insert(cases.end(), more.begin(), more.end());
   return cases;
 }

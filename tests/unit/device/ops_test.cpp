@@ -41,9 +41,10 @@ MeasuredSlope measure_slope(const OpCase& test, Tensors tensors, Role role, size
   return {(left + right) / 2, noise, std::abs(right - left) > 0.1 + 4 * noise};
 }
 
-void expect_finite_differences(const OpCase& test, size_t seed) {
+TEST_P(EveryOp, ReferenceGradientsMatchFiniteDifferences) {
   constexpr int64_t kSamples = 2;
   constexpr int64_t kProbes = 12;
+  const OpCase& test = cases()[GetParam()];
   Tensors tensors = draw_tensors(test, kSamples);
   // With inputs on a grid, a kink is either at the probe or out of its reach; with positive weights, it is plain.
   for (float& value : tensors[Role::Input]) value = test.input_values.empty() ? std::round(value * 64) / 64 : value;
@@ -60,7 +61,7 @@ void expect_finite_differences(const OpCase& test, size_t seed) {
                                          {Role::WeightGradient, Role::Weight},
                                          {Role::BiasGradient, Role::Bias}};
   for (const auto& [role, gradient] : gradients) {
-    const Permutation order(std::ssize(gradient), RandomKey(seed));
+    const Permutation order(std::ssize(gradient), RandomKey(GetParam()));
     const int64_t wanted = std::min(kProbes, std::ssize(gradient));
     int64_t checked = 0;
     for (int64_t probe = 0; probe < std::ssize(gradient) && checked < wanted; ++probe) {
@@ -71,17 +72,6 @@ void expect_finite_differences(const OpCase& test, size_t seed) {
       EXPECT_NEAR(gradient[index], slope, 5e-4 + noise) << kRoleNames.name(role) << " " << index;
     }
     EXPECT_GE(2 * checked, wanted) << "too many kinks in the " << kRoleNames.name(role);
-  }
-}
-
-TEST_P(EveryOp, ReferenceGradientsMatchFiniteDifferences) {
-  expect_finite_differences(cases()[GetParam()], GetParam());
-}
-
-TEST(ReferenceOnlyOps, GradientsMatchFiniteDifferences) {
-  for (const OpCase& test : reference_only_cases()) {
-    SCOPED_TRACE(describe(test.op) + " on " + shape_text(test.input));
-    expect_finite_differences(test, 0);
   }
 }
 

@@ -215,6 +215,15 @@ std::vector<WideCase> wide_cases() {
       {dense + dense + "layer { dropout {} } ", {37}, 300},
       {dense + "layer { batch_norm {} } " + dense, {601}, 70},
       {dense + dense, {1203}, 70},
+      {"layer { conv3d { channels: 16 kernel: 3 padding: 1 } } layer { batch_norm {} } layer { relu {} } "
+       "layer { conv3d { channels: 16 kernel: 3 padding: 1 } } layer { relu {} } layer { max_pool3d { kernel: 2 } } "
+       "layer { conv_transpose3d { channels: 3 kernel: 2 stride: 2 } } layer { batch_norm {} } layer { relu {} } ",
+       {2, 5, 8, 8},
+       5},
+      {conv("channels: 260 kernel: 1") +
+           "layer { conv_transpose { channels: 255 kernel: 2 stride: 2 } } layer { relu {} } ",
+       {2, 2, 3},
+       19},
       {"layer { dense { outputs: 2300 } } layer { tanh {} } ", {41}, 300},
       {conv("channels: 171 kernel: 1") + conv("channels: 197 kernel: 3 padding: 1"), {3, 7, 7}, 37},
       {conv("channels: 43 kernel: 1") + conv("channels: 61 kernel: 3 padding: 1"), {3, 7, 7}, 32},

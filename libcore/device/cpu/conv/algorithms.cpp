@@ -8,7 +8,9 @@
 #include "device/cpu/fused.h"
 #include "device/cpu/in_floats.h"
 #include "device/cpu/kernels.h"
+#include "device/cpu/leaf_sums.h"
 #include "device/cpu/primitives.h"
+#include "device/transposed_conv.h"
 
 namespace convoy::cpu {
 namespace {
@@ -37,7 +39,13 @@ std::unique_ptr<Kernel> skipping_zeros(const KernelSpec& spec) {
 
 std::unique_ptr<Kernel> by_onednn(const KernelSpec& spec) {
   // oneDNN has no bf16 where the tests emulate it.
-  return then_epilogue(spec, &without_epilogue<make_primitive_kernel>, has_bf16_instructions());
+  return with_bias_pass(spec, [](const KernelSpec& own) {
+    return then_epilogue(own, &without_epilogue<make_primitive_kernel>, has_bf16_instructions());
+  });
+}
+
+std::unique_ptr<Kernel> depthwise(const KernelSpec& spec) {
+  return with_bias_pass(spec, &without_epilogue<make_depthwise_kernel>);
 }
 
 std::unique_ptr<Kernel> dense_by_onednn(const KernelSpec& spec) { return dense_as_convolution(spec, &by_onednn); }
@@ -48,7 +56,7 @@ bool amx_pays(const KernelSpec& spec) {
   constexpr int64_t kLeastChannels = 16;
   const auto* conv = std::get_if<Conv>(&spec.op);
   const int64_t channels = std::min(spec.input[0], spec.output()[0]) / (conv == nullptr ? 1 : conv->groups);
-  if (!spec.is_bf16 || !has_amx() || channels < kLeastChannels) return false;
+  if (!spec.is_bf16 || spec.fusion.adds_bias || !has_amx() || channels < kLeastChannels) return false;
   if (conv == nullptr) return spec.pass != Pass::BackwardWeights;
   if (spec.usual_samples > 0 && spec.usual_samples < 16) return false;
   return pixel_count(spec.output()) >= (spec.pass == Pass::BackwardWeights ? 49 : 16);
@@ -71,6 +79,31 @@ Algorithm direct_algorithm(const Conv& op, const KernelSpec& spec) {
   return {"direct", without_epilogue<make_direct_weight_kernel>, cut_of_direct_weights(op, spec)};
 }
 
+std::unique_ptr<Kernel> bias_gradient_kernel(const KernelSpec& spec) {
+  return kernel_from(
+      [output = spec.output()](const KernelArgs& args) { sum_bias_gradient(args, pixel_count(output), output[0]); });
+}
+
+template <typename Transposed>
+std::unique_ptr<Kernel> transposed_kernel(const KernelSpec& spec) {
+  const auto make_adjoint = [](const KernelSpec& adjoint) { return algorithm_for(adjoint).make(adjoint); };
+  return make_transposed_conv(std::get<Transposed>(spec.op), spec, make_adjoint, &bias_gradient_kernel);
+}
+
+/// They are the adjoint convolution's.
+template <typename Transposed>
+std::vector<Algorithm> transposed_algorithms(const Transposed& op, const KernelSpec& spec) {
+  std::vector<Algorithm> all = algorithms_for(adjoint_spec(op, spec));
+  for (Algorithm& algorithm : all) algorithm = {algorithm.name, transposed_kernel<Transposed>};
+  return all;
+}
+
+std::vector<Algorithm> volume_algorithms(const Conv3d& op, const KernelSpec& spec) {
+  std::vector<Algorithm> all{{"slices", make_sliced_kernel}};
+  if (winograd_pays(op, spec)) all.insert(all.begin(), {"winograd", make_winograd_volume_kernel});
+  return all;
+}
+
 }  // namespace
 
 std::vector<Algorithm> algorithms_for(const KernelSpec& spec) {
@@ -83,6 +116,9 @@ std::vector<Algorithm> algorithms_for(const KernelSpec& spec) {
                   {.tile_grain = kConvolvedColumns, .least_samples = kConvolvedRows, .sample_grain = kConvolvedRows}});
     return all;
   }
+  if (const auto* op = std::get_if<Conv3d>(&spec.op)) return volume_algorithms(*op, spec);
+  if (const auto* op = std::get_if<ConvTranspose>(&spec.op)) return transposed_algorithms(*op, spec);
+  if (const auto* op = std::get_if<ConvTranspose3d>(&spec.op)) return transposed_algorithms(*op, spec);
   if (!std::holds_alternative<Conv>(spec.op)) return {};
   const Conv& op = std::get<Conv>(spec.op);
   std::vector<Algorithm> all;
@@ -93,7 +129,7 @@ std::vector<Algorithm> algorithms_for(const KernelSpec& spec) {
                {"winograd", without_epilogue<make_winograd_kernel>, cut_of_winograd(op, spec)});
   }
   if (is_depthwise(op, spec)) {
-    all.push_back({"depthwise", without_epilogue<make_depthwise_kernel>});
+    all.push_back({"depthwise", depthwise});
   } else if (direct_fits(op, spec)) {
     all.push_back(direct_algorithm(op, spec));
   }
@@ -103,7 +139,7 @@ std::vector<Algorithm> algorithms_for(const KernelSpec& spec) {
 
 bool multiplies_in_bf16(KernelSpec spec) {
   spec.is_bf16 = true;
-  return is_one_of(algorithm_for(spec).name, "direct", "onednn");
+  return is_one_of(algorithm_for(spec).name, "direct", "onednn", "slices");
 }
 
 Algorithm algorithm_for(const KernelSpec& spec) {
@@ -118,6 +154,18 @@ std::unique_ptr<Kernel> make_kernel(const Dense& /*op*/, const KernelSpec& spec)
 }
 
 std::unique_ptr<Kernel> make_kernel(const Conv& /*op*/, const KernelSpec& spec) {
+  return algorithm_for(spec).make(spec);
+}
+
+std::unique_ptr<Kernel> make_kernel(const Conv3d& /*op*/, const KernelSpec& spec) {
+  return algorithm_for(spec).make(spec);
+}
+
+std::unique_ptr<Kernel> make_kernel(const ConvTranspose& /*op*/, const KernelSpec& spec) {
+  return algorithm_for(spec).make(spec);
+}
+
+std::unique_ptr<Kernel> make_kernel(const ConvTranspose3d& /*op*/, const KernelSpec& spec) {
   return algorithm_for(spec).make(spec);
 }
 

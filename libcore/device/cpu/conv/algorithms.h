@@ -52,6 +52,13 @@ bool winograd_pays(const Conv& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_winograd_kernel(const Conv& op, const KernelSpec& spec);
 KernelCut cut_of_winograd(const Conv& op, const KernelSpec& spec);
 
+// A 3-D convolution: by Winograd's algorithm if it is 3x3x3 of stride 1, and otherwise through the 2-D kernels.
+
+bool winograd_pays(const Conv3d& op, const KernelSpec& spec);
+
+std::unique_ptr<Kernel> make_winograd_volume_kernel(const KernelSpec& spec);
+std::unique_ptr<Kernel> make_sliced_kernel(const KernelSpec& spec);
+
 // A convolution's backward passes for an output gradient that is mostly zeros, as it is before a max-pool. The kernels
 // are correct for any gradient, and take time in proportion to its non-zero values.
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "device/cpu/conv/algorithms.h"
-#include "device/cpu/conv/phases.h"
 #include "device/cpu/simd/loops.h"
 #include "device/cpu/threads.h"
+#include "device/phases.h"
 
 namespace convoy::cpu {
 namespace {

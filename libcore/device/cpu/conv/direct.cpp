@@ -5,10 +5,10 @@
 #include "device/cpu/blocked_product.h"
 #include "device/cpu/conv/algorithms.h"
 #include "device/cpu/conv/padded_images.h"
-#include "device/cpu/conv/phases.h"
 #include "device/cpu/simd/loops.h"
 #include "device/cpu/simd/packing.h"
 #include "device/cpu/threads.h"
+#include "device/phases.h"
 
 namespace convoy::cpu {
 namespace {
@@ -57,7 +57,7 @@ class DirectConvolution final : public Kernel {
         pass_(spec.pass),
         fusion_(spec.fusion),
         is_backward_(spec.pass == Pass::BackwardData),
-        has_bias_(op.bias && !is_backward_),
+        has_bias_(is_backward_ ? spec.fusion.adds_bias : op.bias),
         source_(source_of(op, spec)),
         result_{is_backward_ ? spec.input : spec.output()},
         groups_(op.groups),

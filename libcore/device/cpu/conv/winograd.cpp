@@ -2,9 +2,9 @@
 #include <array>
 
 #include "device/cpu/conv/algorithms.h"
+#include "device/cpu/conv/winograd_layout.h"
 #include "device/cpu/leaf_sums.h"
 #include "device/cpu/simd/loops.h"
-#include "device/cpu/simd/winograd_transforms.h"
 #include "device/cpu/threads.h"
 #include "graph/winograd_limit.h"
 
@@ -40,27 +40,6 @@ struct Blocking {
   }
 };
 
-/// The layout of Planes in scratch or in packed weights. Planes are an odd number of cache lines apart, so that they
-/// spread over all the cache's sets.
-struct PlaneLayout {
-  int64_t rows = 0;
-  int64_t columns = 0;
-
-  int64_t stride() const { return (rows * columns / kPanelColumns | 1) * kPanelColumns; }
-  int64_t bytes() const { return 4 * kPlanes * stride(); }
-  Planes at(const std::byte* memory) const {
-    return {{reinterpret_cast<float*>(const_cast<std::byte*>(memory)), rows}, stride()};
-  }
-};
-
-/// `image` is read or written in tiles that cover `covered`.
-Tiling tiling_of(const Shape& image, const Shape& covered, Window::Pair padding = {}) {
-  return {image[0],   image[1],  image[2], ceil_div(covered[1], kTileSide), ceil_div(covered[2], kTileSide),
-          padding[0], padding[1]};
-}
-
-int64_t tiles_in(const Tiling& tiling, int64_t samples) { return samples * tiling.tile_rows * tiling.tile_columns; }
-
 int64_t padded_filters(const Conv& op, const KernelSpec& spec) {
   return round_up(op.channels, kPanelColumns) * round_up(spec.input[0], kPanelColumns);
 }
@@ -71,12 +50,12 @@ class WinogradConvolution final : public Kernel {
   WinogradConvolution(const Conv& op, const KernelSpec& spec)
       : pass_(spec.pass),
         fusion_(spec.fusion),
-        is_backward_(spec.pass == Pass::BackwardData),
-        has_bias_(op.bias && !is_backward_),
-        source_(is_backward_
+        filter_{op.channels, spec.input[0], spec.pass == Pass::BackwardData},
+        has_bias_(filter_.is_backward ? spec.fusion.adds_bias : op.bias),
+        source_(filter_.is_backward
                     ? tiling_of(spec.output(), spec.input, {2 - op.window.padding[0], 2 - op.window.padding[1]})
                     : tiling_of(spec.input, spec.output(), op.window.padding)),
-        result_(is_backward_ ? tiling_of(spec.input, spec.input) : tiling_of(spec.output(), spec.output())),
+        result_(filter_.is_backward ? tiling_of(spec.input, spec.input) : tiling_of(spec.output(), spec.output())),
         threads_(thread_count()),
         blocking_(source_.padded_channels(), result_.padded_channels(),
                   ceil_div(tiles_in(source_, most_samples(spec)), threads_), false),
@@ -93,8 +72,8 @@ class WinogradConvolution final : public Kernel {
     parallel_for({0, source_.padded_channels() / kPanelColumns}, kPlanes * kPanelColumns * kPanelColumns,
                  [&](Range panels) {
                    const Range rows{panels.begin * kPanelColumns, panels.end * kPanelColumns};
-                   transform_piece(args[Role::Weight], rows, {column, column + kPanelColumns},
-                                   filters_.at(packed).from(rows.begin, column));
+                   filter_.transform(args[Role::Weight], rows, {column, column + kPanelColumns},
+                                     filters_.at(packed).from(rows.begin, column));
                  });
   }
 
@@ -110,48 +89,18 @@ class WinogradConvolution final : public Kernel {
     return inputs_.bytes() + products_.bytes() + (blocking_.is_whole ? 0 : filters_.bytes());
   }
 
-  /// Rows are the source's channels, and columns the result's.
-  void transform_piece(const float* weight, Range rows, Range columns, Planes planes) const {
-    constexpr int64_t kRowValues = kFilterTaps * kPanelColumns;
-    std::array<float, kPanelColumns * kRowValues> taps;
-    // The weights are read in the order of memory.
-    const Range outer = is_backward_ ? rows : columns;
-    const Range inner = is_backward_ ? columns : rows;
-    const int64_t outputs = is_backward_ ? source_.channels : result_.channels;
-    const int64_t inputs = is_backward_ ? result_.channels : source_.channels;
-    const int64_t stride = inputs * kFilterTaps;
-    for (int64_t i = 0; i < outer.size(); i += kPanelColumns) {
-      for (int64_t j = 0; j < inner.size(); j += kPanelColumns) {
-        const StridedRows<const float> square{weight + (outer.begin + i) * stride + (inner.begin + j) * kFilterTaps,
-                                              stride};
-        const int64_t height = std::min(kPanelColumns, outputs - outer.begin - i);
-        const int64_t width = std::min(kPanelColumns, inputs - inner.begin - j);
-        if (std::min(height, width) < kPanelColumns) taps.fill(0);
-        if (!is_backward_) {
-          transpose(square, height, width * kFilterTaps, {taps.data(), kPanelColumns});
-          transform_filters({taps.data(), kRowValues, kPanelColumns}, kPanelColumns, planes.from(j, i));
-          continue;
-        }
-        for (int64_t row = 0; row < height; ++row)
-          transpose({square[row], kFilterTaps}, width, kFilterTaps, {&taps[row * kRowValues], kPanelColumns});
-        transform_filters({&taps[kRowValues - kPanelColumns], kRowValues, -kPanelColumns}, kPanelColumns,
-                          planes.from(i, j));
-      }
-    }
-  }
-
   void run_block(const KernelArgs& args, Range tiles, std::byte* scratch) const {
     const Planes inputs = inputs_.at(scratch);
     const Planes products = products_.at(scratch + inputs_.bytes());
     const Planes filters =
         filters_.at(blocking_.is_whole ? args.packed : scratch + inputs_.bytes() + products_.bytes());
-    transform_inputs(source_, operand(args, source_role(pass_)), tiles, inputs);
+    transform_inputs(source_, operand(args, source_role(pass_)), tiles, {0, source_.padded_channels()}, inputs);
     const Range own = args.tile(result_.channels);
     for (int64_t column = own.begin; column < own.end; column += blocking_.columns) {
       const Range columns{column, std::min(column + blocking_.columns, round_up(own.end, kPanelColumns))};
       for (int64_t row = 0; row < source_.channels; row += blocking_.rows) {
         const Range rows{row, std::min(row + blocking_.rows, source_.padded_channels())};
-        if (!blocking_.is_whole) transform_piece(args[Role::Weight], rows, columns, filters);
+        if (!blocking_.is_whole) filter_.transform(args[Role::Weight], rows, columns, filters);
         multiply_panels({inputs.from(0, row), filters, products, tiles.size(), columns.size(), rows.size(), row > 0});
       }
       restore_outputs(result_, products, tiles, columns, args[Role::NormWeight], has_bias_ ? args[Role::Bias] : nullptr,
@@ -161,7 +110,7 @@ class WinogradConvolution final : public Kernel {
 
   Pass pass_;
   Fusion fusion_;
-  bool is_backward_;
+  WinogradFilter filter_;
   bool has_bias_;
   Tiling source_;
   Tiling result_;
@@ -228,7 +177,7 @@ class WinogradWeightGradient final : public Kernel {
     const Planes gradients = gradients_.at(scratch += inputs_.bytes());
     const Planes filters = filters_.at(scratch += gradients_.bytes());
     auto* taps = reinterpret_cast<float*>(scratch + filters_.bytes());
-    transform_inputs(input_, operand(args, Role::Input), tiles, inputs);
+    transform_inputs(input_, operand(args, Role::Input), tiles, {0, input_.padded_channels()}, inputs);
     transform_gradients(output_, operand(args, Role::OutputGradient), tiles,
                         {channels.begin, round_up(channels.end, kPanelColumns)}, gradients);
     const bool is_whole = blocking_.is_whole;

@@ -31,9 +31,14 @@ HWY_INLINE void multiply_block(const PanelProduct& product, int64_t row, int64_t
   }
   // Along the depth, a transposed factor has one long run, and a plain one a run in each panel.
   const int64_t run = IsTransposed ? product.depth : kPanelColumns;
-  for (int64_t first = 0; first < product.depth; first += run) {
+  const int64_t all_depth = IsTransposed ? product.depth : product.layers * product.depth;
+  for (int64_t first = 0, left_row = row, left_column = 0; first < all_depth; first += run) {
     const float* left = IsTransposed ? product.left.first.at(0, row - row % kPanelColumns) + row % kPanelColumns
-                                     : product.left.first.at(row, first);
+                                     : product.left.first.at(left_row, left_column);
+    if ((left_column += run) == product.depth) {
+      left_column = 0;
+      left_row += product.layer_rows;
+    }
 #pragma GCC unroll 4
     for (int64_t i = first * kPanelColumns; i < (first + run) * kPanelColumns; i += kPanelColumns) {
       hn::Vec<Tag> factors[Vectors];
@@ -90,9 +95,9 @@ HWY_NOINLINE int64_t multiply_strips(const PanelProduct& given, int64_t plane, i
 }
 
 template <bool IsTransposed>
-void multiply_planes(const PanelProduct& product) {
+void multiply_planes(const PanelProduct& product, Range planes) {
   constexpr int64_t kTall = IsTransposed ? 8 : 12;
-  for (int64_t plane = 0; plane < kPlanes; ++plane) {
+  for (int64_t plane = planes.begin; plane < planes.end; ++plane) {
     if constexpr (kHasManyRegisters) {
       const int64_t column = multiply_strips<IsTransposed, 6, 4>(product, plane, 0);
       multiply_strips<IsTransposed, kTall, 1>(product, plane,
@@ -105,9 +110,9 @@ void multiply_planes(const PanelProduct& product) {
 
 }  // namespace
 
-void multiply_panels(const PanelProduct& product) { multiply_planes<false>(product); }
+void multiply_panels(const PanelProduct& product) { multiply_planes<false>(product, {0, kPlanes}); }
 
-void multiply_transposed_panels(const PanelProduct& product) { multiply_planes<true>(product); }
+void multiply_transposed_panels(const PanelProduct& product, Range planes) { multiply_planes<true>(product, planes); }
 
 }  // namespace convoy::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -120,8 +125,8 @@ HWY_EXPORT(multiply_transposed_panels);
 
 void multiply_panels(const PanelProduct& product) { HWY_DYNAMIC_DISPATCH(multiply_panels)(product); }
 
-void multiply_transposed_panels(const PanelProduct& product) {
-  HWY_DYNAMIC_DISPATCH(multiply_transposed_panels)(product);
+void multiply_transposed_panels(const PanelProduct& product, Range planes) {
+  HWY_DYNAMIC_DISPATCH(multiply_transposed_panels)(product, planes);
 }
 
 }  // namespace convoy::cpu

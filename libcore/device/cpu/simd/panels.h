@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "base/shape.h"
+
 // Products of small matrices that are already stored as panels, so that nothing needs packing first.
 
 namespace convoy::cpu {
@@ -42,12 +44,16 @@ struct PanelProduct {
   int64_t columns = 0;
   int64_t depth = 0;
   bool accumulate = false;
+  /// multiply_panels() sums this many products. From one to the next, the left factor moves down by `layer_rows`, and
+  /// the right one by `depth`.
+  int64_t layers = 1;
+  int64_t layer_rows = 0;
 };
 
 /// result[rows, columns] = left[rows, depth] * right[depth, columns]
 void multiply_panels(const PanelProduct& product);
 
 /// result[rows, columns] = transpose(left[depth, rows]) * right[depth, columns]
-void multiply_transposed_panels(const PanelProduct& product);
+void multiply_transposed_panels(const PanelProduct& product, Range planes = {0, kPlanes});
 
 }  // namespace convoy::cpu

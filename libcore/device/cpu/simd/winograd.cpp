@@ -209,10 +209,9 @@ HWY_INLINE void transform_tiles(const Tiling tiling, const Value* images, Range 
 
 }  // namespace
 
-void transform_inputs(const Tiling& tiling, ConstValues images, Range tiles, Planes planes) {
-  with_type(images, [&]<typename Value>(Value) HWY_ATTR {
-    transform_tiles<InputLine>(tiling, images.as<Value>(), tiles, {0, tiling.padded_channels()}, planes);
-  });
+void transform_inputs(const Tiling& tiling, ConstValues images, Range tiles, Range channels, Planes planes) {
+  with_type(images, [&]<typename Value>(Value)
+                        HWY_ATTR { transform_tiles<InputLine>(tiling, images.as<Value>(), tiles, channels, planes); });
 }
 
 void transform_gradients(const Tiling& tiling, ConstValues images, Range tiles, Range channels, Planes planes) {
@@ -279,8 +278,8 @@ HWY_EXPORT(restore_outputs);
 HWY_EXPORT(transform_filters);
 HWY_EXPORT(restore_filters);
 
-void transform_inputs(const Tiling& tiling, ConstValues images, Range tiles, Planes planes) {
-  HWY_DYNAMIC_DISPATCH(transform_inputs)(tiling, images, tiles, planes);
+void transform_inputs(const Tiling& tiling, ConstValues images, Range tiles, Range channels, Planes planes) {
+  HWY_DYNAMIC_DISPATCH(transform_inputs)(tiling, images, tiles, channels, planes);
 }
 
 void transform_gradients(const Tiling& tiling, ConstValues images, Range tiles, Range channels, Planes planes) {

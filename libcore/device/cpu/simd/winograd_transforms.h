@@ -25,9 +25,10 @@ struct Tiling {
   int64_t padded_channels() const { return round_up(channels, kPanelColumns); }
 };
 
-/// Transforms tiles of the input, and writes one row of `planes` for each tile.
-void transform_inputs(const Tiling& tiling, ConstValues images, Range tiles, Planes planes);
-/// Like transform_inputs(), for an output gradient. The columns of `planes` are only the range `channels`.
+/// Transforms tiles of the input, and writes one row of `planes` for each tile. The columns of `planes` are only the
+/// range `channels`.
+void transform_inputs(const Tiling& tiling, ConstValues images, Range tiles, Range channels, Planes planes);
+/// Like transform_inputs(), for an output gradient.
 void transform_gradients(const Tiling& tiling, ConstValues images, Range tiles, Range channels, Planes planes);
 
 /// Transforms `planes` back into tiles of `images`, scales them, adds the bias and applies the epilogue. The columns of

@@ -5,7 +5,7 @@
 #include "base/function_ref.h"
 #include "device/kernel.h"
 
-namespace convoy::cpu {
+namespace convoy {
 
 /// Makes the kernel that another one runs.
 using KernelMaker = FunctionRef<std::unique_ptr<Kernel>(const KernelSpec&)>;
@@ -24,4 +24,4 @@ class WrappedKernel : public Kernel {
   std::unique_ptr<Kernel> inner_;
 };
 
-}  // namespace convoy::cpu
+}  // namespace convoy

@@ -6,7 +6,7 @@
 
 // In Pass::BackwardData, the input's pixels at one offset within the stride, a "phase", all use the same taps.
 
-namespace convoy::cpu {
+namespace convoy {
 
 /// A tap along one axis, and the row or column that it reads. That may lie outside the image.
 struct AxisTap {
@@ -24,4 +24,4 @@ inline std::vector<AxisTap> taps_reaching(const Window& window, size_t axis, int
   return taps;
 }
 
-}  // namespace convoy::cpu
+}  // namespace convoy
