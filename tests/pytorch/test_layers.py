@@ -63,6 +63,32 @@ def stem(channels):
     return Layer("stem", f"conv {{ channels: {channels} kernel: 1 }}", nn.LazyConv2d(channels, 1))
 
 
+def reshaped(*shape):
+    return Layer("reshaped", f"reshape {{ shape: {list(shape)} }}", lambda x: x.reshape(len(x), *shape))
+
+
+def resized(**settings):
+    return lambda x: F.interpolate(x, **settings)
+
+
+def masked(pool):
+    """`pool` gets the values and the mask as booleans. A sample in which no item counts gives zeros."""
+    return lambda x, mask: torch.where((mask != 0).any(2), pool(x, mask != 0), 0)
+
+
+class OverChannels(nn.LayerNorm):
+    def forward(self, x):
+        return super().forward(x.movedim(1, -1)).movedim(-1, 1)
+
+
+class Embedding(nn.Embedding):
+    """Takes floats, gives zeros for an index outside the table, and puts the channels first."""
+
+    def forward(self, x):
+        is_known = (x >= 0) & (x < self.num_embeddings)
+        return (super().forward((x * is_known).long()) * is_known[..., None]).movedim(-1, 1).squeeze(2)
+
+
 def head(branches):
     """Puts every value of the branches into one row, and that through a dense layer."""
     rows = [Layer(f"{branch.name}_row", "flatten {}", nn.Flatten(), [branch.name]) for branch in branches]
@@ -81,8 +107,8 @@ class LayerTest(ToolTest):
         super().setUp()
         torch.manual_seed(0)
 
-    def check(self, shape, layers, spread=1):
-        inputs, targets = spread * torch.randn(SAMPLES, *shape), torch.randn(SAMPLES, OUTPUTS)
+    def check(self, shape, layers, spread=1, draw=torch.randn):
+        inputs, targets = spread * draw(SAMPLES, *shape), torch.randn(SAMPLES, OUTPUTS)
         self.shard("data", inputs.numpy(), targets.numpy())
         network = Network(layers)
         network.eval()(inputs)  # gives the lazy modules their tensors
@@ -210,6 +236,100 @@ class LayerTest(ToolTest):
         line = Layer("line", "reshape { shape: [6, -1] }", lambda x: x.flatten(2))
         self.check([3, 4, 5], [stem(6), line, *side_by_side("line", functions)])
 
+    def test_transposed_convolutions(self):
+        functions = {
+            "conv_transpose { channels: 5 kernel: 2 stride: 2 }": nn.ConvTranspose2d(6, 5, 2, 2),
+            "conv_transpose { channels: 4 kernel: [3, 4] stride: [2, 3] padding: 1 output_padding: [1, 2] groups: 2 }": (
+                nn.ConvTranspose2d(6, 4, (3, 4), (2, 3), 1, (1, 2), 2)
+            ),
+            "conv_transpose { channels: 6 kernel: 4 stride: 2 padding: 1 groups: 6 bias: false }": nn.ConvTranspose2d(
+                6, 6, 4, 2, 1, groups=6, bias=False
+            ),
+            "conv_transpose { channels: 3 kernel: 3 padding: 2 output_padding: 2 dilation: 3 }": nn.ConvTranspose2d(
+                6, 3, 3, 1, 2, 2, dilation=3
+            ),
+        }
+        self.check([3, 4, 5], [stem(6), *side_by_side("stem", functions)])
+
+    def test_signals_that_grow(self):
+        functions = {
+            "conv_transpose1d { channels: 4 kernel: 3 stride: 2 padding: 1 output_padding: 1 }": nn.ConvTranspose1d(
+                6, 4, 3, 2, 1, 1
+            ),
+            "resize { scale: 3 }": resized(scale_factor=3),
+            'resize { size: 33 mode: "linear" }': resized(size=33, mode="linear"),
+        }
+        self.check([3, 4, 5], [stem(6), reshaped(6, 20), *side_by_side("reshaped", functions)])
+
+    def test_resizing(self):
+        functions = {
+            "resize { scale: 2 }": resized(scale_factor=2),
+            "resize { scale: [0.7, 1.3] }": resized(scale_factor=(0.7, 1.3)),
+            "resize { size: [9, 4] }": resized(size=(9, 4)),
+            'resize { size: [9, 4] mode: "nearest-exact" }': resized(size=(9, 4), mode="nearest-exact"),
+            'resize { scale: 2 mode: "linear" }': resized(scale_factor=2, mode="bilinear"),
+            'resize { scale: [0.7, 1.3] mode: "linear" }': resized(scale_factor=(0.7, 1.3), mode="bilinear"),
+            'resize { size: [1, 13] mode: "linear" }': resized(size=(1, 13), mode="bilinear"),
+            'resize { scale: 1.7 mode: "linear" align_corners: true }': resized(
+                scale_factor=1.7, mode="bilinear", align_corners=True
+            ),
+        }
+        self.check([3, 6, 10], [stem(3), *side_by_side("stem", functions)])
+
+    def test_convolutions_of_volumes(self):
+        functions = {
+            "conv3d { channels: 16 kernel: 3 padding: 1 }": nn.Conv3d(16, 16, 3, padding=1),
+            "conv3d { channels: 4 kernel: [2, 3, 1] stride: [2, 1, 3] padding: [1, 2, 0] dilation: 2 groups: 2 }": (
+                nn.Conv3d(16, 4, (2, 3, 1), (2, 1, 3), (1, 2, 0), 2, 2)
+            ),
+            "conv_transpose3d { channels: 2 kernel: 2 stride: 2 }": nn.ConvTranspose3d(16, 2, 2, 2),
+            "conv_transpose3d { channels: 2 kernel: 3 stride: [2, 1, 2] padding: 1 output_padding: [1, 0, 0] }": (
+                nn.ConvTranspose3d(16, 2, 3, (2, 1, 2), 1, (1, 0, 0))
+            ),
+        }
+        self.check([3, 6, 8], [stem(16), reshaped(16, 3, 4, 4), *side_by_side("reshaped", functions)])
+
+    def test_other_layers_on_volumes(self):
+        functions = {
+            "max_pool3d { kernel: 2 }": nn.MaxPool3d(2),
+            "max_pool3d { kernel: 3 stride: 2 padding: 1 ceil_mode: true }": nn.MaxPool3d(3, 2, 1, ceil_mode=True),
+            "avg_pool3d { kernel: 3 stride: 2 padding: 1 ceil_mode: true }": nn.AvgPool3d(3, 2, 1, ceil_mode=True),
+            "avg_pool3d { kernel: [3, 2, 3] padding: 1 count_padding: false }": nn.AvgPool3d(
+                (3, 2, 3), padding=1, count_include_pad=False
+            ),
+            "global_max_pool {}": nn.AdaptiveMaxPool3d(1),
+            "global_avg_pool {}": nn.AdaptiveAvgPool3d(1),
+            "resize { scale: [1, 2, 0.5] }": resized(scale_factor=(1, 2, 0.5)),
+            'resize { size: [5, 3, 7] mode: "linear" }': resized(size=(5, 3, 7), mode="trilinear"),
+            "batch_norm {}": nn.BatchNorm3d(4),
+            "group_norm { groups: 2 }": nn.GroupNorm(2, 4),
+            "layer_norm {}": OverChannels(4),
+            "softmax {}": nn.Softmax(1),
+            'pad { before: [0, 1, 0, 2] mode: "reflect" }': nn.ReflectionPad3d((2, 2, 0, 0, 1, 1)),
+        }
+        self.check([3, 12, 5], [stem(4), reshaped(4, 3, 4, 5), *side_by_side("reshaped", functions)])
+
+    def test_embeddings_and_masked_pools(self):
+        """The indices are also the mask, so 0 is padding. A few lie outside the table."""
+        layers = [
+            Layer("table", "embedding { categories: 300 width: 5 }", Embedding(300, 5)),
+            Layer("mask", "reshape { shape: [1, -1] }", lambda x: x[:, None], ["input"]),
+            Layer(
+                "mean",
+                "masked_avg_pool {}",
+                masked(lambda x, counts: (x * counts).sum(2) / counts.sum(2).clamp(min=1)),
+                ["table", "mask"],
+            ),
+            Layer(
+                "largest",
+                "masked_max_pool {}",
+                masked(lambda x, counts: x.masked_fill(~counts, -torch.inf).max(2).values),
+                ["table", "mask"],
+            ),
+        ]
+        choices = torch.tensor([0, 0, 0, 0, 0, 0, 1, 2, 3, 257, 299, 300, -1.0])
+        self.check([3], [*layers, *head([layers[0], *layers[2:]])], draw=lambda *shape: choices[torch.randint(13, shape)])
+
     def test_layers_that_move_values(self):
         functions = {
             "flatten { channels_last: true }": lambda x: x.permute(0, 2, 3, 1).flatten(1),
@@ -235,10 +355,6 @@ class LayerTest(ToolTest):
         self.check([3, 4, 5], [*layers, *head(layers[-1:])])
 
     def test_norms(self):
-        class OverChannels(nn.LayerNorm):
-            def forward(self, x):
-                return super().forward(x.movedim(1, -1)).movedim(-1, 1)
-
         functions = {
             "batch_norm {}": nn.BatchNorm2d(18),
             "batch_norm { epsilon: 0.1 momentum: 0.4 }": nn.BatchNorm2d(18, 0.1, 0.4),

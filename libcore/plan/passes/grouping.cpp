@@ -19,6 +19,8 @@ constexpr int64_t kFewWeights = int64_t{1} << 16;
 constexpr int64_t kTermCost = 32'000'000;
 // On few samples, a dense layer's forward pass holds up to this many of them in a vector.
 constexpr int64_t kDenseGrain = 16;
+// A sample's tensors of 16 MB outgrow a core's share of any cache.
+constexpr int64_t kLeastUnchainedValues = int64_t{1} << 22;
 
 /// The samples that a piece should have.
 struct PieceWish {
@@ -114,6 +116,12 @@ class Grouping {
     program_.calls = std::move(calls);
   }
 
+  /// A chain keeps nothing of so large a sample in the cache. And where batch norms hold all the samples in the arena,
+  /// a chain's own memory only comes on top of that.
+  bool runs_alone(const Call& call) const {
+    return !program_.norms.empty() && program_.moved_values(call) >= kLeastUnchainedValues;
+  }
+
   bool joins(const CallGroup& group, const PieceWish& wish, const Call& call) const {
     if (group.is_tiled != is_tiled(call) || call.awaits) return false;
     const std::span<const Call> members = std::span(program_.calls).subspan(group.calls.begin, group.calls.size());
@@ -123,6 +131,7 @@ class Grouping {
       });
     }
     if (!chains_ || call.is_of_sparse_images() || members[0].is_of_sparse_images()) return false;
+    if (runs_alone(call) || runs_alone(members[0])) return false;
     // A chain ends where going on would push its calls, or this one, far out of the cache.
     return wish.with(wish_of(call)).samples() <= 2 * std::min(wish.samples(), wish_of(call).samples());
   }

@@ -24,9 +24,14 @@ class Recomputer {
     for (const Call& call : calls_) {
       if (std::holds_alternative<BatchNorm>(call.op) && can_repeat(call)) drop_output(call);
     }
-    const int64_t kept = kept_values();
+    int64_t kept = kept_values();
     for (const Call& call : calls_) {
-      if (is_any<Conv, Conv3d>(call.op) && can_repeat(call) && is_large_and_cheap(call, kept)) drop_output(call);
+      if (std::holds_alternative<Concat>(call.op)) drop_skip_join(call, kept);
+    }
+    kept = kept_values();
+    for (const Call& call : calls_) {
+      if (is_any<Conv, Conv3d>(call.op) && can_repeat(call) && is_large_and_cheap(call, call.flops(), kept))
+        drop_output(call);
     }
     for (auto call = backward; call != program_.calls.end(); ++call) add(*call);
     program_.calls = std::move(calls_);
@@ -48,12 +53,31 @@ class Recomputer {
     return values;
   }
 
-  bool is_large_and_cheap(const Call& call, int64_t kept) const {
+  bool is_large_and_cheap(const Call& call, int64_t flops, int64_t kept) const {
     const int64_t values = program_.tensors[call.writes[0].tensor].place.size();
     const double memory = static_cast<double>(values) / static_cast<double>(kept);
-    const double work =
-        2 * static_cast<double>(multiply_adds(call.op, call.input)) / static_cast<double>(program_.flops());
+    const double work = static_cast<double>(flops) / static_cast<double>(program_.flops());
     return values >= kLeastRemadeValues && memory >= std::max(kLeastShareOfMemory, kMemorySavedPerWork * work);
+  }
+
+  /// A U-Net's largest tensor joins a skip connection to an upsampled tensor. Both follow cheaply from what is kept.
+  void drop_skip_join(const Call& join, int64_t kept) {
+    std::vector<const Call*> steps;
+    int64_t flops = 0;
+    for (const Operand& read : join.reads) {
+      for (TensorId tensor = read.tensor; !is_kept_[tensor] && !makers_.contains(tensor);) {
+        const auto maker = std::ranges::find(calls_, tensor, [](const Call& call) { return call.writes[0].tensor; });
+        if (maker == calls_.end() || !is_any<ConvTranspose, ConvTranspose3d, Resize, Pad>(maker->op)) return;
+        steps.push_back(&*maker);
+        flops += maker->flops();
+        tensor = maker->reads[0].tensor;
+      }
+    }
+    const TensorId output = join.writes[0].tensor;
+    if (steps.empty() || !is_kept_[output] || output == program_.outputs || !is_large_and_cheap(join, flops, kept))
+      return;
+    for (const Call* step : steps) drop_output(*step);
+    drop_output(join);
   }
 
   void drop_output(const Call& call) {
@@ -78,7 +102,11 @@ class Recomputer {
     maker.writes[0].tensor = copy->second;
     maker.awaits.reset();
     maker.is_repeat = true;
+    // A skip connection is next needed much later, so the copies that a join's inputs took are not held until then.
+    const bool is_join = std::holds_alternative<Concat>(maker.op);
+    const TensorId own = copy->second;
     add(std::move(maker));
+    if (is_join) std::erase_if(copies_, [&](const auto& other) { return other.second > own; });
     return copy->second;
   }
 

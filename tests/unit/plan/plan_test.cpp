@@ -101,6 +101,20 @@ TEST(Program, RecomputingRepeatsOnlyNormsAndAResnetsStem) {
   EXPECT_EQ(others, "conv1");
 }
 
+TEST(Program, AUnetMakesItsLargestJoinAgain) {
+  Graph graph = preset_graph("unet", {1, 64, 64, 64}).value();
+  graph.layers.insert(graph.layers.end(),
+                      {{"mean", AvgPool{.window = {.form = WindowForm::Whole}}}, {"row", Flatten{}}});
+  const Program program = make_program(fit_graph(graph, {1, 64, 64, 64}, 2), {}, {.training = true, .fuses = true});
+  std::string others;
+  for (const Call& call : program.calls)
+    others += call.is_repeat && !std::holds_alternative<BatchNorm>(call.op) ? call.layer + " " : "";
+  EXPECT_EQ(others, "up.2 concat.2 down.0.0 ");
+  constexpr int64_t kFullSizeTensor = int64_t{32} * 64 * 64 * 64;
+  EXPECT_LT(program.arena_values + std::ranges::max(program.groups, {}, &CallGroup::values).values,
+            9 * kFullSizeTensor);
+}
+
 TEST(Program, BucketsTileTheGradientAndWeightsArriveBeforeTheirReaders) {
   for (uint64_t seed = 0; seed < 200; ++seed) {
     const Graph graph = random_graph(seed, 3);

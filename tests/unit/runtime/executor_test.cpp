@@ -296,6 +296,21 @@ TEST(Executor, RandomNetworksInBf16KeepTheirBitsAndStayNearTheReference) {
   allow_emulated_cpu_bf16(false);
 }
 
+TEST(Executor, RecomputingAUnetsJoinChangesNoBit) {
+  const Shape input{1, 131, 130};
+  Graph graph = preset_graph("unet:8,8", input).value();
+  graph.layers.insert(graph.layers.end(),
+                      {{"mean", AvgPool{.window = {.form = WindowForm::Whole}}}, {"row", Flatten{}}});
+  const Problem problem(2, fit_graph(graph, input, kOutputs));
+  const Program program = make_program(problem.graph, problem.loss, {.training = true, .fuses = true});
+  ASSERT_TRUE(
+      std::ranges::any_of(program.calls, [](const Call& call) { return call.is_repeat && is_any<Pad>(call.op); }));
+  expect_same_answers(solve(problem, DeviceKind::Cpu, {.training = true, .leaf = 1}, {2}, 1, {0, 3}),
+                      solve(problem, DeviceKind::Cpu,
+                            {.training = true, .leaf = 1, .disabled = {Optimization::Recompute}}, {}, 3, {0, 3}),
+                      0);
+}
+
 TEST(Executor, TiledLayersMatchTheReference) {
   for (const auto& [layers, input, samples] : wide_cases()) {
     if (element_count(input) > 1000) continue;
