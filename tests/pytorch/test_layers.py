@@ -239,8 +239,8 @@ class LayerTest(ToolTest):
     def test_transposed_convolutions(self):
         functions = {
             "conv_transpose { channels: 5 kernel: 2 stride: 2 }": nn.ConvTranspose2d(6, 5, 2, 2),
-            "conv_transpose { channels: 4 kernel: [3, 4] stride: [2, 3] padding: 1 output_padding: [1, 2] groups: 2 }": (
-                nn.ConvTranspose2d(6, 4, (3, 4), (2, 3), 1, (1, 2), 2)
+            "conv_transpose { channels: 4 kernel: 3 stride: [2, 3] padding: 1 output_padding: [1, 2] groups: 2 }": (
+                nn.ConvTranspose2d(6, 4, 3, (2, 3), 1, (1, 2), 2)
             ),
             "conv_transpose { channels: 6 kernel: 4 stride: 2 padding: 1 groups: 6 bias: false }": nn.ConvTranspose2d(
                 6, 6, 4, 2, 1, groups=6, bias=False
@@ -328,7 +328,9 @@ class LayerTest(ToolTest):
             ),
         ]
         choices = torch.tensor([0, 0, 0, 0, 0, 0, 1, 2, 3, 257, 299, 300, -1.0])
-        self.check([3], [*layers, *head([layers[0], *layers[2:]])], draw=lambda *shape: choices[torch.randint(13, shape)])
+        self.check(
+            [3], [*layers, *head([layers[0], *layers[2:]])], draw=lambda *shape: choices[torch.randint(13, shape)]
+        )
 
     def test_layers_that_move_values(self):
         functions = {

@@ -2,6 +2,7 @@
 
 #include "device/cpu/kernels.h"
 #include "device/cpu/leaf_sums.h"
+#include "device/embedding_indices.h"
 
 namespace convoy::cpu {
 namespace {
@@ -28,10 +29,11 @@ class EmbeddingGradient final : public Kernel {
     float* gradient = args[Role::WeightGradient];
     if (!args.accumulate) std::fill_n(gradient, tile.size() * op_.width, 0.0F);
 
+    const float* indices = embedding_indices(args);
     Use* const uses = reinterpret_cast<Use*>(args.scratch);
     Use* end = uses;
     for (int64_t item = 0; item < args.samples * length_; ++item) {
-      const int64_t row = op_.row_of(args[Role::Input][item]);
+      const int64_t row = op_.row_of(indices[item]);
       if (row >= tile.begin && row < tile.end) *end++ = {row, item};
     }
     std::sort(uses, end,
@@ -85,9 +87,10 @@ KernelCut cut_of_embedding(const KernelSpec& spec) {
 std::unique_ptr<Kernel> make_kernel(const Embedding& op, const KernelSpec& spec) {
   if (spec.pass == Pass::BackwardWeights) return std::make_unique<EmbeddingGradient>(op, spec);
   return kernel_from([op, length = element_count(spec.input)](const KernelArgs& args) {
+    const float* indices = embedding_indices(args);
     parallel_for({0, args.samples * length}, op.width, [&](Range items) {
       for (int64_t item = items.begin; item < items.end; ++item) {
-        const int64_t row = op.row_of(args[Role::Input][item]);
+        const int64_t row = op.row_of(indices[item]);
         const Values result = operand(args, Role::Output) + item * op.width;
         row < 0 ? clear(result, op.width) : convert(args[Role::Weight] + row * op.width, op.width, result);
       }

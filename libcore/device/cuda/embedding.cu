@@ -4,6 +4,7 @@
 
 #include "device/cuda/indexing.h"
 #include "device/cuda/packs.h"
+#include "device/embedding_indices.h"
 
 namespace convoy::cuda {
 namespace {
@@ -17,7 +18,7 @@ CONVOY_ANYWHERE Index item_in(RowUse use) { return static_cast<Index>(use); }
 
 template <typename Value>
 void look_up_rows(cudaStream_t stream, Embedding op, int64_t items, const KernelArgs& args) {
-  const float* indices = args[Role::Input];
+  const float* indices = embedding_indices(args);
   const float* table = args[Role::Weight];
   Value* y = operand<Value>(args, Role::Output);
   const Divisor width(op.width);
@@ -45,7 +46,7 @@ void merge_runs(cudaStream_t stream, const RowUse* uses, Index count, Index run,
 
 /// Returns the call's uses in order, in one half of the scratch memory.
 const RowUse* sort_uses(cudaStream_t stream, Embedding op, Index count, const KernelArgs& args) {
-  const float* indices = args[Role::Input];
+  const float* indices = embedding_indices(args);
   auto* uses = reinterpret_cast<RowUse*>(args.scratch);
   RowUse* spare = uses + count;
   launch_each(stream, count,

@@ -6,6 +6,7 @@
 
 #include "device/cuda_devices.h"
 #include "device/op_trials.h"
+#include "support/errors.h"
 
 namespace convoy {
 namespace {
@@ -133,6 +134,13 @@ TEST(EmbeddingGradient, SumsLeavesInATreeAndTakesATileOfRows) {
     const Floats whole = reference_answer(test, spec.pass, given, {starts.back()}).at(Role::WeightGradient);
     EXPECT_TRUE(matches(sums[0], {&whole[kTile.begin * kWidth], &whole[kTile.end * kWidth]}, true));
   });
+}
+
+TEST(Embedding, RefusesIndicesOf16Bits) {
+  KernelArgs args{.samples = 1};
+  args.bind(Role::Input, nullptr, true);
+  const KernelSpec spec{Embedding{.categories = 2, .width = 1}, Pass::Forward, {1}, {1}};
+  EXPECT_TRUE(fails_with("rounded to 16 bits", [&] { make_device(DeviceKind::Cpu)->make_kernel(spec)->run(args); }));
 }
 
 /// The first sample has two items that count and one of NaN that does not. In the second, none counts.

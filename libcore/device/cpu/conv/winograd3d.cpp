@@ -24,7 +24,7 @@ struct BlockLimits {
 };
 constexpr BlockLimits kWholeFilterBlocks{8, 72};
 constexpr BlockLimits kFilterPieceBlocks{16, 288};  // Large enough to repay transforming the filter for each.
-constexpr BlockLimits kGradientBlocks{16, 128};
+constexpr BlockLimits kGradientBlocks{16, 256};     // The worker's threads wait for each other twice in each.
 
 struct VolumeBlock {
   int64_t sample;
