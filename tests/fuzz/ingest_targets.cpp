@@ -20,26 +20,37 @@ class FirstBlock final : public SampleSink {
  public:
   explicit FirstBlock(bool skips_bad) : skips_bad_(skips_bad) {}
 
-  void start(TargetKind /*kind*/) override {}
+  void start(TargetKind /*kind*/, bool /*per_pixel*/) override {}
 
   void add(const Sample& sample, std::string_view /*group*/) override {
     if (++seen_ > kMostSamples) throw Error("that is enough");
-    if (block.body_bytes() < kBlockBytes) block.add(sample);
+    if (kept_bytes_ >= kBlockBytes) return;
+    Sample& copy = samples.emplace_back(sample);
+    copy.id = text_of(keep(bytes_of(sample.id)));
+    copy.target = keep(sample.target);
+    for (size_t i = 0; i < sample.input_count(); ++i) copy.inputs[i] = keep(sample.inputs[i]);
   }
 
   void reject(const Error& problem) override {
     if (!skips_bad_ || ++seen_ > kMostSamples) throw problem;
   }
 
-  BlockBuilder block;
+  std::vector<Sample> samples;
 
  private:
+  ByteView keep(ByteView bytes) {
+    kept_bytes_ += kSampleOverheadBytes + std::ssize(bytes);
+    return kept_.emplace_back(bytes.begin(), bytes.end());
+  }
+
   /// A small file may rightly hold many samples that are empty.
   static constexpr int64_t kMostSamples = 20'000;
   static constexpr int64_t kBlockBytes = 1 << 16;
 
   bool skips_bad_;
   int64_t seen_ = 0;
+  std::vector<Bytes> kept_;
+  int64_t kept_bytes_ = 0;
 };
 
 /// What a reader accepts must make a sound shard.
@@ -51,11 +62,14 @@ void shard_with_one_of(const Path& file, size_t variant, Format format, const st
   Inputs inputs(options, file.parent_path());
   FirstBlock sink(options.skip_bad);
   Schema schema = read_samples(detect_format(inputs), inputs, sink);
-  if (schema.targets.kind == TargetKind::Numbers) schema.target_dtype = DType::F64;  // as readers hand them over
+  if (schema.targets.kind == TargetKind::Numbers && !schema.targets.per_pixel)
+    schema.target_dtype = DType::F64;  // as readers hand them over
   schema.check();
-  if (sink.block.samples() == 0) return;
+  if (sink.samples.empty()) return;
+  BlockBuilder block(schema);
+  for (const Sample& sample : sink.samples) block.add(sample);
   try {
-    pack_block(sink.block, decode_header(encode_header(schema)));
+    pack_block(block, decode_header(encode_header(schema)), &inputs.tiles());
   } catch (const Error& error) {
     throw std::logic_error(std::string("a reader gave what a shard cannot hold: ") + error.what());
   }

@@ -32,22 +32,25 @@ std::string resealed(std::string_view shard) {
 /// Decodes and preprocesses the samples, as training would.
 void use_dataset(const Path& path) {
   const Dataset data({path});
+  const auto is_small = [](const InputForm& form) { return element_count(form.shape) <= kMostEncodedValues; };
   std::optional<SampleEncoder> encoder;
-  if (element_count(data.schema().shape) <= kMostEncodedValues) {
+  std::shared_ptr<const Dataset> view;
+  if (std::ranges::all_of(data.schema().inputs, is_small)) {
     Preprocessing preprocessing = fit_preprocessing(data, Normalize::Auto);
-    if (data.schema().kind == InputKind::Image) preprocessing.input.shape = {data.schema().channels(), 4, 4};
-    encoder.emplace(preprocessing, data);
+    for (InputEncoding& input : preprocessing.inputs) {
+      if (input.form.kind == InputKind::Image || preprocessing.takes_patches(input))
+        input.form.shape = with_extent(input.form.shape, {4, 4, 4});
+    }
+    view = view_for_model(data, preprocessing, Cover::Random);
+    encoder.emplace(preprocessing, *view);
   }
-  std::vector<float> input(encoder ? encoder->input_values() : 0);
-  std::vector<float> target(data.schema().targets.values());
-  std::vector<double> plain(target.size());
+  Batch batch = encoder ? encoder->make_batch(1) : Batch();
   Entries entries;
   for (int64_t index = 0; index < std::ssize(data.blocks()); ++index) {
     const Block block = data.read_block(index);
     for (int64_t i = 0; encoder && i < std::min<int64_t>(block.size(), 64); ++i) {
       data.schema().row_name(block[i].source);
-      encoder->encode_input(block[i], input.data());
-      encoder->encode_target(block[i], plain.data(), target.data());
+      encoder->encode(block[i], 0, {}, batch, 0);
       if (encoder->has_entries()) encoder->encode_entries(block[i], entries);
     }
   }

@@ -123,7 +123,7 @@ void SampleEncoder::encode(const Sample& sample, int64_t patch, RandomKey draws,
     input.encoder->encode(sample.inputs[input.field], view, &batch.inputs[i][place * input.values]);
   }
 
-  float* target = &batch.targets[place * target_values()];
+  float* target = batch.targets.data() + place * target_values();
   if (reconstructs_) {
     copy_input_as_target(&batch.inputs[0][place * inputs_[0].values], is_per_pixel_ ? batch.patches[place] : Patch(),
                          target);
@@ -131,7 +131,7 @@ void SampleEncoder::encode(const Sample& sample, int64_t patch, RandomKey draws,
     const Patch& cut = batch.patches[place];
     targets_->encode_pixels(sample, augmentation_.crop(draws, cut.box, output_shape_.size() - 1), cut.core, target);
   } else {
-    targets_->encode(sample, &batch.plain_targets[place * targets_->values()], target);
+    targets_->encode(sample, batch.plain_targets.data() + place * targets_->values(), target);
   }
   if (!has_weights()) return;
   batch.weights[place] = sample.weight;

@@ -41,7 +41,7 @@ TargetEncoder::TargetEncoder(const Preprocessing& preprocessing, const Dataset& 
       dtype_(data.schema().target_dtype),
       is_mask_(preprocessing.targets.is_mask()),
       pixel_values_(preprocessing.targets.values()),
-      values_(element_count(preprocessing.output_shape()) / preprocessing.targets.outputs() * pixel_values_),
+      values_(pixels_in(extent_of(preprocessing.output_shape())) * pixel_values_),
       numbers_(preprocessing.numbers) {
   if (kind_ == TargetKind::None) return;
   index_ = match_targets(preprocessing.targets, data);

@@ -79,8 +79,8 @@ TEST_F(Datasets, ClassesAreMergedByNameAndRowsNumberedThrough) {
 TEST_F(Datasets, SchemasMustAgree) {
   const Path first = write_three_shards("first");
   Schema bytes = class_schema({2}, 2);
-  bytes.dtype = DType::U8;
-  for (const Schema& schema : {class_schema({3}, 2), number_schema({2}, 1), Schema{{.shape = {2}}}, bytes}) {
+  bytes.input().dtype = DType::U8;
+  for (const Schema& schema : {class_schema({3}, 2), number_schema({2}, 1), Schema{{{.shape = {2}}}}, bytes}) {
     const Path other = write("other", schema, random_samples(schema, 2));
     EXPECT_TRUE(fails_with(schema.describe(), [&] { return Dataset({first, other}); }));
   }
@@ -105,31 +105,20 @@ TEST_F(Datasets, AutoScalingStandardisesEachChannelAndSparesConstantOnes) {
     expected.insert(expected.end(), {-1, 0, 1});
   }
   const Dataset data({write("data", number_schema({3, 5, 5}, 1), samples)});
-  const Block block = data.read_block(0);
-  const SampleEncoder encoder(fit_preprocessing(data, Normalize::Auto), data);
-  std::vector<float> input(75);
-  encoder.encode_input(block[0], input.data());
-  EXPECT_EQ(input, expected);
-  double plain = 0;
-  float scaled = 0;
-  encoder.encode_target(block[0], &plain, &scaled);
-  EXPECT_EQ(plain, 10);
-  EXPECT_EQ(scaled, -1);
+  const Batch batch = encoded_samples(fit_preprocessing(data, Normalize::Auto), data);
+  EXPECT_EQ(std::vector(batch.inputs[0].begin(), batch.inputs[0].begin() + 75), expected);
+  EXPECT_EQ(batch.plain_targets[0], 10);
+  EXPECT_EQ(batch.targets[0], -1);
 
-  SampleEncoder(fit_preprocessing(data, Normalize::Unit), data).encode_input(block[0], input.data());
-  EXPECT_EQ(input[73], 7.0F / 255);
-  SampleEncoder(fit_preprocessing(data, Normalize::None), data).encode_input(block[0], input.data());
-  EXPECT_EQ(input[74], 500);
+  EXPECT_EQ(encoded_samples(fit_preprocessing(data, Normalize::Unit), data).inputs[0][73], 7.0F / 255);
+  EXPECT_EQ(encoded_samples(fit_preprocessing(data, Normalize::None), data).inputs[0][74], 500);
 }
 
 TEST_F(Datasets, LaterDataMatchesTheModelsClassesByName) {
   const Preprocessing fitted =
       fit_preprocessing(Dataset({write_classes("train", {"ant", "cat", "owl"}, {0, 1, 2})}), Normalize::Auto);
   const Dataset test({write_classes("test", {"owl", "yak"}, {0})});
-  double plain = 0;
-  float scaled = 0;
-  SampleEncoder(fitted, test).encode_target(test.read_block(0)[0], &plain, &scaled);
-  EXPECT_EQ(scaled, 2);
+  EXPECT_EQ(encoded_samples(fitted, test).targets[0], 2);
 
   const Dataset unknown({write_classes("unknown", {"owl", "yak"}, {0, 1})});
   EXPECT_TRUE(fails_with("class \"yak\"", [&] { return SampleEncoder(fitted, unknown); }));

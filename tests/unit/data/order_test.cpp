@@ -222,8 +222,8 @@ class Loading : public testing::TestWithParam<int> {
     for (int64_t number = 0; number < batches; ++number) {
       const Batch& batch = loader.next();
       for (int64_t i = 0; i < batch.positions.size(); ++i) {
-        EXPECT_EQ(batch.targets[i], -batch.inputs[i]);
-        rows.push_back(static_cast<int64_t>(batch.inputs[i]));
+        EXPECT_EQ(batch.targets[i], -batch.inputs[0][i]);
+        rows.push_back(static_cast<int64_t>(batch.inputs[0][i]));
       }
     }
     return rows;
@@ -255,7 +255,7 @@ TEST_P(Loading, ABatchMaySpanWindowsOfSamplesThatAreBlocksOfTheirOwn) {
   SampleChecksum checksum;
   for (int number = 0; number < 2; ++number) {
     const Batch& batch = of_lone.next();
-    rows.insert(rows.end(), batch.inputs.begin(), batch.inputs.end());
+    rows.insert(rows.end(), batch.inputs[0].begin(), batch.inputs[0].end());
     checksum += batch.checksum;
   }
   EXPECT_EQ(rows, rows_in(order, lone.blocks()));

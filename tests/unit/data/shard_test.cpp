@@ -10,10 +10,10 @@ namespace convoy {
 namespace {
 
 TEST(Shard, GivesBackWhatWasWritten) {
-  for (Schema schema : {class_schema({3, 4, 5}, 3), number_schema({7}, 2), Schema{{.shape = {1}}}}) {
+  for (Schema schema : {class_schema({3, 4, 5}, 3), number_schema({7}, 2), Schema{{{.shape = {1}}}}}) {
     for (const DType dtype : {DType::U8, DType::F16, DType::F32}) {
       const TempFolder folder;
-      schema.dtype = dtype;
+      schema.input().dtype = dtype;
       std::vector<TestSample> samples = random_samples(schema, 23);
       for (int i = 0; i < 23; i += 3) samples[i].id = "cat/" + std::string(i, 'x');
       const Dataset data({write_dataset(folder.path(), schema, samples, {.shards = 2, .block_samples = 5})});
@@ -31,7 +31,7 @@ TEST(Shard, ZerosCostAlmostNoDisk) {
   const std::vector<TestSample> samples(4, {.input = std::vector<double>(65536)});
   const Dataset data({write_dataset(folder.path(), {{.shape = {1, 256, 256}}}, samples)});
   EXPECT_LT(data.file_bytes(), 1000);
-  EXPECT_EQ(data.statistics().nonzeros, 0);
+  EXPECT_EQ(data.input().statistics().nonzeros, 0);
   EXPECT_EQ(read_samples(data), samples);
 }
 
@@ -40,7 +40,7 @@ class DamagedShard : public testing::Test {
   DamagedShard() {
     // One block is compressed and one is not.
     Schema schema = class_schema({1, 16, 16}, 2);
-    schema.dtype = DType::U8;
+    schema.input().dtype = DType::U8;
     std::vector<TestSample> samples = random_samples(schema, 2);
     samples[0].input.assign(256, 0);
     whole = content_of(write_dataset(folder.path(), schema, samples, {.block_samples = 1}) / "1.shard");
@@ -74,7 +74,7 @@ TEST_F(DamagedShard, EveryChangedByteIsAnErrorThatNamesIt) {
 TEST_F(DamagedShard, OtherFilesAreToldApartFromDamage) {
   EXPECT_TRUE(mentions(error_reading(whole + whole), "joined"));
   EXPECT_TRUE(mentions(error_reading("a,b\n1,2\n"), "not a convoy shard"));
-  whole[kShardMagic.size()] = 2;
+  whole[kShardMagic.size()] = kShardVersion + 1;
   EXPECT_TRUE(mentions(error_reading(whole), "use a newer convoy"));
 }
 
@@ -88,9 +88,9 @@ TEST_F(DamagedShard, ReplacingItWhileItIsOpenIsAnError) {
 // Checksums do not guard against a faulty writer, so the decoders must stand alone.
 TEST(Shard, ContradictionsUnderAGoodChecksumAreErrors) {
   const Schema schema = class_schema({2}, 2);
-  const auto body = [](int32_t label, size_t input_bytes) {
-    BlockBuilder builder;
-    builder.add({.target = bytes_of_value(label), .input = Bytes(input_bytes)});
+  const auto body = [&](int32_t label, size_t input_bytes) {
+    BlockBuilder builder(schema);
+    builder.add({.target = bytes_of_value(label), .inputs = {Bytes(input_bytes)}});
     return builder.body();
   };
   EXPECT_EQ(Block(body(1, 8), 1, schema)[0].label(), 1);
@@ -99,8 +99,8 @@ TEST(Shard, ContradictionsUnderAGoodChecksumAreErrors) {
   EXPECT_THROW(Block(body(1, 7), 1, schema), Error);
   EXPECT_THROW(Block(body(1, 8), 2, schema), Error);
 
-  EXPECT_THROW(decode_header(encode_header({{.shape = {2, 2}}})), Error);
-  EXPECT_THROW(decode_header(encode_header({{.shape = {1, 1 << 20, 1 << 20}}})), Error);
+  EXPECT_THROW(decode_header(encode_header({{{.shape = {2, 2, 2, 2, 2}}}})), Error);
+  EXPECT_THROW(decode_header(encode_header({{{.shape = {1, 1 << 20, 1 << 20}}}})), Error);
   ShardTrailer trailer{.statistics = Statistics::empty(schema)};
   EXPECT_NO_THROW(decode_trailer(encode_trailer(trailer), schema));
   EXPECT_THROW(decode_trailer(encode_trailer(trailer), class_schema({3}, 2)), Error);
@@ -149,9 +149,9 @@ TEST(Statistics, MatchTwoPassesEvenWhenTheMeanDwarfsTheSpread) {
       targets.push_back(sample.target[0]);
     }
     const Dataset data({write_dataset(folder.path(), schema, samples, {.shards = 3, .block_samples = 11})});
-    for (int64_t i = 0; i < shape[0]; ++i) expect_two_pass_moments(data.statistics().inputs[i], channels[i]);
+    for (int64_t i = 0; i < shape[0]; ++i) expect_two_pass_moments(data.input().statistics().moments[i], channels[i]);
     expect_two_pass_moments(data.statistics().targets[0], targets);
-    EXPECT_EQ(data.statistics().nonzeros, 101 * element_count(shape));
+    EXPECT_EQ(data.input().statistics().nonzeros, 101 * element_count(shape));
   }
 }
 

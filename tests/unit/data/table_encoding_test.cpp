@@ -15,9 +15,9 @@ using FloatRows = std::vector<std::vector<float>>;
 class TableEncoding : public testing::Test {
  protected:
   Path write_table(const std::vector<Column>& columns, const FloatRows& rows) {
-    const Schema schema{{.kind = InputKind::Table, .shape = {std::ssize(columns)}, .columns = columns}};
-    BlockBuilder block;
-    for (const auto& row : rows) block.add({.source = block.samples(), .input = std::as_bytes(std::span(row))});
+    const Schema schema{{{.kind = InputKind::Table, .shape = {std::ssize(columns)}, .columns = columns}}};
+    BlockBuilder block(schema);
+    for (const auto& row : rows) block.add({.source = block.samples(), .inputs = {std::as_bytes(std::span(row))}});
     Path path = folder_ / (std::to_string(++tables_) + ".shard");
     ShardWriter writer(path, schema, {.origin = tables_});
     writer.add(pack_block(block, schema));
@@ -31,8 +31,11 @@ class TableEncoding : public testing::Test {
     FloatRows rows;
     for (int64_t index = 0; index < std::ssize(data.blocks()); ++index) {
       const Block block = data.read_block(index);
-      for (int64_t i = 0; i < block.size(); ++i)
-        encoder.encode_input(block[i], rows.emplace_back(encoder.input_values()).data());
+      for (int64_t i = 0; i < block.size(); ++i) {
+        Batch one = encoder.make_batch(1);
+        encoder.encode(block[i], 0, {}, one, 0);
+        rows.push_back(one.inputs[0]);
+      }
     }
     return rows;
   }
@@ -70,7 +73,7 @@ TEST_F(TableEncoding, AnAbsentOrRetypedColumnIsNamed) {
 TEST_F(TableEncoding, TablesThatMetDifferentCategoriesAreJoinedByName) {
   const Dataset data(
       {write_table({{"kind", {"b", "c"}}}, {{0}, {1}}), write_table({{"kind", {"a", "c"}}}, {{0}, {1}})});
-  EXPECT_EQ(data.statistics().category_counts[0], (std::vector<int64_t>{1, 1, 2}));
+  EXPECT_EQ(data.input().statistics().category_counts[0], (std::vector<int64_t>{1, 1, 2}));
   EXPECT_EQ(encoded(fit_preprocessing(data, Normalize::Auto), data),
             (FloatRows{{0, 1, 0}, {0, 0, 1}, {1, 0, 0}, {0, 0, 1}}));
 }

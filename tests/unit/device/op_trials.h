@@ -64,8 +64,19 @@ inline Tensors draw_tensors(const OpCase& test, int64_t samples) {
   if (is_any<MaskedAvgPool, MaskedMaxPool>(test.op)) {
     for (float& mask : tensors[Role::Other]) mask = std::abs(mask) < 0.4F ? 0 : mask;
   }
-  if (const auto* loss = std::get_if<Loss>(&test.op); loss != nullptr && loss->is_for_classes()) {
-    for (float& value : tensors[Role::Target]) value = static_cast<float>(choose(value, test.input[0]));
+  if (const auto* loss = std::get_if<Loss>(&test.op)) {
+    const int64_t values = loss->target_values(test.input);
+    for (int64_t i = 0; i < samples * values; ++i) {
+      float& value = tensors[Role::Target][i];
+      const bool is_ignored = test.input.size() > 1 && i % 5 == 3;
+      if (loss->is_weighted && i % values == values - 1) {
+        value += 1;
+      } else if (loss->is_for_classes()) {
+        value = is_ignored ? -1 : static_cast<float>(choose(value, test.input[0]));
+      } else if (is_ignored) {
+        value = NAN;
+      }
+    }
   }
   return tensors;
 }

@@ -134,12 +134,16 @@ TEST(Reference, ActivationsHaveTheirKnownValues) {
   }
 }
 
-TEST(Reference, LossesAreOnePerSampleAndUnscaled) {
+TEST(Reference, LossesAreASumAndAWeightForEachSample) {
   const Floats entropy = forward_of(Loss{.kind = LossKind::CrossEntropy}, {3},
                                     {{Role::Input, {1, 2, 3, 1000, 1000, 0}}, {Role::Target, {0, 1}}}, {2});
   EXPECT_FLOAT_EQ(entropy[0], 2.40760596);
-  EXPECT_FLOAT_EQ(entropy[1], std::log(2.0F));
-  EXPECT_EQ(forward_of(Loss{.kind = LossKind::Mse}, {2}, {{Role::Input, {1, 5}}, {Role::Target, {2, 2}}}), Floats{5});
+  EXPECT_FLOAT_EQ(entropy[2], std::log(2.0F));
+  EXPECT_EQ(forward_of(Loss{.kind = LossKind::Mse}, {2}, {{Role::Input, {1, 5}}, {Role::Target, {2, 2}}}),
+            (Floats{5, 1}));
+  EXPECT_EQ(forward_of(Loss{.kind = LossKind::Mse, .is_weighted = true}, {2},
+                       {{Role::Input, {1, 5}}, {Role::Target, {NAN, 2, 3}}}),
+            (Floats{13.5, 1.5}));
 }
 
 Floats dropped_ones(double rate, int64_t width, const CallSettings& settings) {

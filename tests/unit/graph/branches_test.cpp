@@ -7,6 +7,7 @@
 #include "graph/presets/presets.h"
 #include "graph/summary.h"
 #include "support/errors.h"
+#include "support/graphs.h"
 #include "support/random_graph.h"
 
 namespace convoy {
@@ -100,7 +101,7 @@ TEST(Branches, RandomGraphsSurviveARoundTripThroughText) {
 // The counts are those of the same networks in PyTorch.
 TEST(ResidualPresets, HaveTorchvisionsParameters) {
   const auto count = [](const std::string& name, const Shape& image, int64_t classes) {
-    return ParameterLayout(fit_graph(preset_graph(name, image).value(), image, classes)).count;
+    return ParameterLayout(fit_to_row(preset_graph(name, image).value(), image, classes)).count;
   };
   EXPECT_EQ(count("resnet18", {3, 224, 224}, 1000), 11'689'512);
   EXPECT_EQ(count("resnet34", {3, 224, 224}, 1000), 21'797'672);
@@ -110,7 +111,7 @@ TEST(ResidualPresets, HaveTorchvisionsParameters) {
 }
 
 TEST(ResidualPresets, ConvolutionsStartWithHesVariance) {
-  const ParameterLayout layout(fit_graph(preset_graph("resnet18", {}).value(), {3, 32, 32}, 2));
+  const ParameterLayout layout(fit_to_row(preset_graph("resnet18", {}).value(), {3, 32, 32}, 2));
   std::vector<float> weights(layout.size);
   initialise(layout.parameters[0], 1, weights);
   double squares = 0;

@@ -9,12 +9,13 @@
 #include "graph/presets/presets.h"
 #include "graph/summary.h"
 #include "support/errors.h"
+#include "support/graphs.h"
 
 namespace convoy {
 namespace {
 
 Graph fitted_preset(const std::string& text, const Shape& input) {
-  return fit_graph(preset_graph(text, input).value(), input, 10);
+  return fit_to_row(preset_graph(text, input).value(), input, 10);
 }
 
 std::string mistake_in(const Op& op, const Shape& input) {
@@ -70,14 +71,18 @@ TEST(Shapes, AGraphNeedsAnInputLayersAndDistinctNames) {
 }
 
 TEST(FitGraph, OnlyTheLastDenseLayerTakesItsWidthFromTheData) {
-  const Graph graph = fit_graph({{}, {{"a", Dense{4}}, {"b", Dense{}}, {"c", Activation{}}}}, {7}, 3);
+  const Graph graph = fit_to_row(graph_on({}, {{"a", Dense{4}}, {"b", Dense{}}, {"c", Activation{}}}), {7}, 3);
   EXPECT_EQ(infer_shapes(graph), (std::vector<Shape>{{7}, {4}, {3}, {3}}));
-  EXPECT_TRUE(fails_with("only the last", [] { fit_graph({{}, {{"a", Dense{}}, {"b", Dense{}}}}, {7}, 3); }));
+  EXPECT_TRUE(fails_with("only the last", [] { fit_to_row(graph_on({}, {{"a", Dense{}}, {"b", Dense{}}}), {7}, 3); }));
 }
 
 TEST(FitGraph, AMismatchShowsBothSides) {
-  EXPECT_TRUE(fails_with("shape [6], but the data has [7]", [] { fit_graph({{6}, {{"a", Dense{}}}}, {7}, 3); }));
-  EXPECT_TRUE(fails_with("shape [4], but the data needs [3]", [] { fit_graph({{}, {{"a", Dense{4}}}}, {7}, 3); }));
+  EXPECT_TRUE(fails_with("shape [6], but the data has [7]", [] {
+    fit_to_row(graph_on({6}, {{"a", Dense{}}}), {7}, 3);
+  }));
+  EXPECT_TRUE(fails_with("shape [4], but the data needs [3]", [] {
+    fit_to_row(graph_on({}, {{"a", Dense{4}}}), {7}, 3);
+  }));
 }
 
 std::string tensors_of(const Graph& graph) {

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "support/errors.h"
+#include "support/graphs.h"
 
 namespace convoy {
 namespace {
@@ -42,12 +43,12 @@ TEST(GraphText, WhatIsLeftOutTakesPyTorchsDefaults) {
 
 TEST(GraphText, EveryLayerSurvivesARoundTrip) {
   const Graph unfitted = parse_graph(kEveryLayer);
-  for (const Graph& graph : {unfitted, fit_graph(unfitted, {3, 20, 20}, 7)}) {
+  for (const Graph& graph : {unfitted, fit_to_row(unfitted, {3, 20, 20}, 7)}) {
     const Graph again = parse_graph(graph_text(graph));
     EXPECT_EQ(graph_text(again), graph_text(graph));
-    EXPECT_EQ(again.input_shape, (Shape{3, 20, 20}));
+    EXPECT_EQ(again.input_shape(), (Shape{3, 20, 20}));
     EXPECT_EQ(layers_in_words(again), layers_in_words(graph));
-    EXPECT_EQ(infer_shapes(fit_graph(again, {3, 20, 20}, 7)), infer_shapes(fit_graph(graph, {3, 20, 20}, 7)));
+    EXPECT_EQ(infer_shapes(fit_to_row(again, {3, 20, 20}, 7)), infer_shapes(fit_to_row(graph, {3, 20, 20}, 7)));
   }
 }
 

@@ -113,7 +113,7 @@ TEST(MaskedPool, NeedsAMaskOfOneChannel) {
 
 Graph unet_for(const std::string& text, const Shape& input) {
   Graph graph = preset_graph(text, input).value();
-  graph.input_shape = input;
+  graph.input_shape() = input;
   head_width(graph) = 2;
   return graph;
 }

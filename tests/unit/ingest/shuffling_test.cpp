@@ -32,7 +32,7 @@ Counts shuffled_sources(std::optional<RandomKey> key, int64_t memory_bytes) {
   shuffler.drain([&](const Sample& sample) {
     EXPECT_EQ(sample.id, std::to_string(sample.source));
     EXPECT_EQ(load<int64_t>(sample.target.data()), -sample.source);
-    EXPECT_EQ(text_of(sample.input), input_for(sample.source));
+    EXPECT_EQ(text_of(sample.inputs[0]), input_for(sample.source));
     sources.push_back(sample.source);
   });
   return sources;

@@ -257,7 +257,7 @@ TEST_F(Merging, ModelsWithEqualTensorsMustAlsoMeanTheSame) {
   Model model = new_model("mlp:4:relu");
   const Path first = save_model(model);
   EXPECT_TRUE(fails_with("different networks", [&] { merge({first, save_model(new_model("mlp:4:tanh"))}); }));
-  model.info.preprocessing.inputs.mean[0] += 1;
+  model.info.preprocessing.input().scaling.mean[0] += 1;
   EXPECT_TRUE(fails_with("different preprocessing", [&] { merge({first, save_model(model)}); }));
   model.info.preprocessing.targets.names[1] = "other";
   EXPECT_TRUE(fails_with("different classes", [&] { merge({first, save_model(model)}); }));

@@ -144,7 +144,7 @@ TEST_F(Models, AConvoyFileBringsItsScalingAndClassesToASubsetOfThem) {
     const Model model = build(recipe, data_of_classes({"cat", "owl"}));
     EXPECT_EQ(model.weights, base.weights);
     Preprocessing inherited = model.info.preprocessing;
-    inherited.ranges = base.info.preprocessing.ranges;  // which follow the new data
+    inherited.input().ranges = base.info.preprocessing.input().ranges;  // which follow the new data
     EXPECT_EQ(inherited, base.info.preprocessing);
     EXPECT_EQ(model.info.provenance.initial_weights, base.info.provenance.initial_weights);
   }

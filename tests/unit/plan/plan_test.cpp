@@ -9,6 +9,7 @@
 #include "plan/passes/passes.h"
 #include "plan/step_plan.h"
 #include "support/errors.h"
+#include "support/graphs.h"
 #include "support/random_graph.h"
 
 namespace convoy {
@@ -81,7 +82,7 @@ TEST(Program, InferenceFoldsNormsAndTrainingFusesWhatFollowsThem) {
 }
 
 Program preset_plan(const std::string& name, const Shape& image, const std::vector<Optimization>& disabled) {
-  return make_program(fit_graph(preset_graph(name, image).value(), image, 10), {},
+  return make_program(fit_to_row(preset_graph(name, image).value(), image, 10), {},
                       {.training = true, .disabled = disabled, .fuses = true});
 }
 
@@ -105,7 +106,7 @@ TEST(Program, AUnetMakesItsLargestJoinAgain) {
   Graph graph = preset_graph("unet", {1, 64, 64, 64}).value();
   graph.layers.insert(graph.layers.end(),
                       {{"mean", AvgPool{.window = {.form = WindowForm::Whole}}}, {"row", Flatten{}}});
-  const Program program = make_program(fit_graph(graph, {1, 64, 64, 64}, 2), {}, {.training = true, .fuses = true});
+  const Program program = make_program(fit_to_row(graph, {1, 64, 64, 64}, 2), {}, {.training = true, .fuses = true});
   std::string others;
   for (const Call& call : program.calls)
     others += call.is_repeat && !std::holds_alternative<BatchNorm>(call.op) ? call.layer + " " : "";
@@ -151,7 +152,8 @@ TEST(Program, InferenceHasNoDropoutAndNoGradient) {
 }
 
 TEST(Program, TheBackwardPassEndsAtTheFirstWeights) {
-  const Graph graph{{1, 2, 2}, {{"flat", Flatten{}}, {"a", Dense{4}}, {"act", Activation{}}, {"b", Dense{3}}}};
+  const Graph graph =
+      graph_on({1, 2, 2}, {{"flat", Flatten{}}, {"a", Dense{4}}, {"act", Activation{}}, {"b", Dense{3}}});
   const Program program = make_program(graph, {}, {.training = true});
   EXPECT_EQ(layers_in_pass(program, Pass::BackwardData), "loss b act ");
   EXPECT_EQ(layers_in_pass(program, Pass::BackwardWeights), "b a ");
@@ -193,7 +195,7 @@ TEST(Program, ABatchNormEndsAGroupEachWayAndTheVerifierInsists) {
 }
 
 TEST(Program, ConcatenationsShareTheirBeginnings) {
-  Graph graph{{2}};
+  Graph graph = graph_on({2});
   std::vector<std::string> features{kInputName};
   for (int i = 0; i < 20; ++i) {
     features.push_back(std::to_string(i));
@@ -227,7 +229,7 @@ TEST(Program, OnlyGradientsThatAMaxPoolThinnedOutAreMarkedSparse) {
 
 TEST(Program, ReuseMakesInferenceMemoryIndependentOfDepth) {
   const auto arena_of = [](int depth, const std::vector<Optimization>& disabled) {
-    Graph graph{{64}};
+    Graph graph = graph_on({64});
     for (int i = 0; i < depth; ++i) graph.layers.push_back({std::to_string(i), Dense{64}});
     return make_program(graph, {}, {.disabled = disabled}).arena_values;
   };

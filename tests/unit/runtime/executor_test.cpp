@@ -10,6 +10,7 @@
 #include "device/cpu/cpu_device.h"
 #include "graph/graph_text.h"
 #include "graph/presets/presets.h"
+#include "support/graphs.h"
 #include "support/passes.h"
 #include "support/random_graph.h"
 
@@ -41,10 +42,10 @@ struct Problem {
   }
 
   Batch batch(Range positions) const {
-    Batch batch{positions};
-    const int64_t width = element_count(graph.input_shape);
+    Batch batch{positions, {{}}};
+    const int64_t width = element_count(graph.input_shape());
     for (int64_t i = positions.begin * width; i < positions.end * width; ++i)
-      batch.inputs.push_back(static_cast<float>(2 * key.uniform(i) - 1));
+      batch.inputs[0].push_back(static_cast<float>(2 * key.uniform(i) - 1));
     const int64_t targets = loss.target_values({kOutputs});
     for (int64_t i = positions.begin * targets; i < positions.end * targets; ++i)
       batch.targets.push_back(static_cast<float>(key.with("targets").bits(i) % kOutputs));
@@ -153,7 +154,7 @@ TEST(Executor, OptimizationsChangeNoResult) {
 // The random graphs are too narrow for the kernels that are tuned for real networks.
 TEST(Executor, CnnOnTheCpuMatchesTheReferenceWithAnyOptimizationOff) {
   const Shape image{1, 12, 10};
-  const Problem problem(0, fit_graph(preset_graph("cnn", image).value(), image, kOutputs));
+  const Problem problem(0, fit_to_row(preset_graph("cnn", image).value(), image, kOutputs));
   const Answers expected = solve(problem, DeviceKind::Reference, {.training = true});
   expect_same_answers(solve(problem, DeviceKind::Cpu, {.training = true}), expected, 1e-5);
   for (const std::string& name : kOptimizationNames.all()) {
@@ -177,7 +178,7 @@ TEST(Executor, ChainsOfSmallPiecesMatchTheReference) {
 
 TEST(Executor, AResNetOnTheCpuMatchesTheReference) {
   const Shape image{3, 8, 8};
-  Graph graph = fit_graph(preset_graph("resnet20", image).value(), image, kOutputs);
+  Graph graph = fit_to_row(preset_graph("resnet20", image).value(), image, kOutputs);
   const Problem problem(2, std::move(graph));
   for (const bool training : {false, true}) {
     const PlanOptions options{.training = training, .cache_bytes = 16384};
@@ -243,7 +244,7 @@ void expect_wide_layers_to_keep_their_bits(Precision precision, double tolerance
   for (const auto& [layers, input, samples] : wide_cases()) {
     SCOPED_TRACE(layers);
     const std::string head = input.size() > 1 ? "layer { flatten {} } layer { dense {} }" : "layer { dense {} }";
-    const Problem problem(2, fit_graph(parse_graph(layers + head), input, kOutputs));
+    const Problem problem(2, fit_to_row(parse_graph(layers + head), input, kOutputs));
     for (const bool training : {false, true}) {
       const auto on = [&, batch = Range{0, samples}](const WorkSplit& workers, int64_t micro_batch) {
         return solve(problem, DeviceKind::Cpu, {.training = training}, workers, micro_batch, batch, precision);
@@ -301,7 +302,7 @@ TEST(Executor, RecomputingAUnetsJoinChangesNoBit) {
   Graph graph = preset_graph("unet:8,8", input).value();
   graph.layers.insert(graph.layers.end(),
                       {{"mean", AvgPool{.window = {.form = WindowForm::Whole}}}, {"row", Flatten{}}});
-  const Problem problem(2, fit_graph(graph, input, kOutputs));
+  const Problem problem(2, fit_to_row(graph, input, kOutputs));
   const Program program = make_program(problem.graph, problem.loss, {.training = true, .fuses = true});
   ASSERT_TRUE(
       std::ranges::any_of(program.calls, [](const Call& call) { return call.is_repeat && is_any<Pad>(call.op); }));
@@ -316,7 +317,7 @@ TEST(Executor, TiledLayersMatchTheReference) {
     if (element_count(input) > 1000) continue;
     SCOPED_TRACE(layers);
     const std::string head = input.size() > 1 ? "layer { flatten {} } layer { dense {} }" : "layer { dense {} }";
-    const Problem problem(2, fit_graph(parse_graph(layers + head), input, kOutputs));
+    const Problem problem(2, fit_to_row(parse_graph(layers + head), input, kOutputs));
     const PlanOptions options{.training = true, .leaf = 2};
     expect_same_answers(solve(problem, DeviceKind::Cpu, options, {3}),
                         solve(problem, DeviceKind::Reference, options, {2}), 1e-4);

@@ -9,6 +9,7 @@
 #include "graph/graph_text.h"
 #include "plan/passes/network.h"
 #include "runtime/executor.h"
+#include "support/graphs.h"
 #include "support/passes.h"
 
 namespace convoy {
@@ -58,7 +59,7 @@ std::optional<Graph> drawn_image_graph(PrefixDraws& draws, const Shape& image) {
   add(Flatten{});
   add(Dense{});
   try {
-    return fit_graph(graph, image, 3);
+    return fit_to_row(graph, image, 3);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -69,7 +70,7 @@ Batch drawn_events(PrefixDraws& draws, const Shape& image, const std::vector<flo
   constexpr int64_t kEvents = 5;
   const int64_t channels = image[0];
   const int64_t pixels = pixel_count(image);
-  Batch batch{.positions = {0, kEvents}, .entries = std::vector<Entries>(kEvents)};
+  Batch batch{.positions = {0, kEvents}, .inputs = {{}}, .entries = std::vector<Entries>(kEvents)};
   for (int64_t event = 0; event < kEvents; ++event) {
     const int64_t start = draws.below(image.back());
     for (int64_t place = 0; place < pixels * channels; ++place) {
@@ -80,7 +81,7 @@ Batch drawn_events(PrefixDraws& draws, const Shape& image, const std::vector<flo
                                              (row + start) % image.back() == column, draws.below(40) == 0};
       const float value = is_lit.at(event) ? draws.value() : 0;
       if (value != 0) batch.entries[event].add(place, value);
-      batch.inputs.push_back(background[place % channels] + value);
+      batch.inputs[0].push_back(background[place % channels] + value);
     }
     batch.targets.push_back(static_cast<float>(draws.below(3)));
   }
@@ -158,14 +159,14 @@ TEST(SparsePrefix, GivesTheLossesAndGradientsOfDenseRows) {
        {"layer { dense {} }", "layer { dense { outputs: 17 bias: false } } layer { relu {} } layer { dense {} }",
         "layer { dense { outputs: 5 } } layer { tanh {} } layer { dense {} }"}) {
     for (const bool trains : {false, true})
-      EXPECT_LT(prefix_error(fit_graph(parse_graph(layers), {90}, 3), {.training = trains}, {1}, batch, 0), 1e-6)
+      EXPECT_LT(prefix_error(fit_to_row(parse_graph(layers), {90}, 3), {.training = trains}, {1}, batch, 0), 1e-6)
           << layers;
   }
 }
 
 TEST(SparsePrefix, EndsAtABranchANormOrGroups) {
   const auto candidates = [](const std::string& layers) {
-    const Graph graph = fit_graph(parse_graph(layers + " layer { flatten {} } layer { dense {} }"), {2, 8, 8}, 3);
+    const Graph graph = fit_to_row(parse_graph(layers + " layer { flatten {} } layer { dense {} }"), {2, 8, 8}, 3);
     return prefix_candidates(rewrite(graph, {.kind = LossKind::CrossEntropy}, {.training = true}));
   };
   const std::string conv = R"(layer { name: "a" conv { channels: 2 kernel: 1 } } )";

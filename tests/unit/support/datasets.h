@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "data/dataset.h"
+#include "data/encoding/sample_encoder.h"
 #include "data/format/shard_writer.h"
 
 namespace convoy {
@@ -27,14 +28,14 @@ struct ShardLayout {
 
 /// float32 samples whose classes are named "0", "1" and so on.
 inline Schema class_schema(const Shape& shape, int classes) {
-  Schema schema{{.shape = shape}, DType::F32, {.kind = TargetKind::Class}};
+  Schema schema{{{.shape = shape}}, {.kind = TargetKind::Class}};
   for (int i = 0; i < classes; ++i) schema.targets.names.push_back(std::to_string(i));
   return schema;
 }
 
 /// float32 samples whose targets are named "y0", "y1" and so on.
 inline Schema number_schema(const Shape& shape, int numbers) {
-  Schema schema{{.shape = shape}, DType::F32, {.kind = TargetKind::Numbers}};
+  Schema schema{{{.shape = shape}}, {.kind = TargetKind::Numbers}};
   for (int i = 0; i < numbers; ++i) schema.targets.names.push_back("y" + std::to_string(i));
   return schema;
 }
@@ -47,8 +48,8 @@ inline std::vector<TestSample> random_samples(const Schema& schema, int64_t coun
   std::vector<TestSample> samples(count);
   for (int64_t row = 0; row < count; ++row) {
     TestSample& sample = samples[row];
-    sample.input.resize(element_count(schema.shape));
-    for (double& value : sample.input) value = schema.dtype == DType::U8 ? byte() : byte() / 128 - 1;
+    sample.input.resize(element_count(schema.input().shape));
+    for (double& value : sample.input) value = schema.input().dtype == DType::U8 ? byte() : byte() / 128 - 1;
     sample.target.resize(schema.targets.values());
     for (double& value : sample.target) {
       value = schema.targets.kind == TargetKind::Class ? row % schema.targets.outputs() : byte() / 128 - 1;
@@ -85,11 +86,11 @@ inline Path write_dataset(const Path& folder, Schema schema, const std::vector<T
                        {.index = shard + 1, .count = layout.shards, .origin = layout.origin});
     const Range rows = Range{0, std::ssize(samples)}.part(shard, layout.shards);
     for (int64_t first = rows.begin; first < rows.end; first += layout.block_samples) {
-      BlockBuilder block;
+      BlockBuilder block(schema);
       for (int64_t row = first; row < std::min(rows.end, first + layout.block_samples); ++row) {
         const Bytes target = stored_values(samples[row].target, target_dtype(schema));
-        const Bytes input = stored_values(samples[row].input, schema.dtype);
-        block.add({.source = row, .id = samples[row].id, .target = target, .input = input});
+        const Bytes input = stored_values(samples[row].input, schema.input().dtype);
+        block.add({.source = row, .id = samples[row].id, .target = target, .inputs = {input}});
       }
       writer.add(pack_block(block, schema));
     }
@@ -107,14 +108,23 @@ inline std::vector<TestSample> read_samples(const Dataset& data) {
     const Block block = data.read_block(index);
     for (int64_t i = 0; i < block.size(); ++i) {
       TestSample& sample = samples.emplace_back();
-      sample.input.resize(element_count(schema.shape));
+      sample.input.resize(element_count(schema.input().shape));
       sample.target.resize(schema.targets.values());
       sample.id = block[i].id;
-      decode_values(schema.dtype, block[i].input.data(), sample.input);
+      decode_values(schema.input().dtype, block[i].inputs[0].data(), sample.input);
       decode_values(target_dtype(schema), block[i].target.data(), sample.target);
     }
   }
   return samples;
+}
+
+/// The samples of the first block, as the model takes them.
+inline Batch encoded_samples(const Preprocessing& preprocessing, const Dataset& data) {
+  const SampleEncoder encoder(preprocessing, data);
+  const Block block = data.read_block(0);
+  Batch batch = encoder.make_batch(block.size());
+  for (int64_t i = 0; i < block.size(); ++i) encoder.encode(block[i], 0, {}, batch, i);
+  return batch;
 }
 
 }  // namespace convoy

@@ -48,7 +48,7 @@ PassResults run_passes(const Device& device, const Program& program, std::span<c
       if (const auto& sync = program.groups[group].norm_sync) norms.sync(*sync, executor.statistics(*sync));
     }
     executor.finish_accum_step();
-    results.losses.insert(results.losses.end(), executor.losses().begin(), executor.losses().end());
+    for (const SampleLoss& loss : executor.losses()) results.losses.push_back(loss.sum);
     results.outputs.insert(results.outputs.end(), executor.outputs().begin(), executor.outputs().end());
   }
   results.gradient.assign(tree.nodes()[0], tree.nodes()[0] + program.gradient_values);

@@ -11,8 +11,8 @@ namespace convoy {
 class RandomGraphBuilder {
  public:
   explicit RandomGraphBuilder(uint64_t seed) : key_(seed) {
-    graph_.input_shape = draw(0, 3) == 0 ? Shape{draw(1, 20)} : Shape{draw(1, 3), draw(3, 9), draw(3, 9)};
-    shapes_ = {graph_.input_shape};
+    graph_.input_shape() = draw(0, 3) == 0 ? Shape{draw(1, 20)} : Shape{draw(1, 3), draw(3, 9), draw(3, 9)};
+    shapes_ = {graph_.input_shape()};
   }
 
   Graph build(int64_t outputs) && {
