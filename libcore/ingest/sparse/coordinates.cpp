@@ -184,7 +184,7 @@ class CoordinateSamples {
   /// Expands the list to a dense image unless the list is the shorter of the two.
   ByteView stored_form(ByteView list) {
     schema_.input().has_lists = true;
-    const ArrayStorage storage(schema_);
+    const ArrayStorage storage(schema_.input());
     return storage.is_list(list) ? list : storage.expand(list, whole_);
   }
 
