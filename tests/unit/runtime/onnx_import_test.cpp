@@ -159,7 +159,7 @@ TEST(OnnxImport, DataOfTheFilesOwnShapeGoesInAsItIsThoughTheInputSeemsChannelsLa
     Builder net({0, data[0], data[1], data[2]});
     net.node("a Transpose x", {setting("perm", {0, 3, 1, 2})}).node("y Relu a");
     const Graph graph = convert_for_input(net.open(), data, false, false).graph;
-    EXPECT_EQ(graph.input_shape, data);
+    EXPECT_EQ(graph.input_shape(), data);
     EXPECT_EQ(std::get<Transpose>(graph.layers[0].op).axes, (Shape{2, 0, 1}));
   }
 }

@@ -32,7 +32,7 @@ inline std::vector<float> run_onnx(const OnnxFile& file, const std::vector<float
   const std::unique_ptr<Device> device = make_device(DeviceKind::Cpu);
   ExecutionContext context(*device, split, {}, weights);
   Executor executor(context, make_program(network.graph, {}, {}), split);
-  const Batch batch{.positions = {0, samples}, .inputs = inputs, .targets = std::vector<float>(samples)};
+  const Batch batch{.positions = {0, samples}, .inputs = {inputs}, .targets = std::vector<float>(samples)};
   executor.infer(batch);
   return {executor.outputs().begin(), executor.outputs().end()};
 }
