@@ -91,6 +91,7 @@ std::optional<Graph> preset_for_inputs(const std::string& text, const std::vecto
   std::optional<Graph> preset = preset_graph(text, is_perceptron ? Shape{1} : widest->shape);
   if (!preset) return std::nullopt;
   preset = join_inputs(text, inputs, per_pixel, std::move(*preset));
+  preset->inputs.clear();
   for (const NamedShape& input : inputs) preset->inputs.push_back({input.name, {}});
   return preset;
 }

@@ -21,7 +21,7 @@ class Datasets : public testing::Test {
     std::vector<TestSample> samples;
     samples.reserve(labels.size());
     for (const double label : labels) samples.push_back({{0}, {label}});
-    return write(name, {{.shape = {1}}, DType::F32, {TargetKind::Class, classes}}, samples);
+    return write(name, {{{.shape = {1}}}, {TargetKind::Class, classes}}, samples);
   }
 
   Path write_three_shards(const char* name, uint64_t seed = 0) {
@@ -62,8 +62,8 @@ TEST_F(Datasets, AFolderOfSplitsPointsToThem) {
 }
 
 TEST_F(Datasets, EmptyShardsAreHarmlessButNoSamplesIsAnError) {
-  const Path sparse = write("sparse", {{.shape = {1}}}, {{{1}}}, 3);
-  EXPECT_EQ(read_samples(Dataset({sparse, write("more", {{.shape = {1}}}, {{{2}}}, 2)})),
+  const Path sparse = write("sparse", {{{.shape = {1}}}}, {{{1}}}, 3);
+  EXPECT_EQ(read_samples(Dataset({sparse, write("more", {{{.shape = {1}}}}, {{{2}}}, 2)})),
             (std::vector<TestSample>{{{1}}, {{2}}}));
   EXPECT_TRUE(fails_with("no samples", [&] { return Dataset({sparse / "2.shard"}); }));
 }

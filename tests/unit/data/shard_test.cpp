@@ -29,7 +29,7 @@ TEST(Shard, GivesBackWhatWasWritten) {
 TEST(Shard, ZerosCostAlmostNoDisk) {
   const TempFolder folder;
   const std::vector<TestSample> samples(4, {.input = std::vector<double>(65536)});
-  const Dataset data({write_dataset(folder.path(), {{.shape = {1, 256, 256}}}, samples)});
+  const Dataset data({write_dataset(folder.path(), {{{.shape = {1, 256, 256}}}}, samples)});
   EXPECT_LT(data.file_bytes(), 1000);
   EXPECT_EQ(data.input().statistics().nonzeros, 0);
   EXPECT_EQ(read_samples(data), samples);

@@ -19,7 +19,7 @@ Graph fitted_preset(const std::string& text, const Shape& input) {
 }
 
 std::string mistake_in(const Op& op, const Shape& input) {
-  return error_of([&] { infer_shapes({input, {{"odd", op}}}); });
+  return error_of([&] { infer_shapes(graph_on(input, {{"odd", op}})); });
 }
 
 TEST(Shapes, WindowsRoundDownAsInPyTorch) {
@@ -64,8 +64,8 @@ TEST(Shapes, SizesThatWouldOverflowAreRefused) {
 }
 
 TEST(Shapes, AGraphNeedsAnInputLayersAndDistinctNames) {
-  EXPECT_TRUE(fails_with("0 layers", [] { infer_shapes({{5}, {}}); }));
-  EXPECT_TRUE(fails_with("same name", [] { infer_shapes({{5}, {{"a", Dense{2}}, {"a", Dense{2}}}}); }));
+  EXPECT_TRUE(fails_with("0 layers", [] { infer_shapes(graph_on({5}, {})); }));
+  EXPECT_TRUE(fails_with("same name", [] { infer_shapes(graph_on({5}, {{"a", Dense{2}}, {"a", Dense{2}}})); }));
   for (const Shape& input : {Shape{}, Shape{0}, Shape(6, 2)})
     EXPECT_TRUE(mentions(mistake_in(Flatten{}, input), "from 1 to 5 axes"));
 }
@@ -122,7 +122,7 @@ TEST(Presets, WrongSettingsAreNamed) {
 }
 
 TEST(ParameterLayout, TheLastLayerComesFirstAndEachParameterIsAligned) {
-  const ParameterLayout layout({{7}, {{"a", Dense{5}}, {"r", Activation{}}, {"b", Dense{3, false}}}});
+  const ParameterLayout layout(graph_on({7}, {{"a", Dense{5}}, {"r", Activation{}}, {"b", Dense{3, false}}}));
   ASSERT_EQ(layout.parameters.size(), 3);
   EXPECT_EQ(layout.parameters[2].place, (Range{0, 15}));
   EXPECT_EQ(layout.parameters[1].place, (Range{16, 21}));
@@ -141,16 +141,17 @@ std::vector<float> first_weights(const Graph& graph, uint64_t seed) {
 }
 
 TEST(InitialWeights, FillTheRangeThatTheFanInGives) {
-  const auto [least, most] = std::ranges::minmax(first_weights({{4, 5, 5}, {{"a", Conv{50, {.kernel = {5, 5}}}}}}, 0));
+  const auto [least, most] =
+      std::ranges::minmax(first_weights(graph_on({4, 5, 5}, {{"a", Conv{50, {.kernel = {5, 5}}}}}), 0));
   EXPECT_NEAR(least, -0.1, 1e-3);
   EXPECT_NEAR(most, 0.1, 1e-3);
 }
 
 TEST(InitialWeights, DependOnTheSeedAndTheNameAlone) {
-  const std::vector<float> weights = first_weights({{7}, {{"a", Dense{5}}}}, 1);
-  EXPECT_EQ(weights, first_weights({{7}, {{"r", Activation{}}, {"a", Dense{5}}, {"b", Dense{9}}}}, 1));
-  EXPECT_NE(weights, first_weights({{7}, {{"a", Dense{5}}}}, 2));
-  EXPECT_NE(weights, first_weights({{7}, {{"b", Dense{5}}}}, 1));
+  const std::vector<float> weights = first_weights(graph_on({7}, {{"a", Dense{5}}}), 1);
+  EXPECT_EQ(weights, first_weights(graph_on({7}, {{"r", Activation{}}, {"a", Dense{5}}, {"b", Dense{9}}}), 1));
+  EXPECT_NE(weights, first_weights(graph_on({7}, {{"a", Dense{5}}}), 2));
+  EXPECT_NE(weights, first_weights(graph_on({7}, {{"b", Dense{5}}}), 1));
 }
 
 }  // namespace

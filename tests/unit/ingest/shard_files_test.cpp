@@ -53,7 +53,7 @@ TEST_F(Sharding, ImagesAreStoredWithTheChannelFastestWhateverTheirLayout) {
   EXPECT_EQ(read_samples(shard({.inputs = {planes}, .layout = Layout::Nchw})), expected);
   const Dataset pixels = shard({.inputs = {file(npy("|u1", "(1, 3, 2)", "\1\4\2\5\3\6"))}, .layout = Layout::Hwc});
   EXPECT_EQ(read_samples(pixels), expected);
-  EXPECT_EQ(pixels.schema().shape, (Shape{2, 1, 3}));
+  EXPECT_EQ(pixels.schema().input().shape, (Shape{2, 1, 3}));
   EXPECT_TRUE(fails_with("--layout", [&] { shard({.inputs = {planes}}); }));
 }
 

@@ -35,7 +35,7 @@ class Models : public testing::Test {
   }
 
   Dataset data_of_classes(const std::vector<std::string>& names) {
-    return data_of({{.shape = {4}}, DType::F32, {TargetKind::Class, names}});
+    return data_of({{{.shape = {4}}}, {TargetKind::Class, names}});
   }
 
   static Model build(const ModelRecipe& recipe, const Dataset& data) {
@@ -131,7 +131,7 @@ TEST_F(Models, ARecipeThatDoesNotFitTheDataSaysWhy) {
   EXPECT_TRUE(fails_with("did you mean linear?", [&] { build({.network = "liner"}, animals); }));
   EXPECT_TRUE(fails_with("the model cnn does not fit", [&] { build({.network = "cnn"}, animals); }));
   EXPECT_TRUE(fails_with("--loss mse", [&] { build({.network = "linear", .loss = LossKind::Mse}, animals); }));
-  EXPECT_TRUE(fails_with("no labels", [&] { build({.network = "linear"}, data_of({{.shape = {4}}})); }));
+  EXPECT_TRUE(fails_with("no labels", [&] { build({.network = "linear"}, data_of({{{.shape = {4}}}})); }));
   EXPECT_TRUE(fails_with("too many", [&] { build({.network = "mlp:4000000,4000000"}, animals); }));
   const Path broken = put_file(folder / "broken.txtpb", "layer { dens {} }");
   EXPECT_TRUE(fails_with("broken.txtpb", [&] { build({.network = broken}, animals); }));

@@ -16,13 +16,12 @@ namespace convoy {
 namespace {
 
 Graph pooled_network(ActivationKind kind = ActivationKind::Relu) {
-  return {{1, 8, 8},
-          {{"conv", Conv{4, {.kernel = {3, 3}}}},
-           {"act", Activation{.kind = kind}},
-           {"pool", MaxPool{.window = {.kernel = {2, 2}, .stride = {2, 2}}}},
-           {"flat", Flatten{}},
-           {"drop", Dropout{}},
-           {"fc", Dense{3}}}};
+  return graph_on({1, 8, 8}, {{"conv", Conv{4, {.kernel = {3, 3}}}},
+                              {"act", Activation{.kind = kind}},
+                              {"pool", MaxPool{.window = {.kernel = {2, 2}, .stride = {2, 2}}}},
+                              {"flat", Flatten{}},
+                              {"drop", Dropout{}},
+                              {"fc", Dense{3}}});
 }
 
 std::string layers_in_pass(const Program& program, Pass pass) {
@@ -50,17 +49,16 @@ TEST(Program, RandomGraphsVerifyWithAnyOptimizationsOff) {
 
 Graph residual_block() {
   const Conv conv{4, {.kernel = {3, 3}, .padding = {1, 1}}};
-  return {{4, 6, 6},
-          {{"a", conv},
-           {"a norm", BatchNorm{}},
-           {"a act", Activation{}},
-           {"b", conv},
-           {"b norm", BatchNorm{}},
-           {"sum", Add{}, {"b norm", "a act"}},
-           {"b act", Activation{}},
-           {"c", conv},
-           {"flat", Flatten{}},
-           {"fc", Dense{3}}}};
+  return graph_on({4, 6, 6}, {{"a", conv},
+                              {"a norm", BatchNorm{}},
+                              {"a act", Activation{}},
+                              {"b", conv},
+                              {"b norm", BatchNorm{}},
+                              {"sum", Add{}, {"b norm", "a act"}},
+                              {"b act", Activation{}},
+                              {"c", conv},
+                              {"flat", Flatten{}},
+                              {"fc", Dense{3}}});
 }
 
 std::string fusions_in(const Program& program, Pass pass) {
@@ -160,7 +158,8 @@ TEST(Program, TheBackwardPassEndsAtTheFirstWeights) {
 }
 
 Graph residual_network() {
-  return {{4}, {{"a", Dense{4}}, {"norm", BatchNorm{}}, {"b", Dense{4}}, {"sum", Add{}, {"b", "a"}}, {"c", Dense{3}}}};
+  return graph_on(
+      {4}, {{"a", Dense{4}}, {"norm", BatchNorm{}}, {"b", Dense{4}}, {"sum", Add{}, {"b", "a"}}, {"c", Dense{3}}});
 }
 
 TEST(Program, FrozenLayersCostNoBackwardPass) {
@@ -238,7 +237,7 @@ TEST(Program, ReuseMakesInferenceMemoryIndependentOfDepth) {
 }
 
 TEST(Program, ALayerMayBeCalledLoss) {
-  const Program program = make_program({{4}, {{"loss", Dense{3}}}}, {}, {.training = true});
+  const Program program = make_program(graph_on({4}, {{"loss", Dense{3}}}), {}, {.training = true});
   EXPECT_EQ(layers_in_pass(program, Pass::BackwardWeights), "loss ");
 }
 
