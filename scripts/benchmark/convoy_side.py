@@ -61,12 +61,13 @@ class Training:
 
 
 def shard_arrays(inputs: Any, targets: Any, data: Path, *options: object) -> Path:
-    """Images have their channels first."""
+    """Images and volumes have their channels first."""
     files = data.with_name("inputs.npy"), data.with_name("targets.npy")
     np.save(files[0], inputs)
     np.save(files[1], targets)
     option = "--regress-file" if np.issubdtype(targets.dtype, np.floating) else "--label-file"
-    convoy("shard", files[0], option, files[1], *["--layout", "nchw"] * (inputs.ndim == 4), *options, "-o", data)
+    layout = {4: ["--layout", "nchw"], 5: ["--layout", "ncdhw"]}.get(inputs.ndim, [])
+    convoy("shard", files[0], option, files[1], *layout, *options, "-o", data)
     for file in files:
         file.unlink()
     return data
@@ -88,7 +89,8 @@ def prepare_workload(name: str, workload: Workload, preset: str | None, folder: 
     """Without a preset, convoy gets the network as an ONNX file."""
     torch.manual_seed(0)
     network = workload.model()
-    *_, head = (module for module in network.modules() if isinstance(module, torch.nn.Linear | torch.nn.Conv2d))
+    heads = torch.nn.Linear | torch.nn.Conv2d | torch.nn.Conv3d
+    *_, head = (module for module in network.modules() if isinstance(module, heads))
     # convoy fits the head to the classes that it finds, so each needs a sample.
     inputs, targets = workload.data(max(workload.samples, len(head.weight)))
     if preset is None:

@@ -26,16 +26,18 @@ from harness import CORES, ONE_PROCESS, median_rate, print_row, ratio_and_range,
 from peer import start_pytorch
 from pytorch_side import PYTORCH, best_trainer, tune_malloc
 from tiny import parse_options
+from workloads import Workload
 from zoo import ZOO
 
 LEAST_STEPS = 3  # as for PyTorch
 
 
-def race(name: str, folder: Path, options: argparse.Namespace) -> dict[str, Any]:
+def race(
+    name: str, workload: Workload, preset: str | None, folder: Path, options: argparse.Namespace
+) -> dict[str, Any]:
     """Each side's samples per second, by precision and then by turn."""
     start_pytorch(len(CORES))
-    workload = ZOO[name]
-    training = prepare_workload(name, workload, None, folder)
+    training = prepare_workload(name, workload, preset, folder)
     training = replace(training, options=(*training.options, "--bn-group", workload.batch_size))
     steps = max(LEAST_STEPS, round(options.seconds * training.warm_rate(ONE_PROCESS, 2) / workload.batch_size))
     peers = {
@@ -72,18 +74,22 @@ def print_race(name: str, result: dict[str, Any]) -> list[float]:
     return [statistics.median(map(operator.truediv, *sides)) for sides in ((ours["f32"], theirs["f32"]), best)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser("scripts/bench networks", description=__doc__)
-    parser.add_argument("--network", action="append", choices=ZOO, help="may be repeated (default: all)")
+def add_race_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seconds", type=float, default=2, help="least length of each run (default: 2)")
     parser.add_argument("--turns", type=int, default=3, help="runs of each side in each precision (default: 3)")
     parser.add_argument("--eager", action="store_true", help="leave out torch.compile")
     parser.add_argument("--race", help=argparse.SUPPRESS)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("scripts/bench networks", description=__doc__)
+    parser.add_argument("--network", action="append", choices=ZOO, help="may be repeated (default: all)")
+    add_race_options(parser)
     options = parse_options(parser, tiny="--network batch_normed_mlp --seconds 0.05 --turns 1 --eager")
     if options.race:
         tune_malloc()
         with tempfile.TemporaryDirectory() as scratch:
-            return print(json.dumps(race(options.race, Path(scratch), options)))
+            return print(json.dumps(race(options.race, ZOO[options.race], None, Path(scratch), options)))
 
     peaks = " and ".join(f"{peak_flops(each) / 1e9:.0f} GFLOP/s in {each}" for each in PRECISIONS)
     order = " / ".join(PRECISIONS)

@@ -34,7 +34,7 @@ def best_trainer(workload: Workload, precision: str, trial_seconds: float, is_ea
     def seconds(trainer: Trainer) -> float:
         return trainer.step_seconds(trial_seconds)
 
-    layouts = list(LAYOUTS) if workload.data(1)[0].dim() == 4 else ["contiguous"]
+    layouts = list(LAYOUTS) if workload.data(1)[0].dim() >= 4 else ["contiguous"]
     trainers = {layout: Trainer(workload, layout, precision) for layout in layouts}
     layout = min(layouts, key=lambda each: seconds(trainers[each]))
     if is_eager:

@@ -27,6 +27,14 @@ need_two_cores() {
   prints training '^[|] mlp [|] [0-9]'
 }
 
+@test "unets runs" {
+  prints unets '^A volume of .* MiB'
+}
+
+@test "masks runs" {
+  prints masks '^[|] 0 [|] 0[.][0-9]'
+}
+
 @test "networks runs" {
   prints networks '^[|] batch_normed_mlp [|] 256x101 [|] [0-9]'
 }

@@ -192,6 +192,42 @@ follow() {
   follow man/convoy-arrays.7.md
 }
 
+@test "convoy-masks(7)'s recipe runs" {
+  with_files
+  follow man/convoy-masks.7.md
+  [ "$(find new-outlines -name '*.png' | wc -l)" -eq 4 ]
+}
+
+@test "convoy-volumes(7)'s examples run" {
+  need_readers tiff
+  with_files
+  follow man/convoy-volumes.7.md
+  [ "$(find predicted -name '*.npy' | wc -l)" -eq 1 ]
+}
+
+@test "convoy-weights(7)'s recipe runs" {
+  with_files
+  follow man/convoy-weights.7.md
+  describes data/train '.columns == ["mass"]'
+}
+
+@test "convoy-labels(7)'s recipe runs" {
+  with_files
+  follow man/convoy-labels.7.md
+  grep -q p_binding answers.csv
+}
+
+@test "convoy-inputs(7)'s examples run" {
+  with_files
+  follow man/convoy-inputs.7.md
+}
+
+@test "convoy-autoencoders(7)'s examples run" {
+  with_files
+  follow man/convoy-autoencoders.7.md
+  [ "$(wc -l <errors.csv)" -eq 5 ]
+}
+
 @test "convoy-sparse(7)'s examples run" {
   with_files
   rm -r rows

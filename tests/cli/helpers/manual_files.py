@@ -57,11 +57,41 @@ def write_sparse():
     np.save("clicked.npy", np.arange(8) % 2)
 
 
+def write_masks():
+    for folder in "slices", "outlines", "new-slices", "scans", "scan-masks":
+        Path(folder).mkdir()
+    for number in range(4):
+        image = random.integers(256, size=(16, 20), dtype="uint8")
+        for folder, pixels in ("slices", image), ("new-slices", image.T), ("outlines", image // 128 * 255):
+            Image.fromarray(pixels).save(f"{folder}/{number}.png")
+        scan = random.integers(256, size=(8 + number, 8, 8), dtype="uint8")
+        for folder, voxels in ("scans", scan), ("scan-masks", scan // 128):
+            first, *rest = map(Image.fromarray, voxels)
+            first.save(f"{folder}/{number}.tif", save_all=True, append_images=rest)
+    volume = random.random((8, 8, 8), "float32")
+    np.save("volume.npy", volume)
+    np.save("volume-mask.npy", volume > 0.5)
+    np.savez("showers.npz", deposits=random.random((6, 8, 8, 8), "float32"), energy=random.random(6))
+
+
+def write_fields():
+    rows = [f"{i % 2 + random.normal():.2f},{random.random():.3f},{['signal', 'background'][i % 2]}" for i in range(40)]
+    Path("collisions.csv").write_text("\n".join(["mass,w,process", *rows, ""]))
+    functions = "binding;transport", "", "binding", "catalysis;transport"
+    rows = [f"{random.integers(50, 500)},{i % 4 + random.normal():.1f},{functions[i % 4]}" for i in range(40)]
+    Path("proteins.csv").write_text("\n".join(["length,charge,functions", *rows, ""]))
+    galaxies = {"image": (8, 12, 12), "colours": (8, 4), "redshift": 8}
+    np.savez("galaxies.npz", **{name: random.random(shape, "float32") for name, shape in galaxies.items()})
+    jets = {"momenta": random.random((8, 20, 3), "float32"), "kind": random.integers(5, size=(8, 20))}
+    np.savez("jets.npz", **jets, present=np.arange(20) < np.arange(1, 9)[:, None], flavour=np.arange(8) % 2)
+    np.save("spectra.npy", random.random((20, 30), "float32"))
+
+
 def write_network():
     weights = {"conv.weight": random.random((4, 3, 3, 3), "float32"), "fc.weight": random.random((4, 3), "float32")}
     lines = ["a Conv x conv.weight", "b GlobalAveragePool a", "c Flatten b", "y MatMul c fc.weight"]
     write_model("net", ["n", 3, 8, 8], weights, lines)
 
 
-for write in write_tables, write_photos, write_arrays, write_sparse, write_network:
+for write in write_tables, write_photos, write_arrays, write_sparse, write_masks, write_fields, write_network:
     write()
