@@ -91,7 +91,7 @@ TEST_F(Models, TensorsHavePyTorchsNamesAndShapes) {
 
 TEST_F(Models, MetadataThatIsDamagedOrNewerSaysWhy) {
   const std::vector<std::array<std::string, 3>> cases{
-      {"convoy.format_version", "2", "use a newer convoy"},
+      {"convoy.format_version", "3", "use a newer convoy"},
       {"convoy.graph", "layer {", "damaged"},
       {"convoy.graph", "layer { dense { outputs: 3 } }", "its input has the shape []"},
       {"convoy.provenance", "[]", "damaged"},
