@@ -161,7 +161,7 @@ void fit_embeddings_and_masks(Graph& graph, Preprocessing& fitted, const Dataset
       const int64_t categories = input ? leave_unscaled(*input, is_only, fitted, data) : 0;
       if (embedding != nullptr && embedding->categories == 0) embedding->categories = categories;
       if (embedding != nullptr && categories > embedding->categories) {
-        throw Error(fmt::format("it has {}, but {} has indices up to {}", count_text(embedding->categories, "category"),
+        throw Error(fmt::format("it has {} categories, but {} has indices up to {}", count_text(embedding->categories),
                                 data.name(), count_text(categories - 1)),
                     "leave `categories` out, and it follows from the data");
       }

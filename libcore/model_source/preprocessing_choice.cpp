@@ -161,7 +161,7 @@ constexpr const char* kInheritedExpectation = "the first model was trained on";
 
 /// Returns whether the input has the scaling of `earlier`, which may be null.
 bool settle_input_scale(InputEncoding& fitted, const InputEncoding* earlier, const ScalingOptions& options,
-                        const Ingredients& found, const DatasetInput& data) {
+                        const Ingredients& found, const DatasetInput& data, BlockProbe& probe) {
   const bool is_inherited = earlier != nullptr && !options.has_numbers() && fitted.normalize == earlier->normalize &&
                             fitted.scaling == earlier->scaling && fitted.form.is_image() == earlier->form.is_image();
   const std::vector<ValueRange> expected =
@@ -179,7 +179,7 @@ bool settle_input_scale(InputEncoding& fitted, const InputEncoding* earlier, con
     factor = comparison.factor;
     fitted.scaling = convert_scaling(std::move(fitted.scaling), factor);
   }
-  fitted.ranges = measure_ranges(fitted, data, /*with_typical=*/true);
+  fitted.ranges = measure_ranges(fitted, data, &probe);
   if (is_inherited) widen_ranges(fitted.ranges, expected, factor);
   return is_inherited;
 }
@@ -210,11 +210,12 @@ Preprocessing choose_preprocessing(const ModelRecipe& recipe, const Ingredients&
 
 void settle_scale(Preprocessing& fitted, const ScalingOptions& options, const Ingredients& found, const Dataset& data) {
   const std::vector<size_t> fields = match_inputs(fitted, data);
+  BlockProbe probe(data);
   bool is_inherited = true;
   for (size_t i = 0; i < fields.size(); ++i) {
     InputEncoding& input = fitted.inputs[i];
     is_inherited &=
-        settle_input_scale(input, earlier_input(found, fitted, input), options, found, data.input(fields[i]));
+        settle_input_scale(input, earlier_input(found, fitted, input), options, found, data.input(fields[i]), probe);
   }
   if (fitted.reconstructs_input) return take_input_as_targets(fitted);
   const Preprocessing* earlier = is_inherited && found.earlier ? &found.earlier->preprocessing : nullptr;
@@ -223,7 +224,7 @@ void settle_scale(Preprocessing& fitted, const ScalingOptions& options, const In
     fitted.target_ranges = expected = earlier->target_ranges;
     require_same_scale(compare_target_scales(fitted, data), options.any_scale, data, kInheritedExpectation);
   }
-  fitted.target_ranges = measure_target_ranges(fitted.targets, data, /*with_typical=*/true);
+  fitted.target_ranges = measure_target_ranges(fitted.targets, data, &probe);
   widen_ranges(fitted.target_ranges, expected, 1);
 }
 

@@ -50,12 +50,12 @@ RangePair name_input(const InputForm& input, size_t index, bool is_pooled) {
   return {name, name};
 }
 
-ScaleComparison pair_ranges(const InputEncoding& model, const DatasetInput& data, bool with_typical) {
+ScaleComparison pair_ranges(const InputEncoding& model, const DatasetInput& data, BlockProbe* probe) {
   ScaleComparison comparison;
   std::vector<ValueRange> trained = trained_input_ranges(model);
   if (trained.empty()) return comparison;
   std::vector<int32_t> sources = range_sources(model, data);
-  std::vector<ValueRange> found = measure_ranges(model, data, with_typical);
+  std::vector<ValueRange> found = measure_ranges(model, data, probe);
   if (trained.size() != sources.size()) {
     trained = {pool_ranges(trained)};
     found = {pool_ranges(found)};
@@ -73,10 +73,10 @@ ScaleComparison pair_ranges(const InputEncoding& model, const DatasetInput& data
   return comparison;
 }
 
-ScaleComparison pair_target_ranges(const Preprocessing& model, const Dataset& data, bool with_typical) {
+ScaleComparison pair_target_ranges(const Preprocessing& model, const Dataset& data, BlockProbe* probe) {
   ScaleComparison comparison;
   if (model.target_ranges.empty()) return comparison;
-  const std::vector<ValueRange> found = measure_target_ranges(model.targets, data, with_typical);
+  const std::vector<ValueRange> found = measure_target_ranges(model.targets, data, probe);
   for (size_t i = 0; i < std::min(found.size(), model.target_ranges.size()); ++i) {
     comparison.pairs.push_back({.phrase = "the target " + in_quotes(model.targets.names[i]),
                                 .trained = model.target_ranges[i],
@@ -126,17 +126,18 @@ std::string RangePair::text_of(const ValueRange& range) const {
 }
 
 ScaleComparison compare_scales(const InputEncoding& model, const DatasetInput& data, bool any_scale) {
-  ScaleComparison comparison = pair_ranges(model, data, /*with_typical=*/false);
-  if (std::ranges::any_of(comparison.pairs, hangs_on_typical))
-    comparison = pair_ranges(model, data, /*with_typical=*/true);
+  BlockProbe probe(data.dataset);
+  ScaleComparison comparison = pair_ranges(model, data, nullptr);
+  if (std::ranges::any_of(comparison.pairs, hangs_on_typical)) comparison = pair_ranges(model, data, &probe);
   if (!any_scale) convert_pixels(comparison, model, data.form());
   return comparison;
 }
 
 ScaleComparison compare_target_scales(const Preprocessing& model, const Dataset& data) {
-  ScaleComparison comparison = pair_target_ranges(model, data, /*with_typical=*/false);
+  BlockProbe probe(data);
+  ScaleComparison comparison = pair_target_ranges(model, data, nullptr);
   if (std::ranges::none_of(comparison.pairs, hangs_on_typical)) return comparison;
-  return pair_target_ranges(model, data, /*with_typical=*/true);
+  return pair_target_ranges(model, data, &probe);
 }
 
 void require_same_scale(const ScaleComparison& comparison, bool any_scale, const Dataset& data,

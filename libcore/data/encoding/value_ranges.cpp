@@ -31,21 +31,6 @@ double median_magnitude(Magnitudes magnitudes, int64_t fewest) {
   return *middle;
 }
 
-/// Gives `take` samples from all over the data, with the stride at which to read the values of `input`.
-void probe_dataset(const DatasetInput& input, FunctionRef<void(const Sample&, int64_t)> take) {
-  const Dataset& data = input.dataset;
-  const int64_t blocks = std::ssize(data.blocks());
-  const int64_t probes = std::min(blocks, kProbedBlocks);
-  for (int64_t probe = 0, bytes = 0; probe < probes && bytes < kMostProbedBytes; ++probe) {
-    const Block block = data.read_block(probe * blocks / probes);
-    bytes += std::ssize(block.inputs(input.index));
-    const int64_t stride =
-        1 + std::ssize(block.inputs(input.index)) / size_of(input.form().dtype) / kProbedValuesInBlock;
-    const int64_t sample_stride = std::min(stride, block.size());
-    for (int64_t i = 0; i < block.size(); i += sample_stride) take(block[i], stride / sample_stride);
-  }
-}
-
 ValueRange range_of(const Moments& moments) {
   return moments.count > 0 ? ValueRange{moments.min, moments.max} : ValueRange();
 }
@@ -58,6 +43,21 @@ Moments all_input_moments(const DatasetInput& data) {
 }
 
 }  // namespace
+
+void BlockProbe::visit(size_t input, FunctionRef<void(const Sample&, int64_t)> take) {
+  const int64_t blocks = std::ssize(data_.blocks());
+  const int64_t probes = blocks_.empty() ? std::min(blocks, kProbedBlocks) : 0;
+  for (int64_t probe = 0, bytes = 0; probe < probes && bytes < kMostProbedBytes; ++probe) {
+    blocks_.push_back(data_.read_block(probe * blocks / probes));
+    bytes += data_.blocks()[probe * blocks / probes].body_bytes;
+  }
+  for (const Block& block : blocks_) {
+    const int64_t stride =
+        1 + std::ssize(block.inputs(input)) / size_of(data_.input(input).form().dtype) / kProbedValuesInBlock;
+    const int64_t sample_stride = std::min(stride, block.size());
+    for (int64_t i = 0; i < block.size(); i += sample_stride) take(block[i], stride / sample_stride);
+  }
+}
 
 std::vector<int32_t> range_sources(const InputEncoding& model, const DatasetInput& data) {
   const InputForm& form = data.form();
@@ -72,14 +72,14 @@ std::vector<int32_t> range_sources(const InputEncoding& model, const DatasetInpu
   return sources;
 }
 
-std::vector<ValueRange> measure_ranges(const InputEncoding& model, const DatasetInput& data, bool with_typical) {
+std::vector<ValueRange> measure_ranges(const InputEncoding& model, const DatasetInput& data, BlockProbe* probe) {
   const InputForm& form = data.form();
   const std::vector<int32_t> sources = range_sources(model, data);
   const bool is_pooled = sources.front() == kAllChannels;
   const bool has_pixels_at_hand = form.kind != InputKind::Image;
   std::vector<Magnitudes> inputs(is_pooled ? 1 : form.channels());
-  if (with_typical && has_pixels_at_hand) {
-    probe_dataset(data, [&](const Sample& sample, int64_t stride) {
+  if (probe != nullptr && has_pixels_at_hand) {
+    probe->visit(data.index, [&](const Sample& sample, int64_t stride) {
       for_each_value(form, sample.inputs[data.index], sample.tiles, stride,
                      [&](int64_t channel, double value) { add_magnitude(inputs[is_pooled ? 0 : channel], value); });
     });
@@ -95,12 +95,12 @@ std::vector<ValueRange> measure_ranges(const InputEncoding& model, const Dataset
   return ranges;
 }
 
-std::vector<ValueRange> measure_target_ranges(const Targets& model, const Dataset& data, bool with_typical) {
+std::vector<ValueRange> measure_target_ranges(const Targets& model, const Dataset& data, BlockProbe* probe) {
   const Schema& schema = data.schema();
   std::vector<Magnitudes> targets(data.statistics().targets.size());
   if (targets.empty()) return {};
-  if (with_typical && !schema.targets.per_pixel) {
-    probe_dataset(data.input(), [&](const Sample& sample, int64_t /*stride*/) {
+  if (probe != nullptr && !schema.targets.per_pixel) {
+    probe->visit(0, [&](const Sample& sample, int64_t /*stride*/) {
       for (int64_t i = 0; i < std::ssize(targets); ++i)
         add_magnitude(targets[i], load_number(sample.target, schema.target_dtype, i));
     });

@@ -14,12 +14,26 @@ constexpr int32_t kAllChannels = -1;
 /// list is just {kAllChannels}.
 std::vector<int32_t> range_sources(const InputEncoding& model, const DatasetInput& data);
 
-/// The ranges of `data`, in the order of range_sources(). `with_typical` reads a few blocks to measure
-/// ValueRange::typical, which is otherwise 0 except for image files.
-std::vector<ValueRange> measure_ranges(const InputEncoding& model, const DatasetInput& data, bool with_typical);
+/// A few blocks from all over a data set, which are read when they are first needed.
+class BlockProbe {
+ public:
+  /// `data` must outlive the probe.
+  explicit BlockProbe(const Dataset& data) : data_(data) {}
+
+  /// Gives `take` some of the blocks' samples, with the stride at which to read the values of `input`.
+  void visit(size_t input, FunctionRef<void(const Sample&, int64_t)> take);
+
+ private:
+  const Dataset& data_;
+  std::vector<Block> blocks_;
+};
+
+/// The ranges of `data`, in the order of range_sources(). If `probe` is null, ValueRange::typical is 0 except for image
+/// files.
+std::vector<ValueRange> measure_ranges(const InputEncoding& model, const DatasetInput& data, BlockProbe* probe);
 
 /// Likewise, the ranges of the numbers to predict, in the order of the model's. Empty if the data has none.
-std::vector<ValueRange> measure_target_ranges(const Targets& model, const Dataset& data, bool with_typical);
+std::vector<ValueRange> measure_target_ranges(const Targets& model, const Dataset& data, BlockProbe* probe);
 
 /// Merges `ranges`, which must not be empty, into one.
 ValueRange pool_ranges(const std::vector<ValueRange>& ranges);

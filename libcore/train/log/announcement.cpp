@@ -67,9 +67,11 @@ void announce_run(const TrainSetup& setup, const Model& model, const Device& dev
   const Timetable& timetable = setup.timetable;
   const int64_t parameters = ParameterLayout(model.info.graph).count;
   const int64_t frozen = parameters - setup.trained_parameters();
-  note(fmt::format("{}{} on {} of {} ({})", count_text(parameters, "parameter"),
-                   frozen > 0 ? fmt::format(", {} of them frozen,", count_text(frozen)) : "",
-                   count_text(setup.data.samples(), "sample"), setup.data.name(), setup.data.schema().describe()));
+  const std::string patches = setup.data.patch_grid() ? count_text(setup.data.samples(), "patch") + " of " : "";
+  note(fmt::format("{}{} on {}{} of {} ({})", count_text(parameters, "parameter"),
+                   frozen > 0 ? fmt::format(", {} of them frozen,", count_text(frozen)) : "", patches,
+                   count_text(setup.data.stored_samples(), "sample"), setup.data.name(),
+                   setup.data.schema().describe()));
   const int64_t batch_size = timetable.batch_of(0).size();
   const std::string share = setup.rank_count > 1 && !setup.strategy.assigns_whole_steps()
                                 ? fmt::format(", up to {} for each rank,", count_text(largest_share(setup)))

@@ -41,7 +41,7 @@ SHORT=(--model cnn --epochs 2 --batch-size 10 --optimizer sgd -q)
 }
 
 @test "--augment refuses rows and tables" {
-  refuses 2 '--augment is for images, but rows has float32 \[6\]' \
+  refuses 2 '--augment is for images, signals and volumes, but rows has float32 \[6\]' \
     convoy train --data rows --model linear --augment hflip -o out
   printf 'a,b,y\n1.5,u,p\n2.5,v,q\n0.5,u,q\n' >table.csv
   succeeds convoy shard table.csv --label y -o table
