@@ -77,9 +77,9 @@ void announce_run(const TrainSetup& setup, const Model& model, const Device& dev
                                 ? fmt::format(", up to {} for each rank,", count_text(largest_share(setup)))
                                 : "";
   note(fmt::format("{} of {}{} on {}: {} of {} each, {}{}",
-                   count_text(timetable.steps() - timetable.first_step(), "step"), count_text(batch_size, "sample"),
-                   share, hosts_text(placement.hosts), count_text(setup.rank_count, "rank"),
-                   count_text(placement.threads, "thread"), device.describe(),
+                   count_text(timetable.steps() - timetable.first_step(), "step"),
+                   count_text(batch_size, patches.empty() ? "sample" : "patch"), share, hosts_text(placement.hosts),
+                   count_text(setup.rank_count, "rank"), count_text(placement.threads, "thread"), device.describe(),
                    device_comm == nullptr ? "" : fmt::format(", joined by {}", device_comm->describe())));
   if (timetable.positions().size() < setup.data.samples())
     note(fmt::format("its part has {} of each epoch", count_text(timetable.positions().size(), "sample")));
