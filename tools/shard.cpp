@@ -36,6 +36,14 @@ void add_target_options(Command& command, ShardOptions& options) {
                  "Read the classes from FILE. Give one file, or one for each input");
   command.option("--regress-file", options.regress_files, path("FILE"),
                  "Read the numbers to predict from FILE. Give one file, or one for each input");
+  command.option("--labels", options.labels, text("NAMES"),
+                 "Take several labels from these columns or arrays of 0 and 1, or from a column of names like a;b");
+  command.option("--masks", options.masks, path("DIR"), "Read a mask for each image from DIR, paired by name");
+  command.option("--ignore-label", options.ignore_label, whole_number(INT32_MIN, UINT32_MAX),
+                 "Leave the pixels of masks that have this value out of losses and scores");
+  command.option("--weight", options.weight, text("NAME"), "Take each sample's weight from this column or array");
+  command.option("--weight-file", options.weight_files, path("FILE"),
+                 "Read the weights from FILE. Give one file, or one for each input");
   command.option("--id", options.id, text("NAME"), "Name the samples in predictions by this column or array");
 }
 

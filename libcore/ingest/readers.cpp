@@ -25,10 +25,15 @@ void check_options_apply(Format format, bool is_table, const ShardOptions& optio
   const bool has_columns = is_table || is({Images});  // a table may list images
   const bool has_names = has_columns || is({Npz, Hdf5});
   const bool is_delimited = is({Csv, Tsv, Images});
-  const bool has_target_files = !options.label_files.empty() || !options.regress_files.empty();
+  const bool has_target_files =
+      !options.label_files.empty() || !options.regress_files.empty() || !options.weight_files.empty();
   const std::vector<OptionUse> uses{
       {"--label", !options.label.empty(), has_names || is({Cifar})},
       {"--regress", !options.regress.empty(), has_names || is({Libsvm})},
+      {"--labels", !options.labels.empty(), has_names},
+      {"--masks", !options.masks.empty(), is({Images})},
+      {"--ignore-label", options.ignore_label.has_value(), !is_table && is({Images, Npy, Npz, Idx, Hdf5})},
+      {"--weight", !options.weight.empty(), has_names},
       {"--id", !options.id.empty(), has_names},
       {"--group", !options.group.empty(), has_names},
       {"--encoding", !options.encoding.empty(), !is({Parquet, Idx, Cifar}) || has_target_files},

@@ -58,6 +58,8 @@ void check_shard_options(const ShardOptions& options) {
   std::vector<std::string> targets;
   for (const auto& [flag, is_absent] : {std::pair("--label", options.label.empty()),
                                         {"--regress", options.regress.empty()},
+                                        {"--labels", options.labels.empty()},
+                                        {"--masks", options.masks.empty()},
                                         {"--label-file", options.label_files.empty()},
                                         {"--regress-file", options.regress_files.empty()}}) {
     if (!is_absent) targets.emplace_back(flag);
@@ -65,7 +67,7 @@ void check_shard_options(const ShardOptions& options) {
   if (targets.size() > 1)
     throw usage_error(fmt::format("{} and {} cannot go together", targets[0], targets[1]), "give one of them");
   int64_t stdin_uses = 0;
-  for (const auto* paths : {&options.inputs, &options.label_files, &options.regress_files}) {
+  for (const auto* paths : {&options.inputs, &options.label_files, &options.regress_files, &options.weight_files}) {
     stdin_uses += std::ranges::count_if(*paths, is_standard_stream);
   }
   if (stdin_uses > 1) throw usage_error("standard input can be only one of the files");
@@ -177,12 +179,13 @@ Outcome describe_shards(const Intake& intake, const std::vector<Split>& splits, 
 
 Outcome shard_files(ShardOptions options) {
   std::vector<Path> files_read = options.like_files;
-  for (auto* paths : {&options.inputs, &options.label_files, &options.regress_files}) {
+  for (auto* paths : {&options.inputs, &options.label_files, &options.regress_files, &options.weight_files}) {
     *paths = expand_lists(*paths, files_read, options.skip_bad);
     files_read.insert(files_read.end(), paths->begin(), paths->end());
   }
   if (!options.label_files.empty() && !options.label.empty()) options.target_names = {std::exchange(options.label, {})};
   if (!options.regress_files.empty()) options.target_names = std::exchange(options.regress, {});
+  if (!options.weight_files.empty()) options.weight_file_column = std::exchange(options.weight, {});
   check_shard_options(options);
   const std::vector<Split> splits = parse_splits(options.split);
   const OutputFolder output(options.output, splits, options.force, files_read);

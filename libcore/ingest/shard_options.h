@@ -41,6 +41,7 @@ struct ShardOptions {
   std::optional<int64_t> ignore_label;
   std::string weight;
   std::vector<Path> weight_files;
+  std::string weight_file_column;  ///< the column or array to take from `weight_files`, as --weight named it
   std::string id;
   std::string group;
 
