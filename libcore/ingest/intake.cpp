@@ -47,13 +47,14 @@ Intake::Intake(Inputs& inputs)
   // The same samples give the same bytes, whatever their file was called.
   if (schema_.sources.size() == 1) schema_.sources[0].name.clear();
   if (has_classes()) sort_classes();
-  if (stored_kind_ == TargetKind::Labels) sort_labels();
+  if (stored_kind_ == TargetKind::Labels) sort_labels(inputs.name(0));
   if (schema_.targets.is_mask()) {
     if (schema_.targets.names.empty())
       throw Error(fmt::format("{}: every pixel of the masks is ignored", inputs.name(0)), "check --ignore-label");
     sort_class_names(schema_.targets.names);
     schema_.settings.ignored_label = options_.ignore_label;
   }
+  if (!schema_.settings.weight_name.empty() || !options_.weight_files.empty()) schema_.has_weights = true;
   if (schema_.has_weights && !has_weight_)
     throw Error(fmt::format("{}: every sample has a weight of 0", inputs.name(0)), "check what --weight names");
   if (stored_kind_ == TargetKind::Numbers) schema_.target_dtype = choose_target_dtype();
@@ -121,10 +122,14 @@ void Intake::sort_classes() {
 }
 
 /// Labels are matched by name, so the order in which the reader met them should not matter. Columns keep their order.
-void Intake::sort_labels() {
+/// Labels with the same name are merged, and those without one are dropped.
+void Intake::sort_labels(const std::string& input) {
   std::vector<std::string>& names = schema_.targets.names;
   const std::vector<std::string> as_seen = names;
+  std::erase(names, "");
+  if (names.empty()) throw Error(fmt::format("{}: no sample has a label", input), "check what --labels names");
   if (!schema_.settings.label_name.empty()) sort_class_names(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   sorted_names_ = match_names(as_seen, names);
 }
 
@@ -152,6 +157,7 @@ void Intake::drain(FunctionRef<void(const Sample&, int32_t)> take) {
     } else if (stored_kind_ == TargetKind::Labels) {
       labels.clear();
       for (int64_t i = 0; i < sample.label_count(); ++i) labels.push_back(sorted_names_[sample.label(i)]);
+      std::erase(labels, -1);
       std::ranges::sort(labels);
       labels.erase(std::unique(labels.begin(), labels.end()), labels.end());
       sample.target = std::as_bytes(std::span(labels));

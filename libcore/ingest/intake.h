@@ -43,7 +43,7 @@ class Intake final : private SampleSink {
   void add(const Sample& sample, std::string_view group) override;
   void reject(const Error& problem) override;
   void sort_classes();
-  void sort_labels();
+  void sort_labels(const std::string& input);
   DType choose_target_dtype() const;
 
   const ShardOptions& options_;

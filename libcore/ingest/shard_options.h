@@ -80,6 +80,12 @@ struct ShardOptions {
   bool no_shuffle = false;
   bool force = false;
 
+  /// Whether an option says where the targets are, so that --like does not.
+  bool names_targets() const {
+    return !label.empty() || !regress.empty() || !labels.empty() || !masks.empty() || !label_files.empty() ||
+           !regress_files.empty();
+  }
+
   /// The lists given to --missing, or else those that --like recorded.
   const std::vector<std::string>& missing_lists() const {
     return missing.empty() && like ? like->settings.missing : missing;

@@ -75,12 +75,11 @@ std::vector<size_t> TableFile::named_targets(const ShardOptions& options) const 
 
 std::vector<size_t> TableFile::like_targets(const ShardOptions& options) const {
   const Schema& like = options.like.value();
-  const auto names =
-      like.targets.kind == TargetKind::Numbers ? like.targets.names : std::vector{like.settings.label_name};
+  const std::vector<std::string> names = target_columns_of(like);
   const std::vector<size_t> dropped = columns_in(options.drop, "--drop");
   std::vector<size_t> found;
   for (const std::string& name : names) {
-    const std::optional<size_t> index = name.empty() ? std::nullopt : find_column(name);
+    const std::optional<size_t> index = find_column(name);
     if (index && std::ranges::count(dropped, *index) == 0) found.push_back(*index);
   }
   if (found.size() == names.size()) return found;
@@ -111,6 +110,11 @@ bool TableFile::next(TableRow& row) {
   row.cells.resize(columns_.size());
   for (size_t i = 0; i < columns_.size(); ++i) row.cells[i] = i < row_.cells.size() ? row_.cells[i] : "";
   return true;
+}
+
+std::vector<std::string> target_columns_of(const Schema& schema) {
+  if (!schema.settings.label_name.empty()) return {schema.settings.label_name};
+  return schema.targets.kind == TargetKind::Class ? std::vector<std::string>() : schema.targets.names;
 }
 
 std::string loose_column_name(std::string_view name) {

@@ -72,6 +72,9 @@ class TableFile {
   int64_t lines_before_batch_ = 0;
 };
 
+/// The names of the columns that a data set's targets would have in a table.
+std::vector<std::string> target_columns_of(const Schema& schema);
+
 /// `name` without what people vary when they retype a column's name: case, spaces, underscores and hyphens.
 std::string loose_column_name(std::string_view name);
 
