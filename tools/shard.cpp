@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "base/text.h"
 #include "cli/run_tool.h"
 #include "model_source/like.h"
@@ -27,6 +29,22 @@ Syntax<Shape> image_shape() {
   return {"HxW", parse, [](const Shape& shape) { return fmt::format("\"{}x{}x{}\"", shape[0], shape[1], shape[2]); }};
 }
 
+/// An array's name, which may be empty, and its layout.
+using NamedLayout = std::pair<std::string, Layout>;
+
+Syntax<NamedLayout> named_layout() {
+  const Syntax<Layout> layout = choice(kLayoutNames);
+  const auto parse = [layout](const std::string& value) {
+    const size_t equals = value.rfind('=');
+    return equals == std::string::npos ? NamedLayout("", layout.parse(value))
+                                       : NamedLayout(value.substr(0, equals), layout.parse(value.substr(equals + 1)));
+  };
+  const auto to_toml = [](const NamedLayout& value) {
+    return text("").to_toml((value.first.empty() ? "" : value.first + '=') + kLayoutNames.name(value.second));
+  };
+  return {"[NAME=]AXES", parse, to_toml, layout.choices};
+}
+
 void add_target_options(Command& command, ShardOptions& options) {
   command.group("What to predict");
   command.option("--label", options.label, text("NAME"), "Take the class from this column or array");
@@ -47,7 +65,7 @@ void add_target_options(Command& command, ShardOptions& options) {
   command.option("--id", options.id, text("NAME"), "Name the samples in predictions by this column or array");
 }
 
-void add_reading_options(Command& command, ShardOptions& options) {
+void add_reading_options(Command& command, ShardOptions& options, std::vector<NamedLayout>& layouts) {
   constexpr int64_t kLargestResize = 16384;
   command.group("Overriding what is inferred");
   command.option("--format", options.format, choice(kFormatNames),
@@ -64,9 +82,10 @@ void add_reading_options(Command& command, ShardOptions& options) {
   command.option("--drop", options.drop, text("COLS"), "Leave these columns out");
   command.option("--categorical", options.categorical, text("COLS"), "Read these columns as categories");
   command.option("--numeric", options.numeric, text("COLS"), "Read these columns as numbers");
-  command.option("--array", options.array, text("NAME"), "Take the samples from this array of an .npz or HDF5 file");
-  command.option("--layout", options.layout, choice(kLayoutNames),
-                 "Axes of an array of images. Without n, each file is one sample");
+  command.option("--array", options.arrays, text("NAME"),
+                 "Take the samples from this array of an .npz or HDF5 file. Repeat it for several inputs");
+  command.option("--layout", layouts, named_layout(),
+                 "Axes of an array, such as nlc, nchw or ndhw. Without n, each file is one sample");
   command.option("--coordinates", options.coordinates, image_shape(),
                  "Read lists of pixels (event, row, column, value) as images of this size");
   command.option("--image-dir", options.image_dir, path("DIR"), "Look in DIR for the images that a table lists");
@@ -80,6 +99,7 @@ int main(int argc, char** argv) {
   constexpr int kMostThreads = 256;
   ShardOptions options;
   std::optional<Path> like;
+  std::vector<NamedLayout> layouts;
   Command command("shard", "Turn tables, images, arrays and LIBSVM files into a data set of shards.",
                   "  convoy shard penguins.csv --label species --split train=0.8,val=0.2 -o data\n"
                   "  convoy shard photos/ --resize 256 -o data\n"
@@ -107,9 +127,14 @@ int main(int argc, char** argv) {
                  "Number of threads (default: the available cores, up to 16)");
   command.flag("--force", options.force, "Replace the data set in DIR, and delete all its old splits");
   add_target_options(command, options);
-  add_reading_options(command, options);
+  add_reading_options(command, options, layouts);
   command.writes_data_to(options.output);
   return run_tool(command, argc, argv, [&] {
+    for (const auto& [name, layout] : layouts) {
+      const bool is_new =
+          name.empty() ? !std::exchange(options.layout, layout) : options.named_layouts.emplace(name, layout).second;
+      if (!is_new) throw usage_error("--layout is given twice for one array", "with several arrays, write NAME=AXES");
+    }
     if (like) {
       options.like = read_like(*like);
       options.like_files = files_of({*like});

@@ -12,6 +12,16 @@ class BadSample : public Error {
   using Error::Error;
 };
 
+/// Returns `read()`. If that throws a BadSample, `place()` is put before its message.
+template <typename Read, typename Place>
+auto read_at_place(const Read& read, const Place& place) {
+  try {
+    return read();
+  } catch (const BadSample& fault) {
+    throw BadSample(fault.at(place()).what(), fault.hint());
+  }
+}
+
 /// Keeps the first BadSample thrown while the parts of one sample are read. Every part is read even if one is bad, so
 /// that the files stay in step and the sample is rejected once.
 class FirstSampleError {

@@ -53,6 +53,10 @@ Intake::Intake(Inputs& inputs)
       throw Error(fmt::format("{}: every pixel of the masks is ignored", inputs.name(0)), "check --ignore-label");
     sort_class_names(schema_.targets.names);
     schema_.settings.ignored_label = options_.ignore_label;
+  } else if (options_.ignore_label && !options_.like) {
+    throw usage_error(
+        fmt::format("--ignore-label applies to masks, and the samples have {}", schema_.targets.describe()),
+        "leave it out; an array of masks must have the extent of the samples");
   }
   if (!schema_.settings.weight_name.empty() || !options_.weight_files.empty()) schema_.has_weights = true;
   if (schema_.has_weights && !has_weight_)
@@ -67,8 +71,9 @@ Intake::Intake(Inputs& inputs)
   }
   // Equal arrays get only a warning. They are stored as they came, so no misreading made them equal, and they may be
   // one part of a larger data set.
-  require_different_inputs(samples_, schema_, inputs.name(0),
-                           schema_.input().kind == InputKind::Array && format != Format::Images);
+  require_different_inputs(
+      samples_, schema_, inputs.name(0),
+      is_one_of(schema_.input().kind, InputKind::Array, InputKind::Raster) && format != Format::Images);
 }
 
 void Intake::add(const Sample& sample, std::string_view group) {

@@ -30,7 +30,7 @@ void check_options_apply(Format format, bool is_table, const ShardOptions& optio
   const std::vector<OptionUse> uses{
       {"--label", !options.label.empty(), has_names || is({Cifar})},
       {"--regress", !options.regress.empty(), has_names || is({Libsvm})},
-      {"--labels", !options.labels.empty(), has_names},
+      {"--labels", !options.labels.empty(), has_names || is({Libsvm})},
       {"--masks", !options.masks.empty(), is({Images})},
       {"--ignore-label", options.ignore_label.has_value(), !is_table && is({Images, Npy, Npz, Idx, Hdf5})},
       {"--weight", !options.weight.empty(), has_names},
@@ -46,8 +46,8 @@ void check_options_apply(Format format, bool is_table, const ShardOptions& optio
       {"--drop", !options.drop.empty(), has_columns},
       {"--categorical", !options.categorical.empty(), has_columns},
       {"--numeric", !options.numeric.empty(), is_table},
-      {"--array", !options.array.empty(), is({Npz, Hdf5})},
-      {"--layout", options.layout.has_value(), !is_table && is({Npy, Npz, Idx, Hdf5})},
+      {"--array", !options.arrays.empty(), is({Npz, Hdf5})},
+      {"--layout", options.has_layouts(), !is_table && is({Npy, Npz, Idx, Hdf5})},
       {"--coordinates", options.coordinates.has_value(), is_table || is({Npy, Npz, Hdf5})},
       {"--resize", options.resize.has_value(), is({Images})},
       {"--image-dir", !options.image_dir.empty(), is({Images})}};

@@ -77,20 +77,25 @@ void check_shard_options(const ShardOptions& options) {
 }
 
 void check_against_like(const Schema& schema, const Schema& like) {
-  if (schema.input().is_image() != like.input().is_image() ||
+  if (schema.input().shape.size() != like.input().shape.size() ||
       (schema.input().kind == InputKind::Sparse) != (like.input().kind == InputKind::Sparse)) {
     throw Error(fmt::format("the inputs hold {}, but --like has {}", schema.describe(), like.describe()),
                 "give --like a data set or a model of the same kind, or say what the inputs are with --format or "
                 "--coordinates");
   }
-  if (schema.targets.kind != TargetKind::Class || like.targets.kind != TargetKind::Class) return;
+  if (schema.inputs.size() < like.inputs.size()) {
+    throw Error(fmt::format("the inputs hold {}, but --like has {}", schema.describe(), like.describe()),
+                "give the samples all the inputs of --like");
+  }
+  if (schema.targets.kind != like.targets.kind || schema.targets.kind == TargetKind::Numbers) return;
   const std::vector<int32_t> known = match_typed_names(schema.targets.names, like.targets.names);
   std::vector<std::string> unknown;
   for (size_t i = 0; i < known.size(); ++i) {
     if (known[i] < 0) unknown.push_back(schema.targets.names[i]);
   }
   if (!unknown.empty())
-    warn(fmt::format("--like has none of these classes, so a model of it will refuse them: {}", list_text(unknown)));
+    warn(fmt::format("--like has none of these {}, so a model of it will refuse them: {}",
+                     schema.targets.kind == TargetKind::Labels ? "labels" : "classes", list_text(unknown)));
 }
 
 /// Which split each sample goes to, and the shards of each split.
@@ -184,8 +189,11 @@ Outcome shard_files(ShardOptions options) {
     files_read.insert(files_read.end(), paths->begin(), paths->end());
   }
   if (!options.label_files.empty() && !options.label.empty()) options.target_names = {std::exchange(options.label, {})};
+  options.files_have_labels = !options.label_files.empty() && !options.labels.empty() && options.target_names.empty();
+  if (options.files_have_labels) options.target_names = std::exchange(options.labels, {});
   if (!options.regress_files.empty()) options.target_names = std::exchange(options.regress, {});
   if (!options.weight_files.empty()) options.weight_file_column = std::exchange(options.weight, {});
+  if (options.like && !options.ignore_label) options.ignore_label = options.like->settings.ignored_label;
   check_shard_options(options);
   const std::vector<Split> splits = parse_splits(options.split);
   const OutputFolder output(options.output, splits, options.force, files_read);

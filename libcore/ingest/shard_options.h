@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,9 +12,30 @@
 
 namespace convoy {
 
-/// The axes of an array of images: n samples, c channels, h rows, w columns. Without n, a file is one sample.
-enum class Layout : uint8_t { Nhw, Nchw, Nhwc, Hw, Chw, Hwc };
-constexpr EnumNames<Layout, 6> kLayoutNames{{"nhw", "nchw", "nhwc", "hw", "chw", "hwc"}};
+/// The axes of an array: n samples, c channels, and then a signal's length l, or the depth d, the rows h and the
+/// columns w of an image or a volume. Without n, a file is one sample.
+enum class Layout : uint8_t {
+  Nhw,
+  Nchw,
+  Nhwc,
+  Nl,
+  Ncl,
+  Nlc,
+  Ndhw,
+  Ncdhw,
+  Ndhwc,
+  Hw,
+  Chw,
+  Hwc,
+  L,
+  Cl,
+  Lc,
+  Dhw,
+  Cdhw,
+  Dhwc
+};
+constexpr EnumNames<Layout, 18> kLayoutNames{{"nhw", "nchw", "nhwc", "nl", "ncl", "nlc", "ndhw", "ncdhw", "ndhwc", "hw",
+                                              "chw", "hwc", "l", "cl", "lc", "dhw", "cdhw", "dhwc"}};
 
 /// Tsv is Csv with a tab for its delimiter. Images are folders, archives, image files, or a table that lists them.
 enum class Format : uint8_t { Csv, Tsv, Parquet, Jsonl, Libsvm, Npy, Npz, Idx, Hdf5, Cifar, Images };
@@ -34,8 +56,9 @@ struct ShardOptions {
   std::vector<std::string> regress;
   std::vector<Path> label_files;
   std::vector<Path> regress_files;
-  /// The columns or arrays to take from `label_files` or `regress_files`, as --label or --regress named them.
+  /// The columns or arrays to take from `label_files` or `regress_files`, as --label, --labels or --regress named them.
   std::vector<std::string> target_names;
+  bool files_have_labels = false;  ///< `target_names` came from --labels
   std::vector<std::string> labels;
   Path masks;
   std::optional<int64_t> ignore_label;
@@ -62,8 +85,9 @@ struct ShardOptions {
   std::vector<std::string> numeric;
 
   // Arrays
-  std::string array;
-  std::optional<Layout> layout;
+  std::vector<std::string> arrays;
+  std::optional<Layout> layout;  ///< of each input that has as many axes, and no entry in `named_layouts`
+  std::map<std::string, Layout> named_layouts;
 
   // Coordinate lists
   std::optional<Shape> coordinates;  ///< the shape of the images
@@ -79,6 +103,8 @@ struct ShardOptions {
   uint64_t seed = 0;
   bool no_shuffle = false;
   bool force = false;
+
+  bool has_layouts() const { return layout || !named_layouts.empty(); }
 
   /// Whether an option says where the targets are, so that --like does not.
   bool names_targets() const {

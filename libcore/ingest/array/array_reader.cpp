@@ -93,7 +93,10 @@ void ArrayReader::reorder() {
   const int64_t found = file.size() - start;
   if (found < bytes) throw cut_error(found / header_.element_bytes());
   if (found > bytes) throw excess_error();
-  values_ = InputStream(read_in_c_order(std::move(file), start, header_.shape, header_.element_bytes()), name());
+  // A row must fit in memory, so one large sample is divided along its own first axis.
+  Shape shape = header_.shape;
+  while (shape.size() > 2 && shape[0] == 1) shape.erase(shape.begin());
+  values_ = InputStream(read_in_c_order(std::move(file), start, shape, header_.element_bytes()), name());
 }
 
 Error ArrayReader::cut_error(int64_t elements) const {

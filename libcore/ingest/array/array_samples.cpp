@@ -7,10 +7,9 @@
 #include "base/io/console.h"
 #include "base/io/output_file.h"
 #include "base/text.h"
-#include "data/format/listed_array.h"
+#include "ingest/array/array_input.h"
 #include "ingest/array/array_roles.h"
-#include "ingest/array/array_values.h"
-#include "ingest/array/precision_survey.h"
+#include "ingest/array/pixel_targets.h"
 #include "ingest/readers.h"
 #include "ingest/sparse/scipy_rows.h"
 #include "ingest/targets/names.h"
@@ -19,163 +18,184 @@
 namespace convoy {
 namespace {
 
-/// The first input sets the schema, and the rest must agree with it.
-void adopt_array_input(Schema& schema, const std::string& name, DType dtype, const ArrayGeometry& geometry) {
-  if (schema.sources.empty()) {
-    schema.input().dtype = dtype;
-    schema.input().shape = geometry.shape;
-    try {
-      schema.check();
-    } catch (const Error& error) {
-      throw Error(error.at(name).what(), "check that the first axis counts the samples, or give --layout");
-    }
-  } else if (dtype != schema.input().dtype || geometry.shape != schema.input().shape) {
-    throw Error(
-        fmt::format("{} has samples of {} {}, but {} has {} {}", name, dtype_name(dtype), shape_text(geometry.shape),
-                    schema.sources[0].name, dtype_name(schema.input().dtype), shape_text(schema.input().shape)),
-        "save all the inputs with one type and shape");
-  }
-  schema.sources.push_back({name, geometry.samples});
-}
+/// Null for a file that is one array.
+using SharedBundle = std::shared_ptr<const ArrayBundle>;
 
 class ArraySamples {
  public:
   ArraySamples(Format format, Inputs& inputs, SampleSink& sink)
       : format_(format), inputs_(inputs), options_(inputs.options()), sink_(sink), files_(options_, inputs.scratch()) {}
 
-  void read_plain(size_t input) {
-    ArrayReader array = ArrayReader::open(inputs_, input);
-    check_holds_numbers(array.header(), array.name());
-    const ArrayGeometry geometry = geometry_of(array.name(), array.shape(), options_);
-    CompanionArrays none;
-    read_rows(input, std::move(array), geometry, none);
-  }
+  /// The first file decides which arrays are read from all, and how.
+  void read_file(size_t file, const SharedBundle& bundle) {
+    if (file == 0) choose_arrays(bundle);
+    ArrayReader first = open_input(file, bundle, 0);
+    const ArrayGeometry geometry = start_targets(file, bundle, first);
+    start_input(file, 0, std::move(first), geometry);
+    for (size_t field = 1; field < fields_.size(); ++field) start_other_input(file, bundle, field, geometry);
+    schema_.sources.push_back({inputs_.name(file), geometry.samples});
 
-  /// The first bundle decides which arrays are read from all.
-  void read_bundle(size_t input, const ArrayBundle& bundle) {
-    if (input == 0) roles_ = assign_array_roles(bundle, options_);
-    ArrayReader array = open_samples(bundle);
-    if (input == 0 && bundle.at(roles_.samples).turned) {
-      note(fmt::format("{}: the samples are along MATLAB's {} axis, which gives {}", array.name(),
-                       array.header().fortran_order ? "first" : "last", shape_text(array.shape())));
-    }
-    const ArrayGeometry geometry = geometry_of(array.name(), array.shape(), options_);
-    CompanionArrays companions(bundle, roles_, geometry, inputs_);
-    if (input == 0) number_names_ = companions.number_names();
-    if (companions.number_names() != number_names_) {
-      throw Error(fmt::format("{} has the targets {}, but {} has {}", bundle.name(),
-                              list_text(companions.number_names()), inputs_.name(0), list_text(number_names_)),
+    ArrayRoles row_roles = roles_;
+    if (pixels_) row_roles.label.clear();
+    if (pixels_) row_roles.regress.clear();
+    CompanionArrays companions = bundle ? CompanionArrays(*bundle, row_roles, geometry, inputs_) : CompanionArrays();
+    if (file == 0) start_samples(companions.columns());
+    if (companions.columns() != columns_) {
+      throw Error(fmt::format("{} has the targets {}, but {} has {}", inputs_.name(file),
+                              list_text(companions.columns().names), inputs_.name(0), list_text(columns_.names)),
                   "give every sample the same targets");
     }
-    read_rows(input, std::move(array), geometry, companions);
+    for (int64_t i = 0; i < geometry.samples; ++i) read_sample(i, companions);
   }
 
   Schema finish() {
-    schema_.targets = targets();
-    if (!roles_.label.empty()) {
-      std::vector<std::string>& names = schema_.targets.names;
-      names = options_.like ? spell_as_known(names, options_.like->targets.names)
-                            : unify_case(classes_, fmt::format("the array {}", in_quotes(roles_.label)));
-    }
+    schema_.inputs.clear();
+    for (ArrayInput& field : fields_) schema_.inputs.push_back(field.finish());
     schema_.settings.label_name = roles_.label;
     schema_.settings.id_name = roles_.id;
-    if (missing_ > 0) settle_missing_values();
+    schema_.settings.weight_name = roles_.weight;
+    schema_.targets = columns_;
+    if (pixels_) {
+      pixels_->describe(schema_);
+    } else if (labels_) {
+      labels_->describe(schema_);
+    } else if (columns_.kind == TargetKind::Class) {
+      schema_.targets.names = options_.like
+                                  ? spell_as_known(classes_.names(), options_.like->targets.names)
+                                  : unify_case(classes_, fmt::format("the array {}", in_quotes(roles_.label)));
+    } else {
+      files_.describe(schema_);
+    }
     return schema_;
   }
 
  private:
-  Targets targets() const {
-    if (!roles_.label.empty()) return {TargetKind::Class, classes_.names()};
-    return roles_.regress.empty() ? files_.targets() : Targets{TargetKind::Numbers, number_names_};
-  }
-
-  ArrayReader open_samples(const ArrayBundle& bundle) const {
-    return bundle.open(bundle.at(roles_.samples), header_of_samples(bundle, roles_, options_), inputs_.scratch());
-  }
-
-  /// Whether the inputs would lose too much precision in float32. The start of `first` usually shows this; otherwise
-  /// the inputs are read twice.
-  bool needs_doubles(ArrayReader& first, const ArrayGeometry& geometry) const {
-    if (fits_float32(first.header())) return false;
-    if (options_.like && options_.like->input().dtype == DType::F64) return true;
-    PrecisionSurvey start(geometry);
-    const bool is_whole = start.look_ahead(first) && inputs_.size() == 1;
-    if (is_whole || start.is_settled()) return start.needs_doubles();
-    if (std::ranges::any_of(options_.inputs, is_stream)) return true;
-
-    PrecisionSurvey survey(geometry);
-    for (size_t input = 0; input < inputs_.size() && !survey.is_settled(); ++input) {
-      const std::unique_ptr<ArrayBundle> bundle = is_bundle(format_) ? open_bundle(format_, inputs_, input) : nullptr;
-      survey.read_until_settled(bundle ? open_samples(*bundle) : ArrayReader::open(inputs_, input));
+  void choose_arrays(const SharedBundle& bundle) {
+    if (bundle) {
+      roles_ = assign_array_roles(*bundle, options_);
+    } else {
+      check_takes_one_array(inputs_.name(0), options_);
+      roles_.inputs = {""};
     }
-    return survey.needs_doubles();
+    for (size_t field = 0; field < roles_.inputs.size(); ++field) {
+      std::string name = roles_.inputs.size() == 1 ? kOnlyInputName : roles_.inputs[field];
+      if (options_.like && roles_.inputs.size() > 1) name = options_.like->inputs[field].name;
+      fields_.emplace_back(inputs_, std::move(name), roles_.inputs[field],
+                           bundle ? clues_of_input(*bundle, roles_, field, options_) : clues_of_only_input(options_));
+    }
   }
 
-  NumberRows start_rows(size_t input, ArrayReader array, const ArrayGeometry& geometry) {
-    if (inputs_.threads() > 1 && format_ != Format::Hdf5 && !is_stream(inputs_.path(input))) array.read_ahead();
+  ArrayReader open_array(size_t file, const SharedBundle& bundle, size_t field) const {
+    if (!bundle) return ArrayReader::open(inputs_, file);
+    ArrayReader array = bundle->open(bundle->at(roles_.inputs[field]),
+                                     header_of_input(*bundle, roles_, field, options_), inputs_.scratch());
+    array.keep_alive(bundle);
+    return array;
+  }
+
+  ArrayReader open_input(size_t file, const SharedBundle& bundle, size_t field) const {
+    ArrayReader array = open_array(file, bundle, field);
     check_holds_numbers(array.header(), array.name());
-    if (input == 0) {
-      // Check the limits on a sample's size before reading any values.
-      Schema checked;
-      adopt_array_input(checked, inputs_.name(input), DType::U8, geometry);
-      keeps_doubles_ = needs_doubles(array, geometry);
+    if (inputs_.threads() > 1 && format_ != Format::Hdf5 && !is_stream(inputs_.path(file))) array.read_ahead();
+    if (file == 0 && bundle && bundle->at(roles_.inputs[field]).turned) {
+      note(fmt::format("{}: the samples are along MATLAB's {} axis, which gives {}", array.name(),
+                       array.header().fortran_order ? "first" : "last", shape_text(array.shape())));
     }
-    if (!keeps_doubles_ && array.header().dtype == DType::F64 && !std::exchange(narrowing_said_, true)) {
-      note(fmt::format("{}: {} values become float32", array.name(),
-                       array.header().long_double ? "long double" : "float64"));
-    }
-    NumberRows rows(std::move(array), element_count(geometry.shape), false);
-    if (keeps_doubles_) rows.keep_float64();
-    adopt_array_input(schema_, inputs_.name(input), rows.dtype(), geometry);
-    return rows;
+    return array;
   }
 
-  /// Only a table can have missing values, so rows that have any are stored as a table with numbered columns.
-  void settle_missing_values() {
-    note(fmt::format("the array {} marks {} as missing; {}", in_quotes(roles_.samples), count_text(missing_, "value"),
-                     schema_.input().is_image() ? "each becomes the mean of the rest of its image's channel"
-                                                : "its rows are stored as a table, whose gaps train fills"));
-    if (schema_.input().is_image()) return;
-    schema_.input().kind = InputKind::Table;
-    for (int64_t i = 1; i <= schema_.input().channels(); ++i) schema_.input().columns.push_back({std::to_string(i)});
+  /// The bundle's arrays of classes or numbers to predict.
+  std::vector<PixelTargets::Source> open_own_targets(const SharedBundle& bundle, int64_t samples) const {
+    std::vector<PixelTargets::Source> arrays;
+    for (const std::string& name : roles_.labels.empty() ? roles_.targets() : std::vector<std::string>())
+      arrays.emplace_back(bundle->open(name, inputs_.scratch(), samples), name).first.keep_alive(bundle);
+    return arrays;
   }
 
-  void read_rows(size_t input, ArrayReader array, const ArrayGeometry& geometry, CompanionArrays& companions) {
-    if (input == 0) sink_.start(targets().kind);
-    const std::string name = array.name();
-    NumberRows rows = start_rows(input, std::move(array), geometry);
-    files_.start_input(inputs_.name(input), geometry.samples);
+  /// Opens the file's targets. Returns the geometry of its first input, which the targets' shape helps to settle.
+  ArrayGeometry start_targets(size_t file, const SharedBundle& bundle, ArrayReader& first) {
+    LayoutClues clues = fields_[0].clues();
+    const std::vector<ArrayGeometry> guesses = possible_geometries(first.shape(), clues);
+    const int64_t samples = guesses.empty() ? 1 : guesses[0].samples;
+    std::vector<PixelTargets::Source> own = open_own_targets(bundle, samples);
+    ArrayReader* target = own.empty() ? files_.peek_array(samples) : &own[0].first;
+    TargetKind kind = files_.kind();
+    if (!own.empty()) kind = roles_.label.empty() ? TargetKind::Numbers : TargetKind::Class;
+    if (target != nullptr) clues.target = target->shape();
+    clues.is_mask = kind == TargetKind::Class;
+    const ArrayGeometry geometry = geometry_of(first, clues);
 
-    for (int64_t i = 0; i < geometry.samples; ++i) {
-      Sample sample{.source = source_++};
-      FirstSampleError faults;
-      faults.attempt([&] { sample.inputs[0] = rows.next(); });
-      faults.attempt([&] { sample.target = files_.next(); });
-      companions.advance(classes_, faults);
-      if (!faults.fault() && geometry.channels_first) {
-        move_channels_last(sample.inputs[0], schema_, pixels_);
-        sample.inputs[0] = pixels_;
+    if (file == 0 && target != nullptr) {
+      if (is_per_pixel(*target, kind, geometry, clues.layout.has_value(), options_)) {
+        pixels_.emplace(inputs_, kind);
+      } else if (!geometry.layout && clues.is_mask && clues.target.size() == 2 && clues.target == first.shape() &&
+                 clues.target[1] > kMostUsualClasses) {
+        note(fmt::format("{}: if it is one image and {} is its mask, pass --layout hw", first.name(), target->name()));
       }
-      if (!faults.fault() && rows.missing() > 0 && schema_.input().is_image()) {
-        const auto place = [&] { return fmt::format("{}, sample {}", name, count_text(i + 1)); };
-        faults.attempt([&] { sample.inputs[0] = fill_missing_pixels(sample.inputs[0], schema_, place, filled_); });
-      }
-      if (faults.fault()) {
-        sink_.reject(*faults.fault());
-        continue;
-      }
-      missing_ += rows.missing();
-      if (schema_.input().is_image() && element_count(schema_.input().shape) >= kSmallestSparseImage &&
-          list_if_sparse(sample.inputs[0], schema_.input().dtype, list_)) {
-        sample.inputs[0] = list_;
-        schema_.input().has_lists = true;
-      }
-      if (sample.target.empty()) sample.target = companions.target();
-      if (!roles_.label.empty()) classes_.count(sample.label());
-      sample.id = companions.id();
-      sink_.add(sample, companions.group());
     }
+    if (pixels_ && target == nullptr) {
+      throw Error(fmt::format("the targets of {} are a table, but those of {} are an array of its extent",
+                              inputs_.name(file), inputs_.name(0)),
+                  "give every input the same kind of targets");
+    }
+    if (pixels_ && own.empty()) {
+      own.emplace_back(files_.take_array(inputs_.name(file), geometry.samples), "");
+    } else {
+      files_.start_input(inputs_.name(file), geometry.samples);
+    }
+    if (pixels_) pixels_->start(std::move(own), geometry, first.name());
+    return geometry;
   }
+
+  void start_input(size_t file, size_t field, ArrayReader array, const ArrayGeometry& geometry) {
+    if (file == 0) {
+      const bool has_pixel_targets = pixels_ || (options_.like && options_.like->targets.per_pixel);
+      fields_[field].plan(array, geometry, has_pixel_targets, [&](size_t other) {
+        return open_array(other, is_bundle(format_) ? open_bundle(format_, inputs_, other) : nullptr, field);
+      });
+      if (fields_.size() == 1 && !has_pixel_targets) fields_[field].allow_lists();
+    }
+    fields_[field].start(file, std::move(array), geometry);
+  }
+
+  void start_other_input(size_t file, const SharedBundle& bundle, size_t field, const ArrayGeometry& first) {
+    ArrayReader array = open_input(file, bundle, field);
+    // Beside one volume or image, a list of numbers is one row.
+    const bool is_one_row = !first.has_sample_axis && array.shape().size() <= 1 && !fields_[field].clues().layout;
+    const ArrayGeometry geometry = is_one_row ? ArrayGeometry{1, {element_count(array.shape())}, false, false}
+                                              : geometry_of(array, fields_[field].clues());
+    if (geometry.samples != first.samples) {
+      throw Error(fmt::format("{} has {}, but {} has {}", array.name(), count_text(geometry.samples, "sample"),
+                              in_quotes(roles_.inputs[0]), count_text(first.samples)),
+                  fmt::format("give each --array a row for each sample, or its axes with --layout {}=AXES; the file "
+                              "has {}",
+                              printable(roles_.inputs[field]), bundle->listing()));
+    }
+    start_input(file, field, std::move(array), geometry);
+  }
+
+  void start_samples(const Targets& columns) {
+    columns_ = columns;
+    if (columns.kind == TargetKind::Labels) labels_.emplace(columns.names, options_);
+    const TargetKind kind = columns.kind == TargetKind::None ? files_.kind() : columns.kind;
+    sink_.start(pixels_ ? pixels_->kind() : kind, pixels_.has_value());
+  }
+
+  void read_sample(int64_t index, CompanionArrays& companions) {
+    Sample sample{.source = source_++};
+    FirstSampleError faults;
+    for (size_t i = 0; i < fields_.size(); ++i) faults.attempt([&] { sample.inputs[i] = fields_[i].read(index); });
+    files_.read(sample, faults);
+    companions.read(sample, classes_, labels_, faults);
+    // The mask comes last, so that a bad sample adds no classes.
+    if (pixels_ && !faults.fault()) faults.attempt([&] { sample.target = pixels_->read(index); });
+    if (faults.fault()) return sink_.reject(*faults.fault());
+    for (ArrayInput& field : fields_) field.keep();
+    if (columns_.kind == TargetKind::Class) classes_.count(sample.label());
+    sink_.add(sample, companions.group());
+  }
+
+  static constexpr int64_t kMostUsualClasses = 16;
 
   Format format_;
   Inputs& inputs_;
@@ -183,31 +203,24 @@ class ArraySamples {
   SampleSink& sink_;
   TargetFiles files_;
   ArrayRoles roles_;
+  std::vector<ArrayInput> fields_;
+  std::optional<PixelTargets> pixels_;
+  Targets columns_;  // CompanionArrays::columns() of the first file
   NameIndex classes_;
-  std::vector<std::string> number_names_;
+  std::optional<LabelIndex> labels_;
   Schema schema_;
   int64_t source_ = 0;
-  int64_t missing_ = 0;
-  bool keeps_doubles_ = false;
-  bool narrowing_said_ = false;
-  Bytes pixels_;
-  Bytes filled_;
-  Bytes list_;
 };
 
 }  // namespace
 
 Schema read_array_samples(Format format, Inputs& inputs, SampleSink& sink) {
   ArraySamples samples(format, inputs, sink);
-  for (size_t input = 0; input < inputs.size(); ++input) {
-    if (is_bundle(format)) {
-      const std::unique_ptr<ArrayBundle> bundle = open_bundle(format, inputs, input);
-      if (input == 0 && format == Format::Npz && inputs.options().array.empty() && holds_sparse_matrix(*bundle))
-        return read_scipy_samples(*bundle, inputs, sink);
-      samples.read_bundle(input, *bundle);
-    } else {
-      samples.read_plain(input);
-    }
+  for (size_t file = 0; file < inputs.size(); ++file) {
+    const SharedBundle bundle = is_bundle(format) ? open_bundle(format, inputs, file) : nullptr;
+    if (file == 0 && format == Format::Npz && inputs.options().arrays.empty() && holds_sparse_matrix(*bundle))
+      return read_scipy_samples(*bundle, inputs, sink);
+    samples.read_file(file, bundle);
   }
   return samples.finish();
 }

@@ -125,8 +125,7 @@ Schema read_cifar_samples(Inputs& inputs, SampleSink& sink) {
   Schema schema{{{.shape = {3, 32, 32}, .dtype = DType::U8}}};
   check_shape_is_like(inputs.name(0), schema.input().shape, inputs.options());
   TargetFiles files(inputs.options(), inputs.scratch());
-  const bool has_own_labels = files.targets().kind == TargetKind::None;
-  sink.start(has_own_labels ? TargetKind::Class : files.targets().kind);
+  const bool has_own_labels = files.kind() == TargetKind::None;
 
   CifarLabel label = kCifarTen;
   std::vector<std::string> names;
@@ -139,25 +138,28 @@ Schema read_cifar_samples(Inputs& inputs, SampleSink& sink) {
     const int64_t records = count_cifar_records(file, label);
     if (input == 0 && has_own_labels) names = cifar_class_names(inputs.path(0), label);
     files.start_input(file.name(), records);
+    if (input == 0) sink.start(has_own_labels ? TargetKind::Class : files.kind());
     schema.sources.push_back({file.name(), records});
     for (int64_t i = 0; i < records; ++i, ++source) {
       const Bytes record = file.read_at(i * label.record_bytes(), label.record_bytes());
-      move_channels_last(ByteView(record).last(kCifarPixelBytes), schema, pixels);
-      try {
-        const int number = label.of(text_of(record));
-        if (has_own_labels && number >= label.classes) {
-          throw BadSample(fmt::format("{}, sample {}: its label is {}, and those of {} end at {}", file.name(),
+      move_channels_last(ByteView(record).last(kCifarPixelBytes), 3, DType::U8, pixels);
+      Sample sample{.source = source, .inputs = {pixels}};
+      FirstSampleError faults;
+      files.read(sample, faults);
+      const int number = label.of(text_of(record));
+      if (has_own_labels && number >= label.classes) {
+        sink.reject(Error(fmt::format("{}, sample {}: its label is {}, and those of {} end at {}", file.name(),
                                       count_text(i + 1), number, label.format(), label.classes - 1),
-                          "download or copy it again");
-        }
-        const int32_t own = has_own_labels ? classes.add(names[number]) : 0;
-        sink.add({.source = source, .target = has_own_labels ? bytes_of_value(own) : files.next(), .inputs = {pixels}});
-      } catch (const BadSample& fault) {
-        sink.reject(fault);
+                          "download or copy it again"));
+        continue;
       }
+      const int32_t own = has_own_labels ? classes.add(names[number]) : 0;
+      if (has_own_labels) sample.target = bytes_of_value(own);
+      faults.fault() ? sink.reject(*faults.fault()) : sink.add(sample);
     }
   }
-  schema.targets = has_own_labels ? Targets{TargetKind::Class, classes.names()} : files.targets();
+  schema.targets = {TargetKind::Class, classes.names()};
+  files.describe(schema);
   if (has_own_labels) schema.settings.label_name = label.name;
   return schema;
 }

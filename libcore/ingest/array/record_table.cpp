@@ -40,8 +40,8 @@ bool is_stack_of_samples(const BundledArray& array, const std::vector<std::strin
 
 /// The tables that could be meant. None if the bundle is to be read as arrays.
 std::vector<const BundledArray*> possible_tables(const ArrayBundle& bundle, const ShardOptions& options) {
-  if (!options.array.empty()) {
-    const BundledArray* array = bundle.find(options.array);
+  if (!options.arrays.empty()) {
+    const BundledArray* array = options.arrays.size() == 1 ? bundle.find(options.arrays[0]) : nullptr;
     return array != nullptr && array->is_table() ? std::vector{array} : std::vector<const BundledArray*>();
   }
   const std::vector<std::string> named = named_array_roles(bundle, options).companions();
@@ -64,7 +64,7 @@ std::vector<const BundledArray*> possible_tables(const ArrayBundle& bundle, cons
 }
 
 const BundledArray& only_table(const ArrayBundle& bundle, const ShardOptions& options) {
-  if (!options.array.empty()) bundle.at(options.array);
+  if (!options.arrays.empty()) bundle.at(options.arrays[0]);
   const std::vector<const BundledArray*> tables = possible_tables(bundle, options);
   if (tables.size() == 1) return *tables[0];
   if (tables.empty()) {
@@ -79,7 +79,7 @@ int64_t rows_of_records(const ArrayHeader& header) { return header.shape.empty()
 
 /// Throws a usage Error if a plain array has as many rows as the table, since the records may only describe it.
 void check_table_is_meant(const ArrayBundle& bundle, const BundledArray& table, const ShardOptions& options) {
-  if (!options.array.empty() || (options.like && options.like->input().kind == InputKind::Table)) return;
+  if (!options.arrays.empty() || (options.like && options.like->input().kind == InputKind::Table)) return;
   const std::vector<std::string> named = named_array_roles(bundle, options).companions();
   for (const BundledArray& array : bundle.arrays()) {
     if (!is_stack_of_samples(array, named) || array.header.shape[0] != rows_of_records(table.header)) continue;

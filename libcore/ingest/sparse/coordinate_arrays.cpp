@@ -81,7 +81,7 @@ std::unique_ptr<CoordinateSource> open_coordinate_array(ArrayReader array, const
 
 std::unique_ptr<CoordinateSource> open_coordinate_bundle(const ArrayBundle& bundle, const ShardOptions& options,
                                                          const Path& scratch) {
-  if (!options.array.empty()) return open_coordinate_array(bundle.open(options.array, scratch), options);
+  if (!options.arrays.empty()) return open_coordinate_array(bundle.open(options.arrays[0], scratch), options);
   if (std::vector<NumberStream> streams = named_streams(bundle, options, scratch); !streams.empty())
     return std::make_unique<CoordinateArrays>(std::move(streams), has_channels(options));
   std::vector<std::string> fitting;

@@ -21,7 +21,7 @@ struct CoordinateLine {
   int64_t origin = 0;
   std::array<double, kCoordinateCount> numbers{};  ///< NaN where the line has no number
   std::string event;                               ///< the event as text; empty for arrays
-  std::vector<std::string> targets;                ///< the cells of a table's target columns
+  std::vector<std::string> targets;                ///< the cells of a table's target columns, and then its weight
   bool is_blank = false;                           ///< the line only declares that its event exists
   std::optional<Error> problem;                    ///< names the file and the line; the values are then not valid
 };
@@ -38,6 +38,9 @@ class CoordinateSource {
 
   /// Describes CoordinateLine::targets. The names are those of the target columns, even for classes.
   virtual Targets own_targets() const { return {}; }
+
+  /// The name of the column of weights, if there is one.
+  virtual std::string weight_name() const { return {}; }
 };
 
 // A source reads a channel coordinate only if --coordinates has several channels.

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "ingest/sparse/coordinate_source.h"
 #include "ingest/table/open_table.h"
+#include "ingest/targets/labels.h"
+#include "ingest/targets/weights.h"
 
 namespace convoy {
 namespace {
@@ -17,6 +19,8 @@ class CoordinateTable final : public CoordinateSource {
     if (table_.has_unnamed_index()) is_taken_[0] = true;
     for (const size_t column : table_.columns_in(options.drop, "--drop")) is_taken_[column] = true;
     choose_targets(options);
+    if (table_.has_header() || !options.weight.empty()) weight_column_ = find_weight_column(table_, options);
+    if (weight_column_) is_taken_[*weight_column_] = true;
     if (!options.id.empty()) take(kEvent, table_.column(options.id, "--id"));
     std::vector<Coordinate> needed{kEvent, kRow, kColumn, kValue};
     if (options.coordinates.value()[0] > 1) needed.insert(needed.begin() + 1, kChannel);
@@ -25,6 +29,7 @@ class CoordinateTable final : public CoordinateSource {
   }
 
   Targets own_targets() const override { return targets_; }
+  std::string weight_name() const override { return weight_column_ ? table_.columns()[*weight_column_] : ""; }
   std::string origin_text(int64_t origin) const override { return fmt::format("line {}", count_text(origin)); }
 
   bool next(CoordinateLine& line) override {
@@ -45,9 +50,10 @@ class CoordinateTable final : public CoordinateSource {
     line.targets.clear();
     for (const size_t column : target_columns_) {
       const std::string& text = row_.cells[column];
-      line.targets.push_back(targets_.kind == TargetKind::Class ? name_in(text)
-                                                                : fmt::format("{}", syntax.number(text)));
+      line.targets.push_back(targets_.kind != TargetKind::Numbers ? name_in(text)
+                                                                  : fmt::format("{}", syntax.number(text)));
     }
+    if (weight_column_) line.targets.push_back(fmt::format("{}", syntax.number(row_.cells[*weight_column_])));
     return true;
   }
 
@@ -55,7 +61,10 @@ class CoordinateTable final : public CoordinateSource {
   void choose_targets(const ShardOptions& options) {
     target_columns_ = table_.named_targets(options);
     targets_.kind = options.label.empty() ? TargetKind::Numbers : TargetKind::Class;
-    if (options.like && target_columns_.empty() && options.label_files.empty() && options.regress_files.empty()) {
+    if (!options.labels.empty()) {
+      targets_.kind = TargetKind::Labels;
+      target_columns_ = find_label_columns(table_, options);
+    } else if (options.like && !options.names_targets()) {
       targets_.kind = options.like->targets.kind;
       if (table_.has_header()) target_columns_ = table_.like_targets(options);
     }
@@ -116,6 +125,7 @@ class CoordinateTable final : public CoordinateSource {
   std::vector<bool> is_taken_;
   std::array<std::optional<size_t>, kCoordinateCount> columns_;
   std::vector<size_t> target_columns_;
+  std::optional<size_t> weight_column_;
   Targets targets_;
   TableRow row_;
 };

@@ -10,6 +10,7 @@
 #include "ingest/sparse/coordinate_source.h"
 #include "ingest/sparse/entry_sorter.h"
 #include "ingest/targets/target_files.h"
+#include "ingest/targets/weights.h"
 
 namespace convoy {
 namespace {
@@ -33,7 +34,10 @@ class EventFile {
   int64_t count() const { return count_.value_or(std::ssize(names_.names())); }
   std::string name_of(int64_t event) const { return count_ ? std::to_string(event) : names_.names()[event]; }
   std::string place_of(int64_t event) const { return fmt::format("{}, event {}", name_, printable(name_of(event))); }
-  const std::vector<std::string>& targets_of(int64_t event) const { return targets_[event]; }
+  /// CoordinateLine::targets of the event's lines. Empty if it has no line.
+  std::span<const std::string> targets_of(int64_t event) const {
+    return event < std::ssize(targets_) ? targets_[event] : std::span<const std::string>();
+  }
 
   void drain(EntrySorter::Take take) {
     sorter_.drain(count(), take, [&](int64_t event, const FoundEntry& first, const FoundEntry& second) {
@@ -51,6 +55,7 @@ class EventFile {
     std::optional<int64_t> event;
     try {
       event = event_of(line);
+      keep_targets(*event, line);
       last_event_ = std::max(last_event_, *event);
       if (line.is_blank) return;
       const uint32_t row = checked_index(line.numbers[kRow], image_[1], "row");
@@ -77,15 +82,19 @@ class EventFile {
     if (line.event.empty() && !std::isfinite(number)) throw BadSample("it has no event", "give every line one");
     if (line.event.empty() && std::abs(number) >= 0x1p53)
       throw BadSample("its event has too many digits to be told from others", "number the events from 0");
-    const int64_t event = names_.add(line.event.empty() ? fmt::format("{}", number + 0.0) : line.event);
-    if (event == std::ssize(targets_)) targets_.push_back(line.targets);
+    return names_.add(line.event.empty() ? fmt::format("{}", number + 0.0) : line.event);
+  }
+
+  void keep_targets(int64_t event, const CoordinateLine& line) {
+    if (line.targets.empty()) return;
+    if (event >= std::ssize(targets_)) targets_.resize(event + 1);
+    if (targets_[event].empty()) targets_[event] = line.targets;
     if (line.targets != targets_[event]) {
       sorter_.reject(event, Error(fmt::format("{}, {}: its target is {}, and was {} before", place_of(event),
                                               source_.origin_text(line.origin), in_quotes(list_text(line.targets)),
                                               in_quotes(list_text(targets_[event]))),
                                   "give all the lines of an event the same"));
     }
-    return event;
   }
 
   std::string name_;
@@ -106,7 +115,6 @@ class CoordinateSamples {
     schema_.input().shape = options_.coordinates.value();
     schema_.check();
     check_shape_is_like(inputs.name(0), schema_.input().shape, options_);
-    schema_.targets = files_.targets();
   }
 
   void read_table(size_t input) {
@@ -120,47 +128,49 @@ class CoordinateSamples {
 
   void read_bundle(size_t input, const ArrayBundle& bundle) {
     const std::unique_ptr<CoordinateSource> source = open_coordinate_bundle(bundle, options_, inputs_.scratch());
-    ShardOptions naming = options_;
-    naming.array = "the coordinates";
-    ArrayRoles roles = assign_array_roles(bundle, naming);
+    ArrayRoles roles = named_array_roles(bundle, options_);
+    roles.inputs = {"the coordinates"};
     roles.id.clear();
-    if (roles.label.empty() && roles.regress.empty()) return read_events(input, *source, {}, std::nullopt, nullptr);
-    const Shape targets = bundle.open(roles.label.empty() ? roles.regress[0] : roles.label, inputs_.scratch()).shape();
-    const int64_t count = targets.empty() ? 1 : targets[0];
+    const std::vector<std::string> names = roles.companions();
+    if (names.empty()) return read_events(input, *source, {}, std::nullopt, nullptr);
+    const Shape rows = bundle.open(names[0], inputs_.scratch()).shape();
+    const int64_t count = rows.empty() ? 1 : rows[0];
     CompanionArrays companions(bundle, roles, {count, schema_.input().shape}, inputs_);
-    read_events(input, *source,
-                roles.label.empty() ? Targets{TargetKind::Numbers, companions.number_names()}
-                                    : Targets{TargetKind::Class, {roles.label}},
-                count, &companions);
+    schema_.settings.weight_name = roles.weight;
+    read_events(input, *source, companions.columns(), count, &companions);
   }
 
   Schema finish() {
     if (own_.kind == TargetKind::Class) schema_.settings.label_name = own_.names[0];
-    schema_.targets = own_.kind == TargetKind::Class ? Targets{own_.kind, classes_.names()}
-                                                     : (own_.kind == TargetKind::None ? files_.targets() : own_);
+    schema_.targets = own_.kind == TargetKind::Class ? Targets{own_.kind, classes_.names()} : own_;
+    if (labels_) labels_->describe(schema_);
+    files_.describe(schema_);
     return schema_;
   }
 
  private:
-  /// `own` are the targets that the input holds: in its lines, or in `companions`, with `count` rows.
+  /// `own` are the columns of targets that the input holds: in its lines, or in `companions`, with `count` rows.
   void read_events(size_t input, CoordinateSource& source, const Targets& own, std::optional<int64_t> count,
                    CompanionArrays* companions) {
     const std::string name = inputs_.name(input);
-    if (input == 0) own_ = own;
-    if (input == 0) sink_.start(own.kind == TargetKind::None ? files_.targets().kind : own.kind);
-    if (own != own_)
+    if (count) files_.start_input(name, *count);
+    if (!count) count = files_.start_counted_input(name);
+    if (input == 0) start(source, own, count.has_value());
+    if (own != own_ || (companions == nullptr && source.weight_name() != schema_.settings.weight_name))
       throw Error(fmt::format("{} has other targets than {}", name, inputs_.name(0)), "give every file the same");
-    if (!count) count = files_.start_counted_input();
     EventFile events(name, source, schema_.input().shape, count, inputs_.scratch(), sink_);
     schema_.sources.push_back({name, events.count()});
     events.drain([&](int64_t event, std::optional<ByteView> list) {
       Sample sample{.source = next_source_++};
       FirstSampleError faults;
-      faults.attempt([&] { sample.target = count ? files_.next() : own_target(events, event); });
-      if (companions != nullptr) companions->advance(classes_, faults);
+      files_.read(sample, faults);
+      if (companions != nullptr) {
+        companions->read(sample, classes_, labels_, faults);
+      } else {
+        faults.attempt([&] { read_own_cells(events, event, sample); });
+      }
       if (!list) return;
       if (faults.fault()) return sink_.reject(*faults.fault());
-      if (companions != nullptr) sample.target = companions->target();
       const std::string id = (inputs_.size() > 1 ? name + ':' : "") + events.name_of(event);
       sample.id = id;
       sample.inputs[0] = stored_form(*list);
@@ -168,9 +178,32 @@ class CoordinateSamples {
     });
   }
 
+  void start(const CoordinateSource& source, const Targets& own, bool is_counted) {
+    if (!is_counted && !options_.weight_files.empty()) {
+      throw usage_error("with --coordinates, --weight-file needs the targets in a file or an array",
+                        "put the weights in a column, and name it with --weight");
+    }
+    own_ = own;
+    if (own.kind == TargetKind::Labels) labels_.emplace(own.names, options_);
+    if (schema_.settings.weight_name.empty()) schema_.settings.weight_name = source.weight_name();
+    sink_.start(own.kind == TargetKind::None ? files_.kind() : own.kind);
+  }
+
+  void read_own_cells(const EventFile& events, int64_t event, Sample& sample) {
+    const std::span<const std::string> cells = events.targets_of(event);
+    const auto read_weight_and_labels = [&] {
+      if (!schema_.settings.weight_name.empty())
+        sample.weight = parse_weight(cells.empty() ? "" : cells.back(), syntax_);
+      const auto cell = [&](size_t i) -> std::string_view { return cells[i]; };
+      if (labels_) sample.target = labels_->target(parse_labels(own_.names, cell, syntax_));
+    };
+    read_at_place(read_weight_and_labels, [&] { return events.place_of(event); });
+    if (own_.kind != TargetKind::None && !labels_) sample.target = own_target(events, event);
+  }
+
   ByteView own_target(const EventFile& events, int64_t event) {
     target_.clear();
-    for (const std::string& text : events.targets_of(event)) {
+    for (const std::string& text : events.targets_of(event).first(own_.names.size())) {
       const std::optional<double> number = parse_number(text);
       if (own_.kind == TargetKind::Class ? text.empty() : !number)
         throw BadSample(events.place_of(event) + ": its target is missing", "give every event one");
@@ -195,6 +228,8 @@ class CoordinateSamples {
   Schema schema_;
   Targets own_;
   NameIndex classes_;
+  std::optional<LabelIndex> labels_;
+  CellSyntax syntax_;
   int64_t next_source_ = 0;
   Bytes target_;
   Bytes whole_;
@@ -205,11 +240,12 @@ class CoordinateSamples {
 Schema read_coordinate_samples(Format format, Inputs& inputs, SampleSink& sink) {
   const ShardOptions& options = inputs.options();
   const bool is_table = is_table_format(format);
-  if (!options.group.empty() || options.layout || !options.categorical.empty() || !options.numeric.empty() ||
+  if (!options.group.empty() || options.has_layouts() || !options.categorical.empty() || !options.numeric.empty() ||
       (!is_table && !options.id.empty()))
     throw usage_error(
         "--coordinates cannot go with --group, --layout, --categorical or --numeric, nor for arrays with --id",
         "leave that out");
+  if (options.arrays.size() > 1) throw usage_error("--coordinates takes one --array", "name the list of pixels");
   CoordinateSamples samples(inputs, sink);
   for (size_t input = 0; input < inputs.size(); ++input) {
     if (is_bundle(format)) {

@@ -19,10 +19,10 @@ namespace {
 
 constexpr size_t kLibsvmSpoolBytes = size_t{1} << 20;
 
-/// Precedes a row's input in the temporary file.
+/// Precedes a row's labels, which are doubles, and its input in the temporary file.
 struct SpooledLibsvmRow {
   int64_t line;
-  double label;   ///< NaN if the row has no label
+  int64_t labels;
   int64_t bytes;  ///< the size of the input, or -1 if the row was rejected
 };
 
@@ -43,11 +43,12 @@ class LibsvmSamples {
     spool.rewind();
     settle_columns();
     settle_targets();
-    sink_.start(schema_.targets.kind);
     InputStream rows = InputStream::of_file(std::move(spool));
     for (const Source& source : schema_.sources) deliver(source, rows);
     if (has_target_files_) {
-      schema_.targets = files_.targets();
+      files_.describe(schema_);
+    } else if (labels_) {
+      labels_->describe(schema_);
     } else if (schema_.targets.kind == TargetKind::Class) {
       schema_.targets.names = classes_.names();
     }
@@ -55,6 +56,11 @@ class LibsvmSamples {
   }
 
  private:
+  bool is_like(TargetKind kind) const { return options_.like && options_.like->targets.kind == kind; }
+  bool wants_numbers() const {
+    return !options_.regress.empty() || (is_like(TargetKind::Numbers) && options_.labels.empty());
+  }
+
   void parse_input(size_t input, File& spool) {
     TextLines lines(inputs_.open(input), inputs_.options().encoding);
     LibsvmLine row;
@@ -83,14 +89,20 @@ class LibsvmSamples {
   }
 
   void keep(const LibsvmLine& row, const TextLines& lines, Bytes& pending) {
-    append_value(pending, SpooledLibsvmRow{lines.number(), row.label.value_or(NAN), 8 * std::ssize(row.entries)});
+    if (row.has_list && wants_numbers()) {
+      throw BadSample("it has several labels, and not one number to predict",
+                      "write the number with a decimal point, or leave out --regress");
+    }
+    append_value(pending, SpooledLibsvmRow{lines.number(), std::ssize(row.labels), 8 * std::ssize(row.entries)});
+    append(pending, std::as_bytes(std::span(row.labels)));
     for (const LibsvmLine::Entry& entry : row.entries) append_value(pending, entry.index);
     for (const LibsvmLine::Entry& entry : row.entries) append_value(pending, entry.value);
     has_rows_ = true;
-    has_labels_ |= row.label.has_value();
-    if (row.label && *row.label != std::floor(*row.label) && fraction_.empty()) {
-      fraction_ =
-          fmt::format("{}: the label {} is not a whole number", libsvm_place(lines.name(), lines.number()), *row.label);
+    has_labels_ |= !row.labels.empty();
+    if (row.has_list && list_place_.empty()) list_place_ = libsvm_place(lines.name(), lines.number());
+    if (!row.labels.empty() && row.labels[0] != std::floor(row.labels[0]) && fraction_.empty()) {
+      fraction_ = fmt::format("{}: the label {} is not a whole number", libsvm_place(lines.name(), lines.number()),
+                              row.labels[0]);
     }
     if (row.entries.empty()) return;
     last_index_ = std::max<int64_t>(last_index_, row.entries.back().index);
@@ -114,19 +126,29 @@ class LibsvmSamples {
   }
 
   void settle_targets() {
-    schema_.targets = files_.targets();
-    has_target_files_ = schema_.targets.kind != TargetKind::None;
-    if (!has_labels_ && inner_blanks_ > 0) {
+    has_target_files_ = files_.kind() != TargetKind::None;
+    const bool are_several =
+        !list_place_.empty() || !options_.labels.empty() || (is_like(TargetKind::Labels) && !wants_numbers());
+    if ((!has_labels_ || are_several) && inner_blanks_ > 0) {
       warn(fmt::format("{}: ignored {}; write a row of zeros as 1:0", inputs_.name(0),
                        count_text(inner_blanks_, "blank line")));
     }
     if (has_target_files_ && has_labels_) note(fmt::format("{}: its own labels are not used", inputs_.name(0)));
-    if (!has_labels_ && has_rows_ && !options_.regress.empty()) {
-      throw Error(fmt::format("{} has no labels for --regress", inputs_.name(0)), "start each line with its number");
+    if (!has_labels_ && has_rows_ && (!options_.regress.empty() || !options_.labels.empty())) {
+      throw Error(fmt::format("{} has no labels for {}", inputs_.name(0), are_several ? "--labels" : "--regress"),
+                  "start each line with its number");
     }
     if (has_target_files_ || !has_labels_) return;
+    if (are_several) {
+      if (!list_place_.empty())
+        note(fmt::format("{} has several labels, so any line may have several, or none", list_place_));
+      schema_.targets.kind = TargetKind::Labels;
+      labels_.emplace(options_.labels.empty() ? std::vector<std::string>{"labels"} : std::vector{options_.labels[0]},
+                      options_, true);
+      return;
+    }
 
-    const bool like_numbers = options_.like && options_.like->targets.kind == TargetKind::Numbers;
+    const bool like_numbers = is_like(TargetKind::Numbers);
     if (options_.regress.empty() && !like_numbers && fraction_.empty()) {
       note(fmt::format("{}: the labels are whole numbers, so they are classes; --regress NAME predicts them as numbers",
                        inputs_.name(0)));
@@ -143,16 +165,22 @@ class LibsvmSamples {
 
   void deliver(const Source& source, InputStream& rows) {
     files_.start_input(source.name, source.rows);
+    if (&source == schema_.sources.data()) sink_.start(has_target_files_ ? files_.kind() : schema_.targets.kind);
+    Bytes labels;
     Bytes input;
     for (int64_t i = 0; i < source.rows; ++i, ++next_source_) {
       ensure(rows.read_exactly(input, sizeof(SpooledLibsvmRow)), "every row was spooled");
       const auto row = load<SpooledLibsvmRow>(input.data());
-      ensure(rows.read_exactly(input, std::max<int64_t>(0, row.bytes)), "every row was spooled whole");
+      ensure(rows.read_exactly(labels, 8 * row.labels) && rows.read_exactly(input, std::max<int64_t>(0, row.bytes)),
+             "every row was spooled whole");
       Sample sample{.source = next_source_, .inputs = {input}};
       FirstSampleError faults;
-      if (has_target_files_) faults.attempt([&] { sample.target = files_.next(); });
+      files_.read(sample, faults);
       if (row.bytes < 0) continue;
-      if (!has_target_files_ && has_labels_) faults.attempt([&] { sample.target = own_target(row, source.name); });
+      if (!has_target_files_ && has_labels_)
+        faults.attempt([&] {
+          sample.target = labels_ ? own_labels(row, labels, source.name) : own_target(row, labels, source.name);
+        });
       if (faults.fault()) {
         sink_.reject(*faults.fault());
       } else {
@@ -161,16 +189,26 @@ class LibsvmSamples {
     }
   }
 
-  ByteView own_target(const SpooledLibsvmRow& row, const std::string& file) {
-    if (std::isnan(row.label)) {
+  ByteView own_labels(const SpooledLibsvmRow& row, ByteView labels, const std::string& file) {
+    std::string names;
+    for (int64_t i = 0; i < row.labels; ++i) {
+      const double label = load_number(labels, DType::F64, i);
+      if (label != std::floor(label)) {
+        throw BadSample(fmt::format("{}: the label {} is not a whole number", libsvm_place(file, row.line), label),
+                        "write several labels as in 1,3, and a number to predict with a decimal point on every line");
+      }
+      names += fmt::format("{:.0f};", label + 0.0);
+    }
+    return labels_.value().target(names);
+  }
+
+  ByteView own_target(const SpooledLibsvmRow& row, ByteView labels, const std::string& file) {
+    if (row.labels == 0) {
       throw BadSample(libsvm_place(file, row.line) + ": it has no label, and other lines do",
-                      "label every line, or none");
+                      "label every line, or none; if a line may have any number of labels, pass --labels NAME");
     }
-    if (schema_.targets.kind == TargetKind::Numbers) {
-      number_ = row.label;
-      return bytes_of_value(number_);
-    }
-    label_ = add_class(classes_, fmt::format("{:.0f}", row.label + 0.0), file);  // -0 becomes 0
+    if (schema_.targets.kind == TargetKind::Numbers) return labels;
+    label_ = add_class(classes_, fmt::format("{:.0f}", load<double>(labels.data()) + 0.0), file);  // -0 becomes 0
     return bytes_of_value(label_);
   }
 
@@ -186,11 +224,12 @@ class LibsvmSamples {
   int64_t last_index_ = -1;
   int64_t inner_blanks_ = 0;
   std::string zero_place_;  // the file and line of the first index 0
+  std::string list_place_;  // likewise, of the first list of labels
   std::string fraction_;    // describes the first label that is not whole
 
   bool has_target_files_ = false;
   NameIndex classes_;
-  double number_ = 0;
+  std::optional<LabelIndex> labels_;
   int32_t label_ = 0;
   int64_t next_source_ = 0;
 };

@@ -57,19 +57,33 @@ double parse_libsvm_label(std::string_view token) {
   const std::optional<double> label = parse_real(token);
   if (label && std::isfinite(static_cast<float>(*label))) return *label;
   throw BadSample(fmt::format("the label {} is not a finite number", in_quotes(token)),
-                  token.find(',') == std::string_view::npos ? "start each line with a number"
-                                                            : "give each line one label, with a decimal point if any");
+                  "start each line with a number, or with whole numbers and commas between them");
+}
+
+/// Whether `token` is a number, or whole numbers with commas between them.
+bool is_libsvm_label(std::string_view token) {
+  const auto is_whole = [](std::string_view part) { return parse_integer(part).has_value(); };
+  return parse_real(token) || std::ranges::all_of(split(token, ','), is_whole);
 }
 
 }  // namespace
 
 bool LibsvmLine::parse(std::string_view line) {
-  label.reset();
+  labels.clear();
+  has_list = false;
   entries.clear();
   std::string_view token = take_libsvm_token(line);
   if (token.empty()) return false;
-  if (token.find(':') == std::string_view::npos) {
-    label = parse_libsvm_label(token);
+  // A space may follow a comma.
+  for (bool has_more = true; has_more && !token.empty() && token.find(':') == std::string_view::npos;) {
+    has_more = token.ends_with(',');
+    if (token.find(',') == std::string_view::npos) {
+      labels.push_back(parse_libsvm_label(token));
+    } else {
+      has_list = true;
+      for (const std::string_view part : split(token.substr(0, token.size() - (has_more ? 1 : 0)), ','))
+        labels.push_back(parse_libsvm_label(part));
+    }
     token = take_libsvm_token(line);
   }
   if (token.starts_with("qid:")) token = take_libsvm_token(line);
@@ -88,13 +102,14 @@ bool looks_like_libsvm(std::string_view start) {
   for (std::string_view line : split(text, '\n')) {
     const std::string_view first = take_libsvm_token(line);
     const std::string_view second = take_libsvm_token(line);
-    if (first.empty() || (second.empty() && parse_real(first))) continue;  // an empty row shows nothing
+    if (first.empty() || (second.empty() && is_libsvm_label(first))) continue;  // an empty row shows nothing
     const auto is_pair = [](std::string_view token) { return token.starts_with("qid:") || parse_libsvm_pair(token); };
     if (second.empty()) return is_pair(first);
     // Two pairs outweigh a bad label, which the reader can then name.
     const bool is_pair_next = is_pair(take_libsvm_token(line));
-    return (parse_real(first) || is_pair(first)) ? is_pair(second) || (is_pair_next && is_pair(take_libsvm_token(line)))
-                                                 : is_pair(second) && is_pair_next;
+    return (is_libsvm_label(first) || is_pair(first))
+               ? is_pair(second) || (is_pair_next && is_pair(take_libsvm_token(line)))
+               : is_pair(second) && is_pair_next;
   }
   return false;
 }

@@ -14,7 +14,8 @@ struct LibsvmLine {
     float value;
   };
 
-  std::optional<double> label;
+  std::vector<double> labels;
+  bool has_list = false;       ///< the labels are written with commas, as in "1,3"
   std::vector<Entry> entries;  ///< by rising index
 
   /// Returns false for a blank line or a comment. Throws a BadSample that names no file or line.

@@ -101,11 +101,11 @@ class ScipyMatrix {
 };
 
 void check_scipy_options(const ShardOptions& options, const std::string& name) {
-  const bool names_arrays =
-      !options.label.empty() || !options.regress.empty() || !options.id.empty() || !options.group.empty();
-  if (!names_arrays && !options.layout) return;
+  const bool names_arrays = !options.label.empty() || !options.regress.empty() || !options.id.empty() ||
+                            !options.group.empty() || !options.labels.empty() || !options.weight.empty();
+  if (!names_arrays && !options.has_layouts()) return;
   throw usage_error(fmt::format("{} is one sparse matrix, so it has no arrays to name or lay out", name),
-                    "give its targets with --label-file or --regress-file");
+                    "give its targets with --label-file or --regress-file, and its weights with --weight-file");
 }
 
 }  // namespace
@@ -124,7 +124,6 @@ Schema read_scipy_samples(const ArrayBundle& first, Inputs& inputs, SampleSink& 
   schema.input().kind = InputKind::Sparse;
   schema.input().shape = {1};
   if (options.like) schema.input().first_index = options.like->input().first_index;
-  sink.start(files.targets().kind);
   int64_t source = 0;
   for (size_t input = 0; input < inputs.size(); ++input) {
     const std::unique_ptr<ArrayBundle> later = input == 0 ? nullptr : open_npz(inputs.open_seekable(input));
@@ -132,12 +131,13 @@ Schema read_scipy_samples(const ArrayBundle& first, Inputs& inputs, SampleSink& 
     schema.input().shape[0] = std::max(schema.input().shape[0], matrix.columns());
     schema.sources.push_back({inputs.name(input), matrix.rows()});
     files.start_input(inputs.name(input), matrix.rows());
+    if (input == 0) sink.start(files.kind());
     EntrySorter sorter(inputs.scratch(), sink);
     matrix.read_into(sorter, schema.input().first_index);
     const auto take = [&](int64_t /*row*/, std::optional<ByteView> list) {
       Sample sample{.source = source++, .inputs = {list.value_or(ByteView())}};
       FirstSampleError faults;
-      faults.attempt([&] { sample.target = files.next(); });
+      files.read(sample, faults);
       if (list) faults.fault() ? sink.reject(*faults.fault()) : sink.add(sample);
     };
     sorter.drain(matrix.rows(), take, [&](int64_t row, const FoundEntry& one, const FoundEntry& /*other*/) {
@@ -146,7 +146,7 @@ Schema read_scipy_samples(const ArrayBundle& first, Inputs& inputs, SampleSink& 
           "add them up first, with matrix.sum_duplicates()");
     });
   }
-  schema.targets = files.targets();
+  files.describe(schema);
   return schema;
 }
 

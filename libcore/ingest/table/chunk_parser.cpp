@@ -5,6 +5,9 @@
 #include <limits>
 
 #include "base/text.h"
+#include "ingest/bad_sample.h"
+#include "ingest/targets/labels.h"
+#include "ingest/targets/weights.h"
 
 namespace convoy {
 namespace {
@@ -155,6 +158,21 @@ class ChunkParser {
       if (!read_date(date_parsers_[i], chunk_.dates[i]))
         return stray_word_error(plan_.fields[field], cell(field), syntax_);
     }
+    return binding_.weight || !binding_.labels.empty() ? read_weight_and_labels() : std::nullopt;
+  }
+
+  std::optional<Error> read_weight_and_labels() {
+    try {
+      if (const std::optional<size_t> column = binding_.weight) {
+        const double stored = row_.numbers.empty() ? kMissingCell : row_.numbers[*column];
+        weight_ = std::isnan(stored) ? parse_weight(row_.cells[*column], syntax_)
+                                     : checked_weight(syntax_.is_missing(stored) ? kMissingCell : stored);
+      }
+      const auto label_cell = [&](size_t i) { return row_.cells[binding_.labels[i]]; };
+      if (!binding_.labels.empty()) labels_ = parse_labels(plan_.labels, label_cell, syntax_);
+    } catch (const BadSample& fault) {
+      return Error(fault.what(), fault.hint() + (plan_.follows_like ? "; or --drop the column to do without it" : ""));
+    }
     return std::nullopt;
   }
 
@@ -213,6 +231,8 @@ class ChunkParser {
     for (const uint32_t field : word_fields_) values_[field] = read_word(field, words_.find(field, cell(field)));
     chunk_.block.values.insert(chunk_.block.values.end(), values_.begin(), values_.end());
     chunk_.last_good_line = row_.line;
+    if (binding_.weight) add_text(text_of(bytes_of_value(weight_)));
+    if (!binding_.labels.empty()) add_text(labels_);
     if (binding_.id) add_text(row_.cells[*binding_.id]);
     if (binding_.group) add_text(syntax_.name(row_.cells[*binding_.group]));
   }
@@ -262,6 +282,8 @@ class ChunkParser {
   std::optional<uint32_t> label_;
   SourceRow row_;
   std::vector<double> values_;
+  double weight_ = 1;
+  std::string labels_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "data/encoding/calendar.h"
 #include "ingest/targets/names.h"
+#include "ingest/targets/weights.h"
 
 namespace convoy {
 namespace {
@@ -44,6 +45,7 @@ std::string field_role_text(const Field& field, const FieldSurvey& survey, Field
       text = field.unit.empty() ? "number" : "number, in " + printable(field.unit);
       if (field.is_inferred && rows >= kFewestCounted && counts_rows(survey, rows))
         text += ", rising with the rows (--drop it if it only counts them)";
+      if (field.is_inferred && is_weight_name(field.name)) text += " (if it weights the samples, pass --weight)";
       break;
     case FieldUse::Category:
       text = fmt::format("{} {}", count_text(distinct), distinct == 1 ? "category" : "categories");
@@ -65,9 +67,14 @@ void report_columns(const TablePlan& plan, const TableSurvey& survey, const std:
   constexpr size_t kMostListedColumns = 200;
   const bool is_wide = plan.columns.size() > kMostListedColumns;
   std::vector<std::string> numbers;
+  std::vector<bool> is_label(plan.columns.size());
+  for (const int32_t column : match_column_names(plan.labels, plan.columns)) is_label.at(column) = true;
   for (size_t column = 0; column < plan.columns.size(); ++column) {
     const std::string& name = plan.columns[column];
     std::string role = plan.follows_like ? "ignored" : "dropped by --drop";
+    if (name == plan.weight) role = "weight";
+    if (is_label[column]) role = plan.labels.size() == 1 ? "labels" : "label";
+    if (is_label[column] && is_wide) continue;
     if (name == plan.group) role = "group";
     if (name == plan.id) role = name == plan.group ? "id and group" : "id";
     if (const int32_t field = plan.field_of_column[column]; field >= 0) {
@@ -83,6 +90,7 @@ void report_columns(const TablePlan& plan, const TableSurvey& survey, const std:
     }
     note(fmt::format("  {}: {}", printable(name), role));
   }
+  if (is_wide && !plan.labels.empty()) note(fmt::format("  {}: labels", list_text(plan.labels)));
   if (!numbers.empty()) note(fmt::format("  {}: numbers", list_text(numbers)));
   for (size_t field = 0; field < uses.size(); ++field) {
     if (uses[field] == FieldUse::Category || uses[field] == FieldUse::Target)

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "ingest/targets/labels.h"
 
 namespace convoy {
 namespace {
@@ -16,14 +17,13 @@ bool follows_like_table(const ShardOptions& options) {
 
 /// The columns that held the targets of `like`. Targets from --regress-file have numbers as names, but are not columns.
 std::vector<std::string> like_target_columns(const Schema& like) {
-  if (like.targets.kind != TargetKind::Numbers) {
-    return like.settings.label_name.empty() ? std::vector<std::string>() : std::vector{like.settings.label_name};
-  }
-  const auto is_target = [&](const Column& column) { return std::ranges::count(like.targets.names, column.name) > 0; };
-  return std::ranges::any_of(like.input().columns, is_target) ? std::vector<std::string>() : like.targets.names;
+  const std::vector<std::string> names = target_columns_of(like);
+  const auto is_target = [&](const Column& column) { return std::ranges::count(names, column.name) > 0; };
+  return std::ranges::any_of(like.input().columns, is_target) ? std::vector<std::string>() : names;
 }
 
-/// The names of a file's columns. One without a header may lack the targets of --like, or all but its features.
+/// The names of a file's columns. One without a header may lack the targets of --like, those and its weight, or all but
+/// its features.
 std::vector<std::string> names_under_like(const TableFile& file, const ShardOptions& options) {
   if (file.has_header() || !follows_like_table(options)) return file.columns();
   const Schema& like = *options.like;
@@ -31,35 +31,19 @@ std::vector<std::string> names_under_like(const TableFile& file, const ShardOpti
   for (const Column& column : like.input().columns) names.push_back(column.name);
   if (names.size() == file.columns().size()) return names;
 
-  const std::vector<std::string> targets = like_target_columns(like);
-  names.insert(names.end(), targets.begin(), targets.end());
-  names.push_back(like.settings.id_name);
+  std::vector<std::string> absent = like_target_columns(like);
+  names.insert(names.end(), absent.begin(), absent.end());
+  names.insert(names.end(), {like.settings.id_name, like.settings.weight_name});
   int64_t highest = 0;
   for (const std::string& name : names) highest = std::max(highest, parse_integer(name).value_or(0));
-  if (highest != std::ssize(file.columns()) + std::ssize(targets)) return file.columns();
+  if (highest > std::ssize(file.columns()) + std::ssize(absent) && !like.settings.weight_name.empty())
+    absent.push_back(like.settings.weight_name);
+  if (highest != std::ssize(file.columns()) + std::ssize(absent)) return file.columns();
   names.clear();
   for (int64_t number = 1; number <= highest; ++number) {
-    if (std::ranges::count(targets, std::to_string(number)) == 0) names.push_back(std::to_string(number));
+    if (std::ranges::count(absent, std::to_string(number)) == 0) names.push_back(std::to_string(number));
   }
   return names.size() == file.columns().size() ? names : file.columns();
-}
-
-/// For each of `wanted`, its index in `names` or -1. An exact match comes before a loose one.
-std::vector<int32_t> match_column_names(std::vector<std::string> wanted, std::vector<std::string> names) {
-  std::vector<int32_t> places = match_names(wanted, names);
-  for (std::string& name : wanted) name = loose_column_name(name);
-  for (std::string& name : names) name = loose_column_name(name);
-  const std::string taken(1, ' ');  // no loose name has a space
-  for (const int32_t place : places) {
-    if (place >= 0) names[place] = taken;
-  }
-  const std::vector<int32_t> loose = match_names(wanted, names);
-  for (size_t i = 0; i < places.size(); ++i) {
-    if (places[i] >= 0 || loose[i] < 0 || names[loose[i]] == taken) continue;
-    places[i] = loose[i];
-    names[loose[i]] = taken;
-  }
-  return places;
 }
 
 Field field_like(const Column& column) {
@@ -83,6 +67,7 @@ class TablePlanner {
   TablePlan plan() {
     for (const size_t column : file_.columns_in(options_.drop, "--drop")) claim(column, "--drop");
     std::vector<Field> targets = plan_targets();
+    plan_weight();
     if (!options_.id.empty()) {
       plan_.id = set_aside(file_.column(options_.id, "--id"), "--id");
     } else if (plan_.follows_like && !options_.like->settings.id_name.empty()) {
@@ -138,9 +123,12 @@ class TablePlanner {
   std::vector<Field> plan_targets() {
     std::vector<size_t> columns = file_.named_targets(options_);
     std::vector<std::string> names;
-    bool is_class = !options_.label.empty();
-    if (columns.empty() && plan_.follows_like && options_.label_files.empty() && options_.regress_files.empty()) {
-      is_class = options_.like->targets.kind != TargetKind::Numbers;
+    TargetKind kind = options_.label.empty() ? TargetKind::Numbers : TargetKind::Class;
+    if (!options_.labels.empty()) {
+      kind = TargetKind::Labels;
+      columns = find_label_columns(file_, options_);
+    } else if (plan_.follows_like && !options_.names_targets()) {
+      kind = options_.like->targets.kind;
       names = like_target_columns(*options_.like);
       for (const std::string& name : names) {
         if (const auto column = find_optional(name)) columns.push_back(*column);
@@ -148,13 +136,30 @@ class TablePlanner {
       if (!columns.empty() && columns.size() < names.size()) throw file_.partial_targets_error(names);
     }
     std::vector<Field> targets;
-    for (const size_t column : columns) {
-      claim(column, is_class ? "--label" : "--regress");
-      targets.push_back({names.empty() ? plan_.columns[column] : names[targets.size()],
-                         is_class ? FieldType::Label : FieldType::Target, true});
-      plan_.target_kind = is_class ? TargetKind::Class : TargetKind::Numbers;
+    for (size_t i = 0; i < columns.size(); ++i) {
+      const std::string& name = names.empty() ? plan_.columns[columns[i]] : names[i];
+      plan_.target_kind = kind;
+      if (kind == TargetKind::Labels) {
+        claim(columns[i], "--labels");
+        plan_.labels.push_back(name);
+      } else {
+        claim(columns[i], kind == TargetKind::Class ? "--label" : "--regress");
+        targets.push_back({name, kind == TargetKind::Class ? FieldType::Label : FieldType::Target, true});
+      }
     }
     return targets;
+  }
+
+  void plan_weight() {
+    std::optional<size_t> column;
+    if (!options_.weight.empty()) {
+      column = file_.column(options_.weight, "--weight");
+    } else if (options_.like && !options_.like->settings.weight_name.empty() && options_.weight_files.empty()) {
+      column = find_optional(options_.like->settings.weight_name);
+    }
+    if (!column) return;
+    claim(*column, "--weight");
+    plan_.weight = plan_.columns[*column];
   }
 
   void add_features() {
@@ -225,6 +230,23 @@ Error absent_column_error(const std::string& name, const TableFile& file, bool f
 
 }  // namespace
 
+std::vector<int32_t> match_column_names(std::vector<std::string> wanted, std::vector<std::string> names) {
+  std::vector<int32_t> places = match_names(wanted, names);
+  for (std::string& name : wanted) name = loose_column_name(name);
+  for (std::string& name : names) name = loose_column_name(name);
+  const std::string taken(1, ' ');  // no loose name has a space
+  for (const int32_t place : places) {
+    if (place >= 0) names[place] = taken;
+  }
+  const std::vector<int32_t> loose = match_names(wanted, names);
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (places[i] >= 0 || loose[i] < 0 || names[loose[i]] == taken) continue;
+    places[i] = loose[i];
+    names[loose[i]] = taken;
+  }
+  return places;
+}
+
 TablePlan plan_table(const TableFile& first, const ShardOptions& options) {
   return TablePlanner(first, options).plan();
 }
@@ -241,6 +263,8 @@ TableBinding bind_table(const TablePlan& plan, const TableFile& file, const Shar
   std::vector<std::string> wanted;
   for (const Field& field : plan.fields) wanted.push_back(field.name);
   TableBinding binding{.fields = place_all(wanted)};
+  binding.labels = place_all(plan.labels);
+  if (!plan.weight.empty()) binding.weight = place_all({plan.weight})[0];
   if (!plan.id.empty()) binding.id = place_all({plan.id})[0];
   if (!plan.group.empty()) binding.group = place_all({plan.group})[0];
   binding.uses.assign(names.size(), CellUse::None);
@@ -249,6 +273,8 @@ TableBinding bind_table(const TablePlan& plan, const TableFile& file, const Shar
     const bool may_be_number = type == FieldType::Unknown || type == FieldType::Number || type == FieldType::Target;
     binding.uses[binding.fields[i]] = may_be_number ? CellUse::Value : CellUse::Text;
   }
+  for (const size_t column : binding.labels) binding.uses[column] = CellUse::Text;
+  if (binding.weight) binding.uses[*binding.weight] = CellUse::Value;
   for (const std::optional<size_t>& column : {binding.id, binding.group}) {
     if (column) binding.uses[*column] = CellUse::Text;
   }

@@ -35,8 +35,10 @@ struct Field {
 
 /// What to read from the tables, as far as the options and the first header show.
 struct TablePlan {
-  std::vector<Field> fields;  ///< the possible features, then the targets
+  std::vector<Field> fields;  ///< the possible features, then the class or the numbers to predict
   TargetKind target_kind = TargetKind::None;
+  std::vector<std::string> labels;  ///< the columns of several labels
+  std::string weight;
   std::string id;
   std::string group;
   std::vector<std::string> columns;      ///< all the columns of the first table
@@ -48,11 +50,16 @@ struct TablePlan {
 /// Where one table has the columns of a plan.
 struct TableBinding {
   std::vector<size_t> fields;
+  std::vector<size_t> labels;
+  std::optional<size_t> weight;
   std::optional<size_t> id;
   std::optional<size_t> group;
   std::vector<CellUse> uses;       ///< for each column of the table
   std::vector<std::string> extra;  ///< the table's columns that the first table lacks
 };
+
+/// For each of `wanted`, its index in `names` or -1. An exact match comes before a loose one.
+std::vector<int32_t> match_column_names(std::vector<std::string> wanted, std::vector<std::string> names);
 
 /// Throws a usage Error for a column that is absent or has two roles.
 TablePlan plan_table(const TableFile& first, const ShardOptions& options);

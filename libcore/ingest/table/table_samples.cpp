@@ -53,6 +53,8 @@ class TableSampleBuilder {
       : plan_(plan), reading_(reading), inputs_(inputs), target_files_(inputs.options(), inputs.scratch()) {
     schema_.input().kind = InputKind::Table;
     schema_.settings.id_name = plan.id;
+    schema_.settings.weight_name = plan.weight;
+    if (!plan.labels.empty()) labels_.emplace(plan.labels, inputs.options());
     schema_.settings.decimal = reading.decimal();
     schema_.sources = reading.sources();
     schema_.targets.kind = plan.target_kind;
@@ -73,13 +75,15 @@ class TableSampleBuilder {
     for (size_t input = 0; input < inputs_.size(); ++input) {
       const Source& source = schema_.sources[input];
       target_files_.start_input(source.name, source.rows);
+      if (input == 0) sink.start(has_own_targets() ? plan_.target_kind : target_files_.kind());
       target_files_.check_same_ids([&] { return open_table(inputs_, input, inputs_.options()); });
       for (int64_t row = 0; row < source.rows; row += block.rows) {
         reading_.store().read_next(block);
         send_block(block, sink);
       }
     }
-    if (!has_own_targets()) schema_.targets = target_files_.targets();
+    target_files_.describe(schema_);
+    if (labels_) labels_->describe(schema_);
     return schema_;
   }
 
@@ -124,8 +128,8 @@ class TableSampleBuilder {
     };
     for (int64_t row = 0; row < block.rows; ++row, ++source_) {
       Sample sample{.source = source_};
-      FirstSampleError target;
-      target.attempt([&] { sample.target = target_files_.next(); });
+      FirstSampleError faults;
+      target_files_.read(sample, faults);
       if (!bad_rows.empty() && bad_rows.front() == row) {
         bad_rows = bad_rows.subspan(1);
         sink.reject(next_problem());
@@ -134,11 +138,12 @@ class TableSampleBuilder {
       const std::span<const double> fields = values.first(plan_.fields.size());
       values = values.subspan(fields.size());
       sample.inputs[0] = schema_.input().dtype == DType::F64 ? input_of(fields, doubles_) : input_of(fields, floats_);
-      if (has_own_targets()) sample.target = target_of(fields);
+      if (!plan_.weight.empty()) sample.weight = load<double>(bytes_of(take_text()).data());
+      if (has_own_targets()) sample.target = labels_ ? labels_->target(take_text()) : target_of(fields);
       if (!plan_.id.empty()) sample.id = take_text();
       const std::string_view group = plan_.group.empty() ? std::string_view() : take_text();
-      if (target.fault()) {
-        sink.reject(*target.fault());
+      if (faults.fault()) {
+        sink.reject(*faults.fault());
       } else {
         sink.add(sample, group);
       }
@@ -170,6 +175,7 @@ class TableSampleBuilder {
   TablePass& reading_;
   Inputs& inputs_;
   TargetFiles target_files_;
+  std::optional<LabelIndex> labels_;
   Schema schema_;
   std::vector<Feature> features_;
   std::vector<double> doubles_;
@@ -185,9 +191,6 @@ Schema read_table_samples(Inputs& inputs, SampleSink& sink) {
   const ShardOptions& options = inputs.options();
   TableFile first = open_table(inputs, 0, options);
   TablePlan plan = plan_table(first, options);
-  const bool has_label_files = !options.label_files.empty();
-  const bool has_regress_files = !options.regress_files.empty();
-  sink.start(has_label_files ? TargetKind::Class : (has_regress_files ? TargetKind::Numbers : plan.target_kind));
 
   // Each column is taken to hold only numbers or only words, so that most tables are parsed once.
   std::optional<TablePass> reading(std::in_place, inputs, plan);

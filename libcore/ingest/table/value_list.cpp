@@ -40,6 +40,15 @@ bool are_whole_names(const std::vector<std::string>& lines) {
   return !start_with_ids && 2 * one_hot <= lines.size() && std::ranges::none_of(lines, has_several_fields);
 }
 
+/// Whether the lines are names with ";" between them. In a table, every line would have a separator.
+bool are_lists_of_labels(const std::vector<std::string>& lines) {
+  const auto has = [](char letter) {
+    return [letter](const std::string& line) { return line.find(letter) != std::string::npos; };
+  };
+  return std::ranges::any_of(lines, has(';')) && 2 * std::ranges::count_if(lines, has(',')) <= std::ssize(lines) &&
+         std::ranges::none_of(lines, has('\t')) && !std::ranges::all_of(lines, has(';'));
+}
+
 /// Whether the lines, below any header, are single numbers, which may be written 1,5 or $1,200.
 bool are_whole_numbers(const std::vector<std::string>& lines, const TableFile& table, const ShardOptions& options) {
   const auto is_value = [](const CellSyntax& syntax, const std::string& line) {
@@ -78,9 +87,11 @@ void keep_lines_whole(Inputs& file, TargetKind kind, ShardOptions& options) {
   TableFile table = open_table(file, 0, whole);
   std::vector<std::string> lines;
   for (TableRow row; lines.size() < kComparedLines && table.next(row);) lines.push_back(row.cells[0]);
-  if (table.has_header() ||
-      !(kind == TargetKind::Class ? are_whole_names(lines) : are_whole_numbers(lines, table, options)))
-    return;
+  const auto are_whole = [&] {
+    if (kind == TargetKind::Numbers) return are_whole_numbers(lines, table, options);
+    return are_whole_names(lines) || (kind == TargetKind::Labels && are_lists_of_labels(lines));
+  };
+  if (table.has_header() || !are_whole()) return;
   options.delimiter = whole.delimiter;
   options.no_header = true;
 }

@@ -15,6 +15,7 @@
 #include "ingest/table/column_types.h"
 #include "ingest/table/open_table.h"
 #include "ingest/table/value_list.h"
+#include "ingest/targets/weights.h"
 
 namespace convoy {
 namespace {
@@ -44,6 +45,10 @@ struct TargetTable::Survey {
   /// Whether a column's values occur twice on average, below `titles` rows that occur once.
   bool repeats(size_t column, int64_t titles = 0) const {
     return 2 * (columns[column].distinct() - titles) <= std::min<int64_t>(rows, kComparedRows) - titles;
+  }
+
+  bool is_flag(size_t column) const {
+    return columns[column].tally.words == 0 && columns[column].tally.range.most <= 1;
   }
 };
 
@@ -86,8 +91,9 @@ TargetTable::Survey TargetTable::survey(TableFile& table) const {
 
 void TargetTable::choose_columns(const TableFile& table, const Survey& survey, TargetKind kind) {
   const std::vector<std::string>& names = table.columns();
-  const bool is_class = kind == TargetKind::Class;
-  const char* option = is_class ? "--label" : "--regress";
+  const bool is_class = kind != TargetKind::Numbers;
+  const char* option = kind == TargetKind::Labels ? "--labels" : (is_class ? "--label" : "--regress");
+  if (has_weights()) option = "--weight";
   for (size_t i = 0; i < names.size(); ++i) {
     const FieldSurvey& column = survey.columns[i];
     const bool is_index = i == 0 && table.has_unnamed_index();
@@ -101,37 +107,25 @@ void TargetTable::choose_columns(const TableFile& table, const Survey& survey, T
     if (names.size() == 1 || (is_usable && !is_id)) columns_.push_back(i);
   }
   if (names.size() == 1) return;
-
-  // Each step is taken only if it leaves a column.
-  const auto keep_those = [&](auto is_kept) {
-    if (std::ranges::any_of(columns_, is_kept)) std::erase_if(columns_, std::not_fn(is_kept));
-  };
-  const auto is_flag = [&](size_t i) {
-    return survey.columns[i].tally.words == 0 && survey.columns[i].tally.range.most <= 1;
-  };
-  if (options_.like && table.has_header()) {
-    const std::vector<std::string> known =
-        is_class ? std::vector{options_.like->settings.label_name} : options_.like->targets.names;
-    keep_those([&](size_t i) { return std::ranges::count(known, loose_column_name(names[i]), loose_column_name) > 0; });
-  }
-  if (is_class) {
-    keep_those([&](size_t i) { return is_usual_target_name(names[i]); });
-    keep_those([&](size_t i) {
-      return 2 * (survey.columns[i].tally.numbers + survey.columns[i].tally.words) > survey.rows || is_flag(i);
-    });
-    keep_those([&](size_t i) { return (survey.repeats(i) && survey.columns[i].distinct() > 1) || is_flag(i); });
-  }
+  narrow_columns(table, survey, kind);
   const std::vector<std::string> given = options_.label.empty() ? options_.regress : std::vector{options_.label};
   if (!given.empty()) columns_ = table.columns_in(given, option);
+  if (!options_.labels.empty()) columns_ = find_label_columns(table, options_);
+  if (has_weights() && columns_.size() != 1) {
+    throw usage_error(fmt::format("{} has the columns {}, and which of them is the weight is not clear", table.name(),
+                                  list_text(names)),
+                      "name it with --weight");
+  }
   if (columns_.empty()) {
     throw Error(fmt::format("{} holds no targets: its columns {} are ids{} or empty", table.name(), list_text(names),
                             is_class ? "" : ", words"),
                 fmt::format("fill in the targets, or name their column with {}", option));
   }
-  if (is_class && columns_.size() > 1 && !std::ranges::all_of(columns_, is_flag)) {
+  const auto is_flag = [&](size_t i) { return survey.is_flag(i); };
+  if (kind == TargetKind::Class && columns_.size() > 1 && !std::ranges::all_of(columns_, is_flag)) {
     throw usage_error(fmt::format("{} has the columns {}, and which of them is the label is not clear", table.name(),
                                   list_text(names)),
-                      "name it with --label");
+                      "name it with --label, or name several with --labels");
   }
 
   std::vector<std::string> taken;
@@ -142,6 +136,25 @@ void TargetTable::choose_columns(const TableFile& table, const Survey& survey, T
   if (left.empty()) return;
   note(fmt::format("{}: reading {} in the order of the rows, and leaving out {} ({} names others)", table.name(),
                    list_text(taken), list_text(left), option));
+}
+
+/// Each step is taken only if it leaves a column.
+void TargetTable::narrow_columns(const TableFile& table, const Survey& survey, TargetKind kind) {
+  const std::vector<std::string>& names = table.columns();
+  const auto keep_those = [&](auto is_kept) {
+    if (std::ranges::any_of(columns_, is_kept)) std::erase_if(columns_, std::not_fn(is_kept));
+  };
+  if (options_.like && table.has_header()) {
+    const std::vector<std::string> known = target_columns_of(*options_.like);
+    keep_those([&](size_t i) { return std::ranges::count(known, loose_column_name(names[i]), loose_column_name) > 0; });
+  }
+  if (has_weights()) keep_those([&](size_t i) { return is_weight_name(names[i]); });
+  if (kind != TargetKind::Class) return;
+  keep_those([&](size_t i) { return is_usual_target_name(names[i]); });
+  keep_those([&](size_t i) {
+    return 2 * (survey.columns[i].tally.numbers + survey.columns[i].tally.words) > survey.rows || survey.is_flag(i);
+  });
+  keep_those([&](size_t i) { return (survey.repeats(i) && survey.columns[i].distinct() > 1) || survey.is_flag(i); });
 }
 
 void TargetTable::settle_rows(const TableFile& table, const Survey& survey, std::optional<int64_t> samples) {
@@ -209,6 +222,20 @@ void TargetTable::check_same_ids(TableFile samples) const {
   }
 }
 
+FlagTally TargetTable::tally_flags() const {
+  constexpr int64_t kMostTalliedRows = 100'000;
+  TableFile table = open();
+  FlagTally tally;
+  std::vector<double> values(columns_.size());
+  TableRow row;
+  for (int64_t i = 0; i < kMostTalliedRows && table.next(row); ++i) {
+    if (i < skipped_rows_ || row.problem) continue;
+    std::ranges::transform(columns_, values.begin(), [&](size_t at) { return table.syntax().number(row.cells[at]); });
+    tally.add(values);
+  }
+  return tally;
+}
+
 const TableRow& TargetTable::next_row() {
   if (!ahead_) ensure(table_->next(ahead_.emplace()), "no more targets are read than were announced");
   if (next_line_ && (*next_line_)++ < ahead_->line) {
@@ -244,6 +271,19 @@ std::string TargetTable::next_class() {
   if (width() == 1 && number == std::floor(number) && std::isfinite(number)) return name;
   read_numbers(row);
   return class_of_numbers(numbers_, place);
+}
+
+std::string TargetTable::next_labels(const std::vector<std::string>& columns) {
+  const TableRow& row = next_row();
+  const auto cell = [&](size_t i) -> std::string_view { return row.cells[columns_[i]]; };
+  return read_at_place([&] { return parse_labels(columns, cell, table_->syntax()); },
+                       [&] { return table_->place(row.line); });
+}
+
+double TargetTable::next_weight() {
+  const TableRow& row = next_row();
+  return read_at_place([&] { return parse_weight(row.cells[columns_[0]], table_->syntax()); },
+                       [&] { return table_->place(row.line); });
 }
 
 ByteView TargetTable::next_numbers() {

@@ -94,7 +94,7 @@ constexpr int64_t kMostHdf5SlabBytes = int64_t{64} << 20;
 constexpr int kHdf5SecondsForPlugins = 60;  // bzip2 is slow, and a slab may span many chunks
 
 struct Hdf5Chunks {
-  int64_t rows = 1;
+  Shape sizes;        ///< empty if the data set has no chunks
   int64_t bytes = 0;  ///< of one chunk; 0 unless chunks pass through filters, and so are read whole
   bool has_plugin = false;
 };
@@ -113,13 +113,14 @@ Hdf5Chunks check_hdf5_storage(hid_t dataset) {
     throw Error(fmt::format("its compressed chunks hold {} each, and the limit is 128 MiB", bytes_text(bytes)),
                 "give it smaller chunks, with h5repack or with chunks=True in h5py");
   }
-  return {std::max<int64_t>(1, chunk[0]), bytes, has_plugin};
+  return {chunk, bytes, has_plugin};
 }
 
-/// Reads a data set in slabs of whole rows.
+/// Reads a data set in slabs of whole rows. If a row of the first axis is too large, as a volume may be, the rows are
+/// those of a later axis.
 class Hdf5Source final : public PieceSource {
  public:
-  Hdf5Source(Hdf5Id dataset, int64_t chunk_rows, bool transposes_planes, std::string place)
+  Hdf5Source(Hdf5Id dataset, const Shape& chunk, bool transposes_planes, std::string place)
       : dataset_(std::move(dataset)),
         memory_(describe_hdf5_dataset(*dataset_, header_)),
         transposes_planes_(transposes_planes),
@@ -128,6 +129,12 @@ class Hdf5Source final : public PieceSource {
     if (elements == 0) return;
     rows_ = header_.shape.empty() ? 1 : header_.shape[0];
     row_elements_ = elements / rows_;
+    while (row_elements_ > kMostHdf5SlabBytes / header_.element_bytes() &&
+           axis_ + (transposes_planes ? 3 : 1) < header_.shape.size()) {
+      rows_ *= header_.shape[++axis_];
+      row_elements_ = elements / rows_;
+    }
+    const int64_t chunk_rows = chunk.empty() ? 1 : std::max<int64_t>(1, chunk[axis_]);
     // Whole chunks where they fit, so that each is decompressed once.
     const int64_t row_bytes = element_count({row_elements_, header_.element_bytes()});
     const int64_t usual = round_up(ceil_div(kUsualHdf5SlabBytes, row_bytes), chunk_rows);
@@ -142,19 +149,24 @@ class Hdf5Source final : public PieceSource {
     try {
       load_slab();
     } catch (const Error& error) {
-      throw error.at(fmt::format("{}, from row {}", place_, count_text(next_row_ + 1)));
+      const int64_t row = header_.shape.empty() ? 0 : next_row_ / (rows_ / header_.shape[0]);
+      throw error.at(fmt::format("{}, from row {}", place_, count_text(row + 1)));
     }
     return slab_;
   }
 
   void load_slab() {
-    const int64_t rows = std::min(slab_rows_, rows_ - next_row_);
+    const int64_t length = header_.shape.empty() ? 1 : header_.shape[axis_];
+    const int64_t rows = std::min(slab_rows_, length - next_row_ % length);
     const Hdf5Id from(H5Dget_space(*dataset_));
     std::vector<hsize_t> sizes(header_.shape.begin(), header_.shape.end());
     if (!sizes.empty()) {
       std::vector<hsize_t> start(sizes.size());
-      start[0] = next_row_;
-      sizes[0] = rows;
+      int64_t rest = next_row_;
+      for (size_t axis = axis_ + 1; axis-- > 0; rest /= header_.shape[axis]) {
+        start[axis] = rest % header_.shape[axis];
+        sizes[axis] = axis == axis_ ? rows : 1;
+      }
       hdf5_checked(H5Sselect_hyperslab(*from, H5S_SELECT_SET, start.data(), nullptr, sizes.data(), nullptr));
     }
     const Hdf5Id to(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));
@@ -198,7 +210,8 @@ class Hdf5Source final : public PieceSource {
   Hdf5MemoryType memory_;
   bool transposes_planes_;
   std::string place_;
-  int64_t rows_ = 0;
+  size_t axis_ = 0;   // the axis along which slabs are cut
+  int64_t rows_ = 0;  // along that axis and those before it together
   int64_t row_elements_ = 0;
   int64_t slab_rows_ = 1;
   int64_t next_row_ = 0;
@@ -219,7 +232,7 @@ std::unique_ptr<ByteSource> open_hdf5_values(hid_t root, const std::string& path
   const Hdf5Id access = hdf5_access_within_file();
   // A chunk that is larger than a slab is kept for the next.
   if (chunks.bytes > kMostHdf5SlabBytes) hdf5_checked(H5Pset_chunk_cache(*access, 1, chunks.bytes, 1));
-  auto source = std::make_unique<Hdf5Source>(Hdf5Id(H5Dopen2(root, path.c_str(), *access)), chunks.rows,
+  auto source = std::make_unique<Hdf5Source>(Hdf5Id(H5Dopen2(root, path.c_str(), *access)), chunks.sizes,
                                              transposes_planes, place);
   if (!source->has_strings() && !chunks.has_plugin) return source;
 

@@ -1,0 +1,105 @@
+#include "ingest/targets/side_files.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/io/console.h"
+#include "base/text.h"
+#include "ingest/array/array_roles.h"
+#include "ingest/array/record_table.h"
+#include "ingest/readers.h"
+
+namespace convoy {
+namespace {
+
+constexpr size_t kTargetStartBytes = size_t{1} << 16;
+
+std::string only_array_of_targets(const ArrayBundle& bundle, std::optional<int64_t> samples, bool are_weights) {
+  const char* role = are_weights ? "weights" : "targets";
+  std::vector<const BundledArray*> left;
+  for (const BundledArray& array : bundle.arrays()) {
+    if (array.purpose == ArrayPurpose::Data) left.push_back(&array);
+  }
+  if (left.size() == 1) return left[0]->name;  // if it does not fit, reading it will say why
+  std::erase_if(left, [&](const BundledArray* array) {
+    const Shape& shape = array->header_for(samples).shape;
+    return array->problem || shape.empty() || (samples && shape[0] != *samples) ||
+           std::count_if(shape.begin() + 1, shape.end(), [](int64_t size) { return size != 1; }) > 1;
+  });
+  if (left.size() != 1) {
+    throw usage_error(fmt::format("{} has {} that could be the {}; it has {}", bundle.name(),
+                                  left.empty() ? "no array" : "several arrays", role, bundle.listing()),
+                      are_weights ? "name one with --weight"
+                                  : "name one, with --label beside --label-file, or --regress beside --regress-file");
+  }
+  note(fmt::format("{}: the {} are {}, of {}", bundle.name(), role, in_quotes(left[0]->name), bundle.listing()));
+  return left[0]->name;
+}
+
+/// The reader may outlive `file`.
+std::optional<ArrayReader> open_target_array(Inputs& file, std::optional<int64_t> samples) {
+  if (!may_hold_raw_arrays(file.peek(0, kTargetStartBytes))) return std::nullopt;
+  const Format format = detect_format(file);
+  if (format != Format::Npy && format != Format::Idx && !is_bundle(format)) return std::nullopt;
+  if (!is_bundle(format)) return holds_records(format, file) ? std::nullopt : std::optional(ArrayReader::open(file, 0));
+
+  std::shared_ptr<const ArrayBundle> bundle = open_bundle(format, file, 0);
+  if (holds_records(*bundle, file.options())) return std::nullopt;
+  const std::vector<std::string> names = named_array_roles(*bundle, file.options()).targets();
+  if (names.size() > 1) {
+    throw usage_error(fmt::format("only one array of {} can be the targets", bundle->name()),
+                      "name one, or stack them into an array of [samples, values]");
+  }
+  const bool are_weights = !file.options().weight_files.empty();
+  ArrayReader array = bundle->open(names.empty() ? only_array_of_targets(*bundle, samples, are_weights) : names[0],
+                                   file.scratch(), samples);
+  array.keep_alive(std::move(bundle));
+  return array;
+}
+
+}  // namespace
+
+SideFiles::SideFiles(const ShardOptions& options, std::vector<Path> paths, const char* flag, ShardOptions naming,
+                     Path scratch)
+    : options_(options), paths_(std::move(paths)), scratch_(std::move(scratch)), file_options_(std::move(naming)) {
+  file_options_.encoding = options.encoding;
+  file_options_.decimal = options.decimal;
+  file_options_.missing = options.missing_lists();
+  if (paths_.size() > 1 && !is_one_for_each()) {
+    throw usage_error(fmt::format("{} is given {} times, for {}", flag, paths_.size(),
+                                  count_text(std::ssize(options.inputs), "input")),
+                      "give one for each input, in order, or one for them all");
+  }
+}
+
+std::optional<ArrayReader> SideFiles::open_next(std::optional<int64_t> samples) {
+  promised_ = 0;
+  is_table_ = false;
+  file_options_.inputs = {paths_[inputs_started_]};
+  file_options_.id.clear();
+  file_.emplace(file_options_, scratch_);
+  name_ = file_->opener(0)().name();  // which also keeps a pipe, to be read again
+  return open_target_array(*file_, is_one_for_each() ? samples : std::nullopt);
+}
+
+std::unique_ptr<TargetTable> SideFiles::open_as_table(TargetKind kind, std::optional<int64_t> samples) {
+  is_table_ = true;
+  file_options_.id = options_.id;
+  return std::make_unique<TargetTable>(file_.value(), kind, is_one_for_each() ? samples : std::nullopt);
+}
+
+void SideFiles::start_input(const std::string& input, int64_t samples, int64_t rows, std::string_view noun) {
+  ++inputs_started_;
+  promised_ += samples;
+  const bool is_last = is_one_for_each() || inputs_started_ == options_.inputs.size();
+  if (promised_ == rows || (promised_ < rows && !is_last)) return;
+  throw Error(fmt::format("{} has {}, but {} {}", name_, count_text(rows, noun),
+                          is_one_for_each() ? input + " has" : fmt::format("the inputs up to {} have", input),
+                          count_text(promised_, "sample")),
+              is_table_ && rows > promised_
+                  ? "check that these files belong together, and delete any title or header lines"
+                  : "check that these files belong together");
+}
+
+}  // namespace convoy
