@@ -44,7 +44,7 @@ struct Description {
   std::vector<int64_t> shape;
   std::vector<Column> columns;       ///< empty unless the input is a table
   std::vector<std::string> classes;  ///< the class names, for classification
-  std::vector<std::string> targets;  ///< the names of the numbers to predict; empty if there are classes
+  std::vector<std::string> targets;  ///< the names of the numbers or labels to predict; empty if there are classes
 
   /// Indices into `columns`. A date, with or without a time, is the seconds since 1970-01-01 00:00 UTC, and a time of
   /// day is the seconds since midnight.
@@ -98,7 +98,8 @@ class Dataset {
 /// A model that convoy wrote, ready to run on the CPU with its own preprocessing. Use each object from one thread at a
 /// time.
 ///
-/// Predictions have a row for each sample: the probability of each class, or each target in its own units.
+/// Predictions have a row for each sample: the probability of each class or label, or each target in its own units. For
+/// targets per pixel, a row has those values for all the pixels, in CHW order.
 class Model {
  public:
   /// `path` is a model file, or a run folder, whose best model is loaded. If `threads` is 0, the model uses all the
@@ -110,7 +111,7 @@ class Model {
 
   const Description& description() const;
 
-  /// The length of a row of predictions.
+  /// The length of a row of predictions, for a sample of the description's shape.
   int64_t outputs() const;
 
   /// `inputs` holds any number of raw samples, end to end, laid out as this model's description says. A data set's
@@ -119,7 +120,8 @@ class Model {
   std::vector<float> predict(std::span<const float> inputs);
 
   /// Predicts every sample of `data`, in the stored order. Like `convoy eval`, this matches columns and categories by
-  /// name, resizes images, and converts or refuses data on another scale than the model's.
+  /// name, resizes images, and converts or refuses data on another scale than the model's. A model with targets per
+  /// pixel slides its window over a sample of another size, and that sample's row has the sample's own pixels.
   std::vector<float> predict(const Dataset& data);
 
   /// As predict(), without rounding the inputs or the predictions to floats.

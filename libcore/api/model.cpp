@@ -33,6 +33,7 @@ struct Model::State {
 
   ThreadPool pair{2, false};
   Description description;
+  int64_t outputs = 0;
   std::unique_ptr<Predictor> predictor;
 };
 
@@ -45,6 +46,7 @@ Model::Model(const std::filesystem::path& path, int threads) {
     state_->description =
         describe(preprocessing.input().form, preprocessing.targets,
                  !preprocessing.input().scaling.offset.empty() || !preprocessing.numbers.offset.empty());
+    state_->outputs = element_count(preprocessing.output_shape());
     state_->on_own_thread([&] {
       static std::once_flag places_allowed;
       std::call_once(places_allowed, cpu::allow_all_openmp_places);
@@ -60,7 +62,7 @@ Model& Model::operator=(Model&& other) noexcept = default;
 Model::~Model() = default;
 
 const Description& Model::description() const { return state_->description; }
-int64_t Model::outputs() const { return std::ssize(description().classes) + std::ssize(description().targets); }
+int64_t Model::outputs() const { return state_->outputs; }
 
 std::vector<float> Model::predict(std::span<const float> inputs) { return state_->predict<float>(inputs); }
 std::vector<float> Model::predict(const Dataset& data) { return state_->predict<float>(data.state_->data); }

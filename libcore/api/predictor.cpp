@@ -9,8 +9,28 @@
 namespace convoy {
 namespace {
 
+/// Writes the core of a window into its sample, channel by channel. The first window appends the sample to `rows`.
+template <typename Number, typename Value>
+void place_window(std::vector<Number>& rows, const std::vector<Value>& window, const Patch& patch) {
+  const Box whole = Box::of(patch.whole);
+  const int64_t channels = std::ssize(window) / patch.box.pixels();
+  const bool is_first = std::ranges::all_of(patch.core.axes, [](Range axis) { return axis.begin == 0; });
+  if (is_first) rows.resize(rows.size() + channels * whole.pixels());
+  const std::span<Number> sample = std::span(rows).last(channels * whole.pixels());
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    for_each_row(patch.core, patch.box, whole, [&](int64_t from, int64_t to, int64_t count) {
+      for (int64_t i = 0; i < count; ++i)
+        sample[channel * whole.pixels() + to + i] = static_cast<Number>(window[(from + i) * channels + channel]);
+    });
+  }
+}
+
+/// `patch` is null unless the targets are per pixel.
 template <typename Number>
-void append_answer(std::vector<Number>& values, const Answer& answer) {
+void append_answer(std::vector<Number>& values, const Answer& answer, const Patch* patch) {
+  if (patch != nullptr)
+    return answer.numbers.empty() ? place_window(values, answer.probabilities, *patch)
+                                  : place_window(values, answer.numbers, *patch);
   values.insert(values.end(), answer.probabilities.begin(), answer.probabilities.end());
   values.insert(values.end(), answer.numbers.begin(), answer.numbers.end());
 }
@@ -18,10 +38,21 @@ void append_answer(std::vector<Number>& values, const Answer& answer) {
 template <typename Number>
 class AnswerRows final : public AnswerSink {
  public:
-  void add(const Batch& /*batch*/, int64_t /*index*/, const Answer& answer) override { append_answer(values, answer); }
+  void add(const Batch& batch, int64_t index, const Answer& answer) override {
+    append_answer(values, answer, batch.patches.empty() ? nullptr : &batch.patches[index]);
+  }
+  bool wants_probabilities() const override { return true; }
 
   std::vector<Number> values;
 };
+
+/// How many values predict() returns for `data`, whose samples may be windows.
+int64_t predicted_values(const Preprocessing& model, const Dataset& data) {
+  if (!data.patch_grid()) return data.samples() * element_count(model.output_shape());
+  int64_t pixels = 0;
+  for (const Extent& extent : data.extents()) pixels += pixels_in(extent);
+  return pixels * model.targets.outputs();
+}
 
 }  // namespace
 
@@ -37,10 +68,11 @@ Predictor::Predictor(Model model, std::optional<int> threads)
 template <typename Number>
 std::vector<Number> Predictor::predict(const Dataset& data) {
   EvaluationPlan plan(info_, data, *ranks_, workers_, options_, *chosen_.device);
-  chosen_.check_room(
-      plan.device_bytes(),
-      plan.host_bytes() + int64_t{sizeof(Number)} * data.samples() * info_.preprocessing.targets.outputs(), placement_);
+  plan.wants_scores = false;
+  const int64_t values = predicted_values(info_.preprocessing, plan.data);
+  chosen_.check_room(plan.device_bytes(), plan.host_bytes() + int64_t{sizeof(Number)} * values, placement_);
   AnswerRows<Number> rows;
+  rows.values.reserve(values);
   Evaluator(context_, std::move(plan)).evaluate(*ranks_, nullptr, &rows);
   return std::move(rows.values);
 }
@@ -93,11 +125,12 @@ void Predictor::run_chunk(std::span<const Number> inputs, std::vector<Number>& p
   Executor& executor = raw_executor_.value();
   executor.infer(chunk_);
 
-  const int64_t outputs = preprocessing.targets.outputs();
+  const int64_t outputs = element_count(preprocessing.output_shape());
+  const Patch whole = Patch::of(extent_of(preprocessing.output_shape()));
   Answer answer;
   for (int64_t i = 0; i < samples; ++i) {
-    answer.assign(executor.outputs().subspan(i * outputs, outputs), preprocessing);
-    append_answer(predictions, answer);
+    answer.assign(executor.outputs().subspan(i * outputs, outputs), preprocessing, true, info_.loss.is_one_vs_rest);
+    append_answer(predictions, answer, preprocessing.targets.per_pixel ? &whole : nullptr);
   }
 }
 

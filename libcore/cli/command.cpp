@@ -112,7 +112,7 @@ void Command::assign(const std::string& config) {
   if (!config_path_.empty() && parse_config(config, name).empty()) warn(fmt::format("{} sets no option", name));
   merge_config(config, name);
   for (const Option& option : options_) assign_one(option);
-  if (data_output_ != nullptr) refuse_to_replace_inputs({*data_output_}, {config_path_});
+  for (const Path* output : data_outputs_) refuse_to_replace_inputs({*output}, {config_path_});
 }
 
 std::set<std::string> Command::inherit(const std::string& config, const std::string& name) {
@@ -143,7 +143,8 @@ std::vector<OptionValue> Command::option_values() const {
 }
 
 void Command::print(const Outcome& outcome) const {
-  const bool stdout_is_taken = data_output_ != nullptr && is_stdout(*data_output_);
+  const bool stdout_is_taken =
+      std::ranges::any_of(data_outputs_, [](const Path* output) { return is_stdout(*output); });
   File stream(dup(stdout_is_taken ? STDERR_FILENO : STDOUT_FILENO), "the results");
   stream.write(bytes_of(json_ && !outcome.json.empty() ? outcome.json + '\n' : outcome.text));
 }

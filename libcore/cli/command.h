@@ -39,7 +39,7 @@ class Command {
   }
 
   /// Sends the results to stderr if `output` turns out to be stdout.
-  void writes_data_to(const Path& output) { data_output_ = &output; }
+  void writes_data_to(const Path& output) { data_outputs_.push_back(&output); }
 
   const std::string& name() const { return name_; }
   const Path& config_path() const { return config_path_; }
@@ -116,7 +116,7 @@ class Command {
   std::string group_ = "Options";
   std::deque<Option> options_;
   std::map<std::string, Given> given_;  // by flag
-  const Path* data_output_ = nullptr;
+  std::vector<const Path*> data_outputs_;
   bool json_ = false;
   bool quiet_ = false;
   Path config_path_;

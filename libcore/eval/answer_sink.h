@@ -1,7 +1,7 @@
 #pragma once
 
 #include "comm/communicator.h"
-#include "data/loading/batch_filler.h"
+#include "data/loading/batch.h"
 #include "eval/answer.h"
 
 namespace convoy {
@@ -14,11 +14,17 @@ class AnswerSink {
   /// Receives the answer for sample `index` of `batch`.
   virtual void add(const Batch& batch, int64_t index, const Answer& answer) = 0;
 
+  /// Whether add() reads the probabilities of classes.
+  virtual bool wants_probabilities() const { return false; }
+
   /// Whether this rank should wait for gather() before it adds more.
   virtual bool is_full() const { return false; }
 
   /// Collective, and fails on all ranks together. Sends the answers added so far to rank 0.
   virtual void gather(Communicator& /*ranks*/) {}
+
+  /// Call it on rank 0, once every answer has been gathered.
+  virtual void finish() {}
 };
 
 }  // namespace convoy

@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "base/io/console.h"
-#include "base/io/output_checks.h"
 #include "base/io/output_file.h"
 #include "base/text.h"
 #include "comm/together.h"
+#include "eval/eval_outputs.h"
 #include "eval/evaluator.h"
+#include "eval/layer_cut.h"
 #include "eval/metrics.h"
-#include "eval/predictions_file.h"
 #include "graph/parameters.h"
 #include "job/placement/waste.h"
 #include "model/class_order.h"
@@ -24,7 +24,6 @@
 #include "runtime/device_choice.h"
 #include "runtime/shared_inputs.h"
 #include "runtime/sparse_prefix_choice.h"
-#include "workdir/input_files.h"
 #include "workdir/run_files.h"
 
 namespace convoy {
@@ -37,6 +36,11 @@ void check_eval_options(const EvalOptions& options) {
   if (std::ranges::count_if(options.data, is_standard_stream) + (is_standard_stream(options.model) ? 1 : 0) > 1) {
     throw usage_error("standard input can be the model or one data set, not more");
   }
+  if (options.layer && options.npy.empty())
+    throw usage_error("--layer goes with --npy", "add --npy FILE, which gets the layer's outputs");
+  if (options.layer && !options.predictions.empty())
+    throw usage_error("--layer stops the network at that layer, so there are no --predictions",
+                      "run eval once for each");
   if (options.scaling.any() && !is_foreign(options)) {
     throw usage_error(fmt::format("{} with --model, for weights that convoy did not write",
                                   options.scaling.normalize ? "--normalize goes" : "--mean and --std go"),
@@ -48,26 +52,29 @@ void check_eval_options(const EvalOptions& options) {
   }
 }
 
-void check_predictions_path(const EvalOptions& options) {
-  if (options.predictions.empty()) return;
-  std::vector<Path> inputs = options.data;
-  inputs.insert(inputs.end(), {options.model, options.network.value_or("")});
-  protect_inputs({options.predictions}, inputs);
-  check_output_name(options.predictions, OutputFormat::Csv);
-  // Unlike a model, CSV may go to a terminal.
-  if (!is_stream(options.predictions)) check_output(options.predictions, options.force);
+void check_something_to_do(const EvalOptions& options, const Dataset& data, bool has_scores) {
+  if (has_scores || !options.predictions.empty() || !options.npy.empty()) return;
+  throw Error(fmt::format("{} has no labels, so there is nothing to score", data.name()),
+              "add --predictions FILE (or -) to get the model's answers, or shard it again with its labels");
 }
 
-void check_unlabelled_use(const EvalOptions& options, const Dataset& data) {
-  if (data.schema().targets.kind != TargetKind::None) return;
-  if (options.predictions.empty()) {
-    throw Error(fmt::format("{} has no labels, so there is nothing to score", data.name()),
-                "add --predictions FILE (or -) to get the model's answers, or shard it again with its labels");
-  }
-  if (!options.network) return;
+void check_network_has_targets(const EvalOptions& options, const Dataset& data) {
+  if (!options.network || data.schema().targets.kind != TargetKind::None) return;
+  check_something_to_do(options, data, false);
   throw Error(fmt::format("{} has no labels, and --model takes the classes or targets from the data", data.name()),
               "make a convoy model first, on data with labels and with the same scaling and size: `convoy train "
               "--model NETWORK --init FILE --lr 0 --steps 1`");
+}
+
+/// Applies --layer, and returns what cut_at_layer() does.
+std::optional<std::vector<size_t>> cut_for_layer(const EvalOptions& options, Model& model, const Dataset& data) {
+  if (!options.layer) return std::nullopt;
+  std::optional<std::vector<size_t>> inputs = cut_at_layer(model, *options.layer, data);
+  if (!inputs || !view_for_model(data, model.info.preprocessing, Cover::Sliding)->patch_grid()) return inputs;
+  throw Error(fmt::format("the model slides a window over {}, and the outputs of an inner layer cannot be stitched",
+                          data.name()),
+              fmt::format("leave out --layer, or shard samples of the model's own shape, {}",
+                          shape_text(model.info.preprocessing.input().form.shape)));
 }
 
 Model model_to_evaluate(const EvalOptions& options, const Dataset& data) {
@@ -103,17 +110,21 @@ bool adopt_other_class_order(const EvalOptions& options, const std::optional<Met
 
 Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   together(ranks, [&] { check_eval_options(options); });
-  on_root(ranks, [&] { check_predictions_path(options); });
+  on_root(ranks, [&] { check_eval_outputs(options); });
   const Dataset data = open_dataset_everywhere(ranks, options.data);
-  together(ranks, [&] { check_unlabelled_use(options, data); });
+  together(ranks, [&] { check_network_has_targets(options, data); });
   Model model;
   std::optional<SafetensorsFile> unread;  // A lone process reads the weights straight into their place.
   on_root(ranks, [&] {
-    if (ranks.size() == 1 && !is_foreign(options)) unread = open_model(options.model);
+    if (ranks.size() == 1 && !is_foreign(options) && !options.layer) unread = open_model(options.model);
     model = unread ? Model{read_matching_info(*unread)} : model_to_evaluate(options, data);
   });
   broadcast_model(ranks, model);
   model.info.preprocessing.any_scale = options.scaling.any_scale;
+  const std::optional<std::vector<size_t>> cut_inputs = together(ranks, [&] {
+    check_something_to_do(options, data, can_score(model.info.preprocessing, data));
+    return cut_for_layer(options, model, data);
+  });
   const Placement placement =
       find_placement(ranks, options.compute.threads, options.compute.allows(Optimization::Pinning));
   warn_of_waste(ranks, placement.threads, "eval");
@@ -121,17 +132,20 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   const Device& device = *chosen.device;
 
   Targets& targets = model.info.preprocessing.targets;
-  std::optional<PredictionsFile> predictions;
+  std::optional<EvalOutputs> outputs;
   std::optional<ExecutionContext> context;
   std::optional<Evaluator> evaluator;
   WorkSplit workers;
+  int64_t windows = 0;
   together(ranks, [&] {
     workers = evaluation_workers(chosen, placement.threads, model.info, data);
     EvaluationPlan plan(model.info, data, ranks, workers, options.compute, device);
-    if (!options.predictions.empty()) predictions.emplace(data, model.info.preprocessing, ranks.size());
+    plan.cut_inputs = cut_inputs;
+    windows = plan.data.samples();
+    outputs.emplace(options, model.info, plan, ranks);
     const int64_t weight_bytes = 4 * ParameterLayout(model.info.graph).size;
-    chosen.check_room(plan.device_bytes() + weight_bytes,
-                      plan.host_bytes() + weight_bytes + (predictions ? PredictionsFile::kMemoryBytes : 0), placement);
+    chosen.check_room(plan.device_bytes() + weight_bytes, plan.host_bytes() + weight_bytes + outputs->memory_bytes(),
+                      placement);
     if (unread) {
       context.emplace(device, workers, placement, weight_bytes / 4);
       context->load_weights([&](std::span<float> values) { read_weights(*weights_in(*unread), model.info, values); });
@@ -145,19 +159,25 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
     note(fmt::format("evaluating on {}{}", device.describe(),
                      chosen.is_accelerator() && is_mostly_zeros(data) ? ", by the dense path" : ""));
   const auto evaluate = [&] {
-    Progress progress("evaluating", data.samples());  // its bar must be gone before rows reach the same terminal
-    return evaluator->evaluate(ranks, &progress, predictions ? &*predictions : nullptr);
+    Progress progress("evaluating", windows);  // its bar must be gone before rows reach the same terminal
+    return evaluator->evaluate(ranks, &progress, outputs->empty() ? nullptr : &*outputs);
   };
   std::optional<Metrics> metrics = evaluate();
   if (adopt_other_class_order(options, metrics, targets, ranks)) {
     together(ranks, [&] {
-      if (predictions) predictions.emplace(data, model.info.preprocessing, ranks.size());
-      evaluator.emplace(*context, EvaluationPlan(model.info, data, ranks, workers, options.compute, device));
+      EvaluationPlan plan(model.info, data, ranks, workers, options.compute, device);
+      outputs.emplace(options, model.info, plan, ranks);
+      evaluator.emplace(*context, std::move(plan));
     });
     metrics = evaluate();
   }
-  if (predictions) on_root(ranks, [&] { predictions->write(options.predictions); });
+  if (!outputs->empty()) on_root(ranks, [&] { outputs->finish(); });
   if (!metrics) return {};
+  const std::string array =
+      fmt::format("wrote float32 {} to {}", shape_text(outputs->array_shape()), output_name(options.npy));
+  if (options.layer)
+    return {array + '\n', json_text({{"samples", metrics->samples}, {"shape", outputs->array_shape()}})};
+  if (!options.npy.empty()) note(array);
   return {metrics_text(*metrics, targets), json_text(metrics_json(*metrics, targets))};
 }
 

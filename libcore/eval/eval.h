@@ -15,7 +15,9 @@ namespace convoy {
 struct EvalOptions {
   Path model;  ///< a model file or a run folder
   std::vector<Path> data;
-  Path predictions;  ///< the CSV file to write, or empty
+  Path predictions;                  ///< the CSV file or the folder to write, or empty
+  Path npy;                          ///< the array of raw outputs to write, or empty
+  std::optional<std::string> layer;  ///< the layer whose outputs those are, in place of the last
   bool force = false;
   std::optional<std::string> network;  ///< this, `scaling` and `images` describe weights that convoy did not write
   ScalingOptions scaling;

@@ -22,14 +22,35 @@ Program plan_inference(const ModelInfo& model, const Dataset& data, const Sample
   return make_program(model.graph, loss_on(data, model), options);
 }
 
+// The activations of the windows that a rank holds at once, unless one window needs more.
+constexpr int64_t kWindowBytesOfRank = int64_t{512} << 20;
+constexpr int64_t kWindowBytesOfWorker = int64_t{32} << 20;
+
+/// How many windows a rank has room for, judging by the network's largest tensor.
+int64_t windows_at_once(const Graph& graph) {
+  constexpr int64_t kLiveTensors = 3;
+  int64_t largest = 1;
+  for (const Shape& shape : infer_shapes(graph)) largest = std::max(largest, element_count(shape));
+  return std::max<int64_t>(1, kWindowBytesOfRank / (4 * kLiveTensors * largest));
+}
+
+int64_t suited_micro_batch(const Program& program, const Targets& targets, const Device& device) {
+  if (device.accelerator() != nullptr) return largest_micro_batch(program);
+  if (!targets.per_pixel) return preferred_micro_batch(program);
+  // The pixels of one window already repay reading the weights.
+  return std::clamp<int64_t>(kWindowBytesOfWorker / (4 * program.sample_values()), 1, preferred_micro_batch(program));
+}
+
 }  // namespace
 
 WorkSplit evaluation_workers(const ChosenDevice& chosen, int threads, const ModelInfo& model, const Dataset& data) {
   constexpr double kLeastThreadCost = 1e8;  // FLOPs: about a millisecond
   constexpr int64_t kSampleCost = 100'000;  // of reading and scoring
   const int64_t cost = kSampleCost + forward_flops(model.graph);
-  const double busy = static_cast<double>(cost) * static_cast<double>(data.samples()) / kLeastThreadCost;
-  return chosen.workers(static_cast<int>(std::clamp<double>(busy, 1, threads)), data.samples());
+  const int64_t samples = view_for_model(data, model.preprocessing, Cover::Sliding)->samples();
+  const double busy = static_cast<double>(cost) * static_cast<double>(samples) / kLeastThreadCost;
+  const int64_t at_once = model.preprocessing.targets.per_pixel ? windows_at_once(model.graph) : samples;
+  return chosen.workers(static_cast<int>(std::clamp<double>(busy, 1, threads)), std::min(samples, at_once));
 }
 
 EvaluationPlan::EvaluationPlan(const ModelInfo& model, const Dataset& dataset, const Communicator& ranks,
@@ -40,14 +61,10 @@ EvaluationPlan::EvaluationPlan(const ModelInfo& model, const Dataset& dataset, c
       preprocessing(model.preprocessing),
       encoder(preprocessing, data),
       program(plan_inference(model, data, encoder, options, device, updates_rows)),
-      split(workers) {
-  const Targets& targets = preprocessing.targets;
-  if (targets.per_pixel || targets.kind == TargetKind::Labels || preprocessing.reconstructs_input ||
-      encoder.has_weights())
-    throw Error(fmt::format("{} cannot be scored yet", data.schema().describe()));
+      split(workers),
+      is_one_vs_rest(model.loss.is_one_vs_rest) {
   if (program.sparse_prefix) encoder.give_entries();
-  const int64_t suited =
-      device.accelerator() == nullptr ? preferred_micro_batch(program) : largest_micro_batch(program);
+  const int64_t suited = suited_micro_batch(program, preprocessing.targets, device);
   const int64_t samples = std::max<int64_t>(1, data.samples());
   split = split.with_micro_batch(ceil_div(samples, ceil_div(samples, options.micro_batch.value_or(suited))));
   pads = device.accelerator() != nullptr;
@@ -56,7 +73,12 @@ EvaluationPlan::EvaluationPlan(const ModelInfo& model, const Dataset& dataset, c
 }
 
 void EvaluationPlan::drop_costly_scores(Score monitored) {
-  wants_auc = monitored == Score::Auc || preprocessing.targets.outputs() <= kMostClassesOfCheapAuc;
+  wants_auc = is_one_of(monitored, Score::Auc, Score::AveragePrecision) ||
+              preprocessing.targets.outputs() <= kMostClassesOfCheapAuc;
+}
+
+ScorerSettings EvaluationPlan::scorer_settings() const {
+  return {preprocessing, data.samples(), {encoder.has_weights() ? data.statistics().weights.max : 0}, wants_auc};
 }
 
 Range EvaluationPlan::chunk_of(int64_t chunk) const {
@@ -65,11 +87,12 @@ Range EvaluationPlan::chunk_of(int64_t chunk) const {
 }
 
 int64_t EvaluationPlan::host_bytes() const {
-  const int64_t padded_chunk =
-      (pads ? 4 : 0) * split.samples_at_once() * (encoder.input_values() + encoder.target_values());
-  const int64_t answers = split.samples_at_once() * (int64_t{sizeof(Answer)} + 8 * preprocessing.targets.outputs());
+  const int64_t padded_chunk = (pads || cut_inputs ? 4 : 0) * split.samples_at_once() *
+                               (encoder.input_values() + program.tensors[program.targets].place.size());
+  const int64_t answers =
+      split.samples_at_once() * (int64_t{sizeof(Answer)} + 12 * program.tensors[program.outputs].place.size());
   return Loader::memory_bytes(data, encoder, split.samples_at_once()) + padded_chunk + answers +
-         (has_labels() ? scorer_memory_bytes(preprocessing.targets, data.samples(), wants_auc) : 0);
+         (is_scored() ? scorer_memory_bytes(scorer_settings(), split.workers) : 0);
 }
 
 Evaluator::Evaluator(ExecutionContext& context, EvaluationPlan plan)
@@ -82,13 +105,19 @@ Evaluator::Evaluator(ExecutionContext& context, EvaluationPlan plan)
 void Evaluator::run_network(const Batch& batch) {
   const int64_t full_size = plan_.split.samples_at_once();
   const bool is_short = plan_.pads && batch.positions.size() < full_size;
-  if (is_short) {
-    // The loader's arrays have room for a full chunk, and stale values from earlier chunks are harmless as padding.
-    padded_.positions = {batch.positions.begin, batch.positions.begin + full_size};
+  if (!is_short && !plan_.cut_inputs) return executor_.infer(batch);
+  // The loader's arrays have room for a full chunk, and stale values from earlier chunks are harmless as padding.
+  padded_.positions = is_short ? Range{batch.positions.begin, batch.positions.begin + full_size} : batch.positions;
+  if (plan_.cut_inputs) {
+    padded_.inputs.clear();
+    for (const size_t input : *plan_.cut_inputs) padded_.inputs.push_back(batch.inputs[input]);
+    padded_.entries = batch.entries;
+    padded_.targets.resize(full_size * plan_.program.tensors[plan_.program.targets].place.size());
+  } else {
     padded_.inputs = batch.inputs;
     padded_.targets = batch.targets;
   }
-  executor_.infer(is_short ? padded_ : batch);
+  executor_.infer(padded_);
 }
 
 void Evaluator::take_answers(const Batch& batch, SampleSums<double>& losses, Scorer* scorer, AnswerSink* predictions) {
@@ -98,13 +127,16 @@ void Evaluator::take_answers(const Batch& batch, SampleSums<double>& losses, Sco
   forward_seconds_ += forward_time.seconds();
 
   const int64_t samples = batch.positions.size();
-  const int64_t width = plan_.preprocessing.targets.outputs();
+  const int64_t width = plan_.program.tensors[plan_.program.outputs].place.size();
   const std::span<const float> outputs = executor_.outputs();
-  const bool wants_probabilities = plan_.wants_auc || predictions != nullptr;
+  const bool wants_probabilities = (plan_.wants_auc && !plan_.preprocessing.targets.per_pixel) ||
+                                   (predictions != nullptr && predictions->wants_probabilities());
   share_out(threads_, samples, samples * width, [&](int64_t i) {
-    answers_[i].assign(outputs.subspan(i * width, width), plan_.preprocessing, wants_probabilities);
+    answers_[i].outputs = outputs.subspan(i * width, width);
+    if (!plan_.cut_inputs)
+      answers_[i].assign(answers_[i].outputs, plan_.preprocessing, wants_probabilities, plan_.is_one_vs_rest);
   });
-  if (scorer != nullptr) scorer->add(batch.positions.begin, std::span(answers_).first(samples), batch.plain_targets);
+  if (scorer != nullptr) scorer->add(batch, std::span(answers_).first(samples));
   for (int64_t i = 0; i < samples; ++i) {
     if (predictions != nullptr) predictions->add(batch, i, answers_[i]);
     losses.add(batch.positions.begin + i,
@@ -118,8 +150,7 @@ std::optional<Metrics> Evaluator::evaluate(Communicator& ranks, Progress* progre
   const int64_t chunks = plan_.chunks;
   std::unique_ptr<Scorer> scorer;
   together(ranks, [&] {
-    if (plan_.has_labels())
-      scorer = make_scorer(plan_.preprocessing.targets, plan_.data.samples(), plan_.wants_auc, threads_);
+    if (plan_.is_scored()) scorer = make_scorer(plan_.scorer_settings(), threads_);
     executor_.pack_weights();
     loader_.start(SampleOrder(plan_.data.blocks()), chunks, [this](int64_t chunk) { return plan_.chunk_of(chunk); });
   });
@@ -141,8 +172,14 @@ std::optional<Metrics> Evaluator::evaluate(Communicator& ranks, Progress* progre
   if (scorer) scorer->gather(ranks);
   std::optional<Metrics> metrics;
   on_root(ranks, [&] {
-    metrics = Metrics{.samples = plan_.data.samples()};
+    metrics = Metrics{.samples = plan_.data.stored_samples()};
     if (scorer) {
+      if (losses.totals()[1] == 0) {
+        throw Error(fmt::format("{} has nothing to score: all its targets are ignored, or have a weight of 0",
+                                plan_.data.name()),
+                    "check its masks or weights, and --ignore-label");
+      }
+      metrics->is_weighted = plan_.encoder.has_weights();
       metrics->loss = losses.totals()[0] / losses.totals()[1];
       scorer->finish(*metrics);
     }

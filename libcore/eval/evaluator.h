@@ -17,8 +17,13 @@ namespace convoy {
 constexpr int64_t kMostClassesOfCheapAuc = 32;
 
 /// The workers for scoring `data`. A short job gets only the threads that it keeps busy for longer than they take to
-/// start.
+/// start, and large windows get few workers of many threads.
 WorkSplit evaluation_workers(const ChosenDevice& chosen, int threads, const ModelInfo& model, const Dataset& data);
+
+/// Whether `data` has what the model's answers are compared with.
+inline bool can_score(const Preprocessing& model, const Dataset& data) {
+  return model.reconstructs_input || data.schema().targets.kind != TargetKind::None;
+}
 
 /// One rank's part in an evaluation. Constructing it allocates little, so that its memory needs can be checked first.
 ///
@@ -33,7 +38,9 @@ struct EvaluationPlan {
   /// Leaves out the scores that are neither cheap nor `monitored`. Without this call, all scores are computed.
   void drop_costly_scores(Score monitored);
 
-  bool has_labels() const { return data.schema().targets.kind != TargetKind::None; }
+  /// Whether the answers are scored.
+  bool is_scored() const { return wants_scores && !cut_inputs && can_score(preprocessing, data); }
+  ScorerSettings scorer_settings() const;
   Range chunk_of(int64_t chunk) const;
   int64_t device_bytes() const { return worker_memory_bytes(program, split); }
   int64_t host_bytes() const;
@@ -47,7 +54,11 @@ struct EvaluationPlan {
   Range positions;  ///< this rank's range of the stored order, so that it reads only its own blocks
   int64_t chunks = 1;
   bool pads = false;
-  bool wants_auc = true;
+  bool wants_scores = true;
+  bool wants_auc = true;  ///< and, for several labels, the average precision
+  bool is_one_vs_rest;
+  /// The result of cut_at_layer(), if the model was cut. An Answer then has only its raw outputs.
+  std::optional<std::vector<size_t>> cut_inputs;
 };
 
 /// Scores the current weights of an ExecutionContext on a data set. It can be run many times.
@@ -68,7 +79,7 @@ class Evaluator {
   EvaluationPlan plan_;
   Executor executor_;
   Loader loader_;
-  Batch padded_;
+  Batch padded_;  // a copy of the batch, if it is padded or the network was cut
   ThreadPool& threads_;
   std::vector<Answer> answers_;  // of one chunk
   double forward_seconds_ = 0;   // of the current evaluation

@@ -1,30 +1,16 @@
 #include "eval/predictions_file.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
 #include <cmath>
 
 #include "base/io/console.h"
 #include "base/io/csv.h"
 #include "base/io/output_file.h"
-#include "base/text.h"
 #include "comm/collectives.h"
 #include "comm/together.h"
+#include "eval/scorer.h"
 
 namespace convoy {
 namespace {
-
-constexpr size_t kMostNamedFarInputs = 5;
-
-bool is_far_outside(double value, const RangePair& input) {
-  const ValueRange& range = input.trained;
-  // A constant column may be float32 in one data set and float64 in the other.
-  const double margin = range.min < range.max ? range.max - range.min : 1e-6 * std::abs(range.max);
-  const RangePair alone{.time = input.time, .trained = range, .found = {value, value}};
-  return value < range.min - margin || value > range.max + margin || alone.is_on_other_scale();
-}
 
 constexpr int64_t kGatheredRowBytes = int64_t{8} << 20;
 
@@ -41,60 +27,39 @@ void add_number_fields(std::string& line, const Values& values, DType dtype) {
   }
 }
 
+void add_labels_field(std::string& line, const std::vector<std::string>& names, FunctionRef<bool(size_t)> applies) {
+  std::string joined;
+  for (size_t label = 0; label < names.size(); ++label) {
+    if (applies(label)) joined += (joined.empty() ? "" : ";") + names[label];
+  }
+  add_text_field(line, joined);
+}
+
+void insert_error_field(std::string& line, size_t at, double squares, int64_t values) {
+  std::string field;
+  add_number_fields(field, std::array{squares / static_cast<double>(values)}, DType::F64);
+  line.insert(at, field);
+}
+
 }  // namespace
 
-FarSamples::FarSamples(const Preprocessing& model, const Dataset& data)
-    : data_(data), field_(match_inputs(model, data)[0]) {
-  ScaleComparison comparison = compare_scales(model.input(), data.input(field_), model.any_scale);
-  factor_ = comparison.factor;
-  for (RangePair& input : comparison.pairs) {
-    if (!input.is_on_other_scale() && !is_far_outside(input.found.min, input) &&
-        !is_far_outside(input.found.max, input))
-      continue;
-    if (input.source != kAllChannels) {
-      input_of_channel_.resize(data.input(field_).form().channels(), -1);
-      input_of_channel_[input.source] = static_cast<int32_t>(far_inputs_.size());
-    }
-    far_inputs_.push_back(std::move(input));
-  }
-}
-
-std::string FarSamples::describe() const {
-  const RangePair& first = far_inputs_.front();
-  const int64_t more = std::ssize(far_inputs_) - 1;
-  return fmt::format("{} has {} from {}, far outside the training data's {}{}", data_.name(), first.phrase,
-                     first.text_of(first.found), first.text_of(first.trained),
-                     more > 0 ? fmt::format(", and {} like it", count_text(more, "more input")) : "");
-}
-
-std::string FarSamples::names_at(int64_t position) {
-  for (; position >= block_positions_.end; ++next_block_) {
-    block_positions_ = {block_positions_.end, block_positions_.end + data_.blocks()[next_block_].samples};
-    block_.reset();
-  }
-  if (!block_) block_ = data_.read_block(next_block_ - 1);
-
-  std::vector<std::string_view> names;
-  const Sample sample = (*block_)[position - block_positions_.begin];
-  for_each_value(data_.input(field_).form(), sample.inputs[field_], sample.tiles, 1,
-                 [&](int64_t channel, double value) {
-                   const int32_t index = input_of_channel_.empty() ? 0 : input_of_channel_[channel];
-                   if (index < 0 || std::isnan(value) || names.size() == kMostNamedFarInputs) return;
-                   const RangePair& input = far_inputs_[index];
-                   if ((input.is_on_other_scale() || is_far_outside(value * factor_, input)) &&
-                       std::ranges::count(names, input.name) == 0)
-                     names.push_back(input.name);
-                 });
-  return fmt::format("{}", fmt::join(names, ";"));
-}
-
-PredictionsFile::PredictionsFile(const Dataset& data, const Preprocessing& model, int ranks)
+PredictionsFile::PredictionsFile(const Dataset& data, const Preprocessing& model, Path path, int ranks)
     : schema_(data.schema()),
+      model_(model),
       targets_(model.targets),
-      prediction_dtype_(model.numbers.dtype()),
+      path_(std::move(path)),
+      has_windows_(data.patch_grid().has_value()),
       far_(model, data),
-      most_waiting_bytes_(ceil_div(kGatheredRowBytes, ranks)) {
+      stored_(data),
+      most_waiting_bytes_(ceil_div(kGatheredRowBytes, ranks)),
+      windows_(data) {
   if (far_.any()) warn(far_.describe() + "; the last column of the predictions, out_of_range, marks such rows");
+}
+
+bool PredictionsFile::has_labels() const {
+  const Targets& stored = schema_.targets;
+  return model_.reconstructs_input ? stored.kind == TargetKind::Class && !stored.per_pixel
+                                   : stored.kind != TargetKind::None;
 }
 
 std::string PredictionsFile::header() const {
@@ -102,7 +67,9 @@ std::string PredictionsFile::header() const {
   const auto add_for_each_name = [&](const std::string& prefix) {
     for (const std::string& name : targets_.names) add_text_field(line, prefix + name);
   };
-  if (targets_.kind == TargetKind::Class) {
+  if (model_.reconstructs_input) {
+    line += has_labels() ? ",label,error" : ",error";
+  } else if (targets_.kind != TargetKind::Numbers) {
     line += has_labels() ? ",label,prediction" : ",prediction";
     add_for_each_name("p_");
   } else if (targets_.outputs() == 1) {
@@ -111,35 +78,88 @@ std::string PredictionsFile::header() const {
     if (has_labels()) add_for_each_name("target_");
     add_for_each_name("prediction_");
   }
+  if (schema_.has_weights) line += ",weight";
   return line + (far_.any() ? ",out_of_range\n" : "\n");
+}
+
+void PredictionsFile::add_predictions(const Batch& batch, int64_t index, const Answer& answer) {
+  const auto target = std::span(batch.plain_targets).subspan(index * targets_.values(), targets_.values());
+  if (targets_.kind == TargetKind::Class) {
+    if (has_labels()) add_text_field(line_, targets_.names[static_cast<size_t>(target[0])]);
+    add_text_field(line_, targets_.names[answer.best_class]);
+  } else if (targets_.kind == TargetKind::Labels) {
+    if (has_labels()) add_labels_field(line_, targets_.names, [&](size_t label) { return target[label] != 0; });
+    add_labels_field(line_, targets_.names, [&](size_t label) { return answer.has_label(label); });
+  } else if (has_labels()) {
+    add_number_fields(line_, target, schema_.target_dtype);
+  }
+  add_number_fields(line_, answer.probabilities, DType::F32);
+  add_number_fields(line_, answer.numbers, model_.numbers.dtype());
+}
+
+PredictionsFile::WindowError PredictionsFile::error_of(const Batch& batch, int64_t index, const Answer& answer) const {
+  WindowError error{.column_start = line_.size()};
+  const std::span<const float> truth = scaled_targets(batch, index, answer.numbers.size());
+  for (size_t i = 0; i < truth.size(); ++i) {
+    if (std::isnan(truth[i])) continue;
+    const double gap = answer.numbers[i] - unscaled_number(truth[i], model_.numbers, i % targets_.outputs());
+    error.squares += gap * gap;
+    ++error.values;
+  }
+  return error;
 }
 
 void PredictionsFile::add(const Batch& batch, int64_t index, const Answer& answer) {
   const int64_t source = batch.sources[index];
-  const auto target = std::span(batch.plain_targets).subspan(index * targets_.values(), targets_.values());
+  const int64_t position = batch.positions.begin + index;
+  if (has_windows_ && stored_.first_window(position) != position)
+    return windows_.add(batch, index, batch.patches[index], bytes_of_value(error_of(batch, index, answer)));
+
   line_.clear();
   append_csv_text(line_, batch.ids[index].empty() ? schema_.row_name(source) : batch.ids[index]);
-  if (targets_.kind == TargetKind::Class) {
-    if (has_labels()) add_text_field(line_, targets_.names[static_cast<size_t>(target[0])]);
-    add_text_field(line_, targets_.names[answer.best_class]);
-    add_number_fields(line_, answer.probabilities, DType::F32);
+  WindowError error;
+  if (model_.reconstructs_input) {
+    if (has_labels()) add_text_field(line_, schema_.targets.names[stored_.read(position).label()]);
+    error = error_of(batch, index, answer);
   } else {
-    if (has_labels()) add_number_fields(line_, target, schema_.target_dtype);
-    add_number_fields(line_, answer.numbers, prediction_dtype_);
+    add_predictions(batch, index, answer);
   }
-  if (far_.any()) add_text_field(line_, far_.names_at(batch.positions.begin + index));
+  if (schema_.has_weights) add_number_fields(line_, std::array{batch.weights[index]}, DType::F64);
+  if (far_.any()) add_text_field(line_, far_.names_in(stored_.read(position)));
   line_ += '\n';
+  if (has_windows_) {
+    line_.insert(0, text_of(bytes_of_value(error)));
+    return windows_.add(batch, index, batch.patches[index], bytes_of(line_));
+  }
+  if (model_.reconstructs_input) insert_error_field(line_, error.column_start, error.squares, error.values);
   append_keyed_line(rows_, source, line_);
 }
 
+void PredictionsFile::take_window(const CoreHead& head, ByteView values) {
+  OpenRow& row = open_rows_[head.sample];
+  row.windows[head.position] = load<WindowError>(values.data());
+  row.line += text_of(values.subspan(sizeof(WindowError)));
+  row.pixels += head.patch.core.pixels();
+  if (row.pixels < pixels_in(head.patch.whole)) return;
+  WindowError total;
+  for (const auto& [position, window] : row.windows) {
+    total.squares += window.squares;
+    total.values += window.values;
+  }
+  insert_error_field(row.line, row.windows.at(head.sample).column_start, total.squares, total.values);
+  append_keyed_line(rows_, head.source, row.line);
+  open_rows_.erase(head.sample);
+}
+
 void PredictionsFile::gather(Communicator& ranks) {
+  if (has_windows_) windows_.gather(ranks, [&](const CoreHead& head, ByteView values) { take_window(head, values); });
   append_on_root(ranks, rows_);
   on_root(ranks, [&] { sorter_.add(rows_); });
   rows_.clear();
 }
 
-void PredictionsFile::write(const Path& path) {
-  OutputFile file(path);
+void PredictionsFile::finish() {
+  OutputFile file(path_);
   file.write(bytes_of(header()));
   sorter_.drain([&](ByteView lines) { file.write(lines); });
   file.commit();

@@ -5,6 +5,7 @@
 
 #include "base/parallel/thread_pool.h"
 #include "comm/communicator.h"
+#include "data/loading/batch.h"
 #include "eval/answer.h"
 #include "eval/metrics.h"
 
@@ -15,22 +16,33 @@ class Scorer {
  public:
   virtual ~Scorer() = default;
 
-  /// Adds the samples at consecutive positions from `first`. For each sample, `targets` holds the class's index in the
-  /// model, or the numeric targets in their own units.
-  virtual void add(int64_t first, std::span<const Answer> answers, std::span<const double> targets) = 0;
+  /// Adds the samples of `batch`, each of which has its answer. A rank's batches must be consecutive.
+  virtual void add(const Batch& batch, std::span<const Answer> answers) = 0;
 
   /// Collective. Adds the other ranks' samples to rank 0's.
   virtual void gather(Communicator& ranks) = 0;
 
-  /// Sets `metrics.classes` or `metrics.numbers`, by the kind of target. At least one sample must have been added.
+  /// Sets the scores in `metrics` that suit the targets. At least one target that counts must have been added.
   virtual void finish(Metrics& metrics) = 0;
 };
 
-/// `samples` is the count over all ranks. AUC is the one costly score: with `wants_auc`, the answers must have their
-/// probabilities. `threads` must outlive the scorer, and their number changes no score.
-std::unique_ptr<Scorer> make_scorer(const Targets& targets, int64_t samples, bool wants_auc, ThreadPool& threads);
+struct ScorerSettings {
+  const Preprocessing& preprocessing;  ///< must outlive the scorer
+  int64_t samples = 0;                 ///< of all ranks; each window is one
+  Weighting weighting;
+  /// AUC and average precision are the costly scores. For them, the answers must have their probabilities.
+  bool wants_auc = true;
+};
+
+/// `threads` must outlive the scorer, and their number changes no score.
+std::unique_ptr<Scorer> make_scorer(const ScorerSettings& settings, ThreadPool& threads);
 
 /// The most memory that the scorer from make_scorer() needs.
-int64_t scorer_memory_bytes(const Targets& targets, int64_t samples, bool wants_auc);
+int64_t scorer_memory_bytes(const ScorerSettings& settings, int threads);
+
+/// The targets of a sample of `batch` as the loss takes them, without the weight.
+inline std::span<const float> scaled_targets(const Batch& batch, int64_t index, size_t values) {
+  return std::span(batch.targets).subspan(index * (values + (batch.weights.empty() ? 0 : 1)), values);
+}
 
 }  // namespace convoy

@@ -15,7 +15,7 @@ namespace convoy {
 namespace {
 
 void check_score_exists(Score monitor, const Targets& targets) {
-  const std::vector<Score> scores = scores_for(targets.kind);
+  const std::vector<Score> scores = scores_for(targets);
   if (std::ranges::count(scores, monitor) > 0) return;
   std::vector<std::string> names;
   for (const Score score : scores) names.push_back(kScoreNames.name(score));
@@ -55,7 +55,7 @@ ModelScorer::ModelScorer(const ModelInfo& network, const std::vector<Path>& data
                          const ComputeOptions& options)
     : network_(network), data_(data), monitor_(monitor), ranks_(make_solo_communicator()) {
   check_score_exists(monitor, network.preprocessing.targets);
-  if (data_.schema().targets.kind == TargetKind::None) {
+  if (!can_score(network.preprocessing, data_)) {
     throw Error(fmt::format("{} has no labels, so --greedy has nothing to score", data_.name()),
                 "shard it again with its labels");
   }
@@ -63,6 +63,7 @@ ModelScorer::ModelScorer(const ModelInfo& network, const std::vector<Path>& data
   chosen_ = choose_device(options, *ranks_, placement);
   const WorkSplit workers = evaluation_workers(chosen_, placement.threads, network, data_);
   EvaluationPlan plan(network, data_, *ranks_, workers, options, *chosen_.device);
+  windows_ = plan.data.samples();
   plan.drop_costly_scores(monitor);
   const int64_t weights = ParameterLayout(network.graph).size;
   chosen_.check_room(plan.device_bytes() + 4 * weights, plan.host_bytes() + 4 * weights, placement);

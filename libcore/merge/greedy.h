@@ -40,6 +40,9 @@ class ModelScorer {
 
   const Dataset& data() const { return data_; }
 
+  /// The samples or windows by which score() advances its Progress.
+  int64_t windows() const { return windows_; }
+
   /// `weights` must be of the network given to the constructor. Returns nothing if the score is undefined or not
   /// finite.
   std::optional<double> score(const WeightSource& weights, Progress& progress);
@@ -47,6 +50,7 @@ class ModelScorer {
  private:
   ModelInfo network_;
   Dataset data_;
+  int64_t windows_ = 0;
   Score monitor_;
   std::unique_ptr<Communicator> ranks_;
   ChosenDevice chosen_;

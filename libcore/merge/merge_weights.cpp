@@ -131,7 +131,7 @@ GreedyChoice choose_greedily(const MergeOptions& options, const MatchedFiles& in
   network.preprocessing.any_scale = options.any_scale;
   const Score monitor = options.monitor.value_or(kScoreNames.find(network.provenance.monitor).value_or(Score::Loss));
   ModelScorer judge(network, options.greedy, monitor, options.compute);
-  Progress progress("scoring", (2 * std::ssize(inputs.files) - 1) * judge.data().samples());
+  Progress progress("scoring", (2 * std::ssize(inputs.files) - 1) * judge.windows());
   const Soup soup =
       make_greedy_soup(inputs.files.size(), higher_is_better(monitor),
                        [&](const std::vector<double>& ratios) { return judge.score(blend_in(ratios), progress); });

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "data/encoding/calendar.h"
 #include "data/encoding/raw_input.h"
+#include "data/format/npy_header.h"
 #include "data/image/stored_image.h"
 
 namespace convoy {
@@ -76,17 +77,6 @@ void append_csv_row(std::string& text, const Schema& schema, const Sample& sampl
     text.pop_back();
   }
   text += text.empty() || text.back() == '\n' ? "\"\"\n" : "\n";  // a blank line would be no row
-}
-
-std::string npy_header(DType dtype, const Shape& shape) {
-  const std::string_view name = dtype_name(dtype);
-  const char letter = dtype == DType::Bool ? 'b' : name[0];
-  std::string text = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({},), }}",
-                                 size_of(dtype) == 1 ? '|' : '<', letter, size_of(dtype), fmt::join(shape, ", "));
-  constexpr int64_t kPrefixBytes = 10;
-  text.resize(round_up(kPrefixBytes + std::ssize(text) + 1, 64) - kPrefixBytes, ' ');
-  text.back() = '\n';
-  return fmt::format("\x93NUMPY\x01{}{}{}", '\0', text_of(bytes_of_value(static_cast<uint16_t>(text.size()))), text);
 }
 
 void append_planes(Bytes& bytes, ByteView pixels, int64_t channels, int64_t value_bytes) {

@@ -78,7 +78,8 @@ Json validate_average(const Path& average, const PartOptions& options, const Pat
   append_words(arguments, options.val);
   if (options.any_scale) arguments.emplace_back("--any-scale");
   Json scores = Json::parse(output_of_tool(tools, "eval", threads, arguments));
-  for (const char* key : {"classes", "confusion", "per_class", "per_target"}) scores.erase(key);
+  for (const char* key : {"weighted", "iou", "classes", "labels", "confusion", "per_class", "per_label", "per_target"})
+    scores.erase(key);
   return scores;
 }
 

@@ -84,22 +84,29 @@ bool varies(const SweepPlan& plan, const std::string& name) {
                              [&](const SearchParam& param) { return param.name == name && param.count() != 1; });
 }
 
-/// For numeric targets the loss is measured after scaling, so varying --loss or --normalize changes its units.
-bool are_losses_incomparable(const SubmitOptions& jobs, const CheckedSweep& sweep) {
+/// The score to rank the trials by, if their losses cannot be compared: those of different kinds, and for numeric
+/// targets those of different --normalize, since the loss is measured after scaling.
+std::optional<std::string> score_in_place_of_loss(const SubmitOptions& jobs, const CheckedSweep& sweep) {
   const SweepPlan& plan = sweep.plan;
-  if (!varies(plan, "loss") && !varies(plan, "normalize")) return false;
-  Words probe = plan.arguments_for(first_point(plan.search.space));
-  probe.erase(probe.begin(), probe.begin() + std::ssize(plan.arguments));
-  probe.emplace_back("--monitor=rmse");
-  return !rehearse_for(jobs, sweep.call, probe).fault;
+  Words scores;
+  if (varies(plan, "normalize")) scores = {"rmse"};
+  if (varies(plan, "loss")) scores = {"rmse", "miou", "accuracy"};
+  for (const std::string& score : scores) {
+    Words probe = plan.arguments_for(first_point(plan.search.space));
+    probe.erase(probe.begin(), probe.begin() + std::ssize(plan.arguments));
+    probe.push_back("--monitor=" + score);
+    if (!rehearse_for(jobs, sweep.call, probe).fault) return score;
+  }
+  return std::nullopt;
 }
 
 void monitor_comparable_score(const SubmitOptions& jobs, CheckedSweep& sweep) {
-  if (sweep.call.has("--monitor") || sweep.call.configured("--monitor") || !are_losses_incomparable(jobs, sweep))
-    return;
-  sweep.call.add_default("--monitor", "rmse");
+  if (sweep.call.has("--monitor") || sweep.call.configured("--monitor")) return;
+  const std::optional<std::string> score = score_in_place_of_loss(jobs, sweep);
+  if (!score) return;
+  sweep.call.add_default("--monitor", *score);
   sweep.plan.arguments = sweep.call.arguments();
-  note("the params change the units of the loss, so the trials are ranked by rmse");
+  note("the params change the units of the loss, so the trials are ranked by " + *score);
 }
 
 void check_comparable(const SubmitOptions& jobs, const CheckedSweep& sweep) {
@@ -109,9 +116,10 @@ void check_comparable(const SubmitOptions& jobs, const CheckedSweep& sweep) {
     throw usage_error("--halving counts validations, so with --param val-every it would judge trials at unlike times",
                       "leave one of the two out");
   }
-  if (plan.monitor == "loss" && are_losses_incomparable(jobs, sweep))
+  if (plan.monitor != "loss") return;
+  if (const std::optional<std::string> score = score_in_place_of_loss(jobs, sweep))
     throw usage_error("these params would rank the trials by losses that cannot be compared",
-                      "give train --monitor rmse or mae");
+                      "give train --monitor " + *score);
 }
 
 /// Makes a dry run with every param at its first value, and then varies one param at a time.

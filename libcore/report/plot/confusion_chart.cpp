@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/shape.h"
 #include "base/text.h"
 #include "report/plot/charts.h"
 
@@ -34,13 +35,19 @@ double paint_shades(Svg& svg, Spot corner, double height) {
   return corner.x + kWidth + 62;
 }
 
-void paint_row(Svg& svg, const std::vector<int64_t>& counts, Spot corner, double cell, bool has_counts) {
-  const auto total = static_cast<double>(std::accumulate(counts.begin(), counts.end(), int64_t{0}));
-  for (const int64_t count : counts) {
-    const double share = count == 0 ? 0 : static_cast<double>(count) / total;
+/// A count, or a sum of weights.
+std::string confusion_cell_text(double count) {
+  const bool is_whole = count <= kMaxElements && count == std::floor(count);
+  return is_whole ? count_text(static_cast<int64_t>(count)) : fmt::format("{:.4g}", count);
+}
+
+void paint_row(Svg& svg, const std::vector<double>& counts, Spot corner, double cell, bool has_counts) {
+  const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
+  for (const double count : counts) {
+    const double share = count == 0 ? 0 : count / total;
     if (count > 0) svg.box(corner, {cell, cell}, shade_of(share));
     if (count > 0 && has_counts)
-      svg.text({corner.x + cell / 2, corner.y + cell / 2}, count_text(count),
+      svg.text({corner.x + cell / 2, corner.y + cell / 2}, confusion_cell_text(count),
                {Anchor::Middle, 11, 0, share > 0.6 ? "#ffffff" : kBlack});
     corner.x += cell;
   }
@@ -55,8 +62,8 @@ std::string draw_confusion(const Confusion& confusion, const std::string& title)
   double cell = std::max(15.0, 200 / static_cast<double>(classes));
   for (size_t i = 0; i < classes; ++i) {
     widest_name = std::max(widest_name, lettering_width(shortened_label(confusion.classes[i], kLongestClassName)));
-    if (has_counts)
-      cell = std::max({cell, 34.0, lettering_width(count_text(std::ranges::max(confusion.counts[i]))) + 6});
+    for (size_t j = 0; has_counts && j < classes; ++j)
+      cell = std::max({cell, 34.0, lettering_width(confusion_cell_text(confusion.counts[i][j])) + 6});
   }
   const double side = cell * static_cast<double>(classes);
   const bool is_slanted = widest_name + 4 > cell;

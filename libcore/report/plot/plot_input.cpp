@@ -72,8 +72,11 @@ Confusion confusion_in(const ParsedJson& report) {
   if (classes > kMostDrawnClasses)
     throw Error(fmt::format("it has {}, and at most {} can be drawn", count_text(classes, "class"), kMostDrawnClasses),
                 "read its \"confusion\" with jq");
-  const auto is_count = [](const ParsedJson& cell) {
-    return cell.is_number() && cell >= 0 && cell <= kMaxElements && cell == cell.get<int64_t>();
+  const bool is_weighted = report.value("weighted", false);
+  const auto is_count = [&](const ParsedJson& cell) {
+    constexpr double kLargestWeight = 1e300;  // a row's sum stays finite
+    if (!cell.is_number() || cell < 0) return false;
+    return is_weighted ? cell <= kLargestWeight : cell <= kMaxElements && cell == cell.get<int64_t>();
   };
   const auto is_row = [&](const ParsedJson& row) {
     return row.is_array() && row.size() == classes && std::all_of(row.begin(), row.end(), is_count);

@@ -42,7 +42,7 @@ struct SweepResults {
 
 struct Confusion {
   std::vector<std::string> classes;
-  std::vector<std::vector<int64_t>> counts;  ///< [true][predicted]
+  std::vector<std::vector<double>> counts;  ///< [true][predicted]; sums of weights if the samples have them
 };
 
 using PlotData = std::variant<RunCurves, LinkTimes, SweepResults, Confusion>;

@@ -102,7 +102,7 @@ void check_validation(const Dataset& val, Score monitor, const Preprocessing& pr
     throw Error(fmt::format("{} has no labels, so it cannot serve as --val", val.name()),
                 "shard it again with its labels; `convoy eval --predictions` takes data without them");
   }
-  const std::vector<Score> scores = scores_for(targets.kind);
+  const std::vector<Score> scores = scores_for(targets);
   if (std::ranges::count(scores, monitor) > 0) return;
   std::vector<std::string> keys(scores.size());
   std::ranges::transform(scores, keys.begin(), [](Score score) { return kScoreNames.name(score); });
