@@ -106,6 +106,14 @@ bool adopt_other_class_order(const EvalOptions& options, const std::optional<Met
   return true;
 }
 
+Outcome eval_outcome(const EvalOptions& options, const Metrics& metrics, const Targets& targets,
+                     const Shape& array_shape) {
+  const std::string array = fmt::format("wrote float32 {} to {}", shape_text(array_shape), output_name(options.npy));
+  if (options.layer) return {array + '\n', json_text({{"samples", metrics.samples}, {"shape", array_shape}})};
+  if (!options.npy.empty()) note(array);
+  return {metrics_text(metrics, targets), json_text(metrics_json(metrics, targets))};
+}
+
 }  // namespace
 
 Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
@@ -172,13 +180,7 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
     metrics = evaluate();
   }
   if (!outputs->empty()) on_root(ranks, [&] { outputs->finish(); });
-  if (!metrics) return {};
-  const std::string array =
-      fmt::format("wrote float32 {} to {}", shape_text(outputs->array_shape()), output_name(options.npy));
-  if (options.layer)
-    return {array + '\n', json_text({{"samples", metrics->samples}, {"shape", outputs->array_shape()}})};
-  if (!options.npy.empty()) note(array);
-  return {metrics_text(*metrics, targets), json_text(metrics_json(*metrics, targets))};
+  return metrics ? eval_outcome(options, *metrics, targets, outputs->array_shape()) : Outcome();
 }
 
 }  // namespace convoy
