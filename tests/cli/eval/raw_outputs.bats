@@ -39,12 +39,17 @@ assert array_equal(load("3.npy"), load("2.npy")) and load("hidden.npy").shape ==
   cmp conv2.npy ranks.npy
 }
 
-@test "--layer takes data of other classes, and runs on a GPU's stand-in" {
+@test "--layer takes data of other classes" {
   convoy train --data rows --model mlp:5 --steps 2 -o net
   convoy shard x.npy --label-file classes-names.npy -o others
   convoy eval net --data rows --npy own.npy --layer 1
   convoy eval net --data others --npy others.npy --layer 1
   cmp own.npy others.npy
+}
+
+@test "--layer runs on a GPU's stand-in, whose last micro-batch is padded" {
+  convoy train --data rows --model mlp:5 --steps 2 -o net
+  convoy eval net --data rows --npy own.npy --layer 1
   use_stand_in
   convoy eval net --data numbers --npy gpu.npy --layer 1 --device cuda --micro-batch 16
   numpy 'assert allclose(load("gpu.npy"), load("own.npy"), atol=1e-5)'
