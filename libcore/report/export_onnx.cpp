@@ -27,10 +27,6 @@ Model read_exportable_model(const SafetensorsFile& file) {
                 "make a convoy model of them first: `convoy train --model NETWORK --init FILE --lr 0 --steps 1`");
   }
   try {
-    const Preprocessing& preprocessing = info->preprocessing;
-    if (info->graph.inputs.size() > 1 || !preprocessing.input().embedded.empty() || preprocessing.targets.per_pixel ||
-        preprocessing.targets.kind == TargetKind::Labels)
-      throw Error("export-onnx takes a model of one input that predicts a class or a row of numbers");
     check_file_size(ParameterLayout(info->graph).size * size_of(DType::F32));
   } catch (const Error& error) {
     throw error.at(file.name());
@@ -50,19 +46,13 @@ Metadata origin_of(const Model& model, const Weights& weights) {
 }
 
 OnnxProgram program_of(Model model) {
-  const Preprocessing& preprocessing = model.info.preprocessing;
-  Builder out(input_port(preprocessing), output_ports(preprocessing));
+  Builder out(input_ports(model.info), output_ports(model.info));
   const Weights weights = add_weights(out, model);
   model.weights = std::vector<float>();  // or there would be three copies once the file is serialised
   out.set_scope("preprocessing");
-  const Value outputs = add_network(out, model.info.graph, weights, encode_input(out, preprocessing));
+  const Value outputs = add_network(out, model.info.graph, weights, encode_inputs(out, model.info.preprocessing));
   out.set_scope("outputs");
-  Values results{outputs};
-  if (preprocessing.targets.kind == TargetKind::Class) {
-    results.push_back(out.apply("Softmax", {outputs}, {{"axis", 1}}));
-  } else {
-    results[0] = decode_numbers(out, preprocessing.numbers, outputs);
-  }
+  const Values results = decode_outputs(out, model.info, outputs);
   OnnxProgram program = std::move(out).finish(results);
   program.metadata = metadata_of(model.info);
   program.origin = origin_of(model, weights);
@@ -86,25 +76,32 @@ Outcome export_onnx(const ExportOptions& options) {
   check_output(options.output, options.force);
   const SafetensorsFile file = open_model(options.model);
   Model model = onnx_export::read_exportable_model(file);
-  const Shape input_shape = model.info.preprocessing.input().form.shape;
-  const DType input_dtype = model.info.preprocessing.input().scaling.dtype();
+  const std::vector<onnx_export::Port> ports = onnx_export::input_ports(model.info);
+  std::vector<std::string> inputs;
+  Json input_list = Json::array();
+  for (const onnx_export::Port& port : ports) {
+    inputs.push_back(fmt::format("{} {}[batch, {}]", printable(port.name), port.dtype == DType::F64 ? "float64 " : "",
+                                 fmt::join(port.sample, ", ")));
+    input_list.push_back({{"name", port.name}, {"shape", port.sample}, {"dtype", dtype_name(port.dtype)}});
+  }
   std::vector<std::string> outputs;
-  for (const onnx_export::Port& port : onnx_export::output_ports(model.info.preprocessing))
-    outputs.push_back(port.name);
+  for (const onnx_export::Port& port : onnx_export::output_ports(model.info)) outputs.push_back(port.name);
 
   const std::string content = onnx_export::file_content(std::move(model), file.name());
   write_whole_file(options.output, bytes_of(content));
 
-  return {fmt::format("wrote {} of ONNX to {}: input {}[batch, {}] gives {}\n", bytes_text(std::ssize(content)),
-                      output_name(options.output), input_dtype == DType::F64 ? "float64 " : "",
-                      fmt::join(input_shape, ", "), fmt::join(outputs, " and ")),
-          json_text({{"model", is_standard_stream(options.model) ? "-" : file.name()},
-                     {"output", options.output.string()},
-                     {"bytes", content.size()},
-                     {"opset", onnx_export::kOpset},
-                     {"input_shape", input_shape},
-                     {"input_dtype", dtype_name(input_dtype)},
-                     {"outputs", outputs}})};
+  Json facts{{"model", is_standard_stream(options.model) ? "-" : file.name()},
+             {"output", options.output.string()},
+             {"bytes", content.size()},
+             {"opset", onnx_export::kOpset},
+             {"input_shape", ports[0].sample},
+             {"input_dtype", dtype_name(ports[0].dtype)},
+             {"outputs", outputs}};
+  if (ports.size() > 1) facts["inputs"] = input_list;
+  return {
+      fmt::format("wrote {} of ONNX to {}: {} {} {}\n", bytes_text(std::ssize(content)), output_name(options.output),
+                  fmt::join(inputs, " and "), ports.size() > 1 ? "give" : "gives", fmt::join(outputs, " and ")),
+      json_text(facts)};
 }
 
 }  // namespace convoy

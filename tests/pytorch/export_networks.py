@@ -6,6 +6,7 @@ SHAPE = (4, 7, 9)
 
 LINE = "reshape { shape: [4, -1] }"
 ROW = "flatten {}"
+VOLUME = "reshape { shape: [4, 3, 7, 3] }"
 FIVE_AXES = "reshape { shape: [4, 1, 7, 3, 3] }"
 WIDEN = "scale { slope: 3 }"  # so that an activation sees all its pieces
 
@@ -43,6 +44,13 @@ LINEAR = [
     ["conv { channels: 6 kernel: 2 padding: [0, 3] end_padding: [1, 0] groups: 2 }"],
     ["conv { channels: 8 kernel: 3 groups: 4 }"],
     [LINE, "conv1d { channels: 6 kernel: 3 stride: 2 dilation: 2 padding: 1 end_padding: 3 groups: 2 }"],
+    [VOLUME, "conv3d { channels: 6 kernel: 3 padding: 1 }"],
+    [VOLUME, "conv3d { channels: 6 kernel: [1, 3, 2] stride: 2 dilation: [1, 2, 1] end_padding: [1, 0, 2] groups: 2 }"],
+    ["conv_transpose { channels: 3 kernel: 2 stride: 2 }"],
+    ["conv_transpose { channels: 6 kernel: [3, 2] stride: [2, 3] padding: 1 output_padding: [1, 2] groups: 2 }"],
+    ["conv_transpose { channels: 2 kernel: 3 dilation: 2 padding: 2 output_padding: [2, 1] bias: false }"],
+    [LINE, "conv_transpose1d { channels: 2 kernel: 4 stride: 2 padding: 1 end_padding: 2 output_padding: 3 }"],
+    [VOLUME, "conv_transpose3d { channels: 2 kernel: [2, 3, 1] stride: 2 padding: [0, 1, 0] output_padding: 1 }"],
 ]
 
 POOLS = [
@@ -64,6 +72,59 @@ POOLS = [
     ["avg_pool { kernel: 3 stride: 2 dilation: 2 padding: 2 count_padding: false }"],
     [LINE, "max_pool1d { kernel: 4 stride: 3 padding: 1 dilation: 2 ceil_mode: true }"],
     [LINE, "avg_pool1d { kernel: 4 padding: 1 ceil_mode: true }"],
+    *(
+        [VOLUME, f"{kind}_pool3d {{ {settings} }}"]
+        for kind in ("max", "avg")
+        for settings in (
+            "kernel: 2 ceil_mode: true",
+            "kernel: [2, 4, 3] stride: [2, 3, 2] padding: 1 ceil_mode: true",
+            "kernel: 2 stride: [1, 3, 1] dilation: [1, 4, 2] padding: [0, 3, 1] ceil_mode: true",
+        )
+    ),
+    [VOLUME, "avg_pool3d { kernel: 3 stride: 2 padding: 1 count_padding: false }"],
+    *(
+        [
+            'name: "first" pad { before: [0, 0, 0] after: [-3, 0, 0] }',
+            f"scale {{ offset: {offset} }}",
+            'name: "mask" relu {}',
+            f'input: ["input", "mask"] masked_{kind}_pool {{}}',
+        ]
+        for kind in ("max", "avg")
+        for offset in (0, -2.3)  # the second leaves some samples no item
+    ),
+]
+
+RESIZES = [
+    *(
+        [*before, f'resize {{ {amount} mode: "{mode}" }}']
+        for mode in ("nearest", "nearest-exact", "linear")
+        for before, amount in (
+            ([], "scale: 2"),
+            ([], "scale: [0.5, 4]"),
+            ([], "scale: [1.7, 3]"),
+            ([], "size: [14, 18]"),
+            ([], "size: [1, 13]"),
+            ([LINE], "scale: 0.3333333333333333"),
+            ([VOLUME], "scale: [1, 2, 2]"),
+            ([VOLUME], "size: [5, 4, 6]"),
+        )
+    ),
+    ['resize { scale: 1.5 mode: "linear" align_corners: true }'],
+    ['resize { scale: 2 mode: "linear" coordinates: "asymmetric" }'],
+    ['resize { size: [1, 5] mode: "linear" coordinates: "pytorch_half_pixel" }'],
+    ['resize { scale: 2 coordinates: "align_corners" rounding: "ceil" }'],
+    ['resize { scale: 0.5 coordinates: "half_pixel" rounding: "round_prefer_floor" }'],
+]
+
+# For the inputs "momenta", "kind" and "present".
+SET_LAYERS = [
+    'name: "kinds" input: "kind" embedding { categories: 6 width: 4 }',
+    'input: ["momenta", "kinds"] concat {}',
+    'name: "items" conv1d { channels: 8 kernel: 1 }',
+    'name: "mask" input: "present" reshape { shape: [1, -1] }',
+    'name: "mean" input: ["items", "mask"] masked_avg_pool {}',
+    'name: "top" input: ["items", "mask"] masked_max_pool {}',
+    'input: ["mean", "top"] concat {}',
 ]
 
 ZEROS_AROUND = "pad { before: [0, 1, 1] }"
@@ -134,9 +195,10 @@ NAMES = [
 
 NETWORKS = {
     "activations": [[WIDEN, activation] for activation in ACTIVATIONS],
-    "norms": [[before, norm] for before in (WIDEN, LINE, ROW, FIVE_AXES) for norm in NORMS],
+    "norms": [[before, norm] for before in (WIDEN, LINE, ROW, VOLUME, FIVE_AXES) for norm in NORMS],
     "linear": LINEAR,
     "pools": POOLS,
+    "resizes": RESIZES,
     "moves": MOVES,
     "joins": JOINS,
     "names": NAMES,

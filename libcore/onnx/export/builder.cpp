@@ -6,8 +6,9 @@
 
 namespace convoy::onnx_export {
 
-Builder::Builder(Port input, std::vector<Port> outputs) : program_{std::move(input), std::move(outputs)} {
-  claim(program_.input.name);
+Builder::Builder(std::vector<Port> inputs, std::vector<Port> outputs)
+    : program_{std::move(inputs), std::move(outputs)} {
+  for (const Port& input : program_.inputs) claim(input.name);
   for (const Port& output : program_.outputs) claim(output.name);
 }
 
@@ -65,8 +66,9 @@ Value Builder::keep(const Value& name, DType dtype, const Shape& shape, ByteView
 }
 
 void Builder::connect_output(const Value& result, const Value& port) {
-  // The input cannot change its name.
-  const Value made = result == input() ? apply("Identity", {result}) : result;
+  // An input cannot change its name.
+  const bool is_input = std::ranges::count(program_.inputs, result, &Port::name) > 0;
+  const Value made = is_input ? apply("Identity", {result}) : result;
   for (Node& node : program_.nodes) {
     std::ranges::replace(node.inputs, made, port);
     if (node.output == made) node.output = port;

@@ -12,9 +12,9 @@ namespace convoy::onnx_export {
 /// so add the names that matter most first: the ports, then the weights. All other names have the form "SCOPE/WHAT".
 class Builder {
  public:
-  Builder(Port input, std::vector<Port> outputs);
+  Builder(std::vector<Port> inputs, std::vector<Port> outputs);
 
-  const Value& input() const { return program_.input.name; }
+  const Value& input(size_t index) const { return program_.inputs[index].name; }
 
   bool is_taken(const std::string& name) const { return requests_.contains(name); }
   void set_scope(std::string scope) { scope_ = std::move(scope); }

@@ -24,9 +24,9 @@ Value offsets(Builder& out, const char* what, const Scaling& scaling, size_t axe
 }
 
 /// The input minus its offsets, as float32.
-Value input_less_offsets(Builder& out, const Scaling& scaling, size_t axes) {
-  if (scaling.offset.empty()) return out.input();
-  return out.cast(out.apply("Sub", {out.input(), offsets(out, "offset", scaling, axes)}), DType::F32);
+Value input_less_offsets(Builder& out, const Value& input, const Scaling& scaling, size_t axes) {
+  if (scaling.offset.empty()) return input;
+  return out.cast(out.apply("Sub", {input, offsets(out, "offset", scaling, axes)}), DType::F32);
 }
 
 Value standardised(Builder& out, const Value& batch, const Scaling& scaling, size_t axes) {
@@ -49,10 +49,10 @@ struct CycleTerms {
   }
 
   /// `missing` tells which cells of the input are NaN.
-  Value encode(Builder& out, const Value& missing) const {
+  Value encode(Builder& out, const Value& input, const Value& missing) const {
     const Shape shape{std::ssize(columns)};
     const Value sources = out.integers("cycle_columns", columns);
-    const Value seconds = out.cast(out.apply("Gather", {out.input(), sources}, {{"axis", 1}}), DType::I64);
+    const Value seconds = out.cast(out.apply("Gather", {input, sources}, {{"axis", 1}}), DType::I64);
     const Value phase = out.apply("Mod", {seconds, out.integers("periods", periods)});
     const Value counts = out.cast(out.apply("Div", {phase, out.integers("steps", steps)}), DType::F32);
     const Value turned = out.apply("Mul", {counts, out.floats("angles", shape, angles)});
@@ -69,23 +69,25 @@ struct CycleTerms {
 /// side by side: a number for every column, a flag for every category, the cycles, and a missing-value indicator for
 /// every column.
 struct TableBlocks {
-  explicit TableBlocks(const Preprocessing& preprocessing) {
-    const std::vector<Column>& columns = preprocessing.input().form.columns;
+  explicit TableBlocks(const InputEncoding& encoding) {
+    const std::vector<Column>& columns = encoding.form.columns;
     for (int64_t i = 0; i < std::ssize(columns); ++i) {
+      if (encoding.is_embedded(i)) continue;
       for (size_t category = 0; category < columns[i].categories.size(); ++category) {
         flag_columns.push_back(i);
         flag_categories.push_back(static_cast<float>(category));
       }
-      for (const Cycle& cycle : preprocessing.input().cycles[i]) cycles.add(i, cycle);
+      for (const Cycle& cycle : encoding.cycles[i]) cycles.add(i, cycle);
     }
     int64_t next_flag = std::ssize(columns);
     const int64_t first_term = next_flag + std::ssize(flag_columns);
     const int64_t first_indicator = first_term + std::ssize(cycles.columns);
     for (int64_t i = 0, term = 0; i < std::ssize(columns); ++i) {
+      if (encoding.is_embedded(i)) continue;
       if (!columns[i].is_categorical()) features.push_back(i);
       for (size_t category = 0; category < columns[i].categories.size(); ++category) features.push_back(next_flag++);
       while (term < std::ssize(cycles.columns) && cycles.columns[term] == i) features.push_back(first_term + term++);
-      if (preprocessing.input().has_indicator[i]) features.push_back(first_indicator + i);
+      if (encoding.has_indicator[i]) features.push_back(first_indicator + i);
     }
   }
 
@@ -95,44 +97,67 @@ struct TableBlocks {
   Integers features;  ///< The index in the blocks of each of the network's inputs.
 };
 
-Value encode_table(Builder& out, const Preprocessing& preprocessing) {
-  const Value rows = input_less_offsets(out, preprocessing.input().scaling, 1);
-  const TableBlocks layout(preprocessing);
+Value encode_table(Builder& out, const InputEncoding& encoding, const Value& input, const Value& rows) {
+  const TableBlocks layout(encoding);
 
   const Value missing = out.apply("IsNaN", {rows});
-  const Value fill = out.floats("fill", preprocessing.input().form.shape, preprocessing.input().fill);
-  Values blocks{standardised(out, out.apply("Where", {missing, fill, rows}), preprocessing.input().scaling, 1)};
+  const Value fill = out.floats("fill", encoding.form.shape, encoding.fill);
+  Values blocks{standardised(out, out.apply("Where", {missing, fill, rows}), encoding.scaling, 1)};
   if (!layout.flag_columns.empty()) {
     // Neither NaN nor the index of an unseen category equals any of these, so both give all zeros.
     const Value categories = out.floats("categories", {std::ssize(layout.flag_categories)}, layout.flag_categories);
     const Value indices = out.apply("Gather", {rows, out.integers("columns", layout.flag_columns)}, {{"axis", 1}});
     blocks.push_back(out.cast(out.apply("Equal", {indices, categories}), DType::F32));
   }
-  if (!layout.cycles.columns.empty()) blocks.push_back(layout.cycles.encode(out, missing));
-  if (std::ranges::any_of(preprocessing.input().has_indicator, std::identity()))
-    blocks.push_back(out.cast(missing, DType::F32));
-  if (blocks.size() == 1) return blocks[0];
-  const Value joined = out.apply("Concat", blocks, {{"axis", 1}});
+  if (!layout.cycles.columns.empty()) blocks.push_back(layout.cycles.encode(out, input, missing));
+  if (std::ranges::any_of(encoding.has_indicator, std::identity())) blocks.push_back(out.cast(missing, DType::F32));
+  if (blocks.size() == 1 && encoding.embedded.empty()) return blocks[0];
+  const Value joined = blocks.size() == 1 ? blocks[0] : out.apply("Concat", blocks, {{"axis", 1}});
   return out.apply("Gather", {joined, out.integers("features", layout.features)}, {{"axis", 1}});
+}
+
+void encode_input(Builder& out, const InputEncoding& encoding, const Value& input, Values& encoded) {
+  const size_t axes = encoding.form.shape.size();
+  if (encoding.form.kind == InputKind::Sparse)
+    return encoded.push_back(by_channel(out, "Div", input, "std", encoding.scaling.deviation, 1));
+  const Value values = input_less_offsets(out, input, encoding.scaling, axes);
+  if (encoding.form.kind != InputKind::Table)
+    return encoded.push_back(standardised(out, values, encoding.scaling, axes));
+  if (encoding.network_shape()[0] > 0) encoded.push_back(encode_table(out, encoding, input, values));
+  for (const size_t column : encoding.embedded) {
+    const Value place = out.integers("column", {static_cast<int64_t>(column)});
+    encoded.push_back(out.apply("Gather", {values, place}, {{"axis", 1}}));
+  }
+}
+
+Value decode_numbers(Builder& out, const Scaling& scaling, Value outputs, size_t axes) {
+  outputs = by_channel(out, "Mul", outputs, "target_std", scaling.deviation, 1, axes);
+  outputs = by_channel(out, "Add", outputs, "target_mean", scaling.mean, 0, axes);
+  if (scaling.offset.empty()) return outputs;
+  return out.apply("Add", {out.cast(outputs, DType::F64), offsets(out, "target_offset", scaling, axes)});
+}
+
+/// log(sigmoid(x)). The softmax of these is the sigmoids over their sum, even where all the sigmoids round to 0.
+Value log_sigmoid(Builder& out, const Value& logits) {
+  return out.apply("Neg", {out.apply("Softplus", {out.apply("Neg", {logits})})});
 }
 
 }  // namespace
 
-Value encode_input(Builder& out, const Preprocessing& preprocessing) {
-  const InputForm& form = preprocessing.input().form;
-  if (form.kind == InputKind::Table) return encode_table(out, preprocessing);
-  if (form.kind == InputKind::Sparse)
-    return by_channel(out, "Div", out.input(), "std", preprocessing.input().scaling.deviation, 1);
-  const size_t axes = form.shape.size();
-  return standardised(out, input_less_offsets(out, preprocessing.input().scaling, axes), preprocessing.input().scaling,
-                      axes);
+Values encode_inputs(Builder& out, const Preprocessing& preprocessing) {
+  Values encoded;
+  for (size_t i = 0; i < preprocessing.inputs.size(); ++i)
+    encode_input(out, preprocessing.inputs[i], out.input(i), encoded);
+  return encoded;
 }
 
-Value decode_numbers(Builder& out, const Scaling& scaling, Value outputs) {
-  outputs = by_channel(out, "Mul", outputs, "target_std", scaling.deviation, 1);
-  outputs = by_channel(out, "Add", outputs, "target_mean", scaling.mean, 0);
-  if (scaling.offset.empty()) return outputs;
-  return out.apply("Add", {out.cast(outputs, DType::F64), offsets(out, "target_offset", scaling, 1)});
+Values decode_outputs(Builder& out, const ModelInfo& model, const Value& outputs) {
+  const Preprocessing& preprocessing = model.preprocessing;
+  if (preprocessing.targets.kind == TargetKind::Labels) return {outputs, out.apply("Sigmoid", {outputs})};
+  if (preprocessing.targets.kind != TargetKind::Class)
+    return {decode_numbers(out, preprocessing.numbers, outputs, preprocessing.output_shape().size())};
+  const Value scores = model.loss.is_one_vs_rest ? log_sigmoid(out, outputs) : outputs;
+  return {outputs, out.apply("Softmax", {scores}, {{"axis", 1}})};
 }
 
 }  // namespace convoy::onnx_export

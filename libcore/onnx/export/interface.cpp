@@ -1,16 +1,17 @@
 #include "onnx/export/interface.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace convoy::onnx_export {
 namespace {
 
-const char* input_meaning(const InputForm& form) {
-  if (form.is_image()) return "Unscaled pixels, NCHW, of the size in the metadata's `image`.";
+const char* input_meaning(const InputForm& form, bool is_framed) {
+  if (is_framed) return "Unscaled pixels, NCHW, of the size in the metadata's `image`.";
   if (form.kind == InputKind::Table)
     return "The metadata's `columns`, unscaled: a category is its index, an unseen one -1, and a missing value NaN.";
   if (form.kind == InputKind::Sparse) return "Unscaled dense rows, which start at the metadata's `first_index`.";
-  return "Unscaled rows.";
+  return form.is_row() ? "Unscaled rows." : "Unscaled values, with the channels first.";
 }
 
 Json column_list(const InputForm& form) {
@@ -24,40 +25,74 @@ Json column_list(const InputForm& form) {
 }
 
 /// Describes how to prepare an image. Uses the keys of timm's data configuration, where timm has one.
-Json image_recipe(const Preprocessing& preprocessing) {
-  const InputForm& form = preprocessing.input().form;
+Json image_recipe(const InputEncoding& encoding) {
+  const InputForm& form = encoding.form;
   return {{"input_size", form.shape},
           {"interpolation", "bicubic"},
           {"crop_mode", "center"},
-          {"crop_pct", preprocessing.input().crop_fraction},
+          {"crop_pct", encoding.crop_fraction},
           {"shard_resize", form.resize > 0 ? Json(form.resize) : Json()}};
+}
+
+/// Whether the input is an image that is resized and cropped to fit, and not cut into patches.
+bool is_framed_image(const Preprocessing& preprocessing, const InputEncoding& encoding) {
+  return encoding.form.is_image() && !preprocessing.takes_patches(encoding);
+}
+
+Json input_facts(const Preprocessing& preprocessing, const InputEncoding& encoding) {
+  const InputForm& form = encoding.form;
+  Json facts = Json::object();
+  if (form.kind == InputKind::Table) facts["columns"] = column_list(form);
+  if (form.kind == InputKind::Sparse) facts["first_index"] = form.first_index;
+  if (is_framed_image(preprocessing, encoding)) facts["image"] = image_recipe(encoding);
+  if (preprocessing.takes_patches(encoding)) facts["patch"] = Shape(form.shape.begin() + 1, form.shape.end());
+  return facts;
 }
 
 }  // namespace
 
-Port input_port(const Preprocessing& preprocessing) {
-  return {"input", preprocessing.input().form.shape, input_meaning(preprocessing.input().form),
-          preprocessing.input().scaling.dtype()};
+std::vector<Port> input_ports(const ModelInfo& info) {
+  std::vector<Port> taken = output_ports(info);
+  const auto outputs = std::ssize(taken);
+  for (const InputEncoding& encoding : info.preprocessing.inputs) {
+    const InputForm& form = encoding.form;
+    Value name = form.name;
+    while (name.empty() || std::ranges::count(taken, name, &Port::name) > 0) name += '_';
+    taken.push_back({name, form.shape, input_meaning(form, is_framed_image(info.preprocessing, encoding)),
+                     encoding.scaling.dtype()});
+  }
+  return {taken.begin() + outputs, taken.end()};
 }
 
-std::vector<Port> output_ports(const Preprocessing& preprocessing) {
-  const Targets& targets = preprocessing.targets;
-  const Shape row{targets.outputs()};
-  if (targets.kind == TargetKind::Numbers)
-    return {{"prediction", row, "The metadata's `targets`, in their own units.", preprocessing.numbers.dtype()}};
-  return {{"logits", row, "A score for each of the metadata's `classes`."},
-          {"probabilities", row, "The softmax of the logits."}};
+std::vector<Port> output_ports(const ModelInfo& info) {
+  const Preprocessing& preprocessing = info.preprocessing;
+  const Shape shape = preprocessing.output_shape();
+  if (preprocessing.targets.kind == TargetKind::Numbers)
+    return {{"prediction", shape, "The metadata's `targets`, in their own units.", preprocessing.numbers.dtype()}};
+  if (preprocessing.targets.kind == TargetKind::Labels) {
+    return {{"logits", shape, "A score for each of the metadata's `labels`."},
+            {"probabilities", shape, "The sigmoid of each logit."}};
+  }
+  return {{"logits", shape, "A score for each of the metadata's `classes`."},
+          {"probabilities", shape,
+           info.loss.is_one_vs_rest ? "The sigmoids of the logits, over their sum." : "The softmax of the logits."}};
 }
 
 Metadata metadata_of(const ModelInfo& info) {
   const Preprocessing& preprocessing = info.preprocessing;
-  const InputForm& form = preprocessing.input().form;
   const Targets& targets = preprocessing.targets;
-  Metadata metadata{{targets.kind == TargetKind::Class ? "classes" : "targets", json_text(targets.names)},
-                    {"provenance", json_text(provenance_json(info.provenance))}};
-  if (form.kind == InputKind::Table) metadata["columns"] = json_text(column_list(form));
-  if (form.kind == InputKind::Sparse) metadata["first_index"] = json_text(form.first_index);
-  if (form.is_image()) metadata["image"] = json_text(image_recipe(preprocessing));
+  Metadata metadata{
+      {targets.kind == TargetKind::Numbers ? "targets" : kTargetKindNames.name(targets.kind), json_text(targets.names)},
+      {"provenance", json_text(provenance_json(info.provenance))}};
+  if (preprocessing.inputs.size() == 1) {
+    const Json facts = input_facts(preprocessing, preprocessing.input());
+    for (const auto& fact : facts.items()) metadata[fact.key()] = json_text(fact.value());
+    return metadata;
+  }
+  const std::vector<Port> ports = input_ports(info);
+  Json inputs = Json::object();
+  for (size_t i = 0; i < ports.size(); ++i) inputs[ports[i].name] = input_facts(preprocessing, preprocessing.inputs[i]);
+  metadata["inputs"] = json_text(inputs);
   return metadata;
 }
 

@@ -7,10 +7,11 @@
 
 namespace convoy::onnx_export {
 
-Port input_port(const Preprocessing& preprocessing);
+/// A port for each stored input, under its name unless an output has that.
+std::vector<Port> input_ports(const ModelInfo& info);
 
-/// `logits` and `probabilities` for a classifier, and otherwise `prediction`.
-std::vector<Port> output_ports(const Preprocessing& preprocessing);
+/// `logits` and `probabilities` for classes and labels, and otherwise `prediction`.
+std::vector<Port> output_ports(const ModelInfo& info);
 
 /// The metadata for those who run the file, such as the names of its classes and columns. Each value is JSON.
 Metadata metadata_of(const ModelInfo& info);

@@ -47,13 +47,12 @@ class LayerTranslator {
     return result(out_.apply("Concat", pieces, {{"axis", op.axis + 1}}));
   }
 
+  LayerOutput operator()(const MaskedAvgPool& op) { return masked(op); }
+  LayerOutput operator()(const MaskedMaxPool& op) { return masked(op); }
+
   template <typename OpOfOneInput>
   LayerOutput operator()(const OpOfOneInput& op) {
-    if constexpr (requires { translate(out_, op, operands()); }) {
-      return result(translate(out_, op, operands()));
-    } else {
-      throw Error(fmt::format("cannot export the layer {} to ONNX", op.describe()));
-    }
+    return result(translate(out_, op, operands()));
   }
 
  private:
@@ -69,6 +68,11 @@ class LayerTranslator {
     return {joined, output_, widest_batch()};
   }
 
+  template <typename Pool>
+  LayerOutput masked(const Pool& op) {
+    return result(translate(out_, op, operands(), as_batch(sources_[1])));
+  }
+
   Value as_batch(const LayerOutput& source) {
     if (source.batch != BatchAxis::Absent) return source.value;
     return out_.apply("Unsqueeze", {source.value, out_.integers("axes", {0})});
@@ -76,7 +80,7 @@ class LayerTranslator {
 
   Value for_every_sample(const LayerOutput& source) {
     if (source.batch == BatchAxis::Full) return source.value;
-    const Value samples = out_.apply("Gather", {out_.apply("Shape", {out_.input()}), out_.integers("axes", {0})});
+    const Value samples = out_.apply("Gather", {out_.apply("Shape", {out_.input(0)}), out_.integers("axes", {0})});
     const Value shape = out_.apply("Concat", {samples, out_.integers("shape", source.sample)}, {{"axis", 0}});
     return out_.apply("Expand", {source.value, shape});
   }
@@ -107,9 +111,11 @@ Weights add_weights(Builder& out, const Model& model) {
   return weights;
 }
 
-Value add_network(Builder& out, const Graph& graph, const Weights& weights, const Value& input) {
+Value add_network(Builder& out, const Graph& graph, const Weights& weights, const Values& inputs) {
   const std::vector<Wiring> wirings = wire(graph);
-  std::vector<LayerOutput> outputs{{input, graph.input_shape()}};
+  ensure(inputs.size() == graph.inputs.size(), "a model's preprocessing gives its graph's inputs");
+  std::vector<LayerOutput> outputs;
+  for (size_t i = 0; i < inputs.size(); ++i) outputs.push_back({inputs[i], graph.inputs[i].shape});
   for (size_t i = 0; i < wirings.size(); ++i) {
     const Layer& layer = graph.layers[i];
     std::vector<LayerOutput> sources;

@@ -12,7 +12,7 @@ using Weights = std::map<std::string, Value>;
 /// Warns if a tensor has to be renamed because a port has its name.
 Weights add_weights(Builder& out, const Model& model);
 
-/// Adds the layers as they run in inference, and returns the last one's output.
-Value add_network(Builder& out, const Graph& graph, const Weights& weights, const Value& input);
+/// Adds the layers as they run in inference, and returns the last one's output. `inputs` are in the graph's order.
+Value add_network(Builder& out, const Graph& graph, const Weights& weights, const Values& inputs);
 
 }  // namespace convoy::onnx_export

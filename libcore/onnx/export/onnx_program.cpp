@@ -96,7 +96,7 @@ std::string serialize(OnnxProgram program) {
 
   onnx::Graph& graph = *model.mutable_graph();
   graph.set_name("model");
-  write_port(program.input, *graph.add_input());
+  for (const Port& input : program.inputs) write_port(input, *graph.add_input());
   for (const Port& output : program.outputs) write_port(output, *graph.add_output());
   for (const Node& node : program.nodes) write_node(node, *graph.add_node());
   for (Initializer& initializer : program.initializers)

@@ -52,7 +52,7 @@ struct Port {
 };
 
 struct OnnxProgram {
-  Port input;
+  std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<Node> nodes;
   std::vector<Initializer> initializers;

@@ -5,7 +5,8 @@
 #include "graph/op.h"
 #include "onnx/export/builder.h"
 
-// Translates each op that has one input into ONNX nodes. A batch has PyTorch's layout here: [sample, channel, ...].
+// Translates each op that is not a plain join into ONNX nodes. A batch has PyTorch's layout here: [sample, channel,
+// ...].
 
 namespace convoy::onnx_export {
 
@@ -36,6 +37,19 @@ Value translate(Builder& out, const GroupNorm& op, const Operands& in);
 Value translate(Builder& out, const Conv& op, const Operands& in);
 Value translate(Builder& out, const MaxPool& op, const Operands& in);
 Value translate(Builder& out, const AvgPool& op, const Operands& in);
+Value translate(Builder& out, const Conv3d& op, const Operands& in);
+Value translate(Builder& out, const MaxPool3d& op, const Operands& in);
+Value translate(Builder& out, const AvgPool3d& op, const Operands& in);
+Value translate(Builder& out, const ConvTranspose& op, const Operands& in);
+Value translate(Builder& out, const ConvTranspose3d& op, const Operands& in);
+
+// resizing.cpp
+Value translate(Builder& out, const Resize& op, const Operands& in);
+
+// sets.cpp
+Value translate(Builder& out, const Embedding& op, const Operands& in);
+Value translate(Builder& out, const MaskedAvgPool& op, const Operands& in, const Value& mask);
+Value translate(Builder& out, const MaskedMaxPool& op, const Operands& in, const Value& mask);
 
 // moves.cpp
 Value translate(Builder& out, const Flatten& op, const Operands& in);
