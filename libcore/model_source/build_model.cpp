@@ -12,6 +12,7 @@
 #include "model_source/field_choice.h"
 #include "model_source/preprocessing_choice.h"
 #include "model_source/starting_weights.h"
+#include "onnx/import/input_matching.h"
 #include "onnx/import/onnx_fitting.h"
 
 namespace convoy {
@@ -38,11 +39,12 @@ void fit_to_data(const ModelRecipe& recipe, const Dataset& data, FunctionRef<voi
   }
 }
 
-void take_onnx(Ingredients& found, const ModelRecipe& recipe, Preprocessing& preprocessing,
+void take_onnx(Ingredients& found, const ModelRecipe& recipe, const Dataset& data, Preprocessing& preprocessing,
                HeadMismatch head_mismatch) {
   // Weights from another file have a head of their own, which is checked when they are read.
-  FittedOnnx fitted = fit_onnx(*found.onnx, preprocessing, recipe.images.size.has_value(),
+  FittedOnnx fitted = fit_onnx(*found.onnx, found.graph.inputs, preprocessing, recipe.images.size || recipe.patch,
                                found.weights ? HeadMismatch::Reinitialize : head_mismatch);
+  fit_to_data(recipe, data, [&] { leave_inputs_unscaled(fitted.unscaled, fitted.graph, preprocessing, data); });
   found.names_classes = !found.onnx->classes().empty();
   found.onnx.reset();
   found.graph = std::move(fitted.graph);
@@ -93,6 +95,7 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
   ModelInfo& info = model.info;
   if (recipe.is_partial && !found.weights && !found.onnx)
     throw usage_error("--init-partial needs --init", "name the weights to start from");
+  if (found.onnx) found.graph.inputs = match_onnx_inputs(*found.onnx, fit_preprocessing(data, Normalize::None));
   Preprocessing& preprocessing = info.preprocessing = choose_preprocessing(recipe, found, data);
   if (!found.is_preset && !found.onnx)
     fit_to_data(recipe, data, [&] { fit_embeddings_and_masks(found.graph, preprocessing, data); });
@@ -101,7 +104,7 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
   if ((recipe.images.size || recipe.patch) && brings_weights(recipe.network)) {
     for (NamedShape& input : found.graph.inputs) input.shape.clear();
   }
-  if (found.onnx) take_onnx(found, recipe, preprocessing, head_mismatch);
+  if (found.onnx) take_onnx(found, recipe, data, preprocessing, head_mismatch);
   info.loss = choose_loss(recipe, preprocessing.targets, data);
   fit_to_data(recipe, data, [&] {
     const std::vector<NamedShape> inputs = preprocessing.network_inputs();

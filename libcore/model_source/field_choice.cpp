@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/io/console.h"
@@ -26,6 +27,18 @@ std::optional<std::string> input_behind(const Graph& graph, const std::vector<st
   return value < inputs ? std::optional(graph.inputs[value].name) : std::nullopt;
 }
 
+Moments moments_of_all(const DatasetInput& data) {
+  Moments all;
+  for (const Moments& channel : data.statistics().moments) all.merge(channel);
+  return all;
+}
+
+/// Among values from 0 to 1, only those that are all 0 or 1 have the variance mean * (1 - mean).
+bool is_binary(const Moments& values) {
+  const double variance = values.deviation() * values.deviation();
+  return values.min >= 0 && values.max <= 1 && std::abs(values.mean * (1 - values.mean) - variance) < 1e-6;
+}
+
 /// Takes the scaling off the input of this name, and returns the number of categories that its values stand for.
 int64_t leave_unscaled(const std::string& name, bool is_only, Preprocessing& fitted, const Dataset& data) {
   const std::vector<size_t> fields = match_inputs(fitted, data);
@@ -42,8 +55,7 @@ int64_t leave_unscaled(const std::string& name, bool is_only, Preprocessing& fit
     const InputEncoding plain = fit_encoding(data.input(fields[i]), Normalize::None);
     encoding.normalize = plain.normalize;
     encoding.scaling = plain.scaling;
-    Moments all;
-    for (const Moments& channel : data.input(fields[i]).statistics().moments) all.merge(channel);
+    const Moments all = moments_of_all(data.input(fields[i]));
     return static_cast<int64_t>(std::clamp<double>(all.max + 1, 1, kMostCategories + 1));
   }
   return 0;
@@ -167,6 +179,33 @@ void fit_embeddings_and_masks(Graph& graph, Preprocessing& fitted, const Dataset
       }
     } catch (const Error& error) {
       throw at_layer(error, layer);
+    }
+  }
+}
+
+void leave_inputs_unscaled(const std::vector<UnscaledInput>& inputs, const Graph& graph, Preprocessing& fitted,
+                           const Dataset& data) {
+  for (const UnscaledInput& input : inputs) {
+    const auto own =
+        graph.inputs.size() == 1
+            ? fitted.inputs.begin()
+            : std::ranges::find(fitted.inputs, input.name, [](const InputEncoding& one) { return one.form.name; });
+    const std::string name = in_quotes(own->form.name);
+    if (std::ranges::any_of(own->form.columns, &Column::is_categorical)) {
+      throw Error(fmt::format("it reads {} as indices or as a mask, but that has columns of categories", name),
+                  "give it the numbers that the network was trained on, as an array");
+    }
+    if (own->normalize != Normalize::None) note(name + " is read as indices or as a mask, so it is not scaled");
+    const int64_t categories = leave_unscaled(own->form.name, false, fitted, data);
+    if (input.categories > 0 && categories > input.categories) {
+      throw Error(fmt::format("its embedding has {}, but {} has indices up to {}", count_text(input.categories, "row"),
+                              name, count_text(categories - 1)),
+                  "number the categories as they were numbered to train the network");
+    }
+    const Moments values = moments_of_all(data.input(match_inputs(fitted, data)[own - fitted.inputs.begin()]));
+    if (input.must_be_binary && values.count > 0 && !is_binary(values)) {
+      throw Error(fmt::format("it reads {} as a mask, but that has other values than 0 and 1", name),
+                  "store 1 for an item that counts and 0 for padding; a weighted mean is not supported");
     }
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/model_recipe.h"
+#include "onnx/import/onnx_network.h"
 
 // Fits the fields of a data set and a network to each other.
 
@@ -15,6 +16,11 @@ void keep_inputs_of(const Graph& graph, Preprocessing& fitted, const Dataset& da
 /// Takes the scaling off the inputs that `graph` reads as indices or as masks, and gives each embedding that lacks it
 /// the number of its categories.
 void fit_embeddings_and_masks(Graph& graph, Preprocessing& fitted, const Dataset& data);
+
+/// Takes the scaling off `inputs`, which are those of `graph`. Throws Error if the data has values that they cannot
+/// take.
+void leave_inputs_unscaled(const std::vector<UnscaledInput>& inputs, const Graph& graph, Preprocessing& fitted,
+                           const Dataset& data);
 
 /// For a model that slides a window: sets the extent of the inputs that are cut into patches. That is `wanted`
 /// (--patch), or else the extent of the shape that the network `needs`, or else the data's, unless that is mixed or too

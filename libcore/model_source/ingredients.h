@@ -16,6 +16,7 @@ struct Ingredients {
   std::unique_ptr<WeightSource> weights;  ///< null if all weights are to be initialised at random
   std::optional<ModelInfo> earlier;       ///< the model that the weights come from, if convoy wrote them
   /// An ONNX file that is still to be fitted. It then gives `graph`, and `weights` too if no other file does.
+  /// Until then, `graph` has only inputs: the result of match_onnx_inputs().
   std::optional<OnnxFile> onnx;
   bool is_preset = false;      ///< whether `graph` is a preset, which must be built again for the inputs' final shapes
   bool is_export = false;      ///< whether `graph` and `weights` come from a file that export-onnx wrote

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "data/encoding/scale_check.h"
 #include "model_source/field_choice.h"
+#include "onnx/import/onnx_fitting.h"
 
 namespace convoy {
 namespace {
@@ -33,7 +34,6 @@ const InputEncoding* earlier_input(const Ingredients& found, const Preprocessing
 
 /// The shape that the network, or else the model that its weights come from, was made for. Empty if neither has one.
 Shape needed_shape(const Ingredients& found, const InputEncoding& input, const InputEncoding* earlier) {
-  if (found.onnx) return found.onnx->sample_shape();
   const std::vector<NamedShape>& all = found.graph.inputs;
   const auto own = all.size() == 1 ? all.begin() : std::ranges::find(all, input.form.name, &NamedShape::name);
   if (own != all.end() && !own->shape.empty()) return own->shape;
@@ -97,6 +97,13 @@ void inherit_preprocessing(Preprocessing& fitted, const Ingredients& found, bool
   }
 }
 
+/// A trained network's inputs must not be standardised by this data unless --normalize asks for that.
+void scale_only_first_input(Preprocessing& fitted, Normalize normalize, const Dataset& data) {
+  const std::vector<size_t> fields = match_inputs(fitted, data);
+  for (size_t i = 0; i < fields.size() && normalize != Normalize::Auto; ++i)
+    fitted.inputs[i] = fit_encoding(data.input(fields[i]), i == 0 ? normalize : Normalize::None);
+}
+
 /// Decides what the model predicts, and so whether it takes patches.
 void choose_task(Preprocessing& fitted, const ModelRecipe& recipe, const Ingredients& found, const Dataset& data) {
   const Preprocessing* earlier = found.earlier ? &found.earlier->preprocessing : nullptr;
@@ -107,6 +114,13 @@ void choose_task(Preprocessing& fitted, const ModelRecipe& recipe, const Ingredi
   if (fitted.reconstructs_input) {
     fitted.slides_window = !first.is_row() && (recipe.patch || first.kind == InputKind::Raster ||
                                                (earlier != nullptr && earlier->slides_window));
+  }
+  // Without targets, an ONNX file's own output tells whether it is for each pixel.
+  if (found.onnx && fitted.targets.kind == TargetKind::None && !fitted.reconstructs_input && !first.is_row()) {
+    const NamedShape& taken = found.graph.inputs[0];
+    fitted.targets.per_pixel =
+        taken.name == first.name && taken.shape.size() == first.shape.size() && predicts_each_pixel(*found.onnx);
+    fitted.slides_window = fitted.targets.per_pixel && !recipe.images.any();
   }
   if (recipe.patch && !fitted.slides_window) {
     throw usage_error(
@@ -195,9 +209,10 @@ Preprocessing choose_preprocessing(const ModelRecipe& recipe, const Ingredients&
         fmt::format("add --normalize with one of: {}; or --mean and --std", list_text(kNormalizeChoices.all())));
   }
   const Normalize inherited = found.earlier ? found.earlier->preprocessing.input().normalize : Normalize::Auto;
-  Preprocessing fitted =
-      fit_preprocessing(data, scaling.normalize.value_or(scaling.has_numbers() ? Normalize::Custom : inherited));
-  if (!found.is_preset && !found.onnx) keep_inputs_of(found.graph, fitted, data);
+  const Normalize normalize = scaling.normalize.value_or(scaling.has_numbers() ? Normalize::Custom : inherited);
+  Preprocessing fitted = fit_preprocessing(data, normalize);
+  if (!found.is_preset) keep_inputs_of(found.graph, fitted, data);
+  if (found.onnx && !found.earlier) scale_only_first_input(fitted, normalize, data);
   if (scaling.has_numbers()) fitted.input().normalize = Normalize::Custom;
   choose_task(fitted, recipe, found, data);
   choose_sizes(fitted, recipe, found, data);

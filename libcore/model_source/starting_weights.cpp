@@ -23,9 +23,10 @@ std::optional<std::string> outdated_head(const Ingredients& found, const ModelIn
   const Parameter& head = *std::ranges::find(layout.parameters, model.graph.layers[*place].name, &Parameter::layer);
   const Targets& targets = model.preprocessing.targets;
   const TensorInfo* stored = found.weights->find(head.name());
-  if (stored == nullptr || stored->shape.empty()) return std::nullopt;
-  const bool differs =
-      stored->shape[0] != head.spec.shape[0] || (found.earlier && found.earlier->preprocessing.targets != targets);
+  const size_t axis = is_any<ConvTranspose, ConvTranspose3d>(model.graph.layers[*place].op) ? 1 : 0;
+  if (stored == nullptr || stored->shape.size() <= axis) return std::nullopt;
+  const bool differs = stored->shape[axis] != head.spec.shape[axis] ||
+                       (found.earlier && found.earlier->preprocessing.targets != targets);
   return differs ? std::optional(head.layer) : std::nullopt;
 }
 

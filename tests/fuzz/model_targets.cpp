@@ -24,10 +24,11 @@ void read_safetensors(const Path& file, size_t /*variant*/) {
 
 void read_onnx(const Path& file, size_t variant) {
   const OnnxFile onnx(file);
-  Shape sample = onnx.sample_shape();
-  std::ranges::replace(sample, 0, 8);
-  const bool is_classifier = variant % 2 == 0;
-  const OnnxNetwork network = onnx.origin() ? onnx.original_network() : onnx.convert(sample, is_classifier);
+  std::vector<OnnxInput> inputs = onnx.inputs();
+  for (OnnxInput& input : inputs) std::ranges::replace(input.sample, 0, 8);
+  OnnxTask task{variant % 2 == 0 ? TargetKind::Class : TargetKind::Numbers};
+  if (variant / 2 % 2 == 1) task.extent.assign(inputs[0].sample.begin() + 1, inputs[0].sample.end());
+  const OnnxNetwork network = onnx.origin() ? onnx.original_network() : onnx.convert(inputs, task);
   make_program(network.graph, {}, {});
 }
 

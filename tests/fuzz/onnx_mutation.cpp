@@ -120,7 +120,9 @@ class OnnxMutator {
   onnx::Model& model_;
   std::mt19937 random_;
   std::vector<std::pair<Message*, const Field*>> places_;
-  std::vector<std::string> names_{"", "axis", "axes", "pads", "strides", "dilations", "group", "perm", "ceil_mode"};
+  std::vector<std::string> names_{"",       "axis",          "axes",      "pads",           "strides",      "dilations",
+                                  "group",  "perm",          "ceil_mode", "output_padding", "output_shape", "scales",
+                                  "linear", "align_corners", "SAME_UPPER"};
 };
 
 }  // namespace

@@ -19,13 +19,20 @@ constexpr std::string_view kShapeKeepers =
     "Abs Celu Cos Exp Hardmax LRN Log LpNormalization MeanVarianceNormalization Mish Round Shrink Sign Sin Softplus "
     "Softsign ThresholdedRelu";
 
+/// The ops that give on floats what they give on integers. The first kind also give integers.
+constexpr std::string_view kIntegerKeepers =
+    "Clip Concat Expand Flatten Gather Identity Max Min ReduceMax ReduceSum Reshape Slice Split Squeeze Transpose "
+    "Unsqueeze";
+constexpr std::string_view kIntegerReaders =
+    "And Cast CastLike Equal Greater GreaterOrEqual Less LessOrEqual Not Shape Size Where";
+
 bool is_among(std::string_view word, std::string_view words) { return std::ranges::count(split(words, ' '), word) > 0; }
 
 const std::map<std::string_view, Rule>& rules_by_op() {
   static const std::map<std::string_view, Rule> rules = [] {
     std::map<std::string_view, Rule> all;
     for (const auto family : {activation_rules, arithmetic_rules, classical_rules, constant_rules, linear_rules,
-                              norm_rules, reshaping_rules, slicing_rules, window_rules}) {
+                              mask_rules, norm_rules, reshaping_rules, resizing_rules, slicing_rules, window_rules}) {
       for (const Rule& rule : family()) all.emplace(rule.op, rule);
     }
     return all;
@@ -38,15 +45,9 @@ const char* stub_reason(const Stub& stub) {
     case Stub::Kind::Erf: return "other than in a GELU";
     case Stub::Kind::Power: return "a root, a power or a quotient of the data, other than in a layer norm";
     case Stub::Kind::LogSoftmax: return "other than at the end of a classifier";
+    case Stub::Kind::Truncation: return "integer types, other than for an embedding or a mask";
     default: return "";
   }
-}
-
-/// Whether only Cast and Shape nodes read the input. An integer input is accepted in that case.
-bool is_only_cast(const Document& document) {
-  return std::ranges::all_of(document.nodes, [&](const Node& node) {
-    return node.op == "Cast" || node.op == "Shape" || std::ranges::count(node.inputs, document.input) == 0;
-  });
 }
 
 }  // namespace
@@ -57,15 +58,17 @@ std::vector<std::string> known_ops() {
   return ops;
 }
 
-Conversion::Conversion(const Document& document, const Shape& sample, const TensorView& input, int64_t batch)
-    : scope_{document.opset, batch, DraftGraph(sample), document.budget} {
+Conversion::Conversion(const Document& document, DraftGraph draft, const std::vector<TensorView>& inputs)
+    : scope_{document.opset, document.batch, std::move(draft), document.budget} {
   for (const auto& [name, tensor] : document.initializers) {
     const auto* array = std::get_if<Array>(&tensor);
     scope_.values[name] =
         array != nullptr ? Value(*array) : Value(Unusable{"a tensor of a type that is not supported"});
   }
-  const bool has_floats = document.input_is_floating || is_only_cast(document);
-  scope_.values[document.input] = has_floats ? Value(input) : Value(Unusable{"integer types, in the model's input"});
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    scope_.values[document.inputs[i].name] = inputs[i];
+    if (!is_floating(document.inputs[i].dtype)) scope_.integers.insert(document.inputs[i].name);
+  }
   for (const Node& node : document.nodes) {
     for (const std::string& name : node.outputs) {
       if (!name.empty() && scope_.values.contains(name))
@@ -78,7 +81,7 @@ Conversion::Conversion(const Document& document, const Shape& sample, const Tens
     }
   }
   find_output(document.output);
-  if (output_) loose_ends_.push_back(*output_);
+  if (output_) loose_ends_.push_back(output_->value);
   merge_activations(scope_.draft, loose_ends_);
   if (output_) loose_ends_.pop_back();
 }
@@ -90,7 +93,13 @@ void Conversion::convert(const Node& node) try {
     if (name != "consumed_inputs" && !is_among(name, rule->second.attributes))
       throw Error("the attribute " + in_quotes(name));
   }
+  check_integers(node);
   rule->second.convert(NodeContext(scope_, node));
+  const size_t typed =
+      std::min(node.op == "Gather" ? 1 : SIZE_MAX, node.inputs.size());  // A Gather's indices do not set its type.
+  const auto is_integer = [&](const std::string& name) { return scope_.integers.contains(name); };
+  if (is_among(node.op, kIntegerKeepers) && std::ranges::any_of(std::span(node.inputs).first(typed), is_integer))
+    scope_.integers.insert(node.outputs.begin(), node.outputs.end());
 } catch (const OverLimit&) {
   throw;
 } catch (const Error& error) {
@@ -98,6 +107,12 @@ void Conversion::convert(const Node& node) try {
   pass_over(node);
 } catch (const Missing&) {
   pass_over(node);
+}
+
+void Conversion::check_integers(const Node& node) const {
+  if (std::ranges::none_of(node.inputs, [&](const std::string& name) { return scope_.integers.contains(name); }))
+    return;
+  if (!is_among(node.op, kIntegerKeepers) && !is_among(node.op, kIntegerReaders)) throw Error("integer types");
 }
 
 void Conversion::pass_over(const Node& node) {
@@ -127,7 +142,7 @@ void Conversion::find_output(const std::string& name) {
   const auto value = scope_.values.find(name);
   if (value != scope_.values.end()) {
     if (const auto* flow = std::get_if<TensorView>(&value->second)) {
-      output_ = arranged(scope_.draft, *flow, axes_between(0, flow->rank()), {flow->size()}).value;
+      output_ = *flow;
       return;
     }
   }

@@ -16,14 +16,14 @@ std::vector<std::string> known_ops();
 /// them all.
 class Conversion {
  public:
-  /// `document` must outlive this object. `input` is a view of the draft's layer 0, whose shape is `sample`.
-  Conversion(const Document& document, const Shape& sample, const TensorView& input, int64_t batch);
+  /// `document` must outlive this object. `inputs` has a view of one of the draft's inputs for each of the document's.
+  Conversion(const Document& document, DraftGraph draft, const std::vector<TensorView>& inputs);
 
   DraftGraph& draft() { return scope_.draft; }
   Budget& budget() { return scope_.budget; }
 
-  /// The layer that holds the output as a row. Nothing if the output depends on a refused node.
-  std::optional<ValueId> output() const { return output_; }
+  /// Nothing if the output depends on a refused node.
+  const std::optional<TensorView>& output() const { return output_; }
 
   /// Throws the Error that lists every refused node, and every stub on the way to `result`, if there are any.
   void report(std::optional<ValueId> result);
@@ -35,12 +35,13 @@ class Conversion {
   };
 
   void convert(const Node& node);
+  void check_integers(const Node& node) const;
   void pass_over(const Node& node);
   void refuse(const Node& node, const std::string& reason);
   void find_output(const std::string& name);
 
   Scope scope_;
-  std::optional<ValueId> output_;
+  std::optional<TensorView> output_;
   std::vector<ValueId> loose_ends_;                                  // The layers that the refused nodes read.
   std::map<std::pair<std::string, std::string>, Refusal> refusals_;  // by op and reason
 };

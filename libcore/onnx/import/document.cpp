@@ -167,28 +167,43 @@ std::string unknown_ops_text(const Document& document) {
   return fmt::format("; and convoy does not support {:.2000}", fmt::format("{}", fmt::join(unknown, ", ")));
 }
 
-void read_input(const onnx::Graph& graph, const std::set<std::string>& needed, Document& document) {
-  std::vector<std::string> names;
+void read_inputs(const onnx::Graph& graph, std::set<std::string> needed, Document& document) {
   for (const onnx::ValueInfo& input : graph.input()) {
-    if (!needed.contains(input.name()) || document.initializers.contains(input.name())) continue;
-    names.push_back(in_quotes(input.name()));
+    if (needed.erase(input.name()) == 0 || document.initializers.contains(input.name())) continue;
+    if (document.inputs.size() == kMaxInputs) {
+      throw Error(fmt::format("it has over {} inputs{}", kMaxInputs, unknown_ops_text(document)),
+                  "export it with its weights, and with fewer inputs");
+    }
     const onnx::TensorType& type = input.type().tensor_type();
-    document.input = input.name();
-    document.input_is_floating = is_floating(dtype_of(type.elem_type()).value_or(DType::Bool));
-    document.input_shape.clear();
-    for (const onnx::Dimension& size : type.shape().dim())
-      document.input_shape.push_back(std::max<int64_t>(size.dim_value(), 0));
+    Shape shape;
+    for (const onnx::Dimension& size : type.shape().dim()) shape.push_back(std::max<int64_t>(size.dim_value(), 0));
+    if (shape.empty()) {
+      throw Error(fmt::format("its input, {}, is not a tensor with axes{}", in_quotes(input.name()),
+                              unknown_ops_text(document)),
+                  "export it with the input's shape");
+    }
+    checked_count(shape);
+    document.inputs.push_back({input.name(), shape, dtype_of(type.elem_type()).value_or(DType::I64)});
   }
-  if (names.empty()) throw Error("its output does not depend on any input");
-  if (names.size() > 1) {
-    throw Error(
-        fmt::format("it has the inputs {}, and a network takes one{}", list_text(names), unknown_ops_text(document)),
-        "export it with its weights, and with one input");
+  if (document.inputs.empty()) throw Error("its output does not depend on any input");
+}
+
+/// A lone input with one axis is one sample. Beside other inputs, it has a number for each sample.
+void find_batch(Document& document) {
+  document.has_batch_axis = document.inputs.size() > 1 || document.inputs[0].shape.size() > 1;
+  if (!document.has_batch_axis) return;
+  std::set<int64_t> sizes;
+  std::vector<std::string> names;
+  for (const DocumentInput& input : document.inputs) {
+    if (input.shape[0] != 0) sizes.insert(input.shape[0]);
+    names.push_back(in_quotes(input.name));
   }
-  if (document.input_shape.empty())
-    throw Error(fmt::format("its input, {}, is not a tensor with axes{}", names[0], unknown_ops_text(document)),
-                "export it with the input's shape");
-  checked_count(document.input_shape);
+  if (sizes.size() > 1) {
+    throw Error(fmt::format("its inputs {} differ in their first size, which must be the batch's{}", list_text(names),
+                            unknown_ops_text(document)),
+                "export it with its weights, and with the batch as the first axis of each input");
+  }
+  document.batch = sizes.empty() ? kAnyBatch : *sizes.begin();
 }
 
 onnx::Model parse_model(const File& file, Budget& budget) {
@@ -234,7 +249,8 @@ Document read_document(const File& file, const Path& folder) {
     if (!is_new) throw Error(fmt::format("it has two tensors named {}", in_quotes(tensor.name())));
     if (auto* array = std::get_if<Array>(&entry->second)) array->name = array->origin = entry->first;
   }
-  read_input(graph, needed, document);
+  read_inputs(graph, needed, document);
+  find_batch(document);
   return document;
 }
 

@@ -22,15 +22,21 @@ struct Node {
   std::map<std::string, Attribute, std::less<>> attributes;
 };
 
-/// An ONNX file as plain data, with one input and the nodes that lead to its first output. If that output is a
+struct DocumentInput {
+  std::string name;
+  Shape shape;  ///< Includes the batch axis. A symbolic size is 0.
+  DType dtype = DType::F32;
+};
+
+/// An ONNX file as plain data, with the inputs and the nodes that lead to its first output. If that output is a
 /// predicted class, `output` names the scores from which the class is picked, and `picks_class` is set.
 struct Document {
   std::string producer;
   Metadata origin;  ///< See onnx/origin.h.
   int64_t opset = 0;
-  std::string input;
-  Shape input_shape;  ///< Includes the batch axis. A symbolic size is 0.
-  bool input_is_floating = true;
+  std::vector<DocumentInput> inputs;
+  bool has_batch_axis = true;
+  int64_t batch = 1;  ///< The batch size that the file fixes, or kAnyBatch.
   std::string output;
   int64_t output_count = 0;
   bool picks_class = false;

@@ -6,6 +6,15 @@
 
 namespace convoy::onnx_import {
 
+DraftGraph::DraftGraph(const std::vector<NamedShape>& inputs) : inputs_(inputs) {
+  for (const NamedShape& input : inputs) layers_.push_back({.op = Flatten{}, .output = input.shape});
+}
+
+ValueId DraftGraph::before_moves(ValueId value) const {
+  while (!is_input(value) && is_any<Flatten, Reshape, Transpose>(layers_[value].op)) value = layers_[value].sources[0];
+  return value;
+}
+
 ValueId DraftGraph::add(Op op, std::vector<ValueId> sources, std::map<Role, Array> tensors) {
   // The limit is loose, because many of a draft's layers are later folded into others.
   if (std::ssize(layers_) > 8 * kMaxLayers)
@@ -23,7 +32,7 @@ ValueId DraftGraph::add(Op op, std::vector<ValueId> sources, std::map<Role, Arra
     throw Error(fmt::format("its {} has the shape {}, but an input of {} needs {}", kRoleNames.name(spec.role),
                             shape_text(tensor.shape), shape_text(input), shape_text(spec.shape)));
   }
-  layer.follows_weights = layer.as<Dense>() != nullptr || layer.as<Conv>() != nullptr;
+  layer.follows_weights = width_of(layer.op) != nullptr || layer.as<Embedding>() != nullptr;
   for (const ValueId source : layer.sources) layer.follows_weights |= layers_[source].follows_weights;
   layers_.push_back(std::move(layer));
   return layers_.size() - 1;

@@ -6,7 +6,7 @@ namespace convoy::onnx_import {
 namespace {
 
 ValueId before_reshapes(DraftGraph& draft, ValueId value) {
-  while (value != 0 && (draft[value].as<Flatten>() != nullptr || draft[value].as<Reshape>() != nullptr))
+  while (!draft.is_input(value) && (draft[value].as<Flatten>() != nullptr || draft[value].as<Reshape>() != nullptr))
     value = draft[value].sources[0];
   return value;
 }
@@ -33,22 +33,27 @@ ValueId before_complement(DraftGraph& draft, ValueId pair) {
 
 }  // namespace
 
-ValueId logits_of(DraftGraph& draft, ValueId output, bool picks_class, std::vector<std::string>& notices) {
-  DraftLayer& layer = draft[before_complement(draft, before_reshapes(draft, output))];
+ValueId logits_of(DraftGraph& draft, ValueId output, TargetKind targets, bool picks_class,
+                  std::vector<std::string>& notices) {
+  Shape shape = draft[output].output;
+  const ValueId last = before_reshapes(draft, output);
+  DraftLayer& layer = draft[shape.size() == 1 ? before_complement(draft, last) : last];
   const bool is_sigmoid = applies(layer, ActivationKind::Sigmoid);
   const bool is_log = layer.stub && layer.stub->kind == Stub::Kind::LogSoftmax;
-  if ((!is_sigmoid && !is_log && layer.as<Softmax>() == nullptr) || pixel_count(layer.output) != 1) return output;
+  if (!is_sigmoid && !is_log && layer.as<Softmax>() == nullptr) return output;
+  if (pixel_count(layer.output) != pixel_count(shape)) return output;
 
-  const int64_t outputs = layer.output[0];
+  const int64_t outputs = shape[0] = layer.output[0];
   // scikit-learn's converter writes two classes as sigmoid([-z, z]), which is the softmax of half of that.
-  const bool is_opposed_pair = is_sigmoid && picks_class && outputs == 2;
-  notices.push_back(fmt::format(
-      "its last {} is dropped, as the loss takes logits{}",
-      is_sigmoid ? "Sigmoid"
-      : is_log   ? "LogSoftmax"
-                 : "Softmax",
-      is_sigmoid && outputs > 1 && !is_opposed_pair ? "; the probabilities will be those of a softmax" : ""));
-  const ValueId logits = draft.reshape(layer.sources[0], {outputs});
+  const bool is_opposed_pair = is_sigmoid && picks_class && outputs == 2 && shape.size() == 1;
+  notices.push_back(fmt::format("its last {} is dropped, as the loss takes logits{}",
+                                is_sigmoid ? "Sigmoid"
+                                : is_log   ? "LogSoftmax"
+                                           : "Softmax",
+                                is_sigmoid && outputs > 1 && !is_opposed_pair && targets != TargetKind::Labels
+                                    ? "; the probabilities will be those of a softmax"
+                                    : ""));
+  const ValueId logits = draft.reshape(layer.sources[0], shape);
   return is_opposed_pair ? draft.add(Activation{.kind = ActivationKind::Scale, .slope = 0.5}, {logits}) : logits;
 }
 

@@ -33,6 +33,10 @@ std::string_view prefix_of(std::string_view name) {
 class Namer {
  public:
   Namer(const DraftGraph& draft, const std::vector<ValueId>& values) : draft_(draft) {
+    for (const NamedShape& input : draft.inputs()) {
+      layers_.emplace(layers_.size(), input.name);
+      taken_layers_.insert(input.name);
+    }
     for (const ValueId value : values) {
       for (const auto& [role, tensor] : draft[value].tensors) ++uses_[tensor.name];
     }
@@ -96,7 +100,7 @@ class Namer {
   const DraftGraph& draft_;
   std::map<std::string_view, int> uses_;
   std::map<std::string, int> kinds_;
-  std::map<ValueId, std::string> layers_{{0, kInputName}};
+  std::map<ValueId, std::string> layers_;
   std::set<ValueId> named_by_file_;
   std::map<std::pair<ValueId, Role>, std::string> tensors_;
   std::set<std::string> taken_layers_{kInputName};
@@ -124,7 +128,7 @@ std::vector<std::string> tied_tensors(const DraftGraph& draft, const std::vector
 void name_and_copy(const DraftGraph& draft, ValueId result, Budget& budget, OnnxNetwork& network) {
   const std::vector<int> readers = draft.reader_counts({result});
   std::vector<ValueId> values;
-  for (ValueId value = 1; value < draft.size(); ++value) {
+  for (ValueId value = draft.inputs().size(); value < draft.size(); ++value) {
     if (readers[value] == 0) continue;
     values.push_back(value);
     for (const auto& [role, tensor] : draft[value].tensors) budget.spend(4 * tensor.size());
@@ -135,7 +139,7 @@ void name_and_copy(const DraftGraph& draft, ValueId result, Budget& budget, Onnx
   }
 
   Namer namer(draft, values);
-  network.graph = {.inputs = {{kInputName, draft[0].output}}};
+  network.graph = {.inputs = draft.inputs()};
   ValueId previous = 0;
   for (const ValueId value : values) {
     Layer layer{namer.layer_name(value), draft[value].op};

@@ -89,6 +89,10 @@ bool NodeContext::all_constant() const {
   return is_constant(0);
 }
 
+bool NodeContext::is_integer(size_t input) const {
+  return is_constant(input) ? constant(input).is_integer : scope_->integers.contains(node_->inputs[input]);
+}
+
 const Shape& NodeContext::shape(size_t input) const {
   return is_constant(input) ? constant(input).shape : flow(input).shape;
 }
@@ -163,6 +167,11 @@ void NodeContext::give(Value value, size_t output) const {
     ensure(flow->size() == element_count(draft()[flow->value].output), "a flow is a view of all of its layer");
   }
   if (output < node_->outputs.size()) scope_->values[node_->outputs[output]] = std::move(value);
+}
+
+void NodeContext::give_integers(const TensorView& flow) const {
+  give(flow);
+  scope_->integers.insert(node_->outputs[0]);
 }
 
 }  // namespace convoy::onnx_import

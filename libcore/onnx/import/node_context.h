@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <variant>
 
@@ -31,6 +32,7 @@ struct Scope {
   Budget budget;
   std::map<std::string_view, Value> values;
   std::map<std::string_view, const Node*> makers;  ///< The node that computes each value.
+  std::set<std::string_view> integers;             ///< The flows whose ONNX type is an integer or a boolean.
 };
 
 /// One ONNX node, as its Rule sees it. Every accessor throws an Error that says, in a few words, what is wrong or not
@@ -58,6 +60,7 @@ class NodeContext {
   const Value& value(size_t input) const;
   bool is_constant(size_t input) const;
   bool all_constant() const;
+  bool is_integer(size_t input) const;
   const Shape& shape(size_t input) const;
   const TensorView& flow(size_t input) const;
   const Array& constant(size_t input) const;
@@ -87,6 +90,9 @@ class NodeContext {
 
   /// Sets one of the node's outputs.
   void give(Value value, size_t output = 0) const;
+
+  /// Sets the node's output to a flow of integers or booleans, which the layers hold as floats.
+  void give_integers(const TensorView& flow) const;
 
  private:
   Scope* scope_;

@@ -8,6 +8,7 @@
 #include "base/io/console.h"
 #include "base/text.h"
 #include "graph/parameters.h"
+#include "onnx/import/input_matching.h"
 
 namespace convoy {
 namespace {
@@ -35,56 +36,82 @@ class OnnxWeights final : public WeightSource {
 
 /// Adds a layer with no tensors, under a name that no other has.
 Layer& insert_layer(Graph& graph, size_t place, std::string name, const Op& op) {
-  while (std::ranges::count(graph.layers, name, &Layer::name) > 0) name += '_';
+  while (std::ranges::count(graph.layers, name, &Layer::name) +
+             std::ranges::count(graph.inputs, name, &NamedShape::name) >
+         0)
+    name += '_';
   return *graph.layers.insert(graph.layers.begin() + static_cast<int64_t>(place), Layer{std::move(name), op});
 }
 
-void put_first(Graph& graph, const char* name, const Op& op, const Shape& input_shape) {
+/// Puts a layer between an input and its readers. The input then has the shape `input_shape`.
+void put_first(Graph& graph, size_t index, const char* name, const Op& op, const Shape& input_shape) {
+  NamedShape& input = graph.inputs[index];
+  const bool has_several = graph.inputs.size() > 1;
+  if (Layer& old = graph.layers[0]; has_several && old.inputs.empty() && input_count(old.op) == 1)
+    old.inputs = {graph.inputs[0].name};
   const std::string first = insert_layer(graph, 0, name, op).name;
-  for (Layer& layer : graph.layers) std::ranges::replace(layer.inputs, std::string(kInputName), first);
-  graph.input_shape() = input_shape;
+  for (Layer& layer : graph.layers) std::ranges::replace(layer.inputs, input.name, first);
+  if (has_several) graph.layers[0].inputs = {input.name};
+  input.shape = input_shape;
 }
 
-Shape without_ones(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
+Shape with_channels_last(Shape sample) {
+  std::rotate(sample.begin(), sample.begin() + 1, sample.end());
+  return sample;
 }
 
-/// Whether reshaping `data` to `sample` would mix up its values. An image of another size, or anything with its axes
-/// swapped, can have as many values as the model takes.
-bool would_scramble(const Shape& data, const Shape& sample) {
-  const Shape given = without_ones(data);
-  const Shape needed = without_ones(sample);
-  if (given == needed || given.size() < 2 || needed.size() < 2) return false;
-  return sample.size() == 3 || std::ranges::is_permutation(given, needed);
+/// Data in the file's own shape, like a row, holds the values in the file's order. So a wrong guess of NHWC does no
+/// harm.
+bool has_files_shape(const OnnxInput& input, const Shape& data) {
+  return input.has_channels_last && data != input.sample && data == with_channels_last(input.sample);
 }
 
-Shape sample_for(const OnnxFile& file, const Shape& data, bool takes_image_size) {
-  Shape sample = file.sample_shape();
-  if (takes_image_size && sample.size() == 3 && data.size() == 3) sample = {sample[0], 0, 0};
-  // An array of [channels, length] is stored as an image of one channel.
-  const bool lines_up = data.size() == sample.size() || (data.size() == sample.size() + 1 && data[0] == 1);
-  for (size_t axis = 0; axis < sample.size() && lines_up; ++axis) {
-    if (sample[axis] == 0) sample[axis] = data[axis + data.size() - sample.size()];
+/// "net.onnx takes samples", or with several inputs 'net.onnx takes "image"'.
+std::string taker_text(const OnnxFile& file, const OnnxInput& input, const char* usual) {
+  return fmt::format("{} takes {}", file.name(), file.inputs().size() > 1 ? in_quotes(input.name) : usual);
+}
+
+OnnxInput input_for(const OnnxFile& file, const OnnxInput& own, const NamedShape& data, bool takes_extent) {
+  OnnxInput input = oriented_for(own, data.shape);
+  input.name = data.name;
+  if (has_files_shape(own, data.shape)) return input;
+  const std::optional<Shape> sample = sample_for(input, data.shape, takes_extent);
+  if (!sample) {
+    throw Error(fmt::format("{} of shape {}, but the data has {}", taker_text(file, own, "samples"),
+                            open_shape_text(own.sample), shape_text(data.shape)),
+                data.shape.size() == 3 && own.sample.size() == 3
+                    ? "add --image-size to resize arrays, or use data of that shape"
+                    : "use data of that shape, or another model");
   }
-  if (std::ranges::count(sample, 0) == 1) {
-    const auto open = std::ranges::find(sample, 0);
-    *open = 1;
-    *open = element_count(data) / element_count(sample);
+  input.sample = *sample;
+  return input;
+}
+
+/// Adds the layers that turn samples of the shape `data` into those of an input that the network was converted for.
+void adapt_input(OnnxNetwork& network, size_t index, const OnnxInput& input, const Shape& data) {
+  const Shape& sample = input.sample;
+  if (sample == data) return;
+  Graph& graph = network.graph;
+  const bool is_row = std::ranges::count(data, 1) + 1 == std::ssize(data);
+  if (has_files_shape(input, data) || (input.has_channels_last && sample[0] > 1 && is_row)) {
+    Transpose op{.axes = {std::ssize(sample) - 1}};
+    for (int64_t axis = 0; axis + 1 < std::ssize(sample); ++axis) op.axes.push_back(axis);
+    put_first(graph, index, "channels_first", op, with_channels_last(sample));
   }
-  if (element_count(sample) == element_count(data) && !would_scramble(data, sample)) return sample;
-  throw Error(fmt::format("{} takes samples of shape {}, but the data has {}", file.name(),
-                          open_shape_text(file.sample_shape()), shape_text(data)),
-              data.size() == 3 && sample.size() == 3 ? "add --image-size to resize arrays, or use data of that shape"
-                                                     : "use data of that shape, or another model");
+  if (has_files_shape(input, data)) return;
+  const Shape taken = graph.inputs[index].shape;
+  network.notices.push_back(fmt::format("the data's {}, {}, {} reshaped to {}",
+                                        graph.inputs.size() > 1 ? in_quotes(input.name) : "samples", shape_text(data),
+                                        graph.inputs.size() > 1 ? "is" : "are", shape_text(taken)));
+  put_first(graph, index, "reshape_input", Reshape{.shape = taken}, data);
 }
 
 /// Reports a wrong width in terms of the table's columns. The general error would give the encoded width, which the
 /// user's table does not have.
-void check_table_width(const OnnxFile& file, const Preprocessing& preprocessing) {
-  const int64_t columns = preprocessing.input().form.channels();
-  const int64_t width = preprocessing.input().network_shape()[0];
-  const int64_t taken = element_count(file.sample_shape());
+void check_table_width(const OnnxFile& file, const OnnxInput& input, const InputEncoding& data) {
+  const int64_t columns = data.form.channels();
+  const int64_t width = data.network_shape()[0];
+  const int64_t taken = element_count(input.sample);
   if (width == columns || taken == width || taken == 0) return;
   throw Error(fmt::format("{} takes {}, but the data's {} make {}: one for each category, and one more for a column "
                           "with missing values",
@@ -94,7 +121,7 @@ void check_table_width(const OnnxFile& file, const Preprocessing& preprocessing)
 
 void name_outputs(const OnnxFile& file, int64_t outputs, Preprocessing& preprocessing) {
   if (outputs == 1) {
-    preprocessing.targets = {TargetKind::Numbers, {"output"}};
+    preprocessing.targets = {TargetKind::Numbers, {"output"}, preprocessing.targets.per_pixel};
     preprocessing.numbers = {{0}, {1}};
     return;
   }
@@ -118,18 +145,21 @@ void take_named_classes(const OnnxFile& file, Targets& targets, HeadMismatch hea
   if (are_places) {
     note(fmt::format("the classes 0 to {} of {} are taken as {}", unknown - 1, file.name(), list_text(targets.names)));
   } else if (unknown == 0 || head_mismatch == HeadMismatch::Refuse) {
-    targets = {TargetKind::Class, classes};  // the encoder refuses a sample of any other class
+    targets = {TargetKind::Class, classes, targets.per_pixel};  // the encoder refuses a sample of any other class
   } else {
     note(fmt::format("{} has the classes {}, and is trained for the data's", file.name(), list_text(classes)));
   }
 }
 
 void fit_outputs(const OnnxFile& file, Graph& graph, const Targets& targets, HeadMismatch head_mismatch) {
-  const int64_t outputs = infer_shapes(graph).back()[0];
+  const Shape shape = infer_shapes(graph).back();
+  const int64_t outputs = shape[0];
   if (outputs == targets.outputs()) return;
   if (outputs == 1 && targets.kind == TargetKind::Class && targets.outputs() == 2) {
     // The softmax of [0, z] is [1 - sigmoid(z), sigmoid(z)], so the loss is binary cross-entropy.
-    insert_layer(graph, graph.layers.size(), "two_classes", Pad{.before = {1}, .after = {0}});
+    Pad pad{.before = Shape(shape.size()), .after = Shape(shape.size())};
+    pad.before[0] = 1;
+    insert_layer(graph, graph.layers.size(), "two_classes", pad);
     note(fmt::format("{} has one output, which is taken as the log-odds of the second class, {}", file.name(),
                      in_quotes(targets.names[1])));
     return;
@@ -145,39 +175,66 @@ void fit_outputs(const OnnxFile& file, Graph& graph, const Targets& targets, Hea
 
 }  // namespace
 
-OnnxNetwork convert_for_input(const OnnxFile& file, const Shape& data_shape, bool takes_image_size, bool classifier) {
-  // Data in the file's own shape, like a row, holds the values in the file's order. So a wrong guess of NHWC does no
-  // harm.
-  const Shape& own = file.sample_shape();
-  const bool has_files_shape =
-      file.has_channels_last() && data_shape != own && data_shape == Shape{own[1], own[2], own[0]};
-  const Shape sample = has_files_shape ? own : sample_for(file, data_shape, takes_image_size);
-  OnnxNetwork network = file.convert(sample, classifier);
-  if (sample == data_shape) return network;
-
-  Graph& graph = network.graph;
-  if (has_files_shape || (file.has_channels_last() && sample[0] > 1 && without_ones(data_shape).size() == 1))
-    put_first(graph, "channels_first", Transpose{.axes = {2, 0, 1}}, {sample[1], sample[2], sample[0]});
-  if (has_files_shape) return network;
-  network.notices.push_back(fmt::format("the data's samples, {}, are reshaped to {}", shape_text(data_shape),
-                                        shape_text(graph.input_shape())));
-  put_first(graph, "reshape_input", Reshape{.shape = graph.input_shape()}, data_shape);
+OnnxNetwork convert_for_inputs(const OnnxFile& file, const std::vector<NamedShape>& data, bool takes_extent,
+                               const OnnxTask& task) {
+  ensure(data.size() == file.inputs().size(), "each input of a file is fed");
+  std::vector<OnnxInput> inputs;
+  for (size_t i = 0; i < data.size(); ++i) inputs.push_back(input_for(file, file.inputs()[i], data[i], takes_extent));
+  OnnxNetwork network = file.convert(inputs, task);
+  for (size_t i = 0; i < data.size(); ++i) {
+    if (inputs[i].has_channels_last && !file.inputs()[i].has_channels_last && data[i].shape[0] > 1) {
+      network.notices.push_back(fmt::format("{} is taken as [items, features], so the data's channels go last",
+                                            in_quotes(file.inputs()[i].name)));
+    }
+    adapt_input(network, i, inputs[i], data[i].shape);
+  }
   return network;
+}
+
+std::vector<OnnxInput> usual_inputs(const OnnxFile& file) {
+  constexpr int64_t kUsualSide = 224;
+  constexpr int64_t kUsualVolumeSide = 64;
+  constexpr int64_t kUsualChannels = 3;
+  std::vector<OnnxInput> inputs = file.inputs();
+  for (OnnxInput& input : inputs) {
+    if (input.sample.size() == 3 && input.sample[0] == 0) input.sample[0] = kUsualChannels;
+    std::ranges::replace(input.sample, 0, input.sample.size() > 3 ? kUsualVolumeSide : kUsualSide);
+  }
+  return inputs;
+}
+
+OnnxNetwork convert_without_data(const OnnxFile& file) {
+  const std::vector<OnnxInput> inputs = usual_inputs(file);
+  const Shape& first = inputs[0].sample;
+  const Shape extent = pixel_count(first) > 1 ? Shape(first.begin() + 1, first.end()) : Shape();
+  return file.convert(inputs, {TargetKind::Class, extent, /*may_be_row=*/true});
+}
+
+bool predicts_each_pixel(const OnnxFile& file) try {
+  return infer_shapes(convert_without_data(file).graph).back().size() > 1;
+} catch (const Error&) {
+  return false;  // The conversion for the data's own sizes reports the error, if it has it too.
 }
 
 std::unique_ptr<WeightSource> weights_in(const OnnxFile& file, OnnxNetwork network) {
   return std::make_unique<OnnxWeights>(file.name(), std::move(network));
 }
 
-FittedOnnx fit_onnx(const OnnxFile& file, Preprocessing& preprocessing, bool takes_image_size,
-                    HeadMismatch head_mismatch) {
-  check_table_width(file, preprocessing);
+FittedOnnx fit_onnx(const OnnxFile& file, const std::vector<NamedShape>& feeds, Preprocessing& preprocessing,
+                    bool takes_extent, HeadMismatch head_mismatch) {
+  std::vector<NamedShape> data;
+  for (const NamedShape& feed : feeds) {
+    const InputEncoding& input =
+        *std::ranges::find(preprocessing.inputs, feed.name, [](const InputEncoding& one) { return one.form.name; });
+    check_table_width(file, file.inputs()[data.size()], input);
+    data.push_back({feed.name, input.network_shape()});
+  }
   const Targets& targets = preprocessing.targets;
-  if (!file.classes().empty() && targets.kind != TargetKind::Numbers)
+  if (!file.classes().empty() && is_one_of(targets.kind, TargetKind::None, TargetKind::Class))
     take_named_classes(file, preprocessing.targets, head_mismatch);
+  const Shape output = preprocessing.output_shape();
   const auto convert = [&] {
-    return convert_for_input(file, preprocessing.input().network_shape(), takes_image_size,
-                             targets.kind != TargetKind::Numbers);
+    return convert_for_inputs(file, data, takes_extent, {targets.kind, {output.begin() + 1, output.end()}});
   };
   OnnxNetwork network = convert();
   if (targets.kind == TargetKind::None) {
@@ -185,7 +242,7 @@ FittedOnnx fit_onnx(const OnnxFile& file, Preprocessing& preprocessing, bool tak
     if (targets.kind == TargetKind::Numbers) network = convert();  // This time a final sigmoid is kept.
   }
   for (const std::string& notice : network.notices) note(fmt::format("{}: {}", file.name(), notice));
-  FittedOnnx fitted{network.graph};
+  FittedOnnx fitted{.graph = network.graph, .unscaled = network.unscaled};
   fit_outputs(file, fitted.graph, targets, head_mismatch);
   fitted.weights = weights_in(file, std::move(network));
   return fitted;

@@ -14,52 +14,118 @@
 #include "onnx/import/logits.h"
 #include "onnx/import/naming.h"
 #include "onnx/import/simplify.h"
+#include "onnx/import/unscaled_inputs.h"
 
 namespace convoy {
 namespace onnx_import {
 namespace {
 
-/// Guesses whether the input image is NHWC, which an ONNX file does not say. Goes by the first op that depends on the
-/// layout, or else by the sizes.
-bool takes_channels_last(const Document& document) {
-  const Shape& shape = document.input_shape;
-  if (shape.size() != 4) return false;
+/// Whether the first op that depends on the input's layout takes its last axis as the channels. Nothing if there is no
+/// such op.
+std::optional<bool> reads_channels_last(const Document& document, const DocumentInput& input) {
+  const auto rank = std::ssize(input.shape);
   const std::set<std::string_view> neutral{"Add", "Sub", "Mul", "Div", "Cast", "Clip", "Identity", "Pad", "Dropout"};
-  const std::set<std::string_view> first{"Conv", "MaxPool", "AveragePool", "BatchNormalization",
-                                         "InstanceNormalization"};
-  std::set<std::string_view> images{document.input};
+  const std::set<std::string_view> first{"Conv",        "ConvTranspose",      "MaxPool",
+                                         "AveragePool", "BatchNormalization", "InstanceNormalization"};
+  std::set<std::string_view> images{input.name};
   for (const Node& node : document.nodes) {
     if (std::ranges::none_of(node.inputs, [&](const std::string& name) { return images.contains(name); })) continue;
     if (first.contains(node.op)) return false;
+    if (rank == 3 && (node.op == "MatMul" || node.op == "LayerNormalization")) return true;
     if (neutral.contains(node.op)) images.insert(node.outputs[0]);
     const auto perm = node.attributes.find("perm");
     const Array* axes = perm == node.attributes.end() ? nullptr : std::get_if<Array>(&perm->second);
-    if (axes != nullptr && axes->size() == 4 && axes->at(1) == 3 && axes->at(2) == 1) return true;
+    if (axes != nullptr && axes->size() == rank && axes->at(1) == static_cast<double>(rank - 1) && axes->at(2) == 1)
+      return true;
   }
-  const auto could_be_channels = [](int64_t size) { return size >= 1 && size <= 4; };
-  return could_be_channels(shape[3]) && !could_be_channels(shape[1]);
+  return std::nullopt;
 }
 
-OnnxNetwork convert_document(const Document& document, const Shape& sample, bool channels_last, bool classifier) {
-  // An input with a single axis is one sample, with no batch axis.
-  const bool has_batch = document.input_shape.size() > 1;
-  const int64_t batch = !has_batch ? 1 : document.input_shape[0] == 0 ? kAnyBatch : document.input_shape[0];
-  TensorView input = TensorView::plain(0, with_rank(sample, document.input_shape.size()));
-  if (channels_last) input = transposed(input, {0, 2, 3, 1});
-  if (sample.size() > kMaxAxes) throw Error(fmt::format("a sample of its input has over {} axes", kMaxAxes));
-  checked_count(sample);
+/// Guesses the input's layout, which an ONNX file does not say. Goes by the ops, or else by an image's sizes.
+OnnxInput describe_input(const Document& document, const DocumentInput& given, bool is_export) {
+  OnnxInput input{given.name, given.shape};
+  Shape& sample = input.sample;
+  if (document.has_batch_axis) sample.erase(sample.begin());
+  if (sample.empty()) sample = {1};
+  if (is_export || sample.size() < 2 || sample.size() > 4) return input;
+  const auto could_be_channels = [](int64_t size) { return size >= 1 && size <= 4; };
+  const bool is_last =
+      reads_channels_last(document, given)
+          .value_or(sample.size() == 3 && could_be_channels(sample[2]) && !could_be_channels(sample[0]));
+  (sample.size() == 2 ? input.seems_items_first : input.has_channels_last) = is_last;
+  if (input.has_channels_last) std::rotate(sample.begin(), sample.end() - 1, sample.end());
+  return input;
+}
 
-  Conversion conversion(document, sample, input, batch);
+/// The axes of a batch, with the channels moved from the second place to the last.
+Axes channels_last_axes(size_t rank) {
+  Axes axes = axes_between(0, rank);
+  std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
+  return axes;
+}
+
+Conversion start_conversion(const Document& document, const std::vector<OnnxInput>& inputs) {
+  std::vector<NamedShape> named;
+  std::vector<TensorView> views;
+  for (const OnnxInput& input : inputs) {
+    if (input.sample.size() > kMaxAxes) throw Error(fmt::format("a sample of its input has over {} axes", kMaxAxes));
+    checked_count(input.sample);
+    const size_t rank = document.inputs[views.size()].shape.size();
+    const TensorView view = TensorView::plain(views.size(), with_rank(input.sample, rank));
+    views.push_back(input.has_channels_last ? transposed(view, channels_last_axes(rank)) : view);
+    named.push_back({inputs.size() == 1 ? kInputName : input.name, input.sample});
+  }
+  return {document, DraftGraph(named), views};
+}
+
+/// The layer that holds the output as [channels, extent...], or else as a row. `channels_last` is the input's layout,
+/// which decides where the output's sizes do not.
+ValueId output_layer(DraftGraph& draft, TensorView flow, const OnnxTask& task, bool channels_last) {
+  const Shape& extent = task.extent;
+  const size_t rank = extent.size() + 2;
+  const auto has_extent_from = [&](size_t axis) {
+    return flow.rank() == rank && flow.shape[0] == 1 && std::equal(extent.begin(), extent.end(), &flow.shape[axis]);
+  };
+  if (extent.empty() || (task.may_be_row && !has_extent_from(1) && !has_extent_from(2)))
+    return arranged(draft, flow, axes_between(0, flow.rank()), {flow.size()}).value;
+
+  if (has_extent_from(1) != has_extent_from(2)) channels_last = has_extent_from(1);
+  if (!has_extent_from(1) && !has_extent_from(2)) {
+    const int64_t pixels = element_count(extent);
+    const bool is_row = flow.rank() == 2 && flow.size() % pixels == 0;
+    if (!is_row && flow.shape != with_rank(extent, rank - 1)) {
+      throw Error(fmt::format("a batch of one sample gives the output {}, but the data needs one for each of {} pixels",
+                              shape_text(flow.shape), fmt::join(extent, "x")),
+                  "use a network whose output has its input's size, or a --patch for which it has");
+    }
+    Shape shape = with_rank(extent, rank - 1);
+    shape.insert(channels_last ? shape.end() : shape.begin() + 1, flow.size() / pixels);
+    flow = reshaped(draft, flow, shape);
+  }
+  Axes axes = axes_between(1, rank);
+  if (channels_last) std::rotate(axes.begin(), axes.end() - 1, axes.end());
+  return arranged(draft, flow, axes).value;
+}
+
+OnnxNetwork convert_document(const Document& document, const std::vector<OnnxInput>& inputs, const OnnxTask& task) {
+  Conversion conversion = start_conversion(document, inputs);
   DraftGraph& draft = conversion.draft();
   OnnxNetwork network;
-  std::optional<ValueId> result = conversion.output();
-  if (result && classifier) result = logits_of(draft, *result, document.picks_class, network.notices);
+  std::optional<ValueId> result;
+  if (const std::optional<TensorView>& output = conversion.output())
+    result = output_layer(draft, *output, task, inputs[0].has_channels_last);
+  if (result && task.targets != TargetKind::Numbers)
+    result = logits_of(draft, *result, task.targets, document.picks_class, network.notices);
   conversion.report(result);
-  if (result.value() == 0) result = draft.add(Flatten{}, {0});
+  if (draft.is_input(result.value())) {
+    const Shape shape = draft[*result].output;
+    result = draft.add(shape.size() == 1 ? Op(Flatten{}) : Op(Reshape{.shape = shape}), {*result});
+  }
+  network.unscaled = unscaled_inputs(document, draft, *result);
   absorb_constants(draft, *result);
   name_and_copy(draft, *result, conversion.budget(), network);
   wire(network.graph);
-  const int64_t outputs = element_count(draft[*result].output);
+  const int64_t outputs = draft[*result].output[0];
   if (!document.classes.empty() && std::ssize(document.classes) != std::max<int64_t>(outputs, 2)) {
     throw Error(fmt::format("it names {}, but computes {}", count_text(std::ssize(document.classes), "class"),
                             count_text(outputs, "score")),
@@ -98,10 +164,8 @@ OnnxFile::OnnxFile(const Path& path) : name_(input_name(path)) {
     warn(fmt::format("{} has changed since export-onnx wrote it, so it is read as a file that convoy did not write",
                      name_));
   }
-  sample_shape_ = document_->input_shape;
-  if (sample_shape_.size() > 1) sample_shape_.erase(sample_shape_.begin());
-  has_channels_last_ = !origin_ && onnx_import::takes_channels_last(*document_);
-  if (has_channels_last_) std::rotate(sample_shape_.begin(), sample_shape_.end() - 1, sample_shape_.end());
+  for (const onnx_import::DocumentInput& input : document_->inputs)
+    inputs_.push_back(onnx_import::describe_input(*document_, input, origin_.has_value()));
 }
 
 const std::string& OnnxFile::producer() const { return document_->producer; }
@@ -124,9 +188,12 @@ OnnxNetwork OnnxFile::original_network() const try {
   throw error.at(name_);
 }
 
-OnnxNetwork OnnxFile::convert(const Shape& sample, bool classifier) const try {
-  ensure(sample.size() == sample_shape_.size() && std::ranges::min(sample) > 0, "a sample has the input's axes");
-  return onnx_import::convert_document(*document_, sample, has_channels_last_, classifier);
+OnnxNetwork OnnxFile::convert(const std::vector<OnnxInput>& inputs, const OnnxTask& task) const try {
+  const auto fits = [](const OnnxInput& given, const OnnxInput& own) {
+    return given.sample.size() == own.sample.size() && std::ranges::min(given.sample) > 0;
+  };
+  ensure(std::ranges::equal(inputs, inputs_, fits), "each sample has its input's axes");
+  return onnx_import::convert_document(*document_, inputs, task);
 } catch (const Error& error) {
   throw error.at(name_);
 }

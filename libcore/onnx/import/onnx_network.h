@@ -24,11 +24,38 @@ std::vector<std::string> importable_onnx_ops();
 /// Like shape_text(), with "?" for a size of 0, which the file leaves open.
 std::string open_shape_text(const Shape& shape);
 
-/// An ONNX model converted to convoy's layers. Its output has one axis.
+struct OnnxInput {
+  std::string name;
+  Shape sample;  ///< With 0 for a size that the file leaves open.
+  /// Whether the file has the first axis of `sample` last, as Keras has an image's channels.
+  bool has_channels_last = false;
+  /// For two axes: whether the file's ops suggest [items, features], rather than [channels, length].
+  bool seems_items_first = false;
+};
+
+/// What the network's output is for.
+struct OnnxTask {
+  /// For any kind but Numbers, a final softmax or sigmoid is dropped, since the loss takes logits.
+  TargetKind targets = TargetKind::Numbers;
+  /// For an output for each pixel: the sizes after its channels. Otherwise the output is made a row.
+  Shape extent;
+  /// Whether an output that does not plainly have `extent` is made a row, rather than reshaped or refused.
+  bool may_be_row = false;
+};
+
+/// An input that the network reads as indices or as a mask, which scaling would ruin.
+struct UnscaledInput {
+  std::string name;
+  int64_t categories = 0;       ///< The rows of the smallest table that its values index directly, or 0.
+  bool must_be_binary = false;  ///< Whether the layers are right only if its values are 0 and 1.
+};
+
+/// An ONNX model converted to convoy's layers.
 struct OnnxNetwork {
   Graph graph;
   std::map<std::string, std::vector<float>> tensors;  ///< Every tensor of `graph`, by name, in PyTorch's layout.
   std::vector<std::string> notices;                   ///< Messages about the choices that the import made for the user.
+  std::vector<UnscaledInput> unscaled;
 };
 
 /// An ONNX file that has been read, with its external data. Every Error names the file.
@@ -49,23 +76,19 @@ class OnnxFile {
   /// The layers of origin(), which must be set, with the file's tensors.
   OnnxNetwork original_network() const;
 
-  /// The shape of a sample, with 0 for a size that the file leaves open. An image has its channels first.
-  const Shape& sample_shape() const { return sample_shape_; }
+  /// The inputs that the first output depends on.
+  const std::vector<OnnxInput>& inputs() const { return inputs_; }
 
-  /// Whether the file itself has an image's channels last, as Keras does.
-  bool has_channels_last() const { return has_channels_last_; }
-
-  /// Converts the file for samples of the shape `sample`, which has the axes of sample_shape(), and may have other
-  /// sizes if the layers allow them. If `classifier`, drops a final softmax or sigmoid, since the loss takes logits.
-  /// Throws one Error that lists everything that is not supported.
-  OnnxNetwork convert(const Shape& sample, bool classifier) const;
+  /// Converts the file. `inputs` is inputs() with no size left open. It may have other sizes if the layers allow them,
+  /// and other names, which the graph takes if there are several. Throws one Error that lists everything that is not
+  /// supported.
+  OnnxNetwork convert(const std::vector<OnnxInput>& inputs, const OnnxTask& task) const;
 
  private:
   std::string name_;
   std::shared_ptr<const onnx_import::Document> document_;
   std::optional<ModelInfo> origin_;
-  Shape sample_shape_;
-  bool has_channels_last_ = false;
+  std::vector<OnnxInput> inputs_;
 };
 
 }  // namespace convoy

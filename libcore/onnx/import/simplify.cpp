@@ -113,6 +113,9 @@ const Array* channel_operand(DraftGraph& draft, DraftLayer& layer) {
 /// Null unless the layer is a dense one or a convolution.
 bool* bias_switch(DraftLayer& layer) {
   if (auto* dense = layer.as<Dense>()) return &dense->bias;
+  if (auto* conv = layer.as<Conv3d>()) return &conv->bias;
+  if (auto* conv = layer.as<ConvTranspose>()) return &conv->bias;
+  if (auto* conv = layer.as<ConvTranspose3d>()) return &conv->bias;
   auto* conv = layer.as<Conv>();
   return conv != nullptr ? &conv->bias : nullptr;
 }

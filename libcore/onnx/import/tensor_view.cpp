@@ -107,12 +107,12 @@ TensorView with_channels(DraftGraph& draft, const TensorView& flow, const Axes& 
   Axes axes = channels;
   axes.insert(axes.end(), pixels.begin(), pixels.end());
   Shape stored = sizes_along(flow.shape, pixels);
-  if (stored.size() > 2) stored = {element_count(stored)};
+  if (stored.size() > 3) stored = {element_count(stored)};
   stored.insert(stored.begin(), element_count(sizes_along(flow.shape, channels)));
 
   const Shape& present = draft[flow.value].output;
   const bool will_do = long_axes(flow.shape, axes) == long_axes(flow.shape, flow.order) && present[0] == stored[0] &&
-                       present.size() <= 3;
+                       present.size() <= 4;
   return will_do ? flow : arranged(draft, flow, axes, stored);
 }
 

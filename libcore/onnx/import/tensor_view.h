@@ -45,7 +45,7 @@ TensorView arranged(DraftGraph& draft, const TensorView& flow, const Axes& axes,
 /// Like the other overload, with one axis of the layer for each of `axes`.
 TensorView arranged(DraftGraph& draft, const TensorView& flow, const Axes& axes);
 
-/// Returns the same tensor as a view of a layer that has at most three axes, and whose channels are the axes
+/// Returns the same tensor as a view of a layer that has at most four axes, and whose channels are the axes
 /// `channels`.
 TensorView with_channels(DraftGraph& draft, const TensorView& flow, const Axes& channels);
 

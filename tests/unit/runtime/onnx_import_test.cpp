@@ -1,95 +1,9 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <google/protobuf/text_format.h>
-#include <gtest/gtest.h>
-
 #include <cmath>
 
-#include "base/random.h"
-#include "base/text.h"
-#include "support/errors.h"
-#include "support/onnx_models.h"
+#include "support/onnx_builder.h"
 
 namespace convoy {
 namespace {
-
-/// Writes a model whose input is "x", and whose output is that of its last node.
-class Builder {
- public:
-  /// A size of 0 is symbolic.
-  explicit Builder(const Shape& input, int64_t opset = 13) {
-    model.add_opset_import()->set_version(opset);
-    onnx::ValueInfo& x = *model.mutable_graph()->add_input();
-    x.set_name("x");
-    onnx::TensorType& type = *x.mutable_type()->mutable_tensor_type();
-    type.set_elem_type(onnx::Tensor::FLOAT);
-    for (const int64_t size : input) {
-      onnx::Dimension& dimension = *type.mutable_shape()->add_dim();
-      size == 0 ? dimension.set_dim_param("n") : dimension.set_dim_value(size);
-    }
-    model.mutable_graph()->add_output();
-  }
-
-  onnx::Tensor& tensor(const std::string& name, const Shape& shape, onnx::Tensor::Type type) {
-    onnx::Tensor& tensor = *model.mutable_graph()->add_initializer();
-    tensor.set_name(name);
-    tensor.set_data_type(type);
-    tensor.mutable_dims()->Add(shape.begin(), shape.end());
-    return tensor;
-  }
-
-  /// Random unless they are given.
-  Builder& floats(const std::string& name, const Shape& shape, const std::vector<float>& values = {}) {
-    onnx::Tensor& made = tensor(name, shape, onnx::Tensor::FLOAT);
-    for (int64_t i = 0; i < element_count(shape); ++i)
-      made.add_float_data(values.empty() ? static_cast<float>(RandomKey(0).with(name).uniform(i))
-                                         : values[i % values.size()]);
-    return *this;
-  }
-
-  Builder& list(const std::string& name, const Shape& values) {
-    tensor(name, {std::ssize(values)}, onnx::Tensor::INT64).mutable_int64_data()->Add(values.begin(), values.end());
-    return *this;
-  }
-
-  /// `line` is "OUTPUT OP INPUT...", and each attribute is in protobuf's text format.
-  Builder& node(std::string_view line, const std::vector<std::string>& attributes = {}) {
-    const std::vector<std::string_view> words = split(line, ' ');
-    onnx::Node& node = *model.mutable_graph()->add_node();
-    node.add_output(std::string(words[0]));
-    node.set_op_type(std::string(words[1]));
-    for (size_t i = 2; i < words.size(); ++i) node.add_input(std::string(words[i]));
-    for (const std::string& text : attributes)
-      EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(text, node.add_attribute()));
-    model.mutable_graph()->mutable_output(0)->set_name(node.output(0));
-    return *this;
-  }
-
-  OnnxFile open() const { return open_onnx(folder, model); }
-
-  OnnxNetwork imported(bool classifier = false) const {
-    const OnnxFile file = open();
-    return file.convert(file.sample_shape(), classifier);
-  }
-
-  std::string layers(bool classifier = false) const {
-    std::vector<std::string> descriptions;
-    for (const Layer& layer : imported(classifier).graph.layers) descriptions.push_back(describe(layer.op));
-    return fmt::format("{}", fmt::join(descriptions, "; "));
-  }
-
-  std::string error() const {
-    return error_of([&] { imported(); });
-  }
-
-  onnx::Model model;
-  TempFolder folder;
-};
-
-std::string setting(const char* name, const Shape& values) {
-  return fmt::format("name: '{}' ints: {}", name, shape_text(values));
-}
-std::string setting(const char* name, int value) { return fmt::format("name: '{}' i: {}", name, value); }
 
 std::vector<std::string> tensor_names(const OnnxNetwork& network) {
   std::vector<std::string> names;
@@ -97,7 +11,7 @@ std::vector<std::string> tensor_names(const OnnxNetwork& network) {
   return names;
 }
 
-void build_keras_network(Builder& net) {
+void build_keras_network(OnnxBuilder& net) {
   net.floats("conv/kernel:0", {4, 3, 3, 3}).floats("conv/bias:0", {4}).floats("top/kernel:0", {16, 5});
   net.floats("top/bias:0", {5}).list("rows", {-1, 16});
   net.node("a Transpose x", {setting("perm", {0, 3, 1, 2})});
@@ -110,15 +24,15 @@ void build_keras_network(Builder& net) {
 }
 
 /// As x.view(x.size(0), -1) is written.
-void flatten_by_shape(Builder& net, const std::string& input) {
+void flatten_by_shape(OnnxBuilder& net, const std::string& input) {
   net.list("zero", {0}).list("rest", {-1}).node("sizes Shape " + input).node("batch Gather sizes zero");
   net.node("shape Concat batch rest", {setting("axis", 0)}).node(fmt::format("flat Reshape {} shape", input));
 }
 
 TEST(OnnxImport, KerasTransposesAndBiasesFoldAway) {
-  Builder net({0, 8, 8, 3});
+  OnnxBuilder net({0, 8, 8, 3});
   build_keras_network(net);
-  EXPECT_EQ(net.open().sample_shape(), (Shape{3, 8, 8}));
+  EXPECT_EQ(net.open().inputs()[0].sample, (Shape{3, 8, 8}));
   EXPECT_EQ(net.layers(true),
             "conv 3x3 stride 2x2 pad 0x0 and 1x1; relu; max_pool 2x2 stride 2x2; flatten, channels last; dense");
   const OnnxNetwork network = net.imported(true);
@@ -133,19 +47,19 @@ TEST(OnnxImport, ABakedBatchSizeDoesNotBind) {
   const std::vector<float> values{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
   for (const auto& [batch, shape] : std::vector<std::pair<int64_t, Shape>>{
            {1, {1, 4}}, {5, {5, -1}}, {5, {-1, 4}}, {0, {0, -1}}, {0, {1, -1}}, {0, {8, 4}}}) {
-    Builder net({batch, 2, 2});
+    OnnxBuilder net({batch, 2, 2});
     net.list("shape", shape).node("y Reshape x shape");
     EXPECT_EQ(run_onnx(net.open(), values, 3), values) << batch << shape_text(shape);
   }
-  Builder net({0, 2, 2});
+  OnnxBuilder net({0, 2, 2});
   flatten_by_shape(net, "x");
   EXPECT_EQ(run_onnx(net.open(), values, 3), values);
 }
 
 TEST(OnnxImport, DataIsReshapedUnlessThatWouldScrambleIt) {
   const auto first_layer = [](const Shape& input, const Shape& data) {
-    Builder net(input);
-    return convert_for_input(net.node("y Relu x").open(), data, false, false).graph.layers[0].name;
+    OnnxBuilder net(input);
+    return convert_for_inputs(net.node("y Relu x").open(), {{"input", data}}, false, {}).graph.layers[0].name;
   };
   EXPECT_EQ(first_layer({1, 3, 8, 6}, {3, 8, 6}), "relu_1");
   EXPECT_EQ(first_layer({1, 3, 8, 6}, {144}), "reshape_input");
@@ -156,9 +70,9 @@ TEST(OnnxImport, DataIsReshapedUnlessThatWouldScrambleIt) {
 
 TEST(OnnxImport, DataOfTheFilesOwnShapeGoesInAsItIsThoughTheInputSeemsChannelsLast) {
   for (const Shape& data : {Shape{1, 8, 8}, Shape{2, 5, 7}}) {
-    Builder net({0, data[0], data[1], data[2]});
+    OnnxBuilder net({0, data[0], data[1], data[2]});
     net.node("a Transpose x", {setting("perm", {0, 3, 1, 2})}).node("y Relu a");
-    const Graph graph = convert_for_input(net.open(), data, false, false).graph;
+    const Graph graph = convert_for_inputs(net.open(), {{"input", data}}, false, {}).graph;
     EXPECT_EQ(graph.input_shape(), data);
     EXPECT_EQ(std::get<Transpose>(graph.layers[0].op).axes, (Shape{2, 0, 1}));
   }
@@ -168,7 +82,7 @@ TEST(OnnxImport, WhatMixesSamplesIsRefused) {
   for (const int64_t batch : {0, 4}) {
     for (const char* line : {"y Reshape x halves", "y Reshape x pairs", "y Transpose x", "y ReduceMean x",
                              "y Add x each", "y Gather x zero", "y Slice x zero one"}) {
-      Builder net({batch, 6});
+      OnnxBuilder net({batch, 6});
       net.list("halves", {2, -1})
           .list("pairs", {-1, 12})
           .list("zero", {0})
@@ -178,14 +92,14 @@ TEST(OnnxImport, WhatMixesSamplesIsRefused) {
       EXPECT_TRUE(mentions(net.error(), "mixes the samples")) << batch << line;
     }
   }
-  Builder net({0, 6});
+  OnnxBuilder net({0, 6});
   net.list("zero", {0}).node("sizes Shape x").node("n Gather sizes zero").node("count Cast n", {setting("to", 1)});
   EXPECT_TRUE(mentions(net.node("y Div x count").error(), "depends on the batch size"));
 }
 
 TEST(OnnxImport, SpeltOutActivationsBecomeOneLayer) {
   const auto layers = [](const std::vector<const char*>& lines) {
-    Builder net({0, 4});
+    OnnxBuilder net({0, 4});
     for (const auto& [name, value] : std::map<std::string, float>{{"0", 0},
                                                                   {"1", 1},
                                                                   {"3", 3},
@@ -222,7 +136,7 @@ TEST(OnnxImport, SpeltOutLayerNormsBecomeOneLayer) {
        "a Add variance epsilon", "b Sqrt a", "c Reciprocal b", "gain Mul c ln.weight", "d Mul centred gain",
        "y Add d ln.bias"}};
   for (const std::vector<std::string>& ending : endings) {
-    Builder net({0, 2}, 18);
+    OnnxBuilder net({0, 2}, 18);
     net.floats("ln.weight", {2}, {2, 3}).floats("ln.bias", {2}, {10, 20}).floats("epsilon", {}, {0.75});
     net.floats("0", {}, {0}).floats("2", {}, {2}).list("last", {-1});
     net.node("mean ReduceMean x last").node("centred Sub x mean");
@@ -238,7 +152,7 @@ TEST(OnnxImport, SpeltOutLayerNormsBecomeOneLayer) {
 
 TEST(OnnxImport, ALayerNormWithoutWeightsGetsNone) {
   const auto tensors = [](const std::string& scale, float value) {
-    Builder net({0, 2}, 17);
+    OnnxBuilder net({0, 2}, 17);
     return net.floats(scale, {2}, {value}).node("y LayerNormalization x " + scale).imported().tensors.size();
   };
   EXPECT_EQ(tensors("val_2", 1), 0);
@@ -247,7 +161,7 @@ TEST(OnnxImport, ALayerNormWithoutWeightsGetsNone) {
 }
 
 TEST(OnnxImport, KerasViewsOfAnImageCostNoLayers) {
-  Builder net({0, 5, 7, 4});
+  OnnxBuilder net({0, 5, 7, 4});
   net.list("groups", {-1, 5, 7, 2, 2}).list("rows", {-1, 4}).list("image", {-1, 5, 7, 3}).floats("epsilon", {});
   net.floats("gamma", {2, 2}).floats("beta", {2, 2}).floats("kernel", {4, 3}).floats("bias", {3});
   const std::string axes = setting("axes", {1, 2, 4});
@@ -259,7 +173,7 @@ TEST(OnnxImport, KerasViewsOfAnImageCostNoLayers) {
 }
 
 TEST(OnnxImport, AnExpandRepeatsTheDataAndCostsNothingWhereBroadcastingWillDo) {
-  Builder net({0, 2, 2});
+  OnnxBuilder net({0, 2, 2});
   net.node("mean GlobalAveragePool x").node("sizes Shape x").node("gate Expand mean sizes");
   EXPECT_EQ(run_onnx(net.open(), {1, 3, 5, 7}, 1), (std::vector<float>{2, 2, 6, 6}));
   EXPECT_EQ(run_onnx(net.node("y Mul x gate").open(), {1, 3, 5, 7}, 1), (std::vector<float>{2, 6, 30, 42}));
@@ -267,7 +181,7 @@ TEST(OnnxImport, AnExpandRepeatsTheDataAndCostsNothingWhereBroadcastingWillDo) {
 }
 
 TEST(OnnxImport, ASliceOfTheDataMayHaveAStep) {
-  Builder net({0, 2, 5});
+  OnnxBuilder net({0, 2, 5});
   net.list("starts", {1}).list("ends", {99}).list("axes", {2}).list("steps", {3});
   net.node("y Slice x starts ends axes steps");
   EXPECT_EQ(run_onnx(net.open(), {0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, 1), (std::vector<float>{1, 4, 6, 9}));
@@ -275,7 +189,7 @@ TEST(OnnxImport, ASliceOfTheDataMayHaveAStep) {
 
 TEST(OnnxImport, APartOfASequenceIsASlice) {
   const auto part = [](const char* sizes, int64_t position) {
-    Builder net({0, 5});
+    OnnxBuilder net({0, 5});
     net.list("each", {1, 4}).tensor("all", {}, onnx::Tensor::INT64).add_int64_data(2);
     net.list("position", {position}).node(fmt::format("parts SplitToSequence x {}", sizes), {setting("axis", 1)});
     return run_onnx(net.node("y SequenceAt parts position").open(), {1, 2, 3, 4, 5}, 1);
@@ -287,13 +201,13 @@ TEST(OnnxImport, APartOfASequenceIsASlice) {
 }
 
 TEST(OnnxImport, ABiasIsNotFoldedIntoALayerThatAnotherReads) {
-  Builder net({0, 1});
+  OnnxBuilder net({0, 1});
   net.floats("w", {1, 2}, {1, 2}).floats("b", {2}, {10, 20}).node("a MatMul x w").node("c Add a b").node("y Mul c a");
   EXPECT_EQ(run_onnx(net.open(), {1}, 1), (std::vector<float>{11, 44}));
 }
 
 TEST(OnnxImport, TheInputsScalingIsNotTrained) {
-  Builder net({0, 2});
+  OnnxBuilder net({0, 2});
   net.floats("before", {2}).floats("w", {2, 3}).floats("after", {3});
   const Graph graph = net.node("a Mul x before").node("b MatMul a w").node("y Mul b after").imported().graph;
   std::map<std::string, bool> trained;
@@ -303,7 +217,7 @@ TEST(OnnxImport, TheInputsScalingIsNotTrained) {
 }
 
 TEST(OnnxImport, BatchNormsGetTheirOwnTensorsAndPyTorchsMomentum) {
-  Builder net({0, 2});
+  OnnxBuilder net({0, 2});
   net.floats("a.weight", {2}, {1})
       .floats("a.bias", {2}, {0})
       .floats("a.running_mean", {2})
@@ -320,7 +234,7 @@ TEST(OnnxImport, BatchNormsGetTheirOwnTensorsAndPyTorchsMomentum) {
 }
 
 TEST(OnnxImport, TiedWeightsAreCopiedWithANotice) {
-  Builder net({0, 2});
+  OnnxBuilder net({0, 2});
   const OnnxNetwork network =
       net.floats("fc.weight", {2, 2}).node("a MatMul x fc.weight").node("y MatMul a fc.weight").imported();
   EXPECT_EQ(network.tensors.at("fc.weight"), network.tensors.at("dense_1.weight"));
@@ -328,7 +242,7 @@ TEST(OnnxImport, TiedWeightsAreCopiedWithANotice) {
 }
 
 TEST(OnnxImport, WeightsComeInAnyFloatingType) {
-  Builder net({0, 1});
+  OnnxBuilder net({0, 1});
   net.tensor("half", {1, 1}, onnx::Tensor::FLOAT16).add_int32_data(0x4000);
   net.tensor("brain", {1, 1}, onnx::Tensor::BFLOAT16).set_raw_data("\x40\x40");
   net.tensor("wide", {1, 1}, onnx::Tensor::DOUBLE).add_double_data(5);
@@ -338,8 +252,8 @@ TEST(OnnxImport, WeightsComeInAnyFloatingType) {
 }
 
 TEST(OnnxImport, OneErrorListsAllThatIsUnsupported) {
-  Builder net({0, 2, 4, 4, 4});
-  net.floats("w", {2, 2, 1, 1, 1})
+  OnnxBuilder net({0, 2, 4, 4, 4});
+  net.floats("w", {2, 2, 1, 1, 1, 1})
       .node("unused Einsum x")
       .node("a Exp x")
       .node("b Sqrt a")
@@ -347,7 +261,7 @@ TEST(OnnxImport, OneErrorListsAllThatIsUnsupported) {
       .node("d LSTM c");
   net.node("e Conv d w").node("f Pad e", {"name: 'mode' s: 'odd'"}).node("y Relu f", {setting("novel", 1)});
   EXPECT_TRUE(mentions(net.error(),
-                       R"(net.onnx: convoy does not support Conv: 3-D windows (1 node, "e"); Exp (1 node, "a"); )"
+                       R"(net.onnx: convoy does not support Conv: 4-D windows (1 node, "e"); Exp (1 node, "a"); )"
                        R"(LSTM (2 nodes, such as "c"); Pad: mode = "odd" (1 node, "f"); )"
                        R"(Relu: the attribute "novel" (1 node, "y"); Sqrt: a root)"));
 }
@@ -358,7 +272,7 @@ TEST(OnnxImport, ExternalDataStaysInTheFolderAndInItsFile) {
   const std::string_view bytes = text_of(std::as_bytes(std::span(values)));
   put_file(outside / "w.bin", bytes);
   const auto run = [&](const std::string& location, const char* offset, const char* length) {
-    Builder net({0, 1});
+    OnnxBuilder net({0, 1});
     put_file(net.folder / "w.bin", bytes);
     std::filesystem::create_symlink("w.bin", net.folder / "near");
     std::filesystem::create_symlink(outside / "w.bin", net.folder / "far");
@@ -387,16 +301,16 @@ TEST(OnnxImport, ExternalDataStaysInTheFolderAndInItsFile) {
 }
 
 TEST(OnnxImport, WhatWouldTakeMuchMemoryIsRefusedFirst) {
-  Builder filled({0, 1});
+  OnnxBuilder filled({0, 1});
   filled.list("shape", {1, int64_t{1} << 40}).node("w ConstantOfShape shape").node("y MatMul x w");
   EXPECT_TRUE(mentions(filled.error(), "the limit for a file of its size"));
 
-  Builder doubled({0, 1});
+  OnnxBuilder doubled({0, 1});
   doubled.floats("0", {1, 1});
   for (int i = 0; i < 45; ++i) doubled.node(fmt::format("{} Concat {} {}", i + 1, i, i), {setting("axis", 1)});
   EXPECT_TRUE(mentions(doubled.node("y MatMul x 45").error(), "the limit for a file of its size"));
 
-  Builder claimed({0, 1});
+  OnnxBuilder claimed({0, 1});
   claimed.tensor("w", {1, int64_t{1} << 40}, onnx::Tensor::FLOAT).add_float_data(1);
   EXPECT_TRUE(mentions(claimed.node("y MatMul x w").error(), "tensor \"w\": it has 4 bytes"));
 
@@ -410,42 +324,17 @@ TEST(OnnxImport, WhatWouldTakeMuchMemoryIsRefusedFirst) {
 }
 
 TEST(OnnxImport, EveryCutOfAFileIsRefused) {
-  Builder net({0, 8, 8, 3});
+  OnnxBuilder net({0, 8, 8, 3});
   build_keras_network(net);
   const std::string whole = net.model.SerializeAsString();
   for (size_t size = 0; size < whole.size(); ++size)
     EXPECT_TRUE(fails_with("export it again", [&] { open_onnx(net.folder, whole.substr(0, size)); })) << size;
 }
 
-/// Changes what a node is, reads or is set to, or a list of numbers, and leaves the file well formed.
-void mutate_meaning(onnx::Graph& graph, RandomKey key) {
-  constexpr std::array<int64_t, 10> kNumbers{0, 1, -1, 2, 3, -5, 1 << 20, 1'000'000'007, INT64_MAX, INT64_MIN};
-  uint64_t draws = 0;
-  const auto pick = [&](auto& items) -> auto& { return items[static_cast<int>(key.bits(draws++) % items.size())]; };
-  static const std::vector<std::string> ops = importable_onnx_ops();
-  onnx::Node& node = pick(*graph.mutable_node());
-  onnx::Tensor& tensor = pick(*graph.mutable_initializer());
-  switch (key.bits(draws++) % 7) {
-    case 0: node.clear_attribute(); [[fallthrough]];
-    case 1: return node.set_op_type(pick(ops));
-    case 2: return node.add_input(tensor.name());
-    case 3: pick(*node.mutable_input()) = pick(*graph.mutable_node()).output(0); return;
-    case 4: pick(*node.mutable_input()) = tensor.name(); return;
-    case 5:
-      if (tensor.int64_data_size() > 0) pick(*tensor.mutable_int64_data()) = pick(kNumbers);
-      return;
-    default:
-      if (node.attribute_size() == 0) return;
-      onnx::Attribute& attribute = pick(*node.mutable_attribute());
-      if (attribute.ints_size() == 0) return attribute.set_i(pick(kNumbers));
-      pick(*attribute.mutable_ints()) = pick(kNumbers);
-  }
-}
-
 TEST(OnnxImport, AMutatedFileIsImportedOrRefusedWithAnError) {
-  Builder keras({0, 8, 8, 3});
+  OnnxBuilder keras({0, 8, 8, 3});
   build_keras_network(keras);
-  Builder torch({1, 4, 2, 2});
+  OnnxBuilder torch({1, 4, 2, 2});
   torch.floats("g", {4})
       .list("pads", {0, 0, 1, 1, 0, 0, 1, 1})
       .list("one", {1})
@@ -468,9 +357,7 @@ TEST(OnnxImport, AMutatedFileIsImportedOrRefusedWithAnError) {
     if (changes_bytes) bytes[key.bits(1) % bytes.size()] = static_cast<char>(key.bits(2));
     try {
       const OnnxFile file = open_onnx(keras.folder, bytes);
-      Shape sample = file.sample_shape();
-      std::ranges::replace(sample, 0, 4);
-      make_program(file.convert(sample, true).graph, {}, {});
+      make_program(file.convert(inputs_of_size(file, 4), onnx_task(true)).graph, {}, {});
       ++imported;
     } catch (const Error&) {
       ++refused;

@@ -88,8 +88,11 @@ void convert_identity(const NodeContext& step) {
 /// Everything is computed in float32, so a cast between floating-point types does nothing.
 void cast(const NodeContext& step, bool to_floating, bool to_boolean) {
   if (!step.is_constant(0)) {
-    if (!to_floating) throw Error("integer types");
-    return step.give(step.flow(0));
+    const TensorView& flow = step.flow(0);
+    if (to_floating) return step.give(flow);
+    if (to_boolean) return step.give_integers(zero_test(step, flow, false));
+    if (step.is_integer(0)) return step.give_integers(flow);
+    return step.give_integers(flow.of(step.draft().add_stub({Stub::Kind::Truncation, 0, &step.node()}, flow.value)));
   }
   Array array = step.constant(0);
   if (to_boolean) return fold(step, [](std::span<const double> x) { return x[0] != 0 ? 1.0 : 0.0; });
@@ -110,7 +113,11 @@ void convert_cast(const NodeContext& step) {
 }
 
 void convert_cast_like(const NodeContext& step) {
-  if (step.is_constant(1) && step.constant(1).is_integer) throw Error("integer types");
+  if (step.is_integer(1)) {
+    // The type may be a boolean or an integer, and 0 and 1 are the same in both.
+    if (step.scalar(0) == 0.0 || step.scalar(0) == 1.0) return cast(step, false, false);
+    throw Error("integer types");
+  }
   if (step.is_constant(1) && step.constant(1).stored_as == DType::BF16) throw Error("rounding to bfloat16");
   cast(step, true, false);
 }

@@ -91,6 +91,7 @@ void convert_mul(const NodeContext& step) {
 
 void convert_div(const NodeContext& step) {
   if (settled_early(step, [](double x, double y) { return x / y; })) return;
+  if (const std::optional<TensorView> mean = masked_mean(step)) return step.give(*mean);
   step.give(joined(step, Multiply{}, operand(step, 0), raised(step, operand(step, 1), -1)));
 }
 

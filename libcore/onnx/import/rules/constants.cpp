@@ -149,10 +149,6 @@ std::vector<Rule> constant_rules() {
       {"Mod", "fmod", take_remainder},
       {"Floor", "", [](const NodeContext& step) { fold_exactly<1>(step, [](Numbers x) { return std::floor(x[0]); }); }},
       {"Ceil", "", [](const NodeContext& step) { fold_exactly<1>(step, [](Numbers x) { return std::ceil(x[0]); }); }},
-      {"Equal", "",
-       [](const NodeContext& step) { fold_exactly<2>(step, [](Numbers x) { return x[0] == x[1] ? 1.0 : 0.0; }); }},
-      {"Where", "",
-       [](const NodeContext& step) { fold_exactly<3>(step, [](Numbers x) { return x[0] != 0 ? x[1] : x[2]; }); }},
   };
 }
 

@@ -18,9 +18,14 @@ TensorView projected(const NodeContext& step, const TensorView& flow, const Arra
   const Axes last = axes_between(flow.rank() - 1, flow.rank());
   const bool is_row = flow.size() == flow.shape.back();
   TensorView result = is_row ? arranged(draft, flow, last) : with_channels(draft, flow, last);
-  const WindowForm form = draft[result.value].output.size() == 2 ? WindowForm::Line : WindowForm::Plane;
-  const Op op = is_row ? Op(Dense{.outputs = weight.shape[0], .bias = false})
-                       : Op(Conv{.channels = weight.shape[0], .window = {.form = form}, .bias = false});
+  const size_t axes = draft[result.value].output.size();
+  Op op = Dense{.outputs = weight.shape[0], .bias = false};
+  if (axes == 4) {
+    op = Conv3d{.channels = weight.shape[0], .bias = false};
+  } else if (!is_row) {
+    const Window window{.form = axes == 2 ? WindowForm::Line : WindowForm::Plane};
+    op = Conv{.channels = weight.shape[0], .window = window, .bias = false};
+  }
   result.value = draft.add(op, {result.value}, {{Role::Weight, weight}});
   result.shape.back() = weight.shape[0];
   // A lone input can lie anywhere in the order, but several outputs must come first.

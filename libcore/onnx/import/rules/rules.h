@@ -23,8 +23,10 @@ std::vector<Rule> arithmetic_rules();
 std::vector<Rule> classical_rules();
 std::vector<Rule> constant_rules();
 std::vector<Rule> linear_rules();
+std::vector<Rule> mask_rules();
 std::vector<Rule> norm_rules();
 std::vector<Rule> reshaping_rules();
+std::vector<Rule> resizing_rules();
 std::vector<Rule> slicing_rules();
 std::vector<Rule> window_rules();
 
@@ -50,6 +52,21 @@ TensorView constant_layer(const NodeContext& step, const Array& array, const Ten
 
 /// The axes that a Reduce node or a global pool reduces, in rising order.
 Axes reduced_axes(const NodeContext& step);
+
+/// The result of a Reduce node or a global pool, given the flow that still has its reduced axes, with a size of 1.
+TensorView reduction_result(const NodeContext& step, const TensorView& flow);
+
+/// The flow that is 1 where `flow` is not zero, and else 0; or the opposite, if `is_zero`.
+TensorView zero_test(const NodeContext& step, const TensorView& flow, bool is_zero);
+
+/// If this Div node ends a mean over the items that a mask selects, returns that mean.
+std::optional<TensorView> masked_mean(const NodeContext& step);
+
+/// If this ReduceMax node reads values in which a mask has hidden some items, returns the maximum of the others.
+std::optional<TensorView> masked_max(const NodeContext& step);
+
+/// The result of a Gather node whose indices come from the data.
+TensorView embedded(const NodeContext& step);
 
 /// If this Div, Mul or Add node ends a layer norm that was written as arithmetic, returns the norm's result.
 std::optional<TensorView> spelt_out_layer_norm(const NodeContext& step);

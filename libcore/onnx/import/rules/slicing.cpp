@@ -192,7 +192,7 @@ Array concatenated(const NodeContext& step, const std::vector<Array>& parts, int
 }
 
 void convert_gather(const NodeContext& step) {
-  if (!step.is_constant(1)) throw Error("indices from the data, as in an embedding");
+  if (!step.is_constant(1)) return step.give(embedded(step));
   const int64_t axis = working_axis(step, 0);
   Shape shape = step.shape(0);
   const int64_t size = shape[axis];
