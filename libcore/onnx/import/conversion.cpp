@@ -21,8 +21,8 @@ constexpr std::string_view kShapeKeepers =
 
 /// The ops that give on floats what they give on integers. The first kind also give integers.
 constexpr std::string_view kIntegerKeepers =
-    "Clip Concat Expand Flatten Gather Identity Max Min ReduceMax ReduceSum Reshape Slice Split Squeeze Transpose "
-    "Unsqueeze";
+    "Add Clip Concat Expand Flatten Gather Identity Max Min Mul ReduceMax ReduceSum Reshape Slice Split Squeeze Sub "
+    "Transpose Unsqueeze";
 constexpr std::string_view kIntegerReaders =
     "And Cast CastLike Equal Greater GreaterOrEqual Less LessOrEqual Not Shape Size Where";
 
@@ -67,7 +67,10 @@ Conversion::Conversion(const Document& document, DraftGraph draft, const std::ve
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     scope_.values[document.inputs[i].name] = inputs[i];
-    if (!is_floating(document.inputs[i].dtype)) scope_.integers.insert(document.inputs[i].name);
+    const DType dtype = document.inputs[i].dtype;
+    if (is_floating(dtype)) continue;
+    scope_.integers.insert(document.inputs[i].name);
+    has_narrow_integers_ |= !is_one_of(dtype, DType::Bool, DType::I32, DType::I64);
   }
   for (const Node& node : document.nodes) {
     for (const std::string& name : node.outputs) {
@@ -112,7 +115,9 @@ void Conversion::convert(const Node& node) try {
 void Conversion::check_integers(const Node& node) const {
   if (std::ranges::none_of(node.inputs, [&](const std::string& name) { return scope_.integers.contains(name); }))
     return;
-  if (!is_among(node.op, kIntegerKeepers) && !is_among(node.op, kIntegerReaders)) throw Error("integer types");
+  const bool may_wrap = has_narrow_integers_ && is_among(node.op, "Add Mul Sub");
+  if (may_wrap || !(is_among(node.op, kIntegerKeepers) || is_among(node.op, kIntegerReaders)))
+    throw Error("integer types");
 }
 
 void Conversion::pass_over(const Node& node) {

@@ -41,6 +41,7 @@ class Conversion {
   void find_output(const std::string& name);
 
   Scope scope_;
+  bool has_narrow_integers_ = false;  // Whether an input has a type whose arithmetic may wrap around.
   std::optional<TensorView> output_;
   std::vector<ValueId> loose_ends_;                                  // The layers that the refused nodes read.
   std::map<std::pair<std::string, std::string>, Refusal> refusals_;  // by op and reason

@@ -47,6 +47,21 @@ TEST(OnnxFields, AMaskedMeanIsOneLayer) {
   EXPECT_TRUE(unscaled[0].must_be_binary);
 }
 
+TEST(OnnxFields, AMaskMayBeComputedAnewForItsCount) {
+  for (const char* bound : {"0", "1"}) {
+    OnnxBuilder net({0, 3, 2});
+    start_set(net);
+    net.node("a Greater k 0").node(fmt::format("b Greater k {}", bound));
+    net.node("f Cast a", {setting("to", 1)}).node("g Cast b", {setting("to", 1)}).node("kept Mul x f");
+    net.node("sum ReduceSum kept items").node("count ReduceSum g items").node("y Div sum count");
+    if (bound == std::string("0")) {
+      EXPECT_EQ(run_onnx_inputs(net.open(), kTwoSets, 2), (Floats{2, -4, 11, 12}));
+    } else {
+      EXPECT_TRUE(mentions(net.error(), "a quotient of the data"));
+    }
+  }
+}
+
 TEST(OnnxFields, WhatOnlyResemblesAMaskedMeanIsRefused) {
   OnnxBuilder high_floor({0, 3, 2});
   start_set(high_floor);
@@ -100,6 +115,9 @@ TEST(OnnxFields, AGatherFromATableIsAnEmbedding) {
   const OnnxNetwork network = net.imported();
   EXPECT_EQ(network.graph.layers[0].name, "e");
   EXPECT_EQ(network.unscaled.at(0).categories, 3);
+
+  net.list("one", {1}).node("lower Sub ids one").node("shifted Gather e.weight lower");
+  EXPECT_EQ(run_onnx(net.open(), {3, 1, 2}, 1), (Floats{5, 6, 1, 2, 3, 4}));
 
   net.node("index Cast x", {setting("to", 7)}).node("z Gather e.weight index");
   EXPECT_EQ(run_onnx(net.open(), {1.5}, 1), (Floats{3, 4}));

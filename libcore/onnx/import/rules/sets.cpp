@@ -46,6 +46,18 @@ ValueId mask_origin(const DraftGraph& draft, const TensorView& mask) {
   return draft.before_moves(untested(draft, mask.of(draft.before_moves(mask.value))).value);
 }
 
+/// Whether two layers compute the same. An exporter that does not optimise writes a mask anew for each use.
+bool are_twins(const DraftGraph& draft, ValueId one, ValueId other, int depth = kLongestDetour) {
+  if (one == other) return true;
+  const DraftLayer& left = draft[one];
+  const DraftLayer& right = draft[other];
+  if (depth == 0 || draft.is_input(std::min(one, other)) || left.stub || right.stub) return false;
+  if (!is_any<Activation, Flatten, Multiply, Pad, Reshape, Transpose>(left.op)) return false;
+  const auto sources_agree = [&](ValueId x, ValueId y) { return are_twins(draft, x, y, depth - 1); };
+  return describe(left.op) == describe(right.op) && left.output == right.output &&
+         std::ranges::equal(left.sources, right.sources, sources_agree);
+}
+
 /// Values, and a mask that has one value for each of the items that the node `reduction` reduces.
 struct MaskedItems {
   NodeContext reduction;
@@ -146,7 +158,7 @@ std::optional<TensorView> masked_mean(const NodeContext& step) {
     return std::nullopt;
 
   for (const MaskedItems& items : summed_items(*sum)) {
-    if (mask_origin(draft, items.mask) != mask_origin(draft, *counted)) continue;
+    if (!are_twins(draft, mask_origin(draft, items.mask), mask_origin(draft, *counted))) continue;
     // With other values than 0 and 1 this would be a weighted mean. Those of an input are checked in the data.
     const std::array layers{draft.before_moves(items.mask.value), draft.before_moves(counted->value)};
     const auto may_be_binary = [&](ValueId value) { return draft[value].test || draft.is_input(value); };
