@@ -49,6 +49,8 @@ dependencies:
   - numpy
   - pillow
   - h5py
+  - nibabel
+  - tifffile
   - onnx
   - pyarrow-core
   - xz

@@ -18,7 +18,7 @@ convoy_library(data
 convoy_library(ingest
   USES data
   PRIVATE ZLIB::ZLIB BZip2::BZip2 LibLZMA::LibLZMA vendor::zstd LibArchive::LibArchive FastFloat::fast_float
-          simdjson::simdjson reader::hdf5 reader::tiff)
+          simdjson::simdjson reader::hdf5 reader::nifti reader::tiff)
 if("parquet" IN_LIST CONVOY_READERS)
   convoy_parquet_module()
 endif()

@@ -146,7 +146,8 @@ Format unmarked_format(Inputs& inputs) {
 }  // namespace
 
 bool may_hold_raw_arrays(std::string_view start) {
-  return starts_like_npy(start) || starts_like_idx(start) || starts_like_zip(start) || has_hdf5_signature(start);
+  return starts_like_npy(start) || starts_like_idx(start) || starts_like_zip(start) || has_hdf5_signature(start) ||
+         starts_like_nifti(start);
 }
 
 Format detect_format(Inputs& inputs) {

@@ -47,7 +47,7 @@ void check_options_apply(Format format, bool is_table, const ShardOptions& optio
       {"--categorical", !options.categorical.empty(), has_columns},
       {"--numeric", !options.numeric.empty(), is_table},
       {"--array", !options.arrays.empty(), is({Npz, Hdf5})},
-      {"--layout", options.has_layouts(), !is_table && is({Npy, Npz, Idx, Hdf5})},
+      {"--layout", options.has_layouts(), !is_table && is({Npy, Npz, Idx, Hdf5, Images})},
       {"--coordinates", options.coordinates.has_value(), is_table || is({Npy, Npz, Hdf5})},
       {"--resize", options.resize.has_value(), is({Images})},
       {"--image-dir", !options.image_dir.empty(), is({Images})}};

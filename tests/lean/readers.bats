@@ -10,7 +10,7 @@ picture() {
 
 @test "it links none of their libraries" {
   [[ $(convoy --version) == *"(cpu)" ]]
-  [[ ! $(objdump -p "$CONVOY_BIN"/{shard,train} | grep NEEDED) =~ hdf5|tiff|webp ]]
+  [[ ! $(objdump -p "$CONVOY_BIN"/{shard,train} | grep NEEDED) =~ hdf5|nifti|tiff|webp ]]
   [[ ! -e $CONVOY_BIN/libconvoy-parquet.so ]]
 }
 
@@ -41,4 +41,10 @@ picture() {
   says 'hint: .*-DCONVOY_WEBP=ON'
   succeeds convoy shard pictures --skip-bad --json -o out
   holds '.samples == 1 and .skipped == 1'
+}
+
+@test "a NIfTI file is refused likewise" {
+  "$CONVOY_PYTHON" -c 'import nibabel, numpy; nibabel.Nifti1Image(numpy.ones((2, 2, 2)), None).to_filename("a.nii.gz")'
+  refuses 1 'a.nii.gz: this convoy was built without its NIfTI reader' convoy shard a.nii.gz -o out
+  says 'hint: .*-DCONVOY_NIFTI=ON'
 }

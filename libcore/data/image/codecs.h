@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "base/function_ref.h"
 #include "data/image/image.h"
@@ -28,6 +29,13 @@ Image decode_image(ByteView file, ResizedSize resized, Alpha alpha = Alpha::Drop
 Image decode_jpeg(ByteView file, ResizedSize resized);
 Image decode_png(ByteView file, Alpha alpha);
 Image decode_webp(ByteView file, Alpha alpha);
+
+/// The colour of each index, as 0xRRGGBB.
+using Palette = std::vector<int32_t>;
+
+/// Decodes a PNG as numpy.asarray(PIL.Image.open(file)) does: a 1-bit file gives 0 and 1, and a file with a palette
+/// gives its indices and fills `palette`. Only a real alpha channel is kept.
+Image decode_png_mask(ByteView file, Palette& palette);
 
 constexpr int64_t kMaxJpegSide = 65'500;
 

@@ -79,11 +79,11 @@ ByteView png_chunk(ByteView file, std::string_view name) {
   return {};
 }
 
-}  // namespace
-
-Image decode_png(ByteView file, Alpha alpha) {
+/// `palette` is null unless the file is a mask.
+Image read_png(ByteView file, Alpha alpha, Palette* palette) {
   constexpr int64_t kMostDeflateGrowth = 1032;
   const int64_t file_bytes = std::ssize(file);
+  const ByteView colour_map = png_chunk(file, "PLTE");
   Image image{.orientation = exif_orientation(png_chunk(file, "eXIf")),
               .has_further_frames = !png_chunk(file, "fdAT").empty()};
   PngCodec codec(PngCodec::Mode::Read);
@@ -96,15 +96,24 @@ Image decode_png(ByteView file, Alpha alpha) {
   });
   image.size = {png_get_image_height(png, codec.info), png_get_image_width(png, codec.info)};
   const int colours = png_get_color_type(png, codec.info);
-  const bool has_alpha = (colours & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png, codec.info, PNG_INFO_tRNS) != 0;
-  image.channels = ((colours & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1) + (has_alpha && alpha == Alpha::Keep ? 1 : 0);
+  const bool is_mask = palette != nullptr;
+  const bool has_indices = is_mask && colours == PNG_COLOR_TYPE_PALETTE;
+  const bool keeps_numbers = has_indices || (is_mask && png_get_bit_depth(png, codec.info) == 1);
+  const bool has_alpha =
+      (colours & PNG_COLOR_MASK_ALPHA) != 0 || (!is_mask && png_get_valid(png, codec.info, PNG_INFO_tRNS) != 0);
+  const bool has_colour = (colours & PNG_COLOR_MASK_COLOR) != 0 && !has_indices;
+  image.channels = (has_colour ? 3 : 1) + (has_alpha && alpha == Alpha::Keep ? 1 : 0);
+  for (size_t at = 0; has_indices && at + 3 <= colour_map.size(); at += 3) {
+    const auto* colour = reinterpret_cast<const uint8_t*>(&colour_map[at]);
+    palette->push_back(colour[0] << 16 | colour[1] << 8 | colour[2]);
+  }
   image.is_16_bit = png_get_bit_depth(png, codec.info) == 16;
   check_image_size(image.size);
   const int64_t bits = image.size.pixels() * png_get_channels(png, codec.info) * png_get_bit_depth(png, codec.info);
   if (bits / 8 > kMostDeflateGrowth * file_bytes) throw damaged_image("PNG", "the file is too small for its size");
   image.allocate_to_decode();
   codec.run([&] {
-    png_set_expand(png);
+    (keeps_numbers ? png_set_packing : png_set_expand)(png);
     if (!image.has_alpha()) png_set_strip_alpha(png);
     png_set_swap(png);
     const int passes = png_set_interlace_handling(png);
@@ -117,6 +126,12 @@ Image decode_png(ByteView file, Alpha alpha) {
   });
   return image;
 }
+
+}  // namespace
+
+Image decode_png(ByteView file, Alpha alpha) { return read_png(file, alpha, nullptr); }
+
+Image decode_png_mask(ByteView file, Palette& palette) { return read_png(file, Alpha::Keep, &palette); }
 
 void append_png(const Image& image, Bytes& output) {
   PngCodec codec(PngCodec::Mode::Write);

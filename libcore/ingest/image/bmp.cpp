@@ -84,16 +84,11 @@ void put_bmp_colour(const BmpHeader& header, size_t index, const Image& image, i
   std::copy_n(header.palette[index].begin(), image.channels, image.row(y) + x * image.channels);
 }
 
-/// Item `index` of those that `bytes` holds at `bits` each, with the first in the highest bits.
-size_t packed_bmp_index(const uint8_t* bytes, int64_t index, int64_t bits) {
-  return bytes[index * bits / 8] >> (8 - bits - index * bits % 8) & ((1 << bits) - 1);
-}
-
 void read_bmp_row(const BmpHeader& header, const uint8_t* source, const Image& image, int64_t y) {
   const int64_t bytes = header.bits / 8;
   for (int64_t x = 0; x < image.size.width; ++x) {
     if (header.bits <= 8) {
-      put_bmp_colour(header, packed_bmp_index(source, x, header.bits), image, y, x);
+      put_bmp_colour(header, packed_index(source, x, header.bits), image, y, x);
       continue;
     }
     uint32_t pixel = 0;
@@ -125,7 +120,7 @@ void read_bmp_runs(ByteView file, const BmpHeader& header, const Image& image) {
     const uint8_t* code = bmp_bytes(file, at, 2);
     at += 2;
     if (code[0] > 0) {
-      for (int i = 0; i < code[0]; ++i) put(packed_bmp_index(code + 1, i % (8 / header.bits), header.bits));
+      for (int i = 0; i < code[0]; ++i) put(packed_index(code + 1, i % (8 / header.bits), header.bits));
     } else if (code[1] <= 1) {
       skip_to(code[1] == 0 ? y + 1 : image.size.height, 0);
     } else if (code[1] == 2) {
@@ -136,23 +131,13 @@ void read_bmp_runs(ByteView file, const BmpHeader& header, const Image& image) {
       const int64_t bytes = 2 * ceil_div(code[1] * header.bits, 16);
       const uint8_t* indices = bmp_bytes(file, at, bytes);
       at += bytes;
-      for (int i = 0; i < code[1]; ++i) put(packed_bmp_index(indices, i, header.bits));
+      for (int i = 0; i < code[1]; ++i) put(packed_index(indices, i, header.bits));
     }
   }
 }
 
-}  // namespace
-
-bool starts_like_bmp(std::string_view start) {
-  // Text can start with "BM" too, but is not followed by one of these header sizes.
-  constexpr std::array<uint32_t, 7> kHeaderSizes{12, 40, 52, 56, 64, 108, 124};
-  return start.starts_with("BM") && std::ssize(start) >= kBmpFileHeaderBytes + 4 &&
-         std::ranges::count(kHeaderSizes, load<uint32_t>(bytes_of(start).data() + kBmpFileHeaderBytes)) > 0;
-}
-
-Image decode_bmp(ByteView file) {
+Image read_bmp_pixels(ByteView file, const BmpHeader& header) {
   constexpr Orientation kBottomUp{4};
-  const BmpHeader header = read_bmp_header(file);
   Image image{.size = header.size,
               .channels = header.is_grey() ? 1 : std::ssize(header.masks),
               .orientation = header.is_top_down ? Orientation{} : kBottomUp};
@@ -168,6 +153,27 @@ Image decode_bmp(ByteView file) {
   image.allocate_to_decode();
   for (int64_t y = 0; y < image.size.height; ++y) read_bmp_row(header, rows + y * pitch, image, y);
   return image;
+}
+
+}  // namespace
+
+bool starts_like_bmp(std::string_view start) {
+  // Text can start with "BM" too, but is not followed by one of these header sizes.
+  constexpr std::array<uint32_t, 7> kHeaderSizes{12, 40, 52, 56, 64, 108, 124};
+  return start.starts_with("BM") && std::ssize(start) >= kBmpFileHeaderBytes + 4 &&
+         std::ranges::count(kHeaderSizes, load<uint32_t>(bytes_of(start).data() + kBmpFileHeaderBytes)) > 0;
+}
+
+Image decode_bmp(ByteView file) { return read_bmp_pixels(file, read_bmp_header(file)); }
+
+Image decode_bmp_mask(ByteView file, Palette& palette) {
+  BmpHeader header = read_bmp_header(file);
+  for (size_t index = 0; index < header.palette.size(); ++index) {
+    BmpColour& colour = header.palette[index];
+    palette.push_back(colour[0] << 16 | colour[1] << 8 | colour[2]);
+    colour.fill(index);
+  }
+  return read_bmp_pixels(file, header);
 }
 
 }  // namespace convoy

@@ -115,9 +115,10 @@ void refuse_masks(const ImageFolder& top, const std::string& name) {
   };
   if (!has("image") || !(has("mask") || has("label") || has("annotation"))) return;
   throw Error(
-      fmt::format("the folders in {} are {}, which look like images and their masks, and convoy predicts no masks",
-                  name, list_text(top.names())),
-      fmt::format("shard the folder of images by itself; if they are classes, pass --label {}", top.level + 1));
+      fmt::format("the folders in {} are {}, which look like images and their masks", name, list_text(top.names())),
+      fmt::format("give the folder of images as the input, and that of the masks to --masks; if they are classes, pass "
+                  "--label {}",
+                  top.level + 1));
 }
 
 bool are_known_classes(const ImageFolder& top, const ShardOptions& options) {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "data/image/image.h"
+#include "data/image/codecs.h"
 
 // Decoders of TIFF and BMP, which a shard does not store. They behave as those in data/image/codecs.h do, and keep
 // alpha.
@@ -20,5 +20,13 @@ Image decode_tiff(ByteView file);
 
 bool starts_like_bmp(std::string_view start);
 Image decode_bmp(ByteView file);
+
+/// Like decode_png_mask().
+Image decode_bmp_mask(ByteView file, Palette& palette);
+
+/// Item `index` of those that `bytes` holds at `bits` each, with the first in the highest bits.
+inline size_t packed_index(const uint8_t* bytes, int64_t index, int64_t bits) {
+  return bytes[index * bits / 8] >> (8 - bits - index * bits % 8) & ((1 << bits) - 1);
+}
 
 }  // namespace convoy

@@ -181,7 +181,7 @@ ImageFinder::Listing ImageFinder::list_folder(const Path& folder) const {
     }
     const auto add = [&](std::string_view as) { listing.emplace(fold_case(as), Entry{normalize_name(as), file}); };
     add(name);
-    if (has_image_extension(name)) add(name.substr(0, name.rfind('.')));
+    if (has_image_extension(name)) add(without_image_extension(name));
   }
   return listing;
 }
@@ -207,7 +207,7 @@ ListColumns choose_list_columns(const TableFile& table, const ImageList& list) {
     columns.id = table.find_column(options.like->settings.id_name);
   if (!options.id.empty()) columns.id = table.column(options.id, "--id");
   if (!options.group.empty()) columns.group = table.column(options.group, "--group");
-  choose_list_targets(table, options, columns);
+  if (!has_pixel_targets(options)) choose_list_targets(table, options, columns);
 
   columns.unused = kept_columns(table, options);
   std::erase_if(columns.unused, [&](size_t column) {
@@ -219,8 +219,9 @@ ListColumns choose_list_columns(const TableFile& table, const ImageList& list) {
     columns.id = columns.unused[0];
     columns.unused.clear();
   }
-  if (const std::optional<size_t> label =
-          columns.targets.empty() ? find_class_column(table, list, columns.unused) : std::nullopt) {
+  if (const std::optional<size_t> label = columns.targets.empty() && !has_pixel_targets(options)
+                                              ? find_class_column(table, list, columns.unused)
+                                              : std::nullopt) {
     columns.kind = TargetKind::Class;
     columns.targets = {*label};
     columns.is_class_assumed = table.has_header() && !options.like && !is_class_name(table.columns()[*label]);

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "ingest/image/image_sample.h"
+#include "ingest/image/image_sources.h"
 #include "ingest/targets/names.h"
 
 namespace convoy {
@@ -14,18 +15,17 @@ namespace {
 constexpr int64_t kQueuedImageBytes = int64_t{48} << 20;
 constexpr int64_t kQueuedImagesPerThread = 64;
 
-Bytes read_image_file(const Path& path) {
-  if (std::filesystem::is_other(path)) throw Error("it is not a regular file");
-  const File file = File::open(path);
-  if (file.size() > kMaxImageFileBytes)
-    throw Error(fmt::format("it has {}, and the limit is 512 MiB", bytes_text(file.size())), "scale it down");
-  return file.read_at(0, file.size());
-}
-
 }  // namespace
 
-ImageQueue::ImageQueue(const Inputs& inputs, SampleSink& sink)
-    : options_(inputs.options()), sink_(sink), thread_pool_(inputs.threads(), false) {
+bool has_pixel_targets(const ShardOptions& options) {
+  return !options.masks.empty() || (options.like && options.like->targets.per_pixel && !options.names_targets());
+}
+
+ImageQueue::ImageQueue(Inputs& inputs, SampleSink& sink)
+    : inputs_(inputs), options_(inputs.options()), sink_(sink), thread_pool_(inputs.threads(), false) {
+  if (wanted_page_meaning(options_) == PageMeaning::Slices || has_pixel_targets(options_) ||
+      (options_.like && options_.like->input().kind == InputKind::Raster))
+    rasters_.emplace(inputs, thread_pool_);
   schema_.input().kind = InputKind::Image;
   schema_.input().dtype = DType::U8;
   schema_.input().resize = options_.resize.value_or(options_.like ? options_.like->input().resize : 0);
@@ -35,14 +35,30 @@ void ImageQueue::expect(const std::string& name, TargetKind kind, const std::vec
   if (!first_input_) {
     first_input_ = name;
     schema_.targets = {kind, numbers};
-    sink_.start(kind);
+    sink_.start(options_.masks.empty() ? kind : TargetKind::Class, !options_.masks.empty());
   } else if (schema_.targets != Targets{kind, numbers}) {
     throw Error(fmt::format("the images of {} are not labelled as those of {} are", name, *first_input_),
                 "shard them apart");
   }
 }
 
+bool ImageQueue::is_volume(ListedImage& image, ByteView content) const try {
+  if (image.problem) return false;
+  const PageMeaning pages = wanted_page_meaning(options_);
+  if (!image.file.empty()) return open_volume(ImageFile::open(image.file), pages) != nullptr;
+  if (stored_image_format(text_of(content))) return false;
+  const auto copy = std::make_shared<File>(File::temporary(inputs_.scratch()));
+  copy->write(content);
+  return open_volume({copy, {0, std::ssize(content)}}, pages) != nullptr;
+} catch (const Error& error) {
+  image.problem = error;
+  return false;
+}
+
 void ImageQueue::add(ListedImage image, Bytes content) {
+  // The first file that can be read shows whether they are volumes.
+  if (!rasters_ && census_.first() == nullptr && is_volume(image, content)) rasters_.emplace(inputs_, thread_pool_);
+  if (rasters_) return rasters_->add(std::move(image), content);
   std::error_code absent;
   const auto file_bytes = image.file.empty() ? content.size() : std::filesystem::file_size(image.file, absent);
   queued_bytes_ += absent ? 0 : static_cast<int64_t>(file_bytes);
@@ -58,7 +74,9 @@ void ImageQueue::add(ListedImage image, Bytes content) {
 void ImageQueue::convert(Job& job) const {
   if (job.image.problem) return;
   try {
-    if (!job.image.file.empty()) job.bytes = read_image_file(job.image.file);
+    if (has_nifti_extension(job.image.place))
+      throw Error("it is a volume, but the files before it are images", "shard volumes and images apart");
+    if (!job.image.file.empty()) job.bytes = ImageFile::open(job.image.file).read_whole();
     ImageSample sample = make_image_sample(job.bytes, schema_.input().resize);
     job.bytes = census_.admits(sample.facts) ? std::move(sample.input) : Bytes();
     job.facts = std::move(sample.facts);
@@ -69,7 +87,7 @@ void ImageQueue::convert(Job& job) const {
 
 void ImageQueue::deliver(const Job& job) {
   const ListedImage& image = job.image;
-  if (image.problem) return sink_.reject(image.place.empty() ? *image.problem : image.problem->at(image.place));
+  if (image.problem) return sink_.reject(image.placed(*image.problem));
   const ImageFacts& facts = job.facts;
   if (!census_.admits(facts)) {
     // Do not skip an array: if the first image is the odd one, that would lose all the others.
@@ -85,14 +103,15 @@ void ImageQueue::deliver(const Job& job) {
   if (shape.empty()) shape = facts.shape;
   if (shape[1] != facts.shape[1] || shape[2] != facts.shape[2]) shape[1] = shape[2] = 0;
   shape[0] = std::max(shape[0], facts.shape[0]);
+  send(image, job.bytes, {});
+}
 
+void ImageQueue::send(const ListedImage& image, ByteView input, ByteView mask) {
   const bool has_class = schema_.targets.kind == TargetKind::Class;
   const int32_t label = has_class ? classes_.add(image.label) : 0;
   if (has_class) classes_.count(label);
-  sink_.add({.source = image.source,
-             .id = image.id,
-             .target = has_class ? bytes_of_value(label) : std::as_bytes(std::span(image.numbers)),
-             .inputs = {job.bytes}},
+  const ByteView target = has_class ? bytes_of_value(label) : std::as_bytes(std::span(image.numbers));
+  sink_.add({.source = image.source, .id = image.id, .target = mask.empty() ? target : mask, .inputs = {input}},
             image.group);
 }
 
@@ -114,7 +133,11 @@ std::vector<std::string> ImageQueue::class_names() const {
 Schema ImageQueue::finish() {
   flush();
   census_.report();
-  if (schema_.targets.kind != TargetKind::Class) return schema_;
+  if (rasters_) {
+    rasters_->finish(schema_, sink_,
+                     [&](const ListedImage& image, ByteView input, ByteView mask) { send(image, input, mask); });
+  }
+  if (schema_.targets.kind != TargetKind::Class || schema_.targets.per_pixel) return schema_;
   schema_.targets.names = class_names();
   warn_of_similar_names(schema_.targets.names, first_input_.value());
   // `has_class_folders` changes a shard's fingerprint, so it is set only where it affects the order of the classes.

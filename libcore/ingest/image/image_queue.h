@@ -8,30 +8,20 @@
 #include "base/io/file.h"
 #include "base/parallel/thread_pool.h"
 #include "ingest/image/image_kinds.h"
+#include "ingest/image/raster_queue.h"
 #include "ingest/io/inputs.h"
 #include "ingest/sample_sink.h"
 #include "ingest/targets/names.h"
 
 namespace convoy {
 
-/// An image that was found, with what is known of it before it is read.
-struct ListedImage {
-  int64_t source = 0;
-  std::string id;
-  std::string place;  ///< names the image in messages; empty if `problem` names it already
-  Path file;          ///< empty if its bytes come from an archive
-  std::string label;
-  std::vector<double> numbers;
-  std::string group;
-  std::optional<Error> problem;  ///< why it cannot be a sample
-};
-
-constexpr int64_t kMaxImageFileBytes = int64_t{512} << 20;
+/// Whether the targets are masks, or --like has a target for each pixel. Images then have no targets of their own.
+bool has_pixel_targets(const ShardOptions& options);
 
 /// Turns listed images into samples on all threads, and passes them to the sink in the order added.
 class ImageQueue {
  public:
-  ImageQueue(const Inputs& inputs, SampleSink& sink);
+  ImageQueue(Inputs& inputs, SampleSink& sink);
 
   /// Declares the targets of the images in the input `name`. Throws Error if an earlier input had other targets.
   void expect(const std::string& name, TargetKind kind, const std::vector<std::string>& numbers = {});
@@ -52,11 +42,14 @@ class ImageQueue {
     ImageFacts facts;
   };
 
+  bool is_volume(ListedImage& image, ByteView content) const;
   void convert(Job& job) const;
   void deliver(const Job& job);
+  void send(const ListedImage& image, ByteView input, ByteView mask);
   void flush();
   std::vector<std::string> class_names() const;
 
+  Inputs& inputs_;
   const ShardOptions& options_;
   SampleSink& sink_;
   ThreadPool thread_pool_;
@@ -67,6 +60,7 @@ class ImageQueue {
   ImageKindTracker census_;
   std::vector<Job> jobs_;
   int64_t queued_bytes_ = 0;
+  std::optional<RasterQueue> rasters_;  // takes the place of `jobs_` for volumes, and for targets per pixel
 };
 
 }  // namespace convoy

@@ -11,6 +11,7 @@
 #include "data/image/resample.h"
 #include "ingest/image/decoders.h"
 #include "ingest/image/transparency.h"
+#include "ingest/volume/volume.h"
 
 namespace convoy {
 namespace {
@@ -84,14 +85,14 @@ bool is_dim_picture(const Image& image) {
 }
 
 /// `size` is that of the sample. `file` is empty unless it is in a format that a shard may hold.
-ImageSample sample_of_picture(Image image, ImageSize size, ByteView file) {
+ImageSample sample_of_picture(Image image, ImageSize size, ByteView file, Pictures pictures) {
   ImageSample sample{.facts = {.dtype = image.dtype()}};
   ImageFacts& facts = sample.facts;
   facts.was_transparent = image.has_alpha() && flatten_alpha(image);
   facts.is_dim = image.is_16_bit && is_dim_picture(image);
   facts.shape = {image.channels, size.height, size.width};
   const bool is_resized = size != image.upright_size();
-  const bool keeps_file = !is_resized && !facts.was_transparent && !file.empty();
+  const bool keeps_file = !is_resized && !facts.was_transparent && !file.empty() && pictures == Pictures::Files;
   if (is_resized || (!keeps_file && image.orientation.tag != 1)) image = resize_image(image, size);
 
   const double scale = image.is_16_bit ? kDeepScale : 1;
@@ -99,6 +100,7 @@ ImageSample sample_of_picture(Image image, ImageSize size, ByteView file) {
                                                : summarise_pixels<uint8_t, uint32_t>(image, scale);
   facts.least = std::round(scale * std::ranges::min(summary.channels, {}, &ImageSummary::Channel::min).min);
   facts.most = std::round(scale * std::ranges::max(summary.channels, {}, &ImageSummary::Channel::max).max);
+  if (pictures == Pictures::Values) return {upright_values(image), facts};
   append_value(sample.input, summary);
   if (keeps_file) {
     sample.input.resize(sizeof(ImageSummary) + file.size());
@@ -112,27 +114,11 @@ ImageSample sample_of_picture(Image image, ImageSize size, ByteView file) {
   return sample;
 }
 
-Bytes upright_bands(const Image& image) {
-  const Orientation turn = image.orientation;
-  const auto* stored = reinterpret_cast<const std::byte*>(image.row(0));
-  const int64_t pixel_bytes = image.pixel_bytes();
-  Bytes values(stored, stored + image.size.pixels() * pixel_bytes);
-  for (int64_t y = 0; y < image.size.height && turn.tag != 1; ++y) {
-    const int64_t row = turn.flips_rows() ? image.size.height - 1 - y : y;
-    for (int64_t x = 0; x < image.size.width; ++x, stored += pixel_bytes) {
-      const int64_t column = turn.flips_columns() ? image.size.width - 1 - x : x;
-      const int64_t place = turn.transposes() ? column * image.size.height + row : row * image.size.width + column;
-      std::copy_n(stored, pixel_bytes, &values[place * pixel_bytes]);
-    }
-  }
-  return values;
-}
-
 /// The values are kept exactly unless `resized` is set. They then become floats, even if the size is unchanged, so that
 /// all samples have one type.
 ImageSample sample_of_bands(const Image& image, std::optional<ImageSize> resized) {
   const ImageSize size = resized.value_or(image.upright_size());
-  ImageSample sample{upright_bands(image),
+  ImageSample sample{upright_values(image),
                      {.is_picture = false,
                       .dtype = resized ? DType::F32 : image.dtype(),
                       .shape = {image.channels, size.height, size.width}}};
@@ -150,25 +136,46 @@ ImageSample sample_of_bands(const Image& image, std::optional<ImageSize> resized
   return sample;
 }
 
+}  // namespace
+
+bool starts_like_image(std::string_view start) {
+  return stored_image_format(start) || starts_like_tiff(start) || starts_like_bmp(start) || starts_like_nifti(start);
+}
+
 Image decode_any_image(ByteView file, ResizedSize resized) try {
   if (stored_image_format(text_of(file))) return decode_image(file, resized, Alpha::Keep);
   if (starts_like_tiff(text_of(file))) return decode_tiff(file);
   if (starts_like_bmp(text_of(file))) return decode_bmp(file);
   if (file.empty()) throw Error("the file is empty", "replace the file or remove it");
-  throw Error("the file is not a JPEG, PNG, WebP, TIFF or BMP image", "convert it to one of those, or remove it");
+  throw Error("the file is not a JPEG, PNG, WebP, TIFF or BMP image, or a NIfTI volume",
+              "convert it to one of those, or remove it");
 } catch (const std::bad_alloc&) {
   // Most formats can pack any number of plain pixels in a few bytes, so only decoding shows whether the size is true.
   throw Error("the size that the image claims needs more memory than this job may have",
               "if the file is sound, scale it down or ask for more memory");
 }
 
-}  // namespace
-
-bool starts_like_image(std::string_view start) {
-  return stored_image_format(start) || starts_like_tiff(start) || starts_like_bmp(start);
+Bytes turn_values(ByteView pixels, ImageSize size, Orientation turn) {
+  Bytes values(pixels.begin(), pixels.end());
+  const int64_t pixel_bytes = std::ssize(pixels) / size.pixels();
+  const std::byte* stored = pixels.data();
+  for (int64_t y = 0; y < size.height && turns_pixels(turn); ++y) {
+    const int64_t row = turn.flips_rows() ? size.height - 1 - y : y;
+    for (int64_t x = 0; x < size.width; ++x, stored += pixel_bytes) {
+      const int64_t column = turn.flips_columns() ? size.width - 1 - x : x;
+      const int64_t place = turn.transposes() ? column * size.height + row : row * size.width + column;
+      std::copy_n(stored, pixel_bytes, &values[place * pixel_bytes]);
+    }
+  }
+  return values;
 }
 
-ImageSample make_image_sample(ByteView file, int64_t resize) {
+Bytes upright_values(const Image& image) {
+  return turn_values(std::as_bytes(std::span(image.row(0), image.size.height * image.row_bytes())), image.size,
+                     image.orientation);
+}
+
+ImageSample make_image_sample(ByteView file, int64_t resize, Pictures pictures) {
   const auto resized = [&](ImageSize size) {
     if (resize == 0) return size;
     try {
@@ -182,10 +189,16 @@ ImageSample make_image_sample(ByteView file, int64_t resize) {
   Image image = decode_any_image(file, resized);
   const ImageSize size = resized(image.upright_size());
   const bool has_further_frames = image.has_further_frames;
-  ImageSample sample = image.band_type ? sample_of_bands(image, resize > 0 ? std::optional(size) : std::nullopt)
-                                       : sample_of_picture(std::move(image), size,
-                                                           stored_image_format(text_of(file)) ? file : ByteView());
+  const ImageSize full_size = image.upright_size();
+  // The rows of a BMP file run upwards, which is no tag that a program could overlook.
+  const Orientation orientation = starts_like_bmp(text_of(file)) ? Orientation() : image.orientation;
+  ImageSample sample =
+      image.band_type
+          ? sample_of_bands(image, resize > 0 ? std::optional(size) : std::nullopt)
+          : sample_of_picture(std::move(image), size, stored_image_format(text_of(file)) ? file : ByteView(), pictures);
   sample.facts.has_further_frames = has_further_frames;
+  sample.facts.full_size = full_size;
+  sample.facts.orientation = orientation;
   return sample;
 }
 

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/io/encoding.h"
+#include "base/io/output_file.h"
 #include "base/text.h"
 #include "ingest/image/image_sample.h"
 #include "ingest/records/parquet_table.h"
@@ -14,7 +15,11 @@
 namespace convoy {
 namespace {
 
-constexpr size_t kSniffedStartBytes = 512;
+constexpr size_t kSniffedStartBytes = 1024;
+
+bool ends_in_any_case(std::string_view name, std::string_view end) {
+  return name.size() >= end.size() && strncasecmp(&name[name.size() - end.size()], end.data(), end.size()) == 0;
+}
 
 void refuse_table_options(const Inputs& inputs, size_t input) {
   const ShardOptions& options = inputs.options();
@@ -29,7 +34,9 @@ void refuse_table_options(const Inputs& inputs, size_t input) {
       "list the images in a CSV file, with a column for it");
 }
 
-int64_t queue_single_image(InputStream stream, int64_t source, ImageQueue& queue, const ShardOptions& options) {
+int64_t queue_single_image(Inputs& inputs, size_t input, int64_t source, ImageQueue& queue) {
+  const ShardOptions& options = inputs.options();
+  InputStream stream = inputs.open(input);
   if (!options.label.empty() || !options.regress.empty()) {
     throw usage_error(fmt::format("{} is an image, and holds no targets", stream.name()),
                       "put images in class folders, or list them in a CSV file");
@@ -37,6 +44,12 @@ int64_t queue_single_image(InputStream stream, int64_t source, ImageQueue& queue
   queue.expect(stream.name(), TargetKind::None);
   ListedImage image{
       .source = source, .id = decode_file_name(stream.name(), "the command line", options), .place = stream.name()};
+  if (!is_stream(inputs.path(input)) &&
+      (!stream.is_decompressed() || starts_like_nifti(stream.peek(kNiftiHeaderBytes)))) {
+    image.file = inputs.path(input);
+    queue.add(std::move(image));
+    return 1;
+  }
   Bytes content;
   if (stream.read_exactly(content, kMaxImageFileBytes + 1))
     image.problem = Error("it is over the limit of 512 MiB", "scale it down");
@@ -60,7 +73,7 @@ int64_t queue_input(Inputs& inputs, size_t input, int64_t first_source, ImageQue
   refuse_table_options(inputs, input);
   if (is_archive)
     return queue_tree(*open_archive_tree(inputs.open_seekable(input)), inputs, input, first_source, queue);
-  return queue_single_image(inputs.open(input), first_source, queue, inputs.options());
+  return queue_single_image(inputs, input, first_source, queue);
 }
 
 }  // namespace
@@ -70,6 +83,13 @@ Schema read_image_samples(Inputs& inputs, SampleSink& sink) {
     throw usage_error("images have no order that a file of targets could follow",
                       "if the file names the images, give it as the input: convoy shard FILE --image-dir FOLDER");
   }
+  const Path& masks = inputs.options().masks;
+  if (std::error_code absent; !masks.empty() && !std::filesystem::is_directory(masks, absent)) {
+    throw Error(fmt::format("--masks {} is not a folder", masks.string()),
+                "put the masks in a folder, each under its image's name");
+  }
+  if (masks.empty() && inputs.options().ignore_label && !has_pixel_targets(inputs.options()))
+    throw usage_error("--ignore-label is for masks", "add --masks DIR, or leave it out");
   ImageQueue queue(inputs, sink);
   ReadSettings form;
   std::vector<Source> sources;
@@ -85,15 +105,21 @@ Schema read_image_samples(Inputs& inputs, SampleSink& sink) {
   return schema;
 }
 
-bool has_image_extension(std::string_view name) {
-  const std::string extension(name.substr(std::min(name.rfind('.'), name.size())));
-  // Those that convoy cannot decode are here too, so that they are reported and not passed over.
-  for (const char* known : {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".heic",
-                            ".avif", ".ppm", ".pgm"}) {
-    if (strcasecmp(extension.c_str(), known) == 0) return true;
-  }
-  return false;
+bool has_nifti_extension(std::string_view name) {
+  return ends_in_any_case(name, ".nii") || ends_in_any_case(name, ".nii.gz");
 }
+
+std::string_view without_image_extension(std::string_view name) {
+  // Those that convoy cannot decode are here too, so that they are reported and not passed over.
+  for (const std::string_view known :
+       {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".ome.tif", ".ome.tiff", ".tif", ".tiff", ".bmp", ".nii",
+        ".nii.gz", ".gif", ".heic", ".avif", ".ppm", ".pgm"}) {
+    if (ends_in_any_case(name, known)) return name.substr(0, name.size() - known.size());
+  }
+  return name;
+}
+
+bool has_image_extension(std::string_view name) { return without_image_extension(name).size() < name.size(); }
 
 std::string decode_file_name(const std::string& name, const std::string& place, const ShardOptions& options) {
   try {

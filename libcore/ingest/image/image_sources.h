@@ -8,11 +8,16 @@
 
 namespace convoy {
 
-/// The reader of images: folders, archives, single files, and tables that list paths.
+/// The reader of images and volumes: folders, archives, single files, and tables that list paths.
 Schema read_image_samples(Inputs& inputs, SampleSink& sink);
 
-/// Whether `name` has an image's extension. The content decides the format, but such a file must be an image.
+/// Whether `name` has an image's or a volume's extension. The content decides the format, but such a file must be an
+/// image.
 bool has_image_extension(std::string_view name);
+bool has_nifti_extension(std::string_view name);
+
+/// `name` without an image's extension, which may have two parts, as .nii.gz and .ome.tif do.
+std::string_view without_image_extension(std::string_view name);
 
 /// Returns a file's name unchanged if it is UTF-8, and otherwise converts it from --encoding. If that fails, throws an
 /// Error that names `place`.

@@ -108,7 +108,8 @@ bool lists_images(Inputs& inputs) {
   const ShardOptions& options = inputs.options();
   if (options.coordinates) return false;
   if (!options.image_dir.empty()) return true;
-  if (options.like) return options.like->input().is_image();
+  if (options.like) return options.like->input().shape.size() >= 3;
+  if (!options.masks.empty()) return true;
   try {
     ImageFinder finder(inputs.path(0), options);
     const ImageList list = probe_image_list(inputs, 0, finder);

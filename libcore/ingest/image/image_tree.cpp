@@ -10,6 +10,7 @@
 #include "ingest/image/class_folders.h"
 #include "ingest/image/image_sample.h"
 #include "ingest/image/image_sources.h"
+#include "ingest/image/mask_pairs.h"
 
 namespace convoy {
 namespace {
@@ -39,10 +40,12 @@ bool holds_image(FileTree::Entry& entry) {
 }
 
 TreeSurvey survey_tree(FileTree& tree, const std::string& name, const std::vector<std::string>& label_extensions,
-                       const std::string& encoding) {
+                       const ShardOptions& options) {
   TreeSurvey survey;
   survey.hidden = tree.visit([&](FileTree::Entry& entry) {
     const std::string& path = entry.path();
+    if (!options.masks.empty() && is_mask_among_images(entry.file(), name, options.masks))
+      return survey.is_image.push_back(false);
     const auto extension =
         std::ranges::find_if(label_extensions, [&](const std::string& each) { return path.ends_with('.' + each); });
     const bool is_label = extension != label_extensions.end();
@@ -54,7 +57,7 @@ TreeSurvey survey_tree(FileTree& tree, const std::string& name, const std::vecto
     } else {
       try {
         survey.labels[*extension][std::string(pair_key(path))] =
-            decode_text(text_of(entry.read(kMaxPairedLabelBytes)), encoding);
+            decode_text(text_of(entry.read(kMaxPairedLabelBytes)), options.encoding);
       } catch (const Error& error) {
         throw error.at(fmt::format("{}, {}", name, path));
       }
@@ -98,6 +101,7 @@ struct TreeTargets {
 };
 
 TreeTargets wanted_targets(const ShardOptions& options) {
+  if (has_pixel_targets(options)) return {};
   if (options.regress.empty()) return {TargetKind::Class, {options.label.empty() ? "cls" : options.label}};
   TreeTargets targets{TargetKind::Numbers};
   for (const std::string& list : options.regress) {
@@ -129,14 +133,15 @@ int64_t queue_tree(FileTree& tree, const Inputs& inputs, size_t input, int64_t f
   const std::string name = inputs.name(input);
   const bool is_folder = std::filesystem::is_directory(inputs.path(input));
   const TreeTargets wanted = wanted_targets(inputs.options());
-  const TreeSurvey survey = survey_tree(tree, name, wanted.extensions, inputs.options().encoding);
+  const TreeSurvey survey = survey_tree(tree, name, wanted.extensions, inputs.options());
   if (survey.hidden + survey.others > 0) {
     note(fmt::format("{}: ignored {} hidden or system files and folders, and {} besides the images", name,
                      count_text(survey.hidden), count_text(survey.others, "other file")));
   }
   if (survey.images.empty())
-    throw Error(fmt::format("{} holds no images", name),
-                "convoy reads JPEG, PNG, WebP, TIFF and BMP; name tables and arrays one by one, as in FOLDER/*.csv");
+    throw Error(
+        fmt::format("{} holds no images", name),
+        "convoy reads JPEG, PNG, WebP, TIFF, BMP and NIfTI; name tables and arrays one by one, as in FOLDER/*.csv");
 
   std::vector<std::string> paths;
   for (const std::string& path : survey.images) paths.push_back(decode_file_name(path, name, inputs.options()));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -14,11 +15,19 @@ namespace convoy {
 
 constexpr int64_t kMostTiffBufferBytes = 8 * kMaxImagePixels;
 
-/// A TIFF file in memory, opened with libtiff. It keeps libtiff's first error message, which would otherwise go to
-/// stderr.
+/// A TIFF file, opened with libtiff. It keeps libtiff's first error message, which would otherwise go to stderr.
 class TiffFile {
  public:
-  explicit TiffFile(ByteView bytes) : bytes_(bytes) {
+  /// Fills a buffer from an offset in the file, and returns the bytes read. It is not asked to read past the end.
+  using ReadAt = std::function<size_t(int64_t, std::span<std::byte>)>;
+
+  explicit TiffFile(ByteView bytes)
+      : TiffFile(std::ssize(bytes), [bytes](int64_t offset, std::span<std::byte> buffer) {
+          std::ranges::copy(bytes.subspan(offset, buffer.size()), buffer.begin());
+          return buffer.size();
+        }) {}
+
+  TiffFile(int64_t size, ReadAt read_at) : size_(size), read_at_(std::move(read_at)) {
     const std::unique_ptr<TIFFOpenOptions, void (*)(TIFFOpenOptions*)> options(TIFFOpenOptionsAlloc(),
                                                                                TIFFOpenOptionsFree);
     if (!options) throw std::bad_alloc();
@@ -27,7 +36,7 @@ class TiffFile {
     TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kMostTiffBufferBytes);
     tiff_.reset(TIFFClientOpenExt(
         "image", "rm", this, read, [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; }, seek,
-        [](thandle_t) { return 0; }, [](thandle_t file) -> toff_t { return of(file).bytes_.size(); }, nullptr, nullptr,
+        [](thandle_t) { return 0; }, [](thandle_t file) -> toff_t { return of(file).size_; }, nullptr, nullptr,
         options.get()));
     check_turn(tiff_ ? 1 : 0);
   }
@@ -71,17 +80,22 @@ class TiffFile {
 
   static tmsize_t read(thandle_t handle, void* destination, tmsize_t wanted) {
     TiffFile& file = of(handle);
-    const ByteView rest = file.bytes_.subspan(std::min<size_t>(file.position_, file.bytes_.size()));
-    const tmsize_t count = std::min<tmsize_t>(wanted, std::ssize(rest));
-    std::copy_n(rest.data(), count, static_cast<std::byte*>(destination));
-    file.position_ += count;
-    return count;
+    if (file.position_ >= file.size_) return 0;
+    const std::span buffer(static_cast<std::byte*>(destination), std::min<toff_t>(wanted, file.size_ - file.position_));
+    try {
+      const size_t count = file.read_at_(static_cast<int64_t>(file.position_), buffer);
+      file.position_ += count;
+      return static_cast<tmsize_t>(count);
+    } catch (const Error& error) {  // it must not pass through libtiff, which is C
+      file.complaint_ = error.what();
+      return -1;
+    }
   }
 
   static toff_t seek(thandle_t handle, toff_t offset, int whence) {
     TiffFile& file = of(handle);
     if (whence == SEEK_CUR) offset += file.position_;
-    if (whence == SEEK_END) offset += file.bytes_.size();
+    if (whence == SEEK_END) offset += file.size_;
     return file.position_ = offset;
   }
 
@@ -98,7 +112,8 @@ class TiffFile {
     return name == "JPEGLib" || name.starts_with("Fax") ? on_error(tiff, file, module, format, arguments) : 1;
   }
 
-  ByteView bytes_;
+  toff_t size_;
+  ReadAt read_at_;
   toff_t position_ = 0;
   std::string complaint_;
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};

@@ -36,9 +36,10 @@ InputStream InputStream::of_file(File file) {
   return {std::make_unique<FileSource>(std::move(file)), std::move(name)};
 }
 
-InputStream InputStream::of_content(File file) {
-  std::string name = file.name();
-  InputStream stream = of_file(std::move(file));
+InputStream InputStream::of_content(File file) { return of_content(of_file(std::move(file))); }
+
+InputStream InputStream::of_content(InputStream stream) {
+  std::string name = stream.name();
   if (std::unique_ptr<ByteSource> decompressed = decompress_if_compressed(stream)) {
     stream = InputStream(std::move(decompressed), std::move(name));
     stream.decompressed_ = true;

@@ -42,6 +42,7 @@ class InputStream {
 
   /// Reads the rest of `file`, and decompresses it as open() does.
   static InputStream of_content(File file);
+  static InputStream of_content(InputStream stream);
 
   InputStream(std::unique_ptr<ByteSource> source, std::string name)
       : source_(std::move(source)), name_(std::move(name)) {}

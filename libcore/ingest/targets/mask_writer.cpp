@@ -5,11 +5,31 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/io/console.h"
+#include "base/text.h"
 
 namespace convoy {
+namespace {
+
+constexpr size_t kMostValuesInMask = size_t{1} << 16;
+constexpr int32_t kUsualVoidLabel = 255;
+
+Error blended_mask_error(size_t values) {
+  return Error(fmt::format("it has {}{} different values, which look like smoothed edges or noise and not like classes",
+                           values > kMostValuesInMask ? "over " : "", count_text(std::min(values, kMostValuesInMask))),
+               "make the mask again without antialiasing or JPEG, and resize it only by nearest neighbour; or round "
+               "each pixel to its class, as in mask > 127");
+}
+
+}  // namespace
+
+MaskWriter::MaskWriter(const ShardOptions& options, TileSpool& spool)
+    : ignored_(!options.ignore_label && options.like ? options.like->settings.ignored_label : options.ignore_label),
+      spool_(spool) {}
 
 void MaskWriter::start(const Extent& extent) {
   raster_.emplace(extent, sizeof(int32_t), spool_);
+  blends_.emplace(extent);
   own_values_.clear();
 }
 
@@ -27,13 +47,18 @@ void MaskWriter::append(std::span<const double> pixels) {
       throw Error(fmt::format("it holds {}, and a class is a whole number from 0", value),
                   value < 0 && value == std::floor(value)
                       ? fmt::format("if such pixels count for nothing, add --ignore-label {}", value)
-                      : "for numbers to predict at each pixel, use --regress or --regress-file");
+                      : "if the mask was resized, resize it by nearest neighbour; for an array of numbers to predict "
+                        "at each pixel, use --regress or --regress-file");
     }
   }
+  if (own_values_.size() > kMostValuesInMask) throw blended_mask_error(own_values_.size());
+  blends_.value().add(stored_);
   raster_.value().append(std::as_bytes(std::span(stored_)));
 }
 
 Bytes MaskWriter::finish() {
+  if (blends_.value().looks_blended()) throw blended_mask_error(own_values_.size());
+  are_binary_ = are_binary_ && own_values_.size() - own_values_.count(0) <= 1;
   values_.insert(own_values_.begin(), own_values_.end());
   return std::move(raster_.value()).finish();
 }
@@ -42,6 +67,21 @@ Targets MaskWriter::targets() const {
   Targets found{.kind = TargetKind::Class, .per_pixel = true};
   for (const int32_t value : values_) found.names.push_back(mask_class_name(value));
   return found;
+}
+
+void MaskWriter::report() const {
+  if (values_.size() == 1)
+    warn(fmt::format("every pixel of the masks is of the class {}", mask_class_name(*values_.begin())));
+  if (ignored_ || values_.size() < 3 || *values_.rbegin() != kUsualVoidLabel) return;
+  // Classes are numbered from 0 with few gaps, whereas greys that were chosen to be seen lie far apart.
+  constexpr int64_t kMostAbsentClasses = 20;
+  if (are_binary_ && values_ == std::set<int32_t>{0, 1, kUsualVoidLabel}) {
+    warn(
+        "some masks hold 0 and 1 and others 0 and 255, which makes three classes; if 1 and 255 are one class, save "
+        "the masks alike; if 255 marks pixels without a label, add --ignore-label 255");
+  } else if (*std::next(values_.rbegin()) <= 2 * std::ssize(values_) + kMostAbsentClasses) {
+    note("255 is a class of its own; if it marks pixels without a label, as in Pascal VOC, add --ignore-label 255");
+  }
 }
 
 }  // namespace convoy

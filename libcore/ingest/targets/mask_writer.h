@@ -5,6 +5,7 @@
 
 #include "data/format/raster_writer.h"
 #include "ingest/shard_options.h"
+#include "ingest/targets/blend_survey.h"
 
 namespace convoy {
 
@@ -12,7 +13,10 @@ namespace convoy {
 class MaskWriter {
  public:
   /// `spool` must outlive the writer.
-  MaskWriter(const ShardOptions& options, TileSpool& spool) : ignored_(options.ignore_label), spool_(spool) {}
+  MaskWriter(const ShardOptions& options, TileSpool& spool);
+
+  /// The value of --ignore-label, or else the one that --like recorded.
+  std::optional<int64_t> ignored() const { return ignored_; }
 
   /// Begins a mask, and forgets one that was not finished.
   void start(const Extent& extent);
@@ -27,13 +31,21 @@ class MaskWriter {
   /// The classes of the masks that were finished.
   Targets targets() const;
 
+  /// The values in the last mask, without the ignored one.
+  const std::set<int32_t>& last_values() const { return own_values_; }
+
+  /// Tells the user if the classes look wrong. Call it once, after the last mask.
+  void report() const;
+
  private:
   std::optional<int64_t> ignored_;
   TileSpool& spool_;
   std::optional<RasterWriter> raster_;
+  std::optional<BlendSurvey> blends_;
   std::vector<int32_t> stored_;
   std::set<int32_t> own_values_;  // of the mask being written
   std::set<int32_t> values_;
+  bool are_binary_ = true;  // no mask has two values besides 0
 };
 
 }  // namespace convoy

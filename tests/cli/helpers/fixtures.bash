@@ -147,7 +147,7 @@ flags_of() {
   convoy "$1" --list-options | cut -f 1 | sort
 }
 
-# need_readers NAME...: hdf5, parquet, tiff or webp.
+# need_readers NAME...: hdf5, nifti, parquet, tiff or webp.
 need_readers() {
   local reader
   for reader in "$@"; do
