@@ -83,6 +83,8 @@ struct ShardOptions {
   std::vector<std::string> drop;
   std::vector<std::string> categorical;
   std::vector<std::string> numeric;
+  /// Not an option: the columns of a table of images that are not its features. No feature need then be left.
+  std::vector<std::string> read_elsewhere;
 
   // Arrays
   std::vector<std::string> arrays;

@@ -9,7 +9,10 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "ingest/image/image_sources.h"
+#include "ingest/image/list_features.h"
 #include "ingest/table/open_table.h"
+#include "ingest/targets/labels.h"
+#include "ingest/targets/weights.h"
 
 namespace convoy {
 namespace {
@@ -50,6 +53,8 @@ std::optional<size_t> find_id_column(const TableFile& table, const ImageList& li
   const ShardOptions& options = list.options;
   std::vector<size_t> others = table.named_targets(options);
   if (!options.group.empty()) others.push_back(table.column(options.group, "--group"));
+  if (!options.weight.empty()) others.push_back(table.column(options.weight, "--weight"));
+  if (!options.labels.empty()) std::ranges::copy(find_label_columns(table, options), std::back_inserter(others));
   if (table.has_unnamed_index() && table.columns().size() > 2) others.push_back(0);
   std::vector<size_t> naming;
   for (const size_t column : kept_columns(table, options)) {
@@ -88,6 +93,11 @@ std::vector<std::string> read_list_head(Inputs& inputs, size_t input, ImageFinde
 }
 
 void choose_list_targets(const TableFile& table, const ShardOptions& options, ListColumns& columns) {
+  columns.targets = find_label_columns(table, options);
+  if (!columns.targets.empty()) {
+    columns.kind = TargetKind::Labels;
+    return;
+  }
   columns.targets = table.named_targets(options);
   bool are_numbers = options.label.empty();
   if (columns.targets.empty() && options.like) {
@@ -200,6 +210,12 @@ ImageList probe_image_list(Inputs& inputs, size_t input, ImageFinder& finder) {
   return list;
 }
 
+std::vector<std::string> names_of_columns(const TableFile& table, const std::vector<size_t>& columns) {
+  std::vector<std::string> names;
+  for (const size_t column : columns) names.push_back(table.columns()[column]);
+  return names;
+}
+
 ListColumns choose_list_columns(const TableFile& table, const ImageList& list) {
   const ShardOptions& options = list.options;
   ListColumns columns{.path = list.path.value()};
@@ -207,11 +223,21 @@ ListColumns choose_list_columns(const TableFile& table, const ImageList& list) {
     columns.id = table.find_column(options.like->settings.id_name);
   if (!options.id.empty()) columns.id = table.column(options.id, "--id");
   if (!options.group.empty()) columns.group = table.column(options.group, "--group");
+  columns.weight = find_weight_column(table, options);
   if (!has_pixel_targets(options)) choose_list_targets(table, options, columns);
 
+  if (columns.weight && std::ranges::count(columns.targets, *columns.weight) > 0) {
+    throw usage_error(
+        fmt::format("the column {} is both a target and the weight", in_quotes(table.columns()[*columns.weight])),
+        "give it one role");
+  }
+
   columns.unused = kept_columns(table, options);
+  if (const InputForm* like = table_of_like(options)) {
+    for (const Column& column : like->columns) std::erase(columns.unused, table.find_column(column.name));
+  }
   std::erase_if(columns.unused, [&](size_t column) {
-    return column == columns.path || column == columns.id || column == columns.group ||
+    return column == columns.path || column == columns.id || column == columns.group || column == columns.weight ||
            std::ranges::count(columns.targets, column) > 0 || (column == 0 && table.has_unnamed_index());
   });
   if (!columns.id && table.columns().size() == 2 && !columns.unused.empty() &&

@@ -60,8 +60,11 @@ struct ListColumns {
   bool is_class_assumed = false;  ///< no option names the class column, and it is not called "label" or "class"
   std::optional<size_t> id;
   std::optional<size_t> group;
-  std::vector<size_t> unused;  ///< the columns with no role that --drop does not name
+  std::optional<size_t> weight;
+  std::vector<size_t> unused;  ///< the columns with no role that neither --drop nor --like names
 };
+
+std::vector<std::string> names_of_columns(const TableFile& table, const std::vector<size_t>& columns);
 
 /// `list.path` must be set. Throws a usage Error if an option names an absent column.
 ListColumns choose_list_columns(const TableFile& table, const ImageList& list);

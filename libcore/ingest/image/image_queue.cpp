@@ -22,7 +22,11 @@ bool has_pixel_targets(const ShardOptions& options) {
 }
 
 ImageQueue::ImageQueue(Inputs& inputs, SampleSink& sink)
-    : inputs_(inputs), options_(inputs.options()), sink_(sink), thread_pool_(inputs.threads(), false) {
+    : inputs_(inputs),
+      options_(inputs.options()),
+      sink_(sink),
+      thread_pool_(inputs.threads(), false),
+      keeps_case_(!options_.categorical.empty()) {
   if (wanted_page_meaning(options_) == PageMeaning::Slices || has_pixel_targets(options_) ||
       (options_.like && options_.like->input().kind == InputKind::Raster))
     rasters_.emplace(inputs, thread_pool_);
@@ -31,12 +35,15 @@ ImageQueue::ImageQueue(Inputs& inputs, SampleSink& sink)
   schema_.input().resize = options_.resize.value_or(options_.like ? options_.like->input().resize : 0);
 }
 
-void ImageQueue::expect(const std::string& name, TargetKind kind, const std::vector<std::string>& numbers) {
+void ImageQueue::expect(const std::string& name, TargetKind kind, const std::vector<std::string>& columns,
+                        bool has_weights) {
   if (!first_input_) {
     first_input_ = name;
-    schema_.targets = {kind, numbers};
+    schema_.targets = {kind, columns};
+    schema_.has_weights = has_weights;
+    if (kind == TargetKind::Labels) labels_.emplace(columns, options_);
     sink_.start(options_.masks.empty() ? kind : TargetKind::Class, !options_.masks.empty());
-  } else if (schema_.targets != Targets{kind, numbers}) {
+  } else if (schema_.targets != Targets{kind, columns} || schema_.has_weights != has_weights) {
     throw Error(fmt::format("the images of {} are not labelled as those of {} are", name, *first_input_),
                 "shard them apart");
   }
@@ -110,8 +117,14 @@ void ImageQueue::send(const ListedImage& image, ByteView input, ByteView mask) {
   const bool has_class = schema_.targets.kind == TargetKind::Class;
   const int32_t label = has_class ? classes_.add(image.label) : 0;
   if (has_class) classes_.count(label);
-  const ByteView target = has_class ? bytes_of_value(label) : std::as_bytes(std::span(image.numbers));
-  sink_.add({.source = image.source, .id = image.id, .target = mask.empty() ? target : mask, .inputs = {input}},
+  ByteView target = has_class ? bytes_of_value(label) : std::as_bytes(std::span(image.numbers));
+  if (labels_) target = labels_->target(image.label);
+  if (!mask.empty()) target = mask;
+  sink_.add({.source = image.source,
+             .id = image.id,
+             .target = target,
+             .inputs = {input, image.features},
+             .weight = image.weight},
             image.group);
 }
 
@@ -126,7 +139,7 @@ void ImageQueue::flush() {
 std::vector<std::string> ImageQueue::class_names() const {
   if (options_.like && options_.like->targets.kind == TargetKind::Class)
     return spell_as_known(classes_.names(), options_.like->targets.names);
-  if (has_class_folders_ || !options_.categorical.empty()) return classes_.names();
+  if (has_class_folders_ || keeps_case_) return classes_.names();
   return unify_case(classes_, "the labels (--categorical keeps case apart)");
 }
 
@@ -137,6 +150,7 @@ Schema ImageQueue::finish() {
     rasters_->finish(schema_, sink_,
                      [&](const ListedImage& image, ByteView input, ByteView mask) { send(image, input, mask); });
   }
+  if (labels_) labels_->describe(schema_);
   if (schema_.targets.kind != TargetKind::Class || schema_.targets.per_pixel) return schema_;
   schema_.targets.names = class_names();
   warn_of_similar_names(schema_.targets.names, first_input_.value());

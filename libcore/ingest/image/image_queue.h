@@ -11,6 +11,7 @@
 #include "ingest/image/raster_queue.h"
 #include "ingest/io/inputs.h"
 #include "ingest/sample_sink.h"
+#include "ingest/targets/labels.h"
 #include "ingest/targets/names.h"
 
 namespace convoy {
@@ -23,8 +24,13 @@ class ImageQueue {
  public:
   ImageQueue(Inputs& inputs, SampleSink& sink);
 
-  /// Declares the targets of the images in the input `name`. Throws Error if an earlier input had other targets.
-  void expect(const std::string& name, TargetKind kind, const std::vector<std::string>& numbers = {});
+  /// Declares the targets of the images in the input `name`. `columns` names the numbers or the columns of labels.
+  /// Throws Error if an earlier input had other targets, or differed in having weights.
+  void expect(const std::string& name, TargetKind kind, const std::vector<std::string>& columns = {},
+              bool has_weights = false);
+
+  /// Says whether classes that differ only in case stay apart. By default they do if --categorical is given.
+  void keep_case(bool keeps) { keeps_case_ = keeps; }
 
   /// Declares that the classes are the names of folders.
   void expect_class_folders() { has_class_folders_ = true; }
@@ -56,6 +62,8 @@ class ImageQueue {
   Schema schema_;
   std::optional<std::string> first_input_;
   NameIndex classes_;
+  std::optional<LabelIndex> labels_;
+  bool keeps_case_;
   bool has_class_folders_ = false;
   ImageKindTracker census_;
   std::vector<Job> jobs_;

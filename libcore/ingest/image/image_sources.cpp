@@ -28,10 +28,21 @@ void refuse_table_options(const Inputs& inputs, size_t input) {
         fmt::format("--image-dir is for a table that lists images, and {} is not a table", inputs.name(input)),
         "give the table as the input, or leave the option out");
   }
-  if (options.id.empty() && options.group.empty()) return;
-  throw usage_error(
-      fmt::format("{} names a column, and {} has none", options.id.empty() ? "--group" : "--id", inputs.name(input)),
-      "list the images in a CSV file, with a column for it");
+  for (const auto& [flag, is_absent] : {std::pair("--id", options.id.empty()),
+                                        {"--group", options.group.empty()},
+                                        {"--weight", options.weight.empty()},
+                                        {"--labels", options.labels.empty()},
+                                        {"--numeric", options.numeric.empty()},
+                                        {"--date-format", options.date_formats.empty()}}) {
+    if (is_absent) continue;
+    throw usage_error(fmt::format("{} names a column, and {} has none", flag, inputs.name(input)),
+                      "list the images in a CSV file, with a column for it");
+  }
+  if (const InputForm* table = table_of_like(options)) {
+    throw Error(fmt::format("{} has only images, but --like also takes the input {}, with columns such as {}",
+                            inputs.name(input), in_quotes(table->name), in_quotes(table->columns.front().name)),
+                "list the images in a CSV file that has those columns, and give that as the input");
+  }
 }
 
 int64_t queue_single_image(Inputs& inputs, size_t input, int64_t source, ImageQueue& queue) {
@@ -59,19 +70,30 @@ int64_t queue_single_image(Inputs& inputs, size_t input, int64_t source, ImageQu
   return 1;
 }
 
-int64_t queue_input(Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue, ReadSettings& form) {
-  if (std::filesystem::is_directory(inputs.path(input))) {
-    if (is_parquet_folder(inputs.path(input))) return queue_image_table(inputs, input, first_source, queue, form);
-    refuse_table_options(inputs, input);
-    return queue_tree(*open_folder_tree(inputs.path(input)), inputs, input, first_source, queue);
+bool is_archive_start(std::string_view start) { return starts_like_tar(start) || starts_like_zip(start); }
+
+bool is_image_list(Inputs& inputs, size_t input) {
+  if (std::filesystem::is_directory(inputs.path(input))) return is_parquet_folder(inputs.path(input));
+  const std::string_view start = inputs.peek(input, kSniffedStartBytes);
+  return !is_archive_start(start) && !starts_like_image(start) && !has_image_extension(inputs.name(input));
+}
+
+/// A pipe can be looked at only when its turn comes, and is taken to be a list if the first input is one.
+bool are_all_image_lists(Inputs& inputs) {
+  if (!is_image_list(inputs, 0)) return false;
+  inputs.keep(0);
+  for (size_t input = 1; input < inputs.size(); ++input) {
+    if (!is_stream(inputs.path(input)) && !is_image_list(inputs, input)) return false;
   }
-  const std::string start(inputs.peek(input, kSniffedStartBytes));
-  const bool is_archive = starts_like_tar(start) || starts_like_zip(start);
-  if (!is_archive && !starts_like_image(start) && !has_image_extension(inputs.name(input))) {
-    return queue_image_table(inputs, input, first_source, queue, form);
-  }
+  return true;
+}
+
+int64_t queue_input(Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue, ImageTables& tables) {
+  if (is_image_list(inputs, input)) return tables.queue(input, first_source);
   refuse_table_options(inputs, input);
-  if (is_archive)
+  if (std::filesystem::is_directory(inputs.path(input)))
+    return queue_tree(*open_folder_tree(inputs.path(input)), inputs, input, first_source, queue);
+  if (is_archive_start(inputs.peek(input, kSniffedStartBytes)))
     return queue_tree(*open_archive_tree(inputs.open_seekable(input)), inputs, input, first_source, queue);
   return queue_single_image(inputs, input, first_source, queue);
 }
@@ -88,20 +110,21 @@ Schema read_image_samples(Inputs& inputs, SampleSink& sink) {
     throw Error(fmt::format("--masks {} is not a folder", masks.string()),
                 "put the masks in a folder, each under its image's name");
   }
-  if (masks.empty() && inputs.options().ignore_label && !has_pixel_targets(inputs.options()))
-    throw usage_error("--ignore-label is for masks", "add --masks DIR, or leave it out");
+  if (!inputs.options().weight_files.empty()) {
+    throw usage_error("images have no order that a file of weights could follow",
+                      "list the images in a CSV file, and name its column of weights with --weight");
+  }
   ImageQueue queue(inputs, sink);
-  ReadSettings form;
+  ImageTables tables(inputs, sink, queue, are_all_image_lists(inputs));
   std::vector<Source> sources;
   int64_t total = 0;
   for (size_t input = 0; input < inputs.size(); ++input) {
-    sources.push_back({inputs.name(input), queue_input(inputs, input, total, queue, form)});
+    sources.push_back({inputs.name(input), queue_input(inputs, input, total, queue, tables)});
     total += sources.back().rows;
   }
   Schema schema = queue.finish();
   schema.sources = std::move(sources);
-  schema.settings.label_name = form.label_name;
-  schema.settings.id_name = form.id_name;
+  tables.describe(schema);
   return schema;
 }
 

@@ -4,6 +4,7 @@
 
 #include "ingest/image/file_tree.h"
 #include "ingest/image/image_queue.h"
+#include "ingest/image/list_features.h"
 #include "ingest/table/cell_syntax.h"
 
 namespace convoy {
@@ -26,13 +27,31 @@ std::string decode_file_name(const std::string& name, const std::string& place, 
 /// Whether the first input, a table, is to be read as a list of images. Warns if it names images that will not be read.
 bool lists_images(Inputs& inputs);
 
-// Each queue_ function queues the images of one input, numbers them from `first_source`, and returns their count.
-
-/// The tree holds class folders, pairs of an image and its label as in WebDataset, or images alone.
+/// Queues the images of one input, numbers them from `first_source`, and returns their count. The tree holds class
+/// folders, pairs of an image and its label as in WebDataset, or images alone.
 int64_t queue_tree(FileTree& tree, const Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue);
 
-/// Also sets the names of the label and id columns in `form`.
-int64_t queue_image_table(Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue, ReadSettings& form);
+/// Reads the inputs that are tables of images.
+class ImageTables {
+ public:
+  /// The tables' other columns are features only if `are_all_lists`, since a folder's images would lack them.
+  ImageTables(Inputs& inputs, SampleSink& sink, ImageQueue& queue, bool are_all_lists)
+      : inputs_(inputs), sink_(sink), queue_(queue), are_all_lists_(are_all_lists) {}
+
+  /// Like queue_tree().
+  int64_t queue(size_t input, int64_t first_source);
+
+  /// Adds the names of the columns that were used, and the input that the features make.
+  void describe(Schema& schema) const;
+
+ private:
+  Inputs& inputs_;
+  SampleSink& sink_;
+  ImageQueue& queue_;
+  bool are_all_lists_;
+  ReadSettings settings_;
+  std::optional<ListFeatures> features_;
+};
 
 /// Sets the image's class from `text`, or appends a regression target. If `text` is not valid, sets `image.problem`,
 /// which calls it `what`.

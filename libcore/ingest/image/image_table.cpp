@@ -4,9 +4,11 @@
 
 #include "base/io/console.h"
 #include "base/text.h"
+#include "ingest/bad_sample.h"
 #include "ingest/image/image_list.h"
 #include "ingest/image/image_sources.h"
 #include "ingest/table/open_table.h"
+#include "ingest/targets/weights.h"
 
 namespace convoy {
 namespace {
@@ -57,13 +59,27 @@ void check_images_are_there(TableFile& table, const ImageList& list, ImageFinder
       "give their folder with --image-dir; or, to learn from the other columns, name this one in --id or --drop");
 }
 
-ListedImage image_of_row(const TableFile& table, const TableRow& row, const ListColumns& columns, ImageFinder& finder) {
+void take_row_targets(ListedImage& image, const TableFile& table, const TableRow& row, const ListColumns& columns,
+                      const std::vector<std::string>& names) {
+  const auto cell = [&](size_t target) { return std::string_view(row.cells[columns.targets[target]]); };
+  if (columns.kind == TargetKind::Labels) {
+    image.label = parse_labels(names, cell, table.syntax());
+    return;
+  }
+  for (size_t i = 0; i < names.size(); ++i)
+    take_target(image, columns.kind, cell(i), table.syntax(), fmt::format("its {}", in_quotes(names[i])));
+}
+
+ListedImage image_of_row(const TableFile& table, const TableRow& row, const ListColumns& columns,
+                         const std::vector<std::string>& target_names, ImageFinder& finder) {
   if (row.problem) return {.problem = row.problem};
   const std::string& name = row.cells[columns.path];
   ListedImage image{.id = row.cells[columns.id.value_or(columns.path)], .place = table.place(row.line)};
-  for (const size_t column : columns.targets) {
-    take_target(image, columns.kind, row.cells[column], table.syntax(),
-                fmt::format("its {}", in_quotes(table.columns()[column])));
+  try {
+    take_row_targets(image, table, row, columns, target_names);
+    if (columns.weight) image.weight = parse_weight(row.cells[*columns.weight], table.syntax());
+  } catch (const BadSample& problem) {
+    image.problem = problem;
   }
   if (columns.group) image.group = table.syntax().name(row.cells[*columns.group]);
   if (columns.group && table.syntax().is_missing(row.cells[*columns.group]))
@@ -82,24 +98,17 @@ ListedImage image_of_row(const TableFile& table, const TableRow& row, const List
   return image;
 }
 
-std::vector<std::string> names_of_columns(const TableFile& table, const std::vector<size_t>& columns) {
-  std::vector<std::string> names;
-  for (const size_t column : columns) names.push_back(table.columns()[column]);
-  return names;
-}
-
-void report_list_columns(const TableFile& table, const ListColumns& columns) {
-  note(fmt::format(
-      "{}: images from the column {}, {}", table.name(), in_quotes(table.columns()[columns.path]),
-      columns.targets.empty() ? "no targets" : "targets from " + list_text(names_of_columns(table, columns.targets))));
+void report_list_columns(const TableFile& table, const ListColumns& columns, const ShardOptions& options) {
+  std::string roles = options.masks.empty() ? "no targets" : "masks from " + options.masks.string();
+  if (!columns.targets.empty()) roles = "targets from " + list_text(names_of_columns(table, columns.targets));
+  if (columns.weight) roles += ", weights from " + printable(table.columns()[*columns.weight]);
+  note(fmt::format("{}: images from the column {}, {}", table.name(), in_quotes(table.columns()[columns.path]), roles));
   if (columns.is_class_assumed) {
     warn(fmt::format("{}: the column {} is taken as the class; --label confirms that, and --drop leaves it out",
                      table.name(), in_quotes(table.columns()[columns.targets[0]])));
   }
-  if (columns.unused.empty()) return;
-  warn(fmt::format("{}: a model takes only the images, so these columns are left out: {}{}", table.name(),
-                   list_text(names_of_columns(table, columns.unused)),
-                   columns.targets.empty() ? "; name the target with --label or --regress" : ""));
+  if (!columns.unused.empty() && columns.targets.empty() && options.masks.empty() && !options.like)
+    warn(fmt::format("{}: no column is the target; name it with --label, --labels or --regress", table.name()));
 }
 
 }  // namespace
@@ -128,26 +137,51 @@ bool lists_images(Inputs& inputs) {
   }
 }
 
-int64_t queue_image_table(Inputs& inputs, size_t input, int64_t first_source, ImageQueue& queue, ReadSettings& form) {
-  ImageFinder finder(inputs.path(input), inputs.options());
-  const ImageList list = probe_image_list(inputs, input, finder);
-  TableFile table = open_table(inputs, input, list.options);
+int64_t ImageTables::queue(size_t input, int64_t first_source) {
+  ImageFinder finder(inputs_.path(input), inputs_.options());
+  const ImageList list = probe_image_list(inputs_, input, finder);
+  TableFile table = open_table(inputs_, input, list.options);
   check_images_are_there(table, list, finder);
   const ListColumns columns = choose_list_columns(table, list);
-  report_list_columns(table, columns);
+  report_list_columns(table, columns, list.options);
   const std::vector<std::string> target_names = names_of_columns(table, columns.targets);
-  if (columns.kind == TargetKind::Class) form.label_name = target_names[0];
-  if (columns.id) form.id_name = table.columns()[*columns.id];
-  queue.expect(table.name(), columns.kind,
-               columns.kind == TargetKind::Numbers ? target_names : std::vector<std::string>());
+  if (columns.kind == TargetKind::Class) {
+    settings_.label_name = target_names[0];
+    queue_.keep_case(
+        std::ranges::count(table.columns_in(list.options.categorical, "--categorical"), columns.targets[0]) > 0);
+  }
+  if (columns.id) settings_.id_name = table.columns()[*columns.id];
+  if (columns.weight) settings_.weight_name = table.columns()[*columns.weight];
+  queue_.expect(table.name(), columns.kind,
+                columns.kind == TargetKind::Class ? std::vector<std::string>() : target_names,
+                columns.weight.has_value());
+
+  const bool wants_features = list.options.like ? table_of_like(list.options) != nullptr : !columns.unused.empty();
+  if (input == 0 && wants_features && are_all_lists_) features_.emplace(inputs_, table, list, columns, sink_);
+  if (!features_ && !columns.unused.empty() && !list.options.like) {
+    warn(fmt::format("{}: not all the inputs have these columns, so they are left out: {}", table.name(),
+                     list_text(names_of_columns(table, columns.unused))));
+  }
 
   int64_t rows = 0;
   for (TableRow row; table.next(row);) {
-    ListedImage image = image_of_row(table, row, columns, finder);
+    ListedImage image = image_of_row(table, row, columns, target_names, finder);
     image.source = first_source + rows++;
-    queue.add(std::move(image));
+    if (features_) features_->apply(image);
+    queue_.add(std::move(image));
   }
   return rows;
+}
+
+void ImageTables::describe(Schema& schema) const {
+  if (schema.targets.kind == TargetKind::Class) schema.settings.label_name = settings_.label_name;
+  schema.settings.id_name = settings_.id_name;
+  schema.settings.weight_name = settings_.weight_name;
+  if (!features_ || !features_->form()) return;
+  schema.input().name = "image";
+  schema.inputs.emplace_back(*features_->form()).name = "table";
+  schema.settings.decimal = features_->decimal();
+  schema.settings.missing = inputs_.options().missing_lists();
 }
 
 }  // namespace convoy

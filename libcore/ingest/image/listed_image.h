@@ -15,8 +15,10 @@ struct ListedImage {
   std::string id;
   std::string place;  ///< names the image in messages; empty if `problem` names it already
   Path file;          ///< empty if its bytes come from an archive or a pipe
-  std::string label;
+  std::string label;  ///< its class, or what parse_labels() made of its labels
   std::vector<double> numbers;
+  Bytes features;  ///< the second input, if there is one
+  double weight = 1;
   std::string group;
   std::optional<Error> problem;  ///< why it cannot be a sample
 

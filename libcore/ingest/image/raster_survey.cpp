@@ -223,7 +223,7 @@ std::optional<InputForm> choose_stored_form(std::vector<SurveyedImage>& images, 
   if (form.shape.size() == 4 && largest[0] == 1 && wanted_page_meaning(options) != PageMeaning::Slices)
     form.shape.erase(form.shape.begin() + 1);
   // Data sets can be used together only if they have one type.
-  if (is_like_raster && like->dtype == DType::F32) form.dtype = DType::F32;
+  if (is_like_raster && like->dtype == DType::F32 && !first.is_picture) form.dtype = DType::F32;
   if (!first.is_picture) return form;
 
   // Only image files are made grey for a model of grey images.

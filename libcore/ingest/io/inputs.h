@@ -21,6 +21,12 @@ class Inputs {
   Inputs(const ShardOptions& options, Path scratch)
       : options_(options), scratch_(std::move(scratch)), tiles_(scratch_) {}
 
+  /// The same files, to be read with other options. Pipes must have been kept.
+  Inputs(const ShardOptions& options, const Inputs& same) : Inputs(options, same.scratch_) {
+    copies_ = same.copies_;
+    announced_ = same.announced_;
+  }
+
   const ShardOptions& options() const { return options_; }
   const Path& scratch() const { return scratch_; }
 

@@ -71,6 +71,7 @@ void report_columns(const TablePlan& plan, const TableSurvey& survey, const std:
   for (const int32_t column : match_column_names(plan.labels, plan.columns)) is_label.at(column) = true;
   for (size_t column = 0; column < plan.columns.size(); ++column) {
     const std::string& name = plan.columns[column];
+    if (std::ranges::count(options.read_elsewhere, name) > 0) continue;
     std::string role = plan.follows_like ? "ignored" : "dropped by --drop";
     if (name == plan.weight) role = "weight";
     if (is_label[column]) role = plan.labels.size() == 1 ? "labels" : "label";

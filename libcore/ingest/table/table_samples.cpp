@@ -209,7 +209,7 @@ Schema read_table_samples(Inputs& inputs, SampleSink& sink) {
   const std::vector<std::vector<std::string>> names = spell_field_names(plan, survey, uses, options);
   TableSampleBuilder sampler(plan, *reading, uses, names, inputs);
   if (survey.good_rows() > 0) report_columns(plan, survey, uses, names, options);
-  if (survey.good_rows() > 0 && !sampler.has_features()) {
+  if (survey.good_rows() > 0 && !sampler.has_features() && options.read_elsewhere.empty()) {
     throw Error(fmt::format("{} has no column left to learn from", inputs.name(0)),
                 "keep some with --numeric or --categorical; pass --delimiter if its fields were not told apart; if a "
                 "column names images, give their folder with --image-dir");

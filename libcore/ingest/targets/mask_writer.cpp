@@ -23,10 +23,6 @@ Error blended_mask_error(size_t values) {
 
 }  // namespace
 
-MaskWriter::MaskWriter(const ShardOptions& options, TileSpool& spool)
-    : ignored_(!options.ignore_label && options.like ? options.like->settings.ignored_label : options.ignore_label),
-      spool_(spool) {}
-
 void MaskWriter::start(const Extent& extent) {
   raster_.emplace(extent, sizeof(int32_t), spool_);
   blends_.emplace(extent);

@@ -13,9 +13,8 @@ namespace convoy {
 class MaskWriter {
  public:
   /// `spool` must outlive the writer.
-  MaskWriter(const ShardOptions& options, TileSpool& spool);
+  MaskWriter(const ShardOptions& options, TileSpool& spool) : ignored_(options.ignore_label), spool_(spool) {}
 
-  /// The value of --ignore-label, or else the one that --like recorded.
   std::optional<int64_t> ignored() const { return ignored_; }
 
   /// Begins a mask, and forgets one that was not finished.

@@ -82,6 +82,9 @@ def check_stacks():
     ):
         tifffile.imwrite("a.tif", values, **options)
         assert_stored(wanted, "a.tif")
+    assert_stored(one, "a.tif", "--layout", "ndhw")
+    convoy("shard", "a.tif", "--layout", "ndhw", "-o", "slices")
+    assert_stored(one, "a.tif", "--like", "slices")
     tifffile.imwrite("a.tif", one[0])
     assert_stored(one[0], "a.tif", "--layout", "nchw")
 

@@ -42,11 +42,11 @@ PYTHON
   says 'images from the column "number"'
 }
 
-@test "a list's label column is used, and its other columns are said to be left out" {
+@test "a list's label column is used, and its other columns are said to be features" {
   scans scans/{a,b}.png
   printf 'file,age,label,site\nscans/a.png,5,cat,x\nscans/b.png,9,dog,y\n' >t.csv
-  succeeds convoy shard t.csv -q -o out
-  says 'warning: .* left out: age, site'
+  succeeds convoy shard t.csv -o out
+  says 'takes these columns too, as the input "table".*: age, site'
   describes out '.classes == {"cat": 1, "dog": 1}'
   succeeds convoy shard t.csv --drop age,site -q -o quiet
   says_nothing
