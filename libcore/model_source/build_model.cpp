@@ -108,8 +108,7 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
   info.loss = choose_loss(recipe, preprocessing.targets, data);
   fit_to_data(recipe, data, [&] {
     const std::vector<NamedShape> inputs = preprocessing.network_inputs();
-    if (found.is_preset)
-      found.graph = preset_for_inputs(recipe.network, inputs, preprocessing.targets.per_pixel).value();
+    if (found.is_preset) found.graph = preset_for_inputs(recipe.network, inputs).value();
     info.graph = fit_graph(found.graph, inputs, preprocessing.output_shape());
   });
   // A model file keeps its last softmax or sigmoid, since its weights were trained with that layer.

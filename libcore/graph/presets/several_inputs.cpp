@@ -56,7 +56,7 @@ void shift_first_layer(Graph& graph, const Shape& shape, const std::vector<Named
   insert_before(graph, 1, more);
 }
 
-Graph join_inputs(const std::string& text, const std::vector<NamedShape>& inputs, bool per_pixel, Graph of_row) {
+Graph join_inputs(const std::string& text, const std::vector<NamedShape>& inputs, Graph of_row) {
   Layers front;
   const auto main = std::ranges::find_if(inputs, [](const NamedShape& input) { return input.shape.size() > 1; });
   if (main == inputs.end() || std::holds_alternative<Dense>(of_row.layers[0].op)) {
@@ -76,21 +76,22 @@ Graph join_inputs(const std::string& text, const std::vector<NamedShape>& inputs
     shape[0] += input.shape[0];
   }
   Graph preset = preset_graph(text, shape).value();
-  if (!rest.empty()) per_pixel ? shift_first_layer(preset, shape, rest) : mix_before_head(preset, rest);
+  const bool has_pixels = !is_any<Dense>(preset.layers.back().op);
+  if (!rest.empty()) has_pixels ? shift_first_layer(preset, shape, rest) : mix_before_head(preset, rest);
   if (stacked.size() > 1) front.push_back({"inputs.channels", Concat{}, stacked});
   return put_before(front, stacked.size() > 1 ? front[0].name : stacked[0], std::move(preset));
 }
 
 }  // namespace
 
-std::optional<Graph> preset_for_inputs(const std::string& text, const std::vector<NamedShape>& inputs, bool per_pixel) {
+std::optional<Graph> preset_for_inputs(const std::string& text, const std::vector<NamedShape>& inputs) {
   if (inputs.size() == 1) return preset_graph(text, inputs[0].shape);
   // Only a perceptron is sure to take a row.
   const bool is_perceptron = text == "linear" || text == "mlp" || text.starts_with("mlp:");
   const auto widest = std::ranges::max_element(inputs, {}, [](const NamedShape& input) { return input.shape.size(); });
   std::optional<Graph> preset = preset_graph(text, is_perceptron ? Shape{1} : widest->shape);
   if (!preset) return std::nullopt;
-  preset = join_inputs(text, inputs, per_pixel, std::move(*preset));
+  preset = join_inputs(text, inputs, std::move(*preset));
   preset->inputs.clear();
   for (const NamedShape& input : inputs) preset->inputs.push_back({input.name, {}});
   return preset;

@@ -8,7 +8,7 @@ namespace convoy {
 ///
 /// A perceptron takes all the inputs flattened and joined. Any other preset takes the first input that is not a row,
 /// with those of the same extent as further channels. The rest are flattened, and join the features before the head;
-/// or, if the outputs are `per_pixel`, they shift the channels of the first layer.
-std::optional<Graph> preset_for_inputs(const std::string& text, const std::vector<NamedShape>& inputs, bool per_pixel);
+/// or, in a preset with outputs for each pixel, they shift the channels of the first layer.
+std::optional<Graph> preset_for_inputs(const std::string& text, const std::vector<NamedShape>& inputs);
 
 }  // namespace convoy

@@ -41,8 +41,7 @@ TEST(SeveralInputs, EveryPresetReadsThemAll) {
   for (const char* name : {"linear", "mlp", "cnn", "resnet20", "unet:4,8"}) {
     const bool per_pixel = name[0] == 'u';
     const Shape output = per_pixel ? Shape{5, 32, 32} : Shape{5};
-    EXPECT_EQ(infer_shapes(fit_graph(preset_for_inputs(name, inputs, per_pixel).value(), inputs, output)).back(),
-              output);
+    EXPECT_EQ(infer_shapes(fit_graph(preset_for_inputs(name, inputs).value(), inputs, output)).back(), output);
   }
 }
 
