@@ -17,7 +17,7 @@ from PIL import Image
 from safetensors.numpy import load_file
 from torchvision.transforms import functional
 
-from export_networks import NETWORKS, SHAPE, network_text, random_window
+from export_networks import NETWORKS, SET_LAYERS, SHAPE, network_text, random_window
 from tools import ToolTest, slow
 
 REPO = Path(__file__).parents[2]
@@ -203,12 +203,12 @@ class ExportTest(ToolTest):
             table.loc[self.random.random(count) < 0.2, column] = None
         table.to_csv(self.folder / name, index=False)
 
-    def compare_tables(self, *roles, gaps=("colour", "age")):
+    def compare_tables(self, *roles, gaps=("colour", "age"), model="mlp:16"):
         """The new rows have a category that training did not see, and gaps in every column."""
         self.write_table("old.csv", 200, ["red", "green", "blue"], gaps)
         self.write_table("new.csv", 100, ["red", "amber", "blue"], ["colour", "mass", "age", "port", "depth"])
         self.convoy("shard", "old.csv", *roles, "-o", "data", "--force")
-        metadata = self.export("mlp:16", "--lr", 0.01, steps=20)
+        metadata = self.export(model, "--lr", 0.01, steps=20)
         names = [column["name"] for column in metadata["columns"]]
         self.assertEqual(names, self.convoy("inspect", "run/model.safetensors")["columns"])
         self.convoy("shard", "new.csv", "--like", "run", "-o", "new", "--force")
@@ -258,6 +258,99 @@ class ExportTest(ToolTest):
             self.export("net.txtpb", "--normalize", "none")
             self.compare(rows)
 
+    def compare_logits(self, feed, data="data"):
+        """Also reads the file back. Returns the logits and the probabilities."""
+        expected = self.raw_outputs("run", "--data", data)
+        np.testing.assert_array_equal(self.raw_outputs("model.onnx", "--data", data), expected)
+        self.assertGreater(expected.std(0).max(), 100 * TOLERANCE, "the answers hardly depend on the input")
+        for session in sessions(self.folder / "model.onnx"):
+            self.assertEqual([port.name for port in session.get_inputs()], list(feed))
+            logits, probabilities = session.run(None, {name: each.astype(np.float32) for name, each in feed.items()})
+            self.assertEqual(logits.shape, expected.shape)
+            difference = np.abs(logits - expected).max() / np.abs(expected).max()
+            self.assertLess(difference, TOLERANCE)
+            self.largest_difference = max(self.largest_difference, difference)
+        return torch.tensor(logits), probabilities
+
+    def test_unets_for_signals_images_and_volumes(self):
+        for layout, extent in (("ncl", [22]), ("nchw", [10, 13]), ("ncdhw", [6, 8, 9])):
+            with self.subTest(layout):
+                x = self.random.normal(5, 3, (4, 2, *extent)).astype(np.float32)
+                mask = np.digitize(x[:, 0], [3, 7]).astype(np.uint8)
+                self.shard_arrays("data", {"x": x}, "--layout", layout, "--label", "mask", mask=mask)
+                metadata = self.export("unet:4,8")
+                self.assertEqual((metadata["classes"], metadata["patch"]), (["0", "1", "2"], extent))
+                logits, probabilities = self.compare_logits({"input": x})
+                np.testing.assert_allclose(probabilities, logits.softmax(1), rtol=0, atol=1e-6)
+
+    def test_numbers_for_each_pixel_and_autoencoders_keep_their_units(self):
+        x = self.random.normal([[[5]], [[-40]]], 3, (4, 2, 8, 8)).astype(np.float32)
+        self.shard_arrays("data", {"x": x}, "--layout", "nchw", "--regress", "y", y=100 * x[:, ::-1])
+        for options in ([], ["--target", "input"]):
+            self.export("unet:4,8", *options)
+            self.convoy("eval", "run", "--data", "data", "--predictions", "answers", "--force")
+            expected = np.stack([np.load(path) for path in sorted((self.folder / "answers").glob("*.npy"))])
+            for session in sessions(self.folder / "model.onnx"):
+                (found,) = session.run(["prediction"], {"input": x})
+                np.testing.assert_allclose(found, expected, rtol=0, atol=TOLERANCE * np.abs(expected).max())
+
+    def test_two_inputs_and_several_labels(self):
+        inputs = {"image": self.random.normal(9, 4, (20, 2, 8, 8)), "logits": self.random.normal(-3, 50, (20, 3))}
+        inputs = {name: values.astype(np.float32) for name, values in inputs.items()}
+        tags = self.random.random((20, 3)) < 0.5
+        self.shard_arrays("data", inputs, "--layout", "image=nchw", "--labels", "tags", tags=tags)
+        metadata = self.export("cnn")
+        self.assertEqual((len(metadata["labels"]), list(metadata["inputs"])), (3, ["image", "logits_"]))
+        logits, probabilities = self.compare_logits({"image": inputs["image"], "logits_": inputs["logits"]})
+        np.testing.assert_allclose(probabilities, logits.sigmoid(), rtol=0, atol=1e-6)
+
+        self.convoy("shard", "arrays.npz", "--like", "model.onnx", "--no-shuffle", "-o", "again")
+        self.convoy("train", "--model", "model.onnx", "--data", "again", "--lr", 0, "--steps", 1, "-o", "copy")
+        np.testing.assert_allclose(self.raw_outputs("copy", "--data", "again"), logits, rtol=0, atol=TOLERANCE)
+
+    def test_classes_trained_with_bce(self):
+        images = self.shard_images(1, 8, 8)
+        self.export("cnn", "--loss", "bce")
+        logits, probabilities = self.compare_logits({"input": images})
+        np.testing.assert_allclose(probabilities, logits.sigmoid() / logits.sigmoid().sum(1, keepdim=True), atol=1e-6)
+
+    def test_a_set_of_particles(self):
+        inputs = {
+            "momenta": self.random.normal(20, 9, (30, 3, 5)).astype(np.float32),
+            "kind": self.random.integers(-1, 6, (30, 5)),
+            "present": (np.arange(5) < np.arange(30)[:, None] % 6).astype(np.uint8),
+        }
+        self.shard_arrays("data", inputs, "--layout", "momenta=ncl", "--label", "y", y=np.arange(30) % 3)
+        (self.folder / "net.txtpb").write_text(network_text(SET_LAYERS))
+        self.export("net.txtpb")
+        logits, _ = self.compare_logits(inputs)
+        session = next(sessions(self.folder / "model.onnx"))
+        for unknown in (-7, np.nan, 6, 1e20):
+            feed = inputs | {"kind": np.where(inputs["kind"] < 0, unknown, inputs["kind"])}
+            (found,) = session.run(["logits"], {name: each.astype(np.float32) for name, each in feed.items()})
+            np.testing.assert_allclose(found, logits, rtol=0, atol=TOLERANCE)
+
+        # Without its metadata the file is anyone's, and its nodes become the same layers.
+        model = onnx.load(self.folder / "model.onnx")
+        model.ClearField("metadata_props")
+        onnx.save(model, self.folder / "bare.onnx")
+        found = self.raw_outputs("bare.onnx", "--data", "data", "--normalize", "none")
+        np.testing.assert_allclose(found, logits, rtol=0, atol=TOLERANCE)
+        for layer in ("embedding", "masked_avg_pool", "masked_max_pool"):
+            self.assertIn(f" {layer} {{", self.convoy("inspect", "bare.onnx")["graph"])
+
+    def test_a_tables_embedded_columns(self):
+        colours = 'name: "colours" input: "colour" embedding { width: 3 }'
+        ports = 'name: "ports" input: "port" embedding { width: 2 }'
+        for dropped, layers in (
+            ("price,delay", [colours, 'input: ["input", "colours"] concat {}']),
+            ("price,delay,age", [colours, ports, 'input: ["ports", "input", "colours"] concat {}']),
+            ("price,delay,mass,age,depth", [colours, ports, 'input: ["ports", "colours"] concat {}']),
+        ):
+            with self.subTest(dropped=dropped):
+                (self.folder / "net.txtpb").write_text(network_text(layers))
+                self.compare_tables("--label", "kind", "--drop", dropped, model="net.txtpb")
+
     def compare_networks(self, networks):
         samples = self.random.normal(1, 2, (6, *SHAPE)).astype(np.float32)
         self.shard("data", samples, self.random.normal(size=(6, 8)))
@@ -271,7 +364,7 @@ class ExportTest(ToolTest):
     def test_every_op_and_setting(self):
         networks = [layers for family in NETWORKS.values() for layers in family]
         fields = set(re.findall(r"(\w+) = \d+;", (REPO / "formats/graph.proto").read_text()))
-        used = set(re.findall(r"\w+", "".join(map(network_text, networks))))
+        used = set(re.findall(r"\w+", "".join(map(network_text, [*networks, SET_LAYERS]))))
         self.assertEqual(fields - used, {"format_version", "input_shape"})
         self.compare_networks(networks)
 

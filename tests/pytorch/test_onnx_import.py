@@ -1,5 +1,6 @@
 """Networks as PyTorch's two exporters write them, against ONNX Runtime and against PyTorch's own training."""
 
+import itertools
 import sys
 import warnings
 
@@ -45,6 +46,72 @@ class Medley(nn.Module):
         x = F.max_pool2d(F.avg_pool2d(x, 3, 1, 1), 3, 2, ceil_mode=True)
         x = self.prelu(self.line(x.flatten(2)))
         return self.fc((x.softmax(2) * x).sum(2).view(x.size(0), -1))
+
+
+class UNet(nn.Module):
+    """`up` is "transposed", which pads to the skip's size; "cropped", which cuts to it; or a mode of interpolate()."""
+
+    def __init__(self, axes, up, outputs=CLASSES, last=None):
+        super().__init__()
+        conv, self.up, self.last = getattr(nn, f"Conv{axes}d"), up, last or nn.Identity()
+        batch_norm, instance_norm = getattr(nn, f"BatchNorm{axes}d"), getattr(nn, f"InstanceNorm{axes}d")
+        self.top = nn.Sequential(conv(2, 4, 3, padding=1), batch_norm(4), nn.ReLU())
+        self.pools = nn.ModuleList(
+            getattr(nn, f"{kind}Pool{axes}d")(2, ceil_mode=up == "cropped") for kind in ("Max", "Avg")
+        )
+        self.bottom = nn.Sequential(conv(4, 4, 3, padding=1), instance_norm(4, affine=True), nn.LeakyReLU())
+        if up in ("transposed", "cropped"):
+            self.grow = getattr(nn, f"ConvTranspose{axes}d")(4, 4, 2, stride=2)
+        self.join = nn.Sequential(conv(8, 4, 3, padding=1), nn.GroupNorm(2, 4), nn.ReLU())
+        self.head = conv(4, outputs, 1)
+
+    def forward(self, x):
+        skip = self.top(x)
+        x = self.bottom(sum(pool(skip) for pool in self.pools))
+        x = x * x.mean(tuple(range(2, x.dim())), keepdim=True).sigmoid()
+        if self.up == "transposed":
+            x = self.grow(x)
+            gaps = [skip.size(axis) - x.size(axis) for axis in range(x.dim() - 1, 1, -1)]
+            x = F.pad(x, [side for gap in gaps for side in (gap // 2, gap - gap // 2)])
+        elif self.up == "cropped":
+            x = self.grow(x)[(..., *(slice(size) for size in skip.shape[2:]))]
+        elif self.up == "nearest":
+            x = F.interpolate(x, scale_factor=2)
+        else:
+            x = F.interpolate(x, size=skip.shape[2:], mode=self.up, align_corners=self.up == "trilinear")
+        return self.last(self.head(self.join(torch.cat([skip, x], 1))))
+
+
+class TwoInputs(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.row, self.fc = nn.Conv2d(2, 5, 3), nn.Linear(3, 5), nn.Linear(10, CLASSES)
+
+    def forward(self, scalars, image):
+        return self.fc(torch.cat([self.conv(image).amax((2, 3)), self.row(scalars).tanh()], 1)).sigmoid()
+
+
+class Particles(nn.Module):
+    """An embedding, and masked pools as people write them."""
+
+    def __init__(self):
+        super().__init__()
+        self.kinds, self.item, self.fc = nn.Embedding(7, 3), nn.Linear(5, 4), nn.Linear(28, CLASSES)
+
+    def forward(self, momenta, kind, present):
+        x = self.item(torch.cat([momenta, self.kinds(kind)], 2)).tanh()
+        mask, known = present.unsqueeze(-1), (kind != 0).unsqueeze(-1)
+        wide = mask.expand(x.size()).float()
+        pools = [
+            (x * mask).sum(1) / mask.sum(1).clamp(min=1),
+            (x * wide).sum(1) / torch.clamp(wide.sum(1), min=1e-9),
+            (mask * x).sum(1) / (present.sum(1, keepdim=True) + 1e-9),
+            (x * known).sum(1) / known.sum(1).clamp(min=1),
+            x.masked_fill(mask == 0, float("-inf")).max(1).values,
+            x.masked_fill(~known, -1e9).amax(1),
+            (x.masked_fill(mask == 0, float("-inf")).softmax(1) * x).sum(1),
+        ]
+        return self.fc(torch.cat(pools, 1))
 
 
 def random_layout_model(random):
@@ -209,6 +276,118 @@ class OnnxImportTest(ToolTest):
                 for layer in ("hard_swish", "gelu", "gelu_tanh", "silu", "layer_norm", "group_norm"):
                     self.assertIn(f" {layer} {{", description["graph"])
                 self.assertEqual(description["parameters"], sum(each.numel() for each in network.parameters()))
+
+    def exports(self, network, inputs, open_axes=(0,), **options):
+        """Writes the file with each exporter in turn. `inputs` has an example for each name."""
+        names, examples = list(inputs), tuple(each[:2] for each in inputs.values())
+        symbols = {axis: f"size{axis}" for axis in open_axes}
+        for more in (
+            {"dynamo": False, "dynamic_axes": dict.fromkeys(names, symbols), **options},
+            {"dynamo": True, "dynamic_shapes": [{0: "n"}] * len(names)},
+            {"dynamo": True, "optimize": False},
+        ):
+            torch.onnx.export(network.eval(), examples, self.path, input_names=names, verbose=False, **more)
+            yield more
+
+    def assert_gives(self, expected, *options):
+        found = self.raw_outputs(self.path, "--normalize", "none", *options)
+        scale = expected.abs().max().item()
+        self.assertEqual(found.shape, expected.shape)
+        np.testing.assert_allclose(found, expected.detach(), rtol=0, atol=1e-4 * scale)
+        self.largest_difference = max(self.largest_difference, np.abs(found - expected.detach().numpy()).max() / scale)
+
+    def shard_masks(self, name, extent, classes=CLASSES):
+        x = torch.randn(3, 2, *extent)
+        mask = torch.randint(classes, (3, *extent), dtype=torch.uint8)
+        layout = ("ncl", "nchw", "ncdhw")[len(extent) - 1]
+        self.shard_arrays(name, {"x": x}, "--layout", layout, "--label", "mask", mask=mask)
+        return x, mask
+
+    def check_unet(self, up, extent, exporters=None, **options):
+        network = UNet(len(extent), up)
+        x, mask = self.shard_masks("data", extent)
+        network(x)  # or all the running statistics would be alike
+        expected = network.eval()(x)
+        network.last = nn.Softmax(1)
+        for export in itertools.islice(self.exports(network, {"x": x}, range(2, x.dim()), **options), exporters):
+            with self.subTest(**export):
+                self.assert_gives(expected, "--data", "data")
+        loss = self.convoy("eval", self.path, "--normalize", "none", "--data", "data")["loss"]
+        self.assertAlmostEqual(loss, F.cross_entropy(expected, mask.long()).item(), delta=1e-5)
+
+    def test_a_unet_with_transposed_convolutions(self):
+        self.check_unet("transposed", (11, 14))
+
+    def test_a_unet_with_bilinear_upsampling(self):
+        self.check_unet("bilinear", (11, 14))
+
+    def test_a_3d_unet(self):
+        self.check_unet("transposed", (5, 8, 7))
+
+    @slow
+    def test_other_unets(self):
+        self.check_unet("trilinear", (5, 8, 7))
+        self.check_unet("cropped", (21,))
+        # The newer exporter writes 1-D linear interpolation as GatherND.
+        self.check_unet("linear", (21,), exporters=1)
+        for opset in (9, 10, 11):
+            self.check_unet("nearest", (8, 12), opset_version=opset)
+
+    def test_a_unet_of_one_channel_takes_any_size_and_other_classes(self):
+        network = UNet(2, "transposed", 1, nn.Sigmoid())
+        next(self.exports(network, {"x": torch.randn(2, 2, 8, 8)}, (0, 2, 3)))
+        x, mask = self.shard_masks("two", (13, 18), classes=2)
+        loss = self.convoy("eval", self.path, "--normalize", "none", "--data", "two")["loss"]
+        self.assertAlmostEqual(loss, F.binary_cross_entropy(network(x)[:, 0], mask.float()).item(), delta=1e-5)
+        self.shard_arrays("new", {"x": x}, "--layout", "nchw")
+        self.assert_gives(network(x), "--data", "new")
+
+        self.shard_masks("three", (13, 18), classes=3)
+        options = ("--normalize", "none", "--data", "three", "--patch", 10, "--steps", 2, "-o", "run")
+        self.convoy("train", "--model", self.path, *options)
+        self.assertEqual(load_file(self.folder / "run/model.safetensors")["head.weight"].shape, (3, 4, 1, 1))
+        self.assertEqual(self.raw_outputs("run", "--data", "three").shape, (3, 3, 13, 18))
+
+    def test_two_inputs_go_by_name_or_by_shape(self):
+        network, image, scalars = TwoInputs(), torch.randn(6, 2, 5, 5), torch.randn(6, 3)
+        tags = torch.rand(6, CLASSES) < 0.5
+        inputs = {"image": image, "unread": torch.randn(6, 9), "scalars": scalars}
+        self.shard_arrays("data", inputs, "--layout", "image=nchw", "--labels", "tags", tags=tags)
+        for names in (("scalars", "image"), ("a", "b")):
+            for export in self.exports(network, dict(zip(names, (scalars, image), strict=True))):
+                with self.subTest(names, **export):
+                    self.assert_gives(network(scalars, image).logit(), "--data", "data")
+
+    def test_embeddings_and_masked_pools(self):
+        network, labels = Particles(), torch.arange(8) % CLASSES
+        present = (torch.arange(6) <= torch.arange(8)[:, None] % 6).float()
+        inputs = {
+            "momenta": torch.randn(8, 6, 2),
+            "kind": torch.randint(1, 7, (8, 6)) * present.long(),
+            "present": present,
+        }
+        self.shard_arrays("data", inputs, "--layout", "momenta=nlc", "--label", "y", y=labels)
+        for export in self.exports(network, inputs):
+            with self.subTest(**export):
+                self.assert_gives(network(**inputs), "--data", "data")
+                graph = self.convoy("inspect", self.path)["graph"]
+                self.assertEqual((graph.count(" masked_avg_pool {"), graph.count(" masked_max_pool {")), (4, 2))
+
+        # Only the momenta are standardised, and a step of SGD is PyTorch's.
+        momenta = inputs["momenta"]
+        inputs["momenta"] = (momenta - momenta.mean((0, 1))) / momenta.std((0, 1), correction=0)
+        F.cross_entropy(network(**inputs), labels).backward()
+        torch.optim.SGD(network.parameters(), lr=0.1).step()
+        step = ("--optimizer", "sgd", "--lr", 0.1, "--schedule", "constant", "--steps", 1, "--batch-size", 8)
+        self.convoy("train", "--model", self.path, "--normalize", "auto", "--data", "data", *step, "-o", "run")
+        trained = load_file(self.folder / "run/model.safetensors")
+        for name, tensor in network.state_dict().items():
+            torch.testing.assert_close(trained[name].reshape(tensor.shape), tensor, rtol=0, atol=1e-5)
+
+        for changed, message in (({"present": present / 2}, "other values"), ({"kind": inputs["kind"] + 5}, "7 rows")):
+            self.shard_arrays("bad", inputs | changed, "--layout", "momenta=nlc", "--label", "y", y=labels)
+            with self.assertRaisesRegex(AssertionError, message):
+                self.convoy("eval", self.path, "--normalize", "none", "--data", "bad")
 
     def test_the_manuals_export_keeps_every_tensor_and_gives_pytorchs_outputs(self):
         network = torchvision.models.ResNet(torchvision.models.resnet.BasicBlock, [1, 1, 1, 1], num_classes=CLASSES)

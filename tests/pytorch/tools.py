@@ -52,6 +52,16 @@ class ToolTest(unittest.TestCase):
             exec(block, names)
         return names
 
+    def shard_arrays(self, name, inputs, *options, **others):
+        """Each of `inputs` becomes the input of its name. `options` may name the arrays of `others`."""
+        np.savez(self.folder / "arrays.npz", **inputs, **others)
+        arrays = [word for key in inputs for word in ("--array", key)]
+        self.convoy("shard", "arrays.npz", *arrays, *options, "--no-shuffle", "-o", name, "--force")
+
+    def raw_outputs(self, model, *options):
+        self.convoy("eval", model, *options, "--npy", "outputs.npy", "--force")
+        return np.load(self.folder / "outputs.npy")
+
     def shard(self, name, inputs, targets):
         """Keeps the order, so that PyTorch can take the same batches."""
         np.save(self.folder / "inputs.npy", inputs)
