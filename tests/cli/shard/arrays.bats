@@ -211,7 +211,7 @@ gives() {
 }
 
 @test "a bad LIBSVM line is named, or skipped" {
-  for line in '1 2:1 2:3' '1 2:x' '1 -2:1' '1 2:nan' 'cat 2:1' '1,2 2:1' '1 99999999:1' '2:1'; do
+  for line in '1 2:1 2:3' '1 2:x' '1 -2:1' '1 2:nan' 'cat 2:1' '1,x 2:1' '1 99999999:1' '2:1'; do
     printf '1 1:1\n# comment\n%s\n0 2:1\n' "$line" >bad.svm
     refuses 1 'bad.svm, line 3: ' convoy shard bad.svm -o out
     succeeds convoy shard bad.svm --skip-bad --force -o kept --json

@@ -89,13 +89,13 @@ alike() {
   succeeds flock --exclusive year1.nc convoy shard year1.nc --label y -o out
 }
 
-@test "labels may have axes of one entry, and a mask is called a mask" {
+@test "labels may have axes of one entry, and a mask is read as a mask" {
   make_files labels
   convoy shard pictures.npy --label-file flat.npy -o flat
   convoy shard pictures.npy --label-file deep.npy -o deep
   diff -r flat deep
-  refuses 1 '"mask" has the shape \[24, 6, 6\]: .* mask' convoy shard masks.npz --label mask -o out
-  [[ ${stderr:?} != *'changed places'* ]]
+  convoy shard masks.npz --label mask -o masks
+  describes masks '.per_pixel and (.classes | keys) == ["0", "1"]'
 }
 
 @test "labels may be in a second HDF5 or .npz file" {
