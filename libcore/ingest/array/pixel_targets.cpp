@@ -140,6 +140,7 @@ ByteView PixelTargets::join_channels(int64_t sample, Range piece) {
 void PixelTargets::describe(Schema& schema) const {
   schema.targets = kind_ == TargetKind::Class ? masks_.targets() : Targets{kind_, names_, true};
   if (kind_ == TargetKind::Numbers) schema.target_dtype = dtype_;
+  if (kind_ == TargetKind::Class) masks_.report();
 }
 
 }  // namespace convoy

@@ -32,7 +32,7 @@ class PixelTargets {
   /// The Sample::target of one of the file's samples, valid until the next call. Samples must rise. Throws BadSample.
   ByteView read(int64_t sample);
 
-  /// Sets the schema's targets and their type.
+  /// Sets the schema's targets and their type, and warns if the classes look wrong. Call it once.
   void describe(Schema& schema) const;
 
  private:
