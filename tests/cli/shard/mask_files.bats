@@ -108,3 +108,14 @@ masks() {
   says 'for prediction only'
   describes out '.samples == 3 and .classes == null'
 }
+
+@test "a model of masks predicts for images of any size, under their relative names" {
+  masks make-images scans/{a,b}.png new/x/a.jpg
+  masks make-masks masks/{a,b}.png=255
+  convoy shard scans --masks masks -o data
+  convoy train --data data --model unet:2,2 --patch 4 --steps 1 --batch-size 2 -q -o model
+  "$CONVOY_PYTHON" -c 'from PIL import Image; Image.new("L", (9, 7)).save("new/c.bmp")'
+  convoy shard new --like model -o - | convoy eval model --data - --predictions predicted
+  convoy shard new --masks predicted -o again
+  describes again '.samples == 2 and (.classes | add) == 4 * 6 + 9 * 7'
+}
