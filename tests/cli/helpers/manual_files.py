@@ -68,7 +68,7 @@ def write_masks():
         for folder, voxels in ("scans", scan), ("scan-masks", scan // 128):
             first, *rest = map(Image.fromarray, voxels)
             first.save(f"{folder}/{number}.tif", save_all=True, append_images=rest)
-    volume = random.random((8, 8, 8), "float32")
+    volume = random.random((16, 16, 16), "float32")
     np.save("volume.npy", volume)
     np.save("volume-mask.npy", volume > 0.5)
     np.savez("showers.npz", deposits=random.random((6, 8, 8, 8), "float32"), energy=random.random(6))
