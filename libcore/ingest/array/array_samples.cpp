@@ -21,6 +21,14 @@ namespace {
 /// Null for a file that is one array.
 using SharedBundle = std::shared_ptr<const ArrayBundle>;
 
+/// A matrix is read as rows, and so a mask of its shape as a row of labels for each.
+void note_if_image_and_mask(const ArrayReader& samples, const ArrayReader& labels) {
+  constexpr int64_t kMostUsualClasses = 16;
+  const Shape& shape = samples.shape();
+  if (shape.size() != 2 || labels.shape() != shape || shape[1] <= kMostUsualClasses) return;
+  note(fmt::format("{}: if it is one image and {} is its mask, pass --layout hw", samples.name(), labels.name()));
+}
+
 class ArraySamples {
  public:
   ArraySamples(Format format, Inputs& inputs, SampleSink& sink)
@@ -126,12 +134,8 @@ class ArraySamples {
     const ArrayGeometry geometry = geometry_of(first, clues);
 
     if (file == 0 && target != nullptr) {
-      if (is_per_pixel(*target, kind, geometry, clues.layout.has_value(), options_)) {
-        pixels_.emplace(inputs_, kind);
-      } else if (!geometry.layout && clues.is_mask && clues.target.size() == 2 && clues.target == first.shape() &&
-                 clues.target[1] > kMostUsualClasses) {
-        note(fmt::format("{}: if it is one image and {} is its mask, pass --layout hw", first.name(), target->name()));
-      }
+      if (is_per_pixel(*target, kind, geometry, clues.layout.has_value(), options_)) pixels_.emplace(inputs_, kind);
+      if (!geometry.layout && clues.is_mask) note_if_image_and_mask(first, *target);
     }
     if (pixels_ && target == nullptr) {
       throw Error(fmt::format("the targets of {} are a table, but those of {} are an array of its extent",
@@ -194,8 +198,6 @@ class ArraySamples {
     if (columns_.kind == TargetKind::Class) classes_.count(sample.label());
     sink_.add(sample, companions.group());
   }
-
-  static constexpr int64_t kMostUsualClasses = 16;
 
   Format format_;
   Inputs& inputs_;
