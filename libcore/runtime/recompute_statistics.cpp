@@ -15,18 +15,17 @@
 
 namespace convoy {
 
-void recompute_statistics(Model& model, const Dataset& stored, const ComputeOptions& options) {
-  const std::shared_ptr<const Dataset> view = view_for_model(stored, model.info.preprocessing, Cover::Random);
-  const Dataset& data = *view;
+void recompute_statistics(Model& model, const Dataset& data, const ComputeOptions& options) {
+  const std::shared_ptr<const Dataset> view = view_for_model(data, model.info.preprocessing, Cover::Random);
   const ChosenDevice chosen = choose_device(options, *make_solo_communicator(), {});
   const Device& device = *chosen.device;
   PlanOptions plan_options = options.plan_options(device);
   plan_options.measures_norms = true;
   const Program program = make_program(model.info.graph, loss_on(data, model.info), plan_options);
   if (program.norms.empty()) return;
-  if (data.samples() < 2) throw Error(fmt::format("{} has too few samples for statistics", data.name()));
+  if (view->samples() < 2) throw Error(fmt::format("{} has too few samples for statistics", data.name()));
 
-  const Range all{0, data.samples()};
+  const Range all{0, view->samples()};
   const WorkSplit workers = chosen.workers(options.threads.value_or(usable_cores()), kDefaultNormGroup);
   const int64_t at_once = workers.workers * options.micro_batch.value_or(preferred_micro_batch(program));
   const BatchSplit accum_steps = split_batch(program, {.batch_sizes = {all.size()}, .samples_at_once = at_once});
@@ -38,8 +37,8 @@ void recompute_statistics(Model& model, const Dataset& stored, const ComputeOpti
   ExecutionContext context(device, split, {.has_own_cores = false, .cores = usable_cores()}, model.weights);
   Executor executor(context, program, split);
   SyncBatchNorm norms(context, program, accum_steps, 0, nullptr);
-  Loader loader(data, SampleEncoder(model.info.preprocessing, data), split.samples_at_once(), context.pool_ref());
-  loader.start(SampleOrder(data.blocks(), 0, 0), accum_steps.accum_steps,
+  Loader loader(*view, SampleEncoder(model.info.preprocessing, *view), split.samples_at_once(), context.pool_ref());
+  loader.start(SampleOrder(view->blocks(), 0, 0), accum_steps.accum_steps,
                [=](int64_t accum_step) { return accum_steps.share_of(all, accum_step, 0); });
   Progress progress("measuring batch norms", all.size());
   for (int64_t accum_step = 0; accum_step < accum_steps.accum_steps; ++accum_step) {

@@ -131,7 +131,7 @@ class ArraySamples {
     if (!own.empty()) kind = roles_.label.empty() ? TargetKind::Numbers : TargetKind::Class;
     if (target != nullptr) clues.target = target->shape();
     clues.is_mask = kind == TargetKind::Class;
-    const ArrayGeometry geometry = geometry_of(first, clues);
+    ArrayGeometry geometry = geometry_of(first, clues);
 
     if (file == 0 && target != nullptr) {
       if (is_per_pixel(*target, kind, geometry, clues.layout.has_value(), options_)) pixels_.emplace(inputs_, kind);

@@ -57,7 +57,8 @@ void PixelTargets::start(std::vector<Source> arrays, const ArrayGeometry& input,
   arrays_.clear();
   extent_ = extent_of(input.shape);
   std::vector<std::string> names;
-  for (auto& [array, name] : arrays) {
+  for (Source& source : arrays) {
+    auto& [array, name] = source;
     const ArrayGeometry geometry = checked_target_geometry(array, kind_, input, input_name);
     if (geometry.shape[0] > kMaxTargets)
       throw Error(fmt::format("{} has over {} channels, which is the limit", array.name(), count_text(kMaxTargets)));

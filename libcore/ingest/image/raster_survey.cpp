@@ -163,7 +163,7 @@ void keep_commonest_kind(const std::vector<SurveyedImage*>& images) {
 
 PageMeaning wanted_page_meaning(const ShardOptions& options) {
   if (options.layout) {
-    const std::string_view axes = kLayoutNames.name(*options.layout);
+    const std::string axes = kLayoutNames.name(*options.layout);
     if (axes.ends_with("dhw")) return PageMeaning::Slices;
     if (axes.ends_with("chw")) return PageMeaning::Channels;
     throw usage_error(fmt::format("--layout {} does not apply to image files", axes),

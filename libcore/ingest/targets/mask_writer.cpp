@@ -72,10 +72,11 @@ void MaskWriter::report() const {
   // Classes are numbered from 0 with few gaps, whereas greys that were chosen to be seen lie far apart.
   constexpr int64_t kMostAbsentClasses = 20;
   if (are_binary_ && values_ == std::set<int32_t>{0, 1, kUsualVoidLabel}) {
-    warn(
-        "some masks hold 0 and 1 and others 0 and 255, which makes three classes; if 1 and 255 are one class, save "
-        "the masks alike; if 255 marks pixels without a label, add --ignore-label 255");
-  } else if (*std::next(values_.rbegin()) <= 2 * std::ssize(values_) + kMostAbsentClasses) {
+    throw Error("some masks hold 0 and 1 and others 0 and 255, which would make three classes",
+                "if 1 and 255 are one class, save the masks alike; if 255 marks pixels without a label, add "
+                "--ignore-label 255");
+  }
+  if (*std::next(values_.rbegin()) <= 2 * std::ssize(values_) + kMostAbsentClasses) {
     note("255 is a class of its own; if it marks pixels without a label, as in Pascal VOC, add --ignore-label 255");
   }
 }

@@ -33,7 +33,8 @@ class MaskWriter {
   /// The values in the last mask, without the ignored one.
   const std::set<int32_t>& last_values() const { return own_values_; }
 
-  /// Tells the user if the classes look wrong. Call it once, after the last mask.
+  /// Tells the user if the classes look wrong, and throws Error if masks disagree on their foreground's value.
+  /// Call it once, after the last mask.
   void report() const;
 
  private:

@@ -100,7 +100,7 @@ Value mean_of_all_taps(Builder& out, const Tracks& tracks, const Operands& in) {
   const int64_t channels = in.input_shape[0];
   Shape shape{channels, 1};
   for (const WindowAxis& track : tracks) shape.push_back(track.kernel());
-  const Value shares = out.filled("shares", shape, 1 / static_cast<float>(element_count(shape) / channels));
+  const Value shares = out.filled("shares", shape, 1 / static_cast<float>(pixel_count(shape)));
   return out.apply("Conv", {in.input, shares}, window_attributes_and(tracks, {"group", channels}));
 }
 

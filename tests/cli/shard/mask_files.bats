@@ -95,8 +95,7 @@ masks() {
   convoy shard photos --masks masks --like ignoring -o alike
   describes alike '.classes | add == 36'
   masks make-masks unlike/{a.png=1,b.png=255}
-  succeeds convoy shard photos --masks unlike -o three
-  says 'warning: some masks hold 0 and 1 and others 0 and 255'
+  refuses 1 'some masks hold 0 and 1 and others 0 and 255' convoy shard photos --masks unlike -o three
 }
 
 @test "--like data with masks takes images without them, and their folders are not classes" {

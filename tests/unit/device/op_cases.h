@@ -136,7 +136,7 @@ inline std::vector<OpCase> item_cases() {
       {Embedding{.categories = 1030, .width = 2}, {9}, {257, 1029}},
   };
   for (const Op& op : {Op(MaskedAvgPool{}), Op(MaskedMaxPool{})}) {
-    for (Shape input : {Shape{1, 1}, Shape{16, 2}, Shape{19, 37}, Shape{67, 9, 11}, Shape{8, 2, 3, 4}}) {
+    for (const Shape& input : {Shape{1, 1}, Shape{16, 2}, Shape{19, 37}, Shape{67, 9, 11}, Shape{8, 2, 3, 4}}) {
       cases.push_back({op, input, {}, input});
       cases.back().other[0] = 1;
     }

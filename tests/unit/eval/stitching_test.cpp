@@ -23,7 +23,7 @@ constexpr int64_t kClasses = 3;
 /// The input of a pixel, and also the class that the model gives it.
 int class_of(int64_t row, int64_t pixel) { return static_cast<int>(RandomKey(row).bits(pixel) % kClasses); }
 
-float logit_of(int64_t of_class, int input) { return static_cast<float>(of_class * (2 * input - of_class)); }
+float logit_of(int64_t of_class, int64_t input) { return static_cast<float>(of_class * (2 * input - of_class)); }
 
 /// A model that looks at one pixel at a time, on data in which it is always right.
 class Stitching : public testing::Test {

@@ -25,7 +25,7 @@ Counts shuffled_sources(std::optional<RandomKey> key, int64_t memory_bytes) {
   const TempFolder scratch;
   Shuffler shuffler(key, scratch.path(), memory_bytes);
   for (int64_t source = 0; source < kShuffledSamples; ++source) {
-    shuffler.add({source, std::to_string(source), bytes_of_value(-source), bytes_of(input_for(source))});
+    shuffler.add({source, std::to_string(source), bytes_of_value(-source), {bytes_of(input_for(source))}});
   }
   EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
   Counts sources;
