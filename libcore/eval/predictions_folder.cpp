@@ -8,6 +8,7 @@
 
 #include "base/io/console.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "data/format/npy_header.h"
 #include "data/image/codecs.h"
 #include "eval/far_samples.h"
@@ -58,8 +59,17 @@ void PredictionsFolder::name_files() {
   }
   std::ranges::sort(samples);
   SampleFileNames names(is_png_ ? ".png" : ".npy");
+  const std::string& first_id = std::get<std::string>(samples.front());
+  // Files that were named by whole paths would otherwise bring all the folders above them.
+  std::string_view common = first_id.starts_with('/') || first_id.starts_with("../") ? std::string_view(first_id) : "";
   for (const auto& [source, position, id] : samples)
-    names_[position] = names.add(id, data_.schema().row_name(source), source + 1);
+    common = common.substr(0, std::ranges::mismatch(common, id).in1 - common.begin());
+  const size_t skipped = common.rfind('/') + 1;
+  for (const auto& [source, position, id] : samples) {
+    names_[position] = names.add(std::string_view(id).substr(skipped), data_.schema().row_name(source), source + 1);
+    if (const std::string name = fold_case(id); name.ends_with(".nii") || name.ends_with(".nii.gz"))
+      from_nifti_.insert(position);
+  }
   if (names.clashes() > 0) {
     warn(fmt::format("{} of {} would have the file of another; \"~\" and the row tell the files apart",
                      count_text(names.clashes(), "sample"), data_.name()));
@@ -131,7 +141,10 @@ void PredictionsFolder::write_file(const CoreHead& head, Range place) {
     Shape shape = with_extent(model_.output_shape(), head.patch.whole);
     shape[0] = channels_;
     if (model_.targets.is_mask() && channels_ == 1) shape.erase(shape.begin());
-    file.write(bytes_of(npy_header(dtype_, shape)));
+    // nibabel shows a file's axes in the reverse order, so the array then lies on the scan that it loads.
+    const bool is_fortran = from_nifti_.contains(head.sample);
+    if (is_fortran) std::ranges::reverse(shape);
+    file.write(bytes_of(npy_header(dtype_, shape, is_fortran)));
     stitcher.copy(place, [&](ByteView bytes) { file.write(bytes); });
   }
   file.publish();
@@ -142,6 +155,9 @@ void PredictionsFolder::finish() {
   std::set<Path> folders;
   for (const auto& [position, name] : names_) folders.insert((folder_ / name).parent_path());
   for (const Path& folder : folders) sync_folder(folder);
+  if (const int64_t side = data_.schema().input().resize; side > 0)
+    note(fmt::format("the predictions have the size that `shard --resize {}` gave the images, and not their files'",
+                     side));
   note(fmt::format("wrote {} to {}", count_text(std::ssize(names_), is_png_ ? "PNG file" : ".npy file"),
                    output_name(folder_)));
 }

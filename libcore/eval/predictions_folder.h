@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "eval/answer_sink.h"
@@ -45,6 +46,7 @@ class PredictionsFolder final : public AnswerSink {
 
   // Only rank 0 has these.
   std::map<int64_t, std::string> names_;  // by CoreHead::sample
+  std::set<int64_t> from_nifti_;          // likewise
   NewFolders made_;
   std::optional<Stitcher> stitcher_;
 };

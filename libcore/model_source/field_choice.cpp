@@ -39,8 +39,18 @@ bool is_binary(const Moments& values) {
   return values.min >= 0 && values.max <= 1 && std::abs(values.mean * (1 - values.mean) - variance) < 1e-6;
 }
 
-/// Takes the scaling off the input of this name, and returns the number of categories that its values stand for.
-int64_t leave_unscaled(const std::string& name, bool is_only, Preprocessing& fitted, const Dataset& data) {
+/// The number of categories that an input of indices stands for.
+int64_t categories_of(const DatasetInput& data) {
+  const Moments all = moments_of_all(data);
+  if (all.min >= -1 && all.max < kMostCategories) return static_cast<int64_t>(std::max(all.max + 1, 1.0));
+  throw Error(fmt::format("{} holds {:.15g}, but an index is from 0 to {}, or -1 for padding", data.name(),
+                          all.min < -1 ? all.min : all.max, count_text(kMostCategories - 1)),
+              "number the codes from 0, as numpy.unique(codes, return_inverse=True) does, alike in all your data");
+}
+
+/// Takes the scaling off the input of this name. If it `has_indices`, returns the number of their categories.
+int64_t leave_unscaled(const std::string& name, bool has_indices, bool is_only, Preprocessing& fitted,
+                       const Dataset& data) {
   const std::vector<size_t> fields = match_inputs(fitted, data);
   for (size_t i = 0; i < fields.size(); ++i) {
     InputEncoding& encoding = fitted.inputs[i];
@@ -55,8 +65,7 @@ int64_t leave_unscaled(const std::string& name, bool is_only, Preprocessing& fit
     const InputEncoding plain = fit_encoding(data.input(fields[i]), Normalize::None);
     encoding.normalize = plain.normalize;
     encoding.scaling = plain.scaling;
-    const Moments all = moments_of_all(data.input(fields[i]));
-    return static_cast<int64_t>(std::clamp<double>(all.max + 1, 1, kMostCategories + 1));
+    return has_indices ? categories_of(data.input(fields[i])) : 0;
   }
   return 0;
 }
@@ -170,7 +179,7 @@ void fit_embeddings_and_masks(Graph& graph, Preprocessing& fitted, const Dataset
       if (embedding != nullptr && source >= graph.inputs.size())
         throw Error("it must read one of the network's inputs", "name that input, as in `input: \"type\"`");
       const std::optional<std::string> input = input_behind(graph, connections, source);
-      const int64_t categories = input ? leave_unscaled(*input, is_only, fitted, data) : 0;
+      const int64_t categories = input ? leave_unscaled(*input, embedding != nullptr, is_only, fitted, data) : 0;
       if (embedding != nullptr && embedding->categories == 0) embedding->categories = categories;
       if (embedding != nullptr && categories > embedding->categories) {
         throw Error(fmt::format("it has {} categories, but {} has indices up to {}", count_text(embedding->categories),
@@ -196,7 +205,7 @@ void leave_inputs_unscaled(const std::vector<UnscaledInput>& inputs, const Graph
                   "give it the numbers that the network was trained on, as an array");
     }
     if (own->normalize != Normalize::None) note(name + " is read as indices or as a mask, so it is not scaled");
-    const int64_t categories = leave_unscaled(own->form.name, false, fitted, data);
+    const int64_t categories = leave_unscaled(own->form.name, input.categories > 0, false, fitted, data);
     if (input.categories > 0 && categories > input.categories) {
       throw Error(fmt::format("its embedding has {}, but {} has indices up to {}", count_text(input.categories, "row"),
                               name, count_text(categories - 1)),

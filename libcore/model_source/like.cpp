@@ -29,6 +29,8 @@ Schema read_like(const Path& path) {
   if (!model.reconstructs_input) {
     schema.targets = model.targets;
     schema.target_dtype = model.numbers.dtype();
+  } else if (!model.settings.label_name.empty()) {
+    schema.targets.kind = TargetKind::Class;  // an autoencoder knows no classes, so any will do
   }
   for (const InputEncoding& encoding : model.inputs) {
     InputForm& form = schema.inputs.emplace_back(encoding.form);

@@ -113,9 +113,10 @@ std::vector<int32_t> new_numbers(const std::vector<std::string>& own, const std:
               "spell the name alike in all of them");
 }
 
-void move_counts(std::vector<int64_t>& counts, const std::vector<int32_t>& numbers, size_t size) {
-  if (numbers.empty()) return;
-  std::vector<int64_t> moved(size);
+template <typename Count>
+void move_counts(std::vector<Count>& counts, const std::vector<int32_t>& numbers, size_t size) {
+  if (numbers.empty() || counts.empty()) return;
+  std::vector<Count> moved(size);
   for (size_t i = 0; i < numbers.size(); ++i) moved[numbers[i]] += counts[i];
   counts = std::move(moved);
 }
@@ -145,6 +146,7 @@ Renumbering renumbering_for(const Schema& own, const Schema& merged) {
 }
 
 Statistics renumber(Statistics statistics, const Renumbering& renumbering, const Schema& merged) {
+  move_counts(statistics.class_weights, renumbering.classes, merged.targets.names.size());
   move_counts(statistics.class_counts, renumbering.classes, merged.targets.names.size());
   for (size_t input = 0; input < merged.inputs.size(); ++input) {
     const std::vector<Column>& columns = merged.inputs[input].columns;

@@ -295,6 +295,7 @@ Bytes encode_trailer(const ShardTrailer& trailer) {
   for (const InputStatistics& input : statistics.inputs) write_statistics(input, *message.add_inputs());
   write_moments(statistics.targets, *message.mutable_targets());
   message.mutable_class_counts()->Add(statistics.class_counts.begin(), statistics.class_counts.end());
+  message.mutable_class_weights()->Add(statistics.class_weights.begin(), statistics.class_weights.end());
   if (statistics.weights.count > 0) write_moments({statistics.weights}, *message.mutable_weights());
   return serialise(message);
 }
@@ -321,6 +322,9 @@ ShardTrailer decode_trailer(ByteView payload, const Schema& schema, uint32_t ver
   require_sense(
       std::ranges::all_of(message.class_counts(), [&](int64_t count) { return count >= 0 && count <= most; }));
   statistics.class_counts.assign(message.class_counts().begin(), message.class_counts().end());
+  require_sense(message.class_weights_size() == std::ssize(statistics.class_weights) &&
+                std::ranges::all_of(message.class_weights(), [](double sum) { return sum >= 0; }));
+  statistics.class_weights.assign(message.class_weights().begin(), message.class_weights().end());
   return trailer;
 }
 

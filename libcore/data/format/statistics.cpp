@@ -158,16 +158,21 @@ void summarise_targets(const Block& block, const Schema& schema, Statistics& sta
   };
   if (!schema.targets.per_pixel) {
     if (schema.targets.kind == TargetKind::Numbers) return add_numbers(block.targets());
+    for (int64_t i = 0; i < block.size() && !statistics.class_weights.empty(); ++i)
+      statistics.class_weights[block[i].label()] += block[i].weight;
     for (size_t at = 0; at < block.targets().size(); at += 4)
       ++statistics.class_counts[load<int32_t>(&block.targets()[at])];
     return;
   }
   const MaskClasses classes(schema.targets.names);
   for (int64_t i = 0; i < block.size(); ++i) {
-    for_each_part(block[i].target, schema.target_raster(), block[i], [&](ByteView values) {
+    const Sample sample = block[i];
+    for_each_part(sample.target, schema.target_raster(), sample, [&](ByteView values) {
       if (!schema.targets.is_mask()) return add_numbers(values);
       classes.for_each_run(values, [&](int64_t /*first*/, int64_t count, int32_t label) {
-        if (label != kIgnoredPixel) statistics.class_counts[label] += count;
+        if (label == kIgnoredPixel) return;
+        statistics.class_counts[label] += count;
+        if (schema.has_weights) statistics.class_weights[label] += sample.weight * static_cast<double>(count);
       });
     });
   }
@@ -190,6 +195,8 @@ Statistics Statistics::empty(const Schema& schema) {
   const bool has_numbers = schema.targets.kind == TargetKind::Numbers;
   Statistics statistics{.targets = std::vector<Moments>(has_numbers ? schema.targets.outputs() : 0),
                         .class_counts = std::vector<int64_t>(has_numbers ? 0 : schema.targets.outputs())};
+  if (schema.has_weights && schema.targets.kind == TargetKind::Class)
+    statistics.class_weights.resize(schema.targets.outputs());
   for (const InputForm& form : schema.inputs) {
     InputStatistics& input = statistics.inputs.emplace_back();
     if (form.kind != InputKind::Sparse) input.moments.resize(form.kind == InputKind::Image ? 3 : form.channels());
@@ -219,7 +226,7 @@ Statistics Statistics::of(const Block& block, const Schema& schema) {
 }
 
 void Statistics::merge(const Statistics& other) {
-  const auto add_counts = [](std::vector<int64_t>& counts, const std::vector<int64_t>& more) {
+  const auto add_counts = [](auto& counts, const auto& more) {
     std::ranges::transform(counts, more, counts.begin(), std::plus());
   };
   for (size_t index = 0; index < inputs.size(); ++index) {
@@ -233,6 +240,7 @@ void Statistics::merge(const Statistics& other) {
   }
   merge_moments(targets, other.targets);
   add_counts(class_counts, other.class_counts);
+  add_counts(class_weights, other.class_weights);
   weights.merge(other.weights);
 }
 

@@ -36,7 +36,9 @@ struct Statistics {
   std::vector<InputStatistics> inputs;
   std::vector<Moments> targets;       ///< per number to predict
   std::vector<int64_t> class_counts;  ///< the samples of each class or label, or the pixels of each class of a mask
-  Moments weights;                    ///< empty if the samples have none
+  /// With weights and classes: `class_counts`, with each sample or pixel counted by its weight. Otherwise empty.
+  std::vector<double> class_weights;
+  Moments weights;  ///< empty if the samples have none
 
   /// The statistics of zero samples, with the lists sized for `schema`.
   static Statistics empty(const Schema& schema);

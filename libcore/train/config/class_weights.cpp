@@ -17,12 +17,15 @@ constexpr double kLargestClassWeight = 1e9;
 
 constexpr const char* kClassWeightsHint = "write balanced, or a list such as cat=2,dog=0.5";
 
-/// Counts the samples of each class, indexed by the model's class numbers.
-std::vector<int64_t> samples_by_class(const Targets& classes, const Dataset& data) {
+/// Counts the samples or pixels of each class by their weights, indexed by the model's class numbers.
+std::vector<double> samples_by_class(const Targets& classes, const Dataset& data) {
   const std::vector<int32_t> numbers = match_typed_names(data.schema().targets.names, classes.names);
-  std::vector<int64_t> counts(classes.names.size());
+  const Statistics& statistics = data.statistics();
+  std::vector<double> counts(classes.names.size());
   for (size_t i = 0; i < numbers.size(); ++i) {
-    if (numbers[i] >= 0) counts[numbers[i]] += data.statistics().class_counts[i];
+    if (numbers[i] < 0) continue;
+    counts[numbers[i]] +=
+        data.schema().has_weights ? statistics.class_weights[i] : static_cast<double>(statistics.class_counts[i]);
   }
   return counts;
 }
@@ -69,14 +72,14 @@ std::vector<float> choose_class_weights(const std::string& text, const Targets& 
     throw usage_error(fmt::format("--class-weights does not fit {}, which has {}", data.name(), classes.describe()),
                       "leave it out");
   }
-  const std::vector<int64_t> counts = samples_by_class(classes, data);
+  const std::vector<double> counts = samples_by_class(classes, data);
   const bool is_balanced = text == "balanced";
   std::vector<double> weights = is_balanced ? std::vector<double>(counts.size()) : listed_weights(text, classes);
   for (size_t label = 0; label < counts.size(); ++label) {
     if (counts[label] == 0) {
       weights[label] = 0;
     } else if (is_balanced) {
-      weights[label] = 1 / static_cast<double>(counts[label]);
+      weights[label] = 1 / counts[label];
     }
   }
   const double largest = std::ranges::max(weights);

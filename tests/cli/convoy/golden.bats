@@ -145,3 +145,14 @@ same_predictions() {
   [ "$(wc -l <<<"$versions")" -eq 6 ]
   for version in $versions; do [ -d "$REPO/tests/golden/v$version" ]; done
 }
+
+@test "tiles, masks, labels, weights and several inputs of format 2 give the recorded scores, and resume" {
+  golden=$REPO/tests/golden/v3
+  for name in masks labels; do
+    succeeds convoy eval "$golden/$name.safetensors" --data "$golden/$name.shard" --json
+    holds "[., $(cat "$golden/$name.json")] | (.[0].loss - .[1].loss | fabs) < 1e-5 and (.[0].accuracy - .[1].accuracy | fabs) < 1e-3"
+  done
+  cp -r "$golden/paused" .
+  succeeds convoy train --resume --data "$golden/masks.shard" -o paused
+  check close paused/model.safetensors "$golden/masks.safetensors"
+}

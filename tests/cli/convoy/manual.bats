@@ -16,7 +16,7 @@ manual() {
 
 # The flags that have an entry: a line that starts with one, before a line that starts with a colon.
 flags_in_pages() {
-  grep -h -B1 '^: ' "$@" | grep -oE '(^|, )`--?[a-z][a-z_-]*' | tr -d '`, ' | sort
+  grep -h -B1 '^: ' "$@" | grep -oE '(^|, )`--?[a-z][a-z0-9_-]*' | tr -d '`, ' | sort
 }
 
 with_files() {

@@ -134,3 +134,23 @@ END
   holds '.monitor == "accuracy"'
   refuses 2 'cannot be compared' "${sweep[@]}" --param loss=bce -o out -- train --data rows --val val --model linear --monitor loss
 }
+
+@test "a NIfTI file's predicted mask lies on its scan, under the file's own name" {
+  need_readers nifti
+  mkdir scans truth
+  "$CONVOY_PYTHON" - <<'END'
+import nibabel
+import numpy as np
+
+for name in "ab":
+    scan = np.sign(np.random.default_rng(ord(name)).normal(size=(5, 6, 7))).astype("float32")
+    nibabel.save(nibabel.Nifti1Image(scan, np.eye(4)), f"scans/{name}.nii.gz")
+    nibabel.save(nibabel.Nifti1Image((scan > 0).astype("uint8"), np.eye(4)), f"truth/{name}.nii.gz")
+END
+  echo 'layer { conv3d { kernel: 1 } }' >voxel.txtpb
+  succeeds convoy shard "$PWD"/scans/*.nii.gz --masks truth -o scanned
+  succeeds convoy train --data scanned --model voxel.txtpb --patch 4 --lr 0.3 --steps 50 -o voxel
+  succeeds convoy eval voxel --data scanned --predictions found
+  lists found a.npy b.npy
+  "$CONVOY_PYTHON" -c 'import nibabel, numpy as np; np.testing.assert_array_equal(np.load("found/b.npy"), nibabel.load("truth/b.nii.gz").get_fdata())'
+}

@@ -98,6 +98,29 @@ JOBS=(
   holds '.val.accuracy > 0.95'
 }
 
+@test "--class-weights balanced balances the samples' weights" {
+  with_fields
+  succeeds convoy shard rare.csv --label y --weight w -o rare
+  succeeds convoy train --data rare --val rare --model linear --class-weights balanced --json -o out
+  holds '.val.balanced_accuracy > 0.75'
+}
+
+@test "an autoencoder of a labelled table reads new files alike, and lists their labels" {
+  with_fields
+  succeeds convoy shard rare.csv --label y -o rare
+  succeeds convoy train --data rare --model mlp:1 --target input --steps 2 -o out
+  succeeds convoy shard rare.csv --like out -o again
+  [[ $stderr != *warning* ]]
+  succeeds convoy eval out --data again --predictions errors.csv
+  head -1 errors.csv | grep label | grep error
+}
+
+@test "codes that are no indices are refused by an embedding" {
+  with_fields
+  succeeds convoy shard codes.npz --array kind --array scalars --label odd -o codes
+  refuses 1 'the input "kind" of codes holds -[0-9]+, but an index is from 0' convoy train --data codes --model kinds.txtpb -o out
+}
+
 @test "options that do not suit the fields are refused with the cure" {
   with_fields
   train=(convoy train -o out --data)
