@@ -56,7 +56,8 @@ void add_target_options(Command& command, ShardOptions& options) {
                  "Read the numbers to predict from FILE. Give one file, or one for each input");
   command.option("--labels", options.labels, text("NAMES"),
                  "Take several labels from these columns or arrays of 0 and 1, or from a column of names like a;b");
-  command.option("--masks", options.masks, path("DIR"), "Read a mask for each image from DIR, paired by name");
+  command.option("--masks", options.masks, path("DIR"),
+                 "Read a mask for each image from DIR, paired by name. One image may have a file");
   command.option("--ignore-label", options.ignore_label, whole_number(INT32_MIN, UINT32_MAX),
                  "Leave the pixels of masks that have this value out of losses and scores");
   command.option("--weight", options.weight, text("NAME"), "Take each sample's weight from this column or array");

@@ -16,6 +16,7 @@ struct OptionUse {
   const char* flag;
   bool is_given;
   bool applies;
+  const char* cure = nullptr;
 };
 
 /// `is_table` is also true for an array of records.
@@ -31,7 +32,10 @@ void check_options_apply(Format format, bool is_table, const ShardOptions& optio
       {"--label", !options.label.empty(), has_names || is({Cifar})},
       {"--regress", !options.regress.empty(), has_names || is({Libsvm})},
       {"--labels", !options.labels.empty(), has_names || is({Libsvm})},
-      {"--masks", !options.masks.empty(), is({Images})},
+      {"--masks", !options.masks.empty(), is({Images}),
+       !is_table && is({Npy, Npz, Idx, Hdf5})
+           ? "give an array of masks with --label-file, or with --label if it is in the same file"
+           : nullptr},
       {"--ignore-label", options.ignore_label.has_value(), !is_table && is({Images, Npy, Npz, Idx, Hdf5})},
       {"--weight", !options.weight.empty(), has_names},
       {"--id", !options.id.empty(), has_names},
@@ -56,7 +60,9 @@ void check_options_apply(Format format, bool is_table, const ShardOptions& optio
     throw usage_error(
         fmt::format("{} does not apply to {}, which is read as {}{}", use.flag, input_name(options.inputs[0]),
                     is_table && !is_table_format(format) ? "a table in " : "", kFormatNames.name(format)),
-        "leave it out, or say what the input is with --format; convoy-shard(1) has the options of each format");
+        use.cure != nullptr
+            ? use.cure
+            : "leave it out, or say what the input is with --format; convoy-shard(1) has the options of each format");
   }
 }
 

@@ -54,6 +54,13 @@ std::vector<Path> expand_lists(const std::vector<Path>& paths, std::vector<Path>
   return expanded;
 }
 
+/// Gives a file of targets or weights that is its own input the input's path, so that readers can tell by the names.
+void spell_as_inputs(std::vector<Path>& paths, const std::vector<Path>& inputs) {
+  for (size_t i = 0; i < std::min(paths.size(), inputs.size()); ++i) {
+    if (std::error_code absent; std::filesystem::equivalent(paths[i], inputs[i], absent)) paths[i] = inputs[i];
+  }
+}
+
 void check_shard_options(const ShardOptions& options) {
   std::vector<std::string> targets;
   for (const auto& [flag, is_absent] : {std::pair("--label", options.label.empty()),
@@ -106,6 +113,20 @@ struct ShardAssignment {
   std::vector<ShardTarget> targets;
 };
 
+const char* empty_split_hint(const ShardOptions& options, int64_t samples, int64_t splits) {
+  if (samples < splits)
+    return "a sample is never divided: leave out --split, add samples, or cut a large one into several files";
+  return options.group.empty() ? "give it a larger fraction"
+                               : "give it a larger fraction, or use a --group with more values";
+}
+
+const char* ways_to_add_targets(const InputForm& input) {
+  if (input.kind == InputKind::Image)
+    return "name the folder that holds the class folders, or a CSV of paths and labels, or add --masks";
+  return input.shape.size() < 3 ? "add --label, --regress, --label-file or --regress-file"
+                                : "add --label, --regress, --label-file or --regress-file, or --masks for image files";
+}
+
 ShardAssignment allot(const ShardOptions& options, const std::vector<Split>& splits, const Intake& intake,
                       const OutputFolder& output) {
   ShardAssignment allotment{choose_splits(intake, splits, options)};
@@ -121,8 +142,7 @@ ShardAssignment allot(const ShardOptions& options, const std::vector<Split>& spl
     if (samples == 0) {
       throw Error(fmt::format("the split {} would get none of the {}", in_quotes(splits[i].name),
                               count_text(intake.samples().samples(), "sample")),
-                  options.group.empty() ? "give it a larger fraction"
-                                        : "give it a larger fraction, or use a --group with more values");
+                  empty_split_hint(options, intake.samples().samples(), std::ssize(splits)));
     }
     const int64_t wanted = options.shards.value_or(ceil_div(samples * sample_bytes, kDefaultShardBytes));
     const int64_t shards = output.is_stream() ? 1 : std::min({wanted, samples, kMaxShards});
@@ -187,6 +207,7 @@ Outcome shard_files(ShardOptions options) {
   for (auto* paths : {&options.inputs, &options.label_files, &options.regress_files, &options.weight_files}) {
     *paths = expand_lists(*paths, files_read, options.skip_bad);
     files_read.insert(files_read.end(), paths->begin(), paths->end());
+    if (paths != &options.inputs) spell_as_inputs(*paths, options.inputs);
   }
   if (!options.label_files.empty() && !options.label.empty()) options.target_names = {std::exchange(options.label, {})};
   options.files_have_labels = !options.label_files.empty() && !options.labels.empty() && options.target_names.empty();
@@ -205,10 +226,10 @@ Outcome shard_files(ShardOptions options) {
   if (intake.schema().targets.kind == TargetKind::None && options.like) {
     note("there are no labels, so this data set is for prediction only");
   } else if (intake.schema().targets.kind == TargetKind::None) {
-    note(fmt::format("there are no labels, so this data set is for prediction only; to train, {}",
-                     intake.schema().input().kind == InputKind::Image
-                         ? "name the folder that holds the class folders, or a CSV of paths and labels"
-                         : "add --label, --regress, --label-file or --regress-file"));
+    note(
+        fmt::format("there are no labels, so this data set is for prediction only, or for train --target input; to "
+                    "train on targets, {}",
+                    ways_to_add_targets(intake.schema().input())));
   }
   ShardAssignment allotment = allot(options, splits, intake, output);
   const std::vector<int64_t> sizes = write_shards(intake, allotment, inputs, output);

@@ -125,9 +125,13 @@ Error ambiguous_layout(const std::string& name, const Shape& shape, const Geomet
     choices.push_back(fmt::format("{}{} for samples of {}", clues.option, kLayoutNames.name(geometry.layout.value()),
                                   shape_text(geometry.shape)));
   }
-  return usage_error(fmt::format("{} has the shape {}, so its channels could come first or last{}", name,
-                                 shape_text(shape), possible.size() > 2 ? ", or it could hold volumes" : ""),
-                     fmt::format("say which: {}", fmt::join(choices, "; or ")));
+  return usage_error(
+      fmt::format("{} has the shape {}, so its channels could come first or last{}", name, shape_text(shape),
+                  possible.size() > 2 ? ", or it could hold volumes" : ""),
+      fmt::format("{}: {}",
+                  clues.like != nullptr ? "--like has this shape either way, so repeat the layout that its data had"
+                                        : "say which",
+                  fmt::join(choices, "; or ")));
 }
 
 /// Looks at the values of what may be grey images, and says what was assumed where another reading is plausible.
@@ -152,6 +156,10 @@ ArrayGeometry settle_guess(ArrayReader& array, const ArrayGeometry& guess, const
   }
   if (has_fitting_targets && clues.target == shape)
     return say(guess, "image", fmt::format("if the file is one volume, pass {}dhw", clues.option));
+  if (is_floating(array.header().dtype) && shape[1] != shape[2]) {
+    return say(guess, "grey image",
+               fmt::format("all values get one scale; if an axis holds features, pass {0}nlc or {0}ncl", clues.option));
+  }
   return guess;
 }
 

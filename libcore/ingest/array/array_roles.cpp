@@ -102,6 +102,10 @@ void check_input_roles(const ArrayBundle& bundle, const ArrayRoles& roles, const
     throw usage_error(fmt::format("the array {} is given to both --array and --weight", in_quotes(roles.weight)),
                       "give it one role");
   }
+  for (const std::string& target : roles.targets()) {
+    if (std::ranges::count(roles.inputs, target) == 0) continue;
+    throw usage_error(fmt::format("the array {} is both an input and a target", in_quotes(target)), kTargetAsInputHint);
+  }
   for (const auto& [name, layout] : options.named_layouts) {
     if (std::ranges::count(roles.inputs, bundled_name(bundle, name)) > 0) continue;
     throw usage_error(fmt::format("--layout names {}, which is not an input", in_quotes(name)),
@@ -269,7 +273,10 @@ CompanionArrays::CompanionArrays(const ArrayBundle& bundle, const ArrayRoles& ro
     rows->emplace(std::move(array), width, encoding);
   }
   if (classes_) columns_ = {TargetKind::Class, {roles.label}};
-  if (!roles.weight.empty()) weights_.emplace(open(roles.weight).first);
+  if (!roles.weight.empty()) {
+    weights_.emplace(bundle.open(roles.weight, inputs.scratch(), geometry.samples));
+    open(roles.weight);  // checks the number of rows
+  }
   for (const std::string& name : roles.regress) {
     auto [array, width] = open(name);
     columns_.kind = TargetKind::Numbers;

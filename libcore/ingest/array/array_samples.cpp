@@ -29,6 +29,15 @@ void note_if_image_and_mask(const ArrayReader& samples, const ArrayReader& label
   note(fmt::format("{}: if it is one image and {} is its mask, pass --layout hw", samples.name(), labels.name()));
 }
 
+void note_if_slices_are_divided(const ArrayReader& samples, const ArrayGeometry& geometry,
+                                const ShardOptions& options) {
+  if (options.split.empty() || !options.group.empty() || geometry.shape.size() != 3 || geometry.samples < 2) return;
+  note(fmt::format(
+      "{}: if its images are slices of a volume, neighbours may land in different splits, which flatters the scores; "
+      "add --group with an array that names each one's volume, or --no-shuffle to split them in order",
+      samples.name()));
+}
+
 class ArraySamples {
  public:
   ArraySamples(Format format, Inputs& inputs, SampleSink& sink)
@@ -136,6 +145,7 @@ class ArraySamples {
     if (file == 0 && target != nullptr) {
       if (is_per_pixel(*target, kind, geometry, clues.layout.has_value(), options_)) pixels_.emplace(inputs_, kind);
       if (!geometry.layout && clues.is_mask) note_if_image_and_mask(first, *target);
+      if (pixels_ && !options_.no_shuffle) note_if_slices_are_divided(first, geometry, options_);
     }
     if (pixels_ && target == nullptr) {
       throw Error(fmt::format("the targets of {} are a table, but those of {} are an array of its extent",
@@ -152,6 +162,7 @@ class ArraySamples {
   }
 
   void start_input(size_t file, size_t field, ArrayReader array, const ArrayGeometry& geometry) {
+    files_.check_is_not(array);
     if (file == 0) {
       const bool has_pixel_targets = pixels_ || (options_.like && options_.like->targets.per_pixel);
       fields_[field].plan(array, geometry, has_pixel_targets, [&](size_t other) {

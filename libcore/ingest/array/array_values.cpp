@@ -157,7 +157,9 @@ WeightRows::WeightRows(ArrayReader array) : array_(std::move(array)) {
   const Shape& shape = array_.shape();
   if (shape.empty() || element_count(shape) == shape[0]) return;
   throw Error(fmt::format("{} has the shape {}, and a sample has one weight", array_.name(), shape_text(shape)),
-              "save the weights as an array of [samples]");
+              shape.size() > 2 ? "save one weight for each sample; pixels have none, but --ignore-label leaves out "
+                                 "those with a given value in the mask"
+                               : "save the weights as an array of [samples]");
 }
 
 double WeightRows::next() {

@@ -18,24 +18,55 @@ class AxisScales {
     ++counts_[index];
   }
 
-  /// The largest ratio of the scales of two neighbours. It is small along an axis of an image.
-  double largest_step() const {
+  /// Leaves out the indices that have too few values to tell.
+  std::vector<double> scales() const {
     constexpr double kFewestValues = 8;
-    double step = 1;
-    double last = 0;
+    std::vector<double> found;
     for (size_t i = 0; i < sums_.size(); ++i) {
-      if (counts_[i] < kFewestValues) continue;
-      const double scale = sums_[i] / counts_[i];
-      if (last > 0) step = std::max({step, scale / last, last / scale});
-      last = scale;
+      if (counts_[i] >= kFewestValues) found.push_back(sums_[i] / counts_[i]);
     }
-    return step;
+    return found;
   }
 
  private:
   std::vector<double> sums_;
   std::vector<double> counts_;
 };
+
+/// How the scales vary along an axis.
+struct ScaleProfile {
+  int64_t size;
+  double step = 1;           ///< the largest ratio of two neighbours
+  double spread = 1;         ///< the ratio of the largest to the smallest
+  bool has_borders = false;  ///< both ends are faint beside the middle
+};
+
+ScaleProfile profile_of(std::vector<double> scales, int64_t size) {
+  ScaleProfile profile{size};
+  if (scales.empty()) return profile;
+  for (size_t i = 1; i < scales.size(); ++i)
+    profile.step = std::max({profile.step, scales[i] / scales[i - 1], scales[i - 1] / scales[i]});
+  profile.spread = std::ranges::max(scales) / std::ranges::min(scales);
+  const double ends = std::max(scales.front(), scales.back());
+  const int64_t third = std::ssize(scales) / 3;
+  std::sort(scales.begin() + third, scales.end() - third);
+  profile.has_borders = 2 * ends < scales[scales.size() / 2];
+  return profile;
+}
+
+/// The longer an axis is, the likelier it is a side of an image, and the more its scales must differ. They must also
+/// differ more than along the other axis, because an image with a bright centre varies along both.
+bool has_scales_of_features(const ScaleProfile& axis, const ScaleProfile& other, bool has_negatives) {
+  constexpr int64_t kFewFeatures = 16;
+  constexpr int64_t kUsualFeatures = 32;
+  const auto jumps = [&](double least) { return axis.step >= std::max(least, 3 * other.step); };
+  const auto spreads = [&](double least) { return axis.spread >= std::max(least, 3 * other.spread); };
+  if (axis.size <= kUsualFeatures && jumps(8)) return true;
+  if (axis.has_borders) return false;
+  if (axis.size <= kFewFeatures) return spreads(10);
+  // A spectrogram falls off smoothly over many bands. It is never negative, or else in decibels, which spread little.
+  return jumps(30) || (has_negatives && spreads(100));
+}
 
 bool is_too_narrow_for_picture(int64_t few, int64_t many, bool has_bytes) {
   if (few == 1) return many > 1;
@@ -44,9 +75,8 @@ bool is_too_narrow_for_picture(int64_t few, int64_t many, bool has_bytes) {
 }
 
 std::optional<Layout> layout_by_scales(ArrayReader& array) {
-  constexpr int64_t kMostFeatures = 32;
+  constexpr int64_t kMostFeatures = 256;
   constexpr int64_t kSurveyedValues = int64_t{1} << 18;
-  constexpr double kLeastStep = 8;
   const int64_t rows = array.shape()[1];
   const int64_t columns = array.shape()[2];
   const bool may_be_last = columns <= kMostFeatures;
@@ -62,12 +92,12 @@ std::optional<Layout> layout_by_scales(ArrayReader& array) {
     by_row.add(i / columns % rows, values[i]);
     by_column.add(i % columns, values[i]);
   }
-  // An image with a bright centre has steps along both axes.
-  const auto stands_out = [&](const AxisScales& axis, const AxisScales& other) {
-    return axis.largest_step() >= std::max(kLeastStep, 3 * other.largest_step());
-  };
-  if (may_be_last && stands_out(by_column, by_row)) return Layout::Nlc;
-  return may_be_first && stands_out(by_row, by_column) ? std::optional(Layout::Ncl) : std::nullopt;
+  const ScaleProfile down = profile_of(by_row.scales(), rows);
+  const ScaleProfile across = profile_of(by_column.scales(), columns);
+  const bool has_negatives = std::ranges::any_of(values, [](double value) { return value < 0; });
+  if (may_be_last && has_scales_of_features(across, down, has_negatives)) return Layout::Nlc;
+  if (may_be_first && has_scales_of_features(down, across, has_negatives)) return Layout::Ncl;
+  return std::nullopt;
 }
 
 }  // namespace

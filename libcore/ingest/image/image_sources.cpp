@@ -45,6 +45,23 @@ void refuse_table_options(const Inputs& inputs, size_t input) {
   }
 }
 
+void refuse_target_files(const ShardOptions& options) {
+  const bool are_classes = !options.label_files.empty();
+  if (!are_classes && options.regress_files.empty()) return;
+  const Path& file = are_classes ? options.label_files[0] : options.regress_files[0];
+  if (std::error_code absent; !has_image_extension(file.native()) && !std::filesystem::is_directory(file, absent)) {
+    throw usage_error("images have no order that a file of targets could follow",
+                      "if the file names the images, give it as the input: convoy shard FILE --image-dir FOLDER");
+  }
+  if (are_classes) {
+    throw usage_error("--label-file does not read image files",
+                      fmt::format("for a class at each pixel, pass --masks {}", file.string()));
+  }
+  throw usage_error("--regress-file does not read image files: numbers to predict at each pixel need arrays",
+                    "save the images and their targets as arrays, and run convoy shard x.npy --regress-file y.npy; "
+                    "for a class at each pixel, use --masks");
+}
+
 int64_t queue_single_image(Inputs& inputs, size_t input, int64_t source, ImageQueue& queue) {
   const ShardOptions& options = inputs.options();
   InputStream stream = inputs.open(input);
@@ -101,13 +118,11 @@ int64_t queue_input(Inputs& inputs, size_t input, int64_t first_source, ImageQue
 }  // namespace
 
 Schema read_image_samples(Inputs& inputs, SampleSink& sink) {
-  if (!inputs.options().label_files.empty() || !inputs.options().regress_files.empty()) {
-    throw usage_error("images have no order that a file of targets could follow",
-                      "if the file names the images, give it as the input: convoy shard FILE --image-dir FOLDER");
-  }
+  refuse_target_files(inputs.options());
   const Path& masks = inputs.options().masks;
-  if (std::error_code absent; !masks.empty() && !std::filesystem::is_directory(masks, absent)) {
-    throw Error(fmt::format("--masks {} is not a folder", masks.string()),
+  if (std::error_code absent; !masks.empty() && !std::filesystem::is_directory(masks, absent) &&
+                              !std::filesystem::is_regular_file(masks, absent)) {
+    throw Error(fmt::format("--masks {} is not a folder or a file", masks.string()),
                 "put the masks in a folder, each under its image's name");
   }
   if (!inputs.options().weight_files.empty()) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/io/console.h"
 #include "base/text.h"
@@ -98,7 +99,33 @@ ListedImage image_of_row(const TableFile& table, const TableRow& row, const List
   return image;
 }
 
-void report_list_columns(const TableFile& table, const ListColumns& columns, const ShardOptions& options) {
+/// The cure for the first of `columns` that names another image file in most rows, as a column of masks does.
+std::optional<std::string> masks_hint(const TableFile& table, const ImageList& list,
+                                      const std::vector<size_t>& columns) {
+  for (const size_t column : columns) {
+    std::set<std::string> files;
+    for (const TableRow& row : list.rows) {
+      if (has_image_extension(row.cells[column])) files.insert(row.cells[column]);
+    }
+    if (2 * files.size() <= list.rows.size()) continue;
+    return fmt::format(
+        "if the column {} lists masks, give their folder with --masks, which pairs them with the images by name, and "
+        "add --drop {}",
+        in_quotes(table.columns()[column]), printable(table.columns()[column]));
+  }
+  return std::nullopt;
+}
+
+void check_targets_are_not_files(const TableFile& table, const ImageList& list, const ListColumns& columns) {
+  if (const std::optional<std::string> hint = masks_hint(table, list, columns.targets)) {
+    throw usage_error(
+        fmt::format("{}: the targets would be the names of image files, and not what the files hold", table.name()),
+        *hint);
+  }
+}
+
+void report_list_columns(const TableFile& table, const ListColumns& columns, const ImageList& list) {
+  const ShardOptions& options = list.options;
   std::string roles = options.masks.empty() ? "no targets" : "masks from " + options.masks.string();
   if (!columns.targets.empty()) roles = "targets from " + list_text(names_of_columns(table, columns.targets));
   if (columns.weight) roles += ", weights from " + printable(table.columns()[*columns.weight]);
@@ -107,8 +134,10 @@ void report_list_columns(const TableFile& table, const ListColumns& columns, con
     warn(fmt::format("{}: the column {} is taken as the class; --label confirms that, and --drop leaves it out",
                      table.name(), in_quotes(table.columns()[columns.targets[0]])));
   }
-  if (!columns.unused.empty() && columns.targets.empty() && options.masks.empty() && !options.like)
-    warn(fmt::format("{}: no column is the target; name it with --label, --labels or --regress", table.name()));
+  if (!columns.unused.empty() && columns.targets.empty() && options.masks.empty() && !options.like) {
+    warn(fmt::format("{}: no column is the target; {}", table.name(),
+                     masks_hint(table, list, columns.unused).value_or("name it with --label, --labels or --regress")));
+  }
 }
 
 }  // namespace
@@ -143,7 +172,8 @@ int64_t ImageTables::queue(size_t input, int64_t first_source) {
   TableFile table = open_table(inputs_, input, list.options);
   check_images_are_there(table, list, finder);
   const ListColumns columns = choose_list_columns(table, list);
-  report_list_columns(table, columns, list.options);
+  check_targets_are_not_files(table, list, columns);
+  report_list_columns(table, columns, list);
   const std::vector<std::string> target_names = names_of_columns(table, columns.targets);
   if (columns.kind == TargetKind::Class) {
     settings_.label_name = target_names[0];

@@ -138,6 +138,12 @@ bool is_mask_among_images(const Path& file, const Path& folder, const Path& mask
 }
 
 std::vector<MaskPair> pair_masks(const std::vector<Path>& images, const Path& folder) {
+  if (!std::filesystem::is_directory(folder)) {
+    if (images.size() == 1) return {{folder}};
+    throw usage_error(
+        fmt::format("--masks {} is one file, for {}", folder.string(), count_text(std::ssize(images), "image")),
+        "put the masks in a folder, each under its image's name");
+  }
   const MaskIndex index(folder, images);
   if (index.size() == 0) {
     throw Error(fmt::format("--masks {} holds no masks", folder.string()),

@@ -21,6 +21,7 @@ struct MaskPair {
 /// Finds the mask of each image in `folder`, and warns of masks that are left over. A mask has its image's name, apart
 /// from the extension, case, and words such as "mask" and "image" at either end. The folders that it lies in below
 /// `folder` must be the last ones of the image's path. Throws Error if there are no masks, or no image has one.
+/// For one image, `folder` may be the mask itself.
 std::vector<MaskPair> pair_masks(const std::vector<Path>& images, const Path& folder);
 
 }  // namespace convoy

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/io/console.h"
 #include "base/text.h"
@@ -49,6 +50,18 @@ void report_volumes(const std::vector<SurveyedImage>& images, const InputForm& f
                    count_text(first->facts.shape[1], "slice")));
 }
 
+/// A subfolder often holds the slices of one patient, or the tiles of one scene.
+void note_if_folders_are_divided(const std::vector<Path>& images, const ShardOptions& options) {
+  if (options.split.empty() || !options.group.empty()) return;
+  std::set<Path> folders;
+  for (const Path& image : images) folders.insert(image.parent_path());
+  if (folders.size() < 2 || folders.size() == images.size()) return;
+  note(fmt::format(
+      "the images are in {}, and neighbours from one may land in different splits, which flatters the scores; if each "
+      "is a patient or a scene, list the images in a CSV file with a column for it, and add --group",
+      count_text(std::ssize(folders), "folder")));
+}
+
 }  // namespace
 
 void RasterQueue::add(ListedImage image, ByteView content) {
@@ -70,6 +83,7 @@ void RasterQueue::find_masks() {
   }
   if (paths.empty()) return;
   std::vector<MaskPair> pairs = pair_masks(paths, inputs_.options().masks);
+  note_if_folders_are_divided(paths, inputs_.options());
   for (size_t i = 0; i < pairs.size(); ++i) {
     named[i]->mask = std::move(pairs[i].mask);
     if (!named[i]->listed.problem) named[i]->listed.problem = std::move(pairs[i].problem);

@@ -190,6 +190,7 @@ class TableSampleBuilder {
 Schema read_table_samples(Inputs& inputs, SampleSink& sink) {
   const ShardOptions& options = inputs.options();
   TableFile first = open_table(inputs, 0, options);
+  check_side_files_are_not(first, options);
   TablePlan plan = plan_table(first, options);
 
   // Each column is taken to hold only numbers or only words, so that most tables are parsed once.

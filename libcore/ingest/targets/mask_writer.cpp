@@ -54,7 +54,10 @@ void MaskWriter::append(std::span<const double> pixels) {
 
 Bytes MaskWriter::finish() {
   if (blends_.value().looks_blended()) throw blended_mask_error(own_values_.size());
-  are_binary_ = are_binary_ && own_values_.size() - own_values_.count(0) <= 1;
+  const auto count = static_cast<int64_t>(own_values_.size() - own_values_.count(0));
+  are_binary_ = are_binary_ && count <= 1;
+  are_counted_ = are_counted_ && (count == 0 || *own_values_.rbegin() == count);
+  counts_.insert(count);
   values_.insert(own_values_.begin(), own_values_.end());
   return std::move(raster_.value()).finish();
 }
@@ -68,6 +71,14 @@ Targets MaskWriter::targets() const {
 void MaskWriter::report() const {
   if (values_.size() == 1)
     warn(fmt::format("every pixel of the masks is of the class {}", mask_class_name(*values_.begin())));
+  // Masks that lack some classes have gaps in their values, whereas objects are counted from 1 in each mask.
+  constexpr int64_t kFewestInstances = 10;
+  if (are_counted_ && counts_.size() >= 3 && *counts_.rbegin() >= kFewestInstances) {
+    warn(
+        fmt::format("the masks seem to number their objects, from 1 to as many as {}, and each number becomes a class; "
+                    "to tell objects from background, save mask > 0",
+                    *counts_.rbegin()));
+  }
   if (ignored_ || values_.size() < 3 || *values_.rbegin() != kUsualVoidLabel) return;
   // Classes are numbered from 0 with few gaps, whereas greys that were chosen to be seen lie far apart.
   constexpr int64_t kMostAbsentClasses = 20;

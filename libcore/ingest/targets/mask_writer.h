@@ -45,7 +45,9 @@ class MaskWriter {
   std::vector<int32_t> stored_;
   std::set<int32_t> own_values_;  // of the mask being written
   std::set<int32_t> values_;
-  bool are_binary_ = true;  // no mask has two values besides 0
+  bool are_binary_ = true;    // no mask has two values besides 0
+  bool are_counted_ = true;   // each mask has all the values from 1 to its largest
+  std::set<int64_t> counts_;  // of the masks' values besides 0
 };
 
 }  // namespace convoy

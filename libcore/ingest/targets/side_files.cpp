@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/io/console.h"
 #include "base/text.h"
@@ -62,7 +63,11 @@ std::optional<ArrayReader> open_target_array(Inputs& file, std::optional<int64_t
 
 SideFiles::SideFiles(const ShardOptions& options, std::vector<Path> paths, const char* flag, ShardOptions naming,
                      Path scratch)
-    : options_(options), paths_(std::move(paths)), scratch_(std::move(scratch)), file_options_(std::move(naming)) {
+    : options_(options),
+      paths_(std::move(paths)),
+      flag_(flag),
+      scratch_(std::move(scratch)),
+      file_options_(std::move(naming)) {
   file_options_.encoding = options.encoding;
   file_options_.decimal = options.decimal;
   file_options_.missing = options.missing_lists();
@@ -80,7 +85,14 @@ std::optional<ArrayReader> SideFiles::open_next(std::optional<int64_t> samples) 
   file_options_.id.clear();
   file_.emplace(file_options_, scratch_);
   name_ = file_->opener(0)().name();  // which also keeps a pipe, to be read again
-  return open_target_array(*file_, is_one_for_each() ? samples : std::nullopt);
+  std::optional<ArrayReader> array = open_target_array(*file_, is_one_for_each() ? samples : std::nullopt);
+  array_name_ = array ? array->name() : "";
+  return array;
+}
+
+void SideFiles::check_is_not(const std::string& input_array) const {
+  if (array_name_ != input_array) return;
+  throw usage_error(fmt::format("{} is both an input and what {} reads", input_array, flag_), kTargetAsInputHint);
 }
 
 std::unique_ptr<TargetTable> SideFiles::open_as_table(TargetKind kind, std::optional<int64_t> samples) {
@@ -100,6 +112,26 @@ void SideFiles::start_input(const std::string& input, int64_t samples, int64_t r
               is_table_ && rows > promised_
                   ? "check that these files belong together, and delete any title or header lines"
                   : "check that these files belong together");
+}
+
+void check_side_files_are_not(const TableFile& table, const ShardOptions& options) {
+  const auto check = [&](const std::vector<Path>& paths, const char* flag, const std::vector<std::string>& lists,
+                         const char* cure) {
+    const auto same = std::ranges::mismatch(paths, options.inputs, std::not_equal_to()).in1;
+    if (same == paths.end() || same - paths.begin() >= std::ssize(options.inputs)) return;
+    // An .npz or HDF5 file may hold what is named beside the table.
+    const auto is_column = [&](std::string_view name) { return name.empty() || table.find_column(trim(name)); };
+    const auto has_column = [&](const std::string& list) {
+      return is_column(list) || std::ranges::any_of(split(list, ','), is_column);
+    };
+    if (!lists.empty() && std::ranges::none_of(lists, has_column)) return;
+    throw usage_error(fmt::format("{} is both an input and the {}, so the columns read from it would also be features",
+                                  input_name(*same), flag),
+                      fmt::format("leave out {}, and name the columns with {} alone", flag, cure));
+  };
+  check(options.label_files, "--label-file", options.target_names, "--label or --labels");
+  check(options.regress_files, "--regress-file", options.target_names, "--regress");
+  check(options.weight_files, "--weight-file", {options.weight_file_column}, "--weight");
 }
 
 }  // namespace convoy

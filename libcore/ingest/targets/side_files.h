@@ -9,6 +9,9 @@
 
 namespace convoy {
 
+constexpr const char* kTargetAsInputHint =
+    "give it one role; for a model that reconstructs its input, give no target here, and train with --target input";
+
 /// The files of one option, such as --label-file, that have a row for each sample. There is one file for each input, or
 /// one for all inputs. A file is an array or a table.
 class SideFiles {
@@ -36,17 +39,26 @@ class SideFiles {
   /// Starts the next input. Throws Error if its `samples` cannot match the open file's `rows`, which are each a `noun`.
   void start_input(const std::string& input, int64_t samples, int64_t rows, std::string_view noun);
 
+  /// Throws a usage Error if the open array is the array of samples that has this ArrayReader::name().
+  void check_is_not(const std::string& input_array) const;
+
  private:
   const ShardOptions& options_;
   std::vector<Path> paths_;
+  const char* flag_;
   Path scratch_;
   size_t inputs_started_ = 0;
 
   ShardOptions file_options_;
   std::optional<Inputs> file_;
   std::string name_;
+  std::string array_name_;  // empty for a table
   bool is_table_ = false;
   int64_t promised_ = 0;  // samples announced for the open file
 };
+
+/// Throws a usage Error if a file of targets or weights is an input, and what it gives would also be features of
+/// `table`, the first input.
+void check_side_files_are_not(const TableFile& table, const ShardOptions& options);
 
 }  // namespace convoy

@@ -38,6 +38,12 @@ class TargetFiles {
   /// Throws Error if the ids of an input table differ from those of its files. Call it after start_input().
   void check_same_ids(FunctionRef<TableFile()> open_input) const;
 
+  /// Throws a usage Error if the targets or the weights are this array of samples. Call it after start_input().
+  void check_is_not(const ArrayReader& input) const {
+    files_.check_is_not(input.name());
+    weights_.check_is_not(input.name());
+  }
+
   /// Gives the next sample its target and its weight, where there are files of them. The target is valid until the
   /// next call. Call it for bad samples too.
   void read(Sample& sample, FirstSampleError& faults) {

@@ -17,6 +17,8 @@ class WeightFiles {
   /// Throws Error if the ids of an input table differ from those of its weights. Call it after start_input().
   void check_same_ids(FunctionRef<TableFile()> open_input) const;
 
+  void check_is_not(const std::string& input_array) const { files_.check_is_not(input_array); }
+
   bool empty() const { return files_.empty(); }
 
   /// The next sample's weight. Call it for bad samples too. Throws BadSample if the weight is bad.

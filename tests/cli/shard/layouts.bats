@@ -53,12 +53,19 @@ np.save("dna.npy", np.eye(4, dtype="u1")[random.integers(0, 4, (5, 100))])'
   has_shape '[1, 6]' x.npy --layout nl
 }
 
-@test "what looks like grey images stays so, without a note" {
+@test "what looks like grey images stays so, with a note only for floats that are not square" {
   with_numpy 'np.save("digits.npy", np.floor(abs(normal(200, 8, 8)) * np.float32([0.4, 3, 8, 8, 8, 8, 3, 0.5])))
 np.save("spectrograms.npy", np.exp(normal(20, 32, 100) - np.arange(32, dtype="f4")[:, None] / 3))
 spot = np.float32([1, 1, 2, 3, 100, 3, 2, 1, 1]); np.save("jets.npy", abs(normal(50, 9, 9)) * np.outer(spot, spot))
 np.save("strips.npy", random.integers(0, 255, (9, 8, 32), "u1"))'
-  for file in images digits spectrograms jets strips; do
+  with_numpy 'np.save("bands.npy", np.load("spectrograms.npy").transpose(0, 2, 1))
+np.save("decibels.npy", normal(20, 100, 40) * 3 - np.arange(40, dtype="f4") * 2)
+np.save("borders.npy", normal(20, 30, 48) * np.float32(4 * [1e-5] + 40 * [1] + 4 * [1e-5]))'
+  for file in spectrograms bands decibels borders; do
+    shards $file.npy
+    says 'as 20 grey images .*--layout nlc or --layout ncl'
+  done
+  for file in images digits jets strips; do
     shards $file.npy --json
     holds '.shape | length == 3 and .[0] == 1'
     [[ ${stderr:?} != *--layout* ]]
@@ -211,4 +218,52 @@ np.save("three.npy", normal(10, 3))'
   convoy train --data slices --model unet:4,8 --patch 8 --epochs 1 -q -o model
   shards new.npy --like model
   describes data '.input == "raster" and .samples == 2 and .shape == [1, null, null]'
+}
+
+@test "features whose scales spread widely are a signal, even without a jump or on a long axis" {
+  with_numpy 'np.save("smooth.npy", normal(60, 30, 16) * np.geomspace(1000, 0.01, 16))
+np.save("longer.npy", normal(60, 100, 17) * np.geomspace(1000, 0.01, 17))
+np.save("few.npy", abs(normal(60, 6, 4)) * [100, 20, 3, 1])
+np.save("many.npy", normal(20, 100, 40) * (20 * [1] + [1000] + 19 * [1]))'
+  has_shape '[16, 30]' smooth.npy
+  has_shape '[17, 100]' longer.npy
+  has_shape '[4, 6]' few.npy
+  has_shape '[40, 100]' many.npy
+}
+
+@test "--like settles the layout by its shape, and says so where it cannot" {
+  with_numpy 'np.save("oblong.npy", normal(9, 4, 5)); np.save("square.npy", normal(9, 4, 4))'
+  convoy shard oblong.npy --layout ncl --no-shuffle -o oblong
+  gives oblong oblong.npy --like oblong
+  convoy shard square.npy --layout ncl -o square
+  refuses 2 'first or last' convoy shard square.npy --like square -o out
+  says 'hint: --like has this shape either way, so repeat the layout'
+}
+
+@test "an array cannot be both an input and a target or the weight" {
+  with_numpy 'x = normal(6, 5, 5); np.savez("a.npz", x=x, m=x > 0, y=np.arange(6) % 2, z=abs(normal(6)))'
+  for roles in 'y --label y' 'y --labels y' 'z --regress z' 'm --label m'; do
+    # shellcheck disable=SC2086
+    refuses 2 'is both an input and a target' convoy shard a.npz --array x --array $roles -o out
+  done
+  for roles in 'y --label-file ./a.npz --label y' 'z --regress-file a.npz --regress z' 'z --weight-file a.npz --weight z'; do
+    # shellcheck disable=SC2086
+    refuses 2 'is both an input and what --[a-z]*-file reads' convoy shard a.npz --array x --array $roles -o out
+  done
+  refuses 2 'x.npy is both an input and what --regress-file' convoy shard x.npy --regress-file x.npy -o out
+  says 'hint: .*--target input'
+  shards a.npz --array x --label-file a.npz --label y
+  describes data '.classes == {"0": 3, "1": 3}'
+}
+
+@test "mistakes with arrays of masks name their cure" {
+  with_numpy 'x = normal(6, 5, 5); np.savez("a.npz", x=x, m=x > 0, w=abs(x)); np.save("v.npy", x); np.save("m.npy", x > 0)'
+  refuses 2 '--masks does not apply' convoy shard v.npy --masks m.npy -o out
+  says 'hint: .*--label-file'
+  refuses 1 'a sample has one weight' convoy shard a.npz --array x --label m --weight w -o out
+  says 'hint: .*--ignore-label'
+  refuses 1 'would get none of the 1 sample' convoy shard v.npy --layout dhw --label-file m.npy --split a=0.5,b=0.5 -o out
+  says 'hint: .*leave out --split'
+  succeeds convoy shard v.npy --label-file m.npy --split a=0.5,b=0.5 -o out
+  says 'neighbours may land in different splits.*--group'
 }

@@ -118,3 +118,42 @@ masks() {
   convoy shard new --masks predicted -o again
   describes again '.samples == 2 and (.classes | add) == 4 * 6 + 9 * 7'
 }
+
+@test "a column of masks' paths is not a class, and the cure works" {
+  masks make-images scans/{a,b,c,d}.png
+  masks make-masks masks/{a,b,c,d}.png=1
+  { echo image,mask,patient && for name in a b c d; do echo "scans/$name.png,masks/$name.png,p"; done; } >pairs.csv
+  cut -d, -f1,2 pairs.csv >two.csv
+  refuses 2 'the targets would be the names of image files' convoy shard pairs.csv --label mask -o out
+  says 'hint: .*--masks.*--drop mask'
+  refuses 2 'the targets would be the names of image files' convoy shard two.csv -o out
+  succeeds convoy shard pairs.csv -o plain
+  says 'no column is the target.*--masks'
+  convoy shard two.csv --masks masks --drop mask -o out
+  describes out '.per_pixel and .samples == 4'
+}
+
+@test "one image takes a mask file, and other ways to give images as targets name their cure" {
+  masks make-images scans/{a,b}.png
+  masks make-masks masks/other.png=1
+  convoy shard scans/a.png --masks masks/other.png -o one
+  describes one '.classes == {"0": 18, "1": 6}'
+  refuses 2 'is one file, for 2 images' convoy shard scans --masks masks/other.png -o out
+  refuses 2 '--label-file does not read image files' convoy shard scans/a.png --label-file masks/other.png -o out
+  says 'hint: .*--masks masks/other.png'
+  refuses 2 'at each pixel need arrays' convoy shard scans --regress-file masks -o out
+  succeeds convoy shard scans -o out
+  says 'no labels.*train --target input.*--masks'
+}
+
+@test "a split that divides subfolders gets a note, and numbered objects a warning" {
+  masks make-images scans/{x,y}/{a,b}.png flat/{a,b,c}.png
+  masks make-masks masks/{x,y}/{a,b}.png=1
+  succeeds convoy shard scans --masks masks --split a=0.5,b=0.5 -o split
+  says 'in 2 folders, and neighbours .*--group'
+  mkdir cells
+  "$CONVOY_PYTHON" -c 'import numpy as np; from PIL import Image
+for name, n in zip("abc", (8, 10, 12)): Image.fromarray(np.arange(24, dtype="u1").reshape(4, 6) % n).save(f"cells/{name}.png")'
+  succeeds convoy shard flat --masks cells -o out
+  says 'warning: the masks seem to number their objects.*mask > 0'
+}

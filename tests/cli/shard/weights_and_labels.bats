@@ -196,3 +196,14 @@ nearly = np.eye(7)[np.arange(101) % 7]; nearly[50] = 0; np.save("nearly.npy", ne
     stores x,a,b,w 1.5,1,0,0.25 2.5,1,1,4
   done
 }
+
+@test "a table cannot be its own file of targets or weights" {
+  table t.csv x,weight,y,a,b 1,1,0,0,1 2,2,1,1,1 3,1,0,0,0
+  ln -s t.csv link.csv
+  for roles in '--label-file t.csv --labels a,b' '--label-file link.csv --label y' '--label-file t.csv' \
+    '--regress-file ./t.csv --regress y' '--label y --weight-file t.csv' '--weight-file t.csv --weight weight'; do
+    # shellcheck disable=SC2086
+    refuses 2 't.csv is both an input and the --[a-z]*-file' convoy shard t.csv $roles -o out
+    says 'hint: leave out --[a-z]*-file, and name'
+  done
+}
