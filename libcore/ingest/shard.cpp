@@ -95,6 +95,7 @@ void check_against_like(const Schema& schema, const Schema& like) {
                 "give the samples all the inputs of --like");
   }
   if (schema.targets.kind != like.targets.kind || schema.targets.kind == TargetKind::Numbers) return;
+  if (like.targets.names.empty()) return;  // an autoencoder takes any classes
   const std::vector<int32_t> known = match_typed_names(schema.targets.names, like.targets.names);
   std::vector<std::string> unknown;
   for (size_t i = 0; i < known.size(); ++i) {
