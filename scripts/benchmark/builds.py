@@ -5,11 +5,13 @@ Each first has a run that is not timed. A ratio above 1 means that this build is
 """
 
 import argparse
+import os
 import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from convoy_side import FROM_ONNX, PRESETS, prepare
 from harness import TEAMS, median_rate, print_row, ratio_and_range, start_table, take_turns
@@ -26,7 +28,7 @@ def rate_of(launch: Launch, convoy: str, arguments: list[object]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench builds", description=__doc__)
-    parser.add_argument("other", help="the other build's `convoy`")
+    parser.add_argument("other", help="an earlier build's `convoy`")
     parser.add_argument("--workload", action="append", choices=NAMES, help="may be repeated (default: all)")
     parser.add_argument("--link", action="append", choices=LINKS, help="time two hosts instead; may be repeated")
     parser.add_argument("--flags", default="", help="further options of train, as one word")
@@ -38,7 +40,9 @@ def main() -> None:
     start_table("workload", "on", "this build, samples/s", "the other, samples/s", "ratio", "range")
     for workload in options.workload or NAMES:
         with tempfile.TemporaryDirectory() as scratch:
-            training = prepare(workload, Path(scratch))
+            # The other build makes the shards, since a build reads those of earlier ones only.
+            with patch.dict(os.environ, PATH=f"{Path(options.other).parent}:{os.environ['PATH']}"):
+                training = prepare(workload, Path(scratch))
             steps = training.steps_in(options.seconds)
             _, *arguments = training.command(steps, "--quiet", *options.flags.split())
             for name, launch in (launches or {str(team): team.run for team in TEAMS}).items():

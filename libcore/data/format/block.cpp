@@ -65,9 +65,10 @@ Block::Block(Bytes body, int64_t samples, const Schema& schema, std::shared_ptr<
   for (FieldColumn& input : inputs_) input.ends = take(4 * samples).begin;
   if (!target_bytes) targets_.ends = take(4 * samples).begin;
   if (schema.has_weights) weights_ = take(8 * samples).begin;
-  targets_.bytes = take(target_bytes ? *target_bytes * samples : sizes_to_ends(targets_.ends));
-  ids_.bytes = take(sizes_to_ends(ids_.ends));
-  for (FieldColumn& input : inputs_) input.bytes = take(sizes_to_ends(input.ends));
+  targets_.size = target_bytes.value_or(0);
+  targets_.bytes = take(target_bytes ? *target_bytes * samples : measure(targets_));
+  ids_.bytes = take(measure(ids_));
+  for (FieldColumn& input : inputs_) input.bytes = take(measure(input));
   require_layout(next == std::ssize(body_));
 
   for (size_t input = 0; input < inputs_.size(); ++input) {
@@ -83,34 +84,37 @@ Block::Block(Bytes body, int64_t samples, const Schema& schema, std::shared_ptr<
   }
 }
 
-/// Sizes compress better and ends are quicker to use, so the column is summed in place. Returns the total.
-int64_t Block::sizes_to_ends(int64_t sizes) {
+/// Returns the column's bytes in all. Sizes compress better and ends are quicker to use, so they are summed in place.
+/// Equal sizes are not looked up at all, which saves a miss in the cache for each sample.
+int64_t Block::measure(FieldColumn& column) {
+  column.size = load<uint32_t>(&body_[column.ends]);
+  bool are_equal = true;
   int64_t total = 0;
   for (int64_t i = 0; i < samples_; ++i) {
-    std::byte* size = body_.data() + sizes + 4 * i;
+    std::byte* size = &body_[column.ends + 4 * i];
+    are_equal &= load<uint32_t>(size) == column.size;
     total += load<uint32_t>(size);
     require_layout(total <= std::ssize(body_));
     store(size, static_cast<uint32_t>(total));
   }
+  if (are_equal) column.ends = 0;
   return total;
 }
 
 ByteView Block::cell(const FieldColumn& column, int64_t index) const {
-  if (column.ends == 0) {
-    const uint32_t size = static_cast<uint32_t>(column.bytes.size()) / static_cast<uint32_t>(samples_);
-    return bytes_in(column).subspan(index * size, size);
-  }
+  if (column.ends == 0) return bytes_in(column).subspan(index * column.size, column.size);
   const std::byte* end = body_.data() + column.ends + 4 * index;
   const uint32_t begin = index == 0 ? 0 : load<uint32_t>(end - 4);
   return bytes_in(column).subspan(begin, load<uint32_t>(end) - begin);
 }
 
 Sample Block::operator[](int64_t index) const {
-  Sample sample{.source = load<int64_t>(body_.data() + 8 * index),
-                .id = text_of(cell(ids_, index)),
-                .target = cell(targets_, index),
-                .weight = weights_ == 0 ? 1 : load<double>(body_.data() + weights_ + 8 * index),
-                .tiles = tiles_.get()};
+  Sample sample;
+  sample.source = load<int64_t>(body_.data() + 8 * index);
+  sample.id = text_of(cell(ids_, index));
+  sample.target = cell(targets_, index);
+  if (weights_ != 0) sample.weight = load<double>(body_.data() + weights_ + 8 * index);
+  sample.tiles = tiles_.get();
   for (size_t input = 0; input < inputs_.size(); ++input) sample.inputs[input] = cell(inputs_[input], index);
   return sample;
 }

@@ -49,13 +49,14 @@ class Block {
   struct FieldColumn {
     Range bytes;
     int64_t ends = 0;  ///< the offset of each sample's end within `bytes`, or 0 if all have one size
+    int64_t size = 0;  ///< that one size
   };
 
   ByteView bytes_in(const FieldColumn& column) const {
     return ByteView(body_).subspan(column.bytes.begin, column.bytes.size());
   }
   ByteView cell(const FieldColumn& column, int64_t index) const;
-  int64_t sizes_to_ends(int64_t sizes);
+  int64_t measure(FieldColumn& column);
 
   Bytes body_;
   int64_t samples_;
