@@ -109,6 +109,7 @@ void choose_image_input(InputEncoding& fitted, const ImageOptions& options, cons
   if (const std::optional<ImageSize> size = options.size ? options.size : needs.size; size && resizes)
     input.shape = {input.channels(), size->height, size->width};
   fitted.crop_fraction = options.crop_fraction.value_or(needs.crop_fraction);
+  fitted.resize_rule = needs.resize_rule;
 }
 
 void require_one_size(const InputEncoding& fitted, const DatasetInput& data) {

@@ -45,6 +45,7 @@ struct ImageNeeds {
   std::optional<ImageSize> size;
   double crop_fraction = 1;
   bool resizes = false;  ///< whether to resize image arrays even without --image-size or --crop-pct
+  ResizeRule resize_rule;
 };
 
 /// Sets the image size, crop and channels in `fitted`, which was fitted to `data`. `options` come first, then `needs`

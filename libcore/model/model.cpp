@@ -19,6 +19,7 @@ constexpr const char* kGraphKey = "convoy.graph";
 constexpr const char* kInputsKey = "convoy.preprocessing";
 constexpr const char* kOutputsKey = "convoy.outputs";
 constexpr const char* kProvenanceKey = "convoy.provenance";
+constexpr const char* kHubKey = "convoy.hub";
 
 /// The key of `convoy.outputs` that holds the targets' names.
 const char* names_key(TargetKind kind) {
@@ -55,14 +56,16 @@ ModelInfo read_info(const Metadata& metadata) {
   return model_info_of({{"graph", value(kGraphKey)},
                         {"preprocessing", parse_json(value(kInputsKey))},
                         {"outputs", parse_json(value(kOutputsKey))},
-                        {"provenance", parse_json(value(kProvenanceKey))}});
+                        {"provenance", parse_json(value(kProvenanceKey))},
+                        {"hub", parse_json(metadata.contains(kHubKey) ? metadata.at(kHubKey) : "{}")}});
 }
 
 }  // namespace
 
 ModelInfo model_info_of(const ParsedJson& object) {
   ModelInfo info{.graph = parse_graph(object.at("graph").get<std::string>()),
-                 .provenance = read_provenance(object.at("provenance"))};
+                 .provenance = read_provenance(object.at("provenance")),
+                 .hub_files = object.value("hub", HubFiles())};
   const Shape output = infer_shapes(info.graph).back();
 
   const ParsedJson& outputs = object.at("outputs");
@@ -104,20 +107,24 @@ Json model_json(const ModelInfo& info) {
   const Targets& targets = info.preprocessing.targets;
   Json outputs{{"loss", info.loss.describe()}, {names_key(targets.kind), targets.names}};
   if (targets.per_pixel) outputs["per_pixel"] = true;
-  return {{"graph", graph_text(info.graph)},
-          {"preprocessing", preprocessing_json(info.preprocessing)},
-          {"outputs", outputs},
-          {"provenance", provenance_json(info.provenance)}};
+  Json model{{"graph", graph_text(info.graph)},
+             {"preprocessing", preprocessing_json(info.preprocessing)},
+             {"outputs", outputs},
+             {"provenance", provenance_json(info.provenance)}};
+  if (!info.hub_files.empty()) model["hub"] = info.hub_files;
+  return model;
 }
 
 Metadata to_metadata(const ModelInfo& info) {
   const Json model = model_json(info);
-  return {{"format", "pt"},
-          {kVersionKey, kModelVersion},
-          {kGraphKey, model["graph"].get<std::string>()},
-          {kInputsKey, json_text(model["preprocessing"])},
-          {kOutputsKey, json_text(model["outputs"])},
-          {kProvenanceKey, json_text(model["provenance"])}};
+  Metadata metadata{{"format", "pt"},
+                    {kVersionKey, kModelVersion},
+                    {kGraphKey, model["graph"].get<std::string>()},
+                    {kInputsKey, json_text(model["preprocessing"])},
+                    {kOutputsKey, json_text(model["outputs"])},
+                    {kProvenanceKey, json_text(model["provenance"])}};
+  if (model.contains("hub")) metadata[kHubKey] = json_text(model["hub"]);
+  return metadata;
 }
 
 std::optional<ModelInfo> from_metadata(const Metadata& metadata) {

@@ -28,6 +28,9 @@ struct Provenance {
   std::string val;
 };
 
+/// The text of config.json and of the other settings in a Hugging Face folder, by file name.
+using HubFiles = std::map<std::string, std::string>;
+
 /// All that a model file records besides the weights.
 struct ModelInfo {
   Graph graph;
@@ -36,6 +39,7 @@ struct ModelInfo {
   Provenance provenance;
   /// Each batch norm's num_batches_tracked, by layer name; an absent one is 0. Stored as tensors, not as metadata.
   std::map<std::string, int64_t> batches_tracked;
+  HubFiles hub_files;  ///< for export-hf; empty unless the network came from a Hugging Face folder
 };
 
 struct Model {
@@ -55,7 +59,7 @@ inline Loss loss_on(const Dataset& data, const ModelInfo& model) {
 
 Json provenance_json(const Provenance& provenance);
 
-/// An object with the keys "graph", "preprocessing", "outputs" and "provenance".
+/// An object with the keys "graph", "preprocessing", "outputs" and "provenance", and "hub" if there are hub files.
 Json model_json(const ModelInfo& info);
 
 /// The inverse of model_json(). Throws Error or Json::exception.

@@ -132,6 +132,10 @@ void write_input_form(Json& object, const InputEncoding& encoding) {
   if (form.kind == InputKind::Sparse) object["first_index"] = form.first_index;
   if (form.is_image()) object["crop_pct"] = encoding.crop_fraction;
   if (encoding.resizes_arrays) object["resize_arrays"] = true;
+  if (const ResizeRule& rule = encoding.resize_rule; rule != ResizeRule()) {
+    object["resize_rule"] = {
+        {"filter", kResizeFilterNames.name(rule.filter)}, {"squash", rule.squashes}, {"floor_crop", rule.floors_crop}};
+  }
   if (form.resize > 0) object["resize"] = form.resize;
 }
 
@@ -145,6 +149,10 @@ InputEncoding read_input(const ParsedJson& object, const Shape& shape) {
                          .normalize = known_choice(object.at("normalize"), "normalize", kNormalizeNames),
                          .crop_fraction = object.value("crop_pct", 1.0),
                          .resizes_arrays = object.value("resize_arrays", false)};
+  if (const auto rule = object.find("resize_rule"); rule != object.end()) {
+    encoding.resize_rule = {known_choice(rule->at("filter"), "filter", kResizeFilterNames), rule->at("squash"),
+                            rule->at("floor_crop")};
+  }
   InputForm& form = encoding.form;
   if (form.kind == InputKind::Table) read_columns(object.at("columns"), encoding);
   form.check();

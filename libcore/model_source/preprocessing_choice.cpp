@@ -46,6 +46,7 @@ ImageNeeds image_needs(const ModelRecipe& recipe, const Ingredients& found, Shap
   if (found.onnx && shape.size() == 2) shape.insert(shape.begin(), 1);
   if (earlier != nullptr && earlier->form.is_image()) {
     needs.crop_fraction = earlier->crop_fraction;
+    needs.resize_rule = earlier->resize_rule;
     needs.resizes = earlier->form.kind == InputKind::Image || earlier->resizes_arrays;
   }
   // An ONNX model may leave any of its sizes open, as 0.

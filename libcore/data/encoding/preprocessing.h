@@ -8,6 +8,7 @@
 #include "base/names.h"
 #include "data/dataset.h"
 #include "data/encoding/calendar.h"
+#include "data/image/resize_rule.h"
 
 namespace convoy {
 
@@ -68,6 +69,7 @@ struct InputEncoding {
 
   /// Whether image arrays of another size are resized rather than refused. Image files are always resized.
   bool resizes_arrays = false;
+  ResizeRule resize_rule;
 
   bool is_embedded(size_t column) const { return std::ranges::binary_search(embedded, column); }
 

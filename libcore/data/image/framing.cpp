@@ -31,14 +31,17 @@ ImageSize with_shorter_side(ImageSize size, int64_t side) {
   return {side * size.height / size.width, side};
 }
 
-Framing centre_framing(ImageSize size, ImageSize wanted, double crop_fraction) {
+Framing centre_framing(ImageSize size, ImageSize wanted, double crop_fraction, const ResizeRule& rule) {
   const auto uncropped = [&](int64_t side) {
     constexpr double kLongest = 1e9;  // keeps products of sides in range, whatever a model file says
     return static_cast<int64_t>(std::min(static_cast<double>(side) / crop_fraction, kLongest));
   };
-  const ImageSize resized = covering_size(size, {uncropped(wanted.height), uncropped(wanted.width)});
-  return {resized, wanted, round_to_even(static_cast<double>(resized.height - wanted.height) / 2),
-          round_to_even(static_cast<double>(resized.width - wanted.width) / 2)};
+  const ImageSize least{uncropped(wanted.height), uncropped(wanted.width)};
+  const ImageSize resized = rule.squashes ? least : covering_size(size, least);
+  const auto margin = [&](int64_t spare) {
+    return rule.floors_crop ? spare / 2 : round_to_even(static_cast<double>(spare) / 2);
+  };
+  return {resized, wanted, margin(resized.height - wanted.height), margin(resized.width - wanted.width)};
 }
 
 }  // namespace convoy

@@ -4,6 +4,7 @@
 
 #include "base/shape.h"
 #include "data/image/image.h"
+#include "data/image/resize_rule.h"
 
 namespace convoy {
 
@@ -20,6 +21,7 @@ struct Framing {
   int64_t top = 0;
   int64_t left = 0;
   std::optional<Region> region;
+  ResizeFilter filter = ResizeFilter::Bicubic;
 
   static Framing whole(ImageSize resized) { return {resized, resized}; }
 
@@ -31,6 +33,6 @@ struct Framing {
 ImageSize with_shorter_side(ImageSize size, int64_t side);
 
 /// timm's evaluation transform: resize the image so that `wanted` is `crop_fraction` of it, and crop the centre.
-Framing centre_framing(ImageSize size, ImageSize wanted, double crop_fraction);
+Framing centre_framing(ImageSize size, ImageSize wanted, double crop_fraction, const ResizeRule& rule = {});
 
 }  // namespace convoy

@@ -22,6 +22,7 @@ class ImageEncoder final : public InputEncoder {
         channels_(encoding.form.channels()),
         size_{encoding.form.shape[1], encoding.form.shape[2]},
         crop_fraction_(encoding.crop_fraction),
+        resize_rule_(encoding.resize_rule),
         is_file_(form.kind == InputKind::Image),
         resamples_(augmentation.least_crop_area || needs_image_encoder(encoding, form)),
         stored_size_{form.shape[1], form.shape[2]} {}
@@ -44,8 +45,10 @@ class ImageEncoder final : public InputEncoder {
 
  private:
   Framing framing(ImageSize size, RandomKey draws) const {
-    return augmentation_.least_crop_area ? augmentation_.resized_crop(draws, size, size_)
-                                         : centre_framing(size, size_, crop_fraction_);
+    Framing chosen = augmentation_.least_crop_area ? augmentation_.resized_crop(draws, size, size_)
+                                                   : centre_framing(size, size_, crop_fraction_, resize_rule_);
+    chosen.filter = resize_rule_.filter;
+    return chosen;
   }
 
   void frame_file(ByteView input, RandomKey draws, float* values) const {
@@ -66,6 +69,7 @@ class ImageEncoder final : public InputEncoder {
   int64_t channels_;
   ImageSize size_;
   double crop_fraction_;
+  ResizeRule resize_rule_;
   bool is_file_;
   bool resamples_;
   ImageSize stored_size_;  // of arrays

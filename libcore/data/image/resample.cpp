@@ -16,8 +16,9 @@ using Quad = float __attribute__((vector_size(kQuadLanes * sizeof(float))));
 
 Quad load_quad(const float* values) { return load<Quad>(reinterpret_cast<const std::byte*>(values)); }
 
-double bicubic(double distance) {
+double filter_weight(ResizeFilter filter, double distance) {
   const double x = std::abs(distance);
+  if (filter == ResizeFilter::Bilinear) return std::max(1 - x, 0.0);
   if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
   return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
 }
@@ -30,12 +31,12 @@ struct AxisFilter {
 
   /// The pixels of `region`, which are stored at 1 / `reduction` of their size, are resized to `resized`, of which
   /// `taken` are wanted.
-  AxisFilter(Range region, int64_t reduction, int64_t resized, Range taken) {
+  AxisFilter(Range region, int64_t reduction, int64_t resized, Range taken, ResizeFilter filter) {
     const auto reduced = [&](int64_t pixels) { return static_cast<double>(pixels) / static_cast<double>(reduction); };
     const Range stored{region.begin / reduction, ceil_div(region.end, reduction)};
     const double scale = reduced(region.size()) / static_cast<double>(resized);
     const double stretch = std::max(scale, 1.0);
-    const double reach = scale == 1 ? 0.5 : 2 * stretch;
+    const double reach = scale == 1 ? 0.5 : (filter == ResizeFilter::Bilinear ? 1 : 2) * stretch;
     stride = round_up(static_cast<int64_t>(2 * reach) + 2, kQuadLanes);
     weights.resize(stride * taken.size());
     for (int64_t i = 0; i < taken.size(); ++i) {
@@ -45,7 +46,8 @@ struct AxisFilter {
       const std::span<float> taps(weights.data() + i * stride, range.size());
       double total = 0;
       for (int64_t tap = 0; tap < range.size(); ++tap) {
-        taps[tap] = static_cast<float>(bicubic((static_cast<double>(range.begin + tap) + 0.5 - centre) / stretch));
+        taps[tap] = static_cast<float>(
+            filter_weight(filter, (static_cast<double>(range.begin + tap) + 0.5 - centre) / stretch));
         total += taps[tap];
       }
       for (float& weight : taps) weight /= static_cast<float>(total);
@@ -168,8 +170,9 @@ template <typename Value, typename Result>
 void resample_values(const Value* values, const SourceLayout& source, const Framing& framing, int64_t channels,
                      Result* result) {
   const StoredFraming stored(framing, source.full_size, source.orientation);
-  const AxisFilter down(stored.region.rows, source.reduction, stored.resized.height, stored.rows);
-  const AxisFilter across(stored.region.columns, source.reduction, stored.resized.width, stored.columns);
+  const AxisFilter down(stored.region.rows, source.reduction, stored.resized.height, stored.rows, framing.filter);
+  const AxisFilter across(stored.region.columns, source.reduction, stored.resized.width, stored.columns,
+                          framing.filter);
   const int64_t row_values = source.size.width * source.channels;
   const Range used{across.sources.front().begin * source.channels, across.sources.back().end * source.channels};
   const bool keeps_columns = source.reduction == 1 && stored.resized.width == stored.region.columns.size();

@@ -5,7 +5,7 @@
 #include "data/image/framing.h"
 #include "data/image/image.h"
 
-// Resizing with Pillow's bicubic filter, which widens as the image shrinks and so does not alias. The same pass turns
+// Resizing with Pillow's filters, which widen as the image shrinks and so do not alias. The same pass turns
 // the image upright, crops it and matches its channels: grey becomes R = G = B, and RGB becomes Pillow's luma.
 
 namespace convoy {
