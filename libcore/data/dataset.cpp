@@ -125,7 +125,10 @@ void Dataset::index_blocks() {
   for (size_t i = 0; i < schema_.inputs.size(); ++i) {
     if (schema_.inputs[i].kind == InputKind::Image) statistics_.inputs[i].moments.resize(schema_.inputs[i].channels());
   }
+  if (schema_.input().is_text()) schema_.input().shape = {statistics_.inputs[0].text.longest};
 }
+
+int64_t Dataset::mean_tokens() const { return ceil_div(statistics_.inputs[0].text.tokens, stored_samples_); }
 
 std::vector<Extent> Dataset::extents() const {
   std::vector<Extent> all;

@@ -44,6 +44,9 @@ class Dataset {
   int64_t file_bytes() const { return file_bytes_; }
   const std::vector<BlockEntry>& blocks() const { return blocks_; }
 
+  /// The mean tokens of a sample, rounded up. 0 unless the data is text.
+  int64_t mean_tokens() const;
+
   /// The extent of each stored sample's first input. Throws Error if they are mixed and a shard does not list them.
   std::vector<Extent> extents() const;
 

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/base64.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "graph/graph_text.h"
@@ -20,6 +21,7 @@ constexpr const char* kInputsKey = "convoy.preprocessing";
 constexpr const char* kOutputsKey = "convoy.outputs";
 constexpr const char* kProvenanceKey = "convoy.provenance";
 constexpr const char* kHubKey = "convoy.hub";
+constexpr const char* kTokenizerKey = "convoy.tokenizer";
 
 /// The key of `convoy.outputs` that holds the targets' names.
 const char* names_key(TargetKind kind) {
@@ -27,6 +29,7 @@ const char* names_key(TargetKind kind) {
 }
 
 Targets read_targets(const ParsedJson& outputs) {
+  if (outputs.contains("vocabulary")) return {.kind = TargetKind::NextToken, .vocabulary = outputs.at("vocabulary")};
   const TargetKind kind = outputs.contains("classes")  ? TargetKind::Class
                           : outputs.contains("labels") ? TargetKind::Labels
                                                        : TargetKind::Numbers;
@@ -57,7 +60,8 @@ ModelInfo read_info(const Metadata& metadata) {
                         {"preprocessing", parse_json(value(kInputsKey))},
                         {"outputs", parse_json(value(kOutputsKey))},
                         {"provenance", parse_json(value(kProvenanceKey))},
-                        {"hub", parse_json(metadata.contains(kHubKey) ? metadata.at(kHubKey) : "{}")}});
+                        {"hub", parse_json(metadata.contains(kHubKey) ? metadata.at(kHubKey) : "{}")},
+                        {"tokenizer", metadata.contains(kTokenizerKey) ? value(kTokenizerKey) : ""}});
 }
 
 }  // namespace
@@ -76,13 +80,14 @@ ModelInfo model_info_of(const ParsedJson& object) {
   if (!loss || output[0] != targets.outputs() || (targets.per_pixel && targets.kind == TargetKind::Labels))
     throw misfit();
   info.loss = *loss;
-  read_preprocessing(object.at("preprocessing"), info.graph.inputs, preprocessing);
+  read_preprocessing(object.at("preprocessing"), info.graph.inputs, object.value("tokenizer", ""), preprocessing);
   if (output != preprocessing.output_shape()) throw misfit();
   return info;
 }
 
 std::optional<Loss> loss_for(LossKind kind, const Targets& targets) {
   const Loss loss{.kind = kind, .is_one_vs_rest = kind == LossKind::Bce && targets.kind == TargetKind::Class};
+  if (targets.kind == TargetKind::NextToken) return kind == LossKind::CrossEntropy ? std::optional(loss) : std::nullopt;
   const bool suits =
       targets.kind == TargetKind::Class    ? loss.is_for_classes() && (targets.per_pixel || !loss.has_dice())
       : targets.kind == TargetKind::Labels ? kind == LossKind::Bce
@@ -105,13 +110,20 @@ Json provenance_json(const Provenance& provenance) {
 
 Json model_json(const ModelInfo& info) {
   const Targets& targets = info.preprocessing.targets;
-  Json outputs{{"loss", info.loss.describe()}, {names_key(targets.kind), targets.names}};
+  Json outputs{{"loss", info.loss.describe()}};
+  if (targets.kind == TargetKind::NextToken) {
+    outputs["vocabulary"] = targets.vocabulary;
+  } else {
+    outputs[names_key(targets.kind)] = targets.names;
+  }
   if (targets.per_pixel) outputs["per_pixel"] = true;
   Json model{{"graph", graph_text(info.graph)},
              {"preprocessing", preprocessing_json(info.preprocessing)},
              {"outputs", outputs},
              {"provenance", provenance_json(info.provenance)}};
   if (!info.hub_files.empty()) model["hub"] = info.hub_files;
+  if (const auto& tokenizer = info.preprocessing.input().form.text.tokenizer)
+    model["tokenizer"] = to_base64(tokenizer->packed_files);
   return model;
 }
 
@@ -124,6 +136,7 @@ Metadata to_metadata(const ModelInfo& info) {
                     {kOutputsKey, json_text(model["outputs"])},
                     {kProvenanceKey, json_text(model["provenance"])}};
   if (model.contains("hub")) metadata[kHubKey] = json_text(model["hub"]);
+  if (model.contains("tokenizer")) metadata[kTokenizerKey] = model["tokenizer"].get<std::string>();
   return metadata;
 }
 

@@ -59,7 +59,7 @@ inline Loss loss_on(const Dataset& data, const ModelInfo& model) {
 
 Json provenance_json(const Provenance& provenance);
 
-/// An object with the keys "graph", "preprocessing", "outputs" and "provenance", and "hub" if there are hub files.
+/// An object with the keys "graph", "preprocessing", "outputs" and "provenance", and "hub" and "tokenizer" if needed.
 Json model_json(const ModelInfo& info);
 
 /// The inverse of model_json(). Throws Error or Json::exception.

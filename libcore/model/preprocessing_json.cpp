@@ -1,10 +1,12 @@
 #include "model/preprocessing_json.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/base64.h"
+#include "base/hash.h"
 
 namespace convoy {
 namespace {
@@ -118,6 +120,7 @@ void read_columns(const ParsedJson& columns, InputEncoding& encoding) {
 void write_input_scaling(Json& object, const InputEncoding& encoding) {
   const InputForm& form = encoding.form;
   object["kind"] = kInputKindNames.name(form.kind);
+  if (form.is_text()) return;
   object["normalize"] = kNormalizeNames.name(encoding.normalize);
   if (form.kind == InputKind::Sparse && form.channels() > kMostSpeltScales + 1) {
     object[kPackedScalesKey] = to_base64(std::as_bytes(std::span(encoding.scaling.deviation)));
@@ -137,6 +140,25 @@ void write_input_form(Json& object, const InputEncoding& encoding) {
         {"filter", kResizeFilterNames.name(rule.filter)}, {"squash", rule.squashes}, {"floor_crop", rule.floors_crop}};
   }
   if (form.resize > 0) object["resize"] = form.resize;
+  if (!form.is_text()) return;
+  object["tokenizer"] = hash_text(form.text.tokenizer->fingerprint);
+  object["vocabulary_size"] = form.text.tokenizer->vocabulary_size;
+  object["max_length"] = form.text.max_length;
+  object["text"] = form.text.columns;
+}
+
+InputEncoding read_text_input(const ParsedJson& object, const Shape& shape, std::string_view tokenizer_files) {
+  const std::string& digits = object.at("tokenizer").get_ref<const std::string&>();
+  uint64_t fingerprint = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), fingerprint, 16);
+  std::optional<Bytes> files = from_base64(tokenizer_files);
+  if (hash_text(fingerprint) != digits || !files || files->empty()) throw Error("its tokenizer is missing or damaged");
+  const InputForm form =
+      token_form({StoredTokenizer::shared({fingerprint, object.at("vocabulary_size"), std::move(*files)}),
+                  object.at("max_length"), object.at("text")},
+                 shape.at(0));
+  form.check();
+  return {.form = form, .normalize = Normalize::None};
 }
 
 /// `shape` is that of the network input that it gives, unless it is a table.
@@ -222,13 +244,16 @@ Json preprocessing_json(const Preprocessing& preprocessing) {
 }
 
 void read_preprocessing(const ParsedJson& object, const std::vector<NamedShape>& network_inputs,
-                        Preprocessing& preprocessing) {
+                        std::string_view tokenizer_files, Preprocessing& preprocessing) {
   const auto misfit = [] { return Error("its preprocessing does not fit the network"); };
   preprocessing.inputs.clear();
   const auto add_input = [&](const ParsedJson& entry) {
     const size_t next = preprocessing.network_inputs().size();
     if (next >= network_inputs.size() || preprocessing.inputs.size() == kMaxInputs) throw misfit();
-    preprocessing.inputs.push_back(read_input(entry, network_inputs[next].shape));
+    const Shape& shape = network_inputs[next].shape;
+    const bool is_text = entry.value("kind", "") == kInputKindNames.name(InputKind::Tokens);
+    if (is_text && &entry != &object) throw misfit();
+    preprocessing.inputs.push_back(is_text ? read_text_input(entry, shape, tokenizer_files) : read_input(entry, shape));
   };
   if (const auto inputs = object.find("inputs"); inputs != object.end()) {
     for (const ParsedJson& entry : *inputs) add_input(entry);
@@ -245,7 +270,12 @@ void read_preprocessing(const ParsedJson& object, const std::vector<NamedShape>&
   preprocessing.settings = read_settings(object);
   preprocessing.reconstructs_input = object.value("target", "") == "input";
   preprocessing.slides_window = object.value("patches", false);
-  if ((targets.per_pixel && preprocessing.input().form.is_row()) ||
+  const InputForm& first = preprocessing.input().form;
+  if (targets.kind == TargetKind::NextToken &&
+      (!first.is_text() || targets.vocabulary < first.text.tokenizer->vocabulary_size))
+    throw misfit();
+  if (first.is_text() && preprocessing.reconstructs_input) throw misfit();
+  if ((targets.per_pixel && first.is_row()) ||
       (preprocessing.reconstructs_input && network_inputs[0].shape != preprocessing.output_shape()) ||
       (preprocessing.slides_window != targets.per_pixel && !(preprocessing.reconstructs_input && targets.per_pixel)))
     throw misfit();

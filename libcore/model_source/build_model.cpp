@@ -21,7 +21,8 @@ namespace {
 Loss choose_loss(const ModelRecipe& recipe, const Targets& targets, const Dataset& data) {
   if (targets.kind == TargetKind::Class && targets.outputs() == 1)
     warn(fmt::format("{} has only one class, so there is nothing to learn", data.name()));
-  const LossKind kind = recipe.loss.value_or(targets.kind == TargetKind::Class    ? LossKind::CrossEntropy
+  const bool has_classes = is_one_of(targets.kind, TargetKind::Class, TargetKind::NextToken);
+  const LossKind kind = recipe.loss.value_or(has_classes                          ? LossKind::CrossEntropy
                                              : targets.kind == TargetKind::Labels ? LossKind::Bce
                                                                                   : LossKind::Mse);
   if (const std::optional<Loss> loss = loss_for(kind, targets)) return *loss;

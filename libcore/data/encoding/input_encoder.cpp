@@ -105,6 +105,11 @@ std::unique_ptr<InputEncoder> make_raw_encoder(const InputEncoding& encoding) {
 }
 
 Error input_mismatch(const InputEncoding& encoding, const DatasetInput& data) {
+  if (encoding.form.is_text() != data.form().is_text()) {
+    return Error(fmt::format("{} has {}, but the model takes {}", data.name(), data.form().describe(),
+                             encoding.form.is_text() ? "texts" : encoding.form.describe()),
+                 "shard the files with --like and the model, or use another model");
+  }
   const auto form_text = [](const InputForm& form) {
     return shape_text(form.shape) + (is_one_of(form.kind, InputKind::Array, InputKind::Raster)
                                          ? ""

@@ -59,6 +59,16 @@ std::unique_ptr<InputEncoder> make_index_encoder(const InputEncoding& encoding, 
 std::unique_ptr<InputEncoder> make_window_encoder(const InputEncoding& encoding, const DatasetInput& data,
                                                   const Augmentation& augmentation, bool takes_patches);
 
+/// What a text gives for each token. Ids are -1 for padding, and so is the next id of the last token; the rest are 0.
+enum class TokenValues : uint8_t { Ids, Mask, Types, NextIds };
+
+/// `encoding` must be at least as long as the longest text of `data`; see fit_to_texts().
+std::unique_ptr<InputEncoder> make_token_encoder(const InputEncoding& encoding, const DatasetInput& data,
+                                                 TokenValues values);
+
+/// Throws Error unless the model takes text, and `data` has texts from the model's tokenizer.
+void require_model_text(const InputEncoding& encoding, const DatasetInput& data);
+
 /// Encoders for inputs that come from no data set: doubles in the model's own input shape. A category index that is out
 /// of range becomes all zeros.
 std::unique_ptr<InputEncoder> make_raw_encoder(const InputEncoding& encoding);

@@ -105,6 +105,10 @@ bool Preprocessing::takes_patches(const InputEncoding& encoding) const {
 }
 
 std::vector<NamedShape> Preprocessing::network_inputs() const {
+  if (!inputs.empty() && input().form.is_text()) {
+    const int64_t tokens = input().form.shape[0];
+    return {{"input_ids", {tokens}}, {"attention_mask", {1, tokens}}, {"token_type_ids", {tokens}}};
+  }
   std::vector<NamedShape> named;
   for (const InputEncoding& encoding : inputs) {
     if (const Shape shape = encoding.network_shape(); shape[0] > 0) named.push_back({encoding.form.name, shape});
@@ -114,6 +118,7 @@ std::vector<NamedShape> Preprocessing::network_inputs() const {
 }
 
 Shape Preprocessing::output_shape() const {
+  if (targets.kind == TargetKind::NextToken) return {targets.vocabulary, input().form.shape[0]};
   Shape shape = targets.per_pixel ? input().form.shape : Shape(1);
   shape[0] = targets.outputs();
   return shape;
@@ -121,6 +126,7 @@ Shape Preprocessing::output_shape() const {
 
 InputEncoding fit_encoding(const DatasetInput& data, Normalize normalize) {
   const InputForm& form = data.form();
+  if (form.is_text()) return {.form = form, .normalize = Normalize::None};
   InputEncoding fitted{.form = form, .normalize = normalize};
   if (normalize != Normalize::Auto) {
     fitted.scaling = divide_by(normalize == Normalize::Unit ? 255 : 1, form.channels());

@@ -48,7 +48,7 @@ struct InputEncoding {
   /// in the training data.
   InputForm form;
   Normalize normalize = Normalize::Auto;
-  Scaling scaling;  ///< per channel, feature or column; not used for a categorical column
+  Scaling scaling;  ///< per channel, feature or column; not used for a categorical column; empty for text
 
   /// These three have an entry for each column of a table. `fill` replaces a missing number, after the offset is
   /// subtracted. `has_indicator` adds an input that is 1 where the value is missing. `cycles` encode a date or time.
@@ -103,7 +103,9 @@ struct Preprocessing {
   bool takes_patches(const InputEncoding& encoding) const;
 
   /// For each of `inputs`, its own network input unless that is empty, and then those of its embedded columns.
+  /// Text gives input_ids, attention_mask and token_type_ids.
   std::vector<NamedShape> network_inputs() const;
+  /// [outputs], with the extent of targets for each pixel, or [vocabulary, tokens] for next tokens.
   Shape output_shape() const;
 
   bool operator==(const Preprocessing&) const = default;

@@ -65,11 +65,18 @@ SampleEncoder::SampleEncoder(const Preprocessing& preprocessing, const Dataset& 
   const std::vector<size_t> fields = match_inputs(preprocessing, data);
   for (size_t i = 0; i < fields.size(); ++i) add_input(preprocessing, preprocessing.inputs[i], data.input(fields[i]));
   targets_ = std::make_shared<TargetEncoder>(preprocessing, data);
+  if (preprocessing.targets.kind == TargetKind::NextToken)
+    next_tokens_ = make_token_encoder(preprocessing.input(), data.input(), TokenValues::NextIds);
   require_same_scale(compare_target_scales(preprocessing, data), preprocessing.any_scale, data);
 }
 
 void SampleEncoder::add_input(const Preprocessing& preprocessing, const InputEncoding& encoding,
                               const DatasetInput& data) {
+  if (encoding.form.is_text() || data.form().is_text()) {
+    for (const TokenValues values : {TokenValues::Ids, TokenValues::Mask, TokenValues::Types})
+      inputs_.push_back({data.index, make_token_encoder(encoding, data, values), encoding.form.shape[0]});
+    return;
+  }
   const bool takes_patches = preprocessing.takes_patches(encoding);
   const ScaleComparison scales = compare_scales(encoding, data, preprocessing.any_scale);
   const std::shared_ptr<const InputEncoder> encoder =
@@ -127,6 +134,8 @@ void SampleEncoder::encode(const Sample& sample, int64_t patch, RandomKey draws,
   if (reconstructs_) {
     copy_input_as_target(&batch.inputs[0][place * inputs_[0].values], is_per_pixel_ ? batch.patches[place] : Patch(),
                          target);
+  } else if (next_tokens_) {
+    next_tokens_->encode(sample.inputs[0], {}, target);
   } else if (is_per_pixel_) {
     const Patch& cut = batch.patches[place];
     targets_->encode_pixels(sample, augmentation_.crop(draws, cut.box, output_shape_.size() - 1), cut.core, target);

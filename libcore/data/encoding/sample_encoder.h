@@ -58,11 +58,12 @@ class SampleEncoder {
   };
 
   void add_input(const Preprocessing& preprocessing, const InputEncoding& encoding, const DatasetInput& data);
-  bool has_plain_targets() const { return !is_per_pixel_ && !reconstructs_; }
+  bool has_plain_targets() const { return !is_per_pixel_ && !reconstructs_ && !next_tokens_; }
   void copy_input_as_target(const float* input, const Patch& patch, float* target) const;
 
   std::vector<Input> inputs_;
   std::shared_ptr<const TargetEncoder> targets_;
+  std::shared_ptr<const InputEncoder> next_tokens_;  // null unless they are the targets
   Augmentation augmentation_;
   std::optional<PatchGrid> grid_;
   std::shared_ptr<const InputForm> first_field_;

@@ -74,6 +74,7 @@ std::vector<int32_t> range_sources(const InputEncoding& model, const DatasetInpu
 
 std::vector<ValueRange> measure_ranges(const InputEncoding& model, const DatasetInput& data, BlockProbe* probe) {
   const InputForm& form = data.form();
+  if (form.is_text()) return {};
   const std::vector<int32_t> sources = range_sources(model, data);
   const bool is_pooled = sources.front() == kAllChannels;
   const bool has_pixels_at_hand = form.kind != InputKind::Image;

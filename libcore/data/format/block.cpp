@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "data/format/listed_array.h"
+#include "data/format/token_row.h"
 
 namespace convoy {
 namespace {
@@ -26,6 +27,7 @@ void check_categories(const Block& block, size_t input, const InputForm& form) {
 
 /// `dense_bytes` is InputForm::bytes().
 bool is_well_sized(ByteView input, const InputForm& form, int64_t dense_bytes) {
+  if (form.is_text()) return TokenRow{input, form.dtype}.is_valid(form.text);
   if (is_one_of(form.kind, InputKind::Array, InputKind::Table) && std::ssize(input) == dense_bytes) return true;
   if (const ArrayStorage storage(form); storage.is_list(input)) return storage.is_valid_list(input);
   if (form.kind == InputKind::Raster) return Raster::is_valid(input, form);

@@ -6,8 +6,10 @@
 #include <unordered_map>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "data/format/token_row.h"
 
 namespace convoy {
 namespace {
@@ -25,10 +27,21 @@ bool suits_kind(const InputForm& form) {
   }
 }
 
+void check_text_form(const TextForm& text) {
+  const int64_t vocabulary = text.tokenizer ? text.tokenizer->vocabulary_size : 0;
+  if (vocabulary < 1 || vocabulary > kMaxTargets) {
+    throw Error(fmt::format("its tokenizer has {}, and from 1 to {} are allowed", count_text(vocabulary, "token"),
+                            count_text(kMaxTargets)));
+  }
+  if (text.max_length < 1 || text.max_length > kMaxChannels || text.columns.size() > 2)
+    throw Error("the description of its texts contradicts itself");
+}
+
 }  // namespace
 
 std::string Targets::describe() const {
   if (kind == TargetKind::None) return "no labels";
+  if (kind == TargetKind::NextToken) return "next tokens to predict";
   if (kind == TargetKind::Labels) return "any of " + count_text(outputs(), "label");
   if (kind == TargetKind::Class) return (per_pixel ? "masks of " : "") + count_text(outputs(), "class");
   return count_text(outputs(), "number") + (per_pixel ? " to predict at each place" : " to predict");
@@ -41,6 +54,9 @@ const char* Column::describe_values() const {
 
 std::string InputForm::describe() const {
   if (kind == InputKind::Table) return count_text(channels(), "column");
+  if (is_text())
+    return fmt::format("{} of up to {}", text.columns.size() == 2 ? "pairs of texts" : "texts",
+                       count_text(shape[0], "token"));
   if (kind == InputKind::Sparse) return fmt::format("sparse, {} wide", count_text(channels()));
   if (kind == InputKind::Image) {
     return has_mixed_sizes() ? fmt::format("{} images of mixed sizes", channels() == 1 ? "grey" : "colour")
@@ -53,6 +69,7 @@ std::string InputForm::describe() const {
 }
 
 void InputForm::check() const {
+  if (is_text()) check_text_form(text);
   if (!suits_kind(*this)) {
     throw Error(fmt::format("a sample has the shape {}, which is not a row, a signal, an image or a volume",
                             shape_text(shape)));
@@ -74,7 +91,13 @@ void InputForm::check() const {
     throw Error("the description of its inputs contradicts itself");
 }
 
+InputForm token_form(TextForm text, int64_t longest) {
+  const DType dtype = token_dtype(text.tokenizer->vocabulary_size);
+  return {.kind = InputKind::Tokens, .shape = {longest}, .dtype = dtype, .text = std::move(text)};
+}
+
 std::optional<int64_t> Schema::target_bytes() const {
+  if (targets.kind == TargetKind::NextToken) return 0;
   if (targets.per_pixel || targets.kind == TargetKind::Labels) return std::nullopt;
   return targets.values() * size_of(target_dtype);
 }
@@ -100,12 +123,15 @@ void Schema::check() const {
     if (form.name.empty() || std::ranges::count(inputs, form.name, &InputForm::name) > 1)
       throw Error(fmt::format("two inputs have the name {}", in_quotes(form.name)), "give each input once");
   }
-  if (targets.outputs() > kMaxTargets || targets.names.empty() != (targets.kind == TargetKind::None)) {
+  if (targets.outputs() > kMaxTargets || (targets.outputs() == 0) != (targets.kind == TargetKind::None)) {
     throw Error(fmt::format("there are {}, and from 1 to {} are allowed", targets.describe(), count_text(kMaxTargets)));
   }
   const bool may_be_per_pixel = !input().is_row() && is_one_of(targets.kind, TargetKind::Class, TargetKind::Numbers);
   const bool has_floats = targets.per_pixel || is_one_of(target_dtype, DType::F32, DType::F64);
-  if ((targets.per_pixel && !may_be_per_pixel) || !has_floats || !is_one_of(settings.decimal, "", ".", ","))
+  const bool has_text = std::ranges::any_of(inputs, &InputForm::is_text);
+  const bool text_fits = has_text ? inputs.size() == 1 : targets.kind != TargetKind::NextToken;
+  if ((targets.per_pixel && !may_be_per_pixel) || !has_floats || !text_fits ||
+      !is_one_of(settings.decimal, "", ".", ","))
     throw Error("the description of its samples contradicts itself");
 }
 
@@ -116,6 +142,17 @@ std::string Schema::row_name(int64_t source) const {
     source -= sources[i].rows;
   }
   return std::to_string(source + 1);
+}
+
+void require_same_tokenizer(const TextForm& found, const std::string& found_name, const TextForm& expected,
+                            const std::string& expected_name) {
+  if (found.has_tokenizer_of(expected)) return;
+  const auto describe = [](const StoredTokenizer& tokenizer) {
+    return fmt::format("{}, of {}", hash_text(tokenizer.fingerprint), count_text(tokenizer.vocabulary_size, "token"));
+  };
+  throw Error(fmt::format("{} was made with another tokenizer ({}) than {} ({})", found_name,
+                          describe(*found.tokenizer), expected_name, describe(*expected.tokenizer)),
+              fmt::format("shard its texts again, with the tokenizer of {}", expected_name));
 }
 
 void sort_class_names(std::vector<std::string>& names) {

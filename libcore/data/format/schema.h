@@ -11,6 +11,7 @@
 #include "base/dtype.h"
 #include "base/names.h"
 #include "base/shape.h"
+#include "data/format/stored_tokenizer.h"
 
 namespace convoy {
 
@@ -28,8 +29,10 @@ enum class TargetKind : uint8_t {
   Class,    ///< one of the names
   Numbers,  ///< a number for each name
   Labels,   ///< any of the names, or none
+  /// For each token of a text, the token after it. A shard stores no targets for this.
+  NextToken,
 };
-constexpr EnumNames<TargetKind, 4> kTargetKindNames{{"none", "classes", "numbers", "labels"}};
+constexpr EnumNames<TargetKind, 5> kTargetKindNames{{"none", "classes", "numbers", "labels", "next_token"}};
 
 /// What a model predicts.
 struct Targets {
@@ -37,14 +40,16 @@ struct Targets {
   std::vector<std::string> names;  ///< of the classes, numbers or labels
   /// Whether each pixel of the first input has a class or numbers of its own. A mask is a class for each pixel.
   bool per_pixel = false;
+  /// The outputs for each token, if the kind is NextToken. A model may have more than its tokenizer has tokens.
+  int64_t vocabulary = 0;
 
   bool is_mask() const { return per_pixel && kind == TargetKind::Class; }
 
-  /// The outputs that a network needs for a sample, or for a pixel.
-  int64_t outputs() const { return std::ssize(names); }
+  /// The outputs that a network needs for a sample, a pixel or a token.
+  int64_t outputs() const { return kind == TargetKind::NextToken ? vocabulary : std::ssize(names); }
 
-  /// The target values of a sample, or of a pixel: one class, or a value for each name.
-  int64_t values() const { return kind == TargetKind::Class ? 1 : outputs(); }
+  /// The target values of a sample, a pixel or a token: one class, or a value for each name.
+  int64_t values() const { return kind == TargetKind::Class || kind == TargetKind::NextToken ? 1 : outputs(); }
 
   /// "10 classes", "masks of 2 classes", "1 number to predict" or "no labels"
   std::string describe() const;
@@ -65,8 +70,9 @@ enum class InputKind : uint8_t {
   Image,   ///< an ImageSummary, then a compressed image
   Sparse,  ///< rising uint32 indices, then as many floats
   Raster,  ///< a signal, image or volume that has its own extent, and may be stored in tiles; see raster.h
+  Tokens,  ///< the tokens of a text or of a pair of texts; see token_row.h. It is a sample's only input.
 };
-constexpr EnumNames<InputKind, 5> kInputKindNames{{"array", "table", "image", "sparse", "raster"}};
+constexpr EnumNames<InputKind, 6> kInputKindNames{{"array", "table", "image", "sparse", "raster", "tokens"}};
 
 /// Dates and times are numbers: the seconds since 1970-01-01 00:00, or since midnight for a Time.
 enum class TimeKind : uint8_t { None, Date, Time, DateTime };
@@ -91,6 +97,23 @@ struct Column {
   bool operator==(const Column&) const = default;
 };
 
+/// How `shard` made tokens of texts.
+struct TextForm {
+  std::shared_ptr<const StoredTokenizer> tokenizer;  ///< null unless the input's kind is Tokens
+  int64_t max_length = 0;                            ///< --max-length or --context
+  std::vector<std::string> columns;                  ///< --text; empty for plain text files
+
+  bool has_tokenizer_of(const TextForm& other) const {
+    return tokenizer && other.tokenizer && tokenizer->fingerprint == other.tokenizer->fingerprint &&
+           tokenizer->vocabulary_size == other.tokenizer->vocabulary_size;
+  }
+
+  bool operator==(const TextForm& other) const {
+    return (tokenizer == other.tokenizer || has_tokenizer_of(other)) && max_length == other.max_length &&
+           columns == other.columns;
+  }
+};
+
 /// The name of a sample's input, if it has only one.
 constexpr const char* kOnlyInputName = "input";
 
@@ -100,7 +123,7 @@ struct InputForm {
   InputKind kind = InputKind::Array;
 
   /// [features], [columns] or [width] for a row. Otherwise [channels], and then the sizes of a signal, an image or a
-  /// volume, which are all 0 if they differ between samples.
+  /// volume, which are all 0 if they differ between samples. For text, [tokens] of the data set's longest sample.
   Shape shape;
 
   DType dtype = DType::F32;  ///< F32 or F64 for tables, F32 for sparse rows, U8 for image files
@@ -109,8 +132,10 @@ struct InputForm {
   int64_t resize = 0;           ///< the length that `shard` resized images' shorter side to, or 0
   int64_t first_index = 1;      ///< the stored index of the first column of sparse rows: 0 or 1
   bool has_lists = false;       ///< some arrays are stored as a ListedArray
+  TextForm text;
 
   int64_t channels() const { return shape.front(); }
+  bool is_text() const { return kind == InputKind::Tokens; }
   bool is_row() const { return shape.size() == 1; }
   bool is_image() const { return shape.size() == 3; }
   bool has_mixed_sizes() const { return shape.size() > 1 && shape[1] == 0; }
@@ -138,6 +163,9 @@ struct ReadSettings {
 
   bool operator==(const ReadSettings&) const = default;
 };
+
+/// The form of texts whose longest has `longest` tokens.
+InputForm token_form(TextForm text, int64_t longest);
 
 /// What the samples of a data set have in common: their fields, which are the inputs, the targets and a weight.
 struct Schema {
@@ -222,6 +250,10 @@ struct Sample {
   int32_t label(int64_t index = 0) const { return load<int32_t>(target.data() + 4 * index); }
   int64_t label_count() const { return std::ssize(target) / 4; }
 };
+
+/// Throws Error unless two forms of text have the same tokenizer. The names are those of their data sets or models.
+void require_same_tokenizer(const TextForm& found, const std::string& found_name, const TextForm& expected,
+                            const std::string& expected_name);
 
 /// Puts class names in their standard order: by value if all are numbers, else by code point as torchvision does.
 void sort_class_names(std::vector<std::string>& names);

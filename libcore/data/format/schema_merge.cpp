@@ -25,7 +25,7 @@ bool can_widen(const InputForm& form) {
 bool inputs_agree(const InputForm& found, const InputForm& expected, const InputForm& merged) {
   const bool same_type =
       (found.dtype == expected.dtype && found.dtype == merged.dtype) || (can_widen(found) && can_widen(merged));
-  const bool shape_may_vary = is_one_of(expected.kind, InputKind::Image, InputKind::Sparse) ||
+  const bool shape_may_vary = is_one_of(expected.kind, InputKind::Image, InputKind::Sparse, InputKind::Tokens) ||
                               (expected.kind == InputKind::Raster && found.channels() == expected.channels());
   return found.name == expected.name && found.kind == expected.kind && same_type &&
          found.shape.size() == expected.shape.size() && (found.shape == expected.shape || shape_may_vary);
@@ -45,6 +45,8 @@ bool schemas_agree(const Schema& found, const Schema& expected, const Schema& me
 }
 
 void check_schemas_agree(const ShardReader& first, const ShardReader& other, const Schema& merged) {
+  if (first.schema().input().is_text() && other.schema().input().is_text())
+    require_same_tokenizer(other.schema().input().text, other.name(), first.schema().input().text, first.name());
   if (!schemas_agree(other.schema(), first.schema(), merged)) {
     throw Error(fmt::format("{} holds {}, but {} holds {}", other.name(), other.schema().describe(), first.name(),
                             first.schema().describe()),
@@ -76,6 +78,7 @@ void unite_names(std::vector<std::string>& names, const std::vector<std::string>
 
 void widen(InputForm& merged, const InputForm& other) {
   merged.has_lists |= other.has_lists;
+  merged.text.max_length = std::max(merged.text.max_length, other.text.max_length);
   if (other.dtype == DType::F64) merged.dtype = DType::F64;
   for (size_t i = 0; i < merged.columns.size(); ++i) {
     Column& column = merged.columns[i];

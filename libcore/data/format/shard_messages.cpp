@@ -54,6 +54,22 @@ void read_moments(const shard::Moments& message, std::vector<Moments>& list) {
   }
 }
 
+void write_text_form(const TextForm& text, shard::Tokens& message) {
+  message.set_tokenizer_fingerprint(text.tokenizer->fingerprint);
+  message.set_vocabulary_size(text.tokenizer->vocabulary_size);
+  message.set_tokenizer_files(std::string(text_of(text.tokenizer->packed_files)));
+  message.set_max_length(text.max_length);
+  for (const std::string& column : text.columns) message.add_columns(column);
+}
+
+TextForm read_text_form(const shard::Tokens& message) {
+  const ByteView files = bytes_of(message.tokenizer_files());
+  return {StoredTokenizer::shared(
+              {message.tokenizer_fingerprint(), message.vocabulary_size(), {files.begin(), files.end()}}),
+          message.max_length(),
+          {message.columns().begin(), message.columns().end()}};
+}
+
 void write_input(const InputForm& form, shard::Input& input) {
   input.set_name(form.name);
   const auto write_array = [&](auto& array) {
@@ -80,6 +96,7 @@ void write_input(const InputForm& form, shard::Input& input) {
     case InputKind::Sparse:
       input.mutable_sparse_rows()->set_width(form.channels());
       return input.mutable_sparse_rows()->set_first_index(form.first_index);
+    case InputKind::Tokens: return write_text_form(form.text, *input.mutable_tokens());
   }
 }
 
@@ -99,6 +116,7 @@ DType known_dtype(const std::string& name) {
 }
 
 InputForm read_input(const shard::Input& input) {
+  if (input.has_tokens()) return token_form(read_text_form(input.tokens()), input.tokens().max_length());
   InputForm form{.name = input.name(), .has_lists = input.has_sparse_array()};
   const auto read_array = [&](const auto& array) {
     form.dtype = known_dtype(array.dtype());
@@ -132,6 +150,10 @@ Targets read_targets(const shard::Header& header) {
   const auto named = [&](TargetKind kind, const shard::Names& list) {
     return Targets{kind, {list.names().begin(), list.names().end()}, header.per_pixel()};
   };
+  if (header.next_token()) {
+    return {.kind = TargetKind::NextToken,
+            .vocabulary = header.inputs().empty() ? 0 : header.inputs(0).tokens().vocabulary_size()};
+  }
   if (header.has_classes()) return named(TargetKind::Class, header.classes());
   if (header.has_labels()) return named(TargetKind::Labels, header.labels());
   return named(header.has_numbers() ? TargetKind::Numbers : TargetKind::None, header.numbers());
@@ -146,11 +168,29 @@ void write_statistics(const InputStatistics& statistics, shard::InputStatistics&
     message.add_peak_indices(index);
     message.add_peaks(peak);
   }
+  const TokenCounts& text = statistics.text;
+  if (text.tokens == 0) return;
+  shard::TokenCounts& counts = *message.mutable_token_counts();
+  counts.set_tokens(text.tokens);
+  counts.set_longest(text.longest);
+  counts.set_truncated(text.truncated);
+  counts.set_second_tokens(text.second_tokens);
+}
+
+TokenCounts read_token_counts(const shard::TokenCounts& message, const TextForm& text, int64_t samples) {
+  const TokenCounts counts{message.tokens(), message.longest(), message.truncated(), message.second_tokens()};
+  const auto is_within = [](int64_t count, int64_t least, int64_t most) { return count >= least && count <= most; };
+  require_sense(is_within(counts.longest, samples > 0 ? 1 : 0, text.max_length) &&
+                is_within(counts.tokens, samples, kMaxElements) && is_within(counts.truncated, 0, samples) &&
+                is_within(counts.second_tokens, 0, counts.tokens) &&
+                ceil_div(counts.tokens, std::max<int64_t>(samples, 1)) <= counts.longest);
+  return counts;
 }
 
 void read_statistics(const shard::InputStatistics& message, const InputForm& form, int64_t samples,
                      InputStatistics& statistics) {
   read_moments(message.moments(), statistics.moments);
+  if (form.is_text()) statistics.text = read_token_counts(message.token_counts(), form.text, samples);
   statistics.nonzeros = message.nonzeros();
   require_sense(statistics.nonzeros >= 0 && statistics.nonzeros <= kMaxElements);
   int next = 0;
@@ -232,6 +272,7 @@ Bytes encode_header(const Schema& schema) {
                                   : header.mutable_numbers())
         ->add_names(name);
   }
+  if (kind == TargetKind::NextToken) header.set_next_token(true);
   header.set_per_pixel(schema.targets.per_pixel);
   header.set_target_dtype(std::string(dtype_name(schema.target_dtype)));
   header.set_weights(schema.has_weights);

@@ -5,6 +5,7 @@
 #include "base/vector_clones.h"
 #include "data/format/listed_array.h"
 #include "data/format/mask_classes.h"
+#include "data/format/token_row.h"
 
 namespace convoy {
 namespace {
@@ -140,6 +141,10 @@ void summarise_alone(const Sample& sample, size_t index, const InputForm& form, 
   const auto add = [&](ByteView values) {
     merge_moments(statistics.moments, summarise(values, form.dtype, form.channels(), statistics.nonzeros));
   };
+  if (form.is_text()) {
+    const TokenRow row{input, form.dtype};
+    return statistics.text.merge({row.size(), row.size(), row.is_truncated() ? 1 : 0, row.second_size()});
+  }
   if (form.kind == InputKind::Image) return summarise_image(input, statistics.moments);
   if (form.kind == InputKind::Raster) return for_each_part(input, form, sample, add);
   if (form.kind == InputKind::Array) {
@@ -191,15 +196,23 @@ void Moments::merge(const Moments& other) {
   max = std::max(max, other.max);
 }
 
+void TokenCounts::merge(const TokenCounts& other) {
+  tokens += other.tokens;
+  longest = std::max(longest, other.longest);
+  truncated += other.truncated;
+  second_tokens += other.second_tokens;
+}
+
 Statistics Statistics::empty(const Schema& schema) {
   const bool has_numbers = schema.targets.kind == TargetKind::Numbers;
   Statistics statistics{.targets = std::vector<Moments>(has_numbers ? schema.targets.outputs() : 0),
-                        .class_counts = std::vector<int64_t>(has_numbers ? 0 : schema.targets.outputs())};
+                        .class_counts = std::vector<int64_t>(has_numbers ? 0 : schema.targets.names.size())};
   if (schema.has_weights && schema.targets.kind == TargetKind::Class)
     statistics.class_weights.resize(schema.targets.outputs());
   for (const InputForm& form : schema.inputs) {
     InputStatistics& input = statistics.inputs.emplace_back();
-    if (form.kind != InputKind::Sparse) input.moments.resize(form.kind == InputKind::Image ? 3 : form.channels());
+    if (!is_one_of(form.kind, InputKind::Sparse, InputKind::Tokens))
+      input.moments.resize(form.kind == InputKind::Image ? 3 : form.channels());
     for (const Column& column : form.columns) input.category_counts.emplace_back(column.categories.size());
   }
   return statistics;
@@ -234,6 +247,7 @@ void Statistics::merge(const Statistics& other) {
     const InputStatistics& more = other.inputs[index];
     merge_moments(input.moments, more.moments);
     input.nonzeros += more.nonzeros;
+    input.text.merge(more.text);
     for (size_t column = 0; column < more.category_counts.size(); ++column)
       add_counts(input.category_counts[column], more.category_counts[column]);
     for (const auto& [place, peak] : more.peaks) raise_peak(input.peaks, place, peak);

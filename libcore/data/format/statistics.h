@@ -24,12 +24,23 @@ struct Moments {
   double deviation() const { return min < max ? std::sqrt(squares / static_cast<double>(count)) : 0; }
 };
 
+struct TokenCounts {
+  int64_t tokens = 0;
+  int64_t longest = 0;        ///< the tokens of the longest sample
+  int64_t truncated = 0;      ///< the samples that were cut to TextForm::max_length
+  int64_t second_tokens = 0;  ///< the tokens of type 1
+
+  void merge(const TokenCounts& other);
+};
+
 struct InputStatistics {
-  /// Per channel, feature or column, without missing values. A shard of images has three, and sparse rows have none.
+  /// Per channel, feature or column, without missing values. A shard of images has three, and sparse rows and
+  /// texts have none.
   std::vector<Moments> moments;
   int64_t nonzeros = 0;
   std::vector<std::vector<int64_t>> category_counts;  ///< per column of a table
   std::map<uint32_t, float> peaks;                    ///< of sparse rows: the largest magnitude at each stored index
+  TokenCounts text;                                   ///< all zero unless the input is text
 };
 
 struct Statistics {

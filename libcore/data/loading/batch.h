@@ -17,7 +17,7 @@ struct Batch {
   std::vector<Entries> entries;            ///< in place of `inputs`, if SampleEncoder::gives_entries()
   std::vector<float> targets;              ///< as a Loss takes them: scaled, and then the weight if there is one
   /// The model's class index, its numbers in their own units, or 0 or 1 for each of its labels. Empty if the targets
-  /// are per pixel or are the input.
+  /// are per pixel, or are the input or its next tokens.
   std::vector<double> plain_targets;
   std::vector<double> weights;  ///< as stored; empty if the data has none
   std::vector<Patch> patches;   ///< empty unless the targets are per pixel
