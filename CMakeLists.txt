@@ -47,6 +47,9 @@ install(FILES completions/_convoy DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/site
 install(DIRECTORY formats scripts/jobs scripts/spark DESTINATION "${CMAKE_INSTALL_DOCDIR}" PATTERN __pycache__ EXCLUDE)
 include(cmake/Packages.cmake)
 
+if(CONVOY_TESTS)
+  add_subdirectory(tests/pytorch)
+endif()
 if(CONVOY_TESTS AND GTest_FOUND)
   enable_testing()
   if(CONVOY_HAS_CUDA AND CONVOY_HAS_NCCL)

@@ -24,6 +24,7 @@ dependencies:
   - nlohmann_json
   - onednn>=3=omp*
   - openmpi>=5
+  - pcre2>=10.40
   - simdjson
   - tomlplusplus
   - xxhash

@@ -13,7 +13,8 @@ convoy_library(optim
 convoy_proto(shard)
 convoy_library(data
   USES base
-  PRIVATE convoy_shard_proto vendor::zstd JPEG::JPEG PNG::PNG reader::webp)
+  PRIVATE convoy_shard_proto vendor::zstd JPEG::JPEG PNG::PNG reader::webp vendor::pcre2-8 vendor::utf8proc
+          simdjson::simdjson)
 
 convoy_library(ingest
   USES data

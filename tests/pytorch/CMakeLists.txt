@@ -1,0 +1,3 @@
+add_executable(tokenize_texts tokenize_texts.cpp)
+target_link_libraries(tokenize_texts PRIVATE convoy_data)
+convoy_warnings(tokenize_texts)
