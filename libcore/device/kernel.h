@@ -44,6 +44,8 @@ inline int64_t most_samples(const KernelSpec& spec) {
   return *std::max_element(spec.sample_counts.begin(), spec.sample_counts.end());
 }
 
+constexpr int64_t kMostSmallLeaves = 64;
+
 /// How a kernel's work can be cut into tasks. No cut changes a bit of the result.
 struct KernelCut {
   int64_t tile_grain = 0;     ///< KernelArgs::channels may start at any multiple of this. 0 if it must stay empty.
@@ -51,6 +53,9 @@ struct KernelCut {
   int64_t sample_grain = 1;   ///< Samples are best taken in multiples of this.
   int64_t most_leaves = 1;    ///< For a weight gradient; a power of two.
   bool adds_once = false;     ///< Whether KernelArgs::accumulate adds the finished gradient in a single addition.
+  /// Up to kMostSmallLeaves that have no more samples than this in all may be given at once, and are added once, even
+  /// where leaves of the largest size could not.
+  int64_t most_samples = 0;
 };
 
 /// Whether the window covers exactly the whole input, as in global pooling.
@@ -89,6 +94,9 @@ struct KernelArgs {
   /// For a weight gradient over several leaves: each leaf's first sample, and then the end of the last. Each leaf is
   /// summed by itself, and the leaves, whose number is a power of two, are added in the order of a SumTree.
   std::span<const int64_t> leaves;
+  /// If the sequences are packed end to end: each sample's first token, and then the end of the last. Only differences
+  /// count. No token is then masked. Only a device that fuses is given these.
+  std::span<const int64_t> token_starts;
   const Entries* entries = nullptr;  ///< The samples, in place of Role::Input, for a kernel on sparse rows.
 
   /// Set only on an Accelerator, for a step that may be replayed. The kernel then uses `live->key.with(layer_key)` as
@@ -101,6 +109,12 @@ struct KernelArgs {
   /// The samples of some of the leaves, counted from the call's first.
   Range samples_of(Range some) const {
     return leaves.empty() ? Range{0, samples} : Range{leaves[some.begin] - leaves[0], leaves[some.end] - leaves[0]};
+  }
+
+  /// A sample's tokens, counted from the call's first, among sequences that would be padded to `length`.
+  Range tokens_of(int64_t sample, int64_t length) const {
+    if (token_starts.empty()) return {sample * length, (sample + 1) * length};
+    return {token_starts[sample] - token_starts[0], token_starts[sample + 1] - token_starts[0]};
   }
 
   void bind(Role role, void* values, bool is_narrow = false) {

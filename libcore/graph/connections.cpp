@@ -24,9 +24,10 @@ std::vector<ValueId> sources_of(const Layer& layer, const std::map<std::string, 
   }
   const size_t needed = input_count(layer.op);
   if (needed == 1 && sources.empty()) return {previous};
-  if (needed > 1 ? sources.size() >= needed : sources.size() == needed) return sources;
+  const bool takes_more = needed > 1 && !is_any<Attention, TokenPool>(layer.op);
+  if (takes_more ? sources.size() >= needed : sources.size() == needed) return sources;
   throw Error(fmt::format("it takes {}{}, and is given {}", count_text(static_cast<int64_t>(needed), "input"),
-                          needed > 1 ? " or more" : "", sources.size()),
+                          takes_more ? " or more" : "", sources.size()),
               R"(name the layers that it reads, as in `input: ["conv1", "conv2"]`)");
 }
 
@@ -34,6 +35,9 @@ void check_all_are_read(const Graph& graph, const std::vector<std::vector<ValueI
   std::vector<bool> is_read(graph.inputs.size() + connections.size() - 1);
   for (const std::vector<ValueId>& sources : connections) {
     for (const ValueId source : sources) is_read[source] = true;
+  }
+  for (size_t i = 0; i < graph.inputs.size(); ++i) {
+    if (graph.inputs[i].name == kTokenMaskName || graph.inputs[i].name == kTokenTypesName) is_read[i] = true;
   }
   const auto unread = static_cast<ValueId>(std::find(is_read.begin(), is_read.end(), false) - is_read.begin());
   if (unread == is_read.size()) return;

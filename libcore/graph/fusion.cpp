@@ -6,7 +6,7 @@ std::string Fusion::describe() const {
   std::string text = folded_norm ? " + batch_norm" : "";
   if (adds_other) text += " + add";
   if (clamp) text.append(" + ").append(kActivationNames.name(clamp->kind));
-  return text;
+  return gives_loss ? text + " + loss" : text;
 }
 
 bool is_clamp(const Activation& op) {
@@ -22,6 +22,7 @@ Signature signature_of(const Op& op, Pass pass, const Fusion& fusion) {
   if (fusion.adds_bias) signature.reads.push_back(Bias);
   if (fusion.adds_other) signature.reads.push_back(Other);
   if (fusion.clamp && pass == Pass::BackwardData) signature.reads.push_back(Input);
+  if (fusion.gives_loss) signature.writes.push_back(Output);
   return signature;
 }
 

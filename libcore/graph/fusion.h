@@ -22,7 +22,10 @@ struct Fusion {
   /// A fused ReLU or clip. A backward pass applies the clamp's gradient, and reads the clamp's output as Role::Input.
   std::optional<Activation> clamp;
 
-  bool any() const { return folded_norm || adds_bias || adds_other || clamp; }
+  /// Whether the backward pass of a Loss over a vocabulary also gives the loss. Its gradient may overwrite its input.
+  bool gives_loss = false;
+
+  bool any() const { return folded_norm || adds_bias || adds_other || clamp || gives_loss; }
 
   /// A suffix for the op's description, such as " + add + relu".
   std::string describe() const;

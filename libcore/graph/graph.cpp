@@ -54,13 +54,28 @@ class Wirer {
                     "remove that tensor_name");
     }
     if (std::holds_alternative<BatchNorm>(layer.op)) names.push_back(batch_counter_name(layer.name));
+    if (is_any<Dense, Embedding>(layer.op) && ties_weight(names, parameters_of(layer.op, input)[0].shape)) return;
     for (const std::string& name : names) {
       if (!tensors_.insert(name).second) throw Error(fmt::format("the tensor name {} is taken", in_quotes(name)));
     }
   }
 
+  /// Whether an earlier layer has the weight that `names` begins with.
+  bool ties_weight(const std::vector<std::string>& names, const Shape& shape) {
+    const auto [earlier, is_new] = tiable_.try_emplace(names[0], names, shape);
+    if (is_new) return false;
+    if (earlier->second.second != shape) {
+      throw Error(fmt::format("it shares the weight {} of shape {}, but needs the shape {}", in_quotes(names[0]),
+                              shape_text(earlier->second.second), shape_text(shape)));
+    }
+    if (earlier->second.first == names) return true;
+    throw Error(fmt::format("it shares the weight {}, but not the bias that goes with it", in_quotes(names[0])),
+                "give the biases one tensor_name too, or give both layers `bias: false`");
+  }
+
   std::vector<Shape> shapes_;
-  std::set<std::string> tensors_{"__metadata__"};  // which safetensors reserves
+  std::map<std::string, std::pair<std::vector<std::string>, Shape>> tiable_;  // a layer's names, by its weight's
+  std::set<std::string> tensors_{"__metadata__"};                             // which safetensors reserves
 };
 
 void take_inputs(Graph& graph, std::vector<NamedShape> inputs) {
@@ -126,11 +141,18 @@ int64_t& head_width(Graph& graph) { return *width_of(graph.layers[head_of(graph)
 Graph fit_graph(Graph graph, const std::vector<NamedShape>& inputs, const Shape& output) {
   take_inputs(graph, inputs);
   if (const std::optional<size_t> head = head_of(graph); head && head_width(graph) == 0) {
-    const bool gives_pixels_as_row = output.size() > 1 && std::holds_alternative<Dense>(graph.layers[*head].op);
-    head_width(graph) = gives_pixels_as_row ? element_count(output) : output[0];
+    head_width(graph) = output[0];
+    const bool gives_pixels_as_row = output.size() > 1 && std::holds_alternative<Dense>(graph.layers[*head].op) &&
+                                     wire(graph)[*head].output.size() == 1;
+    if (gives_pixels_as_row) head_width(graph) = element_count(output);
     if (gives_pixels_as_row) graph.layers.push_back({"unflatten", Reshape{.shape = output}});
   }
-  if (const Shape found = infer_shapes(graph).back(); found != output) {
+  const std::vector<Wiring> wirings = wire(graph);
+  for (size_t i = 0; i < wirings.size(); ++i) {
+    if (auto* positions = std::get_if<Positions>(&graph.layers[i].op))
+      positions->count = positions->rows_for(wirings[i].input);
+  }
+  if (const Shape& found = wirings.back().output; found != output) {
     throw Error(
         fmt::format("its output has the shape {}, but the data needs {}", shape_text(found), shape_text(output)),
         output.size() == 1 ? "end it with `layer { dense {} }`, which takes its width from the data"

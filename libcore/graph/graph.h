@@ -16,7 +16,7 @@ constexpr int64_t kMaxLinks = 4 * kMaxLayers;  ///< The most inputs of all layer
 /// The name of a network's input, if it has only one.
 constexpr const char* kInputName = "input";
 
-/// A named op in a Graph.
+/// A named op in a Graph. Dense layers and embeddings whose weights have one name share that weight: it is "tied".
 struct Layer {
   std::string name;
   Op op;

@@ -35,7 +35,18 @@ std::string describe(const Op& op) {
 
 size_t input_count(const Op& op) {
   if (std::holds_alternative<Constant>(op)) return 0;
-  return std::visit([]<typename Rules>(const Rules&) { return kIsJoin<Rules> ? 2 : 1; }, op);
+  return reads_mask(op) ? 2 : std::visit([]<typename Rules>(const Rules&) { return kIsJoin<Rules> ? 2 : 1; }, op);
+}
+
+bool reads_mask(const Op& op) {
+  if (const auto* attention = std::get_if<Attention>(&op)) return attention->is_masked;
+  if (const auto* pool = std::get_if<TokenPool>(&op)) return pool->is_masked;
+  return is_any<MaskedAvgPool, MaskedMaxPool>(op);
+}
+
+bool is_tokenwise(const Op& op, const Shape& input, const Shape& other) {
+  if (input.size() != 2) return false;
+  return is_any<Dense, LayerNorm, Activation, Softmax>(op) || (is_any<Add, Multiply>(op) && input == other);
 }
 
 int64_t* width_of(Op& op) { return width_within<int64_t>(op); }
@@ -47,7 +58,7 @@ const Window* window_of(const Op& op) { return window_within<const Window>(op); 
 Shape output_shape(const Op& op, const Shape& input, const Shape& other) {
   return std::visit(
       [&]<typename Rules>(const Rules& rules) {
-        if constexpr (kIsJoin<Rules>) {
+        if constexpr (requires { rules.output_shape(input, other); }) {
           return rules.output_shape(input, other);
         } else {
           return rules.output_shape(input);
@@ -73,7 +84,7 @@ std::vector<Pass> training_passes(const Op& op, const Shape& input) {
   std::vector<Pass> passes{Forward};
   if (std::ranges::any_of(parameters_of(op, input), &ParameterSpec::trained)) passes.push_back(BackwardWeights);
   if (input_count(op) > 0 && !is_any<Embedding>(op)) passes.push_back(BackwardData);
-  if (input_count(op) > 1 && !is_any<MaskedAvgPool, MaskedMaxPool>(op)) passes.push_back(BackwardOther);
+  if (input_count(op) > 1 && !reads_mask(op)) passes.push_back(BackwardOther);
   return passes;
 }
 

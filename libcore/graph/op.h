@@ -12,15 +12,17 @@
 #include "graph/ops/pooling.h"
 #include "graph/ops/reshaping.h"
 #include "graph/ops/resizing.h"
+#include "graph/ops/tokens.h"
 
 namespace convoy {
 
 /// An operation of a network. Each alternative is plain data, with its shape and gradient rules as member functions;
-/// the functions in this file dispatch to those. Shapes are for one sample, and `other` is a Join's second input.
-using Op =
-    std::variant<Dense, Conv, MaxPool, AvgPool, Activation, Dropout, Flatten, Reshape, Transpose, Pad, Add, Multiply,
-                 Concat, Constant, BatchNorm, LayerNorm, GroupNorm, Softmax, Loss, Conv3d, ConvTranspose,
-                 ConvTranspose3d, MaxPool3d, AvgPool3d, MaskedAvgPool, MaskedMaxPool, Resize, Embedding>;
+/// the functions in this file dispatch to those. Shapes are for one sample, and `other` is the second input, if there
+/// is one.
+using Op = std::variant<Dense, Conv, MaxPool, AvgPool, Activation, Dropout, Flatten, Reshape, Transpose, Pad, Add,
+                        Multiply, Concat, Constant, BatchNorm, LayerNorm, GroupNorm, Softmax, Loss, Conv3d,
+                        ConvTranspose, ConvTranspose3d, MaxPool3d, AvgPool3d, MaskedAvgPool, MaskedMaxPool, Resize,
+                        Embedding, Attention, Rotary, Positions, TokenPool>;
 
 /// Whether the op is one of `Kinds`.
 template <typename... Kinds>
@@ -31,8 +33,14 @@ bool is_any(const Op& op) {
 /// The op and its settings for people, such as "conv 3x3 pad 1x1".
 std::string describe(const Op& op);
 
-/// The number of inputs: 0 for a Constant, 2 for a Join, and otherwise 1.
+/// The number of inputs: 0 for a Constant, 2 for a Join or an op with a mask, and otherwise 1.
 size_t input_count(const Op& op);
+
+/// Whether the op's second input is a mask, which has no gradient.
+bool reads_mask(const Op& op);
+
+/// Whether the op, on sequences of these shapes, treats each token alone and alike. Dropout does not.
+bool is_tokenwise(const Op& op, const Shape& input, const Shape& other);
 
 /// The outputs of a dense layer, or the channels of any convolution; null for any other op.
 int64_t* width_of(Op& op);
@@ -47,7 +55,7 @@ const Window* window_of(const Op& op);
 Shape output_shape(const Op& op, const Shape& input, const Shape& other = {});
 
 std::vector<ParameterSpec> parameters_of(const Op& op, const Shape& input);
-/// The multiply-adds in the forward pass of one sample. Only dense layers and convolutions count any.
+/// The multiply-adds in the forward pass of one sample. Only dense layers, convolutions and attention count any.
 int64_t multiply_adds(const Op& op, const Shape& input);
 
 /// The passes that the op has in training, in the order in which they run.

@@ -64,7 +64,7 @@ AnyPool read_pool(const graph::Pool& message, const AnyWindow& window) {
 
 Dense read_dense(const graph::Dense& message) {
   if (message.has_outputs() && message.outputs() < 1) throw Error("it needs 1 or more outputs");
-  return {message.outputs(), !message.has_bias() || message.bias()};
+  return {message.outputs(), !message.has_bias() || message.bias(), message.init_std()};
 }
 
 template <typename Names>
@@ -108,10 +108,42 @@ BatchNorm read_batch_norm(const graph::BatchNorm& message) {
 }
 
 template <typename Message>
-SampleNorm read_sample_norm(const Message& message) {
-  SampleNorm norm{.affine = !message.has_affine() || message.affine()};
+SampleNorm read_sample_norm(const Message& message, bool is_centred = true) {
+  SampleNorm norm{.affine = !message.has_affine() || message.affine(), .is_centred = is_centred};
   if (message.has_epsilon()) norm.epsilon = message.epsilon();
   return norm;
+}
+
+Embedding read_embedding(const graph::Embedding& message) {
+  return {.categories = message.categories(),
+          .width = message.width(),
+          .init_std = message.has_init_std() ? message.init_std() : 1};
+}
+
+template <typename Message>
+Heads read_heads(const Message& message) {
+  return {message.heads(), message.has_kv_heads() ? message.kv_heads() : message.heads()};
+}
+
+Attention read_attention(const graph::Attention& message, bool is_masked) {
+  return {read_heads(message), message.causal(), is_masked, message.dropout(), message.scale()};
+}
+
+Rotary read_rotary(const graph::Rotary& message) {
+  return {{},
+          read_heads(message),
+          message.has_base() ? message.base() : Rotary().base,
+          {message.frequency().begin(), message.frequency().end()}};
+}
+
+Positions read_positions(const graph::Positions& message) {
+  return {{}, message.count(), message.first(), listed(message.stored_grid()), listed(message.grid())};
+}
+
+TokenPool read_token_pool(const graph::TokenPool& message, bool is_masked) {
+  return {.kind = message.has_kind() ? read_choice(kTokenPoolNames, "kind", message.kind()) : TokenPoolKind::First,
+          .skip = message.skip(),
+          .is_masked = is_masked};
 }
 
 /// An activation's field has the activation's name, and the messages of the others are empty.
@@ -153,8 +185,12 @@ Op read_op(const graph::Layer& layer) {
     case Field::kMaskedAvgPool: return MaskedAvgPool{};
     case Field::kMaskedMaxPool: return MaskedMaxPool{};
     case Field::kResize: return read_resize(layer.resize());
-    case Field::kEmbedding:
-      return Embedding{.categories = layer.embedding().categories(), .width = layer.embedding().width()};
+    case Field::kEmbedding: return read_embedding(layer.embedding());
+    case Field::kAttention: return read_attention(layer.attention(), layer.input_size() > 1);
+    case Field::kRotary: return read_rotary(layer.rotary());
+    case Field::kPositions: return read_positions(layer.positions());
+    case Field::kTokenPool: return read_token_pool(layer.token_pool(), layer.input_size() > 1);
+    case Field::kRmsNorm: return LayerNorm{read_sample_norm(layer.rms_norm(), false)};
     case Field::kDropout: return layer.dropout().has_rate() ? Dropout{.rate = layer.dropout().rate()} : Dropout{};
     case Field::kFlatten: return Flatten{.channels_last = layer.flatten().channels_last()};
     case Field::kReshape: return Reshape{.shape = listed(layer.reshape().shape())};

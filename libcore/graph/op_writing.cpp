@@ -47,11 +47,18 @@ void write_sample_norm(const SampleNorm& norm, Message& message) {
   message.set_affine(norm.affine);
 }
 
+template <typename Message>
+void write_heads(const Heads& heads, Message& message) {
+  message.set_heads(heads.heads);
+  if (heads.kv_heads != heads.heads) message.set_kv_heads(heads.kv_heads);
+}
+
 struct OpWriter {
   graph::Layer& layer;
 
   void operator()(const Dense& op) const {
     layer.mutable_dense()->set_bias(op.bias);
+    layer.mutable_dense()->set_init_std(op.init_std);
     if (op.outputs > 0) layer.mutable_dense()->set_outputs(op.outputs);
   }
 
@@ -86,6 +93,38 @@ struct OpWriter {
   void operator()(const Embedding& op) const {
     layer.mutable_embedding()->set_categories(op.categories);
     layer.mutable_embedding()->set_width(op.width);
+    if (op.init_std != 1) layer.mutable_embedding()->set_init_std(op.init_std);
+  }
+
+  void operator()(const Attention& op) const {
+    graph::Attention& message = *layer.mutable_attention();
+    write_heads(op, message);
+    message.set_causal(op.is_causal);
+    message.set_dropout(op.dropout);
+    message.set_scale(op.scale);
+  }
+
+  void operator()(const Rotary& op) const {
+    write_heads(op, *layer.mutable_rotary());
+    layer.mutable_rotary()->set_base(op.base);
+    layer.mutable_rotary()->mutable_frequency()->Add(op.frequencies.begin(), op.frequencies.end());
+  }
+
+  void operator()(const Positions& op) const {
+    graph::Positions& message = *layer.mutable_positions();
+    message.set_count(op.count);
+    message.set_first(op.first);
+    write_list(op.stored_grid, message.mutable_stored_grid());
+    write_list(op.grid, message.mutable_grid());
+  }
+
+  void operator()(const TokenPool& op) const {
+    layer.mutable_token_pool()->set_kind(kTokenPoolNames.name(op.kind));
+    layer.mutable_token_pool()->set_skip(op.skip);
+  }
+
+  void operator()(const LayerNorm& op) const {
+    write_sample_norm(op, op.is_centred ? *layer.mutable_layer_norm() : *layer.mutable_rms_norm());
   }
 
   void operator()(const Activation& op) const {
@@ -132,7 +171,6 @@ struct OpWriter {
   void operator()(const AvgPool3d& op) const { write_pool(op, *layer.mutable_avg_pool3d()); }
   void operator()(const MaskedAvgPool& /*op*/) const { layer.mutable_masked_avg_pool(); }
   void operator()(const MaskedMaxPool& /*op*/) const { layer.mutable_masked_max_pool(); }
-  void operator()(const LayerNorm& op) const { write_sample_norm(op, *layer.mutable_layer_norm()); }
   void operator()(const Dropout& op) const { layer.mutable_dropout()->set_rate(op.rate); }
   void operator()(const Flatten& op) const { layer.mutable_flatten()->set_channels_last(op.channels_last); }
   void operator()(const Reshape& op) const { write_list(op.shape, layer.mutable_reshape()->mutable_shape()); }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <set>
 
 #include "base/hash.h"
 #include "base/random.h"
@@ -21,10 +22,13 @@ double draw_value(const ParameterSpec& spec, RandomKey key, uint64_t index) {
 
 ParameterLayout::ParameterLayout(const Graph& graph) {
   const std::vector<Wiring> wirings = wire(graph);
+  std::set<std::string> names;
   for (size_t i = 0; i < graph.layers.size(); ++i) {
     const Layer& layer = graph.layers[i];
-    for (const ParameterSpec& spec : parameters_of(layer.op, wirings[i].input))
-      parameters.push_back({layer.name, spec, {}, layer.tensor_name(spec.role)});
+    for (const ParameterSpec& spec : parameters_of(layer.op, wirings[i].input)) {
+      if (names.insert(layer.tensor_name(spec.role)).second)
+        parameters.push_back({layer.name, spec, {}, layer.tensor_name(spec.role)});
+    }
   }
   for (size_t i = parameters.size(); i-- > 0;) {
     const int64_t values = element_count(parameters[i].spec.shape);

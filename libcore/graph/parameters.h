@@ -13,7 +13,7 @@ constexpr int64_t kParameterAlignment = 16;
 
 /// A tensor of a model, and its location in the flat array of weights.
 struct Parameter {
-  std::string layer;
+  std::string layer;  ///< The first, if several share the tensor.
   ParameterSpec spec;
   Range place;  ///< The tensor's range in the flat array, in floats.
   std::string tensor_name;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/error.h"
 #include "base/names.h"
 #include "base/shape.h"
 
@@ -71,6 +72,10 @@ enum class Draw : uint8_t {
   Normal,    ///< Normal, with mean 0 and standard deviation `scale`.
   Constant,  ///< Every value is `scale`.
 };
+
+inline void check_init_std(double init_std) {
+  if (!(init_std >= 0 && init_std <= 1e6)) throw Error("its init_std must be from 0 to 1e6");
+}
 
 /// A tensor that a model file holds for an op.
 struct ParameterSpec {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "base/text.h"
 
 namespace convoy {
@@ -25,11 +27,12 @@ std::string layer_table(const Graph& graph) {
     rows.push_back({name == kInputName ? "" : name, "input", shape_text(shape)});
   const auto cell = [](int64_t count) { return count > 0 ? count_text(count) : ""; };
   int64_t total = 0;
+  std::set<std::string> counted;
   for (size_t i = 0; i < graph.layers.size(); ++i) {
     const Layer& layer = graph.layers[i];
     int64_t parameters = 0;
     for (const ParameterSpec& spec : parameters_of(layer.op, wirings[i].input))
-      parameters += spec.trained ? element_count(spec.shape) : 0;
+      parameters += spec.trained && counted.insert(layer.tensor_name(spec.role)).second ? element_count(spec.shape) : 0;
     total += parameters;
     rows.push_back({layer.name, op_cell(layer, wirings[i], graph.inputs.size() + i - 1), shape_text(wirings[i].output),
                     cell(parameters), cell(2 * multiply_adds(layer.op, wirings[i].input))});

@@ -47,11 +47,12 @@ bool holds_indices(const Program& program, TensorId input) {
               "use --precision f32, or give the other layer an input of its own");
 }
 
-void narrow_activations(Program& program, bool mixes_types) {
+void narrow_activations(Program& program, bool mixes_types, bool has_vocabulary) {
   for (const TensorId input : program.inputs) program.tensors[input].is_narrow = !holds_indices(program, input);
   for (const Call& call : program.calls) {
     // A regression's output would keep only 8 bits.
-    const bool feeds_loss = mixes_types && std::holds_alternative<Dense>(call.op) && !call.fusion.any();
+    const bool feeds_loss =
+        mixes_types && !has_vocabulary && std::holds_alternative<Dense>(call.op) && !call.fusion.any();
     for (const auto& [role, tensor] : call.writes) {
       program.tensors[tensor].is_narrow =
           role == Role::Record ? mixes_types && has_short_indices(call)
@@ -61,6 +62,23 @@ void narrow_activations(Program& program, bool mixes_types) {
 }
 
 }  // namespace
+
+int64_t Call::work() const {
+  if (prefix_flops) return *prefix_flops;
+  const int64_t forward = typical(2 * multiply_adds(op, input));
+  return is_any<Attention>(op) ? typical(pass == Pass::BackwardData ? 2 * forward : forward) : forward;
+}
+
+int64_t Program::typical_tokens() const {
+  int64_t token_flops = 0;
+  int64_t most = 0;
+  for (const Call& call : calls) {
+    if (call.tokens == 0 && !is_any<Attention>(call.op)) continue;
+    token_flops += call.flops();
+    most = std::max(most, call.typical_rows());
+  }
+  return 2 * token_flops >= flops() ? most : 0;
+}
 
 int64_t Program::state_values() const {
   if (!updates_rows()) return gradient_values;
@@ -118,12 +136,12 @@ int64_t Program::moved_values(const Call& call) const {
       moved += tensor.space == Space::Arena || tensor.space == Space::Piece ? tensor.place.size() : 0;
     }
   }
-  return moved;
+  return call.typical(moved);
 }
 
 int64_t Program::cost_of(const Call& call) const {
   constexpr int64_t kFlopsPerMovedValue = 16;
-  return call.prefix_flops.value_or(2 * multiply_adds(call.op, call.input)) + kFlopsPerMovedValue * moved_values(call);
+  return call.work() + kFlopsPerMovedValue * moved_values(call);
 }
 
 int64_t Program::widest_statistics() const {
@@ -143,9 +161,13 @@ Program make_program(const Graph& graph, const Loss& loss, const PlanOptions& op
   if (options.allows(Optimization::SkipZeros)) mark_sparse_gradients(program);
   program.allows_winograd = options.allows(Optimization::Winograd);
   program.batch_size = options.batch_size;
+  program.keeps_outputs = options.keeps_outputs;
   if (options.fuses && options.allows(Optimization::Fusion)) fuse_calls(program);
   if (options.fuses && options.allows(Optimization::Recompute)) recompute_outputs(program);
-  if (options.narrow_activations) narrow_activations(program, options.mixes_types);
+  if (options.fuses && options.mean_tokens > 0 && options.allows(Optimization::Packing))
+    pack_tokens(program, options.mean_tokens);
+  if (options.narrow_activations)
+    narrow_activations(program, options.mixes_types, loss.is_over_vocabulary(infer_shapes(graph).back()));
   if (options.training)
     program.leaf = options.leaf.value_or(preferred_leaf(program, options.batch_size, options.least_leaves));
   group_calls(program, options);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <set>
 #include <string>
@@ -31,6 +32,8 @@ struct ProgramTensor {
   Space space = Space::Arena;
   Range place;             ///< Begins at the tensor's offset in `space`, in floats. Its size is the number of values.
   bool is_narrow = false;  ///< Whether the values are stored in 16 bits.
+  /// If the tensor holds sequences end to end, without their padding: the tokens of the longest. Otherwise 0.
+  int64_t packed_tokens = 0;
 
   int64_t sample_bytes() const { return place.size() * (is_narrow ? 2 : 4); }
 
@@ -76,6 +79,13 @@ struct Call {
   Fusion fusion;
   bool is_repeat = false;  ///< Whether this call recomputes a forward call's output for the backward pass.
 
+  /// Whether this weight gradient is of a tied weight, and adds to the previous call's, in the same task.
+  bool adds_to_previous = false;
+  /// If the kernel takes each token as a sample of its own: the tokens of the longest sample. Otherwise 0.
+  int64_t tokens = 0;
+  /// If the call's sequences are packed: the mean sample's tokens over the longest's.
+  std::optional<double> packed_share;
+
   /// Set only if the call runs the whole SparsePrefix: the estimated FLOPs per sample. `op` is then the prefix's first.
   std::optional<int64_t> prefix_flops;
 
@@ -88,8 +98,19 @@ struct Call {
     return is_sparse_prefix() ? "sparse" : convoy::describe(op) + fusion.describe() + (is_repeat ? ", again" : "");
   }
 
-  /// The FLOPs per sample. A recomputation counts as 0, because it is not part of the network's own work.
-  int64_t flops() const { return is_repeat ? 0 : (prefix_flops ? *prefix_flops : 2 * multiply_adds(op, input)); }
+  /// Scales a count for the longest sample to the mean sample.
+  int64_t typical(int64_t count) const {
+    return packed_share ? std::llround(static_cast<double>(count) * *packed_share) : count;
+  }
+
+  /// The samples that the kernel takes for a typical sample of the program.
+  int64_t typical_rows() const { return std::max<int64_t>(1, typical(tokens)); }
+
+  /// The FLOPs for a typical sample.
+  int64_t work() const;
+
+  /// As work(). A recomputation counts as 0, because it is not part of the network's own work.
+  int64_t flops() const { return is_repeat ? 0 : work(); }
 };
 
 /// Consecutive calls whose work is cut into tasks that any worker may take. The workers meet after each group.
@@ -133,10 +154,13 @@ struct Program {
   int64_t leaf = 1;              ///< Leaves::size, in training.
   int64_t batch_size = 0;        ///< The samples of a whole step; 0 for inference.
   bool allows_winograd = true;
+  bool keeps_outputs = true;
+  /// If any tensor has `packed_tokens`: the index in `inputs` of the mask that gives each sample's length.
+  std::optional<size_t> packing_mask;
 
   std::vector<TensorId> inputs;  ///< The network's inputs, which the caller fills before the first call.
   TensorId targets = 0;  ///< The targets, which the caller fills before the first call. Still valid after the last.
-  TensorId outputs = 0;  ///< The network's output. Still valid after the last call.
+  TensorId outputs = 0;  ///< The network's output. Still valid after the last call, if `keeps_outputs`.
   TensorId losses = 0;   ///< A SampleLoss for each sample. Still valid after the last call.
 
   bool updates_rows() const { return sparse_prefix && sparse_prefix->updates_rows; }
@@ -157,7 +181,10 @@ struct Program {
   /// The part of the flat gradient that belongs to the weights that a call reads. Empty if none of them is trained.
   Range trained_range(const Call& call) const;
 
-  /// The floats of activations that a call reads and writes for each sample.
+  /// The tokens of a typical sample in the dense layers, if those on tokens do most of the work. Otherwise 0.
+  int64_t typical_tokens() const;
+
+  /// The floats of activations that a call reads and writes for a typical sample.
   int64_t moved_values(const Call& call) const;
 
   /// A rough measure of a call's time for each sample, in FLOPs.
@@ -170,13 +197,13 @@ struct Program {
   /// The most floats per sample that any one BatchNormSync covers.
   int64_t widest_statistics() const;
 
-  /// The FLOPs per sample, in the convolutions and dense layers.
+  /// The FLOPs per sample, in the convolutions, dense layers and attention.
   int64_t flops() const;
 };
 
 /// The optimisations that --disable can turn off, so that a wrong result can be traced to one.
 enum class Optimization : uint8_t {
-  PoolFirst,     ///< Max-pool before a monotonic activation, which then has fewer values to compute.
+  PoolFirst,     ///< Max-pool before a monotonic activation, and take a first token before the layers that follow it.
   MemoryReuse,   ///< Give a tensor's memory to another tensor after its last reader.
   SkipZeros,     ///< Tell the backward pass of a layer before a max-pool that its gradient is mostly zeros.
   CudaGraph,     ///< Record a GPU's step once, and replay it.
@@ -189,10 +216,11 @@ enum class Optimization : uint8_t {
   Pinning,       ///< Pin each worker to processors of its own.
   Overlap,       ///< Exchange buckets of the gradient and the weights while the passes continue.
   Sparse,        ///< Run the first layers on sparse inputs; see SparsePrefix.
+  Packing,       ///< Keep texts end to end, and compute nothing for their padding.
 };
-constexpr EnumNames<Optimization, 13> kOptimizationNames{{"pool-first", "memory-reuse", "skip-zeros", "cuda-graph",
-                                                          "resident-data", "winograd", "fusion", "chaining",
-                                                          "recompute", "tuning", "pinning", "overlap", "sparse"}};
+constexpr EnumNames<Optimization, 14> kOptimizationNames{
+    {"pool-first", "memory-reuse", "skip-zeros", "cuda-graph", "resident-data", "winograd", "fusion", "chaining",
+     "recompute", "tuning", "pinning", "overlap", "sparse", "packing"}};
 
 /// The SparsePrefix that make_program() is to build.
 struct PrefixChoice {
@@ -209,6 +237,9 @@ struct PlanOptions {
   std::vector<Optimization> disabled;
   std::set<std::string> frozen;  ///< The names of the tensors not to train.
   bool measures_norms = false;   ///< Whether batch norms use the batch's statistics even without `training`.
+
+  bool keeps_outputs = true;  ///< False if only the losses are read.
+  int64_t mean_tokens = 0;    ///< For text, whose padding is at the end: the mean tokens in a sample.
 
   PrefixChoice sparse_prefix;
 

@@ -12,7 +12,7 @@ constexpr int64_t kLeastCopiedValues = 1 << 14;
 constexpr int64_t kWaitingValues = 1 << 17;
 
 std::optional<TensorId> output_of(const Program& program) {
-  if (program.gradient_values == 0) return program.outputs;
+  if (program.gradient_values == 0) return program.keeps_outputs ? std::optional(program.outputs) : std::nullopt;
   return program.updates_rows() ? std::optional(program.calls.back().reads[0].tensor) : std::nullopt;
 }
 
@@ -58,6 +58,7 @@ void Executor::place_gradients(const CallGroup& group) {
   int64_t offset = 0;
   chain_gradients_.emplace_back();
   for (int64_t call = group.calls.begin; call < group.calls.end; ++call) {
+    if (program_.calls[call].adds_to_previous) continue;
     if (group.is_tiled) offset = 0;
     for (const TensorId id : program_.gradients_of({call, call + 1})) {
       const size_t index = gradient_index(std::ranges::find(program_.calls[call].writes, id, &Operand::tensor)->role);
@@ -98,6 +99,7 @@ bool Executor::run(size_t index, const StepContext& step_context) {
   if (positions_.empty()) return true;
   const TimedPhase copying(context_.clock, ProfilePhase::Copying);
   step_ = &step_context;
+  if (index == 0 && program_.packing_mask) count_tokens();
   group.is_tiled ? run_tiles(group) : run_chain(group);
   return !is_cancelled(step_context);
 }
@@ -142,21 +144,28 @@ Task Executor::task_for(Range samples, int64_t lane) const {
           .first_position = positions_.begin + first,
           .entries = program_.sparse_prefix ? share_->entries.data() : nullptr,
           .piece = own,
-          .samples = own};
+          .samples = own,
+          .token_starts = token_starts_};
 }
 
 void* Executor::address(TensorId tensor, int64_t sample, int64_t lane) const {
   return reinterpret_cast<std::byte*>(address(tensor) + lane * split_.lane_samples * program_.arena_values) +
-         (sample - leaf_starts_[lane]) * program_.tensors[tensor].sample_bytes();
+         bytes_before(program_.tensors[tensor], sample - leaf_starts_[lane], token_starts_);
 }
 
 void Executor::upload(TensorId tensor, const float* values, Range samples, int64_t lane) const {
   const int64_t size = values_of(tensor);
-  const std::span<const float> source(values + samples.begin * size, samples.size() * size);
-  void* place = address(tensor, samples.begin, lane);
+  const int64_t length = program_.tensors[tensor].packed_tokens;
   const Device& device = context_.device;
-  program_.tensors[tensor].is_narrow ? device.upload_activations(source, place)
-                                     : device.upload(source, static_cast<float*>(place));
+  const auto copy = [&](int64_t sample, int64_t count) {
+    const std::span<const float> source(values + sample * size, count);
+    void* place = address(tensor, sample, lane);
+    program_.tensors[tensor].is_narrow ? device.upload_activations(source, place)
+                                       : device.upload(source, static_cast<float*>(place));
+  };
+  if (length == 0) return copy(samples.begin, samples.size() * size);
+  for (int64_t sample = samples.begin; sample < samples.end; ++sample)
+    copy(sample, (token_starts_[sample + 1] - token_starts_[sample]) * (size / length));
 }
 
 void Executor::download(TensorId tensor, float* values, Range samples, int64_t lane) const {
@@ -166,6 +175,16 @@ void Executor::download(TensorId tensor, float* values, Range samples, int64_t l
   const Device& device = context_.device;
   program_.tensors[tensor].is_narrow ? device.download_activations(place, copy)
                                      : device.download(static_cast<float*>(place), copy);
+}
+
+void Executor::count_tokens() {
+  const size_t input = program_.packing_mask.value();
+  const int64_t length = values_of(program_.inputs[input]);
+  token_starts_.assign(1, 0);
+  for (int64_t sample = 0; sample < positions_.size(); ++sample) {
+    const std::span<const float> mask = std::span(share_->inputs[input]).subspan(sample * length, length);
+    token_starts_.push_back(token_starts_.back() + (std::find(mask.begin() + 1, mask.end(), 0.0F) - mask.begin()));
+  }
 }
 
 void Executor::load_samples(Range samples, int64_t lane) const {
@@ -179,6 +198,13 @@ void Executor::run_call(int worker, int64_t call, const Task& task) {
   const Stopwatch time;
   workers_[worker]->run(call, task);
   context_.clock->calls_of(worker)[call] += time.seconds();
+}
+
+void Executor::run_gradient(int worker, int64_t call, Task task) {
+  run_call(worker, call, task);
+  task.accumulate = true;
+  task.leaves = {};
+  while (++call < std::ssize(program_.calls) && program_.calls[call].adds_to_previous) run_call(worker, call, task);
 }
 
 Range Executor::samples_of_terms(const CallGroup& chain, Range terms) const {
@@ -231,7 +257,7 @@ void Executor::run_piece(int worker, const CallGroup& chain, Range samples, Rang
       run_call(worker, call, task);
       continue;
     }
-    for (int64_t term = terms.begin; term < terms.end; ++term) {
+    for (int64_t term = terms.begin; term < terms.end && !program_.calls[call].adds_to_previous; ++term) {
       const Range own = samples_of_terms(chain, {term, term + 1});
       if (own.empty()) continue;
       Task part = task;
@@ -244,10 +270,25 @@ void Executor::run_piece(int worker, const CallGroup& chain, Range samples, Rang
         part.gradients = {gradient_->nodes()[0] + state.places[0].begin, gradient_->nodes()[0] + state.places[1].begin};
         part.accumulate = gradient_->terms().begin > 0;
       }
-      run_call(worker, call, part);
+      run_gradient(worker, call, part);
     }
   }
   if (copies_statistics && chain.norm_sync) download(chain.norm_sync->tensor, statistics_.data(), samples, lane);
+}
+
+void Executor::cut_call(int64_t call, Range terms) {
+  CallState& state = calls_[call];
+  const Call& own = program_.calls[call];
+  const Task whole = task_for({}, 0);
+  const int64_t rows = whole.first_row(own, positions_.size());
+  if (state.gridded != terms || state.gridded_rows != rows)
+    cut_tiles(program_, own, state.cut, split_.workers, rows, terms, state.grid);
+  state.gridded = terms;
+  state.gridded_rows = rows;
+  if (own.pass != Pass::BackwardWeights) return;
+  state.leaf_rows.resize(leaf_starts_.size());
+  std::ranges::transform(leaf_starts_, state.leaf_rows.begin(), [&](int64_t at) { return whole.first_row(own, at); });
+  state.leaf_cut = own.packed_share ? cut_for_leaves(state.cut, state.leaf_rows) : state.cut;
 }
 
 void Executor::run_tiles(const CallGroup& group) {
@@ -257,11 +298,8 @@ void Executor::run_tiles(const CallGroup& group) {
   int64_t slots = 1;
   int64_t partial_values = 0;
   for (int64_t call = group.calls.begin; call < group.calls.end; ++call) {
-    CallState& state = calls_[call];
-    if (state.gridded != terms || state.gridded_samples != positions_.size())
-      cut_tiles(program_, program_.calls[call], state.cut, split_.workers, positions_.size(), terms, state.grid);
-    state.gridded = terms;
-    state.gridded_samples = positions_.size();
+    cut_call(call, terms);
+    const CallState& state = calls_[call];
     slots = std::max(slots, state.grid.tasks());
     partial_values += std::ssize(state.grid.nodes) * state.copy_values;
   }
@@ -284,6 +322,20 @@ void Executor::run_tiles(const CallGroup& group) {
   });
 }
 
+void Executor::run_rows(int worker, int64_t call, int64_t part, Range channels) {
+  const CallState& state = calls_[call];
+  const int64_t tokens = program_.calls[call].tokens;
+  const Range rows = Range{0, state.gridded_rows}.part(part, state.grid.parts, state.cut.sample_grain);
+  const int64_t most = split_.piece_of(program_, *program_.group_of(call)) * std::max<int64_t>(1, tokens);
+  for (int64_t first = rows.begin; first < rows.end; first += most) {
+    const Range some{first, std::min(first + most, rows.end)};
+    Task piece = task_for(tokens > 0 ? Range{0, positions_.size()} : some, 0);
+    if (tokens > 0) piece.tokens = some;
+    piece.channels = channels;
+    run_call(worker, call, piece);
+  }
+}
+
 void Executor::run_tile(int worker, int64_t call, int64_t task) {
   const CallState& state = calls_[call];
   const TaskGrid& grid = state.grid;
@@ -291,16 +343,8 @@ void Executor::run_tile(int worker, int64_t call, int64_t task) {
   const Range channels =
       Range{0, all_channels}.part(task % grid.tiles, grid.tiles, std::max<int64_t>(1, state.cut.tile_grain));
   const int64_t part = task / grid.tiles;
-  if (program_.calls[call].pass != Pass::BackwardWeights) {
-    const Range samples = Range{0, positions_.size()}.part(part, grid.parts, state.cut.sample_grain);
-    const int64_t most = split_.piece_of(program_, *program_.group_of(call));
-    for (int64_t first = samples.begin; first < samples.end; first += most) {
-      Task piece = task_for({first, std::min(first + most, samples.end)}, 0);
-      if (grid.tiles > 1) piece.channels = channels;
-      run_call(worker, call, piece);
-    }
-    return;
-  }
+  if (program_.calls[call].pass != Pass::BackwardWeights)
+    return run_rows(worker, call, part, grid.tiles > 1 ? channels : Range());
   GradientTree::TilePlaces places;
   GradientTree::TileSums partial{};
   for (const size_t i : {0, 1}) {
@@ -310,16 +354,16 @@ void Executor::run_tile(int worker, int64_t call, int64_t task) {
       partial[i] = state.partials + part * state.copy_values + state.offsets[i] + channels.begin * width;
   }
   const Range terms = gradient_->terms();
-  gradient_->sum_tile(worker, places, grid.nodes.empty() ? terms : grid.nodes[part], state.cut,
+  gradient_->sum_tile(worker, places, grid.nodes.empty() ? terms : grid.nodes[part], state.leaf_cut,
                       grid.nodes.empty() ? nullptr : &partial,
                       [&](Range node, const GradientTree::TileSums& sums, bool accumulate) {
-                        const auto starts = std::span(leaf_starts_).subspan(node.begin - terms.begin, node.size() + 1);
-                        Task leaves = task_for({starts.front(), starts.back()}, 0);
+                        const Range own{node.begin - terms.begin, node.end - terms.begin};
+                        Task leaves = task_for({leaf_starts_[own.begin], leaf_starts_[own.end]}, 0);
                         if (grid.tiles > 1) leaves.channels = channels;
-                        leaves.leaves = starts;
+                        leaves.leaves = std::span(state.leaf_rows).subspan(own.begin, own.size() + 1);
                         leaves.gradients = sums;
                         leaves.accumulate = accumulate;
-                        run_call(worker, call, leaves);
+                        run_gradient(worker, call, leaves);
                       });
 }
 

@@ -53,8 +53,8 @@ class Executor {
 
   std::span<const SampleLoss> losses() const { return std::span(losses_).first(positions_.size()); }
 
-  /// The network's outputs for each sample. In training it is empty, unless the sparse prefix updates rows: then it
-  /// holds the gradients of the prefix's outputs.
+  /// The network's outputs for each sample. It is empty if the program does not keep them. So it is in training, unless
+  /// the sparse prefix updates rows: then it holds the gradients of the prefix's outputs.
   std::span<const float> outputs() const { return std::span(outputs_).first(positions_.size() * output_values_); }
 
   /// Where a tensor lies in the first lane.
@@ -74,9 +74,11 @@ class Executor {
     std::array<int64_t, 2> offsets{};  // of the weight's and the bias's gradient, within a copy
     GradientTree::TilePlaces places;
     KernelCut cut;
+    KernelCut leaf_cut;              // for this accumulation step's leaves
+    std::vector<int64_t> leaf_rows;  // where each of them starts, in the kernel's samples
     TaskGrid grid;
-    Range gridded{0, -1};  // the terms for which `grid` was cut, with `gridded_samples`
-    int64_t gridded_samples = 0;
+    Range gridded{0, -1};  // the terms for which `grid` was cut, with `gridded_rows`
+    int64_t gridded_rows = 0;
     float* partials = nullptr;
     int64_t copy_values = 0;
   };
@@ -88,16 +90,20 @@ class Executor {
   float* reserve_partials(int64_t values);
   Task task_for(Range samples, int64_t lane) const;
   void run_call(int worker, int64_t call, const Task& task);
+  void run_gradient(int worker, int64_t call, Task task);
   void* address(TensorId tensor, int64_t sample, int64_t lane) const;
   void upload(TensorId tensor, const float* values, Range samples, int64_t lane) const;
   void download(TensorId tensor, float* values, Range samples, int64_t lane) const;
+  void count_tokens();
   void load_samples(Range samples, int64_t lane) const;
   void for_sample_parts(int64_t sample_values, FunctionRef<void(Range, int64_t)> visit);
 
   void run_chain(const CallGroup& chain);
   Range samples_of_terms(const CallGroup& chain, Range terms) const;
   void run_piece(int worker, const CallGroup& chain, Range samples, Range terms);
+  void cut_call(int64_t call, Range terms);
   void run_tiles(const CallGroup& group);
+  void run_rows(int worker, int64_t call, int64_t part, Range channels);
   void run_tile(int worker, int64_t call, int64_t task);
 
   ExecutionContext& context_;
@@ -117,6 +123,7 @@ class Executor {
   int64_t output_values_;
   Range positions_;
   std::vector<int64_t> leaf_starts_;
+  std::vector<int64_t> token_starts_;  // see Task
   const Batch* share_ = nullptr;
   const StepContext* step_ = nullptr;
   std::vector<float> statistics_;  // the host's copy, for an accelerator

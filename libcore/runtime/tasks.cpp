@@ -14,12 +14,12 @@ constexpr int64_t kLeastTaskCost = 200'000;
 constexpr int64_t kWideTile = 64;
 // Each part of a weight gradient writes a copy of it, so it should move this many activations for each weight.
 constexpr int64_t kMovedPerCopiedWeight = 2;
+// Leaves of many tokens are summed a few at a time, so a tile's partial sums should stay in the cache.
+constexpr int64_t kLargestTokenTile = int64_t{1} << 20;
 // In a step of under a millisecond, much of the time goes on handing out tasks.
 constexpr int64_t kLeastBf16Step = 500'000'000;
 
-}  // namespace
-
-KernelSpec spec_of(const Program& program, const WorkSplit& split, const Device& device, int64_t call) {
+KernelSpec spec_by_sample(const Program& program, const WorkSplit& split, const Device& device, int64_t call) {
   constexpr int64_t kUsualPiece = 16;
   const Call& own = program.calls[call];
   const CallGroup& group = *program.group_of(call);
@@ -45,10 +45,38 @@ KernelSpec spec_of(const Program& program, const WorkSplit& split, const Device&
   return spec;
 }
 
+}  // namespace
+
+KernelSpec spec_of(const Program& program, const WorkSplit& split, const Device& device, int64_t call) {
+  KernelSpec spec = spec_by_sample(program, split, device, call);
+  const int64_t tokens = program.calls[call].tokens;
+  if (tokens == 0) return spec;
+  spec.input = {element_count(spec.input) / tokens};
+  if (!spec.other.empty()) spec.other.pop_back();
+  for (int64_t& count : spec.sample_counts) count *= tokens;
+  spec.usual_samples *= program.calls[call].typical_rows();
+  return spec;
+}
+
+KernelCut cut_for_leaves(KernelCut cut, std::span<const int64_t> starts) {
+  const auto all_fit = [&](int64_t leaves) {
+    for (int64_t first = 0; first + 1 < std::ssize(starts); ++first) {
+      if (starts[std::min(first + leaves, std::ssize(starts) - 1)] - starts[first] > cut.most_samples) return false;
+    }
+    return true;
+  };
+  cut.adds_once = cut.adds_once || all_fit(1);
+  while (cut.most_leaves < kMostSmallLeaves && all_fit(2 * cut.most_leaves)) cut.most_leaves *= 2;
+  return cut;
+}
+
 KernelCut cut_of(const Program& program, const WorkSplit& split, const Device& device, int64_t call) {
   if (!program.group_of(call)->is_tiled) return {};
   if (program.calls[call].is_sparse_prefix()) return {.tile_grain = 1, .most_leaves = kMaxElements, .adds_once = true};
-  return device.cut_of(spec_of(program, split, device, call));
+  const KernelCut cut = device.cut_of(spec_of(program, split, device, call));
+  // The uses of a tied weight are added up within each leaf.
+  const bool is_tied = call + 1 < std::ssize(program.calls) && program.calls[call + 1].adds_to_previous;
+  return is_tied ? KernelCut{.tile_grain = std::max(kWideTile, cut.tile_grain)} : cut;
 }
 
 int64_t tiled_channels(const Call& call) {
@@ -66,15 +94,20 @@ int64_t count_pieces(const Program& program, const WorkSplit& split, const CallG
   return std::min(items, round_up(ceil_div(items, at_once), split.workers));
 }
 
-void cut_tiles(const Program& program, const Call& call, const KernelCut& cut, int workers, int64_t samples,
-               Range terms, TaskGrid& grid) {
+void cut_tiles(const Program& program, const Call& call, const KernelCut& cut, int workers, int64_t rows, Range terms,
+               TaskGrid& grid) {
+  if (call.adds_to_previous) {
+    grid.tiles = 0;
+    return;
+  }
+  const int64_t samples = ceil_div(rows, call.typical_rows());
   const bool is_gradient = call.pass == Pass::BackwardWeights;
   const int64_t weights = call.is_sparse_prefix() ? (program.updates_rows() ? 1 : call.input[0] * tiled_channels(call))
                                                   : value_count(call.op, call.input, Role::Weight);
   const int64_t wanted = std::clamp<int64_t>((samples * program.cost_of(call) + weights) / kLeastTaskCost, 1, workers);
-  const int64_t most_parts = is_gradient ? terms.size() : ceil_div(samples, cut.sample_grain);
-  const int64_t cheap_parts = is_gradient ? samples * program.moved_values(call) / (kMovedPerCopiedWeight * weights)
-                                          : samples / cut.least_samples;
+  const int64_t most_parts = is_gradient ? terms.size() : ceil_div(rows, cut.sample_grain);
+  const int64_t cheap_parts =
+      is_gradient ? samples * program.moved_values(call) / (kMovedPerCopiedWeight * weights) : rows / cut.least_samples;
   const auto widen = [&](int64_t least_width) {
     const int64_t most = cut.tile_grain == 0 ? 1 : tiled_channels(call) / std::max(least_width, cut.tile_grain);
     grid.tiles = std::clamp<int64_t>(most, 1, ceil_div(wanted, grid.parts));
@@ -83,6 +116,10 @@ void cut_tiles(const Program& program, const Call& call, const KernelCut& cut, i
   widen(call.is_sparse_prefix() ? 1 : kWideTile);
   grid.parts = std::min(ceil_div(wanted, grid.tiles), most_parts);
   widen(1);
+  if (is_gradient && call.tokens > 0 && cut.tile_grain > 0) {
+    const int64_t small_tiles = round_up(ceil_div(weights, kLargestTokenTile), grid.tiles);
+    grid.tiles = std::max(grid.tiles, std::min(small_tiles, tiled_channels(call) / kWideTile));
+  }
 
   grid.nodes.clear();
   if (!is_gradient || grid.parts == 1) return;
@@ -119,9 +156,9 @@ double busy_threads(const Program& program, const WorkSplit& split, const Device
       cost += own;
       if (!group.is_tiled) continue;
       TaskGrid grid;
-      cut_tiles(program, program.calls[index], cut_of(program, split, device, index), split.workers, samples, terms,
-                grid);
-      longest = std::max(longest, own / static_cast<double>(grid.tasks()));
+      cut_tiles(program, program.calls[index], cut_of(program, split, device, index), split.workers,
+                samples * program.calls[index].typical_rows(), terms, grid);
+      longest = std::max(longest, own / static_cast<double>(std::max<int64_t>(1, grid.tasks())));
       tasks += grid.tasks();
     }
     work += cost;

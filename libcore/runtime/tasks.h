@@ -13,6 +13,9 @@ KernelSpec spec_of(const Program& program, const WorkSplit& split, const Device&
 /// How a call's kernel can be cut. Only the calls of tiled groups are.
 KernelCut cut_of(const Program& program, const WorkSplit& split, const Device& device, int64_t call);
 
+/// The cut of a weight gradient for leaves that start at these samples or tokens, which may be smaller than planned.
+KernelCut cut_for_leaves(KernelCut cut, std::span<const int64_t> starts);
+
 /// The channels that the tiles of a call divide.
 int64_t tiled_channels(const Call& call);
 
@@ -36,9 +39,9 @@ struct TaskGrid {
   int64_t tasks() const { return parts * tiles; }
 };
 
-/// Sets `grid` for a share of `samples`, whose leaves are the tree's `terms`.
-void cut_tiles(const Program& program, const Call& call, const KernelCut& cut, int workers, int64_t samples,
-               Range terms, TaskGrid& grid);
+/// Sets `grid` for a share that gives the kernel `rows` samples or tokens, and whose leaves are the tree's `terms`.
+void cut_tiles(const Program& program, const Call& call, const KernelCut& cut, int workers, int64_t rows, Range terms,
+               TaskGrid& grid);
 
 /// How many threads have a task, on average over the estimated time of such a share's passes.
 double busy_threads(const Program& program, const WorkSplit& split, const Device& device, int64_t samples, Range terms);

@@ -48,12 +48,13 @@ Worker::Worker(const Device& device, const Program& program, float* weights, con
 void* Worker::address(const Operand& operand, const Task& task, int64_t piece) const {
   const ProgramTensor& tensor = program_.tensors[operand.tensor];
   const Range place = tensor.place;
-  const auto sample_of = [&](float* first, int64_t sample) {
-    return reinterpret_cast<std::byte*>(first) + sample * tensor.sample_bytes();
+  const auto sample_of = [&](float* first, int64_t first_sample) {
+    return reinterpret_cast<std::byte*>(first) + (bytes_before(tensor, task.samples.begin, task.token_starts) -
+                                                  bytes_before(tensor, first_sample, task.token_starts));
   };
   switch (tensor.space) {
-    case Space::Arena: return sample_of(task.lane + place.begin * lane_samples_, task.samples.begin);
-    case Space::Piece: return sample_of(memory_.floats() + place.begin * piece, task.samples.begin - task.piece.begin);
+    case Space::Arena: return sample_of(task.lane + place.begin * lane_samples_, 0);
+    case Space::Piece: return sample_of(memory_.floats() + place.begin * piece, task.piece.begin);
     case Space::Weights: return weights_ + place.begin;
     case Space::Gradients: return task.gradients[gradient_index(operand.role)];
     default: return discarded_.floats();
@@ -100,11 +101,19 @@ void Worker::run_sparse_prefix(int64_t call, const Task& task) {
 void Worker::run(int64_t call, const Task& task) {
   if (!steps_[call].kernel) return run_sparse_prefix(call, task);
   KernelArgs& args = steps_[call].args;
-  for (const auto* operands : {&program_.calls[call].reads, &program_.calls[call].writes}) {
-    for (const Operand& operand : *operands)
-      args.bind(operand.role, address(operand, task, steps_[call].piece), program_.tensors[operand.tensor].is_narrow);
+  const Call& own = program_.calls[call];
+  for (const auto* operands : {&own.reads, &own.writes}) {
+    for (const Operand& operand : *operands) {
+      const ProgramTensor& tensor = program_.tensors[operand.tensor];
+      args.bind(operand.role, address(operand, task, steps_[call].piece), tensor.is_narrow);
+      if (task.tokens.begin > 0 && tensor.space == Space::Arena)
+        args.skip(operand.role, task.tokens.begin * (tensor.place.size() / own.tokens));
+    }
   }
-  args.samples = task.samples.size();
+  args.samples = task.tokens.empty() ? task.first_row(own, task.samples.end) - task.first_row(own, task.samples.begin)
+                                     : task.tokens.size();
+  if (own.packed_share && own.tokens == 0)
+    args.token_starts = task.token_starts.subspan(task.samples.begin, task.samples.size() + 1);
   args.first_position = task.first_position + task.samples.begin;
   args.key = task.step->key.with(args.layer_key);
   args.live = task.step->live;

@@ -28,12 +28,26 @@ struct Task {
   Range piece;                       ///< the samples that Space::Piece holds
   Range samples;                     ///< the samples of this call, within the piece
   int64_t kept_slot = 0;             ///< where a prefix of sparse images keeps the piece between its passes
+  /// If sequences are packed: the first token of each of the lane's samples, and then the end of the last.
+  std::span<const int64_t> token_starts;
+  Range tokens;  ///< for a kernel on tokens, those of `samples` to take, counted from their first; empty for all
+
+  /// The index in the lane of a sample's first row for the kernel of `call`: of its first token, or of itself.
+  int64_t first_row(const Call& call, int64_t sample) const {
+    return call.tokens == 0 ? sample : call.packed_share ? token_starts[sample] : sample * call.tokens;
+  }
 
   Range channels;  ///< these four are as in KernelArgs
   std::span<const int64_t> leaves;
   std::array<float*, 2> gradients{};  ///< of the weight and of the bias
   bool accumulate = false;
 };
+
+/// The bytes of `tensor` before a sample's values.
+inline int64_t bytes_before(const ProgramTensor& tensor, int64_t sample, std::span<const int64_t> token_starts) {
+  if (tensor.packed_tokens == 0) return sample * tensor.sample_bytes();
+  return token_starts[sample] * (tensor.sample_bytes() / tensor.packed_tokens);
+}
 
 /// The index in Task::gradients for a role.
 inline size_t gradient_index(Role role) { return role == Role::WeightGradient ? 0 : 1; }

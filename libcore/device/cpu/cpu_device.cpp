@@ -31,8 +31,7 @@ bool has_bf16() { return may_emulate_bf16 || cpu::has_bf16_instructions(); }
 template <typename Op>
 constexpr bool kTakesOnlyFloats =
     std::disjunction_v<std::is_same<Op, Flatten>, std::is_same<Op, Reshape>, std::is_same<Op, Transpose>,
-                       std::is_same<Op, Pad>, std::is_same<Op, Constant>, std::is_same<Op, Softmax>,
-                       std::is_same<Op, Loss>>;
+                       std::is_same<Op, Pad>, std::is_same<Op, Constant>, std::is_same<Op, Softmax>>;
 
 CONVOY_VECTOR_CLONES void add_rows(std::span<const RowAddition> additions, int64_t width, float* rows) {
   for (size_t at = 0; at < additions.size(); ++at) {
@@ -71,7 +70,8 @@ class CpuDevice final : public HostDevice, SparseOps {
   }
 
   bool gains_by_bf16(const KernelSpec& spec) const override {
-    return !is_bf16_ && has_bf16() && multiply_adds(spec.op, spec.input) > 0 && cpu::multiplies_in_bf16(spec);
+    if (is_bf16_ || !has_bf16()) return false;
+    return is_any<Attention>(spec.op) || (width_of(spec.op) != nullptr && cpu::multiplies_in_bf16(spec));
   }
 
   std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const override {
@@ -86,7 +86,7 @@ class CpuDevice final : public HostDevice, SparseOps {
 
   KernelCut cut_of(const KernelSpec& spec) const override {
     if (std::holds_alternative<Embedding>(spec.op)) return cpu::cut_of_embedding(spec);
-    return multiply_adds(spec.op, spec.input) > 0 ? cpu::algorithm_for(typed(spec)).cut : KernelCut();
+    return width_of(spec.op) != nullptr ? cpu::algorithm_for(typed(spec)).cut : KernelCut();
   }
 
   const SparseOps* sparse() const override { return this; }

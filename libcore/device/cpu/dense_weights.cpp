@@ -15,6 +15,7 @@ constexpr int64_t kGradientRows = 2 * kStripRowGrain;
 // The input's strips of one band stay in the L2 cache.
 constexpr int64_t kBandWords = int64_t{1} << 16;
 constexpr int64_t kGradientWords = int64_t{1} << 20;
+static_assert(kMostSmallLeaves <= kMostStripRuns);
 
 /// The most words along the depth at once. Sums that do not stay in the cache should be revisited seldom.
 int64_t deepest_block(const KernelSpec& spec) { return spec.input[0] * spec.output()[0] <= kBandWords ? 256 : 1024; }
@@ -33,8 +34,7 @@ class DenseWeightGradient final : public Kernel {
         outputs_(spec.output()[0]),
         pixels_(pixel_count(spec.input)),
         strip_(strip_columns()),
-        depth_(std::min(deepest_block(spec),
-                        leaf_words(spec) * (spec.sums_leaves ? cut_of_dense_weights(spec).most_leaves : 1))),
+        depth_(std::min(deepest_block(spec), leaf_words(spec) * (spec.sums_leaves ? kMostStripRuns : 1))),
         band_(std::min(round_up(inputs_, strip_), kBandWords / depth_ / strip_ * strip_)),
         height_(std::min(round_up(outputs_, kGradientRows), kGradientWords / depth_ / kGradientRows * kGradientRows)),
         panel_(left_panel()),
@@ -125,7 +125,8 @@ class DenseWeightGradient final : public Kernel {
 KernelCut cut_of_dense_weights(const KernelSpec& spec) {
   return {.tile_grain = kWidestVector,
           .most_leaves = std::min(kMostStripRuns, leaves_within(deepest_block(spec), leaf_words(spec))),
-          .adds_once = leaf_words(spec) <= deepest_block(spec)};
+          .adds_once = leaf_words(spec) <= deepest_block(spec),
+          .most_samples = std::min(deepest_block(spec), leaf_words(spec) * kMostStripRuns) / pixel_count(spec.input)};
 }
 
 std::unique_ptr<Kernel> make_dense_weight_kernel(const KernelSpec& spec) {

@@ -20,14 +20,18 @@ std::unique_ptr<Kernel> make_kernel(const Activation& op, const KernelSpec& spec
 }
 
 std::unique_ptr<Kernel> make_kernel(const Dropout& op, const KernelSpec& spec) {
-  return kernel_from([op, pass = spec.pass, width = element_count(spec.input)](const KernelArgs& args) {
-    const ConstValues source = operand(args, source_role(pass));
-    const Values destination = operand(args, destination_role(pass));
-    parallel_for({0, args.samples}, width, [&](Range samples) {
-      for (int64_t i = samples.begin; i < samples.end; ++i)
-        drop_out(op, args.key.with(args.first_position + i), source + i * width, destination + i * width, width);
-    });
-  });
+  return kernel_from(
+      [op, pass = spec.pass, width = spec.input[0], pixels = pixel_count(spec.input)](const KernelArgs& args) {
+        const ConstValues source = operand(args, source_role(pass));
+        const Values destination = operand(args, destination_role(pass));
+        parallel_for({0, args.samples}, width * pixels, [&](Range samples) {
+          for (int64_t i = samples.begin; i < samples.end; ++i) {
+            const Range rows = args.tokens_of(i, pixels);
+            drop_out(op, args.key.with(args.first_position + i), source + rows.begin * width,
+                     destination + rows.begin * width, rows.size() * width);
+          }
+        });
+      });
 }
 
 }  // namespace convoy::cpu

@@ -34,5 +34,9 @@ std::unique_ptr<Kernel> make_kernel(const MaskedAvgPool& op, const KernelSpec& s
 std::unique_ptr<Kernel> make_kernel(const MaskedMaxPool& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Resize& op, const KernelSpec& spec);
 std::unique_ptr<Kernel> make_kernel(const Embedding& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Attention& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Rotary& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const Positions& op, const KernelSpec& spec);
+std::unique_ptr<Kernel> make_kernel(const TokenPool& op, const KernelSpec& spec);
 
 }  // namespace convoy::cpu

@@ -2,8 +2,10 @@
 #include <cmath>
 #include <span>
 
+#include "device/cpu/in_floats.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/simd/loops.h"
+#include "device/cpu/threads.h"
 #include "device/loss_terms.h"
 
 namespace convoy::cpu {
@@ -24,13 +26,14 @@ Odds odds_of(std::span<const float> scores, float* odds) {
 // Each loss function returns one pixel's loss and, unless `gradient` is null, writes its gradient times `scale`.
 
 float cross_entropy(std::span<const float> scores, size_t label, float scale, float* gradient) {
+  const float score = scores[label];  // The gradient may overwrite the scores.
   const auto [largest, total] = odds_of(scores, gradient);
   if (gradient != nullptr) {
     const auto share = static_cast<float>(scale / total);
     for (size_t i = 0; i < scores.size(); ++i) gradient[i] *= share;
     gradient[label] -= scale;
   }
-  return static_cast<float>(std::log(total)) + (largest - scores[label]);
+  return static_cast<float>(std::log(total)) + (largest - score);
 }
 
 /// Cross-entropy with label smoothing. Each class's target is its class weight times `smoothing / classes`, and the
@@ -147,9 +150,66 @@ SampleLoss class_loss(const Loss& op, const ScoredSample& sample, float scale) {
   return {static_cast<float>(total / pixels), static_cast<float>(weight / pixels)};
 }
 
-}  // namespace
+/// Takes one token's scores at a time, so that it needs no copy of a sample's, and can overwrite them.
+class VocabularyLoss final : public Kernel {
+ public:
+  VocabularyLoss(Loss op, const KernelSpec& spec)
+      : op_(std::move(op)),
+        is_backward_(spec.pass == Pass::BackwardData),
+        width_(spec.input[0]),
+        length_(spec.input[1]),
+        threads_(thread_count()) {}
 
-std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec) {
+  int64_t scratch_bytes() const override { return 4 * (length_ + threads_ * width_); }
+
+  void run(const KernelArgs& args) override {
+    auto* losses = reinterpret_cast<float*>(args.scratch);
+    const auto tokens = static_cast<float>(length_);
+    for (int64_t sample = 0; sample < args.samples; ++sample) {
+      const float* labels = args[Role::Target] + sample * op_.target_values({width_, length_});
+      const float weight = op_.is_weighted ? labels[length_] : 1;
+      parallel_for({0, length_}, width_, [&](Range own) {
+        for (int64_t token = own.begin; token < own.end; ++token) {
+          losses[token] = token_loss(args, (sample * length_ + token) * width_, labels[token],
+                                     weight * args.loss_scale / tokens, losses + length_ + thread_index() * width_);
+        }
+      });
+      double total = 0;
+      double counted = 0;
+      for (int64_t token = 0; token < length_; ++token) {
+        total += losses[token];
+        counted += labels[token] < 0 ? 0 : op_.class_weight(static_cast<size_t>(labels[token]));
+      }
+      if (auto* results = reinterpret_cast<SampleLoss*>(args[Role::Output]))
+        results[sample] = {weight * static_cast<float>(total / tokens), weight * static_cast<float>(counted / tokens)};
+    }
+  }
+
+ private:
+  float token_loss(const KernelArgs& args, int64_t at, float label, float scale, float* spare) const {
+    const ConstValues scores = operand(args, Role::Input) + at;
+    const Values gradient = operand(args, Role::InputGradient) + at;
+    if (label < 0) {
+      if (is_backward_) clear(gradient, width_);
+      return 0;
+    }
+    if (scores.is_bf16()) convert(scores, width_, spare);
+    float* floats = gradient.is_bf16() ? spare : gradient.as<float>();
+    const float loss = pixel_loss(op_, std::span(scores.is_bf16() ? spare : scores.as<float>(), width_),
+                                  static_cast<size_t>(label), scale, is_backward_ ? floats : nullptr);
+    if (is_backward_ && gradient.is_bf16()) convert(spare, width_, gradient);
+    return loss;
+  }
+
+  Loss op_;
+  bool is_backward_;
+  int64_t width_;
+  int64_t length_;
+  int64_t threads_;
+};
+
+std::unique_ptr<Kernel> float_loss_kernel(const KernelSpec& spec) {
+  const Loss& op = std::get<Loss>(spec.op);
   return kernel_from([op, backward = spec.pass == Pass::BackwardData, width = static_cast<size_t>(spec.input[0]),
                       values = element_count(spec.input),
                       target_values = op.target_values(spec.input)](const KernelArgs& args) {
@@ -164,6 +224,13 @@ std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec) {
       if (!backward) reinterpret_cast<SampleLoss*>(args[Role::Output])[i] = {weight * loss.sum, weight * loss.weight};
     }
   });
+}
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec) {
+  if (op.is_over_vocabulary(spec.input)) return std::make_unique<VocabularyLoss>(op, spec);
+  return in_floats(spec, &float_loss_kernel);
 }
 
 }  // namespace convoy::cpu

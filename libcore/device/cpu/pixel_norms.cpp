@@ -1,4 +1,4 @@
-// Layer norm and softmax, which normalise over the channels of each pixel.
+// Layer norm, RMS norm and softmax, which normalise over the channels of each pixel.
 
 #include <algorithm>
 
@@ -27,7 +27,7 @@ std::unique_ptr<Kernel> layer_norm_weight_kernel(const RowNorm& norm, int64_t pi
       }
     });
     for (const Role role : {Role::WeightGradient, Role::BiasGradient}) {
-      for (int64_t i = 0; i < norm.width; ++i) {
+      for (int64_t i = 0; i < norm.width && (norm.is_centred || role == Role::WeightGradient); ++i) {
         double total = args.accumulate ? args[role][i] : 0;
         for (int64_t part = 0; part < parts; ++part) total += sums[part * stride + i];
         args[role][i] = static_cast<float>(total);
@@ -44,18 +44,19 @@ std::unique_ptr<Kernel> make_kernel(const LayerNorm& op, const KernelSpec& spec)
   const int64_t width = spec.input[0];
   const int64_t pixels = pixel_count(spec.input);
   const auto epsilon = static_cast<float>(op.epsilon);
-  if (spec.pass == Pass::BackwardWeights) return layer_norm_weight_kernel({width, epsilon, nullptr}, pixels);
+  if (spec.pass == Pass::BackwardWeights)
+    return layer_norm_weight_kernel({width, epsilon, nullptr, op.is_centred}, pixels);
   const std::vector<float> ones(op.affine ? 0 : width, 1);
-  const std::vector<float> zeros(ones.size());
+  const std::vector<float> zeros(op.has_bias() ? 0 : width);
   return kernel_from([=, pass = spec.pass](const KernelArgs& args) {
-    const RowNorm norm{width, epsilon, op.affine ? args[Role::Weight] : ones.data()};
+    const RowNorm norm{width, epsilon, op.affine ? args[Role::Weight] : ones.data(), op.is_centred};
     parallel_for({0, args.samples * pixels}, width, [&](Range rows) {
       const int64_t at = rows.begin * width;
       if (pass == Pass::BackwardData) {
         layer_norm_gradient(norm, rows.size(), operand(args, Role::Input) + at,
                             operand(args, Role::OutputGradient) + at, operand(args, Role::InputGradient) + at);
       } else {
-        layer_norm(norm, op.affine ? args[Role::Bias] : zeros.data(), rows.size(), operand(args, Role::Input) + at,
+        layer_norm(norm, op.has_bias() ? args[Role::Bias] : zeros.data(), rows.size(), operand(args, Role::Input) + at,
                    operand(args, Role::Output) + at);
       }
     });

@@ -87,7 +87,13 @@ class CudaDevice final : public Accelerator {
   std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const override {
     const int64_t sample_values = std::max(element_count(spec.input), element_count(spec.output()));
     narrow_count(most_samples(spec) * sample_values);
-    return std::visit([&](const auto& op) { return cuda::make_kernel(op, spec, context_); }, spec.op);
+    return std::visit(
+        [&](const auto& op) -> std::unique_ptr<Kernel> {
+          if constexpr (requires { cuda::make_kernel(op, spec, context_); })
+            return cuda::make_kernel(op, spec, context_);
+          throw Error("the cuda device cannot run " + op.describe(), "use --device cpu");
+        },
+        spec.op);
   }
 
   double reduce(float* total, std::span<const float* const> others, Range slice) const override {

@@ -34,6 +34,10 @@ void run(const MaskedAvgPool& op, const KernelSpec& spec, const KernelArgs& args
 void run(const MaskedMaxPool& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Resize& op, const KernelSpec& spec, const KernelArgs& args);
 void run(const Embedding& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Attention& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Rotary& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const Positions& op, const KernelSpec& spec, const KernelArgs& args);
+void run(const TokenPool& op, const KernelSpec& spec, const KernelArgs& args);
 
 /// The input row (axis 0) or column (axis 1) that the window's `tap` reads for the output row or column `place`.
 inline int64_t tap_position(const Window& window, size_t axis, int64_t place, int64_t tap) {

@@ -35,8 +35,8 @@ double mean_over(const Members& members, Term term) {
   return sum / static_cast<double>(members.size());
 }
 
-std::pair<double, double> mean_and_variance(const Members& members, const float* x) {
-  const double mean = mean_over(members, [&](int64_t i) { return x[i]; });
+std::pair<double, double> mean_and_variance(const Members& members, const float* x, bool is_centred = true) {
+  const double mean = !is_centred ? 0 : mean_over(members, [&](int64_t i) { return x[i]; });
   return {mean, mean_over(members, [&](int64_t i) { return (x[i] - mean) * (x[i] - mean); })};
 }
 
@@ -49,7 +49,7 @@ void normalize_sets(const SampleNorm& op, const std::vector<Members>& sets, cons
   std::vector<double> weight_sums(channels);
   std::vector<double> bias_sums(channels);
   for (const Members& members : sets) {
-    const std::pair<double, double> moments = mean_and_variance(members, x);
+    const std::pair<double, double> moments = mean_and_variance(members, x, op.is_centred);
     const double deviation = std::sqrt(moments.second + op.epsilon);
     const auto normal = [&](int64_t i) { return (x[i] - moments.first) / deviation; };
     if (spec.pass == Pass::BackwardWeights) {
@@ -58,20 +58,20 @@ void normalize_sets(const SampleNorm& op, const std::vector<Members>& sets, cons
         bias_sums[i % channels] += dy[i];
       }
     } else if (spec.pass == Pass::BackwardData) {
-      const double plain = mean_over(members, [&](int64_t i) { return dy[i] * weight(i); });
+      const double plain = !op.is_centred ? 0 : mean_over(members, [&](int64_t i) { return dy[i] * weight(i); });
       const double along = mean_over(members, [&](int64_t i) { return dy[i] * weight(i) * normal(i); });
       for (const int64_t i : members)
         args[Role::InputGradient][i] = static_cast<float>((dy[i] * weight(i) - plain - normal(i) * along) / deviation);
     } else {
       for (const int64_t i : members) {
-        const double bias = op.affine ? args[Role::Bias][i % channels] : 0;
+        const double bias = op.has_bias() ? args[Role::Bias][i % channels] : 0;
         args[Role::Output][i] = static_cast<float>(normal(i) * weight(i) + bias);
       }
     }
   }
   if (spec.pass != Pass::BackwardWeights) return;
   store_sums(weight_sums, args[Role::WeightGradient], args.accumulate);
-  store_sums(bias_sums, args[Role::BiasGradient], args.accumulate);
+  if (op.has_bias()) store_sums(bias_sums, args[Role::BiasGradient], args.accumulate);
 }
 
 /// One channel of one sample. Its first statistic is at `slot`, and its second one `channels` later.

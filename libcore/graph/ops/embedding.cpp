@@ -14,6 +14,7 @@ Shape Embedding::output_shape(const Shape& input) const {
                 "only an embedding that reads a column of categories may leave `categories` out");
   }
   if (width < 1) throw Error("it needs a width of 1 or more");
+  check_init_std(init_std);
   if (input == Shape{1}) return {width};
   if (input.size() == 1 || (input.size() == 2 && input[0] == 1)) return {width, input.back()};
   throw Error(
@@ -22,7 +23,7 @@ Shape Embedding::output_shape(const Shape& input) const {
 }
 
 std::vector<ParameterSpec> Embedding::parameters(const Shape& /*input*/) const {
-  return {{Role::Weight, {categories, width}, Draw::Normal, 1}};
+  return {{Role::Weight, {categories, width}, Draw::Normal, init_std}};
 }
 
 Signature Embedding::signature(Pass pass) {

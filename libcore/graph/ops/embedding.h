@@ -13,6 +13,7 @@ constexpr int64_t kMostCategories = int64_t{1} << 24;
 struct Embedding : Light {
   int64_t categories = 0;  ///< 0 until fit_graph() takes it from the data.
   int64_t width = 0;
+  double init_std = 1;  ///< The deviation of the initial weight, which is normal.
 
   std::string describe() const;
   Shape output_shape(const Shape& input) const;

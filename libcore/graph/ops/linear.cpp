@@ -106,6 +106,8 @@ std::string Dense::describe() const { return bias ? "dense" : "dense, no bias"; 
 
 Shape Dense::output_shape(const Shape& input) const {
   if (outputs < 1) throw Error("it needs 1 or more outputs", "only the last dense layer may leave `outputs` out");
+  check_init_std(init_std);
+  if (input.size() == 2) return {outputs, input[1]};
   if (input.size() != 1) {
     throw Error(fmt::format("it needs a row of numbers, but its input is the image {}", shape_text(input)),
                 "put `layer { flatten {} }` before it");
@@ -114,10 +116,16 @@ Shape Dense::output_shape(const Shape& input) const {
 }
 
 std::vector<ParameterSpec> Dense::parameters(const Shape& input) const {
-  return weight_and_bias({outputs, input[0]}, bias);
+  std::vector<ParameterSpec> parameters = weight_and_bias({outputs, input[0]}, bias);
+  for (ParameterSpec& spec : parameters) {
+    if (init_std > 0)
+      spec = spec.role == Role::Weight ? ParameterSpec{spec.role, spec.shape, Draw::Normal, init_std}
+                                       : ParameterSpec{spec.role, spec.shape};
+  }
+  return parameters;
 }
 
-int64_t Dense::multiply_adds(const Shape& input) const { return element_count({outputs, input[0]}); }
+int64_t Dense::multiply_adds(const Shape& input) const { return element_count({outputs, element_count(input)}); }
 
 Signature Dense::signature(Pass pass) const { return linear_signature(pass, bias); }
 

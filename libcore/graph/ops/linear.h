@@ -7,10 +7,12 @@
 
 namespace convoy {
 
-/// torch.nn.Linear
+/// torch.nn.Linear, on a row or on each token of a sequence [features, tokens]. A device's kernels take only rows, and
+/// a plan gives them tokens as rows.
 struct Dense {
   int64_t outputs = 0;  ///< 0 in a head whose width fit_graph() has yet to take from the data.
   bool bias = true;
+  double init_std = 0;  ///< If not 0, the initial weight is normal with this deviation, and the initial bias is zero.
 
   std::string describe() const;
   Shape output_shape(const Shape& input) const;

@@ -34,6 +34,12 @@ struct Loss : Weightless {
   bool has_dice() const { return is_one_of(kind, LossKind::Dice, LossKind::CrossEntropyDice); }
   bool is_for_classes() const { return has_cross_entropy() || has_dice() || is_one_vs_rest; }
 
+  /// Whether this is plain cross-entropy on a sequence with so many classes that a sample's scores are large.
+  bool is_over_vocabulary(const Shape& input) const {
+    constexpr int64_t kLeastClasses = 256;
+    return kind == LossKind::CrossEntropy && smoothing == 0 && input.size() == 2 && input[0] >= kLeastClasses;
+  }
+
   float class_weight(size_t label) const { return class_weights.empty() ? 1 : class_weights[label]; }
 
   /// The number of floats in a sample's Role::Target.

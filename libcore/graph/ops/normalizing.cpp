@@ -52,16 +52,20 @@ Shape SampleNorm::output_shape(const Shape& input) const {
 }
 
 std::vector<ParameterSpec> SampleNorm::parameters(const Shape& input) const {
-  return affine ? scale_and_shift(input) : std::vector<ParameterSpec>();
+  std::vector<ParameterSpec> parameters = scale_and_shift(input);
+  parameters.resize(has_bias() ? 2 : affine ? 1 : 0);
+  return parameters;
 }
 
 Signature SampleNorm::signature(Pass pass) const {
   using enum Role;
-  if (pass == Pass::BackwardWeights) return {{OutputGradient, Input}, {WeightGradient, BiasGradient}};
+  if (pass == Pass::BackwardWeights)
+    return {{OutputGradient, Input},
+            is_centred ? std::vector{WeightGradient, BiasGradient} : std::vector{WeightGradient}};
   const bool backward = pass == Pass::BackwardData;
   Signature signature = backward ? Signature{{OutputGradient, Input}, {InputGradient}} : Signature{{Input}, {Output}};
   if (affine) signature.reads.push_back(Weight);
-  if (affine && !backward) signature.reads.push_back(Bias);
+  if (has_bias() && !backward) signature.reads.push_back(Bias);
   return signature;
 }
 

@@ -33,16 +33,21 @@ struct BatchNorm : Light {
 /// input.
 struct SampleNorm : Light {
   double epsilon = 1e-5;
-  bool affine = true;  ///< Whether the norm has a weight and a bias.
+  bool affine = true;      ///< Whether the norm has a weight and, if it is centred, a bias.
+  bool is_centred = true;  ///< Whether the mean is subtracted.
+
+  bool has_bias() const { return affine && is_centred; }
 
   Shape output_shape(const Shape& input) const;
   std::vector<ParameterSpec> parameters(const Shape& input) const;
   Signature signature(Pass pass) const;
 };
 
-/// torch.nn.LayerNorm over the channels of each pixel.
+/// torch.nn.LayerNorm over the channels of each pixel, or RMSNorm if it is not centred.
 struct LayerNorm : SampleNorm {
-  static std::string describe() { return "layer_norm"; }
+  static LayerNorm rms(double epsilon) { return {{.epsilon = epsilon, .is_centred = false}}; }
+
+  std::string describe() const { return is_centred ? "layer_norm" : "rms_norm"; }
 };
 
 /// torch.nn.GroupNorm

@@ -52,7 +52,8 @@ class LayerTranslator {
 
   template <typename OpOfOneInput>
   LayerOutput operator()(const OpOfOneInput& op) {
-    return result(translate(out_, op, operands()));
+    if constexpr (requires { translate(out_, op, operands()); }) return result(translate(out_, op, operands()));
+    throw Error("export-onnx cannot write " + op.describe());
   }
 
  private:

@@ -48,6 +48,16 @@ bool take_clamp(Call& call, const Call& next) {
   return true;
 }
 
+/// The scores of a vocabulary are a language model's largest tensor, so their gradient takes their place.
+bool join_loss_passes(Call& call, const Call& next) {
+  const auto* loss = std::get_if<Loss>(&call.op);
+  if (loss == nullptr || !is_any<Loss>(next.op) || !loss->is_over_vocabulary(call.input)) return false;
+  call.pass = next.pass;
+  call.writes.insert(call.writes.begin(), next.writes[0]);
+  call.in_place = call.fusion.gives_loss = true;
+  return true;
+}
+
 }  // namespace
 
 void fuse_calls(Program& program) {
@@ -57,6 +67,10 @@ void fuse_calls(Program& program) {
   }
   std::vector<Call> fused;
   for (Call& next : program.calls) {
+    if (!fused.empty() && join_loss_passes(fused.back(), next)) {
+      program.keeps_outputs = false;
+      continue;
+    }
     if (!fused.empty() && can_take_over(fused.back())) {
       Call& call = fused.back();
       const TensorId between = call.writes[0].tensor;

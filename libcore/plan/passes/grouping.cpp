@@ -32,7 +32,7 @@ struct PieceWish {
 };
 
 int64_t weights_of(const Call& call) {
-  const bool has_products = !call.is_sparse_prefix() && multiply_adds(call.op, call.input) > 0;
+  const bool has_products = !call.is_sparse_prefix() && width_of(call.op) != nullptr;
   return has_products ? value_count(call.op, call.input, Role::Weight) : 0;
 }
 
@@ -107,10 +107,10 @@ class Grouping {
       weights = 0;
     };
     for (const Call& call : program_.calls) {
-      if (call.awaits || call.is_of_sparse_images()) release();
+      if (call.awaits || call.is_of_sparse_images() || (weights >= kManyWeights && !call.adds_to_previous)) release();
       const bool waits = call.pass == Pass::BackwardWeights && is_tiled(call);
       (waits ? waiting : calls).push_back(call);
-      if (waits && (weights += weights_of(call)) >= kManyWeights) release();
+      if (waits) weights += weights_of(call);
     }
     release();
     program_.calls = std::move(calls);
@@ -123,6 +123,7 @@ class Grouping {
   }
 
   bool joins(const CallGroup& group, const PieceWish& wish, const Call& call) const {
+    if (call.adds_to_previous) return true;
     if (group.is_tiled != is_tiled(call) || call.awaits) return false;
     const std::span<const Call> members = std::span(program_.calls).subspan(group.calls.begin, group.calls.size());
     if (group.is_tiled) {
@@ -147,7 +148,7 @@ class Grouping {
         return;
       }
       cost += program_.cost_of(call);
-      dense_cost += std::holds_alternative<Dense>(call.op) ? program_.cost_of(call) : 0;
+      dense_cost += std::holds_alternative<Dense>(call.op) && call.tokens == 0 ? program_.cost_of(call) : 0;
       if (call.pass == Pass::BackwardWeights) least = std::max(least, wish_of(call).least);
     }
     if (4 * dense_cost >= cost) chain.sample_grain = kDenseGrain;

@@ -13,8 +13,7 @@ class Lowering {
  public:
   Lowering(const Network& network, const ParameterLayout& layout, const PlanOptions& options)
       : network_(network), nodes_(network.nodes), options_(options), gradients_(network.value_of(nodes_.size())) {
-    for (const Parameter& parameter : layout.parameters)
-      parameters_[{parameter.layer, parameter.spec.role}] = &parameter;
+    for (const Parameter& parameter : layout.parameters) parameters_[parameter.name()] = &parameter;
   }
 
   Program lower() && {
@@ -36,7 +35,9 @@ class Lowering {
   }
 
  private:
-  const Parameter& parameter(size_t node, Role role) const { return *parameters_.at({nodes_[node].layer, role}); }
+  const Parameter& parameter(size_t node, Role role) const {
+    return *parameters_.at(nodes_[node].tensor_names.at(role));
+  }
 
   bool is_trained(size_t node, Role role) const {
     return parameter(node, role).spec.trained && !options_.frozen.contains(parameter(node, role).name());
@@ -121,16 +122,32 @@ class Lowering {
   }
 
   void add_backward_calls(size_t node) {
-    // A mask or an index passes no gradient back to the layers that made it.
-    if (!needs_gradient_[network_.value_of(node)] || (node + 1 < nodes_.size() && !gradients_[network_.value_of(node)]))
-      return;
     for (const Pass pass : training_passes(nodes_[node].op, nodes_[node].input)) {
+      if (pass == Pass::BackwardWeights && is_trained(node)) add_weight_gradient(node);
+      if (!has_gradient(node)) continue;
       if (pass == Pass::BackwardSums) add_call(node, pass);
-      if (pass == Pass::BackwardWeights && is_trained(node)) {
-        place_parameter_gradients(node);
-        add_call(node, pass);
-      }
       if (pass == Pass::BackwardData || pass == Pass::BackwardOther) pass_gradient_back(node, pass);
+    }
+  }
+
+  /// A mask or an index passes no gradient back to the layers that made it.
+  bool has_gradient(size_t node) const {
+    return needs_gradient_[network_.value_of(node)] &&
+           (node + 1 == nodes_.size() || gradients_[network_.value_of(node)]);
+  }
+
+  /// All the uses of a tied weight wait for the first layer's, and add to one gradient, the last layer's first.
+  void add_weight_gradient(size_t node) {
+    std::vector<size_t> sharers = network_.sharers_of(node);
+    if (sharers[0] != node) return;
+    std::erase_if(sharers, [&](size_t sharer) { return !has_gradient(sharer); });
+    if (sharers.empty()) return;
+    place_parameter_gradients(sharers.back());
+    for (auto sharer = sharers.rbegin(); sharer != sharers.rend(); ++sharer) {
+      for (const Role role : signature_of(nodes_[node].op, Pass::BackwardWeights).writes)
+        ids_[{*sharer, role}] = ids_.at({sharers.back(), role});
+      add_call(*sharer, Pass::BackwardWeights);
+      program_.calls.back().adds_to_previous = sharer != sharers.rbegin();
     }
   }
 
@@ -198,6 +215,7 @@ class Lowering {
     const Node& from = nodes_[node];
     const Signature signature = signature_of(from.op, pass);
     Call call{.layer = from.layer, .op = from.op, .pass = pass, .input = from.input, .other = from.other};
+    if (is_any<Dense>(from.op) && from.input.size() == 2) call.tokens = from.input[1];
     for (const Role role : signature.reads) call.reads.push_back({role, tensor(node, role)});
     for (const Role role : signature.writes) call.writes.push_back({role, tensor(node, role)});
     append(std::move(call));
@@ -241,7 +259,7 @@ class Lowering {
   const Network& network_;
   const std::vector<Node>& nodes_;
   const PlanOptions& options_;
-  std::map<std::pair<std::string, Role>, const Parameter*> parameters_;
+  std::map<std::string, const Parameter*> parameters_;
   std::map<std::pair<size_t, Role>, TensorId> ids_;
   std::map<size_t, size_t> norm_of_;                // a node's index in Program::norms
   std::vector<bool> needs_gradient_;                // by value

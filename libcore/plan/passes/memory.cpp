@@ -24,9 +24,10 @@ std::vector<Range> lifetimes_of(const Program& program) {
     for (const Operand& write : program.calls[i].writes) lifetimes[write.tensor] = {i, i + 1};
     for (const Operand& read : program.calls[i].reads) lifetimes[read.tensor].end = i + 1;
   }
-  for (const TensorId input : program.inputs) lifetimes[input].begin = -1;
+  for (const TensorId input : program.inputs) lifetimes[input] = {-1, std::max<int64_t>(1, lifetimes[input].end)};
   lifetimes[program.targets].begin = -1;
-  lifetimes[program.targets].end = lifetimes[program.outputs].end = lifetimes[program.losses].end = calls + 1;
+  lifetimes[program.targets].end = lifetimes[program.losses].end = calls + 1;
+  if (program.keeps_outputs) lifetimes[program.outputs].end = calls + 1;
   return lifetimes;
 }
 

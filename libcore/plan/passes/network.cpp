@@ -15,11 +15,20 @@ class NetworkBuilder {
 
   /// Returns the value that is the layer's output.
   ValueId add(const Layer& layer, const std::vector<ValueId>& sources) {
-    if (std::holds_alternative<Dropout>(layer.op) && !options_.training) return sources[0];
+    const auto* dropout = std::get_if<Dropout>(&layer.op);
+    if (dropout != nullptr && (!options_.training || dropout->rate == 0)) return sources[0];
     if (sources.size() < 2) return add_node(layer, sources);
     ValueId joined = sources[0];
     for (size_t i = 1; i < sources.size(); ++i) joined = join(layer, joined, sources[i]);
     return joined;
+  }
+
+  /// The first token of `value`, or `value` itself if it is that already.
+  ValueId first_token(const Layer& reader, ValueId value) {
+    if (shapes_[value].size() == 1) return value;
+    const auto [known, is_new] = first_tokens_.try_emplace(value);
+    if (is_new) known->second = add_node({reader.name, TokenPool{}}, {value});
+    return known->second;
   }
 
   Network finish() && { return std::move(network_); }
@@ -39,6 +48,8 @@ class NetworkBuilder {
     if (!sources.empty()) node.input = shapes_[sources[0]];
     if (sources.size() > 1) node.other = shapes_[sources[1]];
     shapes_.push_back(output_shape(node.op, node.input, node.other));
+    for (const ParameterSpec& spec : parameters_of(node.op, node.input))
+      node.tensor_names[spec.role] = layer.tensor_name(spec.role);
     if (Window* window = window_of(node.op)) {
       *window = window->as_plane(node.input);
       node.input = as_image(node.input);
@@ -55,7 +66,30 @@ class NetworkBuilder {
   Network network_;
   std::vector<Shape> shapes_;
   std::map<std::tuple<ValueId, ValueId, int64_t>, ValueId> concatenations_;
+  std::map<ValueId, ValueId> first_tokens_;
 };
+
+/// For each layer, whether it need only see the first token of its inputs. In a classifier on the first token, that
+/// holds for all that follows the last attention.
+std::vector<bool> needs_only_first_token(const Graph& graph, const std::vector<Wiring>& wirings) {
+  const size_t inputs = graph.inputs.size();
+  std::vector<bool> is_read_whole(inputs + wirings.size());
+  is_read_whole.back() = true;
+  std::vector<bool> needs_first(wirings.size());
+  for (size_t i = wirings.size(); i-- > 0;) {
+    const Op& op = graph.layers[i].op;
+    const Wiring& wiring = wirings[i];
+    const auto is_alike = [&](ValueId source) {
+      return (source < inputs ? graph.inputs[source].shape : wirings[source - inputs].output) == wiring.input;
+    };
+    const auto* pool = std::get_if<TokenPool>(&op);
+    needs_first[i] = pool != nullptr ? pool->kind == TokenPoolKind::First && pool->skip == 0 && !pool->is_masked
+                                     : !is_read_whole[inputs + i] && std::ranges::all_of(wiring.sources, is_alike) &&
+                                           (is_any<Dropout>(op) || is_tokenwise(op, wiring.input, wiring.input));
+    for (const ValueId source : wiring.sources) is_read_whole[source] = is_read_whole[source] || !needs_first[i];
+  }
+  return needs_first;
+}
 
 /// By value.
 std::vector<int> count_readers(const Network& network) {
@@ -83,13 +117,24 @@ void pool_before_activations(Network& network) {
 
 }  // namespace
 
+std::vector<size_t> Network::sharers_of(size_t node) const {
+  if (!is_any<Dense, Embedding>(nodes[node].op)) return {node};
+  std::vector<size_t> sharers;
+  for (size_t other = 0; other < nodes.size(); ++other) {
+    if (is_any<Dense, Embedding>(nodes[other].op) && nodes[other].tensor_names == nodes[node].tensor_names)
+      sharers.push_back(other);
+  }
+  return sharers;
+}
+
 size_t prefix_candidates(const Network& network) {
   const std::vector<int> readers = count_readers(network);
   const auto follows = [&](size_t node) {
     return readers[node] == 1 && network.nodes[node].sources == std::vector<ValueId>{node};
   };
   if (network.inputs.size() > 1 || !follows(0)) return 0;
-  if (std::holds_alternative<Dense>(network.nodes[0].op)) return 1;
+  if (std::holds_alternative<Dense>(network.nodes[0].op))
+    return network.nodes[0].input.size() == 1 && network.sharers_of(0).size() == 1 ? 1 : 0;
   const auto keeps_background = [](const Node& node) {
     if (const auto* conv = std::get_if<Conv>(&node.op)) return conv->groups == 1;
     return std::holds_alternative<MaxPool>(node.op) || std::holds_alternative<AvgPool>(node.op) ||
@@ -104,9 +149,15 @@ Network rewrite(const Graph& graph, const Loss& loss, const PlanOptions& options
   NetworkBuilder builder(graph, options);
   std::vector<ValueId> rewritten(graph.inputs.size());
   std::iota(rewritten.begin(), rewritten.end(), 0);
-  for (Wiring& wiring : wire(graph)) {
-    for (ValueId& source : wiring.sources) source = rewritten[source];
-    rewritten.push_back(builder.add(graph.layers[rewritten.size() - graph.inputs.size()], wiring.sources));
+  const std::vector<Wiring> wirings = wire(graph);
+  const std::vector<bool> needs_first = needs_only_first_token(graph, wirings);
+  for (size_t i = 0; i < wirings.size(); ++i) {
+    const Layer& layer = graph.layers[i];
+    const bool pools_first = needs_first[i] && options.allows(Optimization::PoolFirst);
+    std::vector<ValueId> sources;
+    for (const ValueId source : wirings[i].sources)
+      sources.push_back(pools_first ? builder.first_token(layer, rewritten[source]) : rewritten[source]);
+    rewritten.push_back(pools_first && is_any<TokenPool>(layer.op) ? sources[0] : builder.add(layer, sources));
   }
   builder.add({"loss", loss}, {rewritten.back()});
   Network network = std::move(builder).finish();

@@ -13,6 +13,7 @@ struct Node {
   std::vector<ValueId> sources;
   Shape input;
   Shape other;
+  std::map<Role, std::string> tensor_names;  ///< of the op's parameters
 };
 
 /// A graph after rewriting, with its loss as the last node. Values are numbered as in a Graph.
@@ -23,10 +24,13 @@ struct Network {
   bool is_input(ValueId value) const { return value < inputs.size(); }
   ValueId value_of(size_t node) const { return inputs.size() + node; }
   size_t node_of(ValueId value) const { return value - inputs.size(); }
+
+  /// The nodes that read the weight of this one, in order. There are several if it is tied.
+  std::vector<size_t> sharers_of(size_t node) const;
 };
 
-/// Turns the layers into nodes, and appends the loss. Leaves out dropout in inference, marks frozen batch norms, and
-/// applies Optimization::PoolFirst.
+/// Turns the layers into nodes, and appends the loss. Leaves out dropout that drops nothing, marks frozen batch norms,
+/// and applies Optimization::PoolFirst.
 Network rewrite(const Graph& graph, const Loss& loss, const PlanOptions& options);
 
 /// How many of the first nodes a SparsePrefix could take.

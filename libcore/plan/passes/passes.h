@@ -11,13 +11,16 @@ namespace convoy {
 Program lower(const Graph& graph, const Loss& loss, const PlanOptions& options);
 
 /// Fuses residual adds, clamps and (in inference) batch norms into the convolution or batch norm just before them; see
-/// Fusion.
+/// Fusion. Makes one call of the two passes of a loss over a vocabulary.
 void fuse_calls(Program& program);
 
 /// Recomputes some outputs in the backward pass, from inputs that are kept for that pass anyway. This applies to a
 /// batch norm, where it saves both memory and memory traffic, and to a convolution whose output is a large share of the
 /// memory but a small share of the work.
 void recompute_outputs(Program& program);
+
+/// Marks the sequences of a text as packed, if no call's results depend on the padding.
+void pack_tokens(Program& program, int64_t mean_tokens);
 
 /// Fills in Program::groups. It may put off the weight gradients that are tiled, so that several share a group.
 void group_calls(Program& program, const PlanOptions& options);

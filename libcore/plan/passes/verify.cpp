@@ -27,7 +27,7 @@ class Verifier {
     if (last.calls.end != std::ssize(program_.calls) || last.finished_gradient != program_.gradient_values)
       throw std::logic_error("the plan's groups stop short");
     for (const TensorId id : {program_.targets, program_.outputs, program_.losses})
-      require(whole_.contains(id), id, "is gone at the end");
+      require(whole_.contains(id) || (id == program_.outputs && !program_.keeps_outputs), id, "is gone at the end");
   }
 
  private:
@@ -105,6 +105,9 @@ class Verifier {
     }
     for (const Operand& written : call.writes) {
       check_size(call, written);
+      require(!call.adds_to_previous || whole_.contains(written.tensor) ||
+                  program_.tensors[written.tensor].space == Space::Discarded,
+              written.tensor, "is added to before it is written");
       if (program_.tensors[written.tensor].space != Space::Discarded) write(written.tensor);
     }
   }

@@ -12,6 +12,8 @@ namespace {
 constexpr int64_t kConvolutionLeaf = 4;
 constexpr int64_t kDenseLeaf = 16;
 constexpr int64_t kSmallestDenseLeaf = 4;
+// On sequences it sums over a leaf's tokens, of which there are then between half this many and this many.
+constexpr int64_t kLeafTokens = 128;
 constexpr int64_t kLeastLeaves = 4;
 // A leaf is in memory all at once.
 constexpr int64_t kMostLeafValues = int64_t{1} << 29;
@@ -66,6 +68,8 @@ int64_t preferred_leaf(const Program& program, int64_t batch_size, int64_t least
   int64_t worthwhile = std::min(shared_out, kConvolutionLeaf);
   if (20 * dense_flops >= program.flops()) worthwhile = std::max(worthwhile, std::min(shared_out, kDenseLeaf) / 2);
   if (2 * dense_flops >= program.flops()) worthwhile = std::clamp(shared_out, kSmallestDenseLeaf, kDenseLeaf);
+  if (const int64_t tokens = program.typical_tokens(); tokens > 0)
+    worthwhile = std::min({shared_out, kDenseLeaf, at_most(kLeafTokens / tokens)});
   return std::min({worthwhile, at_most(kMostLeafValues / moved), at_most(batch_size / least_leaves)});
 }
 

@@ -14,6 +14,8 @@ constexpr int64_t kArenaPerWeight = 4;
 constexpr int64_t kEnoughForWeights = 32;
 constexpr int64_t kLargestMicroBatch = 256;
 constexpr int64_t kLargestArenaBytes = int64_t{512} << 20;
+constexpr int64_t kLargestPackedArenaBytes = 4 * kLargestArenaBytes;
+constexpr int64_t kEnoughTokens = 512;
 
 bool keeps_winograd_filter(const Op& op, int64_t weights) {
   if (const auto* conv = std::get_if<Conv3d>(&op))
@@ -51,6 +53,12 @@ int64_t largest_micro_batch(const Program& program) {
 }
 
 int64_t preferred_micro_batch(const Program& program) {
+  if (const int64_t tokens = program.typical_tokens(); tokens > 0) {
+    // Packed texts touch only the memory that their tokens need.
+    const int64_t room = program.packing_mask ? kLargestPackedArenaBytes : kLargestArenaBytes;
+    return std::clamp<int64_t>(std::min(ceil_div(kEnoughTokens, tokens), room / (4 * program.sample_values())), 1,
+                               kLargestMicroBatch);
+  }
   int64_t weights = 0;
   for (const ProgramTensor& tensor : program.tensors)
     weights += tensor.space == Space::Weights ? tensor.place.size() : 0;

@@ -98,6 +98,7 @@ struct RowNorm {
   int64_t width;
   float epsilon;
   const float* weight;
+  bool is_centred;  ///< False for RMS norm.
 };
 
 void layer_norm(const RowNorm& norm, const float* bias, int64_t rows, ConstValues input, Values output);
@@ -119,6 +120,18 @@ Odds row_odds(const float* scores, int64_t width, float* odds);
 void softmax_rows(int64_t rows, int64_t width, const float* input, float* output);
 void softmax_gradient(int64_t rows, int64_t width, const float* output, const float* output_gradient,
                       float* input_gradient);
+
+// Defined in tokens.cpp.
+
+/// Turns one query's `seen` scores into probabilities, and applies dropout. Unless `slopes` is null, it turns the
+/// gradient of that result into the scores'. Both need room for whole vectors.
+void attention_softmax(const Dropout& op, RandomKey key, int64_t seen, float* scores, float* slopes);
+
+/// Turns one token's `heads` of `width` features by its row of Rotary::table(), or back. It may work in place.
+void rotate_heads(const float* angles, bool backward, int64_t width, int64_t heads, ConstValues source,
+                  Values destination);
+
+void add_scaled(ConstValues values, float factor, int64_t count, float* sums);
 
 // Defined in pooling.cpp. A record has 32 or 16 bits, whatever the activations' type.
 

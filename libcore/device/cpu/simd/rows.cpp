@@ -63,6 +63,7 @@ HWY_INLINE void for_normal_rows(const RowNorm& norm, int64_t rows, const Value* 
     const std::span<NormalRow<Value>> some = std::span(room).first(std::min(kRowsAtOnce, rows - first));
     for (int64_t i = 0; i < std::ssize(some); ++i) {
       const Value* row = some[i].values = input + (first + i) * norm.width;
+      if (!norm.is_centred) continue;
       some[i].centre = share * row_sum(norm.width, [=](auto lanes, int64_t at) HWY_ATTR {
                          hwy::Prefetch(row + at + kRowsAtOnce * norm.width);
                          return load(lanes, row + at);
@@ -71,7 +72,7 @@ HWY_INLINE void for_normal_rows(const RowNorm& norm, int64_t rows, const Value* 
     for (NormalRow<Value>& row : some) {
       const auto deviation = [row](auto lanes, int64_t at)
                                  HWY_ATTR { return load(lanes, row.values + at) - splat(row.centre); };
-      row.remainder = row_sum(norm.width, deviation) / static_cast<float>(norm.width);
+      if (norm.is_centred) row.remainder = row_sum(norm.width, deviation) / static_cast<float>(norm.width);
     }
     for (NormalRow<Value>& row : some) {
       const auto square = [row](auto lanes, int64_t at) HWY_ATTR { return row(lanes, at) * row(lanes, at); };
@@ -108,7 +109,7 @@ void layer_norm_gradient(const RowNorm& norm, int64_t rows, ConstValues input, C
           return hn::MulAdd(load(lanes, output_gradient.as<Value>() + at + i), load(lanes, norm.weight + i), zeros());
         };
         const auto product = [=](auto lanes, int64_t i) HWY_ATTR { return value(lanes, i) * normal(lanes, i); };
-        const float mean = row_sum(norm.width, value) / count;
+        const float mean = norm.is_centred ? row_sum(norm.width, value) / count : 0;
         const float along = row_sum(norm.width, product) / count;
         for_lanes(0, norm.width, [=](auto lanes, int64_t i) HWY_ATTR {
           const Vector rest = hn::NegMulAdd(normal(lanes, i), splat(along), value(lanes, i) - splat(mean));
