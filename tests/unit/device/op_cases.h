@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "device/token_cases.h"
 #include "device/volume_cases.h"
 #include "device/window_cases.h"
 
@@ -196,7 +197,7 @@ inline std::vector<OpCase> op_cases() {
   for (const std::vector<OpCase>& more :
        {linear_cases(), grouped_and_dilated_cases(), pooling_cases(), joining_cases(), normalizing_cases(),
         reshaping_cases(), any_shape_ops_on_volumes(), transposed_cases(), conv3d_cases(), pool3d_cases(),
-        resizing_cases(), item_cases()})
+        resizing_cases(), item_cases(), token_cases()})
     cases.insert(cases.end(), more.begin(), more.end());
   return cases;
 }

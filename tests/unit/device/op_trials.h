@@ -31,7 +31,7 @@ inline Tensors reference_answer(const OpCase& test, Pass pass, const Tensors& gi
 }
 
 inline bool has_long_sums(const OpCase& test, Pass pass) {
-  if (std::holds_alternative<LayerNorm>(test.op) || std::holds_alternative<GroupNorm>(test.op)) return true;
+  if (is_any<LayerNorm, GroupNorm, Attention>(test.op)) return true;
   if (pass == Pass::BackwardData && input_count(test.op) == 2) return test.input != spec_of(test, pass).output();
   if (pass == Pass::BackwardOther) return test.other != spec_of(test, pass).output();
   return !parameters_of(test.op, test.input).empty() && pass != Pass::Sums;
@@ -61,7 +61,7 @@ inline Tensors draw_tensors(const OpCase& test, int64_t samples) {
   if (!test.input_values.empty()) {
     for (float& value : tensors[Role::Input]) value = test.input_values[choose(value, std::ssize(test.input_values))];
   }
-  if (is_any<MaskedAvgPool, MaskedMaxPool>(test.op)) {
+  if (reads_mask(test.op)) {
     for (float& mask : tensors[Role::Other]) mask = std::abs(mask) < 0.4F ? 0 : mask;
   }
   if (const auto* loss = std::get_if<Loss>(&test.op)) {

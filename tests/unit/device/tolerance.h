@@ -48,6 +48,8 @@ inline Rounding rounding_of(const Device& device, const Op& op, Role role, Preci
   if (precision == Precision::F32) return {};
   // Half a step, among the normal numbers and among the subnormal ones.
   const Rounding once = precision == Precision::Bf16 ? Rounding{0x1p-8, 0x1p-134} : Rounding{0x1p-11, 0x1p-25, 65520};
+  // Attention also rounds the factors of its products: the scaled keys, the probabilities and their gradients.
+  if (is_any<Attention>(op)) return {once.share, 3 * once.share};
   if (device.accelerator() == nullptr) return is_activation(op, role) ? once : Rounding{};
   // cuDNN rounds a filter's gradient, before it is accumulated.
   if (is_product(op) && !std::holds_alternative<Dense>(op) && role == Role::WeightGradient)
