@@ -35,6 +35,14 @@ need_two_cores() {
   prints masks '^[|] 0 [|] 0[.][0-9]'
 }
 
+@test "hugging_face runs" {
+  prints hugging_face '^[|] distilbert-sentences [|] [0-9]'
+}
+
+@test "fine_tuning runs" {
+  prints fine_tuning '^[|] distilgpt2 [|] 12 [|] [0-9]'
+}
+
 @test "networks runs" {
   prints networks '^[|] batch_normed_mlp [|] 256x101 [|] [0-9]'
 }
