@@ -29,7 +29,7 @@ convoy_library(graph
   USES base
   PRIVATE convoy_graph_proto)
 # A unit is linked whole, and protobuf aborts if the GPU's module brings a second copy of the schema.
-convoy_compile_alone(graph/graph_text.cpp graph/op_reading.cpp graph/op_writing.cpp)
+convoy_compile_alone(graph/graph_text.cpp graph/op_reading.cpp graph/op_writing.cpp graph/dropout_rates.cpp)
 
 convoy_library(model
   USES data graph)

@@ -94,6 +94,8 @@ void add_model_options(Command& command, TrainOptions& options) {
                  "Weight each class in the loss: balanced, or a list such as cat=2,dog=0.5");
   command.option("--label-smoothing", options.label_smoothing, non_negative_number(),
                  "Spread this share of each label over all classes");
+  command.option("--dropout", options.dropout, non_negative_number(),
+                 "The rate of all the model's dropout layers and attentions (default: the model's own)");
 }
 
 void add_training_options(Command& command, TrainOptions& options) {

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/io/console.h"
 #include "base/text.h"
-#include "graph/graph_text.h"
+#include "graph/dropout_rates.h"
 #include "model/model_file.h"
 #include "model/preprocessing_json.h"
 
@@ -117,7 +117,7 @@ void note_prefixes(const std::vector<SafetensorsFile>& files, const std::vector<
 
 /// What differs between two models, or null.
 const char* difference(const ModelInfo& one, const ModelInfo& other) {
-  if (graph_text(one.graph) != graph_text(other.graph)) return "networks";
+  if (!is_same_network(one.graph, other.graph)) return "networks";
   if (one.preprocessing.targets != other.preprocessing.targets)
     return one.preprocessing.targets.kind == TargetKind::Class ? "classes" : "targets";
   if (encoding_json(one.preprocessing) != encoding_json(other.preprocessing)) return "preprocessing";

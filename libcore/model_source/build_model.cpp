@@ -12,6 +12,7 @@
 #include "model_source/field_choice.h"
 #include "model_source/preprocessing_choice.h"
 #include "model_source/starting_weights.h"
+#include "model_source/transformer_choice.h"
 #include "onnx/import/input_matching.h"
 #include "onnx/import/onnx_fitting.h"
 
@@ -98,6 +99,7 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
     throw usage_error("--init-partial needs --init", "name the weights to start from");
   if (found.onnx) found.graph.inputs = match_onnx_inputs(*found.onnx, fit_preprocessing(data, Normalize::None));
   Preprocessing& preprocessing = info.preprocessing = choose_preprocessing(recipe, found, data);
+  const std::vector<float> item_shift = choose_transformer(recipe, found, preprocessing, data);
   if (!found.is_preset && !found.onnx)
     fit_to_data(recipe, data, [&] { fit_embeddings_and_masks(found.graph, preprocessing, data); });
   settle_scale(preprocessing, recipe.scaling, found, data);
@@ -134,6 +136,7 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
   const bool is_whole = fill_starting_weights(model, layout, found, data.schema(), head_mismatch, recipe.is_partial);
   info.provenance.initial_weights =
       found.earlier && is_whole ? found.earlier->provenance.initial_weights : hash_text(hash_weights(model.weights));
+  fill_item_shift(item_shift, layout, model.weights);
   return model;
 }
 

@@ -18,25 +18,13 @@ namespace {
 constexpr int64_t kMostWholePixels = int64_t{1} << 20;
 constexpr std::array<int64_t, 3> kUsualPatchSides{4096, 256, 64};  // of a signal, an image and a volume
 
-/// The name of the input from which `value` comes through reshapes alone, if there is one.
+/// The name of the input from which `value` comes through reshapes and padding alone, if there is one.
 std::optional<std::string> input_behind(const Graph& graph, const std::vector<std::vector<ValueId>>& connections,
                                         ValueId value) {
   const size_t inputs = graph.inputs.size();
-  while (value >= inputs && is_any<Reshape, Flatten, Transpose>(graph.layers[value - inputs].op))
+  while (value >= inputs && is_any<Reshape, Flatten, Transpose, Pad>(graph.layers[value - inputs].op))
     value = connections[value - inputs][0];
   return value < inputs ? std::optional(graph.inputs[value].name) : std::nullopt;
-}
-
-Moments moments_of_all(const DatasetInput& data) {
-  Moments all;
-  for (const Moments& channel : data.statistics().moments) all.merge(channel);
-  return all;
-}
-
-/// Among values from 0 to 1, only those that are all 0 or 1 have the variance mean * (1 - mean).
-bool is_binary(const Moments& values) {
-  const double variance = values.deviation() * values.deviation();
-  return values.min >= 0 && values.max <= 1 && std::abs(values.mean * (1 - values.mean) - variance) < 1e-6;
 }
 
 /// The number of categories that an input of indices stands for.
@@ -131,6 +119,18 @@ std::vector<std::string> table_feature_names(const InputEncoding& table) {
 
 }  // namespace
 
+Moments moments_of_all(const DatasetInput& data) {
+  Moments all;
+  for (const Moments& channel : data.statistics().moments) all.merge(channel);
+  return all;
+}
+
+// Among values from 0 to 1, only those that are all 0 or 1 have the variance mean * (1 - mean).
+bool is_binary(const Moments& values) {
+  const double variance = values.deviation() * values.deviation();
+  return values.min >= 0 && values.max <= 1 && std::abs(values.mean * (1 - values.mean) - variance) < 1e-6;
+}
+
 std::vector<std::string> offered_inputs(const Schema& schema) {
   std::vector<std::string> names;
   for (const InputForm& form : schema.inputs) {
@@ -173,7 +173,7 @@ void fit_embeddings_and_masks(Graph& graph, Preprocessing& fitted, const Dataset
   for (size_t i = 0; i < graph.layers.size(); ++i) {
     Layer& layer = graph.layers[i];
     auto* embedding = std::get_if<Embedding>(&layer.op);
-    if (embedding == nullptr && !is_any<MaskedAvgPool, MaskedMaxPool>(layer.op)) continue;
+    if (embedding == nullptr && !reads_mask(layer.op)) continue;
     const ValueId source = connections[i].back();
     try {
       if (embedding != nullptr && source >= graph.inputs.size())

@@ -7,6 +7,12 @@
 
 namespace convoy {
 
+/// The moments of all the channels together.
+Moments moments_of_all(const DatasetInput& data);
+
+/// Whether every value is 0 or 1.
+bool is_binary(const Moments& values);
+
 /// The names by which a network file may read the data: those of its inputs, and of their categorical columns.
 std::vector<std::string> offered_inputs(const Schema& schema);
 

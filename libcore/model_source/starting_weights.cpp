@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/io/console.h"
 #include "base/text.h"
-#include "graph/graph_text.h"
+#include "graph/dropout_rates.h"
 #include "model/class_order.h"
 #include "model/tensor_matches.h"
 
@@ -20,10 +20,12 @@ std::optional<std::string> outdated_head(const Ingredients& found, const ModelIn
                                          const ParameterLayout& layout) {
   const std::optional<size_t> place = head_of(model.graph);
   if (!place) return std::nullopt;
-  const Parameter& head = *std::ranges::find(layout.parameters, model.graph.layers[*place].name, &Parameter::layer);
+  const Layer& layer = model.graph.layers[*place];
+  const Parameter& head = *std::ranges::find(layout.parameters, layer.tensor_name(Role::Weight), &Parameter::name);
+  if (head.layer != layer.name) return std::nullopt;  // a tied weight is an earlier layer's too
   const Targets& targets = model.preprocessing.targets;
   const TensorInfo* stored = found.weights->find(head.name());
-  const size_t axis = is_any<ConvTranspose, ConvTranspose3d>(model.graph.layers[*place].op) ? 1 : 0;
+  const size_t axis = is_any<ConvTranspose, ConvTranspose3d>(layer.op) ? 1 : 0;
   if (stored == nullptr || stored->shape.size() <= axis) return std::nullopt;
   const bool differs = stored->shape[axis] != head.spec.shape[axis] ||
                        (found.earlier && found.earlier->preprocessing.targets != targets);
@@ -96,7 +98,7 @@ bool fill_starting_weights(Model& model, const ParameterLayout& layout, const In
   if (new_head) {
     note(fmt::format("the head of {}, layer {}, was trained for other targets, so it is made anew for {}",
                      source.name(), in_quotes(*new_head), targets.describe()));
-  } else if (found.earlier && matches.is_exact() && graph_text(found.earlier->graph) != graph_text(info.graph)) {
+  } else if (found.earlier && matches.is_exact() && !is_same_network(found.earlier->graph, info.graph)) {
     warn(fmt::format("{} was trained as another network than --model gives; `convoy inspect` shows its layers",
                      source.name()));
   }

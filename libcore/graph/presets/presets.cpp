@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "graph/presets/transformer.h"
 #include "graph/presets/unet.h"
 
 namespace convoy {
@@ -93,7 +94,7 @@ Graph lartpc_preset() {
 }  // namespace
 
 std::vector<std::string> preset_names() {
-  return {"linear", "mlp", "cnn", "lartpc", "resnet20", "resnet18", "resnet34", "resnet50", "unet"};
+  return {"linear", "mlp", "cnn", "lartpc", "resnet20", "resnet18", "resnet34", "resnet50", "unet", "transformer"};
 }
 
 std::optional<Graph> preset_graph(const std::string& text, const Shape& input_shape) {
@@ -102,6 +103,9 @@ std::optional<Graph> preset_graph(const std::string& text, const Shape& input_sh
   if (text == "unet" || text.starts_with("unet:")) return unet_preset(text, input_shape);
   if (text == "cnn") return cnn_preset();
   if (text == "lartpc") return lartpc_preset();
+  if (const std::optional<TransformerPreset> preset = parse_transformer(text))
+    return input_shape.size() > 1 ? patch_transformer(*preset, input_shape, false)
+                                  : text_transformer(*preset, false, false);
   const std::optional<Resnet> resnet = resnet_preset(text);
   return resnet ? std::optional(resnet_graph(*resnet)) : std::nullopt;
 }

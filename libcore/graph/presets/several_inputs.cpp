@@ -24,15 +24,23 @@ std::string join_as_row(const std::vector<NamedShape>& inputs, Layers& layers) {
 }
 
 /// Puts `front` before the preset, whose first layer then reads `source`.
-Graph put_before(Layers front, const std::string& source, Graph preset) {
+Graph put_before(Layers front, const std::string& source, Graph preset, const std::vector<NamedShape>& inputs) {
   preset.layers[0].inputs = {source};
   preset.layers.insert(preset.layers.begin(), front.begin(), front.end());
+  declare_in_order(preset, inputs);
   return preset;
 }
 
 /// Puts `more` before layer `place`. That layer reads the last of them, as it read the layer before it.
 void insert_before(Graph& graph, size_t place, const Layers& more) {
   graph.layers.insert(graph.layers.begin() + static_cast<ptrdiff_t>(place), more.begin(), more.end());
+}
+
+}  // namespace
+
+void declare_in_order(Graph& graph, const std::vector<NamedShape>& inputs) {
+  graph.inputs.clear();
+  for (const NamedShape& input : inputs) graph.inputs.push_back({input.name, {}});
 }
 
 void mix_before_head(Graph& graph, const std::vector<NamedShape>& rest) {
@@ -45,25 +53,20 @@ void mix_before_head(Graph& graph, const std::vector<NamedShape>& rest) {
   insert_before(graph, head, more);
 }
 
-void shift_first_layer(Graph& graph, const Shape& shape, const std::vector<NamedShape>& rest) {
-  Shape shift(shape.size(), 1);
-  shift[0] = output_shape(graph.layers[0].op, shape)[0];
+void shift_layer(Graph& graph, size_t place, const Shape& output, const std::vector<NamedShape>& rest) {
+  Shape shift(output.size(), 1);
+  shift[0] = output[0];
   Layers more;
   const std::string row = join_as_row(rest, more);
   more.insert(more.end(), {{"mix", Dense{shift[0]}, {row}},
                            {"mix.reshape", Reshape{.shape = shift}},
-                           {"mix.add", Add{}, {graph.layers[0].name, "mix.reshape"}}});
-  insert_before(graph, 1, more);
+                           {"mix.add", Add{}, {graph.layers[place].name, "mix.reshape"}}});
+  insert_before(graph, place + 1, more);
 }
 
-Graph join_inputs(const std::string& text, const std::vector<NamedShape>& inputs, Graph of_row) {
-  Layers front;
-  const auto main = std::ranges::find_if(inputs, [](const NamedShape& input) { return input.shape.size() > 1; });
-  if (main == inputs.end() || std::holds_alternative<Dense>(of_row.layers[0].op)) {
-    const std::string row = join_as_row(inputs, front);
-    return put_before(front, row, std::move(of_row));
-  }
-  Shape shape = main->shape;
+Graph stack_inputs(const std::vector<NamedShape>& inputs, FunctionRef<Graph(const Shape&)> build) {
+  if (inputs.size() == 1) return build(inputs[0].shape);
+  Shape shape = std::ranges::find_if(inputs, [](const NamedShape& input) { return input.shape.size() > 1; })->shape;
   shape[0] = 0;
   Names stacked;
   std::vector<NamedShape> rest;
@@ -75,14 +78,14 @@ Graph join_inputs(const std::string& text, const std::vector<NamedShape>& inputs
     stacked.push_back(input.name);
     shape[0] += input.shape[0];
   }
-  Graph preset = preset_graph(text, shape).value();
+  Graph preset = build(shape);
   const bool has_pixels = !is_any<Dense>(preset.layers.back().op);
-  if (!rest.empty()) has_pixels ? shift_first_layer(preset, shape, rest) : mix_before_head(preset, rest);
+  if (!rest.empty())
+    has_pixels ? shift_layer(preset, 0, output_shape(preset.layers[0].op, shape), rest) : mix_before_head(preset, rest);
+  Layers front;
   if (stacked.size() > 1) front.push_back({"inputs.channels", Concat{}, stacked});
-  return put_before(front, stacked.size() > 1 ? front[0].name : stacked[0], std::move(preset));
+  return put_before(front, stacked.size() > 1 ? front[0].name : stacked[0], std::move(preset), inputs);
 }
-
-}  // namespace
 
 std::optional<Graph> preset_for_inputs(const std::string& text, const std::vector<NamedShape>& inputs) {
   if (inputs.size() == 1) return preset_graph(text, inputs[0].shape);
@@ -91,10 +94,11 @@ std::optional<Graph> preset_for_inputs(const std::string& text, const std::vecto
   const auto widest = std::ranges::max_element(inputs, {}, [](const NamedShape& input) { return input.shape.size(); });
   std::optional<Graph> preset = preset_graph(text, is_perceptron ? Shape{1} : widest->shape);
   if (!preset) return std::nullopt;
-  preset = join_inputs(text, inputs, std::move(*preset));
-  preset->inputs.clear();
-  for (const NamedShape& input : inputs) preset->inputs.push_back({input.name, {}});
-  return preset;
+  if (!is_perceptron && widest->shape.size() > 1)
+    return stack_inputs(inputs, [&](const Shape& shape) { return preset_graph(text, shape).value(); });
+  Layers front;
+  const std::string row = join_as_row(inputs, front);
+  return put_before(front, row, std::move(*preset), inputs);
 }
 
 }  // namespace convoy

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "data/loading/sample_order.h"
+#include "graph/dropout_rates.h"
 #include "graph/graph_text.h"
 #include "model/model_file.h"
 #include "model_source/build_model.h"
@@ -30,7 +31,7 @@ bool may_describe_another_model(const TrainOptions& options, const std::string& 
   auto now = values_by_key(config);
   auto was = values_by_key(earlier);
   for (const char* key :
-       {"init-partial", "normalize", "mean", "std", "image-size", "crop-pct", "loss", "patch", "target"}) {
+       {"init-partial", "normalize", "mean", "std", "image-size", "crop-pct", "loss", "patch", "target", "dropout"}) {
     if (now[key] != was[key]) return true;
   }
   bool names_files = false;
@@ -129,6 +130,11 @@ Model starting_model(const TrainOptions& options, const Dataset& data, const Sav
   ModelRecipe recipe = options.model;
   recipe.is_for_planning = options.dry_run;
   Model model = build_model(recipe, data, HeadMismatch::Reinitialize);
+  if (options.dropout && !set_dropout_rates(model.info.graph, *options.dropout) && *options.dropout > 0) {
+    throw usage_error(
+        fmt::format("--dropout has nothing to set, since the model {} has no dropout or attention", recipe.network),
+        "leave it out, or write a network file with `layer { dropout {} }`; see convoy-models(7)");
+  }
   model.info.provenance.sample_order = choose_sample_order(options, saved, model.info.provenance.sample_order);
   if (saved == nullptr) return model;
   // A run that was trained with the last softmax of its network file keeps that layer.

@@ -93,6 +93,7 @@ void complete_options(TrainOptions& options) {
   }
   check_optimizer(options);
   if (options.label_smoothing > 1) throw usage_error("--label-smoothing must be from 0 to 1", "write 10% as 0.1");
+  if (options.dropout >= 1) throw usage_error("--dropout must be below 1", "write 10% as 0.1");
   std::vector<Path> inputs{options.model.network, options.model.weights.value_or("")};
   for (const auto* paths : {&options.data, &options.val}) inputs.insert(inputs.end(), paths->begin(), paths->end());
   if (std::ranges::count_if(inputs, is_standard_stream) > 1)

@@ -32,6 +32,7 @@ struct TrainOptions {
   ModelRecipe model;
   std::optional<std::string> class_weights;
   std::optional<double> label_smoothing;
+  std::optional<double> dropout;
   std::vector<std::string> freeze;
   std::optional<Path> output;
 
