@@ -1,4 +1,5 @@
-add_library(fuzz_targets STATIC targets.cpp ingest_targets.cpp model_targets.cpp shard_target.cpp)
+add_library(fuzz_targets STATIC targets.cpp ingest_targets.cpp model_targets.cpp shard_target.cpp
+                                tokenizer_target.cpp)
 target_include_directories(fuzz_targets PUBLIC "${PROJECT_SOURCE_DIR}/tests/unit")
 target_link_libraries(fuzz_targets PUBLIC convoy_ingest convoy_model_source convoy_plan)
 target_compile_options(fuzz_targets PRIVATE -O0)

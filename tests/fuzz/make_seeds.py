@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import struct
 import subprocess
 import sys
@@ -141,6 +142,42 @@ def bmp_files():
         yield header + bytes([0, 0, 0, 0, 9, 8, 7, 0, 2, 1, 0, 3, 0, 1, 0, 0, 0, 0, 0, 2, 1, 1, 0, 1])
 
 
+def tokenizer_files():
+    """In the form that the target takes: tokenizer.json, tokenizer_config.json and a text."""
+    vocab = {token: index for index, token in enumerate("? a b ab ##b Ġ Ċ Ġa ĠĠ 1 é".split())}
+    word_piece = {"unk_token": "?", "continuing_subword_prefix": "##", "max_input_chars_per_word": 9, "vocab": vocab}
+    bpe = {"type": "BPE", "vocab": vocab, "merges": ["a b", ["Ġ", "a"], "Ġ Ġ"], "unk_token": "?", "fuse_unk": True}
+    bert = {"type": "BertNormalizer", "clean_text": True, "handle_chinese_chars": True, "lowercase": True}
+    replace = {"type": "Replace", "pattern": {"String": "b"}, "content": "é"}
+    byte_level = {"type": "ByteLevel", "add_prefix_space": True}
+    digits = {"type": "Digits", "individual_digits": True}
+    split = {"type": "Split", "pattern": {"Regex": r"\p{L}+|\s+(?!\S)"}, "behavior": "Isolated", "invert": False}
+    special, first, second = (
+        {kind: {"id": name, "type_id": type_id}}
+        for kind, name, type_id in [("SpecialToken", "?", 0), ("Sequence", "A", 0), ("Sequence", "B", 1)]
+    )
+    template = {"type": "TemplateProcessing", "single": [special, first], "pair": [first, special, second]}
+    roberta = {"type": "RobertaProcessing", "cls": ["a", 1], "sep": ["b", 2]}
+    added = [{"id": 11, "content": "<x>", "rstrip": True}, {"id": 12, "content": "b a", "single_word": True}]
+    config = {"tokenizer_class": "GPT2Tokenizer", "added_tokens_decoder": {"13": {"content": "É", "lstrip": True}}}
+    for model, normalizers, splits, processor in [
+        (word_piece, [bert], [{"type": "BertPreTokenizer"}], {**template, "special_tokens": {"?": {"ids": [0]}}}),
+        (word_piece, [{"type": "NFKD"}, replace], [{"type": "Whitespace"}], None),
+        (bpe, [{"type": "NFKC"}], [digits, byte_level], roberta),
+        (bpe, [], [split, byte_level], byte_level),
+    ]:
+        tokenizer = {
+            "added_tokens": added,
+            "normalizer": {"type": "Sequence", "normalizers": normalizers},
+            "pre_tokenizer": {"type": "Sequence", "pretokenizers": splits},
+            "post_processor": processor,
+            "model": model,
+        }
+        for settings in {"do_lower_case": False, "truncation_side": "left"}, config:
+            files = [json.dumps(each, ensure_ascii=False) for each in (tokenizer, settings)]
+            yield "\0".join([*files, "ab abb,  A\u0301 <x> b a\n中 11 É a's\r\nb"]).encode()
+
+
 def main(folder):
     seeds = {
         "shard": [path.read_bytes() for path in GOLDEN.glob("*/*.shard")],
@@ -159,6 +196,7 @@ def main(folder):
         "libsvm": LIBSVM,
         "cifar": [2 * (label + bytes(3072)) for label in (b"\3", b"\4\x50")],
         "bmp": bmp_files(),
+        "tokenizer": tokenizer_files(),
     }
     for target, files in seeds.items():
         (folder / target).mkdir(parents=True, exist_ok=True)

@@ -13,7 +13,7 @@ const std::map<std::string, Target>& targets() {
                                                       {"npz", read_npz},         {"idx", read_idx},
                                                       {"libsvm", read_libsvm},   {"cifar", read_cifar},
                                                       {"bmp", read_bmp},         {"pickle", read_pickle},
-                                                      {"lzf", read_lzf}};
+                                                      {"lzf", read_lzf},         {"tokenizer", read_tokenizer}};
   return kTargets;
 }
 

@@ -32,6 +32,7 @@ void read_idx(const Path& file, size_t variant);
 void read_libsvm(const Path& file, size_t variant);
 void read_cifar(const Path& file, size_t variant);
 void read_bmp(const Path& file, size_t variant);
+void read_tokenizer(const Path& file, size_t variant);
 
 /// By the names of their folders of seeds and findings.
 const std::map<std::string, Target>& targets();

@@ -25,8 +25,9 @@ QWEN_PATTERN = LLAMA_PATTERN.replace("{1,3}", "")
 BEHAVIORS = "removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 FRAGMENTS = [
-    *"the The cat Cats sat on matting don't I'LL we've 'ſ a b ab 1 23 4567 ² ٣ . , ... - _ $ ' ## <x> <X> <y> <z>".split(),
-    *"[MASK] [CLS] <s> </s> <mask> <|endoftext|> <|im_end|> é É e\u0301 \u0323\u0301 İ ß ΟΔΟΣ ﬁ ㎒ ͺ ´ 中文 。 한글".split(),
+    *"the The cat Cats sat on matting don't I'LL we've 'ſ a b ab 1 23 4567 ² ٣ . , ... - _ $ ' ##".split(),
+    *"<x> <X> <y> <z> [MASK] [CLS] <s> </s> <mask> <|endoftext|> <|im_end|>".split(),
+    *"é É e\u0301 \u0323\u0301 İ ß ΟΔΟΣ ﬁ ㎒ ͺ ´ 中文 。 한글".split(),
     *"\u1112\u1161\u11ab привет हिन्दी 😀 👩\u200d💻 \u200b \u00ad \ufeff \ufffd \u180e \x00 \x01 \x7f".split(),
     *[" "] * 30,
     *["  ", "\n", "\n", "\n\n", "\r\n", "\t", "\x0b", "\x1c", "\x85", "\xa0", "\u2028", "\u3000", "new york"],
@@ -51,9 +52,10 @@ def settled_characters():
     return [each for each, kind in old if kind not in ("Cn", "Cs", "Co") and kind == unicodedata.category(each)]
 
 
-def random_texts(count, seed=0):
+@functools.cache
+def random_texts(count):
     """Awkward fragments, among random characters. Most of Unicode is ideographs, so the other characters get more."""
-    generator = random.Random(seed)
+    generator = random.Random(0)
     characters = settled_characters()
     pools = FRAGMENTS, FRAGMENTS, FRAGMENTS, characters[:11_000], characters
     return [
@@ -63,7 +65,7 @@ def random_texts(count, seed=0):
 
 def random_samples(texts):
     generator = random.Random(1)
-    return [(text, generator.choice([None, generator.choice(texts)]), generator.randrange(6, 40)) for text in texts]
+    return [(text, generator.choice([None, generator.choice(texts)]), generator.randrange(20, 70)) for text in texts]
 
 
 def trained(kind, normalizer=None, pre_tokenizer=None, processor=None, added=(), alphabet=True, **options):
@@ -112,7 +114,7 @@ class TokenizerTest(ToolTest):
         if path is None:
             path = self.folder / "tokenizer.json"
             tokenizer.save(str(path))
-        samples = random_samples([*texts[:100], " ".join(texts[:100])])
+        samples = [*random_samples(texts[:30]), (" ".join(texts[:100]), None, 1000)]
         ours = self.ours(path, texts, samples)
         ids = [each.ids for each in tokenizer.encode_batch_fast(texts, add_special_tokens=False)]
         self.assert_each_equal(texts, ours["ids"], ids)
@@ -162,7 +164,13 @@ class TinyTokenizers(TokenizerTest):
                 self.check(bpe(normalizer))
 
     def test_pre_tokenizers(self):
-        for split in p.Whitespace(), p.WhitespaceSplit(), p.Digits(), p.Split(".", "removed"), *map(p.Punctuation, BEHAVIORS):
+        for split in (
+            p.Whitespace(),
+            p.WhitespaceSplit(),
+            p.Digits(),
+            p.Split(".", "removed"),
+            *map(p.Punctuation, BEHAVIORS),
+        ):
             with self.subTest(split):
                 # A space before each piece shows where the pieces begin.
                 self.check(bpe(None, split, add_prefix_space=True))
@@ -198,7 +206,9 @@ class TinyTokenizers(TokenizerTest):
                 added = [
                     AddedToken(
                         content,
-                        **{flag: generator.random() < 0.4 for flag in ("single_word", "lstrip", "rstrip", "normalized")},
+                        **{
+                            flag: generator.random() < 0.4 for flag in ("single_word", "lstrip", "rstrip", "normalized")
+                        },
                     )
                     for content in generator.sample(["<x>", "<y>", "<", "cat", "ab", "É", "new york", "中"], 5)
                 ]
@@ -225,7 +235,7 @@ class TinyTokenizers(TokenizerTest):
     def test_settings_that_auto_tokenizer_overrides(self):
         bert = word_piece(n.BertNormalizer(lowercase=False), processor=post.BertProcessing(("[SEP]", 3), ("[CLS]", 2)))
         gpt = bpe(added=["<x>"])
-        decoder = {str(i): json.loads(json.dumps(each.__getstate__())) for i, each in gpt.get_added_tokens_decoder().items()}
+        decoder = {str(i): each.__getstate__() for i, each in gpt.get_added_tokens_decoder().items()}
         decoder["4"]["lstrip"] = True
         for tokenizer, name, config in [
             (bert, "BertTokenizer", {}),

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "data/text/characters.h"
 
@@ -20,14 +21,16 @@ AddedTokenFinder::AddedTokenFinder(std::vector<AddedToken> tokens) : tokens_(std
 const AddedToken* AddedTokenFinder::longest_prefix(std::string_view text) const {
   const AddedToken* longest = nullptr;
   // The candidates all start with the first `size` bytes of the text, so one that ends there sorts first.
-  std::ranges::subrange candidates(tokens_);
+  std::span<const AddedToken> candidates = tokens_;
   for (size_t size = 0; !candidates.empty(); ++size) {
     if (candidates.front().content.size() == size) longest = &candidates.front();
     if (size == text.size()) break;
     const auto next_byte = [&](const AddedToken& token) {
       return size < token.content.size() ? int{static_cast<uint8_t>(token.content[size])} : -1;
     };
-    candidates = std::ranges::equal_range(candidates, int{static_cast<uint8_t>(text[size])}, {}, next_byte);
+    const int byte = static_cast<uint8_t>(text[size]);
+    candidates = {std::ranges::lower_bound(candidates, byte, {}, next_byte),
+                  std::ranges::upper_bound(candidates, byte, {}, next_byte)};
   }
   return longest;
 }
