@@ -35,6 +35,7 @@ struct KernelSpec {
   int64_t usual_samples = 0;
   bool sums_leaves = false;  ///< Whether a weight gradient may be given up to KernelCut::most_leaves at once.
   bool is_bf16 = false;      ///< Whether activations are stored as bf16. The CPU device sets this itself.
+  bool is_by_token = false;  ///< Whether the samples are the tokens of sequences, and so are many.
   std::string algorithm;     ///< For tests: the name of the algorithm to use. Empty lets the device choose.
 
   Shape output() const { return output_shape(op, input, other); }

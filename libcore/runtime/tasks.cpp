@@ -54,7 +54,7 @@ KernelSpec spec_of(const Program& program, const WorkSplit& split, const Device&
   spec.input = {element_count(spec.input) / tokens};
   if (!spec.other.empty()) spec.other.pop_back();
   for (int64_t& count : spec.sample_counts) count *= tokens;
-  spec.usual_samples *= program.calls[call].typical_rows();
+  spec.is_by_token = true;
   return spec;
 }
 

@@ -18,6 +18,8 @@ namespace {
 // Both passes read the weights along their rows, in stretches long enough for the prefetchers.
 constexpr int64_t kForwardLayer = 512;
 constexpr ProductBlocks kBackwardBlocks{.layer = kMostCopiedWords, .band = 512, .copies_left = true};
+// Tokens are many, so each block of weights is packed once for several blocks of rows, which read it from the L3 cache.
+constexpr ProductBlocks kTokenBlocks{.layer = 1024, .band = kWidestBand, .rows = kMostProductRows};
 // So many weights stay in the caches, so several threads may each read them all.
 constexpr int64_t kSharedWeights = int64_t{1} << 19;
 
@@ -32,13 +34,15 @@ class DenseProduct final : public Kernel {
         results_(is_backward_ ? spec.input[0] : op.outputs),
         is_paired_(spec.is_bf16 && sources_ > 1),
         strip_(strip_columns()),
-        blocks_(is_backward_ ? kBackwardBlocks : ProductBlocks{kForwardLayer, strip_}),
-        rows_(std::min({most_samples(spec), kMostBlockRows, kLargestOffset / std::max(sources_, results_)})),
+        blocks_(spec.is_by_token ? kTokenBlocks
+                : is_backward_   ? kBackwardBlocks
+                                 : ProductBlocks{kForwardLayer, strip_}),
+        rows_(std::min({most_samples(spec), blocks_.rows, kLargestOffset / std::max(sources_, results_)})),
         threads_(thread_count()),
         source_rows_(even_offsets(rows_, sources_)),
         result_rows_(even_offsets(rows_, results_)),
         depths_(even_offsets(words_for(sources_, is_paired_), is_paired_ ? 2 : 1)) {
-    if (!is_backward_ && !spec.is_bf16) few_samples_.emplace(sources_, rows_, blocks_.layer);
+    if (!is_backward_ && !spec.is_bf16 && !spec.is_by_token) few_samples_.emplace(sources_, rows_, blocks_.layer);
     if (is_paired_) depths_.back() = static_cast<int32_t>(sources_ - 2);  // as pack_rows() pairs an odd last row
   }
 
@@ -53,7 +57,7 @@ class DenseProduct final : public Kernel {
   }
 
  private:
-  static constexpr int64_t kRoundedStride = kForwardLayer + kWidestVector;
+  static constexpr int64_t kRoundedStride = kTokenBlocks.layer + kWidestVector;
   static constexpr int64_t kSpareValues = kWidestVector * kRoundedStride;
 
   int64_t packed_values() const { return std::min(blocks_.layer, std::ssize(depths_)) * blocks_.band; }
@@ -84,7 +88,10 @@ class DenseProduct final : public Kernel {
       const PackedMatrix strips{packed, layer.size(), band.size(), strip_, kWidestVector, is_paired_};
       const Range depth = is_paired_ ? Range{2 * layer.begin, std::min(2 * layer.end, sources_)} : layer;
       if (!is_backward_) {
-        pack_transposed(args[Role::Weight] + column * sources_ + depth.begin, depth.size(), strips, spare);
+        PackedMatrix strip = strips;
+        strip.words = strips.at(0, column - band.begin);
+        strip.columns = std::min(strip_, band.end - column);
+        pack_transposed(args[Role::Weight] + column * sources_ + depth.begin, depth.size(), strip, spare);
       } else if (column == band.begin) {
         pack_rows(args[Role::Weight] + depth.begin * results_ + column, results_, depth.size(), strips, 0);
       }
@@ -131,6 +138,7 @@ class DenseProduct final : public Kernel {
 }  // namespace
 
 KernelCut cut_of_dense_product(const KernelSpec& spec) {
+  if (spec.is_by_token) return {.tile_grain = kWidestVector, .least_samples = kMostProductRows / 2};
   const bool is_cached = spec.input[0] * std::get<Dense>(spec.op).outputs <= kSharedWeights;
   return {.tile_grain = kWidestVector, .least_samples = is_cached ? 2 * kWidestVector : kMostBlockRows / 2};
 }
