@@ -53,12 +53,12 @@ bool is_per_pixel(ArrayReader& target, TargetKind kind, const ArrayGeometry& inp
   return true;
 }
 
-void PixelTargets::start(const std::vector<Source>& arrays, const ArrayGeometry& input, const std::string& input_name) {
+void PixelTargets::start(std::vector<Source> arrays, const ArrayGeometry& input, const std::string& input_name) {
   arrays_.clear();
   extent_ = extent_of(input.shape);
   std::vector<std::string> names;
-  for (const Source& source : arrays) {
-    const auto& [array, name] = source;
+  for (Source& source : arrays) {
+    auto& [array, name] = source;
     const ArrayGeometry geometry = checked_target_geometry(array, kind_, input, input_name);
     if (geometry.shape[0] > kMaxTargets)
       throw Error(fmt::format("{} has over {} channels, which is the limit", array.name(), count_text(kMaxTargets)));

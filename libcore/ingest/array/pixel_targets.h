@@ -27,7 +27,7 @@ class PixelTargets {
 
   /// Starts a file, whose samples are in the array called `input_name`. The channels of several `arrays` are joined.
   /// Throws Error if one has another extent, or if their channels or type differ from the first file's.
-  void start(const std::vector<Source>& arrays, const ArrayGeometry& input, const std::string& input_name);
+  void start(std::vector<Source> arrays, const ArrayGeometry& input, const std::string& input_name);
 
   /// The Sample::target of one of the file's samples, valid until the next call. Samples must rise. Throws BadSample.
   ByteView read(int64_t sample);
