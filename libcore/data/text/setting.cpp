@@ -76,7 +76,7 @@ void Setting::allow_only(std::initializer_list<std::string_view> known) const {
 std::string Setting::place() const { return path_.empty() ? file_ : fmt::format("{}: {}", file_, path_); }
 
 Error Setting::damaged(std::string_view complaint) const {
-  return damaged_tokenizer(fmt::format("{} {}", place(), complaint));
+  return tokenizer_file_error(fmt::format("{} {}", place(), complaint));
 }
 
 Error Setting::unimplemented(std::string_view implemented) const {
@@ -86,7 +86,7 @@ Error Setting::unimplemented(std::string_view implemented) const {
                                    : fmt::format("use a tokenizer with {}", implemented));
 }
 
-Error damaged_tokenizer(const std::string& message) {
+Error tokenizer_file_error(const std::string& message) {
   return Error(message, "download the tokenizer again, or write it with save_pretrained()");
 }
 
@@ -95,9 +95,9 @@ ParsedJson parse_tokenizer_file(std::string_view text, const std::string& name) 
   try {
     json = parse_json(text);
   } catch (const Error& error) {
-    throw damaged_tokenizer(fmt::format("{}: {}", name, error.what()));
+    throw tokenizer_file_error(fmt::format("{}: {}", name, error.what()));
   }
-  if (!json.is_object()) throw damaged_tokenizer(fmt::format("{} should hold a JSON object", name));
+  if (!json.is_object()) throw tokenizer_file_error(fmt::format("{} should hold a JSON object", name));
   return json;
 }
 

@@ -60,7 +60,7 @@ class Setting {
 };
 
 /// The Error for a tokenizer's file that is damaged.
-Error damaged_tokenizer(const std::string& message);
+Error tokenizer_file_error(const std::string& message);
 
 /// Parses the text of the file `name`, which must hold an object.
 ParsedJson parse_tokenizer_file(std::string_view text, const std::string& name);

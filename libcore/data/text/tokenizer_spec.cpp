@@ -22,7 +22,7 @@ struct TokenizerJson {
     simdjson::dom::object root;
     if (const simdjson::error_code error = parser.parse(text).get(root)) {
       parse_tokenizer_file(text, "tokenizer.json");  // its error names the byte at fault
-      throw damaged_tokenizer(fmt::format("tokenizer.json: {}", simdjson::error_message(error)));
+      throw tokenizer_file_error(fmt::format("tokenizer.json: {}", simdjson::error_message(error)));
     }
     settings = parse_tokenizer_file(without_tables(root, true), "tokenizer.json");
   }
@@ -151,7 +151,7 @@ SubwordSpec read_subword_model(const TokenizerJson& json, const Setting& model) 
 
 TokenizerSpec read_tokenizer_spec(const TokenizerFiles& files) {
   const auto text = files.files.find("tokenizer.json");
-  if (text == files.files.end()) throw damaged_tokenizer("the tokenizer has no tokenizer.json");
+  if (text == files.files.end()) throw tokenizer_file_error("the tokenizer has no tokenizer.json");
   const TokenizerJson json(text->second);
   const Setting root(json.settings, "tokenizer.json");
   TokenizerSpec spec;
