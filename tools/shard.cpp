@@ -66,6 +66,17 @@ void add_target_options(Command& command, ShardOptions& options) {
   command.option("--id", options.id, text("NAME"), "Name the samples in predictions by this column or array");
 }
 
+void add_text_options(Command& command, ShardOptions& options, std::optional<Path>& tokenizer) {
+  command.group("Text");
+  command.option("--tokenizer", tokenizer, path("DIR"),
+                 "Tokenise text with the tokenizer of this Hugging Face folder, or of this convoy model");
+  command.option("--text", options.text, text("COLUMN"), "Take the text from this column. Give it twice for pairs");
+  command.option("--max-length", options.max_length, whole_number(1, kMaxChannels),
+                 "Truncate each text to N tokens (default: the tokenizer's model_max_length, or 512)");
+  command.option("--context", options.context, whole_number(2, kMaxChannels),
+                 "Join the texts, and cut them into samples of N tokens for predicting the next token");
+}
+
 void add_reading_options(Command& command, ShardOptions& options, std::vector<NamedLayout>& layouts) {
   constexpr int64_t kLargestResize = 16384;
   command.group("Overriding what is inferred");
@@ -100,10 +111,12 @@ int main(int argc, char** argv) {
   constexpr int kMostThreads = 256;
   ShardOptions options;
   std::optional<Path> like;
+  std::optional<Path> tokenizer;
   std::vector<NamedLayout> layouts;
-  Command command("shard", "Turn tables, images, arrays and LIBSVM files into a data set of shards.",
+  Command command("shard", "Turn tables, images, text, arrays and LIBSVM files into a data set of shards.",
                   "  convoy shard penguins.csv --label species --split train=0.8,val=0.2 -o data\n"
                   "  convoy shard photos/ --resize 256 -o data\n"
+                  "  convoy shard reviews.csv --text review --label stars --tokenizer bert -o data\n"
                   "  convoy shard images.npy --label-file labels.npy -o data\n"
                   "  convoy shard new.csv --like run -o - | convoy eval run --data - --predictions -");
   command
@@ -114,7 +127,7 @@ int main(int argc, char** argv) {
   command.option("-o,--output", options.output, path("DIR"), "Folder to write, or - for one shard on stdout")
       .required();
   command.option("--like", like, path("PATH"),
-                 "Use the same columns, types and image size as this data set, model or run");
+                 "Use the same columns, types, image size and tokenizer as this data set, model or run");
   command.option("--split", options.split, text("NAME=SHARE,..."),
                  "Write one data set, DIR/NAME, for each share, stratified by class");
   command.option("--group", options.group, text("NAME"),
@@ -128,6 +141,7 @@ int main(int argc, char** argv) {
                  "Number of threads (default: the available cores, up to 16)");
   command.flag("--force", options.force, "Replace the data set in DIR, and delete all its old splits");
   add_target_options(command, options);
+  add_text_options(command, options, tokenizer);
   add_reading_options(command, options, layouts);
   command.writes_data_to(options.output);
   return run_tool(command, argc, argv, [&] {
@@ -139,6 +153,11 @@ int main(int argc, char** argv) {
     if (like) {
       options.like = read_like(*like);
       options.like_files = files_of({*like});
+    }
+    if (tokenizer) {
+      options.tokenizer = read_any_tokenizer(*tokenizer);
+      options.tokenizer_name = tokenizer->string();
+      std::ranges::copy(files_of({*tokenizer}), std::back_inserter(options.like_files));
     }
     return shard_files(options);
   });

@@ -152,6 +152,11 @@ bool may_hold_raw_arrays(std::string_view start) {
 
 Format detect_format(Inputs& inputs) {
   const ShardOptions& options = inputs.options();
+  if (options.tokenizer) {
+    if (options.text.empty() && options.format && is_table_format(*options.format))
+      throw usage_error("--tokenizer needs --text for a table", "name its column of text");
+    return options.text.empty() ? options.format.value_or(Format::Text) : detect_table_format(inputs, 0, options);
+  }
   if (options.format != Format::Npz)
     unpack_if_table(inputs, 0, options.format.value_or(Format::Images) != Format::Images);
   if (options.format) return *options.format;

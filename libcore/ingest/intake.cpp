@@ -62,7 +62,7 @@ Intake::Intake(Inputs& inputs)
   if (schema_.has_weights && !has_weight_)
     throw Error(fmt::format("{}: every sample has a weight of 0", inputs.name(0)), "check what --weight names");
   if (stored_kind_ == TargetKind::Numbers) schema_.target_dtype = choose_target_dtype();
-  if (schema_.input().kind == InputKind::Table || schema_.input().kind == InputKind::Image)
+  if (is_one_of(schema_.input().kind, InputKind::Table, InputKind::Image, InputKind::Tokens))
     schema_.settings.missing = options_.missing_lists();
   try {
     schema_.check();
@@ -71,9 +71,9 @@ Intake::Intake(Inputs& inputs)
   }
   // Equal arrays get only a warning. They are stored as they came, so no misreading made them equal, and they may be
   // one part of a larger data set.
-  require_different_inputs(
-      samples_, schema_, inputs.name(0),
-      is_one_of(schema_.input().kind, InputKind::Array, InputKind::Raster) && format != Format::Images);
+  require_different_inputs(samples_, schema_, inputs.name(0),
+                           is_one_of(schema_.input().kind, InputKind::Array, InputKind::Raster, InputKind::Tokens) &&
+                               format != Format::Images);
 }
 
 void Intake::add(const Sample& sample, std::string_view group) {

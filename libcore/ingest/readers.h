@@ -8,6 +8,8 @@
 
 namespace convoy {
 
+class TextTokenizer;
+
 /// The format given by --format, or else the one that the first input's content shows. Throws Error if convoy does not
 /// read that format. If the input is a zip or tar file that holds a table, the table replaces it in `inputs`.
 Format detect_format(Inputs& inputs);
@@ -30,8 +32,12 @@ Schema read_samples(Format format, Inputs& inputs, SampleSink& sink);
 /// Whether `start` begins a .npy, .npz, IDX or HDF5 file. Such files may repeat one value for any length.
 bool may_hold_raw_arrays(std::string_view start);
 
-/// The reader of tables, in every format that open_table() takes. convoy-tables(7) has its rules.
-Schema read_table_samples(Inputs& inputs, SampleSink& sink);
+/// The reader of tables, in every format that open_table() takes. convoy-tables(7) has its rules. With `tokenizer`,
+/// a sample's input is the tokens of its --text columns, and the schema's input has only their names.
+Schema read_table_samples(Inputs& inputs, SampleSink& sink, TextTokenizer* tokenizer = nullptr);
+
+/// The reader for --tokenizer, of tables and of plain text. convoy-text(7) has its rules.
+Schema read_text_samples(Format format, Inputs& inputs, SampleSink& sink);
 
 /// The reader of arrays of rows or of images. `format` is Npy, Idx, Npz or Hdf5.
 Schema read_array_samples(Format format, Inputs& inputs, SampleSink& sink);

@@ -19,6 +19,7 @@
 #include "ingest/output/output_folder.h"
 #include "ingest/output/split_choice.h"
 #include "ingest/output/splits.h"
+#include "ingest/text/text_options.h"
 
 namespace convoy {
 namespace {
@@ -216,6 +217,7 @@ Outcome shard_files(ShardOptions options) {
   if (!options.regress_files.empty()) options.target_names = std::exchange(options.regress, {});
   if (!options.weight_files.empty()) options.weight_file_column = std::exchange(options.weight, {});
   if (options.like && !options.ignore_label) options.ignore_label = options.like->settings.ignored_label;
+  settle_text_options(options);
   check_shard_options(options);
   const std::vector<Split> splits = parse_splits(options.split);
   const OutputFolder output(options.output, splits, options.force, files_read);
@@ -226,6 +228,10 @@ Outcome shard_files(ShardOptions options) {
   if (options.like) check_against_like(intake.schema(), *options.like);
   if (intake.schema().targets.kind == TargetKind::None && options.like) {
     note("there are no labels, so this data set is for prediction only");
+  } else if (intake.schema().targets.kind == TargetKind::None && options.tokenizer) {
+    note(
+        "there are no labels, so this data set is for prediction only; to train on it, add --label, --regress or "
+        "--labels, or --context to predict next tokens");
   } else if (intake.schema().targets.kind == TargetKind::None) {
     note(
         fmt::format("there are no labels, so this data set is for prediction only, or for train --target input; to "

@@ -9,6 +9,7 @@
 #include "base/io/file.h"
 #include "base/names.h"
 #include "data/format/schema.h"
+#include "data/text/tokenizer.h"
 
 namespace convoy {
 
@@ -38,9 +39,10 @@ constexpr EnumNames<Layout, 18> kLayoutNames{{"nhw", "nchw", "nhwc", "nl", "ncl"
                                               "chw", "hwc", "l", "cl", "lc", "dhw", "cdhw", "dhwc"}};
 
 /// Tsv is Csv with a tab for its delimiter. Images are folders, archives, image files, or a table that lists them.
-enum class Format : uint8_t { Csv, Tsv, Parquet, Jsonl, Libsvm, Npy, Npz, Idx, Hdf5, Cifar, Images };
-constexpr EnumNames<Format, 11> kFormatNames{
-    {"csv", "tsv", "parquet", "jsonl", "libsvm", "npy", "npz", "idx", "hdf5", "cifar", "images"}};
+/// Text is plain text for a tokenizer, in files or folders.
+enum class Format : uint8_t { Csv, Tsv, Parquet, Jsonl, Libsvm, Npy, Npz, Idx, Hdf5, Cifar, Images, Text };
+constexpr EnumNames<Format, 12> kFormatNames{
+    {"csv", "tsv", "parquet", "jsonl", "libsvm", "npy", "npz", "idx", "hdf5", "cifar", "images", "text"}};
 
 constexpr int64_t kMaxShards = 1024;
 
@@ -70,7 +72,7 @@ struct ShardOptions {
 
   /// The schema of --like, without its sources.
   std::optional<Schema> like;
-  std::vector<Path> like_files;  ///< the files that --like stands for
+  std::vector<Path> like_files;  ///< the files that --like and --tokenizer stand for
 
   // Tables
   std::string delimiter;
@@ -85,6 +87,13 @@ struct ShardOptions {
   std::vector<std::string> numeric;
   /// Not an option: the columns of a table of images that are not its features. No feature need then be left.
   std::vector<std::string> read_elsewhere;
+
+  // Text. settle_text_options() fills in what --like implies.
+  std::optional<TokenizerFiles> tokenizer;
+  std::string tokenizer_name;  ///< for messages
+  std::vector<std::string> text;
+  std::optional<int64_t> max_length;
+  std::optional<int64_t> context;
 
   // Arrays
   std::vector<std::string> arrays;

@@ -42,4 +42,16 @@ Schema read_like(const Path& path) {
   return schema;
 }
 
+TokenizerFiles read_any_tokenizer(const Path& path) {
+  const auto is_ours = [](const File& file) { return starts_like_safetensors(file) || starts_like_shard(file); };
+  const bool is_kept = std::filesystem::is_directory(path)
+                           ? is_run_folder(path) || !shards_in(path).empty()
+                           : std::filesystem::is_regular_file(path) && is_ours(File::open(path));
+  if (!is_kept) return read_tokenizer_files(path);
+  const InputForm input = read_like(path).input();
+  if (input.is_text()) return input.text.tokenizer->files();
+  throw usage_error(fmt::format("--tokenizer {} has no tokenizer, since it is for {}", path.string(), input.describe()),
+                    "name a Hugging Face folder, or a model or data set of text");
+}
+
 }  // namespace convoy

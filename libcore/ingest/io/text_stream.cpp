@@ -121,6 +121,14 @@ std::optional<std::string_view> TextLines::next() {
   return line;
 }
 
+void append_with_line_feeds(std::string& text, std::string_view more) {
+  for (size_t at = more.find("\r\n"); at != std::string_view::npos; at = more.find("\r\n")) {
+    text += more.substr(0, at);
+    more.remove_prefix(at + 1);
+  }
+  text += more;
+}
+
 std::optional<double> parse_real(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;

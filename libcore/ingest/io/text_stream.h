@@ -35,6 +35,9 @@ class TextLines {
   int64_t number_ = 0;
 };
 
+/// Appends `more` to `text`, with each CRLF as a line feed.
+void append_with_line_feeds(std::string& text, std::string_view more);
+
 /// Parses the whole of `text` as a number, which may have a plus sign, or be infinite or NaN.
 std::optional<double> parse_real(std::string_view text);
 

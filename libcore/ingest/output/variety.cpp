@@ -86,7 +86,8 @@ void require_different_inputs(const Shuffler& samples, const Schema& schema, con
 }
 
 std::optional<int64_t> few_combinations(const Shuffler& samples, const Schema& schema) {
-  if (schema.inputs.size() > 1 || is_one_of(schema.input().kind, InputKind::Image, InputKind::Raster))
+  if (schema.inputs.size() > 1 ||
+      is_one_of(schema.input().kind, InputKind::Image, InputKind::Raster, InputKind::Tokens))
     return std::nullopt;
   const ArrayStorage storage(schema.input());
   const auto elements_of = [&](ByteView input) {

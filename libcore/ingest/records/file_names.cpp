@@ -12,14 +12,18 @@ bool is_one_of_names(const Path& name, std::initializer_list<std::string_view> k
   return std::ranges::count(known, fold_case(name.native())) > 0;
 }
 
+Path extension_of_content(const Path& name) {
+  return (is_one_of_names(name.extension(), {".gz", ".zst", ".xz", ".bz2"}) ? name.stem() : name).extension();
+}
+
 }  // namespace
 
+bool has_text_extension(std::string_view path) { return is_one_of_names(extension_of_content(path), {".txt"}); }
+
 bool has_table_extension(std::string_view path) {
-  Path name(path);
-  if (is_one_of_names(name.extension(), {".gz", ".zst", ".xz", ".bz2"})) name = name.stem();
   // .data and .test are those of the UCI repository.
-  return is_one_of_names(name.extension(), {".csv", ".tsv", ".tab", ".data", ".test", ".parquet", ".pq", ".feather",
-                                            ".arrow", ".jsonl", ".ndjson"});
+  return is_one_of_names(extension_of_content(path), {".csv", ".tsv", ".tab", ".data", ".test", ".parquet", ".pq",
+                                                      ".feather", ".arrow", ".jsonl", ".ndjson"});
 }
 
 bool is_document_name(std::string_view path) {

@@ -63,16 +63,18 @@ std::optional<JsonKeys::UnevenList> JsonKeys::find_uneven_list(std::span<const C
   return std::nullopt;
 }
 
-void JsonKeys::fill(std::span<const JsonValue> record, SourceRow& row) const { fill_value(root_, record.data(), row); }
+void JsonKeys::fill(std::span<const JsonValue> record, std::span<const CellUse> uses, SourceRow& row) const {
+  fill_value(root_, record.data(), uses, row);
+}
 
-void JsonKeys::fill_value(const Node& node, const JsonValue* value, SourceRow& row) {
+void JsonKeys::fill_value(const Node& node, const JsonValue* value, std::span<const CellUse> uses, SourceRow& row) {
   const auto changed = [] { return Error("the file changed while it was being read", "run this again"); };
   if (node.is_closed()) return;
   if (value->kind == JsonValue::Kind::Plain) {
     if (!node.column) throw changed();
     if (!row.cells[*node.column].empty())
       throw Error(fmt::format("it has the key {} twice", in_quotes(node.name)), "rename or remove one of them");
-    row.cells[*node.column] = value->text;
+    row.cells[*node.column] = uses[*node.column] == CellUse::Verbatim ? value->text : trim(value->text);
     row.numbers[*node.column] = value->number;
   }
   const bool is_array = value->kind == JsonValue::Kind::Array;
@@ -81,7 +83,7 @@ void JsonKeys::fill_value(const Node& node, const JsonValue* value, SourceRow& r
   for (size_t i = 0, index = 0; i < value->children; ++i, ++index, child += child->extent) {
     if (!is_array) index = node.find(child->key, index);
     if (index == children.size()) throw changed();
-    fill_value(children[index], child, row);
+    fill_value(children[index], child, uses, row);
   }
 }
 

@@ -32,7 +32,7 @@ class JsonKeys {
 
   /// Sets the cells and numbers of `row` for the keys that the record has. If an object repeats a key, throws an Error
   /// that names no file or line. Thread-safe.
-  void fill(std::span<const JsonValue> record, SourceRow& row) const;
+  void fill(std::span<const JsonValue> record, std::span<const CellUse> uses, SourceRow& row) const;
 
  private:
   struct Node {
@@ -56,7 +56,7 @@ class JsonKeys {
   void add_value(Node& node, const JsonValue* value, std::string_view outermost, int64_t line);
   Node make_child(const Node& parent, std::string_view key, std::string_view outermost);
   void number_node(Node& node, std::vector<std::string>& names);
-  static void fill_value(const Node& node, const JsonValue* value, SourceRow& row);
+  static void fill_value(const Node& node, const JsonValue* value, std::span<const CellUse> uses, SourceRow& row);
 
   std::vector<std::string> drop_;
   Node root_;

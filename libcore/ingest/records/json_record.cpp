@@ -61,7 +61,7 @@ struct JsonRecordParser::State {
       add_array(json.get_array(), depth + 1);
     } else if (token.starts_with('"')) {
       values.back().kind = JsonValue::Kind::Plain;
-      values.back().text = trim(json.get_string().value());
+      values.back().text = json.get_string().value();
     } else {
       read_json_word(trim(token), values.back());
     }

@@ -18,7 +18,7 @@ struct JsonValue {
   uint32_t children = 0;
   uint32_t extent = 1;    ///< the entries of the list that this value and its descendants take up
   std::string_view key;   ///< set for an object's member
-  std::string_view text;  ///< a Plain value as a table's cell
+  std::string_view text;  ///< a Plain value as a table's cell, but not trimmed
   double number = 0;      ///< a Plain value as a number; NaN if `text` is to be used
 };
 

@@ -22,19 +22,19 @@ constexpr size_t kJsonBatchCells = 64'000;
 
 class JsonBatch final : public RowBatch {
  public:
-  JsonBatch(JsonChunk chunk, const JsonKeys& keys, size_t width)
-      : chunk_(std::move(chunk)), keys_(keys), width_(width) {}
+  JsonBatch(JsonChunk chunk, const JsonKeys& keys, std::span<const CellUse> uses)
+      : chunk_(std::move(chunk)), keys_(keys), uses_(uses.begin(), uses.end()) {}
 
   bool next(SourceRow& row) override {
     if (next_ == chunk_.records.size()) return false;
     const JsonChunk::Record& record = chunk_.records[next_++];
     row.line = record.line;
-    row.cells.assign(width_, {});
-    row.numbers.assign(width_, std::numeric_limits<double>::quiet_NaN());
+    row.cells.assign(uses_.size(), {});
+    row.numbers.assign(uses_.size(), std::numeric_limits<double>::quiet_NaN());
     row.problem.reset();
     row.is_fatal = false;
     try {
-      keys_.fill(parser_.parse(chunk_.text_of(record)), row);
+      keys_.fill(parser_.parse(chunk_.text_of(record)), uses_, row);
     } catch (const Error& error) {
       row.problem = error;
     }
@@ -47,7 +47,7 @@ class JsonBatch final : public RowBatch {
  private:
   JsonChunk chunk_;
   const JsonKeys& keys_;
-  size_t width_;
+  std::vector<CellUse> uses_;
   JsonRecordParser parser_;
   size_t next_ = 0;
 };
@@ -115,7 +115,7 @@ class JsonSource final : public TableSource {
     check_table_expansion(name(), survey_->rows, width, survey_->bytes);
     JsonChunk chunk;
     if (!splitter_.next(chunk, 1 + kJsonBatchCells / width)) return nullptr;
-    return std::make_unique<JsonBatch>(std::move(chunk), survey_->keys, width);
+    return std::make_unique<JsonBatch>(std::move(chunk), survey_->keys, uses);
   }
 
  private:

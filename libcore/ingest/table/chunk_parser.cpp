@@ -8,6 +8,7 @@
 #include "ingest/bad_sample.h"
 #include "ingest/targets/labels.h"
 #include "ingest/targets/weights.h"
+#include "ingest/text/text_tokenizer.h"
 
 namespace convoy {
 namespace {
@@ -99,6 +100,7 @@ class ChunkParser {
         binding_(binding),
         words_(chunk.words),
         values_(plan.fields.size(), kMissingCell) {
+    if (plan.tokenizer != nullptr) tokenizer_.emplace(*plan.tokenizer);
     chunk.dates.clear();
     for (uint32_t i = 0; i < plan.fields.size(); ++i) {
       const FieldType type = plan.fields[i].type;
@@ -158,7 +160,19 @@ class ChunkParser {
       if (!read_date(date_parsers_[i], chunk_.dates[i]))
         return stray_word_error(plan_.fields[field], cell(field), syntax_);
     }
+    if (std::optional<Error> problem = tokenizer_ ? read_tokens() : std::nullopt) return problem;
     return binding_.weight || !binding_.labels.empty() ? read_weight_and_labels() : std::nullopt;
+  }
+
+  std::optional<Error> read_tokens() {
+    const std::vector<size_t>& columns = binding_.texts;
+    try {
+      tokens_ = tokenizer_.value().row_of(row_.cells[columns[0]],
+                                          columns.size() > 1 ? std::optional(row_.cells[columns[1]]) : std::nullopt);
+    } catch (const BadSample& fault) {
+      return fault;
+    }
+    return std::nullopt;
   }
 
   std::optional<Error> read_weight_and_labels() {
@@ -216,7 +230,7 @@ class ChunkParser {
   }
 
   Error missing_error(std::string_view role, const std::string& name) const {
-    const bool may_drop = plan_.follows_like && role != "group";
+    const bool may_drop = (plan_.follows_like || tokenizer_) && role != "group";
     return Error(fmt::format("the {}, {}, is missing", role, in_quotes(name)),
                  may_drop ? "fill it in, or --drop the column to predict without it" : "fill it in");
   }
@@ -231,6 +245,7 @@ class ChunkParser {
     for (const uint32_t field : word_fields_) values_[field] = read_word(field, words_.find(field, cell(field)));
     chunk_.block.values.insert(chunk_.block.values.end(), values_.begin(), values_.end());
     chunk_.last_good_line = row_.line;
+    if (tokenizer_) add_text(text_of(tokens_));
     if (binding_.weight) add_text(text_of(bytes_of_value(weight_)));
     if (!binding_.labels.empty()) add_text(labels_);
     if (binding_.id) add_text(row_.cells[*binding_.id]);
@@ -284,6 +299,8 @@ class ChunkParser {
   std::vector<double> values_;
   double weight_ = 1;
   std::string labels_;
+  std::optional<TextTokenizer::Worker> tokenizer_;
+  ByteView tokens_;
 };
 
 }  // namespace

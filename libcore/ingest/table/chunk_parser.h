@@ -17,7 +17,8 @@ struct RowBlock {
   int64_t rows = 0;               ///< including the bad rows
   std::vector<int32_t> bad_rows;  ///< their indices, rising
   std::vector<double> values;     ///< for each good row and field: a number, a date, the index of a word, or NaN
-  /// For each good row, any of these, each after a uint32 size: its weight as a double, its labels, its id, its group.
+  /// For each good row, any of these, each after a uint32 size: its TokenRow, its weight as a double, its labels, its
+  /// id, its group.
   Bytes texts;
 };
 

@@ -28,9 +28,11 @@ std::string field_role_text(const Field& field, const FieldSurvey& survey, Field
   std::string text;
   switch (use) {
     case FieldUse::Target: return field.type == FieldType::Label ? "label, " + count_text(distinct, "class") : "target";
-    case FieldUse::FreeText:
-      return fmt::format("dropped as ids or free text, such as {} (--categorical keeps it)",
-                         in_quotes(survey.kinds.example));
+    case FieldUse::FreeText: {
+      const bool has_words = std::ranges::count(survey.kinds.example, ' ') > 1;
+      return fmt::format("dropped as ids or free text, such as {} (--categorical keeps it){}",
+                         in_quotes(survey.kinds.example), has_words ? "; --text and --tokenizer read it as text" : "");
+    }
     case FieldUse::Counter: return "dropped as a row counter (--numeric keeps it)";
     case FieldUse::Empty: return "dropped, since it has no values";
     case FieldUse::Date:
@@ -73,6 +75,10 @@ void report_columns(const TablePlan& plan, const TableSurvey& survey, const std:
     const std::string& name = plan.columns[column];
     if (std::ranges::count(options.read_elsewhere, name) > 0) continue;
     std::string role = plan.follows_like ? "ignored" : "dropped by --drop";
+    if (!plan.texts.empty()) {
+      const bool is_second = plan.texts.size() == 2 && name == plan.texts[1];
+      role = name == plan.texts[0] ? "text" : is_second ? "second text" : "ignored, since only the text is an input";
+    }
     if (name == plan.weight) role = "weight";
     if (is_label[column]) role = plan.labels.size() == 1 ? "labels" : "label";
     if (is_label[column] && is_wide) continue;

@@ -17,7 +17,7 @@ namespace {
 /// The names that the user expects the header to have.
 std::unordered_set<std::string> expected_column_names(const ShardOptions& options) {
   std::vector<std::string> lists{options.label, options.id, options.group};
-  for (const auto* more : {&options.regress, &options.drop, &options.categorical, &options.numeric})
+  for (const auto* more : {&options.regress, &options.drop, &options.categorical, &options.numeric, &options.text})
     lists.insert(lists.end(), more->begin(), more->end());
   if (options.like) {
     for (const Column& column : options.like->input().columns) lists.push_back(column.name);

@@ -66,16 +66,23 @@ class TablePlanner {
 
   TablePlan plan() {
     for (const size_t column : file_.columns_in(options_.drop, "--drop")) claim(column, "--drop");
+    for (const std::string& name : options_.text) {
+      const size_t column = file_.column(name, "--text");
+      claim(column, "--text");
+      plan_.texts.push_back(plan_.columns[column]);
+    }
     std::vector<Field> targets = plan_targets();
     plan_weight();
     if (!options_.id.empty()) {
       plan_.id = set_aside(file_.column(options_.id, "--id"), "--id");
-    } else if (plan_.follows_like && !options_.like->settings.id_name.empty()) {
+    } else if (takes_roles_of_like() && !options_.like->settings.id_name.empty()) {
       if (const auto column = find_optional(options_.like->settings.id_name)) plan_.id = set_aside(*column, "--id");
     }
     if (!options_.group.empty()) plan_.group = set_aside(file_.column(options_.group, "--group"), "--group");
     for (const size_t column : file_.columns_in(options_.numeric, "--numeric")) force(column, "--numeric", "--regress");
     for (const size_t column : file_.columns_in(options_.categorical, "--categorical")) {
+      if (!plan_.texts.empty() && role_of(column) != "--label")
+        throw usage_error("with --text, --categorical can name only the label", "leave it out");
       force(column, "--categorical", "--label");
       if (role_of(column) == "--label") targets[0].is_inferred = false;
     }
@@ -83,7 +90,7 @@ class TablePlanner {
       if (const std::optional<size_t> column = split_date_format(format).first)
         roles_.emplace(*column, "--date-format");
     }
-    plan_.follows_like ? add_like_features() : add_features();
+    if (plan_.texts.empty()) plan_.follows_like ? add_like_features() : add_features();
     for (const std::string& format : options_.date_formats) add_date_format(format);
     plan_.fields.insert(plan_.fields.end(), targets.begin(), targets.end());
     std::vector<std::string> names;
@@ -93,10 +100,12 @@ class TablePlanner {
   }
 
  private:
-  /// A column that --like names, unless the file lacks it or the user has dropped it.
+  bool takes_roles_of_like() const { return plan_.follows_like || (options_.like && !plan_.texts.empty()); }
+
+  /// A column that --like names, unless the file lacks it, or the user has dropped it or made it the text.
   std::optional<size_t> find_optional(const std::string& name) const {
     const int32_t place = match_column_names({name}, plan_.columns)[0];
-    if (place < 0 || role_of(place) == "--drop") return std::nullopt;
+    if (place < 0 || is_one_of(role_of(place), "--drop", "--text")) return std::nullopt;
     const auto is_it = [&](const Column& column) { return column.name == plan_.columns[place]; };
     return std::ranges::any_of(options_.like->input().columns, is_it) ? std::nullopt : std::optional<size_t>(place);
   }
@@ -127,7 +136,7 @@ class TablePlanner {
     if (!options_.labels.empty()) {
       kind = TargetKind::Labels;
       columns = find_label_columns(file_, options_);
-    } else if (plan_.follows_like && !options_.names_targets()) {
+    } else if (takes_roles_of_like() && !options_.names_targets()) {
       kind = options_.like->targets.kind;
       names = like_target_columns(*options_.like);
       for (const std::string& name : names) {
@@ -264,6 +273,7 @@ TableBinding bind_table(const TablePlan& plan, const TableFile& file, const Shar
   for (const Field& field : plan.fields) wanted.push_back(field.name);
   TableBinding binding{.fields = place_all(wanted)};
   binding.labels = place_all(plan.labels);
+  binding.texts = place_all(plan.texts);
   if (!plan.weight.empty()) binding.weight = place_all({plan.weight})[0];
   if (!plan.id.empty()) binding.id = place_all({plan.id})[0];
   if (!plan.group.empty()) binding.group = place_all({plan.group})[0];
@@ -278,8 +288,9 @@ TableBinding bind_table(const TablePlan& plan, const TableFile& file, const Shar
   for (const std::optional<size_t>& column : {binding.id, binding.group}) {
     if (column) binding.uses[*column] = CellUse::Text;
   }
+  for (const size_t column : binding.texts) binding.uses[column] = CellUse::Verbatim;
   const std::vector<int32_t> known = match_column_names(names, plan.columns);
-  for (size_t i = 0; i < names.size() && !plan.follows_like; ++i) {
+  for (size_t i = 0; i < names.size() && !plan.follows_like && plan.texts.empty(); ++i) {
     if (known[i] < 0) binding.extra.push_back(names[i]);
   }
   return binding;

@@ -9,6 +9,8 @@
 
 namespace convoy {
 
+class TextTokenizer;
+
 enum class FieldType : uint8_t {
   Unknown,   ///< becomes numbers if the column has no words, and categories if it has no numbers
   Mixed,     ///< the column has both numbers and words, so its numbers are read as words
@@ -37,7 +39,9 @@ struct Field {
 struct TablePlan {
   std::vector<Field> fields;  ///< the possible features, then the class or the numbers to predict
   TargetKind target_kind = TargetKind::None;
-  std::vector<std::string> labels;  ///< the columns of several labels
+  std::vector<std::string> labels;     ///< the columns of several labels
+  std::vector<std::string> texts;      ///< the columns of --text, which take the place of features
+  TextTokenizer* tokenizer = nullptr;  ///< for `texts`
   std::string weight;
   std::string id;
   std::string group;
@@ -51,6 +55,7 @@ struct TablePlan {
 struct TableBinding {
   std::vector<size_t> fields;
   std::vector<size_t> labels;
+  std::vector<size_t> texts;
   std::optional<size_t> weight;
   std::optional<size_t> id;
   std::optional<size_t> group;

@@ -52,6 +52,7 @@ class TableSampleBuilder {
                      const std::vector<std::vector<std::string>>& names, Inputs& inputs)
       : plan_(plan), reading_(reading), inputs_(inputs), target_files_(inputs.options(), inputs.scratch()) {
     schema_.input().kind = InputKind::Table;
+    schema_.input().text.columns = plan.texts;
     schema_.settings.id_name = plan.id;
     schema_.settings.weight_name = plan.weight;
     if (!plan.labels.empty()) labels_.emplace(plan.labels, inputs.options());
@@ -68,7 +69,7 @@ class TableSampleBuilder {
     floats_.resize(features_.size());
   }
 
-  bool has_features() const { return !features_.empty(); }
+  bool has_features() const { return !features_.empty() || !plan_.texts.empty(); }
 
   Schema send(SampleSink& sink) {
     RowBlock block;
@@ -138,6 +139,7 @@ class TableSampleBuilder {
       const std::span<const double> fields = values.first(plan_.fields.size());
       values = values.subspan(fields.size());
       sample.inputs[0] = schema_.input().dtype == DType::F64 ? input_of(fields, doubles_) : input_of(fields, floats_);
+      if (!plan_.texts.empty()) sample.inputs[0] = bytes_of(take_text());
       if (!plan_.weight.empty()) sample.weight = load<double>(bytes_of(take_text()).data());
       if (has_own_targets()) sample.target = labels_ ? labels_->target(take_text()) : target_of(fields);
       if (!plan_.id.empty()) sample.id = take_text();
@@ -187,11 +189,12 @@ class TableSampleBuilder {
 
 }  // namespace
 
-Schema read_table_samples(Inputs& inputs, SampleSink& sink) {
+Schema read_table_samples(Inputs& inputs, SampleSink& sink, TextTokenizer* tokenizer) {
   const ShardOptions& options = inputs.options();
   TableFile first = open_table(inputs, 0, options);
   check_side_files_are_not(first, options);
   TablePlan plan = plan_table(first, options);
+  plan.tokenizer = tokenizer;
 
   // Each column is taken to hold only numbers or only words, so that most tables are parsed once.
   std::optional<TablePass> reading(std::in_place, inputs, plan);
@@ -213,7 +216,8 @@ Schema read_table_samples(Inputs& inputs, SampleSink& sink) {
   if (survey.good_rows() > 0 && !sampler.has_features() && options.read_elsewhere.empty()) {
     throw Error(fmt::format("{} has no column left to learn from", inputs.name(0)),
                 "keep some with --numeric or --categorical; pass --delimiter if its fields were not told apart; if a "
-                "column names images, give their folder with --image-dir");
+                "column names images, give their folder with --image-dir; if it has text, name it with --text, and add "
+                "--tokenizer");
   }
   return sampler.send(sink);
 }

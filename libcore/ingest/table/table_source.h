@@ -24,13 +24,15 @@ enum class CellUse : uint8_t {
   None,   ///< nothing, so the source need not decode the column
   Value,  ///< text, or a number if the format stores one
   Text,   ///< text, as a CSV file of the same table would have it, even for a number
+  /// As Text, but a string keeps the white space at its ends. In CSV, only a quoted cell does.
+  Verbatim,
 };
 
 /// One row, valid until the next call to RowBatch::next().
 struct SourceRow {
   int64_t line = 0;  ///< the number of lines, or rows, before this one in its batch
-  /// At least one cell for each column, in UTF-8 and trimmed. A missing value is empty. Dates and times are in
-  /// ISO 8601, and numbers have a decimal point.
+  /// At least one cell for each column, in UTF-8, and trimmed unless it is Verbatim. A missing value is empty. Dates
+  /// and times are in ISO 8601, and numbers have a decimal point.
   Cells cells;
   /// Empty for a format that has only text. Otherwise one for each column: a finite number that replaces the cell, or
   /// NaN if the cell's text is to be used.

@@ -130,7 +130,7 @@ class CellWriter {
                                         hex(8, 2), hex(10, 6)));
     }
     const bool is_long = bytes.size() > kMaxTableRowBytes;
-    if (!is_long && is_cell_text(bytes)) return set_text(row, trim(bytes));
+    if (!is_long && is_cell_text(bytes)) return set_text(row, use_ == CellUse::Verbatim ? bytes : trim(bytes));
     throw Error(fmt::format("{}: the column {} holds {}: {}", values_.place(row), in_quotes(name_),
                             is_long ? "over 16 MiB, which is the limit" : "bytes that are not text in UTF-8",
                             in_quotes(bytes.substr(0, 16))),

@@ -106,6 +106,10 @@ class ArrowSource final : public TableSource {
     PartRows slice = *decoded_;
     slice.first_row += used_;
     slice.rows = std::min(decoded_->rows - used_, rows_per_batch(std::ssize(wanted_)));
+    // A batch is one thread's work, and tokenising takes time by the byte.
+    constexpr int64_t kTextBytes = int64_t{512} << 10;
+    if (std::ranges::count(wanted_, CellUse::Verbatim, &WantedColumn::use) > 0)
+      slice.rows = std::min(slice.rows, 1 + kTextBytes / (1 + static_cast<int64_t>(decoded_->bytes) / decoded_->rows));
     slice.bytes = decoded_->bytes / decoded_->rows * slice.rows;
     for (std::shared_ptr<arrow::Array>& field : slice.fields) {
       if (field) field = field->Slice(used_, slice.rows);

@@ -32,8 +32,12 @@ std::optional<Error> fatal_row_problem(const RowScanner& scanner) {
 
 class CsvBatch final : public RowBatch {
  public:
-  CsvBatch(std::string text, char delimiter, size_t width)
-      : text_(std::move(text)), scanner_(text_, delimiter), delimiter_(delimiter), width_(width) {}
+  CsvBatch(std::string text, char delimiter, std::span<const CellUse> uses)
+      : text_(std::move(text)), scanner_(text_, delimiter), delimiter_(delimiter), width_(uses.size()) {
+    for (size_t column = 0; column < width_; ++column) {
+      if (uses[column] == CellUse::Verbatim) scanner_.keep_verbatim(column);
+    }
+  }
 
   bool next(SourceRow& row) override {
     if (!scanner_.next(row.cells)) return false;
@@ -126,7 +130,7 @@ class CsvSource final : public TableSource {
       return find_decimal_mark(again, search);
     };
     decimal_ = given != 0 ? std::make_shared<DecimalMark>(given) : std::make_shared<DecimalMark>(find_mark);
-    knows_total_ = options.like && has_total_category(*options.like);
+    knows_total_ = !options.text.empty() || (options.like && has_total_category(*options.like));
     stream.read(skipped);
     chunks_.emplace(std::move(stream), delimiter);
   }
@@ -148,7 +152,7 @@ class CsvSource final : public TableSource {
         has_total_ ? "; its last row is a total, and is left out" : "");
   }
 
-  std::unique_ptr<RowBatch> next_batch(std::span<const CellUse> /*uses*/) override {
+  std::unique_ptr<RowBatch> next_batch(std::span<const CellUse> uses) override {
     std::string text;
     if (!chunks_->next(text)) return nullptr;
     if (chunks_->ended()) {
@@ -161,13 +165,14 @@ class CsvSource final : public TableSource {
         has_total_ = true;
       }
     }
-    return std::make_unique<CsvBatch>(std::move(text), chunks_->delimiter(), start_.columns.size());
+    return std::make_unique<CsvBatch>(std::move(text), chunks_->delimiter(), uses);
   }
 
  private:
   DecimalSearch decimal_search(const ShardOptions& options) const {
     std::set<std::string> unread;
-    for (const auto& lists : {options.drop, options.categorical, std::vector{options.id, options.group}}) {
+    for (const auto& lists :
+         {options.drop, options.categorical, options.text, std::vector{options.id, options.group}}) {
       for (const std::string& list : lists) {
         for (const std::string_view name : split(list, ',')) unread.insert(loose_column_name(name));
       }
@@ -213,7 +218,7 @@ class CsvSource final : public TableSource {
   int64_t start_line_ = 1;
   int64_t first_line_ = 1;
   std::optional<TextChunks> chunks_;
-  bool knows_total_ = false;  // --like has "Total" as a category or a class
+  bool knows_total_ = false;  // --like has "Total" as a category or a class, or it may be a text
   bool has_total_ = false;
 };
 

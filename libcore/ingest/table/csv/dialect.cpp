@@ -100,6 +100,7 @@ char choose_delimiter(std::string_view head, const ShardOptions& options) {
     best_regularity = rows.regularity();
   }
   if (best == ',' && best_regularity > 0 && is_one_column_of_comma_numbers(head)) return ';';
+  if (!options.text.empty()) return best;  // the spaces are those between words
   const HeadRows spaced(head, ' ', kDelimiterRows);
   if (spaced.usual_width() < 2 || spaced.regularity() < std::max(0.6, best_regularity)) return best;
   if (best_regularity == 0) return ' ';

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "ingest/io/text_stream.h"
 #include "ingest/table/short_number.h"
 
 namespace convoy {
@@ -81,7 +82,7 @@ bool RowScanner::scan_row(Cells& cells) {
     const char* start = at_;
     std::string_view cell;
     if (at_ < end_ && *at_ == '"') {
-      cell = scan_quoted();
+      cell = scan_quoted(cells.size());
     } else {
       skip_to_field_end();
       cell = without_end_padding(start, at_);
@@ -100,7 +101,7 @@ bool RowScanner::scan_row(Cells& cells) {
   return has_value;
 }
 
-std::string_view RowScanner::scan_quoted() {
+std::string_view RowScanner::scan_quoted(size_t column) {
   const std::string_view rest(at_, end_ - at_);
   const size_t closing = find_closing_quote(rest, 1);
   if (closing == kNoPlace) {
@@ -122,6 +123,13 @@ std::string_view RowScanner::scan_quoted() {
   }
   std::string_view cell = without_end_padding(rest.data() + 1, rest.data() + closing);
   while (!cell.empty() && is_cell_padding(cell.front())) cell.remove_prefix(1);
+  if (std::ranges::count(verbatim_, column) > 0) {
+    cell = rest.substr(1, closing - 1);
+    if (cell.find('\r') != kNoPlace) {
+      append_with_line_feeds(unescaped_.emplace_back(), cell);
+      cell = unescaped_.back();
+    }
+  }
   if (!has_quotes) return cell;
   std::string& plain = unescaped_.emplace_back();
   plain.reserve(cell.size());

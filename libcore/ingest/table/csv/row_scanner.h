@@ -24,6 +24,9 @@ class RowScanner {
   RowScanner(std::string_view text, char delimiter)
       : begin_(text.data()), at_(begin_), end_(begin_ + text.size()), delimiter_(delimiter) {}
 
+  /// Makes the quoted cells of this column keep their padding, with each CRLF as a line feed.
+  void keep_verbatim(size_t column) { verbatim_.push_back(column); }
+
   /// Reads the next row that has a value, and keeps at most kMaxTableColumns + 1 cells. Returns false at the end.
   bool next(Cells& cells);
 
@@ -40,7 +43,7 @@ class RowScanner {
   bool scan_row(Cells& cells);
   void skip_padding();
   void skip_to_field_end();
-  std::string_view scan_quoted();
+  std::string_view scan_quoted(size_t column);
 
   const char* begin_;
   const char* at_;
@@ -51,6 +54,7 @@ class RowScanner {
   size_t row_offset_ = 0;
   QuoteFault fault_ = QuoteFault::None;
   std::deque<std::string> unescaped_;
+  std::vector<size_t> verbatim_;
 };
 
 /// The size in bytes of the rows that are surely complete in `text`, which starts with a row. Much faster than a scan.
