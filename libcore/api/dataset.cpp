@@ -26,7 +26,7 @@ Public public_sample(const Schema& schema, const convoy::Sample& stored) {
   } else if (schema.targets.kind == TargetKind::Labels) {
     sample.targets.resize(schema.targets.values());
     for (int64_t i = 0; i < stored.label_count(); ++i) sample.targets[stored.label(i)] = 1;
-  } else {
+  } else if (schema.targets.kind == TargetKind::Numbers) {
     sample.targets.resize(schema.targets.values());
     decode_values(schema.target_dtype, stored.target.data(), sample.targets);
   }

@@ -43,6 +43,10 @@ Model::Model(const std::filesystem::path& path, int threads) {
     convoy::Model model = read_model(open_model(path));
     state_ = std::make_unique<State>();
     const Preprocessing& preprocessing = model.info.preprocessing;
+    if (preprocessing.targets.kind == TargetKind::NextToken) {
+      throw convoy::Error(path.string() + " predicts next tokens, which the library does not do",
+                          "use `convoy eval`, or take the model to transformers with `convoy export-hf`");
+    }
     state_->description =
         describe(preprocessing.input().form, preprocessing.targets,
                  !preprocessing.input().scaling.offset.empty() || !preprocessing.numbers.offset.empty());

@@ -78,6 +78,8 @@ std::vector<Number> Predictor::predict(const Dataset& data) {
 }
 
 void Predictor::prepare_raw_path() {
+  if (info_.preprocessing.input().form.is_text())
+    throw Error("the model takes text, which an array cannot hold", "shard it with --like, and predict on the Dataset");
   if (info_.graph.inputs.size() > 1 || !info_.preprocessing.input().embedded.empty())
     throw Error("the model has several inputs, which one array cannot hold", "shard them, and predict on the Dataset");
   Program program = make_program(info_.graph, info_.loss, options_.plan_options(*chosen_.device));

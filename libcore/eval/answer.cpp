@@ -28,6 +28,11 @@ void write_probabilities(std::span<const float> logits, size_t best, bool is_one
 
 }  // namespace
 
+void Answer::assign_loss(const SampleLoss& sample_loss) {
+  if (!std::isfinite(sample_loss.sum)) refuse_outputs();
+  loss = sample_loss.weight > 0 ? std::optional(double{sample_loss.sum} / sample_loss.weight) : std::nullopt;
+}
+
 void Answer::assign(std::span<const float> network_outputs, const Preprocessing& preprocessing,
                     bool wants_probabilities, bool is_one_vs_rest) {
   outputs = network_outputs;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "data/encoding/preprocessing.h"
+#include "graph/ops/loss.h"
 
 namespace convoy {
 
@@ -15,11 +17,15 @@ struct Answer {
   std::vector<double> numbers;       ///< by target, in its own units; rounded to float32 unless targets have offsets
   size_t best_class = 0;             ///< the first class with the highest output
   std::vector<int32_t> mask;         ///< that class for each pixel; empty unless the targets are masks
+  std::optional<double> loss;        ///< for next tokens: the mean over the sample's targets, if any count
 
   /// `outputs` becomes a view of `network_outputs`, which must stay valid. Throws Error if an output is not finite.
   /// With `is_one_vs_rest`, the probabilities of classes are their sigmoids divided by the sum, and not a softmax.
   void assign(std::span<const float> network_outputs, const Preprocessing& preprocessing,
               bool wants_probabilities = true, bool is_one_vs_rest = false);
+
+  /// Takes the place of assign() for next tokens, whose outputs are not read. Throws Error if the loss is not finite.
+  void assign_loss(const SampleLoss& sample_loss);
 
   /// For several labels: whether this one is predicted.
   bool has_label(size_t label) const { return probabilities[label] > 0.5F; }

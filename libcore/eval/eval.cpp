@@ -19,6 +19,7 @@
 #include "model/class_order.h"
 #include "model/model_file.h"
 #include "model/model_recipe.h"
+#include "model/text_fit.h"
 #include "model_source/build_model.h"
 #include "onnx/import/onnx_network.h"
 #include "runtime/device_choice.h"
@@ -130,6 +131,7 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   broadcast_model(ranks, model);
   model.info.preprocessing.any_scale = options.scaling.any_scale;
   const std::optional<std::vector<size_t>> cut_inputs = together(ranks, [&] {
+    model.info = fit_to_texts(std::move(model.info), data);
     check_something_to_do(options, data, can_score(model.info.preprocessing, data));
     return cut_for_layer(options, model, data);
   });
@@ -147,7 +149,8 @@ Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   int64_t windows = 0;
   together(ranks, [&] {
     workers = evaluation_workers(chosen, placement.threads, model.info, data);
-    EvaluationPlan plan(model.info, data, ranks, workers, options.compute, device);
+    EvaluationPlan plan(model.info, data, ranks, workers, options.compute, device, /*updates_rows=*/false,
+                        /*wants_outputs=*/!options.npy.empty());
     plan.cut_inputs = cut_inputs;
     windows = plan.data.samples();
     outputs.emplace(options, model.info, plan, ranks);

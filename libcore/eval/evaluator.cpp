@@ -9,14 +9,22 @@
 #include "comm/together.h"
 #include "eval/share_out.h"
 #include "graph/summary.h"
+#include "model/text_fit.h"
 #include "runtime/sparse_prefix_choice.h"
 
 namespace convoy {
 namespace {
 
+/// Whether a sample has outputs for each of its pixels or tokens, so that only a few samples fit in memory at once.
+bool has_outputs_at_each_place(const Targets& targets) {
+  return targets.per_pixel || targets.kind == TargetKind::NextToken;
+}
+
 Program plan_inference(const ModelInfo& model, const Dataset& data, const SampleEncoder& encoder,
-                       const ComputeOptions& compute, const Device& device, bool updates_rows) {
+                       const ComputeOptions& compute, const Device& device, bool updates_rows, bool wants_outputs) {
   PlanOptions options = compute.plan_options(device);
+  options.mean_tokens = data.mean_tokens();
+  options.keeps_outputs = wants_outputs || model.preprocessing.targets.kind != TargetKind::NextToken;
   options.sparse_prefix =
       updates_rows ? prefix_updating_rows(model, data) : choose_sparse_prefix(model, data, encoder, options, device);
   return make_program(model.graph, loss_on(data, model), options);
@@ -36,31 +44,34 @@ int64_t windows_at_once(const Graph& graph) {
 
 int64_t suited_micro_batch(const Program& program, const Targets& targets, const Device& device) {
   if (device.accelerator() != nullptr) return largest_micro_batch(program);
-  if (!targets.per_pixel) return preferred_micro_batch(program);
+  if (!has_outputs_at_each_place(targets)) return preferred_micro_batch(program);
   // The pixels of one window already repay reading the weights.
   return std::clamp<int64_t>(kWindowBytesOfWorker / (4 * program.sample_values()), 1, preferred_micro_batch(program));
 }
 
 }  // namespace
 
-WorkSplit evaluation_workers(const ChosenDevice& chosen, int threads, const ModelInfo& model, const Dataset& data) {
+WorkSplit evaluation_workers(const ChosenDevice& chosen, int threads, const ModelInfo& given, const Dataset& data) {
+  const ModelInfo model = fit_to_texts(given, data);
   constexpr double kLeastThreadCost = 1e8;  // FLOPs: about a millisecond
   constexpr int64_t kSampleCost = 100'000;  // of reading and scoring
   const int64_t cost = kSampleCost + forward_flops(model.graph);
   const int64_t samples = view_for_model(data, model.preprocessing, Cover::Sliding)->samples();
   const double busy = static_cast<double>(cost) * static_cast<double>(samples) / kLeastThreadCost;
-  const int64_t at_once = model.preprocessing.targets.per_pixel ? windows_at_once(model.graph) : samples;
+  const int64_t at_once =
+      has_outputs_at_each_place(model.preprocessing.targets) ? windows_at_once(model.graph) : samples;
   return chosen.workers(static_cast<int>(std::clamp<double>(busy, 1, threads)), std::min(samples, at_once));
 }
 
 EvaluationPlan::EvaluationPlan(const ModelInfo& model, const Dataset& dataset, const Communicator& ranks,
                                const WorkSplit& workers, const ComputeOptions& options, const Device& device,
-                               bool updates_rows)
+                               bool updates_rows, bool wants_outputs)
     : view(view_for_model(dataset, model.preprocessing, Cover::Sliding)),
       data(*view),
-      preprocessing(model.preprocessing),
+      preprocessing(fit_to_texts(model, dataset).preprocessing),
       encoder(preprocessing, data),
-      program(plan_inference(model, data, encoder, options, device, updates_rows)),
+      program(
+          plan_inference(fit_to_texts(model, dataset), data, encoder, options, device, updates_rows, wants_outputs)),
       split(workers),
       is_one_vs_rest(model.loss.is_one_vs_rest) {
   if (program.sparse_prefix) encoder.give_entries();
@@ -86,11 +97,14 @@ Range EvaluationPlan::chunk_of(int64_t chunk) const {
   return {first, std::min(positions.end, first + split.samples_at_once())};
 }
 
+int64_t EvaluationPlan::kept_outputs() const {
+  return program.keeps_outputs ? program.tensors[program.outputs].place.size() : 0;
+}
+
 int64_t EvaluationPlan::host_bytes() const {
   const int64_t padded_chunk = (pads || cut_inputs ? 4 : 0) * split.samples_at_once() *
                                (encoder.input_values() + program.tensors[program.targets].place.size());
-  const int64_t answers =
-      split.samples_at_once() * (int64_t{sizeof(Answer)} + 12 * program.tensors[program.outputs].place.size());
+  const int64_t answers = split.samples_at_once() * (int64_t{sizeof(Answer)} + 12 * kept_outputs());
   return Loader::memory_bytes(data, encoder, split.samples_at_once()) + padded_chunk + answers +
          (is_scored() ? scorer_memory_bytes(scorer_settings(), split.workers) : 0);
 }
@@ -127,14 +141,16 @@ void Evaluator::take_answers(const Batch& batch, SampleSums<double>& losses, Sco
   forward_seconds_ += forward_time.seconds();
 
   const int64_t samples = batch.positions.size();
-  const int64_t width = plan_.program.tensors[plan_.program.outputs].place.size();
+  const int64_t width = plan_.kept_outputs();
   const std::span<const float> outputs = executor_.outputs();
   const bool wants_probabilities = (plan_.wants_auc && !plan_.preprocessing.targets.per_pixel) ||
                                    (predictions != nullptr && predictions->wants_probabilities());
   share_out(threads_, samples, samples * width, [&](int64_t i) {
     answers_[i].outputs = outputs.subspan(i * width, width);
-    if (!plan_.cut_inputs)
-      answers_[i].assign(answers_[i].outputs, plan_.preprocessing, wants_probabilities, plan_.is_one_vs_rest);
+    if (plan_.cut_inputs) return;
+    if (plan_.preprocessing.targets.kind == TargetKind::NextToken)
+      return answers_[i].assign_loss(executor_.losses()[i]);
+    answers_[i].assign(answers_[i].outputs, plan_.preprocessing, wants_probabilities, plan_.is_one_vs_rest);
   });
   if (scorer != nullptr) scorer->add(batch, std::span(answers_).first(samples));
   for (int64_t i = 0; i < samples; ++i) {

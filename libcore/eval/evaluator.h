@@ -22,7 +22,8 @@ WorkSplit evaluation_workers(const ChosenDevice& chosen, int threads, const Mode
 
 /// Whether `data` has what the model's answers are compared with.
 inline bool can_score(const Preprocessing& model, const Dataset& data) {
-  return model.reconstructs_input || data.schema().targets.kind != TargetKind::None;
+  return model.reconstructs_input || model.targets.kind == TargetKind::NextToken ||
+         data.schema().targets.kind != TargetKind::None;
 }
 
 /// One rank's part in an evaluation. Constructing it allocates little, so that its memory needs can be checked first.
@@ -31,9 +32,11 @@ inline bool can_score(const Preprocessing& model, const Dataset& data) {
 /// So the data is cut into the same micro-batches on any number of ranks, and the last one is padded.
 struct EvaluationPlan {
   /// Throws Error if `data` does not fit the model. `workers` gives the numbers of workers and of their threads.
-  /// `updates_rows` must match the training program whose weights will be scored.
+  /// `updates_rows` must match the training program whose weights will be scored. The raw outputs for next tokens are
+  /// so many that they are kept only with `wants_outputs`.
   EvaluationPlan(const ModelInfo& model, const Dataset& data, const Communicator& ranks, const WorkSplit& workers,
-                 const ComputeOptions& options, const Device& device, bool updates_rows = false);
+                 const ComputeOptions& options, const Device& device, bool updates_rows = false,
+                 bool wants_outputs = false);
 
   /// Leaves out the scores that are neither cheap nor `monitored`. Without this call, all scores are computed.
   void drop_costly_scores(Score monitored);
@@ -43,6 +46,8 @@ struct EvaluationPlan {
   ScorerSettings scorer_settings() const;
   Range chunk_of(int64_t chunk) const;
   int64_t device_bytes() const { return worker_memory_bytes(program, split); }
+  /// The raw outputs that an Answer has.
+  int64_t kept_outputs() const;
   int64_t host_bytes() const;
 
   std::shared_ptr<const Dataset> view;  ///< from view_for_model()

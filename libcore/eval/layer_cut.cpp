@@ -75,7 +75,8 @@ std::optional<std::vector<size_t>> cut_at_layer(Model& model, const std::string&
   Graph part{.inputs = {}};
   std::vector<size_t> inputs;
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
-    if (!needed[i]) continue;
+    // The mask of a text also tells the executor which tokens are padding.
+    if (!needed[i] && graph.inputs[i].name != kTokenMaskName) continue;
     inputs.push_back(i);
     part.inputs.push_back(graph.inputs[i]);
   }

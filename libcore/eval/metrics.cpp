@@ -95,6 +95,7 @@ std::string score_table_text(const Json& objects) {
 
 /// The score that a line of the log shows beside the loss.
 Score usual_score(const Metrics& metrics) {
+  if (metrics.perplexity) return Score::Perplexity;
   if (metrics.labels) return Score::MicroF1;
   if (metrics.masks) return Score::Miou;
   return metrics.classes ? Score::Accuracy : Score::Rmse;
@@ -103,6 +104,7 @@ Score usual_score(const Metrics& metrics) {
 }  // namespace
 
 std::vector<Score> scores_for(const Targets& targets) {
+  if (targets.kind == TargetKind::NextToken) return {Score::Loss, Score::Perplexity};
   if (targets.kind == TargetKind::Numbers) return {Score::Loss, Score::Mse, Score::Rmse, Score::Mae, Score::R2};
   if (targets.kind == TargetKind::Labels)
     return {Score::Loss, Score::Accuracy, Score::MicroF1, Score::MacroF1, Score::AveragePrecision, Score::Auc};
@@ -135,6 +137,7 @@ std::optional<double> value_of(Score score, const Metrics& metrics) {
     case Score::AveragePrecision: return member(metrics.labels, &LabelMetrics::average_precision);
     case Score::Miou: return member(metrics.masks, &MaskMetrics::miou);
     case Score::Dice: return member(metrics.masks, &MaskMetrics::dice);
+    case Score::Perplexity: return metrics.perplexity;
   }
   return std::nullopt;
 }
@@ -160,7 +163,7 @@ Json metrics_json(const Metrics& metrics, const Targets& targets) {
   } else if (targets.kind == TargetKind::Labels) {
     object["labels"] = targets.names;
     object["per_label"] = per_class_json(metrics, targets.names);
-  } else {
+  } else if (targets.kind != TargetKind::NextToken) {
     object["per_target"] = metrics.numbers ? per_target_json(*metrics.numbers, targets.names) : Json();
   }
   return object;

@@ -74,6 +74,7 @@ struct Metrics {
   int64_t samples = 0;
   bool is_weighted = false;
   std::optional<double> loss;
+  std::optional<double> perplexity;     ///< for next tokens
   std::optional<ClassMetrics> classes;  ///< at most one of `classes`, `labels`, `masks` and `numbers` is set
   std::optional<LabelMetrics> labels;
   std::optional<MaskMetrics> masks;
@@ -97,11 +98,12 @@ enum class Score : uint8_t {
   MicroF1,
   AveragePrecision,
   Miou,
-  Dice
+  Dice,
+  Perplexity
 };
-constexpr EnumNames<Score, 14> kScoreNames{{"loss", "accuracy", "balanced_accuracy", "macro_f1", "top5_accuracy", "auc",
-                                            "mse", "rmse", "mae", "r2", "micro_f1", "average_precision", "miou",
-                                            "dice"}};
+constexpr EnumNames<Score, 15> kScoreNames{{"loss", "accuracy", "balanced_accuracy", "macro_f1", "top5_accuracy", "auc",
+                                            "mse", "rmse", "mae", "r2", "micro_f1", "average_precision", "miou", "dice",
+                                            "perplexity"}};
 
 /// The scores that these targets have.
 std::vector<Score> scores_for(const Targets& targets);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "data/format/npy_header.h"
+#include "eval/scorer.h"
 
 namespace convoy {
 
@@ -16,14 +17,24 @@ OutputsArray::OutputsArray(const Dataset& data, const Shape& output, Path path)
     throw Error(fmt::format("the samples of {} have mixed sizes, so their outputs make no array", data.name()),
                 "use --predictions DIR for a file for each sample, or shard each size by itself");
   }
+  const InputForm& input = data.schema().input();
+  has_tokens_ = input.is_text() && output.size() == 2 && output[1] == input.shape[0];
   if (!extents.empty()) shape_ = with_extent(output, extents[0]);
   shape_.insert(shape_.begin(), data.stored_samples());
 }
 
 void OutputsArray::add(const Batch& batch, int64_t index, const Answer& answer) {
   const Patch patch = has_windows_ ? batch.patches[index] : Patch::of({1, 1, std::ssize(answer.outputs) / shape_[1]});
-  cores_.add(batch, index, patch,
-             shape_.size() == 2 ? std::as_bytes(answer.outputs) : ByteView(core_planes(answer.outputs, patch)));
+  if (shape_.size() == 2) return cores_.add(batch, index, patch, std::as_bytes(answer.outputs));
+  Bytes planes = core_planes(answer.outputs, patch);
+  if (has_tokens_) {
+    // What a network gives for padding means nothing, and differs between devices.
+    const int64_t length = shape_[2];
+    const int64_t tokens = token_count(batch, index, length);
+    for (int64_t plane = 0; plane < shape_[1]; ++plane)
+      std::fill_n(planes.begin() + 4 * (plane * length + tokens), 4 * (length - tokens), std::byte{0});
+  }
+  cores_.add(batch, index, patch, planes);
 }
 
 void OutputsArray::gather(Communicator& ranks) {

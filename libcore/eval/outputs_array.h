@@ -26,6 +26,7 @@ class OutputsArray final : public AnswerSink {
 
  private:
   bool has_windows_;
+  bool has_tokens_ = false;  // whether the last axis is that of a text's tokens
   Shape shape_;
   Path path_;
   CoreQueue cores_;

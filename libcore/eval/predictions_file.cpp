@@ -69,6 +69,8 @@ std::string PredictionsFile::header() const {
   };
   if (model_.reconstructs_input) {
     line += has_labels() ? ",label,error" : ",error";
+  } else if (targets_.kind == TargetKind::NextToken) {
+    line += ",tokens,loss,perplexity";
   } else if (targets_.kind != TargetKind::Numbers) {
     line += has_labels() ? ",label,prediction" : ",prediction";
     add_for_each_name("p_");
@@ -83,6 +85,12 @@ std::string PredictionsFile::header() const {
 }
 
 void PredictionsFile::add_predictions(const Batch& batch, int64_t index, const Answer& answer) {
+  if (targets_.kind == TargetKind::NextToken) {
+    line_ += ',' + std::to_string(token_count(batch, index, model_.input().form.shape[0]));
+    if (answer.loss) return add_number_fields(line_, std::array{*answer.loss, std::exp(*answer.loss)}, DType::F32);
+    line_ += ",,";
+    return;
+  }
   const auto target = std::span(batch.plain_targets).subspan(index * targets_.values(), targets_.values());
   if (targets_.kind == TargetKind::Class) {
     if (has_labels()) add_text_field(line_, targets_.names[static_cast<size_t>(target[0])]);

@@ -339,10 +339,19 @@ class NumberScorer final : public Scorer {
   std::vector<ErrorSums> rows_;
 };
 
+/// Perplexity follows from the loss, so no answer is read.
+class NextTokenScorer final : public Scorer {
+ public:
+  void add(const Batch& /*batch*/, std::span<const Answer> /*answers*/) override {}
+  void gather(Communicator& /*ranks*/) override {}
+  void finish(Metrics& metrics) override { metrics.perplexity = std::exp(metrics.loss.value()); }
+};
+
 }  // namespace
 
 std::unique_ptr<Scorer> make_scorer(const ScorerSettings& settings, ThreadPool& threads) {
   const Targets& targets = settings.preprocessing.targets;
+  if (targets.kind == TargetKind::NextToken) return std::make_unique<NextTokenScorer>();
   if (targets.is_mask()) return std::make_unique<MaskScorer>(settings, threads);
   if (targets.kind == TargetKind::Class) return std::make_unique<ClassScorer>(settings, threads);
   if (targets.kind == TargetKind::Labels) return std::make_unique<LabelScorer>(settings, threads);
@@ -351,6 +360,7 @@ std::unique_ptr<Scorer> make_scorer(const ScorerSettings& settings, ThreadPool& 
 
 int64_t scorer_memory_bytes(const ScorerSettings& settings, int threads) {
   const Targets& targets = settings.preprocessing.targets;
+  if (targets.kind == TargetKind::NextToken) return 0;
   const int64_t outputs = targets.outputs();
   if (targets.kind == TargetKind::Numbers)
     return 2 * outputs * int64_t{sizeof(ErrorSums)} * (1 + std::ilogb(static_cast<double>(settings.samples + 1)));

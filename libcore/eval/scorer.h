@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 
@@ -22,7 +23,8 @@ class Scorer {
   /// Collective. Adds the other ranks' samples to rank 0's.
   virtual void gather(Communicator& ranks) = 0;
 
-  /// Sets the scores in `metrics` that suit the targets. At least one target that counts must have been added.
+  /// Sets the scores in `metrics` that suit the targets. `metrics.loss` is set, and at least one target that counts
+  /// has been added.
   virtual void finish(Metrics& metrics) = 0;
 };
 
@@ -39,6 +41,12 @@ std::unique_ptr<Scorer> make_scorer(const ScorerSettings& settings, ThreadPool& 
 
 /// The most memory that the scorer from make_scorer() needs.
 int64_t scorer_memory_bytes(const ScorerSettings& settings, int threads);
+
+/// The tokens of a sample of `batch`, whose input is text.
+inline int64_t token_count(const Batch& batch, int64_t index, int64_t length) {
+  const auto ids = std::span(batch.inputs[0]).subspan(index * length, length);
+  return std::ranges::find(ids, -1.0F) - ids.begin();
+}
 
 /// The targets of a sample of `batch` as the loss takes them, without the weight.
 inline std::span<const float> scaled_targets(const Batch& batch, int64_t index, size_t values) {

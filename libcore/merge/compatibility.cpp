@@ -12,6 +12,7 @@
 #include "graph/dropout_rates.h"
 #include "model/model_file.h"
 #include "model/preprocessing_json.h"
+#include "model/text_fit.h"
 
 namespace convoy {
 namespace {
@@ -117,7 +118,7 @@ void note_prefixes(const std::vector<SafetensorsFile>& files, const std::vector<
 
 /// What differs between two models, or null.
 const char* difference(const ModelInfo& one, const ModelInfo& other) {
-  if (!is_same_network(one.graph, other.graph)) return "networks";
+  if (!is_same_network(with_text_length(one, 1).graph, with_text_length(other, 1).graph)) return "networks";
   if (one.preprocessing.targets != other.preprocessing.targets)
     return one.preprocessing.targets.kind == TargetKind::Class ? "classes" : "targets";
   if (encoding_json(one.preprocessing) != encoding_json(other.preprocessing)) return "preprocessing";

@@ -120,8 +120,8 @@ void read_columns(const ParsedJson& columns, InputEncoding& encoding) {
 void write_input_scaling(Json& object, const InputEncoding& encoding) {
   const InputForm& form = encoding.form;
   object["kind"] = kInputKindNames.name(form.kind);
-  if (form.is_text()) return;
   object["normalize"] = kNormalizeNames.name(encoding.normalize);
+  if (form.is_text()) return;
   if (form.kind == InputKind::Sparse && form.channels() > kMostSpeltScales + 1) {
     object[kPackedScalesKey] = to_base64(std::as_bytes(std::span(encoding.scaling.deviation)));
   } else {
@@ -158,7 +158,7 @@ InputEncoding read_text_input(const ParsedJson& object, const Shape& shape, std:
                   object.at("max_length"), object.at("text")},
                  shape.at(0));
   form.check();
-  return {.form = form, .normalize = Normalize::None};
+  return {.form = form, .normalize = known_choice(object.at("normalize"), "normalize", kNormalizeNames)};
 }
 
 /// `shape` is that of the network input that it gives, unless it is a table.

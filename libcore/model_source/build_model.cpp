@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "graph/presets/several_inputs.h"
+#include "model/text_fit.h"
 #include "model_source/field_choice.h"
 #include "model_source/preprocessing_choice.h"
 #include "model_source/starting_weights.h"
@@ -112,6 +113,7 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
   fit_to_data(recipe, data, [&] {
     const std::vector<NamedShape> inputs = preprocessing.network_inputs();
     if (found.is_preset) found.graph = preset_for_inputs(recipe.network, inputs).value();
+    prepare_graph_for_text(found.graph, preprocessing, data);
     info.graph = fit_graph(found.graph, inputs, preprocessing.output_shape());
   });
   // A model file keeps its last softmax or sigmoid, since its weights were trained with that layer.

@@ -132,6 +132,7 @@ bool is_binary(const Moments& values) {
 }
 
 std::vector<std::string> offered_inputs(const Schema& schema) {
+  if (schema.input().is_text()) return {kTokenIdsName, kTokenMaskName, kTokenTypesName};
   std::vector<std::string> names;
   for (const InputForm& form : schema.inputs) {
     names.push_back(form.name);
@@ -168,6 +169,7 @@ void keep_inputs_of(const Graph& graph, Preprocessing& fitted, const Dataset& da
 }
 
 void fit_embeddings_and_masks(Graph& graph, Preprocessing& fitted, const Dataset& data) {
+  if (data.schema().input().is_text()) return;  // see prepare_graph_for_text()
   const std::vector<std::vector<ValueId>> connections = connections_of(graph);
   const bool is_only = graph.inputs.size() == 1 && fitted.inputs.size() == 1;
   for (size_t i = 0; i < graph.layers.size(); ++i) {

@@ -13,6 +13,7 @@
 #include "graph/presets/presets.h"
 #include "model/model_file.h"
 #include "model_source/field_choice.h"
+#include "model_source/text_checks.h"
 #include "onnx/import/onnx_fitting.h"
 #include "workdir/run_files.h"
 
@@ -81,6 +82,7 @@ bool brings_weights(const std::string& network) {
 }
 
 Ingredients gather_ingredients(const std::string& network, const std::optional<Path>& weights, const Schema& schema) {
+  check_preset_takes_text(network, schema);
   Ingredients found;
   if (std::optional<Graph> preset = preset_graph(network, schema.input().shape)) {
     found.is_preset = true;

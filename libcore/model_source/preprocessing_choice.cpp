@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "data/encoding/scale_check.h"
 #include "model_source/field_choice.h"
+#include "model_source/text_checks.h"
 #include "onnx/import/onnx_fitting.h"
 
 namespace convoy {
@@ -211,6 +212,7 @@ Preprocessing choose_preprocessing(const ModelRecipe& recipe, const Ingredients&
   }
   const Normalize inherited = found.earlier ? found.earlier->preprocessing.input().normalize : Normalize::Auto;
   const Normalize normalize = scaling.normalize.value_or(scaling.has_numbers() ? Normalize::Custom : inherited);
+  check_text_recipe(recipe, found, data);
   Preprocessing fitted = fit_preprocessing(data, normalize);
   if (!found.is_preset) keep_inputs_of(found.graph, fitted, data);
   if (found.onnx && !found.earlier) scale_only_first_input(fitted, normalize, data);

@@ -90,8 +90,40 @@ void add_columns_json(Json& object, const DatasetInput& data) {
   object.update({{"columns", names}, {"categories", categories}, {"times", times}, {"missing", missing}});
 }
 
+double mean_tokens_of(const DatasetInput& data) {
+  return static_cast<double>(data.statistics().text.tokens) / static_cast<double>(data.samples());
+}
+
+std::string token_table(const DatasetInput& data) {
+  const TokenCounts& counts = data.statistics().text;
+  const TextForm& text = data.form().text;
+  Rows rows{{"tokenizer", text.tokenizer->describe()},
+            {"tokens", fmt::format("{} in all, {:.1f} on average, {} in the longest sample", count_text(counts.tokens),
+                                   mean_tokens_of(data), count_text(counts.longest))}};
+  if (data.dataset.schema().targets.kind != TargetKind::NextToken) {
+    rows.push_back({"truncated", fmt::format("{}, at {}", count_text(counts.truncated, "sample"),
+                                             count_text(text.max_length, "token"))});
+  }
+  if (!text.columns.empty()) rows.push_back({"text", list_text(text.columns)});
+  return '\n' + table_text(rows, "l");
+}
+
+Json token_json(const DatasetInput& data) {
+  const TokenCounts& counts = data.statistics().text;
+  const TextForm& text = data.form().text;
+  return {{"tokenizer", hash_text(text.tokenizer->fingerprint)},
+          {"vocabulary_size", text.tokenizer->vocabulary_size},
+          {"max_length", text.max_length},
+          {"text", text.columns},
+          {"tokens", counts.tokens},
+          {"mean_tokens", mean_tokens_of(data)},
+          {"longest", counts.longest},
+          {"truncated", counts.truncated}};
+}
+
 std::string input_table(const DatasetInput& data) {
   const InputForm& form = data.form();
+  if (form.is_text()) return token_table(data);
   if (form.kind == InputKind::Table) return column_table(data);
   if (form.kind != InputKind::Sparse)
     return moments_table(form.is_row() ? "feature" : "channel", data.statistics().moments, {});
@@ -120,6 +152,7 @@ Json input_json(const DatasetInput& data) {
               {"dtype", dtype_name(form.dtype)},
               {"input_statistics", moments_json(data.statistics().moments)}};
   if (form.kind == InputKind::Table) add_columns_json(object, data);
+  if (form.is_text()) object.update(token_json(data));
   return object;
 }
 
@@ -176,6 +209,7 @@ Outcome describe_dataset(const Dataset& data, bool verify) {
   object.update(inputs.front());
   if (schema.inputs.size() > 1) object["inputs"] = inputs;
   if (kind == TargetKind::Labels) object["labels"] = class_counts_json(data);
+  if (kind == TargetKind::NextToken) object["next_token"] = true;
   if (schema.targets.per_pixel) object["per_pixel"] = true;
   if (schema.has_weights) object["weight_statistics"] = moments_json({statistics.weights});
   return {text, json_text(object)};

@@ -55,7 +55,7 @@ void append_csv_row(std::string& text, const Schema& schema, const Sample& sampl
     } else if (schema.input().kind == InputKind::Table && schema.input().columns[i].time != TimeKind::None) {
       text += time_text(values[i], schema.input().columns[i].time);
     } else {
-      append_csv_number(text, values[i], schema.input().dtype);
+      append_csv_number(text, values[i], schema.input().is_text() ? DType::I32 : schema.input().dtype);
     }
     text += ',';
   }
@@ -153,9 +153,10 @@ std::string write_npy(const Dataset& data, const Path& path) {
     throw Error(fmt::format("the samples of {} have mixed sizes, so they make no array", data.name()),
                 "look at them with --png, or shard each size by itself");
   }
-  const bool as_stored =
-      !is_one_of(schema.input().kind, InputKind::Image, InputKind::Sparse) && schema.input().dtype != DType::BF16;
-  const DType dtype = as_stored ? schema.input().dtype : DType::F32;
+  const bool as_stored = !is_one_of(schema.input().kind, InputKind::Image, InputKind::Sparse, InputKind::Tokens) &&
+                         schema.input().dtype != DType::BF16;
+  const DType decoded = schema.input().is_text() ? DType::I32 : DType::F32;
+  const DType dtype = as_stored ? schema.input().dtype : decoded;
   if (schema.inputs.size() > 1)
     note(fmt::format("only the first input, {}, is written", in_quotes(schema.input().name)));
   Shape shape = schema.input().shape;
@@ -173,10 +174,14 @@ std::string write_npy(const Dataset& data, const Path& path) {
       if (!as_stored &&
           decode_input(schema.input(), block[i].inputs[0], block[i].tiles, values) != schema.input().shape)
         throw Error("a shard holds an image of another size than its header's", "make the data set again");
-      append_planes(bytes,
-                    as_stored ? dense_values(schema.input(), block[i].inputs[0], block[i].tiles, spare)
-                              : std::as_bytes(std::span(values)),
-                    schema.input().is_row() ? 1 : schema.input().channels(), size_of(dtype));
+      if (schema.input().is_text()) {
+        for (const float id : values) append_value(bytes, static_cast<int32_t>(id));
+      } else {
+        append_planes(bytes,
+                      as_stored ? dense_values(schema.input(), block[i].inputs[0], block[i].tiles, spare)
+                                : std::as_bytes(std::span(values)),
+                      schema.input().is_row() ? 1 : schema.input().channels(), size_of(dtype));
+      }
       if (bytes.size() >= kExportBufferBytes) output.write(std::exchange(bytes, {}));
     }
     progress.advance(block.size());

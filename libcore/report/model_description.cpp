@@ -39,6 +39,18 @@ std::vector<std::string> column_names(const InputForm& form) {
   return names;
 }
 
+std::string text_form_text(const TextForm& text) {
+  return fmt::format("text{}{}, of up to {}", text.columns.empty() ? "" : " from ", list_text(text.columns),
+                     count_text(text.max_length, "token"));
+}
+
+std::string model_targets_text(const Preprocessing& model) {
+  const Targets& targets = model.targets;
+  if (model.reconstructs_input) return "its input";
+  if (targets.kind == TargetKind::NextToken) return "the next token, of " + count_text(targets.vocabulary);
+  return list_text(targets.names) + (targets.per_pixel ? ", for each pixel" : "");
+}
+
 std::string history_text(const Provenance& provenance) {
   const std::string mean =
       provenance.merged > 0 ? fmt::format("the mean of {}, the last at ", count_text(provenance.merged, "file")) : "";
@@ -56,6 +68,11 @@ Outcome describe_model(const SafetensorsFile& file) {
   const std::string hash = hash_text(hash_weights(model.weights));
   std::vector<std::vector<std::string>> facts{{"model", file.name()}};
   for (const InputEncoding& input : info.preprocessing.inputs) {
+    if (input.form.is_text()) {
+      facts.insert(facts.end(),
+                   {{"input", text_form_text(input.form.text)}, {"tokenizer", input.form.text.tokenizer->describe()}});
+      continue;
+    }
     const std::vector<std::string> columns = column_names(input.form);
     facts.push_back({input.form.name,
                      fmt::format("{}{}, normalize {}", info.preprocessing.takes_patches(input) ? "windows of " : "",
@@ -65,9 +82,7 @@ Outcome describe_model(const SafetensorsFile& file) {
   const char* noun = targets.kind == TargetKind::Class    ? "classes"
                      : targets.kind == TargetKind::Labels ? "labels"
                                                           : "targets";
-  facts.insert(facts.end(), {{noun, info.preprocessing.reconstructs_input
-                                        ? "its input"
-                                        : list_text(targets.names) + (targets.per_pixel ? ", for each pixel" : "")},
+  facts.insert(facts.end(), {{noun, model_targets_text(info.preprocessing)},
                              {"loss", info.loss.describe()},
                              {"trained", history_text(info.provenance)},
                              {"weights", hash}});
@@ -84,7 +99,11 @@ Outcome describe_model(const SafetensorsFile& file) {
               {"provenance", provenance_json(info.provenance)},
               {"graph", graph_text(info.graph)},
               {"tensors", tensors_json(file)}};
-  object[noun] = targets.names;
+  if (targets.kind == TargetKind::NextToken) {
+    object["next_token"] = true;
+  } else {
+    object[noun] = targets.names;
+  }
   if (targets.per_pixel) object["per_pixel"] = true;
   return {table_text(facts, "l") + '\n' + layer_table(info.graph), json_text(object)};
 }

@@ -26,7 +26,7 @@ std::optional<Error> failure_in_round(const Path& run, const RoundsPlan& plan, i
 
 std::string usual_scores_text(const LoggedStep& logged) {
   std::vector<std::string> usual;
-  for (const char* key : {"loss", "accuracy", "micro_f1", "miou", "rmse"}) {
+  for (const char* key : {"loss", "accuracy", "micro_f1", "miou", "rmse", "perplexity"}) {
     if (logged.scores.contains(key)) usual.push_back(fmt::format("{} {:#.4g}", key, logged.scores.at(key)));
   }
   return list_text(usual);

@@ -9,6 +9,7 @@
 #include "base/io/progress.h"
 #include "base/os/machine.h"
 #include "comm/threads/thread_communicator.h"
+#include "model/text_fit.h"
 #include "runtime/device_choice.h"
 #include "runtime/executor.h"
 #include "runtime/sync_batch_norm.h"
@@ -16,6 +17,7 @@
 namespace convoy {
 
 void recompute_statistics(Model& model, const Dataset& data, const ComputeOptions& options) {
+  model.info = fit_to_texts(std::move(model.info), data);
   const std::shared_ptr<const Dataset> view = view_for_model(data, model.info.preprocessing, Cover::Random);
   const ChosenDevice chosen = choose_device(options, *make_solo_communicator(), {});
   const Device& device = *chosen.device;

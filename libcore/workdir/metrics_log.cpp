@@ -109,7 +109,7 @@ std::vector<LoggedStep> read_valid_metrics(const Path& file) {
 }
 
 bool is_better_higher(const std::string& score) {
-  return score != "loss" && score != "mse" && score != "rmse" && score != "mae";
+  return score != "loss" && score != "mse" && score != "rmse" && score != "mae" && score != "perplexity";
 }
 
 std::optional<double> best_logged(const std::vector<LoggedStep>& log, const std::string& score, int64_t validations) {

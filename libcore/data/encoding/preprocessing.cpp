@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/token_inputs.h"
 
 namespace convoy {
 namespace {
@@ -107,7 +108,7 @@ bool Preprocessing::takes_patches(const InputEncoding& encoding) const {
 std::vector<NamedShape> Preprocessing::network_inputs() const {
   if (!inputs.empty() && input().form.is_text()) {
     const int64_t tokens = input().form.shape[0];
-    return {{"input_ids", {tokens}}, {"attention_mask", {1, tokens}}, {"token_type_ids", {tokens}}};
+    return {{kTokenIdsName, {tokens}}, {kTokenMaskName, {1, tokens}}, {kTokenTypesName, {tokens}}};
   }
   std::vector<NamedShape> named;
   for (const InputEncoding& encoding : inputs) {
@@ -126,8 +127,8 @@ Shape Preprocessing::output_shape() const {
 
 InputEncoding fit_encoding(const DatasetInput& data, Normalize normalize) {
   const InputForm& form = data.form();
-  if (form.is_text()) return {.form = form, .normalize = Normalize::None};
   InputEncoding fitted{.form = form, .normalize = normalize};
+  if (form.is_text()) return fitted;
   if (normalize != Normalize::Auto) {
     fitted.scaling = divide_by(normalize == Normalize::Unit ? 255 : 1, form.channels());
   } else {

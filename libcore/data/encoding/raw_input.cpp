@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "data/format/listed_array.h"
+#include "data/format/token_row.h"
 #include "data/image/stored_image.h"
 
 namespace convoy {
@@ -35,6 +36,13 @@ ByteView dense_values(const InputForm& form, ByteView input, const TileSource* t
 
 Shape decode_input(const InputForm& form, ByteView input, const TileSource* tiles, std::vector<float>& values) {
   if (form.kind == InputKind::Image) return decode_stored_image(input, form.channels(), values);
+  if (form.is_text()) {
+    const TokenRow row{input, form.dtype};
+    values.assign(form.shape[0], -1);
+    for (int64_t token = 0; token < std::min(row.size(), form.shape[0]); ++token)
+      values[token] = static_cast<float>(row.id(token));
+    return form.shape;
+  }
   if (form.kind != InputKind::Sparse) return decode_dense(form, input, tiles, values);
   values.assign(form.channels(), 0);
   const SparseRow row{input};
@@ -48,7 +56,8 @@ Shape decode_input(const InputForm& form, ByteView input, const TileSource* tile
 }
 
 Shape decode_input(const InputForm& form, ByteView input, const TileSource* tiles, std::vector<double>& values) {
-  if (!is_one_of(form.kind, InputKind::Image, InputKind::Sparse)) return decode_dense(form, input, tiles, values);
+  if (!is_one_of(form.kind, InputKind::Image, InputKind::Sparse, InputKind::Tokens))
+    return decode_dense(form, input, tiles, values);
   std::vector<float> floats;
   Shape shape = decode_input(form, input, tiles, floats);
   values.assign(floats.begin(), floats.end());

@@ -7,6 +7,7 @@
 namespace convoy {
 
 /// Decodes a sample's stored input, unscaled, to floats with the channel varying fastest. Returns its shape.
+/// A text gives its ids, padded with -1.
 Shape decode_input(const InputForm& form, ByteView input, const TileSource* tiles, std::vector<float>& values);
 
 /// Decodes a sample's stored input to doubles, so that float64 and wide integers are not rounded to float32.

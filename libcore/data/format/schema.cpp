@@ -6,7 +6,6 @@
 #include <unordered_map>
 
 #include "base/error.h"
-#include "base/hash.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "data/format/token_row.h"
@@ -147,11 +146,8 @@ std::string Schema::row_name(int64_t source) const {
 void require_same_tokenizer(const TextForm& found, const std::string& found_name, const TextForm& expected,
                             const std::string& expected_name) {
   if (found.has_tokenizer_of(expected)) return;
-  const auto describe = [](const StoredTokenizer& tokenizer) {
-    return fmt::format("{}, of {}", hash_text(tokenizer.fingerprint), count_text(tokenizer.vocabulary_size, "token"));
-  };
   throw Error(fmt::format("{} was made with another tokenizer ({}) than {} ({})", found_name,
-                          describe(*found.tokenizer), expected_name, describe(*expected.tokenizer)),
+                          found.tokenizer->describe(), expected_name, expected.tokenizer->describe()),
               fmt::format("shard its texts again, with the tokenizer of {}", expected_name));
 }
 

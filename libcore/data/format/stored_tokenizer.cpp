@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "data/text/tokenizer.h"
 
@@ -52,6 +53,10 @@ std::shared_ptr<const StoredTokenizer> StoredTokenizer::shared(StoredTokenizer s
   std::shared_ptr<const StoredTokenizer> known = last.lock();
   if (!known || *known != stored) last = known = std::make_shared<const StoredTokenizer>(std::move(stored));
   return known;
+}
+
+std::string StoredTokenizer::describe() const {
+  return fmt::format("{}, of {}", hash_text(fingerprint), count_text(vocabulary_size, "token"));
 }
 
 TokenizerFiles StoredTokenizer::files() const {

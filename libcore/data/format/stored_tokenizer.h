@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "base/bytes.h"
 
@@ -18,6 +19,9 @@ struct StoredTokenizer {
 
   /// Returns `stored`, or an equal object that is still in use, so that a data set's shards share one copy.
   static std::shared_ptr<const StoredTokenizer> shared(StoredTokenizer stored);
+
+  /// The fingerprint and the size, as in "00c0ffee00c0ffee, of 30,522 tokens".
+  std::string describe() const;
 
   /// Throws Error if the files are damaged.
   TokenizerFiles files() const;

@@ -1,16 +1,12 @@
 #pragma once
 
+#include "base/token_inputs.h"
 #include "graph/ops/joining.h"
 
 // The ops on sequences of tokens. A sequence has the shape [features, tokens], and so lies in memory token by token.
 // A mask has the shape [1, tokens] and no gradient, and a token counts if its mask is not zero.
 
 namespace convoy {
-
-// The network inputs that text gives. A text's tokens come first, and its padding after them.
-constexpr const char* kTokenIdsName = "input_ids";         ///< [tokens]; -1 for padding
-constexpr const char* kTokenMaskName = "attention_mask";   ///< [1, tokens]
-constexpr const char* kTokenTypesName = "token_type_ids";  ///< [tokens]; 1 in the second text of a pair
 
 /// How a token's features are divided: the queries of `heads` heads, then the keys of `kv_heads`, then their values.
 /// Query head h reads key and value head h / group().

@@ -19,7 +19,8 @@ std::vector<std::string> usual_keys(const std::vector<PlotInput>& runs) {
     const RunCurves& curves = curves_in(run);
     const auto validated = std::ranges::find(curves.log, true, &LoggedStep::is_validated);
     if (validated == curves.log.end()) continue;
-    for (const std::string& key : std::vector<std::string>{curves.monitor, "miou", "micro_f1", "accuracy", "rmse"}) {
+    for (const std::string& key :
+         std::vector<std::string>{curves.monitor, "miou", "micro_f1", "accuracy", "rmse", "perplexity"}) {
       if (key != "loss" && validated->scores.contains(key)) return {"loss", key};
     }
   }

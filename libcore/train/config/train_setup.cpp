@@ -24,6 +24,7 @@ PlanOptions training_plan_options(const TrainOptions& options, const ModelInfo& 
                                   const SampleEncoder& encoder, int ranks, int64_t batch_size, const Device& device) {
   PlanOptions plan_options = options.compute.plan_options(device);
   plan_options.training = true;
+  plan_options.mean_tokens = data.mean_tokens();
   plan_options.frozen = choose_frozen(options.freeze, ParameterLayout(model.graph));
   const StrategyDescriptor& strategy = options.sync.strategy();
   plan_options.batch_size = batch_size;
@@ -98,7 +99,7 @@ void check_inputs_vary(const Dataset& data) {
 
 void check_validation(const Dataset& val, Score monitor, const Preprocessing& preprocessing) {
   const Targets& targets = preprocessing.targets;
-  if (val.schema().targets.kind == TargetKind::None && !preprocessing.reconstructs_input) {
+  if (!can_score(preprocessing, val)) {
     throw Error(fmt::format("{} has no labels, so it cannot serve as --val", val.name()),
                 "shard it again with its labels; `convoy eval --predictions` takes data without them");
   }
