@@ -5,10 +5,10 @@
 load ../cli/helpers/fixtures
 load ../cli/helpers/bf16
 
-# prints BENCHMARK REGEX: a line of the benchmark's output matches.
+# prints BENCHMARK REGEX [SCRIPT]: a line of the benchmark's output matches.
 prints() {
   CONVOY_BENCH_TINY=1 succeeds timeout 300 "${CONVOY_PYTORCH_PYTHON:-$REPO/.tools/pytorch/bin/python}" \
-    "$REPO/scripts/benchmark/$1.py"
+    "$REPO/scripts/benchmark/${3:-$1}.py"
   grep -E -- "$2" <<<"$output"
 }
 
@@ -145,6 +145,10 @@ need_two_cores() {
 
 @test "photos runs" {
   prints photos 'with draft: [0-9]'
+}
+
+@test "tokenizers runs" {
+  prints tokenizers '^[|] tiny [|] [0-9]' tokenizing
 }
 
 @test "merging runs" {
