@@ -1,6 +1,7 @@
 #include "plan/split/work_split.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "graph/winograd_limit.h"
 
@@ -56,7 +57,8 @@ int64_t preferred_micro_batch(const Program& program) {
   if (const int64_t tokens = program.typical_tokens(); tokens > 0) {
     // Packed texts touch only the memory that their tokens need.
     const int64_t room = program.packing_mask ? kLargestPackedArenaBytes : kLargestArenaBytes;
-    return std::clamp<int64_t>(std::min(ceil_div(kEnoughTokens, tokens), room / (4 * program.sample_values())), 1,
+    const auto enough = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(ceil_div(kEnoughTokens, tokens))));
+    return std::clamp<int64_t>(std::min(enough, room / (4 * program.sample_values())), 1,
                                kLargestMicroBatch);
   }
   int64_t weights = 0;
