@@ -118,7 +118,9 @@ def by_transformers(recipe: Recipe) -> float:
     with torch.no_grad():
         for batch in recipe.test.batches(recipe.batch_size):
             result, labels = model.eval()(**batch), batch["labels"]
-            total += float(result.loss * len(labels) if is_language_model else (result.logits.argmax(1) == labels).sum())
+            total += float(
+                result.loss * len(labels) if is_language_model else (result.logits.argmax(1) == labels).sum()
+            )
     return math.exp(total / recipe.test.samples) if is_language_model else total / recipe.test.samples
 
 

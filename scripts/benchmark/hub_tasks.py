@@ -1,4 +1,4 @@
-"""Tasks for a Hugging Face folder, as shards for convoy and as the same batches, in the same order, for transformers."""
+"""Tasks for a Hugging Face folder, as shards for convoy and as the same batches in the same order for transformers."""
 
 import csv
 from collections.abc import Callable

@@ -84,17 +84,17 @@ class Peer:
         self.forward = torch.compile(model) if is_compiled else model
         self.precision = torch.autocast("cpu", torch.bfloat16) if precision == "bf16" else nullcontext()
         # Batches of other lengths are compiled again.
-        self.rate(slice(None if is_compiled else 1))
+        self.rate(0, len(batches) if is_compiled else 1)
 
-    def rate(self, some: slice = slice(1, None)) -> float:
+    def rate(self, first: int = 1, end: int | None = None) -> float:
         start = time.perf_counter()
-        for batch in self.batches[some]:
+        for batch in self.batches[first:end]:
             self.optimizer.zero_grad()
             with self.precision:
                 loss = self.forward(**batch).loss
             loss.backward()
             self.optimizer.step()
-        return sum(len(batch["labels"]) for batch in self.batches[some]) / (time.perf_counter() - start)
+        return sum(len(batch["labels"]) for batch in self.batches[first:end]) / (time.perf_counter() - start)
 
 
 def pytorch_memory(folder: Path, model_class: str) -> dict[str, int]:
@@ -156,9 +156,10 @@ def main() -> None:
     tune_malloc()
     peaks = " and ".join(f"{peak_flops(each) / 1e9:.0f} GFLOP/s in {each}" for each in PRECISIONS)
     order = " / ".join(PRECISIONS)
+    peer = f"{PYTORCH} (c is compiled), transformers {transformers.__version__}"
     start_table(
         "model", f"convoy, {order}", f"PyTorch, {order}", "best over best", "share of peak", "convoy, MiB", "PyTorch",
-        "ratio", peer=f"a peak of {peaks}, {PYTORCH} (c is compiled), transformers {transformers.__version__}, samples/s",
+        "ratio", peer=f"a peak of {peaks}, {peer}, samples/s",
     )  # fmt: skip
     for job in [*(partial(race, name, options=options) for name in options.model or RACES), follow_length]:
         with tempfile.TemporaryDirectory() as scratch:
