@@ -46,8 +46,11 @@ convoy_library(workdir
   USES onnx search
   PRIVATE convoy_onnx_proto)
 
-convoy_library(model_source
+convoy_library(hub
   USES workdir)
+
+convoy_library(model_source
+  USES hub)
 
 convoy_library(device
   USES graph optim
@@ -97,7 +100,7 @@ convoy_library(forecast
   USES train bench)
 
 convoy_library(report
-  USES workdir)
+  USES hub)
 
 convoy_library(queues
   USES report)

@@ -15,7 +15,9 @@ int main(int argc, char** argv) {
                   "  convoy eval run --data data/new --predictions new.csv\n"
                   "  convoy eval run --data data/new --npy embeddings.npy --layer flatten\n"
                   "  convoy merge-weights run --last 2 -o - | convoy eval - --data data/test --json");
-  command.option("MODEL", options.model, path("MODEL"), "A model file, an .onnx file, a run folder, or - for stdin")
+  command
+      .option("MODEL", options.model, path("MODEL"),
+              "A model file, an .onnx file, a run, a Hugging Face folder, or - for stdin")
       .required();
   command
       .option("--data", options.data, path("DATASET"),

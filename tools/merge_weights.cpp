@@ -46,10 +46,14 @@ int main(int argc, char** argv) {
                   "  convoy merge-weights trial-*/best.safetensors --greedy data/val -o soup.safetensors\n"
                   "  convoy merge-weights a.safetensors b.safetensors --ratios 3,1 -o mean.safetensors");
   command
-      .option("INPUT", options.inputs, path("FILE"), "Checkpoints, oldest first, or a run folder with --last or --best")
+      .option("INPUT", options.inputs, path("FILE"),
+              "Checkpoints or Hugging Face folders, oldest first, or a run with --last or --best")
       .several()
       .required();
-  command.option("-o,--output", options.output, path("FILE"), "The model file to write, or - for stdout").required();
+  command
+      .option("-o,--output", options.output, path("FILE"),
+              "The model file to write, or - for stdout; a folder if the inputs are Hugging Face folders")
+      .required();
   command.option("--last", options.last, whole_number(1), "Average the run's last N epoch files").excludes("--best");
   command
       .option("--best", options.best, whole_number(1), "Average the run's N checkpoints with the best monitored score")

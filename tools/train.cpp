@@ -65,9 +65,9 @@ void add_run_options(Command& command, TrainOptions& options) {
 
 void add_model_options(Command& command, TrainOptions& options) {
   command.group("Model");
-  command.option(
-      "--model", options.model.network, name_or_path("MODEL", preset_names()),
-      "A preset such as mlp:64,64, cnn or resnet18, or a .txtpb, .onnx or model file (required for a new run)");
+  command.option("--model", options.model.network, name_or_path("MODEL", preset_names()),
+                 "A preset such as mlp:64,64, cnn or resnet18, a .txtpb, .onnx or model file, or a Hugging Face folder "
+                 "(required for a new run)");
   command.option("--init", options.model.weights, path("FILE"), "Start from the weights in a safetensors file")
       .affects(Effect::Indirect);
   command
@@ -113,7 +113,9 @@ void add_training_options(Command& command, TrainOptions& options) {
                  "Batch norm takes its statistics from groups of N samples");
   command.option("--optimizer", options.optimizer, choice(kOptimizerNames),
                  "The optimiser, which follows PyTorch's formulas");
-  command.option("--lr", options.lr, non_negative_number(), "Learning rate (default: 0.001; for sgd 0.01)")
+  command
+      .option("--lr", options.lr, non_negative_number(),
+              "Learning rate (default: 0.001, for sgd 0.01; less for a pretrained transformer)")
       .affects(Effect::Steering);
   command.option("--momentum", options.momentum, non_negative_number(), "Momentum for sgd, or beta 1 for adam");
   command.option("--beta2", options.beta2, non_negative_number(), "Beta 2 for adam and adamw (default: 0.999)");
@@ -199,6 +201,7 @@ int main(int argc, char** argv) {
   const int status = run_collective_tool(command, argc, argv, [&](Communicator& ranks) {
     stop_on_signals();
     inherit_options(command, options, ranks);
+    choose_fine_tuning_rate(options, ranks);
     // Before the defaults that follow from other options are filled in, so that they go on following them.
     const std::string config = command.config_text();
     options.declared = command.option_values();

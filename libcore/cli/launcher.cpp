@@ -20,13 +20,18 @@ namespace {
 using Rows = std::vector<std::vector<std::string>>;
 
 Rows tools() {
-  return {
-      {"shard", "Turn your files into a data set"},      {"train", "Train a network, on one process or under mpirun"},
-      {"eval", "Score a model on a data set"},           {"merge-weights", "Average checkpoints into one model"},
-      {"allreduce-bench", "Time the interconnect"},      {"inspect", "Say what a data set, model, run or sweep holds"},
-      {"export-onnx", "Write a model as an ONNX file"},  {"submit", "Run a tool as a batch job, or a chain of them"},
-      {"sweep", "Search for train's best options"},      {"work", "Join in a sweep, or a run in parts"},
-      {"plot", "Draw runs, sweeps and bandwidth as SVG"}};
+  return {{"shard", "Turn your files into a data set"},
+          {"train", "Train a network, on one process or under mpirun"},
+          {"eval", "Score a model on a data set"},
+          {"merge-weights", "Average checkpoints into one model"},
+          {"allreduce-bench", "Time the interconnect"},
+          {"inspect", "Say what a data set, model, run or sweep holds"},
+          {"export-onnx", "Write a model as an ONNX file"},
+          {"export-hf", "Write a model as a Hugging Face folder"},
+          {"submit", "Run a tool as a batch job, or a chain of them"},
+          {"sweep", "Search for train's best options"},
+          {"work", "Join in a sweep, or a run in parts"},
+          {"plot", "Draw runs, sweeps and bandwidth as SVG"}};
 }
 
 /// `rows`, followed by the topics in the folder `manual`. man/CMakeLists.txt writes their index.

@@ -17,10 +17,12 @@
 #include "graph/parameters.h"
 #include "job/placement/waste.h"
 #include "model/class_order.h"
+#include "model/hub_files.h"
 #include "model/model_file.h"
 #include "model/model_recipe.h"
 #include "model/text_fit.h"
 #include "model_source/build_model.h"
+#include "model_source/ingredients.h"
 #include "onnx/import/onnx_network.h"
 #include "runtime/device_choice.h"
 #include "runtime/shared_inputs.h"
@@ -31,7 +33,9 @@ namespace convoy {
 namespace {
 
 /// Whether the model takes its preprocessing from the options, and its classes or targets from the data.
-bool is_foreign(const EvalOptions& options) { return options.network || is_onnx_path(options.model); }
+bool is_foreign(const EvalOptions& options) {
+  return options.network || is_onnx_path(options.model) || is_hub_folder(options.model);
+}
 
 void check_eval_options(const EvalOptions& options) {
   if (std::ranges::count_if(options.data, is_standard_stream) + (is_standard_stream(options.model) ? 1 : 0) > 1) {
@@ -80,10 +84,13 @@ std::optional<std::vector<size_t>> cut_for_layer(const EvalOptions& options, Mod
 
 Model model_to_evaluate(const EvalOptions& options, const Dataset& data) {
   if (!is_foreign(options)) return read_model(open_model(options.model));
-  Model model = build_model({.network = options.network.value_or(options.model.string()),
+  // A folder may have a preset's name.
+  const bool is_bare_folder = is_hub_folder(options.model) && !brings_weights(options.model.string());
+  Model model = build_model({.network = options.network.value_or((is_bare_folder ? "./" : "") + options.model.string()),
                              .weights = options.network ? std::optional(options.model) : std::nullopt,
                              .scaling = options.scaling,
-                             .images = options.images},
+                             .images = options.images,
+                             .last_layer = options.layer},
                             data, HeadMismatch::Refuse);
   if (options.scaling.normalize == Normalize::Auto &&
       model.info.preprocessing.input().scaling == fit_encoding(data.input(), Normalize::Auto).scaling) {
@@ -119,7 +126,10 @@ Outcome eval_outcome(const EvalOptions& options, const Metrics& metrics, const T
 
 Outcome evaluate_model(const EvalOptions& options, Communicator& ranks) {
   together(ranks, [&] { check_eval_options(options); });
-  on_root(ranks, [&] { check_eval_outputs(options); });
+  on_root(ranks, [&] {
+    refuse_hub_name(options.model);
+    check_eval_outputs(options);
+  });
   const Dataset data = open_dataset_everywhere(ranks, options.data);
   together(ranks, [&] { check_network_has_targets(options, data); });
   Model model;

@@ -11,6 +11,7 @@
 #include "base/io/file_kind.h"
 #include "base/text.h"
 #include "eval/metrics.h"
+#include "model/hub_files.h"
 #include "model/model_file.h"
 #include "model/safetensors_index.h"
 #include "workdir/metrics_log.h"
@@ -34,6 +35,7 @@ const Path& only_run_folder(const std::vector<Path>& inputs, const char* flag) {
 
 /// A folder that another library saved stands for its one model. A run has several.
 Path model_in_folder(const Path& folder) {
+  if (is_hub_folder(folder)) return hub_weights_path(folder);
   if (is_run_folder(folder) || run_files_in(folder).size() > 1) {
     throw usage_error(fmt::format("{} is a folder", folder.string()),
                       "add --last N or --best N to merge checkpoints of a run, or name the files");

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "data/dataset.h"
 #include "merge/greedy.h"
+#include "merge/hub_output.h"
 #include "merge/inputs.h"
 #include "merge/weighted_mean.h"
 #include "model/model_file.h"
@@ -160,7 +161,10 @@ Outcome merge_weights(const MergeOptions& options) {
   for (const auto* given : {&options.inputs, &options.greedy, &options.recompute_bn})
     protect_inputs({options.output}, *given);
   check_output_name(options.output, OutputFormat::Safetensors);
-  check_output(options.output, options.force);
+  check_same_hub_outputs(options.inputs);
+  std::optional<OutputFolder> folder;
+  if (merges_into_folder(options)) folder.emplace(options.output);
+  if (!folder) check_output(options.output, options.force);
   ThreadPool thread_pool(std::min(options.compute.threads.value_or(usable_cores()), kMostMergeThreads), false);
   const MatchedFiles inputs(open_all(paths, thread_pool), options.dtype);
   if (!options.unrelated) inputs.require_common_start();
@@ -177,7 +181,7 @@ Outcome merge_weights(const MergeOptions& options) {
   if (!options.greedy.empty()) greedy = choose_greedily(options, inputs, blend_in);
   const WeightedMean blend = blend_in(greedy ? greedy->ratios : ratios);
   blend.check_copied_tensors();
-  write_safetensors(options.output, blend.stream());
+  folder ? write_merged_folder(*folder, blend.stream(), options) : write_safetensors(options.output, blend.stream());
   if (!statistics_data && blend.names().size() > 1) offer_recomputing(inputs);
 
   Json results{{"inputs", blend.names()},

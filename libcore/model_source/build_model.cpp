@@ -11,6 +11,7 @@
 #include "graph/presets/several_inputs.h"
 #include "model/text_fit.h"
 #include "model_source/field_choice.h"
+#include "model_source/hub_start.h"
 #include "model_source/preprocessing_choice.h"
 #include "model_source/starting_weights.h"
 #include "model_source/transformer_choice.h"
@@ -84,25 +85,30 @@ std::optional<std::string> drop_final_activation(Graph& graph) {
   return is_sigmoid ? "sigmoid" : "softmax";
 }
 
-Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch head_mismatch) {
-  Ingredients found = gather_ingredients(recipe.network, recipe.weights, data.schema());
+Model build_model(const ModelRecipe& given, const Dataset& data, HeadMismatch head_mismatch) {
+  Ingredients found = gather_ingredients(given.network, given.weights, data.schema());
+  const bool is_from_hub = !found.hub_files.empty();
+  if (is_from_hub) check_hub_data(given, found, data);
+  const ModelRecipe recipe = with_folder_scaling(given, found);
   const bool keeps_head = head_mismatch == HeadMismatch::Refuse;
   if (found.is_export && keeps_head) return exported_model(recipe, found);
   const bool reconstructs = recipe.target || (found.earlier && found.earlier->preprocessing.reconstructs_input);
-  if (data.schema().targets.kind == TargetKind::None && !reconstructs && !(found.onnx && keeps_head)) {
+  if (data.schema().targets.kind == TargetKind::None && !reconstructs &&
+      !((found.onnx || found.folder_weights) && keeps_head)) {
     throw Error(fmt::format("{} has no labels, so it is for prediction only", data.name()),
                 "shard it again with --label, --regress, --label-file or --regress-file; or, for an autoencoder, add "
                 "--target input");
   }
-  Model model;
+  Model model{{.hub_files = found.hub_files}};
   ModelInfo& info = model.info;
-  if (recipe.is_partial && !found.weights && !found.onnx)
+  if (recipe.is_partial && (found.folder_weights || (!found.weights && !found.onnx)))
     throw usage_error("--init-partial needs --init", "name the weights to start from");
   if (found.onnx) found.graph.inputs = match_onnx_inputs(*found.onnx, fit_preprocessing(data, Normalize::None));
   Preprocessing& preprocessing = info.preprocessing = choose_preprocessing(recipe, found, data);
   const std::vector<float> item_shift = choose_transformer(recipe, found, preprocessing, data);
   if (!found.is_preset && !found.onnx)
     fit_to_data(recipe, data, [&] { fit_embeddings_and_masks(found.graph, preprocessing, data); });
+  const bool keeps_hub_head = is_from_hub && choose_hub_targets(preprocessing, recipe, found, data, head_mismatch);
   settle_scale(preprocessing, recipe.scaling, found, data);
   // A model file's input shapes are only those of its last training.
   if ((recipe.images.size || recipe.patch) && brings_weights(recipe.network)) {
@@ -114,6 +120,7 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
     const std::vector<NamedShape> inputs = preprocessing.network_inputs();
     if (found.is_preset) found.graph = preset_for_inputs(recipe.network, inputs).value();
     prepare_graph_for_text(found.graph, preprocessing, data);
+    if (is_from_hub) hub::fit_patch_grid(found.graph, inputs[0].shape);
     info.graph = fit_graph(found.graph, inputs, preprocessing.output_shape());
   });
   // A model file keeps its last softmax or sigmoid, since its weights were trained with that layer.
@@ -134,6 +141,10 @@ Model build_model(const ModelRecipe& recipe, const Dataset& data, HeadMismatch h
     throw Error(fmt::format("the model {} has {}, too many for the {} of memory here", recipe.network,
                             count_text(layout.count, "parameter"), bytes_text(memory_limit())),
                 "use a smaller model; `train --dry-run` prints what one needs");
+  }
+  if (found.folder_weights) {
+    fill_from_folder(model, layout, recipe, found, keeps_hub_head, head_mismatch);
+    return model;
   }
   const bool is_whole = fill_starting_weights(model, layout, found, data.schema(), head_mismatch, recipe.is_partial);
   info.provenance.initial_weights =

@@ -6,13 +6,16 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/io/console.h"
 #include "base/io/file_kind.h"
 #include "base/text.h"
 #include "graph/connections.h"
 #include "graph/graph_text.h"
 #include "graph/presets/presets.h"
+#include "model/hub_files.h"
 #include "model/model_file.h"
 #include "model_source/field_choice.h"
+#include "model_source/hub_start.h"
 #include "model_source/text_checks.h"
 #include "onnx/import/onnx_fitting.h"
 #include "workdir/run_files.h"
@@ -44,6 +47,7 @@ Graph read_graph_file(const Path& path, const Schema& schema) {
 }
 
 void check_network_exists(const std::string& network) {
+  refuse_hub_name(network);
   const bool looks_like_path = network.find_first_of("./") != std::string::npos || is_standard_stream(network);
   if (looks_like_path || std::filesystem::exists(network)) return;
   const std::optional<std::string> meant = closest_word(split(network, ':')[0], preset_names());
@@ -87,6 +91,9 @@ Ingredients gather_ingredients(const std::string& network, const std::optional<P
   if (std::optional<Graph> preset = preset_graph(network, schema.input().shape)) {
     found.is_preset = true;
     found.graph = std::move(*preset);
+    if (is_hub_folder(network)) warn(fmt::format("--model {0} is the preset; write ./{0} for the folder", network));
+  } else if (is_hub_folder(network)) {
+    take_hub_folder(network, schema, !weights, found);
   } else if (is_graph_file(network)) {
     found.graph = read_graph_file(network, schema);
   } else if (is_onnx_path(network)) {
@@ -94,7 +101,9 @@ Ingredients gather_ingredients(const std::string& network, const std::optional<P
   } else {
     check_network_exists(network);
     SafetensorsFile file = open_model(network);
-    found.graph = with_open_head(read_model(file).info.graph);
+    ModelInfo info = read_model(file).info;
+    found.graph = with_open_head(std::move(info.graph));
+    found.hub_files = std::move(info.hub_files);
     take_weights(std::move(file), found);
   }
   if (weights && is_onnx_path(*weights)) {

@@ -42,6 +42,7 @@ Shape needed_shape(const Ingredients& found, const InputEncoding& input, const I
 }
 
 ImageNeeds image_needs(const ModelRecipe& recipe, const Ingredients& found, Shape shape, const InputEncoding* earlier) {
+  if (found.folder && earlier == nullptr) return found.folder->images.needs;
   ImageNeeds needs;
   // Keras takes a grey image as [height, width].
   if (found.onnx && shape.size() == 2) shape.insert(shape.begin(), 1);
@@ -187,7 +188,8 @@ bool settle_input_scale(InputEncoding& fitted, const InputEncoding* earlier, con
     InputEncoding reference = is_inherited && fitted.form.is_image() ? *earlier : fitted;
     reference.ranges = expected;
     const ScaleComparison comparison = compare_scales(reference, data, options.any_scale);
-    const std::string expectation = is_inherited ? kInheritedExpectation
+    const std::string expectation = is_inherited   ? kInheritedExpectation
+                                    : found.folder ? "the model's scaling is for"
                                     : options.has_numbers()
                                         ? "--mean and --std are for"
                                         : "--normalize " + kNormalizeNames.name(fitted.normalize) + " is for";
@@ -204,7 +206,7 @@ bool settle_input_scale(InputEncoding& fitted, const InputEncoding* earlier, con
 
 Preprocessing choose_preprocessing(const ModelRecipe& recipe, const Ingredients& found, const Dataset& data) {
   const ScalingOptions& scaling = recipe.scaling;
-  if ((found.weights || found.onnx) && !found.earlier && !scaling.any()) {
+  if ((found.weights || found.onnx) && !found.earlier && !scaling.any() && !data.schema().input().is_text()) {
     throw usage_error(
         fmt::format("{} does not say how its inputs were scaled, because convoy did not write it",
                     found.weights ? found.weights->name() : found.onnx->name()),

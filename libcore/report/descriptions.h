@@ -12,6 +12,9 @@ Outcome describe_dataset(const Dataset& data, bool verify);
 /// Describes a convoy model, or any other safetensors file.
 Outcome describe_model(const SafetensorsFile& file);
 
+/// Describes a Hugging Face folder by the layers that convoy reads it as; or, with a warning, lists its tensors.
+Outcome describe_hub_folder(const Path& path);
+
 /// Describes an ONNX file by the layers that convoy imports it as.
 Outcome describe_onnx(const Path& path);
 

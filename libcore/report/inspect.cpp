@@ -5,6 +5,7 @@
 #include "base/io/output_checks.h"
 #include "base/io/output_file.h"
 #include "data/format/shard_reader.h"
+#include "model/hub_files.h"
 #include "model/safetensors_index.h"
 #include "onnx/import/onnx_network.h"
 #include "report/dataset_export.h"
@@ -35,7 +36,7 @@ void refuse_exports(const InspectOptions& options) {
 /// Whether the folder holds a model as Hugging Face's libraries save it.
 bool holds_foreign_model(const Path& folder) {
   return !is_run_folder(folder) && shards_in(folder).empty() &&
-         (std::filesystem::exists(folder / kFinalModelFile) || index_of_weights(folder));
+         (std::filesystem::exists(folder / kFinalModelFile) || is_hub_folder(folder) || index_of_weights(folder));
 }
 
 /// Only the shards of a data set can be described together.
@@ -76,7 +77,7 @@ Outcome inspect(const InspectOptions& options) {
     refuse_several(paths);
   } else if (is_folder ? holds_foreign_model(path) : index_of_weights(path).has_value()) {
     refuse_exports(options);
-    return describe_model(open_model(path));
+    return is_hub_folder(path) ? describe_hub_folder(path) : describe_model(open_model(path));
   } else if (!is_folder) {
     if (is_onnx_path(path)) {
       refuse_exports(options);

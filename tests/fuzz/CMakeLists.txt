@@ -21,7 +21,7 @@ target_compile_options(fuzz_entry PRIVATE -O0)
 convoy_warnings(fuzz_entry)
 
 if(CONVOY_FUZZ)
-  foreach(parsers base data ingest graph model onnx workdir model_source plan shard_proto graph_proto onnx_proto)
+  foreach(parsers base data ingest graph model onnx workdir hub model_source plan shard_proto graph_proto onnx_proto)
     target_compile_options(convoy_${parsers} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
   if(TARGET parquet_module)

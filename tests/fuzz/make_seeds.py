@@ -178,11 +178,36 @@ def tokenizer_files():
             yield "\0".join([*files, "ab abb,  A\u0301 <x> b a\n中 11 É a's\r\nb"]).encode()
 
 
+def hub_settings():
+    """A config.json of each family, and for images a zero and a preprocessor_config.json."""
+    blocks = {"num_hidden_layers": 1, "hidden_size": 8, "num_attention_heads": 2, "id2label": {"0": "a", "1": "b"}}
+    rope = {"rope_type": "llama3", "factor": 8, "low_freq_factor": 1, "original_max_position_embeddings": 64}
+    timm = {"input_size": [3, 32, 32], "crop_pct": 0.9, "crop_mode": "center", "mean": [0, 0, 0], "std": 1}
+    configs = [
+        {"model_type": "bert", "hidden_act": "gelu", "architectures": ["BertForSequenceClassification"], **blocks},
+        {"model_type": "roberta", "pad_token_id": 1, "problem_type": "regression", **blocks},
+        {"model_type": "distilbert", "n_layers": 1, "dropout": 0.1},
+        {"model_type": "gpt2", "n_layer": 1, "tie_word_embeddings": True},
+        {"model_type": "llama", "num_key_value_heads": 1, "head_dim": 4, "rope_scaling": rope, **blocks},
+        {"architecture": "resnet18", "pretrained_cfg": timm, "label_names": ["a", "b"]},
+        {"architecture": "vit_tiny_patch16_224", "pretrained_cfg": timm, "model_args": {"depth": 1, "img_size": 32}},
+    ]
+    yield from (json.dumps(config).encode() for config in configs)
+    crop = {"size": {"shortest_edge": 32}, "crop_size": {"height": 28, "width": 28}, "rescale_factor": 0.5}
+    for config, processor in [
+        ({"model_type": "vit", "patch_size": [8, 4], **blocks}, {"size": 32, "image_std": [1, 2, 3], "resample": 2}),
+        ({"model_type": "dinov2", "mlp_ratio": 2, "image_size": 42, **blocks}, crop),
+        ({"model_type": "resnet", "depths": [1, 1], "hidden_sizes": [8, 16]}, {"size": 32, "crop_pct": 0.9}),
+    ]:
+        yield f"{json.dumps(config)}\0{json.dumps(processor)}".encode()
+
+
 def main(folder):
     seeds = {
         "shard": [path.read_bytes() for path in GOLDEN.glob("*/*.shard")],
         "safetensors": safetensors_files(),
         "onnx": [*onnx_cases(), *exported_files()],
+        "hub": hub_settings(),
         "table": [*TABLES, gzip.compress(TABLES[0])],
         "cells": CELLS,
         "target_file": TARGET_FILES,

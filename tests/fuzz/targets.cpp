@@ -13,7 +13,8 @@ const std::map<std::string, Target>& targets() {
                                                       {"npz", read_npz},         {"idx", read_idx},
                                                       {"libsvm", read_libsvm},   {"cifar", read_cifar},
                                                       {"bmp", read_bmp},         {"pickle", read_pickle},
-                                                      {"lzf", read_lzf},         {"tokenizer", read_tokenizer}};
+                                                      {"lzf", read_lzf},         {"tokenizer", read_tokenizer},
+                                                      {"hub", read_hub_settings}};
   return kTargets;
 }
 

@@ -18,6 +18,7 @@ constexpr size_t kVariants = 12;
 void read_shard(const Path& file, size_t variant);
 void read_safetensors(const Path& file, size_t variant);
 void read_onnx(const Path& file, size_t variant);
+void read_hub_settings(const Path& file, size_t variant);
 void read_table(const Path& file, size_t variant);
 void read_cells(const Path& file, size_t variant);
 void read_target_file(const Path& file, size_t variant);

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "data/dataset.h"
 #include "graph/presets/presets.h"
+#include "model/hub_files.h"
 #include "model/model_file.h"
 #include "model/safetensors_index.h"
 #include "queues/tool_call.h"
@@ -99,9 +100,17 @@ uint64_t hash_model(Path path) {
   return hasher.hash();
 }
 
+/// The settings of a Hugging Face folder shape a trial as its weights do.
+uint64_t hash_hub_folder(const Path& folder) {
+  Words parts{hash_text(hash_model(hub_weights_path(folder)))};
+  for (const auto& [name, text] : read_hub_files(folder)) parts.push_back(hash_text(hash_bytes(bytes_of(text))));
+  return hash_bytes(bytes_of(shell_line(parts)));
+}
+
 std::optional<std::string> fingerprint_of(const TrialInput& input, const SweepPlan& plan) try {
   const std::vector<Path> paths = input.paths(plan);
   if (input.is_data()) return hash_text(Dataset(paths).fingerprint());
+  if (input.flag == "--model" && is_hub_folder(paths[0])) return hash_text(hash_hub_folder(paths[0]));
   return hash_text(input.flag == "--config" ? hash_config(paths[0]) : hash_model(paths[0]));
 } catch (const Error&) {
   return std::nullopt;

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "base/io/console.h"
 #include "base/text.h"
 #include "comm/together.h"
 #include "job/placement/waste.h"
+#include "model_source/hub_start.h"
 #include "runtime/shared_inputs.h"
 
 namespace convoy {
@@ -39,6 +41,15 @@ JobResources::JobResources(const TrainOptions& options, Communicator& ranks, con
   placement = find_placement(ranks, threads, options.compute.allows(Optimization::Pinning));
   warn_of_waste(ranks, placement.threads, "train");
   chosen = choose_device(options.compute, ranks, placement, options.reproducible);
+}
+
+void choose_fine_tuning_rate(TrainOptions& options, Communicator& ranks) {
+  bool is_needed = ranks.is_root() && !options.lr && starts_from_hub_transformer(options.model);
+  ranks.broadcast(writable_bytes_of_value(is_needed));
+  if (!is_needed || options.lr) return;
+  options.lr = options.optimizer == OptimizerKind::Sgd ? 1e-3 : 2e-5;
+  note(fmt::format("--lr is {}, the default for a pretrained transformer; a head on frozen layers needs more",
+                   *options.lr));
 }
 
 void require_same_options(const std::map<std::string, std::string>& values, Communicator& ranks) {

@@ -24,4 +24,7 @@ struct JobResources {
 /// Collective. Throws a SharedError unless `values`, which maps flags to their values, is the same on every rank.
 void require_same_options(const std::map<std::string, std::string>& values, Communicator& ranks);
 
+/// Collective. Without --lr, gives a pretrained transformer a rate that is small enough to keep what it has learnt.
+void choose_fine_tuning_rate(TrainOptions& options, Communicator& ranks);
+
 }  // namespace convoy

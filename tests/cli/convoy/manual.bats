@@ -136,6 +136,14 @@ follow() {
   follow man/convoy-export-onnx.1.md
 }
 
+@test "convoy-hugging-face(7)'s recipe and convoy-export-hf(1)'s example run" {
+  rm -r run
+  "$CONVOY_PYTHON" "$REPO/tests/cli/helpers/hub_folders.py"
+  follow man/convoy-hugging-face.7.md 'hf() { :; }'
+  rm -r tuned
+  follow man/convoy-export-hf.1.md
+}
+
 @test "convoy-submit(1)'s examples give job scripts" {
   with_run linear
   mv run trained

@@ -14,7 +14,7 @@ export SHARD=part-0001-of-0001.shard
 export SCALAR_BYTES=560
 
 # shellcheck disable=SC2034
-TOOLS=(shard train eval merge-weights allreduce-bench inspect export-onnx submit sweep work plot)
+TOOLS=(shard train eval merge-weights allreduce-bench inspect export-onnx export-hf submit sweep work plot)
 
 setup() {
   cp -r "$BATS_SUITE_TMPDIR/files" "$BATS_TEST_TMPDIR/work"

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/io/output_folder.h"
+#include "merge/merge_weights.h"
+#include "model/safetensors.h"
+
+namespace convoy {
+
+/// Whether the mean is to be a Hugging Face folder: all inputs are such folders, and the output is not named as a file.
+bool merges_into_folder(const MergeOptions& options);
+
+/// Throws Error if the Hugging Face folders among `inputs` are of different families, or name their outputs
+/// differently.
+void check_same_hub_outputs(const std::vector<Path>& inputs);
+
+/// Writes the mean into `folder`, beside the last input's settings and tokenizer, and commits the folder.
+void write_merged_folder(OutputFolder& folder, const TensorStream& mean, const MergeOptions& options);
+
+}  // namespace convoy
