@@ -59,7 +59,7 @@ void append_csv_row(std::string& text, const Schema& schema, const Sample& sampl
     }
     text += ',';
   }
-  for (int64_t i = 0; i < schema.targets.values(); ++i) {
+  for (int64_t i = 0; i < schema.targets.values() && schema.targets.kind != TargetKind::NextToken; ++i) {
     if (schema.targets.kind == TargetKind::Class) {
       append_csv_text(text, schema.targets.names[sample.label()]);
     } else if (schema.targets.kind == TargetKind::Labels) {

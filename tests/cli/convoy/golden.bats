@@ -156,3 +156,14 @@ same_predictions() {
   succeeds convoy train --resume --data "$golden/masks.shard" -o paused
   check close paused/model.safetensors "$golden/masks.safetensors"
 }
+
+@test "shards and models of text give the recorded scores, and their tokenizer still gives the same tokens" {
+  golden=$REPO/tests/golden/v3
+  for name in pairs story; do
+    succeeds convoy eval "$golden/$name.safetensors" --data "$golden/$name.shard" --json
+    holds "[., $(cat "$golden/$name.json")] | (.[0].loss - .[1].loss | fabs) < 1e-5"
+  done
+  succeeds convoy shard "$golden/pairs.csv" --like "$golden/pairs.safetensors" --no-shuffle -o again
+  diff <(convoy inspect again --csv) <(convoy inspect "$golden/pairs.shard" --csv)
+  succeeds convoy eval "$golden/pairs.safetensors" --data again
+}

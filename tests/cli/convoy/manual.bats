@@ -206,6 +206,12 @@ follow() {
   [ "$(find new-outlines -name '*.png' | wc -l)" -eq 4 ]
 }
 
+@test "convoy-text(7)'s examples run" {
+  with_files
+  follow man/convoy-text.7.md
+  [ "$(cat answers.csv scores.csv | wc -l)" -eq 6 ]
+}
+
 @test "convoy-volumes(7)'s examples run" {
   need_readers tiff
   with_files

@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 from PIL import Image
 
+import texts
 from onnx_models import write_model
 
 random = np.random.default_rng(0)
@@ -93,5 +94,15 @@ def write_network():
     write_model("net", ["n", 3, 8, 8], weights, lines)
 
 
+def write_texts():
+    texts.write_word_tokenizer("bert")
+    texts.write_byte_tokenizer("gpt2")
+    texts.write_reviews(40)
+    Path("new-reviews.csv").write_text("review\nthe film was good\nthe plot was dull\n")
+    Path("books").mkdir()
+    Path("story.txt").rename("books/story.txt")
+
+
+write_texts()
 for write in write_tables, write_photos, write_arrays, write_sparse, write_masks, write_fields, write_network:
     write()

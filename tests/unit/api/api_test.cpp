@@ -56,6 +56,22 @@ TEST(Dataset, GivesATablesRowsAsTheyWereSharded) {
   EXPECT_EQ(second.input.at(1), 1);
 }
 
+TEST(Model, ClassifiesADataSetOfTextsAndRefusesNextTokens) {
+  Dataset pairs(golden("../v3/pairs.shard"));
+  Model model(golden("../v3/pairs.safetensors"));
+  const std::vector<float> probabilities = model.predict(pairs);
+  ASSERT_EQ(std::ssize(probabilities), 2 * pairs.size());
+  double loss = 0;
+  for (int64_t i = 0; i < pairs.size(); ++i) loss -= std::log(probabilities[2 * i + pairs.read(i).label]);
+  std::ifstream scores(golden("../v3/pairs.json"));
+  const std::string text(std::istreambuf_iterator<char>(scores), {});
+  EXPECT_NEAR(loss / static_cast<double>(pairs.size()), std::stod(text.substr(text.find("\"loss\":") + 7)), 1e-5);
+  EXPECT_EQ(pairs.read(0).input.at(0), 1);
+  EXPECT_NE(message_of([&] { model.predict(all_inputs(pairs)); }).find("takes text"), std::string::npos);
+  EXPECT_NE(message_of([] { Model(golden("../v3/story.safetensors")); }).find("next tokens"), std::string::npos);
+  EXPECT_TRUE(Dataset(golden("../v3/story.shard")).read(0).targets.empty());
+}
+
 TEST(Dataset, GivesImagesWithTheirChannelsFirst) {
   Dataset data(golden("data.shard"));
   const Sample sample = data.read(3);  // its second channel has a bright first row
