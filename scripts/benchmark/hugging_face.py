@@ -161,9 +161,11 @@ def main() -> None:
         "model", f"convoy, {order}", f"PyTorch, {order}", "best over best", "share of peak", "convoy, MiB", "PyTorch",
         "ratio", peer=f"a peak of {peaks}, {peer}, samples/s",
     )  # fmt: skip
-    for job in [*(partial(race, name, options=options) for name in options.model or RACES), follow_length]:
+    for name in options.model or RACES:
         with tempfile.TemporaryDirectory() as scratch:
-            job(Path(scratch) / "model")
+            race(name, Path(scratch) / "model", options)
+    with tempfile.TemporaryDirectory() as scratch:
+        follow_length(Path(scratch) / "model")
 
 
 if __name__ == "__main__":
