@@ -62,7 +62,8 @@ TEST(Model, ClassifiesADataSetOfTextsAndRefusesNextTokens) {
   const std::vector<float> probabilities = model.predict(pairs);
   ASSERT_EQ(std::ssize(probabilities), 2 * pairs.size());
   double loss = 0;
-  for (int64_t i = 0; i < pairs.size(); ++i) loss -= std::log(probabilities[2 * i + pairs.read(i).label]);
+  for (int64_t i = 0; i < pairs.size(); ++i)
+    loss -= std::log(probabilities.at(2 * i + pairs.read(i).label.value_or(-1)));
   std::ifstream scores(golden("../v3/pairs.json"));
   const std::string text(std::istreambuf_iterator<char>(scores), {});
   EXPECT_NEAR(loss / static_cast<double>(pairs.size()), std::stod(text.substr(text.find("\"loss\":") + 7)), 1e-5);
