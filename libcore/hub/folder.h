@@ -20,7 +20,7 @@ struct Folder {
   ImageSettings images;  ///< empty for text
 };
 
-/// Whether the folder was saved from a model that predicts next tokens.
+/// Task::NextToken if the folder was saved from a model that predicts next tokens.
 Task stored_task(const Path& folder);
 
 struct FolderWeights {

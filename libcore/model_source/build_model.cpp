@@ -86,7 +86,7 @@ std::optional<std::string> drop_final_activation(Graph& graph) {
 }
 
 Model build_model(const ModelRecipe& given, const Dataset& data, HeadMismatch head_mismatch) {
-  Ingredients found = gather_ingredients(given.network, given.weights, data.schema());
+  Ingredients found = gather_ingredients(given, data.schema());
   const bool is_from_hub = !found.hub_files.empty();
   if (is_from_hub) check_hub_data(given, found, data);
   const ModelRecipe recipe = with_folder_scaling(given, found);

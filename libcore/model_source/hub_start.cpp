@@ -36,6 +36,12 @@ void check_folder_tokenizer(const hub::Folder& folder, const Dataset& data) {
       "resize_token_embeddings()");
 }
 
+/// Data without targets leaves the task to the folder, unless only a classifier has the layer that is asked for.
+hub::Task choose_hub_task(const ModelRecipe& recipe, const Targets& targets) {
+  if (targets.kind == TargetKind::None && recipe.last_layer != "pool") return hub::stored_task(recipe.network);
+  return targets.kind == TargetKind::NextToken ? hub::Task::NextToken : hub::Task::Classification;
+}
+
 Scaling unscaled_numbers(int64_t count) { return {std::vector<float>(count, 0), std::vector<float>(count, 1)}; }
 
 /// Standardises the targets. export-hf undoes that in the head, so a head without a bias gets no centring.
@@ -70,14 +76,12 @@ bool is_run(const Parameter& parameter, const Graph& graph, const std::optional<
 
 }  // namespace
 
-void take_hub_folder(const Path& path, const Schema& schema, bool takes_weights, Ingredients& found) {
-  const bool predicts_tokens = schema.targets.kind == TargetKind::NextToken;
-  const hub::Folder& folder =
-      found.folder.emplace(path, predicts_tokens ? hub::Task::NextToken : hub::Task::Classification);
+void take_hub_folder(const ModelRecipe& recipe, const Schema& schema, Ingredients& found) {
+  const hub::Folder& folder = found.folder.emplace(recipe.network, choose_hub_task(recipe, schema.targets));
   found.hub_files = folder.files;
   found.graph = folder.network.graph;
   for (NamedShape& input : found.graph.inputs) input.shape.clear();
-  if (!takes_weights) return;
+  if (recipe.weights) return;
   found.folder_weights = hub::open_folder_weights(folder);
   found.weights = std::move(found.folder_weights->source);
 }
@@ -97,7 +101,7 @@ void check_hub_data(const ModelRecipe& recipe, const Ingredients& found, const D
   }
   if (found.folder && takes_text) check_folder_tokenizer(*found.folder, data);
   const auto predicts_tokens = [](const Targets& targets) { return targets.kind == TargetKind::NextToken; };
-  if (found.folder || predicts_tokens(found.earlier.value().preprocessing.targets) == predicts_tokens(schema.targets))
+  if (found.folder || schema.targets.kind == TargetKind::None || predicts_tokens(found.earlier.value().preprocessing.targets) == predicts_tokens(schema.targets))
     return;
   throw Error(fmt::format("{} has the head of another task than {} sets", recipe.network, data.name()),
               "make a folder of it with `convoy export-hf`, and give that as --model");
@@ -117,6 +121,9 @@ ModelRecipe with_folder_scaling(ModelRecipe recipe, const Ingredients& found) {
 bool choose_hub_targets(Preprocessing& fitted, const ModelRecipe& recipe, const Ingredients& found, const Dataset& data,
                         HeadMismatch head_mismatch) {
   Targets& targets = fitted.targets;
+  // Only the head that predicts next tokens has its width already.
+  if (found.folder && *width_of(found.graph.layers.back().op) > 0)
+    targets = {.kind = TargetKind::NextToken, .vocabulary = found.folder->network.vocabulary};
   if (targets.kind == TargetKind::NextToken) return true;
   const std::optional<hub::StoredHead> head = found.folder_weights ? found.folder_weights->head : std::nullopt;
   const bool only_runs = head_mismatch == HeadMismatch::Refuse;

@@ -8,8 +8,8 @@
 
 namespace convoy {
 
-/// Opens the folder for the task that `schema` sets. Without `takes_weights` only its settings are read.
-void take_hub_folder(const Path& path, const Schema& schema, bool takes_weights, Ingredients& found);
+/// Opens the folder for the task that `schema` sets. With --init, only its settings are read.
+void take_hub_folder(const ModelRecipe& recipe, const Schema& schema, Ingredients& found);
 
 /// Throws Error unless `data` has the input that the network takes, from its own tokenizer, and targets that it can
 /// have.

@@ -85,7 +85,9 @@ bool brings_weights(const std::string& network) {
   return std::ranges::count(preset_names(), split(network, ':')[0]) == 0 && !is_graph_file(network);
 }
 
-Ingredients gather_ingredients(const std::string& network, const std::optional<Path>& weights, const Schema& schema) {
+Ingredients gather_ingredients(const ModelRecipe& recipe, const Schema& schema) {
+  const std::string& network = recipe.network;
+  const std::optional<Path>& weights = recipe.weights;
   check_preset_takes_text(network, schema);
   Ingredients found;
   if (std::optional<Graph> preset = preset_graph(network, schema.input().shape)) {
@@ -93,7 +95,7 @@ Ingredients gather_ingredients(const std::string& network, const std::optional<P
     found.graph = std::move(*preset);
     if (is_hub_folder(network)) warn(fmt::format("--model {0} is the preset; write ./{0} for the folder", network));
   } else if (is_hub_folder(network)) {
-    take_hub_folder(network, schema, !weights, found);
+    take_hub_folder(recipe, schema, found);
   } else if (is_graph_file(network)) {
     found.graph = read_graph_file(network, schema);
   } else if (is_onnx_path(network)) {

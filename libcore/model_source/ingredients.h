@@ -33,7 +33,7 @@ bool brings_weights(const std::string& network);
 /// Whether the model starts from given weights, and not from random ones.
 inline bool starts_from_weights(const ModelRecipe& recipe) { return recipe.weights || brings_weights(recipe.network); }
 
-/// Opens `network` (--model) and `weights` (--init), for samples of `schema`. If both have weights, --init wins.
-Ingredients gather_ingredients(const std::string& network, const std::optional<Path>& weights, const Schema& schema);
+/// Opens the files of --model and --init, for samples of `schema`. If both have weights, --init wins.
+Ingredients gather_ingredients(const ModelRecipe& recipe, const Schema& schema);
 
 }  // namespace convoy

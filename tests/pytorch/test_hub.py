@@ -56,8 +56,6 @@ class HubTest(ToolTest):
     def shard_story(self, folder, context):
         """Writes the data set `data`, and returns the inputs and the next tokens. The last sample is short."""
         ids = tokenize(folder, [STORY], False)["input_ids"][0].tolist()
-        tokenizer = hf.AutoTokenizer.from_pretrained(folder)
-        ids.append(tokenizer.eos_token_id)
         (self.folder / "story.txt").write_text(STORY)
         self.convoy("shard", "story.txt", "--tokenizer", folder, "--context", context, "--no-shuffle", "-o", "data")
         rows = [torch.tensor(ids[i : i + context]) for i in range(0, len(ids) - 1, context)]
@@ -168,6 +166,17 @@ class TinyModelTest(HubTest):
         folder = self.tiny("gpt2", kind=hf.AutoModelForCausalLM)
         self.check_text_model(folder, *self.shard_story(folder, 30))
 
+    def test_a_language_model_scores_texts_without_labels_and_embeds_them(self):
+        folder = self.tiny("gpt2", kind=hf.AutoModelForCausalLM)
+        (self.folder / "texts.csv").write_text("\n".join(["text", *TEXTS]))
+        self.convoy("shard", "texts.csv", "--text", "text", "--tokenizer", folder, "--no-shuffle", "-o", "data")
+        inputs = tokenize(folder, TEXTS, False)
+        labels = inputs["input_ids"].masked_fill(inputs["attention_mask"] == 0, -100)
+        theirs = Loaded(folder).model(**inputs, labels=labels, output_hidden_states=True)
+        self.assertAlmostEqual(self.convoy("eval", folder, "--data", "data")["loss"], theirs.loss.item(), 4)
+        last = theirs.hidden_states[-1][range(len(TEXTS)), inputs["attention_mask"].sum(1) - 1]
+        self.check("pool", self.raw_outputs(folder, "--data", "data", "--layer", "pool"), last)
+
     def test_llama_predicts_next_tokens_with_grouped_queries_from_bfloat16(self):
         rope = {"rope_type": "llama3", "rope_theta": 500.0, "factor": 8.0, "original_max_position_embeddings": 64}
         rope |= {"low_freq_factor": 1.0, "high_freq_factor": 4.0}
@@ -256,7 +265,7 @@ class TinyModelTest(HubTest):
                 for model in "run", exported.folder:
                     self.convoy("eval", model, "--data", "data", "--predictions", "answers.csv", "--force")
                     with open(self.folder / "answers.csv") as file:
-                        ours = np.array([[float(row["y"])] for row in csv.DictReader(file)])
+                        ours = np.array([[float(row["prediction"])] for row in csv.DictReader(file)])
                     self.check(family, ours, exported(inputs), 0.05)
 
     def test_several_labels(self):
