@@ -292,6 +292,11 @@ follow() {
   follow man/convoy-performance.7.md
 }
 
+@test "convoy-models(7)'s examples run" {
+  with_files
+  follow man/convoy-models.7.md
+}
+
 @test "convoy-models(7)'s network file trains, with tensors named after its layers" {
   manual blocks man/convoy-models.7.md txtpb >manual.txtpb
   succeeds convoy train --data images --model manual.txtpb --steps 1 -o out
