@@ -37,7 +37,9 @@ class SetChooser {
         stored_(inputs_of_items(main, data)),
         survey_(stored_, length_),
         mask_(find_mask()),
-        counts_(survey_.nonzero_items(mask_.value_or(0))) {}
+        counts_(survey_.nonzero_items(mask_.value_or(0))) {
+    if (mask_) check_mask();
+  }
 
   /// Why the input is no set, or null.
   const char* sign_of_signal() const {
@@ -63,7 +65,7 @@ class SetChooser {
         if (!is_inherited && encoding.normalize == Normalize::Auto) standardise_items(i, encoding.scaling, found.shift);
       }
     }
-    mask_ ? check_mask() : check_zeros_stay();
+    if (!mask_) check_zeros_stay();
     return found;
   }
 
@@ -131,7 +133,7 @@ class SetChooser {
     padding.flip();
     if (varies(counts_) || !varies(padding)) return;
     throw Error(fmt::format("{} seems to mark the padding with 1", stored_[mask_.value()].name()),
-                "store 1 for an item that counts, and 0 for padding");
+                "store 1 for an item that counts, and 0 for padding; if it is no mask, add :signal to --model");
   }
 
   void check_zeros_stay() const {

@@ -62,6 +62,10 @@ def attend(qkv, heads, kv_heads, mask=None, base=None, **options):
     return mixed.transpose(1, 2).flatten(2)
 
 
+def mean_of(tokens, mask):
+    return (tokens * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+
+
 class Llama(nn.Module):
     def __init__(self, classes=None):
         super().__init__()
@@ -77,7 +81,7 @@ class Llama(nn.Module):
         x = x + self.out(attend(self.qkv(self.norm1(x)), 4, 2, base=100, **options))
         x = x + self.down(functional.silu(self.gate(self.norm2(x))) * self.up(self.norm2(x)))
         if self.fc:
-            return self.fc((x * mask[..., None]).sum(1) / mask.sum(1, keepdim=True))
+            return self.fc(mean_of(x, mask))
         return functional.linear(x, self.embed.weight).mT
 
 
@@ -119,7 +123,8 @@ class SetPreset(Preset):
     def forward(self, items):
         embedded = self.embed(items + self.get_parameter("items.shift.weight").T)
         x = torch.cat([self.class_token.weight.T.expand(len(items), 1, -1), embedded], 1)
-        return self.head(self.body(x, mask=functional.pad(items.any(2), (1, 0), value=True))[:, 0])
+        mask = functional.pad(items.any(2), (1, 0), value=True)
+        return self.head(mean_of(self.body(x, mask=mask), mask))
 
 
 class SignalPreset(Preset):

@@ -68,7 +68,7 @@ class TransformerBuilder {
       add("tokens", Concat{.axis = 1}, {add("class_token", Constant{.shape = {blocks_.width, 1}}), items});
     }
     add_body(mask);
-    if (!per_item) add("pool", TokenPool{});
+    if (!per_item) add("pool", TokenPool{.kind = TokenPoolKind::Mean, .is_masked = true}, {"norm", mask});
     add("head", Dense{});
     if (!per_item && !inputs.rest.empty()) mix_before_head(graph_, inputs.rest);
     return std::move(graph_);

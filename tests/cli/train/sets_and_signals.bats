@@ -83,7 +83,7 @@ ignores_order() {
   succeeds convoy train --data images --model "$SMALL" --target input --steps 2 -o autoencoder
   refuses 2 'takes text, signals, sets and images' convoy train --data rows --model transformer -o out
   shard_of sets filled pad_mask
-  refuses 1 'seems to mark the padding with 1' convoy train --data sets --model transformer -o out
+  refuses 1 'seems to mark the padding with 1' convoy train --data sets --model transformer --steps 1 -o out
   shard_of sets zeros
   refuses 2 'would hide its padding' convoy train --data sets --model transformer --mean 1 --std 2 -o out
 }
