@@ -10,6 +10,7 @@
 #include "base/version.h"
 #include "graph/presets/several_inputs.h"
 #include "model/text_fit.h"
+#include "model_source/attention_checks.h"
 #include "model_source/field_choice.h"
 #include "model_source/hub_start.h"
 #include "model_source/preprocessing_choice.h"
@@ -123,6 +124,7 @@ Model build_model(const ModelRecipe& given, const Dataset& data, HeadMismatch he
     if (is_from_hub) hub::fit_patch_grid(found.graph, inputs[0].shape);
     info.graph = fit_graph(found.graph, inputs, preprocessing.output_shape());
   });
+  warn_of_open_attention(info);
   // A model file keeps its last softmax or sigmoid, since its weights were trained with that layer.
   if (preprocessing.targets.kind != TargetKind::Numbers && !brings_weights(recipe.network)) {
     if (const std::optional<std::string> dropped = drop_final_activation(info.graph))

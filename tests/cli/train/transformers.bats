@@ -88,6 +88,18 @@ with_texts() {
   succeeds "${train[@]}" --model bag.txtpb --dropout 0 -o out
 }
 
+@test "attention that sees its targets or padding gets a warning" {
+  with_texts
+  succeeds convoy train --data story --model attention.txtpb --dry-run
+  [[ $stderr != *warning* ]]
+  sed 's/causal: true//' attention.txtpb >open.txtpb
+  succeeds convoy train --data story --model open.txtpb --dry-run
+  says 'warning: .* sees the tokens that it is to predict'
+  sed 's/input: \[.*\]//; $i layer { token_pool {} }' open.txtpb >unmasked.txtpb
+  succeeds convoy train --data reviews --model unmasked.txtpb --dry-run
+  says "warning: .* sees the texts' padding"
+}
+
 @test "bad settings of the preset are refused, with some that would work" {
   with_texts
   train=(convoy train --data reviews -o out --model)
