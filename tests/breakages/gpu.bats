@@ -63,7 +63,7 @@ noticed() {
 }
 
 @test "a matrix's leading dimension" {
-  noticed device/cuda/blas.cpp 'left.is_transposed ? rows : depth' 'std::max(rows, depth)' op_cases dense
+  noticed device/cuda/blas.cpp 'product.left.is_transposed ? rows : depth' 'std::max(rows, depth)' op_cases dense
 }
 
 @test "a transpose, left out" {

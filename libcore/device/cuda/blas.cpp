@@ -36,21 +36,31 @@ cudaDataType blas_type(Precision precision) {
   return precision == Precision::F16 ? CUDA_R_16F : CUDA_R_32F;
 }
 
+int blas_count(int64_t count) { return static_cast<int>(narrow_count(count)); }
+
+cublasOperation_t operation_of(const Factor& factor) { return factor.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
+
 /// cuBLAS stores column by column, so it sees each of our matrices transposed, and is asked for right' times left'.
+struct GemmSizes {
+  explicit GemmSizes(const Product& product)
+      : rows(blas_count(product.rows)),
+        columns(blas_count(product.columns)),
+        depth(blas_count(product.depth)),
+        left_pitch(product.left.is_transposed ? rows : depth),
+        right_pitch(product.right.is_transposed ? depth : columns) {}
+
+  int rows, columns, depth, left_pitch, right_pitch;
+};
+
 void gemm(const Context& context, const Product& product, void* result, Precision result_precision, float kept_share) {
-  const auto rows = static_cast<int>(narrow_count(product.rows));
-  const auto columns = static_cast<int>(narrow_count(product.columns));
-  const auto depth = static_cast<int>(narrow_count(product.depth));
-  const Factor& left = product.left;
-  const Factor& right = product.right;
+  const GemmSizes size(product);
   const cudaDataType type = blas_type(context.precision);
   const float one = 1;
-  check_blas(
-      cublasGemmEx(context.blas->handle.get(), right.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
-                   left.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, columns, rows, depth, &one, right.values, type,
-                   right.is_transposed ? depth : columns, left.values, type, left.is_transposed ? rows : depth,
-                   &kept_share, result, blas_type(result_precision), columns, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
-      "multiply matrices");
+  check_blas(cublasGemmEx(context.blas->handle.get(), operation_of(product.right), operation_of(product.left),
+                          size.columns, size.rows, size.depth, &one, product.right.values, type, size.right_pitch,
+                          product.left.values, type, size.left_pitch, &kept_share, result, blas_type(result_precision),
+                          size.columns, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+             "multiply matrices");
 }
 
 }  // namespace
@@ -80,6 +90,20 @@ void multiply(const Context& context, const Product& product, void* result) {
 
 void multiply_to_floats(const Context& context, const Product& product, float* result, bool accumulate) {
   gemm(context, product, result, Precision::F32, accumulate ? 1 : 0);
+}
+
+void multiply_stacks(const Context& context, const Product& product, const FloatStack& results, bool accumulate) {
+  const GemmSizes size(product);
+  const cudaDataType type = blas_type(context.precision);
+  const float one = 1;
+  const float kept_share = accumulate ? 1 : 0;
+  check_blas(
+      cublasGemmStridedBatchedEx(context.blas->handle.get(), operation_of(product.right), operation_of(product.left),
+                                 size.columns, size.rows, size.depth, &one, product.right.values, type,
+                                 size.right_pitch, product.right.stride, product.left.values, type, size.left_pitch,
+                                 product.left.stride, &kept_share, results.values, CUDA_R_32F, size.columns,
+                                 results.stride, blas_count(results.count), CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+      "multiply matrices");
 }
 
 }  // namespace convoy::cuda

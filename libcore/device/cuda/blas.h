@@ -10,6 +10,7 @@ namespace convoy::cuda {
 struct Factor {
   const void* values = nullptr;
   bool is_transposed = false;  ///< Whether `values` holds the transpose of the factor.
+  int64_t stride = 0;          ///< For multiply_stacks(): the values from the start of one matrix to that of the next.
 };
 
 /// [rows, depth] times [depth, columns]. Sums are in float.
@@ -28,5 +29,15 @@ void open_blas(const Context& context);
 void multiply(const Context& context, const Product& product, void* result);
 /// Queues a product whose result is in float.
 void multiply_to_floats(const Context& context, const Product& product, float* result, bool accumulate);
+
+/// Matrices of floats, each of which starts `stride` values after the one before.
+struct FloatStack {
+  float* values = nullptr;
+  int64_t count = 0;
+  int64_t stride = 0;
+};
+
+/// Queues a product for each matrix of `results`.
+void multiply_stacks(const Context& context, const Product& product, const FloatStack& results, bool accumulate);
 
 }  // namespace convoy::cuda

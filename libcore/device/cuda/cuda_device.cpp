@@ -87,13 +87,7 @@ class CudaDevice final : public Accelerator {
   std::unique_ptr<Kernel> make_kernel(const KernelSpec& spec) const override {
     const int64_t sample_values = std::max(element_count(spec.input), element_count(spec.output()));
     narrow_count(most_samples(spec) * sample_values);
-    return std::visit(
-        [&](const auto& op) -> std::unique_ptr<Kernel> {
-          if constexpr (requires { cuda::make_kernel(op, spec, context_); })
-            return cuda::make_kernel(op, spec, context_);
-          throw Error("the cuda device cannot run " + op.describe(), "use --device cpu");
-        },
-        spec.op);
+    return std::visit([&](const auto& op) { return cuda::make_kernel(op, spec, context_); }, spec.op);
   }
 
   double reduce(float* total, std::span<const float* const> others, Range slice) const override {
@@ -164,6 +158,14 @@ DeviceBuffer allocate(const Context& context, int64_t bytes) {
   DeviceBuffer buffer(static_cast<std::byte*>(memory), [](std::byte* allocated) { cudaFree(allocated); });
   check(cudaMemsetAsync(memory, 0, bytes, context.stream), "clear memory");
   return buffer;
+}
+
+DeviceBuffer copy_to_device(const Context& context, std::span<const std::byte> values) {
+  if (values.empty()) return {};
+  DeviceBuffer copy = allocate(context, std::ssize(values));
+  check(cudaMemcpyAsync(copy.bytes(), values.data(), values.size(), cudaMemcpyHostToDevice, context.stream), "copy in");
+  check(cudaStreamSynchronize(context.stream), "copy in");
+  return copy;
 }
 
 }  // namespace convoy::cuda

@@ -1,4 +1,5 @@
 #include "device/cuda/activations.h"
+#include "device/cuda/dropout_draws.h"
 #include "device/cuda/indexing.h"
 #include "device/cuda/launch.h"
 #include "device/cuda/packs.h"
@@ -51,20 +52,12 @@ template <typename P>
 void drop_values(cudaStream_t stream, const Dropout& op, Pass pass, Divisor sample_packs, const KernelArgs& args) {
   const P* source = operand<P>(args, source_role(pass));
   P* destination = operand<P>(args, destination_role(pass));
-  const uint32_t threshold = op.threshold();
-  const auto gain = static_cast<float>(op.gain());
-  const LiveStep* live = args.live;
-  const RandomKey fixed_key = args.key;
-  const uint64_t layer_key = args.layer_key;
-  const int64_t first_position = args.first_position;
+  const DropoutDraws draws(op, args);
   launch_each(stream, args.samples * sample_packs.value(), [=] CONVOY_KERNEL(Index i) {
     const P values = source[i];
-    const int64_t position = first_position + i / sample_packs;
-    const RandomKey key =
-        live == nullptr ? fixed_key.with(position) : live->key.with(layer_key).with(live->first_position + position);
+    const RandomKey key = draws.key_of(i / sample_packs);
     const Index first = i % sample_packs * P::kSize;
-    destination[i] =
-        pack_of<P>([&](Index j) { return key.bits32(first + j) >= threshold ? widen(values[j]) * gain : 0; });
+    destination[i] = pack_of<P>([&](Index j) { return draws.apply(widen(values[j]), key, first + j); });
   });
 }
 

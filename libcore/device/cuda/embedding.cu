@@ -12,6 +12,10 @@ namespace {
 /// A row of the table in the high half, and the item that names it in the low half. No two are equal.
 using RowUse = uint64_t;
 
+/// The sorted uses are cut into stretches of this length. A stretch that names one row is summed first, so that no
+/// thread adds up all the uses of a common token.
+constexpr Index kStretch = 64;
+
 /// Negative for an index outside the table.
 CONVOY_ANYWHERE int32_t row_in(RowUse use) { return static_cast<int32_t>(use >> 32); }
 CONVOY_ANYWHERE Index item_in(RowUse use) { return static_cast<Index>(use); }
@@ -44,7 +48,7 @@ void merge_runs(cudaStream_t stream, const RowUse* uses, Index count, Index run,
   });
 }
 
-/// Returns the call's uses in order, in one half of the scratch memory.
+/// Returns the call's uses in order, in one of the two arrays that begin the scratch memory.
 const RowUse* sort_uses(cudaStream_t stream, Embedding op, Index count, const KernelArgs& args) {
   const float* indices = embedding_indices(args);
   auto* uses = reinterpret_cast<RowUse*>(args.scratch);
@@ -65,14 +69,27 @@ void sum_into_rows(cudaStream_t stream, Embedding op, int64_t items, const Kerne
   if (!args.accumulate) launch_each(stream, op.categories * op.width, [=] CONVOY_KERNEL(Index i) { gradient[i] = 0; });
   const Index count = narrow_count(items);
   const RowUse* uses = sort_uses(stream, op, count, args);
+  auto* stretch_sums = reinterpret_cast<float*>(args.scratch + 2 * items * sizeof(RowUse));
   const Divisor width(op.width);
+  launch_each(stream, items / kStretch * op.width, [=] CONVOY_KERNEL(Index i) {
+    const RowUse* own = uses + i / width * kStretch;
+    if (row_in(own[0]) < 0 || row_in(own[0]) != row_in(own[kStretch - 1])) return;
+    float sum = 0;
+    for (Index k = 0; k < kStretch; ++k) sum += widen(dy[item_in(own[k]) * width.value() + i % width]);
+    stretch_sums[i] = sum;
+  });
   launch_each(stream, items * op.width, [=] CONVOY_KERNEL(Index i) {
     const Index first = i / width;
     const int32_t row = row_in(uses[first]);
     if (row < 0 || (first > 0 && row_in(uses[first - 1]) == row)) return;
+    const auto names_row = [&](Index k) { return k < count && row_in(uses[k]) == row; };
     float sum = 0;
-    for (Index k = first; k < count && row_in(uses[k]) == row; ++k)
-      sum += widen(dy[item_in(uses[k]) * width.value() + i % width]);
+    for (Index k = first; names_row(k);) {
+      const bool is_summed = k % kStretch == 0 && names_row(k + kStretch - 1);
+      sum += is_summed ? stretch_sums[k / kStretch * width.value() + i % width]
+                       : widen(dy[item_in(uses[k]) * width.value() + i % width]);
+      k += is_summed ? kStretch : 1;
+    }
     gradient[row * op.width + i % width] += sum;
   });
 }
@@ -82,6 +99,7 @@ void sum_into_rows(cudaStream_t stream, Embedding op, int64_t items, const Kerne
 std::unique_ptr<Kernel> make_kernel(const Embedding& op, const KernelSpec& spec, const Context& context) {
   const bool is_backward = spec.pass == Pass::BackwardWeights;
   const int64_t length = element_count(spec.input);
+  const int64_t items = most_samples(spec) * length;
   narrow_count(op.categories * op.width);
   return kernel_of_values(
       context,
@@ -89,7 +107,7 @@ std::unique_ptr<Kernel> make_kernel(const Embedding& op, const KernelSpec& spec,
         if (is_backward) return sum_into_rows<decltype(value)>(stream, op, args.samples * length, args);
         look_up_rows<decltype(value)>(stream, op, args.samples * length, args);
       },
-      is_backward ? 2 * most_samples(spec) * length * int64_t{sizeof(RowUse)} : 0);
+      is_backward ? 2 * items * int64_t{sizeof(RowUse)} + items / kStretch * op.width * int64_t{sizeof(float)} : 0);
 }
 
 }  // namespace convoy::cuda

@@ -3,6 +3,8 @@
 #include <cuda_runtime_api.h>
 
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "device/device.h"
 
@@ -26,6 +28,14 @@ struct Context {
 
 /// Allocates GPU memory, and queues its zeroing on the context's stream.
 DeviceBuffer allocate(const Context& context, int64_t bytes);
+
+/// Allocates GPU memory that holds `values`, and waits for the copy.
+DeviceBuffer copy_to_device(const Context& context, std::span<const std::byte> values);
+
+template <typename Item>
+DeviceBuffer copy_to_device(const Context& context, const std::vector<Item>& values) {
+  return copy_to_device(context, std::as_bytes(std::span(values)));
+}
 
 // Making a kernel may allocate and wait. Its run() and pack() only queue work on the context's stream.
 
@@ -57,5 +67,9 @@ std::unique_ptr<Kernel> make_kernel(const MaskedAvgPool& op, const KernelSpec& s
 std::unique_ptr<Kernel> make_kernel(const MaskedMaxPool& op, const KernelSpec& spec, const Context& context);
 std::unique_ptr<Kernel> make_kernel(const Resize& op, const KernelSpec& spec, const Context& context);
 std::unique_ptr<Kernel> make_kernel(const Embedding& op, const KernelSpec& spec, const Context& context);
+std::unique_ptr<Kernel> make_kernel(const Attention& op, const KernelSpec& spec, const Context& context);
+std::unique_ptr<Kernel> make_kernel(const Rotary& op, const KernelSpec& spec, const Context& context);
+std::unique_ptr<Kernel> make_kernel(const Positions& op, const KernelSpec& spec, const Context& context);
+std::unique_ptr<Kernel> make_kernel(const TokenPool& op, const KernelSpec& spec, const Context& context);
 
 }  // namespace convoy::cuda

@@ -9,6 +9,9 @@ namespace {
 constexpr int64_t kLeastChunkPixels = 512;
 constexpr int64_t kMostChunks = 256;
 
+// From this many outputs, as in a vocabulary, a warp takes each pixel. With fewer, a thread does.
+constexpr Index kLeastWarpWidth = kWarpLanes;
+
 /// A Loss, for a kernel to take by value.
 struct Scoring {
   LossKind kind;
@@ -33,6 +36,14 @@ struct GradientScale {
   const LiveStep* live;
 
   CONVOY_ANYWHERE float value() const { return live == nullptr ? fixed : fixed * live->loss_scale; }
+};
+
+/// The logarithm of the sum of exp(output), in two parts. One float would round away the loss of large outputs.
+struct Partition {
+  float largest = 0;
+  float rest = 0;
+
+  CONVOY_ANYWHERE float log_probability(float output) const { return (output - largest) - rest; }
 };
 
 /// The outputs and the targets of one pixel.
@@ -67,23 +78,25 @@ struct ScoredPixel {
     return {whole.cost / static_cast<float>(scoring.width), whole.slope / static_cast<float>(scoring.width)};
   }
 
-  // The pixel's loss, weight and gradient, by output. `partition` is the logarithm of the sum of exp(output).
+  // The pixel's loss, weight and gradient, by output.
 
-  CONVOY_ANYWHERE float cost(Index c, float partition) const {
+  CONVOY_ANYWHERE float cost(Index c, Partition partition) const {
     if (!scoring.has_softmax()) return penalty(c).cost;
     // A class that is not wanted may have a score of minus infinity.
-    return scoring.has_cross_entropy && share(c) > 0 ? share(c) * (partition - output(c)) : 0;
+    return scoring.has_cross_entropy && share(c) > 0 ? -share(c) * partition.log_probability(output(c)) : 0;
   }
   CONVOY_ANYWHERE float weight(Index c) const {
     if (scoring.is_for_classes) return is_label(c) ? class_weight(c) : 0;
     return counts(c) ? 1 / static_cast<float>(scoring.width) : 0;
   }
   /// `mass` is the sum of share(). The Dice loss is left out.
-  CONVOY_ANYWHERE float slope(Index c, float partition, float mass) const {
+  CONVOY_ANYWHERE float slope(Index c, Partition partition, float mass) const {
     if (!scoring.has_softmax()) return penalty(c).slope;
     return scoring.has_cross_entropy ? mass * probability(c, partition) - share(c) : 0;
   }
-  CONVOY_ANYWHERE float probability(Index c, float partition) const { return expf(output(c) - partition); }
+  CONVOY_ANYWHERE float probability(Index c, Partition partition) const {
+    return expf(partition.log_probability(output(c)));
+  }
 
   const Scoring& scoring;
   const Value* outputs;
@@ -91,33 +104,54 @@ struct ScoredPixel {
   float sample_weight;
 };
 
-/// A warp takes each sample, which is one pixel.
+/// A warp takes each pixel. The forward pass writes each pixel's loss to `losses`.
 template <typename Value>
-void score_rows(cudaStream_t stream, Scoring scoring, bool is_backward, const KernelArgs& args) {
+void score_rows(cudaStream_t stream, Scoring scoring, bool is_backward, const KernelArgs& args, SampleLoss* losses) {
   const Value* outputs = operand<Value>(args, Role::Input);
   const float* targets = args[Role::Target];
-  auto* losses = reinterpret_cast<SampleLoss*>(args[Role::Output]);
   Value* gradients = operand<Value>(args, Role::InputGradient);
-  const GradientScale scale{args.loss_scale, args.live};
-  launch_rows(stream, args.samples, [=] CONVOY_KERNEL(Index sample, const Warp& warp) {
-    const ScoredPixel<Value> row(scoring, outputs, targets, sample);
+  const GradientScale scale{args.loss_scale / static_cast<float>(scoring.pixels), args.live};
+  launch_rows(stream, args.samples * scoring.pixels, [=] CONVOY_KERNEL(Index pixel, const Warp& warp) {
+    const ScoredPixel<Value> row(scoring, outputs, targets, pixel);
     const Index width = scoring.width;
-    float partition = 0;
+    Partition partition;
     if (scoring.has_softmax()) {
       const float largest = warp.max(width, [&](Index c) { return row.output(c); });
-      partition = largest + logf(warp.sum(width, [&](Index c) { return row.probability(c, largest); }));
+      partition = {largest, logf(warp.sum(width, [&](Index c) { return row.probability(c, {largest}); }))};
     }
     if (is_backward) {
       const float mass = scoring.has_softmax() ? warp.sum(width, [&](Index c) { return row.share(c); }) : 0;
       const float factor = scale.value() * row.sample_weight;
       return warp.each(width, [&](Index c) {
-        gradients[sample * width + c] = stored_as<Value>(row.slope(c, partition, mass) * factor);
+        gradients[pixel * width + c] = stored_as<Value>(row.slope(c, partition, mass) * factor);
       });
     }
     const float loss = warp.sum(width, [&](Index c) { return row.cost(c, partition); });
-    const double weight = warp.sum(width, [&](Index c) { return double{row.weight(c)}; });
-    warp.once([&] { losses[sample] = {row.sample_weight * loss, row.sample_weight * static_cast<float>(weight)}; });
+    // A label gives one term, so a vocabulary needs no sum in double, which is slow on most GPUs.
+    const float weight = scoring.is_for_classes
+                             ? warp.sum(width, [&](Index c) { return row.weight(c); })
+                             : static_cast<float>(warp.sum(width, [&](Index c) { return double{row.weight(c)}; }));
+    warp.once([&] { losses[pixel] = {row.sample_weight * loss, row.sample_weight * weight}; });
   });
+}
+
+void average_pixel_losses(cudaStream_t stream, Index pixels, const SampleLoss* of_pixels, const KernelArgs& args) {
+  auto* losses = reinterpret_cast<SampleLoss*>(args[Role::Output]);
+  launch_rows(stream, args.samples, [=] CONVOY_KERNEL(Index sample, const Warp& warp) {
+    const SampleLoss* own = of_pixels + sample * pixels;
+    const double loss = warp.sum(pixels, [&](Index i) { return double{own[i].sum}; });
+    const double weight = warp.sum(pixels, [&](Index i) { return double{own[i].weight}; });
+    warp.once([&] { losses[sample] = {static_cast<float>(loss / pixels), static_cast<float>(weight / pixels)}; });
+  });
+}
+
+template <typename Value>
+void score_by_warps(cudaStream_t stream, Scoring scoring, bool is_backward, const KernelArgs& args) {
+  if (is_backward || scoring.pixels == 1)
+    return score_rows<Value>(stream, scoring, is_backward, args, operand<SampleLoss>(args, Role::Output));
+  auto* of_pixels = reinterpret_cast<SampleLoss*>(args.scratch);
+  score_rows<Value>(stream, scoring, false, args, of_pixels);
+  average_pixel_losses(stream, scoring.pixels, of_pixels, args);
 }
 
 /// The scratch memory for samples of many pixels.
@@ -126,24 +160,25 @@ struct PixelSums {
       : chunks(chunks_of(scoring.pixels)),
         totals(reinterpret_cast<double*>(scratch)),
         partials(totals + samples * scoring.terms()),
-        partitions(reinterpret_cast<float*>(partials + samples * scoring.terms() * chunks)) {}
+        partitions(reinterpret_cast<Partition*>(partials + samples * scoring.terms() * chunks)) {}
 
   CONVOY_ANYWHERE static Index chunks_of(int64_t pixels) {
     const int64_t wanted = (pixels + kLeastChunkPixels - 1) / kLeastChunkPixels;
     return static_cast<Index>(wanted < kMostChunks ? wanted : kMostChunks);
   }
   static int64_t bytes(const Scoring& scoring, int64_t samples) {
-    return samples * (8 * int64_t{scoring.terms()} * (1 + chunks_of(scoring.pixels)) + 4 * int64_t{scoring.pixels});
+    return samples * (8 * int64_t{scoring.terms()} * (1 + chunks_of(scoring.pixels)) +
+                      int64_t{sizeof(Partition)} * scoring.pixels);
   }
 
   Index chunks;
   double* totals;    // [sample, term]
   double* partials;  // [sample, term, chunk]
-  float* partitions;
+  Partition* partitions;
 };
 
 template <typename Value>
-CONVOY_ANYWHERE float term_of(const ScoredPixel<Value>& pixel, Index term, float partition) {
+CONVOY_ANYWHERE float term_of(const ScoredPixel<Value>& pixel, Index term, Partition partition) {
   if (term >= 2) {
     const Index c = term / 2 - 1;
     const float probability = pixel.counts(c) ? pixel.probability(c, partition) : 0;
@@ -164,8 +199,8 @@ void find_partitions(cudaStream_t stream, Scoring scoring, const KernelArgs& arg
     float largest = -INFINITY;
     float total = 0;
     for (Index c = 0; c < scoring.width; ++c) largest = fmaxf(largest, pixel.output(c));
-    for (Index c = 0; c < scoring.width; ++c) total += pixel.probability(c, largest);
-    sums.partitions[i] = largest + logf(total);
+    for (Index c = 0; c < scoring.width; ++c) total += pixel.probability(c, {largest});
+    sums.partitions[i] = {largest, logf(total)};
   });
 }
 
@@ -215,7 +250,7 @@ void write_pixel_gradients(cudaStream_t stream, Scoring scoring, const KernelArg
   const GradientScale scale{args.loss_scale / static_cast<float>(scoring.pixels), args.live};
   launch_each(stream, args.samples * scoring.pixels, [=] CONVOY_KERNEL(Index i) {
     const ScoredPixel<Value> pixel(scoring, outputs, targets, i);
-    const float partition = sums.partitions[i];
+    const Partition partition = sums.partitions[i];
     const double* totals = sums.totals + i / scoring.pixels * scoring.terms();
     const auto dice_slope = [&](Index c) {
       if (!scoring.has_dice || !pixel.counts(c)) return 0.0F;
@@ -244,15 +279,6 @@ void score_pixels(cudaStream_t stream, Scoring scoring, bool is_backward, const 
               : write_pixel_losses(stream, scoring, args, sums);
 }
 
-DeviceBuffer copy_to_device(const Context& context, const std::vector<float>& values) {
-  if (values.empty()) return {};
-  const size_t bytes = values.size() * sizeof(float);
-  DeviceBuffer copy = allocate(context, static_cast<int64_t>(bytes));
-  check(cudaMemcpyAsync(copy.bytes(), values.data(), bytes, cudaMemcpyHostToDevice, context.stream), "copy in");
-  check(cudaStreamSynchronize(context.stream), "copy in");
-  return copy;
-}
-
 }  // namespace
 
 std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec, const Context& context) {
@@ -269,14 +295,15 @@ std::unique_ptr<Kernel> make_kernel(const Loss& op, const KernelSpec& spec, cons
                         weights.floats()};
   const cudaStream_t stream = context.stream;
   const bool is_backward = spec.pass == Pass::BackwardData;
-  const bool has_rows = scoring.pixels == 1 && !op.has_dice();
+  const bool has_rows = (scoring.pixels == 1 || scoring.width >= kLeastWarpWidth) && !op.has_dice();
+  const int64_t row_bytes = scoring.pixels == 1 ? 0 : most_samples(spec) * scoring.pixels * int64_t{sizeof(SampleLoss)};
   return kernel_of_values(
       context,
       [=, kept = std::move(weights)](auto value, const KernelArgs& args) {
-        if (has_rows) return score_rows<decltype(value)>(stream, scoring, is_backward, args);
+        if (has_rows) return score_by_warps<decltype(value)>(stream, scoring, is_backward, args);
         score_pixels<decltype(value)>(stream, scoring, is_backward, args);
       },
-      has_rows ? 0 : PixelSums::bytes(scoring, most_samples(spec)));
+      has_rows ? row_bytes : PixelSums::bytes(scoring, most_samples(spec)));
 }
 
 }  // namespace convoy::cuda

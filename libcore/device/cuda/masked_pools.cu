@@ -1,7 +1,7 @@
 // A thread takes one channel of one sample through all its items.
 
 #include "device/cuda/indexing.h"
-#include "device/cuda/packs.h"
+#include "device/cuda/item_mask.h"
 
 namespace convoy::cuda {
 namespace {
@@ -15,26 +15,17 @@ struct ItemLayout {
   CONVOY_KERNEL Index place(Index thread, Index item) const {
     return (thread / channels * items + item) * channels.value() + thread % channels;
   }
-};
 
-/// A mask stays in float if an embedding reads it too.
-template <typename Value>
-struct ItemMask {
-  const Value* narrow;
-  const float* floats;
-
-  explicit ItemMask(const KernelArgs& args)
-      : narrow(args.is_narrow(Role::Other) ? operand<Value>(args, Role::Other) : nullptr), floats(args[Role::Other]) {}
-
-  CONVOY_KERNEL bool counts(const ItemLayout& layout, Index thread, Index item) const {
-    const Index place = thread / layout.channels * layout.items + item;
-    return (narrow != nullptr ? widen(narrow[place]) : floats[place]) != 0;
+  template <typename Value>
+  CONVOY_KERNEL bool counts(const ItemMask<Value>& mask, Index thread, Index item) const {
+    return mask.counts(thread / channels * items + item);
   }
 
   /// The weight of each item in an average.
-  CONVOY_KERNEL float share(const ItemLayout& layout, Index thread) const {
+  template <typename Value>
+  CONVOY_KERNEL float share(const ItemMask<Value>& mask, Index thread) const {
     Index count = 0;
-    for (Index item = 0; item < layout.items; ++item) count += counts(layout, thread, item) ? 1 : 0;
+    for (Index item = 0; item < items; ++item) count += counts(mask, thread, item) ? 1 : 0;
     return count == 0 ? 0 : 1 / static_cast<float>(count);
   }
 };
@@ -45,10 +36,10 @@ void average_items(cudaStream_t stream, ItemLayout layout, const KernelArgs& arg
   Value* y = operand<Value>(args, Role::Output);
   const ItemMask<Value> mask(args);
   launch_each(stream, layout.threads(args.samples), [=] CONVOY_KERNEL(Index thread) {
-    const float share = mask.share(layout, thread);
+    const float share = layout.share(mask, thread);
     float sum = 0;
     for (Index item = 0; item < layout.items; ++item)
-      sum += mask.counts(layout, thread, item) ? share * widen(x[layout.place(thread, item)]) : 0;
+      sum += layout.counts(mask, thread, item) ? share * widen(x[layout.place(thread, item)]) : 0;
     y[thread] = stored_as<Value>(sum);
   });
 }
@@ -59,9 +50,9 @@ void spread_over_items(cudaStream_t stream, ItemLayout layout, const KernelArgs&
   Value* dx = operand<Value>(args, Role::InputGradient);
   const ItemMask<Value> mask(args);
   launch_each(stream, layout.threads(args.samples), [=] CONVOY_KERNEL(Index thread) {
-    const float gradient = mask.share(layout, thread) * widen(dy[thread]);
+    const float gradient = layout.share(mask, thread) * widen(dy[thread]);
     for (Index item = 0; item < layout.items; ++item)
-      dx[layout.place(thread, item)] = stored_as<Value>(mask.counts(layout, thread, item) ? gradient : 0);
+      dx[layout.place(thread, item)] = stored_as<Value>(layout.counts(mask, thread, item) ? gradient : 0);
   });
 }
 
@@ -76,7 +67,7 @@ void take_largest_items(cudaStream_t stream, ItemLayout layout, const KernelArgs
     int32_t winner = -1;
     for (Index item = 0; item < layout.items; ++item) {
       const float value = widen(x[layout.place(thread, item)]);
-      const bool wins = mask.counts(layout, thread, item) && (winner < 0 || value > largest || std::isnan(value));
+      const bool wins = layout.counts(mask, thread, item) && (winner < 0 || value > largest || std::isnan(value));
       largest = wins ? value : largest;
       winner = wins ? static_cast<int32_t>(item) : winner;
     }

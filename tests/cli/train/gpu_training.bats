@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154  # `run` sets output and stderr
 
 load ../helpers/fixtures
+load ../helpers/gpus
 
 LAYERS=(convoy train --data images --model every-layer.txtpb --optimizer sgd --epochs 4 --batch-size 7)
 NORMS=(convoy train --data images --model norms.txtpb --optimizer sgd --steps 12 --batch-size 23 --clip-norm 0.5)
@@ -15,18 +16,6 @@ layer { conv { channels: 8 kernel: 3 padding: 1 bias: false } }  layer { name: "
 layer { input: ["bn2", "stem"] add {} }  layer { global_avg_pool {} }  layer { flatten {} }  layer { dropout {} }
 layer { name: "fc" dense {} }
 END
-}
-
-# agrees RANKS COMMAND...: on that many GPUs, in either order of the streams' work, it gives the CPU's weights and loss.
-agrees() {
-  succeeds "${@:2}" --device cpu --force -o cpu --json
-  local loss order
-  loss=$(jq .loss <<<"$output")
-  for order in late early; do
-    CONVOY_STAND_IN_ORDER=$order CONVOY_STAND_IN_DEVICES=$1 succeeds mpi "$1" "${@:2}" --device cuda --force -o gpu --json
-    holds ".device == \"cuda\" and (.loss - $loss | fabs) < 1e-5"
-    check close gpu/model.safetensors cpu/model.safetensors
-  done
 }
 
 # counted FILTER: it is true of the calls that the last process made with CONVOY_STAND_IN_COUNTS=counts.

@@ -85,6 +85,15 @@ Operand matrix(const void* data, cudaDataType type, cublasOperation_t op, int ro
       .at(data);
 }
 
+/// `count` matrices, each of which starts `stride` elements after the one before.
+Operand stacked(Operand operand, int count, int64_t stride) {
+  require(count >= 0, CUBLAS_STATUS_INVALID_VALUE, "a negative batch count");
+  require(stride >= 0, CUBLAS_STATUS_NOT_SUPPORTED, "the stand-in lacks negative strides");
+  operand.dims[1] = count;
+  operand.strides[1] = stride;
+  return operand;
+}
+
 struct Product {
   Operand a, b, c;
   double alpha, beta;
@@ -94,11 +103,11 @@ struct Product {
 
   void operator()() const {
     const int64_t m = c.dims[3], n = c.dims[2], k = b.dims[3];
-    std::vector<double> sums(m * n);
+    std::vector<double> sums(c.count());
     if (reads_inputs()) {
       const std::vector<double> left = a.gather(rounding), right = b.gather(rounding);
-      for (int64_t j = 0; j < n; ++j) {
-        for (int64_t l = 0; l < k; ++l) add_scaled(&sums[j * m], &left[l * m], right[j * k + l], m);
+      for (int64_t j = 0; j < c.dims[1] * n; ++j) {
+        for (int64_t l = 0; l < k; ++l) add_scaled(&sums[j * m], &left[(j / n * k + l) * m], right[j * k + l], m);
       }
     }
     c.blend(sums, alpha, beta);
@@ -113,7 +122,7 @@ void spoil_workspace(void* workspace, size_t bytes) {
   for (size_t i = 0; i <= 16; ++i) std::memset(start + (bytes - piece) * i / 16, kGarbage, piece);
 }
 
-void enqueue_product(const Blas& blas, const Product& product) {
+void enqueue_product(const char* call, const Blas& blas, const Product& product) {
   if (blas.device != current_device()) throw Misuse{"the handle was created on another device"};
   const std::shared_ptr<Stream> stream = find_stream_on(blas.device, blas.stream);
   Allocations uses;
@@ -137,10 +146,23 @@ void enqueue_product(const Blas& blas, const Product& product) {
   } else {
     tally("products_without_workspace");
   }
-  enqueue_kernel(*stream, plain_work("cublasGemmEx", uses, [blas, product] {
+  enqueue_kernel(*stream, plain_work(call, uses, [blas, product] {
     spoil_workspace(blas.workspace, blas.workspace_bytes);
     product();
   }));
+}
+
+void multiply(const char* call, const Blas& blas, const Operand& a, const Operand& b, const Operand& c,
+              const void* alpha, const void* beta, cublasComputeType_t compute) {
+  require(a.type == b.type, CUBLAS_STATUS_NOT_SUPPORTED, "A and B differ in type");
+  require(a.type != Number::kBf16 || settings().major >= 8, CUBLAS_STATUS_NOT_SUPPORTED, "bf16 needs capability 8.0");
+  const Number scale = scale_type(compute, a.type, c.type);
+  require(alpha != nullptr && beta != nullptr, CUBLAS_STATUS_INVALID_VALUE, "alpha or beta is null");
+  if (c.count() == 0) return;
+  if (c.bytes() < c.count() * size_of(c.type)) throw Misuse{"the matrices of C overlap"};
+  enqueue_product(call, blas,
+                  {a, b, c, read_scalar(scale, alpha, "alpha"), read_scalar(scale, beta, "beta"),
+                   blas_rounding(blas, compute, a.type)});
 }
 
 }  // namespace
@@ -192,16 +214,21 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cub
                             cudaDataType Btype, int ldb, const void* beta, void* C, cudaDataType Ctype, int ldc,
                             cublasComputeType_t computeType, cublasGemmAlgo_t /*algo*/) {
   return blas_call(__func__, handle, [&](const Blas& blas) {
-    const Operand a = matrix(A, Atype, transa, m, k, lda);
-    const Operand b = matrix(B, Btype, transb, k, n, ldb);
-    const Operand c = matrix(C, Ctype, CUBLAS_OP_N, m, n, ldc);
-    require(Atype == Btype, CUBLAS_STATUS_NOT_SUPPORTED, "A and B differ in type");
-    require(a.type != Number::kBf16 || settings().major >= 8, CUBLAS_STATUS_NOT_SUPPORTED, "bf16 needs capability 8.0");
-    const Number scale = scale_type(computeType, a.type, c.type);
-    require(alpha != nullptr && beta != nullptr, CUBLAS_STATUS_INVALID_VALUE, "alpha or beta is null");
-    if (c.count() == 0) return;
-    enqueue_product(blas, {a, b, c, read_scalar(scale, alpha, "alpha"), read_scalar(scale, beta, "beta"),
-                           blas_rounding(blas, computeType, a.type)});
+    multiply("cublasGemmEx", blas, matrix(A, Atype, transa, m, k, lda), matrix(B, Btype, transb, k, n, ldb),
+             matrix(C, Ctype, CUBLAS_OP_N, m, n, ldc), alpha, beta, computeType);
+  });
+}
+
+cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb,
+                                          int m, int n, int k, const void* alpha, const void* A, cudaDataType Atype,
+                                          int lda, long long strideA, const void* B, cudaDataType Btype, int ldb,
+                                          long long strideB, const void* beta, void* C, cudaDataType Ctype, int ldc,
+                                          long long strideC, int batchCount, cublasComputeType_t computeType,
+                                          cublasGemmAlgo_t /*algo*/) {
+  return blas_call(__func__, handle, [&](const Blas& blas) {
+    multiply("cublasGemmStridedBatchedEx", blas, stacked(matrix(A, Atype, transa, m, k, lda), batchCount, strideA),
+             stacked(matrix(B, Btype, transb, k, n, ldb), batchCount, strideB),
+             stacked(matrix(C, Ctype, CUBLAS_OP_N, m, n, ldc), batchCount, strideC), alpha, beta, computeType);
   });
 }
 

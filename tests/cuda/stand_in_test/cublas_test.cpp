@@ -50,6 +50,20 @@ TEST_F(Cublas, MatchesTheDefinitionForAnyTransposeAndLeadingDimension) {
   }
 }
 
+TEST_F(Cublas, MultipliesEachMatrixOfAStridedBatch) {
+  const float one = 1;
+  const auto rows_times_columns = [&](float* c, int64_t stride) {
+    return cublasGemmStridedBatchedEx(handle, CUBLAS_OP_N, CUBLAS_OP_N, 1, 1, 2, &one, upload({1, 2, 9, 3, 4}),
+                                      CUDA_R_32F, 1, 3, upload({5, 6, 7, 8}), CUDA_R_32F, 2, 2, &one, c, CUDA_R_32F, 1,
+                                      stride, 2, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+  };
+  float* result = upload({100, 200, 300});
+  EXPECT_OK(rows_times_columns(result, 2));
+  EXPECT_EQ(download(result, 3), (Floats{117, 200, 353}));
+  EXPECT_IN_CHILD([&] { EXPECT_EQ(rows_times_columns(upload({0}), 0), CUBLAS_STATUS_EXECUTION_FAILED); },
+                  "the matrices of C overlap");
+}
+
 TEST_F(Cublas, RefusesAShortLeadingDimension) {
   const float one = 1;
   EXPECT_EQ(

@@ -21,7 +21,8 @@ TEST_P(CudaKernels, FollowTheLiveStepWhenReplayed) {
                             .key = live.key.with(replayed.layer_key)};
   on_cuda(GetParam(), [&](const Device& device) {
     for (const OpCase& test : {OpCase{Dropout{}, {37}}, OpCase{Dropout{}, {64}}, OpCase{Loss{}, {10}},
-                               OpCase{Loss{.kind = LossKind::Huber}, {10}}}) {
+                               OpCase{Loss{.kind = LossKind::Huber}, {10}}, OpCase{Loss{}, {40, 3}},
+                               OpCase{Attention{{4, 2}, true, false, 0.3}, {24, 9}}}) {
       Tensors given = draw_tensors(test, kSamples);
       round_operands(test.op, GetParam(), given);
       for (const Pass pass : training_passes(test.op, test.input)) {

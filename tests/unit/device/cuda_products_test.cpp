@@ -1,4 +1,4 @@
-// Dense layers and convolutions on a GPU, where the table of ops does not reach.
+// Dense layers, convolutions and the layers of transformers on a GPU, where the table of ops does not reach.
 
 #include <gtest/gtest.h>
 
@@ -53,6 +53,47 @@ TEST_P(CudaProducts, SumTheBiasGradientOfManyRows) {
     expect_every_pass(device, {Dense{3}, {2}}, {1024, 1025}, GetParam());
     expect_every_pass(device, {Dense{520}, {1}}, {504, 505}, GetParam());
     expect_every_pass(device, {Conv{8, {}}, {1, 25, 27}}, {1, 50}, GetParam());
+  });
+}
+
+TEST_P(CudaProducts, AttendInSeveralBlocksOfQueries) {
+  on_cuda(GetParam(), [&](const Device& device) {
+    for (const bool is_causal : {false, true})
+      expect_every_pass(device, {Attention{{4, 2}, is_causal, true, 0.25}, {16, 261}, {}, {1, 261}}, {2}, GetParam());
+  });
+}
+
+// The scores of 512 heads fill the scratch memory, so the second sample's heads are cut in two.
+TEST(CudaAttention, TakesAFewHeadsAtATime) {
+  on_cuda(Precision::F32, [&](const Device& device) {
+    const OpCase test{Attention{{260, 260}, true, false, 0.25}, {780, 121}};
+    const Tensors given = draw_tensors(test, 2);
+    const Trial trial{{2}, given, reference_answer(test, Pass::BackwardData, given, {2})};
+    expect_answers(device, test, spec_of(test, Pass::BackwardData, {2}), {trial});
+  });
+}
+
+TEST(CudaAttention, NeedsScratchMemoryInProportionToTheLength) {
+  on_cuda(Precision::Bf16, [&](const Device& device) {
+    const OpCase test{Attention{{8, 8}, true}, {3 * 8 * 64, 65'536}};
+    const int64_t input_bytes = 2 * element_count(test.input);
+    EXPECT_LT(device.make_kernel(spec_of(test, Pass::BackwardData, {4}))->scratch_bytes(), input_bytes);
+  });
+}
+
+TEST_P(CudaProducts, ScoreTokensAgainstALargeVocabulary) {
+  on_cuda(GetParam(), [&](const Device& device) {
+    expect_every_pass(device, {Loss{}, {5003, 7}}, {3}, GetParam());
+    expect_every_pass(device, {Loss{.smoothing = 0.1F, .is_weighted = true}, {32, 70}}, {3}, GetParam());
+    expect_every_pass(device, {Loss{.kind = LossKind::Huber}, {33, 6}}, {3}, GetParam());
+  });
+}
+
+TEST_P(CudaProducts, SumTheGradientOfACommonToken) {
+  on_cuda(GetParam(), [&](const Device& device) {
+    const OpCase test{
+        .op = Embedding{.categories = 5, .width = 3}, .input = {200}, .input_values = {-1, 0, 2, 2, 2, 4}};
+    expect_every_pass(device, test, {1, 4}, GetParam());
   });
 }
 
