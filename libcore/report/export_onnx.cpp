@@ -50,7 +50,8 @@ OnnxProgram program_of(Model model) {
   const Weights weights = add_weights(out, model);
   model.weights = std::vector<float>();  // or there would be three copies once the file is serialised
   out.set_scope("preprocessing");
-  const Value outputs = add_network(out, model.info.graph, weights, encode_inputs(out, model.info.preprocessing));
+  const Value outputs = add_network(out, model.info.graph, weights, encode_inputs(out, model.info),
+                                    model.info.preprocessing.targets.kind == TargetKind::NextToken);
   out.set_scope("outputs");
   const Values results = decode_outputs(out, model.info, outputs);
   OnnxProgram program = std::move(out).finish(results);
@@ -67,6 +68,23 @@ std::string file_content(Model model, const std::string& name) {
   }
 }
 
+/// "input float64 [batch, 4]". Only a type other than float32 is named.
+std::string port_text(const Port& port) {
+  std::vector<std::string> sizes;
+  for (const int64_t size : port.sample) sizes.push_back(size == kAnyLength ? kLengthAxisName : std::to_string(size));
+  return fmt::format("{} {}[batch, {}]", printable(port.name),
+                     port.dtype == DType::F32   ? ""
+                     : port.dtype == DType::F64 ? "float64 "
+                                                : "int64 ",
+                     fmt::join(sizes, ", "));
+}
+
+Json shape_json(const Port& port) {
+  Json sizes = Json::array();
+  for (const int64_t size : port.sample) sizes.push_back(size == kAnyLength ? Json() : Json(size));
+  return sizes;
+}
+
 }  // namespace
 }  // namespace onnx_export
 
@@ -80,9 +98,9 @@ Outcome export_onnx(const ExportOptions& options) {
   std::vector<std::string> inputs;
   Json input_list = Json::array();
   for (const onnx_export::Port& port : ports) {
-    inputs.push_back(fmt::format("{} {}[batch, {}]", printable(port.name), port.dtype == DType::F64 ? "float64 " : "",
-                                 fmt::join(port.sample, ", ")));
-    input_list.push_back({{"name", port.name}, {"shape", port.sample}, {"dtype", dtype_name(port.dtype)}});
+    inputs.push_back(onnx_export::port_text(port));
+    input_list.push_back(
+        {{"name", port.name}, {"shape", onnx_export::shape_json(port)}, {"dtype", dtype_name(port.dtype)}});
   }
   std::vector<std::string> outputs;
   for (const onnx_export::Port& port : onnx_export::output_ports(model.info)) outputs.push_back(port.name);
@@ -94,7 +112,7 @@ Outcome export_onnx(const ExportOptions& options) {
              {"output", options.output.string()},
              {"bytes", content.size()},
              {"opset", onnx_export::kOpset},
-             {"input_shape", ports[0].sample},
+             {"input_shape", onnx_export::shape_json(ports[0])},
              {"input_dtype", dtype_name(ports[0].dtype)},
              {"outputs", outputs}};
   if (ports.size() > 1) facts["inputs"] = input_list;

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "graph/ops/elementwise.h"
+#include "graph/ops/rotary_frequency.h"
 
 namespace convoy {
 namespace {
@@ -79,13 +80,17 @@ Signature Attention::signature(Pass pass) const {
   return signature;
 }
 
+float rotary_frequency(const Rotary& op, int64_t i, int64_t head_width) {
+  if (!op.frequencies.empty()) return op.frequencies[i];
+  // The angle is rounded to a float at each step, as it was when pretrained models learnt it.
+  return 1 / static_cast<float>(std::pow(op.base, static_cast<float>(2 * i) / static_cast<float>(head_width)));
+}
+
 std::vector<float> Rotary::table(const Shape& input) const {
   const int64_t width = head_width(input);
   std::vector<float> values(input[1] * width);
   for (int64_t i = 0; i < width / 2; ++i) {
-    // The angle is rounded to a float at each step, as it was when pretrained models learnt it.
-    const auto power = static_cast<float>(std::pow(base, static_cast<float>(2 * i) / static_cast<float>(width)));
-    const float frequency = frequencies.empty() ? 1 / power : frequencies[i];
+    const float frequency = rotary_frequency(*this, i, width);
     for (int64_t token = 0; token < input[1]; ++token) {
       const double angle = static_cast<float>(token) * frequency;
       values[token * width + i] = static_cast<float>(std::cos(angle));

@@ -24,6 +24,10 @@ Value Builder::doubles(const std::string& what, const Shape& shape, std::span<co
   return keep(claim_in_scope(what), DType::F64, shape, std::as_bytes(values));
 }
 
+Value Builder::integer(const std::string& what, int64_t value) {
+  return keep(claim_in_scope(what), DType::I64, {}, bytes_of_value(value));
+}
+
 Value Builder::integers(const std::string& what, const Integers& values) {
   return keep(claim_in_scope(what), DType::I64, {std::ssize(values)}, std::as_bytes(std::span(values)));
 }

@@ -24,6 +24,7 @@ class Builder {
   Value floats(const std::string& what, const Shape& shape, std::span<const float> values);
   Value doubles(const std::string& what, const Shape& shape, std::span<const double> values);
   Value scalar(const std::string& what, float value) { return floats(what, {}, {&value, 1}); }
+  Value integer(const std::string& what, int64_t value);
   Value integers(const std::string& what, const Integers& values);
 
   /// Adds a constant whose values are `value_at(index)`. Checks the size before allocating, since no input file bounds

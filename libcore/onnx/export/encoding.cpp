@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numbers>
 
+#include "onnx/export/text_inputs.h"
+
 namespace convoy::onnx_export {
 namespace {
 
@@ -144,7 +146,9 @@ Value log_sigmoid(Builder& out, const Value& logits) {
 
 }  // namespace
 
-Values encode_inputs(Builder& out, const Preprocessing& preprocessing) {
+Values encode_inputs(Builder& out, const ModelInfo& model) {
+  const Preprocessing& preprocessing = model.preprocessing;
+  if (preprocessing.input().form.is_text()) return encode_text(out, model.graph);
   Values encoded;
   for (size_t i = 0; i < preprocessing.inputs.size(); ++i)
     encode_input(out, preprocessing.inputs[i], out.input(i), encoded);
@@ -153,6 +157,7 @@ Values encode_inputs(Builder& out, const Preprocessing& preprocessing) {
 
 Values decode_outputs(Builder& out, const ModelInfo& model, const Value& outputs) {
   const Preprocessing& preprocessing = model.preprocessing;
+  if (preprocessing.targets.kind == TargetKind::NextToken) return {outputs};
   if (preprocessing.targets.kind == TargetKind::Labels) return {outputs, out.apply("Sigmoid", {outputs})};
   if (preprocessing.targets.kind != TargetKind::Class)
     return {decode_numbers(out, preprocessing.numbers, outputs, preprocessing.output_shape().size())};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "onnx/export/text_inputs.h"
+
 namespace convoy::onnx_export {
 namespace {
 
@@ -43,6 +45,7 @@ Json input_facts(const Preprocessing& preprocessing, const InputEncoding& encodi
   const InputForm& form = encoding.form;
   Json facts = Json::object();
   if (form.kind == InputKind::Table) facts["columns"] = column_list(form);
+  if (form.is_text()) facts["max_length"] = form.text.max_length;
   if (form.kind == InputKind::Sparse) facts["first_index"] = form.first_index;
   if (is_framed_image(preprocessing, encoding)) facts["image"] = image_recipe(encoding);
   if (preprocessing.takes_patches(encoding)) facts["patch"] = Shape(form.shape.begin() + 1, form.shape.end());
@@ -52,6 +55,7 @@ Json input_facts(const Preprocessing& preprocessing, const InputEncoding& encodi
 }  // namespace
 
 std::vector<Port> input_ports(const ModelInfo& info) {
+  if (info.preprocessing.input().form.is_text()) return text_ports(info.graph);
   std::vector<Port> taken = output_ports(info);
   const auto outputs = std::ssize(taken);
   for (const InputEncoding& encoding : info.preprocessing.inputs) {
@@ -67,6 +71,8 @@ std::vector<Port> input_ports(const ModelInfo& info) {
 std::vector<Port> output_ports(const ModelInfo& info) {
   const Preprocessing& preprocessing = info.preprocessing;
   const Shape shape = preprocessing.output_shape();
+  if (preprocessing.targets.kind == TargetKind::NextToken)
+    return {{"logits", {port_length(info.graph), shape[0]}, "After each token, a score for each possible next one."}};
   if (preprocessing.targets.kind == TargetKind::Numbers)
     return {{"prediction", shape, "The metadata's `targets`, in their own units.", preprocessing.numbers.dtype()}};
   if (preprocessing.targets.kind == TargetKind::Labels) {
@@ -81,9 +87,10 @@ std::vector<Port> output_ports(const ModelInfo& info) {
 Metadata metadata_of(const ModelInfo& info) {
   const Preprocessing& preprocessing = info.preprocessing;
   const Targets& targets = preprocessing.targets;
-  Metadata metadata{
-      {targets.kind == TargetKind::Numbers ? "targets" : kTargetKindNames.name(targets.kind), json_text(targets.names)},
-      {"provenance", json_text(provenance_json(info.provenance))}};
+  Metadata metadata{{"provenance", json_text(provenance_json(info.provenance))}};
+  if (targets.kind != TargetKind::NextToken)
+    metadata[targets.kind == TargetKind::Numbers ? "targets" : kTargetKindNames.name(targets.kind)] =
+        json_text(targets.names);
   if (preprocessing.inputs.size() == 1) {
     const Json facts = input_facts(preprocessing, preprocessing.input());
     for (const auto& fact : facts.items()) metadata[fact.key()] = json_text(fact.value());

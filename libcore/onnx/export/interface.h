@@ -7,10 +7,10 @@
 
 namespace convoy::onnx_export {
 
-/// A port for each stored input, under its name unless an output has that.
+/// A port for each stored input, under its name unless an output has that. Text has text_ports().
 std::vector<Port> input_ports(const ModelInfo& info);
 
-/// `logits` and `probabilities` for classes and labels, and otherwise `prediction`.
+/// `logits` and `probabilities` for classes and labels, `logits` for next tokens, and otherwise `prediction`.
 std::vector<Port> output_ports(const ModelInfo& info);
 
 /// The metadata for those who run the file, such as the names of its classes and columns. Each value is JSON.

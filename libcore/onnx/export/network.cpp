@@ -21,9 +21,29 @@ struct LayerOutput {
   Value value;
   Shape sample;
   BatchAxis batch = BatchAxis::Full;
+  bool has_channels_last = false;
 };
 
-/// Translates one layer, given the outputs that it reads.
+Value as_batch(Builder& out, const LayerOutput& source) {
+  if (source.batch != BatchAxis::Absent) return source.value;
+  return out.apply("Unsqueeze", {source.value, out.integers("axes", {0})});
+}
+
+LayerOutput in_layout(Builder& out, const LayerOutput& source, bool channels_last) {
+  const size_t axes = source.sample.size();
+  if (axes == 1 || source.has_channels_last == channels_last) return source;
+  const Value batch = as_batch(out, source);
+  return {channels_last ? to_channels_last(out, batch, axes) : to_channels_first(out, batch, axes), source.sample,
+          std::max(source.batch, BatchAxis::OfOne), channels_last};
+}
+
+/// Whether a layer takes and gives its channels last. An elementwise layer on sequences follows its sources.
+bool works_channels_last(const Op& op, const std::vector<LayerOutput>& sources) {
+  if (!is_any<Activation, Dropout, Add, Multiply>(op)) return puts_channels_last(op);
+  return sources[0].sample.size() == 2 && std::ranges::any_of(sources, &LayerOutput::has_channels_last);
+}
+
+/// Translates one layer, given the outputs that it reads. The caller sees to their layouts.
 class LayerTranslator {
  public:
   LayerTranslator(Builder& out, std::vector<LayerOutput> sources, Shape output, std::map<Role, Value> tensors)
@@ -31,7 +51,6 @@ class LayerTranslator {
 
   LayerOutput operator()(const Constant& /*op*/) { return {tensors_.at(Role::Weight), output_, BatchAxis::Absent}; }
   LayerOutput operator()(const Dropout& /*op*/) { return sources_[0]; }
-  LayerOutput operator()(const Dense& /*op*/) { return result(out_.apply("Gemm", operands().all(), {{"transB", 1}})); }
   LayerOutput operator()(const Add& /*op*/) { return join_from_left("Add"); }
   LayerOutput operator()(const Multiply& /*op*/) { return join_from_left("Mul"); }
   LayerOutput operator()(const Loss& /*op*/) { throw std::logic_error("a loss is not a layer"); }
@@ -43,23 +62,24 @@ class LayerTranslator {
   LayerOutput operator()(const Concat& op) {
     Values pieces;
     for (const LayerOutput& source : sources_)
-      pieces.push_back(widest_batch() == BatchAxis::Full ? for_every_sample(source) : as_batch(source));
+      pieces.push_back(widest_batch() == BatchAxis::Full ? for_every_sample(source) : as_batch(out_, source));
     return result(out_.apply("Concat", pieces, {{"axis", op.axis + 1}}));
   }
 
   LayerOutput operator()(const MaskedAvgPool& op) { return masked(op); }
   LayerOutput operator()(const MaskedMaxPool& op) { return masked(op); }
+  LayerOutput operator()(const Attention& op) { return masked(op); }
+  LayerOutput operator()(const TokenPool& op) { return masked(op); }
 
   template <typename OpOfOneInput>
   LayerOutput operator()(const OpOfOneInput& op) {
-    if constexpr (requires { translate(out_, op, operands()); }) return result(translate(out_, op, operands()));
-    throw Error("export-onnx cannot write " + op.describe());
+    return result(translate(out_, op, operands()));
   }
 
  private:
   BatchAxis widest_batch() const { return std::ranges::max_element(sources_, {}, &LayerOutput::batch)->batch; }
 
-  Operands operands() { return {as_batch(sources_[0]), sources_[0].sample, output_, tensors_}; }
+  Operands operands() { return {as_batch(out_, sources_[0]), sources_[0].sample, output_, tensors_}; }
 
   LayerOutput result(const Value& value) const { return {value, output_, std::max(widest_batch(), BatchAxis::OfOne)}; }
 
@@ -69,14 +89,10 @@ class LayerTranslator {
     return {joined, output_, widest_batch()};
   }
 
-  template <typename Pool>
-  LayerOutput masked(const Pool& op) {
-    return result(translate(out_, op, operands(), as_batch(sources_[1])));
-  }
-
-  Value as_batch(const LayerOutput& source) {
-    if (source.batch != BatchAxis::Absent) return source.value;
-    return out_.apply("Unsqueeze", {source.value, out_.integers("axes", {0})});
+  template <typename OpWithMask>
+  LayerOutput masked(const OpWithMask& op) {
+    const Value mask = sources_.size() > 1 ? as_batch(out_, sources_[1]) : Value();
+    return result(translate(out_, op, operands(), mask));
   }
 
   Value for_every_sample(const LayerOutput& source) {
@@ -112,7 +128,7 @@ Weights add_weights(Builder& out, const Model& model) {
   return weights;
 }
 
-Value add_network(Builder& out, const Graph& graph, const Weights& weights, const Values& inputs) {
+Value add_network(Builder& out, const Graph& graph, const Weights& weights, const Values& inputs, bool channels_last) {
   const std::vector<Wiring> wirings = wire(graph);
   ensure(inputs.size() == graph.inputs.size(), "a model's preprocessing gives its graph's inputs");
   std::vector<LayerOutput> outputs;
@@ -125,10 +141,15 @@ Value add_network(Builder& out, const Graph& graph, const Weights& weights, cons
     for (const ParameterSpec& spec : parameters_of(layer.op, wirings[i].input))
       tensors[spec.role] = weights.at(layer.tensor_name(spec.role));
     out.set_scope(layer.name);
-    outputs.push_back(
-        std::visit(LayerTranslator(out, std::move(sources), wirings[i].output, std::move(tensors)), layer.op));
+    const bool is_last = works_channels_last(layer.op, sources);
+    for (size_t k = 0; k < sources.size(); ++k)
+      sources[k] = in_layout(out, sources[k], is_last && !(k == 1 && reads_mask(layer.op)));
+    LayerOutput output =
+        std::visit(LayerTranslator(out, std::move(sources), wirings[i].output, std::move(tensors)), layer.op);
+    output.has_channels_last = is_last || is_any<Embedding>(layer.op);
+    outputs.push_back(std::move(output));
   }
-  return outputs.back().value;
+  return in_layout(out, outputs.back(), channels_last).value;
 }
 
 }  // namespace convoy::onnx_export

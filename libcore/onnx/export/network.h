@@ -13,6 +13,7 @@ using Weights = std::map<std::string, Value>;
 Weights add_weights(Builder& out, const Model& model);
 
 /// Adds the layers as they run in inference, and returns the last one's output. `inputs` are in the graph's order.
-Value add_network(Builder& out, const Graph& graph, const Weights& weights, const Values& inputs);
+/// `channels_last` asks for the output as [sample, ..., channel].
+Value add_network(Builder& out, const Graph& graph, const Weights& weights, const Values& inputs, bool channels_last);
 
 }  // namespace convoy::onnx_export

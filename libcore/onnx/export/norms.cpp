@@ -15,6 +15,15 @@ Value over_pixels(Builder& out, const Value& channels, const Shape& sample) {
   return out.apply("Unsqueeze", {channels, out.integers("axes", axes)});
 }
 
+/// Opset 17 has no RMSNormalization, and runtimes fuse these nodes into one again.
+Value rms_normed(Builder& out, const LayerNorm& op, const Operands& in) {
+  const Value squares = out.apply("Pow", {in.input, out.scalar("two", 2)});
+  const Value mean = out.apply("ReduceMean", {squares}, {{"axes", Integers{-1}}});
+  const Value sum = out.apply("Add", {mean, out.scalar("epsilon", static_cast<float>(op.epsilon))});
+  const Value normal = out.apply("Div", {in.input, out.apply("Sqrt", {sum})});
+  return op.affine ? out.apply("Mul", {normal, in.tensors.at(Role::Weight)}) : normal;
+}
+
 }  // namespace
 
 Value translate(Builder& out, const BatchNorm& op, const Operands& in) {
@@ -24,12 +33,10 @@ Value translate(Builder& out, const BatchNorm& op, const Operands& in) {
 }
 
 Value translate(Builder& out, const LayerNorm& op, const Operands& in) {
-  const size_t axes = in.input_shape.size();
+  if (!op.is_centred) return rms_normed(out, op, in);
   Values inputs = in.all();
-  inputs[0] = to_channels_last(out, in.input, axes);
   if (!op.affine) inputs.push_back(out.filled("ones", {in.input_shape[0]}, 1));
-  const Value normal = out.apply("LayerNormalization", inputs, {{"axis", -1}, epsilon_attribute(op.epsilon)});
-  return to_channels_first(out, normal, axes);
+  return out.apply("LayerNormalization", inputs, {{"axis", -1}, epsilon_attribute(op.epsilon)});
 }
 
 /// Opset 17 has no GroupNormalization, so each group is made one channel of an instance norm.

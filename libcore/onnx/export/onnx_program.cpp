@@ -64,7 +64,10 @@ void write_port(const Port& port, onnx::ValueInfo& message) {
   onnx::TensorType& type = *message.mutable_type()->mutable_tensor_type();
   type.set_elem_type(static_cast<int32_t>(element_type(port.dtype)));
   type.mutable_shape()->add_dim()->set_dim_param(kBatchAxisName);
-  for (const int64_t size : port.sample) type.mutable_shape()->add_dim()->set_dim_value(size);
+  for (const int64_t size : port.sample) {
+    onnx::Dimension& axis = *type.mutable_shape()->add_dim();
+    size == kAnyLength ? axis.set_dim_param(kLengthAxisName) : axis.set_dim_value(size);
+  }
 }
 
 }  // namespace

@@ -43,6 +43,10 @@ struct Initializer {
   std::string bytes;
 };
 
+/// In a Port's shape: any number of tokens.
+constexpr int64_t kAnyLength = 0;
+constexpr const char* kLengthAxisName = "tokens";
+
 /// An input or output of the program, for a batch of any size.
 struct Port {
   Value name;

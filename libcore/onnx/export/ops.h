@@ -6,9 +6,14 @@
 #include "onnx/export/builder.h"
 
 // Translates each op that is not a plain join into ONNX nodes. A batch has PyTorch's layout here: [sample, channel,
-// ...].
+// ...]. But for the ops that puts_channels_last() names, the input and the output are [sample, ..., channel].
 
 namespace convoy::onnx_export {
+
+/// Whether the op is written for [sample, ..., channel], so that a transformer needs no transposes between its layers.
+inline bool puts_channels_last(const Op& op) {
+  return is_any<Dense, LayerNorm, Attention, Rotary, Positions, TokenPool>(op);
+}
 
 /// A layer's input and parameters.
 struct Operands {
@@ -46,10 +51,20 @@ Value translate(Builder& out, const ConvTranspose3d& op, const Operands& in);
 // resizing.cpp
 Value translate(Builder& out, const Resize& op, const Operands& in);
 
-// sets.cpp
+// sets.cpp. An embedding's output has its channels last.
 Value translate(Builder& out, const Embedding& op, const Operands& in);
 Value translate(Builder& out, const MaskedAvgPool& op, const Operands& in, const Value& mask);
 Value translate(Builder& out, const MaskedMaxPool& op, const Operands& in, const Value& mask);
+
+/// True where the mask is not zero.
+Value counted_items(Builder& out, const Value& mask);
+
+// tokens.cpp. A mask is [sample, 1, token], or empty for none.
+Value translate(Builder& out, const Dense& op, const Operands& in);
+Value translate(Builder& out, const Attention& op, const Operands& in, const Value& mask);
+Value translate(Builder& out, const Rotary& op, const Operands& in);
+Value translate(Builder& out, const Positions& op, const Operands& in);
+Value translate(Builder& out, const TokenPool& op, const Operands& in, const Value& mask);
 
 // moves.cpp
 Value translate(Builder& out, const Flatten& op, const Operands& in);

@@ -14,15 +14,15 @@ Integers item_axes(const Operands& in) {
   return axes;
 }
 
-Value counted_items(Builder& out, const Value& mask) {
-  return out.apply("Not", {out.apply("Equal", {mask, out.scalar("zero", 0)})});
-}
-
 Value sum_of_items(Builder& out, const Value& values, const Operands& in) {
   return out.apply("ReduceSum", {values, out.integers("axes", item_axes(in))}, {{"keepdims", 0}});
 }
 
 }  // namespace
+
+Value counted_items(Builder& out, const Value& mask) {
+  return out.apply("Not", {out.apply("Equal", {mask, out.scalar("zero", 0)})});
+}
 
 /// ONNX's Gather counts a negative index from the end, and fails on one past the table. So those read row 0, which is
 /// then cleared.
@@ -35,7 +35,7 @@ Value translate(Builder& out, const Embedding& op, const Operands& in) {
   const Value places = out.cast(out.apply("Where", {known, indices, zero}), DType::I64);
   const Value rows = out.apply("Gather", {in.tensors.at(Role::Weight), places});
   const Value kept = out.apply("Where", {out.apply("Unsqueeze", {known, out.integers("axes", {2})}), rows, zero});
-  return in.output_shape.size() == 1 ? reshaped(out, kept, in.output_shape) : to_channels_first(out, kept, 2);
+  return in.output_shape.size() == 1 ? reshaped(out, kept, in.output_shape) : kept;
 }
 
 Value translate(Builder& out, const MaskedAvgPool& /*op*/, const Operands& in, const Value& mask) {

@@ -24,15 +24,16 @@ constexpr std::string_view kIntegerKeepers =
     "Add Clip Concat Expand Flatten Gather Identity Max Min Mul ReduceMax ReduceSum Reshape Slice Split Squeeze Sub "
     "Transpose Unsqueeze";
 constexpr std::string_view kIntegerReaders =
-    "And Cast CastLike Equal Greater GreaterOrEqual Less LessOrEqual Not Shape Size Where";
+    "And Attention Cast CastLike Equal Greater GreaterOrEqual Less LessOrEqual Not Shape Size Where";
 
 bool is_among(std::string_view word, std::string_view words) { return std::ranges::count(split(words, ' '), word) > 0; }
 
 const std::map<std::string_view, Rule>& rules_by_op() {
   static const std::map<std::string_view, Rule> rules = [] {
     std::map<std::string_view, Rule> all;
-    for (const auto family : {activation_rules, arithmetic_rules, classical_rules, constant_rules, linear_rules,
-                              mask_rules, norm_rules, reshaping_rules, resizing_rules, slicing_rules, window_rules}) {
+    for (const auto family :
+         {activation_rules, arithmetic_rules, attention_rules, classical_rules, constant_rules, linear_rules,
+          mask_rules, norm_rules, reshaping_rules, resizing_rules, slicing_rules, window_rules}) {
       for (const Rule& rule : family()) all.emplace(rule.op, rule);
     }
     return all;
@@ -177,8 +178,15 @@ void Conversion::report(std::optional<ValueId> result) {
                                 count_text(refusal.count, "node"), refusal.count == 1 ? "," : ", such as",
                                 in_quotes(refusal.first_node)));
   }
+  const bool has_attention = std::ranges::any_of(refusals_, [](const auto& refusal) {
+    const std::string& op = refusal.first.first;
+    return op == "MatMul" || op == "RotaryEmbedding" || op.ends_with("Attention");
+  });
   throw Error(fmt::format("convoy does not support {}", fmt::join(items, "; ")),
-              "convoy-onnx(7) lists the ops that it takes; replace these in the network, and export it again");
+              has_attention ? "give a Hugging Face model's folder as --model DIR; export other attention with "
+                              "opset_version=23, within the limits in convoy-onnx(7)"
+                            : "convoy-onnx(7) lists the ops that it takes; replace these in the network, and export it "
+                              "again");
 }
 
 }  // namespace convoy::onnx_import

@@ -92,6 +92,11 @@ std::optional<Shape> sample_for(const OnnxInput& input, const Shape& data, bool 
 }
 
 std::vector<NamedShape> match_onnx_inputs(const OnnxFile& file, const Preprocessing& data) {
+  if (data.input().form.is_text()) {
+    throw Error(
+        fmt::format("the data is text, and {} is not as export-onnx wrote it, so it has no tokenizer", file.name()),
+        "give the model's Hugging Face folder as --model DIR");
+  }
   const std::vector<OnnxInput>& inputs = file.inputs();
   const auto feed = [&](size_t i, const InputEncoding& given) {
     return NamedShape{given.form.name, oriented_for(inputs[i], given.network_shape()).sample};

@@ -31,7 +31,7 @@ std::optional<bool> reads_channels_last(const Document& document, const Document
   for (const Node& node : document.nodes) {
     if (std::ranges::none_of(node.inputs, [&](const std::string& name) { return images.contains(name); })) continue;
     if (first.contains(node.op)) return false;
-    if (rank == 3 && (node.op == "MatMul" || node.op == "LayerNormalization")) return true;
+    if (rank == 3 && is_one_of(node.op, "MatMul", "LayerNormalization", "RMSNormalization")) return true;
     if (neutral.contains(node.op)) images.insert(node.outputs[0]);
     const auto perm = node.attributes.find("perm");
     const Array* axes = perm == node.attributes.end() ? nullptr : std::get_if<Array>(&perm->second);

@@ -147,7 +147,7 @@ void absorb_constants(DraftGraph& draft, ValueId result) {
       if (readers[merged.sources[0]] != 1) continue;
       merged = DraftLayer(draft[merged.sources[0]]);
       SampleNorm* norm = sample_norm(merged);
-      if (norm == nullptr || std::exchange(norm->affine, true)) continue;
+      if (norm == nullptr || !norm->is_centred || std::exchange(norm->affine, true)) continue;
       merged.tensors.emplace(Role::Weight, *scale);
     } else if (bool* has_bias = bias_switch(merged); has_bias == nullptr || std::exchange(*has_bias, true)) {
       continue;

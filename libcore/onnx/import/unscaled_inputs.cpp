@@ -20,7 +20,7 @@ std::vector<ValueUse> uses_of_values(const DraftGraph& draft, ValueId result) {
     const DraftLayer& layer = draft[value];
     const auto* embedding = std::get_if<Embedding>(&layer.op);
     for (size_t i = 0; i < layer.sources.size(); ++i) {
-      const bool is_mask = layer.test || (i == 1 && is_any<MaskedAvgPool, MaskedMaxPool>(layer.op));
+      const bool is_mask = layer.test || (i == 1 && reads_mask(layer.op));
       uses[layer.sources[i]].as_values |= uses[value].as_values && !is_mask;
       uses[layer.sources[i]].as_indices |= uses[value].as_indices || embedding != nullptr;
     }

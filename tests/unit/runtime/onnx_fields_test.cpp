@@ -152,7 +152,7 @@ TEST(OnnxFields, ASetOfItemsTakesASignalsChannelsLast) {
   for (const Shape& data : {Shape{4, 9}, Shape{4, 4}}) {
     const Graph graph = convert_for_inputs(net.open(), {{"input", data}}, false, {}).graph;
     EXPECT_EQ(graph.input_shape(), data);
-    EXPECT_EQ(describe(graph.layers[0].op), "conv 1, no bias");
+    EXPECT_EQ(describe(graph.layers[0].op), "dense, no bias");
   }
 }
 

@@ -7,7 +7,7 @@
 namespace convoy::onnx_import {
 namespace {
 
-/// Multiplies the last axis by `weight`, which is [outputs, inputs]. With more axes that is a 1x1 convolution.
+/// Multiplies the last axis by `weight`, which is [outputs, inputs]. On an image or a volume that is a 1x1 convolution.
 TensorView projected(const NodeContext& step, const TensorView& flow, const Array& weight) {
   if (flow.rank() == 0 || flow.shape.back() != weight.shape[1]) {
     throw Error(
@@ -22,9 +22,8 @@ TensorView projected(const NodeContext& step, const TensorView& flow, const Arra
   Op op = Dense{.outputs = weight.shape[0], .bias = false};
   if (axes == 4) {
     op = Conv3d{.channels = weight.shape[0], .bias = false};
-  } else if (!is_row) {
-    const Window window{.form = axes == 2 ? WindowForm::Line : WindowForm::Plane};
-    op = Conv{.channels = weight.shape[0], .window = window, .bias = false};
+  } else if (axes == 3) {
+    op = Conv{.channels = weight.shape[0], .window = {}, .bias = false};
   }
   result.value = draft.add(op, {result.value}, {{Role::Weight, weight}});
   result.shape.back() = weight.shape[0];

@@ -89,16 +89,32 @@ void convert_group_norm(const NodeContext& step) {
   step.give(result);
 }
 
+/// For a norm without weights, PyTorch's exporters make up ones and zeros, which must not be trained.
+bool is_filler(const Array& array, double value) {
+  return (array.name.empty() || array.name.starts_with("val_")) && is_all(array, value);
+}
+
+Axes normed_axes(const NodeContext& step) {
+  const size_t rank = step.flow(0).rank();
+  return axes_between(NodeContext::axis(step.integer("axis", -1), rank), rank);
+}
+
+void convert_rms_norm(const NodeContext& step) {
+  const Axes axes = normed_axes(step);
+  if (axes[0] == 0) step.require_single_sample();
+  const TensorView input = with_channels(step.draft(), step.flow(0), axes);
+  const Array& weight = step.weights(1);
+  const bool has_weight = !is_filler(weight, 1);
+  LayerNorm norm = LayerNorm::rms(epsilon_of(step));
+  norm.affine = has_weight && weight.shape == sizes_along(input.shape, axes);
+  if (norm.affine) return step.give(input.of(step.draft().add(norm, {input.value}, {{Role::Weight, weight}})));
+  const TensorView normal = input.of(step.draft().add(norm, {input.value}));
+  step.give(has_weight ? joined(step, Multiply{}, normal, weight) : normal);
+}
+
 void convert_layer_norm(const NodeContext& step) {
-  const TensorView& input = step.flow(0);
-  const Axes axes = axes_between(NodeContext::axis(step.integer("axis", -1), input.rank()), input.rank());
-  // For a norm without weights, PyTorch's exporters make up ones and zeros, which must not be trained.
-  const auto is_filler = [&](size_t place, double value) {
-    const Array& array = step.weights(place);
-    return (array.name.empty() || array.name.starts_with("val_")) && is_all(array, value);
-  };
-  TensorView result = layer_normed(step, input, axes, epsilon_of(step));
-  if (!is_filler(1, 1) || (step.has_input(2) && !is_filler(2, 0))) {
+  TensorView result = layer_normed(step, step.flow(0), normed_axes(step), epsilon_of(step));
+  if (!is_filler(step.weights(1), 1) || (step.has_input(2) && !is_filler(step.weights(2), 0))) {
     result = joined(step, Multiply{}, result, step.weights(1));
     if (step.has_input(2)) result = joined(step, Add{}, result, step.weights(2));
   }
@@ -143,6 +159,7 @@ std::vector<Rule> norm_rules() {
       {"InstanceNormalization", "epsilon", convert_instance_norm},
       {"GroupNormalization", "epsilon num_groups stash_type", convert_group_norm},
       {"LayerNormalization", "axis epsilon stash_type", convert_layer_norm},
+      {"RMSNormalization", "axis epsilon stash_type", convert_rms_norm},
       {"Softmax", "axis", convert_softmax<false>},
       {"LogSoftmax", "axis", convert_softmax<true>},
   };

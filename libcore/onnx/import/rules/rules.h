@@ -20,6 +20,7 @@ struct Rule {
 // The rules, by family. Each family has its own file.
 std::vector<Rule> activation_rules();
 std::vector<Rule> arithmetic_rules();
+std::vector<Rule> attention_rules();
 std::vector<Rule> classical_rules();
 std::vector<Rule> constant_rules();
 std::vector<Rule> linear_rules();
@@ -58,6 +59,15 @@ TensorView reduction_result(const NodeContext& step, const TensorView& flow);
 
 /// The flow that is 1 where `flow` is not zero, and else 0; or the opposite, if `is_zero`.
 TensorView zero_test(const NodeContext& step, const TensorView& flow, bool is_zero);
+
+/// A fill of at most this is meant to lose against every value.
+constexpr double kHighestFill = -1e4;
+
+/// The node's input, as it was before it was cast or repeated. Nothing if it is a constant.
+std::optional<TensorView> plain_mask(NodeContext step, size_t input);
+
+/// The flow with the fewest layers that is zero exactly where `mask` is.
+TensorView untested(const DraftGraph& draft, const TensorView& mask);
 
 /// If this Div node ends a mean over the items that a mask selects, returns that mean.
 std::optional<TensorView> masked_mean(const NodeContext& step);

@@ -15,32 +15,10 @@ namespace {
 
 /// The most nodes that a search looks back over, which keeps the import's time linear.
 constexpr int kLongestDetour = 8;
-/// A fill of at most this is meant to lose against every value.
-constexpr double kHighestFill = -1e4;
 /// A count that has at most this added is only being kept from zero.
 constexpr double kLargestGuard = 1e-6;
 
 bool casts_to_boolean(const NodeContext& step) { return step.integer("to", 0) == onnx::Tensor::BOOL; }
-
-/// The node's input, as it was before it was cast or repeated.
-std::optional<TensorView> plain_mask(NodeContext step, size_t input) {
-  for (int detour = 0; detour < kLongestDetour; ++detour) {
-    std::optional<NodeContext> maker = step.maker(input, "Expand");
-    if (!maker) maker = step.maker(input, "CastLike");
-    if (!maker) maker = step.maker(input, "Cast");
-    if (!maker || maker->is_constant(0) || maker->shape(0).size() != step.shape(input).size()) break;
-    if (casts_to_boolean(*maker) && !step.draft()[maker->flow(0).value].test) break;
-    step = *maker;
-    input = 0;
-  }
-  return step.is_constant(input) ? std::nullopt : std::optional(step.flow(input));
-}
-
-/// The flow with the fewest layers that is zero exactly where `mask` is.
-TensorView untested(const DraftGraph& draft, const TensorView& mask) {
-  const std::optional<ZeroTest>& test = draft[mask.value].test;
-  return test && !test->is_zero ? mask.of(test->source) : mask;
-}
 
 ValueId mask_origin(const DraftGraph& draft, const TensorView& mask) {
   return draft.before_moves(untested(draft, mask.of(draft.before_moves(mask.value))).value);
@@ -147,6 +125,24 @@ bool sums_all_of(const NodeContext& sum, const TensorView& mask) {
 }
 
 }  // namespace
+
+std::optional<TensorView> plain_mask(NodeContext step, size_t input) {
+  for (int detour = 0; detour < kLongestDetour; ++detour) {
+    std::optional<NodeContext> maker = step.maker(input, "Expand");
+    if (!maker) maker = step.maker(input, "CastLike");
+    if (!maker) maker = step.maker(input, "Cast");
+    if (!maker || maker->is_constant(0) || maker->shape(0).size() != step.shape(input).size()) break;
+    if (casts_to_boolean(*maker) && !step.draft()[maker->flow(0).value].test) break;
+    step = *maker;
+    input = 0;
+  }
+  return step.is_constant(input) ? std::nullopt : std::optional(step.flow(input));
+}
+
+TensorView untested(const DraftGraph& draft, const TensorView& mask) {
+  const std::optional<ZeroTest>& test = draft[mask.value].test;
+  return test && !test->is_zero ? mask.of(test->source) : mask;
+}
 
 std::optional<TensorView> masked_mean(const NodeContext& step) {
   DraftGraph& draft = step.draft();
