@@ -58,7 +58,7 @@ void PixelTargets::start(std::vector<Source> arrays, const ArrayGeometry& input,
   extent_ = extent_of(input.shape);
   std::vector<std::string> names;
   for (Source& source : arrays) {
-    auto& [array, name] = source;
+    auto [array, name] = std::move(source);
     const ArrayGeometry geometry = checked_target_geometry(array, kind_, input, input_name);
     if (geometry.shape[0] > kMaxTargets)
       throw Error(fmt::format("{} has over {} channels, which is the limit", array.name(), count_text(kMaxTargets)));
