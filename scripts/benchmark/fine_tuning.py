@@ -45,11 +45,16 @@ def save_start(name: str, model_class: Any, helper_class: Any, folder: Path, cla
     helper_class.from_pretrained(name).save_pretrained(folder)
 
 
+def topic_rows() -> Rows:
+    rows = [(text, label) for label, topic in enumerate(TOPICS) for text in fortunes_by_topic()[topic]]
+    random.Random(0).shuffle(rows)
+    return rows
+
+
 def distilbert(folder: Path, share: float) -> Recipe:
     classes = transformers.AutoModelForSequenceClassification, transformers.AutoTokenizer
     save_start("distilbert/distilbert-base-uncased", *classes, folder, len(TOPICS))
-    rows = [(text, label) for label, topic in enumerate(TOPICS) for text in fortunes_by_topic()[topic]]
-    random.Random(0).shuffle(rows)
+    rows = topic_rows()
     parts = {"train": rows[1000:][: int(share * 2048)], "test": rows[:1000]}
     train, test = (classify_texts(folder, own, 64, folder.with_name(name)) for name, own in parts.items())
     return Recipe(train, test, 16, 5e-5)

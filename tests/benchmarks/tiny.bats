@@ -89,6 +89,12 @@ need_two_cores() {
   prints forecasts '^[|] mlp [|] unshaped [|] [0-9]'
 }
 
+@test "large_model runs" {
+  need_namespaces
+  need_two_cores
+  prints large_model '^[|] .--sync average.* [|] [0-9]'
+}
+
 @test "search runs" {
   prints search '^[|] training [|] 5 [|] [0-9]'
 }
