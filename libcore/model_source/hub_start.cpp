@@ -101,7 +101,8 @@ void check_hub_data(const ModelRecipe& recipe, const Ingredients& found, const D
   }
   if (found.folder && takes_text) check_folder_tokenizer(*found.folder, data);
   const auto predicts_tokens = [](const Targets& targets) { return targets.kind == TargetKind::NextToken; };
-  if (found.folder || schema.targets.kind == TargetKind::None || predicts_tokens(found.earlier.value().preprocessing.targets) == predicts_tokens(schema.targets))
+  if (found.folder || schema.targets.kind == TargetKind::None ||
+      predicts_tokens(found.earlier.value().preprocessing.targets) == predicts_tokens(schema.targets))
     return;
   throw Error(fmt::format("{} has the head of another task than {} sets", recipe.network, data.name()),
               "make a folder of it with `convoy export-hf`, and give that as --model");

@@ -317,8 +317,8 @@ void Executor::run_tiles(const CallGroup& group) {
   context_.share(slots * calls, [&](int worker, int64_t item) {
     const int64_t call = group.calls.begin + item % calls;
     const int64_t tasks = calls_[call].grid.tasks();
-    const int64_t task = (item / calls + (tasks < slots ? call : 0)) % slots;
-    if (task < tasks && !is_cancelled(*step_)) run_tile(worker, call, task);
+    const int64_t slot = (item / calls + (tasks < split_.workers ? call : 0)) % slots;
+    if (slot * tasks % slots < tasks && !is_cancelled(*step_)) run_tile(worker, call, slot * tasks / slots);
   });
 }
 

@@ -235,9 +235,13 @@ class TinyModelTest(HubTest):
         inputs = self.shard_texts(folder, targets=["b", "c", "a", "a", "b", "c"])
         theirs = Loaded(folder).model(**inputs)
         tensors = load_file(folder / "model.safetensors")
-        old = {key.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): tensors[key] for key in tensors}
+        old = {
+            key.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): tensors[key] for key in tensors
+        }
         save_file(old, folder / "model.safetensors")
-        self.check("pool", self.raw_outputs(folder, "--data", "data", "--layer", "pool"), theirs.last_hidden_state[:, 0])
+        self.check(
+            "pool", self.raw_outputs(folder, "--data", "data", "--layer", "pool"), theirs.last_hidden_state[:, 0]
+        )
 
         model = self.train_and_export(folder, "tuned", "--lr", 0, "--steps", 1).model
         self.assertEqual(model.config.id2label, {0: "a", 1: "b", 2: "c"})

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/parallel/prefetch.h"
 #include "device/cpu/blocked_product.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/simd/loops.h"
@@ -17,6 +18,7 @@ namespace {
 // a block computes the scores of all the keys that its last query sees.
 constexpr int64_t kQueryBlock = 4 * kStripRowGrain;
 constexpr int64_t kShortCausalSequence = 512;
+constexpr int64_t kFetchedRows = 8;
 
 /// What is the same for all the heads and samples of a kernel.
 struct AttentionShape {
@@ -131,20 +133,29 @@ class KeyHead {
     bias_ = bias;
   }
 
+  /// A head's rows lie too far apart for the processor to fetch them by itself.
+  void fetch_head(ConstValues row) const {
+    for (int64_t i = 0; i < shape_.width; i += kLineValues) __builtin_prefetch((row + i).bytes());
+  }
+
   /// Copies the keys or the values, and a row of zeros after them.
   void gather(int64_t first, float factor) const {
     float* rows = head_array(kGathered);
-    for (int64_t key = 0; key < count_; ++key)
-      convert(operand(args_, Role::Input) + (first + key * shape_.features), shape_.width, rows + key * shape_.width);
+    const ConstValues source = operand(args_, Role::Input) + first;
+    for (int64_t key = 0; key < count_; ++key) {
+      fetch_head(source + (key + kFetchedRows) * shape_.features);
+      convert(source + key * shape_.features, shape_.width, rows + key * shape_.width);
+    }
     if (factor != 1) combine(true, rows, 1, &factor, 0, rows, count_ * shape_.width);
     std::fill_n(rows + count_ * shape_.width, shape_.width, 0.0F);
   }
 
   void scatter(float* sums, float factor, int64_t first) const {
     if (factor != 1) combine(true, sums, 1, &factor, 0, sums, count_ * shape_.head_line);
+    const Values result = operand(args_, Role::InputGradient) + first;
     for (int64_t key = 0; key < count_; ++key) {
-      convert(sums + key * shape_.head_line, shape_.width,
-              operand(args_, Role::InputGradient) + (first + key * shape_.features));
+      fetch_head(result + (key + kFetchedRows) * shape_.features);
+      convert(sums + key * shape_.head_line, shape_.width, result + key * shape_.features);
     }
   }
 

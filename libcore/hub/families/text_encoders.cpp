@@ -31,9 +31,7 @@ struct EncoderHead {
 };
 
 void add_encoder_head(Network& network, const EncoderHead& head, const TransformerBlocks& blocks) {
-  add_layer(network, {"pool",
-                      TokenPool{.kind = TokenPoolKind::First, .is_masked = true},
-                      {network.graph.layers.back().name, kTokenMaskName}});
+  add_layer(network, {"pool", TokenPool{.kind = TokenPoolKind::First}});
   if (head.drops_pooled) add_layer(network, {"head.pool_dropout", Dropout{.rate = head.dropout}});
   add_head_layer(network, "head.hidden", {.outputs = blocks.width, .init_std = blocks.init_std}, head.hidden_module);
   add_layer(network, {"head.activation", Activation::usual(head.activation)});

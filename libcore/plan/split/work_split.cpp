@@ -58,8 +58,7 @@ int64_t preferred_micro_batch(const Program& program) {
     // Packed texts touch only the memory that their tokens need.
     const int64_t room = program.packing_mask ? kLargestPackedArenaBytes : kLargestArenaBytes;
     const auto enough = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(ceil_div(kEnoughTokens, tokens))));
-    return std::clamp<int64_t>(std::min(enough, room / (4 * program.sample_values())), 1,
-                               kLargestMicroBatch);
+    return std::clamp<int64_t>(std::min(enough, room / (4 * program.sample_values())), 1, kLargestMicroBatch);
   }
   int64_t weights = 0;
   for (const ProgramTensor& tensor : program.tensors)

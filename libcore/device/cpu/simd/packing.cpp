@@ -1,5 +1,7 @@
 #include "device/cpu/simd/packing.h"
 
+#include "base/parallel/prefetch.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/simd/packing.cpp"
 #include <hwy/foreach_target.h>  // must come before the other Highway headers
@@ -12,6 +14,8 @@ namespace {
 
 // So many pixels fill whole cache lines of a narrow panel.
 constexpr int64_t kPixelsAtOnce = 4;
+// The processor's prefetchers follow the writes to only so many panels.
+constexpr int64_t kFollowedPanels = 16;
 
 template <bool IsPaired, typename Value>
 struct WordReader {
@@ -38,7 +42,7 @@ HWY_INLINE void pack_words(const Reader read, const PixelRectangle pixels, const
                            int64_t line) {
   // Pixels that lie side by side on both sides are one long row.
   const bool is_flat = pixels.column_step == matrix.columns && matrix.width(0) == matrix.columns;
-  const int64_t ahead = pixels.column_step * std::max<int64_t>(kPixelsAtOnce, kFetchedAhead / matrix.columns);
+  const int64_t ahead = pixels.column_step * std::max<int64_t>(2 * kPixelsAtOnce, kFetchedAhead / matrix.columns);
   const auto copy = [=](auto lanes, int64_t from, float* to) HWY_ATTR {
     read.fetch(from + ahead);
     store(lanes, read(lanes, from), to);
@@ -46,6 +50,7 @@ HWY_INLINE void pack_words(const Reader read, const PixelRectangle pixels, const
   const int64_t last = (matrix.columns - 1) / matrix.panel * matrix.panel;
   const int64_t rest = matrix.columns - last;
   const int64_t width = matrix.width(last);
+  const bool writes_ahead = matrix.columns > kFollowedPanels * matrix.panel;
   for (int64_t y = 0; y < pixels.rows; ++y) {
     if (is_flat) {
       float* to = matrix.at(first_row + y * line, 0);
@@ -59,6 +64,7 @@ HWY_INLINE void pack_words(const Reader read, const PixelRectangle pixels, const
       const int64_t row = first_row + y * line + x;
       const auto copy_panel = [=](int64_t column, int64_t columns, int64_t stride) HWY_ATTR {
         float* to = matrix.words + column * matrix.rows + row * stride;
+        if (writes_ahead) prefetch_for_writing(to + kPixelsAtOnce * stride, kPixelsAtOnce * stride);
         for_lanes(0, columns, [=](auto lanes, int64_t i) HWY_ATTR {
 #pragma GCC unroll 4
           for (int64_t pixel = 0; pixel < kPixelsAtOnce; ++pixel) {
