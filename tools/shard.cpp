@@ -85,6 +85,8 @@ void add_reading_options(Command& command, ShardOptions& options, std::vector<Na
   command.option("--encoding", options.encoding, text("NAME"), "Text encoding, as iconv -l names it (default: UTF-8)");
   command.option("--delimiter", options.delimiter, text("CHAR"),
                  "A table's field separator: one character, or the word tab or space");
+  command.option("--quoting", options.quoting, choice(kQuotingNames),
+                 "Whether quotes enclose a table's fields, or are only text");
   command.option("--decimal", options.decimal, text("CHAR"), "A table's decimal mark: a point or a comma");
   command.option("--date-format", options.date_formats, text("FORMAT"),
                  "How dates are written, such as %d/%m/%Y. COLUMN=FORMAT applies to one column");

@@ -133,7 +133,8 @@ std::optional<std::string> closest_word(std::string_view word, const std::vector
   std::optional<std::string> closest;
   size_t least = std::min<size_t>(3, 1 + (word.size() + 1) / 3);
   for (const std::string& choice : choices) {
-    const size_t distance = edit_distance(word, choice);
+    size_t distance = edit_distance(word, choice);
+    if (distance == 2 && std::ranges::is_permutation(word, choice)) distance = 0;  // two letters changed places
     if (distance < least) {
       least = distance;
       closest = choice;

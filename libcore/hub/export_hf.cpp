@@ -135,6 +135,31 @@ std::string exported_config(const std::string& stored, const ModelInfo& model, c
   return settings_text(config);
 }
 
+bool is_causal(const Graph& graph) {
+  return std::ranges::any_of(graph.layers, [](const Layer& layer) {
+    const auto* attention = std::get_if<Attention>(&layer.op);
+    return attention != nullptr && attention->is_causal;
+  });
+}
+
+/// transformers finds the last token of a text in a batch by the padding token, which GPT-2 and Llama come without.
+void name_padding_token(HubFiles& files, const TokenizerFiles& tokenizer) {
+  ParsedJson config = parse_json(files.at(kHubConfigFile));
+  const std::optional<uint32_t> end = Tokenizer(tokenizer).end_of_text();
+  if (!config.value("pad_token_id", ParsedJson()).is_null() || !end) return;
+  constexpr const char* kSettingsFile = "tokenizer_config.json";
+  ParsedJson settings = files.contains(kSettingsFile) ? parse_json(files[kSettingsFile]) : ParsedJson::object();
+  const ParsedJson own = settings.value("pad_token", ParsedJson());
+  const ParsedJson own_text = own.is_object() ? own.value("content", ParsedJson()) : own;
+  for (const ParsedJson& token : parse_json(files.at(kHubTokenizerFile)).value("added_tokens", ParsedJson::array())) {
+    if (own.is_null() ? token["id"] != *end : token["content"] != own_text) continue;
+    config["pad_token_id"] = token["id"];
+    settings["pad_token"] = token["content"];
+    files[kHubConfigFile] = settings_text(config);
+    files[kSettingsFile] = settings_text(settings);
+  }
+}
+
 HubFiles exported_files(const ModelInfo& model, const Network& network) {
   const bool generates = model.preprocessing.targets.kind == TargetKind::NextToken;
   const InputEncoding& input = model.preprocessing.input();
@@ -148,6 +173,7 @@ HubFiles exported_files(const ModelInfo& model, const Network& network) {
   }
   if (!input.form.is_text()) write_image_settings(files, network, input);
   files[kHubConfigFile] = exported_config(files.at(kHubConfigFile), model, network);
+  if (!generates && is_causal(model.graph)) name_padding_token(files, input.form.text.tokenizer->files());
   return files;
 }
 

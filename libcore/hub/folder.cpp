@@ -26,13 +26,6 @@ auto in_config(const Path& folder, const Read& read) {
   }
 }
 
-/// Tensors that older versions of transformers saved, or that only pretraining uses.
-bool is_buffer(const std::string& name) {
-  return std::ranges::any_of(
-      std::array{"position_ids", "token_type_ids", ".attn.bias", ".attn.masked_bias", "inv_freq", "mask_token"},
-      [&](const char* end) { return name.ends_with(end); });
-}
-
 class FolderSource final : public WeightSource {
  public:
   explicit FolderSource(const Folder& folder)
@@ -40,7 +33,8 @@ class FolderSource final : public WeightSource {
         prefix_(folder.network.prefix),
         file_(open_weights(hub_weights_path(folder.path))),
         stored_(weights_in(file_)) {
-    for (const TensorInfo& tensor : stored_->tensors()) by_plain_name_.emplace(plain_name(tensor.name), &tensor);
+    for (const TensorInfo& tensor : stored_->tensors())
+      by_plain_name_.emplace(plain_name(tensor.name, prefix_), &tensor);
   }
 
   const std::string& name() const override { return name_; }
@@ -63,7 +57,7 @@ class FolderSource final : public WeightSource {
   }
 
   const TensorInfo* find_stored(const std::string& name) const {
-    const auto found = by_plain_name_.find(plain_name(name));
+    const auto found = by_plain_name_.find(plain_name(name, prefix_));
     return found == by_plain_name_.end() ? nullptr : found->second;
   }
 
@@ -94,6 +88,19 @@ class FolderSource final : public WeightSource {
                  "use the config.json that was saved with these weights; `convoy inspect` lists a file's tensors");
   }
 
+  /// Whether the file lacks one of the two tensors, or they are equal.
+  bool agree(const std::string& one_name, const std::string& other_name) const {
+    const TensorInfo* one = find_stored(one_name);
+    const TensorInfo* other = find_stored(other_name);
+    if (one == nullptr || other == nullptr) return true;
+    const auto values_of = [&](const TensorInfo& tensor) {
+      std::vector<float> values(element_count(tensor.shape));
+      stored_->read(tensor, values);
+      return values;
+    };
+    return values_of(*one) == values_of(*other);
+  }
+
   std::vector<std::string> unused() const {
     std::vector<std::string> names;
     for (const TensorInfo& tensor : stored_->tensors()) {
@@ -104,14 +111,6 @@ class FolderSource final : public WeightSource {
   }
 
  private:
-  /// A name without the base model's prefix, and with a layer norm's tensors as PyTorch names them.
-  std::string plain_name(std::string name) const {
-    if (name.starts_with(prefix_)) name.erase(0, prefix_.size());
-    const size_t last = name.rfind('.') + 1;
-    if (name.ends_with("LayerNorm.gamma")) return name.substr(0, last) + "weight";
-    return name.ends_with("LayerNorm.beta") ? name.substr(0, last) + "bias" : name;
-  }
-
   std::string name_;
   std::string prefix_;
   SafetensorsFile file_;
@@ -154,6 +153,19 @@ Task stored_task(const Path& folder) {
   });
 }
 
+bool is_buffer(const std::string& name) {
+  return std::ranges::any_of(
+      std::array{"position_ids", "token_type_ids", ".attn.bias", ".attn.masked_bias", "inv_freq", "mask_token"},
+      [&](const char* end) { return name.ends_with(end); });
+}
+
+std::string plain_name(std::string name, std::string_view prefix) {
+  if (name.starts_with(prefix)) name.erase(0, prefix.size());
+  const size_t last = name.rfind('.') + 1;
+  if (name.ends_with("LayerNorm.gamma")) return name.substr(0, last) + "weight";
+  return name.ends_with("LayerNorm.beta") ? name.substr(0, last) + "bias" : name;
+}
+
 FolderWeights open_folder_weights(const Folder& folder) {
   const Network& network = folder.network;
   auto source = std::make_unique<FolderSource>(folder);
@@ -166,6 +178,14 @@ FolderWeights open_folder_weights(const Folder& folder) {
   for (const Parameter& parameter : layout.parameters) {
     if (is_classifier && !head && parameter.layer == last.name) continue;
     const std::vector<StoredTensor> parts = stored_tensors(network, parameter);
+    if (parameter.name() == last.tensor_name(Role::Weight) && parameter.layer != last.name) {
+      const std::string twin = stored_tensors(network, {last.name, parameter.spec})[0].name;
+      if (!source->agree(parts[0].name, twin)) {
+        throw Error(fmt::format("{} and {} differ in {}, but its {} ties them", in_quotes(parts[0].name),
+                                in_quotes(twin), source->name(), kHubConfigFile),
+                    R"(set "tie_word_embeddings" to false there)");
+      }
+    }
     if (source->offer(parameter.name(), parameter.spec.shape, parts) || is_head_layer(parameter.layer)) continue;
     // Of two tied tensors, a file may hold either.
     if (parameter.name() != last.tensor_name(Role::Weight) ||

@@ -23,6 +23,12 @@ struct Folder {
 /// Task::NextToken if the folder was saved from a model that predicts next tokens.
 Task stored_task(const Path& folder);
 
+/// Whether a stored tensor is one that older versions of transformers saved, or that only pretraining uses.
+bool is_buffer(const std::string& name);
+
+/// A stored tensor's name without the base model's `prefix`, and with a layer norm's tensors as PyTorch names them.
+std::string plain_name(std::string name, std::string_view prefix);
+
 struct FolderWeights {
   /// The folder's tensors under the names and in the shapes of `Folder::network`. Those of the head may be absent.
   std::unique_ptr<WeightSource> source;

@@ -117,6 +117,7 @@ void read_framing(Settings& settings, const Processor& processor, ImageNeeds& ne
     throw settings.unsupported("resample", "2 (bilinear) and 3 (bicubic)");
   needs.resize_rule.filter = resample == kPillowBilinear ? ResizeFilter::Bilinear : ResizeFilter::Bicubic;
   needs.resize_rule.floors_crop = true;
+  needs.resize_rule.arithmetic = ResizeArithmetic::Torchvision;
 }
 
 void read_mean_and_deviation(Settings& settings, const std::string& prefix, int64_t channels, ScalingOptions& scaling) {
@@ -157,7 +158,7 @@ void read_pretrained_cfg(Settings settings, const Network& network, ImageSetting
   if (!filter) throw settings.unsupported("interpolation", "bicubic and bilinear");
   const std::string mode = settings.word("crop_mode", "center");
   if (!is_one_of(mode, "center", "squash")) throw settings.unsupported("crop_mode", "center and squash");
-  result.needs.resize_rule = {*filter, mode == "squash"};
+  result.needs.resize_rule = {.filter = *filter, .squashes = mode == "squash", .arithmetic = ResizeArithmetic::Pillow};
   result.needs.crop_fraction = read_crop_fraction(settings, 0.875);
   result.scaling = {.mean = {0.485, 0.456, 0.406}, .deviation = {0.229, 0.224, 0.225}};
   read_mean_and_deviation(settings, "", network.graph.input_shape()[0], result.scaling);

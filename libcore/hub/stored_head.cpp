@@ -50,6 +50,16 @@ int64_t count_matches(const std::vector<std::string>& names, const std::vector<s
   return std::ranges::count_if(match_distinct_names(names, known), [](int32_t match) { return match >= 0; });
 }
 
+/// Whether the targets are only the places of outputs that `config` has names for; see match_stored_head().
+bool keeps_stored_names(const ParsedJson& config, const Targets& targets, bool is_timm) {
+  const ParsedJson names = config.value(is_timm ? "label_names" : "id2label", ParsedJson());
+  if (targets.kind == TargetKind::NextToken || targets.names != numbers_below(targets.outputs()) ||
+      !names.is_structured() || std::ssize(names) != targets.outputs())
+    return false;
+  const StoredHead head = read_stored_head(config.dump(), targets.outputs());
+  return !head.names.empty() && head.kind.value_or(TargetKind::Class) == targets.kind;
+}
+
 }  // namespace
 
 Targets StoredHead::targets() const {
@@ -104,6 +114,7 @@ std::optional<Targets> match_stored_head(const StoredHead& head, const Schema& d
 }
 
 void write_targets(ParsedJson& config, const Targets& targets, bool is_timm) {
+  if (keeps_stored_names(config, targets, is_timm)) return;
   for (const char* key : {"id2label", "label2id", "num_labels", "_num_labels", "problem_type", "label_descriptions"})
     config.erase(key);
   if (targets.kind == TargetKind::NextToken) return;

@@ -47,6 +47,7 @@ void check_options_apply(Format format, bool is_table, const ShardOptions& optio
       {"--group", !options.group.empty(), has_names},
       {"--encoding", !options.encoding.empty(), !is({Parquet, Idx, Cifar}) || has_target_files},
       {"--delimiter", !options.delimiter.empty(), is_delimited},
+      {"--quoting", options.quoting.has_value(), is_delimited},
       {"--decimal", !options.decimal.empty(), has_columns || has_target_files},
       {"--date-format", !options.date_formats.empty(), has_features},
       {"--header", options.header, is_delimited},

@@ -38,6 +38,9 @@ enum class Layout : uint8_t {
 constexpr EnumNames<Layout, 18> kLayoutNames{{"nhw", "nchw", "nhwc", "nl", "ncl", "nlc", "ndhw", "ncdhw", "ndhwc", "hw",
                                               "chw", "hwc", "l", "cl", "lc", "dhw", "cdhw", "dhwc"}};
 
+enum class Quoting : uint8_t { Csv, None };
+constexpr EnumNames<Quoting, 2> kQuotingNames{{"csv", "none"}};
+
 /// Tsv is Csv with a tab for its delimiter. Images are folders, archives, image files, or a table that lists them.
 /// Text is plain text for a tokenizer, in files or folders.
 enum class Format : uint8_t { Csv, Tsv, Parquet, Jsonl, Libsvm, Npy, Npz, Idx, Hdf5, Cifar, Images, Text };
@@ -76,6 +79,7 @@ struct ShardOptions {
 
   // Tables
   std::string delimiter;
+  std::optional<Quoting> quoting;
   std::string decimal;
   std::string earlier_decimal;  ///< not an option: an earlier input's decimal mark, as in ReadSettings::decimal
   std::vector<std::string> date_formats;

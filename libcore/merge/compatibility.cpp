@@ -43,8 +43,10 @@ bool have_same_names(const std::vector<SafetensorsFile>& files) {
 
 /// A file's tensors, by the names under which they match.
 struct TensorIndex {
-  TensorIndex(const SafetensorsFile& indexed, bool strip) : file(indexed), strips(strip) {
+  TensorIndex(const SafetensorsFile& indexed, NameRule naming) : file(indexed), rule(std::move(naming)) {
     for (const TensorInfo& tensor : file.tensors()) {
+      if (key_of(tensor).empty() && rule) continue;
+      tensors.push_back(&tensor);
       const auto [place, is_new] = by_key.emplace(key_of(tensor), &tensor);
       if (is_new) continue;
       throw Error(fmt::format("the inputs' tensors have different names, and without prefixes {} and {} in {} are one",
@@ -53,7 +55,7 @@ struct TensorIndex {
     }
   }
 
-  std::string key_of(const TensorInfo& tensor) const { return strips ? bare_name(tensor.name) : tensor.name; }
+  std::string key_of(const TensorInfo& tensor) const { return rule ? rule(tensor.name) : tensor.name; }
 
   const TensorInfo& counterpart(const TensorInfo& tensor, const SafetensorsFile& owner) const {
     const auto found = by_key.find(key_of(tensor));
@@ -63,7 +65,8 @@ struct TensorIndex {
   }
 
   const SafetensorsFile& file;
-  bool strips;
+  NameRule rule;
+  std::vector<const TensorInfo*> tensors;
   std::map<std::string, const TensorInfo*> by_key;
 };
 
@@ -82,25 +85,27 @@ void check_alike(const TensorInfo& tensor, const SafetensorsFile& file, const Te
                 floats ? "choose the output's type with --dtype" : "save all the inputs with the same types");
 }
 
-std::vector<MatchedTensor> match_tensors(const std::vector<SafetensorsFile>& files, std::optional<DType> dtype) {
-  const bool strip = !have_same_names(files);
-  const TensorIndex last(files.back(), strip);
+std::vector<MatchedTensor> match_tensors(const std::vector<SafetensorsFile>& files, std::optional<DType> dtype,
+                                         const NameRule& given) {
+  const NameRule rule = have_same_names(files) ? NameRule() : given ? given : bare_name;
+  const TensorIndex last(files.back(), rule);
   std::vector<MatchedTensor> tensors;
-  for (const TensorInfo& tensor : last.file.tensors()) {
-    TensorInfo& merged = tensors.emplace_back(MatchedTensor{tensor}).merged;
-    if (dtype && is_floating(tensor.dtype)) merged.dtype = *dtype;
+  for (const TensorInfo* tensor : last.tensors) {
+    TensorInfo& merged = tensors.emplace_back(MatchedTensor{*tensor}).merged;
+    if (dtype && is_floating(tensor->dtype)) merged.dtype = *dtype;
   }
   for (const SafetensorsFile& file : files) {
-    const TensorIndex index(file, strip);
-    for (const TensorInfo& tensor : file.tensors())
-      check_alike(last.counterpart(tensor, file), last.file, tensor, file, dtype.has_value());
+    const TensorIndex index(file, rule);
+    for (const TensorInfo* tensor : index.tensors)
+      check_alike(last.counterpart(*tensor, file), last.file, *tensor, file, dtype.has_value());
     for (MatchedTensor& tensor : tensors) {
       const TensorInfo& source = index.counterpart(tensor.merged, last.file);
       tensor.sources.push_back(&source);
     }
   }
+  const auto name_size = [](const TensorInfo* one) { return one->name.size(); };
   for (auto& [merged, sources] : tensors)
-    merged.name = std::ranges::min(sources, std::less(), [](const TensorInfo* one) { return one->name.size(); })->name;
+    merged.name = given ? merged.name : std::ranges::min(sources, std::less(), name_size)->name;
   std::ranges::stable_sort(tensors, is_stored_before, &MatchedTensor::merged);
   return tensors;
 }
@@ -138,11 +143,11 @@ void check_models(const std::vector<SafetensorsFile>& files, const std::vector<s
 
 }  // namespace
 
-MatchedFiles::MatchedFiles(std::vector<SafetensorsFile> opened, std::optional<DType> dtype)
-    : files(std::move(opened)), tensors(match_tensors(files, dtype)) {
+MatchedFiles::MatchedFiles(std::vector<SafetensorsFile> opened, std::optional<DType> dtype, const NameRule& rule)
+    : files(std::move(opened)), tensors(match_tensors(files, dtype, rule)) {
   for (const SafetensorsFile& file : files) models.push_back(read_model_info(file));
   check_models(files, models);
-  note_prefixes(files, tensors);
+  if (!rule) note_prefixes(files, tensors);
 }
 
 void MatchedFiles::require_common_start() const {

@@ -7,7 +7,9 @@
 
 #include "base/io/output_file.h"
 #include "base/text.h"
-#include "hub/image_settings.h"
+#include "data/text/tokenizer.h"
+#include "graph/dropout_rates.h"
+#include "hub/folder.h"
 #include "hub/settings.h"
 #include "model/hub_files.h"
 
@@ -28,6 +30,46 @@ ParsedJson read_hub_config(const Path& folder) {
   return parse_json(text);
 }
 
+/// Nothing if convoy cannot run the folder's network, whose weights it can merge all the same.
+std::optional<hub::Folder> known_folder(const Path& path) try {
+  return hub::Folder(path, hub::Task::Classification);
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+std::optional<uint64_t> known_tokenizer(const Path& folder) try {
+  return Tokenizer(read_tokenizer_files(folder)).fingerprint();
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+bool prepare_images_alike(const hub::ImageSettings& one, const hub::ImageSettings& other) {
+  // Exported numbers have been through float32.
+  const auto are_near = [](double first, double second) { return std::abs(first - second) <= 1e-6 * std::abs(first); };
+  return !one.scaling.any() || !other.scaling.any() ||
+         (std::ranges::equal(one.scaling.mean, other.scaling.mean, are_near) &&
+          std::ranges::equal(one.scaling.deviation, other.scaling.deviation, are_near) &&
+          one.needs.size == other.needs.size);
+}
+
+/// What differs between the models of two folders, or nothing.
+std::string hub_difference(const Path& one, const Path& other) {
+  const std::array configs{read_hub_config(one), read_hub_config(other)};
+  for (const char* key : {"model_type", "architecture", "id2label", "label_names", "problem_type"}) {
+    const std::array values{configs[0].value(key, ParsedJson()), configs[1].value(key, ParsedJson())};
+    if (!values[0].is_null() && !values[1].is_null() && values[0] != values[1])
+      return fmt::format("a different \"{}\" in {}", key, kHubConfigFile);
+  }
+  const std::array tokenizers{known_tokenizer(one), known_tokenizer(other)};
+  if (tokenizers[0] && tokenizers[1] && tokenizers[0] != tokenizers[1]) return "different tokenizers";
+  const std::optional<hub::Folder> first = known_folder(one);
+  const std::optional<hub::Folder> second = known_folder(other);
+  if (!first || !second) return "";
+  if (!is_same_network(first->network.graph, second->network.graph))
+    return fmt::format("different networks in {}", kHubConfigFile);
+  return prepare_images_alike(first->images, second->images) ? "" : "different sizes or scalings of images";
+}
+
 }  // namespace
 
 bool merges_into_folder(const MergeOptions& options) {
@@ -35,19 +77,24 @@ bool merges_into_folder(const MergeOptions& options) {
          options.output.extension() != ".safetensors";
 }
 
-void check_same_hub_outputs(const std::vector<Path>& inputs) {
+void check_same_hub_models(const std::vector<Path>& inputs) {
   std::vector<Path> folders;
   std::ranges::copy_if(inputs, std::back_inserter(folders), is_hub_folder);
   for (size_t i = 1; i < folders.size(); ++i) {
-    const ParsedJson first = read_hub_config(folders[0]);
-    const ParsedJson other = read_hub_config(folders[i]);
-    for (const char* key : {"model_type", "architecture", "id2label", "label_names"}) {
-      if (!first.contains(key) || !other.contains(key) || first[key] == other[key]) continue;
-      throw Error(fmt::format("{} and {} have a different \"{}\" in {}", folders[0].string(), folders[i].string(), key,
-                              kHubConfigFile),
-                  "merge only models of one network, with the same classes in the same order");
-    }
+    const std::string difference = hub_difference(folders[0], folders[i]);
+    if (difference.empty()) continue;
+    throw Error(fmt::format("{} and {} have {}", folders[0].string(), folders[i].string(), difference),
+                "merge only models of one network, with the same inputs and the same classes in the same order");
   }
+}
+
+NameRule hub_name_rule(const std::vector<Path>& inputs) {
+  const std::optional<hub::Folder> last =
+      std::ranges::all_of(inputs, is_hub_folder) ? known_folder(inputs.back()) : std::nullopt;
+  if (!last) return {};
+  return [prefix = last->network.prefix](const std::string& name) {
+    return hub::is_buffer(name) ? "" : hub::plain_name(name, prefix);
+  };
 }
 
 void write_merged_folder(OutputFolder& folder, const TensorStream& mean, const MergeOptions& options) {

@@ -16,6 +16,7 @@
 #include "merge/hub_output.h"
 #include "merge/inputs.h"
 #include "merge/weighted_mean.h"
+#include "model/hub_files.h"
 #include "model/model_file.h"
 #include "model/safetensors_index.h"
 #include "runtime/recompute_statistics.h"
@@ -161,12 +162,14 @@ Outcome merge_weights(const MergeOptions& options) {
   for (const auto* given : {&options.inputs, &options.greedy, &options.recompute_bn})
     protect_inputs({options.output}, *given);
   check_output_name(options.output, OutputFormat::Safetensors);
-  check_same_hub_outputs(options.inputs);
+  check_same_hub_models(options.inputs);
+  if (std::ranges::all_of(options.inputs, is_hub_folder) && !(options.greedy.empty() && options.recompute_bn.empty()))
+    refuse_hub_folder(options.inputs.back(), options.greedy.empty() ? "--recompute-bn" : "--greedy");
   std::optional<OutputFolder> folder;
   if (merges_into_folder(options)) folder.emplace(options.output);
   if (!folder) check_output(options.output, options.force);
   ThreadPool thread_pool(std::min(options.compute.threads.value_or(usable_cores()), kMostMergeThreads), false);
-  const MatchedFiles inputs(open_all(paths, thread_pool), options.dtype);
+  const MatchedFiles inputs(open_all(paths, thread_pool), options.dtype, hub_name_rule(options.inputs));
   if (!options.unrelated) inputs.require_common_start();
 
   const std::optional<Dataset> statistics_data = open_statistics_data(options, inputs);

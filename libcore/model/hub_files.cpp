@@ -67,6 +67,14 @@ Path hub_weights_path(const Path& folder) {
               "download the model's weights too, or save it again with save_pretrained()");
 }
 
+void refuse_hub_folder(const Path& path, std::string_view taker) {
+  if (!is_hub_folder(path)) return;
+  throw Error(fmt::format("{} takes convoy's models, and {} is a Hugging Face folder", taker, path.string()),
+              fmt::format("give the run that made it, or make one: `convoy train --model {} --data DATASET --lr 0 "
+                          "--steps 1 -o RUN`",
+                          path.string()));
+}
+
 void refuse_hub_name(const Path& path) {
   const std::string& name = path.native();
   if (name.find("models--") != std::string::npos && has_entry(path / "snapshots")) {

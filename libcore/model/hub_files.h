@@ -22,6 +22,9 @@ HubFiles read_hub_files(const Path& folder);
 /// The file that open_weights() takes for the folder's weights. Throws Error, with the cure, if there is none.
 Path hub_weights_path(const Path& folder);
 
+/// Throws Error if `path` is such a folder, where `taker`, such as an option, needs a model that convoy wrote.
+void refuse_hub_folder(const Path& path, std::string_view taker);
+
 /// Throws Error if nothing is at `path`, and it is spelt like the name of a model on the Hugging Face Hub; or if it is
 /// a model's folder in the cache, which holds the snapshots.
 void refuse_hub_name(const Path& path);

@@ -136,8 +136,10 @@ void write_input_form(Json& object, const InputEncoding& encoding) {
   if (form.is_image()) object["crop_pct"] = encoding.crop_fraction;
   if (encoding.resizes_arrays) object["resize_arrays"] = true;
   if (const ResizeRule& rule = encoding.resize_rule; rule != ResizeRule()) {
-    object["resize_rule"] = {
-        {"filter", kResizeFilterNames.name(rule.filter)}, {"squash", rule.squashes}, {"floor_crop", rule.floors_crop}};
+    object["resize_rule"] = {{"filter", kResizeFilterNames.name(rule.filter)},
+                             {"squash", rule.squashes},
+                             {"floor_crop", rule.floors_crop},
+                             {"arithmetic", kResizeArithmeticNames.name(rule.arithmetic)}};
   }
   if (form.resize > 0) object["resize"] = form.resize;
   if (!form.is_text()) return;
@@ -173,7 +175,8 @@ InputEncoding read_input(const ParsedJson& object, const Shape& shape) {
                          .resizes_arrays = object.value("resize_arrays", false)};
   if (const auto rule = object.find("resize_rule"); rule != object.end()) {
     encoding.resize_rule = {known_choice(rule->at("filter"), "filter", kResizeFilterNames), rule->at("squash"),
-                            rule->at("floor_crop")};
+                            rule->at("floor_crop"),
+                            known_choice(rule->at("arithmetic"), "arithmetic", kResizeArithmeticNames)};
   }
   InputForm& form = encoding.form;
   if (form.kind == InputKind::Table) read_columns(object.at("columns"), encoding);

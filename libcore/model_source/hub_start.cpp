@@ -78,6 +78,11 @@ bool is_run(const Parameter& parameter, const Graph& graph, const std::optional<
 
 void take_hub_folder(const ModelRecipe& recipe, const Schema& schema, Ingredients& found) {
   const hub::Folder& folder = found.folder.emplace(recipe.network, choose_hub_task(recipe, schema.targets));
+  if (recipe.last_layer == "pool" && std::filesystem::exists(folder.path / "modules.json")) {
+    throw Error(fmt::format("{} is a sentence-transformers model, and convoy does not pool as its modules.json says",
+                            recipe.network),
+                "for the first token's embedding, copy the folder without that file");
+  }
   found.hub_files = folder.files;
   found.graph = folder.network.graph;
   for (NamedShape& input : found.graph.inputs) input.shape.clear();
@@ -137,6 +142,8 @@ bool choose_hub_targets(Preprocessing& fitted, const ModelRecipe& recipe, const 
   if (kept || targets.kind == TargetKind::None) {
     targets = kept.value_or(Targets{TargetKind::Numbers, {"unused"}});
     fitted.numbers = unscaled_numbers(targets.kind == TargetKind::Numbers ? targets.outputs() : 0);
+  } else if (targets.kind == TargetKind::Numbers && !only_runs && recipe.scaling.normalize == Normalize::None) {
+    fitted.numbers = unscaled_numbers(targets.outputs());
   } else if (targets.kind == TargetKind::Numbers && !only_runs) {
     const bool is_inherited = found.earlier && found.earlier->preprocessing.targets == targets;
     fitted.numbers = is_inherited ? found.earlier->preprocessing.numbers : scaling_of_new_targets(found.graph, data);

@@ -112,6 +112,10 @@ Ingredients gather_ingredients(const ModelRecipe& recipe, const Schema& schema) 
     throw usage_error(fmt::format("{} is an ONNX model, which brings its own network", weights->string()),
                       "give it to train as --model, and to eval without --model");
   }
+  if (weights && found.folder && is_hub_folder(*weights)) {
+    throw usage_error(fmt::format("{} is a Hugging Face folder, which brings its own network", weights->string()),
+                      "give it as --model, in place of the other");
+  }
   if (weights) take_weights(open_model(*weights), found);
   return found;
 }

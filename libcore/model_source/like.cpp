@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/io/output_file.h"
+#include "model/hub_files.h"
 #include "model/model_file.h"
 #include "onnx/import/onnx_network.h"
 #include "workdir/run_files.h"
@@ -12,6 +13,11 @@ namespace convoy {
 
 Schema read_like(const Path& path) {
   if (is_stream(path)) throw usage_error("--like takes a data set, a model or a run, and not a pipe");
+  if (is_hub_folder(path)) {
+    throw usage_error(
+        fmt::format("--like {} is a Hugging Face folder, which does not describe a data set", path.string()),
+        fmt::format("for text, give --text COLUMN --tokenizer {}; images need no option", path.string()));
+  }
   const bool is_model =
       std::filesystem::is_directory(path) ? is_run_folder(path) : starts_like_safetensors(File::open(path));
   if (!is_model && !is_onnx_path(path)) {
@@ -43,6 +49,7 @@ Schema read_like(const Path& path) {
 }
 
 TokenizerFiles read_any_tokenizer(const Path& path) {
+  refuse_hub_name(path);
   const auto is_ours = [](const File& file) { return starts_like_safetensors(file) || starts_like_shard(file); };
   const bool is_kept = std::filesystem::is_directory(path)
                            ? is_run_folder(path) || !shards_in(path).empty()

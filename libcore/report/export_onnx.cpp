@@ -8,6 +8,7 @@
 #include "base/io/output_checks.h"
 #include "base/io/output_file.h"
 #include "base/text.h"
+#include "model/hub_files.h"
 #include "model/model_file.h"
 #include "onnx/export/encoding.h"
 #include "onnx/export/interface.h"
@@ -92,6 +93,7 @@ Outcome export_onnx(const ExportOptions& options) {
   protect_inputs({options.output}, {options.model});
   check_output_name(options.output, OutputFormat::Onnx);
   check_output(options.output, options.force);
+  refuse_hub_folder(options.model, "export-onnx");
   const SafetensorsFile file = open_model(options.model);
   Model model = onnx_export::read_exportable_model(file);
   const std::vector<onnx_export::Port> ports = onnx_export::input_ports(model.info);

@@ -89,7 +89,7 @@ def save_tiny_timm(folder, name, **arguments):
 class Loaded:
     """A folder's model in float32, without dropout. Loading fails if a weight is missing or unused."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, lacks_padding=True):
         self.folder = folder
         config = json.loads((folder / "config.json").read_text())
         self.is_timm = "pretrained_cfg" in config
@@ -99,7 +99,7 @@ class Loaded:
         kind = getattr(hf, config["architectures"][0])
         self.model, report = kind.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
         assert not any(report.values()), report
-        if self.model.config.model_type in ("gpt2", "llama") and "Classification" in kind.__name__:
+        if lacks_padding and self.model.config.model_type in ("gpt2", "llama") and "Classification" in kind.__name__:
             self.model.config.pad_token_id = 1
 
     def train(self):

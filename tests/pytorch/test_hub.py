@@ -2,6 +2,7 @@
 
 import csv
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -81,7 +82,7 @@ class HubTest(ToolTest):
             ranks=ranks,
         )  # fmt: skip
         self.convoy("export-hf", "run", "-o", name)
-        return Loaded(self.folder / name)
+        return Loaded(self.folder / name, lacks_padding=False)
 
     def check_outputs(self, name, model, theirs, inputs, *options):
         ours = self.raw_outputs(model, "--data", "data", *options)
@@ -131,11 +132,13 @@ class HubTest(ToolTest):
         self.check_steps(folder, inputs, CLASSES, "--crop-pct", 1)
 
     def write_photos(self, sizes):
-        """Of middling values, since Pillow clamps between its two passes. Returns them in the order of `data`."""
-        photos = [Image.fromarray(self.random.integers(64, 192, size=(*size, 3), dtype="uint8")) for size in sizes]
+        """Returns them in the order of `data`. Every other one is a JPEG."""
+        photos = [Image.fromarray(self.random.integers(256, size=(*size, 3), dtype="uint8")) for size in sizes]
         for number, photo in enumerate(photos):
             (self.folder / f"photos/{number}").mkdir(parents=True, exist_ok=True)
-            photo.save(self.folder / f"photos/{number}/photo.png")
+            path = self.folder / f"photos/{number}/photo.{'jpg' if number % 2 else 'png'}"
+            photo.save(path)
+            photos[number] = Image.open(path).convert("RGB")
         self.convoy("shard", "photos", "--no-shuffle", "-o", "data", "--force")
         return photos
 
@@ -185,6 +188,30 @@ class TinyModelTest(HubTest):
         )
         self.check_text_model(folder, *self.shard_story(folder, 30))
 
+    def test_a_stored_head_that_is_not_the_tied_one_is_refused(self):
+        folder = self.tiny("gpt2", kind=hf.AutoModelForCausalLM)
+        self.shard_story(folder, 16)
+        tensors = load_file(folder / "model.safetensors")
+        tensors["lm_head.weight"] = tensors["transformer.wte.weight"].clone()
+        save_file(tensors, folder / "model.safetensors")
+        self.convoy("eval", folder, "--data", "data")
+        tensors["lm_head.weight"] += 1
+        save_file(tensors, folder / "model.safetensors")
+        result = subprocess.run(["convoy", "eval", folder, "--data", self.folder / "data"], capture_output=True)
+        self.assertIn(b"tie_word_embeddings", result.stderr)
+
+    def test_a_folder_with_old_names_and_buffers_merges_with_its_export(self):
+        folder = self.tiny("gpt2", kind=hf.AutoModelForCausalLM)
+        self.shard_story(folder, 16)
+        tuned = self.train_and_export(folder, "tuned", "--steps", 1, "--lr", 0.1).model.state_dict()
+        start = load_file(folder / "model.safetensors")
+        old = {name.removeprefix("transformer."): tensor for name, tensor in start.items()}
+        save_file(old | {"h.0.attn.bias": torch.ones(1, 1, 4, 4)}, folder / "model.safetensors")
+        self.convoy("merge-weights", folder, "tuned", "-o", "mean")
+        mean = Loaded(self.folder / "mean").model.state_dict()
+        for name, tensor in start.items():
+            torch.testing.assert_close(mean[name], (tensor + tuned[name]) / 2)
+
     def test_llama_classifies_with_biases(self):
         rope = {"rope_type": "linear", "rope_theta": 100.0, "factor": 2.0}
         folder = self.tiny("llama", attention_bias=True, mlp_bias=True, rope_parameters=rope)
@@ -208,16 +235,16 @@ class TinyModelTest(HubTest):
         photos = self.write_photos([(50, 71), (45, 40), (20, 33)])
         theirs = Loaded(folder)
         ours = self.raw_outputs(folder, "--data", "data")
-        self.check("outputs", ours, theirs(theirs.prepare(photos)), 0.01 * np.abs(ours).max())
+        self.check("outputs", ours, theirs(theirs.prepare(photos)))
 
     def test_photos_are_prepared_as_each_processor_does(self):
-        photos = self.write_photos([(50, 71), (45, 40), (20, 33), (40, 47)])
+        photos = self.write_photos([(50, 71), (45, 40), (20, 33), (400, 470)])
         for family, layer in ("vit", "embeddings.patches"), ("dinov2", "embeddings.patches"), ("resnet", "conv1"):
             with self.subTest(family):
                 theirs = Loaded(self.tiny(family))
                 first = next(module for module in theirs.model.modules() if isinstance(module, torch.nn.Conv2d))
                 ours = self.raw_outputs(theirs.folder, "--data", "data", "--layer", layer)
-                self.check(family, ours, first(theirs.prepare(photos)["pixel_values"]), 0.1 * ours.std())
+                self.check(family, ours, first(theirs.prepare(photos)["pixel_values"]))
 
     def test_the_export_has_the_size_crop_and_scaling_that_were_used(self):
         photos = self.write_photos([(50, 71), (65, 60), (64, 64)])
@@ -227,7 +254,7 @@ class TinyModelTest(HubTest):
                 options = "--steps", 1, "--image-size", 48, "--crop-pct", 0.8, "--mean", 0.4, "--std", 0.3
                 exported = self.train_and_export(folder, f"{folder.name}-48", *options)
                 ours = self.raw_outputs("run", "--data", "data")
-                self.check("outputs", ours, exported(exported.prepare(photos)), 0.02 * np.abs(ours).max())
+                self.check("outputs", ours, exported(exported.prepare(photos)))
                 np.testing.assert_allclose(self.raw_outputs(exported.folder, "--data", "data"), ours, atol=1e-4)
 
     def test_a_base_model_with_old_names_gives_embeddings_and_gets_a_head(self):
@@ -312,6 +339,8 @@ class RealModelTest(HubTest):
         inputs = self.shard_pixels(folder, 224, 3)
         self.check_outputs("outputs", folder, Loaded(folder), inputs, "--crop-pct", 1)
         self.check_steps(self.with_new_head(folder, "--crop-pct", 1), inputs, CLASSES[:3])
+        photos, theirs = self.write_photos([(300, 451), (640, 480), (28, 28)]), Loaded(folder)
+        self.check_outputs("photos", folder, theirs, theirs.prepare(photos))
 
     def test_distilbert(self):
         self.check_encoder("distilbert/distilbert-base-uncased", TEXTS)
@@ -344,3 +373,7 @@ class RealModelTest(HubTest):
         ours = self.raw_outputs(folder, "--data", "data", "--layer", "pool", "--crop-pct", 1)
         self.check("embeddings", ours, torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1))
         self.check_steps(self.with_new_head(folder, "--crop-pct", 1), inputs, CLASSES[:3])
+        photos = hf.AutoImageProcessor.from_pretrained(folder)(self.write_photos([(300, 451), (640, 480)]))
+        tokens = hf.AutoModel.from_pretrained(folder)(torch.stack(photos["pixel_values"])).last_hidden_state
+        ours = self.raw_outputs(folder, "--data", "data", "--layer", "pool")
+        self.check("photos", ours, torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1))

@@ -310,7 +310,7 @@ class LayerTest(ToolTest):
         self.check([3, 12, 5], [stem(4), reshaped(4, 3, 4, 5), *side_by_side("reshaped", functions)])
 
     def test_embeddings_and_masked_pools(self):
-        """The indices are also the mask, so 0 is padding. A few lie outside the table."""
+        """The indices are also the mask, so 0 is padding. A few are negative, and so lie outside the table."""
         layers = [
             Layer("table", "embedding { categories: 300 width: 5 }", Embedding(300, 5)),
             Layer("mask", "reshape { shape: [1, -1] }", lambda x: x[:, None], ["input"]),
@@ -327,7 +327,7 @@ class LayerTest(ToolTest):
                 ["table", "mask"],
             ),
         ]
-        choices = torch.tensor([0, 0, 0, 0, 0, 0, 1, 2, 3, 257, 299, 300, -1.0])
+        choices = torch.tensor([0, 0, 0, 0, 0, 0, 1, 2, 3, 257, 298, 299, -1.0])
         self.check(
             [3], [*layers, *head([layers[0], *layers[2:]])], draw=lambda *shape: choices[torch.randint(13, shape)]
         )

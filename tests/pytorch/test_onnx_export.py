@@ -17,7 +17,7 @@ from PIL import Image
 from safetensors.numpy import load_file
 from torchvision.transforms import functional
 
-from export_networks import NETWORKS, SET_LAYERS, SHAPE, network_text, random_window
+from export_networks import DECODER, ENCODER, NETWORKS, SET_LAYERS, SHAPE, VISION, network_text, random_window
 from tools import ToolTest, slow
 
 REPO = Path(__file__).parents[2]
@@ -364,7 +364,7 @@ class ExportTest(ToolTest):
     def test_every_op_and_setting(self):
         networks = [layers for family in NETWORKS.values() for layers in family]
         fields = set(re.findall(r"(\w+) = \d+;", (REPO / "formats/graph.proto").read_text()))
-        used = set(re.findall(r"\w+", "".join(map(network_text, [*networks, SET_LAYERS]))))
+        used = set(re.findall(r"\w+", "".join(map(network_text, [*networks, SET_LAYERS])) + ENCODER + DECODER + VISION))
         self.assertEqual(fields - used, {"format_version", "input_shape"})
         self.compare_networks(networks)
 

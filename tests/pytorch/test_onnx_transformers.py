@@ -12,47 +12,12 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from torch import nn
 from torch.nn import functional as F
 
+from export_networks import DECODER, ENCODER, TEXT_CNN, VISION
 from test_onnx_export import sessions
 from tools import ToolTest, slow
 
 WORDS = [f"w{i}" for i in range(20)]
 VOCABULARY = ["[UNK]", "[CLS]", "[SEP]", "[PAD]", *WORDS]
-
-ENCODER = """
-layer { name: "types" input: "token_type_ids" embedding { categories: 2 width: 8 } }
-layer { name: "words" input: "input_ids" embedding { categories: 24 width: 8 } }
-layer { input: ["words", "types"] add {} }  layer { positions { count: 40 first: 2 } }
-layer { name: "x" layer_norm {} }  layer { name: "qkv" dense { outputs: 24 } }
-layer { input: ["qkv", "attention_mask"] attention { heads: 2 dropout: 0.1 } }
-layer { name: "out" dense { outputs: 8 } }  layer { name: "scale" constant { shape: [8, 1] value: 2 } }
-layer { name: "scaled" input: ["out", "scale"] multiply {} }
-layer { input: ["scaled", "x"] add {} }  layer { dropout {} }  layer { name: "y" gelu {} }
-layer { name: "first" input: "y" token_pool {} }
-layer { name: "last" input: ["y", "attention_mask"] token_pool { kind: "last" } }
-layer { name: "mean" input: ["y", "attention_mask"] token_pool { kind: "mean" skip: 1 } }
-layer { input: ["first", "last", "mean"] concat {} }  layer { dense {} }
-"""
-
-DECODER = """
-layer { name: "words" input: "input_ids" embedding { categories: 24 width: 8 } }
-layer { rms_norm {} }  layer { dense { outputs: 32 bias: false init_std: 0.5 } }
-layer { rotary { heads: 4 kv_heads: 2 base: 100 } }  layer { attention { heads: 4 kv_heads: 2 causal: true } }
-layer { name: "out" dense { outputs: 8 } }  layer { input: ["out", "words"] add {} }  layer { rms_norm {} }
-layer { dense { bias: false } tensor_name { key: "weight" value: "words.weight" } }
-"""
-
-TEXT_CNN = """
-layer { input: "input_ids" embedding { categories: 24 width: 8 } }
-layer { name: "conv" conv1d { channels: 4 kernel: 3 padding: 1 } }
-layer { input: ["conv", "attention_mask"] masked_max_pool {} }  layer { flatten {} }  layer { dense {} }
-"""
-
-VISION = """
-layer { conv { channels: 12 kernel: 2 stride: 2 } }  layer { name: "patches" reshape { shape: [12, -1] } }
-layer { name: "cls" constant { shape: [12, 1] value: 0.5 } }  layer { input: ["cls", "patches"] concat { axis: 1 } }
-layer { positions { stored_grid: [2, 2] grid: [3, 4] } }  layer { attention { heads: 2 scale: 2 } }
-layer { token_pool { kind: "mean" } }  layer { dense {} }
-"""
 
 
 class TransformerExportTest(ToolTest):

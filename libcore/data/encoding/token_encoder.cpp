@@ -1,5 +1,8 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "base/io/console.h"
 #include "data/encoding/input_encoder.h"
 #include "data/format/token_row.h"
 
@@ -35,6 +38,11 @@ class TokenEncoder final : public InputEncoder {
 std::unique_ptr<InputEncoder> make_token_encoder(const InputEncoding& encoding, const DatasetInput& data,
                                                  TokenValues values) {
   require_model_text(encoding, data);
+  const bool is_pair = data.form().text.columns.size() > 1;
+  if (values == TokenValues::Ids && is_pair != (encoding.form.text.columns.size() > 1)) {
+    warn(fmt::format("{} has {}, but the model was trained on {}", data.name(),
+                     is_pair ? "pairs of texts" : "single texts", is_pair ? "single texts" : "pairs"));
+  }
   ensure(data.form().shape[0] <= encoding.form.shape[0], "the model is fitted to the longest text");
   return std::make_unique<TokenEncoder>(values, data.form().dtype, encoding.form.shape[0]);
 }

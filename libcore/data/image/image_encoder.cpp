@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/io/console.h"
 #include "data/format/listed_array.h"
+#include "data/image/byte_resample.h"
 #include "data/image/codecs.h"
 #include "data/image/resample.h"
 
@@ -44,6 +46,9 @@ class ImageEncoder final : public InputEncoder {
   }
 
  private:
+  /// A random crop has no pixels to agree with, so it takes the faster way.
+  bool rounds() const { return resize_rule_.arithmetic != ResizeArithmetic::Float && !augmentation_.least_crop_area; }
+
   Framing framing(ImageSize size, RandomKey draws) const {
     Framing chosen = augmentation_.least_crop_area ? augmentation_.resized_crop(draws, size, size_)
                                                    : centre_framing(size, size_, crop_fraction_, resize_rule_);
@@ -52,12 +57,27 @@ class ImageEncoder final : public InputEncoder {
   }
 
   void frame_file(ByteView input, RandomKey draws, float* values) const {
-    const Image image = decode_image(input.subspan(sizeof(ImageSummary)),
-                                     [&](ImageSize size) { return framing(size, draws).whole_resized(size); });
-    resample(image, framing(image.upright_size(), draws), channels_, values);
+    const Image image = decode_image(input.subspan(sizeof(ImageSummary)), [&](ImageSize size) {
+      return rounds() ? size : framing(size, draws).whole_resized(size);
+    });
+    frame_image(image, draws, values);
+  }
+
+  void frame_image(const Image& image, RandomKey draws, float* values) const {
+    const Framing chosen = framing(image.upright_size(), draws);
+    if (!rounds() || image.is_16_bit || !is_one_of(image.channels, 1, 3))
+      return resample(image, chosen, channels_, values);
+    resample(resample_bytes(image, chosen, resize_rule_.arithmetic), Framing::whole(size_), channels_, values);
   }
 
   void frame_array(ByteView input, RandomKey draws, float* values) const {
+    if (rounds() && storage_.dtype == DType::U8) {
+      Image image{.size = stored_size_, .channels = storage_.values / stored_size_.pixels()};
+      image.full_size = stored_size_;
+      image.allocate();
+      std::memcpy(image.row(0), input.data(), storage_.values);
+      return frame_image(image, draws, values);
+    }
     std::vector<float> pixels(storage_.values);
     scaler_.decode(storage_.dtype, input.data(), std::span(pixels));
     resample(pixels, stored_size_, framing(stored_size_, draws), channels_, values);

@@ -1,61 +1,17 @@
 #include "data/image/resample.h"
 
 #include <algorithm>
-#include <cmath>
 #include <type_traits>
 #include <vector>
 
-#include "base/shape.h"
+#include "data/image/axis_filter.h"
 
 namespace convoy {
 namespace {
 
-/// Taps and channels are taken this many at a time.
-constexpr int64_t kQuadLanes = 4;
 using Quad = float __attribute__((vector_size(kQuadLanes * sizeof(float))));
 
 Quad load_quad(const float* values) { return load<Quad>(reinterpret_cast<const std::byte*>(values)); }
-
-double filter_weight(ResizeFilter filter, double distance) {
-  const double x = std::abs(distance);
-  if (filter == ResizeFilter::Bilinear) return std::max(1 - x, 0.0);
-  if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
-  return x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
-}
-
-/// The filter along one axis: the stored rows or columns, with weights, that make up each one of the result.
-struct AxisFilter {
-  std::vector<Range> sources;
-  std::vector<float> weights;  // `stride` weights for each of `sources`, padded with zeros
-  int64_t stride = 0;
-
-  /// The pixels of `region`, which are stored at 1 / `reduction` of their size, are resized to `resized`, of which
-  /// `taken` are wanted.
-  AxisFilter(Range region, int64_t reduction, int64_t resized, Range taken, ResizeFilter filter) {
-    const auto reduced = [&](int64_t pixels) { return static_cast<double>(pixels) / static_cast<double>(reduction); };
-    const Range stored{region.begin / reduction, ceil_div(region.end, reduction)};
-    const double scale = reduced(region.size()) / static_cast<double>(resized);
-    const double stretch = std::max(scale, 1.0);
-    const double reach = scale == 1 ? 0.5 : (filter == ResizeFilter::Bilinear ? 1 : 2) * stretch;
-    stride = round_up(static_cast<int64_t>(2 * reach) + 2, kQuadLanes);
-    weights.resize(stride * taken.size());
-    for (int64_t i = 0; i < taken.size(); ++i) {
-      const double centre = reduced(region.begin) + (static_cast<double>(taken.begin + i) + 0.5) * scale;
-      const auto edge = [&](double at) { return std::clamp<int64_t>(std::llround(at), stored.begin, stored.end); };
-      const Range range = sources.emplace_back(Range{edge(centre - reach), edge(centre + reach)});
-      const std::span<float> taps(weights.data() + i * stride, range.size());
-      double total = 0;
-      for (int64_t tap = 0; tap < range.size(); ++tap) {
-        taps[tap] = static_cast<float>(
-            filter_weight(filter, (static_cast<double>(range.begin + tap) + 0.5 - centre) / stretch));
-        total += taps[tap];
-      }
-      for (float& weight : taps) weight /= static_cast<float>(total);
-    }
-  }
-
-  const float* weights_of(int64_t index) const { return weights.data() + index * stride; }
-};
 
 /// What resampling needs to know of its source, apart from the values.
 struct SourceLayout {
@@ -127,7 +83,7 @@ void blend_rows(const Value* first, int64_t row_values, std::span<const float> w
 }
 
 /// Reads and writes up to a quad past the ends of `row` and `result`.
-void blend_columns(const float* row, const AxisFilter& filter, int64_t channels, float* result) {
+void blend_columns(const float* row, const AxisFilter<float>& filter, int64_t channels, float* result) {
   for (int64_t x = 0; x < std::ssize(filter.sources); ++x) {
     const float* pixels = row + filter.sources[x].begin * channels;
     const float* weights = filter.weights_of(x);
@@ -170,9 +126,10 @@ template <typename Value, typename Result>
 void resample_values(const Value* values, const SourceLayout& source, const Framing& framing, int64_t channels,
                      Result* result) {
   const StoredFraming stored(framing, source.full_size, source.orientation);
-  const AxisFilter down(stored.region.rows, source.reduction, stored.resized.height, stored.rows, framing.filter);
-  const AxisFilter across(stored.region.columns, source.reduction, stored.resized.width, stored.columns,
-                          framing.filter);
+  const AxisFilter<float> down(stored.region.rows, source.reduction, stored.resized.height, stored.rows,
+                               framing.filter);
+  const AxisFilter<float> across(stored.region.columns, source.reduction, stored.resized.width, stored.columns,
+                                 framing.filter);
   const int64_t row_values = source.size.width * source.channels;
   const Range used{across.sources.front().begin * source.channels, across.sources.back().end * source.channels};
   const bool keeps_columns = source.reduction == 1 && stored.resized.width == stored.region.columns.size();

@@ -168,15 +168,16 @@ class VocabularyLoss final : public Kernel {
     for (int64_t sample = 0; sample < args.samples; ++sample) {
       const float* labels = args[Role::Target] + sample * op_.target_values({width_, length_});
       const float weight = op_.is_weighted ? labels[length_] : 1;
-      parallel_for({0, length_}, width_, [&](Range own) {
+      const Range rows = args.tokens_of(sample, length_);
+      parallel_for({0, rows.size()}, width_, [&](Range own) {
         for (int64_t token = own.begin; token < own.end; ++token) {
-          losses[token] = token_loss(args, (sample * length_ + token) * width_, labels[token],
+          losses[token] = token_loss(args, (rows.begin + token) * width_, labels[token],
                                      weight * args.loss_scale / tokens, losses + length_ + thread_index() * width_);
         }
       });
       double total = 0;
       double counted = 0;
-      for (int64_t token = 0; token < length_; ++token) {
+      for (int64_t token = 0; token < rows.size(); ++token) {
         total += losses[token];
         counted += labels[token] < 0 ? 0 : op_.class_weight(static_cast<size_t>(labels[token]));
       }

@@ -28,7 +28,7 @@ inline std::string drop_hint(std::string_view column) {
 inline Error uneven_list_error(std::string_view column, int64_t length, int64_t earlier_length) {
   return Error(fmt::format("the column {} has a list of {}, after one of {}, and only lists of one length make columns",
                            in_quotes(column), count_text(length, "value"), count_text(earlier_length)),
-               drop_hint(column));
+               drop_hint(column) + ", or for --labels join each list with semicolons");
 }
 
 /// Whether --drop names `name`. A dropped nested value stays one column, so that the table reader finds the name.

@@ -2,6 +2,30 @@
 
 namespace convoy {
 
+namespace {
+
+/// Whether `list` may be a 0 or 1 for each label, as were `earlier` values in the lists before it.
+bool may_be_flags(const JsonValue* list, size_t earlier) {
+  const auto is_flag = [](const JsonValue& item) {
+    return is_one_of(item.number, 0.0, 1.0) || is_one_of(item.text, "True", "False");
+  };
+  return list->children > 1 && is_one_of(earlier, 0U, list->children) &&
+         std::all_of(list + 1, list + list->extent, is_flag);
+}
+
+void join_labels(const JsonValue* list, const std::string& name, std::string& joined) {
+  joined.clear();
+  for (const JsonValue& item : std::span(list + 1, list->extent - 1)) {
+    if (item.kind != JsonValue::Kind::Plain || item.text.find(kLabelSeparator) != std::string_view::npos) {
+      throw Error(fmt::format("the list in {} has an item that is not one label", in_quotes(name)),
+                  "write each label as a number, or as a string without a semicolon");
+    }
+    joined.append(item.text).push_back(kLabelSeparator);
+  }
+}
+
+}  // namespace
+
 size_t JsonKeys::Node::find(std::string_view member_key, size_t expected) const {
   if (expected < members.size() && members[expected].key == member_key) return expected;
   const auto found = member_of_key.find(member_key);
@@ -12,8 +36,9 @@ void JsonKeys::add(std::span<const JsonValue> record, int64_t line) { add_value(
 
 void JsonKeys::add_value(Node& node, const JsonValue* value, std::string_view outermost, int64_t line) {
   node.has_plain_values |= value->kind == JsonValue::Kind::Plain;
-  if (node.is_closed() || value->children == 0) return;
   const bool is_array = value->kind == JsonValue::Kind::Array;
+  if (is_array && node.holds_labels) node.is_joined |= !may_be_flags(value, node.items.size());
+  if (node.is_closed() || value->children == 0) return;
   if (is_array && !node.items.empty() && node.items.size() != value->children) {
     node.uneven = {line, uneven_list_error(node.name, value->children, std::ssize(node.items))};
     return;
@@ -36,6 +61,7 @@ JsonKeys::Node JsonKeys::make_child(const Node& parent, std::string_view key, st
              .key = std::string(key)};
   budget_.spend(child.name, outermost);
   child.is_dropped = is_in_drop_lists(child.name, drop_);
+  child.holds_labels = labels_.size() == 1 && labels_[0] == child.name;
   return child;
 }
 
@@ -69,7 +95,12 @@ void JsonKeys::fill(std::span<const JsonValue> record, std::span<const CellUse> 
 
 void JsonKeys::fill_value(const Node& node, const JsonValue* value, std::span<const CellUse> uses, SourceRow& row) {
   const auto changed = [] { return Error("the file changed while it was being read", "run this again"); };
-  if (node.is_closed()) return;
+  if (node.is_joined && value->kind == JsonValue::Kind::Array) {
+    join_labels(value, node.name, row.joined);
+    row.cells[node.column.value()] = row.joined;
+    return;
+  }
+  if (node.is_closed() && !(node.is_joined && value->kind == JsonValue::Kind::Plain)) return;
   if (value->kind == JsonValue::Kind::Plain) {
     if (!node.column) throw changed();
     if (!row.cells[*node.column].empty())

@@ -13,8 +13,9 @@ namespace convoy {
 /// The keys of all the records of a JSON file, as a tree whose leaves are the columns of a table.
 class JsonKeys {
  public:
-  /// `drop` holds the lists given to --drop.
-  explicit JsonKeys(std::vector<std::string> drop) : drop_(std::move(drop)) {}
+  /// The arguments hold the lists given to --drop and --labels.
+  JsonKeys(std::vector<std::string> drop, std::vector<std::string> labels)
+      : drop_(std::move(drop)), labels_(std::move(labels)) {}
 
   /// Adds the keys of one record. Past the limit on columns, throws an Error that names no file or line.
   void add(std::span<const JsonValue> record, int64_t line);
@@ -43,11 +44,13 @@ class JsonKeys {
     std::vector<Node> items;
     bool has_plain_values = false;
     bool is_dropped = false;
+    bool holds_labels = false;
+    bool is_joined = false;  // Its lists name a sample's labels, and become one cell.
     std::optional<UnevenList> uneven;
     std::optional<size_t> column;
 
-    /// Whether the node becomes one empty column, whatever it holds.
-    bool is_closed() const { return is_dropped || uneven; }
+    /// Whether the node becomes one column, whatever it holds.
+    bool is_closed() const { return is_dropped || is_joined || uneven; }
     /// The index of a member, or `members.size()` if it is absent. Keys mostly keep their order, so `expected` is tried
     /// first.
     size_t find(std::string_view member_key, size_t expected) const;
@@ -59,6 +62,7 @@ class JsonKeys {
   static void fill_value(const Node& node, const JsonValue* value, std::span<const CellUse> uses, SourceRow& row);
 
   std::vector<std::string> drop_;
+  std::vector<std::string> labels_;
   Node root_;
   NameBudget budget_;
   std::map<size_t, UnevenList> uneven_columns_;

@@ -68,7 +68,7 @@ JsonSplitter split_json(Inputs& inputs, size_t input, const ShardOptions& option
 
 /// Reads the whole file, since a key may first appear in the last row. A row that is not valid JSON adds no keys.
 JsonSurvey survey_json(JsonSplitter splitter, const ShardOptions& options) {
-  JsonSurvey survey{JsonKeys(options.drop)};
+  JsonSurvey survey{JsonKeys(options.drop, options.labels)};
   Progress progress("finding keys", 0);
   JsonRecordParser parser;
   JsonChunk chunk;

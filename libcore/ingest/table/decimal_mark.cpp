@@ -47,7 +47,7 @@ class DecimalMarkDetector {
     int64_t line = 1;
     Cells cells;
     for (std::string text; table.next(text);) {
-      RowScanner scanner(text, table.delimiter());
+      RowScanner scanner(text, table.syntax());
       while (scanner.next(cells)) {
         if (line + scanner.row_line() < search_.first_line) continue;
         for (size_t i = 0; i < std::min(cells.size(), columns_.size()); ++i) {
@@ -139,7 +139,7 @@ FoundDecimal find_decimal_mark(TextChunks& table, const DecimalSearch& search) {
   const MarkEvidence& point = evidence.point;
   const MarkEvidence& comma = evidence.comma;
   // Spreadsheets put commas between fields where the mark is a point, and semicolons where it is a comma.
-  const char delimiter = search.is_unread.size() > 1 ? table.delimiter() : '\0';
+  const char delimiter = search.is_unread.size() > 1 ? table.syntax().delimiter : '\0';
   const MarkEvidence* doubt = comma.ambiguous.empty() ? &point : &comma;
   if (comma.fractions > point.fractions) {
     if (delimiter != ',' || point.ambiguous.empty() || comma.other_groups > 0 || search.remembered == ',') return {','};

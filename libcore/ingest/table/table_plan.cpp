@@ -67,6 +67,10 @@ class TablePlanner {
   TablePlan plan() {
     for (const size_t column : file_.columns_in(options_.drop, "--drop")) claim(column, "--drop");
     for (const std::string& name : options_.text) {
+      if (options_.like && options_.context && !file_.find_column(name)) {
+        throw usage_error(fmt::format("{} is read as a table, and has no column {}", file_.name(), in_quotes(name)),
+                          "name its column with --text, or pass --format text if it is plain text");
+      }
       const size_t column = file_.column(name, "--text");
       claim(column, "--text");
       plan_.texts.push_back(plan_.columns[column]);

@@ -28,6 +28,9 @@ enum class CellUse : uint8_t {
   Verbatim,
 };
 
+/// Stands between the labels of one cell.
+constexpr char kLabelSeparator = ';';
+
 /// One row, valid until the next call to RowBatch::next().
 struct SourceRow {
   int64_t line = 0;  ///< the number of lines, or rows, before this one in its batch
@@ -39,6 +42,7 @@ struct SourceRow {
   std::vector<double> numbers;
   std::optional<Error> problem;  ///< makes the row a bad sample, with cells unread; names no file or line
   bool is_fatal = false;         ///< the problem hides later rows, so --skip-bad cannot help
+  std::string joined;            ///< holds the text of a cell that was a list of labels
 };
 
 /// Consecutive rows of a table. Batches of one source are read concurrently on different threads, while the source

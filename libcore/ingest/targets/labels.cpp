@@ -13,8 +13,6 @@
 namespace convoy {
 namespace {
 
-constexpr char kLabelSeparator = ';';
-
 std::optional<bool> flag_of_word(std::string_view word) {
   constexpr std::array<std::string_view, 5> kYes{"1", "true", "yes", "t", "y"};
   constexpr std::array<std::string_view, 5> kNo{"0", "false", "no", "f", "n"};

@@ -43,8 +43,9 @@ std::vector<TextFile> text_files_of_input(const Inputs& inputs, size_t input) {
   if (!is_folder) files.push_back({input, inputs.path(input), printable(name)});
   if (is_folder) {
     open_folder_tree(inputs.path(input))->visit([&](FileTree::Entry& entry) {
-      // A pipe in a folder would never end. A broken link is kept, so that it is reported.
-      if (std::error_code unknown; !std::filesystem::is_other(entry.file(), unknown))
+      // A pipe in a folder would never end. A broken link is kept, so that it is reported. The output may lie here too.
+      if (std::error_code unknown;
+          !std::filesystem::is_other(entry.file(), unknown) && entry.file().extension() != ".shard")
         files.push_back({input, entry.file(), printable(entry.path())});
     });
   }

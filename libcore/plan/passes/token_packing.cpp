@@ -9,6 +9,9 @@ bool has_sequences(const Call& call) {
   return call.input.size() > 1 || output_shape(call.op, call.input, call.other).size() > 1;
 }
 
+/// Outputs leave the program padded.
+bool gives_outputs(const Program& program) { return program.keeps_outputs && program.gradient_values == 0; }
+
 /// Whether the call's results for a text's tokens are the same with and without the text's padding.
 bool ignores_padding(const Program& program, const Call& call, TensorId mask) {
   const auto reads = [&](const char* name) {
@@ -25,6 +28,8 @@ bool ignores_padding(const Program& program, const Call& call, TensorId mask) {
   if (const auto* attention = std::get_if<Attention>(&call.op)) return attention->is_causal;
   if (const auto* pool = std::get_if<TokenPool>(&call.op)) return pool->kind == TokenPoolKind::First && pool->skip == 0;
   if (const auto* positions = std::get_if<Positions>(&call.op)) return positions->grid.empty();
+  if (const auto* loss = std::get_if<Loss>(&call.op))
+    return loss->is_over_vocabulary(call.input) && !gives_outputs(program);
   return is_any<Dropout, Rotary>(call.op) || is_tokenwise(call.op, call.input, call.other);
 }
 
@@ -33,8 +38,10 @@ void pack_call(Program& program, Call& call, int64_t length, int64_t mean_tokens
   if (is_any<Embedding>(call.op) || is_tokenwise(call.op, call.input, call.other)) call.tokens = length;
   for (const auto* operands : {&call.reads, &call.writes}) {
     for (const auto& [role, tensor] : *operands) {
-      const bool is_pooled = is_any<TokenPool>(call.op) && is_one_of(role, Role::Output, Role::OutputGradient);
-      if (program.tensors[tensor].space == Space::Arena && !is_pooled) program.tensors[tensor].packed_tokens = length;
+      const bool is_by_sample =
+          is_any<TokenPool, Loss>(call.op) && is_one_of(role, Role::Output, Role::OutputGradient, Role::Target);
+      if (program.tensors[tensor].space == Space::Arena && !is_by_sample)
+        program.tensors[tensor].packed_tokens = length;
     }
   }
 }

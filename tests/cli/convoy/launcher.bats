@@ -42,6 +42,6 @@ load ../helpers/fixtures
   grep -qxP -- '--data\tDATASET\.\.\.\t-\t.+' <<<"$output"
   grep -qxP -- '-q\t-\t-\t.+' <<<"$output"
   for tool in "${TOOLS[@]}"; do
-    diff <(flags_of "$tool") <(convoy "$tool" --help | grep -oP '^ {2,10}\K(-[a-z], *)?--[a-z_-]+' | tr -d ' ' | tr , '\n' | sort)
+    diff <(flags_of "$tool") <(convoy "$tool" --help | grep -oP '^ {2,10}\K(-[a-z], *)?--[a-z0-9_-]+' | tr -d ' ' | tr , '\n' | sort)
   done
 }

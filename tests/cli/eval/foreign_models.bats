@@ -66,7 +66,7 @@ compare() {
 
 @test "one error lists what is unsupported after a refused node, and beside a second input" {
   foreign unsupported
-  fails 1 'support Einsum .*; Gather: indices from the data.*; LSTM .*; MatMul: other than' convoy inspect attention.onnx
+  fails 1 'support Einsum .*; LSTM .*; MatMul: other than' convoy inspect attention.onnx
   fails 1 'the inputs "x", "mask".* does not support Einsum, ai.onnx.ml.Imputer' convoy inspect masked.onnx
 }
 

@@ -193,6 +193,46 @@ refuses_model() {
   cmp weights.safetensors mean/model.safetensors
   changed tuned2 config '.id2label = {"0": "good", "1": "bad"}'
   refuses 1 'have a different "id2label"' convoy merge-weights tuned1 other -o mixed
+  changed tuned2 config '.hidden_act = "relu"'
+  refuses 1 'have different networks' convoy merge-weights tuned1 other -o mixed
+  changed tuned2 tokenizer '.model.vocab += {"good": 5, "bad": 4}'
+  refuses 1 'have different tokenizers' convoy merge-weights tuned1 other -o mixed
+  changed vit preprocessor_config '.image_mean = 0.1'
+  refuses 1 'scalings of images' convoy merge-weights vit other -o mixed
+}
+
+@test "a head that is tuned on the numbers of its classes keeps their names" {
+  mv pictures/dog pictures/0
+  mv pictures/cat pictures/1
+  convoy shard pictures -q -o numbered
+  convoy train --data numbered --model vit --steps 1 -q -o run
+  succeeds convoy export-hf run -o tuned
+  jq -e '.id2label == {"0": "dog", "1": "cat"}' tuned/config.json
+}
+
+@test "a new head learns standardised numbers, unless --normalize none says otherwise" {
+  table prices.csv review,price 'good film,9000' 'bad film,1000'
+  convoy shard prices.csv --text review --regress price --tokenizer bert -q -o prices
+  convoy train --data prices --model bert --steps 1 -q --json -o scaled | jq -e '.loss < 100'
+  convoy train --data prices --model bert --steps 1 --normalize none -q --json -o plain | jq -e '.loss > 1e6'
+}
+
+@test "a folder where it cannot go gets the way that works" {
+  refuses 1 'convoy train --model bert' convoy export-onnx bert -o bert.onnx
+  refuses 1 'convoy train --model vit' convoy merge-weights vit vit --greedy pets -o soup
+  refuses 2 'give it as --model' convoy train --data pets --model vit --init vit -o run
+  refuses 2 '--text COLUMN --tokenizer bert' convoy shard reviews.csv --like bert -o data
+  refuses 1 'hf download google-bert/bert' convoy shard reviews.csv --text review --tokenizer google-bert/bert -o data
+  echo '[]' >bert/modules.json
+  refuses 1 'sentence-transformers' convoy eval bert --data reviews --layer pool --npy pooled.npy
+}
+
+@test "pairs of texts for a model of single ones get a warning" {
+  table pairs.csv one,two,verdict 'good,film,good' 'bad,film,bad'
+  convoy shard pairs.csv --text one --text two --label verdict --tokenizer bert -q -o pairs
+  convoy train --data reviews --model bert --steps 1 -q -o run
+  succeeds convoy eval run --data pairs
+  says 'has pairs of texts, but the model was trained on single texts'
 }
 
 @test "a sweep notices that its folder's settings have changed" {

@@ -1,4 +1,4 @@
-"""Writes tiny Hugging Face folders with NumPy alone, `vit` and `bert`, and data for them: `pictures` and `reviews.csv`."""
+"""Writes tiny Hugging Face folders with NumPy alone, `vit` and `bert`, and their data: `pictures`, `reviews.csv`."""
 
 import json
 from pathlib import Path

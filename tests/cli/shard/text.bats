@@ -36,6 +36,42 @@ load ../helpers/texts
   done
 }
 
+@test "a TSV whose quotes may be only text is refused until --quoting says which" {
+  printf 't\ty\n"good\ta\nfine\tb\nbad"\ta\ndull\tb\n' >t.tsv
+  refuses 1 'line 2: a quote opens here.*--quoting none' convoy shard t.tsv --text t --label y --tokenizer words -o data
+  shards t.tsv --text t --label y --tokenizer words --quoting none
+  describes data '.samples == 4'
+  shards t.tsv --text t --label y --tokenizer words --quoting csv
+  describes data '.samples == 2'
+  # A row that only quoting explains settles it.
+  printf '"the\nfilm"\tb\n' >>t.tsv
+  shards t.tsv --text t --label y --tokenizer words
+  describes data '.samples == 3'
+}
+
+@test "an empty text in a table of one column is a sample, and a blank line is none" {
+  table t.csv t good '""' '' bad
+  shards t.csv --text t --tokenizer words --header
+  describes data '.samples == 3'
+}
+
+@test "lists in JSON name a sample's labels" {
+  table t.jsonl '{"t": "good", "y": ["a", "b"]}' '{"t": "bad", "y": []}' '{"t": "dull", "y": ["b"]}'
+  shards t.jsonl --text t --labels y --tokenizer words
+  describes data '.samples == 3 and .labels == {"a": 1, "b": 2}'
+  table t.jsonl '{"t": "good", "y": [0, 1]}' '{"t": "bad", "y": [27]}'
+  shards t.jsonl --text t --labels y --tokenizer words
+  describes data '.labels == {"0": 1, "1": 1, "27": 1}'
+}
+
+@test "shards within a folder of texts are not taken for texts" {
+  mkdir shelf
+  echo 'the good film' >shelf/one.txt
+  convoy shard shelf --tokenizer bytes --context 4 -q -o shelf/data
+  succeeds convoy shard shelf --tokenizer bytes --context 4 -o again
+  says '1 text gave'
+}
+
 @test "Parquet gives the tokens that JSON Lines does, on any number of threads" {
   with_arrow '
 rows = [{"t": f" text {row}\n" * (row % 50 + 1), "y": row % 2} for row in range(6000)]

@@ -124,7 +124,7 @@ TEST(Transformer, OnTheCpuMatchesThePaddedReferenceWithAnyOptimizationOff) {
     const TextProblem problem(head, 20, 33, 13, 9);
     const auto cpu = make_device(DeviceKind::Cpu);
     const PassResults expected = problem.solve(*make_device(DeviceKind::Reference), {}, 4, {Optimization::PoolFirst});
-    EXPECT_EQ(problem.plan(*cpu).packing_mask.has_value(), head != TextHead::NextToken);
+    EXPECT_TRUE(problem.plan(*cpu).packing_mask);
     expect_same_results(problem.solve(*cpu), expected, 1e-5);
     for (const std::string& name : kOptimizationNames.all()) {
       SCOPED_TRACE(name);

@@ -21,19 +21,33 @@ constexpr size_t kTableHeadRows = 2000;
 std::optional<Error> fatal_row_problem(const RowScanner& scanner) {
   const bool is_overlong = scanner.offset() - scanner.row_offset() > kMaxTableRowBytes;
   if (scanner.fault() != QuoteFault::None) {
-    return Error(scanner.fault() == QuoteFault::Stray ? "a quote opens here, and closes in the middle of a later field"
-                 : is_overlong                        ? "a quote opens here, and does not close within 16 MiB"
-                                                      : "a quote opens here, and never closes",
-                 "close it; a quote inside a quoted field is written twice");
+    return Error(
+        scanner.fault() == QuoteFault::Stray ? "a quote opens here, and closes in the middle of a later field"
+        : is_overlong                        ? "a quote opens here, and does not close within 16 MiB"
+                                             : "a quote opens here, and never closes",
+        "close it; a quote inside a quoted field is written twice. If quotes are only text here, pass --quoting none");
   }
   if (is_overlong) return Error("the row is over 16 MiB, which is the limit", "check that this is a table");
   return std::nullopt;
 }
 
+/// Whether a row of several lines would be as many whole rows if its quotes were text, as they are in many TSV files.
+bool may_be_several_rows(std::string_view row, size_t width) {
+  while (row.ends_with('\n') || row.ends_with('\r')) row.remove_suffix(1);
+  if (row.find('\n') == std::string_view::npos) return false;
+  return std::ranges::all_of(split(row, '\n'), [&](std::string_view line) {
+    return static_cast<size_t>(std::ranges::count(line, '\t')) + 1 == width;
+  });
+}
+
 class CsvBatch final : public RowBatch {
  public:
-  CsvBatch(std::string text, char delimiter, std::span<const CellUse> uses)
-      : text_(std::move(text)), scanner_(text_, delimiter), delimiter_(delimiter), width_(uses.size()) {
+  CsvBatch(std::string text, CsvSyntax syntax, bool doubts_quotes, std::span<const CellUse> uses)
+      : text_(std::move(text)),
+        scanner_(text_, syntax),
+        delimiter_(syntax.delimiter),
+        doubts_quotes_(doubts_quotes),
+        width_(uses.size()) {
     for (size_t column = 0; column < width_; ++column) {
       if (uses[column] == CellUse::Verbatim) scanner_.keep_verbatim(column);
     }
@@ -43,6 +57,11 @@ class CsvBatch final : public RowBatch {
     if (!scanner_.next(row.cells)) return false;
     row.line = scanner_.row_line();
     row.problem = fatal_row_problem(scanner_);
+    const std::string_view whole = std::string_view(text_).substr(0, scanner_.offset()).substr(scanner_.row_offset());
+    if (!row.problem && doubts_quotes_ && may_be_several_rows(whole, width_)) {
+      row.problem = Error("a quote opens here and closes on a later line, but each of those lines could be a row",
+                          "pass --quoting none if quotes are only text, or --quoting csv if this is one row");
+    }
     row.is_fatal = row.problem.has_value();
     if (!row.is_fatal && row.cells.size() != width_) row.problem = width_problem(row.cells);
     return true;
@@ -66,6 +85,7 @@ class CsvBatch final : public RowBatch {
   std::string text_;
   RowScanner scanner_;
   char delimiter_;
+  bool doubts_quotes_;
   size_t width_;
 };
 
@@ -77,8 +97,8 @@ bool has_total_category(const Schema& like) {
 
 /// The offset of the last row of `text`, if that is a row of totals: it has "Total" in a column where no other row
 /// does, and otherwise only numbers.
-std::optional<size_t> find_total_row(std::string_view text, char delimiter, const CellSyntax& syntax) {
-  RowScanner scanner(text, delimiter);
+std::optional<size_t> find_total_row(std::string_view text, CsvSyntax csv, const CellSyntax& syntax) {
+  RowScanner scanner(text, csv);
   HeadRows::Row last;
   for (Cells cells; scanner.next(cells);) {
     last.offset = scanner.row_offset();
@@ -92,7 +112,7 @@ std::optional<size_t> find_total_row(std::string_view text, char delimiter, cons
       std::ranges::any_of(last.cells, is_other_word))
     return std::nullopt;
   const size_t column = total - last.cells.begin();
-  RowScanner above(text.substr(0, last.offset), delimiter);
+  RowScanner above(text.substr(0, last.offset), csv);
   for (Cells cells; above.next(cells);) {
     if (column < cells.size() && cells[column] == *total) return std::nullopt;
   }
@@ -122,17 +142,17 @@ class CsvSource final : public TableSource {
       throw Error(fmt::format("{}: it has zero bytes, as UTF-16 without a byte-order mark does", place(1)),
                   "pass --encoding UTF-16LE or --encoding UTF-16BE, or save it as CSV in UTF-8");
     }
-    const char delimiter = choose_delimiter(text, options);
+    const CsvSyntax csv{choose_delimiter(text, options), options.quoting != Quoting::None};
     const char given = decimal_option(options);
-    Bytes skipped(find_start(text, delimiter, CellSyntax(given, missing_), options));
-    const auto find_mark = [open, delimiter, encoding = options.encoding, search = decimal_search(options)] {
-      TextChunks again(decode_stream(open(), encoding), delimiter);
+    Bytes skipped(find_start(text, csv, CellSyntax(given, missing_), options));
+    const auto find_mark = [open, csv, encoding = options.encoding, search = decimal_search(options)] {
+      TextChunks again(decode_stream(open(), encoding), csv);
       return find_decimal_mark(again, search);
     };
     decimal_ = given != 0 ? std::make_shared<DecimalMark>(given) : std::make_shared<DecimalMark>(find_mark);
     knows_total_ = !options.text.empty() || (options.like && has_total_category(*options.like));
     stream.read(skipped);
-    chunks_.emplace(std::move(stream), delimiter);
+    chunks_.emplace(std::move(stream), csv);
   }
 
   const std::string& name() const override { return name_; }
@@ -143,7 +163,7 @@ class CsvSource final : public TableSource {
   int64_t first_line() const override { return first_line_; }
 
   std::string describe() const override {
-    const std::string separated = fmt::format(" separated by {}", delimiter_name(chunks_->delimiter()));
+    const std::string separated = fmt::format(" separated by {}", delimiter_name(chunks_->syntax().delimiter));
     return fmt::format(
         "{}, {} line {}{}{}{}", start_.columns.size() > 1 ? separated : "",
         has_header() ? "with a header on" : "with no header, from", start_line_,
@@ -159,13 +179,13 @@ class CsvSource final : public TableSource {
       // A table that was pasted from Markdown ends with a fence. The opening one passes for a title.
       const size_t last_line = text.find_last_of("\r\n", text.find_last_not_of("\r\n ")) + 1;
       if (start_line_ > 1 && trim(std::string_view(text).substr(last_line)) == "```") text.resize(last_line);
-      if (const std::optional<size_t> total = find_total_row(text, chunks_->delimiter(), CellSyntax('\0', missing_));
+      if (const std::optional<size_t> total = find_total_row(text, chunks_->syntax(), CellSyntax('\0', missing_));
           total && !knows_total_) {
         text.resize(*total);
         has_total_ = true;
       }
     }
-    return std::make_unique<CsvBatch>(std::move(text), chunks_->delimiter(), uses);
+    return std::make_unique<CsvBatch>(std::move(text), chunks_->syntax(), doubts_quotes_, uses);
   }
 
  private:
@@ -189,8 +209,8 @@ class CsvSource final : public TableSource {
   }
 
   /// Returns the bytes before the first row of data.
-  size_t find_start(std::string_view text, char delimiter, const CellSyntax& syntax, const ShardOptions& options) {
-    const HeadRows head(text, delimiter, kTableHeadRows);
+  size_t find_start(std::string_view text, CsvSyntax csv, const CellSyntax& syntax, const ShardOptions& options) {
+    const HeadRows head(text, csv, kTableHeadRows);
     if (std::ranges::all_of(head.rows(), &HeadRows::Row::is_comment))
       throw Error(fmt::format("{} holds no rows", name_), "check that it is the file you meant");
     for (const HeadRows::Row& row : head.rows()) {
@@ -200,11 +220,16 @@ class CsvSource final : public TableSource {
                   "save so wide a table as .npy or LIBSVM");
     }
     start_ = find_table_start(head, syntax, options, name_);
+    const auto shows_quoting = [&](const HeadRows::Row& row) {
+      return row.end_line > row.line + 1 && row.cells.size() == start_.columns.size() &&
+             !may_be_several_rows(text.substr(row.offset, row.end - row.offset), row.cells.size());
+    };
+    doubts_quotes_ = csv.delimiter == '\t' && !options.quoting && std::ranges::none_of(head.rows(), shows_quoting);
     const HeadRows::Row& first = head.rows()[start_.row];
     start_line_ = first.line + 1;
     const HeadRows::Row& last = head.rows()[start_.row + start_.unit_rows];
     first_line_ = has_header() ? last.end_line + 1 : start_line_;
-    RowScanner scanner(text.substr(first.offset), delimiter);
+    RowScanner scanner(text.substr(first.offset), csv);
     if (Cells cells; scanner.next(cells)) {
       if (const std::optional<Error> problem = fatal_row_problem(scanner)) throw problem->at(place(start_line_));
     }
@@ -220,6 +245,7 @@ class CsvSource final : public TableSource {
   std::optional<TextChunks> chunks_;
   bool knows_total_ = false;  // --like has "Total" as a category or a class, or it may be a text
   bool has_total_ = false;
+  bool doubts_quotes_ = false;
 };
 
 }  // namespace

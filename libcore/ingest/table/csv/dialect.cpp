@@ -35,7 +35,7 @@ bool is_mostly_comma_numbers(const HeadRows& head) {
 /// Whether the text is a name above numbers such as 1,5, which a comma delimiter would split in two.
 bool is_one_column_of_comma_numbers(std::string_view text) {
   const CellSyntax syntax(',');
-  const HeadRows head(text, ';', kDelimiterRows);
+  const HeadRows head(text, {';'}, kDelimiterRows);
   const std::vector<HeadRows::Row>& rows = head.rows();
   if (rows.size() < 2 || rows[0].is_comment || rows[0].cells[0].find_first_of(", ") != std::string_view::npos)
     return false;
@@ -55,7 +55,7 @@ size_t HeadRows::Row::extent() const {
 
 size_t HeadRows::Row::filled() const { return cells.size() - std::ranges::count(cells, std::string_view()); }
 
-HeadRows::HeadRows(std::string_view text, char delimiter, size_t most_rows) : scanner_(text, delimiter) {
+HeadRows::HeadRows(std::string_view text, CsvSyntax syntax, size_t most_rows) : scanner_(text, syntax) {
   constexpr size_t kMostCells = 4 * kMaxTableColumns;
   constexpr size_t kMostComments = 10'000;
   std::map<size_t, size_t> widths;
@@ -94,14 +94,14 @@ char choose_delimiter(std::string_view head, const ShardOptions& options) {
   double best_regularity = 0;
   // Commas come last, because they also occur in the numbers and the text of tables with other delimiters.
   for (const char delimiter : {'\t', ';', '|', ','}) {
-    const HeadRows rows(head, delimiter, kDelimiterRows);
+    const HeadRows rows(head, {delimiter, options.quoting != Quoting::None}, kDelimiterRows);
     if (rows.usual_width() < 2 || rows.regularity() <= best_regularity) continue;
     best = delimiter;
     best_regularity = rows.regularity();
   }
   if (best == ',' && best_regularity > 0 && is_one_column_of_comma_numbers(head)) return ';';
   if (!options.text.empty()) return best;  // the spaces are those between words
-  const HeadRows spaced(head, ' ', kDelimiterRows);
+  const HeadRows spaced(head, {' ', options.quoting != Quoting::None}, kDelimiterRows);
   if (spaced.usual_width() < 2 || spaced.regularity() < std::max(0.6, best_regularity)) return best;
   if (best_regularity == 0) return ' ';
   const bool has_decimal_commas =

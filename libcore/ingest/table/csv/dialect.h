@@ -25,7 +25,7 @@ class HeadRows {
     size_t filled() const;
   };
 
-  HeadRows(std::string_view text, char delimiter, size_t most_rows);
+  HeadRows(std::string_view text, CsvSyntax syntax, size_t most_rows);
 
   const std::vector<Row>& rows() const { return rows_; }
 

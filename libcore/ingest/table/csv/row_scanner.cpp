@@ -81,8 +81,10 @@ bool RowScanner::scan_row(Cells& cells) {
     skip_padding();
     const char* start = at_;
     std::string_view cell;
-    if (at_ < end_ && *at_ == '"') {
+    if (at_ < end_ && *at_ == '"' && has_quoting_) {
       cell = scan_quoted(cells.size());
+      // An empty text in a table of one column is written as "", so that it differs from a blank line.
+      has_value |= cells.empty() && std::ranges::count(verbatim_, 0) > 0 && (at_ == end_ || is_line_break(*at_));
     } else {
       skip_to_field_end();
       cell = without_end_padding(start, at_);
@@ -137,12 +139,13 @@ std::string_view RowScanner::scan_quoted(size_t column) {
   return plain;
 }
 
-size_t whole_rows_size(std::string_view text, char delimiter) {
+size_t whole_rows_size(std::string_view text, CsvSyntax syntax) {
   if (text.ends_with('\r')) text.remove_suffix(1);  // its LF may be still to come
   size_t size = 0;
   for (size_t from = 0; from < text.size();) {
-    size_t opening = text.find('"', from);
-    while (opening != kNoPlace && !quote_opens_field(text, opening, delimiter)) opening = text.find('"', opening + 1);
+    size_t opening = syntax.has_quoting ? text.find('"', from) : kNoPlace;
+    while (opening != kNoPlace && !quote_opens_field(text, opening, syntax.delimiter))
+      opening = text.find('"', opening + 1);
     for (size_t end = opening == kNoPlace ? text.size() : opening; end > from; --end) {
       if (!is_line_break(text[end - 1])) continue;
       size = end;
@@ -164,7 +167,7 @@ bool TextChunks::next(std::string& text) {
   while (true) {
     filled += stream_.read(std::as_writable_bytes(std::span(text)).subspan(filled));
     const bool is_all = stream_.peek(1).empty();
-    const size_t whole = is_all ? 0 : whole_rows_size(text, delimiter_);
+    const size_t whole = is_all ? 0 : whole_rows_size(text, syntax_);
     if (whole > 0) {
       unfinished_row_.assign(text, whole);
       text.resize(whole);

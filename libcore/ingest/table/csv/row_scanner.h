@@ -16,13 +16,22 @@ enum class QuoteFault : uint8_t {
   Unclosed,  ///< the text ended inside quotes
 };
 
+struct CsvSyntax {
+  char delimiter = ',';
+  bool has_quoting = true;  ///< Without it, a quote is a letter like any other.
+};
+
 /// Splits text into rows of cells as RFC 4180 does. Lines may also end in LF or CR alone, a quote is special only at
 /// the start of a field, and cells lose their padding. A space as the delimiter stands for any run of spaces and tabs.
 class RowScanner {
  public:
   /// The cells stay valid as long as both `text` and the scanner do.
-  RowScanner(std::string_view text, char delimiter)
-      : begin_(text.data()), at_(begin_), end_(begin_ + text.size()), delimiter_(delimiter) {}
+  RowScanner(std::string_view text, CsvSyntax syntax)
+      : begin_(text.data()),
+        at_(begin_),
+        end_(begin_ + text.size()),
+        delimiter_(syntax.delimiter),
+        has_quoting_(syntax.has_quoting) {}
 
   /// Makes the quoted cells of this column keep their padding, with each CRLF as a line feed.
   void keep_verbatim(size_t column) { verbatim_.push_back(column); }
@@ -49,6 +58,7 @@ class RowScanner {
   const char* at_;
   const char* end_;
   char delimiter_;
+  bool has_quoting_;
   int64_t lines_ = 0;
   int64_t row_line_ = 0;
   size_t row_offset_ = 0;
@@ -58,16 +68,16 @@ class RowScanner {
 };
 
 /// The size in bytes of the rows that are surely complete in `text`, which starts with a row. Much faster than a scan.
-size_t whole_rows_size(std::string_view text, char delimiter);
+size_t whole_rows_size(std::string_view text, CsvSyntax syntax);
 
 /// Cuts the text of a table into chunks of whole rows, each for a RowScanner. The cuts depend on the text alone.
 class TextChunks {
  public:
   /// `stream` is at the start of a row.
-  TextChunks(InputStream stream, char delimiter) : stream_(std::move(stream)), delimiter_(delimiter) {}
+  TextChunks(InputStream stream, CsvSyntax syntax) : stream_(std::move(stream)), syntax_(syntax) {}
 
   const std::string& name() const { return stream_.name(); }
-  char delimiter() const { return delimiter_; }
+  CsvSyntax syntax() const { return syntax_; }
   /// Whether the chunk that next() gave was the last.
   bool ended() const { return ended_; }
 
@@ -76,7 +86,7 @@ class TextChunks {
 
  private:
   InputStream stream_;
-  char delimiter_;
+  CsvSyntax syntax_;
   bool ended_ = false;
   std::string unfinished_row_;
 };
