@@ -18,7 +18,7 @@ constexpr int64_t kMostClassesOfCheapAuc = 32;
 
 /// The workers for scoring `data`. A short job gets only the threads that it keeps busy for longer than they take to
 /// start, and large windows get few workers of many threads.
-WorkSplit evaluation_workers(const ChosenDevice& chosen, int threads, const ModelInfo& model, const Dataset& data);
+WorkSplit evaluation_workers(const ChosenDevice& chosen, int threads, const ModelInfo& given, const Dataset& data);
 
 /// Whether `data` has what the model's answers are compared with.
 inline bool can_score(const Preprocessing& model, const Dataset& data) {

@@ -69,7 +69,7 @@ Path hub_weights_path(const Path& folder) {
 
 void refuse_hub_folder(const Path& path, std::string_view taker) {
   if (!is_hub_folder(path)) return;
-  throw Error(fmt::format("{} takes convoy's models, and {} is a Hugging Face folder", taker, path.string()),
+  throw Error(fmt::format("{} is a Hugging Face folder, and {} takes only convoy's models", path.string(), taker),
               fmt::format("give the run that made it, or make one: `convoy train --model {} --data DATASET --lr 0 "
                           "--steps 1 -o RUN`",
                           path.string()));

@@ -67,9 +67,11 @@ ModelInfo read_info(const Metadata& metadata) {
 }  // namespace
 
 ModelInfo model_info_of(const ParsedJson& object) {
-  ModelInfo info{.graph = parse_graph(object.at("graph").get<std::string>()),
-                 .provenance = read_provenance(object.at("provenance")),
-                 .hub_files = object.value("hub", HubFiles())};
+  // With one braced list, GCC 12 destroys the members that it leaves out twice if a later one throws.
+  ModelInfo info;
+  info.graph = parse_graph(object.at("graph").get<std::string>());
+  info.provenance = read_provenance(object.at("provenance"));
+  info.hub_files = object.value("hub", HubFiles());
   const Shape output = infer_shapes(info.graph).back();
 
   const ParsedJson& outputs = object.at("outputs");

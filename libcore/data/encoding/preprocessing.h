@@ -83,8 +83,7 @@ struct InputEncoding {
 /// How stored samples become a network's inputs and targets. It is fitted on the training data and saved with the
 /// model, so that later data gets the same treatment.
 struct Preprocessing {
-  // With a braced list here, GCC 12 destroys the encoding twice if an enclosing aggregate's initialiser throws.
-  std::vector<InputEncoding> inputs = std::vector<InputEncoding>(1);
+  std::vector<InputEncoding> inputs{InputEncoding()};
   Targets targets;
   Scaling numbers;                        ///< the scaling of regression targets; empty for classes and labels
   std::vector<ValueRange> target_ranges;  ///< as InputEncoding::ranges

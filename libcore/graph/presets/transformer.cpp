@@ -58,7 +58,9 @@ class TransformerBuilder {
     std::string items = add("embed", Dense{blocks_.width}, {add_item_features(inputs, mask)});
     for (const std::string& kind : inputs.kinds) {
       const std::string name = "kinds." + kind;
-      items = add(name + ".add", Add{}, {items, add(name, Embedding{.width = blocks_.width}, {kind})});
+      const std::vector<std::string> terms{items, add(name, Embedding{.width = blocks_.width}, {kind})};
+      const std::string sum = name + ".add";
+      items = add(sum, Add{}, terms);
     }
     if (per_item) {
       if (!inputs.rest.empty()) shift_layer(graph_, graph_.layers.size() - 1, {blocks_.width, 1}, inputs.rest);

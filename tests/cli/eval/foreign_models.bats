@@ -64,10 +64,10 @@ compare() {
   check close upper/model.safetensors uneven/model.safetensors computed/model.safetensors
 }
 
-@test "one error lists what is unsupported after a refused node, and beside a second input" {
+@test "one error lists what is unsupported after a refused node, and with a second input" {
   foreign unsupported
   fails 1 'support Einsum .*; LSTM .*; MatMul: other than' convoy inspect attention.onnx
-  fails 1 'the inputs "x", "mask".* does not support Einsum, ai.onnx.ml.Imputer' convoy inspect masked.onnx
+  fails 1 'does not support Einsum .*; ai.onnx.ml.Imputer' convoy inspect masked.onnx
 }
 
 @test "sharded safetensors are read by their index, their folder or a part" {

@@ -211,24 +211,29 @@ refuses_model() {
 }
 
 @test "a new head learns standardised numbers, unless --normalize none says otherwise" {
-  table prices.csv review,price 'good film,9000' 'bad film,1000'
+  printf '%s\n' review,price 'good film,9000' 'bad film,1000' >prices.csv
   convoy shard prices.csv --text review --regress price --tokenizer bert -q -o prices
   convoy train --data prices --model bert --steps 1 -q --json -o scaled | jq -e '.loss < 100'
   convoy train --data prices --model bert --steps 1 --normalize none -q --json -o plain | jq -e '.loss > 1e6'
 }
 
 @test "a folder where it cannot go gets the way that works" {
-  refuses 1 'convoy train --model bert' convoy export-onnx bert -o bert.onnx
-  refuses 1 'convoy train --model vit' convoy merge-weights vit vit --greedy pets -o soup
-  refuses 2 'give it as --model' convoy train --data pets --model vit --init vit -o run
-  refuses 2 '--text COLUMN --tokenizer bert' convoy shard reviews.csv --like bert -o data
-  refuses 1 'hf download google-bert/bert' convoy shard reviews.csv --text review --tokenizer google-bert/bert -o data
+  refuses 1 'is a Hugging Face folder' convoy export-onnx bert -o bert.onnx
+  says 'convoy train --model bert'
+  refuses 1 'is a Hugging Face folder' convoy merge-weights vit vit --greedy pets -o soup
+  says 'convoy train --model vit'
+  refuses 2 'is a Hugging Face folder' convoy train --data pets --model vit --init vit -o run
+  says 'give it as --model'
+  refuses 2 'is a Hugging Face folder' convoy shard reviews.csv --like bert -o data
+  says '--text COLUMN --tokenizer bert'
+  refuses 1 'no such file' convoy shard reviews.csv --text review --tokenizer google-bert/bert -o data
+  says 'hf download google-bert/bert'
   echo '[]' >bert/modules.json
   refuses 1 'sentence-transformers' convoy eval bert --data reviews --layer pool --npy pooled.npy
 }
 
 @test "pairs of texts for a model of single ones get a warning" {
-  table pairs.csv one,two,verdict 'good,film,good' 'bad,film,bad'
+  printf '%s\n' one,two,verdict 'good,film,good' 'bad,film,bad' >pairs.csv
   convoy shard pairs.csv --text one --text two --label verdict --tokenizer bert -q -o pairs
   convoy train --data reviews --model bert --steps 1 -q -o run
   succeeds convoy eval run --data pairs

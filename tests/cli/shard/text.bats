@@ -38,7 +38,8 @@ load ../helpers/texts
 
 @test "a TSV whose quotes may be only text is refused until --quoting says which" {
   printf 't\ty\n"good\ta\nfine\tb\nbad"\ta\ndull\tb\n' >t.tsv
-  refuses 1 'line 2: a quote opens here.*--quoting none' convoy shard t.tsv --text t --label y --tokenizer words -o data
+  refuses 1 'line 2: a quote opens here' convoy shard t.tsv --text t --label y --tokenizer words -o data
+  says 'pass --quoting none'
   shards t.tsv --text t --label y --tokenizer words --quoting none
   describes data '.samples == 4'
   shards t.tsv --text t --label y --tokenizer words --quoting csv

@@ -75,7 +75,7 @@ TEST(CudaAttention, TakesAFewHeadsAtATime) {
 
 TEST(CudaAttention, NeedsScratchMemoryInProportionToTheLength) {
   on_cuda(Precision::Bf16, [&](const Device& device) {
-    const OpCase test{Attention{{8, 8}, true}, {3 * 8 * 64, 65'536}};
+    const OpCase test{Attention{{8, 8}, true}, {1536, 65'536}};
     const int64_t input_bytes = 2 * element_count(test.input);
     EXPECT_LT(device.make_kernel(spec_of(test, Pass::BackwardData, {4}))->scratch_bytes(), input_bytes);
   });

@@ -24,7 +24,7 @@ inline std::vector<OpCase> token_cases() {
       attention_case({{1, 1}, false, true}, 3, 99),
 
       {Rotary{{}, {1, 1}}, {6, 1}},
-      {Rotary{{}, {4, 2}, 100}, {8 * 36, 5}},
+      {Rotary{{}, {4, 2}, 100}, {288, 5}},
       {Rotary{{}, {2, 1}, 1, {0.5, 3}}, {16, 9}},
 
       {Positions{}, {5, 3}},
