@@ -75,9 +75,10 @@ ModelInfo model_info_of(const ParsedJson& object) {
   const Shape output = infer_shapes(info.graph).back();
 
   const ParsedJson& outputs = object.at("outputs");
+  const LossKind kind = known_choice(outputs.at("loss"), "loss", kLossNames);
   Preprocessing& preprocessing = info.preprocessing;
   const Targets& targets = preprocessing.targets = read_targets(outputs);
-  const std::optional<Loss> loss = loss_for(known_choice(outputs.at("loss"), "loss", kLossNames), targets);
+  const std::optional<Loss> loss = loss_for(kind, targets);
   const auto misfit = [] { return Error("its classes or targets do not fit the network"); };
   if (!loss || output[0] != targets.outputs() || (targets.per_pixel && targets.kind == TargetKind::Labels))
     throw misfit();
