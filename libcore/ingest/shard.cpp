@@ -15,8 +15,8 @@
 #include "base/text.h"
 #include "data/format/shape_json.h"
 #include "ingest/intake.h"
+#include "ingest/output/dataset_folder.h"
 #include "ingest/output/dataset_writer.h"
-#include "ingest/output/output_folder.h"
 #include "ingest/output/split_choice.h"
 #include "ingest/output/splits.h"
 #include "ingest/text/text_options.h"
@@ -130,7 +130,7 @@ const char* ways_to_add_targets(const InputForm& input) {
 }
 
 ShardAssignment allot(const ShardOptions& options, const std::vector<Split>& splits, const Intake& intake,
-                      const OutputFolder& output) {
+                      const DatasetFolder& output) {
   ShardAssignment allotment{choose_splits(intake, splits, options)};
   const std::string recipe = fmt::format("{} {} {} {}{}", options.split, options.shards.value_or(0), options.seed,
                                          options.no_shuffle, allotment.choice.follows_copies ? " copies" : "");
@@ -160,7 +160,7 @@ ShardAssignment allot(const ShardOptions& options, const std::vector<Split>& spl
 
 /// Returns the size of each shard.
 std::vector<int64_t> write_shards(Intake& intake, ShardAssignment& allotment, const Inputs& inputs,
-                                  const OutputFolder& output) {
+                                  const DatasetFolder& output) {
   DatasetWriter writer(intake.schema(), intake.tiles(), allotment.targets, inputs.threads());
   SplitChoice& choice = allotment.choice;
   ShardAssigner dealer(choice.class_counts, allotment.shards, inputs.options().no_shuffle);
@@ -180,7 +180,7 @@ std::vector<int64_t> write_shards(Intake& intake, ShardAssignment& allotment, co
 }
 
 Outcome describe_shards(const Intake& intake, const std::vector<Split>& splits, const ShardAssignment& allotment,
-                        const std::vector<int64_t>& sizes, const OutputFolder& output) {
+                        const std::vector<int64_t>& sizes, const DatasetFolder& output) {
   const Schema& schema = intake.schema();
   std::string text;
   Json written = Json::array();
@@ -220,7 +220,7 @@ Outcome shard_files(ShardOptions options) {
   settle_text_options(options);
   check_shard_options(options);
   const std::vector<Split> splits = parse_splits(options.split);
-  const OutputFolder output(options.output, splits, options.force, files_read);
+  const DatasetFolder output(options.output, splits, options.force, files_read);
   options.no_shuffle |= output.is_stream();
 
   Inputs inputs(options, output.scratch());

@@ -14,7 +14,7 @@ namespace convoy {
 constexpr const char* kTaskErrorFile = ".convoy-error";
 
 /// One run of train, for a trial or a part.
-struct Task {
+struct ClaimedTask {
   TaskLock claim;
   int64_t number = 0;  ///< the trial's or the part's number
   Path run;
@@ -33,17 +33,17 @@ class TaskQueue {
   virtual Words dry_run_arguments() const = 0;
 
   /// Locks and returns the next task that no job holds. Throws Error if the sweep or run has failed.
-  virtual std::optional<Task> take() = 0;
+  virtual std::optional<ClaimedTask> take() = 0;
 
   /// For a task whose train exited with status 75: whether it stopped at the pause that its arguments asked for.
-  virtual bool has_paused(const Task& task) const = 0;
+  virtual bool has_paused(const ClaimedTask& task) const = 0;
 
   // Each task from take() ends with one call of complete(), give_back(), fail() or interrupt().
-  virtual void complete(const Task& task) = 0;
-  virtual void give_back(const Task& task) = 0;
-  virtual void fail(const Task& task, const Error& error) = 0;
+  virtual void complete(const ClaimedTask& task) = 0;
+  virtual void give_back(const ClaimedTask& task) = 0;
+  virtual void fail(const ClaimedTask& task, const Error& error) = 0;
   /// The task's train was killed, or lost a rank or a node, and may go on from its checkpoint.
-  virtual void interrupt(const Task& task, const Error& error) { fail(task, error); }
+  virtual void interrupt(const ClaimedTask& task, const Error& error) { fail(task, error); }
 
   /// The number of unfinished tasks, as of the last take().
   virtual int64_t tasks_left() const = 0;

@@ -34,20 +34,20 @@ void request_worker_stop(int signal) {
 
 void nap(double seconds) { std::this_thread::sleep_for(std::chrono::duration<double>(seconds)); }
 
-Path error_file_of(const Task& task) { return std::filesystem::absolute(task.run / kTaskErrorFile); }
+Path error_file_of(const ClaimedTask& task) { return std::filesystem::absolute(task.run / kTaskErrorFile); }
 
 /// Whether train's ranks agreed on an error. Removes the file that says so.
-bool take_error_file(const Task& task) {
+bool take_error_file(const ClaimedTask& task) {
   refresh_nfs_cache(task.run);
   std::error_code absent;
   return std::filesystem::remove(error_file_of(task), absent);
 }
 
 struct RunningTask {
-  RunningTask(Task taken, int place, const Words& command, const Child::Setting& setting)
+  RunningTask(ClaimedTask taken, int place, const Words& command, const Child::Setting& setting)
       : task(std::move(taken)), slot(place), child(command, setting) {}
 
-  Task task;
+  ClaimedTask task;
   int slot;
   Child child;
 };
@@ -84,7 +84,7 @@ class TaskRunner {
 
   void start_tasks() {
     while (!is_ending() && std::ssize(running_) < options_.parallel) {
-      std::optional<Task> task = take();
+      std::optional<ClaimedTask> task = take();
       // A train takes a step and saves however little time it is given. The first task starts however late it is, so
       // that every job makes progress.
       const bool is_late =
@@ -104,7 +104,7 @@ class TaskRunner {
   }
 
   /// A signal that stops this process may first kill a tool that the TaskQueue ran, and that is not a failure.
-  std::optional<Task> take() {
+  std::optional<ClaimedTask> take() {
     try {
       return tasks_.take();
     } catch (const Error&) {
@@ -113,7 +113,7 @@ class TaskRunner {
     }
   }
 
-  Words command_for(const Task& task) const {
+  Words command_for(const ClaimedTask& task) const {
     Words command = options_.launcher;
     append_words(command, {(options_.tools / "train").string(), "--threads", std::to_string(options_.threads)});
     append_words(command, task.arguments);
@@ -151,7 +151,7 @@ class TaskRunner {
   static bool cannot_start(int status) { return status == kExitUsage || status == 126 || status == 127; }
 
   /// A host that lacks the data, a library or its GPU would fail every task that is free, and quickly.
-  void check_host(const Task& failed) {
+  void check_host(const ClaimedTask& failed) {
     Words command = options_.launcher;
     append_words(command, {(options_.tools / "train").string(), "--dry-run", "--quiet"});
     append_words(command, tasks_.dry_run_arguments());
@@ -167,7 +167,7 @@ class TaskRunner {
   }
 
   void report(const RunningTask& running, int status) {
-    const Task& task = running.task;
+    const ClaimedTask& task = running.task;
     if (status == 0) return tasks_.complete(task);
     const bool has_saved = status == kExitStopped;
     const bool is_agreed = take_error_file(task);

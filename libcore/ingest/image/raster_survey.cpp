@@ -38,7 +38,7 @@ std::string extent_text(const Extent& extent) {
 }
 
 /// Whether some corner of the two volumes is over half a voxel apart.
-bool lie_apart(const Placement& image, const Placement& mask, const Extent& extent) {
+bool lie_apart(const VoxelPlacement& image, const VoxelPlacement& mask, const Extent& extent) {
   double voxel = HUGE_VAL;
   for (size_t axis = 0; axis < 3; ++axis)
     voxel = std::min(voxel, std::hypot(image.affine[0][axis], image.affine[1][axis], image.affine[2][axis]));
@@ -113,7 +113,7 @@ void warn_of_placements(const std::vector<SurveyedImage*>& images) {
     if (image->listed.problem || !image->placement) continue;
     if (first == nullptr) first = image;
     if (turned == nullptr && image->placement->axes != first->placement.value().axes) turned = image;
-    const std::optional<Placement>& mask = image->mask_form.placement;
+    const std::optional<VoxelPlacement>& mask = image->mask_form.placement;
     if (mask && lie_apart(*image->placement, *mask, full_extent(*image))) apart.push_back(image);
   }
   if (turned != nullptr) {

@@ -19,7 +19,7 @@ struct SurveyedImage {
 
   PageMeaning pages = PageMeaning::Described;
   ImageFacts facts;  ///< a volume is no picture, and has a shape of four sizes
-  std::optional<Placement> placement;
+  std::optional<VoxelPlacement> placement;
   VolumeForm mask_form;
   bool has_coloured_mask = false;
   Orientation mask_turn;  ///< what puts the mask on the upright image

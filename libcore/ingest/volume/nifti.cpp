@@ -43,10 +43,10 @@ std::pair<DType, int64_t> nifti_voxel_type(int datatype) {
   }
 }
 
-std::optional<Placement> nifti_placement(const nifti_image& image) {
+std::optional<VoxelPlacement> nifti_placement(const nifti_image& image) {
   if (image.sform_code <= 0 && image.qform_code <= 0) return std::nullopt;
   const nifti_dmat44& matrix = image.sform_code > 0 ? image.sto_xyz : image.qto_xyz;
-  Placement placement{};
+  VoxelPlacement placement{};
   for (size_t row = 0; row < 3; ++row) std::copy_n(matrix.m[row], 4, placement.affine[row].begin());
   std::array<int, 3> codes{};
   nifti_dmat44_to_orientation(matrix, codes.data(), &codes[1], &codes[2]);

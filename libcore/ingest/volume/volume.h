@@ -15,7 +15,7 @@
 namespace convoy {
 
 /// Where the voxels of a NIfTI file lie in the scanner.
-struct Placement {
+struct VoxelPlacement {
   std::array<std::array<double, 4>, 3> affine;  ///< from (i, j, k, 1) to (x, y, z)
   std::string axes;                             ///< where i, j and k point, as nibabel's aff2axcodes says it: "RAS"
 };
@@ -27,7 +27,7 @@ struct VolumeForm {
   bool has_colours = false;  ///< the channels are grey or RGB, and perhaps alpha
   bool is_turned = false;    ///< the file has an orientation tag, which has been applied
   Palette palette;           ///< empty unless the values are indices into it
-  std::optional<Placement> placement;
+  std::optional<VoxelPlacement> placement;
 
   ImageSize slice_size() const { return {extent[1], extent[2]}; }
   int64_t pixel_bytes() const { return channels * size_of(dtype); }

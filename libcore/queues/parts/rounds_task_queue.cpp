@@ -30,12 +30,12 @@ class RoundsTaskQueue final : public TaskQueue {
   Path work_folder() const override { return plan_.work_folder; }
   Words dry_run_arguments() const override { return plan_.arguments; }
   bool has_stages() const override { return true; }
-  bool has_paused(const Task& /*task*/) const override { return false; }
+  bool has_paused(const ClaimedTask& /*task*/) const override { return false; }
 
-  std::optional<Task> take() override {
+  std::optional<ClaimedTask> take() override {
     for (catch_up(); round_ <= plan_.rounds; catch_up()) {
       for (int64_t part = 1; part <= plan_.parts; ++part) {
-        if (std::optional<Task> task = take_part(part)) return task;
+        if (std::optional<ClaimedTask> task = take_part(part)) return task;
       }
       if (std::ssize(done_) < plan_.parts) break;
       const int64_t round = round_;
@@ -47,15 +47,15 @@ class RoundsTaskQueue final : public TaskQueue {
     return std::nullopt;
   }
 
-  void complete(const Task& task) override { write_part(task.run, {.is_done = true}); }
+  void complete(const ClaimedTask& task) override { write_part(task.run, {.is_done = true}); }
 
-  void give_back(const Task& task) override {
+  void give_back(const ClaimedTask& task) override {
     PartRecord record = read_part(task.run);
     --record.attempts;
     write_part(task.run, record);
   }
 
-  void fail(const Task& task, const Error& error) override {
+  void fail(const ClaimedTask& task, const Error& error) override {
     PartRecord record = part_with_progress(task.run);
     record.error = error.what() + (error.hint().empty() ? "" : "; " + error.hint());
     write_part(task.run, record);
@@ -90,7 +90,7 @@ class RoundsTaskQueue final : public TaskQueue {
     if (std::exchange(round_, round) != round) done_.clear();
   }
 
-  std::optional<Task> take_part(int64_t part) {
+  std::optional<ClaimedTask> take_part(int64_t part) {
     const Path folder = part_folder(run_, round_, part);
     if (done_.contains(part)) return std::nullopt;
     std::optional<TaskLock> claim = TaskLock::try_take(folder);
@@ -111,7 +111,7 @@ class RoundsTaskQueue final : public TaskQueue {
                    {"--init", std::filesystem::absolute(round_folder(run_, round_ - 1) / kFinalModelFile).string()});
     }
     note(fmt::format("part {} of round {} begins", part, round_));
-    return Task{std::move(*claim), part, folder, arguments};
+    return ClaimedTask{std::move(*claim), part, folder, arguments};
   }
 
   Path run_;

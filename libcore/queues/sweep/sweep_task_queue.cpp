@@ -26,7 +26,7 @@ class SweepTaskQueue final : public TaskQueue {
   Words dry_run_arguments() const override { return plan_.arguments_for(first_point(plan_.search.space)); }
   bool has_stages() const override { return false; }
 
-  std::optional<Task> take() override {
+  std::optional<ClaimedTask> take() override {
     const TaskLock turn = take_turn();
     for (int64_t number = 1; number <= plan_.trials; ++number) {
       if (trials_.contains(number) && trials_.at(number).is_settled()) continue;
@@ -38,32 +38,32 @@ class SweepTaskQueue final : public TaskQueue {
       Words arguments = plan_.arguments_for(trial.point);
       if (const std::optional<int64_t> rung = next_rung(number))
         arguments.push_back(fmt::format("--pause-after={}", *rung));
-      return Task{std::move(*claim), number, trial_folder(folder_, number), arguments};
+      return ClaimedTask{std::move(*claim), number, trial_folder(folder_, number), arguments};
     }
     adopt_if_whole();
     return std::nullopt;
   }
 
-  bool has_paused(const Task& task) const override { return has_reached_rung(task.number); }
+  bool has_paused(const ClaimedTask& task) const override { return has_reached_rung(task.number); }
 
-  void complete(const Task& task) override {
+  void complete(const ClaimedTask& task) override {
     const std::optional<double> value = best_score(task.number);
     if (!value) return fail(task, Error(fmt::format("{} is undefined on the validation data", plan_.monitor)));
     settle(task.number, TrialState::Finished, value);
   }
 
-  void give_back(const Task& task) override {
+  void give_back(const ClaimedTask& task) override {
     trials_.at(task.number).attempts = 0;
     save(task.number);
   }
 
-  void interrupt(const Task& task, const Error& error) override {
+  void interrupt(const ClaimedTask& task, const Error& error) override {
     trials_.at(task.number).error = error.what();
     save(task.number);
     warn(fmt::format("trial {} was interrupted: {}", task.number, error.what()));
   }
 
-  void fail(const Task& task, const Error& error) override {
+  void fail(const ClaimedTask& task, const Error& error) override {
     trials_.at(task.number).error = error.what();
     settle(task.number, TrialState::Failed, std::nullopt);
   }

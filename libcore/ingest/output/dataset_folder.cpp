@@ -1,4 +1,4 @@
-#include "ingest/output/output_folder.h"
+#include "ingest/output/dataset_folder.h"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -66,7 +66,7 @@ void refuse_to_replace_one_split(const Path& folder, uint64_t origin) {
 
 }  // namespace
 
-OutputFolder::OutputFolder(Path folder, const std::vector<Split>& splits, bool force, const std::vector<Path>& inputs)
+DatasetFolder::DatasetFolder(Path folder, const std::vector<Split>& splits, bool force, const std::vector<Path>& inputs)
     : folder_(std::move(folder)) {
   if (convoy::is_stream(folder_)) {
     refuse_to_replace_inputs({folder_}, inputs);
@@ -90,7 +90,7 @@ OutputFolder::OutputFolder(Path folder, const std::vector<Split>& splits, bool f
 
 /// Finds the shards to replace: those in the output folders, and the other splits of the command that wrote them. A
 /// stale test set would overlap the new training set.
-void OutputFolder::find_earlier(const std::vector<Split>& splits) {
+void DatasetFolder::find_earlier(const std::vector<Split>& splits) {
   std::set<Path> ours{folder_};
   for (const Split& split : splits) ours.insert(folder_of(split));
   std::set<uint64_t> origins;
@@ -118,12 +118,12 @@ void OutputFolder::find_earlier(const std::vector<Split>& splits) {
   }
 }
 
-Path OutputFolder::shard_path(const Split& split, int64_t index, int64_t count) const {
+Path DatasetFolder::shard_path(const Split& split, int64_t index, int64_t count) const {
   if (is_stream()) return folder_;
   return folder_of(split) / fmt::format("part-{:04}-of-{:04}{}", index, count, kShardExtension);
 }
 
-void OutputFolder::publish(const std::vector<Path>& written, FunctionRef<void()> commit) const {
+void DatasetFolder::publish(const std::vector<Path>& written, FunctionRef<void()> commit) const {
   if (is_stream()) return commit();
   replace_shards(folder_, earlier_, written, commit);
 }

@@ -11,11 +11,11 @@
 namespace convoy {
 
 /// The folder, or the stream, that `shard` writes to. If the command fails, the folder is left as it was found.
-class OutputFolder {
+class DatasetFolder {
  public:
   /// Makes and locks the folder. Throws Error if it already holds a data set and `force` is not set, if one of `inputs`
   /// would be replaced, or if splits of another command would be left beside the new ones.
-  OutputFolder(Path folder, const std::vector<Split>& splits, bool force, const std::vector<Path>& inputs);
+  DatasetFolder(Path folder, const std::vector<Split>& splits, bool force, const std::vector<Path>& inputs);
 
   bool is_stream() const { return !lock_; }
 
