@@ -52,22 +52,28 @@ bool prepare_images_alike(const hub::ImageSettings& one, const hub::ImageSetting
           one.needs.size == other.needs.size);
 }
 
+/// What folders must agree on.
+struct FolderFacts {
+  explicit FolderFacts(const Path& path)
+      : config(read_hub_config(path)), tokenizer(known_tokenizer(path)), known(known_folder(path)) {}
+
+  ParsedJson config;
+  std::optional<uint64_t> tokenizer;
+  std::optional<hub::Folder> known;
+};
+
 /// What differs between the models of two folders, or nothing.
-std::string hub_difference(const Path& one, const Path& other) {
-  const std::array configs{read_hub_config(one), read_hub_config(other)};
+std::string hub_difference(const FolderFacts& one, const FolderFacts& other) {
   for (const char* key : {"model_type", "architecture", "id2label", "label_names", "problem_type"}) {
-    const std::array values{configs[0].value(key, ParsedJson()), configs[1].value(key, ParsedJson())};
+    const std::array values{one.config.value(key, ParsedJson()), other.config.value(key, ParsedJson())};
     if (!values[0].is_null() && !values[1].is_null() && values[0] != values[1])
       return fmt::format("a different \"{}\" in {}", key, kHubConfigFile);
   }
-  const std::array tokenizers{known_tokenizer(one), known_tokenizer(other)};
-  if (tokenizers[0] && tokenizers[1] && tokenizers[0] != tokenizers[1]) return "different tokenizers";
-  const std::optional<hub::Folder> first = known_folder(one);
-  const std::optional<hub::Folder> second = known_folder(other);
-  if (!first || !second) return "";
-  if (!is_same_network(first->network.graph, second->network.graph))
+  if (one.tokenizer && other.tokenizer && one.tokenizer != other.tokenizer) return "different tokenizers";
+  if (!one.known || !other.known) return "";
+  if (!is_same_network(one.known->network.graph, other.known->network.graph))
     return fmt::format("different networks in {}", kHubConfigFile);
-  return prepare_images_alike(first->images, second->images) ? "" : "different sizes or scalings of images";
+  return prepare_images_alike(one.known->images, other.known->images) ? "" : "different sizes or scalings of images";
 }
 
 }  // namespace
@@ -80,8 +86,10 @@ bool merges_into_folder(const MergeOptions& options) {
 void check_same_hub_models(const std::vector<Path>& inputs) {
   std::vector<Path> folders;
   std::ranges::copy_if(inputs, std::back_inserter(folders), is_hub_folder);
+  if (folders.size() < 2) return;
+  const FolderFacts first(folders[0]);
   for (size_t i = 1; i < folders.size(); ++i) {
-    const std::string difference = hub_difference(folders[0], folders[i]);
+    const std::string difference = hub_difference(first, FolderFacts(folders[i]));
     if (difference.empty()) continue;
     throw Error(fmt::format("{} and {} have {}", folders[0].string(), folders[i].string(), difference),
                 "merge only models of one network, with the same inputs and the same classes in the same order");

@@ -46,13 +46,6 @@ void blend_bytes_across(const uint8_t* row, const ByteFilter& filter, uint8_t* r
   }
 }
 
-Image blank_bytes(ImageSize size, int64_t channels) {
-  Image image{.size = size, .channels = channels};
-  image.full_size = size;
-  image.allocate();
-  return image;
-}
-
 Image resample_upright(const Image& image, const Framing& framing, ResizeArithmetic arithmetic) {
   const ImageSize size = framing.size;
   const ByteFilter across(image.size.width, framing.resized.width, {framing.left, framing.left + size.width},
@@ -80,6 +73,13 @@ Image resample_upright(const Image& image, const Framing& framing, ResizeArithme
 }
 
 }  // namespace
+
+Image blank_bytes(ImageSize size, int64_t channels) {
+  Image image{.size = size, .channels = channels};
+  image.full_size = size;
+  image.allocate();
+  return image;
+}
 
 Image resample_bytes(const Image& image, const Framing& framing, ResizeArithmetic arithmetic) {
   ensure(image.reduction == 1 && !framing.region && !image.is_16_bit && is_one_of(image.channels, 1, 3),

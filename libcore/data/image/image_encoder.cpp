@@ -72,9 +72,7 @@ class ImageEncoder final : public InputEncoder {
 
   void frame_array(ByteView input, RandomKey draws, float* values) const {
     if (rounds() && storage_.dtype == DType::U8) {
-      Image image{.size = stored_size_, .channels = storage_.values / stored_size_.pixels()};
-      image.full_size = stored_size_;
-      image.allocate();
+      const Image image = blank_bytes(stored_size_, storage_.values / stored_size_.pixels());
       std::memcpy(image.row(0), input.data(), storage_.values);
       return frame_image(image, draws, values);
     }
